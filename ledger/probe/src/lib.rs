@@ -1,0 +1,1 @@
+//! Reports features to `coverage-ledger`.
