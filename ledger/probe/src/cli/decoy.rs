@@ -1,0 +1,114 @@
+//! Hollows a flag: a decoy takes over its spellings, so the program sees it as absent.
+
+use std::ffi::{OsStr, OsString};
+
+use clap::builder::Resettable::Reset;
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command};
+
+use super::tree::GivenFlag;
+
+const DECOY: &str = "\0decoy";
+/// No command line can hold a NUL. With no spelling at all, the flag would become a positional.
+const UNSPEAKABLE: &str = "\0hollow";
+/// Tried in order for a flag that the program cannot do without.
+const STAND_INS: [&str; 5] = ["", "0", "1", "hollow", "false"];
+
+/// Parses `args` again with `flag` ignored. `None` if that cannot be made to look like success.
+pub(super) fn parse_without(
+    flag: &GivenFlag<'_>,
+    command: &Command,
+    args: &[OsString],
+    given: &ArgMatches,
+) -> Option<ArgMatches> {
+    let id = flag.arg.get_id().as_str();
+    let parse = |replacement: &Arg, lenient: bool| {
+        with_decoy(command.clone(), &flag.path, replacement)
+            .ignore_errors(lenient)
+            .try_get_matches_from(args)
+    };
+    let source = |matches: &ArgMatches| matches_at(matches, &flag.path).value_source(id);
+    if !is_defined(command, &flag.path, id) {
+        return None;
+    }
+
+    // Lenient, because other flags may require this one. The real tree has validated them all.
+    let mut mute = muted(flag.arg);
+    let mut hollow = parse(&mute, true).ok()?;
+    if source(&hollow) == Some(ValueSource::EnvVariable) {
+        mute = blank(flag.arg);
+        hollow = parse(&mute, true).ok()?;
+    }
+
+    let is_missing = |error: clap::Error| error.kind() == ErrorKind::MissingRequiredArgument;
+    if source(&hollow).is_none() && parse(&mute, false).is_err_and(is_missing) {
+        let values = matches_at(given, &flag.path).get_raw(id);
+        let value = stand_in(flag.arg, &values.into_iter().flatten().collect::<Vec<_>>())?;
+        let count = flag.arg.get_num_args()?.min_values().max(1);
+        hollow = parse(
+            &mute.required(false).default_values(vec![value; count]),
+            true,
+        )
+        .ok()?;
+    }
+    Some(hollow)
+}
+
+/// False inside a deferred subcommand, which cannot be edited.
+fn is_defined(command: &Command, path: &[&str], id: &str) -> bool {
+    path.iter()
+        .try_fold(command, |command, name| command.find_subcommand(name))
+        .is_some_and(|command| command.get_arguments().any(|arg| arg.get_id() == id))
+}
+
+fn matches_at<'a>(matches: &'a ArgMatches, path: &[&str]) -> &'a ArgMatches {
+    path.iter().fold(matches, |matches, _| {
+        matches.subcommand().map_or(matches, |(_, inner)| inner)
+    })
+}
+
+fn with_decoy(command: Command, path: &[&str], replacement: &Arg) -> Command {
+    if let [name, rest @ ..] = path {
+        return command.mut_subcommand(name, |inner| with_decoy(inner, rest, replacement));
+    }
+    let mut decoy = None;
+    let command = command.mut_arg(replacement.get_id(), |original| {
+        // Left in place, these would still cancel other flags, which is this flag's effect.
+        let detached = original.overrides_with(Reset).conflicts_with(Reset);
+        decoy = Some(detached.group(Reset).id(DECOY).overrides_with(DECOY));
+        replacement.clone()
+    });
+    command.args(decoy)
+}
+
+/// The flag, with no way to spell it.
+fn muted(arg: &Arg) -> Arg {
+    let arg = arg.clone().long(UNSPEAKABLE).short(Reset);
+    arg.alias(Reset).short_alias(Reset)
+}
+
+/// The flag, with no variable either. `Arg::env` would need a clap feature that subjects pay for.
+fn blank(arg: &Arg) -> Arg {
+    Arg::new(arg.get_id().clone())
+        .long(UNSPEAKABLE)
+        .action(arg.get_action().clone())
+        .value_parser(arg.get_value_parser().clone())
+        .num_args(arg.get_num_args().unwrap_or_default())
+        .value_delimiter(arg.get_value_delimiter())
+        .default_values(arg.get_default_values().to_vec())
+        .required(arg.is_required_set())
+        .global(arg.is_global_set())
+}
+
+/// A value that the flag accepts and that the caller did not give.
+fn stand_in(arg: &Arg, given: &[&OsStr]) -> Option<&'static str> {
+    let checker = Command::new("").no_binary_name(true);
+    let checker = checker.arg(Arg::new("value").value_parser(arg.get_value_parser().clone()));
+    let choices = arg.get_possible_values().into_iter();
+    choices
+        .map(|choice| &*choice.get_name().to_owned().leak())
+        .chain(STAND_INS)
+        .filter(|value| !given.contains(&OsStr::new(value)))
+        .find(|value| checker.clone().try_get_matches_from(["--", value]).is_ok())
+}

@@ -1,0 +1,111 @@
+//! This process's record file. Each line is one write, so `kill -9` loses nothing.
+//!
+//! Errors are swallowed: a message would change the output under test, and a lost record can only
+//! make the guard fail.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::{env, process};
+
+use super::json;
+use crate::Entry;
+
+/// How long the records of earlier runs are kept once a new run has begun.
+const KEEP_EARLIER_RUNS: Duration = Duration::from_secs(3600);
+
+static FILE: LazyLock<Option<File>> = LazyLock::new(open);
+static RECORDED: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
+
+/// Records an event about an entry, once for each process.
+pub(crate) fn record(event: &str, entry: Entry<'_>) {
+    if FILE.is_none() {
+        return;
+    }
+    let mut fields = vec![("event", event), ("kind", entry.kind), ("name", entry.name)];
+    fields.extend(entry.facet.map(|facet| ("facet", facet)));
+    let members = json::members(&fields);
+    let mut recorded = RECORDED.lock().unwrap_or_else(PoisonError::into_inner);
+    if !recorded.contains(&members) {
+        append(&members);
+        recorded.insert(members);
+    }
+}
+
+/// Records an event about the test or the process, each time it happens.
+pub(crate) fn mark(fields: &[(&str, &str)]) {
+    append(&json::members(fields));
+}
+
+fn append(members: &str) {
+    if let Some(mut file) = FILE.as_ref() {
+        let _ = file.write_all(format!("{{{members}}}\n").as_bytes());
+    }
+}
+
+fn open() -> Option<File> {
+    let variable = |name: &str| env::var(name).ok();
+    let run = variable("NEXTEST_RUN_ID")?;
+    let test = format!(
+        "{} {}",
+        variable("NEXTEST_BINARY_ID")?,
+        variable("NEXTEST_TEST_NAME")?
+    );
+    let attempt: u32 = variable("NEXTEST_ATTEMPT")
+        .and_then(|attempt| attempt.parse().ok())
+        .unwrap_or(1);
+    let exe = env::current_exe().ok()?;
+    let exe_metadata = fs::metadata(&exe).ok()?;
+    let stamp = format!(
+        "{}@{}",
+        exe_metadata.len(),
+        nanos(exe_metadata.modified().ok()?)
+    );
+    let identity = json::members(&[
+        ("test", &test),
+        ("exe", &exe.to_string_lossy()),
+        ("stamp", &stamp),
+    ]);
+
+    let name = format!("{}-{}.jsonl", process::id(), nanos(SystemTime::now()));
+    let mut file = File::options()
+        .append(true)
+        .create(true)
+        .open(run_directory(&run)?.join(name))
+        .ok()?;
+    let header = format!("{{\"probe\":1,\"attempt\":{attempt},{identity}}}\n");
+    file.write_all(header.as_bytes()).ok()?;
+    Some(file)
+}
+
+fn run_directory(run: &str) -> Option<PathBuf> {
+    let records = match env::var_os("COVERAGE_LEDGER_DIR") {
+        Some(directory) => PathBuf::from(directory),
+        None => Path::new(&env::var_os("NEXTEST_WORKSPACE_ROOT")?).join("target/ledger/records"),
+    };
+    let directory = records.join(format!("run-{run}"));
+    if !directory.is_dir() {
+        fs::create_dir_all(&directory).ok()?;
+        forget_earlier_runs(&records);
+    }
+    Some(directory)
+}
+
+/// Plain nextest runs record with no ledger in sight to clean up after them.
+fn forget_earlier_runs(records: &Path) {
+    for run in fs::read_dir(records).into_iter().flatten().flatten() {
+        let modified = run.metadata().and_then(|metadata| metadata.modified());
+        let age = modified.ok().and_then(|time| time.elapsed().ok());
+        if run.file_name().to_string_lossy().starts_with("run-") && age > Some(KEEP_EARLIER_RUNS) {
+            let _ = fs::remove_dir_all(run.path());
+        }
+    }
+}
+
+fn nanos(time: SystemTime) -> u128 {
+    time.duration_since(UNIX_EPOCH)
+        .map_or(0, |since| since.as_nanos())
+}
