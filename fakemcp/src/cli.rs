@@ -1,0 +1,85 @@
+//! The `fakemcp` program: its arguments, its signals and its real standard streams.
+
+use std::error::Error;
+use std::io;
+use std::path::PathBuf;
+use std::process::{self, ExitCode};
+use std::sync::Arc;
+use std::thread;
+
+use clap::{Arg, Command, value_parser};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use signal_hook::low_level::{emulate_default_handler, signal_name};
+
+use crate::Server;
+use crate::record::Event;
+use crate::script::Script;
+use crate::stdio::{self, Streams};
+
+const HELP: &str = r#"With no arguments it serves a demo: the tools `echo`, `add` and `countdown`, the
+prompt `greet` and the resource `demo://welcome`.
+
+A script lists what to serve, and the steps that answer each request:
+
+  {"tools": [{"listing": {"name": "greet", "inputSchema": {"type": "object"}},
+              "steps": [{"delayMs": 200}, {"text": "Hello, {name}"}]}]}
+
+Steps can also fail, crash, wait for a file and write malformed output.
+docs/fakemcp.md has the whole format."#;
+
+/// Runs the program, which exits 2 on bad usage or a bad script.
+pub fn main() -> ExitCode {
+    let arguments = command().get_matches();
+    match run(arguments.get_one("script")) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("fakemcp: {error}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn command() -> Command {
+    Command::new("fakemcp")
+        .version(env!("CARGO_PKG_VERSION"))
+        .about("An MCP server on standard input and output, to test clients and gateways against")
+        .after_help(HELP)
+        .arg(
+            Arg::new("script")
+                .long("script")
+                .value_name("FILE")
+                .value_parser(value_parser!(PathBuf))
+                .help("Serve what this JSON file describes, in place of the demo"),
+        )
+}
+
+fn run(script: Option<&PathBuf>) -> Result<(), Box<dyn Error>> {
+    let script = match script {
+        Some(path) => Script::load(path)?,
+        None => Script::demo(),
+    };
+    // Caught before the start is recorded, so that a signal sent after that is always recorded too.
+    let signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
+    let server = Arc::new(Server::new(script)?);
+    thread::spawn({
+        let server = Arc::clone(&server);
+        move || record_signals(signals, &server)
+    });
+    let streams = Streams {
+        stdout: Box::new(io::stdout()),
+        stderr: Box::new(io::stderr()),
+        exit: Box::new(|code| process::exit(code.into())),
+    };
+    Ok(stdio::serve(&server, io::stdin().lock(), streams)?)
+}
+
+fn record_signals(mut signals: Signals, server: &Server) {
+    for signal in signals.forever() {
+        let name = signal_name(signal).expect("the caught signals have names");
+        server.record(&Event::Signal(name.to_owned()));
+        if !(signal == SIGTERM && server.script().ignore_sigterm) {
+            emulate_default_handler(signal).expect("the caught signals have a default action");
+        }
+    }
+}

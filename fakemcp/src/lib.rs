@@ -1,0 +1,15 @@
+//! A real MCP server whose behaviour, good or bad, comes from a script. See `docs/fakemcp.md`.
+//!
+//! It shares no protocol code with `mcpx`, so that one misreading of the specification cannot sit
+//! on both sides of a test. This crate is internal and offers no stable Rust API.
+
+mod cli;
+mod placeholders;
+pub mod record;
+mod rpc;
+pub mod script;
+mod server;
+pub mod stdio;
+
+pub use cli::main;
+pub use server::Server;

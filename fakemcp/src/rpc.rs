@@ -1,0 +1,89 @@
+//! JSON-RPC envelopes. They are built as text, since `serde_json::Value` would rewrite numbers.
+
+use std::fmt::Display;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+pub(crate) const PARSE_ERROR: i32 = -32700;
+pub(crate) const INVALID_REQUEST: i32 = -32600;
+pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
+pub(crate) const INVALID_PARAMS: i32 = -32602;
+pub(crate) const RESOURCE_NOT_FOUND: i32 = -32002;
+
+/// The JSON text of a result, or of an error object.
+pub(crate) type Outcome = Result<String, Failure>;
+
+/// The JSON text of an error object.
+#[derive(Debug)]
+pub(crate) struct Failure(pub String);
+
+impl Failure {
+    pub(crate) fn new(code: i32, message: impl Display) -> Self {
+        Self(json!({"code": code, "message": message.to_string()}).to_string())
+    }
+}
+
+/// A request, a notification (no id) or a response (no method).
+#[derive(Debug, Default, Deserialize)]
+pub(crate) struct Incoming {
+    jsonrpc: String,
+    pub id: Option<Box<RawValue>>,
+    #[serde(default)]
+    pub method: String,
+    params: Option<Box<RawValue>>,
+}
+
+impl Incoming {
+    pub(crate) fn parse(line: &[u8]) -> Result<Self, Failure> {
+        let message: Self = serde_json::from_slice(line).map_err(|error| {
+            let code = if error.is_data() {
+                INVALID_REQUEST
+            } else {
+                PARSE_ERROR
+            };
+            Failure::new(code, error)
+        })?;
+        if message.jsonrpc != "2.0" {
+            return Err(Failure::new(INVALID_REQUEST, "jsonrpc must be \"2.0\""));
+        }
+        Ok(message)
+    }
+
+    pub(crate) fn params<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        serde_json::from_str(self.params.as_deref().map_or("{}", RawValue::get))
+            .map_err(|error| Failure::new(INVALID_PARAMS, error))
+    }
+}
+
+pub(crate) fn response(id: &str, outcome: &Outcome) -> String {
+    match outcome {
+        Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#),
+        Err(Failure(error)) => format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#),
+    }
+}
+
+/// A request, or with no id a notification.
+pub(crate) fn call(id: Option<&str>, method: &str, params: Option<&str>) -> String {
+    let id = member("id", id);
+    let params = member("params", params);
+    format!(
+        r#"{{"jsonrpc":"2.0"{id},"method":{}{params}}}"#,
+        json!(method)
+    )
+}
+
+/// A further member of an object, with its leading comma; nothing if there is no value.
+pub(crate) fn member(key: &str, value: Option<impl Display>) -> String {
+    value.map_or_else(String::new, |value| format!(r#","{key}":{value}"#))
+}
+
+/// Puts JSON from a script on one line. In JSON a line break can only be layout.
+pub(crate) fn one_line(json: &RawValue) -> String {
+    json.get()
+        .split(['\n', '\r'])
+        .map(str::trim_start)
+        .collect()
+}

@@ -1,0 +1,155 @@
+//! The tools, prompts, resources and templates on offer, and their pages.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::{Value, json};
+
+use crate::rpc::{self, Failure, INVALID_PARAMS, Outcome};
+use crate::script::{Item, Script, ScriptError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Tool,
+    Prompt,
+    Resource,
+    Template,
+}
+
+impl Kind {
+    pub(super) fn capability(self) -> &'static str {
+        match self {
+            Self::Tool => "tools",
+            Self::Prompt => "prompts",
+            Self::Resource | Self::Template => "resources",
+        }
+    }
+
+    /// The field of a list result that holds the entries.
+    fn list_field(self) -> &'static str {
+        match self {
+            Self::Template => "resourceTemplates",
+            other => other.capability(),
+        }
+    }
+
+    /// The field of a listing by which requests refer to it.
+    fn name_field(self) -> &'static str {
+        match self {
+            Self::Tool | Self::Prompt => "name",
+            Self::Resource => "uri",
+            Self::Template => "uriTemplate",
+        }
+    }
+}
+
+pub(super) struct Offer {
+    pub kind: Kind,
+    pub name: String,
+    pub item: Item,
+    /// For look-up only: the wire gets the item's own bytes.
+    pub listing: Value,
+    visible: AtomicBool,
+}
+
+impl Offer {
+    pub(super) fn set_visible(&self, visible: bool) {
+        self.visible.store(visible, Ordering::SeqCst);
+    }
+
+    pub(super) fn required_arguments(&self) -> Vec<&str> {
+        let entries = |list| Value::as_array(list).into_iter().flatten();
+        match self.kind {
+            Kind::Tool => entries(&self.listing["inputSchema"]["required"])
+                .filter_map(Value::as_str)
+                .collect(),
+            Kind::Prompt => entries(&self.listing["arguments"])
+                .filter(|argument| argument["required"] == true)
+                .filter_map(|argument| argument["name"].as_str())
+                .collect(),
+            Kind::Resource | Kind::Template => Vec::new(),
+        }
+    }
+}
+
+pub(super) struct Catalog {
+    offers: Vec<Offer>,
+    page_size: usize,
+    repeat_cursor: bool,
+}
+
+impl Catalog {
+    pub(super) fn new(script: &Script) -> Result<Self, ScriptError> {
+        let mut offers = Vec::new();
+        for (kind, list, items) in [
+            (Kind::Tool, "tools", &script.tools),
+            (Kind::Prompt, "prompts", &script.prompts),
+            (Kind::Resource, "resources", &script.resources),
+            (Kind::Template, "templates", &script.templates),
+        ] {
+            for (index, item) in items.iter().enumerate() {
+                let key = kind.name_field();
+                let listing: Value = serde_json::from_str(item.listing.get()).unwrap_or_default();
+                let name =
+                    listing[key]
+                        .as_str()
+                        .ok_or(ScriptError::Unnamed { list, index, key })?;
+                offers.push(Offer {
+                    kind,
+                    name: name.to_owned(),
+                    item: item.clone(),
+                    listing,
+                    visible: AtomicBool::new(!item.hidden),
+                });
+            }
+        }
+        Ok(Self {
+            offers,
+            page_size: script.page_size.map_or(usize::MAX, usize::from),
+            repeat_cursor: script.repeat_cursor,
+        })
+    }
+
+    /// Every offer, hidden ones included.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Offer> {
+        self.offers.iter()
+    }
+
+    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Offer> {
+        self.all().filter(move |offer| offer.name == name)
+    }
+
+    pub(super) fn visible(&self, kind: Kind) -> impl Iterator<Item = &Offer> {
+        self.all()
+            .filter(move |offer| offer.kind == kind && offer.visible.load(Ordering::SeqCst))
+    }
+
+    pub(super) fn find(&self, kind: Kind, name: &str) -> Option<&Offer> {
+        self.visible(kind).find(|offer| offer.name == name)
+    }
+
+    pub(super) fn page(&self, kind: Kind, cursor: Option<&str>) -> Outcome {
+        let start: usize = match cursor {
+            None => 0,
+            Some(cursor) => cursor
+                .strip_prefix("from-")
+                .and_then(|start| start.parse().ok())
+                .ok_or_else(|| Failure::new(INVALID_PARAMS, format!("unknown cursor {cursor}")))?,
+        };
+        let mut rest = self.visible(kind).skip(start);
+        let page: Vec<_> = rest
+            .by_ref()
+            .take(self.page_size)
+            .map(|offer| rpc::one_line(&offer.item.listing))
+            .collect();
+        let next = match rest.next() {
+            Some(_) => Some(start + page.len()),
+            None => self.repeat_cursor.then_some(start),
+        };
+        let next = rpc::member("nextCursor", next.map(|next| json!(format!("from-{next}"))));
+        Ok(format!(
+            r#"{{"{}":[{}]{next}}}"#,
+            kind.list_field(),
+            page.join(",")
+        ))
+    }
+}

@@ -1,0 +1,95 @@
+//! The stdio transport: one message a line.
+
+use std::io::{self, BufRead, Write};
+use std::sync::Mutex;
+use std::thread;
+use std::time::Duration;
+
+use crate::record::Event;
+use crate::server::{Outlet, Server, Session};
+
+/// Long enough for a reader that is waiting to take the first part of a split write alone.
+const SPLIT_PAUSE: Duration = Duration::from_millis(15);
+
+/// What the server may do to its process, which tests replace.
+pub struct Streams {
+    pub stdout: Box<dyn Write + Send>,
+    pub stderr: Box<dyn Write + Send>,
+    pub exit: Box<dyn Fn(u8) + Send + Sync>,
+}
+
+/// Serves one client until its input ends.
+pub fn serve(server: &Server, mut input: impl BufRead, streams: Streams) -> io::Result<()> {
+    let outlet = Pipes {
+        stdout: Mutex::new(streams.stdout),
+        stderr: Mutex::new(streams.stderr),
+        exit: streams.exit,
+        split_writes: server.script().split_writes,
+    };
+    let session = Session::new(server);
+    server.record(&Event::Start);
+    session.perform(&server.script().on_start, &outlet);
+    thread::scope(|scope| {
+        let ending = loop {
+            let mut line = Vec::new();
+            match input.read_until(b'\n', &mut line) {
+                Ok(0) => break Ok(()),
+                Err(error) => break Err(error),
+                Ok(_) => {}
+            }
+            let line = line.strip_suffix(b"\n").unwrap_or(&line);
+            server.record(&Event::Received(String::from_utf8_lossy(line).into_owned()));
+            if !line.trim_ascii().is_empty()
+                && let Some(work) = session.receive(line, &outlet)
+            {
+                scope.spawn(|| work.run());
+            }
+        };
+        server.record(&Event::EndOfInput);
+        session.perform(&server.script().on_end_of_input, &outlet);
+        session.close();
+        ending
+    })?;
+    server.record(&Event::Exit(0));
+    Ok(())
+}
+
+/// Write errors are dropped: a client that has gone also closes the input, which ends the server.
+struct Pipes {
+    stdout: Mutex<Box<dyn Write + Send>>,
+    stderr: Mutex<Box<dyn Write + Send>>,
+    exit: Box<dyn Fn(u8) + Send + Sync>,
+    split_writes: bool,
+}
+
+impl Outlet for Pipes {
+    fn send(&self, mut message: String) {
+        message.push('\n');
+        let mut rest = message.as_bytes();
+        let mut stdout = self.stdout.lock().unwrap();
+        if self.split_writes
+            && let Some(first) = rest.iter().position(|byte| !byte.is_ascii())
+        {
+            write_now(&mut *stdout, &rest[..=first]);
+            rest = &rest[first + 1..];
+            thread::sleep(SPLIT_PAUSE);
+        }
+        write_now(&mut *stdout, rest);
+    }
+
+    fn stdout(&self, bytes: &[u8]) {
+        write_now(&mut *self.stdout.lock().unwrap(), bytes);
+    }
+
+    fn stderr(&self, bytes: &[u8]) {
+        write_now(&mut *self.stderr.lock().unwrap(), bytes);
+    }
+
+    fn exit(&self, code: u8) {
+        (self.exit)(code);
+    }
+}
+
+fn write_now(stream: &mut impl Write, bytes: &[u8]) {
+    let _ = stream.write_all(bytes).and_then(|()| stream.flush());
+}

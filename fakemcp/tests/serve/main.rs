@@ -1,0 +1,7 @@
+//! Drives the serve loop in process, over pipes.
+
+mod client;
+mod faults;
+mod protocol;
+mod scripts;
+mod steps;
