@@ -1,0 +1,254 @@
+//! HTTP/1.1 over a Unix socket or TCP, a connection for each request.
+//!
+//! Tests send bodies and `Host` headers that a full client would correct or refuse.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::{Body, Events};
+use crate::DEADLINE;
+use crate::process::parse_json;
+
+/// Where to connect, and the headers that every request gets.
+#[derive(Clone)]
+pub struct Http {
+    address: Address,
+    /// By lower-case name.
+    headers: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug)]
+enum Address {
+    Unix(PathBuf),
+    Tcp(String),
+}
+
+trait Connection: Read + Write + Send {}
+impl<T: Read + Write + Send> Connection for T {}
+
+impl Http {
+    pub fn unix(socket: impl Into<PathBuf>) -> Self {
+        Self::new(Address::Unix(socket.into()), "localhost")
+    }
+
+    /// A client of `HOST:PORT` or `http://HOST:PORT`.
+    pub fn tcp(endpoint: &str) -> Self {
+        let host = endpoint.trim_start_matches("http://").trim_end_matches('/');
+        Self::new(Address::Tcp(host.to_owned()), host)
+    }
+
+    fn new(address: Address, host: &str) -> Self {
+        let http = Self {
+            address,
+            headers: BTreeMap::new(),
+        };
+        http.header("Host", host).header("Connection", "close")
+    }
+
+    /// A client that also sends this header, in place of any of the same name.
+    #[must_use]
+    pub fn header(&self, name: &str, value: impl Display) -> Self {
+        let mut http = self.clone();
+        http.headers.insert(name.to_lowercase(), value.to_string());
+        http
+    }
+
+    /// A client that also sends this token.
+    #[must_use]
+    pub fn bearer(&self, token: &str) -> Self {
+        self.header("Authorization", format!("Bearer {token}"))
+    }
+
+    /// The `Host` that it sends.
+    pub fn host(&self) -> &str {
+        &self.headers["host"]
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Response {
+        self.send("GET", path, "").response()
+    }
+
+    /// Posts a `json!` value, or any text.
+    #[track_caller]
+    pub fn post(&self, path: &str, body: impl Display) -> Response {
+        self.send("POST", path, body.to_string()).response()
+    }
+
+    #[track_caller]
+    pub fn put(&self, path: &str, body: impl Display) -> Response {
+        self.send("PUT", path, body.to_string()).response()
+    }
+
+    #[track_caller]
+    pub fn delete(&self, path: &str) -> Response {
+        self.send("DELETE", path, "").response()
+    }
+
+    /// Sends a request and does not wait. A body is labelled JSON unless a header says otherwise.
+    #[track_caller]
+    pub fn send(&self, method: &str, path: &str, body: impl AsRef<[u8]>) -> Request {
+        let body = body.as_ref();
+        let mut request = self.begin(method, path, body.len());
+        request.write(body);
+        request
+    }
+
+    /// Sends only the head of a request, whose body of this length is to follow.
+    #[track_caller]
+    pub fn begin(&self, method: &str, path: &str, length: usize) -> Request {
+        let mut headers = self.headers.clone();
+        headers.insert("content-length".into(), length.to_string());
+        if length > 0 {
+            headers
+                .entry("content-type".into())
+                .or_insert("application/json".into());
+        }
+        let headers: String = headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
+        let mut request = match self.connect() {
+            Ok(connection) => Request {
+                connection,
+                line: format!("{method} {path}"),
+            },
+            Err(error) => panic!("cannot connect to {:?}: {error}", self.address),
+        };
+        request.write(format!("{method} {path} HTTP/1.1\r\n{headers}\r\n").as_bytes());
+        request
+    }
+
+    fn connect(&self) -> io::Result<Box<dyn Connection>> {
+        Ok(match &self.address {
+            Address::Unix(socket) => {
+                let stream = UnixStream::connect(socket)?;
+                stream.set_read_timeout(Some(DEADLINE))?;
+                stream.set_write_timeout(Some(DEADLINE))?;
+                Box::new(stream)
+            }
+            Address::Tcp(host) => {
+                let stream = TcpStream::connect(host)?;
+                stream.set_read_timeout(Some(DEADLINE))?;
+                stream.set_write_timeout(Some(DEADLINE))?;
+                stream.set_nodelay(true)?;
+                Box::new(stream)
+            }
+        })
+    }
+}
+
+/// A request in flight. Dropping it hangs up.
+pub struct Request {
+    connection: Box<dyn Connection>,
+    line: String,
+}
+
+impl Request {
+    /// Sends more of the body.
+    pub fn write(&mut self, bytes: &[u8]) {
+        // A server may answer and hang up before it has read it all; the response tells.
+        let _ = self.connection.write_all(bytes);
+    }
+
+    /// Waits for the head of the response.
+    #[track_caller]
+    pub fn response(self) -> Response {
+        match self.try_response() {
+            Ok(response) => response,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    pub(super) fn try_response(self) -> io::Result<Response> {
+        let line = self.line;
+        Response::read(Box::new(BufReader::new(self.connection)))
+            .map_err(|error| io::Error::other(format!("no response to {line}: {error}")))
+    }
+}
+
+/// A response, whose body is read on demand.
+pub struct Response {
+    pub status: u16,
+    headers: BTreeMap<String, String>,
+    pub body: Body,
+}
+
+impl Response {
+    fn read(mut connection: Box<dyn BufRead + Send>) -> io::Result<Self> {
+        let mut head = Vec::new();
+        while !head.ends_with(b"\r\n\r\n") {
+            if connection.read_until(b'\n', &mut head)? == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+        }
+        let mut slots = [httparse::EMPTY_HEADER; 64];
+        let mut parsed = httparse::Response::new(&mut slots);
+        parsed.parse(&head).map_err(io::Error::other)?;
+        let headers: BTreeMap<_, String> = (parsed.headers.iter())
+            .map(|header| {
+                (
+                    header.name.to_lowercase(),
+                    String::from_utf8_lossy(header.value).into(),
+                )
+            })
+            .collect();
+        let body = if headers.contains_key("transfer-encoding") {
+            Body::chunked(connection)
+        } else {
+            let length = headers
+                .get("content-length")
+                .and_then(|length| length.parse().ok());
+            Body::plain(connection, length)
+        };
+        let status = parsed.code.ok_or(io::ErrorKind::InvalidData)?;
+        Ok(Self {
+            status,
+            headers,
+            body,
+        })
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(&name.to_lowercase()).map(String::as_str)
+    }
+
+    /// Requires this status, and shows the body if it is another.
+    #[track_caller]
+    pub fn assert_status(self, expected: u16) -> Self {
+        let status = self.status;
+        assert!(
+            status == expected,
+            "expected {expected}, got {status}: {:.4000}",
+            self.text()
+        );
+        self
+    }
+
+    /// Requires 200, and parses the body.
+    #[track_caller]
+    pub fn ok(self) -> Value {
+        self.assert_status(200).json()
+    }
+
+    #[track_caller]
+    pub fn text(self) -> String {
+        io::read_to_string(self.body).expect("the whole body arrives, as UTF-8")
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        parse_json(&self.text())
+    }
+
+    /// Reads the body as server-sent events.
+    pub fn events(self) -> Events {
+        Events::new(self.body)
+    }
+}

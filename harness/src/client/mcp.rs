@@ -1,0 +1,211 @@
+//! An MCP client, the same over Streamable HTTP and stdio.
+
+use std::fmt::Display;
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::transport::{Streamable, Transport};
+use super::{Http, Message};
+use crate::{DEADLINE, Process, setup};
+
+const REVISION: &str = "2025-11-25";
+
+/// One MCP session. Parameters are a `json!` value, or text that is sent as written.
+pub struct Mcp {
+    transport: Transport,
+    requests_sent: u64,
+    /// Messages that arrived while the test waited for another.
+    inbox: Vec<Message>,
+}
+
+impl Mcp {
+    /// A client that has sent nothing yet.
+    pub fn over_http(http: Http, path: &str) -> Self {
+        Self::new(Transport::Http(Streamable::new(&http, path)))
+    }
+
+    /// A client that has sent nothing yet.
+    pub fn over_stdio(server: Process) -> Self {
+        Self::new(Transport::Stdio(server))
+    }
+
+    fn new(transport: Transport) -> Self {
+        Self {
+            transport,
+            requests_sent: 0,
+            inbox: Vec::new(),
+        }
+    }
+
+    /// Does the whole handshake as set-up, for a test that is about something else.
+    #[must_use]
+    pub fn ready(mut self) -> Self {
+        setup(|| {
+            let reply = self.initialize(REVISION, json!({}));
+            assert_eq!(reply.result()["protocolVersion"], REVISION);
+            self.notify("notifications/initialized", "{}");
+        });
+        self
+    }
+
+    /// Sends `initialize` alone. Later HTTP requests name the session and the agreed revision.
+    #[track_caller]
+    pub fn initialize(&mut self, revision: &str, capabilities: Value) -> Message {
+        let client = json!({"name": "mcpx-harness", "version": env!("CARGO_PKG_VERSION")});
+        let params = json!({"protocolVersion": revision, "capabilities": capabilities, "clientInfo": client});
+        let reply = self.request("initialize", params);
+        if let Transport::Http(streamable) = &mut self.transport
+            && let Some(agreed) = reply.json["result"]["protocolVersion"].as_str()
+        {
+            streamable.http = streamable.http.header("MCP-Protocol-Version", agreed);
+        }
+        reply
+    }
+
+    /// Sends a request, and waits for its response.
+    #[track_caller]
+    pub fn request(&mut self, method: &str, params: impl Display) -> Message {
+        self.requests_sent += 1;
+        // A string, so that it cannot clash with the numbers that tests give to `begin`.
+        let id = format!("auto-{}", self.requests_sent);
+        self.begin(id.as_str(), method, params);
+        self.response(id)
+    }
+
+    /// Calls a tool, and waits for its response.
+    #[track_caller]
+    pub fn call(&mut self, tool: &str, arguments: impl Display) -> Message {
+        self.request(
+            "tools/call",
+            format!(r#"{{"name":{},"arguments":{arguments}}}"#, json!(tool)),
+        )
+    }
+
+    /// The entries under `field` of a list method, from all its pages.
+    #[track_caller]
+    pub fn list(&mut self, method: &str, field: &str) -> Vec<Value> {
+        let mut entries = Vec::new();
+        let mut cursors = Vec::new();
+        let mut params = json!({});
+        loop {
+            let page = self.request(method, &params);
+            let listed = page.result()[field].as_array();
+            entries.extend_from_slice(listed.unwrap_or_else(|| panic!("no {field} in {page:?}")));
+            let Some(cursor) = page.result().get("nextCursor") else {
+                return entries;
+            };
+            assert!(
+                !cursors.contains(cursor),
+                "{method} repeats the cursor {cursor}"
+            );
+            cursors.push(cursor.clone());
+            params = json!({"cursor": cursor});
+        }
+    }
+
+    /// Sends a request under the test's own id, and does not wait.
+    #[track_caller]
+    pub fn begin(&mut self, id: impl Into<Value>, method: &str, params: impl Display) {
+        let (id, method) = (id.into(), json!(method));
+        self.send(&format!(
+            r#"{{"jsonrpc":"2.0","id":{id},"method":{method},"params":{params}}}"#
+        ));
+    }
+
+    #[track_caller]
+    pub fn notify(&mut self, method: &str, params: impl Display) {
+        let message = format!(
+            r#"{{"jsonrpc":"2.0","method":{},"params":{params}}}"#,
+            json!(method)
+        );
+        self.transport.send_one_way(&message);
+    }
+
+    /// Answers a request from the server.
+    #[track_caller]
+    pub fn answer(&mut self, request: &Message, result: impl Display) {
+        let message = format!(
+            r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#,
+            request.json["id"]
+        );
+        self.transport.send_one_way(&message);
+    }
+
+    /// Sends any text as one message, and does not wait.
+    #[track_caller]
+    pub fn send(&mut self, message: &str) {
+        self.transport.send(message);
+    }
+
+    /// Waits for the response with this id, or for an error about a message whose id was unreadable.
+    #[track_caller]
+    pub fn response(&mut self, id: impl Into<Value>) -> Message {
+        let id = id.into();
+        self.take(|message| {
+            message.is_response() && (message.json["id"] == id || message.json["id"].is_null())
+        })
+    }
+
+    /// Waits for a notification or request of this method.
+    #[track_caller]
+    pub fn wait_for(&mut self, method: &str) -> Message {
+        self.take(|message| message.json["method"] == method)
+    }
+
+    /// Waits for the next message of any kind.
+    #[track_caller]
+    pub fn receive(&mut self) -> Message {
+        self.take(|_| true)
+    }
+
+    /// Takes the messages of this method that came before an awaited one. It never waits, so a
+    /// missing notification fails a test at once.
+    pub fn drain(&mut self, method: &str) -> Vec<Message> {
+        self.inbox
+            .extract_if(.., |message| message.json["method"] == method)
+            .collect()
+    }
+
+    /// Opens the HTTP stream for messages that belong to no request. On stdio they come anyway.
+    #[track_caller]
+    pub fn listen(&mut self) {
+        if let Transport::Http(streamable) = &mut self.transport {
+            streamable.listen();
+        }
+    }
+
+    /// The HTTP client underneath, with the session's headers.
+    #[track_caller]
+    pub fn http(&self) -> &Http {
+        match &self.transport {
+            Transport::Http(streamable) => &streamable.http,
+            Transport::Stdio(_) => panic!("this client is on stdio"),
+        }
+    }
+
+    /// The server's process, to end it or to read its stderr.
+    #[track_caller]
+    pub fn into_process(self) -> Process {
+        match self.transport {
+            Transport::Stdio(process) => process,
+            Transport::Http(_) => panic!("this client is on HTTP"),
+        }
+    }
+
+    #[track_caller]
+    fn take(&mut self, wanted: impl Fn(&Message) -> bool) -> Message {
+        let start = Instant::now();
+        loop {
+            if let Some(index) = self.inbox.iter().position(&wanted) {
+                return self.inbox.remove(index);
+            }
+            assert!(
+                start.elapsed() < DEADLINE,
+                "timed out, with only {:?}",
+                self.inbox
+            );
+            self.inbox.push(Message::parse(self.transport.receive()));
+        }
+    }
+}

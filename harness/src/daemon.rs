@@ -1,0 +1,74 @@
+//! Clients of a world's daemon, and the set-up that they need.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::thread;
+
+use crate::{Http, Mcp, Run, World, layout, setup, wait_for};
+
+impl World {
+    /// Starts a daemon on the present config, unless one is running, and gives its socket.
+    pub fn start_daemon(&self) -> PathBuf {
+        setup(|| layout::live_socket(&self.state_dir()))
+            .unwrap_or_else(|| self.start_daemon_with(self.mcpx(["daemon"])))
+    }
+
+    /// Starts this run of `mcpx daemon`, with its own flags or variables, and gives its socket.
+    pub fn start_daemon_with(&self, run: Run) -> PathBuf {
+        setup(|| {
+            let output = File::create(self.root().join("foreground.log")).expect("a new file");
+            let mut daemon = run
+                .into_command()
+                .stdin(Stdio::null())
+                .stdout(output.try_clone().expect("a free descriptor"))
+                .stderr(output)
+                .spawn()
+                .expect("mcpx starts");
+            // Reaped at once, or a stopped daemon would still look alive to `kill -0`.
+            let ending = thread::spawn(move || daemon.wait());
+            wait_for("the daemon's socket", || {
+                assert!(!ending.is_finished(), "the daemon exited as it started");
+                layout::live_socket(&self.state_dir())
+            })
+        })
+    }
+
+    /// A client on the daemon's Unix socket, for `/v1` or any other path.
+    pub fn http(&self) -> Http {
+        Http::unix(self.start_daemon())
+    }
+
+    /// A client on the daemon's TCP port, with no token. Set `daemon.port` to
+    /// [`ANY_PORT`](crate::ANY_PORT) first.
+    pub fn tcp(&self) -> Http {
+        self.start_daemon();
+        setup(|| {
+            let status = self.mcpx(["status", "--json"]).json();
+            let endpoint = status["endpoint"].as_str();
+            Http::tcp(endpoint.unwrap_or_else(|| panic!("the daemon has no TCP port: {status}")))
+        })
+    }
+
+    /// The token that the daemon's owner presents on TCP.
+    pub fn owner_token(&self) -> String {
+        setup(|| layout::owner_token(&self.state_dir()).expect("the daemon wrote a token"))
+    }
+
+    /// An MCP client on `/mcp`, past its handshake. [`Mcp::over_http`] gives one before it.
+    pub fn mcp(&self) -> Mcp {
+        Mcp::over_http(self.http(), "/mcp").ready()
+    }
+
+    /// An MCP client on `mcpx serve` with these arguments, past its handshake.
+    /// [`Mcp::over_stdio`] gives one before it.
+    pub fn serve_with(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Mcp {
+        Mcp::over_stdio(self.mcpx(["serve"]).args(args).spawn()).ready()
+    }
+
+    /// An MCP client on a plain `mcpx serve`, past its handshake.
+    pub fn serve(&self) -> Mcp {
+        self.serve_with([""; 0])
+    }
+}
