@@ -75,7 +75,11 @@ impl<'a> Entry<'a> {
     #[inline]
     #[must_use]
     pub fn read<T: PartialEq + Clone>(self, value: T, default: &T) -> T {
-        if !backend::ACTIVE || value == *default {
+        if !backend::ACTIVE {
+            return value;
+        }
+        if value == *default {
+            backend::record("default", self);
             return value;
         }
         if self.is_hollow() {

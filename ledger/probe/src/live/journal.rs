@@ -70,13 +70,14 @@ fn open() -> Option<File> {
         ("stamp", &stamp),
     ]);
 
-    let name = format!("{}-{}.jsonl", process::id(), nanos(SystemTime::now()));
+    let pid = process::id();
+    let name = format!("{pid}-{}.jsonl", nanos(SystemTime::now()));
     let mut file = File::options()
         .append(true)
         .create(true)
         .open(run_directory(&run)?.join(name))
         .ok()?;
-    let header = format!("{{\"probe\":1,\"attempt\":{attempt},{identity}}}\n");
+    let header = format!("{{\"probe\":1,\"pid\":{pid},\"attempt\":{attempt},{identity}}}\n");
     file.write_all(header.as_bytes()).ok()?;
     Some(file)
 }

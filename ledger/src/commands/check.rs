@@ -1,0 +1,71 @@
+//! `check`: the guard.
+
+use std::path::PathBuf;
+
+use super::source::Source;
+use crate::error::{Error, Exit, Result};
+use crate::files;
+use crate::format::{Evidence, read_entries};
+use crate::guard::{Assessment, Level, assess_bare};
+use crate::render::{Format, json_for_error, render};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Ledgers, or files of bare lines [default: the last run]
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// What each entry needs [default: proven; after a plain nextest run, reached]
+    #[arg(long, value_enum)]
+    level: Option<Level>,
+    /// The registry for bare lines: one {"kind":…,"name":…} a line
+    #[arg(long, value_name = "FILE")]
+    registry: Option<PathBuf>,
+    /// The exemptions, in place of the workspace's
+    #[arg(long, value_name = "FILE")]
+    exemptions: Option<PathBuf>,
+    /// The form of the report
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+pub(super) fn check(args: &Args) -> Result<Exit> {
+    let outcome = judge(args);
+    if let (Err(error), Format::Json) = (&outcome, args.format) {
+        files::print(&json_for_error(error, args.level.unwrap_or(Level::Proven)))?;
+    }
+    outcome
+}
+
+fn judge(args: &Args) -> Result<Exit> {
+    let registry = args.registry.as_deref().map(|path| {
+        let registry = read_entries(path)?;
+        if registry.entries.is_empty() {
+            return Err(Error::Usage(format!(
+                "the registry {} is empty",
+                path.display()
+            )));
+        }
+        Ok(registry)
+    });
+    let registry = registry.transpose()?;
+    let source = Source::open(&args.files, args.level, args.exemptions.as_deref())?;
+    let Source {
+        loaded, standard, ..
+    } = &source;
+    let assessment = match (&loaded.evidence, &registry) {
+        (Evidence::Bare(lines), Some(registry)) if standard.level == Level::Reached => {
+            assess_bare(lines, registry, &loaded.flaws, standard)
+        }
+        (Evidence::Recorded(_), Some(_)) => {
+            let cause = "--registry is for bare lines: a recorded ledger carries its own";
+            return Err(Error::Usage(cause.into()));
+        }
+        _ => source.assess()?,
+    };
+    conclude(&assessment, args.format)
+}
+
+pub(super) fn conclude(assessment: &Assessment<'_>, format: Format) -> Result<Exit> {
+    files::print(&render(assessment, format))?;
+    Ok(assessment.exit())
+}

@@ -1,0 +1,68 @@
+//! `init`: baselines a grown project, so that the guard holds from today on.
+
+use jiff::ToSpan;
+use jiff::civil::Date;
+
+use super::check::conclude;
+use super::run::SuiteArgs;
+use crate::error::{Error, Exit, Result};
+use crate::files;
+use crate::format::Shard;
+use crate::guard::{Part, Standard, assess};
+use crate::policy::{Workspace, append_exemptions};
+use crate::render::Format;
+
+const DEFAULT_DAYS: i64 = 90;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    suite: SuiteArgs,
+    /// The last day on which the new exemptions hold [default: in 90 days]
+    #[arg(long, value_name = "DATE")]
+    until: Option<Date>,
+}
+
+pub(super) fn init(args: &Args) -> Result<Exit> {
+    let workspace = Workspace::require()?;
+    let mut standard = Standard::of(Some(&workspace), args.suite.level, None)?;
+    let today = standard.today;
+    let until = args
+        .until
+        .unwrap_or(today.saturating_add(DEFAULT_DAYS.days()));
+    if until < today {
+        return Err(Error::Usage(format!("--until {until} is in the past")));
+    }
+    let ledger = args
+        .suite
+        .run(&workspace, &Shard::default(), workspace.default_ledger())?;
+    let assessment = assess(&ledger, &[], &standard);
+    // With a test failing or missing, a gap may not be real.
+    if assessment.exit() > Exit::GuardFailed {
+        return conclude(&assessment, Format::Text);
+    }
+
+    let is_listed = |part: &Part<'_>| {
+        let mut exemptions = standard.exemptions.iter();
+        exemptions.any(|exemption| exemption.target.covers(&part.target))
+    };
+    let gaps = assessment.parts();
+    let gaps = gaps.filter(|part| !part.state.passes(standard.level) && !is_listed(part));
+    let reason = |part: &Part<'_>| {
+        format!(
+            "A gap when the guard was adopted on {today}: {}.",
+            part.reason
+        )
+    };
+    let rows: Vec<_> = gaps.map(|part| (&part.target, reason(part))).collect();
+    let path = workspace.exemptions_path();
+    if !rows.is_empty() {
+        append_exemptions(&path, &rows, until)?;
+        let (count, path) = (rows.len(), path.display());
+        files::print(&format!(
+            "Wrote {count} exemptions to {path}. They hold until {until}.\n\n"
+        ))?;
+    }
+    standard.exemptions = workspace.exemptions()?;
+    conclude(&assess(&ledger, &[], &standard), Format::Text)
+}

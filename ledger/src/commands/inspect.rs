@@ -1,0 +1,75 @@
+//! `explain`, `tests` and `report`, which show a ledger and pass no judgement.
+
+use std::path::PathBuf;
+
+use super::selection::select;
+use super::source::Source;
+use crate::error::{Exit, Result};
+use crate::guard::Entry;
+use crate::{files, render};
+
+#[derive(clap::Args)]
+pub(super) struct ExplainArgs {
+    /// An id or a glob
+    entry: String,
+    /// The ledger to read [default: the last run]
+    #[arg(long, value_name = "FILE")]
+    ledger: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct TestsArgs {
+    /// Ids or globs
+    #[arg(value_name = "ENTRY", required = true)]
+    entries: Vec<String>,
+    /// The ledger to read [default: the last run]
+    #[arg(long, value_name = "FILE")]
+    ledger: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct ReportArgs {
+    /// The ledger to read [default: the last run]
+    file: Option<PathBuf>,
+    /// Where to write the page
+    #[arg(long, value_name = "OUT")]
+    html: PathBuf,
+    /// The exemptions, in place of the workspace's
+    #[arg(long, value_name = "FILE")]
+    exemptions: Option<PathBuf>,
+}
+
+pub(super) fn explain(args: &ExplainArgs) -> Result<Exit> {
+    let source = Source::open(args.ledger.as_slice(), None, None)?;
+    let profile = &source.ledger()?.profile;
+    let entries = selected_entries(&source, std::slice::from_ref(&args.entry))?;
+    let texts: Vec<String> = entries
+        .iter()
+        .map(|e| render::explain(e, profile))
+        .collect();
+    files::print(&texts.join("\n"))?;
+    Ok(Exit::Pass)
+}
+
+pub(super) fn tests(args: &TestsArgs) -> Result<Exit> {
+    let source = Source::open(args.ledger.as_slice(), None, None)?;
+    let entries = selected_entries(&source, &args.entries)?;
+    let mut tests: Vec<&str> = entries.iter().flat_map(Entry::tests).collect();
+    tests.sort_unstable();
+    tests.dedup();
+    files::print(&(render::filterset(tests) + "\n"))?;
+    Ok(Exit::Pass)
+}
+
+pub(super) fn report(args: &ReportArgs) -> Result<Exit> {
+    let source = Source::open(args.file.as_slice(), None, args.exemptions.as_deref())?;
+    files::write_text(&args.html, &render::html(&source.assess_with_warnings()?))?;
+    Ok(Exit::Pass)
+}
+
+fn selected_entries<'a>(source: &'a Source, patterns: &[String]) -> Result<Vec<Entry<'a>>> {
+    let selected = select(&source.ledger()?.registry, patterns)?;
+    let mut entries = source.assess_with_warnings()?.entries;
+    entries.retain(|entry| selected.contains(entry.id));
+    Ok(entries)
+}

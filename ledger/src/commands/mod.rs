@@ -1,0 +1,84 @@
+//! The command line.
+
+mod check;
+mod diff;
+mod init;
+mod inspect;
+mod merge;
+mod prove;
+mod run;
+mod selection;
+mod source;
+mod sql;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Exit, Result};
+use crate::render::escape::terminal;
+
+const EXIT_CODES: &str = "Exit codes: 0 pass; 1 the guard fails; 2 bad usage or an unreadable file; \
+    3 incomplete evidence; 4 the build or a test failed. Where several apply: 2, 4, 3, 1.";
+
+/// Switches off each feature of a program, and requires an end-to-end test to notice
+#[derive(Parser)]
+#[command(name = "coverage-ledger", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Build, run the tests, record, prove, and check
+    Run(run::Args),
+    /// Join the ledgers of shards, in any order
+    Merge(merge::Args),
+    /// The guard: fail on any entry below the level
+    Check(check::Args),
+    /// Prove entries from the last run
+    Prove(prove::Args),
+    /// Show an entry's state, its tests, and how to replay its hollow run
+    Explain(inspect::ExplainArgs),
+    /// Print the nextest filterset of the tests that reach entries
+    Tests(inspect::TestsArgs),
+    /// List the entries added, removed, gained and lost between two ledgers
+    Diff(diff::Args),
+    /// Write one self-contained page
+    Report(inspect::ReportArgs),
+    /// Query a ledger with read-only SQL
+    Sql(sql::Args),
+    /// Adopt the guard in a grown project: run, and write a dated exemption for each gap
+    Init(init::Args),
+    /// Internal: prints how nextest would start a test
+    #[command(hide = true)]
+    PrintLaunch { argv: Vec<String> },
+}
+
+pub fn main() -> ExitCode {
+    crate::proof::remember_own_exe();
+    finish(match Cli::parse().command {
+        Command::Run(args) => run::run(&args),
+        Command::Merge(args) => merge::merge(&args),
+        Command::Check(args) => check::check(&args),
+        Command::Prove(args) => prove::prove(&args),
+        Command::Explain(args) => inspect::explain(&args),
+        Command::Tests(args) => inspect::tests(&args),
+        Command::Diff(args) => diff::diff(&args),
+        Command::Report(args) => inspect::report(&args),
+        Command::Sql(args) => sql::sql(&args),
+        Command::Init(args) => init::init(&args),
+        Command::PrintLaunch { argv } => crate::proof::print_launch(argv).map(|()| Exit::Pass),
+    })
+}
+
+/// Prints an error, and gives the process's exit code.
+pub fn finish(outcome: Result<Exit>) -> ExitCode {
+    let exit = outcome.unwrap_or_else(|error| {
+        let lines: Vec<String> = error.to_string().lines().map(terminal).collect();
+        eprintln!("error: {}", lines.join("\n  | "));
+        error.exit()
+    });
+    exit.into()
+}

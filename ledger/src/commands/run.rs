@@ -1,0 +1,105 @@
+//! `run`: the whole job, or one shard of it.
+
+use std::path::{self, PathBuf};
+
+use super::check::conclude;
+use crate::error::{AtPath, Exit, Result};
+use crate::format::{Ledger, Shard};
+use crate::guard::{Level, Standard, assess, failed_tests};
+use crate::policy::Workspace;
+use crate::render::{Format, text_problems};
+use crate::suite::{Build, Marker, record};
+use crate::{files, process, proof};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    suite: SuiteArgs,
+    /// Run only the tests that match this nextest filterset. Such a run cannot pass the guard
+    #[arg(short = 'E', long = "filterset", value_name = "FILTER")]
+    filters: Vec<String>,
+    /// Run one shard, such as hash:1/3, and leave the check to the merge
+    #[arg(long)]
+    partition: Option<String>,
+    /// Where to write the ledger [default: target/ledger/ledger.jsonl]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct SuiteArgs {
+    /// The nextest profile
+    #[arg(short = 'P', long, env = "NEXTEST_PROFILE", default_value = "default")]
+    profile: String,
+    /// Use the binaries of this nextest archive, and build nothing
+    #[arg(long, value_name = "FILE")]
+    archive_file: Option<PathBuf>,
+    /// What each entry needs. At `reached` nothing is hollowed
+    #[arg(long, value_enum, default_value = "proven")]
+    pub(super) level: Level,
+}
+
+pub(super) fn run(args: &Args) -> Result<Exit> {
+    let workspace = Workspace::require()?;
+    let standard = Standard::of(Some(&workspace), args.suite.level, None)?;
+    let shard = Shard {
+        partition: args.partition.clone(),
+        filter: args
+            .filters
+            .iter()
+            .cloned()
+            .reduce(|all, one| format!("({all}) | ({one})")),
+    };
+    let output = args
+        .output
+        .clone()
+        .unwrap_or_else(|| workspace.default_ledger());
+    let ledger = args.suite.run(&workspace, &shard, output)?;
+    if shard.partition.is_none() {
+        return conclude(&assess(&ledger, &[], &standard), Format::Text);
+    }
+
+    let failed = failed_tests(&ledger);
+    files::print(&text_problems(&failed))?;
+    let (tests, command) = (ledger.results.len(), workspace.command());
+    files::print(&format!(
+        "Shard {shard} ran {tests} tests. Give every shard's ledger to `{command} check`.\n"
+    ))?;
+    Ok(failed.first().map_or(Exit::Pass, |problem| problem.exit))
+}
+
+impl SuiteArgs {
+    /// Builds, records and proves, and makes `output` the last run.
+    pub(super) fn run(
+        &self,
+        workspace: &Workspace,
+        shard: &Shard,
+        output: PathBuf,
+    ) -> Result<Ledger> {
+        process::catch_interrupts();
+        let archive = self
+            .archive_file
+            .as_ref()
+            .map(|file| path::absolute(file).at(file));
+        let archive = archive.transpose()?;
+        // If this run dies, `check` must not pass on the one before it.
+        Marker::default().save(workspace)?;
+        let build = Build::new(workspace, &self.profile, archive.as_deref())?;
+        let mut ledger = record(&build, shard)?;
+        if self.level == Level::Proven {
+            proof::prove(&build, &mut ledger, &|_| true)?;
+        }
+        build.verify_unchanged()?;
+
+        files::write_with(&output, |out| ledger.write(out))?;
+        eprintln!("{:>12} {}", "Wrote", output.display());
+        let marker = Marker {
+            ledger: Some(path::absolute(&output).at(&output)?),
+            is_plain: false,
+            archive,
+            stamps: build.stamps.clone(),
+        };
+        marker.save(workspace)?;
+        Ok(ledger)
+    }
+}

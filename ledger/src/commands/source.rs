@@ -1,0 +1,75 @@
+//! Where a command's evidence comes from: the files that it names, or the last run.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Exit, Result};
+use crate::format::{Evidence, Ledger, Loaded, load};
+use crate::guard::{Assessment, Level, Standard, assess};
+use crate::policy::Workspace;
+use crate::render::escape::terminal;
+use crate::suite::LastRun;
+
+const PLAIN_RUN: &str = "The last run was a plain nextest run, which proves nothing by itself, so \
+    the level is `reached`.";
+
+pub(super) struct Source {
+    pub(super) loaded: Loaded,
+    pub(super) standard: Standard,
+    notes: Vec<String>,
+}
+
+impl Source {
+    pub(super) fn open(
+        files: &[PathBuf],
+        level: Option<Level>,
+        exemptions: Option<&Path>,
+    ) -> Result<Self> {
+        let workspace = Workspace::find()?;
+        let asked = level.unwrap_or(Level::Proven);
+        let mut standard = Standard::of(workspace.as_ref(), asked, exemptions)?;
+        let (loaded, is_plain) = match &workspace {
+            _ if !files.is_empty() => (load(files)?, false),
+            Some(workspace) => {
+                let last = LastRun::find(workspace)?;
+                let (evidence, flaws) = (Evidence::Recorded(last.ledger), last.flaws);
+                (Loaded { evidence, flaws }, last.marker.is_plain)
+            }
+            None => {
+                let advice = "name a ledger file, or run this inside a Cargo workspace";
+                return Err(Error::Incomplete(format!("no evidence at all: {advice}")));
+            }
+        };
+        let is_lowered = is_plain && level.is_none();
+        if is_lowered {
+            standard.level = Level::Reached;
+        }
+        Ok(Self {
+            loaded,
+            standard,
+            notes: Vec::from_iter(is_lowered.then(|| PLAIN_RUN.to_owned())),
+        })
+    }
+
+    pub(super) fn ledger(&self) -> Result<&Ledger> {
+        self.loaded.recorded()
+    }
+
+    pub(super) fn assess(&self) -> Result<Assessment<'_>> {
+        let mut assessment = assess(self.ledger()?, &self.loaded.flaws, &self.standard);
+        assessment.notes.extend(self.notes.iter().cloned());
+        Ok(assessment)
+    }
+
+    /// For commands that print no problems of their own.
+    pub(super) fn assess_with_warnings(&self) -> Result<Assessment<'_>> {
+        let assessment = self.assess()?;
+        for problem in assessment
+            .problems
+            .iter()
+            .filter(|p| p.exit > Exit::GuardFailed)
+        {
+            eprintln!("warning: {}", terminal(&problem.message));
+        }
+        Ok(assessment)
+    }
+}

@@ -1,0 +1,16 @@
+//! The ledger file: its data, and how it is read, written and merged. Nothing here judges it.
+
+mod bare;
+mod lines;
+mod load;
+mod merge;
+mod model;
+mod registry;
+
+pub use bare::BareLines;
+pub use load::{Evidence, Loaded, load};
+pub use model::{Claim, Ledger, Miss, Notice, Outcome, Shard, Target, TestId, TestResult, Verdict};
+pub use registry::{Declared, Finding, FindingState, Registry, Sentence, kind_of, read_entries};
+
+#[cfg(test)]
+mod properties;

@@ -1,0 +1,179 @@
+//! What a recorded ledger holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Registry;
+
+/// nextest's binary id and test name, joined by a space.
+pub type TestId = String;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Ledger {
+    pub revision: Option<String>,
+    /// The nextest profile.
+    pub profile: String,
+    pub registry: Registry,
+    /// Every test of the profile, whichever shard runs it.
+    pub tests: BTreeSet<TestId>,
+    /// The shards that were merged into this ledger, each with its share of the tests.
+    pub shards: BTreeMap<Shard, BTreeSet<TestId>>,
+    pub results: BTreeMap<TestId, TestResult>,
+}
+
+impl Ledger {
+    pub fn gap_tests<'a>(&'a self, finding: &'a str) -> impl Iterator<Item = &'a TestId> {
+        let results = self.results.iter();
+        results.filter_map(move |(test, result)| result.gaps.contains(finding).then_some(test))
+    }
+}
+
+/// Which tests one run was asked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Shard {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub partition: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filter: Option<String>,
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.partition.as_deref().unwrap_or("all"))
+    }
+}
+
+/// An entry, or one facet of it: the thing that is exercised, hollowed and judged.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Target {
+    pub entry: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub facet: Option<String>,
+}
+
+impl Target {
+    pub fn new(entry: impl Into<String>, facet: Option<&str>) -> Self {
+        Self {
+            entry: entry.into(),
+            facet: facet.map(str::to_owned),
+        }
+    }
+
+    /// Whether `other` is this target, or a facet of it.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.entry == other.entry && (self.facet.is_none() || self.facet == other.facet)
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.facet {
+            Some(facet) => write!(f, "{} [{facet}]", self.entry),
+            None => f.write_str(&self.entry),
+        }
+    }
+}
+
+/// All that is known of one test.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TestResult {
+    /// Absent only in a file that lost lines.
+    pub verdict: Option<Verdict>,
+    pub millis: u64,
+    /// What it gives credit to.
+    pub evidence: BTreeSet<Target>,
+    /// What it touched without giving credit, and why.
+    pub misses: BTreeSet<(Target, Miss)>,
+    pub claims: BTreeSet<Claim>,
+    /// The findings that it is a gap test of.
+    pub gaps: BTreeSet<String>,
+    /// What it did with a target hollowed.
+    pub proofs: BTreeMap<Target, Outcome>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Passed,
+    /// Passed on a retry.
+    Flaky,
+    Failed,
+}
+
+/// Why a record gives no credit. The greater one says more about an unreached entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Miss {
+    /// A source gave the setting a value.
+    Set,
+    /// The setting was read, and held its default.
+    Default,
+    Refused,
+    GapTest,
+    Swept,
+    FailingTest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Claim {
+    pub entry: String,
+    /// `file:line:column` of the call.
+    pub site: String,
+}
+
+/// What a test did with a target hollowed. The greater one says more about the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", tag = "outcome", content = "how")]
+pub enum Outcome {
+    Passed,
+    NeverFired,
+    /// It failed inside the harness's set-up or clean-up.
+    FailedInSetUp,
+    /// It failed once out of twice.
+    Unstable,
+    /// It fails unhollowed too, when run the same way.
+    FailsAnyway,
+    Noticed(Notice),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Notice {
+    /// The hollowed subject panicked.
+    Crash,
+    Timeout,
+    Failure,
+}
+
+impl Outcome {
+    pub fn is_noticed(self) -> bool {
+        matches!(self, Self::Noticed(_))
+    }
+
+    /// Completes "With it hollowed, the test…".
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::NeverFired => "never fired the switch",
+            Self::Passed => "still passed",
+            Self::FailedInSetUp => "failed in set-up",
+            Self::Unstable => "failed once out of twice",
+            Self::FailsAnyway => "fails unhollowed too",
+            Self::Noticed(Notice::Crash) => "noticed, by a crash",
+            Self::Noticed(Notice::Timeout) => "noticed, by timeout",
+            Self::Noticed(Notice::Failure) => "noticed",
+        }
+    }
+}
+
+impl TestResult {
+    pub fn passed(&self) -> bool {
+        matches!(self.verdict, Some(Verdict::Passed | Verdict::Flaky))
+    }
+
+    /// A flaky test may fail for reasons of its own, so it proves nothing.
+    pub fn can_prove(&self) -> bool {
+        self.verdict == Some(Verdict::Passed)
+    }
+}

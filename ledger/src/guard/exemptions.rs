@@ -1,0 +1,82 @@
+//! Which exemptions hold, and which the guard refuses.
+
+use std::collections::HashMap;
+
+use super::{Entry, Level, Part, Problem, Standard, State};
+use crate::format::Registry;
+use crate::policy::Exemption;
+
+/// The exemptions that hold, and a problem for each other one.
+pub(super) fn sort_out<'a>(
+    standard: &'a Standard,
+    registry: &Registry,
+) -> (Vec<&'a Exemption>, Vec<Problem>) {
+    let mut earlier: HashMap<&str, Vec<&Exemption>> = HashMap::new();
+    let (mut valid, mut problems) = (Vec::new(), Vec::new());
+    for exemption in &standard.exemptions {
+        let target = &exemption.target;
+        let siblings = earlier.entry(&target.entry).or_default();
+        let overlaps =
+            |other: &&&Exemption| other.target.covers(target) || target.covers(&other.target);
+        let fault = if !registry.knows(target) {
+            Some((
+                "is unknown: it is not in the registry".into(),
+                "Correct or remove it.",
+            ))
+        } else if let Some(first) = siblings.iter().find(overlaps) {
+            Some((
+                format!("is repeated from line {}", first.place.line),
+                "Remove one.",
+            ))
+        } else if exemption.reason.is_empty() {
+            Some(("has no reason".into(), "Say why no test can notice it."))
+        } else {
+            let expired = exemption.until.filter(|until| *until < standard.today);
+            expired.map(|until| {
+                (
+                    format!("expired on {until}"),
+                    "Write the test, and remove it.",
+                )
+            })
+        };
+        siblings.push(exemption);
+        match fault {
+            Some((fault, advice)) => problems.push(problem(exemption, &fault, advice)),
+            None => valid.push(exemption),
+        }
+    }
+    (valid, problems)
+}
+
+/// With bare lines nothing is ever proven, so there `reached` is enough.
+pub(super) fn needless(valid: &[&Exemption], entries: &[Entry<'_>], bare: bool) -> Vec<Problem> {
+    let level = if bare { Level::Reached } else { Level::Proven };
+    let needs_none = |entry: &Entry<'_>, part: &Part<'_>| match part.state {
+        State::Elsewhere => false,
+        State::Exempt if entry.declared.never_hollow.is_some() => part.measured == State::Reached,
+        State::Exempt => part.measured.passes(level),
+        _ => true,
+    };
+    let by_id: HashMap<&str, &Entry<'_>> = entries.iter().map(|entry| (entry.id, entry)).collect();
+    let is_needless = |exemption: &&&Exemption| {
+        let entry = by_id[&*exemption.target.entry];
+        let mut covered = entry
+            .parts
+            .iter()
+            .filter(|p| exemption.target.covers(&p.target));
+        covered.all(|part| needs_none(entry, part))
+    };
+    let needless = valid.iter().filter(is_needless);
+    needless
+        .map(|exemption| problem(exemption, "is no longer needed", "Remove it."))
+        .collect()
+}
+
+fn problem(exemption: &Exemption, fault: &str, advice: &str) -> Problem {
+    let Exemption { target, place, .. } = exemption;
+    Problem {
+        message: format!("the exemption for {target} ({place}) {fault}"),
+        place: Some(place.clone()),
+        ..Problem::about(target, fault, advice)
+    }
+}

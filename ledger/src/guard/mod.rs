@@ -1,0 +1,226 @@
+//! The guard: gives each entry its state, and lists what must not pass. Every report starts here.
+
+mod area;
+mod claims;
+mod completeness;
+mod exemptions;
+mod findings;
+mod problem;
+mod reason;
+mod state;
+mod support;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use jiff::civil::Date;
+
+use crate::error::{Exit, Result};
+use crate::format::{BareLines, Declared, Ledger, Registry, Target};
+use crate::policy::{DEFAULT_COMMAND, Exemption, Workspace, read_exemptions};
+
+pub use area::area_of;
+pub use completeness::failed_tests;
+pub use problem::Problem;
+pub use reason::Reason;
+pub use state::{Level, State};
+pub use support::{Support, Trial, candidates};
+
+/// What evidence is held to.
+#[derive(Clone, Debug)]
+pub struct Standard {
+    pub level: Level,
+    pub exemptions: Vec<Exemption>,
+    pub today: Date,
+    /// How advice spells this program.
+    pub command: String,
+}
+
+#[derive(Debug)]
+pub struct Assessment<'a> {
+    pub standard: &'a Standard,
+    pub registry: &'a Registry,
+    /// `None` for bare lines.
+    pub ledger: Option<&'a Ledger>,
+    pub entries: Vec<Entry<'a>>,
+    pub problems: Vec<Problem>,
+    /// What a reader must know about the evidence.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Entry<'a> {
+    pub id: &'a str,
+    pub declared: &'a Declared,
+    pub area: String,
+    /// One for each facet, or one in all. Never empty.
+    pub parts: Vec<Part<'a>>,
+}
+
+/// The judgement of one target.
+#[derive(Debug)]
+pub struct Part<'a> {
+    pub target: Target,
+    pub state: State,
+    /// The state that the evidence alone gives.
+    pub measured: State,
+    pub reason: Reason,
+    /// What a person wrote, where `state` is not `measured`.
+    pub excuse: Option<&'a str>,
+    pub support: Support<'a>,
+}
+
+impl Standard {
+    /// `exemptions` replaces the workspace's own file.
+    pub fn of(
+        workspace: Option<&Workspace>,
+        level: Level,
+        exemptions: Option<&Path>,
+    ) -> Result<Self> {
+        let exemptions = match (exemptions, workspace) {
+            (Some(path), _) => read_exemptions(path)?,
+            (None, Some(workspace)) => workspace.exemptions()?,
+            (None, None) => Vec::new(),
+        };
+        Ok(Self {
+            level,
+            exemptions,
+            today: jiff::ZonedDateTime::now().date(),
+            command: workspace
+                .map_or(DEFAULT_COMMAND, Workspace::command)
+                .to_owned(),
+        })
+    }
+
+    /// A shell command that runs `subcommand` on an entry.
+    pub fn command_for(&self, subcommand: &str, entry: &str) -> String {
+        format!(
+            "{} {subcommand} {}",
+            self.command,
+            shell_words::quote(entry)
+        )
+    }
+}
+
+/// `flaws` are those that loading found in the files.
+pub fn assess<'a>(ledger: &'a Ledger, flaws: &[String], standard: &'a Standard) -> Assessment<'a> {
+    let supports = support::of_ledger(ledger);
+    let mut assessment = Assessment::new(standard, &ledger.registry, Some(ledger), supports, flaws);
+    let problems = &mut assessment.problems;
+    problems.extend(completeness::problems(ledger));
+    problems.extend(claims::problems(ledger));
+    problems.extend(findings::problems(ledger));
+    problems.sort_by_key(|problem| std::cmp::Reverse(problem.exit));
+    assessment
+}
+
+pub fn assess_bare<'a>(
+    lines: &'a BareLines,
+    registry: &'a Registry,
+    flaws: &[String],
+    standard: &'a Standard,
+) -> Assessment<'a> {
+    let supports = support::of_bare_lines(lines, registry);
+    let mut assessment = Assessment::new(standard, registry, None, supports, flaws);
+    let note = "Bare lines are taken on trust: nothing shows that their tests ran or passed.";
+    assessment.notes.push(note.into());
+    assessment
+}
+
+impl<'a> Assessment<'a> {
+    fn new(
+        standard: &'a Standard,
+        registry: &'a Registry,
+        ledger: Option<&'a Ledger>,
+        mut supports: HashMap<Target, Support<'a>>,
+        flaws: &[String],
+    ) -> Self {
+        let mut problems: Vec<Problem> = flaws.iter().map(Problem::incomplete).collect();
+        if registry.entries.is_empty() && flaws.is_empty() {
+            problems.push(Problem::new(Exit::Usage, "the registry is empty"));
+        }
+        let mut strays: Vec<_> = supports
+            .iter()
+            .filter(|(t, _)| !registry.knows(t))
+            .collect();
+        strays.sort_by_key(|(target, _)| *target);
+        problems.extend(strays.iter().map(|(t, support)| Problem::stray(t, support)));
+
+        let (valid, faults) = exemptions::sort_out(standard, registry);
+        let excuses = state::Excuses::new(registry, ledger, &valid);
+        let entries: Vec<Entry<'a>> = registry
+            .entries
+            .iter()
+            .map(|(id, declared)| Entry {
+                id,
+                declared,
+                area: declared.area.clone().unwrap_or_else(|| area_of(id)),
+                parts: Vec::from_iter(declared.targets(id).map(|target| {
+                    let support = supports.remove(&target).unwrap_or_default();
+                    state::decide(target, declared, support, &excuses)
+                })),
+            })
+            .collect();
+
+        for entry in &entries {
+            let gaps = entry
+                .parts
+                .iter()
+                .filter(|p| !p.state.passes(standard.level));
+            problems.extend(gaps.map(|part| Problem::gap(entry, part, standard)));
+        }
+        problems.extend(faults);
+        problems.extend(exemptions::needless(&valid, &entries, ledger.is_none()));
+        Self {
+            standard,
+            registry,
+            ledger,
+            entries,
+            problems,
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn exit(&self) -> Exit {
+        let exits = self.problems.iter().map(|problem| problem.exit);
+        exits.max().unwrap_or(Exit::Pass)
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &Part<'a>> {
+        self.entries.iter().flat_map(|entry| &entry.parts)
+    }
+}
+
+impl<'a> Entry<'a> {
+    /// An entry is only as good as its worst facet.
+    pub fn worst(&self) -> &Part<'a> {
+        let worst = self.parts.iter().min_by_key(|part| part.state);
+        worst.expect("an entry has at least one target")
+    }
+
+    pub fn state(&self) -> State {
+        self.worst().state
+    }
+
+    /// The tests that reach any facet, sorted.
+    pub fn tests(&self) -> Vec<&'a str> {
+        let tests = self.parts.iter().flat_map(|part| &part.support.tests);
+        let mut tests: Vec<&str> = tests.copied().collect();
+        tests.sort_unstable();
+        tests.dedup();
+        tests
+    }
+}
+
+impl Part<'_> {
+    /// Why it has its state. It names no test, so it is the same on every run.
+    pub fn explanation(&self) -> String {
+        match self.excuse {
+            Some(excuse) if self.state == State::Exempt => {
+                format!("{}; exempt: {excuse}", self.reason)
+            }
+            Some(excuse) => excuse.to_owned(),
+            None => self.reason.to_string(),
+        }
+    }
+}

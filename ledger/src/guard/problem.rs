@@ -1,0 +1,93 @@
+//! One thing that keeps the guard from passing.
+
+use super::{Entry, Part, Standard, State, Support, area_of};
+use crate::error::Exit;
+use crate::format::Target;
+use crate::policy::Place;
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    pub exit: Exit,
+    pub message: String,
+    pub target: Option<Target>,
+    /// Set when the problem is that `target` is below the level.
+    pub state: Option<State>,
+    pub area: Option<String>,
+    pub advice: Option<String>,
+    /// The command to run once the advice is taken.
+    pub command: Option<String>,
+    /// The tests concerned, a line each.
+    pub details: Vec<String>,
+    pub place: Option<Place>,
+}
+
+impl Problem {
+    pub fn new(exit: Exit, message: impl Into<String>) -> Self {
+        Self {
+            exit,
+            message: message.into(),
+            target: None,
+            state: None,
+            area: None,
+            advice: None,
+            command: None,
+            details: Vec::new(),
+            place: None,
+        }
+    }
+
+    pub fn incomplete(message: impl Into<String>) -> Self {
+        Self::new(Exit::Incomplete, message)
+    }
+
+    /// `fault` completes a sentence that starts with the target.
+    pub(super) fn about(target: &Target, fault: &str, advice: &str) -> Self {
+        Self {
+            target: Some(target.clone()),
+            area: Some(area_of(&target.entry)),
+            advice: Some(advice.to_owned()),
+            ..Self::new(Exit::GuardFailed, format!("{target} {fault}"))
+        }
+    }
+
+    pub(super) fn with_details<Line: ToString>(
+        self,
+        lines: impl IntoIterator<Item = Line>,
+    ) -> Self {
+        let details = lines.into_iter().map(|line| line.to_string()).collect();
+        Self { details, ..self }
+    }
+
+    pub(super) fn gap(entry: &Entry<'_>, part: &Part<'_>, standard: &Standard) -> Self {
+        let fault = format!("is {}: {}", part.state, part.reason);
+        let support = &part.support;
+        let tried = support
+            .trials
+            .iter()
+            .filter_map(|trial| Some(format!("{} ({})", trial.test, trial.outcome?.describe())));
+        let mut details: Vec<String> = tried.collect();
+        if details.is_empty() {
+            details = named_tests(support).map(str::to_owned).collect();
+        }
+        details.dedup();
+        Self {
+            state: Some(part.state),
+            area: Some(entry.area.clone()),
+            command: (!support.is_on_trust && part.state != State::Unreached)
+                .then(|| standard.command_for("prove", entry.id)),
+            details,
+            ..Self::about(&part.target, &fault, part.reason.advice())
+        }
+    }
+
+    pub(super) fn stray(target: &Target, support: &Support<'_>) -> Self {
+        let advice = "Declare it, or correct the name where it is reported.";
+        Self::about(target, "is recorded, and is not in the registry", advice)
+            .with_details(named_tests(support))
+    }
+}
+
+fn named_tests<'a>(support: &Support<'a>) -> impl Iterator<Item = &'a str> {
+    let missed = support.misses.iter().map(|(test, _)| *test);
+    support.tests.iter().copied().chain(missed)
+}

@@ -1,0 +1,149 @@
+//! Gathers, for each target, what the tests say about it.
+
+use std::collections::HashMap;
+
+use crate::format::{
+    BareLines, Declared, Ledger, Miss, Outcome, Registry, Sentence, Target, TestResult,
+};
+
+#[derive(Debug, Default)]
+pub struct Support<'a> {
+    /// The tests that give it credit.
+    pub tests: Vec<&'a str>,
+    pub misses: Vec<(&'a str, Miss)>,
+    /// Each hollow run that could prove it, whether or not it was made.
+    pub trials: Vec<Trial<'a>>,
+    /// Whether a test claims this sentence, with or without credit.
+    pub is_claimed: bool,
+    /// Bare lines have no verdicts, so their tests are neither steady nor flaky.
+    pub is_on_trust: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Trial<'a> {
+    pub test: &'a str,
+    /// The target itself or, for a sentence, one that it touches.
+    pub hollowed: &'a Target,
+    pub outcome: Option<Outcome>,
+}
+
+impl<'a> Support<'a> {
+    /// The trial that proves it, the soundest if there are several.
+    pub fn proof(&self) -> Option<&Trial<'a>> {
+        let best = self.trials.iter().rev().max_by_key(|trial| trial.outcome);
+        best.filter(|trial| trial.outcome.is_some_and(Outcome::is_noticed))
+    }
+
+    fn credit(&mut self, test: &'a str, result: &'a TestResult, hollowable: &[&'a Target]) {
+        self.tests.push(test);
+        if result.can_prove() {
+            self.trials.extend(hollowable.iter().map(|hollowed| Trial {
+                test,
+                hollowed,
+                outcome: result.proofs.get(*hollowed).copied(),
+            }));
+        }
+    }
+}
+
+/// For each target of the registry, the hollow runs of which one must be noticed.
+pub fn candidates(ledger: &Ledger) -> impl Iterator<Item = (Target, Vec<Trial<'_>>)> {
+    let supports = of_ledger(ledger).into_iter();
+    supports.map(|(target, support)| (target, support.trials))
+}
+
+pub(super) fn of_ledger(ledger: &Ledger) -> HashMap<Target, Support<'_>> {
+    let registry = &ledger.registry;
+    let mut supports: HashMap<Target, Support<'_>> = HashMap::new();
+    for (test, result) in &ledger.results {
+        for target in &result.evidence {
+            let support = supports.entry(target.clone()).or_default();
+            if !result.passed() {
+                support.misses.push((test, Miss::FailingTest));
+            } else if sentence_of(registry, &target.entry).is_none() {
+                let hollowable = can_hollow(registry, target).then_some(target);
+                support.credit(test, result, hollowable.as_slice());
+            }
+        }
+        for (target, why) in &result.misses {
+            // A setting is set for all of its facets at once.
+            let declared = registry.entries.get(&target.entry);
+            let targets = match declared.filter(|_| target.facet.is_none()) {
+                Some(declared) => declared.targets(&target.entry).collect(),
+                None => vec![target.clone()],
+            };
+            for target in targets {
+                supports
+                    .entry(target)
+                    .or_default()
+                    .misses
+                    .push((test, *why));
+            }
+        }
+        add_claims(test, result, registry, &mut supports);
+    }
+    supports
+}
+
+fn add_claims<'a>(
+    test: &'a str,
+    result: &'a TestResult,
+    registry: &Registry,
+    supports: &mut HashMap<Target, Support<'a>>,
+) {
+    let mut claimed: Vec<&str> = result.claims.iter().map(|c| &*c.entry).collect();
+    claimed.dedup();
+    for id in claimed {
+        let Some((declared, sentence)) = sentence_of(registry, id) else {
+            continue;
+        };
+        let is_touched = |target: &&Target| sentence.touches.contains(&target.entry);
+        let mut touched: Vec<&Target> = result.evidence.iter().filter(is_touched).collect();
+        let counts = result.passed() && !touched.is_empty();
+        touched.retain(|target| can_hollow(registry, target));
+        for target in declared.targets(id) {
+            let saw_facet = |facet| result.evidence.iter().any(|seen| seen.facet == facet);
+            let is_seen = target.facet.is_none() || saw_facet(target.facet.clone());
+            let support = supports.entry(target).or_default();
+            support.is_claimed = true;
+            if counts && is_seen {
+                support.credit(test, result, &touched);
+            } else if !result.passed() {
+                support.misses.push((test, Miss::FailingTest));
+            }
+        }
+    }
+}
+
+fn sentence_of<'a>(registry: &'a Registry, id: &str) -> Option<(&'a Declared, &'a Sentence)> {
+    let declared = registry.entries.get(id)?;
+    Some((declared, declared.sentence.as_ref()?))
+}
+
+/// With no facet named, the switch would hollow every facet at once.
+fn can_hollow(registry: &Registry, target: &Target) -> bool {
+    let declared = registry.entries.get(&target.entry);
+    registry.knows(target)
+        && declared.is_some_and(|declared| {
+            declared.never_hollow.is_none() && declared.facets.is_empty() == target.facet.is_none()
+        })
+}
+
+pub(super) fn of_bare_lines<'a>(
+    lines: &'a BareLines,
+    registry: &Registry,
+) -> HashMap<Target, Support<'a>> {
+    let mut supports: HashMap<Target, Support<'a>> = HashMap::new();
+    for (target, tests) in lines.reached() {
+        // A harness may tell facets apart where the registry does not.
+        let declared = registry.entries.get(&target.entry);
+        let has_facets = declared.is_some_and(|declared| !declared.facets.is_empty());
+        let facet = target.facet.as_deref().filter(|_| has_facets);
+        let support = supports
+            .entry(Target::new(&target.entry, facet))
+            .or_default();
+        support.tests.extend(tests);
+        support.is_on_trust = true;
+    }
+    supports
+}

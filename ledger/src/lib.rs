@@ -1,0 +1,15 @@
+//! The inside of the `coverage-ledger` command.
+//!
+//! This library is internal and offers no stable API: the command line, the exit codes and the
+//! file formats are the product. Subjects link `coverage-ledger-probe` instead.
+
+pub mod commands;
+pub mod error;
+pub mod files;
+pub mod format;
+pub mod guard;
+pub mod policy;
+mod process;
+mod proof;
+pub mod render;
+mod suite;

@@ -1,0 +1,91 @@
+//! The exemptions file. Whether an exemption is acceptable is the guard's question.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use jiff::civil::Date;
+use serde::Deserialize;
+use toml::{Spanned, Value};
+
+use super::toml_file::{Place, TomlFile, VERSION};
+use crate::error::{AtPath, Result};
+use crate::files;
+use crate::format::Target;
+
+#[derive(Clone, Debug)]
+pub struct Exemption {
+    pub target: Target,
+    /// Empty if the file gives none.
+    pub reason: String,
+    /// The last day on which it holds.
+    pub until: Option<Date>,
+    pub place: Place,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    #[serde(default)]
+    exempt: Vec<Row>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Row {
+    entry: Spanned<String>,
+    facet: Option<String>,
+    #[serde(default)]
+    reason: String,
+    until: Option<Spanned<Value>>,
+}
+
+pub fn read_exemptions(path: &Path) -> Result<Vec<Exemption>> {
+    let file = TomlFile::open(path)?;
+    let read = |row: Row| {
+        let until = row.until.map(|until| {
+            let text = match until.get_ref() {
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            };
+            text.trim().parse::<Date>().map_err(|_| {
+                let cause = format!("`until` must be a date such as 2027-03-01, not `{text}`");
+                file.place(until.span().start).error(cause)
+            })
+        });
+        Ok(Exemption {
+            place: file.place(row.entry.span().start),
+            target: Target::new(row.entry.into_inner(), row.facet.as_deref()),
+            reason: row.reason.trim().to_owned(),
+            until: until.transpose()?,
+        })
+    };
+    file.parse::<File>()?.exempt.into_iter().map(read).collect()
+}
+
+/// Adds a row for each target and reason, and keeps what the file holds.
+pub fn append_exemptions(path: &Path, gaps: &[(&Target, String)], until: Date) -> Result<()> {
+    let mut text = if fs::exists(path).at(path)? {
+        files::read_text(path)?.trim_end().to_owned() + "\n"
+    } else {
+        format!("version = {VERSION}\n")
+    };
+    for (target, reason) in gaps {
+        let _ = writeln!(
+            text,
+            "\n[[exempt]]\nentry = {}",
+            Value::from(&*target.entry)
+        );
+        if let Some(facet) = &target.facet {
+            let _ = writeln!(text, "facet = {}", Value::from(&**facet));
+        }
+        let _ = writeln!(
+            text,
+            "reason = {}\nuntil = \"{until}\"",
+            Value::from(&**reason)
+        );
+    }
+    files::write_text(path, &text)
+}

@@ -1,0 +1,131 @@
+//! One self-contained page. The template escapes every value.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use minijinja::{Environment, context};
+use serde::Serialize;
+
+use super::{Totals, conclusion, explain, shown_problems};
+use crate::error::Exit;
+use crate::format::kind_of;
+use crate::guard::{Assessment, Entry, State};
+
+#[derive(Serialize)]
+struct EntryView<'a> {
+    /// The entry's position, which serves as its anchor.
+    index: usize,
+    id: &'a str,
+    kind: &'a str,
+    state: State,
+    sentence: Option<&'a str>,
+    parts: Vec<PartView<'a>>,
+}
+
+#[derive(Serialize)]
+struct PartView<'a> {
+    facet: Option<&'a str>,
+    state: State,
+    reason: String,
+    noticed_by: Option<&'a str>,
+    tests: Vec<String>,
+    replay: Option<String>,
+}
+
+/// The entries of one kind that have facets, against those facets.
+#[derive(Serialize)]
+struct Grid<'a> {
+    kind: &'a str,
+    facets: BTreeSet<&'a str>,
+    rows: Vec<(usize, &'a str, Vec<Option<State>>)>,
+}
+
+pub fn html(assessment: &Assessment<'_>) -> String {
+    let profile = assessment
+        .ledger
+        .map_or("default", |ledger| &ledger.profile);
+    let mut areas: BTreeMap<&str, Vec<EntryView<'_>>> = BTreeMap::new();
+    for (index, entry) in assessment.entries.iter().enumerate() {
+        areas
+            .entry(&entry.area)
+            .or_default()
+            .push(view(index, entry, profile));
+    }
+    let entries = || assessment.entries.iter();
+    let problems = shown_problems(assessment).into_iter();
+    let values = context! {
+        passes => assessment.exit() == Exit::Pass,
+        conclusion => conclusion(assessment),
+        notes => serialized(&assessment.notes),
+        profile => profile,
+        revision => assessment.ledger.and_then(|ledger| ledger.revision.clone()),
+        totals => serialized(&Totals::of(assessment).0),
+        problems => serialized(&Vec::from_iter(problems.map(|p| (&p.message, &p.advice)))),
+        kinds => serialized(&BTreeSet::from_iter(entries().map(|entry| kind_of(entry.id)))),
+        states => serialized(&BTreeSet::from_iter(entries().map(Entry::state))),
+        grids => serialized(&grids(assessment)),
+        areas => serialized(&Vec::from_iter(areas)),
+    };
+    let page = concat!(
+        include_str!("page/head.html"),
+        "<style>{% raw %}",
+        include_str!("page/style.css"),
+        "{% endraw %}</style>",
+        include_str!("page/body.html"),
+        "<script>{% raw %}",
+        include_str!("page/filter.js"),
+        "{% endraw %}</script>\n</body>\n</html>\n",
+    );
+    // The name's ending turns on HTML escaping.
+    let rendered = Environment::new().render_named_str("report.html", page, values);
+    rendered.expect("the built-in template is valid")
+}
+
+fn serialized(value: &impl Serialize) -> minijinja::Value {
+    minijinja::Value::from(minijinja::value::Serde(value))
+}
+
+fn view<'a>(index: usize, entry: &'a Entry<'_>, profile: &str) -> EntryView<'a> {
+    let parts = entry.parts.iter().map(|part| PartView {
+        facet: part.target.facet.as_deref(),
+        state: part.state,
+        reason: part.explanation(),
+        noticed_by: part.support.proof().map(|trial| trial.test),
+        tests: explain::tests(part),
+        replay: explain::replay(part, profile),
+    });
+    EntryView {
+        index,
+        id: entry.id,
+        kind: kind_of(entry.id),
+        state: entry.state(),
+        sentence: entry.declared.sentence.as_ref().map(|s| &*s.text),
+        parts: parts.collect(),
+    }
+}
+
+fn grids<'a>(assessment: &'a Assessment<'_>) -> Vec<Grid<'a>> {
+    let mut by_kind: BTreeMap<&str, Vec<(usize, &Entry<'_>)>> = BTreeMap::new();
+    for (index, entry) in assessment.entries.iter().enumerate() {
+        if !entry.declared.facets.is_empty() {
+            by_kind
+                .entry(kind_of(entry.id))
+                .or_default()
+                .push((index, entry));
+        }
+    }
+    let grid = |(kind, entries): (&'a str, Vec<(usize, &'a Entry<'_>)>)| {
+        let facets = entries.iter().flat_map(|(_, entry)| &entry.declared.facets);
+        let facets: BTreeSet<&str> = facets.map(String::as_str).collect();
+        let rows = entries.iter().map(|(index, entry)| {
+            let state_of = |facet: &&str| {
+                let mut parts = entry.parts.iter();
+                let part = parts.find(|part| part.target.facet.as_deref() == Some(facet));
+                part.map(|part| part.state)
+            };
+            (*index, entry.id, facets.iter().map(state_of).collect())
+        });
+        let rows = rows.collect();
+        Grid { kind, facets, rows }
+    };
+    by_kind.into_iter().map(grid).collect()
+}

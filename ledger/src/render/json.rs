@@ -1,0 +1,120 @@
+//! The report for programs.
+
+use serde::Serialize;
+
+use super::conclusion;
+use crate::error::{Error, Exit};
+use crate::format::kind_of;
+use crate::guard::{Assessment, Entry, Level, Part, Problem, State};
+
+#[derive(Serialize)]
+struct Report<'a> {
+    ok: bool,
+    level: Level,
+    summary: String,
+    notes: &'a [String],
+    entries: Vec<EntryView<'a>>,
+    problems: Vec<ProblemView<'a>>,
+}
+
+#[derive(Serialize)]
+struct EntryView<'a> {
+    id: &'a str,
+    kind: &'a str,
+    area: &'a str,
+    #[serde(flatten)]
+    judgement: Judgement<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    facets: Vec<FacetView<'a>>,
+}
+
+#[derive(Serialize)]
+struct FacetView<'a> {
+    facet: &'a str,
+    #[serde(flatten)]
+    judgement: Judgement<'a>,
+}
+
+#[derive(Serialize)]
+struct Judgement<'a> {
+    state: State,
+    reason: String,
+    tests: Vec<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    noticed_by: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct ProblemView<'a> {
+    entry: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    facet: Option<&'a str>,
+    message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advice: Option<&'a str>,
+    details: &'a [String],
+}
+
+pub(super) fn json(assessment: &Assessment<'_>) -> String {
+    print(&Report {
+        ok: assessment.exit() == Exit::Pass,
+        level: assessment.standard.level,
+        summary: conclusion(assessment),
+        notes: &assessment.notes,
+        entries: assessment.entries.iter().map(entry).collect(),
+        problems: assessment.problems.iter().map(problem).collect(),
+    })
+}
+
+/// The same shape, for a check that could not start.
+pub fn json_for_error(error: &Error, level: Level) -> String {
+    print(&Report {
+        ok: false,
+        level,
+        summary: error.to_string(),
+        notes: &[],
+        entries: Vec::new(),
+        problems: vec![problem(&Problem::new(error.exit(), error.to_string()))],
+    })
+}
+
+fn print(report: &Report<'_>) -> String {
+    serde_json::to_string_pretty(report).expect("a report has only string keys") + "\n"
+}
+
+fn entry<'a>(entry: &'a Entry<'_>) -> EntryView<'a> {
+    let facets = entry.parts.iter().filter_map(|part| {
+        let facet = part.target.facet.as_deref()?;
+        let mut tests = part.support.tests.clone();
+        tests.sort_unstable();
+        let judgement = judgement(part, tests);
+        Some(FacetView { facet, judgement })
+    });
+    EntryView {
+        id: entry.id,
+        kind: kind_of(entry.id),
+        area: &entry.area,
+        judgement: judgement(entry.worst(), entry.tests()),
+        facets: facets.collect(),
+    }
+}
+
+fn judgement<'a>(part: &Part<'a>, tests: Vec<&'a str>) -> Judgement<'a> {
+    Judgement {
+        state: part.state,
+        reason: part.explanation(),
+        tests,
+        noticed_by: part.support.proof().map(|trial| trial.test),
+    }
+}
+
+fn problem(problem: &Problem) -> ProblemView<'_> {
+    let target = problem.target.as_ref();
+    ProblemView {
+        entry: target.map(|target| &*target.entry),
+        facet: target.and_then(|target| target.facet.as_deref()),
+        message: &problem.message,
+        advice: problem.advice.as_deref(),
+        details: &problem.details,
+    }
+}

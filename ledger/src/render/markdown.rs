@@ -1,0 +1,37 @@
+//! The report for a job summary or a pull request.
+
+use super::escape::{markdown as text, markdown_code as code};
+use super::{Totals, conclusion, shown_problems};
+use crate::guard::{Assessment, State};
+
+pub(super) fn markdown(assessment: &Assessment<'_>) -> String {
+    let mut out = format!("## Coverage ledger\n\n**{}**\n\n", conclusion(assessment));
+    for note in &assessment.notes {
+        out += &format!("{}\n\n", text(note));
+    }
+    out += &Totals::of(assessment).markdown();
+
+    let mut problems = shown_problems(assessment);
+    problems.sort_by_key(|problem| &problem.area);
+    if !problems.is_empty() {
+        out += "\n### Problems\n\n| Feature | Problem | What to do |\n|---|---|---|\n";
+    }
+    for problem in problems {
+        let [area, advice] =
+            [&problem.area, &problem.advice].map(|cell| text(cell.as_deref().unwrap_or_default()));
+        out += &format!("| {area} | {} | {advice} |\n", text(&problem.message));
+    }
+
+    let parts = assessment.parts();
+    let mut listed = parts
+        .filter(|part| matches!(part.state, State::Exempt | State::Finding))
+        .peekable();
+    if listed.peek().is_some() {
+        out += "\n### Exemptions and findings\n\n| Entry | State | Reason |\n|---|---|---|\n";
+    }
+    for part in listed {
+        let (entry, reason) = (code(&part.target.to_string()), text(&part.explanation()));
+        out += &format!("| {entry} | {} | {reason} |\n", part.state);
+    }
+    out
+}

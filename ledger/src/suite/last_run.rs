@@ -1,0 +1,189 @@
+//! Finds the last run, whether `run` made it or plain `cargo nextest run` did.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::Build;
+use super::collect::{Collector, records_dir, records_of_run};
+use super::junit::{Verdicts, read_verdicts};
+use super::nextest_config::NextestConfig;
+use super::records::{Records, read_records};
+use super::stamps::{self, Stamps, stamp};
+use crate::error::{Error, Result};
+use crate::format::{Evidence, Ledger, Shard, load};
+use crate::policy::Workspace;
+use crate::{files, process};
+
+/// Points at the last run's ledger. It describes this checkout's binaries, so it is never shared.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Marker {
+    /// `None` while a run is under way, and after one that did not finish.
+    pub ledger: Option<PathBuf>,
+    pub is_plain: bool,
+    pub archive: Option<PathBuf>,
+    pub stamps: Stamps,
+}
+
+impl Marker {
+    fn path(workspace: &Workspace) -> PathBuf {
+        workspace.ledger_dir().join("last-run.json")
+    }
+
+    pub fn save(&self, workspace: &Workspace) -> Result<()> {
+        files::write_json(&Self::path(workspace), self)
+    }
+}
+
+pub struct LastRun<'a> {
+    pub ledger: Ledger,
+    pub flaws: Vec<String>,
+    pub marker: Marker,
+    /// Present if finding the run took a build.
+    build: Option<Build<'a>>,
+}
+
+impl<'a> LastRun<'a> {
+    pub fn find(workspace: &'a Workspace) -> Result<Self> {
+        let (marker_path, default_ledger) = (Marker::path(workspace), workspace.default_ledger());
+        let saved_at = modified(&marker_path).max(modified(&default_ledger));
+        let mut reports = NextestConfig::read(&workspace.root)?.junit_reports();
+        reports.retain(|(_, path)| modified(path) > saved_at);
+        reports.sort_by_key(|(_, path)| Reverse(modified(path)));
+        for (profile, report) in reports {
+            let verdicts = read_verdicts(&report)?;
+            let records = read_records(&records_of_run(workspace, &verdicts))?;
+            // A hollow run that somebody replayed by hand is no evidence.
+            if !records.iter().any(Records::fired) {
+                return Self::from_plain_run(workspace, &profile, &report, &verdicts, &records);
+            }
+        }
+        if saved_at.is_none() {
+            return Err(no_run(workspace));
+        }
+
+        let mut marker: Marker = files::read_json(&marker_path).unwrap_or_default();
+        let is_replaced = modified(&default_ledger) > modified(&marker_path);
+        if is_replaced && marker.ledger.as_ref() != Some(&default_ledger) {
+            marker = Marker {
+                ledger: Some(default_ledger),
+                ..Marker::default()
+            };
+        }
+        Self::from_marker(marker)
+    }
+
+    fn from_marker(marker: Marker) -> Result<Self> {
+        let path = match &marker.ledger {
+            Some(path) if path.is_file() => path,
+            Some(path) => {
+                let path = path.display();
+                return Err(Error::Incomplete(format!(
+                    "no evidence at all: {path} is gone"
+                )));
+            }
+            None => return Err(Error::Incomplete("the last run did not finish".into())),
+        };
+        let loaded = load(&[path])?;
+        let Evidence::Recorded(ledger) = loaded.evidence else {
+            let path = path.display();
+            return Err(Error::Incomplete(format!("{path} holds no recorded run")));
+        };
+        let mut flaws = loaded.flaws;
+        flaws.extend(
+            stamps::verify(&marker.stamps)
+                .err()
+                .map(|error| error.to_string()),
+        );
+        Ok(Self {
+            ledger,
+            flaws,
+            marker,
+            build: None,
+        })
+    }
+
+    fn from_plain_run(
+        workspace: &'a Workspace,
+        profile: &str,
+        report: &Path,
+        verdicts: &Verdicts,
+        records: &[Records],
+    ) -> Result<Self> {
+        process::catch_interrupts();
+        let build = Build::new(workspace, profile, None)?;
+        let subject = Some(stamp(&build.subject));
+        let mut writers = records.iter().map(|records| &records.writer);
+        let is_other_subject = writers.any(|w| w.is_at(&build.subject) && w.stamp != subject);
+        let suites = build.listing.rust_suites.iter();
+        let ran = suites.filter(|(binary, _)| {
+            let prefix = format!("{binary} ");
+            verdicts.tests.keys().any(|test| test.starts_with(&prefix))
+        });
+        let mut binaries = ran.map(|(_, suite)| suite.binary.binary_path.as_std_path());
+        let changed = binaries.find(|binary| modified(binary) > modified(report));
+        let changed = is_other_subject.then_some(&*build.subject).or(changed);
+
+        Ok(Self {
+            flaws: Vec::from_iter(changed.map(|path| stamps::changed(path).to_string())),
+            ledger: Collector::new(&build, &Shard::default())?.collect(verdicts, records),
+            marker: Marker {
+                ledger: Some(workspace.ledger_dir().join("plain-run.jsonl")),
+                is_plain: true,
+                archive: None,
+                stamps: build.stamps.clone(),
+            },
+            build: Some(build),
+        })
+    }
+
+    /// The binaries of this run. It builds, so that an edit since the run is not overlooked.
+    pub fn take_build(&mut self, workspace: &'a Workspace) -> Result<Build<'a>> {
+        if !self.flaws.is_empty() {
+            return Err(Error::Incomplete(self.flaws.join("; ")));
+        }
+        if self.marker.stamps.is_empty() {
+            return Err(Error::Incomplete(
+                "the last ledger was not recorded here".into(),
+            ));
+        }
+        let build = match self.build.take() {
+            Some(build) => build,
+            None => Build::new(
+                workspace,
+                &self.ledger.profile,
+                self.marker.archive.as_deref(),
+            )?,
+        };
+        stamps::verify(&self.marker.stamps)?;
+        match build
+            .stamps
+            .keys()
+            .find(|path| !self.marker.stamps.contains_key(*path))
+        {
+            Some(path) => Err(stamps::changed(path)),
+            None => Ok(build),
+        }
+    }
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata()
+        .and_then(|metadata| metadata.modified())
+        .ok()
+}
+
+fn no_run(workspace: &Workspace) -> Error {
+    let mut message = format!(
+        "no evidence at all: start with `{} run`",
+        workspace.command()
+    );
+    if fs::read_dir(records_dir(workspace)).is_ok_and(|mut runs| runs.next().is_some()) {
+        message += ". A plain nextest run counts too, once .config/nextest.toml has it keep its \
+                    verdicts: [profile.default.junit] path = \"junit.xml\"";
+    }
+    Error::Incomplete(message)
+}

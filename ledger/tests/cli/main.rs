@@ -1,0 +1,13 @@
+//! The `coverage-ledger` command, run on fixture workspaces and sample files with known answers.
+
+mod adoption;
+mod auditing;
+mod bare_lines;
+mod exemptions;
+mod last_run;
+mod ledger_files;
+mod reports;
+mod runs;
+mod shards;
+mod support;
+mod verdicts;

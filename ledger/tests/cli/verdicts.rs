@@ -1,0 +1,221 @@
+//! Each way of testing a feature, and the state that it earns.
+
+use predicates::str::contains;
+
+use crate::support::{Project, Report, is_running};
+
+fn run_only(project: &Project, filter: &str) -> Report {
+    project
+        .run(&format!("run -E '{filter}'"))
+        .stderr(contains("Wrote"));
+    project.check("")
+}
+
+fn after(test: &str) -> Report {
+    run_only(&Project::fixture("verdicts"), &format!("test(={test})"))
+}
+
+#[test]
+fn a_strong_test_proves_its_command_and_flag() {
+    let report = after("strong");
+    report.assert("cli:show", "proven", "a test fails");
+    report.assert("flag:show --strong", "proven", "a test fails");
+    assert_eq!(
+        report.entry("cli:show")["noticed_by"],
+        "verdicts::e2e strong"
+    );
+    report.assert("flag:show --untouched", "unreached", "never touched");
+}
+
+#[test]
+fn a_test_of_the_exit_code_alone_notices_nothing() {
+    let report = after("exit_code_only");
+    report.assert("cli:show", "unnoticed", "passes with it switched off");
+    report.assert(
+        "flag:show --exit-code-only",
+        "unnoticed",
+        "passes with it switched off",
+    );
+}
+
+#[test]
+fn proof_goes_on_past_a_weak_test_to_a_strong_one() {
+    let project = Project::fixture("verdicts");
+    std::fs::create_dir_all(project.path("target/ledger")).unwrap();
+    project.write(
+        "target/ledger/hints.json",
+        r#"{"cli:show":"verdicts::e2e exit_code_only"}"#,
+    );
+    run_only(&project, "test(=exit_code_only) | test(=strong)").assert("cli:show", "proven", "");
+    project.run("explain cli:show").stdout(contains(
+        "strong (noticed)\n  - verdicts::e2e exit_code_only (still passed)",
+    ));
+}
+
+#[test]
+fn a_setting_that_is_only_printed_back_is_unreached() {
+    let report = after("settings_are_printed_back");
+    report.assert("setting:printed-back", "unreached", "set and never read");
+    report.assert(
+        "setting:never-changed",
+        "unreached",
+        "only read at its default",
+    );
+    let facets = &report.entry("setting:local-only")["facets"];
+    assert_eq!(facets[0]["state"], "proven");
+    assert_eq!(facets[1]["reason"], "set and never read");
+}
+
+#[test]
+fn a_usage_error_gives_no_credit() {
+    let report = after("usage_error");
+    report.assert("flag:show --usage-error", "unreached", "only refused");
+    report.assert("cli:show", "unreached", "only refused");
+}
+
+#[test]
+fn a_command_that_reports_no_success_gets_no_credit() {
+    after("a_command_that_fails").assert("cli:broken", "unreached", "only refused");
+}
+
+#[test]
+fn a_sweep_gives_no_credit() {
+    after("sweep_of_flags").assert("flag:show --swept", "unreached", "only swept");
+}
+
+#[test]
+fn a_unit_test_gives_no_credit() {
+    after("a_unit_test_calls_the_op").assert("op:GET /unit", "unreached", "never touched");
+}
+
+#[test]
+fn a_failure_in_set_up_is_not_noticing() {
+    after("uses_a_flag_in_set_up").assert("flag:show --set-up", "reached", "only in set-up");
+}
+
+#[test]
+fn a_flaky_test_is_marked_and_proves_nothing() {
+    let project = Project::fixture("verdicts");
+    let report = run_only(&project, "test(=flaky)");
+    report.assert("flag:show --flaky", "reached", "only flaky tests");
+    report.assert(
+        "flag:show --first-attempt-only",
+        "unreached",
+        "never touched",
+    );
+    let ledger = project.read("target/ledger/ledger.jsonl");
+    assert!(ledger.contains(r#""name":"show --flaky","flaky":true}"#));
+}
+
+#[test]
+fn a_test_that_clears_its_environment_never_fires_the_switch() {
+    after("clears_its_environment").assert("flag:show --cleared", "reached", "never fired");
+}
+
+#[test]
+fn a_hang_counts_as_noticing_and_is_ended() {
+    let project = Project::fixture("verdicts");
+    project.cargo("nextest list").success();
+    project
+        .run("run --level reached -E test(=waits_for_ever)")
+        .code(3);
+    project
+        .run("prove 'flag:show --hang'")
+        .success()
+        .stdout(contains("(timeout)"));
+    let hung = project.read("hung.pids");
+    assert_eq!(
+        hung.lines().map(is_running).collect::<Vec<_>>(),
+        [false, false]
+    );
+}
+
+#[test]
+fn a_failing_test_gives_no_credit() {
+    let project = Project::fixture("verdicts").with_env("FIXTURE_FAIL", "1");
+    let report = run_only(&project, "test(=failing)");
+    report.assert("flag:show --failing", "unreached", "only in failing tests");
+}
+
+#[test]
+fn a_test_must_fail_twice_out_of_twice() {
+    let project = Project::fixture("verdicts");
+    project
+        .run("run --level reached -E test(=notices_only_the_first_time)")
+        .code(3);
+    project
+        .run("prove '*--sometimes'")
+        .code(1)
+        .stdout(contains("once out of twice"));
+}
+
+#[test]
+fn a_test_that_fails_unhollowed_too_proves_nothing() {
+    after("passes_only_once").assert("flag:show --once-only", "reached", "hollowed or not");
+}
+
+#[test]
+fn a_proof_by_a_panic_is_labelled() {
+    after("crash").assert("flag:show --crash", "proven", "(crash)");
+}
+
+#[test]
+fn a_test_in_a_group_is_replayed_in_that_group() {
+    let report = run_only(
+        &Project::fixture("verdicts"),
+        "test(=grouped) | test(=strong)",
+    );
+    report.assert("flag:show --grouped", "proven", "a test fails");
+}
+
+#[test]
+fn a_never_hollow_entry_stops_at_reached_and_counts_as_exempt() {
+    let project = Project::fixture("verdicts");
+    project.run("run --level reached -E test(=dry_run)").code(3);
+    project.run("prove '*--dry-run'").success();
+    project
+        .check("")
+        .assert("flag:show --dry-run", "exempt", "it deletes");
+    assert!(!project.path("deleted").exists());
+    after("strong").assert("flag:show --dry-run", "unreached", "never touched");
+}
+
+#[test]
+fn each_facet_is_hollowed_alone() {
+    let project = Project::fixture("verdicts");
+    let report = run_only(&project, "test(facet)");
+    report.assert("op:GET /both", "unnoticed", "");
+    let facets = &report.entry("op:GET /both")["facets"];
+    assert_eq!(
+        [&facets[0]["state"], &facets[1]["state"]],
+        ["proven", "unnoticed"]
+    );
+}
+
+#[test]
+fn a_daemon_that_a_hollow_run_leaves_behind_is_ended() {
+    let project = Project::fixture("verdicts");
+    run_only(&project, "test(stops_its_daemon)").assert("flag:show --stop-daemon", "proven", "");
+    assert!(!project.read("daemon.pids").lines().any(is_running));
+}
+
+#[test]
+fn only_a_declared_reporter_gives_credit() {
+    let report = after("outside_programs_report");
+    report.assert("hook:trusted", "proven", "");
+    report.assert("hook:untrusted", "unreached", "never touched");
+}
+
+#[test]
+fn a_claim_needs_a_test_that_notices_what_it_touches() {
+    let filter = "test(=strong) | test(=exit_code_only) | test(facet)";
+    let report = run_only(&Project::fixture("verdicts"), filter);
+    report.assert("promise:unclaimed", "unreached", "no test claims it");
+    report.assert("promise:beside-the-point", "unreached", "what it touches");
+    report.assert("promise:weak", "unnoticed", "");
+    let facets = &report.entry("requirement:half-seen")["facets"];
+    assert_eq!(
+        [&facets[0]["state"], &facets[1]["state"]],
+        ["claimed", "unreached"]
+    );
+}
