@@ -1,0 +1,186 @@
+//! The `in-name-only` command, on a small ledger with one row of each kind.
+
+use std::process::Command;
+use std::{env, fs};
+
+use assert_cmd::assert::{Assert, OutputAssertExt};
+use predicates::str::contains;
+use tempfile::TempDir;
+
+const BODY: &str = r#"{"record":"entry","id":"cli:get"}
+{"record":"entry","id":"cli:put"}
+{"record":"entry","id":"flag:get --<b>|x"}
+{"record":"entry","id":"op:GET /v1/get"}
+{"record":"entry","id":"setting:get.dead"}
+{"record":"entry","id":"setting:get.half","facets":["local","remote"]}
+{"record":"entry","id":"requirement:get.answers","facets":["new","old"],"sentence":{"text":"It answers.","touches":["cli:get"],"link":"https://spec.example/#a"}}
+{"record":"finding","id":"put.one","state":"minimal","summary":"It takes one item.","about":{"entry":"cli:put"}}
+{"record":"test","id":"p::t gets"}
+{"record":"test","id":"p::t puts_many"}
+{"record":"shard"}
+{"record":"verdict","of":"p::t gets","verdict":"passed","ms":1}
+{"record":"verdict","of":"p::t puts_many","verdict":"passed","ms":1}
+{"record":"gap","finding":"put.one","by":"p::t puts_many"}
+{"record":"claim","entry":"requirement:get.answers","site":"t.rs:1:1","by":"p::t gets"}
+{"record":"miss","entry":"setting:get.dead","by":"p::t gets","why":"set"}
+{"record":"miss","entry":"setting:get.half","by":"p::t gets","why":"set"}
+{"record":"proof","entry":"cli:get","by":"p::t gets","outcome":"noticed","how":"failure"}
+{"record":"proof","entry":"flag:get --<b>|x","by":"p::t gets","outcome":"passed"}
+{"record":"proof","entry":"setting:get.half","facet":"local","by":"p::t gets","outcome":"noticed","how":"failure"}
+{"test":"p::t gets","kind":"cli","name":"get"}
+{"test":"p::t gets","kind":"flag","name":"get --<b>|x"}
+{"test":"p::t gets","kind":"setting","name":"get.half","facet":"local"}"#;
+
+struct Audit(TempDir);
+
+impl Audit {
+    fn of(body: &str) -> Self {
+        let audit = Self(TempDir::new().unwrap());
+        audit.record(body);
+        audit.write(
+            "ex.toml",
+            "[[exempt]]\nentry = 'op:GET /v1/get'\nreason = 'No *printer*.'",
+        );
+        audit
+    }
+
+    fn record(&self, body: &str) {
+        let trailer = format!(r#"{{"record":"end","lines":{}}}"#, body.lines().count());
+        self.write(
+            "l.jsonl",
+            &format!("{{\"ledger\":1,\"profile\":\"full\"}}\n{body}\n{trailer}\n"),
+        );
+    }
+
+    fn run(&self, args: &[&str]) -> Assert {
+        let mut command = Command::new(env::var("CARGO_BIN_EXE_in-name-only").unwrap());
+        command
+            .current_dir(self.0.path())
+            .args(["l.jsonl", "--exemptions", "ex.toml"]);
+        command.args(args).assert()
+    }
+
+    fn write(&self, file: &str, text: &str) {
+        fs::write(self.0.path().join(file), text).unwrap();
+    }
+
+    fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.0.path().join(file)).unwrap()
+    }
+}
+
+#[test]
+fn the_list_has_each_gap_with_its_evidence_and_a_command() {
+    let audit = Audit::of(BODY);
+    audit.run(&[]).success();
+    let list = audit.read("docs/in-name-only.md");
+    let is_content = |line: &&str| line.starts_with("##") || line.contains(':');
+    let content: Vec<&str> = list.lines().filter(is_content).skip(1).collect();
+    assert_eq!(
+        content,
+        [
+            "## Absent",
+            "### get",
+            "| `setting:get.dead` | unreached: set and never read | `coverage-ledger explain setting:get.dead` |",
+            "## Minimal",
+            "### put",
+            "| `cli:put` | It takes one item. | `cargo nextest run --no-capture -E '(binary_id(=p::t) & test(=puts_many))'` |",
+            "## Partial",
+            "### get",
+            "| `setting:get.half [remote]` | unreached: set and never read | `coverage-ledger explain setting:get.half` |",
+            "## Untested",
+            "### get",
+            r"| flag:get --&lt;b&gt;\|x | unnoticed: every test that reaches it passes with it switched off | coverage-ledger explain 'flag:get --&lt;b&gt;\|x' |",
+            r"| `op:GET /v1/get` | unreached: never touched; exempt: No \*printer\*. | `coverage-ledger explain 'op:GET /v1/get'` |",
+            "| `requirement:get.answers [new]` | unreached: no test that claims it reaches what it touches | `coverage-ledger explain requirement:get.answers` |",
+            "| `requirement:get.answers [old]` | unreached: no test that claims it reaches what it touches | `coverage-ledger explain requirement:get.answers` |",
+        ]
+    );
+}
+
+#[test]
+fn the_inventory_and_the_matrix_give_each_facet_its_state() {
+    let audit = Audit::of(&BODY.replace("\"old\"", "\"local\""));
+    audit.run(&[]).success();
+    let inventory = audit.read("docs/features.md");
+    assert!(inventory.contains("| `cli:get` | proven |  |\n| `cli:put` | finding |  |"));
+    assert!(
+        inventory.contains("| `setting:get.half` | unreached | local: proven; remote: unreached |")
+    );
+    let matrix = audit.read("docs/requirements.md");
+    assert!(matrix.contains("1 of 2 applicable cells"));
+    assert!(
+        matrix.contains("It answers. [Source](https://spec.example/#a) | claimed | unreached |")
+    );
+}
+
+#[test]
+fn check_fails_with_a_diff_only_when_a_state_or_reason_changed() {
+    let audit = Audit::of(BODY);
+    audit.run(&["--check"]).code(1);
+    audit.run(&[]).success();
+    let page = audit.read("docs/features.md");
+    audit.write("docs/features.md", &page.replace('\n', "\r\n"));
+
+    audit.record(
+        &BODY
+            .replace("p::t gets", "p::t renamed")
+            .replace("failure", "timeout"),
+    );
+    audit.run(&["--check"]).success();
+
+    audit.record(&BODY.replace(
+        r#""outcome":"passed""#,
+        r#""outcome":"noticed","how":"failure""#,
+    ));
+    let stale = audit.run(&["--check"]).code(1);
+    stale
+        .stdout(contains("\n-| flag:get"))
+        .stdout(contains("in-name-only.md is stale"));
+    assert!(audit.read("docs/in-name-only.md").contains("flag:get"));
+}
+
+#[test]
+fn a_ledger_that_lacks_a_verdict_writes_no_page() {
+    for (from, to, code, cause) in [
+        (
+            r#"{"record":"shard"}"#,
+            r#"{"record":"shard","partition":"hash:1/2"}"#,
+            3,
+            "hash:2/2",
+        ),
+        (
+            r#""id":"cli:get""#,
+            r#""id":"cli:get","profile":"slow""#,
+            3,
+            "--profile slow",
+        ),
+        (
+            r#"proof","entry":"cli:get"#,
+            r#"proof","entry":"cli:put"#,
+            3,
+            "was not hollowed",
+        ),
+        (
+            r#"many","verdict":"passed"#,
+            r#"many","verdict":"failed"#,
+            4,
+            "puts_many failed",
+        ),
+    ] {
+        let audit = Audit::of(&BODY.replace(from, to));
+        audit.run(&[]).code(code).stderr(contains(cause));
+        assert!(!audit.0.path().join("docs").exists());
+    }
+}
+
+#[test]
+fn a_page_that_a_person_wrote_is_never_overwritten() {
+    let audit = Audit::of(BODY);
+    audit.write("features.md", "# Ours");
+    audit
+        .run(&["--docs", "."])
+        .code(2)
+        .stderr(contains("features.md was not generated"));
+    assert_eq!(audit.read("features.md"), "# Ours");
+}
