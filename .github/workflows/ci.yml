@@ -1,0 +1,95 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+env:
+  CARGO_INCREMENTAL: "0"
+  NEXTEST_PROFILE: full
+
+jobs:
+  build:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: taiki-e/install-action@nextest
+      - uses: Swatinem/rust-cache@v2
+      - run: .ci/lint
+      - run: .ci/release
+      - name: Archive the tests, with the ledger's own binaries
+        run: |
+          mkdir -p target/out
+          cargo nextest archive --locked --archive-file target/out/tests.tar.zst
+          tar -cf target/out/tools.tar -C target/debug coverage-ledger in-name-only
+      - uses: actions/upload-artifact@v4
+        with:
+          name: build
+          path: target/out
+          retention-days: 1
+
+  shard:
+    needs: build
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: taiki-e/install-action@nextest
+      - uses: actions/download-artifact@v4
+        with:
+          name: build
+          path: target/in
+      - run: tar -xf target/in/tools.tar -C target/in
+      # The ledger's own tests build their fixtures offline.
+      - run: cargo fetch --locked
+      - name: Run, record and prove
+        env:
+          SHARD: ${{ matrix.shard }}
+          SHARDS: ${{ strategy.job-total }}
+        run: >-
+          target/in/coverage-ledger run --archive-file target/in/tests.tar.zst
+          --partition "hash:$SHARD/$SHARDS" -o "target/ledger/shard-$SHARD.jsonl"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: shard-${{ matrix.shard }}
+          path: target/ledger/shard-*.jsonl
+
+  guard:
+    needs: [build, shard]
+    # After a failed shard too, so that the summary says what failed or is missing.
+    if: ${{ !cancelled() && needs.build.result == 'success' }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          path: target/in
+          merge-multiple: true
+      - run: tar -xf target/in/tools.tar -C target/in
+      - name: Merge
+        id: merge
+        run: target/in/coverage-ledger merge target/in/shard-*.jsonl -o target/ledger/ledger.jsonl
+      - name: Check and annotate
+        run: target/in/coverage-ledger check target/ledger/ledger.jsonl --format github
+      - name: Check the generated pages
+        run: target/in/in-name-only --check
+      - name: Write the summary and the page
+        if: ${{ !cancelled() && steps.merge.outcome == 'success' }}
+        run: |
+          target/in/coverage-ledger report target/ledger/ledger.jsonl --html target/ledger/report.html
+          target/in/coverage-ledger check target/ledger/ledger.jsonl --format markdown >> "$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() && steps.merge.outcome == 'success' }}
+        with:
+          name: ledger
+          path: |
+            target/ledger/ledger.jsonl
+            target/ledger/report.html

@@ -1,0 +1,103 @@
+//! The ledger's speed, as ratios within one run. See docs/performance.md.
+
+mod bare_lines;
+mod suite;
+
+use std::path::PathBuf;
+use std::process::{Command, Output};
+use std::{env, process};
+
+use clap::{Parser, ValueEnum};
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Measure {
+    /// The suite with the probe, against the suite without it
+    Recording,
+    /// Proving every entry, against one run of the suite
+    Proof,
+    /// A verdict, against a mutant of cargo-mutants
+    Mutants,
+    /// `check` on bare lines, against `jq -c .`
+    Check,
+}
+
+#[derive(Parser)]
+struct Args {
+    /// [default: all]
+    measures: Vec<Measure>,
+    /// The workspace to measure [default: this one]
+    #[arg(long)]
+    project: Option<PathBuf>,
+    /// The package whose tests are the suite
+    #[arg(long, default_value = "mcpx")]
+    package: String,
+    /// The source files to mutate
+    #[arg(long, default_value = "mcpx/**/*.rs")]
+    sources: String,
+    /// How many times each side of a ratio runs
+    #[arg(long, default_value_t = 5)]
+    rounds: usize,
+    /// Passed by `cargo bench`
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    let args = Args::parse();
+    let own_workspace = PathBuf::from(variable("CARGO_MANIFEST_DIR")).join("..");
+    let suite = suite::Suite {
+        root: args.project.unwrap_or(own_workspace),
+        package: args.package,
+        rounds: args.rounds,
+    };
+    let is_wanted = |measure| args.measures.is_empty() || args.measures.contains(&measure);
+    if is_wanted(Measure::Check) {
+        bare_lines::measure(args.rounds);
+    }
+    if is_wanted(Measure::Recording) {
+        suite.recording();
+    }
+    if is_wanted(Measure::Proof) || is_wanted(Measure::Mutants) {
+        let seconds_a_verdict = suite.proof();
+        if is_wanted(Measure::Mutants) {
+            suite.mutants(&args.sources, seconds_a_verdict);
+        }
+    }
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("{name} is not set: use `cargo bench`"))
+}
+
+fn ledger() -> Command {
+    Command::new(variable("CARGO_BIN_EXE_coverage-ledger"))
+}
+
+/// Ends the benchmark unless the command exits with one of `codes`.
+fn output(command: &mut Command, codes: &[i32]) -> Output {
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    if !output
+        .status
+        .code()
+        .is_some_and(|code| codes.contains(&code))
+    {
+        eprintln!(
+            "{}{command:?}: {}",
+            String::from_utf8_lossy(&output.stderr),
+            output.status
+        );
+        process::exit(1);
+    }
+    output
+}
+
+/// The median of each figure over `rounds`. The sides of a ratio take turns, so that drift hits both.
+fn medians<const N: usize>(rounds: usize, mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
+    let mut results: Vec<[f64; N]> = (0..rounds.max(1)).map(|_| round()).collect();
+    std::array::from_fn(|index| {
+        results.sort_by(|a, b| a[index].total_cmp(&b[index]));
+        results[results.len() / 2][index]
+    })
+}
