@@ -1,0 +1,5 @@
+//! The `fakemcp` binary.
+
+fn main() -> std::process::ExitCode {
+    fakemcp::main()
+}

@@ -1,0 +1,156 @@
+//! The daemon, its config and its log.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value};
+
+/// An OpenAPI document.
+pub type Document = Map<String, Value>;
+
+shapes! {
+    pub struct Health {
+        pub ok: bool,
+        pub version: String,
+    }
+
+    pub struct Status {
+        pub running: bool,
+        pub pid: Option<u32>,
+        pub socket: String,
+        /// The URL of the TCP listener, if there is one.
+        pub endpoint: Option<String>,
+        pub servers: Vec<ServerStatus>,
+        /// The file that holds the bearer token, if TCP callers need one.
+        pub token_file: Option<String>,
+        /// Nearest first.
+        pub config_files: Vec<String>,
+        pub warnings: Vec<String>,
+    }
+
+    #[derive(Copy, PartialEq, Eq)]
+    pub enum ServerState {
+        #[default]
+        Stopped,
+        Running,
+        Failed,
+        Disabled,
+    }
+
+    pub struct ServerStatus {
+        pub name: String,
+        pub namespace: String,
+        pub state: ServerState,
+        /// One for each running instance.
+        pub pids: Vec<u32>,
+        /// The command and its arguments, with variables unexpanded.
+        pub command: Vec<String>,
+        /// The config file that defines it.
+        pub file: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub error: Option<String>,
+    }
+
+    pub struct Servers {
+        pub servers: Vec<ServerStatus>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct RestartRequest {
+        /// A namespace or a server's name. Without it, all servers.
+        pub server: Option<String>,
+        /// Only stop them: each starts when it is next needed.
+        #[serde(default)]
+        pub lazy: bool,
+    }
+
+    pub struct Stopped {
+        /// The process ids of the daemons that stopped.
+        pub stopped: Vec<u32>,
+    }
+
+    /// A config file to write to.
+    #[derive(Copy)]
+    pub enum Place {
+        User,
+        #[default]
+        Project,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct NewServer {
+        pub name: String,
+        pub command: String,
+        #[serde(default)]
+        pub args: Vec<String>,
+        #[serde(default)]
+        pub env: BTreeMap<String, String>,
+        /// Without it, the nearest of mcpx's own config files.
+        pub persist: Option<Place>,
+    }
+
+    pub struct Edited {
+        /// The config file that was written.
+        pub file: String,
+    }
+
+    pub struct SettingValue {
+        pub key: String,
+        pub value: Value,
+        pub default: Value,
+        /// `default`, `file`, `environment`, `flag`, `request` or `runtime`.
+        pub source: String,
+        /// `daemon` or `call`.
+        pub scope: String,
+        /// Whether a running daemon takes up a change.
+        pub hot: bool,
+        pub description: String,
+    }
+
+    pub struct SettingList {
+        pub settings: Vec<SettingValue>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct SettingChange {
+        pub value: Value,
+        /// Write the value to this config file, in place of holding it until the daemon stops.
+        pub persist: Option<Place>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct Persist {
+        /// Also remove the key from this config file.
+        pub persist: Option<Place>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct LogQuery {
+        /// Only the records of this namespace or server.
+        pub server: Option<String>,
+        /// Only failures and warnings.
+        #[serde(default)]
+        pub failed: bool,
+        /// In place of the setting `logstore.queryLimit`.
+        pub limit: Option<u32>,
+    }
+
+    pub struct Record {
+        pub id: i64,
+        /// When it ended, in RFC 3339.
+        pub time: String,
+        /// `call`, `prompt`, `resource` or `warning`.
+        pub kind: String,
+        pub server: Option<String>,
+        /// The tool, the prompt or the resource's URI.
+        pub name: Option<String>,
+        pub ok: bool,
+        pub duration_ms: Option<f64>,
+        /// The cause of a failure, or the text of a warning.
+        pub message: Option<String>,
+        pub session: Option<String>,
+    }
+
+    pub struct Log {
+        pub records: Vec<Record>,
+    }
+}

@@ -1,0 +1,124 @@
+//! What servers offer, and calls to them.
+
+use mcpx_wire::{Json, Object};
+use serde_json::{Map, Value};
+
+const RESOURCE_SCHEME: &str = "mcpx://";
+
+/// `mcpx://<namespace>/<uri>`.
+pub fn resource_uri(namespace: &str, uri: &str) -> String {
+    format!("{RESOURCE_SCHEME}{namespace}/{uri}")
+}
+
+/// The namespace and the server's own URI.
+pub fn split_resource_uri(uri: &str) -> Option<(&str, &str)> {
+    uri.strip_prefix(RESOURCE_SCHEME)?.split_once('/')
+}
+
+/// How OpenAPI describes an object that is relayed unparsed.
+type AnyObject = Map<String, Value>;
+
+shapes! {
+    #[serde(deny_unknown_fields)]
+    pub struct ServerFilter {
+        /// A namespace or a server's name. Without it, all servers.
+        pub server: Option<String>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct ToolFilter {
+        /// A namespace or a server's name. Without it, all servers.
+        pub server: Option<String>,
+        /// Only the tool of this name; needs `server`.
+        pub tool: Option<String>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct SearchQuery {
+        /// The words to look for.
+        pub q: String,
+        /// In place of the setting `search.limit`.
+        pub limit: Option<u32>,
+    }
+
+    pub struct Namespace {
+        pub namespace: String,
+        pub server: String,
+        pub description: Option<String>,
+        /// How many tools it has.
+        pub tools: usize,
+        /// Why the server cannot be used.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub error: Option<String>,
+    }
+
+    pub struct Namespaces {
+        pub namespaces: Vec<Namespace>,
+    }
+
+    /// A server that a listing had to leave out.
+    pub struct Failure {
+        pub server: String,
+        pub error: String,
+    }
+
+    pub struct Tools {
+        /// Each as its server defines it, with `namespace` added.
+        #[schemars(with = "Vec<AnyObject>")]
+        pub tools: Vec<Object>,
+        pub failures: Vec<Failure>,
+    }
+
+    pub struct Prompts {
+        /// Each as its server defines it, with `namespace` added.
+        #[schemars(with = "Vec<AnyObject>")]
+        pub prompts: Vec<Object>,
+        pub failures: Vec<Failure>,
+    }
+
+    pub struct Resources {
+        /// Each as its server defines it, with `namespace` added.
+        #[schemars(with = "Vec<AnyObject>")]
+        pub resources: Vec<Object>,
+        pub failures: Vec<Failure>,
+    }
+
+    pub struct Templates {
+        /// Each as its server defines it, with `namespace` added.
+        #[schemars(with = "Vec<AnyObject>")]
+        pub resource_templates: Vec<Object>,
+        pub failures: Vec<Failure>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct CallRequest {
+        /// A namespace or a server's name.
+        pub server: String,
+        pub tool: String,
+        #[schemars(with = "Option<AnyObject>")]
+        pub args: Option<Json>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct PromptRequest {
+        /// A namespace or a server's name.
+        pub server: String,
+        pub name: String,
+        #[schemars(with = "Option<AnyObject>")]
+        pub args: Option<Json>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct ResourceRequest {
+        /// A namespace or a server's name. Without it, `uri` is `mcpx://NAMESPACE/URI`.
+        pub server: Option<String>,
+        pub uri: String,
+    }
+
+    pub struct Relayed {
+        /// The server's result, unchanged.
+        #[schemars(with = "AnyObject")]
+        pub result: Object,
+        pub duration_ms: f64,
+    }
+}

@@ -1,0 +1,43 @@
+//! The `/v1` op table and its request and response types, shared by the command line and the daemon.
+//!
+//! Internal to `mcpx`: this crate offers no stable API. The JSON that it describes is stable.
+
+/// Defines the JSON objects of the API. Doc comments become their OpenAPI descriptions.
+macro_rules! shapes {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        #[serde(rename_all = "camelCase")]
+        $item
+    )*};
+}
+
+mod admin;
+mod catalog;
+mod openapi;
+pub mod ops;
+
+pub use admin::*;
+pub use catalog::*;
+pub use openapi::document;
+pub use ops::{Op, Route};
+
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Request header: a JSON object of settings for this request.
+pub const SETTINGS_HEADER: &str = "x-mcpx-settings";
+/// Request header: the caller's session, percent-encoded.
+pub const SESSION_HEADER: &str = "x-mcpx-session";
+/// Response header, one for each warning about the config, percent-encoded.
+pub const WARNING_HEADER: &str = "x-mcpx-warning";
+/// The header of MCP's Streamable HTTP transport that names a session.
+pub const MCP_SESSION_HEADER: &str = "mcp-session-id";
+
+shapes! {
+    /// The request of an op that takes nothing.
+    #[serde(deny_unknown_fields)]
+    pub struct Nothing {}
+
+    pub struct ErrorBody {
+        pub error: String,
+    }
+}

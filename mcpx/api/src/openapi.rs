@@ -1,0 +1,71 @@
+//! The OpenAPI document, from the op table.
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::{Value, json};
+
+use crate::{Document, ErrorBody, Op, VERSION, ops};
+
+pub fn document() -> Document {
+    let mut settings = SchemaSettings::draft2020_12();
+    settings.definitions_path = "/components/schemas".into();
+    let mut schemas = settings.into_generator();
+    let mut paths = json!({});
+    macro_rules! describe {
+        ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $summary:literal;)*) => {
+            $(paths[$path][stringify!($method).to_lowercase()] = operation::<ops::$op>(&mut schemas);)*
+        };
+    }
+    crate::with_ops!(describe);
+    let components = json!({
+        "schemas": schemas.take_definitions(true),
+        "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
+    });
+    let members = [
+        ("openapi", json!("3.1.0")),
+        ("info", json!({ "title": "mcpx", "version": VERSION })),
+        ("paths", paths),
+        ("components", components),
+        ("security", json!([{ "token": [] }, {}])),
+    ];
+    members
+        .map(|(key, value)| (key.to_owned(), value))
+        .into_iter()
+        .collect()
+}
+
+fn operation<O: Op>(schemas: &mut SchemaGenerator) -> Value {
+    let route = O::ROUTE;
+    let mut operation = json!({
+        "operationId": route.name,
+        "summary": route.summary,
+        "responses": {
+            "200": { "description": "Success", "content": content::<O::Response>(schemas) },
+            "default": {
+                "description": "4xx for the caller's fault, 502 or 504 for a server's",
+                "content": content::<ErrorBody>(schemas),
+            },
+        },
+    });
+    let in_path = |name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } });
+    let mut parameters = Vec::from_iter(route.parameter().map(in_path));
+    if route.has_body() {
+        operation["requestBody"] = json!({ "content": content::<O::Request>(schemas) });
+    } else {
+        let query = O::Request::json_schema(schemas).to_value();
+        for (name, schema) in query["properties"].as_object().into_iter().flatten() {
+            let required = query["required"]
+                .as_array()
+                .is_some_and(|names| names.contains(&json!(name)));
+            parameters.push(
+                json!({ "name": name, "in": "query", "required": required, "schema": schema }),
+            );
+        }
+    }
+    operation["parameters"] = parameters.into();
+    operation
+}
+
+fn content<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Value {
+    json!({ "application/json": { "schema": schemas.subschema_for::<T>() } })
+}

@@ -1,0 +1,140 @@
+//! Commands that list what servers offer.
+
+use mcpx_api::{Failure, Namespace, SearchQuery, ServerFilter, ToolFilter, Tools, ops};
+use mcpx_wire::Object;
+
+use super::App;
+use crate::error::Result;
+use crate::output::{self, count, summary};
+
+pub(super) const NO_SERVERS: &str =
+    "No servers. Add one with `mcpx servers add NAME -- COMMAND...`.";
+
+impl App {
+    pub(super) fn ls(&self, server: Option<String>) -> Result {
+        if server.is_none() {
+            return self.show_namespaces(
+                &self
+                    .ask::<ops::ListNamespaces>(&ServerFilter { server })?
+                    .namespaces,
+            );
+        }
+        self.show_tools(
+            &self.ask::<ops::ListTools>(&ToolFilter { server, tool: None })?,
+            "No tools.",
+        )
+    }
+
+    pub(super) fn refresh(&self, server: Option<String>) -> Result {
+        self.show_namespaces(
+            &self
+                .ask::<ops::Refresh>(&ServerFilter { server })?
+                .namespaces,
+        )
+    }
+
+    pub(super) fn search(&self, words: &[String]) -> Result {
+        let query = SearchQuery {
+            q: words.join(" "),
+            limit: None,
+        };
+        self.show_tools(&self.ask::<ops::Search>(&query)?, "No tool matches.")
+    }
+
+    pub(super) fn list_prompts(&self, server: Option<String>) -> Result {
+        let found = self.ask::<ops::ListPrompts>(&ServerFilter { server })?;
+        self.show_items(&found.prompts, &found.failures, "No prompts.", |prompt| {
+            let arguments: Vec<Object> = prompt.get("arguments").unwrap_or_default();
+            let argument = |argument: &Object| {
+                (
+                    text(argument, "name"),
+                    argument.get("required") == Some(true),
+                )
+            };
+            signature(prompt, arguments.iter().map(argument))
+        })
+    }
+
+    pub(super) fn list_resources(&self, server: Option<String>, templates: bool) -> Result {
+        let filter = ServerFilter { server };
+        let (items, failures, key) = if templates {
+            let found = self.ask::<ops::ListTemplates>(&filter)?;
+            (found.resource_templates, found.failures, "uriTemplate")
+        } else {
+            let found = self.ask::<ops::ListResources>(&filter)?;
+            (found.resources, found.failures, "uri")
+        };
+        self.show_items(&items, &failures, "No resources.", |item| {
+            mcpx_api::resource_uri(&text(item, "namespace"), &text(item, key))
+        })
+    }
+
+    fn show_namespaces(&self, namespaces: &[Namespace]) -> Result {
+        namespaces
+            .iter()
+            .filter_map(|row| row.error.as_ref())
+            .for_each(output::warn);
+        self.format.list(namespaces, NO_SERVERS, |row| {
+            let tools = if row.error.is_some() {
+                "failed".to_owned()
+            } else {
+                count(row.tools, "tool")
+            };
+            [
+                row.namespace.clone(),
+                tools,
+                summary(row.description.as_deref().unwrap_or_default()),
+            ]
+        })
+    }
+
+    fn show_tools(&self, found: &Tools, if_empty: &str) -> Result {
+        self.show_items(&found.tools, &found.failures, if_empty, |tool| {
+            let schema: Object = tool.get("inputSchema").unwrap_or_default();
+            let required: Vec<String> = schema.get("required").unwrap_or_default();
+            let properties: Object = schema.get("properties").unwrap_or_default();
+            signature(
+                tool,
+                properties
+                    .keys()
+                    .map(|name| (name.clone(), required.contains(name))),
+            )
+        })
+    }
+
+    fn show_items(
+        &self,
+        items: &[Object],
+        failures: &[Failure],
+        if_empty: &str,
+        label: impl Fn(&Object) -> String,
+    ) -> Result {
+        failures
+            .iter()
+            .for_each(|failure| output::warn(&failure.error));
+        // One cell, since one long label would otherwise pad every line.
+        self.format.list(items, if_empty, |item| {
+            [format!(
+                "{}  {}",
+                label(item),
+                summary(&text(item, "description"))
+            )]
+        })
+    }
+}
+
+fn text(item: &Object, key: &str) -> String {
+    item.text(key).unwrap_or_default()
+}
+
+/// `ns.name(needed, optional?)`.
+fn signature(item: &Object, arguments: impl Iterator<Item = (String, bool)>) -> String {
+    let arguments =
+        arguments.map(|(name, is_required)| if is_required { name } else { name + "?" });
+    let arguments = arguments.collect::<Vec<_>>().join(", ");
+    format!(
+        "{}.{}({arguments})",
+        text(item, "namespace"),
+        text(item, "name")
+    )
+}

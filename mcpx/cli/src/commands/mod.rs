@@ -1,0 +1,103 @@
+//! What each command does.
+
+mod call;
+mod configure;
+mod daemon;
+mod discover;
+mod reference;
+mod serve;
+
+use mcpx_api::Op;
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::launch::Local;
+use crate::output;
+use crate::tree::{Cli, Command, Servers, Settings};
+
+pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
+    let format = Format { is_json: cli.json };
+    // Commands that only describe mcpx must work with no home and no config.
+    let app = || -> Result<App> {
+        let local = Local::new(cli.config.as_deref(), cli.session, given)?;
+        Ok(App { local, format })
+    };
+    match cli.command {
+        Command::Ls { namespace } => app()?.ls(namespace),
+        Command::Search { words } => app()?.search(&words),
+        Command::Call(call) => app()?.call(&call),
+        Command::Prompts { target, arguments } => app()?.prompts(target, &arguments),
+        Command::Resources(resources) => app()?.resources(resources),
+        Command::Serve => serve::run(&app()?.local),
+        Command::Daemon => app()?.daemon(),
+        Command::Status => app()?.status(),
+        Command::Refresh { server } => app()?.refresh(server),
+        Command::Restart { server, lazy } => app()?.restart(server, lazy),
+        Command::Stop { all } => app()?.stop(all),
+        Command::Init => app()?.init(),
+        Command::Servers(Servers::List) => app()?.list_servers(),
+        Command::Servers(Servers::Add(server)) => app()?.add_server(&server),
+        Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),
+        Command::Settings(Settings::List) => app()?.list_settings(),
+        Command::Settings(Settings::Get { key }) => app()?.get_setting(&key),
+        Command::Settings(Settings::Set {
+            key,
+            value,
+            persist,
+        }) => app()?.change_setting(&key, Some(value.into()), persist),
+        Command::Settings(Settings::Unset { key, persist }) => {
+            app()?.change_setting(&key, None, persist)
+        }
+        Command::Log { server, failed } => app()?.log(server, failed),
+        Command::Help { command } => format.document(reference::help(&command)?),
+        Command::Man => format.document(reference::man()),
+        Command::Completion { shell } => format.document(reference::completion(shell)),
+        Command::Openapi => output::print(format!(
+            "{:#}",
+            serde_json::Value::from(mcpx_api::document())
+        )),
+    }
+}
+
+struct App {
+    local: Local,
+    format: Format,
+}
+
+impl App {
+    fn ask<O: Op>(&self, request: &O::Request) -> Result<O::Response> {
+        self.local.connect()?.ask::<O>(request)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Format {
+    is_json: bool,
+}
+
+impl Format {
+    fn show<T: Serialize>(self, value: &T, as_text: impl FnOnce(&T) -> String) -> Result {
+        if self.is_json {
+            output::print_json(value)
+        } else {
+            output::print(as_text(value))
+        }
+    }
+
+    /// An empty list prints nothing as text, so `if_empty` says on stderr that all went well.
+    fn list<T: Serialize, const COLUMNS: usize>(
+        self,
+        rows: &[T],
+        if_empty: &str,
+        cells: impl Fn(&T) -> [String; COLUMNS],
+    ) -> Result {
+        if rows.is_empty() && !self.is_json {
+            output::note(if_empty);
+        }
+        self.show(&rows, |rows| output::table(rows.iter().map(cells)))
+    }
+
+    fn document(self, text: String) -> Result {
+        self.show(&serde_json::json!({ "text": text }), |_| text)
+    }
+}

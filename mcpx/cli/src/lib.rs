@@ -1,0 +1,47 @@
+//! The command line: the clap tree, a small client of the daemon, and rendering.
+//!
+//! Internal to `mcpx`: this crate offers no stable API.
+
+mod arguments;
+mod client;
+mod commands;
+mod error;
+mod launch;
+mod output;
+mod setting_flags;
+mod tree;
+
+use std::env;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::FromArgMatches;
+use coverage_ledger_probe as probe;
+use mcpx_config::setting;
+
+use crate::error::Error;
+use crate::tree::Cli;
+
+pub fn main() -> ExitCode {
+    probe::declare(mcpx_daemon::declarations);
+    probe::declare(|| setting::ALL.iter().map(|setting| setting.declaration()));
+
+    let args: Vec<OsString> = env::args_os().collect();
+    let matches = probe::Cli::new(setting_flags::accept_anywhere(tree::command(), &args))
+        .reports_outcome()
+        .except_flags(setting_flags::is_setting)
+        .try_get_matches_from(args)
+        .unwrap_or_else(|error| error.exit());
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+
+    match setting_flags::given(&matches).and_then(|given| commands::run(cli, given)) {
+        Ok(()) => {
+            probe::command_succeeded();
+            ExitCode::SUCCESS
+        }
+        Err(Error { exit, message }) => {
+            output::note(format!("mcpx: {message}"));
+            ExitCode::from(exit as u8)
+        }
+    }
+}

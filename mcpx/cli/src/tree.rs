@@ -1,0 +1,223 @@
+//! The table of commands. Parsing, help, the man page and completions derive from it.
+
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+
+use crate::setting_flags;
+
+/// The tree, with each command's own settings among its flags.
+pub(crate) fn command() -> clap::Command {
+    Cli::command().mut_subcommands(setting_flags::list_in_help)
+}
+
+/// Runs your MCP servers once, in a local daemon, and offers them to the shell, over HTTP and as
+/// one small MCP server
+#[derive(Parser)]
+#[command(
+    name = "mcpx",
+    bin_name = "mcpx",
+    version,
+    disable_help_subcommand = true
+)]
+pub(crate) struct Cli {
+    /// Use this config file and no other [env: MCPX_CONFIG]
+    #[arg(
+        long,
+        global = true,
+        value_name = "FILE",
+        help_heading = "Global options"
+    )]
+    pub(crate) config: Option<PathBuf>,
+    /// Print the result as JSON
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub(crate) json: bool,
+    /// Name the caller in the log [env: MCPX_SESSION_ID]
+    #[arg(
+        long,
+        global = true,
+        value_name = "ID",
+        help_heading = "Global options"
+    )]
+    pub(crate) session: Option<String>,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// List the namespaces, or the tools of one
+    #[command(visible_alias = "namespaces")]
+    Ls {
+        /// The namespace whose tools to list
+        namespace: Option<String>,
+    },
+    /// Find tools by words of their names and descriptions
+    Search {
+        /// A tool needs only one of them, and ranks higher with more
+        #[arg(required = true)]
+        words: Vec<String>,
+    },
+    /// Call a tool
+    Call(Call),
+    /// List prompts, or get one
+    Prompts {
+        /// A namespace to list, or the prompt to get
+        #[arg(value_name = "NS[.PROMPT]")]
+        target: Option<String>,
+        /// One JSON object, - to read one from stdin, or KEY=VALUE pairs
+        arguments: Vec<String>,
+    },
+    /// List resources, or read one
+    Resources(Resources),
+    /// Be an MCP server on stdin and stdout
+    Serve,
+    /// Run the daemon in the foreground
+    Daemon,
+    /// Show the daemon and its servers, and start nothing
+    Status,
+    /// Ask servers afresh what they offer
+    Refresh {
+        /// Only this server
+        server: Option<String>,
+    },
+    /// Stop servers and start them again
+    Restart {
+        /// Only this server
+        server: Option<String>,
+        /// Leave each stopped until it is next needed
+        #[arg(long)]
+        lazy: bool,
+    },
+    /// Stop the daemon and its servers
+    Stop {
+        /// Stop the daemons of other configs too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Write a config file in this directory
+    Init,
+    /// List, add and remove servers
+    #[command(subcommand)]
+    Servers(Servers),
+    /// Show and change settings
+    #[command(subcommand)]
+    Settings(Settings),
+    /// Show the latest calls and warnings, oldest first
+    #[command(visible_alias = "logs")]
+    Log {
+        /// Only those of this server
+        #[arg(long, value_name = "NS")]
+        server: Option<String>,
+        /// Only failures and warnings
+        #[arg(long)]
+        failed: bool,
+    },
+    /// Show the help of mcpx, or of a command
+    Help {
+        /// Its words, as in `servers add`
+        command: Vec<String>,
+    },
+    /// Print the man page
+    Man,
+    /// Print a completion script for a shell
+    Completion { shell: clap_complete::Shell },
+    /// Print the OpenAPI document of /v1
+    Openapi,
+}
+
+#[derive(Args)]
+pub(crate) struct Call {
+    /// The namespace and the tool
+    #[arg(value_name = "NS.TOOL")]
+    pub(crate) tool: String,
+    /// One JSON object, - to read one from stdin, or KEY=VALUE pairs typed by the tool's schema
+    pub(crate) arguments: Vec<String>,
+    /// Print the server's whole result
+    #[arg(long)]
+    pub(crate) raw: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Resources {
+    /// A namespace to list, or mcpx://NS/URI to read
+    #[arg(value_name = "NS")]
+    pub(crate) target: Option<String>,
+    /// A resource of that namespace to read
+    pub(crate) uri: Option<String>,
+    /// List the resource templates
+    #[arg(long, conflicts_with = "uri")]
+    pub(crate) templates: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Servers {
+    /// List the configured servers, and start none
+    List,
+    /// Add a server to a config file
+    Add(NewServer),
+    /// Remove a server from the nearest config file that has it
+    Remove {
+        /// Its name in the config file
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct NewServer {
+    /// Its name, from which its namespace follows
+    pub(crate) name: String,
+    /// Give the server a variable; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub(crate) env: Vec<String>,
+    /// The file to write to [default: the nearest of mcpx's own, else .mcpx.json]
+    #[arg(long, value_name = "PLACE")]
+    pub(crate) persist: Option<Place>,
+    /// The program and its arguments
+    #[arg(last = true, required = true)]
+    pub(crate) command: Vec<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Settings {
+    /// List the settings with their values and sources
+    List,
+    /// Print a setting's value
+    Get {
+        /// Such as pool.callTimeout
+        key: String,
+    },
+    /// Change a setting until the daemon stops, or in a config file
+    Set {
+        /// Such as pool.callTimeout
+        key: String,
+        /// Such as 30s
+        value: String,
+        /// Write it to this config file
+        #[arg(long, value_name = "PLACE")]
+        persist: Option<Place>,
+    },
+    /// Undo `settings set`
+    Unset {
+        /// Such as pool.callTimeout
+        key: String,
+        /// Also remove it from this config file
+        #[arg(long, value_name = "PLACE")]
+        persist: Option<Place>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Place {
+    User,
+    Project,
+}
+
+impl From<Place> for mcpx_config::Place {
+    fn from(place: Place) -> Self {
+        match place {
+            Place::User => Self::User,
+            Place::Project => Self::Project,
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! Reads one config file, with errors that point into it.
+
+use std::collections::HashSet;
+
+use jsonc_parser::ast::{ObjectProp, Value};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions};
+
+use crate::{Config, ConfigFile, Error, Setting, Source, server, setting, variables};
+
+pub(crate) const SERVERS_KEY: &str = "mcpServers";
+pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
+
+/// JSON, comments and trailing commas, and nothing else of JSON5.
+pub(crate) const SYNTAX: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub(crate) struct Document<'a> {
+    pub(crate) file: &'a ConfigFile,
+    text: &'a str,
+}
+
+pub(crate) fn parse(file: &ConfigFile, text: &str) -> Result<Config, Error> {
+    let document = Document::new(file, text);
+    let mut config = Config::default();
+    let Some(root) = document.root()? else {
+        return Ok(config);
+    };
+    for member in document.members(&root, "the config")? {
+        match member.name.as_str() {
+            "$schema" => {}
+            SERVERS_KEY => {
+                for entry in document.members(&member.value, SERVERS_KEY)? {
+                    config.servers.extend(server::parse(&document, entry)?);
+                }
+            }
+            key => document.read_settings(key, member, &mut config)?,
+        }
+    }
+    Ok(config)
+}
+
+impl<'a> Document<'a> {
+    pub(crate) fn new(file: &'a ConfigFile, text: &'a str) -> Self {
+        let text = text.trim_start_matches(BYTE_ORDER_MARK);
+        Self { file, text }
+    }
+
+    /// `None` if the file holds nothing but comments.
+    fn root(&self) -> Result<Option<Value<'a>>, Error> {
+        jsonc_parser::parse_to_ast(self.text, &CollectOptions::default(), &SYNTAX)
+            .map(|parsed| parsed.value)
+            .map_err(|error| self.error(&error.range(), error.kind()))
+    }
+
+    /// Checks the syntax, and that whatever an edit may add to is an object.
+    pub(crate) fn check_shape(&self) -> Result<(), Error> {
+        let Some(root) = self.root()? else {
+            return Ok(());
+        };
+        for member in self.members(&root, "the config")? {
+            let key = member.name.as_str();
+            if key == SERVERS_KEY || is_group(key) {
+                self.members(&member.value, key)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn error(&self, at: &impl Ranged, cause: impl ToString) -> Error {
+        let before = &self.text[..self.text.floor_char_boundary(at.start())];
+        let line_start = before.rfind('\n').map_or(0, |index| index + 1);
+        Error::At {
+            file: self.file.path.clone(),
+            line: before.matches('\n').count() + 1,
+            column: before[line_start..].chars().count() + 1,
+            cause: cause.to_string(),
+        }
+    }
+
+    pub(crate) fn members<'v>(
+        &self,
+        value: &'v Value<'a>,
+        what: &str,
+    ) -> Result<&'v [ObjectProp<'a>], Error> {
+        let Value::Object(object) = value else {
+            return Err(self.error(value, format!("{what} must be an object")));
+        };
+        let mut names = HashSet::new();
+        for member in &object.properties {
+            let name = member.name.as_str();
+            if !names.insert(name) {
+                return Err(self.error(member, format!("`{name}` appears twice in {what}")));
+            }
+        }
+        Ok(&object.properties)
+    }
+
+    /// A string, or a number or boolean as it is written.
+    pub(crate) fn scalar(&self, value: &Value<'_>, what: &str) -> Result<String, Error> {
+        match value {
+            Value::StringLit(text) => Ok(text.value.to_string()),
+            Value::NumberLit(number) => Ok(number.value.to_owned()),
+            Value::BooleanLit(boolean) => Ok(boolean.value.to_string()),
+            _ => Err(self.error(value, format!("{what} must be a string"))),
+        }
+    }
+
+    fn expanded(&self, value: &Value<'_>, what: &str) -> Result<String, Error> {
+        variables::expand(&self.scalar(value, what)?)
+            .map_err(|cause| self.error(value, format!("{what}: {cause}")))
+    }
+
+    /// Reads the setting `key`, or the group of settings under it.
+    fn read_settings(
+        &self,
+        key: &str,
+        member: &ObjectProp<'a>,
+        config: &mut Config,
+    ) -> Result<(), Error> {
+        let value = &member.value;
+        if let Ok(setting) = Setting::find(key) {
+            let given = match value {
+                Value::NullKeyword(_) => return Ok(()),
+                Value::Array(array) if matches!(setting.kind, setting::Kind::Names) => {
+                    let items = array.elements.iter().map(|item| self.expanded(item, key));
+                    items.collect::<Result<_, _>>()?
+                }
+                _ => self.expanded(value, key)?.into(),
+            };
+            let set = config.settings.set(setting, &given, Source::File);
+            set.map_err(|cause| self.error(value, cause))?;
+        } else if is_group(key) {
+            for inner in self.members(value, key)? {
+                self.read_settings(&format!("{key}.{}", inner.name.as_str()), inner, config)?;
+            }
+        } else {
+            let warning = self.error(member, format!("unknown setting `{key}` is ignored"));
+            config.warnings.push(warning.to_string());
+        }
+        Ok(())
+    }
+}
+
+fn is_group(key: &str) -> bool {
+    let mut rests = setting::ALL
+        .iter()
+        .filter_map(|setting| setting.key.strip_prefix(key));
+    rests.any(|rest| rest.starts_with('.'))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const TOKENS: &str = r#"{ "search" : { "limit" : 3 } , "mcpServers" : { "é" : { "command" : "x" , "args" : [ "y" ] } } }"#;
+
+    fn read(text: &str) -> Result<Config, Error> {
+        parse(&ConfigFile::beside("/p/.mcpx.json".into()), text)
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn layout_and_comments_change_nothing(
+            mark in "\u{feff}?",
+            gap in r"( |\t|\r\n|\n\n|/\* \} \*/|// é\r?\n){1,3}",
+            comma in ",?",
+        ) {
+            let text = mark + &TOKENS.replace(" }", &format!("{comma} }}")).replace(' ', &gap);
+            prop_assert_eq!(format!("{:?}", read(&text)), format!("{:?}", read(TOKENS)));
+        }
+
+        #[test]
+        fn damage_gives_a_config_or_an_error_with_a_place(at in 0..TOKENS.len(), junk in r#"[\]\[{}",:é\\0]{1,3}"#) {
+            let (before, after) = TOKENS.split_at(TOKENS.floor_char_boundary(at));
+            let result = read(&format!("{before}{junk}{after}"));
+            let is_placed = matches!(result, Ok(_) | Err(Error::At { line: 1, .. }));
+            prop_assert!(is_placed);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Config files, the settings registry, and the places where mcpx keeps things.
+//!
+//! Internal to `mcpx`: this crate offers no stable API.
+
+mod document;
+mod duration;
+pub mod edit;
+mod server;
+pub mod setting;
+mod settings;
+mod sources;
+mod state;
+mod variables;
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use duration::Limit;
+pub use server::{Launch, Server};
+pub use setting::{Scope, Setting};
+pub use settings::{Settings, Source};
+pub use sources::{ConfigFile, Place, Sources};
+pub use state::{DaemonFiles, StateDir};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}:{line}:{column}: {cause}", file.display())]
+    At {
+        file: PathBuf,
+        line: usize,
+        column: usize,
+        cause: String,
+    },
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    #[error("{0}")]
+    Invalid(String),
+    /// An edit that the config as it stands does not allow.
+    #[error("{0}")]
+    Conflict(String),
+    #[error("no config file has a server named `{0}`")]
+    NoSuchServer(String),
+}
+
+impl Error {
+    /// For `map_err`: names the path that an I/O error is about.
+    pub fn io(path: &Path) -> impl Fn(io::Error) -> Self {
+        |cause| Self::Io {
+            path: path.to_owned(),
+            cause,
+        }
+    }
+}
+
+/// What a set of config files says, merged.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    /// The nearest file's first.
+    pub servers: Vec<Server>,
+    pub settings: Settings,
+    pub warnings: Vec<String>,
+}
+
+impl Config {
+    /// Merges files, nearest first, whose contents are `texts`.
+    pub fn parse(files: &[ConfigFile], texts: &[String]) -> Result<Self, Error> {
+        let mut merged = Self::default();
+        for (file, text) in files.iter().zip(texts) {
+            let mut farther = document::parse(file, text)?;
+            farther.settings.overlay(&merged.settings);
+            merged.settings = farther.settings;
+            farther
+                .servers
+                .retain(|far| merged.servers.iter().all(|near| near.name != far.name));
+            merged.servers.append(&mut farther.servers);
+            merged.warnings.append(&mut farther.warnings);
+        }
+        merged.fail_clashing_namespaces();
+        Ok(merged)
+    }
+
+    fn fail_clashing_namespaces(&mut self) {
+        let mut owners = HashMap::new();
+        for server in self.servers.iter_mut().filter(|server| !server.disabled) {
+            let owner = owners
+                .entry(server.namespace.clone())
+                .or_insert_with(|| server.name.clone());
+            if *owner != server.name {
+                server.launch = Err(format!(
+                    "its namespace `{}` belongs to `{owner}`; set `mcpx.namespace`",
+                    server.namespace
+                ));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..Default::default()
+    }
+}

@@ -1,0 +1,209 @@
+//! One entry of `mcpServers`.
+
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::ast::{ObjectProp, Value};
+
+use crate::document::Document;
+use crate::{Error, Limit, variables};
+
+/// Keys that mcpx reserves. To run such a server and ignore them could expose or share too much.
+const UNSUPPORTED_OPTIONS: [&str; 8] = [
+    "sharing",
+    "scope",
+    "max",
+    "min",
+    "tools",
+    "excludeTools",
+    "profiles",
+    "default",
+];
+
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub name: String,
+    pub namespace: String,
+    pub description: Option<String>,
+    pub disabled: bool,
+    pub file: PathBuf,
+    /// The command and its arguments before variables are expanded, so safe to show.
+    pub written: Vec<String>,
+    /// How to start it, or why this server alone cannot be used.
+    pub launch: Result<Launch, String>,
+    pub call_timeout: Option<Limit>,
+    pub start_timeout: Option<Limit>,
+    pub idle_timeout: Option<Limit>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub program: PathBuf,
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub cwd: PathBuf,
+}
+
+/// The fields of an entry as they are written.
+#[derive(Default)]
+struct Written {
+    command: Option<String>,
+    args: Vec<String>,
+    env: Vec<(String, String)>,
+    cwd: Option<String>,
+}
+
+/// `None` for an entry that launches `mcpx serve`, which would have the gateway call itself.
+pub(crate) fn parse<'a>(
+    document: &Document<'a>,
+    entry: &ObjectProp<'a>,
+) -> Result<Option<Server>, Error> {
+    let name = entry.name.as_str();
+    if name.trim().is_empty() {
+        return Err(document.error(entry, "a server needs a name"));
+    }
+    let mut server = Server {
+        name: name.to_owned(),
+        namespace: namespace_for(name),
+        description: None,
+        disabled: false,
+        file: document.file.path.clone(),
+        written: Vec::new(),
+        launch: Err(String::new()),
+        call_timeout: None,
+        start_timeout: None,
+        idle_timeout: None,
+    };
+    let mut written = Written::default();
+    let mut problem = None;
+    for field in document.members(&entry.value, &format!("server `{name}`"))? {
+        let (key, value) = (field.name.as_str(), &field.value);
+        let what = format!("`{key}` of `{name}`");
+        match (key, value) {
+            (_, Value::NullKeyword(_)) => {}
+            ("command", _) => written.command = Some(document.scalar(value, &what)?),
+            ("cwd", _) => written.cwd = Some(document.scalar(value, &what)?),
+            ("args", Value::Array(array)) => {
+                for item in &array.elements {
+                    written
+                        .args
+                        .push(document.scalar(item, &format!("each of {what}"))?);
+                }
+            }
+            ("args", _) => return Err(document.error(value, format!("{what} must be an array"))),
+            ("env", _) => {
+                for variable in document.members(value, &what)? {
+                    let text = document.scalar(&variable.value, &format!("each of {what}"))?;
+                    written.env.push((variable.name.as_str().to_owned(), text));
+                }
+            }
+            ("disabled", Value::BooleanLit(flag)) => server.disabled = flag.value,
+            ("disabled", _) => {
+                return Err(document.error(value, format!("{what} must be true or false")));
+            }
+            ("url" | "aliasOf", _) => problem = Some(unsupported(key)),
+            ("mcpx", _) => {
+                for option in document.members(value, &what)? {
+                    problem = problem.or(server.read_option(document, option)?);
+                }
+            }
+            // Hosts keep their own fields in the same files.
+            _ => {}
+        }
+    }
+    server.written = written
+        .command
+        .iter()
+        .chain(&written.args)
+        .cloned()
+        .collect();
+    server.launch = problem.map_or_else(|| written.expand(&document.file.base), Err);
+    Ok((!server.launch.as_ref().is_ok_and(Launch::is_mcpx_serve)).then_some(server))
+}
+
+impl Server {
+    /// Reads a member of the `mcpx` block, and gives the reason if it makes the server unusable.
+    fn read_option(
+        &mut self,
+        document: &Document<'_>,
+        option: &ObjectProp<'_>,
+    ) -> Result<Option<String>, Error> {
+        let (key, value) = (option.name.as_str(), &option.value);
+        let what = format!("`mcpx.{key}` of `{}`", self.name);
+        let invalid = |cause: String| document.error(value, format!("{what}: {cause}"));
+        if UNSUPPORTED_OPTIONS.contains(&key) {
+            return Ok(Some(unsupported(&format!("mcpx.{key}"))));
+        }
+        let written = document.scalar(value, &what);
+        let text = match written.as_deref().map(variables::expand) {
+            Ok(Err(cause)) => return Ok(Some(format!("`mcpx.{key}`: {cause}"))),
+            Ok(Ok(expanded)) => Ok(expanded),
+            Err(_) => written,
+        };
+        let limit = |text: String| text.parse().map(Some).map_err(invalid);
+        match key {
+            "namespace" => {
+                self.namespace = text?;
+                if self.namespace != namespace_for(&self.namespace) {
+                    return Err(invalid(format!(
+                        "`{}` is not a namespace: use letters, digits and _, and no digit first",
+                        self.namespace
+                    )));
+                }
+            }
+            "description" => self.description = Some(text?),
+            "callTimeout" => self.call_timeout = limit(text?)?,
+            "startTimeout" => self.start_timeout = limit(text?)?,
+            "idleTimeout" => self.idle_timeout = limit(text?)?,
+
+            _ => return Err(document.error(option, format!("unknown key {what}"))),
+        }
+        Ok(None)
+    }
+}
+
+impl Written {
+    fn expand(&self, base: &Path) -> Result<Launch, String> {
+        let expand = |field: &str, text: &str| {
+            variables::expand(text).map_err(|cause| format!("`{field}`: {cause}"))
+        };
+        let command = self.command.as_deref().filter(|text| !text.is_empty());
+        let command = expand("command", command.ok_or("it has no `command`")?)?;
+        let cwd = match &self.cwd {
+            Some(cwd) => base.join(expand("cwd", cwd)?),
+            None => base.to_owned(),
+        };
+        let args = self.args.iter().map(|arg| expand("args", arg));
+        let env = self.env.iter().map(|(name, text)| {
+            expand(&format!("env.{name}"), text).map(|value| (name.clone(), value))
+        });
+        Ok(Launch {
+            program: if command.contains('/') {
+                cwd.join(command)
+            } else {
+                command.into()
+            },
+            args: args.collect::<Result<_, _>>()?,
+            env: env.collect::<Result<_, _>>()?,
+            cwd,
+        })
+    }
+}
+
+impl Launch {
+    fn is_mcpx_serve(&self) -> bool {
+        self.program.ends_with("mcpx") && self.args.iter().any(|arg| arg == "serve")
+    }
+}
+
+fn unsupported(field: &str) -> String {
+    format!("`{field}` is not supported by this version of mcpx")
+}
+
+/// The nearest thing to `name` that is an identifier in a script.
+fn namespace_for(name: &str) -> String {
+    let namespace = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    match namespace.chars().next() {
+        None | Some('0'..='9') => format!("_{namespace}"),
+        Some(_) => namespace,
+    }
+}

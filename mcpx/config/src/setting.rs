@@ -1,0 +1,174 @@
+//! The table of settings. A key's variable and flag follow from it.
+
+use std::net::IpAddr;
+
+use coverage_ledger_probe as probe;
+use serde_json::Value;
+
+use crate::Limit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    /// One value for all of a daemon's callers.
+    Daemon,
+    /// A request may bring its own value.
+    Call,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Duration,
+    Count,
+    Port,
+    Address,
+    Choice(&'static [&'static str]),
+    Names,
+}
+
+#[derive(Debug)]
+pub struct Setting {
+    pub key: &'static str,
+    pub kind: Kind,
+    /// As a user would type it.
+    pub default: &'static str,
+    pub scope: Scope,
+    /// Whether a running daemon takes up a change.
+    pub hot: bool,
+    /// A shorter spelling of its flag.
+    pub alias: Option<&'static str>,
+    pub about: &'static str,
+}
+
+macro_rules! settings {
+    ($($constant:ident = $key:literal, $kind:expr, $default:literal, $scope:ident,
+       hot: $hot:literal, $alias:expr, $about:literal;)*) => {
+        $(pub const $constant: &Setting = &Setting {
+            key: $key, kind: $kind, default: $default, scope: Scope::$scope,
+            hot: $hot, alias: $alias, about: $about,
+        };)*
+        pub const ALL: &[&Setting] = &[$($constant),*];
+    };
+}
+
+settings! {
+    AUTH_MODE = "auth.mode", Kind::Choice(&["token", "off"]), "token", Daemon, hot: false, None,
+        "Whether TCP callers need a bearer token (token), or not (off; on loopback only)";
+    DAEMON_ADDRESS = "daemon.address", Kind::Address, "127.0.0.1", Daemon, hot: false, None,
+        "The IP address for TCP";
+    DAEMON_IDLE_EXIT = "daemon.idleExit", Kind::Duration, "4h", Daemon, hot: true, None,
+        "How long a daemon with no TCP port runs without a request; 0 is for ever";
+    DAEMON_PORT = "daemon.port", Kind::Port, "none", Daemon, hot: false, Some("port"),
+        "The TCP port to listen on besides the socket; 0 picks a free one";
+    LOG_QUERY_LIMIT = "logstore.queryLimit", Kind::Count, "100", Call, hot: true, Some("limit"),
+        "The most records that one query of the log gives";
+    MCP_PASSTHROUGH = "mcp.passthrough", Kind::Names, "", Call, hot: true, Some("passthrough"),
+        "Servers to offer over MCP under their own names, in place of code mode";
+    POOL_CALL_TIMEOUT = "pool.callTimeout", Kind::Duration, "2m", Call, hot: true, None,
+        "How long a server may take over one request; 0 is for ever";
+    POOL_IDLE_TIMEOUT = "pool.idleTimeout", Kind::Duration, "30m", Daemon, hot: true, None,
+        "How long an unused server keeps running; 0 is for ever";
+    POOL_START_TIMEOUT = "pool.startTimeout", Kind::Duration, "30s", Call, hot: true, None,
+        "How long a server may take to start, or to list what it offers; 0 is for ever";
+    SEARCH_LIMIT = "search.limit", Kind::Count, "20", Call, hot: true, Some("limit"),
+        "The most tools that a search gives";
+}
+
+impl Setting {
+    pub fn find(key: &str) -> Result<&'static Self, String> {
+        let found = ALL.iter().find(|setting| setting.key == key).copied();
+        found.ok_or_else(|| format!("unknown setting `{key}`; `mcpx settings list` shows them all"))
+    }
+
+    /// `pool-call-timeout` for `pool.callTimeout`.
+    pub fn flag(&self) -> String {
+        let mut flag = String::new();
+        let mut in_word = false;
+        for character in self.key.chars() {
+            if in_word && character.is_ascii_uppercase() {
+                flag.push('-');
+            }
+            in_word = character.is_ascii_lowercase();
+            flag.push(character.to_ascii_lowercase());
+        }
+        flag.replace('.', "-")
+    }
+
+    /// `MCPX_POOL_CALL_TIMEOUT` for `pool.callTimeout`.
+    pub fn variable(&self) -> String {
+        format!("MCPX_{}", self.flag().replace('-', "_").to_uppercase())
+    }
+
+    pub fn default_value(&self) -> Value {
+        self.kind.parse(self.default).expect("the default is valid")
+    }
+
+    /// The checked value, from JSON or from a string that spells it.
+    pub fn accept(&self, value: &Value) -> Result<Value, String> {
+        let accepted = self.kind.parse(&Self::spell(value));
+        accepted.map_err(|cause| format!("{}: {cause}", self.key))
+    }
+
+    /// A value as a user would type it.
+    pub fn spell(value: &Value) -> String {
+        match value {
+            Value::Null => "none".to_owned(),
+            Value::String(text) => text.clone(),
+            Value::Array(items) => items.iter().map(Self::spell).collect::<Vec<_>>().join(","),
+            other => other.to_string(),
+        }
+    }
+
+    pub(crate) fn entry(&self) -> probe::Entry<'static> {
+        probe::entry("setting", self.key)
+    }
+
+    pub fn declaration(&self) -> probe::Declaration {
+        probe::Declaration::new("setting", self.key)
+    }
+}
+
+impl Scope {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Daemon => "daemon",
+            Self::Call => "call",
+        }
+    }
+}
+
+impl Kind {
+    pub fn parse(self, text: &str) -> Result<Value, String> {
+        let text = text.trim();
+        let not = |expected: &str| format!("`{text}` is not {expected}");
+        match self {
+            Self::Duration => text.parse::<Limit>().map(|_| text.into()),
+            Self::Count => match text.parse::<u32>() {
+                Ok(count @ 1..) => Ok(count.into()),
+                _ => Err(not("a whole number from 1 to 4294967295")),
+            },
+            Self::Port if text == "none" => Ok(Value::Null),
+            Self::Port => (text.parse::<u16>().map(Value::from))
+                .map_err(|_| not("a port from 0 to 65535, or none")),
+            Self::Address => (text.parse::<IpAddr>().map(|ip| ip.to_string().into()))
+                .map_err(|_| not("an IP address")),
+            Self::Choice(choices) if choices.contains(&text) => Ok(text.into()),
+            Self::Choice(choices) => Err(not(&choices.join(" or "))),
+            Self::Names => {
+                let names = text.split(',').map(str::trim);
+                Ok(names.filter(|name| !name.is_empty()).collect())
+            }
+        }
+    }
+
+    /// What stands for a value in help.
+    pub fn placeholder(self) -> &'static str {
+        match self {
+            Self::Duration => "DURATION",
+            Self::Count => "N",
+            Self::Port => "PORT",
+            Self::Address => "IP",
+            Self::Choice(_) => "MODE",
+            Self::Names => "A,B",
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Which config files govern a directory.
+
+use std::path::{self, Path, PathBuf};
+use std::{env, fmt, fs};
+
+use crate::{Config, Error};
+
+const PROJECT_FILE: &str = ".mcpx.json";
+/// Hosts own this one: mcpx reads it, and adds nothing to it.
+const HOSTS_FILE: &str = ".mcp.json";
+const PROJECT_FILES: [&str; 3] = [PROJECT_FILE, ".mcpx/config.json", HOSTS_FILE];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConfigFile {
+    pub path: PathBuf,
+    /// Where its servers run, and what their relative paths start from.
+    pub base: PathBuf,
+}
+
+impl ConfigFile {
+    pub(crate) fn beside(path: PathBuf) -> Self {
+        let folder = path.parent().unwrap_or(&path);
+        let project = folder.parent().filter(|_| folder.ends_with(".mcpx"));
+        let base = project.unwrap_or(folder).to_owned();
+        Self { path, base }
+    }
+
+    pub(crate) fn read(&self) -> Result<String, Error> {
+        fs::read_to_string(&self.path).map_err(Error::io(&self.path))
+    }
+}
+
+impl fmt::Display for ConfigFile {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path.display().fmt(out)
+    }
+}
+
+/// Where an edit is to go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    User,
+    Project,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sources {
+    /// Nearest first.
+    pub files: Vec<ConfigFile>,
+    /// Whether the user named the one file.
+    pub is_named: bool,
+    directory: PathBuf,
+    user: Option<ConfigFile>,
+}
+
+impl Sources {
+    /// The file that `named` or `MCPX_CONFIG` names, or else those of the current directory.
+    pub fn discover(named: Option<&Path>) -> Result<Self, Error> {
+        let directory = env::current_dir().map_err(Error::io(Path::new(".")))?;
+        let user = xdg_directory("XDG_CONFIG_HOME", ".config")
+            .map(|directory| ConfigFile::beside(directory.join("config.json")));
+        let named = named
+            .map(Path::to_owned)
+            .or_else(|| path_from("MCPX_CONFIG"));
+        let mut sources = Self {
+            files: Vec::new(),
+            is_named: named.is_some(),
+            directory,
+            user,
+        };
+        if let Some(path) = named {
+            let resolved = fs::canonicalize(&path).or_else(|_| path::absolute(&path));
+            sources
+                .files
+                .push(ConfigFile::beside(resolved.map_err(Error::io(&path))?));
+        }
+        sources.rediscover();
+        Ok(sources)
+    }
+
+    /// Takes in a file that an edit has created.
+    pub fn rediscover(&mut self) {
+        if !self.is_named {
+            self.files = (self.directory.ancestors())
+                .flat_map(|folder| PROJECT_FILES.map(|name| ConfigFile::beside(folder.join(name))))
+                .chain(self.user.clone())
+                .filter(|file| file.path.is_file())
+                .collect();
+        }
+    }
+
+    pub fn paths(&self) -> Vec<String> {
+        self.files.iter().map(ConfigFile::to_string).collect()
+    }
+
+    pub fn read(&self) -> Result<Vec<String>, Error> {
+        self.files.iter().map(ConfigFile::read).collect()
+    }
+
+    pub fn load(&self) -> Result<Config, Error> {
+        Config::parse(&self.files, &self.read()?)
+    }
+
+    /// The file that `init` creates.
+    pub fn here(&self) -> ConfigFile {
+        if self.is_named {
+            return self.files[0].clone();
+        }
+        ConfigFile::beside(self.directory.join(PROJECT_FILE))
+    }
+
+    /// The file for an edit, which need not exist yet. With no `place`, the nearest of mcpx's own.
+    pub fn target(&self, place: Option<Place>) -> Result<ConfigFile, Error> {
+        if self.is_named {
+            return Ok(self.here());
+        }
+        if place == Some(Place::User) {
+            let homeless = || Error::Invalid("neither XDG_CONFIG_HOME nor HOME is set".to_owned());
+            return self.user.clone().ok_or_else(homeless);
+        }
+        let suits = |file: &&ConfigFile| {
+            let is_users = Some(*file) == self.user.as_ref();
+            !file.path.ends_with(HOSTS_FILE) && (place.is_none() || !is_users)
+        };
+        let nearest = self.files.iter().find(suits).cloned();
+        Ok(nearest.unwrap_or_else(|| self.here()))
+    }
+}
+
+pub(crate) fn path_from(variable: &str) -> Option<PathBuf> {
+    let value = env::var_os(variable).filter(|value| !value.is_empty());
+    value.map(PathBuf::from)
+}
+
+/// mcpx's folder in an XDG base directory.
+pub(crate) fn xdg_directory(variable: &str, under_home: &str) -> Option<PathBuf> {
+    let base = path_from(variable).or_else(|| Some(env::home_dir()?.join(under_home)))?;
+    Some(base.join("mcpx"))
+}

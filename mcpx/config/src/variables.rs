@@ -1,0 +1,63 @@
+//! `${NAME}`, `${env:NAME}` and `${NAME:-default}` in config strings. `$${` is a literal `${`.
+
+use std::env;
+
+pub(crate) fn expand(text: &str) -> Result<String, String> {
+    expand_with(text, |name| env::var(name).ok())
+}
+
+fn expand_with(text: &str, lookup: impl Fn(&str) -> Option<String>) -> Result<String, String> {
+    let mut expanded = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once("${") {
+        expanded += before;
+        if before.ends_with('$') {
+            expanded.push('{');
+            rest = after;
+            continue;
+        }
+        let (reference, after) = after
+            .split_once('}')
+            .ok_or("`${` is never closed; write `$${` for the text itself")?;
+        let reference = reference.strip_prefix("env:").unwrap_or(reference);
+        expanded += &match reference.split_once(":-") {
+            Some((name, default)) => lookup(name)
+                .filter(|value| !value.is_empty())
+                .unwrap_or_else(|| default.to_owned()),
+            None => {
+                lookup(reference).ok_or_else(|| format!("the variable `{reference}` is not set"))?
+            }
+        };
+        rest = after;
+    }
+    Ok(expanded + rest)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::expand_with;
+
+    #[test]
+    fn each_form_expands_and_a_missing_variable_is_named() {
+        let expand = |text| expand_with(text, |name| (name == "A").then(|| "1".to_owned()));
+        assert_eq!(
+            expand("${A} ${env:A} ${A:-x} ${B:-x} $A").unwrap(),
+            "1 1 1 x $A"
+        );
+        assert!(expand("${B}").unwrap_err().contains("`B`"));
+        assert!(expand("${A").is_err());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn escaped_text_and_values_are_never_expanded(text in "[$aé{}:-]{0,12}") {
+            let escaped = expand_with(&text.replace("${", "$${"), |_| None);
+            prop_assert_eq!(escaped, Ok(text.clone()));
+            prop_assert_eq!(expand_with("${V}", |_| Some(text.clone())), Ok(text));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What the servers offer, gathered so that one that fails hides no other.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use mcpx_api::{Namespace, Tools};
+use mcpx_config::setting;
+use mcpx_upstream::{Item, List, Upstream};
+use mcpx_wire::Object;
+
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::search::{Query, hint};
+
+/// One list of each of several servers.
+pub(crate) struct Listing<'a>(pub(crate) Vec<(&'a Upstream, Fetched)>);
+
+type Fetched = Result<Arc<[Item]>, Failure>;
+
+impl<'a> Listing<'a> {
+    pub(crate) fn items(&self) -> impl Iterator<Item = (&'a Upstream, &Item)> {
+        self.0.iter().flat_map(|(upstream, items)| {
+            let items = items.as_deref().unwrap_or_default();
+            items.iter().map(|item| (*upstream, item))
+        })
+    }
+
+    pub(crate) fn rows(&self) -> Vec<Object> {
+        self.items().map(row).collect()
+    }
+
+    pub(crate) fn failures(&self) -> Vec<mcpx_api::Failure> {
+        let failures = self.0.iter().filter_map(|(upstream, items)| {
+            Some(mcpx_api::Failure {
+                server: upstream.config.name.clone(),
+                error: items.as_ref().err()?.message.clone(),
+            })
+        });
+        failures.collect()
+    }
+}
+
+fn row((upstream, item): (&Upstream, &Item)) -> Object {
+    item.definition
+        .clone()
+        .with("namespace", &upstream.config.namespace)
+}
+
+impl Context {
+    pub(crate) async fn gather<'a>(&self, list: List, upstreams: Vec<&'a Upstream>) -> Listing<'a> {
+        let fetches = upstreams.into_iter().map(|upstream| async move {
+            let items = upstream.list_unless_failing(list, &self.caller).await;
+            (upstream, items.map_err(Failure::of(upstream)))
+        });
+        Listing(join_all(fetches).await)
+    }
+
+    /// The list of all servers, or of the named one, whose failure is then the request's.
+    pub(crate) async fn listing(
+        &self,
+        list: List,
+        server: Option<&str>,
+    ) -> Result<Listing<'_>, Failure> {
+        let Some(name) = server else {
+            return Ok(self.gather(list, self.enabled().collect()).await);
+        };
+        let upstream = self.upstream(name)?;
+        let items = upstream
+            .list(list, &self.caller)
+            .await
+            .map_err(Failure::of(upstream))?;
+        Ok(Listing(vec![(upstream, Ok(items))]))
+    }
+
+    /// Fails unless the server has this tool or prompt.
+    pub(crate) async fn require(
+        &self,
+        upstream: &Upstream,
+        list: List,
+        name: &str,
+    ) -> Result<(), Failure> {
+        if upstream
+            .offers(list, name, &self.caller)
+            .await
+            .map_err(Failure::of(upstream))?
+        {
+            return Ok(());
+        }
+        let items = upstream
+            .list(list, &self.caller)
+            .await
+            .map_err(Failure::of(upstream))?;
+        Err(Failure::not_found(format!(
+            "unknown {} `{}.{name}`; {}",
+            list.member().trim_end_matches('s'),
+            upstream.config.namespace,
+            hint(name, items.iter().map(|item| &*item.key)),
+        )))
+    }
+
+    pub(crate) async fn namespaces(&self, server: Option<&str>) -> Result<Vec<Namespace>, Failure> {
+        let listing = self.listing(List::Tools, server).await?;
+        let rows = listing.0.into_iter().map(|(upstream, tools)| Namespace {
+            namespace: upstream.config.namespace.clone(),
+            server: upstream.config.name.clone(),
+            description: upstream.config.description.clone(),
+            tools: tools.as_ref().map_or(0, |tools| tools.len()),
+            error: tools.err().map(|failure| failure.message),
+        });
+        Ok(rows.collect())
+    }
+
+    pub(crate) async fn tools(
+        &self,
+        server: Option<&str>,
+        tool: Option<&str>,
+    ) -> Result<Tools, Failure> {
+        if let Some(tool) = tool {
+            let server = server.ok_or_else(|| Failure::invalid("`tool` needs `server`"))?;
+            self.require(self.upstream(server)?, List::Tools, tool)
+                .await?;
+        }
+        let listing = self.listing(List::Tools, server).await?;
+        let wanted = listing
+            .items()
+            .filter(|(_, item)| tool.is_none_or(|name| item.key == name));
+        Ok(Tools {
+            tools: wanted.map(row).collect(),
+            failures: listing.failures(),
+        })
+    }
+
+    pub(crate) async fn search(&self, words: &str, limit: Option<u32>) -> Result<Tools, Failure> {
+        let query = Query::new(words)
+            .ok_or_else(|| Failure::invalid("a search needs a word to look for"))?;
+        let limit = limit.unwrap_or_else(|| self.caller.settings.count(setting::SEARCH_LIMIT));
+        let listing = self.listing(List::Tools, None).await?;
+        let ranked = listing.items().filter_map(|(upstream, item)| {
+            let rank = query.rank(&upstream.config.namespace, &item.key, &item.description)?;
+            Some((rank, (upstream, item)))
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_by_key(|(rank, _)| Reverse(*rank));
+        let best = ranked.into_iter().take(limit as usize);
+        Ok(Tools {
+            tools: best.map(|(_, found)| row(found)).collect(),
+            failures: listing.failures(),
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! What every handler is given: the daemon, its config of the moment, and the caller.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, HeaderName, HeaderValue};
+use mcpx_api::{SESSION_HEADER, SETTINGS_HEADER, WARNING_HEADER};
+use mcpx_config::{Scope, Setting, Settings, Source};
+use mcpx_upstream::{Busy, Caller, Upstream};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use serde_json::{Map, Value};
+
+use crate::failure::Failure;
+use crate::http::header;
+use crate::server::Daemon;
+
+const ESCAPED_IN_HEADERS: &AsciiSet = &CONTROLS.add(b'%');
+/// Clients limit how many headers they take. `status` has every warning.
+const MAX_WARNING_HEADERS: usize = 10;
+
+pub(crate) struct Context {
+    pub(crate) daemon: Arc<Daemon>,
+    pub(crate) upstreams: Arc<[Upstream]>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) caller: Caller,
+    /// The last segment of the path, for a route that takes one.
+    pub(crate) subject: String,
+    _busy: Busy,
+}
+
+impl Context {
+    pub(crate) fn new(daemon: Arc<Daemon>, headers: &HeaderMap) -> Result<Self, Failure> {
+        let mut config = daemon.config.current();
+        if let Some(text) = header(headers, SETTINGS_HEADER) {
+            apply_settings(text, &mut config.settings).map_err(Failure::invalid)?;
+        }
+        let session = header(headers, SESSION_HEADER)
+            .map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
+        Ok(Self {
+            _busy: daemon.activity.begin(),
+            daemon,
+            upstreams: config.upstreams,
+            warnings: config.warnings,
+            caller: Caller::new(config.settings, session),
+            subject: String::new(),
+        })
+    }
+
+    pub(crate) fn warning_headers(&self) -> HeaderMap {
+        let encode = |warning: &String| {
+            let encoded = utf8_percent_encode(warning, ESCAPED_IN_HEADERS).to_string();
+            let value = HeaderValue::try_from(encoded).expect("it is printable ASCII");
+            (HeaderName::from_static(WARNING_HEADER), value)
+        };
+        self.warnings
+            .iter()
+            .take(MAX_WARNING_HEADERS)
+            .map(encode)
+            .collect()
+    }
+
+    pub(crate) fn enabled(&self) -> impl Iterator<Item = &Upstream> {
+        self.upstreams
+            .iter()
+            .filter(|upstream| !upstream.config.disabled)
+    }
+
+    /// The server with this namespace or, failing that, this name.
+    pub(crate) fn upstream(&self, name: &str) -> Result<&Upstream, Failure> {
+        let by_namespace = self
+            .enabled()
+            .find(|upstream| upstream.config.namespace == name);
+        let by_name = || {
+            self.upstreams
+                .iter()
+                .find(|upstream| upstream.config.name == name)
+        };
+        by_namespace.or_else(by_name).ok_or_else(|| {
+            let known = self.enabled().map(|upstream| &*upstream.config.namespace);
+            Failure::not_found(format!(
+                "unknown server `{name}`; {}",
+                crate::search::hint(name, known)
+            ))
+        })
+    }
+
+    /// The named server, or else all that are enabled.
+    pub(crate) fn select(&self, name: Option<&str>) -> Result<Vec<&Upstream>, Failure> {
+        match name {
+            Some(name) => Ok(vec![self.upstream(name)?]),
+            None => Ok(self.enabled().collect()),
+        }
+    }
+}
+
+/// A setting of the whole daemon may be sent too, but only with the value that it has, so that
+/// what a caller asks for is never silently dropped.
+fn apply_settings(text: &str, settings: &mut Settings) -> Result<(), String> {
+    let given: Map<String, Value> = serde_json::from_str(text)
+        .map_err(|error| format!("X-Mcpx-Settings must be a JSON object: {error}"))?;
+    for (key, value) in &given {
+        let setting = Setting::find(key)?;
+        let (held, source) = settings.show(setting);
+        if setting.scope == Scope::Call {
+            settings.set(setting, value, Source::Request)?;
+        } else if setting.accept(value)? != held && source != Source::Runtime {
+            return Err(format!(
+                "`{key}` is {} in the running daemon, and cannot differ for one request; run `mcpx stop` first",
+                Setting::spell(&held)
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Reading and writing HTTP bodies.
+
+use axum::body::Body;
+use axum::http::HeaderMap;
+use axum::http::header::{AsHeaderName, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
+use mcpx_wire::{Collector, Frame};
+use serde::Serialize;
+
+use crate::failure::Failure;
+
+pub(crate) fn json(value: &impl Serialize) -> Response {
+    json_text(serde_json::to_string(value).expect("every key is a string"))
+}
+
+pub(crate) fn json_text(text: String) -> Response {
+    ([(CONTENT_TYPE, "application/json")], text).into_response()
+}
+
+/// A body that is too large is still read to its end, unkept: most clients do not look at the
+/// answer until they have sent it all.
+pub(crate) async fn read_body(body: Body) -> Result<Frame, Failure> {
+    let mut collector = Collector::default();
+    let mut pieces = body.into_data_stream();
+    while let Some(piece) = pieces.next().await {
+        collector.push(
+            &piece.map_err(|error| Failure::invalid(format!("the body is cut short: {error}")))?,
+        );
+    }
+    Ok(collector.finish())
+}
+
+/// A value that is not UTF-8 reads as empty, so that it counts as present and wrong.
+pub(crate) fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    let value = headers.get(name)?;
+    Some(str::from_utf8(value.as_bytes()).unwrap_or_default())
+}

@@ -1,0 +1,47 @@
+//! The daemon: `/v1` and `/mcp`, on a Unix socket and optionally on TCP.
+//!
+//! Internal to `mcpx`: this crate offers no stable API.
+
+mod access;
+mod catalog;
+mod context;
+mod failure;
+mod http;
+mod live_config;
+mod mcp;
+mod relay;
+mod search;
+mod server;
+mod v1;
+
+use coverage_ledger_probe::Declaration;
+
+pub use server::{StartError, run};
+pub use v1::admin::describe_setting;
+
+/// The ledger's entries, from the tables that the daemon dispatches on.
+pub fn declarations() -> impl Iterator<Item = Declaration> {
+    let ops = mcpx_api::ops::ROUTES
+        .iter()
+        .map(|route| Declaration::new("op", route.id));
+    let tools = mcp::TOOLS
+        .iter()
+        .map(|tool| Declaration::new("tool", tool.name));
+    let methods = mcpx_wire::method::ALL
+        .iter()
+        .map(|method| method.declaration());
+    let rules = access::RULES
+        .into_iter()
+        .chain(mcp::RULES)
+        .chain([mcpx_wire::SIZE_LIMIT]);
+    ops.chain(tools)
+        .chain(methods)
+        .chain(rules.map(mcpx_wire::Rule::declaration))
+}
+
+/// 256 random bits in hexadecimal.
+fn random_token() -> String {
+    let mut bytes = [0_u8; 32];
+    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,119 @@
+//! The daemon's config, which follows its files and keeps the last good one while they are broken.
+
+use std::sync::{Arc, Mutex};
+
+use mcpx_config::{Config, Error, Setting, Settings, Source, Sources};
+use mcpx_store::Store;
+use mcpx_upstream::{Pools, Upstream};
+use serde_json::Value;
+
+/// The config as one request sees it from start to end.
+#[derive(Clone)]
+pub(crate) struct Snapshot {
+    pub(crate) upstreams: Arc<[Upstream]>,
+    pub(crate) settings: Settings,
+    pub(crate) warnings: Vec<String>,
+}
+
+pub(crate) struct LiveConfig {
+    pub(crate) sources: Sources,
+    /// From the daemon's variables and flags.
+    given: Settings,
+    pools: Pools,
+    store: Store,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// The files as they were last read, or why they could not be.
+    texts: Result<Vec<String>, String>,
+    from_files: Settings,
+    runtime: Settings,
+    snapshot: Snapshot,
+}
+
+impl LiveConfig {
+    pub(crate) fn load(
+        sources: Sources,
+        given: Settings,
+        pools: Pools,
+        store: Store,
+    ) -> Result<Self, Error> {
+        let texts = sources.read()?;
+        let config = Config::parse(&sources.files, &texts)?;
+        let mut settings = config.settings.clone();
+        settings.overlay(&given);
+        let upstreams = pools.upstreams(config.servers, &[]).into();
+        let state = Mutex::new(State {
+            texts: Ok(texts),
+            from_files: config.settings,
+            runtime: Settings::default(),
+            snapshot: Snapshot {
+                upstreams,
+                settings,
+                warnings: config.warnings,
+            },
+        });
+        Ok(Self {
+            sources,
+            given,
+            pools,
+            store,
+            state,
+        })
+    }
+
+    /// Reads the files each time: they are small, and timestamps miss an edit that follows
+    /// closely on another.
+    pub(crate) fn current(&self) -> Snapshot {
+        let mut state = self.state.lock().unwrap();
+        let texts = self.sources.read().map_err(|error| error.to_string());
+        if texts != state.texts {
+            state.texts = texts;
+            self.reload(&mut state);
+        }
+        state.snapshot.clone()
+    }
+
+    fn reload(&self, state: &mut State) {
+        let parse = |texts: Vec<_>| {
+            Config::parse(&self.sources.files, &texts).map_err(|error| error.to_string())
+        };
+        match state.texts.clone().and_then(parse) {
+            Ok(config) => {
+                let snapshot = &mut state.snapshot;
+                snapshot.upstreams = self
+                    .pools
+                    .upstreams(config.servers, &snapshot.upstreams)
+                    .into();
+                snapshot.warnings = config.warnings;
+                state.from_files = config.settings;
+                self.merge_settings(state);
+            }
+            Err(cause) => {
+                let warning = format!("{cause}; the daemon keeps its last good config");
+                self.store.warn(None, &warning);
+                state.snapshot.warnings = vec![warning];
+            }
+        }
+    }
+
+    /// Gives a setting a value until the daemon stops or, given none, takes that away.
+    pub(crate) fn set(&self, setting: &Setting, value: Option<&Value>) -> Result<(), String> {
+        let mut state = self.state.lock().unwrap();
+        match value {
+            Some(value) => state.runtime.set(setting, value, Source::Runtime)?,
+            None => state.runtime.unset(setting),
+        }
+        self.merge_settings(&mut state);
+        Ok(())
+    }
+
+    fn merge_settings(&self, state: &mut State) {
+        let mut settings = state.from_files.clone();
+        settings.overlay(&self.given);
+        settings.overlay(&state.runtime);
+        settings.keep_cold(&state.snapshot.settings);
+        state.snapshot.settings = settings;
+    }
+}

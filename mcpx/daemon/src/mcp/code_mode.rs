@@ -1,0 +1,162 @@
+//! The gateway's own tools: a few that reach all the others, however many those are.
+
+use coverage_ledger_probe as probe;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use mcpx_api::Namespaces;
+use mcpx_wire::{Json, Object, content, to_json};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::relay::Action;
+use crate::search::hint;
+
+pub(super) const INSTRUCTIONS: &str = "This gateway reaches many MCP servers. Find a tool with \
+    mcpx_search or mcpx_namespaces, then run it with mcpx_call.";
+
+type Answer = Result<Object, Failure>;
+
+pub(crate) struct Tool {
+    pub(crate) name: &'static str,
+    description: &'static str,
+    is_read_only: bool,
+    input: fn() -> Value,
+    /// Takes the parameters of `tools/call`.
+    run: fn(&Context, Object) -> BoxFuture<'_, Answer>,
+}
+
+pub(crate) const TOOLS: &[Tool] = &[
+    Tool {
+        name: "mcpx_namespaces",
+        description: "List the namespaces, one for each server. Given one, list its tools with their schemas.",
+        is_read_only: true,
+        input: || json!({ "type": "object", "properties": { "namespace": { "type": "string" } } }),
+        run: |context, params| namespaces(context, params).boxed(),
+    },
+    Tool {
+        name: "mcpx_search",
+        description: "Find tools of all servers by words of their names and descriptions. Gives the best first, with their schemas.",
+        is_read_only: true,
+        input: || {
+            json!({
+                "type": "object",
+                "properties": { "query": { "type": "string" }, "limit": { "type": "integer", "minimum": 1 } },
+                "required": ["query"],
+            })
+        },
+        run: |context, params| search(context, params).boxed(),
+    },
+    Tool {
+        name: "mcpx_call",
+        description: "Call a tool of one server, and give its result.",
+        is_read_only: false,
+        input: || {
+            json!({
+                "type": "object",
+                "properties": {
+                    "namespace": { "type": "string" },
+                    "tool": { "type": "string" },
+                    "arguments": { "type": "object", "description": "As the tool's inputSchema says." },
+                },
+                "required": ["namespace", "tool"],
+            })
+        },
+        run: |context, params| call_upstream(context, params).boxed(),
+    },
+];
+
+pub(super) fn definitions() -> Vec<Object> {
+    let define = |tool: &Tool| {
+        Object::new()
+            .with("name", tool.name)
+            .with("description", tool.description)
+            .with("inputSchema", &(tool.input)())
+            .with("annotations", &json!({ "readOnlyHint": tool.is_read_only }))
+    };
+    TOOLS.iter().map(define).collect()
+}
+
+pub(super) async fn call(context: &Context, name: &str, params: Object) -> Answer {
+    let tool = TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
+        let known = hint(name, TOOLS.iter().map(|tool| tool.name));
+        Failure::not_found(format!("unknown tool `{name}`; {known}"))
+    })?;
+    let entry = probe::entry("tool", tool.name);
+    if entry.is_hollow() {
+        return Ok(Object::new().with("content", &json!([])));
+    }
+    let answer = match (tool.run)(context, params).await {
+        // A model sees a result, and can mend its own mistake. It may never see a protocol error.
+        Err(failure) if failure.status.is_client_error() => {
+            Ok(text_result(&failure.message).with("isError", &true))
+        }
+        answer => answer,
+    };
+    entry.outcome(
+        answer
+            .as_ref()
+            .is_ok_and(|result| !content::is_error(result)),
+    );
+    answer
+}
+
+async fn namespaces(context: &Context, params: Object) -> Answer {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Arguments {
+        namespace: Option<String>,
+    }
+    Ok(match arguments::<Arguments>(&params)?.namespace {
+        Some(namespace) => json_result(&context.tools(Some(&namespace), None).await?),
+        None => json_result(&Namespaces {
+            namespaces: context.namespaces(None).await?,
+        }),
+    })
+}
+
+async fn search(context: &Context, params: Object) -> Answer {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Arguments {
+        query: String,
+        limit: Option<u32>,
+    }
+    let Arguments { query, limit } = arguments(&params)?;
+    Ok(json_result(&context.search(&query, limit).await?))
+}
+
+async fn call_upstream(context: &Context, params: Object) -> Answer {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Arguments {
+        namespace: String,
+        tool: String,
+        arguments: Option<Json>,
+    }
+    let call: Arguments = arguments(&params)?;
+    let params = params.with("arguments", &call.arguments);
+    Ok(context
+        .relay(Action::Call, &call.namespace, &call.tool, params)
+        .await?
+        .result)
+}
+
+fn arguments<T: DeserializeOwned>(params: &Object) -> Result<T, Failure> {
+    let given = params
+        .raw("arguments")
+        .map(|json| json.get())
+        .filter(|text| *text != "null");
+    serde_json::from_str(given.unwrap_or("{}"))
+        .map_err(|error| Failure::invalid(format!("bad arguments: {error}")))
+}
+
+fn text_result(text: &str) -> Object {
+    Object::new().with("content", &json!([{ "type": "text", "text": text }]))
+}
+
+fn json_result(value: &impl Serialize) -> Object {
+    text_result(to_json(value).get())
+}

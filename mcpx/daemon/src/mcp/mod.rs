@@ -1,0 +1,11 @@
+//! The gateway as an MCP server.
+
+mod code_mode;
+mod methods;
+mod session;
+mod surface;
+mod transport;
+
+pub(crate) use code_mode::TOOLS;
+pub(crate) use session::Sessions;
+pub(crate) use transport::{RULES, routes};

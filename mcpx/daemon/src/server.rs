@@ -1,0 +1,279 @@
+//! The daemon's life: it takes its lock, listens, tidies up while it runs, and stops.
+
+use std::fs::{self, File, Permissions, TryLockError};
+use std::net::{IpAddr, SocketAddr};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{io, process, thread};
+
+use axum::serve::{Listener, ListenerExt};
+use axum::{Router, middleware};
+use mcpx_api::Status;
+use mcpx_config::{DaemonFiles, Settings, Sources, StateDir, setting};
+use mcpx_store::Store;
+use mcpx_upstream::{Activity, Pools, Upstream};
+use tokio::net::{TcpListener, UnixListener};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+
+use crate::access::{self, OFF_ONLY_ON_LOOPBACK, Policy};
+use crate::live_config::LiveConfig;
+use crate::{mcp, v1};
+
+/// Well over the time that a stopping daemon gives its servers.
+const PREDECESSOR_WAIT: Duration = Duration::from_secs(10);
+/// For the last answers to reach their callers.
+const DRAIN_WAIT: Duration = Duration::from_secs(1);
+const MAX_WORKER_THREADS: usize = 4;
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Config(#[from] mcpx_config::Error),
+    #[error("a daemon for this config is already running; `mcpx stop` ends it")]
+    AlreadyRunning,
+    #[error("cannot {action}: {cause}")]
+    Io { action: String, cause: io::Error },
+}
+
+fn cannot(action: impl Into<String>) -> impl FnOnce(io::Error) -> StartError {
+    |cause| StartError::Io {
+        action: action.into(),
+        cause,
+    }
+}
+
+pub(crate) struct Daemon {
+    pub(crate) config: LiveConfig,
+    pub(crate) store: Store,
+    pub(crate) sessions: mcp::Sessions,
+    pub(crate) activity: Activity,
+    files: DaemonFiles,
+    socket_inode: u64,
+    endpoint: Option<String>,
+    token_file: Option<String>,
+    pools: Pools,
+    stopping: watch::Sender<bool>,
+}
+
+/// Serves until it is told to stop, and calls `on_ready` once callers can connect.
+pub fn run(
+    sources: Sources,
+    given: Settings,
+    state: &StateDir,
+    on_ready: impl FnOnce(&Status),
+) -> Result<(), StartError> {
+    let files = state.daemon_for(&sources)?;
+    let store = Store::new(state.database(), files.id.clone());
+    let pools = Pools::new(store.clone());
+    let config = LiveConfig::load(sources, given, pools.clone(), store.clone())?;
+    let _life = take_life_lock(&files)?;
+    let workers = thread::available_parallelism().map_or(1, usize::from);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers.min(MAX_WORKER_THREADS))
+        .enable_all()
+        .build()
+        .map_err(cannot("start threads"))?;
+
+    runtime.block_on(async {
+        let signalled = stop_signal().map_err(cannot("watch for signals"))?;
+        let tcp = bind_tcp(&config.current().settings, state).await?;
+        let (socket, socket_inode) =
+            bind_socket(&files).map_err(cannot(format!("listen on {}", files.socket.display())))?;
+        let has_token = tcp.as_ref().is_some_and(|tcp| tcp.policy.token.is_some());
+        let daemon = Arc::new(Daemon {
+            config,
+            store,
+            sessions: mcp::Sessions::default(),
+            activity: Activity::default(),
+            files,
+            socket_inode,
+            endpoint: tcp.as_ref().map(|tcp| format!("http://{}", tcp.address)),
+            token_file: has_token.then(|| state.token().display().to_string()),
+            pools,
+            stopping: watch::Sender::new(false),
+        });
+
+        let routes = v1::routes().merge(mcp::routes()).with_state(daemon.clone());
+        let mut listeners = JoinSet::new();
+        if let Some(Tcp {
+            listener, policy, ..
+        }) = tcp
+        {
+            let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+            listeners.spawn(daemon.clone().serve(listener, routes.clone(), policy));
+        }
+        listeners.spawn(daemon.clone().serve(socket, routes, Policy::default()));
+        on_ready(&daemon.status());
+
+        tokio::select! {
+            () = signalled => {}
+            () = daemon.until_stopping() => {}
+            () = daemon.tidy_until_idle() => {}
+        }
+        daemon.stop().await;
+        let _ = tokio::time::timeout(DRAIN_WAIT, listeners.join_all()).await;
+        daemon.store.flush().await;
+        Ok(())
+    })
+}
+
+impl Daemon {
+    pub(crate) fn status(&self) -> Status {
+        let config = self.config.current();
+        Status {
+            running: true,
+            pid: Some(process::id()),
+            socket: self.files.socket.display().to_string(),
+            endpoint: self.endpoint.clone(),
+            servers: config.upstreams.iter().map(Upstream::status).collect(),
+            token_file: self.token_file.clone(),
+            config_files: self.config.sources.paths(),
+            warnings: config.warnings,
+        }
+    }
+
+    /// Takes no more callers, and returns once every server has ended.
+    pub(crate) async fn stop(&self) {
+        if self.owns_socket() {
+            let _ = fs::remove_file(&self.files.socket);
+        }
+        self.stopping.send_replace(true);
+        self.pools.shut_down().await;
+    }
+
+    /// False once the state directory has been removed, when no command can find this daemon.
+    fn owns_socket(&self) -> bool {
+        fs::metadata(&self.files.socket).is_ok_and(|found| found.ino() == self.socket_inode)
+    }
+
+    async fn until_stopping(&self) {
+        let _ = self
+            .stopping
+            .subscribe()
+            .wait_for(|stopping| *stopping)
+            .await;
+    }
+
+    async fn serve<L: Listener<Addr: std::fmt::Debug>>(
+        self: Arc<Self>,
+        listener: L,
+        routes: Router,
+        policy: Policy,
+    ) {
+        let guarded = routes.layer(middleware::from_fn_with_state(
+            Arc::new(policy),
+            access::guard,
+        ));
+        let serving = axum::serve(listener, guarded.into_make_service());
+        let _ = serving
+            .with_graceful_shutdown(async move { self.until_stopping().await })
+            .await;
+    }
+
+    /// Stops idle servers, and returns when the daemon itself is of no more use.
+    async fn tidy_until_idle(&self) {
+        while self.owns_socket() {
+            let config = self.config.current();
+            let idle_exit = config.settings.limit(setting::DAEMON_IDLE_EXIT);
+            // No TCP caller could start the daemon again.
+            if self.endpoint.is_none() && self.activity.has_been_idle_for(idle_exit) {
+                return;
+            }
+            let mut pause = idle_exit.duration().unwrap_or(Duration::MAX);
+            for upstream in config.upstreams.iter() {
+                let limit = upstream.idle_limit(&config.settings);
+                upstream.stop_if_idle_for(limit);
+                pause = pause.min(limit.duration().unwrap_or(Duration::MAX));
+            }
+            // A snapshot would keep the servers of an old config running.
+            drop(config);
+            tokio::time::sleep(
+                (pause / 4).clamp(Duration::from_millis(10), Duration::from_secs(1)),
+            )
+            .await;
+        }
+    }
+}
+
+/// Waits for a daemon that holds the lock but does not answer, since it is on its way out.
+fn take_life_lock(files: &DaemonFiles) -> Result<File, StartError> {
+    let lock = files.life_lock()?;
+    let began = Instant::now();
+    loop {
+        match lock.try_lock() {
+            Ok(()) => return Ok(lock),
+            Err(TryLockError::Error(cause)) => {
+                return Err(cannot("lock the state directory")(cause));
+            }
+            Err(TryLockError::WouldBlock) => {}
+        }
+        if UnixStream::connect(&files.socket).is_ok() || began.elapsed() > PREDECESSOR_WAIT {
+            return Err(StartError::AlreadyRunning);
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Gives the inode of its file too.
+fn bind_socket(files: &DaemonFiles) -> io::Result<(UnixListener, u64)> {
+    // With the lock held, any socket here is that of a daemon that was killed.
+    let _ = fs::remove_file(&files.socket);
+    let listener = UnixListener::bind(&files.socket)?;
+    fs::set_permissions(&files.socket, Permissions::from_mode(0o600))?;
+    Ok((listener, fs::metadata(&files.socket)?.ino()))
+}
+
+struct Tcp {
+    listener: TcpListener,
+    address: SocketAddr,
+    policy: Policy,
+}
+
+async fn bind_tcp(settings: &Settings, state: &StateDir) -> Result<Option<Tcp>, StartError> {
+    let ip: IpAddr = settings
+        .text(setting::DAEMON_ADDRESS)
+        .parse()
+        .expect("it is an address");
+    let needs_token = settings.text(setting::AUTH_MODE) != "off";
+    if OFF_ONLY_ON_LOOPBACK.refuses(!needs_token && !ip.is_loopback()) {
+        let cause =
+            format!("auth.mode can be off only on a loopback address, and daemon.address is {ip}");
+        return Err(mcpx_config::Error::Invalid(cause).into());
+    }
+    let Some(port) = settings.port(setting::DAEMON_PORT) else {
+        return Ok(None);
+    };
+    let token = needs_token
+        .then(|| access::owner_token(&state.token()))
+        .transpose();
+    let token = token.map_err(cannot(format!("use {}", state.token().display())))?;
+    let wanted = SocketAddr::new(ip, port);
+    let bound = TcpListener::bind(wanted)
+        .await
+        .and_then(|listener| Ok((listener.local_addr()?, listener)));
+    let (address, listener) = bound.map_err(cannot(format!("listen on {wanted}")))?;
+    let policy = Policy {
+        token,
+        needs_local_host: ip.is_loopback(),
+    };
+    Ok(Some(Tcp {
+        listener,
+        address,
+        policy,
+    }))
+}
+
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,170 @@
+//! The ops about the daemon itself, its config and its log.
+
+use axum::http::StatusCode;
+use futures_util::future::join_all;
+use mcpx_api::*;
+use mcpx_config::{ConfigFile, Setting, Settings, edit, setting};
+use mcpx_upstream::Upstream;
+use serde_json::Value;
+
+use super::Answer;
+use crate::context::Context;
+use crate::failure::Failure;
+
+pub(super) async fn health(_: Context, _: Nothing) -> Answer<Health> {
+    Ok(Health {
+        ok: true,
+        version: VERSION.to_owned(),
+    })
+}
+
+pub(super) async fn status(context: Context, _: Nothing) -> Answer<Status> {
+    Ok(context.daemon.status())
+}
+
+pub(super) async fn openapi(_: Context, _: Nothing) -> Answer<Document> {
+    Ok(document())
+}
+
+pub(super) async fn shutdown(context: Context, _: Nothing) -> Answer<Stopped> {
+    context.daemon.stop().await;
+    Ok(Stopped {
+        stopped: vec![std::process::id()],
+    })
+}
+
+pub(super) async fn restart(context: Context, request: RestartRequest) -> Answer<Servers> {
+    let upstreams = context.select(request.server.as_deref())?;
+    let restarts = upstreams.into_iter().map(async |upstream| {
+        upstream.stop().await;
+        if !request.lazy {
+            // Its status reports a failure.
+            let _ = upstream.start(&context.caller).await;
+        }
+        upstream.status()
+    });
+    Ok(Servers {
+        servers: join_all(restarts).await,
+    })
+}
+
+pub(super) async fn servers(context: Context, _: Nothing) -> Answer<Servers> {
+    Ok(Servers {
+        servers: context.upstreams.iter().map(Upstream::status).collect(),
+    })
+}
+
+pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Edited> {
+    let file = own_file(&context, server.persist)?;
+    edit::add_server(
+        &file,
+        &server.name,
+        (&server.command, &server.args),
+        &server.env,
+    )?;
+    Ok(Edited {
+        file: file.to_string(),
+    })
+}
+
+pub(super) async fn remove_server(context: Context, _: Nothing) -> Answer<Edited> {
+    let file = edit::remove_server(&context.daemon.config.sources, &context.subject)?;
+    Ok(Edited {
+        file: file.to_string(),
+    })
+}
+
+pub(super) async fn settings(context: Context, _: Nothing) -> Answer<SettingList> {
+    let describe = |setting: &&Setting| describe_setting(setting, &context.caller.settings);
+    Ok(SettingList {
+        settings: setting::ALL.iter().map(describe).collect(),
+    })
+}
+
+pub(super) async fn setting(context: Context, _: Nothing) -> Answer<SettingValue> {
+    let setting = Setting::find(&context.subject).map_err(Failure::not_found)?;
+    Ok(describe_setting(setting, &context.caller.settings))
+}
+
+pub(super) async fn set_setting(context: Context, change: SettingChange) -> Answer<SettingValue> {
+    change_setting(&context, Some(&change.value), change.persist)
+}
+
+pub(super) async fn unset_setting(context: Context, request: Persist) -> Answer<SettingValue> {
+    change_setting(&context, None, request.persist)
+}
+
+fn change_setting(
+    context: &Context,
+    value: Option<&Value>,
+    persist: Option<Place>,
+) -> Answer<SettingValue> {
+    let setting = Setting::find(&context.subject).map_err(Failure::not_found)?;
+    if persist.is_some() {
+        edit::put_setting(&own_file(context, persist)?, setting, value)?;
+    } else if value.is_some() && !setting.hot {
+        return Err(Failure::invalid(format!(
+            "`{}` cannot change in a running daemon; persist it, then run `mcpx stop`",
+            setting.key
+        )));
+    }
+    // A runtime value would hide the one just written to the file.
+    let config = &context.daemon.config;
+    config
+        .set(setting, value.filter(|_| persist.is_none()))
+        .map_err(Failure::invalid)?;
+    Ok(describe_setting(setting, &config.current().settings))
+}
+
+pub(super) async fn log(context: Context, query: LogQuery) -> Answer<Log> {
+    let limit = query
+        .limit
+        .unwrap_or_else(|| context.caller.settings.count(setting::LOG_QUERY_LIMIT));
+    // The log knows a server by its namespace, and also holds servers that are gone.
+    let namespace_of = |name: String| {
+        context
+            .upstream(&name)
+            .map_or(name, |found| found.config.namespace.clone())
+    };
+    let server = query.server.map(namespace_of);
+    match context
+        .daemon
+        .store
+        .latest(server, query.failed, limit)
+        .await
+    {
+        Ok(records) => Ok(Log { records }),
+        Err(error) => Err(Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error)),
+    }
+}
+
+/// A daemon serves one set of files, so it could never act on a file that it added.
+fn own_file(context: &Context, persist: Option<Place>) -> Answer<ConfigFile> {
+    let sources = &context.daemon.config.sources;
+    let file = sources.target(persist.map(place))?;
+    if !sources.files.contains(&file) {
+        let message = format!("{file} is not one of this daemon's config files");
+        return Err(Failure::new(StatusCode::CONFLICT, message));
+    }
+    Ok(file)
+}
+
+fn place(place: Place) -> mcpx_config::Place {
+    match place {
+        Place::User => mcpx_config::Place::User,
+        Place::Project => mcpx_config::Place::Project,
+    }
+}
+
+pub fn describe_setting(setting: &Setting, settings: &Settings) -> SettingValue {
+    let (value, source) = settings.show(setting);
+    SettingValue {
+        key: setting.key.to_owned(),
+        value,
+        default: setting.default_value(),
+        source: source.name().to_owned(),
+        scope: setting.scope.name().to_owned(),
+        hot: setting.hot,
+        description: setting.about.to_owned(),
+    }
+}

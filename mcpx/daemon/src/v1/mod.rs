@@ -1,0 +1,93 @@
+//! Routes `/v1` from the op table.
+
+pub(crate) mod admin;
+mod calls;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{MethodFilter, on};
+use coverage_ledger_probe as probe;
+use mcpx_api::{Op, ops};
+use mcpx_wire::Frame;
+use percent_encoding::percent_decode_str;
+
+use self::admin::*;
+use self::calls::*;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::http;
+use crate::server::Daemon;
+
+type Answer<T> = Result<T, Failure>;
+
+pub(crate) fn routes() -> Router<Arc<Daemon>> {
+    macro_rules! route {
+        ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $summary:literal;)*) => {
+            Router::new()$(.route($path, on(MethodFilter::$method, |State(daemon), request| {
+                dispatch::<ops::$op, _>(daemon, request, $name)
+            })))*
+        };
+    }
+    mcpx_api::with_ops!(route)
+        .fallback(async |uri: Uri| {
+            Failure::not_found(format!(
+                "no route {}; /v1/openapi.json lists them",
+                uri.path()
+            ))
+        })
+        .method_not_allowed_fallback(async |method: Method, uri: Uri| {
+            Failure::new(
+                StatusCode::METHOD_NOT_ALLOWED,
+                format!("{} does not take {method}", uri.path()),
+            )
+        })
+}
+
+async fn dispatch<O: Op, Handling: Future<Output = Answer<O::Response>>>(
+    daemon: Arc<Daemon>,
+    request: Request,
+    handler: impl FnOnce(Context, O::Request) -> Handling,
+) -> Answer<Response> {
+    let entry = probe::entry("op", O::ROUTE.id);
+    let (context, request) = accept::<O>(daemon, request)
+        .await
+        .inspect_err(|_| entry.refused())?;
+    if entry.is_hollow() {
+        return Ok(http::json(&O::Response::default()));
+    }
+    // Whoever asks for health may have no token, and warnings name files.
+    let warnings = (O::ROUTE.id != ops::GetHealth::ROUTE.id).then(|| context.warning_headers());
+    let answer = handler(context, request).await;
+    entry.outcome(answer.is_ok());
+    Ok((
+        warnings.unwrap_or_default(),
+        answer.map(|body| http::json(&body)),
+    )
+        .into_response())
+}
+
+async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context, O::Request)> {
+    let (head, body) = request.into_parts();
+    let _busy = daemon.activity.begin();
+    let request = if O::ROUTE.has_body() {
+        let Frame::Whole(bytes) = http::read_body(body).await? else {
+            return Err(Failure::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                mcpx_wire::too_large(),
+            ));
+        };
+        serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
+            .map_err(|error| Failure::invalid(format!("bad request body: {error}")))?
+    } else {
+        serde_urlencoded::from_str(head.uri.query().unwrap_or_default())
+            .map_err(|error| Failure::invalid(format!("bad query: {error}")))?
+    };
+    let mut context = Context::new(daemon, &head.headers)?;
+    let (_, subject) = head.uri.path().rsplit_once('/').unwrap_or_default();
+    context.subject = percent_decode_str(subject).decode_utf8_lossy().into_owned();
+    Ok((context, request))
+}

@@ -1,0 +1,5 @@
+//! The `mcpx` binary.
+
+fn main() -> std::process::ExitCode {
+    mcpx_cli::main()
+}

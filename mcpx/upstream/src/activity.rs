@@ -1,0 +1,34 @@
+//! How long something has gone unused.
+
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use mcpx_config::Limit;
+
+/// When the last use ended. Each use in progress shares the cell.
+pub struct Activity(Arc<Mutex<Instant>>);
+
+/// One use in progress.
+pub struct Busy(Arc<Mutex<Instant>>);
+
+impl Default for Activity {
+    fn default() -> Self {
+        Self(Arc::new(Mutex::new(Instant::now())))
+    }
+}
+
+impl Activity {
+    pub fn begin(&self) -> Busy {
+        Busy(self.0.clone())
+    }
+
+    pub fn has_been_idle_for(&self, limit: Limit) -> bool {
+        Arc::strong_count(&self.0) == 1 && limit.is_reached_by(self.0.lock().unwrap().elapsed())
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        *self.0.lock().unwrap() = Instant::now();
+    }
+}

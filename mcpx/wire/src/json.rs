@@ -1,0 +1,66 @@
+//! JSON that is relayed as the text it arrived in, so that no number or unknown field changes.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+/// Any JSON value, unparsed.
+pub type Json = Box<RawValue>;
+
+/// # Panics
+///
+/// If `value` is a map whose keys are not strings.
+pub fn to_json(value: &(impl Serialize + ?Sized)) -> Json {
+    serde_json::value::to_raw_value(value).expect("the value has a JSON form")
+}
+
+/// A JSON object with one level opened. Its members keep their order and their text.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Object(IndexMap<String, Json>);
+
+impl Object {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// `None` if `json` is not an object.
+    pub fn open(json: &RawValue) -> Option<Self> {
+        serde_json::from_str(json.get()).ok()
+    }
+
+    pub fn raw(&self, key: &str) -> Option<&RawValue> {
+        self.0.get(key).map(AsRef::as_ref)
+    }
+
+    /// `None` if the member is absent or is no `T`.
+    pub fn get<'a, T: Deserialize<'a>>(&'a self, key: &str) -> Option<T> {
+        serde_json::from_str(self.raw(key)?.get()).ok()
+    }
+
+    pub fn text(&self, key: &str) -> Option<String> {
+        self.get(key)
+    }
+
+    pub fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) {
+        self.0.insert(key.to_owned(), to_json(value));
+    }
+
+    #[must_use]
+    pub fn with(mut self, key: &str, value: &(impl Serialize + ?Sized)) -> Self {
+        self.set(key, value);
+        self
+    }
+
+    pub fn take(&mut self, key: &str) -> Option<Json> {
+        self.0.shift_remove(key)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
+        self.0.keys()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

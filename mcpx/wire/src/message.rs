@@ -1,0 +1,220 @@
+//! JSON-RPC 2.0 messages.
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::{Json, Method, Object};
+
+/// What a request comes to.
+pub type Outcome = Result<Json, RpcError>;
+
+#[derive(Debug)]
+pub enum Message {
+    Request {
+        id: Json,
+        method: String,
+        params: Object,
+    },
+    Notification {
+        method: String,
+        params: Object,
+    },
+    /// The id is null in the answer to a message whose id could not be read.
+    Response {
+        id: Json,
+        outcome: Outcome,
+    },
+}
+
+/// The error object of a response, whole.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct RpcError(Object);
+
+impl RpcError {
+    pub const PARSE: i64 = -32700;
+    pub const INVALID_REQUEST: i64 = -32600;
+    pub const METHOD_NOT_FOUND: i64 = -32601;
+    pub const INVALID_PARAMS: i64 = -32602;
+    pub const INTERNAL: i64 = -32603;
+    pub const RESOURCE_NOT_FOUND: i64 = -32002;
+
+    pub fn new(code: i64, message: impl fmt::Display) -> Self {
+        let error = Object::new().with("code", &code);
+        Self(error.with("message", &message.to_string()))
+    }
+
+    pub fn method_not_found(method: &str) -> Self {
+        Self::new(Self::METHOD_NOT_FOUND, format!("unknown method `{method}`"))
+    }
+
+    pub fn code(&self) -> Option<i64> {
+        self.0.get("code")
+    }
+}
+
+impl fmt::Display for RpcError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.0.text("message").as_deref().unwrap_or("an error"))?;
+        self.code().map_or(Ok(()), |code| write!(out, " ({code})"))
+    }
+}
+
+#[derive(Default, Serialize)]
+struct Envelope<'a> {
+    jsonrpc: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    method: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    params: Option<&'a Object>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a RpcError>,
+}
+
+impl Message {
+    pub fn notification(method: &Method, params: Object) -> Self {
+        let method = method.name.to_owned();
+        Self::Notification { method, params }
+    }
+
+    /// The answer to the request with this id, or to one whose id is unknown.
+    pub fn failure(id: Option<Json>, error: RpcError) -> Self {
+        let (id, outcome) = (id.unwrap_or_default(), Err(error));
+        Self::Response { id, outcome }
+    }
+
+    /// The id that an answer must carry, if this message expects one.
+    pub fn into_request_id(self) -> Option<Json> {
+        match self {
+            Self::Request { id, .. } => Some(id),
+            _ => None,
+        }
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self, RpcError> {
+        let invalid = |cause: &str| RpcError::new(RpcError::INVALID_REQUEST, cause);
+        let mut members: Object = serde_json::from_slice(bytes).map_err(|error| {
+            if serde_json::from_slice::<&RawValue>(bytes).is_ok() {
+                invalid("a message must be one JSON object")
+            } else {
+                RpcError::new(RpcError::PARSE, format!("not JSON: {error}"))
+            }
+        })?;
+        if members.get::<&str>("jsonrpc") != Some("2.0") {
+            return Err(invalid("`jsonrpc` must be \"2.0\""));
+        }
+        let id = members.take("id");
+        if let Some(method) = members.text("method") {
+            let params = match members.raw("params") {
+                None => Object::new(),
+                Some(_) => members
+                    .get::<Option<Object>>("params")
+                    .ok_or_else(|| invalid("`params` must be an object"))?
+                    .unwrap_or_default(),
+            };
+            return match id {
+                None => Ok(Self::Notification { method, params }),
+                Some(id) if is_string_or_number(&id) => Ok(Self::Request { id, method, params }),
+                Some(_) => Err(invalid("`id` must be a string or a number")),
+            };
+        }
+        let outcome = match (members.get("error"), members.take("result")) {
+            (Some(error), _) => Err(RpcError(error)),
+            (None, Some(result)) => Ok(result),
+            (None, None) => return Err(invalid("a message needs `method`, `result` or `error`")),
+        };
+        let id = id.unwrap_or_default();
+        Ok(Self::Response { id, outcome })
+    }
+
+    /// The message as JSON text with no line break in it.
+    pub fn to_line(&self) -> String {
+        let mut envelope = Envelope {
+            jsonrpc: "2.0",
+            ..Envelope::default()
+        };
+        if let Self::Request { id, .. } | Self::Response { id, .. } = self {
+            envelope.id = Some(id);
+        }
+        match self {
+            Self::Request { method, params, .. } | Self::Notification { method, params } => {
+                envelope.method = Some(method);
+                envelope.params = Some(params).filter(|params| !params.is_empty());
+            }
+            Self::Response { outcome, .. } => {
+                envelope.result = outcome.as_deref().ok();
+                envelope.error = outcome.as_ref().err();
+            }
+        }
+        let text = serde_json::to_string(&envelope).expect("every key is a string");
+        // In valid JSON a raw line break is only ever white space.
+        match memchr::memchr2(b'\n', b'\r', text.as_bytes()) {
+            Some(_) => text.replace(['\n', '\r'], " "),
+            None => text,
+        }
+    }
+}
+
+fn is_string_or_number(json: &RawValue) -> bool {
+    json.get()
+        .starts_with(|first| matches!(first, '"' | '-' | '0'..='9'))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    #[test]
+    fn what_is_not_a_message_is_refused_with_the_matching_code() {
+        for (text, code) in [
+            ("ready", RpcError::PARSE),
+            (r#"{"jsonrpc":"2.0""#, RpcError::PARSE),
+            ("[]", RpcError::INVALID_REQUEST),
+            (r#"{"id":1,"result":{}}"#, RpcError::INVALID_REQUEST),
+            (r#"{"jsonrpc":"2.0","id":1}"#, RpcError::INVALID_REQUEST),
+            (
+                r#"{"jsonrpc":"2.0","id":null,"method":"a"}"#,
+                RpcError::INVALID_REQUEST,
+            ),
+            (
+                r#"{"jsonrpc":"2.0","method":"a","params":[]}"#,
+                RpcError::INVALID_REQUEST,
+            ),
+        ] {
+            let error = Message::parse(text.as_bytes()).unwrap_err();
+            assert_eq!(error.code(), Some(code), "{text}");
+        }
+    }
+
+    #[test]
+    fn deep_nesting_is_relayed_without_recursion() {
+        let nested = "[".repeat(100_000) + &"]".repeat(100_000);
+        let text = format!(r#"{{"jsonrpc":"2.0","id":1,"result":{nested}}}"#);
+        assert_eq!(Message::parse(text.as_bytes()).unwrap().to_line(), text);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn numbers_keep_their_spelling_and_line_breaks_go(
+            number in r"-?[1-9][0-9]{0,40}(\.[0-9]{1,9})?(e[0-9]{1,3})?",
+            gap in "[ \r\n]{0,3}",
+        ) {
+            let request = |gap: &str| format!(
+                r#"{{"jsonrpc":"2.0","id":{number},"method":"m","params":{{"a":[{gap}{number}]}}}}"#
+            );
+            let line = Message::parse(request(&gap).as_bytes()).unwrap().to_line();
+            prop_assert_eq!(line, request(&" ".repeat(gap.len())));
+        }
+    }
+}
