@@ -1,0 +1,27 @@
+//! End-to-end tests of the real `mcpx`: one module for each group of features.
+
+mod access;
+mod call;
+mod config;
+mod daemon;
+mod discover;
+mod fake_server;
+mod log;
+mod mcp;
+mod promises;
+mod reference;
+mod serve;
+mod servers;
+mod settings;
+mod upstream;
+
+use mcpx_harness::Value;
+
+/// One member of each row, as a JSON array.
+#[track_caller]
+fn column(rows: &Value, key: &str) -> Value {
+    let rows = rows
+        .as_array()
+        .unwrap_or_else(|| panic!("not an array: {rows}"));
+    rows.iter().map(|row| row[key].clone()).collect()
+}

@@ -1,0 +1,73 @@
+use mcpx_harness::{Fake, Item, Signal, Step, Value, World, contains, json, signal, wait_until};
+
+#[test]
+fn serve_answers_all_that_it_read_before_its_input_ended() {
+    let world = World::with_server(Fake::tool("slow", [Step::DelayMs(20)]));
+    let call =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "slow"}});
+
+    let output = world
+        .mcpx(["serve", "--passthrough", "fake"])
+        .stdin(format!("oops\r\n\n{call}"))
+        .stdout();
+
+    let answers: Vec<Value> = output
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert_eq!(answers.len(), 2, "{output}");
+    assert_eq!(answers[0]["error"]["code"], -32700);
+    assert_eq!(answers[1]["result"]["content"][0]["text"], "slow");
+}
+
+#[test]
+fn pass_through_belongs_to_the_one_who_asked_for_it() {
+    let world = World::with_server(Fake::tools(["work"]));
+    let mut direct = world.serve_with(["--passthrough", "fake"]);
+    assert_eq!(direct.list("tools/list", "tools")[0]["name"], "work");
+    assert_eq!(
+        world.serve().list("tools/list", "tools")[0]["name"],
+        "mcpx_namespaces"
+    );
+}
+
+#[test]
+fn serve_fails_the_call_that_a_dead_daemon_held_and_carries_on() {
+    let world = World::with_server(Fake::tool("stuck", [Step::Hang]).with(Item::tool("quick")));
+    let mut serve = world.serve_with(["--passthrough", "fake"]);
+    assert_eq!(serve.call("quick", "{}").text(), "quick");
+    serve.begin(1, "tools/call", json!({"name": "stuck"}));
+    world.fake().wait_for(2, "tools/call");
+
+    let daemon = world.mcpx(["status", "--json"]).json()["pid"]
+        .as_u64()
+        .unwrap();
+    signal(daemon as u32, Signal::KILL);
+
+    assert_eq!(serve.response(1).error()["code"], -32603);
+    wait_until("the daemon to end", || {
+        !world.processes().contains(&(daemon as u32))
+    });
+    assert_eq!(serve.call("quick", "{}").text(), "quick");
+}
+
+#[test]
+fn a_request_cancelled_at_once_gets_no_response() {
+    let world = World::with_server(Fake::tool("slow", [Step::DelayMs(1500)]));
+    let mut serve = world.serve_with(["--passthrough", "fake"]);
+    serve.begin("gone", "tools/call", json!({"name": "slow"}));
+    serve.notify("notifications/cancelled", json!({"requestId": "gone"}));
+    assert!(!serve.into_process().stdout().contains("gone"));
+}
+
+#[test]
+fn serve_exits_two_on_a_broken_config() {
+    let world = World::new();
+    world.write(".mcpx.json", "{");
+    world
+        .mcpx(["serve"])
+        .assert()
+        .code(2)
+        .stdout("")
+        .stderr(contains(".mcpx.json:1:"));
+}
