@@ -246,3 +246,13 @@ fn what_the_transport_does_not_offer_is_refused() {
     );
     assert_eq!(world.mcp().request("absent", "{}").error()["code"], -32601);
 }
+
+#[test]
+fn a_malformed_request_is_answered_under_its_id() {
+    let world = World::new();
+    for mut mcp in [world.mcp(), world.serve()] {
+        mcp.begin(7, "tools/list", "[]");
+        let answer = mcp.response(7);
+        assert_eq!([&answer.json["id"], &answer.error()["code"]], [7, -32600]);
+    }
+}

@@ -89,6 +89,15 @@ impl Message {
         Self::Response { id, outcome }
     }
 
+    /// The answer to `bytes` that did not parse, under their id if one can be made out.
+    pub fn refusal(bytes: &[u8], error: RpcError) -> Self {
+        let mut members: Object = serde_json::from_slice(bytes).unwrap_or_default();
+        Self::failure(
+            members.take("id").filter(|id| is_string_or_number(id)),
+            error,
+        )
+    }
+
     /// The id that an answer must carry, if this message expects one.
     pub fn into_request_id(self) -> Option<Json> {
         match self {

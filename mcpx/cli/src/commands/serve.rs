@@ -84,7 +84,7 @@ impl Bridge<'_> {
             }
         };
         let message = Message::parse(&bytes)
-            .map_err(|error| fail(None, error))
+            .map_err(|error| say(&Message::refusal(&bytes, error)))
             .ok()?;
         match &message {
             Message::Request { method, .. } if method == method::INITIALIZE.name => {

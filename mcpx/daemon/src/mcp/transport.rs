@@ -39,35 +39,42 @@ pub(crate) fn routes() -> Router<Arc<Daemon>> {
 async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let _busy = daemon.activity.begin();
-    let message = match http::read_body(body).await {
-        Ok(Frame::Whole(bytes)) => Message::parse(&bytes),
-        Ok(Frame::TooLarge(outline)) => {
-            let id = outline.and_then(Message::into_request_id);
-            return refusal(StatusCode::PAYLOAD_TOO_LARGE, id, mcpx_wire::too_large());
-        }
-        Err(failure) => Err(failure.into()),
+    let message = match read_message(body).await {
+        Ok(message) => message,
+        Err((status, answer)) => return refusal(status, &answer),
     };
     match (message, admit(daemon, &head)) {
-        (Err(error), _) => refusal(StatusCode::BAD_REQUEST, None, error),
-        (
-            Ok(message),
-            Err(Failure {
-                status,
-                message: cause,
-                ..
-            }),
-        ) => {
-            let error = RpcError::new(RpcError::INVALID_REQUEST, cause);
-            refusal(status, message.into_request_id(), error)
+        (message, Err(failure)) => {
+            let error = RpcError::new(RpcError::INVALID_REQUEST, failure.message);
+            refusal(
+                failure.status,
+                &Message::failure(message.into_request_id(), error),
+            )
         }
-        (Ok(Message::Request { id, method, params }), Ok((context, session))) => {
+        (Message::Request { id, method, params }, Ok((context, session))) => {
             respond(context, session, &head.headers, id, method, params).await
         }
-        (Ok(Message::Notification { method, params }), Ok((context, Some(session)))) => {
+        (Message::Notification { method, params }, Ok((context, Some(session)))) => {
             methods::heed(&context, &session, &method, &params);
             StatusCode::ACCEPTED.into_response()
         }
         _ => StatusCode::ACCEPTED.into_response(),
+    }
+}
+
+/// The message, or else the status and the answer that refuse it.
+async fn read_message(body: Body) -> Result<Message, (StatusCode, Message)> {
+    match http::read_body(body).await {
+        Ok(Frame::Whole(bytes)) => Message::parse(&bytes)
+            .map_err(|error| (StatusCode::BAD_REQUEST, Message::refusal(&bytes, error))),
+        Ok(Frame::TooLarge(outline)) => {
+            let id = outline.and_then(Message::into_request_id);
+            Err((
+                StatusCode::PAYLOAD_TOO_LARGE,
+                Message::failure(id, mcpx_wire::too_large()),
+            ))
+        }
+        Err(failure) => Err((failure.status, Message::failure(None, failure.into()))),
     }
 }
 
@@ -116,12 +123,8 @@ fn admit(daemon: Arc<Daemon>, head: &Parts) -> Result<(Context, Option<Arc<Sessi
     Ok((context, session))
 }
 
-fn refusal(status: StatusCode, id: Option<Json>, error: RpcError) -> Response {
-    (
-        status,
-        http::json_text(Message::failure(id, error).to_line()),
-    )
-        .into_response()
+fn refusal(status: StatusCode, answer: &Message) -> Response {
+    (status, http::json_text(answer.to_line())).into_response()
 }
 
 /// Answers with JSON, unless there is something to say before the result or the caller takes
