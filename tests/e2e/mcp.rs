@@ -200,7 +200,7 @@ fn progress_reaches_the_caller_under_its_own_token() {
 #[test]
 fn a_cancellation_reaches_the_server_under_its_id() {
     let world =
-        World::with_server(Fake::tool("slow", [Step::DelayMs(1500)]).with(Item::tool("quick")));
+        World::with_server(Fake::tool("slow", [Step::Hold("go".into())]).with(Item::tool("quick")));
     let mut mcp = world.set("mcp.passthrough", "fake").mcp();
     assert_eq!(mcp.call("quick", "{}").text(), "quick");
     let slow =
@@ -212,6 +212,7 @@ fn a_cancellation_reaches_the_server_under_its_id() {
     let call = world.fake().wait_for(2, "tools/call").remove(1);
 
     mcp.notify("notifications/cancelled", json!({"requestId": "mine"}));
+    world.fake().release("go");
 
     assert_eq!(stream.text(), "", "a cancelled request gets no response");
     mcp.call("quick", "{}");

@@ -53,10 +53,12 @@ fn serve_fails_the_call_that_a_dead_daemon_held_and_carries_on() {
 
 #[test]
 fn a_request_cancelled_at_once_gets_no_response() {
-    let world = World::with_server(Fake::tool("slow", [Step::DelayMs(1500)]));
+    let world = World::with_server(Fake::tool("slow", [Step::Hold("go".into())]));
     let mut serve = world.serve_with(["--passthrough", "fake"]);
     serve.begin("gone", "tools/call", json!({"name": "slow"}));
     serve.notify("notifications/cancelled", json!({"requestId": "gone"}));
+    serve.request("ping", "{}");
+    world.fake().release("go");
     assert!(!serve.into_process().stdout().contains("gone"));
 }
 
