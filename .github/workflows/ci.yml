@@ -74,18 +74,20 @@ jobs:
           path: target/in
           merge-multiple: true
       - run: tar -xf target/in/tools.tar -C target/in
-      - name: Merge
-        id: merge
-        run: target/in/coverage-ledger merge target/in/shard-*.jsonl -o target/ledger/ledger.jsonl
+      # These two take the shards as they are, since a truncated or stray one does not merge.
       - name: Check and annotate
-        run: target/in/coverage-ledger check target/ledger/ledger.jsonl --format github
+        run: target/in/coverage-ledger check target/in/shard-*.jsonl --format github
+      - name: Write the summary
+        if: ${{ !cancelled() }}
+        run: target/in/coverage-ledger check target/in/shard-*.jsonl --format markdown >> "$GITHUB_STEP_SUMMARY"
+      - name: Merge, and write the page
+        id: merge
+        if: ${{ !cancelled() }}
+        run: |
+          target/in/coverage-ledger merge target/in/shard-*.jsonl -o target/ledger/ledger.jsonl
+          target/in/coverage-ledger report target/ledger/ledger.jsonl --html target/ledger/report.html
       - name: Check the generated pages
         run: target/in/in-name-only --check
-      - name: Write the summary and the page
-        if: ${{ !cancelled() && steps.merge.outcome == 'success' }}
-        run: |
-          target/in/coverage-ledger report target/ledger/ledger.jsonl --html target/ledger/report.html
-          target/in/coverage-ledger check target/ledger/ledger.jsonl --format markdown >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() && steps.merge.outcome == 'success' }}
         with:

@@ -48,7 +48,7 @@ impl Audit {
         let trailer = format!(r#"{{"record":"end","lines":{}}}"#, body.lines().count());
         self.write(
             "l.jsonl",
-            &format!("{{\"ledger\":1,\"profile\":\"full\"}}\n{body}\n{trailer}\n"),
+            &format!("{{\"ledger\":1,\"profile\":\"ci\"}}\n{body}\n{trailer}\n"),
         );
     }
 

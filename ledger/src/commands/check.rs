@@ -7,6 +7,7 @@ use crate::error::{Error, Exit, Result};
 use crate::files;
 use crate::format::{Evidence, read_entries};
 use crate::guard::{Assessment, Level, assess_bare};
+use crate::policy::Workspace;
 use crate::render::{Format, json_for_error, render};
 
 #[derive(clap::Args)]
@@ -48,7 +49,14 @@ fn judge(args: &Args) -> Result<Exit> {
         Ok(registry)
     });
     let registry = registry.transpose()?;
-    let source = Source::open(&args.files, args.level, args.exemptions.as_deref())?;
+    // The workspace's exemptions are for its own subject, and not for a registry from elsewhere.
+    let workspace = if registry.is_some() {
+        None
+    } else {
+        Workspace::find()?
+    };
+    let exemptions = args.exemptions.as_deref();
+    let source = Source::read(workspace, &args.files, args.level, exemptions, true)?;
     let Source {
         loaded, standard, ..
     } = &source;

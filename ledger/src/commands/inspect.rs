@@ -40,7 +40,7 @@ pub(super) struct ReportArgs {
 }
 
 pub(super) fn explain(args: &ExplainArgs) -> Result<Exit> {
-    let source = Source::open(args.ledger.as_slice(), None, None)?;
+    let source = Source::open(&args.ledger, None)?;
     let profile = &source.ledger()?.profile;
     let entries = selected_entries(&source, std::slice::from_ref(&args.entry))?;
     let texts: Vec<String> = entries
@@ -52,7 +52,7 @@ pub(super) fn explain(args: &ExplainArgs) -> Result<Exit> {
 }
 
 pub(super) fn tests(args: &TestsArgs) -> Result<Exit> {
-    let source = Source::open(args.ledger.as_slice(), None, None)?;
+    let source = Source::open(&args.ledger, None)?;
     let entries = selected_entries(&source, &args.entries)?;
     let mut tests: Vec<&str> = entries.iter().flat_map(Entry::tests).collect();
     tests.sort_unstable();
@@ -62,7 +62,7 @@ pub(super) fn tests(args: &TestsArgs) -> Result<Exit> {
 }
 
 pub(super) fn report(args: &ReportArgs) -> Result<Exit> {
-    let source = Source::open(args.file.as_slice(), None, args.exemptions.as_deref())?;
+    let source = Source::open(&args.file, args.exemptions.as_deref())?;
     files::write_text(&args.html, &render::html(&source.assess_with_warnings()?))?;
     Ok(Exit::Pass)
 }

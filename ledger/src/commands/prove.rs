@@ -24,6 +24,9 @@ pub(super) fn prove(args: &Args) -> Result<Exit> {
     let selected = select(&last.ledger.registry, &args.entries)?;
     let is_selected = |id: &str| args.entries.is_empty() || selected.contains(id);
 
+    if !last.flaws.is_empty() {
+        return conclude(&assess(&last.ledger, &last.flaws, &standard), Format::Text);
+    }
     let build = last.take_build(&workspace)?;
     proof::prove(&build, &mut last.ledger, &is_selected)?;
     build.verify_unchanged()?;

@@ -15,7 +15,7 @@ use crate::{files, process, proof};
 pub(super) struct Args {
     #[command(flatten)]
     suite: SuiteArgs,
-    /// Run only the tests that match this nextest filterset. Such a run cannot pass the guard
+    /// Run only the tests that match this nextest filterset. With any test left out, the guard cannot pass
     #[arg(short = 'E', long = "filterset", value_name = "FILTER")]
     filters: Vec<String>,
     /// Run one shard, such as hash:1/3, and leave the check to the merge
@@ -82,6 +82,7 @@ impl SuiteArgs {
             .as_ref()
             .map(|file| path::absolute(file).at(file));
         let archive = archive.transpose()?;
+        let policy = workspace.policy()?;
         // If this run dies, `check` must not pass on the one before it.
         Marker::default().save(workspace)?;
         let build = Build::new(workspace, &self.profile, archive.as_deref())?;
@@ -98,6 +99,7 @@ impl SuiteArgs {
             is_plain: false,
             archive,
             stamps: build.stamps.clone(),
+            policy,
         };
         marker.save(workspace)?;
         Ok(ledger)

@@ -19,18 +19,28 @@ pub(super) struct Source {
 }
 
 impl Source {
-    pub(super) fn open(
+    /// For commands that only show a ledger.
+    pub(super) fn open(file: &Option<PathBuf>, exemptions: Option<&Path>) -> Result<Self> {
+        Self::read(Workspace::find()?, file.as_slice(), None, exemptions, false)
+    }
+
+    /// `as_guard` builds, so that an edit since the last run cannot pass on that run's evidence.
+    pub(super) fn read(
+        workspace: Option<Workspace>,
         files: &[PathBuf],
         level: Option<Level>,
         exemptions: Option<&Path>,
+        as_guard: bool,
     ) -> Result<Self> {
-        let workspace = Workspace::find()?;
         let asked = level.unwrap_or(Level::Proven);
         let mut standard = Standard::of(workspace.as_ref(), asked, exemptions)?;
         let (loaded, is_plain) = match &workspace {
             _ if !files.is_empty() => (load(files)?, false),
             Some(workspace) => {
-                let last = LastRun::find(workspace)?;
+                let mut last = LastRun::find(workspace)?;
+                if as_guard {
+                    last.check_source(workspace)?;
+                }
                 let (evidence, flaws) = (Evidence::Recorded(last.ledger), last.flaws);
                 (Loaded { evidence, flaws }, last.marker.is_plain)
             }

@@ -37,7 +37,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn sql(args: &Args) -> Result<Exit> {
-    let source = Source::open(args.file.as_slice(), None, None)?;
+    let source = Source::open(&args.file, None)?;
     let failed = |error: rusqlite::Error| Error::Usage(format!("the query failed: {error}"));
     let database = fill(&source.assess_with_warnings()?, source.ledger()?).map_err(failed)?;
     let mut statement = database.prepare(&args.query).map_err(failed)?;

@@ -120,7 +120,7 @@ impl Header {
             Some(version) if *version == VERSION => parse_line(text).map(Some),
             Some(version) if fields.get("test").is_none() => Err(format!(
                 "this ledger has format version {version}, and this coverage-ledger reads version \
-                 {VERSION}: upgrade it"
+                 {VERSION}"
             )),
             _ => Ok(None),
         }

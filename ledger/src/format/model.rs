@@ -129,6 +129,10 @@ pub struct Claim {
 pub enum Outcome {
     Passed,
     NeverFired,
+    /// The program needs the flag, and no other value suits it.
+    Unhollowable,
+    /// The subject panicked, which any test would notice.
+    Crashed,
     /// It failed inside the harness's set-up or clean-up.
     FailedInSetUp,
     /// It failed once out of twice.
@@ -141,8 +145,6 @@ pub enum Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Notice {
-    /// The hollowed subject panicked.
-    Crash,
     Timeout,
     Failure,
 }
@@ -160,7 +162,8 @@ impl Outcome {
             Self::FailedInSetUp => "failed in set-up",
             Self::Unstable => "failed once out of twice",
             Self::FailsAnyway => "fails unhollowed too",
-            Self::Noticed(Notice::Crash) => "noticed, by a crash",
+            Self::Unhollowable => "could not do without it",
+            Self::Crashed => "saw the subject panic",
             Self::Noticed(Notice::Timeout) => "noticed, by timeout",
             Self::Noticed(Notice::Failure) => "noticed",
         }

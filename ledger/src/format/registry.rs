@@ -92,8 +92,19 @@ impl Declared {
     }
 
     pub fn belongs_to(&self, profile: &str) -> bool {
-        self.profile.as_deref().is_none_or(|own| own == profile)
+        runs_under(self.profile.as_deref(), profile)
     }
+}
+
+impl Finding {
+    pub fn belongs_to(&self, profile: &str) -> bool {
+        runs_under(self.profile.as_deref(), profile)
+    }
+}
+
+/// `full` runs every test, so nothing is ever elsewhere under it.
+fn runs_under(own: Option<&str>, profile: &str) -> bool {
+    profile == "full" || own.is_none_or(|own| own == profile)
 }
 
 impl Registry {

@@ -14,11 +14,7 @@ pub(super) fn problems(ledger: &Ledger) -> Vec<Problem> {
             let fault = format!("is about {target}, which is not in the registry");
             problems.push(about(id, &fault, "Correct its `entry`, or leave that out."));
         }
-        let runs_here = finding
-            .profile
-            .as_ref()
-            .is_none_or(|own| *own == ledger.profile);
-        if runs_here && ledger.gap_tests(id).next().is_none() {
+        if finding.belongs_to(&ledger.profile) && ledger.gap_tests(id).next().is_none() {
             let advice = "Write a gap test that states the right behaviour, or remove the finding.";
             problems.push(about(id, "has no gap test", advice));
         }

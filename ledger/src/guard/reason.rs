@@ -31,15 +31,19 @@ impl fmt::Display for Reason {
             Self::Missed(Miss::FailingTest) => "only in failing tests",
             Self::NeverClaimed => "no test claims it",
             Self::ClaimTouchesNothing => "no test that claims it reaches what it touches",
-            Self::ClaimCannotBeTried => "its tests are flaky, or what it touches is never hollowed",
+            Self::ClaimCannotBeTried => "what it touches is never hollowed",
             Self::OnTrust => "reached, on trust",
-            Self::OnlyFlaky => "only flaky tests reach it",
+            Self::OnlyFlaky => "the tests that might notice it are flaky",
             Self::NeverHollowed => "reached, and never hollowed",
             Self::NotTried => "reached, and not yet hollowed",
             Self::Tried(Outcome::Passed) => {
                 "every test that reaches it passes with it switched off"
             }
             Self::Tried(Outcome::NeverFired) => "the switch never fired",
+            Self::Tried(Outcome::Unhollowable) => {
+                "the switch never fired: the program needs a value"
+            }
+            Self::Tried(Outcome::Crashed) => "switched off, it makes the subject panic",
             Self::Tried(Outcome::FailedInSetUp) => "switched off, it fails a test only in set-up",
             Self::Tried(Outcome::Unstable) => {
                 "switched off, it fails a test only once out of twice"
@@ -48,7 +52,6 @@ impl fmt::Display for Reason {
             Self::Tried(Outcome::Noticed(how)) => match how {
                 Notice::Failure => "a test fails with it switched off",
                 Notice::Timeout => "a test runs out of time with it switched off (timeout)",
-                Notice::Crash => "the subject panics with it switched off (crash)",
             },
         })
     }
@@ -70,8 +73,12 @@ impl Reason {
             Self::Missed(Miss::FailingTest) => "Make its tests pass.",
             Self::NeverClaimed => "Write a test that checks the sentence and claims it.",
             Self::ClaimTouchesNothing => "Correct its `touches`, or exercise one in the test.",
-            Self::ClaimCannotBeTried => "Steady its test, or add an entry to its `touches`.",
+            Self::ClaimCannotBeTried => "Add an entry to its `touches`.",
             Self::OnlyFlaky | Self::Tried(Outcome::Unstable) => "Make its test deterministic.",
+            Self::Tried(Outcome::Unhollowable) => "Give the flag a default, or exempt it.",
+            Self::Tried(Outcome::Crashed) => {
+                "Any test notices a crash: make it look like success when it is switched off."
+            }
             Self::NotTried => "Prove it.",
             Self::Tried(Outcome::Passed) => {
                 "Make a test assert what it changes or, if it changes nothing, remove it."

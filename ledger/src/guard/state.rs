@@ -135,9 +135,11 @@ fn measure(declared: &Declared, support: &Support<'_>) -> (State, Reason) {
         _ if declared.never_hollow.is_some() => (State::Reached, Reason::NeverHollowed),
         _ if support.is_on_trust => (State::Reached, Reason::OnTrust),
         _ if outcomes().any(|outcome| outcome.is_none()) => (State::Reached, Reason::NotTried),
+        Some(Outcome::Passed) | None if support.has_flaky_test => {
+            (State::Reached, Reason::OnlyFlaky)
+        }
         Some(Outcome::Passed) => (State::Unnoticed, Reason::Tried(Outcome::Passed)),
         Some(inconclusive) => (State::Reached, Reason::Tried(inconclusive)),
-        None if is_sentence => (State::Reached, Reason::ClaimCannotBeTried),
-        None => (State::Reached, Reason::OnlyFlaky),
+        None => (State::Reached, Reason::ClaimCannotBeTried),
     }
 }

@@ -15,6 +15,7 @@ pub struct Support<'a> {
     pub trials: Vec<Trial<'a>>,
     /// Whether a test claims this sentence, with or without credit.
     pub is_claimed: bool,
+    pub has_flaky_test: bool,
     /// Bare lines have no verdicts, so their tests are neither steady nor flaky.
     pub is_on_trust: bool,
 }
@@ -36,6 +37,7 @@ impl<'a> Support<'a> {
 
     fn credit(&mut self, test: &'a str, result: &'a TestResult, hollowable: &[&'a Target]) {
         self.tests.push(test);
+        self.has_flaky_test |= !result.can_prove();
         if result.can_prove() {
             self.trials.extend(hollowable.iter().map(|hollowed| Trial {
                 test,

@@ -1,6 +1,6 @@
 //! The Cargo workspace, and its `[workspace.metadata.ledger]` or `[package.metadata.ledger]`.
 
-use std::io::ErrorKind;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -53,25 +53,24 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// The workspace around the current directory. `None` if there is none, or no Cargo.
+    /// The workspace around the current directory. `None` if there is none that Cargo can read.
     pub fn find() -> Result<Option<Self>> {
         let here = env::current_dir().at(".")?;
         if !here.ancestors().any(|dir| dir.join("Cargo.toml").is_file()) {
             return Ok(None);
         }
-        match MetadataCommand::new().no_deps().exec() {
-            Ok(metadata) => Self::from_metadata(&metadata).map(Some),
-            Err(cargo_metadata::Error::Io(error)) if error.kind() == ErrorKind::NotFound => {
-                Ok(None)
-            }
-            Err(error) => Err(Error::Usage(error.to_string())),
-        }
+        let metadata = MetadataCommand::new().no_deps().exec();
+        let metadata = metadata.inspect_err(|error| {
+            eprintln!("warning: going on without the workspace and its exemptions: {error}");
+        });
+        metadata.ok().as_ref().map(Self::from_metadata).transpose()
     }
 
     pub fn require() -> Result<Self> {
-        Self::find()?.ok_or_else(|| {
-            Error::Usage("this command needs Cargo, and must run inside a Cargo workspace".into())
-        })
+        let metadata = MetadataCommand::new().no_deps().exec().map_err(|error| {
+            Error::Usage(format!("this command needs a Cargo workspace: {error}"))
+        })?;
+        Self::from_metadata(&metadata)
     }
 
     fn from_metadata(metadata: &Metadata) -> Result<Self> {
@@ -158,14 +157,32 @@ impl Workspace {
         Ok(exemptions)
     }
 
-    /// Adds to the subject's own entries what the configuration says.
-    pub fn complete(&self, registry: &mut Registry) -> Result<()> {
+    /// Changes whenever a run would record differently for the same binaries.
+    pub fn policy(&self) -> Result<String> {
+        let Config {
+            sweeps,
+            never_hollow,
+            reporters,
+            ..
+        } = &self.config;
+        let mut written = Registry::default();
+        self.add_written(&mut written)?;
+        let mut hasher = DefaultHasher::new();
+        format!("{sweeps:?} {never_hollow:?} {reporters:?} {written:?}").hash(&mut hasher);
+        Ok(format!("{:x}", hasher.finish()))
+    }
+
+    fn add_written(&self, registry: &mut Registry) -> Result<()> {
         for path in &self.config.sentences {
             sentences::add_sentences(&self.base.join(path), registry)?;
         }
-        if let Some(path) = &self.config.findings {
-            findings::add_findings(&self.base.join(path), registry)?;
-        }
+        let mut path = self.config.findings.iter();
+        path.try_for_each(|path| findings::add_findings(&self.base.join(path), registry))
+    }
+
+    /// Adds to the subject's own entries what the configuration says.
+    pub fn complete(&self, registry: &mut Registry) -> Result<()> {
+        self.add_written(registry)?;
         for NeverHollow { entry, reason } in &self.config.never_hollow {
             // After a typo the real entry would be hollowed, so this cannot wait for the guard.
             let declared = registry.entries.get_mut(entry).ok_or_else(|| {

@@ -24,6 +24,7 @@ pub(super) struct Replayer<'a> {
     tests: BTreeMap<&'a str, (Duration, Mutex<()>)>,
     /// By binary id. `None` where nextest must run the test.
     launches: BTreeMap<&'a str, OnceLock<Option<Launch>>>,
+    listed: &'a BTreeSet<TestId>,
     solitary: BTreeSet<TestId>,
     /// Held for writing by a solitary test.
     machine: RwLock<()>,
@@ -44,6 +45,7 @@ impl<'a> Replayer<'a> {
             build,
             tests: tests.collect(),
             launches: binaries.map(|binary| (binary, OnceLock::new())).collect(),
+            listed: &ledger.tests,
             solitary: matching_tests(build, "nextest's override", filter.as_deref())?,
             machine: RwLock::new(()),
             runs: AtomicUsize::new(0),
@@ -54,10 +56,11 @@ impl<'a> Replayer<'a> {
     pub(super) fn hollowed(&self, test: &str, target: &Target, slot: usize) -> Result<Outcome> {
         let run = self.run(test, Some(target), slot)?;
         Ok(match run.failure {
+            _ if run.is_unhollowable => Outcome::Unhollowable,
             _ if !run.fired => Outcome::NeverFired,
             None => Outcome::Passed,
             Some(_) if run.ended_in_setup => Outcome::FailedInSetUp,
-            Some(_) if run.panicked => Outcome::Noticed(Notice::Crash),
+            Some(_) if run.panicked => Outcome::Crashed,
             Some(how) => Outcome::Noticed(how),
         })
     }
@@ -118,12 +121,15 @@ impl<'a> Replayer<'a> {
             // Fired inside the test's own process, the switch says nothing about the subject.
             fired: fired_in.peek().is_some() && fired_in.all(|r| r.writer.gives_credit(self.build)),
             ended_in_setup: count(Event::Setup) > count(Event::SetupDone),
+            is_unhollowable: count(Event::Unhollowable) > 0,
             panicked: count(Event::Panicked) > 0,
         })
     }
 
     fn launch(&self, test: &str) -> Option<&Launch> {
-        if self.solitary.contains(test) || self.build.nextest_config.has_scripts() {
+        // A test outside the list is an ignored one, which needs other arguments.
+        let is_special = self.solitary.contains(test) || !self.listed.contains(test);
+        if is_special || self.build.nextest_config.has_scripts() {
             return None;
         }
         let launch = &self.launches[binary_of(test)];
@@ -143,6 +149,7 @@ struct Run {
     failure: Option<Notice>,
     fired: bool,
     ended_in_setup: bool,
+    is_unhollowable: bool,
     panicked: bool,
 }
 

@@ -1,5 +1,7 @@
 //! All that is known of one entry.
 
+use std::collections::HashMap;
+
 use shell_words::quote;
 
 use super::escape::terminal;
@@ -38,21 +40,18 @@ pub(super) fn tests(part: &Part<'_>) -> Vec<String> {
     let mut credited = support.tests.clone();
     let prover = support.proof().map(|trial| trial.test);
     credited.sort_by_key(|test| (Some(*test) != prover, *test));
+    // Sorted, so that each test keeps its most telling trial.
+    let mut trials = support.trials.clone();
+    trials.sort_by_key(|trial| trial.outcome);
+    let trials: HashMap<&str, Trial<'_>> = trials.into_iter().map(|t| (t.test, t)).collect();
     let describe = |test: &&str| {
-        let trials = support.trials.iter().filter(|trial| trial.test == *test);
-        match trials.max_by_key(|trial| trial.outcome) {
-            Some(Trial {
-                hollowed,
-                outcome: Some(outcome),
-                ..
-            }) if **hollowed != part.target => {
-                format!("{test} ({} with {hollowed} hollowed)", outcome.describe())
-            }
-            Some(Trial {
-                outcome: Some(outcome),
-                ..
-            }) => format!("{test} ({})", outcome.describe()),
-            _ => (*test).to_owned(),
+        let tried = trials
+            .get(test)
+            .and_then(|t| Some((t.outcome?.describe(), t.hollowed)));
+        match tried {
+            Some((outcome, hollowed)) if *hollowed == part.target => format!("{test} ({outcome})"),
+            Some((outcome, hollowed)) => format!("{test} ({outcome} with {hollowed} hollowed)"),
+            None => (*test).to_owned(),
         }
     };
     let misses = support.misses.iter().filter(|_| credited.is_empty());

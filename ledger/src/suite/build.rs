@@ -153,6 +153,12 @@ impl<'a> Build<'a> {
             return Err(Error::Usage(format!("`{name} --help` {fault}")));
         }
         self.workspace.complete(&mut registry)?;
+        // An entry of a mistyped profile would be elsewhere in every run.
+        let of_entries = registry.entries.values().map(|entry| &entry.profile);
+        let of_findings = registry.findings.values().map(|finding| &finding.profile);
+        for profile in of_entries.chain(of_findings).flatten() {
+            self.nextest_config.require_profile(profile)?;
+        }
         Ok(registry)
     }
 }

@@ -26,6 +26,8 @@ pub struct Marker {
     pub is_plain: bool,
     pub archive: Option<PathBuf>,
     pub stamps: Stamps,
+    /// See [`Workspace::policy`].
+    pub policy: String,
 }
 
 impl Marker {
@@ -73,10 +75,10 @@ impl<'a> LastRun<'a> {
                 ..Marker::default()
             };
         }
-        Self::from_marker(marker)
+        Self::from_marker(workspace, marker)
     }
 
-    fn from_marker(marker: Marker) -> Result<Self> {
+    fn from_marker(workspace: &Workspace, marker: Marker) -> Result<Self> {
         let path = match &marker.ledger {
             Some(path) if path.is_file() => path,
             Some(path) => {
@@ -98,6 +100,12 @@ impl<'a> LastRun<'a> {
                 .err()
                 .map(|error| error.to_string()),
         );
+        if !marker.stamps.is_empty() && marker.policy != workspace.policy()? {
+            let what = "the ledger's configuration, sentences or findings";
+            flaws.push(format!(
+                "{what} have changed since the run: run the tests again"
+            ));
+        }
         Ok(Self {
             ledger,
             flaws,
@@ -135,16 +143,27 @@ impl<'a> LastRun<'a> {
                 is_plain: true,
                 archive: None,
                 stamps: build.stamps.clone(),
+                policy: workspace.policy()?,
             },
             build: Some(build),
         })
     }
 
+    /// Builds, and adds a flaw if the source has moved on since the run.
+    pub fn check_source(&mut self, workspace: &'a Workspace) -> Result<()> {
+        let marker = &self.marker;
+        if self.flaws.is_empty() && marker.archive.is_none() && !marker.stamps.is_empty() {
+            process::catch_interrupts();
+            match self.take_build(workspace) {
+                Err(Error::Incomplete(flaw)) => self.flaws.push(flaw),
+                built => drop(built?),
+            }
+        }
+        Ok(())
+    }
+
     /// The binaries of this run. It builds, so that an edit since the run is not overlooked.
     pub fn take_build(&mut self, workspace: &'a Workspace) -> Result<Build<'a>> {
-        if !self.flaws.is_empty() {
-            return Err(Error::Incomplete(self.flaws.join("; ")));
-        }
         if self.marker.stamps.is_empty() {
             return Err(Error::Incomplete(
                 "the last ledger was not recorded here".into(),

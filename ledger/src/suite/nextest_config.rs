@@ -37,6 +37,16 @@ impl NextestConfig {
             .flatten()
     }
 
+    pub fn require_profile(&self, profile: &str) -> Result<()> {
+        let is_built_in = matches!(profile, "default" | "default-miri");
+        if is_built_in || self.profiles().any(|(name, _)| name == profile) {
+            return Ok(());
+        }
+        Err(Error::Usage(format!(
+            "nextest has no profile `{profile}` here"
+        )))
+    }
+
     /// The profile, then those that it inherits from.
     fn lineage(&self, name: &str) -> impl Iterator<Item = &Value> {
         let profile = |name: &str| self.table.get("profile")?.get(name);
@@ -64,11 +74,7 @@ impl NextestConfig {
     /// This configuration, with the profile's JUnit report sent where no other run writes.
     pub fn with_junit(&self, profile: &str, report: &Path) -> Result<String> {
         let mut table = self.table.clone();
-        if !profile.starts_with("default") && self.profiles().all(|(name, _)| name != profile) {
-            return Err(Error::Usage(format!(
-                "nextest has no profile `{profile}` here"
-            )));
-        }
+        self.require_profile(profile)?;
         let mut keys = ["profile", profile, "junit"].into_iter();
         let junit = keys.try_fold(&mut table, |table, key| {
             table

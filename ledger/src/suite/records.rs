@@ -38,6 +38,7 @@ pub enum Event {
     Set(Named),
     Default(Named),
     Fired(Named),
+    Unhollowable,
     Panicked,
     Setup,
     SetupDone,
@@ -102,7 +103,7 @@ impl Writer {
     }
 }
 
-/// Every record file under `directory`, which need not exist.
+/// The record files of one run's directory, or of each run in `directory`. It need not exist.
 pub fn read_records(directory: &Path) -> Result<Vec<Records>> {
     let mut all = Vec::new();
     if !fs::exists(directory).at(directory)? {
@@ -110,9 +111,10 @@ pub fn read_records(directory: &Path) -> Result<Vec<Records>> {
     }
     for child in fs::read_dir(directory).at(directory)? {
         let path = child.at(directory)?.path();
-        if path.is_dir() {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if name.starts_with("run-") {
             all.extend(read_records(&path)?);
-        } else {
+        } else if name.ends_with(".jsonl") {
             all.extend(read_file(&path)?);
         }
     }

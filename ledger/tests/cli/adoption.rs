@@ -6,10 +6,11 @@ use predicates::str::contains;
 
 use crate::support::{Project, fixture_target_dir};
 
-const ENTRIES: [&str; 23] = [
+const ENTRIES: [&str; 28] = [
     "cli:list",
     "cli:remote add",
     "cli:remote remove",
+    "cli:serve",
     "flag:--level",
     "flag:--token",
     "flag:--verbose",
@@ -30,6 +31,10 @@ const ENTRIES: [&str; 23] = [
     "flag:remote add --user",
     "flag:remote remove --every",
     "flag:remote remove --id",
+    "flag:serve --address",
+    "flag:serve --left",
+    "flag:serve --ratio",
+    "flag:serve --right",
 ];
 
 #[test]

@@ -118,3 +118,16 @@ fn a_finding_and_a_gap_test_each_need_the_other() {
             "finding:greet.trims has a gap test, and is not in the findings file",
         ));
 }
+
+#[test]
+fn a_mistyped_profile_cannot_put_a_row_out_of_reach() {
+    let project = Project::fixture("healthy");
+    project.write(
+        "findings.toml",
+        project.read("findings.toml") + "profile = 'ful'\n",
+    );
+    project
+        .run(RUN)
+        .code(2)
+        .stderr(contains("no profile `ful`"));
+}

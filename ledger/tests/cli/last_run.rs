@@ -129,3 +129,25 @@ fn tests_prints_a_filterset_that_nextest_takes() {
     let listed = list.arg(filter.trim()).assert().success();
     listed.stdout("healthy::e2e shouts\nhealthy::e2e the_greeting_can_change\n");
 }
+
+#[test]
+fn check_does_not_pass_on_a_run_from_before_an_edit() {
+    let project = Project::editable("outdated");
+    project.run("run --level reached").success();
+    project.edit("src/main.rs", "hello", "howdy");
+    project
+        .run("check --level reached")
+        .code(3)
+        .stdout(contains("has changed since its run"));
+}
+
+#[test]
+fn never_hollow_holds_from_the_moment_that_it_is_written() {
+    let project = Project::fixture("healthy");
+    project.run("run --level reached").success();
+    project.configure("never-hollow = [{ entry = 'cli:greet', reason = 'It sends mail.' }]");
+    let prove = project.run("prove cli:greet").code(3);
+    prove
+        .stdout(contains("have changed since the run"))
+        .stderr(contains("Proving").not());
+}

@@ -97,7 +97,7 @@ fn a_failure_in_set_up_is_not_noticing() {
 fn a_flaky_test_is_marked_and_proves_nothing() {
     let project = Project::fixture("verdicts");
     let report = run_only(&project, "test(=flaky)");
-    report.assert("flag:show --flaky", "reached", "only flaky tests");
+    report.assert("flag:show --flaky", "reached", "are flaky");
     report.assert(
         "flag:show --first-attempt-only",
         "unreached",
@@ -155,8 +155,8 @@ fn a_test_that_fails_unhollowed_too_proves_nothing() {
 }
 
 #[test]
-fn a_proof_by_a_panic_is_labelled() {
-    after("crash").assert("flag:show --crash", "proven", "(crash)");
+fn a_panic_of_the_hollowed_subject_proves_nothing() {
+    after("crash").assert("flag:show --crash", "reached", "makes the subject panic");
 }
 
 #[test]
@@ -218,4 +218,10 @@ fn a_claim_needs_a_test_that_notices_what_it_touches() {
         [&facets[0]["state"], &facets[1]["state"]],
         ["claimed", "unreached"]
     );
+}
+
+#[test]
+fn a_weak_test_beside_a_flaky_one_does_not_make_an_entry_unnoticed() {
+    let filter = "test(=flaky) | test(=exit_code_only)";
+    run_only(&Project::fixture("verdicts"), filter).assert("cli:show", "reached", "are flaky");
 }

@@ -1,28 +1,28 @@
 //! Hollows a flag: a decoy takes over its spellings, so the program sees it as absent.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 
 use clap::builder::Resettable::Reset;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
+use super::Cli;
+use super::stand_in::stand_in;
 use super::tree::GivenFlag;
 
 const DECOY: &str = "\0decoy";
 /// No command line can hold a NUL. With no spelling at all, the flag would become a positional.
 const UNSPEAKABLE: &str = "\0hollow";
-/// Tried in order for a flag that the program cannot do without.
-const STAND_INS: [&str; 5] = ["", "0", "1", "hollow", "false"];
 
 /// Parses `args` again with `flag` ignored. `None` if that cannot be made to look like success.
 pub(super) fn parse_without(
     flag: &GivenFlag<'_>,
-    command: &Command,
+    cli: &Cli,
     args: &[OsString],
     given: &ArgMatches,
 ) -> Option<ArgMatches> {
-    let id = flag.arg.get_id().as_str();
+    let (command, id) = (&cli.command, flag.arg.get_id().as_str());
     let parse = |replacement: &Arg, lenient: bool| {
         with_decoy(command.clone(), &flag.path, replacement)
             .ignore_errors(lenient)
@@ -42,7 +42,8 @@ pub(super) fn parse_without(
     }
 
     let is_missing = |error: clap::Error| error.kind() == ErrorKind::MissingRequiredArgument;
-    if source(&hollow).is_none() && parse(&mute, false).is_err_and(is_missing) {
+    let is_needed = !(cli.is_usable)(&hollow) || parse(&mute, false).is_err_and(is_missing);
+    if is_needed && source(&hollow).is_none() {
         let values = matches_at(given, &flag.path).get_raw(id);
         let value = stand_in(flag.arg, &values.into_iter().flatten().collect::<Vec<_>>())?;
         let count = flag.arg.get_num_args()?.min_values().max(1);
@@ -52,7 +53,7 @@ pub(super) fn parse_without(
         )
         .ok()?;
     }
-    Some(hollow)
+    (cli.is_usable)(&hollow).then_some(hollow)
 }
 
 /// False inside a deferred subcommand, which cannot be edited.
@@ -99,16 +100,4 @@ fn blank(arg: &Arg) -> Arg {
         .default_values(arg.get_default_values().to_vec())
         .required(arg.is_required_set())
         .global(arg.is_global_set())
-}
-
-/// A value that the flag accepts and that the caller did not give.
-fn stand_in(arg: &Arg, given: &[&OsStr]) -> Option<&'static str> {
-    let checker = Command::new("").no_binary_name(true);
-    let checker = checker.arg(Arg::new("value").value_parser(arg.get_value_parser().clone()));
-    let choices = arg.get_possible_values().into_iter();
-    choices
-        .map(|choice| &*choice.get_name().to_owned().leak())
-        .chain(STAND_INS)
-        .filter(|value| !given.contains(&OsStr::new(value)))
-        .find(|value| checker.clone().try_get_matches_from(["--", value]).is_ok())
 }

@@ -5,6 +5,8 @@ mod decoy;
 #[cfg(any(debug_assertions, feature = "always"))]
 mod observe;
 #[cfg(any(debug_assertions, feature = "always"))]
+mod stand_in;
+#[cfg(any(debug_assertions, feature = "always"))]
 mod tree;
 
 use std::env;
@@ -32,7 +34,11 @@ pub fn try_parse<Args: Parser>() -> Result<Args, Error> {
 pub fn try_parse_from<Args: Parser>(
     args: impl IntoIterator<Item = impl Into<OsString>>,
 ) -> Result<Args, Error> {
-    let mut matches = Cli::new(Args::command()).try_get_matches_from(args)?;
+    let cli = Cli {
+        is_usable: |matches| Args::from_arg_matches(matches).is_ok(),
+        ..Cli::new(Args::command())
+    };
+    let mut matches = cli.try_get_matches_from(args)?;
     Args::from_arg_matches_mut(&mut matches).map_err(|error| error.format(&mut Args::command()))
 }
 
@@ -67,6 +73,8 @@ pub struct Cli {
     command: Command,
     reports_outcome: bool,
     is_excepted: fn(&Arg) -> bool,
+    /// Derived types can need a value that clap itself does not require.
+    is_usable: fn(&ArgMatches) -> bool,
 }
 
 impl Cli {
@@ -76,6 +84,7 @@ impl Cli {
             command,
             reports_outcome: false,
             is_excepted: |_| false,
+            is_usable: |_| true,
         }
     }
 

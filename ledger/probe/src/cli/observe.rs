@@ -38,9 +38,11 @@ pub(super) fn parse(cli: Cli, args: &[OsString]) -> Result<ArgMatches, Error> {
         let entry = entry("flag", &flag.name);
         if !backend::is_selected(entry) {
             entry.exercised();
-        } else if let Some(hollow) = decoy::parse_without(flag, &cli.command, args, &matches) {
+        } else if let Some(hollow) = decoy::parse_without(flag, &cli, args, &matches) {
             backend::fire(entry);
             matches = hollow;
+        } else {
+            backend::record("unhollowable", entry);
         }
     }
     if let Some(command) = invocation.command {

@@ -97,7 +97,8 @@ impl<'a> Lineage<'a> {
         };
         match matches.subcommand() {
             None => invocation.command = self.command_name(),
-            // An external subcommand is not in the tree.
+            // clap keeps an external subcommand's arguments under the empty id.
+            Some((_, inner)) if inner.ids().any(|id| id == "") => {}
             Some((name, inner)) => {
                 if let Some(subcommand) = self.command().find_subcommand(name) {
                     invocation = self.child(subcommand).invocation(inner, is_excepted);
