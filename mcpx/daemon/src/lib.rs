@@ -33,7 +33,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
     let rules = access::RULES
         .into_iter()
         .chain(mcp::RULES)
-        .chain([mcpx_wire::SIZE_LIMIT]);
+        .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
     ops.chain(tools)
         .chain(methods)
         .chain(rules.map(mcpx_wire::Rule::declaration))

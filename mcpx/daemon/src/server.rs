@@ -68,7 +68,7 @@ pub fn run(
 ) -> Result<(), StartError> {
     let files = state.daemon_for(&sources)?;
     let store = Store::new(state.database(), files.id.clone());
-    let pools = Pools::new(store.clone());
+    let pools = Pools::new(store.clone(), tokio::sync::mpsc::channel(1).0);
     let config = LiveConfig::load(sources, given, pools.clone(), store.clone())?;
     let _life = take_life_lock(&files)?;
     let workers = thread::available_parallelism().map_or(1, usize::from);

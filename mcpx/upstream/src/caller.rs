@@ -1,8 +1,10 @@
 //! Who a request is made for.
 
 use mcpx_config::Settings;
-use mcpx_wire::{Object, Revision};
-use tokio::sync::mpsc;
+use mcpx_wire::{Level, Object, Outcome, Question, Revision};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::List;
 
 /// All that the relay knows of a caller. It belongs to one request, not to a session, because
 /// callers over `/v1` have none, and neither do those of a stateless revision.
@@ -15,6 +17,8 @@ pub struct Caller {
     pub session: Option<String>,
     /// The daemon's settings, with those of this request on top.
     pub settings: Settings,
+    /// The least severe log message that it wants, if it wants any.
+    pub log_level: Option<Level>,
     /// Where to send what a server says while it works, if the caller can hear it.
     pub events: Option<mpsc::Sender<Event>>,
 }
@@ -24,6 +28,33 @@ pub struct Caller {
 pub enum Event {
     /// The parameters of the notification, under the caller's own token.
     Progress(Object),
+    Log(Object),
+    Ask(Ask),
+    /// The parameters of `notifications/elicitation/complete`.
+    ElicitationComplete(Object),
+}
+
+/// A question that a server waits on. `reply` closes if the server stops waiting.
+#[derive(Debug)]
+pub struct Ask {
+    /// The server's namespace.
+    pub server: String,
+    pub question: Question,
+    pub reply: oneshot::Sender<Outcome>,
+}
+
+/// Something that a server, named by its namespace, says outside any request.
+#[derive(Clone, Debug)]
+pub enum Notice {
+    ListChanged {
+        server: String,
+        list: List,
+    },
+    /// With the notification's parameters, which hold the server's own URI.
+    ResourceUpdated {
+        server: String,
+        params: Object,
+    },
 }
 
 impl Caller {
@@ -34,6 +65,7 @@ impl Caller {
             capabilities: Object::new(),
             session,
             settings,
+            log_level: None,
             events: None,
         }
     }

@@ -188,7 +188,7 @@ impl Connection {
                 ));
             }
             Message::Notification { method, params } => {
-                if let Some(method) = Method::find(&method, Role::Client) {
+                if let Some(method) = Method::find(&method, Role::Client, self.revision) {
                     method.perform(Role::Client, self.revision, || self.heed(method, params));
                 }
             }

@@ -42,7 +42,7 @@ impl Instance {
             }
         };
         let revision = answer.text("protocolVersion").unwrap_or_default();
-        if Revision::for_server(&revision).is_none() {
+        if Revision::parse_legacy(&revision).is_none() {
             return Err(failed(format!(
                 "it speaks the unknown MCP revision `{revision}`"
             )));

@@ -14,9 +14,9 @@ use mcpx_config::Limit;
 use mcpx_wire::RpcError;
 
 pub use activity::{Activity, Busy};
-pub use caller::{Caller, Event};
+pub use caller::{Ask, Caller, Event, Notice};
 pub use listing::{Item, List};
-pub use pool::{Pools, Upstream};
+pub use pool::{Introduction, Pools, Upstream, Watch};
 
 /// Why a request to a server gave no result. The text reads on from the server's name.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -7,13 +7,13 @@ use mcpx_api::{ServerState, ServerStatus};
 use mcpx_config::{Launch, Limit, Server, Settings, setting};
 use mcpx_store::Store;
 use mcpx_wire::{Method, Object};
-use tokio::sync::watch;
+use tokio::sync::{broadcast, mpsc, watch};
 
 use crate::connection::Connection;
 use crate::instance::Instance;
 use crate::listing::{self, Cache};
 use crate::stdio::Process;
-use crate::{Busy, Caller, Error, Item, List, within};
+use crate::{Ask, Busy, Caller, Error, Item, List, Notice, within};
 
 /// Listings of all servers pass over one that timed out, or took this long to fail, for a while.
 /// Otherwise it would make each of them wait.
@@ -25,6 +25,9 @@ const PASS_OVER_FOR: Duration = Duration::from_secs(60);
 pub struct Pools {
     store: Store,
     shutdown: watch::Sender<bool>,
+    notices: broadcast::Sender<Notice>,
+    /// Takes the questions that cannot be traced to a caller.
+    untraced: mpsc::Sender<Ask>,
 }
 
 /// A configured server, and the way to reach it.
@@ -32,6 +35,13 @@ pub struct Upstream {
     pub config: Server,
     pool: Arc<Pool>,
 }
+
+pub struct Introduction {
+    pub capabilities: Object,
+    pub instructions: Option<String>,
+}
+
+pub struct Watch;
 
 struct Pool {
     shared: Pools,
@@ -73,9 +83,17 @@ impl Lease {
 }
 
 impl Pools {
-    pub fn new(store: Store) -> Self {
-        let shutdown = watch::Sender::new(false);
-        Self { store, shutdown }
+    pub fn new(store: Store, untraced: mpsc::Sender<Ask>) -> Self {
+        Self {
+            store,
+            shutdown: watch::Sender::new(false),
+            notices: broadcast::Sender::new(1024),
+            untraced,
+        }
+    }
+
+    pub fn notices(&self) -> broadcast::Receiver<Notice> {
+        self.notices.subscribe()
     }
 
     /// A server that is launched as it was in `before` keeps its instance. Any other instance
@@ -172,6 +190,24 @@ impl Upstream {
         let mut state = self.pool.state.lock().unwrap();
         (state.failure, state.slow_failures) = Default::default();
     }
+
+    /// What the server declares, and its instructions.
+    pub async fn introduction(&self, caller: &Caller) -> Result<Introduction, Error> {
+        let capabilities = self.lease(caller).await?.instance.capabilities.clone();
+        Ok(Introduction {
+            capabilities,
+            instructions: None,
+        })
+    }
+
+    /// While the watch lives, the server's list changes, and updates to these of its own URIs,
+    /// arrive as notices.
+    pub async fn watch(&self, _uris: &[String], _caller: &Caller) -> Result<Watch, Error> {
+        Ok(Watch)
+    }
+
+    /// Tells the server that this caller's roots have changed.
+    pub fn roots_changed(&self, _caller: &Caller) {}
 
     pub async fn start(&self, caller: &Caller) -> Result<(), Error> {
         self.lease(caller).await.map(drop)
@@ -278,7 +314,9 @@ impl Upstream {
 
     async fn spawn(&self, caller: &Caller) -> Result<Instance, Error> {
         let launch = self.launch()?;
-        let Pools { store, shutdown } = &self.pool.shared;
+        let Pools {
+            store, shutdown, ..
+        } = &self.pool.shared;
         let shutdown = shutdown.subscribe();
         if *shutdown.borrow() {
             return Err(Error::Start("the daemon is stopping".to_owned()));

@@ -52,6 +52,24 @@ impl Object {
         self
     }
 
+    /// Edits a member, if it is an object.
+    #[must_use]
+    pub fn map(self, key: &str, edit: impl FnOnce(Self) -> Self) -> Self {
+        match self.get(key) {
+            Some(member) => self.with(key, &edit(member)),
+            None => self,
+        }
+    }
+
+    /// Edits each item of a member, if it is an array of objects.
+    #[must_use]
+    pub fn map_each(self, key: &str, edit: impl FnMut(Self) -> Self) -> Self {
+        match self.get::<Vec<Self>>(key) {
+            Some(items) => self.with(key, &Vec::from_iter(items.into_iter().map(edit))),
+            None => self,
+        }
+    }
+
     pub fn take(&mut self, key: &str) -> Option<Json> {
         self.0.shift_remove(key)
     }

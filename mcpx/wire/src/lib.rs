@@ -1,18 +1,28 @@
-//! JSON-RPC messages, MCP revisions and methods, and the framing of a byte stream. No I/O.
+//! JSON-RPC messages, MCP revisions and methods, translation between revisions, and the
+//! framing of a byte stream. No I/O.
 //!
 //! Internal to `mcpx`: this crate offers no stable API.
 
 pub mod content;
+mod depth;
 mod frame;
+pub mod headers;
 mod json;
+mod level;
 mod message;
+pub mod meta;
 pub mod method;
+mod question;
 mod revision;
 mod rule;
+pub mod translate;
 
+pub use depth::{DEPTH_LIMIT, check_depth};
 pub use frame::{Collector, Frame, Lines, MAX_MESSAGE_BYTES, SIZE_LIMIT, too_large};
 pub use json::{Json, Object, to_json};
+pub use level::Level;
 pub use message::{Message, Outcome, RpcError};
 pub use method::{Method, Role};
+pub use question::Question;
 pub use revision::Revision;
 pub use rule::Rule;

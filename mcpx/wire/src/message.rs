@@ -40,6 +40,9 @@ impl RpcError {
     pub const INVALID_PARAMS: i64 = -32602;
     pub const INTERNAL: i64 = -32603;
     pub const RESOURCE_NOT_FOUND: i64 = -32002;
+    pub const HEADER_MISMATCH: i64 = -32020;
+    pub const MISSING_CAPABILITY: i64 = -32021;
+    pub const UNSUPPORTED_VERSION: i64 = -32022;
 
     pub fn new(code: i64, message: impl fmt::Display) -> Self {
         let error = Object::new().with("code", &code);
@@ -48,6 +51,32 @@ impl RpcError {
 
     pub fn method_not_found(method: &str) -> Self {
         Self::new(Self::METHOD_NOT_FOUND, format!("unknown method `{method}`"))
+    }
+
+    pub fn missing_capability(required: &impl Serialize) -> Self {
+        let required = crate::to_json(required);
+        let cause = format!("the client did not declare the capabilities {required}");
+        let data = Object::new().with("requiredCapabilities", &required);
+        Self::new(Self::MISSING_CAPABILITY, cause).with_data(&data)
+    }
+
+    /// An error that was stored, or that a task ended with.
+    pub fn from_object(error: Object) -> Self {
+        Self(error)
+    }
+
+    #[must_use]
+    pub fn with_code(self, code: i64) -> Self {
+        Self(self.0.with("code", &code))
+    }
+
+    #[must_use]
+    pub fn with_data(self, data: &impl Serialize) -> Self {
+        Self(self.0.with("data", data))
+    }
+
+    pub fn data(&self) -> Object {
+        self.0.get("data").unwrap_or_default()
     }
 
     pub fn code(&self) -> Option<i64> {
@@ -106,7 +135,13 @@ impl Message {
         }
     }
 
+    /// The messages of a batch, each yet to be parsed. `None` if `bytes` are not a JSON array.
+    pub fn split_batch(bytes: &[u8]) -> Option<Vec<&RawValue>> {
+        serde_json::from_slice(bytes).ok()
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, RpcError> {
+        crate::check_depth(bytes)?;
         let invalid = |cause: &str| RpcError::new(RpcError::INVALID_REQUEST, cause);
         let mut members: Object = serde_json::from_slice(bytes).map_err(|error| {
             if serde_json::from_slice::<&RawValue>(bytes).is_ok() {
@@ -205,10 +240,15 @@ mod tests {
     }
 
     #[test]
-    fn deep_nesting_is_relayed_without_recursion() {
+    fn deep_nesting_is_refused_under_its_id() {
         let nested = "[".repeat(100_000) + &"]".repeat(100_000);
-        let text = format!(r#"{{"jsonrpc":"2.0","id":1,"result":{nested}}}"#);
-        assert_eq!(Message::parse(text.as_bytes()).unwrap().to_line(), text);
+        let text = format!(r#"{{"jsonrpc":"2.0","id":7,"method":"m","params":{{"a":{nested}}}}}"#);
+        let error = Message::parse(text.as_bytes()).unwrap_err();
+        let line = Message::refusal(text.as_bytes(), error).to_line();
+        assert!(
+            line.contains(r#""id":7"#) && line.contains("512 levels"),
+            "{line}"
+        );
     }
 
     proptest! {

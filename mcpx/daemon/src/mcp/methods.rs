@@ -10,14 +10,16 @@ use crate::context::Context;
 
 /// The revision that a handshake asks for, or else the one to offer in its place.
 pub(super) fn negotiate(params: &Object) -> Revision {
-    let asked = params.get("protocolVersion").and_then(Revision::parse);
+    let asked = params
+        .get("protocolVersion")
+        .and_then(Revision::parse_legacy);
     asked.unwrap_or(Revision::PREFERRED)
 }
 
 /// `None` if the request gets no response.
 pub(super) async fn answer(context: &Context, name: &str, params: Object) -> Option<Outcome> {
     let revision = context.caller.revision;
-    match Method::find(name, Role::Server) {
+    match Method::find(name, Role::Server, revision) {
         None => Some(Err(RpcError::method_not_found(name))),
         Some(ping @ &method::PING) => {
             ping.perform(Role::Server, revision, || Ok(to_json(&Object::new())))
@@ -71,7 +73,8 @@ fn introduce(context: &Context, surface: &Surface<'_>) -> Object {
 }
 
 pub(super) fn heed(context: &Context, session: &Session, name: &str, params: &Object) {
-    if let Some(method @ &method::CANCELLED) = Method::find(name, Role::Server)
+    if let Some(method @ &method::CANCELLED) =
+        Method::find(name, Role::Server, context.caller.revision)
         && let Some(id) = params.raw("requestId")
     {
         method.perform(Role::Server, context.caller.revision, || session.cancel(id));

@@ -206,7 +206,10 @@ struct Replies {
 impl Replies {
     async fn next(&mut self) -> Option<Message> {
         // The channel closes when the task lets go of its caller.
-        while let Some(Event::Progress(params)) = self.events.recv().await {
+        while let Some(event) = self.events.recv().await {
+            let Event::Progress(params) = event else {
+                continue;
+            };
             let notification = || Message::notification(&method::PROGRESS, params);
             if let Some(message) =
                 method::PROGRESS.perform(Role::Server, self.revision, notification)

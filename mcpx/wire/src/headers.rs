@@ -1,0 +1,196 @@
+//! The HTTP headers that mirror a 2026-07-28 request's body, for sender and receiver alike.
+
+use std::collections::HashSet;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::Object;
+
+pub const VERSION: &str = "mcp-protocol-version";
+pub const METHOD: &str = "mcp-method";
+pub const NAME: &str = "mcp-name";
+
+const ANNOTATION: &str = "x-mcp-header";
+const SENTINEL: (&str, &str) = ("=?base64?", "?=");
+
+/// What `Mcp-Name` mirrors in a request of this method.
+pub fn name_of(method: &str, params: &Object) -> Option<String> {
+    params.text(match method {
+        "tools/call" | "prompts/get" => "name",
+        "resources/read" => "uri",
+        "tasks/get" | "tasks/update" | "tasks/cancel" => "taskId",
+        _ => return None,
+    })
+}
+
+/// `text` as a header value, whatever it holds.
+pub fn encode(text: &str) -> String {
+    let (open, close) = SENTINEL;
+    let is_plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.trim() == text;
+    if is_plain && !(text.starts_with(open) && text.ends_with(close)) {
+        return text.to_owned();
+    }
+    format!("{open}{}{close}", BASE64_STANDARD.encode(text))
+}
+
+/// `None` for a value that holds invalid characters or bad Base64.
+pub fn decode(value: &[u8]) -> Option<String> {
+    let (open, close) = SENTINEL;
+    let text = str::from_utf8(value)
+        .ok()
+        .filter(|text| text.is_ascii())?
+        .trim();
+    match text
+        .strip_prefix(open)
+        .and_then(|rest| rest.strip_suffix(close))
+    {
+        Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
+        None => Some(text.to_owned()),
+    }
+}
+
+/// A tool parameter that `x-mcp-header` marks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mirrored {
+    /// `Mcp-Param-` and the annotation's value.
+    pub header: String,
+    path: Vec<String>,
+}
+
+impl Mirrored {
+    /// The marked parameters of a tool's definition, or why the definition is invalid.
+    pub fn of(tool: &Object) -> Result<Vec<Self>, String> {
+        let schema = tool.raw("inputSchema").map_or("", RawValue::get);
+        if !schema.contains(ANNOTATION) {
+            return Ok(Vec::new());
+        }
+        let schema: Value = serde_json::from_str(schema).map_err(|error| error.to_string())?;
+        let mut found = Vec::new();
+        collect(&schema, Some(Vec::new()), &mut found)?;
+        let mut seen = HashSet::new();
+        match found.iter().find(|m| !seen.insert(m.header.to_lowercase())) {
+            Some(repeated) => Err(format!("two parameters are sent as {}", repeated.header)),
+            None => Ok(found),
+        }
+    }
+
+    /// The text to mirror, before encoding. `None` if the argument is absent, null or no primitive.
+    pub fn value(&self, arguments: &Object) -> Option<String> {
+        let (last, parents) = self.path.split_last()?;
+        let mut holder = None;
+        for key in parents {
+            holder = Some(holder.as_ref().unwrap_or(arguments).get::<Object>(key)?);
+        }
+        let holder = holder.as_ref().unwrap_or(arguments);
+        let literal = holder.raw(last)?.get();
+        let is_literal = literal.starts_with(|first| matches!(first, 't' | 'f' | '-' | '0'..='9'));
+        holder
+            .text(last)
+            .or_else(|| is_literal.then(|| literal.to_owned()))
+    }
+}
+
+/// `path` is `None` once the way from the root has passed anything but `properties`.
+fn collect(
+    schema: &Value,
+    path: Option<Vec<String>>,
+    found: &mut Vec<Mirrored>,
+) -> Result<(), String> {
+    if let Value::Array(schemas) = schema {
+        return schemas
+            .iter()
+            .try_for_each(|schema| collect(schema, None, found));
+    }
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        match keyword.as_str() {
+            ANNOTATION => found.push(mirrored(value, &schema["type"], path.clone())?),
+            "properties" => {
+                for (name, property) in value.as_object().into_iter().flatten() {
+                    let path = path
+                        .as_ref()
+                        .map(|path| [path, std::slice::from_ref(name)].concat());
+                    collect(property, path, found)?;
+                }
+            }
+            // These hold data, not schemas.
+            "const" | "default" | "enum" | "examples" => {}
+            _ => collect(value, None, found)?,
+        }
+    }
+    Ok(())
+}
+
+fn mirrored(name: &Value, kind: &Value, path: Option<Vec<String>>) -> Result<Mirrored, String> {
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    let token = name
+        .as_str()
+        .filter(|name| !name.is_empty() && name.bytes().all(is_token));
+    let token = token.ok_or_else(|| format!("{ANNOTATION} {name} is no header name"))?;
+    let kinds = kind
+        .as_array()
+        .map_or(std::slice::from_ref(kind), Vec::as_slice);
+    let mut kinds = kinds.iter().filter(|kind| *kind != "null").peekable();
+    let is_primitive =
+        |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
+    if kinds.peek().is_none() || !kinds.all(is_primitive) {
+        return Err(format!(
+            "{ANNOTATION} {name} is not on a string, integer or boolean"
+        ));
+    }
+    let path = path.filter(|path| !path.is_empty());
+    Ok(Mirrored {
+        header: format!("Mcp-Param-{token}"),
+        path: path.ok_or_else(|| format!("{ANNOTATION} {name} is not on a plain property"))?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+
+    fn marked(properties: Value) -> Result<Vec<Mirrored>, String> {
+        Mirrored::of(&Object::new().with("inputSchema", &json!({ "properties": properties })))
+    }
+
+    #[test]
+    fn a_marked_parameter_is_found_at_its_path() {
+        let inner = json!({ "id": { "type": "integer", ANNOTATION: "Id" } });
+        let found = marked(json!({ "a": { "properties": inner } })).unwrap();
+        assert_eq!(found[0].header, "Mcp-Param-Id");
+        let value = |a: Value| found[0].value(&Object::new().with("a", &a));
+        assert_eq!(value(json!({ "id": -7 })).as_deref(), Some("-7"));
+        assert_eq!(value(json!({ "id": null })), None);
+    }
+
+    #[test]
+    fn an_invalid_annotation_is_refused() {
+        let string = |name: &str| json!({ "type": "string", ANNOTATION: name });
+        for properties in [
+            json!({ "a": string("") }),
+            json!({ "a": string("a b") }),
+            json!({ "a": string("X"), "b": string("x") }),
+            json!({ "a": { "type": "number", ANNOTATION: "X" } }),
+            json!({ "a": { "items": string("X") } }),
+            json!({ "a": { "anyOf": [{ "properties": { "b": string("X") } }] } }),
+        ] {
+            assert!(marked(properties.clone()).is_err(), "{properties}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_text_survives_as_a_header(text in r"(=\?base64\?)?[a é\r\n\t]{0,6}(\?=)?") {
+            let value = encode(&text);
+            prop_assert!(value.bytes().all(|byte| matches!(byte, b' '..=b'~')));
+            prop_assert_eq!(decode(value.as_bytes()), Some(text));
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What a server asks of its client: elicitation, sampling or roots.
+
+use serde_json::json;
+
+use crate::{Method, Object, Revision, RpcError, method};
+
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub method: &'static Method,
+    pub params: Object,
+}
+
+impl Question {
+    /// `None` if `name` is no such method.
+    pub fn new(name: &str, params: Object) -> Option<Self> {
+        let methods = [&method::ELICIT, &method::SAMPLE, &method::ROOTS_LIST];
+        let method = methods.into_iter().find(|method| method.name == name)?;
+        Some(Self { method, params })
+    }
+
+    /// Reads one value of `inputRequests`.
+    pub fn from_input_request(request: &Object) -> Option<Self> {
+        Self::new(
+            &request.text("method")?,
+            request.get("params").unwrap_or_default(),
+        )
+    }
+
+    pub fn to_input_request(&self) -> Object {
+        let request = Object::new().with("method", self.method.name);
+        request.with("params", &self.params)
+    }
+
+    pub fn is_url_elicitation(&self) -> bool {
+        *self.method == method::ELICIT && self.params.get::<&str>("mode") == Some("url")
+    }
+
+    /// Fails with -32021 unless a client of this revision, with these capabilities, can be asked.
+    pub fn require(&self, revision: Revision, capabilities: &Object) -> Result<(), RpcError> {
+        let (capability, feature) = match *self.method {
+            method::ELICIT if self.is_url_elicitation() => ("elicitation", Some("url")),
+            method::ELICIT => ("elicitation", Some("form")),
+            method::SAMPLE => ("sampling", self.uses_tools().then_some("tools")),
+            _ => ("roots", None),
+        };
+        let declared = capabilities.get::<Object>(capability);
+        let has_feature = |declared: Object| match feature {
+            None => true,
+            // An empty `elicitation` means forms, which were once the only mode.
+            Some("form") => declared.raw("form").is_some() || declared.raw("url").is_none(),
+            Some(newer) => revision >= Revision::V2025_11_25 && declared.raw(newer).is_some(),
+        };
+        if self.method.is_in(revision) && declared.is_some_and(has_feature) {
+            return Ok(());
+        }
+        Err(RpcError::missing_capability(&match feature {
+            Some(feature) if feature != "form" => json!({ capability: { feature: {} } }),
+            _ => json!({ capability: {} }),
+        }))
+    }
+
+    fn uses_tools(&self) -> bool {
+        self.params.raw("tools").is_some() || self.params.raw("toolChoice").is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Revision::*;
+
+    #[test]
+    fn a_question_needs_its_capability_its_feature_and_a_revision_that_has_both() {
+        let object = |text: &str| serde_json::from_str::<Object>(text).unwrap();
+        let (url, tools) = (r#"{"mode":"url"}"#, r#"{"tools":[]}"#);
+        for (name, params, revision, declared, is_allowed) in [
+            (
+                "elicitation/create",
+                "{}",
+                V2025_06_18,
+                r#"{"elicitation":{}}"#,
+                true,
+            ),
+            (
+                "elicitation/create",
+                "{}",
+                V2025_03_26,
+                r#"{"elicitation":{}}"#,
+                false,
+            ),
+            (
+                "elicitation/create",
+                "{}",
+                V2026_07_28,
+                r#"{"elicitation":{"url":{}}}"#,
+                false,
+            ),
+            (
+                "elicitation/create",
+                url,
+                V2025_11_25,
+                r#"{"elicitation":{}}"#,
+                false,
+            ),
+            (
+                "elicitation/create",
+                url,
+                V2025_11_25,
+                r#"{"elicitation":{"url":{}}}"#,
+                true,
+            ),
+            (
+                "sampling/createMessage",
+                tools,
+                V2025_11_25,
+                r#"{"sampling":{}}"#,
+                false,
+            ),
+            (
+                "sampling/createMessage",
+                "{}",
+                V2024_11_05,
+                r#"{"sampling":{}}"#,
+                true,
+            ),
+            ("roots/list", "{}", V2026_07_28, r#"{"sampling":{}}"#, false),
+        ] {
+            let question = Question::new(name, object(params)).unwrap();
+            let verdict = question.require(revision, &object(declared));
+            assert_eq!(
+                verdict.is_ok(),
+                is_allowed,
+                "{name} {params} {revision:?} {declared}"
+            );
+        }
+    }
+}

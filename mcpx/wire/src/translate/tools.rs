@@ -1,0 +1,78 @@
+//! Tool definitions and results.
+
+use super::content::{block_for, text_block};
+use crate::{Json, Object, Revision, content, meta};
+
+pub(super) fn definition_for(revision: Revision, mut tool: Object) -> Object {
+    // Clients check a whole list at once, so one tool that breaks a rule would hide all the others.
+    let input: Object = tool.get("inputSchema").unwrap_or_default();
+    if revision.is_modern() {
+        tool.take("execution");
+        return tool.with("inputSchema", &input.with("type", "object"));
+    }
+    tool.set(
+        "inputSchema",
+        &with_object_properties(input.with("type", "object")),
+    );
+    let output = tool.get::<Object>("outputSchema");
+    if let Some(output) = output.filter(|schema| schema.get::<&str>("type") == Some("object")) {
+        return tool.with("outputSchema", &with_object_properties(output));
+    }
+    match tool.take("outputSchema") {
+        Some(output) => meta::with(tool, "mcpx/outputSchema", &output),
+        None => tool,
+    }
+}
+
+/// Before 2026-07-28, a property's schema cannot be `true` or `false`.
+fn with_object_properties(mut schema: Object) -> Object {
+    if schema.get::<Vec<String>>("required").is_none() {
+        schema.take("required");
+    }
+    let Some(mut properties) = schema.get::<Object>("properties") else {
+        schema.take("properties");
+        return schema;
+    };
+    for name in Vec::from_iter(properties.keys().cloned()) {
+        match properties.raw(&name).map_or("", |json| json.get()) {
+            "false" => properties.set(&name, &Object::new().with("not", &Object::new())),
+            text if !text.starts_with('{') => properties.set(&name, &Object::new()),
+            _ => {}
+        }
+    }
+    schema.with("properties", &properties)
+}
+
+pub(super) fn result_for(revision: Revision, mut result: Object) -> Object {
+    if revision.is_modern() {
+        return result;
+    }
+    let predates_structure = revision < Revision::V2025_06_18;
+    if predates_structure {
+        result = result.map_each("content", |block| block_for(revision, block));
+    }
+    let Some(structured) = result.raw("structuredContent").map(ToOwned::to_owned) else {
+        return result;
+    };
+    if !structured.get().starts_with('{') {
+        result.set(
+            "structuredContent",
+            &Object::new().with("result", &structured),
+        );
+    }
+    if predates_structure && !has_text_of(&result, &structured) {
+        let mut blocks = content::blocks(&result);
+        blocks.push(text_block(structured.get()));
+        result.set("content", &blocks);
+    }
+    result
+}
+
+/// Servers are asked to repeat structured content as text, and most do.
+fn has_text_of(result: &Object, structured: &Json) -> bool {
+    let parse = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
+    let wanted = parse(structured.get());
+    let blocks = content::blocks(result);
+    let mut texts = blocks.iter().filter_map(content::text);
+    texts.any(|text| text == structured.get() || (wanted.is_some() && parse(&text) == wanted))
+}
