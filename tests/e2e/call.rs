@@ -187,3 +187,15 @@ fn a_resource_is_read_as_text_or_as_bytes() {
         .success()
         .stdout(&[0, 255][..]);
 }
+
+#[test]
+fn text_that_is_cut_inside_a_surrogate_pair_is_still_printed() {
+    let result = raw(r#"{"content":[{"type":"text","text":"cut \ud83d"}]}"#);
+    let world = World::with_server(Fake::tool("cut", [Step::Result(result)]));
+    assert!(
+        world
+            .mcpx(["call", "fake.cut"])
+            .stdout()
+            .starts_with("cut \u{fffd}")
+    );
+}

@@ -179,3 +179,28 @@ fn a_daemon_whose_state_directory_is_removed_exits() {
     std::fs::remove_dir_all(world.state_dir()).unwrap();
     wait_until("the daemon to exit", || world.processes().is_empty());
 }
+
+#[test]
+fn a_started_daemon_holds_none_of_its_starters_files_open() {
+    let world = World::new();
+    // `cat` ends only once nobody holds the pipe, which the command also has as descriptor 3.
+    let script = r#""$0" ls --json 3>&1 | cat"#;
+    let shell = world
+        .run("sh")
+        .args(["-c", script])
+        .args([mcpx_harness::mcpx_path()]);
+    assert_eq!(shell.json(), json!([]));
+    assert_eq!(world.mcpx(["status", "--json"]).json()["running"], true);
+}
+
+#[test]
+fn stop_mentions_a_daemon_that_a_new_config_file_left_behind() {
+    let world = World::new();
+    world.start_daemon();
+    world.write(".mcpx.json", "{}");
+    world
+        .mcpx(["stop"])
+        .assert()
+        .success()
+        .stderr(contains("mcpx stop --all"));
+}

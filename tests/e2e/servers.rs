@@ -199,3 +199,29 @@ fn v1_adds_and_removes_servers() {
     )
     .assert_status(409);
 }
+
+#[test]
+fn a_server_added_to_a_file_elsewhere_still_finds_a_path_typed_here() {
+    let world = World::new();
+    world.write(
+        "script.json",
+        r#"{"tools": [{"listing": {"name": "found"}}]}"#,
+    );
+    let add = world.mcpx(["servers", "add", "near", "--persist", "user", "--"]);
+    add.args([fakemcp_path()])
+        .args(["--script", "script.json"])
+        .stdout();
+    assert_eq!(world.mcpx(["call", "near.found"]).stdout(), "found\n");
+}
+
+#[test]
+fn a_wrapped_mcpx_serve_is_skipped_and_enabled_false_disables() {
+    let world = World::new();
+    world.set(
+        "mcpServers.own",
+        json!({"command": "sh", "args": ["-c", "mcpx serve ${UNSET}"]}),
+    );
+    world.set("mcpServers.off", json!({"command": "x", "enabled": false}));
+    let servers = world.mcpx(["servers", "list", "--json"]).json();
+    assert_eq!(crate::column(&servers, "state"), json!(["disabled"]));
+}

@@ -156,3 +156,16 @@ fn a_server_that_is_mended_is_listed_again_after_refresh() {
         .success()
         .stdout("fake  1 tool\n");
 }
+
+#[test]
+fn a_secret_in_a_failing_servers_stderr_is_masked() {
+    let dying = [Step::Stderr("bad key s3cret-value".into()), Step::Exit(1)];
+    let world = World::with_server(Fake::new().on_start(dying));
+    world.set("mcpServers.fake.env.KEY", "s3cret-value");
+    world
+        .mcpx(["call", "fake.any"])
+        .assert()
+        .code(1)
+        .stderr(contains("bad key ${KEY}"));
+    assert!(!world.mcpx(["log", "--json"]).stdout().contains("s3cret"));
+}

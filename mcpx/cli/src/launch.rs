@@ -125,6 +125,8 @@ impl Local {
     }
 
     fn daemon_command(&self) -> std::io::Result<Command> {
+        // The daemon would hold its starter's pipes and locks open for hours.
+        close_fds::set_fds_cloexec_threadsafe(3, &[]);
         let mut command = Command::new(env::current_exe()?);
         // Its own process group keeps the terminal's Ctrl-C from it.
         command

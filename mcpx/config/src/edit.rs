@@ -31,6 +31,7 @@ pub fn add_server(
     name: &str,
     (command, args): (&str, &[String]),
     env: &BTreeMap<String, String>,
+    cwd: Option<&str>,
 ) -> Result<(), Error> {
     if name.trim().is_empty() || command.is_empty() {
         return Err(Error::Invalid(
@@ -44,6 +45,7 @@ pub fn add_server(
     if !env.is_empty() {
         fields.push(("env".to_owned(), input(&env.clone().into_iter().collect())));
     }
+    fields.extend(cwd.map(|cwd| ("cwd".to_owned(), cwd.into())));
     edit(file, |root| {
         let servers = root.object_value_or_set(SERVERS_KEY);
         if servers.get(name).is_some() {

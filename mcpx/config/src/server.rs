@@ -97,7 +97,8 @@ pub(crate) fn parse<'a>(
                 }
             }
             ("disabled", Value::BooleanLit(flag)) => server.disabled = flag.value,
-            ("disabled", _) => {
+            ("enabled", Value::BooleanLit(flag)) => server.disabled = !flag.value,
+            ("disabled" | "enabled", _) => {
                 return Err(document.error(value, format!("{what} must be true or false")));
             }
             ("url" | "aliasOf", _) => problem = Some(unsupported(key)),
@@ -117,7 +118,13 @@ pub(crate) fn parse<'a>(
         .cloned()
         .collect();
     server.launch = problem.map_or_else(|| written.expand(&document.file.base), Err);
-    Ok((!server.launch.as_ref().is_ok_and(Launch::is_mcpx_serve)).then_some(server))
+    let expanded = server.launch.iter().flat_map(|launch| {
+        let args = launch.args.iter().map(String::as_str);
+        launch.program.to_str().into_iter().chain(args)
+    });
+    let is_own =
+        runs_mcpx_serve(expanded) || runs_mcpx_serve(server.written.iter().map(String::as_str));
+    Ok((!is_own).then_some(server))
 }
 
 impl Server {
@@ -189,10 +196,10 @@ impl Written {
     }
 }
 
-impl Launch {
-    fn is_mcpx_serve(&self) -> bool {
-        self.program.ends_with("mcpx") && self.args.iter().any(|arg| arg == "serve")
-    }
+/// Also behind a wrapper such as `env` or `sh -c`.
+fn runs_mcpx_serve<'a>(command: impl Iterator<Item = &'a str>) -> bool {
+    let mut words = command.flat_map(str::split_whitespace);
+    words.any(|word| Path::new(word).ends_with("mcpx")) && words.any(|word| word == "serve")
 }
 
 fn unsupported(field: &str) -> String {

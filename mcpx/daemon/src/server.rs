@@ -35,6 +35,11 @@ pub enum StartError {
     Config(#[from] mcpx_config::Error),
     #[error("a daemon for this config is already running; `mcpx stop` ends it")]
     AlreadyRunning,
+    #[error(
+        "cannot listen on {0}: the port is in use. Each set of config files has its own daemon, so \
+         give each its own daemon.port, or end the others with `mcpx stop --all`"
+    )]
+    PortTaken(SocketAddr),
     #[error("cannot {action}: {cause}")]
     Io { action: String, cause: io::Error },
 }
@@ -255,7 +260,10 @@ async fn bind_tcp(settings: &Settings, state: &StateDir) -> Result<Option<Tcp>, 
     let bound = TcpListener::bind(wanted)
         .await
         .and_then(|listener| Ok((listener.local_addr()?, listener)));
-    let (address, listener) = bound.map_err(cannot(format!("listen on {wanted}")))?;
+    let (address, listener) = bound.map_err(|cause| match cause.kind() {
+        io::ErrorKind::AddrInUse => StartError::PortTaken(wanted),
+        _ => cannot(format!("listen on {wanted}"))(cause),
+    })?;
     let policy = Policy {
         token,
         needs_local_host: ip.is_loopback(),

@@ -16,6 +16,7 @@ use crate::{Error, Event};
 
 /// A server that chatters without end must not fill the log.
 const MAX_NOISE_RECORDS: usize = 100;
+const MAX_FALSE_STARTS: usize = 4;
 
 pub(crate) struct Connection {
     server: String,
@@ -220,6 +221,16 @@ impl Connection {
 
     /// A broken answer fails its call at once. Anything else is noise.
     fn handle_unreadable(&self, line: &str, error: &RpcError) {
+        // Noise with no line feed runs into the answer that follows it. A request there is more
+        // likely the server's trace of one of ours.
+        let starts = line.match_indices("{\"").take(MAX_FALSE_STARTS);
+        let mut splits = starts.map(|(at, _)| line.split_at(at));
+        let glued =
+            splits.find_map(|(noise, rest)| Some((noise, Message::parse(rest.as_bytes()).ok()?)));
+        if let Some((noise, message @ Message::Response { .. })) = glued {
+            self.skip(noise.trim());
+            return self.handle(message);
+        }
         let mut members: Object = serde_json::from_str(line).unwrap_or_default();
         let is_answer = members.raw("jsonrpc").is_some() && members.raw("method").is_none();
         match members.take("id").filter(|_| is_answer) {

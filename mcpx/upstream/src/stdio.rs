@@ -19,6 +19,8 @@ use crate::connection::Connection;
 /// How long a server has after the end of its input, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
 const STDERR_TAIL_BYTES: usize = 2048;
+/// A shorter value, such as `1` or `debug`, would match all over a message.
+const SHORTEST_SECRET: usize = 6;
 const READ_BYTES: usize = 64 << 10;
 
 /// Leads the server's process group. Its input ends when the daemon dies, even by SIGKILL, and it
@@ -42,7 +44,7 @@ impl Process {
     ) -> io::Result<Self> {
         let mut group = Group::spawn(launch)?;
         let (stop, mut stop_wanted) = watch::channel(false);
-        let stderr = Tail::default();
+        let stderr = Tail::new(launch);
         let process = Self {
             pid: group.server.id().expect("nobody has waited for it"),
             stop,
@@ -186,14 +188,27 @@ async fn read(mut output: ChildStdout, connection: Arc<Connection>, _reading: wa
 }
 
 /// The end of what a server has written to stderr.
-#[derive(Clone, Default)]
-struct Tail(Arc<Mutex<VecDeque<u8>>>);
+#[derive(Clone)]
+struct Tail {
+    bytes: Arc<Mutex<VecDeque<u8>>>,
+    /// The server's `env`, whose values must not reach a message or the log.
+    env: Arc<[(String, String)]>,
+}
 
 impl Tail {
+    fn new(launch: &Launch) -> Self {
+        let mut env = launch.env.clone();
+        env.retain(|(_, value)| value.len() >= SHORTEST_SECRET);
+        Self {
+            bytes: Arc::default(),
+            env: env.into(),
+        }
+    }
+
     async fn drain(self, mut stderr: ChildStderr) {
         let mut buffer = vec![0; READ_BYTES];
         while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
-            let mut tail = self.0.lock().unwrap();
+            let mut tail = self.bytes.lock().unwrap();
             tail.extend(&buffer[count.saturating_sub(STDERR_TAIL_BYTES)..count]);
             let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
             tail.drain(..excess);
@@ -201,7 +216,12 @@ impl Tail {
     }
 
     fn after(&self, cause: &str) -> String {
-        match String::from_utf8_lossy(self.0.lock().unwrap().make_contiguous()).trim() {
+        let mut tail =
+            String::from_utf8_lossy(self.bytes.lock().unwrap().make_contiguous()).into_owned();
+        for (name, value) in self.env.iter() {
+            tail = tail.replace(value, &format!("${{{name}}}"));
+        }
+        match tail.trim() {
             "" => cause.to_owned(),
             tail => format!("{cause}; its stderr ends with:\n{tail}"),
         }

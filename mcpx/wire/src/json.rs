@@ -38,8 +38,11 @@ impl Object {
         serde_json::from_str(self.raw(key)?.get()).ok()
     }
 
+    /// Lossy, since JavaScript servers cut strings inside a surrogate pair.
     pub fn text(&self, key: &str) -> Option<String> {
-        self.get(key)
+        self.raw(key).filter(|json| json.get().starts_with('"'))?;
+        let bytes: serde_bytes::ByteBuf = self.get(key)?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 
     pub fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) {

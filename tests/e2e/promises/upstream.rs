@@ -11,6 +11,7 @@ fn noise_on_stdout_is_logged_and_skipped() {
     };
     let mut in_a_call = lines(&["", r#"{"note":"json-but-not-rpc"}"#, "{torn-in-half", "42"]);
     in_a_call.push(Step::StdoutBytes(b"not-utf8 \xff\xfe\n".to_vec()));
+    in_a_call.push(Step::StdoutBytes(b"no-line-feed...".to_vec()));
     let fake = Fake::tool("work", in_a_call).on_start(lines(&["Welcome-banner v1", "", " \r"]));
     let world = World::with_server(fake);
 
@@ -28,6 +29,7 @@ fn noise_on_stdout_is_logged_and_skipped() {
         "json-but-not-rpc",
         "torn-in-half",
         "not-utf8",
+        "no-line-feed",
     ] {
         assert!(log.contains(noise), "the log lacks {noise}: {log}");
     }

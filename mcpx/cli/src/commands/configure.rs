@@ -1,5 +1,8 @@
 //! Commands that read and edit config files. A running daemon notices an edit by itself.
 
+use std::env;
+use std::path::Path;
+
 use mcpx_api::{Edited, Nothing, Persist, SettingChange, SettingValue, ops};
 use mcpx_config::{ConfigFile, Setting, Source, edit, setting};
 use mcpx_daemon::describe_setting;
@@ -24,11 +27,17 @@ impl App {
         });
         let (program, args) = server.command.split_first().expect("clap requires one");
         let file = self.local.sources.target(server.persist.map(Into::into))?;
+        // A server runs beside its config file, where a path typed here would mean something else.
+        let is_local_path =
+            |word: &String| Path::new(word).is_relative() && Path::new(word).exists();
+        let cwd = env::current_dir().ok().filter(|cwd| *cwd != file.base);
+        let cwd = cwd.filter(|_| server.command.iter().any(is_local_path));
         edit::add_server(
             &file,
             &server.name,
             (program, args),
             &env.collect::<Result<_>>()?,
+            cwd.as_deref().and_then(Path::to_str),
         )?;
         self.show_edit(&format!("added `{}` to", server.name), &file)
     }

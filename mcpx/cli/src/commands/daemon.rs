@@ -85,6 +85,13 @@ impl App {
         // One that fails must not keep the others running.
         let outcomes: Vec<_> = daemons.iter().map(stop_daemon).collect();
         let stopped = outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat();
+        let others = self.local.state.daemons()?.iter().filter_map(reach).count();
+        if others > 0 {
+            let others = count(others, "daemon");
+            output::warn(format!(
+                "{others} of other config files still running; `mcpx stop --all` ends them"
+            ));
+        }
         self.format
             .show(&Stopped { stopped }, |done| match done.stopped.len() {
                 0 => "not running".to_owned(),

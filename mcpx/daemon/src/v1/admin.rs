@@ -61,6 +61,7 @@ pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Ed
         &server.name,
         (&server.command, &server.args),
         &server.env,
+        None,
     )?;
     Ok(Edited {
         file: file.to_string(),
