@@ -3,6 +3,7 @@
 mod code_mode;
 mod methods;
 mod session;
+mod skills;
 mod surface;
 mod transport;
 

@@ -1,0 +1,194 @@
+//! The skills extension: mcpx's own skills, and those of the servers.
+//!
+//! Only URIs are ever rewritten, so a server's digests still verify.
+
+mod directory;
+mod own;
+
+use std::collections::HashSet;
+
+use futures_util::future::join_all;
+use mcpx_api::{resource_uri, split_resource_uri};
+use mcpx_upstream::Upstream;
+use mcpx_wire::{Method, Object, RpcError, meta, method};
+
+use crate::context::Context;
+use crate::failure::Failure;
+
+pub(super) const POINTER: &str = "The skill skill://mcpx/SKILL.md says more.";
+
+/// The skills that one caller is offered.
+pub(super) struct Skills<'a> {
+    pub(super) context: &'a Context,
+    pub(super) upstreams: &'a [&'a Upstream],
+    /// Then the servers' skills keep their own URIs, and mcpx adds none.
+    pub(super) is_passthrough: bool,
+}
+
+impl<'a> Skills<'a> {
+    /// The settings to declare, if there can be any skill.
+    pub(super) async fn extension(&self) -> Option<Object> {
+        let declared = || join_all(self.upstreams.iter().map(|u| self.settings_of(u)));
+        let has_skills = !self.is_passthrough || declared().await.iter().any(Option::is_some);
+        has_skills.then(|| Object::new().with("directoryRead", &true))
+    }
+
+    pub(super) async fn handle(&self, method: &Method, params: Object) -> Result<Object, RpcError> {
+        if *method == method::SKILLS_LIST {
+            return self.list(&params).await;
+        }
+        let uri = params
+            .text("uri")
+            .ok_or_else(|| invalid("`uri` must be a string"))?;
+        let unknown = || invalid(&format!("`{uri}` is unknown to {}", method.name));
+        let cursor = params.text("cursor");
+        if !self.is_passthrough && uri.starts_with(own::SCHEME) {
+            return match *method {
+                method::SKILLS_GET => {
+                    own::entry(&uri).map(|skill| Object::new().with("skill", skill))
+                }
+                _ => directory::page(own::uris(), &uri, cursor.as_deref())?,
+            }
+            .ok_or_else(unknown);
+        }
+
+        let (upstream, own_uri) = self.route(&uri).await.ok_or_else(unknown)?;
+        let settings = self.settings_of(upstream).await.ok_or_else(unknown)?;
+        let result = if *method == method::SKILLS_GET || settings.get("directoryRead") == Some(true)
+        {
+            let params = params.with("uri", own_uri);
+            let result = upstream.request(method, params, &self.context.caller).await;
+            result.map_err(Failure::of(upstream))?
+        } else {
+            // We declare directories for all, so for this server they come from its manifests.
+            let files = files_of(&self.entries_of(upstream).await);
+            let files = files.iter().map(String::as_str);
+            directory::page(files, own_uri, cursor.as_deref())?.ok_or_else(unknown)?
+        };
+        let result = result.map("skill", |skill| self.offered(upstream, skill));
+        Ok(result.map_each("resources", |resource| self.offered(upstream, resource)))
+    }
+
+    /// The result of `resources/read` for a file of mcpx's own skills.
+    pub(super) fn read(&self, uri: &str) -> Option<Object> {
+        own::read(uri).filter(|_| !self.is_passthrough)
+    }
+
+    /// The first server that has a skill at, above or below this URI of its own.
+    pub(super) async fn owner_of(&self, uri: &str) -> Option<&'a Upstream> {
+        for upstream in self.upstreams {
+            let entries = self.entries_of(upstream).await;
+            let mut roots = entries
+                .iter()
+                .filter_map(|skill| Some(skill.text("uri")?.strip_suffix("SKILL.md")?.to_owned()));
+            let directory = format!("{uri}/");
+            if roots.any(|root| directory.starts_with(&root) || root.starts_with(&directory)) {
+                return Some(upstream);
+            }
+        }
+        None
+    }
+
+    async fn list(&self, params: &Object) -> Result<Object, RpcError> {
+        if params.text("cursor").is_some() {
+            return Err(invalid("unknown cursor: the skills are one page"));
+        }
+        let mut skills = if self.is_passthrough {
+            Vec::new()
+        } else {
+            own::entries().to_vec()
+        };
+        let listed = join_all(self.upstreams.iter().map(|u| self.entries_of(u))).await;
+        for (upstream, entries) in self.upstreams.iter().zip(listed) {
+            skills.extend(
+                entries
+                    .into_iter()
+                    .map(|skill| self.offered(upstream, skill)),
+            );
+        }
+        let mut taken = HashSet::new();
+        skills.retain(|skill| taken.insert(skill.text("uri")));
+        Ok(Object::new().with("skills", &skills))
+    }
+
+    /// The server that a caller's URI means, and that server's own URI.
+    async fn route<'u>(&self, uri: &'u str) -> Option<(&'a Upstream, &'u str)> {
+        if !self.is_passthrough {
+            let (namespace, own_uri) = split_resource_uri(uri)?;
+            let mut upstreams = self.upstreams.iter();
+            return Some((
+                upstreams.find(|u| u.config.namespace == namespace)?,
+                own_uri,
+            ));
+        }
+        if let [only] = self.upstreams {
+            return Some((only, uri));
+        }
+        if let Some(owner) = self.owner_of(uri).await {
+            return Some((owner, uri));
+        }
+        // A server need not list every skill that it has.
+        for upstream in self.upstreams {
+            if self.settings_of(upstream).await.is_some() {
+                return Some((upstream, uri));
+            }
+        }
+        None
+    }
+
+    async fn settings_of(&self, upstream: &Upstream) -> Option<Object> {
+        let introduction = upstream.introduction(&self.context.caller).await.ok()?;
+        meta::extension(&introduction.capabilities, meta::SKILLS_EXTENSION)
+    }
+
+    /// Every page. A server that fails hides no other's skills.
+    async fn entries_of(&self, upstream: &Upstream) -> Vec<Object> {
+        let (mut entries, mut cursors) = (Vec::new(), HashSet::new());
+        let mut next = self.settings_of(upstream).await.map(|_| Object::new());
+        while let Some(params) = next.take() {
+            match upstream
+                .request(&method::SKILLS_LIST, params, &self.context.caller)
+                .await
+            {
+                Ok(page) => {
+                    entries.extend(page.get::<Vec<Object>>("skills").unwrap_or_default());
+                    let cursor = page
+                        .text("nextCursor")
+                        .filter(|c| cursors.insert(c.clone()));
+                    next = cursor.map(|cursor| Object::new().with("cursor", &cursor));
+                }
+                Err(error) => {
+                    let message = format!("cannot list skills: {}", upstream.blame(&error));
+                    self.context
+                        .daemon
+                        .store
+                        .warn(Some(&upstream.config.namespace), &message);
+                }
+            }
+        }
+        entries
+    }
+
+    /// A skill's entry or a resource, under the URIs by which the caller can ask for it.
+    fn offered(&self, upstream: &Upstream, item: Object) -> Object {
+        let qualify = |item: Object| match item.text("uri").filter(|_| !self.is_passthrough) {
+            Some(uri) => item.with("uri", &resource_uri(&upstream.config.namespace, &uri)),
+            None => item,
+        };
+        qualify(item).map_each("resources", qualify)
+    }
+}
+
+fn files_of(entries: &[Object]) -> Vec<String> {
+    let files = entries
+        .iter()
+        .flat_map(|skill| skill.get::<Vec<Object>>("resources"));
+    files
+        .flatten()
+        .filter_map(|file| file.text("uri"))
+        .collect()
+}
+
+fn invalid(cause: &str) -> RpcError {
+    RpcError::new(RpcError::INVALID_PARAMS, cause)
+}

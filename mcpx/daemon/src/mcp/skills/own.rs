@@ -1,0 +1,81 @@
+//! The skills that teach an agent to use mcpx: the folder `mcpx/skills`, built into the binary.
+//!
+//! Any folder in it that holds a `SKILL.md` is a skill, at any depth.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+use mcpx_wire::Object;
+use sha2::{Digest, Sha256};
+
+use super::directory::mime_type;
+
+pub(super) const SCHEME: &str = "skill://";
+const MAIN_FILE: &str = "SKILL.md";
+
+static FOLDER: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/../skills");
+
+/// Each file's text, by URI.
+static FILES: LazyLock<BTreeMap<String, &'static str>> = LazyLock::new(|| {
+    let mut files = BTreeMap::new();
+    let mut folders = vec![&FOLDER];
+    while let Some(folder) = folders.pop() {
+        folders.extend(folder.dirs());
+        files.extend(folder.files().map(|file| {
+            let text = file.contents_utf8().expect("mcpx's skills are text");
+            (format!("{SCHEME}{}", file.path().display()), text)
+        }));
+    }
+    files
+});
+
+static ENTRIES: LazyLock<Vec<Object>> = LazyLock::new(|| {
+    let roots = uris().filter_map(|uri| uri.strip_suffix(MAIN_FILE));
+    roots
+        .filter(|root| root.ends_with('/'))
+        .map(describe)
+        .collect()
+});
+
+pub(super) fn uris() -> impl Iterator<Item = &'static str> {
+    FILES.keys().map(String::as_str)
+}
+
+pub(super) fn entries() -> &'static [Object] {
+    &ENTRIES
+}
+
+pub(super) fn entry(uri: &str) -> Option<&'static Object> {
+    entries()
+        .iter()
+        .find(|skill| skill.get::<&str>("uri") == Some(uri))
+}
+
+pub(super) fn read(uri: &str) -> Option<Object> {
+    let part = Object::new()
+        .with("uri", uri)
+        .with("mimeType", mime_type(uri));
+    Some(Object::new().with("contents", &[part.with("text", FILES.get(uri)?)]))
+}
+
+/// A nested skill's files are its parent's too.
+fn describe(root: &str) -> Object {
+    let uri = format!("{root}{MAIN_FILE}");
+    let yaml = FILES[&uri].split("---").nth(1).unwrap_or_default();
+    let frontmatter: serde_json::Value =
+        serde_yaml_ng::from_str(yaml).expect("mcpx's skills have frontmatter");
+    let files = FILES.iter().filter(|(file, _)| file.starts_with(root));
+    let resources = files.map(|(file, text)| {
+        let digest: String = Sha256::digest(text)
+            .iter()
+            .map(|b| format!("{b:02x}"))
+            .collect();
+        let resource = Object::new().with("uri", file).with("size", &text.len());
+        resource.with("digest", &format!("sha256:{digest}"))
+    });
+    let skill = Object::new()
+        .with("uri", &uri)
+        .with("frontmatter", &frontmatter);
+    skill.with("resources", &Vec::from_iter(resources))
+}
