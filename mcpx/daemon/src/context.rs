@@ -17,6 +17,7 @@ const ESCAPED_IN_HEADERS: &AsciiSet = &CONTROLS.add(b'%');
 /// Clients limit how many headers they take. `status` has every warning.
 const MAX_WARNING_HEADERS: usize = 10;
 
+#[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) daemon: Arc<Daemon>,
     pub(crate) upstreams: Arc<[Upstream]>,
@@ -24,7 +25,7 @@ pub(crate) struct Context {
     pub(crate) caller: Caller,
     /// The last segment of the path, for a route that takes one.
     pub(crate) subject: String,
-    _busy: Busy,
+    _busy: Arc<Busy>,
 }
 
 impl Context {
@@ -36,7 +37,7 @@ impl Context {
         let session = header(headers, SESSION_HEADER)
             .map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
         Ok(Self {
-            _busy: daemon.activity.begin(),
+            _busy: Arc::new(daemon.activity.begin()),
             daemon,
             upstreams: config.upstreams,
             warnings: config.warnings,
