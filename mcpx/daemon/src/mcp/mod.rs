@@ -6,6 +6,7 @@ mod session;
 mod skills;
 mod surface;
 mod transport;
+mod waiting;
 
 pub(crate) use code_mode::TOOLS;
 pub(crate) use session::Sessions;
