@@ -7,12 +7,13 @@ use std::process::{self, ExitCode};
 use std::sync::Arc;
 use std::thread;
 
-use clap::{Arg, Command, value_parser};
+use clap::{Arg, ArgMatches, Command, value_parser};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::{emulate_default_handler, signal_name};
 
 use crate::Server;
+use crate::http::{self, Style};
 use crate::record::Event;
 use crate::script::Script;
 use crate::stdio::{self, Streams};
@@ -31,7 +32,7 @@ docs/fakemcp.md has the whole format."#;
 /// Runs the program, which exits 2 on bad usage or a bad script.
 pub fn main() -> ExitCode {
     let arguments = command().get_matches();
-    match run(arguments.get_one("script")) {
+    match run(&arguments) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("fakemcp: {error}");
@@ -43,7 +44,7 @@ pub fn main() -> ExitCode {
 fn command() -> Command {
     Command::new("fakemcp")
         .version(env!("CARGO_PKG_VERSION"))
-        .about("An MCP server on standard input and output, to test clients and gateways against")
+        .about("An MCP server to test clients and gateways against")
         .after_help(HELP)
         .arg(
             Arg::new("script")
@@ -52,10 +53,17 @@ fn command() -> Command {
                 .value_parser(value_parser!(PathBuf))
                 .help("Serve what this JSON file describes, in place of the demo"),
         )
+        .arg(
+            Arg::new("transport")
+                .long("transport")
+                .value_parser(["stdio", "http", "http-json", "sse"])
+                .default_value("stdio")
+                .help("All but stdio listen on a free loopback port, and print their URL"),
+        )
 }
 
-fn run(script: Option<&PathBuf>) -> Result<(), Box<dyn Error>> {
-    let script = match script {
+fn run(arguments: &ArgMatches) -> Result<(), Box<dyn Error>> {
+    let script = match arguments.get_one::<PathBuf>("script") {
         Some(path) => Script::load(path)?,
         None => Script::demo(),
     };
@@ -66,6 +74,12 @@ fn run(script: Option<&PathBuf>) -> Result<(), Box<dyn Error>> {
         let server = Arc::clone(&server);
         move || record_signals(signals, &server)
     });
+    match arguments.get_one::<String>("transport").map(String::as_str) {
+        Some("http") => return Ok(http::serve(&server, Style::Streaming)?),
+        Some("http-json") => return Ok(http::serve(&server, Style::Json)?),
+        Some("sse") => return Ok(http::serve(&server, Style::Sse)?),
+        _ => {}
+    }
     let streams = Streams {
         stdout: Box::new(io::stdout()),
         stderr: Box::new(io::stderr()),

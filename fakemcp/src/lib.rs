@@ -4,8 +4,10 @@
 //! on both sides of a test. This crate is internal and offers no stable Rust API.
 
 mod cli;
+mod http;
 mod placeholders;
 pub mod record;
+mod revision;
 mod rpc;
 pub mod script;
 mod server;

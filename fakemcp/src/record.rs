@@ -13,6 +13,10 @@ pub enum Event {
     Start,
     /// A line of input, as it arrived.
     Received(String),
+    /// The head of an HTTP request, as JSON: its `verb`, `path`, `headers` and MCP `method`.
+    Http(String),
+    /// The client closed an HTTP request before its response.
+    HangUp,
     EndOfInput,
     /// A signal, by a name such as `SIGTERM`.
     Signal(String),
@@ -43,6 +47,8 @@ impl Recorder {
         let line = match event {
             Event::Start => format!("{pid} start\n"),
             Event::Received(line) => format!("{pid} received {line}\n"),
+            Event::Http(head) => format!("{pid} http {head}\n"),
+            Event::HangUp => format!("{pid} hang-up\n"),
             Event::EndOfInput => format!("{pid} end-of-input\n"),
             Event::Signal(name) => format!("{pid} signal {name}\n"),
             Event::Exit(code) => format!("{pid} exit {code}\n"),
@@ -67,6 +73,8 @@ fn parse(line: &str) -> Option<Entry> {
     let event = match fields.next()? {
         "start" => Event::Start,
         "received" => Event::Received(fields.next()?.to_owned()),
+        "http" => Event::Http(fields.next()?.to_owned()),
+        "hang-up" => Event::HangUp,
         "end-of-input" => Event::EndOfInput,
         "signal" => Event::Signal(fields.next()?.to_owned()),
         "exit" => Event::Exit(fields.next()?.parse().ok()?),

@@ -1,28 +1,40 @@
 //! JSON-RPC envelopes. They are built as text, since `serde_json::Value` would rewrite numbers.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 pub(crate) const PARSE_ERROR: i32 = -32700;
 pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const METHOD_NOT_FOUND: i32 = -32601;
 pub(crate) const INVALID_PARAMS: i32 = -32602;
 pub(crate) const RESOURCE_NOT_FOUND: i32 = -32002;
+pub(crate) const HEADER_MISMATCH: i32 = -32020;
+pub(crate) const MISSING_CAPABILITY: i32 = -32021;
+pub(crate) const UNSUPPORTED_VERSION: i32 = -32022;
 
 /// The JSON text of a result, or of an error object.
 pub(crate) type Outcome = Result<String, Failure>;
 
 /// The JSON text of an error object.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Failure(pub String);
 
 impl Failure {
     pub(crate) fn new(code: i32, message: impl Display) -> Self {
         Self(json!({"code": code, "message": message.to_string()}).to_string())
+    }
+
+    pub(crate) fn with_data(code: i32, message: impl Display, data: &Value) -> Self {
+        Self(json!({"code": code, "message": message.to_string(), "data": data}).to_string())
+    }
+
+    pub(crate) fn code(&self) -> Option<i32> {
+        members(&self.0).get("code")?.get().parse().ok()
     }
 }
 
@@ -34,6 +46,8 @@ pub(crate) struct Incoming {
     #[serde(default)]
     pub method: String,
     params: Option<Box<RawValue>>,
+    pub result: Option<Box<RawValue>>,
+    pub error: Option<Box<RawValue>>,
 }
 
 impl Incoming {
@@ -78,6 +92,33 @@ pub(crate) fn call(id: Option<&str>, method: &str, params: Option<&str>) -> Stri
 /// A further member of an object, with its leading comma; nothing if there is no value.
 pub(crate) fn member(key: &str, value: Option<impl Display>) -> String {
     value.map_or_else(String::new, |value| format!(r#","{key}":{value}"#))
+}
+
+/// The members of an object; none for any other JSON.
+pub(crate) fn members(object: &str) -> BTreeMap<String, &RawValue> {
+    serde_json::from_str(object).unwrap_or_default()
+}
+
+/// Appends a member to an object that lacks it, and leaves the other bytes alone.
+pub(crate) fn with(object: &str, key: &str, value: impl Display) -> String {
+    let present = members(object);
+    match object.trim_end().strip_suffix('}') {
+        Some(start) if !present.contains_key(key) => {
+            let comma = if present.is_empty() { "" } else { "," };
+            format!("{start}{comma}{}:{value}}}", json!(key))
+        }
+        _ => object.to_owned(),
+    }
+}
+
+/// Adds a key to an object's `_meta`.
+pub(crate) fn with_meta(object: &str, key: &str, value: impl Display) -> String {
+    let mut present = members(object);
+    let Some(meta) = present.remove("_meta") else {
+        return with(object, "_meta", with("{}", key, value));
+    };
+    let rest = serde_json::to_string(&present).expect("raw values are JSON");
+    with(&rest, "_meta", with(meta.get(), key, value))
 }
 
 /// Puts JSON from a script on one line. In JSON a line break can only be layout.

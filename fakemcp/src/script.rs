@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
+
+pub use crate::revision::Revision;
 
 /// What a server offers and how it behaves.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -14,13 +17,19 @@ use serde_json::value::RawValue;
 pub struct Script {
     /// The newest revision that the server speaks.
     pub revision: Revision,
+    /// The oldest one; by default the first there is.
+    pub oldest: Option<Revision>,
     pub instructions: Option<String>,
     /// Replaces the capabilities that follow from the lists below.
-    pub capabilities: Option<serde_json::Map<String, serde_json::Value>>,
+    pub capabilities: Option<serde_json::Map<String, Value>>,
     pub tools: Vec<Item>,
     pub prompts: Vec<Item>,
     pub resources: Vec<Item>,
     pub templates: Vec<Item>,
+    pub skills: Vec<Skill>,
+    /// The caching hints of 2026-07-28; by default 0 and `private`.
+    pub ttl_ms: u64,
+    pub cache_scope: Option<String>,
     pub page_size: Option<NonZeroUsize>,
     /// The last page of each list gives the cursor that led to it, so the list never ends.
     pub repeat_cursor: bool,
@@ -33,24 +42,48 @@ pub struct Script {
     pub ignore_sigterm: bool,
     /// Each message is written in two parts, cut inside its first multi-byte character.
     pub split_writes: bool,
+    /// On stdio at 2025-03-26, each message after the handshake is sent as a batch of one.
+    pub batch_replies: bool,
+    /// Server-sent events come with comments, empty events, CRLF and data over several lines.
+    pub odd_framing: bool,
+    /// Streamable HTTP answers GET with 405.
+    pub no_get_stream: bool,
     /// The file to which the [record](crate::record) is appended.
     pub record: Option<PathBuf>,
     /// The directory in which [`Step::Hold`] looks; by default the working directory.
     pub gates: PathBuf,
 }
 
-/// An MCP revision. Later ones compare greater.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Revision {
-    #[serde(rename = "2024-11-05")]
-    Nov2024,
-    #[serde(rename = "2025-03-26")]
-    Mar2025,
-    #[serde(rename = "2025-06-18")]
-    Jun2025,
-    #[default]
-    #[serde(rename = "2025-11-25")]
-    Nov2025,
+/// A skill, served under `skill://NAME/`.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    /// Text by path. That of `SKILL.md` is the body, which follows the frontmatter.
+    #[serde(default)]
+    pub files: BTreeMap<String, String>,
+}
+
+/// Whether a tool's steps run as a task.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskSupport {
+    Optional,
+    Required,
+}
+
+/// An elicitation, a sampling request or a request for roots.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Question {
+    /// By default `q1`, `q2` and so on. One with its own key may be answered before it is asked.
+    pub key: Option<String>,
+    pub method: String,
+    pub params: Option<Box<RawValue>>,
+    /// It is left out, in place of failing the request, for a client that cannot answer it.
+    #[serde(default)]
+    pub optional: bool,
 }
 
 /// A tool, prompt, resource or resource template.
@@ -68,6 +101,7 @@ pub struct Item {
     /// The values that completion offers, by argument.
     #[serde(default)]
     pub completions: BTreeMap<String, Vec<String>>,
+    pub task: Option<TaskSupport>,
 }
 
 /// One thing that the server does. Where noted, `{name}` stands for the request's argument.
@@ -90,6 +124,10 @@ pub enum Step {
     Process,
     /// Replies with the `sum` of the arguments.
     Sum,
+    /// Replies with the client's `revision`, `capabilities` and log `level`.
+    Client,
+    /// Replies over Streamable HTTP with this status and no message.
+    HttpStatus(u16),
 
     /// Reports progress, if the request has a token. The message takes `{name}`.
     Progress {
@@ -109,6 +147,16 @@ pub enum Step {
         method: String,
         params: Option<Box<RawValue>>,
     },
+    /// Asks these questions together, in the way of the client's revision.
+    Ask(Vec<Question>),
+    /// Tells those who subscribed that this resource has changed. Takes `{name}`.
+    Updated(String),
+    /// The point at which a tool becomes a task, if that is not its start.
+    StartTask,
+    /// Sets the status message of the task. Takes `{name}`.
+    Status(String),
+    /// Ends every HTTP session, so that its next request gets 404.
+    ForgetSessions,
     /// Adds the item of this name or URI to its list, and announces the change.
     Show(String),
     /// Removes the item of this name or URI from its list, and announces the change.
@@ -116,6 +164,8 @@ pub enum Step {
 
     /// Waits for this many milliseconds.
     DelayMs(u64),
+    /// Waits for as many seconds as the argument of this name says.
+    DelayBy(String),
     /// Waits until a file of this name is in [`Script::gates`]. Takes `{name}`.
     Hold(String),
     /// Waits for ever.
@@ -131,6 +181,45 @@ pub enum Step {
     Stderr(String),
     /// Writes this many bytes of [`filler`] to stderr.
     StderrFlood(usize),
+}
+
+impl Step {
+    /// Asks one question.
+    pub fn ask(method: &str, params: Value) -> Self {
+        Self::Ask(vec![Question {
+            key: None,
+            method: method.to_owned(),
+            params: to_raw_value(&params).ok(),
+            optional: false,
+        }])
+    }
+
+    /// Asks for a form with the required string `name`.
+    pub fn ask_name() -> Self {
+        let properties = json!({"name": {"type": "string"}});
+        let schema = json!({"type": "object", "properties": properties, "required": ["name"]});
+        let params = json!({"message": "What is your name?", "requestedSchema": schema});
+        Self::ask("elicitation/create", params)
+    }
+
+    /// Asks the user to visit a page.
+    pub fn ask_url() -> Self {
+        let url = "https://example.invalid/sign-in";
+        let params = json!({"mode": "url", "message": "Sign in.", "url": url});
+        Self::ask("elicitation/create", params)
+    }
+
+    /// Asks the client's model for a message.
+    pub fn ask_model() -> Self {
+        let message = json!({"role": "user", "content": {"type": "text", "text": "Say hello."}});
+        let params = json!({"messages": [message], "maxTokens": 20});
+        Self::ask("sampling/createMessage", params)
+    }
+
+    /// Asks for the client's roots.
+    pub fn ask_roots() -> Self {
+        Self::ask("roots/list", json!({}))
+    }
 }
 
 /// The severity of a log message, least first.
@@ -179,6 +268,16 @@ impl Script {
     /// What the program serves when it is given no script.
     pub fn demo() -> Self {
         serde_json::from_str(include_str!("demo.json")).expect("the demo script is valid")
+    }
+
+    pub(crate) fn speaks(&self, revision: Revision) -> bool {
+        self.oldest <= Some(revision) && revision <= self.revision
+    }
+
+    /// The revisions that it speaks, newest first.
+    pub(crate) fn revisions(&self) -> impl Iterator<Item = Revision> {
+        let newest_first = Revision::ALL.into_iter().rev();
+        newest_first.filter(|revision| self.speaks(*revision))
     }
 
     pub(crate) fn all_steps(&self) -> impl Iterator<Item = &Step> {

@@ -1,11 +1,13 @@
 //! The stdio transport: one message a line.
 
 use std::io::{self, BufRead, Write};
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use crate::record::Event;
+use crate::script::Revision;
 use crate::server::{Outlet, Server, Session};
 
 /// Long enough for a reader that is waiting to take the first part of a split write alone.
@@ -20,13 +22,16 @@ pub struct Streams {
 
 /// Serves one client until its input ends.
 pub fn serve(server: &Server, mut input: impl BufRead, streams: Streams) -> io::Result<()> {
-    let outlet = Pipes {
+    let pipes = Arc::new(Pipes {
         stdout: Mutex::new(streams.stdout),
         stderr: Mutex::new(streams.stderr),
         exit: streams.exit,
         split_writes: server.script().split_writes,
-    };
+        batches: AtomicBool::new(false),
+    });
+    let outlet: Arc<dyn Outlet> = pipes.clone();
     let session = Session::new(server);
+    session.attach(Arc::clone(&outlet));
     server.record(&Event::Start);
     session.perform(&server.script().on_start, &outlet);
     thread::scope(|scope| {
@@ -39,9 +44,13 @@ pub fn serve(server: &Server, mut input: impl BufRead, streams: Streams) -> io::
             }
             let line = line.strip_suffix(b"\n").unwrap_or(&line);
             server.record(&Event::Received(String::from_utf8_lossy(line).into_owned()));
-            if !line.trim_ascii().is_empty()
-                && let Some(work) = session.receive(line, &outlet)
-            {
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            let batches = session.revision().is_some_and(Revision::has_batches);
+            let batches = batches && server.script().batch_replies;
+            pipes.batches.store(batches, Ordering::SeqCst);
+            for work in session.receive(line, None, &outlet) {
                 scope.spawn(|| work.run());
             }
         };
@@ -60,10 +69,14 @@ struct Pipes {
     stderr: Mutex<Box<dyn Write + Send>>,
     exit: Box<dyn Fn(u8) + Send + Sync>,
     split_writes: bool,
+    batches: AtomicBool,
 }
 
 impl Outlet for Pipes {
     fn send(&self, mut message: String) {
+        if self.batches.load(Ordering::SeqCst) && !message.starts_with('[') {
+            message = format!("[{message}]");
+        }
         message.push('\n');
         let mut rest = message.as_bytes();
         let mut stdout = self.stdout.lock().unwrap();

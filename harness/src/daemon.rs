@@ -6,7 +6,20 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::thread;
 
-use crate::{Http, Mcp, Run, World, layout, setup, wait_for};
+use serde_json::{Value, json};
+
+use crate::{Http, Mcp, Revision, Run, World, layout, setup, wait_for};
+
+/// How an MCP client reaches the gateway.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    /// Streamable HTTP on `/mcp`.
+    Http,
+    /// HTTP+SSE, opened by a GET on `/mcp`.
+    Sse,
+    /// `mcpx serve`.
+    Serve,
+}
 
 impl World {
     /// Starts a daemon on the present config, unless one is running, and gives its socket.
@@ -54,6 +67,31 @@ impl World {
     /// The token that the daemon's owner presents on TCP.
     pub fn owner_token(&self) -> String {
         setup(|| layout::owner_token(&self.state_dir()).expect("the daemon wrote a token"))
+    }
+
+    /// An MCP client that declares no capabilities, past any handshake.
+    pub fn client(&self, via: Via, revision: Revision) -> Mcp {
+        self.client_with(via, revision, json!({}))
+    }
+
+    /// An MCP client that declares these capabilities, past any handshake.
+    pub fn client_with(&self, via: Via, revision: Revision, capabilities: Value) -> Mcp {
+        self.connect(via, "/mcp", &[])
+            .ready_at(revision, capabilities)
+    }
+
+    /// The same on the raw surface, where each upstream tool is `NAMESPACE_TOOL`.
+    pub fn raw_client(&self, via: Via, revision: Revision, capabilities: Value) -> Mcp {
+        self.connect(via, "/mcp?codemode=false", &["--raw"])
+            .ready_at(revision, capabilities)
+    }
+
+    fn connect(&self, via: Via, path: &str, flags: &[&str]) -> Mcp {
+        match via {
+            Via::Http => Mcp::over_http(self.http(), path),
+            Via::Sse => Mcp::over_sse(self.http(), path),
+            Via::Serve => Mcp::over_stdio(self.mcpx(["serve"]).args(flags).spawn()),
+        }
     }
 
     /// An MCP client on `/mcp`, past its handshake. [`Mcp::over_http`] gives one before it.

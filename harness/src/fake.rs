@@ -6,12 +6,36 @@ use fakemcp::script;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::{Script, Step, Upstream, World, layout};
+use crate::{Revision, Script, Step, TaskSupport, Upstream, World, layout};
 
 /// JSON that is to reach the wire exactly as written.
 #[track_caller]
 pub fn raw(json: impl Display) -> Box<RawValue> {
     RawValue::from_string(json.to_string()).expect("valid JSON")
+}
+
+/// How the gateway reaches a fake server.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Transport {
+    #[default]
+    Stdio,
+    /// Streamable HTTP that answers with events.
+    Http,
+    /// Streamable HTTP that answers with JSON.
+    HttpJson,
+    /// The HTTP+SSE of 2024-11-05.
+    Sse,
+}
+
+impl Transport {
+    fn listening_name(self) -> Option<&'static str> {
+        match self {
+            Self::Stdio => None,
+            Self::Http => Some("http"),
+            Self::HttpJson => Some("http-json"),
+            Self::Sse => Some("sse"),
+        }
+    }
 }
 
 /// A fake server that is yet to be put in a world.
@@ -20,6 +44,7 @@ pub fn raw(json: impl Display) -> Box<RawValue> {
 pub struct Fake {
     script: Script,
     shell: Option<String>,
+    transport: Transport,
 }
 
 impl Fake {
@@ -49,6 +74,39 @@ impl Fake {
     /// Adds a tool, prompt, resource or template.
     pub fn with(mut self, item: Item) -> Self {
         (item.list)(&mut self.script).push(item.scripted);
+        self
+    }
+
+    /// Adds a skill with these files. Any text for `SKILL.md` follows its frontmatter.
+    pub fn skill<'a>(
+        self,
+        name: &str,
+        files: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        let files = files
+            .into_iter()
+            .map(|(path, text)| (path.to_owned(), text.to_owned()));
+        let skill = script::Skill {
+            name: name.to_owned(),
+            description: format!("The skill {name}."),
+            files: files.collect(),
+        };
+        self.script(|script| script.skills.push(skill))
+    }
+
+    /// It speaks this revision alone. By default it speaks the four that have a handshake.
+    pub fn revision(self, revision: Revision) -> Self {
+        self.script(|script| (script.oldest, script.revision) = (Some(revision), revision))
+    }
+
+    /// It speaks every revision.
+    pub fn dual_era(self) -> Self {
+        self.script(|script| (script.oldest, script.revision) = (None, Revision::Jul2026))
+    }
+
+    /// On any transport but stdio, the world starts it and configures its `url`.
+    pub fn over(mut self, transport: Transport) -> Self {
+        self.transport = transport;
         self
     }
 
@@ -96,6 +154,14 @@ impl Fake {
         let script = serde_json::to_vec(&self.script).expect("a script is JSON");
         let file = world.write(place.script_file(), script);
         let program = layout::fakemcp_path();
+        if let Some(transport) = self.transport.listening_name() {
+            let run = world
+                .run(program)
+                .args(["--transport", transport, "--script"]);
+            let url = run.args([file]).spawn().read_line();
+            world.write(place.url_file(), &url);
+            return json!({"url": url});
+        }
         match self.shell {
             Some(shell) => {
                 json!({"command": "sh", "args": ["-c", shell, "sh", program, "--script", file]})
@@ -142,6 +208,7 @@ impl Item {
             steps: Vec::new(),
             hidden: false,
             completions: Default::default(),
+            task: None,
         };
         Self { list, scripted }
     }
@@ -167,6 +234,12 @@ impl Item {
     /// It answers with this text, in which `{name}` stands for an argument.
     pub fn text(self, text: &str) -> Self {
         self.steps([Step::Text(text.to_owned())])
+    }
+
+    /// The tool's steps run as a task, in the form of the client's revision.
+    pub fn task(mut self, support: TaskSupport) -> Self {
+        self.scripted.task = Some(support);
+        self
     }
 
     /// It does not exist until a [`Step::Show`].

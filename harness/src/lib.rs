@@ -20,6 +20,7 @@ mod layout;
 mod post_mortem;
 mod process;
 mod proxy;
+mod revisions;
 mod run;
 mod upstream;
 mod wait;
@@ -28,14 +29,15 @@ mod world;
 
 pub use coverage_ledger_probe::testing::{claim, gap, setup};
 pub use fakemcp::record::Event;
-pub use fakemcp::script::{Level, Revision, Script, Step, filler};
+pub use fakemcp::script::{Level, Question, Revision, Script, Step, TaskSupport, filler};
 pub use predicates::prelude::*;
 pub use predicates::str::{contains, is_empty};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 
 pub use client::{Body, Events, Http, Mcp, Message, Request, Response};
-pub use fake::{Fake, Item, raw};
+pub use daemon::Via;
+pub use fake::{Fake, Item, Transport, raw};
 pub use layout::{ANY_PORT, fakemcp_path, mcpx_path};
 pub use process::{Process, signal};
 pub use run::Run;

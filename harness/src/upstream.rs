@@ -1,11 +1,13 @@
 //! A fake server in a world: what it has received, and the gates that hold its calls.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use fakemcp::record::{self, Entry};
 
+use crate::process::parse_json;
 use crate::{Event, Message, setup, wait_for};
 
 /// A view of every process that has run one fake's script.
@@ -25,6 +27,15 @@ impl Upstream {
 
     pub(crate) fn record_file(&self) -> PathBuf {
         self.directory.join("fake.record")
+    }
+
+    pub(crate) fn url_file(&self) -> PathBuf {
+        self.directory.join("url")
+    }
+
+    /// Where a fake on HTTP listens.
+    pub fn url(&self) -> String {
+        setup(|| fs::read_to_string(self.url_file()).expect("the fake is on HTTP"))
     }
 
     pub(crate) fn gates(&self) -> PathBuf {
@@ -71,6 +82,20 @@ impl Upstream {
         let mut messages = self.messages();
         messages.retain(|message| message.json["method"] == method);
         messages
+    }
+
+    /// The headers, by lower-case name, of each HTTP request with this MCP method or HTTP verb.
+    pub fn headers(&self, method: &str) -> Vec<BTreeMap<String, String>> {
+        let heads = self.events().into_iter().filter_map(|event| match event {
+            Event::Http(head) => Some(parse_json(&head)),
+            _ => None,
+        });
+        heads
+            .filter(|head| head["method"] == method || head["verb"] == method)
+            .map(|mut head| {
+                serde_json::from_value(head["headers"].take()).expect("headers are text")
+            })
+            .collect()
     }
 
     /// Waits until at least `count` messages of a method have arrived, and gives them all.

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
+use super::skills;
 use crate::rpc::{self, Failure, INVALID_PARAMS, Outcome};
-use crate::script::{Item, Script, ScriptError};
+use crate::script::{Item, Revision, Script, ScriptError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -13,6 +14,9 @@ pub(super) enum Kind {
     Prompt,
     Resource,
     Template,
+    Skill,
+    /// A file of a skill, which can be read but is in no list.
+    SkillFile,
 }
 
 impl Kind {
@@ -20,7 +24,7 @@ impl Kind {
         match self {
             Self::Tool => "tools",
             Self::Prompt => "prompts",
-            Self::Resource | Self::Template => "resources",
+            _ => "resources",
         }
     }
 
@@ -28,6 +32,7 @@ impl Kind {
     fn list_field(self) -> &'static str {
         match self {
             Self::Template => "resourceTemplates",
+            Self::Skill => "skills",
             other => other.capability(),
         }
     }
@@ -36,7 +41,7 @@ impl Kind {
     fn name_field(self) -> &'static str {
         match self {
             Self::Tool | Self::Prompt => "name",
-            Self::Resource => "uri",
+            Self::Resource | Self::Skill | Self::SkillFile => "uri",
             Self::Template => "uriTemplate",
         }
     }
@@ -56,6 +61,16 @@ impl Offer {
         self.visible.store(visible, Ordering::SeqCst);
     }
 
+    fn listed_at(&self, revision: Revision) -> String {
+        let listing = rpc::one_line(&self.item.listing);
+        match self.item.task {
+            Some(support) if revision == Revision::Nov2025 => {
+                rpc::with(&listing, "execution", json!({"taskSupport": support}))
+            }
+            _ => listing,
+        }
+    }
+
     pub(super) fn required_arguments(&self) -> Vec<&str> {
         let entries = |list| Value::as_array(list).into_iter().flatten();
         match self.kind {
@@ -66,7 +81,7 @@ impl Offer {
                 .filter(|argument| argument["required"] == true)
                 .filter_map(|argument| argument["name"].as_str())
                 .collect(),
-            Kind::Resource | Kind::Template => Vec::new(),
+            _ => Vec::new(),
         }
     }
 }
@@ -80,11 +95,15 @@ pub(super) struct Catalog {
 impl Catalog {
     pub(super) fn new(script: &Script) -> Result<Self, ScriptError> {
         let mut offers = Vec::new();
+        let skills = skills::Items::of(&script.skills);
         for (kind, list, items) in [
             (Kind::Tool, "tools", &script.tools),
             (Kind::Prompt, "prompts", &script.prompts),
             (Kind::Resource, "resources", &script.resources),
             (Kind::Template, "templates", &script.templates),
+            (Kind::Skill, "skills", &skills.entries),
+            (Kind::Resource, "skills", &skills.manifests),
+            (Kind::SkillFile, "skills", &skills.files),
         ] {
             for (index, item) in items.iter().enumerate() {
                 let key = kind.name_field();
@@ -127,7 +146,7 @@ impl Catalog {
         self.visible(kind).find(|offer| offer.name == name)
     }
 
-    pub(super) fn page(&self, kind: Kind, cursor: Option<&str>) -> Outcome {
+    pub(super) fn page(&self, kind: Kind, cursor: Option<&str>, revision: Revision) -> Outcome {
         let start: usize = match cursor {
             None => 0,
             Some(cursor) => cursor
@@ -139,7 +158,7 @@ impl Catalog {
         let page: Vec<_> = rest
             .by_ref()
             .take(self.page_size)
-            .map(|offer| rpc::one_line(&offer.item.listing))
+            .map(|offer| offer.listed_at(revision))
             .collect();
         let next = match rest.next() {
             Some(_) => Some(start + page.len()),

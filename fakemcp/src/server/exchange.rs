@@ -1,24 +1,25 @@
-//! Runs the steps that one incoming message sets off.
+//! One incoming message, from its arrival to the last step that it sets off.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::catalog::Offer;
+use super::envelope::{self, Client};
 use super::methods::{self, Answer};
-use super::{Outlet, Session, results};
+use super::questions::Progress;
+use super::{Headers, Outlet, Session, headers, results};
 use crate::placeholders::{self, Values};
-use crate::record::Event;
-use crate::rpc::{self, Failure, Incoming, Outcome};
-use crate::script::{Step, filler};
+use crate::rpc::{self, Failure, INVALID_PARAMS, Incoming, Outcome};
+use crate::script::{Revision, Step};
 
 const POLL: Duration = Duration::from_millis(2);
 
-/// The request was cancelled, or the server is ending.
+/// No more steps run: the request was cancelled or cut short, or the server is ending.
 pub(super) struct Abandoned;
 
 /// The parameters that steps use, whatever the method.
@@ -27,47 +28,75 @@ pub(super) struct Abandoned;
 pub(super) struct Context {
     pub arguments: Option<Box<RawValue>>,
     pub uri: Option<String>,
+    pub task: Option<Box<RawValue>>,
     #[serde(rename = "_meta")]
-    meta: Meta,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Meta {
-    progress_token: Option<Box<RawValue>>,
+    pub meta: BTreeMap<String, Box<RawValue>>,
 }
 
 pub(crate) struct Exchange<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) message: Incoming,
     pub(super) context: Context,
+    pub(super) client: Client,
     pub(super) offer: Option<&'a Offer>,
-    values: Values,
-    outlet: &'a dyn Outlet,
+    pub(super) values: Values,
+    pub(super) outlet: Arc<dyn Outlet>,
+    pub(super) progress: Progress,
+    /// The task that the steps run as, which takes their reply.
+    pub(super) task: Option<String>,
+    /// What is wrong with the request's envelope or headers.
+    refusal: Option<Failure>,
     replied: bool,
 }
 
 impl<'a> Exchange<'a> {
-    pub(super) fn new(session: &'a Session<'a>, message: Incoming, outlet: &'a dyn Outlet) -> Self {
+    pub(super) fn new(
+        session: &'a Session<'a>,
+        message: Incoming,
+        headers: Option<&Headers>,
+        outlet: Arc<dyn Outlet>,
+    ) -> Self {
         let context: Context = message.params().unwrap_or_default();
-        Self {
-            values: context
-                .arguments
-                .as_deref()
-                .map(as_text)
-                .unwrap_or_default(),
+        let arguments = context.arguments.as_deref();
+        let mut exchange = Self {
+            values: arguments.map(as_text).unwrap_or_default(),
+            client: session.state().client.clone(),
             session,
             message,
             context,
             offer: None,
             outlet,
+            progress: Progress::default(),
+            task: None,
+            refusal: None,
             replied: false,
+        };
+        if exchange.message.id.is_some() {
+            exchange.refusal = exchange.admit(headers).err();
         }
+        exchange
     }
 
-    pub(super) fn is_scripted(&self) -> bool {
+    fn admit(&mut self, headers: Option<&Headers>) -> Result<(), Failure> {
+        let Some(client) = envelope::read(self, headers)? else {
+            return Ok(());
+        };
+        self.client = client;
+        headers.map_or(Ok(()), |headers| headers::check(self, headers))
+    }
+
+    pub(super) fn revision(&self) -> Revision {
+        self.client.revision.unwrap_or_default()
+    }
+
+    pub(super) fn uri(&self) -> Result<&str, Failure> {
+        let uri = self.context.uri.as_deref();
+        uri.ok_or_else(|| Failure::new(INVALID_PARAMS, "`uri` must be a string"))
+    }
+
+    pub(super) fn may_wait(&self) -> bool {
         let method = &self.message.method;
-        methods::uses_an_item(method) || self.session.server.script.on.contains_key(method)
+        methods::may_wait(method) || self.session.server.script.on.contains_key(method)
     }
 
     pub(crate) fn run(mut self) {
@@ -76,15 +105,21 @@ impl<'a> Exchange<'a> {
 
     fn answer(&mut self) -> Result<(), Abandoned> {
         let session = self.session;
+        if let Some(failure) = self.refusal.take() {
+            self.respond(rpc::response(self.id(), &Err(failure)), 400);
+            return Ok(());
+        }
         if let Some(steps) = session.server.script.on.get(&self.message.method) {
             self.perform(steps)?;
         }
         if self.message.id.is_none() {
             methods::notice(session, &self.message);
         } else if !self.replied {
-            match methods::answer(session, &self.message) {
+            match methods::answer(self) {
                 Ok(Answer::Result(result)) => self.reply(Ok(result)),
                 Ok(Answer::Steps(offer, values)) => self.serve(offer, values)?,
+                Ok(Answer::TaskResult(task)) => self.await_task(&task)?,
+                Ok(Answer::Listening) => {}
                 Err(failure) => self.reply(Err(failure)),
             }
         }
@@ -102,9 +137,20 @@ impl<'a> Exchange<'a> {
             self.reply(results::missing_argument(offer.kind, missing));
             return Ok(());
         }
-        self.perform(&offer.item.steps)?;
+        if let Err(failure) = self.check_task_use().and_then(|()| self.resume()) {
+            return Err(self.end_with(Err(failure)));
+        }
+        let steps = &offer.item.steps;
+        if !steps.iter().any(|step| matches!(step, Step::StartTask)) {
+            self.start_task();
+        }
+        for (index, step) in steps.iter().enumerate().skip(self.progress.step) {
+            self.progress.step = index;
+            self.step(step)?;
+        }
         if !self.replied {
-            self.reply(Ok(results::text(self, &offer.name)));
+            let text = self.progress.last_answer().unwrap_or(&offer.name);
+            self.reply(Ok(results::text(self, text)));
         }
         Ok(())
     }
@@ -113,112 +159,51 @@ impl<'a> Exchange<'a> {
         steps.iter().try_for_each(|step| self.step(step))
     }
 
-    fn step(&mut self, step: &Step) -> Result<(), Abandoned> {
-        let server = self.session.server;
-        match step {
-            Step::Text(text) => self.reply(Ok(results::text(self, &self.fill(text)))),
-            Step::Result(result) => self.reply(Ok(rpc::one_line(result))),
-            Step::Error(error) => self.reply(Err(Failure(rpc::one_line(error)))),
-            Step::ToolError(text) => self.reply(Ok(results::tool_error(&self.fill(text)))),
-            Step::Echo => self.reply(Ok(results::echo(self))),
-            Step::Big(bytes) => self.reply(Ok(results::text(self, &filler(*bytes)))),
-            Step::Process => self.reply(Ok(results::process(self))),
-            Step::Sum => self.reply(Ok(results::sum(self))),
-
-            Step::Progress {
-                progress,
-                total,
-                message,
-            } => {
-                self.report_progress(*progress, *total, message.as_deref());
-            }
-            Step::Log { level, data } => {
-                if *level >= self.session.state().level {
-                    let params = json!({"level": level, "data": self.fill(data)});
-                    self.notify("notifications/message", Some(params.to_string()));
-                }
-            }
-            Step::Notify { method, params } => {
-                self.notify(method, params.as_deref().map(rpc::one_line));
-            }
-            Step::Request { method, params } => {
-                self.ask(method, params.as_deref().map(rpc::one_line))?;
-            }
-            Step::Show(name) => self.change_list(name, true),
-            Step::Hide(name) => self.change_list(name, false),
-
-            Step::DelayMs(milliseconds) => {
-                let start = Instant::now();
-                self.wait_until(|| start.elapsed() >= Duration::from_millis(*milliseconds))?;
-            }
-            Step::Hold(gate) => {
-                let gate = server.script.gates.join(self.fill(gate));
-                self.wait_until(|| gate.exists())?;
-            }
-            Step::Hang => self.wait_until(|| false)?,
-            Step::Exit(code) => {
-                server.record(&Event::Exit(*code));
-                self.outlet.exit(*code);
-                return Err(Abandoned);
-            }
-
-            Step::Stdout(line) => self.outlet.stdout(format!("{line}\n").as_bytes()),
-            Step::StdoutBytes(bytes) => self.outlet.stdout(bytes),
-            Step::Stderr(text) => self.outlet.stderr(text.as_bytes()),
-            Step::StderrFlood(bytes) => self.outlet.stderr(filler(*bytes).as_bytes()),
-        }
-        Ok(())
-    }
-
-    fn fill(&self, text: &str) -> String {
+    pub(super) fn fill(&self, text: &str) -> String {
         placeholders::fill(text, &self.values)
     }
 
+    pub(super) fn id(&self) -> &str {
+        self.message.id.as_deref().map_or("null", RawValue::get)
+    }
+
+    pub(super) fn reply(&mut self, outcome: Outcome) {
+        if self.task.is_some() {
+            self.replied = true;
+            return self.change_task(|task| task.finish(outcome));
+        }
+        let (outcome, status) = envelope::wrap(self, outcome);
+        self.respond(rpc::response(self.id(), &outcome), status);
+    }
+
+    /// Replies, and leaves the other steps out.
+    pub(super) fn end_with(&mut self, outcome: Outcome) -> Abandoned {
+        self.reply(outcome);
+        Abandoned
+    }
+
+    /// Answers the request with a task, which takes the reply of the steps that follow.
+    pub(super) fn hand_over(&mut self, task: String, result: String) {
+        self.reply(Ok(result));
+        self.task = Some(task);
+        self.replied = false;
+    }
+
     /// A script may reply twice, to test a client; a cancelled request gets no reply at all.
-    fn reply(&mut self, outcome: Outcome) {
+    pub(super) fn respond(&mut self, response: String, status: u16) {
         let Some(id) = &self.message.id else { return };
         self.replied |= self.session.state().running.remove(id.get());
         if self.replied {
-            self.outlet.send(rpc::response(id.get(), &outcome));
+            self.outlet.respond(response, status);
         }
     }
 
-    fn notify(&self, method: &str, params: Option<String>) {
-        self.outlet.send(rpc::call(None, method, params.as_deref()));
+    pub(super) fn notify(&self, method: &str, params: Option<String>) {
+        let message = rpc::call(None, method, params.as_deref());
+        self.session.send(&self.outlet, message);
     }
 
-    fn report_progress(&self, progress: u64, total: Option<u64>, message: Option<&str>) {
-        if let Some(token) = &self.context.meta.progress_token {
-            let total = rpc::member("total", total);
-            let message = rpc::member("message", message.map(|text| json!(self.fill(text))));
-            let params =
-                format!(r#"{{"progressToken":{token},"progress":{progress}{total}{message}}}"#);
-            self.notify("notifications/progress", Some(params));
-        }
-    }
-
-    fn ask(&self, method: &str, params: Option<String>) -> Result<(), Abandoned> {
-        let id = {
-            let mut state = self.session.state();
-            state.requests_sent += 1;
-            let id = state.requests_sent.to_string();
-            state.awaited.insert(id.clone());
-            id
-        };
-        self.outlet
-            .send(rpc::call(Some(&id), method, params.as_deref()));
-        self.wait_until(|| !self.session.state().awaited.contains(&id))
-    }
-
-    fn change_list(&self, name: &str, visible: bool) {
-        for offer in self.session.server.catalog.named(name) {
-            offer.set_visible(visible);
-            let list = offer.kind.capability();
-            self.notify(&format!("notifications/{list}/list_changed"), None);
-        }
-    }
-
-    fn wait_until(&self, ready: impl Fn() -> bool) -> Result<(), Abandoned> {
+    pub(super) fn wait_until(&self, ready: impl Fn() -> bool) -> Result<(), Abandoned> {
         while !ready() {
             if self.is_abandoned() {
                 return Err(Abandoned);
@@ -229,18 +214,22 @@ impl<'a> Exchange<'a> {
     }
 
     fn is_abandoned(&self) -> bool {
-        let state = self.session.state();
-        let id = self.message.id.as_deref();
-        state.closed || (!self.replied && id.is_some_and(|id| !state.running.contains(id.get())))
+        if self.session.state().closed {
+            return true;
+        }
+        let is_wanted = match (&self.task, &self.message.id) {
+            (Some(task), _) => !self.session.server.tasks.look(task, |task| task.is_over()),
+            (None, Some(id)) => self.session.state().running.contains(id.get()),
+            (None, None) => true,
+        };
+        !is_wanted && !self.replied
     }
 }
 
-/// Each argument as placeholder text: a string without its quotes, anything else as written.
-fn as_text(arguments: &RawValue) -> Values {
-    let members: BTreeMap<String, &RawValue> =
-        serde_json::from_str(arguments.get()).unwrap_or_default();
+/// Each member as placeholder text: a string without its quotes, anything else as written.
+pub(super) fn as_text(object: &RawValue) -> Values {
     let text = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
-    members
+    rpc::members(object.get())
         .into_iter()
         .map(|(name, value)| (name, text(value.get())))
         .collect()

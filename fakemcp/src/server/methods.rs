@@ -4,8 +4,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::Session;
 use super::catalog::{Catalog, Kind, Offer};
+use super::exchange::Exchange;
+use super::{Session, envelope, notices, skills, tasks};
 use crate::placeholders::{self, Values};
 use crate::rpc::{
     Failure, INVALID_PARAMS, INVALID_REQUEST, Incoming, METHOD_NOT_FOUND, Outcome,
@@ -19,31 +20,48 @@ pub(super) enum Answer<'a> {
     Result(String),
     /// The item's steps answer, with these values from its URI template.
     Steps(&'a Offer, Values),
+    /// The request stays open until it is cancelled.
+    Listening,
+    /// The outcome of this task, once it has one.
+    TaskResult(String),
 }
 
-pub(super) fn uses_an_item(method: &str) -> bool {
-    matches!(method, "tools/call" | "prompts/get" | "resources/read")
+pub(super) fn may_wait(method: &str) -> bool {
+    matches!(
+        method,
+        "tools/call" | "prompts/get" | "resources/read" | "tasks/result"
+    )
 }
 
-pub(super) fn answer<'a>(session: &Session<'a>, request: &Incoming) -> Result<Answer<'a>, Failure> {
+pub(super) fn answer<'a>(exchange: &Exchange<'a>) -> Result<Answer<'a>, Failure> {
+    let (session, request) = (exchange.session, &exchange.message);
     let catalog = &session.server.catalog;
     let method = request.method.as_str();
-    check_available(session, method)?;
+    check_available(exchange, method)?;
     let result = match method {
         "tools/call" => return by_name(catalog, Kind::Tool, request),
         "prompts/get" => return by_name(catalog, Kind::Prompt, request),
-        "resources/read" => return by_uri(catalog, request),
+        "resources/read" => return by_uri(exchange),
+        "subscriptions/listen" => return notices::listen(exchange).map(|()| Answer::Listening),
+        "tasks/result" => return tasks::named(exchange).map(Answer::TaskResult),
         "initialize" => initialize(session, request),
+        "server/discover" => Ok(discover(session)),
         "ping" => Ok("{}".to_owned()),
-        "tools/list" => list(catalog, Kind::Tool, request),
-        "prompts/list" => list(catalog, Kind::Prompt, request),
-        "resources/list" => list(catalog, Kind::Resource, request),
-        "resources/templates/list" => list(catalog, Kind::Template, request),
-        "resources/subscribe" | "resources/unsubscribe" => {
-            by_uri(catalog, request).map(|_| "{}".to_owned())
-        }
+        "tools/list" => list(exchange, Kind::Tool),
+        "prompts/list" => list(exchange, Kind::Prompt),
+        "resources/list" => list(exchange, Kind::Resource),
+        "resources/templates/list" => list(exchange, Kind::Template),
+        "resources/subscribe" => subscribe(exchange, true),
+        "resources/unsubscribe" => subscribe(exchange, false),
         "completion/complete" => complete(catalog, request),
         "logging/setLevel" => set_level(session, request),
+        "tasks/get" => tasks::get(exchange),
+        "tasks/list" => Ok(tasks::list(exchange)),
+        "tasks/update" => tasks::update(exchange),
+        "tasks/cancel" => tasks::cancel(exchange),
+        "skills/list" => list(exchange, Kind::Skill),
+        "skills/get" => skills::get(catalog, exchange.uri()?),
+        "resources/directory/read" => skills::read_directory(catalog, exchange.uri()?),
         _ => Err(not_found(method)),
     };
     result.map(Answer::Result)
@@ -58,34 +76,52 @@ pub(super) fn notice(session: &Session<'_>, notification: &Incoming) {
     if notification.method == "notifications/cancelled"
         && let Ok(Params { request_id }) = notification.params()
     {
-        session.state().running.remove(request_id.get());
+        session.state().cancel(request_id.get());
     }
 }
 
-/// Holds a client to the handshake and to the declared capabilities, as a strict server would.
-fn check_available(session: &Session<'_>, method: &str) -> Result<(), Failure> {
-    let capability = match method.split_once('/') {
-        Some((area @ ("tools" | "prompts" | "resources" | "logging"), _)) => area,
-        Some(("completion", _)) => "completions",
+/// Holds a client to the handshake, its revision and the declared capabilities, as a strict server
+/// would.
+fn check_available(exchange: &Exchange<'_>, method: &str) -> Result<(), Failure> {
+    let revision = exchange.revision();
+    let is_modern = revision.is_modern();
+    let exists = match method {
+        "server/discover" | "subscriptions/listen" | "tasks/update" => is_modern,
+        "initialize"
+        | "ping"
+        | "logging/setLevel"
+        | "resources/subscribe"
+        | "resources/unsubscribe"
+        | "tasks/result"
+        | "tasks/list" => !is_modern,
+        _ => true,
+    };
+    if !exists {
+        return Err(not_found(method));
+    }
+    let path: &[&str] = match method.split_once('/') {
+        Some(("resources", "directory/read")) => {
+            &["extensions", skills::EXTENSION, "directoryRead"]
+        }
+        Some(("resources", "subscribe" | "unsubscribe")) => &["resources", "subscribe"],
+        Some(("skills", _)) => &["extensions", skills::EXTENSION],
+        Some(("tasks", _)) if is_modern => &["extensions", tasks::EXTENSION],
+        Some((area @ ("tools" | "prompts" | "resources" | "logging" | "tasks"), _)) => &[area],
+        // The first revision has completion, but no capability that declares it.
+        Some(("completion", _)) if revision == Revision::Nov2024 => &[],
+        Some(("completion", _)) => &["completions"],
         _ => return Ok(()),
     };
-    let Some(revision) = session.state().revision else {
+    if exchange.client.revision.is_none() {
         return Err(Failure::new(
             INVALID_REQUEST,
             format!("{method} came before initialize"),
         ));
-    };
-    // The first revision has completion, but no capability that declares it.
-    let implied = capability == "completions" && revision == Revision::Nov2024;
-    if implied
-        || session
-            .server
-            .capabilities(revision)
-            .contains_key(capability)
-    {
-        Ok(())
-    } else {
-        Err(not_found(method))
+    }
+    let capabilities = Value::from(exchange.session.server.capabilities(revision));
+    match path.iter().fold(&capabilities, |parent, key| &parent[key]) {
+        Value::Null | Value::Bool(false) => Err(not_found(method)),
+        _ => Ok(()),
     }
 }
 
@@ -101,34 +137,62 @@ fn initialize(session: &Session<'_>, request: &Incoming) -> Outcome {
     #[serde(rename_all = "camelCase")]
     struct Params {
         protocol_version: String,
-        #[serde(rename = "capabilities")]
-        _capabilities: Map<String, Value>,
+        capabilities: Map<String, Value>,
         #[serde(rename = "clientInfo")]
         _client_info: Map<String, Value>,
     }
     let params: Params = request.params()?;
     let script = &session.server.script;
-    let revision = Revision::deserialize(json!(params.protocol_version))
-        .map_or(script.revision, |wanted| wanted.min(script.revision));
-    session.state().revision = Some(revision);
-    let mut result = json!({
-        "protocolVersion": revision,
-        "capabilities": session.server.capabilities(revision),
-        "serverInfo": {"name": "fakemcp", "version": env!("CARGO_PKG_VERSION")},
-    });
-    if let Some(instructions) = &script.instructions {
-        result["instructions"] = json!(instructions);
-    }
-    Ok(result.to_string())
+    let mut spoken = script.revisions().filter(|revision| !revision.is_modern());
+    let wanted = Revision::parse(&params.protocol_version);
+    let revision = wanted
+        .filter(|wanted| !wanted.is_modern() && script.speaks(*wanted))
+        .or_else(|| spoken.next())
+        .ok_or_else(|| envelope::unsupported(script, &params.protocol_version))?;
+    let mut state = session.state();
+    state.client.revision = Some(revision);
+    state.client.capabilities = params.capabilities.into();
+    let result = json!({"protocolVersion": revision, "serverInfo": envelope::server_info()});
+    Ok(introduce(session, revision, result))
 }
 
-fn list(catalog: &Catalog, kind: Kind, request: &Incoming) -> Outcome {
+fn discover(session: &Session<'_>) -> String {
+    let revisions: Vec<_> = session.server.script.revisions().collect();
+    introduce(
+        session,
+        Revision::Jul2026,
+        json!({"supportedVersions": revisions}),
+    )
+}
+
+fn introduce(session: &Session<'_>, revision: Revision, mut result: Value) -> String {
+    result["capabilities"] = session.server.capabilities(revision).into();
+    if let Some(instructions) = &session.server.script.instructions {
+        result["instructions"] = json!(instructions);
+    }
+    result.to_string()
+}
+
+fn list(exchange: &Exchange<'_>, kind: Kind) -> Outcome {
     #[derive(Deserialize)]
     struct Params {
         cursor: Option<String>,
     }
-    let Params { cursor } = request.params()?;
-    catalog.page(kind, cursor.as_deref())
+    let Params { cursor } = exchange.message.params()?;
+    let catalog = &exchange.session.server.catalog;
+    catalog.page(kind, cursor.as_deref(), exchange.revision())
+}
+
+fn subscribe(exchange: &Exchange<'_>, is_wanted: bool) -> Outcome {
+    by_uri(exchange)?;
+    let uri = exchange.uri()?;
+    let subscribed = &mut exchange.session.state().subscribed;
+    if is_wanted {
+        subscribed.insert(uri.to_owned());
+    } else {
+        subscribed.remove(uri);
+    }
+    Ok("{}".to_owned())
 }
 
 fn by_name<'a>(
@@ -154,24 +218,32 @@ fn find<'a>(catalog: &'a Catalog, kind: Kind, name: &str) -> Result<&'a Offer, F
     })
 }
 
-fn by_uri<'a>(catalog: &'a Catalog, request: &Incoming) -> Result<Answer<'a>, Failure> {
-    #[derive(Deserialize)]
-    struct Params {
-        uri: String,
-    }
-    let Params { uri } = request.params()?;
-    if let Some(resource) = catalog.find(Kind::Resource, &uri) {
+fn by_uri<'a>(exchange: &Exchange<'a>) -> Result<Answer<'a>, Failure> {
+    let (catalog, uri) = (&exchange.session.server.catalog, exchange.uri()?);
+    let kinds = [Kind::Resource, Kind::SkillFile];
+    if let Some(resource) = kinds.into_iter().find_map(|kind| catalog.find(kind, uri)) {
         return Ok(Answer::Steps(resource, Values::new()));
     }
+    let code = if exchange.revision().is_modern() {
+        INVALID_PARAMS
+    } else {
+        RESOURCE_NOT_FOUND
+    };
     catalog
         .visible(Kind::Template)
         .find_map(|offer| {
             Some(Answer::Steps(
                 offer,
-                placeholders::extract(&offer.name, &uri)?,
+                placeholders::extract(&offer.name, uri)?,
             ))
         })
-        .ok_or_else(|| Failure::new(RESOURCE_NOT_FOUND, format!("there is no resource {uri}")))
+        .ok_or_else(|| {
+            Failure::with_data(
+                code,
+                format!("there is no resource {uri}"),
+                &json!({"uri": uri}),
+            )
+        })
 }
 
 fn complete(catalog: &Catalog, request: &Incoming) -> Outcome {
@@ -219,6 +291,6 @@ fn set_level(session: &Session<'_>, request: &Incoming) -> Outcome {
         level: Level,
     }
     let Params { level } = request.params()?;
-    session.state().level = level;
+    session.state().client.level = Some(level);
     Ok("{}".to_owned())
 }

@@ -1,25 +1,53 @@
 //! The protocol, apart from any transport.
 
 mod catalog;
+mod envelope;
 mod exchange;
+mod headers;
 mod methods;
+mod notices;
+mod questions;
 mod results;
 mod session;
+mod skills;
+mod steps;
+mod tasks;
+
+use std::io::{self, Write};
+use std::process;
+use std::sync::{Mutex, Weak};
 
 use serde_json::{Map, Value, json};
 
 use self::catalog::{Catalog, Kind};
+pub(crate) use self::headers::Headers;
 pub(crate) use self::session::Session;
+use self::session::State;
+use self::tasks::Tasks;
 use crate::record::{Event, Recorder};
 use crate::script::{Revision, Script, ScriptError, Step};
 
 /// Where a transport takes the output that one incoming message causes.
-pub(crate) trait Outlet: Sync {
+pub(crate) trait Outlet: Send + Sync {
     /// Sends one JSON-RPC message.
     fn send(&self, message: String);
+    /// Sends the response, which HTTP gives this status.
+    fn respond(&self, message: String, _status: u16) {
+        self.send(message);
+    }
+    /// Whether a message sent now would travel with the request's response.
+    fn is_open(&self) -> bool {
+        true
+    }
+    /// Makes it a stream, even where responses are plain JSON.
+    fn keep_open(&self) {}
     fn stdout(&self, bytes: &[u8]);
-    fn stderr(&self, bytes: &[u8]);
-    fn exit(&self, code: u8);
+    fn stderr(&self, bytes: &[u8]) {
+        let _ = io::stderr().write_all(bytes);
+    }
+    fn exit(&self, code: u8) {
+        process::exit(code.into());
+    }
 }
 
 /// A checked script, and the state that all its sessions share.
@@ -27,6 +55,8 @@ pub struct Server {
     script: Script,
     catalog: Catalog,
     recorder: Option<Recorder>,
+    sessions: Mutex<Vec<Weak<Mutex<State>>>>,
+    tasks: Tasks,
 }
 
 impl Server {
@@ -49,6 +79,8 @@ impl Server {
             script,
             catalog,
             recorder,
+            sessions: Mutex::default(),
+            tasks: Tasks::default(),
         })
     }
 
@@ -64,6 +96,14 @@ impl Server {
         }
     }
 
+    fn each_session(&self, mut visit: impl FnMut(&mut State)) {
+        let mut sessions = self.sessions.lock().unwrap();
+        sessions.retain(|state| state.strong_count() > 0);
+        for state in sessions.iter().filter_map(Weak::upgrade) {
+            visit(&mut state.lock().unwrap());
+        }
+    }
+
     fn capabilities(&self, revision: Revision) -> Map<String, Value> {
         if let Some(declared) = &self.script.capabilities {
             return declared.clone();
@@ -72,12 +112,27 @@ impl Server {
         for offer in self.catalog.all() {
             let options = match offer.kind {
                 Kind::Tool | Kind::Prompt => json!({"listChanged": true}),
-                Kind::Resource | Kind::Template => json!({"listChanged": true, "subscribe": true}),
+                _ => json!({"listChanged": true, "subscribe": true}),
             };
             capabilities.insert(offer.kind.capability().to_owned(), options);
             if !offer.item.completions.is_empty() && revision >= Revision::Mar2025 {
                 capabilities.insert("completions".to_owned(), json!({}));
             }
+        }
+        let mut extensions = Map::new();
+        if !self.script.skills.is_empty() && revision >= Revision::Nov2025 {
+            extensions.insert(skills::EXTENSION.to_owned(), json!({"directoryRead": true}));
+        }
+        if self.catalog.all().any(|offer| offer.item.task.is_some()) {
+            if revision.is_modern() {
+                extensions.insert(tasks::EXTENSION.to_owned(), json!({}));
+            } else if revision == Revision::Nov2025 {
+                let tasks = json!({"list": {}, "cancel": {}, "requests": {"tools": {"call": {}}}});
+                capabilities.insert("tasks".to_owned(), tasks);
+            }
+        }
+        if !extensions.is_empty() {
+            capabilities.insert("extensions".to_owned(), extensions.into());
         }
         capabilities
     }

@@ -45,6 +45,10 @@ pub(super) fn process(exchange: &Exchange<'_>) -> String {
     structured(exchange, &report.to_string())
 }
 
+pub(super) fn client(exchange: &Exchange<'_>) -> String {
+    structured(exchange, &json!(exchange.client).to_string())
+}
+
 pub(super) fn sum(exchange: &Exchange<'_>) -> String {
     let Ok(terms) = serde_json::from_str::<BTreeMap<String, Number>>(arguments(exchange)) else {
         return tool_error("every argument must be a number");
@@ -68,7 +72,7 @@ fn arguments<'a>(exchange: &'a Exchange<'_>) -> &'a str {
 }
 
 fn structured(exchange: &Exchange<'_>, object: &str) -> String {
-    let understood = exchange.session.state().revision >= Some(Revision::Jun2025);
+    let understood = exchange.revision() >= Revision::Jun2025;
     shaped(exchange, object, understood.then_some(object))
 }
 

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
@@ -29,8 +30,8 @@ enum Address {
     Tcp(String),
 }
 
-trait Connection: Read + Write + Send {}
-impl<T: Read + Write + Send> Connection for T {}
+trait Connection: Read + Write + AsFd + Send {}
+impl<T: Read + Write + AsFd + Send> Connection for T {}
 
 impl Http {
     pub fn unix(socket: impl Into<PathBuf>) -> Self {
@@ -56,6 +57,17 @@ impl Http {
     pub fn header(&self, name: &str, value: impl Display) -> Self {
         let mut http = self.clone();
         http.headers.insert(name.to_lowercase(), value.to_string());
+        http
+    }
+
+    /// A client that also sends those of these headers that it has no value for.
+    pub(super) fn or_headers(&self, headers: &[(&str, String)]) -> Self {
+        let mut http = self.clone();
+        for (name, value) in headers {
+            http.headers
+                .entry(name.to_lowercase())
+                .or_insert_with(|| value.clone());
+        }
         http
     }
 
@@ -155,6 +167,14 @@ impl Request {
     pub fn write(&mut self, bytes: &[u8]) {
         // A server may answer and hang up before it has read it all; the response tells.
         let _ = self.connection.write_all(bytes);
+    }
+
+    /// A second handle on the connection, with which to hang up while another thread reads.
+    pub(super) fn socket(&self) -> OwnedFd {
+        self.connection
+            .as_fd()
+            .try_clone_to_owned()
+            .expect("a free descriptor")
     }
 
     /// Waits for the head of the response.

@@ -3,17 +3,19 @@
 use std::fmt::Display;
 use std::time::Instant;
 
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::envelope::{self, Envelope};
 use super::transport::{Streamable, Transport};
 use super::{Http, Message};
-use crate::{DEADLINE, Process, setup};
-
-const REVISION: &str = "2025-11-25";
+use crate::{DEADLINE, Process, Revision, setup};
 
 /// One MCP session. Parameters are a `json!` value, or text that is sent as written.
 pub struct Mcp {
-    transport: Transport,
+    pub(super) transport: Transport,
+    /// What each request carries, at 2026-07-28.
+    pub(super) envelope: Option<Envelope>,
     requests_sent: u64,
     /// Messages that arrived while the test waited for another.
     inbox: Vec<Message>,
@@ -30,9 +32,16 @@ impl Mcp {
         Self::new(Transport::Stdio(server))
     }
 
+    /// A client on HTTP+SSE that has opened its stream, and sent nothing yet.
+    #[track_caller]
+    pub fn over_sse(http: Http, path: &str) -> Self {
+        Self::new(Transport::Http(Streamable::sse(&http, path)))
+    }
+
     fn new(transport: Transport) -> Self {
         Self {
             transport,
+            envelope: None,
             requests_sent: 0,
             inbox: Vec::new(),
         }
@@ -40,10 +49,21 @@ impl Mcp {
 
     /// Does the whole handshake as set-up, for a test that is about something else.
     #[must_use]
-    pub fn ready(mut self) -> Self {
+    pub fn ready(self) -> Self {
+        self.ready_at(Revision::Nov2025, json!({}))
+    }
+
+    /// The same at any revision. At 2026-07-28 nothing is sent, and each request gets its envelope.
+    #[must_use]
+    pub fn ready_at(mut self, revision: Revision, capabilities: Value) -> Self {
+        if revision.is_modern() {
+            self.set_header("MCP-Protocol-Version", revision.as_str());
+            self.envelope = Some(Envelope::new(revision, capabilities));
+            return self;
+        }
         setup(|| {
-            let reply = self.initialize(REVISION, json!({}));
-            assert_eq!(reply.result()["protocolVersion"], REVISION);
+            let reply = self.initialize(revision.as_str(), capabilities);
+            assert_eq!(reply.result()["protocolVersion"], revision.as_str());
             self.notify("notifications/initialized", "{}");
         });
         self
@@ -52,13 +72,11 @@ impl Mcp {
     /// Sends `initialize` alone. Later HTTP requests name the session and the agreed revision.
     #[track_caller]
     pub fn initialize(&mut self, revision: &str, capabilities: Value) -> Message {
-        let client = json!({"name": "mcpx-harness", "version": env!("CARGO_PKG_VERSION")});
+        let client = envelope::client_info();
         let params = json!({"protocolVersion": revision, "capabilities": capabilities, "clientInfo": client});
         let reply = self.request("initialize", params);
-        if let Transport::Http(streamable) = &mut self.transport
-            && let Some(agreed) = reply.json["result"]["protocolVersion"].as_str()
-        {
-            streamable.http = streamable.http.header("MCP-Protocol-Version", agreed);
+        if let Some(agreed) = reply.json["result"]["protocolVersion"].as_str() {
+            self.set_header("MCP-Protocol-Version", agreed);
         }
         reply
     }
@@ -66,11 +84,17 @@ impl Mcp {
     /// Sends a request, and waits for its response.
     #[track_caller]
     pub fn request(&mut self, method: &str, params: impl Display) -> Message {
+        let id = self.begin_next(method, params);
+        self.response(id)
+    }
+
+    #[track_caller]
+    pub(super) fn begin_next(&mut self, method: &str, params: impl Display) -> Value {
         self.requests_sent += 1;
         // A string, so that it cannot clash with the numbers that tests give to `begin`.
-        let id = format!("auto-{}", self.requests_sent);
-        self.begin(id.as_str(), method, params);
-        self.response(id)
+        let id = json!(format!("auto-{}", self.requests_sent));
+        self.begin(id.clone(), method, params);
+        id
     }
 
     /// Calls a tool, and waits for its response.
@@ -107,10 +131,15 @@ impl Mcp {
     /// Sends a request under the test's own id, and does not wait.
     #[track_caller]
     pub fn begin(&mut self, id: impl Into<Value>, method: &str, params: impl Display) {
-        let (id, method) = (id.into(), json!(method));
-        self.send(&format!(
-            r#"{{"jsonrpc":"2.0","id":{id},"method":{method},"params":{params}}}"#
-        ));
+        let (id, params) = (id.into().to_string(), params.to_string());
+        let (headers, params) = match &self.envelope {
+            Some(envelope) => (envelope::headers(method, &params), envelope.around(&params)),
+            None => (Vec::new(), params),
+        };
+        let method = json!(method);
+        let message =
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"method":{method},"params":{params}}}"#);
+        self.transport.send_request(&id, &message, &headers);
     }
 
     #[track_caller]
@@ -130,6 +159,21 @@ impl Mcp {
             request.json["id"]
         );
         self.transport.send_one_way(&message);
+    }
+
+    /// Answers a request from the server with an error.
+    #[track_caller]
+    pub fn refuse(&mut self, request: &Message, code: i64) {
+        let error = json!({"code": code, "message": "the test refuses"});
+        let message = json!({"jsonrpc": "2.0", "id": request.json["id"], "error": error});
+        self.transport.send_one_way(&message.to_string());
+    }
+
+    /// Sends this header with every later HTTP request, in place of any of the same name.
+    pub fn set_header(&mut self, name: &str, value: impl Display) {
+        if let Transport::Http(streamable) = &mut self.transport {
+            streamable.http = streamable.http.header(name, value);
+        }
     }
 
     /// Sends any text as one message, and does not wait.
@@ -194,7 +238,7 @@ impl Mcp {
     }
 
     #[track_caller]
-    fn take(&mut self, wanted: impl Fn(&Message) -> bool) -> Message {
+    pub(super) fn take(&mut self, wanted: impl Fn(&Message) -> bool) -> Message {
         let start = Instant::now();
         loop {
             if let Some(index) = self.inbox.iter().position(&wanted) {
@@ -205,7 +249,13 @@ impl Mcp {
                 "timed out, with only {:?}",
                 self.inbox
             );
-            self.inbox.push(Message::parse(self.transport.receive()));
+            let text = self.transport.receive();
+            match serde_json::from_str::<Vec<&RawValue>>(&text) {
+                Ok(batch) => self
+                    .inbox
+                    .extend(batch.iter().map(|one| Message::parse(one.to_string()))),
+                Err(_) => self.inbox.push(Message::parse(text)),
+            }
         }
     }
 }

@@ -1,0 +1,78 @@
+//! An HTTP/1.1 request. Each connection carries one.
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::net::TcpStream;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::server::Headers;
+
+const LONGEST_HEAD: u64 = 1 << 20;
+
+pub(super) struct Request {
+    pub verb: String,
+    pub path: String,
+    pub headers: Headers,
+    pub body: Vec<u8>,
+    /// That of the message in the body, or of the first in a batch.
+    pub method: Option<String>,
+    pub needs_response: bool,
+}
+
+#[derive(Deserialize)]
+struct Outline {
+    id: Option<IgnoredAny>,
+    method: Option<String>,
+}
+
+impl Request {
+    pub(super) fn read(socket: &TcpStream) -> io::Result<Self> {
+        let mut input = BufReader::new(socket).take(LONGEST_HEAD);
+        let mut head = Vec::new();
+        while !head.ends_with(b"\r\n\r\n") {
+            if input.read_until(b'\n', &mut head)? == 0 {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+        }
+        let mut slots = [httparse::EMPTY_HEADER; 128];
+        let mut parsed = httparse::Request::new(&mut slots);
+        parsed.parse(&head).map_err(io::Error::other)?;
+        let mut headers = Headers::new();
+        for header in parsed.headers.iter() {
+            let value = String::from_utf8_lossy(header.value);
+            headers
+                .entry(header.name.to_lowercase())
+                .and_modify(|earlier| *earlier = format!("{earlier}, {value}"))
+                .or_insert_with(|| value.to_string());
+        }
+        let length = headers
+            .get("content-length")
+            .map_or(Ok(0), |text| text.parse());
+        input.set_limit(length.map_err(io::Error::other)?);
+        let mut body = Vec::new();
+        input.read_to_end(&mut body)?;
+        let messages: Vec<Outline> = serde_json::from_slice(&body)
+            .or_else(|_| serde_json::from_slice(&body).map(|message| vec![message]))
+            .unwrap_or_default();
+        Ok(Self {
+            verb: parsed.method.unwrap_or_default().to_owned(),
+            path: parsed.path.unwrap_or_default().to_owned(),
+            headers,
+            body,
+            needs_response: messages
+                .iter()
+                .any(|message| message.id.is_some() && message.method.is_some()),
+            method: messages.into_iter().next().and_then(|first| first.method),
+        })
+    }
+
+    pub(super) fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name).map(String::as_str)
+    }
+
+    pub(super) fn names(&self, header: &str, media_type: &str) -> bool {
+        self.header(header)
+            .is_some_and(|value| value.contains(media_type))
+    }
+}
