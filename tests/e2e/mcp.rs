@@ -21,7 +21,10 @@ fn initialize_offers_the_revision_that_mcpx_speaks() {
         let answer = Mcp::over_http(world.http(), "/mcp").initialize(asked, json!({}));
         assert_eq!(answer.result()["protocolVersion"], "2025-11-25");
         assert_eq!(answer.result()["serverInfo"]["name"], "mcpx");
-        assert_eq!(answer.result()["capabilities"]["tools"], json!({}));
+        assert_eq!(
+            answer.result()["capabilities"]["tools"]["listChanged"],
+            true
+        );
     }
 }
 
@@ -235,14 +238,16 @@ fn what_the_transport_does_not_offer_is_refused() {
     http.header("MCP-Protocol-Version", "1999-01-01")
         .post("/mcp", ping())
         .assert_status(400);
-    http.post("/mcp?codemode=false", ping()).assert_status(400);
-    http.get("/mcp").assert_status(405);
+    http.post("/mcp?codemode=maybe", ping()).assert_status(400);
+    http.header("MCP-Protocol-Version", "2026-07-28")
+        .get("/mcp")
+        .assert_status(405);
     assert_eq!(
         http.post("/mcp", "{").assert_status(400).json()["error"]["code"],
         -32700
     );
     assert_eq!(
-        http.post("/mcp", json!([ping()])).assert_status(400).json()["error"]["code"],
+        http.post("/mcp", "[]").assert_status(400).json()["error"]["code"],
         -32600
     );
     assert_eq!(world.mcp().request("absent", "{}").error()["code"], -32601);

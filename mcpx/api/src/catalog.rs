@@ -109,6 +109,31 @@ shapes! {
     }
 
     #[serde(deny_unknown_fields)]
+    pub struct CompleteRequest {
+        /// A namespace or a server's name.
+        pub server: String,
+        /// The prompt's name. Give this or `template`.
+        pub prompt: Option<String>,
+        /// The server's own URI template.
+        pub template: Option<String>,
+        /// The name of the argument to complete.
+        pub argument: String,
+        /// What has been typed of it.
+        #[serde(default)]
+        pub value: String,
+        /// The arguments that are already settled.
+        pub args: Option<std::collections::BTreeMap<String, String>>,
+    }
+
+    pub struct Completions {
+        pub values: Vec<String>,
+        /// How many there are in all, if the server says.
+        pub total: Option<u64>,
+        #[serde(default)]
+        pub has_more: bool,
+    }
+
+    #[serde(deny_unknown_fields)]
     pub struct ResourceRequest {
         /// A namespace or a server's name. Without it, `uri` is `mcpx://NAMESPACE/URI`.
         pub server: Option<String>,

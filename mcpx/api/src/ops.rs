@@ -43,6 +43,8 @@ macro_rules! with_ops {
                 "List resource templates";
             ReadResource, resource: POST "/v1/resource" (ResourceRequest) -> Relayed,
                 "Read a resource";
+            Complete, complete: POST "/v1/complete" (CompleteRequest) -> Completions,
+                "Suggest values for an argument of a prompt or a resource template";
             ListServers, servers: GET "/v1/servers" (Nothing) -> Servers,
                 "List the configured servers, starting none";
             AddServer, add_server: POST "/v1/servers" (NewServer) -> Edited,

@@ -71,7 +71,11 @@ pub(crate) enum Command {
     /// List resources, or read one
     Resources(Resources),
     /// Be an MCP server on stdin and stdout
-    Serve,
+    Serve {
+        /// Offer each server's tools as NS_TOOL, in place of code mode
+        #[arg(long)]
+        raw: bool,
+    },
     /// Run the daemon in the foreground
     Daemon,
     /// Show the daemon and its servers, and start nothing

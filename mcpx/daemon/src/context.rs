@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::failure::Failure;
 use crate::http::header;
+use crate::live_config::Snapshot;
 use crate::server::Daemon;
 
 const ESCAPED_IN_HEADERS: &AsciiSet = &CONTROLS.add(b'%');
@@ -25,7 +26,37 @@ pub(crate) struct Context {
     pub(crate) caller: Caller,
     /// The last segment of the path, for a route that takes one.
     pub(crate) subject: String,
+    /// Whether an MCP caller asked for the raw surface.
+    pub(crate) is_raw: bool,
     _busy: Arc<Busy>,
+}
+
+/// A context that is put aside for long. It keeps neither the daemon busy nor a config alive.
+pub(crate) struct Dormant {
+    daemon: Arc<Daemon>,
+    caller: Caller,
+    is_raw: bool,
+}
+
+impl Dormant {
+    /// The same caller, under the config of the moment.
+    pub(crate) fn wake(&self) -> Context {
+        let mut config = self.daemon.config.current();
+        let held = &self.caller.settings;
+        for (setting, value) in held.given() {
+            if held.show(setting).1 == Source::Request {
+                let _ = config.settings.set(setting, value, Source::Request);
+            }
+        }
+        let caller = Caller {
+            settings: config.settings.clone(),
+            ..self.caller.clone()
+        };
+        Context {
+            is_raw: self.is_raw,
+            ..Context::of(self.daemon.clone(), config, caller)
+        }
+    }
 }
 
 impl Context {
@@ -36,14 +67,31 @@ impl Context {
         }
         let session = header(headers, SESSION_HEADER)
             .map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
-        Ok(Self {
+        let caller = Caller::new(config.settings.clone(), session);
+        Ok(Self::of(daemon, config, caller))
+    }
+
+    fn of(daemon: Arc<Daemon>, config: Snapshot, caller: Caller) -> Self {
+        Self {
             _busy: Arc::new(daemon.activity.begin()),
             daemon,
             upstreams: config.upstreams,
             warnings: config.warnings,
-            caller: Caller::new(config.settings, session),
+            caller,
             subject: String::new(),
-        })
+            is_raw: false,
+        }
+    }
+
+    pub(crate) fn dormant(&self) -> Dormant {
+        Dormant {
+            daemon: self.daemon.clone(),
+            caller: Caller {
+                events: None,
+                ..self.caller.clone()
+            },
+            is_raw: self.is_raw,
+        }
     }
 
     pub(crate) fn warning_headers(&self) -> HeaderMap {

@@ -16,6 +16,7 @@ mod v1;
 
 use coverage_ledger_probe::Declaration;
 
+pub use mcp::id_key;
 pub use server::{StartError, run};
 pub use v1::admin::describe_setting;
 

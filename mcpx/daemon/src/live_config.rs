@@ -6,6 +6,7 @@ use mcpx_config::{Config, Error, Setting, Settings, Source, Sources};
 use mcpx_store::Store;
 use mcpx_upstream::{Pools, Upstream};
 use serde_json::Value;
+use tokio::sync::watch;
 
 /// The config as one request sees it from start to end.
 #[derive(Clone)]
@@ -22,6 +23,7 @@ pub(crate) struct LiveConfig {
     pools: Pools,
     store: Store,
     state: Mutex<State>,
+    reloaded: watch::Sender<()>,
 }
 
 struct State {
@@ -60,7 +62,13 @@ impl LiveConfig {
             pools,
             store,
             state,
+            reloaded: watch::Sender::new(()),
         })
+    }
+
+    /// Changes each time that the servers or the settings may have.
+    pub(crate) fn reloads(&self) -> watch::Receiver<()> {
+        self.reloaded.subscribe()
     }
 
     /// Reads the files each time: they are small, and timestamps miss an edit that follows
@@ -115,5 +123,6 @@ impl LiveConfig {
         settings.overlay(&state.runtime);
         settings.keep_cold(&state.snapshot.settings);
         state.snapshot.settings = settings;
+        self.reloaded.send_replace(());
     }
 }

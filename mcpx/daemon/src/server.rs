@@ -55,12 +55,13 @@ pub(crate) struct Daemon {
     pub(crate) config: LiveConfig,
     pub(crate) store: Store,
     pub(crate) sessions: mcp::Sessions,
+    pub(crate) names: mcp::Names,
     pub(crate) activity: Activity,
     files: DaemonFiles,
     socket_inode: u64,
     endpoint: Option<String>,
     token_file: Option<String>,
-    pools: Pools,
+    pub(crate) pools: Pools,
     stopping: watch::Sender<bool>,
 }
 
@@ -93,6 +94,7 @@ pub fn run(
             config,
             store,
             sessions: mcp::Sessions::default(),
+            names: mcp::Names::default(),
             activity: Activity::default(),
             files,
             socket_inode,
@@ -155,7 +157,7 @@ impl Daemon {
         fs::metadata(&self.files.socket).is_ok_and(|found| found.ino() == self.socket_inode)
     }
 
-    async fn until_stopping(&self) {
+    pub(crate) async fn until_stopping(&self) {
         let _ = self
             .stopping
             .subscribe()

@@ -28,7 +28,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Call(call) => app()?.call(&call),
         Command::Prompts { target, arguments } => app()?.prompts(target, &arguments),
         Command::Resources(resources) => app()?.resources(resources),
-        Command::Serve => serve::run(&app()?.local),
+        Command::Serve { raw } => serve::run(&app()?.local, raw),
         Command::Daemon => app()?.daemon(),
         Command::Status => app()?.status(),
         Command::Refresh { server } => app()?.refresh(server),

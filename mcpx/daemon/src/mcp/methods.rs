@@ -1,82 +1,210 @@
-//! The MCP methods that callers may send.
+//! What each method that a caller may send does.
 
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 use mcpx_upstream::List;
-use mcpx_wire::{Method, Object, Outcome, Revision, Role, RpcError, method, to_json};
+use mcpx_wire::{Method, Object, Revision, Role, RpcError, meta, method};
 use serde_json::json;
 
+use super::changes::Changes;
+use super::feed::notification;
+use super::inbound::Receiver;
 use super::session::Session;
-use super::surface::Surface;
+use super::surface::{Kind, Surface, required};
+use super::{code_mode, envelope, skills, waiting};
 use crate::context::Context;
+use crate::failure::Failure;
 
-/// The revision that a handshake asks for, or else the one to offer in its place.
-pub(super) fn negotiate(params: &Object) -> Revision {
-    let asked = params
-        .get("protocolVersion")
-        .and_then(Revision::parse_legacy);
-    asked.unwrap_or(Revision::PREFERRED)
-}
+/// Long, because some hosts read only the first page.
+const PAGE_SIZE: usize = 1000;
 
-/// `None` if the request gets no response.
-pub(super) async fn answer(context: &Context, name: &str, params: Object) -> Option<Outcome> {
-    let revision = context.caller.revision;
-    match Method::find(name, Role::Server, revision) {
-        None => Some(Err(RpcError::method_not_found(name))),
-        Some(ping @ &method::PING) => {
-            ping.perform(Role::Server, revision, || Ok(to_json(&Object::new())))
-        }
-        Some(method) => {
-            let handling = async { Ok(to_json(&handle(context, method, params).await?)) };
-            Some(method.exchange(Role::Server, revision, handling).await)
-        }
-    }
-}
-
-async fn handle(
-    context: &Context,
-    method: &Method,
-    mut params: Object,
+pub(super) async fn handle(
+    receiver: Receiver,
+    method: &'static Method,
+    params: Object,
 ) -> Result<Object, RpcError> {
-    let surface = Surface::of(context)?;
+    let Receiver {
+        context,
+        session,
+        headers,
+        ..
+    } = receiver;
+    let surface = Surface::of(&context)?;
     if let Some(list) = List::ALL.into_iter().find(|list| list.method() == method) {
-        if params.text("cursor").is_some() {
-            let cause = "unknown cursor: every list is one page";
-            return Err(RpcError::new(RpcError::INVALID_PARAMS, cause));
-        }
-        return Ok(Object::new().with(list.member(), &surface.list(list).await?));
+        return Ok(page(&surface, list, &params).await?);
     }
-    // A receiver that declares no tasks is to treat the request as an ordinary one.
-    params.take("task");
+    let session = || {
+        let cause = format!("`{}` needs a session; send `initialize`", method.name);
+        (session.as_ref()).ok_or_else(|| RpcError::new(RpcError::INVALID_REQUEST, cause))
+    };
     match *method {
-        method::INITIALIZE => Ok(introduce(context, &surface)),
-        method::TOOLS_CALL => surface.call_tool(params).await,
-        method::PROMPTS_GET => surface.get_prompt(params).await,
-        method::RESOURCES_READ => surface.read_resource(params).await,
+        method::INITIALIZE => {
+            watch_for(session()?, &context).await;
+            let identity = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
+            Ok((introduce(&surface).await)
+                .with("protocolVersion", context.caller.revision.as_str())
+                .with("serverInfo", &identity))
+        }
+        method::DISCOVER => {
+            Ok((introduce(&surface).await).with("supportedVersions", &envelope::supported()))
+        }
+        method::SET_LEVEL => {
+            let cause = "`level` must be a log level, from debug to emergency";
+            let level = params.get("level").ok_or_else(|| Failure::invalid(cause))?;
+            session()?.set_log_level(level);
+            Ok(Object::new())
+        }
+        method::SUBSCRIBE => {
+            let uri = required(&params, "uri")?;
+            session()?.subscriptions.add(&surface, &uri).await?;
+            Ok(Object::new())
+        }
+        method::UNSUBSCRIBE => {
+            session()?.subscriptions.remove(&required(&params, "uri")?);
+            Ok(Object::new())
+        }
+        method::COMPLETE => surface.complete(params).await,
+        method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ => {
+            if let Some(headers) = &headers
+                && *method == method::TOOLS_CALL
+                && context.caller.revision.is_modern()
+                && let Some(tool) = surface.tool(&required(&params, "name")?).await
+            {
+                envelope::check_arguments(headers, &tool, &params)?;
+            }
+            let work = move |context, params| relay(context, method, params).boxed();
+            waiting::run(context, method, params, work).await
+        }
+        method::SKILLS_LIST | method::SKILLS_GET | method::DIRECTORY_READ => {
+            surface.skills().handle(method, params).await
+        }
+        _ if method.name.starts_with("tasks/") => waiting::tasks(&context, method, params).await,
         _ => Err(RpcError::method_not_found(method.name)),
     }
 }
 
-fn introduce(context: &Context, surface: &Surface<'_>) -> Object {
-    let mut result = Object::new()
-        .with("protocolVersion", context.caller.revision.as_str())
-        .with(
-            "capabilities",
-            &json!({ "tools": {}, "prompts": {}, "resources": {} }),
-        )
-        .with(
-            "serverInfo",
-            &json!({ "name": "mcpx", "version": mcpx_api::VERSION }),
-        );
-    if let Some(instructions) = surface.instructions() {
-        result.set("instructions", instructions);
+async fn relay(context: Context, method: &Method, params: Object) -> Result<Object, RpcError> {
+    let surface = Surface::of(&context)?;
+    match *method {
+        method::TOOLS_CALL => surface.call_tool(params).await,
+        method::PROMPTS_GET => surface.get_prompt(params).await,
+        _ => surface.read_resource(params).await,
+    }
+}
+
+async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Object, Failure> {
+    let start = match params.raw("cursor").filter(|cursor| cursor.get() != "null") {
+        None => 0,
+        Some(_) => (params.text("cursor"))
+            .and_then(|cursor| cursor.strip_prefix("from-")?.parse().ok())
+            .ok_or_else(|| Failure::invalid("the cursor is not one that mcpx gave"))?,
+    };
+    let items = surface.list(list).await?;
+    let (count, revision) = (items.len(), surface.context.caller.revision);
+    let items = items.into_iter().skip(start).take(PAGE_SIZE);
+    let items = Vec::from_iter(items.map(|item| match list {
+        List::Tools => waiting::tool_for(revision, item),
+        _ => item,
+    }));
+    let mut page = Object::new().with(list.member(), &items);
+    if count.saturating_sub(start) > PAGE_SIZE {
+        page.set("nextCursor", &format!("from-{}", start + PAGE_SIZE));
+    }
+    Ok(page)
+}
+
+/// The capabilities and the instructions. Only pass-through starts servers for them.
+async fn introduce(surface: &Surface<'_>) -> Object {
+    let caller = &surface.context.caller;
+    let (mut can_subscribe, mut instructions) = (true, Vec::new());
+    match surface.kind {
+        Kind::CodeMode => instructions.push([code_mode::INSTRUCTIONS, skills::POINTER].join(" ")),
+        Kind::Raw => {}
+        Kind::PassThrough => {
+            let asked = surface.upstreams.iter().map(|u| u.introduction(caller));
+            // One that is down now may turn out to have it.
+            can_subscribe = false;
+            for introduction in join_all(asked).await {
+                can_subscribe |= introduction.as_ref().map_or(true, |own| {
+                    let resources: Object = own.capabilities.get("resources").unwrap_or_default();
+                    resources.get("subscribe") == Some(true)
+                });
+                instructions.extend(introduction.ok().and_then(|own| own.instructions));
+            }
+        }
+    }
+    let changing = Object::new().with("listChanged", &true);
+    let mut capabilities = Object::new()
+        .with("tools", &changing)
+        .with("prompts", &changing)
+        .with("resources", &changing.with("subscribe", &can_subscribe))
+        .with("logging", &Object::new());
+    if caller.revision >= Revision::V2025_03_26 {
+        capabilities.set("completions", &Object::new());
+    }
+    if method::SKILLS_LIST.is_in(caller.revision)
+        && let Some(settings) = surface.skills().extension().await
+    {
+        let extensions = Object::new().with(meta::SKILLS_EXTENSION, &settings);
+        capabilities.set("extensions", &extensions);
+    }
+    let capabilities = waiting::capabilities(caller.revision, capabilities);
+    let mut result = Object::new().with("capabilities", &capabilities);
+    if !instructions.is_empty() {
+        result.set("instructions", &instructions.join("\n\n"));
     }
     result
 }
 
+/// Tells a session of changes from now on, if it has a stream for them.
+pub(super) async fn watch_for(session: &Arc<Session>, context: &Context) {
+    if !session.has_stream() {
+        return;
+    }
+    let mut changes = Changes::watch(context, session.subscriptions.clone()).await;
+    let (listener, revision) = (session.clone(), context.caller.revision);
+    if session.is_resumed() {
+        session.set_initialized();
+        changes.assume_all_changed();
+    }
+    session.watch(async move {
+        loop {
+            let (method, params) = changes.next().await;
+            // An update was asked for. Nothing else may come before the handshake has ended.
+            if (*method == method::RESOURCE_UPDATED || listener.is_initialized())
+                && let Some(message) = notification(method, revision, params)
+            {
+                listener.send(message).await;
+            }
+        }
+    });
+}
+
+/// The one place where the gateway acts on a caller's notification.
 pub(super) fn heed(context: &Context, session: &Session, name: &str, params: &Object) {
-    if let Some(method @ &method::CANCELLED) =
-        Method::find(name, Role::Server, context.caller.revision)
-        && let Some(id) = params.raw("requestId")
-    {
-        method.perform(Role::Server, context.caller.revision, || session.cancel(id));
+    // Both eras can share a channel, and a cancellation belongs to that of its request.
+    let request = params.raw("requestId");
+    let revision = request.and_then(|id| session.revision_of(id));
+    let revision = revision.unwrap_or(context.caller.revision);
+    let Some(method) = Method::find(name, Role::Server, revision) else {
+        return;
+    };
+    match (method, request) {
+        (&method::CANCELLED, Some(id)) => {
+            method.perform(Role::Server, revision, || session.cancel(id));
+        }
+        (&method::INITIALIZED, _) => {
+            method.perform(Role::Server, revision, || session.set_initialized());
+        }
+        (&method::ROOTS_CHANGED, _) => {
+            method.perform(Role::Server, revision, || {
+                for upstream in Surface::of(context).iter().flat_map(|s| &s.upstreams) {
+                    upstream.roots_changed(&context.caller);
+                }
+            });
+        }
+        _ => {}
     }
 }

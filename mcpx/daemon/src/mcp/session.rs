@@ -1,43 +1,207 @@
-//! What a caller's handshake settled, and which of its requests are running.
+//! What a caller's handshake settled, what it has running, and its streams.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
-use mcpx_wire::{Json, Object, Revision};
-use serde_json::Value;
+use mcpx_upstream::Caller;
+use mcpx_wire::{Level, Message, Object, Outcome, Revision};
 use serde_json::value::RawValue;
-use tokio::task::AbortHandle;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+
+use super::changes::Subscriptions;
+use super::reply::{Out, Outgoing};
+use crate::server::Daemon;
 
 /// Many clients never end their session. One that finds its own gone starts another.
 const MAX_SESSIONS: usize = 4096;
 
-pub(super) struct Session {
-    pub(super) revision: Revision,
-    pub(super) capabilities: Object,
-    running: Mutex<Vec<(Json, AbortHandle)>>,
+/// One spelling for each request id. A string may be escaped in more than one way, and a number
+/// may be too long to parse exactly.
+pub fn id_key(id: &RawValue) -> String {
+    let text = serde_json::from_str::<String>(id.get());
+    text.map_or_else(|_| id.get().to_owned(), |text| format!("\"{text}"))
 }
 
-impl Session {
-    pub(super) fn track(&self, id: Json, task: AbortHandle) {
-        let mut running = self.running.lock().unwrap();
-        running.retain(|(_, task)| !task.is_finished());
-        running.push((id, task));
-    }
+pub(super) struct Session {
+    pub(super) id: String,
+    /// What the log and the pools call a caller that gives no name. Unlike the id, it is no secret.
+    name: String,
+    pub(super) is_raw: bool,
+    pub(super) subscriptions: Arc<Subscriptions>,
+    /// In HTTP+SSE, the stream that carries everything.
+    channel: Option<mpsc::WeakSender<Outgoing>>,
+    state: Mutex<State>,
+}
 
-    pub(super) fn cancel(&self, id: &RawValue) {
-        for (other, task) in self.running.lock().unwrap().iter() {
-            if is_same_id(id, other) {
-                task.abort();
-            }
+#[derive(Default)]
+struct State {
+    handshake: Option<(Revision, Object)>,
+    is_initialized: bool,
+    is_resumed: bool,
+    log_level: Option<Level>,
+    /// A request is cancelled by dropping its sender.
+    running: Vec<(String, Revision, oneshot::Sender<()>)>,
+    questions: HashMap<String, oneshot::Sender<Outcome>>,
+    streams: Vec<Out>,
+    /// The task that tells of changes, while there is a stream for them.
+    watcher: JoinSet<()>,
+    is_closed: bool,
+}
+
+/// Keeps a stream among its session's until it is dropped.
+pub(super) struct Attached {
+    daemon: Arc<Daemon>,
+    session: Arc<Session>,
+    stream: mpsc::WeakSender<Outgoing>,
+}
+
+impl Drop for Attached {
+    fn drop(&mut self) {
+        if self.session.channel.is_some() {
+            return self.daemon.sessions.close(&self.session.id);
+        }
+        let mut state = self.session.state();
+        if let Some(own) = self.stream.upgrade() {
+            state.streams.retain(|stream| !stream.same_channel(&own));
+        }
+        if state.streams.is_empty() {
+            state.watcher = JoinSet::new();
         }
     }
 }
 
-/// A string may be escaped in more than one way, and a number may be too long to parse exactly.
-fn is_same_id(left: &RawValue, right: &RawValue) -> bool {
-    let parsed = |id: &RawValue| serde_json::from_str(id.get()).ok().filter(Value::is_string);
-    left.get() == right.get() || parsed(left).is_some_and(|text| Some(text) == parsed(right))
+impl Session {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub(super) fn channel(&self) -> Option<Out> {
+        self.channel.as_ref()?.upgrade()
+    }
+
+    /// Takes the parameters of `initialize`, and settles on its revision or else the newest.
+    pub(super) fn greet(&self, params: &Object) {
+        let asked = (params.get("protocolVersion")).and_then(Revision::parse_legacy);
+        let capabilities = params.get("capabilities").unwrap_or_default();
+        let mut state = self.state();
+        state.handshake = Some((asked.unwrap_or(Revision::PREFERRED), capabilities));
+        state.log_level = Some(Level::Info);
+    }
+
+    pub(super) fn describe(&self, caller: &mut Caller) {
+        let state = self.state();
+        if let Some(handshake) = &state.handshake {
+            (caller.revision, caller.capabilities) = handshake.clone();
+        }
+        caller.log_level = state.log_level;
+        caller.session.get_or_insert_with(|| self.name.clone());
+    }
+
+    pub(super) fn set_log_level(&self, level: Level) {
+        self.state().log_level = Some(level);
+    }
+
+    pub(super) fn set_initialized(&self) {
+        self.state().is_initialized = true;
+    }
+
+    pub(super) fn is_initialized(&self) -> bool {
+        self.state().is_initialized
+    }
+
+    pub(super) fn resume(&self) {
+        self.state().is_resumed = true;
+    }
+
+    pub(super) fn is_resumed(&self) -> bool {
+        self.state().is_resumed
+    }
+
+    /// The receiver completes if the request is cancelled, or the session ends.
+    pub(super) fn track(&self, id: &RawValue, revision: Revision) -> oneshot::Receiver<()> {
+        let (sender, cancellation) = oneshot::channel();
+        let mut state = self.state();
+        state.running.retain(|(.., sender)| !sender.is_closed());
+        if !state.is_closed {
+            state.running.push((id_key(id), revision, sender));
+        }
+        cancellation
+    }
+
+    /// The revision of the request with this id, if it is running.
+    pub(super) fn revision_of(&self, id: &RawValue) -> Option<Revision> {
+        let (key, state) = (id_key(id), self.state());
+        let mut running = state.running.iter();
+        let found = running.find(|(id, _, sender)| *id == key && !sender.is_closed());
+        found.map(|(_, revision, _)| *revision)
+    }
+
+    pub(super) fn cancel(&self, id: &RawValue) {
+        let key = id_key(id);
+        self.state().running.retain(|(id, ..)| *id != key);
+    }
+
+    /// The caller's answer to the request that is about to be sent with this id.
+    pub(super) fn expect(&self, id: &str) -> oneshot::Receiver<Outcome> {
+        let (sender, answer) = oneshot::channel();
+        let mut state = self.state();
+        state.questions.retain(|_, sender| !sender.is_closed());
+        if !state.is_closed {
+            state.questions.insert(id.to_owned(), sender);
+        }
+        answer
+    }
+
+    /// Whether a question was waiting for this answer.
+    pub(super) fn settle(&self, id: &RawValue, outcome: Outcome) -> bool {
+        let id = serde_json::from_str::<String>(id.get()).unwrap_or_default();
+        let waiting = self.state().questions.remove(&id);
+        waiting.is_some_and(|sender| sender.send(outcome).is_ok())
+    }
+
+    pub(super) fn attach(self: &Arc<Self>, daemon: &Arc<Daemon>, out: Out) -> Attached {
+        let stream = out.downgrade();
+        let mut state = self.state();
+        if !state.is_closed {
+            state.streams.push(out);
+        }
+        Attached {
+            daemon: daemon.clone(),
+            session: self.clone(),
+            stream,
+        }
+    }
+
+    pub(super) fn has_stream(&self) -> bool {
+        !self.state().streams.is_empty()
+    }
+
+    /// Runs `watcher` for as long as there is a stream, unless one is running already.
+    pub(super) fn watch(&self, watcher: impl Future<Output = ()> + Send + 'static) {
+        let mut state = self.state();
+        if state.watcher.is_empty() && !state.streams.is_empty() {
+            state.watcher.spawn(watcher);
+        }
+    }
+
+    /// Sends a message that belongs to no request, on the newest stream if there is one.
+    pub(super) async fn send(&self, message: Message) {
+        let newest = self.state().streams.last().cloned();
+        if let Some(stream) = newest {
+            let _ = stream.send(Outgoing::One(message)).await;
+        }
+    }
+
+    /// Cancels its requests, and ends its streams and subscriptions.
+    fn close(&self) {
+        *self.state() = State {
+            is_closed: true,
+            ..State::default()
+        };
+        self.subscriptions.clear();
+    }
 }
 
 /// Each session with the time of its last use.
@@ -45,22 +209,30 @@ fn is_same_id(left: &RawValue, right: &RawValue) -> bool {
 pub(crate) struct Sessions(Mutex<HashMap<String, (Arc<Session>, Instant)>>);
 
 impl Sessions {
-    /// Gives the new session's id.
-    pub(super) fn open(&self, revision: Revision, capabilities: Object) -> String {
+    pub(super) fn open(
+        &self,
+        is_raw: bool,
+        channel: Option<mpsc::WeakSender<Outgoing>>,
+    ) -> Arc<Session> {
+        let session = Arc::new(Session {
+            id: crate::random_token(),
+            name: format!("mcp-{:.12}", crate::random_token()),
+            is_raw,
+            subscriptions: Arc::default(),
+            channel,
+            state: Mutex::default(),
+        });
         let mut sessions = self.0.lock().unwrap();
-        if sessions.len() >= MAX_SESSIONS {
-            let stalest = sessions.iter().min_by_key(|(_, (_, used))| *used);
-            let stalest = stalest.map(|(id, _)| id.clone()).unwrap_or_default();
-            sessions.remove(&stalest);
+        if sessions.len() >= MAX_SESSIONS
+            && let Some((stalest, _)) = (sessions.values())
+                .min_by_key(|(session, used)| (session.has_stream(), *used))
+                .cloned()
+        {
+            sessions.remove(&stalest.id);
+            stalest.close();
         }
-        let id = crate::random_token();
-        let session = Session {
-            revision,
-            capabilities,
-            running: Mutex::default(),
-        };
-        sessions.insert(id.clone(), (Arc::new(session), Instant::now()));
-        id
+        sessions.insert(session.id.clone(), (session.clone(), Instant::now()));
+        session
     }
 
     pub(super) fn find(&self, id: &str) -> Option<Arc<Session>> {
@@ -70,15 +242,10 @@ impl Sessions {
         Some(session.clone())
     }
 
-    /// Cancels whatever the session is still waiting for.
     pub(super) fn close(&self, id: &str) {
-        if let Some((session, _)) = self.0.lock().unwrap().remove(id) {
-            session
-                .running
-                .lock()
-                .unwrap()
-                .iter()
-                .for_each(|(_, task)| task.abort());
+        let removed = self.0.lock().unwrap().remove(id);
+        if let Some((session, _)) = removed {
+            session.close();
         }
     }
 }

@@ -7,22 +7,25 @@ use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, RpcError};
 
-use super::code_mode;
+use super::skills::Skills;
+use super::{code_mode, names};
 use crate::catalog::Listing;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::relay::Action;
 
 pub(super) struct Surface<'a> {
-    context: &'a Context,
-    kind: Kind,
-    upstreams: Vec<&'a Upstream>,
+    pub(super) context: &'a Context,
+    pub(super) kind: Kind,
+    pub(super) upstreams: Vec<&'a Upstream>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+pub(super) enum Kind {
     /// The gateway's own tools, and every server's prompts and resources under its namespace.
     CodeMode,
+    /// Every server's tools, prompts and resources under its namespace.
+    Raw,
     /// Some servers under their own names. Where two have the same name, the first wins.
     PassThrough,
 }
@@ -30,7 +33,9 @@ enum Kind {
 impl<'a> Surface<'a> {
     pub(super) fn of(context: &'a Context) -> Result<Self, Failure> {
         let names = context.caller.settings.names(setting::MCP_PASSTHROUGH);
-        let (kind, upstreams) = if names.is_empty() {
+        let (kind, upstreams) = if context.is_raw {
+            (Kind::Raw, context.enabled().collect())
+        } else if names.is_empty() {
             (Kind::CodeMode, context.enabled().collect())
         } else {
             let named = names.iter().map(|name| context.upstream(name));
@@ -43,8 +48,12 @@ impl<'a> Surface<'a> {
         })
     }
 
-    pub(super) fn instructions(&self) -> Option<&'static str> {
-        (self.kind == Kind::CodeMode).then_some(code_mode::INSTRUCTIONS)
+    pub(super) fn skills(&self) -> Skills<'_> {
+        Skills {
+            context: self.context,
+            upstreams: &self.upstreams,
+            is_passthrough: self.kind == Kind::PassThrough,
+        }
     }
 
     pub(super) async fn list(&self, list: List) -> Result<Vec<Object>, Failure> {
@@ -67,36 +76,100 @@ impl<'a> Surface<'a> {
         Ok(offered.collect())
     }
 
+    /// The server's own definition of the tool that is offered as `name`.
+    pub(super) async fn tool(&self, name: &str) -> Option<Object> {
+        if self.kind == Kind::CodeMode {
+            return None;
+        }
+        let (upstream, own) = self.owner(List::Tools, name).await.ok()?;
+        let listing = self.context.gather(List::Tools, vec![upstream]).await;
+        let (_, tool) = listing.items().find(|(_, tool)| tool.key == own)?;
+        Some(tool.definition.clone())
+    }
+
     pub(super) async fn call_tool(&self, params: Object) -> Result<Object, RpcError> {
         let name = required(&params, "name")?;
-        Ok(match self.kind {
-            Kind::CodeMode => code_mode::call(self.context, &name, params).await?,
-            Kind::PassThrough => self.relay_named(Action::Call, &name, params).await?,
-        })
+        if self.kind == Kind::CodeMode {
+            return Ok(code_mode::call(self.context, &name, params).await?);
+        }
+        let (upstream, own) = self.owner(List::Tools, &name).await?;
+        self.relay(Action::Call, upstream, &own, params).await
     }
 
     pub(super) async fn get_prompt(&self, params: Object) -> Result<Object, RpcError> {
         let name = required(&params, "name")?;
-        Ok(self.relay_named(Action::Prompt, &name, params).await?)
+        let (upstream, own) = self.owner(List::Prompts, &name).await?;
+        self.relay(Action::Prompt, upstream, &own, params).await
     }
 
     pub(super) async fn read_resource(&self, params: Object) -> Result<Object, RpcError> {
         let uri = required(&params, "uri")?;
-        let unknown = || {
-            RpcError::new(
-                RpcError::RESOURCE_NOT_FOUND,
-                format!("unknown resource `{uri}`"),
-            )
-        };
-        if let (Kind::CodeMode, Some((namespace, own_uri))) = (self.kind, split_resource_uri(&uri))
-        {
-            let upstream = self.context.upstream(namespace).map_err(|_| unknown())?;
-            let result = self.relay(Action::Read, upstream, own_uri, params).await?;
-            return Ok(qualify_contents(result, namespace));
+        if let Some(own_file) = self.skills().read(&uri) {
+            return Ok(own_file);
         }
-        // In code mode too, since a link in a tool's result holds its server's own URI.
-        let upstream = self.owner_of_uri(&uri).await.ok_or_else(unknown)?;
-        Ok(self.relay(Action::Read, upstream, &uri, params).await?)
+        let (upstream, own) = self.resource(&uri).await?;
+        let result = self.relay(Action::Read, upstream, own, params).await?;
+        // Each part gets the kind of URI under which the caller asked.
+        Ok(
+            match uri.strip_suffix(own).filter(|lead| !lead.is_empty()) {
+                Some(lead) => result.map_each("contents", |part| match part.text("uri") {
+                    Some(own) => part.with("uri", &format!("{lead}{own}")),
+                    None => part,
+                }),
+                None => result,
+            },
+        )
+    }
+
+    /// The server of a resource or template, and its own URI for that.
+    pub(super) async fn resource<'u>(
+        &self,
+        uri: &'u str,
+    ) -> Result<(&Upstream, &'u str), RpcError> {
+        let found = match split_resource_uri(uri).filter(|_| self.kind != Kind::PassThrough) {
+            Some((namespace, own)) => self.context.upstream(namespace).ok().zip(Some(own)),
+            // On every surface, since a link in a tool's result holds its server's own URI.
+            None => self.owner_of_uri(uri).await.zip(Some(uri)),
+        };
+        found.ok_or_else(|| {
+            let cause = format!("unknown resource `{uri}`");
+            let data = Object::new().with("uri", uri);
+            RpcError::new(RpcError::RESOURCE_NOT_FOUND, cause).with_data(&data)
+        })
+    }
+
+    /// The server of the tool or prompt that is offered as `name`, and its own name for that.
+    /// If none lists it, this is the first that could, so that the error can say what it has.
+    pub(super) async fn owner(
+        &self,
+        list: List,
+        name: &str,
+    ) -> Result<(&'a Upstream, String), Failure> {
+        let is_passthrough = self.kind == Kind::PassThrough;
+        let mut candidates = self.upstreams.clone();
+        candidates.retain(|u| is_passthrough || names::may_be_of(&u.config.namespace, name));
+        let plainly = |upstream: &Upstream| match self.kind {
+            Kind::PassThrough => Some(name),
+            _ => (name.strip_prefix(&upstream.config.namespace)?).strip_prefix('_'),
+        };
+        if candidates.len() > 1 || (!is_passthrough && names::may_have_digest(name)) {
+            for upstream in &candidates {
+                let listing = self.context.gather(list, vec![upstream]).await;
+                let mut items = listing.items();
+                let found = items.find(|(_, item)| self.offered_key(list, upstream, item) == name);
+                if let Some((_, item)) = found {
+                    return Ok((upstream, item.key.clone()));
+                }
+            }
+        }
+        let holder = self.context.daemon.names.holder(list, name);
+        let holder = holder.filter(|_| !is_passthrough).and_then(|(held, own)| {
+            let upstream = candidates.iter().find(|u| u.config.namespace == held)?;
+            Some((*upstream, own))
+        });
+        let first = || (candidates.iter()).find_map(|u| Some((*u, plainly(u)?.to_owned())));
+        (holder.or_else(first))
+            .ok_or_else(|| Failure::not_found(format!("no server offers `{name}`")))
     }
 
     async fn gather(&self, list: List) -> Listing<'a> {
@@ -105,51 +178,19 @@ impl<'a> Surface<'a> {
 
     fn offered_key(&self, list: List, upstream: &Upstream, item: &Item) -> String {
         let namespace = &upstream.config.namespace;
+        let exists = |other: &str| self.context.enabled().any(|u| u.config.namespace == other);
         match (self.kind, list) {
             (Kind::PassThrough, _) => item.key.clone(),
-            (_, List::Tools | List::Prompts) => format!("{namespace}_{}", item.key),
+            (_, List::Tools | List::Prompts) => {
+                (self.context.daemon.names).offer(list, namespace, &item.key, exists)
+            }
             (_, List::Resources | List::Templates) => resource_uri(namespace, &item.key),
         }
     }
 
-    /// The server's own name for what is offered as `name`, if it could be that server's.
-    fn own_name<'n>(&self, upstream: &Upstream, name: &'n str) -> Option<&'n str> {
-        match self.kind {
-            Kind::PassThrough => Some(name),
-            Kind::CodeMode => name
-                .strip_prefix(&upstream.config.namespace)?
-                .strip_prefix('_'),
-        }
-    }
-
-    async fn relay_named(
-        &self,
-        action: Action,
-        name: &str,
-        params: Object,
-    ) -> Result<Object, Failure> {
-        let candidates: Vec<_> = (self.upstreams.iter())
-            .filter_map(|upstream| Some((*upstream, self.own_name(upstream, name)?)))
-            .collect();
-        let mut owner = candidates
-            .first()
-            .ok_or_else(|| Failure::not_found(format!("no server offers `{name}`")))?;
-        if candidates.len() > 1 {
-            for candidate @ (upstream, key) in &candidates {
-                let items = upstream
-                    .list_unless_failing(action.list(), &self.context.caller)
-                    .await;
-                if items.is_ok_and(|items| items.iter().any(|item| item.key == *key)) {
-                    owner = candidate;
-                    break;
-                }
-            }
-        }
-        self.relay(action, owner.0, owner.1, params).await
-    }
-
-    /// The server that lists the URI, or else the one whose template shares the most with it.
-    async fn owner_of_uri(&self, uri: &str) -> Option<&'a Upstream> {
+    /// The server that lists the URI, or has it in a skill, or else the one whose template shares
+    /// the most with it.
+    async fn owner_of_uri(&self, uri: &str) -> Option<&Upstream> {
         if let [only] = self.upstreams[..] {
             return Some(only);
         }
@@ -157,12 +198,17 @@ impl<'a> Surface<'a> {
         if let Some((upstream, _)) = resources.items().find(|(_, item)| item.key == uri) {
             return Some(upstream);
         }
+        if self.kind == Kind::PassThrough
+            && let Some(upstream) = self.skills().owner_of(uri).await
+        {
+            return Some(upstream);
+        }
         let templates = self.gather(List::Templates).await;
         let fitting = templates.items().filter_map(|(upstream, template)| {
-            let fixed = template.key.split('{').next()?;
-            Some((uri.strip_prefix(fixed)?.len(), upstream))
+            let rest = uri.strip_prefix(template.key.split('{').next()?)?;
+            Some(((template.key != uri, rest.len()), upstream))
         });
-        Some(fitting.min_by_key(|(rest, _)| *rest)?.1)
+        Some(fitting.min_by_key(|(distance, _)| *distance)?.1)
     }
 
     async fn relay(
@@ -171,27 +217,14 @@ impl<'a> Surface<'a> {
         upstream: &Upstream,
         key: &str,
         params: Object,
-    ) -> Result<Object, Failure> {
+    ) -> Result<Object, RpcError> {
         let relayed = self.context.relay_to(action, upstream, key, params);
         Ok(relayed.await?.result)
     }
 }
 
-fn required(params: &Object, key: &str) -> Result<String, Failure> {
+pub(super) fn required(params: &Object, key: &str) -> Result<String, Failure> {
     params
         .text(key)
         .ok_or_else(|| Failure::invalid(format!("`{key}` must be a string")))
-}
-
-/// Gives each part of a resource the URI under which the caller can ask for it.
-fn qualify_contents(result: Object, namespace: &str) -> Object {
-    let Some(mut contents) = result.get::<Vec<Object>>("contents") else {
-        return result;
-    };
-    for part in &mut contents {
-        if let Some(uri) = part.text("uri") {
-            part.set("uri", &resource_uri(namespace, &uri));
-        }
-    }
-    result.with("contents", &contents)
 }

@@ -1,222 +1,185 @@
-//! `/mcp`: MCP's Streamable HTTP transport.
+//! The routes of MCP's two HTTP transports.
+//!
+//! In Streamable HTTP, each POST carries its own answers. In HTTP+SSE, one GET opens a *channel*,
+//! which carries them all and whose end is the session's. `mcpx serve` is a client of the latter.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
-use futures_util::{StreamExt, stream};
+use axum::routing::get;
 use mcpx_api::MCP_SESSION_HEADER;
-use mcpx_upstream::Event;
-use mcpx_wire::{Frame, Json, Message, Object, Revision, Role, RpcError, Rule, method};
-use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
+use mcpx_wire::{Message, Revision, RpcError, Rule, headers};
+use serde::Deserialize;
 
-use super::methods;
+use super::inbound::{Inbound, Receiver};
+use super::reply::{self, Accepted, Outgoing};
 use super::session::Session;
+use super::surface::Surface;
+use super::{envelope, methods};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::http::{self, header};
 use crate::server::Daemon;
 
-const KNOWN_SESSION: Rule = Rule("mcp.known-session");
-const KNOWN_REVISION: Rule = Rule("mcp.known-revision");
-pub(crate) const RULES: [Rule; 2] = [KNOWN_SESSION, KNOWN_REVISION];
-
-const EVENT_STREAM: &str = "text/event-stream";
-const MAX_QUEUED_EVENTS: usize = 1024;
+pub(super) const KNOWN_SESSION: Rule = Rule("mcp.known-session");
 
 pub(crate) fn routes() -> Router<Arc<Daemon>> {
-    Router::new().route("/mcp", post(receive).delete(end_session))
+    Router::new()
+        .route("/mcp", get(open_stream).post(receive).delete(end_session))
+        .route("/sse", get(open_stream))
 }
 
-async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Response {
-    let (head, body) = request.into_parts();
-    let _busy = daemon.activity.begin();
-    let message = match read_message(body).await {
-        Ok(message) => message,
-        Err((status, answer)) => return refusal(status, &answer),
-    };
-    match (message, admit(daemon, &head)) {
-        (message, Err(failure)) => {
-            let error = RpcError::new(RpcError::INVALID_REQUEST, failure.message);
-            refusal(
-                failure.status,
-                &Message::failure(message.into_request_id(), error),
-            )
-        }
-        (Message::Request { id, method, params }, Ok((context, session))) => {
-            respond(context, session, &head.headers, id, method, params).await
-        }
-        (Message::Notification { method, params }, Ok((context, Some(session)))) => {
-            methods::heed(&context, &session, &method, &params);
-            StatusCode::ACCEPTED.into_response()
-        }
-        _ => StatusCode::ACCEPTED.into_response(),
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Query {
+    codemode: Option<bool>,
+    /// Of a channel.
+    session_id: Option<String>,
+    /// The caller has had a channel before, and may have missed changes since.
+    #[serde(default)]
+    resumed: bool,
+}
+
+impl Query {
+    fn of(head: &Parts) -> Result<Self, Failure> {
+        serde_urlencoded::from_str(head.uri.query().unwrap_or_default())
+            .map_err(|error| Failure::invalid(format!("bad query: {error}")))
     }
 }
 
-/// The message, or else the status and the answer that refuse it.
-async fn read_message(body: Body) -> Result<Message, (StatusCode, Message)> {
-    match http::read_body(body).await {
-        Ok(Frame::Whole(bytes)) => Message::parse(&bytes)
-            .map_err(|error| (StatusCode::BAD_REQUEST, Message::refusal(&bytes, error))),
-        Ok(Frame::TooLarge(outline)) => {
-            let id = outline.and_then(Message::into_request_id);
-            Err((
-                StatusCode::PAYLOAD_TOO_LARGE,
-                Message::failure(id, mcpx_wire::too_large()),
-            ))
-        }
-        Err(failure) => Err((failure.status, Message::failure(None, failure.into()))),
-    }
-}
-
-async fn end_session(
-    State(daemon): State<Arc<Daemon>>,
-    head: Parts,
-) -> Result<StatusCode, Failure> {
-    let id = header(&head.headers, MCP_SESSION_HEADER)
-        .ok_or_else(|| Failure::invalid("the Mcp-Session-Id header is missing"))?;
-    let (context, _) = admit(daemon, &head)?;
-    context.daemon.sessions.close(id);
-    Ok(StatusCode::OK)
-}
-
-/// A caller needs a session only to cancel requests.
-fn admit(daemon: Arc<Daemon>, head: &Parts) -> Result<(Context, Option<Arc<Session>>), Failure> {
-    let query: Vec<(String, String)> =
-        serde_urlencoded::from_str(head.uri.query().unwrap_or_default()).unwrap_or_default();
-    if query
-        .iter()
-        .any(|(key, value)| key == "codemode" && value != "true")
-    {
-        return Err(Failure::invalid(
-            "this version of mcpx has no raw surface; use the setting mcp.passthrough",
-        ));
-    }
-    let id = header(&head.headers, MCP_SESSION_HEADER);
+/// A request of the stateless revision has no session, whatever its headers say.
+fn admit(
+    daemon: Arc<Daemon>,
+    head: &Parts,
+    is_stateless: bool,
+) -> Result<(Context, Option<Arc<Session>>), Failure> {
+    let query = Query::of(head)?;
+    let in_header = header(&head.headers, MCP_SESSION_HEADER).filter(|_| !is_stateless);
+    let id = query.session_id.as_deref().or(in_header);
     let session = id.and_then(|id| daemon.sessions.find(id));
     if KNOWN_SESSION.refuses(id.is_some() && session.is_none()) {
         return Err(Failure::not_found(
             "the session has ended; send `initialize` to start another",
         ));
     }
-    let named = header(&head.headers, "mcp-protocol-version");
-    if KNOWN_REVISION.refuses(named.is_some_and(|text| Revision::parse(text).is_none())) {
-        let known = Revision::ALL.map(Revision::as_str).join(", ");
-        return Err(Failure::invalid(format!(
-            "MCP-Protocol-Version must be one of: {known}"
-        )));
-    }
     let mut context = Context::new(daemon, &head.headers)?;
-    if let Some(session) = &session {
-        context.caller.revision = session.revision;
-        context.caller.capabilities = session.capabilities.clone();
+    context.is_raw = query.codemode == Some(false) || session.as_ref().is_some_and(|s| s.is_raw);
+    match &session {
+        Some(session) => session.describe(&mut context.caller),
+        // The header came after 2025-03-26, so the transport has a server assume that revision.
+        None => {
+            let named = header(&head.headers, headers::VERSION).and_then(Revision::parse_legacy);
+            context.caller.revision = named.unwrap_or(Revision::V2025_03_26);
+        }
     }
     Ok((context, session))
 }
 
-fn refusal(status: StatusCode, answer: &Message) -> Response {
-    (status, http::json_text(answer.to_line())).into_response()
-}
-
-/// Answers with JSON, unless there is something to say before the result or the caller takes
-/// only a stream.
-async fn respond(
-    mut context: Context,
-    session: Option<Arc<Session>>,
-    headers: &HeaderMap,
-    id: Json,
-    method: String,
-    params: Object,
-) -> Response {
-    let mut head = context.warning_headers();
-    if method == method::INITIALIZE.name {
-        context.caller.revision = methods::negotiate(&params);
-        let capabilities = params.get("capabilities").unwrap_or_default();
-        let id = context
-            .daemon
-            .sessions
-            .open(context.caller.revision, capabilities);
-        head.insert(MCP_SESSION_HEADER, id.parse().expect("it is hexadecimal"));
-    }
-    let accepted = header(headers, ACCEPT).unwrap_or_default();
-    let takes_stream = accepted.contains(EVENT_STREAM);
-    let takes_json = !takes_stream || accepted.contains("application/json");
-    let (sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
-    context.caller.events = takes_stream.then_some(sender);
-
-    // A task of its own, because a lost connection is no cancellation.
-    let (revision, tracked) = (context.caller.revision, id.clone());
-    let task = tokio::spawn(async move {
-        let outcome = methods::answer(&context, &method, params).await?;
-        Some(Message::Response { id, outcome })
-    });
-    if let Some(session) = session {
-        session.track(tracked, task.abort_handle());
-    }
-
-    let mut replies = Replies {
-        revision,
-        events,
-        task: Some(task),
+async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let _busy = daemon.activity.begin();
+    let inbound = match http::read_body(body).await {
+        Ok(frame) => Inbound::from(frame),
+        Err(failure) => return refuse(None, failure),
     };
-    let first = if takes_json {
-        replies.next().await
-    } else {
-        None
+    let is_stateless = matches!(&inbound, Inbound::One(Message::Request { method, params, .. })
+        if envelope::is_modern(method, params, Some(&head.headers)));
+    let (context, mut session) = match admit(daemon, &head, is_stateless) {
+        Ok(admitted) => admitted,
+        Err(failure) => return refuse(Some(inbound), failure),
     };
-    match first {
-        Some(response @ Message::Response { .. }) => {
-            (head, http::json_text(response.to_line())).into_response()
+    let mut response_head = context.warning_headers();
+
+    if let Some(out) = session.as_ref().and_then(|session| session.channel()) {
+        let receiver = Receiver {
+            context,
+            session,
+            headers: None,
+            out: out.clone(),
+            is_heard: true,
+        };
+        if let Err(refusal) = receiver.take(inbound) {
+            let _ = out.send(Outgoing::One(refusal.answer)).await;
         }
-        None if !takes_stream => StatusCode::ACCEPTED.into_response(),
-        first => {
-            let rest = stream::unfold(replies, |mut replies| async {
-                Some((replies.next().await?, replies))
-            });
-            let event = |message: Message| {
-                Ok::<_, Infallible>(format!("event: message\ndata: {}\n\n", message.to_line()))
-            };
-            let body = Body::from_stream(stream::iter(first).chain(rest).map(event));
-            (
-                head,
-                [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")],
-                body,
-            )
-                .into_response()
-        }
+        return (response_head, StatusCode::ACCEPTED).into_response();
     }
+
+    if !is_stateless && inbound.is_handshake() {
+        let opened = context.daemon.sessions.open(context.is_raw, None);
+        let id = HeaderValue::try_from(&opened.id).expect("it is hexadecimal");
+        response_head.insert(MCP_SESSION_HEADER, id);
+        session = Some(opened);
+    }
+    let accepted = Accepted::by(&head.headers);
+    let expects_answer = inbound.expects_answer();
+    let (out, outgoing) = reply::channel();
+    let receiver = Receiver {
+        context,
+        session,
+        headers: Some(head.headers),
+        out,
+        is_heard: accepted.stream,
+    };
+    let response = match receiver.take(inbound) {
+        Err(refusal) => return reply::json(refusal.status, &Outgoing::One(refusal.answer)),
+        Ok(()) if expects_answer => reply::answer(outgoing, accepted, is_stateless).await,
+        Ok(()) => StatusCode::ACCEPTED.into_response(),
+    };
+    (response_head, response).into_response()
 }
 
-/// All that one request sends back: its notifications, then its response unless it is cancelled.
-struct Replies {
-    revision: Revision,
-    events: mpsc::Receiver<Event>,
-    task: Option<JoinHandle<Option<Message>>>,
+fn refuse(inbound: Option<Inbound>, failure: Failure) -> Response {
+    let error = RpcError::new(RpcError::INVALID_REQUEST, failure.message);
+    let answer = Message::failure(inbound.and_then(Inbound::into_request_id), error);
+    reply::json(failure.status, &Outgoing::One(answer))
 }
 
-impl Replies {
-    async fn next(&mut self) -> Option<Message> {
-        // The channel closes when the task lets go of its caller.
-        while let Some(event) = self.events.recv().await {
-            let Event::Progress(params) = event else {
-                continue;
-            };
-            let notification = || Message::notification(&method::PROGRESS, params);
-            if let Some(message) =
-                method::PROGRESS.perform(Role::Server, self.revision, notification)
-            {
-                return Some(message);
+/// With a session, the stream of what belongs to no request. Without one, a channel.
+async fn open_stream(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<Response, Failure> {
+    let revision = header(&head.headers, headers::VERSION).and_then(Revision::parse);
+    if revision.is_some_and(Revision::is_modern) && !head.headers.contains_key(MCP_SESSION_HEADER) {
+        let cause = "this revision has no GET stream; POST `subscriptions/listen`";
+        let failure = Failure::new(StatusCode::METHOD_NOT_ALLOWED, cause);
+        return Ok(([("allow", "POST")], failure).into_response());
+    }
+    let (context, session) = admit(daemon, &head, false)?;
+    Surface::of(&context)?;
+    let (out, outgoing) = reply::channel();
+    let (stream, opening) = match session {
+        Some(session) => {
+            let stream = session.attach(&context.daemon, out);
+            methods::watch_for(&session, &context).await;
+            (stream, reply::KEEP_ALIVE.to_owned())
+        }
+        None => {
+            let session = (context.daemon.sessions).open(context.is_raw, Some(out.downgrade()));
+            if Query::of(&head)?.resumed {
+                session.resume();
             }
+            let endpoint = format!("event: endpoint\ndata: /mcp?sessionId={}\n\n", session.id);
+            (session.attach(&context.daemon, out), endpoint)
         }
-        self.task.take()?.await.ok()?
-    }
+    };
+    let daemon = context.daemon.clone();
+    let until = async move {
+        let _stream = stream;
+        daemon.until_stopping().await;
+    };
+    let events = reply::events(opening, outgoing, until);
+    Ok((context.warning_headers(), events).into_response())
+}
+
+async fn end_session(
+    State(daemon): State<Arc<Daemon>>,
+    head: Parts,
+) -> Result<StatusCode, Failure> {
+    let (context, session) = admit(daemon, &head, false)?;
+    let session =
+        session.ok_or_else(|| Failure::invalid("the Mcp-Session-Id header is missing"))?;
+    context.daemon.sessions.close(&session.id);
+    Ok(StatusCode::OK)
 }

@@ -20,6 +20,7 @@ use self::calls::*;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::http;
+use crate::mcp::complete;
 use crate::server::Daemon;
 
 type Answer<T> = Result<T, Failure>;

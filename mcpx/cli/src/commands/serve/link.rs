@@ -1,0 +1,195 @@
+//! One session with one daemon: its stream, and the requests that are open on it.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, Read};
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use mcpx_api::ErrorBody;
+use mcpx_daemon::id_key;
+use mcpx_wire::{Json, Message, Object, RpcError, meta, method};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::memory::Memory;
+use super::say;
+use crate::client::Response;
+use crate::error::{Error, Exit, Result};
+use crate::launch::{Local, reach};
+
+pub(super) const ENDED: &str = "the daemon ended without an answer";
+/// How long requests may go on after the input has ended, for those who pipe them in.
+const GRACE: Duration = Duration::from_secs(5);
+
+pub(super) struct Link {
+    endpoint: String,
+    shared: Arc<(Mutex<State>, Condvar)>,
+    relay: JoinHandle<()>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Each unanswered id, and whether the daemon has taken its request. Until it has, the
+    /// request may yet go to another daemon, so the end of this one does not fail it.
+    open: HashMap<String, (Json, bool)>,
+    has_ended: bool,
+}
+
+impl State {
+    fn fail_if_ended(&mut self) {
+        let has_ended = self.has_ended;
+        for (_, (id, _)) in self.open.extract_if(|_, (_, taken)| has_ended && *taken) {
+            say(Message::failure(Some(id), RpcError::new(RpcError::INTERNAL, ENDED)).to_line());
+        }
+    }
+}
+
+impl Link {
+    /// Starts a daemon if need be, and repeats to it all that `memory` holds.
+    pub(super) fn open(local: &Local, target: &str, memory: &Arc<Mutex<Memory>>) -> Result<Self> {
+        let response = local.connect()?.send("GET", target, &[])?;
+        if response.status != 200 {
+            return Err(refusal(response));
+        }
+        // The daemon writes each event's data on one line.
+        let lines = response.body.lines().map_while(io::Result::ok);
+        let mut events = lines.filter_map(|mut line| {
+            let data = "data: ".len();
+            line.starts_with("data: ").then(|| line.split_off(data))
+        });
+        let endpoint = events.next().ok_or_else(|| Error::failure(ENDED))?;
+        for message in memory.lock().unwrap().messages() {
+            post(local, &endpoint, message.to_line().as_bytes())?;
+            if let Message::Request { id, .. } = message {
+                // The host has had its answer.
+                let others = events.by_ref().take_while(|line| !confirms(line, id));
+                others.for_each(say);
+            }
+        }
+
+        let shared = Arc::<(Mutex<State>, Condvar)>::default();
+        let (watched, memory) = (shared.clone(), memory.clone());
+        let relay = thread::spawn(move || {
+            let (state, changed) = &*watched;
+            for line in events {
+                for id in answered(&line) {
+                    memory.lock().unwrap().forget(id);
+                    state.lock().unwrap().open.remove(&id_key(id));
+                }
+                say(line);
+                changed.notify_all();
+            }
+            let mut state = state.lock().unwrap();
+            state.has_ended = true;
+            state.fail_if_ended();
+            changed.notify_all();
+        });
+        Ok(Self {
+            endpoint,
+            shared,
+            relay,
+        })
+    }
+
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.shared.0.lock().unwrap()
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.state().has_ended
+    }
+
+    /// Whether the session was there to take the message, whose requests have these ids. Once it
+    /// has, nothing that is sent later can overtake them.
+    pub(super) fn send(&self, local: &Local, message: &[u8], ids: &[Json]) -> Result<bool> {
+        let untaken = ids.iter().map(|id| (id_key(id), (id.clone(), false)));
+        self.state().open.extend(untaken);
+        let sent = post(local, &self.endpoint, message);
+        let mut state = self.state();
+        state.open.retain(|_, (_, taken)| {
+            *taken |= matches!(sent, Ok(true));
+            *taken
+        });
+        state.fail_if_ended();
+        sent
+    }
+
+    /// The host no longer waits for an answer to this request.
+    pub(super) fn settle(&self, id: &RawValue) {
+        self.state().open.remove(&id_key(id));
+    }
+
+    /// Ends the session, which cancels what is still running, and prints all that came before.
+    pub(super) fn close(self, local: &Local) {
+        let is_busy = |state: &mut State| !state.open.is_empty();
+        drop((self.shared.1).wait_timeout_while(self.state(), GRACE, is_busy));
+        self.state().open.clear();
+        let ended = reach(&local.files).map(|client| client.send("DELETE", &self.endpoint, &[]));
+        if matches!(ended, Some(Ok(response)) if response.status == 200) {
+            let _ = self.relay.join();
+        }
+        // Exiting now would cut short a line that is being written.
+        drop(io::stdout().lock());
+    }
+}
+
+fn post(local: &Local, endpoint: &str, message: &[u8]) -> Result<bool> {
+    let response = local.connect()?.send("POST", endpoint, message)?;
+    match response.status {
+        202 => Ok(true),
+        404 => Ok(false),
+        _ => Err(refusal(response)),
+    }
+}
+
+fn refusal(mut response: Response) -> Error {
+    let mut body = Vec::new();
+    let _ = response.body.read_to_end(&mut body);
+    let cause = match (serde_json::from_slice(&body), Message::parse(&body)) {
+        (Ok(ErrorBody { error }), _) => error,
+        (
+            _,
+            Ok(Message::Response {
+                outcome: Err(error),
+                ..
+            }),
+        ) => error.to_string(),
+        _ => "the daemon refused; if it is of another version, run `mcpx stop`".to_owned(),
+    };
+    let is_usage = response.status == 400;
+    Error::new(if is_usage { Exit::Usage } else { Exit::Failure }, cause)
+}
+
+/// The ids of the responses in a message or a batch.
+fn answered(line: &str) -> Vec<&RawValue> {
+    #[derive(Deserialize)]
+    struct Head<'a> {
+        #[serde(borrow)]
+        id: Option<&'a RawValue>,
+        method: Option<&'a RawValue>,
+    }
+    let heads: Vec<Head> = match line.starts_with('[') {
+        true => serde_json::from_str(line).unwrap_or_default(),
+        false => Vec::from_iter(serde_json::from_str(line).ok()),
+    };
+    let responses = heads.into_iter().filter(|head| head.method.is_none());
+    responses.filter_map(|head| head.id).collect()
+}
+
+/// Whether `line` is the response to this request, or acknowledges it as a subscription.
+fn confirms(line: &str, request: &RawValue) -> bool {
+    let is_it = |id: &RawValue| id_key(id) == id_key(request);
+    let names_it = |params: &Object| {
+        meta::of(params)
+            .raw(meta::SUBSCRIPTION_ID)
+            .is_some_and(is_it)
+    };
+    match Message::parse(line.as_bytes()) {
+        Ok(Message::Response { id, .. }) => is_it(&id),
+        Ok(Message::Notification { method, params }) => {
+            method == method::ACKNOWLEDGED.name && names_it(&params)
+        }
+        _ => false,
+    }
+}

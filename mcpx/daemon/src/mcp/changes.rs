@@ -1,0 +1,213 @@
+//! Changes to lists and resources, as one caller's surface shows them.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use futures_util::future::join_all;
+use mcpx_upstream::{Busy, List, Notice, Upstream, Watch};
+use mcpx_wire::{Method, Object, RpcError, Rule, method};
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::{broadcast, watch};
+
+use super::surface::{Kind, Surface};
+use crate::context::{Context, Dormant};
+use crate::failure::Failure;
+
+pub(super) const SUBSCRIPTION_LIMIT: Rule = Rule("mcp.subscription-limit");
+const MAX_SUBSCRIPTIONS: usize = 1000;
+
+/// A notification's method and parameters.
+pub(super) type Change = (&'static Method, Object);
+
+pub(super) fn check_subscriptions(count: usize) -> Result<(), Failure> {
+    if SUBSCRIPTION_LIMIT.refuses(count > MAX_SUBSCRIPTIONS) {
+        let cause = format!("a caller may subscribe to {MAX_SUBSCRIPTIONS} resources");
+        return Err(Failure::invalid(cause));
+    }
+    Ok(())
+}
+
+struct Subscription {
+    namespace: String,
+    own_uri: String,
+    _watch: Watch,
+    /// A daemon that someone waits to hear from is not idle.
+    _busy: Busy,
+}
+
+/// The resources that a caller has subscribed to, by the URIs that it used.
+#[derive(Default)]
+pub(super) struct Subscriptions(Mutex<BTreeMap<String, Subscription>>);
+
+impl Subscriptions {
+    pub(super) async fn add(&self, surface: &Surface<'_>, uri: &str) -> Result<(), RpcError> {
+        let context = surface.context;
+        check_subscriptions(self.uris().filter(|other| other != uri).count() + 1)?;
+        let (upstream, own_uri) = surface.resource(uri).await?;
+        let uris = [own_uri.to_owned()];
+        let watch = upstream.watch(&uris, &context.caller).await;
+        let subscription = Subscription {
+            _watch: watch.map_err(Failure::of(upstream))?,
+            namespace: upstream.config.namespace.clone(),
+            own_uri: own_uri.to_owned(),
+            _busy: context.daemon.activity.begin(),
+        };
+        self.0.lock().unwrap().insert(uri.to_owned(), subscription);
+        Ok(())
+    }
+
+    pub(super) fn remove(&self, uri: &str) {
+        self.0.lock().unwrap().remove(uri);
+    }
+
+    pub(super) fn clear(&self) {
+        self.0.lock().unwrap().clear();
+    }
+
+    pub(super) fn uris(&self) -> impl Iterator<Item = String> + use<> {
+        Vec::from_iter(self.0.lock().unwrap().keys().cloned()).into_iter()
+    }
+
+    /// The caller's name for a server's URI, if it subscribed to that or to what holds it.
+    fn name_for(&self, namespace: &str, updated: &str) -> Option<String> {
+        self.0.lock().unwrap().iter().find_map(|(uri, held)| {
+            let rest = updated.strip_prefix(&held.own_uri)?;
+            let is_part =
+                rest.is_empty() || rest.starts_with(['/', '#', '?']) || uri.ends_with('/');
+            (held.namespace == namespace && is_part).then(|| format!("{uri}{rest}"))
+        })
+    }
+}
+
+/// What a surface is made of. Its lists can differ only if this does, or a server says so.
+#[derive(Default, PartialEq)]
+struct Makeup {
+    kind: Option<Kind>,
+    /// Each namespace, with its whole entry in the config.
+    servers: Vec<(String, String)>,
+}
+
+impl Makeup {
+    fn has_tools_of_servers(&self) -> bool {
+        self.kind != Some(Kind::CodeMode)
+    }
+}
+
+/// Holds no `Context`, which would keep the daemon and the servers of an old config running.
+pub(super) struct Changes {
+    caller: Dormant,
+    subscriptions: Arc<Subscriptions>,
+    notices: broadcast::Receiver<Notice>,
+    reloads: watch::Receiver<()>,
+    makeup: Makeup,
+    watches: Vec<Watch>,
+    due: VecDeque<Change>,
+}
+
+impl Changes {
+    /// No change is missed from the time that this returns.
+    pub(super) async fn watch(context: &Context, subscriptions: Arc<Subscriptions>) -> Self {
+        let mut changes = Self {
+            caller: context.dormant(),
+            subscriptions,
+            notices: context.daemon.pools.notices(),
+            reloads: context.daemon.config.reloads(),
+            makeup: Makeup::default(),
+            watches: Vec::new(),
+            due: VecDeque::new(),
+        };
+        changes.follow(Surface::of(context).ok().as_ref()).await;
+        // The config may have changed since the request began.
+        changes.reloads.mark_changed();
+        changes
+    }
+
+    pub(super) async fn next(&mut self) -> Change {
+        loop {
+            if let Some(change) = self.due.pop_front() {
+                return change;
+            }
+            tokio::select! {
+                biased;
+                Ok(()) = self.reloads.changed() => self.reload().await,
+                notice = self.notices.recv() => match notice {
+                    Ok(notice) => self.due.extend(self.change_for(notice)),
+                    Err(RecvError::Lagged(_)) => self.assume_all_changed(),
+                    Err(RecvError::Closed) => std::future::pending().await,
+                },
+            }
+        }
+    }
+
+    /// For when notices may have been missed.
+    pub(super) fn assume_all_changed(&mut self) {
+        self.lists_changed(self.makeup.has_tools_of_servers());
+        let updated = |uri| (&method::RESOURCE_UPDATED, Object::new().with("uri", &uri));
+        self.due.extend(self.subscriptions.uris().map(updated));
+    }
+
+    fn lists_changed(&mut self, with_tools: bool) {
+        let tools = with_tools.then_some(&method::TOOLS_CHANGED);
+        let others = [&method::PROMPTS_CHANGED, &method::RESOURCES_CHANGED];
+        let methods = tools.into_iter().chain(others);
+        self.due.extend(methods.map(|list| (list, Object::new())));
+    }
+
+    fn change_for(&self, notice: Notice) -> Option<Change> {
+        match notice {
+            Notice::ListChanged { server, list } => {
+                let method = match list {
+                    List::Tools if self.makeup.has_tools_of_servers() => &method::TOOLS_CHANGED,
+                    List::Prompts => &method::PROMPTS_CHANGED,
+                    List::Resources => &method::RESOURCES_CHANGED,
+                    // Templates change only together with resources.
+                    List::Tools | List::Templates => return None,
+                };
+                let is_shown = self.makeup.servers.iter().any(|(own, _)| *own == server);
+                is_shown.then(|| (method, Object::new()))
+            }
+            Notice::ResourceUpdated { server, params } => {
+                let uri = self.subscriptions.name_for(&server, &params.text("uri")?)?;
+                Some((&method::RESOURCE_UPDATED, params.with("uri", &uri)))
+            }
+        }
+    }
+
+    async fn reload(&mut self) {
+        let context = self.caller.wake();
+        let surface = Surface::of(&context).ok();
+        let had_tools_of_servers = self.makeup.has_tools_of_servers();
+        if !self.follow(surface.as_ref()).await {
+            return;
+        }
+        self.lists_changed(had_tools_of_servers || self.makeup.has_tools_of_servers());
+        // A server whose entry has changed is a new one, which knows of no subscription.
+        for uri in self.subscriptions.uris() {
+            let Some(surface) = &surface else { break };
+            if self.subscriptions.add(surface, &uri).await.is_err() {
+                self.subscriptions.remove(&uri);
+            }
+        }
+    }
+
+    /// Whether the surface is made up otherwise than before.
+    async fn follow(&mut self, surface: Option<&Surface<'_>>) -> bool {
+        let upstreams: &[&Upstream] = surface.map_or(&[], |surface| &surface.upstreams);
+        let entry = |u: &&Upstream| (u.config.namespace.clone(), format!("{:?}", u.config));
+        let makeup = Makeup {
+            kind: surface.map(|surface| surface.kind),
+            servers: upstreams.iter().map(entry).collect(),
+        };
+        if makeup == self.makeup {
+            return false;
+        }
+        let watches = surface.into_iter().flat_map(|surface| {
+            let caller = &surface.context.caller;
+            upstreams.iter().map(|upstream| upstream.watch(&[], caller))
+        });
+        let watches = join_all(Vec::from_iter(watches)).await;
+        self.watches = watches.into_iter().flatten().collect();
+        self.makeup = makeup;
+        true
+    }
+}

@@ -1,0 +1,147 @@
+//! What a request says about its sender: in `_meta` at 2026-07-28, and in HTTP headers.
+
+use axum::http::HeaderMap;
+use mcpx_upstream::Caller;
+use mcpx_wire::headers::{self, Mirrored};
+use mcpx_wire::{Object, Revision, RpcError, Rule, meta, method};
+use serde_json::json;
+
+use crate::http::header;
+
+pub(super) const KNOWN_REVISION: Rule = Rule("mcp.known-revision");
+pub(super) const WHOLE_ENVELOPE: Rule = Rule("mcp.whole-envelope");
+pub(super) const HEADERS_MIRROR: Rule = Rule("mcp.headers-mirror-body");
+
+/// Newest first.
+pub(super) fn supported() -> Vec<&'static str> {
+    Vec::from_iter(Revision::ALL.into_iter().rev().map(Revision::as_str))
+}
+
+/// Whether a request stands alone, with no handshake before it.
+pub(super) fn is_modern(method: &str, params: &Object, headers: Option<&HeaderMap>) -> bool {
+    if let Some(version) = meta::of(params).text(meta::PROTOCOL_VERSION) {
+        return Revision::parse_legacy(&version).is_none();
+    }
+    let named = headers.and_then(|headers| Revision::parse(header(headers, headers::VERSION)?));
+    method == method::DISCOVER.name
+        || (method != method::INITIALIZE.name && named.is_some_and(Revision::is_modern))
+}
+
+/// Checks a request, and notes in `caller` what a stateless one says of it.
+pub(super) fn read(
+    method: &str,
+    params: &Object,
+    headers: Option<&HeaderMap>,
+    caller: &mut Caller,
+) -> Result<(), RpcError> {
+    let is_modern = is_modern(method, params, headers);
+    if is_modern {
+        read_meta(&meta::of(params), headers, caller)?;
+    } else if let Some(named) = headers.and_then(|headers| header(headers, headers::VERSION)) {
+        require_known(named)?;
+    }
+    let Some(headers) = headers else {
+        return Ok(());
+    };
+    let name = headers::name_of(method, params);
+    let mirrored = [
+        (headers::METHOD, Some(method)),
+        (headers::NAME, name.as_deref()),
+    ];
+    // Before 2026-07-28 these headers are optional, but one that is sent must still be true.
+    for (key, value) in mirrored {
+        if value.is_some() && (is_modern || headers.contains_key(key)) {
+            require_mirror(headers, key, value, str::eq)?;
+        }
+    }
+    Ok(())
+}
+
+fn read_meta(
+    meta: &Object,
+    headers: Option<&HeaderMap>,
+    caller: &mut Caller,
+) -> Result<(), RpcError> {
+    let require = |is_there: bool, key: &str, kind: &str| {
+        if WHOLE_ENVELOPE.refuses(!is_there) {
+            let cause = format!("`_meta` must have `{key}` as {kind}");
+            return Err(RpcError::new(RpcError::INVALID_PARAMS, cause));
+        }
+        Ok(())
+    };
+    let version = meta.text(meta::PROTOCOL_VERSION);
+    require(version.is_some(), meta::PROTOCOL_VERSION, "a string")?;
+    if let Some(version) = &version {
+        if let Some(headers) = headers {
+            require_mirror(headers, headers::VERSION, Some(version), str::eq)?;
+        }
+        require_known(version)?;
+    }
+    let capabilities = meta.get::<Object>(meta::CLIENT_CAPABILITIES);
+    let key = meta::CLIENT_CAPABILITIES;
+    require(capabilities.is_some(), key, "an object")?;
+    let level = meta.get(meta::LOG_LEVEL);
+    let is_level = level.is_some() || meta.raw(meta::LOG_LEVEL).is_none();
+    require(is_level, meta::LOG_LEVEL, "a log level, if at all")?;
+    caller.revision = Revision::MODERN;
+    caller.capabilities = capabilities.unwrap_or_default();
+    caller.log_level = level;
+    Ok(())
+}
+
+fn require_known(version: &str) -> Result<(), RpcError> {
+    if KNOWN_REVISION.refuses(Revision::parse(version).is_none()) {
+        let cause = format!("the protocol version `{version}` is not supported");
+        let data = json!({ "supported": supported(), "requested": version });
+        return Err(RpcError::new(RpcError::UNSUPPORTED_VERSION, cause).with_data(&data));
+    }
+    Ok(())
+}
+
+/// Checks the `Mcp-Param-*` headers of a call of this tool.
+pub(super) fn check_arguments(
+    headers: &HeaderMap,
+    tool: &Object,
+    params: &Object,
+) -> Result<(), RpcError> {
+    for mirrored in Mirrored::of(tool).unwrap_or_default() {
+        let value = mirrored.value(&params.get("arguments").unwrap_or_default());
+        let is_same = |sent: &str, value: &str| sent == value || is_same_integer(sent, value);
+        require_mirror(headers, &mirrored.header, value.as_deref(), is_same)?;
+    }
+    Ok(())
+}
+
+/// `42.0` is `42`.
+fn is_same_integer(left: &str, right: &str) -> bool {
+    fn digits(text: &str) -> Option<&str> {
+        let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
+        (whole.parse::<i64>().is_ok() && fraction.bytes().all(|digit| digit == b'0'))
+            .then_some(whole)
+    }
+    digits(left).is_some_and(|whole| Some(whole) == digits(right))
+}
+
+/// The header must be there once if the body has a value, and else not at all.
+fn require_mirror(
+    headers: &HeaderMap,
+    key: &str,
+    value: Option<&str>,
+    is_same: impl Fn(&str, &str) -> bool,
+) -> Result<(), RpcError> {
+    let sent = Vec::from_iter(headers.get_all(key));
+    let fault = match (&sent[..], value) {
+        ([], None) => None,
+        ([], Some(_)) => Some("is missing"),
+        ([sent], Some(value)) => match headers::decode(sent.as_bytes()) {
+            None => Some("is not ASCII, or is bad Base64"),
+            Some(sent) => (!is_same(&sent, value)).then_some("does not match the body"),
+        },
+        _ => Some("does not match the body"),
+    };
+    if HEADERS_MIRROR.refuses(fault.is_some()) {
+        let cause = format!("the {key} header {}", fault.unwrap_or_default());
+        return Err(RpcError::new(RpcError::HEADER_MISMATCH, cause));
+    }
+    Ok(())
+}

@@ -1,0 +1,187 @@
+//! What servers say while they work on a request, as messages for its caller.
+
+use std::convert::Infallible;
+use std::future::pending;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use mcpx_upstream::{Ask, Caller, Event};
+use mcpx_wire::{
+    Level, Message, Method, Object, Question, Revision, Role, RpcError, method, to_json, translate,
+};
+use tokio::sync::mpsc;
+use tokio::task::unconstrained;
+
+use super::reply::{Out, Outgoing};
+use super::session::Session;
+
+/// Holds at most two messages for each open question.
+type Pushed = mpsc::UnboundedSender<Message>;
+
+pub(super) struct Feed {
+    revision: Revision,
+    capabilities: Object,
+    log_level: Option<Level>,
+    session: Option<Arc<Session>>,
+    events: mpsc::Receiver<Event>,
+    has_ended: bool,
+    questions: FuturesUnordered<BoxFuture<'static, ()>>,
+    pushed: (Pushed, mpsc::UnboundedReceiver<Message>),
+    /// The message that waits for room, kept here so that giving up the wait does not lose it.
+    held: Option<Message>,
+}
+
+/// The one place where the gateway makes a notification. `None` if the revision has no such one.
+pub(super) fn notification(method: &Method, revision: Revision, params: Object) -> Option<Message> {
+    Method::find(method.name, Role::Server, revision)?.perform(Role::Server, revision, || {
+        Message::notification(method, params)
+    })
+}
+
+impl Feed {
+    pub(super) fn new(
+        caller: &Caller,
+        session: Option<Arc<Session>>,
+        events: mpsc::Receiver<Event>,
+    ) -> Self {
+        Self {
+            revision: caller.revision,
+            capabilities: caller.capabilities.clone(),
+            log_level: caller.log_level,
+            // A stateless request has none, even if it came over a channel.
+            session: session.filter(|_| !caller.revision.is_modern()),
+            events,
+            has_ended: false,
+            questions: FuturesUnordered::new(),
+            pushed: mpsc::unbounded_channel(),
+            held: None,
+        }
+    }
+
+    pub(super) async fn forward(&mut self, out: &Out) -> Infallible {
+        loop {
+            if self.held.is_none() {
+                self.held = self.next().await;
+            }
+            if self.held.is_none() {
+                return pending().await;
+            }
+            if let (Ok(room), Some(message)) = (out.reserve().await, self.held.take()) {
+                room.send(Outgoing::One(message));
+            }
+        }
+    }
+
+    /// Sends what has been said so far, which must come before the response.
+    pub(super) async fn flush(&mut self, out: &Out) {
+        while let Some(message) = self.ready() {
+            let _ = out.send(Outgoing::One(message)).await;
+        }
+    }
+
+    /// Says no more of a cancelled request, but that its questions need no answer.
+    pub(super) async fn withdraw(&mut self, out: &Out) {
+        self.events.close();
+        while self.events.try_recv().is_ok() {}
+        (self.held, self.has_ended) = (None, true);
+        self.flush(out).await;
+    }
+
+    /// Sends on the session's stream what is said after the response, as a task may do.
+    pub(super) async fn linger(mut self) {
+        let Some(session) = self.session.clone() else {
+            return;
+        };
+        while let Some(message) = self.next().await {
+            session.send(message).await;
+        }
+    }
+
+    fn ready(&mut self) -> Option<Message> {
+        let held = self.held.take();
+        held.or_else(|| unconstrained(self.next()).now_or_never().flatten())
+    }
+
+    async fn next(&mut self) -> Option<Message> {
+        while !(self.has_ended && self.questions.is_empty() && self.pushed.1.is_empty()) {
+            let event = tokio::select! {
+                biased;
+                Some(()) = self.questions.next() => continue,
+                message = self.pushed.1.recv() => return message,
+                event = self.events.recv(), if !self.has_ended => event,
+            };
+            self.has_ended = event.is_none();
+            if let Some(message) = event.and_then(|event| self.message_for(event)) {
+                return Some(message);
+            }
+        }
+        None
+    }
+
+    fn message_for(&mut self, event: Event) -> Option<Message> {
+        let (method, params) = match event {
+            Event::Progress(params) => (&method::PROGRESS, params),
+            Event::ElicitationComplete(params) => (&method::ELICITATION_COMPLETE, params),
+            Event::Log(params) => {
+                let least = self.log_level?;
+                if params.get::<Level>("level").is_some_and(|own| own < least) {
+                    return None;
+                }
+                (&method::LOG, params)
+            }
+            Event::Ask(ask) => {
+                self.ask(ask);
+                return None;
+            }
+        };
+        notification(method, self.revision, params)
+    }
+
+    fn ask(&mut self, ask: Ask) {
+        let allowed = ask.question.require(self.revision, &self.capabilities);
+        let session = allowed.and_then(|()| {
+            let cause = "the caller has no session in which to be asked";
+            (self.session.clone()).ok_or_else(|| RpcError::new(RpcError::INTERNAL, cause))
+        });
+        match session {
+            Ok(session) => {
+                let pushing = push(ask, session, self.revision, self.pushed.0.clone());
+                self.questions.push(pushing.boxed());
+            }
+            Err(error) => _ = ask.reply.send(Err(error)),
+        }
+    }
+}
+
+/// Puts a question to the caller as a request, and takes it back if the server stops waiting.
+async fn push(mut ask: Ask, session: Arc<Session>, revision: Revision, pushed: Pushed) {
+    // Random, so that it cannot be the id of a request from before the daemon restarted.
+    let id = format!("mcpx-{:.16}", crate::random_token());
+    let Question { method, params } = translate::question_for(revision, &ask.question, &id);
+    let exchange = method.exchange(Role::Server, revision, async {
+        let answer = session.expect(&id);
+        let (id, method) = (to_json(&id), method.name.to_owned());
+        let _ = pushed.send(Message::Request { id, method, params });
+        let gone = |_| RpcError::new(RpcError::INTERNAL, "the caller's session has ended");
+        answer.await.map_err(gone)?
+    });
+    let outcome = tokio::select! {
+        outcome = exchange => outcome,
+        () = ask.reply.closed() => {
+            let params = Object::new().with("requestId", &id).with("reason", "the server has stopped waiting");
+            if let Some(message) = notification(&method::CANCELLED, revision, params) {
+                let _ = pushed.send(message);
+            }
+            return;
+        }
+    };
+    let _ = ask.reply.send(outcome.and_then(|answer| {
+        let answer = Object::open(&answer).ok_or_else(|| {
+            RpcError::new(RpcError::INTERNAL, "the caller's answer is not an object")
+        })?;
+        let answer = translate::answer_from(revision, &ask.question, answer);
+        Ok(to_json(&answer))
+    }));
+}

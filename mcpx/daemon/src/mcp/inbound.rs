@@ -1,0 +1,194 @@
+//! Takes what a caller sends, on any transport, to where it belongs.
+
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, StatusCode};
+use mcpx_wire::{Frame, Json, Message, Object, RpcError, Rule, method};
+
+use super::reply::{self, Out, Outgoing};
+use super::request::Request;
+use super::session::Session;
+use super::{envelope, methods};
+use crate::context::Context;
+
+pub(super) const BATCH_LIMIT: Rule = Rule("mcp.batch-limit");
+const MAX_BATCH: usize = 1000;
+
+pub(super) enum Inbound {
+    One(Message),
+    Batch(Vec<Result<Message, Refusal>>),
+    Refused(Refusal),
+}
+
+/// Why a message was not taken.
+pub(super) struct Refusal {
+    pub(super) status: StatusCode,
+    pub(super) answer: Message,
+}
+
+impl Refusal {
+    fn bad(answer: Message) -> Self {
+        let status = StatusCode::BAD_REQUEST;
+        Self { status, answer }
+    }
+
+    fn invalid(id: Option<Json>, cause: &str) -> Self {
+        let error = RpcError::new(RpcError::INVALID_REQUEST, cause);
+        Self::bad(Message::failure(id, error))
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Message, Refusal> {
+    Message::parse(bytes).map_err(|error| Refusal::bad(Message::refusal(bytes, error)))
+}
+
+impl From<Frame> for Inbound {
+    fn from(frame: Frame) -> Self {
+        let bytes = match frame {
+            Frame::Whole(bytes) => bytes,
+            Frame::TooLarge(outline) => {
+                let id = outline.and_then(|message| match message {
+                    Message::Request { id, .. } | Message::Response { id, .. } => Some(id),
+                    Message::Notification { .. } => None,
+                });
+                return Self::Refused(Refusal {
+                    status: StatusCode::PAYLOAD_TOO_LARGE,
+                    answer: Message::failure(id, mcpx_wire::too_large()),
+                });
+            }
+        };
+        match Message::split_batch(&bytes).filter(|items| !items.is_empty()) {
+            Some(items) if BATCH_LIMIT.refuses(items.len() > MAX_BATCH) => {
+                let cause = format!("a batch may hold {MAX_BATCH} messages");
+                Self::Refused(Refusal::invalid(None, &cause))
+            }
+            Some(items) => Self::Batch(items.iter().map(|i| parse(i.get().as_bytes())).collect()),
+            None => parse(&bytes).map_or_else(Self::Refused, Self::One),
+        }
+    }
+}
+
+impl Inbound {
+    pub(super) fn is_handshake(&self) -> bool {
+        matches!(self, Self::One(Message::Request { method, .. }) if method == method::INITIALIZE.name)
+    }
+
+    pub(super) fn expects_answer(&self) -> bool {
+        let is_request = |message: &Message| matches!(message, Message::Request { .. });
+        match self {
+            Self::One(message) => is_request(message),
+            Self::Batch(items) => items.iter().any(|i| i.as_ref().map_or(true, is_request)),
+            Self::Refused(_) => false,
+        }
+    }
+
+    pub(super) fn into_request_id(self) -> Option<Json> {
+        match self {
+            Self::One(message) => message.into_request_id(),
+            _ => None,
+        }
+    }
+}
+
+/// Who sent a message, and where its answers go.
+#[derive(Clone)]
+pub(super) struct Receiver {
+    pub(super) context: Context,
+    pub(super) session: Option<Arc<Session>>,
+    /// Of the POST, unless it came for a channel. On a channel, as on stdio, they mean nothing.
+    pub(super) headers: Option<HeaderMap>,
+    pub(super) out: Out,
+    /// Whether the caller takes messages before the response.
+    pub(super) is_heard: bool,
+}
+
+impl Receiver {
+    /// Returns once requests have begun and can be cancelled, and all else has had its effect.
+    pub(super) fn take(self, inbound: Inbound) -> Result<(), Refusal> {
+        match inbound {
+            Inbound::One(message) => self.take_message(message),
+            Inbound::Batch(items) => self.take_batch(items),
+            Inbound::Refused(refusal) => self.refuse(refusal),
+        }
+    }
+
+    /// If it was the answer to a question, the server that waits for it is told instead.
+    fn refuse(&self, refusal: Refusal) -> Result<(), Refusal> {
+        if let (Some(session), Message::Response { id, outcome }) = (&self.session, &refusal.answer)
+            && session.settle(id, outcome.clone())
+            && self.headers.is_none()
+        {
+            return Ok(());
+        }
+        Err(refusal)
+    }
+
+    fn take_message(self, message: Message) -> Result<(), Refusal> {
+        match (message, &self.session) {
+            (Message::Request { id, method, params }, _) => return self.begin(id, method, params),
+            (Message::Notification { method, params }, Some(session)) => {
+                methods::heed(&self.context, session, &method, &params);
+            }
+            (Message::Response { id, outcome }, Some(session)) => _ = session.settle(&id, outcome),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn begin(mut self, id: Json, method: String, params: Object) -> Result<(), Refusal> {
+        let caller = &mut self.context.caller;
+        if let Err(error) = envelope::read(&method, &params, self.headers.as_ref(), caller) {
+            return Err(Refusal::bad(Message::failure(Some(id), error)));
+        }
+        if let Some(session) = &self.session
+            && method == method::INITIALIZE.name
+            && !caller.revision.is_modern()
+        {
+            session.greet(&params);
+            session.describe(caller);
+        }
+        Request { id, method, params }.spawn(self);
+        Ok(())
+    }
+
+    fn take_batch(self, items: Vec<Result<Message, Refusal>>) -> Result<(), Refusal> {
+        if !self.context.caller.revision.has_batches() {
+            return Err(Refusal::invalid(None, "only MCP 2025-03-26 has batches"));
+        }
+        let (out, mut outgoing) = reply::channel();
+        let mut responses = Vec::new();
+        for item in items {
+            let receiver = Self {
+                out: out.clone(),
+                // They cannot mirror several messages.
+                headers: None,
+                ..self.clone()
+            };
+            let taken = match item {
+                Ok(Message::Request { id, method, params })
+                    if method == method::INITIALIZE.name
+                        || envelope::is_modern(&method, &params, None) =>
+                {
+                    let cause = "this request cannot be part of a batch";
+                    Err(Refusal::invalid(Some(id), cause))
+                }
+                Ok(message) => receiver.take_message(message),
+                Err(refusal) => receiver.refuse(refusal),
+            };
+            responses.extend(taken.err().map(|refusal| refusal.answer));
+        }
+        let out = self.out;
+        tokio::spawn(async move {
+            while let Some(next) = outgoing.recv().await {
+                match next {
+                    Outgoing::One(response @ Message::Response { .. }) => responses.push(response),
+                    other => _ = out.send(other).await,
+                }
+            }
+            if !responses.is_empty() {
+                let _ = out.send(Outgoing::Batch(responses)).await;
+            }
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! `subscriptions/listen`: a request that stays open, and carries the changes that it asked for.
+
+use std::future::pending;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use mcpx_wire::{Json, Method, Object, Outcome, Revision, Role, RpcError};
+use mcpx_wire::{meta, method, to_json, translate};
+
+use super::changes::{Changes, Subscriptions, check_subscriptions};
+use super::feed::notification;
+use super::inbound::Receiver;
+use super::reply::Outgoing;
+use super::surface::Surface;
+use crate::context::Context;
+use crate::failure::Failure;
+
+const URIS: &str = "resourceSubscriptions";
+const LISTS: [(&str, &Method); 3] = [
+    ("toolsListChanged", &method::TOOLS_CHANGED),
+    ("promptsListChanged", &method::PROMPTS_CHANGED),
+    ("resourcesListChanged", &method::RESOURCES_CHANGED),
+];
+
+/// Returns only if it is refused, or when the daemon stops.
+pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Outcome {
+    let Receiver {
+        context,
+        session,
+        out,
+        is_heard,
+        ..
+    } = receiver;
+    let revision = Revision::MODERN;
+    let tagged = |params| meta::with(params, meta::SUBSCRIPTION_ID, id);
+    let mut begun = None;
+    let beginning = async {
+        if !is_heard {
+            let cause = "the Accept header must name text/event-stream";
+            return Err(RpcError::new(RpcError::INVALID_REQUEST, cause));
+        }
+        begun = Some(begin(&context, params).await?);
+        let result = translate::result_for(revision, &method::LISTEN, tagged(Object::new()));
+        Ok(to_json(&result))
+    };
+    let ending = (method::LISTEN.exchange(Role::Server, revision, beginning)).await?;
+    let Some((granted, mut changes)) = begun else {
+        return Ok(ending);
+    };
+    if session.as_ref().is_some_and(|session| session.is_resumed()) {
+        changes.assume_all_changed();
+    }
+    let daemon = context.daemon.clone();
+    drop(context);
+
+    let send = async |method: &'static Method, params| {
+        if let Some(message) = notification(method, revision, tagged(params)) {
+            let _ = out.send(Outgoing::One(message)).await;
+        }
+    };
+    let acknowledgment = Object::new().with("notifications", &granted);
+    send(&method::ACKNOWLEDGED, acknowledgment).await;
+    loop {
+        let (method, params) = tokio::select! {
+            change = changes.next() => change,
+            () = daemon.until_stopping() => break,
+        };
+        let list = LISTS.iter().find(|(_, list)| *list == method);
+        if list.is_none_or(|(key, _)| granted.raw(key).is_some()) {
+            send(method, params).await;
+        }
+    }
+    // Over a channel it has no end: `serve` carries it on to the next daemon.
+    if session.is_some() {
+        pending::<()>().await;
+    }
+    Ok(ending)
+}
+
+/// Gives the part of the filter that will be honoured.
+async fn begin(context: &Context, params: &Object) -> Result<(Object, Changes), Failure> {
+    let filter: Object = (params.get("notifications"))
+        .ok_or_else(|| Failure::invalid("`notifications` must be an object"))?;
+    let uris: Vec<String> = match filter.raw(URIS) {
+        None => Vec::new(),
+        Some(_) => (filter.get(URIS))
+            .ok_or_else(|| Failure::invalid(format!("`{URIS}` must be an array of strings")))?,
+    };
+    check_subscriptions(uris.len())?;
+    let surface = Surface::of(context)?;
+    let subscriptions = Arc::new(Subscriptions::default());
+    let changes = Changes::watch(context, subscriptions.clone()).await;
+
+    let mut granted = Object::new();
+    for (key, _) in LISTS {
+        if filter.get(key) == Some(true) {
+            granted.set(key, &true);
+        }
+    }
+    let added = join_all(uris.iter().map(|uri| subscriptions.add(&surface, uri))).await;
+    let added = uris.iter().zip(added).filter(|(_, added)| added.is_ok());
+    let added = Vec::from_iter(added.map(|(uri, _)| uri));
+    if !added.is_empty() {
+        granted.set(URIS, &added);
+    }
+    Ok((granted, changes))
+}

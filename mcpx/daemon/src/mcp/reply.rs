@@ -1,0 +1,143 @@
+//! What goes to a caller, and how it is written as an HTTP response.
+
+use std::convert::Infallible;
+use std::future::pending;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+use mcpx_wire::{Message, RpcError};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+
+use crate::http::{self, header};
+
+const EVENT_STREAM: &str = "text/event-stream";
+const MAX_QUEUED_MESSAGES: usize = 64;
+/// Clients and proxies give up on a connection that stays silent.
+const MAX_SILENCE: Duration = Duration::from_secs(15);
+pub(super) const KEEP_ALIVE: &str = ":\n\n";
+
+pub(super) enum Outgoing {
+    One(Message),
+    /// The responses to a batch.
+    Batch(Vec<Message>),
+}
+
+pub(super) type Out = mpsc::Sender<Outgoing>;
+
+pub(super) fn channel() -> (Out, mpsc::Receiver<Outgoing>) {
+    mpsc::channel(MAX_QUEUED_MESSAGES)
+}
+
+impl Outgoing {
+    fn to_line(&self) -> String {
+        match self {
+            Self::One(message) => message.to_line(),
+            Self::Batch(messages) => {
+                let lines = Vec::from_iter(messages.iter().map(Message::to_line));
+                format!("[{}]", lines.join(","))
+            }
+        }
+    }
+
+    fn to_event(&self) -> String {
+        format!("event: message\ndata: {}\n\n", self.to_line())
+    }
+
+    fn is_answer(&self) -> bool {
+        matches!(self, Self::One(Message::Response { .. }) | Self::Batch(_))
+    }
+
+    /// The stateless revision gives some errors a status of their own.
+    fn stateless_status(&self) -> StatusCode {
+        let Self::One(Message::Response {
+            outcome: Err(error),
+            ..
+        }) = self
+        else {
+            return StatusCode::OK;
+        };
+        match error.code() {
+            Some(RpcError::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
+            Some(RpcError::UNSUPPORTED_VERSION..=RpcError::HEADER_MISMATCH) => {
+                StatusCode::BAD_REQUEST
+            }
+            _ => StatusCode::OK,
+        }
+    }
+}
+
+/// The forms of response that a caller takes.
+#[derive(Clone, Copy)]
+pub(super) struct Accepted {
+    json: bool,
+    pub(super) stream: bool,
+}
+
+impl Accepted {
+    pub(super) fn by(headers: &HeaderMap) -> Self {
+        let accepted = header(headers, ACCEPT).unwrap_or_default();
+        let stream = accepted.contains(EVENT_STREAM);
+        let json = !stream || accepted.contains("application/json");
+        Self { json, stream }
+    }
+}
+
+pub(super) fn json(status: StatusCode, outgoing: &Outgoing) -> Response {
+    (status, http::json_text(outgoing.to_line())).into_response()
+}
+
+/// Answers a POST with JSON, unless there is something to say before the result, the result is
+/// slow to come, or the caller takes only a stream.
+pub(super) async fn answer(
+    mut outgoing: mpsc::Receiver<Outgoing>,
+    accepted: Accepted,
+    is_stateless: bool,
+) -> Response {
+    let first = if !accepted.stream {
+        outgoing.recv().await
+    } else if accepted.json || is_stateless {
+        timeout(MAX_SILENCE, outgoing.recv()).await.ok().flatten()
+    } else {
+        None
+    };
+    let status = (first.as_ref())
+        .filter(|_| is_stateless)
+        .map_or(StatusCode::OK, Outgoing::stateless_status);
+    match first {
+        Some(first) if first.is_answer() && (accepted.json || status != StatusCode::OK) => {
+            json(status, &first)
+        }
+        None if !accepted.stream => StatusCode::ACCEPTED.into_response(),
+        first => {
+            let opening = first.as_ref().map(Outgoing::to_event).unwrap_or_default();
+            events(opening, outgoing, pending())
+        }
+    }
+}
+
+/// An event stream, which ends with its senders or when `until` does.
+pub(super) fn events(
+    opening: String,
+    outgoing: mpsc::Receiver<Outgoing>,
+    until: impl Future<Output = ()> + Send + 'static,
+) -> Response {
+    let rest = stream::unfold(outgoing, |mut outgoing| async {
+        let text = match timeout(MAX_SILENCE, outgoing.recv()).await {
+            Ok(next) => next?.to_event(),
+            Err(_) => KEEP_ALIVE.to_owned(),
+        };
+        Some((text, outgoing))
+    });
+    let texts = stream::iter([opening]).chain(rest.take_until(until));
+    (
+        [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")],
+        [("x-accel-buffering", "no")],
+        Body::from_stream(texts.map(Ok::<_, Infallible>)),
+    )
+        .into_response()
+}

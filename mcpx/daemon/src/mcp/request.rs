@@ -1,0 +1,83 @@
+//! One request of a caller, from its arrival to the last thing that is said about it.
+
+use std::future::pending;
+
+use mcpx_wire::{
+    Json, Message, Method, Object, Outcome, Role, RpcError, method, to_json, translate,
+};
+use tokio::sync::mpsc;
+
+use super::feed::Feed;
+use super::inbound::Receiver;
+use super::reply::Outgoing;
+use super::{listen, methods};
+
+const MAX_QUEUED_EVENTS: usize = 1024;
+
+pub(super) struct Request {
+    pub(super) id: Json,
+    pub(super) method: String,
+    pub(super) params: Object,
+}
+
+impl Request {
+    /// Runs it in a task of its own, because before 2026-07-28 a lost connection is no cancellation.
+    pub(super) fn spawn(self, mut receiver: Receiver) {
+        let (session, out) = (receiver.session.clone(), receiver.out.clone());
+        let caller = &mut receiver.context.caller;
+        let revision = caller.revision;
+        let (sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
+        caller.events = receiver.is_heard.then_some(sender);
+        let mut feed = Feed::new(caller, session.clone(), events);
+        let cancellation = (session.as_ref()).map(|session| session.track(&self.id, revision));
+
+        tokio::spawn(async move {
+            let cancelled = async {
+                match cancellation {
+                    Some(cancellation) => _ = cancellation.await,
+                    None if revision.is_modern() => out.closed().await,
+                    None => pending().await,
+                }
+            };
+            let id = self.id.clone();
+            let outcome = tokio::select! {
+                biased;
+                () = cancelled => None,
+                outcome = self.answer(receiver) => outcome,
+                never = feed.forward(&out) => match never {},
+            };
+            match outcome {
+                Some(outcome) => {
+                    feed.flush(&out).await;
+                    let response = Message::Response { id, outcome };
+                    let _ = out.send(Outgoing::One(response)).await;
+                }
+                None => feed.withdraw(&out).await,
+            }
+            drop(out);
+            feed.linger().await;
+        });
+    }
+
+    /// The one place where the gateway serves a method. `None` if there is no response.
+    async fn answer(self, receiver: Receiver) -> Option<Outcome> {
+        let revision = receiver.context.caller.revision;
+        let Some(method) = Method::find(&self.method, Role::Server, revision) else {
+            return Some(Err(RpcError::method_not_found(&self.method)));
+        };
+        if *method == method::PING {
+            return method.perform(Role::Server, revision, || Ok(to_json(&Object::new())));
+        }
+        let params = translate::request_from(self.params);
+        let outcome = if *method == method::LISTEN {
+            listen::serve(receiver, &self.id, &params).await
+        } else {
+            let handling = async {
+                let result = methods::handle(receiver, method, params).await?;
+                Ok(to_json(&translate::result_for(revision, method, result)))
+            };
+            method.exchange(Role::Server, revision, handling).await
+        };
+        Some(outcome.map_err(|error| translate::error_for(revision, error)))
+    }
+}
