@@ -1,7 +1,8 @@
 //! What servers offer, and calls to them.
 
 use mcpx_wire::{Json, Object};
-use serde_json::{Map, Value};
+
+use crate::AnyObject;
 
 const RESOURCE_SCHEME: &str = "mcpx://";
 
@@ -14,9 +15,6 @@ pub fn resource_uri(namespace: &str, uri: &str) -> String {
 pub fn split_resource_uri(uri: &str) -> Option<(&str, &str)> {
     uri.strip_prefix(RESOURCE_SCHEME)?.split_once('/')
 }
-
-/// How OpenAPI describes an object that is relayed unparsed.
-type AnyObject = Map<String, Value>;
 
 shapes! {
     #[serde(deny_unknown_fields)]
@@ -31,6 +29,9 @@ shapes! {
         pub server: Option<String>,
         /// Only the tool of this name; needs `server`.
         pub tool: Option<String>,
+        /// The tool is about to be called, so a failure is logged as that call's.
+        #[serde(default)]
+        pub for_call: bool,
     }
 
     #[serde(deny_unknown_fields)]
@@ -97,6 +98,9 @@ shapes! {
         pub tool: String,
         #[schemars(with = "Option<AnyObject>")]
         pub args: Option<Json>,
+        /// At a question, become a task and answer 409 with it, in place of waiting.
+        #[serde(default)]
+        pub stop_at_question: bool,
     }
 
     #[serde(deny_unknown_fields)]
@@ -106,6 +110,9 @@ shapes! {
         pub name: String,
         #[schemars(with = "Option<AnyObject>")]
         pub args: Option<Json>,
+        /// At a question, become a task and answer 409 with it, in place of waiting.
+        #[serde(default)]
+        pub stop_at_question: bool,
     }
 
     #[serde(deny_unknown_fields)]
@@ -138,6 +145,9 @@ shapes! {
         /// A namespace or a server's name. Without it, `uri` is `mcpx://NAMESPACE/URI`.
         pub server: Option<String>,
         pub uri: String,
+        /// At a question, become a task and answer 409 with it, in place of waiting.
+        #[serde(default)]
+        pub stop_at_question: bool,
     }
 
     pub struct Relayed {

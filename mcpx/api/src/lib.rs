@@ -15,11 +15,16 @@ mod admin;
 mod catalog;
 mod openapi;
 pub mod ops;
+mod waiting;
 
 pub use admin::*;
 pub use catalog::*;
 pub use openapi::document;
 pub use ops::{Op, Route};
+pub use waiting::*;
+
+/// How OpenAPI describes an object that is relayed unparsed.
+type AnyObject = serde_json::Map<String, serde_json::Value>;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -39,5 +44,12 @@ shapes! {
 
     pub struct ErrorBody {
         pub error: String,
+        /// The server's own JSON-RPC error, whole.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Option<AnyObject>")]
+        pub rpc_error: Option<mcpx_wire::Object>,
+        /// The task that a call has become by stopping at a question.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub task: Option<Task>,
     }
 }

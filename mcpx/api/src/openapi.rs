@@ -47,8 +47,8 @@ fn operation<O: Op>(schemas: &mut SchemaGenerator) -> Value {
             },
         },
     });
-    let in_path = |name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } });
-    let mut parameters = Vec::from_iter(route.parameter().map(in_path));
+    let in_path = |(_, name)| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } });
+    let mut parameters = Vec::from_iter(route.parameters().map(in_path));
     if route.has_body() {
         operation["requestBody"] = json!({ "content": content::<O::Request>(schemas) });
     } else {

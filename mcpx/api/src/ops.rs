@@ -45,6 +45,30 @@ macro_rules! with_ops {
                 "Read a resource";
             Complete, complete: POST "/v1/complete" (CompleteRequest) -> Completions,
                 "Suggest values for an argument of a prompt or a resource template";
+            BeginAsk, begin_ask: POST "/v1/ask" (NewTask) -> Task,
+                "Begin a call, and wait for its first question or its end";
+            PollAsk, poll_ask: GET "/v1/ask/{id}" (Nothing) -> Task,
+                "Wait for a call's next question or its end";
+            AnswerAsk, answer_ask: POST "/v1/ask/{id}/answers" (Answers) -> Task,
+                "Answer a call's questions, and wait for the next or its end";
+            AbandonAsk, abandon_ask: POST "/v1/ask/{id}/abandon" (Nothing) -> Task,
+                "Cancel a call that has not finished";
+            ListQuestions, questions: GET "/v1/elicit" (Nothing) -> Questions,
+                "List the open questions, oldest first";
+            GetQuestion, question: GET "/v1/elicit/{id}" (Nothing) -> Question,
+                "Give one question, open or not";
+            SettleQuestion, settle_question: POST "/v1/elicit/{id}/{action}" (Reply) -> Question,
+                "Accept, decline or cancel a question";
+            StartTask, start_task: POST "/v1/tasks" (NewTask) -> Task,
+                "Start a call as a task";
+            ListTasks, tasks: GET "/v1/tasks" (TaskQuery) -> Tasks,
+                "List tasks, newest first";
+            GetTask, task: GET "/v1/tasks/{id}" (Nothing) -> Task,
+                "Give a task as it is now";
+            GetTaskResult, task_result: GET "/v1/tasks/{id}/result" (ResultQuery) -> Relayed,
+                "Wait for a task, and answer as its call would have";
+            CancelTask, cancel_task: POST "/v1/tasks/{id}/cancel" (Nothing) -> Task,
+                "Stop a task, and give the end that it reached";
             ListServers, servers: GET "/v1/servers" (Nothing) -> Servers,
                 "List the configured servers, starting none";
             AddServer, add_server: POST "/v1/servers" (NewServer) -> Edited,
@@ -81,9 +105,10 @@ impl Route {
         matches!(self.method, "POST" | "PUT")
     }
 
-    /// The name of the parameter that ends the path, if one does.
-    pub fn parameter(&self) -> Option<&'static str> {
-        self.path.split_once('{')?.1.strip_suffix('}')
+    /// The name of each parameter in the path, with the number of its segment.
+    pub fn parameters(&self) -> impl Iterator<Item = (usize, &'static str)> {
+        let segments = self.path.split('/').enumerate();
+        segments.filter_map(|(place, it)| Some((place, it.strip_prefix('{')?.strip_suffix('}')?)))
     }
 }
 

@@ -50,7 +50,7 @@ fn read_stdin() -> Result<String> {
     String::from_utf8(bytes).map_err(|error| Error::usage(format!("stdin is not UTF-8: {error}")))
 }
 
-fn typed(pairs: &[(&str, &str)], root: &Value) -> Result<Object> {
+pub(crate) fn typed(pairs: &[(&str, &str)], root: &Value) -> Result<Object> {
     let mut texts = BTreeMap::<&str, Vec<&str>>::new();
     for (key, text) in pairs {
         texts.entry(key).or_default().push(text);

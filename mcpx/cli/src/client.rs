@@ -51,7 +51,7 @@ impl Client {
     }
 
     pub(crate) fn ask<O: Op>(self, request: &O::Request) -> Result<O::Response> {
-        self.ask_about::<O>("", request)
+        self.ask_at::<O>(&[], request)
     }
 
     /// `subject` fills the parameter at the end of the op's path.
@@ -60,8 +60,20 @@ impl Client {
         subject: &str,
         request: &O::Request,
     ) -> Result<O::Response> {
+        self.ask_at::<O>(&[subject], request)
+    }
+
+    /// `parameters` fill those of the op's path, in order.
+    pub(crate) fn ask_at<O: Op>(
+        self,
+        parameters: &[&str],
+        request: &O::Request,
+    ) -> Result<O::Response> {
         let route = O::ROUTE;
-        let path = route.path.split('{').next().unwrap_or_default().to_owned() + &encode(subject);
+        let mut path = route.path.to_owned();
+        for ((_, name), value) in route.parameters().zip(parameters) {
+            path = path.replace(&format!("{{{name}}}"), &encode(value));
+        }
         let (target, body) = if route.has_body() {
             (
                 path,
@@ -84,7 +96,11 @@ impl Client {
             _ => Exit::Failure,
         };
         let refusal: ErrorBody = serde_json::from_slice(&body).map_err(unreadable)?;
-        Err(Error::new(exit, refusal.error))
+        Err(Error {
+            exit,
+            message: refusal.error.clone(),
+            body: Some(refusal.into()),
+        })
     }
 
     /// Returns once the head of the response has come, and prints its warnings.

@@ -1,5 +1,6 @@
 //! Why a command failed, and the exit code that says so.
 
+use mcpx_api::ErrorBody;
 use mcpx_daemon::StartError;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
@@ -10,6 +11,8 @@ pub(crate) enum Exit {
     Failure = 1,
     /// The command line or the config is wrong.
     Usage = 2,
+    /// The call waits for the answer to a server's question.
+    Question = 75,
     Timeout = 124,
 }
 
@@ -17,6 +20,8 @@ pub(crate) enum Exit {
 pub(crate) struct Error {
     pub(crate) exit: Exit,
     pub(crate) message: String,
+    /// What the daemon answered, if the error is its own.
+    pub(crate) body: Option<Box<ErrorBody>>,
 }
 
 impl Error {
@@ -24,6 +29,7 @@ impl Error {
         Self {
             exit,
             message: message.to_string(),
+            body: None,
         }
     }
 

@@ -17,6 +17,7 @@ use std::process::ExitCode;
 
 use clap::FromArgMatches;
 use coverage_ledger_probe as probe;
+use mcpx_api::ErrorBody;
 use mcpx_config::setting;
 
 use crate::error::Error;
@@ -34,13 +35,26 @@ pub fn main() -> ExitCode {
         .unwrap_or_else(|error| error.exit());
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
 
+    let is_json = cli.json;
     match setting_flags::given(&matches).and_then(|given| commands::run(cli, given)) {
         Ok(()) => {
             probe::command_succeeded();
             ExitCode::SUCCESS
         }
-        Err(Error { exit, message }) => {
+        Err(Error {
+            exit,
+            message,
+            body,
+        }) => {
             output::note(format!("mcpx: {message}"));
+            // A tool's result with `isError` is the one JSON value already.
+            if is_json && !output::has_printed() {
+                let own = || ErrorBody {
+                    error: message,
+                    ..ErrorBody::default()
+                };
+                let _ = output::print_json(&body.map_or_else(own, |body| *body));
+            }
             ExitCode::from(exit as u8)
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde::Serialize;
 
@@ -9,14 +10,29 @@ use crate::error::{Error, Result};
 
 const MAX_SUMMARY_CHARS: usize = 100;
 
+static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
+static HAS_LOST_READER: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn has_printed() -> bool {
+    HAS_PRINTED.load(Ordering::Relaxed)
+}
+
+pub(crate) fn has_lost_reader() -> bool {
+    HAS_LOST_READER.load(Ordering::Relaxed)
+}
+
 /// A reader that has gone, as `head` does, is no failure.
 pub(crate) fn write(bytes: &[u8]) -> Result {
+    HAS_PRINTED.store(true, Ordering::Relaxed);
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::cannot("write the result")(error))
         }
-        _ => Ok(()),
+        written => {
+            HAS_LOST_READER.store(written.is_err(), Ordering::Relaxed);
+            Ok(())
+        }
     }
 }
 
@@ -33,7 +49,35 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result {
 }
 
 pub(crate) fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{message}");
+    let _ = writeln!(io::stderr(), "{}", inert(&message.to_string()));
+}
+
+/// Whether a terminal would act on it: a control character, or one that reorders text.
+fn is_active(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text that a terminal can only show, whoever wrote it.
+pub(crate) fn inert(text: &str) -> String {
+    let text = text.replace("\r\n", "\n");
+    text.replace(
+        |character| is_active(character) && !matches!(character, '\n' | '\t'),
+        "\u{fffd}",
+    )
+}
+
+/// The text as one word of a command that a user may paste.
+pub(crate) fn shell_word(text: &str) -> String {
+    if text
+        .chars()
+        .all(|it| it.is_ascii_alphanumeric() || "_-./=".contains(it))
+    {
+        return text.to_owned();
+    }
+    format!(
+        "'{}'",
+        text.replace(is_active, "\u{fffd}").replace('\'', r"'\''")
+    )
 }
 
 pub(crate) fn warn(message: impl Display) {
@@ -54,7 +98,7 @@ pub(crate) fn table<const COLUMNS: usize>(
     let mut text = String::new();
     for row in &rows {
         let padded = row.iter().zip(widths).map(|(cell, width)| {
-            cell.replace(char::is_control, " ") + &" ".repeat(width - cell.chars().count() + 2)
+            cell.replace(is_active, " ") + &" ".repeat(width - cell.chars().count() + 2)
         });
         text += padded.collect::<String>().trim_end();
         text.push('\n');

@@ -12,15 +12,26 @@ use crate::error::{Error, Result};
 
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
-        "ls" | "call" | "prompts" | "resources" | "refresh" => {
-            &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT]
+        "ls" | "refresh" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "call" | "prompts" | "resources" | "task" => {
+            &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
         }
+        "ask" => &[
+            ASK_WAIT,
+            POOL_CALL_TIMEOUT,
+            POOL_START_TIMEOUT,
+            ELICIT_TTL,
+            TASKS_TTL,
+        ],
         "search" => &[SEARCH_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "serve" => &[
             MCP_PASSTHROUGH,
             SEARCH_LIMIT,
             POOL_CALL_TIMEOUT,
             POOL_START_TIMEOUT,
+            ELICIT_TTL,
+            TASKS_AFTER,
+            TASKS_TTL,
         ],
         "restart" => &[POOL_START_TIMEOUT],
         "log" => &[LOG_QUERY_LIMIT],

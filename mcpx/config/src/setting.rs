@@ -51,6 +51,8 @@ macro_rules! settings {
 }
 
 settings! {
+    ASK_WAIT = "ask.wait", Kind::Duration, "5s", Call, hot: true, None,
+        "How long a step of `ask` waits for a question or the call's end; 0 is for ever";
     AUTH_MODE = "auth.mode", Kind::Choice(&["token", "off"]), "token", Daemon, hot: false, None,
         "Whether TCP callers need a bearer token (token), or not (off; on loopback only)";
     DAEMON_ADDRESS = "daemon.address", Kind::Address, "127.0.0.1", Daemon, hot: false, None,
@@ -59,6 +61,8 @@ settings! {
         "How long a daemon with no TCP port runs without a request; 0 is for ever";
     DAEMON_PORT = "daemon.port", Kind::Port, "none", Daemon, hot: false, Some("port"),
         "The TCP port to listen on besides the socket; 0 picks a free one";
+    ELICIT_TTL = "elicit.ttl", Kind::Duration, "1h", Call, hot: true, None,
+        "How long a server's question waits for its answer, and is stored; 0 is for ever";
     LOG_QUERY_LIMIT = "logstore.queryLimit", Kind::Count, "100", Call, hot: true, Some("limit"),
         "The most records that one query of the log gives";
     MCP_PASSTHROUGH = "mcp.passthrough", Kind::Names, "", Call, hot: true, Some("passthrough"),
@@ -71,6 +75,10 @@ settings! {
         "How long a server may take to start, or to list what it offers; 0 is for ever";
     SEARCH_LIMIT = "search.limit", Kind::Count, "20", Call, hot: true, Some("limit"),
         "The most tools that a search gives";
+    TASKS_AFTER = "tasks.after", Kind::Duration, "750ms", Call, hot: true, None,
+        "How long a call runs before a 2026-07-28 client that takes tasks gets one; 0 is for ever";
+    TASKS_TTL = "tasks.ttl", Kind::Duration, "24h", Call, hot: true, None,
+        "How long after its start a task is stopped and deleted; 0 is for ever";
 }
 
 impl Setting {

@@ -13,6 +13,7 @@ use crate::failure::Failure;
 use crate::http::header;
 use crate::live_config::Snapshot;
 use crate::server::Daemon;
+use crate::waiting::Job;
 
 const ESCAPED_IN_HEADERS: &AsciiSet = &CONTROLS.add(b'%');
 /// Clients limit how many headers they take. `status` has every warning.
@@ -24,10 +25,13 @@ pub(crate) struct Context {
     pub(crate) upstreams: Arc<[Upstream]>,
     pub(crate) warnings: Vec<String>,
     pub(crate) caller: Caller,
-    /// The last segment of the path, for a route that takes one.
+    /// The first and the second parameter of the path, for a route that takes them.
     pub(crate) subject: String,
     /// Whether an MCP caller asked for the raw surface.
     pub(crate) is_raw: bool,
+    pub(crate) action: String,
+    /// The job that this is the work of.
+    pub(crate) job: Option<Arc<Job>>,
     _busy: Arc<Busy>,
 }
 
@@ -79,6 +83,8 @@ impl Context {
             warnings: config.warnings,
             caller,
             subject: String::new(),
+            action: String::new(),
+            job: None,
             is_raw: false,
         }
     }

@@ -2,16 +2,17 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use mcpx_api::ErrorBody;
+use mcpx_api::{ErrorBody, Task, TaskFailure};
 use mcpx_upstream::Upstream;
-use mcpx_wire::RpcError;
+use mcpx_wire::{Object, RpcError, to_json};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
     pub(crate) status: StatusCode,
     pub(crate) message: String,
-    /// An upstream's own error, which an MCP caller gets whole.
+    /// An upstream's own error, which every caller gets whole.
     relayed: Option<Box<RpcError>>,
+    task: Option<Box<Task>>,
 }
 
 impl Failure {
@@ -20,6 +21,7 @@ impl Failure {
             status,
             message: message.to_string(),
             relayed: None,
+            task: None,
         }
     }
 
@@ -29,6 +31,18 @@ impl Failure {
 
     pub(crate) fn not_found(message: impl ToString) -> Self {
         Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    /// Names the task that the call has become.
+    pub(crate) fn at(self, task: Task) -> Self {
+        Self {
+            task: Some(task.into()),
+            ..self
+        }
+    }
+
+    fn rpc_error(&self) -> Option<Object> {
+        Object::open(&to_json(self.relayed.as_ref()?))
     }
 
     /// For `map_err`: names the server that an error is about.
@@ -63,6 +77,44 @@ impl From<mcpx_config::Error> for Failure {
     }
 }
 
+impl From<mcpx_store::Error> for Failure {
+    fn from(error: mcpx_store::Error) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
+    }
+}
+
+impl From<RpcError> for Failure {
+    fn from(error: RpcError) -> Self {
+        let failure = Self::new(StatusCode::BAD_GATEWAY, &error);
+        Self {
+            relayed: Some(error.into()),
+            ..failure
+        }
+    }
+}
+
+impl From<TaskFailure> for Failure {
+    fn from(stored: TaskFailure) -> Self {
+        let status = StatusCode::from_u16(stored.http_status).unwrap_or(StatusCode::BAD_GATEWAY);
+        Self {
+            relayed: stored
+                .rpc_error
+                .map(|error| RpcError::from_object(error).into()),
+            ..Self::new(status, stored.error)
+        }
+    }
+}
+
+impl From<Failure> for TaskFailure {
+    fn from(failure: Failure) -> Self {
+        Self {
+            http_status: failure.status.as_u16(),
+            rpc_error: failure.rpc_error(),
+            error: failure.message,
+        }
+    }
+}
+
 impl From<Failure> for RpcError {
     fn from(failure: Failure) -> Self {
         let code = if failure.status.is_client_error() {
@@ -79,7 +131,9 @@ impl From<Failure> for RpcError {
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
         let body = ErrorBody {
+            rpc_error: self.rpc_error(),
             error: self.message,
+            task: self.task.map(|task| *task),
         };
         (self.status, crate::http::json(&body)).into_response()
     }

@@ -13,6 +13,7 @@ mod relay;
 mod search;
 mod server;
 mod v1;
+mod waiting;
 
 use coverage_ledger_probe::Declaration;
 
@@ -34,6 +35,8 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
     let rules = access::RULES
         .into_iter()
         .chain(mcp::RULES)
+        .chain(mcp::waiting::RULES)
+        .chain(waiting::RULES)
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
     ops.chain(tools)
         .chain(methods)

@@ -1,14 +1,24 @@
 //! The one path by which any caller reaches a tool, a prompt or a resource.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use axum::http::StatusCode;
+use futures_util::future::try_join_all;
 use mcpx_api::Relayed;
+use mcpx_config::setting;
 use mcpx_store::{NewRecord, Store};
-use mcpx_upstream::{List, Upstream};
-use mcpx_wire::{Method, Object, content, method};
+use mcpx_upstream::{Ask, Caller, List, Upstream};
+use mcpx_wire::{Method, Object, Question, Revision, Rule, content, meta, method, translate};
+use tokio::sync::oneshot;
 
 use crate::context::Context;
 use crate::failure::Failure;
+
+pub(crate) const ROUND_LIMIT: Rule = Rule("questions.round-limit");
+
+const MAX_ROUNDS: usize = 100;
+/// A round that asks nothing means "not yet".
+const IDLE_ROUND_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Action {
@@ -18,7 +28,7 @@ pub(crate) enum Action {
 }
 
 impl Action {
-    fn method(self) -> &'static Method {
+    pub(crate) fn method(self) -> &'static Method {
         match self {
             Self::Call => &method::TOOLS_CALL,
             Self::Prompt => &method::PROMPTS_GET,
@@ -111,10 +121,114 @@ impl Context {
             self.require(upstream, action.list(), key).await?;
         }
         params.set(action.list().key(), key);
-        let result = upstream
-            .request(action.method(), params, &self.caller)
-            .await;
-        result.map_err(Failure::of(upstream))
+        let caller = self.caller_taking_tasks();
+        let mut rounds = 0;
+        loop {
+            let result = upstream
+                .request(action.method(), params.clone(), &caller)
+                .await;
+            let mut result = result.map_err(Failure::of(upstream))?;
+            if !is_round(&result) || self.job.as_ref().is_some_and(|job| job.takes_round()) {
+                return Ok(result);
+            }
+            rounds += 1;
+            if ROUND_LIMIT.refuses(rounds > MAX_ROUNDS) {
+                return Err(unusable(
+                    upstream,
+                    &format!("it still wants input after {MAX_ROUNDS} rounds"),
+                ));
+            }
+            params.take("inputResponses");
+            params.take("requestState");
+            match result
+                .get::<Object>("inputRequests")
+                .filter(|asked| !asked.is_empty())
+            {
+                Some(asked) => params.set(
+                    "inputResponses",
+                    &self.answer_round(upstream, &asked).await?,
+                ),
+                None => tokio::time::sleep(IDLE_ROUND_PAUSE).await,
+            }
+            if let Some(state) = result.take("requestState") {
+                params.set("requestState", &state);
+            }
+        }
+    }
+
+    /// The gateway waits for a server's task on behalf of any caller. Only pass-through, which is
+    /// to look like the server itself, leaves a 2026-07-28 caller with what it declared.
+    fn caller_taking_tasks(&self) -> Caller {
+        let mut caller = self.caller.clone();
+        if !caller.revision.is_modern()
+            || caller.settings.names(setting::MCP_PASSTHROUGH).is_empty()
+        {
+            caller.capabilities = with_tasks_extension(caller.capabilities);
+        }
+        caller
+    }
+
+    /// Asks all of a round's questions at once, as if the server had pushed them.
+    async fn answer_round(&self, upstream: &Upstream, asked: &Object) -> Result<Object, Failure> {
+        let answer = async |key: &String| {
+            let question = asked
+                .get(key)
+                .as_ref()
+                .and_then(Question::from_input_request);
+            let question = question.ok_or_else(|| {
+                unusable(
+                    upstream,
+                    &format!("its input request `{key}` is no question that MCP has"),
+                )
+            })?;
+            let (server, (reply, answer)) = (upstream.config.namespace.clone(), oneshot::channel());
+            let job = self
+                .job
+                .as_ref()
+                .ok_or_else(|| unusable(upstream, "it asks where nobody can answer"))?;
+            job.ask(Ask {
+                server: server.clone(),
+                question: question.clone(),
+                reply,
+            });
+            let cause = match answer.await {
+                Ok(Ok(answer)) => {
+                    let answer = Object::open(&answer).unwrap_or_default();
+                    return Ok(translate::answer_for(Revision::MODERN, &question, answer));
+                }
+                Ok(Err(refusal)) => refusal.to_string(),
+                Err(_) => "the call is over".to_owned(),
+            };
+            let cause = format!(
+                "`{server}` got no answer to its {}: {cause}",
+                question.method.name
+            );
+            Err(Failure::new(StatusCode::FAILED_DEPENDENCY, cause))
+        };
+        let answers = try_join_all(Vec::from_iter(asked.keys().map(|key| answer(key)))).await?;
+        let keyed = asked.keys().zip(answers);
+        Ok(keyed.fold(Object::new(), |all, (key, answer)| all.with(key, &answer)))
+    }
+
+    /// Fails, and logs it, as the call would before it reached its server.
+    pub(crate) async fn check_call(
+        &self,
+        server: &str,
+        tool: &str,
+        params: &mut Object,
+    ) -> Result<(), Failure> {
+        let upstream = self.upstream(server);
+        let namespace = upstream
+            .as_ref()
+            .map_or(server, |upstream| &upstream.config.namespace);
+        let checked = async {
+            fill_arguments(params)?;
+            self.require(upstream.clone()?, List::Tools, tool).await
+        };
+        checked.await.inspect_err(|failure| {
+            self.attempt(Action::Call, namespace, tool).record.failure =
+                Some(failure.message.clone());
+        })
     }
 
     fn attempt(&self, action: Action, namespace: &str, key: &str) -> Attempt<'_> {
@@ -131,6 +245,23 @@ impl Context {
             },
         }
     }
+}
+
+/// Whether a 2026-07-28 server wants input before it gives its result.
+pub(crate) fn is_round(result: &Object) -> bool {
+    result.get::<&str>("resultType") == Some("input_required")
+}
+
+pub(crate) fn with_tasks_extension(capabilities: Object) -> Object {
+    let extensions: Object = capabilities.get("extensions").unwrap_or_default();
+    capabilities.with(
+        "extensions",
+        &extensions.with(meta::TASKS_EXTENSION, &Object::new()),
+    )
+}
+
+fn unusable(upstream: &Upstream, cause: &str) -> Failure {
+    Failure::of(upstream)(mcpx_upstream::Error::Malformed(cause.to_owned()))
 }
 
 /// Absent arguments become `{}`, because many servers check them against the schema regardless.

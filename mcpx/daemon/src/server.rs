@@ -21,6 +21,7 @@ use tokio::task::JoinSet;
 
 use crate::access::{self, OFF_ONLY_ON_LOOPBACK, Policy};
 use crate::live_config::LiveConfig;
+use crate::waiting::{self, Waiting};
 use crate::{mcp, v1};
 
 /// Well over the time that a stopping daemon gives its servers.
@@ -28,6 +29,7 @@ const PREDECESSOR_WAIT: Duration = Duration::from_secs(10);
 /// For the last answers to reach their callers.
 const DRAIN_WAIT: Duration = Duration::from_secs(1);
 const MAX_WORKER_THREADS: usize = 4;
+const UNTRACED_BACKLOG: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -57,6 +59,7 @@ pub(crate) struct Daemon {
     pub(crate) sessions: mcp::Sessions,
     pub(crate) names: mcp::Names,
     pub(crate) activity: Activity,
+    pub(crate) waiting: Arc<Waiting>,
     files: DaemonFiles,
     socket_inode: u64,
     endpoint: Option<String>,
@@ -74,7 +77,8 @@ pub fn run(
 ) -> Result<(), StartError> {
     let files = state.daemon_for(&sources)?;
     let store = Store::new(state.database(), files.id.clone());
-    let pools = Pools::new(store.clone(), tokio::sync::mpsc::channel(1).0);
+    let (untraced, asks) = tokio::sync::mpsc::channel(UNTRACED_BACKLOG);
+    let pools = Pools::new(store.clone(), untraced);
     let config = LiveConfig::load(sources, given, pools.clone(), store.clone())?;
     let _life = take_life_lock(&files)?;
     let workers = thread::available_parallelism().map_or(1, usize::from);
@@ -91,6 +95,7 @@ pub fn run(
             bind_socket(&files).map_err(cannot(format!("listen on {}", files.socket.display())))?;
         let has_token = tcp.as_ref().is_some_and(|tcp| tcp.policy.token.is_some());
         let daemon = Arc::new(Daemon {
+            waiting: Waiting::new(store.clone(), &files.id),
             config,
             store,
             sessions: mcp::Sessions::default(),
@@ -103,6 +108,9 @@ pub fn run(
             pools,
             stopping: watch::Sender::new(false),
         });
+
+        tokio::spawn(waiting::serve_untraced(daemon.clone(), asks));
+        tokio::spawn(daemon.waiting.clone().prune_for_ever());
 
         let routes = v1::routes().merge(mcp::routes()).with_state(daemon.clone());
         let mut listeners = JoinSet::new();
@@ -149,6 +157,7 @@ impl Daemon {
             let _ = fs::remove_file(&self.files.socket);
         }
         self.stopping.send_replace(true);
+        self.waiting.shut_down();
         self.pools.shut_down().await;
     }
 

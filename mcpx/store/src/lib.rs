@@ -4,6 +4,7 @@
 
 mod log;
 mod schema;
+mod waiting;
 
 use std::path::PathBuf;
 use std::sync::mpsc;
@@ -63,6 +64,19 @@ impl Store {
     fn tell(&self, job: impl FnOnce(&mut Database) + Send + 'static) {
         let sent = self.jobs.send(Box::new(job));
         sent.expect("the store's thread outlives its handles");
+    }
+
+    /// Takes its turn at once, and prints a failure, since nobody may await it.
+    fn write<Work>(&self, work: Work) -> impl Future<Output = Result<(), Error>> + use<Work>
+    where
+        Work: FnOnce(&Connection) -> rusqlite::Result<usize> + Send + 'static,
+    {
+        let (reply, answer) = oneshot::channel();
+        self.tell(|database| {
+            let written = database.with(work).map(drop);
+            drop(reply.send(written.inspect_err(|error| log::say(&error.to_string()))));
+        });
+        async { answer.await.expect("the store's thread runs every job") }
     }
 
     async fn ask<T: Send + 'static>(

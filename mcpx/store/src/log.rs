@@ -105,6 +105,6 @@ fn clipped(text: &str) -> &str {
 }
 
 /// Unlike `eprintln!`, this survives a full disk.
-fn say(message: &str) {
+pub(crate) fn say(message: &str) {
     let _ = writeln!(io::stderr(), "{:.0} warning: {message}", Timestamp::now());
 }

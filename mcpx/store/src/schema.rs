@@ -9,7 +9,8 @@ use rusqlite::Connection;
 use crate::Cause;
 
 /// `user_version` counts the steps taken. Add to the end, and never change a released one.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE log (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         time_ms INTEGER NOT NULL,
@@ -22,7 +23,41 @@ const MIGRATIONS: &[&str] = &["
         message TEXT,
         session TEXT
     ) STRICT;
-"];
+",
+    "
+    CREATE TABLE tasks (
+        id TEXT PRIMARY KEY,
+        daemon TEXT NOT NULL,
+        method TEXT NOT NULL,
+        server TEXT,
+        name TEXT NOT NULL,
+        status TEXT NOT NULL,
+        status_message TEXT,
+        created_at TEXT NOT NULL,
+        updated_at TEXT NOT NULL,
+        ttl_ms INTEGER,
+        expires_ms INTEGER,
+        http_status INTEGER,
+        error TEXT,
+        rpc_error TEXT,
+        result TEXT
+    ) STRICT;
+    CREATE INDEX tasks_by_age ON tasks (daemon, created_at, id);
+    CREATE INDEX tasks_by_expiry ON tasks (expires_ms);
+    CREATE TABLE questions (
+        id TEXT PRIMARY KEY,
+        daemon TEXT NOT NULL,
+        server TEXT NOT NULL,
+        method TEXT NOT NULL,
+        status TEXT NOT NULL,
+        task TEXT,
+        created_at TEXT NOT NULL,
+        expires_ms INTEGER,
+        params TEXT NOT NULL
+    ) STRICT;
+    CREATE INDEX questions_by_expiry ON questions (expires_ms);
+",
+];
 
 pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {
     // Daemons take turns here: SQLite does not wait for a rival when it switches to WAL.
@@ -41,7 +76,9 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {
     let steps = MIGRATIONS
         .get(found as usize..)
         .ok_or(Cause::Newer { found, known })?;
-    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;")?;
+    connection.execute_batch(
+        "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;",
+    )?;
     for (step, version) in steps.iter().zip(found + 1..) {
         let transaction = connection.transaction()?;
         transaction.execute_batch(step)?;

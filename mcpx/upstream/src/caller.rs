@@ -32,6 +32,8 @@ pub enum Event {
     Ask(Ask),
     /// The parameters of `notifications/elicitation/complete`.
     ElicitationComplete(Object),
+    /// The task that the request has become, at first and whenever it changes.
+    Task(Object),
 }
 
 /// A question that a server waits on. `reply` closes if the server stops waiting.

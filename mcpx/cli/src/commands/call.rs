@@ -2,16 +2,29 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{CallRequest, PromptRequest, ResourceRequest, ToolFilter, ops};
-use mcpx_wire::{Object, content};
+use mcpx_wire::{Json, Object, content};
 use serde_json::json;
 
 use super::App;
 use crate::error::{Error, Result};
-use crate::tree::{Call, Resources};
+use crate::tree::{Call, Resources, ToolCall};
 use crate::{arguments, output};
 
 impl App {
-    pub(super) fn call(&self, call: &Call) -> Result {
+    pub(super) fn call(&self, Call { call, raw }: &Call) -> Result {
+        let (server, tool, args) = self.resolve(call)?;
+        let request = CallRequest {
+            server,
+            tool,
+            args,
+            stop_at_question: true,
+        };
+        let result = self.see_through(self.ask::<ops::CallTool>(&request))?;
+        self.print_call(&call.tool, &result, *raw)
+    }
+
+    /// The server, the tool and the arguments.
+    pub(super) fn resolve(&self, call: &ToolCall) -> Result<(String, String, Option<Json>)> {
         let (server, tool) = split_name(&call.tool).ok_or_else(|| {
             Error::usage(format!(
                 "`{}` is not NS.TOOL; `mcpx ls` shows the namespaces",
@@ -22,6 +35,7 @@ impl App {
             let filter = ToolFilter {
                 server: Some(server.clone()),
                 tool: Some(tool.clone()),
+                for_call: true,
             };
             let found = self.ask::<ops::ListTools>(&filter)?.tools;
             Ok(found
@@ -29,30 +43,30 @@ impl App {
                 .and_then(|tool| tool.get("inputSchema"))
                 .unwrap_or_default())
         })?;
-        let result = self
-            .ask::<ops::CallTool>(&CallRequest { server, tool, args })?
-            .result;
+        Ok((server, tool, args))
+    }
 
-        let is_whole = call.raw || self.format.is_json;
+    pub(super) fn print_call(&self, name: &str, result: &Object, raw: bool) -> Result {
+        let is_whole = raw || self.format.is_json;
         if is_whole {
             output::print_json(&result)?;
         }
         let structured = result
             .raw("structuredContent")
             .filter(|json| json.get() != "null");
-        if content::is_error(&result) {
-            let mut cause = content::text_of(&result);
+        if content::is_error(result) {
+            let mut cause = content::text_of(result);
             if cause.is_empty() {
                 cause = structured
                     .map_or("it gave no reason", |json| json.get())
                     .to_owned();
             }
-            return Err(Error::failure(format!("`{}` failed: {cause}", call.tool)));
+            return Err(Error::failure(format!("`{name}` failed: {cause}")));
         }
         match structured {
             _ if is_whole => Ok(()),
             Some(structured) => output::print_json(&structured),
-            None => print_blocks(content::blocks(&result)),
+            None => print_blocks(content::blocks(result)),
         }
     }
 
@@ -67,9 +81,16 @@ impl App {
         let args = arguments::parse(words, || {
             Ok(json!({ "additionalProperties": { "type": "string" } }))
         })?;
-        let result = self
-            .ask::<ops::GetPrompt>(&PromptRequest { server, name, args })?
-            .result;
+        let request = PromptRequest {
+            server,
+            name,
+            args,
+            stop_at_question: true,
+        };
+        self.print_prompt(&self.see_through(self.ask::<ops::GetPrompt>(&request))?)
+    }
+
+    pub(super) fn print_prompt(&self, result: &Object) -> Result {
         if self.format.is_json {
             return output::print_json(&result);
         }
@@ -85,14 +106,20 @@ impl App {
             templates,
         }: Resources,
     ) -> Result {
-        let request = match (target, uri) {
-            (server, Some(uri)) => ResourceRequest { server, uri },
-            (Some(uri), None) if uri.contains("://") && !templates => {
-                ResourceRequest { server: None, uri }
-            }
+        let (server, uri) = match (target, uri) {
+            (server, Some(uri)) => (server, uri),
+            (Some(uri), None) if uri.contains("://") && !templates => (None, uri),
             (server, None) => return self.list_resources(server, templates),
         };
-        let result = self.ask::<ops::ReadResource>(&request)?.result;
+        let request = ResourceRequest {
+            server,
+            uri,
+            stop_at_question: true,
+        };
+        self.print_resource(&self.see_through(self.ask::<ops::ReadResource>(&request))?)
+    }
+
+    pub(super) fn print_resource(&self, result: &Object) -> Result {
         if self.format.is_json {
             return output::print_json(&result);
         }

@@ -20,7 +20,10 @@ impl App {
             );
         }
         self.show_tools(
-            &self.ask::<ops::ListTools>(&ToolFilter { server, tool: None })?,
+            &self.ask::<ops::ListTools>(&ToolFilter {
+                server,
+                ..ToolFilter::default()
+            })?,
             "No tools.",
         )
     }

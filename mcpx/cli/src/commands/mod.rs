@@ -4,8 +4,11 @@ mod call;
 mod configure;
 mod daemon;
 mod discover;
+mod elicit;
+mod interview;
 mod reference;
 mod serve;
+mod task;
 
 use mcpx_api::Op;
 use serde::Serialize;
@@ -26,6 +29,9 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Ls { namespace } => app()?.ls(namespace),
         Command::Search { words } => app()?.search(&words),
         Command::Call(call) => app()?.call(&call),
+        Command::Task(task) => app()?.task(task),
+        Command::Elicit(elicit) => app()?.elicit(elicit),
+        Command::Ask(step) => app()?.step(step),
         Command::Prompts { target, arguments } => app()?.prompts(target, &arguments),
         Command::Resources(resources) => app()?.resources(resources),
         Command::Serve { raw } => serve::run(&app()?.local, raw),
@@ -67,6 +73,10 @@ struct App {
 impl App {
     fn ask<O: Op>(&self, request: &O::Request) -> Result<O::Response> {
         self.local.connect()?.ask::<O>(request)
+    }
+
+    fn ask_about<O: Op>(&self, parameters: &[&str], request: &O::Request) -> Result<O::Response> {
+        self.local.connect()?.ask_at::<O>(parameters, request)
     }
 }
 

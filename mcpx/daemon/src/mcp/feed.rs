@@ -124,6 +124,7 @@ impl Feed {
         let (method, params) = match event {
             Event::Progress(params) => (&method::PROGRESS, params),
             Event::ElicitationComplete(params) => (&method::ELICITATION_COMPLETE, params),
+            Event::Task(params) => (&method::TASK_STATUS, params),
             Event::Log(params) => {
                 let least = self.log_level?;
                 if params.get::<Level>("level").is_some_and(|own| own < least) {

@@ -3,6 +3,7 @@
 use std::future::pending;
 use std::sync::Arc;
 
+use futures_util::StreamExt;
 use futures_util::future::join_all;
 use mcpx_wire::{Json, Method, Object, Outcome, Revision, Role, RpcError};
 use mcpx_wire::{meta, method, to_json, translate};
@@ -12,6 +13,7 @@ use super::feed::notification;
 use super::inbound::Receiver;
 use super::reply::Outgoing;
 use super::surface::Surface;
+use super::waiting;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -39,12 +41,14 @@ pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Out
             let cause = "the Accept header must name text/event-stream";
             return Err(RpcError::new(RpcError::INVALID_REQUEST, cause));
         }
-        begun = Some(begin(&context, params).await?);
+        let (mut granted, changes) = begin(&context, params).await?;
+        let tasks = waiting::listen(&context, params, &mut granted).await?;
+        begun = Some((granted, changes, tasks));
         let result = translate::result_for(revision, &method::LISTEN, tagged(Object::new()));
         Ok(to_json(&result))
     };
     let ending = (method::LISTEN.exchange(Role::Server, revision, beginning)).await?;
-    let Some((granted, mut changes)) = begun else {
+    let Some((granted, mut changes, mut tasks)) = begun else {
         return Ok(ending);
     };
     if session.as_ref().is_some_and(|session| session.is_resumed()) {
@@ -63,6 +67,7 @@ pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Out
     loop {
         let (method, params) = tokio::select! {
             change = changes.next() => change,
+            Some(task) = tasks.next() => (&method::TASK_CHANGED, task),
             () = daemon.until_stopping() => break,
         };
         let list = LISTS.iter().find(|(_, list)| *list == method);

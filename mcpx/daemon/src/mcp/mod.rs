@@ -15,7 +15,7 @@ mod session;
 mod skills;
 mod surface;
 mod transport;
-mod waiting;
+pub(crate) mod waiting;
 
 use mcpx_wire::Rule;
 

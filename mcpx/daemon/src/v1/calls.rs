@@ -1,13 +1,16 @@
 //! The ops that list what servers offer, and use it.
 
+use std::time::Instant;
+
 use mcpx_api::*;
 use mcpx_upstream::List;
 use mcpx_wire::Object;
 
-use super::Answer;
+use super::{Answer, waiting};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::relay::Action;
+use crate::waiting::Held;
 
 pub(super) async fn namespaces(context: Context, filter: ServerFilter) -> Answer<Namespaces> {
     let namespaces = context.namespaces(filter.server.as_deref()).await?;
@@ -22,6 +25,9 @@ pub(super) async fn refresh(context: Context, filter: ServerFilter) -> Answer<Na
 }
 
 pub(super) async fn tools(context: Context, filter: ToolFilter) -> Answer<Tools> {
+    if let (true, Some(server), Some(tool)) = (filter.for_call, &filter.server, &filter.tool) {
+        context.check_call(server, tool, &mut Object::new()).await?;
+    }
     context
         .tools(filter.server.as_deref(), filter.tool.as_deref())
         .await
@@ -66,16 +72,20 @@ pub(super) async fn resource_templates(
 
 pub(super) async fn call(context: Context, request: CallRequest) -> Answer<Relayed> {
     let params = Object::new().with("arguments", &request.args);
-    context
-        .relay(Action::Call, &request.server, &request.tool, params)
-        .await
+    let job = waiting::start(context, Action::Call, request.server, request.tool, params);
+    timed(job, request.stop_at_question).await
 }
 
 pub(super) async fn prompt(context: Context, request: PromptRequest) -> Answer<Relayed> {
     let params = Object::new().with("arguments", &request.args);
-    context
-        .relay(Action::Prompt, &request.server, &request.name, params)
-        .await
+    let job = waiting::start(
+        context,
+        Action::Prompt,
+        request.server,
+        request.name,
+        params,
+    );
+    timed(job, request.stop_at_question).await
 }
 
 pub(super) async fn resource(context: Context, request: ResourceRequest) -> Answer<Relayed> {
@@ -85,7 +95,20 @@ pub(super) async fn resource(context: Context, request: ResourceRequest) -> Answ
             Failure::invalid("name a server, or give the URI as mcpx://NAMESPACE/URI")
         })?,
     };
-    context
-        .relay(Action::Read, server, uri, Object::new())
-        .await
+    let job = waiting::start(
+        context,
+        Action::Read,
+        server.into(),
+        uri.into(),
+        Object::new(),
+    );
+    timed(job, request.stop_at_question).await
+}
+
+async fn timed(job: Held, stop_at_question: bool) -> Answer<Relayed> {
+    let began = Instant::now();
+    Ok(Relayed {
+        result: waiting::result_of(&job, stop_at_question).await?,
+        duration_ms: began.elapsed().as_micros() as f64 / 1000.0,
+    })
 }

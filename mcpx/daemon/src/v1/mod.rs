@@ -2,6 +2,7 @@
 
 pub(crate) mod admin;
 mod calls;
+mod waiting;
 
 use std::sync::Arc;
 
@@ -12,11 +13,12 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use coverage_ledger_probe as probe;
 use mcpx_api::{Op, ops};
-use mcpx_wire::Frame;
+use mcpx_wire::{Frame, Object};
 use percent_encoding::percent_decode_str;
 
 use self::admin::*;
 use self::calls::*;
+use self::waiting::*;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::http;
@@ -88,7 +90,13 @@ async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context
             .map_err(|error| Failure::invalid(format!("bad query: {error}")))?
     };
     let mut context = Context::new(daemon, &head.headers)?;
-    let (_, subject) = head.uri.path().rsplit_once('/').unwrap_or_default();
-    context.subject = percent_decode_str(subject).decode_utf8_lossy().into_owned();
+    // The queue stands in for the caller.
+    let modes = serde_json::json!({ "form": {}, "url": {} });
+    context.caller.capabilities = Object::new().with("elicitation", &modes);
+    let parameters = [&mut context.subject, &mut context.action];
+    for (parameter, (place, _)) in parameters.into_iter().zip(O::ROUTE.parameters()) {
+        let segment = head.uri.path().split('/').nth(place).unwrap_or_default();
+        *parameter = percent_decode_str(segment).decode_utf8_lossy().into_owned();
+    }
     Ok((context, request))
 }

@@ -147,7 +147,7 @@ fn refusal(mut response: Response) -> Error {
     let mut body = Vec::new();
     let _ = response.body.read_to_end(&mut body);
     let cause = match (serde_json::from_slice(&body), Message::parse(&body)) {
-        (Ok(ErrorBody { error }), _) => error,
+        (Ok(ErrorBody { error, .. }), _) => error,
         (
             _,
             Ok(Message::Response {

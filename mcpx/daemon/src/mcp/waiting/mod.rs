@@ -1,36 +1,111 @@
 //! Questions and tasks, as MCP callers see them.
 
-use futures_util::future::BoxFuture;
-use mcpx_wire::{Method, Object, Revision, RpcError};
+mod pushed;
+mod rounds;
+mod tasks;
 
+use futures_util::future::BoxFuture;
+use mcpx_config::setting;
+use mcpx_wire::{Json, Method, Object, Revision, RpcError, Rule, meta, method};
+
+pub(super) use self::tasks::{capabilities, listen, tasks, tool_for};
 use crate::context::Context;
+use crate::failure::Failure;
+use crate::waiting::{Audience, Held, Job, Subject, sleep};
+
+pub(crate) const RULES: [Rule; 2] = [tasks::SUPPORT_DECLARED, tasks::EXTENSION_DECLARED];
 
 /// Runs a request that a server may ask questions about, or that may become a task.
 pub(super) async fn run(
     context: Context,
-    _method: &'static Method,
+    method: &'static Method,
     mut params: Object,
     work: impl FnOnce(Context, Object) -> BoxFuture<'static, Result<Object, RpcError>> + Send,
 ) -> Result<Object, RpcError> {
-    params.take("task");
-    work(context, params).await
+    let revision = context.caller.revision;
+    let name = params.text(if *method == method::RESOURCES_READ {
+        "uri"
+    } else {
+        "name"
+    });
+    let name = name.unwrap_or_default();
+    let progress_token = meta::of(&params).take("progressToken");
+    // A receiver treats a request as an ordinary one, unless it declared tasks for its kind.
+    let wish = params.take("task").and_then(|wish| Object::open(&wish));
+    let wish = wish.filter(|_| revision == Revision::V2025_11_25 && *method == method::TOOLS_CALL);
+
+    if revision.is_modern()
+        && let Some(job) = rounds::resume(&context, method, &name, &params)?
+    {
+        job.listen(context.caller.events.clone(), progress_token);
+        return attend(&context, method, job).await;
+    }
+    if wish.is_some() {
+        tasks::require_support(&context, &name).await?;
+    }
+    let job = start(
+        &context,
+        Subject {
+            method,
+            server: None,
+            name,
+        },
+        progress_token,
+        |context| work(context, params),
+    );
+    match wish {
+        Some(wish) => tasks::create_as_wished(&context, &job, &wish).await,
+        None if revision.is_modern() => attend(&context, method, job).await,
+        None => {
+            pushed::ask_until_end(&context, &job).await;
+            Ok(job.outcome().await?)
+        }
+    }
 }
 
-/// Answers `tasks/*`.
-pub(super) async fn tasks(
-    _context: &Context,
-    method: &'static Method,
-    _params: Object,
-) -> Result<Object, RpcError> {
-    Err(RpcError::method_not_found(method.name))
+fn start(
+    context: &Context,
+    subject: Subject,
+    progress_token: Option<Json>,
+    work: impl FnOnce(Context) -> BoxFuture<'static, Result<Object, RpcError>>,
+) -> Held {
+    Job::start(
+        context.clone(),
+        subject,
+        Audience::Caller,
+        progress_token,
+        |context| {
+            let working = work(context);
+            async { working.await.map_err(Failure::from) }
+        },
+    )
 }
 
-/// Adds tasks to the gateway's capabilities, in the form of this revision.
-pub(super) fn capabilities(_revision: Revision, capabilities: Object) -> Object {
-    capabilities
-}
-
-/// A tool's definition, with the task support that the gateway gives it.
-pub(super) fn tool_for(_revision: Revision, tool: Object) -> Object {
-    tool
+/// Answers a 2026-07-28 request with its job's result, its questions or its task.
+async fn attend(context: &Context, method: &Method, job: Held) -> Result<Object, RpcError> {
+    if *method == method::TOOLS_CALL && tasks::is_declared(context) {
+        let patience = context
+            .caller
+            .settings
+            .limit(setting::TASKS_AFTER)
+            .duration();
+        let is_slow = tokio::select! {
+            () = job.until(|job| job.has_server_task() || job.has_stopped()) => job.has_server_task(),
+            () = sleep(patience) => true,
+        };
+        // A call that cannot be kept can still be answered.
+        if is_slow && let Ok(task) = job.keep(None).await {
+            return Ok(tasks::created(&task));
+        }
+    }
+    loop {
+        job.until(Job::has_stopped).await;
+        if job.has_ended() {
+            return rounds::pass_on(&job, job.outcome().await?);
+        }
+        let questions = job.task().questions;
+        if !questions.is_empty() {
+            return rounds::park(context, job, &questions);
+        }
+    }
 }

@@ -1,0 +1,173 @@
+//! Calls that outlive their request, and the questions that servers ask during them.
+
+use mcpx_wire::{Json, Object};
+
+use crate::AnyObject;
+
+shapes! {
+    #[derive(Copy, PartialEq, Eq)]
+    pub enum QuestionStatus {
+        #[default]
+        Open,
+        Answered,
+        Declined,
+        Cancelled,
+        /// Nobody waits for the answer any more.
+        Withdrawn,
+    }
+
+    /// Spelled as in MCP.
+    #[derive(Copy, PartialEq, Eq)]
+    pub enum TaskStatus {
+        Working,
+        #[serde(rename = "input_required")]
+        InputRequired,
+        /// The server gave a result, which may have `isError`.
+        Completed,
+        Failed,
+        #[default]
+        Cancelled,
+    }
+
+    pub struct Question {
+        pub id: String,
+        /// The namespace of the server that asks.
+        pub server: String,
+        /// `elicitation/create`, `sampling/createMessage` or `roots/list`.
+        pub method: String,
+        /// As the server sent them.
+        #[schemars(with = "AnyObject")]
+        pub params: Object,
+        pub status: QuestionStatus,
+        /// The task that waits for the answer.
+        pub task: Option<String>,
+        pub created_at: String,
+        pub expires_at: Option<String>,
+    }
+
+    pub struct Questions {
+        pub questions: Vec<Question>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct Reply {
+        /// For `accept`: the values of a form, or the whole result of any other question.
+        #[schemars(with = "Option<AnyObject>")]
+        pub content: Option<Object>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct Answers {
+        /// For each question's id, its MCP result, such as `{"action": "accept", "content": {…}}`.
+        #[schemars(with = "AnyObject")]
+        pub answers: Object,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct NewTask {
+        /// A namespace or a server's name.
+        pub server: String,
+        pub tool: String,
+        #[schemars(with = "Option<AnyObject>")]
+        pub args: Option<Json>,
+        /// Tell the server that the caller can answer sampling requests.
+        #[serde(default)]
+        pub sampling: bool,
+    }
+
+    pub struct Task {
+        pub id: String,
+        /// `tools/call`, `prompts/get` or `resources/read`.
+        pub method: String,
+        /// Null for a task begun over MCP, where `name` is the one that its caller used.
+        pub server: Option<String>,
+        /// The tool, the prompt or the resource's URI.
+        pub name: String,
+        pub status: TaskStatus,
+        pub status_message: Option<String>,
+        pub created_at: String,
+        pub last_updated_at: String,
+        /// How long after `createdAt` it is deleted. Null for never.
+        pub ttl_ms: Option<u64>,
+        /// Those that are open.
+        pub questions: Vec<Question>,
+        /// The server's result, once completed. A list leaves it out.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Option<AnyObject>")]
+        pub result: Option<Object>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub failure: Option<TaskFailure>,
+    }
+
+    /// What the call would have answered, had it not been a task.
+    pub struct TaskFailure {
+        pub http_status: u16,
+        pub error: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        #[schemars(with = "Option<AnyObject>")]
+        pub rpc_error: Option<Object>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct TaskQuery {
+        /// The `nextCursor` of the page before.
+        pub cursor: Option<String>,
+    }
+
+    pub struct Tasks {
+        /// Newest first.
+        pub tasks: Vec<Task>,
+        pub next_cursor: Option<String>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct ResultQuery {
+        /// At a question, answer 409 with the `task`, in place of waiting.
+        #[serde(default)]
+        pub stop_at_question: bool,
+    }
+}
+
+impl QuestionStatus {
+    pub const ALL: [Self; 5] = [
+        Self::Open,
+        Self::Answered,
+        Self::Declined,
+        Self::Cancelled,
+        Self::Withdrawn,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Answered => "answered",
+            Self::Declined => "declined",
+            Self::Cancelled => "cancelled",
+            Self::Withdrawn => "withdrawn",
+        }
+    }
+}
+
+impl TaskStatus {
+    pub const ALL: [Self; 5] = [
+        Self::Working,
+        Self::InputRequired,
+        Self::Completed,
+        Self::Failed,
+        Self::Cancelled,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Working => "working",
+            Self::InputRequired => "input_required",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::Working | Self::InputRequired)
+    }
+}

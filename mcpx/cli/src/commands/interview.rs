@@ -1,0 +1,110 @@
+//! What a command does when its call stops at a question: it asks a terminal's user, or exits 75.
+
+use std::io::{self, IsTerminal, Write};
+
+use mcpx_api::{Nothing, Question, QuestionStatus, Relayed, ResultQuery, ops};
+use mcpx_wire::{Object, method};
+
+use super::App;
+use super::elicit::{describe, fields, is_required, schema_of};
+use crate::error::{Error, Exit, Result};
+use crate::{arguments, output};
+
+impl App {
+    /// The result of a call, after any questions that it stops at.
+    pub(super) fn see_through(&self, mut outcome: Result<Relayed>) -> Result<Object> {
+        let has_user =
+            !self.format.is_json && io::stdin().is_terminal() && io::stderr().is_terminal();
+        loop {
+            let error = match outcome {
+                Ok(relayed) => return Ok(relayed.result),
+                Err(error) => error,
+            };
+            let Some(task) = error.body.as_ref().and_then(|body| body.task.clone()) else {
+                return Err(error);
+            };
+            let first = task
+                .questions
+                .first()
+                .filter(|first| has_user && first.method == method::ELICIT.name);
+            if !first.map_or(Ok(false), |question| self.interview(question))? {
+                let questions: String = task.questions.iter().map(|it| self.explain(it)).collect();
+                let result = self.command(&format!("task result {}", task.id));
+                let message =
+                    format!("the call waits for an answer.\n{questions}Then:    {result}");
+                return Err(Error {
+                    exit: Exit::Question,
+                    message,
+                    ..error
+                });
+            }
+            outcome = self.task_result(&task.id);
+        }
+    }
+
+    pub(super) fn task_result(&self, id: &str) -> Result<Relayed> {
+        self.ask_about::<ops::GetTaskResult>(
+            &[id],
+            &ResultQuery {
+                stop_at_question: true,
+            },
+        )
+    }
+
+    /// False if the user leaves it for later.
+    fn interview(&self, question: &Question) -> Result<bool> {
+        output::note(describe(question).trim_end());
+        loop {
+            let Some(choice) = read("[a]ccept, [d]ecline, [c]ancel or leave for [l]ater? [a] ")?
+            else {
+                return Ok(false);
+            };
+            let settled = match &*choice.trim().to_lowercase() {
+                "" | "a" | "accept" => match fill_in(question)? {
+                    Some(values) => self.settle(&question.id, "accept", Some(values)),
+                    None => return Ok(false),
+                },
+                "d" | "decline" => self.settle(&question.id, "decline", None),
+                "c" | "cancel" => self.settle(&question.id, "cancel", None),
+                "l" | "later" => return Ok(false),
+                _ => continue,
+            };
+            let Err(refusal) = settled else {
+                return Ok(true);
+            };
+            output::note(refusal.message);
+            let now = self.ask_about::<ops::GetQuestion>(&[&question.id], &Nothing {});
+            if !now.is_ok_and(|now| now.status == QuestionStatus::Open) {
+                return Ok(true);
+            }
+        }
+    }
+}
+
+/// `None` at the end of the input. An empty line leaves a field to its default.
+fn fill_in(question: &Question) -> Result<Option<Object>> {
+    let (schema, mut values) = (schema_of(question), Object::new());
+    for (name, field) in fields(question) {
+        let default = field.raw("default").map(|default| format!(" [{default}]"));
+        let label = format!("{name}{}: ", default.as_deref().unwrap_or_default());
+        loop {
+            let Some(text) = read(&label.replace('\n', " "))? else {
+                return Ok(None);
+            };
+            if text.is_empty() && (default.is_some() || !is_required(&schema, &name)) {
+                break;
+            }
+            match arguments::typed(&[(&name, &text)], &schema) {
+                Ok(typed) => break values.set(&name, &typed.raw(&name)),
+                Err(error) => output::note(error.message),
+            }
+        }
+    }
+    Ok(Some(values))
+}
+
+fn read(prompt: &str) -> Result<Option<String>> {
+    let _ = write!(io::stderr(), "{}", output::inert(prompt));
+    let line = io::stdin().lines().next().transpose();
+    line.map_err(Error::cannot("read the answer"))
+}

@@ -1,0 +1,106 @@
+//! Commands on calls that outlive them: `task` and `ask`.
+
+use mcpx_api::{Answers, NewTask, Nothing, Task, TaskQuery, ops};
+use mcpx_wire::{Object, method};
+
+use super::App;
+use crate::error::Result;
+use crate::tree::{self, Ask, ToolCall};
+use crate::{arguments, output};
+
+impl App {
+    pub(super) fn task(&self, command: tree::Task) -> Result {
+        let task = match command {
+            tree::Task::Start(call) => {
+                let task = self.ask::<ops::StartTask>(&self.new_task(&call, false)?)?;
+                return self.format.show(&task, |task| task.id.clone());
+            }
+            tree::Task::List => return self.list_tasks(),
+            tree::Task::Result { id } => return self.print_task_result(&id),
+            tree::Task::Get { id } => self.ask_about::<ops::GetTask>(&[&id], &Nothing {}),
+            tree::Task::Cancel { id } => self.ask_about::<ops::CancelTask>(&[&id], &Nothing {}),
+        };
+        self.show_task(&task?)
+    }
+
+    pub(super) fn step(&self, command: Ask) -> Result {
+        let task = match command {
+            Ask::Begin { call, sampling } => {
+                self.ask::<ops::BeginAsk>(&self.new_task(&call, sampling)?)
+            }
+            Ask::Poll { id } => self.ask_about::<ops::PollAsk>(&[&id], &Nothing {}),
+            Ask::Answers { id, answers } => {
+                let answers = arguments::parse(&[answers], || Ok(Default::default()))?;
+                let answers = answers
+                    .and_then(|json| Object::open(&json))
+                    .unwrap_or_default();
+                self.ask_about::<ops::AnswerAsk>(&[&id], &Answers { answers })
+            }
+            Ask::Abandon { id } => self.ask_about::<ops::AbandonAsk>(&[&id], &Nothing {}),
+        };
+        self.show_task(&task?)
+    }
+
+    fn new_task(&self, call: &ToolCall, sampling: bool) -> Result<NewTask> {
+        let (server, tool, args) = self.resolve(call)?;
+        Ok(NewTask {
+            server,
+            tool,
+            args,
+            sampling,
+        })
+    }
+
+    fn list_tasks(&self) -> Result {
+        let (mut tasks, mut cursor) = (Vec::new(), None);
+        loop {
+            let page = self.ask::<ops::ListTasks>(&TaskQuery { cursor })?;
+            tasks.extend(page.tasks);
+            cursor = page.next_cursor;
+            if cursor.is_none() {
+                return self.format.list(&tasks, "No tasks.", row);
+            }
+        }
+    }
+
+    fn print_task_result(&self, id: &str) -> Result {
+        let task = self.ask_about::<ops::GetTask>(&[id], &Nothing {})?;
+        let result = self.see_through(self.task_result(id))?;
+        match &task.method {
+            name if name == method::PROMPTS_GET.name => self.print_prompt(&result),
+            name if name == method::RESOURCES_READ.name => self.print_resource(&result),
+            _ => self.print_call(&name_of(&task), &result, false),
+        }
+    }
+
+    fn show_task(&self, task: &Task) -> Result {
+        self.format.show(task, |task| {
+            let mut text = output::table([row(task)]);
+            text.extend(task.questions.iter().map(|question| self.explain(question)));
+            if task.result.is_some() {
+                text += &format!(
+                    "Result: {}",
+                    self.command(&format!("task result {}", task.id))
+                );
+            }
+            text
+        })
+    }
+}
+
+fn name_of(task: &Task) -> String {
+    match &task.server {
+        Some(server) => format!("{server}.{}", task.name),
+        None => task.name.clone(),
+    }
+}
+
+fn row(task: &Task) -> [String; 5] {
+    [
+        task.id.clone(),
+        task.status.name().to_owned(),
+        task.created_at.clone(),
+        name_of(task),
+        task.status_message.clone().unwrap_or_default(),
+    ]
+}

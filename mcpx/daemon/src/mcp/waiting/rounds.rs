@@ -1,0 +1,84 @@
+//! Questions for a 2026-07-28 caller, which come as a result and are answered by a retry.
+
+use mcpx_wire::{Method, Object, Question, Revision, Role, RpcError, translate};
+
+use crate::context::Context;
+use crate::relay::is_round;
+use crate::waiting::{Held, Job};
+
+/// The one place where a question goes out to a 2026-07-28 caller.
+fn put(requests: &mut Object, key: &str, question: &Question, request: &Object) {
+    question.method.perform(Role::Server, Revision::MODERN, || {
+        requests.set(key, request)
+    });
+}
+
+/// `inputRequests`, under the questions' ids.
+pub(super) fn input_requests(questions: &[mcpx_api::Question]) -> Object {
+    let mut requests = Object::new();
+    for held in questions {
+        if let Some(question) = Question::new(&held.method, held.params.clone()) {
+            let question = translate::question_for(Revision::MODERN, &question, &held.id);
+            put(
+                &mut requests,
+                &held.id,
+                &question,
+                &question.to_input_request(),
+            );
+        }
+    }
+    requests
+}
+
+/// A server's own round goes on as it is, if the caller declared all that it asks for.
+pub(super) fn pass_on(job: &Job, result: Object) -> Result<Object, RpcError> {
+    let Some(asked) = result
+        .get::<Object>("inputRequests")
+        .filter(|_| is_round(&result))
+    else {
+        return Ok(result);
+    };
+    let mut requests = Object::new();
+    for key in asked.keys() {
+        let request = asked.get(key).unwrap_or_default();
+        let question = Question::from_input_request(&request).ok_or_else(|| {
+            RpcError::new(
+                RpcError::INTERNAL,
+                format!("the server's input request `{key}` is no question that MCP has"),
+            )
+        })?;
+        job.require(&question)?;
+        put(&mut requests, key, &question, &request);
+    }
+    Ok(result.with("inputRequests", &requests))
+}
+
+pub(super) fn park(
+    context: &Context,
+    job: Held,
+    questions: &[mcpx_api::Question],
+) -> Result<Object, RpcError> {
+    Ok(Object::new()
+        .with("resultType", "input_required")
+        .with("inputRequests", &input_requests(questions))
+        .with("requestState", &context.daemon.waiting.park(job)?))
+}
+
+/// The parked job that this request is a retry of, with the request's answers given to it.
+pub(super) fn resume(
+    context: &Context,
+    method: &Method,
+    name: &str,
+    params: &Object,
+) -> Result<Option<Held>, RpcError> {
+    let waiting = &context.daemon.waiting;
+    let Some(state) = params
+        .text("requestState")
+        .filter(|state| waiting.owns_state(state))
+    else {
+        return Ok(None);
+    };
+    let answers = params.get("inputResponses").unwrap_or_default();
+    let answer = |job: &Held| waiting.answer_all(&job.questions(), &answers);
+    Ok(Some(waiting.resume(&state, method, name, answer)?))
+}

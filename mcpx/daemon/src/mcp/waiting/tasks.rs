@@ -1,0 +1,283 @@
+//! Tasks in the form of 2025-11-25, and in that of the 2026-07-28 extension.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::stream::{self, BoxStream, StreamExt};
+use mcpx_api::{Task, TaskStatus};
+use mcpx_upstream::{Event, List};
+use mcpx_wire::{Method, Object, Revision, RpcError, Rule, content, meta, method, translate};
+use serde_json::json;
+use tokio::sync::mpsc;
+
+use super::{pushed, rounds};
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::mcp::surface::Surface;
+use crate::waiting::{Held, Job, outcome_of};
+
+pub(super) const SUPPORT_DECLARED: Rule = Rule("tasks.support-declared");
+pub(super) const EXTENSION_DECLARED: Rule = Rule("tasks.extension-declared");
+
+const POLL_INTERVAL_MS: u64 = 500;
+/// The gateway's own tools that wait for a server.
+const SLOW_TOOLS: [&str; 1] = ["mcpx_call"];
+
+/// Adds tasks to the gateway's capabilities, in the form of this revision.
+pub(in crate::mcp) fn capabilities(revision: Revision, mut capabilities: Object) -> Object {
+    capabilities.take("tasks");
+    if revision.is_modern() {
+        return crate::relay::with_tasks_extension(capabilities);
+    }
+    if revision == Revision::V2025_11_25 {
+        let tasks = json!({ "list": {}, "cancel": {}, "requests": { "tools": { "call": {} } } });
+        capabilities.set("tasks", &tasks);
+    }
+    capabilities
+}
+
+/// A tool's definition, with the task support that the gateway gives it. None requires a task,
+/// since the gateway can wait for a server's task itself.
+pub(in crate::mcp) fn tool_for(revision: Revision, mut tool: Object) -> Object {
+    if revision != Revision::V2025_11_25 {
+        tool.take("execution");
+    } else if supports_tasks(&tool) {
+        let execution: Object = tool.get("execution").unwrap_or_default();
+        tool.set("execution", &execution.with("taskSupport", "optional"));
+    }
+    tool
+}
+
+fn supports_tasks(tool: &Object) -> bool {
+    let execution: Object = tool.get("execution").unwrap_or_default();
+    matches!(execution.get("taskSupport"), Some("optional" | "required"))
+        || tool
+            .get("name")
+            .is_some_and(|name| SLOW_TOOLS.contains(&name))
+}
+
+pub(super) async fn require_support(context: &Context, name: &str) -> Result<(), RpcError> {
+    let tools = Surface::of(context)?.list(List::Tools).await?;
+    let tool = tools
+        .iter()
+        .find(|tool| tool.text("name").as_deref() == Some(name));
+    let tool = tool.ok_or_else(|| Failure::not_found(format!("unknown tool `{name}`")))?;
+    if SUPPORT_DECLARED.refuses(!supports_tasks(tool)) {
+        let cause = format!("`{name}` declares no task support; call it without `task`");
+        return Err(RpcError::new(RpcError::METHOD_NOT_FOUND, cause));
+    }
+    Ok(())
+}
+
+pub(super) fn is_declared(context: &Context) -> bool {
+    meta::extension(&context.caller.capabilities, meta::TASKS_EXTENSION).is_some()
+}
+
+fn require_extension(context: &Context) -> Result<(), RpcError> {
+    if EXTENSION_DECLARED.refuses(context.caller.revision.is_modern() && !is_declared(context)) {
+        return Err(RpcError::missing_capability(
+            &crate::relay::with_tasks_extension(Object::new()),
+        ));
+    }
+    Ok(())
+}
+
+/// The answer to a 2025-11-25 request that has `task`.
+pub(super) async fn create_as_wished(
+    context: &Context,
+    job: &Held,
+    wish: &Object,
+) -> Result<Object, RpcError> {
+    let ttl = wish.get::<u32>("ttl").filter(|ttl| *ttl > 0);
+    let task = job
+        .keep(ttl.map(|ttl| Duration::from_millis(ttl.into())))
+        .await?;
+    // Every task begins as working, however soon it ends.
+    let task = Task {
+        status: TaskStatus::Working,
+        status_message: None,
+        result: None,
+        ..task
+    };
+    if let Some(events) = context.caller.events.clone() {
+        tokio::spawn(announce(Arc::clone(job), events));
+    }
+    Ok(Object::new().with("task", &summary(Revision::V2025_11_25, &task)))
+}
+
+async fn announce(job: Arc<Job>, events: mpsc::Sender<Event>) {
+    let (mut changes, mut last) = (job.changes(), TaskStatus::Working);
+    while let Some(task) = changes.next().await {
+        if std::mem::replace(&mut last, task.status) != task.status {
+            let _ = events
+                .send(Event::Task(summary(Revision::V2025_11_25, &task)))
+                .await;
+        }
+    }
+}
+
+/// The answer to a 2026-07-28 request that has become a task.
+pub(super) fn created(task: &Task) -> Object {
+    summary(Revision::MODERN, task).with("resultType", "task")
+}
+
+pub(super) fn related(holder: Object, id: &str) -> Object {
+    meta::with(holder, meta::RELATED_TASK, &json!({ "taskId": id }))
+}
+
+fn summary(revision: Revision, task: &Task) -> Object {
+    let (mut status, mut message) = (task.status, task.status_message.clone());
+    // 2025-11-25 counts a tool's own error as a failure.
+    if let Some(result) = &task.result
+        && !revision.is_modern()
+        && content::is_error(result)
+    {
+        (status, message) = (TaskStatus::Failed, Some(content::text_of(result)));
+    }
+    let (ttl, interval) = if revision.is_modern() {
+        ("ttlMs", "pollIntervalMs")
+    } else {
+        ("ttl", "pollInterval")
+    };
+    let mut summary = Object::new()
+        .with("taskId", &task.id)
+        .with("status", &status);
+    if let Some(message) = message {
+        summary.set("statusMessage", &message);
+    }
+    summary
+        .with("createdAt", &task.created_at)
+        .with("lastUpdatedAt", &task.last_updated_at)
+        .with(ttl, &task.ttl_ms)
+        .with(interval, &POLL_INTERVAL_MS)
+}
+
+/// The extension's task, which holds its questions, its result or its error.
+fn detailed(capabilities: &Object, mut task: Task) -> Object {
+    let summary = summary(Revision::MODERN, &task);
+    match task.status {
+        TaskStatus::InputRequired => {
+            task.questions.retain(|held| {
+                let question = mcpx_wire::Question::new(&held.method, held.params.clone());
+                question.is_some_and(|it| it.require(Revision::MODERN, capabilities).is_ok())
+            });
+            summary.with("inputRequests", &rounds::input_requests(&task.questions))
+        }
+        TaskStatus::Completed | TaskStatus::Failed => match outcome(Revision::MODERN, task) {
+            Ok(result) => summary.with("result", &meta::without(result, &[meta::RELATED_TASK])),
+            Err(error) => summary.with("error", &translate::error_for(Revision::MODERN, error)),
+        },
+        TaskStatus::Working | TaskStatus::Cancelled => summary,
+    }
+}
+
+fn outcome(revision: Revision, task: Task) -> Result<Object, RpcError> {
+    let method = method::ALL.iter().find(|method| method.name == task.method);
+    Ok(translate::result_for(
+        revision,
+        method.unwrap_or(&method::TOOLS_CALL),
+        outcome_of(task)?,
+    ))
+}
+
+/// Answers `tasks/*`.
+pub(in crate::mcp) async fn tasks(
+    context: &Context,
+    method: &'static Method,
+    params: Object,
+) -> Result<Object, RpcError> {
+    require_extension(context)?;
+    let (waiting, revision) = (&context.daemon.waiting, context.caller.revision);
+    if *method == method::TASKS_LIST {
+        return list(context, params.text("cursor").as_deref()).await;
+    }
+    let id = params
+        .text("taskId")
+        .ok_or_else(|| Failure::invalid("`taskId` must be a string"))?;
+    match *method {
+        method::TASKS_GET if revision.is_modern() => Ok(detailed(
+            &context.caller.capabilities,
+            waiting.task(&id).await?,
+        )),
+        method::TASKS_GET => Ok(summary(revision, &waiting.task(&id).await?)),
+        method::TASKS_CANCEL => match waiting.cancel(&id).await? {
+            _ if revision.is_modern() => Ok(Object::new()),
+            (task, true) => Ok(summary(revision, &task)),
+            (task, false) => {
+                Err(Failure::invalid(format!("task {id} is already {}", task.status.name())).into())
+            }
+        },
+        method::TASKS_UPDATE => {
+            let answers = params.get("inputResponses");
+            let answers =
+                answers.ok_or_else(|| Failure::invalid("`inputResponses` must be an object"))?;
+            match waiting.running(&id) {
+                Some(job) => waiting.answer_all(&job.questions(), &answers)?,
+                None => drop(waiting.task(&id).await?),
+            }
+            Ok(Object::new())
+        }
+        method::TASKS_RESULT => {
+            let task = match waiting.running(&id) {
+                Some(job) => {
+                    pushed::ask_until_end(context, &job).await;
+                    job.task()
+                }
+                None => waiting.task(&id).await?,
+            };
+            Ok(related(outcome(revision, task)?, &id))
+        }
+        _ => Err(RpcError::method_not_found(method.name)),
+    }
+}
+
+async fn list(context: &Context, cursor: Option<&str>) -> Result<Object, RpcError> {
+    let (waiting, revision) = (&context.daemon.waiting, context.caller.revision);
+    let page = waiting.tasks(cursor).await?;
+    let mut tasks = Vec::new();
+    for mut task in page.tasks {
+        // Only its result tells whether this revision calls it failed.
+        if task.status == TaskStatus::Completed {
+            task = waiting.task(&task.id).await.unwrap_or(task);
+        }
+        tasks.push(summary(revision, &task));
+    }
+    let mut result = Object::new().with("tasks", &tasks);
+    if let Some(cursor) = page.next_cursor {
+        result.set("nextCursor", &cursor);
+    }
+    Ok(result)
+}
+
+/// The parameters of `notifications/tasks` for the `taskIds` of a `subscriptions/listen`: each task
+/// as it is now, and after every change. Those that exist are added to `granted`.
+pub(in crate::mcp) async fn listen(
+    context: &Context,
+    params: &Object,
+    granted: &mut Object,
+) -> Result<BoxStream<'static, Object>, RpcError> {
+    let filter: Object = params.get("notifications").unwrap_or_default();
+    if filter.raw("taskIds").is_none() {
+        return Ok(stream::pending().boxed());
+    }
+    require_extension(context)?;
+    let ids = filter.get::<BTreeSet<String>>("taskIds");
+    let ids = ids.ok_or_else(|| Failure::invalid("`taskIds` must be an array of strings"))?;
+    let waiting = &context.daemon.waiting;
+    let (mut known, mut streams) = (Vec::new(), Vec::new());
+    for id in ids {
+        streams.push(match waiting.running(&id) {
+            Some(job) => job.changes(),
+            None => match waiting.task(&id).await {
+                Ok(task) => stream::iter([task]).boxed(),
+                Err(_) => continue,
+            },
+        });
+        known.push(id);
+    }
+    granted.set("taskIds", &known);
+    let capabilities = context.caller.capabilities.clone();
+    let changes = stream::select_all(streams).map(move |task| detailed(&capabilities, task));
+    Ok(changes.chain(stream::pending()).boxed())
+}

@@ -1,0 +1,95 @@
+//! Whether an answer is one that its question allows.
+
+use mcpx_wire::{Object, Question, Rule, method};
+
+use super::form;
+
+pub(super) const FORM_FITS: Rule = Rule("questions.answer-fits");
+pub(super) const SAMPLE_IS_WHOLE: Rule = Rule("sampling.result-fits");
+
+pub(super) fn check(question: &Question, answer: &Object) -> Result<(), String> {
+    let (rule, verdict) = match *question.method {
+        method::ELICIT => (FORM_FITS, check_elicited(question, answer)),
+        method::SAMPLE => (SAMPLE_IS_WHOLE, check_sampled(answer)),
+        _ => (FORM_FITS, check_roots(answer)),
+    };
+    if rule.refuses(verdict.is_err()) {
+        verdict
+    } else {
+        Ok(())
+    }
+}
+
+/// The values of a form, with the default of each field that is left out.
+pub(crate) fn with_defaults(question: &Question, mut values: Object) -> Object {
+    let schema: Object = question.params.get("requestedSchema").unwrap_or_default();
+    let fields: Object = schema.get("properties").unwrap_or_default();
+    for name in fields.keys() {
+        let field: Object = fields.get(name).unwrap_or_default();
+        if let (None, Some(default)) = (values.raw(name), field.raw("default"))
+            && default.get() != "null"
+        {
+            values.set(name, default);
+        }
+    }
+    values
+}
+
+fn check_elicited(question: &Question, answer: &Object) -> Result<(), String> {
+    match answer.get("action") {
+        Some("accept") if !question.is_url_elicitation() => {
+            let values = match answer.raw("content") {
+                Some(_) => answer
+                    .get::<Option<_>>("content")
+                    .ok_or("`content` must be an object")?,
+                None => None,
+            };
+            let schema = question.params.get("requestedSchema").unwrap_or_default();
+            form::check(&schema, &values.unwrap_or_default())
+        }
+        Some("accept" | "decline" | "cancel") => Ok(()),
+        _ => Err("`action` must be accept, decline or cancel".to_owned()),
+    }
+}
+
+fn check_sampled(answer: &Object) -> Result<(), String> {
+    if !matches!(answer.get("role"), Some("user" | "assistant")) {
+        return Err("`role` must be user or assistant".to_owned());
+    }
+    require_text(answer, "model")?;
+    let blocks = answer.get::<Vec<Object>>("content");
+    let blocks = blocks.or_else(|| answer.get("content").map(|block| vec![block]));
+    for block in blocks.ok_or("`content` must be a content block, or a list of them")? {
+        let members: &[&str] = match block.get("type") {
+            Some("text") => &["text"],
+            Some("image" | "audio") => &["data", "mimeType"],
+            Some("tool_use") => &["id", "name"],
+            Some("tool_result") => &["toolUseId"],
+            _ => {
+                return Err(
+                    "a block's `type` must be text, image, audio, tool_use or tool_result"
+                        .to_owned(),
+                );
+            }
+        };
+        members
+            .iter()
+            .try_for_each(|member| require_text(&block, member))?;
+    }
+    Ok(())
+}
+
+fn check_roots(answer: &Object) -> Result<(), String> {
+    let roots: Vec<Object> = answer
+        .get("roots")
+        .ok_or("`roots` must be a list of objects")?;
+    roots.iter().try_for_each(|root| require_text(root, "uri"))
+}
+
+fn require_text(holder: &Object, member: &str) -> Result<(), String> {
+    let text = holder
+        .raw(member)
+        .filter(|json| json.get().starts_with('"'));
+    text.map(drop)
+        .ok_or_else(|| format!("`{member}` must be a string"))
+}

@@ -1,0 +1,350 @@
+//! A call that runs in the background.
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use jiff::Timestamp;
+use mcpx_config::setting;
+use mcpx_upstream::{Ask, Caller, Event};
+use mcpx_wire::{Json, Method, Object, Question, RpcError, Rule, method, to_json};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::{Open, Waiting, questions};
+use crate::context::Context;
+use crate::failure::Failure;
+
+pub(super) const ONLY_IF_DECLARED: Rule = Rule("questions.only-if-declared");
+
+const EVENT_BACKLOG: usize = 1024;
+
+/// Who is to answer a job's questions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Audience {
+    /// Whoever reads the queue.
+    Queue,
+    /// Its MCP caller, as far as that declared it.
+    Caller,
+}
+
+/// What a job does, for those who list it.
+pub(crate) struct Subject {
+    pub(crate) method: &'static Method,
+    pub(crate) server: Option<String>,
+    pub(crate) name: String,
+}
+
+#[derive(Clone)]
+pub(super) enum End {
+    Completed(Object),
+    Failed(Failure),
+    Cancelled,
+}
+
+pub(super) struct State {
+    pub(super) updated: Timestamp,
+    pub(super) message: Option<String>,
+    pub(super) end: Option<End>,
+    has_server_task: bool,
+    /// Its result is a server's round, which no task can end in.
+    pub(super) passes_round: bool,
+}
+
+/// The request that waits for a job at the moment.
+#[derive(Clone)]
+struct Listener {
+    events: mpsc::Sender<Event>,
+    progress_token: Option<Json>,
+}
+
+pub(crate) struct Job {
+    pub(crate) id: String,
+    pub(super) subject: Subject,
+    pub(super) created: Timestamp,
+    pub(super) caller: Caller,
+    pub(super) waiting: Arc<Waiting>,
+    /// Set when it becomes a task.
+    pub(super) ttl: OnceLock<Option<Duration>>,
+    /// Also signals each change to its questions.
+    pub(super) state: watch::Sender<State>,
+    audience: Audience,
+    listener: Mutex<Option<Listener>>,
+}
+
+/// A request's hold on its job. Letting go cancels the job, unless it has become a task.
+pub(crate) struct Held(Arc<Job>);
+
+impl Deref for Held {
+    type Target = Arc<Job>;
+
+    fn deref(&self) -> &Arc<Job> {
+        &self.0
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        if !self.is_task() {
+            self.cancel();
+        }
+        // A session goes on hearing of its task. A stateless request has none.
+        if self.caller.revision.is_modern() {
+            self.listen(None, None);
+        }
+    }
+}
+
+/// Ends a job whose work panicked, so that nobody waits for it for ever.
+struct Unwinding(Arc<Job>);
+
+impl Drop for Unwinding {
+    fn drop(&mut self) {
+        let cause = "the call ended unexpectedly";
+        self.0
+            .fail(Failure::new(StatusCode::INTERNAL_SERVER_ERROR, cause));
+    }
+}
+
+impl Job {
+    /// `progress_token` is that of the request, whose caller hears what servers say meanwhile.
+    pub(crate) fn start<Work>(
+        mut context: Context,
+        subject: Subject,
+        audience: Audience,
+        progress_token: Option<Json>,
+        work: impl FnOnce(Context) -> Work,
+    ) -> Held
+    where
+        Work: Future<Output = Result<Object, Failure>> + Send + 'static,
+    {
+        let (sender, mut events) = mpsc::channel(EVENT_BACKLOG);
+        let (listener, created) = (context.caller.events.take(), Timestamp::now());
+        let job = Arc::new(Self {
+            id: crate::random_token()[..32].to_owned(),
+            subject,
+            created,
+            caller: context.caller.clone(),
+            waiting: context.daemon.waiting.clone(),
+            ttl: OnceLock::new(),
+            state: watch::Sender::new(State {
+                updated: created,
+                message: None,
+                end: None,
+                has_server_task: false,
+                passes_round: false,
+            }),
+            audience,
+            listener: Mutex::default(),
+        });
+        job.listen(listener, progress_token);
+        context.caller.events = Some(sender);
+        context.job = Some(job.clone());
+        let (guard, work) = (Unwinding(job.clone()), work(context));
+        tokio::spawn(async move {
+            let job = &guard.0;
+            // Dropping the work is what cancels it at its server.
+            let outcome = tokio::select! {
+                biased;
+                () = job.until(Self::has_ended) => return,
+                outcome = job.drive(work, &mut events) => outcome,
+            };
+            let session = job.listener.lock().unwrap().take();
+            let session = session.filter(|_| !job.caller.revision.is_modern());
+            job.finish(outcome.map_or_else(End::Failed, End::Completed));
+            drop(guard);
+            // A visit to a URL may end long after the call that asked for it.
+            while let Some(session) = &session
+                && let Some(event) = events.recv().await
+            {
+                if matches!(event, Event::ElicitationComplete(_)) {
+                    let _ = session.events.send(event).await;
+                }
+            }
+        });
+        Held(job)
+    }
+
+    /// Returns only when all that was said before the outcome has been passed on.
+    async fn drive<T>(
+        self: &Arc<Self>,
+        work: impl Future<Output = T>,
+        events: &mut mpsc::Receiver<Event>,
+    ) -> T {
+        let (working, mut done) = oneshot::channel::<()>();
+        let work = async {
+            let outcome = work.await;
+            drop(working);
+            outcome
+        };
+        let hearing = async {
+            loop {
+                tokio::select! {
+                    biased;
+                    Some(event) = events.recv() => self.hear(event).await,
+                    _ = &mut done => break,
+                }
+            }
+        };
+        tokio::join!(work, hearing).0
+    }
+
+    async fn hear(self: &Arc<Self>, event: Event) {
+        let listener = self.listener.lock().unwrap().clone();
+        let event = match event {
+            Event::Ask(ask) => return self.ask(ask),
+            Event::Task(task) => {
+                return self.change(|state| {
+                    state.has_server_task = true;
+                    state.message = task.text("statusMessage");
+                });
+            }
+            Event::Progress(progress) => {
+                if let Some(message) = progress.text("message") {
+                    self.change(|state| state.message = Some(message));
+                }
+                // Each round of a parked call has its own token, or none.
+                match listener.as_ref().and_then(|it| it.progress_token.as_ref()) {
+                    Some(token) => Event::Progress(progress.with("progressToken", token)),
+                    None => return,
+                }
+            }
+            other => other,
+        };
+        if let Some(listener) = listener {
+            let _ = listener.events.send(event).await;
+        }
+    }
+
+    pub(crate) fn listen(&self, events: Option<mpsc::Sender<Event>>, progress_token: Option<Json>) {
+        *self.listener.lock().unwrap() = events.map(|events| Listener {
+            events,
+            progress_token,
+        });
+    }
+
+    /// Fails with -32021 unless its caller may be sent this question.
+    pub(crate) fn require(&self, question: &Question) -> Result<(), RpcError> {
+        match question.require(self.caller.revision, &self.caller.capabilities) {
+            Err(missing) if ONLY_IF_DECLARED.refuses(true) => Err(missing),
+            _ => Ok(()),
+        }
+    }
+
+    /// Leaves a question with whoever can answer it.
+    pub(crate) fn ask(self: &Arc<Self>, ask: Ask) {
+        let is_queued = match self.audience {
+            Audience::Queue => true,
+            Audience::Caller => match self.require(&ask.question) {
+                Ok(()) => false,
+                Err(_) if *ask.question.method == method::ROOTS_LIST => true,
+                Err(missing) if self.caller.revision.is_modern() => {
+                    return self.fail(missing.into());
+                }
+                // The user of a host that shows no forms still has a shell.
+                Err(_) if *ask.question.method == method::ELICIT => true,
+                Err(missing) => {
+                    return drop(
+                        ask.reply
+                            .send(Err(missing.with_code(RpcError::METHOD_NOT_FOUND))),
+                    );
+                }
+            },
+        };
+        if is_queued && *ask.question.method == method::ROOTS_LIST {
+            return drop(ask.reply.send(Ok(to_json(&questions::no_roots()))));
+        }
+        let ttl = self.caller.settings.limit(setting::ELICIT_TTL);
+        self.waiting
+            .hold(ask, Some(self.clone()), is_queued, ttl.duration(), None);
+    }
+
+    /// Whether a 2026-07-28 server's round can be this job's result. If so, it never becomes a task.
+    pub(crate) fn takes_round(&self) -> bool {
+        self.audience == Audience::Caller
+            && self.caller.revision.is_modern()
+            && self.state.send_if_modified(|state| {
+                state.passes_round = !self.is_task();
+                state.passes_round
+            })
+    }
+
+    pub(super) fn change(&self, edit: impl FnOnce(&mut State)) {
+        self.state.send_if_modified(|state| {
+            if state.end.is_none() {
+                edit(state);
+                state.updated = Timestamp::now();
+            }
+            state.end.is_none()
+        });
+    }
+
+    pub(crate) fn cancel(&self) {
+        self.finish(End::Cancelled);
+    }
+
+    pub(super) fn fail(&self, failure: Failure) {
+        self.finish(End::Failed(failure));
+    }
+
+    /// The first end stands.
+    fn finish(&self, end: End) {
+        let is_first = self.state.send_if_modified(|state| {
+            if state.end.is_some() {
+                return false;
+            }
+            state.end = Some(end);
+            state.updated = Timestamp::now();
+            if self.is_task() {
+                // In this order, so that a reader finds it in one place or the other.
+                drop(self.save(state));
+                self.waiting.tasks.lock().unwrap().remove(&self.id);
+            }
+            true
+        });
+        if is_first {
+            self.questions()
+                .iter()
+                .for_each(|open| self.waiting.withdraw(open));
+        }
+    }
+
+    pub(crate) fn is_task(&self) -> bool {
+        self.ttl.get().is_some()
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.state.borrow().end.is_some()
+    }
+
+    /// Whether its server has made a task of it.
+    pub(crate) fn has_server_task(&self) -> bool {
+        self.state.borrow().has_server_task
+    }
+
+    /// Whether it has ended, or waits for an answer.
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.has_ended() || !self.questions().is_empty()
+    }
+
+    pub(crate) fn questions(&self) -> Vec<Arc<Open>> {
+        self.waiting
+            .open(|open| open.job.as_ref().is_some_and(|job| job.id == self.id))
+    }
+
+    pub(crate) async fn until(&self, condition: impl Fn(&Self) -> bool) {
+        let mut changes = self.state.subscribe();
+        while !condition(self) {
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub(crate) async fn outcome(&self) -> Result<Object, Failure> {
+        self.until(Self::has_ended).await;
+        match self.state.borrow().end.clone() {
+            Some(End::Completed(result)) => Ok(result),
+            Some(End::Failed(failure)) => Err(failure),
+            _ => Err(super::tasks::cancelled(&self.id)),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Whatever lets a call outlive the request that began it.
+//!
+//! Every call runs as a [`Job`]: in the background, with its open questions and its outcome. A job
+//! ends with its request, unless it is parked for a later round or kept as a task.
+
+mod answers;
+mod form;
+mod job;
+mod parked;
+mod questions;
+mod tasks;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use mcpx_store::Store;
+use mcpx_wire::Rule;
+use tokio::sync::Notify;
+
+pub(crate) use self::answers::with_defaults;
+pub(crate) use self::job::{Audience, Held, Job, Subject};
+pub(crate) use self::questions::{Open, serve_untraced};
+pub(crate) use self::tasks::outcome_of;
+
+pub(crate) const RULES: [Rule; 7] = [
+    answers::FORM_FITS,
+    answers::SAMPLE_IS_WHOLE,
+    job::ONLY_IF_DECLARED,
+    parked::SAME_REQUEST,
+    questions::OPEN_LIMIT,
+    tasks::RUNNING_LIMIT,
+    crate::relay::ROUND_LIMIT,
+];
+
+/// The clock of `sleep` stands still while a laptop sleeps, and other daemons leave rows behind.
+const MAX_PRUNING_PAUSE: Duration = Duration::from_secs(60);
+
+/// What is still going on. The store has what is over.
+pub(crate) struct Waiting {
+    store: Store,
+    /// Begins each `requestState` of this daemon's, to tell it from a server's.
+    state_prefix: String,
+    tasks: Mutex<HashMap<String, Arc<Job>>>,
+    /// Oldest first.
+    questions: Mutex<Vec<questions::Pending>>,
+    parked: Mutex<HashMap<String, parked::Parked>>,
+    stored: Notify,
+}
+
+impl Waiting {
+    pub(crate) fn new(store: Store, daemon: &str) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            state_prefix: format!("mcpx:{daemon}:"),
+            tasks: Mutex::default(),
+            questions: Mutex::default(),
+            parked: Mutex::default(),
+            stored: Notify::new(),
+        })
+    }
+
+    /// Deletes each stored task and question when it expires.
+    pub(crate) async fn prune_for_ever(self: Arc<Self>) {
+        loop {
+            // A store that cannot be used says so to whoever next asks it something.
+            let next = self.store.prune().await.ok().flatten();
+            let pause = next.map_or(MAX_PRUNING_PAUSE, |next| {
+                let left = next.duration_since(Timestamp::now());
+                left.try_into().unwrap_or(Duration::ZERO)
+            });
+            let _ =
+                tokio::time::timeout(pause.min(MAX_PRUNING_PAUSE), self.stored.notified()).await;
+        }
+    }
+}
+
+fn spell(time: Timestamp) -> String {
+    format!("{time:.3}")
+}
+
+/// Sleeps for ever if there is no limit.
+pub(crate) async fn sleep(limit: Option<Duration>) {
+    match limit {
+        Some(duration) => tokio::time::sleep(duration).await,
+        None => std::future::pending().await,
+    }
+}

@@ -1,0 +1,256 @@
+//! Questions that servers wait on. Each is settled once: by an answer, by time, or by its server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use jiff::Timestamp;
+use mcpx_api::QuestionStatus;
+use mcpx_config::setting;
+use mcpx_upstream::{Ask, Busy};
+use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, to_json};
+use tokio::sync::{mpsc, oneshot};
+
+use super::{Job, Waiting, answers, sleep, spell};
+use crate::failure::Failure;
+use crate::server::Daemon;
+
+pub(super) const OPEN_LIMIT: Rule = Rule("questions.open-limit");
+
+const MAX_OPEN: usize = 1024;
+/// The code that the specification's examples give a sampling request that its user rejects.
+const REJECTED: i64 = -1;
+
+pub(crate) struct Open {
+    pub(crate) id: String,
+    pub(crate) server: String,
+    pub(crate) question: Question,
+    /// Otherwise it is for the job's MCP caller, and is neither listed nor stored.
+    pub(crate) is_queued: bool,
+    pub(super) job: Option<Arc<Job>>,
+    created: Timestamp,
+    expires: Option<Timestamp>,
+}
+
+pub(super) type Pending = (Arc<Open>, oneshot::Sender<Outcome>);
+
+impl Open {
+    pub(crate) fn describe(&self) -> mcpx_api::Question {
+        mcpx_api::Question {
+            id: self.id.clone(),
+            server: self.server.clone(),
+            method: self.question.method.name.to_owned(),
+            params: self.question.params.clone(),
+            status: QuestionStatus::Open,
+            task: self
+                .job
+                .as_ref()
+                .filter(|job| job.is_task())
+                .map(|job| job.id.clone()),
+            created_at: spell(self.created),
+            expires_at: self.expires.map(spell),
+        }
+    }
+
+    /// How its server learns that it gets no answer. Only elicitation has a result for that.
+    fn refusal(&self, status: QuestionStatus) -> Outcome {
+        let action = if status == QuestionStatus::Declined {
+            "decline"
+        } else {
+            "cancel"
+        };
+        match *self.question.method {
+            method::ELICIT => Ok(to_json(&Object::new().with("action", action))),
+            _ => Err(RpcError::new(
+                REJECTED,
+                format!("the request was {}", status.name()),
+            )),
+        }
+    }
+
+    pub(crate) fn check(&self, answer: &Object) -> Result<(), Failure> {
+        answers::check(&self.question, answer).map_err(|cause| {
+            let cause = format!("the answer to question {} does not fit: {cause}", self.id);
+            Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause)
+        })
+    }
+}
+
+pub(super) fn no_roots() -> Object {
+    Object::new().with("roots", &[(); 0])
+}
+
+/// Queues the questions that belong to no call that the gateway can tell.
+pub(crate) async fn serve_untraced(daemon: Arc<Daemon>, mut asks: mpsc::Receiver<Ask>) {
+    while let Some(ask) = asks.recv().await {
+        if *ask.question.method == method::ROOTS_LIST {
+            let _ = ask.reply.send(Ok(to_json(&no_roots())));
+            continue;
+        }
+        let ttl = daemon.config.current().settings.limit(setting::ELICIT_TTL);
+        daemon.waiting.hold(
+            ask,
+            None,
+            true,
+            ttl.duration(),
+            Some(daemon.activity.begin()),
+        );
+    }
+}
+
+impl Waiting {
+    /// A question of no job needs `busy`, to keep the daemon from going idle.
+    pub(super) fn hold(
+        self: &Arc<Self>,
+        ask: Ask,
+        job: Option<Arc<Job>>,
+        is_queued: bool,
+        ttl: Option<Duration>,
+        busy: Option<Busy>,
+    ) {
+        let (created, mut reply) = (Timestamp::now(), ask.reply);
+        let open = Arc::new(Open {
+            id: crate::random_token()[..12].to_owned(),
+            server: ask.server,
+            question: ask.question,
+            is_queued,
+            job,
+            created,
+            expires: ttl.map(|ttl| created + ttl),
+        });
+        let (answer, answered) = oneshot::channel();
+        {
+            let mut questions = self.questions.lock().unwrap();
+            if OPEN_LIMIT.refuses(questions.len() >= MAX_OPEN) {
+                let cause = format!("{MAX_OPEN} questions are open, which is the limit");
+                return drop(reply.send(Err(RpcError::new(RpcError::INTERNAL, cause))));
+            }
+            questions.push((open.clone(), answer));
+            self.save(&open, QuestionStatus::Open);
+        }
+        if let Some(job) = &open.job {
+            job.change(|_| ());
+        }
+        self.stored.notify_one();
+        let waiting = self.clone();
+        tokio::spawn(async move {
+            let _busy = busy;
+            let mut answered = answered;
+            let outcome = loop {
+                tokio::select! {
+                    biased;
+                    outcome = &mut answered => break outcome,
+                    () = reply.closed() => waiting.withdraw(&open),
+                    () = sleep(ttl) => waiting.withdraw(&open),
+                }
+            };
+            let _ = outcome.map(|outcome| reply.send(outcome));
+        });
+    }
+
+    fn save(&self, open: &Open, status: QuestionStatus) {
+        if open.is_queued {
+            let question = mcpx_api::Question {
+                status,
+                ..open.describe()
+            };
+            self.store.save_question(question, open.expires);
+        }
+    }
+
+    /// False if it was settled already.
+    pub(crate) fn settle(&self, open: &Open, status: QuestionStatus, outcome: Outcome) -> bool {
+        {
+            let mut questions = self.questions.lock().unwrap();
+            let Some(place) = questions.iter().position(|(other, _)| other.id == open.id) else {
+                return false;
+            };
+            self.save(open, status);
+            let _ = questions.remove(place).1.send(outcome);
+        }
+        if let Some(job) = &open.job {
+            job.change(|_| ());
+        }
+        true
+    }
+
+    /// False if it was settled already.
+    pub(crate) fn refuse(&self, open: &Open, status: QuestionStatus) -> bool {
+        self.settle(open, status, open.refusal(status))
+    }
+
+    pub(super) fn withdraw(&self, open: &Open) {
+        self.refuse(open, QuestionStatus::Withdrawn);
+    }
+
+    /// Passes on an answer that has been checked. False if it was settled already.
+    pub(crate) fn answer(&self, open: &Open, answer: &Object) -> bool {
+        let status = match answer.get("action") {
+            Some("decline") => QuestionStatus::Declined,
+            Some("cancel") => QuestionStatus::Cancelled,
+            _ => QuestionStatus::Answered,
+        };
+        self.settle(open, status, Ok(to_json(answer)))
+    }
+
+    /// Gives each question the answer under its id, or none of them if one does not fit.
+    pub(crate) fn answer_all(
+        &self,
+        questions: &[Arc<Open>],
+        answers: &Object,
+    ) -> Result<(), Failure> {
+        let given = questions
+            .iter()
+            .filter(|open| answers.raw(&open.id).is_some());
+        let checked = given.map(|open| {
+            let answer: Object = answers.get(&open.id).unwrap_or_default();
+            open.check(&answer).map(|()| (open, answer))
+        });
+        for (open, answer) in checked.collect::<Result<Vec<_>, _>>()? {
+            self.answer(open, &answer);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn open(&self, is_wanted: impl Fn(&Open) -> bool) -> Vec<Arc<Open>> {
+        let questions = self.questions.lock().unwrap();
+        let all = questions.iter().map(|(open, _)| open);
+        all.filter(|open| is_wanted(open)).cloned().collect()
+    }
+
+    /// Open or not.
+    pub(crate) async fn question(&self, id: &str) -> Result<mcpx_api::Question, Failure> {
+        if let Some(open) = self.open(|open| open.id == id).pop() {
+            return Ok(open.describe());
+        }
+        let mut stored = self.store.question(id).await?.ok_or_else(|| {
+            Failure::not_found(format!(
+                "unknown question `{id}`: it may have expired, or be another config's"
+            ))
+        })?;
+        // A daemon that stopped left it so.
+        if stored.status == QuestionStatus::Open {
+            stored.status = QuestionStatus::Withdrawn;
+        }
+        Ok(stored)
+    }
+
+    /// The question if it is open, and otherwise why it is not.
+    pub(crate) async fn still_open(&self, id: &str) -> Result<Arc<Open>, Failure> {
+        match self.open(|open| open.id == id).pop() {
+            Some(open) => Ok(open),
+            None => Err(self.why_settled(id).await),
+        }
+    }
+
+    pub(crate) async fn why_settled(&self, id: &str) -> Failure {
+        let cause = match self.question(id).await.map(|question| question.status) {
+            Err(unknown) => return unknown,
+            Ok(QuestionStatus::Withdrawn) => {
+                "withdrawn: its call, its server or the daemon has ended".to_owned()
+            }
+            Ok(status) => format!("already {}", status.name()),
+        };
+        Failure::new(StatusCode::CONFLICT, format!("question {id} was {cause}"))
+    }
+}

@@ -1,0 +1,203 @@
+//! Tasks and questions. A daemon sees only its own, and prunes everyone's. No answer is stored.
+
+use jiff::Timestamp;
+use mcpx_api::{Question, QuestionStatus, Task, TaskFailure, TaskStatus};
+use mcpx_wire::{Object, to_json};
+use rusqlite::types::FromSqlError;
+use rusqlite::{OptionalExtension, Row, params};
+
+use crate::{Error, Store};
+
+const TASK_COLUMNS: &str = "id, method, server, name, status, status_message, created_at, \
+    updated_at, ttl_ms, http_status, error, rpc_error";
+const IS_CURRENT: &str = "daemon = ?1 AND (expires_ms IS NULL OR expires_ms > ?2)";
+
+fn now_ms() -> i64 {
+    Timestamp::now().as_millisecond()
+}
+
+fn text_of(object: &Object) -> String {
+    Box::<str>::from(to_json(object)).into()
+}
+
+impl Store {
+    /// The write takes its turn at once. Only a caller that needs to know awaits it.
+    pub fn save_task(
+        &self,
+        task: Task,
+        expires: Option<Timestamp>,
+    ) -> impl Future<Output = Result<(), Error>> + use<> {
+        let daemon = self.daemon.clone();
+        self.write(move |connection| {
+            let failure = task.failure.as_ref();
+            let mut save = connection.prepare_cached(&format!(
+                "INSERT OR REPLACE INTO tasks ({TASK_COLUMNS}, result, daemon, expires_ms)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            ))?;
+            save.execute(params![
+                task.id,
+                task.method,
+                task.server,
+                task.name,
+                task.status.name(),
+                task.status_message,
+                task.created_at,
+                task.last_updated_at,
+                task.ttl_ms,
+                failure.map(|failure| failure.http_status),
+                failure.map(|failure| &failure.error),
+                failure
+                    .and_then(|failure| failure.rpc_error.as_ref())
+                    .map(text_of),
+                task.result.as_ref().map(text_of),
+                daemon,
+                expires.map(Timestamp::as_millisecond),
+            ])
+        })
+    }
+
+    pub async fn task(&self, id: &str) -> Result<Option<Task>, Error> {
+        let (daemon, id) = (self.daemon.clone(), id.to_owned());
+        self.ask(move |database| {
+            database.with(|connection| {
+                let query = format!("SELECT * FROM tasks WHERE {IS_CURRENT} AND id = ?3");
+                let mut select = connection.prepare_cached(&query)?;
+                select
+                    .query_row(params![daemon, now_ms(), id], task)
+                    .optional()
+            })
+        })
+        .await
+    }
+
+    /// Newest first and without results, from below the task with this time of creation and id.
+    pub async fn tasks(
+        &self,
+        below: Option<(String, String)>,
+        limit: usize,
+    ) -> Result<Vec<Task>, Error> {
+        let (daemon, (created_at, id)) = (self.daemon.clone(), below.unzip());
+        self.ask(move |database| {
+            database.with(|connection| {
+                let mut select = connection.prepare_cached(&format!(
+                    "SELECT {TASK_COLUMNS}, NULL AS result FROM tasks
+                     WHERE {IS_CURRENT} AND (?3 IS NULL OR (created_at, id) < (?3, ?4))
+                     ORDER BY created_at DESC, id DESC LIMIT ?5"
+                ))?;
+                select
+                    .query_map(params![daemon, now_ms(), created_at, id, limit], task)?
+                    .collect()
+            })
+        })
+        .await
+    }
+
+    /// Returns at once.
+    pub fn save_question(&self, question: Question, expires: Option<Timestamp>) {
+        let daemon = self.daemon.clone();
+        drop(self.write(move |connection| {
+            let mut save = connection.prepare_cached(
+                "INSERT OR REPLACE INTO questions (id, daemon, server, method, params, status, task, created_at, expires_ms)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            )?;
+            save.execute(params![
+                question.id,
+                daemon,
+                question.server,
+                question.method,
+                text_of(&question.params),
+                question.status.name(),
+                question.task,
+                question.created_at,
+                expires.map(Timestamp::as_millisecond),
+            ])
+        }));
+    }
+
+    pub async fn question(&self, id: &str) -> Result<Option<Question>, Error> {
+        let (daemon, id) = (self.daemon.clone(), id.to_owned());
+        self.ask(move |database| {
+            database.with(|connection| {
+                let query = format!("SELECT * FROM questions WHERE {IS_CURRENT} AND id = ?3");
+                let mut select = connection.prepare_cached(&query)?;
+                select
+                    .query_row(params![daemon, now_ms(), id], question)
+                    .optional()
+            })
+        })
+        .await
+    }
+
+    /// Deletes what has expired, and tells when the next thing does.
+    pub async fn prune(&self) -> Result<Option<Timestamp>, Error> {
+        self.ask(|database| {
+            if !database.path.exists() {
+                return Ok(None);
+            }
+            database.with(|connection| {
+                let now = now_ms();
+                connection.execute("DELETE FROM tasks WHERE expires_ms <= ?", [now])?;
+                connection.execute("DELETE FROM questions WHERE expires_ms <= ?", [now])?;
+                let next = "SELECT min(next) FROM (SELECT min(expires_ms) AS next FROM tasks
+                            UNION ALL SELECT min(expires_ms) FROM questions)";
+                connection.query_row(next, [], |row| time(row, "min(next)"))
+            })
+        })
+        .await
+    }
+}
+
+fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Timestamp>> {
+    let milliseconds: Option<i64> = row.get(column)?;
+    Ok(milliseconds.and_then(|time| Timestamp::from_millisecond(time).ok()))
+}
+
+fn object(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Object>> {
+    let text = row.get_ref(column)?.as_str_or_null()?;
+    let parsed = text.map(serde_json::from_str).transpose();
+    Ok(parsed.map_err(|error| FromSqlError::Other(error.into()))?)
+}
+
+fn status<T: Copy>(row: &Row<'_>, all: &[T], name: fn(T) -> &'static str) -> rusqlite::Result<T> {
+    let text = row.get_ref("status")?.as_str()?;
+    let found = all.iter().find(|status| name(**status) == text);
+    Ok(*found.ok_or(FromSqlError::InvalidType)?)
+}
+
+fn task(row: &Row<'_>) -> rusqlite::Result<Task> {
+    let failure = match row.get("error")? {
+        Some(error) => Some(TaskFailure {
+            http_status: row.get("http_status")?,
+            error,
+            rpc_error: object(row, "rpc_error")?,
+        }),
+        None => None,
+    };
+    Ok(Task {
+        id: row.get("id")?,
+        method: row.get("method")?,
+        server: row.get("server")?,
+        name: row.get("name")?,
+        status: status(row, &TaskStatus::ALL, TaskStatus::name)?,
+        status_message: row.get("status_message")?,
+        created_at: row.get("created_at")?,
+        last_updated_at: row.get("updated_at")?,
+        ttl_ms: row.get("ttl_ms")?,
+        questions: Vec::new(),
+        result: object(row, "result")?,
+        failure,
+    })
+}
+
+fn question(row: &Row<'_>) -> rusqlite::Result<Question> {
+    Ok(Question {
+        id: row.get("id")?,
+        server: row.get("server")?,
+        method: row.get("method")?,
+        params: object(row, "params")?.unwrap_or_default(),
+        status: status(row, &QuestionStatus::ALL, QuestionStatus::name)?,
+        task: row.get("task")?,
+        created_at: row.get("created_at")?,
+        expires_at: time(row, "expires_ms")?.map(|time| format!("{time:.3}")),
+    })
+}
