@@ -54,6 +54,13 @@ fn command() -> Command {
                 .help("Serve what this JSON file describes, in place of the demo"),
         )
         .arg(
+            Arg::new("fixture")
+                .long("fixture")
+                .value_parser(["conformance"])
+                .conflicts_with("script")
+                .help("Serve what the official conformance suite expects"),
+        )
+        .arg(
             Arg::new("transport")
                 .long("transport")
                 .value_parser(["stdio", "http", "http-json", "sse"])
@@ -65,6 +72,7 @@ fn command() -> Command {
 fn run(arguments: &ArgMatches) -> Result<(), Box<dyn Error>> {
     let script = match arguments.get_one::<PathBuf>("script") {
         Some(path) => Script::load(path)?,
+        None if arguments.contains_id("fixture") => Script::conformance(),
         None => Script::demo(),
     };
     // Caught before the start is recorded, so that a signal sent after that is always recorded too.

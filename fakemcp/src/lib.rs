@@ -4,6 +4,7 @@
 //! on both sides of a test. This crate is internal and offers no stable Rust API.
 
 mod cli;
+mod fixture;
 mod http;
 mod placeholders;
 pub mod record;

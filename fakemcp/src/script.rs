@@ -80,6 +80,7 @@ pub struct Question {
     /// By default `q1`, `q2` and so on. One with its own key may be answered before it is asked.
     pub key: Option<String>,
     pub method: String,
+    /// Its strings take `{name}`.
     pub params: Option<Box<RawValue>>,
     /// It is left out, in place of failing the request, for a client that cannot answer it.
     #[serde(default)]
@@ -112,6 +113,8 @@ pub enum Step {
     Text(String),
     /// Replies with this result, as written.
     Result(Box<RawValue>),
+    /// Replies with this result, whose strings take `{name}`.
+    FilledResult(Box<RawValue>),
     /// Replies with this JSON-RPC error, as written.
     Error(Box<RawValue>),
     /// Replies with an `isError` tool result. Takes `{name}`.

@@ -121,8 +121,8 @@ fn wrap_result(exchange: &Exchange<'_>, result: &str) -> String {
     let method = exchange.message.method.as_str();
     let is_final = !rpc::members(result).contains_key("resultType");
     let mut result = rpc::with(result, "resultType", json!("complete"));
-    let is_cacheable =
-        method.ends_with("/list") || matches!(method, "resources/read" | "server/discover");
+    let is_cacheable = method.ends_with("/list")
+        || matches!(method, "resources/read" | "server/discover" | "skills/get");
     if is_final && is_cacheable {
         let script = &exchange.session.server.script;
         let scope = script.cache_scope.as_deref().unwrap_or("private");

@@ -163,6 +163,15 @@ impl<'a> Exchange<'a> {
         placeholders::fill(text, &self.values)
     }
 
+    /// Fills the placeholders in the strings of some JSON.
+    pub(super) fn fill_json(&self, json: &RawValue) -> String {
+        let escaped = self.values.iter().map(|(name, text)| {
+            let quoted = serde_json::json!(text).to_string();
+            (name.clone(), quoted[1..quoted.len() - 1].to_owned())
+        });
+        placeholders::fill(&rpc::one_line(json), &escaped.collect())
+    }
+
     pub(super) fn id(&self) -> &str {
         self.message.id.as_deref().map_or("null", RawValue::get)
     }

@@ -187,7 +187,7 @@ impl Exchange<'_> {
         let mut params = question
             .params
             .as_deref()
-            .map_or("{}".to_owned(), rpc::one_line);
+            .map_or("{}".to_owned(), |params| self.fill_json(params));
         if is_url(question) && !self.revision().is_modern() {
             params = rpc::with(&params, "elicitationId", json!(key));
         }

@@ -17,6 +17,7 @@ impl Exchange<'_> {
         match step {
             Step::Text(text) => self.reply(Ok(results::text(self, &self.fill(text)))),
             Step::Result(result) => self.reply(Ok(rpc::one_line(result))),
+            Step::FilledResult(result) => self.reply(Ok(self.fill_json(result))),
             Step::Error(error) => self.reply(Err(Failure(rpc::one_line(error)))),
             Step::ToolError(text) => self.reply(Ok(results::tool_error(&self.fill(text)))),
             Step::Echo => self.reply(Ok(results::echo(self))),

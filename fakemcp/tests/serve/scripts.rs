@@ -31,7 +31,7 @@ fn a_bad_script_is_refused_with_its_fault() {
         ("", "script.json is not valid"),
         ("{\n\"tols\": []}", "unknown field `tols`"),
         ("{\n\"pageSize\": 0}", "line 2"),
-        (r#"{"revision": "1"}"#, "expected one of `2024-11-05`"),
+        (r#"{"revision": "1"}"#, "`1` is none of"),
         (&tool(r#"["ecko"]"#), "unknown variant `ecko`"),
         (
             &tool(r#"[{"progress": {"progress": 1, "of": 2}}]"#),
