@@ -19,6 +19,9 @@ jobs:
       - uses: actions/checkout@v4
       - uses: taiki-e/install-action@nextest
       - uses: Swatinem/rust-cache@v2
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
       - run: .ci/lint
       - run: .ci/release
       - name: Archive the tests, with the ledger's own binaries
@@ -47,6 +50,10 @@ jobs:
           name: build
           path: target/in
       - run: tar -xf target/in/tools.tar -C target/in
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: .ci/install-full
       # The ledger's own tests build their fixtures offline.
       - run: cargo fetch --locked
       - name: Run, record and prove

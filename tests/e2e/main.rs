@@ -6,6 +6,7 @@ mod config;
 mod daemon;
 mod discover;
 mod fake_server;
+mod full;
 mod log;
 mod mcp;
 mod promises;
