@@ -5,6 +5,7 @@ mod call;
 mod config;
 mod daemon;
 mod discover;
+mod fake_http;
 mod fake_server;
 mod full;
 mod log;

@@ -3,5 +3,6 @@
 mod client;
 mod faults;
 mod protocol;
+mod revisions;
 mod scripts;
 mod steps;
