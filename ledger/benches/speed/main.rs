@@ -35,7 +35,7 @@ struct Args {
     #[arg(long, default_value = "mcpx/**/*.rs")]
     sources: String,
     /// How many times each side of a ratio runs
-    #[arg(long, default_value_t = 5)]
+    #[arg(long, default_value_t = 3)]
     rounds: usize,
     /// Passed by `cargo bench`
     #[arg(long, hide = true)]

@@ -10,7 +10,7 @@ use crate::{ledger, medians, output};
 
 /// Builds the probe as a release build does, and changes nothing else.
 const NO_PROBE: &str = "profile.dev.package.coverage-ledger-probe.debug-assertions=false";
-const SAMPLED_MUTANTS: usize = 20;
+const SAMPLED_MUTANTS: usize = 12;
 
 pub struct Suite {
     pub root: PathBuf,

@@ -1,6 +1,6 @@
 //! Works through the plan on every core, and writes the outcomes into the ledger.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -11,7 +11,7 @@ use super::progress::Progress;
 use super::replay::Replayer;
 use crate::error::Result;
 use crate::files;
-use crate::format::{Ledger, Outcome, Target};
+use crate::format::{Ledger, Notice, Outcome, Target};
 use crate::guard::Trial;
 use crate::suite::Build;
 
@@ -111,13 +111,15 @@ impl<'a> Prover<'a> {
     ///
     /// This comes last, so that it also catches a test that an earlier hollow run left broken.
     fn confirm_unhollowed(&self) -> Result<bool> {
-        let mut tests = BTreeSet::new();
+        let mut tests: BTreeMap<&str, bool> = BTreeMap::new();
         for ((test, _), outcome) in self.outcomes().iter() {
-            tests.extend(outcome.is_noticed().then_some(*test));
+            if let Outcome::Noticed(how) = outcome {
+                *tests.entry(test).or_default() |= *how == Notice::Timeout;
+            }
         }
         let failures = AtomicUsize::new(0);
-        self.in_parallel(&Vec::from_iter(tests), |test, slot| {
-            if !self.replayer.passes_unhollowed(test, slot)? {
+        self.in_parallel(&Vec::from_iter(tests), |(test, timed_out), slot| {
+            if !self.replayer.passes_unhollowed(test, *timed_out, slot)? {
                 failures.fetch_add(1, Ordering::Relaxed);
                 for ((by, _), outcome) in self.outcomes().iter_mut() {
                     if by == test && outcome.is_noticed() {

@@ -54,7 +54,7 @@ impl<'a> Replayer<'a> {
 
     /// What one run shows. A `Noticed` here is still to be confirmed.
     pub(super) fn hollowed(&self, test: &str, target: &Target, slot: usize) -> Result<Outcome> {
-        let run = self.run(test, Some(target), slot)?;
+        let run = self.run(test, Some(target), 1, slot)?;
         Ok(match run.failure {
             _ if run.is_unhollowable => Outcome::Unhollowable,
             _ if !run.fired => Outcome::NeverFired,
@@ -65,11 +65,18 @@ impl<'a> Replayer<'a> {
         })
     }
 
-    pub(super) fn passes_unhollowed(&self, test: &str, slot: usize) -> Result<bool> {
-        Ok(self.run(test, None, slot)?.failure.is_none())
+    /// A proof by timeout needs the same limit here. Any other should survive a busy machine.
+    pub(super) fn passes_unhollowed(
+        &self,
+        test: &str,
+        timed_out: bool,
+        slot: usize,
+    ) -> Result<bool> {
+        let patience = if timed_out { 1 } else { TIME_FACTOR };
+        Ok(self.run(test, None, patience, slot)?.failure.is_none())
     }
 
-    fn run(&self, test: &str, hollow: Option<&Target>, slot: usize) -> Result<Run> {
+    fn run(&self, test: &str, hollow: Option<&Target>, patience: u32, slot: usize) -> Result<Run> {
         let (limit, lock) = &self.tests[test];
         let _one_copy = lock.lock().unwrap_or_else(PoisonError::into_inner);
         // Without a launch, nextest runs the test, and gives every such run the same slot.
@@ -96,7 +103,7 @@ impl<'a> Replayer<'a> {
         // Nobody reads the output, and a backtrace can take longer than the test.
         command.env("RUST_BACKTRACE", "0");
         command.stdout(Stdio::null()).stderr(Stdio::null());
-        let failure = match process::run_contained(&mut command, *limit)? {
+        let failure = match process::run_contained(&mut command, *limit * patience)? {
             Some(status) => (!status.success()).then_some(Notice::Failure),
             None => Some(Notice::Timeout),
         };
