@@ -36,6 +36,7 @@ struct PartView<'a> {
 struct Grid<'a> {
     kind: &'a str,
     facets: BTreeSet<&'a str>,
+    states: BTreeSet<State>,
     rows: Vec<(usize, &'a str, Vec<Option<State>>)>,
 }
 
@@ -124,8 +125,13 @@ fn grids<'a>(assessment: &'a Assessment<'_>) -> Vec<Grid<'a>> {
             };
             (*index, entry.id, facets.iter().map(state_of).collect())
         });
-        let rows = rows.collect();
-        Grid { kind, facets, rows }
+        let parts = entries.iter().flat_map(|(_, entry)| &entry.parts);
+        Grid {
+            kind,
+            rows: rows.collect(),
+            states: parts.map(|part| part.state).collect(),
+            facets,
+        }
     };
     by_kind.into_iter().map(grid).collect()
 }

@@ -102,7 +102,7 @@ fn the_page_is_self_contained_and_keeps_names_as_text() {
     let page = project.read("page.html");
     assert_eq!(page.matches("<script>").count(), 1);
     assert!(page.contains("flag:greet &lt;script&gt;") && page.contains("exempt: &lt;script&gt;"));
-    assert!(page.contains("<th>local</th><th>remote</th>"));
+    assert!(page.contains("<th><span>local</span></th><th><span>remote</span></th>"));
     assert!(page.contains("Noticed by <code>healthy::e2e the_greeting_can_change</code>"));
     assert!(!page.contains("src=") && !page.contains("http:") && !page.contains("https:"));
 }
