@@ -42,7 +42,7 @@ shapes! {
         pub state: ServerState,
         /// One for each running instance.
         pub pids: Vec<u32>,
-        /// The command and its arguments, with variables unexpanded.
+        /// The command and its arguments, or the URL, with variables unexpanded.
         pub command: Vec<String>,
         /// The config file that defines it.
         pub file: String,
@@ -79,11 +79,17 @@ shapes! {
     #[serde(deny_unknown_fields)]
     pub struct NewServer {
         pub name: String,
+        /// The program to run, unless there is a `url`.
+        #[serde(default)]
         pub command: String,
         #[serde(default)]
         pub args: Vec<String>,
         #[serde(default)]
         pub env: BTreeMap<String, String>,
+        pub url: Option<String>,
+        /// Sent with each request to the `url`.
+        #[serde(default)]
+        pub headers: BTreeMap<String, String>,
         /// Without it, the nearest of mcpx's own config files.
         pub persist: Option<Place>,
     }

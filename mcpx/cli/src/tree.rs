@@ -271,11 +271,17 @@ pub(crate) struct NewServer {
     /// Give the server a variable; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     pub(crate) env: Vec<String>,
+    /// Reach the server over HTTP, in place of running a command
+    #[arg(long, conflicts_with_all = ["command", "env"])]
+    pub(crate) url: Option<String>,
+    /// Send a header with each request to the URL; may be repeated
+    #[arg(long, value_name = "NAME=VALUE", conflicts_with = "command")]
+    pub(crate) header: Vec<String>,
     /// The file to write to [default: the nearest of mcpx's own, else .mcpx.json]
     #[arg(long, value_name = "PLACE")]
     pub(crate) persist: Option<Place>,
     /// The program and its arguments
-    #[arg(last = true, required = true)]
+    #[arg(last = true)]
     pub(crate) command: Vec<String>,
 }
 

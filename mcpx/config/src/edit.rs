@@ -46,6 +46,35 @@ pub fn add_server(
         fields.push(("env".to_owned(), input(&env.clone().into_iter().collect())));
     }
     fields.extend(cwd.map(|cwd| ("cwd".to_owned(), cwd.into())));
+    append_server(file, name, fields)
+}
+
+pub fn add_remote_server(
+    file: &ConfigFile,
+    name: &str,
+    url: &str,
+    headers: &BTreeMap<String, String>,
+) -> Result<(), Error> {
+    if name.trim().is_empty() {
+        return Err(Error::Invalid("a server needs a name".to_owned()));
+    }
+    // What a variable holds is known only when the config is read.
+    if !url.starts_with("${") {
+        crate::server::check_url(url).map_err(Error::Invalid)?;
+    }
+    let mut fields = vec![("url".to_owned(), url.into())];
+    if !headers.is_empty() {
+        let headers = headers.clone().into_iter().collect();
+        fields.push(("headers".to_owned(), input(&headers)));
+    }
+    append_server(file, name, fields)
+}
+
+fn append_server(
+    file: &ConfigFile,
+    name: &str,
+    fields: Vec<(String, CstInputValue)>,
+) -> Result<(), Error> {
     edit(file, |root| {
         let servers = root.object_value_or_set(SERVERS_KEY);
         if servers.get(name).is_some() {

@@ -17,7 +17,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use duration::Limit;
-pub use server::{Launch, Server};
+pub use server::{Launch, Program, Protocol, Remote, Server, Transport};
 pub use setting::{Scope, Setting};
 pub use settings::{Settings, Source};
 pub use sources::{ConfigFile, Place, Sources};

@@ -26,18 +26,49 @@ pub struct Server {
     pub description: Option<String>,
     pub disabled: bool,
     pub file: PathBuf,
-    /// The command and its arguments before variables are expanded, so safe to show.
+    /// The command and its arguments, or the URL, before variables are expanded, so safe to show.
     pub written: Vec<String>,
     /// How to start it, or why this server alone cannot be used.
     pub launch: Result<Launch, String>,
+    pub protocol: Protocol,
     pub call_timeout: Option<Limit>,
     pub start_timeout: Option<Limit>,
     pub idle_timeout: Option<Limit>,
 }
 
+/// Which era of MCP is spoken to a server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    /// The newest that it has.
+    Modern,
+    Legacy,
+    /// Each caller's own.
+    Follow,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Launch {
-    pub program: PathBuf,
+pub enum Launch {
+    Program(Program),
+    Remote(Remote),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remote {
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    /// `None` tries both.
+    pub transport: Option<Transport>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transport {
+    Streamable,
+    Sse,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Program {
+    pub path: PathBuf,
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: PathBuf,
@@ -50,6 +81,9 @@ struct Written {
     args: Vec<String>,
     env: Vec<(String, String)>,
     cwd: Option<String>,
+    url: Option<String>,
+    headers: Vec<(String, String)>,
+    kind: Option<String>,
 }
 
 /// `None` for an entry that launches `mcpx serve`, which would have the gateway call itself.
@@ -69,6 +103,7 @@ pub(crate) fn parse<'a>(
         file: document.file.path.clone(),
         written: Vec::new(),
         launch: Err(String::new()),
+        protocol: Protocol::Modern,
         call_timeout: None,
         start_timeout: None,
         idle_timeout: None,
@@ -90,18 +125,27 @@ pub(crate) fn parse<'a>(
                 }
             }
             ("args", _) => return Err(document.error(value, format!("{what} must be an array"))),
-            ("env", _) => {
-                for variable in document.members(value, &what)? {
-                    let text = document.scalar(&variable.value, &format!("each of {what}"))?;
-                    written.env.push((variable.name.as_str().to_owned(), text));
-                }
+            ("env", _) => written.env = pairs(document, value, &what)?,
+            ("url", _) => written.url = Some(document.scalar(value, &what)?),
+            ("headers", _) => written.headers = pairs(document, value, &what)?,
+            ("type", _) => written.kind = Some(document.scalar(value, &what)?),
+            ("protocol", _) => {
+                server.protocol = match &*document.scalar(value, &what)? {
+                    "modern" => Protocol::Modern,
+                    "legacy" => Protocol::Legacy,
+                    "follow" => Protocol::Follow,
+                    _ => {
+                        let cause = format!("{what} must be modern, legacy or follow");
+                        return Err(document.error(value, cause));
+                    }
+                };
             }
             ("disabled", Value::BooleanLit(flag)) => server.disabled = flag.value,
             ("enabled", Value::BooleanLit(flag)) => server.disabled = !flag.value,
             ("disabled" | "enabled", _) => {
                 return Err(document.error(value, format!("{what} must be true or false")));
             }
-            ("url" | "aliasOf", _) => problem = Some(unsupported(key)),
+            ("auth" | "aliasOf", _) => problem = Some(unsupported(key)),
             ("mcpx", _) => {
                 for option in document.members(value, &what)? {
                     problem = problem.or(server.read_option(document, option)?);
@@ -115,16 +159,34 @@ pub(crate) fn parse<'a>(
         .command
         .iter()
         .chain(&written.args)
+        .chain(&written.url)
         .cloned()
         .collect();
     server.launch = problem.map_or_else(|| written.expand(&document.file.base), Err);
-    let expanded = server.launch.iter().flat_map(|launch| {
-        let args = launch.args.iter().map(String::as_str);
-        launch.program.to_str().into_iter().chain(args)
+    let program = match &server.launch {
+        Ok(Launch::Program(program)) => Some(program),
+        _ => None,
+    };
+    let expanded = program.into_iter().flat_map(|program| {
+        let args = program.args.iter().map(String::as_str);
+        program.path.to_str().into_iter().chain(args)
     });
     let is_own =
         runs_mcpx_serve(expanded) || runs_mcpx_serve(server.written.iter().map(String::as_str));
     Ok((!is_own).then_some(server))
+}
+
+fn pairs(
+    document: &Document<'_>,
+    object: &Value<'_>,
+    what: &str,
+) -> Result<Vec<(String, String)>, Error> {
+    let mut pairs = Vec::new();
+    for member in document.members(object, what)? {
+        let text = document.scalar(&member.value, &format!("each of {what}"))?;
+        pairs.push((member.name.as_str().to_owned(), text));
+    }
+    Ok(pairs)
 }
 
 impl Server {
@@ -170,29 +232,67 @@ impl Server {
 
 impl Written {
     fn expand(&self, base: &Path) -> Result<Launch, String> {
-        let expand = |field: &str, text: &str| {
-            variables::expand(text).map_err(|cause| format!("`{field}`: {cause}"))
+        match (&self.command, &self.url) {
+            (Some(_), Some(_)) => Err("it has both `command` and `url`".to_owned()),
+            (None, Some(url)) => self.remote(url).map(Launch::Remote),
+            (_, None) => self.program(base).map(Launch::Program),
+        }
+    }
+
+    fn remote(&self, url: &str) -> Result<Remote, String> {
+        let url = expand("url", url)?;
+        check_url(&url)?;
+        let kind = self.kind.as_deref().unwrap_or("remote");
+        let transport = match &*kind.to_ascii_lowercase().replace(['-', '_'], "") {
+            "remote" => None,
+            "http" | "streamablehttp" => Some(Transport::Streamable),
+            "sse" => Some(Transport::Sse),
+            _ => return Err(format!("with a `url`, `type` is http or sse, not `{kind}`")),
         };
+        Ok(Remote {
+            url,
+            headers: expand_each("headers", &self.headers)?,
+            transport,
+        })
+    }
+
+    fn program(&self, base: &Path) -> Result<Program, String> {
         let command = self.command.as_deref().filter(|text| !text.is_empty());
-        let command = expand("command", command.ok_or("it has no `command`")?)?;
+        let command = expand("command", command.ok_or("it has no `command` or `url`")?)?;
         let cwd = match &self.cwd {
             Some(cwd) => base.join(expand("cwd", cwd)?),
             None => base.to_owned(),
         };
         let args = self.args.iter().map(|arg| expand("args", arg));
-        let env = self.env.iter().map(|(name, text)| {
-            expand(&format!("env.{name}"), text).map(|value| (name.clone(), value))
-        });
-        Ok(Launch {
-            program: if command.contains('/') {
+        Ok(Program {
+            path: if command.contains('/') {
                 cwd.join(command)
             } else {
                 command.into()
             },
             args: args.collect::<Result<_, _>>()?,
-            env: env.collect::<Result<_, _>>()?,
+            env: expand_each("env", &self.env)?,
             cwd,
         })
+    }
+}
+
+fn expand(field: &str, text: &str) -> Result<String, String> {
+    variables::expand(text).map_err(|cause| format!("`{field}`: {cause}"))
+}
+
+fn expand_each(field: &str, pairs: &[(String, String)]) -> Result<Vec<(String, String)>, String> {
+    let pair = |(name, text): &(String, String)| {
+        Ok((name.clone(), expand(&format!("{field}.{name}"), text)?))
+    };
+    pairs.iter().map(pair).collect()
+}
+
+pub(crate) fn check_url(url: &str) -> Result<(), String> {
+    let scheme = url.split_once("://").map(|(it, _)| it.to_ascii_lowercase());
+    match scheme.as_deref() {
+        Some("http" | "https") => Ok(()),
+        _ => Err("`url` must begin with http:// or https://".to_owned()),
     }
 }
 

@@ -35,6 +35,11 @@ impl StateDir {
         self.0.join("mcpx.db")
     }
 
+    /// The directory in which each server's era of MCP is remembered.
+    pub fn eras(&self) -> PathBuf {
+        self.0.join("eras")
+    }
+
     pub fn token(&self) -> PathBuf {
         self.0.join("token")
     }

@@ -37,6 +37,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .chain(mcp::RULES)
         .chain(mcp::waiting::RULES)
         .chain(waiting::RULES)
+        .chain(mcpx_upstream::RULES)
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
     ops.chain(tools)
         .chain(methods)

@@ -71,4 +71,17 @@ impl Caller {
             events: None,
         }
     }
+
+    /// Whether two requests are known to come from one caller.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        self.session.is_some() && self.session == other.session
+    }
+
+    /// A copy to keep beyond the request, whose channel must be free to close.
+    pub(crate) fn unheard(&self) -> Self {
+        Self {
+            events: None,
+            ..self.clone()
+        }
+    }
 }

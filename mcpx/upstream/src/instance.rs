@@ -1,58 +1,162 @@
-//! One running copy of a server, past its handshake.
+//! One running copy of a server, past its handshake, and how a call is made on it.
 
 use std::sync::Arc;
 
 use mcpx_config::Limit;
-use mcpx_wire::{Object, Revision, method};
-use serde_json::json;
+use mcpx_wire::headers::{self, Mirrored};
+use mcpx_wire::{Level, Method, Object, Question, Revision, Role, RpcError, meta, method};
+use tokio::sync::Mutex;
 
-use crate::connection::Connection;
-use crate::stdio::Process;
-use crate::{Activity, Error, within};
+use crate::call::Call;
+use crate::connection::{Connection, Extras};
+use crate::handshake::Greeted;
+use crate::link::Link;
+use crate::subscriptions::{self, Subscriptions, Wanted};
+use crate::task::Task;
+use crate::{Activity, Background, Error};
+
+/// What a server declares, and its instructions.
+#[derive(Clone)]
+pub struct Introduction {
+    pub capabilities: Object,
+    pub instructions: Option<String>,
+}
 
 pub(crate) struct Instance {
     pub(crate) connection: Arc<Connection>,
-    pub(crate) process: Process,
-    pub(crate) capabilities: Object,
+    pub(crate) link: Link,
+    pub(crate) introduction: Introduction,
     pub(crate) activity: Activity,
+    pub(crate) subscriptions: Arc<Subscriptions>,
+    /// The most verbose that any caller has wanted of a legacy server.
+    log_level: Mutex<Option<Level>>,
+    _listeners: (Background, Option<Background>),
 }
 
 impl Instance {
-    pub(crate) async fn greet(
-        connection: Arc<Connection>,
-        process: Process,
-        limit: Limit,
-    ) -> Result<Self, Error> {
-        let hello = Object::new()
-            .with("protocolVersion", connection.revision().as_str())
-            .with("capabilities", &Object::new())
-            .with(
-                "clientInfo",
-                &json!({ "name": "mcpx", "version": mcpx_api::VERSION }),
-            );
-        let failed = |cause: String| Error::Start(process.explain(&cause));
-        let answer = match within(limit, connection.request(&method::INITIALIZE, hello, None)).await
-        {
-            Some(Ok(answer)) => answer,
-            Some(Err(Error::Gone(cause))) => return Err(Error::Start(cause)),
-            Some(Err(error)) => return Err(failed(format!("it {error}"))),
-            None => {
-                let cause = format!("its handshake timed out after {limit}");
-                return Err(Error::SlowStart(process.explain(&cause)));
-            }
-        };
-        let revision = answer.text("protocolVersion").unwrap_or_default();
-        if Revision::parse_legacy(&revision).is_none() {
-            return Err(failed(format!(
-                "it speaks the unknown MCP revision `{revision}`"
-            )));
-        }
-        connection.notify(&method::INITIALIZED, Object::new());
-        Ok(Self {
+    pub(crate) async fn new(greeted: Greeted, wanted: &Wanted, limit: Limit) -> Self {
+        let Greeted {
             connection,
-            process,
-            capabilities: answer.get("capabilities").unwrap_or_default(),
+            link,
+            answer,
+        } = greeted;
+        let capabilities = answer.get("capabilities").unwrap_or_default();
+        let lists = subscriptions::follow_lists(&connection, &capabilities).await;
+        let (subscriptions, following) = Subscriptions::follow(connection.clone(), wanted, limit);
+        // Each watch reports its own refusals.
+        let _ = subscriptions.catch_up(&[]).await;
+        Self {
+            connection,
+            link,
+            introduction: Introduction {
+                capabilities,
+                instructions: answer.text("instructions"),
+            },
             activity: Activity::default(),
+            subscriptions,
+            log_level: Mutex::default(),
+            _listeners: (following, lists),
+        }
+    }
+
+    pub(crate) fn mirrors_headers(&self) -> bool {
+        self.connection.is_streamable && self.connection.revision().is_modern()
+    }
+
+    /// Whether the client must ask for a task where a tool requires one.
+    fn takes_task_requests(&self) -> bool {
+        self.connection.revision() == Revision::V2025_11_25
+            && self.introduction.capabilities.raw("tasks").is_some()
+    }
+
+    pub(crate) fn needs_tool_definitions(&self) -> bool {
+        self.mirrors_headers() || self.takes_task_requests()
+    }
+
+    /// `tool` is the definition of the tool that is called, if `needs_tool_definitions`.
+    pub(crate) async fn call(
+        &self,
+        method: &Method,
+        mut params: Object,
+        call: &Arc<Call>,
+        tool: Option<&Object>,
+    ) -> Result<Object, Error> {
+        let connection = &self.connection;
+        self.lower_log_level(call.caller.log_level).await?;
+        let enrolled = connection.enrol(call);
+        if call.token.is_some() {
+            params = meta::with(params, "progressToken", &enrolled.token);
+        }
+        // A caller's wish for a task is addressed to the gateway.
+        params.take("task");
+        let execution = tool.and_then(|tool| tool.get::<Object>("execution"));
+        let support = execution.and_then(|execution| execution.text("taskSupport"));
+        if self.takes_task_requests() && support.as_deref() == Some("required") {
+            params.set("task", &Object::new());
+        }
+        let mirrored = tool.filter(|_| self.mirrors_headers());
+        let extras = Extras {
+            caller: Some(&call.caller),
+            call: Some(call.clone()),
+            headers: mirrored.map_or_else(Vec::new, |tool| mirror(tool, &params)),
+            acknowledged: None,
+        };
+        let task = Task::expected(connection, call);
+        let first = connection.request(method, params, extras).await;
+        if let Err(Error::Rejected(error)) = &first
+            && error.code() == Some(RpcError::UNSUPPORTED_VERSION)
+        {
+            // Another server has taken its place, and needs a new probe.
+            connection.retire();
+        }
+        Ok(self.note_questions(task.finish(first?).await?))
+    }
+
+    /// The questions of an `input_required` result are how 2026-07-28 sends those methods.
+    fn note_questions(&self, result: Object) -> Object {
+        if result.get::<&str>("resultType") != Some("input_required") {
+            return result;
+        }
+        result.map("inputRequests", |mut requests| {
+            for key in Vec::from_iter(requests.keys().cloned()) {
+                let question = requests.get(&key);
+                let question = question.and_then(|it| Question::from_input_request(&it));
+                let take = |it: Question| it.method.perform(Role::Client, Revision::MODERN, || ());
+                if question.map(take) == Some(None) {
+                    requests.take(&key);
+                }
+            }
+            requests
         })
     }
+
+    async fn lower_log_level(&self, wanted: Option<Level>) -> Result<(), Error> {
+        let has_levels = method::SET_LEVEL.is_in(self.connection.revision())
+            && self.introduction.capabilities.raw("logging").is_some();
+        let Some(wanted) = wanted.filter(|_| has_levels) else {
+            return Ok(());
+        };
+        let mut level = self.log_level.lock().await;
+        if level.is_none_or(|level| wanted < level) {
+            // Set first, so that a server that never answers holds up one call only.
+            *level = Some(wanted);
+            let params = Object::new().with("level", &wanted);
+            let request = (self.connection).request(&method::SET_LEVEL, params, Extras::default());
+            match request.await {
+                Ok(_) | Err(Error::Rejected(_) | Error::Malformed(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn mirror(tool: &Object, params: &Object) -> Vec<(String, String)> {
+    let marked = Mirrored::of(tool).unwrap_or_default();
+    if marked.is_empty() {
+        return Vec::new();
+    }
+    let arguments = params.get("arguments").unwrap_or_default();
+    let header = |it: Mirrored| Some((it.header.clone(), headers::encode(&it.value(&arguments)?)));
+    marked.into_iter().filter_map(header).collect()
 }

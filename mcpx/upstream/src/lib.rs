@@ -3,20 +3,42 @@
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod activity;
+mod call;
 mod caller;
+mod capabilities;
 mod connection;
+mod era;
+mod handshake;
+mod http;
 mod instance;
+mod link;
 mod listing;
 mod pool;
+mod secrets;
 mod stdio;
+mod subscriptions;
+mod task;
+mod upstream;
 
 use mcpx_config::Limit;
-use mcpx_wire::RpcError;
+use mcpx_wire::{RpcError, Rule};
+use tokio::task::AbortHandle;
+use tokio::time::Instant;
 
 pub use activity::{Activity, Busy};
 pub use caller::{Ask, Caller, Event, Notice};
+pub use instance::Introduction;
 pub use listing::{Item, List};
-pub use pool::{Introduction, Pools, Upstream, Watch};
+pub use pool::Pools;
+pub use upstream::{Upstream, Watch};
+
+pub const RULES: [Rule; 5] = [
+    call::HARD_CAP,
+    call::PROGRESS_RATE,
+    connection::QUESTION_LIMIT,
+    http::SAME_ORIGIN,
+    listing::VALID_HEADERS,
+];
 
 /// Why a request to a server gave no result. The text reads on from the server's name.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -29,6 +51,11 @@ pub enum Error {
     SlowStart(String),
     #[error("gave no answer: {0}")]
     Gone(String),
+    /// The request has not run.
+    #[error("no longer knows the session that it gave")]
+    SessionLost,
+    #[error("answered with HTTP {1}")]
+    Status(u16, String),
     #[error("timed out after {0}")]
     Timeout(Limit),
     #[error("gave an unusable answer: {0}")]
@@ -43,10 +70,33 @@ impl Error {
     }
 }
 
-/// `None` if the limit passes first.
-async fn within<T>(limit: Limit, work: impl Future<Output = T>) -> Option<T> {
-    match limit.duration() {
-        Some(duration) => tokio::time::timeout(duration, work).await.ok(),
+/// A task that ends when this is dropped.
+struct Background(AbortHandle);
+
+impl Background {
+    fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self(tokio::spawn(work).abort_handle())
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+/// `None` if the deadline passes first.
+async fn until<T>(deadline: Option<Instant>, work: impl Future<Output = T>) -> Option<T> {
+    match deadline {
+        Some(deadline) => tokio::time::timeout_at(deadline, work).await.ok(),
         None => Some(work.await),
     }
+}
+
+async fn in_time<T>(
+    limit: Limit,
+    work: impl Future<Output = Result<T, Error>>,
+) -> Result<T, Error> {
+    let deadline = limit.duration().map(|limit| Instant::now() + limit);
+    (until(deadline, work).await).unwrap_or(Err(Error::Timeout(limit)))
 }

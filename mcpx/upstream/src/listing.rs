@@ -1,13 +1,18 @@
-//! The lists that a server offers: fetched whole, and kept until it says that they have changed.
+//! The lists that a server offers: fetched whole, and kept until they change or go stale.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use mcpx_wire::{Json, Method, Object, RpcError, method};
+use mcpx_wire::headers::Mirrored;
+use mcpx_wire::{Json, Method, Object, RpcError, Rule, method};
 use tokio::sync::OnceCell;
 
-use crate::Error;
+use crate::connection::Extras;
 use crate::instance::Instance;
+use crate::{Caller, Error};
+
+pub(crate) const VALID_HEADERS: Rule = Rule("upstream.valid-header-marks");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum List {
@@ -56,7 +61,7 @@ impl List {
         }
     }
 
-    fn capability(self) -> &'static str {
+    pub(crate) fn capability(self) -> &'static str {
         match self {
             Self::Templates => Self::Resources.member(),
             _ => self.member(),
@@ -74,7 +79,24 @@ pub struct Item {
     pub definition: Object,
 }
 
-type Slot = Arc<OnceCell<Arc<[Item]>>>;
+pub(crate) struct Listed {
+    pub(crate) items: Arc<[Item]>,
+    fetched: Instant,
+    /// The shortest that any page gave.
+    ttl: Option<Duration>,
+    is_public: bool,
+}
+
+impl Listed {
+    pub(crate) fn freshness(&self) -> Option<(Duration, bool)> {
+        Some((
+            self.ttl?.saturating_sub(self.fetched.elapsed()),
+            self.is_public,
+        ))
+    }
+}
+
+type Slot = Arc<OnceCell<Listed>>;
 
 /// A list is forgotten by replacing its slot, so a fetch that a change overtakes is not kept.
 #[derive(Default)]
@@ -89,25 +111,36 @@ impl Cache {
         self.0.lock().unwrap()[list as usize] = Slot::default();
     }
 
+    pub(crate) fn forget_if_stale(&self, list: List) {
+        let slot = &mut self.0.lock().unwrap()[list as usize];
+        if let Some((Duration::ZERO, _)) = slot.get().and_then(Listed::freshness) {
+            *slot = Slot::default();
+        }
+    }
+
     pub(crate) fn forget_all(&self) {
         *self.0.lock().unwrap() = Default::default();
     }
 }
 
 /// Every page of a list. An item with no name is left out, and so is a second of the same name.
-pub(crate) async fn fetch(instance: &Instance, list: List) -> Result<Arc<[Item]>, Error> {
-    let mut items = Vec::new();
+pub(crate) async fn fetch(
+    instance: &Instance,
+    list: List,
+    caller: &Caller,
+) -> Result<Listed, Error> {
+    let connection = &instance.connection;
+    let (mut items, mut ttls, mut is_public) = (Vec::new(), Vec::new(), true);
     let (mut keys, mut cursors) = (HashSet::new(), HashSet::new());
-    let mut next = instance
-        .capabilities
-        .raw(list.capability())
-        .map(|_| Object::new());
+    let fetched = Instant::now();
+    let declared = instance.introduction.capabilities.raw(list.capability());
+    let mut next = declared.map(|_| Object::new());
     while let Some(params) = next {
-        let page = match instance
-            .connection
-            .request(list.method(), params, None)
-            .await
-        {
+        let extras = Extras {
+            caller: Some(caller),
+            ..Extras::default()
+        };
+        let page = match connection.request(list.method(), params, extras).await {
             // Many servers with resources have no templates, and do not know the method.
             Err(Error::Rejected(error)) if error.code() == Some(RpcError::METHOD_NOT_FOUND) => {
                 break;
@@ -129,9 +162,25 @@ pub(crate) async fn fetch(instance: &Instance, list: List) -> Result<Arc<[Item]>
             })
         });
         items.extend(found.filter(|item| keys.insert(item.key.clone())));
+        let ttl = page.get::<f64>("ttlMs");
+        ttls.extend(ttl.map(|ttl| Duration::from_millis(ttl as u64)));
+        is_public &= page.get::<&str>("cacheScope") == Some("public");
         next = (page.text("nextCursor"))
             .filter(|cursor| cursors.insert(cursor.clone()))
             .map(|cursor| Object::new().with("cursor", &cursor));
     }
-    Ok(items.into())
+    if list == List::Tools && instance.mirrors_headers() {
+        items.retain(|tool| {
+            let fault = Mirrored::of(&tool.definition).err();
+            let fault = fault.filter(|_| VALID_HEADERS.refuses(true));
+            let warn = |fault| connection.warn(&format!("left out `{}`: {fault}", tool.key));
+            fault.map(warn).is_none()
+        });
+    }
+    Ok(Listed {
+        items: items.into(),
+        fetched,
+        ttl: ttls.into_iter().min(),
+        is_public,
+    })
 }

@@ -1,75 +1,96 @@
-//! Starts each server when it is first needed, and shares that one instance among all callers.
+//! Starts each instance of a server when it is first needed, and shares it among callers.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
-use mcpx_api::{ServerState, ServerStatus};
-use mcpx_config::{Launch, Limit, Server, Settings, setting};
+use mcpx_config::{Launch, Limit, Protocol, Server};
 use mcpx_store::Store;
-use mcpx_wire::{Method, Object};
+use mcpx_wire::{Object, to_json};
 use tokio::sync::{broadcast, mpsc, watch};
+use tokio::time::Instant;
 
-use crate::connection::Connection;
+use crate::connection::Surroundings;
+use crate::era::Era;
+use crate::handshake::Handshake;
 use crate::instance::Instance;
-use crate::listing::{self, Cache};
-use crate::stdio::Process;
-use crate::{Ask, Busy, Caller, Error, Item, List, Notice, within};
-
-/// Listings of all servers pass over one that timed out, or took this long to fail, for a while.
-/// Otherwise it would make each of them wait.
-const SLOW_FAILURE: Duration = Duration::from_secs(1);
-const PASS_OVER_FOR: Duration = Duration::from_secs(60);
+use crate::listing::Cache;
+use crate::secrets::Secrets;
+use crate::subscriptions::Wanted;
+use crate::{Ask, Busy, Caller, Error, List, Notice, Upstream, capabilities, until};
 
 /// What all of a daemon's servers share.
 #[derive(Clone)]
 pub struct Pools {
-    store: Store,
-    shutdown: watch::Sender<bool>,
-    notices: broadcast::Sender<Notice>,
+    pub(crate) store: Store,
+    pub(crate) shutdown: watch::Sender<bool>,
+    pub(crate) notices: broadcast::Sender<Notice>,
     /// Takes the questions that cannot be traced to a caller.
-    untraced: mpsc::Sender<Ask>,
+    pub(crate) untraced: mpsc::Sender<Ask>,
+    /// The directory in which each server's era is remembered.
+    pub(crate) eras: PathBuf,
 }
 
-/// A configured server, and the way to reach it.
-pub struct Upstream {
-    pub config: Server,
-    pool: Arc<Pool>,
-}
-
-pub struct Introduction {
-    pub capabilities: Object,
-    pub instructions: Option<String>,
-}
-
-pub struct Watch;
-
-struct Pool {
+/// The instances of one server.
+pub(crate) struct Pool {
     shared: Pools,
-    cache: Arc<Cache>,
-    /// Held while an instance starts or stops, so that there are never two.
+    pub(crate) wanted: Wanted,
+    /// Held while an instance starts or stops, so that there are never two for one key.
     turn: tokio::sync::Mutex<()>,
-    state: Mutex<State>,
+    pub(crate) state: Mutex<State>,
+}
+
+/// What sets an instance apart from the others of its server.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    /// The caller's, if the server follows it.
+    era: Option<Era>,
+    /// The capabilities that a handshake declares, as JSON.
+    declared: String,
+}
+
+/// What an instance has listed outlives it.
+#[derive(Default)]
+struct Slot {
+    instance: Option<Arc<Instance>>,
+    cache: Arc<Cache>,
 }
 
 #[derive(Default)]
-struct State {
-    instance: Option<Arc<Instance>>,
+pub(crate) struct State {
+    slots: BTreeMap<Key, Slot>,
     /// Of the last start.
-    failure: Option<(Instant, Error)>,
-    slow_failures: [Option<(Instant, Error)>; List::ALL.len()],
+    pub(crate) failure: Option<Failure>,
+    pub(crate) slow_failures: [Option<Failure>; List::ALL.len()],
 }
 
-impl State {
-    fn running(&self) -> Option<&Arc<Instance>> {
-        self.instance
-            .as_ref()
-            .filter(|instance| instance.connection.is_open())
+#[derive(Clone)]
+pub(crate) struct Failure {
+    pub(crate) when: Instant,
+    pub(crate) error: Error,
+    /// How long the caller who met it was willing to wait.
+    limit: Limit,
+}
+
+impl Failure {
+    pub(crate) fn new(error: &Error, limit: Limit) -> Self {
+        Self {
+            when: Instant::now(),
+            error: error.clone(),
+            limit,
+        }
+    }
+
+    /// One caller's timeout says nothing to another who would wait longer.
+    pub(crate) fn holds_for(&self, limit: Limit) -> bool {
+        let is_no_longer = |own| self.limit.duration().is_none_or(|tried| own <= tried);
+        !self.error.is_timeout() || limit.duration().is_some_and(is_no_longer)
     }
 }
 
 /// Keeps an instance running for the length of one use.
-struct Lease {
-    instance: Arc<Instance>,
+pub(crate) struct Lease {
+    pub(crate) instance: Arc<Instance>,
     _busy: Busy,
 }
 
@@ -82,13 +103,61 @@ impl Lease {
     }
 }
 
+/// The instance that a caller would start, and so which others can serve it.
+struct Need {
+    key: Key,
+    declared: Object,
+}
+
+impl Need {
+    fn of(config: &Server, caller: &Caller) -> Self {
+        let (era, declared) = match config.protocol {
+            Protocol::Follow => (
+                Some(Era::of(caller.revision)),
+                capabilities::followed(caller),
+            ),
+            Protocol::Modern | Protocol::Legacy => (None, capabilities::shared(caller)),
+        };
+        let key = Key {
+            era,
+            declared: to_json(&declared).get().to_owned(),
+        };
+        Self { key, declared }
+    }
+
+    /// Whether an instance of another key will do. A modern one is told capabilities afresh with
+    /// each request.
+    fn accepts(&self, instance: &Instance) -> bool {
+        let is_modern = instance.connection.revision().is_modern();
+        self.key.era.is_none() && (is_modern || self.declared.raw("sampling").is_none())
+    }
+}
+
+impl Slot {
+    fn running(&self) -> Option<&Arc<Instance>> {
+        (self.instance.as_ref()).filter(|instance| instance.connection.is_open())
+    }
+}
+
+impl State {
+    pub(crate) fn running(&self) -> impl Iterator<Item = &Arc<Instance>> {
+        self.slots.values().filter_map(Slot::running)
+    }
+
+    fn serving(&self, need: &Need) -> Option<&Arc<Instance>> {
+        let own = self.slots.get(&need.key).and_then(Slot::running);
+        own.or_else(|| self.running().find(|instance| need.accepts(instance)))
+    }
+}
+
 impl Pools {
-    pub fn new(store: Store, untraced: mpsc::Sender<Ask>) -> Self {
+    pub fn new(store: Store, untraced: mpsc::Sender<Ask>, eras: PathBuf) -> Self {
         Self {
             store,
             shutdown: watch::Sender::new(false),
             notices: broadcast::Sender::new(1024),
             untraced,
+            eras,
         }
     }
 
@@ -96,24 +165,23 @@ impl Pools {
         self.notices.subscribe()
     }
 
-    /// A server that is launched as it was in `before` keeps its instance. Any other instance
+    /// A server that is launched as it was in `before` keeps its instances. Any other instance
     /// stops when its last call ends.
     pub fn upstreams(&self, servers: Vec<Server>, before: &[Upstream]) -> Vec<Upstream> {
+        fn identity(it: &Server) -> impl PartialEq {
+            (&it.namespace, &it.launch, it.protocol, it.disabled)
+        }
         let upstream = |config: Server| {
-            let is_same = |old: &&Upstream| {
-                let old = &old.config;
-                (&old.name, &old.launch, old.disabled)
-                    == (&config.name, &config.launch, config.disabled)
-            };
-            let kept = before.iter().find(is_same).map(|old| old.pool.clone());
-            let pool = kept.unwrap_or_else(|| {
-                Arc::new(Pool {
+            let old = before.iter().find(|old| old.config.name == config.name);
+            let pool = match old {
+                Some(old) if identity(&old.config) == identity(&config) => old.pool.clone(),
+                _ => Arc::new(Pool {
                     shared: self.clone(),
-                    cache: Arc::default(),
+                    wanted: old.map(|old| old.pool.wanted.clone()).unwrap_or_default(),
                     turn: tokio::sync::Mutex::default(),
                     state: Mutex::default(),
-                })
-            });
+                }),
+            };
             Upstream { config, pool }
         };
         servers.into_iter().map(upstream).collect()
@@ -126,230 +194,102 @@ impl Pools {
     }
 }
 
-impl Upstream {
-    pub async fn request(
+impl Pool {
+    /// The instance that serves this caller now, if one runs.
+    pub(crate) fn serving(&self, config: &Server, caller: &Caller) -> Option<Lease> {
+        let need = Need::of(config, caller);
+        self.state.lock().unwrap().serving(&need).map(Lease::of)
+    }
+
+    /// That of the instance which serves this caller, or which would be started for it.
+    pub(crate) fn cache(&self, config: &Server, caller: &Caller) -> Arc<Cache> {
+        let need = Need::of(config, caller);
+        let mut state = self.state.lock().unwrap();
+        match state.serving(&need) {
+            Some(instance) => instance.connection.around.cache.clone(),
+            None => state.slots.entry(need.key).or_default().cache.clone(),
+        }
+    }
+
+    pub(crate) async fn lease(
         &self,
-        method: &Method,
-        params: Object,
+        config: &Server,
+        launch: &Launch,
         caller: &Caller,
-    ) -> Result<Object, Error> {
-        let lease = self.lease(caller).await?;
-        let request = lease
-            .instance
-            .connection
-            .request(method, params, caller.events.as_ref());
-        in_time(self.call_limit(caller), request).await
-    }
-
-    pub async fn list(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
-        if let Some(items) = self.pool.cache.slot(list).get() {
-            return Ok(items.clone());
+        limit: Limit,
+    ) -> Result<Lease, Error> {
+        if let Some(lease) = self.serving(config, caller) {
+            return Ok(lease);
         }
-        let lease = self.lease(caller).await?;
-        let slot = self.pool.cache.slot(list);
-        let fetch = slot.get_or_try_init(|| listing::fetch(&lease.instance, list));
-        // A server that never lists anything is as silent as one that never starts.
-        let fetch = in_time(self.start_limit(caller), fetch);
-        in_time(self.call_limit(caller), fetch).await.cloned()
-    }
-
-    /// As `list`, but gives a recent slow failure without trying again.
-    pub async fn list_unless_failing(
-        &self,
-        list: List,
-        caller: &Caller,
-    ) -> Result<Arc<[Item]>, Error> {
-        let slow_failure = self.pool.state.lock().unwrap().slow_failures[list as usize].clone();
-        if let Some((_, error)) = slow_failure.filter(|(when, _)| when.elapsed() < PASS_OVER_FOR) {
-            return Err(error);
-        }
-        let began = Instant::now();
-        self.list(list, caller).await.inspect_err(|error| {
-            if error.is_timeout() || began.elapsed() >= SLOW_FAILURE {
-                let failure = Some((Instant::now(), error.clone()));
-                self.pool.state.lock().unwrap().slow_failures[list as usize] = failure;
-            }
-        })
-    }
-
-    /// Whether the list has this item. One that is missing is looked for afresh, since a server
-    /// may add it without saying so.
-    pub async fn offers(&self, list: List, key: &str, caller: &Caller) -> Result<bool, Error> {
-        let has = |items: &Arc<[Item]>| items.iter().any(|item| item.key == key);
-        match self.pool.cache.slot(list).get().map(has) {
-            Some(true) => return Ok(true),
-            Some(false) => self.pool.cache.forget(list),
-            None => {}
-        }
-        Ok(has(&self.list(list, caller).await?))
-    }
-
-    /// Forgets what the server has listed, and that it has failed.
-    pub fn forget(&self) {
-        self.pool.cache.forget_all();
-        let mut state = self.pool.state.lock().unwrap();
-        (state.failure, state.slow_failures) = Default::default();
-    }
-
-    /// What the server declares, and its instructions.
-    pub async fn introduction(&self, caller: &Caller) -> Result<Introduction, Error> {
-        let capabilities = self.lease(caller).await?.instance.capabilities.clone();
-        Ok(Introduction {
-            capabilities,
-            instructions: None,
-        })
-    }
-
-    /// While the watch lives, the server's list changes, and updates to these of its own URIs,
-    /// arrive as notices.
-    pub async fn watch(&self, _uris: &[String], _caller: &Caller) -> Result<Watch, Error> {
-        Ok(Watch)
-    }
-
-    /// Tells the server that this caller's roots have changed.
-    pub fn roots_changed(&self, _caller: &Caller) {}
-
-    pub async fn start(&self, caller: &Caller) -> Result<(), Error> {
-        self.lease(caller).await.map(drop)
-    }
-
-    /// Returns once the instance has ended. Its unanswered calls fail.
-    pub async fn stop(&self) {
-        let _turn = self.pool.turn.lock().await;
-        self.stop_instance().await;
-        self.forget();
-    }
-
-    pub fn idle_limit(&self, settings: &Settings) -> Limit {
-        let own = self.config.idle_timeout;
-        own.unwrap_or_else(|| settings.limit(setting::POOL_IDLE_TIMEOUT))
-    }
-
-    /// What it has listed is kept, so that listing does not start it again.
-    pub fn stop_if_idle_for(&self, limit: Limit) {
-        let state = self.pool.state.lock().unwrap();
-        if let Some(instance) = state.running()
-            && instance.activity.has_been_idle_for(limit)
-        {
-            instance.connection.close();
-            instance.process.begin_to_stop();
-        }
-    }
-
-    pub fn status(&self) -> ServerStatus {
-        let pid = self
-            .pool
-            .state
-            .lock()
-            .unwrap()
-            .running()
-            .map(|instance| instance.process.pid);
-        let pids = Vec::from_iter(pid);
-        let error = self
-            .launch()
-            .err()
-            .or(self.failure().map(|(_, error)| error));
-        let (state, error) = match error {
-            _ if self.config.disabled => (ServerState::Disabled, None),
-            Some(error) => (ServerState::Failed, Some(self.blame(&error))),
-            None if pids.is_empty() => (ServerState::Stopped, None),
-            None => (ServerState::Running, None),
-        };
-        ServerStatus {
-            name: self.config.name.clone(),
-            namespace: self.config.namespace.clone(),
-            state,
-            pids,
-            command: self.config.written.clone(),
-            file: self.config.file.display().to_string(),
-            error,
-        }
-    }
-
-    /// An error as a whole sentence.
-    pub fn blame(&self, error: &Error) -> String {
-        format!("server `{}` {error}", self.config.name)
-    }
-
-    fn launch(&self) -> Result<&Launch, Error> {
-        match &self.config.launch {
-            _ if self.config.disabled => Err(Error::Config("it is disabled".to_owned())),
-            Ok(launch) => Ok(launch),
-            Err(cause) => Err(Error::Config(cause.clone())),
-        }
-    }
-
-    fn failure(&self) -> Option<(Instant, Error)> {
-        self.pool.state.lock().unwrap().failure.clone()
-    }
-
-    async fn lease(&self, caller: &Caller) -> Result<Lease, Error> {
         let asked = Instant::now();
-        let _turn = self.pool.turn.lock().await;
-        if let Some(lease) = self.pool.state.lock().unwrap().running().map(Lease::of) {
+        let deadline = limit.duration().map(|limit| asked + limit);
+        let _turn = until(deadline, self.turn.lock()).await.ok_or_else(|| {
+            Error::SlowStart(format!("the wait for its start timed out after {limit}"))
+        })?;
+        if let Some(lease) = self.serving(config, caller) {
             return Ok(lease);
         }
         // Those who queued behind a failed start share its failure.
-        if let Some((_, error)) = self.failure().filter(|(when, _)| *when > asked) {
-            return Err(error);
+        let failure = self.state.lock().unwrap().failure.clone();
+        if let Some(failure) = failure.filter(|it| it.when > asked && it.holds_for(limit)) {
+            return Err(failure.error);
         }
-        self.stop_instance().await;
-        let started = self.spawn(caller).await.map(Arc::new);
-        let mut state = self.pool.state.lock().unwrap();
-        state.instance = started.clone().ok();
-        if started.is_ok() {
-            state.slow_failures = Default::default();
+        let Need { key, declared } = Need::of(config, caller);
+        let vacating = Instant::now();
+        let cache = self.vacate(&key).await;
+        let handshake = Handshake {
+            config,
+            launch,
+            around: Surroundings {
+                server: config.namespace.clone(),
+                pools: self.shared.clone(),
+                cache: cache.clone(),
+                secrets: Secrets::of(launch),
+                declared,
+            },
+            preferred: key.era,
+            limit,
+            deadline: deadline.map(|deadline| deadline + vacating.elapsed()),
+        };
+        let started = match handshake.run().await {
+            Ok(greeted) => Ok(Arc::new(Instance::new(greeted, &self.wanted, limit).await)),
+            Err(error) => Err(error),
+        };
+        cache.forget_all();
+        let mut state = self.state.lock().unwrap();
+        state.failure = started.as_ref().err().map(|it| Failure::new(it, limit));
+        let instance = started?;
+        state.slow_failures = Default::default();
+        state.slots.entry(key).or_default().instance = Some(instance.clone());
+        Ok(Lease::of(&instance))
+    }
+
+    /// A process must have ended before the next starts. A remote instance ends with its last call.
+    async fn vacate(&self, key: &Key) -> Arc<Cache> {
+        let (instance, cache) = {
+            let mut state = self.state.lock().unwrap();
+            let slot = state.slots.entry(key.clone()).or_default();
+            (slot.instance.take(), slot.cache.clone())
+        };
+        if let Some(instance) = instance.filter(|instance| instance.link.pid.is_some()) {
+            instance.link.stop().await;
         }
-        state.failure = started.clone().err().map(|error| (Instant::now(), error));
-        self.pool.cache.forget_all();
-        started.map(|instance| Lease::of(&instance))
+        cache
     }
 
-    async fn stop_instance(&self) {
-        let instance = self.pool.state.lock().unwrap().instance.take();
-        if let Some(instance) = instance {
-            instance.process.stop().await;
-        }
+    /// Returns once every instance has ended.
+    pub(crate) async fn stop(&self) {
+        let _turn = self.turn.lock().await;
+        let instances = {
+            let slots = &mut self.state.lock().unwrap().slots;
+            Vec::from_iter(slots.values_mut().filter_map(|slot| slot.instance.take()))
+        };
+        futures_util::future::join_all(instances.iter().map(|it| it.link.stop())).await;
     }
 
-    async fn spawn(&self, caller: &Caller) -> Result<Instance, Error> {
-        let launch = self.launch()?;
-        let Pools {
-            store, shutdown, ..
-        } = &self.pool.shared;
-        let shutdown = shutdown.subscribe();
-        if *shutdown.borrow() {
-            return Err(Error::Start("the daemon is stopping".to_owned()));
-        }
-        let (connection, outgoing) = Connection::new(
-            &self.config.namespace,
-            store.clone(),
-            self.pool.cache.clone(),
-        );
-        let process =
-            Process::spawn(launch, connection.clone(), outgoing, shutdown).map_err(|error| {
-                let (command, cwd) = (&self.config.written[0], launch.cwd.display());
-                Error::Start(format!("cannot run `{command}` in {cwd}: {error}"))
-            })?;
-        Instance::greet(connection, process, self.start_limit(caller)).await
+    pub(crate) fn forget(&self) {
+        let mut state = self.state.lock().unwrap();
+        (state.slots.values()).for_each(|slot| slot.cache.forget_all());
+        (state.failure, state.slow_failures) = Default::default();
     }
-
-    fn start_limit(&self, caller: &Caller) -> Limit {
-        let own = self.config.start_timeout;
-        own.unwrap_or_else(|| caller.settings.limit(setting::POOL_START_TIMEOUT))
-    }
-
-    fn call_limit(&self, caller: &Caller) -> Limit {
-        let own = self.config.call_timeout;
-        own.unwrap_or_else(|| caller.settings.limit(setting::POOL_CALL_TIMEOUT))
-    }
-}
-
-async fn in_time<T>(
-    limit: Limit,
-    work: impl Future<Output = Result<T, Error>>,
-) -> Result<T, Error> {
-    within(limit, work)
-        .await
-        .unwrap_or(Err(Error::Timeout(limit)))
 }

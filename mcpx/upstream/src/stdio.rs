@@ -6,105 +6,80 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use mcpx_config::Launch;
-use mcpx_wire::{Lines, Message};
+use mcpx_config::Program;
+use mcpx_wire::Lines;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 
-use crate::connection::Connection;
+use crate::Error;
+use crate::connection::{Connection, Outgoing};
+use crate::link::Link;
+use crate::secrets::Secrets;
 
 /// How long a server has after the end of its input, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
 const STDERR_TAIL_BYTES: usize = 2048;
-/// A shorter value, such as `1` or `debug`, would match all over a message.
-const SHORTEST_SECRET: usize = 6;
 const READ_BYTES: usize = 64 << 10;
 
 /// Leads the server's process group. Its input ends when the daemon dies, even by SIGKILL, and it
 /// then does what the daemon would have done.
 const WATCHDOG: &str = "trap '' TERM; read -r _; sleep 1; kill -TERM 0; sleep 1; kill -KILL 0";
 
-/// A handle on a running server. Dropping it stops the server.
-pub(crate) struct Process {
-    pub(crate) pid: u32,
-    stop: watch::Sender<bool>,
-    stderr: Tail,
-}
+/// `shutdown` stops the server too, and is held until it has ended.
+pub(crate) fn spawn(
+    program: &Program,
+    connection: Arc<Connection>,
+    outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    shutdown: watch::Receiver<bool>,
+) -> io::Result<Link> {
+    let mut group = Group::spawn(program)?;
+    let stderr = Tail {
+        bytes: Arc::default(),
+        secrets: connection.around.secrets.clone(),
+    };
+    let pid = group.server.id().expect("nobody has waited for it");
+    let (link, mut stop) = Link::new(Some((pid, stderr.clone())), shutdown);
+    let server = &mut group.server;
+    let (Some(input), Some(output), Some(errors)) = (
+        server.stdin.take(),
+        server.stdout.take(),
+        server.stderr.take(),
+    ) else {
+        unreachable!("all three are piped");
+    };
+    let writer = tokio::spawn(write(input, outgoing));
+    let drainer = tokio::spawn(stderr.clone().drain(errors));
+    let (reading, mut has_read_all) = watch::channel(());
+    let reader = tokio::spawn(read(output, connection.clone(), reading));
 
-impl Process {
-    /// `shutdown` stops the server too, and is held until it has ended.
-    pub(crate) fn spawn(
-        launch: &Launch,
-        connection: Arc<Connection>,
-        outgoing: mpsc::UnboundedReceiver<Message>,
-        mut shutdown: watch::Receiver<bool>,
-    ) -> io::Result<Self> {
-        let mut group = Group::spawn(launch)?;
-        let (stop, mut stop_wanted) = watch::channel(false);
-        let stderr = Tail::new(launch);
-        let process = Self {
-            pid: group.server.id().expect("nobody has waited for it"),
-            stop,
-            stderr: stderr.clone(),
+    tokio::spawn(async move {
+        let was_stopped = tokio::select! {
+            () = stop.wanted() => true,
+            _ = group.server.wait() => false,
+            _ = has_read_all.changed() => false,
         };
-        let server = &mut group.server;
-        let (Some(input), Some(output), Some(errors)) = (
-            server.stdin.take(),
-            server.stdout.take(),
-            server.stderr.take(),
-        ) else {
-            unreachable!("all three are piped");
-        };
-        let writer = tokio::spawn(write(input, outgoing));
-        let drainer = tokio::spawn(stderr.clone().drain(errors));
-        let (reading, mut has_read_all) = watch::channel(());
-        let reader = tokio::spawn(read(output, connection.clone(), reading));
-
-        tokio::spawn(async move {
-            let was_stopped = tokio::select! {
-                _ = stop_wanted.wait_for(|stop| *stop) => true,
-                _ = shutdown.wait_for(|stop| *stop) => true,
-                _ = group.server.wait() => false,
-                _ = has_read_all.changed() => false,
-            };
-            connection.close();
-            let tasks = [
-                writer.abort_handle(),
-                reader.abort_handle(),
-                drainer.abort_handle(),
-            ];
-            let ending = group
-                .stop(async { drop(tokio::join!(reader, drainer)) })
-                .await;
-            // A process that left the group may hold the pipes open for ever.
-            tasks.iter().for_each(tokio::task::AbortHandle::abort);
-            connection.end(if was_stopped {
-                "it was stopped".to_owned()
-            } else {
-                stderr.after(&ending)
-            });
-            drop((stop_wanted, shutdown));
-        });
-        Ok(process)
-    }
-
-    pub(crate) fn begin_to_stop(&self) {
-        self.stop.send_replace(true);
-    }
-
-    /// Returns once the server has ended.
-    pub(crate) async fn stop(&self) {
-        self.begin_to_stop();
-        self.stop.closed().await;
-    }
-
-    /// `cause`, followed by the last that the server wrote to stderr.
-    pub(crate) fn explain(&self, cause: &str) -> String {
-        self.stderr.after(cause)
-    }
+        connection.close();
+        let tasks = [
+            writer.abort_handle(),
+            reader.abort_handle(),
+            drainer.abort_handle(),
+        ];
+        let ending = group
+            .stop(async { drop(tokio::join!(reader, drainer)) })
+            .await;
+        // A process that left the group may hold the pipes open for ever.
+        tasks.iter().for_each(tokio::task::AbortHandle::abort);
+        connection.end(Error::Gone(if was_stopped {
+            "it was stopped".to_owned()
+        } else {
+            stderr.after(&ending)
+        }));
+        drop(stop);
+    });
+    Ok(link)
 }
 
 struct Group {
@@ -114,7 +89,7 @@ struct Group {
 }
 
 impl Group {
-    fn spawn(launch: &Launch) -> io::Result<Self> {
+    fn spawn(program: &Program) -> io::Result<Self> {
         let mut watchdog = Command::new("/bin/sh")
             .args(["-c", WATCHDOG, "mcpx-watchdog"])
             .process_group(0)
@@ -126,10 +101,10 @@ impl Group {
             .id()
             .and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let id = id.expect("nobody has waited for it");
-        let server = Command::new(&launch.program)
-            .args(&launch.args)
-            .envs(launch.env.iter().cloned())
-            .current_dir(&launch.cwd)
+        let server = Command::new(&program.path)
+            .args(&program.args)
+            .envs(program.env.iter().cloned())
+            .current_dir(&program.cwd)
             .process_group(id.as_raw_nonzero().get())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -164,8 +139,8 @@ impl Group {
     }
 }
 
-async fn write(mut input: ChildStdin, mut outgoing: mpsc::UnboundedReceiver<Message>) {
-    while let Some(message) = outgoing.recv().await {
+async fn write(mut input: ChildStdin, mut outgoing: mpsc::UnboundedReceiver<Outgoing>) {
+    while let Some(Outgoing { message, .. }) = outgoing.recv().await {
         let line = message.to_line() + "\n";
         if input.write_all(line.as_bytes()).await.is_err() {
             return;
@@ -179,7 +154,7 @@ async fn read(mut output: ChildStdout, connection: Arc<Connection>, _reading: wa
     loop {
         let count = output.read(&mut buffer).await.unwrap_or(0);
         for frame in lines.push(&buffer[..count]) {
-            connection.receive(frame);
+            connection.receive(frame, None);
         }
         if count == 0 {
             return;
@@ -189,22 +164,12 @@ async fn read(mut output: ChildStdout, connection: Arc<Connection>, _reading: wa
 
 /// The end of what a server has written to stderr.
 #[derive(Clone)]
-struct Tail {
+pub(crate) struct Tail {
     bytes: Arc<Mutex<VecDeque<u8>>>,
-    /// The server's `env`, whose values must not reach a message or the log.
-    env: Arc<[(String, String)]>,
+    secrets: Secrets,
 }
 
 impl Tail {
-    fn new(launch: &Launch) -> Self {
-        let mut env = launch.env.clone();
-        env.retain(|(_, value)| value.len() >= SHORTEST_SECRET);
-        Self {
-            bytes: Arc::default(),
-            env: env.into(),
-        }
-    }
-
     async fn drain(self, mut stderr: ChildStderr) {
         let mut buffer = vec![0; READ_BYTES];
         while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
@@ -215,12 +180,11 @@ impl Tail {
         }
     }
 
-    fn after(&self, cause: &str) -> String {
-        let mut tail =
-            String::from_utf8_lossy(self.bytes.lock().unwrap().make_contiguous()).into_owned();
-        for (name, value) in self.env.iter() {
-            tail = tail.replace(value, &format!("${{{name}}}"));
-        }
+    pub(crate) fn after(&self, cause: &str) -> String {
+        let mut bytes = self.bytes.lock().unwrap();
+        let tail = self
+            .secrets
+            .mask(&String::from_utf8_lossy(bytes.make_contiguous()));
         match tail.trim() {
             "" => cause.to_owned(),
             tail => format!("{cause}; its stderr ends with:\n{tail}"),

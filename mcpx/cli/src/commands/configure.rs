@@ -1,5 +1,6 @@
 //! Commands that read and edit config files. A running daemon notices an edit by itself.
 
+use std::collections::BTreeMap;
 use std::env;
 use std::path::Path;
 
@@ -22,11 +23,14 @@ impl App {
     }
 
     pub(super) fn add_server(&self, server: &NewServer) -> Result {
-        let env = server.env.iter().map(|word| {
-            arguments::split_pair(word).map(|(name, value)| (name.to_owned(), value.to_owned()))
-        });
-        let (program, args) = server.command.split_first().expect("clap requires one");
         let file = self.local.sources.target(server.persist.map(Into::into))?;
+        let added = format!("added `{}` to", server.name);
+        if let Some(url) = &server.url {
+            edit::add_remote_server(&file, &server.name, url, &pairs(&server.header)?)?;
+            return self.show_edit(&added, &file);
+        }
+        let (program, args) = (server.command.split_first())
+            .ok_or_else(|| Error::usage("give a command after `--`, or `--url`"))?;
         // A server runs beside its config file, where a path typed here would mean something else.
         let is_local_path =
             |word: &String| Path::new(word).is_relative() && Path::new(word).exists();
@@ -36,10 +40,10 @@ impl App {
             &file,
             &server.name,
             (program, args),
-            &env.collect::<Result<_>>()?,
+            &pairs(&server.env)?,
             cwd.as_deref().and_then(Path::to_str),
         )?;
-        self.show_edit(&format!("added `{}` to", server.name), &file)
+        self.show_edit(&added, &file)
     }
 
     pub(super) fn remove_server(&self, name: &str) -> Result {
@@ -118,6 +122,13 @@ impl App {
             format!("{key} = {} ({})", Setting::spell(&row.value), row.source)
         })
     }
+}
+
+fn pairs(words: &[String]) -> Result<BTreeMap<String, String>> {
+    let pair = |word: &String| {
+        arguments::split_pair(word).map(|(name, value)| (name.to_owned(), value.to_owned()))
+    };
+    words.iter().map(pair).collect()
 }
 
 /// Settings by the usual precedence among the files, this command and the running daemon, whose

@@ -56,13 +56,21 @@ pub(super) async fn servers(context: Context, _: Nothing) -> Answer<Servers> {
 
 pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Edited> {
     let file = own_file(&context, server.persist)?;
-    edit::add_server(
-        &file,
-        &server.name,
-        (&server.command, &server.args),
-        &server.env,
-        None,
-    )?;
+    let is_local = !(server.command.is_empty() && server.args.is_empty() && server.env.is_empty());
+    match &server.url {
+        Some(url) if !is_local => {
+            edit::add_remote_server(&file, &server.name, url, &server.headers)?;
+        }
+        None if server.headers.is_empty() => {
+            let command = (&*server.command, &*server.args);
+            edit::add_server(&file, &server.name, command, &server.env, None)?;
+        }
+        _ => {
+            return Err(Failure::invalid(
+                "a server has `command`, `args` and `env`, or else `url` and `headers`",
+            ));
+        }
+    }
     Ok(Edited {
         file: file.to_string(),
     })

@@ -1,0 +1,156 @@
+//! One caller's request for as long as it runs: who hears about it, and how long it may take.
+
+use std::future::pending;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use mcpx_config::Limit;
+use mcpx_wire::{Json, Level, Object, Rule};
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep_until};
+
+use crate::{Caller, Event};
+
+pub(crate) const HARD_CAP: Rule = Rule("call.hard-cap");
+pub(crate) const PROGRESS_RATE: Rule = Rule("progress.rate-limit");
+
+/// Progress stretches a call to at most this many times its timeout.
+const MAX_STRETCH: u32 = 10;
+const PROGRESS_BURST: u32 = 20;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+
+pub(crate) struct Call {
+    pub(crate) caller: Caller,
+    /// The caller's own progress token.
+    pub(crate) token: Option<Json>,
+    /// The id of the server's task, once the call has become one.
+    pub(crate) task: OnceLock<String>,
+    pub(crate) task_changed: Notify,
+    /// Whether it ended with the server still at work on it.
+    pub(crate) abandoned: watch::Sender<bool>,
+    progress: Mutex<Progress>,
+    clock: watch::Sender<Clock>,
+}
+
+struct Progress {
+    highest: f64,
+    /// When the allowance of reports is whole again.
+    repaid: Instant,
+    has_reached_total: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Clock {
+    began: Instant,
+    advanced: Instant,
+    questions: usize,
+    paused: Instant,
+}
+
+/// Stops a call's clock while it lives.
+pub(crate) struct Pause(Arc<Call>);
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        self.0.clock.send_modify(|clock| {
+            clock.questions -= 1;
+            if clock.questions == 0 {
+                let waited = clock.paused.elapsed();
+                clock.began += waited;
+                clock.advanced = Instant::now().min(clock.advanced + waited);
+            }
+        });
+    }
+}
+
+impl Call {
+    pub(crate) fn new(caller: &Caller, params: &Object) -> Arc<Self> {
+        let now = Instant::now();
+        Arc::new(Self {
+            caller: caller.clone(),
+            token: mcpx_wire::meta::of(params).take("progressToken"),
+            task: OnceLock::new(),
+            task_changed: Notify::new(),
+            abandoned: watch::Sender::new(false),
+            progress: Mutex::new(Progress {
+                highest: f64::NEG_INFINITY,
+                repaid: now,
+                has_reached_total: false,
+            }),
+            clock: watch::Sender::new(Clock {
+                began: now,
+                advanced: now,
+                questions: 0,
+                paused: now,
+            }),
+        })
+    }
+
+    pub(crate) fn pause(self: &Arc<Self>) -> Pause {
+        self.clock.send_modify(|clock| {
+            if clock.questions == 0 {
+                clock.paused = Instant::now();
+            }
+            clock.questions += 1;
+        });
+        Pause(self.clone())
+    }
+
+    /// The work has moved on, so its timeout begins again.
+    pub(crate) fn advance(&self) {
+        self.clock
+            .send_modify(|clock| clock.advanced = Instant::now());
+    }
+
+    /// Returns when the call has run out of time.
+    pub(crate) async fn outlasts(&self, limit: Limit) {
+        let Some(limit) = limit.duration() else {
+            return pending().await;
+        };
+        let mut changes = self.clock.subscribe();
+        loop {
+            let clock = *changes.borrow_and_update();
+            let (quiet, cap) = (clock.advanced + limit, clock.began + limit * MAX_STRETCH);
+            let is_capped = HARD_CAP.refuses(cap < quiet);
+            tokio::select! {
+                biased;
+                () = sleep_until(if is_capped { cap } else { quiet }), if clock.questions == 0 => return,
+                _ = changes.changed() => {}
+            }
+        }
+    }
+
+    pub(crate) fn report_progress(&self, params: Object) {
+        let (Some(token), Some(amount)) = (&self.token, params.get::<f64>("progress")) else {
+            return;
+        };
+        let mut progress = self.progress.lock().unwrap();
+        if amount <= progress.highest {
+            return;
+        }
+        progress.highest = amount;
+        self.advance();
+        let now = Instant::now();
+        let is_last = !progress.has_reached_total && params.get("total") == Some(amount);
+        progress.has_reached_total |= is_last;
+        let is_too_soon = progress.repaid >= now + PROGRESS_INTERVAL * PROGRESS_BURST;
+        if !PROGRESS_RATE.refuses(is_too_soon && !is_last) {
+            progress.repaid = progress.repaid.max(now) + PROGRESS_INTERVAL;
+            self.tell(Event::Progress(params.with("progressToken", token)));
+        }
+    }
+
+    pub(crate) fn report_log(&self, params: Object) {
+        let level = params.get("level").unwrap_or(Level::Info);
+        if self.caller.log_level.is_some_and(|least| level >= least) {
+            self.tell(Event::Log(params));
+        }
+    }
+
+    /// A caller that reads slowly misses events, and holds up nobody else.
+    fn tell(&self, event: Event) {
+        if let Some(events) = &self.caller.events {
+            let _ = events.try_send(event);
+        }
+    }
+}

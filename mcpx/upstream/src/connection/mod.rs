@@ -1,0 +1,349 @@
+//! The client's side of a JSON-RPC conversation, whatever carries it.
+//!
+//! Every request gets an id of the connection's own, and every call a progress token, so callers
+//! that chose equal ones never meet.
+
+mod calls;
+mod incoming;
+mod questions;
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
+
+use mcpx_wire::translate::{self, Sender};
+use mcpx_wire::{Json, Message, Method, Object, Revision, Role, method, to_json};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::AbortHandle;
+
+use crate::call::Call;
+use crate::listing::Cache;
+use crate::secrets::Secrets;
+use crate::{Caller, Error, Event, Pools, capabilities};
+
+pub(crate) use questions::QUESTION_LIMIT;
+
+/// A server that chatters without end must not fill the log.
+const MAX_RECORDS_A_MINUTE: usize = 100;
+/// How long the answer to a request that nobody waits for is given.
+const AFTERTHOUGHT: Duration = Duration::from_secs(10);
+
+/// Where a connection reports what belongs to no call.
+#[derive(Clone)]
+pub(crate) struct Surroundings {
+    /// The server's namespace.
+    pub(crate) server: String,
+    pub(crate) pools: Pools,
+    pub(crate) cache: Arc<Cache>,
+    pub(crate) secrets: Secrets,
+    /// What a handshake declares.
+    pub(crate) declared: Object,
+}
+
+pub(crate) struct Connection {
+    pub(crate) around: Surroundings,
+    /// Whether each request is an HTTP exchange of its own.
+    pub(crate) is_streamable: bool,
+    revision: OnceLock<Revision>,
+    is_open: watch::Sender<bool>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` once nothing more can be sent.
+    outgoing: Option<mpsc::UnboundedSender<Outgoing>>,
+    /// Why a new request fails.
+    refusal: Option<Error>,
+    last_id: u64,
+    waiting: HashMap<u64, Waiting>,
+    calls: calls::Calls,
+    /// The server's open questions, by the text of their ids.
+    questions: HashMap<String, AbortHandle>,
+    /// Who was sent to each URL, by the elicitation's id.
+    visits: VecDeque<(String, mpsc::Sender<Event>)>,
+    /// Since when records have been counted, and how many.
+    logged: Option<(Instant, usize)>,
+}
+
+/// A message for the transport to deliver.
+pub(crate) struct Outgoing {
+    pub(crate) message: Message,
+    /// `None` in a handshake.
+    pub(crate) revision: Option<Revision>,
+    pub(crate) headers: Vec<(String, String)>,
+    /// A request's id, and a channel that yields to hang up on it, or closes when it is settled.
+    pub(crate) request: Option<(u64, oneshot::Receiver<()>)>,
+}
+
+/// What goes with a request.
+#[derive(Default)]
+pub(crate) struct Extras<'a> {
+    pub(crate) caller: Option<&'a Caller>,
+    pub(crate) call: Option<Arc<Call>>,
+    pub(crate) headers: Vec<(String, String)>,
+    /// Takes the filter that the server grants to `subscriptions/listen`.
+    pub(crate) acknowledged: Option<oneshot::Sender<Object>>,
+}
+
+struct Waiting {
+    reply: oneshot::Sender<Result<Json, Error>>,
+    hang_up: oneshot::Sender<()>,
+    call: Option<Arc<Call>>,
+    acknowledged: Option<oneshot::Sender<Object>>,
+}
+
+/// Cancels a request that is dropped unanswered, whether by a timeout or by its caller.
+struct InFlight {
+    connection: Arc<Connection>,
+    id: u64,
+    answer: oneshot::Receiver<Result<Json, Error>>,
+}
+
+impl InFlight {
+    async fn answer(mut self) -> Result<Json, Error> {
+        let answer = (&mut self.answer).await;
+        answer.expect("whoever forgets a request answers it")
+    }
+}
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        let connection = &self.connection;
+        // A handshake is never cancelled.
+        let (Some(waiting), Some(&revision)) =
+            (connection.forget(self.id), connection.revision.get())
+        else {
+            return;
+        };
+        if let Some(call) = &waiting.call {
+            connection.abandon(call, Some(self.id));
+        }
+        if revision.is_modern() && connection.is_streamable {
+            method::CANCELLED.perform(Role::Client, revision, || waiting.hang_up.send(()));
+        } else {
+            let params = Object::new().with("requestId", &self.id);
+            connection.notify(&method::CANCELLED, params);
+        }
+    }
+}
+
+impl Connection {
+    /// The transport delivers what the receiver yields, and calls `receive` and `end`.
+    pub(crate) fn new(
+        around: Surroundings,
+        is_streamable: bool,
+    ) -> (Arc<Self>, mpsc::UnboundedReceiver<Outgoing>) {
+        let (outgoing, to_deliver) = mpsc::unbounded_channel();
+        let connection = Self {
+            around,
+            is_streamable,
+            revision: OnceLock::new(),
+            is_open: watch::Sender::new(true),
+            state: Mutex::new(State {
+                outgoing: Some(outgoing),
+                ..State::default()
+            }),
+        };
+        (Arc::new(connection), to_deliver)
+    }
+
+    /// Until the handshake has settled it, the one that the gateway offers.
+    pub(crate) fn revision(&self) -> Revision {
+        *self.revision.get().unwrap_or(&Revision::PREFERRED)
+    }
+
+    pub(crate) fn is_settled(&self) -> bool {
+        self.revision.get().is_some()
+    }
+
+    pub(crate) fn settle_on(&self, revision: Revision) {
+        self.revision.get_or_init(|| revision);
+    }
+
+    pub(crate) async fn request(
+        self: &Arc<Self>,
+        method: &Method,
+        params: Object,
+        extras: Extras<'_>,
+    ) -> Result<Object, Error> {
+        let revision = match *method {
+            method::DISCOVER => Revision::MODERN,
+            _ => self.revision(),
+        };
+        let exchange = async {
+            let in_flight = self.begin(method, Some(revision), params, extras)?;
+            in_flight.answer().await
+        };
+        match method.exchange(Role::Client, revision, exchange).await {
+            Ok(result) => Ok(translate::result_from(revision, open(&result)?)),
+            Err(Error::Rejected(error)) => Err(Error::Rejected(translate::error_from(
+                revision, method, error,
+            ))),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Apart from other requests, since only the answer says which revision it belongs to.
+    pub(crate) async fn initialize(self: &Arc<Self>, hello: Object) -> Result<Object, Error> {
+        let in_flight = self.begin(&method::INITIALIZE, None, hello, Extras::default())?;
+        let result = in_flight.answer().await?;
+        let named = open(&result)?.text("protocolVersion").unwrap_or_default();
+        let revision = Revision::parse_legacy(&named).ok_or_else(|| {
+            Error::Malformed(format!("it speaks the unknown MCP revision `{named}`"))
+        })?;
+        let answered = async { Ok::<_, Error>(result) };
+        let result = method::INITIALIZE.exchange(Role::Client, revision, answered);
+        open(&result.await?)
+    }
+
+    /// Sends a request at once, for its effect alone.
+    pub(crate) fn request_unheeded(self: &Arc<Self>, method: &Method, params: Object) {
+        let revision = self.revision();
+        method.perform(Role::Client, revision, || {
+            if let Ok(in_flight) = self.begin(method, Some(revision), params, Extras::default()) {
+                tokio::spawn(tokio::time::timeout(AFTERTHOUGHT, in_flight.answer()));
+            }
+        });
+    }
+
+    fn begin(
+        self: &Arc<Self>,
+        method: &Method,
+        revision: Option<Revision>,
+        mut params: Object,
+        extras: Extras<'_>,
+    ) -> Result<InFlight, Error> {
+        if let Some(revision) = revision.filter(|revision| revision.is_modern()) {
+            let sender = Sender {
+                capabilities: &capabilities::per_request(extras.caller),
+                log_level: extras.call.as_ref().and_then(|call| call.caller.log_level),
+            };
+            params = translate::request_for(revision, params, &sender);
+        }
+        let ((reply, answer), (hang_up, hung_up)) = (oneshot::channel(), oneshot::channel());
+        let mut state = self.state.lock().unwrap();
+        if let Some(error) = &state.refusal {
+            return Err(error.clone());
+        }
+        state.last_id += 1;
+        let id = state.last_id;
+        let waiting = Waiting {
+            reply,
+            hang_up,
+            call: extras.call,
+            acknowledged: extras.acknowledged,
+        };
+        state.waiting.insert(id, waiting);
+        state.send(Outgoing {
+            message: Message::Request {
+                id: to_json(&id),
+                method: method.name.to_owned(),
+                params,
+            },
+            revision,
+            headers: extras.headers,
+            request: Some((id, hung_up)),
+        });
+        Ok(InFlight {
+            connection: self.clone(),
+            id,
+            answer,
+        })
+    }
+
+    pub(crate) fn notify(&self, method: &Method, params: Object) {
+        method.perform(Role::Client, self.revision(), || {
+            self.send(Message::notification(method, params));
+        });
+    }
+
+    fn send(&self, message: Message) {
+        self.state.lock().unwrap().send(Outgoing {
+            message,
+            revision: self.revision.get().copied(),
+            headers: Vec::new(),
+            request: None,
+        });
+    }
+
+    pub(crate) fn is_open(&self) -> bool {
+        *self.is_open.borrow()
+    }
+
+    /// Ends once the connection is of no use for new calls, and does not keep it alive.
+    pub(crate) fn closed(&self) -> impl Future<Output = ()> + use<> {
+        let mut is_open = self.is_open.subscribe();
+        async move { drop(is_open.wait_for(|is_open| !is_open).await) }
+    }
+
+    /// New calls go to a new instance. Those in flight carry on.
+    pub(crate) fn retire(&self) {
+        self.is_open.send_replace(false);
+    }
+
+    /// Sends nothing more. Answers that are on their way still arrive.
+    pub(crate) fn close(&self) {
+        self.retire();
+        self.state.lock().unwrap().outgoing = None;
+    }
+
+    /// Fails every request, waiting or yet to come.
+    pub(crate) fn end(&self, error: Error) {
+        self.retire();
+        let mut state = self.state.lock().unwrap();
+        for (_, waiting) in state.waiting.drain() {
+            let _ = waiting.reply.send(Err(error.clone()));
+        }
+        state.questions.drain().for_each(|(_, task)| task.abort());
+        state.visits.clear();
+        state.refusal = Some(error);
+    }
+
+    pub(crate) fn awaits(&self, id: u64) -> bool {
+        self.state.lock().unwrap().waiting.contains_key(&id)
+    }
+
+    /// Fails the request, unless it has been answered.
+    pub(crate) fn fail(&self, id: u64, error: Error) {
+        self.settle(id, Err(error));
+    }
+
+    /// An unknown id is no error: the answer to a cancelled request may cross the cancellation.
+    fn settle(&self, id: u64, result: Result<Json, Error>) {
+        if let Some(waiting) = self.forget(id) {
+            let _ = waiting.reply.send(result);
+        }
+    }
+
+    fn forget(&self, id: u64) -> Option<Waiting> {
+        self.state.lock().unwrap().waiting.remove(&id)
+    }
+
+    pub(crate) fn warn(&self, message: &str) {
+        let mut state = self.state.lock().unwrap();
+        let logged = &mut state.logged;
+        logged.take_if(|(since, _)| since.elapsed() > Duration::from_secs(60));
+        let (_, count) = logged.get_or_insert((Instant::now(), 0));
+        *count += 1;
+        if *count <= MAX_RECORDS_A_MINUTE {
+            drop(state);
+            let around = &self.around;
+            let store = &around.pools.store;
+            store.warn(Some(&around.server), &around.secrets.mask(message));
+        }
+    }
+}
+
+impl State {
+    /// A failure to deliver needs no report here: the transport is about to call `end`.
+    fn send(&self, outgoing: Outgoing) {
+        if let Some(transport) = &self.outgoing {
+            let _ = transport.send(outgoing);
+        }
+    }
+}
+
+fn open(result: &Json) -> Result<Object, Error> {
+    Object::open(result).ok_or_else(|| Error::Malformed("its result is not an object".into()))
+}

@@ -1,0 +1,133 @@
+//! Takes a server's questions to the caller that they belong to, and the answers back.
+
+use std::sync::Arc;
+
+use mcpx_wire::{
+    Json, Message, Object, Outcome, Question, Role, RpcError, Rule, meta, method, to_json,
+    translate,
+};
+use tokio::sync::oneshot;
+
+use super::Connection;
+use super::calls::Origin;
+use crate::call::Call;
+use crate::{Ask, Event};
+
+pub(crate) const QUESTION_LIMIT: Rule = Rule("upstream.question-limit");
+const MAX_OPEN_QUESTIONS: usize = 256;
+/// Many URL elicitations are never reported complete, so the oldest are forgotten.
+const MAX_VISITS: usize = 256;
+
+impl Connection {
+    pub(super) fn take_question(
+        self: &Arc<Self>,
+        id: Json,
+        name: &str,
+        params: Object,
+        stream: Option<u64>,
+    ) {
+        let revision = self.revision();
+        let origin = self.trace(&params, stream);
+        let capability = name.split('/').next().unwrap_or_default();
+        let is_declared = !revision.is_modern() && self.around.declared.raw(capability).is_some();
+        let question = Question::new(name, meta::without(params, &[meta::RELATED_TASK]));
+        let Some(question) = question.filter(|it| is_declared && it.method.is_in(revision)) else {
+            return self.send(Message::failure(Some(id), RpcError::method_not_found(name)));
+        };
+        let (call, suspects) = match origin {
+            Origin::Traced(calls) => (calls.first().cloned(), calls),
+            Origin::Unknown(calls) => (None, calls),
+        };
+        if let Some(call) = &call {
+            self.expect_visit(&question.params, call);
+        }
+        let mut state = self.state.lock().unwrap();
+        if QUESTION_LIMIT.refuses(state.questions.len() >= MAX_OPEN_QUESTIONS) {
+            drop(state);
+            let cause = format!("{MAX_OPEN_QUESTIONS} questions are open already");
+            let error = RpcError::new(RpcError::INTERNAL, cause);
+            return self.send(Message::failure(Some(id), error));
+        }
+        let pauses = Vec::from_iter(suspects.iter().map(Call::pause));
+        let (connection, key) = (self.clone(), id.get().to_owned());
+        let asking = tokio::spawn(async move {
+            let outcome = connection.ask(question, call.as_deref()).await;
+            drop(pauses);
+            connection.state.lock().unwrap().questions.remove(id.get());
+            connection.send(Message::Response { id, outcome });
+        });
+        if let Some(earlier) = state.questions.insert(key, asking.abort_handle()) {
+            earlier.abort();
+        }
+    }
+
+    /// Asks the caller of `call`, or else whoever takes the untraced questions.
+    pub(crate) async fn ask(&self, question: Question, call: Option<&Call>) -> Outcome {
+        let revision = self.revision();
+        let (reply, answer) = oneshot::channel();
+        let ask = Ask {
+            server: self.around.server.clone(),
+            question: question.clone(),
+            reply,
+        };
+        let answered = async {
+            // A question that nobody takes is dropped, and so is its `reply`.
+            match call.and_then(|call| call.caller.events.as_ref()) {
+                Some(events) => _ = events.send(Event::Ask(ask)).await,
+                None => _ = self.around.pools.untraced.send(ask).await,
+            }
+            answer.await.ok()
+        };
+        let abandoned = async {
+            match call {
+                Some(call) => _ = call.abandoned.subscribe().wait_for(|it| *it).await,
+                None => std::future::pending().await,
+            }
+        };
+        let exchange = async {
+            let outcome = tokio::select! {
+                outcome = answered => outcome,
+                () = abandoned => None,
+            };
+            let unanswered = || RpcError::new(RpcError::INTERNAL, "nobody is there to answer");
+            let answer = outcome.ok_or_else(unanswered)??;
+            Ok(Object::open(&answer).map_or(answer, |answer| {
+                to_json(&translate::answer_for(revision, &question, answer))
+            }))
+        };
+        (question.method)
+            .exchange(Role::Client, revision, exchange)
+            .await
+    }
+
+    pub(super) fn withdraw_question(&self, cancellation: &Object) {
+        let questions = &mut self.state.lock().unwrap().questions;
+        let id = cancellation.raw("requestId");
+        if let Some(asking) = id.and_then(|id| questions.remove(id.get())) {
+            asking.abort();
+        }
+    }
+
+    /// Notes whom to tell when a URL elicitation completes, which may be long after the call.
+    pub(super) fn expect_visit(&self, elicitation: &Object, call: &Call) {
+        if let (Some(id), Some(events)) = (elicitation.text("elicitationId"), &call.caller.events)
+            && method::ELICITATION_COMPLETE.is_in(self.revision())
+        {
+            let visits = &mut self.state.lock().unwrap().visits;
+            visits.retain(|(other, events)| *other != id && !events.is_closed());
+            if visits.len() == MAX_VISITS {
+                visits.pop_front();
+            }
+            visits.push_back((id, events.clone()));
+        }
+    }
+
+    pub(super) fn complete_visit(&self, params: Object) {
+        let id = params.text("elicitationId");
+        let visits = &mut self.state.lock().unwrap().visits;
+        let at = visits.iter().position(|(own, _)| Some(own) == id.as_ref());
+        if let Some((_, events)) = at.and_then(|at| visits.remove(at)) {
+            let _ = events.try_send(Event::ElicitationComplete(params));
+        }
+    }
+}

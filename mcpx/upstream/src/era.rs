@@ -1,0 +1,73 @@
+//! Remembers whether a server has a handshake, so that it need not be probed at each start.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use mcpx_config::Launch;
+use mcpx_wire::{Object, to_json};
+use sha2::{Digest, Sha256};
+
+const VERSION: u32 = 1;
+/// A legacy server that gains the modern era still answers a handshake, so only time reveals it.
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Era {
+    Legacy,
+    Modern,
+}
+
+impl Era {
+    pub(crate) fn of(revision: mcpx_wire::Revision) -> Self {
+        if revision.is_modern() {
+            Self::Modern
+        } else {
+            Self::Legacy
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Legacy => "legacy",
+            Self::Modern => "modern",
+        }
+    }
+}
+
+/// The file about one server. Its name is a digest, since a launch may hold secrets.
+pub(crate) struct Memory(PathBuf);
+
+impl Memory {
+    pub(crate) fn of(directory: &Path, launch: &Launch) -> Self {
+        let digest = Sha256::digest(format!("{launch:?}"));
+        let name: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        Self(directory.join(name + ".json"))
+    }
+
+    /// A file that is old, torn or of another version only costs a probe.
+    pub(crate) fn recall(&self) -> Option<Era> {
+        let age = fs::metadata(&self.0).ok()?.modified().ok()?.elapsed();
+        let stored: Object = serde_json::from_slice(&fs::read(&self.0).ok()?).ok()?;
+        let is_usable =
+            stored.get("version") == Some(VERSION) && age.unwrap_or_default() < KEPT_FOR;
+        let is_stored = |era: &Era| is_usable && stored.get("era") == Some(era.name());
+        [Era::Legacy, Era::Modern].into_iter().find(is_stored)
+    }
+
+    pub(crate) fn keep(&self, era: Era) -> io::Result<()> {
+        if self.recall() == Some(era) {
+            return Ok(());
+        }
+        let directory = self.0.parent().expect("it was joined to one");
+        (DirBuilder::new().recursive(true).mode(0o700)).create(directory)?;
+        let stored = Object::new().with("version", &VERSION);
+        fs::write(&self.0, to_json(&stored.with("era", era.name())).get())
+    }
+
+    pub(crate) fn forget(&self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}

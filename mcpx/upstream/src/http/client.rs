@@ -1,0 +1,97 @@
+//! The HTTP client, and how its failures read. Neither a URL nor a header's value is ever shown.
+
+use std::error::Error as _;
+use std::sync::LazyLock;
+
+use mcpx_config::Remote;
+use mcpx_wire::Rule;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::redirect::{Action, Attempt, Policy};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode, Url};
+
+use crate::Error;
+
+pub(crate) const SAME_ORIGIN: Rule = Rule("upstream.same-origin");
+const MAX_REDIRECTS: usize = 5;
+
+static SECURE: LazyLock<Result<Client, String>> = LazyLock::new(|| build(Client::builder()));
+/// Loading the system's certificates is slow, and fails where there are none.
+static PLAIN: LazyLock<Result<Client, String>> =
+    LazyLock::new(|| build(Client::builder().tls_certs_only([])));
+
+fn build(builder: ClientBuilder) -> Result<Client, String> {
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, but builds quickly"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
+    // This fails only where a provider is installed already.
+    let _ = provider.install_default();
+    builder
+        .user_agent(format!("mcpx/{}", mcpx_api::VERSION))
+        .redirect(Policy::custom(redirect))
+        .referer(false)
+        .build()
+        .map_err(describe)
+}
+
+/// Only 307 and 308 keep a request's method and body.
+fn redirect(attempt: Attempt<'_>) -> Action {
+    use StatusCode as Code;
+    if SAME_ORIGIN.refuses(attempt.url().origin() != attempt.previous()[0].origin()) {
+        let origin = attempt.url().origin().ascii_serialization();
+        attempt.error(format!("it redirects to another origin, {origin}"))
+    } else if attempt.previous().len() <= MAX_REDIRECTS
+        && [Code::TEMPORARY_REDIRECT, Code::PERMANENT_REDIRECT].contains(&attempt.status())
+    {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
+}
+
+pub(super) fn describe(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    match causes.last() {
+        Some(root) => format!("{error}: {root}"),
+        None => error.to_string(),
+    }
+}
+
+/// A server's address, and the headers that its config gives.
+pub(super) struct Target {
+    pub(super) url: Url,
+    client: Client,
+    headers: HeaderMap,
+}
+
+impl Target {
+    pub(super) fn new(remote: &Remote) -> Result<Self, Error> {
+        let url = Url::parse(&remote.url)
+            .map_err(|cause| Error::Config(format!("its `url` is not valid: {cause}")))?;
+        let mut headers = HeaderMap::new();
+        for (name, value) in &remote.headers {
+            let invalid = || Error::Config(format!("`headers.{name}` is not a valid HTTP header"));
+            let mut value = HeaderValue::from_str(value.trim()).map_err(|_| invalid())?;
+            value.set_sensitive(true);
+            headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
+        }
+        let client = if url.scheme() == "https" {
+            &SECURE
+        } else {
+            &PLAIN
+        };
+        Ok(Self {
+            client: Result::clone(client).map_err(Error::Start)?,
+            url,
+            headers,
+        })
+    }
+
+    /// The protocol's own headers replace any of the same name in the config.
+    pub(super) fn request(&self, method: Method, url: &Url, own: HeaderMap) -> RequestBuilder {
+        let request = self.client.request(method, url.clone());
+        request.headers(self.headers.clone()).headers(own)
+    }
+}

@@ -1,0 +1,265 @@
+//! Reaches a server over Streamable HTTP, or over the older HTTP+SSE.
+
+mod client;
+mod events;
+mod streams;
+
+use std::pin::pin;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use mcpx_config::Remote;
+use mcpx_wire::{Collector, Frame, Message, Revision, RpcError, headers, method};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::Error;
+use crate::connection::{Connection, Outgoing};
+use crate::link::Link;
+use client::{Target, describe};
+
+pub(crate) use client::SAME_ORIGIN;
+
+const SESSION: &str = "mcp-session-id";
+const EVENT_STREAM: &str = "text/event-stream";
+/// For what is worth a short wait only: a goodbye, a stream's opening, or its tidy end.
+const GRACE: Duration = Duration::from_secs(1);
+const MAX_REFUSAL_BYTES: usize = 1 << 20;
+
+struct Http {
+    target: Target,
+    connection: Arc<Connection>,
+    session: OnceLock<HeaderValue>,
+}
+
+pub(crate) fn open(
+    remote: &Remote,
+    connection: Arc<Connection>,
+    outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    shutdown: watch::Receiver<bool>,
+) -> Result<Link, Error> {
+    let http = Arc::new(Http {
+        target: Target::new(remote)?,
+        connection,
+        session: OnceLock::new(),
+    });
+    let (link, mut stop) = Link::new(None, shutdown);
+    tokio::spawn(async move {
+        let stopped = || Error::Gone("it was stopped".to_owned());
+        let ending = tokio::select! {
+            () = stop.wanted() => stopped(),
+            ended = http.carry(outgoing) => ended.err().unwrap_or_else(stopped),
+        };
+        http.connection.end(ending);
+        if http.session.get().is_some() {
+            let headers = http.headers(Some(http.connection.revision()));
+            let goodbye = (http.target).request(Method::DELETE, &http.target.url, headers);
+            let _ = timeout(GRACE, goodbye.send()).await;
+        }
+        drop(stop);
+    });
+    Ok(link)
+}
+
+impl Http {
+    async fn carry(
+        self: &Arc<Self>,
+        outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    ) -> Result<(), Error> {
+        if self.connection.is_streamable {
+            self.post_all(&self.target.url, outgoing).await;
+            return Ok(());
+        }
+        let (announce, announced) = oneshot::channel();
+        let posting = async {
+            match announced.await {
+                Ok(endpoint) => self.post_all(&endpoint, outgoing).await,
+                Err(_) => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            read = self.read_only_stream(announce) => read,
+            () = posting => Ok(()),
+        }
+    }
+
+    async fn post_all(
+        self: &Arc<Self>,
+        url: &Url,
+        mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    ) {
+        let mut exchanges = JoinSet::new();
+        while let Some(next) = outgoing.recv().await {
+            while exchanges.try_join_next().is_some() {}
+            let ends_handshake = matches!(&next.message,
+                Message::Notification { method, .. } if method == method::INITIALIZED.name);
+            let delivery = self.clone().deliver(url.clone(), next);
+            if !ends_handshake {
+                exchanges.spawn(delivery);
+                continue;
+            }
+            // No request may overtake this, or get there before the stream that its questions need.
+            delivery.await;
+            if self.connection.is_streamable {
+                let (opened, is_open) = oneshot::channel();
+                exchanges.spawn(self.clone().read_standing_stream(opened));
+                let _ = timeout(GRACE, is_open).await;
+            }
+        }
+    }
+
+    async fn deliver(self: Arc<Self>, url: Url, outgoing: Outgoing) {
+        let post = self.post(&url, &outgoing);
+        let Outgoing {
+            request,
+            revision,
+            message,
+            ..
+        } = outgoing;
+        drop(message);
+        let Some((id, hung_up)) = request else {
+            if let Err(error) = self.send(post).await {
+                let message = format!("a message was not delivered: it {error}");
+                self.connection.warn(&message);
+            }
+            return;
+        };
+        let mut exchange = pin!(async {
+            if let Err(error) = self.exchange(post, id, revision).await {
+                self.connection.fail(id, error);
+            }
+        });
+        tokio::select! {
+            () = &mut exchange => {}
+            hung_up = hung_up => if hung_up.is_err() {
+                // A response that is read to its end leaves the socket fit for the next request.
+                let _ = timeout(GRACE, exchange).await;
+            }
+        }
+    }
+
+    async fn exchange(
+        &self,
+        post: RequestBuilder,
+        id: u64,
+        revision: Option<Revision>,
+    ) -> Result<(), Error> {
+        let response = self.send(post).await?;
+        if let (None, Some(session)) = (revision, response.headers().get(SESSION)) {
+            self.session.get_or_init(|| session.clone());
+        }
+        let is_modern = revision.is_some_and(Revision::is_modern);
+        let is_deferred = response.status() == StatusCode::ACCEPTED && !is_modern;
+        if is_deferred || !self.connection.is_streamable {
+            return Ok(());
+        }
+        if is_event_stream(&response) {
+            return self.read_answer_stream(response, id, !is_modern).await;
+        }
+        let (mut response, mut body) = (response, Collector::default());
+        while let Some(chunk) = response.chunk().await.map_err(gone)? {
+            body.push(&chunk);
+        }
+        let frame = body.finish();
+        let cause = match frame {
+            Frame::Whole(_) => "its HTTP response holds no answer to the request".to_owned(),
+            Frame::TooLarge(_) => mcpx_wire::too_large().to_string(),
+        };
+        self.connection.receive(frame, Some(id));
+        // This counts only if the request is still unanswered.
+        Err(Error::Malformed(cause))
+    }
+
+    fn post(&self, url: &Url, outgoing: &Outgoing) -> RequestBuilder {
+        let mut all = self.headers(outgoing.revision);
+        let accepted = HeaderValue::from_static("application/json, text/event-stream");
+        all.insert(ACCEPT, accepted);
+        all.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        let mut mirrored = outgoing.headers.clone();
+        if let Message::Request { method, params, .. } | Message::Notification { method, params } =
+            &outgoing.message
+            && outgoing.revision.is_some_and(Revision::is_modern)
+        {
+            mirrored.push((headers::METHOD.to_owned(), method.clone()));
+            let name = headers::name_of(method, params);
+            mirrored.extend(name.map(|name| (headers::NAME.to_owned(), headers::encode(&name))));
+        }
+        for (name, value) in mirrored {
+            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), value.try_into()) {
+                all.insert(name, value);
+            }
+        }
+        let request = self.target.request(Method::POST, url, all);
+        request.body(outgoing.message.to_line())
+    }
+
+    fn headers(&self, revision: Option<Revision>) -> HeaderMap {
+        let mut all = HeaderMap::new();
+        if let Some(revision) = revision {
+            let version = HeaderValue::from_static(revision.as_str());
+            all.insert(headers::VERSION, version);
+        }
+        if let Some(session) = self.session.get() {
+            all.insert(SESSION, session.clone());
+        }
+        all
+    }
+
+    /// Sends a POST, and gives the response if it is a success.
+    async fn send(&self, post: RequestBuilder) -> Result<Response, Error> {
+        let response = post.send().await.map_err(gone)?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let has_session = self.session.get().is_some() || !self.connection.is_streamable;
+        if status == StatusCode::NOT_FOUND && has_session {
+            self.connection.retire();
+            return Err(Error::SessionLost);
+        }
+        let modern = RpcError::UNSUPPORTED_VERSION..=RpcError::HEADER_MISMATCH;
+        let cause = match self.read_refusal(response).await {
+            Some((true, error)) => return Err(Error::Rejected(error)),
+            Some((_, error)) if error.code().is_some_and(|code| modern.contains(&code)) => {
+                return Err(Error::Rejected(error));
+            }
+            Some((_, error)) => format!("{status}: {error}"),
+            None => status.to_string(),
+        };
+        // Many servers say this of a session that they do not know, or of the wrong era.
+        if status == StatusCode::BAD_REQUEST && self.connection.is_settled() {
+            self.connection.retire();
+        }
+        Err(Error::Status(status.as_u16(), cause))
+    }
+
+    /// The JSON-RPC error in the body, and whether it is addressed to a request.
+    async fn read_refusal(&self, mut response: Response) -> Option<(bool, RpcError)> {
+        let mut body = Vec::new();
+        while body.len() < MAX_REFUSAL_BYTES
+            && let Some(chunk) = response.chunk().await.ok()?
+        {
+            body.extend_from_slice(&chunk);
+        }
+        let secrets = &self.connection.around.secrets;
+        match Message::parse(secrets.mask(&String::from_utf8_lossy(&body)).as_bytes()) {
+            Ok(Message::Response { id, outcome }) => {
+                Some((id.get().parse::<u64>().is_ok(), outcome.err()?))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn is_event_stream(response: &Response) -> bool {
+    let kind = response.headers().get(CONTENT_TYPE);
+    let kind = kind.and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+    kind.to_ascii_lowercase().starts_with(EVENT_STREAM)
+}
+
+fn gone(error: reqwest::Error) -> Error {
+    Error::Gone(describe(error))
+}

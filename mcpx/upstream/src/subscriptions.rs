@@ -1,0 +1,200 @@
+//! Keeps each instance subscribed to what callers watch.
+
+use std::collections::{BTreeMap, HashMap};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcpx_config::Limit;
+use mcpx_wire::{Object, RpcError, method};
+use tokio::sync::{Mutex, oneshot, watch};
+use tokio::time::{sleep, timeout};
+
+use crate::connection::{Connection, Extras};
+use crate::{Background, Error, List, in_time};
+
+const LISTEN_AGAIN_AFTER: Duration = Duration::from_secs(1);
+/// A start waits this long to hear that list changes will be reported.
+const ACKNOWLEDGEMENT_GRACE: Duration = Duration::from_millis(500);
+
+/// How many watches want each URI of one server.
+#[derive(Clone, Default)]
+pub(crate) struct Wanted(watch::Sender<BTreeMap<String, usize>>);
+
+/// Counts towards some URIs while it lives.
+pub(crate) struct Interest(Wanted, Vec<String>);
+
+impl Wanted {
+    pub(crate) fn add(&self, uris: &[String]) -> Interest {
+        self.0.send_modify(|counts| {
+            for uri in uris {
+                *counts.entry(uri.clone()).or_default() += 1;
+            }
+        });
+        Interest(self.clone(), uris.to_vec())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.borrow().is_empty()
+    }
+}
+
+impl Drop for Interest {
+    fn drop(&mut self) {
+        let Self(Wanted(counts), uris) = self;
+        counts.send_modify(|counts| {
+            for uri in uris.drain(..) {
+                counts.entry(uri).and_modify(|count| *count -= 1);
+            }
+            counts.retain(|_, count| *count > 0);
+        });
+    }
+}
+
+/// Of one instance.
+pub(crate) struct Subscriptions {
+    connection: Arc<Connection>,
+    wanted: Wanted,
+    limit: Limit,
+    /// At 2026-07-28, each has a stream of its own, so that a change to one loses no other's news.
+    held: Mutex<HashMap<String, Result<Option<Background>, Error>>>,
+}
+
+impl Subscriptions {
+    /// They follow `wanted` for as long as the second value lives.
+    pub(crate) fn follow(
+        connection: Arc<Connection>,
+        wanted: &Wanted,
+        limit: Limit,
+    ) -> (Arc<Self>, Background) {
+        let subscriptions = Arc::new(Self {
+            connection,
+            wanted: wanted.clone(),
+            limit,
+            held: Mutex::default(),
+        });
+        let (follower, mut changes) = (subscriptions.clone(), wanted.0.subscribe());
+        let following = Background::spawn(async move {
+            while changes.changed().await.is_ok() {
+                // Each watch reports its own refusals.
+                let _ = follower.catch_up(&[]).await;
+            }
+        });
+        (subscriptions, following)
+    }
+
+    /// Brings the server up to date, and gives its refusal of any of `uris`.
+    pub(crate) async fn catch_up(&self, uris: &[String]) -> Result<(), Error> {
+        let mut held = self.held.lock().await;
+        let wanted = self.wanted.0.borrow().clone();
+        for (uri, subscription) in held.extract_if(|uri, _| !wanted.contains_key(uri)) {
+            if let Ok(None) = subscription {
+                let params = Object::new().with("uri", &uri);
+                self.connection
+                    .request_unheeded(&method::UNSUBSCRIBE, params);
+            }
+        }
+        for uri in wanted.into_keys() {
+            if !held.contains_key(&uri) {
+                let subscription = in_time(self.limit, self.subscribe(&uri)).await;
+                held.insert(uri, subscription);
+            }
+        }
+        let refusal = uris.iter().find_map(|uri| held.get(uri)?.as_ref().err());
+        refusal.cloned().map_or(Ok(()), Err)
+    }
+
+    async fn subscribe(&self, uri: &str) -> Result<Option<Background>, Error> {
+        let connection = &self.connection;
+        if !connection.revision().is_modern() {
+            let params = Object::new().with("uri", uri);
+            let request = connection.request(&method::SUBSCRIBE, params, Extras::default());
+            return request.await.map(|_| None);
+        }
+        let filter = Object::new().with("resourceSubscriptions", &[uri]);
+        let (stream, granted) = keep_listening(connection.clone(), filter, |_| {});
+        let granted: Option<Vec<String>> = granted.await?.get("resourceSubscriptions");
+        if granted.is_none_or(|uris| uris.is_empty()) {
+            let cause = format!("it reports no updates to `{uri}`");
+            let refusal = RpcError::new(RpcError::INVALID_PARAMS, cause);
+            return Err(Error::Rejected(refusal));
+        }
+        Ok(Some(stream))
+    }
+}
+
+/// Has a 2026-07-28 server report changes to the lists for which it offers that.
+pub(crate) async fn follow_lists(
+    connection: &Arc<Connection>,
+    capabilities: &Object,
+) -> Option<Background> {
+    let mut filter = Object::new();
+    for name in List::ALL.map(List::capability) {
+        if capabilities
+            .get::<Object>(name)
+            .and_then(|it| it.get("listChanged"))
+            == Some(true)
+        {
+            filter.set(&format!("{name}ListChanged"), &true);
+        }
+    }
+    if filter.is_empty() || !connection.revision().is_modern() {
+        return None;
+    }
+    let after_a_gap = |connection: &Connection| connection.lists_changed(|_| true);
+    let (stream, granted) = keep_listening(connection.clone(), filter, after_a_gap);
+    let _ = timeout(ACKNOWLEDGEMENT_GRACE, granted).await;
+    Some(stream)
+}
+
+/// Opens a stream, and again whenever it breaks. The future gives what the server first granted.
+fn keep_listening(
+    connection: Arc<Connection>,
+    filter: Object,
+    after_a_gap: fn(&Connection),
+) -> (Background, impl Future<Output = Result<Object, Error>>) {
+    let (report, reported) = oneshot::channel();
+    let stream = Background::spawn(async move {
+        let mut report = Some(report);
+        while connection.is_open() {
+            let ending = listen(&connection, &filter, |granted| match report.take() {
+                Some(report) => _ = report.send(Ok(granted)),
+                None => after_a_gap(&connection),
+            })
+            .await;
+            if let Some(report) = report.take() {
+                return drop(report.send(Err(ending)));
+            }
+            sleep(LISTEN_AGAIN_AFTER).await;
+        }
+    });
+    let stopped = || Error::Gone("it was stopped".into());
+    (
+        stream,
+        async move { reported.await.map_err(|_| stopped())? },
+    )
+}
+
+/// One `subscriptions/listen`, until it ends for the reason given.
+pub(crate) async fn listen(
+    connection: &Arc<Connection>,
+    filter: &Object,
+    on_granted: impl FnOnce(Object),
+) -> Error {
+    let (acknowledged, granted) = oneshot::channel();
+    let extras = Extras {
+        acknowledged: Some(acknowledged),
+        ..Extras::default()
+    };
+    let params = Object::new().with("notifications", filter);
+    let mut request = pin!(connection.request(&method::LISTEN, params, extras));
+    let ended = tokio::select! {
+        biased;
+        Ok(granted) = granted => {
+            on_granted(granted);
+            request.await
+        }
+        ended = &mut request => ended,
+    };
+    (ended.err()).unwrap_or_else(|| Error::Gone("it ended the subscription".into()))
+}

@@ -1,0 +1,189 @@
+//! Drives a server's task to its end, in the form of 2025-11-25 or of the later extension.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use mcpx_wire::{Json, Method, Object, Question, Revision, RpcError, meta, method, translate};
+
+use crate::call::Call;
+use crate::connection::{Connection, Extras};
+use crate::{Error, Event, subscriptions};
+
+const DEFAULT_POLL_MS: u64 = 1000;
+const SHORTEST_POLL_MS: u64 = 10;
+/// A larger result is not opened twice just to see whether it is a task.
+const MAX_TASK_BYTES: usize = 1 << 20;
+
+/// The id of the task that this result stands in for, if it does.
+pub(crate) fn created_by(revision: Revision, result: &Json) -> Option<String> {
+    let text = result.get();
+    if !method::TASKS_GET.is_in(revision) || text.len() > MAX_TASK_BYTES || !text.contains("taskId")
+    {
+        return None;
+    }
+    let result = Object::open(result)?;
+    let task = if revision.is_modern() {
+        (result.get::<&str>("resultType") == Some("task")).then_some(result)
+    } else {
+        (result.get("task")).filter(|_| result.raw("content").is_none())
+    };
+    task?.text("taskId")
+}
+
+pub(crate) fn cancel(connection: &Arc<Connection>, id: &str) {
+    connection.request_unheeded(&method::TASKS_CANCEL, Object::new().with("taskId", id));
+}
+
+/// Cancels the task if it is dropped while that still runs.
+pub(crate) struct Task<'a> {
+    connection: &'a Arc<Connection>,
+    call: &'a Arc<Call>,
+    is_running: bool,
+}
+
+impl Drop for Task<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.call.task.get().filter(|_| self.is_running) {
+            self.connection.abandon(self.call, None);
+            cancel(self.connection, id);
+        }
+    }
+}
+
+impl<'a> Task<'a> {
+    /// To be made before the request that may create the task, so that none slips through.
+    pub(crate) fn expected(connection: &'a Arc<Connection>, call: &'a Arc<Call>) -> Self {
+        Self {
+            connection,
+            call,
+            is_running: true,
+        }
+    }
+
+    /// What the call comes to, given the server's first result.
+    pub(crate) async fn finish(mut self, first: Object) -> Result<Object, Error> {
+        let Some(id) = self.call.task.get() else {
+            return Ok(first);
+        };
+        let ended = if self.connection.revision().is_modern() {
+            let filter = Object::new().with("taskIds", &[id]);
+            // What changed before the server began to tell is found by a poll.
+            let wake = |_| self.call.task_changed.notify_one();
+            let listening = async {
+                subscriptions::listen(self.connection, &filter, wake).await;
+                std::future::pending().await
+            };
+            tokio::select! {
+                biased;
+                ended = self.follow_extension(first) => ended,
+                ended = listening => ended,
+            }
+        } else {
+            self.follow_legacy(first.get("task").unwrap_or_default())
+                .await
+        };
+        let outcome = ended.map_err(|error| match error {
+            // The call has run, so it must not be tried again.
+            Error::SessionLost => Error::Gone("it lost the session that held the task".into()),
+            error => error,
+        })?;
+        self.is_running = false;
+        outcome.map_err(Error::Rejected)
+    }
+
+    async fn follow_legacy(&self, mut task: Object) -> Result<Result<Object, RpcError>, Error> {
+        self.report(&task).await;
+        while task.get::<&str>("status") == Some("working") {
+            self.rest(&task, "pollInterval").await;
+            task = self.poll(&task).await?;
+        }
+        // This request is answered when the task ends, and its questions come meanwhile.
+        match self.request(&method::TASKS_RESULT, Object::new()).await {
+            Ok(result) => Ok(Ok(meta::without(result, &[meta::RELATED_TASK]))),
+            Err(Error::Rejected(error)) => Ok(Err(error)),
+            Err(error) => Err(error),
+        }
+    }
+
+    async fn follow_extension(&self, seed: Object) -> Result<Result<Object, RpcError>, Error> {
+        self.report(&seed).await;
+        let mut task = self.poll(&seed).await?;
+        let (mut asked, mut answering) = (HashSet::new(), FuturesUnordered::new());
+        loop {
+            match task.get::<&str>("status") {
+                Some("working" | "input_required") => {}
+                Some("completed") => {
+                    let missing = || Error::Malformed("its task has no result".into());
+                    let result = task.get("result").ok_or_else(missing)?;
+                    return Ok(Ok(translate::result_from(Revision::MODERN, result)));
+                }
+                status => {
+                    let detail = task.text("statusMessage").map(|text| format!(": {text}"));
+                    let (status, detail) =
+                        (status.unwrap_or("unknown"), detail.unwrap_or_default());
+                    let cause = format!("its task ended as {status}{detail}");
+                    let error = task.get("error").map(RpcError::from_object);
+                    return Ok(Err(
+                        error.unwrap_or(RpcError::new(RpcError::INTERNAL, cause))
+                    ));
+                }
+            }
+            let requests: Object = task.get("inputRequests").unwrap_or_default();
+            for key in requests.keys().filter(|key| asked.insert((*key).clone())) {
+                answering.push(self.answer(key.clone(), requests.get(key).unwrap_or_default()));
+            }
+            tokio::select! {
+                Some(answered) = answering.next() => answered?,
+                () = self.rest(&task, "pollIntervalMs") => {}
+            }
+            task = self.poll(&task).await?;
+        }
+    }
+
+    async fn answer(&self, key: String, request: Object) -> Result<(), Error> {
+        let unknown = || Error::Malformed("its task asks an unknown kind of question".into());
+        let question = Question::from_input_request(&request).ok_or_else(unknown)?;
+        let pause = self.call.pause();
+        let answer = self.connection.ask(question, Some(self.call)).await;
+        drop(pause);
+        // The extension has no way to pass on a refusal, so that ends the call.
+        let responses = Object::new().with(&key, &answer.map_err(Error::Rejected)?);
+        let params = Object::new().with("inputResponses", &responses);
+        self.request(&method::TASKS_UPDATE, params).await.map(drop)
+    }
+
+    async fn rest(&self, task: &Object, interval: &str) {
+        let interval = task.get(interval).unwrap_or(DEFAULT_POLL_MS);
+        let interval = Duration::from_millis(interval.max(SHORTEST_POLL_MS));
+        let _ = tokio::time::timeout(interval, self.call.task_changed.notified()).await;
+    }
+
+    /// A new status message counts as progress.
+    async fn poll(&self, before: &Object) -> Result<Object, Error> {
+        let task = self.request(&method::TASKS_GET, Object::new()).await?;
+        if task.text("statusMessage") != before.text("statusMessage") {
+            self.call.advance();
+            self.report(&task).await;
+        }
+        Ok(task)
+    }
+
+    async fn report(&self, task: &Object) {
+        if let Some(events) = &self.call.caller.events {
+            let _ = events.send(Event::Task(task.clone())).await;
+        }
+    }
+
+    async fn request(&self, method: &Method, params: Object) -> Result<Object, Error> {
+        let params = params.with("taskId", &self.call.task.get());
+        let extras = Extras {
+            caller: Some(&self.call.caller),
+            call: Some(self.call.clone()),
+            ..Extras::default()
+        };
+        self.connection.request(method, params, extras).await
+    }
+}
