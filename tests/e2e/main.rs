@@ -15,6 +15,7 @@ mod reference;
 mod serve;
 mod servers;
 mod settings;
+mod skills;
 mod upstream;
 
 use mcpx_harness::Value;
