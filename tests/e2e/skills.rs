@@ -1,4 +1,4 @@
-use mcpx_harness::{Fake, Mcp, Revision, Value, Via, World, claim, each_revision, json};
+use mcpx_harness::{Fake, Mcp, Revision, Step, Value, Via, World, claim, each_revision, json, raw};
 use sha2::{Digest, Sha256};
 
 use crate::column;
@@ -192,4 +192,39 @@ fn a_server_with_no_directories_gets_paged_ones_from_its_manifest() {
         (json!(names), 2)
     );
     assert!(world.fake().received("resources/directory/read").is_empty());
+}
+
+#[test]
+fn a_file_that_contradicts_its_entry_is_refused() {
+    let text = "---\nname: bake\n---\n";
+    let hash = format!("sha256:{}", "0".repeat(64));
+    for (what, name, resources) in [
+        (
+            "size",
+            "bake",
+            json!([{"uri": "skill://bake/SKILL.md", "size": 1}]),
+        ),
+        (
+            "digest",
+            "bake",
+            json!([{"uri": "skill://bake/SKILL.md", "digest": hash}]),
+        ),
+        ("frontmatter", "burn", json!("dynamic")),
+    ] {
+        let skill = json!({"uri": "skill://bake/SKILL.md", "frontmatter": {"name": name}, "resources": resources});
+        let fake = Fake::new()
+            .skill("bake", [])
+            .on("skills/get", [Step::Result(raw(json!({"skill": skill})))])
+            .on(
+                "resources/read",
+                [Step::Result(raw(
+                    json!({"contents": [{"uri": skill["uri"], "text": text}]}),
+                ))],
+            );
+        let world = World::with_server(fake);
+        let mut mcp = world.client(Via::Http, Revision::Nov2025);
+        ask(&mut mcp, "skills/get", RELAYED);
+        let read = mcp.request("resources/read", json!({"uri": RELAYED}));
+        assert!(read.error()["message"].as_str().unwrap().contains(what));
+    }
 }

@@ -35,6 +35,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
     let rules = access::RULES
         .into_iter()
         .chain(mcp::RULES)
+        .chain([mcp::FILE_MATCHES_ENTRY])
         .chain(mcp::waiting::RULES)
         .chain(waiting::RULES)
         .chain(mcpx_upstream::RULES)

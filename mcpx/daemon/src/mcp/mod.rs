@@ -34,3 +34,4 @@ pub(crate) const RULES: [Rule; 6] = [
     inbound::BATCH_LIMIT,
     changes::SUBSCRIPTION_LIMIT,
 ];
+pub(crate) use skills::{Entries as SkillEntries, FILE_MATCHES_ENTRY};

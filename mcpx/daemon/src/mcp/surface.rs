@@ -109,6 +109,7 @@ impl<'a> Surface<'a> {
         }
         let (upstream, own) = self.resource(&uri).await?;
         let result = self.relay(Action::Read, upstream, own, params).await?;
+        self.skills().verify(upstream, own, &result).await?;
         // Each part gets the kind of URI under which the caller asked.
         Ok(
             match uri.strip_suffix(own).filter(|lead| !lead.is_empty()) {

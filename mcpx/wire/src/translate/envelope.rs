@@ -89,6 +89,7 @@ fn is_cacheable(method: &Method) -> bool {
         TEMPLATES_LIST,
         RESOURCES_READ,
         SKILLS_LIST,
+        SKILLS_GET,
     ]
     .contains(method)
 }

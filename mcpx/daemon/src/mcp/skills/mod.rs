@@ -3,6 +3,7 @@
 //! Only URIs are ever rewritten, so a server's digests still verify.
 
 mod directory;
+mod integrity;
 mod own;
 
 use std::collections::HashSet;
@@ -14,6 +15,9 @@ use mcpx_wire::{Method, Object, RpcError, meta, method};
 
 use crate::context::Context;
 use crate::failure::Failure;
+
+use integrity::files_of;
+pub(crate) use integrity::{Entries, FILE_MATCHES_ENTRY};
 
 pub(super) const POINTER: &str = "The skill skill://mcpx/SKILL.md says more.";
 
@@ -61,17 +65,49 @@ impl<'a> Skills<'a> {
             result.map_err(Failure::of(upstream))?
         } else {
             // We declare directories for all, so for this server they come from its manifests.
-            let files = files_of(&self.entries_of(upstream).await);
+            let files = Vec::from_iter(self.entries_of(upstream).await.iter().flat_map(files_of));
             let files = files.iter().map(String::as_str);
             directory::page(files, own_uri, cursor.as_deref())?.ok_or_else(unknown)?
         };
-        let result = result.map("skill", |skill| self.offered(upstream, skill));
+        let result = result.map("skill", |skill| self.offered_skill(upstream, skill));
         Ok(result.map_each("resources", |resource| self.offered(upstream, resource)))
     }
 
     /// The result of `resources/read` for a file of mcpx's own skills.
     pub(super) fn read(&self, uri: &str) -> Option<Object> {
         own::read(uri).filter(|_| !self.is_passthrough)
+    }
+
+    /// Refuses a file that contradicts its skill's entry, even once that is fetched afresh.
+    pub(super) async fn verify(
+        &self,
+        upstream: &Upstream,
+        uri: &str,
+        read: &Object,
+    ) -> Result<(), RpcError> {
+        let held = self
+            .context
+            .daemon
+            .skills
+            .of(&upstream.config.namespace, uri);
+        let Some(held) = held.filter(|skill| integrity::mismatch(skill, uri, read).is_some())
+        else {
+            return Ok(());
+        };
+        let params = Object::new().with("uri", &held.raw("uri"));
+        let fresh = upstream
+            .request(&method::SKILLS_GET, params, &self.context.caller)
+            .await;
+        let fresh = fresh.ok().and_then(|result| result.get::<Object>("skill"));
+        match integrity::mismatch(fresh.as_ref().unwrap_or(&held), uri, read) {
+            Some(what) if FILE_MATCHES_ENTRY.refuses(true) => {
+                let server = &upstream.config.name;
+                let cause =
+                    format!("server `{server}` sent {uri} with another {what} than it lists");
+                Err(RpcError::new(RpcError::INTERNAL, cause))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The first server that has a skill at, above or below this URI of its own.
@@ -103,7 +139,7 @@ impl<'a> Skills<'a> {
             skills.extend(
                 entries
                     .into_iter()
-                    .map(|skill| self.offered(upstream, skill)),
+                    .map(|skill| self.offered_skill(upstream, skill)),
             );
         }
         let mut taken = HashSet::new();
@@ -169,6 +205,14 @@ impl<'a> Skills<'a> {
         entries
     }
 
+    fn offered_skill(&self, upstream: &Upstream, skill: Object) -> Object {
+        self.context
+            .daemon
+            .skills
+            .hold(&upstream.config.namespace, &skill);
+        self.offered(upstream, skill)
+    }
+
     /// A skill's entry or a resource, under the URIs by which the caller can ask for it.
     fn offered(&self, upstream: &Upstream, item: Object) -> Object {
         let qualify = |item: Object| match item.text("uri").filter(|_| !self.is_passthrough) {
@@ -177,16 +221,6 @@ impl<'a> Skills<'a> {
         };
         qualify(item).map_each("resources", qualify)
     }
-}
-
-fn files_of(entries: &[Object]) -> Vec<String> {
-    let files = entries
-        .iter()
-        .flat_map(|skill| skill.get::<Vec<Object>>("resources"));
-    files
-        .flatten()
-        .filter_map(|file| file.text("uri"))
-        .collect()
 }
 
 fn invalid(cause: &str) -> RpcError {

@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 use mcpx_wire::Object;
-use sha2::{Digest, Sha256};
 
 use super::directory::mime_type;
+use super::integrity::{digest, frontmatter};
 
 pub(super) const SCHEME: &str = "skill://";
 const MAIN_FILE: &str = "SKILL.md";
@@ -62,17 +62,11 @@ pub(super) fn read(uri: &str) -> Option<Object> {
 /// A nested skill's files are its parent's too.
 fn describe(root: &str) -> Object {
     let uri = format!("{root}{MAIN_FILE}");
-    let yaml = FILES[&uri].split("---").nth(1).unwrap_or_default();
-    let frontmatter: serde_json::Value =
-        serde_yaml_ng::from_str(yaml).expect("mcpx's skills have frontmatter");
+    let frontmatter = frontmatter(FILES[&uri]).expect("mcpx's skills have frontmatter");
     let files = FILES.iter().filter(|(file, _)| file.starts_with(root));
     let resources = files.map(|(file, text)| {
-        let digest: String = Sha256::digest(text)
-            .iter()
-            .map(|b| format!("{b:02x}"))
-            .collect();
         let resource = Object::new().with("uri", file).with("size", &text.len());
-        resource.with("digest", &format!("sha256:{digest}"))
+        resource.with("digest", &digest(text.as_bytes()))
     });
     let skill = Object::new()
         .with("uri", &uri)
