@@ -1,37 +1,12 @@
-use mcpx_harness::{Fake, Item, Mcp, Message, Step, Value, World, json, raw};
+//! Code mode and pass-through.
 
+use mcpx_harness::{Fake, Item, Message, Revision, Step, Value, Via, World, json, raw};
+
+use super::{listed, passing_through};
 use crate::column;
 
 fn text_as_json(answer: &Message) -> Value {
     serde_json::from_str(answer.text()).unwrap()
-}
-
-fn listed(mcp: &mut Mcp, method: &str, member: &str, key: &str) -> Value {
-    column(&mcp.list(method, member).into(), key)
-}
-
-fn ping() -> Value {
-    json!({"jsonrpc": "2.0", "id": 1, "method": "ping"})
-}
-
-#[test]
-fn initialize_offers_the_revision_that_mcpx_speaks() {
-    let world = World::new();
-    for asked in ["2025-11-25", "1999-01-01"] {
-        let answer = Mcp::over_http(world.http(), "/mcp").initialize(asked, json!({}));
-        assert_eq!(answer.result()["protocolVersion"], "2025-11-25");
-        assert_eq!(answer.result()["serverInfo"]["name"], "mcpx");
-        assert_eq!(
-            answer.result()["capabilities"]["tools"]["listChanged"],
-            true
-        );
-    }
-}
-
-#[test]
-fn ping_is_answered_even_without_a_session() {
-    let answer = World::new().http().post("/mcp", ping()).ok();
-    assert_eq!(answer, json!({"jsonrpc": "2.0", "id": 1, "result": {}}));
 }
 
 #[test]
@@ -177,88 +152,33 @@ fn a_servers_error_is_relayed_whole() {
     assert_eq!(answer.error(), &error);
 }
 
+
 #[test]
-fn progress_reaches_the_caller_under_its_own_token() {
-    let step = Step::Progress {
-        progress: 1,
-        total: Some(2),
-        message: None,
+fn pass_through_gives_the_servers_instructions() {
+    let fake = Fake::tools(["work"]).script(|script| script.instructions = Some("Be kind.".into()));
+    let world = passing_through(fake);
+    let greeting = mcpx_harness::Mcp::over_http(world.http(), "/mcp").initialize("2025-11-25", json!({}));
+    assert_eq!(greeting.result()["instructions"], "Be kind.");
+    let discovered = world.client(Via::Http, Revision::Jul2026).request("server/discover", "{}");
+    assert_eq!(discovered.result()["instructions"], "Be kind.");
+}
+
+#[test]
+fn the_code_mode_list_is_small_however_many_tools_there_are() {
+    /// Tokenizers get three to four bytes of such JSON into a token.
+    const BYTES_PER_TOKEN: usize = 3;
+    let names = Vec::from_iter((0..100).map(|number| format!("tool{number}")));
+    let world = World::new();
+    let entry = world.install("fake", Fake::tools(names.iter().map(String::as_str)));
+    let list_with = |count: usize| {
+        let servers = Value::from_iter((0..count).map(|number| (format!("s{number}"), entry.clone())));
+        world.write(world.config_file(), json!({"mcpServers": servers}).to_string());
+        let mut mcp = world.mcp();
+        let namespaces = text_as_json(&mcp.call("mcpx_namespaces", "{}"));
+        assert_eq!(column(&namespaces["namespaces"], "tools"), json!(vec![100; count]));
+        mcp.request("tools/list", "{}").result().to_string()
     };
-    let world = World::with_server(Fake::tool("work", [step]));
-    let mut mcp = world.mcp();
-    let arguments = json!({"namespace": "fake", "tool": "work"});
-
-    mcp.request(
-        "tools/call",
-        json!({"name": "mcpx_call", "arguments": arguments, "_meta": {"progressToken": "t"}}),
-    );
-
-    let progress = mcp.drain("notifications/progress");
-    assert_eq!(
-        progress[0].params(),
-        &json!({"progressToken": "t", "progress": 1, "total": 2})
-    );
-}
-
-#[test]
-fn a_cancellation_reaches_the_server_under_its_id() {
-    let world =
-        World::with_server(Fake::tool("slow", [Step::Hold("go".into())]).with(Item::tool("quick")));
-    let mut mcp = world.set("mcp.passthrough", "fake").mcp();
-    assert_eq!(mcp.call("quick", "{}").text(), "quick");
-    let slow =
-        json!({"jsonrpc": "2.0", "id": "mine", "method": "tools/call", "params": {"name": "slow"}});
-    let stream = mcp
-        .http()
-        .header("Accept", "text/event-stream")
-        .post("/mcp", slow);
-    let call = world.fake().wait_for(2, "tools/call").remove(1);
-
-    mcp.notify("notifications/cancelled", json!({"requestId": "mine"}));
-    world.fake().release("go");
-
-    assert_eq!(stream.text(), "", "a cancelled request gets no response");
-    mcp.call("quick", "{}");
-    let cancelled = world.fake().received("notifications/cancelled");
-    assert_eq!(cancelled[0].params()["requestId"], call.json["id"]);
-}
-
-#[test]
-fn an_ended_session_gives_404() {
-    let world = World::new();
-    let mcp = world.mcp();
-    mcp.http().delete("/mcp").assert_status(200);
-    mcp.http().post("/mcp", ping()).assert_status(404);
-}
-
-#[test]
-fn what_the_transport_does_not_offer_is_refused() {
-    let world = World::new();
-    let http = world.http();
-    http.header("MCP-Protocol-Version", "1999-01-01")
-        .post("/mcp", ping())
-        .assert_status(400);
-    http.post("/mcp?codemode=maybe", ping()).assert_status(400);
-    http.header("MCP-Protocol-Version", "2026-07-28")
-        .get("/mcp")
-        .assert_status(405);
-    assert_eq!(
-        http.post("/mcp", "{").assert_status(400).json()["error"]["code"],
-        -32700
-    );
-    assert_eq!(
-        http.post("/mcp", "[]").assert_status(400).json()["error"]["code"],
-        -32600
-    );
-    assert_eq!(world.mcp().request("absent", "{}").error()["code"], -32601);
-}
-
-#[test]
-fn a_malformed_request_is_answered_under_its_id() {
-    let world = World::new();
-    for mut mcp in [world.mcp(), world.serve()] {
-        mcp.begin(7, "tools/list", "[]");
-        let answer = mcp.response(7);
-        assert_eq!([&answer.json["id"], &answer.error()["code"]], [7, -32600]);
-    }
+    let list = list_with(1);
+    assert_eq!(list_with(50), list);
+    assert!(list.contains("mcpx_call") && list.len() < 1500 * BYTES_PER_TOKEN, "{list}");
 }

@@ -1,4 +1,9 @@
-use mcpx_harness::{Fake, Item, Signal, Step, Value, World, contains, json, signal, wait_until};
+//! The bridge on stdio.
+
+use mcpx_harness::{Fake, Item, Revision, Signal, Step, Value, Via, World};
+use mcpx_harness::{contains, json, signal, wait_until};
+
+use super::{passing_through, tool_names};
 
 #[test]
 fn serve_answers_all_that_it_read_before_its_input_ended() {
@@ -72,4 +77,66 @@ fn serve_exits_two_on_a_broken_config() {
         .code(2)
         .stdout("")
         .stderr(contains(".mcpx.json:1:"));
+}
+
+#[test]
+fn serve_fails_at_once_on_an_unknown_server() {
+    World::with_server(Fake::tools(["work"]))
+        .mcpx(["serve", "--passthrough", "typo"])
+        .assert()
+        .code(1)
+        .stdout("")
+        .stderr(contains("unknown server `typo`"));
+}
+
+#[test]
+fn serve_raw_offers_the_servers_tools() {
+    let world = World::with_server(Fake::tools(["work"]));
+    assert_eq!(tool_names(&mut world.serve_with(["--raw"])), json!(["fake_work"]));
+}
+
+#[test]
+fn a_serve_that_is_killed_or_loses_its_input_leaves_no_call_running() {
+    let world = passing_through(Fake::tool("stuck", [Step::Hang]));
+    let [killed, abandoned] = [1, 2].map(|count| {
+        let mut serve = world.serve();
+        serve.begin(1, "tools/call", json!({"name": "stuck"}));
+        world.fake().wait_for(count, "tools/call");
+        serve.into_process()
+    });
+
+    signal(killed.id(), Signal::KILL);
+    world.fake().wait_for(1, "notifications/cancelled");
+    abandoned.finish().success();
+    assert_eq!(world.fake().wait_for(2, "notifications/cancelled").len(), 2);
+}
+
+#[test]
+fn serve_speaks_both_eras_at_once() {
+    let world = passing_through(Fake::tools(["work"]));
+    let mut serve = world.serve();
+    let modern = json!({"name": "work", "_meta": super::stateless::envelope()});
+    assert_eq!(serve.request("tools/call", modern).result()["resultType"], "complete");
+    assert_eq!(serve.call("work", "{}").result().get("resultType"), None);
+}
+
+#[test]
+fn serve_carries_the_hosts_subscriptions_to_the_next_daemon() {
+    for revision in [Revision::Jun2025, Revision::Jul2026] {
+        let world = passing_through(super::changes::changing());
+        let mut serve = world.client(Via::Serve, revision);
+        serve.watch(["note://b"]);
+
+        world.mcpx(["stop"]).stdout();
+
+        assert_eq!(serve.call("touch", "{}").text(), "touch");
+        // The first of each is for what may have changed while no daemon ran.
+        serve.wait_for("notifications/tools/list_changed");
+        let updates = if revision.is_modern() { 2 } else { 1 };
+        for _ in 0..updates {
+            let update = serve.wait_for("notifications/resources/updated");
+            assert_eq!(update.params()["uri"], "note://b");
+        }
+        assert!(serve.drain("notifications/subscriptions/acknowledged").is_empty());
+    }
 }
