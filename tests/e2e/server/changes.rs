@@ -49,7 +49,8 @@ fn code_mode_tells_of_no_tools_and_updates_come_under_the_callers_uri() {
         let world = World::with_server(changing());
         let mut mcp = world.client(via, Revision::Nov2025);
         mcp.watch(["mcpx://fake/note://a"]);
-        mcp.call("mcpx_call", json!({"namespace": "fake", "tool": "change"})).text();
+        mcp.call("mcpx_call", json!({"namespace": "fake", "tool": "change"}))
+            .text();
         let [first, _, update] = next(&mut mcp);
         assert_eq!(first.json["method"], PROMPTS);
         assert_eq!(update.params()["uri"], "mcpx://fake/note://a");
@@ -60,7 +61,8 @@ each_revision!(unsubscribing_ends_the_updates, legacy, |revision| {
     let world = passing_through(changing());
     let mut mcp = world.client(Via::Http, revision);
     mcp.watch(["note://a", "note://b"]);
-    mcp.request("resources/unsubscribe", json!({"uri": "note://a"})).result();
+    mcp.request("resources/unsubscribe", json!({"uri": "note://a"}))
+        .result();
     assert_eq!(mcp.call("touch", "{}").text(), "touch");
     assert_eq!(mcp.wait_for(UPDATED).params()["uri"], "note://b");
 });
@@ -103,14 +105,23 @@ fn a_listen_is_acknowledged_and_gets_only_what_it_asked_for_under_its_id() {
     let filter = json!({"promptsListChanged": true, "toolsListChanged": false, "other": true});
     mcp.begin(7, "subscriptions/listen", json!({"notifications": filter}));
     let first = mcp.receive();
-    assert_eq!(first.json["method"], "notifications/subscriptions/acknowledged");
-    assert_eq!(first.params()["notifications"], json!({"promptsListChanged": true}));
+    assert_eq!(
+        first.json["method"],
+        "notifications/subscriptions/acknowledged"
+    );
+    assert_eq!(
+        first.params()["notifications"],
+        json!({"promptsListChanged": true})
+    );
 
     assert_eq!(mcp.call("change", "{}").text(), "change");
 
     for message in next::<2>(&mut mcp) {
         assert_eq!(message.json["method"], PROMPTS);
-        assert_eq!(message.params()["_meta"]["io.modelcontextprotocol/subscriptionId"], 7);
+        assert_eq!(
+            message.params()["_meta"]["io.modelcontextprotocol/subscriptionId"],
+            7
+        );
     }
 }
 
@@ -120,8 +131,11 @@ fn a_listen_ends_with_a_result_when_the_daemon_stops() {
     let envelope = super::stateless::envelope();
     let params = json!({"notifications": {"promptsListChanged": true}, "_meta": envelope});
     let http = super::stateless::headed(&world, "subscriptions/listen");
-    let body = json!({"jsonrpc": "2.0", "id": 7, "method": "subscriptions/listen", "params": params});
-    let request = http.header("Accept", "text/event-stream").send("POST", "/mcp", body.to_string());
+    let body =
+        json!({"jsonrpc": "2.0", "id": 7, "method": "subscriptions/listen", "params": params});
+    let request = http
+        .header("Accept", "text/event-stream")
+        .send("POST", "/mcp", body.to_string());
     let stream = request.response();
 
     world.mcpx(["stop"]).stdout();
@@ -129,5 +143,8 @@ fn a_listen_ends_with_a_result_when_the_daemon_stops() {
     let events = Vec::from_iter(stream.events().map(Result::unwrap));
     assert_eq!(events.len(), 2, "{events:?}");
     assert!(events[0].contains("acknowledged"), "{events:?}");
-    assert!(events[1].contains(r#""resultType":"complete""#), "{events:?}");
+    assert!(
+        events[1].contains(r#""resultType":"complete""#),
+        "{events:?}"
+    );
 }

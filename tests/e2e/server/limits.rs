@@ -36,7 +36,10 @@ fn an_oversized_message_over_http_fails_alone() {
     let mut mcp = world.mcp();
     mcp.begin(1, "tools/call", json!({"name": "bystander"}));
     let refused = mcp.call("quick", format!(r#"{{"a":"{}"}}"#, filler(64 << 20)));
-    assert!(refused.error().to_string().contains("64 MiB"), "{refused:?}");
+    assert!(
+        refused.error().to_string().contains("64 MiB"),
+        "{refused:?}"
+    );
     world.fake().release("end");
     assert_eq!(mcp.response(1).text(), "bystander");
 }
@@ -63,8 +66,11 @@ fn malformed_or_deep_json_from_a_server_fails_alone() {
 fn a_batch_has_a_limit() {
     let world = World::new();
     let http = world.http();
-    http.post("/mcp", json!(vec![ping(); 1000])).assert_status(200);
-    let refusal = http.post("/mcp", json!(vec![ping(); 1001])).assert_status(400);
+    http.post("/mcp", json!(vec![ping(); 1000]))
+        .assert_status(200);
+    let refusal = http
+        .post("/mcp", json!(vec![ping(); 1001]))
+        .assert_status(400);
     assert!(refusal.text().contains("1000 messages"));
 }
 
@@ -73,6 +79,10 @@ fn subscriptions_have_a_limit() {
     let world = World::new();
     let mut mcp = world.client(Via::Http, Revision::Jul2026);
     let uris = Vec::from_iter((0..1001).map(|number| format!("note://{number}")));
-    mcp.begin(1, "subscriptions/listen", json!({"notifications": {"resourceSubscriptions": uris}}));
+    mcp.begin(
+        1,
+        "subscriptions/listen",
+        json!({"notifications": {"resourceSubscriptions": uris}}),
+    );
     assert!(mcp.receive().error().to_string().contains("1000 resources"));
 }

@@ -4,17 +4,21 @@ use mcpx_harness::{Fake, Item, Level, Mcp, Revision, Step, Via, World, each_revi
 
 use super::{listed, passing_through, reaches_the_fake, tool_names};
 
-each_revision!(the_handshake_declares_what_the_revision_has, legacy, |revision| {
-    let world = World::new();
-    let answer = Mcp::over_http(world.http(), "/mcp").initialize(revision.as_str(), json!({}));
-    let result = answer.result();
-    assert_eq!(result["protocolVersion"], revision.as_str());
-    assert_eq!(result["serverInfo"]["name"], "mcpx");
-    let declared = |name| result["capabilities"].get(name).is_some();
-    assert!(declared("tools") && declared("logging"));
-    assert_eq!(declared("completions"), revision >= Revision::Mar2025);
-    assert_eq!(declared("extensions"), revision >= Revision::Nov2025);
-});
+each_revision!(
+    the_handshake_declares_what_the_revision_has,
+    legacy,
+    |revision| {
+        let world = World::new();
+        let answer = Mcp::over_http(world.http(), "/mcp").initialize(revision.as_str(), json!({}));
+        let result = answer.result();
+        assert_eq!(result["protocolVersion"], revision.as_str());
+        assert_eq!(result["serverInfo"]["name"], "mcpx");
+        let declared = |name| result["capabilities"].get(name).is_some();
+        assert!(declared("tools") && declared("logging"));
+        assert_eq!(declared("completions"), revision >= Revision::Mar2025);
+        assert_eq!(declared("extensions"), revision >= Revision::Nov2025);
+    }
+);
 
 #[test]
 fn a_handshake_for_another_revision_is_offered_the_newest_that_has_one() {
@@ -55,22 +59,26 @@ each_revision!(prompts_are_listed_got_and_completed, all, |revision| {
     assert_eq!(completed.result()["completion"]["values"], json!(["Rome"]));
 });
 
-each_revision!(resources_and_templates_are_listed_and_read, all, |revision| {
-    let fake = Fake::new().with(Item::resource("note://one").text("first"));
-    let world = passing_through(fake.with(Item::template("day://{n}")));
-    let mut mcp = world.client(Via::Http, revision);
-    let uris = listed(&mut mcp, "resources/list", "resources", "uri");
-    assert_eq!(uris, json!(["note://one"]));
-    let method = "resources/templates/list";
-    let templates = listed(&mut mcp, method, "resourceTemplates", "uriTemplate");
-    assert_eq!(templates, json!(["day://{n}"]));
+each_revision!(
+    resources_and_templates_are_listed_and_read,
+    all,
+    |revision| {
+        let fake = Fake::new().with(Item::resource("note://one").text("first"));
+        let world = passing_through(fake.with(Item::template("day://{n}")));
+        let mut mcp = world.client(Via::Http, revision);
+        let uris = listed(&mut mcp, "resources/list", "resources", "uri");
+        assert_eq!(uris, json!(["note://one"]));
+        let method = "resources/templates/list";
+        let templates = listed(&mut mcp, method, "resourceTemplates", "uriTemplate");
+        assert_eq!(templates, json!(["day://{n}"]));
 
-    let read = mcp.request("resources/read", json!({"uri": "note://one"}));
-    assert_eq!(read.result()["contents"][0]["text"], "first");
-    let missing = mcp.request("resources/read", json!({"uri": "note://two"}));
-    let code = if revision.is_modern() { -32602 } else { -32002 };
-    assert_eq!(missing.error()["code"], code);
-});
+        let read = mcp.request("resources/read", json!({"uri": "note://one"}));
+        assert_eq!(read.result()["contents"][0]["text"], "first");
+        let missing = mcp.request("resources/read", json!({"uri": "note://two"}));
+        let code = if revision.is_modern() { -32602 } else { -32002 };
+        assert_eq!(missing.error()["code"], code);
+    }
+);
 
 #[test]
 fn templates_are_completed_over_mcp_and_v1() {
@@ -85,33 +93,61 @@ fn templates_are_completed_over_mcp_and_v1() {
     let completed = world.http().post("/v1/complete", body).ok();
     assert_eq!(completed["values"], json!(["10"]));
     let neither = json!({"server": "fake", "argument": "n"});
-    world.http().post("/v1/complete", neither).assert_status(400);
+    world
+        .http()
+        .post("/v1/complete", neither)
+        .assert_status(400);
 }
 
 each_revision!(progress_comes_under_the_callers_token, all, |revision| {
-    let step = Step::Progress { progress: 1, total: Some(2), message: None };
+    let step = Step::Progress {
+        progress: 1,
+        total: Some(2),
+        message: None,
+    };
     let world = passing_through(Fake::tool("work", [step]));
     let mut mcp = world.client(Via::Http, revision);
-    mcp.request("tools/call", json!({"name": "work", "_meta": {"progressToken": "t"}}));
-    let progress = Vec::from_iter(mcp.drain("notifications/progress").iter().map(|m| m.params().clone()));
-    assert_eq!(progress, [json!({"progressToken": "t", "progress": 1, "total": 2})]);
+    mcp.request(
+        "tools/call",
+        json!({"name": "work", "_meta": {"progressToken": "t"}}),
+    );
+    let progress = Vec::from_iter(
+        mcp.drain("notifications/progress")
+            .iter()
+            .map(|m| m.params().clone()),
+    );
+    assert_eq!(
+        progress,
+        [json!({"progressToken": "t", "progress": 1, "total": 2})]
+    );
 });
 
-each_revision!(logs_come_from_the_level_that_was_asked_for, all, |revision| {
-    let log = |level, data: &str| Step::Log { level, data: data.into() };
-    let steps = [log(Level::Info, "chatter"), log(Level::Error, "trouble")];
-    let world = passing_through(Fake::tool("work", steps));
-    let mut mcp = world.client(Via::Http, revision);
-    let logs = |mcp: &mut Mcp| {
-        mcp.call("work", "{}");
-        let logs = mcp.drain("notifications/message");
-        json!(Vec::from_iter(logs.iter().map(|log| &log.params()["data"])))
-    };
-    let unasked = if revision.is_modern() { json!([]) } else { json!(["chatter", "trouble"]) };
-    assert_eq!(logs(&mut mcp), unasked);
-    mcp.log_level("warning");
-    assert_eq!(logs(&mut mcp), json!(["trouble"]));
-});
+each_revision!(
+    logs_come_from_the_level_that_was_asked_for,
+    all,
+    |revision| {
+        let log = |level, data: &str| Step::Log {
+            level,
+            data: data.into(),
+        };
+        let steps = [log(Level::Info, "chatter"), log(Level::Error, "trouble")];
+        let world = passing_through(Fake::tool("work", steps));
+        let mut mcp = world.client(Via::Http, revision);
+        let logs = |mcp: &mut Mcp| {
+            mcp.call("work", "{}");
+            let logs = mcp.drain("notifications/message");
+            json!(Vec::from_iter(logs.iter().map(|log| &log.params()["data"])))
+        };
+        let unasked = if revision.is_modern() {
+            json!([])
+        } else {
+            json!(["chatter", "trouble"])
+        };
+        assert_eq!(logs(&mut mcp), unasked);
+        mcp.log_level("warning");
+        assert_eq!(logs(&mut mcp), json!(["trouble"]));
+    }
+);
 
 each_revision!(a_cancellation_reaches_the_server, all, |revision| {
     let world = passing_through(Fake::tool("stuck", [Step::Hang]).with(Item::tool("quick")));

@@ -28,10 +28,16 @@ fn every_caller_works_with_every_server() {
         for (server, name) in Revision::ALL.into_iter().zip(&names) {
             let seen = mcp.call(&format!("{name}_client"), "{}");
             assert!(seen.raw.contains(server.as_str()), "{seen:?}");
-            assert_eq!(seen.result().get("resultType").is_some(), caller.is_modern());
+            assert_eq!(
+                seen.result().get("resultType").is_some(),
+                caller.is_modern()
+            );
             let prompt = mcp.request("prompts/get", json!({"name": format!("{name}_hello")}));
             assert_eq!(prompt.result()["messages"][0]["content"]["text"], "hi");
-            let read = mcp.request("resources/read", json!({"uri": format!("mcpx://{name}/note://a")}));
+            let read = mcp.request(
+                "resources/read",
+                json!({"uri": format!("mcpx://{name}/note://a")}),
+            );
             assert_eq!(read.result()["contents"][0]["text"], "noted");
         }
         for name in &names[2..] {
@@ -52,7 +58,10 @@ fn every_caller_works_with_every_server() {
 #[test]
 fn the_raw_surface_has_the_servers_tools_and_none_of_the_gateways() {
     claim("promise:protocol.raw-surface");
-    let world = World::with_servers([("a", Fake::tools(["x", "y"])), ("web-kit", Fake::tools(["z"]))]);
+    let world = World::with_servers([
+        ("a", Fake::tools(["x", "y"])),
+        ("web-kit", Fake::tools(["z"])),
+    ]);
     for via in super::EVERY_WAY {
         let mut mcp = world.raw_client(via, Revision::Nov2025, json!({}));
         assert_eq!(tool_names(&mut mcp), json!(["a_x", "a_y", "web_kit_z"]));
@@ -73,12 +82,18 @@ fn raw_names_are_safe_distinct_and_lasting() {
         assert_eq!(HashSet::<&String>::from_iter(&names).len(), names.len());
         Vec::from_iter(names.into_iter().map(|name| {
             let is_safe = |c: char| c.is_ascii_alphanumeric() || "_-".contains(c);
-            assert!((1..=64).contains(&name.len()) && name.chars().all(is_safe), "{name}");
+            assert!(
+                (1..=64).contains(&name.len()) && name.chars().all(is_safe),
+                "{name}"
+            );
             (mcp.call(&name, "{}").text().to_owned(), name)
         }))
     };
     let before = reached();
-    assert_eq!(Vec::from_iter(before.iter().map(|(tool, _)| tool.clone())), own);
+    assert_eq!(
+        Vec::from_iter(before.iter().map(|(tool, _)| tool.clone())),
+        own
+    );
     assert_eq!(before[1].1, "n_s_a_b");
 
     // It comes first in the config, and its `s_c` would be `n_s_c` too.
@@ -100,8 +115,15 @@ fn an_odd_schema_hides_no_other_tool() {
         let tools = Value::from(mcp.list("tools/list", "tools"));
         assert_eq!(column(&tools, "name"), json!(["before", "odd", "after"]));
         // A client that checks the list against an older schema would refuse all of it for `true`.
-        let x = if revision.is_modern() { json!(true) } else { json!({}) };
-        assert_eq!(tools[1]["inputSchema"], json!({"type": "object", "properties": {"x": x}}));
+        let x = if revision.is_modern() {
+            json!(true)
+        } else {
+            json!({})
+        };
+        assert_eq!(
+            tools[1]["inputSchema"],
+            json!({"type": "object", "properties": {"x": x}})
+        );
         assert_eq!(mcp.call("odd", json!({"x": 1})).text(), "odd");
     }
 }
@@ -133,10 +155,12 @@ fn a_tool_that_is_added_appears_and_callers_are_told() {
 #[test]
 fn an_error_result_is_passed_on_whatever_the_output_schema() {
     claim("promise:relay.error-results");
-    let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]});
+    let schema =
+        json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]});
     let content = json!([{"type": "text", "text": "no ink"}]);
     let bare = json!({"isError": true, "content": content});
-    let unfitting = json!({"isError": true, "content": content, "structuredContent": {"n": "none"}});
+    let unfitting =
+        json!({"isError": true, "content": content, "structuredContent": {"n": "none"}});
     for result in [bare, unfitting] {
         let tool = Item::tool("print").field("outputSchema", schema.clone());
         let world = World::with_server(Fake::new().with(tool.steps([Step::Result(raw(&result))])));
@@ -153,8 +177,18 @@ fn an_error_result_is_passed_on_whatever_the_output_schema() {
 fn progress_and_logs_come_for_prompts_and_reads_too() {
     claim("promise:relay.every-request");
     let steps = || {
-        let progress = Step::Progress { progress: 1, total: None, message: None };
-        [progress, Step::Log { level: Level::Info, data: "working".into() }]
+        let progress = Step::Progress {
+            progress: 1,
+            total: None,
+            message: None,
+        };
+        [
+            progress,
+            Step::Log {
+                level: Level::Info,
+                data: "working".into(),
+            },
+        ]
     };
     let fake = Fake::tool("x", steps())
         .with(Item::prompt("x").steps(steps()))
@@ -163,11 +197,22 @@ fn progress_and_logs_come_for_prompts_and_reads_too() {
     for revision in [Revision::Nov2025, Revision::Jul2026] {
         let mut mcp = world.client(Via::Http, revision);
         mcp.log_level("info");
-        for (method, key, value) in [("tools/call", "name", "x"), ("prompts/get", "name", "x"), ("resources/read", "uri", "note://x")] {
-            mcp.request(method, json!({key: value, "_meta": {"progressToken": method}})).result();
+        for (method, key, value) in [
+            ("tools/call", "name", "x"),
+            ("prompts/get", "name", "x"),
+            ("resources/read", "uri", "note://x"),
+        ] {
+            mcp.request(
+                method,
+                json!({key: value, "_meta": {"progressToken": method}}),
+            )
+            .result();
             let progress = mcp.drain("notifications/progress");
             assert_eq!(progress[0].params()["progressToken"], method);
-            assert_eq!(mcp.drain("notifications/message")[0].params()["data"], "working");
+            assert_eq!(
+                mcp.drain("notifications/message")[0].params()["data"],
+                "working"
+            );
         }
     }
 }

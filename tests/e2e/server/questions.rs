@@ -6,7 +6,10 @@ use super::{EVERY_WAY, passing_through};
 
 #[test]
 fn a_question_is_pushed_and_answered_on_each_transport() {
-    let world = passing_through(Fake::tool("ask", [Step::ask_name(), Step::Text("{q1.name}".into())]));
+    let world = passing_through(Fake::tool(
+        "ask",
+        [Step::ask_name(), Step::Text("{q1.name}".into())],
+    ));
     for via in EVERY_WAY {
         let mut mcp = world.client_with(via, Revision::Nov2025, json!({"elicitation": {}}));
         let answer = mcp.request_answering("tools/call", json!({"name": "ask"}), |question| {
@@ -43,8 +46,12 @@ fn an_answer_that_cannot_be_read_fails_its_question() {
 fn the_end_of_a_visit_to_a_url_is_told() {
     let method = "notifications/elicitation/complete";
     let params = Some(raw(json!({"elicitationId": "q1"})));
-    let complete = Step::Notify { method: method.into(), params };
-    let world = passing_through(Fake::new().with(Item::tool("ask").steps([Step::ask_url(), complete])));
+    let complete = Step::Notify {
+        method: method.into(),
+        params,
+    };
+    let world =
+        passing_through(Fake::new().with(Item::tool("ask").steps([Step::ask_url(), complete])));
     let capabilities = json!({"elicitation": {"url": {}}});
     let mut mcp = world.client_with(Via::Http, Revision::Nov2025, capabilities);
     let mut id = json!(null);

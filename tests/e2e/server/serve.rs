@@ -92,7 +92,10 @@ fn serve_fails_at_once_on_an_unknown_server() {
 #[test]
 fn serve_raw_offers_the_servers_tools() {
     let world = World::with_server(Fake::tools(["work"]));
-    assert_eq!(tool_names(&mut world.serve_with(["--raw"])), json!(["fake_work"]));
+    assert_eq!(
+        tool_names(&mut world.serve_with(["--raw"])),
+        json!(["fake_work"])
+    );
 }
 
 #[test]
@@ -116,7 +119,10 @@ fn serve_speaks_both_eras_at_once() {
     let world = passing_through(Fake::tools(["work"]));
     let mut serve = world.serve();
     let modern = json!({"name": "work", "_meta": super::stateless::envelope()});
-    assert_eq!(serve.request("tools/call", modern).result()["resultType"], "complete");
+    assert_eq!(
+        serve.request("tools/call", modern).result()["resultType"],
+        "complete"
+    );
     assert_eq!(serve.call("work", "{}").result().get("resultType"), None);
 }
 
@@ -137,6 +143,10 @@ fn serve_carries_the_hosts_subscriptions_to_the_next_daemon() {
             let update = serve.wait_for("notifications/resources/updated");
             assert_eq!(update.params()["uri"], "note://b");
         }
-        assert!(serve.drain("notifications/subscriptions/acknowledged").is_empty());
+        assert!(
+            serve
+                .drain("notifications/subscriptions/acknowledged")
+                .is_empty()
+        );
     }
 }

@@ -152,14 +152,16 @@ fn a_servers_error_is_relayed_whole() {
     assert_eq!(answer.error(), &error);
 }
 
-
 #[test]
 fn pass_through_gives_the_servers_instructions() {
     let fake = Fake::tools(["work"]).script(|script| script.instructions = Some("Be kind.".into()));
     let world = passing_through(fake);
-    let greeting = mcpx_harness::Mcp::over_http(world.http(), "/mcp").initialize("2025-11-25", json!({}));
+    let greeting =
+        mcpx_harness::Mcp::over_http(world.http(), "/mcp").initialize("2025-11-25", json!({}));
     assert_eq!(greeting.result()["instructions"], "Be kind.");
-    let discovered = world.client(Via::Http, Revision::Jul2026).request("server/discover", "{}");
+    let discovered = world
+        .client(Via::Http, Revision::Jul2026)
+        .request("server/discover", "{}");
     assert_eq!(discovered.result()["instructions"], "Be kind.");
 }
 
@@ -171,14 +173,24 @@ fn the_code_mode_list_is_small_however_many_tools_there_are() {
     let world = World::new();
     let entry = world.install("fake", Fake::tools(names.iter().map(String::as_str)));
     let list_with = |count: usize| {
-        let servers = Value::from_iter((0..count).map(|number| (format!("s{number}"), entry.clone())));
-        world.write(world.config_file(), json!({"mcpServers": servers}).to_string());
+        let servers =
+            Value::from_iter((0..count).map(|number| (format!("s{number}"), entry.clone())));
+        world.write(
+            world.config_file(),
+            json!({"mcpServers": servers}).to_string(),
+        );
         let mut mcp = world.mcp();
         let namespaces = text_as_json(&mcp.call("mcpx_namespaces", "{}"));
-        assert_eq!(column(&namespaces["namespaces"], "tools"), json!(vec![100; count]));
+        assert_eq!(
+            column(&namespaces["namespaces"], "tools"),
+            json!(vec![100; count])
+        );
         mcp.request("tools/list", "{}").result().to_string()
     };
     let list = list_with(1);
     assert_eq!(list_with(50), list);
-    assert!(list.contains("mcpx_call") && list.len() < 1500 * BYTES_PER_TOKEN, "{list}");
+    assert!(
+        list.contains("mcpx_call") && list.len() < 1500 * BYTES_PER_TOKEN,
+        "{list}"
+    );
 }

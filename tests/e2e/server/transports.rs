@@ -28,7 +28,9 @@ fn a_session_on_http_and_sse_ends_with_its_stream() {
     let endpoint = events.next().unwrap().unwrap();
     world.http().post(&endpoint, ping()).assert_status(202);
     drop(events);
-    mcpx_harness::wait_until("the session to end", || world.http().post(&endpoint, ping()).status == 404);
+    mcpx_harness::wait_until("the session to end", || {
+        world.http().post(&endpoint, ping()).status == 404
+    });
 }
 
 fn batch() -> Value {
@@ -49,8 +51,18 @@ fn a_batch_is_answered_at_2025_03_26() {
         assert_eq!(mcp.response(3).error()["code"], -32600);
     }
     let mcp = world.client(Via::Http, Revision::Mar2025);
-    assert_eq!(mcp.http().post("/mcp", batch()).ok().as_array().unwrap().len(), 3);
-    mcp.http().post("/mcp", json!([batch()[1]])).assert_status(202);
+    assert_eq!(
+        mcp.http()
+            .post("/mcp", batch())
+            .ok()
+            .as_array()
+            .unwrap()
+            .len(),
+        3
+    );
+    mcp.http()
+        .post("/mcp", json!([batch()[1]]))
+        .assert_status(202);
 }
 
 #[test]
@@ -157,4 +169,3 @@ fn a_malformed_request_is_answered_under_its_id() {
         assert_eq!([&answer.json["id"], &answer.error()["code"]], [7, -32600]);
     }
 }
-
