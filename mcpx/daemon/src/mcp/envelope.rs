@@ -44,7 +44,9 @@ pub(super) fn read(
         return Ok(());
     };
     let name = headers::name_of(method, params);
+    let version = meta::of(params).text(meta::PROTOCOL_VERSION);
     let mirrored = [
+        (headers::VERSION, version.as_deref()),
         (headers::METHOD, Some(method)),
         (headers::NAME, name.as_deref()),
     ];

@@ -72,8 +72,9 @@ fn admit(
         Some(session) => session.describe(&mut context.caller),
         // The header came after 2025-03-26, so the transport has a server assume that revision.
         None => {
-            let named = header(&head.headers, headers::VERSION).and_then(Revision::parse_legacy);
-            context.caller.revision = named.unwrap_or(Revision::V2025_03_26);
+            let named = header(&head.headers, headers::VERSION);
+            let revision = named.map_or(Some(Revision::V2025_03_26), Revision::parse_legacy);
+            context.caller.revision = revision.unwrap_or(Revision::PREFERRED);
         }
     }
     Ok((context, session))
