@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use futures_util::future::join_all;
 use mcpx_upstream::{Busy, List, Notice, Upstream, Watch};
 use mcpx_wire::{Method, Object, RpcError, Rule, method};
 use tokio::sync::broadcast::error::RecvError;
@@ -80,7 +79,7 @@ impl Subscriptions {
 }
 
 /// What a surface is made of. Its lists can differ only if this does, or a server says so.
-#[derive(Default, PartialEq)]
+#[derive(PartialEq)]
 struct Makeup {
     kind: Option<Kind>,
     /// Each namespace, with its whole entry in the config.
@@ -88,6 +87,16 @@ struct Makeup {
 }
 
 impl Makeup {
+    /// There is no surface while pass-through names an unknown server.
+    fn of(surface: Option<&Surface<'_>>) -> Self {
+        let entry = |u: &&Upstream| (u.config.namespace.clone(), format!("{:?}", u.config));
+        let upstreams = surface.iter().flat_map(|surface| &surface.upstreams);
+        Self {
+            kind: surface.map(|surface| surface.kind),
+            servers: upstreams.map(entry).collect(),
+        }
+    }
+
     fn has_tools_of_servers(&self) -> bool {
         self.kind != Some(Kind::CodeMode)
     }
@@ -100,23 +109,20 @@ pub(super) struct Changes {
     notices: broadcast::Receiver<Notice>,
     reloads: watch::Receiver<()>,
     makeup: Makeup,
-    watches: Vec<Watch>,
     due: VecDeque<Change>,
 }
 
 impl Changes {
     /// No change is missed from the time that this returns.
-    pub(super) async fn watch(context: &Context, subscriptions: Arc<Subscriptions>) -> Self {
+    pub(super) fn watch(context: &Context, subscriptions: Arc<Subscriptions>) -> Self {
         let mut changes = Self {
             caller: context.dormant(),
             subscriptions,
             notices: context.daemon.pools.notices(),
             reloads: context.daemon.config.reloads(),
-            makeup: Makeup::default(),
-            watches: Vec::new(),
+            makeup: Makeup::of(Surface::of(context).ok().as_ref()),
             due: VecDeque::new(),
         };
-        changes.follow(Surface::of(context).ok().as_ref()).await;
         // The config may have changed since the request began.
         changes.reloads.mark_changed();
         changes
@@ -176,11 +182,11 @@ impl Changes {
     async fn reload(&mut self) {
         let context = self.caller.wake();
         let surface = Surface::of(&context).ok();
-        let had_tools_of_servers = self.makeup.has_tools_of_servers();
-        if !self.follow(surface.as_ref()).await {
+        let before = std::mem::replace(&mut self.makeup, Makeup::of(surface.as_ref()));
+        if before == self.makeup {
             return;
         }
-        self.lists_changed(had_tools_of_servers || self.makeup.has_tools_of_servers());
+        self.lists_changed(before.has_tools_of_servers() || self.makeup.has_tools_of_servers());
         // A server whose entry has changed is a new one, which knows of no subscription.
         for uri in self.subscriptions.uris() {
             let Some(surface) = &surface else { break };
@@ -188,26 +194,5 @@ impl Changes {
                 self.subscriptions.remove(&uri);
             }
         }
-    }
-
-    /// Whether the surface is made up otherwise than before.
-    async fn follow(&mut self, surface: Option<&Surface<'_>>) -> bool {
-        let upstreams: &[&Upstream] = surface.map_or(&[], |surface| &surface.upstreams);
-        let entry = |u: &&Upstream| (u.config.namespace.clone(), format!("{:?}", u.config));
-        let makeup = Makeup {
-            kind: surface.map(|surface| surface.kind),
-            servers: upstreams.iter().map(entry).collect(),
-        };
-        if makeup == self.makeup {
-            return false;
-        }
-        let watches = surface.into_iter().flat_map(|surface| {
-            let caller = &surface.context.caller;
-            upstreams.iter().map(|upstream| upstream.watch(&[], caller))
-        });
-        let watches = join_all(Vec::from_iter(watches)).await;
-        self.watches = watches.into_iter().flatten().collect();
-        self.makeup = makeup;
-        true
     }
 }

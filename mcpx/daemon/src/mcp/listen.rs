@@ -94,7 +94,7 @@ async fn begin(context: &Context, params: &Object) -> Result<(Object, Changes), 
     check_subscriptions(uris.len())?;
     let surface = Surface::of(context)?;
     let subscriptions = Arc::new(Subscriptions::default());
-    let changes = Changes::watch(context, subscriptions.clone()).await;
+    let changes = Changes::watch(context, subscriptions.clone());
 
     let mut granted = Object::new();
     for (key, _) in LISTS {

@@ -41,7 +41,7 @@ pub(super) async fn handle(
     };
     match *method {
         method::INITIALIZE => {
-            watch_for(session()?, &context).await;
+            watch_for(session()?, &context);
             let identity = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
             Ok((introduce(&surface).await)
                 .with("protocolVersion", context.caller.revision.as_str())
@@ -112,6 +112,12 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
     if count.saturating_sub(start) > PAGE_SIZE {
         page.set("nextCursor", &format!("from-{}", start + PAGE_SIZE));
     }
+    if revision.is_modern()
+        && let Some((ttl, is_public)) = surface.freshness(list)
+    {
+        page.set("ttlMs", &ttl.as_millis());
+        page.set("cacheScope", if is_public { "public" } else { "private" });
+    }
     Ok(page)
 }
 
@@ -159,11 +165,11 @@ async fn introduce(surface: &Surface<'_>) -> Object {
 }
 
 /// Tells a session of changes from now on, if it has a stream for them.
-pub(super) async fn watch_for(session: &Arc<Session>, context: &Context) {
+pub(super) fn watch_for(session: &Arc<Session>, context: &Context) {
     if !session.has_stream() {
         return;
     }
-    let mut changes = Changes::watch(context, session.subscriptions.clone()).await;
+    let mut changes = Changes::watch(context, session.subscriptions.clone());
     let (listener, revision) = (session.clone(), context.caller.revision);
     if session.is_resumed() {
         session.set_initialized();

@@ -1,6 +1,7 @@
 //! What an MCP caller sees of the servers, and under which names.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use mcpx_api::{resource_uri, split_resource_uri};
 use mcpx_config::setting;
@@ -74,6 +75,16 @@ impl<'a> Surface<'a> {
             taken.insert(key).then_some(definition)
         });
         Ok(offered.collect())
+    }
+
+    /// How long a list that was just given stays fresh, and whether it may be shared.
+    pub(super) fn freshness(&self, list: List) -> Option<(Duration, bool)> {
+        if (self.kind, list) == (Kind::CodeMode, List::Tools) {
+            return None;
+        }
+        let each = (self.upstreams.iter()).map(|u| u.freshness(list, &self.context.caller));
+        each.map(Option::unwrap_or_default)
+            .reduce(|least, next| (least.0.min(next.0), least.1 && next.1))
     }
 
     /// The server's own definition of the tool that is offered as `name`.

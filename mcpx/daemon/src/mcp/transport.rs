@@ -153,7 +153,7 @@ async fn open_stream(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<R
     let (stream, opening) = match session {
         Some(session) => {
             let stream = session.attach(&context.daemon, out);
-            methods::watch_for(&session, &context).await;
+            methods::watch_for(&session, &context);
             (stream, reply::KEEP_ALIVE.to_owned())
         }
         None => {
