@@ -109,8 +109,7 @@ fn ping_is_answered_even_without_a_session() {
 
 #[test]
 fn a_cancellation_reaches_the_server_under_its_id() {
-    let world =
-        World::with_server(Fake::tool("slow", [Step::Hold("go".into())]).with(Item::tool("quick")));
+    let world = World::with_server(Fake::tool("slow", [Step::Hang]).with(Item::tool("quick")));
     let mut mcp = world.set("mcp.passthrough", "fake").mcp();
     assert_eq!(mcp.call("quick", "{}").text(), "quick");
     let slow =
@@ -122,10 +121,9 @@ fn a_cancellation_reaches_the_server_under_its_id() {
     let call = world.fake().wait_for(2, "tools/call").remove(1);
 
     mcp.notify("notifications/cancelled", json!({"requestId": "mine"}));
-    world.fake().release("go");
 
+    assert!(reaches_the_fake(&world, "notifications/cancelled"));
     assert_eq!(stream.text(), "", "a cancelled request gets no response");
-    mcp.call("quick", "{}");
     let cancelled = world.fake().received("notifications/cancelled");
     assert_eq!(cancelled[0].params()["requestId"], call.json["id"]);
 }
