@@ -2,6 +2,7 @@
 
 mod access;
 mod call;
+mod client;
 mod config;
 mod daemon;
 mod discover;

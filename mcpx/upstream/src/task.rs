@@ -110,6 +110,9 @@ impl<'a> Task<'a> {
 
     async fn follow_extension(&self, seed: Object) -> Result<Result<Object, RpcError>, Error> {
         self.report(&seed).await;
+        if seed.get::<&str>("status") == Some("working") {
+            self.rest(&seed, "pollIntervalMs").await;
+        }
         let mut task = self.poll(&seed).await?;
         let (mut asked, mut answering) = (HashSet::new(), FuturesUnordered::new());
         loop {

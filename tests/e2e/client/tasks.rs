@@ -1,0 +1,105 @@
+use mcpx_harness::{
+    Fake, Item, Revision, Step, TaskSupport, Transport, Via, World, claim, contains, each_revision,
+    json, raw,
+};
+
+use super::{caller, notify, passing_through, said, work_answering};
+
+fn as_task(revision: Revision, steps: impl IntoIterator<Item = Step>) -> Fake {
+    let tool = Item::tool("work").task(TaskSupport::Required).steps(steps);
+    let fake = Fake::tools(["plain"]).with(tool);
+    fake.revision(revision)
+}
+
+#[test]
+fn a_tool_that_requires_a_task_works_for_every_kind_of_caller() {
+    claim("promise:tasks.upstream-tasks");
+    for (revision, transport) in [
+        (Revision::Nov2025, Transport::Stdio),
+        (Revision::Jul2026, Transport::Http),
+    ] {
+        let world = World::with_server(as_task(revision, []).over(transport));
+        assert_eq!(world.mcpx(["call", "fake.work"]).stdout(), "work\n");
+        let call = json!({"server": "fake", "tool": "work"});
+        let relayed = world.http().post("/v1/call", call).ok();
+        assert_eq!(relayed["result"]["content"][0]["text"], "work");
+        for own in Revision::ALL {
+            let reply = world
+                .raw_client(Via::Http, own, json!({}))
+                .call("fake_work", "{}");
+            assert_eq!(reply.text(), "work");
+            assert!(!reply.raw.contains("taskId"), "{reply:?}");
+        }
+    }
+}
+
+each_revision!(
+    a_question_inside_a_task_is_answered,
+    [Nov2025, Jul2026],
+    |revision| {
+        let world = passing_through(as_task(revision, [Step::ask_name()]));
+        world.mcpx(["ls"]).assert().success();
+        world.set("pool.callTimeout", "2s");
+        let answer = json!({"action": "accept", "content": {"name": "Ada"}});
+        let reply = work_answering(&mut caller(&world, json!({"elicitation": {}})), &answer);
+        assert_eq!(said(&reply), answer);
+    }
+);
+
+each_revision!(
+    a_task_that_fails_gives_its_error,
+    [Nov2025, Jul2026],
+    |revision| {
+        let error = Step::Error(raw(json!({"code": 7, "message": "out of ink"})));
+        let world = World::with_server(as_task(revision, [error]));
+        world
+            .mcpx(["call", "fake.work"])
+            .assert()
+            .code(1)
+            .stderr(contains("out of ink"));
+    }
+);
+
+each_revision!(
+    a_task_is_cancelled_with_its_call,
+    [Nov2025, Jul2026],
+    |revision| {
+        let world = World::with_server(as_task(revision, [Step::Hang]));
+        world.mcpx(["ls"]).assert().success();
+        let hasty = world.mcpx(["call", "fake.work", "--pool-call-timeout", "300ms"]);
+        hasty.assert().code(124);
+        world.mcpx(["call", "fake.plain"]).assert().success();
+        assert_eq!(world.fake().received("tasks/cancel").len(), 1);
+    }
+);
+
+each_revision!(
+    a_status_notification_cuts_the_wait_for_a_poll_short,
+    [Nov2025, Jul2026],
+    |revision| {
+        const HOUR: u32 = 3_600_000;
+        let result = json!({"content": [{"type": "text", "text": "done"}]});
+        let ended = json!({"taskId": "t", "status": "completed", "result": result});
+        let (created, news) = if revision.is_modern() {
+            let task = json!({"resultType": "task", "taskId": "t", "status": "working", "pollIntervalMs": HOUR});
+            (task, "notifications/tasks")
+        } else {
+            let task = json!({"taskId": "t", "status": "working", "pollInterval": HOUR});
+            (json!({"task": task}), "notifications/tasks/status")
+        };
+        let fake = Fake::tool(
+            "work",
+            [Step::Result(raw(created)), notify(news, ended.clone())],
+        )
+        .on(
+            "subscriptions/listen",
+            [Step::Error(raw(json!({"code": 1, "message": "no"})))],
+        )
+        .on("tasks/get", [Step::Result(raw(ended))])
+        .on("tasks/result", [Step::Result(raw(result))]);
+        let world = World::with_server(fake.revision(revision));
+        world.mcpx(["ls"]).assert().success();
+        let call = world.mcpx(["call", "fake.work", "--pool-call-timeout", "2s"]);
+        assert_eq!(call.stdout(), "done\n");
+    }
+);
