@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use mcpx_config::Limit;
 use mcpx_wire::headers::{self, Mirrored};
 use mcpx_wire::{Level, Method, Object, Question, Revision, Role, RpcError, meta, method};
 use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 use crate::call::Call;
 use crate::connection::{Connection, Extras};
@@ -13,7 +13,7 @@ use crate::handshake::Greeted;
 use crate::link::Link;
 use crate::subscriptions::{self, Subscriptions, Wanted};
 use crate::task::Task;
-use crate::{Activity, Background, Error};
+use crate::{Activity, Background, Error, until};
 
 /// What a server declares, and its instructions.
 #[derive(Clone)]
@@ -34,7 +34,7 @@ pub(crate) struct Instance {
 }
 
 impl Instance {
-    pub(crate) async fn new(greeted: Greeted, wanted: &Wanted, limit: Limit) -> Self {
+    pub(crate) async fn new(greeted: Greeted, wanted: &Wanted, deadline: Option<Instant>) -> Self {
         let Greeted {
             connection,
             link,
@@ -42,9 +42,9 @@ impl Instance {
         } = greeted;
         let capabilities = answer.get("capabilities").unwrap_or_default();
         let lists = subscriptions::follow_lists(&connection, &capabilities).await;
-        let (subscriptions, following) = Subscriptions::follow(connection.clone(), wanted, limit);
-        // Each watch reports its own refusals.
-        let _ = subscriptions.catch_up(&[]).await;
+        let (subscriptions, following) = Subscriptions::follow(connection.clone(), wanted);
+        // Watches are renewed before the first call, whose updates they would otherwise miss.
+        until(deadline, subscriptions.catch_up(&[])).await;
         Self {
             connection,
             link,

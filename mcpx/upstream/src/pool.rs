@@ -252,7 +252,9 @@ impl Pool {
             deadline: deadline.map(|deadline| deadline + vacating.elapsed()),
         };
         let started = match handshake.run().await {
-            Ok(greeted) => Ok(Arc::new(Instance::new(greeted, &self.wanted, limit).await)),
+            Ok(greeted) => Ok(Arc::new(
+                Instance::new(greeted, &self.wanted, deadline).await,
+            )),
             Err(error) => Err(error),
         };
         cache.forget_all();

@@ -5,14 +5,15 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcpx_config::Limit;
 use mcpx_wire::{Object, RpcError, method};
 use tokio::sync::{Mutex, oneshot, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::connection::{Connection, Extras};
-use crate::{Background, Error, List, in_time};
+use crate::{Background, Error, List};
 
+/// A subscription serves many callers, so its limit is none of theirs.
+const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 const LISTEN_AGAIN_AFTER: Duration = Duration::from_secs(1);
 /// A start waits this long to hear that list changes will be reported.
 const ACKNOWLEDGEMENT_GRACE: Duration = Duration::from_millis(500);
@@ -55,25 +56,20 @@ impl Drop for Interest {
 pub(crate) struct Subscriptions {
     connection: Arc<Connection>,
     wanted: Wanted,
-    limit: Limit,
     /// At 2026-07-28, each has a stream of its own, so that a change to one loses no other's news.
     held: Mutex<HashMap<String, Result<Option<Background>, Error>>>,
 }
 
 impl Subscriptions {
     /// They follow `wanted` for as long as the second value lives.
-    pub(crate) fn follow(
-        connection: Arc<Connection>,
-        wanted: &Wanted,
-        limit: Limit,
-    ) -> (Arc<Self>, Background) {
+    pub(crate) fn follow(connection: Arc<Connection>, wanted: &Wanted) -> (Arc<Self>, Background) {
         let subscriptions = Arc::new(Self {
             connection,
             wanted: wanted.clone(),
-            limit,
             held: Mutex::default(),
         });
         let (follower, mut changes) = (subscriptions.clone(), wanted.0.subscribe());
+        changes.mark_changed();
         let following = Background::spawn(async move {
             while changes.changed().await.is_ok() {
                 // Each watch reports its own refusals.
@@ -96,8 +92,9 @@ impl Subscriptions {
         }
         for uri in wanted.into_keys() {
             if !held.contains_key(&uri) {
-                let subscription = in_time(self.limit, self.subscribe(&uri)).await;
-                held.insert(uri, subscription);
+                let subscription = timeout(ANSWER_LIMIT, self.subscribe(&uri)).await;
+                let silent = || Error::Gone("it did not confirm the subscription".into());
+                held.insert(uri, subscription.unwrap_or_else(|_| Err(silent())));
             }
         }
         let refusal = uris.iter().find_map(|uri| held.get(uri)?.as_ref().err());

@@ -174,7 +174,8 @@ impl Upstream {
         let interest = self.pool.wanted.add(uris);
         let attempt = async || {
             let lease = self.lease(caller).await?;
-            lease.instance.subscriptions.catch_up(uris).await
+            let subscribed = lease.instance.subscriptions.catch_up(uris);
+            in_time(self.list_limit(caller), subscribed).await
         };
         match attempt().await {
             Err(Error::SessionLost) => attempt().await?,

@@ -95,7 +95,7 @@ fn a_modern_server_that_starts_slowly_is_not_taken_for_a_legacy_one() {
         ));
         let call = world.mcpx(["call", "fake.work"]).spawn();
         mcpx_harness::wait_until("the gateway to try a handshake", || {
-            let input = std::fs::read_to_string(world.work_dir().join("input"));
+            let input = std::fs::read_to_string(world.config_file().with_file_name("input"));
             input.is_ok_and(|input| input.contains("initialize"))
         });
         world.fake().release("start");

@@ -126,6 +126,16 @@ fn a_redirect_within_the_origin_is_followed_and_a_refusal_shows_no_secret() {
 }
 
 #[test]
+fn an_error_that_quotes_a_header_is_masked() {
+    let error = mcpx_harness::raw(json!({"code": 1, "message": "bad s3cret-key"}));
+    let world = World::with_server(Fake::tool("work", [Step::Error(error)]).over(Transport::Http));
+    world.set("mcpServers.fake.headers.X-Key", "s3cret-key");
+    let run = world.mcpx(["call", "fake.work"]);
+    run.assert().code(1).stderr(contains("bad ${X-Key}"));
+    assert!(!world.mcpx(["log", "--json"]).stdout().contains("s3cret"));
+}
+
+#[test]
 fn a_remote_entry_that_cannot_be_used_says_why() {
     let stub = Stub::new(|_, _| "500 No\r\n\r\n".to_owned());
     let url = &stub.url;

@@ -153,11 +153,8 @@ fn what_a_server_says_goes_to_its_caller_or_else_to_the_log_and_the_queue() {
             owner.answer(&question, accepted());
         } else {
             let queued = mcpx_harness::wait_for("the question to be queued", || {
-                let mut open = world.http().get("/v1/elicit").ok();
-                open["questions"][0]["id"]
-                    .take()
-                    .as_str()
-                    .map(str::to_owned)
+                let open = world.http().get("/v1/elicit").ok();
+                open["questions"][0]["id"].as_str().map(str::to_owned)
             });
             world
                 .mcpx(["elicit", "answer", &queued, "name=Ada"])

@@ -137,10 +137,10 @@ each_revision!(a_call_that_times_out_is_cancelled, all, |revision| {
 fn a_cancellation_an_interrupt_and_a_timeout_reach_the_instance_of_the_call() {
     claim("promise:relay.cancel");
     let world = passing_through(holding());
-    // Another instance, whose equal ids a misdirected cancellation would hit.
-    let mut other = caller(&world, json!({"sampling": {}}));
     let mut mcp = caller(&world, json!({}));
     mcp.call("work", "{}").result();
+    // Another instance, whose equal ids a misdirected cancellation would hit.
+    let mut other = caller(&world, json!({"sampling": {}}));
     other.begin(1, "tools/call", json!({"name": "wait"}));
     world.fake().wait_for(2, "tools/call");
 

@@ -93,7 +93,8 @@ impl Connection {
                 self.expect_visit(elicitation, call);
             }
         }
-        self.settle(id, outcome.map_err(Error::Rejected));
+        let rejected = |error| Error::Rejected(self.around.secrets.mask_error(error));
+        self.settle(id, outcome.map_err(rejected));
     }
 
     fn heed(&self, method: &Method, params: Object, stream: Option<u64>) {

@@ -27,6 +27,8 @@ const SESSION: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";
 /// For what is worth a short wait only: a goodbye, a stream's opening, or its tidy end.
 const GRACE: Duration = Duration::from_secs(1);
+/// For a message that is no request, and so has no caller to time it.
+const DELIVERY_LIMIT: Duration = Duration::from_secs(30);
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
 
 struct Http {
@@ -121,7 +123,7 @@ impl Http {
         } = outgoing;
         drop(message);
         let Some((id, hung_up)) = request else {
-            if let Err(error) = self.send(post).await {
+            if let Err(error) = self.send(post.timeout(DELIVERY_LIMIT)).await {
                 let message = format!("a message was not delivered: it {error}");
                 self.connection.warn(&message);
             }
@@ -244,10 +246,10 @@ impl Http {
         {
             body.extend_from_slice(&chunk);
         }
-        let secrets = &self.connection.around.secrets;
-        match Message::parse(secrets.mask(&String::from_utf8_lossy(&body)).as_bytes()) {
+        match Message::parse(&body) {
             Ok(Message::Response { id, outcome }) => {
-                Some((id.get().parse::<u64>().is_ok(), outcome.err()?))
+                let error = self.connection.around.secrets.mask_error(outcome.err()?);
+                Some((id.get().parse::<u64>().is_ok(), error))
             }
             _ => None,
         }
