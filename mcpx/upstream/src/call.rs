@@ -28,6 +28,8 @@ pub(crate) struct Call {
     pub(crate) task_changed: Notify,
     /// Whether it ended with the server still at work on it.
     pub(crate) abandoned: watch::Sender<bool>,
+    /// Each open question that it was given holds a share.
+    pub(crate) questions: Arc<()>,
     progress: Mutex<Progress>,
     clock: watch::Sender<Clock>,
 }
@@ -72,6 +74,7 @@ impl Call {
             task: OnceLock::new(),
             task_changed: Notify::new(),
             abandoned: watch::Sender::new(false),
+            questions: Arc::default(),
             progress: Mutex::new(Progress {
                 highest: f64::NEG_INFINITY,
                 repaid: now,

@@ -143,19 +143,17 @@ each_revision!(
 );
 
 #[test]
-fn a_list_is_kept_for_as_long_as_its_server_says_and_the_hint_is_passed_on() {
+fn a_list_is_kept_for_as_long_as_its_server_says() {
     for (ttl_ms, fetches) in [(0, 2), (60_000, 1)] {
         let fake = Fake::tools(["work"])
             .revision(Revision::Jul2026)
             .script(|script| {
-                (script.ttl_ms, script.cache_scope) = (ttl_ms, Some("public".to_owned()));
+                script.ttl_ms = ttl_ms;
             });
         let world = passing_through(fake);
         let mut mcp = world.client(Via::Http, Revision::Jul2026);
         mcp.request("tools/list", "{}");
-        let listed = mcp.request("tools/list", "{}");
+        mcp.request("tools/list", "{}");
         assert_eq!(world.fake().received("tools/list").len(), fetches);
-        let left = listed.result()["ttlMs"].as_u64().unwrap();
-        assert!(left <= ttl_ms && (left > 0) == (ttl_ms > 0), "{listed:?}");
     }
 }

@@ -178,6 +178,22 @@ fn what_a_server_says_goes_to_its_caller_or_else_to_the_log_and_the_queue() {
 }
 
 #[test]
+fn two_calls_of_one_session_each_get_one_question() {
+    let fake = Fake::tool("work", [Step::Hold("both".into()), Step::ask_name()]);
+    let world = World::with_server(fake);
+    let calls = [(); 2].map(|()| {
+        world
+            .mcpx(["call", "fake.work", "--session", "one"])
+            .spawn()
+    });
+    world.fake().wait_for(2, "tools/call");
+    world.fake().release("both");
+    for call in calls {
+        call.finish().code(75);
+    }
+}
+
+#[test]
 fn what_follows_a_cancelled_call_does_not_go_to_the_next_caller() {
     let late = notify(
         "notifications/message",

@@ -35,7 +35,11 @@ impl Connection {
             return self.send(Message::failure(Some(id), RpcError::method_not_found(name)));
         };
         let (call, suspects) = match origin {
-            Origin::Traced(calls) => (calls.first().cloned(), calls),
+            Origin::Traced(calls) => {
+                // A call that waits on a question is unlikely to be asking another.
+                let open = |call: &&Arc<Call>| Arc::strong_count(&call.questions);
+                (calls.iter().min_by_key(open).cloned(), calls)
+            }
             Origin::Unknown(calls) => (None, calls),
         };
         if let Some(call) = &call {
@@ -49,10 +53,11 @@ impl Connection {
             return self.send(Message::failure(Some(id), error));
         }
         let pauses = Vec::from_iter(suspects.iter().map(Call::pause));
+        let share = call.as_ref().map(|call| call.questions.clone());
         let (connection, key) = (self.clone(), id.get().to_owned());
         let asking = tokio::spawn(async move {
             let outcome = connection.ask(question, call.as_deref()).await;
-            drop(pauses);
+            drop((pauses, share));
             connection.state.lock().unwrap().questions.remove(id.get());
             connection.send(Message::Response { id, outcome });
         });
