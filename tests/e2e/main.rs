@@ -17,6 +17,7 @@ mod servers;
 mod settings;
 mod skills;
 mod upstream;
+mod waiting;
 
 use mcpx_harness::Value;
 

@@ -1,0 +1,54 @@
+//! A user at a terminal is prompted.
+
+use std::fs::File;
+use std::io::Write;
+use std::process::{Output, Stdio};
+
+use mcpx_harness::{Fake, Value, World, json, setup, wait_until};
+use rustix::pty::{self, OpenptFlags};
+
+use super::ask_form;
+
+/// Calls a tool that asks for an age and a city, with `typed` as the user's keystrokes.
+fn call_typing(typed: &str) -> Output {
+    let fields = json!({"age": {"type": "integer", "minimum": 1}, "city": {"type": "string", "default": "Oslo"}});
+    let world = World::with_server(Fake::tool("ask", [ask_form(fields, &["age"])]));
+    let (mut keyboard, terminal) = setup(|| {
+        let keyboard = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+        pty::grantpt(&keyboard)
+            .and_then(|()| pty::unlockpt(&keyboard))
+            .unwrap();
+        let name = pty::ptsname(&keyboard, Vec::new()).unwrap();
+        let flags = rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY;
+        let terminal = rustix::fs::open(name, flags, rustix::fs::Mode::empty()).unwrap();
+        (File::from(keyboard), terminal)
+    });
+    keyboard.write_all(typed.as_bytes()).unwrap();
+    let mut command = world.mcpx(["call", "fake.ask"]).into_command();
+    command
+        .stdin(terminal.try_clone().unwrap())
+        .stderr(terminal)
+        .stdout(Stdio::piped());
+    let mut call = command.spawn().unwrap();
+    wait_until("the call to end", || call.try_wait().unwrap().is_some());
+    call.wait_with_output().unwrap()
+}
+
+fn answer_after(typed: &str) -> Value {
+    serde_json::from_slice(&call_typing(typed).stdout).unwrap()
+}
+
+#[test]
+fn a_form_is_asked_for_until_its_values_fit() {
+    let answer = answer_after("\nthree\n0\n\n\n3\n\n");
+    assert_eq!(
+        answer,
+        json!({"action": "accept", "content": {"age": 3, "city": "Oslo"}})
+    );
+}
+
+#[test]
+fn the_user_may_decline_or_leave_it_for_later() {
+    assert_eq!(answer_after("d\n"), json!({"action": "decline"}));
+    assert_eq!(call_typing("l\n").status.code(), Some(75));
+}
