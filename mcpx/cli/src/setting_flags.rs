@@ -13,10 +13,11 @@ use crate::error::{Error, Result};
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
         "ls" | "refresh" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
-        "call" | "prompts" | "resources" | "task" => {
+        "call" | "prompts" | "resources" | "start" => {
             &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
         }
-        "ask" => &[
+        "poll" | "answers" => &[ASK_WAIT],
+        "begin" => &[
             ASK_WAIT,
             POOL_CALL_TIMEOUT,
             POOL_START_TIMEOUT,
@@ -57,7 +58,7 @@ pub(crate) fn list_in_help(command: Command) -> Command {
             .help(help)
             .help_heading("Settings")
     });
-    command.args(listed)
+    command.args(listed).mut_subcommands(list_in_help)
 }
 
 /// Only the flags that `args` mentions are added: a global flag is copied to every command.
