@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use futures_util::future::try_join_all;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use mcpx_api::Relayed;
 use mcpx_config::setting;
 use mcpx_store::{NewRecord, Store};
@@ -122,6 +122,7 @@ impl Context {
         }
         params.set(action.list().key(), key);
         let caller = self.caller_taking_tasks();
+        let _in_flight = (self.job.as_ref()).map(|job| job.at_server(&upstream.config.namespace));
         let mut rounds = 0;
         loop {
             let result = upstream
@@ -194,7 +195,10 @@ impl Context {
             let cause = match answer.await {
                 Ok(Ok(answer)) => {
                     let answer = Object::open(&answer).unwrap_or_default();
-                    return Ok(translate::answer_for(Revision::MODERN, &question, answer));
+                    return Ok((
+                        key.clone(),
+                        translate::answer_for(Revision::MODERN, &question, answer),
+                    ));
                 }
                 Ok(Err(refusal)) => refusal.to_string(),
                 Err(_) => "the call is over".to_owned(),
@@ -205,9 +209,12 @@ impl Context {
             );
             Err(Failure::new(StatusCode::FAILED_DEPENDENCY, cause))
         };
-        let answers = try_join_all(Vec::from_iter(asked.keys().map(|key| answer(key)))).await?;
-        let keyed = asked.keys().zip(answers);
-        Ok(keyed.fold(Object::new(), |all, (key, answer)| all.with(key, &answer)))
+        let mut asking = FuturesUnordered::from_iter(asked.keys().map(&answer));
+        let mut answers = Object::new();
+        while let Some((key, answer)) = asking.next().await.transpose()? {
+            answers.set(&key, &answer);
+        }
+        Ok(answers)
     }
 
     /// Fails, and logs it, as the call would before it reached its server.

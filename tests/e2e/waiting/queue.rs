@@ -44,6 +44,19 @@ fn each_call_that_stops_at_a_question_exits_75_with_a_command_that_answers_it() 
 }
 
 #[test]
+fn parallel_calls_to_one_server_each_exit_75() {
+    let steps = [Step::Hold("go".into()), Step::ask_name()];
+    let world = World::with_server(Fake::tool("ask", steps));
+    let calls =
+        ["a", "b", "c"].map(|name| world.mcpx(["call", "fake.ask", "--session", name]).spawn());
+    world.fake().wait_for(3, "tools/call");
+    world.fake().release("go");
+    for call in calls {
+        call.finish().code(75);
+    }
+}
+
+#[test]
 fn a_prompt_and_a_resource_can_stop_at_a_question_too() {
     let steps = || [Step::ask_name(), Step::Text("For {q1.name}".into())];
     let fake = Fake::new()
@@ -347,5 +360,6 @@ fn daemons_that_share_a_database_keep_to_their_own_and_the_advice_names_the_conf
         .assert()
         .code(75)
         .stderr(contains(advice));
-    assert_eq!(super::status(&world, &task), "input_required");
+    let own = world.mcpx(["task", "get", &task, "--json"]).json();
+    assert_eq!(own["status"], "input_required");
 }

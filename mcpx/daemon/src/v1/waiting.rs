@@ -12,7 +12,7 @@ use super::Answer;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::relay::Action;
-use crate::waiting::{Audience, Held, Job, Open, Subject, outcome_of, sleep, with_defaults};
+use crate::waiting::{Audience, Held, Job, Open, Subject, outcome_of, sleep};
 
 pub(super) fn start(
     context: Context,
@@ -181,8 +181,7 @@ pub(super) async fn settle_question(context: Context, reply: Reply) -> Answer<Qu
     let open = waiting.still_open(&context.subject).await?;
     let is_first = if status == QuestionStatus::Answered {
         let answer = acceptance(&open, reply.content.unwrap_or_default());
-        open.check(&answer)?;
-        waiting.answer(&open, &answer)
+        waiting.answer(&open, &open.check(answer)?)
     } else {
         waiting.refuse(&open, status)
     };
@@ -199,7 +198,7 @@ fn acceptance(open: &Open, content: Object) -> Object {
     let accepted = Object::new().with("action", "accept");
     match *open.question.method {
         method::ELICIT if open.question.is_url_elicitation() => accepted,
-        method::ELICIT => accepted.with("content", &with_defaults(&open.question, content)),
+        method::ELICIT => accepted.with("content", &content),
         _ => content,
     }
 }

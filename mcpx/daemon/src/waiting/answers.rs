@@ -20,10 +20,17 @@ pub(super) fn check(question: &Question, answer: &Object) -> Result<(), String> 
     }
 }
 
-/// The values of a form, with the default of each field that is left out.
-pub(crate) fn with_defaults(question: &Question, mut values: Object) -> Object {
+/// An accepted form gets the default of each field that it leaves out.
+pub(super) fn with_defaults(question: &Question, mut answer: Object) -> Object {
+    let values = answer
+        .raw("content")
+        .map_or(Some(Object::new()), Object::open);
+    let Some(mut values) = values.filter(|_| answer.get("action") == Some("accept")) else {
+        return answer;
+    };
     let schema: Object = question.params.get("requestedSchema").unwrap_or_default();
     let fields: Object = schema.get("properties").unwrap_or_default();
+    let given = values.keys().count();
     for name in fields.keys() {
         let field: Object = fields.get(name).unwrap_or_default();
         if let (None, Some(default)) = (values.raw(name), field.raw("default"))
@@ -32,7 +39,10 @@ pub(crate) fn with_defaults(question: &Question, mut values: Object) -> Object {
             values.set(name, default);
         }
     }
-    values
+    if values.keys().count() > given {
+        answer.set("content", &values);
+    }
+    answer
 }
 
 fn check_elicited(question: &Question, answer: &Object) -> Result<(), String> {

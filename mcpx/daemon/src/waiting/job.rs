@@ -68,7 +68,7 @@ pub(crate) struct Job {
     pub(super) ttl: OnceLock<Option<Duration>>,
     /// Also signals each change to its questions.
     pub(super) state: watch::Sender<State>,
-    audience: Audience,
+    pub(super) audience: Audience,
     listener: Mutex<Option<Listener>>,
 }
 
@@ -303,7 +303,11 @@ impl Job {
             true
         });
         if is_first {
-            self.questions()
+            // A queued question that its call did not wait for may be another call's.
+            let is_complete = matches!(self.state.borrow().end, Some(End::Completed(_)));
+            let mut questions = self.questions();
+            questions.retain(|open| !(is_complete && open.is_queued));
+            questions
                 .iter()
                 .for_each(|open| self.waiting.withdraw(open));
         }

@@ -9,6 +9,7 @@ mod job;
 mod parked;
 mod questions;
 mod tasks;
+mod untraced;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -19,10 +20,10 @@ use mcpx_store::Store;
 use mcpx_wire::Rule;
 use tokio::sync::Notify;
 
-pub(crate) use self::answers::with_defaults;
 pub(crate) use self::job::{Audience, Held, Job, Subject};
-pub(crate) use self::questions::{Open, serve_untraced};
+pub(crate) use self::questions::Open;
 pub(crate) use self::tasks::outcome_of;
+pub(crate) use self::untraced::serve_untraced;
 
 pub(crate) const RULES: [Rule; 7] = [
     answers::FORM_FITS,
@@ -46,6 +47,8 @@ pub(crate) struct Waiting {
     /// Oldest first.
     questions: Mutex<Vec<questions::Pending>>,
     parked: Mutex<HashMap<String, parked::Parked>>,
+    requests: Mutex<untraced::Requests>,
+    /// Wakes the pruning, since what was just stored may expire first.
     stored: Notify,
 }
 
@@ -57,6 +60,7 @@ impl Waiting {
             tasks: Mutex::default(),
             questions: Mutex::default(),
             parked: Mutex::default(),
+            requests: Mutex::default(),
             stored: Notify::new(),
         })
     }

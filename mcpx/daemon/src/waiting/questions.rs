@@ -6,14 +6,12 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use jiff::Timestamp;
 use mcpx_api::QuestionStatus;
-use mcpx_config::setting;
 use mcpx_upstream::{Ask, Busy};
 use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, to_json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
 use super::{Job, Waiting, answers, sleep, spell};
 use crate::failure::Failure;
-use crate::server::Daemon;
 
 pub(super) const OPEN_LIMIT: Rule = Rule("questions.open-limit");
 
@@ -68,34 +66,20 @@ impl Open {
         }
     }
 
-    pub(crate) fn check(&self, answer: &Object) -> Result<(), Failure> {
-        answers::check(&self.question, answer).map_err(|cause| {
-            let cause = format!("the answer to question {} does not fit: {cause}", self.id);
-            Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause)
-        })
+    /// The answer as its server is to get it, if it fits.
+    pub(crate) fn check(&self, answer: Object) -> Result<Object, Failure> {
+        let answer = answers::with_defaults(&self.question, answer);
+        answers::check(&self.question, &answer)
+            .map(|()| answer)
+            .map_err(|cause| {
+                let cause = format!("the answer to question {} does not fit: {cause}", self.id);
+                Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause)
+            })
     }
 }
 
 pub(super) fn no_roots() -> Object {
     Object::new().with("roots", &[(); 0])
-}
-
-/// Queues the questions that belong to no call that the gateway can tell.
-pub(crate) async fn serve_untraced(daemon: Arc<Daemon>, mut asks: mpsc::Receiver<Ask>) {
-    while let Some(ask) = asks.recv().await {
-        if *ask.question.method == method::ROOTS_LIST {
-            let _ = ask.reply.send(Ok(to_json(&no_roots())));
-            continue;
-        }
-        let ttl = daemon.config.current().settings.limit(setting::ELICIT_TTL);
-        daemon.waiting.hold(
-            ask,
-            None,
-            true,
-            ttl.duration(),
-            Some(daemon.activity.begin()),
-        );
-    }
 }
 
 impl Waiting {
@@ -131,7 +115,6 @@ impl Waiting {
         if let Some(job) = &open.job {
             job.change(|_| ());
         }
-        self.stored.notify_one();
         let waiting = self.clone();
         tokio::spawn(async move {
             let _busy = busy;
@@ -155,6 +138,7 @@ impl Waiting {
                 ..open.describe()
             };
             self.store.save_question(question, open.expires);
+            self.stored.notify_one();
         }
     }
 
@@ -204,7 +188,7 @@ impl Waiting {
             .filter(|open| answers.raw(&open.id).is_some());
         let checked = given.map(|open| {
             let answer: Object = answers.get(&open.id).unwrap_or_default();
-            open.check(&answer).map(|()| (open, answer))
+            open.check(answer).map(|answer| (open, answer))
         });
         for (open, answer) in checked.collect::<Result<Vec<_>, _>>()? {
             self.answer(open, &answer);

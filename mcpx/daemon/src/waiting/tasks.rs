@@ -42,7 +42,6 @@ impl Job {
             self.fail(failure.clone());
             return Err(failure);
         }
-        self.waiting.stored.notify_one();
         let job = self.clone();
         tokio::spawn(async move {
             let age = job
@@ -70,7 +69,9 @@ impl Job {
             .copied()
             .flatten()
             .map(|ttl| self.created + ttl);
-        self.waiting.store.save_task(self.describe(state), expires)
+        let saving = self.waiting.store.save_task(self.describe(state), expires);
+        self.waiting.stored.notify_one();
+        saving
     }
 
     pub(crate) fn task(&self) -> Task {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use mcpx_api::QuestionStatus;
 use mcpx_upstream::{Ask, Event};
-use mcpx_wire::{Object, Outcome, RpcError, meta};
+use mcpx_wire::{Object, Outcome, RpcError, meta, to_json};
 use tokio::sync::oneshot;
 
 use crate::context::Context;
@@ -57,8 +57,8 @@ async fn ask(context: &Context, job: &Job, open: Arc<Open>) {
         )),
     };
     let checked = outcome.and_then(|answer| {
-        open.check(&Object::open(&answer).unwrap_or_default())?;
-        Ok(answer)
+        let answer = open.check(Object::open(&answer).unwrap_or_default())?;
+        Ok(to_json(&meta::without(answer, &[meta::RELATED_TASK])))
     });
     context
         .daemon
@@ -86,9 +86,5 @@ async fn push(context: &Context, job: &Job, open: &Open) -> Option<Outcome> {
         .send(Event::Ask(ask))
         .await
         .ok()?;
-    let outcome = answer.await.ok()?;
-    Some(outcome.map(|answer| match Object::open(&answer) {
-        Some(answer) => mcpx_wire::to_json(&meta::without(answer, &[meta::RELATED_TASK])),
-        None => answer,
-    }))
+    answer.await.ok()
 }

@@ -1,0 +1,68 @@
+//! Questions that a legacy server pushes without saying which call they are about.
+
+use std::sync::Arc;
+
+use mcpx_config::setting;
+use mcpx_upstream::Ask;
+use mcpx_wire::{method, to_json};
+use tokio::sync::mpsc;
+
+use super::questions::no_roots;
+use super::{Audience, Job, Waiting};
+use crate::server::Daemon;
+
+/// Counts a job as being at a server while it lives.
+pub(crate) struct InFlight<'a>(&'a Waiting, u64);
+
+/// Each request in flight with its server's namespace, by a number that rises.
+#[derive(Default)]
+pub(super) struct Requests {
+    last: u64,
+    all: std::collections::BTreeMap<u64, (String, Arc<Job>)>,
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.0.requests.lock().unwrap().all.remove(&self.1);
+    }
+}
+
+impl Job {
+    pub(crate) fn at_server(self: &Arc<Self>, namespace: &str) -> InFlight<'_> {
+        let mut requests = self.waiting.requests.lock().unwrap();
+        requests.last += 1;
+        let number = requests.last;
+        requests
+            .all
+            .insert(number, (namespace.to_owned(), self.clone()));
+        InFlight(&self.waiting, number)
+    }
+}
+
+impl Waiting {
+    /// The latest call to this server that has no question yet. The guess is made only among calls
+    /// whose questions go to the queue anyway, so a wrong one shows nobody what is another's.
+    fn likeliest_asker(&self, server: &str) -> Option<Arc<Job>> {
+        let requests = self.requests.lock().unwrap();
+        let at_server = requests.all.values().filter(|(own, _)| own == server);
+        let mut jobs = Vec::from_iter(at_server.map(|(_, job)| job.clone()));
+        drop(requests);
+        jobs.retain(|job| !job.has_stopped());
+        let is_safe = jobs.iter().all(|job| job.audience == Audience::Queue);
+        jobs.pop().filter(|_| is_safe)
+    }
+}
+
+pub(crate) async fn serve_untraced(daemon: Arc<Daemon>, mut asks: mpsc::Receiver<Ask>) {
+    while let Some(ask) = asks.recv().await {
+        if *ask.question.method == method::ROOTS_LIST {
+            let _ = ask.reply.send(Ok(to_json(&no_roots())));
+        } else if let Some(job) = daemon.waiting.likeliest_asker(&ask.server) {
+            job.ask(ask);
+        } else {
+            let ttl = daemon.config.current().settings.limit(setting::ELICIT_TTL);
+            let busy = daemon.activity.begin();
+            (daemon.waiting).hold(ask, None, true, ttl.duration(), Some(busy));
+        }
+    }
+}
