@@ -47,8 +47,9 @@ fn a_question_past_the_limit_of_open_ones_is_refused() {
 
 #[test]
 fn a_task_past_the_limit_of_running_ones_is_refused_and_the_rest_are_listed() {
-    let world = World::with_server(Fake::tool("hang", [Step::Hang]));
-    let (http, call) = (world.http(), json!({"server": "fake", "tool": "hang"}));
+    // A call that waits between rounds costs its server nothing.
+    let world = World::with_server(super::greeter(Jul2026));
+    let (http, call) = (world.http(), json!({"server": "fake", "tool": "greet"}));
     for _ in 0..1024 {
         http.post("/v1/tasks", &call).ok();
     }
