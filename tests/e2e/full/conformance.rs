@@ -109,7 +109,7 @@ each_revision!(
             .env("DRIVEN_MCPX", mcpx_path());
             let output = finish(&world, run);
             let mut faults = verdicts::faults(&results(&world), &scenario);
-            if !output.status.success() {
+            if faults.is_empty() && !output.status.success() {
                 faults.push(format!("{:.1500}", String::from_utf8_lossy(&output.stderr)));
             }
             (scenario, faults)
