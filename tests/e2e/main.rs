@@ -12,6 +12,7 @@ mod full;
 mod log;
 mod promises;
 mod reference;
+mod rust_sdk;
 mod server;
 mod servers;
 mod settings;
