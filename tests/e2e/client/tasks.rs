@@ -101,5 +101,6 @@ each_revision!(
         world.mcpx(["ls"]).assert().success();
         let call = world.mcpx(["call", "fake.work", "--pool-call-timeout", "2s"]);
         assert_eq!(call.stdout(), "done\n");
+        assert_eq!(world.fake().received("tasks/get").len(), 1);
     }
 );
