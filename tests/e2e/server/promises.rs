@@ -216,3 +216,25 @@ fn progress_and_logs_come_for_prompts_and_reads_too() {
         }
     }
 }
+
+#[test]
+fn a_raw_name_stays_with_its_tool_across_a_restart() {
+    let call_after_a_restart = || {
+        let world = World::with_servers([("n_s", Fake::tools(["c"]))]);
+        let call = || {
+            let mut mcp = world.raw_client(Via::Serve, Revision::Nov2025, json!({}));
+            mcp.call("n_s_c", "{}").text().to_owned()
+        };
+        assert_eq!(call(), "c");
+        world.add_server("n", Fake::tools(["s_c"]));
+        world.mcpx(["stop"]).stdout();
+        call()
+    };
+    mcpx_harness::gap(
+        "raw.name-across-restart",
+        call_after_a_restart,
+        |answered| {
+            assert_eq!(answered, "c");
+        },
+    );
+}
