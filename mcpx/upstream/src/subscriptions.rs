@@ -1,5 +1,6 @@
 //! Keeps each instance subscribed to what callers watch.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::pin::pin;
 use std::sync::Arc;
@@ -91,10 +92,10 @@ impl Subscriptions {
             }
         }
         for uri in wanted.into_keys() {
-            if !held.contains_key(&uri) {
-                let subscription = timeout(ANSWER_LIMIT, self.subscribe(&uri)).await;
+            if let Entry::Vacant(slot) = held.entry(uri) {
+                let subscription = timeout(ANSWER_LIMIT, self.subscribe(slot.key())).await;
                 let silent = || Error::Gone("it did not confirm the subscription".into());
-                held.insert(uri, subscription.unwrap_or_else(|_| Err(silent())));
+                slot.insert(subscription.unwrap_or_else(|_| Err(silent())));
             }
         }
         let refusal = uris.iter().find_map(|uri| held.get(uri)?.as_ref().err());
