@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcpx_wire::{Object, RpcError, method};
+use mcpx_wire::{Object, Role, RpcError, method};
 use tokio::sync::{Mutex, oneshot, watch};
 use tokio::time::{sleep, timeout};
 
@@ -189,7 +189,8 @@ pub(crate) async fn listen(
     let ended = tokio::select! {
         biased;
         Ok(granted) = granted => {
-            on_granted(granted);
+            // The response comes only when the stream ends, so this is the answer that counts.
+            method::LISTEN.perform(Role::Client, connection.revision(), || on_granted(granted));
             request.await
         }
         ended = &mut request => ended,

@@ -160,7 +160,9 @@ mod tests {
 
     use super::*;
 
-    fn parse(stream: &[u8], size: usize) -> (Vec<(String, Vec<u8>)>, Option<Vec<u8>>) {
+    type Parsed = (String, Vec<u8>);
+
+    fn parse(stream: &[u8], size: usize) -> (Vec<Parsed>, Option<Vec<u8>>) {
         let mut parser = Parser::default();
         let events = stream.chunks(size).flat_map(|read| parser.push(read));
         let events = events.map(|event| match event.data {
