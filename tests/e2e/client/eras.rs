@@ -26,7 +26,7 @@ each_revision!(a_server_works_on_every_transport, all, |revision| {
 });
 
 each_revision!(
-    a_handshake_is_concluded_and_a_ping_answered,
+    a_server_gets_initialized_and_its_ping_answered,
     legacy,
     |revision| {
         let ping = Step::Stdout(json!({"jsonrpc": "2.0", "id": "p", "method": "ping"}).to_string());

@@ -35,13 +35,17 @@ fn methods<const COUNT: usize>(mcp: &mut Mcp) -> [String; COUNT] {
     next(mcp).map(|message| message.json["method"].as_str().unwrap_or("none").to_owned())
 }
 
-each_revision!(each_kind_of_change_is_told, all, |revision| {
-    let world = passing_through(changing());
-    let mut mcp = world.client(Via::Http, revision);
-    mcp.watch(["note://a"]);
-    assert_eq!(mcp.call("change", "{}").text(), "change");
-    assert_eq!(methods(&mut mcp), [TOOLS, PROMPTS, RESOURCES, UPDATED]);
-});
+each_revision!(
+    an_initialized_caller_is_told_of_each_change,
+    all,
+    |revision| {
+        let world = passing_through(changing());
+        let mut mcp = world.client(Via::Http, revision);
+        mcp.watch(["note://a"]);
+        assert_eq!(mcp.call("change", "{}").text(), "change");
+        assert_eq!(methods(&mut mcp), [TOOLS, PROMPTS, RESOURCES, UPDATED]);
+    }
+);
 
 #[test]
 fn code_mode_tells_of_no_tools_and_updates_come_under_the_callers_uri() {
