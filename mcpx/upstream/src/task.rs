@@ -139,14 +139,18 @@ impl<'a> Task<'a> {
                 answering.push(self.answer(key.clone(), requests.get(key).unwrap_or_default()));
             }
             tokio::select! {
-                Some(answered) = answering.next() => answered?,
+                // Sent from here, so that the task's end cannot cut the request short.
+                Some(update) = answering.next() => {
+                    self.request(&method::TASKS_UPDATE, update?).await?;
+                }
                 () = self.rest(&task, "pollIntervalMs") => {}
             }
             task = self.poll(&task).await?;
         }
     }
 
-    async fn answer(&self, key: String, request: Object) -> Result<(), Error> {
+    /// Gives the parameters of `tasks/update`.
+    async fn answer(&self, key: String, request: Object) -> Result<Object, Error> {
         let unknown = || Error::Malformed("its task asks an unknown kind of question".into());
         let question = Question::from_input_request(&request).ok_or_else(unknown)?;
         let pause = self.call.pause();
@@ -154,8 +158,7 @@ impl<'a> Task<'a> {
         drop(pause);
         // The extension has no way to pass on a refusal, so that ends the call.
         let responses = Object::new().with(&key, &answer.map_err(Error::Rejected)?);
-        let params = Object::new().with("inputResponses", &responses);
-        self.request(&method::TASKS_UPDATE, params).await.map(drop)
+        Ok(Object::new().with("inputResponses", &responses))
     }
 
     async fn rest(&self, task: &Object, interval: &str) {
