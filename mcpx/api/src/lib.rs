@@ -19,7 +19,7 @@ mod waiting;
 
 pub use admin::*;
 pub use catalog::*;
-pub use openapi::document;
+pub use openapi::{document, media_types};
 pub use ops::{Op, Route};
 pub use waiting::*;
 
@@ -27,6 +27,8 @@ pub use waiting::*;
 type AnyObject = serde_json::Map<String, serde_json::Value>;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub const JSON: &str = "application/json";
 
 /// Request header: a JSON object of settings for this request.
 pub const SETTINGS_HEADER: &str = "x-mcpx-settings";

@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use crate::{Document, ErrorBody, Op, VERSION, ops};
+use crate::{Document, ErrorBody, JSON, Op, VERSION, ops};
 
 pub fn document() -> Document {
     let mut settings = SchemaSettings::draft2020_12();
@@ -67,5 +67,14 @@ fn operation<O: Op>(schemas: &mut SchemaGenerator) -> Value {
 }
 
 fn content<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Value {
-    json!({ "application/json": { "schema": schemas.subschema_for::<T>() } })
+    let described = json!({ "schema": schemas.subschema_for::<T>() });
+    let media = media_types::<T>().into_iter();
+    Value::from_iter(media.map(|name| (name, described.clone())))
+}
+
+/// How `T` travels, the usual way first: as JSON, unless its schema has `x-media-types`.
+pub fn media_types<T: JsonSchema>() -> Vec<String> {
+    let schema = T::json_schema(&mut SchemaGenerator::default()).to_value();
+    serde_json::from_value(schema["x-media-types"].clone())
+        .unwrap_or_else(|_| vec![JSON.to_owned()])
 }

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use bytesize::ByteSize;
 use coverage_ledger_probe as probe;
 use serde_json::Value;
 
@@ -13,12 +14,22 @@ pub enum Scope {
     Daemon,
     /// A request may bring its own value.
     Call,
+    /// The command acts on it, and no daemon does.
+    Client,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     Duration,
+    /// From 1.
     Count,
+    /// From 0.
+    Amount,
+    /// A number of bytes.
+    Size,
+    Switch,
+    /// Empty for none. It holds what stands for it in help.
+    Text(&'static str),
     Port,
     Address,
     Choice(&'static [&'static str]),
@@ -140,6 +151,7 @@ impl Scope {
         match self {
             Self::Daemon => "daemon",
             Self::Call => "call",
+            Self::Client => "client",
         }
     }
 }
@@ -154,6 +166,16 @@ impl Kind {
                 Ok(count @ 1..) => Ok(count.into()),
                 _ => Err(not("a whole number from 1 to 4294967295")),
             },
+            Self::Amount => (text.parse::<u32>().map(Value::from))
+                .map_err(|_| not("a whole number from 0 to 4294967295")),
+            Self::Size => (text.parse::<ByteSize>().map(|_| text.into()))
+                .map_err(|_| not("a size, such as 500kB or 64MiB")),
+            Self::Switch => match text {
+                "true" | "on" | "1" => Ok(true.into()),
+                "false" | "off" | "0" => Ok(false.into()),
+                _ => Err(not("true or false")),
+            },
+            Self::Text(_) => Ok(text.into()),
             Self::Port if text == "none" => Ok(Value::Null),
             Self::Port => (text.parse::<u16>().map(Value::from))
                 .map_err(|_| not("a port from 0 to 65535, or none")),
@@ -172,7 +194,10 @@ impl Kind {
     pub fn placeholder(self) -> &'static str {
         match self {
             Self::Duration => "DURATION",
-            Self::Count => "N",
+            Self::Count | Self::Amount => "N",
+            Self::Size => "SIZE",
+            Self::Switch => "BOOL",
+            Self::Text(placeholder) => placeholder,
             Self::Port => "PORT",
             Self::Address => "IP",
             Self::Choice(_) => "MODE",

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::env;
 
+use bytesize::ByteSize;
 use serde_json::Value;
 
 use crate::setting::{self, Setting};
@@ -121,6 +122,15 @@ impl Settings {
 
     pub fn count(&self, setting: &Setting) -> u32 {
         self.text(setting).parse().expect("it is a count")
+    }
+
+    pub fn bytes(&self, setting: &Setting) -> u64 {
+        let size: ByteSize = self.text(setting).parse().expect("it is a size");
+        size.as_u64()
+    }
+
+    pub fn is_on(&self, setting: &Setting) -> bool {
+        self.read(setting) == true
     }
 
     pub fn port(&self, setting: &Setting) -> Option<u16> {

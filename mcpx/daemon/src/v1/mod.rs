@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
+use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
@@ -15,6 +16,7 @@ use coverage_ledger_probe as probe;
 use mcpx_api::{Op, ops};
 use mcpx_wire::{Frame, Object};
 use percent_encoding::percent_decode_str;
+use serde::Serialize;
 
 use self::admin::*;
 use self::calls::*;
@@ -31,7 +33,7 @@ pub(crate) fn routes() -> Router<Arc<Daemon>> {
     macro_rules! route {
         ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $summary:literal;)*) => {
             Router::new()$(.route($path, on(MethodFilter::$method, |State(daemon), request| {
-                dispatch::<ops::$op, _>(daemon, request, $name)
+                dispatch::<ops::$op, _, _>(daemon, request, $name)
             })))*
         };
     }
@@ -50,7 +52,38 @@ pub(crate) fn routes() -> Router<Arc<Daemon>> {
         })
 }
 
-async fn dispatch<O: Op, Handling: Future<Output = Answer<O::Response>>>(
+/// What the handler of an op whose response is `T` may give.
+trait Answering<T> {
+    fn into_reply(self) -> Response;
+}
+
+impl<T: Serialize> Answering<T> for T {
+    fn into_reply(self) -> Response {
+        http::json(&self)
+    }
+}
+
+/// A stream, or a body that is no JSON.
+struct Verbatim(Response);
+
+impl<T> Answering<T> for Verbatim {
+    fn into_reply(self) -> Response {
+        self.0
+    }
+}
+
+fn empty_reply<O: Op>() -> Response {
+    match mcpx_api::media_types::<O::Response>().swap_remove(0) {
+        media if media == mcpx_api::JSON => http::json(&O::Response::default()),
+        media => ([(CONTENT_TYPE, media)], "").into_response(),
+    }
+}
+
+async fn dispatch<
+    O: Op,
+    Given: Answering<O::Response>,
+    Handling: Future<Output = Answer<Given>>,
+>(
     daemon: Arc<Daemon>,
     request: Request,
     handler: impl FnOnce(Context, O::Request) -> Handling,
@@ -60,7 +93,7 @@ async fn dispatch<O: Op, Handling: Future<Output = Answer<O::Response>>>(
         .await
         .inspect_err(|_| entry.refused())?;
     if entry.is_hollow() {
-        return Ok(http::json(&O::Response::default()));
+        return Ok(empty_reply::<O>());
     }
     // Whoever asks for health may have no token, and warnings name files.
     let warnings = (O::ROUTE.id != ops::GetHealth::ROUTE.id).then(|| context.warning_headers());
@@ -68,7 +101,7 @@ async fn dispatch<O: Op, Handling: Future<Output = Answer<O::Response>>>(
     entry.outcome(answer.is_ok());
     Ok((
         warnings.unwrap_or_default(),
-        answer.map(|body| http::json(&body)),
+        answer.map(Answering::into_reply),
     )
         .into_response())
 }

@@ -1,9 +1,16 @@
 //! The table of commands. Parsing, help, the man page and completions derive from it.
 
+mod servers;
+mod settings;
+mod waiting;
+
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
+pub(crate) use self::servers::*;
+pub(crate) use self::settings::*;
+pub(crate) use self::waiting::*;
 use crate::setting_flags;
 
 /// The tree, with each command's own settings among its flags.
@@ -157,88 +164,6 @@ pub(crate) struct Call {
     pub(crate) raw: bool,
 }
 
-#[derive(Subcommand)]
-pub(crate) enum Task {
-    /// Start a call as a task, and print its id
-    Start(ToolCall),
-    /// List the tasks, newest first
-    List,
-    /// Show a task's status and open questions
-    Get {
-        /// The task's id
-        id: String,
-    },
-    /// Wait for a task, and print what its call would have
-    Result {
-        /// The task's id
-        id: String,
-    },
-    /// Stop a task, and show the end that it reached
-    Cancel {
-        /// The task's id
-        id: String,
-    },
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Elicit {
-    /// List the open questions, oldest first
-    List,
-    /// Show the whole of a question
-    Show {
-        /// The question's id
-        id: String,
-    },
-    /// Accept a question, with the values that it asks for
-    Answer {
-        /// The question's id
-        id: String,
-        /// One JSON object, - to read one from stdin, or KEY=VALUE pairs typed by the form
-        values: Vec<String>,
-    },
-    /// Refuse a question
-    Decline {
-        /// The question's id
-        id: String,
-    },
-    /// Dismiss a question without deciding
-    Cancel {
-        /// The question's id
-        id: String,
-    },
-    /// Print each open question, and then each new one as it comes
-    Watch,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Ask {
-    /// Begin a call, and wait for its first question or its end
-    Begin {
-        #[command(flatten)]
-        call: ToolCall,
-        /// Tell the server that you can answer sampling requests
-        #[arg(long)]
-        sampling: bool,
-    },
-    /// Wait for a call's next question or its end
-    Poll {
-        /// The call's id
-        id: String,
-    },
-    /// Answer a call's questions, and wait for the next or its end
-    Answers {
-        /// The call's id
-        id: String,
-        /// A JSON object with the MCP result for each question's id, or - to read it from stdin
-        answers: String,
-    },
-    /// Cancel a call that has not finished
-    Abandon {
-        /// The call's id
-        id: String,
-    },
-}
-
 #[derive(Args)]
 pub(crate) struct Resources {
     /// A namespace to list, or mcpx://NS/URI to read
@@ -249,82 +174,4 @@ pub(crate) struct Resources {
     /// List the resource templates
     #[arg(long, conflicts_with = "uri")]
     pub(crate) templates: bool,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Servers {
-    /// List the configured servers, and start none
-    List,
-    /// Add a server to a config file
-    Add(NewServer),
-    /// Remove a server from the nearest config file that has it
-    Remove {
-        /// Its name in the config file
-        name: String,
-    },
-}
-
-#[derive(Args)]
-pub(crate) struct NewServer {
-    /// Its name, from which its namespace follows
-    pub(crate) name: String,
-    /// Give the server a variable; may be repeated
-    #[arg(long, value_name = "NAME=VALUE")]
-    pub(crate) env: Vec<String>,
-    /// Reach the server over HTTP, in place of running a command
-    #[arg(long, conflicts_with_all = ["command", "env"])]
-    pub(crate) url: Option<String>,
-    /// Send a header with each request to the URL; may be repeated
-    #[arg(long, value_name = "NAME=VALUE", conflicts_with = "command")]
-    pub(crate) header: Vec<String>,
-    /// The file to write to [default: the nearest of mcpx's own, else .mcpx.json]
-    #[arg(long, value_name = "PLACE")]
-    pub(crate) persist: Option<Place>,
-    /// The program and its arguments
-    #[arg(last = true)]
-    pub(crate) command: Vec<String>,
-}
-
-#[derive(Subcommand)]
-pub(crate) enum Settings {
-    /// List the settings with their values and sources
-    List,
-    /// Print a setting's value
-    Get {
-        /// Such as pool.callTimeout
-        key: String,
-    },
-    /// Change a setting until the daemon stops, or in a config file
-    Set {
-        /// Such as pool.callTimeout
-        key: String,
-        /// Such as 30s
-        value: String,
-        /// Write it to this config file
-        #[arg(long, value_name = "PLACE")]
-        persist: Option<Place>,
-    },
-    /// Undo `settings set`
-    Unset {
-        /// Such as pool.callTimeout
-        key: String,
-        /// Also remove it from this config file
-        #[arg(long, value_name = "PLACE")]
-        persist: Option<Place>,
-    },
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub(crate) enum Place {
-    User,
-    Project,
-}
-
-impl From<Place> for mcpx_config::Place {
-    fn from(place: Place) -> Self {
-        match place {
-            Place::User => Self::User,
-            Place::Project => Self::Project,
-        }
-    }
 }
