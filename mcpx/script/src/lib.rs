@@ -1,0 +1,3 @@
+//! TypeScript over the tools: their types, the sandbox, diagnosis and recipes.
+//!
+//! Internal to `mcpx`: this crate offers no stable API.
