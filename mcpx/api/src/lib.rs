@@ -13,12 +13,14 @@ macro_rules! shapes {
 
 mod admin;
 mod catalog;
+mod log;
 mod openapi;
 pub mod ops;
 mod waiting;
 
 pub use admin::*;
 pub use catalog::*;
+pub use log::*;
 pub use openapi::{document, media_types};
 pub use ops::{Op, Route};
 pub use waiting::*;

@@ -1,9 +1,7 @@
 //! Commands that run, inspect and stop the daemon.
 
 use coverage_ledger_probe as probe;
-use mcpx_api::{
-    LogQuery, Nothing, RestartRequest, ServerState, ServerStatus, Status, Stopped, ops,
-};
+use mcpx_api::{Nothing, RestartRequest, ServerState, ServerStatus, Status, Stopped, ops};
 use mcpx_config::DaemonFiles;
 
 use super::App;
@@ -97,37 +95,6 @@ impl App {
                 0 => "not running".to_owned(),
                 number => format!("stopped {}", count(number, "daemon")),
             })
-    }
-
-    pub(super) fn log(&self, server: Option<String>, failed: bool) -> Result {
-        let records = self
-            .ask::<ops::QueryLog>(&LogQuery {
-                server,
-                failed,
-                limit: None,
-            })?
-            .records;
-        self.format.list(&records, "No records.", |record| {
-            let subject: Vec<&str> = record
-                .server
-                .iter()
-                .chain(&record.name)
-                .map(String::as_str)
-                .collect();
-            let outcome = match (record.duration_ms, record.ok) {
-                (Some(duration), true) => format!("ok in {duration:.1} ms"),
-                (Some(duration), false) => format!("failed in {duration:.1} ms"),
-                (None, _) => String::new(),
-            };
-            let message = record.message.clone().unwrap_or_default();
-            [
-                record.time.clone(),
-                record.kind.clone(),
-                subject.join("."),
-                outcome,
-                message,
-            ]
-        })
     }
 }
 

@@ -6,6 +6,7 @@ mod daemon;
 mod discover;
 mod elicit;
 mod interview;
+mod log;
 mod reference;
 mod serve;
 mod task;

@@ -1,4 +1,4 @@
-//! The ops about the daemon itself, its config and its log.
+//! The ops about the daemon itself and its config.
 
 use axum::http::StatusCode;
 use futures_util::future::join_all;
@@ -123,28 +123,6 @@ fn change_setting(
         .set(setting, value.filter(|_| persist.is_none()))
         .map_err(Failure::invalid)?;
     Ok(describe_setting(setting, &config.current().settings))
-}
-
-pub(super) async fn log(context: Context, query: LogQuery) -> Answer<Log> {
-    let limit = query
-        .limit
-        .unwrap_or_else(|| context.caller.settings.count(setting::LOG_QUERY_LIMIT));
-    // The log knows a server by its namespace, and also holds servers that are gone.
-    let namespace_of = |name: String| {
-        context
-            .upstream(&name)
-            .map_or(name, |found| found.config.namespace.clone())
-    };
-    let server = query.server.map(namespace_of);
-    match context
-        .daemon
-        .store
-        .latest(server, query.failed, limit)
-        .await
-    {
-        Ok(records) => Ok(Log { records }),
-        Err(error) => Err(Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error)),
-    }
 }
 
 /// A daemon serves one set of files, so it could never act on a file that it added.

@@ -2,6 +2,7 @@
 
 pub(crate) mod admin;
 mod calls;
+mod observe;
 mod waiting;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ use serde::Serialize;
 
 use self::admin::*;
 use self::calls::*;
+use self::observe::*;
 use self::waiting::*;
 use crate::context::Context;
 use crate::failure::Failure;
