@@ -1,7 +1,5 @@
 use mcpx_harness::{Fake, Item, Step, World, contains, json};
 
-use crate::column;
-
 #[test]
 fn ls_lists_each_namespace_with_its_tools_counted() {
     let world = World::with_servers([
@@ -47,46 +45,6 @@ fn ls_with_no_servers_says_how_to_add_one() {
         .stdout("")
         .stderr(contains("mcpx servers add"));
     assert_eq!(world.mcpx(["ls", "--json"]).json(), json!([]));
-}
-
-#[test]
-fn search_puts_names_before_descriptions_and_more_words_before_fewer() {
-    let fake = Fake::tools(["delete_all", "noteCount", "readNote"])
-        .with(Item::tool("archive").field("description", "Puts a note away"));
-    let found = World::with_server(fake)
-        .mcpx(["search", "Read", "note", "--json"])
-        .json();
-    assert_eq!(
-        column(&found, "name"),
-        json!(["readNote", "noteCount", "archive"])
-    );
-}
-
-#[test]
-fn search_limit_caps_the_rows() {
-    let world = World::with_server(Fake::tools(["get_a", "get_b", "get_c"]));
-    let found = world
-        .mcpx(["search", "get", "--json"])
-        .env("MCPX_SEARCH_LIMIT", "2")
-        .json();
-    assert_eq!(column(&found, "name"), json!(["get_a", "get_b"]));
-    assert_eq!(
-        world.mcpx(["search", "get", "--limit", "1"]).stdout(),
-        "fake.get_a()\n"
-    );
-    assert_eq!(world.mcpx(["search", "get"]).stdout().lines().count(), 3);
-}
-
-#[test]
-fn search_words_stay_words() {
-    let world = World::with_server(Fake::tools(["get_a", "get_b"]));
-    let found = world.mcpx(["search", "get&limit=1 #\r\n", "--json"]).json();
-    assert_eq!(column(&found, "name"), json!(["get_a", "get_b"]));
-    world
-        .mcpx(["search", "?"])
-        .assert()
-        .code(2)
-        .stderr(contains("needs a word"));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod access;
 mod call;
+mod catalog;
 mod client;
 mod config;
 mod daemon;
@@ -13,6 +14,7 @@ mod log;
 mod promises;
 mod reference;
 mod rust_sdk;
+mod search;
 mod server;
 mod servers;
 mod settings;

@@ -42,6 +42,37 @@ shapes! {
         pub limit: Option<u32>,
     }
 
+    #[serde(deny_unknown_fields)]
+    pub struct TypesQuery {
+        /// A namespace or a server's name. Without it, all servers.
+        pub server: Option<String>,
+        /// Only the tool of this name; needs `server`.
+        pub tool: Option<String>,
+    }
+
+    pub struct Types {
+        /// The declaration of the global `tools`.
+        pub text: String,
+        pub failures: Vec<Failure>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct CatalogQuery {
+        /// In place of the setting `catalog.budget`.
+        pub budget: Option<u32>,
+    }
+
+    pub struct Catalog {
+        pub text: String,
+        /// The size of `text`, at three bytes a token.
+        pub tokens: usize,
+        /// How many tools `text` names.
+        pub shown: usize,
+        /// How many there are.
+        pub total: usize,
+        pub failures: Vec<Failure>,
+    }
+
     pub struct Namespace {
         pub namespace: String,
         pub server: String,

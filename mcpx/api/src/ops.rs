@@ -31,6 +31,10 @@ macro_rules! with_ops {
                 "List tools with their schemas";
             Search, search: GET "/v1/search" (SearchQuery) -> Tools,
                 "Find tools by name and description, best first";
+            GetTypes, types: GET "/v1/types" (TypesQuery) -> Types,
+                "Declare tools in TypeScript";
+            GetCatalog, catalog: GET "/v1/catalog" (CatalogQuery) -> Catalog,
+                "Say as much of all tools as fits in a number of tokens";
             CallTool, call: POST "/v1/call" (CallRequest) -> Relayed,
                 "Call a tool";
             ListPrompts, prompts: GET "/v1/prompts" (ServerFilter) -> Prompts,

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
-        "ls" | "refresh" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "ls" | "refresh" | "types" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "call" | "prompts" | "resources" | "start" => {
             &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
         }
@@ -25,8 +25,10 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
             TASKS_TTL,
         ],
         "search" => &[SEARCH_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "catalog" => &[CATALOG_BUDGET, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "serve" => &[
             MCP_PASSTHROUGH,
+            CATALOG_BUDGET,
             SEARCH_LIMIT,
             POOL_CALL_TIMEOUT,
             POOL_START_TIMEOUT,

@@ -66,6 +66,8 @@ settings! {
         "How long a step of `ask` waits for a question or the call's end; 0 is for ever";
     AUTH_MODE = "auth.mode", Kind::Choice(&["token", "off"]), "token", Daemon, hot: false, None,
         "Whether TCP callers need a bearer token (token), or not (off; on loopback only)";
+    CATALOG_BUDGET = "catalog.budget", Kind::Count, "2000", Call, hot: true, Some("budget"),
+        "The most tokens that the catalog takes";
     DAEMON_ADDRESS = "daemon.address", Kind::Address, "127.0.0.1", Daemon, hot: false, None,
         "The IP address for TCP";
     DAEMON_IDLE_EXIT = "daemon.idleExit", Kind::Duration, "4h", Daemon, hot: true, None,

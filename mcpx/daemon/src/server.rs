@@ -22,7 +22,7 @@ use tokio::task::JoinSet;
 use crate::access::{self, OFF_ONLY_ON_LOOPBACK, Policy};
 use crate::live_config::LiveConfig;
 use crate::waiting::{self, Waiting};
-use crate::{mcp, v1};
+use crate::{mcp, search, v1};
 
 /// Well over the time that a stopping daemon gives its servers.
 const PREDECESSOR_WAIT: Duration = Duration::from_secs(10);
@@ -59,6 +59,7 @@ pub(crate) struct Daemon {
     pub(crate) sessions: mcp::Sessions,
     pub(crate) skills: mcp::SkillEntries,
     pub(crate) names: mcp::Names,
+    pub(crate) indexes: search::Indexes,
     pub(crate) activity: Activity,
     pub(crate) waiting: Arc<Waiting>,
     files: DaemonFiles,
@@ -102,6 +103,7 @@ pub fn run(
             sessions: mcp::Sessions::default(),
             skills: mcp::SkillEntries::default(),
             names: mcp::Names::default(),
+            indexes: search::Indexes::default(),
             activity: Activity::default(),
             files,
             socket_inode,

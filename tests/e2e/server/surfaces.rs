@@ -15,7 +15,13 @@ fn code_mode_lists_its_own_tools_and_starts_no_server() {
     let names = listed(&mut world.mcp(), "tools/list", "tools", "name");
     assert_eq!(
         names,
-        json!(["mcpx_namespaces", "mcpx_search", "mcpx_call"])
+        json!([
+            "mcpx_namespaces",
+            "mcpx_search",
+            "mcpx_catalog",
+            "mcpx_types",
+            "mcpx_call"
+        ])
     );
     assert!(world.fake().pids().is_empty());
 }

@@ -1,6 +1,8 @@
 //! Commands that list what servers offer.
 
-use mcpx_api::{Failure, Namespace, SearchQuery, ServerFilter, ToolFilter, Tools, ops};
+use mcpx_api::{
+    CatalogQuery, Failure, Namespace, SearchQuery, ServerFilter, ToolFilter, Tools, TypesQuery, ops,
+};
 use mcpx_wire::Object;
 
 use super::App;
@@ -42,6 +44,30 @@ impl App {
             limit: None,
         };
         self.show_tools(&self.ask::<ops::Search>(&query)?, "No tool matches.")
+    }
+
+    pub(super) fn types(&self, target: Option<&str>) -> Result {
+        let (server, tool) = match target.and_then(|target| target.split_once('.')) {
+            Some((server, tool)) => (Some(server), Some(tool.to_owned())),
+            None => (target, None),
+        };
+        let server = server.map(str::to_owned);
+        let types = self.ask::<ops::GetTypes>(&TypesQuery { server, tool })?;
+        warn_of(&types.failures);
+        self.format.show(&types, |types| output::inert(&types.text))
+    }
+
+    pub(super) fn catalog(&self) -> Result {
+        let catalog = self.ask::<ops::GetCatalog>(&CatalogQuery::default())?;
+        warn_of(&catalog.failures);
+        if catalog.shown < catalog.total {
+            let (shown, total) = (catalog.shown, count(catalog.total, "tool"));
+            output::note(format!(
+                "The budget holds {shown} of {total}. Raise --budget, or use `mcpx search`."
+            ));
+        }
+        self.format
+            .show(&catalog, |catalog| output::inert(&catalog.text))
     }
 
     pub(super) fn list_prompts(&self, server: Option<String>) -> Result {
@@ -112,9 +138,7 @@ impl App {
         if_empty: &str,
         label: impl Fn(&Object) -> String,
     ) -> Result {
-        failures
-            .iter()
-            .for_each(|failure| output::warn(&failure.error));
+        warn_of(failures);
         // One cell, since one long label would otherwise pad every line.
         self.format.list(items, if_empty, |item| {
             [format!(
@@ -123,6 +147,12 @@ impl App {
                 summary(&text(item, "description"))
             )]
         })
+    }
+}
+
+fn warn_of(failures: &[Failure]) {
+    for failure in failures {
+        output::warn(&failure.error);
     }
 }
 

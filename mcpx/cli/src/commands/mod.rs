@@ -29,6 +29,8 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
     match cli.command {
         Command::Ls { namespace } => app()?.ls(namespace),
         Command::Search { words } => app()?.search(&words),
+        Command::Types { target } => app()?.types(target.as_deref()),
+        Command::Catalog => app()?.catalog(),
         Command::Call(call) => app()?.call(&call),
         Command::Task(task) => app()?.task(task),
         Command::Elicit(elicit) => app()?.elicit(elicit),

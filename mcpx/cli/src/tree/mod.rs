@@ -65,6 +65,14 @@ pub(crate) enum Command {
         #[arg(required = true)]
         words: Vec<String>,
     },
+    /// Declare tools in TypeScript, as scripts see them
+    Types {
+        /// Only this namespace, or this tool
+        #[arg(value_name = "NS[.TOOL]")]
+        target: Option<String>,
+    },
+    /// Say as much of all tools as fits in a number of tokens
+    Catalog,
     /// Call a tool
     Call(Call),
     /// Run calls in the background, and get their results

@@ -3,7 +3,7 @@
 use coverage_ledger_probe as probe;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use mcpx_api::Namespaces;
+use mcpx_api::{CatalogQuery, Namespaces};
 use mcpx_wire::{Json, Object, content, to_json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -48,6 +48,26 @@ pub(crate) const TOOLS: &[Tool] = &[
             })
         },
         run: |context, params| search(context, params).boxed(),
+    },
+    Tool {
+        name: "mcpx_catalog",
+        description: "Give an overview of all servers' tools, as full as fits in a budget of tokens.",
+        is_read_only: true,
+        input: || json!({ "type": "object", "properties": { "budget": { "type": "integer", "minimum": 1 } } }),
+        run: |context, params| catalog(context, params).boxed(),
+    },
+    Tool {
+        name: "mcpx_types",
+        description: "Declare the tools of a namespace, or one of them, in TypeScript.",
+        is_read_only: true,
+        input: || {
+            json!({
+                "type": "object",
+                "properties": { "namespace": { "type": "string" }, "tool": { "type": "string" } },
+                "required": ["namespace"],
+            })
+        },
+        run: |context, params| types(context, params).boxed(),
     },
     Tool {
         name: "mcpx_call",
@@ -126,6 +146,24 @@ async fn search(context: &Context, params: Object) -> Answer {
     }
     let Arguments { query, limit } = arguments(&params)?;
     Ok(json_result(&context.search(&query, limit).await?))
+}
+
+async fn catalog(context: &Context, params: Object) -> Answer {
+    let CatalogQuery { budget } = arguments(&params)?;
+    Ok(text_result(&context.catalog(budget).await?.text))
+}
+
+async fn types(context: &Context, params: Object) -> Answer {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Arguments {
+        namespace: String,
+        tool: Option<String>,
+    }
+    let Arguments { namespace, tool } = arguments(&params)?;
+    Ok(text_result(
+        &context.types(Some(&namespace), tool.as_deref()).await?.text,
+    ))
 }
 
 async fn call_upstream(context: &Context, params: Object) -> Answer {

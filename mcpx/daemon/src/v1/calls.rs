@@ -37,6 +37,16 @@ pub(super) async fn search(context: Context, query: SearchQuery) -> Answer<Tools
     context.search(&query.q, query.limit).await
 }
 
+pub(super) async fn types(context: Context, query: TypesQuery) -> Answer<Types> {
+    context
+        .types(query.server.as_deref(), query.tool.as_deref())
+        .await
+}
+
+pub(super) async fn catalog(context: Context, query: CatalogQuery) -> Answer<Catalog> {
+    context.catalog(query.budget).await
+}
+
 pub(super) async fn prompts(context: Context, filter: ServerFilter) -> Answer<Prompts> {
     let listing = context
         .listing(List::Prompts, filter.server.as_deref())

@@ -1,6 +1,8 @@
 //! What the servers offer, gathered so that one that fails hides no other.
 
-use std::cmp::Reverse;
+mod budget;
+mod declarations;
+
 use std::sync::Arc;
 
 use futures_util::future::join_all;
@@ -11,7 +13,7 @@ use mcpx_wire::Object;
 
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::search::{Query, hint};
+use crate::search::{Query, Shelf, hint};
 
 /// One list of each of several servers.
 pub(crate) struct Listing<'a>(pub(crate) Vec<(&'a Upstream, Fetched)>);
@@ -42,9 +44,11 @@ impl<'a> Listing<'a> {
 }
 
 fn row((upstream, item): (&Upstream, &Item)) -> Object {
-    item.definition
-        .clone()
-        .with("namespace", &upstream.config.namespace)
+    row_in((&upstream.config.namespace, item))
+}
+
+fn row_in((namespace, item): (&str, &Item)) -> Object {
+    item.definition.clone().with("namespace", namespace)
 }
 
 impl Context {
@@ -111,17 +115,26 @@ impl Context {
         Ok(rows.collect())
     }
 
-    pub(crate) async fn tools(
+    /// As `listing` of tools, but fails unless the server has `tool`.
+    async fn tool_listing(
         &self,
         server: Option<&str>,
         tool: Option<&str>,
-    ) -> Result<Tools, Failure> {
+    ) -> Result<Listing<'_>, Failure> {
         if let Some(tool) = tool {
             let server = server.ok_or_else(|| Failure::invalid("`tool` needs `server`"))?;
             self.require(self.upstream(server)?, List::Tools, tool)
                 .await?;
         }
-        let listing = self.listing(List::Tools, server).await?;
+        self.listing(List::Tools, server).await
+    }
+
+    pub(crate) async fn tools(
+        &self,
+        server: Option<&str>,
+        tool: Option<&str>,
+    ) -> Result<Tools, Failure> {
+        let listing = self.tool_listing(server, tool).await?;
         let wanted = listing
             .items()
             .filter(|(_, item)| tool.is_none_or(|name| item.key == name));
@@ -136,15 +149,19 @@ impl Context {
             .ok_or_else(|| Failure::invalid("a search needs a word to look for"))?;
         let limit = limit.unwrap_or_else(|| self.caller.settings.count(setting::SEARCH_LIMIT));
         let listing = self.listing(List::Tools, None).await?;
-        let ranked = listing.items().filter_map(|(upstream, item)| {
-            let rank = query.rank(&upstream.config.namespace, &item.key, &item.description)?;
-            Some((rank, (upstream, item)))
+        let shelves = listing.0.iter().filter_map(|(upstream, tools)| {
+            Some(Shelf {
+                namespace: &upstream.config.namespace,
+                tools: tools.as_ref().ok()?,
+            })
         });
-        let mut ranked: Vec<_> = ranked.collect();
-        ranked.sort_by_key(|(rank, _)| Reverse(*rank));
-        let best = ranked.into_iter().take(limit as usize);
+        let best = query.best(
+            &Vec::from_iter(shelves),
+            &self.daemon.indexes,
+            limit as usize,
+        );
         Ok(Tools {
-            tools: best.map(|(_, found)| row(found)).collect(),
+            tools: best.into_iter().map(row_in).collect(),
             failures: listing.failures(),
         })
     }

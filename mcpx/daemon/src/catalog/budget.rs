@@ -1,0 +1,115 @@
+//! Says as much of every server's tools as fits in a number of tokens.
+
+use std::fmt::Write;
+
+use mcpx_script::types::{self, Namespace};
+
+/// Signatures cost more than prose, which takes about four.
+const BYTES_PER_TOKEN: usize = 3;
+const MAX_SUMMARY_CHARS: usize = 100;
+
+pub(super) struct Fitted {
+    pub(super) text: String,
+    /// How many tools it names.
+    pub(super) shown: usize,
+}
+
+pub(super) fn tokens_in(text: &str) -> usize {
+    text.len().div_ceil(BYTES_PER_TOKEN)
+}
+
+/// Every namespace is named before any tool is. Each then has an equal share of the rest, and
+/// what a small one leaves goes to the larger ones.
+pub(super) fn fit(namespaces: &[Namespace<'_>], tokens: usize) -> Fitted {
+    let room = tokens.saturating_mul(BYTES_PER_TOKEN);
+    let headings = Vec::from_iter(namespaces.iter().map(heading));
+    let Some(mut spare) = room.checked_sub(headings.iter().map(String::len).sum()) else {
+        let text = first_that_fit(&headings, "", room, |rest| format!("+{rest} namespaces\n")).text;
+        return Fitted { text, shown: 0 };
+    };
+    let mut order = Vec::from_iter(0..namespaces.len());
+    order.sort_by_key(|place| namespaces[*place].tools.len());
+    let (mut parts, mut shown) = (headings, 0);
+    for (served, place) in order.into_iter().enumerate() {
+        let body = body(&namespaces[place], spare / (namespaces.len() - served));
+        spare -= body.text.len();
+        shown += body.shown;
+        parts[place] += &body.text;
+    }
+    let text = parts.concat();
+    Fitted { text, shown }
+}
+
+fn heading(namespace: &Namespace<'_>) -> String {
+    let (name, count) = (namespace.name, namespace.tools.len());
+    let about = summary(namespace.description.unwrap_or_default(), ": ");
+    format!(
+        "{name} ({count} tool{}){about}\n",
+        if count == 1 { "" } else { "s" }
+    )
+}
+
+/// The fullest form in which all the tools fit, or else the first of their names.
+fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
+    let (mut described, mut bare) = (String::new(), String::new());
+    for tool in &namespace.tools {
+        let signature = types::signature(tool.name, tool.definition);
+        let about = tool.definition.text("description").unwrap_or_default();
+        let _ = writeln!(described, "  {signature}{}", summary(&about, " // "));
+        let _ = writeln!(bare, "  {signature}");
+        if bare.len() > room {
+            break;
+        }
+    }
+    let shown = namespace.tools.len();
+    if let Some(text) = [described, bare].into_iter().find(|it| it.len() <= room) {
+        return Fitted { text, shown };
+    }
+    let names = namespace.tools.iter();
+    let names = Vec::from_iter(names.map(|tool| format!(" {}", types::member(tool.name))));
+    let more = |rest| {
+        if rest == 0 {
+            "\n".to_owned()
+        } else {
+            format!(" +{rest}\n")
+        }
+    };
+    first_that_fit(&names, " ", room, more)
+}
+
+/// `ending` is told how many parts are left out.
+fn first_that_fit(
+    parts: &[String],
+    start: &str,
+    room: usize,
+    ending: impl Fn(usize) -> String,
+) -> Fitted {
+    let (mut length, mut shown) = (start.len(), 0);
+    for (part, count) in parts.iter().zip(1..) {
+        length += part.len();
+        if length + ending(parts.len() - count).len() <= room {
+            shown = count;
+        }
+    }
+    let text = match shown {
+        0 => String::new(),
+        _ => [
+            start,
+            &parts[..shown].concat(),
+            &ending(parts.len() - shown),
+        ]
+        .concat(),
+    };
+    Fitted { text, shown }
+}
+
+/// The first sentence, on one line, after `separator`; or nothing.
+fn summary(description: &str, separator: &str) -> String {
+    let line = description.trim().lines().next().unwrap_or_default();
+    let sentence = line.split(". ").next().unwrap_or_default();
+    let shown = sentence.chars().filter(|it| !it.is_control());
+    match String::from_iter(shown.take(MAX_SUMMARY_CHARS)) {
+        text if text.is_empty() => text,
+        text => format!("{separator}{text}"),
+    }
+}

@@ -1,0 +1,137 @@
+//! Ranks tools by how well they match some words.
+
+mod index;
+mod words;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use mcpx_upstream::Item;
+
+pub(crate) use self::index::Indexes;
+use self::index::{Hit, Index};
+use self::words::{forms, is_filler, words};
+
+const MAX_HINTS: usize = 8;
+/// Later words of a query are ignored, since each costs a pass over all tools.
+const MAX_WORDS: usize = 32;
+const NAMESPACE: f32 = 2.5;
+/// Of a typical word's weight, for a tool whose whole name the query holds.
+const WHOLE_NAME: f32 = 4.0;
+
+pub(crate) struct Query<'a> {
+    text: &'a str,
+    words: Vec<String>,
+}
+
+/// One server's tools.
+pub(crate) struct Shelf<'a> {
+    pub(crate) namespace: &'a str,
+    pub(crate) tools: &'a Arc<[Item]>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    score: f32,
+    words: u8,
+    share_of_name: f32,
+}
+
+impl<'a> Query<'a> {
+    /// `None` if the text has no word in it.
+    pub(crate) fn new(text: &'a str) -> Option<Self> {
+        let mut words = words(text);
+        if !words.iter().all(|word| is_filler(word)) {
+            words.retain(|word| !is_filler(word));
+        }
+        words.truncate(MAX_WORDS);
+        let text = text.trim();
+        (!words.is_empty()).then_some(Self { text, words })
+    }
+
+    /// The best tools first, each with its namespace. Equals keep the order of their lists.
+    pub(crate) fn best<'s>(
+        &self,
+        shelves: &[Shelf<'s>],
+        indexes: &Indexes,
+        limit: usize,
+    ) -> Vec<(&'s str, &'s Item)> {
+        let indexed = Vec::from_iter(shelves.iter().map(|it| (it, indexes.of(it.tools))));
+        let total = shelves.iter().map(|shelf| shelf.tools.len()).sum();
+        let mut tallies = vec![Tally::default(); total];
+        for word in &self.words {
+            let hits = hits_of(word, &indexed, total);
+            let holders = hits.iter().filter(|hit| hit.weight > 0.0).count();
+            // A word that few tools hold says more.
+            let rarity = (1.0 + total as f32 / holders.max(1) as f32).ln();
+            for (tally, hit) in tallies.iter_mut().zip(hits) {
+                tally.score += hit.weight * rarity;
+                tally.words += u8::from(hit.weight > 0.0);
+                tally.share_of_name += hit.share_of_name;
+            }
+        }
+        let tools = shelves
+            .iter()
+            .flat_map(|shelf| shelf.tools.iter().map(|tool| (shelf.namespace, tool)));
+        let found = tools.zip(tallies).filter(|(_, tally)| tally.words > 0);
+        let ranked = found
+            .enumerate()
+            .map(|(place, ((namespace, tool), tally))| {
+                let score = tally.score + WHOLE_NAME * tally.share_of_name.min(1.0);
+                // The bits of positive floats sort as the floats do.
+                let score = (score * f32::from(tally.words)).to_bits();
+                let rank = Reverse((self.names(namespace, &tool.key), score));
+                ((rank, place), (namespace, tool))
+            });
+        let mut ranked = Vec::from_iter(ranked);
+        if limit < ranked.len() {
+            ranked.select_nth_unstable_by_key(limit, |(order, _)| *order);
+            ranked.truncate(limit);
+        }
+        ranked.sort_unstable_by_key(|(order, _)| *order);
+        ranked.into_iter().map(|(_, found)| found).collect()
+    }
+
+    /// Whether the query is just this tool's name, with or without its namespace.
+    fn names(&self, namespace: &str, tool: &str) -> bool {
+        self.text == tool || self.text.split_once('.') == Some((namespace, tool))
+    }
+}
+
+/// One for each tool of each shelf, in order.
+fn hits_of(word: &str, shelves: &[(&Shelf<'_>, Arc<Index>)], total: usize) -> Vec<Hit> {
+    let each_shelf = |look: &dyn Fn(&Shelf<'_>, &Index, &mut [Hit])| {
+        let (mut hits, mut start) = (vec![Hit::default(); total], 0);
+        for (shelf, index) in shelves {
+            look(shelf, index, &mut hits[start..][..shelf.tools.len()]);
+            start += shelf.tools.len();
+        }
+        hits
+    };
+    let forms = forms(word);
+    let hits = each_shelf(&|shelf, index, hits| {
+        forms.iter().for_each(|form| index.find(form, hits));
+        let namespace = shelf.namespace.to_ascii_lowercase();
+        if forms.iter().any(|form| namespace.contains(form)) {
+            hits.iter_mut().for_each(|hit| hit.weight += NAMESPACE);
+        }
+    });
+    if hits.iter().any(|hit| hit.weight > 0.0) {
+        return hits;
+    }
+    each_shelf(&|_, index, hits| index.find_misspelt(word, hits))
+}
+
+/// Says what there is in place of `wanted`, the most alike first.
+pub(crate) fn hint<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let known = mcpx_script::most_alike(wanted, known);
+    match known.len() {
+        0 => "there are none".to_owned(),
+        1..=MAX_HINTS => format!("known: {}", known.join(", ")),
+        count => format!(
+            "known: {} and {} more",
+            known[..MAX_HINTS].join(", "),
+            count - MAX_HINTS
+        ),
+    }
+}

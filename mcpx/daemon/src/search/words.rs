@@ -1,0 +1,36 @@
+//! Cuts names and prose into the words that a search compares.
+
+use rust_stemmers::{Algorithm, Stemmer};
+
+const FILLERS: [&str; 22] = [
+    "a", "an", "and", "are", "by", "can", "do", "for", "from", "how", "i", "in", "is", "it", "me",
+    "my", "of", "on", "that", "the", "to", "with",
+];
+
+/// The lower-case words of prose, `snake_case` or `camelCase`.
+pub(super) fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    for character in text.chars() {
+        if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(character);
+    }
+    let words = spaced.split(|character: char| !character.is_alphanumeric());
+    words
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect()
+}
+
+/// A word, and its English stem if that differs.
+pub(super) fn forms(word: &str) -> Vec<String> {
+    let stem = Stemmer::create(Algorithm::English).stem(word);
+    let mut forms = vec![word.to_owned(), stem.into_owned()];
+    forms.dedup();
+    forms
+}
+
+pub(super) fn is_filler(word: &str) -> bool {
+    FILLERS.contains(&word)
+}

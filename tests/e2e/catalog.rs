@@ -1,0 +1,100 @@
+use mcpx_harness::{Fake, Item, World, contains, json};
+
+fn notes() -> Fake {
+    let id = json!({"type": "string", "description": "Which note"});
+    let input = json!({"type": "object", "properties": {"id": id, "rev": {"type": "integer", "minimum": 1}}, "required": ["id"]});
+    let output = json!({"type": "object", "properties": {"tags": {"type": "array", "items": {"type": "string"}}}, "required": ["tags"]});
+    let get = Item::tool("get")
+        .field("description", "Gets a note. It must exist.")
+        .field("inputSchema", input)
+        .field("outputSchema", output);
+    Fake::new().with(get).with(Item::tool("drop-all"))
+}
+
+fn many(count: usize) -> Fake {
+    let names = Vec::from_iter((0..count).map(|number| format!("tool_number_{number}")));
+    Fake::tools(names.iter().map(String::as_str))
+}
+
+#[test]
+fn the_catalog_says_less_of_each_tool_as_the_budget_shrinks() {
+    let world = World::with_servers([("notes", notes())]);
+    let within = |budget| world.mcpx(["catalog", "--budget", budget]).stdout();
+    assert_eq!(
+        world.mcpx(["catalog"]).stdout(),
+        "notes (2 tools)\n  get({id: string, rev?: number}) // Gets a note\n  \"drop-all\"()\n"
+    );
+    assert_eq!(
+        within("24"),
+        "notes (2 tools)\n  get({id: string, rev?: number})\n  \"drop-all\"()\n"
+    );
+    assert_eq!(within("12"), "notes (2 tools)\n  get \"drop-all\"\n");
+    assert_eq!(within("9"), "notes (2 tools)\n  get +1\n");
+    world
+        .mcpx(["catalog", "--budget", "6"])
+        .assert()
+        .stdout("notes (2 tools)\n")
+        .stderr(contains("holds 0 of 2 tools"));
+}
+
+#[test]
+fn no_budget_is_ever_exceeded_and_a_large_server_crowds_out_no_other() {
+    let world = World::with_servers([("huge", many(300)), ("notes", notes()), ("mid", many(9))]);
+    let http = world.http();
+    for budget in (0..60).chain([100, 500, 1000, 2000]) {
+        let catalog = http.get(&format!("/v1/catalog?budget={budget}")).ok();
+        let text = catalog["text"].as_str().unwrap();
+        assert!(text.len() <= 3 * budget, "{budget}: {text}");
+        assert!(
+            budget < 100 || text.contains("Gets a note"),
+            "{budget}: {text}"
+        );
+        assert_eq!(catalog["total"], 311);
+    }
+    assert_eq!(http.get("/v1/catalog?budget=9000").ok()["shown"], 311);
+}
+
+#[test]
+fn types_declares_a_namespace_or_one_tool() {
+    let world = World::with_servers([("notes", notes()), ("other", many(1))]);
+    assert_eq!(
+        world.mcpx(["types", "notes.get"]).stdout(),
+        "declare const tools: Tools;
+interface Tools {
+  notes: {
+    /** Gets a note. It must exist. */
+    get(args: {
+      /** Which note */
+      id: string;
+      /** @minimum 1 */
+      rev?: number;
+    }): Promise<{
+      tags: string[];
+    }>;
+  };
+}
+"
+    );
+    let namespace = world.mcpx(["types", "notes"]).stdout();
+    assert!(namespace.contains("\"drop-all\"(args?: ") && !namespace.contains("other"));
+    assert!(world.mcpx(["types"]).stdout().contains("tool_number_0"));
+    world
+        .mcpx(["types", "notes.gte"])
+        .assert()
+        .code(1)
+        .stderr(contains("unknown tool `notes.gte`"));
+}
+
+#[test]
+fn a_host_gets_the_catalog_and_the_types() {
+    let world = World::with_servers([("notes", notes())]);
+    let mut mcp = world.mcp();
+    let mut text =
+        |tool, arguments| mcp.call(tool, arguments).result()["content"][0]["text"].to_string();
+    assert_eq!(
+        text("mcpx_catalog", json!({"budget": 6})),
+        r#""notes (2 tools)\n""#
+    );
+    let declared = text("mcpx_types", json!({"namespace": "notes", "tool": "get"}));
+    assert!(declared.contains("tags: string[]") && !declared.contains("drop-all"));
+}
