@@ -22,6 +22,8 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - uses: denoland/setup-deno@v2
+      - uses: oven-sh/setup-bun@v2
       - run: .ci/lint
       - run: .ci/release
       - name: Archive the tests, with the ledger's own binaries
@@ -53,6 +55,8 @@ jobs:
       - uses: actions/setup-node@v4
         with:
           node-version: 22
+      - uses: denoland/setup-deno@v2
+      - uses: oven-sh/setup-bun@v2
       - run: .ci/install-full
       # The ledger's own tests build their fixtures offline.
       - run: cargo fetch --locked
