@@ -26,8 +26,6 @@ pub struct Exemption {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(rename = "version")]
-    _version: Option<u32>,
     #[serde(default)]
     exempt: Vec<Row>,
 }

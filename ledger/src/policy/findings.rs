@@ -12,8 +12,6 @@ use crate::format::{Finding, FindingState, Registry, Target};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(rename = "version")]
-    _version: Option<u32>,
     #[serde(default)]
     finding: Vec<Row>,
 }

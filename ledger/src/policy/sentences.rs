@@ -14,8 +14,6 @@ use crate::format::{Declared, Registry, Sentence};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
-    #[serde(rename = "version")]
-    _version: Option<u32>,
     #[serde(default)]
     promise: Vec<Row>,
     #[serde(default)]
@@ -60,6 +58,7 @@ fn add_file(path: &Path, registry: &mut Registry) -> Result<()> {
         let id = format!("{kind}:{}", row.id);
         let fault = match &row.inapplicable {
             _ if registry.entries.contains_key(&id) => Some("is listed twice"),
+            _ if row.text.trim().is_empty() => Some("has no text"),
             Some(_) if kind == "promise" => Some("is a promise, so it cannot be inapplicable"),
             Some(reason) if reason.trim().is_empty() => Some("is inapplicable for no reason"),
             _ => None,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use toml::de::{DeTable, Deserializer};
 
 use crate::error::{Error, Result};
 use crate::files;
@@ -49,7 +50,9 @@ impl TomlFile {
             line_starts: text.match_indices('\n').map(|(at, _)| at + 1).collect(),
             text,
         };
-        match file.parse::<Versioned>()?.version {
+        let versioned: Versioned =
+            toml::from_str(&file.text).map_err(|error| file.fault(&error))?;
+        match versioned.version {
             Some(version) if *version.get_ref() != VERSION => {
                 Err(file.place(version.span().start).error(format!(
                     "this file has format version {version}, and this coverage-ledger reads \
@@ -60,11 +63,18 @@ impl TomlFile {
         }
     }
 
+    /// All but `version`, which `open` has checked.
     pub(super) fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error: toml::de::Error| {
-            let offset = error.span().map_or(0, |span| span.start);
-            self.place(offset).error(error.message())
-        })
+        let parsed = DeTable::parse(&self.text).and_then(|mut table| {
+            table.get_mut().remove("version");
+            T::deserialize(Deserializer::from(table))
+        });
+        parsed.map_err(|error| self.fault(&error))
+    }
+
+    fn fault(&self, error: &toml::de::Error) -> Error {
+        let offset = error.span().map_or(0, |span| span.start);
+        self.place(offset).error(error.message())
     }
 
     pub(super) fn place(&self, offset: usize) -> Place {

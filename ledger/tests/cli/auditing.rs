@@ -72,6 +72,16 @@ fn a_sentence_must_touch_declared_entries() {
 }
 
 #[test]
+fn a_sentence_must_say_something() {
+    let project = Project::fixture("healthy");
+    let text = "A greeting holds the name that was given.";
+    project.edit("sentences.toml", text, " ");
+    project.run(RUN).code(2).stderr(contains(
+        "sentences.toml:4: promise:greet.names has no text",
+    ));
+}
+
+#[test]
 fn a_finding_gives_its_entry_that_state_and_its_gap_test_gives_no_credit() {
     let project = Project::fixture("healthy");
     project.write(
