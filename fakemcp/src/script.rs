@@ -247,6 +247,12 @@ pub enum ScriptError {
     Unreadable(PathBuf, io::Error),
     #[error("the script {} is not valid: {}", .0.display(), .1)]
     Invalid(PathBuf, serde_json::Error),
+    #[error(
+        "the script {} is not valid at line {}: a step is a name, or an object with exactly one \
+         key, and `task` and `level` are strings",
+        .0.display(), .1
+    )]
+    Misshapen(PathBuf, usize),
     #[error("the listing of {list}[{index}] needs a string `{key}`")]
     Unnamed {
         list: &'static str,
@@ -264,8 +270,15 @@ impl Script {
     pub fn load(path: &Path) -> Result<Self, ScriptError> {
         let text = fs::read_to_string(path)
             .map_err(|error| ScriptError::Unreadable(path.to_owned(), error))?;
-        serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| ScriptError::Invalid(path.to_owned(), error))
+        let text = text.trim_start_matches('\u{feff}');
+        serde_json::from_str(text).map_err(|error| {
+            // The parser reports an enum of the wrong shape as bad syntax: "expected value".
+            if error.is_syntax() && serde_json::from_str::<Value>(text).is_ok() {
+                ScriptError::Misshapen(path.to_owned(), error.line())
+            } else {
+                ScriptError::Invalid(path.to_owned(), error)
+            }
+        })
     }
 
     /// What the program serves when it is given no script.

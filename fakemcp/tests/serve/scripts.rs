@@ -32,6 +32,8 @@ fn a_bad_script_is_refused_with_its_fault() {
         ("{\n\"tols\": []}", "unknown field `tols`"),
         ("{\n\"pageSize\": 0}", "line 2"),
         (r#"{"revision": "1"}"#, "`1` is none of"),
+        (&tool(r#"[{"delayMs": 1, "text": ""}]"#), "exactly one key"),
+        (&tool("[{}]"), "exactly one key"),
         (&tool(r#"["ecko"]"#), "unknown variant `ecko`"),
         (
             &tool(r#"[{"progress": {"progress": 1, "of": 2}}]"#),
