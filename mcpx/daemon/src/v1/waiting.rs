@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use jiff::Timestamp;
 use mcpx_api::*;
 use mcpx_config::setting;
-use mcpx_wire::{Object, method};
+use mcpx_wire::{Object, meta, method};
 
 use super::Answer;
 use crate::context::Context;
@@ -21,6 +21,8 @@ pub(super) fn start(
     name: String,
     params: Object,
 ) -> Held {
+    // Progress extends the timeout and is a task's message, but a server reports it only if asked.
+    let params = meta::with(params, "progressToken", &0);
     let subject = Subject {
         method: action.method(),
         server: Some(server.clone()),
