@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use mcpx_config::Limit;
 use mcpx_wire::{Json, Level, Object, Rule};
+use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 
@@ -143,17 +144,21 @@ impl Call {
         }
     }
 
-    pub(crate) fn report_log(&self, params: Object) {
+    /// Gives the message back if the caller wants it, but is too far behind.
+    pub(crate) fn report_log(&self, params: Object) -> Option<Object> {
         let level = params.get("level").unwrap_or(Level::Info);
-        if self.caller.log_level.is_some_and(|least| level >= least) {
-            self.tell(Event::Log(params));
+        self.caller.log_level.filter(|least| level >= *least)?;
+        match self.tell(Event::Log(params))? {
+            Event::Log(missed) => Some(missed),
+            _ => None,
         }
     }
 
-    /// A caller that reads slowly misses events, and holds up nobody else.
-    fn tell(&self, event: Event) {
-        if let Some(events) = &self.caller.events {
-            let _ = events.try_send(event);
+    /// A caller that reads slowly misses the event, which is given back, and holds up nobody else.
+    fn tell(&self, event: Event) -> Option<Event> {
+        match self.caller.events.as_ref()?.try_send(event) {
+            Err(TrySendError::Full(missed)) => Some(missed),
+            _ => None,
         }
     }
 }

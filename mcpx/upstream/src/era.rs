@@ -49,10 +49,8 @@ impl Memory {
 
     /// A file that is old, torn or of another version only costs a probe.
     pub(crate) fn recall(&self) -> Option<Era> {
-        let age = fs::metadata(&self.0).ok()?.modified().ok()?.elapsed();
         let stored: Object = serde_json::from_slice(&fs::read(&self.0).ok()?).ok()?;
-        let is_usable =
-            stored.get("version") == Some(VERSION) && age.unwrap_or_default() < KEPT_FOR;
+        let is_usable = stored.get("version") == Some(VERSION) && !has_expired(&self.0);
         let is_stored = |era: &Era| is_usable && stored.get("era") == Some(era.name());
         [Era::Legacy, Era::Modern].into_iter().find(is_stored)
     }
@@ -63,6 +61,11 @@ impl Memory {
         }
         let directory = self.0.parent().expect("it was joined to one");
         (DirBuilder::new().recursive(true).mode(0o700)).create(directory)?;
+        // Each change to a launch, such as a new token, leaves a file that is never read again.
+        let files = fs::read_dir(directory)?.flatten().map(|file| file.path());
+        for expired in files.filter(|file| has_expired(file)) {
+            let _ = fs::remove_file(expired);
+        }
         let stored = Object::new().with("version", &VERSION);
         fs::write(&self.0, to_json(&stored.with("era", era.name())).get())
     }
@@ -70,4 +73,9 @@ impl Memory {
     pub(crate) fn forget(&self) {
         let _ = fs::remove_file(&self.0);
     }
+}
+
+fn has_expired(file: &Path) -> bool {
+    let written = fs::metadata(file).and_then(|file| file.modified());
+    written.is_ok_and(|written| written.elapsed().is_ok_and(|age| age >= KEPT_FOR))
 }

@@ -66,7 +66,11 @@ impl Handshake<'_> {
         let greeted = match self.over(transport, &memory).await {
             Err(refusal @ Error::Status(400 | 404 | 405, _)) if transport.is_none() => {
                 let older = self.over(Some(Transport::Sse), &memory).await;
-                older.map_err(|error| if error.is_timeout() { error } else { refusal })
+                older.map_err(|error| match error {
+                    // It does seem to be a server of the older kind, so that failure is the cause.
+                    Error::Start(_) | Error::SlowStart(_) | Error::Status(401 | 403, _) => error,
+                    _ => refusal,
+                })
             }
             greeted => greeted,
         };
@@ -198,11 +202,24 @@ fn conclude(connection: &Connection, era: Era, answer: &Object) {
 
 async fn initialize(connection: &Arc<Connection>) -> Result<Object, Error> {
     let client = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
-    let hello = Object::new()
-        .with("protocolVersion", Revision::PREFERRED.as_str())
-        .with("capabilities", &connection.around.declared)
-        .with("clientInfo", &client);
-    connection.initialize(hello).await
+    let offer = |revision: Revision| {
+        let hello = Object::new()
+            .with("protocolVersion", revision.as_str())
+            .with("capabilities", &connection.around.declared)
+            .with("clientInfo", &client);
+        connection.initialize(hello)
+    };
+    let refusal = match offer(Revision::PREFERRED).await {
+        Err(Error::Rejected(refusal)) => refusal,
+        answer => return answer,
+    };
+    // A server may list the revisions that it has, in place of choosing one.
+    let supported: Vec<String> = refusal.data().get("supported").unwrap_or_default();
+    let known = supported.iter().filter_map(|it| Revision::parse_legacy(it));
+    match known.max().filter(|it| *it < Revision::PREFERRED) {
+        Some(older) => offer(older).await,
+        None => Err(Error::Rejected(refusal)),
+    }
 }
 
 /// Silence may be a legacy server that ignores the probe, or any server that is slow to start. So

@@ -14,6 +14,7 @@ mod instance;
 mod link;
 mod listing;
 mod pool;
+mod retry;
 mod secrets;
 mod stdio;
 mod subscriptions;
@@ -32,10 +33,11 @@ pub use listing::{Item, List};
 pub use pool::Pools;
 pub use upstream::{Upstream, Watch};
 
-pub const RULES: [Rule; 5] = [
+pub const RULES: [Rule; 6] = [
     call::HARD_CAP,
     call::PROGRESS_RATE,
     connection::QUESTION_LIMIT,
+    connection::REPLY_BACKLOG,
     http::SAME_ORIGIN,
     listing::VALID_HEADERS,
 ];

@@ -11,7 +11,7 @@ use mcpx_wire::Lines;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
 use crate::Error;
@@ -50,16 +50,22 @@ pub(crate) fn spawn(
     ) else {
         unreachable!("all three are piped");
     };
-    let writer = tokio::spawn(write(input, outgoing));
+    let (deaf, is_deaf) = oneshot::channel();
+    let writer = tokio::spawn(write(input, outgoing, deaf));
     let drainer = tokio::spawn(stderr.clone().drain(errors));
     let (reading, mut has_read_all) = watch::channel(());
     let reader = tokio::spawn(read(output, connection.clone(), reading));
 
     tokio::spawn(async move {
+        let mut preface = "";
         let was_stopped = tokio::select! {
             () = stop.wanted() => true,
             _ = group.server.wait() => false,
             _ = has_read_all.changed() => false,
+            Ok(()) = is_deaf => {
+                preface = "it closed its input, and then ";
+                false
+            }
         };
         connection.close();
         let tasks = [
@@ -75,7 +81,7 @@ pub(crate) fn spawn(
         connection.end(Error::Gone(if was_stopped {
             "it was stopped".to_owned()
         } else {
-            stderr.after(&ending)
+            stderr.after(&format!("{preface}{ending}"))
         }));
         drop(stop);
     });
@@ -139,10 +145,16 @@ impl Group {
     }
 }
 
-async fn write(mut input: ChildStdin, mut outgoing: mpsc::UnboundedReceiver<Outgoing>) {
+/// `deaf` hears of it if the server can be sent nothing more.
+async fn write(
+    mut input: ChildStdin,
+    mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    deaf: oneshot::Sender<()>,
+) {
     while let Some(Outgoing { message, .. }) = outgoing.recv().await {
         let line = message.to_line() + "\n";
         if input.write_all(line.as_bytes()).await.is_err() {
+            let _ = deaf.send(());
             return;
         }
     }
@@ -153,9 +165,7 @@ async fn read(mut output: ChildStdout, connection: Arc<Connection>, _reading: wa
     let mut buffer = vec![0; READ_BYTES];
     loop {
         let count = output.read(&mut buffer).await.unwrap_or(0);
-        for frame in lines.push(&buffer[..count]) {
-            connection.receive(frame, None);
-        }
+        connection.receive(lines.push(&buffer[..count]), None).await;
         if count == 0 {
             return;
         }

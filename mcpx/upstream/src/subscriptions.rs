@@ -8,14 +8,14 @@ use std::time::Duration;
 
 use mcpx_wire::{Object, Role, RpcError, method};
 use tokio::sync::{Mutex, oneshot, watch};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
 use crate::connection::{Connection, Extras};
+use crate::retry::{Backoff, may_pass};
 use crate::{Background, Error, List};
 
 /// A subscription serves many callers, so its limit is none of theirs.
 const ANSWER_LIMIT: Duration = Duration::from_secs(30);
-const LISTEN_AGAIN_AFTER: Duration = Duration::from_secs(1);
 /// A start waits this long to hear that list changes will be reported.
 const ACKNOWLEDGEMENT_GRACE: Duration = Duration::from_millis(500);
 
@@ -53,12 +53,14 @@ impl Drop for Interest {
     }
 }
 
+/// At 2026-07-28, each has a stream of its own, so that a change to one loses no other's news.
+type Subscription = Result<Option<Background>, Error>;
+
 /// Of one instance.
 pub(crate) struct Subscriptions {
     connection: Arc<Connection>,
     wanted: Wanted,
-    /// At 2026-07-28, each has a stream of its own, so that a change to one loses no other's news.
-    held: Mutex<HashMap<String, Result<Option<Background>, Error>>>,
+    held: Mutex<HashMap<String, Subscription>>,
 }
 
 impl Subscriptions {
@@ -70,14 +72,29 @@ impl Subscriptions {
             held: Mutex::default(),
         });
         let (follower, mut changes) = (subscriptions.clone(), wanted.0.subscribe());
-        changes.mark_changed();
         let following = Background::spawn(async move {
-            while changes.changed().await.is_ok() {
+            let mut backoff = Backoff::default();
+            loop {
                 // Each watch reports its own refusals.
                 let _ = follower.catch_up(&[]).await;
+                tokio::select! {
+                    // It cannot fail, since `follower` holds a sender.
+                    _ = changes.changed() => {}
+                    () = follower.forget_passing_failures(&mut backoff) => {}
+                }
             }
         });
         (subscriptions, following)
+    }
+
+    /// Returns when there are some to try again: no watch hears that its renewal has failed.
+    async fn forget_passing_failures(&self, backoff: &mut Backoff) {
+        let has_failed = |it: &Subscription| it.as_ref().is_err_and(may_pass);
+        if !self.connection.is_open() || !self.held.lock().await.values().any(has_failed) {
+            return std::future::pending().await;
+        }
+        backoff.wait().await;
+        self.held.lock().await.retain(|_, it| !has_failed(it));
     }
 
     /// Brings the server up to date, and gives its refusal of any of `uris`.
@@ -102,7 +119,7 @@ impl Subscriptions {
         refusal.cloned().map_or(Ok(()), Err)
     }
 
-    async fn subscribe(&self, uri: &str) -> Result<Option<Background>, Error> {
+    async fn subscribe(&self, uri: &str) -> Subscription {
         let connection = &self.connection;
         if !connection.revision().is_modern() {
             let params = Object::new().with("uri", uri);
@@ -153,7 +170,7 @@ fn keep_listening(
 ) -> (Background, impl Future<Output = Result<Object, Error>>) {
     let (report, reported) = oneshot::channel();
     let stream = Background::spawn(async move {
-        let mut report = Some(report);
+        let (mut report, mut backoff) = (Some(report), Backoff::default());
         while connection.is_open() {
             let ending = listen(&connection, &filter, |granted| match report.take() {
                 Some(report) => _ = report.send(Ok(granted)),
@@ -161,9 +178,13 @@ fn keep_listening(
             })
             .await;
             if let Some(report) = report.take() {
-                return drop(report.send(Err(ending)));
+                let is_final = !may_pass(&ending);
+                let _ = report.send(Err(ending));
+                if is_final {
+                    return;
+                }
             }
-            sleep(LISTEN_AGAIN_AFTER).await;
+            backoff.wait().await;
         }
     });
     let stopped = || Error::Gone("it was stopped".into());

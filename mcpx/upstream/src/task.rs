@@ -10,10 +10,12 @@ use mcpx_wire::{Json, Method, Object, Question, Revision, RpcError, meta, method
 
 use crate::call::Call;
 use crate::connection::{Connection, Extras};
+use crate::retry::{Backoff, may_pass};
 use crate::{Error, Event, subscriptions};
 
 const DEFAULT_POLL_MS: u64 = 1000;
 const SHORTEST_POLL_MS: u64 = 10;
+const MAX_FAILED_READS: usize = 5;
 /// A larger result is not opened twice just to see whether it is a task.
 const MAX_TASK_BYTES: usize = 1 << 20;
 
@@ -101,7 +103,7 @@ impl<'a> Task<'a> {
             task = self.poll(&task).await?;
         }
         // This request is answered when the task ends, and its questions come meanwhile.
-        match self.request(&method::TASKS_RESULT, Object::new()).await {
+        match self.read(&method::TASKS_RESULT).await {
             Ok(result) => Ok(Ok(meta::without(result, &[meta::RELATED_TASK]))),
             Err(Error::Rejected(error)) => Ok(Err(error)),
             Err(error) => Err(error),
@@ -162,14 +164,16 @@ impl<'a> Task<'a> {
     }
 
     async fn rest(&self, task: &Object, interval: &str) {
-        let interval = task.get(interval).unwrap_or(DEFAULT_POLL_MS);
+        let interval = task
+            .get::<f64>(interval)
+            .map_or(DEFAULT_POLL_MS, |it| it as u64);
         let interval = Duration::from_millis(interval.max(SHORTEST_POLL_MS));
         let _ = tokio::time::timeout(interval, self.call.task_changed.notified()).await;
     }
 
     /// A new status message counts as progress.
     async fn poll(&self, before: &Object) -> Result<Object, Error> {
-        let task = self.request(&method::TASKS_GET, Object::new()).await?;
+        let task = self.read(&method::TASKS_GET).await?;
         if task.text("statusMessage") != before.text("statusMessage") {
             self.call.advance();
             self.report(&task).await;
@@ -181,6 +185,18 @@ impl<'a> Task<'a> {
         if let Some(events) = &self.call.caller.events {
             let _ = events.send(Event::Task(task.clone())).await;
         }
+    }
+
+    /// A task outlives any one request, so it is not given up for a fault that may pass.
+    async fn read(&self, method: &Method) -> Result<Object, Error> {
+        let mut backoff = Backoff::default();
+        for _ in 0..MAX_FAILED_READS {
+            match self.request(method, Object::new()).await {
+                Err(error) if may_pass(&error) && self.connection.is_open() => backoff.wait().await,
+                outcome => return outcome,
+            }
+        }
+        self.request(method, Object::new()).await
     }
 
     async fn request(&self, method: &Method, params: Object) -> Result<Object, Error> {

@@ -42,9 +42,13 @@ impl Collector {
         }
     }
 
+    pub fn is_too_large(&self) -> bool {
+        self.outline.is_some()
+    }
+
     pub fn finish(self) -> Frame {
         match self.outline {
-            Some(outline) => Frame::TooLarge(Message::parse(&outline.kept).ok()),
+            Some(outline) => Frame::TooLarge(outline.finish()),
             None => Frame::Whole(self.bytes),
         }
     }
@@ -72,6 +76,13 @@ impl Lines {
     }
 }
 
+/// The top level of a message that is broken or torn below it, so that its one call can be failed.
+pub fn outline_of(bytes: &[u8]) -> Option<Message> {
+    let mut outline = Outline::default();
+    outline.push(bytes);
+    outline.finish()
+}
+
 /// The top level of a streamed JSON object, with every nested object and array emptied.
 #[derive(Default)]
 struct Outline {
@@ -94,6 +105,13 @@ impl Outline {
                 rest = after;
             }
         }
+    }
+
+    fn finish(mut self) -> Option<Message> {
+        if self.depth > 1 {
+            self.kept.extend_from_slice(b"}}");
+        }
+        Message::parse(&self.kept).ok()
     }
 
     fn step(&mut self, byte: u8) {

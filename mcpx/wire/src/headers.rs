@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::Object;
+use crate::{Object, whole_number};
 
 pub const VERSION: &str = "mcp-protocol-version";
 pub const METHOD: &str = "mcp-method";
@@ -84,6 +84,9 @@ impl Mirrored {
             holder = Some(holder.as_ref().unwrap_or(arguments).get::<Object>(key)?);
         }
         let holder = holder.as_ref().unwrap_or(arguments);
+        if let Some(number) = whole_number(holder.raw(last)?) {
+            return Some(number.to_string());
+        }
         let literal = holder.raw(last)?.get();
         let is_literal = literal.starts_with(|first| matches!(first, 't' | 'f' | '-' | '0'..='9'));
         holder
@@ -165,6 +168,7 @@ mod tests {
         assert_eq!(found[0].header, "Mcp-Param-Id");
         let value = |a: Value| found[0].value(&Object::new().with("a", &a));
         assert_eq!(value(json!({ "id": -7 })).as_deref(), Some("-7"));
+        assert_eq!(value(json!({ "id": 1e2 })).as_deref(), Some("100"));
         assert_eq!(value(json!({ "id": null })), None);
     }
 

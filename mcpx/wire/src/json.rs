@@ -14,6 +14,13 @@ pub fn to_json(value: &(impl Serialize + ?Sized)) -> Json {
     serde_json::value::to_raw_value(value).expect("the value has a JSON form")
 }
 
+/// A whole number that JavaScript can hold, however it is spelt: some peers write 42 as `42.0`.
+pub fn whole_number(json: &RawValue) -> Option<i64> {
+    const LARGEST: f64 = ((1_u64 << 53) - 1) as f64;
+    let number: f64 = json.get().parse().ok()?;
+    (number.fract() == 0.0 && number.abs() <= LARGEST).then_some(number as i64)
+}
+
 /// A JSON object with one level opened. Its members keep their order and their text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]

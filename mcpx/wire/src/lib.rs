@@ -18,8 +18,8 @@ mod rule;
 pub mod translate;
 
 pub use depth::{DEPTH_LIMIT, check_depth};
-pub use frame::{Collector, Frame, Lines, MAX_MESSAGE_BYTES, SIZE_LIMIT, too_large};
-pub use json::{Json, Object, to_json};
+pub use frame::{Collector, Frame, Lines, MAX_MESSAGE_BYTES, SIZE_LIMIT, outline_of, too_large};
+pub use json::{Json, Object, to_json, whole_number};
 pub use level::Level;
 pub use message::{Message, Outcome, RpcError};
 pub use method::{Method, Role};

@@ -34,6 +34,7 @@ pub struct Method {
 }
 
 const BOTH: &[Role] = &[Role::Server, Role::Client];
+/// The gateway knows the tasks that it has started, so it never asks a server to list them.
 const SERVER: &[Role] = &[Role::Server];
 
 const EVERY: (Revision, Revision) = (Revision::V2024_11_05, Revision::MODERN);

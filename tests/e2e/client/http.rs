@@ -3,12 +3,7 @@ use std::sync::Mutex;
 use mcpx_harness::{Fake, Item, Revision, Step, Transport, Value, World, claim, contains, json};
 
 use super::stub::{Stub, events};
-
-fn world_at(server: Value) -> World {
-    let world = World::new();
-    world.set("mcpServers.far", server);
-    world
-}
+use super::world_at;
 
 #[test]
 fn odd_but_valid_event_framing_is_read() {

@@ -3,6 +3,8 @@
 mod eras;
 mod http;
 mod lists;
+mod oddities;
+mod outages;
 mod questions;
 mod reports;
 mod stub;
@@ -14,6 +16,12 @@ use mcpx_harness::{Fake, Mcp, Message, Revision, Step, Value, Via, World, json, 
 fn passing_through(fake: Fake) -> World {
     let world = World::with_server(fake);
     world.set("mcp.passthrough", json!(["fake"]));
+    world
+}
+
+fn world_at(server: Value) -> World {
+    let world = World::new();
+    world.set("mcpServers.far", server);
     world
 }
 

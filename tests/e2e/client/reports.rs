@@ -108,12 +108,30 @@ fn progress_extends_the_timeout_up_to_a_cap() {
     world.set("pool.callTimeout", "400ms");
     let mut mcp = caller(&world, json!({}));
     assert_eq!(call_with_token(&mut mcp, "steady").text(), "steady");
+    assert_eq!(world.mcpx(["call", "fake.steady"]).stdout(), "steady\n");
     for reply in [
         mcp.call("steady", "{}"),
         call_with_token(&mut mcp, "endless"),
     ] {
         assert!(reply.raw.contains("timed out"), "{reply:?}");
     }
+}
+
+#[test]
+fn a_burst_of_log_messages_reaches_the_caller_or_else_the_log() {
+    const BURST: usize = 3000;
+    let line =
+        |at| json!({"jsonrpc": "2.0", "method": LOG, "params": {"level": "info", "data": at}});
+    let lines = Vec::from_iter((0..BURST).map(|at| line(at).to_string()));
+    let world = passing_through(Fake::tool("work", [Step::Stdout(lines.join("\n"))]));
+    let mut mcp = caller(&world, json!({}));
+    mcp.log_level("info");
+    mcp.call("work", "{}").result();
+    let (heard, log) = (mcp.drain(LOG).len(), world.mcpx(["log", "--json"]).stdout());
+    assert!(
+        heard == BURST || log.contains("faster than its caller read"),
+        "{heard}"
+    );
 }
 
 fn holding() -> Fake {

@@ -73,6 +73,18 @@ each_revision!(
     }
 );
 
+#[test]
+fn a_task_that_is_made_for_a_request_long_forgotten_is_cancelled() {
+    let task = json!({"task": {"taskId": "orphan", "status": "working"}});
+    let late = json!({"jsonrpc": "2.0", "id": 1, "result": task});
+    let world = World::with_server(Fake::tool("work", [Step::Stdout(late.to_string())]));
+    for _ in 0..2 {
+        world.mcpx(["call", "fake.work"]).assert().success();
+    }
+    let cancelled = world.fake().received("tasks/cancel");
+    assert_eq!(cancelled[0].params()["taskId"], "orphan");
+}
+
 each_revision!(
     a_status_notification_cuts_the_wait_for_a_poll_short,
     [Nov2025, Jul2026],

@@ -63,11 +63,9 @@ impl Calls {
         self.running.retain(|_, other| !Arc::ptr_eq(call, other));
     }
 
-    /// Whether the request was that of an abandoned call.
-    pub(super) fn answered_late(&mut self, request: u64) -> bool {
-        let before = self.abandoned.len();
+    /// If the request was that of an abandoned call, the server has now finished with it.
+    pub(super) fn answered(&mut self, request: u64) {
         self.abandoned.retain(|call| call.request != Some(request));
-        self.abandoned.len() < before
     }
 
     fn forget_the_long_abandoned(&mut self) {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use mcpx_wire::{
-    Frame, Json, Message, Method, Object, Outcome, Role, RpcError, meta, method, to_json,
+    Frame, Json, Message, Method, Object, Outcome, Role, RpcError, meta, method, outline_of,
+    to_json, whole_number,
 };
 
 use super::Connection;
@@ -11,11 +12,25 @@ use super::calls::Origin;
 use crate::{Error, List, Notice, task};
 
 const MAX_FALSE_STARTS: usize = 4;
+/// After this many messages of a burst, callers get a turn to take what is theirs.
+const MESSAGES_A_TURN: usize = 16;
 
 impl Connection {
-    /// `stream` is the request in whose HTTP response the frame came.
-    pub(crate) fn receive(self: &Arc<Self>, frame: Frame, stream: Option<u64>) {
-        let too_large = mcpx_wire::too_large;
+    /// `stream` is the request in whose HTTP response the frames came.
+    pub(crate) async fn receive(
+        self: &Arc<Self>,
+        frames: impl IntoIterator<Item = Frame>,
+        stream: Option<u64>,
+    ) {
+        for (count, frame) in (1..).zip(frames) {
+            self.unpack(frame, stream);
+            if count % MESSAGES_A_TURN == 0 {
+                tokio::task::yield_now().await;
+            }
+        }
+    }
+
+    fn unpack(self: &Arc<Self>, frame: Frame, stream: Option<u64>) {
         match frame {
             Frame::Whole(bytes) => {
                 let has_batches = self.revision.get().is_none_or(|it| it.has_batches());
@@ -27,11 +42,10 @@ impl Connection {
                     None => self.read(&bytes, stream),
                 }
             }
-            Frame::TooLarge(Some(Message::Response { id, .. })) => self.spoil(&id, &too_large()),
-            Frame::TooLarge(Some(Message::Request { id, .. })) => {
-                self.send(Message::failure(Some(id), too_large()));
+            Frame::TooLarge(outline) => {
+                let error = mcpx_wire::too_large();
+                self.reject(outline, &error, &error.to_string());
             }
-            Frame::TooLarge(_) => self.skip(&too_large().to_string()),
         }
     }
 
@@ -45,13 +59,13 @@ impl Connection {
     fn handle(self: &Arc<Self>, message: Message, stream: Option<u64>) {
         let revision = self.revision();
         match message {
-            Message::Response { id, outcome } => match (id.get().parse().ok(), outcome) {
+            Message::Response { id, outcome } => match (own_number(&id), outcome) {
                 (Some(id), outcome) => self.take_answer(id, outcome),
                 (None, Err(error)) => match stream {
                     Some(id) => self.take_answer(id, Err(error)),
                     None => self.skip(&format!("an error about no request: {error}")),
                 },
-                (None, Ok(_)) => {}
+                (None, Ok(_)) => self.skip(&format!("a result for the unknown id {id}")),
             },
             Message::Request { id, method, .. }
                 if method == method::PING.name && method::PING.is_in(revision) =>
@@ -76,15 +90,18 @@ impl Connection {
         let created = outcome.as_ref().ok();
         let created = created.and_then(|result| task::created_by(self.revision(), result));
         let mut state = self.state.lock().unwrap();
-        let is_late = state.calls.answered_late(id);
+        state.calls.answered(id);
         let call = state.waiting.get(&id).and_then(|it| it.call.clone());
         match (&call, &created) {
             (Some(call), Some(task)) => _ = call.task.set(task.clone()),
             (Some(call), None) if call.task.get().is_none() => state.calls.finish(call),
             _ => {}
         }
+        // However late the answer comes, a task that nobody waits for is not left to run.
+        let is_late = !state.waiting.contains_key(&id);
+        let orphan = created.filter(|task| is_late && state.calls.by_task(task).is_none());
         drop(state);
-        if let Some(task) = created.filter(|_| is_late) {
+        if let Some(task) = orphan {
             task::cancel(self, &task);
         }
         if let (Some(call), Err(error)) = (&call, &outcome) {
@@ -101,17 +118,27 @@ impl Connection {
         let state = || self.state.lock().unwrap();
         match *method {
             method::PROGRESS => {
-                let token = params.get("progressToken");
+                let token = params.get("progressToken").as_ref().and_then(own_number);
                 if let Some(call) = token.and_then(|token| state().calls.by_token(token)) {
                     call.report_progress(params);
                 }
             }
             method::LOG => match self.trace(&params, stream) {
                 Origin::Traced(calls) => {
-                    calls[0].report_log(meta::without(params, &[meta::RELATED_TASK]));
+                    let params = meta::without(params, &[meta::RELATED_TASK]);
+                    if let Some(missed) = calls[0].report_log(params) {
+                        let missed = to_json(&missed);
+                        self.warn(&format!("logged faster than its caller read: {missed}"));
+                    }
                 }
                 Origin::Unknown(_) => self.warn(&format!("logged {}", to_json(&params))),
             },
+            // This is how a server with no stream to close ends a subscription.
+            method::CANCELLED if self.revision().is_modern() => {
+                if let Some(id) = params.get("requestId").as_ref().and_then(own_number) {
+                    self.fail(id, Error::Gone("it cancelled the request".into()));
+                }
+            }
             method::CANCELLED => self.withdraw_question(&params),
             method::ELICITATION_COMPLETE => self.complete_visit(params),
             method::TASK_STATUS | method::TASK_CHANGED => {
@@ -121,7 +148,8 @@ impl Connection {
                 }
             }
             method::ACKNOWLEDGED => {
-                let id = meta::of(&params).get(meta::SUBSCRIPTION_ID).or(stream);
+                let id = meta::of(&params).take(meta::SUBSCRIPTION_ID);
+                let id = id.as_ref().and_then(own_number).or(stream);
                 let listener = id.and_then(|id| state().waiting.get_mut(&id)?.acknowledged.take());
                 if let Some(listener) = listener {
                     let _ = listener.send(params.get("notifications").unwrap_or_default());
@@ -170,17 +198,34 @@ impl Connection {
                 self.skip(noise.trim());
                 self.handle(message, stream);
             }
-            _ => self.skip(line.trim()),
+            _ => self.reject(outline_of(line.as_bytes()), &error, line.trim()),
+        }
+    }
+
+    /// Ends the exchange that an unusable message belongs to, if its outline shows which.
+    fn reject(&self, outline: Option<Message>, error: &RpcError, noise: &str) {
+        match outline {
+            Some(Message::Response { id, .. }) => self.spoil(&id, error),
+            Some(Message::Request { id, .. }) => {
+                self.send(Message::failure(Some(id), error.clone()));
+            }
+            _ => self.skip(noise),
         }
     }
 
     fn spoil(&self, id: &Json, error: &RpcError) {
-        if let Ok(id) = id.get().parse() {
-            self.fail(id, Error::Malformed(error.to_string()));
+        match own_number(id) {
+            Some(id) => self.fail(id, Error::Malformed(error.to_string())),
+            None => self.skip(&error.to_string()),
         }
     }
 
     fn skip(&self, what: &str) {
         self.warn(&format!("skipped output that is no message: {what}"));
     }
+}
+
+/// An id or a token that this connection may have given.
+fn own_number(json: &Json) -> Option<u64> {
+    whole_number(json)?.try_into().ok()
 }

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use mcpx_wire::translate::{self, Sender};
-use mcpx_wire::{Json, Message, Method, Object, Revision, Role, method, to_json};
+use mcpx_wire::{Json, Message, Method, Object, Revision, Role, Rule, method, to_json};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 
@@ -23,6 +23,10 @@ use crate::{Caller, Error, Event, Pools, capabilities};
 
 pub(crate) use questions::QUESTION_LIMIT;
 
+pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
+
+/// A server that asks without reading the replies must not fill the memory.
+const MAX_UNDELIVERED_REPLIES: usize = 4096;
 /// A server that chatters without end must not fill the log.
 const MAX_RECORDS_A_MINUTE: usize = 100;
 /// How long the answer to a request that nobody waits for is given.
@@ -46,6 +50,8 @@ pub(crate) struct Connection {
     pub(crate) is_streamable: bool,
     revision: OnceLock<Revision>,
     is_open: watch::Sender<bool>,
+    /// Each reply holds a share until it is delivered.
+    replies: Arc<()>,
     state: Mutex<State>,
 }
 
@@ -74,6 +80,7 @@ pub(crate) struct Outgoing {
     pub(crate) headers: Vec<(String, String)>,
     /// A request's id, and a channel that yields to hang up on it, or closes when it is settled.
     pub(crate) request: Option<(u64, oneshot::Receiver<()>)>,
+    _reply: Option<Arc<()>>,
 }
 
 /// What goes with a request.
@@ -140,6 +147,7 @@ impl Connection {
             is_streamable,
             revision: OnceLock::new(),
             is_open: watch::Sender::new(true),
+            replies: Arc::default(),
             state: Mutex::new(State {
                 outgoing: Some(outgoing),
                 ..State::default()
@@ -176,7 +184,7 @@ impl Connection {
             in_flight.answer().await
         };
         match method.exchange(Role::Client, revision, exchange).await {
-            Ok(result) => Ok(translate::result_from(revision, open(&result)?)),
+            Ok(result) => of_known_type(translate::result_from(revision, open(&result)?)),
             Err(Error::Rejected(error)) => Err(Error::Rejected(translate::error_from(
                 revision, method, error,
             ))),
@@ -244,6 +252,7 @@ impl Connection {
             revision,
             headers: extras.headers,
             request: Some((id, hung_up)),
+            _reply: None,
         });
         Ok(InFlight {
             connection: self.clone(),
@@ -259,11 +268,19 @@ impl Connection {
     }
 
     fn send(&self, message: Message) {
+        let is_reply = matches!(message, Message::Response { .. });
+        let is_behind = Arc::strong_count(&self.replies) > MAX_UNDELIVERED_REPLIES;
+        if is_reply && REPLY_BACKLOG.refuses(is_behind) {
+            return self.warn(&format!(
+                "dropped a reply, since it has yet to take {MAX_UNDELIVERED_REPLIES} others"
+            ));
+        }
         self.state.lock().unwrap().send(Outgoing {
             message,
             revision: self.revision.get().copied(),
             headers: Vec::new(),
             request: None,
+            _reply: is_reply.then(|| self.replies.clone()),
         });
     }
 
@@ -346,4 +363,14 @@ impl State {
 
 fn open(result: &Json) -> Result<Object, Error> {
     Object::open(result).ok_or_else(|| Error::Malformed("its result is not an object".into()))
+}
+
+/// To take a result of an unknown type for a finished one would report work that was not done.
+fn of_known_type(result: Object) -> Result<Object, Error> {
+    match result.text("resultType").as_deref() {
+        None | Some("input_required" | "task") => Ok(result),
+        Some(unknown) => Err(Error::Malformed(format!(
+            "its result is of the unknown type `{unknown}`"
+        ))),
+    }
 }

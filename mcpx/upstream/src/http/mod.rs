@@ -8,11 +8,12 @@ use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use mcpx_config::Remote;
-use mcpx_wire::{Collector, Frame, Message, Revision, RpcError, headers, method};
+use mcpx_wire::{Collector, Message, Revision, RpcError, headers, method};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
@@ -30,11 +31,14 @@ const GRACE: Duration = Duration::from_secs(1);
 /// For a message that is no request, and so has no caller to time it.
 const DELIVERY_LIMIT: Duration = Duration::from_secs(30);
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
+/// Each takes a socket, and it is the server that decides how many there are.
+const REPLIES_AT_ONCE: usize = 16;
 
 struct Http {
     target: Target,
     connection: Arc<Connection>,
     session: OnceLock<HeaderValue>,
+    replying: Semaphore,
 }
 
 pub(crate) fn open(
@@ -47,6 +51,7 @@ pub(crate) fn open(
         target: Target::new(remote)?,
         connection,
         session: OnceLock::new(),
+        replying: Semaphore::new(REPLIES_AT_ONCE),
     });
     let (link, mut stop) = Link::new(None, shutdown);
     tokio::spawn(async move {
@@ -121,8 +126,10 @@ impl Http {
             message,
             ..
         } = outgoing;
+        let is_reply = matches!(message, Message::Response { .. });
         drop(message);
         let Some((id, hung_up)) = request else {
+            let _turn = OptionFuture::from(is_reply.then(|| self.replying.acquire())).await;
             if let Err(error) = self.send(post.timeout(DELIVERY_LIMIT)).await {
                 let message = format!("a message was not delivered: it {error}");
                 self.connection.warn(&message);
@@ -149,7 +156,10 @@ impl Http {
         id: u64,
         revision: Option<Revision>,
     ) -> Result<(), Error> {
-        let response = self.send(post).await?;
+        let response = self
+            .send(post)
+            .await
+            .inspect_err(|error| self.doubt(error))?;
         if let (None, Some(session)) = (revision, response.headers().get(SESSION)) {
             self.session.get_or_init(|| session.clone());
         }
@@ -164,15 +174,22 @@ impl Http {
         let (mut response, mut body) = (response, Collector::default());
         while let Some(chunk) = response.chunk().await.map_err(gone)? {
             body.push(&chunk);
+            if body.is_too_large() {
+                return Err(Error::Malformed(mcpx_wire::too_large().to_string()));
+            }
         }
-        let frame = body.finish();
-        let cause = match frame {
-            Frame::Whole(_) => "its HTTP response holds no answer to the request".to_owned(),
-            Frame::TooLarge(_) => mcpx_wire::too_large().to_string(),
-        };
-        self.connection.receive(frame, Some(id));
+        self.connection.receive([body.finish()], Some(id)).await;
         // This counts only if the request is still unanswered.
-        Err(Error::Malformed(cause))
+        let cause = "its HTTP response holds no answer to the request";
+        Err(Error::Malformed(cause.to_owned()))
+    }
+
+    /// Many servers answer 400 to a request in a session that they do not know, or of the wrong era.
+    /// To anything but a request, it only means that they do not take that message.
+    fn doubt(&self, refusal: &Error) {
+        if matches!(refusal, Error::Status(400, _)) && self.connection.is_settled() {
+            self.connection.retire();
+        }
     }
 
     fn post(&self, url: &Url, outgoing: &Outgoing) -> RequestBuilder {
@@ -223,18 +240,18 @@ impl Http {
             return Err(Error::SessionLost);
         }
         let modern = RpcError::UNSUPPORTED_VERSION..=RpcError::HEADER_MISMATCH;
+        let is_about_session = |error: &RpcError| {
+            let text = error.to_string().to_lowercase();
+            status == StatusCode::BAD_REQUEST && has_session && text.contains("session")
+        };
         let cause = match self.read_refusal(response).await {
-            Some((true, error)) => return Err(Error::Rejected(error)),
+            Some((true, error)) if !is_about_session(&error) => return Err(Error::Rejected(error)),
             Some((_, error)) if error.code().is_some_and(|code| modern.contains(&code)) => {
                 return Err(Error::Rejected(error));
             }
             Some((_, error)) => format!("{status}: {error}"),
             None => status.to_string(),
         };
-        // Many servers say this of a session that they do not know, or of the wrong era.
-        if status == StatusCode::BAD_REQUEST && self.connection.is_settled() {
-            self.connection.retire();
-        }
         Err(Error::Status(status.as_u16(), cause))
     }
 

@@ -9,13 +9,13 @@ use reqwest::{Method, Response, Url};
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
-use super::events::{Parser, Position};
+use super::events::{Event, Parser, Position};
 use super::{EVENT_STREAM, Http, SAME_ORIGIN, gone, is_event_stream};
-use crate::Error;
+use crate::retry::{Backoff, may_pass};
+use crate::{Error, List};
 
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
 const SHORTEST_RETRY: Duration = Duration::from_millis(20);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 const MAX_FAILED_RESUMPTIONS: usize = 3;
 
 impl Http {
@@ -37,7 +37,9 @@ impl Http {
                 Ok(response) => {
                     (position, failures) = (self.read(response, position, Some(id)).await, 0);
                 }
-                Err(Error::Gone(_)) if failures < MAX_FAILED_RESUMPTIONS => failures += 1,
+                Err(error) if may_pass(&error) && failures < MAX_FAILED_RESUMPTIONS => {
+                    failures += 1
+                }
                 Err(error) => {
                     let cause = format!("its stream broke, and when asked to resume it {error}");
                     return Err(Error::Gone(cause));
@@ -49,22 +51,31 @@ impl Http {
 
     /// What a legacy server says outside any response, if it offers such a stream.
     pub(super) async fn read_standing_stream(self: Arc<Self>, opened: oneshot::Sender<()>) {
-        let first = self.get(&Position::default()).await;
+        let (mut position, mut backoff) = (Position::default(), Backoff::default());
+        let mut was_open = false;
+        let mut attempt = self.get(&position).await;
         drop(opened);
-        let Ok(response) = first else { return };
-        let mut position = self.read(response, Position::default(), None).await;
-        let mut backoff = Duration::ZERO;
-        while self.connection.is_open() {
-            sleep(retry(&position).saturating_add(backoff)).await;
-            match self.get(&position).await {
+        loop {
+            match attempt {
                 Ok(response) => {
                     position = self.read(response, position, None).await;
-                    backoff = Duration::ZERO;
+                    (was_open, backoff) = (true, Backoff::default());
+                    sleep(retry(&position)).await;
                 }
                 // The stream was there before, so it is the session that has gone.
-                Err(Error::Status(400 | 404, _)) => self.connection.retire(),
+                Err(Error::Status(400 | 404, _)) if was_open => return self.connection.retire(),
                 Err(Error::Status(405, _)) => return,
-                Err(_) => backoff = LONGEST_BACKOFF.min(backoff * 2 + DEFAULT_RETRY),
+                Err(error) if was_open || may_pass(&error) => backoff.wait().await,
+                Err(_) => return,
+            }
+            if !self.connection.is_open() {
+                return;
+            }
+            attempt = self.get(&position).await;
+            // With no id to resume from, news of a change may have fallen in the gap.
+            if attempt.is_ok() && position.last_id.is_none() {
+                let cache = &self.connection.around.cache;
+                List::ALL.into_iter().for_each(|list| cache.forget(list));
             }
         }
     }
@@ -77,15 +88,15 @@ impl Http {
         let mut response = self.get(&Position::default()).await?;
         let (mut parser, mut announce) = (Parser::default(), Some(announce));
         while let Some(chunk) = response.chunk().await.map_err(gone)? {
-            for event in parser.push(&chunk) {
-                if event.is_message() {
-                    self.connection.receive(event.data, None);
-                } else if let ("endpoint", Frame::Whole(path)) = (&*event.name, &event.data)
+            let events = parser.push(&chunk);
+            for event in &events {
+                if let ("endpoint", Frame::Whole(path)) = (&*event.name, &event.data)
                     && let Some(announce) = announce.take()
                 {
                     let _ = announce.send(self.endpoint(path)?);
                 }
             }
+            self.connection.receive(messages(events), None).await;
         }
         Err(Error::Gone("its event stream ended".to_owned()))
     }
@@ -116,7 +127,10 @@ impl Http {
                 Err(Error::Status(status.as_u16(), status.to_string()))
             }
             _ if is_event_stream(&response) => Ok(response),
-            _ => Err(Error::Malformed("it sent no event stream".to_owned())),
+            status => {
+                let cause = format!("{status}, but with no event stream");
+                Err(Error::Status(status.as_u16(), cause))
+            }
         }
     }
 
@@ -124,14 +138,16 @@ impl Http {
     async fn read(&self, mut response: Response, from: Position, request: Option<u64>) -> Position {
         let mut parser = Parser::resuming(from);
         while let Ok(Some(chunk)) = response.chunk().await {
-            for event in parser.push(&chunk) {
-                if event.is_message() {
-                    self.connection.receive(event.data, request);
-                }
-            }
+            let events = parser.push(&chunk);
+            self.connection.receive(messages(events), request).await;
         }
         parser.position
     }
+}
+
+fn messages(events: Vec<Event>) -> Vec<Frame> {
+    let messages = events.into_iter().filter(Event::is_message);
+    messages.map(|event| event.data).collect()
 }
 
 fn retry(position: &Position) -> Duration {
