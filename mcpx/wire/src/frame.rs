@@ -143,6 +143,16 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn an_answer_that_is_broken_or_torn_inside_still_shows_its_id() {
+        for result in [r#"{"a":NaN}}"#, r#"{"a":["to"#, "{"] {
+            let text = format!(r#"{{"jsonrpc":"2.0","id":7,"result":{result}"#);
+            let outline = outline_of(text.as_bytes());
+            assert!(matches!(outline, Some(Message::Response { id, .. }) if id.get() == "7"));
+        }
+        assert!(outline_of(b"listening {on: [3000").is_none());
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 

@@ -36,20 +36,32 @@ pub fn answer_from(revision: Revision, question: &Question, answer: Object) -> O
     let schema: Object = question.params.get("requestedSchema").unwrap_or_default();
     let fields: Object = schema.get("properties").unwrap_or_default();
     answer.map("content", |mut values| {
-        for name in fields
-            .keys()
-            .filter(|name| fields.get(name).is_some_and(|f| is_list(&f)))
-        {
-            if let Some(text) = values.text(name) {
-                let items = text
-                    .split(',')
-                    .map(str::trim)
-                    .filter(|item| !item.is_empty());
-                values.set(name, &Vec::from_iter(items));
+        for name in fields.keys() {
+            let list = fields.get::<Object>(name).filter(is_list);
+            if let (Some(list), Some(text)) = (list, values.text(name)) {
+                let (allowed, _) = choices(&list.get("items").unwrap_or_default());
+                values.set(name, &split_choices(&text, &allowed));
             }
         }
         values
     })
+}
+
+/// Splits at commas, but not at those inside one of the `allowed`.
+fn split_choices<'a>(text: &'a str, allowed: &[Value]) -> Vec<&'a str> {
+    let (mut items, mut rest) = (Vec::new(), text.trim_start());
+    while !rest.is_empty() {
+        let is_next = |choice: &&str| {
+            let after = rest.strip_prefix(*choice).map(str::trim_start);
+            after.is_some_and(|after| after.is_empty() || after.starts_with(','))
+        };
+        let next = allowed.iter().filter_map(Value::as_str).filter(is_next);
+        let known = next.map(str::len).max().unwrap_or(0);
+        let end = rest[known..].find(',').map_or(rest.len(), |at| known + at);
+        items.extend(Some(rest[..end].trim_end()).filter(|item| !item.is_empty()));
+        rest = rest.get(end + 1..).unwrap_or_default().trim_start();
+    }
+    items
 }
 
 /// The answer as a server of this revision takes it.

@@ -121,6 +121,28 @@ fn a_newer_form_is_asked_and_answered_in_the_fields_of_2025_06_18() {
 }
 
 #[test]
+fn a_choice_that_holds_a_comma_comes_back_whole() {
+    let items = json!({"enum": ["Paris", "Paris, Texas", "Rome"]});
+    let fields = json!({"cities": {"type": "array", "items": items}});
+    let params = json!({"requestedSchema": {"properties": fields}});
+    let question = Question::new("elicitation/create", object(&params)).unwrap();
+    let answer = object(&json!({"content": {"cities": " Paris, Texas ,Paris,, Oslo,"}}));
+    assert_eq!(
+        value(&answer_from(V2025_06_18, &question, answer))["content"]["cities"],
+        json!(["Paris, Texas", "Paris", "Oslo"])
+    );
+}
+
+#[test]
+fn null_structure_is_left_out_before_2026() {
+    let result = json!({"content": [], "structuredContent": null});
+    for revision in [V2024_11_05, V2025_11_25] {
+        let older = translated(revision, &method::TOOLS_CALL, &result);
+        assert_eq!(older, json!({"content": []}));
+    }
+}
+
+#[test]
 fn a_url_elicitation_has_an_id_only_in_2025_11_25() {
     let question = Question::new("elicitation/create", object(&json!({"mode": "url"}))).unwrap();
     let older = question_for(V2025_11_25, &question, "7");

@@ -54,6 +54,11 @@ pub(super) fn result_for(revision: Revision, mut result: Object) -> Object {
     let Some(structured) = result.raw("structuredContent").map(ToOwned::to_owned) else {
         return result;
     };
+    // Many servers write an absent member so, and strict clients refuse it.
+    if structured.get() == "null" {
+        result.take("structuredContent");
+        return result;
+    }
     if !structured.get().starts_with('{') {
         result.set(
             "structuredContent",
