@@ -65,8 +65,11 @@ fn a_subscription_that_its_server_cancels_is_opened_again() {
     let cancel = notify("notifications/cancelled", json!({"requestId": 2}));
     let world = World::with_server(Fake::tool("work", [cancel]).revision(Revision::Jul2026));
     world.mcpx(["call", "fake.work"]).assert().success();
-    let listens = world.fake().wait_for(2, "subscriptions/listen");
-    assert_eq!(listens[0].json["id"], 2);
+    assert_eq!(
+        world.fake().received("subscriptions/listen")[0].json["id"],
+        2
+    );
+    world.fake().wait_for(2, "subscriptions/listen");
 }
 
 #[test]
