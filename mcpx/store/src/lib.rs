@@ -3,6 +3,7 @@
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod log;
+mod names;
 mod schema;
 mod waiting;
 
@@ -14,6 +15,7 @@ use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 pub use log::NewRecord;
+pub use names::{HeldName, MAX_NAMES};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the store {} cannot be used: {cause}", path.display())]

@@ -57,6 +57,16 @@ const MIGRATIONS: &[&str] = &[
     ) STRICT;
     CREATE INDEX questions_by_expiry ON questions (expires_ms);
 ",
+    "
+    CREATE TABLE IF NOT EXISTS names (
+        daemon TEXT NOT NULL,
+        list TEXT NOT NULL,
+        name TEXT NOT NULL,
+        namespace TEXT NOT NULL,
+        own TEXT NOT NULL,
+        UNIQUE (daemon, list, name)
+    ) STRICT;
+",
 ];
 
 pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {

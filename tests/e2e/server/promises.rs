@@ -219,22 +219,39 @@ fn progress_and_logs_come_for_prompts_and_reads_too() {
 
 #[test]
 fn a_raw_name_stays_with_its_tool_across_a_restart() {
-    let call_after_a_restart = || {
+    for is_listed in [true, false] {
         let world = World::with_servers([("n_s", Fake::tools(["c"]))]);
-        let call = || {
-            let mut mcp = world.raw_client(Via::Serve, Revision::Nov2025, json!({}));
-            mcp.call("n_s_c", "{}").text().to_owned()
-        };
-        assert_eq!(call(), "c");
-        world.add_server("n", Fake::tools(["s_c"]));
+        let client = || world.raw_client(Via::Serve, Revision::Nov2025, json!({}));
+        match is_listed {
+            true => assert_eq!(tool_names(&mut client()), json!(["n_s_c"])),
+            false => assert_eq!(client().call("n_s_c", "{}").text(), "c"),
+        }
         world.mcpx(["stop"]).stdout();
-        call()
-    };
-    mcpx_harness::gap(
-        "raw.name-across-restart",
-        call_after_a_restart,
-        |answered| {
-            assert_eq!(answered, "c");
-        },
+        let rival = world.add_server("n", Fake::tools(["s_c"]));
+
+        let mut mcp = client();
+        assert_eq!(mcp.call("n_s_c", "{}").text(), "c");
+        assert!(rival.pids().is_empty());
+        let names = tool_names(&mut mcp);
+        assert_eq!(names[1], "n_s_c");
+        assert_eq!(mcp.call(names[0].as_str().unwrap(), "{}").text(), "s_c");
+    }
+}
+
+#[test]
+fn a_raw_name_stays_with_its_tool_when_a_server_comes_in_another_file() {
+    let world = World::with_servers([("n_s", Fake::tools(["c"]))]);
+    assert_eq!(world.serve_with(["--raw"]).call("n_s_c", "{}").text(), "c");
+    world.mcpx(["stop"]).stdout();
+
+    let mut config: Value = serde_json::from_str(&world.read(world.config_file())).unwrap();
+    let first = config["mcpServers"]["n_s"].take();
+    let rival = world.install("n", Fake::tools(["s_c"]));
+    world.write(
+        "other.json",
+        json!({"mcpServers": {"n": rival, "n_s": first}}).to_string(),
     );
+
+    let mut mcp = world.serve_with(["--raw", "--config", "other.json"]);
+    assert_eq!(mcp.call("n_s_c", "{}").text(), "c");
 }

@@ -70,7 +70,7 @@ pub(super) async fn handle(
             if let Some(headers) = &headers
                 && *method == method::TOOLS_CALL
                 && context.caller.revision.is_modern()
-                && let Some(tool) = surface.tool(&required(&params, "name")?).await
+                && let Ok(tool) = surface.tool(&required(&params, "name")?).await
             {
                 envelope::check_arguments(headers, &tool, &params)?;
             }

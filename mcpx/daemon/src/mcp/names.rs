@@ -3,55 +3,101 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
+use mcpx_store::{HeldName, MAX_NAMES};
 use mcpx_upstream::List;
 use sha2::{Digest, Sha256};
+use tokio::sync::OnceCell;
+
+use crate::context::Context;
 
 /// What the APIs of models take as the name of a tool.
 const MAX_LENGTH: usize = 64;
 const DIGEST_DIGITS: usize = 8;
 /// What is left of a name before `-` and a digest.
 const MAX_STEM: usize = MAX_LENGTH - 1 - DIGEST_DIGITS;
-/// Servers that keep making up tools must not fill the memory.
-const MAX_REMEMBERED: usize = 200_000;
 
 /// A namespace, and the server's own name for something.
 type Holder = (String, String);
+/// By list and name, each holder and whether the store has it as this daemon's.
+type Holders = Mutex<HashMap<(String, String), (Holder, bool)>>;
 
 /// Who holds each name. A name is never taken from its holder, so none changes when a server is
-/// added: `c` of `a_b` keeps `a_b_c` when `a` comes with `b_c`.
+/// added: `c` of `a_b` keeps `a_b_c` when `a` comes with `b_c`. No function of the config alone
+/// can do that, since each has that name by itself, so holders are stored. Those of other daemons
+/// count where this one has none, because a server that comes in a new file makes a new daemon.
 #[derive(Default)]
-pub(crate) struct Names(Mutex<HashMap<(&'static str, String), Holder>>);
+pub(crate) struct Names(OnceCell<Holders>);
 
-impl Names {
-    /// `exists` says whether a namespace is still in the config.
-    pub(super) fn offer(
-        &self,
-        list: List,
-        namespace: &str,
-        own: &str,
-        exists: impl Fn(&str) -> bool,
-    ) -> String {
-        let mut holders = self.0.lock().unwrap();
-        if holders.len() > MAX_REMEMBERED {
+/// Gives out names, and stores the new ones when it is dropped.
+pub(super) struct Namer<'a> {
+    context: &'a Context,
+    list: List,
+    holders: &'a Holders,
+    unsaved: Vec<HeldName>,
+}
+
+impl<'a> Namer<'a> {
+    pub(super) async fn new(context: &'a Context, list: List) -> Self {
+        let load = || async {
+            // Tools must work while the store does not, which each write to it then reports.
+            let stored = context.daemon.store.names().await.unwrap_or_default();
+            let entries = stored.into_iter().map(|(held, is_own)| {
+                ((held.list, held.name), ((held.namespace, held.own), is_own))
+            });
+            Mutex::new(HashMap::from_iter(entries))
+        };
+        Self {
+            context,
+            list,
+            holders: context.daemon.names.0.get_or_init(load).await,
+            unsaved: Vec::new(),
+        }
+    }
+
+    pub(super) fn offer(&mut self, namespace: &str, own: &str) -> String {
+        let mut holders = self.holders.lock().unwrap();
+        if holders.len() > 2 * MAX_NAMES {
             holders.clear();
         }
         let plain = format!("{namespace}_{own}");
-        let fits = list != List::Tools || (plain.len() <= MAX_LENGTH && plain.chars().all(is_safe));
+        let fits =
+            self.list != List::Tools || (plain.len() <= MAX_LENGTH && plain.chars().all(is_safe));
         let digested = (0..).map(|attempt| with_digest(namespace, own, attempt));
         let claimant = (namespace.to_owned(), own.to_owned());
+        let exists = |other: &str| self.context.enabled().any(|u| u.config.namespace == other);
         let mut choices = fits.then_some(plain).into_iter().chain(digested);
         let free = choices.find(|name| {
-            let holder = holders.get(&(list.member(), name.clone()));
-            holder.is_none_or(|holder| *holder == claimant || !exists(&holder.0))
+            let held = holders.get(&self.key(name));
+            held.is_none_or(|(holder, _)| *holder == claimant || !exists(&holder.0))
         });
         let name = free.expect("the choices have no end");
-        holders.insert((list.member(), name.clone()), claimant);
+        let held = (claimant, true);
+        if holders.insert(self.key(&name), held.clone()) != Some(held) {
+            self.unsaved.push(HeldName {
+                list: self.list.member().to_owned(),
+                name: name.clone(),
+                namespace: namespace.to_owned(),
+                own: own.to_owned(),
+            });
+        }
         name
     }
 
-    pub(super) fn holder(&self, list: List, name: &str) -> Option<Holder> {
-        let key = (list.member(), name.to_owned());
-        self.0.lock().unwrap().get(&key).cloned()
+    pub(super) fn holder(&self, name: &str) -> Option<Holder> {
+        let holders = self.holders.lock().unwrap();
+        Some(holders.get(&self.key(name))?.0.clone())
+    }
+
+    fn key(&self, name: &str) -> (String, String) {
+        (self.list.member().to_owned(), name.to_owned())
+    }
+}
+
+impl Drop for Namer<'_> {
+    fn drop(&mut self) {
+        if !self.unsaved.is_empty() {
+            (self.context.daemon.store).save_names(std::mem::take(&mut self.unsaved));
+        }
     }
 }
 

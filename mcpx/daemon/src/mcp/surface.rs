@@ -8,6 +8,7 @@ use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, RpcError};
 
+use super::names::Namer;
 use super::skills::Skills;
 use super::{code_mode, names};
 use crate::catalog::Listing;
@@ -68,9 +69,9 @@ impl<'a> Surface<'a> {
         {
             return Err(failure.clone());
         }
-        let mut taken = HashSet::new();
+        let (mut taken, mut namer) = (HashSet::new(), self.namer(list).await);
         let offered = listing.items().filter_map(|(upstream, item)| {
-            let key = self.offered_key(list, upstream, item);
+            let key = self.offered_key(namer.as_mut(), upstream, item);
             let definition = item.definition.clone().with(list.key(), &key);
             taken.insert(key).then_some(definition)
         });
@@ -87,15 +88,20 @@ impl<'a> Surface<'a> {
             .reduce(|least, next| (least.0.min(next.0), least.1 && next.1))
     }
 
-    /// The server's own definition of the tool that is offered as `name`.
-    pub(super) async fn tool(&self, name: &str) -> Option<Object> {
+    /// The definition of the tool that is offered as `name`, for which only its server is asked.
+    pub(super) async fn tool(&self, name: &str) -> Result<Object, Failure> {
+        let unknown = || Failure::not_found(format!("unknown tool `{name}`"));
         if self.kind == Kind::CodeMode {
-            return None;
+            let mut tools = code_mode::definitions().into_iter();
+            return (tools.find(|tool| tool.get("name") == Some(name))).ok_or_else(unknown);
         }
-        let (upstream, own) = self.owner(List::Tools, name).await.ok()?;
+        let (upstream, own) = self.owner(List::Tools, name).await?;
         let listing = self.context.gather(List::Tools, vec![upstream]).await;
-        let (_, tool) = listing.items().find(|(_, tool)| tool.key == own)?;
-        Some(tool.definition.clone())
+        if let [(_, Err(failure))] = &listing.0[..] {
+            return Err(failure.clone());
+        }
+        let found = listing.items().find(|(_, tool)| tool.key == own);
+        Ok(found.ok_or_else(unknown)?.1.definition.clone())
     }
 
     pub(super) async fn call_tool(&self, params: Object) -> Result<Object, RpcError> {
@@ -164,39 +170,49 @@ impl<'a> Surface<'a> {
             Kind::PassThrough => Some(name),
             _ => (name.strip_prefix(&upstream.config.namespace)?).strip_prefix('_'),
         };
+        let mut namer = self.namer(list).await;
+        if let Some((held, own)) = namer.as_ref().and_then(|namer| namer.holder(name))
+            && let Some(upstream) = candidates.iter().find(|u| u.config.namespace == held)
+        {
+            return Ok((*upstream, own));
+        }
         if candidates.len() > 1 || (!is_passthrough && names::may_have_digest(name)) {
             for upstream in &candidates {
                 let listing = self.context.gather(list, vec![upstream]).await;
-                let mut items = listing.items();
-                let found = items.find(|(_, item)| self.offered_key(list, upstream, item) == name);
+                let found = (listing.items())
+                    .find(|(_, item)| self.offered_key(namer.as_mut(), upstream, item) == name);
                 if let Some((_, item)) = found {
                     return Ok((upstream, item.key.clone()));
                 }
             }
         }
-        let holder = self.context.daemon.names.holder(list, name);
-        let holder = holder.filter(|_| !is_passthrough).and_then(|(held, own)| {
-            let upstream = candidates.iter().find(|u| u.config.namespace == held)?;
-            Some((*upstream, own))
-        });
-        let first = || (candidates.iter()).find_map(|u| Some((*u, plainly(u)?.to_owned())));
-        (holder.or_else(first))
-            .ok_or_else(|| Failure::not_found(format!("no server offers `{name}`")))
+        let first = (candidates.iter()).find_map(|u| Some((*u, plainly(u)?.to_owned())));
+        first.ok_or_else(|| Failure::not_found(format!("no server offers `{name}`")))
+    }
+
+    /// `None` where the names of this list cannot clash, or are the servers' own.
+    async fn namer(&self, list: List) -> Option<Namer<'a>> {
+        if self.kind == Kind::PassThrough || matches!(list, List::Resources | List::Templates) {
+            return None;
+        }
+        Some(Namer::new(self.context, list).await)
     }
 
     async fn gather(&self, list: List) -> Listing<'a> {
         self.context.gather(list, self.upstreams.clone()).await
     }
 
-    fn offered_key(&self, list: List, upstream: &Upstream, item: &Item) -> String {
+    fn offered_key(
+        &self,
+        namer: Option<&mut Namer<'_>>,
+        upstream: &Upstream,
+        item: &Item,
+    ) -> String {
         let namespace = &upstream.config.namespace;
-        let exists = |other: &str| self.context.enabled().any(|u| u.config.namespace == other);
-        match (self.kind, list) {
-            (Kind::PassThrough, _) => item.key.clone(),
-            (_, List::Tools | List::Prompts) => {
-                (self.context.daemon.names).offer(list, namespace, &item.key, exists)
-            }
-            (_, List::Resources | List::Templates) => resource_uri(namespace, &item.key),
+        match namer {
+            Some(namer) => namer.offer(namespace, &item.key),
+            None if self.kind == Kind::PassThrough => item.key.clone(),
+            None => resource_uri(namespace, &item.key),
         }
     }
 
@@ -231,7 +247,12 @@ impl<'a> Surface<'a> {
         params: Object,
     ) -> Result<Object, RpcError> {
         let relayed = self.context.relay_to(action, upstream, key, params);
-        Ok(relayed.await?.result)
+        let result = relayed.await?.result;
+        // A host may use a name that it has never listed.
+        if let Some(mut namer) = self.namer(action.list()).await {
+            namer.offer(&upstream.config.namespace, key);
+        }
+        Ok(result)
     }
 }
 

@@ -1,0 +1,60 @@
+//! Which server's tool or prompt each offered name has meant.
+
+use rusqlite::params;
+
+use crate::{Error, Store};
+
+/// Servers that keep making up tools must fill neither the disk nor the memory.
+pub const MAX_NAMES: usize = 100_000;
+
+pub struct HeldName {
+    /// `tools` or `prompts`.
+    pub list: String,
+    pub name: String,
+    pub namespace: String,
+    /// What its server calls it.
+    pub own: String,
+}
+
+impl Store {
+    /// Returns at once.
+    pub fn save_names(&self, names: Vec<HeldName>) {
+        let daemon = self.daemon.clone();
+        drop(self.write(move |connection| {
+            let transaction = connection.unchecked_transaction()?;
+            let mut save = connection.prepare_cached(
+                "INSERT OR REPLACE INTO names (daemon, list, name, namespace, own) VALUES (?, ?, ?, ?, ?)",
+            )?;
+            for held in &names {
+                save.execute(params![daemon, held.list, held.name, held.namespace, held.own])?;
+            }
+            let trim = "DELETE FROM names WHERE rowid <= last_insert_rowid() - ?";
+            connection.execute(trim, [MAX_NAMES])?;
+            transaction.commit().map(|()| names.len())
+        }));
+    }
+
+    /// Each with whether this daemon gave it. Those come last, and otherwise the newest do.
+    pub async fn names(&self) -> Result<Vec<(HeldName, bool)>, Error> {
+        let daemon = self.daemon.clone();
+        self.ask(move |database| {
+            database.with(|connection| {
+                let mut select = connection.prepare(
+                    "SELECT list, name, namespace, own, daemon = ? AS is_own FROM names
+                     ORDER BY is_own, rowid",
+                )?;
+                let rows = select.query_map([daemon], |row| {
+                    let held = HeldName {
+                        list: row.get("list")?,
+                        name: row.get("name")?,
+                        namespace: row.get("namespace")?,
+                        own: row.get("own")?,
+                    };
+                    Ok((held, row.get("is_own")?))
+                });
+                rows?.collect()
+            })
+        })
+        .await
+    }
+}
