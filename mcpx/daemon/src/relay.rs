@@ -162,6 +162,7 @@ impl Context {
     fn caller_taking_tasks(&self) -> Caller {
         let mut caller = self.caller.clone();
         if !caller.revision.is_modern()
+            || self.is_raw
             || caller.settings.names(setting::MCP_PASSTHROUGH).is_empty()
         {
             caller.capabilities = with_tasks_extension(caller.capabilities);

@@ -1,6 +1,7 @@
 //! List changes and resource updates.
 
 use mcpx_harness::{Fake, Item, Mcp, Message, Revision, Step, Via, World, each_revision, json};
+use mcpx_harness::{Value, wait_until};
 
 use super::{EVERY_WAY, passing_through, tool_names};
 
@@ -151,4 +152,47 @@ fn a_listen_ends_with_a_result_when_the_daemon_stops() {
         events[1].contains(r#""resultType":"complete""#),
         "{events:?}"
     );
+}
+
+#[test]
+fn a_resource_with_two_names_is_updated_under_each() {
+    let world = World::with_server(changing());
+    let mut mcp = world.raw_client(Via::Serve, Revision::Nov2025, json!({}));
+    mcp.watch(["mcpx://fake/note://a", "note://a", "note://b"]);
+    mcp.call("fake_touch", "{}").result();
+    for uri in ["mcpx://fake/note://a", "note://a", "note://b"] {
+        assert_eq!(mcp.wait_for(UPDATED).params()["uri"], uri);
+    }
+}
+
+#[test]
+fn a_subscription_outlasts_the_absence_of_its_server() {
+    let world = World::with_server(changing());
+    let mut mcp = world.raw_client(Via::Serve, Revision::Nov2025, json!({}));
+    mcp.watch(["mcpx://fake/note://a"]);
+    let mut config: Value = serde_json::from_str(&world.read(world.config_file())).unwrap();
+    for is_disabled in [true, false] {
+        config["mcpServers"]["fake"]["disabled"] = json!(is_disabled);
+        world.write(world.config_file(), config.to_string());
+        mcp.request("ping", "{}");
+        mcp.wait_for(RESOURCES);
+    }
+    mcp.watch(["mcpx://fake/note://b"]);
+    mcp.call("fake_touch", "{}").result();
+    assert_eq!(
+        mcp.wait_for(UPDATED).params()["uri"],
+        "mcpx://fake/note://a"
+    );
+}
+
+#[test]
+fn a_subscription_that_nobody_listens_to_lets_the_daemon_go_idle() {
+    let world = passing_through(changing());
+    let mut mcp = world.mcp();
+    mcp.request("resources/subscribe", json!({"uri": "note://a"}))
+        .result();
+    world
+        .mcpx(["settings", "set", "daemon.idleExit", "50ms"])
+        .stdout();
+    wait_until("the daemon to end", || world.processes().is_empty());
 }

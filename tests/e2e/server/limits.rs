@@ -86,3 +86,30 @@ fn subscriptions_have_a_limit() {
     );
     assert!(mcp.receive().error().to_string().contains("1000 resources"));
 }
+
+#[test]
+fn a_list_of_skills_is_read_to_a_limit() {
+    // Each page names a next one, up to well past the limit.
+    let script = r#"
+        while read -r line; do
+            id=${line#*'"id":'}; id=${id%%,*}
+            case $line in
+            *'"initialize"'*) result='"protocolVersion":"2025-11-25","serverInfo":{"name":"s","version":"1"},"capabilities":{"extensions":{"io.modelcontextprotocol/skills":{}}}' ;;
+            *'"skills/list"'*)
+                page=$((page + 1))
+                result='"skills":[{"uri":"skill://s'$page'/SKILL.md"}]'
+                [ $page -lt 1100 ] && result=$result',"nextCursor":"'$page'"' ;;
+            *) continue ;;
+            esac
+            echo '{"jsonrpc":"2.0","id":'$id',"result":{'$result'}}'
+        done"#;
+    let world = World::new();
+    let path = world.write("server.sh", script);
+    let server = json!({"command": "/bin/sh", "args": [path], "protocol": "legacy"});
+    world.write(
+        world.config_file(),
+        json!({"mcpServers": {"s": server}}).to_string(),
+    );
+    let mut mcp = world.serve_with(["--passthrough", "s"]);
+    assert_eq!(mcp.list("skills/list", "skills").len(), 1000);
+}

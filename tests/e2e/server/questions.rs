@@ -1,6 +1,6 @@
 //! Questions that are pushed to a caller as requests.
 
-use mcpx_harness::{Fake, Item, Revision, Step, Via, json, raw};
+use mcpx_harness::{Fake, Item, Level, Revision, Step, Via, contains, json, raw, wait_until};
 
 use super::{EVERY_WAY, passing_through};
 
@@ -61,4 +61,79 @@ fn the_end_of_a_visit_to_a_url_is_told() {
     });
     let told = Vec::from_iter(mcp.drain(method).iter().map(|m| m.params().clone()));
     assert_eq!(told, [json!({"elicitationId": id})]);
+}
+
+#[test]
+fn a_question_for_a_caller_that_has_hung_up_fails_and_does_not_wait() {
+    let log = Step::Log {
+        level: Level::Info,
+        data: "begun".into(),
+    };
+    let world = passing_through(Fake::tool(
+        "ask",
+        [log, Step::Hold("go".into()), Step::ask_name()],
+    ));
+    let mcp = world.client_with(Via::Http, Revision::Nov2025, json!({"elicitation": {}}));
+    let call =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "ask"}});
+    let http = mcp.http().header("Accept", "text/event-stream");
+    let mut events = http
+        .send("POST", "/mcp", call.to_string())
+        .response()
+        .events();
+    assert!(events.next().unwrap().unwrap().contains("begun"));
+    drop(events);
+
+    world.mcp().request("ping", "{}");
+    world.fake().release("go");
+    wait_until("the server to be told", || {
+        let mut received = world.fake().messages().into_iter();
+        received.any(|message| message.raw.contains("cannot reach the client"))
+    });
+}
+
+#[test]
+fn each_round_is_asked_only_what_it_declares() {
+    let world = passing_through(Fake::tool("ask", [Step::ask_name()]).revision(Revision::Nov2025));
+    let mut first = world.client_with(Via::Http, Revision::Jul2026, json!({"elicitation": {}}));
+    let state = first.call("ask", "{}").result()["requestState"].clone();
+    let retry = json!({"name": "ask", "requestState": state});
+    let refusal = world
+        .client(Via::Http, Revision::Jul2026)
+        .request("tools/call", retry);
+    assert_eq!(refusal.error()["code"], -32021);
+}
+
+#[test]
+fn a_url_that_must_be_visited_first_reaches_every_caller() {
+    let visit = json!({"mode": "url", "elicitationId": "e", "url": "https://a.example/in", "message": "Log in."});
+    let error = json!({"code": -32042, "message": "not yet", "data": {"elicitations": [visit]}});
+    let fake = Fake::tool("work", [Step::Error(raw(&error))]);
+    let world = passing_through(fake.revision(Revision::Nov2025));
+
+    assert_eq!(world.mcp().call("work", "{}").error(), &error);
+    let modern = world
+        .client(Via::Http, Revision::Jul2026)
+        .call("work", "{}");
+    assert_eq!(modern.error()["code"], -32603);
+    assert_eq!(modern.error()["data"], error["data"]);
+    world
+        .mcpx(["call", "fake.work"])
+        .assert()
+        .code(1)
+        .stderr(contains("https://a.example/in"));
+}
+
+#[test]
+fn the_accept_header_may_come_in_two_lines() {
+    let log = Step::Log {
+        level: Level::Info,
+        data: "begun".into(),
+    };
+    let world = passing_through(Fake::tool("work", [log]));
+    let call =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "work"}});
+    let lines = "application/json\r\nAccept: Text/Event-Stream";
+    let http = world.mcp().http().header("Accept", lines);
+    assert!(http.post("/mcp", call).text().contains("begun"));
 }

@@ -110,7 +110,8 @@ fn a_serve_that_is_killed_or_loses_its_input_leaves_no_call_running() {
 
     signal(killed.id(), Signal::KILL);
     world.fake().wait_for(1, "notifications/cancelled");
-    abandoned.finish().success();
+    let said = abandoned.stdout();
+    assert!(said.contains("the input of `mcpx serve` ended"), "{said}");
     assert_eq!(world.fake().wait_for(2, "notifications/cancelled").len(), 2);
 }
 

@@ -84,3 +84,39 @@ fn pairs_are_typed_by_the_form_and_defaults_fill_the_rest() {
         sent
     );
 }
+
+#[test]
+fn a_default_that_does_not_fit_its_own_field_is_left_out() {
+    let fields =
+        json!({"mail": {"type": "string", "format": "email", "default": ""}, "n": {"default": 1}});
+    let world = World::with_server(Fake::tool("ask", [ask_form(fields, &[])]));
+    let (question, task) = stop_at_question(&world, "fake.ask");
+    world.mcpx(["elicit", "answer", &question]).stdout();
+    assert_eq!(
+        world.mcpx(["task", "result", &task]).json()["content"],
+        json!({"n": 1})
+    );
+}
+
+#[test]
+fn the_advice_names_the_required_fields_and_a_misspelt_one_is_refused() {
+    let fields = json!({"age": {"type": "integer"}, "city": {"type": "string", "default": "Oslo"}});
+    let world = World::with_server(Fake::tool("ask", [ask_form(fields, &["age"])]));
+    let (question, task) = stop_at_question(&world, "fake.ask");
+    let shown = world.mcpx(["elicit", "show", &question]).stdout();
+    assert!(
+        shown.contains(&format!("{question} age=VALUE\n")),
+        "{shown}"
+    );
+
+    let answer = |city| world.mcpx(["elicit", "answer", &question, "age=3", city]);
+    answer("ctiy=Rome")
+        .assert()
+        .code(2)
+        .stderr(contains("no field `ctiy`"));
+    answer("city=Rome").stdout();
+    assert_eq!(
+        world.mcpx(["task", "result", &task]).json()["content"]["city"],
+        "Rome"
+    );
+}

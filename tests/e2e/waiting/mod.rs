@@ -6,6 +6,7 @@ mod forms;
 mod limits;
 mod mcp_tasks;
 mod queue;
+mod task_surfaces;
 mod tasks;
 mod terminal;
 

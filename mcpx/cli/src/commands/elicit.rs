@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::App;
 use crate::arguments;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::{self, shell_word};
 use crate::tree::Elicit;
 
@@ -27,8 +27,13 @@ impl App {
             Elicit::Show { id } => return self.format.show(&question(&id)?, |it| self.explain(it)),
             Elicit::Watch => return self.watch(),
             Elicit::Answer { id, values } => {
-                let content = arguments::parse(&values, || Ok(schema_of(&question(&id)?)))?;
-                self.settle(&id, "accept", content.and_then(|json| Object::open(&json)))?
+                let question = question(&id)?;
+                let content = arguments::parse(&values, || Ok(schema_of(&question)))?;
+                let content = content.and_then(|json| Object::open(&json));
+                content
+                    .iter()
+                    .try_for_each(|it| require_known_fields(&question, it))?;
+                self.settle(&id, "accept", content)?
             }
             Elicit::Decline { id } => self.settle(&id, "decline", None)?,
             Elicit::Cancel { id } => self.settle(&id, "cancel", None)?,
@@ -118,12 +123,32 @@ pub(super) fn is_required(schema: &Value, name: &str) -> bool {
         .is_some_and(|names| names.contains(&name.into()))
 }
 
+/// An answer cannot be taken back, and a misspelt field would silently get its default.
+fn require_known_fields(question: &Question, values: &Object) -> Result {
+    let schema = schema_of(question);
+    let is_checked = question.status == QuestionStatus::Open
+        && schema["properties"].is_object()
+        && schema["additionalProperties"].is_null();
+    let is_unknown =
+        |key: &&String| schema["properties"].get(*key).is_none() && !is_required(&schema, key);
+    match values.keys().find(is_unknown).filter(|_| is_checked) {
+        Some(key) => Err(Error::usage(format!(
+            "the form has no field `{key}`; `elicit show {}` lists them",
+            question.id
+        ))),
+        None => Ok(()),
+    }
+}
+
 fn placeholders(question: &Question) -> String {
     if question.method != method::ELICIT.name {
         return r#"'{"role":"assistant","model":"NAME","content":{"type":"text","text":"TEXT"}}'"#
             .to_owned();
     }
-    let fields = fields(question);
+    let (schema, mut fields) = (schema_of(question), fields(question));
+    if fields.iter().any(|(name, _)| is_required(&schema, name)) {
+        fields.retain(|(name, _)| is_required(&schema, name));
+    }
     let words = fields
         .iter()
         .map(|(name, _)| shell_word(&format!("{name}=VALUE")));

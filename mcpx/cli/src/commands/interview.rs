@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use mcpx_api::{Nothing, Question, QuestionStatus, Relayed, ResultQuery, ops};
-use mcpx_wire::{Object, method};
+use mcpx_wire::{Object, RpcError, method};
 
 use super::App;
 use super::elicit::{describe, fields, is_required, schema_of};
@@ -21,7 +21,7 @@ impl App {
                 Err(error) => error,
             };
             let Some(task) = error.body.as_ref().and_then(|body| body.task.clone()) else {
-                return Err(error);
+                return Err(with_urls(error));
             };
             let first = task
                 .questions
@@ -54,6 +54,12 @@ impl App {
     /// False if the user leaves it for later.
     fn interview(&self, question: &Question) -> Result<bool> {
         output::note(describe(question).trim_end());
+        if let Some(task) = &question.task {
+            let cancel = self.command(&format!("task cancel {task}"));
+            output::note(format!(
+                "The call now outlives this command. To stop it: {cancel}"
+            ));
+        }
         loop {
             let Some(choice) = read("[a]ccept, [d]ecline, [c]ancel or leave for [l]ater? [a] ")?
             else {
@@ -79,6 +85,19 @@ impl App {
             }
         }
     }
+}
+
+/// A 2025-11-25 server may fail a call until its user has visited some pages.
+fn with_urls(mut error: Error) -> Error {
+    let refusal = error.body.as_ref().and_then(|body| body.rpc_error.clone());
+    let refusal = (refusal.map(RpcError::from_object))
+        .filter(|refusal| refusal.code() == Some(RpcError::URL_VISIT_REQUIRED));
+    let visits = refusal.and_then(|refusal| refusal.data().get::<Vec<Object>>("elicitations"));
+    for visit in visits.unwrap_or_default() {
+        let [reason, url] = ["message", "url"].map(|key| visit.text(key).unwrap_or_default());
+        error.message += &format!("\n  Visit {url:?}, then call again: {reason:?}");
+    }
+    error
 }
 
 /// `None` at the end of the input. An empty line leaves a field to its default.

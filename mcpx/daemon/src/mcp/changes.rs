@@ -1,6 +1,6 @@
 //! Changes to lists and resources, as one caller's surface shows them.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use mcpx_upstream::{Busy, List, Notice, Upstream, Watch};
@@ -11,6 +11,7 @@ use tokio::sync::{broadcast, watch};
 use super::surface::{Kind, Surface};
 use crate::context::{Context, Dormant};
 use crate::failure::Failure;
+use crate::server::Daemon;
 
 pub(super) const SUBSCRIPTION_LIMIT: Rule = Rule("mcp.subscription-limit");
 const MAX_SUBSCRIPTIONS: usize = 1000;
@@ -29,53 +30,83 @@ pub(super) fn check_subscriptions(count: usize) -> Result<(), Failure> {
 struct Subscription {
     namespace: String,
     own_uri: String,
-    _watch: Watch,
-    /// A daemon that someone waits to hear from is not idle.
-    _busy: Busy,
+    /// `None` while the config has no such server, or that refuses.
+    watch: Option<Watch>,
 }
 
-/// The resources that a caller has subscribed to, by the URIs that it used.
 #[derive(Default)]
-pub(super) struct Subscriptions(Mutex<BTreeMap<String, Subscription>>);
+pub(super) struct Subscriptions(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    /// The resources that a caller has subscribed to, by the URIs that it used.
+    by_uri: BTreeMap<String, Subscription>,
+    /// Once for each `Changes` that tells of them.
+    listeners: Vec<Arc<Daemon>>,
+    /// A daemon that someone waits to hear from is not idle. A caller without a stream may be gone.
+    busy: Option<Busy>,
+}
 
 impl Subscriptions {
     pub(super) async fn add(&self, surface: &Surface<'_>, uri: &str) -> Result<(), RpcError> {
-        let context = surface.context;
         check_subscriptions(self.uris().filter(|other| other != uri).count() + 1)?;
-        let (upstream, own_uri) = surface.resource(uri).await?;
-        let uris = [own_uri.to_owned()];
-        let watch = upstream.watch(&uris, &context.caller).await;
-        let subscription = Subscription {
-            _watch: watch.map_err(Failure::of(upstream))?,
-            namespace: upstream.config.namespace.clone(),
-            own_uri: own_uri.to_owned(),
-            _busy: context.daemon.activity.begin(),
-        };
-        self.0.lock().unwrap().insert(uri.to_owned(), subscription);
+        let subscription = subscribe(surface, uri).await?;
+        self.edit(|state| state.by_uri.insert(uri.to_owned(), subscription));
         Ok(())
     }
 
+    /// One that fails is kept for the next config. One that has been removed meanwhile stays so.
+    async fn renew(&self, surface: &Surface<'_>, uri: &str) {
+        let renewed = subscribe(surface, uri).await;
+        self.edit(|state| match (state.by_uri.get_mut(uri), renewed) {
+            (Some(held), Ok(renewed)) => *held = renewed,
+            (Some(held), Err(_)) => held.watch = None,
+            (None, _) => {}
+        });
+    }
+
     pub(super) fn remove(&self, uri: &str) {
-        self.0.lock().unwrap().remove(uri);
+        self.edit(|state| state.by_uri.remove(uri));
     }
 
     pub(super) fn clear(&self) {
-        self.0.lock().unwrap().clear();
+        self.edit(|state| state.by_uri.clear());
     }
 
-    pub(super) fn uris(&self) -> impl Iterator<Item = String> + use<> {
-        Vec::from_iter(self.0.lock().unwrap().keys().cloned()).into_iter()
+    fn edit<T>(&self, edit: impl FnOnce(&mut State) -> T) {
+        let mut state = self.0.lock().unwrap();
+        edit(&mut state);
+        let daemon = state.listeners.last().filter(|_| !state.by_uri.is_empty());
+        state.busy = daemon.map(|daemon| daemon.activity.begin());
     }
 
-    /// The caller's name for a server's URI, if it subscribed to that or to what holds it.
-    fn name_for(&self, namespace: &str, updated: &str) -> Option<String> {
-        self.0.lock().unwrap().iter().find_map(|(uri, held)| {
+    fn uris(&self) -> impl Iterator<Item = String> + use<> {
+        Vec::from_iter(self.0.lock().unwrap().by_uri.keys().cloned()).into_iter()
+    }
+
+    /// The caller's names for a server's URI, if it subscribed to that or to what holds it.
+    fn names_for(&self, namespace: &str, updated: &str) -> BTreeSet<String> {
+        let state = self.0.lock().unwrap();
+        let names = state.by_uri.iter().filter_map(|(uri, held)| {
             let rest = updated.strip_prefix(&held.own_uri)?;
             let is_part =
                 rest.is_empty() || rest.starts_with(['/', '#', '?']) || uri.ends_with('/');
-            (held.namespace == namespace && is_part).then(|| format!("{uri}{rest}"))
-        })
+            (held.watch.is_some() && held.namespace == namespace && is_part)
+                .then(|| format!("{uri}{rest}"))
+        });
+        names.collect()
     }
+}
+
+async fn subscribe(surface: &Surface<'_>, uri: &str) -> Result<Subscription, RpcError> {
+    let (upstream, own_uri) = surface.resource(uri).await?;
+    let uris = [own_uri.to_owned()];
+    let watch = upstream.watch(&uris, &surface.context.caller).await;
+    Ok(Subscription {
+        watch: Some(watch.map_err(Failure::of(upstream))?),
+        namespace: upstream.config.namespace.clone(),
+        own_uri: own_uri.to_owned(),
+    })
 }
 
 /// What a surface is made of. Its lists can differ only if this does, or a server says so.
@@ -112,9 +143,16 @@ pub(super) struct Changes {
     due: VecDeque<Change>,
 }
 
+impl Drop for Changes {
+    fn drop(&mut self) {
+        self.subscriptions.edit(|state| state.listeners.pop());
+    }
+}
+
 impl Changes {
     /// No change is missed from the time that this returns.
     pub(super) fn watch(context: &Context, subscriptions: Arc<Subscriptions>) -> Self {
+        subscriptions.edit(|state| state.listeners.push(context.daemon.clone()));
         let mut changes = Self {
             caller: context.dormant(),
             subscriptions,
@@ -128,6 +166,7 @@ impl Changes {
         changes
     }
 
+    /// Giving up the wait may cut short the renewal of subscriptions.
     pub(super) async fn next(&mut self) -> Change {
         loop {
             if let Some(change) = self.due.pop_front() {
@@ -137,7 +176,7 @@ impl Changes {
                 biased;
                 Ok(()) = self.reloads.changed() => self.reload().await,
                 notice = self.notices.recv() => match notice {
-                    Ok(notice) => self.due.extend(self.change_for(notice)),
+                    Ok(notice) => self.hear(notice),
                     Err(RecvError::Lagged(_)) => self.assume_all_changed(),
                     Err(RecvError::Closed) => std::future::pending().await,
                 },
@@ -159,7 +198,7 @@ impl Changes {
         self.due.extend(methods.map(|list| (list, Object::new())));
     }
 
-    fn change_for(&self, notice: Notice) -> Option<Change> {
+    fn hear(&mut self, notice: Notice) {
         match notice {
             Notice::ListChanged { server, list } => {
                 let method = match list {
@@ -167,14 +206,17 @@ impl Changes {
                     List::Prompts => &method::PROMPTS_CHANGED,
                     List::Resources => &method::RESOURCES_CHANGED,
                     // Templates change only together with resources.
-                    List::Tools | List::Templates => return None,
+                    List::Tools | List::Templates => return,
                 };
                 let is_shown = self.makeup.servers.iter().any(|(own, _)| *own == server);
-                is_shown.then(|| (method, Object::new()))
+                self.due.extend(is_shown.then(|| (method, Object::new())));
             }
             Notice::ResourceUpdated { server, params } => {
-                let uri = self.subscriptions.name_for(&server, &params.text("uri")?)?;
-                Some((&method::RESOURCE_UPDATED, params.with("uri", &uri)))
+                let updated = params.text("uri").unwrap_or_default();
+                for uri in self.subscriptions.names_for(&server, &updated) {
+                    let params = params.clone().with("uri", &uri);
+                    self.due.push_back((&method::RESOURCE_UPDATED, params));
+                }
             }
         }
     }
@@ -190,9 +232,7 @@ impl Changes {
         // A server whose entry has changed is a new one, which knows of no subscription.
         for uri in self.subscriptions.uris() {
             let Some(surface) = &surface else { break };
-            if self.subscriptions.add(surface, &uri).await.is_err() {
-                self.subscriptions.remove(&uri);
-            }
+            self.subscriptions.renew(surface, &uri).await;
         }
     }
 }

@@ -61,9 +61,13 @@ impl Feed {
     }
 
     pub(super) async fn forward(&mut self, out: &Out) -> Infallible {
-        loop {
+        while !out.is_closed() {
             if self.held.is_none() {
-                self.held = self.next().await;
+                tokio::select! {
+                    biased;
+                    () = out.closed() => break,
+                    next = self.next() => self.held = next,
+                }
             }
             if self.held.is_none() {
                 return pending().await;
@@ -72,6 +76,16 @@ impl Feed {
                 room.send(Outgoing::One(message));
             }
         }
+        // A new question could reach nobody, and must not wait. Those put can still be answered.
+        self.stop_hearing();
+        while self.next().await.is_some() {}
+        pending().await
+    }
+
+    fn stop_hearing(&mut self) {
+        self.events.close();
+        while self.events.try_recv().is_ok() {}
+        (self.held, self.has_ended) = (None, true);
     }
 
     /// Sends what has been said so far, which must come before the response.
@@ -83,9 +97,7 @@ impl Feed {
 
     /// Says no more of a cancelled request, but that its questions need no answer.
     pub(super) async fn withdraw(&mut self, out: &Out) {
-        self.events.close();
-        while self.events.try_recv().is_ok() {}
-        (self.held, self.has_ended) = (None, true);
+        self.stop_hearing();
         self.flush(out).await;
     }
 

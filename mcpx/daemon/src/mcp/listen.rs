@@ -3,8 +3,8 @@
 use std::future::pending;
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use mcpx_wire::{Json, Method, Object, Outcome, Revision, Role, RpcError};
 use mcpx_wire::{meta, method, to_json, translate};
 
@@ -64,9 +64,12 @@ pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Out
     };
     let acknowledgment = Object::new().with("notifications", &granted);
     send(&method::ACKNOWLEDGED, acknowledgment).await;
+    // As a stream, it keeps its place when a task's change comes first.
+    let next = |mut changes: Changes| async move { Some((changes.next().await, changes)) };
+    let mut changes = stream::unfold(changes, next).boxed();
     loop {
         let (method, params) = tokio::select! {
-            change = changes.next() => change,
+            Some(change) = changes.next() => change,
             Some(task) = tasks.next() => (&method::TASK_CHANGED, task),
             () = daemon.until_stopping() => break,
         };

@@ -26,12 +26,13 @@ pub(crate) use session::Sessions;
 pub use session::id_key;
 pub(crate) use transport::routes;
 
-pub(crate) const RULES: [Rule; 6] = [
+pub(crate) const RULES: [Rule; 7] = [
     transport::KNOWN_SESSION,
     envelope::KNOWN_REVISION,
     envelope::WHOLE_ENVELOPE,
     envelope::HEADERS_MIRROR,
     inbound::BATCH_LIMIT,
     changes::SUBSCRIPTION_LIMIT,
+    skills::PAGE_LIMIT,
 ];
 pub(crate) use skills::{Entries as SkillEntries, FILE_MATCHES_ENTRY};

@@ -13,7 +13,7 @@ use mcpx_wire::{Message, RpcError};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use crate::http::{self, header};
+use crate::http;
 
 const EVENT_STREAM: &str = "text/event-stream";
 const MAX_QUEUED_MESSAGES: usize = 64;
@@ -80,9 +80,15 @@ pub(super) struct Accepted {
 
 impl Accepted {
     pub(super) fn by(headers: &HeaderMap) -> Self {
-        let accepted = header(headers, ACCEPT).unwrap_or_default();
-        let stream = accepted.contains(EVENT_STREAM);
-        let json = !stream || accepted.contains("application/json");
+        let names = |kind| {
+            let mut lines = headers
+                .get_all(ACCEPT)
+                .iter()
+                .flat_map(|line| line.to_str());
+            lines.any(|line| line.to_ascii_lowercase().contains(kind))
+        };
+        let stream = names(EVENT_STREAM);
+        let json = !stream || names("application/json");
         Self { json, stream }
     }
 }

@@ -20,7 +20,8 @@ pub(super) fn check(question: &Question, answer: &Object) -> Result<(), String> 
     }
 }
 
-/// An accepted form gets the default of each field that it leaves out.
+/// An accepted form gets the default of each field that it leaves out, unless that default would
+/// make the answer wrong, as `""` for an email address would.
 pub(super) fn with_defaults(question: &Question, mut answer: Object) -> Object {
     let values = answer
         .raw("content")
@@ -35,6 +36,10 @@ pub(super) fn with_defaults(question: &Question, mut answer: Object) -> Object {
         let field: Object = fields.get(name).unwrap_or_default();
         if let (None, Some(default)) = (values.raw(name), field.raw("default"))
             && default.get() != "null"
+            && form::fits(
+                &fields.get(name).unwrap_or_default(),
+                &field.get("default").unwrap_or_default(),
+            )
         {
             values.set(name, default);
         }

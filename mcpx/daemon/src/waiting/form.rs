@@ -17,6 +17,10 @@ pub(super) fn check(schema: &Value, values: &Map<String, Value>) -> Result<(), S
     Ok(())
 }
 
+pub(super) fn fits(field: &Value, value: &Value) -> bool {
+    check_value(field, value).is_ok()
+}
+
 fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }

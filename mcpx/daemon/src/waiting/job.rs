@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use jiff::Timestamp;
 use mcpx_config::setting;
 use mcpx_upstream::{Ask, Caller, Event};
-use mcpx_wire::{Json, Method, Object, Question, RpcError, Rule, method, to_json};
+use mcpx_wire::{Json, Method, Object, Question, RpcError, Rule, meta, method, to_json};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{Open, Waiting, questions};
@@ -92,6 +92,14 @@ impl Drop for Held {
         if self.caller.revision.is_modern() {
             self.listen(None, None);
         }
+    }
+}
+
+/// Fails with -32021 unless this caller may be sent this question.
+pub(crate) fn require_declared(caller: &Caller, question: &Question) -> Result<(), RpcError> {
+    match question.require(caller.revision, &caller.capabilities) {
+        Err(missing) if ONLY_IF_DECLARED.refuses(true) => Err(missing),
+        _ => Ok(()),
     }
 }
 
@@ -205,15 +213,24 @@ impl Job {
                 }
                 // Each round of a parked call has its own token, or none.
                 match listener.as_ref().and_then(|it| it.progress_token.as_ref()) {
-                    Some(token) => Event::Progress(progress.with("progressToken", token)),
+                    Some(token) => Event::Progress(self.own(progress).with("progressToken", token)),
                     None => return,
                 }
             }
-            other => other,
+            Event::Log(message) => Event::Log(self.own(message)),
+            Event::ElicitationComplete(params) => Event::ElicitationComplete(self.own(params)),
         };
         if let Some(listener) = listener {
             let _ = listener.events.send(event).await;
         }
+    }
+
+    /// A server's notification as this job's: the server's own task means nothing to the caller.
+    fn own(&self, params: Object) -> Object {
+        if self.is_task() && !self.caller.revision.is_modern() {
+            return super::related(params, &self.id);
+        }
+        meta::without(params, &[meta::RELATED_TASK])
     }
 
     pub(crate) fn listen(&self, events: Option<mpsc::Sender<Event>>, progress_token: Option<Json>) {
@@ -223,19 +240,11 @@ impl Job {
         });
     }
 
-    /// Fails with -32021 unless its caller may be sent this question.
-    pub(crate) fn require(&self, question: &Question) -> Result<(), RpcError> {
-        match question.require(self.caller.revision, &self.caller.capabilities) {
-            Err(missing) if ONLY_IF_DECLARED.refuses(true) => Err(missing),
-            _ => Ok(()),
-        }
-    }
-
     /// Leaves a question with whoever can answer it.
     pub(crate) fn ask(self: &Arc<Self>, ask: Ask) {
         let is_queued = match self.audience {
             Audience::Queue => true,
-            Audience::Caller => match self.require(&ask.question) {
+            Audience::Caller => match require_declared(&self.caller, &ask.question) {
                 Ok(()) => false,
                 Err(_) if *ask.question.method == method::ROOTS_LIST => true,
                 Err(missing) if self.caller.revision.is_modern() => {

@@ -20,9 +20,9 @@ use mcpx_store::Store;
 use mcpx_wire::Rule;
 use tokio::sync::Notify;
 
-pub(crate) use self::job::{Audience, Held, Job, Subject};
+pub(crate) use self::job::{Audience, Held, Job, Subject, require_declared};
 pub(crate) use self::questions::Open;
-pub(crate) use self::tasks::outcome_of;
+pub(crate) use self::tasks::{outcome_of, related};
 pub(crate) use self::untraced::serve_untraced;
 
 pub(crate) const RULES: [Rule; 7] = [

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use mcpx_api::{Task, TaskStatus, Tasks};
 use mcpx_config::setting;
-use mcpx_wire::{Object, Rule};
+use mcpx_wire::{Object, Rule, meta};
 
 use super::job::{End, State};
 use super::{Job, Waiting, sleep, spell};
@@ -219,6 +219,15 @@ fn daemon_stopped() -> Failure {
 
 pub(super) fn cancelled(id: &str) -> Failure {
     Failure::new(StatusCode::CONFLICT, format!("task {id} was cancelled"))
+}
+
+/// Marks a message as belonging to a task, as 2025-11-25 requires of each that does.
+pub(crate) fn related(holder: Object, id: &str) -> Object {
+    meta::with(
+        holder,
+        meta::RELATED_TASK,
+        &Object::new().with("taskId", id),
+    )
 }
 
 /// What the call behind a finished task came to.

@@ -111,6 +111,9 @@ pub fn error_for(revision: Revision, error: RpcError) -> RpcError {
         Some(RpcError::RESOURCE_NOT_FOUND) if revision.is_modern() => {
             error.with_code(RpcError::INVALID_PARAMS)
         }
+        Some(RpcError::URL_VISIT_REQUIRED) if revision.is_modern() => {
+            error.with_code(RpcError::INTERNAL)
+        }
         _ => error,
     }
 }

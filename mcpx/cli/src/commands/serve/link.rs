@@ -19,6 +19,8 @@ use crate::error::{Error, Exit, Result};
 use crate::launch::{Local, reach};
 
 pub(super) const ENDED: &str = "the daemon ended without an answer";
+const CUT_SHORT: &str =
+    "cancelled, because the input of `mcpx serve` ended; keep it open until the answer";
 /// How long requests may go on after the input has ended, for those who pipe them in.
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -34,13 +36,15 @@ struct State {
     /// request may yet go to another daemon, so the end of this one does not fail it.
     open: HashMap<String, (Json, bool)>,
     has_ended: bool,
+    is_closing: bool,
 }
 
 impl State {
     fn fail_if_ended(&mut self) {
         let has_ended = self.has_ended;
+        let cause = if self.is_closing { CUT_SHORT } else { ENDED };
         for (_, (id, _)) in self.open.extract_if(|_, (_, taken)| has_ended && *taken) {
-            say(Message::failure(Some(id), RpcError::new(RpcError::INTERNAL, ENDED)).to_line());
+            say(Message::failure(Some(id), RpcError::new(RpcError::INTERNAL, cause)).to_line());
         }
     }
 }
@@ -124,7 +128,7 @@ impl Link {
     pub(super) fn close(self, local: &Local) {
         let is_busy = |state: &mut State| !state.open.is_empty();
         drop((self.shared.1).wait_timeout_while(self.state(), GRACE, is_busy));
-        self.state().open.clear();
+        self.state().is_closing = true;
         let ended = reach(&local.files).map(|client| client.send("DELETE", &self.endpoint, &[]));
         if matches!(ended, Some(Ok(response)) if response.status == 200) {
             let _ = self.relay.join();

@@ -11,13 +11,16 @@ use std::collections::HashSet;
 use futures_util::future::join_all;
 use mcpx_api::{resource_uri, split_resource_uri};
 use mcpx_upstream::Upstream;
-use mcpx_wire::{Method, Object, RpcError, meta, method};
+use mcpx_wire::{Method, Object, RpcError, Rule, meta, method};
 
 use crate::context::Context;
 use crate::failure::Failure;
 
 use integrity::files_of;
 pub(crate) use integrity::{Entries, FILE_MATCHES_ENTRY};
+
+pub(super) const PAGE_LIMIT: Rule = Rule("skills.page-limit");
+const MAX_PAGES: usize = 1000;
 
 pub(super) const POINTER: &str = "The skill skill://mcpx/SKILL.md says more.";
 
@@ -181,7 +184,15 @@ impl<'a> Skills<'a> {
     async fn entries_of(&self, upstream: &Upstream) -> Vec<Object> {
         let (mut entries, mut cursors) = (Vec::new(), HashSet::new());
         let mut next = self.settings_of(upstream).await.map(|_| Object::new());
+        let warn = |cause: &str| {
+            let message = format!("cannot list skills: {cause}");
+            (self.context.daemon.store).warn(Some(&upstream.config.namespace), &message);
+        };
         while let Some(params) = next.take() {
+            if PAGE_LIMIT.refuses(cursors.len() >= MAX_PAGES) {
+                warn(&format!("only the first {MAX_PAGES} pages are read"));
+                break;
+            }
             match upstream
                 .request(&method::SKILLS_LIST, params, &self.context.caller)
                 .await
@@ -193,13 +204,7 @@ impl<'a> Skills<'a> {
                         .filter(|c| cursors.insert(c.clone()));
                     next = cursor.map(|cursor| Object::new().with("cursor", &cursor));
                 }
-                Err(error) => {
-                    let message = format!("cannot list skills: {}", upstream.blame(&error));
-                    self.context
-                        .daemon
-                        .store
-                        .warn(Some(&upstream.config.namespace), &message);
-                }
+                Err(error) => warn(&upstream.blame(&error)),
             }
         }
         entries

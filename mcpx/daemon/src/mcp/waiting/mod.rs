@@ -101,7 +101,7 @@ async fn attend(context: &Context, method: &Method, job: Held) -> Result<Object,
     loop {
         job.until(Job::has_stopped).await;
         if job.has_ended() {
-            return rounds::pass_on(&job, job.outcome().await?);
+            return rounds::pass_on(context, job.outcome().await?);
         }
         let questions = job.task().questions;
         if !questions.is_empty() {

@@ -10,7 +10,7 @@ use mcpx_wire::{Object, Outcome, RpcError, meta, to_json};
 use tokio::sync::oneshot;
 
 use crate::context::Context;
-use crate::waiting::{Job, Open};
+use crate::waiting::{Job, Open, related};
 
 pub(super) async fn ask_until_end(context: &Context, job: &Job) {
     let mut asked = HashSet::new();
@@ -71,7 +71,7 @@ async fn push(context: &Context, job: &Job, open: &Open) -> Option<Outcome> {
     // The server's own task means nothing to the caller.
     question.params = meta::without(question.params, &[meta::RELATED_TASK]);
     if job.is_task() {
-        question.params = super::tasks::related(question.params, &job.id);
+        question.params = related(question.params, &job.id);
     }
     let (reply, answer) = oneshot::channel();
     let ask = Ask {

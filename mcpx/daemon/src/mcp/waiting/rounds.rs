@@ -4,7 +4,7 @@ use mcpx_wire::{Method, Object, Question, Revision, Role, RpcError, translate};
 
 use crate::context::Context;
 use crate::relay::is_round;
-use crate::waiting::{Held, Job};
+use crate::waiting::{Held, require_declared};
 
 /// The one place where a question goes out to a 2026-07-28 caller.
 fn put(requests: &mut Object, key: &str, question: &Question, request: &Object) {
@@ -31,7 +31,7 @@ pub(super) fn input_requests(questions: &[mcpx_api::Question]) -> Object {
 }
 
 /// A server's own round goes on as it is, if the caller declared all that it asks for.
-pub(super) fn pass_on(job: &Job, result: Object) -> Result<Object, RpcError> {
+pub(super) fn pass_on(context: &Context, result: Object) -> Result<Object, RpcError> {
     let Some(asked) = result
         .get::<Object>("inputRequests")
         .filter(|_| is_round(&result))
@@ -47,7 +47,7 @@ pub(super) fn pass_on(job: &Job, result: Object) -> Result<Object, RpcError> {
                 format!("the server's input request `{key}` is no question that MCP has"),
             )
         })?;
-        job.require(&question)?;
+        require_declared(&context.caller, &question)?;
         put(&mut requests, key, &question, &request);
     }
     Ok(result.with("inputRequests", &requests))
@@ -58,6 +58,10 @@ pub(super) fn park(
     job: Held,
     questions: &[mcpx_api::Question],
 ) -> Result<Object, RpcError> {
+    // Each round declares its own capabilities.
+    for open in job.questions() {
+        require_declared(&context.caller, &open.question)?;
+    }
     Ok(Object::new()
         .with("resultType", "input_required")
         .with("inputRequests", &input_requests(questions))

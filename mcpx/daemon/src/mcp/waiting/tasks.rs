@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
 use mcpx_api::{Task, TaskStatus};
-use mcpx_upstream::{Event, List};
+use mcpx_upstream::Event;
 use mcpx_wire::{Method, Object, Revision, RpcError, Rule, content, meta, method, translate};
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -15,7 +15,7 @@ use super::{pushed, rounds};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::mcp::surface::Surface;
-use crate::waiting::{Held, Job, outcome_of};
+use crate::waiting::{Held, Job, outcome_of, related};
 
 pub(super) const SUPPORT_DECLARED: Rule = Rule("tasks.support-declared");
 pub(super) const EXTENSION_DECLARED: Rule = Rule("tasks.extension-declared");
@@ -58,12 +58,8 @@ fn supports_tasks(tool: &Object) -> bool {
 }
 
 pub(super) async fn require_support(context: &Context, name: &str) -> Result<(), RpcError> {
-    let tools = Surface::of(context)?.list(List::Tools).await?;
-    let tool = tools
-        .iter()
-        .find(|tool| tool.text("name").as_deref() == Some(name));
-    let tool = tool.ok_or_else(|| Failure::not_found(format!("unknown tool `{name}`")))?;
-    if SUPPORT_DECLARED.refuses(!supports_tasks(tool)) {
+    let tool = Surface::of(context)?.tool(name).await?;
+    if SUPPORT_DECLARED.refuses(!supports_tasks(&tool)) {
         let cause = format!("`{name}` declares no task support; call it without `task`");
         return Err(RpcError::new(RpcError::METHOD_NOT_FOUND, cause));
     }
@@ -120,10 +116,6 @@ async fn announce(job: Arc<Job>, events: mpsc::Sender<Event>) {
 /// The answer to a 2026-07-28 request that has become a task.
 pub(super) fn created(task: &Task) -> Object {
     summary(Revision::MODERN, task).with("resultType", "task")
-}
-
-pub(super) fn related(holder: Object, id: &str) -> Object {
-    meta::with(holder, meta::RELATED_TASK, &json!({ "taskId": id }))
 }
 
 fn summary(revision: Revision, task: &Task) -> Object {
