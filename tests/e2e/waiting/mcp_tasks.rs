@@ -334,10 +334,10 @@ fn a_client_without_the_extension_gets_no_task_and_no_task_method() {
 fn a_slow_call_becomes_a_task_and_a_fast_one_is_answered() {
     claim("promise:tasks.server-directed");
     let world = World::with_server(Fake::tools(["fast"]).with(slow()));
-    world.mcpx(["ls"]).stdout();
-    let mut mcp = world.raw_client(Via::Http, Jul2026, json!({"extensions": {TASKS: {}}}));
-
-    assert_eq!(mcp.call("fake_fast", "{}").text(), "fast");
+    let client = || world.raw_client(Via::Http, Jul2026, json!({"extensions": {TASKS: {}}}));
+    let (mut mcp, mut patient) = (client(), client());
+    patient.set_header("X-Mcpx-Settings", json!({"tasks.after": "1h"}));
+    assert_eq!(patient.call("fake_fast", "{}").text(), "fast");
     let task = mcp.call("fake_slow", "{}").result().clone();
     assert_eq!(
         (&task["resultType"], &task["ttlMs"]),

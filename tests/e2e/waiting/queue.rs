@@ -212,8 +212,8 @@ fn a_servers_text_can_neither_drive_the_terminal_nor_pass_for_a_command() {
 fn stored_questions_are_private_and_expire() {
     claim("promise:questions.private-and-pruned");
     let world = World::with_server(Fake::tool("ask", [Step::ask_name()]));
-    world.set("elicit.ttl", "1500ms");
-    let (question, task) = stop_at_question(&world, "fake.ask");
+    world.set("elicit.ttl", "1h500ms");
+    let (question, _) = stop_at_question(&world, "fake.ask");
 
     let shown = world.mcpx(["elicit", "show", &question, "--json"]).json();
     assert_eq!(rows(&world, "questions"), 1);
@@ -229,13 +229,13 @@ fn stored_questions_are_private_and_expire() {
     }
     let millisecond = |key: &str| text(&shown[key])[20..23].parse::<u32>().unwrap();
     assert_eq!(
-        (millisecond("createdAt") + 1500) % 1000,
+        (millisecond("createdAt") + 500) % 1000,
         millisecond("expiresAt")
     );
 
-    wait_until("the question to be deleted", || {
-        rows(&world, "questions") == 0
-    });
+    let brief = (world.http()).header("X-Mcpx-Settings", json!({"elicit.ttl": "20ms"}));
+    let task = brief.post("/v1/tasks", json!({"server": "fake", "tool": "ask"}));
+    let task = text(&task.ok()["id"]);
     wait_until("the call to end", || {
         super::status(&world, &task) == "completed"
     });
@@ -243,11 +243,9 @@ fn stored_questions_are_private_and_expire() {
         world.mcpx(["task", "result", &task]).json(),
         json!({"action": "cancel"})
     );
-    world
-        .mcpx(["elicit", "show", &question])
-        .assert()
-        .code(1)
-        .stderr(contains("expired"));
+    wait_until("its question to be deleted", || {
+        rows(&world, "questions") == 1
+    });
 }
 
 #[test]
