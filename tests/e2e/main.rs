@@ -11,6 +11,7 @@ mod fake_http;
 mod fake_server;
 mod full;
 mod log;
+mod observe;
 mod promises;
 mod reference;
 mod rust_sdk;

@@ -89,6 +89,16 @@ macro_rules! with_ops {
                 "Drop a setting's runtime value, and optionally its key in a config file";
             QueryLog, log: GET "/v1/log" (LogQuery) -> Log,
                 "Give the latest records of the log, oldest first";
+            AddRecord, log_record: POST "/v1/log" (OutsideRecord) -> Record,
+                "Add a record from outside to the log";
+            QueryLogSql, log_sql: POST "/v1/log/sql" (SqlQuery) -> SqlRows,
+                "Query the log with SQLite, read-only";
+            GetStats, stats: GET "/v1/stats" (StatsQuery) -> Stats,
+                "Count and time the calls in the log";
+            GetHistory, history: GET "/v1/catalog/history" (HistoryQuery) -> History,
+                "Give the latest changes to tools, oldest first";
+            WatchEvents, events: GET "/v1/events" (Nothing) -> DaemonEvent,
+                "Stream what happens from now on, or from after `Last-Event-ID`";
         }
     };
 }

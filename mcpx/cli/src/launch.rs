@@ -68,6 +68,9 @@ impl Local {
         if let Some(session) = &self.session {
             client = client.header(SESSION_HEADER, &encode(session));
         }
+        if let Ok(parent) = env::var(mcpx_api::TRACE_VARIABLE) {
+            client = client.header(mcpx_api::TRACE_HEADER, &encode(&parent));
+        }
         Ok(client)
     }
 
@@ -139,6 +142,7 @@ impl Local {
         }
         // What this command asks for itself must not become every later caller's default.
         command.env_remove("MCPX_SESSION_ID");
+        command.env_remove(mcpx_api::TRACE_VARIABLE);
         for setting in setting::ALL {
             match (setting.scope, self.given.show(setting)) {
                 (Scope::Call, _) => command.env_remove(setting.variable()),

@@ -38,6 +38,9 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
         ],
         "restart" => &[POOL_START_TIMEOUT],
         "log" => &[LOG_QUERY_LIMIT],
+        "sql" => &[LOG_QUERY_LIMIT, LOG_QUERY_TIMEOUT],
+        "stats" | "calls" | "errors" | "sessions" | "slowest" => &[STATS_TOP],
+        "history" => &[LOG_QUERY_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "daemon" => setting::ALL,
         _ => &[],
     }

@@ -76,8 +76,14 @@ settings! {
         "The TCP port to listen on besides the socket; 0 picks a free one";
     ELICIT_TTL = "elicit.ttl", Kind::Duration, "1h", Call, hot: true, None,
         "How long a server's question waits for its answer, and is stored; 0 is for ever";
+    LOG_MAX_AGE = "logstore.maxAge", Kind::Duration, "30d", Daemon, hot: true, None,
+        "How long the log keeps a record; 0 is for ever";
+    LOG_MAX_SIZE = "logstore.maxSize", Kind::Size, "64MiB", Daemon, hot: true, None,
+        "How large the log grows before its oldest records go; 0 is no limit";
     LOG_QUERY_LIMIT = "logstore.queryLimit", Kind::Count, "100", Call, hot: true, Some("limit"),
         "The most records that one query of the log gives";
+    LOG_QUERY_TIMEOUT = "logstore.queryTimeout", Kind::Duration, "5s", Call, hot: true, None,
+        "How long a query of `log sql` may run; 0 is for ever";
     MCP_PASSTHROUGH = "mcp.passthrough", Kind::Names, "", Call, hot: true, Some("passthrough"),
         "Servers to offer over MCP under their own names, in place of code mode";
     POOL_CALL_TIMEOUT = "pool.callTimeout", Kind::Duration, "2m", Call, hot: true, None,
@@ -88,6 +94,8 @@ settings! {
         "How long a server may take to start, or to list what it offers; 0 is for ever";
     SEARCH_LIMIT = "search.limit", Kind::Count, "20", Call, hot: true, Some("limit"),
         "The most tools that a search gives";
+    STATS_TOP = "stats.top", Kind::Count, "20", Call, hot: true, Some("top"),
+        "The most rows that a view of `stats` gives";
     TASKS_AFTER = "tasks.after", Kind::Duration, "750ms", Call, hot: true, None,
         "How long a call runs before a 2026-07-28 client that takes tasks gets one; 0 is for ever";
     TASKS_TTL = "tasks.ttl", Kind::Duration, "24h", Call, hot: true, None,

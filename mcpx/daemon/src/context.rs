@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use crate::failure::Failure;
 use crate::http::header;
 use crate::live_config::Snapshot;
+use crate::observe::Lineage;
 use crate::server::Daemon;
 use crate::waiting::Job;
 
@@ -32,6 +33,7 @@ pub(crate) struct Context {
     pub(crate) action: String,
     /// The job that this is the work of.
     pub(crate) job: Option<Arc<Job>>,
+    pub(crate) lineage: Lineage,
     _busy: Arc<Busy>,
 }
 
@@ -72,7 +74,10 @@ impl Context {
         let session = header(headers, SESSION_HEADER)
             .map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
         let caller = Caller::new(config.settings.clone(), session);
-        Ok(Self::of(daemon, config, caller))
+        Ok(Self {
+            lineage: Lineage::of(headers),
+            ..Self::of(daemon, config, caller)
+        })
     }
 
     fn of(daemon: Arc<Daemon>, config: Snapshot, caller: Caller) -> Self {
@@ -85,6 +90,7 @@ impl Context {
             subject: String::new(),
             action: String::new(),
             job: None,
+            lineage: Lineage::default(),
             is_raw: false,
         }
     }
@@ -108,6 +114,7 @@ impl Context {
         };
         self.warnings
             .iter()
+            .chain(&self.daemon.store.trouble())
             .take(MAX_WARNING_HEADERS)
             .map(encode)
             .collect()

@@ -9,6 +9,7 @@ mod failure;
 mod http;
 mod live_config;
 mod mcp;
+mod observe;
 mod relay;
 mod search;
 mod server;
@@ -38,6 +39,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .chain([mcp::FILE_MATCHES_ENTRY])
         .chain(mcp::waiting::RULES)
         .chain(waiting::RULES)
+        .chain(mcpx_store::RULES)
         .chain(mcpx_upstream::RULES)
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
     ops.chain(tools)

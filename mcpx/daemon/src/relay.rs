@@ -1,12 +1,12 @@
 //! The one path by which any caller reaches a tool, a prompt or a resource.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::http::StatusCode;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use mcpx_api::Relayed;
 use mcpx_config::setting;
-use mcpx_store::{NewRecord, Store};
+use mcpx_store::Span;
 use mcpx_upstream::{Ask, Caller, List, Upstream};
 use mcpx_wire::{Method, Object, Question, Revision, Rule, content, meta, method, translate};
 use tokio::sync::oneshot;
@@ -53,26 +53,6 @@ impl Action {
     }
 }
 
-/// Logs when it is dropped, so that a cancelled request is logged too.
-struct Attempt<'a> {
-    store: &'a Store,
-    began: Instant,
-    record: NewRecord,
-}
-
-impl Attempt<'_> {
-    fn duration_ms(&self) -> f64 {
-        self.began.elapsed().as_micros() as f64 / 1000.0
-    }
-}
-
-impl Drop for Attempt<'_> {
-    fn drop(&mut self) {
-        self.record.duration_ms = Some(self.duration_ms());
-        self.store.append(std::mem::take(&mut self.record));
-    }
-}
-
 impl Context {
     /// As `relay_to`, for a server that is yet to be looked up.
     pub(crate) async fn relay(
@@ -83,7 +63,8 @@ impl Context {
         params: Object,
     ) -> Result<Relayed, Failure> {
         let upstream = self.upstream(server).inspect_err(|failure| {
-            self.attempt(action, server, key).record.failure = Some(failure.message.clone());
+            self.attempt(action, server, key)
+                .end(Some(failure.message.clone()));
         })?;
         self.relay_to(action, upstream, key, params).await
     }
@@ -96,15 +77,16 @@ impl Context {
         key: &str,
         params: Object,
     ) -> Result<Relayed, Failure> {
-        let mut attempt = self.attempt(action, &upstream.config.namespace, key);
+        let attempt = self.attempt(action, &upstream.config.namespace, key);
         let result = self.exchange(action, upstream, key, params).await;
-        attempt.record.failure = match &result {
+        let duration_ms = attempt.duration_ms();
+        attempt.end(match &result {
             Ok(result) => content::is_error(result).then(|| content::text_of(result)),
             Err(failure) => Some(failure.message.clone()),
-        };
+        });
         Ok(Relayed {
             result: result?,
-            duration_ms: attempt.duration_ms(),
+            duration_ms,
         })
     }
 
@@ -234,24 +216,13 @@ impl Context {
             self.require(upstream.clone()?, List::Tools, tool).await
         };
         checked.await.inspect_err(|failure| {
-            self.attempt(Action::Call, namespace, tool).record.failure =
-                Some(failure.message.clone());
+            self.attempt(Action::Call, namespace, tool)
+                .end(Some(failure.message.clone()));
         })
     }
 
-    fn attempt(&self, action: Action, namespace: &str, key: &str) -> Attempt<'_> {
-        Attempt {
-            store: &self.daemon.store,
-            began: Instant::now(),
-            record: NewRecord {
-                kind: action.kind(),
-                server: Some(namespace.to_owned()),
-                name: Some(key.to_owned()),
-                failure: Some("cancelled by its caller".to_owned()),
-                session: self.caller.session.clone(),
-                duration_ms: None,
-            },
-        }
+    fn attempt(&self, action: Action, namespace: &str, key: &str) -> Span {
+        self.span(action.kind(), Some(namespace), key)
     }
 }
 

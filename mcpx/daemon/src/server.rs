@@ -113,6 +113,7 @@ pub fn run(
             stopping: watch::Sender::new(false),
         });
 
+        crate::observe::start(&daemon);
         tokio::spawn(waiting::serve_untraced(daemon.clone(), asks));
         tokio::spawn(daemon.waiting.clone().prune_for_ever());
 
@@ -151,7 +152,7 @@ impl Daemon {
             servers: config.upstreams.iter().map(Upstream::status).collect(),
             token_file: self.token_file.clone(),
             config_files: self.config.sources.paths(),
-            warnings: config.warnings,
+            warnings: Vec::from_iter(config.warnings.into_iter().chain(self.store.trouble())),
         }
     }
 

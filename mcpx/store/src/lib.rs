@@ -1,40 +1,51 @@
-//! The SQLite store. One thread owns the connection, so that a write never holds up a call.
+//! The SQLite store. One thread does all the writing, so that a write never holds up a call.
 //!
 //! Internal to `mcpx`: this crate offers no stable API.
 
+mod database;
+mod difference;
+mod events;
+mod health;
+mod history;
 mod log;
+mod mask;
 mod names;
+mod prune;
+mod query;
+mod queue;
 mod schema;
+mod sql;
+mod stats;
 mod waiting;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::mpsc;
-use std::{io, thread};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, RwLock, mpsc};
+use std::thread;
 
-use rusqlite::Connection;
+use jiff::Timestamp;
+use mcpx_wire::Rule;
+use rusqlite::{Connection, OpenFlags};
 use tokio::sync::oneshot;
 
-pub use log::NewRecord;
+use crate::database::{Database, Job};
+
+pub use events::Reader;
+pub use health::{Error, check};
+pub use history::Superseded;
+pub use log::{NewRecord, Span};
+pub use mask::Mask;
 pub use names::{HeldName, MAX_NAMES};
+pub use prune::Retention;
+pub use sql::SqlError;
 
-#[derive(Debug, thiserror::Error)]
-#[error("the store {} cannot be used: {cause}", path.display())]
-pub struct Error {
-    path: PathBuf,
-    cause: Cause,
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Cause {
-    #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error("it has format {found}, and this mcpx knows formats up to {known}; upgrade mcpx")]
-    Newer { found: u32, known: usize },
-}
-
-type Job = Box<dyn FnOnce(&mut Database) + Send>;
+pub const RULES: [Rule; 4] = [
+    events::BACKLOG_LIMIT,
+    queue::QUEUE_LIMIT,
+    sql::READ_ONLY,
+    sql::SIZE_LIMIT,
+];
 
 /// A handle on the store. Work is done in the order given, so a query sees every earlier write.
 #[derive(Clone)]
@@ -42,25 +53,65 @@ pub struct Store {
     jobs: mpsc::Sender<Job>,
     /// The daemon whose records these are; several share one file.
     daemon: String,
+    shared: Arc<Shared>,
+}
+
+/// What the handles share with the writing thread.
+struct Shared {
+    path: PathBuf,
+    queue: queue::Queue,
+    events: events::Backlog,
+    mask: RwLock<Mask>,
+    /// A count from a random start, so that the index of traces grows at one place.
+    traces: AtomicU64,
+    /// A digest of the tools that each server last listed.
+    listed: Mutex<HashMap<String, u64>>,
+    /// Why the log cannot be written, while that is so.
+    trouble: Mutex<Option<String>>,
+}
+
+impl Shared {
+    fn new_trace(&self) -> String {
+        format!("{:016x}", self.traces.fetch_add(1, Ordering::Relaxed))
+    }
 }
 
 impl Store {
     /// The file is opened when it is first needed.
     pub fn new(path: PathBuf, daemon: String) -> Self {
-        let (jobs, queue) = mpsc::channel::<Job>();
-        thread::spawn(move || {
-            let mut database = Database {
-                path,
-                connection: None,
-            };
-            queue.into_iter().for_each(|job| job(&mut database));
+        let first_trace = getrandom::u64().expect("the system has a source of randomness");
+        let shared = Arc::new(Shared {
+            path,
+            queue: queue::Queue::default(),
+            events: events::Backlog::new(),
+            mask: RwLock::default(),
+            traces: first_trace.into(),
+            listed: Mutex::default(),
+            trouble: Mutex::default(),
         });
-        Self { jobs, daemon }
+        let (jobs, given) = mpsc::channel();
+        let database = Database::new(shared.clone(), daemon.clone());
+        thread::spawn(move || database.serve(&given));
+        Self {
+            jobs,
+            daemon,
+            shared,
+        }
     }
 
-    /// Waits until everything given so far is written.
+    /// Waits until everything given so far is written, or has failed to be.
     pub async fn flush(&self) {
+        let _ = self.ask(Database::write_log).await;
+    }
+
+    /// As `flush`, for tasks and questions alone.
+    pub async fn settle(&self) {
         self.ask(|_| ()).await;
+    }
+
+    /// Why the log cannot be written, with the remedy, while that is so.
+    pub fn trouble(&self) -> Option<String> {
+        self.shared.trouble.lock().unwrap().clone()
     }
 
     fn tell(&self, job: impl FnOnce(&mut Database) + Send + 'static) {
@@ -89,31 +140,43 @@ impl Store {
         self.tell(|database| drop(reply.send(job(database))));
         answer.await.expect("the store's thread runs every job")
     }
-}
 
-struct Database {
-    path: PathBuf,
-    connection: Option<Connection>,
-}
-
-impl Database {
-    /// After a failure the file is opened afresh, so that a repair needs no restart.
-    fn with<T>(
-        &mut self,
-        work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    /// Sees all that was given before, on a connection of its own, so that no write waits for it.
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Error> {
-        let connection = self
-            .connection
-            .take()
-            .map_or_else(|| schema::open(&self.path), Ok);
-        let done = connection.and_then(|connection| {
-            let value = work(&connection)?;
-            self.connection = Some(connection);
-            Ok(value)
+        let catch_up = |database: &mut Database| {
+            database.write_log()?;
+            database.with(|_| Ok(()))
+        };
+        self.ask(catch_up).await?;
+        let path = self.shared.path.clone();
+        let reading = tokio::task::spawn_blocking(move || {
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let connection = Connection::open_with_flags(&path, flags);
+            let found = connection.and_then(|connection| work(&connection));
+            found.map_err(|cause| Error::new(&path, cause))
         });
-        done.map_err(|cause| Error {
-            path: self.path.clone(),
-            cause,
-        })
+        reading.await.expect("a query does not panic")
+    }
+}
+
+/// A time in milliseconds, in RFC 3339.
+fn spell(time_ms: i64) -> String {
+    let time = Timestamp::from_millisecond(time_ms).unwrap_or_default();
+    format!("{time:.3}")
+}
+
+/// The earliest time, in milliseconds, that is of interest.
+fn earliest(since: Option<Timestamp>) -> i64 {
+    since.map_or(i64::MIN, Timestamp::as_millisecond)
+}
+
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    proptest::test_runner::Config {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..Default::default()
     }
 }

@@ -1,14 +1,18 @@
-//! The log of calls and warnings. It holds no arguments, and of results only a failure's text.
+//! Adding to the log. It holds no arguments, and of results only a failure's text.
 
 use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Instant;
 
 use jiff::Timestamp;
 use mcpx_api::Record;
-use rusqlite::{Row, params};
+use rusqlite::{Connection, params};
 
-use crate::{Error, Store};
+use crate::{Error, Mask, Shared, Store, spell};
 
 const MAX_TEXT_BYTES: usize = 4096;
+/// About what a record takes besides its texts.
+const OVERHEAD_BYTES: usize = 160;
 
 #[derive(Debug, Default)]
 pub struct NewRecord {
@@ -19,89 +23,197 @@ pub struct NewRecord {
     /// Why it failed, if it did.
     pub failure: Option<String>,
     pub session: Option<String>,
+    /// Without one, it gets a new one.
+    pub trace: Option<String>,
+    pub parent: Option<String>,
+}
+
+impl NewRecord {
+    pub(crate) fn warning(server: Option<&str>, message: String) -> Self {
+        Self {
+            kind: "warning",
+            server: server.map(str::to_owned),
+            failure: Some(message),
+            ..Self::default()
+        }
+    }
+}
+
+/// A record that is fit to keep: it has its time and trace, no secret, and no overlong text.
+pub(crate) struct Entry {
+    time_ms: i64,
+    record: NewRecord,
+}
+
+impl Entry {
+    pub(crate) fn new(record: NewRecord, shared: &Shared) -> Self {
+        let mask = shared.mask.read().unwrap();
+        let masked = |text: String| mask.for_log(&text, MAX_TEXT_BYTES);
+        let clipped = |text: String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
+        // A tool's name is no secret, though it may well hold a word from some `env`.
+        let is_public = matches!(record.kind, "call" | "prompt" | "server");
+        let name = |name| {
+            if is_public {
+                clipped(name)
+            } else {
+                masked(name)
+            }
+        };
+        Self {
+            time_ms: Timestamp::now().as_millisecond(),
+            record: NewRecord {
+                server: record.server.map(clipped),
+                name: record.name.map(name),
+                failure: record.failure.map(masked),
+                session: record.session.map(clipped),
+                trace: Some(record.trace.map_or_else(|| shared.new_trace(), clipped)),
+                parent: record.parent.map(clipped),
+                ..record
+            },
+        }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        let it = &self.record;
+        let texts = [
+            &it.server,
+            &it.name,
+            &it.failure,
+            &it.session,
+            &it.trace,
+            &it.parent,
+        ];
+        OVERHEAD_BYTES + texts.into_iter().flatten().map(String::len).sum::<usize>()
+    }
+
+    /// It has no id until it is written.
+    pub(crate) fn describe(&self) -> Record {
+        let record = &self.record;
+        Record {
+            id: 0,
+            time: spell(self.time_ms),
+            kind: record.kind.to_owned(),
+            server: record.server.clone(),
+            name: record.name.clone(),
+            ok: record.failure.is_none(),
+            duration_ms: record.duration_ms,
+            message: record.failure.clone(),
+            session: record.session.clone(),
+            trace: record.trace.clone().unwrap_or_default(),
+            parent: record.parent.clone(),
+        }
+    }
+}
+
+/// Writes them in one transaction, and gives the id of the last.
+pub(crate) fn insert<'a>(
+    connection: &Connection,
+    daemon: &str,
+    entries: impl IntoIterator<Item = &'a Entry>,
+) -> rusqlite::Result<i64> {
+    let transaction = connection.unchecked_transaction()?;
+    let mut insert = connection.prepare_cached(
+        "INSERT INTO log (time_ms, daemon, kind, server, name, ok, duration_ms, message, session, trace, parent)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    )?;
+    for Entry { time_ms, record } in entries {
+        insert.execute(params![
+            time_ms,
+            daemon,
+            record.kind,
+            record.server,
+            record.name,
+            record.failure.is_none(),
+            record.duration_ms,
+            record.failure,
+            record.session,
+            record.trace,
+            record.parent,
+        ])?;
+    }
+    transaction.commit()?;
+    Ok(connection.last_insert_rowid())
+}
+
+/// Something that takes time. It is logged when it is dropped, so also if it is cancelled.
+pub struct Span {
+    store: Store,
+    began: Instant,
+    record: NewRecord,
+}
+
+impl Span {
+    /// The parent of whatever is a part of it.
+    pub fn trace(&self) -> &str {
+        self.record.trace.as_deref().unwrap_or_default()
+    }
+
+    pub fn duration_ms(&self) -> f64 {
+        self.began.elapsed().as_micros() as f64 / 1000.0
+    }
+
+    /// Logs it now, with the cause of its failure if it failed.
+    pub fn end(mut self, failure: Option<String>) {
+        self.record.failure = failure;
+    }
+}
+
+impl Drop for Span {
+    fn drop(&mut self) {
+        self.record.duration_ms = Some(self.duration_ms());
+        self.store.append(std::mem::take(&mut self.record));
+    }
 }
 
 impl Store {
     /// Returns at once.
     pub fn append(&self, record: NewRecord) {
-        let (time, daemon) = (Timestamp::now().as_millisecond(), self.daemon.clone());
-        self.tell(move |database| {
-            let written = database.with(|connection| {
-                let mut insert = connection.prepare_cached(
-                    "INSERT INTO log (time_ms, daemon, kind, server, name, ok, duration_ms, message, session)
-                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                )?;
-                insert.execute(params![
-                    time,
-                    daemon,
-                    record.kind,
-                    record.server.as_deref().map(clipped),
-                    record.name.as_deref().map(clipped),
-                    record.failure.is_none(),
-                    record.duration_ms,
-                    record.failure.as_deref().map(clipped),
-                    record.session.as_deref().map(clipped),
-                ])
-            });
-            if let Err(error) = written {
-                say(&format!("a record was not logged: {error}"));
-            }
-        });
+        let entry = Arc::new(Entry::new(record, &self.shared));
+        self.shared.events.push_record(entry.clone());
+        if self.shared.queue.push(entry) {
+            self.tell(|_| ());
+        }
+    }
+
+    /// Returns once it is written.
+    pub async fn append_now(&self, record: NewRecord) -> Result<Record, Error> {
+        let (entry, daemon) = (Entry::new(record, &self.shared), self.daemon.clone());
+        self.ask(move |database| {
+            database.write_log()?;
+            let id = database.with(|connection| insert(connection, &daemon, [&entry]))?;
+            database.prune_after_growth(entry.bytes());
+            let record = Record {
+                id,
+                ..entry.describe()
+            };
+            database.shared.events.push_record(Arc::new(entry));
+            Ok(record)
+        })
+        .await
+    }
+
+    /// `record` is what to log unless the span is given an end.
+    pub fn span(&self, mut record: NewRecord) -> Span {
+        record.trace.get_or_insert_with(|| self.shared.new_trace());
+        Span {
+            store: self.clone(),
+            began: Instant::now(),
+            record,
+        }
     }
 
     /// Logs a warning, and prints it among the daemon's own messages.
     pub fn warn(&self, server: Option<&str>, message: &str) {
         let about = server.map(|name| format!("{name}: ")).unwrap_or_default();
-        say(&format!("{about}{}", clipped(message)));
-        self.append(NewRecord {
-            kind: "warning",
-            server: server.map(str::to_owned),
-            failure: Some(clipped(message).to_owned()),
-            ..NewRecord::default()
-        });
+        let shown = (self.shared.mask.read().unwrap()).for_log(message, MAX_TEXT_BYTES);
+        say(&format!("{about}{shown}"));
+        self.append(NewRecord::warning(server, message.to_owned()));
     }
 
-    /// The last `limit` records that match, oldest first.
-    pub async fn latest(
-        &self,
-        server: Option<String>,
-        only_failed: bool,
-        limit: u32,
-    ) -> Result<Vec<Record>, Error> {
-        self.ask(move |database| {
-            database.with(|connection| {
-                let mut select = connection.prepare_cached(
-                    "SELECT * FROM (
-                        SELECT * FROM log WHERE (?1 IS NULL OR server = ?1) AND NOT (?2 AND ok)
-                        ORDER BY id DESC LIMIT ?3
-                     ) ORDER BY id",
-                )?;
-                select
-                    .query_map(params![server, only_failed, limit], record)?
-                    .collect()
-            })
-        })
-        .await
+    /// Keeps these secrets out of the log from now on, even once they have left the config.
+    pub fn hide(&self, secrets: &Mask) {
+        self.shared.mask.write().unwrap().add(secrets);
     }
-}
-
-fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
-    let time = Timestamp::from_millisecond(row.get("time_ms")?).unwrap_or_default();
-    Ok(Record {
-        id: row.get("id")?,
-        time: format!("{time:.3}"),
-        kind: row.get("kind")?,
-        server: row.get("server")?,
-        name: row.get("name")?,
-        ok: row.get("ok")?,
-        duration_ms: row.get("duration_ms")?,
-        message: row.get("message")?,
-        session: row.get("session")?,
-    })
-}
-
-fn clipped(text: &str) -> &str {
-    &text[..text.floor_char_boundary(MAX_TEXT_BYTES)]
 }
 
 /// Unlike `eprintln!`, this survives a full disk.

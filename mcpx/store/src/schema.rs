@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
-use crate::Cause;
+use crate::health::Cause;
 
 /// `user_version` counts the steps taken. Add to the end, and never change a released one.
 const MIGRATIONS: &[&str] = &[
@@ -67,28 +67,60 @@ const MIGRATIONS: &[&str] = &[
         UNIQUE (daemon, list, name)
     ) STRICT;
 ",
+    "
+    ALTER TABLE log ADD COLUMN trace TEXT;
+    ALTER TABLE log ADD COLUMN parent TEXT;
+    UPDATE log SET trace = printf('%016x', id);
+    CREATE INDEX log_by_time ON log (time_ms);
+    CREATE INDEX log_by_trace ON log (trace);
+    CREATE INDEX log_by_parent ON log (parent) WHERE parent IS NOT NULL;
+    CREATE TABLE tool_history (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        time_ms INTEGER NOT NULL,
+        daemon TEXT NOT NULL,
+        server TEXT NOT NULL,
+        tool TEXT NOT NULL,
+        old_definition TEXT,
+        new_definition TEXT
+    ) STRICT;
+    CREATE INDEX tool_history_by_tool ON tool_history (daemon, server, tool);
+",
 ];
+
+/// The number of steps that the database has taken, if this mcpx knows them all.
+pub(crate) fn format_of(connection: &Connection) -> Result<u32, Cause> {
+    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let known = MIGRATIONS.len();
+    if found as usize > known {
+        return Err(Cause::Newer { found, known });
+    }
+    Ok(found)
+}
 
 pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {
     // Daemons take turns here: SQLite does not wait for a rival when it switches to WAL.
     let turn = File::create(path.with_extension("lock"))?;
     turn.lock()?;
-    // SQLite would let everyone read a file that it creates.
-    File::options()
-        .append(true)
-        .create(true)
-        .mode(0o600)
-        .open(path)?;
+    // SQLite would let everyone read a file that it creates. One that exists is left alone, since
+    // to close it would drop the locks of this process's other connections.
+    if !path.exists() {
+        File::options()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(path)?;
+    }
 
     let mut connection = Connection::open(path)?;
-    let found: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let known = MIGRATIONS.len();
-    let steps = MIGRATIONS
-        .get(found as usize..)
-        .ok_or(Cause::Newer { found, known })?;
+    let found = format_of(&connection)?;
+    if found == 0 {
+        connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+    }
     connection.execute_batch(
-        "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;",
+        "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;
+         PRAGMA journal_size_limit = 4194304;",
     )?;
+    let steps = &MIGRATIONS[found as usize..];
     for (step, version) in steps.iter().zip(found + 1..) {
         let transaction = connection.transaction()?;
         transaction.execute_batch(step)?;

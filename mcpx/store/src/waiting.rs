@@ -27,6 +27,7 @@ impl Store {
         task: Task,
         expires: Option<Timestamp>,
     ) -> impl Future<Output = Result<(), Error>> + use<> {
+        self.publish_task(&task);
         let daemon = self.daemon.clone();
         self.write(move |connection| {
             let failure = task.failure.as_ref();
@@ -94,6 +95,7 @@ impl Store {
 
     /// Returns at once.
     pub fn save_question(&self, question: Question, expires: Option<Timestamp>) {
+        self.publish_question(&question);
         let daemon = self.daemon.clone();
         drop(self.write(move |connection| {
             let mut save = connection.prepare_cached(

@@ -58,6 +58,10 @@ impl From<Error> for Setback {
 
 impl Handshake<'_> {
     pub(crate) async fn run(&self) -> Result<Greeted, Error> {
+        crate::life::logging_start(&self.around, self.greet()).await
+    }
+
+    async fn greet(&self) -> Result<Greeted, Error> {
         let memory = Memory::of(&self.around.pools.eras, self.launch);
         let transport = match self.launch {
             Launch::Remote(remote) => remote.transport,

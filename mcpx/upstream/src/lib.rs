@@ -11,6 +11,7 @@ mod era;
 mod handshake;
 mod http;
 mod instance;
+mod life;
 mod link;
 mod listing;
 mod pool;

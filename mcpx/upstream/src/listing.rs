@@ -177,6 +177,10 @@ pub(crate) async fn fetch(
             fault.map(warn).is_none()
         });
     }
+    if list == List::Tools {
+        let tools = items.iter().map(|it| (&*it.key, &it.definition));
+        (connection.around.pools.store).saw_tools(&connection.around.server, tools);
+    }
     Ok(Listed {
         items: items.into(),
         fetched,

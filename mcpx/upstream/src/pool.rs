@@ -171,6 +171,7 @@ impl Pools {
         fn identity(it: &Server) -> impl PartialEq {
             (&it.namespace, &it.launch, it.protocol, it.disabled)
         }
+        crate::secrets::hide(&servers, &self.store);
         let upstream = |config: Server| {
             let old = before.iter().find(|old| old.config.name == config.name);
             let pool = match old {

@@ -1,35 +1,79 @@
-//! Keeps the values of a server's `env` and `headers` out of messages and the log.
+//! Keeps the values of a server's `env` and `headers`, and the credentials in its URL, out of
+//! messages and the log.
 
 use std::sync::Arc;
 
-use mcpx_config::Launch;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use mcpx_config::{Launch, Server};
+use mcpx_store::{Mask, Store};
 use mcpx_wire::{RpcError, to_json};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use reqwest::Url;
 
-/// A shorter value, such as `1` or `debug`, would match all over a message.
-const SHORTEST_SECRET: usize = 6;
+/// Hosted servers put a key in their path, and no word in one is this long.
+const SHORTEST_KEY_IN_PATH: usize = 20;
+const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b'~');
 
 #[derive(Clone)]
 pub(crate) struct Secrets {
-    by_name: Arc<[(String, String)]>,
+    mask: Arc<Mask>,
     are_headers: bool,
+}
+
+/// Tells the log of these servers' secrets, before any of them can have said a thing.
+pub(crate) fn hide(servers: &[Server], store: &Store) {
+    for launch in servers
+        .iter()
+        .filter_map(|server| server.launch.as_ref().ok())
+    {
+        store.hide(&Secrets::of(launch).mask);
+    }
 }
 
 impl Secrets {
     pub(crate) fn of(launch: &Launch) -> Self {
-        let mut secrets = match launch {
-            Launch::Program(program) => program.env.clone(),
-            Launch::Remote(remote) => {
-                // A server that quotes a credential leaves out its scheme.
-                let credentials = remote.headers.iter().filter_map(|(name, value)| {
-                    Some((name.clone(), value.split_once(' ')?.1.to_owned()))
-                });
-                remote.headers.iter().cloned().chain(credentials).collect()
-            }
+        let (values, url) = match launch {
+            Launch::Program(program) => (&program.env, None),
+            Launch::Remote(remote) => (&remote.headers, Some(&remote.url)),
         };
-        secrets.retain(|(_, value)| value.len() >= SHORTEST_SECRET);
+        let mut named = Vec::new();
+        for (name, value) in values {
+            // A server that quotes a credential leaves out its scheme.
+            let credential = value.split_once(' ').filter(|(scheme, _)| {
+                url.is_some() || ["bearer", "basic"].contains(&&*scheme.to_lowercase())
+            });
+            let password = Url::parse(value)
+                .ok()
+                .and_then(|url| url.password().map(decoded));
+            let parts = [
+                Some(value.clone()),
+                credential.map(|it| it.1.to_owned()),
+                password,
+            ];
+            named.extend(parts.into_iter().flatten().map(|part| (name.clone(), part)));
+        }
+        let in_url = url
+            .and_then(|url| Url::parse(url).ok())
+            .map(|url| credentials(&url));
+        named.extend(
+            in_url
+                .into_iter()
+                .flatten()
+                .map(|part| ("url".to_owned(), part)),
+        );
+        let spelled = named.into_iter().flat_map(|(name, value)| {
+            // A short value would be long enough to count once it is escaped.
+            let escaped = (value.len() >= Mask::SHORTEST_SECRET).then(|| escaped(&value));
+            let spellings = escaped.into_iter().flatten().chain([value]);
+            spellings.map(move |spelling| (name.clone(), spelling))
+        });
         Self {
-            by_name: secrets.into(),
-            are_headers: matches!(launch, Launch::Remote(_)),
+            mask: Arc::new(Mask::of(spelled)),
+            are_headers: url.is_some(),
         }
     }
 
@@ -45,10 +89,32 @@ impl Secrets {
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {
-        self.by_name
-            .iter()
-            .fold(text.to_owned(), |text, (name, value)| {
-                text.replace(value, &format!("${{{name}}}"))
-            })
+        self.mask.apply(text)
     }
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// As it is written inside a JSON string, and inside a URL.
+fn escaped(value: &str) -> [String; 2] {
+    let json = to_json(value);
+    let quoted = json.get();
+    [
+        quoted[1..quoted.len() - 1].to_owned(),
+        utf8_percent_encode(value, ESCAPED_IN_URLS).to_string(),
+    ]
+}
+
+/// Whatever in a server's URL may be what lets its user in.
+fn credentials(url: &Url) -> Vec<String> {
+    let (user, password) = (decoded(url.username()), url.password().map(decoded));
+    let pair = format!("{user}:{}", password.as_deref().unwrap_or_default());
+    let segments = url.path_segments().into_iter().flatten();
+    let keys = segments.filter(|segment| segment.len() >= SHORTEST_KEY_IN_PATH);
+    let values = url.query_pairs().map(|(_, value)| value.into_owned());
+    // A name with no password is a token.
+    let login = [BASE64_STANDARD.encode(pair), password.unwrap_or(user)];
+    keys.map(decoded).chain(values).chain(login).collect()
 }

@@ -162,25 +162,6 @@ fn a_daemon_with_an_open_question_is_not_idle() {
 }
 
 #[test]
-fn a_store_from_before_tasks_is_brought_up_to_date_with_its_log() {
-    let world = world();
-    world.mcpx(["call", "fake.echo"]).stdout();
-    world.mcpx(["stop"]).stdout();
-    wait_until("the daemon to end", || world.processes().is_empty());
-    let store = rusqlite::Connection::open(world.state_dir().join("mcpx.db")).unwrap();
-    store
-        .execute_batch("DROP TABLE tasks; DROP TABLE questions; PRAGMA user_version = 1")
-        .unwrap();
-
-    assert_eq!(
-        column(&world.mcpx(["log", "--json"]).json(), "name"),
-        json!(["echo"])
-    );
-    let id = start_task(&world, "fake.echo");
-    assert_eq!(world.mcpx(["task", "result", &id]).stdout(), "{}\n");
-}
-
-#[test]
 fn a_servers_error_is_given_whole_by_a_call_and_by_a_task() {
     let error = json!({"code": -32050, "message": "no", "data": {"why": [1]}});
     let world =

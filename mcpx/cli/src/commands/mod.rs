@@ -5,10 +5,12 @@ mod configure;
 mod daemon;
 mod discover;
 mod elicit;
+mod history;
 mod interview;
 mod log;
 mod reference;
 mod serve;
+mod stats;
 mod task;
 
 use mcpx_api::Op;
@@ -23,7 +25,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
     let format = Format { is_json: cli.json };
     // Commands that only describe mcpx must work with no home and no config.
     let app = || -> Result<App> {
-        let local = Local::new(cli.config.as_deref(), cli.session, given)?;
+        let local = Local::new(cli.config.as_deref(), cli.session.clone(), given)?;
         Ok(App { local, format })
     };
     match cli.command {
@@ -57,7 +59,9 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Settings(Settings::Unset { key, persist }) => {
             app()?.change_setting(&key, None, persist)
         }
-        Command::Log { server, failed } => app()?.log(server, failed),
+        Command::Log(log) => app()?.log(log, cli.session),
+        Command::Stats(stats) => app()?.stats(stats),
+        Command::History(history) => app()?.history(history),
         Command::Help { command } => format.document(reference::help(&command)?),
         Command::Man => format.document(reference::man()),
         Command::Completion { shell } => format.document(reference::completion(shell)),

@@ -1,5 +1,6 @@
 //! The table of commands. Parsing, help, the man page and completions derive from it.
 
+mod observe;
 mod servers;
 mod settings;
 mod waiting;
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+pub(crate) use self::observe::*;
 pub(crate) use self::servers::*;
 pub(crate) use self::settings::*;
 pub(crate) use self::waiting::*;
@@ -39,7 +41,7 @@ pub(crate) struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = "Global options")]
     pub(crate) json: bool,
-    /// Name the caller in the log [env: MCPX_SESSION_ID]
+    /// Name the caller in the log; for `log`, show only that session [env: MCPX_SESSION_ID]
     #[arg(
         long,
         global = true,
@@ -133,14 +135,11 @@ pub(crate) enum Command {
     Settings(Settings),
     /// Show the latest calls and warnings, oldest first
     #[command(visible_alias = "logs")]
-    Log {
-        /// Only those of this server
-        #[arg(long, value_name = "NS")]
-        server: Option<String>,
-        /// Only failures and warnings
-        #[arg(long)]
-        failed: bool,
-    },
+    Log(Log),
+    /// Count and time the calls in the log
+    Stats(Stats),
+    /// Show how the servers' tools have changed, oldest first
+    History(History),
     /// Show the help of mcpx, or of a command
     Help {
         /// Its words, as in `servers add`

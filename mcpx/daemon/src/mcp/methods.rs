@@ -80,7 +80,12 @@ pub(super) async fn handle(
         method::SKILLS_LIST | method::SKILLS_GET | method::DIRECTORY_READ => {
             surface.skills().handle(method, params).await
         }
-        _ if method.name.starts_with("tasks/") => waiting::tasks(&context, method, params).await,
+        _ if method.name.starts_with("tasks/") => {
+            let answer = waiting::tasks(&context, method, params).await;
+            // What a caller is told of a task must outlive a crash.
+            context.daemon.store.settle().await;
+            answer
+        }
         _ => Err(RpcError::method_not_found(method.name)),
     }
 }

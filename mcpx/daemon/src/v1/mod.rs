@@ -99,13 +99,25 @@ async fn dispatch<
     }
     // Whoever asks for health may have no token, and warnings name files.
     let warnings = (O::ROUTE.id != ops::GetHealth::ROUTE.id).then(|| context.warning_headers());
+    let store = acknowledges(&O::ROUTE).then(|| context.daemon.store.clone());
     let answer = handler(context, request).await;
+    if let Some(store) = store {
+        store.settle().await;
+    }
     entry.outcome(answer.is_ok());
     Ok((
         warnings.unwrap_or_default(),
         answer.map(Answering::into_reply),
     )
         .into_response())
+}
+
+/// Whether it tells of tasks or questions. What it tells must be stored first, to outlive a crash.
+fn acknowledges(route: &mcpx_api::Route) -> bool {
+    matches!(
+        route.path.split('/').nth(2),
+        Some("ask" | "elicit" | "tasks")
+    )
 }
 
 async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context, O::Request)> {

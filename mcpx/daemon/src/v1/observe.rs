@@ -1,31 +1,179 @@
 //! The ops that tell what has happened.
 
-use axum::http::StatusCode;
-use mcpx_api::*;
-use mcpx_config::setting;
+use std::convert::Infallible;
+use std::time::Duration;
 
-use super::Answer;
+use axum::body::Body;
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use mcpx_api::*;
+use mcpx_config::{Limit, setting};
+use mcpx_store::{NewRecord, SqlError, Store};
+use mcpx_upstream::List;
+use mcpx_wire::to_json;
+
+use super::{Answer, Verbatim};
 use crate::context::Context;
 use crate::failure::Failure;
+use crate::observe::prune;
 
-pub(super) async fn log(context: Context, query: LogQuery) -> Answer<Log> {
-    let limit = query
-        .limit
-        .unwrap_or_else(|| context.caller.settings.count(setting::LOG_QUERY_LIMIT));
-    // The log knows a server by its namespace, and also holds servers that are gone.
-    let namespace_of = |name: String| {
-        context
-            .upstream(&name)
-            .map_or(name, |found| found.config.namespace.clone())
-    };
-    let server = query.server.map(namespace_of);
-    match context
-        .daemon
-        .store
-        .latest(server, query.failed, limit)
-        .await
-    {
-        Ok(records) => Ok(Log { records }),
-        Err(error) => Err(Failure::new(StatusCode::INTERNAL_SERVER_ERROR, error)),
+/// Clients and proxies give up on a connection that stays silent.
+const MAX_SILENCE: Duration = Duration::from_secs(15);
+/// A year, which keeps any sum of durations finite.
+const MAX_DURATION_MS: f64 = 365.0 * 86_400_000.0;
+
+pub(super) async fn log(context: Context, mut query: LogQuery) -> Answer<Log> {
+    let (since, limit) = (since(query.since.as_deref())?, limit(&context, query.limit));
+    query.server = query.server.map(|name| namespace(&context, name));
+    Ok(pruned(&context).records(query, since, limit).await?)
+}
+
+pub(super) async fn log_record(context: Context, record: OutsideRecord) -> Answer<Record> {
+    if record.name.trim().is_empty() {
+        return Err(Failure::invalid("a record needs a `name`"));
     }
+    if (record.duration_ms).is_some_and(|it| !(0.0..=MAX_DURATION_MS).contains(&it)) {
+        return Err(Failure::invalid("`durationMs` must be from 0 to a year"));
+    }
+    let failure = match (record.ok, record.message) {
+        (Some(true), Some(_)) => {
+            let cause = "`message` is the cause of a failure, so `ok` cannot be true";
+            return Err(Failure::invalid(cause));
+        }
+        (Some(false), None) => Some("it failed".to_owned()),
+        (_, message) => message,
+    };
+    let appending = context.daemon.store.append_now(NewRecord {
+        kind: "outside",
+        server: record.server,
+        name: Some(record.name),
+        duration_ms: record.duration_ms,
+        failure,
+        session: record.session.or_else(|| context.caller.session.clone()),
+        // A host may send the same variable with its own record as with that record's parts.
+        parent: (record.parent.or_else(|| context.lineage.parent.clone()))
+            .filter(|parent| Some(parent) != record.trace.as_ref()),
+        trace: record.trace.filter(|trace| !trace.is_empty()),
+    });
+    Ok(appending.await?)
+}
+
+pub(super) async fn log_sql(context: Context, SqlQuery { query }: SqlQuery) -> Answer<SqlRows> {
+    let time = context.caller.settings.limit(setting::LOG_QUERY_TIMEOUT);
+    let rows = pruned(&context).sql(query, limit(&context, None), time.duration());
+    rows.await.map_err(|error| match error {
+        SqlError::Refused(cause) => Failure::invalid(format!("bad query: {cause}")),
+        SqlError::TooSlow => {
+            let cause = format!("the query timed out after {time}; see logstore.queryTimeout");
+            Failure::new(StatusCode::GATEWAY_TIMEOUT, cause)
+        }
+        SqlError::Store(error) => error.into(),
+    })
+}
+
+pub(super) async fn stats(context: Context, query: StatsQuery) -> Answer<Stats> {
+    let since = since(query.since.as_deref())?;
+    let top = (query.top).unwrap_or_else(|| context.caller.settings.count(setting::STATS_TOP));
+    Ok(pruned(&context).stats(query.view, since, top).await?)
+}
+
+pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<History> {
+    let (since, limit) = (since(query.since.as_deref())?, limit(&context, query.limit));
+    // Listing first brings the history up to what `ls` would show.
+    let (asked, unknown) = match context.select(query.server.as_deref()) {
+        Ok(upstreams) => (upstreams, None),
+        Err(unknown) => (Vec::new(), Some(unknown)),
+    };
+    let failures = context.gather(List::Tools, asked).await.failures();
+    let (store, server) = (
+        &context.daemon.store,
+        query.server.map(|name| namespace(&context, name)),
+    );
+    if let Some(unknown) = unknown
+        && store
+            .history(server.clone(), None, None, 1)
+            .await?
+            .is_empty()
+    {
+        return Err(unknown);
+    }
+    let changes = store.history(server, query.tool, since, limit).await?;
+    Ok(History { changes, failures })
+}
+
+pub(super) async fn events(context: Context, _: Nothing) -> Answer<Verbatim> {
+    let after = context
+        .lineage
+        .last_event
+        .as_deref()
+        .map(str::parse)
+        .transpose();
+    let after = after.map_err(|_| Failure::invalid("Last-Event-ID is not an id that mcpx gave"))?;
+    // The stream keeps the daemon from going idle, but not the servers of an old config running.
+    let daemon = context.daemon.clone();
+    let (reader, busy) = (daemon.store.events(after), daemon.activity.begin());
+    // With this id, a reader that is cut off before its first event can still resume.
+    let opening = format!("id: {}\n\n", reader.last());
+    let rest = stream::unfold(reader, |mut reader| async {
+        let text = match tokio::time::timeout(MAX_SILENCE, reader.next()).await {
+            Ok(event) => {
+                let (name, data) = event?;
+                format!(
+                    "id: {}\nevent: {name}\ndata: {}\n\n",
+                    reader.last(),
+                    to_json(&data)
+                )
+            }
+            Err(_) => ":\n\n".to_owned(),
+        };
+        Some((text, reader))
+    });
+    let stopping = async move {
+        daemon.until_stopping().await;
+        drop(busy);
+    };
+    let texts = stream::iter([opening]).chain(rest.take_until(stopping));
+    let headers = [
+        (CONTENT_TYPE, "text/event-stream"),
+        (CACHE_CONTROL, "no-cache"),
+    ];
+    let body = Body::from_stream(texts.map(Ok::<_, Infallible>));
+    Ok(Verbatim((headers, body).into_response()))
+}
+
+fn pruned(context: &Context) -> &Store {
+    prune(&context.daemon, &context.caller.settings);
+    &context.daemon.store
+}
+
+fn limit(context: &Context, given: Option<u32>) -> u32 {
+    given.unwrap_or_else(|| context.caller.settings.count(setting::LOG_QUERY_LIMIT))
+}
+
+/// The store knows a server by its namespace, and also holds servers that are gone.
+fn namespace(context: &Context, name: String) -> String {
+    let found = context.upstream(&name);
+    found.map_or(name, |found| found.config.namespace.clone())
+}
+
+/// A date or a time with no offset is local.
+fn since(text: Option<&str>) -> Answer<Option<Timestamp>> {
+    let Some(text) = text else { return Ok(None) };
+    if let Ok(age) = text.parse::<Limit>() {
+        return Ok(age.duration().map(|age| Timestamp::now() - age));
+    }
+    let local = |_| {
+        text.parse::<DateTime>()
+            .and_then(|time| TimeZone::system().to_timestamp(time))
+    };
+    text.parse().or_else(local).map(Some).map_err(|_| {
+        Failure::invalid(format!(
+            "`{text}` is not a duration such as 2h, a date such as 2026-03-01, or a time in RFC 3339"
+        ))
+    })
 }

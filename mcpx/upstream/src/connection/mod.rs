@@ -48,6 +48,7 @@ pub(crate) struct Connection {
     pub(crate) around: Surroundings,
     /// Whether each request is an HTTP exchange of its own.
     pub(crate) is_streamable: bool,
+    pub(crate) life: crate::life::Life,
     revision: OnceLock<Revision>,
     is_open: watch::Sender<bool>,
     /// Each reply holds a share until it is delivered.
@@ -145,6 +146,7 @@ impl Connection {
         let connection = Self {
             around,
             is_streamable,
+            life: Default::default(),
             revision: OnceLock::new(),
             is_open: watch::Sender::new(true),
             replies: Arc::default(),
@@ -307,6 +309,7 @@ impl Connection {
 
     /// Fails every request, waiting or yet to come.
     pub(crate) fn end(&self, error: Error) {
+        self.life.end(&error);
         self.retire();
         let mut state = self.state.lock().unwrap();
         for (_, waiting) in state.waiting.drain() {

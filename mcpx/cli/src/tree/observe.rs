@@ -1,0 +1,90 @@
+//! The commands that tell what has happened.
+
+use clap::{Args, Subcommand};
+
+#[derive(Args)]
+pub(crate) struct Log {
+    #[command(subcommand)]
+    pub(crate) action: Option<LogAction>,
+    #[command(flatten)]
+    pub(crate) filters: LogFilters,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub(crate) struct LogFilters {
+    /// Only those of this server
+    #[arg(long, value_name = "NS")]
+    pub(crate) server: Option<String>,
+    /// Only those of this tool, prompt or resource
+    #[arg(long, value_name = "[NS.]NAME")]
+    pub(crate) tool: Option<String>,
+    /// Only these of call, prompt, resource, outside, warning and server, or all. Without it, all
+    /// but server, which is each server's start and end
+    #[arg(long, value_name = "A,B")]
+    pub(crate) kind: Option<String>,
+    /// Only failures and warnings
+    #[arg(long)]
+    pub(crate) failed: bool,
+    /// Only those since a duration ago, such as 2h, a date or a time
+    #[arg(long, value_name = "WHEN")]
+    pub(crate) since: Option<String>,
+    /// Only those whose server, name or message holds this
+    #[arg(long, visible_alias = "grep")]
+    pub(crate) text: Option<String>,
+    /// Only the record with this trace id, its parents and its children
+    #[arg(long, value_name = "TRACE")]
+    pub(crate) chain: Option<String>,
+    /// Go on to print each new record; with --json, one object a line
+    #[arg(long, short)]
+    pub(crate) follow: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum LogAction {
+    /// Query the log with SQLite, read-only
+    Sql {
+        /// One SELECT on the table `log`, whose columns are id, time_ms, daemon, kind, server,
+        /// name, ok, duration_ms, message, session, trace and parent
+        query: String,
+    },
+    /// Add a record from outside, such as the time that a host's own tool took
+    Record {
+        /// One JSON object, - to read one from stdin, or KEY=VALUE pairs: name, and any of server,
+        /// durationMs, ok, message, session, trace and parent
+        #[arg(required = true)]
+        fields: Vec<String>,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Stats {
+    #[command(subcommand)]
+    pub(crate) view: Option<StatsView>,
+    /// Only the calls since a duration ago, such as 2h, a date or a time
+    #[arg(long, global = true, value_name = "WHEN")]
+    pub(crate) since: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum StatsView {
+    /// Show the calls of each tool, the most used first; the default
+    Calls,
+    /// Show each tool's failures by their cause, the most common first
+    Errors,
+    /// Show the calls to each server
+    Servers,
+    /// Show the calls of each session
+    Sessions,
+    /// Show the calls that took longest
+    Slowest,
+}
+
+#[derive(Args)]
+pub(crate) struct History {
+    /// Only this namespace or tool
+    #[arg(value_name = "NS[.TOOL]")]
+    pub(crate) target: Option<String>,
+    /// Only the changes since a duration ago, such as 2h, a date or a time
+    #[arg(long, value_name = "WHEN")]
+    pub(crate) since: Option<String>,
+}

@@ -1,0 +1,111 @@
+//! Replaces secrets in a text with their names.
+
+use std::cmp::Reverse;
+
+/// How far into a URL its `@` is looked for.
+const MAX_CREDENTIALS_BYTES: usize = 4096;
+
+/// Each secret with what stands for it, longest first, so that one that holds another goes whole.
+#[derive(Clone, Debug, Default)]
+pub struct Mask(Vec<(String, String)>);
+
+impl Mask {
+    /// A shorter value, such as `1` or `debug`, would match all over a message.
+    pub const SHORTEST_SECRET: usize = 6;
+
+    /// From pairs of a name and its value.
+    pub fn of(named: impl IntoIterator<Item = (String, String)>) -> Self {
+        let long = (named.into_iter()).filter(|(_, value)| value.len() >= Self::SHORTEST_SECRET);
+        let secrets = long.map(|(name, value)| (value, format!("${{{name}}}")));
+        let mut mask = Self::default();
+        mask.add(&Self(secrets.collect()));
+        mask
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        for secret in &other.0 {
+            if !self.0.iter().any(|(known, _)| *known == secret.0) {
+                self.0.push(secret.clone());
+            }
+        }
+        self.0.sort_by_key(|(value, _)| Reverse(value.len()));
+    }
+
+    /// The text may be the tail of a longer one, and so begin in the middle of a secret.
+    pub fn apply(&self, text: &str) -> String {
+        let cut_short = self.0.iter().filter_map(|(value, name)| {
+            let ends = value.char_indices().map(|(start, _)| &value[start..]);
+            let mut ends = ends.take_while(|end| end.len() >= Self::SHORTEST_SECRET);
+            Some((ends.find(|end| text.starts_with(end))?.len(), &**name))
+        });
+        let (skipped, name) =
+            (cut_short.min_by_key(|(length, _)| Reverse(*length))).unwrap_or_default();
+        name.to_owned() + &self.replace(&text[skipped..], usize::MAX, |_| None)
+    }
+
+    /// The start of the text, also without the credentials of any URL.
+    pub(crate) fn for_log(&self, text: &str, max_bytes: usize) -> String {
+        let mut masked = self.replace(text, max_bytes, url_credentials);
+        masked.truncate(masked.floor_char_boundary(max_bytes));
+        masked
+    }
+
+    /// One pass, which reads past `max_bytes` only to finish a secret.
+    fn replace(
+        &self,
+        mut rest: &str,
+        max_bytes: usize,
+        other: fn(&str) -> Option<(usize, &'static str)>,
+    ) -> String {
+        let mut masked = String::new();
+        while let Some(next) = rest.chars().next().filter(|_| masked.len() < max_bytes) {
+            let known = self.0.iter().find(|(value, _)| rest.starts_with(value));
+            let known = known.map(|(value, name)| (value.len(), &**name));
+            let plain = (next.len_utf8(), &rest[..next.len_utf8()]);
+            let (length, shown) = known.or(other(rest)).unwrap_or(plain);
+            masked += shown;
+            rest = &rest[length..];
+        }
+        masked
+    }
+}
+
+/// The length of `://user:password@` at the start of the text, and what stands for it.
+fn url_credentials(text: &str) -> Option<(usize, &'static str)> {
+    let rest = text.strip_prefix("://")?;
+    let rest = &rest[..rest.floor_char_boundary(MAX_CREDENTIALS_BYTES)];
+    let authority = rest.split(|it: char| it.is_whitespace() || "/?#\"".contains(it));
+    let at = authority
+        .take(1)
+        .find_map(|authority| authority.rfind('@'))?;
+    Some(("://@".len() + at, "://***@"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Mask;
+
+    #[test]
+    fn a_tail_that_begins_inside_a_secret_does_not_show_its_end() {
+        let mask = Mask::of([("KEY".to_owned(), "first-half-second-half".to_owned())]);
+        assert_eq!(mask.apply("second-half is wrong"), "${KEY} is wrong");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_part_of_a_secret_is_left_wherever_the_text_is_cut(
+            secret in "[0-9ß]{6,12}",
+            filler in prop::collection::vec("[aé :/]{0,6}", 2..6),
+            max_bytes in 0..60_usize,
+        ) {
+            let mask = Mask::of([("K".to_owned(), secret.clone())]);
+            let masked = mask.for_log(&filler.join(&secret), max_bytes);
+            prop_assert!(filler.join("${K}").starts_with(&masked), "{}", masked);
+            prop_assert!(masked.len() <= max_bytes);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Finding records in the log.
+
+use jiff::Timestamp;
+use mcpx_api::{Log, LogQuery, Record};
+use rusqlite::{Row, named_params};
+
+use crate::{Error, Store, earliest, spell};
+
+const FILTERS: &str = "id > :after AND id <= :newest AND +time_ms >= :since
+    AND (:server IS NULL OR server = :server)
+    AND (:tool IS NULL OR name = :tool OR server || '.' || name = :tool)
+    AND (:session IS NULL OR session = :session)
+    AND NOT (:failed AND ok)
+    AND (:text IS NULL OR instr(lower(concat(server, '.', name, ' ', message)), lower(:text)))
+    AND CASE WHEN :kind IS NULL THEN kind != 'server' OR :chain IS NOT NULL
+        ELSE :kind = 'all' OR instr(',' || :kind || ',', ',' || kind || ',') END";
+
+/// `UNION` ends the walk even if outside records name each other as parents.
+const IN_CHAIN: &str = "AND trace IN (
+    WITH RECURSIVE
+        above(trace) AS (SELECT :chain UNION SELECT log.parent FROM log JOIN above ON log.trace = above.trace),
+        below(trace) AS (SELECT :chain UNION SELECT log.trace FROM log JOIN below ON log.parent = below.trace)
+    SELECT trace FROM above UNION SELECT trace FROM below)";
+
+impl Store {
+    /// Oldest first. `since` and `limit` stand in for those of the query.
+    pub async fn records(
+        &self,
+        query: LogQuery,
+        since: Option<Timestamp>,
+        limit: u32,
+    ) -> Result<Log, Error> {
+        self.read(move |connection| {
+            let newest = "SELECT coalesce(max(id), 0) FROM log";
+            let newest: i64 = connection.query_row(newest, [], |row| row.get(0))?;
+            let chain = if query.chain.is_some() { IN_CHAIN } else { "" };
+            let order = if query.after.is_some() { "ASC" } else { "DESC" };
+            let mut select = connection.prepare(&format!(
+                "SELECT * FROM (SELECT * FROM log WHERE {FILTERS} {chain} ORDER BY id {order} LIMIT :limit)
+                 ORDER BY id"
+            ))?;
+            // An id beyond the newest is from a log that has since been replaced.
+            let after = query.after.filter(|after| *after <= newest);
+            let values = named_params! {
+                ":after": after.unwrap_or(0),
+                ":newest": newest,
+                ":since": earliest(since),
+                ":server": query.server,
+                ":tool": query.tool,
+                ":session": query.session,
+                ":failed": query.failed,
+                ":text": query.text,
+                ":kind": query.kind,
+                ":chain": query.chain,
+                ":limit": limit,
+            };
+            let records = select.query_map(values, record)?;
+            let records = records.collect::<rusqlite::Result<Vec<_>>>()?;
+            let has_more = query.after.is_some() && records.len() == limit as usize;
+            let last = records.last().filter(|_| has_more);
+            Ok(Log {
+                cursor: last.map_or(newest, |last| last.id),
+                records,
+            })
+        })
+        .await
+    }
+}
+
+fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
+    Ok(Record {
+        id: row.get("id")?,
+        time: spell(row.get("time_ms")?),
+        kind: row.get("kind")?,
+        server: row.get("server")?,
+        name: row.get("name")?,
+        ok: row.get("ok")?,
+        duration_ms: row.get("duration_ms")?,
+        message: row.get("message")?,
+        session: row.get("session")?,
+        // An older daemon that is still running writes none.
+        trace: row.get::<_, Option<_>>("trace")?.unwrap_or_default(),
+        parent: row.get("parent")?,
+    })
+}

@@ -1,0 +1,70 @@
+//! The records that wait to be written.
+
+use std::sync::{Arc, Mutex};
+
+use mcpx_wire::Rule;
+
+use crate::Shared;
+use crate::log::{Entry, NewRecord};
+
+pub(crate) const QUEUE_LIMIT: Rule = Rule("log.queue-limit");
+
+const MAX_QUEUED_BYTES: usize = 4 << 20;
+
+#[derive(Default)]
+pub(crate) struct Queue(Mutex<Batch>);
+
+#[derive(Clone, Default)]
+pub(crate) struct Batch {
+    pub(crate) entries: Vec<Arc<Entry>>,
+    pub(crate) bytes: usize,
+    /// How many records found the queue full.
+    lost: usize,
+}
+
+impl Batch {
+    fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.lost == 0
+    }
+
+    /// The warning that stands for the records that were lost.
+    pub(crate) fn loss(&self, shared: &Shared) -> Option<Entry> {
+        (self.lost > 0).then(|| {
+            let lost = self.lost;
+            let message = format!("{lost} records were lost while the log could not be written");
+            Entry::new(NewRecord::warning(None, message), shared)
+        })
+    }
+}
+
+impl Queue {
+    /// True if it was empty, when the writer may be asleep.
+    pub(crate) fn push(&self, entry: Arc<Entry>) -> bool {
+        let mut queued = self.0.lock().unwrap();
+        let was_empty = queued.is_empty();
+        if QUEUE_LIMIT.refuses(queued.bytes >= MAX_QUEUED_BYTES) {
+            queued.lost += 1;
+        } else {
+            queued.bytes += entry.bytes();
+            queued.entries.push(entry);
+        }
+        was_empty
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.lock().unwrap().is_empty()
+    }
+
+    /// All that is queued, which stays so until it is removed.
+    pub(crate) fn batch(&self) -> Option<Batch> {
+        let queued = self.0.lock().unwrap();
+        (!queued.is_empty()).then(|| queued.clone())
+    }
+
+    pub(crate) fn remove(&self, written: &Batch) {
+        let mut queued = self.0.lock().unwrap();
+        queued.entries.drain(..written.entries.len());
+        queued.bytes -= written.bytes;
+        queued.lost -= written.lost;
+    }
+}

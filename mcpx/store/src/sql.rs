@@ -1,0 +1,127 @@
+//! A user's own query of the log, which can only read, and only so much.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use mcpx_api::SqlRows;
+use mcpx_wire::Rule;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
+use rusqlite::limits::Limit;
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ErrorCode};
+use serde_json::Value;
+
+use crate::{Error, Store};
+
+pub(crate) const READ_ONLY: Rule = Rule("log.sql-read-only");
+pub(crate) const SIZE_LIMIT: Rule = Rule("log.sql-size-limit");
+
+/// Of one value, and of the query itself.
+const MAX_VALUE_BYTES: i32 = 256 << 10;
+const MAX_RESULT_BYTES: usize = 8 << 20;
+const MAX_COLUMNS: i32 = 100;
+/// How many of SQLite's steps pass between looks at the clock.
+const STEPS_PER_LOOK: i32 = 50;
+const ONLY_READS: &str = "only a SELECT on the table `log` is allowed";
+
+#[derive(Debug)]
+pub enum SqlError {
+    /// The query is at fault.
+    Refused(String),
+    TooSlow,
+    Store(Error),
+}
+
+impl Store {
+    /// The query stops if this is dropped.
+    pub async fn sql(
+        &self,
+        query: String,
+        max_rows: u32,
+        max_time: Option<Duration>,
+    ) -> Result<SqlRows, SqlError> {
+        let waiting = Arc::new(());
+        let waiter = Arc::downgrade(&waiting);
+        let outcome = self.read(move |connection| {
+            let began = Instant::now();
+            let is_late = move || max_time.is_some_and(|limit| began.elapsed() >= limit);
+            let should_stop = move || waiter.strong_count() == 0 || is_late();
+            connection.progress_handler(STEPS_PER_LOOK, Some(should_stop));
+            connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
+            connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, MAX_VALUE_BYTES)?;
+            connection.set_limit(Limit::SQLITE_LIMIT_COLUMN, MAX_COLUMNS)?;
+            connection.authorizer(Some(authorize));
+            run(connection, &query, max_rows as usize).or_else(|error| blame_query(error).map(Err))
+        });
+        outcome.await.map_err(SqlError::Store)?
+    }
+}
+
+/// Tasks and questions are in the same file, and each is for its own daemon alone.
+fn authorize(context: AuthContext<'_>) -> Authorization {
+    let is_allowed = match context.action {
+        AuthAction::Select | AuthAction::Recursive | AuthAction::Function { .. } => true,
+        // SQLite asks with no column about the query's own `WITH` tables too.
+        AuthAction::Read {
+            table_name,
+            column_name,
+        } => column_name.is_empty() || matches!(table_name, "log" | "sqlite_master"),
+        _ => false,
+    };
+    if READ_ONLY.refuses(!is_allowed) {
+        Authorization::Deny
+    } else {
+        Authorization::Allow
+    }
+}
+
+fn run(
+    connection: &Connection,
+    query: &str,
+    max_rows: usize,
+) -> rusqlite::Result<Result<SqlRows, SqlError>> {
+    let mut statement = connection.prepare(query)?;
+    let columns = Vec::from_iter(statement.column_names().into_iter().map(str::to_owned));
+    // `VACUUM INTO` writes a file, even from a connection that is read-only.
+    if READ_ONLY.refuses(columns.is_empty()) {
+        return Ok(Err(SqlError::Refused(ONLY_READS.to_owned())));
+    }
+    let (mut rows, mut bytes, mut truncated) = (Vec::new(), 0, false);
+    let mut found = statement.query([])?;
+    while let Some(row) = found.next()? {
+        if rows.len() >= max_rows || SIZE_LIMIT.refuses(bytes >= MAX_RESULT_BYTES) {
+            truncated = true;
+            break;
+        }
+        let cells = (0..columns.len()).map(|place| row.get_ref(place).map(value));
+        let cells = cells.collect::<rusqlite::Result<Vec<_>>>()?;
+        let size = |cell: &Value| size_of::<Value>() + cell.as_str().map_or(0, str::len);
+        bytes += cells.iter().map(size).sum::<usize>();
+        rows.push(cells);
+    }
+    Ok(Ok(SqlRows {
+        columns,
+        rows,
+        truncated,
+    }))
+}
+
+fn value(cell: ValueRef<'_>) -> Value {
+    match cell {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into(),
+    }
+}
+
+/// Gives the error back if it is the store's fault.
+fn blame_query(error: rusqlite::Error) -> rusqlite::Result<SqlError> {
+    use ErrorCode::*;
+    Ok(match error.sqlite_error_code() {
+        Some(DatabaseCorrupt | NotADatabase | SystemIoFailure | DatabaseBusy) => return Err(error),
+        Some(OperationInterrupted) => SqlError::TooSlow,
+        Some(AuthorizationForStatementDenied) => SqlError::Refused(ONLY_READS.to_owned()),
+        _ => SqlError::Refused(error.to_string()),
+    })
+}

@@ -1,0 +1,126 @@
+//! Figures about the calls in the log. Every view is a way to group the same rows.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use mcpx_api::{Stats, StatsRow, View};
+use rusqlite::{Connection, Row, params};
+
+use crate::{Error, Store, earliest, spell};
+
+/// Not a span that only holds calls, which would count their time twice.
+const CALLS: &str =
+    "FROM log WHERE kind IN ('call', 'prompt', 'resource', 'outside') AND time_ms >= ?1";
+const MEASURES: &str = "ok, duration_ms, time_ms, trace";
+
+/// A server, a name, a session and a message.
+type Key = [Option<String>; 4];
+
+#[derive(Default)]
+struct Tally {
+    calls: u64,
+    errors: u64,
+    durations: Vec<f64>,
+    /// The time and the trace of the latest call.
+    last: Option<(i64, Option<String>)>,
+}
+
+impl Tally {
+    /// The row begins with `MEASURES`.
+    fn add(&mut self, row: &Row<'_>) -> rusqlite::Result<()> {
+        self.calls += 1;
+        self.errors += u64::from(!row.get::<_, bool>(0)?);
+        self.durations.extend(row.get::<_, Option<f64>>(1)?);
+        let time = row.get(2)?;
+        if self.last.as_ref().is_none_or(|(last, _)| *last <= time) {
+            self.last = Some((time, row.get(3)?));
+        }
+        Ok(())
+    }
+
+    fn into_row(mut self, [server, name, session, message]: Key) -> StatsRow {
+        self.durations.sort_by(f64::total_cmp);
+        let total = self.durations.iter().fold(0.0, |sum, next| sum + next);
+        let (last_at, trace) = self.last.unzip();
+        StatsRow {
+            server,
+            name,
+            session,
+            message,
+            calls: self.calls,
+            errors: self.errors,
+            total_ms: (total * 1000.0).round() / 1000.0,
+            p50_ms: percentile(&self.durations, 50),
+            p95_ms: percentile(&self.durations, 95),
+            p99_ms: percentile(&self.durations, 99),
+            max_ms: percentile(&self.durations, 100),
+            last_at: last_at.map(spell),
+            trace: trace.flatten(),
+        }
+    }
+}
+
+/// By nearest rank, so it is a time that some call took.
+fn percentile(sorted: &[f64], percent: usize) -> Option<f64> {
+    let rank = (sorted.len() * percent).div_ceil(100);
+    Some(sorted[rank.checked_sub(1)?])
+}
+
+/// The key follows `MEASURES`.
+fn key(row: &Row<'_>) -> rusqlite::Result<Key> {
+    Ok([row.get(4)?, row.get(5)?, row.get(6)?, row.get(7)?])
+}
+
+impl Store {
+    pub async fn stats(
+        &self,
+        view: View,
+        since: Option<Timestamp>,
+        top: u32,
+    ) -> Result<Stats, Error> {
+        let since = earliest(since);
+        self.read(move |connection| {
+            let _one_moment = connection.unchecked_transaction()?;
+            let columns = match view {
+                View::Calls => "server, name, NULL, NULL",
+                View::Errors => "server, name, NULL, message",
+                View::Servers => "server, NULL, NULL, NULL",
+                View::Sessions => "NULL, NULL, session, NULL",
+                View::Slowest => "NULL, NULL, NULL, NULL",
+            };
+            let (mut totals, mut groups) = (Tally::default(), BTreeMap::<Key, Tally>::new());
+            let mut select =
+                connection.prepare(&format!("SELECT {MEASURES}, {columns} {CALLS}"))?;
+            let mut found = select.query([since])?;
+            while let Some(row) = found.next()? {
+                totals.add(row)?;
+                if view != View::Errors || !row.get::<_, bool>(0)? {
+                    groups.entry(key(row)?).or_default().add(row)?;
+                }
+            }
+            let rows = if view == View::Slowest {
+                slowest(connection, since, top)?
+            } else {
+                let mut groups = Vec::from_iter(groups);
+                groups.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.calls));
+                let busiest = groups.into_iter().take(top as usize);
+                busiest.map(|(key, tally)| tally.into_row(key)).collect()
+            };
+            let totals = totals.into_row(Key::default());
+            Ok(Stats { rows, totals })
+        })
+        .await
+    }
+}
+
+fn slowest(connection: &Connection, since: i64, top: u32) -> rusqlite::Result<Vec<StatsRow>> {
+    let mut select = connection.prepare(&format!(
+        "SELECT {MEASURES}, server, name, session, message {CALLS} ORDER BY duration_ms DESC LIMIT ?2"
+    ))?;
+    let rows = select.query_map(params![since, top], |row| {
+        let mut tally = Tally::default();
+        tally.add(row)?;
+        Ok(tally.into_row(key(row)?))
+    })?;
+    rows.collect()
+}

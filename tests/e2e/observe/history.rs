@@ -1,0 +1,110 @@
+use mcpx_harness::{Fake, Item, Value, World, claim, contains, json, wait_until};
+
+use super::{database, json_of};
+use crate::column;
+
+fn with_schema(schema: &str) -> Item {
+    Item::tool("find").listing(format!(r#"{{"name": "find", "inputSchema": {schema}}}"#))
+}
+
+/// Each change as `CHANGE SERVER.TOOL`.
+#[track_caller]
+fn changes(world: &World, command: &str) -> Vec<String> {
+    let line =
+        |it: &Value| format!("{} {}.{}", it["change"], it["server"], it["tool"]).replace('"', "");
+    let changes = json_of(world, command);
+    changes.as_array().unwrap().iter().map(line).collect()
+}
+
+fn upgrade(world: &World, fake: Fake) {
+    world.install("fake", fake);
+    world.mcpx(["restart", "fake"]).stdout();
+    world.mcpx(["refresh", "fake"]).stdout();
+}
+
+#[test]
+fn history_has_what_was_added_changed_and_removed() {
+    let before = r#"{"type": "object", "properties": {"q": {"type": "string", "default": null}}}"#;
+    let after = r#"{"type": "object", "properties": {"q": {"type": "number"}, "n": {}}}"#;
+    let world = World::with_server(Fake::tools(["old"]).with(with_schema(before)));
+    world.mcpx(["ls"]).stdout();
+    upgrade(&world, Fake::new().with(with_schema(after)));
+
+    assert_eq!(
+        changes(&world, "history"),
+        [
+            "added fake.find",
+            "added fake.old",
+            "changed fake.find",
+            "removed fake.old"
+        ]
+    );
+    assert_eq!(
+        json_of(&world, "history fake.find")[1]["differences"],
+        json!([
+            {"path": "inputSchema.properties.q.type", "before": "string", "after": "number"},
+            {"path": "inputSchema.properties.q.default", "before": null},
+            {"path": "inputSchema.properties.n", "after": {}},
+        ])
+    );
+    (world.mcpx(["history", "fake.find"]).assert())
+        .stdout(contains(r#"q.type: "string" -> "number""#));
+    world
+        .mcpx(["history", "absent"])
+        .assert()
+        .code(1)
+        .stderr(contains("unknown server"));
+}
+
+#[test]
+fn the_same_schema_in_another_order_or_from_another_daemon_run_is_no_change() {
+    let world =
+        World::with_server(Fake::new().with(with_schema(r#"{"type": "object", "title": "t"}"#)));
+    world.mcpx(["ls"]).stdout();
+    world.mcpx(["stop"]).stdout();
+    upgrade(
+        &world,
+        Fake::new().with(with_schema(r#"{"title":"t","type":"object"}"#)),
+    );
+    assert_eq!(changes(&world, "history"), ["added fake.find"]);
+}
+
+#[test]
+fn since_leaves_out_older_changes() {
+    let world = World::with_server(Fake::tools(["a"]));
+    assert_eq!(changes(&world, "history --since 1h"), ["added fake.a"]);
+    assert_eq!(changes(&world, "history --since 2999-01-01"), [""; 0]);
+}
+
+#[test]
+fn a_server_is_recorded_as_soon_as_it_is_added_or_reloaded() {
+    claim("promise:history.every-change");
+    let world = World::with_server(Fake::tools(["idle"]));
+    let http = world.http();
+    http.get("/v1/log").ok();
+    // The file is read, since to ask for the history would itself list the servers.
+    let until_recorded = |tool: &str| {
+        wait_until("the tool to be recorded", || {
+            let store = database(&world);
+            let mut select = store
+                .prepare("SELECT 1 FROM tool_history WHERE tool = ?")
+                .unwrap();
+            select.exists([tool]).unwrap()
+        });
+    };
+
+    world.add_server("new", Fake::tools(["first"]));
+    http.get("/v1/status").ok();
+    until_recorded("first");
+    world.install("new", Fake::tools(["second"]));
+    world.set("mcpServers.new.env.VERSION", "2");
+    http.get("/v1/status").ok();
+    until_recorded("second");
+
+    assert_eq!(world.fake().pids(), [0; 0]);
+    let history = http.get("/v1/catalog/history?server=new").ok();
+    assert_eq!(
+        column(&history["changes"], "tool"),
+        json!(["first", "second", "first"])
+    );
+}
