@@ -70,7 +70,7 @@ pub(super) async fn handle(
             if let Some(headers) = &headers
                 && *method == method::TOOLS_CALL
                 && context.caller.revision.is_modern()
-                && let Some(tool) = surface.tool(&required(&params, "name")?).await
+                && let Ok(tool) = surface.tool(&required(&params, "name")?).await
             {
                 envelope::check_arguments(headers, &tool, &params)?;
             }
@@ -80,7 +80,12 @@ pub(super) async fn handle(
         method::SKILLS_LIST | method::SKILLS_GET | method::DIRECTORY_READ => {
             surface.skills().handle(method, params).await
         }
-        _ if method.name.starts_with("tasks/") => waiting::tasks(&context, method, params).await,
+        _ if method.name.starts_with("tasks/") => {
+            let answer = waiting::tasks(&context, method, params).await;
+            // What a caller is told of a task must outlive a crash.
+            context.daemon.store.settle().await;
+            answer
+        }
         _ => Err(RpcError::method_not_found(method.name)),
     }
 }
