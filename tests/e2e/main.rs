@@ -6,6 +6,7 @@ mod catalog;
 mod client;
 mod config;
 mod daemon;
+mod diagnose;
 mod discover;
 mod fake_http;
 mod fake_server;

@@ -13,16 +13,20 @@ macro_rules! shapes {
 
 mod admin;
 mod catalog;
+mod diagnosis;
 mod log;
 mod openapi;
 pub mod ops;
+mod recipes;
 mod waiting;
 
 pub use admin::*;
 pub use catalog::*;
+pub use diagnosis::*;
 pub use log::*;
 pub use openapi::{document, media_types};
 pub use ops::{Op, Route};
+pub use recipes::*;
 pub use waiting::*;
 
 /// How OpenAPI describes an object that is relayed unparsed.

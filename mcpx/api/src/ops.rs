@@ -73,6 +73,8 @@ macro_rules! with_ops {
                 "Wait for a task, and answer as its call would have";
             CancelTask, cancel_task: POST "/v1/tasks/{id}/cancel" (Nothing) -> Task,
                 "Stop a task, and give the end that it reached";
+            Diagnose, diagnose: POST "/v1/diagnose" (DiagnoseRequest) -> Diagnosis,
+                "Find what is wrong with a script, without running it";
             ListServers, servers: GET "/v1/servers" (Nothing) -> Servers,
                 "List the configured servers, starting none";
             AddServer, add_server: POST "/v1/servers" (NewServer) -> Edited,

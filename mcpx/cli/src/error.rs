@@ -49,9 +49,9 @@ impl Error {
 
 impl From<mcpx_config::Error> for Error {
     fn from(error: mcpx_config::Error) -> Self {
-        use mcpx_config::Error::{Conflict, NoSuchServer};
+        use mcpx_config::Error::{Conflict, NoSuchScript, NoSuchServer};
         match error {
-            Conflict(_) | NoSuchServer(_) => Self::failure(error),
+            Conflict(_) | NoSuchServer(_) | NoSuchScript(_) => Self::failure(error),
             _ => Self::usage(error),
         }
     }

@@ -24,6 +24,9 @@ use crate::error::Error;
 use crate::tree::Cli;
 
 pub fn main() -> ExitCode {
+    if let Some(exit) = mcpx_script::diagnose::serve_if_asked() {
+        return exit;
+    }
     probe::declare(mcpx_daemon::declarations);
     probe::declare(|| setting::ALL.iter().map(|setting| setting.declaration()));
 

@@ -5,6 +5,7 @@
 mod document;
 mod duration;
 pub mod edit;
+pub mod scripts;
 mod server;
 pub mod setting;
 mod settings;
@@ -41,6 +42,8 @@ pub enum Error {
     Conflict(String),
     #[error("no config file has a server named `{0}`")]
     NoSuchServer(String),
+    #[error("{0}")]
+    NoSuchScript(String),
 }
 
 impl Error {

@@ -70,7 +70,7 @@ impl From<mcpx_config::Error> for Failure {
         let status = match error {
             Error::At { .. } | Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::Conflict(_) => StatusCode::CONFLICT,
-            Error::NoSuchServer(_) => StatusCode::NOT_FOUND,
+            Error::NoSuchServer(_) | Error::NoSuchScript(_) => StatusCode::NOT_FOUND,
             Error::Io { .. } => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)

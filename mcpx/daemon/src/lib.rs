@@ -5,6 +5,7 @@
 mod access;
 mod catalog;
 mod context;
+mod diagnose;
 mod failure;
 mod http;
 mod live_config;
@@ -40,6 +41,10 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .chain(mcp::waiting::RULES)
         .chain(waiting::RULES)
         .chain(mcpx_store::RULES)
+        .chain([
+            diagnose::SOURCE_LIMIT,
+            mcpx_config::scripts::NAME_STAYS_INSIDE,
+        ])
         .chain(mcpx_upstream::RULES)
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
     ops.chain(tools)

@@ -2,7 +2,9 @@
 //!
 //! Internal to `mcpx`: this crate offers no stable API.
 
+pub mod diagnose;
 mod names;
+pub mod recipe;
 pub mod types;
 
 pub use names::{identifier, most_alike, tool_spelt};

@@ -3,6 +3,7 @@
 mod call;
 mod configure;
 mod daemon;
+mod diagnose;
 mod discover;
 mod elicit;
 mod history;
@@ -39,6 +40,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Ask(step) => app()?.step(step),
         Command::Prompts { target, arguments } => app()?.prompts(target, &arguments),
         Command::Resources(resources) => app()?.resources(resources),
+        Command::Diagnose { script } => app()?.diagnose(script.as_deref()),
         Command::Serve { raw } => serve::run(&app()?.local, raw),
         Command::Daemon => app()?.daemon(),
         Command::Status => app()?.status(),

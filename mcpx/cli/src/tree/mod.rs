@@ -96,6 +96,11 @@ pub(crate) enum Command {
     },
     /// List resources, or read one
     Resources(Resources),
+    /// Find what is wrong with a script, without running it
+    Diagnose {
+        /// Code, a file, a script's name, or - for stdin, which is the default
+        script: Option<String>,
+    },
     /// Be an MCP server on stdin and stdout
     Serve {
         /// Offer each server's tools as NS_TOOL, in place of code mode

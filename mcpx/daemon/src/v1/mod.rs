@@ -24,6 +24,7 @@ use self::calls::*;
 use self::observe::*;
 use self::waiting::*;
 use crate::context::Context;
+use crate::diagnose::diagnose;
 use crate::failure::Failure;
 use crate::http;
 use crate::mcp::complete;

@@ -1,0 +1,145 @@
+//! The directories in which scripts and recipes are found by name.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use mcpx_wire::Rule;
+
+use crate::sources::xdg_directory;
+use crate::{Error, Settings, Sources};
+
+pub const NAME_STAYS_INSIDE: Rule = Rule("scripts.name-stays-inside");
+/// In order of preference.
+const EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];
+const PROJECT_DIRECTORY: &str = ".mcpx/scripts";
+const MAX_NAME_BYTES: usize = 128;
+
+/// The nearest directory first.
+pub struct Scripts(Vec<PathBuf>);
+
+fn user_directory() -> Option<PathBuf> {
+    Some(xdg_directory("XDG_CONFIG_HOME", ".config")?.join("scripts"))
+}
+
+fn check_name(name: &str) -> Result<(), Error> {
+    let is_plain = name
+        .chars()
+        .all(|it| it.is_alphanumeric() || "-_.".contains(it));
+    let fits = (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.starts_with(['.', '-']);
+    if NAME_STAYS_INSIDE.refuses(!is_plain || !fits) {
+        return Err(Error::Invalid(format!(
+            "`{name}` is not a script's name: use up to {MAX_NAME_BYTES} letters, digits, `_`, and after the first also `-` and `.`"
+        )));
+    }
+    Ok(())
+}
+
+/// A script's file name without its extension.
+fn stem(file: &str) -> Option<&str> {
+    let (stem, extension) = file.rsplit_once('.')?;
+    EXTENSIONS.contains(&extension).then_some(stem)
+}
+
+fn find_in(directory: &Path, name: &str) -> Option<PathBuf> {
+    let whole = stem(name).map(|_| name.to_owned());
+    let files = whole
+        .into_iter()
+        .chain(EXTENSIONS.map(|it| format!("{name}.{it}")));
+    files
+        .map(|file| directory.join(file))
+        .find(|path| path.is_file())
+}
+
+impl Scripts {
+    /// Those of a command that runs in `here`. A daemon is in no one directory, and gives `None`.
+    pub fn new(_settings: &Settings, sources: &Sources, here: Option<&Path>) -> Self {
+        let above = here.into_iter().flat_map(Path::ancestors);
+        let above = above
+            .map(|it| it.join(PROJECT_DIRECTORY))
+            .filter(|it| it.is_dir());
+        let user = user_directory();
+        let configured = sources.files.iter().map(|file| &file.base);
+        let configured = configured.filter(|base| Some(base.join("scripts")) != user);
+        let mut directories =
+            Vec::from_iter(above.chain(configured.map(|it| it.join(PROJECT_DIRECTORY))));
+        directories.sort_by_key(|it| (std::cmp::Reverse(it.components().count()), it.clone()));
+        directories.dedup();
+        directories.extend(user);
+        Self(directories)
+    }
+
+    pub fn directories(&self) -> &[PathBuf] {
+        &self.0
+    }
+
+    /// The nearest script of this name, which may have its extension. The error says where none is.
+    pub fn find(&self, name: &str) -> Result<PathBuf, Error> {
+        check_name(name)?;
+        let found = self.0.iter().find_map(|directory| find_in(directory, name));
+        found.ok_or_else(|| {
+            let places = Vec::from_iter(self.0.iter().map(|it| it.display().to_string()));
+            Error::NoSuchScript(format!(
+                "no script named `{name}` in {}",
+                places.join(" or ")
+            ))
+        })
+    }
+
+    /// Each name, in order, with the file that `find` gives for it.
+    pub fn list(&self) -> BTreeMap<String, PathBuf> {
+        let entries = self.0.iter().flat_map(fs::read_dir).flatten().flatten();
+        let named = entries.filter_map(|entry| {
+            let file = entry.file_name().into_string().ok()?;
+            let name = stem(&file).filter(|it| !it.starts_with('.') && !it.ends_with(".d"))?;
+            Some((name.to_owned(), self.find(name).ok()?))
+        });
+        named.collect()
+    }
+
+    /// Only the user's own directory, if it is one of these.
+    pub fn of_user(&self) -> Option<Self> {
+        let own = user_directory().filter(|it| self.0.contains(it))?;
+        Some(Self(vec![own]))
+    }
+
+    /// Writes a script, whole or not at all, in the nearest directory.
+    pub fn save(&self, name: &str, source: &str, may_replace: bool) -> Result<PathBuf, Error> {
+        check_name(name)?;
+        let none = || Error::Invalid("there is no directory for scripts; set paths.scripts".into());
+        let directory = self.0.first().ok_or_else(none)?;
+        let existing = find_in(directory, name);
+        if let Some(path) = existing.as_ref().filter(|_| !may_replace) {
+            return Err(Error::Conflict(format!(
+                "{} exists already",
+                path.display()
+            )));
+        }
+        let file = stem(name).map_or_else(|| format!("{name}.ts"), |_| name.to_owned());
+        let path = existing.unwrap_or_else(|| directory.join(file));
+        let write = || {
+            fs::create_dir_all(directory)?;
+            let mut draft = tempfile::NamedTempFile::new_in(directory)?;
+            draft.write_all(source.as_bytes())?;
+            draft.persist(&path).map_err(io::Error::from)
+        };
+        write().map_err(Error::io(&path))?;
+        Ok(path)
+    }
+}
+
+/// The text of a script, without a byte-order mark. It fails past `limit` bytes.
+pub fn read(input: impl Read, limit: usize) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if input.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
+        let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
+        return Err(io::Error::other(cause));
+    }
+    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').to_owned())
+}
+
+pub fn read_file(path: &Path, limit: usize) -> Result<String, Error> {
+    (File::open(path).and_then(|file| read(file, limit))).map_err(Error::io(path))
+}

@@ -1,0 +1,205 @@
+//! Checks a script's calls against the tools of the servers that it names.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use mcpx_api::{
+    DiagnoseRequest, Diagnosis, Diagnostic, DiagnosticKind as Kind, MAX_DIAGNOSED_BYTES, Severity,
+};
+use mcpx_script::diagnose::{Call, Outline, check, meant, outline, position, written};
+use mcpx_script::tool_spelt;
+use mcpx_upstream::{Item, List, Upstream};
+use mcpx_wire::Rule;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::search::hint;
+
+pub(crate) const SOURCE_LIMIT: Rule = Rule("diagnose.source-limit");
+const MAX_DIAGNOSTICS: usize = 100;
+
+/// A parse may take a process, and much memory.
+static PARSERS: Semaphore = Semaphore::const_new(8);
+
+pub(crate) async fn diagnose(
+    context: Context,
+    request: DiagnoseRequest,
+) -> Result<Diagnosis, Failure> {
+    context.diagnose(&request.source).await
+}
+
+pub(crate) fn check_size(source: &str) -> Result<(), Failure> {
+    if SOURCE_LIMIT.refuses(source.len() > MAX_DIAGNOSED_BYTES) {
+        let limit = MAX_DIAGNOSED_BYTES >> 20;
+        let cause = format!("the script is larger than the limit of {limit} MiB");
+        return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+    }
+    Ok(())
+}
+
+pub(crate) async fn outline_of(source: &str) -> Outline {
+    let (turn, source) = (PARSERS.acquire().await, source.to_owned());
+    let parsed = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        outline(&source)
+    });
+    parsed.await.expect("the parser's faults are contained")
+}
+
+/// The tools of a server that a script names.
+struct Offer<'a> {
+    upstream: &'a Upstream,
+    tools: Result<Arc<[Item]>, Failure>,
+    /// A list that lacks a tool is fetched afresh, once.
+    is_fresh: bool,
+    schemas: HashMap<String, Value>,
+}
+
+fn find<'a>(tools: &'a [Item], spelt: &str) -> Option<&'a Item> {
+    let name = tool_spelt(spelt, tools.iter().map(|tool| &*tool.key))?;
+    tools.iter().find(|tool| tool.key == name)
+}
+
+fn error(kind: Kind, message: String) -> Diagnostic {
+    Diagnostic {
+        kind,
+        message,
+        ..Diagnostic::default()
+    }
+}
+
+impl Context {
+    /// The warnings to print before `source` runs, or its refusal. `script` is what to call it.
+    #[allow(dead_code)]
+    pub(crate) async fn preflight(&self, source: &str, script: &str) -> Result<String, Failure> {
+        if !Diagnosis::is_worthwhile(source) {
+            return Ok(String::new());
+        }
+        let verdict = self.diagnose(source).await?.preflight(script);
+        verdict.map_err(|cause| Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause))
+    }
+
+    pub(crate) async fn diagnose(&self, source: &str) -> Result<Diagnosis, Failure> {
+        check_size(source)?;
+        let source = source.trim_start_matches('\u{feff}');
+        let outline = outline_of(source).await;
+        let syntax = outline.syntax_errors.iter().take(MAX_DIAGNOSTICS);
+        let syntax = syntax
+            .map(|(offset, cause)| (*offset, error(Kind::Syntax, format!("syntax: {cause}"))));
+        let mut found = Vec::from_iter(syntax);
+
+        let names = BTreeSet::from_iter(outline.calls.iter().map(|call| &*call.namespace));
+        let named = names
+            .into_iter()
+            .filter_map(|name| Some((name, self.upstream(name).ok()?)));
+        let (names, upstreams): (Vec<_>, Vec<_>) = named.unzip();
+        let listing = self.gather(List::Tools, upstreams).await;
+        let offers = listing.0.into_iter().map(|(upstream, tools)| Offer {
+            upstream,
+            tools,
+            is_fresh: false,
+            schemas: HashMap::new(),
+        });
+        let mut offers: HashMap<_, _> = names.into_iter().zip(offers).collect();
+        for call in &outline.calls {
+            if found.len() >= MAX_DIAGNOSTICS {
+                break;
+            }
+            let diagnostics = match offers.get_mut(&*call.namespace) {
+                Some(offer) => self.examine(call, offer, source).await,
+                None => vec![self.unknown_namespace(call, source)],
+            };
+            found.extend(diagnostics.into_iter().map(|mut it| {
+                it.tool = call.name();
+                if call.is_guarded {
+                    it.severity = Severity::Warning;
+                }
+                (call.offset, it)
+            }));
+            tokio::task::consume_budget().await;
+        }
+
+        found.sort_by_key(|(offset, _)| *offset);
+        let placed = found.into_iter().take(MAX_DIAGNOSTICS).map(|(offset, it)| {
+            let (line, column) = position(source, offset);
+            Diagnostic { line, column, ..it }
+        });
+        let diagnostics = Vec::from_iter(placed);
+        Ok(Diagnosis {
+            ok: diagnostics.is_empty(),
+            diagnostics,
+            calls: outline.tools(),
+        })
+    }
+
+    fn unknown_namespace(&self, call: &Call, source: &str) -> Diagnostic {
+        let known = || self.enabled().map(|it| &*it.config.namespace);
+        let (name, tool) = (&call.namespace, call.tool.as_deref());
+        let message = format!("unknown namespace `{name}`; {}", hint(name, known()));
+        let fix = meant(name, known()).zip(tool);
+        Diagnostic {
+            fix: fix.map(|(namespace, tool)| written(namespace, tool, &call.argument, source)),
+            ..error(Kind::UnknownNamespace, message)
+        }
+    }
+
+    async fn examine(&self, call: &Call, offer: &mut Offer<'_>, source: &str) -> Vec<Diagnostic> {
+        let (upstream, Some(spelt)) = (offer.upstream, &call.tool) else {
+            return Vec::new();
+        };
+        if !offer.is_fresh
+            && offer
+                .tools
+                .as_ref()
+                .is_ok_and(|it| find(it, spelt).is_none())
+        {
+            offer.is_fresh = true;
+            let _ = upstream.offers(List::Tools, spelt, &self.caller).await;
+            let tools = upstream
+                .list_unless_failing(List::Tools, &self.caller)
+                .await;
+            offer.tools = tools.map_err(Failure::of(upstream));
+        }
+        let tools = match &offer.tools {
+            Ok(tools) => tools,
+            Err(failure) => {
+                return vec![Diagnostic {
+                    severity: Severity::Warning,
+                    ..error(Kind::Unchecked, format!("not checked: {}", failure.message))
+                }];
+            }
+        };
+        let mut checked = |tool: &Item| {
+            let schema = || tool.definition.get("inputSchema").unwrap_or_default();
+            let schema = offer.schemas.entry(tool.key.clone()).or_insert_with(schema);
+            let (faults, mended) = check(&call.argument, schema);
+            (faults, written(&call.namespace, &tool.key, &mended, source))
+        };
+        let Some(tool) = find(tools, spelt) else {
+            let known = || tools.iter().map(|tool| &*tool.key);
+            let near = meant(spelt, known()).and_then(|name| find(tools, name));
+            let message = format!("unknown tool `{spelt}`; {}", hint(spelt, known()));
+            return vec![Diagnostic {
+                fix: near.map(|tool| checked(tool).1),
+                ..error(Kind::UnknownTool, message)
+            }];
+        };
+        let (faults, fix) = checked(tool);
+        let diagnostics = faults
+            .into_iter()
+            .take(MAX_DIAGNOSTICS)
+            .map(|fault| Diagnostic {
+                severity: if fault.is_certain {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                },
+                fix: Some(fix.clone()),
+                ..error(fault.kind, fault.message)
+            });
+        diagnostics.collect()
+    }
+}

@@ -1,0 +1,84 @@
+//! As much of an argument's value as its source shows.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::types::member;
+
+/// Longer code is left out of a corrected call.
+const MAX_QUOTED_BYTES: usize = 300;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Argument {
+    pub(super) shape: Shape,
+    /// Where it starts and ends in the source. `None` for a correction.
+    pub(super) span: Option<(u32, u32)>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(super) enum Shape {
+    #[default]
+    Undefined,
+    Scalar(Value),
+    /// A string whose text is computed.
+    Text,
+    Array(Vec<Argument>),
+    /// A spread, or a member whose key is computed, has no name.
+    Object(Vec<(Option<String>, Argument)>),
+    Unknown,
+    /// Code that stands where the script's writer has to choose a value.
+    Blank(String),
+}
+
+impl Argument {
+    pub(super) fn of(shape: Shape) -> Self {
+        Self { shape, span: None }
+    }
+
+    pub(super) fn is_given(&self) -> bool {
+        !matches!(self.shape, Shape::Undefined)
+    }
+
+    /// Its type in JSON Schema, if that is known.
+    pub(super) fn kind(&self) -> Option<&'static str> {
+        Some(match &self.shape {
+            Shape::Scalar(Value::Null) => "null",
+            Shape::Scalar(Value::Bool(_)) => "boolean",
+            Shape::Scalar(Value::Number(_)) => "number",
+            Shape::Scalar(_) | Shape::Text => "string",
+            Shape::Array(_) => "array",
+            Shape::Object(_) => "object",
+            Shape::Undefined | Shape::Unknown | Shape::Blank(_) => return None,
+        })
+    }
+
+    pub(super) fn scalar(&self) -> Option<&Value> {
+        match &self.shape {
+            Shape::Scalar(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub(super) fn written(&self, source: &str) -> String {
+        let quoted = (self.span).and_then(|(start, end)| source.get(start as usize..end as usize));
+        match (&self.shape, quoted) {
+            (Shape::Array(items), _) => {
+                let items = Vec::from_iter(items.iter().map(|item| item.written(source)));
+                format!("[{}]", items.join(", "))
+            }
+            (Shape::Object(members), _) if members.is_empty() => "{}".to_owned(),
+            (Shape::Object(members), _) => {
+                let members = members.iter().map(|(name, value)| match name {
+                    Some(name) => format!("{}: {}", member(name), value.written(source)),
+                    None => value.written(source),
+                });
+                format!("{{ {} }}", Vec::from_iter(members).join(", "))
+            }
+            (_, Some(code)) if code.len() > MAX_QUOTED_BYTES => "…".to_owned(),
+            (_, Some(code)) => code.to_owned(),
+            (Shape::Scalar(value), None) => value.to_string(),
+            (Shape::Blank(code), None) => code.clone(),
+            (_, None) => "undefined".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,399 @@
+//! Checks an argument against a schema, and mends it. What is not known is taken to fit.
+
+use std::collections::HashSet;
+use std::mem;
+
+use mcpx_api::DiagnosticKind as Kind;
+use serde_json::Value;
+
+use super::argument::{Argument, Shape};
+use super::meant;
+
+/// References may go round in circles, and unions multiply.
+const MAX_DEPTH: usize = 48;
+const MAX_STEPS: usize = 5_000;
+const MAX_LISTED: usize = 12;
+const MAX_BLANK_DEPTH: usize = 3;
+const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fault {
+    pub kind: Kind,
+    /// Such as `filter.tags[0]`. Empty for the whole argument.
+    pub path: String,
+    pub message: String,
+    /// Whether the schema forbids it.
+    pub is_certain: bool,
+}
+
+/// What is wrong with a call's argument, and the argument as it should be.
+pub fn check(argument: &Argument, schema: &Value) -> (Vec<Fault>, Argument) {
+    let mut checker = Checker {
+        root: schema,
+        faults: Vec::new(),
+        steps: 0,
+    };
+    let mut mended = argument.clone();
+    if matches!(mended.shape, Shape::Undefined | Shape::Scalar(Value::Null)) {
+        mended = Argument::of(Shape::Object(Vec::new()));
+    }
+    checker.value(&mut mended, schema, Place::default());
+    (checker.faults, mended)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place<'a> {
+    path: &'a str,
+    depth: usize,
+    /// Whether other schemas describe the same value, and may declare more of its members.
+    is_shared: bool,
+}
+
+impl Place<'_> {
+    fn subject(self) -> String {
+        match self.path {
+            "" => "the argument".to_owned(),
+            path => format!("`{path}`"),
+        }
+    }
+
+    fn of_member(self, name: &str) -> String {
+        match self.path {
+            "" => name.to_owned(),
+            path => format!("{path}.{name}"),
+        }
+    }
+
+    fn inside(self, path: &str) -> Place<'_> {
+        Place {
+            path,
+            depth: self.depth + 1,
+            is_shared: false,
+        }
+    }
+}
+
+struct Checker<'a> {
+    root: &'a Value,
+    faults: Vec<Fault>,
+    steps: usize,
+}
+
+impl<'a> Checker<'a> {
+    fn report(&mut self, kind: Kind, path: &str, message: String, is_certain: bool) {
+        let path = path.to_owned();
+        self.faults.push(Fault {
+            kind,
+            path,
+            message,
+            is_certain,
+        });
+    }
+
+    fn target(&self, schema: &Value) -> Option<&'a Value> {
+        (self.root).pointer(schema["$ref"].as_str()?.strip_prefix('#')?)
+    }
+
+    fn value(&mut self, value: &mut Argument, schema: &'a Value, place: Place<'_>) {
+        self.steps += 1;
+        let is_spent = place.depth > MAX_DEPTH || self.steps > MAX_STEPS;
+        let Some(kind) = value.kind().filter(|_| !is_spent) else {
+            return;
+        };
+        if kind == "null" && schema["nullable"] == true {
+            return;
+        }
+        let types = types(schema);
+        if !types.is_empty() && !types.iter().any(|name| has_type(value, name)) {
+            return self.mistyped(value, schema, &types, place);
+        }
+        self.choice(value, schema, place);
+        self.bounds(value, schema, place);
+
+        let all = self
+            .target(schema)
+            .into_iter()
+            .chain(list(&schema["allOf"]));
+        let all = Vec::from_iter(all);
+        let unions = UNIONS.map(|key| list(&schema[key]));
+        let unions = Vec::from_iter(unions.into_iter().filter(|it| !it.is_empty()));
+        let parts = all.len() + unions.len() + usize::from(schema["properties"].is_object());
+        let place = Place {
+            depth: place.depth + 1,
+            is_shared: place.is_shared || parts > 1 || schema["if"].is_object(),
+            ..place
+        };
+        match &mut value.shape {
+            Shape::Object(members) => self.object(members, schema, place),
+            Shape::Array(items) => self.array(items, schema, place),
+            _ => {}
+        }
+        for part in all {
+            self.value(value, part, place);
+        }
+        for choices in unions {
+            self.union(value, choices, place);
+        }
+    }
+
+    fn mistyped(&mut self, value: &mut Argument, schema: &'a Value, types: &[&str], at: Place<'_>) {
+        let wanted = Vec::from_iter(types.iter().map(|name| with_article(name))).join(" or ");
+        let given = match value.scalar() {
+            Some(number @ Value::Number(_)) if types.contains(&"integer") => number.to_string(),
+            _ => with_article(value.kind().unwrap_or_default()),
+        };
+        let message = format!("{} must be {wanted}, not {given}", at.subject());
+        self.report(Kind::WrongType, at.path, message, true);
+        let converted = value.scalar().map(|scalar| match scalar {
+            Value::String(text) => serde_json::from_str(text).unwrap_or_default(),
+            Value::Null => Value::Null,
+            other => other.to_string().into(),
+        });
+        let converted = converted.filter(|it| it.is_number() || it.is_boolean() || it.is_string());
+        let converted = converted.map(|it| Argument::of(Shape::Scalar(it)));
+        let wrapped = Argument::of(Shape::Array(vec![value.clone()]));
+        let mut candidates = converted.into_iter().chain([wrapped]);
+        let fitting = candidates.find(|it| types.iter().any(|name| has_type(it, name)));
+        *value = fitting.unwrap_or_else(|| self.blank(schema, 0));
+        self.aside(|checker| checker.value(value, schema, at.inside(at.path)));
+    }
+
+    /// The faults that `check` finds, which are not reported.
+    fn aside(&mut self, check: impl FnOnce(&mut Self)) -> Vec<Fault> {
+        let reported = mem::take(&mut self.faults);
+        check(self);
+        mem::replace(&mut self.faults, reported)
+    }
+
+    fn choice(&mut self, value: &mut Argument, schema: &Value, place: Place<'_>) {
+        let (Some(given), choices @ [first, ..]) = (value.scalar(), choices(schema)) else {
+            return;
+        };
+        let is_same = |it: &Value| it == given || it.is_number() && it.as_f64() == given.as_f64();
+        if choices.iter().any(is_same) {
+            return;
+        }
+        let listed = listed(choices.iter().map(Value::to_string), " or ");
+        let message = format!("{} must be {listed}, not {given}", place.subject());
+        self.report(Kind::WrongValue, place.path, message, true);
+        let texts = choices.iter().filter_map(Value::as_str);
+        let near = given.as_str().and_then(|text| meant(text, texts));
+        let chosen = near.map_or_else(|| first.clone(), Value::from);
+        *value = Argument::of(Shape::Blank(chosen.to_string()));
+    }
+
+    fn bounds(&mut self, value: &mut Argument, schema: &Value, place: Place<'_>) {
+        let (size, keys, unit) = match &value.shape {
+            Shape::Scalar(Value::Number(it)) => (it.as_f64(), ["minimum", "maximum"], ""),
+            Shape::Scalar(Value::String(it)) => {
+                let length = it.chars().count() as f64;
+                (Some(length), ["minLength", "maxLength"], " characters long")
+            }
+            Shape::Array(it) => (
+                Some(it.len() as f64),
+                ["minItems", "maxItems"],
+                " items long",
+            ),
+            _ => return,
+        };
+        let [least, most] = keys.map(|key| &schema[key]);
+        let (relation, bound) = match (size, least.as_f64(), most.as_f64()) {
+            (Some(size), Some(bound), _) if size < bound => ("least", least),
+            (Some(size), _, Some(bound)) if size > bound => ("most", most),
+            _ => return,
+        };
+        let message = format!("{} must be at {relation} {bound}{unit}", place.subject());
+        self.report(Kind::WrongValue, place.path, message, true);
+        let code = if unit.is_empty() {
+            bound.to_string()
+        } else {
+            "…".to_owned()
+        };
+        *value = Argument::of(Shape::Blank(code));
+    }
+
+    fn array(&mut self, items: &mut [Argument], schema: &'a Value, place: Place<'_>) {
+        let leading = list(schema.get("prefixItems").unwrap_or(&schema["items"]));
+        for (index, item) in items.iter_mut().enumerate() {
+            let path = format!("{}[{index}]", place.path);
+            let schema = leading.get(index).unwrap_or(&schema["items"]);
+            self.value(item, schema, place.inside(&path));
+        }
+    }
+
+    fn object(
+        &mut self,
+        members: &mut Vec<(Option<String>, Argument)>,
+        schema: &'a Value,
+        place: Place<'_>,
+    ) {
+        let (properties, others) = (&schema["properties"], &schema["additionalProperties"]);
+        let declared = properties.as_object().into_iter().flat_map(|it| it.keys());
+        let declared = Vec::from_iter(declared.map(String::as_str));
+        members.retain(|(_, value)| value.is_given());
+        let given: HashSet<String> = members.iter().filter_map(|it| it.0.clone()).collect();
+        // A spread may give any member, and replace those before it.
+        let last_spread = members.iter().rposition(|(name, _)| name.is_none());
+        let required = list(&schema["required"]).iter().filter_map(Value::as_str);
+        let mut missing = Vec::from_iter(required.filter(|name| {
+            let has_default = properties[*name].get("default").is_some();
+            last_spread.is_none() && !has_default && !given.contains(*name)
+        }));
+        for name in &missing {
+            let path = place.of_member(name);
+            let message = format!("the required argument `{path}` is missing");
+            self.report(Kind::MissingArgument, &path, message, true);
+        }
+
+        let is_closed = *others == false;
+        let lists_all = is_closed || others.is_null() && !declared.is_empty() && !place.is_shared;
+        let mut unused = Vec::from_iter(declared.iter().copied().filter(|it| !given.contains(*it)));
+        for (index, (name, value)) in members.iter_mut().enumerate() {
+            let Some(name) = name.as_mut().filter(|_| self.steps <= MAX_STEPS) else {
+                continue;
+            };
+            let path = place.of_member(name);
+            let own = properties.get(&*name);
+            let is_required = list(&schema["required"]).iter().any(|it| it == &**name);
+            if own.is_none() && (is_required || schema.get("patternProperties").is_some()) {
+                continue;
+            }
+            if own.is_some() || !lists_all {
+                if last_spread.is_none_or(|spread| index > spread) {
+                    self.value(value, own.unwrap_or(others), place.inside(&path));
+                }
+                continue;
+            }
+            self.steps += 1;
+            let near = meant(name, unused.iter().copied());
+            let hint = match (near, declared.is_empty()) {
+                (Some(near), _) => format!("did you mean `{near}`?"),
+                (None, true) => "there are none".to_owned(),
+                (None, false) => format!("known: {}", listed(declared.iter().copied(), ", ")),
+            };
+            let message = format!("unknown argument `{path}`; {hint}");
+            self.report(Kind::UnknownArgument, &path, message, is_closed);
+            match near.or(missing.first().copied().filter(|_| missing.len() == 1)) {
+                Some(other) => {
+                    unused.retain(|it| *it != other);
+                    missing.retain(|it| *it != other);
+                    other.clone_into(name);
+                    self.aside(|it| it.value(value, &properties[other], place.inside(&path)));
+                }
+                None => *value = Argument::default(),
+            }
+        }
+        members.retain(|(_, value)| value.is_given());
+        let blank = |name: &str| (Some(name.to_owned()), self.blank(&properties[name], 0));
+        members.extend(missing.into_iter().map(blank));
+    }
+
+    /// Takes the choice that fits best.
+    fn union(&mut self, value: &mut Argument, choices: &'a [Value], place: Place<'_>) {
+        let mut tried = Vec::new();
+        for choice in choices {
+            if self.steps > MAX_STEPS {
+                return;
+            }
+            let mut mended = value.clone();
+            let faults = self.aside(|checker| checker.value(&mut mended, choice, place));
+            if faults.is_empty() {
+                return;
+            }
+            tried.push((faults, mended));
+        }
+        let is_mistyped = |it: &Fault| it.kind == Kind::WrongType && it.path == place.path;
+        let constants = choices.iter().map(|it| self::choices(it).first().cloned());
+        if let Some(constants) = Option::<Vec<_>>::from_iter(constants)
+            && choices.iter().all(|it| self::choices(it).len() == 1)
+            && value.scalar().is_some()
+        {
+            return self.choice(value, &serde_json::json!({ "enum": constants }), place);
+        }
+        let best = tried.into_iter().min_by_key(|(faults, _)| {
+            let certain = faults.iter().filter(|it| it.is_certain).count();
+            // A wrong constant is the tag of another choice.
+            let is_other = faults.iter().any(|it| it.kind == Kind::WrongValue);
+            (
+                faults.iter().any(is_mistyped),
+                is_other,
+                certain,
+                faults.len(),
+            )
+        });
+        let Some((faults, mended)) = best else { return };
+        if faults.iter().any(is_mistyped) {
+            let resolved = choices.iter().map(|it| self.target(it).unwrap_or(it));
+            let mut all = Vec::from_iter(resolved.flat_map(types));
+            all.dedup();
+            if all.len() > 1 {
+                return self.mistyped(value, &choices[0], &all, place);
+            }
+        }
+        self.faults.extend(faults);
+        *value = mended;
+    }
+
+    /// What to write where a value is missing.
+    fn blank(&self, schema: &Value, depth: usize) -> Argument {
+        let code = |code: &str| Argument::of(Shape::Blank(code.to_owned()));
+        let parts = ["anyOf", "oneOf", "allOf"].map(|key| list(&schema[key]).first());
+        let part = self.target(schema).or(parts.into_iter().flatten().next());
+        let known = choices(schema).first().or(schema.get("default"));
+        match (known, types(schema).first().copied(), part) {
+            (Some(known), ..) => code(&known.to_string()),
+            (_, Some("string"), _) => code("\"…\""),
+            (_, Some("number" | "integer"), _) => {
+                code(&schema.get("minimum").unwrap_or(&0.into()).to_string())
+            }
+            (_, Some("boolean"), _) => code("false"),
+            (_, Some("array"), _) => code("[]"),
+            _ if depth >= MAX_BLANK_DEPTH => code("…"),
+            (_, Some("object"), _) => {
+                let required = list(&schema["required"]).iter().filter_map(Value::as_str);
+                let members = required.take(MAX_LISTED).map(|name| {
+                    let blank = self.blank(&schema["properties"][name], depth + 1);
+                    (Some(name.to_owned()), blank)
+                });
+                Argument::of(Shape::Object(members.collect()))
+            }
+            (.., Some(part)) => self.blank(part, depth + 1),
+            _ => code("…"),
+        }
+    }
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn choices(schema: &Value) -> &[Value] {
+    (schema.get("const")).map_or(list(&schema["enum"]), std::slice::from_ref)
+}
+
+fn types(schema: &Value) -> Vec<&str> {
+    let names = std::iter::once(&schema["type"]).chain(list(&schema["type"]));
+    names.filter_map(Value::as_str).collect()
+}
+
+fn has_type(value: &Argument, name: &str) -> bool {
+    match name {
+        "integer" => (value.scalar().and_then(Value::as_f64)).is_some_and(|it| it.fract() == 0.0),
+        "null" | "boolean" | "number" | "string" | "array" | "object" => value.kind() == Some(name),
+        _ => true,
+    }
+}
+
+fn with_article(kind: &str) -> String {
+    match kind {
+        "null" => kind.to_owned(),
+        "integer" | "array" | "object" => format!("an {kind}"),
+        _ => format!("a {kind}"),
+    }
+}
+
+fn listed(items: impl ExactSizeIterator<Item = impl Into<String>>, separator: &str) -> String {
+    let more = (items.len() > MAX_LISTED).then(|| "…".to_owned());
+    let shown = items.take(MAX_LISTED).map(Into::into).chain(more);
+    Vec::<String>::from_iter(shown).join(separator)
+}

@@ -1,0 +1,379 @@
+//! Parses a script and walks its tree. Deep nesting overflows the stack here: see `isolate`.
+
+use std::collections::HashMap;
+
+use oxc::allocator::Allocator;
+use oxc::ast::ast::{self, BindingPattern, Expression, ObjectPropertyKind, PropertyKind};
+use oxc::ast_visit::{Visit, walk};
+use oxc::diagnostics::OxcDiagnostic;
+use oxc::parser::{ParseOptions, Parser};
+use oxc::semantic::{Scoping, SemanticBuilder, SymbolFlags, SymbolId};
+use oxc::span::{GetSpan, SourceType, Span};
+use oxc::syntax::operator::UnaryOperator;
+use serde_json::Value;
+
+use super::argument::{Argument, Shape};
+use super::{Call, Outline};
+
+/// What lies deeper in an argument is taken as unknown.
+const MAX_ARGUMENT_DEPTH: usize = 16;
+/// Any object has these, so they name no tool.
+const INHERITED: [&str; 4] = [
+    "hasOwnProperty",
+    "propertyIsEnumerable",
+    "toString",
+    "valueOf",
+];
+
+pub(super) fn outline(source: &str) -> Outline {
+    let allocator = Allocator::default();
+    let options = ParseOptions {
+        allow_return_outside_function: true,
+        ..ParseOptions::default()
+    };
+    let parser = Parser::new(&allocator, source, SourceType::ts().with_module(true));
+    let parsed = parser.with_options(options).parse();
+    let builder = SemanticBuilder::new().with_check_syntax_error(true);
+    let analysed = builder.build(&parsed.program);
+    let errors = parsed.diagnostics.errors();
+    let syntax_errors = errors.chain(analysed.diagnostics.errors()).map(placed);
+
+    let mut walker = Walker {
+        scoping: analysed.semantic.scoping(),
+        aliases: HashMap::new(),
+        constants: HashMap::new(),
+        calls: Vec::new(),
+        guards: 0,
+        mentions: 0,
+        is_patched: false,
+    };
+    // A function may use an alias that is declared below it.
+    walker.visit_program(&parsed.program);
+    walker.calls.clear();
+    walker.visit_program(&parsed.program);
+    walker.calls.sort_by_key(|call| call.offset);
+    Outline {
+        syntax_errors: syntax_errors.collect(),
+        calls: walker.calls,
+    }
+}
+
+fn placed(error: &OxcDiagnostic) -> (u32, String) {
+    let primary = error.labels.iter().find(|label| label.primary());
+    let offsets = error.labels.iter().map(|label| label.offset());
+    let offset = primary.map(|label| label.offset()).or(offsets.max());
+    (offset.unwrap_or_default(), error.message.to_string())
+}
+
+/// A global of ours, or a part of one.
+#[derive(Clone)]
+enum Ours {
+    GlobalThis,
+    CallFunction,
+    Tools,
+    Namespace(String),
+    Tool(String, Option<String>),
+}
+
+impl Ours {
+    fn member(self, name: Option<&str>) -> Option<Self> {
+        match (self, name) {
+            (_, Some(name)) if INHERITED.contains(&name) => None,
+            (Self::GlobalThis, Some("globalThis")) => Some(Self::GlobalThis),
+            (Self::GlobalThis, Some("call")) => Some(Self::CallFunction),
+            (Self::GlobalThis, Some("tools")) => Some(Self::Tools),
+            (Self::Tools, Some(name)) => Some(Self::Namespace(name.to_owned())),
+            (Self::Namespace(namespace), name) => {
+                Some(Self::Tool(namespace, name.map(str::to_owned)))
+            }
+            _ => None,
+        }
+    }
+}
+
+struct Walker<'s> {
+    scoping: &'s Scoping,
+    aliases: HashMap<SymbolId, Ours>,
+    constants: HashMap<SymbolId, Shape>,
+    calls: Vec<Call>,
+    /// How many constructs around this place let a call fail.
+    guards: usize,
+    /// How often `tools`, or a part of it, has been looked at and not called.
+    mentions: usize,
+    /// Whether the script assigns to `tools`, which may then hold anything.
+    is_patched: bool,
+}
+
+impl Walker<'_> {
+    /// `None` for a global, even one that the script declares to the compiler.
+    fn symbol(&self, name: &ast::IdentifierReference<'_>) -> Option<SymbolId> {
+        let reference = self.scoping.get_reference(name.reference_id.get()?);
+        let is_real = |id: &SymbolId| {
+            !self
+                .scoping
+                .symbol_flags(*id)
+                .contains(SymbolFlags::Ambient)
+        };
+        reference.symbol_id().filter(is_real)
+    }
+
+    fn resolve(&self, expression: &Expression<'_>) -> Option<Ours> {
+        // A chain of members is followed no further than the longest that can be ours.
+        let (mut expression, mut names) = (expression.get_inner_expression(), Vec::new());
+        while let Some(member) = expression
+            .as_member_expression()
+            .filter(|_| names.len() < 3)
+        {
+            names.push(match member {
+                ast::MemberExpression::ComputedMemberExpression(it) => self.text(&it.expression),
+                _ => member.static_property_name().map(str::to_owned),
+            });
+            expression = member.object().get_inner_expression();
+        }
+        let Expression::Identifier(name) = expression else {
+            return None;
+        };
+        let root = match self.symbol(name) {
+            Some(symbol) => self.aliases.get(&symbol).cloned(),
+            None => Ours::GlobalThis.member(Some(name.name.as_str())),
+        };
+        let mut names = names.iter().rev();
+        names.try_fold(root?, |ours, name| ours.member(name.as_deref()))
+    }
+
+    fn is_fixed(&self, symbol: SymbolId) -> bool {
+        !self.scoping.symbol_is_mutated(symbol)
+            && self.scoping.symbol_redeclarations(symbol).is_empty()
+    }
+
+    fn bind(&mut self, pattern: &BindingPattern<'_>, ours: Ours) {
+        match pattern {
+            BindingPattern::BindingIdentifier(name) => {
+                if let Some(symbol) = name.symbol_id.get().filter(|it| self.is_fixed(*it)) {
+                    self.aliases.insert(symbol, ours);
+                }
+            }
+            BindingPattern::ObjectPattern(object) => {
+                for property in &object.properties {
+                    let name = property.key.static_name();
+                    if let Some(part) = ours.clone().member(name.as_deref()) {
+                        self.bind(&property.value, part);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn text(&self, expression: &Expression<'_>) -> Option<String> {
+        let value = self.argument(expression, MAX_ARGUMENT_DEPTH);
+        Some(value.scalar()?.as_str()?.to_owned())
+    }
+
+    fn argument(&self, expression: &Expression<'_>, depth: usize) -> Argument {
+        at(expression.span(), self.shape(expression, depth))
+    }
+
+    fn shape(&self, expression: &Expression<'_>, depth: usize) -> Shape {
+        let number = |it: f64| match it as i64 {
+            whole if whole as f64 == it => Shape::Scalar(whole.into()),
+            _ if it.is_finite() => Shape::Scalar(it.into()),
+            _ => Shape::Unknown,
+        };
+        match expression.get_inner_expression() {
+            Expression::NullLiteral(_) => Shape::Scalar(Value::Null),
+            Expression::BooleanLiteral(it) => Shape::Scalar(it.value.into()),
+            Expression::NumericLiteral(it) => number(it.value),
+            Expression::StringLiteral(it) => Shape::Scalar(it.value.as_str().into()),
+            Expression::TemplateLiteral(it) => {
+                (it.single_quasi()).map_or(Shape::Text, |text| Shape::Scalar(text.as_str().into()))
+            }
+            Expression::UnaryExpression(it) => match (it.operator, &it.argument) {
+                (UnaryOperator::UnaryNegation, Expression::NumericLiteral(it)) => number(-it.value),
+                _ => Shape::Unknown,
+            },
+            Expression::Identifier(name) => match self.symbol(name) {
+                None if name.name.as_str() == "undefined" => Shape::Undefined,
+                symbol => match symbol.and_then(|it| self.constants.get(&it)) {
+                    Some(Shape::Array(_) | Shape::Object(_)) if depth > 0 => Shape::Unknown,
+                    known => known.cloned().unwrap_or(Shape::Unknown),
+                },
+            },
+            _ if depth >= MAX_ARGUMENT_DEPTH => Shape::Unknown,
+            Expression::ArrayExpression(array) => {
+                let items = array.elements.iter().map(|it| it.as_expression());
+                let items = items.map(|item| Some(self.argument(item?, depth + 1)));
+                Option::<Vec<_>>::from_iter(items).map_or(Shape::Unknown, Shape::Array)
+            }
+            Expression::ObjectExpression(object) => {
+                let members = object.properties.iter();
+                Shape::Object(members.map(|it| self.property(it, depth + 1)).collect())
+            }
+            _ => Shape::Unknown,
+        }
+    }
+
+    fn property(&self, it: &ObjectPropertyKind<'_>, depth: usize) -> (Option<String>, Argument) {
+        let plain = it.as_property();
+        let plain = plain.filter(|it| it.kind == PropertyKind::Init && !it.method);
+        match plain.and_then(|it| Some((it.key.static_name()?, &it.value))) {
+            Some((name, value)) => (Some(name.into_owned()), self.argument(value, depth)),
+            None => (None, at(it.span(), Shape::Unknown)),
+        }
+    }
+
+    fn tool_call(&self, call: &ast::CallExpression<'_>, callee: Ours) -> Option<Call> {
+        let text = |place: usize| self.text(call.arguments.get(place)?.as_expression()?);
+        let (namespace, tool, place) = match callee {
+            Ours::Tool(namespace, tool) => (namespace, tool, 0),
+            Ours::CallFunction => {
+                let first = text(0)?;
+                match (first.split_once('.'), text(1)) {
+                    (Some((namespace, tool)), None) => (namespace.into(), Some(tool.into()), 1),
+                    (_, tool) => (first.clone(), tool, 2),
+                }
+            }
+            _ => return None,
+        };
+        let argument = call
+            .arguments
+            .get(place)
+            .map(|it| match it.as_expression() {
+                Some(expression) => self.argument(expression, 0),
+                None => at(it.span(), Shape::Unknown),
+            });
+        let is_optional = call.optional || is_optional(&call.callee);
+        Some(Call {
+            offset: call.span.start,
+            namespace,
+            tool,
+            argument: argument.unwrap_or_default(),
+            is_guarded: self.guards > 0 || self.is_patched || is_optional,
+        })
+    }
+
+    fn guarded_if(&mut self, is_guarded: bool, visit: impl FnOnce(&mut Self)) {
+        self.guards += usize::from(is_guarded);
+        visit(self);
+        self.guards -= usize::from(is_guarded);
+    }
+
+    /// Visits a condition, and says whether it looks at what tools there are.
+    fn probes(&mut self, condition: &Expression<'_>) -> bool {
+        let before = self.mentions;
+        self.visit_expression(condition);
+        self.mentions > before
+    }
+}
+
+fn at(span: Span, shape: Shape) -> Argument {
+    let span = Some((span.start, span.end));
+    Argument { shape, span }
+}
+
+fn is_optional(callee: &Expression<'_>) -> bool {
+    let member = callee.get_inner_expression().as_member_expression();
+    member.is_some_and(|it| it.optional() || is_optional(it.object()))
+}
+
+/// Whether the call handles the failure of the promise that it is a method of, and of those that
+/// it is given.
+fn catches(call: &ast::CallExpression<'_>) -> (bool, bool) {
+    let method = call.callee.as_member_expression();
+    match method.and_then(|it| it.static_property_name()) {
+        Some("catch") => (true, false),
+        Some("then") => (call.arguments.len() > 1, false),
+        Some("allSettled" | "any") => (false, true),
+        _ => (false, false),
+    }
+}
+
+impl<'a> Visit<'a> for Walker<'_> {
+    fn visit_expression(&mut self, it: &Expression<'a>) {
+        let is_mention = matches!(it, Expression::Identifier(_)) && self.resolve(it).is_some();
+        self.mentions += usize::from(is_mention);
+        walk::walk_expression(self, it);
+    }
+
+    fn visit_call_expression(&mut self, it: &ast::CallExpression<'a>) {
+        let (catches_own, catches_given) = match self.resolve(&it.callee) {
+            Some(callee) => {
+                let call = self.tool_call(it, callee);
+                self.calls.extend(call);
+                (None, false)
+            }
+            None => (Some(catches(it).0), catches(it).1),
+        };
+        let mentions = self.mentions;
+        self.guarded_if(catches_own == Some(true), |walker| {
+            walker.visit_expression(&it.callee);
+        });
+        if catches_own.is_none() {
+            self.mentions = mentions;
+        }
+        self.guarded_if(catches_given, |walker| {
+            walker.visit_arguments(&it.arguments)
+        });
+    }
+
+    fn visit_variable_declarator(&mut self, it: &ast::VariableDeclarator<'a>) {
+        walk::walk_variable_declarator(self, it);
+        let Some(value) = &it.init else { return };
+        if let Some(ours) = self.resolve(value) {
+            self.bind(&it.id, ours);
+        } else if let BindingPattern::BindingIdentifier(name) = &it.id
+            && let Some(symbol) = name.symbol_id.get().filter(|it| self.is_fixed(*it))
+        {
+            let shape = self.shape(value, 0);
+            // Any second use of an object or an array might change it.
+            let is_used_once = self.scoping.get_resolved_reference_ids(symbol).len() == 1;
+            if is_used_once || matches!(shape, Shape::Scalar(_) | Shape::Text) {
+                self.constants.insert(symbol, shape);
+            }
+        }
+    }
+
+    fn visit_assignment_expression(&mut self, it: &ast::AssignmentExpression<'a>) {
+        if let Some(member) = it.left.as_member_expression() {
+            let owner = self.resolve(member.object());
+            let target = owner.and_then(|it| it.member(member.static_property_name()));
+            self.is_patched |= target.is_some();
+        }
+        walk::walk_assignment_expression(self, it);
+    }
+
+    fn visit_try_statement(&mut self, it: &ast::TryStatement<'a>) {
+        self.guarded_if(it.handler.is_some(), |walker| {
+            walker.visit_block_statement(&it.block);
+        });
+        if let Some(handler) = &it.handler {
+            self.visit_catch_clause(handler);
+        }
+        if let Some(finalizer) = &it.finalizer {
+            self.visit_block_statement(finalizer);
+        }
+    }
+
+    fn visit_if_statement(&mut self, it: &ast::IfStatement<'a>) {
+        let probes = self.probes(&it.test);
+        self.guarded_if(probes, |walker| {
+            walker.visit_statement(&it.consequent);
+            if let Some(alternate) = &it.alternate {
+                walker.visit_statement(alternate);
+            }
+        });
+    }
+
+    fn visit_conditional_expression(&mut self, it: &ast::ConditionalExpression<'a>) {
+        let probes = self.probes(&it.test);
+        self.guarded_if(probes, |walker| {
+            walker.visit_expression(&it.consequent);
+            walker.visit_expression(&it.alternate);
+        });
+    }
+
+    fn visit_logical_expression(&mut self, it: &ast::LogicalExpression<'a>) {
+        let probes = self.probes(&it.left);
+        self.guarded_if(probes, |walker| walker.visit_expression(&it.right));
+    }
+}

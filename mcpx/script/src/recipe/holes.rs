@@ -1,0 +1,129 @@
+//! Finds `@name` in code, and not in strings, comments or regular expressions.
+
+use std::ops::Range;
+
+/// After these a `/` starts a regular expression, and after any other word it divides.
+const BEFORE_VALUES: [&str; 12] = [
+    "await",
+    "case",
+    "delete",
+    "do",
+    "else",
+    "in",
+    "instanceof",
+    "of",
+    "return",
+    "typeof",
+    "void",
+    "yield",
+];
+
+#[derive(Default)]
+pub(super) struct Scan {
+    /// Each `@name`.
+    pub(super) holes: Vec<Range<usize>>,
+    /// Each comment, with its marks.
+    pub(super) comments: Vec<Range<usize>>,
+    /// Where the first thing that is no comment starts.
+    pub(super) code_start: Option<usize>,
+}
+
+pub(super) fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+}
+
+pub(super) fn scan(source: &str) -> Scan {
+    let (bytes, mut scan) = (source.as_bytes(), Scan::default());
+    let end_of = |from: usize, text: &str| source[from..].find(text).map(|at| from + at);
+    let word_end = |from: usize| from + bytes[from..].iter().take_while(|it| is_word(**it)).count();
+    // For each open bracket, whether it belongs to a template, or to the head of an `if` or a loop.
+    let (mut braces, mut parentheses) = (Vec::new(), Vec::new());
+    let (mut at, mut expects_value, mut last) = (0, true, "");
+    while let Some(&byte) = bytes.get(at) {
+        let (start, next) = (at, bytes.get(at + 1).copied());
+        let is_comment = byte == b'/' && matches!(next, Some(b'/' | b'*'));
+        if byte.is_ascii_whitespace() {
+            at += 1;
+            continue;
+        } else if is_comment || start == 0 && source.starts_with("#!") {
+            let end = match next {
+                Some(b'*') => end_of(at + 2, "*/").map(|end| end + 2),
+                _ => end_of(at, "\n"),
+            };
+            at = end.unwrap_or(bytes.len());
+            scan.comments.extend(is_comment.then_some(start..at));
+            continue;
+        }
+        scan.code_start.get_or_insert(start);
+        (at, expects_value) = match byte {
+            b'"' | b'\'' => (literal_end(bytes, at), false),
+            b'/' if expects_value => (literal_end(bytes, at), false),
+            b'`' => template_end(bytes, at, &mut braces),
+            b'}' => match braces.pop() {
+                Some(true) => template_end(bytes, at, &mut braces),
+                _ => (at + 1, true),
+            },
+            b'{' => {
+                braces.push(false);
+                (at + 1, true)
+            }
+            b'(' => {
+                parentheses.push(matches!(last, "if" | "for" | "while"));
+                (at + 1, true)
+            }
+            b')' => (at + 1, parentheses.pop() == Some(true)),
+            b']' => (at + 1, false),
+            b'+' | b'-' if next == Some(byte) => (at + 2, expects_value),
+            b'!' => (at + 1, expects_value),
+            b'@' => {
+                scan.holes.push(start..word_end(at + 1));
+                (word_end(at + 1), false)
+            }
+            _ if is_word(byte) => {
+                let word = &source[at..word_end(at)];
+                (
+                    at + word.len(),
+                    last != "." && BEFORE_VALUES.contains(&word),
+                )
+            }
+            _ => (at + 1, true),
+        };
+        last = &source[start..at];
+    }
+    scan
+}
+
+/// The end of the string or regular expression that opens at `start`, or else of its line.
+fn literal_end(bytes: &[u8], start: usize) -> usize {
+    let (mark, mut at, mut in_class) = (bytes[start], start + 1, false);
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'\\' if bytes[at..].starts_with(b"\\\r\n") => at += 2,
+            b'\\' => at += 1,
+            b'\n' => return at,
+            b'[' | b']' if mark == b'/' => in_class = byte == b'[',
+            _ if byte == mark && !in_class => return at + 1,
+            _ => {}
+        }
+        at += 1;
+    }
+    bytes.len()
+}
+
+/// Where code goes on after the text of a template, and whether that is inside `${`.
+fn template_end(bytes: &[u8], start: usize, braces: &mut Vec<bool>) -> (usize, bool) {
+    let mut at = start + 1;
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'\\' => at += 1,
+            b'`' => return (at + 1, false),
+            b'$' if bytes.get(at + 1) == Some(&b'{') => {
+                braces.push(true);
+                return (at + 2, true);
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    (bytes.len(), false)
+}

@@ -1,0 +1,138 @@
+//! `diagnose` and `POST /v1/diagnose`.
+
+use mcpx_harness::{Fake, Item, Value, World, claim, contains, json};
+
+use crate::column;
+
+pub(crate) fn notes() -> Fake {
+    let filter = json!({"type": "object", "properties": {"tag": {"type": "string"}}, "additionalProperties": false});
+    let properties = json!({"query": {"type": "string"}, "limit": {"type": "integer"}, "order": {"enum": ["newest", "oldest"]}, "filter": filter});
+    let input = json!({"type": "object", "properties": properties, "required": ["query"]});
+    let find = Item::tool("find-notes").field("description", "Finds notes");
+    Fake::new().with(find.field("inputSchema", input))
+}
+
+fn world() -> World {
+    World::with_servers([("notes", notes())])
+}
+
+fn diagnostics(world: &World, source: &str) -> Value {
+    let request = json!({ "source": source });
+    world.http().post("/v1/diagnose", request).ok()["diagnostics"].take()
+}
+
+#[test]
+fn a_fault_comes_with_its_line_its_cause_and_a_corrected_call() {
+    let script = "const q = 'a';\nawait tools.notes.find_notes({ qeury: q, limit: '5' });";
+    world().mcpx(["diagnose", script]).assert().code(1).stdout(
+        "script:2:7: error: notes.find_notes: the required argument `query` is missing
+script:2:7: warning: notes.find_notes: unknown argument `qeury`; did you mean `query`?
+script:2:7: error: notes.find_notes: `limit` must be an integer, not a string
+  try: tools.notes[\"find-notes\"]({ query: q, limit: 5 })
+",
+    );
+}
+
+#[test]
+fn only_what_is_certain_to_fail_is_an_error() {
+    let script = "const { notes } = tools;
+        notes.find_notes({ query: 'a', colour: 1 });
+        notes.find_notes({ query: 'a', filter: { tga: 'x' } });
+        call('notes.find-notes', { query: 'a', order: 'new' });
+        try { await call('notes', 'find_note', { query }) } catch {}
+        tools.ntoes.find_notes({ query });
+        (tools => tools.other.thing())(notes);
+        return await notes.find_notes({ ...rest });";
+    let found = diagnostics(&world(), script);
+    assert_eq!(column(&found, "line"), json!([2, 3, 4, 5, 6]));
+    assert_eq!(
+        column(&found, "severity"),
+        json!(["warning", "error", "error", "warning", "error"])
+    );
+    assert_eq!(
+        column(&found, "kind"),
+        json!([
+            "unknownArgument",
+            "unknownArgument",
+            "wrongValue",
+            "unknownTool",
+            "unknownNamespace"
+        ])
+    );
+    assert_eq!(
+        found[3]["fix"],
+        r#"tools.notes["find-notes"]({ query: query })"#
+    );
+    assert_eq!(found[4]["fix"], "tools.notes.find_notes({ query: query })");
+}
+
+#[test]
+fn a_script_is_given_as_code_a_file_a_name_or_on_stdin() {
+    let world = world();
+    let recipe = "\u{feff}// @param q:string\r\n\r\ntools.notes.find_notes({ query: @q })\r\n";
+    world.write("a file.ts", recipe);
+    world.write(".mcpx/scripts/named.ts", recipe);
+    for word in [recipe, "a file.ts", "named", "-"] {
+        let diagnosis = world
+            .mcpx(["diagnose", word, "--json"])
+            .stdin(recipe)
+            .json();
+        assert_eq!(
+            diagnosis,
+            json!({"ok": true, "diagnostics": [], "calls": ["notes.find_notes"]})
+        );
+    }
+    (world
+        .mcpx(["diagnose"])
+        .stdin("let a;\nlet b = ;")
+        .assert()
+        .code(1))
+    .stdout(contains("stdin:2:9: error: syntax: "));
+    assert!(world.upstream("notes").received("tools/call").is_empty());
+}
+
+#[test]
+fn a_script_that_does_not_exist_is_an_error() {
+    claim("promise:diagnose.missing-script");
+    let world = World::new();
+    for (word, cause) in [
+        ("nightly", "no script named `nightly`"),
+        ("./a.ts", "./a.ts"),
+    ] {
+        (world.mcpx(["diagnose", word]).assert().code(1)).stderr(contains(cause));
+    }
+}
+
+#[test]
+fn only_the_servers_that_a_script_names_are_started_and_one_that_is_down_is_a_warning() {
+    let world = World::with_servers([("notes", notes()), ("idle", notes())]);
+    world.set("mcpServers.down.command", "/no/such/program");
+    let found = diagnostics(&world, "tools.notes.find_notes(); tools.down.x()");
+    assert_eq!(
+        column(&found, "kind"),
+        json!(["missingArgument", "unchecked"])
+    );
+    assert_eq!(found[1]["severity"], "warning");
+    assert!(world.upstream("idle").pids().is_empty());
+}
+
+#[test]
+fn source_that_overflows_the_parser_harms_nothing() {
+    let world = world();
+    let found = diagnostics(&world, &"[(".repeat(500_000));
+    assert!(
+        found[0]["message"].to_string().contains("nests too deeply"),
+        "{found}"
+    );
+    let long = "f();\n".repeat(1000) + "tools.notes.find_notes()";
+    assert_eq!(column(&diagnostics(&world, &long), "line"), json!([1001]));
+}
+
+#[test]
+fn source_past_the_limit_is_refused() {
+    let request = json!({ "source": " ".repeat((1 << 20) + 1) });
+    World::new()
+        .http()
+        .post("/v1/diagnose", request)
+        .assert_status(413);
+}
