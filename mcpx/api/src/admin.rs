@@ -68,6 +68,25 @@ shapes! {
         pub stopped: Vec<u32>,
     }
 
+    #[serde(deny_unknown_fields)]
+    pub struct ResolveQuery {
+        /// An absolute path.
+        pub dir: String,
+    }
+
+    pub struct Resolved {
+        /// With its symbolic links resolved.
+        pub dir: String,
+        /// Nearest first.
+        pub config_files: Vec<String>,
+        /// The socket of the daemon for those files.
+        pub socket: String,
+        /// Whether a daemon listens on that socket.
+        pub running: bool,
+        /// The `daemon.endpoint` of those files, which commands use in place of the socket.
+        pub endpoint: Option<String>,
+    }
+
     /// A config file to write to.
     #[derive(Copy)]
     pub enum Place {
@@ -105,10 +124,18 @@ shapes! {
         pub default: Value,
         /// `default`, `file`, `environment`, `flag`, `request` or `runtime`.
         pub source: String,
-        /// `daemon` or `call`.
+        /// The file, variable or flag that gave the value.
+        pub origin: Option<String>,
+        /// Whose that file is: `user`, `project`, or `named` by `--config`.
+        pub owner: Option<String>,
+        /// `daemon`, `call`, `client` or `plugin`.
         pub scope: String,
         /// Whether a running daemon takes up a change.
         pub hot: bool,
+        #[serde(default)]
+        pub variable: String,
+        #[serde(default)]
+        pub flag: String,
         pub description: String,
     }
 

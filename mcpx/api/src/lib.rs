@@ -36,6 +36,10 @@ pub const JSON: &str = "application/json";
 pub const SETTINGS_HEADER: &str = "x-mcpx-settings";
 /// Request header: the caller's session, percent-encoded.
 pub const SESSION_HEADER: &str = "x-mcpx-session";
+/// Request header: the caller's directory, percent-encoded.
+pub const CWD_HEADER: &str = "x-mcpx-cwd";
+/// Response header: the daemon's version.
+pub const VERSION_HEADER: &str = "x-mcpx-version";
 /// Response header, one for each warning about the config, percent-encoded.
 pub const WARNING_HEADER: &str = "x-mcpx-warning";
 /// The header of MCP's Streamable HTTP transport that names a session.

@@ -23,6 +23,8 @@ macro_rules! with_ops {
                 "Stop servers and start them again";
             Shutdown, shutdown: POST "/v1/shutdown" (Nothing) -> Stopped,
                 "Stop every server, then the daemon";
+            Resolve, resolve: GET "/v1/resolve" (ResolveQuery) -> Resolved,
+                "Say which config files and which daemon govern a directory";
             GetOpenApi, openapi: GET "/v1/openapi.json" (Nothing) -> Document,
                 "Give this document";
             ListNamespaces, namespaces: GET "/v1/namespaces" (ServerFilter) -> Namespaces,

@@ -1,31 +1,34 @@
-//! A blocking client of the daemon's socket.
+//! A blocking client of a daemon.
 //!
 //! It speaks HTTP/1.0, in which a body simply ends with the connection. That needs no runtime and
 //! no HTTP library, whose start-up would be most of the time that a command takes.
 
 use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::net::UnixStream;
 use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
 
-use mcpx_api::{ErrorBody, Op, WARNING_HEADER};
+use mcpx_api::{ErrorBody, Op, VERSION, VERSION_HEADER, WARNING_HEADER, ops};
+use mcpx_config::Endpoint;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::error::{Error, Exit, Result};
 use crate::output;
+use crate::stream::{Stream, is_timeout};
 
 static WARNED: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
 
 /// A connection, which is good for one request.
 pub(crate) struct Client {
-    stream: UnixStream,
+    stream: Stream,
     headers: String,
+    wait: Wait,
 }
 
 pub(crate) struct Response {
     pub(crate) status: u16,
     headers: Vec<(String, String)>,
-    pub(crate) body: BufReader<UnixStream>,
+    pub(crate) body: BufReader<Stream>,
 }
 
 pub(crate) fn encode(text: &str) -> String {
@@ -37,11 +40,31 @@ fn lost(cause: io::Error) -> Error {
 }
 
 impl Client {
-    pub(crate) fn new(stream: UnixStream) -> Self {
-        Self {
-            stream,
-            headers: String::new(),
-        }
+    pub(crate) fn open(endpoint: Endpoint, limit: Option<Duration>) -> io::Result<Self> {
+        let headers = match &endpoint {
+            Endpoint::Socket(_) => String::new(),
+            Endpoint::Http { host, port } => format!("host: {host}:{port}\r\n"),
+        };
+        Ok(Self {
+            stream: Stream::open(&endpoint, limit)?,
+            headers,
+            wait: Wait {
+                endpoint,
+                limit,
+                is_patient: true,
+            },
+        })
+    }
+
+    /// For a request that waits on no server.
+    pub(crate) fn promptly(mut self) -> Self {
+        self.wait.is_patient = false;
+        self
+    }
+
+    pub(crate) fn within(mut self, limit: Duration) -> Self {
+        self.wait.limit = Some(limit);
+        self.promptly()
     }
 
     /// `value` must hold no line break.
@@ -86,9 +109,7 @@ impl Client {
         let mut response = self.send(route.method, &target, &body)?;
         let mut body = Vec::new();
         response.body.read_to_end(&mut body).map_err(lost)?;
-        let unreadable = Error::cannot(
-            "read the daemon's answer (if it is of another version, run `mcpx stop`)",
-        );
+        let unreadable = Error::cannot("read the daemon's answer");
         let exit = match response.status {
             200 => return serde_json::from_slice(&body).map_err(unreadable),
             400 => Exit::Usage,
@@ -96,37 +117,102 @@ impl Client {
             _ => Exit::Failure,
         };
         let refusal: ErrorBody = serde_json::from_slice(&body).map_err(unreadable)?;
+        let hint = (response.status == 401).then_some(", and MCPX_TOKEN gives it to a command");
         Err(Error {
             exit,
-            message: refusal.error.clone(),
+            message: refusal.error.clone() + hint.unwrap_or_default(),
             body: Some(refusal.into()),
         })
     }
 
     /// Returns once the head of the response has come, and prints its warnings.
     pub(crate) fn send(mut self, method: &str, target: &str, body: &[u8]) -> Result<Response> {
-        let (headers, length) = (self.headers, body.len());
+        let (headers, length) = (&self.headers, body.len());
         let head =
             format!("{method} {target} HTTP/1.0\r\n{headers}content-length: {length}\r\n\r\n");
-        let sent = self
-            .stream
-            .write_all(head.as_bytes())
-            .and_then(|()| self.stream.write_all(body));
-        let response = sent
-            .and_then(|()| Response::read(self.stream))
-            .map_err(lost)?;
-        for warning in response.headers(WARNING_HEADER) {
-            if WARNED.lock().unwrap().insert(warning.to_owned()) {
-                output::warn(percent_decode_str(warning).decode_utf8_lossy());
+        let wait = self.wait;
+        self.stream.limit_waits(wait.limit);
+        for mut rest in [head.as_bytes(), body] {
+            while !rest.is_empty() {
+                rest = &rest[wait.on(|| self.stream.write(rest))?..];
             }
         }
+        let mut answer = BufReader::with_capacity(64 << 10, self.stream);
+        wait.on(|| answer.fill_buf().map(drop))?;
+        let response = Response::read(answer).map_err(lost)?;
+        // A stream may be quiet for any time.
+        if wait.is_patient {
+            response.body.get_ref().limit_waits(None);
+        }
+        response.warn();
         Ok(response)
     }
 }
 
+/// How long to bear a daemon's silence.
+struct Wait {
+    endpoint: Endpoint,
+    limit: Option<Duration>,
+    /// Whether to wait past the limit, for as long as the daemon shows that it is alive.
+    is_patient: bool,
+}
+
+impl Wait {
+    /// Repeats a read or a write that timed out, while the daemon is only busy.
+    fn on<T>(&self, mut attempt: impl FnMut() -> io::Result<T>) -> Result<T> {
+        loop {
+            match attempt() {
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                Err(cause) if is_timeout(&cause) && self.is_patient && self.is_alive() => {}
+                Err(cause) if is_timeout(&cause) => return Err(self.stuck()),
+                done => return done.map_err(lost),
+            }
+        }
+    }
+
+    fn is_alive(&self) -> bool {
+        match Client::open(self.endpoint.clone(), self.limit) {
+            Ok(client) => {
+                let answer = client
+                    .promptly()
+                    .send("GET", ops::GetHealth::ROUTE.path, &[]);
+                !answer.is_err_and(|error| error.exit == Exit::Timeout)
+            }
+            // One that is stopping takes no new callers, and still answers the old.
+            Err(cause) => !is_timeout(&cause),
+        }
+    }
+
+    fn stuck(&self) -> Error {
+        let (endpoint, limit) = (&self.endpoint, self.limit.unwrap_or_default());
+        let message = format!(
+            "the daemon at {endpoint} gave no sign of life for {limit:?}; \
+             `mcpx stop` ends it, and `mcpx restart --daemon` replaces it"
+        );
+        Error::new(Exit::Timeout, message)
+    }
+}
+
 impl Response {
-    fn read(stream: UnixStream) -> io::Result<Self> {
-        let mut body = BufReader::with_capacity(64 << 10, stream);
+    fn warn(&self) {
+        let version = self.headers(VERSION_HEADER).next();
+        // A refusal at the door tells nothing about the daemon.
+        let differs = version != Some(VERSION) && !matches!(self.status, 401 | 403);
+        let mismatch = differs.then(|| {
+            format!(
+                "the daemon is of {}, and this command of {VERSION}; `mcpx restart --daemon` replaces it",
+                version.map_or("an earlier version".to_owned(), |it| format!("version {it}"))
+            )
+        });
+        let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        for warning in self.headers(WARNING_HEADER).map(decode).chain(mismatch) {
+            if WARNED.lock().unwrap().insert(warning.clone()) {
+                output::warn(warning);
+            }
+        }
+    }
+
+    fn read(mut body: BufReader<Stream>) -> io::Result<Self> {
         let mut lines = body.by_ref().lines();
         let first = lines.next().transpose()?.unwrap_or_default();
         let status = first.split(' ').nth(1).and_then(|code| code.parse().ok());

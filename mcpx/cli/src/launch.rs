@@ -2,21 +2,27 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
 use std::{env, thread};
 
-use mcpx_api::{SESSION_HEADER, SETTINGS_HEADER};
-use mcpx_config::{DaemonFiles, Scope, Setting, Settings, Source, Sources, StateDir, setting};
+use mcpx_api::{CWD_HEADER, Nothing, SESSION_HEADER, SETTINGS_HEADER, SettingValue, ops};
+use mcpx_config::{DaemonFiles, Endpoint, Scope, Settings, Source, Sources, StateDir, setting};
+use mcpx_daemon::ON_DEMAND_VARIABLE;
 use serde_json::{Map, Value};
 
 use crate::client::{Client, encode};
 use crate::error::{Error, Exit, Result};
+use crate::output;
 
 /// Past this, the daemon's log starts afresh with the next daemon.
 const MAX_LOG_BYTES: u64 = 1 << 20;
+/// Over the time that a new daemon waits for the last one to end.
+const START_WAIT: Duration = Duration::from_secs(30);
+const TOKEN_VARIABLE: &str = "MCPX_TOKEN";
 
 /// What a command knows before it has asked any daemon.
 pub(crate) struct Local {
@@ -25,12 +31,21 @@ pub(crate) struct Local {
     pub(crate) files: DaemonFiles,
     /// From this command's variables and flags.
     pub(crate) given: Settings,
+    /// The flags of a daemon that this command replaces.
+    pub(crate) inherited: Settings,
+    /// From the files and `given`, as the command began.
+    own: Settings,
     session: Option<String>,
 }
 
-/// A connection to that daemon, if it is running.
+/// A connection to that daemon, if it is running, whatever this command's settings are.
 pub(crate) fn reach(files: &DaemonFiles) -> Option<Client> {
-    UnixStream::connect(&files.socket).ok().map(Client::new)
+    open_socket(files, &Settings::default())
+}
+
+fn open_socket(files: &DaemonFiles, settings: &Settings) -> Option<Client> {
+    let limit = settings.limit(setting::DAEMON_TIMEOUT).duration();
+    Client::open(Endpoint::Socket(files.socket.clone()), limit).ok()
 }
 
 impl Local {
@@ -45,7 +60,11 @@ impl Local {
         let session = session
             .or_else(|| env::var("MCPX_SESSION_ID").ok())
             .filter(|id| !id.is_empty());
+        let mut own = sources.settings();
+        own.overlay(&given);
         Ok(Self {
+            inherited: Settings::default(),
+            own,
             sources,
             state,
             files,
@@ -54,17 +73,118 @@ impl Local {
         })
     }
 
-    /// A connection to the daemon that carries this command's settings and session.
-    pub(crate) fn connect(&self) -> Result<Client> {
-        let mut client = reach(&self.files).map_or_else(|| self.start(), Ok)?;
+    /// What the files say now, under this command's variables and flags.
+    pub(crate) fn settings(&self) -> Settings {
+        let mut settings = self.sources.settings();
+        settings.overlay(&self.given);
+        settings
+    }
+
+    /// The daemon that is to be used in place of this config's own.
+    pub(crate) fn endpoint(&self) -> Option<Endpoint> {
+        let endpoint = self.own.endpoint(setting::DAEMON_ENDPOINT);
+        endpoint.filter(|it| !matches!(it, Endpoint::Socket(path) if *path == self.files.socket))
+    }
+
+    /// A bare connection to this command's daemon, if it is running. It starts none.
+    pub(crate) fn reach(&self) -> Result<Option<Client>> {
+        match self.endpoint() {
+            Some(endpoint) => match self.reach_endpoint(endpoint) {
+                Err(error) if error.exit == Exit::Failure => Ok(None),
+                reached => reached.map(Some),
+            },
+            None => Ok(self.reach_own(&self.files_now()?)),
+        }
+    }
+
+    pub(crate) fn reach_own(&self, files: &DaemonFiles) -> Option<Client> {
+        open_socket(files, &self.own)
+    }
+
+    /// A command that runs for long follows a config file that appears or goes away.
+    fn files_now(&self) -> Result<DaemonFiles> {
+        let mut sources = self.sources.clone();
+        sources.rediscover();
+        Ok(self.state.daemon_for(&sources)?)
+    }
+
+    fn reach_endpoint(&self, endpoint: Endpoint) -> Result<Client> {
+        let limit = self.own.limit(setting::DAEMON_TIMEOUT).duration();
+        let client = Client::open(endpoint.clone(), limit).map_err(|cause| {
+            Error::failure(format!("cannot reach daemon.endpoint, {endpoint}: {cause}"))
+        })?;
+        if matches!(endpoint, Endpoint::Socket(_)) {
+            return Ok(client);
+        }
+        // The owner's token is never sent to another machine unasked.
+        let owners = || fs::read_to_string(self.state.token()).ok();
+        let token = env::var(TOKEN_VARIABLE).ok().filter(|it| !it.is_empty());
+        let token = token.or_else(|| endpoint.is_on_this_machine().then(owners)?);
+        match token.as_deref().map(str::trim) {
+            None => Ok(client),
+            Some(token) if token.contains(char::is_control) => {
+                Err(Error::usage(format!("{TOKEN_VARIABLE} must be one line")))
+            }
+            Some(token) => Ok(client.header("authorization", &format!("Bearer {token}"))),
+        }
+    }
+
+    /// The running daemon's settings.
+    pub(crate) fn held_settings(&self) -> Result<Option<Vec<SettingValue>>> {
+        let list = |client: Client| client.promptly().ask::<ops::ListSettings>(&Nothing {});
+        Ok(self
+            .reach()?
+            .map(list)
+            .transpose()?
+            .map(|list| list.settings))
+    }
+
+    /// For a command that starts no daemon, and so cannot apply a daemon's setting. A variable is
+    /// set for all commands, and must not keep one from looking at the daemon or stopping it.
+    pub(crate) fn check_daemon_settings(&self) -> Result {
         let given = self
             .given
             .given()
+            .filter(|(it, _)| it.scope == Scope::Daemon);
+        let given = Vec::from_iter(given);
+        if given.is_empty() {
+            return Ok(());
+        }
+        let held = self.held_settings()?.unwrap_or_default();
+        for (setting, value) in given {
+            let row = held.iter().find(|row| row.key == setting.key);
+            let Some(row) = row.filter(|row| !setting.kind.same(&row.value, value)) else {
+                continue;
+            };
+            match self.given.show(setting).1 {
+                Source::Flag => return Err(Error::usage(setting.disagreement(&row.value))),
+                _ => output::warn(setting.disagreement(&row.value)),
+            }
+        }
+        Ok(())
+    }
+
+    /// A connection to the daemon that carries this command's settings and session.
+    pub(crate) fn connect(&self) -> Result<Client> {
+        let mut client = match self.endpoint() {
+            Some(endpoint) => self.reach_endpoint(endpoint)?,
+            None => {
+                let files = self.files_now()?;
+                self.reach_own(&files)
+                    .map_or_else(|| self.start(&files), Ok)?
+            }
+        };
+        let given = (self.given.given())
+            .filter(|(setting, _)| setting.scope.reaches_daemon())
             .map(|(setting, value)| (setting.key.to_owned(), value.clone()));
         let given: Map<String, Value> = given.collect();
         if !given.is_empty() {
-            client = client.header(SETTINGS_HEADER, &Value::Object(given).to_string());
+            // The one character that JSON may hold as it is, and a header may not.
+            let text = Value::Object(given).to_string().replace('\x7f', "\\u007f");
+            client = client.header(SETTINGS_HEADER, &text);
         }
+        let directory = self.sources.directory().to_string_lossy();
+        client = client.header(CWD_HEADER, &encode(&directory));
         if let Some(session) = &self.session {
             client = client.header(SESSION_HEADER, &encode(session));
         }
@@ -75,15 +195,15 @@ impl Local {
     }
 
     /// Commands take turns here, so that of many first ones only one starts a daemon.
-    fn start(&self) -> Result<Client> {
+    fn start(&self, files: &DaemonFiles) -> Result<Client> {
         let failed = Error::cannot("start the daemon");
-        let turn = self.files.start_lock()?;
+        let turn = files.start_lock()?;
         turn.lock().map_err(&failed)?;
-        if let Some(client) = reach(&self.files) {
+        if let Some(client) = self.reach_own(files) {
             return Ok(client);
         }
 
-        let log_path = self.files.log();
+        let log_path = files.log();
         let log = File::options()
             .append(true)
             .create(true)
@@ -99,21 +219,26 @@ impl Local {
             .and_then(|mut command| command.stderr(log).spawn())
             .map_err(&failed)?;
         // It prints one line once it is serving.
-        let mut ready = String::new();
         let stdout = daemon.stdout.take().expect("it is piped");
-        BufReader::new(stdout)
-            .read_line(&mut ready)
-            .map_err(&failed)?;
-        if !ready.is_empty() {
+        let (sender, first_line) = mpsc::channel();
+        thread::spawn(move || sender.send(BufReader::new(stdout).lines().next()));
+        let Ok(ready) = first_line.recv_timeout(START_WAIT) else {
+            let _ = daemon.kill().and_then(|()| daemon.wait());
+            let log = log_path.display();
+            let message = format!("the daemon did not start within {START_WAIT:?}; see {log}");
+            return Err(Error::new(Exit::Timeout, message));
+        };
+        if ready.is_some() {
             // `serve` may outlive the daemon, and must not leave a zombie.
             thread::spawn(move || daemon.wait());
-            return reach(&self.files)
+            return self
+                .reach_own(files)
                 .ok_or_else(|| Error::failure("the daemon stopped as soon as it started"));
         }
 
         let status = daemon.wait().map_err(&failed)?;
         // It may have lost to a daemon that someone started in the foreground.
-        reach(&self.files).ok_or_else(|| {
+        self.reach_own(files).ok_or_else(|| {
             let log = fs::read(&log_path).unwrap_or_default();
             let said = String::from_utf8_lossy(log.get(log_start as usize..).unwrap_or_default());
             match said.trim().strip_prefix("mcpx: ") {
@@ -134,6 +259,8 @@ impl Local {
         // Its own process group keeps the terminal's Ctrl-C from it.
         command
             .arg("daemon")
+            .env(ON_DEMAND_VARIABLE, "1")
+            .env_remove(TOKEN_VARIABLE)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .process_group(0);
@@ -143,14 +270,24 @@ impl Local {
         // What this command asks for itself must not become every later caller's default.
         command.env_remove("MCPX_SESSION_ID");
         command.env_remove(mcpx_api::TRACE_VARIABLE);
+        let mut flags = self.inherited.clone();
         for setting in setting::ALL {
             match (setting.scope, self.given.show(setting)) {
-                (Scope::Call, _) => command.env_remove(setting.variable()),
-                (_, (value, Source::Flag)) => {
-                    command.arg(format!("--{}={}", setting.flag(), Setting::spell(&value)))
+                (Scope::Daemon, (value, Source::Flag)) => {
+                    let _ = flags.set(setting, &value, Source::Flag);
                 }
-                _ => continue,
-            };
+                (Scope::Daemon, _) => {}
+                _ => {
+                    command.env_remove(setting.variable());
+                }
+            }
+        }
+        for (setting, value) in flags.given() {
+            command.arg(format!(
+                "--{}={}",
+                setting.flag(),
+                setting.kind.write(value)
+            ));
         }
         Ok(command)
     }

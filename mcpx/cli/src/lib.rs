@@ -9,6 +9,7 @@ mod error;
 mod launch;
 mod output;
 mod setting_flags;
+mod stream;
 mod tree;
 
 use std::env;

@@ -5,19 +5,34 @@ use std::ffi::OsString;
 
 use clap::{Arg, ArgMatches, Command};
 use mcpx_config::setting::{self, *};
-use mcpx_config::{Settings, Source};
+use mcpx_config::{Scope, Settings, Source};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
 
+/// The commands that never ask a daemon, and would drop a setting of one.
+const WITHOUT_DAEMON: [&str; 10] = [
+    "completion",
+    "config",
+    "config schema",
+    "help",
+    "init",
+    "man",
+    "openapi",
+    "servers add",
+    "servers import",
+    "servers remove",
+];
+
+/// `command` is all of its words, as in `task start`.
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
         "ls" | "refresh" | "types" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
-        "call" | "prompts" | "resources" | "start" => {
+        "call" | "prompts" | "resources" | "task start" => {
             &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
         }
-        "poll" | "answers" => &[ASK_WAIT],
-        "begin" => &[
+        "ask poll" | "ask answers" => &[ASK_WAIT],
+        "ask begin" => &[
             ASK_WAIT,
             POOL_CALL_TIMEOUT,
             POOL_START_TIMEOUT,
@@ -38,19 +53,29 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
         ],
         "restart" => &[POOL_START_TIMEOUT],
         "log" => &[LOG_QUERY_LIMIT],
-        "sql" => &[LOG_QUERY_LIMIT, LOG_QUERY_TIMEOUT],
-        "stats" | "calls" | "errors" | "sessions" | "slowest" => &[STATS_TOP],
+        "log sql" => &[LOG_QUERY_LIMIT, LOG_QUERY_TIMEOUT],
+        "stats" | "stats calls" | "stats errors" | "stats servers" | "stats sessions"
+        | "stats slowest" => &[STATS_TOP],
         "history" => &[LOG_QUERY_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "status" | "stop" => &[DAEMON_ENDPOINT, DAEMON_TIMEOUT],
         "daemon" => setting::ALL,
         _ => &[],
     }
 }
 
-/// A short spelling that two settings share, as `--limit`, means the command's first.
 pub(crate) fn list_in_help(command: Command) -> Command {
-    let settings = acted_on_by(command.get_name());
-    let listed = settings.iter().map(|setting| {
-        let is_main = settings.len() < setting::ALL.len() && settings[0].key == setting.key;
+    let path = command.get_name().to_owned();
+    list_at(&path, command)
+}
+
+/// A short spelling that two settings share, as `--limit`, means the command's first.
+fn list_at(path: &str, command: Command) -> Command {
+    let (settings, is_daemon) = (acted_on_by(path), path == "daemon");
+    let own = settings
+        .iter()
+        .filter(|it| !is_daemon || it.scope.reaches_daemon());
+    let listed = own.map(|setting| {
+        let is_main = !is_daemon && settings[0].key == setting.key;
         let default = Some(setting.default).filter(|text| !text.is_empty());
         let help = format!("{} [default: {}]", setting.about, default.unwrap_or("none"));
         let alias = if is_main {
@@ -63,7 +88,8 @@ pub(crate) fn list_in_help(command: Command) -> Command {
             .help(help)
             .help_heading("Settings")
     });
-    command.args(listed).mut_subcommands(list_in_help)
+    let inner = |inner: Command| list_at(&format!("{path} {}", inner.get_name()), inner);
+    command.args(listed).mut_subcommands(inner)
 }
 
 /// Only the flags that `args` mentions are added: a global flag is copied to every command.
@@ -106,15 +132,26 @@ pub(crate) fn is_setting(arg: &Arg) -> bool {
 /// The settings that this command's variables and flags give.
 pub(crate) fn given(mut matches: &ArgMatches) -> Result<Settings> {
     let mut settings = Settings::from_environment()?;
-    while let Some((_, inner)) = matches.subcommand() {
+    let mut words = Vec::new();
+    while let Some((word, inner)) = matches.subcommand() {
+        words.push(word);
         matches = inner;
-    }
-    for setting in setting::ALL {
-        if let Ok(Some(value)) = matches.try_get_one::<Value>(setting.key) {
-            settings
-                .set(setting, value, Source::Flag)
-                .map_err(Error::usage)?;
+        for setting in setting::ALL {
+            if let Ok(Some(value)) = matches.try_get_one::<Value>(setting.key) {
+                (settings.set(setting, value, Source::Flag)).map_err(Error::usage)?;
+            }
         }
     }
-    Ok(settings)
+    let command = words.join(" ");
+    let is_dropped =
+        |it: &&&Setting| it.scope == Scope::Daemon && settings.show(it).1 == Source::Flag;
+    match setting::ALL.iter().find(is_dropped) {
+        Some(setting) if WITHOUT_DAEMON.contains(&&*command) => Err(Error::usage(format!(
+            "`{command}` asks no daemon, so --{} would do nothing; \
+             `mcpx settings set {} VALUE --persist project` keeps a value",
+            setting.flag(),
+            setting.key
+        ))),
+        _ => Ok(settings),
+    }
 }

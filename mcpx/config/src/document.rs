@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use jsonc_parser::ast::{ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
+use serde_json::Value as Json;
 
-use crate::{Config, ConfigFile, Error, Setting, Source, server, setting, variables};
+use crate::setting::{self, Kind};
+use crate::{Config, ConfigFile, Error, Setting, Settings, Source, server, variables};
 
 pub(crate) const SERVERS_KEY: &str = "mcpServers";
 pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -57,7 +59,7 @@ impl<'a> Document<'a> {
     }
 
     /// `None` if the file holds nothing but comments.
-    fn root(&self) -> Result<Option<Value<'a>>, Error> {
+    pub(crate) fn root(&self) -> Result<Option<Value<'a>>, Error> {
         jsonc_parser::parse_to_ast(self.text, &CollectOptions::default(), &SYNTAX)
             .map(|parsed| parsed.value)
             .map_err(|error| self.error(&error.range(), error.kind()))
@@ -116,9 +118,52 @@ impl<'a> Document<'a> {
         }
     }
 
-    fn expanded(&self, value: &Value<'_>, what: &str) -> Result<String, Error> {
-        variables::expand(&self.scalar(value, what)?)
-            .map_err(|cause| self.error(value, format!("{what}: {cause}")))
+    /// The whole file as it is written.
+    pub(crate) fn to_json(&self) -> Result<Json, Error> {
+        let root = self.root()?;
+        root.map_or(Ok(Json::Null), |root| self.json(&root, None))
+    }
+
+    /// Given the key of a setting, expands the variables in its strings.
+    fn json(&self, value: &Value<'a>, key: Option<&str>) -> Result<Json, Error> {
+        Ok(match (value, key) {
+            (Value::StringLit(text), Some(key)) => variables::expand(&text.value)
+                .map_err(|cause| self.error(value, format!("{key}: {cause}")))?
+                .into(),
+            (Value::StringLit(text), None) => text.value.as_ref().into(),
+            (Value::NumberLit(number), _) => {
+                (number.value.parse()).unwrap_or_else(|_| number.value.into())
+            }
+            (Value::BooleanLit(flag), _) => flag.value.into(),
+            (Value::NullKeyword(_), _) => Json::Null,
+            (Value::Array(array), _) => {
+                let items = array.elements.iter().map(|item| self.json(item, key));
+                items.collect::<Result<_, _>>()?
+            }
+            (Value::Object(object), _) => {
+                if let Some(key) = key {
+                    self.members(value, key)?;
+                }
+                let members = (object.properties.iter())
+                    .map(|it| Ok((it.name.as_str(), self.json(&it.value, key)?)));
+                members.collect::<Result<_, Error>>()?
+            }
+        })
+    }
+
+    pub(crate) fn read_setting(
+        &self,
+        setting: &Setting,
+        value: &Value<'a>,
+        settings: &mut Settings,
+    ) -> Result<(), Error> {
+        let expands = !matches!(setting.kind, Kind::Code);
+        let given = self.json(value, expands.then_some(setting.key))?;
+        if given.is_null() {
+            return Ok(());
+        }
+        let taken = settings.take(setting, &given, Source::File, Some(self.file));
+        taken.map_err(|cause| self.error(value, cause))
     }
 
     /// Reads the setting `key`, or the group of settings under it.
@@ -130,16 +175,7 @@ impl<'a> Document<'a> {
     ) -> Result<(), Error> {
         let value = &member.value;
         if let Ok(setting) = Setting::find(key) {
-            let given = match value {
-                Value::NullKeyword(_) => return Ok(()),
-                Value::Array(array) if matches!(setting.kind, setting::Kind::Names) => {
-                    let items = array.elements.iter().map(|item| self.expanded(item, key));
-                    items.collect::<Result<_, _>>()?
-                }
-                _ => self.expanded(value, key)?.into(),
-            };
-            let set = config.settings.set(setting, &given, Source::File);
-            set.map_err(|cause| self.error(value, cause))?;
+            self.read_setting(setting, value, &mut config.settings)?;
         } else if is_group(key) {
             for inner in self.members(value, key)? {
                 self.read_settings(&format!("{key}.{}", inner.name.as_str()), inner, config)?;

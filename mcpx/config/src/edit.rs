@@ -9,7 +9,8 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use crate::document::{self, BYTE_ORDER_MARK, Document, SERVERS_KEY, SYNTAX};
-use crate::{ConfigFile, Error, Setting, Sources};
+use crate::setting::Kind;
+use crate::{Config, ConfigFile, Error, Setting, Sources, variables};
 
 const STARTER: &str = r#"{
   // Add a server with `mcpx servers add NAME -- COMMAND...`, or write one here:
@@ -27,6 +28,7 @@ pub fn create(file: &ConfigFile) -> Result<(), Error> {
 }
 
 pub fn add_server(
+    sources: &Sources,
     file: &ConfigFile,
     name: &str,
     (command, args): (&str, &[String]),
@@ -46,10 +48,11 @@ pub fn add_server(
         fields.push(("env".to_owned(), input(&env.clone().into_iter().collect())));
     }
     fields.extend(cwd.map(|cwd| ("cwd".to_owned(), cwd.into())));
-    append_server(file, name, fields)
+    append_server(sources, file, name, fields)
 }
 
 pub fn add_remote_server(
+    sources: &Sources,
     file: &ConfigFile,
     name: &str,
     url: &str,
@@ -67,15 +70,16 @@ pub fn add_remote_server(
         let headers = headers.clone().into_iter().collect();
         fields.push(("headers".to_owned(), input(&headers)));
     }
-    append_server(file, name, fields)
+    append_server(sources, file, name, fields)
 }
 
 fn append_server(
+    sources: &Sources,
     file: &ConfigFile,
     name: &str,
     fields: Vec<(String, CstInputValue)>,
 ) -> Result<(), Error> {
-    edit(file, |root| {
+    let append = |root: &CstObject| {
         let servers = root.object_value_or_set(SERVERS_KEY);
         if servers.get(name).is_some() {
             return Err(Error::Conflict(format!(
@@ -84,6 +88,23 @@ fn append_server(
         }
         servers.append(name, CstInputValue::Object(fields));
         Ok(())
+    };
+    edit_if(file, append, |edited| {
+        let others = sources.readable().filter(|(other, _)| *other != file);
+        let mut servers = edited.servers;
+        let Some(added) = servers.iter().find(|server| server.name == name) else {
+            return Ok(());
+        };
+        let namespace = added.namespace.clone();
+        servers.extend(others.flat_map(|(_, config)| config.servers));
+        servers.retain(|it| it.namespace == namespace && it.name != name && !it.disabled);
+        servers.first().map_or(Ok(()), |owner| {
+            Err(Error::Conflict(format!(
+                "the namespace `{namespace}` belongs to `{}` in {}; choose another name",
+                owner.name,
+                owner.file.display()
+            )))
+        })
     })
 }
 
@@ -102,27 +123,39 @@ pub fn remove_server<'a>(sources: &'a Sources, name: &str) -> Result<&'a ConfigF
     Err(missing())
 }
 
-/// Writes a setting's value or, given none, removes its key.
+/// Writes a setting's value or, given none, removes its key. A value that a daemon could not take
+/// up, since another of the files is broken, is not written.
 pub fn put_setting(
+    sources: &Sources,
     file: &ConfigFile,
     setting: &Setting,
     value: Option<&Value>,
 ) -> Result<(), Error> {
-    let value = value
-        .map(|value| setting.accept(value))
-        .transpose()
-        .map_err(Error::Invalid)?;
-    if value.is_none() && !file.path.exists() {
+    let written = |value| {
+        let mut value = setting.accept(value)?;
+        if sources.directory() != file.base {
+            value = setting.kind.anchor(value, Some(sources.directory()))?;
+        }
+        Ok(match setting.kind {
+            Kind::Code => value,
+            _ => variables::escape(value),
+        })
+    };
+    let value = value.map(written).transpose().map_err(Error::Invalid)?;
+    if value.is_some() {
+        for other in sources.files.iter().filter(|other| *other != file) {
+            document::parse(other, &other.read()?)?;
+        }
+    } else if !file.path.exists() {
         return Ok(());
     }
-    let (group, name) = setting
-        .key
-        .split_once('.')
-        .expect("every key is in a group");
+    let (group, name) = setting.group_and_name();
     edit(file, |root| {
-        let held = root
-            .get(setting.key)
-            .or_else(|| root.object_value(group)?.get(name));
+        // A file may spell the key both ways.
+        let nested = root.object_value(group).and_then(|group| group.get(name));
+        let mut spellings = nested.into_iter().chain(root.get(setting.key));
+        let held = spellings.next();
+        spellings.for_each(CstObjectProp::remove);
         match (held, value.as_ref().map(input)) {
             (Some(held), Some(value)) => held.set_value(value),
             (Some(held), None) => held.remove(),
@@ -162,6 +195,15 @@ fn edit(
     file: &ConfigFile,
     change: impl FnOnce(&CstObject) -> Result<(), Error>,
 ) -> Result<(), Error> {
+    edit_if(file, change, |_| Ok(()))
+}
+
+/// `check` sees what the file would say, and may refuse it.
+fn edit_if(
+    file: &ConfigFile,
+    change: impl FnOnce(&CstObject) -> Result<(), Error>,
+    check: impl FnOnce(Config) -> Result<(), Error>,
+) -> Result<(), Error> {
     rewrite(file, |text| {
         let text = text.unwrap_or_default();
         let (tree, root) = open(file, text)?;
@@ -170,10 +212,9 @@ fn edit(
         if text.starts_with(BYTE_ORDER_MARK) {
             edited.insert(0, BYTE_ORDER_MARK);
         }
-        if let Err(error) = document::parse(file, &edited) {
-            // An error that was there before has its place in the file as the user sees it.
-            return Err(document::parse(file, text).err().unwrap_or(error));
-        }
+        // An error that was there before has its place in the file as the user sees it.
+        let earlier = |error| document::parse(file, text).err().unwrap_or(error);
+        check(document::parse(file, &edited).map_err(earlier)?)?;
         Ok(edited)
     })
 }

@@ -5,9 +5,13 @@
 mod document;
 mod duration;
 pub mod edit;
+mod endpoint;
+mod kind;
+mod schema;
 mod server;
 pub mod setting;
 mod settings;
+mod shown;
 mod sources;
 mod state;
 mod variables;
@@ -17,10 +21,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 pub use duration::Limit;
+pub use endpoint::Endpoint;
+pub use schema::schema;
 pub use server::{Launch, Program, Protocol, Remote, Server, Transport};
 pub use setting::{Scope, Setting};
 pub use settings::{Settings, Source};
-pub use sources::{ConfigFile, Place, Sources};
+pub use sources::{ConfigFile, Owner, Place, Sources};
 pub use state::{DaemonFiles, StateDir};
 
 #[derive(Debug, thiserror::Error)]

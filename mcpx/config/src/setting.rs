@@ -1,12 +1,9 @@
 //! The table of settings. A key's variable and flag follow from it.
 
-use std::net::IpAddr;
-
-use bytesize::ByteSize;
 use coverage_ledger_probe as probe;
 use serde_json::Value;
 
-use crate::Limit;
+pub use crate::kind::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -16,24 +13,8 @@ pub enum Scope {
     Call,
     /// The command acts on it, and no daemon does.
     Client,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Kind {
-    Duration,
-    /// From 1.
-    Count,
-    /// From 0.
-    Amount,
-    /// A number of bytes.
-    Size,
-    Switch,
-    /// Empty for none. It holds what stands for it in help.
-    Text(&'static str),
-    Port,
-    Address,
-    Choice(&'static [&'static str]),
-    Names,
+    /// A host's plugin acts on it.
+    Plugin,
 }
 
 #[derive(Debug)]
@@ -70,10 +51,14 @@ settings! {
         "The most tokens that the catalog takes";
     DAEMON_ADDRESS = "daemon.address", Kind::Address, "127.0.0.1", Daemon, hot: false, None,
         "The IP address for TCP";
+    DAEMON_ENDPOINT = "daemon.endpoint", Kind::Endpoint, "", Client, hot: true, None,
+        "The socket or http URL of the daemon to use, in place of this config's own";
     DAEMON_IDLE_EXIT = "daemon.idleExit", Kind::Duration, "4h", Daemon, hot: true, None,
         "How long a daemon with no TCP port runs without a request; 0 is for ever";
     DAEMON_PORT = "daemon.port", Kind::Port, "none", Daemon, hot: false, Some("port"),
         "The TCP port to listen on besides the socket; 0 picks a free one";
+    DAEMON_TIMEOUT = "daemon.timeout", Kind::Duration, "10s", Client, hot: true, None,
+        "How long a command waits for a daemon that gives no sign of life; 0 is for ever";
     ELICIT_TTL = "elicit.ttl", Kind::Duration, "1h", Call, hot: true, None,
         "How long a server's question waits for its answer, and is stored; 0 is for ever";
     LOG_MAX_AGE = "logstore.maxAge", Kind::Duration, "30d", Daemon, hot: true, None,
@@ -108,6 +93,10 @@ impl Setting {
         found.ok_or_else(|| format!("unknown setting `{key}`; `mcpx settings list` shows them all"))
     }
 
+    pub(crate) fn group_and_name(&self) -> (&'static str, &'static str) {
+        self.key.split_once('.').expect("every key is in a group")
+    }
+
     /// `pool-call-timeout` for `pool.callTimeout`.
     pub fn flag(&self) -> String {
         let mut flag = String::new();
@@ -133,8 +122,35 @@ impl Setting {
 
     /// The checked value, from JSON or from a string that spells it.
     pub fn accept(&self, value: &Value) -> Result<Value, String> {
-        let accepted = self.kind.parse(&Self::spell(value));
+        let accepted = self.kind.accept(value);
         accepted.map_err(|cause| format!("{}: {cause}", self.key))
+    }
+
+    /// Whether a running daemon can be given a value for it.
+    pub fn check_runtime(&self) -> Result<(), String> {
+        let (key, scope) = (self.key, self.scope.name());
+        match (self.scope.reaches_daemon(), self.hot) {
+            (true, true) => Ok(()),
+            (true, false) => Err(format!(
+                "`{key}` cannot change in a running daemon; persist it, then run `mcpx restart --daemon`"
+            )),
+            (false, _) => Err(format!(
+                "`{key}` is a {scope} setting, on which no daemon acts; persist it, or set {}",
+                self.variable()
+            )),
+        }
+    }
+
+    /// Why a caller cannot have another value than `held`, which is the daemon's.
+    pub fn disagreement(&self, held: &Value) -> String {
+        let (key, held) = (self.key, Self::spell(held));
+        let remedy = match self.hot {
+            true => "`mcpx settings set` or `mcpx restart --daemon`",
+            false => "`mcpx restart --daemon`",
+        };
+        format!(
+            "`{key}` is {held} in the running daemon, and cannot differ for one caller; {remedy} changes it"
+        )
     }
 
     /// A value as a user would type it.
@@ -162,56 +178,11 @@ impl Scope {
             Self::Daemon => "daemon",
             Self::Call => "call",
             Self::Client => "client",
-        }
-    }
-}
-
-impl Kind {
-    pub fn parse(self, text: &str) -> Result<Value, String> {
-        let text = text.trim();
-        let not = |expected: &str| format!("`{text}` is not {expected}");
-        match self {
-            Self::Duration => text.parse::<Limit>().map(|_| text.into()),
-            Self::Count => match text.parse::<u32>() {
-                Ok(count @ 1..) => Ok(count.into()),
-                _ => Err(not("a whole number from 1 to 4294967295")),
-            },
-            Self::Amount => (text.parse::<u32>().map(Value::from))
-                .map_err(|_| not("a whole number from 0 to 4294967295")),
-            Self::Size => (text.parse::<ByteSize>().map(|_| text.into()))
-                .map_err(|_| not("a size, such as 500kB or 64MiB")),
-            Self::Switch => match text {
-                "true" | "on" | "1" => Ok(true.into()),
-                "false" | "off" | "0" => Ok(false.into()),
-                _ => Err(not("true or false")),
-            },
-            Self::Text(_) => Ok(text.into()),
-            Self::Port if text == "none" => Ok(Value::Null),
-            Self::Port => (text.parse::<u16>().map(Value::from))
-                .map_err(|_| not("a port from 0 to 65535, or none")),
-            Self::Address => (text.parse::<IpAddr>().map(|ip| ip.to_string().into()))
-                .map_err(|_| not("an IP address")),
-            Self::Choice(choices) if choices.contains(&text) => Ok(text.into()),
-            Self::Choice(choices) => Err(not(&choices.join(" or "))),
-            Self::Names => {
-                let names = text.split(',').map(str::trim);
-                Ok(names.filter(|name| !name.is_empty()).collect())
-            }
+            Self::Plugin => "plugin",
         }
     }
 
-    /// What stands for a value in help.
-    pub fn placeholder(self) -> &'static str {
-        match self {
-            Self::Duration => "DURATION",
-            Self::Count | Self::Amount => "N",
-            Self::Size => "SIZE",
-            Self::Switch => "BOOL",
-            Self::Text(placeholder) => placeholder,
-            Self::Port => "PORT",
-            Self::Address => "IP",
-            Self::Choice(_) => "MODE",
-            Self::Names => "A,B",
-        }
+    pub fn reaches_daemon(self) -> bool {
+        matches!(self, Self::Daemon | Self::Call)
     }
 }

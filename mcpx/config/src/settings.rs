@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use bytesize::ByteSize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::setting::{self, Setting};
-use crate::{Error, Limit};
+use crate::{ConfigFile, Endpoint, Error, Limit};
 
 /// In rising order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -46,7 +48,16 @@ impl Source {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Settings(BTreeMap<&'static str, (Value, Source)>);
+pub struct Settings(BTreeMap<&'static str, Held>);
+
+#[derive(Clone, Debug)]
+struct Held {
+    value: Value,
+    source: Source,
+    file: Option<Arc<ConfigFile>>,
+    /// What a runtime value hides.
+    hidden: Option<Value>,
+}
 
 impl Settings {
     /// What `MCPX_*` variables give. An empty one counts as unset.
@@ -65,9 +76,29 @@ impl Settings {
 
     /// Checks `value`, and takes it unless a stronger source has given one.
     pub fn set(&mut self, setting: &Setting, value: &Value, source: Source) -> Result<(), String> {
-        let value = setting.accept(value)?;
+        self.take(setting, value, source, None)
+    }
+
+    pub(crate) fn take(
+        &mut self,
+        setting: &Setting,
+        value: &Value,
+        source: Source,
+        file: Option<&ConfigFile>,
+    ) -> Result<(), String> {
+        let base = match source {
+            Source::Environment | Source::Flag => env::current_dir().ok(),
+            _ => file.map(|file| file.base.clone()),
+        };
+        let value = setting.kind.anchor(setting.accept(value)?, base.as_deref());
+        let held = Held {
+            value: value.map_err(|cause| format!("{}: {cause}", setting.key))?,
+            source,
+            file: file.cloned().map(Arc::new),
+            hidden: None,
+        };
         setting.entry().was_set();
-        self.offer(setting.key, value, source);
+        self.offer(setting.key, held);
         Ok(())
     }
 
@@ -77,34 +108,77 @@ impl Settings {
 
     /// Takes each value of `other` whose source is at least as strong.
     pub fn overlay(&mut self, other: &Self) {
-        for (key, (value, source)) in &other.0 {
-            self.offer(key, value.clone(), *source);
+        for (key, held) in &other.0 {
+            self.offer(key, held.clone());
         }
     }
 
-    fn offer(&mut self, key: &'static str, value: Value, source: Source) {
-        if self.0.get(key).is_none_or(|(_, held)| *held <= source) {
-            self.0.insert(key, (value, source));
+    fn offer(&mut self, key: &'static str, mut new: Held) {
+        match self.0.get(key) {
+            Some(old) if old.source > new.source => return,
+            Some(old) if old.source < new.source && new.source == Source::Runtime => {
+                new.hidden = Some(old.value.clone());
+            }
+            _ => {}
         }
+        self.0.insert(key, new);
     }
 
-    /// Puts back the values of `started` that a running daemon cannot change.
-    pub fn keep_cold(&mut self, started: &Self) {
+    /// Puts back the values of `started` that a running daemon cannot change, and gives the
+    /// settings that would have changed.
+    pub fn keep_cold(&mut self, started: &Self) -> Vec<&'static Setting> {
+        let mut changed = Vec::new();
         for setting in setting::ALL.iter().filter(|setting| !setting.hot) {
-            self.0.insert(setting.key, started.show(setting));
+            if !started.has(setting, &self.show(setting).0) {
+                changed.push(*setting);
+                self.0.remove(setting.key);
+                self.0.extend(
+                    started
+                        .0
+                        .get(setting.key)
+                        .map(|held| (setting.key, held.clone())),
+                );
+            }
         }
+        changed
+    }
+
+    /// Whether this checked value is in force, or would be but for a runtime value.
+    pub fn has(&self, setting: &Setting, value: &Value) -> bool {
+        let hidden = self
+            .0
+            .get(setting.key)
+            .and_then(|held| held.hidden.as_ref());
+        let is_same = |held: &Value| setting.kind.same(held, value);
+        is_same(&self.show(setting).0) || hidden.is_some_and(is_same)
     }
 
     /// The settings that some source has given a value.
     pub fn given(&self) -> impl Iterator<Item = (&'static Setting, &Value)> {
-        let given = |setting: &&'static Setting| Some((*setting, &self.0.get(setting.key)?.0));
+        let given = |setting: &&'static Setting| Some((*setting, &self.0.get(setting.key)?.value));
         setting::ALL.iter().filter_map(given)
     }
 
     /// For printing a setting back. Code that acts on one uses the typed readers below.
     pub fn show(&self, setting: &Setting) -> (Value, Source) {
-        let given = self.0.get(setting.key).cloned();
-        given.unwrap_or_else(|| (setting.default_value(), Source::Default))
+        match self.0.get(setting.key) {
+            Some(held) => (held.value.clone(), held.source),
+            None => (setting.default_value(), Source::Default),
+        }
+    }
+
+    /// The config file that the value in force came from, if it came from one.
+    pub fn file_of(&self, setting: &Setting) -> Option<&ConfigFile> {
+        self.0.get(setting.key)?.file.as_deref()
+    }
+
+    /// The file, variable or flag that gave the value in force.
+    pub fn origin(&self, setting: &Setting) -> Option<String> {
+        match self.0.get(setting.key)?.source {
+            Source::Environment => Some(setting.variable()),
+            Source::Flag => Some(format!("--{}", setting.flag())),
+            _ => self.file_of(setting).map(ConfigFile::to_string),
+        }
     }
 
     fn read(&self, setting: &Setting) -> Value {
@@ -139,5 +213,17 @@ impl Settings {
 
     pub fn names(&self, setting: &Setting) -> Vec<String> {
         serde_json::from_value(self.read(setting)).expect("it is a list of names")
+    }
+
+    pub fn paths(&self, setting: &Setting) -> Vec<PathBuf> {
+        serde_json::from_value(self.read(setting)).expect("it is a list of paths")
+    }
+
+    pub fn object(&self, setting: &Setting) -> Map<String, Value> {
+        serde_json::from_value(self.read(setting)).expect("it is an object")
+    }
+
+    pub fn endpoint(&self, setting: &Setting) -> Option<Endpoint> {
+        self.text(setting).parse().ok()
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{self, Path, PathBuf};
 use std::{env, fmt, fs};
 
-use crate::{Config, Error};
+use crate::{Config, Error, Settings, document};
 
 const PROJECT_FILE: &str = ".mcpx.json";
 /// Hosts own this one: mcpx reads it, and adds nothing to it.
@@ -15,6 +15,26 @@ pub struct ConfigFile {
     pub path: PathBuf,
     /// Where its servers run, and what their relative paths start from.
     pub base: PathBuf,
+    pub owner: Owner,
+}
+
+/// Who answers for a config file. A project's may have come with someone else's repository.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    User,
+    Project,
+    /// `--config` or `MCPX_CONFIG` named it, and it is not the user's own.
+    Named,
+}
+
+impl Owner {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Project => "project",
+            Self::Named => "named",
+        }
+    }
 }
 
 impl ConfigFile {
@@ -22,7 +42,8 @@ impl ConfigFile {
         let folder = path.parent().unwrap_or(&path);
         let project = folder.parent().filter(|_| folder.ends_with(".mcpx"));
         let base = project.unwrap_or(folder).to_owned();
-        Self { path, base }
+        let owner = Owner::Project;
+        Self { path, base, owner }
     }
 
     pub(crate) fn read(&self) -> Result<String, Error> {
@@ -57,25 +78,52 @@ impl Sources {
     /// The file that `named` or `MCPX_CONFIG` names, or else those of the current directory.
     pub fn discover(named: Option<&Path>) -> Result<Self, Error> {
         let directory = env::current_dir().map_err(Error::io(Path::new(".")))?;
-        let user = xdg_directory("XDG_CONFIG_HOME", ".config")
-            .map(|directory| ConfigFile::beside(directory.join("config.json")));
         let named = named
             .map(Path::to_owned)
             .or_else(|| path_from("MCPX_CONFIG"));
+        let sources = Self::at(directory);
+        let Some(path) = named else {
+            return Ok(sources);
+        };
+        let resolved = fs::canonicalize(&path).or_else(|_| path::absolute(&path));
+        let mut file = ConfigFile::beside(resolved.map_err(Error::io(&path))?);
+        let users = sources
+            .user
+            .as_ref()
+            .map(|user| fs::canonicalize(&user.path));
+        file.owner = match users {
+            Some(Ok(users)) if users == file.path => Owner::User,
+            _ => Owner::Named,
+        };
+        Ok(sources.only(file))
+    }
+
+    /// The files that govern a directory, when none is named.
+    pub fn at(directory: PathBuf) -> Self {
+        let user = xdg_directory("XDG_CONFIG_HOME", ".config").map(|folder| ConfigFile {
+            owner: Owner::User,
+            ..ConfigFile::beside(folder.join("config.json"))
+        });
         let mut sources = Self {
             files: Vec::new(),
-            is_named: named.is_some(),
+            is_named: false,
             directory,
             user,
         };
-        if let Some(path) = named {
-            let resolved = fs::canonicalize(&path).or_else(|_| path::absolute(&path));
-            sources
-                .files
-                .push(ConfigFile::beside(resolved.map_err(Error::io(&path))?));
-        }
         sources.rediscover();
-        Ok(sources)
+        sources
+    }
+
+    pub(crate) fn only(self, file: ConfigFile) -> Self {
+        Self {
+            files: vec![file],
+            is_named: true,
+            ..self
+        }
+    }
+
+    pub fn directory(&self) -> &Path {
+        &self.directory
     }
 
     /// Takes in a file that an edit has created.
@@ -99,6 +147,21 @@ impl Sources {
 
     pub fn load(&self) -> Result<Config, Error> {
         Config::parse(&self.files, &self.read()?)
+    }
+
+    /// What each file says, nearest first, passing over those that are broken.
+    pub(crate) fn readable(&self) -> impl DoubleEndedIterator<Item = (&ConfigFile, Config)> {
+        let parse = |file| document::parse(file, &ConfigFile::read(file)?);
+        (self.files.iter()).filter_map(move |file| Some((file, parse(file).ok()?)))
+    }
+
+    /// The settings for a command, which must carry on while a file is broken.
+    pub fn settings(&self) -> Settings {
+        let mut settings = Settings::default();
+        for (_, config) in self.readable().rev() {
+            settings.overlay(&config.settings);
+        }
+        settings
     }
 
     /// The file that `init` creates.

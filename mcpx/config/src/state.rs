@@ -5,11 +5,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{self, Path, PathBuf};
 
+use rustix::fs::{FlockOperation, fcntl_lock};
+use rustix::process::{FlockType, Pid, fcntl_getlk};
+
 use crate::sources::{path_from, xdg_directory};
 use crate::{Error, Sources};
 
 /// A socket's address holds 104 bytes on macOS, and 108 on Linux.
 const MAX_SOCKET_PATH: usize = 100;
+const PROCESS_LOCK: &str = "process.lock";
 
 #[derive(Clone, Debug)]
 pub struct StateDir(PathBuf);
@@ -83,6 +87,21 @@ impl DaemonFiles {
     /// The file that a command locks while it starts the daemon.
     pub fn start_lock(&self) -> Result<File, Error> {
         self.open("start.lock")
+    }
+
+    /// Lets `process` find this one, for as long as the file is open.
+    pub fn announce_process(&self) -> Result<File, Error> {
+        let file = self.open(PROCESS_LOCK)?;
+        let locked = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive);
+        locked.map_err(|cause| Error::io(&self.directory)(cause.into()))?;
+        Ok(file)
+    }
+
+    /// The daemon's process, even if it does not answer. The kernel names the holder of a lock, so
+    /// unlike a number in a file this is never some later process.
+    pub fn process(&self) -> Option<Pid> {
+        let file = File::open(self.directory.join(PROCESS_LOCK)).ok()?;
+        fcntl_getlk(&file, &FlockType::WriteLock.into()).ok()??.pid
     }
 
     fn open(&self, name: &str) -> Result<File, Error> {

@@ -2,6 +2,20 @@
 
 use std::env;
 
+use serde_json::Value;
+
+/// What to write in a file, for its strings to expand to those of `value`.
+pub(crate) fn escape(value: Value) -> Value {
+    match value {
+        Value::String(text) => text.replace("${", "$${").into(),
+        Value::Array(items) => items.into_iter().map(escape).collect(),
+        Value::Object(members) => (members.into_iter())
+            .map(|(key, value)| (key, escape(value)))
+            .collect(),
+        other => other,
+    }
+}
+
 pub(crate) fn expand(text: &str) -> Result<String, String> {
     expand_with(text, |name| env::var(name).ok())
 }

@@ -161,14 +161,11 @@ fn apply_settings(text: &str, settings: &mut Settings) -> Result<(), String> {
         .map_err(|error| format!("X-Mcpx-Settings must be a JSON object: {error}"))?;
     for (key, value) in &given {
         let setting = Setting::find(key)?;
-        let (held, source) = settings.show(setting);
-        if setting.scope == Scope::Call {
-            settings.set(setting, value, Source::Request)?;
-        } else if setting.accept(value)? != held && source != Source::Runtime {
-            return Err(format!(
-                "`{key}` is {} in the running daemon, and cannot differ for one request; run `mcpx stop` first",
-                Setting::spell(&held)
-            ));
+        match setting.scope {
+            Scope::Call => settings.set(setting, value, Source::Request)?,
+            Scope::Daemon if settings.has(setting, &setting.accept(value)?) => {}
+            Scope::Daemon => return Err(setting.disagreement(&settings.show(setting).0)),
+            Scope::Client | Scope::Plugin => setting.check_runtime()?,
         }
     }
     Ok(())

@@ -3,6 +3,7 @@
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod access;
+mod audience;
 mod catalog;
 mod context;
 mod failure;
@@ -19,8 +20,8 @@ mod waiting;
 use coverage_ledger_probe::Declaration;
 
 pub use mcp::id_key;
-pub use server::{StartError, run};
-pub use v1::admin::describe_setting;
+pub use server::{ON_DEMAND_VARIABLE, StartError, run};
+pub use v1::settings::describe_setting;
 
 /// The ledger's entries, from the tables that the daemon dispatches on.
 pub fn declarations() -> impl Iterator<Item = Declaration> {

@@ -1,12 +1,17 @@
 //! The daemon's config, which follows its files and keeps the last good one while they are broken.
 
 use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
 
-use mcpx_config::{Config, Error, Setting, Settings, Source, Sources};
+use mcpx_config::{Config, Error, Setting, Settings, Source, Sources, setting};
 use mcpx_store::Store;
 use mcpx_upstream::{Pools, Upstream};
 use serde_json::Value;
 use tokio::sync::watch;
+
+/// For an editor that has emptied a file to write its new text.
+const SAVE_WAIT: Duration = Duration::from_millis(50);
 
 /// The config as one request sees it from start to end.
 #[derive(Clone)]
@@ -75,8 +80,13 @@ impl LiveConfig {
     /// closely on another.
     pub(crate) fn current(&self) -> Snapshot {
         let mut state = self.state.lock().unwrap();
-        let texts = self.sources.read().map_err(|error| error.to_string());
+        let read = || self.sources.read().map_err(|error| error.to_string());
+        let mut texts = read();
         if texts != state.texts {
+            if texts.iter().flatten().any(String::is_empty) {
+                thread::sleep(SAVE_WAIT);
+                texts = read();
+            }
             state.texts = texts;
             self.reload(&mut state);
         }
@@ -96,7 +106,12 @@ impl LiveConfig {
                     .into();
                 snapshot.warnings = config.warnings;
                 state.from_files = config.settings;
-                self.merge_settings(state);
+                for setting in self.merge_settings(state) {
+                    state.snapshot.warnings.push(format!(
+                        "`{}` has changed, and the daemon keeps its old value until `mcpx restart --daemon`",
+                        setting.key
+                    ));
+                }
             }
             Err(cause) => {
                 let warning = format!("{cause}; the daemon keeps its last good config");
@@ -106,23 +121,48 @@ impl LiveConfig {
         }
     }
 
-    /// Gives a setting a value until the daemon stops or, given none, takes that away.
+    /// Gives a setting a value until the daemon stops or, given none, takes that away. A value that
+    /// does not fit the rest of the config changes nothing.
     pub(crate) fn set(&self, setting: &Setting, value: Option<&Value>) -> Result<(), String> {
         let mut state = self.state.lock().unwrap();
+        let mut runtime = state.runtime.clone();
         match value {
-            Some(value) => state.runtime.set(setting, value, Source::Runtime)?,
-            None => state.runtime.unset(setting),
+            Some(value) => {
+                setting.check_runtime()?;
+                runtime.set(setting, value, Source::Runtime)?;
+                check_fit(setting, &runtime.show(setting).0, &state.snapshot)?;
+            }
+            None => runtime.unset(setting),
         }
+        state.runtime = runtime;
         self.merge_settings(&mut state);
         Ok(())
     }
 
-    fn merge_settings(&self, state: &mut State) {
+    /// Gives the settings whose change must wait for a restart.
+    fn merge_settings(&self, state: &mut State) -> Vec<&'static Setting> {
         let mut settings = state.from_files.clone();
         settings.overlay(&self.given);
         settings.overlay(&state.runtime);
-        settings.keep_cold(&state.snapshot.settings);
+        let waiting = settings.keep_cold(&state.snapshot.settings);
         state.snapshot.settings = settings;
         self.reloaded.send_replace(());
+        waiting
+    }
+}
+
+/// A runtime value beats every caller's own, so a wrong one would fail them all.
+fn check_fit(setting: &Setting, value: &Value, config: &Snapshot) -> Result<(), String> {
+    if setting.key != setting::MCP_PASSTHROUGH.key {
+        return Ok(());
+    }
+    let is_unknown = |name: &&str| {
+        let mut servers = config.upstreams.iter().map(|upstream| &upstream.config);
+        !servers.any(|server| server.namespace == *name || server.name == *name)
+    };
+    let names = value.as_array().into_iter().flatten();
+    match names.filter_map(Value::as_str).find(is_unknown) {
+        Some(name) => Err(format!("{}: unknown server `{name}`", setting.key)),
+        None => Ok(()),
     }
 }

@@ -6,12 +6,16 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{io, process, thread};
+use std::{env, io, process, thread};
 
+use axum::extract::{Request, State};
+use axum::http::HeaderValue;
+use axum::middleware::Next;
+use axum::response::Response;
 use axum::serve::{Listener, ListenerExt};
 use axum::{Router, middleware};
-use mcpx_api::Status;
-use mcpx_config::{DaemonFiles, Settings, Sources, StateDir, setting};
+use mcpx_api::{Status, VERSION, VERSION_HEADER};
+use mcpx_config::{DaemonFiles, Limit, Settings, Sources, StateDir, setting};
 use mcpx_store::Store;
 use mcpx_upstream::{Activity, Pools, Upstream};
 use tokio::net::{TcpListener, UnixListener};
@@ -20,10 +24,13 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use crate::access::{self, OFF_ONLY_ON_LOOPBACK, Policy};
+use crate::audience::Audience;
 use crate::live_config::LiveConfig;
 use crate::waiting::{self, Waiting};
 use crate::{mcp, search, v1};
 
+/// Set for a daemon that a command starts, since another command can start it again.
+pub const ON_DEMAND_VARIABLE: &str = "MCPX_ON_DEMAND";
 /// Well over the time that a stopping daemon gives its servers.
 const PREDECESSOR_WAIT: Duration = Duration::from_secs(10);
 /// For the last answers to reach their callers.
@@ -62,6 +69,7 @@ pub(crate) struct Daemon {
     pub(crate) indexes: search::Indexes,
     pub(crate) activity: Activity,
     pub(crate) waiting: Arc<Waiting>,
+    audience: Audience,
     files: DaemonFiles,
     socket_inode: u64,
     endpoint: Option<String>,
@@ -83,6 +91,7 @@ pub fn run(
     let pools = Pools::new(store.clone(), untraced, state.eras());
     let config = LiveConfig::load(sources, given, pools.clone(), store.clone())?;
     let _life = take_life_lock(&files)?;
+    let _process = files.announce_process()?;
     let workers = thread::available_parallelism().map_or(1, usize::from);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(workers.min(MAX_WORKER_THREADS))
@@ -98,6 +107,7 @@ pub fn run(
         let has_token = tcp.as_ref().is_some_and(|tcp| tcp.policy.token.is_some());
         let daemon = Arc::new(Daemon {
             waiting: Waiting::new(store.clone(), &files.id),
+            audience: Audience::of(&config.sources),
             config,
             store,
             sessions: mcp::Sessions::default(),
@@ -185,6 +195,7 @@ impl Daemon {
         routes: Router,
         policy: Policy,
     ) {
+        let routes = routes.layer(middleware::from_fn_with_state(self.clone(), greet));
         let guarded = routes.layer(middleware::from_fn_with_state(
             Arc::new(policy),
             access::guard,
@@ -197,11 +208,12 @@ impl Daemon {
 
     /// Stops idle servers, and returns when the daemon itself is of no more use.
     async fn tidy_until_idle(&self) {
+        let mut reloads = self.config.reloads();
         while self.owns_socket() {
             let config = self.config.current();
             let idle_exit = config.settings.limit(setting::DAEMON_IDLE_EXIT);
             // No TCP caller could start the daemon again.
-            if self.endpoint.is_none() && self.activity.has_been_idle_for(idle_exit) {
+            if self.endpoint.is_none() && self.is_of_no_use(idle_exit) {
                 return;
             }
             let mut pause = idle_exit.duration().unwrap_or(Duration::MAX);
@@ -212,12 +224,27 @@ impl Daemon {
             }
             // A snapshot would keep the servers of an old config running.
             drop(config);
-            tokio::time::sleep(
-                (pause / 4).clamp(Duration::from_millis(10), Duration::from_secs(1)),
-            )
-            .await;
+            let pause = (pause / 4).clamp(Duration::from_millis(10), Duration::from_secs(1));
+            let _ = tokio::time::timeout(pause, reloads.changed()).await;
         }
     }
+
+    fn is_of_no_use(&self, idle_exit: Limit) -> bool {
+        let moment = "1ms".parse().expect("it is a duration");
+        self.activity.has_been_idle_for(idle_exit)
+            || (env::var_os(ON_DEMAND_VARIABLE).is_some()
+                && self.audience.has_left(&self.config.sources)
+                && self.activity.has_been_idle_for(moment))
+    }
+}
+
+/// Learns where the caller is, and tells it which version answers.
+async fn greet(State(daemon): State<Arc<Daemon>>, request: Request, next: Next) -> Response {
+    daemon.audience.note(request.headers());
+    let mut response = next.run(request).await;
+    let version = HeaderValue::from_static(VERSION);
+    response.headers_mut().insert(VERSION_HEADER, version);
+    response
 }
 
 /// Waits for a daemon that holds the lock but does not answer, since it is on its way out.

@@ -1,14 +1,13 @@
 //! Commands that run, inspect and stop the daemon.
 
 use coverage_ledger_probe as probe;
-use mcpx_api::{Nothing, RestartRequest, ServerState, ServerStatus, Status, Stopped, ops};
-use mcpx_config::DaemonFiles;
+use mcpx_api::{Nothing, RestartRequest, ServerState, ServerStatus, Status, ops};
+use mcpx_config::Endpoint;
 
 use super::App;
 use super::discover::NO_SERVERS;
 use crate::error::{Error, Result};
-use crate::launch::reach;
-use crate::output::{self, count, table};
+use crate::output::{self, table};
 
 impl App {
     pub(super) fn daemon(self) -> Result {
@@ -30,15 +29,36 @@ impl App {
     }
 
     pub(super) fn status(&self) -> Result {
-        let status = match reach(&self.local.files) {
-            Some(client) => client.ask::<ops::GetStatus>(&Nothing {})?,
-            None => Status {
-                socket: self.local.files.socket.display().to_string(),
-                config_files: self.local.sources.paths(),
-                ..Status::default()
-            },
+        self.local.check_daemon_settings()?;
+        let status = match self.local.reach()? {
+            Some(client) => client.promptly().ask::<ops::GetStatus>(&Nothing {})?,
+            None => self.status_without_daemon(),
         };
-        self.format.show(&status, |status| {
+        self.show_status(&status)
+    }
+
+    fn status_without_daemon(&self) -> Status {
+        let local = &self.local;
+        let warnings = match local.sources.load() {
+            Ok(config) => config.warnings,
+            Err(error) => vec![format!("{error}; no daemon can start")],
+        };
+        warnings.iter().for_each(output::warn);
+        let (socket, endpoint) = match local.endpoint() {
+            Some(Endpoint::Socket(path)) => (path, None),
+            other => (local.files.socket.clone(), other.map(|url| url.to_string())),
+        };
+        Status {
+            socket: socket.display().to_string(),
+            endpoint,
+            config_files: local.sources.paths(),
+            warnings,
+            ..Status::default()
+        }
+    }
+
+    pub(super) fn show_status(&self, status: &Status) -> Result {
+        self.format.show(status, |status| {
             let daemon = status.pid.map_or("not running".to_owned(), |pid| {
                 format!("running, pid {pid}")
             });
@@ -73,48 +93,6 @@ impl App {
             Err(Error::failure(errors.join("\n")))
         }
     }
-
-    pub(super) fn stop(&self, all: bool) -> Result {
-        let daemons = if all {
-            self.local.state.daemons()?
-        } else {
-            vec![self.local.files.clone()]
-        };
-        // One that fails must not keep the others running.
-        let outcomes: Vec<_> = daemons.iter().map(stop_daemon).collect();
-        let stopped = outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat();
-        let others = self.local.state.daemons()?.iter().filter_map(reach).count();
-        if others > 0 {
-            let others = count(others, "daemon");
-            output::warn(format!(
-                "{others} of other config files still running; `mcpx stop --all` ends them"
-            ));
-        }
-        self.format
-            .show(&Stopped { stopped }, |done| match done.stopped.len() {
-                0 => "not running".to_owned(),
-                number => format!("stopped {}", count(number, "daemon")),
-            })
-    }
-}
-
-/// Returns once the process has ended, and gives its id if it was running.
-fn stop_daemon(files: &DaemonFiles) -> Result<Vec<u32>> {
-    if !files.socket.exists() {
-        return Ok(Vec::new());
-    }
-    // Until this is dropped, no command can start a successor that would take the lock first.
-    let turn = files.start_lock()?;
-    turn.lock().map_err(Error::cannot("stop the daemon"))?;
-    let answer = reach(files).map(|client| client.ask::<ops::Shutdown>(&Nothing {}));
-    let stopped = answer.transpose()?.unwrap_or_default().stopped;
-    if !stopped.is_empty() {
-        files
-            .life_lock()?
-            .lock()
-            .map_err(Error::cannot("wait for the daemon"))?;
-    }
-    Ok(stopped)
 }
 
 fn server_cells(server: &ServerStatus) -> [String; 3] {

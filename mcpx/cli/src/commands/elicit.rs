@@ -72,7 +72,7 @@ impl App {
             seen = questions.into_iter().map(|question| question.id).collect();
             thread::sleep(WATCH_INTERVAL);
             // Watching must not bring back a daemon that its user has stopped.
-            match crate::launch::reach(&self.local.files) {
+            match self.local.reach()? {
                 Some(next) if !output::has_lost_reader() => client = next,
                 _ => return Ok(()),
             }

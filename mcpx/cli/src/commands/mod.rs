@@ -10,7 +10,9 @@ mod interview;
 mod log;
 mod reference;
 mod serve;
+mod settings;
 mod stats;
+mod stop;
 mod task;
 
 use mcpx_api::Op;
@@ -19,7 +21,7 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::launch::Local;
 use crate::output;
-use crate::tree::{Cli, Command, Servers, Settings};
+use crate::tree::{Cli, Command, Config, Servers, Settings};
 
 pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
     let format = Format { is_json: cli.json };
@@ -43,9 +45,14 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Daemon => app()?.daemon(),
         Command::Status => app()?.status(),
         Command::Refresh { server } => app()?.refresh(server),
-        Command::Restart { server, lazy } => app()?.restart(server, lazy),
+        Command::Restart { daemon: true, .. } => app()?.restart_daemon(),
+        Command::Restart { server, lazy, .. } => app()?.restart(server, lazy),
         Command::Stop { all } => app()?.stop(all),
         Command::Init => app()?.init(),
+        Command::Config { part: None } => app()?.show_config(),
+        Command::Config {
+            part: Some(Config::Schema),
+        } => output::print(format!("{:#}", mcpx_config::schema())),
         Command::Servers(Servers::List) => app()?.list_servers(),
         Command::Servers(Servers::Add(server)) => app()?.add_server(&server),
         Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),

@@ -55,7 +55,7 @@ fn render_commands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
         let name = command.get_bin_name().unwrap_or_default();
         let about = command.get_about().unwrap_or_default();
         writeln!(page, ".SH \"{name}\"\n{about}.")?;
-        if command.has_subcommands() {
+        if command.is_subcommand_required_set() {
             render_commands(command, page)?;
             continue;
         }
@@ -72,6 +72,7 @@ fn render_commands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
                 .replace("\n.SH ", "\n.SS ")
                 .as_bytes(),
         )?;
+        render_commands(command, page)?;
     }
     Ok(())
 }

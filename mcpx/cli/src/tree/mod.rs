@@ -118,6 +118,9 @@ pub(crate) enum Command {
         /// Leave each stopped until it is next needed
         #[arg(long)]
         lazy: bool,
+        /// Replace the daemon itself with one that has this command's version and variables
+        #[arg(long, conflicts_with_all = ["server", "lazy"])]
+        daemon: bool,
     },
     /// Stop the daemon and its servers
     Stop {
@@ -127,6 +130,11 @@ pub(crate) enum Command {
     },
     /// Write a config file in this directory
     Init,
+    /// Show the config files in force and what they say together, with secrets masked
+    Config {
+        #[command(subcommand)]
+        part: Option<Config>,
+    },
     /// List, add and remove servers
     #[command(subcommand)]
     Servers(Servers),

@@ -31,6 +31,12 @@ pub(crate) enum Settings {
     },
 }
 
+#[derive(Subcommand)]
+pub(crate) enum Config {
+    /// Print the JSON Schema of a config file, for editors
+    Schema,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Place {
     User,

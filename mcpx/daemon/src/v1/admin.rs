@@ -3,9 +3,8 @@
 use axum::http::StatusCode;
 use futures_util::future::join_all;
 use mcpx_api::*;
-use mcpx_config::{ConfigFile, Setting, Settings, edit, setting};
+use mcpx_config::{ConfigFile, edit};
 use mcpx_upstream::Upstream;
-use serde_json::Value;
 
 use super::Answer;
 use crate::context::Context;
@@ -56,14 +55,15 @@ pub(super) async fn servers(context: Context, _: Nothing) -> Answer<Servers> {
 
 pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Edited> {
     let file = own_file(&context, server.persist)?;
+    let sources = &context.daemon.config.sources;
     let is_local = !(server.command.is_empty() && server.args.is_empty() && server.env.is_empty());
     match &server.url {
         Some(url) if !is_local => {
-            edit::add_remote_server(&file, &server.name, url, &server.headers)?;
+            edit::add_remote_server(sources, &file, &server.name, url, &server.headers)?;
         }
         None if server.headers.is_empty() => {
             let command = (&*server.command, &*server.args);
-            edit::add_server(&file, &server.name, command, &server.env, None)?;
+            edit::add_server(sources, &file, &server.name, command, &server.env, None)?;
         }
         _ => {
             return Err(Failure::invalid(
@@ -83,50 +83,8 @@ pub(super) async fn remove_server(context: Context, _: Nothing) -> Answer<Edited
     })
 }
 
-pub(super) async fn settings(context: Context, _: Nothing) -> Answer<SettingList> {
-    let describe = |setting: &&Setting| describe_setting(setting, &context.caller.settings);
-    Ok(SettingList {
-        settings: setting::ALL.iter().map(describe).collect(),
-    })
-}
-
-pub(super) async fn setting(context: Context, _: Nothing) -> Answer<SettingValue> {
-    let setting = Setting::find(&context.subject).map_err(Failure::not_found)?;
-    Ok(describe_setting(setting, &context.caller.settings))
-}
-
-pub(super) async fn set_setting(context: Context, change: SettingChange) -> Answer<SettingValue> {
-    change_setting(&context, Some(&change.value), change.persist)
-}
-
-pub(super) async fn unset_setting(context: Context, request: Persist) -> Answer<SettingValue> {
-    change_setting(&context, None, request.persist)
-}
-
-fn change_setting(
-    context: &Context,
-    value: Option<&Value>,
-    persist: Option<Place>,
-) -> Answer<SettingValue> {
-    let setting = Setting::find(&context.subject).map_err(Failure::not_found)?;
-    if persist.is_some() {
-        edit::put_setting(&own_file(context, persist)?, setting, value)?;
-    } else if value.is_some() && !setting.hot {
-        return Err(Failure::invalid(format!(
-            "`{}` cannot change in a running daemon; persist it, then run `mcpx stop`",
-            setting.key
-        )));
-    }
-    // A runtime value would hide the one just written to the file.
-    let config = &context.daemon.config;
-    config
-        .set(setting, value.filter(|_| persist.is_none()))
-        .map_err(Failure::invalid)?;
-    Ok(describe_setting(setting, &config.current().settings))
-}
-
 /// A daemon serves one set of files, so it could never act on a file that it added.
-fn own_file(context: &Context, persist: Option<Place>) -> Answer<ConfigFile> {
+pub(super) fn own_file(context: &Context, persist: Option<Place>) -> Answer<ConfigFile> {
     let sources = &context.daemon.config.sources;
     let file = sources.target(persist.map(place))?;
     if !sources.files.contains(&file) {
@@ -140,18 +98,5 @@ fn place(place: Place) -> mcpx_config::Place {
     match place {
         Place::User => mcpx_config::Place::User,
         Place::Project => mcpx_config::Place::Project,
-    }
-}
-
-pub fn describe_setting(setting: &Setting, settings: &Settings) -> SettingValue {
-    let (value, source) = settings.show(setting);
-    SettingValue {
-        key: setting.key.to_owned(),
-        value,
-        default: setting.default_value(),
-        source: source.name().to_owned(),
-        scope: setting.scope.name().to_owned(),
-        hot: setting.hot,
-        description: setting.about.to_owned(),
     }
 }

@@ -1,8 +1,9 @@
 //! Routes `/v1` from the op table.
 
-pub(crate) mod admin;
+mod admin;
 mod calls;
 mod observe;
+pub(crate) mod settings;
 mod waiting;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use serde::Serialize;
 use self::admin::*;
 use self::calls::*;
 use self::observe::*;
+use self::settings::*;
 use self::waiting::*;
 use crate::context::Context;
 use crate::failure::Failure;

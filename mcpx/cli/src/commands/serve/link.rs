@@ -16,7 +16,7 @@ use super::memory::Memory;
 use super::say;
 use crate::client::Response;
 use crate::error::{Error, Exit, Result};
-use crate::launch::{Local, reach};
+use crate::launch::Local;
 
 pub(super) const ENDED: &str = "the daemon ended without an answer";
 const CUT_SHORT: &str =
@@ -129,7 +129,8 @@ impl Link {
         let is_busy = |state: &mut State| !state.open.is_empty();
         drop((self.shared.1).wait_timeout_while(self.state(), GRACE, is_busy));
         self.state().is_closing = true;
-        let ended = reach(&local.files).map(|client| client.send("DELETE", &self.endpoint, &[]));
+        let client = local.reach().ok().flatten();
+        let ended = client.map(|client| client.send("DELETE", &self.endpoint, &[]));
         if matches!(ended, Some(Ok(response)) if response.status == 200) {
             let _ = self.relay.join();
         }

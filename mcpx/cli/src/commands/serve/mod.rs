@@ -19,7 +19,7 @@ use mcpx_wire::{Frame, Lines, Message, RpcError, method};
 use self::link::Link;
 use self::memory::Memory;
 use crate::error::{Error, Result};
-use crate::launch::{Local, reach};
+use crate::launch::Local;
 use crate::output;
 
 /// How often to look for a daemon that someone else has started again.
@@ -135,7 +135,7 @@ impl Bridge<'_> {
 
     /// Starts no daemon, or `mcpx stop` would never last.
     fn rejoin(&mut self) {
-        if self.link.has_ended() && reach(&self.local.files).is_some() {
+        if self.link.has_ended() && matches!(self.local.reach(), Ok(Some(_))) {
             let _ = self.relink();
         }
     }

@@ -1,0 +1,91 @@
+//! Where a daemon listens.
+
+use std::fmt;
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Endpoint {
+    Socket(PathBuf),
+    /// An IPv6 host keeps its brackets.
+    Http {
+        host: String,
+        port: u16,
+    },
+}
+
+impl Endpoint {
+    pub fn is_on_this_machine(&self) -> bool {
+        let Self::Http { host, .. } = self else {
+            return true;
+        };
+        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+        host == "localhost" || address.is_ok_and(|ip| ip.is_loopback())
+    }
+}
+
+impl FromStr for Endpoint {
+    type Err = String;
+
+    /// The error does not quote the text, which may hold a password.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let invalid = || "it must be a socket's path, or http://HOST:PORT".to_owned();
+        let Some(rest) = text.strip_prefix("http://") else {
+            let prefixed = text.strip_prefix("unix://").or(text.strip_prefix("unix:"));
+            let is_path = prefixed.is_some() || text.contains('/') || !text.contains(':');
+            let path = prefixed.unwrap_or(text);
+            let is_path = is_path && !path.is_empty() && !path.contains("://");
+            return is_path
+                .then(|| Self::Socket(path.into()))
+                .ok_or_else(invalid);
+        };
+        let authority = rest.trim_end_matches('/');
+        let (host, port) = match authority.rsplit_once(':') {
+            Some((host, port)) if !port.ends_with(']') => (host, port),
+            _ => (authority, "80"),
+        };
+        let fits = |it: char| it.is_ascii_alphanumeric() || "-._[]:".contains(it);
+        match port.parse() {
+            Ok(port) if !host.is_empty() && host.chars().all(fits) => Ok(Self::Http {
+                host: host.to_ascii_lowercase(),
+                port,
+            }),
+            _ => Err(invalid()),
+        }
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Socket(path) => path.display().fmt(out),
+            Self::Http { host, port } => write!(out, "http://{host}:{port}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Endpoint;
+
+    #[test]
+    fn a_path_or_a_plain_http_url_is_an_endpoint_and_nothing_else_is() {
+        for (text, plain, is_here) in [
+            ("/run/a:b", "/run/a:b", true),
+            ("unix:///run/a", "/run/a", true),
+            ("http://LocalHost:7/", "http://localhost:7", true),
+            ("http://[::1]", "http://[::1]:80", true),
+            ("http://host.example:7", "http://host.example:7", false),
+        ] {
+            let endpoint: Endpoint = text.parse().unwrap();
+            assert_eq!(endpoint.to_string(), plain);
+            assert_eq!(endpoint.is_on_this_machine(), is_here);
+        }
+        for text in
+            "unix: host:7 https://a http:// http://a:7/v1 http://u:p@a http://a\r\nb".split(' ')
+        {
+            assert!(text.parse::<Endpoint>().is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! The kinds of value that a setting may have.
+
+use std::env;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use bytesize::ByteSize;
+use serde_json::{Map, Value};
+
+use crate::{Endpoint, Limit, Setting};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    Duration,
+    /// From 1.
+    Count,
+    /// From 0.
+    Amount,
+    /// A number of bytes.
+    Size,
+    Switch,
+    /// Empty for none. It holds what stands for it in help.
+    Text(&'static str),
+    /// Kept as it is written, since `${` and white space mean something in a script. A config file
+    /// may give it as an array of lines.
+    Code,
+    Port,
+    Address,
+    /// A daemon's socket or URL, or empty for none.
+    Endpoint,
+    Choice(&'static [&'static str]),
+    Names,
+    /// An array or, as text, separated by `:` like `PATH`.
+    Paths,
+    /// As text, in JSON.
+    Object,
+}
+
+impl Kind {
+    pub fn parse(self, written: &str) -> Result<Value, String> {
+        let text = written.trim();
+        let not = |expected: &str| format!("`{text}` is not {expected}");
+        match self {
+            Self::Duration => text.parse::<Limit>().map(|_| text.into()),
+            Self::Count => match text.parse::<u32>() {
+                Ok(count @ 1..) => Ok(count.into()),
+                _ => Err(not("a whole number from 1 to 4294967295")),
+            },
+            Self::Amount => (text.parse::<u32>().map(Value::from))
+                .map_err(|_| not("a whole number from 0 to 4294967295")),
+            Self::Size => (text.parse::<ByteSize>().map(|_| text.into()))
+                .map_err(|_| not("a size, such as 500kB or 64MiB")),
+            Self::Switch => match text {
+                "true" | "on" | "1" => Ok(true.into()),
+                "false" | "off" | "0" => Ok(false.into()),
+                _ => Err(not("true or false")),
+            },
+            Self::Text(_) => Ok(text.into()),
+            Self::Code => Ok(written.into()),
+            Self::Port if text == "none" => Ok(Value::Null),
+            Self::Port => (text.parse::<u16>().map(Value::from))
+                .map_err(|_| not("a port from 0 to 65535, or none")),
+            Self::Address => (text.parse::<IpAddr>().map(|ip| ip.to_string().into()))
+                .map_err(|_| not("an IP address")),
+            Self::Endpoint if matches!(text, "" | "none") => Ok("".into()),
+            Self::Endpoint => text.parse::<Endpoint>().map(|it| it.to_string().into()),
+            Self::Choice(choices) if choices.contains(&text) => Ok(text.into()),
+            Self::Choice(choices) => Err(not(&choices.join(" or "))),
+            Self::Names => {
+                let names = text.split(',').map(str::trim);
+                Ok(names.filter(|name| !name.is_empty()).collect())
+            }
+            Self::Paths => {
+                let split = || text.split(':').map(str::to_owned).collect();
+                let paths: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| split());
+                Ok(paths.into_iter().filter(|path| !path.is_empty()).collect())
+            }
+            Self::Object if text.is_empty() => Ok(Map::new().into()),
+            Self::Object => (serde_json::from_str::<Map<_, _>>(text).map(Value::from))
+                .map_err(|error| format!("it is not a JSON object: {error}")),
+        }
+    }
+
+    /// The checked value, from JSON or from a string that spells it.
+    pub(crate) fn accept(self, value: &Value) -> Result<Value, String> {
+        match (self, value) {
+            (_, Value::String(text)) => self.parse(text),
+            (Self::Code, Value::Array(lines)) if lines.iter().all(Value::is_string) => {
+                let lines = Vec::from_iter(lines.iter().filter_map(Value::as_str));
+                Ok(lines.join("\n").into())
+            }
+            (Self::Paths, Value::Array(paths)) if paths.iter().all(Value::is_string) => {
+                self.parse(&value.to_string())
+            }
+            (Self::Paths, _) => Err("it must be an array of paths".to_owned()),
+            (Self::Object, Value::Object(_)) => Ok(value.clone()),
+            (Self::Object, _) => Err("it must be an object".to_owned()),
+            (Self::Names, Value::Array(_))
+            | (Self::Port, Value::Null)
+            | (_, Value::Bool(_) | Value::Number(_)) => self.parse(&Setting::spell(value)),
+            _ => Err("it must be a string".to_owned()),
+        }
+    }
+
+    /// The text that `parse` turns back into this value.
+    pub fn write(self, value: &Value) -> String {
+        match self {
+            Self::Paths => value.to_string(),
+            _ => Setting::spell(value),
+        }
+    }
+
+    /// Whether two checked values mean the same, as `60s` and `1m` do.
+    pub fn same(self, left: &Value, right: &Value) -> bool {
+        let texts = [left, right].map(Setting::spell);
+        match self {
+            Self::Duration => texts[0].parse::<Limit>() == texts[1].parse(),
+            Self::Size => texts[0].parse::<ByteSize>() == texts[1].parse(),
+            _ => left == right,
+        }
+    }
+
+    /// Makes the paths in a checked value absolute. With no `base`, a relative one is an error.
+    pub(crate) fn anchor(self, value: Value, base: Option<&Path>) -> Result<Value, String> {
+        let absolute = |path: &Value| -> Result<Value, String> {
+            let path = Path::new(path.as_str().unwrap_or_default());
+            let whole = match (path.strip_prefix("~").ok().zip(env::home_dir()), base) {
+                (Some((rest, home)), _) => home.join(rest),
+                _ if path.is_absolute() => path.to_owned(),
+                (None, Some(base)) => base.join(path),
+                (None, None) => return Err(format!("`{}` is not absolute", path.display())),
+            };
+            let plain: PathBuf = whole.components().collect();
+            Ok(plain.to_string_lossy().into())
+        };
+        match (self, &value) {
+            (Self::Paths, Value::Array(paths)) => paths.iter().map(absolute).collect(),
+            (Self::Endpoint, Value::String(text))
+                if matches!(text.parse(), Ok(Endpoint::Socket(_))) =>
+            {
+                absolute(&value)
+            }
+            _ => Ok(value),
+        }
+    }
+
+    /// What stands for a value in help.
+    pub fn placeholder(self) -> &'static str {
+        match self {
+            Self::Duration => "DURATION",
+            Self::Count | Self::Amount => "N",
+            Self::Size => "SIZE",
+            Self::Switch => "BOOL",
+            Self::Text(placeholder) => placeholder,
+            Self::Code => "CODE",
+            Self::Port => "PORT",
+            Self::Address => "IP",
+            Self::Endpoint => "SOCKET|URL",
+            Self::Choice(_) => "MODE",
+            Self::Names => "A,B",
+            Self::Paths => "PATH:PATH",
+            Self::Object => "JSON",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::document::Document;
+    use crate::{ConfigFile, Scope, Settings, Source, Sources, edit};
+
+    fn of(kind: Kind) -> Setting {
+        Setting {
+            key: "some.key",
+            kind,
+            default: "",
+            scope: Scope::Call,
+            hot: true,
+            alias: None,
+            about: "",
+        }
+    }
+
+    /// `text` is the value as a config file has it.
+    fn from_file(kind: Kind, text: &str) -> Result<Settings, String> {
+        let file = ConfigFile::beside("/project/.mcpx/config.json".into());
+        let (document, mut settings) = (Document::new(&file, text), Settings::default());
+        let value = document.root().unwrap().unwrap();
+        let read = document.read_setting(&of(kind), &value, &mut settings);
+        read.map(|()| settings).map_err(|error| error.to_string())
+    }
+
+    fn given(kind: Kind, text: &str, source: Source) -> Result<Settings, String> {
+        let mut settings = Settings::default();
+        settings.set(&of(kind), &text.into(), source)?;
+        Ok(settings)
+    }
+
+    #[test]
+    fn paths_in_a_file_start_from_its_base_and_keep_their_commas_and_colons() {
+        let text = r#"["./a,b:c", "/d", "${MCPX_TEST_UNSET:-e}", "~/f"]"#;
+        let paths = from_file(Kind::Paths, text)
+            .unwrap()
+            .paths(&of(Kind::Paths));
+        let home = env::home_dir().unwrap().join("f");
+        let expected = ["/project/a,b:c", "/d", "/project/e"].map(PathBuf::from);
+        assert_eq!(paths, [&expected[..], &[home]].concat());
+        let error = from_file(Kind::Paths, "[1]").unwrap_err();
+        assert!(error.ends_with(":1:1: some.key: it must be an array of paths"));
+    }
+
+    #[test]
+    fn paths_in_a_variable_or_flag_start_from_the_current_directory() {
+        let expected = [env::current_dir().unwrap().join("a,b"), "/c".into()];
+        for source in [Source::Environment, Source::Flag] {
+            for text in ["a,b::/c", r#"["a,b", "/c"]"#] {
+                let settings = given(Kind::Paths, text, source).unwrap();
+                assert_eq!(settings.paths(&of(Kind::Paths)), expected);
+            }
+        }
+    }
+
+    #[test]
+    fn a_request_has_no_directory_for_a_path_to_start_from() {
+        let error = given(Kind::Paths, "/a:b", Source::Request).unwrap_err();
+        assert_eq!(error, "some.key: `b` is not absolute");
+    }
+
+    #[test]
+    fn an_object_is_one_in_a_file_and_json_text_elsewhere() {
+        let object = |settings: Settings| Value::from(settings.object(&of(Kind::Object)));
+        let text = r#"{ /* mine */ "a": ["${MCPX_TEST_UNSET:-b}", 1, true, null], }"#;
+        let expected = json!({"a": ["b", 1, true, null]});
+        assert_eq!(object(from_file(Kind::Object, text).unwrap()), expected);
+        let flag = given(Kind::Object, &expected.to_string(), Source::Flag);
+        assert_eq!(object(flag.unwrap()), expected);
+        assert_eq!(object(Settings::default()), json!({}));
+        assert!(given(Kind::Object, "[1]", Source::Flag).is_err());
+        assert!(from_file(Kind::Object, "[1]").is_err());
+        assert!(from_file(Kind::Object, r#"{"a": 1, "a": 2}"#).is_err());
+    }
+
+    #[test]
+    fn code_is_never_trimmed_split_or_expanded() {
+        let code = "  f(a, b);\nlog(`${a}`);\n";
+        for settings in [
+            given(Kind::Code, code, Source::Flag),
+            from_file(Kind::Code, &json!(code).to_string()),
+            from_file(Kind::Code, r#"["  f(a, b);", "log(`${a}`);", ""]"#),
+        ] {
+            assert_eq!(settings.unwrap().text(&of(Kind::Code)), code);
+        }
+    }
+
+    #[test]
+    fn a_persisted_value_reads_back_as_it_was_given() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = ConfigFile::beside(folder.path().join(".mcpx.json"));
+        let sources = Sources::at(folder.path().to_owned()).only(file.clone());
+        for (kind, value) in [
+            (Kind::Text(""), json!("a, ${b}\n$${c}")),
+            (Kind::Code, json!(" `${a}`,\n")),
+            (Kind::Paths, json!(["/a:${b}"])),
+            (Kind::Object, json!({"a": ["${b}"]})),
+        ] {
+            edit::put_setting(&sources, &file, &of(kind), Some(&value)).unwrap();
+            let held: Value = serde_json::from_slice(&fs::read(&file.path).unwrap()).unwrap();
+            let read = from_file(kind, &held["some"]["key"].to_string()).unwrap();
+            assert_eq!(read.show(&of(kind)).0, value);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn whatever_parses_is_written_as_text_that_parses_the_same(text in r#"[\[\]{}",:a/1 \n]{0,8}"#) {
+            for kind in [Kind::Text(""), Kind::Code, Kind::Names, Kind::Paths, Kind::Object] {
+                if let Ok(value) = kind.parse(&text) {
+                    prop_assert_eq!(kind.parse(&kind.write(&value)), Ok(value.clone()));
+                    prop_assert_eq!(kind.accept(&value), Ok(value));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! The JSON Schema of a config file, for editors.
+
+use serde_json::{Map, Value, json};
+
+use crate::document::SERVERS_KEY;
+use crate::setting::{self, Kind};
+
+const SHARINGS: Kind = Kind::Choice(&["shared", "exclusive"]);
+const SCOPES: Kind = Kind::Choice(&[
+    "global",
+    "repo",
+    "worktree",
+    "cwd",
+    "session",
+    "parent-session",
+    "pid",
+    "call",
+]);
+
+/// The schema, in the draft that editors know best.
+pub fn schema() -> Value {
+    let mut properties = json!({
+        "$schema": { "type": "string", "description": "Where this schema is" },
+        SERVERS_KEY: {
+            "type": "object",
+            "description": "The servers, by name",
+            "additionalProperties": server(),
+        },
+    });
+    for setting in setting::ALL {
+        let (group, name) = setting.group_and_name();
+        let mut described = about(setting.about, value(setting.kind));
+        described["default"] = setting.default_value();
+        properties[group]["type"] = "object".into();
+        properties[group]["additionalProperties"] = false.into();
+        properties[group]["properties"][name] = described;
+        properties[setting.key] =
+            json!({ "$ref": format!("#/properties/{group}/properties/{name}") });
+    }
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "mcpx config",
+        "allowComments": true,
+        "allowTrailingCommas": true,
+        "type": "object",
+        "properties": properties,
+        "additionalProperties": false,
+    })
+}
+
+/// Hosts keep keys of their own in an entry, so any other is allowed.
+fn server() -> Value {
+    let scalar = json!({ "type": ["string", "number", "boolean"] });
+    let list = json!({ "type": "array", "items": scalar });
+    let pairs = json!({ "type": "object", "additionalProperties": scalar });
+    let (text, flag) = (json!({ "type": "string" }), json!({ "type": "boolean" }));
+    let protocols = json!({ "enum": ["modern", "legacy", "follow"] });
+    let transports = json!({ "type": "string", "examples": ["stdio", "http", "sse"] });
+    let properties = members([
+        (
+            "command",
+            "The program to run; no shell is involved",
+            text.clone(),
+        ),
+        ("args", "The program's arguments", list),
+        ("env", "Variables to add to the daemon's own", pairs.clone()),
+        (
+            "cwd",
+            "Where it runs, from the directory of this file",
+            text.clone(),
+        ),
+        ("url", "Where a server over HTTP is", text.clone()),
+        ("headers", "Sent with each request to the URL", pairs),
+        ("type", "With a URL, the one transport to try", transports),
+        ("protocol", "Which era of MCP to speak", protocols),
+        ("aliasOf", "The server of which this is another view", text),
+        ("disabled", "Never start it", flag.clone()),
+        ("enabled", "The opposite of `disabled`", flag),
+        ("mcpx", "How mcpx runs and offers it", options()),
+    ]);
+    json!({ "type": "object", "properties": properties })
+}
+
+fn options() -> Value {
+    let namespace = or_variable(json!({ "type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$" }));
+    let list = json!({ "type": "array", "items": { "type": "string" } });
+    let properties = members([
+        ("namespace", "Its name in commands and scripts", namespace),
+        ("description", "What it is for", json!({ "type": "string" })),
+        (
+            "sharing",
+            "Whether an instance takes several calls at once",
+            value(SHARINGS),
+        ),
+        ("scope", "Which callers share an instance", value(SCOPES)),
+        (
+            "max",
+            "The most instances that run at once",
+            value(Kind::Count),
+        ),
+        (
+            "min",
+            "How many instances stay running",
+            value(Kind::Amount),
+        ),
+        (
+            "callTimeout",
+            "In place of pool.callTimeout",
+            value(Kind::Duration),
+        ),
+        (
+            "startTimeout",
+            "In place of pool.startTimeout",
+            value(Kind::Duration),
+        ),
+        (
+            "idleTimeout",
+            "In place of pool.idleTimeout",
+            value(Kind::Duration),
+        ),
+        ("tools", "Globs of the only tools to offer", list.clone()),
+        ("excludeTools", "Globs of tools to hide", list.clone()),
+        ("profiles", "The profiles that it belongs to", list),
+        (
+            "default",
+            "Whether it is offered with no profile",
+            json!({ "type": "boolean" }),
+        ),
+    ]);
+    json!({ "type": "object", "properties": properties, "additionalProperties": false })
+}
+
+fn members<const N: usize>(rows: [(&str, &str, Value); N]) -> Map<String, Value> {
+    let member = |(key, text, schema): (&str, &str, Value)| (key.to_owned(), about(text, schema));
+    rows.into_iter().map(member).collect()
+}
+
+fn about(text: &str, mut schema: Value) -> Value {
+    schema["description"] = text.into();
+    schema
+}
+
+fn or_variable(schema: Value) -> Value {
+    json!({ "anyOf": [schema, { "type": "string", "pattern": r"\$\{" }] })
+}
+
+fn value(kind: Kind) -> Value {
+    let whole =
+        |least: u32, most: u32| json!({ "type": "integer", "minimum": least, "maximum": most });
+    let strings = json!({ "type": ["array", "string"], "items": { "type": "string" } });
+    match kind {
+        Kind::Duration => or_variable(json!({
+            "type": ["string", "integer"],
+            "pattern": r"^(0|([0-9]*\.?[0-9]+ ?(ms|s|m|h|d) ?)+)$",
+            "minimum": 0,
+            "maximum": 0,
+        })),
+        Kind::Count => or_variable(whole(1, u32::MAX)),
+        Kind::Amount => or_variable(whole(0, u32::MAX)),
+        Kind::Port => or_variable(json!({
+            "anyOf": [whole(0, u16::MAX.into()), { "enum": ["none", null] }],
+        })),
+        Kind::Size => json!({ "type": ["string", "integer"], "examples": ["64MiB"] }),
+        Kind::Switch => or_variable(json!({ "type": "boolean" })),
+        Kind::Choice(choices) => or_variable(json!({ "enum": choices })),
+        Kind::Address => json!({ "type": "string", "examples": ["127.0.0.1"] }),
+        Kind::Text(_) | Kind::Endpoint => json!({ "type": "string" }),
+        Kind::Code | Kind::Names | Kind::Paths => strings,
+        Kind::Object => json!({ "type": "object" }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::fs;
+
+    use super::*;
+    use crate::{ConfigFile, document};
+
+    /// The error, or else the warnings.
+    fn complaint(config: &Value) -> String {
+        let file = ConfigFile::beside("/p/.mcpx.json".into());
+        match document::parse(&file, &config.to_string()) {
+            Ok(config) => config.warnings.concat(),
+            Err(error) => error.to_string(),
+        }
+    }
+
+    /// Values that the schema allows, and values that it forbids.
+    fn samples(schema: &Value) -> (Vec<Value>, Vec<Value>) {
+        if let Some(first) = schema["anyOf"].get(0) {
+            return samples(first);
+        }
+        if let Some(choices) = schema["enum"].as_array() {
+            return (choices.clone(), vec!["other".into()]);
+        }
+        if let Some(examples) = schema["examples"].as_array() {
+            return (examples.clone(), vec![json!({})]);
+        }
+        let (least, most) = (&schema["minimum"], &schema["maximum"]);
+        match schema["type"].get(0).unwrap_or(&schema["type"]).as_str() {
+            Some("string") if *most == 0 => (vec!["1h30m".into(), 0.into()], vec![5.into()]),
+            Some("string") => (vec!["text".into()], vec![json!([])]),
+            Some("integer") => (
+                vec![least.clone()],
+                vec![
+                    json!(least.as_i64().unwrap() - 1),
+                    json!(most.as_i64().unwrap() + 1),
+                ],
+            ),
+            Some("boolean") => (vec![true.into(), false.into()], vec!["maybe".into()]),
+            Some("array") => (vec![json!(["text"])], vec![json!({})]),
+            _ => (vec![json!({})], vec![json!([])]),
+        }
+    }
+
+    fn assert_agreement(object: &Value, place: impl Fn(&str, Value) -> Value) {
+        for (key, schema) in object["properties"].as_object().unwrap() {
+            let (allowed, forbidden) = samples(schema);
+            for value in allowed {
+                assert_eq!(complaint(&place(key, value)), "");
+            }
+            for config in forbidden.into_iter().map(|value| place(key, value)) {
+                assert_ne!(complaint(&config), "", "{config}");
+            }
+        }
+    }
+
+    fn in_server(key: &str, value: Value) -> Value {
+        json!({ SERVERS_KEY: { "a": { key: value } } })
+    }
+
+    fn in_block(key: &str, value: Value) -> Value {
+        in_server("mcpx", json!({ key: value }))
+    }
+
+    #[test]
+    fn the_parser_takes_what_the_schema_allows_and_refuses_what_it_forbids() {
+        let schema = schema();
+        for setting in setting::ALL {
+            let (group, _) = setting.group_and_name();
+            let object = &schema["properties"][group];
+            assert_agreement(object, |key, value| json!({ group: { key: value } }));
+        }
+        assert_agreement(&server(), in_server);
+        assert_agreement(&options(), in_block);
+    }
+
+    /// The parser's keys are arms of a `match`, so each word that this crate quotes is tried.
+    #[test]
+    fn the_schema_has_every_key_that_the_parser_reads() {
+        let mut paths = vec![std::path::PathBuf::from("src")];
+        let mut words = BTreeSet::new();
+        while let Some(path) = paths.pop() {
+            let inside = fs::read_dir(&path).into_iter().flatten();
+            paths.extend(inside.map(|entry| entry.unwrap().path()));
+            let source = fs::read_to_string(&path).unwrap_or_default();
+            let is_word = |text: &&str| text.chars().all(|it| it.is_ascii_alphabetic());
+            words.extend(source.split('"').filter(is_word).map(str::to_owned));
+        }
+        assert!(words.contains("namespace"));
+        let (server, options) = (server(), options());
+        for word in &words {
+            let complaints = |place: fn(&str, Value) -> Value| {
+                [json!([[]]), json!("text")].map(|value| complaint(&place(word, value)))
+            };
+            let is_read = complaints(in_server).iter().any(|it| !it.is_empty());
+            assert_eq!(is_read, server["properties"].get(word).is_some(), "{word}");
+            let is_read = !complaints(in_block)[1].contains("unknown key");
+            assert_eq!(is_read, options["properties"].get(word).is_some(), "{word}");
+        }
+    }
+}

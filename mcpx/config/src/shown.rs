@@ -1,0 +1,190 @@
+//! The merged config, in a form that is safe to paste anywhere.
+
+use serde_json::{Map, Value};
+
+use crate::document::{Document, SERVERS_KEY};
+use crate::{Config, Error, Sources, setting};
+
+const MASK: &str = "***";
+/// The keys of a server whose values hold no secret.
+const PLAIN_KEYS: [&str; 7] = [
+    "aliasOf", "cwd", "disabled", "enabled", "mcpx", "protocol", "type",
+];
+const SECRET_WORDS: [&str; 8] = [
+    "auth",
+    "bearer",
+    "cookie",
+    "credential",
+    "key",
+    "pass",
+    "secret",
+    "token",
+];
+
+impl Sources {
+    /// The merged config with its variables unexpanded, and its warnings.
+    pub fn shown(&self) -> Result<(Map<String, Value>, Vec<String>), Error> {
+        let texts = self.read()?;
+        let config = Config::parse(&self.files, &texts)?;
+        let (mut shown, mut servers) = (Map::new(), Map::new());
+        for (file, text) in self.files.iter().zip(&texts) {
+            let written = Document::new(file, text).to_json()?;
+            for server in config.servers.iter().filter(|it| it.file == file.path) {
+                let entry = &written[SERVERS_KEY][&server.name];
+                servers.insert(server.name.clone(), mask_server(entry));
+            }
+            let is_from_here = |it: &&&setting::Setting| config.settings.file_of(it) == Some(file);
+            for setting in setting::ALL.iter().filter(is_from_here) {
+                let (group, name) = setting.group_and_name();
+                let value = written.get(setting.key).unwrap_or(&written[group][name]);
+                shown.entry(group).or_insert(Value::Null)[name] = mask_setting(value);
+            }
+        }
+        shown.insert(SERVERS_KEY.to_owned(), servers.into());
+        Ok((shown, config.warnings))
+    }
+}
+
+fn mask_server(entry: &Value) -> Value {
+    let field = |(key, value): (&String, &Value)| {
+        let masked = match (key.as_str(), value) {
+            (key, _) if PLAIN_KEYS.contains(&key) => value.clone(),
+            ("command" | "url", Value::String(text)) => mask_words(text).into(),
+            ("args", Value::Array(args)) => mask_args(args),
+            ("auth", Value::Object(auth)) if auth.contains_key("type") => {
+                let mut masked = mask_all(value);
+                masked["type"] = auth["type"].clone();
+                masked
+            }
+            _ => mask_all(value),
+        };
+        (key.clone(), masked)
+    };
+    entry.as_object().into_iter().flatten().map(field).collect()
+}
+
+fn mask_setting(value: &Value) -> Value {
+    match value {
+        Value::String(text) if text.contains("://") => mask_words(text).into(),
+        _ => value.clone(),
+    }
+}
+
+fn mask_all(value: &Value) -> Value {
+    match value {
+        Value::Null | Value::Bool(_) => value.clone(),
+        Value::Number(_) => MASK.into(),
+        Value::String(text) => mask(text).into(),
+        Value::Array(items) => items.iter().map(mask_all).collect(),
+        Value::Object(members) => (members.iter())
+            .map(|(key, value)| (key.clone(), mask_all(value)))
+            .collect(),
+    }
+}
+
+/// A bare reference to a variable gives nothing away, but its default might.
+fn mask(text: &str) -> &str {
+    let reference = text.strip_prefix("Bearer ").unwrap_or(text);
+    let name = reference
+        .strip_prefix("${")
+        .and_then(|it| it.strip_suffix('}'));
+    let fits = |it: char| it.is_ascii_alphanumeric() || "_:".contains(it);
+    match name {
+        Some(name) if name.chars().all(fits) => text,
+        _ => MASK,
+    }
+}
+
+fn sounds_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    SECRET_WORDS.iter().any(|word| name.contains(word))
+}
+
+/// Whether the next word is a secret, as after `--token`, `X-Api-Key:` or `Bearer`.
+fn announces_secret(word: &str) -> bool {
+    let is_flag = word.starts_with('-') && !word.contains('=');
+    (is_flag || word.ends_with(':') || word.eq_ignore_ascii_case("bearer")) && sounds_secret(word)
+}
+
+fn mask_args(args: &[Value]) -> Value {
+    let mut is_announced = false;
+    let masked = args.iter().map(|arg| {
+        let masked = match arg.as_str() {
+            _ if is_announced => mask_all(arg),
+            Some(text) => mask_words(text).into(),
+            None => arg.clone(),
+        };
+        is_announced = (arg.as_str()).is_some_and(|it| !it.contains(' ') && announces_secret(it));
+        masked
+    });
+    masked.collect()
+}
+
+/// One argument may be a header, or a whole line for a shell.
+fn mask_words(text: &str) -> String {
+    let mut is_announced = false;
+    let words = text.split(' ').map(|word| {
+        let masked = match word.split_once(['=', ':']) {
+            _ if is_announced => mask(word).to_owned(),
+            _ if word.starts_with("${") && mask(word) == word => word.to_owned(),
+            Some((name, rest)) if sounds_secret(name) && !rest.is_empty() => {
+                format!("{}{}", &word[..=name.len()], mask(rest))
+            }
+            _ => mask_url(word),
+        };
+        is_announced = announces_secret(word.rsplit_once(':').map_or(word, |(_, last)| last))
+            || announces_secret(word)
+            || (is_announced && word.eq_ignore_ascii_case("basic"));
+        masked
+    });
+    Vec::from_iter(words).join(" ")
+}
+
+/// Hides the user and password, and the values of the query.
+fn mask_url(word: &str) -> String {
+    let Some((scheme, rest)) = word.split_once("://") else {
+        return word.to_owned();
+    };
+    let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let mut url = match place.rsplit_once('@') {
+        Some((user, host)) => format!("{scheme}://{}@{host}", mask(user)),
+        None => format!("{scheme}://{place}"),
+    };
+    for (index, pair) in query.split('&').filter(|it| !it.is_empty()).enumerate() {
+        url.push(if index == 0 { '?' } else { '&' });
+        url += &match pair.split_once('=') {
+            Some((name, value)) => format!("{name}={}", mask(value)),
+            None => mask(pair).to_owned(),
+        };
+    }
+    url
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::mask_args;
+
+    #[test]
+    fn an_argument_that_looks_like_a_secret_is_masked_and_the_others_are_not() {
+        for (args, shown) in [
+            ("--db|notes.db|--api-key|s3", "--db|notes.db|--api-key|***"),
+            (
+                "--token=s3|--token=${T}|${env:KEY}",
+                "--token=***|--token=${T}|${env:KEY}",
+            ),
+            (
+                "-e|DB_PASSWORD=s3|${KEY:-s3}",
+                "-e|DB_PASSWORD=***|${KEY:***",
+            ),
+            ("Authorization: Basic s3", "Authorization: *** ***"),
+            ("Authorization:Bearer s3", "Authorization:*** ***"),
+            ("run --token s3 now", "run --token *** now"),
+            ("pg://me:s3@db/a?x=s3&y=${Y}", "pg://***@db/a?x=***&y=${Y}"),
+        ] {
+            let args = Vec::from_iter(args.split('|').map(|arg| json!(arg)));
+            assert_eq!(mask_args(&args), json!(Vec::from_iter(shown.split('|'))));
+        }
+    }
+}
