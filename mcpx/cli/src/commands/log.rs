@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 use super::App;
 use crate::arguments;
 use crate::error::{Error, Result};
-use crate::launch::reach;
 use crate::output::{self, table};
 use crate::tree::{Log, LogAction, LogFilters};
 
@@ -56,7 +55,11 @@ impl App {
             }
             query.after = Some(log.cursor);
             // It waits for the next daemon, since to start one would undo `mcpx stop`.
-            match reach(&self.local.files).map(|client| client.ask::<ops::QueryLog>(&query)) {
+            match self
+                .local
+                .reach()?
+                .map(|client| client.ask::<ops::QueryLog>(&query))
+            {
                 Some(Ok(next)) => log = next,
                 Some(Err(refusal)) if refusal.body.is_some() => return Err(refusal),
                 Some(Err(_)) | None => {}
