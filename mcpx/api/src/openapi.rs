@@ -1,10 +1,10 @@
 //! The OpenAPI document, from the op table.
 
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
-use crate::{Document, ErrorBody, JSON, Op, VERSION, ops};
+use crate::{Document, ErrorBody, JSON, Op, Route, VERSION, ops};
 
 pub fn document() -> Document {
     let mut settings = SchemaSettings::draft2020_12();
@@ -13,7 +13,12 @@ pub fn document() -> Document {
     let mut paths = json!({});
     macro_rules! describe {
         ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $summary:literal;)*) => {
-            $(paths[$path][stringify!($method).to_lowercase()] = operation::<ops::$op>(&mut schemas);)*
+            $(paths[$path][stringify!($method).to_lowercase()] = operation(
+                &ops::$op::ROUTE,
+                Shape::of::<<ops::$op as Op>::Request>(),
+                Shape::of::<<ops::$op as Op>::Response>(),
+                &mut schemas,
+            );)*
         };
     }
     crate::with_ops!(describe);
@@ -34,25 +39,62 @@ pub fn document() -> Document {
         .collect()
 }
 
-fn operation<O: Op>(schemas: &mut SchemaGenerator) -> Value {
-    let route = O::ROUTE;
+/// How the schemas of one type are found. Describing an op needs no more, and so is not generic.
+#[derive(Clone, Copy)]
+struct Shape {
+    whole: fn(&mut SchemaGenerator) -> Schema,
+    reference: fn(&mut SchemaGenerator) -> Schema,
+}
+
+impl Shape {
+    fn of<T: JsonSchema>() -> Self {
+        Self {
+            whole: T::json_schema,
+            reference: SchemaGenerator::subschema_for::<T>,
+        }
+    }
+
+    fn media_types(self) -> Vec<String> {
+        let schema = (self.whole)(&mut SchemaGenerator::default()).to_value();
+        serde_json::from_value(schema["x-media-types"].clone())
+            .unwrap_or_else(|_| vec![JSON.to_owned()])
+    }
+
+    fn content(self, schemas: &mut SchemaGenerator) -> Value {
+        let described = json!({ "schema": (self.reference)(schemas) });
+        let media = self.media_types().into_iter();
+        Value::from_iter(media.map(|name| (name, described.clone())))
+    }
+}
+
+/// How `T` travels, the usual way first: as JSON, unless its schema has `x-media-types`.
+pub fn media_types<T: JsonSchema>() -> Vec<String> {
+    Shape::of::<T>().media_types()
+}
+
+fn operation(
+    route: &Route,
+    request: Shape,
+    response: Shape,
+    schemas: &mut SchemaGenerator,
+) -> Value {
     let mut operation = json!({
         "operationId": route.name,
         "summary": route.summary,
         "responses": {
-            "200": { "description": "Success", "content": content::<O::Response>(schemas) },
+            "200": { "description": "Success", "content": response.content(schemas) },
             "default": {
                 "description": "4xx for the caller's fault, 502 or 504 for a server's",
-                "content": content::<ErrorBody>(schemas),
+                "content": Shape::of::<ErrorBody>().content(schemas),
             },
         },
     });
     let in_path = |(_, name)| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } });
     let mut parameters = Vec::from_iter(route.parameters().map(in_path));
     if route.has_body() {
-        operation["requestBody"] = json!({ "content": content::<O::Request>(schemas) });
+        operation["requestBody"] = json!({ "content": request.content(schemas) });
     } else {
-        let query = O::Request::json_schema(schemas).to_value();
+        let query = (request.whole)(schemas).to_value();
         for (name, schema) in query["properties"].as_object().into_iter().flatten() {
             let required = query["required"]
                 .as_array()
@@ -64,17 +106,4 @@ fn operation<O: Op>(schemas: &mut SchemaGenerator) -> Value {
     }
     operation["parameters"] = parameters.into();
     operation
-}
-
-fn content<T: JsonSchema>(schemas: &mut SchemaGenerator) -> Value {
-    let described = json!({ "schema": schemas.subschema_for::<T>() });
-    let media = media_types::<T>().into_iter();
-    Value::from_iter(media.map(|name| (name, described.clone())))
-}
-
-/// How `T` travels, the usual way first: as JSON, unless its schema has `x-media-types`.
-pub fn media_types<T: JsonSchema>() -> Vec<String> {
-    let schema = T::json_schema(&mut SchemaGenerator::default()).to_value();
-    serde_json::from_value(schema["x-media-types"].clone())
-        .unwrap_or_else(|_| vec![JSON.to_owned()])
 }
