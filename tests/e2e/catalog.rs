@@ -98,3 +98,11 @@ fn a_host_gets_the_catalog_and_the_types() {
     let declared = text("mcpx_types", json!({"namespace": "notes", "tool": "get"}));
     assert!(declared.contains("tags: string[]") && !declared.contains("drop-all"));
 }
+
+#[test]
+fn the_client_is_a_module_with_the_types_of_a_namespace() {
+    let world = World::with_servers([("notes", notes()), ("other", many(1))]);
+    let module = world.mcpx(["types", "notes", "--client"]).stdout();
+    assert!(module.contains("export function connect(") && module.contains("tags: string[]"));
+    assert!(!module.contains("tool_number_0"));
+}

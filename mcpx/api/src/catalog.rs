@@ -56,6 +56,10 @@ shapes! {
         pub failures: Vec<Failure>,
     }
 
+    /// The source of a TypeScript file.
+    #[schemars(extend("x-media-types" = ["text/plain"]))]
+    pub struct TypeScript(String);
+
     #[serde(deny_unknown_fields)]
     pub struct CatalogQuery {
         /// In place of the setting `catalog.budget`.

@@ -12,6 +12,7 @@ macro_rules! shapes {
 }
 
 mod admin;
+mod artifacts;
 mod catalog;
 mod diagnosis;
 mod log;
@@ -21,6 +22,7 @@ mod recipes;
 mod waiting;
 
 pub use admin::*;
+pub use artifacts::*;
 pub use catalog::*;
 pub use diagnosis::*;
 pub use log::*;

@@ -35,6 +35,8 @@ macro_rules! with_ops {
                 "Find tools by name and description, best first";
             GetTypes, types: GET "/v1/types" (TypesQuery) -> Types,
                 "Declare tools in TypeScript";
+            GetClient, client: GET "/v1/client.ts" (ServerFilter) -> TypeScript,
+                "Give a typed client of the tools, for a program that runs outside mcpx";
             GetCatalog, catalog: GET "/v1/catalog" (CatalogQuery) -> Catalog,
                 "Say as much of all tools as fits in a number of tokens";
             CallTool, call: POST "/v1/call" (CallRequest) -> Relayed,
@@ -77,6 +79,14 @@ macro_rules! with_ops {
                 "Stop a task, and give the end that it reached";
             Diagnose, diagnose: POST "/v1/diagnose" (DiagnoseRequest) -> Diagnosis,
                 "Find what is wrong with a script, without running it";
+            ListArtifacts, artifacts: GET "/v1/artifacts" (Nothing) -> Artifacts,
+                "List the artifacts, newest first";
+            AddArtifact, add_artifact: POST "/v1/artifacts" (NewArtifact) -> Artifact,
+                "Store an artifact";
+            GetArtifact, artifact: GET "/v1/artifacts/{id}" (Nothing) -> ArtifactBytes,
+                "Give the bytes of an artifact, or of the newest with this name";
+            DeleteArtifact, delete_artifact: DELETE "/v1/artifacts/{id}" (Nothing) -> Artifact,
+                "Delete an artifact";
             ListServers, servers: GET "/v1/servers" (Nothing) -> Servers,
                 "List the configured servers, starting none";
             AddServer, add_server: POST "/v1/servers" (NewServer) -> Edited,

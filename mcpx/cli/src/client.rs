@@ -35,6 +35,10 @@ pub(crate) fn encode(text: &str) -> String {
     utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
+fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {
+    serde_json::from_slice(body).map_err(Error::cannot("read the daemon's answer"))
+}
+
 fn lost(cause: io::Error) -> Error {
     Error::failure(format!("lost the connection to the daemon: {cause}"))
 }
@@ -92,6 +96,11 @@ impl Client {
         parameters: &[&str],
         request: &O::Request,
     ) -> Result<O::Response> {
+        parse(&self.body::<O>(parameters, request)?)
+    }
+
+    /// As `ask_at`, for an op whose answer need not be JSON.
+    pub(crate) fn body<O: Op>(self, parameters: &[&str], request: &O::Request) -> Result<Vec<u8>> {
         let route = O::ROUTE;
         let mut path = route.path.to_owned();
         for ((_, name), value) in route.parameters().zip(parameters) {
@@ -106,17 +115,20 @@ impl Client {
             let query = serde_urlencoded::to_string(request).expect("the request is flat");
             (format!("{path}?{query}"), Vec::new())
         };
-        let mut response = self.send(route.method, &target, &body)?;
+        self.exchange(route.method, &target, &body)
+    }
+
+    fn exchange(self, method: &str, target: &str, body: &[u8]) -> Result<Vec<u8>> {
+        let mut response = self.send(method, target, body)?;
         let mut body = Vec::new();
         response.body.read_to_end(&mut body).map_err(lost)?;
-        let unreadable = Error::cannot("read the daemon's answer");
         let exit = match response.status {
-            200 => return serde_json::from_slice(&body).map_err(unreadable),
+            200 => return Ok(body),
             400 => Exit::Usage,
             504 => Exit::Timeout,
             _ => Exit::Failure,
         };
-        let refusal: ErrorBody = serde_json::from_slice(&body).map_err(unreadable)?;
+        let refusal: ErrorBody = parse(&body)?;
         let hint = (response.status == 401).then_some(", and MCPX_TOKEN gives it to a command");
         Err(Error {
             exit,

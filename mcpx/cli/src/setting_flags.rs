@@ -51,6 +51,7 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
             TASKS_AFTER,
             TASKS_TTL,
         ],
+        "artifact put" => &[ARTIFACTS_TTL],
         "restart" => &[POOL_START_TIMEOUT],
         "log" => &[LOG_QUERY_LIMIT],
         "log sql" => &[LOG_QUERY_LIMIT, LOG_QUERY_TIMEOUT],

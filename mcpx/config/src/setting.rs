@@ -43,6 +43,10 @@ macro_rules! settings {
 }
 
 settings! {
+    ARTIFACTS_QUOTA = "artifacts.quota", Kind::Size, "1GiB", Daemon, hot: true, None,
+        "The most that all artifacts together may hold";
+    ARTIFACTS_TTL = "artifacts.ttl", Kind::Duration, "24h", Call, hot: true, None,
+        "How long an artifact is kept; 0 is for ever";
     ASK_WAIT = "ask.wait", Kind::Duration, "5s", Call, hot: true, None,
         "How long a step of `ask` waits for a question or the call's end; 0 is for ever";
     AUTH_MODE = "auth.mode", Kind::Choice(&["token", "off"]), "token", Daemon, hot: false, None,

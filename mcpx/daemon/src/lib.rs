@@ -3,6 +3,7 @@
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod access;
+mod artifacts;
 mod audience;
 mod catalog;
 mod context;

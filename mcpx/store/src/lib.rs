@@ -2,6 +2,7 @@
 //!
 //! Internal to `mcpx`: this crate offers no stable API.
 
+mod artifacts;
 mod database;
 mod difference;
 mod events;
@@ -31,6 +32,7 @@ use tokio::sync::oneshot;
 
 use crate::database::{Database, Job};
 
+pub use artifacts::Full;
 pub use events::Reader;
 pub use health::{Error, check};
 pub use history::Superseded;
@@ -40,7 +42,8 @@ pub use names::{HeldName, MAX_NAMES};
 pub use prune::Retention;
 pub use sql::SqlError;
 
-pub const RULES: [Rule; 4] = [
+pub const RULES: [Rule; 5] = [
+    artifacts::QUOTA,
     events::BACKLOG_LIMIT,
     queue::QUEUE_LIMIT,
     sql::READ_ONLY,

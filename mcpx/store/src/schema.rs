@@ -85,6 +85,19 @@ const MIGRATIONS: &[&str] = &[
     ) STRICT;
     CREATE INDEX tool_history_by_tool ON tool_history (daemon, server, tool);
 ",
+    "
+    CREATE TABLE artifacts (
+        id TEXT NOT NULL UNIQUE,
+        name TEXT NOT NULL,
+        mime_type TEXT NOT NULL,
+        size INTEGER NOT NULL,
+        created_at TEXT NOT NULL,
+        expires_ms INTEGER,
+        session TEXT,
+        bytes BLOB NOT NULL
+    ) STRICT;
+    CREATE INDEX artifacts_by_expiry ON artifacts (expires_ms, size);
+",
 ];
 
 /// The number of steps that the database has taken, if this mcpx knows them all.

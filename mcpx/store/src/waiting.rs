@@ -12,7 +12,7 @@ const TASK_COLUMNS: &str = "id, method, server, name, status, status_message, cr
     updated_at, ttl_ms, http_status, error, rpc_error";
 const IS_CURRENT: &str = "daemon = ?1 AND (expires_ms IS NULL OR expires_ms > ?2)";
 
-fn now_ms() -> i64 {
+pub(crate) fn now_ms() -> i64 {
     Timestamp::now().as_millisecond()
 }
 
@@ -140,8 +140,10 @@ impl Store {
                 let now = now_ms();
                 connection.execute("DELETE FROM tasks WHERE expires_ms <= ?", [now])?;
                 connection.execute("DELETE FROM questions WHERE expires_ms <= ?", [now])?;
+                connection.execute("DELETE FROM artifacts WHERE expires_ms <= ?", [now])?;
                 let next = "SELECT min(next) FROM (SELECT min(expires_ms) AS next FROM tasks
-                            UNION ALL SELECT min(expires_ms) FROM questions)";
+                            UNION ALL SELECT min(expires_ms) FROM questions
+                            UNION ALL SELECT min(expires_ms) FROM artifacts)";
                 connection.query_row(next, [], |row| time(row, "min(next)"))
             })
         })
@@ -149,7 +151,7 @@ impl Store {
     }
 }
 
-fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Timestamp>> {
+pub(crate) fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Timestamp>> {
     let milliseconds: Option<i64> = row.get(column)?;
     Ok(milliseconds.and_then(|time| Timestamp::from_millisecond(time).ok()))
 }

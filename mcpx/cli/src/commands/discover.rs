@@ -57,6 +57,15 @@ impl App {
         self.format.show(&types, |types| output::inert(&types.text))
     }
 
+    pub(super) fn client(&self, server: Option<String>) -> Result {
+        let source = self
+            .local
+            .connect()?
+            .body::<ops::GetClient>(&[], &ServerFilter { server })?;
+        self.format
+            .document(String::from_utf8_lossy(&source).into_owned())
+    }
+
     pub(super) fn catalog(&self) -> Result {
         let catalog = self.ask::<ops::GetCatalog>(&CatalogQuery::default())?;
         warn_of(&catalog.failures);

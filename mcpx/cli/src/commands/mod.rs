@@ -1,5 +1,6 @@
 //! What each command does.
 
+mod artifact;
 mod call;
 mod configure;
 mod daemon;
@@ -34,12 +35,17 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
     match cli.command {
         Command::Ls { namespace } => app()?.ls(namespace),
         Command::Search { words } => app()?.search(&words),
-        Command::Types { target } => app()?.types(target.as_deref()),
+        Command::Types {
+            target,
+            client: true,
+        } => app()?.client(target),
+        Command::Types { target, .. } => app()?.types(target.as_deref()),
         Command::Catalog => app()?.catalog(),
         Command::Call(call) => app()?.call(&call),
         Command::Task(task) => app()?.task(task),
         Command::Elicit(elicit) => app()?.elicit(elicit),
         Command::Ask(step) => app()?.step(step),
+        Command::Artifact(command) => app()?.artifact(command),
         Command::Prompts { target, arguments } => app()?.prompts(target, &arguments),
         Command::Resources(resources) => app()?.resources(resources),
         Command::Diagnose { script } => app()?.diagnose(script.as_deref()),

@@ -1,5 +1,6 @@
 //! The table of commands. Parsing, help, the man page and completions derive from it.
 
+mod artifact;
 mod observe;
 mod servers;
 mod settings;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+pub(crate) use self::artifact::*;
 pub(crate) use self::observe::*;
 pub(crate) use self::servers::*;
 pub(crate) use self::settings::*;
@@ -72,6 +74,9 @@ pub(crate) enum Command {
         /// Only this namespace, or this tool
         #[arg(value_name = "NS[.TOOL]")]
         target: Option<String>,
+        /// Print a module that calls them, for a program that runs outside mcpx
+        #[arg(long)]
+        client: bool,
     },
     /// Say as much of all tools as fits in a number of tokens
     Catalog,
@@ -86,6 +91,9 @@ pub(crate) enum Command {
     /// Make a call in steps, for a program that answers its questions
     #[command(subcommand)]
     Ask(Ask),
+    /// List, get, store and delete the files that scripts make
+    #[command(subcommand, visible_alias = "artifacts")]
+    Artifact(Artifact),
     /// List prompts, or get one
     Prompts {
         /// A namespace to list, or the prompt to get

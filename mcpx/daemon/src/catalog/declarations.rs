@@ -42,6 +42,11 @@ impl Context {
         })
     }
 
+    pub(crate) async fn client(&self, server: Option<&str>) -> Result<String, Failure> {
+        let listing = self.listing(List::Tools, server).await?;
+        Ok(types::client(&listing.described(None)))
+    }
+
     pub(crate) async fn catalog(&self, budget: Option<u32>) -> Result<Catalog, Failure> {
         let budget = budget.unwrap_or_else(|| self.caller.settings.count(setting::CATALOG_BUDGET));
         let listing = self.listing(List::Tools, None).await?;

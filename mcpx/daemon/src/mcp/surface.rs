@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use mcpx_api::{resource_uri, split_resource_uri};
+use axum::http::StatusCode;
+use mcpx_api::{artifact_id, resource_uri, split_resource_uri};
 use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, RpcError};
@@ -123,6 +124,15 @@ impl<'a> Surface<'a> {
         let uri = required(&params, "uri")?;
         if let Some(own_file) = self.skills().read(&uri) {
             return Ok(own_file);
+        }
+        if self.kind != Kind::PassThrough && artifact_id(&uri).is_some() {
+            let read = self.context.read_artifact(&uri).await;
+            return read.map_err(|failure| match failure.status {
+                StatusCode::NOT_FOUND => {
+                    RpcError::new(RpcError::RESOURCE_NOT_FOUND, failure.message)
+                }
+                _ => failure.into(),
+            });
         }
         let (upstream, own) = self.resource(&uri).await?;
         let result = self.relay(Action::Read, upstream, own, params).await?;

@@ -2,11 +2,12 @@
 
 use std::time::Instant;
 
+use axum::response::IntoResponse;
 use mcpx_api::*;
 use mcpx_upstream::List;
 use mcpx_wire::Object;
 
-use super::{Answer, waiting};
+use super::{Answer, Verbatim, waiting};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::relay::Action;
@@ -41,6 +42,11 @@ pub(super) async fn types(context: Context, query: TypesQuery) -> Answer<Types> 
     context
         .types(query.server.as_deref(), query.tool.as_deref())
         .await
+}
+
+pub(super) async fn client(context: Context, filter: ServerFilter) -> Answer<Verbatim> {
+    let source = context.client(filter.server.as_deref()).await?;
+    Ok(Verbatim(source.into_response()))
 }
 
 pub(super) async fn catalog(context: Context, query: CatalogQuery) -> Answer<Catalog> {

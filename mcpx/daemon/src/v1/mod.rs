@@ -1,6 +1,7 @@
 //! Routes `/v1` from the op table.
 
 mod admin;
+mod artifacts;
 mod calls;
 mod observe;
 pub(crate) mod settings;
@@ -21,6 +22,7 @@ use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
 use self::admin::*;
+use self::artifacts::*;
 use self::calls::*;
 use self::observe::*;
 use self::settings::*;

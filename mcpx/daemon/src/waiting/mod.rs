@@ -48,7 +48,6 @@ pub(crate) struct Waiting {
     questions: Mutex<Vec<questions::Pending>>,
     parked: Mutex<HashMap<String, parked::Parked>>,
     requests: Mutex<untraced::Requests>,
-    /// Wakes the pruning, since what was just stored may expire first.
     stored: Notify,
 }
 
@@ -65,7 +64,12 @@ impl Waiting {
         })
     }
 
-    /// Deletes each stored task and question when it expires.
+    /// What was just stored may expire before all else.
+    pub(crate) fn prune_soon(&self) {
+        self.stored.notify_one();
+    }
+
+    /// Deletes each stored task, question and artifact when it expires.
     pub(crate) async fn prune_for_ever(self: Arc<Self>) {
         loop {
             // A store that cannot be used says so to whoever next asks it something.

@@ -138,7 +138,7 @@ impl Waiting {
                 ..open.describe()
             };
             self.store.save_question(question, open.expires);
-            self.stored.notify_one();
+            self.prune_soon();
         }
     }
 

@@ -70,7 +70,7 @@ impl Job {
             .flatten()
             .map(|ttl| self.created + ttl);
         let saving = self.waiting.store.save_task(self.describe(state), expires);
-        self.waiting.stored.notify_one();
+        self.waiting.prune_soon();
         saving
     }
 

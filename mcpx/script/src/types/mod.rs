@@ -58,6 +58,11 @@ pub fn global(namespaces: &[Namespace<'_>], spellings: Spellings) -> String {
     )
 }
 
+/// A module that calls the tools through a daemon's `/v1`.
+pub fn client(namespaces: &[Namespace<'_>]) -> String {
+    include_str!("../../js/client.ts").to_owned() + &interface(namespaces, Spellings::Exact)
+}
+
 /// `name({a: string, b?: number})`, with nothing nested.
 pub fn signature(name: &str, definition: &Object) -> String {
     let input: Object = definition.get("inputSchema").unwrap_or_default();

@@ -1,0 +1,83 @@
+//! `artifact`.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use mcpx_api::{NewArtifact, Nothing, ops};
+use serde_json::json;
+
+use super::App;
+use crate::error::{Error, Result};
+use crate::output;
+use crate::tree::Artifact;
+
+/// In base64, this leaves room in a message for the rest.
+const MAX_BYTES: usize = 47 << 20;
+
+impl App {
+    pub(super) fn artifact(&self, command: Artifact) -> Result {
+        match command {
+            Artifact::List => {
+                let all = self.ask::<ops::ListArtifacts>(&Nothing {})?.artifacts;
+                self.format.list(&all, "No artifacts.", |it| {
+                    let size = output::count(it.size as usize, "byte");
+                    [&it.id, &it.created_at, &size, &it.mime_type, &it.name].map(String::clone)
+                })
+            }
+            Artifact::Get { id, output } => self.get_artifact(&id, output.as_deref()),
+            Artifact::Put { file, name } => self.put_artifact(&file, name),
+            Artifact::Delete { id } => {
+                let deleted = self.ask_about::<ops::DeleteArtifact>(&[&id], &Nothing {})?;
+                self.format.show(&deleted, |it| {
+                    output::inert(&format!("Deleted {}.", it.name))
+                })
+            }
+        }
+    }
+
+    fn get_artifact(&self, id: &str, file: Option<&Path>) -> Result {
+        let bytes = self
+            .local
+            .connect()?
+            .body::<ops::GetArtifact>(&[id], &Nothing {})?;
+        match file {
+            Some(file) => {
+                let action = format!("write {}", file.display());
+                fs::write(file, &bytes).map_err(Error::cannot(&action))?;
+                let written = json!({ "file": file.to_string_lossy(), "size": bytes.len() });
+                self.format.show(&written, |_| String::new())
+            }
+            None if self.format.is_json => {
+                output::print_json(&json!({ "base64": BASE64_STANDARD.encode(bytes) }))
+            }
+            None => output::write(&bytes),
+        }
+    }
+
+    fn put_artifact(&self, file: &Path, name: Option<String>) -> Result {
+        let action = format!("read {}", file.display());
+        let (source, own_name): (Box<dyn Read>, _) = match file.to_str() {
+            Some("-") => (Box::new(io::stdin()), "stdin".into()),
+            _ => (
+                Box::new(File::open(file).map_err(Error::cannot(&action))?),
+                file.file_name().unwrap_or_default().to_string_lossy(),
+            ),
+        };
+        let mut bytes = Vec::new();
+        let read = source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
+        if read.map_err(Error::cannot(&action))? > MAX_BYTES {
+            let limit = MAX_BYTES >> 20;
+            return Err(Error::usage(format!(
+                "cannot {action}: it is over {limit} MiB"
+            )));
+        }
+        let stored = self.ask::<ops::AddArtifact>(&NewArtifact {
+            name: name.unwrap_or_else(|| own_name.into_owned()),
+            base64: Some(BASE64_STANDARD.encode(bytes)),
+            ..NewArtifact::default()
+        })?;
+        self.format.show(&stored, |it| it.id.clone())
+    }
+}

@@ -1,0 +1,111 @@
+//! Keeps and gives back artifacts, for `/v1`, `/mcp` and scripts alike.
+
+use axum::http::StatusCode;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::Timestamp;
+use mcpx_api::{Artifact, artifact_id, artifact_uri};
+use mcpx_config::setting;
+use mcpx_store::Full;
+use mcpx_wire::Object;
+use mime_guess::Mime;
+
+use crate::context::Context;
+use crate::failure::Failure;
+
+const ID_DIGITS: usize = 20;
+const MAX_NAME_BYTES: usize = 255;
+
+impl Context {
+    pub(crate) async fn keep_artifact(
+        &self,
+        name: &str,
+        mime_type: Option<&str>,
+        bytes: Vec<u8>,
+    ) -> Result<Artifact, Failure> {
+        check_name(name)?;
+        let settings = &self.caller.settings;
+        let (id, now) = (&crate::random_token()[..ID_DIGITS], Timestamp::now());
+        let ttl = settings.limit(setting::ARTIFACTS_TTL).duration();
+        let expires = ttl.and_then(|ttl| now.checked_add(ttl).ok());
+        let artifact = Artifact {
+            id: id.to_owned(),
+            uri: artifact_uri(id),
+            name: name.to_owned(),
+            mime_type: media_type(name, mime_type, &bytes)?.to_string(),
+            size: bytes.len() as u64,
+            created_at: format!("{now:.3}"),
+            expires_at: expires.map(|time| format!("{time:.3}")),
+            session: self.caller.session.clone(),
+        };
+        let (store, quota) = (&self.daemon.store, settings.bytes(setting::ARTIFACTS_QUOTA));
+        let saved = store.save_artifact(artifact.clone(), bytes, expires, quota);
+        if let Err(Full(left)) = saved.await? {
+            let cause = format!(
+                "`{name}` has {} bytes, and artifacts.quota leaves {left}; delete some artifacts, or raise it",
+                artifact.size
+            );
+            return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+        }
+        self.daemon.waiting.prune_soon();
+        Ok(artifact)
+    }
+
+    /// `key` is an id, a URI or a name.
+    pub(crate) async fn artifact(&self, key: &str) -> Result<(Artifact, Vec<u8>), Failure> {
+        let found = self.daemon.store.artifact(artifact_id(key).unwrap_or(key));
+        found.await?.ok_or_else(|| unknown(key))
+    }
+
+    /// `key` is an id or a URI.
+    pub(crate) async fn delete_artifact(&self, key: &str) -> Result<Artifact, Failure> {
+        let deleted = self
+            .daemon
+            .store
+            .delete_artifact(artifact_id(key).unwrap_or(key));
+        deleted.await?.ok_or_else(|| unknown(key))
+    }
+
+    /// The result of `resources/read`.
+    pub(crate) async fn read_artifact(&self, uri: &str) -> Result<Object, Failure> {
+        let (artifact, bytes) = self.artifact(uri).await?;
+        let part = Object::new()
+            .with("uri", uri)
+            .with("mimeType", &artifact.mime_type);
+        let part = match str::from_utf8(&bytes)
+            .ok()
+            .filter(|text| !text.contains('\0'))
+        {
+            Some(text) => part.with("text", text),
+            None => part.with("blob", &BASE64_STANDARD.encode(&bytes)),
+        };
+        Ok(Object::new().with("contents", &[part]))
+    }
+}
+
+fn unknown(key: &str) -> Failure {
+    Failure::not_found(format!(
+        "unknown artifact `{key}`; it may have expired, and `mcpx artifact list` shows the others"
+    ))
+}
+
+/// Whoever fetches it may save it under this name.
+fn check_name(name: &str) -> Result<(), Failure> {
+    let is_path = name.contains(['/', '\\']) || matches!(name, "" | "." | "..");
+    if is_path || name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
+        return Err(Failure::invalid(format!(
+            "an artifact's name is that of a file, with no directory, of up to {MAX_NAME_BYTES} bytes"
+        )));
+    }
+    Ok(())
+}
+
+fn media_type(name: &str, given: Option<&str>, bytes: &[u8]) -> Result<Mime, Failure> {
+    match (given, mime_guess::from_path(name).first()) {
+        (Some(given), _) => (given.parse().ok())
+            .filter(|_| given.len() <= MAX_NAME_BYTES && !given.contains(char::is_control))
+            .ok_or_else(|| Failure::invalid(format!("{given:.80?} is no media type"))),
+        (None, Some(guessed)) => Ok(guessed),
+        (None, None) if str::from_utf8(bytes).is_ok() => Ok(mime_guess::mime::TEXT_PLAIN),
+        (None, None) => Ok(mime_guess::mime::APPLICATION_OCTET_STREAM),
+    }
+}

@@ -1,0 +1,117 @@
+//! Artifacts. All daemons share them, so a link outlives a change of config.
+
+use jiff::Timestamp;
+use mcpx_api::{Artifact, artifact_uri};
+use mcpx_wire::Rule;
+use rusqlite::{OptionalExtension, Row, Transaction, TransactionBehavior, params};
+
+use crate::waiting::{now_ms, time};
+use crate::{Error, Store};
+
+pub const QUOTA: Rule = Rule("artifacts.within-quota");
+
+/// What an artifact counts for besides its bytes, so that the quota also bounds empty ones.
+const ROW_BYTES: u64 = 256;
+const COLUMNS: &str = "id, name, mime_type, size, created_at, expires_ms, session";
+const IS_CURRENT: &str = "(expires_ms IS NULL OR expires_ms > ?1)";
+
+/// The quota leaves only this many bytes.
+pub struct Full(pub u64);
+
+impl Store {
+    pub async fn save_artifact(
+        &self,
+        artifact: Artifact,
+        bytes: Vec<u8>,
+        expires: Option<Timestamp>,
+        quota: u64,
+    ) -> Result<Result<(), Full>, Error> {
+        let save = move |connection: &rusqlite::Connection| {
+            // Immediate, so that two daemons cannot both take the last of the quota.
+            let turn = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+            let used =
+                format!("SELECT coalesce(sum(size + ?2), 0) FROM artifacts WHERE {IS_CURRENT}");
+            let used: u64 =
+                turn.query_row(&used, params![now_ms(), ROW_BYTES], |row| row.get(0))?;
+            if QUOTA.refuses(used + artifact.size > quota) {
+                return Ok(Err(Full(quota.saturating_sub(used))));
+            }
+            turn.execute(
+                &format!(
+                    "INSERT INTO artifacts ({COLUMNS}, bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                ),
+                params![
+                    artifact.id,
+                    artifact.name,
+                    artifact.mime_type,
+                    artifact.size,
+                    artifact.created_at,
+                    expires.map(Timestamp::as_millisecond),
+                    artifact.session,
+                    bytes,
+                ],
+            )?;
+            turn.commit().map(Ok)
+        };
+        self.ask(|database| database.with(save)).await
+    }
+
+    /// Newest first.
+    pub async fn artifacts(&self) -> Result<Vec<Artifact>, Error> {
+        let query =
+            format!("SELECT {COLUMNS} FROM artifacts WHERE {IS_CURRENT} ORDER BY rowid DESC");
+        self.ask(move |database| {
+            database.with(|connection| {
+                connection
+                    .prepare(&query)?
+                    .query_map([now_ms()], artifact)?
+                    .collect()
+            })
+        })
+        .await
+    }
+
+    /// The one with this id, or else the newest of this name.
+    pub async fn artifact(&self, key: &str) -> Result<Option<(Artifact, Vec<u8>)>, Error> {
+        let key = key.to_owned();
+        let query = format!(
+            "SELECT * FROM artifacts WHERE rowid = (SELECT rowid FROM artifacts
+             WHERE {IS_CURRENT} AND (id = ?2 OR name = ?2) ORDER BY id = ?2 DESC, rowid DESC)"
+        );
+        let whole = |row: &Row<'_>| Ok((artifact(row)?, row.get("bytes")?));
+        self.ask(move |database| {
+            database.with(|it| {
+                it.query_row(&query, params![now_ms(), key], whole)
+                    .optional()
+            })
+        })
+        .await
+    }
+
+    pub async fn delete_artifact(&self, id: &str) -> Result<Option<Artifact>, Error> {
+        let id = id.to_owned();
+        let query =
+            format!("DELETE FROM artifacts WHERE {IS_CURRENT} AND id = ?2 RETURNING {COLUMNS}");
+        self.ask(move |database| {
+            database.with(|it| {
+                it.query_row(&query, params![now_ms(), id], artifact)
+                    .optional()
+            })
+        })
+        .await
+    }
+}
+
+fn artifact(row: &Row<'_>) -> rusqlite::Result<Artifact> {
+    let (id, expires): (String, _) = (row.get("id")?, time(row, "expires_ms")?);
+    Ok(Artifact {
+        uri: artifact_uri(&id),
+        id,
+        name: row.get("name")?,
+        mime_type: row.get("mime_type")?,
+        size: row.get("size")?,
+        created_at: row.get("created_at")?,
+        expires_at: expires.map(|time| format!("{time:.3}")),
+        session: row.get("session")?,
+    })
+}
