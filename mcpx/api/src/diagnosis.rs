@@ -86,7 +86,7 @@ impl Diagnosis {
                 it.line, it.column
             );
             if let Some(changed) = &it.changed {
-                let _ = writeln!(text, "  {changed}");
+                let _ = writeln!(text, "  note: {changed}");
             }
             let next = self.diagnostics.get(index + 1);
             let is_last = next.is_none_or(|next| (next.line, next.column) != (it.line, it.column));

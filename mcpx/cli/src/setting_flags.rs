@@ -28,6 +28,7 @@ const WITHOUT_DAEMON: [&str; 10] = [
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
         "ls" | "refresh" | "types" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "diagnose" => &[PATHS_SCRIPTS, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "call" | "prompts" | "resources" | "task start" => {
             &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
         }

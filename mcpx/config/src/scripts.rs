@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use mcpx_wire::Rule;
 
 use crate::sources::xdg_directory;
-use crate::{Error, Settings, Sources};
+use crate::{Error, Settings, Sources, setting};
 
 pub const NAME_STAYS_INSIDE: Rule = Rule("scripts.name-stays-inside");
 /// In order of preference.
@@ -54,7 +54,11 @@ fn find_in(directory: &Path, name: &str) -> Option<PathBuf> {
 
 impl Scripts {
     /// Those of a command that runs in `here`. A daemon is in no one directory, and gives `None`.
-    pub fn new(_settings: &Settings, sources: &Sources, here: Option<&Path>) -> Self {
+    pub fn new(settings: &Settings, sources: &Sources, here: Option<&Path>) -> Self {
+        let listed = settings.paths(setting::PATHS_SCRIPTS);
+        if !listed.is_empty() {
+            return Self(listed);
+        }
         let above = here.into_iter().flat_map(Path::ancestors);
         let above = above
             .map(|it| it.join(PROJECT_DIRECTORY))

@@ -7,8 +7,9 @@ use axum::http::StatusCode;
 use mcpx_api::{
     DiagnoseRequest, Diagnosis, Diagnostic, DiagnosticKind as Kind, MAX_DIAGNOSED_BYTES, Severity,
 };
-use mcpx_script::diagnose::{Call, Outline, check, meant, outline, position, written};
+use mcpx_script::diagnose::{Call, Fault, Outline, check, meant, outline, position, written};
 use mcpx_script::tool_spelt;
+use mcpx_store::Superseded;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::Rule;
 use serde_json::Value;
@@ -20,6 +21,7 @@ use crate::search::hint;
 
 pub(crate) const SOURCE_LIMIT: Rule = Rule("diagnose.source-limit");
 const MAX_DIAGNOSTICS: usize = 100;
+const MAX_DIFFERENCES: usize = 5;
 
 /// A parse may take a process, and much memory.
 static PARSERS: Semaphore = Semaphore::const_new(8);
@@ -182,24 +184,63 @@ impl Context {
             let known = || tools.iter().map(|tool| &*tool.key);
             let near = meant(spelt, known()).and_then(|name| find(tools, name));
             let message = format!("unknown tool `{spelt}`; {}", hint(spelt, known()));
+            let before = self.superseded(upstream, spelt).await;
+            let removal = before.filter(|it| it.is_removed);
             return vec![Diagnostic {
                 fix: near.map(|tool| checked(tool).1),
+                changed: removal.map(|it| format!("the tool was removed at {}", it.changed_at)),
                 ..error(Kind::UnknownTool, message)
             }];
         };
         let (faults, fix) = checked(tool);
-        let diagnostics = faults
-            .into_iter()
-            .take(MAX_DIAGNOSTICS)
-            .map(|fault| Diagnostic {
+        if faults.is_empty() {
+            return Vec::new();
+        }
+        let before = self.superseded(upstream, &tool.key).await.map(|before| {
+            let schema = before.definition.get("inputSchema").unwrap_or_default();
+            (check(&call.argument, &schema).0, change(&before))
+        });
+        let diagnostics = faults.into_iter().take(MAX_DIAGNOSTICS).map(|fault| {
+            let is_same = |old: &Fault| {
+                (old.kind, &old.path, old.is_certain) == (fault.kind, &fault.path, fault.is_certain)
+            };
+            let cause = before.as_ref().filter(|(old, _)| !old.iter().any(is_same));
+            Diagnostic {
                 severity: if fault.is_certain {
                     Severity::Error
                 } else {
                     Severity::Warning
                 },
                 fix: Some(fix.clone()),
+                changed: cause.map(|(_, change)| change.clone()),
                 ..error(fault.kind, fault.message)
-            });
+            }
+        });
         diagnostics.collect()
     }
+
+    /// A store that cannot be read only costs a diagnostic its history.
+    async fn superseded(&self, upstream: &Upstream, tool: &str) -> Option<Superseded> {
+        let before = self
+            .daemon
+            .store
+            .superseded(&upstream.config.namespace, tool);
+        before.await.ok().flatten()
+    }
+}
+
+fn change(before: &Superseded) -> String {
+    let of_input = before.differences.iter().filter_map(|it| {
+        let path = it.path.strip_prefix("inputSchema")?.trim_start_matches('.');
+        Some(match (&it.before, &it.after) {
+            (None, _) => format!("{path} is new"),
+            (_, None) => format!("{path} is gone"),
+            (Some(old), _) => format!("{path} was {:.60}", old.get()),
+        })
+    });
+    let differences = Vec::from_iter(of_input.take(MAX_DIFFERENCES)).join("; ");
+    format!(
+        "the tool's schema changed at {}: {differences}",
+        before.changed_at
+    )
 }

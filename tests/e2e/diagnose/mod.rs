@@ -136,3 +136,33 @@ fn source_past_the_limit_is_refused() {
         .post("/v1/diagnose", request)
         .assert_status(413);
 }
+
+#[test]
+fn each_kind_of_fault_and_a_schema_that_changed_are_reported() {
+    claim("promise:diagnose.finds-it");
+    let world = World::with_servers([("notes", notes().with(Item::tool("old")))]);
+    let finds = |source: &str, cause: &str| {
+        let run = world.mcpx(["diagnose", source]).assert();
+        run.code(1).stdout(contains(cause))
+    };
+    finds("call('notes.find-notes', { query: 1 })", "must be a string");
+    finds("tools.other.find()", "unknown namespace `other`");
+    finds("tools.notes.drop()", "unknown tool `drop`");
+    finds(
+        "call('notes.find-notes', { query, x })",
+        "unknown argument `x`",
+    );
+
+    let input = json!({"type": "object", "properties": {"query": {"type": "array"}}, "required": ["query"]});
+    let find = Item::tool("find-notes").field("inputSchema", input);
+    world.install("notes", Fake::new().with(find));
+    world.mcpx(["restart"]).stdout();
+    finds(
+        "call('notes.find-notes', { query: 'a' })",
+        "schema changed at 2",
+    )
+    .stdout(contains(r#"properties.query.type was "string""#));
+    finds("tools.notes.old()", "the tool was removed at 2");
+    let always_wrong = diagnostics(&world, "call('notes.find-notes')");
+    assert_eq!(column(&always_wrong, "changed"), json!([null]));
+}

@@ -19,7 +19,7 @@ pub(super) struct Given {
 impl App {
     pub(super) fn script_directories(&self) -> Scripts {
         let (local, here) = (&self.local, env::current_dir().ok());
-        Scripts::new(&local.given, &local.sources, here.as_deref())
+        Scripts::new(&local.settings(), &local.sources, here.as_deref())
     }
 
     /// What a word means: stdin, a file, a script's name, or else code.
@@ -32,7 +32,7 @@ impl App {
             let source = scripts::read(io::stdin(), MAX_DIAGNOSED_BYTES);
             return Ok(given("stdin", source.map_err(Error::cannot("read stdin"))?));
         };
-        let is_code = word.contains(['(', ';', '=', '{', '\n'])
+        let is_code = word.contains(['(', '[', '{', ';', '=', '\n'])
             || word.contains(' ') && ![".ts", ".js"].iter().any(|it| word.ends_with(it));
         let path = match Path::new(word) {
             path if path.exists() && !path.is_dir() => path.to_owned(),

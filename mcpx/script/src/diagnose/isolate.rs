@@ -1,7 +1,7 @@
 //! Keeps the parser from harming its caller.
 //!
-//! Deep nesting overflows its stack, and it backtracks at `(` and `<`, which can take exponential
-//! time. A source too small for either is parsed at once, and any other in a child process.
+//! Deep nesting overflows its stack, and it backtracks at `(`, and for exponential time at `<`.
+//! A source too small for either is parsed at once, and any other in a child process.
 
 use std::io::{self, Read, Write};
 use std::process::{Command, ExitCode, Stdio};
@@ -14,7 +14,8 @@ use crate::recipe;
 
 const CHILD_ARGUMENT: &str = "__outline";
 const MAX_TAME_BYTES: usize = 2 << 10;
-const MAX_TAME_OPENERS: usize = 12;
+const MAX_TAME_PARENTHESES: usize = 16;
+const MAX_TAME_ANGLES: usize = 4;
 /// Ample for one level of nesting for each byte of a tame source. Only what is used is mapped.
 const STACK_BYTES: usize = 64 << 20;
 const MAX_OUTLINE_BYTES: u64 = 16 << 20;
@@ -27,8 +28,9 @@ const CHILD_LIMITS: [(Resource, u64); 3] = [
 /// Blocks while it parses. A recipe's holes count as values that are not known.
 pub fn outline(source: &str) -> Outline {
     let source = recipe::without_holes(source);
-    let is_tame =
-        source.len() <= MAX_TAME_BYTES && source.matches(['(', '<']).count() <= MAX_TAME_OPENERS;
+    let is_tame = source.len() <= MAX_TAME_BYTES
+        && source.matches('(').count() <= MAX_TAME_PARENTHESES
+        && source.matches('<').count() <= MAX_TAME_ANGLES;
     let parse = if is_tame { on_thread } else { in_child };
     parse(&source).unwrap_or_else(|cause| Outline {
         syntax_errors: vec![(0, format!("the script cannot be parsed: {cause}"))],

@@ -74,9 +74,9 @@ proptest! {
     }
 
     #[test]
-    fn any_text_stays_one_string(text in r#"(@n|[/*'"`${}\\\n\u{2028}a])*"#) {
+    fn any_text_stays_one_string(text in r#"(@n|[/*'"`${}\\\n\u2028a])*"#) {
         let script = filled("@n", &serde_json::to_string(&text).unwrap());
-        prop_assert!(!script.contains(['\n', '\u{2028}']));
+        prop_assert_eq!(script.find(['\n', '\u{2028}']), None);
         prop_assert_eq!(serde_json::from_str::<String>(&script).unwrap(), text);
     }
 }
