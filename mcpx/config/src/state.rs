@@ -35,6 +35,19 @@ impl StateDir {
         Ok(Self(absolute.components().collect()))
     }
 
+    /// This directory and the cache's.
+    pub fn private_directories(&self) -> Vec<PathBuf> {
+        let cache =
+            path_from("MCPX_CACHE_DIR").or_else(|| xdg_directory("XDG_CACHE_HOME", ".cache"));
+        // A daemon that was started without the variables keeps its files in the usual places.
+        let usual = [
+            xdg_directory("XDG_STATE_HOME", ".local/state"),
+            xdg_directory("XDG_CACHE_HOME", ".cache"),
+        ];
+        let all = [Some(self.0.clone()), cache].into_iter().chain(usual);
+        all.flatten().collect()
+    }
+
     pub fn database(&self) -> PathBuf {
         self.0.join("mcpx.db")
     }

@@ -1,0 +1,187 @@
+//! The modules of a run. Each import is asked of the parent, and renamed to a generated module.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+
+use mcpx_wire::{Object, to_json};
+use rquickjs::loader::{self, ImportAttributes};
+use rquickjs::{Ctx, Exception, Module};
+use serde_json::json;
+
+use super::channel::Channel;
+use super::transpile::{Fault, Import, transpile};
+use crate::protocol::{Role, Start, Target, Unit, module_name};
+
+/// The modules of Node that scripts have in the sandbox, and what each exports.
+const STAND_INS: [(&str, &str); 4] = [
+    (
+        "fs",
+        "appendFileSync, existsSync, mkdirSync, promises, readFileSync, readdirSync, renameSync, \
+         rmSync, statSync, unlinkSync, writeFileSync",
+    ),
+    (
+        "fs/promises",
+        "access, appendFile, mkdir, readFile, readdir, rename, rm, stat, unlink, writeFile",
+    ),
+    (
+        "path",
+        "basename, dirname, extname, isAbsolute, join, normalize, resolve, sep",
+    ),
+    ("process", "argv, cwd, env, exit, stderr, stdout"),
+];
+
+pub(super) struct Modules {
+    channel: Rc<Channel>,
+    target: Target,
+    wants_code: bool,
+    units: Vec<Unit>,
+    /// For each unit that has been transpiled so far.
+    code: Vec<String>,
+}
+
+impl Modules {
+    pub(super) fn new(start: &Start, channel: Rc<Channel>) -> Self {
+        Self {
+            channel,
+            target: start.target,
+            wants_code: start.wants_code,
+            units: start.units.clone(),
+            code: Vec::new(),
+        }
+    }
+
+    /// Transpiles each unit that is new, and all that it imports.
+    pub(super) fn compile(&mut self) -> Result<(), Fault> {
+        while let Some(unit) = self.units.get(self.code.len()).cloned() {
+            let generated = transpile(&unit, &mut |specifier, import| {
+                self.link(specifier, &unit.directory, import)
+            })?;
+            let message = Object::new()
+                .with("op", "module")
+                .with("index", &self.code.len())
+                .with("label", &unit.label)
+                .with("positions", &generated.positions)
+                .with("code", &self.wants_code.then_some(&generated.code));
+            self.channel.send(to_json(&message).get());
+            self.code.push(generated.code);
+        }
+        Ok(())
+    }
+
+    fn link(
+        &mut self,
+        specifier: &str,
+        directory: &Path,
+        import: Import,
+    ) -> Result<Option<String>, String> {
+        if import == Import::Dynamic && self.target == Target::Builtin {
+            return Ok(None);
+        }
+        let index = match self.find(specifier, directory) {
+            // It must fail only if the script gets as far as that.
+            Err(cause) if import == Import::Dynamic => {
+                let source = format!("throw new Error({});", json!(cause));
+                Some(self.add(format!("import of {specifier}"), source))
+            }
+            found => found?,
+        };
+        Ok(index.map(|index| format!("./{}", module_name(index))))
+    }
+
+    /// Nothing for a module that is the runtime's own business.
+    fn find(&mut self, specifier: &str, directory: &Path) -> Result<Option<usize>, String> {
+        if ["./", "../", "/"].iter().any(|it| specifier.starts_with(it)) {
+            let request = json!({ "id": 0, "op": "import", "path": directory.join(specifier) });
+            let reply = self.channel.ask(&request.to_string());
+            let reply: Object = serde_json::from_str(&reply).unwrap_or_default();
+            let Some((file, source)) = reply.get("value") else {
+                let error: Object = reply.get("error").unwrap_or_default();
+                let cause = error.text("message").unwrap_or_default();
+                return Err(format!("cannot import `{specifier}`: {cause}"));
+            };
+            return Ok(Some(self.add(file, source)));
+        }
+        let name = specifier.strip_prefix("node:").unwrap_or(specifier);
+        match (STAND_INS.iter().find(|(it, _)| *it == name), self.target) {
+            (_, Target::Free) => Ok(None),
+            (Some((_, names)), _) => {
+                let source = format!(
+                    "const it = globalThis[Symbol.for('mcpx.node')]('{name}');\n\
+                     export default it;\nexport const {{ {names} }} = it;"
+                );
+                Ok(Some(self.add(format!("node:{name}"), source)))
+            }
+            (None, Target::Confined) if name != specifier => Ok(None),
+            (None, _) => Err(format!(
+                "cannot import `{specifier}`: there are relative files, node:fs, node:path and \
+                 node:process; for more, use `--runtime node --permissions all`"
+            )),
+        }
+    }
+
+    fn add(&mut self, label: String, source: String) -> usize {
+        let known = self.units.iter().position(|unit| unit.label == label);
+        known.unwrap_or_else(|| {
+            self.units.push(Unit {
+                role: Role::Imported,
+                directory: Path::new(&label).parent().unwrap_or(Path::new("/")).into(),
+                label,
+                source,
+            });
+            self.units.len() - 1
+        })
+    }
+
+    fn index_of(&self, name: &str) -> Option<usize> {
+        let name = name.strip_prefix("./").unwrap_or(name);
+        (0..self.code.len()).find(|index| module_name(*index) == name)
+    }
+
+    fn resolve(&mut self, base: &str, specifier: &str) -> Result<usize, String> {
+        if let Some(index) = self.index_of(specifier) {
+            return Ok(index);
+        }
+        let importer = self.index_of(base).unwrap_or(0);
+        let directory = self.units[importer].directory.clone();
+        let known = self.code.len();
+        let index = self.find(specifier, &directory)?;
+        self.compile().map_err(|fault| {
+            self.units.truncate(known);
+            self.code.truncate(known);
+            format!("{}: {} ({})", fault.name, fault.message, fault.place)
+        })?;
+        Ok(index.expect("the built-in runtime has no modules of its own"))
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Loader(pub(super) Rc<RefCell<Modules>>);
+
+impl loader::Resolver for Loader {
+    fn resolve<'js>(
+        &mut self,
+        ctx: &Ctx<'js>,
+        base: &str,
+        name: &str,
+        _: Option<ImportAttributes<'js>>,
+    ) -> rquickjs::Result<String> {
+        let index = self.0.borrow_mut().resolve(base, name);
+        (index.map(module_name)).map_err(|cause| Exception::throw_message(ctx, &cause))
+    }
+}
+
+impl loader::Loader for Loader {
+    fn load<'js>(
+        &mut self,
+        ctx: &Ctx<'js>,
+        name: &str,
+        _: Option<ImportAttributes<'js>>,
+    ) -> rquickjs::Result<Module<'js>> {
+        let code = {
+            let modules = self.0.borrow();
+            modules.code[modules.index_of(name).expect("it was resolved")].clone()
+        };
+        Module::declare(ctx.clone(), name, code)
+    }
+}

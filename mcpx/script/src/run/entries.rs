@@ -1,0 +1,99 @@
+//! The ledger's entries: a script's globals, and the rules of the sandbox.
+
+use coverage_ledger_probe::{self as probe, Declaration};
+use mcpx_wire::Rule;
+
+pub(super) const TIME_LIMIT: Rule = Rule("sandbox.time-limit");
+pub(super) const MEMORY_LIMIT: Rule = Rule("sandbox.memory-limit");
+pub(super) const OUTPUT_LIMIT: Rule = Rule("sandbox.output-limit");
+pub(super) const IN_FLIGHT_LIMIT: Rule = Rule("sandbox.in-flight-limit");
+pub(super) const TRANSFER_LIMIT: Rule = Rule("sandbox.transfer-limit");
+pub(super) const TOOLS: Rule = Rule("sandbox.tools");
+pub(super) const NAMESPACES: Rule = Rule("sandbox.namespaces");
+pub(super) const ENVIRONMENT: Rule = Rule("sandbox.environment");
+pub(super) const READ: Rule = Rule("sandbox.read");
+pub(super) const WRITE: Rule = Rule("sandbox.write");
+pub(super) const IMPORTS: Rule = Rule("sandbox.imports");
+pub(super) const PRIVATE_FILES: Rule = Rule("sandbox.private-files");
+pub(super) const NETWORK: Rule = Rule("sandbox.network");
+pub(super) const OWN_PORT: Rule = Rule("sandbox.own-port");
+pub(super) const RUNTIME_ENFORCES: Rule = Rule("sandbox.runtime-enforces");
+pub(super) const NOT_EMPTY: Rule = Rule("artifact.not-empty");
+
+const RULES: [Rule; 16] = [
+    TIME_LIMIT,
+    MEMORY_LIMIT,
+    OUTPUT_LIMIT,
+    IN_FLIGHT_LIMIT,
+    TRANSFER_LIMIT,
+    TOOLS,
+    NAMESPACES,
+    ENVIRONMENT,
+    READ,
+    WRITE,
+    IMPORTS,
+    PRIVATE_FILES,
+    NETWORK,
+    OWN_PORT,
+    RUNTIME_ENFORCES,
+    NOT_EMPTY,
+];
+
+/// The globals whose work the parent does.
+const SERVED: [&str; 14] = [
+    "ToolError",
+    "args",
+    "artifact",
+    "call",
+    "console",
+    "describe",
+    "emit",
+    "exit",
+    "fetch",
+    "fs",
+    "import",
+    "log",
+    "search",
+    "tools",
+];
+
+/// The globals that live in the built-in engine, which asks for each when a script first uses it.
+pub(super) const LAZY: [&str; 21] = [
+    "AbortController",
+    "AbortSignal",
+    "Deno",
+    "Headers",
+    "Response",
+    "TextDecoder",
+    "TextEncoder",
+    "URL",
+    "URLSearchParams",
+    "atob",
+    "btoa",
+    "clearInterval",
+    "clearTimeout",
+    "crypto",
+    "path",
+    "performance",
+    "process",
+    "queueMicrotask",
+    "setInterval",
+    "setTimeout",
+    "structuredClone",
+];
+
+pub fn declarations() -> impl Iterator<Item = Declaration> {
+    let globals = SERVED.into_iter().chain(LAZY);
+    let globals = globals.map(|name| Declaration::new("script", name).area("scripts"));
+    globals.chain(RULES.map(Rule::declaration))
+}
+
+/// Whether the ledger has switched this global off. If not, it counts as used.
+pub(super) fn is_hollow(global: &str) -> bool {
+    let entry = probe::entry("script", global);
+    let is_hollow = entry.is_hollow();
+    if !is_hollow {
+        entry.exercised();
+    }
+    is_hollow
+}

@@ -1,0 +1,162 @@
+//! A script's `fetch`. The parent makes the request, and judges each redirect afresh.
+
+use std::error::Error as _;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
+use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
+use reqwest::redirect::Policy;
+use reqwest::{Client, ClientBuilder, Method, Response, StatusCode};
+use serde_json::json;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::UnixStream;
+use url::Url;
+
+use super::entries::{NETWORK, OWN_PORT, TRANSFER_LIMIT};
+use super::files::{content, too_large};
+use super::requests::{Answer, Thrown, text};
+use super::{Fence, Plan};
+
+const MAX_REDIRECTS: usize = 20;
+
+static SECURE: LazyLock<Result<Client, String>> = LazyLock::new(|| build(Client::builder()));
+/// Loading the system's certificates is slow, and fails where there are none.
+static PLAIN: LazyLock<Result<Client, String>> =
+    LazyLock::new(|| build(Client::builder().tls_certs_only([])));
+
+fn build(builder: ClientBuilder) -> Result<Client, String> {
+    #[allow(deprecated, reason = "it is the provider that upstreams use")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let agent = concat!("mcpx/", env!("CARGO_PKG_VERSION"));
+    let built = builder.user_agent(agent).redirect(Policy::none()).build();
+    built.map_err(|cause| cause.to_string())
+}
+
+fn failed(error: reqwest::Error) -> Thrown {
+    let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
+    let root = root.map(|root| format!(": {root}")).unwrap_or_default();
+    Thrown::misuse(format!("fetch failed: {error}{root}"))
+}
+
+pub(super) async fn fetch(plan: &Plan, request: &Object) -> Answer {
+    let address = text(request, "url")?;
+    let invalid = |cause| Thrown::misuse(format!("`{address}` is not a URL: {cause}"));
+    let mut url = Url::parse(&address).map_err(invalid)?;
+    let mut method = Method::from_bytes(text(request, "method")?.as_bytes()).map_err(Thrown::misuse)?;
+    let mut headers = headers_of(request)?;
+    let mut body = request.get::<Object>("body").as_ref().map(content).transpose()?;
+    let redirect = request.text("redirect").unwrap_or_default();
+
+    for hops in 0..=MAX_REDIRECTS {
+        admit(plan, &url).await?;
+        let client = if url.scheme() == "https" { &SECURE } else { &PLAIN };
+        let mut outgoing = Result::clone(client)?.request(method.clone(), url.clone());
+        if let Some(body) = &body {
+            outgoing = outgoing.body(body.clone());
+        }
+        let response = outgoing.headers(headers.clone()).send().await.map_err(failed)?;
+        let status = response.status();
+        let location = response.headers().get(header::LOCATION);
+        let next = location.and_then(|it| url.join(it.to_str().ok()?).ok());
+        let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && redirect != "manual";
+        let Some(next) = next.filter(|_| is_redirect) else {
+            return whole(response, hops > 0).await;
+        };
+        if redirect == "error" {
+            return Err(Thrown::misuse(format!("fetch failed: {url} redirects")));
+        }
+        let becomes_get = (status == StatusCode::SEE_OTHER && method != Method::HEAD)
+            || (status.as_u16() < 303 && method == Method::POST);
+        if becomes_get {
+            (method, body) = (Method::GET, None);
+            headers.remove(header::CONTENT_TYPE);
+        }
+        if next.origin() != url.origin() {
+            for name in [header::AUTHORIZATION, header::COOKIE, header::PROXY_AUTHORIZATION] {
+                headers.remove(name);
+            }
+        }
+        url = next;
+    }
+    Err(Thrown::misuse(format!("fetch failed: over {MAX_REDIRECTS} redirects")))
+}
+
+fn headers_of(request: &Object) -> Answer<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in request.get::<Vec<(String, String)>>("headers").unwrap_or_default() {
+        let invalid = || Thrown::misuse(format!("`{name}` is not a valid header"));
+        let value = HeaderValue::from_str(&value).map_err(|_| invalid())?;
+        headers.append(HeaderName::try_from(&name).map_err(|_| invalid())?, value);
+    }
+    // With these, a request could go to another site than the one that was allowed.
+    for name in [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING] {
+        headers.remove(name);
+    }
+    Ok(headers)
+}
+
+async fn admit(plan: &Plan, url: &Url) -> Answer<()> {
+    let permissions = &plan.permissions;
+    if NETWORK.refuses(!permissions.reaches(url)) {
+        let action = format!("fetching from {}", url.authority());
+        return Err(Thrown::denied(permissions.refusal(&action, "net")));
+    }
+    let port = url.port_or_known_default().filter(|_| matches!(url.scheme(), "http" | "https"));
+    let port = port.ok_or_else(|| Thrown::misuse("fetch takes http and https URLs only"))?;
+    // On any host: a name can come to mean this machine between a check and the connection.
+    if !permissions.is_all() && OWN_PORT.refuses(own_ports(&plan.fence).await?.contains(&port)) {
+        let action = format!("fetching from port {port}, which is mcpx's own");
+        return Err(Thrown::denied(permissions.refusal(&action, "all")));
+    }
+    Ok(())
+}
+
+/// Asked each time, since a daemon may start while a script runs.
+async fn own_ports(fence: &Fence) -> Result<Vec<u16>, String> {
+    let mut ports = fence.ports.clone();
+    for daemon in fence.state.daemons().map_err(|cause| cause.to_string())? {
+        match port_of(&daemon.socket).await {
+            Ok(port) => ports.extend(port),
+            Err(gone) if matches!(gone.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {}
+            Err(cause) => return Err(format!("cannot ask a daemon for its port: {cause}")),
+        }
+    }
+    Ok(ports)
+}
+
+async fn port_of(socket: &Path) -> io::Result<Option<u16>> {
+    let mut stream = UnixStream::connect(socket).await?;
+    stream.write_all(b"GET /v1/status HTTP/1.0\r\n\r\n").await?;
+    let mut response = String::new();
+    stream.read_to_string(&mut response).await?;
+    let (_, body) = response.split_once("\r\n\r\n").unwrap_or_default();
+    let status: Object = serde_json::from_str(body)?;
+    if status.raw("running").is_none() {
+        return Err(io::Error::other("it gave no status"));
+    }
+    let endpoint = status.text("endpoint").and_then(|it| Url::parse(&it).ok());
+    Ok(endpoint.and_then(|url| url.port_or_known_default()))
+}
+
+async fn whole(mut response: Response, was_redirected: bool) -> Answer {
+    let mut body = Vec::new();
+    while let Some(piece) = response.chunk().await.map_err(failed)? {
+        body.extend_from_slice(&piece);
+        if TRANSFER_LIMIT.refuses(body.len() > MAX_MESSAGE_BYTES) {
+            return Err(too_large("the response"));
+        }
+    }
+    let headers = response.headers().iter();
+    let headers = headers.map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
+    Ok(to_json(&json!({
+        "url": response.url().as_str(),
+        "redirected": was_redirected,
+        "status": response.status().as_u16(),
+        "statusText": response.status().canonical_reason().unwrap_or_default(),
+        "headers": Vec::from_iter(headers),
+        "base64": BASE64_STANDARD.encode(body),
+    })))
+}

@@ -1,0 +1,253 @@
+//! The files that a script reads, imports and writes. The child opens none itself.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytesize::ByteSize;
+use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
+use rustix::fs::OFlags;
+use serde_json::json;
+
+use super::entries::{IMPORTS, PRIVATE_FILES, READ, TRANSFER_LIMIT, WRITE};
+use super::requests::{Answer, Thrown, text};
+use super::{Permissions, Plan};
+
+const CODE_EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];
+/// These show other processes' environments and descriptors.
+const SYSTEM_DIRECTORIES: [&str; 3] = ["/proc", "/sys", "/dev"];
+/// Any project's config may hold secrets, not only this one's.
+const CONFIG_FILES: [&str; 4] = [".mcpx.json", ".mcp.json", ".mcpx/config.json", "mcpx/config.json"];
+
+/// What a plan says about files, for a thread that may block.
+struct Files {
+    permissions: Permissions,
+    private: Vec<PathBuf>,
+    directory: PathBuf,
+    is_snippet: bool,
+}
+
+/// Source text as an editor would show it.
+pub(super) fn clean(source: &str) -> &str {
+    source.strip_prefix('\u{feff}').unwrap_or(source)
+}
+
+/// The bytes that a request carries as `text` or as `base64`.
+pub(super) fn content(request: &Object) -> Answer<Vec<u8>> {
+    match request.text("text") {
+        Some(text) => Ok(text.into_bytes()),
+        None => (BASE64_STANDARD.decode(text(request, "base64")?))
+            .map_err(|cause| Thrown::misuse(format!("the data is not base64: {cause}"))),
+    }
+}
+
+pub(super) fn too_large(what: &str) -> Thrown {
+    let limit = ByteSize(MAX_MESSAGE_BYTES as u64);
+    Thrown::new("RangeError", format!("{what} is larger than the limit of {limit}"))
+}
+
+async fn with_files<T: Send + 'static>(
+    plan: &Plan,
+    work: impl FnOnce(Files) -> Answer<T> + Send + 'static,
+) -> Answer<T> {
+    let files = Files {
+        permissions: plan.permissions.clone(),
+        private: plan.fence.paths.clone(),
+        directory: plan.directory.clone(),
+        is_snippet: plan.file.is_none(),
+    };
+    let done = tokio::task::spawn_blocking(|| work(files)).await;
+    done.map_err(|cause| cause.to_string())?
+}
+
+pub(super) async fn read(plan: &Plan, path: &str) -> Answer<Vec<u8>> {
+    let path = plan.directory.join(path);
+    with_files(plan, move |files| read_whole(&files.readable(&path)?)).await
+}
+
+/// The file's real path, and its source.
+pub(super) async fn import(plan: &Plan, path: &str) -> Answer {
+    let path = plan.directory.join(path);
+    with_files(plan, move |files| files.import(&path)).await
+}
+
+pub(super) async fn serve(plan: &Plan, request: &Object) -> Answer {
+    let request = request.clone();
+    with_files(plan, move |files| {
+        let path = files.directory.join(text(&request, "path")?);
+        match &*text(&request, "action")? {
+            "read" => Ok(to_json(&BASE64_STANDARD.encode(read_whole(&files.readable(&path)?)?))),
+            "stat" => {
+                let found = fs::metadata(files.readable(&path)?).map_err(failed(&path))?;
+                Ok(to_json(&json!({
+                    "isFile": found.is_file(),
+                    "isDirectory": found.is_dir(),
+                    "size": found.len(),
+                    "mtimeMs": found.mtime() as f64 * 1e3 + found.mtime_nsec() as f64 / 1e6,
+                })))
+            }
+            "list" => list(&files.readable(&path)?).map_err(failed(&path)),
+            action => files.change(action, &path, &request).map(|()| to_json(&())),
+        }
+    })
+    .await
+}
+
+impl Files {
+    /// The real path, if the script may read it.
+    fn readable(&self, path: &Path) -> Answer<PathBuf> {
+        let real = nearest_real(path);
+        if READ.refuses(!self.permissions.reads(&real)) {
+            let action = format!("reading {}", path.display());
+            return Err(Thrown::denied(self.permissions.refusal(&action, "read")));
+        }
+        self.unfenced(path, &real)
+    }
+
+    fn unfenced(&self, path: &Path, real: &Path) -> Answer<PathBuf> {
+        if PRIVATE_FILES.refuses(!self.permissions.is_all() && self.is_private(path, real)) {
+            let action = format!("reading {}, which is private", path.display());
+            return Err(Thrown::denied(self.permissions.refusal(&action, "all")));
+        }
+        // What was judged is what gets opened, so the path must not have changed since.
+        match fs::canonicalize(path).map_err(failed(path))? {
+            now if now == real => Ok(now),
+            _ => Err(failed(path)(ErrorKind::NotFound.into())),
+        }
+    }
+
+    /// By identity, which a hard link, a bind mount or another letter case does not change.
+    fn is_private(&self, path: &Path, real: &Path) -> bool {
+        let identity = |path: &Path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+        let private = Vec::from_iter(self.private.iter().filter_map(|it| identity(it)));
+        let is_config = |path: &Path| {
+            let folded = PathBuf::from(path.to_string_lossy().to_lowercase());
+            CONFIG_FILES.iter().any(|name| folded.ends_with(name))
+        };
+        SYSTEM_DIRECTORIES.iter().any(|it| real.starts_with(it))
+            || is_config(path)
+            || is_config(real)
+            || (real.ancestors().filter_map(identity)).any(|it| private.contains(&it))
+    }
+
+    fn import(&self, path: &Path) -> Answer {
+        let path = spellings(path).find(|it| it.is_file()).unwrap_or_else(|| path.to_owned());
+        let real = nearest_real(&path);
+        let extension = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().into_owned();
+        let named = if real.is_file() { &real } else { &path };
+        let is_code = CODE_EXTENSIONS.contains(&&*extension(named)) || !path.exists();
+        let is_near = !self.is_snippet || real.starts_with(nearest_real(&self.directory));
+        if IMPORTS.refuses(!(is_code && is_near || self.permissions.reads(&real))) {
+            let action = if is_near {
+                "importing anything but code"
+            } else {
+                "a snippet to import from outside its directory"
+            };
+            return Err(Thrown::denied(self.permissions.refusal(action, "read")));
+        }
+        let real = self.unfenced(&path, &real)?;
+        let source = String::from_utf8(read_whole(&real)?)
+            .map_err(|_| format!("{} is not UTF-8", real.display()))?;
+        let source = match &*extension(&real) {
+            "json" => format!("export default JSON.parse({});", json!(clean(&source))),
+            _ => clean(&source).to_owned(),
+        };
+        Ok(to_json(&(real.to_string_lossy(), source)))
+    }
+
+    fn change(&self, action: &str, path: &Path, request: &Object) -> Answer<()> {
+        if WRITE.refuses(!self.permissions.is_all()) {
+            let action = format!("changing {}", path.display());
+            return Err(Thrown::denied(self.permissions.refusal(&action, "all")));
+        }
+        let is_recursive = request.get("recursive") == Some(true);
+        let is_directory = fs::symlink_metadata(path).is_ok_and(|it| it.is_dir());
+        let done = match action {
+            "write" | "append" => {
+                let (bytes, appends) = (content(request)?, action == "append");
+                let mut options = File::options();
+                options.write(true).create(true).append(appends).truncate(!appends);
+                let opened = options.custom_flags(OFlags::NONBLOCK.bits() as i32).open(path);
+                opened.and_then(|mut file| file.write_all(&bytes))
+            }
+            "mkdir" if is_recursive => fs::create_dir_all(path),
+            "mkdir" => fs::create_dir(path),
+            "remove" if is_directory && is_recursive => fs::remove_dir_all(path),
+            "remove" if is_directory => fs::remove_dir(path),
+            "remove" => fs::remove_file(path),
+            "rename" => fs::rename(path, self.directory.join(text(request, "to")?)),
+            _ => return Err(Thrown::misuse(format!("there is no action `{action}`"))),
+        };
+        done.map_err(failed(path))
+    }
+}
+
+/// The files that an import may mean, as TypeScript's resolvers have it.
+fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let as_source = match path.extension().and_then(|it| it.to_str()) {
+        Some("js") => Some(path.with_extension("ts")),
+        Some("mjs") => Some(path.with_extension("mts")),
+        _ => None,
+    };
+    let extended = CODE_EXTENSIONS.map(|extension| path.with_added_extension(extension));
+    let indexes = ["index.ts", "index.js"].map(|name| path.join(name));
+    ([path.to_owned()].into_iter().chain(as_source).chain(extended)).chain(indexes)
+}
+
+/// The real path of a file, or of the nearest directory above it that exists. Judging that tells a
+/// script nothing about what is where it may not look.
+fn nearest_real(path: &Path) -> PathBuf {
+    let real = path.ancestors().find_map(|it| fs::canonicalize(it).ok());
+    real.unwrap_or_else(|| "/".into())
+}
+
+fn read_whole(real: &Path) -> Answer<Vec<u8>> {
+    // Opening a pipe would block for ever.
+    let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32;
+    let opened = File::options().read(true).custom_flags(flags).open(real);
+    let file = opened.map_err(failed(real))?;
+    let found: Metadata = file.metadata().map_err(failed(real))?;
+    if found.is_dir() {
+        return Err(failed(real)(ErrorKind::IsADirectory.into()));
+    } else if !found.is_file() {
+        return Err(format!("{} is not a regular file", real.display()).into());
+    } else if TRANSFER_LIMIT.refuses(found.len() > MAX_MESSAGE_BYTES as u64) {
+        return Err(too_large(&real.to_string_lossy()));
+    }
+    let mut bytes = Vec::new();
+    let read = file.take(MAX_MESSAGE_BYTES as u64).read_to_end(&mut bytes);
+    read.map(|_| bytes).map_err(failed(real))
+}
+
+fn list(real: &Path) -> io::Result<mcpx_wire::Json> {
+    let mut entries = fs::read_dir(real)?.collect::<io::Result<Vec<_>>>()?;
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let rows = entries.iter().map(|entry| {
+        let kind = entry.file_type()?;
+        Ok(json!({
+            "name": entry.file_name().to_string_lossy(),
+            "isFile": kind.is_file(),
+            "isDirectory": kind.is_dir(),
+            "isSymlink": kind.is_symlink(),
+        }))
+    });
+    Ok(to_json(&rows.collect::<io::Result<Vec<_>>>()?))
+}
+
+/// For `map_err`: an error with the `code` that Node would give it.
+fn failed(path: &Path) -> impl Fn(io::Error) -> Thrown {
+    move |cause| {
+        let code = match cause.kind() {
+            ErrorKind::NotFound => "ENOENT",
+            ErrorKind::PermissionDenied => "EACCES",
+            ErrorKind::AlreadyExists => "EEXIST",
+            ErrorKind::IsADirectory => "EISDIR",
+            ErrorKind::NotADirectory => "ENOTDIR",
+            ErrorKind::DirectoryNotEmpty => "ENOTEMPTY",
+            _ => "EIO",
+        };
+        Thrown::from(format!("{}: {cause}", path.display())).with("code", code)
+    }
+}

@@ -1,0 +1,125 @@
+//! Runs one script in a child process. The command line and the daemon are both [`Host`]s of this.
+//!
+//! Every decision of the sandbox is made here, in the parent, which trusts nothing that the child
+//! sends.
+
+mod artifacts;
+mod conversation;
+mod ending;
+mod entries;
+mod fetch;
+mod files;
+mod host;
+mod permissions;
+mod plan;
+mod process;
+mod requests;
+mod runtime;
+
+use std::collections::HashMap;
+use std::future::pending;
+use std::path::Path;
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+
+use mcpx_wire::Object;
+use tokio::time::{Instant, sleep_until};
+
+pub use self::ending::{Ending, Place, ScriptError};
+use self::ending::{Stop, TIMED_OUT, USAGE};
+pub use self::entries::declarations;
+use self::entries::{RUNTIME_ENFORCES, TIME_LIMIT};
+pub use self::host::{Artifact, Host, Output};
+pub use self::permissions::{Fence, Permissions};
+pub use self::plan::{Limits, Phases, Plan};
+pub use self::runtime::Runtime;
+use crate::protocol::Target;
+
+/// Dropping the future kills the child, and drops the host's pending calls.
+pub async fn run(plan: &Plan, host: &impl Host) -> Ending {
+    let run = Run {
+        plan,
+        host,
+        modules: Mutex::default(),
+        tool_names: Mutex::default(),
+        printed: AtomicU64::default(),
+        held: AtomicU64::default(),
+    };
+    let needs_files = plan.keep || !plan.runtime.is_builtin();
+    let directory = match needs_files.then(runtime::private_directory).transpose() {
+        Ok(directory) => directory,
+        Err(cause) => return Stop::cannot("make a directory for the script")(cause).into(),
+    };
+    let ended = tokio::select! {
+        biased;
+        ended = run.see_through(directory.as_ref().map(|it| it.path())) => ended,
+        stop = run.out_of_time() => Err(stop),
+    };
+    let mut ending = ended.map_or_else(Ending::from, |end| run.ending(&end));
+    if let Some(directory) = directory.filter(|_| plan.keep) {
+        match run.write_modules(directory.path()) {
+            Ok(()) => ending.kept = Some(directory.keep()),
+            Err(stop) => return stop.into(),
+        }
+    }
+    ending
+}
+
+struct Run<'a, H> {
+    plan: &'a Plan,
+    host: &'a H,
+    /// The child's last `module` message for each index.
+    modules: Mutex<HashMap<usize, Object>>,
+    tool_names: Mutex<HashMap<String, Vec<String>>>,
+    /// Bytes of output so far.
+    printed: AtomicU64,
+    /// Bytes that this process holds on the child's behalf.
+    held: AtomicU64,
+}
+
+impl<H: Host> Run<'_, H> {
+    /// Gives the child's last message.
+    async fn see_through(&self, directory: Option<&Path>) -> Result<Object, Stop> {
+        let plan = self.plan;
+        let target = plan.runtime.target(&plan.permissions);
+        if RUNTIME_ENFORCES.refuses(!plan.runtime.enforces(&plan.permissions)) {
+            let (runtime, profile) = (plan.runtime.name(), plan.permissions.name());
+            return Err(Stop::new(
+                USAGE,
+                format!(
+                    "the runtime `{runtime}` cannot enforce the permissions `{profile}`; \
+                     use `builtin` or `deno`, or the permissions `all`"
+                ),
+            ));
+        }
+        let start = plan.start(target)?;
+        let end = self.converse(process::Process::engine()?, &start).await?;
+        match directory {
+            Some(directory) if target != Target::Builtin && end.raw("error").is_none() => {
+                self.write_modules(directory)?;
+                let command = plan.runtime.command(plan, directory)?;
+                self.converse(process::Process::other(command)?, &start).await
+            }
+            _ => Ok(end),
+        }
+    }
+
+    async fn out_of_time(&self) -> Stop {
+        let (limit, began) = (self.plan.limits.time, Instant::now());
+        let Some(allowed) = limit.duration() else {
+            return pending().await;
+        };
+        loop {
+            let paused = self.host.paused();
+            sleep_until(began + allowed + paused).await;
+            if self.host.paused() == paused {
+                break;
+            }
+        }
+        if !TIME_LIMIT.refuses(true) {
+            return pending().await;
+        }
+        let message = format!("the script timed out after {limit} (exec.timeout)");
+        Stop::new(TIMED_OUT, message)
+    }
+}

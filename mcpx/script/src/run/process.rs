@@ -1,0 +1,89 @@
+//! A run's child process, which never outlives the run.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::{env, fs, io};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::process::{Child, Command};
+
+use super::ending::Stop;
+use crate::protocol::ENGINE_NAME;
+
+/// Leads another runtime's process group. Its input ends when mcpx dies, even by SIGKILL.
+const WATCHDOG: &str = "read -r _; kill -KILL 0";
+
+pub(super) struct Process {
+    pub(super) child: Child,
+    /// The built-in engine needs none: it starts nothing, and watches its own input.
+    watchdog: Option<Child>,
+}
+
+impl Process {
+    pub(super) fn engine() -> Result<Self, Stop> {
+        let failed = Stop::cannot("start the script engine");
+        // An upgrade may have replaced the file that this process was started from.
+        let own = if cfg!(target_os = "linux") {
+            PathBuf::from("/proc/self/exe")
+        } else {
+            env::current_exe().map_err(&failed)?
+        };
+        let mut command = Command::new(own);
+        command.arg0(ENGINE_NAME).env_clear().process_group(0);
+        Ok(Self {
+            child: spawn(command).map_err(&failed)?,
+            watchdog: None,
+        })
+    }
+
+    pub(super) fn other(mut command: Command) -> Result<Self, Stop> {
+        let failed = Stop::cannot("start the runtime");
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", WATCHDOG]).env_clear().process_group(0);
+        let watchdog = spawn(shell).map_err(&failed)?;
+        command.process_group(watchdog.id().expect("nobody has waited for it") as i32);
+        Ok(Self {
+            child: spawn(command).map_err(&failed)?,
+            watchdog: Some(watchdog),
+        })
+    }
+
+    pub(super) fn is_engine(&self) -> bool {
+        self.watchdog.is_none()
+    }
+
+    fn kill(&mut self) {
+        let leader = self.watchdog.as_ref().and_then(Child::id);
+        if let Some(group) = leader.and_then(|id| Pid::from_raw(id as i32)) {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
+        let _ = self.child.start_kill();
+    }
+
+    pub(super) async fn end(&mut self) {
+        self.kill();
+        let _ = self.child.wait().await;
+        if let Some(watchdog) = &mut self.watchdog {
+            let _ = watchdog.wait().await;
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn spawn(mut command: Command) -> io::Result<Child> {
+    close_fds::set_fds_cloexec_threadsafe(3, &[]);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    command.stderr(Stdio::piped()).kill_on_drop(true).spawn()
+}
+
+/// The bytes of memory that a process has for itself. Only Linux says.
+pub(super) fn memory_of(id: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
+    let (_, rest) = status.split_once("RssAnon:")?;
+    Some(rest.split_whitespace().next()?.parse::<u64>().ok()? << 10)
+}
