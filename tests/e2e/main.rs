@@ -17,6 +17,7 @@ mod observe;
 mod promises;
 mod reference;
 mod rust_sdk;
+mod sandbox;
 mod search;
 mod server;
 mod servers;

@@ -28,7 +28,9 @@ pub fn main() -> ExitCode {
     if let Some(exit) = mcpx_script::diagnose::serve_if_asked() {
         return exit;
     }
+    mcpx_script::engine::serve_if_asked();
     probe::declare(mcpx_daemon::declarations);
+    probe::declare(mcpx_script::run::declarations);
     probe::declare(|| setting::ALL.iter().map(|setting| setting.declaration()));
 
     let args: Vec<OsString> = env::args_os().collect();

@@ -40,6 +40,15 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
             ELICIT_TTL,
             TASKS_TTL,
         ],
+        "exec" | "run" => &[
+            EXEC_TIMEOUT,
+            EXEC_MAX_MEMORY,
+            EXEC_MAX_OUTPUT,
+            SCRIPT_PERMISSIONS,
+            SCRIPT_RUNTIME,
+            SCRIPT_PREFIX,
+            SCRIPT_SUFFIX,
+        ],
         "search" => &[SEARCH_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "catalog" => &[CATALOG_BUDGET, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "serve" => &[

@@ -65,6 +65,12 @@ settings! {
         "How long a command waits for a daemon that gives no sign of life; 0 is for ever";
     ELICIT_TTL = "elicit.ttl", Kind::Duration, "1h", Call, hot: true, None,
         "How long a server's question waits for its answer, and is stored; 0 is for ever";
+    EXEC_MAX_MEMORY = "exec.maxMemory", Kind::Size, "512MiB", Call, hot: true, None,
+        "The most memory that a script may hold; 0 is no limit";
+    EXEC_MAX_OUTPUT = "exec.maxOutput", Kind::Size, "16MiB", Call, hot: true, None,
+        "The most that a script may print, emit, log and return; 0 is no limit";
+    EXEC_TIMEOUT = "exec.timeout", Kind::Duration, "120s", Call, hot: true, Some("timeout"),
+        "How long a script may run; 0 is for ever";
     LOG_MAX_AGE = "logstore.maxAge", Kind::Duration, "30d", Daemon, hot: true, None,
         "How long the log keeps a record; 0 is for ever";
     LOG_MAX_SIZE = "logstore.maxSize", Kind::Size, "64MiB", Daemon, hot: true, None,
@@ -83,6 +89,18 @@ settings! {
         "How long an unused server keeps running; 0 is for ever";
     POOL_START_TIMEOUT = "pool.startTimeout", Kind::Duration, "30s", Call, hot: true, None,
         "How long a server may take to start, or to list what it offers; 0 is for ever";
+    SCRIPT_PERMISSIONS = "script.permissions", Kind::Text("PROFILE"), "strict", Call, hot: true, Some("permissions"),
+        "What a script may do: none, strict, read, net, readnet, all, or one of script.profiles";
+    SCRIPT_PREFIX = "script.prefix", Kind::Text("SOURCE"), "", Call, hot: true, Some("prefix"),
+        "TypeScript to run before each script";
+    SCRIPT_PROFILES = "script.profiles", Kind::Object, "{}", Daemon, hot: true, None,
+        "Your own permission profiles, by name";
+    SCRIPT_RUNTIME = "script.runtime", Kind::Text("NAME"), "builtin", Call, hot: true, Some("runtime"),
+        "What runs scripts: builtin, deno, node, bun, or one of script.runtimes";
+    SCRIPT_RUNTIMES = "script.runtimes", Kind::Object, "{}", Daemon, hot: true, None,
+        "Other paths or arguments for runtimes, by name";
+    SCRIPT_SUFFIX = "script.suffix", Kind::Text("SOURCE"), "", Call, hot: true, Some("suffix"),
+        "TypeScript to run after each script, even one that throws";
     SEARCH_LIMIT = "search.limit", Kind::Count, "20", Call, hot: true, Some("limit"),
         "The most tools that a search gives";
     STATS_TOP = "stats.top", Kind::Count, "20", Call, hot: true, Some("top"),

@@ -1,0 +1,152 @@
+// The built-in runtime: its event loop, its timers, and the globals that it loads on first use.
+
+/** Stands in for a global that the coverage ledger has switched off. */
+const inert = new Proxy(Object.bind(), {
+  get: (_, key) => (key === Symbol.toPrimitive ? () => "" : key === "then" ? undefined : inert),
+  set: () => true,
+  apply: () => undefined,
+  construct: () => inert,
+});
+
+export default function builtin(plan, native) {
+  const { atob, btoa, performance, queueMicrotask } = globalThis;
+  const now = performance.now.bind(performance);
+  const timers = new Map();
+  const rejections = new Map();
+  let lastTimer = 0;
+
+  const host = {
+    send: native.send,
+    askNow: native.askNow,
+    import: (name) => import(name),
+    toBase64: (bytes) => bytes.toBase64(),
+    fromBase64: (text) => Uint8Array.fromBase64(text),
+    decode: (bytes) => native.decode(bytes.toBase64(), false),
+    halt: loop,
+    abandon() {
+      timers.clear();
+      rejections.clear();
+    },
+    finish() {
+      for (;;) native.receive(Infinity);
+    },
+  };
+  const core = native.library("prelude")(plan, host);
+
+  function guarded(callback, ...args) {
+    try {
+      callback(...args);
+    } catch (error) {
+      core.fail(error);
+    }
+  }
+
+  function startTimer(callback, milliseconds, args, { repeats, isWeak } = {}) {
+    if (typeof callback !== "function") throw new TypeError("a timer needs a function");
+    const delay = Math.min(Math.max(Number(milliseconds) || 0, 1), 2 ** 31);
+    timers.set(++lastTimer, { callback, args, delay, repeats, isWeak, due: now() + delay });
+    return lastTimer;
+  }
+
+  function fire(id, timer) {
+    if (timer.repeats) timer.due = now() + timer.delay;
+    else timers.delete(id);
+    guarded(timer.callback, ...timer.args);
+  }
+
+  function loop() {
+    for (;;) {
+      if (!native.drain()) core.fail(new Error("a job of the engine failed"));
+      if (rejections.size > 0) {
+        const [[promise, reason]] = rejections;
+        rejections.delete(promise);
+        core.fail(reason);
+        continue;
+      }
+      let next;
+      let isBusy = core.isWaiting();
+      for (const entry of timers) {
+        if (!next || entry[1].due < next[1].due) next = entry;
+        isBusy ||= !entry[1].isWeak;
+      }
+      if (!isBusy && !next) {
+        core.idle();
+        continue;
+      }
+      if (!isBusy && core.isDone()) {
+        timers.clear();
+        continue;
+      }
+      const line = native.receive(next ? next[1].due - now() : Infinity);
+      if (line !== undefined) core.receive(line);
+      else if (next && next[1].due <= now()) fire(...next);
+    }
+  }
+
+  const loaded = {};
+  function load(name) {
+    loaded[name] ??= native.library(name)({ plan, core, host, native, load, startTimer });
+    return loaded[name];
+  }
+  const unlessHollow = (name, make) => (core.askNow({ op: "use", name }) ? make() : inert);
+
+  const clear = (id) => void timers.delete(id);
+  const lazy = {
+    atob: () => atob,
+    btoa: () => btoa,
+    performance: () => performance,
+    queueMicrotask: () => (callback) => queueMicrotask(() => guarded(callback)),
+    setTimeout:
+      () =>
+      (callback, delay, ...args) =>
+        startTimer(callback, delay, args),
+    setInterval:
+      () =>
+      (callback, delay, ...args) =>
+        startTimer(callback, delay, args, { repeats: true }),
+    clearTimeout: () => clear,
+    clearInterval: () => clear,
+    process: () => load("node").process,
+    Deno: () => ({ ...load("files").Deno, ...load("node").Deno }),
+  };
+  const libraries = {
+    http: ["Headers", "Response"],
+    url: ["URL", "URLSearchParams"],
+    web: [
+      "AbortController",
+      "AbortSignal",
+      "TextDecoder",
+      "TextEncoder",
+      "crypto",
+      "structuredClone",
+    ],
+  };
+  for (const [library, names] of Object.entries(libraries)) {
+    for (const name of names) lazy[name] = () => load(library)[name];
+  }
+  for (const [name, make] of Object.entries(lazy)) {
+    const set = (value) => {
+      Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+      return value;
+    };
+    const get = () => set(unlessHollow(name, make));
+    Object.defineProperty(globalThis, name, { get, set, configurable: true });
+  }
+  globalThis.fetch = (...args) => load("fetch")(load("http"), ...args);
+  globalThis[Symbol.for("mcpx.node")] = (name) => {
+    if (name === "process") return globalThis.process;
+    if (name === "path") return unlessHollow(name, () => load("node").path);
+    return name === "fs" ? load("files").fs : load("files").fs.promises;
+  };
+
+  return {
+    main() {
+      core.run();
+      loop();
+    },
+    track(promise, reason, isHandled) {
+      if (isHandled) rejections.delete(promise);
+      else rejections.set(promise, reason);
+    },
+  };
+}

@@ -1,0 +1,31 @@
+// `fetch`, as a request to mcpx. Bodies travel whole.
+
+const BODILESS = [101, 204, 205, 304];
+
+export default function fetcher({ core, host }) {
+  return async ({ Headers, Response }, input, options) => {
+    const { method = "GET", body, redirect, signal } = options ?? {};
+    signal?.throwIfAborted();
+    const headers = new Headers(options?.headers);
+    let content;
+    if (body !== undefined && body !== null) {
+      const isForm = body[Symbol.toStringTag] === "URLSearchParams";
+      content = core.packed(isForm ? String(body) : body);
+      if (!content) throw new TypeError("a body is a string, bytes or URLSearchParams");
+      if ("text" in content && !headers.has("content-type")) {
+        const type = isForm ? "application/x-www-form-urlencoded" : "text/plain";
+        headers.set("content-type", `${type};charset=UTF-8`);
+      }
+    }
+    const request = { url: String(input), method: method.toUpperCase(), redirect };
+    const reply = await core.ask(
+      { op: "fetch", ...request, headers: [...headers], body: content },
+      signal,
+    );
+    const bytes = BODILESS.includes(reply.status) ? null : host.fromBase64(reply.base64 ?? "");
+    return Object.defineProperties(new Response(bytes, reply), {
+      url: { value: reply.url },
+      redirected: { value: reply.redirected },
+    });
+  };
+}

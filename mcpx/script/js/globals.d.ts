@@ -1,0 +1,123 @@
+// The globals of an mcpx script, beside `tools` and those of the web.
+
+/** A tool as its server defines it. */
+interface ToolDefinition {
+  namespace: string;
+  name: string;
+  description?: string;
+  inputSchema: Record<string, unknown>;
+  outputSchema?: Record<string, unknown>;
+  [more: string]: unknown;
+}
+
+/** What a call throws when its result has `isError`. The message is the tool's text. */
+declare class ToolError extends Error {
+  namespace: string;
+  tool: string;
+  /** The server's whole result. */
+  result: { content?: unknown[]; structuredContent?: unknown; isError: true };
+}
+
+/** Calls a tool by name, as `tools.<ns>.<tool>(args)` does. */
+// biome-ignore lint/suspicious/noExplicitAny: scripts use a result without a cast
+declare function call<Result = any>(name: string, args?: object): Promise<Result>;
+// biome-ignore lint/suspicious/noExplicitAny: as above
+declare function call<Result = any>(ns: string, tool: string, args?: object): Promise<Result>;
+
+/** Prints one line of JSON. */
+declare function emit(value: unknown): void;
+
+/** Logs a message at the level `info`. A plain object that follows it becomes its fields. */
+declare const log: ((...parts: unknown[]) => void) &
+  Record<"debug" | "info" | "warn" | "error", (...parts: unknown[]) => void>;
+
+/** Finds tools by words of their names and descriptions, the best first. */
+declare function search(
+  words: string,
+  options?: number | { limit?: number },
+): Promise<ToolDefinition[]>;
+
+/** The definition of one tool, or those of a namespace or of all. */
+declare function describe(name: `${string}.${string}`): Promise<ToolDefinition>;
+declare function describe(ns: string, tool: string): Promise<ToolDefinition>;
+declare function describe(ns?: string): Promise<ToolDefinition[]>;
+
+interface StoredArtifact {
+  name: string;
+  mediaType: string;
+  size: number;
+  [more: string]: unknown;
+}
+
+/** Stores text, bytes, a file that the script may read, or a tool's image or audio block. */
+declare function artifact(
+  name: string,
+  content:
+    | string
+    | ArrayBuffer
+    | ArrayBufferView
+    | { path: string }
+    | { data: string; mimeType: string },
+  options?: string | { mediaType?: string },
+): Promise<StoredArtifact>;
+
+/** The script's arguments. */
+declare const args: string[];
+
+/** Ends the script with this exit code. The suffix still runs. */
+declare function exit(code?: number): never;
+
+declare const process: {
+  /** The arguments start at index 2. */
+  argv: string[];
+  /** Only what `--env` gives and the permissions allow. */
+  env: Record<string, string | undefined>;
+  exitCode: number | undefined;
+  exit(code?: number): never;
+  cwd(): string;
+  stdout: { write(text: string): boolean };
+  stderr: { write(text: string): boolean };
+};
+
+declare const Deno: {
+  args: string[];
+  env: {
+    get(name: string): string | undefined;
+    has(name: string): boolean;
+    set(name: string, value: string): void;
+    toObject(): Record<string, string>;
+  };
+  exit(code?: number): never;
+  cwd(): string;
+} & MaybeSync<{
+  readTextFile(path: string | URL): string;
+  readFile(path: string | URL): Uint8Array;
+  stat(path: string | URL): { isFile: boolean; isDirectory: boolean; size: number; mtime: Date };
+  writeTextFile(path: string | URL, text: string, options?: { append?: boolean }): void;
+  writeFile(path: string | URL, bytes: Uint8Array, options?: { append?: boolean }): void;
+  mkdir(path: string | URL, options?: { recursive?: boolean }): void;
+  remove(path: string | URL, options?: { recursive?: boolean }): void;
+  rename(path: string | URL, to: string | URL): void;
+}> & {
+    readDir(path: string | URL): AsyncIterable<DirectoryEntry>;
+    readDirSync(path: string | URL): Iterable<DirectoryEntry>;
+  };
+
+interface DirectoryEntry {
+  name: string;
+  isFile: boolean;
+  isDirectory: boolean;
+  isSymlink: boolean;
+}
+
+/** Each function with a promise for its result, and with `Sync` added to its name without one. */
+type MaybeSync<Functions> = {
+  [Name in keyof Functions]: Functions[Name] extends (...args: infer Args) => infer Result
+    ? (...args: Args) => Promise<Result>
+    : never;
+} & { [Name in keyof Functions as `${Name & string}Sync`]: Functions[Name] };
+
+declare module "node:fs";
+declare module "node:fs/promises";
+declare module "node:path";
+declare module "node:process";

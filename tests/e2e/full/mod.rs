@@ -2,6 +2,7 @@
 
 mod conformance;
 mod everything;
+mod runtimes;
 mod types;
 mod typescript_sdk;
 mod verdicts;

@@ -11,6 +11,7 @@ mod history;
 mod interview;
 mod log;
 mod reference;
+mod script;
 mod serve;
 mod settings;
 mod stats;
@@ -42,6 +43,8 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Types { target, .. } => app()?.types(target.as_deref()),
         Command::Catalog => app()?.catalog(),
         Command::Call(call) => app()?.call(&call),
+        Command::Exec { source, script } => app()?.exec(source, None, script),
+        Command::Run { file, script } => app()?.run_file(file, script),
         Command::Task(task) => app()?.task(task),
         Command::Elicit(elicit) => app()?.elicit(elicit),
         Command::Ask(step) => app()?.step(step),

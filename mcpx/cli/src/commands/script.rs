@@ -6,7 +6,9 @@ use std::{env, fs, process};
 
 use mcpx_api::{CallRequest, Op, SearchQuery, ToolFilter, ops};
 use mcpx_config::{Setting, setting};
-use mcpx_script::run::{self, Artifact, Fence, Host, Limits, Output, Permissions, Phases, Plan, Runtime};
+use mcpx_script::run::{
+    self, Artifact, Fence, Host, Limits, Output, Permissions, Phases, Plan, Runtime,
+};
 use mcpx_wire::{Json, Object, to_json};
 use serde_json::{Value, json};
 
@@ -29,14 +31,19 @@ impl App {
         let plan = self.plan(source, file, script)?;
         let host = Terminal(Arc::new(self.local));
         let mut builder = tokio::runtime::Builder::new_current_thread();
-        let runtime = builder.enable_all().build().map_err(Error::cannot("run the script"))?;
+        let runtime = builder
+            .enable_all()
+            .build()
+            .map_err(Error::cannot("run the script"))?;
         let ending = runtime.block_on(run::run(&plan, &host));
         runtime.shutdown_background();
         if let Some(kept) = ending.kept {
             output::note(format!("The generated files are in {}", kept.display()));
         }
         if let Some(result) = ending.result {
-            output::print(serde_json::from_str(result.get()).unwrap_or_else(|_| result.to_string()))?;
+            output::print(
+                serde_json::from_str(result.get()).unwrap_or_else(|_| result.to_string()),
+            )?;
         }
         match (ending.error, ending.exit_code) {
             (None, 0) => Ok(()),
@@ -48,21 +55,24 @@ impl App {
     }
 
     fn plan(&self, source: String, file: Option<PathBuf>, script: Script) -> Result<Plan> {
-        let mut settings = self.local.sources.load()?.settings;
-        settings.overlay(&self.local.given);
-        let table = |setting: &Setting| -> Value {
-            serde_json::from_str(&settings.text(setting)).unwrap_or_default()
-        };
+        let settings = self.local.settings();
+        let table = |setting: &Setting| Value::Object(settings.object(setting));
         let directory = env::current_dir().map_err(Error::cannot("find the directory"))?;
         let variables = script.env.iter().filter_map(|pair| pair.split_once('='));
         let permissions = settings.text(setting::SCRIPT_PERMISSIONS);
-        let permissions = Permissions::named(&permissions, &table(setting::SCRIPT_PROFILES), &directory);
-        let runtime = Runtime::named(&settings.text(setting::SCRIPT_RUNTIME), &table(setting::SCRIPT_RUNTIMES));
+        let permissions =
+            Permissions::named(&permissions, &table(setting::SCRIPT_PROFILES), &directory);
+        let runtime = Runtime::named(
+            &settings.text(setting::SCRIPT_RUNTIME),
+            &table(setting::SCRIPT_RUNTIMES),
+        );
         Ok(Plan {
             source,
             file,
             args: script.args,
-            env: variables.map(|(name, value)| (name.into(), value.into())).collect(),
+            env: variables
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
             export: script.export,
             phases: Phases {
                 before: script.before,
@@ -94,12 +104,20 @@ impl Terminal {
     {
         let local = self.0.clone();
         let asked = tokio::task::spawn_blocking(move || local.connect()?.ask::<O>(&request));
-        asked.await.expect("it does not panic").map_err(|error| error.message)
+        asked
+            .await
+            .expect("it does not panic")
+            .map_err(|error| error.message)
     }
 }
 
 impl Host for Terminal {
-    async fn call(&self, namespace: &str, tool: &str, args: Json) -> std::result::Result<Object, String> {
+    async fn call(
+        &self,
+        namespace: &str,
+        tool: &str,
+        args: Json,
+    ) -> std::result::Result<Object, String> {
         let request = CallRequest {
             server: namespace.to_owned(),
             tool: tool.to_owned(),
@@ -117,14 +135,23 @@ impl Host for Terminal {
         Ok(self.ask::<ops::ListTools>(filter).await?.tools)
     }
 
-    async fn search(&self, words: &str, limit: Option<u32>) -> std::result::Result<Vec<Object>, String> {
+    async fn search(
+        &self,
+        words: &str,
+        limit: Option<u32>,
+    ) -> std::result::Result<Vec<Object>, String> {
         let q = words.to_owned();
-        Ok(self.ask::<ops::Search>(SearchQuery { q, limit }).await?.tools)
+        Ok(self
+            .ask::<ops::Search>(SearchQuery { q, limit })
+            .await?
+            .tools)
     }
 
     /// Describes it, and stores nothing.
     async fn artifact(&self, it: Artifact) -> std::result::Result<Json, String> {
-        Ok(to_json(&json!({ "name": it.name, "mediaType": it.media_type, "size": it.bytes.len() })))
+        Ok(to_json(
+            &json!({ "name": it.name, "mediaType": it.media_type, "size": it.bytes.len() }),
+        ))
     }
 
     async fn output(&self, piece: Output) {
@@ -132,8 +159,14 @@ impl Host for Terminal {
             Output::Stdout(text) => _ = output::write(text.as_bytes()),
             Output::Emit(json) => _ = output::print(json.to_string()),
             Output::Stderr(text) => output::note(text.trim_end_matches('\n')),
-            Output::Log { level, message, fields } => {
-                let fields = fields.map(|it| format!(" {}", to_json(&it))).unwrap_or_default();
+            Output::Log {
+                level,
+                message,
+                fields,
+            } => {
+                let fields = fields
+                    .map(|it| format!(" {}", to_json(&it)))
+                    .unwrap_or_default();
                 output::note(format!("{level}: {message}{fields}"));
             }
         }

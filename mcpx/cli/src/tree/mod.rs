@@ -2,6 +2,7 @@
 
 mod artifact;
 mod observe;
+mod scripts;
 mod servers;
 mod settings;
 mod waiting;
@@ -12,6 +13,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 pub(crate) use self::artifact::*;
 pub(crate) use self::observe::*;
+pub(crate) use self::scripts::*;
 pub(crate) use self::servers::*;
 pub(crate) use self::settings::*;
 pub(crate) use self::waiting::*;
@@ -82,6 +84,20 @@ pub(crate) enum Command {
     Catalog,
     /// Call a tool
     Call(Call),
+    /// Run TypeScript that calls tools
+    Exec {
+        /// The TypeScript
+        source: String,
+        #[command(flatten)]
+        script: Script,
+    },
+    /// Run a file of TypeScript that calls tools
+    Run {
+        /// The file
+        file: PathBuf,
+        #[command(flatten)]
+        script: Script,
+    },
     /// Run calls in the background, and get their results
     #[command(subcommand)]
     Task(Task),

@@ -91,7 +91,10 @@ impl Modules {
 
     /// Nothing for a module that is the runtime's own business.
     fn find(&mut self, specifier: &str, directory: &Path) -> Result<Option<usize>, String> {
-        if ["./", "../", "/"].iter().any(|it| specifier.starts_with(it)) {
+        if ["./", "../", "/"]
+            .iter()
+            .any(|it| specifier.starts_with(it))
+        {
             let request = json!({ "id": 0, "op": "import", "path": directory.join(specifier) });
             let reply = self.channel.ask(&request.to_string());
             let reply: Object = serde_json::from_str(&reply).unwrap_or_default();

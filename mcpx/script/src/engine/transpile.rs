@@ -144,12 +144,17 @@ fn import_meta(unit: &Unit) -> String {
         "dirname": { "value": unit.directory.to_string_lossy() },
         "main": { "value": unit.role == Role::Script },
     });
-    format!("Object.entries({values}).forEach((it) => Reflect.defineProperty(import.meta, ...it));\n")
+    format!(
+        "Object.entries({values}).forEach((it) => Reflect.defineProperty(import.meta, ...it));\n"
+    )
 }
 
 /// Code that makes each name of the top level a global.
 fn sharing(program: &Program<'_>) -> String {
-    let scoping = SemanticBuilder::new().build(program).semantic.into_scoping();
+    let scoping = SemanticBuilder::new()
+        .build(program)
+        .semantic
+        .into_scoping();
     let mut code = String::new();
     for symbol in scoping.iter_bindings_in(scoping.root_scope_id()) {
         let name = scoping.symbol_name(symbol);
@@ -182,11 +187,19 @@ impl Generated {
         self.code += &printed.code;
     }
 
-    fn append_as_function<'a>(&mut self, mut program: Program<'a>, role: Role, arena: &'a Allocator) {
+    fn append_as_function<'a>(
+        &mut self,
+        mut program: Program<'a>,
+        role: Role,
+        arena: &'a Allocator,
+    ) {
         let builder = AstBuilder::new(arena);
         let shared = shares_names(role).then(|| sharing(&program));
         // A lone string parses as a directive.
-        let directive = program.directives.pop().map(|it| json!(it.expression.value.as_str()));
+        let directive = program
+            .directives
+            .pop()
+            .map(|it| json!(it.expression.value.as_str()));
         program.directives.clear();
 
         let mut body = ArenaVec::new_in(&builder);
@@ -203,7 +216,10 @@ impl Generated {
             Role::OnSuccess | Role::OnError | Role::Suffix => "result, error",
             _ => "",
         };
-        let _ = writeln!(self.code, "export const $body = ({in_reach}) => async () => {{");
+        let _ = writeln!(
+            self.code,
+            "export const $body = ({in_reach}) => async () => {{"
+        );
         self.code += &shared.unwrap_or_default();
         match (body.pop(), directive) {
             (Some(Statement::ExpressionStatement(last)), _) => {

@@ -34,9 +34,13 @@ impl<H: Host> Run<'_, H> {
             None => files::content(request)?,
         };
         if NOT_EMPTY.refuses(name.trim().is_empty() || bytes.is_empty()) {
-            return Err(Thrown::misuse("an artifact's name and content must not be empty"));
+            return Err(Thrown::misuse(
+                "an artifact's name and content must not be empty",
+            ));
         }
-        let media_type = request.text("mediaType").unwrap_or_else(|| guess(&name, &bytes).to_owned());
+        let media_type = request
+            .text("mediaType")
+            .unwrap_or_else(|| guess(&name, &bytes).to_owned());
         let artifact = Artifact {
             name,
             bytes,

@@ -33,7 +33,11 @@ type Queued = (Object, u64);
 
 impl<H: Host> Run<'_, H> {
     /// Gives the child's last message, once the child has gone.
-    pub(super) async fn converse(&self, mut process: Process, start: &Json) -> Result<Object, Stop> {
+    pub(super) async fn converse(
+        &self,
+        mut process: Process,
+        start: &Json,
+    ) -> Result<Object, Stop> {
         let child = &mut process.child;
         let (Some(id), Some(input), Some(output), Some(errors)) = (
             child.id(),
@@ -73,7 +77,9 @@ impl<H: Host> Run<'_, H> {
         let end = end?;
         let said = match said {
             Some(said) => said,
-            None => timeout(LAST_WORDS, errors).await.unwrap_or(Ok(String::new()))?,
+            None => timeout(LAST_WORDS, errors)
+                .await
+                .unwrap_or(Ok(String::new()))?,
         };
         match (end, status.and_then(|status| status.code())) {
             (Some(end), _) if is_out_of_memory(&end) => Err(self.out_of_memory()),
@@ -101,13 +107,18 @@ impl<H: Host> Run<'_, H> {
         while let Some(line) = next_line(&mut output, MAX_MESSAGE_BYTES + 1).await {
             if TRANSFER_LIMIT.refuses(line.len() > MAX_MESSAGE_BYTES) {
                 let limit = ByteSize(MAX_MESSAGE_BYTES as u64);
-                return Err(Stop::new(FAILED, format!("the script sent over {limit} at once")));
+                return Err(Stop::new(
+                    FAILED,
+                    format!("the script sent over {limit} at once"),
+                ));
             }
             let (own, json) = line.split_once(MARK).unwrap_or((&line, "{}"));
             if !own.is_empty() {
-                self.print(Output::Stdout(own.to_owned()), own.len()).await?;
+                self.print(Output::Stdout(own.to_owned()), own.len())
+                    .await?;
             }
-            let message: Object = serde_json::from_str(json).map_err(Stop::cannot("read the script's message"))?;
+            let message: Object =
+                serde_json::from_str(json).map_err(Stop::cannot("read the script's message"))?;
             let cost = json.len() as u64 + MESSAGE_OVERHEAD_BYTES;
             match message.get::<&str>("op") {
                 Some("end") => {
@@ -161,7 +172,9 @@ impl<H: Host> Run<'_, H> {
             // A script that is blocked on a request must not wait for calls that it has yet to feed.
             let is_blocking = request.get("id") == Some(0);
             let _turn = match turns.try_acquire() {
-                Err(_) if !is_blocking && IN_FLIGHT_LIMIT.refuses(true) => turns.acquire().await.ok(),
+                Err(_) if !is_blocking && IN_FLIGHT_LIMIT.refuses(true) => {
+                    turns.acquire().await.ok()
+                }
                 turn => turn.ok(),
             };
             let reply = Object::new().with("id", &request.get::<u64>("id"));
@@ -187,7 +200,8 @@ impl<H: Host> Run<'_, H> {
         let limit = self.plan.limits.output;
         if OUTPUT_LIMIT.refuses(limit > 0 && total > limit) {
             let limit = ByteSize(limit);
-            let message = format!("the script's output passed the limit of {limit} (exec.maxOutput)");
+            let message =
+                format!("the script's output passed the limit of {limit} (exec.maxOutput)");
             return Err(Stop::new(FAILED, message));
         }
         Ok(())
@@ -214,7 +228,8 @@ impl<H: Host> Run<'_, H> {
 
     fn out_of_memory(&self) -> Stop {
         let limit = ByteSize(self.plan.limits.memory);
-        let message = format!("the script ran out of memory at the limit of {limit} (exec.maxMemory)");
+        let message =
+            format!("the script ran out of memory at the limit of {limit} (exec.maxMemory)");
         Stop::new(FAILED, message)
     }
 }
@@ -236,7 +251,9 @@ fn output_in(message: &Object) -> Option<(Output, usize)> {
         "log" if !is_hollow("log") => {
             let mut levels = ["debug", "warn", "error"].into_iter();
             Output::Log {
-                level: levels.find(|it| message.get("level") == Some(*it)).unwrap_or("info"),
+                level: levels
+                    .find(|it| message.get("level") == Some(*it))
+                    .unwrap_or("info"),
                 message: text,
                 fields: message.get("value"),
             }
@@ -249,7 +266,10 @@ fn output_in(message: &Object) -> Option<(Output, usize)> {
 /// A line with its end, or its first `limit` bytes.
 async fn next_line(from: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Option<String> {
     let mut line = Vec::new();
-    from.take(limit as u64).read_until(b'\n', &mut line).await.ok()?;
+    from.take(limit as u64)
+        .read_until(b'\n', &mut line)
+        .await
+        .ok()?;
     let text = String::from_utf8(line);
     let text = text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
     Some(text).filter(|text| !text.is_empty())

@@ -45,19 +45,32 @@ pub(super) async fn fetch(plan: &Plan, request: &Object) -> Answer {
     let address = text(request, "url")?;
     let invalid = |cause| Thrown::misuse(format!("`{address}` is not a URL: {cause}"));
     let mut url = Url::parse(&address).map_err(invalid)?;
-    let mut method = Method::from_bytes(text(request, "method")?.as_bytes()).map_err(Thrown::misuse)?;
+    let mut method =
+        Method::from_bytes(text(request, "method")?.as_bytes()).map_err(Thrown::misuse)?;
     let mut headers = headers_of(request)?;
-    let mut body = request.get::<Object>("body").as_ref().map(content).transpose()?;
+    let mut body = request
+        .get::<Object>("body")
+        .as_ref()
+        .map(content)
+        .transpose()?;
     let redirect = request.text("redirect").unwrap_or_default();
 
     for hops in 0..=MAX_REDIRECTS {
         admit(plan, &url).await?;
-        let client = if url.scheme() == "https" { &SECURE } else { &PLAIN };
+        let client = if url.scheme() == "https" {
+            &SECURE
+        } else {
+            &PLAIN
+        };
         let mut outgoing = Result::clone(client)?.request(method.clone(), url.clone());
         if let Some(body) = &body {
             outgoing = outgoing.body(body.clone());
         }
-        let response = outgoing.headers(headers.clone()).send().await.map_err(failed)?;
+        let response = outgoing
+            .headers(headers.clone())
+            .send()
+            .await
+            .map_err(failed)?;
         let status = response.status();
         let location = response.headers().get(header::LOCATION);
         let next = location.and_then(|it| url.join(it.to_str().ok()?).ok());
@@ -75,24 +88,37 @@ pub(super) async fn fetch(plan: &Plan, request: &Object) -> Answer {
             headers.remove(header::CONTENT_TYPE);
         }
         if next.origin() != url.origin() {
-            for name in [header::AUTHORIZATION, header::COOKIE, header::PROXY_AUTHORIZATION] {
+            for name in [
+                header::AUTHORIZATION,
+                header::COOKIE,
+                header::PROXY_AUTHORIZATION,
+            ] {
                 headers.remove(name);
             }
         }
         url = next;
     }
-    Err(Thrown::misuse(format!("fetch failed: over {MAX_REDIRECTS} redirects")))
+    Err(Thrown::misuse(format!(
+        "fetch failed: over {MAX_REDIRECTS} redirects"
+    )))
 }
 
 fn headers_of(request: &Object) -> Answer<HeaderMap> {
     let mut headers = HeaderMap::new();
-    for (name, value) in request.get::<Vec<(String, String)>>("headers").unwrap_or_default() {
+    for (name, value) in request
+        .get::<Vec<(String, String)>>("headers")
+        .unwrap_or_default()
+    {
         let invalid = || Thrown::misuse(format!("`{name}` is not a valid header"));
         let value = HeaderValue::from_str(&value).map_err(|_| invalid())?;
         headers.append(HeaderName::try_from(&name).map_err(|_| invalid())?, value);
     }
     // With these, a request could go to another site than the one that was allowed.
-    for name in [header::HOST, header::CONTENT_LENGTH, header::TRANSFER_ENCODING] {
+    for name in [
+        header::HOST,
+        header::CONTENT_LENGTH,
+        header::TRANSFER_ENCODING,
+    ] {
         headers.remove(name);
     }
     Ok(headers)
@@ -104,7 +130,9 @@ async fn admit(plan: &Plan, url: &Url) -> Answer<()> {
         let action = format!("fetching from {}", url.authority());
         return Err(Thrown::denied(permissions.refusal(&action, "net")));
     }
-    let port = url.port_or_known_default().filter(|_| matches!(url.scheme(), "http" | "https"));
+    let port = url
+        .port_or_known_default()
+        .filter(|_| matches!(url.scheme(), "http" | "https"));
     let port = port.ok_or_else(|| Thrown::misuse("fetch takes http and https URLs only"))?;
     // On any host: a name can come to mean this machine between a check and the connection.
     if !permissions.is_all() && OWN_PORT.refuses(own_ports(&plan.fence).await?.contains(&port)) {
@@ -120,7 +148,11 @@ async fn own_ports(fence: &Fence) -> Result<Vec<u16>, String> {
     for daemon in fence.state.daemons().map_err(|cause| cause.to_string())? {
         match port_of(&daemon.socket).await {
             Ok(port) => ports.extend(port),
-            Err(gone) if matches!(gone.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused) => {}
+            Err(gone)
+                if matches!(
+                    gone.kind(),
+                    ErrorKind::NotFound | ErrorKind::ConnectionRefused
+                ) => {}
             Err(cause) => return Err(format!("cannot ask a daemon for its port: {cause}")),
         }
     }
@@ -150,7 +182,8 @@ async fn whole(mut response: Response, was_redirected: bool) -> Answer {
         }
     }
     let headers = response.headers().iter();
-    let headers = headers.map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
+    let headers =
+        headers.map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
     Ok(to_json(&json!({
         "url": response.url().as_str(),
         "redirected": was_redirected,

@@ -19,7 +19,12 @@ const CODE_EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];
 /// These show other processes' environments and descriptors.
 const SYSTEM_DIRECTORIES: [&str; 3] = ["/proc", "/sys", "/dev"];
 /// Any project's config may hold secrets, not only this one's.
-const CONFIG_FILES: [&str; 4] = [".mcpx.json", ".mcp.json", ".mcpx/config.json", "mcpx/config.json"];
+const CONFIG_FILES: [&str; 4] = [
+    ".mcpx.json",
+    ".mcp.json",
+    ".mcpx/config.json",
+    "mcpx/config.json",
+];
 
 /// What a plan says about files, for a thread that may block.
 struct Files {
@@ -45,7 +50,10 @@ pub(super) fn content(request: &Object) -> Answer<Vec<u8>> {
 
 pub(super) fn too_large(what: &str) -> Thrown {
     let limit = ByteSize(MAX_MESSAGE_BYTES as u64);
-    Thrown::new("RangeError", format!("{what} is larger than the limit of {limit}"))
+    Thrown::new(
+        "RangeError",
+        format!("{what} is larger than the limit of {limit}"),
+    )
 }
 
 async fn with_files<T: Send + 'static>(
@@ -78,7 +86,9 @@ pub(super) async fn serve(plan: &Plan, request: &Object) -> Answer {
     with_files(plan, move |files| {
         let path = files.directory.join(text(&request, "path")?);
         match &*text(&request, "action")? {
-            "read" => Ok(to_json(&BASE64_STANDARD.encode(read_whole(&files.readable(&path)?)?))),
+            "read" => Ok(to_json(
+                &BASE64_STANDARD.encode(read_whole(&files.readable(&path)?)?),
+            )),
             "stat" => {
                 let found = fs::metadata(files.readable(&path)?).map_err(failed(&path))?;
                 Ok(to_json(&json!({
@@ -133,9 +143,16 @@ impl Files {
     }
 
     fn import(&self, path: &Path) -> Answer {
-        let path = spellings(path).find(|it| it.is_file()).unwrap_or_else(|| path.to_owned());
+        let path = spellings(path)
+            .find(|it| it.is_file())
+            .unwrap_or_else(|| path.to_owned());
         let real = nearest_real(&path);
-        let extension = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().into_owned();
+        let extension = |path: &Path| {
+            path.extension()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned()
+        };
         let named = if real.is_file() { &real } else { &path };
         let is_code = CODE_EXTENSIONS.contains(&&*extension(named)) || !path.exists();
         let is_near = !self.is_snippet || real.starts_with(nearest_real(&self.directory));
@@ -168,8 +185,14 @@ impl Files {
             "write" | "append" => {
                 let (bytes, appends) = (content(request)?, action == "append");
                 let mut options = File::options();
-                options.write(true).create(true).append(appends).truncate(!appends);
-                let opened = options.custom_flags(OFlags::NONBLOCK.bits() as i32).open(path);
+                options
+                    .write(true)
+                    .create(true)
+                    .append(appends)
+                    .truncate(!appends);
+                let opened = options
+                    .custom_flags(OFlags::NONBLOCK.bits() as i32)
+                    .open(path);
                 opened.and_then(|mut file| file.write_all(&bytes))
             }
             "mkdir" if is_recursive => fs::create_dir_all(path),
@@ -193,7 +216,11 @@ fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
     };
     let extended = CODE_EXTENSIONS.map(|extension| path.with_added_extension(extension));
     let indexes = ["index.ts", "index.js"].map(|name| path.join(name));
-    ([path.to_owned()].into_iter().chain(as_source).chain(extended)).chain(indexes)
+    ([path.to_owned()]
+        .into_iter()
+        .chain(as_source)
+        .chain(extended))
+    .chain(indexes)
 }
 
 /// The real path of a file, or of the nearest directory above it that exists. Judging that tells a

@@ -98,7 +98,8 @@ impl<H: Host> Run<'_, H> {
             Some(directory) if target != Target::Builtin && end.raw("error").is_none() => {
                 self.write_modules(directory)?;
                 let command = plan.runtime.command(plan, directory)?;
-                self.converse(process::Process::other(command)?, &start).await
+                self.converse(process::Process::other(command)?, &start)
+                    .await
             }
             _ => Ok(end),
         }

@@ -67,7 +67,9 @@ impl Permissions {
         let mut grants = Grants::default();
         match profiles.get(name) {
             Some(_) if BUILT_IN.contains(&name) => {
-                return Err(format!("script.profiles: `{name}` is built in; pick another name"));
+                return Err(format!(
+                    "script.profiles: `{name}` is built in; pick another name"
+                ));
             }
             Some(own) => {
                 grants = Grants::deserialize(own)
@@ -86,7 +88,10 @@ impl Permissions {
             None => {
                 let own = profiles.as_object().into_iter().flat_map(|it| it.keys());
                 let known = Vec::from_iter(BUILT_IN.into_iter().chain(own.map(String::as_str)));
-                return Err(format!("unknown permissions `{name}`; there are {}", known.join(", ")));
+                return Err(format!(
+                    "unknown permissions `{name}`; there are {}",
+                    known.join(", ")
+                ));
             }
         }
         Ok(Self {
@@ -126,7 +131,11 @@ impl Permissions {
 
     pub(super) fn reaches(&self, url: &Url) -> bool {
         let (host, port) = (url.host_str(), url.port_or_known_default());
-        self.has_host(&format!("{}:{}", host.unwrap_or_default(), port.unwrap_or(0)))
+        self.has_host(&format!(
+            "{}:{}",
+            host.unwrap_or_default(),
+            port.unwrap_or(0)
+        ))
     }
 
     fn has_host(&self, address: &str) -> bool {

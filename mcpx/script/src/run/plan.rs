@@ -61,7 +61,11 @@ impl Plan {
         let has_args = !self.args.is_empty() && !is_hollow("args");
         let start = Start {
             units: self.units(),
-            args: if has_args { self.args.clone() } else { Vec::new() },
+            args: if has_args {
+                self.args.clone()
+            } else {
+                Vec::new()
+            },
             env: self.variables(),
             directory: self.directory.clone(),
             export: self.export.clone(),
@@ -71,7 +75,10 @@ impl Plan {
         };
         let mut directories = start.units.iter().map(|unit| &unit.directory);
         if self.directory.to_str().is_none() || directories.any(|it| it.to_str().is_none()) {
-            return Err(Stop::new(USAGE, "the script's directory is not named in UTF-8"));
+            return Err(Stop::new(
+                USAGE,
+                "the script's directory is not named in UTF-8",
+            ));
         }
         Ok(to_json(&start))
     }

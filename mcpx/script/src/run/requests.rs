@@ -83,7 +83,12 @@ impl<H: Host> Run<'_, H> {
         }
         match namespace {
             Some(name) if self.hides(name) => {
-                let offered = self.plan.namespaces.as_deref().unwrap_or_default().join(", ");
+                let offered = self
+                    .plan
+                    .namespaces
+                    .as_deref()
+                    .unwrap_or_default()
+                    .join(", ");
                 let cause = format!("this run has no namespace `{name}`, only: {offered}");
                 Err(Thrown::denied(cause))
             }
@@ -104,13 +109,20 @@ impl<H: Host> Run<'_, H> {
     async fn call(&self, request: &Object) -> Answer {
         let (namespace, spelt) = (text(request, "namespace")?, text(request, "tool")?);
         self.admit("calling tools", Some(&namespace))?;
-        let arguments = request.raw("args").filter(|json| json.get().starts_with('{'));
+        let arguments = request
+            .raw("args")
+            .filter(|json| json.get().starts_with('{'));
         let arguments = arguments.ok_or_else(|| {
-            Thrown::misuse(format!("the arguments of {namespace}.{spelt} must be one object"))
+            Thrown::misuse(format!(
+                "the arguments of {namespace}.{spelt} must be one object"
+            ))
         })?;
         let tool = self.real_name(&namespace, spelt).await;
         let about = |thrown: Thrown| thrown.with("namespace", &namespace).with("tool", &tool);
-        let result = self.host.call(&namespace, &tool, arguments.to_owned()).await;
+        let result = self
+            .host
+            .call(&namespace, &tool, arguments.to_owned())
+            .await;
         let result = result.map_err(|cause| about(cause.into()))?;
         if content::is_error(&result) && !is_hollow("ToolError") {
             let text = Some(content::text_of(&result)).filter(|text| !text.is_empty());
@@ -129,7 +141,12 @@ impl<H: Host> Run<'_, H> {
         let find = |names: &[String]| {
             tool_spelt(&spelt, names.iter().map(String::as_str)).map(str::to_owned)
         };
-        let known = self.tool_names.lock().unwrap().get(namespace).and_then(|it| find(it));
+        let known = self
+            .tool_names
+            .lock()
+            .unwrap()
+            .get(namespace)
+            .and_then(|it| find(it));
         if let Some(name) = known {
             return name;
         }
@@ -138,7 +155,10 @@ impl<H: Host> Run<'_, H> {
         };
         let names = Vec::from_iter(tools.iter().filter_map(|tool| tool.text("name")));
         let found = find(&names);
-        self.tool_names.lock().unwrap().insert(namespace.to_owned(), names);
+        self.tool_names
+            .lock()
+            .unwrap()
+            .insert(namespace.to_owned(), names);
         found.unwrap_or(spelt)
     }
 
@@ -173,7 +193,10 @@ impl<H: Host> Run<'_, H> {
 
 /// `structuredContent`; else the text, parsed if it is an object or an array; else the blocks.
 fn unwrapped(result: &Object) -> Json {
-    if let Some(structured) = result.raw("structuredContent").filter(|it| it.get() != "null") {
+    if let Some(structured) = result
+        .raw("structuredContent")
+        .filter(|it| it.get() != "null")
+    {
         return structured.to_owned();
     }
     let blocks = content::blocks(result);

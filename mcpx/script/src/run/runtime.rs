@@ -57,8 +57,9 @@ impl Runtime {
                 command: Some(command.clone()),
                 ..Own::default()
             },
-            Some(own) => Own::deserialize(own)
-                .map_err(|cause| format!("script.runtimes.{name}: {cause}"))?,
+            Some(own) => {
+                Own::deserialize(own).map_err(|cause| format!("script.runtimes.{name}: {cause}"))?
+            }
             None => Own::default(),
         };
         let (kind, program) = match (own.kind, name) {
@@ -105,7 +106,9 @@ impl Runtime {
     /// Adds the prelude to the generated modules in `directory`, and gives what runs them.
     pub(super) fn command(&self, plan: &Plan, directory: &Path) -> Result<Command, Stop> {
         let write = |(name, text)| fs::write(directory.join(name), text);
-        let mut files = FILES.into_iter().chain([("package.json", r#"{"type":"module"}"#)]);
+        let mut files = FILES
+            .into_iter()
+            .chain([("package.json", r#"{"type":"module"}"#)]);
         (files.try_for_each(write)).map_err(Stop::cannot("write the generated files"))?;
 
         let mut command = Command::new(self.program()?);
@@ -117,17 +120,26 @@ impl Runtime {
             // Deno follows links out of what it may read, so the parent reads and fetches for it.
             let readable = directory.to_string_lossy().replace(',', ",,");
             command
-                .args(["--no-remote", "--no-npm", &format!("--allow-read={readable}")])
+                .args([
+                    "--no-remote",
+                    "--no-npm",
+                    &format!("--allow-read={readable}"),
+                ])
                 .env_clear()
                 .env("DENO_DIR", directory.join("cache"))
-                .envs(["DENO_NO_UPDATE_CHECK", "DENO_NO_PACKAGE_JSON", "NO_COLOR"].map(|it| (it, "1")));
+                .envs(
+                    ["DENO_NO_UPDATE_CHECK", "DENO_NO_PACKAGE_JSON", "NO_COLOR"]
+                        .map(|it| (it, "1")),
+                );
         } else {
             command.envs(&plan.env);
             command.args((self.kind == Kind::Deno).then_some("--allow-all"));
             offer_packages(plan, directory).map_err(Stop::cannot("link node_modules"))?;
         }
         match (self.kind, plan.limits.heap().map(|bytes| bytes >> 20)) {
-            (Kind::Deno, Some(heap)) => command.arg(format!("--v8-flags=--max-old-space-size={heap}")),
+            (Kind::Deno, Some(heap)) => {
+                command.arg(format!("--v8-flags=--max-old-space-size={heap}"))
+            }
             (Kind::Node, Some(heap)) => command.arg(format!("--max-old-space-size={heap}")),
             _ => &mut command,
         };
@@ -144,19 +156,24 @@ impl Runtime {
         };
         let mut places = folders.iter().map(|folder| folder.join(&self.command));
         let found = places.find(|path| path.is_file());
-        found.and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
-            let Self { name, command, .. } = self;
-            let remedy = format!("install it, or give its path in script.runtimes.{name}");
-            Stop::new(USAGE, format!("cannot find `{command}`; {remedy}"))
-        })
+        found
+            .and_then(|path| std::path::absolute(path).ok())
+            .ok_or_else(|| {
+                let Self { name, command, .. } = self;
+                let remedy = format!("install it, or give its path in script.runtimes.{name}");
+                Stop::new(USAGE, format!("cannot find `{command}`; {remedy}"))
+            })
     }
 }
 
 /// Lets the generated modules import the packages that their source could.
 fn offer_packages(plan: &Plan, directory: &Path) -> io::Result<()> {
-    let script = plan.directory.join(plan.file.as_deref().unwrap_or(Path::new("")));
+    let script = plan
+        .directory
+        .join(plan.file.as_deref().unwrap_or(Path::new("")));
     let mut places = script.ancestors().map(|folder| folder.join("node_modules"));
-    (places.find(|path| path.is_dir())).map_or(Ok(()), |it| symlink(it, directory.join("node_modules")))
+    (places.find(|path| path.is_dir()))
+        .map_or(Ok(()), |it| symlink(it, directory.join("node_modules")))
 }
 
 pub(super) fn private_directory() -> io::Result<TempDir> {
