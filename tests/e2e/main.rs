@@ -7,6 +7,7 @@ mod client;
 mod config;
 mod daemon;
 mod discover;
+mod doctor;
 mod fake_http;
 mod fake_server;
 mod full;

@@ -13,6 +13,7 @@ macro_rules! shapes {
 
 mod admin;
 mod catalog;
+mod doctor;
 mod log;
 mod openapi;
 pub mod ops;
@@ -20,6 +21,7 @@ mod waiting;
 
 pub use admin::*;
 pub use catalog::*;
+pub use doctor::*;
 pub use log::*;
 pub use openapi::{document, media_types};
 pub use ops::{Op, Route};

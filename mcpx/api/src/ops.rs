@@ -25,6 +25,8 @@ macro_rules! with_ops {
                 "Stop every server, then the daemon";
             Resolve, resolve: GET "/v1/resolve" (ResolveQuery) -> Resolved,
                 "Say which config files and which daemon govern a directory";
+            ProbeServers, probe_servers: POST "/v1/doctor" (Nothing) -> Checkup,
+                "Start or contact each server, and give a remedy for each that fails";
             GetOpenApi, openapi: GET "/v1/openapi.json" (Nothing) -> Document,
                 "Give this document";
             ListNamespaces, namespaces: GET "/v1/namespaces" (ServerFilter) -> Namespaces,

@@ -7,7 +7,7 @@ mod oddities;
 mod outages;
 mod questions;
 mod reports;
-mod stub;
+pub mod stub;
 mod tasks;
 
 use mcpx_harness::{Fake, Mcp, Message, Revision, Step, Value, Via, World, json, raw};

@@ -4,6 +4,7 @@ mod call;
 mod configure;
 mod daemon;
 mod discover;
+mod doctor;
 mod elicit;
 mod history;
 mod interview;
@@ -69,6 +70,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Log(log) => app()?.log(log, cli.session),
         Command::Stats(stats) => app()?.stats(stats),
         Command::History(history) => app()?.history(history),
+        Command::Doctor => app()?.doctor(),
         Command::Help { command } => format.document(reference::help(&command)?),
         Command::Man => format.document(reference::man()),
         Command::Completion { shell } => format.document(reference::completion(shell)),

@@ -148,6 +148,8 @@ pub(crate) enum Command {
     Stats(Stats),
     /// Show how the servers' tools have changed, oldest first
     History(History),
+    /// Try the config, the state, the daemon and each server, and say how to mend what fails
+    Doctor,
     /// Show the help of mcpx, or of a command
     Help {
         /// Its words, as in `servers add`

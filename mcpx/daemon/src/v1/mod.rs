@@ -2,6 +2,7 @@
 
 mod admin;
 mod calls;
+mod doctor;
 mod observe;
 pub(crate) mod settings;
 mod waiting;
@@ -22,6 +23,7 @@ use serde::Serialize;
 
 use self::admin::*;
 use self::calls::*;
+use self::doctor::*;
 use self::observe::*;
 use self::settings::*;
 use self::waiting::*;

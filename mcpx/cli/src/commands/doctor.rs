@@ -1,0 +1,187 @@
+//! Tries each thing that mcpx depends on. What needs something that has failed is skipped, so that
+//! one cause is one failure.
+
+use std::io::Write;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use mcpx_api::{Check, CheckStatus, Checkup, Nothing, VERSION, ops};
+
+use super::App;
+use crate::error::{Error, Exit, Result};
+use crate::launch::reach;
+use crate::output::{self, count};
+
+/// A daemon that is stuck would otherwise hold this command for ever.
+const ANSWER_WAIT: Duration = Duration::from_secs(15);
+
+impl App {
+    pub(super) fn doctor(&self) -> Result {
+        let mut checks = self.check_config();
+        let is_valid = !checks[0].has_failed();
+        let state = self.check_state();
+        let has_state = !state.has_failed();
+        checks.push(state);
+        checks.push(if has_state {
+            self.check_database()
+        } else {
+            skipped("database", "it needs the state directory")
+        });
+        let daemon = self.check_daemon(is_valid && has_state);
+        let has_daemon = daemon[0].status == CheckStatus::Ok;
+        for check in daemon {
+            if checks.iter().all(|seen| seen.detail != check.detail) {
+                checks.push(check);
+            }
+        }
+        checks.extend(match (is_valid, has_daemon) {
+            (false, _) => vec![skipped("server", "they need a valid config")],
+            (_, false) => vec![skipped("server", "they need the daemon")],
+            _ => match self.ask::<ops::ProbeServers>(&Nothing {}) {
+                Ok(servers) => servers.checks,
+                Err(error) => vec![self.daemon_failure(&error)],
+            },
+        });
+
+        let failures = checks.iter().filter(|check| check.has_failed()).count();
+        self.format.show(&Checkup::from(checks), describe)?;
+        if failures == 0 {
+            return Ok(());
+        }
+        let exit = if is_valid { Exit::Failure } else { Exit::Usage };
+        let failed = count(failures, "check");
+        Err(Error::new(exit, format!("{failed} failed")))
+    }
+
+    /// The verdict, and then any warnings.
+    fn check_config(&self) -> Vec<Check> {
+        let config = match self.local.sources.load() {
+            Ok(config) => config,
+            Err(error) => {
+                let remedy = "correct that file, or name another with --config";
+                return vec![Check::failed("config", error, remedy)];
+            }
+        };
+        let files = self.local.sources.paths().join(", ");
+        let verdict = match config.servers.len() {
+            0 => Check {
+                remedy: Some("run `mcpx servers add` or `mcpx servers import`".to_owned()),
+                ..Check::new("config", CheckStatus::Warn, "no server is configured")
+            },
+            number => passed("config", format!("{} in {files}", count(number, "server"))),
+        };
+        with_warnings(verdict, config.warnings)
+    }
+
+    fn check_state(&self) -> Check {
+        let database = self.local.state.database();
+        let directory = database.parent().expect("a file has a directory");
+        let written = self.local.files.start_lock().and_then(|_| {
+            let trial = tempfile::tempfile_in(directory);
+            (trial.and_then(|mut file| file.write_all(b"mcpx").and_then(|()| file.sync_all())))
+                .map_err(mcpx_config::Error::io(directory))
+        });
+        match written {
+            Ok(()) => passed("state", directory.display()),
+            Err(error) => Check::failed(
+                "state",
+                error,
+                "make it a directory that you can write to, on a disk with room, or set \
+                 MCPX_STATE_DIR to another",
+            ),
+        }
+    }
+
+    fn check_database(&self) -> Check {
+        let path = self.local.state.database();
+        match mcpx_store::check(&path) {
+            Ok(()) if path.exists() => passed("database", path.display()),
+            Ok(()) => passed("database", "it is created on first use"),
+            Err(error) => Check::failed("database", error.problem(), error.remedy()),
+        }
+    }
+
+    /// The verdict, and then the daemon's warnings.
+    fn check_daemon(&self, may_start: bool) -> Vec<Check> {
+        if !may_start && reach(&self.local.files).is_none() {
+            return vec![skipped("daemon", "not running, and not started")];
+        }
+        self.examine_daemon()
+            .unwrap_or_else(|error| vec![self.daemon_failure(&error)])
+    }
+
+    fn examine_daemon(&self) -> Result<Vec<Check>> {
+        let (first, second) = (self.local.connect()?, self.local.connect()?);
+        let (reply, answer) = mpsc::channel();
+        thread::spawn(move || {
+            let health = first.ask::<ops::GetHealth>(&Nothing {});
+            let both = health.and_then(|it| Ok((it, second.ask::<ops::GetStatus>(&Nothing {})?)));
+            drop(reply.send(both));
+        });
+        let silent = |_| Error::new(Exit::Timeout, "it is running, and does not answer");
+        let (health, mut status) = answer.recv_timeout(ANSWER_WAIT).map_err(silent)??;
+        if health.version != VERSION {
+            status.warnings.push(format!(
+                "it is mcpx {}, and this command is {VERSION}; `mcpx stop` ends it",
+                health.version
+            ));
+        }
+        let detail = format!("pid {}, {}", status.pid.unwrap_or_default(), status.socket);
+        Ok(with_warnings(passed("daemon", detail), status.warnings))
+    }
+
+    fn daemon_failure(&self, error: &Error) -> Check {
+        let files = &self.local.files;
+        let remedy = match (error.exit, reach(files)) {
+            (Exit::Timeout, _) => format!(
+                "end the `mcpx daemon` process that holds {} with `kill -9`",
+                files.socket.display()
+            ),
+            (_, Some(_)) => "run `mcpx stop`, and try again".to_owned(),
+            (_, None) => format!(
+                "remove that cause, and run `mcpx daemon` to watch it start; its messages are in {}",
+                files.log().display()
+            ),
+        };
+        Check::failed("daemon", &error.message, remedy)
+    }
+}
+
+fn passed(kind: &str, detail: impl ToString) -> Check {
+    Check::new(kind, CheckStatus::Ok, detail)
+}
+
+fn skipped(kind: &str, reason: &str) -> Check {
+    Check::new(kind, CheckStatus::Skip, reason)
+}
+
+fn with_warnings(verdict: Check, warnings: Vec<String>) -> Vec<Check> {
+    let kind = verdict.kind.clone();
+    let warn = |warning| Check::new(&kind, CheckStatus::Warn, warning);
+    let warnings = warnings.into_iter().map(warn);
+    [verdict].into_iter().chain(warnings).collect()
+}
+
+fn describe(checkup: &Checkup) -> String {
+    let rows = checkup.checks.iter().flat_map(|check| {
+        let status = match check.status {
+            CheckStatus::Ok => "ok",
+            CheckStatus::Warn => "warn",
+            CheckStatus::Fail => "FAIL",
+            CheckStatus::Skip => "skip",
+        };
+        let name = match &*check.kind {
+            "server" if check.name != "server" => format!("server {}", check.name),
+            kind => kind.to_owned(),
+        };
+        let remedy = check.remedy.iter().map(|it| format!("remedy: {it}"));
+        let mut head = [status.to_owned(), name];
+        let lines = check.detail.lines().map(str::to_owned).chain(remedy);
+        lines.map(move |line| {
+            let [status, name] = std::mem::take(&mut head);
+            [status, name, line]
+        })
+    });
+    output::table(rows)
+}

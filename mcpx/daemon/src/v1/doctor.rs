@@ -1,0 +1,77 @@
+//! Finds out whether each server works now, and what to do if it does not.
+
+use futures_util::future::join_all;
+use mcpx_api::{Check, CheckStatus, Checkup, Nothing};
+use mcpx_config::{Launch, Server};
+use mcpx_upstream::{Caller, Error, List, Upstream};
+
+use super::Answer;
+use crate::context::Context;
+
+const KIND: &str = "server";
+
+pub(super) async fn probe_servers(context: Context, _: Nothing) -> Answer<Checkup> {
+    // All at first, since an alias shares what its server has listed.
+    context.upstreams.iter().for_each(Upstream::forget);
+    let checks = context.upstreams.iter().map(async |upstream| Check {
+        name: upstream.config.name.clone(),
+        ..check(upstream, &context.caller).await
+    });
+    Ok(join_all(checks).await.into())
+}
+
+/// A running server is asked, not restarted: it may be in the middle of somebody's call.
+async fn check(upstream: &Upstream, caller: &Caller) -> Check {
+    if upstream.config.disabled {
+        return Check::new(KIND, CheckStatus::Skip, "it is disabled");
+    }
+    let (mut status, mut found) = (CheckStatus::Ok, Vec::new());
+    for list in [List::Tools, List::Prompts, List::Resources] {
+        let member = list.member();
+        match upstream.list(list, caller).await {
+            Ok(items) if items.len() == 1 => {
+                found.push(format!("1 {}", member.trim_end_matches('s')));
+            }
+            Ok(items) if items.is_empty() && list != List::Tools => {}
+            Ok(items) => found.push(format!("{} {member}", items.len())),
+            Err(Error::Rejected(error)) if list != List::Tools => {
+                status = CheckStatus::Warn;
+                found.push(format!("no list of {member}: {error}"));
+            }
+            Err(error) => {
+                let remedy = remedy(&upstream.config, &error);
+                return Check::failed(KIND, upstream.blame(&error), remedy);
+            }
+        }
+    }
+    Check::new(KIND, status, found.join(", "))
+}
+
+fn remedy(server: &Server, error: &Error) -> String {
+    let (file, said) = (server.file.display(), error.to_string());
+    let is_remote = matches!(server.launch, Ok(Launch::Remote(_)));
+    match error {
+        Error::Config(cause) if cause.contains("the variable") => {
+            "export the variable, then run `mcpx stop`, so that the next daemon has it".to_owned()
+        }
+        Error::Config(_) => format!("correct its entry in {file}"),
+        _ if error.is_timeout() => format!(
+            "if it is only slow, raise `mcpx.startTimeout` in its entry in {file}; if it is stuck, \
+             run `mcpx restart {}`",
+            server.namespace
+        ),
+        _ if is_remote && (said.contains("HTTP 401") || said.contains("HTTP 403")) => {
+            format!("give it valid credentials in its entry in {file}")
+        }
+        _ if is_remote => format!(
+            "check that it is up, that no proxy variable is in the way, and its `url` in {file}"
+        ),
+        Error::Start(cause) if cause.starts_with("cannot run") => format!(
+            "install the program, or correct `command` and `cwd` in {file}; after a change to \
+             PATH, run `mcpx stop`"
+        ),
+        _ => format!(
+            "run its command by hand to see why it fails, and check `args` and `env` in {file}"
+        ),
+    }
+}
