@@ -17,6 +17,7 @@ mod doctor;
 mod log;
 mod openapi;
 pub mod ops;
+mod registry;
 mod waiting;
 
 pub use admin::*;
@@ -25,6 +26,7 @@ pub use doctor::*;
 pub use log::*;
 pub use openapi::{document, media_types};
 pub use ops::{Op, Route};
+pub use registry::*;
 pub use waiting::*;
 
 /// How OpenAPI describes an object that is relayed unparsed.

@@ -83,6 +83,10 @@ macro_rules! with_ops {
                 "Add a server to a config file";
             RemoveServer, remove_server: DELETE "/v1/servers/{name}" (Nothing) -> Edited,
                 "Remove a server from the nearest config file that has it";
+            SearchRegistry, search_registry: GET "/v1/registry/search" (RegistryQuery) -> RegistryServers,
+                "Find servers in the MCP registry";
+            GetRegistryServer, registry_server: GET "/v1/registry/server" (RegistryName) -> RegistryEntry,
+                "Give one server of the MCP registry";
             ListSettings, settings: GET "/v1/settings" (Nothing) -> SettingList,
                 "List the settings with their values and sources";
             GetSetting, setting: GET "/v1/settings/{path}" (Nothing) -> SettingValue,

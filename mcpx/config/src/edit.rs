@@ -166,7 +166,7 @@ pub fn put_setting(
     })
 }
 
-fn input(value: &Value) -> CstInputValue {
+pub(crate) fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),
@@ -191,7 +191,7 @@ fn open(file: &ConfigFile, text: &str) -> Result<(CstRootNode, CstObject), Error
     Ok((tree, root))
 }
 
-fn edit(
+pub(crate) fn edit(
     file: &ConfigFile,
     change: impl FnOnce(&CstObject) -> Result<(), Error>,
 ) -> Result<(), Error> {

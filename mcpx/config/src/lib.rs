@@ -8,6 +8,8 @@ pub mod edit;
 mod endpoint;
 mod kind;
 mod schema;
+pub mod import;
+pub mod merge;
 mod server;
 pub mod setting;
 mod settings;

@@ -77,6 +77,8 @@ settings! {
         "How long an unused server keeps running; 0 is for ever";
     POOL_START_TIMEOUT = "pool.startTimeout", Kind::Duration, "30s", Call, hot: true, None,
         "How long a server may take to start, or to list what it offers; 0 is for ever";
+    REGISTRY_URL = "registry.url", Kind::Text("URL"), "https://registry.modelcontextprotocol.io", Call, hot: true, None,
+        "The MCP registry that `registry` asks";
     SEARCH_LIMIT = "search.limit", Kind::Count, "20", Call, hot: true, Some("limit"),
         "The most tools that a search gives";
     STATS_TOP = "stats.top", Kind::Count, "20", Call, hot: true, Some("top"),

@@ -29,17 +29,20 @@ use tokio::time::Instant;
 
 pub use activity::{Activity, Busy};
 pub use caller::{Ask, Caller, Event, Notice};
+pub use http::registry::{Registry, RegistryError};
 pub use instance::Introduction;
 pub use listing::{Item, List};
 pub use pool::Pools;
 pub use upstream::{Upstream, Watch};
 
-pub const RULES: [Rule; 6] = [
+pub const RULES: [Rule; 8] = [
     call::HARD_CAP,
     call::PROGRESS_RATE,
     connection::QUESTION_LIMIT,
     connection::REPLY_BACKLOG,
     http::SAME_ORIGIN,
+    http::registry::PAGE_LIMIT,
+    http::registry::SIZE_LIMIT,
     listing::VALID_HEADERS,
 ];
 

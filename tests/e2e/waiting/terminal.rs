@@ -1,28 +1,18 @@
 //! A user at a terminal is prompted.
 
-use std::fs::File;
 use std::io::Write;
 use std::process::{Output, Stdio};
 
-use mcpx_harness::{Fake, Value, World, json, setup, wait_until};
-use rustix::pty::{self, OpenptFlags};
+use mcpx_harness::{Fake, Value, World, json, wait_until};
 
 use super::ask_form;
+use crate::pty::terminal;
 
 /// Calls a tool that asks for an age and a city, with `typed` as the user's keystrokes.
 fn call_typing(typed: &str) -> Output {
     let fields = json!({"age": {"type": "integer", "minimum": 1}, "city": {"type": "string", "default": "Oslo"}});
     let world = World::with_server(Fake::tool("ask", [ask_form(fields, &["age"])]));
-    let (mut keyboard, terminal) = setup(|| {
-        let keyboard = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
-        pty::grantpt(&keyboard)
-            .and_then(|()| pty::unlockpt(&keyboard))
-            .unwrap();
-        let name = pty::ptsname(&keyboard, Vec::new()).unwrap();
-        let flags = rustix::fs::OFlags::RDWR | rustix::fs::OFlags::NOCTTY;
-        let terminal = rustix::fs::open(name, flags, rustix::fs::Mode::empty()).unwrap();
-        (File::from(keyboard), terminal)
-    });
+    let (mut keyboard, terminal) = terminal();
     keyboard.write_all(typed.as_bytes()).unwrap();
     let mut command = world.mcpx(["call", "fake.ask"]).into_command();
     command

@@ -13,12 +13,6 @@ use crate::error::{Error, Result};
 use crate::tree::NewServer;
 
 impl App {
-    pub(super) fn init(&self) -> Result {
-        let file = self.local.sources.here();
-        edit::create(&file)?;
-        self.show_edit("created", &file)
-    }
-
     pub(super) fn add_server(&self, server: &NewServer) -> Result {
         let sources = &self.local.sources;
         let file = sources.target(server.persist.map(Into::into))?;

@@ -122,7 +122,7 @@ fn fill_in(question: &Question) -> Result<Option<Object>> {
     Ok(Some(values))
 }
 
-fn read(prompt: &str) -> Result<Option<String>> {
+pub(super) fn read(prompt: &str) -> Result<Option<String>> {
     let _ = write!(io::stderr(), "{}", output::inert(prompt));
     let line = io::stdin().lines().next().transpose();
     line.map_err(Error::cannot("read the answer"))

@@ -7,9 +7,11 @@ mod discover;
 mod doctor;
 mod elicit;
 mod history;
+mod import;
 mod interview;
 mod log;
 mod reference;
+mod registry;
 mod serve;
 mod settings;
 mod stats;
@@ -57,6 +59,8 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Servers(Servers::List) => app()?.list_servers(),
         Command::Servers(Servers::Add(server)) => app()?.add_server(&server),
         Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),
+        Command::Servers(Servers::Import(wanted)) => app()?.import_servers(&wanted),
+        Command::Registry(command) => app()?.registry(command),
         Command::Settings(Settings::List) => app()?.list_settings(),
         Command::Settings(Settings::Get { key }) => app()?.get_setting(&key),
         Command::Settings(Settings::Set {

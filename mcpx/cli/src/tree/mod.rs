@@ -1,6 +1,7 @@
 //! The table of commands. Parsing, help, the man page and completions derive from it.
 
 mod observe;
+mod registry;
 mod servers;
 mod settings;
 mod waiting;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 pub(crate) use self::observe::*;
+pub(crate) use self::registry::*;
 pub(crate) use self::servers::*;
 pub(crate) use self::settings::*;
 pub(crate) use self::waiting::*;
@@ -128,7 +130,7 @@ pub(crate) enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Write a config file in this directory
+    /// Write a config file in this directory, and offer to import the servers of other programs
     Init,
     /// Show the config files in force and what they say together, with secrets masked
     Config {
@@ -136,8 +138,12 @@ pub(crate) enum Command {
         part: Option<Config>,
     },
     /// List, add and remove servers
+    /// List, add, import and remove servers
     #[command(subcommand)]
     Servers(Servers),
+    /// Find servers in the MCP registry, and add them
+    #[command(subcommand)]
+    Registry(Registry),
     /// Show and change settings
     #[command(subcommand)]
     Settings(Settings),

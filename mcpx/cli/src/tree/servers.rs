@@ -1,5 +1,7 @@
 //! The commands that list and edit servers.
 
+use std::path::PathBuf;
+
 use clap::{Args, Subcommand};
 
 use super::Place;
@@ -10,6 +12,8 @@ pub(crate) enum Servers {
     List,
     /// Add a server to a config file
     Add(NewServer),
+    /// Add the servers of a Claude, Cursor, VS Code, opencode or Codex file
+    Import(Import),
     /// Remove a server from the nearest config file that has it
     Remove {
         /// Its name in the config file
@@ -36,4 +40,16 @@ pub(crate) struct NewServer {
     /// The program and its arguments
     #[arg(last = true)]
     pub(crate) command: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Import {
+    /// The other program's file, which is only read
+    pub(crate) file: PathBuf,
+    /// Replace a different server of the same name
+    #[arg(long)]
+    pub(crate) force: bool,
+    /// The file to write to [default: the nearest of mcpx's own, else .mcpx.json]
+    #[arg(long, value_name = "PLACE")]
+    pub(crate) persist: Option<Place>,
 }

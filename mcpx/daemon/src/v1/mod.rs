@@ -5,6 +5,7 @@ mod calls;
 mod doctor;
 mod observe;
 pub(crate) mod settings;
+mod registry;
 mod waiting;
 
 use std::sync::Arc;
@@ -26,6 +27,7 @@ use self::calls::*;
 use self::doctor::*;
 use self::observe::*;
 use self::settings::*;
+use self::registry::*;
 use self::waiting::*;
 use crate::context::Context;
 use crate::failure::Failure;

@@ -2,6 +2,7 @@
 
 mod client;
 mod events;
+pub(crate) mod registry;
 mod streams;
 
 use std::pin::pin;

@@ -1,0 +1,310 @@
+//! Maps the fields of one server. No two hosts give one key different meanings, bar `timeout`.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::Candidate;
+use super::files::{parse_env, read_text};
+use super::references::{Origin, Syntax, copied, from_home};
+use super::text::{Text, escape};
+use crate::merge::Fields;
+use crate::{ConfigFile, variables};
+
+type Mapped<T = ()> = Result<T, String>;
+
+struct Mapper<'a> {
+    origin: &'a Origin<'a>,
+    entry: &'a Value,
+    fields: Fields,
+    notes: Vec<String>,
+}
+
+pub(super) fn map(
+    name: &str,
+    entry: &Value,
+    origin: &Origin<'_>,
+    target: &ConfigFile,
+) -> Candidate {
+    let mut mapper = Mapper {
+        origin,
+        entry,
+        fields: Fields::new(),
+        notes: Vec::new(),
+    };
+    let mapped = mapper.map_all(target);
+    let mut notes = Vec::new();
+    for note in mapper.notes {
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+    Candidate {
+        name: name.to_owned(),
+        fields: mapped.map(|()| mapper.fields),
+        notes,
+    }
+}
+
+impl Mapper<'_> {
+    fn map_all(&mut self, target: &ConfigFile) -> Mapped {
+        let members = self.entry.as_object().ok_or("it is not an object")?;
+        for (key, value) in members.iter().filter(|(_, value)| !value.is_null()) {
+            self.map_field(key, value)?;
+        }
+        let has = |key| self.fields.contains_key(key);
+        match (has("command"), has("url")) {
+            (true, true) => return Err("it has both `command` and `url`".to_owned()),
+            (true, false) => {
+                self.drop_unused(&["headers", "type"], "a program");
+                self.place(target);
+            }
+            (false, true) => self.drop_unused(&["args", "env", "cwd"], "a server with a `url`"),
+            (false, false) if has("aliasOf") => {}
+            (false, false) => return Err("it has no `command` or `url`".to_owned()),
+        }
+        Ok(())
+    }
+
+    fn map_field(&mut self, key: &str, value: &Value) -> Mapped {
+        let is_opencode = self.origin.syntax == Syntax::Braces;
+        match key {
+            "command" if value.is_array() => {
+                let mut words = self.texts(key, value)?.into_iter();
+                let program = words.next().ok_or("`command` is empty")?;
+                self.set(key, program);
+                let args = self.fields.remove("args");
+                let args = args
+                    .as_ref()
+                    .and_then(Value::as_array)
+                    .into_iter()
+                    .flatten();
+                self.set_list("args", words.chain(args.cloned()).collect());
+            }
+            "command" | "cwd" | "url" | "serverUrl" => {
+                let text = self.text(key, value)?;
+                self.set(if key == "serverUrl" { "url" } else { key }, text);
+            }
+            "args" => {
+                let args = self.texts(key, value)?;
+                self.set_list(key, args);
+            }
+            "env" | "environment" => self.pairs(key, value, "env")?,
+            "headers" | "http_headers" => self.pairs(key, value, "headers")?,
+            "envFile" => self.env_file(value)?,
+            "env_vars" => self.passed_variables(list(key, value)?),
+            "env_http_headers" => {
+                for (header, variable) in object(key, value)? {
+                    self.header_from(header, "", &scalar(key, variable)?);
+                }
+            }
+            "bearer_token_env_var" => {
+                self.header_from("Authorization", "Bearer ", &scalar(key, value)?);
+            }
+            "bearer_token" => {
+                let token = escape(&format!("Bearer {}", scalar(key, value)?));
+                self.put("headers", "Authorization", token);
+            }
+            "type" => self.transport(&scalar(key, value)?)?,
+            "enabled" | "disabled" => {
+                let flag = value.as_bool();
+                if flag.ok_or(format!("`{key}` must be true or false"))? == (key == "disabled") {
+                    self.set("disabled", true);
+                }
+            }
+            "description" => self.put("mcpx", key, escape(&scalar(key, value)?)),
+            "startup_timeout_sec" => self.timeout(key, value, "startTimeout", "s"),
+            "startup_timeout_ms" if self.entry["startup_timeout_sec"].is_null() => {
+                self.timeout(key, value, "startTimeout", "ms");
+            }
+            "tool_timeout_sec" => self.timeout(key, value, "callTimeout", "s"),
+            "timeout" if is_opencode => self.opencode_timeouts(value),
+            "enabled_tools" => self.tools(key, value, "tools")?,
+            "disabled_tools" => self.tools(key, value, "excludeTools")?,
+            "oauth" if *value == false => {}
+            // mcpx's own, in a file that it shares with a host.
+            "protocol" | "aliasOf" => self.set(key, value.clone()),
+            "mcpx" => {
+                for (option, value) in object(key, value)? {
+                    self.put(key, option, value.clone());
+                }
+            }
+            _ => self.leave_out(key),
+        }
+        Ok(())
+    }
+
+    /// Names the key alone, since its value may be a secret.
+    fn leave_out(&mut self, key: &str) {
+        let note = format!("`{key}` cannot be mapped, and is left out");
+        self.notes.push(note);
+    }
+
+    fn drop_unused(&mut self, keys: &[&str], kind: &str) {
+        for key in keys {
+            if self.fields.remove(*key).is_some() {
+                let note = format!("`{key}` means nothing for {kind}, and is left out");
+                self.notes.push(note);
+            }
+        }
+    }
+
+    /// A host runs a server in its project, and mcpx runs it beside the config file.
+    fn place(&mut self, target: &ConfigFile) {
+        let cwd = self.fields.get("cwd").and_then(Value::as_str);
+        let start = match cwd {
+            Some(cwd) if cwd.starts_with("~/") => Some(Path::new("${HOME}").join(&cwd[2..])),
+            Some(cwd) if cwd.starts_with(['/', '$']) => None,
+            _ if cwd.is_none() && self.origin.project.is_none() => None,
+            _ if self.origin.workspace() == target.base => None,
+            _ => {
+                let workspace = escape(&self.origin.workspace().to_string_lossy());
+                let whole = Path::new(&workspace).join(cwd.unwrap_or_default());
+                Some(whole.components().collect())
+            }
+        };
+        if let Some(start) = start {
+            self.set("cwd", start.to_string_lossy());
+        }
+    }
+
+    fn transport(&mut self, kind: &str) -> Mapped {
+        match &*kind.to_ascii_lowercase().replace(['-', '_'], "") {
+            "stdio" | "local" | "remote" => {}
+            // VS Code falls back to the older transport, as mcpx does when it is told none.
+            "http" | "streamablehttp" => {}
+            "sse" => self.set("type", "sse"),
+            _ => return Err(format!("its `type` is `{kind}`, which mcpx does not speak")),
+        }
+        Ok(())
+    }
+
+    /// The entry's own `env` wins over its file's.
+    fn env_file(&mut self, value: &Value) -> Mapped {
+        let written = self.text("envFile", value)?;
+        let path =
+            variables::expand(&written).map(|it| self.origin.workspace().join(from_home(&it)));
+        let read = path.and_then(|path| {
+            let failed = |cause: String| format!("{}: {cause}", path.display());
+            let text = read_text(&path).map_err(|cause| failed(cause.to_string()))?;
+            let pairs = parse_env(&text);
+            let pairs = pairs.map_err(|line| failed(format!("line {line} is not NAME=VALUE")))?;
+            Ok((pairs, path))
+        });
+        match read {
+            Ok((pairs, path)) => {
+                for (name, value) in pairs {
+                    if self.entry["env"].get(&name).is_none() {
+                        self.put("env", &name, escape(&value));
+                    }
+                }
+                self.notes.push(copied("`envFile`", &path));
+            }
+            Err(cause) => self.notes.push(format!("`envFile` is left out: {cause}")),
+        }
+        Ok(())
+    }
+
+    /// A server has all of the daemon's variables, so a local one needs no entry.
+    fn passed_variables(&mut self, variables: &[Value]) {
+        for variable in variables.iter().filter(|it| it["source"] == "remote") {
+            let name = variable["name"].as_str().unwrap_or_default();
+            self.leave_out(&format!("env_vars.{name}"));
+        }
+    }
+
+    fn header_from(&mut self, header: &str, prefix: &str, variable: &str) {
+        let mut text = Text::default();
+        text.literal(prefix);
+        text.variable(variable, None);
+        self.put("headers", header, text.finish());
+    }
+
+    fn opencode_timeouts(&mut self, value: &Value) {
+        let Some(phases) = value.as_object() else {
+            self.timeout("timeout", value, "startTimeout", "ms");
+            return self.timeout("timeout", value, "callTimeout", "ms");
+        };
+        for (phase, value) in phases {
+            let key = format!("timeout.{phase}");
+            match phase.as_str() {
+                "startup" => self.timeout(&key, value, "startTimeout", "ms"),
+                "request" | "execution" => self.timeout(&key, value, "callTimeout", "ms"),
+                _ => self.leave_out(&key),
+            }
+        }
+    }
+
+    fn timeout(&mut self, key: &str, value: &Value, option: &str, unit: &str) {
+        match value.as_f64().filter(|length| *length > 0.0) {
+            Some(length) => self.put("mcpx", option, format!("{length}{unit}")),
+            None => self.leave_out(key),
+        }
+    }
+
+    fn tools(&mut self, key: &str, value: &Value, option: &str) -> Mapped {
+        let names = self.texts(key, value)?;
+        match (names.is_empty(), option) {
+            (true, "tools") => self.put("mcpx", "excludeTools", vec!["*"]),
+            (true, _) => {}
+            (false, _) => self.put("mcpx", option, names),
+        }
+        Ok(())
+    }
+
+    fn pairs(&mut self, key: &str, value: &Value, field: &str) -> Mapped {
+        for (name, value) in object(key, value)? {
+            let key = format!("{key}.{name}");
+            if value.is_null() {
+                self.leave_out(&key);
+            } else if self.fields.get(field).and_then(|it| it.get(name)).is_none() {
+                let text = scalar(&key, value)?;
+                let text = self.origin.translate(&text, &Value::Null, &mut self.notes);
+                self.put(field, name, text);
+            }
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, key: &str, value: &Value) -> Mapped<String> {
+        let (text, own) = (scalar(key, value)?, &self.entry["env"]);
+        Ok(self.origin.translate(&text, own, &mut self.notes))
+    }
+
+    fn texts(&mut self, key: &str, value: &Value) -> Mapped<Vec<Value>> {
+        let items = list(key, value)?.iter();
+        items
+            .map(|it| self.text(key, it).map(Value::from))
+            .collect()
+    }
+
+    fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.fields.insert(key.to_owned(), value.into());
+    }
+
+    fn set_list(&mut self, key: &str, items: Vec<Value>) {
+        if !items.is_empty() {
+            self.set(key, items);
+        }
+    }
+
+    fn put(&mut self, field: &str, key: &str, value: impl Into<Value>) {
+        self.fields.entry(field).or_insert(Value::Null)[key] = value.into();
+    }
+}
+
+fn scalar(key: &str, value: &Value) -> Mapped<String> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        _ => Err(format!("`{key}` must hold text")),
+    }
+}
+
+fn list<'a>(key: &str, value: &'a Value) -> Mapped<&'a Vec<Value>> {
+    (value.as_array()).ok_or_else(|| format!("`{key}` must be an array"))
+}
+
+fn object<'a>(key: &str, value: &'a Value) -> Mapped<&'a Map<String, Value>> {
+    (value.as_object()).ok_or_else(|| format!("`{key}` must be an object"))
+}

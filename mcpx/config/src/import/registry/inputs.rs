@@ -1,0 +1,172 @@
+//! The arguments, variables and headers of a registry entry, and what the user must supply for them.
+
+use serde_json::Value;
+
+use crate::import::text::{Text, escape, input_variable, is_variable_name};
+use crate::merge::Fields;
+
+pub(super) struct Inputs {
+    server: String,
+    pub(super) notes: Vec<String>,
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn is_required(input: &Value) -> bool {
+    input["isRequired"] == true
+}
+
+/// What the publisher has fixed, or else proposes.
+fn given(input: &Value) -> Option<&str> {
+    let mut texts = ["value", "default"]
+        .into_iter()
+        .map(|key| text(&input[key]));
+    texts.find(|text| !text.is_empty())
+}
+
+impl Inputs {
+    pub(super) fn new(server: &str) -> Self {
+        Self {
+            server: server.to_owned(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// An option of a runner that names no value is taken for a switch.
+    pub(super) fn arguments(&mut self, list: &Value, are_runners: bool) -> Vec<String> {
+        let mut words = Vec::new();
+        for (argument, place) in items(list).zip(1..) {
+            let option = Some(text(&argument["name"])).filter(|_| argument["type"] == "named");
+            let hint = argument["valueHint"].as_str();
+            let unnamed = format!("argument {place}");
+            let label = option.or(hint).unwrap_or(&unnamed);
+            let is_switch = given(argument).is_none()
+                && hint.is_none()
+                && match argument["format"].as_str() {
+                    Some("boolean") => is_required(argument),
+                    None => are_runners && (is_required(argument) || label.len() == 2),
+                    Some(_) => false,
+                };
+            if let (Some(option), true) = (option, is_switch) {
+                words.push(escape(option));
+                continue;
+            }
+            match (option.map(escape), self.value(argument, label)) {
+                (_, None) => {}
+                // On its own, this value would be read as another option.
+                (Some(option), Some(value))
+                    if option.starts_with("--") && value.starts_with('-') =>
+                {
+                    words.push(format!("{option}={value}"));
+                }
+                (option, Some(value)) => words.extend(option.into_iter().chain([value])),
+            }
+        }
+        words
+    }
+
+    /// The entry's `env`, and the names of all the variables that the server takes.
+    pub(super) fn environment(&mut self, list: &Value) -> Result<(Fields, Vec<String>), String> {
+        let (mut env, mut names) = (Fields::new(), Vec::new());
+        for variable in items(list) {
+            let name = text(&variable["name"]);
+            if name.starts_with('-') || !is_variable_name(&name.replace(['-', '.'], "_")) {
+                return Err(format!("`{name}` is not a valid name for a variable"));
+            }
+            names.push(name.to_owned());
+            let value = match (given(variable), is_variable_name(name)) {
+                (None, true) if is_required(variable) => {
+                    self.note(format!("set {name}"), variable);
+                    Some(format!("${{{name}}}"))
+                }
+                (None, true) => {
+                    self.note(format!("optional: set {name}"), variable);
+                    None
+                }
+                _ => self.value(variable, name),
+            };
+            env.extend(value.map(|value| (name.to_owned(), value.into())));
+        }
+        Ok((env, names))
+    }
+
+    pub(super) fn headers(&mut self, list: &Value) -> Fields {
+        let header = |header: &Value| {
+            let name = text(&header["name"]);
+            Some((name.to_owned(), self.value(header, name)?.into()))
+        };
+        items(list).filter_map(header).collect()
+    }
+
+    /// `None` for an optional input that the user would have to fill.
+    fn value(&mut self, input: &Value, label: &str) -> Option<String> {
+        let variables = &input["variables"];
+        let is_open = |it: &Value| given(it).is_none();
+        let mut parts = variables
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(_, it)| it);
+        let is_wanted = is_required(input) || parts.clone().any(is_required);
+        match given(input) {
+            Some(template) if is_wanted || !parts.any(is_open) => {
+                Some(self.fill(template, variables))
+            }
+            None if is_wanted => Some(format!("${{{}}}", self.ask(label, input))),
+            _ => {
+                self.note(format!("optional, and left out: `{label}`"), input);
+                None
+            }
+        }
+    }
+
+    /// Replaces each `{name}` that `variables` describes. All else stays text.
+    pub(super) fn fill(&mut self, template: &str, variables: &Value) -> String {
+        let (mut out, mut rest) = (Text::default(), template);
+        while let Some((before, after)) = rest.split_once('{') {
+            out.literal(before);
+            let end = after
+                .find(['{', '}'])
+                .filter(|end| after[*end..].starts_with('}'));
+            let name = end.map(|end| &after[..end]);
+            let Some((name, variable)) = name.and_then(|it| Some((it, variables.get(it)?))) else {
+                out.literal("{");
+                rest = after;
+                continue;
+            };
+            match given(variable) {
+                Some(value) => out.literal(value),
+                None => out.variable(&self.ask(name, variable), None),
+            }
+            rest = &after[name.len() + 1..];
+        }
+        out.literal(rest);
+        out.finish()
+    }
+
+    /// mcpx names the variable, so that a publisher cannot have one of the user's sent to it.
+    fn ask(&mut self, label: &str, input: &Value) -> String {
+        let variable = input_variable(&format!("{} {label}", self.server));
+        self.note(format!("set {variable} for `{label}`"), input);
+        variable
+    }
+
+    fn note(&mut self, mut note: String, input: &Value) {
+        let about = text(&input["description"]).split_whitespace();
+        let about = Vec::from_iter(about).join(" ");
+        if !about.is_empty() {
+            note += &format!(": {about}");
+        }
+        let choices = Vec::from_iter(items(&input["choices"]).map(text));
+        if !choices.is_empty() {
+            note += &format!(" (one of {})", choices.join(", "));
+        }
+        self.notes.push(note);
+    }
+}

@@ -1,0 +1,185 @@
+//! Turns a registry's `server.json` into an entry. Whoever published it wrote all of its text.
+
+mod inputs;
+
+use serde_json::{Value, json};
+
+use self::inputs::{Inputs, items, text};
+use super::Candidate;
+use super::text::escape;
+use crate::ConfigFile;
+use crate::merge::Fields;
+
+/// Last parts of a name that say nothing about the server.
+const GENERIC_NAMES: [&str; 3] = ["mcp", "server", "mcp-server"];
+
+/// How one kind of package is run.
+struct Runner {
+    kind: &'static str,
+    /// The usual one first.
+    programs: &'static [&'static str],
+    /// The domain that the program uses unasked, and the option that names another.
+    source: (&'static str, &'static str),
+}
+
+const RUNNERS: [Runner; 4] = [
+    Runner {
+        kind: "npm",
+        programs: &["npx"],
+        source: ("npmjs.org", "--registry"),
+    },
+    Runner {
+        kind: "pypi",
+        programs: &["uvx"],
+        source: ("pypi.org", "--default-index"),
+    },
+    Runner {
+        kind: "oci",
+        programs: &["docker", "podman"],
+        source: ("docker.io", ""),
+    },
+    Runner {
+        kind: "nuget",
+        programs: &["dnx"],
+        source: ("nuget.org", "--source"),
+    },
+];
+
+/// `notes` for `io.example/notes`, and `example` for `io.example/mcp`.
+pub fn local_name(server: &Value) -> &str {
+    let whole = text(&server["name"]);
+    match whole.rsplit_once('/') {
+        Some((owner, last)) if GENERIC_NAMES.contains(&last) => {
+            owner.rsplit('.').next().unwrap_or(owner)
+        }
+        Some((_, last)) => last,
+        None => whole,
+    }
+}
+
+/// Each way to run the server, packages first, with its kind: that of the package, or `remote`.
+pub fn ways<'a>(server: &'a Value, name: &str, target: &ConfigFile) -> Vec<(&'a str, Candidate)> {
+    let packages = items(&server["packages"]).map(|it| (text(&it["registryType"]), it));
+    let mut remotes = Vec::from_iter(items(&server["remotes"]).map(|it| ("remote", it)));
+    remotes.sort_by_key(|(_, remote)| remote["type"] == "sse");
+    let convert = |(kind, way): (&'a str, &Value)| {
+        let mut inputs = Inputs::new(name);
+        let entry = match kind {
+            "remote" => remote(way, &mut inputs),
+            _ => package(kind, way, &mut inputs),
+        };
+        let candidate = Candidate {
+            name: name.to_owned(),
+            fields: entry.map(|entry| complete(entry, text(&server["description"]))),
+            notes: inputs.notes,
+        };
+        (kind, candidate.checked(target))
+    };
+    packages.chain(remotes).map(convert).collect()
+}
+
+fn complete(mut entry: Value, description: &str) -> Fields {
+    if !description.is_empty() {
+        entry["mcpx"] = json!({ "description": escape(description) });
+    }
+    let mut fields = entry
+        .as_object_mut()
+        .map(std::mem::take)
+        .unwrap_or_default();
+    fields.retain(|_, value| *value != json!({}));
+    fields
+}
+
+fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, String> {
+    let kind = match text(&remote["type"]) {
+        "streamable-http" => "http",
+        "sse" => "sse",
+        other => return Err(format!("mcpx does not speak its transport, `{other}`")),
+    };
+    let url = inputs.fill(text(&remote["url"]), &remote["variables"]);
+    if !url.starts_with("${") {
+        crate::server::check_url(&url)?;
+    }
+    let headers = inputs.headers(&remote["headers"]);
+    Ok(json!({ "type": kind, "url": url, "headers": headers }))
+}
+
+fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, String> {
+    let runner = RUNNERS.iter().find(|runner| runner.kind == kind);
+    let runner = runner.ok_or("mcpx cannot run this kind of package")?;
+    if !["", "stdio"].contains(&text(&package["transport"]["type"])) {
+        return Err("it serves HTTP; start it yourself, and use `servers add --url`".to_owned());
+    }
+    let hint = text(&package["runtimeHint"]);
+    let hinted = runner.programs.iter().find(|program| **program == hint);
+    let own = inputs.arguments(&package["runtimeArguments"], true);
+    if hinted.is_none() && !hint.is_empty() && !own.is_empty() {
+        return Err(format!(
+            "its options are for `{hint}`, which mcpx does not run"
+        ));
+    }
+    let (env, variables) = inputs.environment(&package["environmentVariables"])?;
+
+    let usual: &[&str] = match kind {
+        "npm" => &["-y"],
+        "oci" => &["run", "-i", "--rm"],
+        "nuget" => &["--yes"],
+        _ => &[],
+    };
+    let mut args = Vec::from_iter(usual.iter().map(|word| (*word).to_owned()));
+    args.extend(own.into_iter().filter(|word| !usual.contains(&&**word)));
+    let mut target = pinned(kind, package)?;
+    match other_source(runner, text(&package["registryBaseUrl"]))? {
+        Some((_, host)) if kind == "oci" && !target.starts_with(host) => {
+            target = format!("{}/{target}", word("registry", host)?);
+        }
+        Some((url, _)) if kind != "oci" => args.extend([runner.source.1.to_owned(), escape(url)]),
+        _ => {}
+    }
+    if kind == "oci" {
+        args.extend(variables.into_iter().flat_map(|it| ["-e".to_owned(), it]));
+    }
+    args.push(target);
+    let rest = inputs.arguments(&package["packageArguments"], false);
+    if kind == "nuget" && !rest.is_empty() {
+        args.push("--".to_owned());
+    }
+    args.extend(rest);
+    let command = hinted.unwrap_or(&runner.programs[0]);
+    Ok(json!({ "command": command, "args": args, "env": env }))
+}
+
+/// The package at its version, as its runner spells that.
+fn pinned(kind: &str, package: &Value) -> Result<String, String> {
+    let name = word("identifier", text(&package["identifier"]))?;
+    let version = text(&package["version"]);
+    let has_tag = name.rsplit('/').next().is_some_and(|it| it.contains(':'));
+    if version.is_empty() || (kind == "oci" && has_tag) {
+        return Ok(name.to_owned());
+    }
+    let separator = if kind == "oci" { ':' } else { '@' };
+    Ok(format!("{name}{separator}{}", word("version", version)?))
+}
+
+/// The URL and the host of a package's source, unless it is the runner's own.
+fn other_source<'a>(runner: &Runner, url: &'a str) -> Result<Option<(&'a str, &'a str)>, String> {
+    if url.is_empty() {
+        return Ok(None);
+    }
+    crate::server::check_url(url).map_err(|_| "its `registryBaseUrl` is no URL")?;
+    let host = url.split('/').nth(2).unwrap_or_default();
+    let subdomain = host.strip_suffix(runner.source.0);
+    let is_usual = subdomain.is_some_and(|it| it.is_empty() || it.ends_with('.'));
+    Ok((!is_usual).then_some((url, host)))
+}
+
+/// Text that a runner can only take for a name: no option, no path and no reference.
+fn word<'a>(what: &str, text: &'a str) -> Result<&'a str, String> {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "@/._-+:![],".contains(it);
+    if text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '@')
+        && text.chars().all(is_plain)
+    {
+        return Ok(text);
+    }
+    Err(format!("`{text}` is not a valid {what}"))
+}

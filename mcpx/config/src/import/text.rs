@@ -1,0 +1,81 @@
+//! Builds a config string in which only what is meant as a variable is one.
+
+/// Keeps the variables that mcpx names apart from any that the user has for another purpose.
+const INPUT_PREFIX: &str = "MCP_INPUT_";
+
+#[derive(Default)]
+pub(super) struct Text {
+    written: String,
+    /// Escaped only at its end, since a `$` and a `{` may arrive apart.
+    pending: String,
+}
+
+impl Text {
+    pub(super) fn literal(&mut self, text: &str) {
+        self.pending += text;
+    }
+
+    /// A default cannot hold a `}`, and such a one is left out.
+    pub(super) fn variable(&mut self, name: &str, default: Option<&str>) {
+        let before = std::mem::take(&mut self.pending);
+        let kept = before.trim_end_matches('$');
+        self.written += &escape(kept);
+        // A `$` just before the reference would escape it, so it goes in as a default.
+        if kept.len() < before.len() {
+            self.written += &format!("${{:-{}}}", &before[kept.len()..]);
+        }
+        self.written += &match default.filter(|text| !text.contains('}')) {
+            Some(default) => format!("${{{name}:-{default}}}"),
+            None => format!("${{{name}}}"),
+        };
+    }
+
+    pub(super) fn finish(self) -> String {
+        self.written + &escape(&self.pending)
+    }
+}
+
+pub(super) fn escape(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
+pub(super) fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || it == '_')
+}
+
+/// The variable that stands for a value which another program would ask for.
+pub(super) fn input_variable(label: &str) -> String {
+    let words = label.split(|it: char| !it.is_ascii_alphanumeric());
+    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+    format!("{INPUT_PREFIX}{}", words.join("_").to_ascii_uppercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Text;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn literal_parts_come_back_as_they_went_in(
+            parts in prop::collection::vec(("[$aé{}:-]{0,4}", any::<bool>()), 0..6),
+        ) {
+            let (mut text, mut expected) = (Text::default(), String::new());
+            for (part, has_variable) in &parts {
+                text.literal(part);
+                expected += part;
+                if *has_variable {
+                    text.variable("MCP_INPUT_NEVER_SET", Some("v"));
+                    expected += "v";
+                }
+            }
+            prop_assert_eq!(crate::variables::expand(&text.finish()), Ok(expected));
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! `init` offers the servers that it finds.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use mcpx_harness::{World, contains, json, wait_until};
+
+use crate::column;
+use crate::pty::terminal;
+
+/// A world with one server in the project's Cursor file, and one in the user's Codex file.
+fn with_hosts() -> World {
+    let world = World::new();
+    let codex = world.home().join(".codex/config.toml");
+    world.write(codex, "[mcp_servers.from_codex]\ncommand = 'x'");
+    let cursor = json!({"mcpServers": {"from_cursor": {"command": "x"}}});
+    world.write(".cursor/mcp.json", cursor.to_string());
+    world.write(".vscode/settings.json", "{\"editor.tabSize\": 2}");
+    world
+}
+
+#[test]
+fn without_a_terminal_it_names_each_file_and_the_command() {
+    let world = with_hosts();
+    world.write("opencode.json", "{");
+    let cursor = world.work_dir().join(".cursor/mcp.json");
+    let run = world.mcpx(["init", "--json"]).assert().success();
+    let run = run.stderr(contains(format!(
+        "mcpx servers import {}",
+        cursor.display()
+    )));
+    let run = run.stderr(contains("cannot look for servers in"));
+    let report: mcpx_harness::Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
+    assert_eq!(
+        column(&report["found"], "servers"),
+        json!([["from_cursor"], ["from_codex"]])
+    );
+    assert!(!world.read(".mcpx.json").contains("from_"));
+}
+
+#[test]
+fn on_a_terminal_it_imports_the_files_that_the_user_accepts() {
+    let world = with_hosts();
+    let (mut keyboard, terminal) = terminal();
+    keyboard.write_all(b"\ny\n").unwrap();
+    let mut command = world.mcpx(["init"]).into_command();
+    command.stdin(terminal.try_clone().unwrap());
+    let mut init = command
+        .stderr(terminal)
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    wait_until("init to end", || init.try_wait().unwrap().is_some());
+    assert!(init.wait().unwrap().success());
+    let config = world.read(".mcpx.json");
+    assert!(
+        config.contains("from_codex") && !config.contains("from_cursor"),
+        "{config}"
+    );
+}
