@@ -75,7 +75,7 @@ fn significant(fields: &Fields) -> impl Iterator<Item = (&String, &Value)> {
             (key.as_str(), flag),
             ("disabled", false) | ("enabled", true)
         ),
-        _ => *key != "type" || *value != "stdio",
+        _ => *key != "type" || (*value != "stdio" && *value != "http"),
     })
 }
 

@@ -88,6 +88,14 @@ fn claude_codes_entries_for_this_project_win_and_those_of_others_are_named() {
 }
 
 #[test]
+fn half_a_surrogate_pair_elsewhere_in_the_file_does_no_harm() {
+    let world = World::new();
+    let text = r#"{"cut": "\ud83d", "mcpServers": {"a": {"command": "\ud83d\ude00 \\ud83d"}}}"#;
+    import(&world, ".claude.json", text);
+    assert_eq!(servers(&world)["a"]["command"], "😀 \\ud83d");
+}
+
+#[test]
 fn vs_codes_variables_inputs_and_env_file_are_carried_over() {
     let world = World::new();
     world.write(

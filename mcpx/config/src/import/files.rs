@@ -38,12 +38,36 @@ pub(super) fn read_document(path: &Path) -> Result<Value, Error> {
     };
     let is_named_json = (path.extension()).is_some_and(|it| it == "json" || it == "jsonc");
     if is_named_json || text.trim_start().starts_with(['{', '/']) {
-        return parse_json(&text).map_err(|it| at(it.range().start, it.kind().to_string()));
+        return parse_json(&mend_surrogates(&text))
+            .map_err(|it| at(it.range().start, it.kind().to_string()));
     }
     toml::from_str(&text).map_err(|error| {
         let offset = error.span().unwrap_or_default().start;
         at(offset, error.message().to_owned())
     })
+}
+
+/// Claude Code's file holds text that JavaScript has cut inside a surrogate pair. The replacement
+/// is as long as the half, so errors keep their places.
+fn mend_surrogates(text: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let (mut mended, mut rest) = (String::with_capacity(text.len()), text);
+    while let Some(start) = rest.find('\\') {
+        let (before, escape) = rest.split_at(start);
+        let (length, is_half) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => (12, false),
+            (Some(0xd800..=0xdfff), _) => (6, true),
+            _ => (escape.ceil_char_boundary(2), false),
+        };
+        mended += before;
+        mended += if is_half {
+            "\\ufffd"
+        } else {
+            &escape[..length]
+        };
+        rest = &escape[length..];
+    }
+    mended + rest
 }
 
 pub(crate) fn parse_json(text: &str) -> Result<Value, ParseError> {
