@@ -1,6 +1,6 @@
 use std::net::{Ipv4Addr, TcpListener};
 
-use mcpx_harness::{Fake, Transport, Value, World, claim, contains, json};
+use mcpx_harness::{Fake, Signal, Transport, Value, World, claim, contains, json, signal};
 
 use crate::client::stub::Stub;
 
@@ -150,4 +150,19 @@ fn a_daemon_that_cannot_start_is_one_failure() {
     let checks = checks(&world, 1);
     assert_eq!(names(&checks, "fail"), ["daemon"]);
     assert!(text(&checks, "daemon", "detail").contains("in use"));
+}
+
+#[test]
+fn a_daemon_that_does_not_answer_is_one_failure() {
+    let world = World::with_server(Fake::tools(["a"]));
+    world.start_daemon();
+    let pid = world.mcpx(["status", "--json"]).json()["pid"]
+        .as_u64()
+        .unwrap() as u32;
+    world.set("daemon.timeout", "200ms");
+    signal(pid, Signal::STOP);
+    let checks = checks(&world, 1);
+    signal(pid, Signal::CONT);
+    assert_eq!(names(&checks, "fail"), ["daemon"]);
+    assert!(text(&checks, "daemon", "remedy").contains("kill"));
 }

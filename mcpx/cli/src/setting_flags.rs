@@ -27,7 +27,7 @@ const WITHOUT_DAEMON: [&str; 10] = [
 /// `command` is all of its words, as in `task start`.
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
-        "ls" | "refresh" | "types" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "ls" | "refresh" | "doctor" | "types" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "call" | "prompts" | "resources" | "task start" => {
             &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
         }
@@ -51,6 +51,7 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
             TASKS_AFTER,
             TASKS_TTL,
         ],
+        "registry search" | "registry show" | "registry add" => &[REGISTRY_URL],
         "restart" => &[POOL_START_TIMEOUT],
         "log" => &[LOG_QUERY_LIMIT],
         "log sql" => &[LOG_QUERY_LIMIT, LOG_QUERY_TIMEOUT],

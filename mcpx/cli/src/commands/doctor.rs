@@ -2,19 +2,14 @@
 //! one cause is one failure.
 
 use std::io::Write;
-use std::sync::mpsc;
-use std::thread;
-use std::time::Duration;
 
 use mcpx_api::{Check, CheckStatus, Checkup, Nothing, VERSION, ops};
 
 use super::App;
+use crate::client::Client;
 use crate::error::{Error, Exit, Result};
 use crate::launch::reach;
 use crate::output::{self, count};
-
-/// A daemon that is stuck would otherwise hold this command for ever.
-const ANSWER_WAIT: Duration = Duration::from_secs(15);
 
 impl App {
     pub(super) fn doctor(&self) -> Result {
@@ -104,7 +99,7 @@ impl App {
 
     /// The verdict, and then the daemon's warnings.
     fn check_daemon(&self, may_start: bool) -> Vec<Check> {
-        if !may_start && reach(&self.local.files).is_none() {
+        if !may_start && matches!(self.local.reach(), Ok(None)) {
             return vec![skipped("daemon", "not running, and not started")];
         }
         self.examine_daemon()
@@ -112,15 +107,9 @@ impl App {
     }
 
     fn examine_daemon(&self) -> Result<Vec<Check>> {
-        let (first, second) = (self.local.connect()?, self.local.connect()?);
-        let (reply, answer) = mpsc::channel();
-        thread::spawn(move || {
-            let health = first.ask::<ops::GetHealth>(&Nothing {});
-            let both = health.and_then(|it| Ok((it, second.ask::<ops::GetStatus>(&Nothing {})?)));
-            drop(reply.send(both));
-        });
-        let silent = |_| Error::new(Exit::Timeout, "it is running, and does not answer");
-        let (health, mut status) = answer.recv_timeout(ANSWER_WAIT).map_err(silent)??;
+        let client = || self.local.connect().map(Client::promptly);
+        let health = client()?.ask::<ops::GetHealth>(&Nothing {})?;
+        let mut status = client()?.ask::<ops::GetStatus>(&Nothing {})?;
         if health.version != VERSION {
             status.warnings.push(format!(
                 "it is mcpx {}, and this command is {VERSION}; `mcpx stop` ends it",
@@ -134,6 +123,10 @@ impl App {
     fn daemon_failure(&self, error: &Error) -> Check {
         let files = &self.local.files;
         let remedy = match (error.exit, reach(files)) {
+            _ if self.local.endpoint().is_some() => {
+                "start the daemon that daemon.endpoint names, or correct that setting or MCPX_TOKEN"
+                    .to_owned()
+            }
             (Exit::Timeout, _) => format!(
                 "end the `mcpx daemon` process that holds {} with `kill -9`",
                 files.socket.display()

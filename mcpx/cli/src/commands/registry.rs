@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::App;
 use crate::error::{Error, Exit, Result};
-use crate::launch::reach;
 use crate::output::{self, shell_word, summary, table};
 use crate::tree::{FromRegistry, Published, Registry};
 
@@ -115,7 +114,7 @@ impl App {
         request: O::Request,
         ask: impl FnOnce(Client, O::Request) -> Asking,
     ) -> Result<O::Response> {
-        if reach(&self.local.files).is_some() {
+        if self.local.reach()?.is_some() {
             return self.ask::<O>(&request);
         }
         let mut settings = self.local.sources.load()?.settings;

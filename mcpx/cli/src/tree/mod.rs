@@ -137,7 +137,6 @@ pub(crate) enum Command {
         #[command(subcommand)]
         part: Option<Config>,
     },
-    /// List, add and remove servers
     /// List, add, import and remove servers
     #[command(subcommand)]
     Servers(Servers),
