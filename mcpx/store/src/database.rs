@@ -93,7 +93,12 @@ impl Database {
         let inode = || fs::metadata(&self.path).map(|file| file.ino());
         let held = self.connection.take();
         let held = held.filter(|(_, opened)| inode().is_ok_and(|now| now == *opened));
-        let open = || Ok::<_, Cause>((schema::open(&self.path)?, inode()?));
+        let open = || {
+            let connection = schema::open(&self.path)?;
+            // Another file has another history.
+            self.shared.listed.lock().unwrap().clear();
+            Ok::<_, Cause>((connection, inode()?))
+        };
         let held = held.map_or_else(open, Ok);
         let held = held.map_err(|cause| Error::new(&self.path, cause))?;
         let value = work(&held.0).map_err(|cause| Error::new(&self.path, cause))?;

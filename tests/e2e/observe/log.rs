@@ -48,6 +48,11 @@ fn a_servers_starts_and_ends_are_shown_when_their_kind_is_asked_for() {
     assert_eq!(logged(&world, ""), json!(["die", "a"]));
     assert_eq!(logged(&world, "--kind all").as_array().unwrap().len(), 6);
     assert_eq!(logged(&world, "--kind warning,call"), json!(["die", "a"]));
+    let mistyped = world.mcpx(["log", "--kind", "calls"]);
+    mistyped
+        .assert()
+        .code(2)
+        .stderr(contains("unknown kind `calls`"));
 }
 
 #[test]

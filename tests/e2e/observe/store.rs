@@ -114,6 +114,8 @@ fn a_store_that_is_removed_under_its_daemon_is_made_afresh() {
     fs::remove_file(world.state_dir().join("mcpx.db")).unwrap();
     world.mcpx(["call", "one.b"]).stdout();
     assert_eq!(logged(&world, ""), json!(["b"]));
+    world.mcpx(["refresh", "one"]).stdout();
+    assert_eq!(json_of(&world, "history one.a")[0]["change"], "added");
 }
 
 #[test]

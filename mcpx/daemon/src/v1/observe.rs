@@ -22,6 +22,7 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::observe::prune;
 
+const KINDS: &[&str] = &["call", "prompt", "resource", "outside", "warning", "server"];
 /// Clients and proxies give up on a connection that stays silent.
 const MAX_SILENCE: Duration = Duration::from_secs(15);
 /// A year, which keeps any sum of durations finite.
@@ -29,6 +30,17 @@ const MAX_DURATION_MS: f64 = 365.0 * 86_400_000.0;
 
 pub(super) async fn log(context: Context, mut query: LogQuery) -> Answer<Log> {
     let (since, limit) = (since(query.since.as_deref())?, limit(&context, query.limit));
+    let mut kinds = query
+        .kind
+        .iter()
+        .filter(|it| *it != "all")
+        .flat_map(|it| it.split(','));
+    if let Some(unknown) = kinds.find(|kind| !KINDS.contains(kind)) {
+        let known = KINDS.join(", ");
+        return Err(Failure::invalid(format!(
+            "unknown kind `{unknown}`; give `all`, or some of {known}"
+        )));
+    }
     query.server = query.server.map(|name| namespace(&context, name));
     Ok(pruned(&context).records(query, since, limit).await?)
 }
