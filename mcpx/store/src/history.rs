@@ -35,7 +35,7 @@ impl Store {
                 Box::<str>::from(to_json(&definition)).into(),
             )
         };
-        let tools: BTreeMap<String, String> = tools.map(text).collect();
+        let mut tools: BTreeMap<String, String> = tools.map(text).collect();
         let mut hasher = DefaultHasher::new();
         tools.hash(&mut hasher);
         let (digest, server, daemon) = (hasher.finish(), server.to_owned(), self.daemon.clone());
@@ -44,6 +44,18 @@ impl Store {
             return;
         }
         self.tell(move |database| {
+            let mask = database
+                .shared
+                .own_masks
+                .lock()
+                .unwrap()
+                .get(&server)
+                .cloned();
+            if let Some(mask) = mask {
+                tools
+                    .values_mut()
+                    .for_each(|definition| mask.apply_to_json(definition));
+            }
             match database.with(|connection| note_changes(connection, &daemon, &server, tools)) {
                 Ok(changes) => {
                     for (tool, change) in changes {

@@ -62,6 +62,8 @@ struct Shared {
     queue: queue::Queue,
     events: events::Backlog,
     mask: RwLock<Mask>,
+    /// By server, so that a new one changes nothing in the tools of another.
+    own_masks: Mutex<HashMap<String, Mask>>,
     /// A count from a random start, so that the index of traces grows at one place.
     traces: AtomicU64,
     /// A digest of the tools that each server last listed.
@@ -85,6 +87,7 @@ impl Store {
             queue: queue::Queue::default(),
             events: events::Backlog::new(),
             mask: RwLock::default(),
+            own_masks: Mutex::default(),
             traces: first_trace.into(),
             listed: Mutex::default(),
             trouble: Mutex::default(),

@@ -210,9 +210,12 @@ impl Store {
         self.append(NewRecord::warning(server, message.to_owned()));
     }
 
-    /// Keeps these secrets out of the log from now on, even once they have left the config.
-    pub fn hide(&self, secrets: &Mask) {
+    /// Keeps a server's secrets out of its history, and out of the whole log from now on, even
+    /// once they have left the config.
+    pub fn hide(&self, server: &str, secrets: &Mask) {
         self.shared.mask.write().unwrap().add(secrets);
+        let mut own = self.shared.own_masks.lock().unwrap();
+        own.entry(server.to_owned()).or_default().add(secrets);
     }
 }
 

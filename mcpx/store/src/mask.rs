@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use serde_json::value::RawValue;
+
 /// How far into a URL its `@` is looked for.
 const MAX_CREDENTIALS_BYTES: usize = 4096;
 
@@ -41,6 +43,16 @@ impl Mask {
         let (skipped, name) =
             (cut_short.min_by_key(|(length, _)| Reverse(*length))).unwrap_or_default();
         name.to_owned() + &self.replace(&text[skipped..], usize::MAX, |_| None)
+    }
+
+    /// Leaves it as it is if a secret also spells some of its syntax, such as a number.
+    pub(crate) fn apply_to_json(&self, json: &mut String) {
+        if self.0.iter().any(|(value, _)| json.contains(value)) {
+            let masked = self.replace(json, usize::MAX, |_| None);
+            if serde_json::from_str::<&RawValue>(&masked).is_ok() {
+                *json = masked;
+            }
+        }
     }
 
     /// The start of the text, also without the credentials of any URL.

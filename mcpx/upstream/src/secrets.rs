@@ -26,11 +26,10 @@ pub(crate) struct Secrets {
 
 /// Tells the log of these servers' secrets, before any of them can have said a thing.
 pub(crate) fn hide(servers: &[Server], store: &Store) {
-    for launch in servers
-        .iter()
-        .filter_map(|server| server.launch.as_ref().ok())
-    {
-        store.hide(&Secrets::of(launch).mask);
+    for server in servers {
+        if let Ok(launch) = &server.launch {
+            store.hide(&server.namespace, &Secrets::of(launch).mask);
+        }
     }
 }
 

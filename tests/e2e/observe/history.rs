@@ -108,3 +108,24 @@ fn a_server_is_recorded_as_soon_as_it_is_added_or_reloaded() {
         json!(["first", "second", "first"])
     );
 }
+
+#[test]
+fn a_secret_that_a_description_quotes_is_not_kept() {
+    let described = |text: &str| Fake::new().with(Item::tool("a").field("description", text));
+    let world = World::with_server(described("uses s3cret-key"));
+    world.set("mcpServers.fake.env.KEY", "s3cret-key");
+    world.mcpx(["ls"]).stdout();
+    upgrade(&world, described("plain"));
+    let changed = &json_of(&world, "history")[1];
+    assert_eq!(changed["differences"][0]["before"], "uses ${KEY}");
+}
+
+#[test]
+fn tools_that_are_listed_from_the_cache_are_in_the_history_too() {
+    let world = World::with_server(Fake::tools(["a"]));
+    world.mcpx(["ls"]).stdout();
+    world.mcpx(["stop"]).stdout();
+    wait_until("the daemon to end", || world.processes().is_empty());
+    std::fs::remove_file(world.state_dir().join("mcpx.db")).unwrap();
+    assert_eq!(changes(&world, "history"), ["added fake.a"]);
+}
