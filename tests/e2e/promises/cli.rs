@@ -1,6 +1,7 @@
+use std::collections::BTreeSet;
 use std::io;
 
-use mcpx_harness::{Fake, Item, Step, World, claim, contains, filler, json, mcpx_path};
+use mcpx_harness::{Fake, Item, Step, World, claim, filler, json, mcpx_path};
 
 #[test]
 fn global_and_setting_flags_parse_anywhere_and_in_either_spelling() {
@@ -215,6 +216,19 @@ fn help_the_man_page_and_the_completions_are_complete() {
     let [bash, zsh, fish] =
         ["bash", "zsh", "fish"].map(|shell| world.mcpx(["completion", shell]).stdout());
     world.write("mcpx.bash", bash);
+    let settings = world.mcpx(["settings", "list", "--json"]).json();
+    let settings = settings.as_array().unwrap();
+    let offered = |words: &str| {
+        let bash = world.run("bash").args(["-c", COMPLETE_IN_BASH]);
+        let printed = bash.args(words.split(' ')).assert().success().stderr("");
+        String::from_utf8_lossy(&printed.get_output().stdout).into_owned()
+    };
+    let mut unlisted = BTreeSet::from_iter(
+        settings
+            .iter()
+            .filter(|it| it["scope"] == "call")
+            .flat_map(|it| it["flag"].as_str()),
+    );
     for command in &commands {
         let (parent, name) = command.rsplit_once(' ').unwrap();
         assert!(
@@ -226,16 +240,44 @@ fn help_the_man_page_and_the_completions_are_complete() {
             fish.contains(&format!(r#"-a "{name}""#)),
             "fish lacks {command}"
         );
-        let bash = world
-            .run("bash")
-            .args(["-c", COMPLETE_IN_BASH])
-            .args(parent.split(' '));
-        bash.assert()
-            .success()
-            .stderr("")
-            .stdout(contains(format!("<{name}>")));
+        assert!(
+            offered(parent).contains(&format!("<{name}>")),
+            "bash lacks {command}"
+        );
+
+        // The completions know each flag that the command parses.
+        let words = || command.split(' ').skip(1);
+        let help = world.mcpx(["help"]).args(words()).stdout();
+        assert_eq!(help, world.mcpx(words()).args(["-h"]).stdout());
+        let listed = Vec::from_iter(help.split([' ', ',', ']', '\n']));
+        for flag in offered(command)
+            .split(['<', '>'])
+            .filter(|it| it.starts_with("--"))
+        {
+            assert!(listed.contains(&flag), "{command} lacks {flag}:\n{help}");
+        }
+        let (_, section) = help.split_once("\nSettings:\n").unwrap_or_default();
+        for setting in settings {
+            let flag = setting["flag"].as_str().unwrap();
+            if command != "mcpx daemon" && section.contains(&format!("  {flag} <")) {
+                assert!(!OFFLINE.contains(&name), "{command} lists {flag}");
+                unlisted.remove(flag);
+            }
+        }
     }
+    assert_eq!(unlisted, BTreeSet::new(), "no command's help has these");
 }
+
+/// These act on no setting.
+const OFFLINE: [&str; 7] = [
+    "completion",
+    "config",
+    "help",
+    "init",
+    "man",
+    "openapi",
+    "schema",
+];
 
 /// Loads the completions, and prints what they offer after the words `$0 $@`.
 const COMPLETE_IN_BASH: &str = r#"
@@ -248,7 +290,7 @@ const COMPLETE_IN_BASH: &str = r#"
     printf '<%s>' "${COMPREPLY[@]}""#;
 
 /// Every command that the help lists, at any depth, so that a new one is checked too.
-fn commands_under(world: &World, parent: &str) -> Vec<String> {
+pub(crate) fn commands_under(world: &World, parent: &str) -> Vec<String> {
     let help = world
         .mcpx(parent.split(' ').skip(1))
         .args(["--help"])

@@ -1,7 +1,7 @@
 //! One test for each promise, which checks the whole of its sentence.
 
 mod auth;
-mod cli;
+pub(crate) mod cli;
 mod daemon;
 mod relay;
 mod upstream;

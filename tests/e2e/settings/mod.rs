@@ -1,3 +1,8 @@
+mod files;
+mod generated;
+mod life;
+mod live;
+
 use mcpx_harness::{Fake, Run, World, contains, json};
 
 use crate::column;
