@@ -23,6 +23,7 @@ pub(crate) struct Client {
     stream: Stream,
     headers: String,
     wait: Wait,
+    warns: bool,
 }
 
 pub(crate) struct Response {
@@ -48,6 +49,7 @@ impl Client {
         Ok(Self {
             stream: Stream::open(&endpoint, limit)?,
             headers,
+            warns: true,
             wait: Wait {
                 endpoint,
                 limit,
@@ -59,6 +61,12 @@ impl Client {
     /// For a request that waits on no server.
     pub(crate) fn promptly(mut self) -> Self {
         self.wait.is_patient = false;
+        self
+    }
+
+    /// For a daemon that is about to end, whose warnings end with it.
+    pub(crate) fn quietly(mut self) -> Self {
+        self.warns = false;
         self
     }
 
@@ -144,7 +152,9 @@ impl Client {
         if wait.is_patient {
             response.body.get_ref().limit_waits(None);
         }
-        response.warn();
+        if self.warns {
+            response.warn();
+        }
         Ok(response)
     }
 }
@@ -173,9 +183,11 @@ impl Wait {
     fn is_alive(&self) -> bool {
         match Client::open(self.endpoint.clone(), self.limit) {
             Ok(client) => {
-                let answer = client
-                    .promptly()
-                    .send("GET", ops::GetHealth::ROUTE.path, &[]);
+                let answer =
+                    client
+                        .promptly()
+                        .quietly()
+                        .send("GET", ops::GetHealth::ROUTE.path, &[]);
                 !answer.is_err_and(|error| error.exit == Exit::Timeout)
             }
             // One that is stopping takes no new callers, and still answers the old.

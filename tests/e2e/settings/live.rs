@@ -20,6 +20,7 @@ fn a_daemon_setting_given_to_any_command_is_applied_or_refused() {
         "serve",
         "status",
         "stop",
+        "stop --all",
         "settings list",
         "settings get search.limit",
         "settings unset search.limit",
@@ -144,6 +145,8 @@ fn a_change_that_needs_a_restart_is_a_warning_until_then() {
         world.mcpx(["settings", "get", "daemon.port"]).stdout(),
         "none\n"
     );
+    let restart = world.mcpx(["restart", "--daemon"]).assert();
+    restart.stdout(contains("endpoint")).stderr("");
 }
 
 #[test]

@@ -8,6 +8,7 @@ use mcpx_config::{DaemonFiles, Setting, Source};
 use rustix::process::{Signal, kill_process};
 
 use super::App;
+use crate::client::Client;
 use crate::error::{Error, Exit, Result};
 use crate::launch::reach;
 use crate::output::{self, count};
@@ -18,20 +19,19 @@ const SHUTDOWN_WAIT: Duration = Duration::from_secs(15);
 impl App {
     pub(super) fn stop(&self, all: bool) -> Result {
         let local = &self.local;
+        match local.check_daemon_settings() {
+            Err(refusal) if refusal.exit == Exit::Usage => return Err(refusal),
+            // A daemon that does not answer is to be stopped all the more.
+            _ => {}
+        }
         let stopped = if all {
             // One that fails must not keep the others running.
             let daemons = local.state.daemons()?;
             let outcomes = Vec::from_iter(daemons.iter().map(|files| self.end(files)));
             outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat()
         } else if local.endpoint().is_some() {
-            local.check_daemon_settings()?;
             self.ask::<ops::Shutdown>(&Nothing {})?.stopped
         } else {
-            // A daemon that does not answer is to be stopped all the more.
-            let refusal = local.check_daemon_settings().err();
-            refusal
-                .filter(|it| it.exit == Exit::Usage)
-                .map_or(Ok(()), Err)?;
             self.end(&local.files)?
         };
         let others = local.state.daemons()?.iter().filter_map(reach).count();
@@ -57,13 +57,20 @@ impl App {
         }
         // A working daemon is not given up for one that cannot start.
         self.local.sources.load()?;
-        let held = self.local.held_settings().ok().flatten();
+        let list = |old: Client| {
+            old.promptly()
+                .quietly()
+                .ask::<ops::ListSettings>(&Nothing {})
+                .ok()
+        };
+        let held = self
+            .local
+            .reach()?
+            .and_then(list)
+            .unwrap_or_default()
+            .settings;
         let mut flags = mcpx_config::Settings::default();
-        for row in held
-            .iter()
-            .flatten()
-            .filter(|row| row.source == Source::Flag.name())
-        {
+        for row in held.iter().filter(|row| row.source == Source::Flag.name()) {
             if let Ok(setting) = Setting::find(&row.key)
                 && self.local.given.show(setting).1 == Source::Default
             {
@@ -90,8 +97,11 @@ impl App {
             let Some(client) = self.local.reach_own(files) else {
                 return Ok(None);
             };
-            client.promptly().ask::<ops::GetHealth>(&Nothing {})?;
-            let client = reach(files).map(|client| client.within(SHUTDOWN_WAIT));
+            client
+                .promptly()
+                .quietly()
+                .ask::<ops::GetHealth>(&Nothing {})?;
+            let client = reach(files).map(|client| client.within(SHUTDOWN_WAIT).quietly());
             client
                 .map(|it| it.ask::<ops::Shutdown>(&Nothing {}))
                 .transpose()
