@@ -34,6 +34,8 @@ fn a_bad_value_duration_namespace_or_key_names_the_file_the_place_and_the_cause(
     claim("promise:config.errors-point");
     let world = World::new();
     let block = |text| format!("{{\"mcpServers\": {{\"a\": {{\"mcpx\": {{\n{text}}}}}}}}}");
+    world.write(".mcpx.json", block(r#""namespace": "good""#));
+    assert!(world.mcpx(["config"]).stdout().contains("good"));
     for (text, place, cause) in [
         (
             "{\"search\":\n{\"limit\": -1}}".to_owned(),
