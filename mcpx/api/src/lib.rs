@@ -15,20 +15,24 @@ mod admin;
 mod artifacts;
 mod catalog;
 mod diagnosis;
+mod doctor;
 mod log;
 mod openapi;
 pub mod ops;
 mod recipes;
+mod registry;
 mod waiting;
 
 pub use admin::*;
 pub use artifacts::*;
 pub use catalog::*;
 pub use diagnosis::*;
+pub use doctor::*;
 pub use log::*;
 pub use openapi::{document, media_types};
 pub use ops::{Op, Route};
 pub use recipes::*;
+pub use registry::*;
 pub use waiting::*;
 
 /// How OpenAPI describes an object that is relayed unparsed.

@@ -25,6 +25,8 @@ macro_rules! with_ops {
                 "Stop every server, then the daemon";
             Resolve, resolve: GET "/v1/resolve" (ResolveQuery) -> Resolved,
                 "Say which config files and which daemon govern a directory";
+            ProbeServers, probe_servers: POST "/v1/doctor" (Nothing) -> Checkup,
+                "Start or contact each server, and give a remedy for each that fails";
             GetOpenApi, openapi: GET "/v1/openapi.json" (Nothing) -> Document,
                 "Give this document";
             ListNamespaces, namespaces: GET "/v1/namespaces" (ServerFilter) -> Namespaces,
@@ -93,6 +95,10 @@ macro_rules! with_ops {
                 "Add a server to a config file";
             RemoveServer, remove_server: DELETE "/v1/servers/{name}" (Nothing) -> Edited,
                 "Remove a server from the nearest config file that has it";
+            SearchRegistry, search_registry: GET "/v1/registry/search" (RegistryQuery) -> RegistryServers,
+                "Find servers in the MCP registry";
+            GetRegistryServer, registry_server: GET "/v1/registry/server" (RegistryName) -> RegistryEntry,
+                "Give one server of the MCP registry";
             ListSettings, settings: GET "/v1/settings" (Nothing) -> SettingList,
                 "List the settings with their values and sources";
             GetSetting, setting: GET "/v1/settings/{path}" (Nothing) -> SettingValue,

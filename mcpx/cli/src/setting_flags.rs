@@ -27,8 +27,8 @@ const WITHOUT_DAEMON: [&str; 10] = [
 /// `command` is all of its words, as in `task start`.
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
-        "ls" | "refresh" | "types" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "diagnose" => &[PATHS_SCRIPTS, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "ls" | "refresh" | "doctor" | "types" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "call" | "prompts" | "resources" | "task start" => {
             &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
         }
@@ -62,6 +62,7 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
             TASKS_TTL,
         ],
         "artifact put" => &[ARTIFACTS_TTL],
+        "registry search" | "registry show" | "registry add" => &[REGISTRY_URL],
         "restart" => &[POOL_START_TIMEOUT],
         "log" => &[LOG_QUERY_LIMIT],
         "log sql" => &[LOG_QUERY_LIMIT, LOG_QUERY_TIMEOUT],

@@ -89,6 +89,8 @@ settings! {
         "How long an unused server keeps running; 0 is for ever";
     POOL_START_TIMEOUT = "pool.startTimeout", Kind::Duration, "30s", Call, hot: true, None,
         "How long a server may take to start, or to list what it offers; 0 is for ever";
+    REGISTRY_URL = "registry.url", Kind::Text("URL"), "https://registry.modelcontextprotocol.io", Call, hot: true, None,
+        "The MCP registry that `registry` asks";
     SCRIPT_PERMISSIONS = "script.permissions", Kind::Text("PROFILE"), "strict", Call, hot: true, Some("permissions"),
         "What a script may do: none, strict, read, net, readnet, all, or one of script.profiles";
     SCRIPT_PREFIX = "script.prefix", Kind::Text("SOURCE"), "", Call, hot: true, Some("prefix"),

@@ -6,11 +6,14 @@ mod configure;
 mod daemon;
 mod diagnose;
 mod discover;
+mod doctor;
 mod elicit;
 mod history;
+mod import;
 mod interview;
 mod log;
 mod reference;
+mod registry;
 mod script;
 mod serve;
 mod settings;
@@ -67,6 +70,8 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Servers(Servers::List) => app()?.list_servers(),
         Command::Servers(Servers::Add(server)) => app()?.add_server(&server),
         Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),
+        Command::Servers(Servers::Import(wanted)) => app()?.import_servers(&wanted),
+        Command::Registry(command) => app()?.registry(command),
         Command::Settings(Settings::List) => app()?.list_settings(),
         Command::Settings(Settings::Get { key }) => app()?.get_setting(&key),
         Command::Settings(Settings::Set {
@@ -80,6 +85,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Log(log) => app()?.log(log, cli.session),
         Command::Stats(stats) => app()?.stats(stats),
         Command::History(history) => app()?.history(history),
+        Command::Doctor => app()?.doctor(),
         Command::Help { command } => format.document(reference::help(&command)?),
         Command::Man => format.document(reference::man()),
         Command::Completion { shell } => format.document(reference::completion(shell)),

@@ -2,6 +2,7 @@
 
 mod artifact;
 mod observe;
+mod registry;
 mod scripts;
 mod servers;
 mod settings;
@@ -13,6 +14,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 pub(crate) use self::artifact::*;
 pub(crate) use self::observe::*;
+pub(crate) use self::registry::*;
 pub(crate) use self::scripts::*;
 pub(crate) use self::servers::*;
 pub(crate) use self::settings::*;
@@ -157,16 +159,19 @@ pub(crate) enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Write a config file in this directory
+    /// Write a config file in this directory, and offer to import the servers of other programs
     Init,
     /// Show the config files in force and what they say together, with secrets masked
     Config {
         #[command(subcommand)]
         part: Option<Config>,
     },
-    /// List, add and remove servers
+    /// List, add, import and remove servers
     #[command(subcommand)]
     Servers(Servers),
+    /// Find servers in the MCP registry, and add them
+    #[command(subcommand)]
+    Registry(Registry),
     /// Show and change settings
     #[command(subcommand)]
     Settings(Settings),
@@ -177,6 +182,8 @@ pub(crate) enum Command {
     Stats(Stats),
     /// Show how the servers' tools have changed, oldest first
     History(History),
+    /// Try the config, the state, the daemon and each server, and say how to mend what fails
+    Doctor,
     /// Show the help of mcpx, or of a command
     Help {
         /// Its words, as in `servers add`

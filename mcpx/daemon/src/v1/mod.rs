@@ -3,7 +3,9 @@
 mod admin;
 mod artifacts;
 mod calls;
+mod doctor;
 mod observe;
+mod registry;
 pub(crate) mod settings;
 mod waiting;
 
@@ -24,7 +26,9 @@ use serde::Serialize;
 use self::admin::*;
 use self::artifacts::*;
 use self::calls::*;
+use self::doctor::*;
 use self::observe::*;
+use self::registry::*;
 use self::settings::*;
 use self::waiting::*;
 use crate::context::Context;
