@@ -176,11 +176,6 @@ fn a_server_that_cannot_be_used_says_why_and_hides_no_other() {
             "`auth` is not supported",
         ),
         (
-            "narrowed",
-            json!({"command": "x", "mcpx": {"tools": ["a"]}}),
-            "`mcpx.tools` is not supported",
-        ),
-        (
             "unset",
             json!({"command": "x", "env": {"KEY": "${ABSENT}"}}),
             "`env.KEY`: the variable `ABSENT`",

@@ -14,6 +14,7 @@ mod full;
 mod imports;
 mod log;
 mod observe;
+mod pools;
 mod promises;
 mod pty;
 mod reference;

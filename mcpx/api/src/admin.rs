@@ -42,6 +42,11 @@ shapes! {
         pub state: ServerState,
         /// One for each running instance.
         pub pids: Vec<u32>,
+        #[serde(default)]
+        pub instances: Vec<crate::InstanceStatus>,
+        /// How many callers wait for an instance, or for their turn on one.
+        #[serde(default)]
+        pub waiting: usize,
         /// The command and its arguments, or the URL, with variables unexpanded.
         pub command: Vec<String>,
         /// The config file that defines it.

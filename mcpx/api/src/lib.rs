@@ -17,6 +17,7 @@ mod doctor;
 mod log;
 mod openapi;
 pub mod ops;
+mod pools;
 mod registry;
 mod waiting;
 
@@ -26,6 +27,7 @@ pub use doctor::*;
 pub use log::*;
 pub use openapi::{document, media_types};
 pub use ops::{Op, Route};
+pub use pools::*;
 pub use registry::*;
 pub use waiting::*;
 

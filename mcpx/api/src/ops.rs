@@ -21,6 +21,8 @@ macro_rules! with_ops {
                 "Ask servers afresh what they offer";
             Restart, restart: POST "/v1/restart" (RestartRequest) -> Servers,
                 "Stop servers and start them again";
+            ReleaseSession, release_session: POST "/v1/session/release" (ReleaseRequest) -> Released,
+                "Stop a session's instances, each once its calls have ended";
             Shutdown, shutdown: POST "/v1/shutdown" (Nothing) -> Stopped,
                 "Stop every server, then the daemon";
             Resolve, resolve: GET "/v1/resolve" (ResolveQuery) -> Resolved,

@@ -9,13 +9,14 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
-use mcpx_api::{CWD_HEADER, Nothing, SESSION_HEADER, SETTINGS_HEADER, SettingValue, ops};
+use mcpx_api::{Nothing, SETTINGS_HEADER, SettingValue, ops};
 use mcpx_config::{DaemonFiles, Endpoint, Scope, Settings, Source, Sources, StateDir, setting};
 use mcpx_daemon::ON_DEMAND_VARIABLE;
 use serde_json::{Map, Value};
 
 use crate::client::{Client, encode};
 use crate::error::{Error, Exit, Result};
+use crate::identity::{self, Identity};
 use crate::output;
 
 /// Past this, the daemon's log starts afresh with the next daemon.
@@ -35,7 +36,7 @@ pub(crate) struct Local {
     pub(crate) inherited: Settings,
     /// From the files and `given`, as the command began.
     own: Settings,
-    session: Option<String>,
+    pub(crate) identity: Identity,
 }
 
 /// A connection to that daemon, if it is running, whatever this command's settings are.
@@ -49,17 +50,10 @@ fn open_socket(files: &DaemonFiles, settings: &Settings) -> Option<Client> {
 }
 
 impl Local {
-    pub(crate) fn new(
-        config: Option<&Path>,
-        session: Option<String>,
-        given: Settings,
-    ) -> Result<Self> {
+    pub(crate) fn new(config: Option<&Path>, identity: Identity, given: Settings) -> Result<Self> {
         let sources = Sources::discover(config)?;
         let state = StateDir::locate()?;
         let files = state.daemon_for(&sources)?;
-        let session = session
-            .or_else(|| env::var("MCPX_SESSION_ID").ok())
-            .filter(|id| !id.is_empty());
         let mut own = sources.settings();
         own.overlay(&given);
         Ok(Self {
@@ -69,7 +63,7 @@ impl Local {
             state,
             files,
             given,
-            session,
+            identity,
         })
     }
 
@@ -183,10 +177,8 @@ impl Local {
             let text = Value::Object(given).to_string().replace('\x7f', "\\u007f");
             client = client.header(SETTINGS_HEADER, &text);
         }
-        let directory = self.sources.directory().to_string_lossy();
-        client = client.header(CWD_HEADER, &encode(&directory));
-        if let Some(session) = &self.session {
-            client = client.header(SESSION_HEADER, &encode(session));
+        for (name, value) in self.identity.headers() {
+            client = client.header(name, value);
         }
         if let Ok(parent) = env::var(mcpx_api::TRACE_VARIABLE) {
             client = client.header(mcpx_api::TRACE_HEADER, &encode(&parent));
@@ -268,7 +260,9 @@ impl Local {
             command.arg("--config").arg(&self.sources.files[0].path);
         }
         // What this command asks for itself must not become every later caller's default.
-        command.env_remove("MCPX_SESSION_ID");
+        for name in identity::VARIABLES {
+            command.env_remove(name);
+        }
         command.env_remove(mcpx_api::TRACE_VARIABLE);
         let mut flags = self.inherited.clone();
         for setting in setting::ALL {

@@ -6,6 +6,7 @@ mod arguments;
 mod client;
 mod commands;
 mod error;
+mod identity;
 mod launch;
 mod output;
 mod setting_flags;

@@ -2,6 +2,8 @@
 //!
 //! Internal to `mcpx`: this crate offers no stable API.
 
+mod alias;
+mod cache;
 mod document;
 mod duration;
 pub mod edit;
@@ -9,6 +11,7 @@ mod endpoint;
 pub mod import;
 mod kind;
 pub mod merge;
+mod pooling;
 mod schema;
 mod server;
 pub mod setting;
@@ -17,19 +20,23 @@ mod shown;
 mod sources;
 mod state;
 mod variables;
+mod visibility;
 
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use cache::cache_dir;
 pub use duration::Limit;
 pub use endpoint::Endpoint;
+pub use pooling::{PoolScope, Pooling};
 pub use schema::schema;
 pub use server::{Launch, Program, Protocol, Remote, Server, Transport};
 pub use setting::{Scope, Setting};
 pub use settings::{Settings, Source};
 pub use sources::{ConfigFile, Owner, Place, Sources};
 pub use state::{DaemonFiles, StateDir};
+pub use visibility::{Profiles, ToolGlobs};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -84,6 +91,7 @@ impl Config {
             merged.servers.append(&mut farther.servers);
             merged.warnings.append(&mut farther.warnings);
         }
+        alias::resolve(&mut merged.servers);
         merged.fail_clashing_namespaces();
         Ok(merged)
     }

@@ -3,21 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::ast::{ObjectProp, Value};
+use wildmatch::WildMatch;
 
 use crate::document::Document;
-use crate::{Error, Limit, variables};
-
-/// Keys that mcpx reserves. To run such a server and ignore them could expose or share too much.
-const UNSUPPORTED_OPTIONS: [&str; 8] = [
-    "sharing",
-    "scope",
-    "max",
-    "min",
-    "tools",
-    "excludeTools",
-    "profiles",
-    "default",
-];
+use crate::setting::Kind;
+use crate::{Error, Limit, Pooling, ToolGlobs, variables};
 
 #[derive(Clone, Debug)]
 pub struct Server {
@@ -30,10 +20,20 @@ pub struct Server {
     pub written: Vec<String>,
     /// How to start it, or why this server alone cannot be used.
     pub launch: Result<Launch, String>,
+    /// Whether the entry says where it runs, which a scope then leaves alone.
+    pub has_cwd: bool,
+    pub alias_of: Option<String>,
+    /// The name of the server whose instances this alias uses.
+    pub shares_with: Option<String>,
     pub protocol: Protocol,
     pub call_timeout: Option<Limit>,
     pub start_timeout: Option<Limit>,
     pub idle_timeout: Option<Limit>,
+    pub pooling: Pooling,
+    pub tools: ToolGlobs,
+    pub profiles: Vec<String>,
+    /// Whether a caller that names no profile sees it.
+    pub is_default: bool,
 }
 
 /// Which era of MCP is spoken to a server.
@@ -84,6 +84,7 @@ struct Written {
     url: Option<String>,
     headers: Vec<(String, String)>,
     kind: Option<String>,
+    alias_of: Option<String>,
 }
 
 /// `None` for an entry that launches `mcpx serve`, which would have the gateway call itself.
@@ -103,10 +104,17 @@ pub(crate) fn parse<'a>(
         file: document.file.path.clone(),
         written: Vec::new(),
         launch: Err(String::new()),
+        has_cwd: false,
+        alias_of: None,
+        shares_with: None,
         protocol: Protocol::Modern,
         call_timeout: None,
         start_timeout: None,
         idle_timeout: None,
+        pooling: Pooling::default(),
+        tools: ToolGlobs::default(),
+        profiles: Vec::new(),
+        is_default: true,
     };
     let mut written = Written::default();
     let mut problem = None;
@@ -145,7 +153,8 @@ pub(crate) fn parse<'a>(
             ("disabled" | "enabled", _) => {
                 return Err(document.error(value, format!("{what} must be true or false")));
             }
-            ("auth" | "aliasOf", _) => problem = Some(unsupported(key)),
+            ("aliasOf", _) => written.alias_of = Some(document.scalar(value, &what)?),
+            ("auth", _) => problem = Some(unsupported(key)),
             ("mcpx", _) => {
                 for option in document.members(value, &what)? {
                     problem = problem.or(server.read_option(document, option)?);
@@ -162,6 +171,12 @@ pub(crate) fn parse<'a>(
         .chain(&written.url)
         .cloned()
         .collect();
+    server.has_cwd = written.cwd.is_some();
+    match written.target() {
+        // It is given a launch once all files are merged.
+        Ok(target) if problem.is_none() => server.alias_of = target,
+        target => problem = problem.or(target.err()),
+    }
     server.launch = problem.map_or_else(|| written.expand(&document.file.base), Err);
     let program = match &server.launch {
         Ok(Launch::Program(program)) => Some(program),
@@ -199,8 +214,8 @@ impl Server {
         let (key, value) = (option.name.as_str(), &option.value);
         let what = format!("`mcpx.{key}` of `{}`", self.name);
         let invalid = |cause: String| document.error(value, format!("{what}: {cause}"));
-        if UNSUPPORTED_OPTIONS.contains(&key) {
-            return Ok(Some(unsupported(&format!("mcpx.{key}"))));
+        if matches!(key, "tools" | "excludeTools" | "profiles") {
+            return self.read_list(document, option, &what);
         }
         let written = document.scalar(value, &what);
         let text = match written.as_deref().map(variables::expand) {
@@ -223,14 +238,65 @@ impl Server {
             "callTimeout" => self.call_timeout = limit(text?)?,
             "startTimeout" => self.start_timeout = limit(text?)?,
             "idleTimeout" => self.idle_timeout = limit(text?)?,
-
+            "sharing" | "scope" | "max" | "min" => {
+                self.pooling.set(key, &text?).map_err(invalid)?
+            }
+            "default" => self.is_default = Kind::Switch.parse(&text?).map_err(invalid)? == true,
             _ => return Err(document.error(option, format!("unknown key {what}"))),
+        }
+        Ok(None)
+    }
+
+    /// As `read_option`, for one that holds an array of strings.
+    fn read_list(
+        &mut self,
+        document: &Document<'_>,
+        option: &ObjectProp<'_>,
+        what: &str,
+    ) -> Result<Option<String>, Error> {
+        let (key, value) = (option.name.as_str(), &option.value);
+        let Value::Array(array) = value else {
+            return Err(document.error(value, format!("{what} must be an array")));
+        };
+        let mut texts = Vec::new();
+        for item in &array.elements {
+            let written = document.scalar(item, &format!("each of {what}"))?;
+            let text = match expand(&format!("mcpx.{key}"), &written) {
+                Ok(text) => text,
+                Err(cause) => return Ok(Some(cause)),
+            };
+            if key == "profiles" && (text.is_empty() || text.contains([',', ' '])) {
+                let cause = format!("{what}: `{text}` is not a name with no comma or space");
+                return Err(document.error(item, cause));
+            }
+            texts.push(text);
+        }
+        let globs = || texts.iter().map(|text| WildMatch::new(text)).collect();
+        match key {
+            "tools" => self.tools.included = Some(globs()),
+            "excludeTools" => self.tools.excluded = globs(),
+            _ => self.profiles = texts,
         }
         Ok(None)
     }
 }
 
 impl Written {
+    /// The server that it is an alias of.
+    fn target(&self) -> Result<Option<String>, String> {
+        let Some(name) = &self.alias_of else {
+            return Ok(None);
+        };
+        let has_text = [&self.command, &self.url, &self.cwd]
+            .iter()
+            .any(|it| it.is_some());
+        if has_text || !(self.args.is_empty() && self.env.is_empty() && self.headers.is_empty()) {
+            let fields = "`command`, `args`, `env`, `cwd`, `url` or `headers`";
+            return Err(format!("with `aliasOf`, it takes no {fields}"));
+        }
+        expand("aliasOf", name).map(Some)
+    }
+
     fn expand(&self, base: &Path) -> Result<Launch, String> {
         match (&self.command, &self.url) {
             (Some(_), Some(_)) => Err("it has both `command` and `url`".to_owned()),

@@ -55,6 +55,8 @@ settings! {
         "The socket or http URL of the daemon to use, in place of this config's own";
     DAEMON_IDLE_EXIT = "daemon.idleExit", Kind::Duration, "4h", Daemon, hot: true, None,
         "How long a daemon with no TCP port runs without a request; 0 is for ever";
+    DAEMON_LEASE_TTL = "daemon.leaseTTL", Kind::Duration, "30m", Daemon, hot: true, None,
+        "How long a session that uses no server keeps its instances; 0 is for ever";
     DAEMON_PORT = "daemon.port", Kind::Port, "none", Daemon, hot: false, Some("port"),
         "The TCP port to listen on besides the socket; 0 picks a free one";
     DAEMON_TIMEOUT = "daemon.timeout", Kind::Duration, "10s", Client, hot: true, None,
@@ -75,6 +77,14 @@ settings! {
         "How long a server may take over one request; 0 is for ever";
     POOL_IDLE_TIMEOUT = "pool.idleTimeout", Kind::Duration, "30m", Daemon, hot: true, None,
         "How long an unused server keeps running; 0 is for ever";
+    POOL_MAX = "pool.max", Kind::Count, "16", Daemon, hot: true, None,
+        "The most instances of one server";
+    POOL_MIN = "pool.min", Kind::Amount, "0", Daemon, hot: true, None,
+        "How many instances of each server are started unasked, and kept";
+    POOL_SCOPE = "pool.scope", Kind::Choice(crate::PoolScope::NAMES), "global", Daemon, hot: true, None,
+        "What callers have in common to use one instance: global, repo, worktree, cwd, session, parent-session, pid or call";
+    POOL_SHARING = "pool.sharing", Kind::Choice(&["shared", "exclusive"]), "shared", Daemon, hot: true, None,
+        "Whether an instance takes many calls at once (shared), or one at a time (exclusive)";
     POOL_START_TIMEOUT = "pool.startTimeout", Kind::Duration, "30s", Call, hot: true, None,
         "How long a server may take to start, or to list what it offers; 0 is for ever";
     REGISTRY_URL = "registry.url", Kind::Text("URL"), "https://registry.modelcontextprotocol.io", Call, hot: true, None,

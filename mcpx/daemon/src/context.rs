@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
-use mcpx_api::{SESSION_HEADER, SETTINGS_HEADER, WARNING_HEADER};
+use mcpx_api::{SETTINGS_HEADER, WARNING_HEADER};
 use mcpx_config::{Scope, Setting, Settings, Source};
 use mcpx_upstream::{Busy, Caller, Upstream};
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Map, Value};
 
 use crate::failure::Failure;
 use crate::http::header;
+use crate::identity;
 use crate::live_config::Snapshot;
 use crate::observe::Lineage;
 use crate::server::Daemon;
@@ -71,9 +72,7 @@ impl Context {
         if let Some(text) = header(headers, SETTINGS_HEADER) {
             apply_settings(text, &mut config.settings).map_err(Failure::invalid)?;
         }
-        let session = header(headers, SESSION_HEADER)
-            .map(|text| percent_decode_str(text).decode_utf8_lossy().into_owned());
-        let caller = Caller::new(config.settings.clone(), session);
+        let caller = identity::caller(headers, &config).map_err(Failure::invalid)?;
         Ok(Self {
             lineage: Lineage::of(headers),
             ..Self::of(daemon, config, caller)
@@ -120,29 +119,30 @@ impl Context {
             .collect()
     }
 
+    /// The servers that are not disabled, and that the caller's profiles select.
     pub(crate) fn enabled(&self) -> impl Iterator<Item = &Upstream> {
-        self.upstreams
-            .iter()
-            .filter(|upstream| !upstream.config.disabled)
+        self.upstreams.iter().filter(|Upstream { config, .. }| {
+            !config.disabled && !identity::is_hidden_from(&self.caller, config)
+        })
     }
 
     /// The server with this namespace or, failing that, this name.
     pub(crate) fn upstream(&self, name: &str) -> Result<&Upstream, Failure> {
-        let by_namespace = self
-            .enabled()
-            .find(|upstream| upstream.config.namespace == name);
-        let by_name = || {
-            self.upstreams
-                .iter()
-                .find(|upstream| upstream.config.name == name)
-        };
-        by_namespace.or_else(by_name).ok_or_else(|| {
-            let known = self.enabled().map(|upstream| &*upstream.config.namespace);
-            Failure::not_found(format!(
-                "unknown server `{name}`; {}",
-                crate::search::hint(name, known)
-            ))
-        })
+        let all = || self.upstreams.iter();
+        let by_namespace = all().find(|it| !it.config.disabled && it.config.namespace == name);
+        match by_namespace.or_else(|| all().find(|it| it.config.name == name)) {
+            Some(found) if identity::is_hidden_from(&self.caller, &found.config) => {
+                Err(Failure::not_found(identity::how_to_select(&found.config)))
+            }
+            Some(found) => Ok(found),
+            None => {
+                let known = self.enabled().map(|upstream| &*upstream.config.namespace);
+                Err(Failure::not_found(format!(
+                    "unknown server `{name}`; {}",
+                    crate::search::hint(name, known)
+                )))
+            }
+        }
     }
 
     /// The named server, or else all that are enabled.

@@ -8,6 +8,7 @@ mod catalog;
 mod context;
 mod failure;
 mod http;
+mod identity;
 mod live_config;
 mod mcp;
 mod observe;
@@ -36,6 +37,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .map(|method| method.declaration());
     let rules = access::RULES
         .into_iter()
+        .chain(identity::RULES)
         .chain(mcp::RULES)
         .chain([mcp::FILE_MATCHES_ENTRY])
         .chain(mcp::waiting::RULES)

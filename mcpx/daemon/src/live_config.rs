@@ -50,7 +50,8 @@ impl LiveConfig {
         let config = Config::parse(&sources.files, &texts)?;
         let mut settings = config.settings.clone();
         settings.overlay(&given);
-        let upstreams = pools.upstreams(config.servers, &[]).into();
+        let upstreams: Arc<[_]> = pools.upstreams(config.servers, &[]).into();
+        pools.tune(&upstreams, &settings);
         let state = Mutex::new(State {
             texts: Ok(texts),
             from_files: config.settings,
@@ -145,6 +146,7 @@ impl LiveConfig {
         settings.overlay(&self.given);
         settings.overlay(&state.runtime);
         let waiting = settings.keep_cold(&state.snapshot.settings);
+        self.pools.tune(&state.snapshot.upstreams, &settings);
         state.snapshot.settings = settings;
         self.reloaded.send_replace(());
         waiting

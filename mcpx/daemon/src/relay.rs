@@ -104,12 +104,10 @@ impl Context {
         }
         params.set(action.list().key(), key);
         let caller = self.caller_taking_tasks();
-        let _in_flight = (self.job.as_ref()).map(|job| job.at_server(&upstream.config.namespace));
-        let mut rounds = 0;
+        let _in_flight = (self.job.as_ref()).map(|job| job.at_server(upstream.speaks_as()));
+        let (mut turn, mut rounds) = (upstream.turn(), 0);
         loop {
-            let result = upstream
-                .request(action.method(), params.clone(), &caller)
-                .await;
+            let result = turn.request(action.method(), params.clone(), &caller).await;
             let mut result = result.map_err(Failure::of(upstream))?;
             if !is_round(&result) || self.job.as_ref().is_some_and(|job| job.takes_round()) {
                 return Ok(result);

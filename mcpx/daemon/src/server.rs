@@ -126,6 +126,7 @@ pub fn run(
         crate::observe::start(&daemon);
         tokio::spawn(waiting::serve_untraced(daemon.clone(), asks));
         tokio::spawn(daemon.waiting.clone().prune_for_ever());
+        tokio::spawn(daemon.pools.clone().keep_up());
 
         let routes = v1::routes().merge(mcp::routes()).with_state(daemon.clone());
         let mut listeners = JoinSet::new();
@@ -206,7 +207,7 @@ impl Daemon {
             .await;
     }
 
-    /// Stops idle servers, and returns when the daemon itself is of no more use.
+    /// Returns when the daemon is of no more use.
     async fn tidy_until_idle(&self) {
         let mut reloads = self.config.reloads();
         while self.owns_socket() {
@@ -216,12 +217,8 @@ impl Daemon {
             if self.endpoint.is_none() && self.is_of_no_use(idle_exit) {
                 return;
             }
-            let mut pause = idle_exit.duration().unwrap_or(Duration::MAX);
-            for upstream in config.upstreams.iter() {
-                let limit = upstream.idle_limit(&config.settings);
-                upstream.stop_if_idle_for(limit);
-                pause = pause.min(limit.duration().unwrap_or(Duration::MAX));
-            }
+            let pause = idle_exit.duration().unwrap_or(Duration::MAX);
+            (self.sessions).close_vanished(config.settings.limit(setting::DAEMON_LEASE_TTL));
             // A snapshot would keep the servers of an old config running.
             drop(config);
             let pause = (pause / 4).clamp(Duration::from_millis(10), Duration::from_secs(1));

@@ -1,6 +1,8 @@
 //! Who a request is made for.
 
-use mcpx_config::Settings;
+use std::path::PathBuf;
+
+use mcpx_config::{Profiles, Settings};
 use mcpx_wire::{Level, Object, Outcome, Question, Revision};
 use tokio::sync::{mpsc, oneshot};
 
@@ -15,12 +17,23 @@ pub struct Caller {
     pub capabilities: Object,
     /// The name that it gave itself.
     pub session: Option<String>,
+    pub origin: Origin,
+    pub profiles: Profiles,
     /// The daemon's settings, with those of this request on top.
     pub settings: Settings,
     /// The least severe log message that it wants, if it wants any.
     pub log_level: Option<Level>,
     /// Where to send what a server says while it works, if the caller can hear it.
     pub events: Option<mpsc::Sender<Event>>,
+}
+
+/// What a caller has said of itself, besides its session. Each part is some scope's key.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    pub parent_session: Option<String>,
+    pub directory: Option<PathBuf>,
+    /// Of the calling program.
+    pub pid: Option<u32>,
 }
 
 /// Something that a server says about a request before it answers.
@@ -59,6 +72,20 @@ pub enum Notice {
     },
 }
 
+impl Notice {
+    pub(crate) fn server(&self) -> &str {
+        let (Self::ListChanged { server, .. } | Self::ResourceUpdated { server, .. }) = self;
+        server
+    }
+
+    pub(crate) fn under(&self, namespace: &str) -> Self {
+        let mut copy = self.clone();
+        let (Self::ListChanged { server, .. } | Self::ResourceUpdated { server, .. }) = &mut copy;
+        namespace.clone_into(server);
+        copy
+    }
+}
+
 impl Caller {
     /// A caller that declares nothing and waits only for the result.
     pub fn new(settings: Settings, session: Option<String>) -> Self {
@@ -66,6 +93,8 @@ impl Caller {
             revision: Revision::PREFERRED,
             capabilities: Object::new(),
             session,
+            origin: Origin::default(),
+            profiles: Profiles::default(),
             settings,
             log_level: None,
             events: None,

@@ -14,7 +14,7 @@ const VERSION: u32 = 1;
 /// A legacy server that gains the modern era still answers a handshake, so only time reveals it.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Era {
     Legacy,
     Modern,

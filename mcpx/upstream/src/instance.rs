@@ -13,7 +13,7 @@ use crate::handshake::Greeted;
 use crate::link::Link;
 use crate::subscriptions::{self, Subscriptions, Wanted};
 use crate::task::Task;
-use crate::{Activity, Background, Error, until};
+use crate::{Background, Error, until};
 
 /// What a server declares, and its instructions.
 #[derive(Clone)]
@@ -26,7 +26,6 @@ pub(crate) struct Instance {
     pub(crate) connection: Arc<Connection>,
     pub(crate) link: Link,
     pub(crate) introduction: Introduction,
-    pub(crate) activity: Activity,
     pub(crate) subscriptions: Arc<Subscriptions>,
     /// The most verbose that any caller has wanted of a legacy server.
     log_level: Mutex<Option<Level>>,
@@ -52,7 +51,6 @@ impl Instance {
                 capabilities,
                 instructions: answer.text("instructions"),
             },
-            activity: Activity::default(),
             subscriptions,
             log_level: Mutex::default(),
             _listeners: (following, lists),
@@ -105,6 +103,7 @@ impl Instance {
         let first = connection.request(method, params, extras).await;
         if let Err(Error::Rejected(error)) = &first
             && error.code() == Some(RpcError::UNSUPPORTED_VERSION)
+            && connection.revision().is_modern()
         {
             // Another server has taken its place, and needs a new probe.
             connection.retire();
@@ -139,12 +138,15 @@ impl Instance {
         let mut level = self.log_level.lock().await;
         if level.is_none_or(|level| wanted < level) {
             // Set first, so that a server that never answers holds up one call only.
-            *level = Some(wanted);
+            let before = level.replace(wanted);
             let params = Object::new().with("level", &wanted);
             let request = (self.connection).request(&method::SET_LEVEL, params, Extras::default());
             match request.await {
                 Ok(_) | Err(Error::Rejected(_) | Error::Malformed(_)) => {}
-                Err(error) => return Err(error),
+                Err(error) => {
+                    *level = before;
+                    return Err(error);
+                }
             }
         }
         Ok(())

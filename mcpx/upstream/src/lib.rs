@@ -14,13 +14,18 @@ mod instance;
 mod life;
 mod link;
 mod listing;
+mod need;
 mod pool;
+mod pools;
+mod repository;
 mod retry;
 mod secrets;
+mod shelves;
 mod stdio;
 mod subscriptions;
 mod task;
 mod upstream;
+mod watch;
 
 use mcpx_config::Limit;
 use mcpx_wire::{RpcError, Rule};
@@ -28,14 +33,15 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 pub use activity::{Activity, Busy};
-pub use caller::{Ask, Caller, Event, Notice};
+pub use caller::{Ask, Caller, Event, Notice, Origin};
 pub use http::registry::{Registry, RegistryError};
 pub use instance::Introduction;
 pub use listing::{Item, List};
-pub use pool::Pools;
-pub use upstream::{Upstream, Watch};
+pub use pools::{Pools, SessionTie};
+pub use upstream::{Turn, Upstream};
+pub use watch::Watch;
 
-pub const RULES: [Rule; 8] = [
+pub const RULES: [Rule; 13] = [
     call::HARD_CAP,
     call::PROGRESS_RATE,
     connection::QUESTION_LIMIT,
@@ -43,7 +49,12 @@ pub const RULES: [Rule; 8] = [
     http::SAME_ORIGIN,
     http::registry::PAGE_LIMIT,
     http::registry::SIZE_LIMIT,
+    listing::LIST_LIMIT,
     listing::VALID_HEADERS,
+    pool::BACK_OFF,
+    pool::INSTANCE_LIMIT,
+    pool::ONE_AT_A_TIME,
+    upstream::TOOL_FILTER,
 ];
 
 /// Why a request to a server gave no result. The text reads on from the server's name.
@@ -55,6 +66,9 @@ pub enum Error {
     Start(String),
     #[error("did not start: {0}")]
     SlowStart(String),
+    /// The wait for an instance, or for a turn on one, timed out.
+    #[error("is busy: {0}")]
+    Crowded(String),
     #[error("gave no answer: {0}")]
     Gone(String),
     /// The request has not run.
@@ -72,7 +86,10 @@ pub enum Error {
 
 impl Error {
     pub fn is_timeout(&self) -> bool {
-        matches!(self, Self::SlowStart(_) | Self::Timeout(_))
+        matches!(
+            self,
+            Self::SlowStart(_) | Self::Crowded(_) | Self::Timeout(_)
+        )
     }
 }
 

@@ -1,6 +1,7 @@
 //! The lists that a server offers: fetched whole, and kept until they change or go stale.
 
 use std::collections::HashSet;
+use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -10,9 +11,16 @@ use tokio::sync::OnceCell;
 
 use crate::connection::Extras;
 use crate::instance::Instance;
+use crate::need::Setup;
+use crate::shelves::Shelves;
 use crate::{Caller, Error};
 
 pub(crate) const VALID_HEADERS: Rule = Rule("upstream.valid-header-marks");
+pub(crate) const LIST_LIMIT: Rule = Rule("upstream.list-limit");
+
+/// A server that makes up cursors without end must not fill the memory.
+const MAX_PAGES: usize = 2000;
+const MAX_LIST_BYTES: usize = 256 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum List {
@@ -61,6 +69,12 @@ impl List {
         }
     }
 
+    /// Resources are a server's data, where the other lists are its schema.
+    pub(crate) fn is_data_of(self, instance: &Instance) -> bool {
+        let offered = instance.introduction.capabilities.raw(self.capability());
+        self == Self::Resources && offered.is_some()
+    }
+
     pub(crate) fn capability(self) -> &'static str {
         match self {
             Self::Templates => Self::Resources.member(),
@@ -79,8 +93,23 @@ pub struct Item {
     pub definition: Object,
 }
 
+impl Item {
+    /// `None` if it has no name.
+    pub(crate) fn new(list: List, definition: Object) -> Option<Self> {
+        Some(Self {
+            key: definition.text(list.key())?,
+            description: definition.text("description").unwrap_or_default(),
+            definition,
+        })
+    }
+}
+
 pub(crate) struct Listed {
     pub(crate) items: Arc<[Item]>,
+    /// See `List::is_data_of`.
+    pub(crate) is_data: bool,
+    /// It was read from the disk.
+    pub(crate) is_stored: bool,
     fetched: Instant,
     /// The shortest that any page gave.
     ttl: Option<Duration>,
@@ -88,38 +117,93 @@ pub(crate) struct Listed {
 }
 
 impl Listed {
+    pub(crate) fn stored(items: Arc<[Item]>) -> Self {
+        Self {
+            items,
+            is_data: false,
+            is_stored: true,
+            fetched: Instant::now(),
+            ttl: None,
+            is_public: false,
+        }
+    }
+
     pub(crate) fn freshness(&self) -> Option<(Duration, bool)> {
         Some((
             self.ttl?.saturating_sub(self.fetched.elapsed()),
             self.is_public,
         ))
     }
+
+    pub(crate) fn is_stale(&self) -> bool {
+        self.ttl.is_some_and(|ttl| self.fetched.elapsed() >= ttl)
+    }
 }
 
-type Slot = Arc<OnceCell<Listed>>;
+type Slot = Arc<OnceCell<Arc<Listed>>>;
 
-/// A list is forgotten by replacing its slot, so a fetch that a change overtakes is not kept.
+/// What one instance has listed. A list is forgotten by replacing its slot, so a fetch that a
+/// change overtakes is not kept.
+pub(crate) struct Cache {
+    shelves: Arc<Shelves>,
+    state: Mutex<Lists>,
+}
+
 #[derive(Default)]
-pub(crate) struct Cache(Mutex<[Slot; List::ALL.len()]>);
+struct Lists {
+    slots: [Slot; List::ALL.len()],
+    has_changed: [bool; List::ALL.len()],
+    /// The instance is one caller's, so a change is news to no other.
+    is_personal: bool,
+}
 
 impl Cache {
-    pub(crate) fn slot(&self, list: List) -> Slot {
-        self.0.lock().unwrap()[list as usize].clone()
-    }
-
-    pub(crate) fn forget(&self, list: List) {
-        self.0.lock().unwrap()[list as usize] = Slot::default();
-    }
-
-    pub(crate) fn forget_if_stale(&self, list: List) {
-        let slot = &mut self.0.lock().unwrap()[list as usize];
-        if let Some((Duration::ZERO, _)) = slot.get().and_then(Listed::freshness) {
-            *slot = Slot::default();
+    pub(crate) fn new(shelves: Arc<Shelves>) -> Self {
+        Self {
+            shelves,
+            state: Mutex::default(),
         }
     }
 
-    pub(crate) fn forget_all(&self) {
-        *self.0.lock().unwrap() = Default::default();
+    pub(crate) fn slot(&self, list: List) -> Slot {
+        self.state.lock().unwrap().slots[list as usize].clone()
+    }
+
+    pub(crate) fn get(&self, list: List) -> Option<Arc<Listed>> {
+        self.slot(list).get().cloned()
+    }
+
+    /// The server says that the list has changed.
+    pub(crate) fn forget(&self, list: List) {
+        let mut state = self.state.lock().unwrap();
+        state.slots[list as usize] = Slot::default();
+        state.has_changed[list as usize] = true;
+        if !state.is_personal {
+            self.shelves.forget(list);
+        }
+    }
+
+    pub(crate) fn expire(&self, list: List) {
+        self.state.lock().unwrap().slots[list as usize] = Slot::default();
+    }
+
+    pub(crate) fn make_personal(&self) {
+        self.state.lock().unwrap().is_personal = true;
+    }
+
+    pub(crate) fn is_pristine(&self, list: List) -> bool {
+        !self.state.lock().unwrap().has_changed[list as usize]
+    }
+
+    /// Puts a list in the schema cache, if it still holds and is no caller's own.
+    pub(crate) fn shelve(&self, list: List, setup: &Setup, listed: &Arc<Listed>) -> io::Result<()> {
+        let state = self.state.lock().unwrap();
+        let current = state.slots[list as usize].get();
+        let is_own = state.is_personal && (listed.is_data || state.has_changed[list as usize]);
+        if is_own || !current.is_some_and(|current| Arc::ptr_eq(current, listed)) {
+            return Ok(());
+        }
+        self.shelves.keep(setup, list, listed)
     }
 }
 
@@ -135,32 +219,40 @@ pub(crate) async fn fetch(
     let fetched = Instant::now();
     let declared = instance.introduction.capabilities.raw(list.capability());
     let mut next = declared.map(|_| Object::new());
+    let mut bytes = 0;
     while let Some(params) = next {
+        if LIST_LIMIT.refuses(cursors.len() >= MAX_PAGES || bytes > MAX_LIST_BYTES) {
+            let (member, size) = (list.member(), MAX_LIST_BYTES >> 20);
+            let cause = format!("its {member} go on past {MAX_PAGES} pages or {size} MiB");
+            return Err(Error::Malformed(cause));
+        }
         let extras = Extras {
             caller: Some(caller),
             ..Extras::default()
         };
         let page = match connection.request(list.method(), params, extras).await {
             // Many servers with resources have no templates, and do not know the method.
-            Err(Error::Rejected(error)) if error.code() == Some(RpcError::METHOD_NOT_FOUND) => {
+            Err(Error::Rejected(error))
+                if error.code() == Some(RpcError::METHOD_NOT_FOUND) && cursors.is_empty() =>
+            {
                 break;
             }
             page => page?,
         };
+        let parts = [list.member(), "nextCursor"].map(|member| page.raw(member));
+        bytes += parts
+            .iter()
+            .flatten()
+            .map(|it| it.get().len())
+            .sum::<usize>();
         let found: Option<Vec<Json>> = page.get(list.member()).ok_or_else(|| {
             Error::Malformed(format!(
                 "its `{}` is missing or not an array",
                 list.member()
             ))
         })?;
-        let found = found.iter().flatten().filter_map(|json| {
-            let definition = Object::open(json)?;
-            Some(Item {
-                key: definition.text(list.key())?,
-                description: definition.text("description").unwrap_or_default(),
-                definition,
-            })
-        });
+        let found = found.iter().flatten();
+        let found = found.filter_map(|json| Item::new(list, Object::open(json)?));
         items.extend(found.filter(|item| keys.insert(item.key.clone())));
         let ttl = page.get::<f64>("ttlMs");
         ttls.extend(ttl.map(|ttl| Duration::from_millis(ttl as u64)));
@@ -183,6 +275,8 @@ pub(crate) async fn fetch(
     }
     Ok(Listed {
         items: items.into(),
+        is_data: list.is_data_of(instance),
+        is_stored: false,
         fetched,
         ttl: ttls.into_iter().min(),
         is_public,

@@ -1,61 +1,104 @@
 //! What the rest of the gateway can do with a configured server.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use mcpx_api::{ServerState, ServerStatus};
-use mcpx_config::{Launch, Limit, Server, Settings, setting};
-use mcpx_wire::{Method, Object, RpcError, method};
+use mcpx_config::{Launch, Server, setting};
+use mcpx_wire::{Method, Object, RpcError, Rule, method};
 
 use crate::call::Call;
 use crate::instance::Instance;
-use crate::listing;
-use crate::pool::{Failure, Lease, Pool};
-use crate::subscriptions::Interest;
-use crate::{Background, Caller, Error, Introduction, Item, List, in_time};
+use crate::listing::{self, Listed};
+use crate::need::Need;
+use crate::pool::{Failure, Lease, Patience, Pool, Purpose};
+use crate::{Caller, Error, Introduction, Item, List, in_time};
+
+pub(crate) const TOOL_FILTER: Rule = Rule("tools.filter");
 
 /// Listings of all servers pass over one that timed out, or took this long to fail, for a while.
 /// Otherwise it would make each of them wait.
 const SLOW_FAILURE: Duration = Duration::from_secs(1);
 const PASS_OVER_FOR: Duration = Duration::from_secs(60);
-/// The pause before a watched server is started again doubles between these.
-const REVIVAL_PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
+
+type Items = Arc<[Item]>;
 
 /// A configured server, and the way to reach it.
 pub struct Upstream {
     pub config: Server,
     pub(crate) pool: Arc<Pool>,
+    /// The last list of tools, and what the filter left of it.
+    filtered: Mutex<Option<(Items, Items)>>,
 }
 
-/// Keeps a server running, and subscribed to some URIs, while it lives.
-pub struct Watch {
-    _held: Option<(Interest, Background)>,
+/// One call, which has the same instance for all its rounds.
+pub struct Turn<'a> {
+    upstream: &'a Upstream,
+    lease: Option<Lease>,
+}
+
+impl Turn<'_> {
+    pub async fn request(
+        &mut self,
+        method: &Method,
+        params: Object,
+        caller: &Caller,
+    ) -> Result<Object, Error> {
+        let is_call = *method == method::TOOLS_CALL;
+        let name = params.text("name").unwrap_or_default();
+        if is_call && self.upstream.hides(List::Tools, &name) {
+            return Err(Error::Config(format!("its config leaves out `{name}`")));
+        }
+        // Only a server over HTTP refuses a request in a way that shows that it has not run.
+        if !matches!(self.upstream.launch()?, Launch::Remote(_)) {
+            return self.attempt(method, params, caller).await;
+        }
+        match self.attempt(method, params.clone(), caller).await {
+            Err(Error::SessionLost) => self.attempt(method, params, caller).await,
+            outcome => outcome,
+        }
+    }
+
+    async fn attempt(
+        &mut self,
+        method: &Method,
+        params: Object,
+        caller: &Caller,
+    ) -> Result<Object, Error> {
+        let held = self.lease.take();
+        let lease = match held.filter(|lease| lease.instance.connection.is_open()) {
+            Some(lease) => lease,
+            None => self.upstream.lease(caller, Purpose::Call).await?,
+        };
+        let lease = self.lease.insert(lease);
+        let outcome = (self.upstream).call(&lease.instance, method, params, caller);
+        outcome.await.inspect(|_| lease.note_answer())
+    }
 }
 
 impl Upstream {
+    pub(crate) fn new(config: Server, pool: Arc<Pool>) -> Self {
+        Self {
+            config,
+            pool,
+            filtered: Mutex::default(),
+        }
+    }
+
+    pub fn turn(&self) -> Turn<'_> {
+        Turn {
+            upstream: self,
+            lease: None,
+        }
+    }
+
     pub async fn request(
         &self,
         method: &Method,
         params: Object,
         caller: &Caller,
     ) -> Result<Object, Error> {
-        let attempt = async |params: Object| {
-            let lease = self.lease(caller).await?;
-            self.call(&lease.instance, method, params, caller).await
-        };
-        // Only a server over HTTP refuses a request in a way that shows that it has not run.
-        if !matches!(self.launch()?, Launch::Remote(_)) {
-            return attempt(params).await;
-        }
-        match attempt(params.clone()).await {
-            Err(Error::SessionLost) => attempt(params).await,
-            Err(Error::Rejected(error)) if error.code() == Some(RpcError::HEADER_MISMATCH) => {
-                // The tool's marked parameters may have changed since it was listed.
-                self.pool.cache(&self.config, caller).forget(List::Tools);
-                attempt(params).await
-            }
-            outcome => outcome,
-        }
+        self.turn().request(method, params, caller).await
     }
 
     async fn call(
@@ -65,34 +108,94 @@ impl Upstream {
         params: Object,
         caller: &Caller,
     ) -> Result<Object, Error> {
-        let mut tools = None;
-        if *method == method::TOOLS_CALL && instance.needs_tool_definitions() {
-            tools = Some(self.listed_by(instance, List::Tools, caller).await?);
-        }
-        let name = params.text("name");
-        let mut tools = tools.iter().flat_map(|tools| tools.iter());
-        let tool = tools.find(|tool| Some(&tool.key) == name.as_ref());
-        let (call, limit) = (Call::new(caller, &params), self.call_limit(caller));
-        tokio::select! {
-            biased;
-            outcome = instance.call(method, params, &call, tool.map(|it| &it.definition)) => outcome,
-            () = call.outlasts(limit) => Err(Error::Timeout(limit)),
+        let attempt = async |params: Object| {
+            let mut tools = None;
+            if *method == method::TOOLS_CALL && instance.needs_tool_definitions() {
+                tools = Some(self.listed_by(instance, List::Tools, caller).await?);
+            }
+            let name = params.text("name");
+            let mut tools = tools.iter().flat_map(|tools| tools.items.iter());
+            let tool = tools.find(|tool| Some(&tool.key) == name.as_ref());
+            let (call, limit) = (Call::new(caller, &params), self.patience(caller).call);
+            let outcome = tokio::select! {
+                biased;
+                outcome = instance.call(method, params, &call, tool.map(|it| &it.definition)) => outcome,
+                () = call.outlasts(limit) => Err(Error::Timeout(limit)),
+            };
+            Ok::<_, Error>((outcome, call.task.get().is_some()))
+        };
+        // Anywhere else, and from a task, that code is the server's own, and the call has run.
+        let copy = instance.mirrors_headers().then(|| params.clone());
+        match (attempt(params).await?, copy) {
+            ((Err(Error::Rejected(error)), false), Some(params))
+                if error.code() == Some(RpcError::HEADER_MISMATCH) =>
+            {
+                // The tool's marked parameters may have changed since it was listed.
+                instance.connection.around.cache.expire(List::Tools);
+                attempt(params).await?.0
+            }
+            ((outcome, _), _) => outcome,
         }
     }
 
+    /// Starts no server that has given this list before.
     pub async fn list(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
-        let cache = self.pool.cache(&self.config, caller);
-        cache.forget_if_stale(list);
-        if let Some(listed) = cache.slot(list).get() {
-            return Ok(listed.items.clone());
+        self.launch()?;
+        let need = self.pool.need(caller);
+        let listed = match self.known(list, &need) {
+            Some((listed, false)) => listed,
+            _ => self.fetch(list, &need, caller, Listed::is_stale).await?,
+        };
+        Ok(self.filter(list, &listed.items))
+    }
+
+    /// What the caller's instance has listed or, if it has none, what the schema cache holds. With
+    /// it comes whether the server should be asked again.
+    fn known(&self, list: List, need: &Need) -> Option<(Arc<Listed>, bool)> {
+        let state = self.pool.state();
+        let (instance, has_failed) = (state.serving(need).cloned(), state.failure.is_some());
+        drop(state);
+        if let Some(instance) = instance {
+            let listed = instance.connection.around.cache.get(list)?;
+            self.shelve(&instance, list, need, &listed);
+            let is_stale = listed.is_stale();
+            return Some((listed, is_stale));
         }
+        let listed = self.pool.shelved(need, list)?;
+        let is_stale = has_failed || (listed.is_data && listed.is_stale());
+        Some((listed, is_stale))
+    }
+
+    async fn fetch(
+        &self,
+        list: List,
+        need: &Need,
+        caller: &Caller,
+        is_outdated: fn(&Listed) -> bool,
+    ) -> Result<Arc<Listed>, Error> {
         let attempt = async || {
-            let lease = self.lease(caller).await?;
-            self.listed_by(&lease.instance, list, caller).await
+            let lease = self.lease(caller, Purpose::Browse(Some(list))).await?;
+            let cache = &lease.instance.connection.around.cache;
+            if cache.get(list).is_some_and(|listed| is_outdated(&listed)) {
+                cache.expire(list);
+            }
+            let listed = self.listed_by(&lease.instance, list, caller).await?;
+            if !lease.is_borrowed {
+                self.shelve(&lease.instance, list, need, &listed);
+            }
+            Ok(listed)
         };
         match attempt().await {
             Err(Error::SessionLost) => attempt().await,
             outcome => outcome,
+        }
+    }
+
+    fn shelve(&self, instance: &Instance, list: List, need: &Need, listed: &Arc<Listed>) {
+        let cache = &instance.connection.around.cache;
+        if let Err(error) = cache.shelve(list, &need.setup, listed) {
+            let member = list.member();
+            (self.pool).warn(&format!("its {member} were not cached: {error}"));
         }
     }
 
@@ -102,19 +205,36 @@ impl Upstream {
         instance: &Instance,
         list: List,
         caller: &Caller,
-    ) -> Result<Arc<[Item]>, Error> {
+    ) -> Result<Arc<Listed>, Error> {
         let slot = instance.connection.around.cache.slot(list);
-        let fetch = slot.get_or_try_init(|| listing::fetch(instance, list, caller));
+        let fetch = async || listing::fetch(instance, list, caller).await.map(Arc::new);
         // A server that never lists anything is as silent as one that never starts.
-        let listed = in_time(self.list_limit(caller), fetch).await?;
-        Ok(listed.items.clone())
+        let limit = self.patience(caller).shorter();
+        in_time(limit, slot.get_or_try_init(fetch)).await.cloned()
+    }
+
+    fn hides(&self, list: List, key: &str) -> bool {
+        list == List::Tools && TOOL_FILTER.refuses(!self.config.tools.allow(key))
+    }
+
+    fn filter(&self, list: List, all: &Items) -> Items {
+        if list != List::Tools || self.config.tools.is_empty() {
+            return all.clone();
+        }
+        let mut filtered = self.filtered.lock().unwrap();
+        filtered.take_if(|(source, _)| !Arc::ptr_eq(source, all));
+        let (_, shown) = filtered.get_or_insert_with(|| {
+            let shown = all.iter().filter(|item| !self.hides(list, &item.key));
+            let shown = shown.filter_map(|item| Item::new(list, item.definition.clone()));
+            (all.clone(), shown.collect())
+        });
+        shown.clone()
     }
 
     /// How much longer the server calls the list that this caller got fresh, and whether it calls
     /// it fit to share. `None` if it gave no hint.
     pub fn freshness(&self, list: List, caller: &Caller) -> Option<(Duration, bool)> {
-        let slot = self.pool.cache(&self.config, caller).slot(list);
-        slot.get()?.freshness()
+        self.known(list, &self.pool.need(caller))?.0.freshness()
     }
 
     /// As `list`, but gives a recent slow failure without trying again.
@@ -124,10 +244,10 @@ impl Upstream {
         caller: &Caller,
     ) -> Result<Arc<[Item]>, Error> {
         let limit_behind = |error: &Error| match error {
-            Error::SlowStart(_) => self.start_limit(caller),
-            _ => self.list_limit(caller),
+            Error::SlowStart(_) => self.patience(caller).start,
+            _ => self.patience(caller).shorter(),
         };
-        let recent = self.pool.state.lock().unwrap().slow_failures[list as usize].clone();
+        let recent = self.pool.state().slow_failures[list as usize].clone();
         if let Some(failure) = recent
             && failure.when.elapsed() < PASS_OVER_FOR
             && failure.holds_for(limit_behind(&failure.error))
@@ -136,9 +256,13 @@ impl Upstream {
         }
         let began = Instant::now();
         let listed = self.list(list, caller).await;
-        let is_slow = |error: &&Error| error.is_timeout() || began.elapsed() >= SLOW_FAILURE;
+        // A full pool fails only the callers that have no instance.
+        let is_slow = |error: &&Error| {
+            !matches!(error, Error::Crowded(_))
+                && (error.is_timeout() || began.elapsed() >= SLOW_FAILURE)
+        };
         let slow = listed.as_ref().err().filter(is_slow);
-        self.pool.state.lock().unwrap().slow_failures[list as usize] =
+        self.pool.state().slow_failures[list as usize] =
             slow.map(|error| Failure::new(error, limit_behind(error)));
         listed
     }
@@ -146,14 +270,19 @@ impl Upstream {
     /// Whether the list has this item. One that is missing is looked for afresh, since a server
     /// may add it without saying so.
     pub async fn offers(&self, list: List, key: &str, caller: &Caller) -> Result<bool, Error> {
-        let has = |items: &[Item]| items.iter().any(|item| item.key == key);
-        let cache = self.pool.cache(&self.config, caller);
-        match cache.slot(list).get().map(|listed| has(&listed.items)) {
-            Some(true) => return Ok(true),
-            Some(false) => cache.forget(list),
-            None => {}
+        self.launch()?;
+        if self.hides(list, key) {
+            return Ok(false);
         }
-        Ok(has(&self.list(list, caller).await?))
+        let has = |listed: &Listed| listed.items.iter().any(|item| item.key == key);
+        let need = self.pool.need(caller);
+        let is_outdated: fn(&Listed) -> bool = match self.known(list, &need) {
+            Some((listed, _)) if has(&listed) => return Ok(true),
+            Some(_) => |_| true,
+            None => |_| false,
+        };
+        let listed = self.fetch(list, &need, caller, is_outdated).await?;
+        Ok(has(&listed))
     }
 
     /// Forgets what the server has listed, and that it has failed.
@@ -162,36 +291,15 @@ impl Upstream {
     }
 
     pub async fn introduction(&self, caller: &Caller) -> Result<Introduction, Error> {
-        Ok(self.lease(caller).await?.instance.introduction.clone())
-    }
-
-    /// While the watch lives, updates to these of the server's own URIs arrive as notices. Changes
-    /// to the lists of a running server always do, so with no URI nothing is started.
-    pub async fn watch(&self, uris: &[String], caller: &Caller) -> Result<Watch, Error> {
-        if uris.is_empty() {
-            return Ok(Watch { _held: None });
-        }
-        let interest = self.pool.wanted.add(uris);
-        let attempt = async || {
-            let lease = self.lease(caller).await?;
-            let subscribed = lease.instance.subscriptions.catch_up(uris);
-            in_time(self.list_limit(caller), subscribed).await
-        };
-        match attempt().await {
-            Err(Error::SessionLost) => attempt().await?,
-            outcome => outcome?,
-        }
-        let pool = Arc::downgrade(&self.pool);
-        let reviver = Background::spawn(revive(self.config.clone(), pool, caller.unheard()));
-        Ok(Watch {
-            _held: Some((interest, reviver)),
-        })
+        let lease = self.lease(caller, Purpose::Browse(None)).await?;
+        Ok(lease.instance.introduction.clone())
     }
 
     /// Tells the server that this caller's roots have changed.
     pub fn roots_changed(&self, caller: &Caller) {
-        if let Some(lease) = self.pool.serving(&self.config, caller) {
-            let connection = &lease.instance.connection;
+        let need = self.pool.need(caller);
+        let instance = self.pool.state().serving(&need).cloned();
+        if let Some(Instance { connection, .. }) = instance.as_deref() {
             let roots: Object = connection.around.declared.get("roots").unwrap_or_default();
             if !roots.is_empty() && method::ROOTS_CHANGED.is_in(connection.revision()) {
                 connection.notify(&method::ROOTS_CHANGED, Object::new());
@@ -200,7 +308,7 @@ impl Upstream {
     }
 
     pub async fn start(&self, caller: &Caller) -> Result<(), Error> {
-        self.lease(caller).await.map(drop)
+        self.lease(caller, Purpose::Browse(None)).await.map(drop)
     }
 
     /// Returns once every instance has ended. Their unanswered calls fail.
@@ -209,36 +317,28 @@ impl Upstream {
         self.forget();
     }
 
-    pub fn idle_limit(&self, settings: &Settings) -> Limit {
-        let own = self.config.idle_timeout;
-        own.unwrap_or_else(|| settings.limit(setting::POOL_IDLE_TIMEOUT))
-    }
-
-    /// What it has listed is kept, so that listing does not start it again.
-    pub fn stop_if_idle_for(&self, limit: Limit) {
-        let state = self.pool.state.lock().unwrap();
-        for instance in state.running() {
-            if self.pool.wanted.is_empty() && instance.activity.has_been_idle_for(limit) {
-                instance.connection.close();
-                instance.link.begin_to_stop();
-            }
-        }
+    /// The namespace under which its instances speak: for an alias, another server's.
+    pub fn speaks_as(&self) -> &str {
+        &self.pool.namespace
     }
 
     pub fn status(&self) -> ServerStatus {
-        let pool = self.pool.state.lock().unwrap();
+        let pool = self.pool.state();
+        let instances = pool.instances();
         let failure = pool.failure.clone().map(|failure| failure.error);
         let (state, error) = match self.launch().err().or(failure) {
             _ if self.config.disabled => (ServerState::Disabled, None),
             Some(error) => (ServerState::Failed, Some(self.blame(&error))),
-            None if pool.running().next().is_none() => (ServerState::Stopped, None),
+            None if instances.is_empty() => (ServerState::Stopped, None),
             None => (ServerState::Running, None),
         };
         ServerStatus {
             name: self.config.name.clone(),
             namespace: self.config.namespace.clone(),
             state,
-            pids: pool.running().filter_map(|it| it.link.pid).collect(),
+            pids: instances.iter().filter_map(|it| it.pid).collect(),
+            instances,
+            waiting: pool.waiting(),
             command: self.config.written.clone(),
             file: self.config.file.display().to_string(),
             error,
@@ -258,41 +358,16 @@ impl Upstream {
         }
     }
 
-    async fn lease(&self, caller: &Caller) -> Result<Lease, Error> {
-        let (launch, limit) = (self.launch()?, self.start_limit(caller));
-        self.pool.lease(&self.config, launch, caller, limit).await
+    pub(crate) async fn lease(&self, caller: &Caller, purpose: Purpose) -> Result<Lease, Error> {
+        self.launch()?;
+        (self.pool.lease(caller, purpose, self.patience(caller))).await
     }
 
-    fn start_limit(&self, caller: &Caller) -> Limit {
-        let own = self.config.start_timeout;
-        own.unwrap_or_else(|| caller.settings.limit(setting::POOL_START_TIMEOUT))
-    }
-
-    fn call_limit(&self, caller: &Caller) -> Limit {
-        let own = self.config.call_timeout;
-        own.unwrap_or_else(|| caller.settings.limit(setting::POOL_CALL_TIMEOUT))
-    }
-
-    fn list_limit(&self, caller: &Caller) -> Limit {
-        let length = |limit: &Limit| limit.duration().unwrap_or(Duration::MAX);
-        std::cmp::min_by_key(self.start_limit(caller), self.call_limit(caller), length)
-    }
-}
-
-/// Starts a watched server again whenever it ends, until it leaves the config.
-async fn revive(config: Server, pool: Weak<Pool>, caller: Caller) {
-    let (shortest, longest) = REVIVAL_PAUSES;
-    let mut pause = shortest;
-    while let Some(pool) = pool.upgrade() {
-        let (config, began) = (config.clone(), Instant::now());
-        let lease = Upstream { config, pool }.lease(&caller).await;
-        if let Ok(closed) = lease.map(|lease| lease.instance.connection.closed()) {
-            closed.await;
+    pub(crate) fn patience(&self, caller: &Caller) -> Patience {
+        let limit = |own: Option<_>, setting| own.unwrap_or_else(|| caller.settings.limit(setting));
+        Patience {
+            start: limit(self.config.start_timeout, setting::POOL_START_TIMEOUT),
+            call: limit(self.config.call_timeout, setting::POOL_CALL_TIMEOUT),
         }
-        if began.elapsed() > longest {
-            pause = shortest;
-        }
-        tokio::time::sleep(pause).await;
-        pause = longest.min(pause * 2);
     }
 }

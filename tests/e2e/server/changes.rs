@@ -88,6 +88,8 @@ fn a_change_of_the_config_is_a_change_of_the_lists() {
         let world = World::with_server(Fake::tools(["a"]));
         let mut mcp = world.raw_client(Via::Serve, revision, json!({}));
         mcp.watch([]);
+        // The answer shows that the handshake has ended before the edit.
+        assert_eq!(tool_names(&mut mcp), json!(["fake_a"]));
         world.add_server("more", Fake::tools(["b"]));
         assert_eq!(tool_names(&mut mcp), json!(["fake_a", "more_b"]));
         assert_eq!(methods(&mut mcp), [TOOLS, PROMPTS, RESOURCES]);

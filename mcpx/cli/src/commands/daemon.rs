@@ -6,6 +6,7 @@ use mcpx_config::Endpoint;
 
 use super::App;
 use super::discover::NO_SERVERS;
+use super::pools::instance_rows;
 use crate::error::{Error, Result};
 use crate::output::{self, table};
 
@@ -68,7 +69,12 @@ impl App {
                 .chain(status.token_file.iter().map(|path| ("token", path)))
                 .chain(status.config_files.iter().map(|path| ("config", path)));
             let facts = table(facts.map(|(name, value)| [name.to_owned(), value.clone()]));
-            let servers = table(status.servers.iter().map(server_cells));
+            let rows = |server| {
+                [server_cells(server)]
+                    .into_iter()
+                    .chain(instance_rows(server))
+            };
+            let servers = table(status.servers.iter().flat_map(rows));
             format!("{facts}\n{servers}").trim_end().to_owned()
         })
     }

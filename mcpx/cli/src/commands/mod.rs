@@ -10,6 +10,7 @@ mod history;
 mod import;
 mod interview;
 mod log;
+mod pools;
 mod reference;
 mod registry;
 mod serve;
@@ -22,15 +23,16 @@ use mcpx_api::Op;
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::identity::Identity;
 use crate::launch::Local;
 use crate::output;
-use crate::tree::{Cli, Command, Config, Servers, Settings};
+use crate::tree::{Cli, Command, Config, Servers, Session, Settings};
 
 pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
     let format = Format { is_json: cli.json };
     // Commands that only describe mcpx must work with no home and no config.
     let app = || -> Result<App> {
-        let local = Local::new(cli.config.as_deref(), cli.session.clone(), given)?;
+        let local = Local::new(cli.config.as_deref(), Identity::new(&cli.caller), given)?;
         Ok(App { local, format })
     };
     match cli.command {
@@ -50,6 +52,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Refresh { server } => app()?.refresh(server),
         Command::Restart { daemon: true, .. } => app()?.restart_daemon(),
         Command::Restart { server, lazy, .. } => app()?.restart(server, lazy),
+        Command::Session(Session::Release { id }) => app()?.release_session(id),
         Command::Stop { all } => app()?.stop(all),
         Command::Init => app()?.init(),
         Command::Config { part: None } => app()?.show_config(),
@@ -71,7 +74,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Settings(Settings::Unset { key, persist }) => {
             app()?.change_setting(&key, None, persist)
         }
-        Command::Log(log) => app()?.log(log, cli.session),
+        Command::Log(log) => app()?.log(log, cli.caller.session),
         Command::Stats(stats) => app()?.stats(stats),
         Command::History(history) => app()?.history(history),
         Command::Doctor => app()?.doctor(),

@@ -1,5 +1,6 @@
 //! The table of commands. Parsing, help, the man page and completions derive from it.
 
+mod caller;
 mod observe;
 mod registry;
 mod servers;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
+pub(crate) use self::caller::*;
 pub(crate) use self::observe::*;
 pub(crate) use self::registry::*;
 pub(crate) use self::servers::*;
@@ -43,14 +45,8 @@ pub(crate) struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = "Global options")]
     pub(crate) json: bool,
-    /// Name the caller in the log; for `log`, show only that session [env: MCPX_SESSION_ID]
-    #[arg(
-        long,
-        global = true,
-        value_name = "ID",
-        help_heading = "Global options"
-    )]
-    pub(crate) session: Option<String>,
+    #[command(flatten)]
+    pub(crate) caller: CallerFlags,
     #[command(subcommand)]
     pub(crate) command: Command,
 }
@@ -124,6 +120,9 @@ pub(crate) enum Command {
         #[arg(long, conflicts_with_all = ["server", "lazy"])]
         daemon: bool,
     },
+    /// Free the instances of a session
+    #[command(subcommand)]
+    Session(Session),
     /// Stop the daemon and its servers
     Stop {
         /// Stop the daemons of other configs too

@@ -80,7 +80,7 @@ impl Subscriptions {
         state.busy = daemon.map(|daemon| daemon.activity.begin());
     }
 
-    fn uris(&self) -> impl Iterator<Item = String> + use<> {
+    pub(super) fn uris(&self) -> impl Iterator<Item = String> + use<> {
         Vec::from_iter(self.0.lock().unwrap().by_uri.keys().cloned()).into_iter()
     }
 

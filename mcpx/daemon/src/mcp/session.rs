@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
-use mcpx_upstream::Caller;
+use mcpx_config::Limit;
+use mcpx_upstream::{Caller, Pools, SessionTie};
 use mcpx_wire::{Level, Message, Object, Outcome, Revision};
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
@@ -47,6 +48,8 @@ struct State {
     streams: Vec<Out>,
     /// The task that tells of changes, while there is a stream for them.
     watcher: JoinSet<()>,
+    /// Frees the caller's instances when the session ends.
+    tie: Option<SessionTie>,
     is_closed: bool,
 }
 
@@ -97,6 +100,13 @@ impl Session {
         }
         caller.log_level = state.log_level;
         caller.session.get_or_insert_with(|| self.name.clone());
+    }
+
+    pub(super) fn tie(&self, caller: &Caller, pools: &Pools) {
+        let mut state = self.state();
+        if state.tie.is_none() && !state.is_closed {
+            state.tie = caller.session.as_deref().map(|name| pools.tie(name));
+        }
     }
 
     pub(super) fn set_log_level(&self, level: Level) {
@@ -240,6 +250,18 @@ impl Sessions {
         let (session, used) = sessions.get_mut(id)?;
         *used = Instant::now();
         Some(session.clone())
+    }
+
+    /// Ends each silent session whose subscriptions keep servers running, with no stream to tell.
+    pub(crate) fn close_vanished(&self, after: Limit) {
+        let mut sessions = self.0.lock().unwrap();
+        let vanished = sessions.extract_if(|_, (session, used)| {
+            after.is_reached_by(used.elapsed())
+                && !session.has_stream()
+                && session.subscriptions.uris().next().is_some()
+                && session.state().running.iter().all(|it| it.2.is_closed())
+        });
+        vanished.for_each(|(_, (session, _))| session.close());
     }
 
     pub(super) fn close(&self, id: &str) {

@@ -69,7 +69,10 @@ fn admit(
     let mut context = Context::new(daemon, &head.headers)?;
     context.is_raw = query.codemode == Some(false) || session.as_ref().is_some_and(|s| s.is_raw);
     match &session {
-        Some(session) => session.describe(&mut context.caller),
+        Some(session) => {
+            session.describe(&mut context.caller);
+            session.tie(&context.caller, &context.daemon.pools);
+        }
         // The header came after 2025-03-26, so the transport has a server assume that revision.
         None => {
             let named = header(&head.headers, headers::VERSION);

@@ -5,6 +5,7 @@ mod calls;
 mod doctor;
 mod observe;
 mod registry;
+mod session;
 pub(crate) mod settings;
 mod waiting;
 
@@ -27,6 +28,7 @@ use self::calls::*;
 use self::doctor::*;
 use self::observe::*;
 use self::registry::*;
+use self::session::*;
 use self::settings::*;
 use self::waiting::*;
 use crate::context::Context;

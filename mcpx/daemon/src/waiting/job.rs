@@ -221,7 +221,13 @@ impl Job {
             Event::ElicitationComplete(params) => Event::ElicitationComplete(self.own(params)),
         };
         if let Some(listener) = listener {
-            let _ = listener.events.send(event).await;
+            // A client that has stopped reading must not hold up the call's questions for ever.
+            let patience = self.caller.settings.limit(setting::DAEMON_LEASE_TTL);
+            tokio::select! {
+                biased;
+                _ = listener.events.send(event) => {}
+                () = super::sleep(patience.duration()) => self.listen(None, None),
+            }
         }
     }
 

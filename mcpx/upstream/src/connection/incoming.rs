@@ -173,8 +173,7 @@ impl Connection {
     }
 
     fn announce(&self, notice: Notice) {
-        // It is no failure that nobody listens.
-        let _ = self.around.pools.notices.send(notice);
+        self.around.pools.announce(&notice);
     }
 
     /// A broken answer fails its call at once, and a broken request is refused. The rest is noise.

@@ -75,7 +75,7 @@ impl Http {
             // With no id to resume from, news of a change may have fallen in the gap.
             if attempt.is_ok() && position.last_id.is_none() {
                 let cache = &self.connection.around.cache;
-                List::ALL.into_iter().for_each(|list| cache.forget(list));
+                List::ALL.into_iter().for_each(|list| cache.expire(list));
             }
         }
     }

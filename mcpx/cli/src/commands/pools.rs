@@ -1,0 +1,38 @@
+//! Shows and releases the instances that callers have.
+
+use mcpx_api::{InstanceStatus, ReleaseRequest, Released, ServerStatus, ops};
+
+use super::App;
+use crate::error::{Error, Result};
+use crate::output::count;
+
+impl App {
+    /// Starts no daemon, since one that does not run has nothing to release.
+    pub(super) fn release_session(&self, id: Option<String>) -> Result {
+        let session = id.or_else(|| self.local.identity.session.clone());
+        if session.is_none() {
+            return Err(Error::usage("name a session, or set MCPX_SESSION_ID"));
+        }
+        let released = match self.local.reach()? {
+            Some(_) => self.ask::<ops::ReleaseSession>(&ReleaseRequest { session })?,
+            None => Released::default(),
+        };
+        self.format.show(&released, |done| {
+            format!("released {}", count(done.released, "instance"))
+        })
+    }
+}
+
+/// The rows that follow a server's own in `status`.
+pub(super) fn instance_rows(server: &ServerStatus) -> impl Iterator<Item = [String; 3]> {
+    let row = |instance: &InstanceStatus| {
+        let pid = (instance.pid).map_or("remote".to_owned(), |pid| format!("pid {pid}"));
+        let calls = (instance.calls > 0).then(|| format!(", {}", count(instance.calls, "call")));
+        let draining = if instance.draining { ", draining" } else { "" };
+        let state = format!("{pid}{}{draining}", calls.unwrap_or_default());
+        [String::new(), state, instance.key.clone()]
+    };
+    let waiting = (server.waiting > 0).then(|| format!("{} waiting", server.waiting));
+    let waiting = waiting.map(|text| [String::new(), text, String::new()]);
+    server.instances.iter().map(row).chain(waiting)
+}

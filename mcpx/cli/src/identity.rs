@@ -1,0 +1,60 @@
+//! Who a command is run for, and which servers it wants to see.
+
+use std::env;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::parent_id;
+
+use mcpx_api::{
+    ALL_PROFILES_HEADER, CWD_HEADER, PARENT_SESSION_HEADER, PID_HEADER, PROFILE_HEADER,
+    SESSION_HEADER, SKIP_DEFAULT_HEADER,
+};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+
+use crate::client::encode;
+use crate::tree::CallerFlags;
+
+/// They name one caller, so a daemon must not inherit them.
+pub(crate) const VARIABLES: [&str; 2] = ["MCPX_SESSION_ID", "MCPX_PARENT_SESSION_ID"];
+
+#[derive(Clone)]
+pub(crate) struct Identity {
+    pub(crate) session: Option<String>,
+    headers: Vec<(&'static str, String)>,
+}
+
+impl Identity {
+    pub(crate) fn new(flags: &CallerFlags) -> Self {
+        let [session, parent] = VARIABLES.map(|name| env::var(name).ok());
+        let session = flags
+            .session
+            .clone()
+            .or(session)
+            .filter(|it| !it.is_empty());
+        let directory = env::current_dir().unwrap_or_default();
+        let directory = percent_encode(directory.as_os_str().as_bytes(), NON_ALPHANUMERIC);
+        let profiles = Vec::from_iter(flags.profile.iter().map(|name| encode(name)));
+        let switch = |is_on: bool| is_on.then(|| "true".to_owned());
+        // A parent outside this process's container shows as 0.
+        let program = Some(parent_id()).filter(|pid| *pid > 0);
+        let headers = [
+            (SESSION_HEADER, session.as_deref().map(encode)),
+            (PARENT_SESSION_HEADER, parent.as_deref().map(encode)),
+            (CWD_HEADER, Some(directory.to_string())),
+            (PID_HEADER, program.map(|pid| pid.to_string())),
+            (PROFILE_HEADER, Some(profiles.join(","))),
+            (SKIP_DEFAULT_HEADER, switch(flags.skip_default)),
+            (ALL_PROFILES_HEADER, switch(flags.all_profiles)),
+        ];
+        let given =
+            |(name, value): (_, Option<String>)| Some((name, value.filter(|it| !it.is_empty())?));
+        Self {
+            session,
+            headers: headers.into_iter().filter_map(given).collect(),
+        }
+    }
+
+    /// For each request to the daemon. The values are printable ASCII.
+    pub(crate) fn headers(&self) -> &[(&'static str, String)] {
+        &self.headers
+    }
+}

@@ -1,0 +1,82 @@
+//! Gives each `aliasOf` entry the launch of the server that it names.
+
+use crate::Server;
+
+/// For the merged servers, since an alias may name a server of another file.
+pub(crate) fn resolve(servers: &mut [Server]) {
+    let written = servers.to_vec();
+    for server in servers {
+        match resolved(server, &written, 0) {
+            Ok(resolved) => *server = resolved,
+            Err(cause) => server.launch = Err(cause),
+        }
+    }
+}
+
+fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, String> {
+    let Some(name) = &server.alias_of else {
+        return Ok(server.clone());
+    };
+    if depth > all.len() {
+        return Err("`aliasOf` leads in a circle".to_owned());
+    }
+    let target = (all.iter().find(|it| it.name == *name))
+        .or_else(|| all.iter().find(|it| it.namespace == *name))
+        .ok_or_else(|| format!("`aliasOf` names `{name}`, and there is no such server"))?;
+    let target = resolved(target, all, depth + 1)?;
+    if target.disabled {
+        return Err(format!("`aliasOf` names `{name}`, which is disabled"));
+    }
+    let (pooling, theirs) = (server.pooling.or(target.pooling), target.pooling);
+    let idle_timeout = server.idle_timeout.or(target.idle_timeout);
+    let shares = (pooling.scope, pooling.is_exclusive) == (theirs.scope, theirs.is_exclusive);
+    if shares && (pooling, idle_timeout) != (theirs, target.idle_timeout) {
+        return Err(format!(
+            "it uses the instances of `{name}`, so set `max`, `min` and `idleTimeout` there"
+        ));
+    }
+    Ok(Server {
+        shares_with: shares.then(|| target.shares_with.unwrap_or(target.name)),
+        description: server.description.clone().or(target.description),
+        written: target.written,
+        launch: target.launch,
+        has_cwd: target.has_cwd,
+        protocol: target.protocol,
+        call_timeout: server.call_timeout.or(target.call_timeout),
+        start_timeout: server.start_timeout.or(target.start_timeout),
+        idle_timeout,
+        pooling,
+        ..server.clone()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::{Map, json};
+
+    use crate::{Config, ConfigFile};
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn an_alias_works_only_if_its_chain_ends_at_a_command(
+            targets in prop::collection::vec(prop::option::of(0..7_usize), 6),
+        ) {
+            let entries = targets.iter().enumerate().map(|(index, target)| {
+                let alias = target.map(|it| json!({ "aliasOf": format!("s{it}") }));
+                (format!("s{index}"), alias.unwrap_or(json!({ "command": "x" })))
+            });
+            let text = json!({ "mcpServers": Map::from_iter(entries) }).to_string();
+            let config = Config::parse(&[ConfigFile::beside("/p/.mcpx.json".into())], &[text]);
+            for (index, server) in config.unwrap().servers.iter().enumerate() {
+                let chain = std::iter::successors(Some(index), |it| *targets.get(*it)?);
+                let end = chain.take(8).find(|it| targets.get(*it) == Some(&None));
+                prop_assert_eq!(server.launch.is_ok(), end.is_some());
+                let owner = end.filter(|end| *end != index).map(|end| format!("s{end}"));
+                prop_assert_eq!(&server.shares_with, &owner);
+            }
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Which instance a caller needs.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use mcpx_config::{Launch, PoolScope, Protocol, Server};
+use mcpx_wire::{Object, to_json};
+
+use crate::era::Era;
+use crate::instance::Instance;
+use crate::{Caller, capabilities, repository};
+
+static CALLS: AtomicU64 = AtomicU64::new(1);
+
+/// Whose an instance is.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Key {
+    Global,
+    Directory(PathBuf),
+    Session(String),
+    Pid(u32),
+    Call(u64),
+}
+
+/// What an instance is told as it starts, and so whom it can serve.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Setup {
+    /// Where it runs, if its scope decides that.
+    pub(crate) directory: Option<PathBuf>,
+    /// The caller's, if the server follows it.
+    pub(crate) era: Option<Era>,
+    /// As JSON, the part of the handshake's capabilities that depends on the caller.
+    capabilities: Option<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Need {
+    pub(crate) scope: PoolScope,
+    pub(crate) key: Key,
+    pub(crate) setup: Setup,
+}
+
+impl Key {
+    /// A caller that lacks its scope's key gets a narrower one, so that strangers share no state.
+    fn of(scope: PoolScope, caller: &Caller) -> Self {
+        let origin = &caller.origin;
+        let call = || Self::Call(CALLS.fetch_add(1, Ordering::Relaxed));
+        let program = || origin.pid.map(Self::Pid);
+        let session = || caller.session.clone().map(Self::Session);
+        let parent = || origin.parent_session.clone().map(Self::Session);
+        let directory = |root: fn(PathBuf) -> PathBuf| match &origin.directory {
+            Some(path) => Self::Directory(root(path.canonicalize().unwrap_or(path.clone()))),
+            None => Self::Global,
+        };
+        match scope {
+            PoolScope::Global => Self::Global,
+            PoolScope::Repo => directory(repository::main_worktree),
+            PoolScope::Worktree => directory(repository::worktree),
+            PoolScope::Cwd => directory(|path| path),
+            PoolScope::Session => session().or_else(program).unwrap_or_else(call),
+            PoolScope::ParentSession => {
+                (parent().or_else(session).or_else(program)).unwrap_or_else(call)
+            }
+            PoolScope::Pid => program().or_else(session).unwrap_or_else(call),
+            PoolScope::Call => call(),
+        }
+    }
+
+    /// Whether it stands for one caller, whose state is then its own.
+    pub(crate) fn is_personal(&self) -> bool {
+        !matches!(self, Self::Global | Self::Directory(_))
+    }
+
+    pub(crate) fn label(&self, scope: PoolScope) -> String {
+        match self {
+            Self::Global => "global".to_owned(),
+            Self::Directory(path) => format!("{}:{}", scope.name(), path.display()),
+            Self::Session(name) => format!("session:{name}"),
+            Self::Pid(pid) => format!("pid:{pid}"),
+            Self::Call(number) => format!("call:{number}"),
+        }
+    }
+}
+
+impl Need {
+    pub(crate) fn of(config: &Server, scope: PoolScope, caller: &Caller) -> Self {
+        let key = Key::of(scope, caller);
+        let directory = match (&key, &config.launch) {
+            (Key::Directory(path), Ok(Launch::Program(program))) if !config.has_cwd => {
+                (*path != program.cwd).then(|| path.clone())
+            }
+            _ => None,
+        };
+        let (era, capabilities) = match config.protocol {
+            Protocol::Follow => {
+                let followed = to_json(&capabilities::followed(caller));
+                (Some(Era::of(caller.revision)), Some(followed))
+            }
+            _ if caller.capabilities.raw("sampling").is_none() => (None, None),
+            _ => (None, capabilities::questions(caller).take("sampling")),
+        };
+        let setup = Setup {
+            directory,
+            era,
+            capabilities: capabilities.map(|json| json.get().to_owned()),
+        };
+        Self { scope, key, setup }
+    }
+
+    /// Whether an instance that was set up so will do. A modern one is told capabilities afresh
+    /// with each request.
+    pub(crate) fn accepts(&self, setup: &Setup, instance: &Instance) -> bool {
+        let own = &self.setup;
+        let is_enough = own.capabilities.is_none() || instance.connection.revision().is_modern();
+        own == setup || (own.era.is_none() && own.directory == setup.directory && is_enough)
+    }
+
+    /// Whether the two may end up on one instance.
+    pub(crate) fn competes_with(&self, other: &Self) -> bool {
+        self.key == other.key && (self.setup.era.is_none() || self.setup == other.setup)
+    }
+}
+
+impl Setup {
+    /// What the handshake declares, for the caller that this was made for.
+    pub(crate) fn declared(&self, caller: &Caller) -> Object {
+        match self.era {
+            Some(_) => capabilities::followed(caller),
+            None => capabilities::shared(caller),
+        }
+    }
+
+    pub(crate) fn launch(&self, configured: &Launch) -> Launch {
+        let mut launch = configured.clone();
+        if let (Launch::Program(program), Some(directory)) = (&mut launch, &self.directory) {
+            program.cwd.clone_from(directory);
+        }
+        launch
+    }
+}

@@ -1,0 +1,126 @@
+//! One place in a pool, from the start of its instance to the end.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use mcpx_api::InstanceStatus;
+use mcpx_config::PoolScope;
+
+use crate::instance::Instance;
+use crate::listing::Cache;
+use crate::need::{Key, Need, Setup};
+use crate::subscriptions::Wanted;
+use crate::{Activity, Pools};
+
+pub(super) struct Member {
+    pub(super) id: u64,
+    /// A spare has none: it has served no call, and so can go to any caller.
+    pub(super) key: Option<Key>,
+    scope: PoolScope,
+    pub(super) setup: Setup,
+    /// `None` while it starts.
+    pub(super) instance: Option<Arc<Instance>>,
+    pub(super) cache: Arc<Cache>,
+    pub(super) wanted: Wanted,
+    /// Of the session that is its key.
+    pub(super) session: Option<Arc<Activity>>,
+    pub(super) leases: usize,
+    /// Those of its leases that are for calls.
+    pub(super) calls: usize,
+    pub(super) started: Instant,
+    pub(super) used: Instant,
+    pub(super) has_answered: bool,
+    /// It takes no new caller, and stops when its last lease ends.
+    pub(super) is_draining: bool,
+    /// The pool has told it to end.
+    pub(super) is_stopped: bool,
+}
+
+impl Member {
+    pub(super) fn spare(id: u64, need: &Need, cache: Arc<Cache>, wanted: Wanted) -> Self {
+        Self {
+            id,
+            key: None,
+            scope: need.scope,
+            setup: need.setup.clone(),
+            instance: None,
+            cache,
+            wanted,
+            session: None,
+            leases: 0,
+            calls: 0,
+            started: Instant::now(),
+            used: Instant::now(),
+            has_answered: false,
+            is_draining: false,
+            is_stopped: false,
+        }
+    }
+
+    pub(super) fn give_to(&mut self, need: &Need, pools: &Pools) {
+        if let Key::Session(name) = &need.key {
+            self.session = Some(pools.activity_of(name));
+        }
+        if need.key.is_personal() {
+            self.cache.make_personal();
+        }
+        (self.key, self.scope) = (Some(need.key.clone()), need.scope);
+    }
+
+    pub(super) fn is_of(&self, session: &str) -> bool {
+        matches!(&self.key, Some(Key::Session(own)) if own == session)
+    }
+
+    pub(super) fn is_starting(&self) -> bool {
+        self.instance.is_none() && !self.is_draining
+    }
+
+    pub(super) fn is_ending(&self) -> bool {
+        (self.instance.as_ref()).is_some_and(|instance| !instance.connection.is_open())
+    }
+
+    /// Whether it counts towards `min`.
+    pub(super) fn is_kept(&self) -> bool {
+        !self.is_draining && !self.is_ending()
+    }
+
+    pub(super) fn serving(&self) -> Option<&Arc<Instance>> {
+        self.instance.as_ref().filter(|_| self.is_kept())
+    }
+
+    pub(super) fn suits(&self, need: &Need) -> bool {
+        (self.serving()).is_some_and(|instance| need.accepts(&self.setup, instance))
+    }
+
+    pub(super) fn is_unused(&self) -> bool {
+        self.leases == 0 && self.serving().is_some()
+    }
+
+    /// `scope` is the pool's present one, in which a key of another means nothing.
+    pub(super) fn stop_if_done(&mut self, scope: PoolScope) {
+        self.is_draining |= self.key.is_some() && self.scope != scope;
+        let is_spent = matches!(self.key, Some(Key::Call(_))) && self.wanted.is_empty();
+        if self.leases == 0 && (self.is_draining || is_spent) && !self.is_ending() {
+            self.stop();
+        }
+    }
+
+    /// It leaves the pool once it has ended.
+    pub(super) fn stop(&mut self) {
+        if let Some(instance) = &self.instance {
+            self.is_stopped = true;
+            instance.link.begin_to_stop();
+            instance.connection.retire();
+        }
+    }
+
+    pub(super) fn status(&self) -> Option<InstanceStatus> {
+        let instance = self.instance.as_ref().filter(|_| !self.is_ending())?;
+        Some(InstanceStatus {
+            key: (self.key.as_ref()).map_or("spare".to_owned(), |key| key.label(self.scope)),
+            pid: instance.link.pid,
+            calls: self.calls,
+            draining: self.is_draining,
+        })
+    }
+}

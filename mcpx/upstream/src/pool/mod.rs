@@ -1,0 +1,256 @@
+//! The instances of one server: who has which, and under what limits.
+
+mod backoff;
+mod lease;
+mod member;
+mod queue;
+mod start;
+mod upkeep;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use mcpx_config::{Limit, PoolScope, Server, Settings, setting};
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use self::backoff::Backoff;
+use self::member::Member;
+use self::queue::Waiter;
+use crate::instance::Instance;
+use crate::listing::Listed;
+use crate::need::{Key, Need};
+use crate::shelves::Shelves;
+use crate::subscriptions::Wanted;
+use crate::{Caller, Error, List, Pools};
+
+pub(crate) use self::backoff::BACK_OFF;
+pub(crate) use self::lease::{Lease, Patience};
+pub(crate) use self::queue::{INSTANCE_LIMIT, ONE_AT_A_TIME, Purpose};
+
+pub(crate) struct Pool {
+    shared: Pools,
+    /// Of the server that owns it, whose aliases have others.
+    pub(crate) namespace: String,
+    shelves: Arc<Shelves>,
+    state: Mutex<State>,
+    /// Signals whatever may let a waiter go on.
+    changed: watch::Sender<()>,
+}
+
+/// The server's entry, and the settings where that is silent.
+struct Policy {
+    config: Server,
+    settings: Settings,
+    scope: PoolScope,
+    is_exclusive: bool,
+    max: usize,
+    min: usize,
+    idle_timeout: Limit,
+    lease_ttl: Limit,
+}
+
+pub(crate) struct State {
+    policy: Arc<Policy>,
+    /// The config has another pool in its place, or none.
+    is_superseded: bool,
+    members: Vec<Member>,
+    /// The oldest first.
+    queue: Vec<Waiter>,
+    last_id: u64,
+    /// What the next instance of a key is to subscribe to before it takes a call.
+    watched: HashMap<Key, Wanted>,
+    backoff: Backoff,
+    /// Of the last start.
+    pub(crate) failure: Option<Failure>,
+    pub(crate) slow_failures: [Option<Failure>; List::ALL.len()],
+}
+
+#[derive(Clone)]
+pub(crate) struct Failure {
+    pub(crate) when: Instant,
+    pub(crate) error: Error,
+    /// How long the caller who met it was willing to wait.
+    limit: Limit,
+}
+
+impl Failure {
+    pub(crate) fn new(error: &Error, limit: Limit) -> Self {
+        Self {
+            when: Instant::now(),
+            error: error.clone(),
+            limit,
+        }
+    }
+
+    /// One caller's timeout says nothing to another who would wait longer.
+    pub(crate) fn holds_for(&self, limit: Limit) -> bool {
+        let is_no_longer = |own| self.limit.duration().is_none_or(|tried| own <= tried);
+        !self.error.is_timeout() || limit.duration().is_some_and(is_no_longer)
+    }
+}
+
+impl Policy {
+    fn of(config: &Server, settings: &Settings) -> Arc<Self> {
+        let by_default = || settings.limit(setting::POOL_IDLE_TIMEOUT);
+        Arc::new(Self {
+            scope: config.pooling.scope(settings),
+            is_exclusive: config.pooling.is_exclusive(settings),
+            max: config.pooling.max(settings),
+            min: config.pooling.min(settings),
+            idle_timeout: config.idle_timeout.unwrap_or_else(by_default),
+            lease_ttl: settings.limit(setting::DAEMON_LEASE_TTL),
+            config: config.clone(),
+            settings: settings.clone(),
+        })
+    }
+}
+
+impl State {
+    fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    fn member(&mut self, id: u64) -> Option<&mut Member> {
+        self.members.iter_mut().find(|member| member.id == id)
+    }
+
+    /// The running instance that is this caller's.
+    pub(crate) fn serving(&self, need: &Need) -> Option<&Arc<Instance>> {
+        self.own(need)?.serving()
+    }
+
+    fn own(&self, need: &Need) -> Option<&Member> {
+        let members = self.members.iter();
+        let own = members.filter(|it| it.key.as_ref() == Some(&need.key) && it.suits(need));
+        own.min_by_key(|member| member.setup != need.setup)
+    }
+
+    pub(crate) fn instances(&self) -> Vec<mcpx_api::InstanceStatus> {
+        self.members.iter().filter_map(Member::status).collect()
+    }
+
+    pub(crate) fn waiting(&self) -> usize {
+        self.queue.len()
+    }
+}
+
+impl Pool {
+    pub(crate) fn new(shared: &Pools, config: &Server, replaced: Option<&Self>) -> Self {
+        let watched = replaced.map(|old| old.state().watched.clone());
+        Self {
+            shared: shared.clone(),
+            namespace: config.namespace.clone(),
+            shelves: Arc::new(Shelves::of(config, shared.schemas.clone())),
+            state: Mutex::new(State {
+                policy: Policy::of(config, &Settings::default()),
+                is_superseded: false,
+                members: Vec::new(),
+                queue: Vec::new(),
+                last_id: 0,
+                watched: watched.unwrap_or_default(),
+                backoff: Backoff::default(),
+                failure: None,
+                slow_failures: Default::default(),
+            }),
+            changed: watch::Sender::new(()),
+        }
+    }
+
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    pub(crate) fn need(&self, caller: &Caller) -> Need {
+        let policy = self.state().policy.clone();
+        Need::of(&policy.config, policy.scope, caller)
+    }
+
+    /// The history of schemas may not have what the disk has.
+    pub(crate) fn shelved(&self, need: &Need, list: List) -> Option<Arc<Listed>> {
+        self.shelves.get(&need.setup, list, |listed| {
+            if list == List::Tools {
+                let tools = listed.items.iter().map(|it| (&*it.key, &it.definition));
+                self.shared.store.saw_tools(&self.namespace, tools);
+            }
+        })
+    }
+
+    pub(crate) fn warn(&self, message: &str) {
+        self.shared.store.warn(Some(&self.namespace), message);
+    }
+
+    /// Makes a change, stops the instances that it leaves with no use, and tells the waiters.
+    fn change<T>(&self, edit: impl FnOnce(&mut State) -> T) -> T {
+        let mut state = self.state();
+        let outcome = edit(&mut state);
+        let scope = state.policy.scope;
+        (state.members.iter_mut()).for_each(|member| member.stop_if_done(scope));
+        self.changed.send_replace(());
+        outcome
+    }
+
+    async fn until(&self, mut holds: impl FnMut(&mut State) -> bool) {
+        let mut changes = self.changed.subscribe();
+        while !holds(&mut self.state()) {
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub(crate) fn tune(&self, config: &Server, settings: &Settings) {
+        let policy = Policy::of(config, settings);
+        self.change(|state| (state.policy, state.is_superseded) = (policy, false));
+    }
+
+    /// Only once, since a request that began under the old config may yet start an instance.
+    pub(crate) fn supersede(&self) {
+        self.change(|state| {
+            if !std::mem::replace(&mut state.is_superseded, true) {
+                (state.members.iter_mut()).for_each(|member| member.is_draining = true);
+            }
+        });
+    }
+
+    pub(crate) fn is_superseded(&self) -> bool {
+        self.state().is_superseded
+    }
+
+    /// Has the session's instances stop as their calls end, and counts them.
+    pub(crate) fn release(&self, session: &str) -> usize {
+        self.change(|state| {
+            let mut count = 0;
+            for member in state.members.iter_mut().filter(|it| it.is_of(session)) {
+                count += usize::from(member.is_kept());
+                member.is_draining = true;
+            }
+            count
+        })
+    }
+
+    pub(crate) async fn until_released(&self, session: &str) {
+        let is_going = |it: &Member| it.is_of(session) && it.is_ending();
+        (self.until(|state| !state.members.iter().any(is_going))).await;
+    }
+
+    /// Returns once every instance has ended, including those that are starting now.
+    pub(crate) async fn stop(&self) {
+        let last = self.state().last_id;
+        let have_ended = |state: &mut State| {
+            let doomed = state.members.iter_mut().filter(|it| it.id <= last);
+            doomed.for_each(Member::stop);
+            state.members.iter().all(|it| it.id > last)
+        };
+        self.until(have_ended).await;
+    }
+
+    pub(crate) fn forget(&self) {
+        self.change(|state| {
+            for list in List::ALL {
+                (state.members.iter()).for_each(|member| member.cache.expire(list));
+                self.shelves.forget(list);
+            }
+            (state.failure, state.slow_failures, state.backoff) = Default::default();
+        });
+    }
+}

@@ -1,0 +1,120 @@
+//! Decides what each waiter may do next. None overtakes an earlier one that wants the same thing.
+
+use mcpx_wire::Rule;
+
+use super::State;
+use super::member::Member;
+use crate::List;
+use crate::need::Need;
+
+pub(crate) const INSTANCE_LIMIT: Rule = Rule("pool.instance-limit");
+pub(crate) const ONE_AT_A_TIME: Rule = Rule("pool.one-at-a-time");
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Call,
+    Watch,
+    /// To read a list, or just the handshake, which leaves no state behind.
+    Browse(Option<List>),
+}
+
+impl Purpose {
+    /// Whether the instance becomes the caller's. Otherwise it stays a spare.
+    pub(super) fn claims(self, need: &Need) -> bool {
+        !matches!(self, Self::Browse(_)) || !need.key.is_personal()
+    }
+}
+
+pub(super) struct Waiter {
+    pub(super) id: u64,
+    pub(super) need: Need,
+    pub(super) purpose: Purpose,
+    pub(super) wait: Option<Wait>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wait {
+    /// For a start that another has begun.
+    Start,
+    /// For a process to end, since many servers cannot run beside a copy of themselves.
+    Exit,
+    /// For the pool to fall below `max`.
+    Room,
+    /// For the calls ahead on an exclusive instance.
+    Turn,
+    Backoff,
+}
+
+pub(super) enum Step {
+    Use(u64),
+    /// Use another's instance, to browse.
+    Borrow(u64),
+    /// Stop this spare, which does not suit, to make room.
+    Evict(u64),
+    Start,
+    Wait(Wait),
+}
+
+impl State {
+    pub(super) fn next_step(&self, id: u64, need: &Need, purpose: Purpose) -> Step {
+        let earlier = || self.queue.iter().take_while(|waiter| waiter.id != id);
+        let must_queue = |calls: usize| {
+            let is_rival = |it: &Waiter| it.purpose == Purpose::Call && it.need.competes_with(need);
+            let takes_turns = self.policy.is_exclusive && purpose == Purpose::Call;
+            ONE_AT_A_TIME.refuses(takes_turns && (calls > 0 || earlier().any(is_rival)))
+        };
+        let in_turn = |calls, step| match must_queue(calls) {
+            true => Step::Wait(Wait::Turn),
+            false => step,
+        };
+        let take = |member: &Member| in_turn(member.calls, Step::Use(member.id));
+        if let Some(member) = self.own(need) {
+            return take(member);
+        }
+
+        let own = || (self.members.iter()).filter(|it| it.key.as_ref() == Some(&need.key));
+        let spares = || self.members.iter().filter(|it| it.key.is_none());
+        if own().any(Member::is_starting) {
+            return Step::Wait(Wait::Start);
+        }
+        let is_behind = earlier().any(|waiter| waiter.wait == Some(Wait::Room));
+        let is_watched = self.watched.get(&need.key).is_some_and(|it| !it.is_empty());
+        // A spare knows of no watch.
+        if !(purpose.claims(need) && (is_behind || is_watched)) {
+            if let Some(spare) = spares().find(|spare| spare.suits(need)) {
+                return take(spare);
+            }
+            if spares().any(|it| it.is_starting() && it.setup == need.setup) {
+                return Step::Wait(Wait::Start);
+            }
+        }
+        if (own().chain(spares())).any(|it| it.is_ending() && it.setup == need.setup) {
+            return Step::Wait(Wait::Exit);
+        }
+        if !INSTANCE_LIMIT.refuses(is_behind || self.members.len() >= self.policy.max) {
+            return in_turn(0, Step::Start);
+        }
+
+        // Better to go without sampling than without the server.
+        if let Some(member) = own().find(|it| it.serving().is_some() && need.setup.era.is_none()) {
+            return take(member);
+        }
+        if let Some(member) = self.members.iter().find(|it| lends(it, purpose)) {
+            return Step::Borrow(member.id);
+        }
+        match spares().find(|spare| spare.is_unused()) {
+            Some(spare) if !is_behind && !self.members.iter().any(Member::is_ending) => {
+                Step::Evict(spare.id)
+            }
+            _ => Step::Wait(Wait::Room),
+        }
+    }
+}
+
+/// Whether what it would show is the server's, and not its holder's.
+fn lends(member: &Member, purpose: Purpose) -> bool {
+    let (Purpose::Browse(list), Some(instance)) = (purpose, member.serving()) else {
+        return false;
+    };
+    list.is_none_or(|list| member.cache.is_pristine(list) && !list.is_data_of(instance))
+}
