@@ -10,6 +10,7 @@ mod context;
 mod diagnose;
 mod failure;
 mod http;
+mod identity;
 mod live_config;
 mod mcp;
 mod observe;
@@ -38,6 +39,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .map(|method| method.declaration());
     let rules = access::RULES
         .into_iter()
+        .chain(identity::RULES)
         .chain(mcp::RULES)
         .chain([mcp::FILE_MATCHES_ENTRY])
         .chain(mcp::waiting::RULES)

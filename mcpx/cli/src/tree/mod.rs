@@ -1,6 +1,7 @@
 //! The table of commands. Parsing, help, the man page and completions derive from it.
 
 mod artifact;
+mod caller;
 mod observe;
 mod registry;
 mod scripts;
@@ -13,6 +14,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 pub(crate) use self::artifact::*;
+pub(crate) use self::caller::*;
 pub(crate) use self::observe::*;
 pub(crate) use self::registry::*;
 pub(crate) use self::scripts::*;
@@ -47,14 +49,8 @@ pub(crate) struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = "Global options")]
     pub(crate) json: bool,
-    /// Name the caller in the log; for `log`, show only that session [env: MCPX_SESSION_ID]
-    #[arg(
-        long,
-        global = true,
-        value_name = "ID",
-        help_heading = "Global options"
-    )]
-    pub(crate) session: Option<String>,
+    #[command(flatten)]
+    pub(crate) caller: CallerFlags,
     #[command(subcommand)]
     pub(crate) command: Command,
 }
@@ -153,6 +149,9 @@ pub(crate) enum Command {
         #[arg(long, conflicts_with_all = ["server", "lazy"])]
         daemon: bool,
     },
+    /// Free the instances of a session
+    #[command(subcommand)]
+    Session(Session),
     /// Stop the daemon and its servers
     Stop {
         /// Stop the daemons of other configs too
