@@ -75,6 +75,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),
         Command::Servers(Servers::Import(wanted)) => app()?.import_servers(&wanted),
         Command::Registry(command) => app()?.registry(command),
+        Command::Auth(command) => match command {},
         Command::Settings(Settings::List) => app()?.list_settings(),
         Command::Settings(Settings::Get { key }) => app()?.get_setting(&key),
         Command::Settings(Settings::Set {

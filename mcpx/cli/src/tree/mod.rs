@@ -1,6 +1,7 @@
 //! The table of commands. Parsing, help, the man page and completions derive from it.
 
 mod artifact;
+mod auth;
 mod caller;
 mod observe;
 mod registry;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 pub(crate) use self::artifact::*;
+pub(crate) use self::auth::*;
 pub(crate) use self::caller::*;
 pub(crate) use self::observe::*;
 pub(crate) use self::registry::*;
@@ -171,6 +173,9 @@ pub(crate) enum Command {
     /// Find servers in the MCP registry, and add them
     #[command(subcommand)]
     Registry(Registry),
+    /// Log in to servers, and make tokens for the daemon's port
+    #[command(subcommand)]
+    Auth(Auth),
     /// Show and change settings
     #[command(subcommand)]
     Settings(Settings),

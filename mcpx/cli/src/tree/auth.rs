@@ -1,0 +1,6 @@
+//! `mcpx auth`.
+
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Auth {}
