@@ -13,7 +13,7 @@ fn each_hosts_file_imports_with_its_unmapped_fields_reported_and_mcpx_skipped() 
     let (command, args) = (&fake["command"], &fake["args"]);
     let odd = json!({"command": command, "args": args, "odd": 1});
     let own = json!({"command": "/opt/bin/mcpx", "args": ["serve"]});
-    let line = [&[command.clone()], &args.as_array().unwrap()[..]].concat();
+    let line = [std::slice::from_ref(command), &args.as_array().unwrap()[..]].concat();
     let opencode = json!({
         "open": {"type": "local", "command": line, "environment": {"A": "1"}, "odd": 1},
         "off": {"type": "local", "command": ["x"], "enabled": false},

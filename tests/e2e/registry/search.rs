@@ -105,3 +105,16 @@ fn a_registrys_fault_is_named_and_is_a_502() {
     let run = world.mcpx(["registry", "search", "--registry-url", "no url"]);
     run.assert().code(2).stderr(contains("registry.url must"));
 }
+
+#[test]
+fn a_registry_over_https_is_reached_through_the_proxy() {
+    let proxy = Stub::new(|_, _| "403 Forbidden\r\n\r\n".to_owned());
+    let world = World::new();
+    world.set("registry.url", "https://registry.invalid");
+    let run = world.mcpx(["registry", "search", "x"]);
+    let run = run
+        .env("HTTPS_PROXY", &proxy.url)
+        .env("https_proxy", &proxy.url);
+    run.assert().code(1).stderr(contains("cannot be reached"));
+    assert!(proxy.heads()[0].starts_with("CONNECT registry.invalid:443 "));
+}
