@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 
-/// The commands that never ask a daemon, and would drop a setting of one.
-const WITHOUT_DAEMON: [&str; 10] = [
+/// The commands that never start a daemon, and would drop a setting of one.
+const WITHOUT_DAEMON: &[&str] = &[
     "completion",
     "config",
     "config schema",
@@ -19,6 +19,9 @@ const WITHOUT_DAEMON: [&str; 10] = [
     "init",
     "man",
     "openapi",
+    "registry add",
+    "registry search",
+    "registry show",
     "servers add",
     "servers import",
     "servers remove",
@@ -148,7 +151,7 @@ pub(crate) fn given(mut matches: &ArgMatches) -> Result<Settings> {
         |it: &&&Setting| it.scope == Scope::Daemon && settings.show(it).1 == Source::Flag;
     match setting::ALL.iter().find(is_dropped) {
         Some(setting) if WITHOUT_DAEMON.contains(&&*command) => Err(Error::usage(format!(
-            "`{command}` asks no daemon, so --{} would do nothing; \
+            "`{command}` starts no daemon, so --{} would do nothing; \
              `mcpx settings set {} VALUE --persist project` keeps a value",
             setting.flag(),
             setting.key

@@ -2,20 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::PoolScope;
 use crate::document::SERVERS_KEY;
 use crate::setting::{self, Kind};
 
 const SHARINGS: Kind = Kind::Choice(&["shared", "exclusive"]);
-const SCOPES: Kind = Kind::Choice(&[
-    "global",
-    "repo",
-    "worktree",
-    "cwd",
-    "session",
-    "parent-session",
-    "pid",
-    "call",
-]);
+const SCOPES: Kind = Kind::Choice(PoolScope::NAMES);
 
 /// The schema, in the draft that editors know best.
 pub fn schema() -> Value {

@@ -229,8 +229,6 @@ fn add_refuses_a_namespace_that_another_server_has() {
 #[test]
 fn an_edit_takes_effect_with_no_request() {
     let world = World::with_server(Fake::tools(["work"]));
-    // A short limit on anything makes the daemon look around often.
-    world.set("mcpServers.unused", json!({"mcpx": {"idleTimeout": "1ms"}}));
     assert_eq!(world.mcpx(["call", "fake.work"]).stdout(), "work\n");
     let server = world.fake().pids()[0];
 

@@ -206,8 +206,7 @@ fn daemon_endpoint_takes_a_url_with_a_token() {
 #[test]
 fn a_daemon_exits_once_every_directory_that_it_served_has_other_config_files() {
     let world = World::new();
-    // A short limit on anything makes the daemon look around often.
-    world.set("mcpServers.unused", json!({"mcpx": {"idleTimeout": "1ms"}}));
+    world.set("search.limit", 1);
     world.write("a/file", "");
     world.write("b/file", "");
     let start = |directory| {
