@@ -153,11 +153,6 @@ fn a_restart_that_fails_exits_one() {
 fn an_idle_daemon_exits_but_not_during_a_call() {
     let world =
         World::with_server(Fake::tool("held", [Step::Hold("go".into())]).with(Item::tool("quick")));
-    // A short limit on anything makes the daemon look at its limits often.
-    world.set(
-        "mcpServers.unused",
-        json!({"command": "x", "mcpx": {"idleTimeout": "1ms"}}),
-    );
     assert_eq!(world.mcpx(["call", "fake.quick"]).stdout(), "quick\n");
     let call = world.mcpx(["call", "fake.held"]).spawn();
     world.fake().wait_for(2, "tools/call");
@@ -173,8 +168,6 @@ fn an_idle_daemon_exits_but_not_during_a_call() {
 #[test]
 fn a_daemon_whose_state_directory_is_removed_exits() {
     let world = World::new();
-    // A short limit on anything makes the daemon look around often.
-    world.set("mcpServers.unused", json!({"mcpx": {"idleTimeout": "1ms"}}));
     world.start_daemon();
     std::fs::remove_dir_all(world.state_dir()).unwrap();
     wait_until("the daemon to exit", || world.processes().is_empty());
