@@ -68,9 +68,19 @@ shapes! {
         pub cursor: i64,
     }
 
+    #[derive(Copy)]
+    pub enum RecordKind {
+        #[default]
+        Outside,
+        /// A script that a command has run.
+        Exec,
+    }
+
     /// Something that happened outside mcpx, such as a host's use of its own tool.
     #[serde(deny_unknown_fields)]
     pub struct OutsideRecord {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub kind: Option<RecordKind>,
         #[serde(alias = "tool")]
         pub name: String,
         /// Where it happened, such as the host's name.

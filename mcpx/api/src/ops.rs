@@ -41,6 +41,8 @@ macro_rules! with_ops {
                 "Declare tools in TypeScript";
             GetClient, client: GET "/v1/client.ts" (ServerFilter) -> TypeScript,
                 "Give a typed client of the tools, for a program that runs outside mcpx";
+            GetGlobals, globals: GET "/v1/globals.d.ts" (ServerFilter) -> TypeScript,
+                "Declare all that a script has, for an editor or a type checker";
             GetCatalog, catalog: GET "/v1/catalog" (CatalogQuery) -> Catalog,
                 "Say as much of all tools as fits in a number of tokens";
             CallTool, call: POST "/v1/call" (CallRequest) -> Relayed,
@@ -81,6 +83,8 @@ macro_rules! with_ops {
                 "Wait for a task, and answer as its call would have";
             CancelTask, cancel_task: POST "/v1/tasks/{id}/cancel" (Nothing) -> Task,
                 "Stop a task, and give the end that it reached";
+            Exec, exec: POST "/v1/exec" (ExecRequest) -> ExecAnswer,
+                "Run a script: whole, as a stream of frames, or as a task";
             Diagnose, diagnose: POST "/v1/diagnose" (DiagnoseRequest) -> Diagnosis,
                 "Find what is wrong with a script, without running it";
             ListArtifacts, artifacts: GET "/v1/artifacts" (Nothing) -> Artifacts,

@@ -79,7 +79,8 @@ shapes! {
         pub id: String,
         /// `tools/call`, `prompts/get` or `resources/read`.
         pub method: String,
-        /// Null for a task begun over MCP, where `name` is the one that its caller used.
+        /// Null for a task begun over MCP, where `name` is the one that its caller used, and for a
+        /// script, whose `name` is `/v1/exec`.
         pub server: Option<String>,
         /// The tool, the prompt or the resource's URI.
         pub name: String,

@@ -36,12 +36,30 @@ pub(crate) fn encode(text: &str) -> String {
     utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
-fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {
+pub(crate) fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {
     serde_json::from_slice(body).map_err(Error::cannot("read the daemon's answer"))
 }
 
-fn lost(cause: io::Error) -> Error {
+pub(crate) fn lost(cause: io::Error) -> Error {
     Error::failure(format!("lost the connection to the daemon: {cause}"))
+}
+
+/// The error in an answer that is not 200.
+pub(crate) fn refusal(status: u16, body: &[u8]) -> Error {
+    let exit = match status {
+        400 => Exit::Usage,
+        504 => Exit::Timeout,
+        _ => Exit::Failure,
+    };
+    let hint = (status == 401).then_some(", and MCPX_TOKEN gives it to a command");
+    match parse::<ErrorBody>(body) {
+        Ok(refusal) => Error {
+            exit,
+            message: refusal.error.clone() + hint.unwrap_or_default(),
+            body: Some(refusal.into()),
+        },
+        Err(unreadable) => unreadable,
+    }
 }
 
 impl Client {
@@ -60,6 +78,11 @@ impl Client {
                 is_patient: true,
             },
         })
+    }
+
+    /// The connection, and the lines of its headers.
+    pub(crate) fn into_parts(self) -> (Stream, String) {
+        (self.stream, self.headers)
     }
 
     /// For a request that waits on no server.
@@ -130,19 +153,10 @@ impl Client {
         let mut response = self.send(method, target, body)?;
         let mut body = Vec::new();
         response.body.read_to_end(&mut body).map_err(lost)?;
-        let exit = match response.status {
-            200 => return Ok(body),
-            400 => Exit::Usage,
-            504 => Exit::Timeout,
-            _ => Exit::Failure,
-        };
-        let refusal: ErrorBody = parse(&body)?;
-        let hint = (response.status == 401).then_some(", and MCPX_TOKEN gives it to a command");
-        Err(Error {
-            exit,
-            message: refusal.error.clone() + hint.unwrap_or_default(),
-            body: Some(refusal.into()),
-        })
+        match response.status {
+            200 => Ok(body),
+            status => Err(refusal(status, &body)),
+        }
     }
 
     /// Returns once the head of the response has come, and prints its warnings.

@@ -1,6 +1,6 @@
 //! Why a command failed, and the exit code that says so.
 
-use mcpx_api::ErrorBody;
+use mcpx_api::{ErrorBody, Task};
 use mcpx_daemon::StartError;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
@@ -8,12 +8,26 @@ pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 /// These codes are public: scripts depend on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
-    Failure = 1,
+    Failure,
     /// The command line or the config is wrong.
-    Usage = 2,
+    Usage,
     /// The call waits for the answer to a server's question.
-    Question = 75,
-    Timeout = 124,
+    Question,
+    Timeout,
+    /// As a script ended, which may need no message.
+    Script(u8),
+}
+
+impl Exit {
+    pub(crate) fn code(self) -> u8 {
+        match self {
+            Self::Failure => 1,
+            Self::Usage => 2,
+            Self::Question => 75,
+            Self::Timeout => 124,
+            Self::Script(code) => code,
+        }
+    }
 }
 
 #[derive(Debug)]
@@ -41,9 +55,20 @@ impl Error {
         Self::new(Exit::Usage, message)
     }
 
+    /// The task that the call has become by stopping at a question.
+    pub(crate) fn task(&self) -> Option<&Task> {
+        self.body.as_ref()?.task.as_ref()
+    }
+
     /// For `map_err`.
     pub(crate) fn cannot<Cause: std::fmt::Display>(action: &str) -> impl Fn(Cause) -> Self {
         move |cause| Self::failure(format!("cannot {action}: {cause}"))
+    }
+}
+
+impl From<Error> for String {
+    fn from(error: Error) -> Self {
+        error.message
     }
 }
 

@@ -37,6 +37,8 @@ pub(crate) struct Local {
     /// From the files and `given`, as the command began.
     own: Settings,
     pub(crate) identity: Identity,
+    /// The trace that its calls are a part of.
+    pub(crate) trace: Option<String>,
 }
 
 /// A connection to that daemon, if it is running, whatever this command's settings are.
@@ -64,6 +66,7 @@ impl Local {
             files,
             given,
             identity,
+            trace: env::var(mcpx_api::TRACE_VARIABLE).ok(),
         })
     }
 
@@ -180,8 +183,8 @@ impl Local {
         for (name, value) in self.identity.headers() {
             client = client.header(name, value);
         }
-        if let Ok(parent) = env::var(mcpx_api::TRACE_VARIABLE) {
-            client = client.header(mcpx_api::TRACE_HEADER, &encode(&parent));
+        if let Some(parent) = &self.trace {
+            client = client.header(mcpx_api::TRACE_HEADER, &encode(parent));
         }
         Ok(client)
     }
@@ -234,7 +237,9 @@ impl Local {
             let log = fs::read(&log_path).unwrap_or_default();
             let said = String::from_utf8_lossy(log.get(log_start as usize..).unwrap_or_default());
             match said.trim().strip_prefix("mcpx: ") {
-                Some(cause) if status.code() == Some(Exit::Usage as i32) => Error::usage(cause),
+                Some(cause) if status.code() == Some(Exit::Usage.code().into()) => {
+                    Error::usage(cause)
+                }
                 Some(cause) => Error::failure(format!("the daemon did not start: {cause}")),
                 None => Error::failure(format!(
                     "the daemon ended with {status}; see {}",

@@ -53,7 +53,9 @@ pub fn main() -> ExitCode {
             message,
             body,
         }) => {
-            output::note(format!("mcpx: {message}"));
+            if !message.is_empty() {
+                output::note(format!("mcpx: {message}"));
+            }
             // A tool's result with `isError` is the one JSON value already.
             if is_json && !output::has_printed() {
                 let own = || ErrorBody {
@@ -62,7 +64,7 @@ pub fn main() -> ExitCode {
                 };
                 let _ = output::print_json(&body.map_or_else(own, |body| *body));
             }
-            ExitCode::from(exit as u8)
+            ExitCode::from(exit.code())
         }
     }
 }

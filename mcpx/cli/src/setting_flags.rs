@@ -27,6 +27,25 @@ const WITHOUT_DAEMON: &[&str] = &[
     "servers remove",
 ];
 
+/// Those of a command that runs a script. The last is for one that finds it by name.
+const RUNNING: &[&Setting] = &[
+    EXEC_TIMEOUT,
+    EXEC_MAX_MEMORY,
+    EXEC_MAX_OUTPUT,
+    SCRIPT_PERMISSIONS,
+    SCRIPT_RUNTIME,
+    SCRIPT_PREFIX,
+    SCRIPT_SUFFIX,
+    SCRIPT_TYPECHECK,
+    DIAGNOSE_PREFLIGHT,
+    ARTIFACTS_TTL,
+    POOL_CALL_TIMEOUT,
+    POOL_START_TIMEOUT,
+    ELICIT_TTL,
+    TASKS_TTL,
+    PATHS_SCRIPTS,
+];
+
 /// `command` is all of its words, as in `task start`.
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
@@ -43,19 +62,16 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
             ELICIT_TTL,
             TASKS_TTL,
         ],
-        "exec" | "run" => &[
-            EXEC_TIMEOUT,
-            EXEC_MAX_MEMORY,
-            EXEC_MAX_OUTPUT,
-            SCRIPT_PERMISSIONS,
-            SCRIPT_RUNTIME,
-            SCRIPT_PREFIX,
-            SCRIPT_SUFFIX,
-        ],
+        "exec" => &RUNNING[..RUNNING.len() - 1],
+        "run" => RUNNING,
+        "scripts" => &[PATHS_SCRIPTS],
         "search" => &[SEARCH_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "catalog" => &[CATALOG_BUDGET, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "serve" => &[
             MCP_PASSTHROUGH,
+            EXEC_TIMEOUT,
+            EXEC_INLINE_LIMIT,
+            SCRIPT_PERMISSIONS,
             CATALOG_BUDGET,
             SEARCH_LIMIT,
             POOL_CALL_TIMEOUT,

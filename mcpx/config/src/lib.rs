@@ -34,7 +34,7 @@ pub use pooling::{PoolScope, Pooling};
 pub use schema::schema;
 pub use server::{Launch, Program, Protocol, Remote, Server, Transport};
 pub use setting::{Scope, Setting};
-pub use settings::{Settings, Source};
+pub use settings::{Settings, Side, Source};
 pub use sources::{ConfigFile, Owner, Place, Sources};
 pub use state::{DaemonFiles, StateDir};
 pub use visibility::{Profiles, ToolGlobs};

@@ -3,6 +3,7 @@
 use coverage_ledger_probe as probe;
 use serde_json::Value;
 
+use crate::Side;
 pub use crate::kind::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,12 +66,18 @@ settings! {
         "The TCP port to listen on besides the socket; 0 picks a free one";
     DAEMON_TIMEOUT = "daemon.timeout", Kind::Duration, "10s", Client, hot: true, None,
         "How long a command waits for a daemon that gives no sign of life; 0 is for ever";
+    DIAGNOSE_PREFLIGHT = "diagnose.preflight", Kind::Switch, "true", Call, hot: true, None,
+        "Whether to refuse a script with a call that is certain to fail";
     ELICIT_TTL = "elicit.ttl", Kind::Duration, "1h", Call, hot: true, None,
         "How long a server's question waits for its answer, and is stored; 0 is for ever";
+    EXEC_INLINE_LIMIT = "exec.inlineLimit", Kind::Size, "64KiB", Call, hot: true, None,
+        "The size above which mcpx_exec and /v1/exec give a result or output as a link to an artifact; 0 is no limit";
     EXEC_MAX_MEMORY = "exec.maxMemory", Kind::Size, "512MiB", Call, hot: true, None,
         "The most memory that a script may hold; 0 is no limit";
     EXEC_MAX_OUTPUT = "exec.maxOutput", Kind::Size, "16MiB", Call, hot: true, None,
         "The most that a script may print, emit, log and return; 0 is no limit";
+    EXEC_MAX_RUNNING = "exec.maxRunning", Kind::Count, "32", Daemon, hot: true, None,
+        "The most scripts that the daemon runs at once; others wait their turn";
     EXEC_TIMEOUT = "exec.timeout", Kind::Duration, "120s", Call, hot: true, Some("timeout"),
         "How long a script may run; 0 is for ever";
     LOG_MAX_AGE = "logstore.maxAge", Kind::Duration, "30d", Daemon, hot: true, None,
@@ -85,7 +92,7 @@ settings! {
         "Servers to offer over MCP under their own names, in place of code mode";
     PATHS_SCRIPTS = "paths.scripts", Kind::Paths, "", Call, hot: true, None,
         "The directories of scripts and recipes; with none, the project's .mcpx/scripts and then the user's";
-    POOL_CALL_TIMEOUT = "pool.callTimeout", Kind::Duration, "2m", Call, hot: true, None,
+    POOL_CALL_TIMEOUT = "pool.callTimeout", Kind::Duration, "2m", Call, hot: true, Some("timeout"),
         "How long a server may take over one request; 0 is for ever";
     POOL_IDLE_TIMEOUT = "pool.idleTimeout", Kind::Duration, "30m", Daemon, hot: true, None,
         "How long an unused server keeps running; 0 is for ever";
@@ -101,9 +108,11 @@ settings! {
         "How long a server may take to start, or to list what it offers; 0 is for ever";
     REGISTRY_URL = "registry.url", Kind::Text("URL"), "https://registry.modelcontextprotocol.io", Call, hot: true, None,
         "The MCP registry that `registry` asks";
+    SCRIPT_MAX_PERMISSIONS = "script.maxPermissions", Kind::Text("PROFILE"), "strict", Daemon, hot: true, None,
+        "The most that a script may do when the daemon runs it";
     SCRIPT_PERMISSIONS = "script.permissions", Kind::Text("PROFILE"), "strict", Call, hot: true, Some("permissions"),
         "What a script may do: none, strict, read, net, readnet, all, or one of script.profiles";
-    SCRIPT_PREFIX = "script.prefix", Kind::Text("SOURCE"), "", Call, hot: true, Some("prefix"),
+    SCRIPT_PREFIX = "script.prefix", Kind::Code, "", Call, hot: true, Some("prefix"),
         "TypeScript to run before each script";
     SCRIPT_PROFILES = "script.profiles", Kind::Object, "{}", Daemon, hot: true, None,
         "Your own permission profiles, by name";
@@ -111,8 +120,10 @@ settings! {
         "What runs scripts: builtin, deno, node, bun, or one of script.runtimes";
     SCRIPT_RUNTIMES = "script.runtimes", Kind::Object, "{}", Daemon, hot: true, None,
         "Other paths or arguments for runtimes, by name";
-    SCRIPT_SUFFIX = "script.suffix", Kind::Text("SOURCE"), "", Call, hot: true, Some("suffix"),
+    SCRIPT_SUFFIX = "script.suffix", Kind::Code, "", Call, hot: true, Some("suffix"),
         "TypeScript to run after each script, even one that throws";
+    SCRIPT_TYPECHECK = "script.typecheck", Kind::Switch, "false", Call, hot: true, None,
+        "Whether to check a script's types before it runs, with tsc or deno";
     SEARCH_LIMIT = "search.limit", Kind::Count, "20", Call, hot: true, Some("limit"),
         "The most tools that a search gives";
     STATS_TOP = "stats.top", Kind::Count, "20", Call, hot: true, Some("top"),
@@ -122,6 +133,21 @@ settings! {
     TASKS_TTL = "tasks.ttl", Kind::Duration, "24h", Call, hot: true, None,
         "How long after its start a task is stopped and deleted; 0 is for ever";
 }
+
+/// Those that whoever runs a script acts on: a command, or the daemon.
+pub const ON_BOTH_SIDES: &[&Setting] = &[
+    DIAGNOSE_PREFLIGHT,
+    EXEC_MAX_MEMORY,
+    EXEC_MAX_OUTPUT,
+    EXEC_TIMEOUT,
+    SCRIPT_PERMISSIONS,
+    SCRIPT_PREFIX,
+    SCRIPT_PROFILES,
+    SCRIPT_RUNTIME,
+    SCRIPT_RUNTIMES,
+    SCRIPT_SUFFIX,
+    SCRIPT_TYPECHECK,
+];
 
 impl Setting {
     pub fn find(key: &str) -> Result<&'static Self, String> {
@@ -204,7 +230,14 @@ impl Setting {
     }
 
     pub fn declaration(&self) -> probe::Declaration {
-        probe::Declaration::new("setting", self.key)
+        let sides = [Side::Local, Side::Remote]
+            .into_iter()
+            .filter(|_| self.has_sides());
+        probe::Declaration::new("setting", self.key).facets(sides.map(Side::name))
+    }
+
+    pub(crate) fn has_sides(&self) -> bool {
+        ON_BOTH_SIDES.iter().any(|other| other.key == self.key)
     }
 }
 

@@ -47,8 +47,27 @@ impl Source {
     }
 }
 
+/// Who runs a script.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Side {
+    /// A command.
+    #[default]
+    Local,
+    /// The daemon.
+    Remote,
+}
+
+impl Side {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Local => "local",
+            Self::Remote => "remote",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
-pub struct Settings(BTreeMap<&'static str, Held>);
+pub struct Settings(BTreeMap<&'static str, Held>, Side);
 
 #[derive(Clone, Debug)]
 struct Held {
@@ -100,6 +119,12 @@ impl Settings {
         setting.entry().was_set();
         self.offer(setting.key, held);
         Ok(())
+    }
+
+    /// The same values, whose readers act for this side.
+    #[must_use]
+    pub fn on(self, side: Side) -> Self {
+        Self(self.0, side)
     }
 
     pub fn unset(&mut self, setting: &Setting) {
@@ -183,7 +208,11 @@ impl Settings {
 
     fn read(&self, setting: &Setting) -> Value {
         let (value, _) = self.show(setting);
-        setting.entry().read(value, &setting.default_value())
+        let entry = match setting.has_sides() {
+            true => setting.entry().facet(self.1.name()),
+            false => setting.entry(),
+        };
+        entry.read(value, &setting.default_value())
     }
 
     pub fn text(&self, setting: &Setting) -> String {

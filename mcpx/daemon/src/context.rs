@@ -35,6 +35,10 @@ pub(crate) struct Context {
     /// The job that this is the work of.
     pub(crate) job: Option<Arc<Job>>,
     pub(crate) lineage: Lineage,
+    /// The header `Accept`.
+    pub(crate) accept: String,
+    /// Whether its calls are a script's, and so none gives the result of the job.
+    pub(crate) is_script: bool,
     _busy: Arc<Busy>,
 }
 
@@ -75,6 +79,7 @@ impl Context {
         let caller = identity::caller(headers, &config).map_err(Failure::invalid)?;
         Ok(Self {
             lineage: Lineage::of(headers),
+            accept: header(headers, "accept").unwrap_or_default().to_owned(),
             ..Self::of(daemon, config, caller)
         })
     }
@@ -90,6 +95,8 @@ impl Context {
             action: String::new(),
             job: None,
             lineage: Lineage::default(),
+            accept: String::new(),
+            is_script: false,
             is_raw: false,
         }
     }

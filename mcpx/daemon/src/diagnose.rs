@@ -75,7 +75,6 @@ fn error(kind: Kind, message: String) -> Diagnostic {
 
 impl Context {
     /// The warnings to print before `source` runs, or its refusal. `script` is what to call it.
-    #[allow(dead_code)]
     pub(crate) async fn preflight(&self, source: &str, script: &str) -> Result<String, Failure> {
         if !Diagnosis::is_worthwhile(source) {
             return Ok(String::new());

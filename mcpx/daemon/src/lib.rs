@@ -8,6 +8,7 @@ mod audience;
 mod catalog;
 mod context;
 mod diagnose;
+mod exec;
 mod failure;
 mod http;
 mod identity;
@@ -39,6 +40,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .map(|method| method.declaration());
     let rules = access::RULES
         .into_iter()
+        .chain(exec::RULES)
         .chain(identity::RULES)
         .chain(mcp::RULES)
         .chain([mcp::FILE_MATCHES_ENTRY])

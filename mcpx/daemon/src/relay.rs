@@ -109,7 +109,8 @@ impl Context {
         loop {
             let result = turn.request(action.method(), params.clone(), &caller).await;
             let mut result = result.map_err(Failure::of(upstream))?;
-            if !is_round(&result) || self.job.as_ref().is_some_and(|job| job.takes_round()) {
+            let job = self.job.as_ref().filter(|_| !self.is_script);
+            if !is_round(&result) || job.is_some_and(|job| job.takes_round()) {
                 return Ok(result);
             }
             rounds += 1;

@@ -27,7 +27,7 @@ use crate::access::{self, OFF_ONLY_ON_LOOPBACK, Policy};
 use crate::audience::Audience;
 use crate::live_config::LiveConfig;
 use crate::waiting::{self, Waiting};
-use crate::{mcp, search, v1};
+use crate::{exec, mcp, search, v1};
 
 /// Set for a daemon that a command starts, since another command can start it again.
 pub const ON_DEMAND_VARIABLE: &str = "MCPX_ON_DEMAND";
@@ -69,6 +69,8 @@ pub(crate) struct Daemon {
     pub(crate) indexes: search::Indexes,
     pub(crate) activity: Activity,
     pub(crate) waiting: Arc<Waiting>,
+    pub(crate) turns: exec::Turns,
+    pub(crate) state: StateDir,
     audience: Audience,
     files: DaemonFiles,
     socket_inode: u64,
@@ -115,6 +117,8 @@ pub fn run(
             names: mcp::Names::default(),
             indexes: search::Indexes::default(),
             activity: Activity::default(),
+            turns: exec::Turns::default(),
+            state: state.clone(),
             files,
             socket_inode,
             endpoint: tcp.as_ref().map(|tcp| format!("http://{}", tcp.address)),

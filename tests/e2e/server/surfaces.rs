@@ -20,7 +20,8 @@ fn code_mode_lists_its_own_tools_and_starts_no_server() {
             "mcpx_search",
             "mcpx_catalog",
             "mcpx_types",
-            "mcpx_call"
+            "mcpx_call",
+            "mcpx_exec"
         ])
     );
     assert!(world.fake().pids().is_empty());

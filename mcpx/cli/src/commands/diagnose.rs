@@ -69,7 +69,6 @@ impl App {
     }
 
     /// The warnings to print before `source` runs, or its refusal. `script` is what to call it.
-    #[allow(dead_code)]
     pub(super) fn preflight(&self, source: &str, script: &str) -> Result<String> {
         if !Diagnosis::is_worthwhile(source) {
             return Ok(String::new());

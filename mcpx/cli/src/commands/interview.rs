@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use mcpx_api::{Nothing, Question, QuestionStatus, Relayed, ResultQuery, ops};
+use mcpx_api::{Nothing, Question, QuestionStatus, Relayed, ResultQuery, Task, ops};
 use mcpx_wire::{Object, RpcError, method};
 
 use super::App;
@@ -13,25 +13,17 @@ use crate::{arguments, output};
 impl App {
     /// The result of a call, after any questions that it stops at.
     pub(super) fn see_through(&self, mut outcome: Result<Relayed>) -> Result<Object> {
-        let has_user =
-            !self.format.is_json && io::stdin().is_terminal() && io::stderr().is_terminal();
         loop {
             let error = match outcome {
                 Ok(relayed) => return Ok(relayed.result),
                 Err(error) => error,
             };
-            let Some(task) = error.body.as_ref().and_then(|body| body.task.clone()) else {
+            let Some(task) = error.task() else {
                 return Err(with_urls(error));
             };
-            let first = task
-                .questions
-                .first()
-                .filter(|first| has_user && first.method == method::ELICIT.name);
-            if !first.map_or(Ok(false), |question| self.interview(question))? {
-                let questions: String = task.questions.iter().map(|it| self.explain(it)).collect();
-                let result = self.command(&format!("task result {}", task.id));
-                let message =
-                    format!("the call waits for an answer.\n{questions}Then:    {result}");
+            let first = task.questions.first();
+            if !first.map_or(Ok(false), |question| self.has_answered(question))? {
+                let message = self.how_to_go_on("call", task);
                 return Err(Error {
                     exit: Exit::Question,
                     message,
@@ -40,6 +32,19 @@ impl App {
             }
             outcome = self.task_result(&task.id);
         }
+    }
+
+    /// Asks the terminal's user, if there is one.
+    pub(super) fn has_answered(&self, question: &Question) -> Result<bool> {
+        let has_user =
+            !self.format.is_json && io::stdin().is_terminal() && io::stderr().is_terminal();
+        Ok(has_user && question.method == method::ELICIT.name && self.interview(question)?)
+    }
+
+    pub(super) fn how_to_go_on(&self, what: &str, task: &Task) -> String {
+        let questions: String = task.questions.iter().map(|it| self.explain(it)).collect();
+        let result = self.command(&format!("task result {}", task.id));
+        format!("the {what} waits for an answer.\n{questions}Then:    {result}")
     }
 
     pub(super) fn task_result(&self, id: &str) -> Result<Relayed> {

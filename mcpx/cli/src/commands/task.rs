@@ -67,6 +67,9 @@ impl App {
         let task = self.ask_about::<ops::GetTask>(&[id], &Nothing {})?;
         let result = self.see_through(self.task_result(id))?;
         match &task.method {
+            _ if task.server.is_none() && task.name == mcpx_api::EXEC_TASK => {
+                self.print_run(&result)
+            }
             name if name == method::PROMPTS_GET.name => self.print_prompt(&result),
             name if name == method::RESOURCES_READ.name => self.print_resource(&result),
             _ => self.print_call(&name_of(&task), &result, false),

@@ -84,18 +84,25 @@ pub(crate) enum Command {
     Call(Call),
     /// Run TypeScript that calls tools
     Exec {
-        /// The TypeScript
+        /// The TypeScript, or - to read it from stdin
         source: String,
+        /// The script's arguments; after --, they may begin with -
+        args: Vec<String>,
         #[command(flatten)]
         script: Script,
     },
     /// Run a file of TypeScript that calls tools
     Run {
-        /// The file
+        /// A file, or a name that `mcpx scripts` shows
+        #[arg(value_name = "FILE|NAME")]
         file: PathBuf,
+        /// The script's arguments; after --, they may begin with -
+        args: Vec<String>,
         #[command(flatten)]
         script: Script,
     },
+    /// List the scripts that `run` knows by name
+    Scripts,
     /// Run calls in the background, and get their results
     #[command(subcommand)]
     Task(Task),

@@ -18,8 +18,8 @@ pub(crate) struct LogFilters {
     /// Only those of this tool, prompt or resource
     #[arg(long, value_name = "[NS.]NAME")]
     pub(crate) tool: Option<String>,
-    /// Only these of call, prompt, resource, outside, warning and server, or all. Without it, all
-    /// but server, which is each server's start and end
+    /// Only these of call, prompt, resource, exec, outside, warning and server, or all. Without it,
+    /// all but server, which is each server's start and end
     #[arg(long, value_name = "A,B")]
     pub(crate) kind: Option<String>,
     /// Only failures and warnings

@@ -47,6 +47,12 @@ impl Context {
         Ok(types::client(&listing.described(None)))
     }
 
+    pub(crate) async fn globals(&self, server: Option<&str>) -> Result<String, Failure> {
+        let listing = self.listing(List::Tools, server).await?;
+        let tools = types::global(&listing.described(None), Spellings::All);
+        Ok(format!("{}\n{tools}", mcpx_script::GLOBALS))
+    }
+
     pub(crate) async fn catalog(&self, budget: Option<u32>) -> Result<Catalog, Failure> {
         let budget = budget.unwrap_or_else(|| self.caller.settings.count(setting::CATALOG_BUDGET));
         let listing = self.listing(List::Tools, None).await?;

@@ -3,7 +3,7 @@
 use coverage_ledger_probe as probe;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use mcpx_api::{CatalogQuery, Namespaces};
+use mcpx_api::{CatalogQuery, ExecOptions, ExecRequest, Namespaces};
 use mcpx_wire::{Json, Object, content, to_json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,8 @@ use crate::relay::Action;
 use crate::search::hint;
 
 pub(super) const INSTRUCTIONS: &str = "This gateway reaches many MCP servers. Find a tool with \
-    mcpx_search or mcpx_namespaces, then run it with mcpx_call.";
+    mcpx_search or mcpx_namespaces, then run it with mcpx_call. For several calls, or to cut a large result down, \
+    read the signatures with mcpx_types and write one script for mcpx_exec.";
 
 type Answer = Result<Object, Failure>;
 
@@ -85,6 +86,17 @@ pub(crate) const TOOLS: &[Tool] = &[
             })
         },
         run: |context, params| call_upstream(context, params).boxed(),
+    },
+    Tool {
+        name: "mcpx_exec",
+        description: "Run TypeScript that calls tools; only what it gives enters your context. \
+            `await tools.<namespace>.<tool>(args)` gives the tool's structured content, parsed JSON or text, and throws \
+            ToolError if it fails. The last expression, or `return`, is the result. Also: emit(value), console.log, log, \
+            call(\"ns.tool\", args), search(words), describe(\"ns.tool\"), artifact(name, content). \
+            By default it has no files, network or packages.",
+        is_read_only: false,
+        input: || json!({ "type": "object", "properties": { "source": { "type": "string" } }, "required": ["source"] }),
+        run: |context, params| exec(context, params).boxed(),
     },
 ];
 
@@ -180,6 +192,18 @@ async fn call_upstream(context: &Context, params: Object) -> Answer {
         .relay(Action::Call, &call.namespace, &call.tool, params)
         .await?
         .result)
+}
+
+async fn exec(context: &Context, params: Object) -> Answer {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Arguments {
+        source: String,
+    }
+    let (Arguments { source }, options) = (arguments(&params)?, ExecOptions::default());
+    Ok(crate::exec::tool_result(
+        context.exec(ExecRequest { source, options }).await?,
+    ))
 }
 
 fn arguments<T: DeserializeOwned>(params: &Object) -> Result<T, Failure> {

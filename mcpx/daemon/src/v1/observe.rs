@@ -22,9 +22,11 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::observe::prune;
 
-const KINDS: &[&str] = &["call", "prompt", "resource", "outside", "warning", "server"];
+const KINDS: &[&str] = &[
+    "call", "prompt", "resource", "exec", "outside", "warning", "server",
+];
 /// Clients and proxies give up on a connection that stays silent.
-const MAX_SILENCE: Duration = Duration::from_secs(15);
+pub(super) const MAX_SILENCE: Duration = Duration::from_secs(15);
 /// A year, which keeps any sum of durations finite.
 const MAX_DURATION_MS: f64 = 365.0 * 86_400_000.0;
 
@@ -61,7 +63,10 @@ pub(super) async fn log_record(context: Context, record: OutsideRecord) -> Answe
         (_, message) => message,
     };
     let appending = context.daemon.store.append_now(NewRecord {
-        kind: "outside",
+        kind: match record.kind.unwrap_or_default() {
+            RecordKind::Outside => "outside",
+            RecordKind::Exec => "exec",
+        },
         server: record.server,
         name: Some(record.name),
         duration_ms: record.duration_ms,

@@ -1,7 +1,8 @@
 //! How a run ended, and where in the user's source.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use mcpx_wire::{Json, Object};
 use serde::{Deserialize, Serialize};
@@ -24,8 +25,17 @@ pub struct Ending {
     /// Nothing if the script chose its exit code itself.
     pub error: Option<ScriptError>,
     pub exit_code: u8,
-    /// The directory of the generated files, if the plan keeps them.
-    pub kept: Option<PathBuf>,
+    /// The generated files by name, if the plan keeps them.
+    pub generated: Option<BTreeMap<String, String>>,
+}
+
+impl Ending {
+    /// Why it did not succeed, for the log.
+    pub fn failure(&self) -> Option<String> {
+        let exited = || format!("it exited with {}", self.exit_code);
+        let error = self.error.as_ref().map(ToString::to_string);
+        error.or_else(|| (self.exit_code != 0).then(exited))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -120,7 +130,7 @@ impl<H> Run<'_, H> {
             result: end.raw("result").map(ToOwned::to_owned),
             exit_code: chosen.unwrap_or(if error.is_some() { FAILED } else { 0 }),
             error,
-            kept: None,
+            generated: None,
         }
     }
 
@@ -149,10 +159,18 @@ impl<H> Run<'_, H> {
         place
     }
 
+    pub(super) fn generated(&self) -> BTreeMap<String, String> {
+        let modules = self.modules.lock().unwrap();
+        let code = |module: &Object| module.text("code").unwrap_or_default();
+        modules
+            .iter()
+            .map(|(index, it)| (module_name(*index), code(it)))
+            .collect()
+    }
+
     pub(super) fn write_modules(&self, directory: &Path) -> Result<(), Stop> {
-        for (index, module) in self.modules.lock().unwrap().iter() {
-            let code = module.text("code").unwrap_or_default();
-            std::fs::write(directory.join(module_name(*index)), code)
+        for (name, code) in self.generated() {
+            std::fs::write(directory.join(name), code)
                 .map_err(Stop::cannot("write the generated files"))?;
         }
         Ok(())

@@ -85,7 +85,10 @@ pub(super) const LAZY: [&str; 21] = [
 pub fn declarations() -> impl Iterator<Item = Declaration> {
     let globals = SERVED.into_iter().chain(LAZY);
     let globals = globals.map(|name| Declaration::new("script", name).area("scripts"));
-    globals.chain(RULES.map(Rule::declaration))
+    let rules = RULES
+        .into_iter()
+        .chain([super::request::WITHIN_CAP, super::sent::SENT_ONLY]);
+    globals.chain(rules.map(Rule::declaration))
 }
 
 /// Whether the ledger has switched this global off. If not, it counts as used.

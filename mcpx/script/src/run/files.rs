@@ -13,6 +13,7 @@ use serde_json::json;
 
 use super::entries::{IMPORTS, PRIVATE_FILES, READ, TRANSFER_LIMIT, WRITE};
 use super::requests::{Answer, Thrown, text};
+use super::sent::SENT_ONLY;
 use super::{Permissions, Plan};
 
 const CODE_EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];
@@ -32,6 +33,7 @@ struct Files {
     private: Vec<PathBuf>,
     directory: PathBuf,
     is_snippet: bool,
+    is_remote: bool,
 }
 
 /// Source text as an editor would show it.
@@ -65,6 +67,7 @@ async fn with_files<T: Send + 'static>(
         private: plan.fence.paths.clone(),
         directory: plan.directory.clone(),
         is_snippet: plan.file.is_none(),
+        is_remote: plan.sent.is_some(),
     };
     let done = tokio::task::spawn_blocking(|| work(files)).await;
     done.map_err(|cause| cause.to_string())?
@@ -155,6 +158,11 @@ impl Files {
         };
         let named = if real.is_file() { &real } else { &path };
         let is_code = CODE_EXTENSIONS.contains(&&*extension(named)) || !path.exists();
+        // The daemon's caller chooses the directory and the file's name, so neither proves anything.
+        if SENT_ONLY.refuses(self.is_remote && !self.permissions.reads(&real)) {
+            let action = "importing a file that was not sent with the script";
+            return Err(Thrown::denied(self.permissions.refusal(action, "read")));
+        }
         let is_near = !self.is_snippet || real.starts_with(nearest_real(&self.directory));
         if IMPORTS.refuses(!(is_code && is_near || self.permissions.reads(&real))) {
             let action = if is_near {
@@ -208,7 +216,7 @@ impl Files {
 }
 
 /// The files that an import may mean, as TypeScript's resolvers have it.
-fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
+pub(super) fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
     let as_source = match path.extension().and_then(|it| it.to_str()) {
         Some("js") => Some(path.with_extension("ts")),
         Some("mjs") => Some(path.with_extension("mts")),

@@ -6,6 +6,12 @@ use mcpx_wire::{Json, Object};
 
 /// An `Err` is thrown in the script, with that message. Many requests may be pending at once.
 pub trait Host: Sync {
+    /// What comes before the script, and counts towards its time. An `Err` refuses the run.
+    fn prepare(&self) -> impl Future<Output = Result<(), String>> + Send;
+
+    /// The text of `/v1/globals.d.ts`.
+    fn declarations(&self) -> impl Future<Output = Result<String, String>> + Send;
+
     /// The server's whole result. `tool` is its real name, and `arguments` is an object.
     fn call(
         &self,

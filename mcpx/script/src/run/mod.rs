@@ -10,13 +10,17 @@ mod entries;
 mod fetch;
 mod files;
 mod host;
+mod pauses;
 mod permissions;
 mod plan;
 mod process;
+mod request;
 mod requests;
 mod runtime;
+mod sent;
+mod typecheck;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::future::pending;
 use std::path::Path;
 use std::sync::Mutex;
@@ -26,26 +30,22 @@ use mcpx_wire::Object;
 use tokio::time::{Instant, sleep_until};
 
 pub use self::ending::{Ending, Place, ScriptError};
-use self::ending::{Stop, TIMED_OUT, USAGE};
+use self::ending::{FAILED, Stop, TIMED_OUT, USAGE};
 pub use self::entries::declarations;
 use self::entries::{RUNTIME_ENFORCES, TIME_LIMIT};
 pub use self::host::{Artifact, Host, Output};
+pub use self::pauses::Pauses;
 pub use self::permissions::{Fence, Permissions};
 pub use self::plan::{Limits, Phases, Plan};
-pub use self::runtime::Runtime;
+pub use self::request::{Refusal, Site};
+pub use self::runtime::{Runtime, private_directory};
+pub use self::sent::imported_files;
 use crate::protocol::Target;
 
 /// Dropping the future kills the child, and drops the host's pending calls.
 pub async fn run(plan: &Plan, host: &impl Host) -> Ending {
-    let run = Run {
-        plan,
-        host,
-        modules: Mutex::default(),
-        tool_names: Mutex::default(),
-        printed: AtomicU64::default(),
-        held: AtomicU64::default(),
-    };
-    let needs_files = plan.keep || !plan.runtime.is_builtin();
+    let run = Run::new(plan, host);
+    let needs_files = !plan.runtime.is_builtin();
     let directory = match needs_files.then(runtime::private_directory).transpose() {
         Ok(directory) => directory,
         Err(cause) => return Stop::cannot("make a directory for the script")(cause).into(),
@@ -56,12 +56,7 @@ pub async fn run(plan: &Plan, host: &impl Host) -> Ending {
         stop = run.out_of_time() => Err(stop),
     };
     let mut ending = ended.map_or_else(Ending::from, |end| run.ending(&end));
-    if let Some(directory) = directory.filter(|_| plan.keep) {
-        match run.write_modules(directory.path()) {
-            Ok(()) => ending.kept = Some(directory.keep()),
-            Err(stop) => return stop.into(),
-        }
-    }
+    ending.generated = plan.keep.then(|| run.generated());
     ending
 }
 
@@ -71,13 +66,27 @@ struct Run<'a, H> {
     /// The child's last `module` message for each index.
     modules: Mutex<HashMap<usize, Object>>,
     tool_names: Mutex<HashMap<String, Vec<String>>>,
+    /// The code that was read from the disk, by its real paths.
+    imported: Mutex<BTreeMap<String, String>>,
     /// Bytes of output so far.
     printed: AtomicU64,
     /// Bytes that this process holds on the child's behalf.
     held: AtomicU64,
 }
 
-impl<H: Host> Run<'_, H> {
+impl<'a, H: Host> Run<'a, H> {
+    fn new(plan: &'a Plan, host: &'a H) -> Self {
+        Self {
+            plan,
+            host,
+            modules: Mutex::default(),
+            tool_names: Mutex::default(),
+            printed: AtomicU64::default(),
+            held: AtomicU64::default(),
+            imported: Mutex::default(),
+        }
+    }
+
     /// Gives the child's last message.
     async fn see_through(&self, directory: Option<&Path>) -> Result<Object, Stop> {
         let plan = self.plan;
@@ -93,6 +102,10 @@ impl<H: Host> Run<'_, H> {
             ));
         }
         let start = plan.start(target)?;
+        (self.host.prepare().await).map_err(|cause| Stop::new(FAILED, cause))?;
+        if let Some(checkers) = &plan.typecheck {
+            self.check_types(checkers).await?;
+        }
         let end = self.converse(process::Process::engine()?, &start).await?;
         match directory {
             Some(directory) if target != Target::Builtin && end.raw("error").is_none() => {

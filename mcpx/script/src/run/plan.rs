@@ -1,8 +1,8 @@
 //! All that is settled about a run before it starts.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
-use std::{env, fs};
 
 use mcpx_config::Limit;
 use mcpx_wire::{Json, to_json};
@@ -10,14 +10,18 @@ use mcpx_wire::{Json, to_json};
 use super::ending::{Stop, USAGE};
 use super::entries::{ENVIRONMENT, is_hollow};
 use super::files::clean;
+use super::sent::without_dots;
+use super::typecheck::Checkers;
 use super::{Fence, Permissions, Runtime};
 use crate::protocol::{Role, Start, Target, Unit};
 
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub source: String,
-    /// Where `source` was read: its name in errors, and where its imports start.
+    /// The real path of `source`: its name in errors, and where its imports start.
     pub file: Option<PathBuf>,
+    /// The files that came with it, if the daemon runs it. Any other needs the permission to read.
+    pub sent: Option<BTreeMap<String, String>>,
     pub args: Vec<String>,
     /// The script's working directory. It is absolute.
     pub directory: PathBuf,
@@ -29,7 +33,10 @@ pub struct Plan {
     pub runtime: Runtime,
     pub permissions: Permissions,
     pub limits: Limits,
-    /// Whether to leave the generated files behind.
+    /// Whether the host is to refuse it for a call that is certain to fail.
+    pub preflight: bool,
+    pub typecheck: Option<Checkers>,
+    /// Whether to give the generated files.
     pub keep: bool,
     /// The only namespaces on offer.
     pub namespaces: Option<Vec<String>>,
@@ -83,7 +90,8 @@ impl Plan {
         Ok(to_json(&start))
     }
 
-    fn units(&self) -> Vec<Unit> {
+    /// The script first.
+    pub(super) fn units(&self) -> Vec<Unit> {
         let unit = |role, label: &str, source: &str| Unit {
             role,
             label: label.to_owned(),
@@ -92,8 +100,7 @@ impl Plan {
         };
         let mut script = unit(Role::Script, "script", &self.source);
         if let Some(file) = &self.file {
-            let file = self.directory.join(file);
-            let file = fs::canonicalize(&file).unwrap_or(file);
+            let file = without_dots(&self.directory.join(file));
             script.label = file.to_string_lossy().into_owned();
             script.directory = file.parent().unwrap_or(&self.directory).to_owned();
         }

@@ -66,7 +66,7 @@ impl<H: Host> Run<'_, H> {
             "artifact" => self.store(request).await,
             "fetch" => fetch::fetch(self.plan, request).await,
             "fs" => files::serve(self.plan, request).await,
-            "import" => files::import(self.plan, &text(request, "path")?).await,
+            "import" => self.import(&text(request, "path")?).await,
             "use" => {
                 let name = text(request, "name")?;
                 Ok(to_json(&(LAZY.contains(&&*name) && !is_hollow(&name))))

@@ -148,7 +148,7 @@ impl Runtime {
     }
 
     /// Looked up here, since the child may get no `PATH`, or one of the caller's choosing.
-    fn program(&self) -> Result<PathBuf, Stop> {
+    pub(super) fn program(&self) -> Result<PathBuf, Stop> {
         let folders = if self.command.contains('/') {
             vec![PathBuf::new()]
         } else {
@@ -167,7 +167,7 @@ impl Runtime {
 }
 
 /// Lets the generated modules import the packages that their source could.
-fn offer_packages(plan: &Plan, directory: &Path) -> io::Result<()> {
+pub(super) fn offer_packages(plan: &Plan, directory: &Path) -> io::Result<()> {
     let script = plan
         .directory
         .join(plan.file.as_deref().unwrap_or(Path::new("")));
@@ -176,7 +176,7 @@ fn offer_packages(plan: &Plan, directory: &Path) -> io::Result<()> {
         .map_or(Ok(()), |it| symlink(it, directory.join("node_modules")))
 }
 
-pub(super) fn private_directory() -> io::Result<TempDir> {
+pub fn private_directory() -> io::Result<TempDir> {
     tempfile::Builder::new()
         .prefix("mcpx-script-")
         .permissions(fs::Permissions::from_mode(0o700))

@@ -1,0 +1,323 @@
+//! Runs a script in a child of this command, with the daemon for its tools.
+
+use std::collections::BTreeMap;
+use std::future::pending;
+use std::process;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use mcpx_api::{
+    CallRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, OutsideRecord, RecordKind,
+    ResultQuery, SearchQuery, ServerFilter, Task, ToolFilter, ops,
+};
+use mcpx_config::{Setting, Settings, Source, setting};
+use mcpx_script::run::{self, Artifact, Host, Output, Pauses, Plan};
+use mcpx_wire::{Json, Object, to_json};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
+
+use super::calls::Line;
+use super::{App, Screen};
+use crate::error::{Error, Exit, Result};
+use crate::output;
+use crate::tree::LogFormat;
+
+/// As a shell reports a command that Ctrl-C has ended.
+const INTERRUPTED: u8 = 130;
+
+struct Terminal<'a> {
+    app: Arc<App>,
+    plan: &'a Plan,
+    waits: bool,
+    screen: Mutex<Screen>,
+    idle: Mutex<Vec<Line>>,
+    pauses: Pauses,
+    /// A user is asked one question at a time.
+    user: tokio::sync::Mutex<()>,
+    /// The calls that have become tasks, and so outlive their connections.
+    tasks: Mutex<Vec<String>>,
+    unanswered: Mutex<Option<Task>>,
+    has_stopped: Notify,
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let runtime = runtime.map_err(Error::cannot("run the script"))?;
+    let outcome = runtime.block_on(work);
+    // A thread may still wait for the user or the daemon.
+    runtime.shutdown_background();
+    Ok(outcome)
+}
+
+impl App {
+    pub(super) fn run_locally(
+        mut self,
+        request: ExecRequest,
+        screen: Screen,
+        waits: bool,
+    ) -> Result {
+        let plan = self.plan(request, self.settings_in_force()?)?;
+        // The daemon need not agree with this command on what it does not act on.
+        for setting in setting::ON_BOTH_SIDES {
+            self.local.given.unset(setting);
+        }
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let trace = format!("{:x}{:x}", now.as_micros(), process::id());
+        let (parent, began) = (self.local.trace.replace(trace.clone()), Instant::now());
+
+        let host = Terminal::new(self, &plan, screen, waits);
+        let (end, failure, task) = block_on(host.run())?;
+        host.tidy(
+            task.as_ref(),
+            &OutsideRecord {
+                kind: Some(RecordKind::Exec),
+                name: plan.label(),
+                duration_ms: Some(began.elapsed().as_micros() as f64 / 1000.0),
+                message: failure,
+                trace: Some(trace),
+                parent,
+                ..OutsideRecord::default()
+            },
+        );
+        let mut screen = host.screen.into_inner().unwrap();
+        screen.show(end);
+        screen.finish(task)
+    }
+
+    /// This command's, under what `settings set` has put in its own running daemon.
+    fn settings_in_force(&self) -> Result<Settings> {
+        let mut settings = self.local.sources.load().map_or_else(
+            |cause| match self.local.reach()? {
+                Some(_) => Ok(self.local.sources.settings()),
+                None => Err(Error::from(cause)),
+            },
+            |config| Ok(config.settings),
+        )?;
+        settings.overlay(&self.local.given);
+        // Another machine has no say in what runs on this one.
+        if self.local.endpoint().is_none() {
+            for row in self.local.held_settings()?.unwrap_or_default() {
+                if let (Ok(setting), true) = (
+                    Setting::find(&row.key),
+                    row.source == Source::Runtime.name(),
+                ) {
+                    let _ = settings.set(setting, &row.value, Source::Runtime);
+                }
+            }
+        }
+        Ok(settings)
+    }
+
+    /// What the daemon must be sent with the script.
+    pub(super) fn imported_files(
+        self,
+        request: &ExecRequest,
+    ) -> Result<(Arc<Self>, BTreeMap<String, String>)> {
+        // The daemon may know a profile or a runtime that this command does not.
+        let Ok(plan) = self.plan(request.clone(), self.local.settings()) else {
+            return Ok((Arc::new(self), BTreeMap::new()));
+        };
+        let host = Terminal::new(self, &plan, Screen::new(true, LogFormat::default()), false);
+        let files = block_on(run::imported_files(&plan, &host))?;
+        Ok((host.app, files))
+    }
+}
+
+impl<'a> Terminal<'a> {
+    fn new(app: App, plan: &'a Plan, screen: Screen, waits: bool) -> Self {
+        Self {
+            app: Arc::new(app),
+            plan,
+            waits,
+            screen: Mutex::new(screen),
+            idle: Mutex::default(),
+            pauses: Pauses::default(),
+            user: tokio::sync::Mutex::default(),
+            tasks: Mutex::default(),
+            unanswered: Mutex::default(),
+            has_stopped: Notify::new(),
+        }
+    }
+
+    /// The last frame, the failure for the log, and the task that is left waiting.
+    async fn run(&self) -> (ExecFrame, Option<String>, Option<Task>) {
+        let interrupted = async {
+            match signal(SignalKind::interrupt()) {
+                Ok(mut interrupts) => interrupts.recv().await,
+                Err(_) => pending().await,
+            }
+        };
+        let stopped = |code, cause: String| (ExecFrame::stopped(code, &cause), Some(cause));
+        let (end, failure) = tokio::select! {
+            biased;
+            _ = interrupted => stopped(INTERRUPTED, "the script was interrupted".to_owned()),
+            () = self.has_stopped.notified() => {
+                let task = self.unanswered.lock().unwrap().clone().unwrap_or_default();
+                let cause = self.app.how_to_go_on("call", &task)
+                    + "\nThe script has ended here, so an answer finishes that call alone. \
+                       With --remote or --wait, a script goes on after the answer.";
+                stopped(Exit::Question.code(), cause)
+            }
+            ending = run::run(self.plan, self) => {
+                let failure = ending.failure();
+                (ending.into(), failure)
+            }
+        };
+        self.idle.lock().unwrap().clear();
+        (end, failure, self.unanswered.lock().unwrap().take())
+    }
+
+    /// Cancels the calls that nobody waits for any more, and logs the run. It starts no daemon.
+    fn tidy(&self, waiting: Option<&Task>, record: &OutsideRecord) {
+        let local = &self.app.local;
+        if !matches!(local.reach(), Ok(Some(_))) {
+            return;
+        }
+        let connect = || local.connect().map(|client| client.promptly());
+        for id in self.tasks.lock().unwrap().iter() {
+            if waiting.is_none_or(|task| task.id != *id) {
+                let _ = connect().and_then(|it| it.ask_about::<ops::CancelTask>(id, &Nothing {}));
+            }
+        }
+        let _ = connect().and_then(|client| client.ask::<ops::AddRecord>(record));
+    }
+
+    fn show(&self, frame: ExecFrame) {
+        self.screen.lock().unwrap().show(frame);
+    }
+
+    async fn with_app<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&App) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let app = self.app.clone();
+        let done = tokio::task::spawn_blocking(move || work(&app)).await;
+        done.map_err(Error::failure)?
+    }
+
+    async fn line(&self) -> Result<Line> {
+        loop {
+            let Some(mut line) = self.idle.lock().unwrap().pop() else {
+                let client = self.with_app(|app| app.local.connect()).await?;
+                return Line::new(client).map_err(Error::cannot("reach the daemon"));
+            };
+            if line.is_open().await {
+                return Ok(line);
+            }
+        }
+    }
+
+    async fn call_through(&self, request: &CallRequest) -> Result<Object> {
+        let mut line = self.line().await?;
+        let outcome = line.call(request).await;
+        self.idle.lock().unwrap().push(line);
+        let Some(task) = outcome.as_ref().err().and_then(Error::task).cloned() else {
+            return self.app.see_through(outcome);
+        };
+        self.tasks.lock().unwrap().push(task.id);
+        let _pause = self.pauses.begin();
+        let user = self.user.lock().await;
+        let outcome = self.with_app(|app| app.see_through(outcome)).await;
+        drop(user);
+        let Some(task) = outcome.as_ref().err().and_then(Error::task).cloned() else {
+            return outcome;
+        };
+        if !self.waits {
+            self.unanswered.lock().unwrap().get_or_insert(task);
+            self.has_stopped.notify_one();
+            return pending().await;
+        }
+        for question in &task.questions {
+            output::note(format!(
+                "The script waits for an answer.\n{}",
+                self.app.explain(question).trim_end()
+            ));
+        }
+        let query = ResultQuery::default();
+        let result =
+            self.with_app(move |app| app.ask_about::<ops::GetTaskResult>(&[&task.id], &query));
+        Ok(result.await?.result)
+    }
+}
+
+type Thrown<T> = std::result::Result<T, String>;
+
+impl Host for Terminal<'_> {
+    async fn prepare(&self) -> Thrown<()> {
+        if self.plan.preflight {
+            let (source, label) = (self.plan.source.clone(), self.plan.label());
+            let message = self
+                .with_app(move |app| app.preflight(&source, &label))
+                .await?;
+            if !message.is_empty() {
+                self.show(ExecFrame::Warning { message });
+            }
+        }
+        Ok(())
+    }
+
+    async fn declarations(&self) -> Thrown<String> {
+        let all = ServerFilter::default();
+        let body =
+            self.with_app(move |app| app.local.connect()?.body::<ops::GetGlobals>(&[], &all));
+        Ok(String::from_utf8_lossy(&body.await?).into_owned())
+    }
+
+    async fn call(&self, namespace: &str, tool: &str, args: Json) -> Thrown<Object> {
+        let request = CallRequest {
+            server: namespace.to_owned(),
+            tool: tool.to_owned(),
+            args: Some(args),
+            stop_at_question: true,
+        };
+        Ok(self.call_through(&request).await?)
+    }
+
+    async fn tools(&self, namespace: Option<&str>) -> Thrown<Vec<Object>> {
+        let filter = ToolFilter {
+            server: namespace.map(str::to_owned),
+            ..ToolFilter::default()
+        };
+        Ok(self
+            .with_app(move |app| app.ask::<ops::ListTools>(&filter))
+            .await?
+            .tools)
+    }
+
+    async fn search(&self, words: &str, limit: Option<u32>) -> Thrown<Vec<Object>> {
+        let query = SearchQuery {
+            q: words.to_owned(),
+            limit,
+        };
+        Ok(self
+            .with_app(move |app| app.ask::<ops::Search>(&query))
+            .await?
+            .tools)
+    }
+
+    async fn artifact(&self, it: Artifact) -> Thrown<Json> {
+        let new = NewArtifact {
+            name: it.name,
+            mime_type: Some(it.media_type),
+            text: None,
+            base64: Some(BASE64_STANDARD.encode(it.bytes)),
+        };
+        let artifact = self
+            .with_app(move |app| app.ask::<ops::AddArtifact>(&new))
+            .await?;
+        let json = to_json(&artifact);
+        self.show(ExecFrame::Artifact { artifact });
+        Ok(json)
+    }
+
+    async fn output(&self, output: Output) {
+        self.show(output.into());
+    }
+
+    fn paused(&self) -> Duration {
+        self.pauses.total()
+    }
+}

@@ -1,0 +1,124 @@
+//! The scripts that the daemon runs, for `/v1` and `/mcp` alike.
+
+mod host;
+mod links;
+mod tool;
+mod turns;
+
+use axum::http::StatusCode;
+use mcpx_api::{EXEC_TASK, ExecFrame, ExecRequest, ExecResult};
+use mcpx_config::Side;
+use mcpx_script::run::{Fence, Plan, Refusal, Site};
+use mcpx_wire::{Object, Rule, method, to_json};
+use tokio::sync::mpsc;
+
+use self::host::Inside;
+pub(crate) use self::tool::tool_result;
+pub(crate) use self::turns::Turns;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::waiting::{Audience, Held, Job, Subject};
+
+pub(crate) const RULES: [Rule; 1] = [host::APPROVED_ONLY];
+
+/// A run that has been accepted, and is yet to start.
+pub(crate) struct Script {
+    context: Context,
+    plan: Plan,
+    needs_approval: bool,
+    stops_at_question: bool,
+    is_inline: bool,
+}
+
+impl Context {
+    /// Runs a script to its end. Dropping the future stops it. An `Err` is a refused request; a
+    /// script that fails has an `exit_code`.
+    pub(crate) async fn exec(&self, request: ExecRequest) -> Result<ExecResult, Failure> {
+        let script = Script::new(self.clone(), request)?;
+        if self.job.is_some() {
+            return Ok(script.run(None).await);
+        }
+        outcome(&script.start(None)).await
+    }
+}
+
+pub(crate) async fn outcome(job: &Job) -> Result<ExecResult, Failure> {
+    let whole = to_json(&job.outcome().await?);
+    serde_json::from_str(whole.get())
+        .map_err(|cause| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, cause))
+}
+
+impl Script {
+    pub(crate) fn new(mut context: Context, request: ExecRequest) -> Result<Self, Failure> {
+        let options = request.options.clone();
+        let caller = &mut context.caller;
+        caller.session = (options.session.filter(|it| !it.is_empty())).or(caller.session.take());
+        let sources = &context.daemon.config.sources;
+        let directory = caller.origin.directory.as_deref();
+        let site = Site {
+            side: Side::Remote,
+            settings: caller.settings.clone(),
+            sources,
+            directory: directory.unwrap_or(sources.directory()).to_owned(),
+            fence: Fence::new(&context.daemon.state, sources),
+        };
+        let plan = Plan::new(request, site).map_err(|refusal| match refusal {
+            Refusal::Invalid(cause) => Failure::invalid(cause),
+            Refusal::Forbidden(cause) => Failure::new(StatusCode::FORBIDDEN, cause),
+        })?;
+        Ok(Self {
+            context,
+            plan,
+            needs_approval: options.approve,
+            stops_at_question: options.stop_at_question,
+            is_inline: options.inline,
+        })
+    }
+
+    /// Runs it as a job whose questions go to the queue. `stream` gets each frame but the last.
+    pub(crate) fn start(self, stream: Option<mpsc::Sender<ExecFrame>>) -> Held {
+        let subject = Subject {
+            method: &method::TOOLS_CALL,
+            server: None,
+            name: EXEC_TASK.to_owned(),
+        };
+        let context = self.context.clone();
+        Job::start(
+            context,
+            subject,
+            Audience::Queue,
+            None,
+            async move |context| {
+                let whole = Self { context, ..self }.run(stream).await;
+                Ok(Object::open(&to_json(&whole)).unwrap_or_default())
+            },
+        )
+    }
+
+    async fn run(mut self, stream: Option<mpsc::Sender<ExecFrame>>) -> ExecResult {
+        let context = &mut self.context;
+        let span = context.span("exec", None, &self.plan.label());
+        let trace = span.trace().to_owned();
+        context.lineage.parent = Some(trace.clone());
+        context.is_script = true;
+        // Otherwise a server that is kept for each session would be a new one at each call.
+        let caller = &mut context.caller;
+        let _tie = (caller.session.is_none() && caller.origin.pid.is_none()).then(|| {
+            let session = caller.session.insert(format!("exec-{trace}"));
+            context.daemon.pools.tie(session)
+        });
+        let (sender, events) = mpsc::channel(host::EVENT_BACKLOG);
+        let listener = context.caller.events.replace(sender);
+
+        let host = Inside::new(&self, stream);
+        host.tell(ExecFrame::Start { trace }).await;
+        let ending = host.run(events, listener).await;
+        span.end(ending.failure());
+        let mut whole = host.into_transcript();
+        whole.add(ending.into());
+        if !self.is_inline {
+            links::shorten(&self.context, &mut whole).await;
+        }
+        whole
+    }
+}

@@ -1,0 +1,109 @@
+//! The ops of scripts.
+
+use std::convert::Infallible;
+
+use axum::body::Body;
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use futures_util::stream::{self, StreamExt};
+use mcpx_api::{ExecFrame, ExecRequest, JSON, NDJSON, ServerFilter};
+use mcpx_wire::to_json;
+use tokio::sync::mpsc;
+
+use super::observe::MAX_SILENCE;
+use super::{Answer, Verbatim, waiting};
+use crate::context::Context;
+use crate::exec::{Script, outcome};
+use crate::failure::Failure;
+use crate::http;
+use crate::waiting::Held;
+
+const EVENT_STREAM: &str = "text/event-stream";
+/// A script waits for a reader that is this far behind.
+const FRAME_BACKLOG: usize = 64;
+
+pub(super) async fn globals(context: Context, filter: ServerFilter) -> Answer<Verbatim> {
+    let source = context.globals(filter.server.as_deref()).await?;
+    Ok(Verbatim(source.into_response()))
+}
+
+pub(super) async fn exec(context: Context, request: ExecRequest) -> Answer<Verbatim> {
+    let (options, accept) = (&request.options, &context.accept);
+    let named = [NDJSON, EVENT_STREAM]
+        .into_iter()
+        .find(|it| accept.contains(it));
+    let media = match (options.stream, options.task) {
+        (true, true) => return Err(Failure::invalid("give `stream` or `task`, not both")),
+        (true, _) => named.or(Some(NDJSON)),
+        (_, is_task) => named.filter(|_| !is_task && !accept.contains(JSON)),
+    };
+    let (is_task, stops) = (options.task, options.stop_at_question);
+    let script = Script::new(context, request)?;
+    if let Some(media) = media {
+        let (sender, frames) = mpsc::channel(FRAME_BACKLOG);
+        return Ok(Verbatim(streamed(
+            script.start(Some(sender)),
+            frames,
+            media,
+        )));
+    }
+    let job = script.start(None);
+    Ok(Verbatim(match is_task {
+        true => http::json(&job.keep(None).await?),
+        false => http::json(&waiting::result_of(&job, stops).await?),
+    }))
+}
+
+/// The body holds the job, so closing it stops the script.
+fn streamed(job: Held, frames: mpsc::Receiver<ExecFrame>, media: &'static str) -> Response {
+    let spell = move |frame: ExecFrame| {
+        // In JSON, a line break can only be white space.
+        let line = to_json(&frame).get().replace(['\n', '\r'], " ");
+        match media {
+            EVENT_STREAM => format!("data: {line}\n\n"),
+            _ => line + "\n",
+        }
+    };
+    let texts = stream::unfold(Some((job, frames)), move |state| async move {
+        let (job, mut frames) = state?;
+        let text = match tokio::time::timeout(MAX_SILENCE, frames.recv()).await {
+            Ok(Some(frame)) => spell(frame),
+            Ok(None) => {
+                return Some((
+                    last_frames(&job).await.into_iter().map(spell).collect(),
+                    None,
+                ));
+            }
+            Err(_) if media == EVENT_STREAM => ":\n\n".to_owned(),
+            Err(_) => String::new(),
+        };
+        Some((text, Some((job, frames))))
+    });
+    let headers = [(CONTENT_TYPE, media), (CACHE_CONTROL, "no-cache")];
+    (
+        headers,
+        Body::from_stream(texts.map(Ok::<String, Infallible>)),
+    )
+        .into_response()
+}
+
+async fn last_frames(job: &Held) -> Vec<ExecFrame> {
+    match outcome(job).await {
+        Ok(whole) => {
+            // A task's result repeats what the stream has carried.
+            let is_new = |frame: &ExecFrame| match frame {
+                ExecFrame::Artifact { .. } | ExecFrame::Warning { .. } => !job.is_task(),
+                other => matches!(other, ExecFrame::End { .. }),
+            };
+            whole.into_frames().filter(is_new).collect()
+        }
+        Err(failure) => {
+            let is_late = failure.status == StatusCode::GATEWAY_TIMEOUT;
+            vec![ExecFrame::stopped(
+                if is_late { 124 } else { 1 },
+                failure.message,
+            )]
+        }
+    }
+}
