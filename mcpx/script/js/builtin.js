@@ -56,7 +56,12 @@ export default function builtin(plan, native) {
 
   function loop() {
     for (;;) {
-      if (!native.drain()) core.fail(new Error("a job of the engine failed"));
+      // This is how running out of memory comes, which no script can catch.
+      const failure = native.drain();
+      if (failure !== undefined) {
+        core.fail(failure);
+        continue;
+      }
       if (rejections.size > 0) {
         const [[promise, reason]] = rejections;
         rejections.delete(promise);

@@ -2,14 +2,14 @@
 
 import { Buffer } from "node:buffer";
 import fs from "node:fs";
-import process from "node:process";
 import fetcher from "./fetch.js";
 import files from "./files.js";
 import node from "./node.js";
 import prelude from "./prelude.js";
 
 const MARK = "\u001emcpx";
-const { Deno } = globalThis;
+// Importing `node:process` would make stdin non-blocking.
+const { Deno, process } = globalThis;
 const chunk = Buffer.alloc(1 << 16);
 const lines = [];
 let partial = [];
@@ -50,7 +50,11 @@ const readNow = () =>
 const readLater = () =>
   Deno?.stdin.read(chunk) ??
   new Promise((resolve, reject) => {
-    fs.read(0, chunk, 0, chunk.length, null, (error, n) => (error ? reject(error) : resolve(n)));
+    fs.read(0, chunk, 0, chunk.length, null, (error, length) => {
+      if (error?.code === "EAGAIN") setTimeout(() => resolve(readLater()), 1);
+      else if (error) reject(error);
+      else resolve(length);
+    });
   });
 
 /** Reads only while replies are due, so that the runtime can tell when it is idle. */

@@ -215,6 +215,13 @@ export default function prelude(plan, host) {
   });
 
   const outcome = {};
+  let lastThrow = {};
+  Object.defineProperty(globalThis, "$mcpxThrows", {
+    value(value) {
+      lastThrow = { value, stack: new Error().stack };
+      return value;
+    },
+  });
 
   async function evaluate(index) {
     const module = await host.import(`./mcpx-module-${index}.mjs`);
@@ -258,7 +265,11 @@ export default function prelude(plan, host) {
     const described =
       error instanceof Error
         ? { name: error.name, message: `${what}${error.message}`, stack: error.stack }
-        : { name: "Uncaught", message: show(error) };
+        : {
+            name: "Uncaught",
+            message: show(error),
+            stack: lastThrow.value === error ? lastThrow.stack : "",
+          };
     const rest = stringify({
       op: "end",
       exitCode: Number(core.exitCode ?? host.exitCode?.() ?? 0) & 255,

@@ -123,6 +123,8 @@ fn an_error_names_the_line_in_the_typescript() {
         "const v = (null as any).field",
         "const v: B = missing",
         "const v = ;",
+        "const { a } = [][0]",
+        "if (n) throw 'no error'",
         "await tools.nowhere.nothing({})",
     ] {
         fails(

@@ -22,6 +22,19 @@ fn a_script_that_holds_too_much_memory_is_stopped() {
 }
 
 #[test]
+fn requests_that_pile_up_count_as_memory() {
+    let world = World::with_server(Fake::tool("held", [Step::Hold("gate".into()), Step::Echo]));
+    let source = "const text = 'x'.repeat(1 << 20);
+        for (let n = 0; n < 20; n++) tools.fake.held({ text });
+        exit(0)";
+    fails(
+        exec(&world, source).args(["--exec-max-memory", "16MiB"]),
+        1,
+        "out of memory",
+    );
+}
+
+#[test]
 fn each_kind_of_output_counts_against_the_limit() {
     let world = World::new();
     for print in ["console.log", "console.error", "emit", "log", "return "] {
@@ -87,7 +100,10 @@ fn a_runaway_script_ends_alone() {
             "out of memory",
         );
     }
-    let flood = exec(&world, "for (;;) console.log('x'.repeat(999))");
+    let flood = exec(
+        &world,
+        "for (let n = 0; n < 999; n++) console.log('x'.repeat(999))",
+    );
     fails(
         flood.args(["--exec-max-output", "50kB"]),
         1,

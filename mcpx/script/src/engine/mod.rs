@@ -3,6 +3,7 @@
 //! It opens no file and no connection. All that a script may do is a request to the parent.
 
 mod channel;
+mod landmarks;
 mod modules;
 mod natives;
 mod transpile;

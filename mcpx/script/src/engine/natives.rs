@@ -43,7 +43,10 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, channel: &Rc<Channel>) -> Result<Objec
     offer!("receive", move |milliseconds: f64| {
         receiver.receive(Duration::try_from_secs_f64(milliseconds.max(0.0) / 1000.0).ok())
     });
-    offer!("drain", |ctx: Ctx<'js>| ctx.drain_jobs().is_ok());
+    offer!("drain", |ctx: Ctx<'js>| {
+        let failure = ctx.drain_jobs().err();
+        failure.map(|failure| failure.into_value(&ctx)).transpose()
+    });
     offer!("library", library);
     offer!("encode", |text: String| BASE64_STANDARD.encode(text));
     offer!("decode", decode);

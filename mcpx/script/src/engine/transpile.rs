@@ -19,6 +19,7 @@ use oxc::transformer::{TransformOptions, Transformer};
 use serde::Serialize;
 use serde_json::json;
 
+use super::landmarks::Landmarks;
 use crate::protocol::{Position, Role, Unit};
 use crate::run::Place;
 
@@ -107,6 +108,8 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, F
     if let Some((offset, message)) = linker.failure {
         return Err(Fault::at(unit, offset, "ImportError", message));
     }
+
+    Landmarks::new(&allocator).visit_program(&mut program);
 
     let mut generated = Generated::default();
     if unit.source.contains("import.meta") {

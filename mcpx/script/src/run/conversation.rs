@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytesize::ByteSize;
-use futures_util::stream::{self, StreamExt};
+use futures_util::stream::{FuturesUnordered, StreamExt};
 use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, to_json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use super::ending::{FAILED, Stop};
 use super::entries::{IN_FLIGHT_LIMIT, MEMORY_LIMIT, OUTPUT_LIMIT, TRANSFER_LIMIT, is_hollow};
+use super::holding::Holding;
 use super::process::{Process, memory_of};
 use super::{Host, Output, Run};
 use crate::protocol::MARK;
@@ -22,14 +23,13 @@ use crate::protocol::MARK;
 /// Further requests wait their turn.
 const MAX_IN_FLIGHT: usize = 64;
 /// What holding a message costs beyond its own bytes, roughly.
-const MESSAGE_OVERHEAD_BYTES: u64 = 2048;
+const MESSAGE_OVERHEAD_BYTES: usize = 2048;
 const MEMORY_CHECK_PERIOD: Duration = Duration::from_millis(25);
 /// A process that has left the run's group may hold its pipes open for ever.
 const LAST_WORDS: Duration = Duration::from_secs(2);
 const READ_BYTES: usize = 64 << 10;
 
-/// A request, and the bytes that it counts for.
-type Queued = (Object, u64);
+type Queued<'a> = (Object, Holding<'a>);
 
 impl<H: Host> Run<'_, H> {
     /// Gives the child's last message, once the child has gone.
@@ -98,12 +98,13 @@ impl<H: Host> Run<'_, H> {
     }
 
     /// Nothing if the output ends before the script has.
-    async fn read(
-        &self,
+    async fn read<'a>(
+        &'a self,
         output: ChildStdout,
-        queue: &mpsc::UnboundedSender<Queued>,
+        queue: &mpsc::UnboundedSender<Queued<'a>>,
     ) -> Result<Option<Object>, Stop> {
         let mut output = BufReader::with_capacity(READ_BYTES, output);
+        let mut modules = self.holding();
         while let Some(line) = next_line(&mut output, MAX_MESSAGE_BYTES + 1).await {
             if TRANSFER_LIMIT.refuses(line.len() > MAX_MESSAGE_BYTES) {
                 let limit = ByteSize(MAX_MESSAGE_BYTES as u64);
@@ -119,20 +120,21 @@ impl<H: Host> Run<'_, H> {
             }
             let message: Object =
                 serde_json::from_str(json).map_err(Stop::cannot("read the script's message"))?;
-            let cost = json.len() as u64 + MESSAGE_OVERHEAD_BYTES;
+            let cost = json.len() + MESSAGE_OVERHEAD_BYTES;
             match message.get::<&str>("op") {
                 Some("end") => {
                     self.count_output(message.raw("result").map_or(0, |it| it.get().len()))?;
                     return Ok(Some(message));
                 }
                 Some("module") => {
-                    self.check_memory(self.held.fetch_add(cost, Relaxed) + cost)?;
+                    self.hold(&mut modules, cost)?;
                     let index = message.get("index").unwrap_or(0);
                     self.modules.lock().unwrap().insert(index, message);
                 }
                 Some(_) if message.raw("id").is_some() => {
-                    self.check_memory(self.held.fetch_add(cost, Relaxed) + cost)?;
-                    let _ = queue.send((message, cost));
+                    let mut holding = self.holding();
+                    self.hold(&mut holding, cost)?;
+                    let _ = queue.send((message, holding));
                     // So that the host hears of a request before the output that followed it.
                     tokio::task::yield_now().await;
                 }
@@ -164,29 +166,52 @@ impl<H: Host> Run<'_, H> {
         &self,
         start: &Json,
         input: &Mutex<ChildStdin>,
-        mut queued: mpsc::UnboundedReceiver<Queued>,
+        mut queued: mpsc::UnboundedReceiver<Queued<'_>>,
     ) {
         send(input, start).await;
-        let turns = &Semaphore::new(MAX_IN_FLIGHT);
-        let serve = |(request, cost): Queued| async move {
-            // A script that is blocked on a request must not wait for calls that it has yet to feed.
-            let is_blocking = request.get("id") == Some(0);
-            let _turn = match turns.try_acquire() {
-                Err(_) if !is_blocking && IN_FLIGHT_LIMIT.refuses(true) => {
-                    turns.acquire().await.ok()
+        let turns = [MAX_IN_FLIGHT, 1].map(Semaphore::new);
+        let mut serving = FuturesUnordered::new();
+        loop {
+            tokio::select! {
+                biased;
+                Some(request) = queued.recv() => serving.push(self.serve(request, &turns, input)),
+                Some(()) = serving.next() => {}
+                else => return,
+            }
+        }
+    }
+
+    async fn serve(
+        &self,
+        (request, mut holding): Queued<'_>,
+        [many, one]: &[Semaphore; 2],
+        input: &Mutex<ChildStdin>,
+    ) {
+        // Files take turns, so that writes keep their order and one file is in memory at a time.
+        // What blocks a script must not wait behind its calls.
+        let id = request.get::<u64>("id");
+        let _turn =
+            if id == Some(0) || matches!(request.get("op"), Some("fs" | "import" | "artifact")) {
+                one.acquire().await.ok()
+            } else {
+                match many.try_acquire() {
+                    Err(_) if IN_FLIGHT_LIMIT.refuses(true) => many.acquire().await.ok(),
+                    turn => turn.ok(),
                 }
-                turn => turn.ok(),
             };
-            let reply = Object::new().with("id", &request.get::<u64>("id"));
-            let reply = match self.answer(&request).await {
-                Ok(value) => reply.with("value", &value),
-                Err(thrown) => reply.with("error", &thrown),
-            };
-            send(input, &to_json(&reply)).await;
-            self.held.fetch_sub(cost, Relaxed);
+        let reply = Object::new().with("id", &id);
+        let reply = match self.answer(&request, &mut holding).await {
+            Ok(value) => reply.with("value", &value),
+            Err(thrown) => reply.with("error", &thrown),
         };
-        let requests = stream::poll_fn(|context| queued.poll_recv(context));
-        requests.for_each_concurrent(None, serve).await;
+        send(input, &to_json(&reply)).await;
+    }
+
+    fn hold(&self, holding: &mut Holding<'_>, bytes: usize) -> Result<(), Stop> {
+        holding
+            .add(bytes)
+            .then_some(())
+            .ok_or_else(|| self.out_of_memory())
     }
 
     async fn print(&self, output: Output, bytes: usize) -> Result<(), Stop> {

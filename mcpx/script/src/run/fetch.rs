@@ -17,6 +17,7 @@ use url::Url;
 
 use super::entries::{NETWORK, OWN_PORT, TRANSFER_LIMIT};
 use super::files::{content, too_large};
+use super::holding::Holding;
 use super::requests::{Answer, Thrown, text};
 use super::{Fence, Plan};
 
@@ -41,7 +42,7 @@ fn failed(error: reqwest::Error) -> Thrown {
     Thrown::misuse(format!("fetch failed: {error}{root}"))
 }
 
-pub(super) async fn fetch(plan: &Plan, request: &Object) -> Answer {
+pub(super) async fn fetch(plan: &Plan, request: &Object, holding: &mut Holding<'_>) -> Answer {
     let address = text(request, "url")?;
     let invalid = |cause| Thrown::misuse(format!("`{address}` is not a URL: {cause}"));
     let mut url = Url::parse(&address).map_err(invalid)?;
@@ -76,7 +77,7 @@ pub(super) async fn fetch(plan: &Plan, request: &Object) -> Answer {
         let next = location.and_then(|it| url.join(it.to_str().ok()?).ok());
         let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && redirect != "manual";
         let Some(next) = next.filter(|_| is_redirect) else {
-            return whole(response, hops > 0).await;
+            return whole(response, hops > 0, holding).await;
         };
         if redirect == "error" {
             return Err(Thrown::misuse(format!("fetch failed: {url} redirects")));
@@ -173,12 +174,15 @@ async fn port_of(socket: &Path) -> io::Result<Option<u16>> {
     Ok(endpoint.and_then(|url| url.port_or_known_default()))
 }
 
-async fn whole(mut response: Response, was_redirected: bool) -> Answer {
+async fn whole(mut response: Response, was_redirected: bool, holding: &mut Holding<'_>) -> Answer {
     let mut body = Vec::new();
     while let Some(piece) = response.chunk().await.map_err(failed)? {
         body.extend_from_slice(&piece);
         if TRANSFER_LIMIT.refuses(body.len() > MAX_MESSAGE_BYTES) {
             return Err(too_large("the response"));
+        } else if !holding.add(piece.len()) {
+            let cause = "the pending responses do not fit in the memory limit (exec.maxMemory)";
+            return Err(Thrown::new("RangeError", cause));
         }
     }
     let headers = response.headers().iter();

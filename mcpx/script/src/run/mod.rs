@@ -9,6 +9,7 @@ mod ending;
 mod entries;
 mod fetch;
 mod files;
+mod holding;
 mod host;
 mod pauses;
 mod permissions;

@@ -5,6 +5,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use super::entries::{LAZY, NAMESPACES, TOOLS, is_hollow};
+use super::holding::Holding;
 use super::{Host, Run, fetch, files};
 use crate::tool_spelt;
 
@@ -53,7 +54,7 @@ pub(super) fn text(request: &Object, key: &str) -> Answer<String> {
 }
 
 impl<H: Host> Run<'_, H> {
-    pub(super) async fn answer(&self, request: &Object) -> Answer {
+    pub(super) async fn answer(&self, request: &Object, holding: &mut Holding<'_>) -> Answer {
         let op = text(request, "op")?;
         let nothing = || Ok(to_json(&Object::new()));
         match &*op {
@@ -64,7 +65,7 @@ impl<H: Host> Run<'_, H> {
             "search" => self.search(request).await,
             "describe" => self.describe(request).await,
             "artifact" => self.store(request).await,
-            "fetch" => fetch::fetch(self.plan, request).await,
+            "fetch" => fetch::fetch(self.plan, request, holding).await,
             "fs" => files::serve(self.plan, request).await,
             "import" => self.import(&text(request, "path")?).await,
             "use" => {

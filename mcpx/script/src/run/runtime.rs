@@ -127,6 +127,7 @@ impl Runtime {
                 ])
                 .env_clear()
                 .env("DENO_DIR", directory.join("cache"))
+                .env("TMPDIR", directory)
                 .envs(
                     ["DENO_NO_UPDATE_CHECK", "DENO_NO_PACKAGE_JSON", "NO_COLOR"]
                         .map(|it| (it, "1")),
