@@ -56,11 +56,12 @@ export default function builtin(plan, native) {
 
   function loop() {
     for (;;) {
-      // This is how running out of memory comes, which no script can catch.
+      // Only an error that nothing can catch comes this way, such as running out of memory.
       const failure = native.drain();
       if (failure !== undefined) {
-        core.fail(failure);
-        continue;
+        const { name = "InternalError", message = "out of memory", stack } = failure ?? {};
+        core.send({ op: "end", error: { name, message, stack } });
+        host.finish();
       }
       if (rejections.size > 0) {
         const [[promise, reason]] = rejections;

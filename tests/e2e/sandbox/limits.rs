@@ -10,14 +10,16 @@ const NAP: &str = "await new Promise((go) => setTimeout(go, 1000))";
 
 #[test]
 fn a_script_that_outlasts_its_time_exits_124() {
-    let run = exec(&World::new(), NAP).args(["--timeout", "50ms"]);
+    let world = World::new();
+    let run = exec(&world, NAP).args(["--timeout", "50ms"]);
     fails(run, 124, "timed out after 50ms");
 }
 
 #[test]
 fn a_script_that_holds_too_much_memory_is_stopped() {
     let source = "globalThis.hoard = new Uint8Array(48 << 20).fill(1); 1";
-    let run = exec(&World::new(), source).args(["--exec-max-memory", "32MiB"]);
+    let world = World::new();
+    let run = exec(&world, source).args(["--exec-max-memory", "32MiB"]);
     fails(run, 1, "out of memory");
 }
 
