@@ -19,6 +19,7 @@ mod observe;
 mod pools;
 mod promises;
 mod pty;
+mod recipes;
 mod reference;
 mod registry;
 mod rust_sdk;

@@ -95,6 +95,16 @@ macro_rules! with_ops {
                 "Give the bytes of an artifact, or of the newest with this name";
             DeleteArtifact, delete_artifact: DELETE "/v1/artifacts/{id}" (Nothing) -> Artifact,
                 "Delete an artifact";
+            ListRecipes, recipes: GET "/v1/recipes" (RecipeQuery) -> Recipes,
+                "List the recipes, or those that match some words";
+            GetRecipe, recipe: GET "/v1/recipes/{name}" (Nothing) -> Recipe,
+                "Give a recipe with its source";
+            SaveRecipe, save_recipe: PUT "/v1/recipes/{name}" (NewRecipe) -> Recipe,
+                "Save a recipe, in place of any of that name";
+            RunRecipe, run_recipe: POST "/v1/recipes/{name}/run" (RecipeRun) -> Plan,
+                "Fill a recipe's holes, and run it if autonomy allows";
+            FollowIntent, intent: POST "/v1/intent" (Intent) -> Plan,
+                "Pick a recipe for some words or draft a script, and go as far as autonomy allows";
             ListServers, servers: GET "/v1/servers" (Nothing) -> Servers,
                 "List the configured servers, starting none";
             AddServer, add_server: POST "/v1/servers" (NewServer) -> Edited,

@@ -1,9 +1,28 @@
 //! Recipes, and scripts that mcpx chooses or drafts.
 
-use mcpx_wire::Json;
+use std::fmt;
+
+use mcpx_wire::{Json, Object};
 use serde_json::Value;
 
+use crate::{AnyObject, Diagnostic, ExecOptions, ExecResult};
+
 shapes! {
+    /// What mcpx may do with code that its caller did not send, from least to most.
+    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord)]
+    pub enum Autonomy {
+        /// Nothing.
+        #[default]
+        Off,
+        /// Name candidates.
+        Advise,
+        /// Give the script.
+        Propose,
+        /// Run it once the user confirms.
+        Ask,
+        Run,
+    }
+
     pub struct RecipeParam {
         pub name: String,
         /// `string`, `number`, `integer`, `boolean`, `array`, `object` or `any`, or one with `[]`.
@@ -15,9 +34,135 @@ shapes! {
         pub default: Option<Json>,
         pub description: String,
     }
+
+    pub struct Recipe {
+        pub name: String,
+        pub path: String,
+        pub description: String,
+        pub params: Vec<RecipeParam>,
+        /// The tools that it calls, as `ns.tool`.
+        pub calls: Vec<String>,
+        /// Left out of a list.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub source: Option<String>,
+        /// Why it cannot be run.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub error: Option<String>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct RecipeQuery {
+        /// Only those that match these words, best first.
+        pub q: Option<String>,
+    }
+
+    pub struct Recipes {
+        pub recipes: Vec<Recipe>,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct NewRecipe {
+        pub source: String,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct RecipeRun {
+        /// For its parameters, by name.
+        #[serde(default)]
+        #[schemars(with = "AnyObject")]
+        pub values: Object,
+        /// Without it, `run`.
+        pub autonomy: Option<Autonomy>,
+        #[serde(default)]
+        pub options: ExecOptions,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct OwnRecipe {
+        pub name: String,
+        pub source: String,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct Intent {
+        /// What is wanted, in words.
+        pub prompt: String,
+        /// For the parameters of the recipe that is picked. A model is told them too.
+        #[serde(default)]
+        #[schemars(with = "AnyObject")]
+        pub values: Object,
+        /// In place of the setting `prompt.autonomy`.
+        pub autonomy: Option<Autonomy>,
+        /// To pick from, in place of the daemon's.
+        pub recipes: Option<Vec<OwnRecipe>>,
+        /// Answer `approved` with a script that may run, and leave running it to the caller.
+        #[serde(default)]
+        pub caller_runs: bool,
+        #[serde(default)]
+        pub options: ExecOptions,
+    }
+
+    #[derive(Copy, PartialEq, Eq)]
+    pub enum PlanStatus {
+        /// There are only candidates.
+        #[default]
+        Advised,
+        /// Ask again, with values for `missing`.
+        NeedsValues,
+        Proposed,
+        /// Send `script` to /v1/exec once the user has confirmed it.
+        NeedsConfirmation,
+        Approved,
+        Ran,
+    }
+
+    /// How far mcpx went. After a run it also has the members of that run's result.
+    pub struct Plan {
+        pub status: PlanStatus,
+        /// The level that was granted.
+        pub autonomy: Autonomy,
+        /// Says so, if that is less than was asked for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub lowered: Option<String>,
+        /// The recipe that was picked.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub recipe: Option<String>,
+        /// The model that drafted the script.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub model: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub script: Option<String>,
+        /// Best first.
+        pub candidates: Vec<Candidate>,
+        pub missing: Vec<RecipeParam>,
+        /// The warnings about a draft.
+        pub diagnostics: Vec<Diagnostic>,
+        #[serde(flatten, skip_deserializing)]
+        pub run: Option<ExecResult>,
+    }
+
+    pub struct Candidate {
+        /// `recipe` or `tool`.
+        pub kind: String,
+        pub name: String,
+        pub description: String,
+    }
 }
 
 /// Keeps a `null` apart from no value.
 fn present<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<Json>, D::Error> {
     serde::Deserialize::deserialize(json).map(Some)
+}
+
+impl Autonomy {
+    /// The least, for a name that is no level's.
+    pub fn named(name: &str) -> Self {
+        serde_json::from_value(name.into()).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Autonomy {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
 }

@@ -37,6 +37,7 @@ const RUNNING: &[&Setting] = &[
     SCRIPT_PREFIX,
     SCRIPT_SUFFIX,
     SCRIPT_TYPECHECK,
+    HOOKS_AUTONOMY,
     DIAGNOSE_PREFLIGHT,
     ARTIFACTS_TTL,
     POOL_CALL_TIMEOUT,
@@ -49,6 +50,17 @@ const RUNNING: &[&Setting] = &[
 /// `command` is all of its words, as in `task start`.
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
+        "recipes list" | "recipes show" | "recipes save" | "recipes match" => &[PATHS_SCRIPTS],
+        "recipes run" => RUNNING,
+        "prompt" => &[
+            EXEC_TIMEOUT,
+            PROMPT_AUTONOMY,
+            PROMPT_MODEL,
+            PROMPT_TIMEOUT,
+            PATHS_SCRIPTS,
+            SCRIPT_PERMISSIONS,
+            HOOKS_AUTONOMY,
+        ],
         "diagnose" => &[PATHS_SCRIPTS, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "ls" | "refresh" | "doctor" | "types" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "call" | "prompts" | "resources" | "task start" => {

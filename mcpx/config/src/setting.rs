@@ -43,6 +43,8 @@ macro_rules! settings {
     };
 }
 
+const AUTONOMY: Kind = Kind::Choice(&["off", "advise", "propose", "ask", "run"]);
+
 settings! {
     ARTIFACTS_QUOTA = "artifacts.quota", Kind::Size, "1GiB", Daemon, hot: true, None,
         "The most that all artifacts together may hold";
@@ -52,6 +54,8 @@ settings! {
         "How long a step of `ask` waits for a question or the call's end; 0 is for ever";
     AUTH_MODE = "auth.mode", Kind::Choice(&["token", "off"]), "token", Daemon, hot: false, None,
         "Whether TCP callers need a bearer token (token), or not (off; on loopback only)";
+    AUTONOMY_MAX = "autonomy.max", AUTONOMY, "run", Daemon, hot: true, None,
+        "The most that mcpx does with code that a caller did not send: off, advise, propose, ask or run";
     CATALOG_BUDGET = "catalog.budget", Kind::Count, "2000", Call, hot: true, Some("budget"),
         "The most tokens that the catalog takes";
     DAEMON_ADDRESS = "daemon.address", Kind::Address, "127.0.0.1", Daemon, hot: false, None,
@@ -80,6 +84,8 @@ settings! {
         "The most scripts that the daemon runs at once; others wait their turn";
     EXEC_TIMEOUT = "exec.timeout", Kind::Duration, "120s", Call, hot: true, Some("timeout"),
         "How long a script may run; 0 is for ever";
+    HOOKS_AUTONOMY = "hooks.autonomy", AUTONOMY, "run", Call, hot: true, None,
+        "What is done with phases that come from config: off, advise, propose, ask or run; those given as flags always run";
     LOG_MAX_AGE = "logstore.maxAge", Kind::Duration, "30d", Daemon, hot: true, None,
         "How long the log keeps a record; 0 is for ever";
     LOG_MAX_SIZE = "logstore.maxSize", Kind::Size, "64MiB", Daemon, hot: true, None,
@@ -106,6 +112,16 @@ settings! {
         "Whether an instance takes many calls at once (shared), or one at a time (exclusive)";
     POOL_START_TIMEOUT = "pool.startTimeout", Kind::Duration, "30s", Call, hot: true, None,
         "How long a server may take to start, or to list what it offers; 0 is for ever";
+    PROMPT_AUTONOMY = "prompt.autonomy", AUTONOMY, "propose", Call, hot: true, Some("autonomy"),
+        "How far `prompt` goes: off, advise (name candidates), propose (print the script), ask or run";
+    PROMPT_KEY_VARIABLE = "prompt.keyVariable", Kind::Text("NAME"), "OPENAI_API_KEY", Daemon, hot: true, None,
+        "The variable of the daemon's environment that holds the key for prompt.modelUrl";
+    PROMPT_MODEL = "prompt.model", Kind::Text("NAME"), "", Call, hot: true, None,
+        "The model that drafts scripts";
+    PROMPT_MODEL_URL = "prompt.modelUrl", Kind::Text("URL"), "", Daemon, hot: true, None,
+        "The base URL of an OpenAI-compatible API that drafts a script where no recipe fits";
+    PROMPT_TIMEOUT = "prompt.timeout", Kind::Duration, "2m", Call, hot: true, None,
+        "How long the model may take over one answer; 0 is for ever";
     REGISTRY_URL = "registry.url", Kind::Text("URL"), "https://registry.modelcontextprotocol.io", Call, hot: true, None,
         "The MCP registry that `registry` asks";
     SCRIPT_MAX_PERMISSIONS = "script.maxPermissions", Kind::Text("PROFILE"), "strict", Daemon, hot: true, None,
@@ -140,6 +156,7 @@ pub const ON_BOTH_SIDES: &[&Setting] = &[
     EXEC_MAX_MEMORY,
     EXEC_MAX_OUTPUT,
     EXEC_TIMEOUT,
+    HOOKS_AUTONOMY,
     SCRIPT_PERMISSIONS,
     SCRIPT_PREFIX,
     SCRIPT_PROFILES,

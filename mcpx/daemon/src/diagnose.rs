@@ -220,10 +220,7 @@ impl Context {
 
     /// A store that cannot be read only costs a diagnostic its history.
     async fn superseded(&self, upstream: &Upstream, tool: &str) -> Option<Superseded> {
-        let before = self
-            .daemon
-            .store
-            .superseded(&upstream.config.namespace, tool);
+        let before = self.daemon.store.superseded(upstream.speaks_as(), tool);
         before.await.ok().flatten()
     }
 }

@@ -15,6 +15,7 @@ mod identity;
 mod live_config;
 mod mcp;
 mod observe;
+pub mod recipes;
 mod relay;
 mod search;
 mod server;
@@ -47,10 +48,8 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .chain(mcp::waiting::RULES)
         .chain(waiting::RULES)
         .chain(mcpx_store::RULES)
-        .chain([
-            diagnose::SOURCE_LIMIT,
-            mcpx_config::scripts::NAME_STAYS_INSIDE,
-        ])
+        .chain([diagnose::SOURCE_LIMIT])
+        .chain(recipes::RULES)
         .chain(mcpx_upstream::RULES)
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
     ops.chain(tools)

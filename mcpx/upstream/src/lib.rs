@@ -35,6 +35,7 @@ use tokio::time::Instant;
 pub use activity::{Activity, Busy};
 pub use caller::{Ask, Caller, Event, Notice, Origin};
 pub use http::registry::{Registry, RegistryError};
+pub use http::{client_for as http_client, describe as describe_http};
 pub use instance::Introduction;
 pub use listing::{Item, List};
 pub use pools::{Pools, SessionTie};

@@ -36,9 +36,15 @@ impl App {
 
     /// Asks the terminal's user, if there is one.
     pub(super) fn has_answered(&self, question: &Question) -> Result<bool> {
-        let has_user =
-            !self.format.is_json && io::stdin().is_terminal() && io::stderr().is_terminal();
-        Ok(has_user && question.method == method::ELICIT.name && self.interview(question)?)
+        Ok(
+            self.has_user()
+                && question.method == method::ELICIT.name
+                && self.interview(question)?,
+        )
+    }
+
+    pub(super) fn has_user(&self) -> bool {
+        !self.format.is_json && io::stdin().is_terminal() && io::stderr().is_terminal()
     }
 
     pub(super) fn how_to_go_on(&self, what: &str, task: &Task) -> String {

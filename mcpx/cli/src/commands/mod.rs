@@ -13,6 +13,8 @@ mod import;
 mod interview;
 mod log;
 mod pools;
+mod prompt;
+mod recipes;
 mod reference;
 mod registry;
 mod script;
@@ -62,6 +64,8 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Prompts { target, arguments } => app()?.prompts(target, &arguments),
         Command::Resources(resources) => app()?.resources(resources),
         Command::Diagnose { script } => app()?.diagnose(script.as_deref()),
+        Command::Recipes(recipes) => app()?.recipes(recipes),
+        Command::Prompt(prompt) => app()?.prompt(&prompt.words),
         Command::Serve { raw } => serve::run(&app()?.local, raw),
         Command::Daemon => app()?.daemon(),
         Command::Status => app()?.status(),

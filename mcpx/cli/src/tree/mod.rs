@@ -3,6 +3,7 @@
 mod artifact;
 mod caller;
 mod observe;
+mod recipes;
 mod registry;
 mod scripts;
 mod servers;
@@ -16,6 +17,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 pub(crate) use self::artifact::*;
 pub(crate) use self::caller::*;
 pub(crate) use self::observe::*;
+pub(crate) use self::recipes::*;
 pub(crate) use self::registry::*;
 pub(crate) use self::scripts::*;
 pub(crate) use self::servers::*;
@@ -130,6 +132,11 @@ pub(crate) enum Command {
         /// Code, a file, a script's name, or - for stdin, which is the default
         script: Option<String>,
     },
+    /// Save, find and run scripts with typed holes
+    #[command(subcommand)]
+    Recipes(Recipes),
+    /// Pick a recipe for some words, or have a model draft a script
+    Prompt(Prompt),
     /// Be an MCP server on stdin and stdout
     Serve {
         /// Offer each server's tools as NS_TOOL, in place of code mode

@@ -5,7 +5,7 @@ use std::env;
 use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub(crate) struct Script {
     /// Have the daemon run it, in place of this command
     #[arg(long)]

@@ -224,6 +224,9 @@ impl Host for Inside<'_> {
         }
         let turn = context.daemon.turns.take(limit).await;
         *self.turn.lock().unwrap() = Some(turn);
+        for message in plan.notices.clone() {
+            self.tell(ExecFrame::Warning { message }).await;
+        }
         if plan.preflight {
             let verdict = context.preflight(&plan.source, &plan.label()).await;
             let message = verdict.map_err(|failure| failure.message)?;

@@ -61,6 +61,7 @@ impl Script {
             sources,
             directory: directory.unwrap_or(sources.directory()).to_owned(),
             fence: Fence::new(&context.daemon.state, sources),
+            confirm: &|_| false,
         };
         let plan = Plan::new(request, site).map_err(|refusal| match refusal {
             Refusal::Invalid(cause) => Failure::invalid(cause),

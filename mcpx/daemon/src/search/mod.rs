@@ -1,7 +1,7 @@
 //! Ranks tools by how well they match some words.
 
 mod index;
-mod words;
+pub(crate) mod words;
 
 use std::cmp::Reverse;
 use std::sync::Arc;

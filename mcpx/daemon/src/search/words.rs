@@ -8,7 +8,7 @@ const FILLERS: [&str; 22] = [
 ];
 
 /// The lower-case words of prose, `snake_case` or `camelCase`.
-pub(super) fn words(text: &str) -> Vec<String> {
+pub(crate) fn words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
     for character in text.chars() {
         if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
@@ -24,13 +24,13 @@ pub(super) fn words(text: &str) -> Vec<String> {
 }
 
 /// A word, and its English stem if that differs.
-pub(super) fn forms(word: &str) -> Vec<String> {
+pub(crate) fn forms(word: &str) -> Vec<String> {
     let stem = Stemmer::create(Algorithm::English).stem(word);
     let mut forms = vec![word.to_owned(), stem.into_owned()];
     forms.dedup();
     forms
 }
 
-pub(super) fn is_filler(word: &str) -> bool {
+pub(crate) fn is_filler(word: &str) -> bool {
     FILLERS.contains(&word)
 }

@@ -40,6 +40,7 @@ use crate::diagnose::diagnose;
 use crate::failure::Failure;
 use crate::http;
 use crate::mcp::complete;
+use crate::recipes::{intent, recipe, recipes, run_recipe, save_recipe};
 use crate::server::Daemon;
 
 type Answer<T> = Result<T, Failure>;

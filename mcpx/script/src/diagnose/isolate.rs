@@ -51,7 +51,7 @@ fn on_thread(source: &str) -> io::Result<Outline> {
 }
 
 fn in_child(source: &str) -> io::Result<Outline> {
-    let mut child = Command::new(env::current_exe()?)
+    let mut child = Command::new(crate::own_program()?)
         .arg(CHILD_ARGUMENT)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -94,7 +94,7 @@ pub(super) fn scan(source: &str) -> Scan {
 }
 
 /// The end of the string or regular expression that opens at `start`, or else of its line.
-fn literal_end(bytes: &[u8], start: usize) -> usize {
+pub(super) fn literal_end(bytes: &[u8], start: usize) -> usize {
     let (mark, mut at, mut in_class) = (bytes[start], start + 1, false);
     while let Some(&byte) = bytes.get(at) {
         match byte {

@@ -4,7 +4,7 @@ use mcpx_api::RecipeParam as Param;
 use mcpx_wire::Json;
 use serde_json::{Deserializer, Value, json};
 
-use super::holes::is_word;
+use super::holes::{is_word, literal_end};
 
 const TYPES: [&str; 7] = [
     "string", "number", "integer", "boolean", "array", "object", "any",
@@ -84,8 +84,26 @@ pub fn schema(params: &[Param]) -> Value {
     json!({ "type": "object", "properties": properties })
 }
 
-/// JSON as code on one line. Only white space can be a line break in it, but for two characters.
+/// JSON as code on one line. An integer that a number would round becomes a bigint.
 pub(super) fn code(value: &Json) -> String {
-    let code = value.get().replace(['\n', '\r'], " ");
+    let (mut code, mut rest) = (String::new(), value.get());
+    while let Some(first) = rest.bytes().next() {
+        let in_number = |it: char| it.is_ascii_digit() || "+-.eE".contains(it);
+        let (token, after) = rest.split_at(match first {
+            b'"' => literal_end(rest.as_bytes(), 0),
+            b'-' | b'0'..=b'9' => rest.find(|it| !in_number(it)).unwrap_or(rest.len()),
+            _ => 1,
+        });
+        let digits = token.trim_start_matches('-');
+        let is_rounded = digits.bytes().all(|it| it.is_ascii_digit())
+            && !digits.parse::<u64>().is_ok_and(|it| it < 1 << 53);
+        code += if matches!(first, b'\n' | b'\r') {
+            " "
+        } else {
+            token
+        };
+        code.extend(is_rounded.then_some('n'));
+        rest = after;
+    }
     (code.replace('\u{2028}', r"\u2028")).replace('\u{2029}', r"\u2029")
 }

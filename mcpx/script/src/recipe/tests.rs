@@ -32,6 +32,8 @@ fn only_holes_in_code_are_filled() {
     ] {
         assert_eq!(filled(code, "1"), expected);
     }
+    let numbers = r#"[-9007199254740993, 7, 1e30, "9007199254740993", true]"#;
+    assert_eq!(filled("@n", numbers), numbers.replacen("3,", "3n,", 1));
     assert_eq!(filled("() => @n", "{\n}"), "() => ({ })");
 }
 

@@ -35,6 +35,8 @@ pub struct Plan {
     pub limits: Limits,
     /// Whether the host is to refuse it for a call that is certain to fail.
     pub preflight: bool,
+    /// For the host to pass on: which configured phases are left out.
+    pub notices: Vec<String>,
     pub typecheck: Option<Checkers>,
     /// Whether to give the generated files.
     pub keep: bool,

@@ -1,8 +1,7 @@
 //! A run's child process, which never outlives the run.
 
-use std::path::PathBuf;
 use std::process::Stdio;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
@@ -22,13 +21,7 @@ pub(super) struct Process {
 impl Process {
     pub(super) fn engine() -> Result<Self, Stop> {
         let failed = Stop::cannot("start the script engine");
-        // An upgrade may have replaced the file that this process was started from.
-        let own = if cfg!(target_os = "linux") {
-            PathBuf::from("/proc/self/exe")
-        } else {
-            env::current_exe().map_err(&failed)?
-        };
-        let mut command = Command::new(own);
+        let mut command = Command::new(crate::own_program().map_err(&failed)?);
         command.arg0(ENGINE_NAME).env_clear().process_group(0);
         Ok(Self {
             child: spawn(command).map_err(&failed)?,

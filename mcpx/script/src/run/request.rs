@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::typecheck::Checkers;
 use super::{Ending, Fence, Limits, Output, Permissions, Phases, Plan, Runtime};
+use crate::autonomy::withhold_hooks;
 
 pub(super) const WITHIN_CAP: Rule = Rule("exec.max-permissions");
 
@@ -20,6 +21,8 @@ pub struct Site<'a> {
     pub sources: &'a Sources,
     pub directory: PathBuf,
     pub fence: Fence,
+    /// Puts a question to the user, if there is one.
+    pub confirm: &'a dyn Fn(&str) -> bool,
 }
 
 #[derive(Debug)]
@@ -64,7 +67,9 @@ impl Plan {
         let checkers = settings
             .is_on(setting::SCRIPT_TYPECHECK)
             .then(|| Checkers::among(&runtimes));
+        let notices = withhold_hooks(&mut settings, site.side, site.confirm);
         Ok(Self {
+            notices,
             source,
             file: options.file.map(PathBuf::from),
             sent: (site.side == Side::Remote).then_some(options.files),

@@ -50,7 +50,16 @@ fn redirect(attempt: Attempt<'_>) -> Action {
     }
 }
 
-pub(super) fn describe(error: reqwest::Error) -> String {
+/// One that follows no redirect to another origin.
+pub fn client_for(url: &Url) -> Result<Client, String> {
+    Result::clone(if url.scheme() == "https" {
+        &SECURE
+    } else {
+        &PLAIN
+    })
+}
+
+pub fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(error.source(), |&cause| cause.source());
     match causes.last() {
@@ -77,13 +86,8 @@ impl Target {
             value.set_sensitive(true);
             headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
         }
-        let client = if url.scheme() == "https" {
-            &SECURE
-        } else {
-            &PLAIN
-        };
         Ok(Self {
-            client: Result::clone(client).map_err(Error::Start)?,
+            client: client_for(&url).map_err(Error::Start)?,
             url,
             headers,
         })

@@ -21,9 +21,10 @@ use tokio::time::timeout;
 use crate::Error;
 use crate::connection::{Connection, Outgoing};
 use crate::link::Link;
-use client::{Target, describe};
+use client::Target;
 
 pub(crate) use client::SAME_ORIGIN;
+pub use client::{client_for, describe};
 
 const SESSION: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";

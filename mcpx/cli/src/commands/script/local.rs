@@ -59,7 +59,7 @@ impl App {
         screen: Screen,
         waits: bool,
     ) -> Result {
-        let plan = self.plan(request, self.settings_in_force()?)?;
+        let plan = self.plan(request, self.settings_in_force()?, &|it| self.confirms(it))?;
         // The daemon need not agree with this command on what it does not act on.
         for setting in setting::ON_BOTH_SIDES {
             self.local.given.unset(setting);
@@ -87,7 +87,7 @@ impl App {
         screen.finish(task)
     }
 
-    /// This command's, under what `settings set` has put in its own running daemon.
+    /// This command's, under its own running daemon's ceiling, and what `settings set` has put there.
     fn settings_in_force(&self) -> Result<Settings> {
         let mut settings = self.local.sources.load().map_or_else(
             |cause| match self.local.reach()? {
@@ -102,7 +102,7 @@ impl App {
             for row in self.local.held_settings()?.unwrap_or_default() {
                 if let (Ok(setting), true) = (
                     Setting::find(&row.key),
-                    row.source == Source::Runtime.name(),
+                    row.source == Source::Runtime.name() || row.key == setting::AUTONOMY_MAX.key,
                 ) {
                     let _ = settings.set(setting, &row.value, Source::Runtime);
                 }
@@ -117,7 +117,7 @@ impl App {
         request: &ExecRequest,
     ) -> Result<(Arc<Self>, BTreeMap<String, String>)> {
         // The daemon may know a profile or a runtime that this command does not.
-        let Ok(plan) = self.plan(request.clone(), self.local.settings()) else {
+        let Ok(plan) = self.plan(request.clone(), self.local.settings(), &|_| false) else {
             return Ok((Arc::new(self), BTreeMap::new()));
         };
         let host = Terminal::new(self, &plan, Screen::new(true, LogFormat::default()), false);
@@ -247,6 +247,9 @@ type Thrown<T> = std::result::Result<T, String>;
 
 impl Host for Terminal<'_> {
     async fn prepare(&self) -> Thrown<()> {
+        for message in self.plan.notices.clone() {
+            self.show(ExecFrame::Warning { message });
+        }
         if self.plan.preflight {
             let (source, label) = (self.plan.source.clone(), self.plan.label());
             let message = self

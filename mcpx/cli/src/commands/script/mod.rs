@@ -87,7 +87,12 @@ impl App {
         }
     }
 
-    fn plan(&self, request: ExecRequest, settings: Settings) -> Result<Plan> {
+    fn plan(
+        &self,
+        request: ExecRequest,
+        settings: Settings,
+        confirm: &dyn Fn(&str) -> bool,
+    ) -> Result<Plan> {
         let mut fence = Fence::new(&self.local.state, &self.local.sources);
         match self.local.endpoint() {
             Some(mcpx_config::Endpoint::Http { port, .. }) => fence.ports.push(port),
@@ -99,6 +104,7 @@ impl App {
             sources: &self.local.sources,
             directory: env::current_dir().map_err(Error::cannot("find the directory"))?,
             fence,
+            confirm,
         };
         Plan::new(request, site)
             .map_err(|(Refusal::Invalid(cause) | Refusal::Forbidden(cause))| Error::usage(cause))

@@ -1,0 +1,191 @@
+//! `prompt`, and what a command does with code that its user did not send.
+
+use std::path::PathBuf;
+
+use mcpx_api::{Autonomy, Diagnosis, Intent, Nothing, Plan, PlanStatus, RecipeParam, ops};
+use mcpx_config::{Setting, setting};
+use mcpx_daemon::recipes::{MAX_CANDIDATES, book, matching};
+use mcpx_script::autonomy::{self, Grant};
+use mcpx_script::recipe;
+use mcpx_wire::{Object, to_json};
+
+use super::App;
+use super::interview::read;
+use super::recipes::values_for;
+use crate::error::{Error, Exit, Result};
+use crate::tree::Script;
+use crate::{arguments, output};
+
+fn is_pair(word: &str) -> bool {
+    let is_name = |key: &str| {
+        key.chars()
+            .all(|it| it.is_alphanumeric() || "_$".contains(it))
+    };
+    arguments::split_pair(word).is_ok_and(|(key, _)| is_name(key))
+}
+
+impl App {
+    pub(super) fn prompt(self, words: &[String]) -> Result {
+        let pairs = words.iter().rev().take_while(|word| is_pair(word)).count();
+        let (words, pairs) = words.split_at((words.len() - pairs).max(1));
+        let (prompt, recipes) = (words.join(" "), book::all(&self.script_directories()));
+        let ranked = matching::rank(&prompt, &recipes);
+        let values = values_for(matching::pick(&ranked), pairs)?;
+        let best = ranked
+            .iter()
+            .take(MAX_CANDIDATES)
+            .map(|it| it.recipe.clone());
+        let intent = Intent {
+            prompt: prompt.clone(),
+            recipes: Some(best.collect()),
+            caller_runs: true,
+            ..Intent::default()
+        };
+        let level = self
+            .local
+            .given
+            .given()
+            .find(|(it, _)| it.key == setting::PROMPT_AUTONOMY.key);
+        let flag = level.map(|(_, level)| format!(" --autonomy {}", Setting::spell(level)));
+        let again = format!(
+            "prompt{} {}",
+            flag.unwrap_or_default(),
+            output::shell_word(&prompt)
+        );
+        let plan = self.with_values(values, &again, |values| {
+            let values = values.clone();
+            self.ask::<ops::FollowIntent>(&Intent {
+                values,
+                ..intent.clone()
+            })
+        })?;
+        let path = plan
+            .recipe
+            .as_ref()
+            .and_then(|name| self.script_directories().find(name).ok());
+        if let Some(name) = &plan.recipe {
+            output::note(format!("mcpx: picked the recipe `{name}`"));
+        }
+        self.follow(plan, path).map(drop)
+    }
+
+    /// Under the ceiling of the running daemon, or else of the one that would start.
+    pub(super) fn grant(&self, asked: Autonomy) -> Result<Grant> {
+        let ceiling = match self.local.reach()? {
+            Some(daemon) => {
+                let key = setting::AUTONOMY_MAX.key;
+                Setting::spell(&daemon.ask_about::<ops::GetSetting>(key, &Nothing {})?.value)
+            }
+            None => self.local.settings().text(setting::AUTONOMY_MAX),
+        };
+        Ok(autonomy::grant(asked, Autonomy::named(&ceiling)))
+    }
+
+    /// False if there is nobody to ask.
+    pub(super) fn confirms(&self, question: &str) -> bool {
+        let answer = self.has_user().then(|| read(&format!("{question} [y/N] ")));
+        let answer = answer.and_then(Result::ok).flatten().unwrap_or_default();
+        matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+    }
+
+    /// Plans, and asks for any value that is missing. `again` is this command, without its values.
+    pub(super) fn with_values(
+        &self,
+        mut values: Object,
+        again: &str,
+        plan: impl Fn(&Object) -> Result<Plan>,
+    ) -> Result<Plan> {
+        let first = plan(&values)?;
+        if first.status != PlanStatus::NeedsValues {
+            return Ok(first);
+        }
+        if self.has_user() && ask_for(&first.missing, &mut values)? {
+            return plan(&values);
+        }
+        if self.format.is_json {
+            output::print_json(&first)?;
+        }
+        let missing = first
+            .missing
+            .iter()
+            .filter(|it| values.raw(&it.name).is_none());
+        let (names, holes): (Vec<_>, Vec<_>) = missing
+            .map(|it| (&*it.name, format!("{}=<{}>", it.name, it.kind)))
+            .unzip();
+        let given = values.keys().map(|name| {
+            let json = || to_json(&values.raw(name)).to_string();
+            format!("{name}={}", values.text(name).unwrap_or_else(json))
+        });
+        let words = Vec::from_iter(given.chain(holes).map(|it| output::shell_word(&it)));
+        let command = self.command(&format!("{again} {}", words.join(" ")));
+        let message = format!(
+            "the recipe needs a value for {}. Run:\n  {command}",
+            names.join(", ")
+        );
+        Err(Error::new(Exit::Question, message))
+    }
+
+    /// Shows or runs the plan's script, and says whether it ran. `file` is the recipe's.
+    pub(super) fn follow(self, plan: Plan, file: Option<PathBuf>) -> Result<bool> {
+        plan.lowered.iter().for_each(output::warn);
+        let warnings = Diagnosis {
+            diagnostics: plan.diagnostics.clone(),
+            ..Diagnosis::default()
+        };
+        if !warnings.diagnostics.is_empty() {
+            output::note(warnings.text("draft").trim_end());
+        }
+        let script = plan.script.as_deref().unwrap_or_default();
+        let must_ask = plan.status == PlanStatus::NeedsConfirmation;
+        if plan.status == PlanStatus::Approved
+            || must_ask && self.confirms(&format!("{}\nRun this script?", script.trim_end()))
+        {
+            let ran = self.run_script(script.to_owned(), file, Vec::new(), Script::default());
+            return ran.map(|()| true);
+        }
+        if must_ask && self.has_user() {
+            return Err(Error::failure("the script did not run"));
+        }
+        self.format.show(&plan, |plan| match &plan.script {
+            Some(script) => output::inert(script),
+            None => output::table(plan.candidates.iter().map(|it| {
+                [
+                    it.kind.clone(),
+                    it.name.clone(),
+                    output::summary(&it.description),
+                ]
+            })),
+        })?;
+        if must_ask {
+            let exec = self.command("exec -");
+            let message =
+                format!("the script waits for the user's consent; then give it to `{exec}`");
+            return Err(Error::new(Exit::Question, message));
+        }
+        Ok(false)
+    }
+}
+
+/// False at the end of the input. Only what is missing is asked for, so no given value changes.
+fn ask_for(missing: &[RecipeParam], values: &mut Object) -> Result<bool> {
+    let schema = recipe::schema(missing);
+    for RecipeParam {
+        name,
+        kind,
+        description,
+        ..
+    } in missing
+    {
+        let label = format!("{name} ({kind}) {description}");
+        loop {
+            let Some(text) = read(&format!("{}: ", label.trim_end()))? else {
+                return Ok(false);
+            };
+            match arguments::typed(&[(name, &text)], &schema) {
+                Ok(typed) => break values.set(name, &typed.raw(name)),
+                Err(error) => output::note(error.message),
+            }
+        }
+    }
+    Ok(true)
+}

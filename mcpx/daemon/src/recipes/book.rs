@@ -1,0 +1,149 @@
+//! Reads, saves and fills recipes. Commands use these too, on their own directories. All block.
+
+use std::path::{Path, PathBuf};
+
+use mcpx_api::{
+    Autonomy, Candidate, MAX_DIAGNOSED_BYTES, OwnRecipe, Plan, PlanStatus, Recipe as Described,
+};
+use mcpx_config::Error;
+use mcpx_config::scripts::{Scripts, read_file};
+use mcpx_script::autonomy::Grant;
+use mcpx_script::diagnose::{outline, position};
+use mcpx_script::recipe::{Recipe, Unfilled};
+use mcpx_wire::Object;
+
+use super::matching::{Match, rank};
+
+/// Each script that can be read.
+pub fn all(scripts: &Scripts) -> Vec<OwnRecipe> {
+    let read = |(name, path): (String, PathBuf)| {
+        let source = read_file(&path, MAX_DIAGNOSED_BYTES).ok()?;
+        Some(OwnRecipe { name, source })
+    };
+    scripts.list().into_iter().filter_map(read).collect()
+}
+
+/// All recipes by name, or those that match some words, best first.
+pub fn list(scripts: &Scripts, words: Option<&str>) -> Vec<Described> {
+    let mut paths = scripts.list();
+    let names = match words {
+        None => Vec::from_iter(paths.keys().cloned()),
+        Some(words) => {
+            let name = |it: Match<'_>| it.recipe.name.clone();
+            rank(words, &all(scripts)).into_iter().map(name).collect()
+        }
+    };
+    let described = names
+        .iter()
+        .filter_map(|name| Some(describe(name, &paths.remove(name)?)));
+    described
+        .map(|it| Described { source: None, ..it })
+        .collect()
+}
+
+pub fn describe(name: &str, path: &Path) -> Described {
+    let mut described = Described {
+        name: name.to_owned(),
+        path: path.display().to_string(),
+        ..Described::default()
+    };
+    match read_file(path, MAX_DIAGNOSED_BYTES) {
+        Ok(source) => {
+            described.error = examine(&source, &mut described).err();
+            described.source = Some(source);
+        }
+        Err(error) => described.error = Some(error.to_string()),
+    }
+    described
+}
+
+fn examine(source: &str, described: &mut Described) -> Result<(), String> {
+    let Recipe {
+        description,
+        params,
+        ..
+    } = Recipe::parse(source)?;
+    let outline = outline(source);
+    (described.description, described.params) = (description, params);
+    described.calls = outline.tools();
+    match outline.syntax_errors.first() {
+        Some((offset, cause)) => Err(format!("line {}: {cause}", position(source, *offset).0)),
+        None => Ok(()),
+    }
+}
+
+/// Refuses what could never run.
+pub fn save(
+    scripts: &Scripts,
+    name: &str,
+    source: &str,
+    may_replace: bool,
+) -> Result<Described, Error> {
+    let source = source.trim_start_matches('\u{feff}');
+    let checked = match source.trim() {
+        "" => Err("it is empty".to_owned()),
+        _ => examine(source, &mut Described::default()),
+    };
+    checked.map_err(|cause| Error::Invalid(format!("`{name}` is not saved: {cause}")))?;
+    Ok(describe(name, &scripts.save(name, source, may_replace)?))
+}
+
+/// A plan with nothing in it yet, unless the level allows nothing.
+pub fn begin(grant: Grant) -> Result<Plan, String> {
+    let cause = grant.lowered.as_deref().unwrap_or("autonomy is `off`");
+    if grant.level == Autonomy::Off {
+        return Err(format!(
+            "mcpx neither offers nor runs a recipe or a draft, since {cause}"
+        ));
+    }
+    Ok(Plan {
+        autonomy: grant.level,
+        lowered: grant.lowered,
+        ..Plan::default()
+    })
+}
+
+/// Takes a recipe as far as the plan's level allows, short of running it.
+pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, Error> {
+    let refused = |cause| Error::Invalid(format!("recipe `{}`: {cause}", own.name));
+    let recipe = Recipe::parse(&own.source).map_err(refused)?;
+    if plan.candidates.is_empty() {
+        plan.candidates
+            .push(candidate(&own.name, &recipe.description));
+    }
+    if plan.autonomy == Autonomy::Advise {
+        return Ok(plan);
+    }
+    plan.recipe = Some(own.name.clone());
+    match recipe.fill(values) {
+        Ok(script) => Ok(with_script(plan, script)),
+        Err(Unfilled::Refused(cause)) => Err(refused(cause)),
+        Err(Unfilled::Missing(missing)) => Ok(Plan {
+            status: PlanStatus::NeedsValues,
+            missing,
+            ..plan
+        }),
+    }
+}
+
+pub(super) fn candidate(name: &str, description: &str) -> Candidate {
+    Candidate {
+        kind: "recipe".to_owned(),
+        name: name.to_owned(),
+        description: description.to_owned(),
+    }
+}
+
+pub(super) fn with_script(plan: Plan, script: String) -> Plan {
+    let status = match plan.autonomy {
+        Autonomy::Off | Autonomy::Advise => return plan,
+        Autonomy::Propose => PlanStatus::Proposed,
+        Autonomy::Ask => PlanStatus::NeedsConfirmation,
+        Autonomy::Run => PlanStatus::Approved,
+    };
+    Plan {
+        status,
+        script: Some(script),
+        ..plan
+    }
+}

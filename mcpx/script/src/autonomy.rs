@@ -1,0 +1,59 @@
+//! What mcpx may do with code that its caller did not send: recipes, drafts and configured phases.
+
+use mcpx_api::Autonomy;
+use mcpx_config::{Settings, Side, Source, setting};
+use mcpx_wire::Rule;
+
+pub const CEILING: Rule = Rule("autonomy.ceiling");
+
+pub struct Grant {
+    pub level: Autonomy,
+    /// Says so, if it is less than was asked for.
+    pub lowered: Option<String>,
+}
+
+/// Every path asks this before it shows or runs such code.
+pub fn grant(asked: Autonomy, ceiling: Autonomy) -> Grant {
+    let is_lowered = CEILING.refuses(asked > ceiling);
+    let said = || format!("autonomy is lowered from `{asked}` to `{ceiling}` by autonomy.max");
+    Grant {
+        level: if is_lowered { ceiling } else { asked },
+        lowered: is_lowered.then(said),
+    }
+}
+
+/// Takes out of `settings` each configured phase that may not run, and gives what to tell the user.
+/// `confirm` is given a question for them.
+pub(crate) fn withhold_hooks(
+    settings: &mut Settings,
+    side: Side,
+    confirm: &dyn Fn(&str) -> bool,
+) -> Vec<String> {
+    let mut notices = Vec::new();
+    for phase in [setting::SCRIPT_PREFIX, setting::SCRIPT_SUFFIX] {
+        let (code, source) = settings.show(phase);
+        let (key, code) = (phase.key, code.as_str().unwrap_or_default());
+        // The daemon's own flags and variables are no caller's.
+        let is_callers = source == Source::Request
+            || side == Side::Local && matches!(source, Source::Flag | Source::Environment);
+        if is_callers || code.trim().is_empty() {
+            continue;
+        }
+        let level = |setting| Autonomy::named(&settings.text(setting));
+        let Grant { level, lowered } =
+            grant(level(setting::HOOKS_AUTONOMY), level(setting::AUTONOMY_MAX));
+        let shown = match level {
+            Autonomy::Run => continue,
+            Autonomy::Ask if confirm(&format!("{code}\nRun this, the configured {key}?")) => {
+                continue;
+            }
+            Autonomy::Ask | Autonomy::Propose => format!(":\n{code}"),
+            Autonomy::Advise | Autonomy::Off => String::new(),
+        };
+        let chosen = (level != Autonomy::Off).then(|| format!("hooks.autonomy is `{level}`"));
+        let notice = |cause| format!("the configured {key} did not run, since {cause}{shown}");
+        notices.extend(lowered.or(chosen).map(notice));
+        settings.unset(phase);
+    }
+    notices
+}

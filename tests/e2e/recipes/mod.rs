@@ -1,0 +1,54 @@
+//! Recipes, `prompt` and autonomy.
+
+mod autonomy;
+mod book;
+mod model;
+mod prompt;
+
+use std::io::Write;
+use std::process::{Output, Stdio};
+
+use mcpx_harness::{Run, Value, World, wait_until};
+
+use crate::diagnose::notes;
+
+const FIND: &str = "// Finds the newest notes on a topic.
+// @param topic:string What to look for
+// @param count:number = 10
+await tools.notes.find_notes({ query: @topic, limit: @count });
+emit('done with @topic');
+";
+const DONE: &str = "\"done with @topic\"\n";
+
+/// A world with the user's recipe `find-notes`.
+fn world() -> World {
+    let world = World::with_servers([("notes", notes())]);
+    world.write(
+        world.config_file().with_file_name("scripts/find-notes.ts"),
+        FIND,
+    );
+    world
+}
+
+/// The arguments of each call that the server got.
+fn calls(world: &World) -> Value {
+    let calls = world.upstream("notes").received("tools/call");
+    calls
+        .iter()
+        .map(|call| call.json["params"]["arguments"].clone())
+        .collect()
+}
+
+/// Runs a command on a terminal, with `typed` as the user's keystrokes.
+fn typing(run: Run, typed: &str) -> Output {
+    let (mut keyboard, terminal) = crate::pty::terminal();
+    keyboard.write_all(typed.as_bytes()).unwrap();
+    let mut command = run.into_command();
+    command
+        .stdin(terminal.try_clone().unwrap())
+        .stderr(terminal)
+        .stdout(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    wait_until("the command to end", || child.try_wait().unwrap().is_some());
+    child.wait_with_output().unwrap()
+}

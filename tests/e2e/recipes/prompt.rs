@@ -1,0 +1,148 @@
+//! `prompt` and `POST /v1/intent`.
+
+use std::net::TcpListener;
+use std::thread;
+use std::time::Duration;
+
+use mcpx_harness::{PredicateBooleanExt, claim, contains, json, setup};
+
+use super::model::{Model, saying};
+use super::{DONE, calls, world};
+
+const REQUEST: &str = "count my oldest notes about cats";
+const WRONG: &str = "Here:\n```ts\nawait tools.notes.find_notes({ query: 1 })\n```";
+const RIGHT: &str = "await tools.notes.find_notes({ query: 'cats' }); emit('drafted')";
+
+#[test]
+fn words_pick_a_recipe_which_is_proposed_or_run() {
+    let world = world();
+    let prompt = || world.mcpx(["prompt", "find the newest notes"]);
+    assert!(
+        prompt()
+            .args(["topic=cats"])
+            .stdout()
+            .contains(r#"{ query: "cats", limit: 10 }"#)
+    );
+    (prompt().args(["--autonomy", "run"]).assert().code(75)).stderr(contains(
+        "mcpx prompt --autonomy run 'find the newest notes' 'topic=<string>'",
+    ));
+    assert_eq!(calls(&world), json!([]));
+    assert_eq!(
+        prompt().args(["topic=cats", "--autonomy", "run"]).stdout(),
+        DONE
+    );
+}
+
+#[test]
+fn an_intent_over_http_runs_in_the_daemon() {
+    let intent = json!({"prompt": "find notes", "values": {"topic": "a"}, "autonomy": "run"});
+    let plan = world().http().post("/v1/intent", intent).ok();
+    assert_eq!([&plan["status"], &plan["recipe"]], ["ran", "find-notes"]);
+    assert_eq!(plan["emits"], json!(["done with @topic"]));
+}
+
+#[test]
+fn producing_nothing_is_a_failure() {
+    claim("promise:prompt.nothing-is-failure");
+    let world = world();
+    let fails = |words, level, cause| {
+        let prompt = world.mcpx(["prompt", words, "--autonomy", level]);
+        prompt.assert().code(1).stdout("").stderr(contains(cause));
+    };
+    fails("delete the newest notes", "run", "(near: find-notes)");
+    fails("bake bread", "advise", "no recipe and no tool matches");
+    fails("find notes", "off", "autonomy is `off`");
+    Model::of(&world, [saying(" "), saying(WRONG), saying(WRONG)]);
+    fails(REQUEST, "run", "its answer is empty");
+    fails(REQUEST, "run", "`query` must be a string");
+    assert_eq!(calls(&world), json!([]));
+}
+
+#[test]
+fn a_draft_comes_from_the_model_is_diagnosed_and_runs_only_at_run() {
+    claim("promise:prompt.drafts-under-the-ceiling");
+    let world = world();
+    let model = Model::of(&world, [WRONG, RIGHT, RIGHT, RIGHT, RIGHT].map(saying));
+    let prompt = |level| world.mcpx(["prompt", REQUEST, "--autonomy", level]);
+    assert_eq!(world.mcpx(["prompt", REQUEST]).stdout().trim_end(), RIGHT);
+    let (head, body) = &model.requests()[1];
+    assert!(head.starts_with("POST /v1/chat/completions "), "{head}");
+    assert_eq!(
+        [&body["model"], &body["messages"][1]["content"]],
+        ["small", REQUEST]
+    );
+    assert!(
+        body["messages"][0].to_string().contains("query: string;"),
+        "{body}"
+    );
+    assert!(
+        body["messages"][3]
+            .to_string()
+            .contains("`query` must be a string"),
+        "{body}"
+    );
+
+    assert!(prompt("advise").stdout().contains("notes.find-notes"));
+    prompt("ask").assert().code(75).stdout(contains(RIGHT));
+    world.set("autonomy.max", "propose");
+    (prompt("run").assert().stdout(contains(RIGHT)))
+        .stderr(contains("lowered from `run` to `propose`"));
+    assert_eq!(calls(&world), json!([]));
+    world.set("autonomy.max", "run");
+    assert_eq!(prompt("run").stdout(), "\"drafted\"\n");
+}
+
+#[test]
+fn the_key_goes_to_the_configured_model_alone_and_is_never_shown() {
+    let world = world();
+    let model = Model::of(
+        &world,
+        [(401, json!({"error": {"message": "s3cret is wrong"}}))],
+    );
+    world.set("prompt.keyVariable", "MY_KEY");
+    let prompt = || world.mcpx(["prompt", REQUEST]).env("MY_KEY", "s3cret");
+    prompt()
+        .assert()
+        .code(1)
+        .stderr(contains("*** is wrong").and(contains("401")));
+    assert!(
+        model.requests()[0]
+            .0
+            .contains("authorization: Bearer s3cret")
+    );
+    let other = setup(|| TcpListener::bind("127.0.0.1:0").unwrap());
+    let url = format!("http://{}", other.local_addr().unwrap());
+    drop(other);
+    prompt().args(["--prompt-model-url", &url]).assert().code(2);
+}
+
+#[test]
+fn an_answer_past_the_limit_is_refused() {
+    let world = world();
+    Model::of(
+        &world,
+        [saying(&format!(
+            "{}```\nemit(1)\n```",
+            "\n".repeat(1 << 20)
+        ))],
+    );
+    (world.mcpx(["prompt", REQUEST]).assert().code(1)).stderr(contains("its answer is larger"));
+}
+
+#[test]
+fn a_slow_model_is_given_up_on() {
+    let world = world();
+    let listener = setup(|| TcpListener::bind("127.0.0.1:0").unwrap());
+    world.set(
+        "prompt.modelUrl",
+        format!("http://{}", listener.local_addr().unwrap()),
+    );
+    thread::spawn(move || {
+        let _held = listener.accept();
+        thread::sleep(Duration::from_secs(3));
+    });
+    world
+        .mcpx(["prompt", REQUEST, "--prompt-timeout", "1ms"])
+        .assert()
+        .code(124);
+}
