@@ -11,7 +11,8 @@ const inert = new Proxy(Object.bind(), {
 export default function builtin(plan, native) {
   const { atob, btoa, performance, queueMicrotask } = globalThis;
   const now = performance.now.bind(performance);
-  const timers = new Map();
+  /** The latest first. */
+  const timers = [];
   const rejections = new Map();
   let lastTimer = 0;
 
@@ -24,7 +25,7 @@ export default function builtin(plan, native) {
     decode: (bytes) => native.decode(bytes.toBase64(), false),
     halt: loop,
     abandon() {
-      timers.clear();
+      timers.length = 0;
       rejections.clear();
     },
     finish() {
@@ -44,13 +45,28 @@ export default function builtin(plan, native) {
   function startTimer(callback, milliseconds, args, { repeats, isWeak } = {}) {
     if (typeof callback !== "function") throw new TypeError("a timer needs a function");
     const delay = Math.min(Math.max(Number(milliseconds) || 0, 1), 2 ** 31);
-    timers.set(++lastTimer, { callback, args, delay, repeats, isWeak, due: now() + delay });
+    schedule({ id: ++lastTimer, callback, args, delay, repeats, isWeak });
     return lastTimer;
   }
 
-  function fire(id, timer) {
-    if (timer.repeats) timer.due = now() + timer.delay;
-    else timers.delete(id);
+  function schedule(timer) {
+    timer.due = now() + timer.delay;
+    let [low, high] = [0, timers.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (timers[middle].due > timer.due) low = middle + 1;
+      else high = middle;
+    }
+    timers.splice(low, 0, timer);
+  }
+
+  function clear(id) {
+    const index = timers.findIndex((timer) => timer.id === id);
+    if (index >= 0) timers.splice(index, 1);
+  }
+
+  function fire(timer) {
+    if (timer.repeats) schedule(timer);
     guarded(timer.callback, ...timer.args);
   }
 
@@ -69,23 +85,16 @@ export default function builtin(plan, native) {
         core.fail(reason);
         continue;
       }
-      let next;
-      let isBusy = core.isWaiting();
-      for (const entry of timers) {
-        if (!next || entry[1].due < next[1].due) next = entry;
-        isBusy ||= !entry[1].isWeak;
-      }
-      if (!isBusy && !next) {
+      const next = timers.at(-1);
+      // A weak timer keeps only an unfinished script running.
+      const isBusy = core.isWaiting() || timers.some((timer) => !timer.isWeak || !core.isDone());
+      if (!isBusy) {
         core.idle();
         continue;
       }
-      if (!isBusy && core.isDone()) {
-        timers.clear();
-        continue;
-      }
-      const line = native.receive(next ? next[1].due - now() : Infinity);
+      const line = native.receive(next ? next.due - now() : Infinity);
       if (line !== undefined) core.receive(line);
-      else if (next && next[1].due <= now()) fire(...next);
+      else if (next && next.due <= now()) fire(timers.pop());
     }
   }
 
@@ -96,7 +105,6 @@ export default function builtin(plan, native) {
   }
   const unlessHollow = (name, make) => (core.askNow({ op: "use", name }) ? make() : inert);
 
-  const clear = (id) => void timers.delete(id);
   const lazy = {
     atob: () => atob,
     btoa: () => btoa,

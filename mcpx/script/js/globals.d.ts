@@ -43,8 +43,11 @@ declare function describe(ns: string, tool: string): Promise<ToolDefinition>;
 declare function describe(ns?: string): Promise<ToolDefinition[]>;
 
 interface StoredArtifact {
+  id: string;
+  /** `mcpx-artifact://ID`, which an MCP client reads as a resource. */
+  uri: string;
   name: string;
-  mediaType: string;
+  mimeType: string;
   size: number;
   [more: string]: unknown;
 }
@@ -58,7 +61,7 @@ declare function artifact(
     | ArrayBufferView
     | { path: string }
     | { data: string; mimeType: string },
-  options?: string | { mediaType?: string },
+  options?: string | { mimeType?: string },
 ): Promise<StoredArtifact>;
 
 /** The script's arguments. */

@@ -187,12 +187,12 @@ export default function prelude(plan, host) {
           "artifact() takes a name, and then a string, bytes, {path} or an image or audio block",
         );
       }
-      const given = typeof options === "object" ? options?.mediaType : options;
-      const mediaType = given ?? options?.mimeType ?? content.mediaType ?? mimeType;
+      const given = typeof options === "object" ? options?.mimeType : options;
+      const mediaType = given ?? mimeType;
       if (!/^[\w.+-]+\/[\w.+-]+(;[ -~]*)?$/.test(mediaType ?? "a/b")) {
         throw new TypeError(`${show(mediaType)} is not a media type`);
       }
-      return ask({ op: "artifact", name, mediaType, ...source });
+      return ask({ op: "artifact", name, mimeType: mediaType, ...source });
     },
   };
 

@@ -18,6 +18,10 @@ fn a_snippet_gives_what_it_returns_or_else_its_last_expression() {
         ("'only a string'", "only a string\n"),
         ("new Map([['k', new Set([1])]]) // comment", "{\"k\":[1]}\n"),
         ("\u{feff}#!/usr/bin/env mcpx\r\n\r\nnull\r\n", "null\n"),
+        (
+            "try { JSON.parse('{') } catch { if (!1) 'no'; else { 'yes' } }",
+            "yes\n",
+        ),
         ("const nothing = 1", ""),
         ("", ""),
     ] {
@@ -72,6 +76,7 @@ fn relative_imports_are_transpiled_and_run_once() {
     let source = "import { a } from './lib/a'; import { B } from './b.ts';
         const name = 'b'; [a as B, (await import(`./${name}.ts`)).b]";
     assert_eq!(exec(&world, source).stdout(), "\"b\"\n[2,1]\n");
+    fails(exec(&world, "import { c } from './b.ts'; c"), 1, "b.ts");
     fails(exec(&world, "\nimport './gone.ts'"), 1, "script:2:8");
     fails(
         exec(&world, "import 'left-pad'"),

@@ -83,6 +83,7 @@ fn a_profile_of_the_users_own_names_paths_hosts_and_variables() {
 fn a_script_cannot_reach_the_daemon_but_through_its_tools() {
     claim("promise:sandbox.no-escalation");
     let world = World::new();
+    world.set("script.maxPermissions", "readnet");
     let tcp = world
         .set("daemon.port", ANY_PORT)
         .set("auth.mode", "off")
@@ -99,7 +100,17 @@ fn a_script_cannot_reach_the_daemon_but_through_its_tools() {
         "Deno.readFile('../state/token')",
         "Deno.writeTextFile('.mcpx.json', '{}')",
     ]);
-    assert_eq!(under("readnet", &world, &source).json(), denied(7));
+    for side in [None, Some("--remote")] {
+        assert_eq!(
+            under("readnet", &world, &source).args(side).json(),
+            denied(7)
+        );
+    }
+    under("all", &world, "emit('ran')")
+        .args(["--remote"])
+        .assert()
+        .failure()
+        .stdout("");
     let health = format!("(await fetch('http://{address}/v1/health')).status");
     assert_eq!(under("all", &world, &health).json(), 200);
 }

@@ -113,11 +113,11 @@ fn ns_hides_the_other_namespaces() {
 fn an_artifact_is_text_bytes_or_a_block() {
     let source = "const stored = await Promise.all([
             artifact('a.csv', 'é'),
-            artifact('b', new Uint8Array([9, 0, 1, 2]).subarray(1)),
+            artifact('b', new Uint8Array([9, 0, 255, 2]).subarray(1)),
             artifact('c', { type: 'image', data: 'AAAAAA==', mimeType: 'image/png' }),
-            artifact('d', 'x', { mediaType: 'text/html' }),
+            artifact('d', 'x', { mimeType: 'text/html' }),
         ]);
-        stored.map((it) => [it.name, it.size, it.mediaType])";
+        stored.map((it) => [it.name, it.size, it.mimeType])";
     let expected = json!([
         ["a.csv", 2, "text/csv"],
         ["b", 3, "application/octet-stream"],

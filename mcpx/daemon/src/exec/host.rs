@@ -285,7 +285,7 @@ impl Host for Inside<'_> {
     async fn artifact(&self, it: Artifact) -> Result<Json, String> {
         let kept = self
             .context
-            .keep_artifact(&it.name, Some(&it.media_type), it.bytes)
+            .keep_artifact(&it.name, it.media_type.as_deref(), it.bytes)
             .await;
         let artifact = kept.map_err(|it| it.message)?;
         let json = to_json(&artifact);

@@ -224,19 +224,43 @@ impl Generated {
             "export const $body = ({in_reach}) => async () => {{"
         );
         self.code += &shared.unwrap_or_default();
-        match (body.pop(), directive) {
-            (Some(Statement::ExpressionStatement(last)), _) => {
-                let last = last.unbox();
-                let value = Some(last.expression);
-                body.push(Statement::new_return_statement(last.span, value, &builder));
-            }
-            (Some(last), _) => body.push(last),
+        match (body.last_mut(), directive) {
+            (Some(last), _) => return_value_of(last, &builder),
             (None, Some(text)) => self.code += &format!("return {text};\n"),
             (None, None) => {}
         }
         program.body = body;
         self.append(&program);
         self.code += "};\n";
+    }
+}
+
+/// Makes a last statement return its last expression, also from a branch of `if` or `try`.
+fn return_value_of<'a>(statement: &mut Statement<'a>, builder: &AstBuilder<'a>) {
+    let lasts = match statement {
+        Statement::ExpressionStatement(last) => {
+            let (span, null) = (last.span, Expression::new_null_literal(last.span, builder));
+            let value = std::mem::replace(&mut last.expression, null);
+            *statement = Statement::new_return_statement(span, Some(value), builder);
+            return;
+        }
+        Statement::BlockStatement(block) => [block.body.last_mut(), None],
+        Statement::IfStatement(it) => {
+            let it = &mut **it;
+            [Some(&mut it.consequent), it.alternate.as_mut()]
+        }
+        Statement::TryStatement(it) => {
+            let it = &mut **it;
+            let handler = it.handler.as_mut();
+            [
+                it.block.body.last_mut(),
+                handler.and_then(|it| it.body.body.last_mut()),
+            ]
+        }
+        _ => return,
+    };
+    for last in lasts.into_iter().flatten() {
+        return_value_of(last, builder);
     }
 }
 

@@ -120,7 +120,7 @@ impl<H> Run<'_, H> {
             };
             ScriptError {
                 name: text("name"),
-                message: text("message"),
+                message: self.with_labels(text("message")),
                 places: places.into_iter().map(|it| self.shortened(it)).collect(),
             }
         });
@@ -150,6 +150,16 @@ impl<H> Run<'_, H> {
         }));
         places.dedup();
         places
+    }
+
+    /// An engine knows a module only by its generated name.
+    fn with_labels(&self, mut message: String) -> String {
+        for (index, module) in self.modules.lock().unwrap().iter() {
+            let label = module.text("label").unwrap_or_default();
+            message = message.replacen(&module_name(*index), &label, 1);
+            message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
+        }
+        message
     }
 
     fn shortened(&self, mut place: Place) -> Place {

@@ -50,7 +50,8 @@ pub struct Artifact {
     pub name: String,
     /// Never empty.
     pub bytes: Vec<u8>,
-    pub media_type: String,
+    /// Without one, the store guesses.
+    pub media_type: Option<String>,
 }
 
 #[derive(Clone, Debug)]

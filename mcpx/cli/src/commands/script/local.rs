@@ -304,7 +304,7 @@ impl Host for Terminal<'_> {
     async fn artifact(&self, it: Artifact) -> Thrown<Json> {
         let new = NewArtifact {
             name: it.name,
-            mime_type: Some(it.media_type),
+            mime_type: it.media_type,
             text: None,
             base64: Some(BASE64_STANDARD.encode(it.bytes)),
         };
