@@ -122,6 +122,7 @@ fn what_nothing_catches_fails_the_run() {
 fn an_error_names_the_line_in_the_typescript() {
     claim("promise:exec.error-lines");
     let world = World::new();
+    world.set("diagnose.preflight", false);
     let types = "interface A {\n  a: number;\n}\n\n// note\ntype B = A;\n";
     for last in [
         "throw new Error('x')",

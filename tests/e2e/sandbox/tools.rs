@@ -11,6 +11,7 @@ fn giving(name: &str, result: &str) -> Item {
 #[test]
 fn a_tool_is_called_in_any_spelling() {
     let world = World::with_server(Fake::tool("get-it.now", [Step::Echo]));
+    world.set("diagnose.preflight", false);
     let source = trying(&[
         "tools.fake['get-it.now']({ n: 1 })",
         "tools.fake.get_it_now({ n: 2 })",
