@@ -10,6 +10,7 @@ mod daemon;
 mod diagnose;
 mod discover;
 mod doctor;
+mod exec;
 mod fake_http;
 mod fake_server;
 mod full;

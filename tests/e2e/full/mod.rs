@@ -3,6 +3,7 @@
 mod conformance;
 mod everything;
 mod runtimes;
+mod typecheck;
 mod types;
 mod typescript_sdk;
 mod verdicts;
