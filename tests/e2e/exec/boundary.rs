@@ -17,7 +17,7 @@ fn assert_fails(whole: &Value, text: &str) {
 
 #[test]
 fn the_daemon_refuses_more_than_its_cap() {
-    let world = World::new();
+    let world = world();
     world.write("data.txt", "text");
     for run in each_command(&world, READING) {
         fails(
@@ -48,10 +48,7 @@ fn the_permissions_of_the_config_are_lowered_to_the_cap() {
         "`strict` do not allow",
     );
     let answer = world.mcp().call("mcpx_exec", json!({"source": READING}));
-    assert!(
-        answer.text().contains("`strict` do not allow"),
-        "{answer:?}"
-    );
+    assert!(answer.raw.contains("`strict` do not allow"), "{answer:?}");
     let http = world
         .set("script.permissions", "read")
         .set("script.maxPermissions", "net")

@@ -25,7 +25,7 @@ fn a_failure_is_a_result_that_names_its_line() {
         .request("tools/call", params("\nawait tools.fake.boom()"));
     assert_eq!(answer.result()["isError"], true);
     assert!(
-        answer.text().contains("no luck\n    at script:2"),
+        answer.raw.contains(r"no luck\n    at script:2"),
         "{answer:?}"
     );
 }

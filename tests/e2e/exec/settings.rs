@@ -25,7 +25,9 @@ fn the_timeout_holds_from_any_source_on_either_side() {
     world
         .mcpx(["settings", "set", "exec.timeout", "40ms"])
         .stdout();
-    each_side(&world, &slow).map(|run| times_out(run, "40ms"));
+    for run in each_side(&world, &slow) {
+        times_out(run, "40ms");
+    }
 }
 
 #[test]

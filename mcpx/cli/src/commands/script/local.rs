@@ -1,15 +1,15 @@
 //! Runs a script in a child of this command, with the daemon for its tools.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::future::pending;
-use std::process;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
+use std::{process, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{
-    CallRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, OutsideRecord, RecordKind,
-    ResultQuery, SearchQuery, ServerFilter, Task, ToolFilter, ops,
+    CallRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, OutsideRecord, Question,
+    QuestionStatus, RecordKind, SearchQuery, ServerFilter, Task, ToolFilter, ops,
 };
 use mcpx_config::{Setting, Settings, Source, setting};
 use mcpx_script::run::{self, Artifact, Host, Output, Pauses, Plan};
@@ -20,11 +20,11 @@ use tokio::sync::Notify;
 use super::calls::Line;
 use super::{App, Screen};
 use crate::error::{Error, Exit, Result};
-use crate::output;
 use crate::tree::LogFormat;
 
 /// As a shell reports a command that Ctrl-C has ended.
 const INTERRUPTED: u8 = 130;
+const QUEUE_POLL: Duration = Duration::from_millis(200);
 
 struct Terminal<'a> {
     app: Arc<App>,
@@ -36,7 +36,7 @@ struct Terminal<'a> {
     /// A user is asked one question at a time.
     user: tokio::sync::Mutex<()>,
     /// The calls that have become tasks, and so outlive their connections.
-    tasks: Mutex<Vec<String>>,
+    tasks: Mutex<BTreeSet<String>>,
     unanswered: Mutex<Option<Task>>,
     has_stopped: Notify,
 }
@@ -212,34 +212,51 @@ impl<'a> Terminal<'a> {
 
     async fn call_through(&self, request: &CallRequest) -> Result<Object> {
         let mut line = self.line().await?;
-        let outcome = line.call(request).await;
+        let mut outcome = line.call(request).await;
         self.idle.lock().unwrap().push(line);
-        let Some(task) = outcome.as_ref().err().and_then(Error::task).cloned() else {
-            return self.app.see_through(outcome);
-        };
-        self.tasks.lock().unwrap().push(task.id);
-        let _pause = self.pauses.begin();
-        let user = self.user.lock().await;
-        let outcome = self.with_app(|app| app.see_through(outcome)).await;
-        drop(user);
-        let Some(task) = outcome.as_ref().err().and_then(Error::task).cloned() else {
-            return outcome;
-        };
+        while let Some(task) = outcome.as_ref().err().and_then(Error::task).cloned() {
+            let id = task.id.clone();
+            self.tasks.lock().unwrap().insert(id.clone());
+            self.attend(task).await?;
+            outcome = self.with_app(move |app| app.task_result(&id)).await;
+        }
+        self.app.see_through(outcome)
+    }
+
+    /// Returns once the task's first question is settled, or else stops the run.
+    async fn attend(&self, task: Task) -> Result {
         if !self.waits {
             self.unanswered.lock().unwrap().get_or_insert(task);
             self.has_stopped.notify_one();
             return pending().await;
         }
-        for question in &task.questions {
-            output::note(format!(
-                "The script waits for an answer.\n{}",
-                self.app.explain(question).trim_end()
-            ));
-        }
-        let query = ResultQuery::default();
-        let result =
-            self.with_app(move |app| app.ask_about::<ops::GetTaskResult>(&[&task.id], &query));
-        Ok(result.await?.result)
+        let _pause = self.pauses.begin();
+        // The task ends with this command, so the user need not hear of it.
+        let first = task.questions.into_iter().next().unwrap_or_default();
+        let (id, question) = (
+            first.id.clone(),
+            Question {
+                task: None,
+                ..first
+            },
+        );
+        let user = self.user.lock().await;
+        self.with_app(move |app| {
+            if !app.has_answered(&question)? {
+                app.announce(&question);
+            }
+            Ok(())
+        })
+        .await?;
+        drop(user);
+        self.with_app(move |app| {
+            let now = || app.ask_about::<ops::GetQuestion>(&[&id], &Nothing {});
+            while now().is_ok_and(|it| it.status == QuestionStatus::Open) {
+                thread::sleep(QUEUE_POLL);
+            }
+            Ok(())
+        })
+        .await
     }
 }
 

@@ -8,8 +8,8 @@ mod screen;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use mcpx_api::{ExecOptions, ExecRequest, ExecResult};
-use mcpx_config::{Settings, Side, Source, scripts, setting};
+use mcpx_api::{ExecOptions, ExecRequest, ExecResult, Question};
+use mcpx_config::{Endpoint, Settings, Side, Source, scripts, setting};
 use mcpx_script::recipe::Recipe;
 use mcpx_script::run::{Fence, Plan, Refusal, Site};
 use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
@@ -81,9 +81,11 @@ impl App {
         };
         let request = ExecRequest { source, options };
         let screen = Screen::new(self.format.is_json, flags.format);
+        // A script that a user watches never becomes a task, which Ctrl-C would not end.
+        let waits = flags.wait || self.has_user();
         match flags.remote {
-            true => self.run_remotely(request, screen, flags.wait),
-            false => self.run_locally(request, screen, flags.wait),
+            true => self.run_remotely(request, screen, waits),
+            false => self.run_locally(request, screen, waits),
         }
     }
 
@@ -94,9 +96,8 @@ impl App {
         confirm: &dyn Fn(&str) -> bool,
     ) -> Result<Plan> {
         let mut fence = Fence::new(&self.local.state, &self.local.sources);
-        match self.local.endpoint() {
-            Some(mcpx_config::Endpoint::Http { port, .. }) => fence.ports.push(port),
-            Some(mcpx_config::Endpoint::Socket(_)) | None => {}
+        if let Some(Endpoint::Http { port, .. }) = self.local.endpoint() {
+            fence.ports.push(port);
         }
         let site = Site {
             side: Side::Local,
@@ -108,6 +109,14 @@ impl App {
         };
         Plan::new(request, site)
             .map_err(|(Refusal::Invalid(cause) | Refusal::Forbidden(cause))| Error::usage(cause))
+    }
+
+    fn announce(&self, question: &Question) {
+        let asked = self.explain(question);
+        output::note(format!(
+            "The script waits for an answer.\n{}",
+            asked.trim_end()
+        ));
     }
 
     /// Prints the result of a script's task, as its command would have.

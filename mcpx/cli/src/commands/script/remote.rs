@@ -8,7 +8,6 @@ use mcpx_wire::to_json;
 use super::{App, Screen};
 use crate::client::{lost, refusal};
 use crate::error::{Error, Exit, Result};
-use crate::output;
 
 impl App {
     pub(super) fn run_remotely(
@@ -37,10 +36,7 @@ impl App {
             match ExecFrame::parse(&line.map_err(lost)?) {
                 Some(ExecFrame::Question { question, .. }) if !app.has_answered(&question)? => {
                     let Some(id) = &question.task else {
-                        output::note(format!(
-                            "The script waits for an answer.\n{}",
-                            app.explain(&question).trim_end()
-                        ));
+                        app.announce(&question);
                         continue;
                     };
                     let task = app.ask_about::<ops::GetTask>(&[id], &Nothing {})?;
