@@ -41,6 +41,8 @@ macro_rules! with_ops {
                 "Declare tools in TypeScript";
             GetClient, client: GET "/v1/client.ts" (ServerFilter) -> TypeScript,
                 "Give a typed client of the tools, for a program that runs outside mcpx";
+            GetGlobals, globals: GET "/v1/globals.d.ts" (ServerFilter) -> TypeScript,
+                "Declare all that a script has, for an editor or a type checker";
             GetCatalog, catalog: GET "/v1/catalog" (CatalogQuery) -> Catalog,
                 "Say as much of all tools as fits in a number of tokens";
             CallTool, call: POST "/v1/call" (CallRequest) -> Relayed,
@@ -81,6 +83,8 @@ macro_rules! with_ops {
                 "Wait for a task, and answer as its call would have";
             CancelTask, cancel_task: POST "/v1/tasks/{id}/cancel" (Nothing) -> Task,
                 "Stop a task, and give the end that it reached";
+            Exec, exec: POST "/v1/exec" (ExecRequest) -> ExecAnswer,
+                "Run a script: whole, as a stream of frames, or as a task";
             Diagnose, diagnose: POST "/v1/diagnose" (DiagnoseRequest) -> Diagnosis,
                 "Find what is wrong with a script, without running it";
             ListArtifacts, artifacts: GET "/v1/artifacts" (Nothing) -> Artifacts,
@@ -91,6 +95,16 @@ macro_rules! with_ops {
                 "Give the bytes of an artifact, or of the newest with this name";
             DeleteArtifact, delete_artifact: DELETE "/v1/artifacts/{id}" (Nothing) -> Artifact,
                 "Delete an artifact";
+            ListRecipes, recipes: GET "/v1/recipes" (RecipeQuery) -> Recipes,
+                "List the recipes, or those that match some words";
+            GetRecipe, recipe: GET "/v1/recipes/{name}" (Nothing) -> Recipe,
+                "Give a recipe with its source";
+            SaveRecipe, save_recipe: PUT "/v1/recipes/{name}" (NewRecipe) -> Recipe,
+                "Save a recipe, in place of any of that name";
+            RunRecipe, run_recipe: POST "/v1/recipes/{name}/run" (RecipeRun) -> Plan,
+                "Fill a recipe's holes, and run it if autonomy allows";
+            FollowIntent, intent: POST "/v1/intent" (Intent) -> Plan,
+                "Pick a recipe for some words or draft a script, and go as far as autonomy allows";
             ListServers, servers: GET "/v1/servers" (Nothing) -> Servers,
                 "List the configured servers, starting none";
             AddServer, add_server: POST "/v1/servers" (NewServer) -> Edited,

@@ -3,6 +3,7 @@
 use coverage_ledger_probe as probe;
 use serde_json::Value;
 
+use crate::Side;
 pub use crate::kind::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +43,8 @@ macro_rules! settings {
     };
 }
 
+const AUTONOMY: Kind = Kind::Choice(&["off", "advise", "propose", "ask", "run"]);
+
 settings! {
     ARTIFACTS_QUOTA = "artifacts.quota", Kind::Size, "1GiB", Daemon, hot: true, None,
         "The most that all artifacts together may hold";
@@ -51,6 +54,8 @@ settings! {
         "How long a step of `ask` waits for a question or the call's end; 0 is for ever";
     AUTH_MODE = "auth.mode", Kind::Choice(&["token", "off"]), "token", Daemon, hot: false, None,
         "Whether TCP callers need a bearer token (token), or not (off; on loopback only)";
+    AUTONOMY_MAX = "autonomy.max", AUTONOMY, "run", Daemon, hot: true, None,
+        "The most that mcpx does with code that a caller did not send: off, advise, propose, ask or run";
     CATALOG_BUDGET = "catalog.budget", Kind::Count, "2000", Call, hot: true, Some("budget"),
         "The most tokens that the catalog takes";
     DAEMON_ADDRESS = "daemon.address", Kind::Address, "127.0.0.1", Daemon, hot: false, None,
@@ -65,14 +70,22 @@ settings! {
         "The TCP port to listen on besides the socket; 0 picks a free one";
     DAEMON_TIMEOUT = "daemon.timeout", Kind::Duration, "10s", Client, hot: true, None,
         "How long a command waits for a daemon that gives no sign of life; 0 is for ever";
+    DIAGNOSE_PREFLIGHT = "diagnose.preflight", Kind::Switch, "true", Call, hot: true, None,
+        "Whether to refuse a script with a call that is certain to fail";
     ELICIT_TTL = "elicit.ttl", Kind::Duration, "1h", Call, hot: true, None,
         "How long a server's question waits for its answer, and is stored; 0 is for ever";
+    EXEC_INLINE_LIMIT = "exec.inlineLimit", Kind::Size, "64KiB", Call, hot: true, None,
+        "The size above which mcpx_exec and /v1/exec give a result or output as a link to an artifact; 0 is no limit";
     EXEC_MAX_MEMORY = "exec.maxMemory", Kind::Size, "512MiB", Call, hot: true, None,
         "The most memory that a script may hold; 0 is no limit";
     EXEC_MAX_OUTPUT = "exec.maxOutput", Kind::Size, "16MiB", Call, hot: true, None,
         "The most that a script may print, emit, log and return; 0 is no limit";
+    EXEC_MAX_RUNNING = "exec.maxRunning", Kind::Count, "32", Daemon, hot: true, None,
+        "The most scripts that the daemon runs at once; others wait their turn";
     EXEC_TIMEOUT = "exec.timeout", Kind::Duration, "120s", Call, hot: true, Some("timeout"),
         "How long a script may run; 0 is for ever";
+    HOOKS_AUTONOMY = "hooks.autonomy", AUTONOMY, "run", Call, hot: true, None,
+        "What is done with phases that come from config: off, advise, propose, ask or run; those given as flags always run";
     LOG_MAX_AGE = "logstore.maxAge", Kind::Duration, "30d", Daemon, hot: true, None,
         "How long the log keeps a record; 0 is for ever";
     LOG_MAX_SIZE = "logstore.maxSize", Kind::Size, "64MiB", Daemon, hot: true, None,
@@ -85,7 +98,7 @@ settings! {
         "Servers to offer over MCP under their own names, in place of code mode";
     PATHS_SCRIPTS = "paths.scripts", Kind::Paths, "", Call, hot: true, None,
         "The directories of scripts and recipes; with none, the project's .mcpx/scripts and then the user's";
-    POOL_CALL_TIMEOUT = "pool.callTimeout", Kind::Duration, "2m", Call, hot: true, None,
+    POOL_CALL_TIMEOUT = "pool.callTimeout", Kind::Duration, "2m", Call, hot: true, Some("timeout"),
         "How long a server may take over one request; 0 is for ever";
     POOL_IDLE_TIMEOUT = "pool.idleTimeout", Kind::Duration, "30m", Daemon, hot: true, None,
         "How long an unused server keeps running; 0 is for ever";
@@ -99,11 +112,23 @@ settings! {
         "Whether an instance takes many calls at once (shared), or one at a time (exclusive)";
     POOL_START_TIMEOUT = "pool.startTimeout", Kind::Duration, "30s", Call, hot: true, None,
         "How long a server may take to start, or to list what it offers; 0 is for ever";
+    PROMPT_AUTONOMY = "prompt.autonomy", AUTONOMY, "propose", Call, hot: true, Some("autonomy"),
+        "How far `prompt` goes: off, advise (name candidates), propose (print the script), ask or run";
+    PROMPT_KEY_VARIABLE = "prompt.keyVariable", Kind::Text("NAME"), "OPENAI_API_KEY", Daemon, hot: true, None,
+        "The variable of the daemon's environment that holds the key for prompt.modelUrl";
+    PROMPT_MODEL = "prompt.model", Kind::Text("NAME"), "", Call, hot: true, None,
+        "The model that drafts scripts";
+    PROMPT_MODEL_URL = "prompt.modelUrl", Kind::Text("URL"), "", Daemon, hot: true, None,
+        "The base URL of an OpenAI-compatible API that drafts a script where no recipe fits";
+    PROMPT_TIMEOUT = "prompt.timeout", Kind::Duration, "2m", Call, hot: true, None,
+        "How long the model may take over one answer; 0 is for ever";
     REGISTRY_URL = "registry.url", Kind::Text("URL"), "https://registry.modelcontextprotocol.io", Call, hot: true, None,
         "The MCP registry that `registry` asks";
+    SCRIPT_MAX_PERMISSIONS = "script.maxPermissions", Kind::Text("PROFILE"), "strict", Daemon, hot: true, None,
+        "The most that a script may do when the daemon runs it";
     SCRIPT_PERMISSIONS = "script.permissions", Kind::Text("PROFILE"), "strict", Call, hot: true, Some("permissions"),
         "What a script may do: none, strict, read, net, readnet, all, or one of script.profiles";
-    SCRIPT_PREFIX = "script.prefix", Kind::Text("SOURCE"), "", Call, hot: true, Some("prefix"),
+    SCRIPT_PREFIX = "script.prefix", Kind::Code, "", Call, hot: true, Some("prefix"),
         "TypeScript to run before each script";
     SCRIPT_PROFILES = "script.profiles", Kind::Object, "{}", Daemon, hot: true, None,
         "Your own permission profiles, by name";
@@ -111,8 +136,10 @@ settings! {
         "What runs scripts: builtin, deno, node, bun, or one of script.runtimes";
     SCRIPT_RUNTIMES = "script.runtimes", Kind::Object, "{}", Daemon, hot: true, None,
         "Other paths or arguments for runtimes, by name";
-    SCRIPT_SUFFIX = "script.suffix", Kind::Text("SOURCE"), "", Call, hot: true, Some("suffix"),
+    SCRIPT_SUFFIX = "script.suffix", Kind::Code, "", Call, hot: true, Some("suffix"),
         "TypeScript to run after each script, even one that throws";
+    SCRIPT_TYPECHECK = "script.typecheck", Kind::Switch, "false", Call, hot: true, None,
+        "Whether to check a script's types before it runs, with tsc or deno";
     SEARCH_LIMIT = "search.limit", Kind::Count, "20", Call, hot: true, Some("limit"),
         "The most tools that a search gives";
     STATS_TOP = "stats.top", Kind::Count, "20", Call, hot: true, Some("top"),
@@ -122,6 +149,22 @@ settings! {
     TASKS_TTL = "tasks.ttl", Kind::Duration, "24h", Call, hot: true, None,
         "How long after its start a task is stopped and deleted; 0 is for ever";
 }
+
+/// Those that whoever runs a script acts on: a command, or the daemon.
+pub const ON_BOTH_SIDES: &[&Setting] = &[
+    DIAGNOSE_PREFLIGHT,
+    EXEC_MAX_MEMORY,
+    EXEC_MAX_OUTPUT,
+    EXEC_TIMEOUT,
+    HOOKS_AUTONOMY,
+    SCRIPT_PERMISSIONS,
+    SCRIPT_PREFIX,
+    SCRIPT_PROFILES,
+    SCRIPT_RUNTIME,
+    SCRIPT_RUNTIMES,
+    SCRIPT_SUFFIX,
+    SCRIPT_TYPECHECK,
+];
 
 impl Setting {
     pub fn find(key: &str) -> Result<&'static Self, String> {
@@ -204,7 +247,14 @@ impl Setting {
     }
 
     pub fn declaration(&self) -> probe::Declaration {
-        probe::Declaration::new("setting", self.key)
+        let sides = [Side::Local, Side::Remote]
+            .into_iter()
+            .filter(|_| self.has_sides());
+        probe::Declaration::new("setting", self.key).facets(sides.map(Side::name))
+    }
+
+    pub(crate) fn has_sides(&self) -> bool {
+        ON_BOTH_SIDES.iter().any(|other| other.key == self.key)
     }
 }
 

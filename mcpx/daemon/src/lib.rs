@@ -8,12 +8,14 @@ mod audience;
 mod catalog;
 mod context;
 mod diagnose;
+mod exec;
 mod failure;
 mod http;
 mod identity;
 mod live_config;
 mod mcp;
 mod observe;
+pub mod recipes;
 mod relay;
 mod search;
 mod server;
@@ -39,16 +41,15 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .map(|method| method.declaration());
     let rules = access::RULES
         .into_iter()
+        .chain(exec::RULES)
         .chain(identity::RULES)
         .chain(mcp::RULES)
         .chain([mcp::FILE_MATCHES_ENTRY])
         .chain(mcp::waiting::RULES)
         .chain(waiting::RULES)
         .chain(mcpx_store::RULES)
-        .chain([
-            diagnose::SOURCE_LIMIT,
-            mcpx_config::scripts::NAME_STAYS_INSIDE,
-        ])
+        .chain([diagnose::SOURCE_LIMIT])
+        .chain(recipes::RULES)
         .chain(mcpx_upstream::RULES)
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
     ops.chain(tools)

@@ -18,6 +18,10 @@ fn a_snippet_gives_what_it_returns_or_else_its_last_expression() {
         ("'only a string'", "only a string\n"),
         ("new Map([['k', new Set([1])]]) // comment", "{\"k\":[1]}\n"),
         ("\u{feff}#!/usr/bin/env mcpx\r\n\r\nnull\r\n", "null\n"),
+        (
+            "try { JSON.parse('{') } catch { if (!1) 'no'; else { 'yes' } }",
+            "yes\n",
+        ),
         ("const nothing = 1", ""),
         ("", ""),
     ] {
@@ -72,6 +76,7 @@ fn relative_imports_are_transpiled_and_run_once() {
     let source = "import { a } from './lib/a'; import { B } from './b.ts';
         const name = 'b'; [a as B, (await import(`./${name}.ts`)).b]";
     assert_eq!(exec(&world, source).stdout(), "\"b\"\n[2,1]\n");
+    fails(exec(&world, "import { c } from './b.ts'; c"), 1, "b.ts");
     fails(exec(&world, "\nimport './gone.ts'"), 1, "script:2:8");
     fails(
         exec(&world, "import 'left-pad'"),
@@ -117,12 +122,15 @@ fn what_nothing_catches_fails_the_run() {
 fn an_error_names_the_line_in_the_typescript() {
     claim("promise:exec.error-lines");
     let world = World::new();
+    world.set("diagnose.preflight", false);
     let types = "interface A {\n  a: number;\n}\n\n// note\ntype B = A;\n";
     for last in [
         "throw new Error('x')",
         "const v = (null as any).field",
         "const v: B = missing",
         "const v = ;",
+        "const { a } = [][0]",
+        "if (n) throw 'no error'",
         "await tools.nowhere.nothing({})",
     ] {
         fails(

@@ -10,15 +10,30 @@ const NAP: &str = "await new Promise((go) => setTimeout(go, 1000))";
 
 #[test]
 fn a_script_that_outlasts_its_time_exits_124() {
-    let run = exec(&World::new(), NAP).args(["--timeout", "50ms"]);
+    let world = World::new();
+    let run = exec(&world, NAP).args(["--timeout", "50ms"]);
     fails(run, 124, "timed out after 50ms");
 }
 
 #[test]
 fn a_script_that_holds_too_much_memory_is_stopped() {
     let source = "globalThis.hoard = new Uint8Array(48 << 20).fill(1); 1";
-    let run = exec(&World::new(), source).args(["--exec-max-memory", "32MiB"]);
+    let world = World::new();
+    let run = exec(&world, source).args(["--exec-max-memory", "32MiB"]);
     fails(run, 1, "out of memory");
+}
+
+#[test]
+fn requests_that_pile_up_count_as_memory() {
+    let world = World::with_server(Fake::tool("held", [Step::Hold("gate".into()), Step::Echo]));
+    let source = "const text = 'x'.repeat(1 << 20);
+        for (let n = 0; n < 20; n++) tools.fake.held({ text });
+        exit(0)";
+    fails(
+        exec(&world, source).args(["--exec-max-memory", "16MiB"]),
+        1,
+        "out of memory",
+    );
 }
 
 #[test]
@@ -87,7 +102,10 @@ fn a_runaway_script_ends_alone() {
             "out of memory",
         );
     }
-    let flood = exec(&world, "for (;;) console.log('x'.repeat(999))");
+    let flood = exec(
+        &world,
+        "for (let n = 0; n < 999; n++) console.log('x'.repeat(999))",
+    );
     fails(
         flood.args(["--exec-max-output", "50kB"]),
         1,

@@ -13,6 +13,8 @@ mod import;
 mod interview;
 mod log;
 mod pools;
+mod prompt;
+mod recipes;
 mod reference;
 mod registry;
 mod script;
@@ -48,8 +50,13 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Types { target, .. } => app()?.types(target.as_deref()),
         Command::Catalog => app()?.catalog(),
         Command::Call(call) => app()?.call(&call),
-        Command::Exec { source, script } => app()?.exec(source, None, script),
-        Command::Run { file, script } => app()?.run_file(file, script),
+        Command::Exec {
+            source,
+            args,
+            script,
+        } => app()?.exec(source, args, script),
+        Command::Run { file, args, script } => app()?.run_file(&file, args, script),
+        Command::Scripts => app()?.scripts(),
         Command::Task(task) => app()?.task(task),
         Command::Elicit(elicit) => app()?.elicit(elicit),
         Command::Ask(step) => app()?.step(step),
@@ -57,6 +64,8 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Prompts { target, arguments } => app()?.prompts(target, &arguments),
         Command::Resources(resources) => app()?.resources(resources),
         Command::Diagnose { script } => app()?.diagnose(script.as_deref()),
+        Command::Recipes(recipes) => app()?.recipes(recipes),
+        Command::Prompt(prompt) => app()?.prompt(&prompt.words),
         Command::Serve { raw } => serve::run(&app()?.local, raw),
         Command::Daemon => app()?.daemon(),
         Command::Status => app()?.status(),

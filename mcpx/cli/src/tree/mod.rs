@@ -4,6 +4,7 @@ mod artifact;
 mod auth;
 mod caller;
 mod observe;
+mod recipes;
 mod registry;
 mod scripts;
 mod servers;
@@ -18,6 +19,7 @@ pub(crate) use self::artifact::*;
 pub(crate) use self::auth::*;
 pub(crate) use self::caller::*;
 pub(crate) use self::observe::*;
+pub(crate) use self::recipes::*;
 pub(crate) use self::registry::*;
 pub(crate) use self::scripts::*;
 pub(crate) use self::servers::*;
@@ -86,18 +88,25 @@ pub(crate) enum Command {
     Call(Call),
     /// Run TypeScript that calls tools
     Exec {
-        /// The TypeScript
+        /// The TypeScript, or - to read it from stdin
         source: String,
+        /// The script's arguments; after --, they may begin with -
+        args: Vec<String>,
         #[command(flatten)]
         script: Script,
     },
     /// Run a file of TypeScript that calls tools
     Run {
-        /// The file
+        /// A file, or a name that `mcpx scripts` shows
+        #[arg(value_name = "FILE|NAME")]
         file: PathBuf,
+        /// The script's arguments; after --, they may begin with -
+        args: Vec<String>,
         #[command(flatten)]
         script: Script,
     },
+    /// List the scripts that `run` knows by name
+    Scripts,
     /// Run calls in the background, and get their results
     #[command(subcommand)]
     Task(Task),
@@ -125,6 +134,11 @@ pub(crate) enum Command {
         /// Code, a file, a script's name, or - for stdin, which is the default
         script: Option<String>,
     },
+    /// Save, find and run scripts with typed holes
+    #[command(subcommand)]
+    Recipes(Recipes),
+    /// Pick a recipe for some words, or have a model draft a script
+    Prompt(Prompt),
     /// Be an MCP server on stdin and stdout
     Serve {
         /// Offer each server's tools as NS_TOOL, in place of code mode
