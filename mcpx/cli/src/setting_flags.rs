@@ -51,7 +51,12 @@ const RUNNING: &[&Setting] = &[
 fn acted_on_by(command: &str) -> &'static [&'static Setting] {
     match command {
         "recipes list" | "recipes show" | "recipes save" | "recipes match" => &[PATHS_SCRIPTS],
-        "recipes run" => RUNNING,
+        "recipes run" => &[
+            EXEC_TIMEOUT,
+            PATHS_SCRIPTS,
+            SCRIPT_PERMISSIONS,
+            HOOKS_AUTONOMY,
+        ],
         "prompt" => &[
             EXEC_TIMEOUT,
             PROMPT_AUTONOMY,

@@ -69,7 +69,7 @@ fn only_what_is_certain_to_fail_is_an_error() {
 #[test]
 fn a_script_is_given_as_code_a_file_a_name_or_on_stdin() {
     let world = world();
-    let recipe = "\u{feff}// @param q:string\r\n\r\ntools.notes.find_notes({ query: @q })\r\n";
+    let recipe = "\u{feff}// @param q:string\r\n\r\n// An old line end\rtools.notes.find_notes({ query: @q })\r\n";
     world.write("a file.ts", recipe);
     world.write(".mcpx/scripts/named.ts", recipe);
     for word in [recipe, "a file.ts", "named", "-"] {
@@ -101,6 +101,13 @@ fn a_script_that_does_not_exist_is_an_error() {
     ] {
         (world.mcpx(["diagnose", word]).assert().code(1)).stderr(contains(cause));
     }
+    world.write(".mcpx/scripts/nightly.ts", "emit(1)");
+    assert!(
+        world
+            .mcpx(["diagnose", "nightly"])
+            .stdout()
+            .contains("no problems")
+    );
 }
 
 #[test]

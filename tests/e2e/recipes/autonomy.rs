@@ -40,6 +40,14 @@ fn no_request_gets_past_the_ceiling() {
 }
 
 #[test]
+fn a_recipe_is_only_printed_if_the_flag_asks_for_that() {
+    let world = world();
+    let script = world.mcpx(RUN).args(["--autonomy", "propose"]).stdout();
+    assert!(script.contains("query: \"a\""), "{script}");
+    assert_eq!(calls(&world), json!([]));
+}
+
+#[test]
 fn at_ask_a_recipe_runs_only_once_the_user_confirms() {
     let world = world();
     world.set("autonomy.max", "ask");

@@ -165,6 +165,13 @@ fn an_unfilled_hole_exits_75_with_the_command_that_fills_it() {
         "mcpx recipes run find-notes count=3 'topic=<string>'",
     ));
     assert_eq!(calls(&world), json!([]));
+    let filled = world.mcpx(["recipes", "run", "find-notes", "count=3", "topic=a"]);
+    assert_eq!(filled.stdout(), DONE);
+}
+
+#[test]
+fn run_says_that_a_script_with_holes_is_a_recipe() {
+    (world().mcpx(["run", "find-notes"]).assert().code(2)).stderr(contains("mcpx recipes run"));
 }
 
 #[test]

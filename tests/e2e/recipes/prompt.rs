@@ -24,7 +24,7 @@ fn words_pick_a_recipe_which_is_proposed_or_run() {
             .contains(r#"{ query: "cats", limit: 10 }"#)
     );
     (prompt().args(["--autonomy", "run"]).assert().code(75)).stderr(contains(
-        "mcpx prompt --autonomy run 'find the newest notes' 'topic=<string>'",
+        "mcpx prompt 'find the newest notes' 'topic=<string>' --autonomy run",
     ));
     assert_eq!(calls(&world), json!([]));
     assert_eq!(
@@ -50,6 +50,12 @@ fn producing_nothing_is_a_failure() {
         prompt.assert().code(1).stdout("").stderr(contains(cause));
     };
     fails("delete the newest notes", "run", "(near: find-notes)");
+    assert!(
+        world
+            .mcpx(["prompt", "find notes", "topic=a"])
+            .stdout()
+            .contains("tools.notes")
+    );
     fails("bake bread", "advise", "no recipe and no tool matches");
     fails("find notes", "off", "autonomy is `off`");
     Model::of(&world, [saying(" "), saying(WRONG), saying(WRONG)]);

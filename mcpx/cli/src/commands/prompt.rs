@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use mcpx_api::{Autonomy, Diagnosis, Intent, Nothing, Plan, PlanStatus, RecipeParam, ops};
-use mcpx_config::{Setting, setting};
+use mcpx_config::{Setting, Source, setting};
 use mcpx_daemon::recipes::{MAX_CANDIDATES, book, matching};
 use mcpx_script::autonomy::{self, Grant};
 use mcpx_script::recipe;
@@ -41,17 +41,7 @@ impl App {
             caller_runs: true,
             ..Intent::default()
         };
-        let level = self
-            .local
-            .given
-            .given()
-            .find(|(it, _)| it.key == setting::PROMPT_AUTONOMY.key);
-        let flag = level.map(|(_, level)| format!(" --autonomy {}", Setting::spell(level)));
-        let again = format!(
-            "prompt{} {}",
-            flag.unwrap_or_default(),
-            output::shell_word(&prompt)
-        );
+        let again = format!("prompt {}", output::shell_word(&prompt));
         let plan = self.with_values(values, &again, |values| {
             let values = values.clone();
             self.ask::<ops::FollowIntent>(&Intent {
@@ -69,8 +59,14 @@ impl App {
         self.follow(plan, path).map(drop)
     }
 
+    pub(super) fn autonomy_flag(&self) -> Option<Autonomy> {
+        let (level, source) = self.local.given.show(setting::PROMPT_AUTONOMY);
+        (source == Source::Flag).then(|| Autonomy::named(&Setting::spell(&level)))
+    }
+
     /// Under the ceiling of the running daemon, or else of the one that would start.
     pub(super) fn grant(&self, asked: Autonomy) -> Result<Grant> {
+        self.local.check_daemon_settings()?;
         let ceiling = match self.local.reach()? {
             Some(daemon) => {
                 let key = setting::AUTONOMY_MAX.key;
@@ -117,7 +113,9 @@ impl App {
             format!("{name}={}", values.text(name).unwrap_or_else(json))
         });
         let words = Vec::from_iter(given.chain(holes).map(|it| output::shell_word(&it)));
-        let command = self.command(&format!("{again} {}", words.join(" ")));
+        let flag = self.autonomy_flag().map(|it| format!(" --autonomy {it}"));
+        let (words, flag) = (words.join(" "), flag.unwrap_or_default());
+        let command = self.command(&format!("{again} {words}{flag}"));
         let message = format!(
             "the recipe needs a value for {}. Run:\n  {command}",
             names.join(", ")

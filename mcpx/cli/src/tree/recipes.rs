@@ -15,7 +15,7 @@ pub(crate) enum Recipes {
         #[arg(required = true)]
         words: Vec<String>,
     },
-    /// Fill a recipe's holes, and run it
+    /// Fill a recipe's holes, and run it; with --autonomy propose, print it
     Run(RecipeRun),
 }
 

@@ -48,7 +48,7 @@ pub(super) fn scan(source: &str) -> Scan {
         } else if is_comment || start == 0 && source.starts_with("#!") {
             let end = match next {
                 Some(b'*') => end_of(at + 2, "*/").map(|end| end + 2),
-                _ => end_of(at, "\n"),
+                _ => source[at..].find(['\n', '\r']).map(|end| at + end),
             };
             at = end.unwrap_or(bytes.len());
             scan.comments.extend(is_comment.then_some(start..at));

@@ -134,6 +134,11 @@ impl<'a> Recipe<'a> {
         Ok(script + &self.source[copied..])
     }
 
+    pub fn has_holes(&self) -> bool {
+        let mut holes = self.scan.holes.iter();
+        holes.any(|it| self.param(&self.source[it.start + 1..it.end]).is_some())
+    }
+
     fn param(&self, name: &str) -> Option<&Param> {
         self.params.iter().find(|param| param.name == name)
     }

@@ -49,6 +49,13 @@ impl App {
             None => word.to_owned(),
         };
         let source = scripts::read_file(&file, MAX_MESSAGE_BYTES).map_err(Error::failure)?;
+        if source.contains("@param") && Recipe::parse(&source).is_ok_and(|it| it.has_holes()) {
+            let cause = format!(
+                "{} has holes; `mcpx recipes run` fills them",
+                file.display()
+            );
+            return Err(Error::usage(cause));
+        }
         self.run_script(source, Some(file), args, flags)
     }
 
