@@ -137,7 +137,7 @@ shapes! {
         pub missing: Vec<RecipeParam>,
         /// The warnings about a draft.
         pub diagnostics: Vec<Diagnostic>,
-        #[serde(flatten, skip_deserializing)]
+        #[serde(flatten)]
         pub run: Option<ExecResult>,
     }
 
