@@ -26,6 +26,7 @@ const START_WAIT: Duration = Duration::from_secs(30);
 const TOKEN_VARIABLE: &str = "MCPX_TOKEN";
 
 /// What a command knows before it has asked any daemon.
+#[derive(Clone)]
 pub(crate) struct Local {
     pub(crate) sources: Sources,
     pub(crate) state: StateDir,

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::{Output, Stdio};
 
-use mcpx_harness::{Fake, Value, World, json, wait_until};
+use mcpx_harness::{Fake, Signal, Step, Value, World, json, signal, wait_until};
 
 use super::ask_form;
 use crate::pty::terminal;
@@ -41,4 +41,28 @@ fn a_form_is_asked_for_until_its_values_fit() {
 fn the_user_may_decline_or_leave_it_for_later() {
     assert_eq!(answer_after("d\n"), json!({"action": "decline"}));
     assert_eq!(call_typing("l\n").status.code(), Some(75));
+}
+
+#[test]
+fn ctrl_c_after_a_prompt_cancels_the_call_at_the_server() {
+    let world = World::with_server(Fake::tool("ask", [Step::ask_name(), Step::Hang]));
+    let (mut keyboard, terminal) = terminal();
+    keyboard.write_all(b"d\n").unwrap();
+    let mut command = world.mcpx(["call", "fake.ask"]).into_command();
+    command
+        .stdin(terminal.try_clone().unwrap())
+        .stderr(terminal);
+    let mut call = command.spawn().unwrap();
+    wait_until("the question to be declined", || {
+        let messages = world.fake().messages();
+        messages
+            .iter()
+            .any(|it| it.json["result"]["action"] == "decline")
+    });
+
+    signal(call.id(), Signal::INT);
+    assert_eq!(call.wait().unwrap().code(), Some(130));
+    let tasks = world.mcpx(["task", "list", "--json"]).json();
+    assert_eq!(tasks[0]["status"], "cancelled");
+    world.fake().wait_for(1, "notifications/cancelled");
 }

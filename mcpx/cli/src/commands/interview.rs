@@ -12,7 +12,16 @@ use crate::{arguments, output};
 
 impl App {
     /// The result of a call, after any questions that it stops at.
-    pub(super) fn see_through(&self, mut outcome: Result<Relayed>) -> Result<Object> {
+    pub(super) fn see_through(&self, outcome: Result<Relayed>) -> Result<Object> {
+        let body = outcome.as_ref().err().and_then(|error| error.body.as_ref());
+        if let Some(task) = body.and_then(|body| body.task.as_ref()) {
+            self.cancel_on_interrupt(&task.id)?;
+        }
+        self.attend(outcome)
+    }
+
+    /// As `see_through`, for a task that this command did not start, and so Ctrl-C leaves running.
+    pub(super) fn attend(&self, mut outcome: Result<Relayed>) -> Result<Object> {
         let has_user =
             !self.format.is_json && io::stdin().is_terminal() && io::stderr().is_terminal();
         loop {
@@ -54,12 +63,6 @@ impl App {
     /// False if the user leaves it for later.
     fn interview(&self, question: &Question) -> Result<bool> {
         output::note(describe(question).trim_end());
-        if let Some(task) = &question.task {
-            let cancel = self.command(&format!("task cancel {task}"));
-            output::note(format!(
-                "The call now outlives this command. To stop it: {cancel}"
-            ));
-        }
         loop {
             let Some(choice) = read("[a]ccept, [d]ecline, [c]ancel or leave for [l]ater? [a] ")?
             else {

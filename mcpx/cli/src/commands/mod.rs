@@ -8,6 +8,7 @@ mod doctor;
 mod elicit;
 mod history;
 mod import;
+mod interrupt;
 mod interview;
 mod log;
 mod pools;

@@ -65,7 +65,7 @@ impl App {
 
     fn print_task_result(&self, id: &str) -> Result {
         let task = self.ask_about::<ops::GetTask>(&[id], &Nothing {})?;
-        let result = self.see_through(self.task_result(id))?;
+        let result = self.attend(self.task_result(id))?;
         match &task.method {
             name if name == method::PROMPTS_GET.name => self.print_prompt(&result),
             name if name == method::RESOURCES_READ.name => self.print_resource(&result),
