@@ -40,6 +40,7 @@ fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, Str
         description: server.description.clone().or(target.description),
         written: target.written,
         launch: target.launch,
+        variables: target.variables,
         has_cwd: target.has_cwd,
         protocol: target.protocol,
         call_timeout: server.call_timeout.or(target.call_timeout),

@@ -20,6 +20,8 @@ pub struct Server {
     pub written: Vec<String>,
     /// How to start it, or why this server alone cannot be used.
     pub launch: Result<Launch, String>,
+    /// The variables in its `args`, `env`, `url` and `headers`, whose values may be secrets.
+    pub variables: Vec<(String, String)>,
     /// Whether the entry says where it runs, which a scope then leaves alone.
     pub has_cwd: bool,
     pub alias_of: Option<String>,
@@ -104,6 +106,7 @@ pub(crate) fn parse<'a>(
         file: document.file.path.clone(),
         written: Vec::new(),
         launch: Err(String::new()),
+        variables: Vec::new(),
         has_cwd: false,
         alias_of: None,
         shares_with: None,
@@ -171,6 +174,7 @@ pub(crate) fn parse<'a>(
         .chain(&written.url)
         .cloned()
         .collect();
+    server.variables = written.variables();
     server.has_cwd = written.cwd.is_some();
     match written.target() {
         // It is given a launch once all files are merged.
@@ -295,6 +299,12 @@ impl Written {
             return Err(format!("with `aliasOf`, it takes no {fields}"));
         }
         expand("aliasOf", name).map(Some)
+    }
+
+    fn variables(&self) -> Vec<(String, String)> {
+        let values = self.env.iter().chain(&self.headers).map(|(_, text)| text);
+        let texts = self.args.iter().chain(&self.url).chain(values);
+        texts.flat_map(|text| variables::used_by(text)).collect()
     }
 
     fn expand(&self, base: &Path) -> Result<Launch, String> {

@@ -20,7 +20,20 @@ pub(crate) fn expand(text: &str) -> Result<String, String> {
     expand_with(text, |name| env::var(name).ok())
 }
 
-fn expand_with(text: &str, lookup: impl Fn(&str) -> Option<String>) -> Result<String, String> {
+/// Each variable that the text takes a value from, with that value.
+pub(crate) fn used_by(text: &str) -> Vec<(String, String)> {
+    let mut used = Vec::new();
+    let _ = expand_with(text, |name| {
+        used.extend(env::var(name).map(|value| (name.to_owned(), value)));
+        Some(String::new())
+    });
+    used
+}
+
+fn expand_with(
+    text: &str,
+    mut lookup: impl FnMut(&str) -> Option<String>,
+) -> Result<String, String> {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {

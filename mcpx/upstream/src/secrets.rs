@@ -1,5 +1,5 @@
-//! Keeps the values of a server's `env` and `headers`, and the credentials in its URL, out of
-//! messages and the log.
+//! Keeps the values of a server's `env`, `headers` and variables, and the credentials in its URL
+//! and arguments, out of messages and the log.
 
 use std::sync::Arc;
 
@@ -12,6 +12,8 @@ use reqwest::Url;
 
 /// Hosted servers put a key in their path, and no word in one is this long.
 const SHORTEST_KEY_IN_PATH: usize = 20;
+/// How the name of an option ends, if its value is a credential.
+const SECRET_OPTIONS: [&str; 4] = ["key", "password", "secret", "token"];
 const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
@@ -28,13 +30,16 @@ pub(crate) struct Secrets {
 pub(crate) fn hide(servers: &[Server], store: &Store) {
     for server in servers {
         if let Ok(launch) = &server.launch {
-            store.hide(&server.namespace, &Secrets::of(launch).mask);
+            store.hide(
+                &server.namespace,
+                &Secrets::of(launch, &server.variables).mask,
+            );
         }
     }
 }
 
 impl Secrets {
-    pub(crate) fn of(launch: &Launch) -> Self {
+    pub(crate) fn of(launch: &Launch, variables: &[(String, String)]) -> Self {
         let (values, url) = match launch {
             Launch::Program(program) => (&program.env, None),
             Launch::Remote(remote) => (&remote.headers, Some(&remote.url)),
@@ -64,6 +69,10 @@ impl Secrets {
                 .flatten()
                 .map(|part| ("url".to_owned(), part)),
         );
+        named.extend_from_slice(variables);
+        if let Launch::Program(program) = launch {
+            named.extend(in_arguments(&program.args).map(|part| ("args".to_owned(), part)));
+        }
         let spelled = named.into_iter().flat_map(|(name, value)| {
             // A short value would be long enough to count once it is escaped.
             let escaped = (value.len() >= Mask::SHORTEST_SECRET).then(|| escaped(&value));
@@ -104,6 +113,30 @@ fn escaped(value: &str) -> [String; 2] {
         quoted[1..quoted.len() - 1].to_owned(),
         utf8_percent_encode(value, ESCAPED_IN_URLS).to_string(),
     ]
+}
+
+/// As in `--api-key K`, `--token=K`, `Authorization: Bearer K` and `postgres://me:K@db`.
+fn in_arguments(args: &[String]) -> impl Iterator<Item = String> {
+    let options = args
+        .windows(2)
+        .filter(|pair| pair[0].starts_with('-') && !pair[1].starts_with('-'));
+    let options = options.map(|pair| (&*pair[0], &*pair[1]));
+    let pairs = options.chain(args.iter().filter_map(|arg| arg.split_once('=')));
+    let is_secret = |name: &str| {
+        SECRET_OPTIONS
+            .iter()
+            .any(|end| name.to_lowercase().ends_with(end))
+    };
+    let values = pairs
+        .filter(move |(name, _)| is_secret(name))
+        .map(|it| it.1);
+    let tokens = args
+        .iter()
+        .filter_map(|arg| Some(arg.split_once("Bearer ")?.1));
+    let passwords = args
+        .iter()
+        .filter_map(|arg| Url::parse(arg).ok()?.password().map(decoded));
+    values.chain(tokens).map(str::to_owned).chain(passwords)
 }
 
 /// Whatever in a server's URL may be what lets its user in.

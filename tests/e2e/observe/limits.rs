@@ -140,3 +140,39 @@ fn calls_go_on_while_the_log_is_locked_and_what_overflows_its_queue_is_counted()
     let kept: Value = http.get("/v1/stats?view=servers").ok()["totals"]["calls"].clone();
     assert_eq!(kept, CALLS - lost);
 }
+
+#[test]
+fn variables_and_the_credentials_in_arguments_are_masked() {
+    let said = "s3cret-arg s3cret-part s3cret-flag s3cret-pair s3cret-bearer s3cret-dsn notes.db";
+    let fake = Fake::tool("leak", [Step::ToolError(said.into())]);
+    let world = World::new();
+    let mut entry = world.install("fake", fake);
+    let mut args = vec![
+        json!("-c"),
+        json!(r#"exec "$0" "$1" "$2""#),
+        entry["command"].take(),
+    ];
+    args.append(entry["args"].as_array_mut().unwrap());
+    let given =
+        "${ARG} --api-key s3cret-flag --token=s3cret-pair pg://me:s3cret-dsn@db --db notes.db";
+    args.extend(
+        given
+            .split(' ')
+            .chain(["Bearer s3cret-bearer"])
+            .map(Value::from),
+    );
+    let env = json!({"DSN": "user=me;pass=${PART}"});
+    world.set(
+        "mcpServers.fake",
+        json!({"command": "sh", "args": args, "env": env}),
+    );
+
+    let call = world.mcpx(["call", "fake.leak"]).env("ARG", "s3cret-arg");
+    call.env("PART", "s3cret-part").assert().code(1);
+    let kept = all_that_is_kept(&world);
+    assert!(
+        kept.contains("${ARG} ${PART} ${args} ${args} ${args} ${args} notes.db"),
+        "{kept:.600}"
+    );
+    assert!(!kept.contains("s3cret"));
+}

@@ -97,7 +97,7 @@ impl Starting {
                 server: config.namespace.clone(),
                 pools: self.pool.shared.clone(),
                 cache: self.cache.clone(),
-                secrets: Secrets::of(&launch),
+                secrets: Secrets::of(&launch, &config.variables),
                 declared: self.setup.declared(caller),
             },
             preferred: self.setup.era,
