@@ -101,9 +101,10 @@ fn launches(upstreams: &[Upstream]) -> Launches {
 
 /// Asks each new or changed server for its tools, which is what puts them in the history.
 fn take_up_reload(daemon: &Arc<Daemon>, before: &Launches) -> Launches {
-    let Ok(context) = Context::new(daemon.clone(), &HeaderMap::new()) else {
+    let Ok(mut context) = Context::new(daemon.clone(), &HeaderMap::new()) else {
         return before.clone();
     };
+    context.caller.profiles.all = true;
     prune(daemon, &context.caller.settings);
     let now = launches(&context.upstreams);
     let lacks = |all: &Launches, name: &String| !all.iter().any(|(other, _)| other == name);

@@ -93,7 +93,9 @@ fn a_server_is_recorded_as_soon_as_it_is_added_or_reloaded() {
         });
     };
 
-    world.add_server("new", Fake::tools(["first"]));
+    let mut entry = world.install("new", Fake::tools(["first"]));
+    entry["mcpx"] = json!({"default": false});
+    world.set("mcpServers.new", entry);
     http.get("/v1/status").ok();
     until_recorded("first");
     world.install("new", Fake::tools(["second"]));
@@ -128,4 +130,35 @@ fn tools_that_are_listed_from_the_cache_are_in_the_history_too() {
     wait_until("the daemon to end", || world.processes().is_empty());
     std::fs::remove_file(world.state_dir().join("mcpx.db")).unwrap();
     assert_eq!(changes(&world, "history"), ["added fake.a"]);
+}
+
+#[test]
+fn an_alias_has_its_targets_history_without_what_it_filters_out() {
+    let world = World::with_server(Fake::tools(["get", "put"]));
+    world.set(
+        "mcpServers.view",
+        json!({"aliasOf": "fake", "mcpx": {"tools": ["g*"]}}),
+    );
+    assert_eq!(changes(&world, "history view"), ["added view.get"]);
+    world.set("mcpServers.fake.mcpx.excludeTools", json!(["get"]));
+    assert_eq!(changes(&world, "history"), ["added fake.put"]);
+}
+
+#[test]
+fn only_the_last_fifty_changes_of_a_tool_are_kept() {
+    let world = World::with_server(Fake::tools(["other"]).with(with_schema("{}")));
+    json_of(&world, "history");
+    let repeat = "INSERT INTO tool_history (time_ms, daemon, server, tool, new_definition)
+        WITH RECURSIVE times(n) AS (SELECT 1 UNION SELECT n + 1 FROM times WHERE n < 60)
+        SELECT time_ms, daemon, server, tool, new_definition FROM tool_history, times
+        WHERE tool = 'find'";
+    database(&world).execute(repeat, []).unwrap();
+    upgrade(
+        &world,
+        Fake::tools(["other"]).with(with_schema(r#"{"title": "t"}"#)),
+    );
+
+    let kept = changes(&world, "history fake.find --limit 99");
+    assert_eq!((kept.len(), &*kept[49]), (50, "changed fake.find"));
+    assert_eq!(changes(&world, "history fake.other"), ["added fake.other"]);
 }

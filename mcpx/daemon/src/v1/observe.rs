@@ -102,10 +102,19 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
         Err(unknown) => (Vec::new(), Some(unknown)),
     };
     let failures = context.gather(List::Tools, asked).await.failures();
-    let (store, server) = (
-        &context.daemon.store,
-        query.server.map(|name| namespace(&context, name)),
-    );
+    let store = &context.daemon.store;
+    let shown = query.server.map(|name| namespace(&context, name));
+    let configured = |namespace: &str| {
+        (context.upstreams.iter())
+            .find(|it| !it.config.disabled && it.config.namespace == namespace)
+    };
+    // An alias's tools are recorded under the server whose instances list them.
+    let recorded = |name: &str| {
+        configured(name)
+            .map_or(name, |it| it.speaks_as())
+            .to_owned()
+    };
+    let server = shown.as_deref().map(recorded);
     if let Some(unknown) = unknown
         && store
             .history(server.clone(), None, None, 1)
@@ -114,7 +123,13 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
     {
         return Err(unknown);
     }
-    let changes = store.history(server, query.tool, since, limit).await?;
+    let mut changes = store.history(server, query.tool, since, limit).await?;
+    changes.retain_mut(|change| {
+        if let Some(shown) = &shown {
+            change.server.clone_from(shown);
+        }
+        configured(&change.server).is_none_or(|it| it.config.tools.allow(&change.tool))
+    });
     Ok(History { changes, failures })
 }
 
