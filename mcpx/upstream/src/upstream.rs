@@ -10,7 +10,7 @@ use mcpx_wire::{Method, Object, RpcError, Rule, method};
 use crate::call::Call;
 use crate::instance::Instance;
 use crate::listing::{self, Listed};
-use crate::need::Need;
+use crate::need::{Key, Need};
 use crate::pool::{Failure, Lease, Patience, Pool, Purpose};
 use crate::{Caller, Error, Introduction, Item, List, in_time};
 
@@ -71,6 +71,9 @@ impl Turn<'_> {
             None => self.upstream.lease(caller, Purpose::Call).await?,
         };
         let lease = self.lease.insert(lease);
+        if *method == method::TOOLS_CALL {
+            self.upstream.renew_cache(&lease.instance, caller).await;
+        }
         let outcome = (self.upstream).call(&lease.instance, method, params, caller);
         outcome.await.inspect(|_| lease.note_answer())
     }
@@ -188,6 +191,22 @@ impl Upstream {
         match attempt().await {
             Err(Error::SessionLost) => attempt().await,
             outcome => outcome,
+        }
+    }
+
+    /// The server may have been upgraded since its tools were cached, and now it runs anyway. One
+    /// that starts for each call is asked only once by a daemon.
+    async fn renew_cache(&self, instance: &Instance, caller: &Caller) {
+        let list = List::Tools;
+        if instance.connection.around.cache.get(list).is_some() {
+            return;
+        }
+        let need = self.pool.need(caller);
+        let is_due = |cached: Arc<Listed>| cached.is_stored || !matches!(need.key, Key::Call(_));
+        if self.pool.shelved(&need, list).is_some_and(is_due)
+            && let Ok(listed) = self.listed_by(instance, list, caller).await
+        {
+            self.shelve(instance, list, &need, &listed);
         }
     }
 

@@ -95,3 +95,13 @@ fn a_filtered_tool_is_neither_listed_nor_callable_on_any_path() {
     assert_eq!(world.fake().received("tools/call").len(), 1);
     assert_eq!(through.call("get_a", "{}").text(), "get_a");
 }
+
+#[test]
+fn to_restart_all_starts_a_server_once_however_many_aliases_it_has() {
+    let world = pooled(json!({}));
+    world.set("mcpServers.view.aliasOf", "fake");
+    let restarted = world.mcpx(["restart", "--json"]).json();
+    let pids = world.fake().pids();
+    assert_eq!(pids.len(), 1);
+    assert_eq!(column(&restarted, "pids"), json!([pids, pids]));
+}

@@ -130,3 +130,31 @@ fn a_listing_takes_no_instance_and_shows_nothing_of_another_session() {
     );
     assert_eq!(world.fake().pids().len(), 1);
 }
+
+#[test]
+fn a_call_that_starts_a_server_renews_the_cache() {
+    let world = World::with_server(Fake::tools(["kept", "old"]));
+    listed_anew(&world);
+    world.mcpx(["stop"]).stdout();
+    world.install("fake", Fake::tools(["kept"]));
+    world.mcpx(["call", "fake.kept"]).stdout();
+    assert_eq!(listed_anew(&world), ("fake.kept()\n".into(), 2));
+
+    world.set("pool.scope", "session");
+    for (session, tool) in [("a", "newer"), ("b", "newest")] {
+        world.install("fake", Fake::tools(["kept", tool]));
+        world
+            .mcpx(["call", "fake.kept", "--session", session])
+            .stdout();
+    }
+    assert!(listed_anew(&world).0.contains("newest"));
+}
+
+#[test]
+fn a_listing_from_no_directory_takes_no_directorys_place() {
+    let world = World::with_server(Fake::tools(["work"]));
+    world.set("pool.scope", "cwd").set("pool.max", 1);
+    world.http().get("/v1/tools").ok();
+    assert_eq!(keys(&world), json!(["spare"]));
+    assert_eq!(world.mcpx(["call", "fake.work"]).stdout(), "work\n");
+}

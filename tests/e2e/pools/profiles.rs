@@ -68,3 +68,17 @@ fn an_unknown_profile_is_an_error() {
     let mistaken = world.http().header("X-Mcpx-Profile", "typo");
     mistaken.get("/v1/tools").assert_status(400);
 }
+
+#[test]
+fn a_caller_takes_no_raw_name_from_a_server_that_it_does_not_see() {
+    let world = World::with_servers([("a", Fake::tools(["b_c"])), ("a_b", Fake::tools(["c"]))]);
+    world.set(
+        "mcpServers.a_b.mcpx",
+        json!({"profiles": ["p"], "default": false}),
+    );
+    let mut holder = world.serve_with(["--raw", "--profile=p", "--skip-default"]);
+    assert_eq!(holder.list("tools/list", "tools")[0]["name"], "a_b_c");
+    let mut other = world.serve_with(["--raw"]);
+    assert_ne!(other.list("tools/list", "tools")[0]["name"], "a_b_c");
+    assert_eq!(holder.call("a_b_c", "{}").text(), "c");
+}

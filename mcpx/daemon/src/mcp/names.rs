@@ -64,7 +64,9 @@ impl<'a> Namer<'a> {
             self.list != List::Tools || (plain.len() <= MAX_LENGTH && plain.chars().all(is_safe));
         let digested = (0..).map(|attempt| with_digest(namespace, own, attempt));
         let claimant = (namespace.to_owned(), own.to_owned());
-        let exists = |other: &str| self.context.enabled().any(|u| u.config.namespace == other);
+        // Also a server that this caller's profiles leave out, since other callers use its names.
+        let servers = || self.context.upstreams.iter().map(|it| &it.config);
+        let exists = |other: &str| servers().any(|it| !it.disabled && it.namespace == other);
         let mut choices = fits.then_some(plain).into_iter().chain(digested);
         let free = choices.find(|name| {
             let held = holders.get(&self.key(name));

@@ -34,8 +34,9 @@ pub(super) async fn shutdown(context: Context, _: Nothing) -> Answer<Stopped> {
 
 pub(super) async fn restart(context: Context, request: RestartRequest) -> Answer<Servers> {
     let upstreams = context.select(request.server.as_deref())?;
+    // All stop before any starts, or an alias would stop what its target has just started.
+    join_all(upstreams.iter().map(|upstream| upstream.stop())).await;
     let restarts = upstreams.into_iter().map(async |upstream| {
-        upstream.stop().await;
         if !request.lazy {
             // Its status reports a failure.
             let _ = upstream.start(&context.caller).await;

@@ -1,11 +1,12 @@
 //! Decides what each waiter may do next. None overtakes an earlier one that wants the same thing.
 
+use mcpx_config::PoolScope;
 use mcpx_wire::Rule;
 
 use super::State;
 use super::member::Member;
 use crate::List;
-use crate::need::Need;
+use crate::need::{Key, Need};
 
 pub(crate) const INSTANCE_LIMIT: Rule = Rule("pool.instance-limit");
 pub(crate) const ONE_AT_A_TIME: Rule = Rule("pool.one-at-a-time");
@@ -21,7 +22,9 @@ pub(crate) enum Purpose {
 impl Purpose {
     /// Whether the instance becomes the caller's. Otherwise it stays a spare.
     pub(super) fn claims(self, need: &Need) -> bool {
-        !matches!(self, Self::Browse(_)) || !need.key.is_personal()
+        // The daemon lists from no directory, and must not take the place of one.
+        let is_stray = need.key == Key::Global && need.scope != PoolScope::Global;
+        !matches!(self, Self::Browse(_)) || !(need.key.is_personal() || is_stray)
     }
 }
 
