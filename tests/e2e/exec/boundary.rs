@@ -85,6 +85,26 @@ fn no_request_raises_the_cap_or_defines_a_profile_or_a_runtime() {
 }
 
 #[test]
+fn a_request_may_lower_the_daemons_limits_and_not_raise_them() {
+    let world = World::new();
+    let http = world.set("exec.maxOutput", "1kB").http();
+    let with = |settings: Value| {
+        post(
+            &http.header("x-mcpx-settings", settings),
+            "for (let n = 0; n < 50; n++) emit(1)",
+            json!({}),
+        )
+    };
+    with(json!({"exec.maxOutput": "2kB"})).assert_status(403);
+    with(json!({"exec.maxMemory": "0"})).assert_status(403);
+    assert_eq!(with(json!({"exec.maxOutput": "1kB"})).ok()["exitCode"], 0);
+    assert_fails(
+        &with(json!({"exec.maxOutput": "500B"})).ok(),
+        "exec.maxOutput",
+    );
+}
+
+#[test]
 fn the_daemon_imports_only_what_was_sent() {
     let world = World::new();
     let file = world.write("private.ts", "export default 'on disk'");

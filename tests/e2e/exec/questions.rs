@@ -1,9 +1,9 @@
 //! Questions that servers ask in mid-script.
 
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use mcpx_harness::{Value, World, contains, json, wait_for, wait_until};
+use mcpx_harness::{Signal, Value, World, contains, json, signal, wait_for, wait_until};
 
 use super::{LOCAL, REMOTE, each_command, exec_on, post, world};
 use crate::pty::terminal;
@@ -39,6 +39,27 @@ fn a_terminal_is_prompted() {
             script.wait_with_output().unwrap().stdout,
             b"\"first\"\nhello Ada\n"
         );
+    }
+}
+
+#[test]
+fn ctrl_c_at_a_prompt_leaves_no_question_behind() {
+    for side in [LOCAL, REMOTE] {
+        let (world, (keyboard, terminal)) = (world(), terminal());
+        let http = world.http();
+        let is_open = || http.get("/v1/elicit").ok()["questions"] != json!([]);
+        let mut command = exec_on(side, &world, "await tools.fake.ask()").into_command();
+        command
+            .stdin(terminal.try_clone().unwrap())
+            .stderr(terminal);
+        let mut script = command.spawn().unwrap();
+        // Otherwise it holds the terminal open, and a script that ends early is never noticed.
+        drop(command);
+        let mut screen = BufReader::new(&keyboard).lines().map_while(Result::ok);
+        assert!(screen.any(|line| line.contains("What is your name?")));
+        signal(script.id(), Signal::INT);
+        assert!(!script.wait().unwrap().success());
+        wait_until("the question to be withdrawn", || !is_open());
     }
 }
 

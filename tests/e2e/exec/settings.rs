@@ -146,15 +146,15 @@ fn past_the_limit_a_script_waits_its_turn() {
     world.set("exec.maxRunning", 1);
     let mut first = frames(&world, "tools.fake.held()", json!({}));
     next_of(&mut first, "callStart");
-    let mut second = frames(&world, "2", json!({}));
+    let mut second = frames(&world, "tools.fake.echo({ n: 2 })", json!({}));
     let warning = next_of(&mut second, "warning");
     assert!(warning.to_string().contains("exec.maxRunning"), "{warning}");
     assert_eq!(
-        post(&world.http(), "3", json!({"timeout": "50ms"})).ok()["exitCode"],
-        124
+        world.mcpx(["log", "--kind", "call", "--json"]).json(),
+        json!([])
     );
     world.fake().release("gate");
-    assert_eq!(next_of(&mut second, "end")["result"], 2);
+    assert_eq!(next_of(&mut second, "end")["result"], json!({"n": 2}));
 }
 
 #[test]

@@ -144,3 +144,17 @@ fn another_runtime_and_all_that_it_started_die_with_mcpx() {
     signal(command.id(), Signal::KILL);
     wait_until("no process is left", || world.processes().is_empty());
 }
+
+#[test]
+fn the_daemon_confines_deno_whatever_variables_its_caller_gives() {
+    let world = World::with_server(Fake::tool("echo", [Step::Echo]));
+    world.write("lib.ts", "export const n = 7");
+    let attempts = trying(&["tools.fake.echo({ n })", "Deno.readTextFile('lib.ts')"]);
+    let source = format!("import {{ n }} from './lib';\n{attempts}");
+    let run = within("deno", "strict", &world, &source).args([
+        "--remote",
+        "--env",
+        "DENO_V8_FLAGS=--version",
+    ]);
+    assert_eq!(run.json(), json!([{"n": 7}, "PermissionDenied"]));
+}

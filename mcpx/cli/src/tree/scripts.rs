@@ -2,7 +2,6 @@
 
 use std::env;
 
-use clap::builder::BoolishValueParser;
 use clap::{Args, ValueEnum};
 
 #[derive(Args, Default)]
@@ -26,9 +25,8 @@ pub(crate) struct Script {
     #[arg(long, value_enum, default_value_t)]
     pub(crate) format: LogFormat,
     /// Check the script's types first, with tsc or deno
-    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true)]
-    #[arg(default_missing_value = "true", value_parser = BoolishValueParser::new())]
-    pub(crate) typecheck: Option<bool>,
+    #[arg(long)]
+    pub(crate) typecheck: bool,
     /// At a question with no terminal, wait for `mcpx elicit answer`, in place of exiting 75
     #[arg(long)]
     pub(crate) wait: bool,

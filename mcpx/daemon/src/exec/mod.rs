@@ -7,7 +7,7 @@ mod turns;
 
 use axum::http::StatusCode;
 use mcpx_api::{EXEC_TASK, ExecFrame, ExecRequest, ExecResult};
-use mcpx_config::Side;
+use mcpx_config::{Settings, Side, Source, setting};
 use mcpx_script::run::{Fence, Plan, Refusal, Site};
 use mcpx_wire::{Object, Rule, method, to_json};
 use tokio::sync::mpsc;
@@ -19,7 +19,8 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::waiting::{Audience, Held, Job, Subject};
 
-pub(crate) const RULES: [Rule; 1] = [host::APPROVED_ONLY];
+const LIMITS_ONLY_FALL: Rule = Rule("exec.limits-only-fall");
+pub(crate) const RULES: [Rule; 2] = [host::APPROVED_ONLY, LIMITS_ONLY_FALL];
 
 /// A run that has been accepted, and is yet to start.
 pub(crate) struct Script {
@@ -48,8 +49,29 @@ pub(crate) async fn outcome(job: &Job) -> Result<ExecResult, Failure> {
         .map_err(|cause| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, cause))
 }
 
+/// These limits guard the daemon itself, so a request may lower them and not raise them.
+fn check_limits(context: &Context) -> Result<(), Failure> {
+    let asked = context.caller.settings.clone().on(Side::Remote);
+    let own = context.daemon.config.current().settings.on(Side::Remote);
+    for setting in [setting::EXEC_MAX_MEMORY, setting::EXEC_MAX_OUTPUT] {
+        let most = |settings: &Settings| {
+            Some(settings.bytes(setting))
+                .filter(|it| *it > 0)
+                .unwrap_or(u64::MAX)
+        };
+        let is_raised = asked.show(setting).1 == Source::Request && most(&asked) > most(&own);
+        if LIMITS_ONLY_FALL.refuses(is_raised) {
+            let (key, limit) = (setting.key, own.text(setting));
+            let cause = format!("`{key}` is {limit} in the daemon, and a request cannot raise it");
+            return Err(Failure::new(StatusCode::FORBIDDEN, cause));
+        }
+    }
+    Ok(())
+}
+
 impl Script {
     pub(crate) fn new(mut context: Context, request: ExecRequest) -> Result<Self, Failure> {
+        check_limits(&context)?;
         let options = request.options.clone();
         let caller = &mut context.caller;
         caller.session = (options.session.filter(|it| !it.is_empty())).or(caller.session.take());

@@ -24,6 +24,8 @@ use crate::protocol::MARK;
 const MAX_IN_FLIGHT: usize = 64;
 /// What holding a message costs beyond its own bytes, roughly.
 const MESSAGE_OVERHEAD_BYTES: usize = 2048;
+/// A host may hold each emit and log apart, so very short ones must not be nearly free.
+const LEAST_ITEM_BYTES: usize = 16;
 const MEMORY_CHECK_PERIOD: Duration = Duration::from_millis(25);
 /// A process that has left the run's group may hold its pipes open for ever.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -268,8 +270,14 @@ fn is_out_of_memory(end: &Object) -> bool {
 fn output_in(message: &Object) -> Option<(Output, usize)> {
     let text = message.text("text").unwrap_or_default();
     let value = message.raw("value");
-    let bytes = (text.len() + value.map_or(0, |json| json.get().len())).max(1);
-    let output = match message.get::<&str>("op")? {
+    let op = message.get::<&str>("op")?;
+    let least = if matches!(op, "emit" | "log") {
+        LEAST_ITEM_BYTES
+    } else {
+        1
+    };
+    let bytes = (text.len() + value.map_or(0, |json| json.get().len())).max(least);
+    let output = match op {
         "stdout" if !is_hollow("console") => Output::Stdout(text),
         "stderr" if !is_hollow("console") => Output::Stderr(text),
         "emit" if !is_hollow("emit") => Output::Emit(value?.to_owned()),

@@ -74,7 +74,7 @@ impl App {
         let permissions = permissions.as_str().filter(|_| given_by == Source::Flag);
         let options = ExecOptions {
             permissions: permissions.map(str::to_owned),
-            typecheck: flags.typecheck,
+            typecheck: flags.typecheck.then_some(true),
             ns: flags.ns,
             env: flags.env.into_iter().collect(),
             args,
