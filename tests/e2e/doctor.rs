@@ -1,6 +1,8 @@
 use std::net::{Ipv4Addr, TcpListener};
 
-use mcpx_harness::{Fake, Signal, Transport, Value, World, claim, contains, json, signal};
+use mcpx_harness::{
+    Fake, Item, Signal, Step, Transport, Value, World, claim, contains, json, signal,
+};
 
 use crate::client::stub::Stub;
 
@@ -165,4 +167,39 @@ fn a_daemon_that_does_not_answer_is_one_failure() {
     signal(pid, Signal::CONT);
     assert_eq!(names(&checks, "fail"), ["daemon"]);
     assert!(text(&checks, "daemon", "remedy").contains("kill"));
+}
+
+#[test]
+fn a_failing_server_and_its_alias_are_one_failure() {
+    let world = World::new();
+    world.set(
+        "mcpServers",
+        json!({"absent": {"command": "no-such-program"}, "alias": {"aliasOf": "absent"}}),
+    );
+    let checks = checks(&world, 1);
+    assert_eq!(names(&checks, "fail"), ["absent"]);
+    assert_eq!(names(&checks, "skip"), ["alias"]);
+}
+
+#[test]
+fn a_wrong_flag_is_not_blamed_on_the_daemon() {
+    let world = World::with_server(Fake::tools(["a"]));
+    world.start_daemon();
+    for flag in ["--profile=absent", "--pool-max=3"] {
+        let run = world.mcpx(["doctor", flag]).assert().code(2);
+        run.stdout(contains("remedy: correct that flag"));
+    }
+}
+
+#[test]
+fn a_server_whose_instances_all_belong_to_others_is_only_a_warning() {
+    let fake = Fake::tool("grow", [Step::Show("late".into())]).with(Item::tool("late").hidden());
+    let world = World::with_server(fake);
+    world.set(
+        "mcpServers.fake.mcpx",
+        json!({"scope": "session", "max": 1}),
+    );
+    world.mcpx("call fake.grow --session a".split(' ')).stdout();
+    world.set("pool.startTimeout", "50ms");
+    assert_eq!(names(&checks(&world, 0), "warn"), ["fake"]);
 }

@@ -24,6 +24,8 @@ impl App {
             skipped("database", "it needs the state directory")
         });
         let daemon = self.check_daemon(is_valid && has_state);
+        let is_misused = !is_valid || daemon.as_ref().is_err_and(|it| it.exit == Exit::Usage);
+        let daemon = daemon.unwrap_or_else(|error| vec![self.daemon_failure(&error)]);
         let has_daemon = daemon[0].status == CheckStatus::Ok;
         for check in daemon {
             if checks.iter().all(|seen| seen.detail != check.detail) {
@@ -44,7 +46,11 @@ impl App {
         if failures == 0 {
             return Ok(());
         }
-        let exit = if is_valid { Exit::Failure } else { Exit::Usage };
+        let exit = if is_misused {
+            Exit::Usage
+        } else {
+            Exit::Failure
+        };
         let failed = count(failures, "check");
         Err(Error::new(exit, format!("{failed} failed")))
     }
@@ -60,6 +66,7 @@ impl App {
         };
         let files = self.local.sources.paths().join(", ");
         let verdict = match config.servers.len() {
+            0 if self.local.endpoint().is_some() => passed("config", "it names another daemon"),
             0 => Check {
                 remedy: Some("run `mcpx servers add` or `mcpx servers import`".to_owned()),
                 ..Check::new("config", CheckStatus::Warn, "no server is configured")
@@ -98,21 +105,16 @@ impl App {
     }
 
     /// The verdict, and then the daemon's warnings.
-    fn check_daemon(&self, may_start: bool) -> Vec<Check> {
+    fn check_daemon(&self, may_start: bool) -> Result<Vec<Check>> {
         if !may_start && matches!(self.local.reach(), Ok(None)) {
-            return vec![skipped("daemon", "not running, and not started")];
+            return Ok(vec![skipped("daemon", "not running, and not started")]);
         }
-        self.examine_daemon()
-            .unwrap_or_else(|error| vec![self.daemon_failure(&error)])
-    }
-
-    fn examine_daemon(&self) -> Result<Vec<Check>> {
         let client = || self.local.connect().map(Client::promptly);
         let health = client()?.ask::<ops::GetHealth>(&Nothing {})?;
         let mut status = client()?.ask::<ops::GetStatus>(&Nothing {})?;
         if health.version != VERSION {
             status.warnings.push(format!(
-                "it is mcpx {}, and this command is {VERSION}; `mcpx stop` ends it",
+                "it is mcpx {}, and this command is {VERSION}; `mcpx restart --daemon` replaces it",
                 health.version
             ));
         }
@@ -123,15 +125,13 @@ impl App {
     fn daemon_failure(&self, error: &Error) -> Check {
         let files = &self.local.files;
         let remedy = match (error.exit, reach(files)) {
+            (Exit::Usage, _) => "correct that flag, variable or setting".to_owned(),
             _ if self.local.endpoint().is_some() => {
                 "start the daemon that daemon.endpoint names, or correct that setting or MCPX_TOKEN"
                     .to_owned()
             }
-            (Exit::Timeout, _) => format!(
-                "end the `mcpx daemon` process that holds {} with `kill -9`",
-                files.socket.display()
-            ),
-            (_, Some(_)) => "run `mcpx stop`, and try again".to_owned(),
+            (Exit::Timeout, _) => "run `mcpx restart --daemon`, which kills a stuck one".to_owned(),
+            (_, Some(_)) => "run `mcpx restart --daemon`, and try again".to_owned(),
             (_, None) => format!(
                 "remove that cause, and run `mcpx daemon` to watch it start; its messages are in {}",
                 files.log().display()

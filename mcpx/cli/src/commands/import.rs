@@ -60,7 +60,7 @@ impl App {
             needs_variables |= note.contains("the variable");
         }
         if needs_variables && reach(&self.local.files).is_some() {
-            output::note("After you set a variable, run `mcpx stop`: the daemon keeps its own.");
+            output::note("After you set a variable, run `mcpx restart --daemon`.");
         }
     }
 

@@ -17,7 +17,19 @@ pub(super) async fn probe_servers(context: Context, _: Nothing) -> Answer<Checku
         name: upstream.config.name.clone(),
         ..check(upstream, &context.caller).await
     });
-    Ok(join_all(checks).await.into())
+    let mut checks = join_all(checks).await;
+    let failed = checks.iter().filter(|check| check.has_failed());
+    let failed = Vec::from_iter(failed.map(|check| check.name.clone()));
+    for (check, upstream) in checks.iter_mut().zip(&*context.upstreams) {
+        let owner = upstream.config.shares_with.as_ref();
+        if let Some(owner) = owner.filter(|it| check.has_failed() && failed.contains(it)) {
+            *check = Check {
+                name: check.name.clone(),
+                ..Check::new(KIND, CheckStatus::Skip, format!("it needs `{owner}`"))
+            };
+        }
+    }
+    Ok(checks.into())
 }
 
 /// A running server is asked, not restarted: it may be in the middle of somebody's call.
@@ -38,6 +50,10 @@ async fn check(upstream: &Upstream, caller: &Caller) -> Check {
                 status = CheckStatus::Warn;
                 found.push(format!("no list of {member}: {error}"));
             }
+            // Its instances work, for other callers.
+            Err(error @ Error::Crowded(_)) => {
+                return Check::new(KIND, CheckStatus::Warn, upstream.blame(&error));
+            }
             Err(error) => {
                 let remedy = remedy(&upstream.config, &error);
                 return Check::failed(KIND, upstream.blame(&error), remedy);
@@ -52,7 +68,7 @@ fn remedy(server: &Server, error: &Error) -> String {
     let is_remote = matches!(server.launch, Ok(Launch::Remote(_)));
     match error {
         Error::Config(cause) if cause.contains("the variable") => {
-            "export the variable, then run `mcpx stop`, so that the next daemon has it".to_owned()
+            "export the variable, then run `mcpx restart --daemon`".to_owned()
         }
         Error::Config(_) => format!("correct its entry in {file}"),
         _ if error.is_timeout() => format!(
@@ -68,7 +84,7 @@ fn remedy(server: &Server, error: &Error) -> String {
         ),
         Error::Start(cause) if cause.starts_with("cannot run") => format!(
             "install the program, or correct `command` and `cwd` in {file}; after a change to \
-             PATH, run `mcpx stop`"
+             PATH, run `mcpx restart --daemon`"
         ),
         _ => format!(
             "run its command by hand to see why it fails, and check `args` and `env` in {file}"
