@@ -99,3 +99,16 @@ fn a_file_that_cannot_be_imported_is_named_and_nothing_is_written() {
     }
     assert!(!world.work_dir().join(".mcpx.json").exists());
 }
+
+#[test]
+fn taking_the_namespace_of_a_server_in_another_file_is_pointed_out() {
+    let world = World::new();
+    world.set("mcpServers.a_b.command", "mine");
+    world.write(".mcpx.json", "{}");
+    let said = import(
+        &world,
+        "b.json",
+        r#"{"servers": {"a-b": {"command": "c"}}}"#,
+    );
+    assert_mentions(&said, &["takes the namespace of `a_b`"]);
+}

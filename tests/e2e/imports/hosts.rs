@@ -90,9 +90,9 @@ fn claude_codes_entries_for_this_project_win_and_those_of_others_are_named() {
 #[test]
 fn half_a_surrogate_pair_elsewhere_in_the_file_does_no_harm() {
     let world = World::new();
-    let text = r#"{"cut": "\ud83d", "mcpServers": {"a": {"command": "\ud83d\ude00 \\ud83d"}}}"#;
+    let text = r#"{"cut": "\ud83d", "mcpServers": {"a": {"command": "\ud83d\ude00-\\ud83d"}}}"#;
     import(&world, ".claude.json", text);
-    assert_eq!(servers(&world)["a"]["command"], "😀 \\ud83d");
+    assert_eq!(servers(&world)["a"]["command"], "😀-\\ud83d");
 }
 
 #[test]
@@ -211,6 +211,23 @@ fn codexs_headers_timeouts_and_tool_lists_are_carried_over() {
             "web": {"url": "https://web.example/mcp", "headers": {
                 "Authorization": "Bearer ${WEB_TOKEN}", "Region": "eu", "Team": "${TEAM}",
             }},
+        })
+    );
+}
+
+#[test]
+fn a_whole_command_line_is_split_and_a_path_with_a_space_is_not() {
+    let world = World::new();
+    let file = json!({"mcpServers": {
+        "line": {"command": "npx notes@1 --title 'My notes' ${env:A}", "args": ["-v"]},
+        "path": {"command": "/opt/My Notes/run"},
+    }});
+    import(&world, ".cursor/mcp.json", file);
+    assert_eq!(
+        servers(&world),
+        json!({
+            "line": {"command": "npx", "args": ["notes@1", "--title", "My notes", "${A}", "-v"]},
+            "path": {"command": "/opt/My Notes/run"},
         })
     );
 }

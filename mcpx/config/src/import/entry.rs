@@ -81,6 +81,11 @@ impl Mapper<'_> {
                     .flatten();
                 self.set_list("args", words.chain(args.cloned()).collect());
             }
+            "command" if self.origin.syntax == Syntax::Dollar && is_command_line(value) => {
+                let words = shell_words::split(value.as_str().unwrap_or_default());
+                let words = words.map_err(|cause| format!("`command`: {cause}"))?;
+                self.map_field(key, &words.into())?;
+            }
             "command" | "cwd" | "url" | "serverUrl" => {
                 let text = self.text(key, value)?;
                 self.set(if key == "serverUrl" { "url" } else { key }, text);
@@ -291,6 +296,12 @@ impl Mapper<'_> {
     fn put(&mut self, field: &str, key: &str, value: impl Into<Value>) {
         self.fields.entry(field).or_insert(Value::Null)[key] = value.into();
     }
+}
+
+/// Cursor writes a program and its arguments as one string, and a path too may hold a space.
+fn is_command_line(command: &Value) -> bool {
+    let first = command.as_str().and_then(|text| text.split_once(' '));
+    first.is_some_and(|(first, _)| !first.contains(['/', '\\', '$']) || Path::new(first).is_file())
 }
 
 fn scalar(key: &str, value: &Value) -> Mapped<String> {

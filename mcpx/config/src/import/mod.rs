@@ -128,6 +128,17 @@ fn note_obstacles(
             imported.notes.push(note);
         }
     }
+    let ousted = merged.servers.iter().filter(|it| {
+        it.namespace == used.namespace
+            && it.name != used.name
+            && it.file != used.file
+            && !it.disabled
+    });
+    for ousted in ousted.filter(|it| it.launch.is_err() && used.launch.is_ok() && !used.disabled) {
+        let (name, file) = (&ousted.name, ousted.file.display());
+        let note = format!("it takes the namespace of `{name}` in {file}; set `mcpx.namespace`");
+        imported.notes.push(note);
+    }
     if let (Err(cause), false) = (&used.launch, used.disabled) {
         imported.notes.push(format!("it cannot start yet: {cause}"));
     }
