@@ -55,6 +55,18 @@ fn no_budget_is_ever_exceeded_and_a_large_server_crowds_out_no_other() {
 }
 
 #[test]
+fn a_servers_description_gives_way_to_its_name_and_its_tools() {
+    let world = World::with_servers([("notes", notes())]);
+    let about = "Keeps the notes of a whole team in one place";
+    world.set("mcpServers.notes.mcpx.description", about);
+    assert!(world.mcpx(["catalog"]).stdout().contains(about));
+    assert_eq!(
+        world.mcpx(["catalog", "--budget", "12"]).stdout(),
+        "notes (2 tools)\n  get \"drop-all\"\n"
+    );
+}
+
+#[test]
 fn types_declares_a_namespace_or_one_tool() {
     let world = World::with_servers([("notes", notes()), ("other", many(1))]);
     assert_eq!(

@@ -102,3 +102,13 @@ fn search_follows_a_list_that_changes() {
     world.mcpx(["call", "fake.grow"]).stdout();
     assert_eq!(best(&world, "late"), "fake.late");
 }
+
+#[test]
+fn a_short_word_is_found_inside_others_only_as_a_last_resort() {
+    let world = World::with_servers([
+        ("express", Fake::tools(["query_mongodb"])),
+        ("forge", described(&[("merge", "Merges a PR")])),
+    ]);
+    assert_eq!(best(&world, "pr"), "forge.merge");
+    assert_eq!(best(&world, "db"), "express.query_mongodb");
+}

@@ -22,7 +22,9 @@ pub(super) fn tokens_in(text: &str) -> usize {
 /// what a small one leaves goes to the larger ones.
 pub(super) fn fit(namespaces: &[Namespace<'_>], tokens: usize) -> Fitted {
     let room = tokens.saturating_mul(BYTES_PER_TOKEN);
-    let headings = Vec::from_iter(namespaces.iter().map(heading));
+    let headings = |described| Vec::from_iter(namespaces.iter().map(|it| heading(it, described)));
+    // What is said about the servers must not crowd out their names or their tools.
+    let headings = headings(headings(true).concat().len() <= room / 2);
     let Some(mut spare) = room.checked_sub(headings.iter().map(String::len).sum()) else {
         let text = first_that_fit(&headings, "", room, |rest| format!("+{rest} namespaces\n")).text;
         return Fitted { text, shown: 0 };
@@ -40,9 +42,15 @@ pub(super) fn fit(namespaces: &[Namespace<'_>], tokens: usize) -> Fitted {
     Fitted { text, shown }
 }
 
-fn heading(namespace: &Namespace<'_>) -> String {
+fn heading(namespace: &Namespace<'_>, described: bool) -> String {
     let (name, count) = (namespace.name, namespace.tools.len());
-    let about = summary(namespace.description.unwrap_or_default(), ": ");
+    let about = summary(
+        namespace
+            .description
+            .filter(|_| described)
+            .unwrap_or_default(),
+        ": ",
+    );
     format!(
         "{name} ({count} tool{}){about}\n",
         if count == 1 { "" } else { "s" }

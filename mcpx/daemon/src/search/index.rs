@@ -20,8 +20,6 @@ const WHOLE: f32 = 1.0;
 const PREFIX: f32 = 0.5;
 const MISSPELT: f32 = 0.4;
 const INSIDE: f32 = 0.25;
-/// Fewer bytes of a word are found in too many others.
-const MIN_PART: usize = 3;
 const MIN_MISSPELT: usize = 5;
 
 pub(super) struct Index {
@@ -65,14 +63,15 @@ impl Index {
         Self { vocabulary, terms }
     }
 
-    /// Raises each tool's hit to how well it matches `word`.
-    pub(super) fn find(&self, word: &str, hits: &mut [Hit]) {
+    /// Raises each tool's hit to how well it matches `word`, which with `inside` may be any part of
+    /// a term.
+    pub(super) fn find(&self, word: &str, inside: bool, hits: &mut [Hit]) {
         let text = self.vocabulary.as_bytes();
         for at in memmem::find_iter(text, word) {
             let quality = match (text[at - 1], text[at + word.len()]) {
                 (b'\n', b'\n') => WHOLE,
                 (b'\n', _) => PREFIX,
-                _ if word.len() >= MIN_PART => INSIDE,
+                _ if inside => INSIDE,
                 _ => continue,
             };
             self.credit(at, quality, hits);

@@ -15,6 +15,8 @@ use self::words::{forms, is_filler, words};
 const MAX_HINTS: usize = 8;
 /// Later words of a query are ignored, since each costs a pass over all tools.
 const MAX_WORDS: usize = 32;
+/// Fewer bytes are found inside too many words, so that is only a last resort.
+const MIN_PART: usize = 3;
 const NAMESPACE: f32 = 2.5;
 /// Of a typical word's weight, for a tool whose whole name the query holds.
 const WHOLE_NAME: f32 = 4.0;
@@ -109,17 +111,29 @@ fn hits_of(word: &str, shelves: &[(&Shelf<'_>, Arc<Index>)], total: usize) -> Ve
         hits
     };
     let forms = forms(word);
-    let hits = each_shelf(&|shelf, index, hits| {
-        forms.iter().for_each(|form| index.find(form, hits));
-        let namespace = shelf.namespace.to_ascii_lowercase();
-        if forms.iter().any(|form| namespace.contains(form)) {
-            hits.iter_mut().for_each(|hit| hit.weight += NAMESPACE);
-        }
-    });
+    let look_inside_from = |length: usize| {
+        each_shelf(&|shelf, index, hits| {
+            let namespace = shelf.namespace.to_ascii_lowercase();
+            let mut is_named = false;
+            for form in &forms {
+                let inside = form.len() >= length;
+                index.find(form, inside, hits);
+                is_named |= (inside && namespace.contains(form))
+                    || namespace.split('_').any(|part| part == form);
+            }
+            if is_named {
+                hits.iter_mut().for_each(|hit| hit.weight += NAMESPACE);
+            }
+        })
+    };
+    let hits = look_inside_from(MIN_PART);
     if hits.iter().any(|hit| hit.weight > 0.0) {
-        return hits;
+        hits
+    } else if word.len() < MIN_PART {
+        look_inside_from(1)
+    } else {
+        each_shelf(&|_, index, hits| index.find_misspelt(word, hits))
     }
-    each_shelf(&|_, index, hits| index.find_misspelt(word, hits))
 }
 
 /// Says what there is in place of `wanted`, the most alike first.
