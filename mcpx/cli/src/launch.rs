@@ -147,6 +147,12 @@ impl Local {
         }
         let held = self.held_settings()?.unwrap_or_default();
         for (setting, value) in given {
+            if held.is_empty() && self.given.show(setting).1 == Source::Flag {
+                let flag = setting.flag();
+                output::warn(format!(
+                    "no daemon is running or started, so none has --{flag}"
+                ));
+            }
             let row = held.iter().find(|row| row.key == setting.key);
             let Some(row) = row.filter(|row| !setting.kind.same(&row.value, value)) else {
                 continue;

@@ -10,6 +10,8 @@ const MASK: &str = "***";
 const PLAIN_KEYS: [&str; 7] = [
     "aliasOf", "cwd", "disabled", "enabled", "mcpx", "protocol", "type",
 ];
+/// Hosted servers put a key in their path.
+const SHORTEST_KEY_IN_PATH: usize = 20;
 const SECRET_WORDS: [&str; 8] = [
     "auth",
     "bearer",
@@ -124,13 +126,11 @@ fn mask_args(args: &[Value]) -> Value {
 fn mask_words(text: &str) -> String {
     let mut is_announced = false;
     let words = text.split(' ').map(|word| {
-        let masked = match word.split_once(['=', ':']) {
+        let masked = match secret_start(word) {
             _ if is_announced => mask(word).to_owned(),
             _ if word.starts_with("${") && mask(word) == word => word.to_owned(),
-            Some((name, rest)) if sounds_secret(name) && !rest.is_empty() => {
-                format!("{}{}", &word[..=name.len()], mask(rest))
-            }
-            _ => mask_url(word),
+            Some(start) => mask_url(&word[..start]) + mask(&word[start..]),
+            None => mask_url(word),
         };
         is_announced = announces_secret(word.rsplit_once(':').map_or(word, |(_, last)| last))
             || announces_secret(word)
@@ -140,15 +140,44 @@ fn mask_words(text: &str) -> String {
     Vec::from_iter(words).join(" ")
 }
 
-/// Hides the user and password, and the values of the query.
+/// Where the first value with a telling name starts, in a pair, a connection string or JSON.
+fn secret_start(word: &str) -> Option<usize> {
+    let later = word.match_indices([';', ',', '"']).map(|(at, _)| at + 1);
+    [0].into_iter().chain(later).find_map(|at| {
+        let (name, value) = word[at..].split_once(['=', ':'])?;
+        (sounds_secret(name) && !value.is_empty()).then_some(at + name.len() + 1)
+    })
+}
+
+/// Whether what comes before an `@` is a host and a path. A password too may hold a `/`.
+fn is_place(before: &str) -> bool {
+    before.split_once('/').is_some_and(|(host, _)| {
+        let port = host.rsplit_once(':').map(|(_, port)| port.parse::<u16>());
+        !host.contains('@') && port.is_none_or(|port| port.is_ok())
+    })
+}
+
+fn mask_path(place: &str) -> String {
+    let parts = place.split('/').enumerate().map(|(index, part)| {
+        let is_key = part.len() >= SHORTEST_KEY_IN_PATH && part.contains(char::is_numeric);
+        if index > 0 && is_key {
+            mask(part)
+        } else {
+            part
+        }
+    });
+    Vec::from_iter(parts).join("/")
+}
+
+/// Hides the user and password, a key in the path, and the values of the query.
 fn mask_url(word: &str) -> String {
     let Some((scheme, rest)) = word.split_once("://") else {
         return word.to_owned();
     };
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let mut url = match place.rsplit_once('@') {
-        Some((user, host)) => format!("{scheme}://{}@{host}", mask(user)),
-        None => format!("{scheme}://{place}"),
+    let mut url = match place.rsplit_once('@').filter(|(user, _)| !is_place(user)) {
+        Some((user, host)) => format!("{scheme}://{}@{}", mask(user), mask_path(host)),
+        None => format!("{scheme}://{}", mask_path(place)),
     };
     for (index, pair) in query.split('&').filter(|it| !it.is_empty()).enumerate() {
         url.push(if index == 0 { '?' } else { '&' });

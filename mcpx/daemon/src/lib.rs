@@ -21,7 +21,7 @@ mod waiting;
 use coverage_ledger_probe::Declaration;
 
 pub use mcp::id_key;
-pub use server::{ON_DEMAND_VARIABLE, StartError, run};
+pub use server::{ON_DEMAND_VARIABLE, StartError, check_tcp, run};
 pub use v1::settings::describe_setting;
 
 /// The ledger's entries, from the tables that the daemon dispatches on.

@@ -278,7 +278,26 @@ struct Tcp {
     policy: Policy,
 }
 
-async fn bind_tcp(settings: &Settings, state: &StateDir) -> Result<Option<Tcp>, StartError> {
+/// Whether a daemon with these settings could listen, once the one on `freed_port` has ended.
+pub fn check_tcp(settings: &Settings, freed_port: Option<u16>) -> Result<(), StartError> {
+    let (ip, _) = tcp_terms(settings)?;
+    let Some(port) = settings.port(setting::DAEMON_PORT) else {
+        return Ok(());
+    };
+    let wanted = SocketAddr::new(ip, if Some(port) == freed_port { 0 } else { port });
+    let bound = std::net::TcpListener::bind(wanted);
+    bound.map(drop).map_err(cannot_listen(wanted))
+}
+
+fn cannot_listen(wanted: SocketAddr) -> impl FnOnce(io::Error) -> StartError {
+    move |cause| match cause.kind() {
+        io::ErrorKind::AddrInUse => StartError::PortTaken(wanted),
+        _ => cannot(format!("listen on {wanted}"))(cause),
+    }
+}
+
+/// The address, and whether its callers need a token.
+fn tcp_terms(settings: &Settings) -> Result<(IpAddr, bool), StartError> {
     let ip: IpAddr = settings
         .text(setting::DAEMON_ADDRESS)
         .parse()
@@ -289,6 +308,11 @@ async fn bind_tcp(settings: &Settings, state: &StateDir) -> Result<Option<Tcp>, 
             format!("auth.mode can be off only on a loopback address, and daemon.address is {ip}");
         return Err(mcpx_config::Error::Invalid(cause).into());
     }
+    Ok((ip, needs_token))
+}
+
+async fn bind_tcp(settings: &Settings, state: &StateDir) -> Result<Option<Tcp>, StartError> {
+    let (ip, needs_token) = tcp_terms(settings)?;
     let Some(port) = settings.port(setting::DAEMON_PORT) else {
         return Ok(None);
     };
@@ -300,10 +324,7 @@ async fn bind_tcp(settings: &Settings, state: &StateDir) -> Result<Option<Tcp>, 
     let bound = TcpListener::bind(wanted)
         .await
         .and_then(|listener| Ok((listener.local_addr()?, listener)));
-    let (address, listener) = bound.map_err(|cause| match cause.kind() {
-        io::ErrorKind::AddrInUse => StartError::PortTaken(wanted),
-        _ => cannot(format!("listen on {wanted}"))(cause),
-    })?;
+    let (address, listener) = bound.map_err(cannot_listen(wanted))?;
     let policy = Policy {
         token,
         needs_local_host: ip.is_loopback(),

@@ -166,6 +166,26 @@ fn variables_expand_in_every_string_and_a_missing_one_fails_its_server_alone() {
 }
 
 #[test]
+fn config_masks_a_secret_inside_an_argument_or_a_path() {
+    let (args, shown): (Vec<_>, Vec<_>) = [
+        (
+            r#"{"a":1,"b":{"apiKey":"s3"}}"#,
+            r#"{"a":1,"b":{"apiKey":***"#,
+        ),
+        ("Server=db;Password=s;3", "Server=db;Password=***"),
+        ("http://a/s/0123456789abcdefghij/mcp", "http://a/s/***/mcp"),
+        ("http://a:1/@scope/name", "http://a:1/@scope/name"),
+        ("pg://me:s/3@db/a", "pg://***@db/a"),
+    ]
+    .into_iter()
+    .unzip();
+    let world = World::new();
+    world.set("mcpServers.a", json!({"command": "run", "args": args}));
+    let config = world.mcpx(["config", "--json"]).json();
+    assert_eq!(config["config"]["mcpServers"]["a"]["args"], json!(shown));
+}
+
+#[test]
 fn config_shows_the_files_and_their_merge_with_no_secret() {
     let world = World::new();
     world

@@ -1,6 +1,7 @@
 //! Replacing, ending and choosing the daemon.
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::net::UnixListener;
 use std::time::Duration;
 use std::{fs, thread};
@@ -48,6 +49,33 @@ fn restart_daemon_replaces_it_with_one_that_has_the_old_flags_and_the_new_variab
     world.write(world.config_file(), "{ broken");
     mcpx("restart --daemon").assert().code(2);
     assert_eq!(pid(&status(&world, "")), pid(&new));
+}
+
+#[test]
+fn restart_daemon_keeps_the_old_one_if_the_new_one_could_not_listen() {
+    let world = World::new();
+    world.set("daemon.port", ANY_PORT).start_daemon();
+    let old = pid(&status(&world, ""));
+    let restart = |flags: &str| world.mcpx(["restart", "--daemon"]).args(flags.split(' '));
+    let taken = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let port = taken.local_addr().unwrap().port();
+
+    let refusal = restart(&format!("--daemon-port {port}")).assert();
+    refusal.code(1).stderr(contains("in use"));
+    let refusal = restart("--auth-mode off --daemon-address 192.0.2.1 --daemon-port none").assert();
+    refusal.code(2).stderr(contains("loopback"));
+
+    assert_eq!(pid(&status(&world, "")), old);
+}
+
+#[test]
+fn restart_daemon_drops_a_runtime_value_and_keeps_the_flag_under_it() {
+    let world = World::new();
+    let mcpx = |line: &str| world.mcpx(line.split(' ')).stdout();
+    mcpx("servers list --pool-max 2");
+    mcpx("settings set pool.max 3");
+    mcpx("restart --daemon");
+    assert_eq!(mcpx("settings get pool.max"), "2\n");
 }
 
 #[test]
@@ -169,6 +197,7 @@ fn daemon_endpoint_sends_commands_to_that_socket_and_starts_no_daemon() {
         .code(1)
         .stderr(contains("cannot reach daemon.endpoint"));
     assert_eq!(mcpx("status --json").json()["running"], false);
+    assert_eq!(mcpx("stop").stdout(), "not running\n");
 }
 
 #[test]

@@ -161,3 +161,29 @@ fn no_daemon_takes_a_setting_of_the_command() {
     let with_header = http.header("X-Mcpx-Settings", json!({"daemon.timeout": "1m"}));
     with_header.get("/v1/settings").assert_status(400);
 }
+
+#[test]
+fn persisting_a_value_that_another_source_beats_says_so() {
+    let world = World::new();
+    world.set("tasks.ttl", "1h");
+    world.write(".mcpx.json", r#"{"search": {"limit": 1}}"#);
+    let mcpx = |line: &str| world.mcpx(line.split(' ')).assert().success();
+    mcpx("servers list --daemon-port 0");
+
+    mcpx("settings set search.limit 2 --persist user").stderr(contains(".mcpx.json comes first"));
+    mcpx("settings set daemon.port none --persist user")
+        .stdout("daemon.port = 0 (flag)\n")
+        .stderr(contains("--daemon-port comes first"));
+    mcpx("settings set search.limit 3 --persist project").stderr("");
+}
+
+#[test]
+fn a_daemons_flag_that_reaches_no_daemon_is_a_warning() {
+    let world = World::new();
+    for line in ["status", "stop", "settings set tasks.ttl 1h --persist user"] {
+        let run = world.mcpx(line.split(' ')).args(["--pool-max", "3"]);
+        run.assert()
+            .success()
+            .stderr(contains("none has --pool-max"));
+    }
+}

@@ -58,10 +58,11 @@ impl App {
             (Some(value), None) => self.hold(setting, &value)?,
             (value, _) => {
                 self.local.check_daemon_settings()?;
-                if let Some(place) = persist {
-                    let sources = &self.local.sources;
-                    let file = sources.target(Some(place.into()))?;
-                    edit::put_setting(sources, &file, setting, value.as_ref())?;
+                let sources = &self.local.sources;
+                let file = persist.map(|place| sources.target(Some(place.into())));
+                let file = file.transpose()?;
+                if let Some(file) = &file {
+                    edit::put_setting(sources, file, setting, value.as_ref())?;
                 }
                 if setting.scope.reaches_daemon()
                     && let Some(client) = self.local.reach()?
@@ -71,16 +72,28 @@ impl App {
                     client.ask_about::<ops::UnsetSetting>(key, &Persist::default())?;
                 }
                 self.local.sources.rediscover();
-                match setting.hot {
+                let row = match setting.hot {
                     true => self.seen(&[setting])?.remove(0),
-                    // The daemon has warned that it keeps its value.
-                    false => describe_setting(setting, &self.local.settings()),
+                    false => self.after_restart(setting)?,
+                };
+                if let (Some(_), Some(file), Some(origin)) = (value, file, &row.origin)
+                    && *origin != file.to_string()
+                {
+                    output::warn(format!("it is written to {file}, but {origin} comes first"));
                 }
+                row
             }
         };
         self.format.show(&row, |row| {
             format!("{key} = {} ({})", Setting::spell(&row.value), row.source)
         })
+    }
+
+    /// What `restart --daemon` would make of a setting. Until then, the daemon warns.
+    fn after_restart(&self, setting: &Setting) -> Result<SettingValue> {
+        let mut held = self.local.held_settings()?.into_iter().flatten();
+        let flag = held.find(|row| row.key == setting.key && row.source == Source::Flag.name());
+        Ok(flag.unwrap_or_else(|| describe_setting(setting, &self.local.settings())))
     }
 
     /// Has the daemon hold a value until it stops.

@@ -3,12 +3,11 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-use mcpx_api::{Nothing, Stopped, ops};
-use mcpx_config::{DaemonFiles, Setting, Source};
+use mcpx_api::{Nothing, Op, Persist, SettingValue, Stopped, ops};
+use mcpx_config::{DaemonFiles, Setting, Settings, Source};
 use rustix::process::{Signal, kill_process};
 
 use super::App;
-use crate::client::Client;
 use crate::error::{Error, Exit, Result};
 use crate::launch::reach;
 use crate::output::{self, count};
@@ -30,7 +29,10 @@ impl App {
             let outcomes = Vec::from_iter(daemons.iter().map(|files| self.end(files)));
             outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat()
         } else if local.endpoint().is_some() {
-            self.ask::<ops::Shutdown>(&Nothing {})?.stopped
+            match local.reach()? {
+                Some(client) => client.ask::<ops::Shutdown>(&Nothing {})?.stopped,
+                None => Vec::new(),
+            }
         } else {
             self.end(&local.files)?
         };
@@ -56,31 +58,45 @@ impl App {
             )));
         }
         // A working daemon is not given up for one that cannot start.
-        self.local.sources.load()?;
-        let list = |old: Client| {
-            old.promptly()
-                .quietly()
-                .ask::<ops::ListSettings>(&Nothing {})
-                .ok()
-        };
-        let held = self
-            .local
-            .reach()?
-            .and_then(list)
-            .unwrap_or_default()
-            .settings;
-        let mut flags = mcpx_config::Settings::default();
-        for row in held.iter().filter(|row| row.source == Source::Flag.name()) {
-            if let Ok(setting) = Setting::find(&row.key)
-                && self.local.given.show(setting).1 == Source::Default
-            {
-                let _ = flags.set(setting, &row.value, Source::Flag);
-            }
+        let mut next = self.local.sources.load()?.settings;
+        let mut flags = Settings::default();
+        if let Some(old) = self.ask_old::<ops::GetStatus>(&[], &Nothing {}) {
+            let held = self.ask_old::<ops::ListSettings>(&[], &Nothing {});
+            let held = held.unwrap_or_default().settings;
+            held.iter().for_each(|row| self.inherit(row, &mut flags));
+            next.overlay(&self.local.given);
+            next.overlay(&flags);
+            let port = (old.endpoint).and_then(|url| url.rsplit(':').next()?.parse().ok());
+            mcpx_daemon::check_tcp(&next, port)?;
+            // A runtime value ends with its daemon, and may hide a flag that does not.
+            let uncovered = (held.iter())
+                .filter(|row| row.source == Source::Runtime.name())
+                .filter_map(|row| {
+                    self.ask_old::<ops::UnsetSetting>(&[&row.key], &Persist::default())
+                });
+            uncovered.for_each(|row| self.inherit(&row, &mut flags));
         }
         self.end(&self.local.files)?;
         self.local.inherited = flags;
         let status = self.ask::<ops::GetStatus>(&Nothing {})?;
         self.show_status(&status)
+    }
+
+    /// `None` if there is no daemon to replace, or it does not answer.
+    fn ask_old<O: Op>(&self, parameters: &[&str], request: &O::Request) -> Option<O::Response> {
+        let old = self.local.reach_own(&self.local.files)?;
+        let old = old.promptly().quietly();
+        old.ask_at::<O>(parameters, request).ok()
+    }
+
+    /// Keeps a flag of the old daemon, unless this command gives that setting.
+    fn inherit(&self, row: &SettingValue, flags: &mut Settings) {
+        if let Ok(setting) = Setting::find(&row.key)
+            && row.source == Source::Flag.name()
+            && self.local.given.show(setting).1 == Source::Default
+        {
+            let _ = flags.set(setting, &row.value, Source::Flag);
+        }
     }
 
     /// Returns once the process has ended, and gives its id if it was running.
