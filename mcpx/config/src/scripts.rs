@@ -111,6 +111,10 @@ impl Scripts {
     /// Writes a script, whole or not at all, in the nearest directory.
     pub fn save(&self, name: &str, source: &str, may_replace: bool) -> Result<PathBuf, Error> {
         check_name(name)?;
+        if stem(name).unwrap_or(name).ends_with(".d") {
+            let cause = format!("`{name}` would be taken for a file of declarations");
+            return Err(Error::Invalid(cause));
+        }
         let none = || Error::Invalid("there is no directory for scripts; set paths.scripts".into());
         let directory = self.0.first().ok_or_else(none)?;
         let existing = find_in(directory, name);

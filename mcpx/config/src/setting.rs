@@ -115,7 +115,7 @@ settings! {
     PROMPT_AUTONOMY = "prompt.autonomy", AUTONOMY, "propose", Call, hot: true, Some("autonomy"),
         "How far `prompt` goes: off, advise (name candidates), propose (print the script), ask or run";
     PROMPT_KEY_VARIABLE = "prompt.keyVariable", Kind::Text("NAME"), "OPENAI_API_KEY", Daemon, hot: true, None,
-        "The variable of the daemon's environment that holds the key for prompt.modelUrl";
+        "The variable of the daemon's environment that holds the key for prompt.modelUrl; unless it is set, only OpenAI is sent a key";
     PROMPT_MODEL = "prompt.model", Kind::Text("NAME"), "", Call, hot: true, None,
         "The model that drafts scripts";
     PROMPT_MODEL_URL = "prompt.modelUrl", Kind::Text("URL"), "", Daemon, hot: true, None,

@@ -55,9 +55,25 @@ pub(crate) async fn outline_of(source: &str) -> Outline {
 struct Offer<'a> {
     upstream: &'a Upstream,
     tools: Result<Arc<[Item]>, Failure>,
-    /// A list that lacks a tool is fetched afresh, once.
+    /// The list may be from before an upgrade, so one that refuses a call is fetched afresh, once.
     is_fresh: bool,
     schemas: HashMap<String, Value>,
+}
+
+impl Offer<'_> {
+    fn refuses(&mut self, call: &Call, spelt: &str) -> bool {
+        self.tools.as_ref().is_ok_and(|tools| {
+            find(tools, spelt).is_none_or(|tool| {
+                let (faults, _) = check(&call.argument, schema_of(tool, &mut self.schemas));
+                faults.iter().any(|it| it.is_certain)
+            })
+        })
+    }
+}
+
+fn schema_of<'a>(tool: &Item, parsed: &'a mut HashMap<String, Value>) -> &'a Value {
+    let schema = || tool.definition.get("inputSchema").unwrap_or_default();
+    parsed.entry(tool.key.clone()).or_insert_with(schema)
 }
 
 fn find<'a>(tools: &'a [Item], spelt: &str) -> Option<&'a Item> {
@@ -151,18 +167,11 @@ impl Context {
         let (upstream, Some(spelt)) = (offer.upstream, &call.tool) else {
             return Vec::new();
         };
-        if !offer.is_fresh
-            && offer
-                .tools
-                .as_ref()
-                .is_ok_and(|it| find(it, spelt).is_none())
-        {
+        if !offer.is_fresh && offer.refuses(call, spelt) {
             offer.is_fresh = true;
-            let _ = upstream.offers(List::Tools, spelt, &self.caller).await;
-            let tools = upstream
-                .list_unless_failing(List::Tools, &self.caller)
-                .await;
-            offer.tools = tools.map_err(Failure::of(upstream));
+            if let Ok(tools) = upstream.relist(List::Tools, &self.caller).await {
+                (offer.tools, offer.schemas) = (Ok(tools), HashMap::new());
+            }
         }
         let tools = match &offer.tools {
             Ok(tools) => tools,
@@ -174,9 +183,7 @@ impl Context {
             }
         };
         let mut checked = |tool: &Item| {
-            let schema = || tool.definition.get("inputSchema").unwrap_or_default();
-            let schema = offer.schemas.entry(tool.key.clone()).or_insert_with(schema);
-            let (faults, mended) = check(&call.argument, schema);
+            let (faults, mended) = check(&call.argument, schema_of(tool, &mut offer.schemas));
             (faults, written(&call.namespace, &tool.key, &mended, source))
         };
         let Some(tool) = find(tools, spelt) else {

@@ -152,6 +152,14 @@ impl Upstream {
         Ok(self.filter(list, &listed.items))
     }
 
+    /// Asks the server, whatever it has listed before.
+    pub async fn relist(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
+        self.launch()?;
+        let need = self.pool.need(caller);
+        let listed = self.fetch(list, &need, caller, |_| true).await?;
+        Ok(self.filter(list, &listed.items))
+    }
+
     /// What the caller's instance has listed or, if it has none, what the schema cache holds. With
     /// it comes whether the server should be asked again.
     fn known(&self, list: List, need: &Need) -> Option<(Arc<Listed>, bool)> {

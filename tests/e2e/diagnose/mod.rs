@@ -173,3 +173,15 @@ fn each_kind_of_fault_and_a_schema_that_changed_are_reported() {
     let always_wrong = diagnostics(&world, "call('notes.find-notes')");
     assert_eq!(column(&always_wrong, "changed"), json!([null]));
 }
+
+#[test]
+fn no_script_is_refused_by_a_schema_that_its_server_has_outgrown() {
+    let world = world();
+    world.mcpx(["ls"]).stdout();
+    let input = json!({"type": "object", "properties": {"query": {"type": "number"}}});
+    let find = Item::tool("find-notes").field("inputSchema", input);
+    world.install("notes", Fake::new().with(find));
+    world.mcpx(["stop"]).assert().success();
+    let script = "await tools.notes.find_notes({ query: 1 }); 'ran'";
+    assert_eq!(world.mcpx(["exec", script]).stdout(), "ran\n");
+}

@@ -87,3 +87,17 @@ fn hooks_autonomy_governs_configured_phases_and_not_flags() {
             .contains("those given as flags always run")
     );
 }
+
+#[test]
+fn the_daemon_of_an_endpoint_cannot_raise_this_machines_ceiling() {
+    let (there, here) = (World::new(), world());
+    there.start_daemon();
+    let status = there.mcpx(["status", "--json"]).json();
+    here.set("daemon.endpoint", status["socket"].clone())
+        .set("autonomy.max", "propose");
+    let prompt = ["prompt", "find-notes", "topic=a", "--autonomy=run"];
+    for words in [RUN, prompt] {
+        (here.mcpx(words).assert().stdout(contains("query: \"a\"")))
+            .stderr(contains("lowered from `run` to `propose`"));
+    }
+}

@@ -50,6 +50,8 @@ fn saving_loses_nothing_and_refuses_what_could_never_run() {
             .code(2)
             .stderr(contains(cause));
     }
+    let unlisted = world.mcpx(["recipes", "save", "a.d", "emit(1)"]);
+    unlisted.assert().code(2);
     assert_eq!(source(), FIND);
     save("emit(1)").args(["--force"]).stdout();
     assert_eq!(source(), "emit(1)");
@@ -163,6 +165,11 @@ fn an_unfilled_hole_exits_75_with_the_command_that_fills_it() {
         .code(75))
     .stderr(contains(
         "mcpx recipes run find-notes count=3 'topic=<string>'",
+    ));
+    let held_back = [r#"{"count": 3}"#, "--permissions", "none"];
+    let run = world.mcpx(["recipes", "run", "find-notes"]).args(held_back);
+    run.assert().code(75).stderr(contains(
+        "mcpx recipes run find-notes --permissions none count=3 'topic=<string>'",
     ));
     assert_eq!(calls(&world), json!([]));
     let filled = world.mcpx(["recipes", "run", "find-notes", "count=3", "topic=a"]);

@@ -2,6 +2,7 @@
 
 mod autonomy;
 mod book;
+mod flags;
 mod model;
 mod prompt;
 

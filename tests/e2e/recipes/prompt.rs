@@ -24,7 +24,7 @@ fn words_pick_a_recipe_which_is_proposed_or_run() {
             .contains(r#"{ query: "cats", limit: 10 }"#)
     );
     (prompt().args(["--autonomy", "run"]).assert().code(75)).stderr(contains(
-        "mcpx prompt 'find the newest notes' 'topic=<string>' --autonomy run",
+        "mcpx prompt 'find the newest notes' --autonomy run 'topic=<string>'",
     ));
     assert_eq!(calls(&world), json!([]));
     assert_eq!(
@@ -151,4 +151,20 @@ fn a_slow_model_is_given_up_on() {
         .mcpx(["prompt", REQUEST, "--prompt-timeout", "1ms"])
         .assert()
         .code(124);
+}
+
+#[test]
+fn the_key_of_openai_goes_to_no_other_endpoint_unless_it_is_named() {
+    let world = world();
+    let model = Model::of(&world, [saying(RIGHT)]);
+    let prompt = world.mcpx(["prompt", REQUEST]);
+    prompt.env("OPENAI_API_KEY", "s3cret").stdout();
+    assert!(!model.requests()[0].0.contains("s3cret"));
+}
+
+#[test]
+fn a_draft_with_a_warning_is_kept_if_mending_spoils_it() {
+    let (world, first) = (world(), "tools.notes.find_notes({ query: 'a', odd: 1 })");
+    Model::of(&world, [first, WRONG].map(saying));
+    assert_eq!(world.mcpx(["prompt", REQUEST]).stdout().trim_end(), first);
 }

@@ -66,7 +66,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Resources(resources) => app()?.resources(resources),
         Command::Diagnose { script } => app()?.diagnose(script.as_deref()),
         Command::Recipes(recipes) => app()?.recipes(recipes),
-        Command::Prompt(prompt) => app()?.prompt(&prompt.words),
+        Command::Prompt(prompt) => app()?.prompt(prompt),
         Command::Serve { raw } => serve::run(&app()?.local, raw),
         Command::Daemon => app()?.daemon(),
         Command::Status => app()?.status(),

@@ -1,5 +1,6 @@
 //! `prompt`, and what a command does with code that its user did not send.
 
+use std::env;
 use std::path::PathBuf;
 
 use mcpx_api::{Autonomy, Diagnosis, Intent, Nothing, Plan, PlanStatus, RecipeParam, ops};
@@ -13,7 +14,7 @@ use super::App;
 use super::interview::read;
 use super::recipes::values_for;
 use crate::error::{Error, Exit, Result};
-use crate::tree::Script;
+use crate::tree::{Prompt, Script, Surroundings};
 use crate::{arguments, output};
 
 fn is_pair(word: &str) -> bool {
@@ -25,7 +26,7 @@ fn is_pair(word: &str) -> bool {
 }
 
 impl App {
-    pub(super) fn prompt(self, words: &[String]) -> Result {
+    pub(super) fn prompt(self, Prompt { words, around }: Prompt) -> Result {
         let pairs = words.iter().rev().take_while(|word| is_pair(word)).count();
         let (words, pairs) = words.split_at((words.len() - pairs).max(1));
         let (prompt, recipes) = (words.join(" "), book::all(&self.script_directories()));
@@ -35,20 +36,25 @@ impl App {
             .iter()
             .take(MAX_CANDIDATES)
             .map(|it| it.recipe.clone());
+        let own = self.local.endpoint().map(|_| {
+            let asked = self.local.settings().text(setting::PROMPT_AUTONOMY);
+            autonomy::grant(Autonomy::named(&asked), self.own_ceiling())
+        });
         let intent = Intent {
-            prompt: prompt.clone(),
+            prompt,
+            autonomy: own.as_ref().map(|it| it.level),
             recipes: Some(best.collect()),
             caller_runs: true,
             ..Intent::default()
         };
-        let again = format!("prompt {}", output::shell_word(&prompt));
-        let plan = self.with_values(values, &again, |values| {
+        let mut plan = self.with_values(values, pairs, |values| {
             let values = values.clone();
             self.ask::<ops::FollowIntent>(&Intent {
                 values,
                 ..intent.clone()
             })
         })?;
+        plan.lowered = plan.lowered.or(own.and_then(|it| it.lowered));
         let path = plan
             .recipe
             .as_ref()
@@ -56,7 +62,7 @@ impl App {
         if let Some(name) = &plan.recipe {
             output::note(format!("mcpx: picked the recipe `{name}`"));
         }
-        self.follow(plan, path).map(drop)
+        self.follow(plan, path, around).map(drop)
     }
 
     pub(super) fn autonomy_flag(&self) -> Option<Autonomy> {
@@ -64,17 +70,24 @@ impl App {
         (source == Source::Flag).then(|| Autonomy::named(&Setting::spell(&level)))
     }
 
-    /// Under the ceiling of the running daemon, or else of the one that would start.
+    fn own_ceiling(&self) -> Autonomy {
+        Autonomy::named(&self.local.settings().text(setting::AUTONOMY_MAX))
+    }
+
+    /// Under the ceiling of the running daemon, or else of the one that would start. The daemon of
+    /// `daemon.endpoint` may lower this machine's own, and cannot raise it.
     pub(super) fn grant(&self, asked: Autonomy) -> Result<Grant> {
         self.local.check_daemon_settings()?;
         let ceiling = match self.local.reach()? {
             Some(daemon) => {
                 let key = setting::AUTONOMY_MAX.key;
-                Setting::spell(&daemon.ask_about::<ops::GetSetting>(key, &Nothing {})?.value)
+                let held = daemon.ask_about::<ops::GetSetting>(key, &Nothing {})?;
+                let held = Autonomy::named(&Setting::spell(&held.value));
+                (self.local.endpoint()).map_or(held, |_| held.min(self.own_ceiling()))
             }
-            None => self.local.settings().text(setting::AUTONOMY_MAX),
+            None => self.own_ceiling(),
         };
-        Ok(autonomy::grant(asked, Autonomy::named(&ceiling)))
+        Ok(autonomy::grant(asked, ceiling))
     }
 
     /// False if there is nobody to ask.
@@ -84,11 +97,11 @@ impl App {
         matches!(&*answer.trim().to_lowercase(), "y" | "yes")
     }
 
-    /// Plans, and asks for any value that is missing. `again` is this command, without its values.
+    /// Plans, and asks for any value that is missing. `words` are those that gave `values`.
     pub(super) fn with_values(
         &self,
         mut values: Object,
-        again: &str,
+        words: &[String],
         plan: impl Fn(&Object) -> Result<Plan>,
     ) -> Result<Plan> {
         let first = plan(&values)?;
@@ -101,21 +114,25 @@ impl App {
         if self.format.is_json {
             output::print_json(&first)?;
         }
-        let missing = first
-            .missing
-            .iter()
-            .filter(|it| values.raw(&it.name).is_none());
-        let (names, holes): (Vec<_>, Vec<_>) = missing
+        let (names, holes): (Vec<_>, Vec<_>) = (first.missing.iter())
             .map(|it| (&*it.name, format!("{}=<{}>", it.name, it.kind)))
             .unzip();
-        let given = values.keys().map(|name| {
-            let json = || to_json(&values.raw(name)).to_string();
-            format!("{name}={}", values.text(name).unwrap_or_else(json))
-        });
-        let words = Vec::from_iter(given.chain(holes).map(|it| output::shell_word(&it)));
-        let flag = self.autonomy_flag().map(|it| format!(" --autonomy {it}"));
-        let (words, flag) = (words.join(" "), flag.unwrap_or_default());
-        let command = self.command(&format!("{again} {words}{flag}"));
+        // Each flag is kept, since one such as --permissions may hold the recipe back.
+        let typed = env::args_os().skip(1);
+        let mut again = Vec::from_iter(typed.map(|it| it.to_string_lossy().into_owned()));
+        // Pairs cannot follow JSON, so that becomes pairs.
+        if let [json] = words
+            && !is_pair(json)
+        {
+            again.retain(|word| word != json);
+            let given = values.keys().filter(|name| !names.contains(&name.as_str()));
+            again.extend(given.map(|name| {
+                let json = || to_json(&values.raw(name)).to_string();
+                format!("{name}={}", values.text(name).unwrap_or_else(json))
+            }));
+        }
+        let again = again.iter().chain(&holes).map(|it| output::shell_word(it));
+        let command = format!("mcpx {}", Vec::from_iter(again).join(" "));
         let message = format!(
             "the recipe needs a value for {}. Run:\n  {command}",
             names.join(", ")
@@ -124,7 +141,12 @@ impl App {
     }
 
     /// Shows or runs the plan's script, and says whether it ran. `file` is the recipe's.
-    pub(super) fn follow(self, plan: Plan, file: Option<PathBuf>) -> Result<bool> {
+    pub(super) fn follow(
+        self,
+        plan: Plan,
+        file: Option<PathBuf>,
+        around: Surroundings,
+    ) -> Result<bool> {
         plan.lowered.iter().for_each(output::warn);
         let warnings = Diagnosis {
             diagnostics: plan.diagnostics.clone(),
@@ -138,7 +160,11 @@ impl App {
         if plan.status == PlanStatus::Approved
             || must_ask && self.confirms(&format!("{}\nRun this script?", script.trim_end()))
         {
-            let ran = self.run_script(script.to_owned(), file, Vec::new(), Script::default());
+            let flags = Script {
+                around,
+                ..Script::default()
+            };
+            let ran = self.run_script(script.to_owned(), file, Vec::new(), flags);
             return ran.map(|()| true);
         }
         if must_ask && self.has_user() {

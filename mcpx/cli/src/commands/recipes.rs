@@ -52,18 +52,18 @@ impl App {
         self.format.show(&saved, |it| format!("saved {}", it.path))
     }
 
-    fn run_recipe(self, RecipeRun { name, values }: RecipeRun) -> Result {
+    fn run_recipe(self, run: RecipeRun) -> Result {
+        let (name, words) = (run.name, run.values);
         let path = self.script_directories().find(&name)?;
         let source = scripts::read_file(&path, MAX_DIAGNOSED_BYTES)?;
         let own = OwnRecipe { name, source };
-        let values = values_for(Some(&own), &values)?;
+        let values = values_for(Some(&own), &words)?;
         // The user has named it, so only a flag asks for less than a run.
         let asked = self.autonomy_flag().unwrap_or(Autonomy::Run);
         let begun = book::begin(self.grant(asked)?).map_err(Error::failure)?;
         let plan = |values: &Object| Ok(book::fill(begun.clone(), &own, values)?);
-        let again = format!("recipes run {}", output::shell_word(&own.name));
-        let plan = self.with_values(values, &again, plan)?;
-        match self.follow(plan, Some(path))? || asked < Autonomy::Ask {
+        let plan = self.with_values(values, &words, plan)?;
+        match self.follow(plan, Some(path), run.around)? || asked < Autonomy::Ask {
             true => Ok(()),
             false => Err(Error::failure(format!("`{}` did not run", own.name))),
         }

@@ -2,16 +2,22 @@
 
 use clap::{Args, Subcommand};
 
+use super::Surroundings;
+
 #[derive(Subcommand)]
 pub(crate) enum Recipes {
     /// List the recipes
     List,
     /// Show a recipe: its parameters, the tools that it calls, and its source
-    Show { name: String },
+    Show {
+        /// As `recipes list` shows it
+        name: String,
+    },
     /// Save a script as a recipe, in the project or else for the user
     Save(NewRecipe),
     /// Find recipes by words, best first
     Match {
+        /// What the recipe should do
         #[arg(required = true)]
         words: Vec<String>,
     },
@@ -21,6 +27,7 @@ pub(crate) enum Recipes {
 
 #[derive(Args)]
 pub(crate) struct NewRecipe {
+    /// Letters, digits, _, - and .
     pub(crate) name: String,
     /// Code, a file, a script's name, or - for stdin, which is the default
     pub(crate) script: Option<String>,
@@ -34,9 +41,12 @@ pub(crate) struct NewRecipe {
 
 #[derive(Args)]
 pub(crate) struct RecipeRun {
+    /// As `recipes list` shows it
     pub(crate) name: String,
     /// One JSON object, - to read one from stdin, or KEY=VALUE pairs
     pub(crate) values: Vec<String>,
+    #[command(flatten)]
+    pub(crate) around: Surroundings,
 }
 
 #[derive(Args)]
@@ -44,4 +54,6 @@ pub(crate) struct Prompt {
     /// What you want, then any KEY=VALUE pairs for the recipe that is picked
     #[arg(required = true)]
     pub(crate) words: Vec<String>,
+    #[command(flatten)]
+    pub(crate) around: Surroundings,
 }

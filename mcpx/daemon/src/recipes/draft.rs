@@ -4,7 +4,7 @@ use std::env;
 
 use axum::http::StatusCode;
 use mcpx_api::{Diagnosis, DiagnosticKind, MAX_DIAGNOSED_BYTES};
-use mcpx_config::setting;
+use mcpx_config::{Source, setting};
 use mcpx_script::types::{self, Namespace, Spellings, Tool};
 use mcpx_wire::{Object, Rule};
 use reqwest::Url;
@@ -14,6 +14,8 @@ use crate::context::Context;
 use crate::failure::Failure;
 
 pub(super) const ANSWER_LIMIT: Rule = Rule("prompt.answer-limit");
+pub(super) const OWN_KEY: Rule = Rule("prompt.default-key-stays");
+const DEFAULT_KEYS_OWNER: &str = "https://api.openai.com/";
 const MAX_TYPED_TOOLS: u32 = 12;
 const MAX_QUOTED_CHARS: usize = 300;
 const INSTRUCTIONS: &str = "\
@@ -53,7 +55,10 @@ impl Model {
             path => path.trim_end_matches("/chat/completions"),
         };
         url.set_path(&format!("{base}/chat/completions"));
+        let is_meant = settings.show(setting::PROMPT_KEY_VARIABLE).1 != Source::Default
+            || url.as_str().starts_with(DEFAULT_KEYS_OWNER);
         let key = env::var(settings.text(setting::PROMPT_KEY_VARIABLE)).ok();
+        let key = key.filter(|_| !OWN_KEY.refuses(!is_meant));
         Ok(Some(Self {
             name: settings.text(setting::PROMPT_MODEL),
             key: key
@@ -149,9 +154,11 @@ impl Context {
             "user",
             &format!("Mend these, and give the whole script:\n{problems}"),
         ));
-        match self.diagnosed_answer(model, &messages).await? {
-            (script, diagnosis) if diagnosis.errors() == 0 => Ok((script, diagnosis)),
-            (_, diagnosis) => {
+        match self.diagnosed_answer(model, &messages).await {
+            Ok(second) if second.1.errors() == 0 => Ok(second),
+            _ if diagnosis.errors() == 0 => Ok((script, diagnosis)),
+            Err(failure) => Err(failure),
+            Ok((_, diagnosis)) => {
                 let problems = diagnosis.text("draft");
                 Err(failed(format!(
                     "its second draft is wrong too\n{}",

@@ -22,9 +22,10 @@ use crate::failure::Failure;
 type Answer<T> = Result<T, Failure>;
 
 const OWN_DIRECTORIES: Rule = Rule("recipes.own-directories");
-pub(crate) const RULES: [Rule; 5] = [
+pub(crate) const RULES: [Rule; 6] = [
     OWN_DIRECTORIES,
     draft::ANSWER_LIMIT,
+    draft::OWN_KEY,
     autonomy::CEILING,
     scripts::NAME_STAYS_INSIDE,
     mcpx_script::recipe::VALUES_FIT,

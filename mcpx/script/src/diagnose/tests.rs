@@ -70,10 +70,24 @@ fn a_call_whose_failure_the_script_expects_is_guarded() {
         "if ('a' in tools) tools.a.b()",
         "tools.a && tools.a.b()",
         "tools.a.b(); tools.a = mock",
+        "if (!('a' in tools)) return; tools.a.b()",
+        "const has = Object.keys(tools).includes('a'); has && tools.a.b()",
+        "const p = tools.a.b(); try { await p } catch {}",
+        "async function f() { await tools.a.b() } const g = () => f(); g().catch(log)",
+        "await safe(() => tools.a.b()); function safe(f) { try { return f() } catch {} }",
+        "import { retry } from './lib'; retry(() => tools.a.b())",
     ] {
         assert_eq!(calls(source), "?tools.a.b()", "{source}");
     }
-    assert_eq!(calls("try {} catch { tools.a.b() }"), "tools.a.b()");
+    for source in [
+        "try {} catch { tools.a.b() }",
+        "const text = await tools.a.b(); try { JSON.parse(text) } catch {}",
+        "function f() { tools.a.b() } f(); try { g() } catch {}",
+        "const twice = f => [f(), f()]; twice(() => tools.a.b())",
+        "tools.a.b(); if (!('a' in tools)) return",
+    ] {
+        assert_eq!(calls(source), "tools.a.b()", "{source}");
+    }
     assert_eq!(
         calls("if (tools.a.b()) tools.a.b()"),
         "tools.a.b() tools.a.b()"

@@ -1,13 +1,13 @@
 //! Parses a script and walks its tree. Deep nesting overflows the stack here: see `isolate`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use oxc::allocator::Allocator;
 use oxc::ast::ast::{self, BindingPattern, Expression, ObjectPropertyKind, PropertyKind};
 use oxc::ast_visit::{Visit, walk};
 use oxc::diagnostics::OxcDiagnostic;
 use oxc::parser::{ParseOptions, Parser};
-use oxc::semantic::{Scoping, SemanticBuilder, SymbolFlags, SymbolId};
+use oxc::semantic::{ScopeFlags, Scoping, SemanticBuilder, SymbolFlags, SymbolId};
 use oxc::span::{GetSpan, SourceType, Span};
 use oxc::syntax::operator::UnaryOperator;
 use serde_json::Value;
@@ -17,6 +17,8 @@ use super::{Call, Outline};
 
 /// What lies deeper in an argument is taken as unknown.
 const MAX_ARGUMENT_DEPTH: usize = 16;
+/// Each pass follows a `try` one function deeper.
+const MAX_PASSES: usize = 8;
 /// Any object has these, so they name no tool.
 const INHERITED: [&str; 4] = [
     "hasOwnProperty",
@@ -46,11 +48,23 @@ pub(super) fn outline(source: &str) -> Outline {
         guards: 0,
         mentions: 0,
         is_patched: false,
+        has_probed: false,
+        awaits: 0,
+        handlers: 0,
+        probes: HashSet::new(),
+        guarded: HashSet::new(),
+        catchers: HashSet::new(),
     };
-    // A function may use an alias that is declared below it.
-    walker.visit_program(&parsed.program);
-    walker.calls.clear();
-    walker.visit_program(&parsed.program);
+    // What a name is, and how it is used, may show only below the place where that matters.
+    let mut known = None;
+    for _ in 0..MAX_PASSES {
+        (walker.calls, walker.has_probed) = (Vec::new(), false);
+        walker.visit_program(&parsed.program);
+        let learnt = walker.probes.len() + walker.guarded.len() + walker.catchers.len();
+        if known.replace(learnt) == Some(learnt) {
+            break;
+        }
+    }
     walker.calls.sort_by_key(|call| call.offset);
     Outline {
         syntax_errors: syntax_errors.collect(),
@@ -102,6 +116,17 @@ struct Walker<'s> {
     mentions: usize,
     /// Whether the script assigns to `tools`, which may then hold anything.
     is_patched: bool,
+    /// Whether an earlier `if` has looked at the tools, and may have left if one is not there.
+    has_probed: bool,
+    /// How many `await`s have been passed, and how many places that catch.
+    awaits: usize,
+    handlers: usize,
+    /// The variables that tell what tools there are.
+    probes: HashSet<SymbolId>,
+    /// The functions and promises that are used where a call may fail.
+    guarded: HashSet<SymbolId>,
+    /// The functions that catch something, which may be the failure of what they are given.
+    catchers: HashSet<SymbolId>,
 }
 
 impl Walker<'_> {
@@ -248,7 +273,7 @@ impl Walker<'_> {
             namespace,
             tool,
             argument: argument.unwrap_or_default(),
-            is_guarded: self.guards > 0 || self.is_patched || is_optional,
+            is_guarded: self.guards > 0 || self.is_patched || self.has_probed || is_optional,
         })
     }
 
@@ -256,6 +281,23 @@ impl Walker<'_> {
         self.guards += usize::from(is_guarded);
         visit(self);
         self.guards -= usize::from(is_guarded);
+    }
+
+    /// Visits a function, which is as guarded as any use of its name.
+    fn function(&mut self, name: Option<SymbolId>, visit: impl FnOnce(&mut Self)) {
+        let before = self.handlers;
+        self.guarded_if(name.is_some_and(|it| self.guarded.contains(&it)), visit);
+        self.catchers
+            .extend(name.filter(|_| self.handlers > before));
+    }
+
+    /// What an imported function does is not known.
+    fn may_catch(&self, callee: &Expression<'_>) -> bool {
+        let symbol = (callee.get_identifier_reference()).and_then(|name| self.symbol(name));
+        symbol.is_some_and(|it| {
+            let is_imported = self.scoping.symbol_flags(it).contains(SymbolFlags::Import);
+            is_imported || self.catchers.contains(&it)
+        })
     }
 
     /// Visits a condition, and says whether it looks at what tools there are.
@@ -290,9 +332,19 @@ fn catches(call: &ast::CallExpression<'_>) -> (bool, bool) {
 
 impl<'a> Visit<'a> for Walker<'_> {
     fn visit_expression(&mut self, it: &Expression<'a>) {
-        let is_mention = matches!(it, Expression::Identifier(_)) && self.resolve(it).is_some();
-        self.mentions += usize::from(is_mention);
+        if let Expression::Identifier(name) = it {
+            let symbol = self.symbol(name);
+            let is_probe = symbol.is_some_and(|it| self.probes.contains(&it));
+            self.mentions += usize::from(is_probe || self.resolve(it).is_some());
+            self.guarded.extend(symbol.filter(|_| self.guards > 0));
+        }
+        self.awaits += usize::from(matches!(it, Expression::AwaitExpression(_)));
         walk::walk_expression(self, it);
+    }
+
+    fn visit_function(&mut self, it: &ast::Function<'a>, flags: ScopeFlags) {
+        let name = it.id.as_ref().and_then(|name| name.symbol_id.get());
+        self.function(name, |walker| walk::walk_function(walker, it, flags));
     }
 
     fn visit_call_expression(&mut self, it: &ast::CallExpression<'a>) {
@@ -304,7 +356,9 @@ impl<'a> Visit<'a> for Walker<'_> {
             }
             None => (Some(catches(it).0), catches(it).1),
         };
-        let mentions = self.mentions;
+        self.handlers += usize::from(catches_own == Some(true) || catches_given);
+        let (mentions, catches_given) =
+            (self.mentions, catches_given || self.may_catch(&it.callee));
         self.guarded_if(catches_own == Some(true), |walker| {
             walker.visit_expression(&it.callee);
         });
@@ -317,13 +371,25 @@ impl<'a> Visit<'a> for Walker<'_> {
     }
 
     fn visit_variable_declarator(&mut self, it: &ast::VariableDeclarator<'a>) {
-        walk::walk_variable_declarator(self, it);
+        let symbol = (it.id.get_binding_identifier()).and_then(|name| name.symbol_id.get());
+        let (first, awaits, mentions) = (self.calls.len(), self.awaits, self.mentions);
+        let is_function = it.init.as_ref().is_some_and(Expression::is_function);
+        self.function(symbol.filter(|_| is_function), |walker| {
+            walk::walk_variable_declarator(walker, it);
+        });
+        // A promise fails where it is awaited.
+        if self.awaits == awaits && symbol.is_some_and(|it| self.guarded.contains(&it)) {
+            for call in &mut self.calls[first..] {
+                call.is_guarded = true;
+            }
+        }
         let Some(value) = &it.init else { return };
+        if self.mentions > mentions && self.resolve(value).is_none() {
+            self.probes.extend(symbol);
+        }
         if let Some(ours) = self.resolve(value) {
             self.bind(&it.id, ours);
-        } else if let BindingPattern::BindingIdentifier(name) = &it.id
-            && let Some(symbol) = name.symbol_id.get().filter(|it| self.is_fixed(*it))
-        {
+        } else if let Some(symbol) = symbol.filter(|it| self.is_fixed(*it)) {
             let shape = self.shape(value, 0);
             // Any second use of an object or an array might change it.
             let is_used_once = self.scoping.get_resolved_reference_ids(symbol).len() == 1;
@@ -343,6 +409,7 @@ impl<'a> Visit<'a> for Walker<'_> {
     }
 
     fn visit_try_statement(&mut self, it: &ast::TryStatement<'a>) {
+        self.handlers += usize::from(it.handler.is_some());
         self.guarded_if(it.handler.is_some(), |walker| {
             walker.visit_block_statement(&it.block);
         });
@@ -355,13 +422,11 @@ impl<'a> Visit<'a> for Walker<'_> {
     }
 
     fn visit_if_statement(&mut self, it: &ast::IfStatement<'a>) {
-        let probes = self.probes(&it.test);
-        self.guarded_if(probes, |walker| {
-            walker.visit_statement(&it.consequent);
-            if let Some(alternate) = &it.alternate {
-                walker.visit_statement(alternate);
-            }
-        });
+        self.has_probed |= self.probes(&it.test);
+        self.visit_statement(&it.consequent);
+        if let Some(alternate) = &it.alternate {
+            self.visit_statement(alternate);
+        }
     }
 
     fn visit_conditional_expression(&mut self, it: &ast::ConditionalExpression<'a>) {

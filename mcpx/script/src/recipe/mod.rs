@@ -121,11 +121,15 @@ impl<'a> Recipe<'a> {
             // Bare, `a-@n` could be a decrement, `@n.toFixed()` a fraction, and `() => @o` a block.
             let is_enclosed = script.trim_end().ends_with([':', '(', ',', '=', '['])
                 && !self.source[copied..].trim_start().starts_with(['.', '*']);
-            let is_whole = code.starts_with(['"', '[', 't', 'f', 'n']);
-            script += &if is_enclosed || is_whole {
-                code
-            } else {
-                format!("({code})")
+            // Where semicolons are left out, a bracket would go on with the line before.
+            let opens_line = script.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
+            script += &match code.bytes().next() {
+                _ if is_enclosed => code,
+                Some(b'[' | b'{') if opens_line => format!("Object({code})"),
+                Some(b'"' | b'[' | b't' | b'f' | b'n') => code,
+                _ if opens_line && !code.ends_with('n') => format!("Number({code})"),
+                _ if opens_line => format!("BigInt({code})"),
+                _ => format!("({code})"),
             };
             if script.len() > mcpx_wire::MAX_MESSAGE_BYTES {
                 return Err(Unfilled::Refused(mcpx_wire::too_large().to_string()));

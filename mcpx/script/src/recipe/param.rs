@@ -97,10 +97,13 @@ pub(super) fn code(value: &Json) -> String {
         let digits = token.trim_start_matches('-');
         let is_rounded = digits.bytes().all(|it| it.is_ascii_digit())
             && !digits.parse::<u64>().is_ok_and(|it| it < 1 << 53);
-        code += if matches!(first, b'\n' | b'\r') {
-            " "
-        } else {
-            token
+        // In code, that key would set the object's prototype.
+        let is_prototype = after.trim_start().starts_with(':')
+            && serde_json::from_str::<String>(token).is_ok_and(|key| key == "__proto__");
+        code += match first {
+            b'\n' | b'\r' => " ",
+            _ if is_prototype => r#"["__proto__"]"#,
+            _ => token,
         };
         code.extend(is_rounded.then_some('n'));
         rest = after;

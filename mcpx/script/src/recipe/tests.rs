@@ -33,7 +33,16 @@ fn only_holes_in_code_are_filled() {
         assert_eq!(filled(code, "1"), expected);
     }
     let numbers = r#"[-9007199254740993, 7, 1e30, "9007199254740993", true]"#;
-    assert_eq!(filled("@n", numbers), numbers.replacen("3,", "3n,", 1));
+    assert_eq!(
+        filled("x = @n", numbers)[4..],
+        numbers.replacen("3,", "3n,", 1)
+    );
+    assert_eq!(filled("f\n  @n.map(g)", "[1]"), "f\n  Object([1]).map(g)");
+    assert_eq!(filled("f\n@n + 1", "-1"), "f\nNumber(-1) + 1");
+    assert_eq!(
+        filled("f(@n)", r#"{"__proto__": "__proto__"}"#),
+        r#"f({["__proto__"]: "__proto__"})"#
+    );
     assert_eq!(filled("() => @n", "{\n}"), "() => ({ })");
 }
 

@@ -1,0 +1,43 @@
+//! The flags that `recipes run` and `prompt` share with `exec`.
+
+use mcpx_harness::{Fake, Run, Step, World, contains, wait_for};
+
+/// Each command that runs `source` as a recipe.
+fn each_command(world: &World, source: &str) -> [Run; 2] {
+    world.write(".mcpx/scripts/look.ts", source);
+    [
+        world.mcpx(["recipes", "run", "look"]),
+        world.mcpx(["prompt", "look", "--autonomy", "run"]),
+    ]
+}
+
+#[test]
+fn a_recipe_is_given_variables_and_namespaces() {
+    let world = World::with_servers([("a", Fake::tools(["x"])), ("b", Fake::tools(["x"]))]);
+    for run in each_command(&world, "`${process.env.A} ${Object.keys(tools)}`") {
+        assert_eq!(run.args(["--env", "A=1", "--ns", "b"]).stdout(), "1 b\n");
+    }
+}
+
+#[test]
+fn a_remote_recipe_is_under_the_daemons_cap() {
+    for run in each_command(&World::new(), "1") {
+        let run = run.args(["--remote", "--permissions", "read"]).assert();
+        run.code(1).stderr(contains("script.maxPermissions"));
+    }
+}
+
+#[test]
+fn with_wait_a_recipe_waits_for_the_queue() {
+    let world = World::with_server(Fake::tool("ask", [Step::ask_name()]));
+    for run in each_command(&world, "(await tools.fake.ask()).content.name") {
+        let mut recipe = run.args(["--wait"]).spawn();
+        recipe.wait_for_stderr("waits for an answer");
+        let open = wait_for("a question", || {
+            let queue = world.http().get("/v1/elicit").ok();
+            queue["questions"][0]["id"].as_str().map(str::to_owned)
+        });
+        world.mcpx(["elicit", "answer", &open, "name=Ada"]).stdout();
+        recipe.finish().success().stdout(contains("Ada"));
+    }
+}
