@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use mcpx_wire::{Json, Object, to_json};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
 use crate::{AnyObject, Artifact, Question, Task};
@@ -35,7 +35,8 @@ shapes! {
         pub typecheck: Option<bool>,
         /// In place of the header `X-Mcpx-Session`.
         pub session: Option<String>,
-        /// Offer only these namespaces.
+        /// Offer only these namespaces. `"a,b"` is read as that list.
+        #[serde(deserialize_with = "names")]
         pub ns: Option<Vec<String>>,
         /// Variables that the script sees under any permissions.
         pub env: BTreeMap<String, String>,
@@ -82,6 +83,9 @@ shapes! {
         /// The value of the script's last expression, or what it returned.
         #[schemars(with = "Value")]
         pub result: Option<Json>,
+        /// Present if `result` is the script's own `null`, and not the lack of a result.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        pub is_null: bool,
         #[schemars(with = "Vec<Value>")]
         pub emits: Vec<Json>,
         pub logs: Vec<ScriptLog>,
@@ -103,6 +107,14 @@ shapes! {
     /// The whole run, a task, or each frame of a stream.
     #[schemars(extend("x-media-types" = ["application/json", "application/x-ndjson", "text/event-stream"]))]
     pub struct ExecAnswer(#[schemars(with = "AnyExecAnswer")] Object);
+}
+
+/// A list, or its spelling in a flag.
+fn names<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Vec<String>>, D::Error> {
+    match Value::deserialize(json)? {
+        Value::String(text) => Ok(Some(text.split(',').map(str::to_owned).collect())),
+        list => serde_json::from_value(list).map_err(de::Error::custom),
+    }
 }
 
 #[derive(JsonSchema)]
@@ -259,6 +271,7 @@ impl ExecResult {
                 error,
                 generated,
             } => {
+                self.is_null = result.as_ref().is_some_and(|it| it.get() == "null");
                 (self.result, self.exit_code) = (result, exit_code);
                 (self.error, self.generated) = (error, generated);
             }
@@ -281,7 +294,7 @@ impl ExecResult {
             )
             .chain(artifacts.map(|artifact| ExecFrame::Artifact { artifact }))
             .chain([ExecFrame::End {
-                result: self.result,
+                result: (self.result).or_else(|| self.is_null.then(|| to_json(&()))),
                 exit_code: self.exit_code,
                 error: self.error,
                 generated: self.generated,
@@ -290,7 +303,8 @@ impl ExecResult {
 
     /// A string result as its text, and any other as JSON.
     pub fn result_text(&self) -> Option<String> {
-        let json = self.result.as_ref()?.get();
+        let json = self.result.as_ref().map(|it| it.get());
+        let json = json.or(self.is_null.then_some("null"))?;
         Some(serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()))
     }
 }

@@ -76,6 +76,8 @@ settings! {
         "How long a server's question waits for its answer, and is stored; 0 is for ever";
     EXEC_INLINE_LIMIT = "exec.inlineLimit", Kind::Size, "64KiB", Call, hot: true, None,
         "The size above which mcpx_exec and /v1/exec give a result or output as a link to an artifact; 0 is no limit";
+    EXEC_MAX_AGE = "exec.maxAge", Kind::Duration, "24h", Daemon, hot: true, None,
+        "How long the daemon lets any script live, whatever its timeout and its questions; 0 is for ever";
     EXEC_MAX_MEMORY = "exec.maxMemory", Kind::Size, "512MiB", Call, hot: true, None,
         "The most memory that a script may hold; 0 is no limit";
     EXEC_MAX_OUTPUT = "exec.maxOutput", Kind::Size, "16MiB", Call, hot: true, None,

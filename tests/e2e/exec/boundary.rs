@@ -196,3 +196,12 @@ fn a_runaway_script_harms_neither_the_daemon_nor_another_run() {
         json!({"fine": true})
     );
 }
+
+#[test]
+fn no_timeout_lets_a_script_outlive_the_daemons_limit() {
+    let world = World::new();
+    let http = world.set("exec.maxAge", "10ms").http();
+    let whole = post(&http, &super::sleeping(2000), json!({"timeout": "0"})).ok();
+    assert_eq!(whole["exitCode"], 124);
+    assert_fails(&whole, "exec.maxAge");
+}

@@ -75,6 +75,10 @@ fn ns_offers_only_those_namespaces() {
     for run in each_command(&world, "Object.keys(tools)") {
         assert_eq!(run.args(["--ns", "b"]).stdout(), "[\"b\"]\n");
     }
+    for ns in [json!(["b"]), json!("b,c")] {
+        let whole = super::post(&world.http(), "Object.keys(tools)", json!({ "ns": ns }));
+        assert_eq!(whole.ok()["result"], json!(["b"]));
+    }
 }
 
 #[test]
@@ -140,6 +144,7 @@ fn a_remote_run_looks_like_a_local_one() {
     world.write("deep.ts", "export const seven: number = 7");
     let output = "console.log('a'); emit(2n ** 60n); console.error('b'); log('c', { d: 1 }); console.log('e'); 'end'";
     let reading = "Deno.readTextFile('data.txt')";
+    let slow_to_parse = format!("export let x = {}1{}", "a<(b=".repeat(40), ")".repeat(40));
     for (source, flags, code, seen) in [
         (
             output,
@@ -189,6 +194,8 @@ fn a_remote_run_looks_like_a_local_one() {
             "at s.ts:2",
         ),
         ("exit(42)", "--format=text", 42, ""),
+        ("null", "--format=text", 0, "null\n"),
+        (&slow_to_parse, "--timeout=100ms", 124, "exec.timeout"),
     ] {
         world.write("s.ts", source);
         let [local, remote] = [LOCAL, REMOTE].map(|side| {

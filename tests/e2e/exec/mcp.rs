@@ -109,3 +109,9 @@ each_revision!(
         assert_eq!(answer.text(), "\"once\"\n[\"Ada\",\"Ada\"]");
     }
 );
+
+#[test]
+fn an_empty_string_is_not_taken_for_no_result() {
+    let answer = world().mcp().call("mcpx_exec", json!({"source": "('')"}));
+    assert!(answer.raw.contains(r#""text":"\"\"""#), "{answer:?}");
+}

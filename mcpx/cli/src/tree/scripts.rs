@@ -4,20 +4,30 @@ use std::env;
 
 use clap::{Args, ValueEnum};
 
+// Those that a recipe or a draft takes too.
 #[derive(Args, Default)]
-pub(crate) struct Script {
+pub(crate) struct Surroundings {
     /// Have the daemon run it, in place of this command
     #[arg(long)]
     pub(crate) remote: bool,
     /// Give the script this variable; with no value, this command's own
     #[arg(long, value_name = "NAME[=VALUE]", value_parser = variable)]
     pub(crate) env: Vec<(String, String)>,
-    /// Call this export of the module
-    #[arg(long, value_name = "NAME")]
-    pub(crate) export: Option<String>,
     /// Offer only these namespaces
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(crate) ns: Option<Vec<String>>,
+    /// At a question with no terminal, wait for `mcpx elicit answer`, in place of exiting 75
+    #[arg(long)]
+    pub(crate) wait: bool,
+}
+
+#[derive(Args, Default)]
+pub(crate) struct Script {
+    #[command(flatten)]
+    pub(crate) around: Surroundings,
+    /// Call this export of the module
+    #[arg(long, value_name = "NAME")]
+    pub(crate) export: Option<String>,
     /// Keep the generated files
     #[arg(long)]
     pub(crate) keep: bool,
@@ -27,9 +37,6 @@ pub(crate) struct Script {
     /// Check the script's types first, with tsc or deno
     #[arg(long)]
     pub(crate) typecheck: bool,
-    /// At a question with no terminal, wait for `mcpx elicit answer`, in place of exiting 75
-    #[arg(long)]
-    pub(crate) wait: bool,
     /// Run this first, before the globals exist
     #[arg(long, value_name = "CODE")]
     pub(crate) before: Vec<String>,

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use mcpx_api::{ExecFrame, ExecResult, ScriptCall};
 use mcpx_config::setting;
-use mcpx_script::run::{self, Artifact, Ending, Host, Output, Pauses};
+use mcpx_script::run::{self, Artifact, Ending, Host, Output, Pauses, ScriptError, TIMED_OUT};
 use mcpx_upstream::{Ask, Event};
 use mcpx_wire::{Json, Object, Question, Rule, content, meta, method, to_json};
 use serde_json::json;
@@ -78,6 +78,7 @@ impl<'a> Inside<'a> {
             never = self.watch_questions() => match never {},
             ending = run::run(&self.script.plan, self) => ending,
             ending = relaying => ending,
+            ending = self.too_old() => ending,
         };
         self.turn.lock().unwrap().take();
         while let Ok(event) = events.try_recv() {
@@ -89,6 +90,24 @@ impl<'a> Inside<'a> {
                 .await;
         }
         ending
+    }
+
+    /// A caller can lift `exec.timeout`, and stop its clock with a question, but not this.
+    async fn too_old(&self) -> Ending {
+        let limit = self.context.caller.settings.limit(setting::EXEC_MAX_AGE);
+        match limit.duration() {
+            Some(limit) => tokio::time::sleep(limit).await,
+            None => pending().await,
+        }
+        Ending {
+            error: Some(ScriptError {
+                name: String::new(),
+                message: format!("the script timed out after {limit} (exec.maxAge)"),
+                places: Vec::new(),
+            }),
+            exit_code: TIMED_OUT,
+            ..Ending::default()
+        }
     }
 
     pub(super) fn into_transcript(self) -> ExecResult {

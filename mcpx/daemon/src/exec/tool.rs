@@ -20,7 +20,9 @@ pub(crate) fn tool_result(whole: ExecResult) -> Object {
         .chain(failure);
     let mut texts = Vec::from_iter([lines(given), lines(said)].into_iter().flatten());
     if texts.is_empty() {
-        texts.push("The script gave nothing. End it with an expression, or use emit().".to_owned());
+        let nothing = "The script gave nothing. End it with an expression, or use emit().";
+        let empty = whole.result.as_ref().map(ToString::to_string);
+        texts.push(empty.unwrap_or_else(|| nothing.to_owned()));
     }
     let texts = texts
         .iter()

@@ -8,6 +8,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::{self, StreamExt};
 use mcpx_api::{ExecFrame, ExecRequest, JSON, NDJSON, ServerFilter};
+use mcpx_script::run::TIMED_OUT;
 use mcpx_wire::to_json;
 use tokio::sync::mpsc;
 
@@ -101,7 +102,7 @@ async fn last_frames(job: &Held) -> Vec<ExecFrame> {
         Err(failure) => {
             let is_late = failure.status == StatusCode::GATEWAY_TIMEOUT;
             vec![ExecFrame::stopped(
-                if is_late { 124 } else { 1 },
+                if is_late { TIMED_OUT } else { 1 },
                 failure.message,
             )]
         }

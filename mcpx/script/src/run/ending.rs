@@ -13,7 +13,7 @@ use crate::protocol::{Position, module_name};
 
 pub(super) const FAILED: u8 = 1;
 pub(super) const USAGE: u8 = 2;
-pub(super) const TIMED_OUT: u8 = 124;
+pub const TIMED_OUT: u8 = 124;
 
 const MAX_PLACES: usize = 10;
 const MAX_MESSAGE_BYTES: usize = 64 << 10;

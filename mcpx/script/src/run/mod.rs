@@ -30,8 +30,8 @@ use std::sync::atomic::AtomicU64;
 use mcpx_wire::Object;
 use tokio::time::{Instant, sleep_until};
 
-pub use self::ending::{Ending, Place, ScriptError};
-use self::ending::{FAILED, Stop, TIMED_OUT, USAGE};
+pub use self::ending::{Ending, Place, ScriptError, TIMED_OUT};
+use self::ending::{FAILED, Stop, USAGE};
 pub use self::entries::declarations;
 use self::entries::{RUNTIME_ENFORCES, TIME_LIMIT};
 pub use self::host::{Artifact, Host, Output};

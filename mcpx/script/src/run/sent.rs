@@ -24,7 +24,10 @@ pub async fn imported_files(plan: &Plan, host: &impl Host) -> BTreeMap<String, S
     if plan.units().iter().any(|unit| may_import(&unit.source))
         && let (Ok(start), Ok(engine)) = (plan.start(target), Process::engine())
     {
-        let _ = run.converse(engine, &start).await;
+        tokio::select! {
+            _ = run.converse(engine, &start) => {}
+            _ = run.out_of_time() => {}
+        }
     }
     run.imported.into_inner().unwrap()
 }

@@ -75,8 +75,8 @@ impl App {
         let options = ExecOptions {
             permissions: permissions.map(str::to_owned),
             typecheck: flags.typecheck.then_some(true),
-            ns: flags.ns,
-            env: flags.env.into_iter().collect(),
+            ns: flags.around.ns,
+            env: flags.around.env.into_iter().collect(),
             args,
             export: flags.export,
             keep: flags.keep,
@@ -89,8 +89,8 @@ impl App {
         let request = ExecRequest { source, options };
         let screen = Screen::new(self.format.is_json, flags.format);
         // A script that a user watches never becomes a task, which Ctrl-C would not end.
-        let waits = flags.wait || self.has_user();
-        match flags.remote {
+        let waits = flags.around.wait || self.has_user();
+        match flags.around.remote {
             true => self.run_remotely(request, screen, waits),
             false => self.run_locally(request, screen, waits),
         }
