@@ -1,11 +1,15 @@
 //! The gateway's speed, as ratios within one run. See docs/performance.md.
 
 mod listings;
+mod scripts;
 mod timing;
 
 use std::env;
 
-const MEASURES: [(&str, fn()); 1] = [("listings", listings::measure)];
+const MEASURES: [(&str, fn()); 2] = [
+    ("listings", listings::measure),
+    ("scripts", scripts::measure),
+];
 
 fn main() {
     let wanted = Vec::from_iter(env::args().skip(1).filter(|word| word != "--bench"));

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod everything;
+mod readme;
 mod runtimes;
 mod typecheck;
 mod types;
