@@ -76,6 +76,8 @@ settings! {
         "How long a server's question waits for its answer, and is stored; 0 is for ever";
     EXEC_INLINE_LIMIT = "exec.inlineLimit", Kind::Size, "64KiB", Call, hot: true, None,
         "The size above which mcpx_exec and /v1/exec give a result or output as a link to an artifact; 0 is no limit";
+    EXEC_MAX_AGE = "exec.maxAge", Kind::Duration, "24h", Daemon, hot: true, None,
+        "How long the daemon lets any script live, whatever its timeout and its questions; 0 is for ever";
     EXEC_MAX_MEMORY = "exec.maxMemory", Kind::Size, "512MiB", Call, hot: true, None,
         "The most memory that a script may hold; 0 is no limit";
     EXEC_MAX_OUTPUT = "exec.maxOutput", Kind::Size, "16MiB", Call, hot: true, None,
@@ -115,7 +117,7 @@ settings! {
     PROMPT_AUTONOMY = "prompt.autonomy", AUTONOMY, "propose", Call, hot: true, Some("autonomy"),
         "How far `prompt` goes: off, advise (name candidates), propose (print the script), ask or run";
     PROMPT_KEY_VARIABLE = "prompt.keyVariable", Kind::Text("NAME"), "OPENAI_API_KEY", Daemon, hot: true, None,
-        "The variable of the daemon's environment that holds the key for prompt.modelUrl";
+        "The variable of the daemon's environment that holds the key for prompt.modelUrl; unless it is set, only OpenAI is sent a key";
     PROMPT_MODEL = "prompt.model", Kind::Text("NAME"), "", Call, hot: true, None,
         "The model that drafts scripts";
     PROMPT_MODEL_URL = "prompt.modelUrl", Kind::Text("URL"), "", Daemon, hot: true, None,
