@@ -45,6 +45,8 @@ fn artifacts_are_listed_newest_first_until_deleted() {
     let world = World::new();
     let (first, _) = (put(&world, "a.txt", "1"), put(&world, "b.txt", "2"));
     assert_eq!(names(&world), json!(["b.txt", "a.txt"]));
+    let by_name = world.mcpx(["artifact", "delete", "a.txt"]).assert();
+    by_name.code(1).stderr(contains("takes an id"));
     world.mcpx(["artifact", "delete", &first]).stdout();
     assert_eq!(names(&world), json!(["b.txt"]));
     let gone = world.mcpx(["artifact", "get", &first]).assert();

@@ -2,6 +2,9 @@
 
 const SCHEME: &str = "mcpx-artifact://";
 
+/// In base64, this leaves room in a message for the rest.
+pub const MAX_ARTIFACT_BYTES: usize = 47 << 20;
+
 /// `mcpx-artifact://<id>`.
 pub fn artifact_uri(id: &str) -> String {
     format!("{SCHEME}{id}")

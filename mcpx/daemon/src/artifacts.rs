@@ -62,7 +62,11 @@ impl Context {
             .daemon
             .store
             .delete_artifact(artifact_id(key).unwrap_or(key));
-        deleted.await?.ok_or_else(|| unknown(key))
+        deleted.await?.ok_or_else(|| {
+            Failure::not_found(format!(
+                "unknown artifact `{key}`; deleting takes an id, which `mcpx artifact list` shows"
+            ))
+        })
     }
 
     /// The result of `resources/read`.

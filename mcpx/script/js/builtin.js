@@ -8,6 +8,14 @@ const inert = new Proxy(Object.bind(), {
   construct: () => inert,
 });
 
+/** What to write in place of a global that only other runtimes have. */
+const INSTEAD = new Map([
+  ["Buffer", "use TextEncoder, TextDecoder, Uint8Array.fromBase64() and toBase64()"],
+  ["Intl", "use toLocaleString() and localeCompare()"],
+  ["require", "use import"],
+  ["setImmediate", "use setTimeout()"],
+]);
+
 export default function builtin(plan, native) {
   const { atob, btoa, performance, queueMicrotask } = globalThis;
   const now = performance.now.bind(performance);
@@ -24,6 +32,10 @@ export default function builtin(plan, native) {
     fromBase64: (text) => Uint8Array.fromBase64(text),
     decode: (bytes) => native.decode(bytes.toBase64(), false),
     halt: loop,
+    advise(error) {
+      const advice = INSTEAD.get(/^(\w+) is not defined$/.exec(error.message)?.[1]);
+      return advice && { ...error, message: `${error.message} in this runtime; ${advice}` };
+    },
     abandon() {
       timers.length = 0;
       rejections.clear();
@@ -145,6 +157,21 @@ export default function builtin(plan, native) {
     };
     const get = () => set(unlessHollow(name, make));
     Object.defineProperty(globalThis, name, { get, set, configurable: true });
+  }
+  for (const [Class, name, own = name] of [
+    [Number, "toLocaleString", "number"],
+    [BigInt, "toLocaleString", "number"],
+    [Date, "toLocaleString"],
+    [Date, "toLocaleDateString"],
+    [Date, "toLocaleTimeString"],
+    [String, "localeCompare"],
+  ]) {
+    Class.prototype[name] = function (...args) {
+      return load("locale")[own](this, ...args);
+    };
+  }
+  for (const name of ["count", "group", "groupEnd", "time", "timeEnd", "timeLog"]) {
+    console[name] = (...args) => load("console")[name](...args);
   }
   globalThis.fetch = (...args) => load("fetch")(load("http"), ...args);
   globalThis[Symbol.for("mcpx.node")] = (name) => {

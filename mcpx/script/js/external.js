@@ -27,11 +27,14 @@ function patiently(transfer) {
   }
 }
 
-function send(json) {
-  for (let rest = Buffer.from(`${MARK}${json}\n`); rest.length > 0; ) {
-    rest = rest.subarray(Deno?.stdout.writeSync(rest) ?? patiently(() => fs.writeSync(1, rest)));
+function write(descriptor, bytes) {
+  for (let rest = bytes; rest.length > 0; ) {
+    const written = Deno?.stdout.writeSync(rest) ?? patiently(() => fs.writeSync(descriptor, rest));
+    rest = rest.subarray(written);
   }
 }
+
+const send = (json) => write(1, Buffer.from(`${MARK}${json}\n`));
 
 function take(length) {
   if (!length) throw new Error("mcpx has gone");
@@ -106,6 +109,19 @@ function replace(object, members) {
 }
 
 replace(process, { exit: core.exit, argv: standIns.process.argv });
+// Node and Bun queue what a pipe does not take at once, so it would come late or never.
+for (const [descriptor, stream] of Deno
+  ? []
+  : [
+      [1, process.stdout],
+      [2, process.stderr],
+    ]) {
+  stream.write = (data, ...rest) => {
+    write(descriptor, Buffer.from(data, typeof rest[0] === "string" ? rest[0] : undefined));
+    if (typeof rest.at(-1) === "function") queueMicrotask(rest.at(-1));
+    return true;
+  };
+}
 if (Deno) replace(Deno, { exit: core.exit, args: plan.args });
 if (plan.target === "confined") {
   const { fs, Deno: reading } = files(parts);

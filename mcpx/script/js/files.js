@@ -1,13 +1,18 @@
 // `node:fs` and the file functions of `Deno`, as requests to mcpx.
 
+const ACTIONS = { w: "write", a: "append", wx: "create", ax: "create" };
+
 export default function files({ core, host }) {
+  const unknown = (encoding) =>
+    new TypeError(`the encoding "${encoding}" is not one of utf8, base64 and hex`);
+
   /** As much of a `Buffer` as reading a file needs. */
   class Bytes extends Uint8Array {
     toString(encoding = "utf8") {
       if (/^utf-?8$/i.test(encoding)) return host.decode(this);
       if (encoding === "base64") return host.toBase64(this);
       if (encoding === "hex") return this.toHex();
-      throw new TypeError(`the encoding "${encoding}" is not one of utf8, base64 and hex`);
+      throw unknown(encoding);
     }
   }
 
@@ -21,6 +26,12 @@ export default function files({ core, host }) {
     isSymbolicLink: () => found.isSymlink ?? false,
   });
   const dated = (found) => ({ ...found, mtime: new Date(found.mtimeMs) });
+  function contentOf(data, encoding) {
+    if (typeof data !== "string" || /^utf-?8$/i.test(encoding)) return core.packed(data);
+    if (encoding === "base64") return { base64: data };
+    if (encoding === "hex") return core.packed(Uint8Array.fromHex(data));
+    throw unknown(encoding);
+  }
 
   // Each of these gives a request, and then what makes the result of its reply.
   function read(path, options) {
@@ -29,11 +40,17 @@ export default function files({ core, host }) {
     return [{ action: "read", path }, finish];
   }
   function write(path, data, options) {
-    const isBase64 = encodingOf(options) === "base64" && typeof data === "string";
-    const content = isBase64 ? { base64: data } : core.packed(data);
+    const content = contentOf(data, encodingOf(options) ?? "utf8");
     if (!content) throw new TypeError("a file takes a string or bytes");
-    const appends = options?.append || options?.flag?.startsWith("a");
-    return [{ action: appends ? "append" : "write", path, ...content }];
+    const flag = options?.flag ?? (options?.createNew ? "wx" : options?.append ? "a" : "w");
+    const action = ACTIONS[flag.replace("+", "")];
+    if (!action) throw new TypeError(`the flag "${flag}" is not one of w, wx, a and ax`);
+    return [{ action, path, ...content }];
+  }
+  function list(path, options) {
+    if (options?.recursive) throw new TypeError("a listing cannot be recursive in this runtime");
+    const each = options?.withFileTypes ? asMethods : (entry) => entry.name;
+    return [{ action: "list", path }, (entries) => entries.map(each)];
   }
   const mkdir = (path, options) => [{ action: "mkdir", path, recursive: options?.recursive }];
   const rename = (path, to) => [{ action: "rename", path, to: pathOf(to) }];
@@ -71,13 +88,11 @@ export default function files({ core, host }) {
 
   const [promises, fs] = inBothForms({
     access: (path) => [{ action: "stat", path }],
-    appendFile: (path, data) => write(path, data, { append: true }),
+    appendFile: (path, data, options) =>
+      write(path, data, { flag: options?.flag ?? "a", encoding: encodingOf(options) }),
     mkdir,
     readFile: read,
-    readdir: (path, options) => [
-      { action: "list", path },
-      (entries) => entries.map(options?.withFileTypes ? asMethods : (entry) => entry.name),
-    ],
+    readdir: list,
     rename,
     rm: remove,
     stat: (path) => [{ action: "stat", path }, (found) => asMethods(dated(found))],

@@ -1,12 +1,12 @@
 // `process`, `node:path`, and the part of `Deno` that is about the process.
 
-export default function node({ plan, core }) {
+export default function node({ plan, core, host }) {
   const env = { ...plan.env };
   const cwd = () => plan.directory;
   const stream = (op) => ({
     isTTY: false,
-    write(text) {
-      core.send({ op, text: String(text) });
+    write(data) {
+      core.send({ op, text: data instanceof Uint8Array ? host.decode(data) : String(data) });
       return true;
     },
   });
@@ -25,6 +25,11 @@ export default function node({ plan, core }) {
   function basename(path, suffix) {
     const name = trimmed(path).split("/").at(-1);
     return suffix && name.endsWith(suffix) ? name.slice(0, -suffix.length) : name;
+  }
+  function resolve(...paths) {
+    const all = [plan.directory, ...paths];
+    const root = all.findLastIndex((path) => path.startsWith("/"));
+    return trimmed(normalize(all.slice(root).join("/")));
   }
 
   return {
@@ -63,11 +68,13 @@ export default function node({ plan, core }) {
       isAbsolute: (path) => path.startsWith("/"),
       join: (...paths) => normalize(paths.filter(Boolean).join("/")),
       normalize,
-      resolve(...paths) {
-        const all = [plan.directory, ...paths];
-        const root = all.findLastIndex((path) => path.startsWith("/"));
-        return trimmed(normalize(all.slice(root).join("/")));
+      relative(...ends) {
+        const [from, to] = ends.map((path) => resolve(path).split("/").filter(Boolean));
+        let shared = 0;
+        while (shared < from.length && from[shared] === to[shared]) shared++;
+        return [...from.slice(shared).fill(".."), ...to.slice(shared)].join("/");
       },
+      resolve,
       sep: "/",
     },
   };

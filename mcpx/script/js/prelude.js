@@ -16,10 +16,23 @@ function parseExactly(json) {
 
 /** Gives a JSON form to what would otherwise become `{}`. */
 function plain(_, value) {
-  if (value instanceof Map) return Object.fromEntries(value);
-  if (value instanceof Set) return [...value];
+  if (typeof value !== "object" || value === null) return value;
+  if (value instanceof Promise) throw new TypeError("a promise has no JSON form; await it first");
+  if (value instanceof RegExp) return String(value);
   if (value instanceof Error) return { name: value.name, message: value.message, ...value };
-  return value;
+  if (Array.isArray(value) || !value[Symbol.iterator]) return value;
+  const isKeyed = value instanceof Map || typeof value.append === "function";
+  if (!(isKeyed || value instanceof Set || ArrayBuffer.isView(value))) return value;
+  const items = [...value];
+  if (!isKeyed || items.some(([key]) => typeof key === "object" && key !== null)) return items;
+  const record = Object.fromEntries(items);
+  return Object.keys(record).length === items.length ? record : items;
+}
+
+/** `slice` can cut a character in half, and most readers of JSON refuse such a half. */
+function wellFormed(json) {
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (it) => (it === "\\\\" ? it : "\ufffd"));
 }
 
 function show(value) {
@@ -30,6 +43,8 @@ function show(value) {
   if (value instanceof Promise) return "[Promise]";
   const path = [];
   return stringify(value, function (key, member) {
+    const isOdd = typeof member === "number" ? !Number.isFinite(member) : member instanceof Promise;
+    if (isOdd || typeof member === "function") return show(member);
     if (typeof member !== "object" || member === null) return member;
     while (path.length > 0 && path.at(-1).shown !== this) path.pop();
     if (path.some((it) => it.member === member)) return "[Circular]";
@@ -40,15 +55,36 @@ function show(value) {
 
 function format([first, ...rest]) {
   if (typeof first !== "string" || rest.length === 0) return [first, ...rest].map(show).join(" ");
-  const filled = first.replace(/%[sdifjoO%]/g, (mark) => {
+  const filled = first.replace(/%[scdifjoO%]/g, (mark) => {
     if (mark === "%%") return "%";
-    return rest.length > 0 ? show(rest.shift()) : mark;
+    if (rest.length === 0) return mark;
+    const value = rest.shift();
+    return mark === "%c" ? "" : show(value);
   });
   return [filled, ...rest.map(show)].join(" ");
 }
 
 class ToolError extends Error {
   name = "ToolError";
+}
+
+const MAX_CAUSES = 5;
+
+/** An error as the run reports it: with its causes, and from where it was made. */
+function explained(error) {
+  const causes = error instanceof AggregateError ? error.errors.slice(0, MAX_CAUSES) : [];
+  for (let it = error.cause; it !== undefined && causes.length < MAX_CAUSES; it = it?.cause) {
+    causes.push(it);
+  }
+  const what = error instanceof ToolError && error.tool ? `${error.namespace}.${error.tool}: ` : "";
+  const lines = [`${what}${error.message}`, ...causes.map((it) => `    caused by ${show(it)}`)];
+  // QuickJS lists the constructors of a subclass, and after an `exit` the frames that it halted.
+  let [stack] = String(error.stack).split("at loop (mcpx:builtin");
+  for (let it = error.constructor; it?.prototype instanceof Error; it = Object.getPrototypeOf(it)) {
+    stack = stack.replace(/^ *at (\S+) .*\n/m, (frame, name) => (name === it.name ? "" : frame));
+  }
+  const name = error.name === "Error" ? error.constructor?.name || error.name : error.name;
+  return { name: String(name), message: lines.join("\n"), stack };
 }
 
 /** Thrown by `exit` where a runtime cannot be halted on the spot. */
@@ -61,7 +97,8 @@ export default function prelude(plan, host) {
   let step = {};
   let hasExited = false;
 
-  const send = (message) => host.send(stringify(message, plain));
+  const sendJson = (json) => host.send(wellFormed(json));
+  const send = (message) => sendJson(stringify(message, plain));
 
   function settled({ value, error }, site) {
     if (!error) return value;
@@ -78,13 +115,18 @@ export default function prelude(plan, host) {
     send({ id, ...request });
     const { promise, resolve, reject } = Promise.withResolvers();
     pending.set(id, resolve);
-    signal?.addEventListener("abort", () => pending.delete(id) && reject(signal.reason));
+    signal?.addEventListener("abort", () => {
+      if (!pending.delete(id)) return;
+      send({ id, op: "abort" });
+      reject(signal.reason);
+    });
     host.expect?.();
     return promise.then((reply) => settled(reply, site));
   }
 
   function askNow(request) {
-    return settled(parseExactly(host.askNow(stringify({ id: 0, ...request }))), new Error());
+    const reply = host.askNow(wellFormed(stringify({ id: 0, ...request })));
+    return settled(parseExactly(reply), new Error());
   }
 
   function receive(line) {
@@ -150,7 +192,7 @@ export default function prelude(plan, host) {
       const last = parts.at(-1);
       const hasFields = parts.length > 1 && last?.constructor === Object;
       const text = format(hasFields ? parts.slice(0, -1) : parts);
-      send({ op: "log", level, text, value: hasFields ? last : undefined });
+      send({ op: "log", level, text, value: hasFields ? parseExactly(show(last)) : undefined });
     };
 
   const globals = {
@@ -162,7 +204,7 @@ export default function prelude(plan, host) {
       return ask({ op: "call", namespace, tool, args: rest[0] ?? {} });
     },
     emit(value) {
-      host.send(`{"op":"emit","value":${stringify(value, plain) ?? "null"}}`);
+      sendJson(`{"op":"emit","value":${stringify(value, plain) ?? "null"}}`);
     },
     log: Object.assign(logAt("info"), {
       debug: logAt("debug"),
@@ -218,7 +260,7 @@ export default function prelude(plan, host) {
   let lastThrow = {};
   Object.defineProperty(globalThis, "$mcpxThrows", {
     value(value) {
-      lastThrow = { value, stack: new Error().stack };
+      if (!(value instanceof Error)) lastThrow = { value, stack: new Error().stack };
       return value;
     },
   });
@@ -260,11 +302,9 @@ export default function prelude(plan, host) {
 
   function end() {
     const { error } = outcome;
-    const what =
-      error instanceof ToolError && error.tool ? `${error.namespace}.${error.tool}: ` : "";
     const described =
       error instanceof Error
-        ? { name: error.name, message: `${what}${error.message}`, stack: error.stack }
+        ? explained(error)
         : {
             name: "Uncaught",
             message: show(error),
@@ -273,22 +313,31 @@ export default function prelude(plan, host) {
     const rest = stringify({
       op: "end",
       exitCode: Number(core.exitCode ?? host.exitCode?.() ?? 0) & 255,
-      error: "error" in outcome ? described : undefined,
+      error: "error" in outcome ? (host.advise?.(described) ?? described) : undefined,
     });
     const hasResult = outcome.json !== undefined && !("error" in outcome);
-    host.send(hasResult ? `{"result":${outcome.json},${rest.slice(1)}` : rest);
+    sendJson(hasResult ? `{"result":${outcome.json},${rest.slice(1)}` : rest);
     host.finish();
   }
 
-  async function run() {
+  async function runPhases() {
+    // A phase may have declared one of these names, so they are defined, and only once.
+    let unoffered = globals;
+    const offerGlobals = () => {
+      Object.defineProperties(globalThis, Object.getOwnPropertyDescriptors(unoffered));
+      unoffered = {};
+    };
     await attempt(async () => {
       for (const index of unitsOf("before")) await evaluate(index);
-      Object.assign(globalThis, globals);
+      offerGlobals();
       for (const index of unitsOf("prefix")) await evaluate(index);
-      outcome.result = await evaluate(0);
+      const result = await evaluate(0);
+      const isPending = Array.isArray(result) && result.some((it) => it instanceof Promise);
+      outcome.result = isPending ? await Promise.all(result) : result;
+      if (typeof result === "function") err("The result is a function, which was never called.");
       outcome.json = stringify(outcome.result, plain);
     });
-    Object.assign(globalThis, globals);
+    offerGlobals();
     const hasFailed = "error" in outcome;
     const skips = !hasFailed && hasExited && core.exitCode !== 0;
     const after = skips ? [] : unitsOf(hasFailed ? "onError" : "onSuccess");
@@ -302,6 +351,13 @@ export default function prelude(plan, host) {
       });
     }
     end();
+  }
+
+  function run() {
+    runPhases().catch(() => {
+      send({ op: "end", error: { name: "Uncaught", message: "a value that cannot be printed" } });
+      host.finish();
+    });
   }
 
   const core = {

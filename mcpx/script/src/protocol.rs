@@ -67,6 +67,8 @@ pub(crate) enum Role {
 /// A generated line and column, and those of the source. All count from 0.
 pub(crate) type Position = [u32; 4];
 
+pub(crate) const MODULE_PREFIX: &str = "mcpx-module-";
+
 pub(crate) fn module_name(index: usize) -> String {
-    format!("mcpx-module-{index}.mjs")
+    format!("{MODULE_PREFIX}{index}.mjs")
 }

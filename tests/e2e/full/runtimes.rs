@@ -46,6 +46,8 @@ fn behaves_as_the_builtin_does(runtime: &str, permissions: &str) {
     thrown
         .stderr(contains("no luck"))
         .stderr(contains("at script:4:"));
+    let long = run("process.stdout.write('x'.repeat(999_999)); emit(1); exit(0)").stdout();
+    assert!(long.len() == 1_000_001 && long.ends_with("x1\n"));
     fails(run("Promise.reject(new Error('unheard')); 1"), 1, "unheard");
     run("try { process.exit(7) } catch { emit(1) }")
         .assert()
@@ -135,6 +137,19 @@ fn deno_enforces_the_profiles() {
 }
 
 #[test]
+fn deno_does_not_wait_for_an_aborted_fetch() {
+    let source = format!(
+        "fetch('{}/hang', {{ signal: AbortSignal.timeout(10) }}).catch((error) => error.name)",
+        site::start()
+    );
+    let world = World::new();
+    assert_eq!(
+        within("deno", "net", &world, &source).stdout(),
+        "TimeoutError\n"
+    );
+}
+
+#[test]
 fn another_runtime_and_all_that_it_started_die_with_mcpx() {
     let world = World::new();
     let source =
@@ -143,6 +158,7 @@ fn another_runtime_and_all_that_it_started_die_with_mcpx() {
     assert_eq!(command.read_line().trim(), "1");
     signal(command.id(), Signal::KILL);
     wait_until("no process is left", || world.processes().is_empty());
+    assert_eq!(world.root().join("tmp").read_dir().unwrap().count(), 0);
 }
 
 #[test]

@@ -48,6 +48,26 @@ fn only_all_changes_files() {
 }
 
 #[test]
+fn an_empty_path_or_an_option_never_costs_a_file() {
+    let world = World::new();
+    world.write("kept", "old");
+    let source = trying(&[
+        "fs.rmSync('', { recursive: true, force: true })",
+        "fs.promises.writeFile('kept', 'new', { flag: 'wx' }).catch((error) => error.code)",
+        "Deno.writeTextFile('kept', 'new', { createNew: true }).catch((error) => error.code)",
+        "fs.writeFileSync('kept', 'new', { flag: 'r+' })",
+        "fs.readdirSync('.', { recursive: true })",
+        "fs.appendFileSync('kept', '21', 'hex')",
+    ]);
+    let seen = under("all", &world, &format!("{IMPORTS}{source}")).json();
+    assert_eq!(
+        seen,
+        json!([null, "EEXIST", "EEXIST", "TypeError", "TypeError", null])
+    );
+    assert_eq!(world.read("kept"), "old!");
+}
+
+#[test]
 fn below_read_only_code_can_be_imported() {
     let world = World::new();
     world.write("secret.json", "{}");

@@ -22,6 +22,20 @@ fn a_snippet_gives_what_it_returns_or_else_its_last_expression() {
             "try { JSON.parse('{') } catch { if (!1) 'no'; else { 'yes' } }",
             "yes\n",
         ),
+        ("[1, 2].map(async (n) => n * 2)", "[2,4]\n"),
+        (
+            "[/a/g, new Uint8Array([1]), new Map([[[1], 2], [[3], 4]])]",
+            "[\"/a/g\",[1],[[[1],2],[[3],4]]]\n",
+        ),
+        (
+            "emit('\\\\ud83d😀'.slice(0, -1)); 'a😀'.slice(0, 2)",
+            "\"\\\\ud83d\u{fffd}\"\na\u{fffd}\n",
+        ),
+        (
+            "new URLSearchParams('a=&a')",
+            "[[\"a\",\"\"],[\"a\",\"\"]]\n",
+        ),
+        ("'\\ud800'", "\u{fffd}\n"),
         ("const nothing = 1", ""),
         ("", ""),
     ] {
@@ -42,6 +56,32 @@ fn console_and_emit_print_in_order_and_logs_go_to_stderr() {
         .stderr(contains("plain"))
         .stderr(contains("careful"))
         .stderr(contains("disk"));
+}
+
+#[test]
+fn odd_values_and_the_rarer_methods_of_console_print() {
+    let source = "console.log('%cstyled', 'color: red', [NaN, function f() {}, Promise.resolve()]);
+        console.group('group'); console.count(); console.groupEnd(); console.time('t');
+        process.stdout.write(new TextEncoder().encode('é\\n')); console.timeEnd('t');
+        const loop: any = {}; loop.self = loop; log('fields', loop);
+        async () => {}";
+    let printed = "styled [\"NaN\",\"[Function f]\",\"[Promise]\"]\ngroup\ndefault: 1\né\nt: ";
+    let run = exec(&World::new(), source).assert().success();
+    run.stdout(contains(printed))
+        .stderr(contains("[Circular]"))
+        .stderr(contains("never called"));
+}
+
+#[test]
+fn a_phase_may_declare_the_name_of_a_global() {
+    let phases = [
+        ["--before", "const emit = 1"],
+        ["--prefix", "const search = 'mine'"],
+        ["--suffix", "emit(search)"],
+    ];
+    let world = World::new();
+    let run = exec(&world, "emit(search)").args(phases.as_flattened());
+    assert_eq!(run.stdout(), "\"mine\"\n\"mine\"\n");
 }
 
 #[test]
@@ -111,6 +151,21 @@ fn what_nothing_catches_fails_the_run() {
         ("throw { code: 5 }", "{\"code\":5}"),
         ("await new Promise(() => {})", "nothing is left to settle"),
         ("const a: any = {}; a.a = a; a", "circular"),
+        ("emit({ forgotten: Promise.resolve(1) })", "await it first"),
+        ("throw { get a() { throw 1 } }", "cannot be printed"),
+        (
+            "throw new Error('outer', { cause: new Error('inner') })",
+            "caused by Error: inner",
+        ),
+        (
+            "await Promise.any([Promise.reject('each')])",
+            "caused by each",
+        ),
+        (
+            "class Own extends Error {}\nthrow new Own('x')",
+            "Own: x\n    at script:2:",
+        ),
+        ("Buffer.from('a')", "use TextEncoder"),
     ] {
         fails(exec(&world, source), 1, cause);
     }
@@ -131,6 +186,10 @@ fn an_error_names_the_line_in_the_typescript() {
         "const v = ;",
         "const { a } = [][0]",
         "if (n) throw 'no error'",
+        "if (n) throw n",
+        "for (const it of {} as any) {}",
+        "if (n) return [...(n as any)]",
+        "try { missing } catch (error) { console.error(error.stack); exit(1) }",
         "await tools.nowhere.nothing({})",
     ] {
         fails(

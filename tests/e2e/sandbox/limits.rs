@@ -61,6 +61,15 @@ fn a_file_past_the_limit_is_refused_unread() {
 }
 
 #[test]
+fn an_artifact_too_large_to_come_back_is_refused() {
+    let world = World::new();
+    let file = fs::File::create(world.write("big", "")).unwrap();
+    file.set_len(48 << 20).unwrap();
+    let run = under("read", &world, "await artifact('big', { path: 'big' })");
+    fails(run, 1, "at most 47 MiB");
+}
+
+#[test]
 fn calls_past_the_limit_wait_their_turn() {
     let fake =
         Fake::tool("held", [Step::Hold("gate".into()), Step::Echo]).with(Item::tool("quick"));

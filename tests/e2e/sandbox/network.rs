@@ -38,3 +38,17 @@ fn fetch_follows_redirects_without_credentials_and_can_be_aborted() {
     ]);
     assert_eq!(under("net", &World::new(), &source).json(), expected);
 }
+
+#[test]
+fn an_aborted_fetch_gives_up_its_turn() {
+    let site = site::start();
+    let source = format!(
+        "const stop = new AbortController();
+        const hang = () => fetch('{site}/hang', {{ signal: stop.signal }}).catch(() => {{}});
+        Array.from({{ length: 64 }}, hang);
+        const next = fetch('{site}');
+        stop.abort();
+        (await next).ok"
+    );
+    assert_eq!(under("net", &World::new(), &source).json(), true);
+}

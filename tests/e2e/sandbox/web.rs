@@ -97,6 +97,41 @@ fn cloning_aborting_randomness_and_the_clock_work() {
 }
 
 #[test]
+fn numbers_dates_and_order_follow_us_english_or_are_refused() {
+    check(&[
+        (
+            "[-1234567.8912, 1000n, NaN].map((n) => n.toLocaleString())",
+            json!(["-1,234,567.891", "1,000", "NaN"]),
+        ),
+        (
+            "(1234.5).toLocaleString('en-US', { style: 'currency', currency: 'USD' })",
+            json!("$1,234.50"),
+        ),
+        (
+            "new Date(0).toLocaleString('en-US', { timeZone: 'UTC' })",
+            json!("1/1/1970, 12:00:00 AM"),
+        ),
+        (
+            "new Date(0).toLocaleDateString('en', { timeZone: 'UTC', month: 'short', day: 'numeric' })",
+            json!("Jan 1"),
+        ),
+        (
+            "[...'bAzéaB'].sort((a, b) => a.localeCompare(b)).join('')",
+            json!("aAbBéz"),
+        ),
+        (
+            "'a10'.localeCompare('a2', undefined, { numeric: true })",
+            json!(1),
+        ),
+        ("(1.5).toLocaleString('de-DE')", json!("RangeError")),
+        (
+            "new Date(0).toLocaleString('en-US', { timeZone: 'Asia/Tokyo' })",
+            json!("RangeError"),
+        ),
+    ]);
+}
+
+#[test]
 fn headers_responses_and_paths_work() {
     check(&[
         (
@@ -105,8 +140,8 @@ fn headers_responses_and_paths_work() {
         ),
         ("new Response('[1]', { status: 404 }).json()", json!([1])),
         (
-            "((it) => [it.join('a', '../b', 'c.d.ts'), it.extname('c.d.ts'), it.dirname('/a')])(await import('node:path'))",
-            json!(["b/c.d.ts", ".ts", "/"]),
+            "((it) => [it.join('a', '../b', 'c.d.ts'), it.extname('c.d.ts'), it.dirname('/a'), it.relative('/a/b', '/a/c')])(await import('node:path'))",
+            json!(["b/c.d.ts", ".ts", "/", "../c"]),
         ),
     ]);
 }

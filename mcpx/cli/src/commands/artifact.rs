@@ -5,16 +5,13 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mcpx_api::{NewArtifact, Nothing, ops};
+use mcpx_api::{MAX_ARTIFACT_BYTES, NewArtifact, Nothing, ops};
 use serde_json::json;
 
 use super::App;
 use crate::error::{Error, Result};
 use crate::output;
 use crate::tree::Artifact;
-
-/// In base64, this leaves room in a message for the rest.
-const MAX_BYTES: usize = 47 << 20;
 
 impl App {
     pub(super) fn artifact(&self, command: Artifact) -> Result {
@@ -66,9 +63,11 @@ impl App {
             ),
         };
         let mut bytes = Vec::new();
-        let read = source.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes);
-        if read.map_err(Error::cannot(&action))? > MAX_BYTES {
-            let limit = MAX_BYTES >> 20;
+        let read = source
+            .take(MAX_ARTIFACT_BYTES as u64 + 1)
+            .read_to_end(&mut bytes);
+        if read.map_err(Error::cannot(&action))? > MAX_ARTIFACT_BYTES {
+            let limit = MAX_ARTIFACT_BYTES >> 20;
             return Err(Error::usage(format!(
                 "cannot {action}: it is over {limit} MiB"
             )));

@@ -20,12 +20,17 @@ impl<'a> Landmarks<'a> {
 }
 
 impl<'a> VisitMut<'a> for Landmarks<'a> {
-    /// QuickJS notes no position for a declaration, so a destructuring that fails would take that
-    /// of the statement before. It does note one for `null;`.
+    /// QuickJS notes no position for these statements, so a destructuring or an iteration that
+    /// fails would take that of the statement before. It does note one for `null;`.
     fn visit_statements(&mut self, statements: &mut ArenaVec<'a, Statement<'a>>) {
         walk_mut::walk_statements(self, statements);
         for statement in mem::replace(statements, ArenaVec::new_in(&self.0)) {
-            if matches!(statement, Statement::VariableDeclaration(_)) {
+            if matches!(
+                statement,
+                Statement::VariableDeclaration(_)
+                    | Statement::ForOfStatement(_)
+                    | Statement::ReturnStatement(_)
+            ) {
                 let span = statement.span();
                 let null = Expression::new_null_literal(span, &self.0);
                 statements.push(Statement::new_expression_statement(span, null, &self.0));
@@ -37,14 +42,7 @@ impl<'a> VisitMut<'a> for Landmarks<'a> {
     /// Only an `Error` has a stack.
     fn visit_throw_statement(&mut self, throw: &mut ThrowStatement<'a>) {
         walk_mut::walk_throw_statement(self, throw);
-        let is_no_error = throw.argument.is_literal()
-            || matches!(
-                throw.argument,
-                Expression::TemplateLiteral(_)
-                    | Expression::ObjectExpression(_)
-                    | Expression::BinaryExpression(_)
-            );
-        if is_no_error {
+        if !matches!(throw.argument, Expression::NewExpression(_)) {
             let (span, builder) = (throw.span, &self.0);
             let thrown = mem::replace(
                 &mut throw.argument,

@@ -17,8 +17,8 @@ use crate::protocol::{Role, Start, Target, Unit, module_name};
 const STAND_INS: [(&str, &str); 4] = [
     (
         "fs",
-        "appendFileSync, existsSync, mkdirSync, promises, readFileSync, readdirSync, renameSync, \
-         rmSync, statSync, unlinkSync, writeFileSync",
+        "accessSync, appendFileSync, existsSync, mkdirSync, promises, readFileSync, readdirSync, \
+         renameSync, rmSync, statSync, unlinkSync, writeFileSync",
     ),
     (
         "fs/promises",
@@ -26,7 +26,7 @@ const STAND_INS: [(&str, &str); 4] = [
     ),
     (
         "path",
-        "basename, dirname, extname, isAbsolute, join, normalize, resolve, sep",
+        "basename, dirname, extname, isAbsolute, join, normalize, relative, resolve, sep",
     ),
     ("process", "argv, cwd, env, exit, stderr, stdout"),
 ];

@@ -10,11 +10,13 @@ use url::{Url, form_urlencoded, quirks};
 
 use super::channel::Channel;
 
-const LIBRARIES: [(&str, &str); 8] = [
+const LIBRARIES: [(&str, &str); 10] = [
     ("builtin", include_str!("../../js/builtin.js")),
+    ("console", include_str!("../../js/console.js")),
     ("fetch", include_str!("../../js/fetch.js")),
     ("files", include_str!("../../js/files.js")),
     ("http", include_str!("../../js/http.js")),
+    ("locale", include_str!("../../js/locale.js")),
     ("node", include_str!("../../js/node.js")),
     ("prelude", include_str!("../../js/prelude.js")),
     ("url", include_str!("../../js/url.js")),

@@ -199,10 +199,7 @@ impl Generated {
         let builder = AstBuilder::new(arena);
         let shared = shares_names(role).then(|| sharing(&program));
         // A lone string parses as a directive.
-        let directive = program
-            .directives
-            .pop()
-            .map(|it| json!(it.expression.value.as_str()));
+        let directive = program.directives.pop().and_then(|it| it.expression.raw);
         program.directives.clear();
 
         let mut body = ArenaVec::new_in(&builder);

@@ -1,8 +1,9 @@
 //! A script's `artifact()`, as far as the host that stores it.
 
+use mcpx_api::MAX_ARTIFACT_BYTES;
 use mcpx_wire::Object;
 
-use super::entries::NOT_EMPTY;
+use super::entries::{NOT_EMPTY, TRANSFER_LIMIT};
 use super::requests::{Answer, Thrown, text};
 use super::{Artifact, Host, Run, files};
 
@@ -18,6 +19,11 @@ impl<H: Host> Run<'_, H> {
             return Err(Thrown::misuse(
                 "an artifact's name and content must not be empty",
             ));
+        }
+        if TRANSFER_LIMIT.refuses(bytes.len() > MAX_ARTIFACT_BYTES) {
+            let limit = MAX_ARTIFACT_BYTES >> 20;
+            let cause = format!("an artifact holds at most {limit} MiB");
+            return Err(Thrown::new("RangeError", cause));
         }
         let artifact = Artifact {
             name,

@@ -1,11 +1,13 @@
 //! Reads a child's messages and writes its replies, within the run's limits.
 
+use std::collections::HashMap;
 use std::future::pending;
 use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use bytesize::ByteSize;
+use futures_util::future::{AbortHandle, AbortRegistration, Abortable};
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, to_json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -13,10 +15,11 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{Mutex, Semaphore, mpsc};
 use tokio::time::{sleep, timeout};
 
-use super::ending::{FAILED, Stop};
+use super::ending::{FAILED, Module, Stop};
 use super::entries::{IN_FLIGHT_LIMIT, MEMORY_LIMIT, OUTPUT_LIMIT, TRANSFER_LIMIT, is_hollow};
 use super::holding::Holding;
 use super::process::{Process, memory_of};
+use super::requests::Thrown;
 use super::{Host, Output, Run};
 use crate::protocol::MARK;
 
@@ -130,8 +133,9 @@ impl<H: Host> Run<'_, H> {
                 }
                 Some("module") => {
                     self.hold(&mut modules, cost)?;
-                    let index = message.get("index").unwrap_or(0);
-                    self.modules.lock().unwrap().insert(index, message);
+                    let module: Module = serde_json::from_str(json)
+                        .map_err(Stop::cannot("read the script's message"))?;
+                    self.modules.lock().unwrap().insert(module.index, module);
                 }
                 Some(_) if message.raw("id").is_some() => {
                     let mut holding = self.holding();
@@ -141,7 +145,8 @@ impl<H: Host> Run<'_, H> {
                     tokio::task::yield_now().await;
                 }
                 _ => {
-                    if let Some((output, bytes)) = output_in(&message) {
+                    let text = self.with_places(message.text("text").unwrap_or_default());
+                    if let Some((output, bytes)) = output_in(&message, text) {
                         self.print(output, bytes).await?;
                     }
                 }
@@ -173,22 +178,34 @@ impl<H: Host> Run<'_, H> {
         send(input, start).await;
         let turns = [MAX_IN_FLIGHT, 1].map(Semaphore::new);
         let mut serving = FuturesUnordered::new();
+        let mut aborters: HashMap<Option<u64>, AbortHandle> = HashMap::new();
         loop {
             tokio::select! {
                 biased;
-                Some(request) = queued.recv() => serving.push(self.serve(request, &turns, input)),
-                Some(()) = serving.next() => {}
+                Some(request) = queued.recv() => {
+                    let id = request.0.get::<u64>("id");
+                    if request.0.get("op") != Some("abort") {
+                        let (aborter, aborted) = AbortHandle::new_pair();
+                        aborters.insert(id, aborter);
+                        serving.push(self.serve(request, aborted, &turns, input));
+                    } else if let Some(aborter) = aborters.get(&id) {
+                        aborter.abort();
+                    }
+                }
+                Some(id) = serving.next() => drop(aborters.remove(&id)),
                 else => return,
             }
         }
     }
 
+    /// Gives the request's id. An aborted one is answered too: another runtime may be reading for it.
     async fn serve(
         &self,
         (request, mut holding): Queued<'_>,
+        aborted: AbortRegistration,
         [many, one]: &[Semaphore; 2],
         input: &Mutex<ChildStdin>,
-    ) {
+    ) -> Option<u64> {
         // Files take turns, so that writes keep their order and one file is in memory at a time.
         // What blocks a script must not wait behind its calls.
         let id = request.get::<u64>("id");
@@ -202,11 +219,13 @@ impl<H: Host> Run<'_, H> {
                 }
             };
         let reply = Object::new().with("id", &id);
-        let reply = match self.answer(&request, &mut holding).await {
+        let answer = Abortable::new(self.answer(&request, &mut holding), aborted).await;
+        let reply = match answer.unwrap_or_else(|cause| Err(Thrown::new("AbortError", cause))) {
             Ok(value) => reply.with("value", &value),
             Err(thrown) => reply.with("error", &thrown),
         };
         send(input, &to_json(&reply)).await;
+        id
     }
 
     fn hold(&self, holding: &mut Holding<'_>, bytes: usize) -> Result<(), Stop> {
@@ -267,8 +286,7 @@ fn is_out_of_memory(end: &Object) -> bool {
 }
 
 /// The output that a message carries, and the bytes that it counts for.
-fn output_in(message: &Object) -> Option<(Output, usize)> {
-    let text = message.text("text").unwrap_or_default();
+fn output_in(message: &Object, text: String) -> Option<(Output, usize)> {
     let value = message.raw("value");
     let op = message.get::<&str>("op")?;
     let least = if matches!(op, "emit" | "log") {

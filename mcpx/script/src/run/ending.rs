@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Run;
 use super::entries::is_hollow;
-use crate::protocol::{Position, module_name};
+use crate::protocol::{MODULE_PREFIX, Position, module_name};
 
 pub(super) const FAILED: u8 = 1;
 pub(super) const USAGE: u8 = 2;
@@ -70,6 +70,16 @@ impl Display for ScriptError {
         out.write_str(&self.message)?;
         (self.places.iter()).try_for_each(|place| write!(out, "\n    at {place}"))
     }
+}
+
+/// What the child has made of one source.
+#[derive(Deserialize)]
+pub(super) struct Module {
+    pub(super) index: usize,
+    label: String,
+    /// In the order of the generated code.
+    positions: Vec<Position>,
+    code: Option<String>,
 }
 
 /// Why mcpx ended a run.
@@ -140,10 +150,9 @@ impl<H> Run<'_, H> {
         let frames = stack.lines().filter_map(frame).take(MAX_PLACES);
         let mut places = Vec::from_iter(frames.filter_map(|(index, line, column)| {
             let module = modules.get(&index)?;
-            let positions: Vec<Position> = module.get("positions")?;
-            let [.., line, column] = nearest(&positions, line, column)?;
+            let [.., line, column] = nearest(&module.positions, line, column)?;
             Some(Place {
-                file: module.text("label")?,
+                file: module.label.clone(),
                 line: line.saturating_add(1),
                 column: column.saturating_add(1),
             })
@@ -152,11 +161,27 @@ impl<H> Run<'_, H> {
         places
     }
 
+    /// Output, with each stack that the script has printed in terms of its sources.
+    pub(super) fn with_places(&self, text: String) -> String {
+        if !text.contains(MODULE_PREFIX) {
+            return text;
+        }
+        let (mut mapped, most) = (String::new(), text.len() + MAX_MESSAGE_BYTES);
+        for line in text.split_inclusive('\n') {
+            let is_frame = line.starts_with("    at ") && mapped.len() < most;
+            match is_frame.then(|| self.places(line).pop()) {
+                Some(Some(place)) => mapped += &format!("    at {}\n", self.shortened(place)),
+                Some(None) if line.contains("(mcpx:") => {}
+                _ => mapped += line,
+            }
+        }
+        mapped
+    }
+
     /// An engine knows a module only by its generated name.
     fn with_labels(&self, mut message: String) -> String {
         for (index, module) in self.modules.lock().unwrap().iter() {
-            let label = module.text("label").unwrap_or_default();
-            message = message.replacen(&module_name(*index), &label, 1);
+            message = message.replacen(&module_name(*index), &module.label, 1);
             message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
         }
         message
@@ -171,7 +196,7 @@ impl<H> Run<'_, H> {
 
     pub(super) fn generated(&self) -> BTreeMap<String, String> {
         let modules = self.modules.lock().unwrap();
-        let code = |module: &Object| module.text("code").unwrap_or_default();
+        let code = |module: &Module| module.code.clone().unwrap_or_default();
         modules
             .iter()
             .map(|(index, it)| (module_name(*index), code(it)))
@@ -189,7 +214,7 @@ impl<H> Run<'_, H> {
 
 /// The module, line and column of `at f (mcpx-module-0.mjs:3:9)`. The last two count from 0.
 fn frame(text: &str) -> Option<(usize, u32, u32)> {
-    let (_, rest) = text.rsplit_once("mcpx-module-")?;
+    let (_, rest) = text.rsplit_once(MODULE_PREFIX)?;
     let (index, rest) = rest.split_once(".mjs:")?;
     let mut numbers = rest.trim_end_matches(')').split(':');
     let mut next = || numbers.next()?.parse::<u32>().ok()?.checked_sub(1);
@@ -198,7 +223,7 @@ fn frame(text: &str) -> Option<(usize, u32, u32)> {
 
 /// The last position on that line that is not past the column, or else its first.
 fn nearest(positions: &[Position], line: u32, column: u32) -> Option<Position> {
-    let on_line = || positions.iter().filter(|position| position[0] == line);
-    let before = on_line().rfind(|position| position[1] <= column);
-    before.or_else(|| on_line().next()).copied()
+    let past = positions.partition_point(|it| (it[0], it[1]) <= (line, column));
+    let mut around = positions.iter().skip(past.saturating_sub(1)).take(2);
+    around.find(|position| position[0] == line).copied()
 }

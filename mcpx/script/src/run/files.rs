@@ -87,7 +87,7 @@ pub(super) async fn import(plan: &Plan, path: &str) -> Answer {
 pub(super) async fn serve(plan: &Plan, request: &Object) -> Answer {
     let request = request.clone();
     with_files(plan, move |files| {
-        let path = files.directory.join(text(&request, "path")?);
+        let path = files.located(&request, "path")?;
         match &*text(&request, "action")? {
             "read" => Ok(to_json(
                 &BASE64_STANDARD.encode(read_whole(&files.readable(&path)?)?),
@@ -109,6 +109,16 @@ pub(super) async fn serve(plan: &Plan, request: &Object) -> Answer {
 }
 
 impl Files {
+    /// Joined as it is, an empty path would mean the working directory, and `rm` would take that.
+    fn located(&self, request: &Object, key: &str) -> Answer<PathBuf> {
+        match text(request, key)? {
+            path if path.is_empty() => {
+                Err(Thrown::new("Error", "the path is empty").with("code", "ENOENT"))
+            }
+            path => Ok(self.directory.join(path)),
+        }
+    }
+
     /// The real path, if the script may read it.
     fn readable(&self, path: &Path) -> Answer<PathBuf> {
         let real = nearest_real(path);
@@ -190,12 +200,13 @@ impl Files {
         let is_recursive = request.get("recursive") == Some(true);
         let is_directory = fs::symlink_metadata(path).is_ok_and(|it| it.is_dir());
         let done = match action {
-            "write" | "append" => {
+            "write" | "append" | "create" => {
                 let (bytes, appends) = (content(request)?, action == "append");
                 let mut options = File::options();
                 options
                     .write(true)
                     .create(true)
+                    .create_new(action == "create")
                     .append(appends)
                     .truncate(!appends);
                 let opened = options
@@ -208,7 +219,7 @@ impl Files {
             "remove" if is_directory && is_recursive => fs::remove_dir_all(path),
             "remove" if is_directory => fs::remove_dir(path),
             "remove" => fs::remove_file(path),
-            "rename" => fs::rename(path, self.directory.join(text(request, "to")?)),
+            "rename" => fs::rename(path, self.located(request, "to")?),
             _ => return Err(Thrown::misuse(format!("there is no action `{action}`"))),
         };
         done.map_err(failed(path))

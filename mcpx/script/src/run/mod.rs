@@ -31,7 +31,7 @@ use mcpx_wire::Object;
 use tokio::time::{Instant, sleep_until};
 
 pub use self::ending::{Ending, Place, ScriptError, TIMED_OUT};
-use self::ending::{FAILED, Stop, USAGE};
+use self::ending::{FAILED, Module, Stop, USAGE};
 pub use self::entries::declarations;
 use self::entries::{RUNTIME_ENFORCES, TIME_LIMIT};
 pub use self::host::{Artifact, Host, Output};
@@ -65,7 +65,7 @@ struct Run<'a, H> {
     plan: &'a Plan,
     host: &'a H,
     /// The child's last `module` message for each index.
-    modules: Mutex<HashMap<usize, Object>>,
+    modules: Mutex<HashMap<usize, Module>>,
     tool_names: Mutex<HashMap<String, Vec<String>>>,
     /// The code that was read from the disk, by its real paths.
     imported: Mutex<BTreeMap<String, String>>,
@@ -112,7 +112,7 @@ impl<'a, H: Host> Run<'a, H> {
             Some(directory) if target != Target::Builtin && end.raw("error").is_none() => {
                 self.write_modules(directory)?;
                 let command = plan.runtime.command(plan, directory)?;
-                self.converse(process::Process::other(command)?, &start)
+                self.converse(process::Process::other(command, directory)?, &start)
                     .await
             }
             _ => Ok(end),

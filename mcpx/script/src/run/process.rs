@@ -1,5 +1,6 @@
 //! A run's child process, which never outlives the run.
 
+use std::path::Path;
 use std::process::Stdio;
 use std::{fs, io};
 
@@ -9,8 +10,9 @@ use tokio::process::{Child, Command};
 use super::ending::Stop;
 use crate::protocol::ENGINE_NAME;
 
-/// Leads another runtime's process group. Its input ends when mcpx dies, even by SIGKILL.
-const WATCHDOG: &str = "read -r _; kill -KILL 0";
+/// Leads another runtime's process group. Its input ends when mcpx dies, even by SIGKILL, and
+/// then nobody else is left to remove the run's directory.
+const WATCHDOG: &str = r#"read -r _; command -p rm -rf -- "$1"; kill -KILL 0"#;
 
 pub(super) struct Process {
     pub(super) child: Child,
@@ -29,10 +31,12 @@ impl Process {
         })
     }
 
-    pub(super) fn other(mut command: Command) -> Result<Self, Stop> {
+    /// `directory` is the run's temporary one.
+    pub(super) fn other(mut command: Command, directory: &Path) -> Result<Self, Stop> {
         let failed = Stop::cannot("start the runtime");
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", WATCHDOG]).env_clear().process_group(0);
+        shell.args(["-c", WATCHDOG, "sh"]).arg(directory);
+        shell.env_clear().process_group(0);
         let watchdog = spawn(shell).map_err(&failed)?;
         command.process_group(watchdog.id().expect("nobody has waited for it") as i32);
         Ok(Self {

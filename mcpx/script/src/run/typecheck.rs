@@ -86,7 +86,7 @@ impl<H: Host> Run<'_, H> {
         }
         .map_err(&failed)?;
 
-        let mut process = Process::other(command)?;
+        let mut process = Process::other(command, directory.path())?;
         let child = &mut process.child;
         let (output, errors) = tokio::join!(read(child.stdout.take()), read(child.stderr.take()));
         let has_passed = child.wait().await.is_ok_and(|status| status.success());
