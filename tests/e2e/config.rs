@@ -172,8 +172,8 @@ fn a_server_that_cannot_be_used_says_why_and_hides_no_other() {
     let causes = [
         (
             "remote",
-            json!({"url": "http://127.0.0.1:1/mcp", "auth": {"type": "oauth"}}),
-            "`auth` is not supported",
+            json!({"url": "http://127.0.0.1:1/mcp", "auth": {"type": "other"}}),
+            "`auth.type` must be",
         ),
         (
             "unset",

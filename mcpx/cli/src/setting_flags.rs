@@ -12,6 +12,9 @@ use crate::error::{Error, Result};
 
 /// The commands that never start a daemon, and would drop a setting of one.
 const WITHOUT_DAEMON: &[&str] = &[
+    "auth login",
+    "auth logout",
+    "auth status",
     "completion",
     "config",
     "config schema",

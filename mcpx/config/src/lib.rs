@@ -3,6 +3,8 @@
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod alias;
+mod auth;
+mod auth_schema;
 mod cache;
 mod document;
 mod duration;
@@ -27,6 +29,7 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use auth::{Auth, OAuth, PrivateKey};
 pub use cache::cache_dir;
 pub use duration::Limit;
 pub use endpoint::Endpoint;
@@ -35,6 +38,7 @@ pub use schema::schema;
 pub use server::{Launch, Program, Protocol, Remote, Server, Transport};
 pub use setting::{Scope, Setting};
 pub use settings::{Settings, Side, Source};
+pub use shown::sounds_secret;
 pub use sources::{ConfigFile, Owner, Place, Sources};
 pub use state::{DaemonFiles, StateDir};
 pub use visibility::{Profiles, ToolGlobs};

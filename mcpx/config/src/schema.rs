@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::PoolScope;
+use crate::auth_schema::auth;
 use crate::document::SERVERS_KEY;
 use crate::setting::{self, Kind};
 
@@ -63,6 +64,7 @@ fn server() -> Value {
         ),
         ("url", "Where a server over HTTP is", text.clone()),
         ("headers", "Sent with each request to the URL", pairs),
+        ("auth", "The credentials for the URL", auth()),
         ("type", "With a URL, the one transport to try", transports),
         ("protocol", "Which era of MCP to speak", protocols),
         ("aliasOf", "The server of which this is another view", text),
@@ -127,12 +129,12 @@ fn members<const N: usize>(rows: [(&str, &str, Value); N]) -> Map<String, Value>
     rows.into_iter().map(member).collect()
 }
 
-fn about(text: &str, mut schema: Value) -> Value {
+pub(crate) fn about(text: &str, mut schema: Value) -> Value {
     schema["description"] = text.into();
     schema
 }
 
-fn or_variable(schema: Value) -> Value {
+pub(crate) fn or_variable(schema: Value) -> Value {
     json!({ "anyOf": [schema, { "type": "string", "pattern": r"\$\{" }] })
 }
 
@@ -170,11 +172,15 @@ mod tests {
     use super::*;
     use crate::{ConfigFile, document};
 
-    /// The error, or else the warnings.
+    /// The error, or else the warnings and the faults that point into the file.
     fn complaint(config: &Value) -> String {
         let file = ConfigFile::beside("/p/.mcpx.json".into());
         match document::parse(&file, &config.to_string()) {
-            Ok(config) => config.warnings.concat(),
+            Ok(config) => {
+                let faults = config.servers.into_iter().filter_map(|it| it.launch.err());
+                let faults = faults.filter(|fault| fault.starts_with("/p/"));
+                config.warnings.into_iter().chain(faults).collect()
+            }
             Err(error) => error.to_string(),
         }
     }

@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 
 use crate::document::Document;
 use crate::setting::Kind;
-use crate::{Error, Limit, Pooling, ToolGlobs, variables};
+use crate::{Auth, Error, Limit, Pooling, ToolGlobs, auth, shown, variables};
 
 #[derive(Clone, Debug)]
 pub struct Server {
@@ -56,8 +56,11 @@ pub enum Launch {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remote {
+    /// Of the entry that has the URL, whose login its aliases share.
+    pub name: String,
     pub url: String,
     pub headers: Vec<(String, String)>,
+    pub auth: Option<Auth>,
     /// `None` tries both.
     pub transport: Option<Transport>,
 }
@@ -85,6 +88,7 @@ struct Written {
     cwd: Option<String>,
     url: Option<String>,
     headers: Vec<(String, String)>,
+    auth: Option<Auth>,
     kind: Option<String>,
     alias_of: Option<String>,
 }
@@ -157,7 +161,10 @@ pub(crate) fn parse<'a>(
                 return Err(document.error(value, format!("{what} must be true or false")));
             }
             ("aliasOf", _) => written.alias_of = Some(document.scalar(value, &what)?),
-            ("auth", _) => problem = Some(unsupported(key)),
+            ("auth", _) => match auth::parse(document, value) {
+                Ok(auth) => written.auth = Some(auth),
+                Err(cause) => problem = Some(cause),
+            },
             ("mcpx", _) => {
                 for option in document.members(value, &what)? {
                     problem = problem.or(server.read_option(document, option)?);
@@ -171,8 +178,8 @@ pub(crate) fn parse<'a>(
         .command
         .iter()
         .chain(&written.args)
-        .chain(&written.url)
         .cloned()
+        .chain(written.url.as_deref().map(shown::mask_url))
         .collect();
     server.variables = written.variables();
     server.has_cwd = written.cwd.is_some();
@@ -181,7 +188,7 @@ pub(crate) fn parse<'a>(
         Ok(target) if problem.is_none() => server.alias_of = target,
         target => problem = problem.or(target.err()),
     }
-    server.launch = problem.map_or_else(|| written.expand(&document.file.base), Err);
+    server.launch = problem.map_or_else(|| written.expand(name, &document.file.base), Err);
     let program = match &server.launch {
         Ok(Launch::Program(program)) => Some(program),
         _ => None,
@@ -294,8 +301,9 @@ impl Written {
         let has_text = [&self.command, &self.url, &self.cwd]
             .iter()
             .any(|it| it.is_some());
-        if has_text || !(self.args.is_empty() && self.env.is_empty() && self.headers.is_empty()) {
-            let fields = "`command`, `args`, `env`, `cwd`, `url` or `headers`";
+        let has_pairs = !(self.env.is_empty() && self.headers.is_empty());
+        if has_text || has_pairs || !self.args.is_empty() || self.auth.is_some() {
+            let fields = "`command`, `args`, `env`, `cwd`, `url`, `headers` or `auth`";
             return Err(format!("with `aliasOf`, it takes no {fields}"));
         }
         expand("aliasOf", name).map(Some)
@@ -307,15 +315,18 @@ impl Written {
         texts.flat_map(|text| variables::used_by(text)).collect()
     }
 
-    fn expand(&self, base: &Path) -> Result<Launch, String> {
+    fn expand(&self, name: &str, base: &Path) -> Result<Launch, String> {
         match (&self.command, &self.url) {
             (Some(_), Some(_)) => Err("it has both `command` and `url`".to_owned()),
-            (None, Some(url)) => self.remote(url).map(Launch::Remote),
+            (None, Some(url)) => self.remote(name, url).map(Launch::Remote),
+            (Some(_), None) if self.auth.is_some() => {
+                Err("`auth` needs a `url`; a program takes credentials in `env`".to_owned())
+            }
             (_, None) => self.program(base).map(Launch::Program),
         }
     }
 
-    fn remote(&self, url: &str) -> Result<Remote, String> {
+    fn remote(&self, name: &str, url: &str) -> Result<Remote, String> {
         let url = expand("url", url)?;
         check_url(&url)?;
         let kind = self.kind.as_deref().unwrap_or("remote");
@@ -326,7 +337,9 @@ impl Written {
             _ => return Err(format!("with a `url`, `type` is http or sse, not `{kind}`")),
         };
         Ok(Remote {
+            name: name.to_owned(),
             url,
+            auth: self.auth.clone(),
             headers: expand_each("headers", &self.headers)?,
             transport,
         })
@@ -376,10 +389,6 @@ pub(crate) fn check_url(url: &str) -> Result<(), String> {
 fn runs_mcpx_serve<'a>(command: impl Iterator<Item = &'a str>) -> bool {
     let mut words = command.flat_map(str::split_whitespace);
     words.any(|word| Path::new(word).ends_with("mcpx")) && words.any(|word| word == "serve")
-}
-
-fn unsupported(field: &str) -> String {
-    format!("`{field}` is not supported by this version of mcpx")
 }
 
 /// The nearest thing to `name` that is an identifier in a script.

@@ -97,7 +97,8 @@ fn mask(text: &str) -> &str {
     }
 }
 
-fn sounds_secret(name: &str) -> bool {
+/// Whether the name of a variable, a flag or a header suggests that its value is a credential.
+pub fn sounds_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     SECRET_WORDS.iter().any(|word| name.contains(word))
 }
@@ -170,7 +171,7 @@ fn mask_path(place: &str) -> String {
 }
 
 /// Hides the user and password, a key in the path, and the values of the query.
-fn mask_url(word: &str) -> String {
+pub(crate) fn mask_url(word: &str) -> String {
     let Some((scheme, rest)) = word.split_once("://") else {
         return word.to_owned();
     };

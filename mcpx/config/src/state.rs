@@ -57,6 +57,11 @@ impl StateDir {
         self.0.join("eras")
     }
 
+    /// The directory of the tokens that servers have issued.
+    pub fn logins(&self) -> PathBuf {
+        self.0.join("logins")
+    }
+
     pub fn token(&self) -> PathBuf {
         self.0.join("token")
     }

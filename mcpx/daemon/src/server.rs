@@ -90,7 +90,7 @@ pub fn run(
     let files = state.daemon_for(&sources)?;
     let store = Store::new(state.database(), files.id.clone());
     let (untraced, asks) = tokio::sync::mpsc::channel(UNTRACED_BACKLOG);
-    let pools = Pools::new(store.clone(), untraced, state.eras());
+    let pools = Pools::new(store.clone(), untraced, state);
     let config = LiveConfig::load(sources, given, pools.clone(), store.clone())?;
     let _life = take_life_lock(&files)?;
     let _process = files.announce_process()?;

@@ -217,6 +217,13 @@ impl Store {
         let mut own = self.shared.own_masks.lock().unwrap();
         own.entry(server.to_owned()).or_default().add(secrets);
     }
+
+    /// For tokens that were replaced long ago, of which there would be ever more.
+    pub fn stop_hiding(&self, server: &str, secrets: &Mask) {
+        self.shared.mask.write().unwrap().remove(secrets);
+        let mut own = self.shared.own_masks.lock().unwrap();
+        own.entry(server.to_owned()).or_default().remove(secrets);
+    }
 }
 
 /// Unlike `eprintln!`, this survives a full disk.

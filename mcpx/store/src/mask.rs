@@ -24,7 +24,15 @@ impl Mask {
         mask
     }
 
-    pub(crate) fn add(&mut self, other: &Self) {
+    pub fn remove(&mut self, other: &Self) {
+        self.0.retain(|secret| !other.0.contains(secret));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn add(&mut self, other: &Self) {
         for secret in &other.0 {
             if !self.0.iter().any(|(known, _)| *known == secret.0) {
                 self.0.push(secret.clone());
@@ -46,7 +54,7 @@ impl Mask {
     }
 
     /// Leaves it as it is if a secret also spells some of its syntax, such as a number.
-    pub(crate) fn apply_to_json(&self, json: &mut String) {
+    pub fn apply_to_json(&self, json: &mut String) {
         if self.0.iter().any(|(value, _)| json.contains(value)) {
             let masked = self.replace(json, usize::MAX, |_| None);
             if serde_json::from_str::<&RawValue>(&masked).is_ok() {

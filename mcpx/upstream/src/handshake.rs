@@ -9,6 +9,7 @@ use mcpx_wire::{Object, Revision, RpcError, method};
 use serde_json::json;
 use tokio::time::{Instant, timeout};
 
+use crate::auth::Authorizer;
 use crate::connection::{Connection, Extras, Surroundings};
 use crate::era::{Era, Memory};
 use crate::link::Link;
@@ -32,6 +33,8 @@ pub(crate) struct Handshake<'a> {
     pub(crate) config: &'a Server,
     pub(crate) launch: &'a Launch,
     pub(crate) around: Surroundings,
+    /// A remote server has one.
+    pub(crate) authorizer: Option<Authorizer>,
     /// The era to try first, in place of the server's newest.
     pub(crate) preferred: Option<Era>,
     pub(crate) limit: Limit,
@@ -73,6 +76,7 @@ impl Handshake<'_> {
                 older.map_err(|error| match error {
                     // It does seem to be a server of the older kind, so that failure is the cause.
                     Error::Start(_) | Error::SlowStart(_) | Error::Status(401 | 403, _) => error,
+                    Error::Login(_) | Error::Token(_) => error,
                     _ => refusal,
                 })
             }
@@ -81,6 +85,7 @@ impl Handshake<'_> {
         greeted.map_err(|error| match error {
             Error::Gone(cause) | Error::Malformed(cause) => Error::Start(cause),
             Error::Config(_) | Error::Start(_) | Error::SlowStart(_) => error,
+            Error::Login(_) | Error::Token(_) => error,
             error => Error::Start(format!("it {error}")),
         })
     }
@@ -100,6 +105,7 @@ impl Handshake<'_> {
         let mut outcome = self.attempt(transport, first).await;
         let second = match (&outcome, first) {
             (Err(Setback::Failed(error)), _) if error.is_timeout() => None,
+            (Err(Setback::Failed(Error::Login(_) | Error::Token(_))), _) => None,
             (Err(Setback::Failed(Error::Gone(_))), Opening::Probe(_)) => Some(Opening::Initialize),
             (Err(_), Opening::Initialize) if may_probe => Some(Opening::Probe(PATIENCE)),
             _ => None,
@@ -181,7 +187,10 @@ impl Handshake<'_> {
             matches!(self.launch, Launch::Remote(_)) && transport != Some(Transport::Sse);
         let (connection, outgoing) = Connection::new(self.around.clone(), is_streamable);
         let link = match self.launch {
-            Launch::Remote(remote) => http::open(remote, connection.clone(), outgoing, shutdown)?,
+            Launch::Remote(remote) => {
+                let authorizer = self.authorizer.clone().expect("its pool has made one");
+                http::open(remote, authorizer, connection.clone(), outgoing, shutdown)?
+            }
             Launch::Program(program) => {
                 stdio::spawn(program, connection.clone(), outgoing, shutdown).map_err(|error| {
                     let (command, cwd) = (&self.config.written[0], program.cwd.display());
@@ -278,7 +287,7 @@ async fn discover(connection: &Arc<Connection>) -> Result<Option<Object>, Error>
     }
     let versions = offered(&answer);
     match answer {
-        Err(error @ Error::Gone(_)) => Err(error),
+        Err(error @ (Error::Gone(_) | Error::Login(_) | Error::Token(_))) => Err(error),
         answer if versions.iter().any(is_modern) => answer.map(Some),
         _ if versions.is_empty() || versions.iter().any(|it| Revision::parse(it).is_some()) => {
             Ok(None)

@@ -44,6 +44,10 @@ impl Instance {
         let (subscriptions, following) = Subscriptions::follow(connection.clone(), wanted);
         // Watches are renewed before the first call, whose updates they would otherwise miss.
         until(deadline, subscriptions.catch_up(&[])).await;
+        let answer = connection
+            .around
+            .secrets
+            .mask_listed(answer, "capabilities");
         Self {
             connection,
             link,
@@ -108,7 +112,8 @@ impl Instance {
             // Another server has taken its place, and needs a new probe.
             connection.retire();
         }
-        Ok(self.note_questions(task.finish(first?).await?))
+        let result = task.finish(first?).await?;
+        Ok(self.note_questions(connection.around.secrets.mask_failure(result)))
     }
 
     /// The questions of an `input_required` result are how 2026-07-28 sends those methods.

@@ -3,6 +3,7 @@
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod activity;
+mod auth;
 mod call;
 mod caller;
 mod capabilities;
@@ -33,6 +34,7 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 pub use activity::{Activity, Busy};
+pub use auth::{Account, Login};
 pub use caller::{Ask, Caller, Event, Notice, Origin};
 pub use http::registry::{Registry, RegistryError};
 pub use http::{client_for as http_client, describe as describe_http};
@@ -42,7 +44,17 @@ pub use pools::{Pools, SessionTie};
 pub use upstream::{Turn, Upstream};
 pub use watch::Watch;
 
-pub const RULES: [Rule; 13] = [
+pub const RULES: [Rule; 23] = [
+    auth::ANSWER_LIMIT,
+    auth::DPOP_REQUIRED,
+    auth::ISSUER_BINDING,
+    auth::NO_REPLAY,
+    auth::ONE_RENEWAL,
+    auth::PKCE_REQUIRED,
+    auth::RESPONSE_ISSUER,
+    auth::SECURE_ENDPOINT,
+    auth::STATE,
+    auth::URL_BINDING,
     call::HARD_CAP,
     call::PROGRESS_RATE,
     connection::QUESTION_LIMIT,
@@ -75,6 +87,11 @@ pub enum Error {
     /// The request has not run.
     #[error("no longer knows the session that it gave")]
     SessionLost,
+    /// The text ends with the command to run.
+    #[error("needs {0}")]
+    Login(String),
+    #[error("got no token: {0}")]
+    Token(String),
     #[error("answered with HTTP {1}")]
     Status(u16, String),
     #[error("timed out after {0}")]

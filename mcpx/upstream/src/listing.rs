@@ -252,7 +252,13 @@ pub(crate) async fn fetch(
             ))
         })?;
         let found = found.iter().flatten();
-        let found = found.filter_map(|json| Item::new(list, Object::open(json)?));
+        let masked = |definition| {
+            connection
+                .around
+                .secrets
+                .mask_listed(definition, list.key())
+        };
+        let found = found.filter_map(|json| Item::new(list, masked(Object::open(json)?)));
         items.extend(found.filter(|item| keys.insert(item.key.clone())));
         let ttl = page.get::<f64>("ttlMs");
         ttls.extend(ttl.map(|ttl| Duration::from_millis(ttl as u64)));

@@ -31,6 +31,8 @@ pub(crate) struct Setup {
     pub(crate) era: Option<Era>,
     /// As JSON, the part of the handshake's capabilities that depends on the caller.
     capabilities: Option<String>,
+    /// What a server offers may depend on who is logged in.
+    pub(crate) login: Option<String>,
 }
 
 #[derive(Clone)]
@@ -83,7 +85,12 @@ impl Key {
 }
 
 impl Need {
-    pub(crate) fn of(config: &Server, scope: PoolScope, caller: &Caller) -> Self {
+    pub(crate) fn of(
+        config: &Server,
+        scope: PoolScope,
+        caller: &Caller,
+        login: Option<String>,
+    ) -> Self {
         let key = Key::of(scope, caller);
         let directory = match (&key, &config.launch) {
             (Key::Directory(path), Ok(Launch::Program(program))) if !config.has_cwd => {
@@ -102,6 +109,7 @@ impl Need {
         let setup = Setup {
             directory,
             era,
+            login,
             capabilities: capabilities.map(|json| json.get().to_owned()),
         };
         Self { scope, key, setup }
@@ -112,7 +120,8 @@ impl Need {
     pub(crate) fn accepts(&self, setup: &Setup, instance: &Instance) -> bool {
         let own = &self.setup;
         let is_enough = own.capabilities.is_none() || instance.connection.revision().is_modern();
-        own == setup || (own.era.is_none() && own.directory == setup.directory && is_enough)
+        let is_alike = own.directory == setup.directory && own.login == setup.login;
+        own == setup || (own.era.is_none() && is_alike && is_enough)
     }
 
     /// Whether the two may end up on one instance.

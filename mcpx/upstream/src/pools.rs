@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use mcpx_config::{Server, Settings};
+use mcpx_config::{Server, Settings, StateDir};
 use mcpx_store::Store;
 use tokio::sync::{Notify, broadcast, mpsc, watch};
 
@@ -24,6 +24,8 @@ pub struct Pools {
     pub(crate) untraced: mpsc::Sender<Ask>,
     /// The directory in which each server's era is remembered.
     pub(crate) eras: PathBuf,
+    /// The directory of the tokens that servers have issued.
+    pub(crate) logins: PathBuf,
     /// The directory of the schema cache.
     pub(crate) schemas: Option<PathBuf>,
     /// Asks for upkeep before it is due.
@@ -63,13 +65,14 @@ impl Drop for SessionTie {
 }
 
 impl Pools {
-    pub fn new(store: Store, untraced: mpsc::Sender<Ask>, eras: PathBuf) -> Self {
+    pub fn new(store: Store, untraced: mpsc::Sender<Ask>, state: &StateDir) -> Self {
         Self {
             store,
             shutdown: watch::Sender::new(false),
             notices: broadcast::Sender::new(1024),
             untraced,
-            eras,
+            eras: state.eras(),
+            logins: state.logins(),
             schemas: mcpx_config::cache_dir().map(|cache| cache.join("schemas")),
             upkeep: Arc::default(),
             register: Arc::default(),

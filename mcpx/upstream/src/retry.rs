@@ -13,7 +13,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 pub(crate) fn may_pass(error: &Error) -> bool {
     matches!(
         error,
-        Error::Gone(_) | Error::Status(408 | 429 | 500 | 502..=504, _)
+        Error::Gone(_) | Error::Token(_) | Error::Status(408 | 429 | 500 | 502..=504, _)
     )
 }
 

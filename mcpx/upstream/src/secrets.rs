@@ -1,29 +1,47 @@
-//! Keeps the values of a server's `env`, `headers` and variables, and the credentials in its URL
-//! and arguments, out of messages and the log.
+//! Keeps the values of a server's `env`, `headers`, `auth` and variables, the credentials in its
+//! URL and arguments, and the tokens that it is sent out of messages and the log.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
+use std::sync::{Arc, RwLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mcpx_config::{Launch, Server};
+use mcpx_config::{Auth, Launch, PrivateKey, Server, sounds_secret};
 use mcpx_store::{Mask, Store};
-use mcpx_wire::{RpcError, to_json};
+use mcpx_wire::{Object, RpcError, to_json};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use reqwest::Url;
 
+use crate::auth::basic;
+
 /// Hosted servers put a key in their path, and no word in one is this long.
 const SHORTEST_KEY_IN_PATH: usize = 20;
+/// A shorter credential, such as the password `postgres`, may also be a word that a server needs.
+const SHORTEST_CERTAIN: usize = 12;
+/// Each renewal brings new tokens, so the oldest are let go.
+const MAX_ISSUED: usize = 64;
 /// How the name of an option ends, if its value is a credential.
 const SECRET_OPTIONS: [&str; 4] = ["key", "password", "secret", "token"];
-const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
+pub(crate) const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
     .remove(b'_')
     .remove(b'~');
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Secrets {
-    mask: Arc<Mask>,
+    masks: Arc<RwLock<Masks>>,
     are_headers: bool,
+    /// The log, and the server's namespace there.
+    log: Option<(Store, String)>,
+}
+
+#[derive(Default)]
+struct Masks {
+    all: Mask,
+    /// Those that can be nothing but a credential.
+    certain: Mask,
+    /// Names and values, the longest unused first.
+    issued: VecDeque<(&'static str, String)>,
 }
 
 /// Tells the log of these servers' secrets, before any of them can have said a thing.
@@ -32,7 +50,11 @@ pub(crate) fn hide(servers: &[Server], store: &Store) {
         if let Ok(launch) = &server.launch {
             store.hide(
                 &server.namespace,
-                &Secrets::of(launch, &server.variables).mask,
+                &Secrets::of(launch, &server.variables)
+                    .masks
+                    .read()
+                    .unwrap()
+                    .all,
             );
         }
     }
@@ -40,65 +62,172 @@ pub(crate) fn hide(servers: &[Server], store: &Store) {
 
 impl Secrets {
     pub(crate) fn of(launch: &Launch, variables: &[(String, String)]) -> Self {
-        let (values, url) = match launch {
-            Launch::Program(program) => (&program.env, None),
-            Launch::Remote(remote) => (&remote.headers, Some(&remote.url)),
+        let (values, url, auth) = match launch {
+            Launch::Program(program) => (&program.env, None, None),
+            Launch::Remote(remote) => (&remote.headers, Some(&remote.url), remote.auth.as_ref()),
         };
+        // Each name and value, and whether it is meant as a credential.
         let mut named = Vec::new();
-        for (name, value) in values {
+        for (name, value) in values
+            .iter()
+            .chain(&auth.map(configured).unwrap_or_default())
+        {
             // A server that quotes a credential leaves out its scheme.
             let credential = value.split_once(' ').filter(|(scheme, _)| {
                 url.is_some() || ["bearer", "basic"].contains(&&*scheme.to_lowercase())
             });
-            let password = Url::parse(value)
-                .ok()
-                .and_then(|url| url.password().map(decoded));
-            let parts = [
-                Some(value.clone()),
-                credential.map(|it| it.1.to_owned()),
-                password,
-            ];
-            named.extend(parts.into_iter().flatten().map(|part| (name.clone(), part)));
-        }
-        let in_url = url
-            .and_then(|url| Url::parse(url).ok())
-            .map(|url| credentials(&url));
-        named.extend(
-            in_url
+            let is_meant = sounds_secret(name) && !is_place(value);
+            let parts = [Some(&**value), credential.map(|it| it.1)]
                 .into_iter()
-                .flatten()
-                .map(|part| ("url".to_owned(), part)),
-        );
-        named.extend_from_slice(variables);
-        if let Launch::Program(program) = launch {
-            named.extend(in_arguments(&program.args).map(|part| ("args".to_owned(), part)));
+                .flatten();
+            named.extend(parts.map(|part| (name.clone(), part.to_owned(), is_meant)));
+            let password = (Url::parse(value).ok()).and_then(|url| url.password().map(decoded));
+            named.extend(password.map(|password| (name.clone(), password, true)));
         }
-        let spelled = named.into_iter().flat_map(|(name, value)| {
-            // A short value would be long enough to count once it is escaped.
-            let escaped = (value.len() >= Mask::SHORTEST_SECRET).then(|| escaped(&value));
-            let spellings = escaped.into_iter().flatten().chain([value]);
-            spellings.map(move |spelling| (name.clone(), spelling))
-        });
+        let in_url = url.and_then(|url| Url::parse(url).ok());
+        let in_url = in_url.iter().flat_map(credentials);
+        named.extend(in_url.map(|(part, is_meant)| ("url".to_owned(), part, is_meant)));
+        named.extend(variables.iter().map(|(name, value)| {
+            (
+                name.clone(),
+                value.clone(),
+                sounds_secret(name) && !is_place(value),
+            )
+        }));
+        if let Launch::Program(program) = launch {
+            let parts = in_arguments(&program.args);
+            named.extend(parts.map(|part| ("args".to_owned(), part.clone(), !is_place(&part))));
+        }
+        let certain = named
+            .iter()
+            .filter(|it| it.2 && it.1.len() >= SHORTEST_CERTAIN);
+        let masks = Masks {
+            all: Mask::of(named.iter().flat_map(|it| spellings(&it.0, &it.1))),
+            certain: Mask::of(certain.flat_map(|it| spellings(&it.0, &it.1))),
+            issued: VecDeque::new(),
+        };
         Self {
-            mask: Arc::new(Mask::of(spelled)),
+            masks: Arc::new(RwLock::new(masks)),
             are_headers: url.is_some(),
+            log: None,
         }
     }
 
-    /// A program's errors stay whole, since its `env` mostly holds paths that they rightly name.
+    /// Whatever it learns later is kept out of this log too.
+    pub(crate) fn kept_from(self, store: &Store, namespace: &str) -> Self {
+        Self {
+            log: Some((store.clone(), namespace.to_owned())),
+            ..self
+        }
+    }
+
+    /// Adds one that an authorization server has issued.
+    pub(crate) fn learn(&self, name: &'static str, value: &str) {
+        let masks = &mut *self.masks.write().unwrap();
+        let place = masks.issued.iter().position(|it| it.1 == value);
+        if let Some(known) = place.and_then(|place| masks.issued.remove(place)) {
+            return masks.issued.push_back(known);
+        }
+        masks.issued.push_back((name, value.to_owned()));
+        let is_full = masks.issued.len() > MAX_ISSUED;
+        let oldest = is_full.then(|| masks.issued.pop_front()).flatten();
+        let old = Mask::of(oldest.iter().flat_map(|it| spellings(it.0, &it.1)));
+        let new = Mask::of(spellings(name, value));
+        for mask in [&mut masks.all, &mut masks.certain] {
+            mask.remove(&old);
+            mask.add(&new);
+        }
+        if let Some((store, namespace)) = &self.log {
+            store.stop_hiding(namespace, &old);
+            store.hide(namespace, &new);
+        }
+    }
+
+    /// A program's errors lose only credentials, since its `env` mostly holds paths that they
+    /// rightly name.
     pub(crate) fn mask_error(&self, error: RpcError) -> RpcError {
-        if !self.are_headers {
+        let masks = self.masks.read().unwrap();
+        let mask = if self.are_headers {
+            &masks.all
+        } else {
+            &masks.certain
+        };
+        if mask.is_empty() {
             return error;
         }
-        match serde_json::from_str(&self.mask(to_json(&error).get())) {
+        match serde_json::from_str(&mask.apply(to_json(&error).get())) {
             Ok(masked) => RpcError::from_object(masked),
-            Err(_) => RpcError::new(RpcError::INTERNAL, self.mask(&error.to_string())),
+            Err(_) => RpcError::new(RpcError::INTERNAL, mask.apply(&error.to_string())),
+        }
+    }
+
+    /// A tool's own report of a failure. Any other result is the caller's data, and stays whole.
+    pub(crate) fn mask_failure(&self, result: Object) -> Object {
+        match result.get("isError") {
+            Some(true) => self.mask_listed(result, "isError"),
+            _ => result,
+        }
+    }
+
+    /// The member `kept` stays as it is, since the server must know it again.
+    pub(crate) fn mask_listed(&self, object: Object, kept: &str) -> Object {
+        let certain = &self.masks.read().unwrap().certain;
+        if certain.is_empty() {
+            return object;
+        }
+        let mut text = to_json(&object).get().to_owned();
+        certain.apply_to_json(&mut text);
+        match (serde_json::from_str::<Object>(&text), object.raw(kept)) {
+            (Ok(masked), Some(own)) => masked.with(kept, own),
+            (Ok(masked), None) => masked,
+            (Err(_), _) => object.clone(),
         }
     }
 
     pub(crate) fn mask(&self, text: &str) -> String {
-        self.mask.apply(text)
+        self.masks.read().unwrap().all.apply(text)
     }
+}
+
+/// As the values of `KEY_FILE` and `AUTH_URL` are.
+fn is_place(value: &str) -> bool {
+    value.starts_with(['/', '~', '.']) || value.contains("://")
+}
+
+/// The secrets in a server's `auth`, by name.
+fn configured(auth: &Auth) -> Vec<(String, String)> {
+    let (key, values) = match auth {
+        Auth::Bearer { token } => ("token", vec![token.clone()]),
+        Auth::Header { value, .. } => ("value", vec![value.clone()]),
+        Auth::Basic { username, password } => {
+            // A name with no password is a token.
+            let secret = if password.is_empty() {
+                username
+            } else {
+                password
+            };
+            ("password", vec![secret.clone(), basic(username, password)])
+        }
+        Auth::OAuth(oauth) => match &oauth.private_key {
+            Some(PrivateKey::Text(pem)) => {
+                let lines = pem.lines().filter(|line| !line.starts_with("-----"));
+                ("privateKey", lines.map(str::to_owned).collect())
+            }
+            _ => ("clientSecret", Vec::from_iter(oauth.client_secret.clone())),
+        },
+    };
+    let named = values
+        .into_iter()
+        .map(|value| (format!("auth.{key}"), value));
+    named.collect()
+}
+
+/// Each way in which a server may quote a value, with its name.
+pub(crate) fn spellings(name: &str, value: &str) -> Vec<(String, String)> {
+    // A short value would be long enough to count once it is escaped.
+    let escaped = (value.len() >= Mask::SHORTEST_SECRET).then(|| escaped(value));
+    let all = escaped.into_iter().flatten().chain([value.to_owned()]);
+    all.map(|spelling| (name.to_owned(), spelling)).collect()
 }
 
 fn decoded(text: &str) -> String {
@@ -139,14 +268,16 @@ fn in_arguments(args: &[String]) -> impl Iterator<Item = String> {
     values.chain(tokens).map(str::to_owned).chain(passwords)
 }
 
-/// Whatever in a server's URL may be what lets its user in.
-fn credentials(url: &Url) -> Vec<String> {
+/// Whatever in a server's URL may be what lets its user in, and whether it is meant to.
+fn credentials(url: &Url) -> Vec<(String, bool)> {
     let (user, password) = (decoded(url.username()), url.password().map(decoded));
     let pair = format!("{user}:{}", password.as_deref().unwrap_or_default());
     let segments = url.path_segments().into_iter().flatten();
     let keys = segments.filter(|segment| segment.len() >= SHORTEST_KEY_IN_PATH);
-    let values = url.query_pairs().map(|(_, value)| value.into_owned());
+    let keys = keys.map(|key| (decoded(key), key.contains(|it: char| it.is_ascii_digit())));
+    let values =
+        (url.query_pairs()).map(|(name, value)| (value.into_owned(), sounds_secret(&name)));
     // A name with no password is a token.
     let login = [BASE64_STANDARD.encode(pair), password.unwrap_or(user)];
-    keys.map(decoded).chain(values).chain(login).collect()
+    (keys.chain(values).chain(login.map(|part| (part, true)))).collect()
 }

@@ -163,7 +163,7 @@ fn write_privately(path: &Path, text: &str) -> io::Result<()> {
     Ok(())
 }
 
-fn digest(text: &str) -> String {
+pub(crate) fn digest(text: &str) -> String {
     let digest = Sha256::digest(text);
     digest[..16].iter().map(|it| format!("{it:02x}")).collect()
 }

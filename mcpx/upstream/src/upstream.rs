@@ -191,7 +191,7 @@ impl Upstream {
                 cache.expire(list);
             }
             let listed = self.listed_by(&lease.instance, list, caller).await?;
-            if !lease.is_borrowed {
+            if !lease.is_borrowed && self.pool.follow_login() == need.setup.login {
                 self.shelve(&lease.instance, list, need, &listed);
             }
             Ok(listed)
@@ -274,6 +274,7 @@ impl Upstream {
             Error::SlowStart(_) => self.patience(caller).start,
             _ => self.patience(caller).shorter(),
         };
+        self.pool.follow_login();
         let recent = self.pool.state().slow_failures[list as usize].clone();
         if let Some(failure) = recent
             && failure.when.elapsed() < PASS_OVER_FOR
@@ -350,6 +351,7 @@ impl Upstream {
     }
 
     pub fn status(&self) -> ServerStatus {
+        self.pool.follow_login();
         let pool = self.pool.state();
         let instances = pool.instances();
         let failure = pool.failure.clone().map(|failure| failure.error);

@@ -13,6 +13,7 @@ mod import;
 mod interrupt;
 mod interview;
 mod log;
+mod login;
 mod pools;
 mod prompt;
 mod recipes;
@@ -32,7 +33,7 @@ use crate::error::Result;
 use crate::identity::Identity;
 use crate::launch::Local;
 use crate::output;
-use crate::tree::{Cli, Command, Config, Servers, Session, Settings};
+use crate::tree::{Auth, Cli, Command, Config, Servers, Session, Settings};
 
 pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
     let format = Format { is_json: cli.json };
@@ -85,7 +86,13 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),
         Command::Servers(Servers::Import(wanted)) => app()?.import_servers(&wanted),
         Command::Registry(command) => app()?.registry(command),
-        Command::Auth(command) => match command {},
+        Command::Auth(Auth::Login {
+            server,
+            no_browser,
+            scope,
+        }) => app()?.log_in(&server, no_browser, &scope),
+        Command::Auth(Auth::Logout { server }) => app()?.log_out(&server),
+        Command::Auth(Auth::Status { server }) => app()?.login_status(server.as_deref()),
         Command::Settings(Settings::List) => app()?.list_settings(),
         Command::Settings(Settings::Get { key }) => app()?.get_setting(&key),
         Command::Settings(Settings::Set {

@@ -71,6 +71,10 @@ fn remedy(server: &Server, error: &Error) -> String {
             "export the variable, then run `mcpx restart --daemon`".to_owned()
         }
         Error::Config(_) => format!("correct its entry in {file}"),
+        Error::Login(_) => format!("run `mcpx auth login {}`", server.namespace),
+        Error::Token(_) => {
+            format!("check that its authorization server is up, and its `auth` in {file}")
+        }
         _ if error.is_timeout() => format!(
             "if it is only slow, raise `mcpx.startTimeout` in its entry in {file}; if it is stuck, \
              run `mcpx restart {}`",

@@ -59,6 +59,11 @@ pub fn client_for(url: &Url) -> Result<Client, String> {
     })
 }
 
+pub(crate) fn url_of(remote: &Remote) -> Result<Url, Error> {
+    Url::parse(&remote.url)
+        .map_err(|cause| Error::Config(format!("its `url` is not valid: {cause}")))
+}
+
 pub fn describe(error: reqwest::Error) -> String {
     let error = error.without_url();
     let causes = std::iter::successors(error.source(), |&cause| cause.source());
@@ -69,16 +74,15 @@ pub fn describe(error: reqwest::Error) -> String {
 }
 
 /// A server's address, and the headers that its config gives.
-pub(super) struct Target {
-    pub(super) url: Url,
+pub(crate) struct Target {
+    pub(crate) url: Url,
     client: Client,
     headers: HeaderMap,
 }
 
 impl Target {
-    pub(super) fn new(remote: &Remote) -> Result<Self, Error> {
-        let url = Url::parse(&remote.url)
-            .map_err(|cause| Error::Config(format!("its `url` is not valid: {cause}")))?;
+    pub(crate) fn new(remote: &Remote) -> Result<Self, Error> {
+        let url = url_of(remote)?;
         let mut headers = HeaderMap::new();
         for (name, value) in &remote.headers {
             let invalid = || Error::Config(format!("`headers.{name}` is not a valid HTTP header"));
@@ -94,7 +98,7 @@ impl Target {
     }
 
     /// The protocol's own headers replace any of the same name in the config.
-    pub(super) fn request(&self, method: Method, url: &Url, own: HeaderMap) -> RequestBuilder {
+    pub(crate) fn request(&self, method: Method, url: &Url, own: HeaderMap) -> RequestBuilder {
         let request = self.client.request(method, url.clone());
         request.headers(self.headers.clone()).headers(own)
     }

@@ -19,11 +19,11 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::Error;
+use crate::auth::Authorizer;
 use crate::connection::{Connection, Outgoing};
 use crate::link::Link;
-use client::Target;
 
-pub(crate) use client::SAME_ORIGIN;
+pub(crate) use client::{SAME_ORIGIN, Target, url_of};
 pub use client::{client_for, describe};
 
 const SESSION: &str = "mcp-session-id";
@@ -38,6 +38,7 @@ const REPLIES_AT_ONCE: usize = 16;
 
 struct Http {
     target: Target,
+    authorizer: Authorizer,
     connection: Arc<Connection>,
     session: OnceLock<HeaderValue>,
     replying: Semaphore,
@@ -45,12 +46,14 @@ struct Http {
 
 pub(crate) fn open(
     remote: &Remote,
+    authorizer: Authorizer,
     connection: Arc<Connection>,
     outgoing: mpsc::UnboundedReceiver<Outgoing>,
     shutdown: watch::Receiver<bool>,
 ) -> Result<Link, Error> {
     let http = Arc::new(Http {
         target: Target::new(remote)?,
+        authorizer,
         connection,
         session: OnceLock::new(),
         replying: Semaphore::new(REPLIES_AT_ONCE),
@@ -66,7 +69,7 @@ pub(crate) fn open(
         if http.session.get().is_some() {
             let headers = http.headers(Some(http.connection.revision()));
             let goodbye = (http.target).request(Method::DELETE, &http.target.url, headers);
-            let _ = timeout(GRACE, goodbye.send()).await;
+            let _ = timeout(GRACE, http.authorizer.send(goodbye)).await;
         }
         drop(stop);
     });
@@ -231,7 +234,7 @@ impl Http {
 
     /// Sends a POST, and gives the response if it is a success.
     async fn send(&self, post: RequestBuilder) -> Result<Response, Error> {
-        let response = post.send().await.map_err(gone)?;
+        let response = self.authorizer.send(post).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -275,12 +278,12 @@ impl Http {
     }
 }
 
-fn is_event_stream(response: &Response) -> bool {
+pub(crate) fn is_event_stream(response: &Response) -> bool {
     let kind = response.headers().get(CONTENT_TYPE);
     let kind = kind.and_then(|kind| kind.to_str().ok()).unwrap_or_default();
     kind.to_ascii_lowercase().starts_with(EVENT_STREAM)
 }
 
-fn gone(error: reqwest::Error) -> Error {
+pub(crate) fn gone(error: reqwest::Error) -> Error {
     Error::Gone(describe(error))
 }

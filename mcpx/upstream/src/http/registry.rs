@@ -47,6 +47,8 @@ pub struct Registry {
 impl Registry {
     pub fn new(settings: &Settings) -> Result<Self, RegistryError> {
         let remote = Remote {
+            name: String::new(),
+            auth: None,
             url: settings.text(setting::REGISTRY_URL),
             headers: Vec::new(),
             transport: None,

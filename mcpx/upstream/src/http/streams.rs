@@ -121,7 +121,7 @@ impl Http {
             headers.insert("last-event-id", id);
         }
         let request = self.target.request(Method::GET, &self.target.url, headers);
-        let response = request.send().await.map_err(gone)?;
+        let response = self.authorizer.send(request).await?;
         match response.status() {
             status if !status.is_success() => {
                 Err(Error::Status(status.as_u16(), status.to_string()))

@@ -2,6 +2,7 @@
 
 mod backoff;
 mod lease;
+mod login;
 mod member;
 mod queue;
 mod start;
@@ -10,16 +11,18 @@ mod upkeep;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use mcpx_config::{Limit, PoolScope, Server, Settings, setting};
+use mcpx_config::{Launch, Limit, PoolScope, Server, Settings, setting};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use self::backoff::Backoff;
 use self::member::Member;
 use self::queue::Waiter;
+use crate::auth::Authorizer;
 use crate::instance::Instance;
 use crate::listing::Listed;
 use crate::need::{Key, Need};
+use crate::secrets::Secrets;
 use crate::shelves::Shelves;
 use crate::subscriptions::Wanted;
 use crate::{Caller, Error, List, Pools};
@@ -33,6 +36,11 @@ pub(crate) struct Pool {
     /// Of the server that owns it, whose aliases have others.
     pub(crate) namespace: String,
     shelves: Arc<Shelves>,
+    secrets: Secrets,
+    /// A remote server has one.
+    authorizer: Option<Result<Authorizer, Error>>,
+    /// Who was logged in at the last look, once there has been one.
+    login: Mutex<Option<Option<String>>>,
     state: Mutex<State>,
     /// Signals whatever may let a waiter go on.
     changed: watch::Sender<()>,
@@ -139,7 +147,23 @@ impl State {
 impl Pool {
     pub(crate) fn new(shared: &Pools, config: &Server, replaced: Option<&Self>) -> Self {
         let watched = replaced.map(|old| old.state().watched.clone());
+        let secrets = config
+            .launch
+            .as_ref()
+            .map(|it| Secrets::of(it, &config.variables));
+        let secrets = secrets
+            .unwrap_or_default()
+            .kept_from(&shared.store, &config.namespace);
+        let authorizer = match &config.launch {
+            Ok(Launch::Remote(remote)) => {
+                Some(Authorizer::new(remote, &shared.logins, secrets.clone()))
+            }
+            _ => None,
+        };
         Self {
+            secrets,
+            authorizer,
+            login: Mutex::default(),
             shared: shared.clone(),
             namespace: config.namespace.clone(),
             shelves: Arc::new(Shelves::of(config, shared.schemas.clone())),
@@ -163,8 +187,8 @@ impl Pool {
     }
 
     pub(crate) fn need(&self, caller: &Caller) -> Need {
-        let policy = self.state().policy.clone();
-        Need::of(&policy.config, policy.scope, caller)
+        let (login, policy) = (self.follow_login(), self.state().policy.clone());
+        Need::of(&policy.config, policy.scope, caller, login)
     }
 
     /// The history of schemas may not have what the disk has.

@@ -12,7 +12,6 @@ use crate::handshake::Handshake;
 use crate::instance::Instance;
 use crate::listing::Cache;
 use crate::need::{Need, Setup};
-use crate::secrets::Secrets;
 use crate::subscriptions::Wanted;
 use crate::{Caller, Error};
 
@@ -97,9 +96,10 @@ impl Starting {
                 server: config.namespace.clone(),
                 pools: self.pool.shared.clone(),
                 cache: self.cache.clone(),
-                secrets: Secrets::of(&launch, &config.variables),
+                secrets: self.pool.secrets.clone(),
                 declared: self.setup.declared(caller),
             },
+            authorizer: self.pool.authorizer.clone().transpose()?,
             preferred: self.setup.era,
             limit,
             deadline,

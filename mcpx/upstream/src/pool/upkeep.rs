@@ -21,6 +21,7 @@ const WHILE_CROWDED: Duration = Duration::from_millis(50);
 impl Pool {
     /// Gives the time until it is due again.
     pub(crate) fn keep_up(self: &Arc<Self>) -> Duration {
+        let login = self.follow_login();
         let (policy, is_crowded) = self.change(|state| {
             state.watched.retain(|_, wanted| !wanted.is_empty());
             let is_crowded = state.queue.iter().any(|it| it.wait == Some(Wait::Room));
@@ -30,11 +31,14 @@ impl Pool {
         let limits = [policy.idle_timeout, policy.lease_ttl].into_iter();
         let pauses = limits.filter_map(|limit| Some(limit.duration()? / 4));
         let pauses = pauses.chain(is_crowded.then_some(WHILE_CROWDED));
-        pauses.chain(self.top_up()).min().unwrap_or(Duration::MAX)
+        pauses
+            .chain(self.top_up(login.as_ref()))
+            .min()
+            .unwrap_or(Duration::MAX)
     }
 
     /// Starts spares, or else says how long that must wait.
-    fn top_up(self: &Arc<Self>) -> Option<Duration> {
+    fn top_up(self: &Arc<Self>, login: Option<&String>) -> Option<Duration> {
         loop {
             let mut state = self.state();
             if !state.lacks_instances() {
@@ -45,7 +49,7 @@ impl Pool {
             }
             let policy = state.policy.clone();
             let caller = Caller::new(policy.settings.clone(), None);
-            let need = Need::of(&policy.config, policy.scope, &caller);
+            let need = Need::of(&policy.config, policy.scope, &caller, login.cloned());
             let starting = self.reserve(&mut state, &need, false);
             drop(state);
             let by_default = || policy.settings.limit(setting::POOL_START_TIMEOUT);

@@ -1,0 +1,243 @@
+//! A server's `auth`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jsonc_parser::ast::{ObjectProp, Value};
+use jsonc_parser::common::Ranged;
+
+use crate::document::Document;
+use crate::setting::Kind;
+use crate::variables;
+
+/// Each type, with the keys that it takes.
+pub(crate) const TYPES: [(&str, &[&str]); 4] = [
+    ("bearer", &["token"]),
+    ("basic", &["username", "password"]),
+    ("header", &["name", "value"]),
+    (
+        "oauth",
+        &[
+            "clientId",
+            "clientSecret",
+            "clientMetadataUrl",
+            "dpop",
+            "grant",
+            "issuer",
+            "keyId",
+            "privateKey",
+            "privateKeyFile",
+            "redirectPort",
+            "scopes",
+        ],
+    ),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Auth {
+    Bearer { token: String },
+    Basic { username: String, password: String },
+    Header { name: String, value: String },
+    OAuth(Box<OAuth>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OAuth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub client_metadata_url: Option<String>,
+    /// The only authorization server to deal with.
+    pub issuer: Option<String>,
+    /// In place of those that the server suggests.
+    pub scopes: Option<Vec<String>>,
+    pub redirect_port: Option<u16>,
+    /// It acts for itself, by client credentials, and so needs no user.
+    pub is_machine: bool,
+    pub private_key: Option<PrivateKey>,
+    pub key_id: Option<String>,
+    /// `None` leaves it to the server.
+    pub dpop: Option<bool>,
+}
+
+/// In PEM.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PrivateKey {
+    Text(String),
+    File(PathBuf),
+}
+
+impl Auth {
+    /// Its `type`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Bearer { .. } => "bearer",
+            Self::Basic { .. } => "basic",
+            Self::Header { .. } => "header",
+            Self::OAuth(_) => "oauth",
+        }
+    }
+}
+
+/// A fault fails its server alone, since some hosts keep an `auth` of their own shape in the same
+/// files. No error quotes a value.
+pub(crate) fn parse<'a>(document: &Document<'a>, object: &Value<'a>) -> Result<Auth, String> {
+    let members = (document.members(object, "`auth`")).map_err(|error| error.to_string())?;
+    let given = members.iter();
+    let given = given.filter(|member| !matches!(member.value, Value::NullKeyword(_)));
+    let fields = Fields {
+        document,
+        object,
+        members: given.map(|it| (it.name.as_str(), it)).collect(),
+    };
+    let kind = fields.text("type")?.unwrap_or_default();
+    let Some((_, keys)) = TYPES.iter().find(|(name, _)| *name == kind) else {
+        return Err(fields.fault("type", "must be bearer, basic, header or oauth"));
+    };
+    let is_unknown = |key: &&&str| **key != "type" && !keys.contains(*key);
+    if let Some(key) = fields.members.keys().find(is_unknown) {
+        let cause = format!("is unknown: the type {kind} takes {}", keys.join(", "));
+        return Err(fields.fault(key, &cause));
+    }
+    Ok(match &*kind {
+        "bearer" => Auth::Bearer {
+            token: fields.line("token")?,
+        },
+        "basic" => {
+            let username = fields.text("username")?.unwrap_or_default();
+            let password = fields.text("password")?.unwrap_or_default();
+            if username.contains(':') || (username.is_empty() && password.is_empty()) {
+                return Err(fields.fault("username", "must be a name with no colon"));
+            }
+            Auth::Basic { username, password }
+        }
+        "header" => {
+            let name = fields.line("name")?;
+            let fits = |it: char| it.is_ascii_alphanumeric() || "!#$%&'*+-.^_`|~".contains(it);
+            if !name.chars().all(fits) {
+                return Err(fields.fault("name", "must be the name of an HTTP header"));
+            }
+            let value = fields.line("value")?;
+            Auth::Header { name, value }
+        }
+        _ => Auth::OAuth(fields.oauth()?.into()),
+    })
+}
+
+struct Fields<'v, 'a> {
+    document: &'v Document<'a>,
+    object: &'v Value<'a>,
+    members: BTreeMap<&'v str, &'v ObjectProp<'a>>,
+}
+
+impl Fields<'_, '_> {
+    fn fault(&self, key: &str, cause: &str) -> String {
+        match self.members.get(key) {
+            Some(member) => self.fault_at(&member.value, key, cause),
+            None => self.fault_at(self.object, key, cause),
+        }
+    }
+
+    fn fault_at(&self, at: &impl Ranged, key: &str, cause: &str) -> String {
+        (self.document.error(at, format!("`auth.{key}` {cause}"))).to_string()
+    }
+
+    fn expanded(&self, key: &str, value: &Value<'_>) -> Result<String, String> {
+        let written = self.document.scalar(value, &format!("`auth.{key}`"));
+        variables::expand(&written.map_err(|error| error.to_string())?)
+            .map_err(|cause| self.fault_at(value, key, &format!("has no value: {cause}")))
+    }
+
+    /// An empty one counts as absent, so that `${NAME:-}` can leave it out.
+    fn text(&self, key: &str) -> Result<Option<String>, String> {
+        let text = (self.members.get(key)).map(|member| self.expanded(key, &member.value));
+        Ok(text.transpose()?.filter(|text| !text.is_empty()))
+    }
+
+    fn line(&self, key: &str) -> Result<String, String> {
+        match self.text(key)?.as_deref().map(str::trim) {
+            None | Some("") => Err(self.fault(key, "is missing or empty")),
+            Some(text) if text.contains(char::is_control) => {
+                Err(self.fault(key, "must be one line"))
+            }
+            Some(text) => Ok(text.to_owned()),
+        }
+    }
+
+    fn parsed<T>(
+        &self,
+        key: &str,
+        must: &str,
+        read: impl FnOnce(String) -> Option<T>,
+    ) -> Result<Option<T>, String> {
+        let read = |text| read(text).ok_or_else(|| self.fault(key, &format!("must be {must}")));
+        self.text(key)?.map(read).transpose()
+    }
+
+    fn scopes(&self) -> Result<Option<Vec<String>>, String> {
+        let items = match self.members.get("scopes").map(|member| &member.value) {
+            None => return Ok(None),
+            Some(Value::Array(array)) => &array.elements[..],
+            Some(one) => std::slice::from_ref(one),
+        };
+        let mut scopes = Vec::new();
+        for item in items {
+            let text = self.expanded("scopes", item)?;
+            scopes.extend(text.split_whitespace().map(str::to_owned));
+        }
+        Ok(Some(scopes))
+    }
+
+    fn oauth(&self) -> Result<OAuth, String> {
+        let private_key = match (self.text("privateKey")?, self.text("privateKeyFile")?) {
+            (Some(_), Some(_)) => {
+                return Err(self.fault("privateKeyFile", "cannot go with `privateKey`"));
+            }
+            (Some(text), None) => Some(PrivateKey::Text(text)),
+            (None, file) => file.map(|it| PrivateKey::File(self.document.file.base.join(it))),
+        };
+        let has_path = |url: &String| {
+            let parts = url
+                .strip_prefix("https://")
+                .and_then(|it| it.split_once('/'));
+            parts.is_some_and(|(_, path)| !path.is_empty())
+        };
+        let grants = "authorization_code or client_credentials";
+        let is_machine = self.parsed("grant", grants, |grant| match &*grant {
+            "authorization_code" => Some(false),
+            "client_credentials" => Some(true),
+            _ => None,
+        });
+        let oauth = OAuth {
+            client_id: self.text("clientId")?,
+            client_secret: self.text("clientSecret")?,
+            client_metadata_url: self.parsed(
+                "clientMetadataUrl",
+                "an https:// URL with a path",
+                |url| Some(url).filter(has_path),
+            )?,
+            issuer: self.text("issuer")?,
+            scopes: self.scopes()?,
+            redirect_port: self.parsed("redirectPort", "a port, from 1 to 65535", |port| {
+                port.parse().ok().filter(|port| *port > 0)
+            })?,
+            is_machine: is_machine?.unwrap_or(false),
+            private_key,
+            key_id: self.text("keyId")?,
+            dpop: self.parsed("dpop", "true or false", |text| {
+                Kind::Switch.parse(&text).ok()?.as_bool()
+            })?,
+        };
+        let (has_secret, has_key) = (oauth.client_secret.is_some(), oauth.private_key.is_some());
+        let is_named_by_url = oauth.client_metadata_url.is_some() && !has_secret;
+        if has_secret && has_key {
+            Err(self.fault("clientSecret", "cannot go with a private key"))
+        } else if oauth.is_machine && !(has_secret || has_key) {
+            let cause = "needs `clientSecret`, `privateKey` or `privateKeyFile`";
+            Err(self.fault("grant", cause))
+        } else if (has_secret || has_key) && oauth.client_id.is_none() && !is_named_by_url {
+            Err(self.fault("clientId", "is missing, and a secret or a key needs it"))
+        } else {
+            Ok(oauth)
+        }
+    }
+}

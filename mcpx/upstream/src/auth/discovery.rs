@@ -1,0 +1,190 @@
+//! Finds a server's authorization server, and which client to be there.
+
+use std::sync::Arc;
+
+use mcpx_wire::Rule;
+use reqwest::Method;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use rmcp::transport::auth::{AuthorizationMetadata, AuthorizationMetadataSource as Source};
+use rmcp::transport::{AuthError, AuthorizationManager};
+
+use super::account::Account;
+use super::challenge::{Challenge, Verdict};
+use super::vault::{Client, Issuer, Stored, now_ms};
+use super::web::{Courier, TIME_LIMIT, bare, secure};
+use crate::http::{Target, describe};
+
+pub(crate) const ISSUER_BINDING: Rule = Rule("oauth.issuer-binding");
+pub(crate) const PKCE_REQUIRED: Rule = Rule("oauth.pkce-required");
+
+/// It needs a login wherever anything does, and changes nothing.
+const PROBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#;
+
+pub(super) struct Found {
+    pub(super) manager: AuthorizationManager,
+    pub(super) metadata: AuthorizationMetadata,
+    pub(super) issuer: Issuer,
+    pub(super) uses_dpop: bool,
+    /// The config's, or else those that the server suggests.
+    pub(super) scopes: Vec<String>,
+    source: Source,
+    courier: Arc<Courier>,
+}
+
+/// With its causes, which rmcp's own text leaves out.
+pub(super) fn explain(error: AuthError) -> String {
+    let first: &dyn std::error::Error = &error;
+    let causes = std::iter::successors(Some(first), |&cause| cause.source());
+    Vec::from_iter(causes.map(ToString::to_string)).join(": ")
+}
+
+impl Account {
+    pub(super) async fn discover(&self, stored: &Stored) -> Result<Found, String> {
+        let server = bare(&self.url);
+        secure(&server, "URL", server.as_str())?;
+        let challenge = self.probe().await?.or(stored.challenge.clone());
+        let courier = Arc::new(Courier::new(server.clone()));
+        let manager =
+            AuthorizationManager::new_with_oauth_http_client(server.clone(), courier.clone());
+        let mut manager = manager.await.map_err(explain)?;
+        let header = challenge.as_ref().map(Challenge::header);
+        let resolved = manager.resolve_metadata_from_challenge(header.as_deref());
+        let resolved = resolved.await.map_err(explain)?;
+        let (metadata, source) = (resolved.metadata, resolved.source);
+        if challenge.is_none() && !source.is_discovered() {
+            return Err("it asks for no login, and names no authorization server".to_owned());
+        }
+        manager.set_metadata(metadata.clone());
+
+        let more = |key: &str| {
+            metadata
+                .additional_fields
+                .get(key)
+                .cloned()
+                .unwrap_or_default()
+        };
+        let described =
+            (courier.resource()).filter(|_| source == Source::ProtectedResourceMetadata);
+        let methods = serde_json::from_value(more("token_endpoint_auth_methods_supported"));
+        let issuer = Issuer {
+            id: (metadata.issuer.clone()).unwrap_or_else(|| server.origin().ascii_serialization()),
+            token_endpoint: secure(&server, "token endpoint", &metadata.token_endpoint)?.into(),
+            revocation_endpoint: more("revocation_endpoint").as_str().map(str::to_owned),
+            methods: methods.unwrap_or_default(),
+            resource: described.unwrap_or_else(|| server.to_string()),
+        };
+        self.check_issuer(&issuer, stored)?;
+        let scopes = match &self.config.scopes {
+            Some(scopes) => scopes.clone(),
+            None => manager.select_initial_scopes(&[]).await,
+        };
+        let requires_dpop = challenge.is_some_and(|it| it.requires_dpop);
+        Ok(Found {
+            uses_dpop: self.config.dpop.unwrap_or(requires_dpop),
+            manager,
+            metadata,
+            issuer,
+            scopes,
+            source,
+            courier,
+        })
+    }
+
+    /// How it refuses a request with no token, if it does.
+    async fn probe(&self) -> Result<Option<Challenge>, String> {
+        let target = Target::new(&self.remote).map_err(|error| format!("it {error}"))?;
+        for (method, body) in [(Method::POST, PROBE), (Method::GET, "")] {
+            let request = (target.request(method, &target.url, HeaderMap::new()))
+                .header(ACCEPT, "application/json, text/event-stream")
+                .header(CONTENT_TYPE, "application/json");
+            let response = request.body(body).timeout(TIME_LIMIT).send().await;
+            let unreachable = |error| format!("it cannot be reached: {}", describe(error));
+            let verdict = Verdict::of(&response.map_err(unreachable)?);
+            if verdict.refusal.is_some() {
+                return Ok(Some(verdict.challenge.unwrap_or_default()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A client from the config belongs to the issuer that the config names, or else to its first.
+    fn check_issuer(&self, found: &Issuer, stored: &Stored) -> Result<(), String> {
+        let first = (stored.issuer.as_ref()).filter(|_| self.config.client_id.is_some());
+        let Some(own) = self.config.issuer.as_ref().or(first.map(|it| &it.id)) else {
+            return Ok(());
+        };
+        let is_other = own.trim_end_matches('/') != found.id.trim_end_matches('/');
+        if ISSUER_BINDING.refuses(is_other) {
+            return Err(format!(
+                "it names the authorization server {}, and its credentials belong to {own}; if \
+                 it has moved, set `auth.issuer`",
+                found.id
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Found {
+    pub(super) fn promises(&self, feature: &str) -> bool {
+        (self.metadata.additional_fields.get(feature)).is_some_and(|it| *it == true)
+    }
+
+    /// Under 2025-03-26, which has no protected-resource metadata, it goes without saying.
+    pub(super) fn check_pkce(&self) -> Result<(), String> {
+        let is_silent = self.source == Source::ProtectedResourceMetadata
+            && self.metadata.code_challenge_methods_supported.is_none();
+        if PKCE_REQUIRED.refuses(is_silent) {
+            return Err("its authorization server does not say that it supports PKCE".to_owned());
+        }
+        Ok(())
+    }
+
+    /// The config's client, or its metadata document, or the one registered before, or a new one.
+    pub(super) async fn client(
+        &mut self,
+        account: &Account,
+        stored: &Stored,
+        (port, redirect_uri): (u16, &str),
+        scopes: &[&str],
+    ) -> Result<Client, String> {
+        let takes_documents = self.promises("client_id_metadata_document_supported");
+        let document = (account.config.client_metadata_url.clone()).filter(|_| takes_documents);
+        if let Some(id) = account.config.client_id.clone().or(document) {
+            return Ok(Client {
+                id,
+                ..Client::default()
+            });
+        }
+        if let Some((issuer, client)) = stored.issuer.as_ref().zip(stored.client.as_ref())
+            && client.redirect_port == Some(port)
+            && client.secret_expires_ms.is_none_or(|end| end > now_ms())
+            && !ISSUER_BINDING.refuses(issuer.id != self.issuer.id)
+        {
+            return Ok(client.clone());
+        }
+        if self.metadata.registration_endpoint.is_none() {
+            let other = if takes_documents {
+                ", or set `auth.clientMetadataUrl`"
+            } else {
+                ""
+            };
+            return Err(format!(
+                "{} registers no clients by itself: register one there, and set `auth.clientId` \
+                 and `auth.redirectPort`{other}",
+                self.issuer.id
+            ));
+        }
+        let registered = self.manager.register_client("mcpx", redirect_uri, scopes);
+        let registered = registered.await.map_err(explain)?;
+        let answer = self.courier.last_answer();
+        let end = (answer["client_secret_expires_at"].as_u64()).filter(|end| *end > 0);
+        Ok(Client {
+            id: registered.client_id,
+            redirect_port: Some(port),
+            secret: registered.client_secret,
+            secret_expires_ms: end.map(|seconds| seconds.saturating_mul(1000)),
+            method: (answer["token_endpoint_auth_method"].as_str()).map(str::to_owned),
+        })
+    }
+}
