@@ -6,6 +6,7 @@
 mod cli;
 mod fixture;
 mod http;
+mod oauth;
 mod placeholders;
 pub mod record;
 mod revision;

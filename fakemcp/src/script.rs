@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
+pub use crate::oauth::{OAuth, OAuthClient};
 pub use crate::revision::Revision;
 
 /// What a server offers and how it behaves.
@@ -48,6 +49,8 @@ pub struct Script {
     pub odd_framing: bool,
     /// Streamable HTTP answers GET with 405.
     pub no_get_stream: bool,
+    /// On HTTP, every request needs a token from an authorization server on the same port.
+    pub oauth: Option<OAuth>,
     /// The file to which the [record](crate::record) is appended.
     pub record: Option<PathBuf>,
     /// The directory in which [`Step::Hold`] looks; by default the working directory.

@@ -16,6 +16,7 @@ mod fake_server;
 mod full;
 mod imports;
 mod log;
+mod oauth;
 mod observe;
 mod pools;
 mod promises;

@@ -7,18 +7,21 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 use std::{process, thread};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::reply::{EVENTS, JSON, Reply};
-use self::request::Request;
+pub(crate) use self::request::Request;
+use crate::oauth::{self, Answer, Authority};
 use crate::record::Event;
 use crate::script::Revision;
 use crate::server::{Headers, Outlet, Server, Session};
 
 const SESSION_ID: &str = "mcp-session-id";
 const VERSION: &str = "mcp-protocol-version";
+const GATE_POLL: Duration = Duration::from_millis(5);
 const MESSAGES: &str = "/messages?session=";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,24 +34,28 @@ pub(crate) enum Style {
     Sse,
 }
 
+impl Style {
+    fn path(self) -> &'static str {
+        if self == Self::Sse { "/sse" } else { "/mcp" }
+    }
+}
+
 /// An HTTP status, and why.
 type Refusal = (u16, &'static str);
 
 /// Prints its URL, and serves until the process is ended.
 pub(crate) fn serve(server: &Server, style: Style) -> io::Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let (origin, path) = (format!("http://{}", listener.local_addr()?), style.path());
+    let guard = |settings| Authority::new(settings, origin.clone(), path);
     let site = &Site {
         server,
         style,
+        authority: server.script().oauth.clone().map(guard),
         sessions: Mutex::default(),
     };
     server.record(&Event::Start);
-    writeln!(
-        io::stdout(),
-        "http://{}{}",
-        listener.local_addr()?,
-        site.path()
-    )?;
+    writeln!(io::stdout(), "{origin}{path}")?;
     let console: Arc<dyn Outlet> = Arc::new(Console);
     Session::new(server).perform(&server.script().on_start, &console);
     thread::scope(|scope| {
@@ -62,6 +69,7 @@ pub(crate) fn serve(server: &Server, style: Style) -> io::Result<()> {
 struct Site<'a> {
     server: &'a Server,
     style: Style,
+    authority: Option<Authority>,
     sessions: Mutex<HashMap<String, Open<'a>>>,
 }
 
@@ -72,14 +80,6 @@ struct Open<'a> {
 }
 
 impl<'a> Site<'a> {
-    fn path(&self) -> &'static str {
-        if self.style == Style::Sse {
-            "/sse"
-        } else {
-            "/mcp"
-        }
-    }
-
     fn accept(&self, socket: TcpStream) -> io::Result<()> {
         socket.set_nodelay(true)?;
         let request = Request::read(&socket)?;
@@ -92,7 +92,12 @@ impl<'a> Site<'a> {
             ..
         } = &request;
         let head = json!({"verb": verb, "path": path, "method": method, "headers": headers});
-        self.server.record(&Event::Http(head.to_string()));
+        if let Some(answer) = self.intercept(&request, head) {
+            let reply = Reply::new(socket, true, false);
+            (answer.headers.iter()).for_each(|(name, value)| reply.add_header(name, value));
+            reply.end(answer.status, &answer.body);
+            return Ok(());
+        }
         if !body.is_empty() {
             let line = String::from_utf8_lossy(body).replace(['\n', '\r'], " ");
             self.server.record(&Event::Received(line));
@@ -103,6 +108,26 @@ impl<'a> Site<'a> {
             reply.end(status, why);
         }
         Ok(())
+    }
+
+    /// Records the head, and gives the authorization server's answer or the guard's refusal.
+    fn intercept(&self, request: &Request, mut head: Value) -> Option<Answer> {
+        let endpoint = self.authority.as_ref().and(oauth::endpoint(request));
+        if let Some((name, form)) = &endpoint {
+            head["method"] = format!("oauth/{name}").into();
+            head["form"] = json!(form);
+        }
+        self.server.record(&Event::Http(head.to_string()));
+        let authority = self.authority.as_ref()?;
+        let Some((name, form)) = endpoint else {
+            return authority.admit(request).err();
+        };
+        let gate = authority.gate().filter(|_| name == "token");
+        let gate = gate.map(|gate| self.server.script().gates.join(gate));
+        while gate.as_ref().is_some_and(|gate| !gate.exists()) {
+            thread::sleep(GATE_POLL);
+        }
+        Some(authority.answer(name, &form, request))
     }
 
     fn route(&self, request: &Request, reply: &Arc<Reply>) -> Result<(), Refusal> {
@@ -127,7 +152,7 @@ impl<'a> Site<'a> {
         {
             return self.post_to_stream(id, request, reply);
         }
-        if request.path.split('?').next() != Some(self.path()) {
+        if request.path.split('?').next() != Some(self.style.path()) {
             return Err((404, "there is no such path"));
         }
         let script = self.server.script();

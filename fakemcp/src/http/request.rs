@@ -10,7 +10,7 @@ use crate::server::Headers;
 
 const LONGEST_HEAD: u64 = 1 << 20;
 
-pub(super) struct Request {
+pub(crate) struct Request {
     pub verb: String,
     pub path: String,
     pub headers: Headers,
@@ -27,7 +27,7 @@ struct Outline {
 }
 
 impl Request {
-    pub(super) fn read(socket: &TcpStream) -> io::Result<Self> {
+    pub(crate) fn read(socket: &TcpStream) -> io::Result<Self> {
         let mut input = BufReader::new(socket).take(LONGEST_HEAD);
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") {
@@ -67,11 +67,11 @@ impl Request {
         })
     }
 
-    pub(super) fn header(&self, name: &str) -> Option<&str> {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).map(String::as_str)
     }
 
-    pub(super) fn names(&self, header: &str, media_type: &str) -> bool {
+    pub(crate) fn names(&self, header: &str, media_type: &str) -> bool {
         self.header(header)
             .is_some_and(|value| value.contains(media_type))
     }

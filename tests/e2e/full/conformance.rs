@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Output;
 
-use mcpx_harness::{Revision, Run, World, each_revision, fakemcp_path, json, mcpx_path};
+use mcpx_harness::{Revision, Run, World, each_revision, fakemcp_path, gap, json, mcpx_path};
 
 use super::verdicts::{self, Verdicts};
 use super::{node, node_path, official, open_endpoint, script};
@@ -31,7 +31,6 @@ fn scenarios(world: &World, role: &str, revision: Revision) -> Vec<String> {
         .lines()
         .filter_map(|line| line.trim().strip_prefix("- ")?.split_once(" ["));
     let scenarios: Vec<_> = rows
-        .filter(|(name, _)| !name.starts_with("auth/"))
         .filter(|(_, tags)| {
             tags.contains(revision.as_str()) || (revision.is_modern() && tags.contains("extension"))
         })
@@ -86,38 +85,85 @@ each_revision!(
     }
 );
 
+fn faults_as_a_client(world: &World, scenario: &str, revision: Revision) -> Vec<String> {
+    let is_auth = scenario.starts_with("auth/");
+    // The suite gives the command to a shell, so the paths travel in variables.
+    let run = suite(
+        world,
+        &["client", "--command", r#""$DRIVER_NODE" "$DRIVER""#],
+    )
+    .args([
+        "--scenario",
+        scenario,
+        "--spec-version",
+        revision.as_str(),
+        "--force",
+    ])
+    .env("DRIVER_NODE", node_path())
+    .env(
+        "DRIVER",
+        script(if is_auth {
+            "auth-driver.js"
+        } else {
+            "driver.js"
+        }),
+    )
+    .env("DRIVEN_MCPX", mcpx_path());
+    let output = finish(world, run);
+    let mut faults = verdicts::faults(&results(world), scenario);
+    if faults.is_empty() && !output.status.success() {
+        faults.push(format!("{:.1500}", String::from_utf8_lossy(&output.stderr)));
+    }
+    faults
+}
+
+/// `run` is `client`, or `auth` for the scenarios of authorization.
+fn test_client(run: &str, revision: Revision) {
+    let world = World::new();
+    let mut scenarios = scenarios(&world, "client", revision);
+    scenarios.retain(|scenario| scenario.starts_with("auth/") == (run == "auth"));
+    assert!(!scenarios.is_empty());
+    let verdict = |scenario: String| {
+        let faults = faults_as_a_client(&world, &scenario, revision);
+        (scenario, faults)
+    };
+    let verdicts = scenarios.into_iter().map(verdict).collect();
+    verdicts::assert_as_expected(&format!("{run} {}", revision.as_str()), &verdicts);
+}
+
 each_revision!(
     the_gateway_passes_as_a_client,
     [Nov2025, Jul2026],
     |revision| {
-        let world = World::new();
-        let verdict = |scenario: String| {
-            // The suite gives the command to a shell, so the paths travel in variables.
-            let run = suite(
-                &world,
-                &["client", "--command", r#""$DRIVER_NODE" "$DRIVER""#],
-            )
-            .args([
-                "--scenario",
-                &scenario,
-                "--spec-version",
-                revision.as_str(),
-                "--force",
-            ])
-            .env("DRIVER_NODE", node_path())
-            .env("DRIVER", script("driver.js"))
-            .env("DRIVEN_MCPX", mcpx_path());
-            let output = finish(&world, run);
-            let mut faults = verdicts::faults(&results(&world), &scenario);
-            if faults.is_empty() && !output.status.success() {
-                faults.push(format!("{:.1500}", String::from_utf8_lossy(&output.stderr)));
-            }
-            (scenario, faults)
-        };
-        let verdicts = scenarios(&world, "client", revision)
-            .into_iter()
-            .map(verdict)
-            .collect();
-        verdicts::assert_as_expected(&format!("client {}", revision.as_str()), &verdicts);
+        test_client("client", revision);
     }
 );
+
+each_revision!(
+    the_gateway_passes_as_an_oauth_client,
+    [Mar2025, Nov2025, Jul2026],
+    |revision| {
+        test_client("auth", revision);
+    }
+);
+
+fn assert_gap(finding: &str, scenario: &str) {
+    gap(
+        finding,
+        || faults_as_a_client(&World::new(), scenario, Revision::Jul2026),
+        |faults| assert_eq!(*faults, [""; 0]),
+    );
+}
+
+#[test]
+fn an_identity_providers_token_is_exchanged_for_a_servers() {
+    assert_gap(
+        "oauth.enterprise-managed",
+        "auth/enterprise-managed-authorization",
+    );
+}
+
+#[test]
+fn a_workloads_own_jwt_is_exchanged_for_a_token() {
+    assert_gap("oauth.workload-identity", "auth/wif-jwt-bearer");
+}

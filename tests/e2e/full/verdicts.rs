@@ -13,7 +13,11 @@ pub(super) type Verdicts = BTreeMap<String, Vec<String>>;
 
 /// What is wrong in one scenario, whose results are in a directory named for it and the time.
 pub(super) fn faults(results: &Path, scenario: &str) -> Vec<String> {
-    let directories = fs::read_dir(results).into_iter().flatten().flatten();
+    let (group, scenario) = scenario.rsplit_once('/').unwrap_or(("", scenario));
+    let directories = fs::read_dir(results.join(group))
+        .into_iter()
+        .flatten()
+        .flatten();
     let checks = directories
         .filter(|directory| is_named_for(&directory.file_name().to_string_lossy(), scenario))
         .filter_map(|directory| fs::read(directory.path().join("checks.json")).ok())

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_config::{Auth, Remote};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
-use reqwest::{RequestBuilder, Response};
+use reqwest::{Method, RequestBuilder, Response, Url};
 
 use self::account::Tries;
 use self::challenge::Verdict;
@@ -66,6 +66,17 @@ impl Authorizer {
         match self {
             Self::Fixed(_) => None,
             Self::OAuth(account) => account.login(),
+        }
+    }
+
+    /// For a goodbye, which is worth no new token.
+    pub(crate) fn headers_at_hand(&self, method: &Method, url: &Url) -> HeaderMap {
+        match self {
+            Self::Fixed(headers) => headers.clone(),
+            Self::OAuth(account) => {
+                let grant = account.read().ok().and_then(|stored| stored.grant);
+                (grant.and_then(|it| account.headers(&it, method, url).ok())).unwrap_or_default()
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use mcpx_config::{OAuth, Remote};
+use mcpx_config::{OAuth, PrivateKey, Remote};
 use mcpx_wire::{Object, Rule, to_json};
 use serde::{Deserialize, Serialize};
 
@@ -110,7 +110,11 @@ impl Vault {
         let url = URL_BINDING.refuses(true).then_some(&remote.url);
         let client = (&config.client_id, &config.issuer, config.dpop);
         // Nobody is there to log in again when these change.
-        let machine = (config.is_machine).then_some((&config.client_secret, &config.scopes));
+        let key = config.private_key.as_ref().map(|key| match key {
+            PrivateKey::Text(text) => text.clone(),
+            PrivateKey::File(path) => path.display().to_string(),
+        });
+        let machine = (config.is_machine).then_some((&config.client_secret, key, &config.scopes));
         let name = digest(to_json(&(&remote.name, url, client, machine)).get());
         Self(directory.join(name + ".json"))
     }

@@ -67,9 +67,10 @@ pub(crate) fn open(
         };
         http.connection.end(ending);
         if http.session.get().is_some() {
-            let headers = http.headers(Some(http.connection.revision()));
+            let mut headers = http.headers(Some(http.connection.revision()));
+            headers.extend((http.authorizer).headers_at_hand(&Method::DELETE, &http.target.url));
             let goodbye = (http.target).request(Method::DELETE, &http.target.url, headers);
-            let _ = timeout(GRACE, http.authorizer.send(goodbye)).await;
+            let _ = timeout(GRACE, goodbye.send()).await;
         }
         drop(stop);
     });

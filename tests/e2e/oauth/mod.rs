@@ -1,0 +1,67 @@
+//! Credentials for remote servers. The keys in `keys/` were made for these tests, and guard nothing.
+
+mod checks;
+mod fixed;
+mod login;
+mod machines;
+mod renewal;
+mod secrets;
+
+use std::fs;
+use std::path::PathBuf;
+
+use mcpx_harness::{Fake, Value, World, contains};
+
+const P256: &str = include_str!("keys/p256.pem");
+const RUN_LOGIN: &str = "run `mcpx auth login fake`";
+
+/// A world whose server has the tools `read` and `write`, behind OAuth with these settings.
+fn guarded(settings: Value) -> World {
+    World::with_server(Fake::tools(["read", "write"]).oauth(settings))
+}
+
+fn logged_in(settings: Value) -> World {
+    let world = guarded(settings);
+    world.log_in("fake");
+    world
+}
+
+#[track_caller]
+fn assert_works(world: &World, tool: &str) {
+    let said = world.mcpx(["call", &format!("fake.{tool}")]).stdout();
+    assert_eq!(said.trim(), tool);
+}
+
+#[track_caller]
+fn assert_fails(world: &World, tool: &str, cause: &str) {
+    let call = world.mcpx(["call", &format!("fake.{tool}")]);
+    call.assert().code(1).stderr(contains(cause));
+}
+
+fn status(world: &World) -> Value {
+    world.mcpx(["auth", "status", "fake", "--json"]).json()
+}
+
+/// One parameter of each request to an endpoint of the authorization server.
+fn sent(world: &World, endpoint: &str, name: &str) -> Vec<String> {
+    let requests = world.fake().oauth_requests(endpoint).into_iter();
+    (requests.map(|mut form| form.remove(name).unwrap_or_default())).collect()
+}
+
+fn files_in(directory: PathBuf) -> Vec<PathBuf> {
+    let entries = fs::read_dir(directory).into_iter().flatten();
+    let inside = |path: PathBuf| {
+        if path.is_dir() {
+            files_in(path)
+        } else {
+            vec![path]
+        }
+    };
+    entries.flat_map(|it| inside(it.unwrap().path())).collect()
+}
+
+#[track_caller]
+fn login_file(world: &World) -> PathBuf {
+    let mut files = files_in(world.state_dir().join("logins")).into_iter();
+    (files.find(|it| it.extension().is_some_and(|it| it == "json"))).expect("a stored login")
+}
