@@ -1,6 +1,7 @@
 //! End-to-end tests of the real `mcpx`: one module for each group of features.
 
 mod access;
+mod adapters;
 mod artifacts;
 mod call;
 mod catalog;

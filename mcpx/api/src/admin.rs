@@ -47,6 +47,9 @@ shapes! {
         /// How many callers wait for an instance, or for their turn on one.
         #[serde(default)]
         pub waiting: usize,
+        /// `adapter` or `api`, if it is no MCP server.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub kind: Option<String>,
         /// The command and its arguments, or the URL, with variables unexpanded.
         pub command: Vec<String>,
         /// The config file that defines it.

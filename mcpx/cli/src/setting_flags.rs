@@ -74,6 +74,7 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
         "call" | "prompts" | "resources" | "task start" => {
             &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
         }
+        "adapter call" | "api call" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "ask poll" | "ask answers" => &[ASK_WAIT],
         "ask begin" => &[
             ASK_WAIT,

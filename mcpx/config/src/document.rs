@@ -125,7 +125,7 @@ impl<'a> Document<'a> {
     }
 
     /// Given the key of a setting, expands the variables in its strings.
-    fn json(&self, value: &Value<'a>, key: Option<&str>) -> Result<Json, Error> {
+    pub(crate) fn json(&self, value: &Value<'a>, key: Option<&str>) -> Result<Json, Error> {
         Ok(match (value, key) {
             (Value::StringLit(text), Some(key)) => variables::expand(&text.value)
                 .map_err(|cause| self.error(value, format!("{key}: {cause}")))?

@@ -6,6 +6,7 @@ mod alias;
 mod auth;
 mod auth_schema;
 mod cache;
+mod declared;
 mod document;
 mod duration;
 pub mod edit;
@@ -31,6 +32,7 @@ use std::path::{Path, PathBuf};
 
 pub use auth::{Auth, OAuth, PrivateKey};
 pub use cache::cache_dir;
+pub use declared::{Adapter, AdapterParam, AdapterTool, Declared, ParamType, Watched};
 pub use duration::Limit;
 pub use endpoint::Endpoint;
 pub use pooling::{PoolScope, Pooling};
@@ -82,11 +84,22 @@ pub struct Config {
     pub servers: Vec<Server>,
     pub settings: Settings,
     pub warnings: Vec<String>,
+    /// What its adapters and APIs were read from.
+    pub watched: Watched,
 }
 
 impl Config {
     /// Merges files, nearest first, whose contents are `texts`.
     pub fn parse(files: &[ConfigFile], texts: &[String]) -> Result<Self, Error> {
+        Self::parse_under(files, texts, &Settings::default())
+    }
+
+    /// As `parse`, where `stronger` settings may name other files of adapters and APIs.
+    pub fn parse_under(
+        files: &[ConfigFile],
+        texts: &[String],
+        stronger: &Settings,
+    ) -> Result<Self, Error> {
         let mut merged = Self::default();
         for (file, text) in files.iter().zip(texts) {
             let mut farther = document::parse(file, text)?;
@@ -98,6 +111,9 @@ impl Config {
             merged.servers.append(&mut farther.servers);
             merged.warnings.append(&mut farther.warnings);
         }
+        let mut settings = merged.settings.clone();
+        settings.overlay(stronger);
+        declared::add_to(&mut merged, &settings);
         alias::resolve(&mut merged.servers);
         merged.fail_clashing_namespaces();
         Ok(merged)

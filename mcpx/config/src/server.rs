@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast::{ObjectProp, Value};
 use wildmatch::WildMatch;
 
+use crate::declared::{Adapter, Declared};
 use crate::document::Document;
 use crate::setting::Kind;
 use crate::{Auth, Error, Limit, Pooling, ToolGlobs, auth, shown, variables};
@@ -16,6 +17,7 @@ pub struct Server {
     pub description: Option<String>,
     pub disabled: bool,
     pub file: PathBuf,
+    pub declared: Option<Declared>,
     /// The command and its arguments, or the URL, before variables are expanded, so safe to show.
     pub written: Vec<String>,
     /// How to start it, or why this server alone cannot be used.
@@ -52,6 +54,27 @@ pub enum Protocol {
 pub enum Launch {
     Program(Program),
     Remote(Remote),
+    Adapter(Box<Adapter>),
+}
+
+impl Launch {
+    /// What it runs, if anything.
+    pub fn program(&self) -> Option<&Program> {
+        match self {
+            Self::Program(program) => Some(program),
+            Self::Adapter(adapter) => Some(&adapter.program),
+            _ => None,
+        }
+    }
+
+    /// Has its program, if any, run in another directory.
+    pub fn move_to(&mut self, directory: &Path) {
+        match self {
+            Self::Program(program) => program.cwd = directory.to_owned(),
+            Self::Adapter(adapter) => adapter.program.cwd = directory.to_owned(),
+            _ => {}
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,27 +125,7 @@ pub(crate) fn parse<'a>(
     if name.trim().is_empty() {
         return Err(document.error(entry, "a server needs a name"));
     }
-    let mut server = Server {
-        name: name.to_owned(),
-        namespace: namespace_for(name),
-        description: None,
-        disabled: false,
-        file: document.file.path.clone(),
-        written: Vec::new(),
-        launch: Err(String::new()),
-        variables: Vec::new(),
-        has_cwd: false,
-        alias_of: None,
-        shares_with: None,
-        protocol: Protocol::Modern,
-        call_timeout: None,
-        start_timeout: None,
-        idle_timeout: None,
-        pooling: Pooling::default(),
-        tools: ToolGlobs::default(),
-        profiles: Vec::new(),
-        is_default: true,
-    };
+    let mut server = Server::new(name, &document.file.path);
     let mut written = Written::default();
     let mut problem = None;
     for field in document.members(&entry.value, &format!("server `{name}`"))? {
@@ -216,8 +219,34 @@ fn pairs(
 }
 
 impl Server {
+    /// With every default, and no launch yet.
+    pub(crate) fn new(name: &str, file: &Path) -> Self {
+        Self {
+            name: name.to_owned(),
+            namespace: namespace_for(name),
+            description: None,
+            disabled: false,
+            file: file.to_owned(),
+            declared: None,
+            written: Vec::new(),
+            launch: Err(String::new()),
+            variables: Vec::new(),
+            has_cwd: false,
+            alias_of: None,
+            shares_with: None,
+            protocol: Protocol::Modern,
+            call_timeout: None,
+            start_timeout: None,
+            idle_timeout: None,
+            pooling: Pooling::default(),
+            tools: ToolGlobs::default(),
+            profiles: Vec::new(),
+            is_default: true,
+        }
+    }
+
     /// Reads a member of the `mcpx` block, and gives the reason if it makes the server unusable.
-    fn read_option(
+    pub(crate) fn read_option(
         &mut self,
         document: &Document<'_>,
         option: &ObjectProp<'_>,

@@ -98,6 +98,8 @@ settings! {
         "How long a query of `log sql` may run; 0 is for ever";
     MCP_PASSTHROUGH = "mcp.passthrough", Kind::Names, "", Call, hot: true, Some("passthrough"),
         "Servers to offer over MCP under their own names, in place of code mode";
+    PATHS_ADAPTERS = "paths.adapters", Kind::Paths, "", Daemon, hot: true, None,
+        "The files that declare programs as tools";
     PATHS_SCRIPTS = "paths.scripts", Kind::Paths, "", Call, hot: true, None,
         "The directories of scripts and recipes; with none, the project's .mcpx/scripts and then the user's";
     POOL_CALL_TIMEOUT = "pool.callTimeout", Kind::Duration, "2m", Call, hot: true, Some("timeout"),

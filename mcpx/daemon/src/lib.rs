@@ -51,6 +51,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .chain([diagnose::SOURCE_LIMIT])
         .chain(recipes::RULES)
         .chain(mcpx_upstream::RULES)
+        .chain(mcpx_upstream::BRIDGE_RULES)
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
     ops.chain(tools)
         .chain(methods)

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use mcpx_config::{Config, Error, Setting, Settings, Source, Sources, setting};
+use mcpx_config::{Config, Declared, Error, Setting, Settings, Source, Sources, Watched, setting};
 use mcpx_store::Store;
 use mcpx_upstream::{Pools, Upstream};
 use serde_json::Value;
@@ -34,6 +34,7 @@ pub(crate) struct LiveConfig {
 struct State {
     /// The files as they were last read, or why they could not be.
     texts: Result<Vec<String>, String>,
+    watched: Watched,
     from_files: Settings,
     runtime: Settings,
     snapshot: Snapshot,
@@ -47,13 +48,14 @@ impl LiveConfig {
         store: Store,
     ) -> Result<Self, Error> {
         let texts = sources.read()?;
-        let config = Config::parse(&sources.files, &texts)?;
+        let config = Config::parse_under(&sources.files, &texts, &given)?;
         let mut settings = config.settings.clone();
         settings.overlay(&given);
         let upstreams: Arc<[_]> = pools.upstreams(config.servers, &[]).into();
         pools.tune(&upstreams, &settings);
         let state = Mutex::new(State {
             texts: Ok(texts),
+            watched: config.watched,
             from_files: config.settings,
             runtime: Settings::default(),
             snapshot: Snapshot {
@@ -83,7 +85,7 @@ impl LiveConfig {
         let mut state = self.state.lock().unwrap();
         let read = || self.sources.read().map_err(|error| error.to_string());
         let mut texts = read();
-        if texts != state.texts {
+        if state.watched.has_changed() || texts != state.texts {
             if texts.iter().flatten().any(String::is_empty) {
                 thread::sleep(SAVE_WAIT);
                 texts = read();
@@ -95,8 +97,11 @@ impl LiveConfig {
     }
 
     fn reload(&self, state: &mut State) {
+        let mut stronger = self.given.clone();
+        stronger.overlay(&state.runtime);
         let parse = |texts: Vec<_>| {
-            Config::parse(&self.sources.files, &texts).map_err(|error| error.to_string())
+            Config::parse_under(&self.sources.files, &texts, &stronger)
+                .map_err(|error| error.to_string())
         };
         match state.texts.clone().and_then(parse) {
             Ok(config) => {
@@ -106,6 +111,7 @@ impl LiveConfig {
                     .upstreams(config.servers, &snapshot.upstreams)
                     .into();
                 snapshot.warnings = config.warnings;
+                state.watched = config.watched;
                 state.from_files = config.settings;
                 for setting in self.merge_settings(state) {
                     state.snapshot.warnings.push(format!(
@@ -136,6 +142,12 @@ impl LiveConfig {
             None => runtime.unset(setting),
         }
         state.runtime = runtime;
+        if Declared::ALL
+            .iter()
+            .any(|it| it.setting().key == setting.key)
+        {
+            self.reload(&mut state);
+        }
         self.merge_settings(&mut state);
         Ok(())
     }

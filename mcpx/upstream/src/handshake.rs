@@ -10,6 +10,7 @@ use serde_json::json;
 use tokio::time::{Instant, timeout};
 
 use crate::auth::Authorizer;
+use crate::bridge::Bridge;
 use crate::connection::{Connection, Extras, Surroundings};
 use crate::era::{Era, Memory};
 use crate::link::Link;
@@ -68,7 +69,7 @@ impl Handshake<'_> {
         let memory = Memory::of(&self.around.pools.eras, self.launch);
         let transport = match self.launch {
             Launch::Remote(remote) => remote.transport,
-            Launch::Program(_) => None,
+            _ => None,
         };
         let greeted = match self.over(transport, &memory).await {
             Err(refusal @ Error::Status(400 | 404 | 405, _)) if transport.is_none() => {
@@ -196,6 +197,9 @@ impl Handshake<'_> {
                     let (command, cwd) = (&self.config.written[0], program.cwd.display());
                     Error::Start(format!("cannot run `{command}` in {cwd}: {error}"))
                 })?
+            }
+            Launch::Adapter(adapter) => {
+                Bridge::Adapter(adapter.clone()).open(connection.clone(), outgoing, shutdown)
             }
         };
         Ok((connection, link))

@@ -4,6 +4,7 @@
 
 mod activity;
 mod auth;
+mod bridge;
 mod call;
 mod caller;
 mod capabilities;
@@ -35,6 +36,7 @@ use tokio::time::Instant;
 
 pub use activity::{Activity, Busy};
 pub use auth::{Account, Login};
+pub use bridge::RULES as BRIDGE_RULES;
 pub use caller::{Ask, Caller, Event, Notice, Origin};
 pub use http::registry::{Registry, RegistryError};
 pub use http::{client_for as http_client, describe as describe_http};

@@ -92,8 +92,8 @@ impl Need {
         login: Option<String>,
     ) -> Self {
         let key = Key::of(scope, caller);
-        let directory = match (&key, &config.launch) {
-            (Key::Directory(path), Ok(Launch::Program(program))) if !config.has_cwd => {
+        let directory = match (&key, config.launch.as_ref().map(Launch::program)) {
+            (Key::Directory(path), Ok(Some(program))) if !config.has_cwd => {
                 (*path != program.cwd).then(|| path.clone())
             }
             _ => None,
@@ -141,8 +141,8 @@ impl Setup {
 
     pub(crate) fn launch(&self, configured: &Launch) -> Launch {
         let mut launch = configured.clone();
-        if let (Launch::Program(program), Some(directory)) = (&mut launch, &self.directory) {
-            program.cwd.clone_from(directory);
+        if let Some(directory) = &self.directory {
+            launch.move_to(directory);
         }
         launch
     }

@@ -64,6 +64,7 @@ impl Secrets {
     pub(crate) fn of(launch: &Launch, variables: &[(String, String)]) -> Self {
         let (values, url, auth) = match launch {
             Launch::Program(program) => (&program.env, None, None),
+            Launch::Adapter(adapter) => (&adapter.program.env, None, None),
             Launch::Remote(remote) => (&remote.headers, Some(&remote.url), remote.auth.as_ref()),
         };
         // Each name and value, and whether it is meant as a credential.

@@ -26,6 +26,8 @@ const SHORTEST_SECRET: usize = 6;
 /// Of one server as it is launched.
 pub(crate) struct Shelves {
     directory: Option<PathBuf>,
+    /// An adapter or an API starts no process to be listed, and a copy could hide an edit.
+    is_off: bool,
     /// Leads the name of each file. It is a digest, since a launch may hold secrets.
     prefix: String,
     secrets: Vec<String>,
@@ -43,8 +45,10 @@ struct Shelf {
 impl Shelves {
     pub(crate) fn of(config: &Server, directory: Option<PathBuf>) -> Self {
         let identity = (&config.name, &config.launch, config.protocol);
+        let is_off = !matches!(config.launch, Ok(Launch::Program(_) | Launch::Remote(_)));
         Self {
-            directory,
+            directory: directory.filter(|_| !is_off),
+            is_off,
             prefix: digest(&format!("{identity:?}")),
             secrets: config.launch.as_ref().map(secrets).unwrap_or_default(),
             lists: Default::default(),
@@ -70,7 +74,7 @@ impl Shelves {
     pub(crate) fn keep(&self, setup: &Setup, list: List, listed: &Arc<Listed>) -> io::Result<()> {
         let mut shelf = self.lists[list as usize].lock().unwrap();
         let before = shelf.by_setup.get(setup).cloned().flatten();
-        if before.as_ref().is_some_and(|it| Arc::ptr_eq(it, listed)) {
+        if self.is_off || before.as_ref().is_some_and(|it| Arc::ptr_eq(it, listed)) {
             return Ok(());
         }
         shelf.put(setup, Some(listed.clone()));
@@ -173,6 +177,7 @@ fn secrets(launch: &Launch) -> Vec<String> {
     let (plain, named) = match launch {
         Launch::Program(program) => (&program.args[..], &program.env),
         Launch::Remote(remote) => (std::slice::from_ref(&remote.url), &remote.headers),
+        _ => return Vec::new(),
     };
     let values = plain.iter().chain(named.iter().map(|(_, value)| value));
     let parts = values.flat_map(|value| {

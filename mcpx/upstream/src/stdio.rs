@@ -88,14 +88,14 @@ pub(crate) fn spawn(
     Ok(link)
 }
 
-struct Group {
-    id: Pid,
-    server: Child,
-    watchdog: Child,
+pub(crate) struct Group {
+    pub(crate) id: Pid,
+    pub(crate) server: Child,
+    pub(crate) watchdog: Child,
 }
 
 impl Group {
-    fn spawn(program: &Program) -> io::Result<Self> {
+    pub(crate) fn spawn(program: &Program) -> io::Result<Self> {
         let mut watchdog = Command::new("/bin/sh")
             .args(["-c", WATCHDOG, "mcpx-watchdog"])
             .process_group(0)

@@ -368,6 +368,7 @@ impl Upstream {
             pids: instances.iter().filter_map(|it| it.pid).collect(),
             instances,
             waiting: pool.waiting(),
+            kind: self.config.declared.map(|it| it.name().to_owned()),
             command: self.config.written.clone(),
             file: self.config.file.display().to_string(),
             error,

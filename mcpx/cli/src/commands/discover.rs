@@ -19,6 +19,7 @@ impl App {
                 &self
                     .ask::<ops::ListNamespaces>(&ServerFilter { server })?
                     .namespaces,
+                NO_SERVERS,
             );
         }
         self.show_tools(
@@ -35,6 +36,7 @@ impl App {
             &self
                 .ask::<ops::Refresh>(&ServerFilter { server })?
                 .namespaces,
+            NO_SERVERS,
         )
     }
 
@@ -107,12 +109,12 @@ impl App {
         })
     }
 
-    fn show_namespaces(&self, namespaces: &[Namespace]) -> Result {
+    pub(super) fn show_namespaces(&self, namespaces: &[Namespace], if_empty: &str) -> Result {
         namespaces
             .iter()
             .filter_map(|row| row.error.as_ref())
             .for_each(output::warn);
-        self.format.list(namespaces, NO_SERVERS, |row| {
+        self.format.list(namespaces, if_empty, |row| {
             let tools = if row.error.is_some() {
                 "failed".to_owned()
             } else {
@@ -126,7 +128,7 @@ impl App {
         })
     }
 
-    fn show_tools(&self, found: &Tools, if_empty: &str) -> Result {
+    pub(super) fn show_tools(&self, found: &Tools, if_empty: &str) -> Result {
         self.show_items(&found.tools, &found.failures, if_empty, |tool| {
             let schema: Object = tool.get("inputSchema").unwrap_or_default();
             let required: Vec<String> = schema.get("required").unwrap_or_default();

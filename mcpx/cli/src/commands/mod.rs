@@ -4,6 +4,7 @@ mod artifact;
 mod call;
 mod configure;
 mod daemon;
+mod declared;
 mod diagnose;
 mod discover;
 mod doctor;
@@ -35,7 +36,8 @@ use crate::launch::Local;
 use crate::output;
 use crate::tree::{Auth, Cli, Command, Config, Servers, Session, Settings};
 
-pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
+pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
+    cli.caller.all_profiles |= declared::is_listing(&cli.command);
     let format = Format { is_json: cli.json };
     // Commands that only describe mcpx must work with no home and no config.
     let app = || -> Result<App> {
@@ -81,6 +83,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Config {
             part: Some(Config::Schema),
         } => output::print(format!("{:#}", mcpx_config::schema())),
+        Command::Adapter(command) => app()?.adapter(command),
         Command::Servers(Servers::List) => app()?.list_servers(),
         Command::Servers(Servers::Add(server)) => app()?.add_server(&server),
         Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),

@@ -3,6 +3,7 @@
 mod artifact;
 mod auth;
 mod caller;
+mod declared;
 mod observe;
 mod recipes;
 mod registry;
@@ -18,6 +19,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 pub(crate) use self::artifact::*;
 pub(crate) use self::auth::*;
 pub(crate) use self::caller::*;
+pub(crate) use self::declared::*;
 pub(crate) use self::observe::*;
 pub(crate) use self::recipes::*;
 pub(crate) use self::registry::*;
@@ -184,6 +186,9 @@ pub(crate) enum Command {
     /// List, add, import and remove servers
     #[command(subcommand)]
     Servers(Servers),
+    /// Use programs that are declared as tools
+    #[command(subcommand)]
+    Adapter(Adapter),
     /// Find servers in the MCP registry, and add them
     #[command(subcommand)]
     Registry(Registry),

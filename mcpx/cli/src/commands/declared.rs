@@ -1,0 +1,115 @@
+//! `adapter` and `api`: the daemon's namespaces of one kind.
+
+use mcpx_api::{
+    Namespace, Nothing, ServerFilter, ServerState, ServerStatus, ToolFilter, Tools, ops,
+};
+use mcpx_config::Declared;
+
+use super::App;
+use crate::error::{Error, Result};
+use crate::output::count;
+use crate::tree::{Adapter, Call, Command, DeclaredCall, ToolCall};
+
+impl App {
+    pub(super) fn adapter(&self, command: Adapter) -> Result {
+        let kind = Declared::Adapter;
+        match command {
+            Adapter::List => self.list_declared(kind, None).map(drop),
+            Adapter::Check { name } => match self.list_declared(kind, name.as_deref())? {
+                0 => Ok(()),
+                failed => Err(Error::failure(format!(
+                    "{} failed",
+                    count(failed, "adapter")
+                ))),
+            },
+            Adapter::Tools { name } => self.declared_tools(kind, name.as_deref()),
+            Adapter::Call(call) => self.call_declared(kind, call),
+        }
+    }
+
+    /// Those of this kind, or the named one. It starts none.
+    fn declared(&self, kind: Declared, name: Option<&str>) -> Result<Vec<ServerStatus>> {
+        let mut servers = self.ask::<ops::ListServers>(&Nothing {})?.servers;
+        servers.retain(|server| {
+            let is_wanted = match name {
+                Some(name) => server.name == name || server.namespace == name,
+                None => server.state != ServerState::Disabled,
+            };
+            is_wanted && server.kind.as_deref() == Some(kind.name())
+        });
+        match (name, kind.name()) {
+            (Some(name), kind) if servers.is_empty() => Err(Error::failure(format!(
+                "unknown {kind} `{name}`; `mcpx {kind} list` shows them"
+            ))),
+            _ => Ok(servers),
+        }
+    }
+
+    /// Gives how many have failed.
+    pub(super) fn list_declared(&self, kind: Declared, name: Option<&str>) -> Result<usize> {
+        let row = |server: ServerStatus| {
+            let filter = ServerFilter {
+                server: Some(server.name.clone()),
+            };
+            match self.ask::<ops::ListNamespaces>(&filter) {
+                Ok(found) => found.namespaces,
+                Err(error) => vec![Namespace {
+                    namespace: server.namespace,
+                    server: server.name,
+                    error: Some(error.message),
+                    ..Namespace::default()
+                }],
+            }
+        };
+        let rows = Vec::from_iter(self.declared(kind, name)?.into_iter().flat_map(row));
+        self.show_namespaces(&rows, &none_of(kind))?;
+        Ok(rows.iter().filter(|row| row.error.is_some()).count())
+    }
+
+    pub(super) fn declared_tools(&self, kind: Declared, name: Option<&str>) -> Result {
+        let mut all = Tools::default();
+        for ServerStatus { name: server, .. } in self.declared(kind, name)? {
+            let filter = ToolFilter {
+                server: Some(server.clone()),
+                ..ToolFilter::default()
+            };
+            match self.ask::<ops::ListTools>(&filter) {
+                Ok(found) => all.tools.extend(found.tools),
+                Err(error) if name.is_some() => return Err(error),
+                Err(Error { message: error, .. }) => {
+                    all.failures.push(mcpx_api::Failure { server, error });
+                }
+            }
+        }
+        self.show_tools(&all, "No tools.")
+    }
+
+    pub(super) fn call_declared(&self, kind: Declared, call: DeclaredCall) -> Result {
+        let DeclaredCall {
+            mut tool,
+            mut arguments,
+        } = call;
+        let is_name = |word: &String| word != "-" && !word.contains(['=', '{']);
+        if !tool.contains('.') && arguments.first().is_some_and(is_name) {
+            tool = format!("{tool}.{}", arguments.remove(0));
+        }
+        if let Some((namespace, _)) = tool.split_once('.') {
+            self.declared(kind, Some(namespace))?;
+        }
+        let call = ToolCall { tool, arguments };
+        self.call(&Call { call, raw: false })
+    }
+}
+
+/// Such a command, like `servers list`, shows what is declared whatever its profiles.
+pub(super) fn is_listing(command: &Command) -> bool {
+    match command {
+        Command::Adapter(command) => !matches!(command, Adapter::Call(_)),
+        _ => false,
+    }
+}
+
+fn none_of(kind: Declared) -> String {
+    let key = kind.setting().key;
+    format!("None is declared. The setting {key} lists the files that declare them.")
+}

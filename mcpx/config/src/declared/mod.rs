@@ -1,0 +1,211 @@
+//! The files of `paths.adapters` and `paths.apis`, each of whose entries becomes a server.
+
+mod adapter;
+mod fields;
+mod watched;
+
+use std::fs;
+use std::path::Path;
+
+use jsonc_parser::ast::Value;
+use serde_json::Value as Json;
+
+pub use self::adapter::{Adapter, AdapterParam, AdapterTool, ParamType};
+use self::fields::Fields;
+pub use self::watched::Watched;
+use crate::document::Document;
+use crate::{Config, ConfigFile, Error, Protocol, Server, Setting, Settings, setting, variables};
+
+const VERSION: &str = "1";
+/// Those that an entry of either kind may have.
+const COMMON_KEYS: [&str; 4] = ["name", "description", "disabled", "mcpx"];
+/// Those whose variables may hold secrets.
+const SECRET_KEYS: [&str; 6] = ["args", "env", "tools", "spec", "baseUrl", "headers"];
+
+/// What a server is made from, if it is no MCP server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declared {
+    Adapter,
+}
+
+impl Declared {
+    pub const ALL: [Self; 1] = [Self::Adapter];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Adapter => "adapter",
+        }
+    }
+
+    /// The one that lists its files.
+    pub fn setting(self) -> &'static Setting {
+        match self {
+            Self::Adapter => setting::PATHS_ADAPTERS,
+        }
+    }
+
+    fn keys(self) -> &'static [&'static str] {
+        match self {
+            Self::Adapter => adapter::KEYS,
+        }
+    }
+}
+
+/// A fault fails its entry alone. A file that cannot be read stands as one server that has failed.
+pub(crate) fn add_to(config: &mut Config, settings: &Settings) {
+    for kind in Declared::ALL {
+        let paths = settings.paths(kind.setting());
+        for (index, path) in paths.iter().enumerate() {
+            if paths[..index].contains(path) {
+                continue;
+            }
+            config.watched.add(path);
+            let mut reader = Reader {
+                kind,
+                settings,
+                watched: &mut config.watched,
+            };
+            let servers = reader.file(path).unwrap_or_else(|error| {
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                let mut server = blank(kind, &name, path);
+                server.launch = Err(error.to_string());
+                vec![server]
+            });
+            for mut server in servers {
+                server.name = unused(&server.name, &config.servers);
+                config.servers.push(server);
+            }
+        }
+    }
+}
+
+/// The later of two with one name is kept apart, so that its clash of namespaces is reported.
+fn unused(name: &str, others: &[Server]) -> String {
+    let numbered = (2..).map(|number| format!("{name} ({number})"));
+    let mut names = std::iter::once(name.to_owned()).chain(numbered);
+    let free = names.find(|name| others.iter().all(|other| other.name != *name));
+    free.expect("the names never end")
+}
+
+fn blank(kind: Declared, name: &str, file: &Path) -> Server {
+    Server {
+        declared: Some(kind),
+        protocol: Protocol::Legacy,
+        ..Server::new(name, file)
+    }
+}
+
+fn variables_in(written: &Json) -> Vec<(String, String)> {
+    match written {
+        Json::String(text) => variables::used_by(text),
+        Json::Array(items) => items.iter().flat_map(variables_in).collect(),
+        Json::Object(members) => members.values().flat_map(variables_in).collect(),
+        _ => Vec::new(),
+    }
+}
+
+struct Reader<'a> {
+    kind: Declared,
+    settings: &'a Settings,
+    watched: &'a mut Watched,
+}
+
+impl Reader<'_> {
+    fn file(&mut self, path: &Path) -> Result<Vec<Server>, Error> {
+        let text = fs::read_to_string(path).map_err(Error::io(path))?;
+        self.text(&ConfigFile::beside(path.to_owned()), &text)
+    }
+
+    fn text(&mut self, file: &ConfigFile, text: &str) -> Result<Vec<Server>, Error> {
+        let document = Document::new(file, text);
+        let Some(root) = document.root()? else {
+            return Ok(Vec::new());
+        };
+        let (_, list) = self.kind.setting().group_and_name();
+        let top = Fields::of(&document, &root, "the file")?;
+        if top.literal("version")?.is_some_and(|it| it != VERSION) {
+            let cause = format!("must be {VERSION}, the only one that this mcpx reads");
+            return Err(top.fault("version", cause));
+        }
+        top.allow(&["$schema", "version", list])?;
+        let entries = (1..).zip(top.items(list)?);
+        let servers = entries.map(|(number, entry)| {
+            let stem = file.path.file_stem().unwrap_or_default().display();
+            let mut server = blank(self.kind, &format!("{stem}_{number}"), &file.path);
+            if let Err(error) = self.entry(&document, entry, &mut server) {
+                server.launch = Err(error.to_string());
+            }
+            server
+        });
+        Ok(servers.collect())
+    }
+
+    fn entry<'a>(
+        &mut self,
+        document: &Document<'a>,
+        entry: &Value<'a>,
+        server: &mut Server,
+    ) -> Result<(), Error> {
+        let fields = Fields::of(document, entry, &format!("an {}", self.kind.name()))?;
+        *server = blank(self.kind, &fields.name()?, &document.file.path);
+        server.description = fields.literal("description")?;
+        server.disabled = fields.switch("disabled")?;
+        if let Some(block) = fields.get("mcpx") {
+            for option in document.members(block, "`mcpx`")? {
+                if let Some(cause) = server.read_option(document, option)? {
+                    return Err(document.error(option, cause));
+                }
+            }
+        }
+        fields.allow(&[&COMMON_KEYS[..], self.kind.keys()].concat())?;
+        let written = document.json(entry, None)?;
+        let places = SECRET_KEYS.iter().map(|key| &written[key]);
+        server.variables = places.flat_map(variables_in).collect();
+        server.launch = Ok(match self.kind {
+            Declared::Adapter => adapter::parse(&fields, server, self.settings, self.watched)?,
+        });
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const TOKENS: &str = r#"{ "adapters" : [ { "name" : "é" , "command" : "/bin/sh" , "tools" : [ { "name" : "t" , "params" : [ { "name" : "n" , "type" : "integer" , "default" : 1 } ] } ] } ] }"#;
+
+    fn read(text: &str) -> Result<Vec<Server>, Error> {
+        let mut reader = Reader {
+            kind: Declared::Adapter,
+            settings: &Settings::default(),
+            watched: &mut Watched::default(),
+        };
+        reader.text(&ConfigFile::beside("/a.json".into()), text)
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn layout_and_comments_change_no_declaration(
+            mark in "\u{feff}?",
+            gap in r"( |\t|\r\n|\n\n|/\* \} \*/|// é\r?\n){1,3}",
+        ) {
+            let text = mark + &TOKENS.replace(' ', &gap);
+            prop_assert!(read(&text).unwrap()[0].launch.is_ok());
+            prop_assert_eq!(format!("{:?}", read(&text)), format!("{:?}", read(TOKENS)));
+        }
+
+        #[test]
+        fn each_fault_of_a_damaged_file_has_a_place(at in 0..TOKENS.len(), junk in r#"[\]\[{}",:é0]{1,3}"#) {
+            let (before, after) = TOKENS.split_at(TOKENS.floor_char_boundary(at));
+            let faults = match read(&format!("{before}{junk}{after}")) {
+                Ok(servers) => Vec::from_iter(servers.into_iter().filter_map(|it| it.launch.err())),
+                Err(error) => vec![error.to_string()],
+            };
+            prop_assert!(faults.iter().all(|it| it.starts_with("/a.json:1:")), "{:?}", faults);
+        }
+    }
+}

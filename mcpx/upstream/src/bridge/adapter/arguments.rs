@@ -1,0 +1,113 @@
+//! Checks a call's arguments against their declarations, and makes a command line of them.
+
+use mcpx_config::{AdapterParam, AdapterTool, ParamType};
+use mcpx_wire::{Json, Object, Rule, to_json, whole_number};
+use serde_json::Value;
+
+use crate::bridge::{missing_argument, unknown_argument};
+
+pub(crate) const ARGUMENTS: Rule = Rule("adapter.arguments");
+pub(crate) const NO_OPTIONS: Rule = Rule("adapter.no-options");
+
+pub(super) struct Invocation {
+    /// The tool's own, then the flags, then the positional values.
+    pub(super) args: Vec<String>,
+    pub(super) input: String,
+}
+
+impl Invocation {
+    pub(super) fn of(tool: &AdapterTool, given: &Object) -> Result<Self, String> {
+        let names = Vec::from_iter(tool.params.iter().map(|param| &*param.name));
+        refuse(unknown_argument(given, &names))?;
+        let (mut args, mut positional, mut input) = (tool.args.clone(), Vec::new(), String::new());
+        for param in &tool.params {
+            let name = &param.name;
+            let own = given.get::<Option<Json>>(name).flatten();
+            let is_callers = own.is_some() && param.choices.is_empty();
+            let Some(value) = own.or_else(|| param.default.as_ref().map(to_json)) else {
+                refuse(param.is_required.then(|| missing_argument(name)))?;
+                continue;
+            };
+            let words = words(param, value)?;
+            if tool.stdin.as_ref() == Some(name) {
+                let ending = if param.repeats { "\n" } else { "" };
+                input = words.into_iter().map(|word| word + ending).collect();
+                continue;
+            }
+            for word in words {
+                if word.contains('\0') {
+                    return Err(format!("argument `{name}` cannot hold a NUL character"));
+                }
+                match &param.flag {
+                    Some(flag) if param.kind == ParamType::Boolean && !flag.ends_with('=') => {
+                        args.extend((word == "true").then(|| flag.clone()));
+                    }
+                    Some(flag) if flag.ends_with('=') => args.push(format!("{flag}{word}")),
+                    Some(flag) => args.extend([flag.clone(), word]),
+                    None if is_callers && !tool.has_end_of_options => {
+                        positional.push(no_option(name, word)?);
+                    }
+                    None => positional.push(word),
+                }
+            }
+        }
+        if tool.has_end_of_options && !positional.is_empty() {
+            args.push("--".to_owned());
+        }
+        args.append(&mut positional);
+        Ok(Self { args, input })
+    }
+}
+
+fn refuse(fault: Option<String>) -> Result<(), String> {
+    match ARGUMENTS.refuses(fault.is_some()) {
+        true => Err(fault.unwrap_or_default()),
+        false => Ok(()),
+    }
+}
+
+/// Not every program knows `--`, so nothing but a refusal is safe with all of them.
+fn no_option(name: &str, word: String) -> Result<String, String> {
+    if NO_OPTIONS.refuses(word.starts_with('-') && word != "-") {
+        return Err(format!(
+            "argument `{name}` cannot begin with `-`, since the program would take it for an \
+             option; write a file's name as ./NAME, or declare the tool with `endOfOptions`"
+        ));
+    }
+    Ok(word)
+}
+
+fn words(param: &AdapterParam, value: Json) -> Result<Vec<String>, String> {
+    let (name, kind) = (&param.name, param.kind.name());
+    let mistyped = || match param.repeats {
+        true => format!("argument `{name}` must be an array of type {kind}"),
+        false => format!("argument `{name}` must be of type {kind}"),
+    };
+    let items = match param.repeats {
+        true => serde_json::from_str::<Vec<Json>>(value.get()).ok(),
+        false => Some(vec![value]),
+    };
+    let items = items.ok_or_else(mistyped)?;
+    refuse((items.is_empty() && param.is_required).then(|| missing_argument(name)))?;
+    let word = |item: Json| {
+        let value: Value = serde_json::from_str(item.get()).map_err(|_| mistyped())?;
+        refuse((!param.kind.fits(&value)).then(mistyped))?;
+        let is_same =
+            |it: &Value| *it == value || (it.is_number() && it.as_f64() == value.as_f64());
+        let is_chosen = param.choices.is_empty() || param.choices.iter().any(is_same);
+        let choices = || {
+            format!(
+                "argument `{name}` must be one of {}",
+                to_json(&param.choices)
+            )
+        };
+        refuse((!is_chosen).then(choices))?;
+        // A number keeps its digits, however many.
+        Ok(match (value, whole_number(&item)) {
+            (Value::String(text), _) => text,
+            (_, Some(whole)) if param.kind == ParamType::Integer => whole.to_string(),
+            _ => item.get().to_owned(),
+        })
+    };
+    items.into_iter().map(word).collect()
+}
