@@ -2,6 +2,7 @@
 
 mod access;
 mod adapters;
+mod apis;
 mod artifacts;
 mod call;
 mod catalog;

@@ -32,7 +32,7 @@ use std::path::{Path, PathBuf};
 
 pub use auth::{Auth, OAuth, PrivateKey};
 pub use cache::cache_dir;
-pub use declared::{Adapter, AdapterParam, AdapterTool, Declared, ParamType, Watched};
+pub use declared::{Adapter, AdapterParam, AdapterTool, Api, Declared, ParamType, Watched};
 pub use duration::Limit;
 pub use endpoint::Endpoint;
 pub use pooling::{PoolScope, Pooling};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast::{ObjectProp, Value};
 use wildmatch::WildMatch;
 
-use crate::declared::{Adapter, Declared};
+use crate::declared::{Adapter, Api, Declared};
 use crate::document::Document;
 use crate::setting::Kind;
 use crate::{Auth, Error, Limit, Pooling, ToolGlobs, auth, shown, variables};
@@ -55,6 +55,7 @@ pub enum Launch {
     Program(Program),
     Remote(Remote),
     Adapter(Box<Adapter>),
+    Api(Box<Api>),
 }
 
 impl Launch {

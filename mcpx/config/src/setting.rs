@@ -100,6 +100,8 @@ settings! {
         "Servers to offer over MCP under their own names, in place of code mode";
     PATHS_ADAPTERS = "paths.adapters", Kind::Paths, "", Daemon, hot: true, None,
         "The files that declare programs as tools";
+    PATHS_APIS = "paths.apis", Kind::Paths, "", Daemon, hot: true, None,
+        "The files that declare HTTP APIs, by their OpenAPI documents, as tools";
     PATHS_SCRIPTS = "paths.scripts", Kind::Paths, "", Call, hot: true, None,
         "The directories of scripts and recipes; with none, the project's .mcpx/scripts and then the user's";
     POOL_CALL_TIMEOUT = "pool.callTimeout", Kind::Duration, "2m", Call, hot: true, Some("timeout"),

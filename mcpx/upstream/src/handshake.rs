@@ -10,7 +10,7 @@ use serde_json::json;
 use tokio::time::{Instant, timeout};
 
 use crate::auth::Authorizer;
-use crate::bridge::Bridge;
+use crate::bridge::{Bridge, HttpApi};
 use crate::connection::{Connection, Extras, Surroundings};
 use crate::era::{Era, Memory};
 use crate::link::Link;
@@ -197,6 +197,10 @@ impl Handshake<'_> {
                     let (command, cwd) = (&self.config.written[0], program.cwd.display());
                     Error::Start(format!("cannot run `{command}` in {cwd}: {error}"))
                 })?
+            }
+            Launch::Api(api) => {
+                let api = HttpApi::new(*api.clone(), self.around.secrets.clone());
+                Bridge::Api(api.into()).open(connection.clone(), outgoing, shutdown)
             }
             Launch::Adapter(adapter) => {
                 Bridge::Adapter(adapter.clone()).open(connection.clone(), outgoing, shutdown)

@@ -36,7 +36,7 @@ use tokio::time::Instant;
 
 pub use activity::{Activity, Busy};
 pub use auth::{Account, Login};
-pub use bridge::RULES as BRIDGE_RULES;
+pub use bridge::{Catalog, HttpApi, RULES as BRIDGE_RULES};
 pub use caller::{Ask, Caller, Event, Notice, Origin};
 pub use http::registry::{Registry, RegistryError};
 pub use http::{client_for as http_client, describe as describe_http};
@@ -136,7 +136,7 @@ async fn until<T>(deadline: Option<Instant>, work: impl Future<Output = T>) -> O
     }
 }
 
-async fn in_time<T>(
+pub async fn in_time<T>(
     limit: Limit,
     work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {

@@ -63,15 +63,27 @@ pub(crate) fn hide(servers: &[Server], store: &Store) {
 impl Secrets {
     pub(crate) fn of(launch: &Launch, variables: &[(String, String)]) -> Self {
         let (values, url, auth) = match launch {
-            Launch::Program(program) => (&program.env, None, None),
-            Launch::Adapter(adapter) => (&adapter.program.env, None, None),
-            Launch::Remote(remote) => (&remote.headers, Some(&remote.url), remote.auth.as_ref()),
+            Launch::Program(program) => (&program.env, None, Vec::new()),
+            Launch::Adapter(adapter) => (&adapter.program.env, None, Vec::new()),
+            Launch::Api(api) => {
+                let auth = api.credentials.iter().map(|(_, auth)| auth).collect();
+                (
+                    &api.headers,
+                    api.base_url.as_ref().or(Some(&api.spec)),
+                    auth,
+                )
+            }
+            Launch::Remote(remote) => (
+                &remote.headers,
+                Some(&remote.url),
+                Vec::from_iter(&remote.auth),
+            ),
         };
         // Each name and value, and whether it is meant as a credential.
         let mut named = Vec::new();
         for (name, value) in values
             .iter()
-            .chain(&auth.map(configured).unwrap_or_default())
+            .chain(&Vec::from_iter(auth.into_iter().flat_map(configured)))
         {
             // A server that quotes a credential leaves out its scheme.
             let credential = value.split_once(' ').filter(|(scheme, _)| {

@@ -8,7 +8,7 @@ use mcpx_config::Declared;
 use super::App;
 use crate::error::{Error, Result};
 use crate::output::count;
-use crate::tree::{Adapter, Call, Command, DeclaredCall, ToolCall};
+use crate::tree::{Adapter, Api, ApiStep, Call, Command, DeclaredCall, SpecFlags, ToolCall};
 
 impl App {
     pub(super) fn adapter(&self, command: Adapter) -> Result {
@@ -24,6 +24,19 @@ impl App {
             },
             Adapter::Tools { name } => self.declared_tools(kind, name.as_deref()),
             Adapter::Call(call) => self.call_declared(kind, call),
+        }
+    }
+
+    pub(super) fn api(&self, Api { flags, step }: Api) -> Result {
+        let kind = Declared::Api;
+        match step {
+            _ if flags.spec.is_some() => self.use_spec(&flags, step),
+            _ if flags != SpecFlags::default() => Err(Error::usage(
+                "these flags go with --spec; a declared API has its own in its file",
+            )),
+            None | Some(ApiStep::List) => self.list_declared(kind, None).map(drop),
+            Some(ApiStep::Tools { name }) => self.declared_tools(kind, name.as_deref()),
+            Some(ApiStep::Call(call)) => self.call_declared(kind, call),
         }
     }
 
@@ -46,7 +59,7 @@ impl App {
     }
 
     /// Gives how many have failed.
-    pub(super) fn list_declared(&self, kind: Declared, name: Option<&str>) -> Result<usize> {
+    fn list_declared(&self, kind: Declared, name: Option<&str>) -> Result<usize> {
         let row = |server: ServerStatus| {
             let filter = ServerFilter {
                 server: Some(server.name.clone()),
@@ -66,7 +79,7 @@ impl App {
         Ok(rows.iter().filter(|row| row.error.is_some()).count())
     }
 
-    pub(super) fn declared_tools(&self, kind: Declared, name: Option<&str>) -> Result {
+    fn declared_tools(&self, kind: Declared, name: Option<&str>) -> Result {
         let mut all = Tools::default();
         for ServerStatus { name: server, .. } in self.declared(kind, name)? {
             let filter = ToolFilter {
@@ -84,7 +97,7 @@ impl App {
         self.show_tools(&all, "No tools.")
     }
 
-    pub(super) fn call_declared(&self, kind: Declared, call: DeclaredCall) -> Result {
+    fn call_declared(&self, kind: Declared, call: DeclaredCall) -> Result {
         let DeclaredCall {
             mut tool,
             mut arguments,
@@ -105,6 +118,7 @@ impl App {
 pub(super) fn is_listing(command: &Command) -> bool {
     match command {
         Command::Adapter(command) => !matches!(command, Adapter::Call(_)),
+        Command::Api(api) => !matches!(api.step, Some(ApiStep::Call(_))),
         _ => false,
     }
 }

@@ -23,6 +23,7 @@ mod registry;
 mod script;
 mod serve;
 mod settings;
+mod spec;
 mod stats;
 mod stop;
 mod task;
@@ -84,6 +85,7 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
             part: Some(Config::Schema),
         } => output::print(format!("{:#}", mcpx_config::schema())),
         Command::Adapter(command) => app()?.adapter(command),
+        Command::Api(command) => app()?.api(command),
         Command::Servers(Servers::List) => app()?.list_servers(),
         Command::Servers(Servers::Add(server)) => app()?.add_server(&server),
         Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),

@@ -189,6 +189,8 @@ pub(crate) enum Command {
     /// Use programs that are declared as tools
     #[command(subcommand)]
     Adapter(Adapter),
+    /// Use HTTP APIs as tools: the declared ones, or with --spec any that has an OpenAPI document
+    Api(Api),
     /// Find servers in the MCP registry, and add them
     #[command(subcommand)]
     Registry(Registry),

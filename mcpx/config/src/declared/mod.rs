@@ -1,6 +1,7 @@
 //! The files of `paths.adapters` and `paths.apis`, each of whose entries becomes a server.
 
 mod adapter;
+mod api;
 mod fields;
 mod watched;
 
@@ -11,10 +12,13 @@ use jsonc_parser::ast::Value;
 use serde_json::Value as Json;
 
 pub use self::adapter::{Adapter, AdapterParam, AdapterTool, ParamType};
+pub use self::api::Api;
 use self::fields::Fields;
 pub use self::watched::Watched;
 use crate::document::Document;
-use crate::{Config, ConfigFile, Error, Protocol, Server, Setting, Settings, setting, variables};
+use crate::{
+    Config, ConfigFile, Error, Launch, Protocol, Server, Setting, Settings, setting, variables,
+};
 
 const VERSION: &str = "1";
 /// Those that an entry of either kind may have.
@@ -26,14 +30,16 @@ const SECRET_KEYS: [&str; 6] = ["args", "env", "tools", "spec", "baseUrl", "head
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Declared {
     Adapter,
+    Api,
 }
 
 impl Declared {
-    pub const ALL: [Self; 1] = [Self::Adapter];
+    pub const ALL: [Self; 2] = [Self::Adapter, Self::Api];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Adapter => "adapter",
+            Self::Api => "api",
         }
     }
 
@@ -41,12 +47,14 @@ impl Declared {
     pub fn setting(self) -> &'static Setting {
         match self {
             Self::Adapter => setting::PATHS_ADAPTERS,
+            Self::Api => setting::PATHS_APIS,
         }
     }
 
     fn keys(self) -> &'static [&'static str] {
         match self {
             Self::Adapter => adapter::KEYS,
+            Self::Api => api::KEYS,
         }
     }
 }
@@ -74,6 +82,32 @@ pub(crate) fn add_to(config: &mut Config, settings: &Settings) {
             for mut server in servers {
                 server.name = unused(&server.name, &config.servers);
                 config.servers.push(server);
+            }
+        }
+    }
+}
+
+impl Api {
+    /// What `entry` would be in a file in `directory`, with its variables. An error has no place.
+    pub fn from_flags(
+        entry: &Json,
+        directory: &Path,
+    ) -> Result<(Self, Vec<(String, String)>), String> {
+        let file = ConfigFile::beside(directory.join("flags"));
+        let mut reader = Reader {
+            kind: Declared::Api,
+            settings: &Settings::default(),
+            watched: &mut Watched::default(),
+        };
+        let servers = reader.text(&file, &serde_json::json!({ "apis": [entry] }).to_string());
+        let server = servers.map_err(|error| error.to_string())?.remove(0);
+        match server.launch {
+            Ok(Launch::Api(api)) => Ok((*api, server.variables)),
+            other => {
+                let error = other.err().unwrap_or_default();
+                let placed = error.strip_prefix(&file.to_string());
+                let cause = placed.and_then(|rest| rest.split_once(": "));
+                Err(cause.map_or(&*error, |(_, cause)| cause).to_owned())
             }
         }
     }
@@ -163,6 +197,7 @@ impl Reader<'_> {
         server.variables = places.flat_map(variables_in).collect();
         server.launch = Ok(match self.kind {
             Declared::Adapter => adapter::parse(&fields, server, self.settings, self.watched)?,
+            Declared::Api => api::parse(&fields, server, self.watched)?,
         });
         Ok(())
     }

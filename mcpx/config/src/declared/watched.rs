@@ -20,6 +20,10 @@ impl Watched {
         stamp
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether any has changed since it was added, or since the last call.
     pub fn has_changed(&mut self) -> bool {
         let mut has_changed = false;

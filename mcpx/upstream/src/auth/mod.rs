@@ -8,7 +8,7 @@ mod login;
 mod renewal;
 mod token;
 mod vault;
-mod web;
+pub(crate) mod web;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -18,7 +18,7 @@ pub(crate) const ANSWER_LIMIT: Rule = Rule("oauth.answer-limit");
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 
-pub(super) type Answer = ::http::Response<Vec<u8>>;
+pub(crate) type Answer = ::http::Response<Vec<u8>>;
 
 /// Without what may be a credential.
 pub(super) fn bare(url: &Url) -> Url {
@@ -36,7 +36,7 @@ fn is_loopback(url: &Url) -> bool {
 }
 
 /// Plain HTTP is for a server on this machine only, so that a stranger cannot aim at local ports.
-pub(super) fn secure(server: &Url, what: &str, endpoint: &str) -> Result<Url, String> {
+pub(crate) fn secure(server: &Url, what: &str, endpoint: &str) -> Result<Url, String> {
     let url = Url::parse(endpoint).map_err(|cause| format!("its {what} is not a URL: {cause}"))?;
     let is_local = url.scheme() == "http" && is_loopback(&url) && is_loopback(server);
     if SECURE_ENDPOINT.refuses(url.scheme() != "https" && !is_local) {
@@ -46,7 +46,7 @@ pub(super) fn secure(server: &Url, what: &str, endpoint: &str) -> Result<Url, St
     Ok(url)
 }
 
-pub(super) async fn fetch(
+pub(crate) async fn fetch(
     method: Method,
     url: &Url,
     headers: HeaderMap,

@@ -1,6 +1,7 @@
 //! The MCP server, inside the daemon, that stands for an adapter or an API.
 
 mod adapter;
+mod api;
 
 use std::sync::Arc;
 
@@ -10,19 +11,26 @@ use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
+pub use self::api::{Catalog, HttpApi};
 use crate::Error;
 use crate::connection::{Connection, Outgoing};
 use crate::link::Link;
 
-pub const RULES: [Rule; 4] = [
+pub const RULES: [Rule; 9] = [
     adapter::ARGUMENTS,
     adapter::NO_OPTIONS,
     adapter::OUTPUT_LIMIT,
     adapter::TIME_LIMIT,
+    api::ARGUMENTS,
+    api::PATH_SEGMENT,
+    api::SELECTION,
+    api::SIZE_LIMIT,
+    api::SPEC_ORIGIN,
 ];
 
 pub(crate) enum Bridge {
     Adapter(Box<Adapter>),
+    Api(Box<HttpApi>),
 }
 
 impl Bridge {
@@ -64,7 +72,7 @@ impl Bridge {
         let answer = tokio::select! {
             biased;
             _ = settled => return,
-            answer = self.answer(&method, &params) => answer,
+            answer = self.answer(&method, &params, &connection) => answer,
         };
         match answer {
             Ok(result) => {
@@ -76,8 +84,21 @@ impl Bridge {
         }
     }
 
-    async fn answer(&self, name: &str, params: &Object) -> Result<Object, Error> {
+    async fn answer(
+        &self,
+        name: &str,
+        params: &Object,
+        connection: &Connection,
+    ) -> Result<Object, Error> {
         if name == method::INITIALIZE.name {
+            // So that a bad spec is a failure to start, which `status` shows.
+            if let Self::Api(api) = self {
+                api.catalog()
+                    .await?
+                    .warnings
+                    .iter()
+                    .for_each(|it| connection.warn(it));
+            }
             let server = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
             Ok(Object::new()
                 .with("protocolVersion", Revision::PREFERRED.as_str())
@@ -86,12 +107,14 @@ impl Bridge {
         } else if name == method::TOOLS_LIST.name {
             match self {
                 Self::Adapter(adapter) => Ok(Object::new().with("tools", &adapter::tools(adapter))),
+                Self::Api(api) => api.list().await,
             }
         } else if name == method::TOOLS_CALL.name {
             let tool = params.text("name").unwrap_or_default();
             let arguments = params.get("arguments").unwrap_or_default();
             match self {
                 Self::Adapter(adapter) => adapter::call(adapter, &tool, &arguments).await,
+                Self::Api(api) => api.call(&tool, &arguments).await,
             }
         } else {
             Err(Error::Rejected(RpcError::method_not_found(name)))

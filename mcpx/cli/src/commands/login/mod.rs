@@ -76,7 +76,8 @@ impl App {
                 }
                 Some(fixed) => format!("has no login: its `auth` is of the type {}", fixed.kind()),
             },
-            Ok(Launch::Program(_)) => {
+            Ok(Launch::Api(_)) => "has no login: an API takes credentials in `auth`".to_owned(),
+            Ok(Launch::Program(_) | Launch::Adapter(_)) => {
                 "has no login: it is a program, which takes credentials in `env`".to_owned()
             }
             Err(cause) => format!("cannot be used: {cause}"),

@@ -1,0 +1,126 @@
+//! The operations of a document that a declaration selects, each with its name and its tool.
+
+use std::collections::HashSet;
+
+use mcpx_config::Api;
+use mcpx_wire::Object;
+use serde_json::Value;
+
+use super::SELECTION;
+use super::document::{Document, items, members, text};
+use super::operation::{Operation, Reader, Written};
+use super::schema::Schemas;
+
+/// What the schemas of all tools may take together, and the least and most that one tool gets.
+const INPUT_BYTES: (usize, usize, usize) = (16 << 20, 1 << 10, 64 << 10);
+const OUTPUT_BYTES: (usize, usize, usize) = (8 << 20, 256, 16 << 10);
+
+#[derive(Default)]
+pub struct Catalog {
+    pub tools: Vec<Object>,
+    /// About the parts of the spec that cannot be used.
+    pub warnings: Vec<String>,
+    /// The operations that only `methods` keeps out, each with its method.
+    pub withheld: Vec<(String, &'static str)>,
+    pub(super) operations: Vec<Operation>,
+}
+
+impl Catalog {
+    pub(super) fn of(document: &Document, config: &Api) -> Result<Self, String> {
+        let mut named = config.credentials.iter().filter_map(|it| it.0.as_ref());
+        if let Some(name) = named.find(|name| document.schemes()[name.as_str()].is_null()) {
+            let known = Vec::from_iter(members(document.schemes()).map(|it| it.0));
+            return Err(format!(
+                "its `auth` names the scheme `{name}`, and those of its spec are {known:?}"
+            ));
+        }
+        let mut catalog = Self {
+            warnings: document.warnings.clone(),
+            ..Self::default()
+        };
+        let mut chosen = catalog.find_all(document);
+        chosen.retain(|it| {
+            let tags = items(&it.operation["tags"]).iter();
+            let tags = tags.map(|tag| format!("tag:{}", text(tag)));
+            let labels = Vec::from_iter(tags.chain([it.name.clone(), it.path.to_owned()]));
+            let (is_selected, is_allowed) =
+                (config.selects(&labels), config.methods.contains(&it.method));
+            if is_selected && !is_allowed {
+                catalog.withheld.push((it.name.clone(), it.method));
+            }
+            !SELECTION.refuses(!is_selected || !is_allowed)
+        });
+        let share = |(all, least, most): (usize, usize, usize)| {
+            (all / chosen.len().max(1)).clamp(least, most)
+        };
+        let mut reader = Reader {
+            document,
+            config,
+            inputs: Schemas::new(document, true, share(INPUT_BYTES)),
+            outputs: Schemas::new(document, false, share(OUTPUT_BYTES)),
+        };
+        for written in &chosen {
+            match reader.read(written) {
+                Ok((operation, tool)) => {
+                    catalog.operations.push(operation);
+                    catalog.tools.push(tool);
+                }
+                Err(cause) => catalog.leave_out(&written.name, &cause),
+            }
+        }
+        Ok(catalog)
+    }
+
+    fn leave_out(&mut self, what: &str, cause: &str) {
+        self.warnings.push(format!("left out `{what}`: {cause}"));
+    }
+
+    /// Names are given before any filter, so that none changes with one.
+    fn find_all<'a>(&mut self, document: &'a Document) -> Vec<Written<'a>> {
+        let mut all = Vec::new();
+        for (path, item) in members(&document.root["paths"]).filter(|it| !it.0.starts_with("x-")) {
+            let item = match document.resolve(item) {
+                Ok(item) => item,
+                Err(cause) => {
+                    self.leave_out(path, &cause);
+                    continue;
+                }
+            };
+            for method in Api::METHODS.into_iter().filter(|it| !item[*it].is_null()) {
+                match document.resolve(&item[method]) {
+                    Ok(operation @ Value::Object(_)) => all.push(Written {
+                        name: text(&operation["operationId"]).trim().to_owned(),
+                        method,
+                        path,
+                        item,
+                        operation,
+                    }),
+                    other => {
+                        let cause = other.err().unwrap_or("it is not an object".to_owned());
+                        self.leave_out(&format!("{method} {path}"), &cause);
+                    }
+                }
+            }
+        }
+        let mut taken = HashSet::new();
+        let needs_name =
+            |it: &&mut Written<'_>| it.name.is_empty() || !taken.insert(it.name.clone());
+        for written in Vec::from_iter(all.iter_mut().filter(needs_name)) {
+            if written.name.is_empty() {
+                let words = written.path.split(|it: char| !it.is_ascii_alphanumeric());
+                let words = std::iter::once(written.method).chain(words);
+                written.name = Vec::from_iter(words.filter(|it| !it.is_empty())).join("_");
+            }
+            written.name = unique(&written.name, &mut taken);
+        }
+        all
+    }
+}
+
+/// `stem`, with a number if that is taken.
+pub(super) fn unique(stem: &str, taken: &mut HashSet<String>) -> String {
+    let numbered = (2..).map(|number| format!("{stem}_{number}"));
+    let mut names = std::iter::once(stem.to_owned()).chain(numbered);
+    let free = names.find(|name| taken.insert(name.clone()));
+    free.expect("the names never end")
+}

@@ -1,0 +1,115 @@
+//! An OpenAPI 3 or Swagger 2 document: its references, and where its API is.
+
+use percent_encoding::percent_decode_str;
+use reqwest::Url;
+use serde_json::Value;
+
+/// A longer chain of references is taken for a circle.
+const MAX_HOPS: usize = 32;
+
+pub(super) struct Document {
+    pub(super) root: Value,
+    pub(super) is_swagger: bool,
+    pub(super) warnings: Vec<String>,
+    url: Url,
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// YAML makes a number of a version or a port that has no quotes.
+fn spelled(value: &Value) -> String {
+    match value {
+        Value::Number(number) => number.to_string(),
+        _ => text(value).to_owned(),
+    }
+}
+
+impl Document {
+    /// The error reads on from the spec's name.
+    pub(super) fn new(root: Value, url: Url, warnings: Vec<String>) -> Result<Self, String> {
+        let version = spelled(&root["openapi"]) + &spelled(&root["swagger"]);
+        let is_swagger = match version.split('.').next() {
+            Some("3") => false,
+            Some("2") => true,
+            Some("") => return Err("has neither an `openapi` nor a `swagger` version".to_owned()),
+            _ => return Err(format!("has version {version}, not OpenAPI 3 or Swagger 2")),
+        };
+        if !root["paths"].is_object() {
+            return Err("has no `paths`".to_owned());
+        }
+        Ok(Self {
+            root,
+            is_swagger,
+            warnings,
+            url,
+        })
+    }
+
+    pub(super) fn target(&self, reference: &str) -> Option<&Value> {
+        let pointer = percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy();
+        self.root.pointer(&pointer).filter(|it| !it.is_null())
+    }
+
+    /// What a value stands for, if it is a reference, and else itself.
+    pub(super) fn resolve<'a>(&'a self, start: &'a Value) -> Result<&'a Value, String> {
+        let mut value = start;
+        for _ in 0..MAX_HOPS {
+            let Some(reference) = value["$ref"].as_str() else {
+                return Ok(value);
+            };
+            let nowhere = || format!("the reference `{reference}` leads nowhere");
+            value = self.target(reference).ok_or_else(nowhere)?;
+        }
+        Err(format!("the reference {} leads in a circle", start["$ref"]))
+    }
+
+    pub(super) fn schemes(&self) -> &Value {
+        match self.is_swagger {
+            true => &self.root["securityDefinitions"],
+            false => &self.root["components"]["securitySchemes"],
+        }
+    }
+
+    /// `None` if it names no host, and was not fetched from one.
+    pub(super) fn base_url(&self, path_item: &Value, operation: &Value) -> Option<Url> {
+        let written = match self.is_swagger {
+            true => self.swagger_base(),
+            false => {
+                let owners = [operation, path_item, &self.root].into_iter();
+                let server = owners.map(|it| &it["servers"][0]).find(|it| it.is_object());
+                server.map_or("/".to_owned(), |server| {
+                    let start = text(&server["url"]).to_owned();
+                    members(&server["variables"]).fold(start, |url, (name, variable)| {
+                        url.replace(&format!("{{{name}}}"), &spelled(&variable["default"]))
+                    })
+                })
+            }
+        };
+        let url = self
+            .url
+            .join(if written.is_empty() { "/" } else { &written });
+        url.ok()
+            .filter(|it| matches!(it.scheme(), "http" | "https"))
+    }
+
+    fn swagger_base(&self) -> String {
+        let path = text(&self.root["basePath"]).trim_start_matches('/');
+        let offers = |scheme: &str| items(&self.root["schemes"]).iter().any(|it| it == scheme);
+        let is_plain = !offers("https") && (offers("http") || self.url.scheme() == "http");
+        match text(&self.root["host"]) {
+            "" => format!("/{path}"),
+            host if is_plain => format!("http://{host}/{path}"),
+            host => format!("https://{host}/{path}"),
+        }
+    }
+}

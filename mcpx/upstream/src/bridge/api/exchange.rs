@@ -1,0 +1,138 @@
+//! Sends a request, and makes a tool's result of the response.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use mcpx_wire::{Json, Object, meta};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
+use reqwest::{Method, Response, StatusCode};
+use serde_json::json;
+
+use super::SIZE_LIMIT;
+use super::body::Format;
+use super::request::{Request, add_to_query};
+use crate::bridge::{failure, text_result};
+use crate::http::{client_for, describe};
+use crate::secrets::Secrets;
+
+/// A result holds the body twice, and must fit in a message.
+const MAX_RESPONSE_BYTES: usize = 16 << 20;
+const MAX_QUOTED_BYTES: usize = 8 << 10;
+const MAX_REDIRECTS: usize = 5;
+/// Those that a caller needs for its next request.
+const TOLD_HEADERS: [&str; 5] = ["content-type", "etag", "link", "location", "retry-after"];
+
+/// The client fails at any redirect to another origin, and follows only 307 and 308 by itself.
+pub(super) async fn send(mut request: Request) -> Result<Response, String> {
+    let (client, origin) = (client_for(&request.url)?, request.url.origin());
+    let mut redirects = 0..MAX_REDIRECTS;
+    loop {
+        let mut headers = request.headers.clone();
+        let mut next = client.request(request.method.clone(), request.url.clone());
+        match request.payload.take() {
+            Some(payload) => {
+                headers.remove(CONTENT_TYPE);
+                next = payload.attach_to(next);
+            }
+            // Some servers answer 411 to a POST that does not say that it is empty.
+            None if !request.method.is_safe() => _ = headers.insert(CONTENT_LENGTH, 0.into()),
+            None => {}
+        }
+        let response = next.headers(headers).send().await.map_err(|error| {
+            let origin = origin.ascii_serialization();
+            format!("the request to {origin} failed: {}", describe(error))
+        })?;
+        let is_followed = match response.status() {
+            StatusCode::SEE_OTHER => true,
+            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => request.method.is_safe(),
+            _ => false,
+        };
+        let location = response.headers().get(LOCATION).filter(|_| is_followed);
+        let location = location.and_then(|it| response.url().join(it.to_str().ok()?).ok());
+        let location = location.filter(|it| it.origin() == origin && redirects.next().is_some());
+        let Some(mut location) = location else {
+            return Ok(response);
+        };
+        for key in &request.keys {
+            if !(location.query().unwrap_or_default().split('&')).any(|pair| pair == key) {
+                add_to_query(&mut location, key);
+            }
+        }
+        request.url = location;
+        if !request.method.is_safe() {
+            request.method = Method::GET;
+        }
+    }
+}
+
+pub(super) fn too_large(limit: usize) -> String {
+    format!("it is larger than the limit of {} MiB", limit >> 20)
+}
+
+pub(super) async fn read(mut response: Response, limit: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(describe)? {
+        bytes.extend_from_slice(&chunk);
+        if SIZE_LIMIT.refuses(bytes.len() > limit) {
+            return Err(too_large(limit));
+        }
+    }
+    Ok(bytes)
+}
+
+pub(super) async fn result(response: Response, secrets: &Secrets) -> Result<Object, String> {
+    let status = response.status();
+    let header = |name: &str| response.headers().get(name)?.to_str().ok();
+    let media = header(CONTENT_TYPE.as_str()).map(str::to_ascii_lowercase);
+    let told = (TOLD_HEADERS.into_iter()).filter_map(|name| {
+        let value = header(name)?;
+        // Only a URL may hold a key.
+        Some((
+            name,
+            if name.starts_with('l') {
+                secrets.mask(value)
+            } else {
+                value.to_owned()
+            },
+        ))
+    });
+    let facts = json!({ "status": status.as_u16(), "headers": serde_json::Value::from_iter(told) });
+    let bytes = read(response, MAX_RESPONSE_BYTES).await;
+    let bytes =
+        bytes.map_err(|cause| format!("its response, HTTP {status}, was not read: {cause}"))?;
+    let result = if !status.is_success() {
+        // Masked before it is cut, so that no half of a secret is left.
+        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4 * MAX_QUOTED_BYTES)]);
+        let said = secrets.mask(start.trim());
+        let said = &said[..said.floor_char_boundary(MAX_QUOTED_BYTES)];
+        failure(format!("HTTP {status}\n{said}").trim_end())
+    } else if bytes.is_empty() {
+        text_result(&format!("HTTP {status}"))
+    } else {
+        success(media.as_deref(), &bytes)
+    };
+    Ok(meta::with(result, "mcpx/http", &facts))
+}
+
+fn success(media: Option<&str>, bytes: &[u8]) -> Object {
+    let essence = media.and_then(|it| it.split(';').next());
+    let essence = essence.unwrap_or("application/octet-stream").trim();
+    let kind = essence.split('/').next().unwrap_or_default();
+    let is_shown = matches!(kind, "image" | "audio");
+    let is_text = kind == "text" || (str::from_utf8(bytes).is_ok() && !bytes.contains(&0));
+    if is_text && !is_shown {
+        let text = String::from_utf8_lossy(bytes);
+        let text = text.trim_start_matches('\u{feff}');
+        let may_be_json = Format::of(essence) == Format::Json || text.starts_with(['{', '[']);
+        return match may_be_json.then(|| serde_json::from_str::<Json>(text)) {
+            Some(Ok(json)) => text_result(text).with("structuredContent", &json),
+            _ => text_result(text),
+        };
+    }
+    let data = BASE64_STANDARD.encode(bytes);
+    let block = if is_shown {
+        json!({ "type": kind, "mimeType": essence, "data": data })
+    } else {
+        let resource = json!({ "uri": "about:response", "mimeType": essence, "blob": data });
+        json!({ "type": "resource", "resource": resource })
+    };
+    Object::new().with("content", &[block])
+}

@@ -1,0 +1,148 @@
+//! An HTTP API as tools, one for each operation of its OpenAPI document.
+
+mod body;
+mod catalog;
+mod document;
+mod exchange;
+mod operation;
+mod request;
+mod schema;
+mod security;
+mod source;
+mod style;
+mod yaml;
+
+use std::sync::Arc;
+
+use mcpx_config::{Api, Launch, Watched};
+use mcpx_wire::{Object, Rule};
+use reqwest::StatusCode;
+use tokio::sync::Mutex;
+
+pub use self::catalog::Catalog;
+use self::operation::Operation;
+use self::request::Request;
+use self::security::Tokens;
+use super::{failure, unknown_tool};
+use crate::Error;
+use crate::secrets::Secrets;
+
+pub(super) const ARGUMENTS: Rule = Rule("api.arguments");
+pub(super) const PATH_SEGMENT: Rule = Rule("api.path-segment");
+pub(super) const SELECTION: Rule = Rule("api.selection");
+pub(super) const SIZE_LIMIT: Rule = Rule("api.size-limit");
+pub(super) const SPEC_ORIGIN: Rule = Rule("api.spec-origin");
+
+/// How long the tools of a spec at a URL are taken to hold.
+const FETCHED_TTL_MS: u64 = 60_000;
+
+pub struct HttpApi {
+    config: Arc<Api>,
+    secrets: Secrets,
+    tokens: Tokens,
+    loaded: Mutex<Option<Loaded>>,
+}
+
+struct Loaded {
+    catalog: Arc<Catalog>,
+    /// The files that the spec refers to. An edit of the spec itself makes another launch.
+    referred: Watched,
+    was_listed: bool,
+}
+
+impl HttpApi {
+    /// For use with no daemon.
+    pub fn alone(config: Api, variables: &[(String, String)]) -> Self {
+        let secrets = Secrets::of(&Launch::Api(config.clone().into()), variables);
+        Self::new(config, secrets)
+    }
+
+    pub(crate) fn new(config: Api, secrets: Secrets) -> Self {
+        Self {
+            config: config.into(),
+            secrets,
+            tokens: Tokens::default(),
+            loaded: Mutex::default(),
+        }
+    }
+
+    /// Reads the spec, unless what was read still holds.
+    pub async fn catalog(&self) -> Result<Arc<Catalog>, Error> {
+        let mut loaded = self.loaded.lock().await;
+        Ok(self.load(&mut loaded).await?.catalog.clone())
+    }
+
+    /// The result of `tools/list`. Nothing tells of a change at a URL, so that is asked again.
+    pub(super) async fn list(&self) -> Result<Object, Error> {
+        let is_fetched = self.config.spec.contains("://");
+        let mut loaded = self.loaded.lock().await;
+        loaded.take_if(|it| is_fetched && it.was_listed);
+        let loaded = self.load(&mut loaded).await?;
+        loaded.was_listed = true;
+        let list = Object::new().with("tools", &loaded.catalog.tools);
+        Ok(match loaded.referred.is_empty() {
+            _ if is_fetched => list.with("ttlMs", &FETCHED_TTL_MS),
+            true => list,
+            false => list.with("ttlMs", &0),
+        })
+    }
+
+    async fn load<'a>(&self, loaded: &'a mut Option<Loaded>) -> Result<&'a mut Loaded, Error> {
+        loaded.take_if(|it| it.referred.has_changed());
+        let held = match loaded.take() {
+            Some(held) => held,
+            None => self.read().await?,
+        };
+        Ok(loaded.insert(held))
+    }
+
+    async fn read(&self) -> Result<Loaded, Error> {
+        let unusable = |cause: String| Error::Config(self.secrets.mask(&cause));
+        let mut referred = Watched::default();
+        let document = source::load(&self.config, &mut referred).await;
+        let (document, config) = (document.map_err(unusable)?, self.config.clone());
+        let catalog = apart(move || Catalog::of(&document, &config)).await;
+        Ok(Loaded {
+            catalog: catalog.map_err(unusable)?.into(),
+            referred,
+            was_listed: false,
+        })
+    }
+
+    pub async fn call(&self, name: &str, arguments: &Object) -> Result<Object, Error> {
+        let catalog = self.catalog().await?;
+        let operation = catalog.operations.iter().find(|it| it.name == name);
+        let operation = operation.ok_or_else(|| unknown_tool(name))?;
+        let result = self.perform(operation, arguments).await;
+        Ok(result.unwrap_or_else(|cause| failure(&self.secrets.mask(&cause))))
+    }
+
+    async fn perform(&self, operation: &Operation, arguments: &Object) -> Result<Object, String> {
+        let attempt = async || {
+            let mut request = Request::of(operation, arguments, &self.config.headers)?;
+            let mut kept_token = None;
+            for grant in &operation.grants {
+                let token = grant.apply(&mut request, &self.tokens, &self.secrets);
+                kept_token = token.await?.or(kept_token);
+            }
+            Ok::<_, String>((exchange::send(request).await?, kept_token))
+        };
+        let response = match attempt().await? {
+            // The token may have been revoked before its time.
+            (refusal, Some(token)) if refusal.status() == StatusCode::UNAUTHORIZED => {
+                self.tokens.forget(&token).await;
+                attempt().await?.0
+            }
+            (response, _) => response,
+        };
+        exchange::result(response, &self.secrets).await
+    }
+}
+
+/// A large spec takes seconds, in which the daemon must go on answering.
+async fn apart<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, String> + Send + 'static,
+) -> Result<T, String> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|error| error.to_string())?
+}

@@ -1,0 +1,144 @@
+//! Checks a call's arguments, and puts each where its operation wants it.
+
+use mcpx_wire::{Json, Object};
+use reqwest::header::{ACCEPT, COOKIE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Method, Url};
+
+use super::body::Payload;
+use super::operation::{BODY, Operation};
+use super::style::Place;
+use super::{ARGUMENTS, PATH_SEGMENT};
+use crate::bridge::{missing_argument, unknown_argument};
+
+pub(super) struct Request {
+    pub(super) method: Method,
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) payload: Option<Payload>,
+    /// The pairs of the query that are credentials, which a redirect does not carry by itself.
+    pub(super) keys: Vec<String>,
+}
+
+/// `pair` is escaped already.
+pub(super) fn add_to_query(url: &mut Url, pair: &str) {
+    let query = match url.query() {
+        None | Some("") => pair.to_owned(),
+        Some(query) => format!("{query}&{pair}"),
+    };
+    url.set_query(Some(&query));
+}
+
+impl Request {
+    pub(super) fn new(method: Method, url: Url) -> Self {
+        Self {
+            method,
+            url,
+            headers: HeaderMap::new(),
+            payload: None,
+            keys: Vec::new(),
+        }
+    }
+
+    pub(super) fn of(
+        operation: &Operation,
+        arguments: &Object,
+        headers: &[(String, String)],
+    ) -> Result<Self, String> {
+        let given = |name: &str| arguments.get::<Option<Json>>(name).flatten();
+        check(operation, arguments)?;
+        let base = operation.base.clone();
+        let base =
+            base.ok_or("its spec names no server, so give it a valid `baseUrl` or --base-url")?;
+        let mut request = Self::new(operation.method.clone(), base);
+        if let Some(media) = &operation.accept {
+            request.set_header(ACCEPT.as_str(), media)?;
+        }
+        request.set_headers(headers)?;
+        let (path, query) = (operation.path.split_once('?')).unwrap_or((&operation.path, ""));
+        let (mut path, mut query) = (path.to_owned(), query.to_owned());
+        let mut pairs = Vec::new();
+        for param in &operation.params {
+            let (Some(value), name) = (given(&param.argument), &param.name) else {
+                continue;
+            };
+            match param.place {
+                Place::Path => {
+                    let (hole, text) = (format!("{{{name}}}"), param.style.inline(name, &value));
+                    path = fill(&path, &hole, &text).ok_or_else(|| {
+                        format!("argument `{}` cannot be empty, `.` or `..`", param.argument)
+                    })?;
+                    query = query.replace(&hole, &text);
+                }
+                Place::Query => pairs.extend(param.style.pairs(name, &value)),
+                Place::Header => request.set_header(name, &param.style.inline(name, &value))?,
+                Place::Cookie => {
+                    for pair in param.style.pairs(name, &value) {
+                        request.add_cookie(&pair)?;
+                    }
+                }
+            }
+        }
+        let url = &mut request.url;
+        let (start, path) = (
+            url.path().trim_end_matches('/'),
+            path.trim_start_matches('/'),
+        );
+        url.set_path(&format!("{start}/{path}"));
+        pairs.splice(..0, Some(query).filter(|it| !it.is_empty()));
+        if !pairs.is_empty() {
+            add_to_query(url, &pairs.join("&"));
+        }
+        if let (Some(body), Some(value)) = (&operation.body, given(BODY)) {
+            request.payload = Some(body.write(&value)?);
+        }
+        Ok(request)
+    }
+
+    pub(super) fn set_headers(&mut self, headers: &[(String, String)]) -> Result<(), String> {
+        (headers.iter()).try_for_each(|(name, value)| self.set_header(name, value))
+    }
+
+    pub(super) fn set_header(&mut self, name: &str, value: &str) -> Result<(), String> {
+        let invalid = || format!("`{name}` with that value is not a valid HTTP header");
+        let mut value = HeaderValue::from_str(value.trim()).map_err(|_| invalid())?;
+        value.set_sensitive(true);
+        let name = HeaderName::try_from(name).map_err(|_| invalid())?;
+        self.headers.insert(name, value);
+        Ok(())
+    }
+
+    pub(super) fn add_cookie(&mut self, pair: &str) -> Result<(), String> {
+        let all = match self.headers.get(COOKIE) {
+            Some(others) => format!("{}; {pair}", String::from_utf8_lossy(others.as_bytes())),
+            None => pair.to_owned(),
+        };
+        self.set_header(COOKIE.as_str(), &all)
+    }
+}
+
+fn check(operation: &Operation, arguments: &Object) -> Result<(), String> {
+    let params = operation.params.iter();
+    let params = params.map(|it| (&*it.argument, it.is_required));
+    let all = Vec::from_iter(params.chain(operation.body.iter().map(|it| (BODY, it.is_required))));
+    let is_absent = |name: &str| arguments.raw(name).is_none_or(|it| it.get() == "null");
+    let missing = all
+        .iter()
+        .find(|(name, is_required)| *is_required && is_absent(name));
+    let fault = unknown_argument(arguments, &Vec::from_iter(all.iter().map(|it| it.0)));
+    let fault = fault.or(missing.map(|(name, _)| missing_argument(name)));
+    match ARGUMENTS.refuses(fault.is_some()) {
+        true => Err(fault.unwrap_or_default()),
+        false => Ok(()),
+    }
+}
+
+/// `None` if the value would make it the path of another operation.
+fn fill(path: &str, hole: &str, text: &str) -> Option<String> {
+    let segment = |written: &str| {
+        let filled = written.replace(hole, text);
+        let is_lost = filled != written && matches!(&*filled, "" | "." | "..");
+        (!PATH_SEGMENT.refuses(is_lost)).then_some(filled)
+    };
+    let segments = path.split('/').map(segment);
+    Some(segments.collect::<Option<Vec<_>>>()?.join("/"))
+}

@@ -1,0 +1,178 @@
+//! Reads a spec from its file or URL, together with the files that it refers to.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use mcpx_config::{Api, Watched};
+use reqwest::{Method, Url};
+use serde_json::Value;
+
+use super::document::Document;
+use super::request::Request;
+use super::security::Grant;
+use super::{SIZE_LIMIT, SPEC_ORIGIN, apart, exchange, yaml};
+
+/// Of a spec with all its files.
+const MAX_SPEC_BYTES: usize = 64 << 20;
+const MAX_FILES: usize = 4096;
+/// The member of the spec that is given the other files, so that every reference is a pointer.
+const FILES_KEY: &str = "x-mcpx-files";
+
+pub(super) async fn load(config: &Api, referred: &mut Watched) -> Result<Document, String> {
+    let url = Url::from_file_path(&config.spec).or_else(|()| Url::parse(&config.spec));
+    let url = url.map_err(|cause| format!("its `spec` is not a URL: {cause}"))?;
+    let mut room = MAX_SPEC_BYTES;
+    let root = read(&url, config, &mut room).await;
+    let mut root = root.map_err(|cause| format!("its spec {} {cause}", shown(&url)))?;
+    let mut places = vec![url.clone()];
+    point_inward(&mut root, 0, &mut places);
+    let (mut files, mut warnings) = (vec![Value::Null], Vec::new());
+    while let Some(place) = places.get(files.len()).cloned() {
+        if let Some(path) = path_of(&place) {
+            referred.add(&path);
+        }
+        let mut file = read(&place, config, &mut room)
+            .await
+            .unwrap_or_else(|cause| {
+                warnings.push(format!(
+                    "its spec refers to {}, which {cause}",
+                    shown(&place)
+                ));
+                Value::Null
+            });
+        point_inward(&mut file, files.len(), &mut places);
+        files.push(file);
+    }
+    if let Some(members) = root.as_object_mut() {
+        members.insert(FILES_KEY.to_owned(), files.into());
+    }
+    let document = Document::new(root, url.clone(), warnings);
+    document.map_err(|cause| format!("its spec {} {cause}", shown(&url)))
+}
+
+fn path_of(url: &Url) -> Option<PathBuf> {
+    url.to_file_path().ok().filter(|_| url.scheme() == "file")
+}
+
+/// Without what may be a credential.
+fn shown(url: &Url) -> String {
+    match path_of(url) {
+        Some(path) => path.display().to_string(),
+        None => format!("at {}", url.origin().ascii_serialization()),
+    }
+}
+
+/// The error reads on from the file's name.
+async fn read(url: &Url, config: &Api, room: &mut usize) -> Result<Value, String> {
+    let limit = *room;
+    let bytes = match path_of(url) {
+        Some(path) => apart(move || read_file(&path, limit)).await,
+        None => fetch(url, config, limit).await,
+    };
+    let bytes = bytes.map_err(|cause| format!("cannot be read: {cause}"))?;
+    *room = room.saturating_sub(bytes.len());
+    apart(move || parse(&String::from_utf8_lossy(&bytes))).await
+}
+
+fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|it| it.take(limit as u64 + 1).read_to_end(&mut bytes));
+    if SIZE_LIMIT.refuses(read.map_err(|error| error.to_string())? > limit) {
+        return Err(exchange::too_large(MAX_SPEC_BYTES));
+    }
+    Ok(bytes)
+}
+
+/// The API's credentials go along only if the spec is on the API's own origin.
+async fn fetch(url: &Url, config: &Api, limit: usize) -> Result<Vec<u8>, String> {
+    let base = config
+        .base_url
+        .as_deref()
+        .and_then(|it| Url::parse(it).ok());
+    let mut request = Request::new(Method::GET, url.clone());
+    if !SPEC_ORIGIN.refuses(base.is_none_or(|base| base.origin() != url.origin())) {
+        request.set_headers(&config.headers)?;
+        let unnamed = config.credentials.iter().filter(|it| it.0.is_none());
+        for grant in unnamed.filter_map(|(_, auth)| Grant::as_written(auth)) {
+            grant.place(&mut request)?;
+        }
+    }
+    let response = exchange::send(request).await?;
+    if !response.status().is_success() {
+        return Err(format!("HTTP {}", response.status()));
+    }
+    exchange::read(response, limit).await
+}
+
+fn parse(text: &str) -> Result<Value, String> {
+    let text = text.trim_start_matches('\u{feff}');
+    if text.trim_start().starts_with('{') {
+        let as_yaml = |error: serde_json::Error| {
+            yaml::parse(text).map_err(|_| format!("is not valid JSON: {error}"))
+        };
+        return serde_json::from_str(text).or_else(as_yaml);
+    }
+    yaml::parse(text).map_err(|error| format!("is not valid YAML: {error}"))
+}
+
+/// Rewrites the references in the file `places[own]`, and adds each new file to `places`.
+fn point_inward(value: &mut Value, own: usize, places: &mut Vec<Url>) {
+    match value {
+        Value::Array(items) => (items.iter_mut()).for_each(|it| point_inward(it, own, places)),
+        Value::Object(members) => {
+            for (key, member) in members {
+                match member {
+                    Value::String(reference) if key == "$ref" => {
+                        if let Some(pointer) = pointer_for(reference, own, places) {
+                            *reference = pointer;
+                        }
+                    }
+                    _ => point_inward(member, own, places),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// A spec from the network reaches no file and no other origin, and a file reaches no network.
+fn pointer_for(reference: &str, own: usize, places: &mut Vec<Url>) -> Option<String> {
+    let (file, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+    let mut index = own;
+    if !file.is_empty() {
+        let (place, spec) = (places[own].join(file).ok()?, &places[0]);
+        let is_local = path_of(&place).is_some() && path_of(spec).is_some();
+        if SPEC_ORIGIN.refuses(!is_local && place.origin() != spec.origin()) {
+            return None;
+        }
+        index = (places.iter().position(|it| *it == place)).unwrap_or(places.len());
+        if index == places.len() {
+            (index < MAX_FILES).then(|| places.push(place))?;
+        }
+    }
+    Some(match index {
+        0 => format!("#{fragment}"),
+        _ => format!("#/{FILES_KEY}/{index}{fragment}"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+    use serde_json::json;
+
+    use super::parse;
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+
+        #[test]
+        fn yaml_reads_as_its_json_whatever_its_line_ends(mark in "\u{feff}?", end in r"(\r?\n){1,3}") {
+            let lines = ["a: &a {x: 1, y: 2}", "200:", "  <<: *a", "  y: 100000000000000000000"];
+            let expected = json!({"a": {"x": 1, "y": 2}, "200": {"x": 1, "y": 1e20}});
+            prop_assert_eq!(parse(&(mark + &lines.join(&end))), Ok(expected));
+        }
+    }
+}

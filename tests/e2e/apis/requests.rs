@@ -1,0 +1,212 @@
+use mcpx_harness::{Value, World, claim, contains, json};
+
+use super::mock::ok;
+use super::{Mock, call, declare, pets, spec, with_api};
+
+fn posting(id: &str, media: &str, described: Value) -> Value {
+    let body = json!({"required": true, "content": {media: described}});
+    json!({"post": {"operationId": id, "requestBody": body}})
+}
+
+#[test]
+fn each_parameter_goes_where_the_spec_says_and_is_escaped() {
+    claim("promise:api.parameters-in-place");
+    let mock = Mock::echoing();
+    let parameters = json!([
+        {"name": "id", "in": "query"},
+        {"name": "tag", "in": "query"},
+        {"name": "ids", "in": "query", "explode": false},
+        {"name": "filter", "in": "query", "style": "deepObject"},
+        {"name": "X-Trace", "in": "header"},
+        {"name": "seat", "in": "cookie"},
+        {"name": "row", "in": "cookie"},
+    ]);
+    let item = json!({
+        "parameters": [{"name": "id", "in": "path"}],
+        "get": {"operationId": "find", "parameters": parameters},
+    });
+    let world = with_api(&spec(&mock, json!({"/a/{id}/b": item})), json!({}));
+    let given = json!({
+        "id": "x/../y?z#é", "query_id": "1&b=2 +", "tag": ["p", "q"],
+        "ids": [18_446_744_073_709_551_615_u64, "a,b"], "filter": {"age": {"over": 3}},
+        "X-Trace": "a b", "seat": "1; admin=1", "row": 7,
+    });
+    call(&world, "shop.find", given);
+    let seen = mock.last();
+    assert_eq!(
+        seen.line,
+        "GET /v2/a/x%2F..%2Fy%3Fz%23%C3%A9/b?id=1%26b%3D2%20%2B&tag=p&tag=q\
+         &ids=18446744073709551615,a%2Cb&filter%5Bage%5D%5Bover%5D=3"
+    );
+    assert_eq!(seen.header("x-trace"), "a b");
+    assert_eq!(seen.header("cookie"), "seat=1%3B%20admin%3D1; row=7");
+
+    for (given, cause) in [
+        (json!({"id": ".."}), "`id` cannot be empty, `.` or `..`"),
+        (json!({"id": ""}), "`id` cannot be empty"),
+        (
+            json!({"id": 1, "X-Trace": "a\r\nb: c"}),
+            "not a valid HTTP header",
+        ),
+    ] {
+        let refused = world
+            .mcpx(["call", "shop.find", &given.to_string()])
+            .assert();
+        refused.code(1).stderr(contains(cause));
+    }
+    assert_eq!(mock.all().len(), 1);
+}
+
+#[test]
+fn a_missing_parameter_or_body_is_refused_before_any_request() {
+    claim("promise:api.required-checked");
+    let mock = Mock::echoing();
+    let mut item = posting("add", "application/json", json!({}));
+    item["parameters"] = json!([{"name": "kind", "in": "query", "required": true}]);
+    let paths = json!({"/shelves/{shelf}": item});
+    let world = with_api(&spec(&mock, paths), json!({"methods": ["POST"]}));
+    let whole = json!({"shelf": 1, "kind": "cat", "body": {"name": "Tom"}});
+    for (key, value, cause) in [
+        ("kind", Value::Null, "`kind` is missing"),
+        ("shelf", Value::Null, "`shelf` is missing"),
+        ("body", Value::Null, "`body` is missing"),
+        ("knid", json!(1), "unknown argument `knid`"),
+    ] {
+        let mut given = whole.clone();
+        given[key] = value;
+        given.as_object_mut().unwrap().retain(|_, it| !it.is_null());
+        let refused = world
+            .mcpx(["call", "shop.add", &given.to_string()])
+            .assert();
+        refused.code(1).stderr(contains(cause));
+    }
+    assert!(mock.all().is_empty());
+    call(&world, "shop.add", whole);
+    let seen = mock.last();
+    assert_eq!(seen.line, "POST /v2/shelves/1?kind=cat");
+    assert_eq!(seen.header("content-type"), "application/json");
+    assert_eq!(seen.body, r#"{"name":"Tom"}"#);
+}
+
+#[test]
+fn a_body_may_be_a_form_multipart_or_raw() {
+    let mock = Mock::echoing();
+    let fields =
+        json!({"properties": {"meta": {}, "photo": {"type": "string", "format": "binary"}}});
+    let deep = json!({"schema": fields, "encoding": {"meta": {"style": "deepObject"}}});
+    let paths = json!({
+        "/form": posting("form", "application/x-www-form-urlencoded", deep),
+        "/parts": posting("parts", "multipart/form-data", json!({"schema": fields})),
+        "/raw": posting("raw", "text/csv", json!({})),
+    });
+    let world = with_api(&spec(&mock, paths), json!({"methods": ["*"]}));
+    let send = |tool: &str, body: Value| {
+        call(&world, tool, json!({"body": body}));
+        mock.last()
+    };
+
+    let seen = send(
+        "shop.form",
+        json!({"a": "x&y", "meta": {"k": 1}, "tag": [1, 2]}),
+    );
+    assert_eq!(
+        seen.header("content-type"),
+        "application/x-www-form-urlencoded"
+    );
+    assert_eq!(seen.body, "a=x%26y&meta%5Bk%5D=1&tag=1&tag=2");
+
+    let photo = json!({"filename": "a.png", "contentType": "image/png", "base64": "aGk="});
+    let seen = send(
+        "shop.parts",
+        json!({"meta": {"k": 1}, "note": "hello", "photo": photo}),
+    );
+    assert!(
+        seen.header("content-type")
+            .starts_with("multipart/form-data; boundary=")
+    );
+    for part in [
+        "name=\"meta\"\r\nContent-Type: application/json\r\n\r\n{\"k\":1}\r\n",
+        "name=\"note\"\r\n\r\nhello\r\n",
+        "name=\"photo\"; filename=\"a.png\"\r\nContent-Type: image/png\r\n\r\nhi\r\n",
+    ] {
+        assert!(seen.body.contains(part), "{}", seen.body);
+    }
+
+    let seen = send("shop.raw", json!("a,b\n"));
+    assert_eq!(
+        (seen.header("content-type"), &*seen.body),
+        ("text/csv", "a,b\n")
+    );
+}
+
+#[test]
+fn an_http_error_exits_one_and_a_bad_spec_says_what_is_wrong() {
+    claim("promise:api.errors-surface");
+    let mock = Mock::answering(|_| Some("404 Not Found\r\n\r\nno such pet".to_owned()));
+    let world = World::new();
+    let mut apis = Vec::new();
+    let specs = [
+        ("shop", pets(&mock).to_string(), ""),
+        (
+            "torn",
+            "{\"openapi\": ".to_owned(),
+            "is not valid JSON: EOF",
+        ),
+        ("tabs", "a:\n\t- b: [".to_owned(), "is not valid YAML"),
+        ("other", "name: x".to_owned(), "neither an `openapi` nor"),
+        ("bare", "openapi: 3.1".to_owned(), "has no `paths`"),
+    ];
+    for (name, text, _) in &specs {
+        apis.push(json!({"name": name, "spec": world.write(name, text)}));
+    }
+    declare(&world, apis.into());
+
+    for format in [None, Some("--json")] {
+        for line in ["call shop.list-pets", "api --spec shop call list-pets"] {
+            let failed = world.mcpx(line.split(' ')).args(format).assert().code(1);
+            failed.stderr(contains("HTTP 404 Not Found\nno such pet"));
+        }
+    }
+    let rows = world.mcpx(["ls", "--json"]).json();
+    assert_eq!(rows[0]["tools"], 2);
+    for (index, (name, _, cause)) in specs.iter().enumerate().skip(1) {
+        let row = &rows[index];
+        assert!(row["error"].as_str().unwrap().contains(cause), "{row}");
+        let failed = world.mcpx(["api", "--spec", name]).assert().code(1);
+        failed.stderr(contains(*cause));
+    }
+}
+
+#[test]
+fn a_response_is_json_text_an_image_or_its_status() {
+    let mock = Mock::answering(|seen| {
+        Some(match seen.line.rsplit('/').next()? {
+            "1" => ok("[12345678901234567890123]"),
+            "2" => "200 OK\r\ncontent-type: text/plain\r\n\r\nplain".to_owned(),
+            "3" => "200 OK\r\ncontent-type: image/png\r\netag: e\r\n\r\nhi".to_owned(),
+            "4" => "204 No Content\r\n\r\n".to_owned(),
+            _ => "302 Found\r\nlocation: 2\r\n\r\n".to_owned(),
+        })
+    });
+    let world = with_api(&pets(&mock), json!({}));
+    let get = |id: &str| world.mcpx(["call", "shop.getPetById", id]);
+    assert_eq!(get("id=1").stdout(), "[12345678901234567890123]\n");
+    assert_eq!(get("id=2").stdout(), "plain\n");
+    assert_eq!(get("id=4").stdout(), "HTTP 204 No Content\n");
+    assert_eq!(get("id=5").stdout(), "plain\n");
+    let image = get("id=3").args(["--raw"]).json();
+    assert_eq!(image["content"][0]["data"], "aGk=");
+    assert_eq!(image["_meta"]["mcpx/http"]["headers"]["etag"], "e");
+}
+
+#[test]
+fn a_response_past_the_limit_is_refused() {
+    let mock = Mock::answering(|_| Some(ok("x".repeat(17 << 20))));
+    let world = World::new();
+    world.write("pets.json", pets(&mock).to_string());
+    let run = world
+        .mcpx("api call --spec pets.json list-pets".split(' '))
+        .assert();
+    assert_eq!(run.get_output().status.code(), Some(1));
+    run.stderr(contains("the limit of 16 MiB"));
+}
