@@ -31,6 +31,7 @@ mod server;
 mod servers;
 mod settings;
 mod skills;
+mod tokens;
 mod upstream;
 mod waiting;
 

@@ -39,6 +39,9 @@ shapes! {
         pub expires_at: Option<String>,
         /// That of its maker.
         pub session: Option<String>,
+        /// The id of the token that stored it, unless the owner did.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub token: Option<String>,
     }
 
     pub struct Artifacts {

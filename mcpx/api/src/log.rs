@@ -59,6 +59,9 @@ shapes! {
         pub trace: String,
         /// The trace of what this was a part of.
         pub parent: Option<String>,
+        /// The id of the token that did it, unless the owner did.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub token: Option<String>,
     }
 
     pub struct Log {

@@ -43,6 +43,9 @@ shapes! {
         pub task: Option<String>,
         pub created_at: String,
         pub expires_at: Option<String>,
+        /// The id of the token that made the call, unless the owner did.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub token: Option<String>,
     }
 
     pub struct Questions {
@@ -98,6 +101,9 @@ shapes! {
         pub result: Option<Object>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub failure: Option<TaskFailure>,
+        /// The id of the token that began it, unless the owner did.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub token: Option<String>,
     }
 
     /// What the call would have answered, had it not been a task.

@@ -51,7 +51,7 @@ pub(crate) fn refusal(status: u16, body: &[u8]) -> Error {
         504 => Exit::Timeout,
         _ => Exit::Failure,
     };
-    let hint = (status == 401).then_some(", and MCPX_TOKEN gives it to a command");
+    let hint = (status == 401).then_some("; a command takes its token from MCPX_TOKEN");
     match parse::<ErrorBody>(body) {
         Ok(refusal) => Error {
             exit,

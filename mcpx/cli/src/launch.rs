@@ -55,6 +55,11 @@ fn open_socket(files: &DaemonFiles, settings: &Settings) -> Option<Client> {
 impl Local {
     pub(crate) fn new(config: Option<&Path>, identity: Identity, given: Settings) -> Result<Self> {
         let sources = Sources::discover(config)?;
+        for file in &sources.foreign {
+            output::warn(format!(
+                "{file} is not used, since it belongs to another user; --config would use it"
+            ));
+        }
         let state = StateDir::locate()?;
         let files = state.daemon_for(&sources)?;
         let mut own = sources.settings();
@@ -120,6 +125,13 @@ impl Local {
         let token = token.or_else(|| endpoint.is_on_this_machine().then(owners)?);
         match token.as_deref().map(str::trim) {
             None => Ok(client),
+            Some(_) if let Some(file) = self.own.untrusted_origin(setting::DAEMON_ENDPOINT) => {
+                output::warn(format!(
+                    "{file}: no token is sent to a project's `daemon.endpoint`; \
+                     set MCPX_DAEMON_ENDPOINT={endpoint} if you trust it"
+                ));
+                Ok(client)
+            }
             Some(token) if token.contains(char::is_control) => {
                 Err(Error::usage(format!("{TOKEN_VARIABLE} must be one line")))
             }

@@ -120,6 +120,18 @@ impl Kind {
         }
     }
 
+    /// Whether both checked values are limits of time or size, and `left` is the lower. 0 is none.
+    pub fn is_tighter(self, left: &Value, right: &Value) -> bool {
+        let [left, right] = [left, right].map(Setting::spell).map(|text| match self {
+            Self::Duration => Some(text.parse::<Limit>().ok()?.duration()?.as_millis()),
+            Self::Size => {
+                Some(u128::from(text.parse::<ByteSize>().ok()?.as_u64())).filter(|it| *it > 0)
+            }
+            _ => None,
+        });
+        left.is_some_and(|left| right.is_none_or(|right| left < right))
+    }
+
     /// Makes the paths in a checked value absolute. With no `base`, a relative one is an error.
     pub(crate) fn anchor(self, value: Value, base: Option<&Path>) -> Result<Value, String> {
         let absolute = |path: &Value| -> Result<Value, String> {

@@ -22,6 +22,7 @@ mod settings;
 mod shown;
 mod sources;
 mod state;
+pub mod trust;
 mod variables;
 mod visibility;
 
@@ -87,16 +88,18 @@ pub struct Config {
 impl Config {
     /// Merges files, nearest first, whose contents are `texts`.
     pub fn parse(files: &[ConfigFile], texts: &[String]) -> Result<Self, Error> {
-        let mut merged = Self::default();
+        let (mut merged, mut layers) = (Self::default(), Vec::new());
         for (file, text) in files.iter().zip(texts) {
             let mut farther = document::parse(file, text)?;
-            farther.settings.overlay(&merged.settings);
-            merged.settings = farther.settings;
+            layers.push((file, farther.settings));
             farther
                 .servers
                 .retain(|far| merged.servers.iter().all(|near| near.name != far.name));
             merged.servers.append(&mut farther.servers);
             merged.warnings.append(&mut farther.warnings);
+        }
+        for (file, settings) in layers.into_iter().rev() {
+            (merged.warnings).extend(merged.settings.lay_file(file, settings));
         }
         alias::resolve(&mut merged.servers);
         merged.fail_clashing_namespaces();

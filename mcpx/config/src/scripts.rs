@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use mcpx_wire::Rule;
 
 use crate::sources::xdg_directory;
-use crate::{Error, Settings, Sources, setting};
+use crate::{Error, Settings, Sources, setting, trust};
 
 pub const NAME_STAYS_INSIDE: Rule = Rule("scripts.name-stays-inside");
 /// In order of preference.
@@ -70,6 +70,8 @@ impl Scripts {
             Vec::from_iter(above.chain(configured.map(|it| it.join(PROJECT_DIRECTORY))));
         directories.sort_by_key(|it| (std::cmp::Reverse(it.components().count()), it.clone()));
         directories.dedup();
+        let nearest = here.unwrap_or(sources.directory()).join(PROJECT_DIRECTORY);
+        directories.retain(|it| *it == nearest || sources.is_named || !trust::is_foreign(it));
         directories.extend(user);
         Self(directories)
     }

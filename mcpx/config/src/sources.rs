@@ -3,7 +3,7 @@
 use std::path::{self, Path, PathBuf};
 use std::{env, fmt, fs};
 
-use crate::{Config, Error, Settings, document};
+use crate::{Config, Error, Settings, document, trust};
 
 const PROJECT_FILE: &str = ".mcpx.json";
 /// Hosts own this one: mcpx reads it, and adds nothing to it.
@@ -70,6 +70,8 @@ pub struct Sources {
     pub files: Vec<ConfigFile>,
     /// Whether the user named the one file.
     pub is_named: bool,
+    /// Those above the directory that are not used, since they are another user's.
+    pub foreign: Vec<ConfigFile>,
     directory: PathBuf,
     user: Option<ConfigFile>,
 }
@@ -107,6 +109,7 @@ impl Sources {
         let mut sources = Self {
             files: Vec::new(),
             is_named: false,
+            foreign: Vec::new(),
             directory,
             user,
         };
@@ -118,6 +121,7 @@ impl Sources {
         Self {
             files: vec![file],
             is_named: true,
+            foreign: Vec::new(),
             ..self
         }
     }
@@ -129,11 +133,16 @@ impl Sources {
     /// Takes in a file that an edit has created.
     pub fn rediscover(&mut self) {
         if !self.is_named {
-            self.files = (self.directory.ancestors())
+            let is_foreign = |it: &ConfigFile| {
+                it.owner == Owner::Project
+                    && it.base != self.directory
+                    && trust::is_foreign(&it.path)
+            };
+            (self.foreign, self.files) = (self.directory.ancestors())
                 .flat_map(|folder| PROJECT_FILES.map(|name| ConfigFile::beside(folder.join(name))))
                 .chain(self.user.clone())
                 .filter(|file| file.path.is_file())
-                .collect();
+                .partition(is_foreign);
         }
     }
 
@@ -158,8 +167,8 @@ impl Sources {
     /// The settings for a command, which must carry on while a file is broken.
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::default();
-        for (_, config) in self.readable().rev() {
-            settings.overlay(&config.settings);
+        for (file, config) in self.readable().rev() {
+            settings.lay_file(file, config.settings);
         }
         settings
     }

@@ -66,6 +66,11 @@ impl StateDir {
         self.0.join("token")
     }
 
+    /// The directory of the tokens that the owner has made.
+    pub fn tokens(&self) -> PathBuf {
+        self.0.join("tokens")
+    }
+
     pub fn daemon_for(&self, sources: &Sources) -> Result<DaemonFiles, Error> {
         self.daemon(fingerprint(sources.files.iter().map(|file| &*file.path)))
     }

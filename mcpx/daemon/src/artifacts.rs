@@ -9,6 +9,7 @@ use mcpx_store::Full;
 use mcpx_wire::Object;
 use mime_guess::Mime;
 
+use crate::access::Thing;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -36,6 +37,7 @@ impl Context {
             created_at: format!("{now:.3}"),
             expires_at: expires.map(|time| format!("{time:.3}")),
             session: self.caller.session.clone(),
+            token: self.caller.token.clone(),
         };
         let (store, quota) = (&self.daemon.store, settings.bytes(setting::ARTIFACTS_QUOTA));
         let saved = store.save_artifact(artifact.clone(), bytes, expires, quota);
@@ -52,16 +54,17 @@ impl Context {
 
     /// `key` is an id, a URI or a name.
     pub(crate) async fn artifact(&self, key: &str) -> Result<(Artifact, Vec<u8>), Failure> {
-        let found = self.daemon.store.artifact(artifact_id(key).unwrap_or(key));
+        let only = self.keeps_to(Thing::Artifact);
+        let found = (self.daemon.store).artifact(artifact_id(key).unwrap_or(key), only);
         found.await?.ok_or_else(|| unknown(key))
     }
 
     /// `key` is an id or a URI.
     pub(crate) async fn delete_artifact(&self, key: &str) -> Result<Artifact, Failure> {
-        let deleted = self
-            .daemon
-            .store
-            .delete_artifact(artifact_id(key).unwrap_or(key));
+        let deleted = self.daemon.store.delete_artifact(
+            artifact_id(key).unwrap_or(key),
+            self.keeps_to(Thing::Artifact),
+        );
         deleted.await?.ok_or_else(|| {
             Failure::not_found(format!(
                 "unknown artifact `{key}`; deleting takes an id, which `mcpx artifact list` shows"

@@ -9,6 +9,7 @@ use mcpx_upstream::{Busy, Caller, Upstream};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Map, Value};
 
+use crate::access::{Bearer, Need, decide};
 use crate::failure::Failure;
 use crate::http::header;
 use crate::identity;
@@ -27,6 +28,8 @@ pub(crate) struct Context {
     pub(crate) upstreams: Arc<[Upstream]>,
     pub(crate) warnings: Vec<String>,
     pub(crate) caller: Caller,
+    /// `None` for the owner.
+    pub(crate) bearer: Option<Arc<Bearer>>,
     /// The first and the second parameter of the path, for a route that takes them.
     pub(crate) subject: String,
     /// Whether an MCP caller asked for the raw surface.
@@ -46,6 +49,7 @@ pub(crate) struct Context {
 pub(crate) struct Dormant {
     daemon: Arc<Daemon>,
     caller: Caller,
+    bearer: Option<Arc<Bearer>>,
     is_raw: bool,
 }
 
@@ -65,32 +69,43 @@ impl Dormant {
         };
         Context {
             is_raw: self.is_raw,
-            ..Context::of(self.daemon.clone(), config, caller)
+            ..Context::of(self.daemon.clone(), config, caller, self.bearer.clone())
         }
     }
 }
 
 impl Context {
-    pub(crate) fn new(daemon: Arc<Daemon>, headers: &HeaderMap) -> Result<Self, Failure> {
+    pub(crate) fn new(
+        daemon: Arc<Daemon>,
+        headers: &HeaderMap,
+        bearer: Option<Arc<Bearer>>,
+    ) -> Result<Self, Failure> {
         let mut config = daemon.config.current();
         if let Some(text) = header(headers, SETTINGS_HEADER) {
-            apply_settings(text, &mut config.settings).map_err(Failure::invalid)?;
+            apply_settings(text, &mut config.settings, bearer.as_deref())?;
         }
-        let caller = identity::caller(headers, &config).map_err(Failure::invalid)?;
+        let caller =
+            identity::caller(headers, &config, bearer.as_deref()).map_err(Failure::invalid)?;
         Ok(Self {
             lineage: Lineage::of(headers),
             accept: header(headers, "accept").unwrap_or_default().to_owned(),
-            ..Self::of(daemon, config, caller)
+            ..Self::of(daemon, config, caller, bearer)
         })
     }
 
-    fn of(daemon: Arc<Daemon>, config: Snapshot, caller: Caller) -> Self {
+    fn of(
+        daemon: Arc<Daemon>,
+        config: Snapshot,
+        caller: Caller,
+        bearer: Option<Arc<Bearer>>,
+    ) -> Self {
         Self {
             _busy: Arc::new(daemon.activity.begin()),
             daemon,
             upstreams: config.upstreams,
             warnings: config.warnings,
             caller,
+            bearer,
             subject: String::new(),
             action: String::new(),
             job: None,
@@ -108,6 +123,7 @@ impl Context {
                 events: None,
                 ..self.caller.clone()
             },
+            bearer: self.bearer.clone(),
             is_raw: self.is_raw,
         }
     }
@@ -121,21 +137,27 @@ impl Context {
         self.warnings
             .iter()
             .chain(&self.daemon.store.trouble())
+            .filter(|_| self.may(Need::Config))
             .take(MAX_WARNING_HEADERS)
             .map(encode)
             .collect()
     }
 
-    /// The servers that are not disabled, and that the caller's profiles select.
+    /// The servers that the caller's token may know of.
+    fn known(&self) -> impl Iterator<Item = &Upstream> {
+        (self.upstreams.iter()).filter(|it| self.may(Need::Server(&it.config.namespace)))
+    }
+
+    /// Those of them that are not disabled, and that the caller's profiles select.
     pub(crate) fn enabled(&self) -> impl Iterator<Item = &Upstream> {
-        self.upstreams.iter().filter(|Upstream { config, .. }| {
+        self.known().filter(|Upstream { config, .. }| {
             !config.disabled && !identity::is_hidden_from(&self.caller, config)
         })
     }
 
     /// The server with this namespace or, failing that, this name.
     pub(crate) fn upstream(&self, name: &str) -> Result<&Upstream, Failure> {
-        let all = || self.upstreams.iter();
+        let all = || self.known();
         let by_namespace = all().find(|it| !it.config.disabled && it.config.namespace == name);
         match by_namespace.or_else(|| all().find(|it| it.config.name == name)) {
             Some(found) if identity::is_hidden_from(&self.caller, &found.config) => {
@@ -143,6 +165,7 @@ impl Context {
             }
             Some(found) => Ok(found),
             None => {
+                self.permit(Need::Server(name))?;
                 let known = self.enabled().map(|upstream| &*upstream.config.namespace);
                 Err(Failure::not_found(format!(
                     "unknown server `{name}`; {}",
@@ -163,17 +186,27 @@ impl Context {
 
 /// A setting of the whole daemon may be sent too, but only with the value that it has, so that
 /// what a caller asks for is never silently dropped.
-fn apply_settings(text: &str, settings: &mut Settings) -> Result<(), String> {
-    let given: Map<String, Value> = serde_json::from_str(text)
-        .map_err(|error| format!("X-Mcpx-Settings must be a JSON object: {error}"))?;
+fn apply_settings(
+    text: &str,
+    settings: &mut Settings,
+    bearer: Option<&Bearer>,
+) -> Result<(), Failure> {
+    let given: Map<String, Value> = serde_json::from_str(text).map_err(|error| {
+        Failure::invalid(format!("X-Mcpx-Settings must be a JSON object: {error}"))
+    })?;
     for (key, value) in &given {
-        let setting = Setting::find(key)?;
-        match setting.scope {
-            Scope::Call => settings.set(setting, value, Source::Request)?,
-            Scope::Daemon if settings.has(setting, &setting.accept(value)?) => {}
-            Scope::Daemon => return Err(setting.disagreement(&settings.show(setting).0)),
-            Scope::Client | Scope::Plugin => setting.check_runtime()?,
+        let setting = Setting::find(key).map_err(Failure::invalid)?;
+        if !setting.scope.reaches_daemon() {
+            setting.check_runtime().map_err(Failure::invalid)?;
         }
+        let checked = setting.accept(value).map_err(Failure::invalid)?;
+        decide(bearer, Need::Setting(setting, &checked, settings))?;
+        let taken = match setting.scope {
+            Scope::Call => settings.set(setting, value, Source::Request),
+            _ if settings.has(setting, &checked) => Ok(()),
+            _ => Err(setting.disagreement(&settings.show(setting).0)),
+        };
+        taken.map_err(Failure::invalid)?;
     }
     Ok(())
 }

@@ -15,6 +15,7 @@ use mcpx_wire::Rule;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
+use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::search::hint;
@@ -170,6 +171,7 @@ impl Context {
         if !offer.is_fresh && offer.refuses(call, spelt) {
             offer.is_fresh = true;
             if let Ok(tools) = upstream.relist(List::Tools, &self.caller).await {
+                let tools = self.visible(upstream, List::Tools, tools);
                 (offer.tools, offer.schemas) = (Ok(tools), HashMap::new());
             }
         }
@@ -227,6 +229,7 @@ impl Context {
 
     /// A store that cannot be read only costs a diagnostic its history.
     async fn superseded(&self, upstream: &Upstream, tool: &str) -> Option<Superseded> {
+        self.permit(Need::item(upstream, List::Tools, tool)).ok()?;
         let before = self.daemon.store.superseded(upstream.speaks_as(), tool);
         before.await.ok().flatten()
     }

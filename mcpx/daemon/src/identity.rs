@@ -16,13 +16,18 @@ use mcpx_upstream::{Caller, Origin, Upstream};
 use mcpx_wire::Rule;
 use percent_encoding::percent_decode;
 
+use crate::access::{Bearer, Need, decide};
 use crate::live_config::Snapshot;
 
 const KNOWN_PROFILE: Rule = Rule("profiles.known");
 const SELECTED_ONLY: Rule = Rule("profiles.selected-only");
 pub(crate) const RULES: [Rule; 2] = [KNOWN_PROFILE, SELECTED_ONLY];
 
-pub(crate) fn caller(headers: &HeaderMap, config: &Snapshot) -> Result<Caller, String> {
+pub(crate) fn caller(
+    headers: &HeaderMap,
+    config: &Snapshot,
+    bearer: Option<&Bearer>,
+) -> Result<Caller, String> {
     let bytes = |name| {
         let value = headers.get(name).filter(|value| !value.is_empty());
         value.map(HeaderValue::as_bytes)
@@ -36,6 +41,7 @@ pub(crate) fn caller(headers: &HeaderMap, config: &Snapshot) -> Result<Caller, S
     let names = lists.flat_map(|list| list.as_bytes().split(|byte| *byte == b','));
     let names = names.map(|name| decode(name).trim().to_owned());
     let mut caller = Caller::new(config.settings.clone(), text(SESSION_HEADER));
+    caller.token = bearer.map(|it| it.id().to_owned());
     caller.origin = Origin {
         parent_session: text(PARENT_SESSION_HEADER),
         directory: bytes(CWD_HEADER).map(directory).transpose()?,
@@ -46,7 +52,8 @@ pub(crate) fn caller(headers: &HeaderMap, config: &Snapshot) -> Result<Caller, S
         skip_default: is_on(SKIP_DEFAULT_HEADER)?,
         all: is_on(ALL_PROFILES_HEADER)?,
     };
-    check_profiles(&caller.profiles, &config.upstreams)?;
+    let is_known = |it: &&Upstream| decide(bearer, Need::Server(&it.config.namespace)).is_ok();
+    check_profiles(&caller.profiles, config.upstreams.iter().filter(is_known))?;
     Ok(caller)
 }
 
@@ -83,8 +90,11 @@ fn pid(text: &str) -> Result<u32, String> {
     pid.ok_or_else(|| format!("{PID_HEADER}: `{text}` is not a process id"))
 }
 
-fn check_profiles(profiles: &Profiles, upstreams: &[Upstream]) -> Result<(), String> {
-    let known = || upstreams.iter().flat_map(|it| &it.config.profiles);
+fn check_profiles<'a>(
+    profiles: &Profiles,
+    upstreams: impl Iterator<Item = &'a Upstream> + Clone,
+) -> Result<(), String> {
+    let known = || upstreams.clone().flat_map(|it| &it.config.profiles);
     let mut names = profiles.names.iter();
     let Some(unknown) = names.find(|name| KNOWN_PROFILE.refuses(known().all(|it| it != *name)))
     else {

@@ -24,6 +24,7 @@ mod waiting;
 
 use coverage_ledger_probe::Declaration;
 
+pub use access::tokens;
 pub use mcp::id_key;
 pub use server::{ON_DEMAND_VARIABLE, StartError, check_tcp, run};
 pub use v1::settings::describe_setting;
@@ -39,8 +40,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
     let methods = mcpx_wire::method::ALL
         .iter()
         .map(|method| method.declaration());
-    let rules = access::RULES
-        .into_iter()
+    let rules = access::rules()
         .chain(exec::RULES)
         .chain(identity::RULES)
         .chain(mcp::RULES)

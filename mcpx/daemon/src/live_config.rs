@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use mcpx_config::{Config, Error, Setting, Settings, Source, Sources, setting};
+use mcpx_config::{Config, Error, Setting, Settings, Source, Sources, setting, trust};
 use mcpx_store::Store;
 use mcpx_upstream::{Pools, Upstream};
 use serde_json::Value;
@@ -122,6 +122,27 @@ impl LiveConfig {
         }
     }
 
+    /// Why a request may not give a setting this checked value or, given none, take its value away.
+    pub(crate) fn check_ceiling(
+        &self,
+        setting: &Setting,
+        value: Option<&Value>,
+        is_persisted: bool,
+    ) -> Result<(), String> {
+        let in_force = self.current().settings;
+        let from_files = self.state.lock().unwrap().from_files.clone();
+        if is_persisted {
+            trust::check_request(setting, value, &from_files)?;
+        }
+        // Any change but a new runtime value bares what the old one hides.
+        let mut bared = from_files;
+        bared.overlay(&self.given);
+        let (hidden, source) = bared.show(setting);
+        let is_outranked = is_persisted && source > Source::File;
+        let coming = value.filter(|_| !is_outranked).unwrap_or(&hidden);
+        trust::check_request(setting, Some(coming), &in_force)
+    }
+
     /// Gives a setting a value until the daemon stops or, given none, takes that away. A value that
     /// does not fit the rest of the config changes nothing.
     pub(crate) fn set(&self, setting: &Setting, value: Option<&Value>) -> Result<(), String> {
@@ -144,7 +165,7 @@ impl LiveConfig {
     fn merge_settings(&self, state: &mut State) -> Vec<&'static Setting> {
         let mut settings = state.from_files.clone();
         settings.overlay(&self.given);
-        settings.overlay(&state.runtime);
+        settings.lay_runtime(&state.runtime);
         let waiting = settings.keep_cold(&state.snapshot.settings);
         self.pools.tune(&state.snapshot.upstreams, &settings);
         state.snapshot.settings = settings;

@@ -48,6 +48,7 @@ impl Context {
             name: Some(name.to_owned()),
             failure: Some("cancelled by its caller".to_owned()),
             session: self.caller.session.clone(),
+            token: self.caller.token.clone(),
             parent: self.lineage.parent.clone(),
             ..NewRecord::default()
         })
@@ -101,7 +102,7 @@ fn launches(upstreams: &[Upstream]) -> Launches {
 
 /// Asks each new or changed server for its tools, which is what puts them in the history.
 fn take_up_reload(daemon: &Arc<Daemon>, before: &Launches) -> Launches {
-    let Ok(mut context) = Context::new(daemon.clone(), &HeaderMap::new()) else {
+    let Ok(mut context) = Context::new(daemon.clone(), &HeaderMap::new(), None) else {
         return before.clone();
     };
     context.caller.profiles.all = true;

@@ -11,6 +11,7 @@ use mcpx_upstream::{Ask, Caller, List, Upstream};
 use mcpx_wire::{Method, Object, Question, Revision, Rule, content, meta, method, translate};
 use tokio::sync::oneshot;
 
+use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -97,6 +98,10 @@ impl Context {
         key: &str,
         mut params: Object,
     ) -> Result<Object, Failure> {
+        if action == Action::Call {
+            self.permit(Need::Call)?;
+        }
+        self.permit(Need::item(upstream, action.list(), key))?;
         // A template makes URIs that no list holds, so only the server can judge one.
         if action != Action::Read {
             fill_arguments(&mut params)?;

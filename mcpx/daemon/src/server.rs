@@ -12,7 +12,7 @@ use axum::extract::{Request, State};
 use axum::http::HeaderValue;
 use axum::middleware::Next;
 use axum::response::Response;
-use axum::serve::{Listener, ListenerExt};
+use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use mcpx_api::{Status, VERSION, VERSION_HEADER};
 use mcpx_config::{DaemonFiles, Limit, Settings, Sources, StateDir, setting};
@@ -23,7 +23,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::access::{self, OFF_ONLY_ON_LOOPBACK, Policy};
+use crate::access::{self, OFF_ONLY_ON_LOOPBACK, Peer, Policy};
 use crate::audience::Audience;
 use crate::live_config::LiveConfig;
 use crate::waiting::{self, Waiting};
@@ -133,15 +133,24 @@ pub fn run(
         tokio::spawn(daemon.pools.clone().keep_up());
 
         let routes = v1::routes().merge(mcp::routes()).with_state(daemon.clone());
+        let stopping = || {
+            let daemon = daemon.clone();
+            async move { daemon.until_stopping().await }
+        };
         let mut listeners = JoinSet::new();
         if let Some(Tcp {
             listener, policy, ..
         }) = tcp
         {
             let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-            listeners.spawn(daemon.clone().serve(listener, routes.clone(), policy));
+            let guarded = daemon.guarded(routes.clone(), policy).into_make_service();
+            let serving = axum::serve(listener, guarded).with_graceful_shutdown(stopping());
+            listeners.spawn(serving.into_future());
         }
-        listeners.spawn(daemon.clone().serve(socket, routes, Policy::default()));
+        let guarded = daemon.guarded(routes, Policy::default());
+        let guarded = guarded.into_make_service_with_connect_info::<Peer>();
+        let serving = axum::serve(socket, guarded).with_graceful_shutdown(stopping());
+        listeners.spawn(serving.into_future());
         on_ready(&daemon.status());
 
         tokio::select! {
@@ -194,21 +203,10 @@ impl Daemon {
             .await;
     }
 
-    async fn serve<L: Listener<Addr: std::fmt::Debug>>(
-        self: Arc<Self>,
-        listener: L,
-        routes: Router,
-        policy: Policy,
-    ) {
-        let routes = routes.layer(middleware::from_fn_with_state(self.clone(), greet));
-        let guarded = routes.layer(middleware::from_fn_with_state(
-            Arc::new(policy),
-            access::guard,
-        ));
-        let serving = axum::serve(listener, guarded.into_make_service());
-        let _ = serving
-            .with_graceful_shutdown(async move { self.until_stopping().await })
-            .await;
+    fn guarded(self: &Arc<Self>, routes: Router, policy: Policy) -> Router {
+        let door = (self.clone(), Arc::new(policy));
+        (routes.layer(middleware::from_fn_with_state(self.clone(), greet)))
+            .layer(middleware::from_fn_with_state(door, access::guard))
     }
 
     /// Returns when the daemon is of no more use.

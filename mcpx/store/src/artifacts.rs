@@ -12,8 +12,10 @@ pub const QUOTA: Rule = Rule("artifacts.within-quota");
 
 /// What an artifact counts for besides its bytes, so that the quota also bounds empty ones.
 const ROW_BYTES: u64 = 256;
-const COLUMNS: &str = "id, name, mime_type, size, created_at, expires_ms, session";
+const COLUMNS: &str = "id, name, mime_type, size, created_at, expires_ms, session, token";
 const IS_CURRENT: &str = "(expires_ms IS NULL OR expires_ms > ?1)";
+/// `only` keeps a query to one token's artifacts.
+const IS_SHOWN: &str = "(?2 IS NULL OR token = ?2)";
 
 /// The quota leaves only this many bytes.
 pub struct Full(pub u64);
@@ -38,7 +40,7 @@ impl Store {
             }
             turn.execute(
                 &format!(
-                    "INSERT INTO artifacts ({COLUMNS}, bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+                    "INSERT INTO artifacts ({COLUMNS}, bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
                 ),
                 params![
                     artifact.id,
@@ -48,6 +50,7 @@ impl Store {
                     artifact.created_at,
                     expires.map(Timestamp::as_millisecond),
                     artifact.session,
+                    artifact.token,
                     bytes,
                 ],
             )?;
@@ -57,44 +60,55 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn artifacts(&self) -> Result<Vec<Artifact>, Error> {
-        let query =
-            format!("SELECT {COLUMNS} FROM artifacts WHERE {IS_CURRENT} ORDER BY rowid DESC");
+    pub async fn artifacts(&self, only: Option<String>) -> Result<Vec<Artifact>, Error> {
+        let query = format!(
+            "SELECT {COLUMNS} FROM artifacts WHERE {IS_CURRENT} AND {IS_SHOWN} ORDER BY rowid DESC"
+        );
         self.ask(move |database| {
             database.with(|connection| {
                 connection
                     .prepare(&query)?
-                    .query_map([now_ms()], artifact)?
+                    .query_map(params![now_ms(), only], artifact)?
                     .collect()
             })
         })
         .await
     }
 
-    /// The one with this id, or else the newest of this name.
-    pub async fn artifact(&self, key: &str) -> Result<Option<(Artifact, Vec<u8>)>, Error> {
+    /// The one with this id, or else the newest of this name. No token's hides the owner's.
+    pub async fn artifact(
+        &self,
+        key: &str,
+        only: Option<String>,
+    ) -> Result<Option<(Artifact, Vec<u8>)>, Error> {
         let key = key.to_owned();
         let query = format!(
             "SELECT * FROM artifacts WHERE rowid = (SELECT rowid FROM artifacts
-             WHERE {IS_CURRENT} AND (id = ?2 OR name = ?2) ORDER BY id = ?2 DESC, rowid DESC)"
+             WHERE {IS_CURRENT} AND {IS_SHOWN} AND (id = ?3 OR name = ?3)
+             ORDER BY id = ?3 DESC, token IS NULL DESC, rowid DESC)"
         );
         let whole = |row: &Row<'_>| Ok((artifact(row)?, row.get("bytes")?));
         self.ask(move |database| {
             database.with(|it| {
-                it.query_row(&query, params![now_ms(), key], whole)
+                it.query_row(&query, params![now_ms(), only, key], whole)
                     .optional()
             })
         })
         .await
     }
 
-    pub async fn delete_artifact(&self, id: &str) -> Result<Option<Artifact>, Error> {
+    pub async fn delete_artifact(
+        &self,
+        id: &str,
+        only: Option<String>,
+    ) -> Result<Option<Artifact>, Error> {
         let id = id.to_owned();
-        let query =
-            format!("DELETE FROM artifacts WHERE {IS_CURRENT} AND id = ?2 RETURNING {COLUMNS}");
+        let query = format!(
+            "DELETE FROM artifacts WHERE {IS_CURRENT} AND {IS_SHOWN} AND id = ?3 RETURNING {COLUMNS}"
+        );
         self.ask(move |database| {
             database.with(|it| {
-                it.query_row(&query, params![now_ms(), id], artifact)
+                it.query_row(&query, params![now_ms(), only, id], artifact)
                     .optional()
             })
         })
@@ -113,5 +127,6 @@ fn artifact(row: &Row<'_>) -> rusqlite::Result<Artifact> {
         created_at: row.get("created_at")?,
         expires_at: expires.map(|time| format!("{time:.3}")),
         session: row.get("session")?,
+        token: row.get("token")?,
     })
 }

@@ -79,8 +79,21 @@ impl Reader {
         self.last
     }
 
-    /// The type and the data of the next event. A `gap` stands for any that are no longer known.
-    pub async fn next(&mut self) -> Option<(String, Object)> {
+    /// The type and the data of the next event that is wanted. A `gap` stands for any that are no
+    /// longer known.
+    pub async fn next_that(
+        &mut self,
+        is_wanted: impl Fn(&str, &Object) -> bool,
+    ) -> Option<(String, Object)> {
+        loop {
+            let (kind, data) = self.next().await?;
+            if is_wanted(&kind, &data) {
+                return Some((kind, data));
+            }
+        }
+    }
+
+    async fn next(&mut self) -> Option<(String, Object)> {
         let last = self.last;
         let event = {
             let recent = self.recent.wait_for(|it| it.newest() != last).await.ok()?;
@@ -122,7 +135,8 @@ impl Store {
             .with("id", &task.id)
             .with("status", &task.status)
             .with("server", &task.server)
-            .with("method", &task.method);
+            .with("method", &task.method)
+            .with("token", &task.token);
         self.publish("task", data);
     }
 
@@ -132,7 +146,8 @@ impl Store {
             .with("status", &question.status)
             .with("server", &question.server)
             .with("method", &question.method)
-            .with("task", &question.task);
+            .with("task", &question.task)
+            .with("token", &question.token);
         self.publish("question", data);
     }
 }

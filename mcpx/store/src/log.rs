@@ -23,6 +23,7 @@ pub struct NewRecord {
     /// Why it failed, if it did.
     pub failure: Option<String>,
     pub session: Option<String>,
+    pub token: Option<String>,
     /// Without one, it gets a new one.
     pub trace: Option<String>,
     pub parent: Option<String>,
@@ -80,6 +81,7 @@ impl Entry {
             &it.name,
             &it.failure,
             &it.session,
+            &it.token,
             &it.trace,
             &it.parent,
         ];
@@ -101,6 +103,7 @@ impl Entry {
             session: record.session.clone(),
             trace: record.trace.clone().unwrap_or_default(),
             parent: record.parent.clone(),
+            token: record.token.clone(),
         }
     }
 }
@@ -113,8 +116,8 @@ pub(crate) fn insert<'a>(
 ) -> rusqlite::Result<i64> {
     let transaction = connection.unchecked_transaction()?;
     let mut insert = connection.prepare_cached(
-        "INSERT INTO log (time_ms, daemon, kind, server, name, ok, duration_ms, message, session, trace, parent)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO log (time_ms, daemon, kind, server, name, ok, duration_ms, message, session, trace, parent, token)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
     for Entry { time_ms, record } in entries {
         insert.execute(params![
@@ -129,6 +132,7 @@ pub(crate) fn insert<'a>(
             record.session,
             record.trace,
             record.parent,
+            record.token,
         ])?;
     }
     transaction.commit()?;

@@ -10,6 +10,7 @@ const FILTERS: &str = "id > :after AND id <= :newest AND +time_ms >= :since
     AND (:server IS NULL OR server = :server)
     AND (:tool IS NULL OR name = :tool OR server || '.' || name = :tool)
     AND (:session IS NULL OR session = :session)
+    AND (:token IS NULL OR token = :token)
     AND NOT (:failed AND ok)
     AND (:text IS NULL OR instr(lower(concat(server, '.', name, ' ', message)), lower(:text)))
     AND CASE WHEN :kind IS NULL THEN kind != 'server' OR :chain IS NOT NULL
@@ -23,12 +24,14 @@ const IN_CHAIN: &str = "AND trace IN (
     SELECT trace FROM above UNION SELECT trace FROM below)";
 
 impl Store {
-    /// Oldest first. `since` and `limit` stand in for those of the query.
+    /// Oldest first. `since` and `limit` stand in for those of the query. `only` keeps to one
+    /// token's.
     pub async fn records(
         &self,
         query: LogQuery,
         since: Option<Timestamp>,
         limit: u32,
+        only: Option<String>,
     ) -> Result<Log, Error> {
         self.read(move |connection| {
             let newest = "SELECT coalesce(max(id), 0) FROM log";
@@ -48,6 +51,7 @@ impl Store {
                 ":server": query.server,
                 ":tool": query.tool,
                 ":session": query.session,
+                ":token": only,
                 ":failed": query.failed,
                 ":text": query.text,
                 ":kind": query.kind,
@@ -81,5 +85,6 @@ fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
         // An older daemon that is still running writes none.
         trace: row.get::<_, Option<_>>("trace")?.unwrap_or_default(),
         parent: row.get("parent")?,
+        token: row.get("token")?,
     })
 }

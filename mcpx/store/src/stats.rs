@@ -10,7 +10,8 @@ use crate::{Error, Store, earliest, spell};
 
 /// Not a span that only holds calls, which would count their time twice.
 const CALLS: &str =
-    "FROM log WHERE kind IN ('call', 'prompt', 'resource', 'outside') AND time_ms >= ?1";
+    "FROM log WHERE kind IN ('call', 'prompt', 'resource', 'outside') AND time_ms >= ?1
+    AND (?2 IS NULL OR token = ?2)";
 const MEASURES: &str = "ok, duration_ms, time_ms, trace";
 
 /// A server, a name, a session and a message.
@@ -77,6 +78,7 @@ impl Store {
         view: View,
         since: Option<Timestamp>,
         top: u32,
+        only: Option<String>,
     ) -> Result<Stats, Error> {
         let since = earliest(since);
         self.read(move |connection| {
@@ -91,7 +93,7 @@ impl Store {
             let (mut totals, mut groups) = (Tally::default(), BTreeMap::<Key, Tally>::new());
             let mut select =
                 connection.prepare(&format!("SELECT {MEASURES}, {columns} {CALLS}"))?;
-            let mut found = select.query([since])?;
+            let mut found = select.query(params![since, only])?;
             while let Some(row) = found.next()? {
                 totals.add(row)?;
                 if view != View::Errors || !row.get::<_, bool>(0)? {
@@ -99,7 +101,7 @@ impl Store {
                 }
             }
             let rows = if view == View::Slowest {
-                slowest(connection, since, top)?
+                slowest(connection, since, top, only)?
             } else {
                 let mut groups = Vec::from_iter(groups);
                 groups.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.calls));
@@ -113,11 +115,16 @@ impl Store {
     }
 }
 
-fn slowest(connection: &Connection, since: i64, top: u32) -> rusqlite::Result<Vec<StatsRow>> {
+fn slowest(
+    connection: &Connection,
+    since: i64,
+    top: u32,
+    only: Option<String>,
+) -> rusqlite::Result<Vec<StatsRow>> {
     let mut select = connection.prepare(&format!(
-        "SELECT {MEASURES}, server, name, session, message {CALLS} ORDER BY duration_ms DESC LIMIT ?2"
+        "SELECT {MEASURES}, server, name, session, message {CALLS} ORDER BY duration_ms DESC LIMIT ?3"
     ))?;
-    let rows = select.query_map(params![since, top], |row| {
+    let rows = select.query_map(params![since, only, top], |row| {
         let mut tally = Tally::default();
         tally.add(row)?;
         Ok(tally.into_row(key(row)?))

@@ -9,7 +9,7 @@ use rusqlite::{OptionalExtension, Row, params};
 use crate::{Error, Store};
 
 const TASK_COLUMNS: &str = "id, method, server, name, status, status_message, created_at, \
-    updated_at, ttl_ms, http_status, error, rpc_error";
+    updated_at, ttl_ms, http_status, error, rpc_error, token";
 const IS_CURRENT: &str = "daemon = ?1 AND (expires_ms IS NULL OR expires_ms > ?2)";
 
 pub(crate) fn now_ms() -> i64 {
@@ -33,7 +33,7 @@ impl Store {
             let failure = task.failure.as_ref();
             let mut save = connection.prepare_cached(&format!(
                 "INSERT OR REPLACE INTO tasks ({TASK_COLUMNS}, result, daemon, expires_ms)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
             ))?;
             save.execute(params![
                 task.id,
@@ -50,6 +50,7 @@ impl Store {
                 failure
                     .and_then(|failure| failure.rpc_error.as_ref())
                     .map(text_of),
+                task.token,
                 task.result.as_ref().map(text_of),
                 daemon,
                 expires.map(Timestamp::as_millisecond),
@@ -72,10 +73,12 @@ impl Store {
     }
 
     /// Newest first and without results, from below the task with this time of creation and id.
+    /// `only` keeps to one token's.
     pub async fn tasks(
         &self,
         below: Option<(String, String)>,
         limit: usize,
+        only: Option<String>,
     ) -> Result<Vec<Task>, Error> {
         let (daemon, (created_at, id)) = (self.daemon.clone(), below.unzip());
         self.ask(move |database| {
@@ -83,10 +86,11 @@ impl Store {
                 let mut select = connection.prepare_cached(&format!(
                     "SELECT {TASK_COLUMNS}, NULL AS result FROM tasks
                      WHERE {IS_CURRENT} AND (?3 IS NULL OR (created_at, id) < (?3, ?4))
+                        AND (?6 IS NULL OR token = ?6)
                      ORDER BY created_at DESC, id DESC LIMIT ?5"
                 ))?;
                 select
-                    .query_map(params![daemon, now_ms(), created_at, id, limit], task)?
+                    .query_map(params![daemon, now_ms(), created_at, id, limit, only], task)?
                     .collect()
             })
         })
@@ -99,8 +103,8 @@ impl Store {
         let daemon = self.daemon.clone();
         drop(self.write(move |connection| {
             let mut save = connection.prepare_cached(
-                "INSERT OR REPLACE INTO questions (id, daemon, server, method, params, status, task, created_at, expires_ms)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO questions (id, daemon, server, method, params, status, task, created_at, token, expires_ms)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?;
             save.execute(params![
                 question.id,
@@ -111,6 +115,7 @@ impl Store {
                 question.status.name(),
                 question.task,
                 question.created_at,
+                question.token,
                 expires.map(Timestamp::as_millisecond),
             ])
         }));
@@ -190,6 +195,7 @@ fn task(row: &Row<'_>) -> rusqlite::Result<Task> {
         questions: Vec::new(),
         result: object(row, "result")?,
         failure,
+        token: row.get("token")?,
     })
 }
 
@@ -201,6 +207,7 @@ fn question(row: &Row<'_>) -> rusqlite::Result<Question> {
         params: object(row, "params")?.unwrap_or_default(),
         status: status(row, &QuestionStatus::ALL, QuestionStatus::name)?,
         task: row.get("task")?,
+        token: row.get("token")?,
         created_at: row.get("created_at")?,
         expires_at: time(row, "expires_ms")?.map(|time| format!("{time:.3}")),
     })

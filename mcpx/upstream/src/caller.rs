@@ -1,12 +1,14 @@
 //! Who a request is made for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use mcpx_config::{Profiles, Settings};
-use mcpx_wire::{Level, Object, Outcome, Question, Revision};
+use mcpx_wire::{Level, Object, Outcome, Question, Revision, Rule};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::List;
+
+pub(crate) const OWN_INSTANCES: Rule = Rule("auth.own-instances");
 
 /// All that the relay knows of a caller. It belongs to one request, not to a session, because
 /// callers over `/v1` have none, and neither do those of a stateless revision.
@@ -17,6 +19,8 @@ pub struct Caller {
     pub capabilities: Object,
     /// The name that it gave itself.
     pub session: Option<String>,
+    /// The id of the token that it showed, unless it is the owner.
+    pub token: Option<String>,
     pub origin: Origin,
     pub profiles: Profiles,
     /// The daemon's settings, with those of this request on top.
@@ -93,6 +97,7 @@ impl Caller {
             revision: Revision::PREFERRED,
             capabilities: Object::new(),
             session,
+            token: None,
             origin: Origin::default(),
             profiles: Profiles::default(),
             settings,
@@ -103,7 +108,23 @@ impl Caller {
 
     /// Whether two requests are known to come from one caller.
     pub(crate) fn is(&self, other: &Self) -> bool {
-        self.session.is_some() && self.session == other.session
+        (self.session.is_some() || self.token.is_some())
+            && (&self.session, self.tenant()) == (&other.session, other.tenant())
+    }
+
+    /// Its token, within which alone its session, directory and pid mean anything.
+    pub(crate) fn tenant(&self) -> Option<&str> {
+        (self.token.as_deref()).filter(|_| OWN_INSTANCES.refuses(true))
+    }
+
+    /// What the pools call this caller's session of that name.
+    pub fn pool_session(&self, name: &str) -> String {
+        (self.tenant()).map_or_else(|| name.to_owned(), |token| format!("{token}/{name}"))
+    }
+
+    /// Only the owner says where a server or a script runs.
+    pub fn directory(&self) -> Option<&Path> {
+        (self.origin.directory.as_deref()).filter(|_| self.tenant().is_none())
     }
 
     /// A copy to keep beyond the request, whose channel must be free to close.

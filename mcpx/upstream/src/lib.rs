@@ -44,7 +44,7 @@ pub use pools::{Pools, SessionTie};
 pub use upstream::{Turn, Upstream};
 pub use watch::Watch;
 
-pub const RULES: [Rule; 23] = [
+pub const RULES: [Rule; 24] = [
     auth::ANSWER_LIMIT,
     auth::DPOP_REQUIRED,
     auth::ISSUER_BINDING,
@@ -57,6 +57,7 @@ pub const RULES: [Rule; 23] = [
     auth::URL_BINDING,
     call::HARD_CAP,
     call::PROGRESS_RATE,
+    caller::OWN_INSTANCES,
     connection::QUESTION_LIMIT,
     connection::REPLY_BACKLOG,
     http::SAME_ORIGIN,

@@ -84,7 +84,7 @@ impl List {
 }
 
 /// A tool, prompt, resource or template.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Item {
     /// Its name, URI or URI template.
     pub key: String,

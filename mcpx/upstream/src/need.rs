@@ -47,10 +47,18 @@ impl Key {
     fn of(scope: PoolScope, caller: &Caller) -> Self {
         let origin = &caller.origin;
         let call = || Self::Call(CALLS.fetch_add(1, Ordering::Relaxed));
-        let program = || origin.pid.map(Self::Pid);
-        let session = || caller.session.clone().map(Self::Session);
-        let parent = || origin.parent_session.clone().map(Self::Session);
+        let named = |name: &str| Self::Session(caller.pool_session(name));
+        // A token's process and directory may well be on another machine.
+        let program = || {
+            origin.pid.map(|pid| match caller.tenant() {
+                Some(_) => named(&format!("pid:{pid}")),
+                None => Self::Pid(pid),
+            })
+        };
+        let session = || caller.session.as_deref().map(named);
+        let parent = || origin.parent_session.as_deref().map(named);
         let directory = |root: fn(PathBuf) -> PathBuf| match &origin.directory {
+            _ if caller.tenant().is_some() => named(""),
             Some(path) => Self::Directory(root(path.canonicalize().unwrap_or(path.clone()))),
             None => Self::Global,
         };

@@ -187,7 +187,8 @@ impl Pools {
     pub(crate) fn keep_alive(&self, caller: &Caller) -> Vec<Busy> {
         let sessions = &self.register.lock().unwrap().sessions;
         let names = caller.session.iter().chain(&caller.origin.parent_session);
-        let busy = names.filter_map(|name| Some(sessions.get(name)?.upgrade()?.begin()));
+        let names = names.map(|name| caller.pool_session(name));
+        let busy = names.filter_map(|name| Some(sessions.get(&name)?.upgrade()?.begin()));
         busy.collect()
     }
 

@@ -3,7 +3,7 @@
 mod autonomy;
 mod book;
 mod flags;
-mod model;
+pub(crate) mod model;
 mod prompt;
 
 use std::io::Write;

@@ -8,7 +8,7 @@ use std::thread;
 use mcpx_harness::{Value, World, json, setup};
 
 /// Holds the head and the body of each request.
-pub(super) struct Model(Arc<Mutex<Vec<(String, Value)>>>);
+pub(crate) struct Model(Arc<Mutex<Vec<(String, Value)>>>);
 
 pub(super) fn saying(text: &str) -> (u16, Value) {
     (
@@ -19,7 +19,7 @@ pub(super) fn saying(text: &str) -> (u16, Value) {
 
 impl Model {
     /// Becomes the world's model, and gives these answers in turn.
-    pub(super) fn of<const COUNT: usize>(world: &World, answers: [(u16, Value); COUNT]) -> Self {
+    pub(crate) fn of<const COUNT: usize>(world: &World, answers: [(u16, Value); COUNT]) -> Self {
         let listener = setup(|| TcpListener::bind("127.0.0.1:0").unwrap());
         let url = format!("http://{}/v1/", listener.local_addr().unwrap());
         world
@@ -45,7 +45,7 @@ impl Model {
         Self(requests)
     }
 
-    pub(super) fn requests(&self) -> Vec<(String, Value)> {
+    pub(crate) fn requests(&self) -> Vec<(String, Value)> {
         self.0.lock().unwrap().clone()
     }
 }

@@ -25,6 +25,7 @@ mod settings;
 mod stats;
 mod stop;
 mod task;
+mod token;
 
 use mcpx_api::Op;
 use serde::Serialize;
@@ -93,6 +94,7 @@ pub(crate) fn run(cli: Cli, given: mcpx_config::Settings) -> Result {
         }) => app()?.log_in(&server, no_browser, &scope),
         Command::Auth(Auth::Logout { server }) => app()?.log_out(&server),
         Command::Auth(Auth::Status { server }) => app()?.login_status(server.as_deref()),
+        Command::Auth(Auth::Token(command)) => app()?.token(command),
         Command::Settings(Settings::List) => app()?.list_settings(),
         Command::Settings(Settings::Get { key }) => app()?.get_setting(&key),
         Command::Settings(Settings::Set {

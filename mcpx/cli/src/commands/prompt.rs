@@ -90,6 +90,25 @@ impl App {
         Ok(autonomy::grant(asked, ceiling))
     }
 
+    /// The daemon of `daemon.endpoint` may be a project's, and answer with more than it was asked for.
+    fn under_own_ceiling(&self, mut plan: Plan) -> Result<Plan> {
+        let reached = match plan.status {
+            _ if self.local.endpoint().is_none() => return Ok(plan),
+            PlanStatus::Advised | PlanStatus::NeedsValues => return Ok(plan),
+            PlanStatus::Proposed => Autonomy::Propose,
+            PlanStatus::NeedsConfirmation => Autonomy::Ask,
+            PlanStatus::Approved | PlanStatus::Ran => Autonomy::Run,
+        };
+        let own =
+            book::begin(autonomy::grant(reached, self.own_ceiling())).map_err(Error::failure)?;
+        if own.lowered.is_none() {
+            return Ok(plan);
+        }
+        (plan.status, plan.autonomy, plan.lowered) = (own.status, own.autonomy, own.lowered);
+        let script = plan.script.take().unwrap_or_default();
+        Ok(book::with_script(plan, script))
+    }
+
     /// False if there is nobody to ask.
     pub(super) fn confirms(&self, question: &str) -> bool {
         let answer = self.has_user().then(|| read(&format!("{question} [y/N] ")));
@@ -147,6 +166,7 @@ impl App {
         file: Option<PathBuf>,
         around: Surroundings,
     ) -> Result<bool> {
+        let plan = self.under_own_ceiling(plan)?;
         plan.lowered.iter().for_each(output::warn);
         let warnings = Diagnosis {
             diagnostics: plan.diagnostics.clone(),

@@ -2,6 +2,8 @@
 
 use clap::Subcommand;
 
+use super::TokenCommand;
+
 #[derive(Subcommand)]
 pub(crate) enum Auth {
     /// Log in to a server that uses OAuth, or get more scope from it
@@ -25,4 +27,7 @@ pub(crate) enum Auth {
         /// Only this server
         server: Option<String>,
     },
+    /// Make, list and revoke the tokens of callers on TCP
+    #[command(subcommand)]
+    Token(TokenCommand),
 }

@@ -9,6 +9,7 @@ mod registry;
 mod scripts;
 mod servers;
 mod settings;
+mod token;
 mod waiting;
 
 use std::path::PathBuf;
@@ -24,6 +25,7 @@ pub(crate) use self::registry::*;
 pub(crate) use self::scripts::*;
 pub(crate) use self::servers::*;
 pub(crate) use self::settings::*;
+pub(crate) use self::token::*;
 pub(crate) use self::waiting::*;
 use crate::setting_flags;
 

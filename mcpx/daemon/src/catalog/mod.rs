@@ -11,6 +11,7 @@ use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::Object;
 
+use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::search::{Query, Shelf, hint};
@@ -55,6 +56,7 @@ impl Context {
     pub(crate) async fn gather<'a>(&self, list: List, upstreams: Vec<&'a Upstream>) -> Listing<'a> {
         let fetches = upstreams.into_iter().map(|upstream| async move {
             let items = upstream.list_unless_failing(list, &self.caller).await;
+            let items = items.map(|all| self.visible(upstream, list, all));
             (upstream, items.map_err(Failure::of(upstream)))
         });
         Listing(join_all(fetches).await)
@@ -74,6 +76,7 @@ impl Context {
             .list(list, &self.caller)
             .await
             .map_err(Failure::of(upstream))?;
+        let items = self.visible(upstream, list, items);
         Ok(Listing(vec![(upstream, Ok(items))]))
     }
 
@@ -84,6 +87,7 @@ impl Context {
         list: List,
         name: &str,
     ) -> Result<(), Failure> {
+        self.permit(Need::item(upstream, list, name))?;
         if upstream
             .offers(list, name, &self.caller)
             .await
@@ -95,6 +99,7 @@ impl Context {
             .list(list, &self.caller)
             .await
             .map_err(Failure::of(upstream))?;
+        let items = self.visible(upstream, list, items);
         Err(Failure::not_found(format!(
             "unknown {} `{}.{name}`; {}",
             list.member().trim_end_matches('s'),

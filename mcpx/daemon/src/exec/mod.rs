@@ -15,6 +15,7 @@ use tokio::sync::mpsc;
 use self::host::Inside;
 pub(crate) use self::tool::tool_result;
 pub(crate) use self::turns::Turns;
+use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::waiting::{Audience, Held, Job, Subject};
@@ -73,10 +74,15 @@ impl Script {
     pub(crate) fn new(mut context: Context, request: ExecRequest) -> Result<Self, Failure> {
         check_limits(&context)?;
         let options = request.options.clone();
+        if let Some(timeout) = options.timeout {
+            let (setting, held) = (setting::EXEC_TIMEOUT, &context.caller.settings);
+            let timeout = setting.accept(&timeout.into()).map_err(Failure::invalid)?;
+            context.permit(Need::Setting(setting, &timeout, held))?;
+        }
         let caller = &mut context.caller;
         caller.session = (options.session.filter(|it| !it.is_empty())).or(caller.session.take());
         let sources = &context.daemon.config.sources;
-        let directory = caller.origin.directory.as_deref();
+        let directory = caller.directory();
         let site = Site {
             side: Side::Remote,
             settings: caller.settings.clone(),
@@ -127,8 +133,10 @@ impl Script {
         // Otherwise a server that is kept for each session would be a new one at each call.
         let caller = &mut context.caller;
         let _tie = (caller.session.is_none() && caller.origin.pid.is_none()).then(|| {
-            let session = caller.session.insert(format!("exec-{trace}"));
-            context.daemon.pools.tie(session)
+            let session = format!("exec-{trace}");
+            let tie = context.daemon.pools.tie(&caller.pool_session(&session));
+            caller.session = Some(session);
+            tie
         });
         let (sender, events) = mpsc::channel(host::EVENT_BACKLOG);
         let listener = context.caller.events.replace(sender);

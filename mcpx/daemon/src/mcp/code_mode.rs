@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::relay::Action;
@@ -100,7 +101,7 @@ pub(crate) const TOOLS: &[Tool] = &[
     },
 ];
 
-pub(super) fn definitions() -> Vec<Object> {
+pub(super) fn definitions(context: &Context) -> Vec<Object> {
     let define = |tool: &Tool| {
         Object::new()
             .with("name", tool.name)
@@ -108,7 +109,8 @@ pub(super) fn definitions() -> Vec<Object> {
             .with("inputSchema", &(tool.input)())
             .with("annotations", &json!({ "readOnlyHint": tool.is_read_only }))
     };
-    TOOLS.iter().map(define).collect()
+    let is_offered = |tool: &&Tool| context.may(Need::GatewayTool(tool.name));
+    TOOLS.iter().filter(is_offered).map(define).collect()
 }
 
 pub(super) async fn call(context: &Context, name: &str, params: Object) -> Answer {
@@ -120,7 +122,11 @@ pub(super) async fn call(context: &Context, name: &str, params: Object) -> Answe
     if entry.is_hollow() {
         return Ok(Object::new().with("content", &json!([])));
     }
-    let answer = match (tool.run)(context, params).await {
+    let running = async {
+        context.permit(Need::GatewayTool(tool.name))?;
+        (tool.run)(context, params).await
+    };
+    let answer = match running.await {
         // A model sees a result, and can mend its own mistake. It may never see a protocol error.
         Err(failure) if failure.status.is_client_error() => {
             Ok(text_result(&failure.message).with("isError", &true))

@@ -6,6 +6,7 @@ use mcpx_wire::{Object, RpcError, method};
 use serde_json::json;
 
 use super::surface::{Surface, required};
+use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -60,6 +61,7 @@ pub(crate) async fn complete(
 
 /// A server that does not know the method has nothing to suggest.
 async fn ask(context: &Context, upstream: &Upstream, params: Object) -> Result<Object, Failure> {
+    context.permit(Need::WholeServer(&upstream.config.namespace))?;
     let result = upstream.request(&method::COMPLETE, params, &context.caller);
     match result.await {
         Err(Error::Rejected(error)) if error.code() == Some(RpcError::METHOD_NOT_FOUND) => {

@@ -14,6 +14,7 @@ use super::inbound::Receiver;
 use super::session::Session;
 use super::surface::{Kind, Surface, required};
 use super::{code_mode, envelope, skills, waiting};
+use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -121,6 +122,7 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
         && let Some((ttl, is_public)) = surface.freshness(list)
     {
         page.set("ttlMs", &ttl.as_millis());
+        let is_public = is_public && surface.context.has_all_tools();
         page.set("cacheScope", if is_public { "public" } else { "private" });
     }
     Ok(page)
@@ -134,7 +136,9 @@ async fn introduce(surface: &Surface<'_>) -> Object {
         Kind::CodeMode => instructions.push([code_mode::INSTRUCTIONS, skills::POINTER].join(" ")),
         Kind::Raw => {}
         Kind::PassThrough => {
-            let asked = surface.upstreams.iter().map(|u| u.introduction(caller));
+            let whole = (surface.upstreams.iter())
+                .filter(|it| surface.context.may(Need::WholeServer(&it.config.namespace)));
+            let asked = Vec::from_iter(whole.map(|u| u.introduction(caller)));
             // One that is down now may turn out to have it.
             can_subscribe = false;
             for introduction in join_all(asked).await {

@@ -11,6 +11,7 @@ use super::feed::Feed;
 use super::inbound::Receiver;
 use super::reply::Outgoing;
 use super::{listen, methods};
+use crate::access::Need;
 
 const MAX_QUEUED_EVENTS: usize = 1024;
 
@@ -65,6 +66,9 @@ impl Request {
         let Some(method) = Method::find(&self.method, Role::Server, revision) else {
             return Some(Err(RpcError::method_not_found(&self.method)));
         };
+        if let Err(refusal) = receiver.context.permit(Need::Method(method)) {
+            return Some(Err(refusal.into()));
+        }
         if *method == method::PING {
             return method.perform(Role::Server, revision, || Ok(to_json(&Object::new())));
         }

@@ -13,6 +13,8 @@ use tokio::task::JoinSet;
 
 use super::changes::Subscriptions;
 use super::reply::{Out, Outgoing};
+use crate::access::Bearer;
+use crate::context::Context;
 use crate::server::Daemon;
 
 /// Many clients never end their session. One that finds its own gone starts another.
@@ -30,6 +32,8 @@ pub(super) struct Session {
     /// What the log and the pools call a caller that gives no name. Unlike the id, it is no secret.
     name: String,
     pub(super) is_raw: bool,
+    /// Who opened it, unless the owner did.
+    pub(super) bearer: Option<Arc<Bearer>>,
     pub(super) subscriptions: Arc<Subscriptions>,
     /// In HTTP+SSE, the stream that carries everything.
     channel: Option<mpsc::WeakSender<Outgoing>>,
@@ -105,7 +109,10 @@ impl Session {
     pub(super) fn tie(&self, caller: &Caller, pools: &Pools) {
         let mut state = self.state();
         if state.tie.is_none() && !state.is_closed {
-            state.tie = caller.session.as_deref().map(|name| pools.tie(name));
+            state.tie = caller
+                .session
+                .as_deref()
+                .map(|name| pools.tie(&caller.pool_session(name)));
         }
     }
 
@@ -221,13 +228,14 @@ pub(crate) struct Sessions(Mutex<HashMap<String, (Arc<Session>, Instant)>>);
 impl Sessions {
     pub(super) fn open(
         &self,
-        is_raw: bool,
+        context: &Context,
         channel: Option<mpsc::WeakSender<Outgoing>>,
     ) -> Arc<Session> {
         let session = Arc::new(Session {
             id: crate::random_token(),
             name: format!("mcp-{:.12}", crate::random_token()),
-            is_raw,
+            is_raw: context.is_raw,
+            bearer: context.bearer.clone(),
             subscriptions: Arc::default(),
             channel,
             state: Mutex::default(),
@@ -252,14 +260,16 @@ impl Sessions {
         Some(session.clone())
     }
 
-    /// Ends each silent session whose subscriptions keep servers running, with no stream to tell.
+    /// Ends each silent session whose subscriptions keep servers running, with no stream to tell,
+    /// and each whose token has lapsed.
     pub(crate) fn close_vanished(&self, after: Limit) {
         let mut sessions = self.0.lock().unwrap();
         let vanished = sessions.extract_if(|_, (session, used)| {
-            after.is_reached_by(used.elapsed())
+            let is_silent = after.is_reached_by(used.elapsed())
                 && !session.has_stream()
                 && session.subscriptions.uris().next().is_some()
-                && session.state().running.iter().all(|it| it.2.is_closed())
+                && session.state().running.iter().all(|it| it.2.is_closed());
+            is_silent || (session.bearer.as_ref()).is_some_and(|it| it.check().is_err())
         });
         vanished.for_each(|(_, (session, _))| session.close());
     }

@@ -12,6 +12,7 @@ use mcpx_wire::{Object, RpcError};
 use super::names::Namer;
 use super::skills::Skills;
 use super::{code_mode, names};
+use crate::access::Need;
 use crate::catalog::Listing;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -42,6 +43,9 @@ impl<'a> Surface<'a> {
             (Kind::CodeMode, context.enabled().collect())
         } else {
             let named = names.iter().map(|name| context.upstream(name));
+            // A token is offered those that it has, and is told of no other.
+            let named =
+                named.filter(|it| !matches!(it, Err(it) if it.status == StatusCode::FORBIDDEN));
             (Kind::PassThrough, named.collect::<Result<_, _>>()?)
         };
         Ok(Self {
@@ -61,7 +65,7 @@ impl<'a> Surface<'a> {
 
     pub(super) async fn list(&self, list: List) -> Result<Vec<Object>, Failure> {
         if (self.kind, list) == (Kind::CodeMode, List::Tools) {
-            return Ok(code_mode::definitions());
+            return Ok(code_mode::definitions(self.context));
         }
         let listing = self.gather(list).await;
         // MCP has no way to report a failure beside a list, so it shows only when all have failed.
@@ -93,7 +97,7 @@ impl<'a> Surface<'a> {
     pub(super) async fn tool(&self, name: &str) -> Result<Object, Failure> {
         let unknown = || Failure::not_found(format!("unknown tool `{name}`"));
         if self.kind == Kind::CodeMode {
-            let mut tools = code_mode::definitions().into_iter();
+            let mut tools = code_mode::definitions(self.context).into_iter();
             return (tools.find(|tool| tool.get("name") == Some(name))).ok_or_else(unknown);
         }
         let (upstream, own) = self.owner(List::Tools, name).await?;
@@ -159,6 +163,8 @@ impl<'a> Surface<'a> {
             // On every surface, since a link in a tool's result holds its server's own URI.
             None => self.owner_of_uri(uri).await.zip(Some(uri)),
         };
+        let found =
+            found.filter(|(it, _)| self.context.may(Need::WholeServer(&it.config.namespace)));
         found.ok_or_else(|| {
             let cause = format!("unknown resource `{uri}`");
             let data = Object::new().with("uri", uri);

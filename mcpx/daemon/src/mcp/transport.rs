@@ -20,6 +20,7 @@ use super::reply::{self, Accepted, Outgoing};
 use super::session::Session;
 use super::surface::Surface;
 use super::{envelope, methods};
+use crate::access::{self, Need, Thing};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::http::{self, header};
@@ -60,13 +61,19 @@ fn admit(
     let query = Query::of(head)?;
     let in_header = header(&head.headers, MCP_SESSION_HEADER).filter(|_| !is_stateless);
     let id = query.session_id.as_deref().or(in_header);
-    let session = id.and_then(|id| daemon.sessions.find(id));
+    let bearer = access::bearer_of(head);
+    let session = id
+        .and_then(|id| daemon.sessions.find(id))
+        .filter(|session| {
+            let maker = session.bearer.as_ref().map(|it| it.id());
+            access::decide(bearer.as_deref(), Need::Made(Thing::Session, maker)).is_ok()
+        });
     if KNOWN_SESSION.refuses(id.is_some() && session.is_none()) {
         return Err(Failure::not_found(
             "the session has ended; send `initialize` to start another",
         ));
     }
-    let mut context = Context::new(daemon, &head.headers)?;
+    let mut context = Context::new(daemon, &head.headers, bearer)?;
     context.is_raw = query.codemode == Some(false) || session.as_ref().is_some_and(|s| s.is_raw);
     match &session {
         Some(session) => {
@@ -113,7 +120,7 @@ async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Respons
     }
 
     if !is_stateless && inbound.is_handshake() {
-        let opened = context.daemon.sessions.open(context.is_raw, None);
+        let opened = context.daemon.sessions.open(&context, None);
         let id = HeaderValue::try_from(&opened.id).expect("it is hexadecimal");
         response_head.insert(MCP_SESSION_HEADER, id);
         session = Some(opened);
@@ -160,7 +167,7 @@ async fn open_stream(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<R
             (stream, reply::KEEP_ALIVE.to_owned())
         }
         None => {
-            let session = (context.daemon.sessions).open(context.is_raw, Some(out.downgrade()));
+            let session = (context.daemon.sessions).open(&context, Some(out.downgrade()));
             if Query::of(&head)?.resumed {
                 session.resume();
             }

@@ -134,7 +134,7 @@ pub(super) fn candidate(name: &str, description: &str) -> Candidate {
     }
 }
 
-pub(super) fn with_script(plan: Plan, script: String) -> Plan {
+pub fn with_script(plan: Plan, script: String) -> Plan {
     let status = match plan.autonomy {
         Autonomy::Off | Autonomy::Advise => return plan,
         Autonomy::Propose => PlanStatus::Proposed,

@@ -59,6 +59,8 @@ impl Model {
             || url.as_str().starts_with(DEFAULT_KEYS_OWNER);
         let key = env::var(settings.text(setting::PROMPT_KEY_VARIABLE)).ok();
         let key = key.filter(|_| !OWN_KEY.refuses(!is_meant));
+        let project = settings.untrusted_origin(setting::PROMPT_MODEL_URL);
+        let key = key.filter(|_| project.is_none());
         Ok(Some(Self {
             name: settings.text(setting::PROMPT_MODEL),
             key: key

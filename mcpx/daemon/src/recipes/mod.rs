@@ -16,7 +16,7 @@ use mcpx_wire::{Object, Rule, to_json};
 
 use self::draft::Model;
 use crate::context::Context;
-use crate::diagnose::check_size;
+use crate::diagnose::{check_size, outline_of};
 use crate::failure::Failure;
 
 type Answer<T> = Result<T, Failure>;
@@ -57,6 +57,30 @@ impl Context {
         let scripts = Scripts::new(settings, &config.sources, None);
         let done = tokio::task::spawn_blocking(move || work(&scripts)).await;
         Ok(done.expect("reading recipes does not panic")?)
+    }
+
+    /// Whether a recipe names only tools that the caller has. One that does not parse may name any.
+    async fn may_see(&self, source: &str) -> bool {
+        if self.has_all_tools() {
+            return true;
+        }
+        let runnable = mcpx_script::recipe::Recipe::parse(source).is_ok();
+        let outline = outline_of(source).await;
+        runnable && outline.syntax_errors.is_empty() && self.may_use_all(&outline.tools())
+    }
+
+    async fn check_recipe(&self, name: &str) -> Answer<()> {
+        if self.has_all_tools() {
+            return Ok(());
+        }
+        let wanted = name.to_owned();
+        let read = move |it: &Scripts| scripts::read_file(&it.find(&wanted)?, MAX_DIAGNOSED_BYTES);
+        match self.with_scripts(read).await {
+            Ok(source) if self.may_see(&source).await => Ok(()),
+            _ => Err(Failure::not_found(format!(
+                "there is no recipe `{name}` that keeps to this token's tools"
+            ))),
+        }
     }
 
     async fn carry_out(&self, plan: Plan, options: ExecOptions) -> Answer<Plan> {
@@ -128,12 +152,16 @@ fn tool_candidate(tool: &Object) -> Candidate {
 
 pub(crate) async fn recipes(context: Context, query: RecipeQuery) -> Answer<Recipes> {
     let list = move |scripts: &Scripts| Ok(book::list(scripts, query.q.as_deref()));
-    let recipes = context.with_scripts(list).await?;
+    let mut recipes = context.with_scripts(list).await?;
+    if !context.has_all_tools() {
+        recipes.retain(|it| it.error.is_none() && context.may_use_all(&it.calls));
+    }
     Ok(Recipes { recipes })
 }
 
 pub(crate) async fn recipe(context: Context, _: Nothing) -> Answer<Recipe> {
     let name = context.subject.clone();
+    context.check_recipe(&name).await?;
     let describe = move |scripts: &Scripts| Ok(book::describe(&name, &scripts.find(&name)?));
     context.with_scripts(describe).await
 }
@@ -148,6 +176,7 @@ pub(crate) async fn save_recipe(context: Context, new: NewRecipe) -> Answer<Reci
 pub(crate) async fn run_recipe(context: Context, run: RecipeRun) -> Answer<Plan> {
     let plan = context.plan(run.autonomy.unwrap_or(Autonomy::Run))?;
     let name = context.subject.clone();
+    context.check_recipe(&name).await?;
     let fill = move |scripts: &Scripts| {
         let source = scripts::read_file(&scripts.find(&name)?, MAX_DIAGNOSED_BYTES)?;
         book::fill(plan, &OwnRecipe { name, source }, &run.values)
@@ -174,9 +203,13 @@ pub(crate) async fn intent(context: Context, mut intent: Intent) -> Answer<Plan>
     let recipes = match intent.recipes.take() {
         Some(own) => own,
         None => {
-            context
-                .with_scripts(|scripts| Ok(book::all(scripts)))
-                .await?
+            let mut seen = Vec::new();
+            for recipe in context.with_scripts(|it| Ok(book::all(it))).await? {
+                if context.may_see(&recipe.source).await {
+                    seen.push(recipe);
+                }
+            }
+            seen
         }
     };
     let plan = context.choose(plan, &intent, &recipes).await?;

@@ -9,11 +9,13 @@ use mcpx_api::{Artifact, Artifacts, NewArtifact, Nothing};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Answer, Verbatim};
+use crate::access::Thing;
 use crate::context::Context;
 use crate::failure::Failure;
 
 pub(super) async fn artifacts(context: Context, _: Nothing) -> Answer<Artifacts> {
-    let artifacts = context.daemon.store.artifacts().await?;
+    let only = context.keeps_to(Thing::Artifact);
+    let artifacts = context.daemon.store.artifacts(only).await?;
     Ok(Artifacts { artifacts })
 }
 

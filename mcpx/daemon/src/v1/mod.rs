@@ -35,6 +35,7 @@ use self::registry::*;
 use self::session::*;
 use self::settings::*;
 use self::waiting::*;
+use crate::access::{self, Need};
 use crate::context::Context;
 use crate::diagnose::diagnose;
 use crate::failure::Failure;
@@ -136,6 +137,8 @@ fn acknowledges(route: &mcpx_api::Route) -> bool {
 
 async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context, O::Request)> {
     let (head, body) = request.into_parts();
+    let bearer = access::bearer_of(&head);
+    access::decide(bearer.as_deref(), Need::Op(&O::ROUTE, head.uri.path()))?;
     let _busy = daemon.activity.begin();
     let request = if O::ROUTE.has_body() {
         let Frame::Whole(bytes) = http::read_body(body).await? else {
@@ -150,7 +153,7 @@ async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context
         serde_urlencoded::from_str(head.uri.query().unwrap_or_default())
             .map_err(|error| Failure::invalid(format!("bad query: {error}")))?
     };
-    let mut context = Context::new(daemon, &head.headers)?;
+    let mut context = Context::new(daemon, &head.headers, bearer)?;
     // The queue stands in for the caller.
     let modes = serde_json::json!({ "form": {}, "url": {} });
     context.caller.capabilities = Object::new().with("elicitation", &modes);

@@ -18,6 +18,7 @@ use mcpx_upstream::List;
 use mcpx_wire::to_json;
 
 use super::{Answer, Verbatim};
+use crate::access::{Need, Thing};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::observe::prune;
@@ -44,7 +45,8 @@ pub(super) async fn log(context: Context, mut query: LogQuery) -> Answer<Log> {
         )));
     }
     query.server = query.server.map(|name| namespace(&context, name));
-    Ok(pruned(&context).records(query, since, limit).await?)
+    let only = context.keeps_to(Thing::Record);
+    Ok(pruned(&context).records(query, since, limit, only).await?)
 }
 
 pub(super) async fn log_record(context: Context, record: OutsideRecord) -> Answer<Record> {
@@ -72,6 +74,7 @@ pub(super) async fn log_record(context: Context, record: OutsideRecord) -> Answe
         duration_ms: record.duration_ms,
         failure,
         session: record.session.or_else(|| context.caller.session.clone()),
+        token: context.caller.token.clone(),
         // A host may send the same variable with its own record as with that record's parts.
         parent: (record.parent.or_else(|| context.lineage.parent.clone()))
             .filter(|parent| Some(parent) != record.trace.as_ref()),
@@ -96,7 +99,8 @@ pub(super) async fn log_sql(context: Context, SqlQuery { query }: SqlQuery) -> A
 pub(super) async fn stats(context: Context, query: StatsQuery) -> Answer<Stats> {
     let since = since(query.since.as_deref())?;
     let top = (query.top).unwrap_or_else(|| context.caller.settings.count(setting::STATS_TOP));
-    Ok(pruned(&context).stats(query.view, since, top).await?)
+    let only = context.keeps_to(Thing::Record);
+    Ok(pruned(&context).stats(query.view, since, top, only).await?)
 }
 
 pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<History> {
@@ -104,6 +108,7 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
     // Listing first brings the history up to what `ls` would show.
     let (asked, unknown) = match context.select(query.server.as_deref()) {
         Ok(upstreams) => (upstreams, None),
+        Err(refusal) if refusal.status == StatusCode::FORBIDDEN => return Err(refusal),
         Err(unknown) => (Vec::new(), Some(unknown)),
     };
     let failures = context.gather(List::Tools, asked).await.failures();
@@ -128,13 +133,20 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
     {
         return Err(unknown);
     }
-    let mut changes = store.history(server, query.tool, since, limit).await?;
+    let wanted = if context.has_all_tools() {
+        limit
+    } else {
+        u32::MAX
+    };
+    let mut changes = store.history(server, query.tool, since, wanted).await?;
     changes.retain_mut(|change| {
         if let Some(shown) = &shown {
             change.server.clone_from(shown);
         }
         configured(&change.server).is_none_or(|it| it.config.tools.allow(&change.tool))
     });
+    changes.retain(|it| context.may(Need::Tool(&it.server, &it.tool)));
+    changes.drain(..changes.len().saturating_sub(limit as usize));
     Ok(History { changes, failures })
 }
 
@@ -151,8 +163,10 @@ pub(super) async fn events(context: Context, _: Nothing) -> Answer<Verbatim> {
     let (reader, busy) = (daemon.store.events(after), daemon.activity.begin());
     // With this id, a reader that is cut off before its first event can still resume.
     let opening = format!("id: {}\n\n", reader.last());
-    let rest = stream::unfold(reader, |mut reader| async {
-        let text = match tokio::time::timeout(MAX_SILENCE, reader.next()).await {
+    let is_shown = context.event_filter();
+    let rest = stream::unfold((reader, is_shown), |(mut reader, is_shown)| async {
+        let next = reader.next_that(is_shown.clone());
+        let text = match tokio::time::timeout(MAX_SILENCE, next).await {
             Ok(event) => {
                 let (name, data) = event?;
                 format!(
@@ -163,7 +177,7 @@ pub(super) async fn events(context: Context, _: Nothing) -> Answer<Verbatim> {
             }
             Err(_) => ":\n\n".to_owned(),
         };
-        Some((text, reader))
+        Some((text, (reader, is_shown)))
     });
     let stopping = async move {
         daemon.until_stopping().await;

@@ -10,7 +10,8 @@ pub(super) async fn release_session(context: Context, request: ReleaseRequest) -
     let session = (request.session.as_ref()).or(context.caller.session.as_ref());
     let session =
         session.ok_or_else(|| Failure::invalid("give `session`, or the header X-Mcpx-Session"))?;
+    let session = context.caller.pool_session(session);
     Ok(Released {
-        released: context.daemon.pools.release(session).await,
+        released: context.daemon.pools.release(&session).await,
     })
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
+use axum::http::StatusCode;
 use mcpx_api::*;
 use mcpx_config::{Setting, Settings, Sources, StateDir, edit, setting};
 use serde_json::Value;
@@ -58,6 +59,10 @@ fn change_setting(
 ) -> Answer<SettingValue> {
     let setting = Setting::find(&context.subject).map_err(Failure::not_found)?;
     let config = &context.daemon.config;
+    let checked = value.map(|it| setting.accept(it)).transpose();
+    let checked = checked.map_err(Failure::invalid)?;
+    (config.check_ceiling(setting, checked.as_ref(), persist.is_some()))
+        .map_err(|cause| Failure::new(StatusCode::FORBIDDEN, cause))?;
     if persist.is_some() {
         let file = own_file(context, persist)?;
         edit::put_setting(&config.sources, &file, setting, value)?;

@@ -9,6 +9,7 @@ use mcpx_config::setting;
 use mcpx_wire::{Object, meta, method};
 
 use super::Answer;
+use crate::access::{Need, Thing};
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::relay::Action;
@@ -73,21 +74,29 @@ pub(super) async fn start_task(context: Context, new: NewTask) -> Answer<Task> {
 }
 
 pub(super) async fn tasks(context: Context, query: TaskQuery) -> Answer<Tasks> {
-    context.daemon.waiting.tasks(query.cursor.as_deref()).await
+    context
+        .daemon
+        .waiting
+        .tasks(&context, query.cursor.as_deref())
+        .await
 }
 
 pub(super) async fn task(context: Context, _: Nothing) -> Answer<Task> {
-    context.daemon.waiting.task(&context.subject).await
+    context
+        .daemon
+        .waiting
+        .task(&context, &context.subject)
+        .await
 }
 
 pub(super) async fn task_result(context: Context, query: ResultQuery) -> Answer<Relayed> {
     let waiting = &context.daemon.waiting;
-    let task = match waiting.running(&context.subject) {
+    let task = match waiting.running(&context, &context.subject) {
         Some(job) => {
             result_of(&job, query.stop_at_question).await?;
             job.task()
         }
-        None => waiting.task(&context.subject).await?,
+        None => waiting.task(&context, &context.subject).await?,
     };
     let [began, ended] = [&task.created_at, &task.last_updated_at]
         .map(|time| time.parse::<Timestamp>().unwrap_or_default());
@@ -98,7 +107,12 @@ pub(super) async fn task_result(context: Context, query: ResultQuery) -> Answer<
 }
 
 pub(super) async fn cancel_task(context: Context, _: Nothing) -> Answer<Task> {
-    Ok(context.daemon.waiting.cancel(&context.subject).await?.0)
+    Ok(context
+        .daemon
+        .waiting
+        .cancel(&context, &context.subject)
+        .await?
+        .0)
 }
 
 /// The task, once it has a question or an end, or when `ask.wait` has passed.
@@ -116,7 +130,7 @@ pub(super) async fn begin_ask(context: Context, new: NewTask) -> Answer<Task> {
 }
 
 pub(super) async fn poll_ask(context: Context, nothing: Nothing) -> Answer<Task> {
-    match context.daemon.waiting.running(&context.subject) {
+    match context.daemon.waiting.running(&context, &context.subject) {
         Some(job) => Ok(next_step(&context, &job).await),
         None => task(context, nothing).await,
     }
@@ -133,15 +147,17 @@ fn already_over(task: &Task) -> Failure {
 
 pub(super) async fn answer_ask(context: Context, Answers { answers }: Answers) -> Answer<Task> {
     let waiting = &context.daemon.waiting;
-    let Some(job) = waiting.running(&context.subject) else {
-        return Err(already_over(&waiting.task(&context.subject).await?));
+    let Some(job) = waiting.running(&context, &context.subject) else {
+        return Err(already_over(
+            &waiting.task(&context, &context.subject).await?,
+        ));
     };
     let questions = job.questions();
     if let Some(id) = answers
         .keys()
         .find(|id| !questions.iter().any(|open| open.id == **id))
     {
-        waiting.still_open(id).await?;
+        waiting.still_open(&context, id).await?;
         return Err(Failure::invalid(format!(
             "question {id} belongs to another call"
         )));
@@ -151,21 +167,31 @@ pub(super) async fn answer_ask(context: Context, Answers { answers }: Answers) -
 }
 
 pub(super) async fn abandon_ask(context: Context, _: Nothing) -> Answer<Task> {
-    match context.daemon.waiting.cancel(&context.subject).await? {
+    match context
+        .daemon
+        .waiting
+        .cancel(&context, &context.subject)
+        .await?
+    {
         (task, true) => Ok(task),
         (task, false) => Err(already_over(&task)),
     }
 }
 
 pub(super) async fn questions(context: Context, _: Nothing) -> Answer<Questions> {
-    let queued = context.daemon.waiting.open(|open| open.is_queued);
+    let is_shown = |open: &Open| context.may(Need::Made(Thing::Question, open.token()));
+    let queued = (context.daemon.waiting).open(|open| open.is_queued && is_shown(open));
     Ok(Questions {
         questions: queued.iter().map(|open| open.describe()).collect(),
     })
 }
 
 pub(super) async fn question(context: Context, _: Nothing) -> Answer<Question> {
-    context.daemon.waiting.question(&context.subject).await
+    context
+        .daemon
+        .waiting
+        .question(&context, &context.subject)
+        .await
 }
 
 pub(super) async fn settle_question(context: Context, reply: Reply) -> Answer<Question> {
@@ -180,7 +206,7 @@ pub(super) async fn settle_question(context: Context, reply: Reply) -> Answer<Qu
         }
     };
     let waiting = &context.daemon.waiting;
-    let open = waiting.still_open(&context.subject).await?;
+    let open = waiting.still_open(&context, &context.subject).await?;
     let is_first = if status == QuestionStatus::Answered {
         let answer = acceptance(&open, reply.content.unwrap_or_default());
         waiting.answer(&open, &open.check(answer)?)
@@ -188,7 +214,7 @@ pub(super) async fn settle_question(context: Context, reply: Reply) -> Answer<Qu
         waiting.refuse(&open, status)
     };
     if !is_first {
-        return Err(waiting.why_settled(&open.id).await);
+        return Err(waiting.why_settled(&context, &open.id).await);
     }
     Ok(Question {
         status,

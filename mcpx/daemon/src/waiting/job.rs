@@ -12,6 +12,7 @@ use mcpx_wire::{Json, Method, Object, Question, RpcError, Rule, meta, method, to
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{Open, Waiting, questions};
+use crate::access;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -148,6 +149,7 @@ impl Job {
         job.listen(listener, progress_token);
         context.caller.events = Some(sender);
         context.job = Some(job.clone());
+        let lapse = access::until_lapsed(context.bearer.clone());
         let (guard, work) = (Unwinding(job.clone()), work(context));
         tokio::spawn(async move {
             let job = &guard.0;
@@ -155,6 +157,7 @@ impl Job {
             let outcome = tokio::select! {
                 biased;
                 () = job.until(Self::has_ended) => return,
+                lapse = lapse => return job.fail(lapse),
                 outcome = job.drive(work, &mut events) => outcome,
             };
             let session = job.listener.lock().unwrap().take();

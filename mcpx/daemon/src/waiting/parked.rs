@@ -9,6 +9,8 @@ use tokio::sync::oneshot;
 
 use super::tasks::{MAX_RUNNING, RUNNING_LIMIT};
 use super::{Held, Waiting, sleep};
+use crate::access::{Need, Thing};
+use crate::context::Context;
 use crate::failure::Failure;
 
 pub(super) const SAME_REQUEST: Rule = Rule("questions.state-bound");
@@ -51,6 +53,7 @@ impl Waiting {
     /// The job stays parked unless `answer` succeeds.
     pub(crate) fn resume(
         &self,
+        context: &Context,
         state: &str,
         method: &Method,
         name: &str,
@@ -61,6 +64,8 @@ impl Waiting {
             Failure::invalid("`requestState` is unknown, used or expired; make the request afresh")
         };
         let job = &parked.get(state).ok_or_else(unknown)?.job;
+        (context.permit(Need::Made(Thing::Round, job.caller.token.as_deref())))
+            .map_err(|_| unknown())?;
         if SAME_REQUEST.refuses(job.subject.method != method || job.subject.name != name) {
             return Err(Failure::invalid(
                 "`requestState` belongs to another request",

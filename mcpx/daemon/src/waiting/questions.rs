@@ -11,6 +11,8 @@ use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, to_json};
 use tokio::sync::oneshot;
 
 use super::{Job, Waiting, answers, sleep, spell};
+use crate::access::{Need, Thing};
+use crate::context::Context;
 use crate::failure::Failure;
 
 pub(super) const OPEN_LIMIT: Rule = Rule("questions.open-limit");
@@ -33,6 +35,11 @@ pub(crate) struct Open {
 pub(super) type Pending = (Arc<Open>, oneshot::Sender<Outcome>);
 
 impl Open {
+    /// That of its call. A question of no call is the owner's.
+    pub(crate) fn token(&self) -> Option<&str> {
+        self.job.as_ref()?.caller.token.as_deref()
+    }
+
     pub(crate) fn describe(&self) -> mcpx_api::Question {
         mcpx_api::Question {
             id: self.id.clone(),
@@ -45,6 +52,7 @@ impl Open {
                 .as_ref()
                 .filter(|job| job.is_task())
                 .map(|job| job.id.clone()),
+            token: self.token().map(str::to_owned),
             created_at: spell(self.created),
             expires_at: self.expires.map(spell),
         }
@@ -202,12 +210,24 @@ impl Waiting {
         all.filter(|open| is_wanted(open)).cloned().collect()
     }
 
+    fn find_open(&self, context: &Context, id: &str) -> Option<Arc<Open>> {
+        let open = self.open(|open| open.id == id).pop();
+        open.filter(|open| context.may(Need::Made(Thing::Question, open.token())))
+    }
+
     /// Open or not.
-    pub(crate) async fn question(&self, id: &str) -> Result<mcpx_api::Question, Failure> {
-        if let Some(open) = self.open(|open| open.id == id).pop() {
+    pub(crate) async fn question(
+        &self,
+        context: &Context,
+        id: &str,
+    ) -> Result<mcpx_api::Question, Failure> {
+        if let Some(open) = self.find_open(context, id) {
             return Ok(open.describe());
         }
-        let mut stored = self.store.question(id).await?.ok_or_else(|| {
+        let stored = self.store.question(id).await?;
+        let stored =
+            stored.filter(|it| context.may(Need::Made(Thing::Question, it.token.as_deref())));
+        let mut stored = stored.ok_or_else(|| {
             Failure::not_found(format!(
                 "unknown question `{id}`: it may have expired, or be another config's"
             ))
@@ -220,15 +240,23 @@ impl Waiting {
     }
 
     /// The question if it is open, and otherwise why it is not.
-    pub(crate) async fn still_open(&self, id: &str) -> Result<Arc<Open>, Failure> {
-        match self.open(|open| open.id == id).pop() {
+    pub(crate) async fn still_open(
+        &self,
+        context: &Context,
+        id: &str,
+    ) -> Result<Arc<Open>, Failure> {
+        match self.find_open(context, id) {
             Some(open) => Ok(open),
-            None => Err(self.why_settled(id).await),
+            None => Err(self.why_settled(context, id).await),
         }
     }
 
-    pub(crate) async fn why_settled(&self, id: &str) -> Failure {
-        let cause = match self.question(id).await.map(|question| question.status) {
+    pub(crate) async fn why_settled(&self, context: &Context, id: &str) -> Failure {
+        let cause = match self
+            .question(context, id)
+            .await
+            .map(|question| question.status)
+        {
             Err(unknown) => return unknown,
             Ok(QuestionStatus::Withdrawn) => {
                 "withdrawn: its call, its server or the daemon has ended".to_owned()

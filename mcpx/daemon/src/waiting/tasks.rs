@@ -11,6 +11,8 @@ use mcpx_wire::{Object, Rule, meta};
 
 use super::job::{End, State};
 use super::{Job, Waiting, sleep, spell};
+use crate::access::{Need, Thing};
+use crate::context::Context;
 use crate::failure::Failure;
 
 pub(super) const RUNNING_LIMIT: Rule = Rule("tasks.running-limit");
@@ -88,6 +90,7 @@ impl Job {
             created_at: spell(self.created),
             last_updated_at: spell(state.updated),
             ttl_ms: ttl.map(|ttl| ttl.as_millis() as u64),
+            token: self.caller.token.clone(),
             ..Task::default()
         };
         task.status = match &state.end {
@@ -130,19 +133,21 @@ impl Job {
 }
 
 impl Waiting {
-    pub(crate) fn running(&self, id: &str) -> Option<Arc<Job>> {
-        self.tasks.lock().unwrap().get(id).cloned()
+    pub(crate) fn running(&self, context: &Context, id: &str) -> Option<Arc<Job>> {
+        let job = self.tasks.lock().unwrap().get(id).cloned();
+        job.filter(|job| context.may(Need::Made(Thing::Task, job.caller.token.as_deref())))
     }
 
     fn all_running(&self) -> Vec<Arc<Job>> {
         self.tasks.lock().unwrap().values().cloned().collect()
     }
 
-    pub(crate) async fn task(&self, id: &str) -> Result<Task, Failure> {
-        if let Some(job) = self.running(id) {
+    pub(crate) async fn task(&self, context: &Context, id: &str) -> Result<Task, Failure> {
+        if let Some(job) = self.running(context, id) {
             return Ok(job.task());
         }
         let stored = self.store.task(id).await?.map(as_left_behind);
+        let stored = stored.filter(|it| context.may(Need::Made(Thing::Task, it.token.as_deref())));
         stored.ok_or_else(|| {
             Failure::not_found(format!(
                 "unknown task `{id}`: it may have expired, or be another config's"
@@ -150,7 +155,11 @@ impl Waiting {
         })
     }
 
-    pub(crate) async fn tasks(&self, cursor: Option<&str>) -> Result<Tasks, Failure> {
+    pub(crate) async fn tasks(
+        &self,
+        context: &Context,
+        cursor: Option<&str>,
+    ) -> Result<Tasks, Failure> {
         let below = cursor.map(|cursor| {
             let parts = cursor
                 .split_once('/')
@@ -158,14 +167,15 @@ impl Waiting {
             let (time, id) = parts.ok_or_else(|| Failure::invalid("unknown cursor"))?;
             Ok::<_, Failure>((time.to_owned(), id.to_owned()))
         });
-        let stored = self.store.tasks(below.transpose()?, PAGE + 1).await?;
+        let only = context.keeps_to(Thing::Task);
+        let stored = self.store.tasks(below.transpose()?, PAGE + 1, only).await?;
         let last = stored.get(PAGE - 1).filter(|_| stored.len() > PAGE);
         let next_cursor = last.map(|task| format!("{}/{}", task.created_at, task.id));
         let mut tasks = Vec::new();
         for mut task in stored.into_iter().take(PAGE) {
             // The store is told only of a task's beginning and its end.
             if !task.status.is_final() {
-                task = self.task(&task.id).await.unwrap_or(task);
+                task = self.task(context, &task.id).await.unwrap_or(task);
                 task.result = None;
             }
             tasks.push(task);
@@ -174,9 +184,13 @@ impl Waiting {
     }
 
     /// Gives the end that the task reached, and whether it was still running.
-    pub(crate) async fn cancel(&self, id: &str) -> Result<(Task, bool), Failure> {
-        let Some(job) = self.running(id) else {
-            return Ok((self.task(id).await?, false));
+    pub(crate) async fn cancel(
+        &self,
+        context: &Context,
+        id: &str,
+    ) -> Result<(Task, bool), Failure> {
+        let Some(job) = self.running(context, id) else {
+            return Ok((self.task(context, id).await?, false));
         };
         job.cancel();
         let task = job.task();

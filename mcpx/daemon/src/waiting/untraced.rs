@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use mcpx_config::setting;
 use mcpx_upstream::Ask;
-use mcpx_wire::{method, to_json};
+use mcpx_wire::{Rule, method, to_json};
 use tokio::sync::mpsc;
 
 use super::questions::no_roots;
 use super::{Audience, Job, Waiting};
 use crate::server::Daemon;
+
+pub(super) const NO_GUESS_FOR_TOKENS: Rule = Rule("auth.no-guessed-questions");
 
 /// Counts a job as being at a server while it lives.
 pub(crate) struct InFlight<'a>(&'a Waiting, u64);
@@ -41,12 +43,16 @@ impl Job {
 
 impl Waiting {
     /// The latest call to this server that has no question yet. The guess is made only among calls
-    /// whose questions go to the queue anyway, so a wrong one shows nobody what is another's.
+    /// whose questions go to the queue anyway, and that are all the owner's, so a wrong one shows
+    /// nobody what is another's.
     fn likeliest_asker(&self, server: &str) -> Option<Arc<Job>> {
         let requests = self.requests.lock().unwrap();
         let at_server = requests.all.values().filter(|(own, _)| own == server);
         let mut jobs = Vec::from_iter(at_server.map(|(_, job)| job.clone()));
         drop(requests);
+        if NO_GUESS_FOR_TOKENS.refuses(jobs.iter().any(|job| job.caller.token.is_some())) {
+            return None;
+        }
         jobs.retain(|job| !job.has_stopped());
         let is_safe = jobs.iter().all(|job| job.audience == Audience::Queue);
         jobs.pop().filter(|_| is_safe)

@@ -13,6 +13,7 @@ use mcpx_api::{resource_uri, split_resource_uri};
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Method, Object, RpcError, Rule, meta, method};
 
+use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -176,6 +177,10 @@ impl<'a> Skills<'a> {
     }
 
     async fn settings_of(&self, upstream: &Upstream) -> Option<Object> {
+        (self
+            .context
+            .permit(Need::WholeServer(&upstream.config.namespace)))
+        .ok()?;
         let introduction = upstream.introduction(&self.context.caller).await.ok()?;
         meta::extension(&introduction.capabilities, meta::SKILLS_EXTENSION)
     }

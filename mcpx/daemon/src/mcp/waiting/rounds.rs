@@ -84,5 +84,5 @@ pub(super) fn resume(
     };
     let answers = params.get("inputResponses").unwrap_or_default();
     let answer = |job: &Held| waiting.answer_all(&job.questions(), &answers);
-    Ok(Some(waiting.resume(&state, method, name, answer)?))
+    Ok(Some(waiting.resume(context, &state, method, name, answer)?))
 }

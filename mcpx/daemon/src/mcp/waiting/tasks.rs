@@ -190,10 +190,10 @@ pub(in crate::mcp) async fn tasks(
     match *method {
         method::TASKS_GET if revision.is_modern() => Ok(detailed(
             &context.caller.capabilities,
-            waiting.task(&id).await?,
+            waiting.task(context, &id).await?,
         )),
-        method::TASKS_GET => Ok(summary(revision, &waiting.task(&id).await?)),
-        method::TASKS_CANCEL => match waiting.cancel(&id).await? {
+        method::TASKS_GET => Ok(summary(revision, &waiting.task(context, &id).await?)),
+        method::TASKS_CANCEL => match waiting.cancel(context, &id).await? {
             _ if revision.is_modern() => Ok(Object::new()),
             (task, true) => Ok(summary(revision, &task)),
             (task, false) => {
@@ -204,19 +204,19 @@ pub(in crate::mcp) async fn tasks(
             let answers = params.get("inputResponses");
             let answers =
                 answers.ok_or_else(|| Failure::invalid("`inputResponses` must be an object"))?;
-            match waiting.running(&id) {
+            match waiting.running(context, &id) {
                 Some(job) => waiting.answer_all(&job.questions(), &answers)?,
-                None => drop(waiting.task(&id).await?),
+                None => drop(waiting.task(context, &id).await?),
             }
             Ok(Object::new())
         }
         method::TASKS_RESULT => {
-            let task = match waiting.running(&id) {
+            let task = match waiting.running(context, &id) {
                 Some(job) => {
                     pushed::ask_until_end(context, &job).await;
                     job.task()
                 }
-                None => waiting.task(&id).await?,
+                None => waiting.task(context, &id).await?,
             };
             Ok(related(outcome(revision, task)?, &id))
         }
@@ -226,12 +226,12 @@ pub(in crate::mcp) async fn tasks(
 
 async fn list(context: &Context, cursor: Option<&str>) -> Result<Object, RpcError> {
     let (waiting, revision) = (&context.daemon.waiting, context.caller.revision);
-    let page = waiting.tasks(cursor).await?;
+    let page = waiting.tasks(context, cursor).await?;
     let mut tasks = Vec::new();
     for mut task in page.tasks {
         // Only its result tells whether this revision calls it failed.
         if task.status == TaskStatus::Completed {
-            task = waiting.task(&task.id).await.unwrap_or(task);
+            task = waiting.task(context, &task.id).await.unwrap_or(task);
         }
         tasks.push(summary(revision, &task));
     }
@@ -259,9 +259,9 @@ pub(in crate::mcp) async fn listen(
     let waiting = &context.daemon.waiting;
     let (mut known, mut streams) = (Vec::new(), Vec::new());
     for id in ids {
-        streams.push(match waiting.running(&id) {
+        streams.push(match waiting.running(context, &id) {
             Some(job) => job.changes(),
-            None => match waiting.task(&id).await {
+            None => match waiting.task(context, &id).await {
                 Ok(task) => stream::iter([task]).boxed(),
                 Err(_) => continue,
             },

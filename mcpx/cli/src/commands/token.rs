@@ -1,0 +1,59 @@
+//! `mcpx auth token`. It works on the state directory, so no request can make or revoke a token.
+
+use mcpx_daemon::tokens::{Token, Tokens};
+use serde_json::json;
+
+use super::App;
+use crate::error::Result;
+use crate::output;
+use crate::tree::TokenCommand;
+
+impl App {
+    pub(super) fn token(&self, command: TokenCommand) -> Result {
+        let tokens = Tokens::of(&self.local.state);
+        match command {
+            TokenCommand::Create {
+                name,
+                level,
+                tools,
+                expires,
+            } => {
+                let trimmed = |glob: &String| glob.trim().to_owned();
+                let tools = tools.map(|globs| globs.iter().map(trimmed).collect());
+                let life = expires.unwrap_or_default();
+                let (token, secret) = tokens.create(&name, level, tools, life)?;
+                let mut shown = json!(token);
+                shown["token"] = secret.clone().into();
+                self.format.show(&shown, |_| {
+                    output::note("Keep this token now: it is not shown again.");
+                    secret
+                })
+            }
+            TokenCommand::List => {
+                let listed = tokens.list()?.into_iter();
+                let listed = Vec::from_iter(listed.filter_map(|it| it.map_err(output::warn).ok()));
+                let if_empty = "No tokens; `mcpx auth token create NAME` makes one.";
+                self.format.list(&listed, if_empty, cells)
+            }
+            TokenCommand::Revoke { name } => {
+                let token = tokens.revoke(&name)?;
+                (self.format).show(&token, |token| format!("revoked {}", token.name))
+            }
+        }
+    }
+}
+
+fn cells(token: &Token) -> [String; 4] {
+    let tools = token.tools.as_ref().map(|globs| globs.join(","));
+    let expiry = match &token.expires_at {
+        Some(time) if token.has_expired() => format!("expired {time}"),
+        Some(time) => format!("expires {time}"),
+        None => "never expires".to_owned(),
+    };
+    [
+        token.name.clone(),
+        token.level.name().to_owned(),
+        tools.unwrap_or_else(|| "*".to_owned()),
+        expiry,
+    ]
+}

@@ -1,0 +1,161 @@
+//! What only the user may decide. A project's config may have come with someone else's repository.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::{env, fs};
+
+use mcpx_wire::Rule;
+use serde_json::Value;
+
+use crate::setting::{self, Kind, Setting};
+use crate::{ConfigFile, Owner, Settings};
+
+const PROJECT_ONLY_LOWERS: Rule = Rule("auth.project-only-lowers");
+const API_ONLY_LOWERS: Rule = Rule("auth.api-only-lowers");
+const NO_SECRET_TO_PROJECT: Rule = Rule("auth.no-secret-to-project");
+const OWN_FILES: Rule = Rule("auth.own-config-files");
+pub const RULES: [Rule; 4] = [
+    PROJECT_ONLY_LOWERS,
+    API_ONLY_LOWERS,
+    NO_SECRET_TO_PROJECT,
+    OWN_FILES,
+];
+
+/// The ceilings, and what gives them their meaning. All of `auth.*` counts too.
+const CEILINGS: [&Setting; 4] = [
+    setting::AUTONOMY_MAX,
+    setting::SCRIPT_MAX_PERMISSIONS,
+    setting::SCRIPT_PROFILES,
+    setting::SCRIPT_RUNTIMES,
+];
+
+fn is_ceiling(setting: &Setting) -> bool {
+    setting.key.starts_with("auth.") || CEILINGS.iter().any(|it| it.key == setting.key)
+}
+
+fn ceilings() -> impl Iterator<Item = &'static Setting> {
+    setting::ALL.iter().copied().filter(|it| is_ceiling(it))
+}
+
+/// Whether `value` surely allows less than the one in `held`.
+fn is_lower(setting: &Setting, value: &Value, held: &Settings) -> bool {
+    let (new, old) = (Setting::spell(value), Setting::spell(&held.show(setting).0));
+    if let Kind::Choice(rising) = setting.kind {
+        let rank = |choice: &str| rising.iter().position(|it| *it == choice);
+        return rank(&new) < rank(&old);
+    }
+    let profiles = held.show(setting::SCRIPT_PROFILES).0;
+    let is_within = match (&*new, &*old) {
+        ("none", _) | (_, "all") | ("read" | "net", "readnet") => true,
+        ("strict", old) => old != "none" && profiles[old]["tools"] != false,
+        _ => false,
+    };
+    setting.key == setting::SCRIPT_MAX_PERMISSIONS.key && new != old && is_within
+}
+
+fn raises(setting: &Setting, value: &Value, held: &Settings) -> bool {
+    is_ceiling(setting) && *value != held.show(setting).0 && !is_lower(setting, value, held)
+}
+
+/// Why a request may not put this checked value in the place of the one in `held` or, given none,
+/// take it out of a file.
+pub fn check_request(
+    setting: &Setting,
+    value: Option<&Value>,
+    held: &Settings,
+) -> Result<(), String> {
+    let may_raise = value.map_or(is_ceiling(setting), |it| raises(setting, it, held));
+    if API_ONLY_LOWERS.refuses(may_raise) {
+        return Err(format!(
+            "a request can only tighten `{0}`; to loosen it, run `mcpx settings set {0} VALUE --persist user`, \
+             and `mcpx restart --daemon` if it has a runtime value",
+            setting.key
+        ));
+    }
+    Ok(())
+}
+
+/// The user's id. A debug build lets `variable` name another, so that no test needs root.
+pub fn own_user(variable: &str) -> u32 {
+    let named = env::var(variable).ok().filter(|_| cfg!(debug_assertions));
+    let named = named.and_then(|it| it.parse().ok());
+    named.unwrap_or_else(|| rustix::process::geteuid().as_raw())
+}
+
+/// Whether another user owns it, or the link that leads to it.
+pub(crate) fn is_foreign(path: &Path) -> bool {
+    let user = own_user("MCPX_DEBUG_FILE_USER");
+    let found = [fs::symlink_metadata(path), fs::metadata(path)];
+    OWN_FILES.refuses(found.iter().flatten().any(|it| it.uid() != user))
+}
+
+impl Settings {
+    /// Lays a nearer file over these, and gives a warning for each ceiling that it may not raise.
+    pub(crate) fn lay_file(&mut self, file: &ConfigFile, mut nearer: Self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for setting in ceilings().filter(|_| file.owner == Owner::Project) {
+            let value = nearer.show(setting).0;
+            if nearer.file_of(setting).is_none() || is_lower(setting, &value, self) {
+                continue;
+            }
+            if !raises(setting, &value, self) {
+                // The same words may mean more here, since paths start from their file.
+                nearer.unset(setting);
+            } else if PROJECT_ONLY_LOWERS.refuses(true) {
+                nearer.unset(setting);
+                warnings.push(format!(
+                    "{file}: `{0}` is ignored, since a project may only tighten it; \
+                     `mcpx settings set {0} VALUE --persist user` makes it your own",
+                    setting.key
+                ));
+            }
+        }
+        self.overlay(&nearer);
+        warnings
+    }
+
+    /// Lays runtime values over these. A ceiling among them counts only while it is the lower.
+    pub fn lay_runtime(&mut self, runtime: &Self) {
+        let mut runtime = runtime.clone();
+        for setting in ceilings() {
+            let value = runtime.show(setting).0;
+            let is_given = runtime.given().any(|(it, _)| it.key == setting.key);
+            let is_same = value == self.show(setting).0;
+            if is_given && (is_same || API_ONLY_LOWERS.refuses(raises(setting, &value, self))) {
+                runtime.unset(setting);
+            }
+        }
+        self.overlay(&runtime);
+    }
+
+    /// The project's file that named this address, to which no token or key may then be sent.
+    pub fn untrusted_origin(&self, address: &Setting) -> Option<&ConfigFile> {
+        let file = self.file_of(address);
+        file.filter(|it| NO_SECRET_TO_PROJECT.refuses(it.owner == Owner::Project))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::Config;
+
+    const LEVELS: [&str; 5] = ["off", "advise", "propose", "ask", "run"];
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_lowest_ceiling_of_all_files_holds(ranks in prop::collection::vec(0..5_usize, 1..5)) {
+            let mut files = vec![ConfigFile::beside("/p/.mcpx.json".into()); ranks.len()];
+            files.last_mut().unwrap().owner = Owner::User;
+            let texts = ranks.iter().map(|it| json!({ "autonomy.max": LEVELS[*it] }).to_string());
+            let config = Config::parse(&files, &Vec::from_iter(texts)).unwrap();
+            let lowest = LEVELS[*ranks.iter().min().unwrap()];
+            prop_assert_eq!(config.settings.show(setting::AUTONOMY_MAX).0, json!(lowest));
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A caller that has shown a token, for as long as that token holds.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use mcpx_wire::Rule;
+use wildmatch::WildMatch;
+
+use super::tokens::{self, Token, Tokens};
+use crate::failure::Failure;
+
+const REVOCATION: Rule = Rule("auth.revocation");
+const EXPIRY: Rule = Rule("auth.expiry");
+pub(super) const RULES: [Rule; 2] = [REVOCATION, EXPIRY];
+
+/// How soon work that waits is ended. Nothing is called or sent for it meanwhile.
+const LAPSE_POLL: Duration = Duration::from_millis(100);
+
+pub(crate) struct Bearer {
+    pub(super) token: Token,
+    file: PathBuf,
+    globs: Vec<Glob>,
+}
+
+struct Glob {
+    namespace: WildMatch,
+    tool: WildMatch,
+    is_whole: bool,
+}
+
+pub(super) fn unauthorized(cause: impl ToString) -> Failure {
+    Failure::new(StatusCode::UNAUTHORIZED, cause)
+}
+
+impl Bearer {
+    pub(super) fn of(secret: &str, tokens: &Tokens) -> Result<Self, Failure> {
+        let file = tokens.file_of(secret);
+        let token = tokens::read(&file).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => unauthorized("the token is unknown, or has been revoked"),
+            _ => unauthorized(format!("the token's file cannot be read: {cause}")),
+        })?;
+        let written = token.tools.clone().unwrap_or_else(|| vec!["*".to_owned()]);
+        let parts = written.iter().filter_map(|glob| tokens::split_glob(glob));
+        let globs = Vec::from_iter(parts.map(|(namespace, tool)| Glob {
+            namespace: WildMatch::new(namespace),
+            tool: WildMatch::new(tool),
+            is_whole: tool == "*",
+        }));
+        let bearer = Self { token, file, globs };
+        bearer.check().map(|()| bearer)
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.token.id
+    }
+
+    pub(crate) fn has_all_tools(&self) -> bool {
+        self.token.tools.is_none()
+    }
+
+    /// Fails once the token has been revoked, or has expired.
+    pub(crate) fn check(&self) -> Result<(), Failure> {
+        let name = &self.token.name;
+        if REVOCATION.refuses(!self.file.exists()) {
+            return Err(unauthorized(format!("the token `{name}` has been revoked")));
+        }
+        if EXPIRY.refuses(self.token.has_expired()) {
+            let time = self.token.expires_at.as_deref().unwrap_or_default();
+            return Err(unauthorized(format!(
+                "the token `{name}` expired at {time}"
+            )));
+        }
+        Ok(())
+    }
+
+    fn globs_of(&self, namespace: &str) -> impl Iterator<Item = &Glob> {
+        (self.globs.iter()).filter(move |glob| glob.namespace.matches(namespace))
+    }
+
+    pub(super) fn has_part_of(&self, namespace: &str) -> bool {
+        self.globs_of(namespace).next().is_some()
+    }
+
+    pub(super) fn has_all_of(&self, namespace: &str) -> bool {
+        self.globs_of(namespace).any(|glob| glob.is_whole)
+    }
+
+    pub(super) fn has_tool(&self, namespace: &str, tool: &str) -> bool {
+        self.globs_of(namespace).any(|glob| glob.tool.matches(tool))
+    }
+}
+
+/// Gives the reason. The owner, who is `None`, never lapses.
+pub(crate) async fn until_lapsed(bearer: Option<Arc<Bearer>>) -> Failure {
+    let Some(bearer) = bearer else {
+        return std::future::pending().await;
+    };
+    loop {
+        tokio::time::sleep(LAPSE_POLL).await;
+        if let Err(lapse) = bearer.check() {
+            return lapse;
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The one function that decides what a token may do.
+
+use axum::http::StatusCode;
+use mcpx_api::Route;
+use mcpx_config::{Scope, Setting, Settings, setting};
+use mcpx_wire::{Method, Rule};
+use serde_json::Value;
+
+use super::bearer::Bearer;
+use super::levels;
+use super::tokens::Level;
+use crate::failure::Failure;
+
+const LEVEL: Rule = Rule("auth.level");
+const OWNER_ONLY: Rule = Rule("auth.owner-only");
+const SERVERS: Rule = Rule("auth.token-servers");
+const WHOLE_SERVER: Rule = Rule("auth.token-whole-server");
+const TOOLS: Rule = Rule("auth.token-tools");
+const SETTINGS: Rule = Rule("auth.token-settings");
+pub(super) const RULES: [Rule; 6] = [LEVEL, OWNER_ONLY, SERVERS, WHOLE_SERVER, TOOLS, SETTINGS];
+
+/// These only shape a request's own work, or have a ceiling of their own.
+const FREE_SETTINGS: &[&Setting] = &[
+    setting::ASK_WAIT,
+    setting::CATALOG_BUDGET,
+    setting::DIAGNOSE_PREFLIGHT,
+    setting::EXEC_INLINE_LIMIT,
+    setting::HOOKS_AUTONOMY,
+    setting::LOG_QUERY_LIMIT,
+    setting::MCP_PASSTHROUGH,
+    setting::PROMPT_AUTONOMY,
+    setting::SCRIPT_PERMISSIONS,
+    setting::SCRIPT_PREFIX,
+    setting::SCRIPT_RUNTIME,
+    setting::SCRIPT_SUFFIX,
+    setting::SCRIPT_TYPECHECK,
+    setting::SEARCH_LIMIT,
+    setting::STATS_TOP,
+    setting::TASKS_AFTER,
+];
+
+#[derive(Clone, Copy)]
+pub(crate) enum Need<'a> {
+    /// With the request's path.
+    Op(&'a Route, &'a str),
+    Method(&'a Method),
+    GatewayTool(&'a str),
+    /// To call any tool of a server.
+    Call,
+    /// To hear of the config, which names files and every server.
+    Config,
+    /// To know of the server with this namespace.
+    Server(&'a str),
+    /// Its prompts, resources, skills and instructions, which may tell of any of its tools.
+    WholeServer(&'a str),
+    /// A namespace, and the tool's own name.
+    Tool(&'a str, &'a str),
+    /// To bring this checked value in place of the daemon's.
+    Setting(&'a Setting, &'a Value, &'a Settings),
+    /// What the token with this id made, or else the owner.
+    Made(Thing, Option<&'a str>),
+}
+
+/// What belongs to the caller that made it.
+#[derive(Clone, Copy)]
+pub(crate) enum Thing {
+    Artifact,
+    Event,
+    Question,
+    Record,
+    Round,
+    Session,
+    Task,
+}
+
+impl Thing {
+    pub(super) const ALL: [Self; 7] = [
+        Self::Artifact,
+        Self::Event,
+        Self::Question,
+        Self::Record,
+        Self::Round,
+        Self::Session,
+        Self::Task,
+    ];
+
+    pub(super) fn rule(self) -> Rule {
+        Rule(match self {
+            Self::Artifact => "auth.own-artifacts",
+            Self::Event => "auth.own-events",
+            Self::Question => "auth.own-questions",
+            Self::Record => "auth.own-records",
+            Self::Round => "auth.own-rounds",
+            Self::Session => "auth.own-sessions",
+            Self::Task => "auth.own-tasks",
+        })
+    }
+}
+
+/// The owner, who is `None`, may do anything. A refusal is the same whether its subject exists or not.
+pub(crate) fn decide(bearer: Option<&Bearer>, need: Need<'_>) -> Result<(), Failure> {
+    let Some(bearer) = bearer else {
+        return Ok(());
+    };
+    let token = &bearer.token;
+    let forbid = |cause: String| {
+        let message = format!("the token `{}` {cause}", token.name);
+        Err(Failure::new(StatusCode::FORBIDDEN, message))
+    };
+    // A session or a script may be long past the door.
+    let at_level = |needed: Level, what: &str| {
+        bearer.check()?;
+        if !LEVEL.refuses(token.level < needed) {
+            return Ok(());
+        }
+        let (own, needed) = (token.level.name(), needed.name());
+        forbid(format!("has the level {own}, and {what} needs {needed}"))
+    };
+    let limited = |rest: String| {
+        let globs = token.tools.as_deref().unwrap_or_default().join(", ");
+        forbid(format!("is limited to {globs}, {rest}"))
+    };
+    match need {
+        Need::Op(route, path) => match levels::of_op(route, path) {
+            None if OWNER_ONLY.refuses(true) => {
+                forbid(format!("is not the owner's, which {} needs", route.id))
+            }
+            level => at_level(level.unwrap_or(Level::Admin), route.id),
+        },
+        Need::Method(method) => at_level(levels::of_method(method), method.name),
+        Need::GatewayTool(name) => at_level(levels::of_gateway_tool(name), name),
+        Need::Call => at_level(Level::Call, "calling a tool"),
+        Need::Config => at_level(Level::Admin, "the config"),
+        Need::Server(namespace) if SERVERS.refuses(!bearer.has_part_of(namespace)) => {
+            limited(format!("which leaves out `{namespace}`"))
+        }
+        Need::WholeServer(namespace) if WHOLE_SERVER.refuses(!bearer.has_all_of(namespace)) => {
+            limited(format!("and prompts and resources need `{namespace}.*`"))
+        }
+        Need::Tool(namespace, tool) if TOOLS.refuses(!bearer.has_tool(namespace, tool)) => {
+            limited(format!("which leaves out `{namespace}.{tool}`"))
+        }
+        Need::Setting(setting, value, held)
+            if SETTINGS.refuses(token.level < Level::Admin && !is_modest(setting, value, held)) =>
+        {
+            forbid(format!(
+                "may lower a limit of a call, but that value of `{}` needs the level admin",
+                setting.key
+            ))
+        }
+        Need::Made(thing, maker) if thing.rule().refuses(maker != Some(bearer.id())) => {
+            forbid("did not make that".to_owned())
+        }
+        Need::Server(_)
+        | Need::WholeServer(_)
+        | Need::Tool(..)
+        | Need::Setting(..)
+        | Need::Made(..) => Ok(()),
+    }
+}
+
+fn is_modest(setting: &Setting, value: &Value, held: &Settings) -> bool {
+    let is_lower = || setting.kind.is_tighter(value, &held.show(setting).0);
+    FREE_SETTINGS.iter().any(|free| free.key == setting.key)
+        || held.has(setting, value)
+        || (setting.scope == Scope::Call && is_lower())
+}

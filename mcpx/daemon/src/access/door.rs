@@ -1,0 +1,190 @@
+//! Who calls: the checks that every request passes first.
+
+use std::future::ready;
+use std::io::{self, Write};
+use std::net::IpAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, hint};
+
+use axum::body::{Body, HttpBody};
+use axum::extract::connect_info::Connected;
+use axum::extract::{ConnectInfo, Request, State};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use axum::serve::IncomingStream;
+use futures_util::StreamExt;
+use mcpx_api::{Op, ops};
+use mcpx_config::trust;
+use mcpx_store::Mask;
+use mcpx_wire::Rule;
+use tokio::net::UnixListener;
+
+use super::bearer::{Bearer, unauthorized, until_lapsed};
+use super::tokens::Tokens;
+use crate::failure::Failure;
+use crate::http::header;
+use crate::server::Daemon;
+
+const LOCAL_ORIGIN: Rule = Rule("auth.origin");
+const LOCAL_HOST: Rule = Rule("auth.host");
+const BEARER_TOKEN: Rule = Rule("auth.token");
+const SAME_USER: Rule = Rule("auth.socket-user");
+pub(crate) const OFF_ONLY_ON_LOOPBACK: Rule = Rule("auth.off-only-on-loopback");
+pub(super) const RULES: [Rule; 5] = [
+    LOCAL_ORIGIN,
+    LOCAL_HOST,
+    BEARER_TOKEN,
+    SAME_USER,
+    OFF_ONLY_ON_LOOPBACK,
+];
+
+/// What one listener asks of its callers. The socket asks only that they are its user.
+#[derive(Default)]
+pub(crate) struct Policy {
+    /// The owner's, if callers need a token.
+    pub(crate) token: Option<String>,
+    /// A web page can reach a loopback port under its own site's name, by DNS rebinding. Any other
+    /// port has names that the daemon cannot know, and always needs a token, which no page has.
+    pub(crate) needs_local_host: bool,
+}
+
+/// Who is at the other end of the socket, whose file's mode may have been changed.
+#[derive(Clone)]
+pub(crate) struct Peer {
+    is_owner: bool,
+}
+
+impl Connected<IncomingStream<'_, UnixListener>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
+        let owner = trust::own_user("MCPX_DEBUG_SOCKET_USER");
+        let is_owner = stream.io().peer_cred().is_ok_and(|it| it.uid() == owner);
+        Self { is_owner }
+    }
+}
+
+/// `None` for the owner.
+pub(crate) fn bearer_of(head: &Parts) -> Option<Arc<Bearer>> {
+    head.extensions.get().cloned()
+}
+
+pub(crate) async fn guard(
+    State((daemon, policy)): State<(Arc<Daemon>, Arc<Policy>)>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    if let Err(cause) = check_whence(&policy, &request) {
+        return Failure::new(StatusCode::FORBIDDEN, cause).into_response();
+    }
+    let Some(owners) = &policy.token else {
+        return next.run(request).await;
+    };
+    if request.uri().path() == ops::GetHealth::ROUTE.path {
+        // An error about a header would tell a stranger of the config.
+        request.headers_mut().clear();
+        return next.run(request).await;
+    }
+    let answer = match identify(&daemon, owners, request.headers()) {
+        Ok(Some(bearer)) => serve_while_valid(bearer.into(), request, next).await,
+        Err(refusal) if BEARER_TOKEN.refuses(true) => Err(refusal),
+        _ => Ok(next.run(request).await),
+    };
+    answer.unwrap_or_else(|refusal| ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response())
+}
+
+fn check_whence(policy: &Policy, request: &Request) -> Result<(), &'static str> {
+    let peer = request.extensions().get::<ConnectInfo<Peer>>();
+    if SAME_USER.refuses(peer.is_some_and(|peer| !peer.is_owner)) {
+        return Err("this socket serves only the user who started its daemon");
+    }
+    let is_foreign = |name| header(request.headers(), name).is_some_and(|it| !names_loopback(it));
+    if LOCAL_ORIGIN.refuses(is_foreign(ORIGIN)) {
+        return Err("the Origin header must name localhost or a loopback address");
+    }
+    if LOCAL_HOST.refuses(policy.needs_local_host && is_foreign(HOST)) {
+        return Err("the Host header must name localhost or a loopback address");
+    }
+    Ok(())
+}
+
+/// `None` for the owner.
+fn identify(daemon: &Daemon, owners: &str, headers: &HeaderMap) -> Result<Option<Bearer>, Failure> {
+    let parts = header(headers, AUTHORIZATION).and_then(|it| it.split_once(' '));
+    let Some((_, secret)) = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+    else {
+        return Err(unauthorized(
+            "a bearer token is needed; `mcpx auth token create` makes one, and `mcpx status` names the file of the owner's",
+        ));
+    };
+    let secret = secret.trim();
+    let bearer = match is_same(secret, owners) {
+        true => None,
+        false => Some(Bearer::of(secret, &Tokens::of(&daemon.state))?),
+    };
+    // A caller may pass it to a server, which may quote it in an error.
+    let mask = Mask::of([("MCPX_TOKEN".to_owned(), secret.to_owned())]);
+    daemon.store.hide("", &mask);
+    Ok(bearer)
+}
+
+/// Nothing is sent once the token has lapsed: a request is dropped, and a stream ends.
+async fn serve_while_valid(
+    bearer: Arc<Bearer>,
+    mut request: Request,
+    next: Next,
+) -> Result<Response, Failure> {
+    request.extensions_mut().insert(bearer.clone());
+    let response = tokio::select! {
+        response = next.run(request) => response,
+        lapse = until_lapsed(Some(bearer.clone())) => return Err(lapse),
+    };
+    bearer.check()?;
+    if response.body().size_hint().exact().is_some() {
+        return Ok(response);
+    }
+    Ok(response.map(|body| {
+        let pieces = (body.into_data_stream()).take_until(until_lapsed(Some(bearer.clone())));
+        Body::from_stream(pieces.take_while(move |_| ready(bearer.check().is_ok())))
+    }))
+}
+
+/// Takes an origin, or a host with an optional port.
+fn names_loopback(value: &str) -> bool {
+    let uri = value.parse::<Uri>().unwrap_or_default();
+    uri.host().is_some_and(|host| {
+        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+        host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|ip| ip.is_loopback())
+    })
+}
+
+/// Compares every byte, so that the time taken tells nothing about the token.
+fn is_same(given: &str, token: &str) -> bool {
+    let pairs = given.bytes().zip(token.bytes());
+    let difference = pairs.fold(0, |sum, (left, right)| {
+        hint::black_box(sum | (left ^ right))
+    });
+    given.len() == token.len() && difference == 0
+}
+
+/// The owner's token, which is made on first use and shared by all daemons.
+pub(crate) fn owner_token(path: &Path) -> io::Result<String> {
+    if !path.exists() {
+        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        draft.write_all(crate::random_token().as_bytes())?;
+        match draft.persist_noclobber(path) {
+            Err(refusal) if refusal.error.kind() != io::ErrorKind::AlreadyExists => {
+                return Err(refusal.error);
+            }
+            _ => {}
+        }
+    }
+    match fs::read_to_string(path)?.trim() {
+        "" => Err(io::Error::other(
+            "it is empty; remove it to have a new token made",
+        )),
+        token => Ok(token.to_owned()),
+    }
+}
