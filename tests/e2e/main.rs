@@ -33,6 +33,7 @@ mod server;
 mod servers;
 mod settings;
 mod skills;
+mod tokens;
 mod upstream;
 mod waiting;
 

@@ -23,6 +23,7 @@ mod settings;
 mod shown;
 mod sources;
 mod state;
+pub mod trust;
 mod variables;
 mod visibility;
 
@@ -100,16 +101,18 @@ impl Config {
         texts: &[String],
         stronger: &Settings,
     ) -> Result<Self, Error> {
-        let mut merged = Self::default();
+        let (mut merged, mut layers) = (Self::default(), Vec::new());
         for (file, text) in files.iter().zip(texts) {
             let mut farther = document::parse(file, text)?;
-            farther.settings.overlay(&merged.settings);
-            merged.settings = farther.settings;
+            layers.push((file, farther.settings));
             farther
                 .servers
                 .retain(|far| merged.servers.iter().all(|near| near.name != far.name));
             merged.servers.append(&mut farther.servers);
             merged.warnings.append(&mut farther.warnings);
+        }
+        for (file, settings) in layers.into_iter().rev() {
+            (merged.warnings).extend(merged.settings.lay_file(file, settings));
         }
         let mut settings = merged.settings.clone();
         settings.overlay(stronger);
