@@ -20,6 +20,7 @@ mod imports;
 mod log;
 mod oauth;
 mod observe;
+mod opencode;
 mod pools;
 mod promises;
 mod pty;

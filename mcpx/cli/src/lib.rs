@@ -32,6 +32,7 @@ pub fn main() -> ExitCode {
     mcpx_script::engine::serve_if_asked();
     probe::declare(mcpx_daemon::declarations);
     probe::declare(mcpx_script::run::declarations);
+    probe::declare(commands::plugin::declarations);
     probe::declare(|| setting::ALL.iter().map(|setting| setting.declaration()));
 
     let args: Vec<OsString> = env::args_os().collect();

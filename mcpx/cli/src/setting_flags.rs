@@ -22,12 +22,14 @@ const WITHOUT_DAEMON: &[&str] = &[
     "init",
     "man",
     "openapi",
+    "plugin install",
     "registry add",
     "registry search",
     "registry show",
     "servers add",
     "servers import",
     "servers remove",
+    "stats opencode",
 ];
 
 /// Those of a command that runs a script. The last is for one that finds it by name.
@@ -107,7 +109,7 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
         "log" => &[LOG_QUERY_LIMIT],
         "log sql" => &[LOG_QUERY_LIMIT, LOG_QUERY_TIMEOUT],
         "stats" | "stats calls" | "stats errors" | "stats servers" | "stats sessions"
-        | "stats slowest" => &[STATS_TOP],
+        | "stats slowest" | "stats opencode" => &[STATS_TOP],
         "history" => &[LOG_QUERY_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
         "status" | "stop" => &[DAEMON_ENDPOINT, DAEMON_TIMEOUT],
         "daemon" => setting::ALL,

@@ -166,6 +166,25 @@ pub fn put_setting(
     })
 }
 
+/// Has an array in another program's file hold this text, and keeps the rest as it is written.
+pub fn list_once(path: &Path, key: &str, item: &str) -> Result<(), Error> {
+    let file = ConfigFile::beside(path.to_owned());
+    rewrite(&file, |text| {
+        let text = text.unwrap_or_default().trim_start_matches(BYTE_ORDER_MARK);
+        let tree = CstRootNode::parse(text, &SYNTAX)
+            .map_err(|error| Error::Invalid(format!("{file}: {error}")))?;
+        let root = tree.object_value_or_create();
+        let list = root.and_then(|root| root.array_value_or_create(key));
+        let list = list.ok_or_else(|| Error::Invalid(format!("{file}: `{key}` is no array")))?;
+        let mut texts = (list.elements().into_iter())
+            .filter_map(|element| element.as_string_lit()?.decoded_value().ok());
+        if !texts.any(|text| text == item) {
+            list.append(CstInputValue::String(item.to_owned()));
+        }
+        Ok(tree.to_string())
+    })
+}
+
 pub(crate) fn input(value: &Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,

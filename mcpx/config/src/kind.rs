@@ -30,6 +30,8 @@ pub enum Kind {
     Endpoint,
     Choice(&'static [&'static str]),
     Names,
+    /// An array or, as text, a JSON array or words between spaces.
+    Words,
     /// An array or, as text, separated by `:` like `PATH`.
     Paths,
     /// As text, in JSON.
@@ -70,6 +72,10 @@ impl Kind {
                 let names = text.split(',').map(str::trim);
                 Ok(names.filter(|name| !name.is_empty()).collect())
             }
+            Self::Words if text.starts_with('[') => serde_json::from_str::<Vec<String>>(text)
+                .map(Value::from)
+                .map_err(|_| not("a JSON array of strings")),
+            Self::Words => Ok(text.split_whitespace().collect()),
             Self::Paths => {
                 let split = || text.split(':').map(str::to_owned).collect();
                 let paths: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| split());
@@ -93,6 +99,7 @@ impl Kind {
                 self.parse(&value.to_string())
             }
             (Self::Paths, _) => Err("it must be an array of paths".to_owned()),
+            (Self::Words, Value::Array(_)) => self.parse(&value.to_string()),
             (Self::Object, Value::Object(_)) => Ok(value.clone()),
             (Self::Object, _) => Err("it must be an object".to_owned()),
             (Self::Names, Value::Array(_))
@@ -105,7 +112,7 @@ impl Kind {
     /// The text that `parse` turns back into this value.
     pub fn write(self, value: &Value) -> String {
         match self {
-            Self::Paths => value.to_string(),
+            Self::Paths | Self::Words => value.to_string(),
             _ => Setting::spell(value),
         }
     }
@@ -158,6 +165,7 @@ impl Kind {
             Self::Endpoint => "SOCKET|URL",
             Self::Choice(_) => "MODE",
             Self::Names => "A,B",
+            Self::Words => "WORDS",
             Self::Paths => "PATH:PATH",
             Self::Object => "JSON",
         }
@@ -281,7 +289,7 @@ mod tests {
 
         #[test]
         fn whatever_parses_is_written_as_text_that_parses_the_same(text in r#"[\[\]{}",:a/1 \n]{0,8}"#) {
-            for kind in [Kind::Text(""), Kind::Code, Kind::Names, Kind::Paths, Kind::Object] {
+            for kind in [Kind::Text(""), Kind::Code, Kind::Names, Kind::Words, Kind::Paths, Kind::Object] {
                 if let Ok(value) = kind.parse(&text) {
                     prop_assert_eq!(kind.parse(&kind.write(&value)), Ok(value.clone()));
                     prop_assert_eq!(kind.accept(&value), Ok(value));

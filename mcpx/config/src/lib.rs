@@ -41,7 +41,7 @@ pub use server::{Launch, Program, Protocol, Remote, Server, Transport};
 pub use setting::{Scope, Setting};
 pub use settings::{Settings, Side, Source};
 pub use shown::sounds_secret;
-pub use sources::{ConfigFile, Owner, Place, Sources};
+pub use sources::{ConfigFile, Owner, Place, Sources, xdg_directory_of};
 pub use state::{DaemonFiles, StateDir};
 pub use visibility::{Profiles, ToolGlobs};
 

@@ -159,7 +159,7 @@ fn value(kind: Kind) -> Value {
         Kind::Choice(choices) => or_variable(json!({ "enum": choices })),
         Kind::Address => json!({ "type": "string", "examples": ["127.0.0.1"] }),
         Kind::Text(_) | Kind::Endpoint => json!({ "type": "string" }),
-        Kind::Code | Kind::Names | Kind::Paths => strings,
+        Kind::Code | Kind::Names | Kind::Words | Kind::Paths => strings,
         Kind::Object => json!({ "type": "object" }),
     }
 }

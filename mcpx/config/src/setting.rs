@@ -104,6 +104,30 @@ settings! {
         "The files that declare HTTP APIs, by their OpenAPI documents, as tools";
     PATHS_SCRIPTS = "paths.scripts", Kind::Paths, "", Call, hot: true, None,
         "The directories of scripts and recipes; with none, the project's .mcpx/scripts and then the user's";
+    PLUGIN_ANNOTATE = "plugin.annotate", Kind::Switch, "true", Plugin, hot: true, None,
+        "Whether the opencode plugin's results name the daemon that answered";
+    PLUGIN_BACKEND = "plugin.backend", Kind::Choice(&["auto", "socket", "cli"]), "auto", Plugin, hot: true, None,
+        "How the plugin reaches a daemon: its socket, the executable (cli), or either (auto)";
+    PLUGIN_BIN = "plugin.bin", Kind::Text("PROGRAM"), "mcpx", Plugin, hot: true, None,
+        "The mcpx executable that the plugin runs";
+    PLUGIN_BIN_ARGS = "plugin.binArgs", Kind::Words, "", Plugin, hot: true, None,
+        "Arguments that come first when the plugin runs plugin.bin";
+    PLUGIN_DAEMON_TOOLS = "plugin.daemonTools", Kind::Switch, "true", Plugin, hot: true, None,
+        "Whether the plugin offers mcpx_daemon_status, mcpx_daemon_select and mcpx_daemon_forget";
+    PLUGIN_DISCOVERY_RETRY = "plugin.discoveryRetry", Kind::Duration, "30s", Plugin, hot: true, None,
+        "How long the plugin's hooks wait before they look again for a daemon that they did not find; 0 is no wait";
+    PLUGIN_ENV = "plugin.env", Kind::Choice(&["minimal", "full"]), "full", Plugin, hot: true, None,
+        "What the plugin tells a shell: the session and the daemon (minimal), or also the host and the trace (full)";
+    PLUGIN_HEADLESS = "plugin.headless", Kind::Switch, "false", Plugin, hot: true, None,
+        "Whether the plugin takes it that nobody can be asked, as it does under `opencode run`";
+    PLUGIN_INSTRUCTIONS = "plugin.instructions", Kind::Switch, "true", Plugin, hot: true, None,
+        "Whether the plugin tells the model of mcpx in the system prompt";
+    PLUGIN_REMEMBER = "plugin.remember", Kind::Choice(&["session", "until-gone", "indefinite", "permanent"]), "session", Plugin, hot: true, None,
+        "How long the choice of a daemon holds: session, until-gone, indefinite or permanent";
+    PLUGIN_TOOL_TIMING = "plugin.toolTiming", Kind::Switch, "true", Plugin, hot: true, None,
+        "Whether the plugin logs how long each of opencode's tools takes";
+    PLUGIN_TOOLS = "plugin.tools", Kind::Switch, "true", Plugin, hot: true, None,
+        "Whether the plugin offers mcpx_discover, mcpx_exec and mcpx_observe";
     POOL_CALL_TIMEOUT = "pool.callTimeout", Kind::Duration, "2m", Call, hot: true, Some("timeout"),
         "How long a server may take over one request; 0 is for ever";
     POOL_IDLE_TIMEOUT = "pool.idleTimeout", Kind::Duration, "30m", Daemon, hot: true, None,
@@ -256,7 +280,11 @@ impl Setting {
         let sides = [Side::Local, Side::Remote]
             .into_iter()
             .filter(|_| self.has_sides());
-        probe::Declaration::new("setting", self.key).facets(sides.map(Side::name))
+        let declared = probe::Declaration::new("setting", self.key).facets(sides.map(Side::name));
+        match self.scope {
+            Scope::Plugin => declared.profile("full"),
+            _ => declared,
+        }
     }
 
     pub(crate) fn has_sides(&self) -> bool {

@@ -195,6 +195,11 @@ pub(crate) fn path_from(variable: &str) -> Option<PathBuf> {
     value.map(PathBuf::from)
 }
 
+/// Another program's folder in an XDG base directory.
+pub fn xdg_directory_of(program: &str, variable: &str, under_home: &str) -> Option<PathBuf> {
+    Some(xdg_directory(variable, under_home)?.with_file_name(program))
+}
+
 /// mcpx's folder in an XDG base directory.
 pub(crate) fn xdg_directory(variable: &str, under_home: &str) -> Option<PathBuf> {
     let base = path_from(variable).or_else(|| Some(env::home_dir()?.join(under_home)))?;

@@ -3,6 +3,7 @@
 mod conformance;
 mod everything;
 mod readme;
+mod plugin;
 mod runtimes;
 mod typecheck;
 mod types;

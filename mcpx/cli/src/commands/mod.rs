@@ -15,11 +15,14 @@ mod interrupt;
 mod interview;
 mod log;
 mod login;
+mod opencode;
+pub(crate) mod plugin;
 mod pools;
 mod prompt;
 mod recipes;
 mod reference;
 mod registry;
+mod request;
 mod script;
 mod serve;
 mod settings;
@@ -72,6 +75,8 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Recipes(recipes) => app()?.recipes(recipes),
         Command::Prompt(prompt) => app()?.prompt(prompt),
         Command::Serve { raw } => serve::run(&app()?.local, raw),
+        Command::Plugin(command) => plugin::run(command, format),
+        Command::Request(request) => app()?.request(request),
         Command::Daemon => app()?.daemon(),
         Command::Status => app()?.status(),
         Command::Refresh { server } => app()?.refresh(server),

@@ -4,13 +4,17 @@ use mcpx_api::{StatsQuery, StatsRow, View, ops};
 
 use super::App;
 use super::log::subject;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output::{self, count, summary, table};
 use crate::tree::{Stats, StatsView};
 
 impl App {
-    pub(super) fn stats(&self, Stats { view, since }: Stats) -> Result {
+    pub(super) fn stats(&self, Stats { view, since, db }: Stats) -> Result {
         let view = match view {
+            Some(StatsView::Opencode { dimension }) => {
+                return self.opencode_stats(dimension, db, since.as_deref());
+            }
+            _ if db.is_some() => return Err(Error::usage("--db is only for `stats opencode`")),
             None | Some(StatsView::Calls) => View::Calls,
             Some(StatsView::Errors) => View::Errors,
             Some(StatsView::Servers) => View::Servers,

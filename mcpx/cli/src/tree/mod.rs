@@ -5,6 +5,7 @@ mod auth;
 mod caller;
 mod declared;
 mod observe;
+mod plugin;
 mod recipes;
 mod registry;
 mod scripts;
@@ -21,6 +22,7 @@ pub(crate) use self::auth::*;
 pub(crate) use self::caller::*;
 pub(crate) use self::declared::*;
 pub(crate) use self::observe::*;
+pub(crate) use self::plugin::*;
 pub(crate) use self::recipes::*;
 pub(crate) use self::registry::*;
 pub(crate) use self::scripts::*;
@@ -147,6 +149,11 @@ pub(crate) enum Command {
         #[arg(long)]
         raw: bool,
     },
+    /// Install the plugin for opencode
+    #[command(subcommand)]
+    Plugin(Plugin),
+    /// Send one request to /v1, and print the answer as it comes
+    Request(Request),
     /// Run the daemon in the foreground
     Daemon,
     /// Show the daemon and its servers, and start nothing

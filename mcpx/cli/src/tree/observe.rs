@@ -1,6 +1,8 @@
 //! The commands that tell what has happened.
 
-use clap::{Args, Subcommand};
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
 
 #[derive(Args)]
 pub(crate) struct Log {
@@ -63,6 +65,9 @@ pub(crate) struct Stats {
     /// Only the calls since a duration ago, such as 2h, a date or a time
     #[arg(long, global = true, value_name = "WHEN")]
     pub(crate) since: Option<String>,
+    /// For `stats opencode`: this database, in place of opencode's usual one
+    #[arg(long, global = true, value_name = "FILE")]
+    pub(crate) db: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -77,6 +82,31 @@ pub(crate) enum StatsView {
     Sessions,
     /// Show the calls that took longest
     Slowest,
+    /// Sum up the tokens, cost and tool calls in opencode's own database
+    Opencode {
+        /// What each row is for
+        #[arg(value_enum, default_value_t)]
+        dimension: Dimension,
+    },
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Dimension {
+    #[default]
+    #[value(alias = "session")]
+    Sessions,
+    #[value(alias = "model")]
+    Models,
+    #[value(alias = "provider")]
+    Providers,
+    #[value(alias = "agent")]
+    Agents,
+    #[value(alias = "project")]
+    Projects,
+    #[value(alias = "day")]
+    Days,
+    #[value(alias = "tool")]
+    Tools,
 }
 
 #[derive(Args)]

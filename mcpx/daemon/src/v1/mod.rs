@@ -5,7 +5,7 @@ mod artifacts;
 mod calls;
 mod doctor;
 mod exec;
-mod observe;
+pub(crate) mod observe;
 mod registry;
 mod session;
 pub(crate) mod settings;

@@ -194,6 +194,12 @@ fn namespace(context: &Context, name: String) -> String {
 }
 
 /// A date or a time with no offset is local.
+/// What a `--since` means, in milliseconds since 1970.
+pub fn since_ms(text: Option<&str>) -> Result<i64, String> {
+    let time = since(text).map_err(|failure| failure.message)?;
+    Ok(time.map_or(0, Timestamp::as_millisecond))
+}
+
 fn since(text: Option<&str>) -> Answer<Option<Timestamp>> {
     let Some(text) = text else { return Ok(None) };
     if let Ok(age) = text.parse::<Limit>() {

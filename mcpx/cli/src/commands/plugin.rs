@@ -1,0 +1,75 @@
+//! Installs the opencode plugin, whose sources are a part of this executable.
+
+use std::path::Path;
+use std::{env, fs, io};
+
+use coverage_ledger_probe::Declaration;
+use include_dir::{Dir, include_dir};
+use mcpx_config::{edit, xdg_directory_of};
+use serde_json::json;
+
+use super::Format;
+use crate::error::{Error, Result};
+use crate::tree::Plugin;
+
+static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../plugin/src");
+
+/// opencode takes each file in `plugins` for a plugin, so the sources are beside that folder.
+const LOADER: &str = "// Written by `mcpx plugin install`.\n\
+                      export { default } from \"../mcpx-plugin/index.ts\";\n";
+const PICKER: &str = "./mcpx-plugin/picker.ts";
+
+const HOOKS: [&str; 6] = [
+    "event",
+    "experimental.chat.system.transform",
+    "shell.env",
+    "tool.definition",
+    "tool.execute.after",
+    "tool.execute.before",
+];
+const TOOLS: [&str; 6] = [
+    "mcpx_daemon_forget",
+    "mcpx_daemon_select",
+    "mcpx_daemon_status",
+    "mcpx_discover",
+    "mcpx_exec",
+    "mcpx_observe",
+];
+
+/// The entries that the plugin reports. Its options are settings.
+pub(crate) fn declarations() -> impl Iterator<Item = Declaration> {
+    let hooks = HOOKS.map(|name| Declaration::new("hook", name));
+    let tools = TOOLS.map(|name| Declaration::new("plugin-tool", name));
+    let all = hooks.into_iter().chain(tools);
+    all.chain([Declaration::new("plugin-ui", "picker")])
+        .map(|entry| entry.profile("full").area("plugin"))
+}
+
+pub(super) fn run(Plugin::Install { project }: Plugin, format: Format) -> Result {
+    let directory = if project {
+        let here = env::current_dir().map_err(Error::cannot("find the directory"))?;
+        here.join(".opencode")
+    } else {
+        xdg_directory_of("opencode", "XDG_CONFIG_HOME", ".config")
+            .ok_or_else(|| Error::usage("neither XDG_CONFIG_HOME nor HOME is set"))?
+    };
+    // First, since the user's own file is the likeliest thing to refuse.
+    let commented = Some(directory.join("tui.jsonc")).filter(|file| file.exists());
+    let terminal = commented.unwrap_or_else(|| directory.join("tui.json"));
+    edit::list_once(&terminal, "plugin", PICKER)?;
+    let action = format!("install the plugin in {}", directory.display());
+    write(&directory).map_err(Error::cannot(&action))?;
+
+    let directory = directory.display().to_string();
+    format.show(&json!({ "directory": directory }), |_| {
+        format!("Installed the plugin in {directory}. Restart opencode to load it.")
+    })
+}
+
+fn write(directory: &Path) -> io::Result<()> {
+    let (sources, plugins) = (directory.join("mcpx-plugin"), directory.join("plugins"));
+    fs::create_dir_all(&sources)?;
+    SOURCES.extract(sources)?;
+    fs::create_dir_all(&plugins)?;
+    fs::write(plugins.join("mcpx.ts"), LOADER)
+}

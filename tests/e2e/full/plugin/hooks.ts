@@ -1,0 +1,67 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { load, VERSION } from "./host.ts";
+import { folder, mcpx, play, project, start } from "./world.ts";
+
+await play({
+  async instructions() {
+    const [first, added, ...rest] = await (await load(folder("here"))).system();
+    assert.deepEqual([first, rest], ["first", []]);
+    assert.match(`${added}`, /mcpx_discover.*mcpx_exec/);
+  },
+
+  async environment() {
+    const here = project("notes");
+    const env = await (await load(here)).shell("child");
+    assert.deepEqual(env, {
+      MCPX_SESSION_ID: "child",
+      MCPX_PARENT_SESSION_ID: "main",
+      MCPX_DAEMON_ENDPOINT: mcpx(here, "status").socket,
+      MCPX_TRACE_ID: "call",
+      MCPX_HARNESS: "opencode",
+      MCPX_HARNESS_VERSION: VERSION,
+    });
+    const elsewhere = { cwd: folder("elsewhere"), env: { ...process.env, ...env } };
+    execFileSync("mcpx", ["call", "notes.read_note"], elsewhere);
+    const [{ session, parent }] = mcpx(here, "log");
+    assert.deepEqual([session, parent], ["child", "call"]);
+  },
+
+  async minimal() {
+    const here = folder("here");
+    assert.deepEqual(await (await load(here, { env: "minimal" })).shell(), {
+      MCPX_SESSION_ID: "main",
+    });
+    assert.equal(mcpx(here, "status").running, false);
+  },
+
+  async timing() {
+    const here = project("notes");
+    const host = await load(here);
+    const [read, edit] = ["read", "edit"].map((tool) => ({ tool, sessionID: "s", callID: tool }));
+    assert(read && edit);
+    await host.hook("tool.execute.before", read);
+    await host.hook("tool.execute.before", edit);
+    await host.hook("tool.execute.after", read);
+    const part = { ...edit, type: "tool", state: { status: "error", error: "no such file" } };
+    const event = { type: "message.part.updated", properties: { part } };
+    // opencode may send an event more than once.
+    await host.hook("event", { event });
+    await host.hook("event", { event });
+
+    const rows: Record<string, number>[] = mcpx(here, "stats");
+    const seen = rows.map((it) => `${it.server}.${it.name} ${it.calls} ${it.errors}`).sort();
+    assert.deepEqual(seen, ["opencode.edit 1 1", "opencode.read 1 0"]);
+    assert(rows.every((it) => Number(it.maxMs) > 0));
+  },
+
+  async retry() {
+    const here = folder("here");
+    const patient = await load(here, { discoveryRetry: "1h" });
+    const eager = await load(here, { discoveryRetry: 0 });
+    for (const host of [patient, eager]) assert(!(await host.shell()).MCPX_DAEMON_ENDPOINT);
+    const { socket } = start(here);
+    assert.equal((await eager.shell()).MCPX_DAEMON_ENDPOINT, socket);
+    assert.equal((await patient.shell()).MCPX_DAEMON_ENDPOINT, undefined);
+  },
+});
