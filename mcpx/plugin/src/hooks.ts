@@ -42,7 +42,9 @@ export function hooks(opencode: Opencode, daemons: Daemons): Hooks {
     async "shell.env"({ sessionID: session, callID }, { env }) {
       const facts = await opencode.session(session);
       const daemon = await daemonIfAny(session, facts);
-      Object.assign(env, variablesFor({ session, parent: facts.parent }, daemon?.endpoint));
+      // Commands trust a variable more than a project's file, which they read for themselves.
+      const endpoint = daemon?.isFromFile ? undefined : daemon?.endpoint;
+      Object.assign(env, variablesFor({ session, parent: facts.parent }, endpoint));
       if (options.get("env") === "minimal") return;
       const version = await opencode.version(facts);
       Object.assign(env, variablesFor({ trace: callID }), { MCPX_HARNESS: HOST });

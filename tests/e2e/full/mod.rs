@@ -2,8 +2,8 @@
 
 mod conformance;
 mod everything;
-mod readme;
 mod plugin;
+mod readme;
 mod runtimes;
 mod typecheck;
 mod types;

@@ -21,6 +21,8 @@ export interface Daemon {
 export interface Found extends Daemon {
   /** Why this is the one. */
   reason: string;
+  /** Whether a config file names it, which may have come with someone else's project. */
+  isFromFile?: boolean;
 }
 
 /** The user has to choose among the running daemons. */
@@ -120,7 +122,10 @@ export class Daemons {
   private async look(caller: Caller, isHeadless: boolean, isNeeded: boolean): Promise<Found> {
     const resolved = await this.resolve();
     const explicit = await this.explicit(resolved);
-    if (explicit) return { ...(await this.insist(explicit)), reason: "daemon.endpoint names it" };
+    if (explicit) {
+      const isFromFile = !process.env.MCPX_DAEMON_ENDPOINT;
+      return { ...(await this.insist(explicit)), reason: "daemon.endpoint names it", isFromFile };
+    }
 
     const chosen = await this.remembered(caller);
     if (chosen) return chosen;
@@ -226,10 +231,12 @@ export class Daemons {
 
   /** The executable may reach what the plugin cannot, and starts the directory's own daemon. */
   private async insist(endpoint: string): Promise<Daemon> {
-    if (this.options.get("backend") === "socket")
-      return this.through(this.direct(endpoint), endpoint);
-    const fallback = new Link(this.executable.transport(endpoint));
-    return (await this.reach(endpoint)) ?? this.through(fallback, endpoint);
+    const backend = this.options.get("backend");
+    const direct = () => this.through(this.direct(endpoint), endpoint);
+    // It finds the endpoint where the plugin did, and so knows how far to trust it.
+    const fallback = () => this.through(new Link(this.executable.transport()), endpoint);
+    if (backend === "auto") return direct().catch(fallback);
+    return backend === "socket" ? direct() : fallback();
   }
 
   private async startOwn(): Promise<Daemon> {

@@ -7,7 +7,11 @@ import { tokenFor } from "./state.ts";
 async function addressOf(endpoint: string) {
   if (!endpoint.startsWith("http://")) return { socketPath: endpoint };
   const url = new URL(endpoint);
-  return { host: url.hostname.replace(/[[\]]/g, ""), port: url.port, token: await tokenFor(url) };
+  return {
+    host: url.hostname.replace(/[[\]]/g, ""),
+    port: url.port,
+    token: await tokenFor(endpoint),
+  };
 }
 
 export function overSocket(endpoint: string, directory: string): Transport {

@@ -38,9 +38,13 @@ export async function knownSockets(): Promise<string[]> {
   });
 }
 
-/** The owner's token is never sent to another machine unasked. */
-export async function tokenFor(url: URL): Promise<string | undefined> {
+/**
+ * Only an endpoint that the user's own variable names is sent a token, and the owner's never goes
+ * to another machine unasked.
+ */
+export async function tokenFor(endpoint: string): Promise<string | undefined> {
+  if (endpoint !== process.env.MCPX_DAEMON_ENDPOINT?.trim()) return undefined;
   if (process.env.MCPX_TOKEN) return process.env.MCPX_TOKEN.trim();
-  if (!/^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) return undefined;
+  if (!/^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(endpoint).hostname)) return undefined;
   return (await readFile(join(stateDirectory(), "token"), "utf8").catch(() => "")).trim();
 }

@@ -25,9 +25,17 @@ await play({
     await host.use("mcpx_daemon_select", { daemon: socket });
     assert.equal(await answering(host), "other");
     process.env.MCPX_DAEMON_ENDPOINT = start(third).endpoint;
-    assert.match(await host.use("mcpx_discover"), /third/);
+    assert.match(await (await load(here, { backend: "socket" })).use("mcpx_discover"), /third/);
     process.env.MCPX_DAEMON_ENDPOINT = `${here}/absent`;
     await assert.rejects(answering(host), /cannot reach/);
+  },
+
+  async token() {
+    const { endpoint } = start(project("other", { daemon: { port: 0 } }));
+    const host = await load(project("here", { daemon: { endpoint } }), { backend: "socket" });
+    await assert.rejects(answering(host), /token/);
+    process.env.MCPX_DAEMON_ENDPOINT = endpoint;
+    assert.equal(await answering(host), "other");
   },
 
   async choose() {
@@ -74,6 +82,7 @@ await play({
 
     await choose("permanent");
     assert.equal(mcpx(here, "settings", "get", "daemon.endpoint").value, socket);
+    assert.equal((await later.shell()).MCPX_DAEMON_ENDPOINT, undefined);
     restart();
     assert.equal(await answering(later, "next"), "other");
     await later.use("mcpx_daemon_forget");

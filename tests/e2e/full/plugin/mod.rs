@@ -148,6 +148,11 @@ fn daemons_are_found_in_the_stated_order() {
 }
 
 #[test]
+fn an_endpoint_that_only_a_file_names_is_sent_no_token() {
+    play("daemons", "token");
+}
+
+#[test]
 fn a_daemon_is_listed_chosen_and_forgotten() {
     play("daemons", "choose");
 }

@@ -1,9 +1,9 @@
 // The installed plugin in the pinned opencode, with a mock model on loopback and no downloads.
 
-import { Database } from "bun:sqlite";
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { fake, folder, mcpx, play, project, repository, until, write } from "./world.ts";
 
 const MODULES = join(repository, "target/full/opencode/node_modules");
@@ -63,25 +63,38 @@ await play({
       snapshot: false,
     });
 
-    const env = Object.entries(process.env).filter(([name]) => !name.startsWith("OPENCODE"));
-    env.push(["PWD", here], ...OFF.map((it): [string, string] => [`OPENCODE_DISABLE_${it}`, "1"]));
+    // It downloads ripgrep unless one is on PATH. Nothing here searches.
+    const stubs = dirname(write("stubs/rg", "#!/bin/sh\nexit 1\n", 0o755));
+    const env = Object.fromEntries([
+      ...Object.entries(process.env).filter(([name]) => !name.startsWith("OPENCODE")),
+      ...OFF.map((name) => [`OPENCODE_DISABLE_${name}`, "1"]),
+      ["PWD", here],
+      ["PATH", `${stubs}:${process.env.PATH}`],
+    ]);
     const program = join(MODULES, `opencode-${process.platform}-${process.arch}/bin/opencode`);
-    const opencode = Bun.spawn([program, "run", "--title=Trial", "--print-logs", "Go."], {
-      cwd: here,
-      env: Object.fromEntries(env),
-      stdout: "ignore",
-    });
+    const words = [program, "run", "--title=Trial", "Go."];
+    const opencode = Bun.spawn(words, { cwd: here, env, stdout: "ignore", stderr: "ignore" });
 
-    const isHeld = () => fake.received('"hold"').length || opencode.exitCode !== null;
-    while (!isHeld()) await Bun.sleep(50);
-    const file = `${process.env.HOME}/.local/share/opencode/opencode.db`;
-    const shown = new Database(file, { readonly: true }).query(
-      "SELECT session_id FROM part WHERE data ->> '$.state.title' = 'notes.hold: running'",
+    while (!fake.received('"hold"').length && opencode.exitCode === null) await Bun.sleep(50);
+    const query =
+      "SELECT session_id FROM part WHERE data ->> '$.state.title' = 'notes.hold: running'";
+    const shown = () =>
+      execFileSync(program, ["db", query], { env })
+        .toString()
+        .match(/ses_\w+/);
+    let session: string | undefined;
+    await until(
+      "opencode shows the child call",
+      () => {
+        session = shown()?.[0];
+        return session;
+      },
+      opencode.exited,
     );
-    await until("opencode shows the child call", () => shown.get(), opencode.exited);
-    const { session_id: session } = shown.get() as { session_id: string };
     fake.release();
     assert.equal(await opencode.exited, 0);
+    const log = readFileSync(`${process.env.HOME}/.local/share/opencode/log/opencode.log`, "utf8");
+    assert.doesNotMatch(log, /download|install/i);
 
     const chat = chats.at(-1);
     assert(chat);
