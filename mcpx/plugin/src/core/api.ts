@@ -152,6 +152,7 @@ export type ExecResult = {
   error?: string | null;
   exitCode: number;
   generated?: { [key: string]: string } | null;
+  isNull?: boolean;
   logs: Array<ScriptLog>;
   result: unknown;
   stderr: string;
