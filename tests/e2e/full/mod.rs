@@ -2,6 +2,7 @@
 
 mod conformance;
 mod everything;
+mod plugin;
 mod readme;
 mod runtimes;
 mod typecheck;
