@@ -26,6 +26,7 @@ fn an_adapter_is_a_namespace_like_any_other() {
     assert_eq!(world.mcpx(["exec", source]).stdout(), "[b]\n");
     let call = json!({"namespace": "sh", "tool": "show", "arguments": {"word": "c"}});
     assert!(world.mcp().call("mcpx_call", call).text().contains("[c]"));
+    assert!(run("servers list").contains("my-shell  running"));
     assert!(run("log").contains("show"));
     let foreign = world.mcpx(["adapter", "call", "fake.other"]).assert();
     foreign.code(1).stderr(contains("unknown adapter `fake`"));

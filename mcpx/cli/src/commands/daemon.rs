@@ -104,6 +104,7 @@ impl App {
 fn server_cells(server: &ServerStatus) -> [String; 3] {
     let state = match (server.state, server.pids.first()) {
         (_, Some(pid)) => format!("running, pid {pid}"),
+        (ServerState::Running, None) => "running".to_owned(),
         (ServerState::Failed, _) => "failed".to_owned(),
         (ServerState::Disabled, _) => "disabled".to_owned(),
         _ => "stopped".to_owned(),

@@ -30,6 +30,9 @@ impl App {
     pub(super) fn api(&self, Api { flags, step }: Api) -> Result {
         let kind = Declared::Api;
         match step {
+            Some(ApiStep::Tools { name: Some(_) }) if flags.spec.is_some() => Err(Error::usage(
+                "give either the name of a declared API or --spec",
+            )),
             _ if flags.spec.is_some() => self.use_spec(&flags, step),
             _ if flags != SpecFlags::default() => Err(Error::usage(
                 "these flags go with --spec; a declared API has its own in its file",

@@ -26,7 +26,8 @@ impl App {
 /// The rows that follow a server's own in `status`.
 pub(super) fn instance_rows(server: &ServerStatus) -> impl Iterator<Item = [String; 3]> {
     let row = |instance: &InstanceStatus| {
-        let pid = (instance.pid).map_or("remote".to_owned(), |pid| format!("pid {pid}"));
+        let place = server.kind.as_deref().unwrap_or("remote");
+        let pid = (instance.pid).map_or(place.to_owned(), |pid| format!("pid {pid}"));
         let calls = (instance.calls > 0).then(|| format!(", {}", count(instance.calls, "call")));
         let draining = if instance.draining { ", draining" } else { "" };
         let state = format!("{pid}{}{draining}", calls.unwrap_or_default());

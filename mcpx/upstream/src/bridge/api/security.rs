@@ -77,7 +77,7 @@ pub(super) fn grants(document: &Document, operation: &Value, config: &Api) -> Ve
         let suited = names.find_map(|name| grant(name, &Value::Null, false));
         let otherwise = || match auth {
             Auth::OAuth(oauth) => Some(Grant::issued("", oauth, &Value::Null)),
-            _ => Grant::as_written(auth),
+            _ => Grant::for_server(auth),
         };
         Vec::from_iter(suited.or_else(otherwise))
     })
@@ -85,7 +85,7 @@ pub(super) fn grants(document: &Document, operation: &Value, config: &Api) -> Ve
 
 impl Grant {
     /// As a server would be sent it.
-    pub(super) fn as_written(auth: &Auth) -> Option<Self> {
+    pub(super) fn for_server(auth: &Auth) -> Option<Self> {
         let (name, value) = match auth {
             Auth::Bearer { token } => (AUTHORIZATION, format!("Bearer {token}")),
             Auth::Basic { username, password } => (
@@ -133,12 +133,12 @@ impl Grant {
             }
             // That is how Swagger 2 has to describe a bearer token.
             ("apikey", Auth::Bearer { .. }) if key.eq_ignore_ascii_case(AUTHORIZATION) => {
-                Self::as_written(auth)
+                Self::for_server(auth)
             }
             ("apikey", Auth::Bearer { token }) if is_lenient => as_key(token),
             ("basic", Auth::Basic { .. })
             | ("bearer" | "oauth2" | "openidconnect", Auth::Bearer { .. }) => {
-                Self::as_written(auth)
+                Self::for_server(auth)
             }
             ("oauth2", Auth::OAuth(oauth)) => {
                 let mut flows = [&scheme["flows"]["clientCredentials"], scheme].into_iter();

@@ -94,7 +94,7 @@ async fn fetch(url: &Url, config: &Api, limit: usize) -> Result<Vec<u8>, String>
     if !SPEC_ORIGIN.refuses(base.is_none_or(|base| base.origin() != url.origin())) {
         request.set_headers(&config.headers)?;
         let unnamed = config.credentials.iter().filter(|it| it.0.is_none());
-        for grant in unnamed.filter_map(|(_, auth)| Grant::as_written(auth)) {
+        for grant in unnamed.filter_map(|(_, auth)| Grant::for_server(auth)) {
             grant.place(&mut request)?;
         }
     }
