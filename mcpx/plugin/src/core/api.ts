@@ -61,6 +61,7 @@ export type Artifact = {
   name: string;
   session?: string | null;
   size: number;
+  token?: string | null;
   uri: string;
 };
 
@@ -198,6 +199,7 @@ export type Question = {
   server: string;
   status: QuestionStatus;
   task?: string | null;
+  token?: string | null;
 };
 
 export type QuestionStatus = "open" | "answered" | "declined" | "cancelled" | "withdrawn";
@@ -213,6 +215,7 @@ export type Record = {
   server?: string | null;
   session?: string | null;
   time: string;
+  token?: string | null;
   trace?: string;
 };
 
@@ -250,6 +253,7 @@ export type ServerStatus = {
   error?: string | null;
   file: string;
   instances?: Array<InstanceStatus>;
+  kind?: string | null;
   name: string;
   namespace: string;
   pids: Array<number>;
@@ -319,6 +323,7 @@ export type Task = {
   server?: string | null;
   status: TaskStatus;
   statusMessage?: string | null;
+  token?: string | null;
   ttlMs?: number | null;
 };
 
