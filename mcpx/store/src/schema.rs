@@ -85,25 +85,8 @@ const MIGRATIONS: &[&str] = &[
     ) STRICT;
     CREATE INDEX tool_history_by_tool ON tool_history (daemon, server, tool);
 ",
-    "
-    CREATE TABLE artifacts (
-        id TEXT NOT NULL UNIQUE,
-        name TEXT NOT NULL,
-        mime_type TEXT NOT NULL,
-        size INTEGER NOT NULL,
-        created_at TEXT NOT NULL,
-        expires_ms INTEGER,
-        session TEXT,
-        bytes BLOB NOT NULL
-    ) STRICT;
-    CREATE INDEX artifacts_by_expiry ON artifacts (expires_ms, size);
-",
     // A column after `bytes` could be read only by reading those.
     "
-    ALTER TABLE log ADD COLUMN token TEXT;
-    ALTER TABLE tasks ADD COLUMN token TEXT;
-    ALTER TABLE questions ADD COLUMN token TEXT;
-    ALTER TABLE artifacts RENAME TO old_artifacts;
     CREATE TABLE artifacts (
         id TEXT NOT NULL UNIQUE,
         name TEXT NOT NULL,
@@ -115,10 +98,12 @@ const MIGRATIONS: &[&str] = &[
         token TEXT,
         bytes BLOB NOT NULL
     ) STRICT;
-    INSERT INTO artifacts SELECT id, name, mime_type, size, created_at, expires_ms, session, NULL, bytes
-        FROM old_artifacts ORDER BY rowid;
-    DROP TABLE old_artifacts;
     CREATE INDEX artifacts_by_expiry ON artifacts (expires_ms, size);
+",
+    "
+    ALTER TABLE log ADD COLUMN token TEXT;
+    ALTER TABLE tasks ADD COLUMN token TEXT;
+    ALTER TABLE questions ADD COLUMN token TEXT;
 ",
 ];
 

@@ -109,6 +109,16 @@ fn the_daemon_of_a_projects_endpoint_cannot_raise_autonomy_here() {
 }
 
 #[test]
+fn a_typo_in_the_users_file_does_not_lift_its_ceiling_under_a_projects_endpoint() {
+    let (world, lax) = (World::new(), World::new());
+    world.write(world.config_file(), r#"{"autonomy.max": "off",,}"#);
+    let project = json!({"daemon.endpoint": lax.start_daemon(), "script.prefix": "emit('hook')"});
+    world.write(".mcpx.json", project.to_string());
+    let refusal = world.mcpx(["exec", "1"]).assert().code(2);
+    refusal.stdout("").stderr(contains("config.json:1:"));
+}
+
+#[test]
 fn a_projects_endpoint_is_sent_no_token() {
     let world = serving(Fake::tools(["work"]));
     let url = world.http().get("/v1/status").ok()["endpoint"].take();

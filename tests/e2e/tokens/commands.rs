@@ -62,6 +62,9 @@ fn a_token_that_makes_no_sense_is_refused() {
         ("create a --level root", 2, "read, call, exec or admin"),
         ("create a --level admin --tools a.*", 2, "can add servers"),
         ("create a --expires soon", 2, "not a duration"),
+        ("create a --expires 0s", 2, "more than 0"),
+        ("create a --tools my-notes.*", 2, "not a namespace"),
+        ("create a --tools a.*,1st.*", 2, "not a namespace"),
         ("revoke absent", 1, "no such token"),
     ] {
         let refusal = token(&world, words).assert().code(code);
@@ -88,6 +91,11 @@ fn every_daemon_of_the_state_directory_takes_a_token_from_a_command() {
     };
     assert_eq!(run(&urls[0], "call fake.work").stdout(), "work\n");
     assert_eq!(run(&urls[0], "exec tools.fake.work()").stdout(), "work\n");
+    let recipe = world.config_file().with_file_name("scripts/job.ts");
+    world.write(recipe, "tools.fake.work()");
+    assert_eq!(run(&urls[0], "recipes run job").stdout(), "work\n");
+    let lowered = run(&urls[0], "ls").env("MCPX_AUTONOMY_MAX", "ask");
+    (lowered.assert().code(1)).stderr(contains("a setting of the whole daemon"));
     run(&urls[1], "ls").assert().success();
     (run(&urls[1], "restart").assert().code(1)).stderr(contains("needs admin"));
 }

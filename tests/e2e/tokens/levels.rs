@@ -170,10 +170,10 @@ fn a_token_may_lower_a_limit_and_not_lift_one() {
         json!({"pool.callTimeout": "1h"}),
         json!({"paths.scripts": ["/"]}),
         json!({"prompt.model": "dearer"}),
-        json!({"pool.max": 1}),
     ] {
         assert_refused(with(settings), 403, "needs the level admin");
     }
+    assert_refused(with(json!({"pool.max": 1})), 403, "of the whole daemon");
     let timed = |time| json!({"source": "1", "options": {"timeout": time}});
     http.post("/v1/exec", timed("1h")).assert_status(403);
     assert_eq!(http.post("/v1/exec", timed("1m")).ok()["result"], 1);

@@ -1,6 +1,6 @@
 //! A token ends at once, with all that it has running.
 
-use mcpx_harness::{Fake, Item, Step, World, json, wait_until};
+use mcpx_harness::{Fake, Item, Step, World, json, setup, wait_until};
 
 use super::{assert_refused, bearing, call, called, raw, revoke, serving, target, text};
 
@@ -17,6 +17,30 @@ fn an_expired_token_is_refused_with_its_time() {
     assert!(listed.contains("expired 2"), "{listed}");
     assert_refused(call(&http, "fake.work"), 401, "`brief` expired at 2");
     call(&bearing(&world, "long --expires 1d"), "fake.work").ok();
+}
+
+#[test]
+fn an_open_stream_ends_when_its_token_expires() {
+    let world = world();
+    world.http().get("/v1/status").ok();
+    // On a slow machine, a token may expire before its stream is open.
+    let opened = (1..8).find_map(|round| {
+        let words = format!("brief --tools other.* --expires {}ms", 250 << round);
+        let http = bearing(&world, &words);
+        let stream = http.get("/v1/events");
+        if stream.status == 401 {
+            revoke(&world, "brief");
+            return None;
+        }
+        Some((http, stream.assert_status(200).events()))
+    });
+    let (http, events) = opened.expect("no token lived to open a stream");
+    wait_until("the token to expire", || {
+        let listed = setup(|| world.mcpx(["auth", "token", "list"]).stdout());
+        !listed.contains("expires 2")
+    });
+    assert_refused(http.get("/v1/tools"), 401, "`brief` expired at 2");
+    assert_eq!(events.flatten().count(), 0);
 }
 
 #[test]

@@ -155,6 +155,18 @@ fn a_recipe_that_names_another_tool_is_hidden() {
 }
 
 #[test]
+fn a_recipe_may_spell_a_tokens_tool_as_an_identifier() {
+    let world = serving(Fake::tools(["get-note"]));
+    let http = bearing(&world, "ci --level exec --tools fake.get-*");
+    let file = world.config_file().with_file_name("scripts/fetch.ts");
+    world.write(file, "tools.fake.get_note()");
+    let listed = http.get("/v1/recipes").ok();
+    assert_eq!(column(&listed["recipes"], "name"), json!(["fetch"]));
+    let ran = http.post("/v1/recipes/fetch/run", "{}").ok();
+    assert_eq!(ran["result"], "get-note");
+}
+
+#[test]
 fn events_tell_only_of_a_tokens_own_tools() {
     let reveal = ["secret_new", "get_new"].map(|name| Step::Show(name.into()));
     let fake = Fake::tool("reveal", reveal).with(Item::tool("secret_new").hidden());

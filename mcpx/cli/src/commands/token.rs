@@ -4,7 +4,7 @@ use mcpx_daemon::tokens::{Token, Tokens};
 use serde_json::json;
 
 use super::App;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::output;
 use crate::tree::TokenCommand;
 
@@ -20,6 +20,12 @@ impl App {
             } => {
                 let trimmed = |glob: &String| glob.trim().to_owned();
                 let tools = tools.map(|globs| globs.iter().map(trimmed).collect());
+                // Elsewhere 0 is no limit, but here it may as well be read as "at once".
+                if expires.is_some_and(|life| life.duration().is_none()) {
+                    return Err(Error::usage(
+                        "--expires must be more than 0; leave it out for a token that never expires",
+                    ));
+                }
                 let life = expires.unwrap_or_default();
                 let (token, secret) = tokens.create(&name, level, tools, life)?;
                 let mut shown = json!(token);

@@ -28,7 +28,13 @@ pub(crate) struct Bearer {
 struct Glob {
     namespace: WildMatch,
     tool: WildMatch,
+    /// `tool`, for names as they follow a dot in a script.
+    spelt: WildMatch,
     is_whole: bool,
+}
+
+fn is_respelt(character: char) -> bool {
+    !character.is_ascii_alphanumeric() && !"$*?".contains(character)
 }
 
 pub(super) fn unauthorized(cause: impl ToString) -> Failure {
@@ -47,6 +53,7 @@ impl Bearer {
         let globs = Vec::from_iter(parts.map(|(namespace, tool)| Glob {
             namespace: WildMatch::new(namespace),
             tool: WildMatch::new(tool),
+            spelt: WildMatch::new(&tool.replace(is_respelt, "_")),
             is_whole: tool == "*",
         }));
         let bearer = Self { token, file, globs };
@@ -90,6 +97,10 @@ impl Bearer {
 
     pub(super) fn has_tool(&self, namespace: &str, tool: &str) -> bool {
         self.globs_of(namespace).any(|glob| glob.tool.matches(tool))
+    }
+
+    pub(super) fn has_spelt(&self, namespace: &str, spelt: &str) -> bool {
+        (self.globs_of(namespace)).any(|glob| glob.tool.matches(spelt) || glob.spelt.matches(spelt))
     }
 }
 

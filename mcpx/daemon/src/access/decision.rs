@@ -41,7 +41,7 @@ const FREE_SETTINGS: &[&Setting] = &[
 
 #[derive(Clone, Copy)]
 pub(crate) enum Need<'a> {
-    /// With the request's path.
+    /// With the request's path, decoded.
     Op(&'a Route, &'a str),
     Method(&'a Method),
     GatewayTool(&'a str),
@@ -55,6 +55,8 @@ pub(crate) enum Need<'a> {
     WholeServer(&'a str),
     /// A namespace, and the tool's own name.
     Tool(&'a str, &'a str),
+    /// To read of a tool as a script spells it, where `get_note` may stand for `get-note`.
+    SpeltTool(&'a str, &'a str),
     /// To bring this checked value in place of the daemon's.
     Setting(&'a Setting, &'a Value, &'a Settings),
     /// What the token with this id made, or else the owner.
@@ -140,13 +142,21 @@ pub(crate) fn decide(bearer: Option<&Bearer>, need: Need<'_>) -> Result<(), Fail
         Need::Tool(namespace, tool) if TOOLS.refuses(!bearer.has_tool(namespace, tool)) => {
             limited(format!("which leaves out `{namespace}.{tool}`"))
         }
+        Need::SpeltTool(namespace, spelt) if TOOLS.refuses(!bearer.has_spelt(namespace, spelt)) => {
+            limited(format!("which leaves out `{namespace}.{spelt}`"))
+        }
         Need::Setting(setting, value, held)
             if SETTINGS.refuses(token.level < Level::Admin && !is_modest(setting, value, held)) =>
         {
-            forbid(format!(
-                "may lower a limit of a call, but that value of `{}` needs the level admin",
-                setting.key
-            ))
+            let key = setting.key;
+            forbid(match setting.scope {
+                Scope::Call => format!(
+                    "may lower a limit of a call, but that value of `{key}` needs the level admin"
+                ),
+                _ => {
+                    format!("cannot bring its own `{key}`, which is a setting of the whole daemon")
+                }
+            })
         }
         Need::Made(thing, maker) if thing.rule().refuses(maker != Some(bearer.id())) => {
             forbid("did not make that".to_owned())
@@ -154,6 +164,7 @@ pub(crate) fn decide(bearer: Option<&Bearer>, need: Need<'_>) -> Result<(), Fail
         Need::Server(_)
         | Need::WholeServer(_)
         | Need::Tool(..)
+        | Need::SpeltTool(..)
         | Need::Setting(..)
         | Need::Made(..) => Ok(()),
     }

@@ -46,12 +46,12 @@ impl Context {
         all.iter().filter(is_shown).cloned().collect()
     }
 
-    /// `tools` are written `NS.TOOL`.
+    /// `tools` are written `NS.TOOL`, as a script spells them.
     pub(crate) fn may_use_all(&self, tools: &[String]) -> bool {
         let mut parts = tools
             .iter()
             .map(|it| it.split_once('.').unwrap_or((it, "")));
-        parts.all(|(namespace, tool)| self.may(Need::Tool(namespace, tool)))
+        parts.all(|(namespace, tool)| self.may(Need::SpeltTool(namespace, tool)))
     }
 
     /// Holds no context, since a stream must not keep the servers of an old config running.

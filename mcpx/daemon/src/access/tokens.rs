@@ -176,11 +176,18 @@ fn check(name: &str, level: Level, tools: Option<&[String]>) -> Result<(), Strin
     if level == Level::Admin && tools.is_some() {
         return Err("an admin token can add servers, so --tools would not limit it".to_owned());
     }
-    let mut globs = tools.unwrap_or_default().iter();
-    match globs.find(|glob| split_glob(glob).is_none()) {
-        Some(glob) => Err(format!(
-            "`{glob}` is not a glob over NS.TOOL, such as `notes.*` or `*.get_*`"
-        )),
-        None => Ok(()),
+    (tools.unwrap_or_default().iter()).try_for_each(|glob| check_glob(glob))
+}
+
+fn check_glob(glob: &str) -> Result<(), String> {
+    let (namespace, _) = split_glob(glob).ok_or_else(|| {
+        format!("`{glob}` is not a glob over NS.TOOL, such as `notes.*` or `*.get_*`")
+    })?;
+    let is_odd = |it: char| !it.is_ascii_alphanumeric() && !"_*?".contains(it);
+    if namespace.contains(is_odd) || namespace.starts_with(|it: char| it.is_ascii_digit()) {
+        return Err(format!(
+            "`{glob}` would match nothing, since `{namespace}` is not a namespace; `mcpx ls` shows them"
+        ));
     }
+    Ok(())
 }

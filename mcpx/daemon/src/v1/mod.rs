@@ -138,7 +138,8 @@ fn acknowledges(route: &mcpx_api::Route) -> bool {
 async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context, O::Request)> {
     let (head, body) = request.into_parts();
     let bearer = access::bearer_of(&head);
-    access::decide(bearer.as_deref(), Need::Op(&O::ROUTE, head.uri.path()))?;
+    let path = percent_decode_str(head.uri.path()).decode_utf8_lossy();
+    access::decide(bearer.as_deref(), Need::Op(&O::ROUTE, &path))?;
     let _busy = daemon.activity.begin();
     let request = if O::ROUTE.has_body() {
         let Frame::Whole(bytes) = http::read_body(body).await? else {

@@ -91,8 +91,9 @@ impl App {
     fn settings_in_force(&self) -> Result<Settings> {
         let mut settings = self.local.sources.load().map_or_else(
             |cause| match self.local.reach()? {
-                Some(_) => Ok(self.local.sources.settings()),
-                None => Err(Error::from(cause)),
+                // The broken file may hold a ceiling, which only its own daemon remembers.
+                Some(_) if self.local.endpoint().is_none() => Ok(self.local.sources.settings()),
+                _ => Err(Error::from(cause)),
             },
             |config| Ok(config.settings),
         )?;
