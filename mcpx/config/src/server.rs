@@ -65,6 +65,14 @@ pub struct Remote {
     pub transport: Option<Transport>,
 }
 
+impl Remote {
+    /// Its credentials are in `headers`, so a refusal is of those, and calls for no login.
+    pub fn is_authorized_by_headers(&self) -> bool {
+        let mut names = self.headers.iter().map(|(name, _)| name);
+        self.auth.is_none() && names.any(|name| name.eq_ignore_ascii_case("authorization"))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Transport {
     Streamable,

@@ -21,6 +21,11 @@ const SHORTEST_CERTAIN: usize = 12;
 const MAX_ISSUED: usize = 64;
 /// How the name of an option ends, if its value is a credential.
 const SECRET_OPTIONS: [&str; 4] = ["key", "password", "secret", "token"];
+/// How a name ends that only tells of a credential, as `AUTH_MODE` and `GIT_AUTHOR_EMAIL` do.
+const PLAIN_ENDINGS: [&str; 12] = [
+    "author", "domain", "email", "host", "method", "mode", "model", "name", "provider", "realm",
+    "scope", "type",
+];
 pub(crate) const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
@@ -76,7 +81,7 @@ impl Secrets {
             let credential = value.split_once(' ').filter(|(scheme, _)| {
                 url.is_some() || ["bearer", "basic"].contains(&&*scheme.to_lowercase())
             });
-            let is_meant = sounds_secret(name) && !is_place(value);
+            let is_meant = name.starts_with("auth.") || is_credential(name, value);
             let parts = [Some(&**value), credential.map(|it| it.1)]
                 .into_iter()
                 .flatten();
@@ -87,13 +92,11 @@ impl Secrets {
         let in_url = url.and_then(|url| Url::parse(url).ok());
         let in_url = in_url.iter().flat_map(credentials);
         named.extend(in_url.map(|(part, is_meant)| ("url".to_owned(), part, is_meant)));
-        named.extend(variables.iter().map(|(name, value)| {
-            (
-                name.clone(),
-                value.clone(),
-                sounds_secret(name) && !is_place(value),
-            )
-        }));
+        named.extend(
+            variables
+                .iter()
+                .map(|(name, value)| (name.clone(), value.clone(), is_credential(name, value))),
+        );
         if let Launch::Program(program) = launch {
             let parts = in_arguments(&program.args);
             named.extend(parts.map(|part| ("args".to_owned(), part.clone(), !is_place(&part))));
@@ -187,6 +190,12 @@ impl Secrets {
     pub(crate) fn mask(&self, text: &str) -> String {
         self.masks.read().unwrap().all.apply(text)
     }
+}
+
+fn is_credential(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let is_plain = PLAIN_ENDINGS.iter().any(|end| name.ends_with(end));
+    sounds_secret(&name) && !is_plain && !is_place(value)
 }
 
 /// As the values of `KEY_FILE` and `AUTH_URL` are.

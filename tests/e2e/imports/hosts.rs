@@ -157,7 +157,10 @@ fn opencodes_references_timeouts_and_tool_switches_are_carried_over() {
         "tools": {"web_drop*": false, "bash": false},
     });
     let said = import(&world, "opencode.json", first);
-    assert_mentions(&said, &["`oauth` cannot be mapped", "is copied"]);
+    assert_mentions(
+        &said,
+        &["`oauth.clientSecret` cannot be mapped", "is copied"],
+    );
     assert!(!said.contains("hush") && !said.contains("s3cret"), "{said}");
     let second = json!({"mcp": {"servers": {
         "new": {"type": "local", "command": ["x", "y"], "timeout": {"startup": 9}},
@@ -173,6 +176,31 @@ fn opencodes_references_timeouts_and_tool_switches_are_carried_over() {
             },
             "new": {"command": "x", "args": ["y"], "mcpx": {"startTimeout": "9ms"}},
         })
+    );
+}
+
+#[test]
+fn a_hosts_oauth_client_becomes_auth() {
+    let (world, url) = (World::new(), "https://a.example/mcp");
+    let own = json!({"type": "bearer", "token": "${KEY}"});
+    let entries = json!({"mcpServers": {
+        "claude": {"url": url, "oauth": {"clientId": "a", "callbackPort": 8976, "odd": 1}},
+        "cursor": {"url": url, "auth": {"CLIENT_ID": "b", "CLIENT_SECRET": "hush", "scopes": ["x"]}},
+        "own": {"url": url, "auth": own},
+    }});
+    let said = import(&world, "host.json", entries);
+    assert_mentions(
+        &said,
+        &["`oauth.odd` cannot be mapped", "allow the redirect"],
+    );
+    assert!(!said.contains("hush"), "{said}");
+    assert_eq!(
+        ["claude", "cursor", "own"].map(|name| servers(&world)[name]["auth"].clone()),
+        [
+            json!({"type": "oauth", "clientId": "a", "redirectPort": 8976}),
+            json!({"type": "oauth", "clientId": "b", "clientSecret": "hush", "scopes": ["x"]}),
+            own,
+        ]
     );
 }
 

@@ -32,6 +32,11 @@ fn an_answer_from_another_issuer_or_from_none_is_not_redeemed() {
 }
 
 #[test]
+fn a_paste_that_is_no_answer_is_told_what_one_looks_like() {
+    assert_paste_is_refused(|_| "abc".to_owned(), "begins with http://127.0.0.1:");
+}
+
+#[test]
 fn a_users_refusal_is_reported() {
     assert_paste_is_refused(|it| it + "&error=access_denied", "refused: access_denied");
 }

@@ -2,7 +2,7 @@
 
 use mcpx_harness::{Fake, Transport, World, contains, json};
 
-use super::{assert_fails, guarded};
+use super::{assert_fails, guarded, logged_in, status};
 
 #[test]
 fn each_fixed_kind_is_sent_with_every_request() {
@@ -36,6 +36,18 @@ fn a_fixed_token_that_is_refused_leads_to_no_login() {
     );
     assert_fails(&world, "read", "answered with HTTP 401");
     (world.login("fake").assert().code(2)).stderr(contains("of the type bearer"));
+}
+
+#[test]
+fn an_authorization_in_headers_is_not_replaced_by_a_login() {
+    let world = logged_in(json!({}));
+    world.set(
+        "mcpServers.fake.headers",
+        json!({"Authorization": "Bearer wrong"}),
+    );
+    assert_fails(&world, "read", "answered with HTTP 401");
+    assert_eq!(status(&world)["state"], "configured");
+    (world.login("fake").assert().code(2)).stderr(contains("`headers` hold `Authorization`"));
 }
 
 #[test]

@@ -3,6 +3,7 @@ use std::net::TcpListener;
 use mcpx_harness::{Fake, Revision, Transport, World, claim, consent, contains, json, visit};
 
 use super::{RUN_LOGIN, assert_fails, assert_works, guarded, logged_in, sent, status};
+use crate::client::stub::Stub;
 use crate::column;
 
 const DOCUMENT: &str = "https://client.example/mcpx.json";
@@ -41,7 +42,11 @@ fn a_user_logs_in_with_or_without_a_browser_and_steps_up() {
     assert_works(&world, "write");
     assert_eq!(sent(&world, "authorize", "scope"), ["see", "see edit"]);
     assert_eq!(world.fake().received("tools/call").len(), 2);
-    assert!(sent(&world, "authorize", "client_id")[0].starts_with("client-"));
+    // The first was registered for `see` alone.
+    assert_eq!(
+        sent(&world, "authorize", "client_id"),
+        ["client-0001", "client-0002"]
+    );
 
     let metadata = json!({"client_id_metadata_document_supported": true});
     (world.fake()).change_oauth(json!({"metadata": metadata, "clients": {DOCUMENT: {}}}));
@@ -103,6 +108,30 @@ fn a_client_that_is_registered_already_has_its_own_port_and_scopes() {
         sent(&world, "token", "redirect_uri"),
         [format!("http://127.0.0.1:{port}/callback")]
     );
+}
+
+#[test]
+fn a_login_that_reuses_its_client_says_how_to_get_a_new_one() {
+    let world = logged_in(json!({}));
+    let login = world.login("fake").spawn().paste(|it| it).success();
+    let said = String::from_utf8_lossy(&login.get_output().stderr).into_owned();
+    // Something else may have taken its port meanwhile.
+    let is_reused = sent(&world, "authorize", "client_id")[1] == "client-0001";
+    assert_eq!(
+        said.contains("run `mcpx auth logout fake`"),
+        is_reused,
+        "{said}"
+    );
+}
+
+#[test]
+fn a_registration_may_be_answered_with_an_id_alone() {
+    let registrar =
+        Stub::new(|_, _| format!("201 Created\r\n\r\n{}", json!({"client_id": "bare"})));
+    let metadata = json!({"registration_endpoint": registrar.url});
+    let world = logged_in(json!({"clients": {"bare": {}}, "metadata": metadata}));
+    assert_works(&world, "read");
+    assert_eq!(sent(&world, "token", "client_id"), ["bare"]);
 }
 
 #[test]
@@ -168,7 +197,10 @@ fn logout_revokes_the_tokens_and_hides_what_was_listed() {
         }
         world.mcpx(["auth", "logout", "fake"]).stdout();
 
-        assert_eq!(sent(&world, "revoke", "token"), ["refresh-token-0001"]);
+        assert_eq!(
+            sent(&world, "revoke", "token"),
+            ["refresh-token-0001", "access-token-0001"]
+        );
         (world.mcpx(["ls", "fake"]).assert().code(1)).stderr(contains(RUN_LOGIN));
         assert_fails(&world, "read", RUN_LOGIN);
     }

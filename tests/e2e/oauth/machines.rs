@@ -1,6 +1,6 @@
 //! Client credentials, and tokens that are bound to a key.
 
-use mcpx_harness::{Value, World, claim, contains, json};
+use mcpx_harness::{Value, World, claim, contains, json, wait_until};
 
 use super::{P256, assert_fails, assert_works, guarded, logged_in, sent, status};
 
@@ -67,6 +67,21 @@ fn a_machine_steps_up_by_itself_and_posts_its_secret_where_it_must() {
         sent(&world, "token", "client_secret"),
         ["machine-secret"; 2]
     );
+}
+
+#[test]
+fn calls_that_lack_different_scopes_at_once_each_get_theirs() {
+    let scopes = json!({"read": "see", "write": "edit"});
+    let world = guarded(json!({"clients": clients(), "toolScopes": scopes}));
+    act_as(&world, "secret", "clientSecret", "machine-secret");
+    world.mcpx(["ls", "fake"]).stdout();
+    world.fake().change_oauth(json!({"tokenGate": "renew"}));
+    let calls = ["fake.read", "fake.write"].map(|tool| world.mcpx(["call", tool]).spawn());
+    wait_until("both to be refused", || {
+        world.fake().headers("tools/call").len() == 2
+    });
+    world.fake().release("renew");
+    assert_eq!(calls.map(|call| call.stdout()), ["read\n", "write\n"]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Credentials for remote servers. The keys in `keys/` were made for these tests, and guard nothing.
+//! Credentials for remote servers.
 
 mod checks;
 mod fixed;

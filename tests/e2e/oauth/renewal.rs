@@ -114,6 +114,16 @@ fn a_token_that_cannot_be_renewed_expires() {
 }
 
 #[test]
+fn a_token_that_cannot_be_renewed_outlives_a_passing_refusal() {
+    let world = logged_in(json!({"tokenAnswer": {"refresh_token": null}}));
+    assert_works(&world, "read");
+    world.fake().change_oauth(json!({"refusesTokens": true}));
+    assert_fails(&world, "read", RUN_LOGIN);
+    world.fake().change_oauth(json!({"refusesTokens": false}));
+    assert_works(&world, "read");
+}
+
+#[test]
 fn a_server_that_takes_no_token_costs_one_renewal() {
     let world = logged_in(json!({}));
     world.fake().change_oauth(json!({"refusesTokens": true}));

@@ -43,8 +43,13 @@ fn plant(world: &World, key_line: &str) -> Vec<&'static str> {
         "headers",
         json!({"X-Api-Key": "planted-in-header"}),
     );
-    let bearer = json!({"type": "bearer", "token": "planted-as-token"});
-    add("bearer", remote("planted-as-token"), "auth", bearer.clone());
+    let bearer = json!({"type": "bearer", "token": "/planted-as-token"});
+    add(
+        "bearer",
+        remote("/planted-as-token"),
+        "auth",
+        bearer.clone(),
+    );
     add("refused", Fake::new().oauth(json!({})), "auth", bearer);
     let basic = json!({"type": "basic", "username": "me", "password": "planted-as-password"});
     add(
@@ -181,4 +186,15 @@ fn a_secret_in_any_place_that_takes_one_is_in_no_log_error_listing_or_event() {
             "nobody quoted {name}"
         );
     }
+}
+
+#[test]
+fn masking_leaves_results_and_plain_settings_whole() {
+    let tool = Item::tool("say").field("description", "by client_credentials");
+    let world = World::with_server(Fake::tools(["result-and-secret"]).with(tool));
+    let env = json!({"AUTH_MODE": "client_credentials", "API_KEY": "result-and-secret"});
+    world.set("mcpServers.fake.env", env);
+    let listing = world.mcpx(["ls", "fake", "--json"]).stdout();
+    assert!(listing.contains("by client_credentials"), "{listing}");
+    super::assert_works(&world, "result-and-secret");
 }

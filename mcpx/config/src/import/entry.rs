@@ -9,7 +9,7 @@ use super::files::{parse_env, read_text};
 use super::references::{Origin, Syntax, copied, from_home};
 use super::text::{Text, escape};
 use crate::merge::Fields;
-use crate::{ConfigFile, variables};
+use crate::{ConfigFile, auth, variables};
 
 type Mapped<T = ()> = Result<T, String>;
 
@@ -56,7 +56,7 @@ impl Mapper<'_> {
         match (has("command"), has("url")) {
             (true, true) => return Err("it has both `command` and `url`".to_owned()),
             (true, false) => {
-                self.drop_unused(&["headers", "type"], "a program");
+                self.drop_unused(&["auth", "headers", "type"], "a program");
                 self.place(target);
             }
             (false, true) => self.drop_unused(&["args", "env", "cwd"], "a server with a `url`"),
@@ -127,7 +127,13 @@ impl Mapper<'_> {
             "enabled_tools" => self.tools(key, value, "tools")?,
             "disabled_tools" => self.tools(key, value, "excludeTools")?,
             "oauth" if *value == false => {}
+            "oauth" | "auth" if value.is_object() && value["type"].is_null() => {
+                self.oauth(key, value)?;
+            }
             // mcpx's own, in a file that it shares with a host.
+            "auth" if auth::TYPES.iter().any(|(kind, _)| value["type"] == *kind) => {
+                self.set(key, value.clone());
+            }
             "protocol" | "aliasOf" => self.set(key, value.clone()),
             "mcpx" => {
                 for (option, value) in object(key, value)? {
@@ -223,6 +229,43 @@ impl Mapper<'_> {
         text.literal(prefix);
         text.variable(variable, None);
         self.put("headers", header, text.finish());
+    }
+
+    /// Each host spells these keys in its own way.
+    fn oauth(&mut self, block: &str, value: &Value) -> Mapped {
+        let mut auth = Map::new();
+        for (name, value) in object(block, value)?.iter().filter(|it| !it.1.is_null()) {
+            let key = format!("{block}.{name}");
+            let (own, value): (&str, Value) = match &*name.to_ascii_lowercase().replace('_', "") {
+                "clientid" => ("clientId", self.text(&key, value)?.into()),
+                "clientsecret" => ("clientSecret", self.text(&key, value)?.into()),
+                "scope" | "scopes" if value.is_array() => {
+                    ("scopes", self.texts(&key, value)?.into())
+                }
+                "scope" | "scopes" => ("scopes", self.text(&key, value)?.into()),
+                "callbackport" if value.is_u64() => ("redirectPort", value.clone()),
+                _ => {
+                    self.leave_out(&key);
+                    continue;
+                }
+            };
+            auth.insert(own.to_owned(), value);
+        }
+        if auth.contains_key("clientId") {
+            let address = "http://127.0.0.1:PORT/callback, where PORT is `auth.redirectPort`";
+            self.notes.push(format!(
+                "its OAuth client must allow the redirect {address}"
+            ));
+        } else if auth.remove("clientSecret").is_some() {
+            self.leave_out(&format!("{block}.clientSecret"));
+        }
+        if !auth.is_empty() {
+            self.put("auth", "type", "oauth");
+        }
+        for (key, value) in auth {
+            self.put("auth", &key, value);
+        }
+        Ok(())
     }
 
     fn opencode_timeouts(&mut self, value: &Value) {

@@ -12,6 +12,7 @@ use super::account::Account;
 use super::challenge::{Challenge, Verdict};
 use super::vault::{Client, Issuer, Stored, now_ms};
 use super::web::{Courier, TIME_LIMIT, bare, secure};
+use super::words;
 use crate::http::{Target, describe};
 
 pub(crate) const ISSUER_BINDING: Rule = Rule("oauth.issuer-binding");
@@ -158,6 +159,8 @@ impl Found {
         }
         if let Some((issuer, client)) = stored.issuer.as_ref().zip(stored.client.as_ref())
             && client.redirect_port == Some(port)
+            && (client.scopes.as_ref())
+                .is_none_or(|own| scopes.iter().all(|scope| own.iter().any(|it| it == scope)))
             && client.secret_expires_ms.is_none_or(|end| end > now_ms())
             && !ISSUER_BINDING.refuses(issuer.id != self.issuer.id)
         {
@@ -185,6 +188,7 @@ impl Found {
             secret: registered.client_secret,
             secret_expires_ms: end.map(|seconds| seconds.saturating_mul(1000)),
             method: (answer["token_endpoint_auth_method"].as_str()).map(str::to_owned),
+            scopes: answer["scope"].as_str().map(words),
         })
     }
 }

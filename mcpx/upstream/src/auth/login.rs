@@ -24,6 +24,8 @@ pub(crate) const RESPONSE_ISSUER: Rule = Rule("oauth.response-issuer");
 pub struct Login {
     /// Where the user is to go.
     pub url: String,
+    /// Its client was registered for an earlier login.
+    pub reuses_client: bool,
     account: Arc<Account>,
     issuer: Issuer,
     client: Client,
@@ -90,6 +92,8 @@ impl Account {
         Ok(Login {
             verifier: begun.expect("rmcp has just stored it").pkce_verifier,
             promises_issuer: found.promises("authorization_response_iss_parameter_supported"),
+            reuses_client: client.redirect_port.is_some()
+                && stored.client.as_ref() == Some(&client),
             uses_dpop: found.uses_dpop,
             issuer: found.issuer,
             account: self.clone(),
@@ -169,12 +173,18 @@ impl Login {
     }
 
     async fn redeem(&self, address: &str) -> Result<(), String> {
+        let (mut answer, issuer) = (parameters(address), &self.issuer);
+        if !(answer.contains_key("code") || answer.contains_key("error")) {
+            return Err(format!(
+                "the answer has no `code`: it must be the whole address that begins with {}",
+                self.redirect_uri
+            ));
+        }
         if !self.is_answered_by(address) {
             return Err(
                 "that address is not the answer to this login: its `state` differs".to_owned(),
             );
         }
-        let (mut answer, issuer) = (parameters(address), &self.issuer);
         // This comes first, since not even an error is believed from another.
         let is_foreign = (answer.get("iss")).map_or(self.promises_issuer, |it| *it != issuer.id);
         if RESPONSE_ISSUER.refuses(is_foreign) {
@@ -193,10 +203,7 @@ impl Login {
         }
         let form = vec![
             ("grant_type", "authorization_code".to_owned()),
-            (
-                "code",
-                answer.remove("code").ok_or("the answer has no `code`")?,
-            ),
+            ("code", answer.remove("code").unwrap_or_default()),
             ("code_verifier", self.verifier.clone()),
             ("redirect_uri", self.redirect_uri.clone()),
         ];

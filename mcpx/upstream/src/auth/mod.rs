@@ -50,6 +50,7 @@ impl Authorizer {
                 format!("Basic {}", basic(username, password)),
             ),
             Some(Auth::Header { name, value }) => (&**name, value.clone()),
+            None if remote.is_authorized_by_headers() => return Ok(Self::Fixed(HeaderMap::new())),
             Some(Auth::OAuth(_)) | None => {
                 return Account::with_secrets(remote, logins, secrets).map(Self::OAuth);
             }
@@ -114,6 +115,10 @@ fn sensitive(text: &str) -> Option<HeaderValue> {
     let mut value = HeaderValue::from_str(text).ok()?;
     value.set_sensitive(true);
     Some(value)
+}
+
+fn words(text: &str) -> Vec<String> {
+    text.split_whitespace().map(str::to_owned).collect()
 }
 
 /// Keeps the order, and drops repeats.

@@ -27,6 +27,7 @@ impl Account {
         let before = self.read().map_err(Error::Token)?;
         if let Some(newer) = before.grant.as_ref().filter(|it| !it.has_expired())
             && before.grant != stale
+            && more.iter().all(|it| before.requested.contains(it))
         {
             return Ok(newer.clone());
         }
@@ -54,9 +55,9 @@ impl Account {
         else {
             return Err(self.needs("a login"));
         };
+        // One refusal may be the server's own fault, so a token that cannot be replaced is kept.
         let Some(token) = old.refresh_token else {
-            stored.grant = None;
-            return Err(self.needs("a new login, since its token has run out"));
+            return Err(self.needs("a new login, since it refuses its token (HTTP 401)"));
         };
         let dealing = Dealing {
             account: self,
@@ -81,7 +82,7 @@ impl Account {
         match &*denial.code {
             "invalid_grant" => stored.grant = None,
             // The config's client can be mended there, and its grant is then good again.
-            "invalid_client" if client.redirect_port.is_some() => {
+            "invalid_client" | "unauthorized_client" if client.redirect_port.is_some() => {
                 (stored.grant, stored.client) = (None, None);
             }
             _ => {

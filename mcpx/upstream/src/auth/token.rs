@@ -12,7 +12,7 @@ use super::challenge::{self, NONCE_WANTED};
 use super::jwt::{self, Key};
 use super::vault::{Client, Grant, Issuer, now_ms};
 use super::web::{self, Answer, secure};
-use super::{basic, sensitive};
+use super::{basic, sensitive, words};
 use crate::secrets::{ESCAPED_IN_URLS, spellings};
 
 pub(crate) const DPOP_REQUIRED: Rule = Rule("oauth.dpop-required");
@@ -73,7 +73,7 @@ impl Dealing<'_> {
         let life_ms = seconds
             .filter(|it| *it > 0.0)
             .map(|it| (it * 1000.0) as u64);
-        let granted = text("scope").map(|it| it.split_whitespace().map(str::to_owned).collect());
+        let granted = text("scope").as_deref().map(words);
         Ok(Grant {
             login: jwt::random_id(),
             access_token,
@@ -91,8 +91,14 @@ impl Dealing<'_> {
         let Some(endpoint) = &self.issuer.revocation_endpoint else {
             return Ok(());
         };
-        let token = grant.refresh_token.as_ref().unwrap_or(&grant.access_token);
-        (self.post(endpoint, &vec![("token", token.clone())]).await).map(drop)
+        let form = |token: &String| vec![("token", token.clone())];
+        let first = grant.refresh_token.as_ref().unwrap_or(&grant.access_token);
+        self.post(endpoint, &form(first)).await?;
+        // Some issuers end it with the refresh token, some cannot end it, and the rest must be asked.
+        if grant.refresh_token.is_some() {
+            let _ = self.post(endpoint, &form(&grant.access_token)).await;
+        }
+        Ok(())
     }
 
     async fn post(&self, endpoint: &str, form: &Form<'_>) -> Result<Value, Denial> {

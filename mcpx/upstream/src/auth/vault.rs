@@ -58,6 +58,8 @@ pub(super) struct Client {
     pub(super) secret: Option<String>,
     pub(super) secret_expires_ms: Option<u64>,
     pub(super) method: Option<String>,
+    /// The only ones that it may ask for, if the issuer has said so.
+    pub(super) scopes: Option<Vec<String>>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

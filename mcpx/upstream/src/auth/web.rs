@@ -112,6 +112,11 @@ impl Courier {
             json["authorization_endpoint"] = "".into();
             *answer.body_mut() = json.to_string().into_bytes();
         }
+        // And on these, which some issuers leave out of their answer to a registration.
+        if json["client_id"].is_string() && json["redirect_uris"].is_null() {
+            json["redirect_uris"] = Value::Array(Vec::new());
+            *answer.body_mut() = json.to_string().into_bytes();
+        }
         *self.last_answer.lock().unwrap() = json;
     }
 }

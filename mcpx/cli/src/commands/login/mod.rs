@@ -68,6 +68,9 @@ impl App {
     fn account(&self, server: &Server) -> Result<Arc<Account>> {
         let cause = match &server.launch {
             Ok(Launch::Remote(remote)) => match &remote.auth {
+                None if remote.is_authorized_by_headers() => {
+                    "has no login while its `headers` hold `Authorization`".to_owned()
+                }
                 None | Some(Auth::OAuth(_)) => {
                     match Account::new(remote, &self.local.state.logins()) {
                         Ok(account) => return Ok(account),
@@ -85,17 +88,21 @@ impl App {
     }
 
     fn standing(&self, server: &Server) -> AuthStatus {
-        let auth = match &server.launch {
-            Ok(Launch::Remote(remote)) => remote.auth.as_ref(),
+        let fixed_kind = match &server.launch {
+            Ok(Launch::Remote(remote)) => match &remote.auth {
+                None => remote.is_authorized_by_headers().then_some("header"),
+                Some(Auth::OAuth(_)) => None,
+                Some(fixed) => Some(fixed.kind()),
+            },
             _ => None,
         };
-        let status = match (&server.launch, auth) {
+        let status = match (&server.launch, fixed_kind) {
             (Ok(Launch::Program(_)), _) => Ok(AuthStatus::default()),
-            (_, None | Some(Auth::OAuth(_))) => {
+            (_, None) => {
                 (self.account(server).map_err(|error| error.message)).and_then(|it| it.status())
             }
-            (_, Some(fixed)) => Ok(AuthStatus {
-                kind: Some(fixed.kind().to_owned()),
+            (_, Some(kind)) => Ok(AuthStatus {
+                kind: Some(kind.to_owned()),
                 state: AuthState::Configured,
                 ..AuthStatus::default()
             }),
@@ -125,6 +132,13 @@ fn ask_user(
 ) -> std::result::Result<(), String> {
     let answers = Answers::listen(account.redirect_port(), account.registered_port())?;
     let login = runtime.block_on(account.begin_login(answers.port, scopes))?;
+    // An issuer that has forgotten a client tells the user alone, and sends no answer here.
+    if login.reuses_client {
+        output::note(format!(
+            "If the page does not know the client, run `{}` and log in again.",
+            account.command("logout")
+        ));
+    }
     if no_browser {
         output::note(format!(
             "To log in, open this in any browser:\n\n{}\n",
@@ -156,13 +170,7 @@ fn ask_user(
                 answers.ask_for_paste();
             }
             Some(Arrival::NoInput) => return Err("no address was pasted".to_owned()),
-            None => {
-                return Err(format!(
-                    "no answer came in ten minutes; if the page did not know the client, run `{}` \
-                     first",
-                    account.command("logout")
-                ));
-            }
+            None => return Err("no answer came in ten minutes".to_owned()),
         }
     }
 }
