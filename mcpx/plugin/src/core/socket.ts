@@ -1,51 +1,67 @@
 // Carries requests over a daemon's socket or port.
+//
+// It speaks HTTP/1.0, whose answer ends with its connection. Under bun, a request through
+// node:http may never end if an earlier one was closed in mid-answer.
 
-import { type IncomingMessage, request } from "node:http";
-import { type Transport, whole } from "./link.ts";
+import { connect } from "node:net";
+import type { Request, Transport } from "./link.ts";
 import { tokenFor } from "./state.ts";
 
-async function addressOf(endpoint: string) {
-  if (!endpoint.startsWith("http://")) return { socketPath: endpoint };
-  const url = new URL(endpoint);
-  return {
-    host: url.hostname.replace(/[[\]]/g, ""),
-    port: url.port,
-    token: await tokenFor(endpoint),
-  };
+const END_OF_HEAD = "\r\n\r\n";
+
+async function spell(request: Request, endpoint: string, directory: string, url?: URL) {
+  const { method, path, body = "", caller } = request;
+  const lines = [`${method} ${path} HTTP/1.0`, `host: ${url?.host ?? "localhost"}`];
+  const token = url && (await tokenFor(endpoint));
+  if (token) lines.push(`authorization: Bearer ${encodeURI(token)}`);
+  const { session, parent, trace } = caller;
+  const identity = { session, "parent-session": parent, trace, cwd: directory };
+  for (const [name, value] of Object.entries(identity)) {
+    if (value) lines.push(`x-mcpx-${name}: ${encodeURIComponent(value)}`);
+  }
+  lines.push(`content-length: ${Buffer.byteLength(body)}`);
+  return lines.join("\r\n") + END_OF_HEAD + body;
 }
 
 export function overSocket(endpoint: string, directory: string): Transport {
-  return async function* ({ method, path, body, caller }) {
-    const { token, ...address } = await addressOf(endpoint);
-    const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
-    const { session, parent, trace, signal } = caller;
-    const identity = { session, "parent-session": parent, trace, cwd: directory };
-    for (const [name, value] of Object.entries(identity)) {
-      if (value) headers[`x-mcpx-${name}`] = encodeURIComponent(value);
-    }
-
+  return async function* (request) {
+    const url = endpoint.startsWith("http://") ? new URL(endpoint) : undefined;
+    const text = await spell(request, endpoint, directory, url);
+    const { signal } = request.caller;
     signal?.throwIfAborted();
-    const sent = request({ ...address, method, path, headers, agent: false });
-    let response: IncomingMessage | undefined;
-    const answered = Promise.withResolvers<IncomingMessage>();
-    const close = () => {
-      answered.reject(signal?.reason);
-      response?.destroy();
-      sent.destroy();
-    };
+    const socket = url
+      ? connect(Number(url.port || 80), url.hostname.replace(/[[\]]/g, ""))
+      : connect(endpoint);
+    const close = () => socket.destroy();
     signal?.addEventListener("abort", close);
+    // The head until it is whole, and all of an answer that is no success.
+    let held = "";
+    let isSuccess = false;
     try {
-      sent.on("response", answered.resolve).on("error", (cause) => {
-        answered.reject(new Error(`cannot reach the daemon at ${endpoint}: ${cause.message}`));
-      });
-      sent.end(body);
-      response = await answered.promise;
-      response.setEncoding("utf8");
-      if (response.statusCode !== 200) throw new Error(JSON.parse(await whole(response)).error);
-      yield* response;
+      socket.setEncoding("utf8").write(text);
+      for await (const part of socket) {
+        if (isSuccess) {
+          yield part;
+          continue;
+        }
+        held += part;
+        isSuccess = /^HTTP\S+ 200 /.test(held) && held.includes(END_OF_HEAD);
+        if (isSuccess) yield bodyOf(held);
+      }
+    } catch (cause) {
+      signal?.throwIfAborted();
+      throw new Error(`cannot reach the daemon at ${endpoint}: ${(cause as Error).message}`);
     } finally {
       signal?.removeEventListener("abort", close);
       close();
     }
+    signal?.throwIfAborted();
+    if (isSuccess) return;
+    if (!bodyOf(held).startsWith("{")) throw new Error(`no daemon answered at ${endpoint}`);
+    throw new Error(JSON.parse(bodyOf(held)).error);
   };
+}
+
+function bodyOf(answer: string): string {
+  return answer.slice(answer.indexOf(END_OF_HEAD) + END_OF_HEAD.length);
 }

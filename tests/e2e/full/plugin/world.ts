@@ -18,7 +18,8 @@ export async function play(scenarios: Record<string, () => Promise<void>>) {
   const scenario = scenarios[name];
   if (!scenario) throw new Error(`there is no scenario ${name}`);
   setTimeout(() => {
-    throw new Error(`${name} ran out of time`);
+    console.error(`${name} ran out of time`);
+    process.exit(1);
   }, SCENARIO_DEADLINE_MS);
   await scenario();
   console.log(`${name} passed`);
