@@ -42,6 +42,7 @@ await play({
       await until("it is cancelled", () => fake.received("notifications/cancelled").length > round);
       await until("the run has ended", () => mcpx(here, "log", "--kind=exec").length > round);
       await assert.rejects(host.exec("await tools.notes.delete_note()", { abort: user.signal }));
+      assert.match(await host.exec("await tools.notes.read_note()"), /^read_note/);
     }
     assert.deepEqual(fake.received("delete_note"), []);
   },
@@ -86,6 +87,7 @@ await play({
         ask: () => Promise.reject(refusal),
       });
       await assert.rejects(refused, (error) => error === refusal);
+      assert.match(await host.exec("await tools.notes.process(); 1"), /^1/);
     }
     assert.equal(fake.received("read_note").length, 2);
     assert.deepEqual(fake.received("delete_note"), []);
