@@ -58,6 +58,35 @@ fn each_parameter_goes_where_the_spec_says_and_is_escaped() {
 }
 
 #[test]
+fn the_keys_of_an_object_pass_for_no_other_parameter_and_no_credential() {
+    let mock = Mock::echoing();
+    let parameters = json!([
+        {"name": "word", "in": "query", "schema": {"type": "string"}},
+        {"name": "seat", "in": "cookie", "schema": {"type": "string"}},
+        {"name": "page", "in": "query", "schema": {"allOf": [{"type": "object"}]}},
+    ]);
+    let get = json!({"operationId": "find", "parameters": parameters, "security": [{"k": []}]});
+    let mut spec = spec(&mock, json!({"/a": {"get": get}}));
+    spec["components"]["securitySchemes"]["k"] =
+        json!({"type": "apiKey", "in": "query", "name": "key"});
+    let world = with_api(&spec, json!({"auth": {"type": "bearer", "token": "t"}}));
+    for (given, cause) in [
+        (json!({"word": {"all": 1}}), "`word` cannot be an object"),
+        (json!({"seat": {"all": 1}}), "`seat` cannot be an object"),
+        (json!({"page": {"word": 1}}), "cannot have the key `word`"),
+        (json!({"page": {"key": 1}}), "cannot have the key `key`"),
+    ] {
+        let refused = world
+            .mcpx(["call", "shop.find", &given.to_string()])
+            .assert();
+        refused.code(1).stderr(contains(cause));
+    }
+    assert!(mock.all().is_empty());
+    let found = call(&world, "shop.find", json!({"page": {"size": 5}}));
+    assert_eq!(found["line"], "GET /v2/a?size=5&key=t");
+}
+
+#[test]
 fn a_missing_parameter_or_body_is_refused_before_any_request() {
     claim("promise:api.required-checked");
     let mock = Mock::echoing();

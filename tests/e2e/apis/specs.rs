@@ -25,7 +25,7 @@ paths:
       parameters: [{name: pet, in: body, required: true, schema: {$ref: "#/definitions/Pet"}}]
     put:
       operationId: rename
-      parameters: [{name: to, in: formData, type: string}]
+      parameters: [{name: to, in: formData, type: string, required: true}]
 definitions:
   Pet: {type: object, properties: {name: {type: string}}}
 "##;
@@ -48,6 +48,9 @@ definitions:
     assert_eq!(mock.last().body, r#"{"name":"Tom"}"#);
     call(&world, "old.rename", json!({"body": {"to": "a b"}}));
     assert_eq!(mock.last().body, "to=a%20b");
+    let refused = world.mcpx(["call", "old.rename", "body={}"]).assert();
+    refused.code(1).stderr(contains("`body.to` is missing"));
+    assert_eq!(mock.all().len(), 3);
     let tools = world.mcpx(["ls", "old", "--json"]).json();
     assert_eq!(
         tools[0]["outputSchema"]["properties"]["name"]["type"],

@@ -47,6 +47,8 @@ impl Format {
 
 pub(super) struct Body {
     pub(super) is_required: bool,
+    /// Swagger 2's required `formData` parameters.
+    pub(super) required_fields: Vec<String>,
     pub(super) format: Format,
     media: String,
     fields: HashMap<String, Field>,
@@ -86,6 +88,7 @@ impl Body {
         };
         Self {
             is_required,
+            required_fields: Vec::new(),
             format,
             media: media.to_owned(),
             fields: HashMap::new(),

@@ -26,6 +26,9 @@ const OWN_HEADERS: [&str; 6] = [
     "transfer-encoding",
 ];
 
+/// How many unions, one inside another, are searched for an object.
+const MAX_UNIONS: usize = 3;
+
 pub(super) struct Operation {
     pub(super) name: String,
     pub(super) method: Method,
@@ -44,6 +47,7 @@ pub(super) struct Param {
     pub(super) place: Place,
     pub(super) style: Style,
     pub(super) is_required: bool,
+    pub(super) takes_object: bool,
 }
 
 /// An operation as the document has it.
@@ -114,6 +118,7 @@ impl<'a> Reader<'a> {
                 place,
                 style: Style::of(parameter, place, document.is_swagger),
                 is_required: place == Place::Path || parameter["required"] == true,
+                takes_object: takes_object(document, &parameter["schema"], MAX_UNIONS),
             });
         }
         let body = match described.get("requestBody").filter(|it| !it.is_null()) {
@@ -219,6 +224,17 @@ fn parameters<'a>(document: &'a Document, written: &Written<'a>) -> Result<Vec<&
     Ok(all)
 }
 
+fn takes_object(document: &Document, schema: &Value, unions: usize) -> bool {
+    let schema = document.resolve(schema).unwrap_or(schema);
+    let mut types = items(&schema["type"]).iter().chain([&schema["type"]]);
+    let united = ["allOf", "anyOf", "oneOf"].map(|key| items(&schema[key]));
+    let mut united = united.into_iter().flatten();
+    types.any(|it| it == "object")
+        || schema["properties"].is_object()
+        || schema["additionalProperties"].is_object()
+        || (unions > 0 && united.any(|it| takes_object(document, it, unions - 1)))
+}
+
 fn is_in_body(parameter: &Value) -> bool {
     matches!(text(&parameter["in"]), "body" | "formData")
 }
@@ -306,6 +322,7 @@ fn swagger_body<'a>(
         if is_multipart { MULTIPART } else { FORM },
         !required.is_empty(),
     );
+    body.required_fields = required.iter().map(|&it| it.to_owned()).collect();
     let mut properties = Object::new();
     for &field in &fields {
         body.add_field(document, text(&field["name"]), field, field);

@@ -1,11 +1,12 @@
 //! Checks a call's arguments, and puts each where its operation wants it.
 
 use mcpx_wire::{Json, Object};
+use percent_encoding::percent_decode_str;
 use reqwest::header::{ACCEPT, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 
 use super::body::Payload;
-use super::operation::{BODY, Operation};
+use super::operation::{BODY, Operation, Param};
 use super::style::Place;
 use super::{ARGUMENTS, PATH_SEGMENT};
 use crate::bridge::{missing_argument, unknown_argument};
@@ -69,10 +70,10 @@ impl Request {
                     })?;
                     query = query.replace(&hole, &text);
                 }
-                Place::Query => pairs.extend(param.style.pairs(name, &value)),
+                Place::Query => pairs.extend(own_pairs(operation, param, &value)?),
                 Place::Header => request.set_header(name, &param.style.inline(name, &value))?,
                 Place::Cookie => {
-                    for pair in param.style.pairs(name, &value) {
+                    for pair in own_pairs(operation, param, &value)? {
                         request.add_cookie(&pair)?;
                     }
                 }
@@ -120,12 +121,49 @@ fn check(operation: &Operation, arguments: &Object) -> Result<(), String> {
     let params = operation.params.iter();
     let params = params.map(|it| (&*it.argument, it.is_required));
     let all = Vec::from_iter(params.chain(operation.body.iter().map(|it| (BODY, it.is_required))));
-    let is_absent = |name: &str| arguments.raw(name).is_none_or(|it| it.get() == "null");
     let missing = all
         .iter()
-        .find(|(name, is_required)| *is_required && is_absent(name));
+        .find(|(name, is_required)| *is_required && is_absent(arguments, name));
     let fault = unknown_argument(arguments, &Vec::from_iter(all.iter().map(|it| it.0)));
     let fault = fault.or(missing.map(|(name, _)| missing_argument(name)));
+    let missing_field = || {
+        let given = Object::open(arguments.raw(BODY)?)?;
+        let mut fields = operation.body.as_ref()?.required_fields.iter();
+        let field = fields.find(|it| is_absent(&given, it))?;
+        Some(missing_argument(&format!("{BODY}.{field}")))
+    };
+    refuse(fault.or_else(missing_field))
+}
+
+fn is_absent(object: &Object, name: &str) -> bool {
+    object.raw(name).is_none_or(|it| it.get() == "null")
+}
+
+/// An exploded object's keys become names in the query or the cookie, so they must be no other's.
+fn own_pairs(operation: &Operation, param: &Param, value: &Json) -> Result<Vec<String>, String> {
+    let (place, argument) = (param.place, &param.argument);
+    let pairs = param.style.pairs(&param.name, value);
+    let inner = format!("{}[", param.name);
+    for pair in &pairs {
+        let key = pair.split('=').next().unwrap_or_default();
+        let key = percent_decode_str(key).decode_utf8_lossy();
+        if key == param.name || key.starts_with(&inner) {
+            continue;
+        }
+        refuse(
+            (!param.takes_object).then(|| format!("argument `{argument}` cannot be an object")),
+        )?;
+        let is_taken = (operation.params.iter())
+            .any(|it| it.place == place && it.name == key && !it.takes_object)
+            || operation.grants.iter().any(|it| it.fills(place, &key));
+        refuse(is_taken.then(|| {
+            format!("argument `{argument}` cannot have the key `{key}`, which names another parameter or a credential")
+        }))?;
+    }
+    Ok(pairs)
+}
+
+fn refuse(fault: Option<String>) -> Result<(), String> {
     match ARGUMENTS.refuses(fault.is_some()) {
         true => Err(fault.unwrap_or_default()),
         false => Ok(()),
