@@ -110,8 +110,16 @@ impl Secrets {
                 .iter()
                 .map(|(name, value)| (name.clone(), value.clone(), is_credential(name, value))),
         );
-        if let Launch::Program(program) = launch {
-            let parts = in_arguments(&program.args);
+        let lines: Vec<&Vec<String>> = match launch {
+            Launch::Program(program) => vec![&program.args],
+            Launch::Adapter(adapter) => {
+                let of_tools = adapter.tools.iter().map(|tool| &tool.args);
+                of_tools.chain([&adapter.program.args]).collect()
+            }
+            Launch::Api(_) | Launch::Remote(_) => Vec::new(),
+        };
+        for args in lines {
+            let parts = in_arguments(args);
             named.extend(parts.map(|part| ("args".to_owned(), part.clone(), !is_place(&part))));
         }
         let certain = named

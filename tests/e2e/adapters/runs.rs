@@ -27,8 +27,12 @@ fn a_timeout_ends_the_program_and_its_children_and_says_so() {
     let mut adapter = shell("sh", json!([sleeper(5)]));
     adapter["timeout"] = "1s".into();
     declare(&world, json!([adapter]));
-    let late = world.mcpx(["call", "sh.sleep"]).assert();
-    late.code(124).stderr(contains("timed out after 1s"));
+    // On a busy machine, the time may run out before there is a child.
+    wait_until("a run that starts its child", || {
+        let late = world.mcpx(["call", "sh.sleep"]).assert();
+        late.code(124).stderr(contains("timed out after 1s"));
+        world.work_dir().join("pids").exists()
+    });
     let (pids, alive) = (pids(&world), world.processes());
     assert!(!pids.iter().any(|pid| alive.contains(pid)), "{pids:?}");
     assert!(!world.work_dir().join("finished").exists());
@@ -102,6 +106,21 @@ fn a_failure_gives_its_code_and_output_and_a_missing_program_shows_in_ls() {
     let listed = world.mcpx(["ls"]).assert().success();
     let listed = listed.stdout("sh    1 tool\ngone  failed\n");
     listed.stderr(contains("`no-such-program`, and that program is not found"));
+}
+
+#[test]
+fn a_credential_among_the_fixed_arguments_is_in_no_failure_and_no_log() {
+    let args = [
+        r#"echo "bad: $*" >&2; exit 1"#,
+        "sh",
+        "--token",
+        "hush-hush-hush",
+    ];
+    let world = with_tools(json!([{"name": "fail", "args": args}]));
+    let failed = world.mcpx(["call", "sh.fail"]).assert().code(1);
+    failed.stderr(contains("bad: --token ${args}"));
+    let log = world.mcpx(["log", "--json"]).stdout();
+    assert!(log.contains("fail") && !log.contains("hush"), "{log}");
 }
 
 #[test]
