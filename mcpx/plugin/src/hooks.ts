@@ -1,10 +1,11 @@
 // What the plugin does at opencode's hooks.
 
 import type { Hooks } from "@opencode-ai/plugin";
-import { Ambiguous, type Daemons, type Found } from "./core/daemons.ts";
+import { Ambiguous, type Daemons } from "./core/daemons.ts";
 import { variablesFor } from "./core/executable.ts";
 import { promptly } from "./core/link.ts";
 import { feature } from "./core/probe.ts";
+import { abridged } from "./core/text.ts";
 import { INSTRUCTIONS, SHELL_INSTRUCTIONS, TOOLS } from "./core/tools.ts";
 import type { Opencode, SessionFacts } from "./opencode.ts";
 
@@ -15,16 +16,43 @@ export function hooks(opencode: Opencode, daemons: Daemons): Hooks {
   /** When each running tool began, by its call's id. */
   const began = new Map<string, number>();
   let missedAt = Number.NEGATIVE_INFINITY;
+  /** Whether the last look for a daemon outlasted a hook's patience. */
+  let isStalled = false;
 
-  /** Hooks run often and must not fail, so they do without a daemon and look again later. */
-  async function daemonIfAny(session: string | undefined, facts: SessionFacts) {
-    if (performance.now() - missedAt < options.get("discoveryRetry")) return undefined;
+  async function look(session: string | undefined, facts: SessionFacts, patience: AbortSignal) {
     const isHeadless = options.get("headless") || facts.forbidsQuestions;
-    return daemons.find({ session, parent: facts.parent }, isHeadless, false).catch((error) => {
+    try {
+      const found = await daemons.find({ session, parent: facts.parent }, isHeadless, false);
+      if (!patience.aborted) missedAt = Number.NEGATIVE_INFINITY;
+      return found;
+    } catch (error) {
       // The user may choose one at any moment.
       if (!(error instanceof Ambiguous)) missedAt = performance.now();
-      return undefined as Found | undefined;
-    });
+      return undefined;
+    } finally {
+      isStalled = patience.aborted;
+    }
+  }
+
+  /**
+   * Hooks run often and must not fail, so they do without a daemon and look again later. opencode
+   * waits for them, so they wait only once for a daemon that hangs.
+   */
+  async function daemonIfAny(session: string | undefined, facts: SessionFacts) {
+    if (performance.now() - missedAt < options.get("discoveryRetry")) return undefined;
+    const patience = promptly();
+    const looking = look(session, facts, patience);
+    if (!isStalled) {
+      const givenUp = new Promise<undefined>((resolve) => {
+        patience.addEventListener("abort", () => resolve(undefined));
+      });
+      const found = await Promise.race([looking, givenUp]);
+      if (!patience.aborted) return found;
+      opencode.warn("no daemon answers in time, so hooks do without one until it does");
+    }
+    isStalled = true;
+    missedAt = performance.now();
+    return undefined;
   }
 
   async function record(name: string, session: string, trace: string, message?: string) {
@@ -74,7 +102,8 @@ export function hooks(opencode: Opencode, daemons: Daemons): Hooks {
       if (event.type !== "message.part.updated") return;
       const { part } = event.properties;
       if (part.type !== "tool" || part.state.status !== "error") return;
-      await record(part.tool, part.sessionID, part.callID, part.state.error || "it failed");
+      const message = abridged(part.state.error || "it failed");
+      await record(part.tool, part.sessionID, part.callID, message);
     },
   };
 

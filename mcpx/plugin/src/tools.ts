@@ -3,6 +3,7 @@
 import type { ToolDefinition, ToolResult } from "@opencode-ai/plugin";
 import { Ambiguous, type Daemons, describe, type Found, OWN } from "./core/daemons.ts";
 import { feature } from "./core/probe.ts";
+import { abridged } from "./core/text.ts";
 import { checked, TOOLS, type Tool, type Use } from "./core/tools.ts";
 import { type CallContext, LiveStatus, type Opencode } from "./opencode.ts";
 
@@ -56,17 +57,17 @@ export function offeredTools(opencode: Opencode, daemons: Daemons): Record<strin
       answering && options.get("annotate")
         ? `${text}\n[mcpx daemon: ${describe(answering)}]`
         : text;
+    // opencode shortens a long result, but gives the model all of an error.
+    const failure = (text: string) => new Error(named(abridged(text)));
 
     const result = await tool
       .run(checked(tool, { ...args }), use)
       .catch((error: Error) => {
-        throw context.abort.aborted || isUsersRefusal(error)
-          ? error
-          : new Error(named(error.message));
+        throw context.abort.aborted || isUsersRefusal(error) ? error : failure(error.message);
       })
       .finally(() => live.finish());
     const { title, output, metadata, hasFailed, denials } = result;
-    if (hasFailed) throw denials?.find(isUsersRefusal) ?? new Error(named(output));
+    if (hasFailed) throw denials?.find(isUsersRefusal) ?? failure(output);
     return { title, output: named(output), metadata };
   }
 

@@ -39,6 +39,8 @@ export function describe({ endpoint, status }: Daemon): string {
 
 const nothing = () => undefined;
 
+const endpointVariable = () => process.env.MCPX_DAEMON_ENDPOINT?.trim() ?? "";
+
 export class Daemons {
   private readonly executable: Executable;
   private readonly choices: Choices;
@@ -78,7 +80,7 @@ export class Daemons {
   async choose(wanted: string, span: Span, caller: Caller): Promise<Daemon> {
     const isMeant = ({ status }: Daemon) =>
       [`${status.pid}`, status.configFiles[0]].includes(wanted);
-    if (process.env.MCPX_DAEMON_ENDPOINT) {
+    if (!["", "none"].includes(endpointVariable())) {
       throw new Error("MCPX_DAEMON_ENDPOINT is set, and outranks any choice");
     }
     if (span === "session" && !caller.session) throw new Error("there is no session to choose for");
@@ -104,6 +106,8 @@ export class Daemons {
       throw new Error("daemon.endpoint is set, and outranks this choice; forget it first");
     }
     await this.choices.drop(caller.session);
+    // The parent's would outrank one for the directory.
+    if (span !== "session") await this.choices.drop(caller.parent);
     await this.choices.keep({ endpoint, span, pid: status.pid }, caller);
     return daemon;
   }
@@ -123,7 +127,7 @@ export class Daemons {
     const resolved = await this.resolve();
     const explicit = await this.explicit(resolved);
     if (explicit) {
-      const isFromFile = !process.env.MCPX_DAEMON_ENDPOINT;
+      const isFromFile = !endpointVariable();
       return { ...(await this.insist(explicit)), reason: "daemon.endpoint names it", isFromFile };
     }
 
@@ -175,9 +179,9 @@ export class Daemons {
   }
 
   private async explicit(resolved?: Resolved): Promise<string | undefined> {
-    const variable = process.env.MCPX_DAEMON_ENDPOINT?.trim();
+    const variable = endpointVariable();
     if (variable === "none") return undefined;
-    if (variable?.startsWith("http://")) return variable;
+    if (variable.startsWith("http://")) return variable;
     if (variable) return resolve(this.directory, variable.replace(/^unix:(\/\/)?/, ""));
     const named = resolved ? resolved.endpoint : (await this.endpointSetting())?.value;
     return named ? String(named) : undefined;

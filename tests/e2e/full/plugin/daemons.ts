@@ -36,19 +36,32 @@ await play({
     await assert.rejects(answering(host), /token/);
     process.env.MCPX_DAEMON_ENDPOINT = endpoint;
     assert.equal(await answering(host), "other");
+
+    // A blank variable does not vouch for what a file names.
+    const near = project("near", { daemon: { endpoint: mcpx("other", "status").socket } });
+    process.env.MCPX_DAEMON_ENDPOINT = " ";
+    const shell = await (await load(near, { backend: "socket" })).shell();
+    assert.equal(shell.MCPX_DAEMON_ENDPOINT, undefined);
   },
 
   async choose() {
     const { pid } = start(project("other"));
     const host = await load(project("here"));
     assert.match(await host.use("mcpx_daemon_status"), new RegExp(`- .*pid ${pid}, .*: other`));
+    process.env.MCPX_DAEMON_ENDPOINT = "none";
     await host.use("mcpx_daemon_select", { daemon: pid });
+    const ask = () => Promise.reject(new Error("a rule forbids it"));
+    await assert.rejects(host.use("mcpx_daemon_forget", {}, { ask }), /forbids/);
     assert.equal(await answering(host), "other");
     await host.use("mcpx_daemon_forget");
-    const ask = () => Promise.reject(new Error("a rule forbids it"));
     await assert.rejects(host.use("mcpx_daemon_select", { daemon: pid }, { ask }), /forbids/);
     assert.equal(await answering(host), "here");
     await assert.rejects(host.use("mcpx_daemon_select", { daemon: "1" }), /no running daemon/);
+
+    await host.use("mcpx_daemon_select", { daemon: pid });
+    const lasting = { daemon: "own", remember: "indefinite" };
+    await host.use("mcpx_daemon_select", lasting, { sessionID: "child" });
+    assert.equal(await answering(host, "child"), "here");
   },
 
   async remember() {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { load } from "./host.ts";
-import { fake, mcpx, play, project, until, write } from "./world.ts";
+import { entry, fake, mcpx, play, project, until, write } from "./world.ts";
 
 const BACKENDS = ["auto", "cli"];
 
@@ -65,7 +65,8 @@ await play({
   },
 
   async permissions() {
-    const here = project("notes");
+    const mcpServers = { notebook: { ...entry, mcpx: { namespace: "notes" } } };
+    const here = project("notes", { mcpServers });
     for (const backend of BACKENDS) {
       const host = await load(here, { backend });
       const asked: unknown[] = [];
@@ -82,6 +83,12 @@ await play({
         ["notes_read_note", { id: 7 }],
         ["notes_delete_note", {}],
       ]);
+      const byName = host.exec('await tools["note" + "book"].delete_note()', {
+        async ask({ permission }) {
+          if (permission === "notes_delete_note") throw new Error("a rule forbids it");
+        },
+      });
+      await assert.rejects(byName, /a rule forbids it/);
       const refusal = Object.assign(new Error("no"), { _tag: "PermissionRejectedError" });
       const refused = host.exec("await tools.notes.delete_note()", {
         ask: () => Promise.reject(refusal),
@@ -102,6 +109,11 @@ await play({
         (await host.exec(source)).startsWith(`${"é".repeat(1e5)}\n{"a":1}\n[2]\ninfo: note\n`),
       );
       await assert.rejects(host.exec('emit(1); throw new Error("boom")'), /1\nError: boom/);
+      const flood = host.exec('console.log("a" + "😀".repeat(1e5)); throw new Error("boom")');
+      await assert.rejects(flood, ({ message }: Error) => {
+        assert(message.length < 25_000 && message.isWellFormed());
+        return /^a😀.*left out.*Error: boom.*mcpx daemon/s.test(message);
+      });
       await assert.rejects(host.use("mcpx_exec", { source: "1", timeout: "soon" }), /`soon`/);
     }
   },

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { type AddressInfo, createServer } from "node:net";
 import { load, VERSION } from "./host.ts";
-import { folder, mcpx, play, project, start } from "./world.ts";
+import { folder, mcpx, play, project, start, until } from "./world.ts";
 
 await play({
   async instructions() {
@@ -43,7 +44,7 @@ await play({
     await host.hook("tool.execute.before", read);
     await host.hook("tool.execute.before", edit);
     await host.hook("tool.execute.after", read);
-    const part = { ...edit, type: "tool", state: { status: "error", error: "no such file" } };
+    const part = { ...edit, type: "tool", state: { status: "error", error: "cut at \ud83d" } };
     const event = { type: "message.part.updated", properties: { part } };
     // opencode may send an event more than once.
     await host.hook("event", { event });
@@ -63,5 +64,25 @@ await play({
     const { socket } = start(here);
     assert.equal((await eager.shell()).MCPX_DAEMON_ENDPOINT, socket);
     assert.equal((await patient.shell()).MCPX_DAEMON_ENDPOINT, undefined);
+
+    // A daemon that hangs, and time limits that run out only when told to.
+    let requests = 0;
+    const hung = createServer(() => requests++).listen(0, "127.0.0.1");
+    await until("it listens", () => hung.address());
+    process.env.MCPX_DAEMON_ENDPOINT = `http://127.0.0.1:${(hung.address() as AddressInfo).port}`;
+    const limits: AbortController[] = [];
+    AbortSignal.timeout = () => {
+      const limit = new AbortController();
+      limits.push(limit);
+      return limit.signal;
+    };
+    const first = eager.shell();
+    await until("it is asked", () => requests, first);
+    limits[0]?.abort();
+    assert.equal((await first).MCPX_SESSION_ID, "main");
+    assert.equal((await eager.shell()).MCPX_SESSION_ID, "main");
+    assert.match(eager.warnings.join(), /no daemon answers in time/);
+    delete process.env.MCPX_DAEMON_ENDPOINT;
+    await until("one answers", async () => (await eager.shell()).MCPX_DAEMON_ENDPOINT === socket);
   },
 });

@@ -7,7 +7,7 @@ import { dirname, join, resolve } from "node:path";
 const SCENARIO_DEADLINE_MS = 300_000;
 const WAIT_DEADLINE_MS = 60_000;
 
-const entry = JSON.parse(process.env.FAKE ?? "");
+export const entry = JSON.parse(process.env.FAKE ?? "");
 const fakeFolder = dirname(entry.args.at(-1));
 
 export const repository = resolve(import.meta.dirname, "../../../..");
