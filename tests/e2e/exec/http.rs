@@ -182,6 +182,18 @@ fn with_approve_each_call_waits_for_the_caller() {
 }
 
 #[test]
+fn approval_is_asked_under_the_namespace_however_the_script_names_the_server() {
+    let world = World::with_servers([("my-notes", Fake::tools(["get"]))]);
+    world.set("diagnose.preflight", false);
+    let source = "await call('my-notes', 'get')";
+    let mut frames = frames(&world, source, json!({"approve": true}));
+    assert_eq!(
+        next_of(&mut frames, "question")["call"]["namespace"],
+        "my_notes"
+    );
+}
+
+#[test]
 fn a_run_is_a_session_unless_it_is_given_one() {
     let world = World::with_server(Fake::tool("who", [Step::Process]));
     let http = world.set("pool.scope", "session").http();

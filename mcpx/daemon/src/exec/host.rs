@@ -261,6 +261,9 @@ impl Host for Inside<'_> {
     }
 
     async fn call(&self, namespace: &str, tool: &str, args: Json) -> Result<Object, String> {
+        // Whoever approves calls has rules about namespaces, and a server's name works too.
+        let named = self.context.upstream(namespace);
+        let namespace = named.map_or(namespace, |upstream| &upstream.config.namespace);
         let params = meta::with(Object::new().with("arguments", &args), "progressToken", &0);
         let call = ScriptCall {
             id: self.last_call.fetch_add(1, Relaxed) + 1,
