@@ -27,6 +27,7 @@ mod pty;
 mod recipes;
 mod reference;
 mod registry;
+mod requirements;
 mod rust_sdk;
 mod sandbox;
 mod search;

@@ -1,0 +1,1 @@
+//! Messages, the life cycle and the utilities.

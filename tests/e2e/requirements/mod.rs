@@ -1,0 +1,7 @@
+//! The tests that claim the requirements in `audit/requirements/`.
+
+mod authorization;
+mod base;
+mod offerings;
+mod questions;
+mod transports;

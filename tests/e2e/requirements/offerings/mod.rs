@@ -1,0 +1,1 @@
+//! Tools, prompts, resources, completion and tasks.

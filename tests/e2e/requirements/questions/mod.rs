@@ -1,0 +1,1 @@
+//! Elicitation, sampling, roots, and requests of several rounds.
