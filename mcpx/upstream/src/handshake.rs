@@ -38,6 +38,8 @@ pub(crate) struct Handshake<'a> {
     pub(crate) authorizer: Option<Authorizer>,
     /// The era to try first, in place of the server's newest.
     pub(crate) preferred: Option<Era>,
+    /// Becomes true if the server is stopped meanwhile.
+    pub(crate) called_off: tokio::sync::watch::Receiver<bool>,
     pub(crate) limit: Limit,
     pub(crate) deadline: Option<Instant>,
 }
@@ -156,6 +158,13 @@ impl Handshake<'_> {
                 Opening::Probe(patience) => probe(&connection, patience).await,
             }
         };
+        let mut called_off = self.called_off.clone();
+        let greeting = async {
+            tokio::select! {
+                greeted = greeting => greeted,
+                _ = called_off.wait_for(|it| *it) => Err(stopped().into()),
+            }
+        };
         let setback = match until(self.deadline, greeting).await {
             Some(Ok((era, answer))) => {
                 conclude(&connection, era, &answer);
@@ -184,6 +193,9 @@ impl Handshake<'_> {
         if *shutdown.borrow() {
             return Err(Error::Start("the daemon is stopping".to_owned()));
         }
+        if *self.called_off.borrow() {
+            return Err(stopped());
+        }
         let is_streamable =
             matches!(self.launch, Launch::Remote(_)) && transport != Some(Transport::Sse);
         let (connection, outgoing) = Connection::new(self.around.clone(), is_streamable);
@@ -208,6 +220,10 @@ impl Handshake<'_> {
         };
         Ok((connection, link))
     }
+}
+
+fn stopped() -> Error {
+    Error::Start("it was stopped".to_owned())
 }
 
 fn conclude(connection: &Connection, era: Era, answer: &Object) {

@@ -5,6 +5,7 @@ mod cache;
 mod limits;
 mod lists;
 mod profiles;
+mod restart;
 mod scopes;
 mod sessions;
 mod tuning;

@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use mcpx_api::InstanceStatus;
 use mcpx_config::PoolScope;
+use tokio::sync::watch;
 
 use crate::instance::Instance;
 use crate::listing::Cache;
@@ -34,6 +35,8 @@ pub(super) struct Member {
     pub(super) is_draining: bool,
     /// The pool has told it to end.
     pub(super) is_stopped: bool,
+    /// Tells its start, if that is under way, to give up.
+    pub(super) call_off: watch::Sender<bool>,
 }
 
 impl Member {
@@ -54,6 +57,7 @@ impl Member {
             has_answered: false,
             is_draining: false,
             is_stopped: false,
+            call_off: watch::Sender::new(false),
         }
     }
 

@@ -262,7 +262,10 @@ impl Pool {
         let last = self.state().last_id;
         let have_ended = |state: &mut State| {
             let doomed = state.members.iter_mut().filter(|it| it.id <= last);
-            doomed.for_each(Member::stop);
+            for member in doomed {
+                member.call_off.send_replace(true);
+                member.stop();
+            }
             state.members.iter().all(|it| it.id > last)
         };
         self.until(have_ended).await;

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use mcpx_config::Limit;
+use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::member::Member;
@@ -23,6 +24,7 @@ pub(super) struct Starting {
     setup: Setup,
     cache: Arc<Cache>,
     wanted: Wanted,
+    called_off: watch::Receiver<bool>,
 }
 
 impl Drop for Starting {
@@ -49,8 +51,10 @@ impl Pool {
         if is_claimed {
             member.give_to(need, &self.shared);
         }
+        let called_off = member.call_off.subscribe();
         state.members.push(member);
         Starting {
+            called_off,
             pool: self.clone(),
             id,
             policy: state.policy.clone(),
@@ -101,6 +105,7 @@ impl Starting {
             },
             authorizer: self.pool.authorizer.clone().transpose()?,
             preferred: self.setup.era,
+            called_off: self.called_off.clone(),
             limit,
             deadline,
         };
