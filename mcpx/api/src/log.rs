@@ -37,7 +37,7 @@ shapes! {
         pub chain: Option<String>,
         /// The first records after this id, in place of the latest.
         pub after: Option<i64>,
-        /// In place of the setting `logstore.queryLimit`.
+        /// In place of the setting `logstore.queryLimit`. With 0, only the cursor is given.
         pub limit: Option<u32>,
     }
 

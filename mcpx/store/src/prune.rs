@@ -71,7 +71,13 @@ impl Database {
 fn delete_older(connection: &Connection, age: Duration) -> rusqlite::Result<usize> {
     let cutoff = Timestamp::now().as_millisecond() - age.as_millis() as i64;
     // Most times there is nothing to do, and then no lock need be waited for.
-    let mut any = connection.prepare_cached("SELECT 1 FROM log WHERE time_ms < ?")?;
+    let mut any = connection.prepare_cached(
+        "SELECT 1 FROM log WHERE time_ms < ?1
+         UNION ALL
+         SELECT 1 FROM tool_history AS gone WHERE new_definition IS NULL AND time_ms < ?1 AND id = (
+             SELECT max(id) FROM tool_history
+             WHERE daemon = gone.daemon AND server = gone.server AND tool = gone.tool)",
+    )?;
     if !any.exists([cutoff])? {
         return Ok(0);
     }

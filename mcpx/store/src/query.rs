@@ -61,9 +61,9 @@ impl Store {
             let records = select.query_map(values, record)?;
             let records = records.collect::<rusqlite::Result<Vec<_>>>()?;
             let has_more = query.after.is_some() && records.len() == limit as usize;
-            let last = records.last().filter(|_| has_more);
+            let reached = records.last().map(|last| last.id).or(after);
             Ok(Log {
-                cursor: last.map_or(newest, |last| last.id),
+                cursor: reached.filter(|_| has_more).unwrap_or(newest),
                 records,
             })
         })

@@ -50,22 +50,34 @@ impl Store {
             connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
             connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, MAX_VALUE_BYTES)?;
             connection.set_limit(Limit::SQLITE_LIMIT_COLUMN, MAX_COLUMNS)?;
-            connection.authorizer(Some(authorize));
+            let tables = tables(connection)?;
+            connection.authorizer(Some(move |it: AuthContext<'_>| authorize(it, &tables)));
             run(connection, &query, max_rows as usize).or_else(|error| blame_query(error).map(Err))
         });
         outcome.await.map_err(SqlError::Store)?
     }
 }
 
+fn tables(connection: &Connection) -> rusqlite::Result<Vec<String>> {
+    let mut select = connection.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?;
+    let names = select.query_map([], |row| row.get(0))?;
+    names.collect()
+}
+
 /// Tasks and questions are in the same file, and each is for its own daemon alone.
-fn authorize(context: AuthContext<'_>) -> Authorization {
+fn authorize(context: AuthContext<'_>, tables: &[String]) -> Authorization {
     let is_allowed = match context.action {
         AuthAction::Select | AuthAction::Recursive | AuthAction::Function { .. } => true,
-        // SQLite asks with no column about the query's own `WITH` tables too.
+        // To count rows SQLite asks with no column, also about the query's own `WITH` tables.
         AuthAction::Read {
             table_name,
             column_name,
-        } => column_name.is_empty() || matches!(table_name, "log" | "sqlite_master"),
+        } => {
+            let is_stored = tables.iter().any(|it| it.eq_ignore_ascii_case(table_name));
+            table_name.eq_ignore_ascii_case("log")
+                || table_name == "sqlite_master"
+                || (column_name.is_empty() && !is_stored)
+        }
         _ => false,
     };
     if READ_ONLY.refuses(!is_allowed) {

@@ -162,3 +162,22 @@ fn only_the_last_fifty_changes_of_a_tool_are_kept() {
     assert_eq!((kept.len(), &*kept[49]), (50, "changed fake.find"));
     assert_eq!(changes(&world, "history fake.other"), ["added fake.other"]);
 }
+
+#[test]
+fn the_limit_counts_only_the_changes_that_are_shown() {
+    let world = World::with_server(Fake::tools(["a", "b", "c"]));
+    world.set("mcpServers.fake.mcpx.excludeTools", json!(["c"]));
+    assert_eq!(changes(&world, "history --limit 1"), ["added fake.b"]);
+}
+
+#[test]
+fn a_tool_that_is_long_gone_is_forgotten_though_the_log_is_young() {
+    let world = World::with_server(Fake::tools(["gone", "kept"]));
+    world.mcpx(["ls"]).stdout();
+    upgrade(&world, Fake::tools(["kept"]));
+    assert_eq!(changes(&world, "history").len(), 3);
+    let older = "UPDATE tool_history SET time_ms = 1";
+    database(&world).execute(older, []).unwrap();
+    json_of(&world, "log");
+    assert_eq!(changes(&world, "history"), ["added fake.kept"]);
+}

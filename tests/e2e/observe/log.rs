@@ -1,4 +1,4 @@
-use mcpx_harness::{Value, contains, json, wait_until};
+use mcpx_harness::{Value, World, contains, json, wait_until};
 
 use super::{age_log, json_of, logged, record, world_after};
 use crate::column;
@@ -166,4 +166,27 @@ fn a_record_that_makes_no_sense_is_refused() {
         run.assert().code(2).stderr(contains(cause));
     }
     assert_eq!(logged(&world, ""), json!([]));
+}
+
+#[test]
+fn a_limit_of_zero_gives_only_a_cursor_which_skips_nothing() {
+    let world = World::new();
+    let http = world.http();
+    record(&http, json!({"name": "before"}));
+    let first = http.get("/v1/log?limit=0").ok();
+    assert_eq!(first["records"], json!([]));
+    record(&http, json!({"name": "after"}));
+    let rest = format!("/v1/log?after={}", first["cursor"]);
+    assert_eq!(http.get(&format!("{rest}&limit=0")).ok(), first);
+    let records = &http.get(&rest).ok()["records"];
+    assert_eq!(column(records, "name"), json!(["after"]));
+}
+
+#[test]
+fn kinds_may_have_spaces_between_them_and_all_among_them() {
+    let world = world_after(&["one.a"]);
+    for kinds in ["call, server", "call,all"] {
+        let records = world.mcpx(["log", "--json", "--kind", kinds]).json();
+        assert_eq!(column(&records, "name"), json!(["start", "a"]));
+    }
 }

@@ -34,6 +34,7 @@ fn sql_can_only_read_and_only_the_log() {
     let copy = world.root().join("copy.db");
     for query in [
         "SELECT result FROM tasks",
+        "SELECT count(*) FROM Tasks",
         "PRAGMA user_version",
         "DELETE FROM log",
         "UPDATE log SET name = 'x' RETURNING name",

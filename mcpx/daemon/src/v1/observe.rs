@@ -14,7 +14,7 @@ use jiff::tz::TimeZone;
 use mcpx_api::*;
 use mcpx_config::{Limit, setting};
 use mcpx_store::{NewRecord, SqlError, Store};
-use mcpx_upstream::List;
+use mcpx_upstream::{List, Upstream};
 use mcpx_wire::to_json;
 
 use super::{Answer, Verbatim};
@@ -33,17 +33,7 @@ const MAX_DURATION_MS: f64 = 365.0 * 86_400_000.0;
 
 pub(super) async fn log(context: Context, mut query: LogQuery) -> Answer<Log> {
     let (since, limit) = (since(query.since.as_deref())?, limit(&context, query.limit));
-    let mut kinds = query
-        .kind
-        .iter()
-        .filter(|it| *it != "all")
-        .flat_map(|it| it.split(','));
-    if let Some(unknown) = kinds.find(|kind| !KINDS.contains(kind)) {
-        let known = KINDS.join(", ");
-        return Err(Failure::invalid(format!(
-            "unknown kind `{unknown}`; give `all`, or some of {known}"
-        )));
-    }
+    query.kind = query.kind.as_deref().map(kinds).transpose()?;
     query.server = query.server.map(|name| namespace(&context, name));
     let only = context.keeps_to(Thing::Record);
     Ok(pruned(&context).records(query, since, limit, only).await?)
@@ -133,7 +123,9 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
     {
         return Err(unknown);
     }
-    let wanted = if context.has_all_tools() {
+    // The limit counts only what is left after the filters.
+    let is_whole = |it: &Upstream| it.config.tools.is_empty();
+    let wanted = if context.has_all_tools() && context.upstreams.iter().all(is_whole) {
         limit
     } else {
         u32::MAX
@@ -190,6 +182,19 @@ pub(super) async fn events(context: Context, _: Nothing) -> Answer<Verbatim> {
     ];
     let body = Body::from_stream(texts.map(Ok::<_, Infallible>));
     Ok(Verbatim((headers, body).into_response()))
+}
+
+/// As the store takes them: `all` alone, or with only commas between them.
+fn kinds(given: &str) -> Answer<String> {
+    let kinds = Vec::from_iter(given.split(',').map(str::trim));
+    match kinds.iter().find(|it| **it != "all" && !KINDS.contains(it)) {
+        Some(unknown) => Err(Failure::invalid(format!(
+            "unknown kind `{unknown}`; give `all`, or some of {}",
+            KINDS.join(", ")
+        ))),
+        None if kinds.contains(&"all") => Ok("all".to_owned()),
+        None => Ok(kinds.join(",")),
+    }
 }
 
 fn pruned(context: &Context) -> &Store {
