@@ -1,6 +1,7 @@
 //! `servers import` and what `init` offers.
 
 mod editing;
+mod env_files;
 mod hosts;
 mod init;
 

@@ -96,22 +96,30 @@ fn convert(value: JsonValue<'_>) -> Value {
 /// The pairs of a `.env` file, or the number of a line that is none.
 pub(super) fn parse_env(text: &str) -> Result<Vec<(String, String)>, usize> {
     let mut pairs = Vec::new();
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut lines = text.lines().zip(1_usize..);
     while let Some((line, number)) = lines.next() {
         let line = line.trim_start();
         if line.is_empty() || line.starts_with('#') {
             continue;
         }
-        let line = line.strip_prefix("export ").unwrap_or(line);
         let (name, value) = line.split_once('=').ok_or(number)?;
+        let ([name] | ["export", name]) = Vec::from_iter(name.split_whitespace())[..] else {
+            return Err(number);
+        };
         let value = match value.trim_start().chars().next() {
-            Some(quote @ ('"' | '\'')) => {
+            Some(quote @ ('"' | '\'' | '`')) => {
                 let rest = lines.by_ref().map(|(line, _)| line);
                 unquote(quote, &value.trim_start()[1..], rest).ok_or(number)?
             }
-            _ => value.split(" #").next().unwrap_or(value).trim().to_owned(),
+            _ => {
+                let comment = [" #", "\t#"].into_iter().filter_map(|it| value.find(it));
+                value[..comment.min().unwrap_or(value.len())]
+                    .trim()
+                    .to_owned()
+            }
         };
-        pairs.push((name.trim().to_owned(), value));
+        pairs.push((name.to_owned(), value));
     }
     Ok(pairs)
 }
