@@ -203,3 +203,22 @@ fn a_server_whose_instances_all_belong_to_others_is_only_a_warning() {
     world.set("pool.startTimeout", "50ms");
     assert_eq!(names(&checks(&world, 0), "warn"), ["fake"]);
 }
+
+#[test]
+fn each_way_in_which_a_program_cannot_be_run_has_its_own_remedy() {
+    let world = World::new();
+    let faults = [
+        ("absent", json!({"command": "no-such"}), "install"),
+        ("home", json!({"command": "~/bin/notes"}), "${HOME}"),
+        ("line", json!({"command": "sh -c true"}), "`args`"),
+        ("place", json!({"command": "sh", "cwd": "gone"}), "`cwd`"),
+    ];
+    for (name, entry, _) in &faults {
+        world.set(&format!("mcpServers.{name}"), entry.clone());
+    }
+    let checks = checks(&world, 1);
+    for (name, _, advice) in faults {
+        let remedy = text(&checks, name, "remedy");
+        assert!(remedy.contains(advice), "{name}: {remedy}");
+    }
+}

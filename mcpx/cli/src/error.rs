@@ -66,6 +66,21 @@ impl Error {
     }
 }
 
+/// Ends a command whose words were refused, or asked for help. `--json` holds even then.
+pub(crate) fn exit_unparsed(refusal: &clap::Error) -> ! {
+    let mut own_words = std::env::args_os().take_while(|word| word != "--");
+    if refusal.use_stderr() && own_words.any(|word| word == "--json") {
+        let text = refusal.to_string();
+        let cause = text.split("\n\n").next().unwrap_or_default();
+        let words = cause.trim_start_matches("error:").split_whitespace();
+        let _ = crate::output::print_json(&ErrorBody {
+            error: Vec::from_iter(words).join(" "),
+            ..ErrorBody::default()
+        });
+    }
+    refusal.exit()
+}
+
 impl From<Error> for String {
     fn from(error: Error) -> Self {
         error.message

@@ -19,7 +19,12 @@ pub(crate) const VARIABLES: [&str; 2] = ["MCPX_SESSION_ID", "MCPX_PARENT_SESSION
 #[derive(Clone)]
 pub(crate) struct Identity {
     pub(crate) session: Option<String>,
+    pub(crate) profiles: Vec<String>,
     headers: Vec<(&'static str, String)>,
+}
+
+pub(crate) fn profile_header(profiles: &[String]) -> String {
+    Vec::from_iter(profiles.iter().map(|name| encode(name))).join(",")
 }
 
 impl Identity {
@@ -32,7 +37,8 @@ impl Identity {
             .filter(|it| !it.is_empty());
         let directory = env::current_dir().unwrap_or_default();
         let directory = percent_encode(directory.as_os_str().as_bytes(), NON_ALPHANUMERIC);
-        let profiles = Vec::from_iter(flags.profile.iter().map(|name| encode(name)));
+        let profiles = flags.profile.iter().map(|name| name.trim().to_owned());
+        let profiles = Vec::from_iter(profiles.filter(|name| !name.is_empty()));
         let switch = |is_on: bool| is_on.then(|| "true".to_owned());
         // A parent outside this process's container shows as 0.
         let program = Some(parent_id()).filter(|pid| *pid > 0);
@@ -41,7 +47,7 @@ impl Identity {
             (PARENT_SESSION_HEADER, parent.as_deref().map(encode)),
             (CWD_HEADER, Some(directory.to_string())),
             (PID_HEADER, program.map(|pid| pid.to_string())),
-            (PROFILE_HEADER, Some(profiles.join(","))),
+            (PROFILE_HEADER, Some(profile_header(&profiles))),
             (SKIP_DEFAULT_HEADER, switch(flags.skip_default)),
             (ALL_PROFILES_HEADER, switch(flags.all_profiles)),
         ];
@@ -49,6 +55,7 @@ impl Identity {
             |(name, value): (_, Option<String>)| Some((name, value.filter(|it| !it.is_empty())?));
         Self {
             session,
+            profiles,
             headers: headers.into_iter().filter_map(given).collect(),
         }
     }

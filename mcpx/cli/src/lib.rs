@@ -40,7 +40,7 @@ pub fn main() -> ExitCode {
         .reports_outcome()
         .except_flags(setting_flags::is_setting)
         .try_get_matches_from(args)
-        .unwrap_or_else(|error| error.exit());
+        .unwrap_or_else(|error| error::exit_unparsed(&error));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
 
     let is_json = cli.json;

@@ -53,7 +53,8 @@ pub(crate) fn caller(
         all: is_on(ALL_PROFILES_HEADER)?,
     };
     let is_known = |it: &&Upstream| decide(bearer, Need::Server(&it.config.namespace)).is_ok();
-    check_profiles(&caller.profiles, config.upstreams.iter().filter(is_known))?;
+    let known = config.upstreams.iter().filter(is_known);
+    check_profiles(&caller.profiles.names, known.map(|it| &it.config))?;
     Ok(caller)
 }
 
@@ -90,12 +91,13 @@ fn pid(text: &str) -> Result<u32, String> {
     pid.ok_or_else(|| format!("{PID_HEADER}: `{text}` is not a process id"))
 }
 
-fn check_profiles<'a>(
-    profiles: &Profiles,
-    upstreams: impl Iterator<Item = &'a Upstream> + Clone,
+/// Fails if none of the servers has one of these profiles.
+pub fn check_profiles<'a>(
+    names: &[String],
+    servers: impl Iterator<Item = &'a Server> + Clone,
 ) -> Result<(), String> {
-    let known = || upstreams.clone().flat_map(|it| &it.config.profiles);
-    let mut names = profiles.names.iter();
+    let known = || servers.clone().flat_map(|it| &it.profiles);
+    let mut names = names.iter();
     let Some(unknown) = names.find(|name| KNOWN_PROFILE.refuses(known().all(|it| it != *name)))
     else {
         return Ok(());

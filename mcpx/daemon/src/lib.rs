@@ -25,6 +25,7 @@ mod waiting;
 use coverage_ledger_probe::Declaration;
 
 pub use access::tokens;
+pub use identity::check_profiles;
 pub use mcp::id_key;
 pub use server::{ON_DEMAND_VARIABLE, StartError, check_tcp, run};
 pub use v1::observe::since_ms;

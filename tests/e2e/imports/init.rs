@@ -58,3 +58,20 @@ fn on_a_terminal_it_imports_the_files_that_the_user_accepts() {
         "{config}"
     );
 }
+
+#[test]
+fn where_there_is_a_config_already_it_still_names_the_files() {
+    let world = with_hosts();
+    world.write(".mcpx.json", "// mine");
+    (world.mcpx(["init"]).assert().code(1))
+        .stderr(contains("has 1 server: from_cursor"))
+        .stderr(contains("To import: mcpx servers import"));
+    assert_eq!(world.read(".mcpx.json"), "// mine");
+}
+
+#[test]
+fn with_nothing_to_import_it_says_how_to_add_a_server() {
+    let world = World::new();
+    let run = world.mcpx(["init"]).assert().success();
+    run.stderr(contains("mcpx servers add"));
+}

@@ -59,7 +59,9 @@ fn a_server_outside_the_callers_profiles_cannot_be_called_on_any_path() {
 fn an_unknown_profile_is_an_error() {
     claim("promise:config.unknown-profile");
     let world = profiled();
-    for command in [&["ls"][..], &["call", "fake.work"], &["serve"]] {
+    // `status` comes once before there is a daemon, and once after.
+    let status = &["status"][..];
+    for command in [status, &["ls"], &["call", "fake.work"], &["serve"], status] {
         let refused = world.mcpx(command).args(["--profile", "a,typo"]).assert();
         refused
             .code(2)
@@ -81,4 +83,13 @@ fn a_caller_takes_no_raw_name_from_a_server_that_it_does_not_see() {
     let mut other = world.serve_with(["--raw"]);
     assert_ne!(other.list("tools/list", "tools")[0]["name"], "a_b_c");
     assert_eq!(holder.call("a_b_c", "{}").text(), "c");
+}
+
+#[test]
+fn ls_tells_servers_that_are_left_out_from_none_at_all() {
+    let (world, empty) = (profiled(), World::new());
+    let left_out = world.mcpx(["ls", "--skip-default"]).assert();
+    left_out.stderr(contains("disabled or outside the profiles"));
+    let none = empty.mcpx(["ls"]).assert();
+    none.stderr(contains("No servers. Add one"));
 }

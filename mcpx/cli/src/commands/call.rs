@@ -149,8 +149,12 @@ fn print_blocks(blocks: impl IntoIterator<Item = Object>) -> Result {
             Some(text) => output::print(text)?,
             None => {
                 let kind = block.text("type").unwrap_or_default();
+                let embedded = || block.get::<Object>("resource")?.text("uri");
+                let uri = block.text("uri").or_else(embedded);
+                let uri = uri.map(|uri| format!(" ({})", output::summary(&uri)));
                 output::warn(format!(
-                    "left out a block of type {kind:?}; --json shows it"
+                    "left out a block of type {kind:?}{}; --json shows it",
+                    uri.unwrap_or_default()
                 ));
             }
         }

@@ -1,13 +1,14 @@
 //! Commands that run, inspect and stop the daemon.
 
 use coverage_ledger_probe as probe;
-use mcpx_api::{Nothing, RestartRequest, ServerState, ServerStatus, Status, ops};
+use mcpx_api::{Nothing, PROFILE_HEADER, RestartRequest, ServerState, ServerStatus, Status, ops};
 use mcpx_config::Endpoint;
 
 use super::App;
 use super::discover::NO_SERVERS;
 use super::pools::instance_rows;
 use crate::error::{Error, Result};
+use crate::identity::profile_header;
 use crate::output::{self, table};
 
 impl App {
@@ -32,16 +33,26 @@ impl App {
     pub(super) fn status(&self) -> Result {
         self.local.check_daemon_settings()?;
         let status = match self.local.reach()? {
-            Some(client) => client.promptly().ask::<ops::GetStatus>(&Nothing {})?,
-            None => self.status_without_daemon(),
+            Some(client) => {
+                let profiles = profile_header(&self.local.identity.profiles);
+                let client = client.header(PROFILE_HEADER, &profiles).promptly();
+                client.ask::<ops::GetStatus>(&Nothing {})?
+            }
+            None => self.status_without_daemon()?,
         };
         self.show_status(&status)
     }
 
-    fn status_without_daemon(&self) -> Status {
+    fn status_without_daemon(&self) -> Result<Status> {
         let local = &self.local;
         let warnings = match local.sources.load() {
-            Ok(config) => config.warnings,
+            // Another daemon's profiles are not in these files.
+            Ok(config) if local.endpoint().is_some() => config.warnings,
+            Ok(config) => {
+                mcpx_daemon::check_profiles(&local.identity.profiles, config.servers.iter())
+                    .map_err(Error::usage)?;
+                config.warnings
+            }
             Err(error) => vec![format!("{error}; no daemon can start")],
         };
         warnings.iter().for_each(output::warn);
@@ -49,13 +60,13 @@ impl App {
             Some(Endpoint::Socket(path)) => (path, None),
             other => (local.files.socket.clone(), other.map(|url| url.to_string())),
         };
-        Status {
+        Ok(Status {
             socket: socket.display().to_string(),
             endpoint,
             config_files: local.sources.paths(),
             warnings,
             ..Status::default()
-        }
+        })
     }
 
     pub(super) fn show_status(&self, status: &Status) -> Result {
@@ -88,7 +99,7 @@ impl App {
         let servers = self
             .ask::<ops::Restart>(&RestartRequest { server, lazy })?
             .servers;
-        self.format.list(&servers, NO_SERVERS, server_cells)?;
+        (self.format).list(&servers, self.why_none(&servers), server_cells)?;
         let errors: Vec<_> = servers
             .into_iter()
             .filter_map(|server| server.error)

@@ -1,7 +1,8 @@
 //! Commands that list what servers offer.
 
 use mcpx_api::{
-    CatalogQuery, Failure, Namespace, SearchQuery, ServerFilter, ToolFilter, Tools, TypesQuery, ops,
+    CatalogQuery, Failure, Namespace, Nothing, SearchQuery, ServerFilter, ToolFilter, Tools,
+    TypesQuery, ops,
 };
 use mcpx_wire::Object;
 
@@ -15,12 +16,8 @@ pub(super) const NO_SERVERS: &str =
 impl App {
     pub(super) fn ls(&self, server: Option<String>) -> Result {
         if server.is_none() {
-            return self.show_namespaces(
-                &self
-                    .ask::<ops::ListNamespaces>(&ServerFilter { server })?
-                    .namespaces,
-                NO_SERVERS,
-            );
+            let found = self.ask::<ops::ListNamespaces>(&ServerFilter { server })?;
+            return self.show_namespaces(&found.namespaces, self.why_none(&found.namespaces));
         }
         self.show_tools(
             &self.ask::<ops::ListTools>(&ToolFilter {
@@ -32,12 +29,18 @@ impl App {
     }
 
     pub(super) fn refresh(&self, server: Option<String>) -> Result {
-        self.show_namespaces(
-            &self
-                .ask::<ops::Refresh>(&ServerFilter { server })?
-                .namespaces,
-            NO_SERVERS,
-        )
+        let found = self.ask::<ops::Refresh>(&ServerFilter { server })?;
+        self.show_namespaces(&found.namespaces, self.why_none(&found.namespaces))
+    }
+
+    /// What to say if `selected`, a row for each server that the caller sees, is empty.
+    pub(super) fn why_none<T>(&self, selected: &[T]) -> &'static str {
+        let configured = || self.ask::<ops::ListServers>(&Nothing {});
+        if selected.is_empty() && configured().is_ok_and(|all| !all.servers.is_empty()) {
+            "Each server is disabled or outside the profiles; `mcpx servers list` shows them."
+        } else {
+            NO_SERVERS
+        }
     }
 
     pub(super) fn search(&self, words: &[String]) -> Result {
@@ -60,10 +63,10 @@ impl App {
     }
 
     pub(super) fn client(&self, server: Option<String>) -> Result {
-        let source = self
-            .local
-            .connect()?
-            .body::<ops::GetClient>(&[], &ServerFilter { server })?;
+        let filter = ServerFilter { server };
+        // The module itself cannot say which servers it lacks.
+        warn_of_namespaces(&self.ask::<ops::ListNamespaces>(&filter)?.namespaces);
+        let source = (self.local.connect()?).body::<ops::GetClient>(&[], &filter)?;
         self.format
             .document(String::from_utf8_lossy(&source).into_owned())
     }
@@ -110,10 +113,7 @@ impl App {
     }
 
     pub(super) fn show_namespaces(&self, namespaces: &[Namespace], if_empty: &str) -> Result {
-        namespaces
-            .iter()
-            .filter_map(|row| row.error.as_ref())
-            .for_each(output::warn);
+        warn_of_namespaces(namespaces);
         self.format.list(namespaces, if_empty, |row| {
             let tools = if row.error.is_some() {
                 "failed".to_owned()
@@ -165,6 +165,11 @@ fn warn_of(failures: &[Failure]) {
     for failure in failures {
         output::warn(&failure.error);
     }
+}
+
+fn warn_of_namespaces(namespaces: &[Namespace]) {
+    let errors = namespaces.iter().filter_map(|row| row.error.as_ref());
+    errors.for_each(output::warn);
 }
 
 fn text(item: &Object, key: &str) -> String {

@@ -66,7 +66,7 @@ impl App {
 
     pub(super) fn init(&self) -> Result {
         let target = self.local.sources.here();
-        edit::create(&target)?;
+        let created = edit::create(&target);
         let mut offers = Vec::new();
         for file in import::known_files() {
             match import::read(&file, &target) {
@@ -75,6 +75,14 @@ impl App {
                 Err(error) => output::warn(format!("cannot look for servers in {error}")),
             }
         }
+        if let Err(error) = created {
+            // Whoever added a server first has no other way to learn of these.
+            for (file, found) in &offers {
+                announce(file, found);
+                self.name_import(file);
+            }
+            return Err(error.into());
+        }
         let found: Value = (offers.iter())
             .map(
                 |(file, found)| json!({ "file": file.to_string_lossy(), "servers": usable(found) }),
@@ -82,6 +90,12 @@ impl App {
             .collect();
         let report = json!({ "file": target.to_string(), "found": found });
         self.format.show(&report, |_| format!("created {target}"))?;
+        if offers.is_empty() && !self.format.is_json {
+            output::note(
+                "No other program's servers were found. \
+                 Add one with `mcpx servers add NAME -- COMMAND...`.",
+            );
+        }
         for (file, found) in offers {
             self.offer(&file, found, &target)?;
         }
@@ -89,16 +103,13 @@ impl App {
     }
 
     fn offer(&self, file: &Path, found: Vec<Candidate>, target: &ConfigFile) -> Result {
-        let names = usable(&found);
-        let (number, names) = (count(names.len(), "server"), summary(&names.join(", ")));
-        output::note(format!("{} has {number}: {names}", file.display()));
+        announce(file, &found);
         let has_user =
             !self.format.is_json && io::stdin().is_terminal() && io::stderr().is_terminal();
         let answer = has_user.then(|| read("Import? [y/N] ")).transpose()?;
         let answer = answer.flatten().unwrap_or_default().to_lowercase();
         if !["y", "yes"].contains(&answer.trim()) {
-            let import = format!("servers import {}", shell_word(&file.to_string_lossy()));
-            output::note(format!("  To import: {}", self.command(&import)));
+            self.name_import(file);
             return Ok(());
         }
         let imported = import::apply(found, target, &self.local.sources, false)?;
@@ -108,6 +119,17 @@ impl App {
         }
         Ok(())
     }
+
+    fn name_import(&self, file: &Path) {
+        let import = format!("servers import {}", shell_word(&file.to_string_lossy()));
+        output::note(format!("  To import: {}", self.command(&import)));
+    }
+}
+
+fn announce(file: &Path, found: &[Candidate]) {
+    let names = usable(found);
+    let (number, names) = (count(names.len(), "server"), summary(&names.join(", ")));
+    output::note(format!("{} has {number}: {names}", file.display()));
 }
 
 fn usable(found: &[Candidate]) -> Vec<&str> {

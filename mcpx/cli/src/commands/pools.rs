@@ -35,5 +35,9 @@ pub(super) fn instance_rows(server: &ServerStatus) -> impl Iterator<Item = [Stri
     };
     let waiting = (server.waiting > 0).then(|| format!("{} waiting", server.waiting));
     let waiting = waiting.map(|text| [String::new(), text, String::new()]);
-    server.instances.iter().map(row).chain(waiting)
+    // The server's own row says all that there is to say of its one shared, idle process.
+    let is_plain = matches!(&server.instances[..], [only]
+        if only.key == "global" && only.pid.is_some() && only.calls == 0 && !only.draining);
+    let shown = server.instances.iter().filter(move |_| !is_plain);
+    shown.map(row).chain(waiting)
 }

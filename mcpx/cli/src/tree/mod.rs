@@ -38,8 +38,8 @@ pub(crate) fn command() -> clap::Command {
     Cli::command().mut_subcommands(setting_flags::list_in_help)
 }
 
-/// Runs your MCP servers once, in a local daemon, and offers them to the shell, over HTTP and as
-/// one small MCP server
+/// Runs your MCP servers once, in a local daemon, and offers them to the shell, to scripts, over
+/// HTTP and as one small MCP server
 #[derive(Parser)]
 #[command(
     name = "mcpx",
@@ -81,7 +81,7 @@ pub(crate) enum Command {
     },
     /// Declare tools in TypeScript, as scripts see them
     Types {
-        /// Only this namespace, or this tool
+        /// Only this namespace or, without --client, this tool
         #[arg(value_name = "NS[.TOOL]")]
         target: Option<String>,
         /// Print a module that calls them, for a program that runs outside mcpx

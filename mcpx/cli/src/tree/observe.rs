@@ -46,7 +46,7 @@ pub(crate) enum LogAction {
     /// Query the log with SQLite, read-only
     Sql {
         /// One SELECT on the table `log`, whose columns are id, time_ms, daemon, kind, server,
-        /// name, ok, duration_ms, message, session, trace and parent
+        /// name, ok, duration_ms, message, session, trace, parent and token
         query: String,
     },
     /// Add a record from outside, such as the time that a host's own tool took

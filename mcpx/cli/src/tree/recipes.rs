@@ -27,7 +27,7 @@ pub(crate) enum Recipes {
 
 #[derive(Args)]
 pub(crate) struct NewRecipe {
-    /// Letters, digits, _, - and .
+    /// Letters, digits, dots, _ and -
     pub(crate) name: String,
     /// Code, a file, a script's name, or - for stdin, which is the default
     pub(crate) script: Option<String>,

@@ -86,12 +86,34 @@ fn remedy(server: &Server, error: &Error) -> String {
         _ if is_remote => format!(
             "check that it is up, that no proxy variable is in the way, and its `url` in {file}"
         ),
-        Error::Start(cause) if cause.starts_with("cannot run") => format!(
-            "install the program, or correct `command` and `cwd` in {file}; after a change to \
-             PATH, run `mcpx restart --daemon`"
-        ),
+        Error::Start(cause) if cause.starts_with("cannot run") => launch_remedy(server),
         _ => format!(
             "run its command by hand to see why it fails, and check `args` and `env` in {file}"
+        ),
+    }
+}
+
+/// The system gives one error for a missing directory, a missing program and a whole command line.
+fn launch_remedy(server: &Server) -> String {
+    let file = server.file.display();
+    let program = server.launch.as_ref().ok().and_then(Launch::program);
+    let command = server.written.first().map_or("", String::as_str);
+    match program {
+        Some(program) if !program.cwd.is_dir() => {
+            let cwd = program.cwd.display();
+            format!("create {cwd}, or correct `cwd` in {file}")
+        }
+        _ if command.starts_with('~') => {
+            format!("no shell reads `command`, so write ${{HOME}} for ~ in {file}")
+        }
+        Some(program) if command.contains(' ') && !program.path.exists() => {
+            format!(
+                "`command` must name one program that exists; its arguments go in `args`, in {file}"
+            )
+        }
+        _ => format!(
+            "install the program, or correct `command` in {file}; after a change to PATH, run \
+             `mcpx restart --daemon`"
         ),
     }
 }
