@@ -20,6 +20,7 @@ mod relay;
 mod search;
 mod server;
 mod v1;
+mod vetting;
 mod waiting;
 
 use coverage_ledger_probe::Declaration;
@@ -52,6 +53,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .chain(mcpx_store::RULES)
         .chain([diagnose::SOURCE_LIMIT])
         .chain(recipes::RULES)
+        .chain(vetting::RULES)
         .chain(mcpx_upstream::RULES)
         .chain(mcpx_upstream::BRIDGE_RULES)
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);

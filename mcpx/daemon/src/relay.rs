@@ -14,6 +14,7 @@ use tokio::sync::oneshot;
 use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
+use crate::vetting::{self, rates};
 
 pub(crate) const ROUND_LIMIT: Rule = Rule("questions.round-limit");
 
@@ -100,14 +101,17 @@ impl Context {
     ) -> Result<Object, Failure> {
         if action == Action::Call {
             self.permit(Need::Call)?;
+            self.spend(&rates::CALLS)?;
         }
         self.permit(Need::item(upstream, action.list(), key))?;
         // A template makes URIs that no list holds, so only the server can judge one.
-        if action != Action::Read {
+        if action == Action::Read {
+            params.set("uri", &self.own_uri(upstream, key).await?);
+        } else {
             fill_arguments(&mut params)?;
             self.require(upstream, action.list(), key).await?;
+            params.set("name", key);
         }
-        params.set(action.list().key(), key);
         let caller = self.caller_taking_tasks();
         let _in_flight = (self.job.as_ref()).map(|job| job.at_server(upstream.speaks_as()));
         let (mut turn, mut rounds) = (upstream.turn(), 0);
@@ -116,7 +120,8 @@ impl Context {
             let mut result = result.map_err(Failure::of(upstream))?;
             let job = self.job.as_ref().filter(|_| !self.is_script);
             if !is_round(&result) || job.is_some_and(|job| job.takes_round()) {
-                return Ok(result);
+                let mended = vetting::content::mend(action, result);
+                return mended.map_err(|fault| unusable(upstream, &fault));
             }
             rounds += 1;
             if ROUND_LIMIT.refuses(rounds > MAX_ROUNDS) {

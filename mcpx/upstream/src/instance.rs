@@ -67,8 +67,12 @@ impl Instance {
 
     /// Whether the client must ask for a task where a tool requires one.
     fn takes_task_requests(&self) -> bool {
-        self.connection.revision() == Revision::V2025_11_25
-            && self.introduction.capabilities.raw("tasks").is_some()
+        let declared = || {
+            let tasks: Object = self.introduction.capabilities.get("tasks")?;
+            let tools: Object = tasks.get::<Object>("requests")?.get("tools")?;
+            tools.get::<Object>("call")
+        };
+        self.connection.revision() == Revision::V2025_11_25 && declared().is_some()
     }
 
     pub(crate) fn needs_tool_definitions(&self) -> bool {
@@ -113,7 +117,12 @@ impl Instance {
             connection.retire();
         }
         let result = task.finish(first?).await?;
-        Ok(self.note_questions(connection.around.secrets.mask_failure(result)))
+        let secrets = &connection.around.secrets;
+        Ok(self.note_questions(match *method {
+            // Like a list, suggestions are for whoever may see the server.
+            method::COMPLETE => secrets.mask_listed(result, "resultType"),
+            _ => secrets.mask_failure(result),
+        }))
     }
 
     /// The questions of an `input_required` result are how 2026-07-28 sends those methods.

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use mcpx_wire::{Json, Method, Object, Question, Revision, RpcError, meta, method, translate};
+use mcpx_wire::{
+    Json, Method, Object, Question, Revision, RpcError, meta, method, to_json, translate,
+};
 
 use crate::call::Call;
 use crate::connection::{Connection, Extras};
@@ -33,6 +35,14 @@ pub(crate) fn created_by(revision: Revision, result: &Json) -> Option<String> {
         (result.get("task")).filter(|_| result.raw("content").is_none())
     };
     task?.text("taskId")
+}
+
+/// The answer to a question names the task that the question named, if any.
+pub(crate) fn relate(answer: Json, task: Option<Json>) -> Json {
+    match task.and_then(|task| Some((task, Object::open(&answer)?))) {
+        Some((task, opened)) => to_json(&meta::with(opened, meta::RELATED_TASK, &task)),
+        None => answer,
+    }
 }
 
 pub(crate) fn cancel(connection: &Arc<Connection>, id: &str) {

@@ -10,7 +10,7 @@ mod sight;
 use mcpx_harness::{ANY_PORT, Fake, Http, Mcp, Response, Value, World, json, setup};
 
 /// A world whose one server is `fake`, with a TCP port.
-fn serving(fake: Fake) -> World {
+pub fn serving(fake: Fake) -> World {
     let world = World::with_server(fake);
     world.set("daemon.port", ANY_PORT);
     world
@@ -23,7 +23,7 @@ fn create(world: &World, words: &str) -> String {
 }
 
 /// A client with a new token.
-fn bearing(world: &World, words: &str) -> Http {
+pub fn bearing(world: &World, words: &str) -> Http {
     world.tcp().bearer(&create(world, words))
 }
 

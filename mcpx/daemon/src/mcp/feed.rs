@@ -9,7 +9,8 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use mcpx_upstream::{Ask, Caller, Event};
 use mcpx_wire::{
-    Level, Message, Method, Object, Question, Revision, Role, RpcError, method, to_json, translate,
+    Level, Message, Method, Object, Question, Revision, Role, RpcError, meta, method, to_json,
+    translate,
 };
 use tokio::sync::mpsc;
 use tokio::task::unconstrained;
@@ -173,6 +174,7 @@ async fn push(mut ask: Ask, session: Arc<Session>, revision: Revision, pushed: P
     // Random, so that it cannot be the id of a request from before the daemon restarted.
     let id = format!("mcpx-{:.16}", crate::random_token());
     let Question { method, params } = translate::question_for(revision, &ask.question, &id);
+    let task = meta::of(&params).take(meta::RELATED_TASK);
     let exchange = method.exchange(Role::Server, revision, async {
         let answer = session.expect(&id);
         let (id, method) = (to_json(&id), method.name.to_owned());
@@ -183,7 +185,10 @@ async fn push(mut ask: Ask, session: Arc<Session>, revision: Revision, pushed: P
     let outcome = tokio::select! {
         outcome = exchange => outcome,
         () = ask.reply.closed() => {
-            let params = Object::new().with("requestId", &id).with("reason", "the server has stopped waiting");
+            let mut params = Object::new().with("requestId", &id).with("reason", "the server has stopped waiting");
+            if let Some(task) = &task {
+                params = meta::with(params, meta::RELATED_TASK, task);
+            }
             if let Some(message) = notification(&method::CANCELLED, revision, params) {
                 let _ = pushed.send(message);
             }

@@ -19,6 +19,7 @@ pub(super) const RUNNING_LIMIT: Rule = Rule("tasks.running-limit");
 
 pub(super) const MAX_RUNNING: usize = 1024;
 const PAGE: usize = 100;
+const ID_DIGITS: usize = 32;
 
 impl Job {
     /// Makes it a task, and returns once that is stored. It lives no longer than `wanted`.
@@ -161,9 +162,12 @@ impl Waiting {
         cursor: Option<&str>,
     ) -> Result<Tasks, Failure> {
         let below = cursor.map(|cursor| {
-            let parts = cursor
-                .split_once('/')
-                .filter(|(time, _)| time.parse::<jiff::Timestamp>().is_ok());
+            // Its task may have expired since, so only its form can be checked.
+            let parts = cursor.split_once('/').filter(|(time, id)| {
+                time.parse().is_ok_and(|parsed| spell(parsed) == *time)
+                    && id.len() == ID_DIGITS
+                    && id.bytes().all(|digit| digit.is_ascii_hexdigit())
+            });
             let (time, id) = parts.ok_or_else(|| Failure::invalid("unknown cursor"))?;
             Ok::<_, Failure>((time.to_owned(), id.to_owned()))
         });

@@ -23,13 +23,16 @@ impl Connection {
         self: &Arc<Self>,
         id: Json,
         name: &str,
-        params: Object,
+        mut params: Object,
         stream: Option<u64>,
     ) {
         let revision = self.revision();
         let origin = self.trace(&params, stream);
         let capability = name.split('/').next().unwrap_or_default();
         let is_declared = !revision.is_modern() && self.around.declared.raw(capability).is_some();
+        // The gateway declares no tasks to servers, so it answers at once in any case.
+        params.take("task");
+        let task = meta::of(&params).take(meta::RELATED_TASK);
         let question = Question::new(name, meta::without(params, &[meta::RELATED_TASK]));
         let Some(question) = question.filter(|it| is_declared && it.method.is_in(revision)) else {
             return self.send(Message::failure(Some(id), RpcError::method_not_found(name)));
@@ -57,6 +60,7 @@ impl Connection {
         let (connection, key) = (self.clone(), id.get().to_owned());
         let asking = tokio::spawn(async move {
             let outcome = connection.ask(question, call.as_deref()).await;
+            let outcome = outcome.map(|answer| crate::task::relate(answer, task));
             drop((pauses, share));
             connection.state.lock().unwrap().questions.remove(id.get());
             connection.send(Message::Response { id, outcome });

@@ -14,7 +14,7 @@ use tokio::sync::mpsc;
 use super::{pushed, rounds};
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::mcp::surface::Surface;
+use crate::mcp::surface::{Surface, required};
 use crate::waiting::{Held, Job, outcome_of, related};
 
 pub(super) const SUPPORT_DECLARED: Rule = Rule("tasks.support-declared");
@@ -99,7 +99,8 @@ pub(super) async fn create_as_wished(
     if let Some(events) = context.caller.events.clone() {
         tokio::spawn(announce(Arc::clone(job), events));
     }
-    Ok(Object::new().with("task", &summary(Revision::V2025_11_25, &task)))
+    let created = Object::new().with("task", &summary(Revision::V2025_11_25, &task));
+    Ok(related(created, &task.id))
 }
 
 async fn announce(job: Arc<Job>, events: mpsc::Sender<Event>) {
@@ -182,11 +183,11 @@ pub(in crate::mcp) async fn tasks(
     require_extension(context)?;
     let (waiting, revision) = (&context.daemon.waiting, context.caller.revision);
     if *method == method::TASKS_LIST {
-        return list(context, params.text("cursor").as_deref()).await;
+        let cursor = params.raw("cursor").filter(|it| it.get() != "null");
+        let cursor = cursor.map(|_| required(&params, "cursor")).transpose()?;
+        return list(context, cursor.as_deref()).await;
     }
-    let id = params
-        .text("taskId")
-        .ok_or_else(|| Failure::invalid("`taskId` must be a string"))?;
+    let id = required(&params, "taskId")?;
     match *method {
         method::TASKS_GET if revision.is_modern() => Ok(detailed(
             &context.caller.capabilities,

@@ -1,0 +1,64 @@
+//! How often one caller may call tools, and ask for completions.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use axum::http::StatusCode;
+use mcpx_config::{Setting, setting};
+use mcpx_wire::Rule;
+
+use crate::context::Context;
+use crate::failure::Failure;
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+pub(crate) struct Rate {
+    pub(super) rule: Rule,
+    setting: &'static Setting,
+    what: &'static str,
+}
+
+pub(crate) const CALLS: Rate = Rate {
+    rule: Rule("calls.rate-limit"),
+    setting: setting::RATE_CALLS,
+    what: "tool calls",
+};
+
+pub(crate) const COMPLETIONS: Rate = Rate {
+    rule: Rule("completions.rate-limit"),
+    setting: setting::RATE_COMPLETIONS,
+    what: "completions",
+};
+
+/// The key of a rate's setting, and a token's id or `None` for the owner.
+type Account = (&'static str, Option<String>);
+
+/// When each allowance is whole again. It holds a minute's worth, and refills evenly.
+#[derive(Default)]
+pub(crate) struct Allowances(Mutex<HashMap<Account, Instant>>);
+
+impl Context {
+    /// Takes one request from the caller's allowance. One that is refused costs nothing.
+    pub(crate) fn spend(&self, rate: &Rate) -> Result<(), Failure> {
+        let limit = self.caller.settings.count(rate.setting);
+        let Some(cost) = MINUTE.checked_div(limit) else {
+            return Ok(());
+        };
+        let (key, what) = (rate.setting.key, rate.what);
+        let account = (key, self.caller.token.clone());
+        let mut allowances = self.daemon.allowances.0.lock().unwrap();
+        let (now, whole) = (Instant::now(), allowances.get(&account).copied());
+        let owed = whole.map_or(Duration::ZERO, |at| at.saturating_duration_since(now)) + cost;
+        if rate.rule.refuses(owed > MINUTE) {
+            let wait = (owed - MINUTE).as_secs() + 1;
+            let cause = format!("too many {what}: {key} allows {limit} a minute; wait {wait}s");
+            return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, cause));
+        }
+        if whole.is_none() {
+            allowances.retain(|_, whole| *whole > now);
+        }
+        allowances.insert(account, now + owed);
+        Ok(())
+    }
+}

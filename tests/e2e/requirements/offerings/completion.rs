@@ -1,0 +1,120 @@
+use mcpx_harness::{Fake, Item, Mcp, Message, Step, Value, World, claim, each_revision, json, raw};
+
+use super::{INVALID_PARAMS, KEY, assert_mentions, between, caller, token_holder};
+use crate::tokens::serving;
+
+const METHOD: &str = "completion/complete";
+
+fn trips() -> Fake {
+    Fake::tools(["work"])
+        .with(Item::prompt("trip").completes("city", ["Oslo", KEY]))
+        .with(Item::template("map://{city}").completes("city", ["Oslo"]))
+}
+
+fn of_prompt(name: &str) -> Value {
+    json!({"type": "ref/prompt", "name": name})
+}
+
+fn complete(mcp: &mut Mcp, reference: &Value) -> Message {
+    let argument = json!({"name": "city", "value": ""});
+    mcp.request(METHOD, json!({"ref": reference, "argument": argument}))
+}
+
+each_revision!(bad_input_is_refused_and_not_sent_on, all, |revision| {
+    let (world, mut mcp) = between(revision, trips());
+    let (trip, city) = (
+        of_prompt("fake_trip"),
+        json!({"name": "city", "value": "O"}),
+    );
+
+    claim("requirement:server.completion.inputs-validated");
+    for params in [
+        json!({"argument": city}),
+        json!({"ref": {"type": "ref/tool", "name": "fake_work"}, "argument": city}),
+        json!({"ref": of_prompt("fake_unlisted"), "argument": city}),
+        json!({"ref": {"type": "ref/resource", "uri": "no scheme"}, "argument": city}),
+        json!({"ref": trip}),
+        json!({"ref": trip, "argument": {"name": "city", "value": 1}}),
+        json!({"ref": trip, "argument": city, "context": []}),
+        json!({"ref": trip, "argument": city, "context": {"arguments": {"day": {}}}}),
+    ] {
+        assert_eq!(mcp.request(METHOD, params).error()["code"], INVALID_PARAMS);
+    }
+
+    claim("requirement:client.completion.inputs-validated");
+    let no_template = json!({"server": "fake", "template": "no scheme", "argument": "city"});
+    world
+        .http()
+        .post("/v1/complete", no_template)
+        .assert_status(400);
+    complete(&mut mcp, &trip).result();
+    assert_eq!(world.fake().received(METHOD).len(), 1);
+});
+
+each_revision!(completions_past_the_rate_are_refused, all, |revision| {
+    let world = World::with_server(trips().revision(revision));
+    world.set("rate.completions", 1);
+    let (mut mcp, trip) = (caller(&world, revision), of_prompt("fake_trip"));
+    complete(&mut mcp, &trip).result();
+
+    claim("requirement:server.completion.rate-limited");
+    let refused = complete(&mut mcp, &trip);
+    assert_mentions(refused.error(), "rate.completions allows 1 a minute");
+
+    claim("requirement:client.completion.rate-limited");
+    let request = json!({"server": "fake", "prompt": "trip", "argument": "city"});
+    world
+        .http()
+        .post("/v1/complete", request)
+        .assert_status(429);
+    assert_eq!(world.fake().received(METHOD).len(), 1);
+});
+
+each_revision!(suggestions_need_the_whole_server, all, |revision| {
+    let world = serving(trips().revision(revision));
+    let mut limited = token_holder(&world, revision, "ann --tools fake.work");
+    let map = json!({"type": "ref/resource", "uri": "mcpx://fake/map://{city}"});
+    let allowed = complete(&mut caller(&world, revision), &map);
+    assert_eq!(allowed.result()["completion"]["values"], json!(["Oslo"]));
+
+    claim("requirement:server.completion.access-controlled");
+    for reference in [&of_prompt("fake_trip"), &map] {
+        assert_eq!(
+            complete(&mut limited, reference).error()["code"],
+            INVALID_PARAMS
+        );
+    }
+    claim("requirement:client.completion.access-controlled");
+    assert_eq!(world.fake().received(METHOD).len(), 1);
+});
+
+each_revision!(completion_gives_no_secret_away, all, |revision| {
+    let world = serving(trips().revision(revision));
+    world.set("mcpServers.fake.env", json!({"API_KEY": KEY}));
+    let mut limited = token_holder(&world, revision, "ann --tools fake.work");
+
+    claim("requirement:server.completion.discloses-nothing");
+    let [real, made_up] =
+        ["fake_trip", "fake_trap"].map(|it| complete(&mut limited, &of_prompt(it)));
+    assert_eq!(real.error(), made_up.error());
+    let suggested = complete(&mut caller(&world, revision), &of_prompt("fake_trip"));
+    assert_mentions(suggested.result(), "Oslo");
+    assert!(!suggested.raw.contains(KEY), "{suggested:?}");
+
+    claim("requirement:client.completion.discloses-nothing");
+    let request = json!({"server": "fake", "prompt": "trip", "argument": "city"});
+    let suggested = world.http().post("/v1/complete", request).ok();
+    assert_eq!(suggested["values"][0], "Oslo");
+    assert!(!suggested.to_string().contains(KEY), "{suggested}");
+    assert_eq!(world.fake().received(METHOD).len(), 2);
+});
+
+#[test]
+fn more_than_a_hundred_suggestions_are_cut_to_that() {
+    let values = Vec::from_iter((0..101).map(|number| number.to_string()));
+    let result = raw(json!({"completion": {"values": values}}));
+    let fake = trips().on(METHOD, [Step::Result(result)]);
+    let reply = complete(&mut World::with_server(fake).mcp(), &of_prompt("fake_trip"));
+    let cut = json!({"values": values[..100], "total": 101, "hasMore": true});
+    assert_eq!(reply.result()["completion"], cut);
+}
