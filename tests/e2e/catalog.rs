@@ -118,3 +118,13 @@ fn the_client_is_a_module_with_the_types_of_a_namespace() {
     assert!(module.contains("export function connect(") && module.contains("tags: string[]"));
     assert!(!module.contains("tool_number_0"));
 }
+
+#[test]
+fn mcpx_catalog_names_a_server_that_has_failed() {
+    let broken = Fake::tools(["lost"]).on_start([mcpx_harness::Step::Exit(1)]);
+    let world = World::with_servers([("good", Fake::tools(["work"])), ("broken", broken)]);
+    let reply = world.mcp().call("mcpx_catalog", "{}");
+    assert!(reply.text().contains("work"), "{reply:?}");
+    let failure = reply.result()["content"][1]["text"].to_string();
+    assert!(failure.contains("server `broken`"), "{reply:?}");
+}

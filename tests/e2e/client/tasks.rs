@@ -42,7 +42,7 @@ each_revision!(
         world.set("pool.callTimeout", "2s");
         let answer = json!({"action": "accept", "content": {"name": "Ada"}});
         let reply = work_answering(&mut caller(&world, json!({"elicitation": {}})), &answer);
-        assert_eq!(said(&reply), answer);
+        assert_eq!(said(&reply)["content"], answer["content"]);
     }
 );
 

@@ -181,7 +181,12 @@ async fn catalog(context: &Context, params: Object) -> Answer {
         budget: Option<NonZeroU32>,
     }
     let budget = arguments::<Arguments>(&params)?.budget.map(NonZeroU32::get);
-    Ok(text_result(&context.catalog(budget).await?.text))
+    let catalog = context.catalog(budget).await?;
+    // In blocks of their own, since the budget is the overview's.
+    let failures = catalog.failures.into_iter().map(|failure| failure.error);
+    let texts = std::iter::once(catalog.text).chain(failures);
+    let blocks = Vec::from_iter(texts.map(|text| json!({ "type": "text", "text": text })));
+    Ok(Object::new().with("content", &blocks))
 }
 
 async fn types(context: &Context, params: Object) -> Answer {
