@@ -9,6 +9,7 @@ use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, Revision, RpcError};
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use super::names::Namer;
 use super::skills::Skills;
@@ -121,7 +122,9 @@ impl<'a> Surface<'a> {
         let caller = &self.context.caller;
         let schema = (caller.revision >= Revision::V2025_06_18)
             .then(|| upstream.output_schema(&own, caller));
-        Ok(match schema.flatten() {
+        // An older caller is offered only the schema of an object.
+        let is_offered = |it: &Value| caller.revision.is_modern() || it["type"] == "object";
+        Ok(match schema.flatten().filter(is_offered) {
             Some(schema) => output::hold_to(&schema, result),
             None => result,
         })
