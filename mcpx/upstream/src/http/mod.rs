@@ -2,6 +2,7 @@
 
 mod client;
 mod events;
+mod order;
 pub(crate) mod registry;
 mod streams;
 
@@ -18,6 +19,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use self::order::{Arrival, Order};
 use crate::Error;
 use crate::auth::Authorizer;
 use crate::connection::{Connection, Outgoing};
@@ -35,6 +37,8 @@ const DELIVERY_LIMIT: Duration = Duration::from_secs(30);
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
 /// Each takes a socket, and it is the server that decides how many there are.
 const REPLIES_AT_ONCE: usize = 16;
+/// A shorter session id is no secret, and may be a word that a message needs.
+const SHORTEST_SECRET_SESSION: usize = 12;
 
 struct Http {
     target: Target,
@@ -104,12 +108,13 @@ impl Http {
         url: &Url,
         mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
     ) {
-        let mut exchanges = JoinSet::new();
+        let (mut exchanges, mut order) = (JoinSet::new(), Order::default());
         while let Some(next) = outgoing.recv().await {
             while exchanges.try_join_next().is_some() {}
             let ends_handshake = matches!(&next.message,
                 Message::Notification { method, .. } if method == method::INITIALIZED.name);
-            let delivery = self.clone().deliver(url.clone(), next);
+            let (place, arrival) = order.admit(&next);
+            let delivery = place.run(self.clone().deliver(url.clone(), next, arrival));
             if !ends_handshake {
                 exchanges.spawn(delivery);
                 continue;
@@ -124,7 +129,7 @@ impl Http {
         }
     }
 
-    async fn deliver(self: Arc<Self>, url: Url, outgoing: Outgoing) {
+    async fn deliver(self: Arc<Self>, url: Url, outgoing: Outgoing, arrival: Arrival) {
         let post = self.post(&url, &outgoing);
         let Outgoing {
             request,
@@ -143,7 +148,7 @@ impl Http {
             return;
         };
         let mut exchange = pin!(async {
-            if let Err(error) = self.exchange(post, id, revision).await {
+            if let Err(error) = self.exchange(post, id, revision, arrival).await {
                 self.connection.fail(id, error);
             }
         });
@@ -161,13 +166,13 @@ impl Http {
         post: RequestBuilder,
         id: u64,
         revision: Option<Revision>,
+        arrival: Arrival,
     ) -> Result<(), Error> {
-        let response = self
-            .send(post)
-            .await
-            .inspect_err(|error| self.doubt(error))?;
+        let response = self.send(post).await;
+        arrival.confirm();
+        let response = response.inspect_err(|error| self.doubt(error))?;
         if let (None, Some(session)) = (revision, response.headers().get(SESSION)) {
-            self.session.get_or_init(|| session.clone());
+            self.keep_session(session);
         }
         let is_modern = revision.is_some_and(Revision::is_modern);
         let is_deferred = response.status() == StatusCode::ACCEPTED && !is_modern;
@@ -188,6 +193,16 @@ impl Http {
         // This counts only if the request is still unanswered.
         let cause = "its HTTP response holds no answer to the request";
         Err(Error::Malformed(cause.to_owned()))
+    }
+
+    /// Whoever has the id can act in the session, and servers quote it in their errors.
+    fn keep_session(&self, id: &HeaderValue) {
+        self.session.get_or_init(|| id.clone());
+        if let Ok(id) = id.to_str()
+            && id.len() >= SHORTEST_SECRET_SESSION
+        {
+            self.connection.around.secrets.learn("Mcp-Session-Id", id);
+        }
     }
 
     /// Many servers answer 400 to a request in a session that they do not know, or of the wrong era.

@@ -41,6 +41,9 @@ impl Http {
                     failures += 1
                 }
                 Err(error) => {
+                    if matches!(error, Error::Status(404, _)) && self.session.get().is_some() {
+                        self.connection.retire();
+                    }
                     let cause = format!("its stream broke, and when asked to resume it {error}");
                     return Err(Error::Gone(cause));
                 }
@@ -65,7 +68,9 @@ impl Http {
                 // The stream was there before, so it is the session that has gone.
                 Err(Error::Status(400 | 404, _)) if was_open => return self.connection.retire(),
                 Err(Error::Status(405, _)) => return,
-                Err(error) if was_open || may_pass(&error) => backoff.wait().await,
+                Err(error) if was_open || may_pass(&error) => {
+                    tokio::join!(backoff.wait(), sleep(position.retry.unwrap_or_default()));
+                }
                 Err(_) => return,
             }
             if !self.connection.is_open() {
