@@ -91,7 +91,7 @@ fn read_meta(
     Ok(())
 }
 
-fn require_known(version: &str) -> Result<(), RpcError> {
+pub(super) fn require_known(version: &str) -> Result<(), RpcError> {
     if KNOWN_REVISION.refuses(Revision::parse(version).is_none()) {
         let cause = format!("the protocol version `{version}` is not supported");
         let data = json!({ "supported": supported(), "requested": version });
@@ -107,7 +107,12 @@ pub(super) fn check_arguments(
     params: &Object,
 ) -> Result<(), RpcError> {
     for mirrored in Mirrored::of(tool).unwrap_or_default() {
-        let value = mirrored.value(&params.get("arguments").unwrap_or_default());
+        let arguments = params.get("arguments").unwrap_or_default();
+        let fault = mirrored.range_fault(&arguments);
+        if let Some(fault) = fault.filter(|_| HEADERS_MIRROR.refuses(true)) {
+            return Err(RpcError::new(RpcError::HEADER_MISMATCH, fault));
+        }
+        let value = mirrored.value(&arguments);
         let is_same = |sent: &str, value: &str| sent == value || is_same_integer(sent, value);
         require_mirror(headers, &mirrored.header, value.as_deref(), is_same)?;
     }
@@ -135,6 +140,10 @@ fn require_mirror(
     let fault = match (&sent[..], value) {
         ([], None) => None,
         ([], Some(_)) => Some("is missing"),
+        // These two have no Base64 form.
+        ([sent], Some(value)) if [headers::VERSION, headers::METHOD].contains(&key) => {
+            (sent.as_bytes() != value.as_bytes()).then_some("does not match the body")
+        }
         ([sent], Some(value)) => match headers::decode(sent.as_bytes()) {
             None => Some("is not ASCII, or is bad Base64"),
             Some(sent) => (!is_same(&sent, value)).then_some("does not match the body"),

@@ -150,6 +150,8 @@ impl Feed {
                 return None;
             }
         };
+        // A server's own would name one of the caller's subscriptions by chance.
+        let params = meta::without(params, &[meta::SUBSCRIPTION_ID]);
         notification(method, self.revision, params)
     }
 

@@ -119,6 +119,12 @@ async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Respons
         return (response_head, StatusCode::ACCEPTED).into_response();
     }
 
+    // A request's revision is checked with the rest of its envelope.
+    if !matches!(inbound, Inbound::One(Message::Request { .. }))
+        && let Some(refusal) = refuse_unknown_revision(&head)
+    {
+        return refusal;
+    }
     if !is_stateless && inbound.is_handshake() {
         let opened = context.daemon.sessions.open(&context, None);
         let id = HeaderValue::try_from(&opened.id).expect("it is hexadecimal");
@@ -127,6 +133,7 @@ async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Respons
     }
     let accepted = Accepted::by(&head.headers);
     let expects_answer = inbound.expects_answer();
+    let asks_nothing = is_batch_without_requests(&inbound);
     let (out, outgoing) = reply::channel();
     let receiver = Receiver {
         context,
@@ -135,12 +142,27 @@ async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Respons
         out,
         is_heard: accepted.stream,
     };
-    let response = match receiver.take(inbound) {
+    let mut response = match receiver.take(inbound) {
         Err(refusal) => return reply::json(refusal.status, &Outgoing::One(refusal.answer)),
         Ok(()) if expects_answer => reply::answer(outgoing, accepted, is_stateless).await,
         Ok(()) => StatusCode::ACCEPTED.into_response(),
     };
+    if asks_nothing && response.status() == StatusCode::OK {
+        // All that such a batch is ever answered with is refusals.
+        *response.status_mut() = StatusCode::BAD_REQUEST;
+    }
     (response_head, response).into_response()
+}
+
+fn is_batch_without_requests(inbound: &Inbound) -> bool {
+    matches!(inbound, Inbound::Batch(items)
+        if !items.iter().any(|item| matches!(item, Ok(Message::Request { .. }))))
+}
+
+fn refuse_unknown_revision(head: &Parts) -> Option<Response> {
+    let error = envelope::require_known(header(&head.headers, headers::VERSION)?).err()?;
+    let answer = Outgoing::One(Message::failure(None, error));
+    Some(reply::json(StatusCode::BAD_REQUEST, &answer))
 }
 
 fn refuse(inbound: Option<Inbound>, failure: Failure) -> Response {
@@ -151,6 +173,9 @@ fn refuse(inbound: Option<Inbound>, failure: Failure) -> Response {
 
 /// With a session, the stream of what belongs to no request. Without one, a channel.
 async fn open_stream(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<Response, Failure> {
+    if let Some(refusal) = refuse_unknown_revision(&head) {
+        return Ok(refusal);
+    }
     let revision = header(&head.headers, headers::VERSION).and_then(Revision::parse);
     if revision.is_some_and(Revision::is_modern) && !head.headers.contains_key(MCP_SESSION_HEADER) {
         let cause = "this revision has no GET stream; POST `subscriptions/listen`";
@@ -184,13 +209,13 @@ async fn open_stream(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<R
     Ok((context.warning_headers(), events).into_response())
 }
 
-async fn end_session(
-    State(daemon): State<Arc<Daemon>>,
-    head: Parts,
-) -> Result<StatusCode, Failure> {
+async fn end_session(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<Response, Failure> {
+    if let Some(refusal) = refuse_unknown_revision(&head) {
+        return Ok(refusal);
+    }
     let (context, session) = admit(daemon, &head, false)?;
     let session =
         session.ok_or_else(|| Failure::invalid("the Mcp-Session-Id header is missing"))?;
     context.daemon.sessions.close(&session.id);
-    Ok(StatusCode::OK)
+    Ok(StatusCode::OK.into_response())
 }

@@ -116,7 +116,11 @@ impl Connection {
 
     fn heed(&self, method: &Method, params: Object, stream: Option<u64>) {
         let state = || self.state.lock().unwrap();
+        let subscription = meta::of(&params).take(meta::SUBSCRIPTION_ID);
+        let is_open = |id: &Json| own_number(id).is_some_and(|id| self.awaits(id));
         match *method {
+            // It was on its way when its subscription ended.
+            _ if self.revision().is_modern() && subscription.is_some_and(|id| !is_open(&id)) => {}
             method::PROGRESS => {
                 let token = params.get("progressToken").as_ref().and_then(own_number);
                 if let Some(call) = token.and_then(|token| state().calls.by_token(token)) {
@@ -124,14 +128,17 @@ impl Connection {
                 }
             }
             method::LOG => match self.trace(&params, stream) {
-                Origin::Traced(calls) => {
+                // A stateless caller may be told only what is known to be about that request.
+                Origin::Traced(calls)
+                    if calls.len() == 1 || !calls[0].caller.revision.is_modern() =>
+                {
                     let params = meta::without(params, &[meta::RELATED_TASK]);
                     if let Some(missed) = calls[0].report_log(params) {
                         let missed = to_json(&missed);
                         self.warn(&format!("logged faster than its caller read: {missed}"));
                     }
                 }
-                Origin::Unknown(_) => self.warn(&format!("logged {}", to_json(&params))),
+                _ => self.warn(&format!("logged {}", to_json(&params))),
             },
             // This is how a server with no stream to close ends a subscription.
             method::CANCELLED if self.revision().is_modern() => {

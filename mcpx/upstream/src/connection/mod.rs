@@ -271,6 +271,9 @@ impl Connection {
 
     fn send(&self, message: Message) {
         let is_reply = matches!(message, Message::Response { .. });
+        if is_reply && self.revision().is_modern() {
+            return self.warn("sent a request, which at its revision no client may answer");
+        }
         let is_behind = Arc::strong_count(&self.replies) > MAX_UNDELIVERED_REPLIES;
         if is_reply && REPLY_BACKLOG.refuses(is_behind) {
             return self.warn(&format!(
