@@ -227,6 +227,7 @@ fn closing_the_connection_cancels_the_request() {
     mcp.begin(1, "tools/call", json!({"name": "stuck"}));
     world.fake().wait_for(2, "tools/call");
     mcp.cancel(1);
+    claim("requirement:server.http.hang-up-cancels");
     assert!(reaches_the_fake(&world, "notifications/cancelled"));
 }
 

@@ -1,0 +1,166 @@
+//! The headers that mirror a request to a 2026-07-28 server.
+
+use std::collections::BTreeMap;
+
+use mcpx_harness::{Fake, Item, Mcp, Revision, Transport, Value, World, claim, json};
+
+use super::{VERSION, heads, mark, offering, tool_with};
+use crate::client::stub::{Stub, answer};
+
+fn on_http(fake: Fake) -> World {
+    offering(fake.revision(Revision::Jul2026).over(Transport::Http))
+}
+
+fn marking() -> World {
+    let inner = json!({"type": "object", "properties": {"text": mark("string", "Inner")}});
+    let properties = json!({
+        "text": mark("string", "Text"),
+        "count": mark("integer", "Count"),
+        "flag": mark("boolean", "Flag"),
+        "inner": inner,
+    });
+    on_http(Fake::new().with(tool_with("work", properties)))
+}
+
+/// The `Mcp-Param-*` headers of one call, by the rest of their names.
+#[track_caller]
+fn mirrored(world: &World, mcp: &mut Mcp, arguments: Value) -> Value {
+    assert_eq!(mcp.call("work", arguments).text(), "work");
+    let headers = world.fake().headers("tools/call").pop().unwrap();
+    let own = (headers.iter())
+        .filter_map(|(name, value)| Some((name.strip_prefix("mcp-param-")?, value)));
+    json!(BTreeMap::from_iter(own))
+}
+
+#[test]
+fn the_standard_headers_repeat_the_body() {
+    let fake = Fake::tools(["work", "wörk"]).with(Item::prompt("advice"));
+    let world = on_http(fake.with(Item::resource("note://é")));
+    let mut mcp = world.mcp();
+    for tool in ["work", "wörk"] {
+        assert_eq!(mcp.call(tool, "{}").text(), tool);
+    }
+    mcp.request("prompts/get", json!({"name": "advice"}))
+        .result();
+    mcp.request("resources/read", json!({"uri": "note://é"}))
+        .result();
+    let sent = heads(&world.fake());
+    let name = |method, index: usize| world.fake().headers(method)[index]["mcp-name"].clone();
+
+    claim("requirement:client.http.version-header");
+    // A slow start brings a handshake beside the probe, and that is of another revision.
+    let sent = Vec::from_iter(sent.iter().filter(|head| head["method"] != "initialize"));
+    for head in &sent {
+        assert_eq!(head["headers"]["mcp-protocol-version"], "2026-07-28");
+    }
+    claim("requirement:client.headers.version-matches-body");
+    for message in world
+        .fake()
+        .messages()
+        .iter()
+        .filter(|it| it.json["method"] != "initialize")
+    {
+        assert_eq!(message.params()["_meta"][VERSION], "2026-07-28");
+    }
+    claim("requirement:client.headers.method-and-name");
+    for head in &sent {
+        assert_eq!(head["headers"]["mcp-method"], head["method"]);
+    }
+    assert_eq!(
+        [name("tools/call", 0), name("prompts/get", 0)],
+        ["work", "advice"]
+    );
+    claim("requirement:client.headers.name-encoded");
+    assert_eq!(name("tools/call", 1), "=?base64?d8O2cms=?=");
+    assert_eq!(name("resources/read", 0), "=?base64?bm90ZTovL8Op?=");
+}
+
+#[test]
+fn marked_arguments_are_mirrored_if_they_have_a_value() {
+    let world = marking();
+    let mut mcp = world.mcp();
+    let mut sent = |arguments| mirrored(&world, &mut mcp, arguments);
+
+    claim("requirement:client.headers.params-mirrored");
+    let both = json!({"text": "outer", "inner": {"text": "nested"}, "unmarked": 1});
+    assert_eq!(sent(both), json!({"text": "outer", "inner": "nested"}));
+
+    claim("requirement:client.headers.params-omitted");
+    assert_eq!(
+        sent(json!({"text": null, "inner": {"count": 1}})),
+        json!({})
+    );
+
+    claim("requirement:client.headers.values-as-text");
+    let typed = json!({"text": "a b", "count": -7, "flag": false});
+    assert_eq!(
+        sent(typed),
+        json!({"text": "a b", "count": "-7", "flag": "false"})
+    );
+
+    claim("requirement:client.headers.values-encoded");
+    for (text, encoded) in [
+        ("é", "w6k="),
+        (" a", "IGE="),
+        ("a\t", "YQk="),
+        ("a\r\nb: c", "YQ0KYjogYw=="),
+    ] {
+        assert_eq!(
+            sent(json!({"text": text}))["text"],
+            format!("=?base64?{encoded}?=")
+        );
+    }
+    claim("requirement:client.headers.lookalike-encoded");
+    let wrapped = sent(json!({"text": "=?base64?YQ==?="}));
+    assert_eq!(wrapped["text"], "=?base64?PT9iYXNlNjQ/WVE9PT89?=");
+}
+
+#[test]
+fn a_marked_integer_that_would_be_rounded_is_not_sent() {
+    let world = marking();
+    let mut mcp = world.mcp();
+    let largest = (1_i64 << 53) - 1;
+    let sent = mirrored(&world, &mut mcp, json!({"count": largest}));
+    assert_eq!(sent["count"], largest.to_string());
+
+    claim("requirement:client.headers.safe-integers");
+    for count in [largest + 1, -largest - 1] {
+        let refusal = mcp.call("work", json!({"count": count}));
+        assert!(
+            refusal.raw.contains("`count` is sent as Mcp-Param-Count"),
+            "{refusal:?}"
+        );
+    }
+    assert_eq!(world.fake().received("tools/call").len(), 1);
+}
+
+#[test]
+fn tools_with_invalid_marks_are_left_out_and_the_others_stay() {
+    let world = on_http(super::marks::marking_badly());
+    let listed = world.mcp().list("tools/list", "tools");
+    claim("requirement:client.headers.invalid-tool-dropped");
+    assert_eq!(crate::column(&listed.into(), "name"), json!(["valid"]));
+}
+
+#[test]
+fn the_name_of_a_response_header_may_be_in_capitals() {
+    let stub = Stub::serving(|method, _, body| {
+        let hello = json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}});
+        let result =
+            json!({"resultType": "complete", "content": [{"type": "text", "text": "read"}]});
+        let event = json!({"jsonrpc": "2.0", "id": body["id"], "result": result});
+        let stream = format!(
+            "200 OK\r\nCONTENT-tYPE: text/event-stream\r\n\r\ndata:{}\n\n",
+            event.to_string().replacen(',', ",\ndata:", 1)
+        );
+        match method {
+            "server/discover" => Some(answer(body, hello)),
+            "tools/call" => Some(stream),
+            _ => None,
+        }
+    });
+    let world = World::new();
+    world.set("mcpServers.far.url", &*stub.url);
+    claim("requirement:client.headers.names-any-case");
+    assert_eq!(world.mcpx(["call", "far.work"]).stdout(), "read\n");
+}

@@ -1,0 +1,250 @@
+//! The gateway's two HTTP transports, as a caller sees them.
+
+use std::io::{BufRead, BufReader};
+
+use mcpx_harness::{
+    ANY_PORT, Fake, Item, Mcp, Revision, Step, Value, Via, World, claim, each_revision, json,
+};
+
+use super::{
+    CANCELLED, TOOLS_CHANGED, VERSION, messages_of, offering, parse, post, progress, request,
+};
+
+const EVENTS: Option<&str> = Some("text/event-stream");
+
+fn cancellation() -> Value {
+    json!({"jsonrpc": "2.0", "method": CANCELLED, "params": {"requestId": "none"}})
+}
+
+each_revision!(
+    each_kind_of_post_gets_its_kind_of_answer,
+    [Mar2025, Jun2025, Nov2025, Jul2026],
+    |revision| {
+        let fake = Fake::tool("report", [progress(1)])
+            .with(Item::tool("plain"))
+            .with(Item::tool("ask").steps([Step::ask_roots()]));
+        let world = offering(fake);
+        let mcp = world.client_with(Via::Http, revision, json!({"roots": {}}));
+        let http = mcp.http();
+        let call = |name| {
+            let params = json!({"name": name, "_meta": {"progressToken": 1}});
+            post(http, revision, "tools/call", params).assert_status(200)
+        };
+
+        claim("requirement:server.http.json-or-events");
+        let streamed = call("report");
+        assert_eq!(streamed.header("Content-Type"), EVENTS);
+        let answer = messages_of(streamed).last().unwrap();
+        assert_eq!(answer["result"]["content"][0]["text"], "report");
+        let plain = call("plain");
+        assert_eq!(plain.header("Content-Type"), Some("application/json"));
+        assert_eq!(plain.json()["result"]["content"][0]["text"], "plain");
+
+        claim("requirement:server.http.one-endpoint");
+        let expected = if revision.is_modern() { 405 } else { 200 };
+        assert_eq!(http.get("/mcp").status, expected);
+
+        claim("requirement:server.http.accepted-202");
+        assert_eq!(
+            http.post("/mcp", cancellation()).assert_status(202).text(),
+            ""
+        );
+        if !revision.is_modern() {
+            let mut asking = messages_of(call("ask"));
+            let id = asking.next().unwrap()["id"].clone();
+            let answer = json!({"jsonrpc": "2.0", "id": id, "result": {"roots": []}});
+            assert_eq!(http.post("/mcp", answer).assert_status(202).text(), "");
+            assert!(asking.last().unwrap()["result"].is_object());
+        }
+
+        claim("requirement:server.http.refused-input-status");
+        let notification = json!({"jsonrpc": "2.0", "method": CANCELLED, "params": 1});
+        let response = json!({"jsonrpc": "1.0", "id": "q", "result": {}});
+        for body in [
+            json!([notification]),
+            json!([response]),
+            notification,
+            response,
+        ] {
+            assert_eq!(http.post("/mcp", &body).status, 400, "{body}");
+        }
+    }
+);
+
+each_revision!(
+    a_foreign_origin_is_refused_whatever_it_asks,
+    all,
+    |revision| {
+        let world = World::new();
+        world.set("daemon.port", ANY_PORT);
+        let tcp = world.tcp().bearer(&world.owner_token());
+        let local = tcp.header("Origin", "http://localhost:3000");
+        let mut mcp = match revision {
+            Revision::Nov2024 => Mcp::over_sse(local, "/sse"),
+            _ => Mcp::over_http(local, "/mcp"),
+        }
+        .ready_at(revision, json!({}));
+        mcp.request("tools/list", "{}").result();
+
+        claim("requirement:server.http.origin-checked");
+        claim("requirement:server.http.origin-403");
+        for origin in [
+            "https://pages.example",
+            "http://localhost.pages.example",
+            "null",
+        ] {
+            let http = mcp.http().header("Origin", origin);
+            let listing = post(&http, revision, "tools/list", json!({}));
+            let others = [http.get("/mcp"), http.get("/sse"), http.delete("/mcp")];
+            assert_eq!(
+                (listing.status, others.map(|it| it.status)),
+                (403, [403; 3]),
+                "{origin}"
+            );
+        }
+    }
+);
+
+each_revision!(
+    a_session_has_a_printable_id_that_ends_with_it,
+    [Mar2025, Jun2025, Nov2025],
+    |revision| {
+        let world = World::new();
+        let client = json!({"name": "é \n", "version": "1"});
+        let hello = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client});
+        let greeting = post(&world.http(), revision, "initialize", hello);
+        let id = greeting.header("Mcp-Session-Id").unwrap().to_owned();
+        assert_eq!(greeting.ok()["result"]["serverInfo"]["name"], "mcpx");
+
+        claim("requirement:server.http.session-id-visible");
+        assert!(
+            !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_graphic()),
+            "{id}"
+        );
+
+        let http = world.http().header("Mcp-Session-Id", id);
+        http.delete("/mcp").assert_status(200);
+        claim("requirement:server.http.ended-session-404");
+        let later = [
+            post(&http, revision, "ping", json!({})),
+            http.post("/mcp", cancellation()),
+            http.get("/mcp"),
+            http.delete("/mcp"),
+        ];
+        assert_eq!(later.map(|it| it.status), [404; 4]);
+    }
+);
+
+each_revision!(
+    an_unknown_revision_gets_400_whatever_it_asks,
+    [Jun2025, Nov2025, Jul2026],
+    |revision| {
+        let world = World::new();
+        let mut mcp = world.client(Via::Http, revision);
+        mcp.request("tools/list", "{}").result();
+        for unknown in ["2099-01-01", "latest"] {
+            let http = mcp.http().header("MCP-Protocol-Version", unknown);
+            let mut body = request(revision, "tools/list", json!({}));
+            if revision.is_modern() {
+                body["params"]["_meta"][VERSION] = json!(unknown);
+            }
+
+            claim("requirement:server.http.unknown-version-400");
+            let refusal = http.header("Mcp-Method", "tools/list").post("/mcp", body);
+            let error = refusal.assert_status(400).json()["error"].take();
+            if revision.is_modern() {
+                assert_eq!(error["code"], -32022);
+                assert_eq!(error["data"]["supported"].as_array().unwrap().len(), 5);
+            }
+            let others = [
+                http.post("/mcp", cancellation()),
+                http.get("/mcp"),
+                http.delete("/mcp"),
+            ];
+            assert_eq!(others.map(|it| it.status), [400; 3]);
+        }
+    }
+);
+
+each_revision!(
+    get_streams_share_the_notices_and_carry_no_response,
+    [Mar2025, Jun2025, Nov2025],
+    |revision| {
+        let [first, last] = ["tool", "prompt"].map(|name| Step::Show(name.into()));
+        let steps = [
+            Step::Hold("go".into()),
+            Step::Text("lost".into()),
+            first,
+            last,
+        ];
+        let fake = Fake::tool("change", steps)
+            .with(Item::tool("tool").hidden())
+            .with(Item::prompt("prompt").hidden());
+        let world = offering(fake);
+        let mut mcp = world.client(Via::Http, revision);
+        let http = mcp.http().clone();
+        let streams = [(); 2].map(|()| http.header("Accept", "text/event-stream").get("/mcp"));
+
+        claim("requirement:server.http.get-gives-events");
+        for stream in &streams {
+            assert_eq!(
+                (stream.status, stream.header("Content-Type")),
+                (200, EVENTS)
+            );
+        }
+
+        let change = request(revision, "tools/call", json!({"name": "change"}));
+        let lost = http.send("POST", "/mcp", change.to_string());
+        world.fake().wait_for(1, "tools/call");
+        drop(lost);
+        world.fake().release("go");
+        let [older, mut newer] = streams.map(messages_of);
+        let is_last = |it: &Value| it["method"] == "notifications/prompts/list_changed";
+        let mut told = Vec::from_iter(newer.by_ref().take_while(|it| !is_last(it)));
+        mcp.call("tool", "{}").text();
+        http.delete("/mcp").assert_status(200);
+        told.extend(newer.chain(older));
+
+        claim("requirement:server.http.no-response-on-get");
+        assert!(told.iter().all(|it| it["method"].is_string()), "{told:?}");
+        claim("requirement:server.http.one-stream-each");
+        assert_eq!(
+            crate::column(&told.into(), "method"),
+            json!([TOOLS_CHANGED])
+        );
+    }
+);
+
+#[test]
+fn the_older_transport_says_where_to_post_and_answers_on_its_stream() {
+    let world = World::new();
+    let stream = world
+        .http()
+        .header("Accept", "text/event-stream")
+        .get("/sse");
+    assert_eq!(stream.header("Content-Type"), EVENTS);
+    let mut lines = BufReader::new(stream.body).lines().map(Result::unwrap);
+    let mut next = |field: &str| {
+        lines
+            .find_map(|it| Some(it.strip_prefix(field)?.to_owned()))
+            .unwrap()
+    };
+
+    claim("requirement:server.http.sse-endpoint-event");
+    assert_eq!(next("event: "), "endpoint");
+    let endpoint = next("data: ");
+
+    claim("requirement:server.http.sse-two-endpoints");
+    let revision = Revision::Nov2024;
+    let client = json!({"name": "test", "version": "1"});
+    let hello = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client});
+    for (id, method, params, pointer) in [
+        (1, "initialize", hello, "/result/serverInfo"),
+        (2, "tools/list", json!({}), "/result/tools/0"),
+    ] {
+        let body = json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params});
+        world.http().post(&endpoint, body).assert_status(202);
+        assert_eq!(next("event: "), "message");
+        assert!(parse(&next("data: ")).pointer(pointer).is_some());
+    }
+}

@@ -1,0 +1,113 @@
+//! `subscriptions/listen`, in both roles.
+
+use mcpx_harness::{Fake, Item, Mcp, Revision, Step, Value, Via, claim, json};
+
+use super::{SUBSCRIPTION, TOOLS_CHANGED, notice, offering};
+
+const LISTEN: &str = "subscriptions/listen";
+const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
+const UPDATED: &str = "notifications/resources/updated";
+
+/// The method, the URI and the subscription of the next message.
+fn next(mcp: &mut Mcp) -> Value {
+    let message = mcp.receive();
+    let params = message.params();
+    json!([
+        message.json["method"],
+        params["uri"],
+        params["_meta"][SUBSCRIPTION]
+    ])
+}
+
+#[test]
+fn a_subscription_is_acknowledged_before_it_gets_what_it_asked_for() {
+    let updated = |uri| {
+        notice(
+            UPDATED,
+            json!({"uri": uri, "_meta": {SUBSCRIPTION: "the server's"}}),
+        )
+    };
+    let changed = |list| notice(&format!("notifications/{list}/list_changed"), json!({}));
+    // All this happens while the gateway is still setting the subscription up.
+    let changes = [
+        changed("tools"),
+        changed("resources"),
+        updated("note://b"),
+        changed("prompts"),
+        updated("note://a"),
+    ];
+    let fake = Fake::tool("change", [changed("tools")])
+        .with(Item::resource("note://a"))
+        .on("resources/subscribe", changes);
+    for via in [Via::Http, Via::Serve] {
+        let world = offering(fake.clone());
+        let mut mcp = world.client(via, Revision::Jul2026);
+        let filter = json!({"promptsListChanged": true, "toolsListChanged": false, "resourceSubscriptions": ["note://a"]});
+        mcp.begin(7, LISTEN, json!({"notifications": filter}));
+
+        claim("requirement:server.subscriptions.acknowledged-first");
+        assert_eq!(next(&mut mcp), json!([ACKNOWLEDGED, null, 7]));
+        claim("requirement:server.subscriptions.only-requested");
+        assert_eq!(
+            next(&mut mcp),
+            json!(["notifications/prompts/list_changed", null, 7])
+        );
+        assert_eq!(next(&mut mcp), json!([UPDATED, "note://a", 7]));
+
+        claim("requirement:server.subscriptions.tagged");
+        mcp.begin(
+            "7",
+            LISTEN,
+            json!({"notifications": {"toolsListChanged": true}}),
+        );
+        assert_eq!(next(&mut mcp), json!([ACKNOWLEDGED, null, "7"]));
+        mcp.call("change", "{}").text();
+        assert_eq!(next(&mut mcp), json!([TOOLS_CHANGED, null, "7"]));
+    }
+}
+
+#[test]
+fn a_notification_under_the_id_of_no_subscription_is_not_relayed() {
+    let stray = notice(
+        UPDATED,
+        json!({"uri": "note://a/stray", "_meta": {SUBSCRIPTION: 999}}),
+    );
+    let steps = [
+        stray,
+        Step::Updated("note://a".into()),
+        Step::Show("end".into()),
+    ];
+    let fake = Fake::tool("update", steps)
+        .with(Item::tool("end").hidden())
+        .with(Item::resource("note://a"));
+    let world = offering(fake.revision(Revision::Jul2026));
+    let mut mcp = world.mcp();
+    mcp.watch(["note://a"]);
+    mcp.call("update", "{}").text();
+
+    claim("requirement:client.subscriptions.correlated");
+    assert_eq!(next(&mut mcp), json!([UPDATED, "note://a", null]));
+}
+
+#[test]
+fn a_server_that_is_started_again_is_asked_for_the_same_subscriptions() {
+    let fake = Fake::tool("crash", [Step::Exit(1)]).with(Item::resource("note://a"));
+    let world = offering(fake.revision(Revision::Jul2026));
+    let mut mcp = world.mcp();
+    mcp.watch(["note://a"]);
+    let filters = |count| {
+        let listens = world.fake().wait_for(count, LISTEN);
+        Vec::from_iter(
+            listens
+                .iter()
+                .map(|it| it.params()["notifications"].clone()),
+        )
+    };
+    let before = filters(2);
+    mcp.call("crash", "{}");
+
+    claim("requirement:client.subscriptions.renewed");
+    let after = filters(4).split_off(2);
+    assert!(before.iter().all(|it| after.contains(it)), "{after:?}");
+    assert_eq!(world.fake().pids().len(), 2);
+}
