@@ -83,7 +83,7 @@ fn a_request_and_its_cancellation_cross_both_pipes() {
     claim("requirement:client.transports.directions");
     assert_eq!(mcp.receive().params()["progressToken"], "p");
     mcp.cancel(1);
-    let cancelled = (0..100).find_map(|_| {
+    let cancelled = (0..20).find_map(|_| {
         assert_eq!(mcp.call("quick", "{}").text(), "quick");
         world.fake().received(CANCELLED).pop()
     });

@@ -42,7 +42,11 @@ fn a_subscription_is_acknowledged_before_it_gets_what_it_asked_for() {
     for via in [Via::Http, Via::Serve] {
         let world = offering(fake.clone());
         let mut mcp = world.client(via, Revision::Jul2026);
-        let filter = json!({"promptsListChanged": true, "toolsListChanged": false, "resourceSubscriptions": ["note://a"]});
+        let filter = json!({
+            "promptsListChanged": true,
+            "toolsListChanged": false,
+            "resourceSubscriptions": ["note://a"],
+        });
         mcp.begin(7, LISTEN, json!({"notifications": filter}));
 
         claim("requirement:server.subscriptions.acknowledged-first");
