@@ -35,6 +35,9 @@ impl State {
     }
 
     pub(super) fn register(&mut self, body: &[u8]) -> Result<Answer, Answer> {
+        if let Some(code) = &self.settings.registration_error {
+            return Err(Answer::error(400, code, "no such client is taken here"));
+        }
         let mut wish: Value = serde_json::from_slice(body).unwrap_or_default();
         let address = wish["redirect_uris"][0]
             .as_str()

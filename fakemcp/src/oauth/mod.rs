@@ -13,7 +13,8 @@ pub use self::settings::{OAuth, OAuthClient};
 use crate::http::Request;
 
 const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
-const ISSUER_METADATA: &str = "/.well-known/oauth-authorization-server/";
+const ISSUER_METADATA: &str = "/.well-known/oauth-authorization-server";
+const AT_ROOT: [&str; 4] = ["/register", "/authorize", "/token", "/revoke"];
 
 pub(crate) type Form = BTreeMap<String, String>;
 
@@ -72,9 +73,13 @@ struct Grant {
 pub(crate) fn endpoint(request: &Request) -> Option<(&str, Form)> {
     let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
     let name = match path.strip_prefix("/oauth/") {
+        _ if path.contains("/.well-known/") => "metadata",
         Some(rest) => rest.rsplit('/').next()?,
-        None => path.starts_with("/.well-known/").then_some("metadata")?,
+        None => AT_ROOT.contains(&path).then(|| &path[1..])?,
     };
+    if name == "register" {
+        return Some((name, members(&request.body)));
+    }
     let is_form = request.names("content-type", "x-www-form-urlencoded");
     let form = if is_form {
         &request.body[..]
@@ -82,6 +87,16 @@ pub(crate) fn endpoint(request: &Request) -> Option<(&str, Form)> {
         query.as_bytes()
     };
     Some((name, serde_urlencoded::from_bytes(form).unwrap_or_default()))
+}
+
+/// Those of a JSON object. What is no string stays JSON.
+fn members(body: &[u8]) -> Form {
+    let object: BTreeMap<String, Value> = serde_json::from_slice(body).unwrap_or_default();
+    let as_text = |(name, value)| match value {
+        Value::String(text) => (name, text),
+        other => (name, other.to_string()),
+    };
+    object.into_iter().map(as_text).collect()
 }
 
 impl Authority {
@@ -104,9 +119,7 @@ impl Authority {
 
     pub(crate) fn answer(&self, endpoint: &str, form: &Form, request: &Request) -> Answer {
         let mut state = self.state();
-        let is_own = request
-            .path
-            .starts_with(&format!("/oauth/{}/", state.settings.tenant));
+        let is_own = (request.path).starts_with(&format!("{}/{endpoint}", state.issuer_path()));
         let outcome = match endpoint {
             "metadata" => state.metadata(&request.path),
             "control" => state.control(&request.body),
@@ -139,13 +152,17 @@ impl Authority {
         } else {
             "Bearer"
         };
-        let mut challenge = format!(
-            r#"{scheme} resource_metadata="{}{RESOURCE_METADATA}""#,
-            state.origin
-        );
+        let mut challenge = match state.settings.resource_metadata_at {
+            Some(_) => format!(r#"{scheme} realm="fakemcp""#),
+            None => format!(
+                r#"{scheme} resource_metadata="{}{RESOURCE_METADATA}""#,
+                state.origin
+            ),
+        };
         for (name, value) in [("error", error), ("scope", &*scope)] {
             challenge.extend((!value.is_empty()).then(|| format!(r#", {name}="{value}""#)));
         }
+        let challenge = state.settings.challenge.clone().unwrap_or(challenge);
         let mut answer = answer.with("WWW-Authenticate", challenge);
         answer
             .headers
@@ -156,7 +173,14 @@ impl Authority {
 
 impl State {
     fn issuer(&self) -> String {
-        format!("{}/oauth/{}", self.origin, self.settings.tenant)
+        format!("{}{}", self.origin, self.issuer_path())
+    }
+
+    fn issuer_path(&self) -> String {
+        match &*self.settings.tenant {
+            "" => String::new(),
+            tenant => format!("/oauth/{tenant}"),
+        }
     }
 
     /// Such as `access-token-0001`, which a script can know beforehand.
@@ -172,10 +196,18 @@ impl State {
 
     fn metadata(&self, path: &str) -> Result<Answer, Answer> {
         let (settings, issuer) = (&self.settings, self.issuer());
-        let (mut document, changes) = if path == RESOURCE_METADATA {
+        if let Some(document) = settings.documents.get(path) {
+            return Ok(Answer::json(200, document.clone()));
+        }
+        let is_at = |paths: &Option<Vec<String>>, usual: &str| match paths {
+            Some(paths) => paths.iter().any(|it| it == path),
+            None => usual == path,
+        };
+        let usual = format!("{ISSUER_METADATA}{}", self.issuer_path());
+        let (mut document, changes) = if is_at(&settings.resource_metadata_at, RESOURCE_METADATA) {
             let document = json!({"resource": self.resource, "authorization_servers": [issuer]});
             (document, &settings.resource_metadata)
-        } else if path == format!("{ISSUER_METADATA}oauth/{}", settings.tenant) {
+        } else if is_at(&settings.metadata_at, &usual) {
             let document = json!({
                 "issuer": issuer,
                 "authorization_endpoint": format!("{issuer}/authorize"),

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct OAuth {
-    /// The issuer is at `/oauth/TENANT`.
+    /// The issuer is at `/oauth/TENANT`, or at the root if this is empty.
     pub tenant: String,
     /// What every request needs, between spaces.
     pub scope: String,
@@ -23,6 +23,16 @@ pub struct OAuth {
     pub resource_metadata: Map<String, Value>,
     /// The same for an answer with tokens.
     pub token_answer: Map<String, Value>,
+    /// The paths of the issuer's metadata, in place of the usual one.
+    pub metadata_at: Option<Vec<String>>,
+    /// The same for the protected resource's. Challenges then point to none.
+    pub resource_metadata_at: Option<Vec<String>>,
+    /// Other documents, by a path that holds `/.well-known/`.
+    pub documents: Map<String, Value>,
+    /// The whole `WWW-Authenticate` of each refusal.
+    pub challenge: Option<String>,
+    /// Registration fails with this error code.
+    pub registration_error: Option<String>,
     /// Tokens are bound to a key.
     pub dpop: bool,
     /// Proofs need a nonce that is made from this.
@@ -49,6 +59,11 @@ impl Default for OAuth {
             metadata: Map::new(),
             resource_metadata: Map::new(),
             token_answer: Map::new(),
+            metadata_at: None,
+            resource_metadata_at: None,
+            documents: Map::new(),
+            challenge: None,
+            registration_error: None,
             dpop: false,
             nonce: None,
             refuses_tokens: false,
