@@ -60,34 +60,97 @@ pub(super) fn nonce(headers: &HeaderMap) -> Option<String> {
 impl Challenge {
     /// With its error code, which may be empty.
     fn parse(header: &str, server: &Url) -> Option<(Self, String)> {
-        let (bearer, dpop) = (offers(header, "bearer"), offers(header, "dpop"));
-        if !(bearer || dpop) {
+        let mut offers = offers(header);
+        offers.retain(|offer| ["bearer", "dpop"].contains(&&*offer.scheme));
+        if offers.is_empty() {
             return None;
         }
-        let params = WWWAuthenticateParams::parse(header, server);
-        let scopes = params.scope.iter().flat_map(|it| it.split_whitespace());
-        let challenge = Self {
-            metadata: params.resource_metadata_url.map(String::from),
-            scopes: scopes.take(MAX_SCOPES).map(str::to_owned).collect(),
-            requires_dpop: !bearer,
+        let parameter = |wanted: &str| {
+            let mut all = offers.iter().flat_map(|offer| &offer.parameters);
+            (all.find(|(name, _)| name == wanted)).map_or("", |(_, value)| value.as_str())
         };
-        Some((challenge, params.error.unwrap_or_default()))
+        // rmcp judges where a pointer may lead.
+        let pointer = format!(
+            "resource_metadata={}",
+            quote(parameter("resource_metadata"))
+        );
+        let metadata = WWWAuthenticateParams::parse(&pointer, server).resource_metadata_url;
+        let scopes = parameter("scope").split_whitespace();
+        let challenge = Self {
+            metadata: metadata.map(String::from),
+            scopes: scopes.take(MAX_SCOPES).map(str::to_owned).collect(),
+            requires_dpop: offers.iter().all(|offer| offer.scheme == "dpop"),
+        };
+        Some((challenge, parameter("error").to_owned()))
     }
 
     /// As a header again.
     pub(super) fn header(&self) -> String {
-        let quote = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"");
         let metadata = quote(self.metadata.as_deref().unwrap_or_default());
         let scope = quote(&self.scopes.join(" "));
-        format!(r#"Bearer scope="{scope}", resource_metadata="{metadata}""#)
+        format!("Bearer scope={scope}, resource_metadata={metadata}")
     }
 }
 
-fn offers(header: &str, scheme: &str) -> bool {
-    let plain = header.replace(r"\\", "").replace("\\\"", "");
-    let unquoted = String::from_iter(plain.split('"').step_by(2));
-    let mut leads = (unquoted.split(',')).filter_map(|part| part.split_whitespace().next());
-    leads.any(|lead| lead.eq_ignore_ascii_case(scheme))
+fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))
+}
+
+/// One scheme of a header, with its own parameters. Names are in lower case.
+struct Offer {
+    scheme: String,
+    parameters: Vec<(String, String)>,
+}
+
+/// Some servers part parameters by spaces or semicolons, or leave a URL unquoted.
+fn offers(header: &str) -> Vec<Offer> {
+    let (mut offers, mut rest) = (Vec::<Offer>::new(), header);
+    loop {
+        let (gap, text) = split_at_first(rest, |it| !is_gap(it));
+        if text.is_empty() {
+            return offers;
+        }
+        let (name, after) = split_at_first(text, |it| is_gap(it) || it == '=');
+        let name = name.to_ascii_lowercase();
+        rest = after;
+        if let Some(text) = after.trim_start().strip_prefix('=') {
+            let (value, after) = read_value(text.trim_start());
+            rest = after;
+            if let Some(offer) = offers.last_mut() {
+                offer.parameters.push((name, value));
+            }
+        } else if offers.is_empty() || gap.contains(',') {
+            offers.push(Offer {
+                scheme: name,
+                parameters: Vec::new(),
+            });
+        }
+    }
+}
+
+fn is_gap(character: char) -> bool {
+    character.is_whitespace() || ",;".contains(character)
+}
+
+fn split_at_first(text: &str, is_end: impl Fn(char) -> bool) -> (&str, &str) {
+    text.split_at(text.find(is_end).unwrap_or(text.len()))
+}
+
+/// With what follows it.
+fn read_value(text: &str) -> (String, &str) {
+    let Some(quoted) = text.strip_prefix('"') else {
+        let (value, rest) = split_at_first(text, is_gap);
+        return (value.to_owned(), rest);
+    };
+    let (mut value, mut characters) = (String::new(), quoted.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '"' => break,
+            '\\' => value.extend(characters.next()),
+            _ => value.push(character),
+        }
+    }
+    (value, characters.as_str())
 }
 
 #[cfg(test)]
@@ -112,6 +175,24 @@ mod tests {
             let requires_dpop = |rest| parse(&format!("{other}, {rest}")).unwrap().requires_dpop;
             prop_assert!(requires_dpop("DPoP algs=ES256"));
             prop_assert!(!requires_dpop("DPoP, bearer"));
+        }
+
+        #[test]
+        fn a_parameter_counts_only_under_its_own_name_and_scheme(
+            said in r#"(scope=|resource_metadata=/x|[, "\\é]){0,6}"#,
+            gap in "( |, |; |,,)",
+            equals in " ?= ?",
+        ) {
+            let said = quote(&said);
+            let header = format!("Basic scope=b, Bearer no_scope={said}{gap}SCOPE{equals}a, Other ==");
+            let challenge = parse(&header).unwrap();
+            prop_assert_eq!(challenge.scopes, ["a"]);
+            prop_assert_eq!(challenge.metadata, None);
+        }
+
+        #[test]
+        fn any_header_is_read_to_its_end(header in r#"(Bearer|[a=,; "\\é]){0,12}"#) {
+            prop_assert!(offers(&header).len() <= header.len());
         }
 
         #[test]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use mcpx_wire::Rule;
-use reqwest::Method;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use reqwest::{Method, Url};
 use rmcp::transport::auth::{AuthorizationMetadata, AuthorizationMetadataSource as Source};
 use rmcp::transport::{AuthError, AuthorizationManager};
 
@@ -39,6 +39,22 @@ pub(super) fn explain(error: AuthError) -> String {
     Vec::from_iter(causes.map(ToString::to_string)).join(": ")
 }
 
+fn is_of_origin(metadata: &AuthorizationMetadata, server: &Url) -> bool {
+    let origin = server.origin().ascii_serialization();
+    (metadata.issuer.as_ref()).is_some_and(|it| it.strip_suffix('/').unwrap_or(it) == origin)
+}
+
+/// 2025-03-26 has it there whatever the server's path, under which rmcp looks first.
+async fn metadata_at_root(courier: &Courier, server: &Url) -> Option<AuthorizationMetadata> {
+    let url = server
+        .join("/.well-known/oauth-authorization-server")
+        .ok()?;
+    let answer = courier.carry(Method::GET, url.as_str(), HeaderMap::new(), Vec::new());
+    let answer = answer.await.ok().filter(|it| it.status().is_success())?;
+    let metadata = serde_json::from_slice(answer.body()).ok();
+    metadata.filter(|it| is_of_origin(it, server))
+}
+
 impl Account {
     pub(super) async fn discover(&self, stored: &Stored) -> Result<Found, String> {
         let server = bare(&self.url);
@@ -51,7 +67,10 @@ impl Account {
         let header = challenge.as_ref().map(Challenge::header);
         let resolved = manager.resolve_metadata_from_challenge(header.as_deref());
         let resolved = resolved.await.map_err(explain)?;
-        let (metadata, source) = (resolved.metadata, resolved.source);
+        let (mut metadata, source) = (resolved.metadata, resolved.source);
+        if source == Source::AuthorizationServerMetadata && !is_of_origin(&metadata, &server) {
+            metadata = (metadata_at_root(&courier, &server).await).unwrap_or(metadata);
+        }
         if challenge.is_none() && !source.is_discovered() {
             return Err("it asks for no login, and names no authorization server".to_owned());
         }

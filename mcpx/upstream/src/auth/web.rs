@@ -101,6 +101,19 @@ impl Courier {
         self.last_answer.lock().unwrap().clone()
     }
 
+    pub(super) async fn carry(
+        &self,
+        method: Method,
+        endpoint: &str,
+        headers: HeaderMap,
+        body: Vec<u8>,
+    ) -> Result<Answer, String> {
+        let url = secure(&self.server, "OAuth endpoint", endpoint)?;
+        let mut answer = fetch(method, &url, headers, body).await?;
+        self.note(&mut answer);
+        Ok(answer)
+    }
+
     fn note(&self, answer: &mut Answer) {
         let mut json: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
         let is_issuers = json["token_endpoint"].is_string();
@@ -125,10 +138,10 @@ impl OAuthHttpClient for Courier {
     fn execute(&self, request: OAuthHttpRequest) -> OAuthHttpClientFuture<'_> {
         let (head, body) = request.request.into_parts();
         Box::pin(async move {
-            let url = secure(&self.server, "OAuth endpoint", &head.uri.to_string())?;
-            let mut answer = fetch(head.method, &url, head.headers, body).await?;
-            self.note(&mut answer);
-            Ok(answer)
+            let endpoint = head.uri.to_string();
+            Ok(self
+                .carry(head.method, &endpoint, head.headers, body)
+                .await?)
         })
     }
 }
