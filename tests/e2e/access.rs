@@ -33,7 +33,8 @@ fn tcp_callers_need_the_owners_token() {
         tcp.bearer(&"0".repeat(token.len())),
     ] {
         let refusal = stranger.get("/v1/status").assert_status(401);
-        assert_eq!(refusal.header("www-authenticate"), Some("Bearer"));
+        let challenge = refusal.header("www-authenticate").unwrap();
+        assert!(challenge.starts_with("Bearer "), "{challenge}");
         stranger.post("/mcp", "{}").assert_status(401);
     }
     assert_eq!(tcp.bearer(&token).get("/v1/status").ok()["running"], true);

@@ -6,6 +6,13 @@ use mcpx_api::{ErrorBody, Task, TaskFailure};
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Object, RpcError, to_json};
 
+/// In the `data` of a JSON-RPC error that refuses a caller, who is owed that status on HTTP.
+const HTTP_STATUS: &str = "httpStatus";
+
+pub(crate) fn is_forbidden(error: &RpcError) -> bool {
+    error.data().get::<u16>(HTTP_STATUS) == Some(StatusCode::FORBIDDEN.as_u16())
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
     pub(crate) status: StatusCode,
@@ -122,9 +129,14 @@ impl From<Failure> for RpcError {
         } else {
             Self::INTERNAL
         };
-        failure
-            .relayed
-            .map_or_else(|| Self::new(code, failure.message), |error| *error)
+        match failure.relayed {
+            Some(error) => *error,
+            None if failure.status == StatusCode::FORBIDDEN => {
+                let data = Object::new().with(HTTP_STATUS, &failure.status.as_u16());
+                Self::new(code, failure.message).with_data(&data)
+            }
+            None => Self::new(code, failure.message),
+        }
     }
 }
 

@@ -134,6 +134,27 @@ fn each_mcp_surface_shows_only_a_tokens_own_tools() {
 }
 
 #[test]
+fn nothing_that_a_token_is_given_may_be_shared_by_a_cache() {
+    let fake = Fake::tools(["get_a", "drop"]).with(Item::resource("note://a"));
+    let world = serving((fake.revision(Revision::Jul2026)).script(|script| {
+        (script.ttl_ms, script.cache_scope) = (600_000, Some("public".into()));
+    }));
+    let scopes = |http: Http| {
+        let mcp = Mcp::over_http(http, "/mcp?codemode=false");
+        let mut mcp = mcp.ready_at(Revision::Jul2026, json!({}));
+        [
+            mcp.request("tools/list", "{}"),
+            mcp.request("resources/read", json!({"uri": "note://a"})),
+        ]
+        .map(|answer| answer.result()["cacheScope"].clone())
+    };
+    assert_eq!(scopes(world.http()), ["public"; 2]);
+    for token in ["limited --tools fake.*", "whole"] {
+        assert_eq!(scopes(bearing(&world, token)), ["private"; 2], "{token}");
+    }
+}
+
+#[test]
 fn a_recipe_that_names_another_tool_is_hidden() {
     let (world, http) = limited();
     for (name, tool) in [("fetch", "get_note"), ("purge", "secret_note")] {

@@ -87,12 +87,17 @@ pub(crate) async fn guard(
         request.headers_mut().clear();
         return next.run(request).await;
     }
-    let answer = match identify(&daemon, owners, request.headers()) {
+    let secret = secret_in(request.headers());
+    let challenge = match secret {
+        Some(_) => r#"Bearer realm="mcpx", error="invalid_token""#,
+        None => r#"Bearer realm="mcpx""#,
+    };
+    let answer = match identify(&daemon, owners, secret) {
         Ok(Some(bearer)) => serve_while_valid(bearer.into(), request, next).await,
         Err(refusal) if BEARER_TOKEN.refuses(true) => Err(refusal),
         _ => Ok(next.run(request).await),
     };
-    answer.unwrap_or_else(|refusal| ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response())
+    answer.unwrap_or_else(|refusal| ([(WWW_AUTHENTICATE, challenge)], refusal).into_response())
 }
 
 fn check_whence(policy: &Policy, request: &Request) -> Result<(), &'static str> {
@@ -110,16 +115,24 @@ fn check_whence(policy: &Policy, request: &Request) -> Result<(), &'static str> 
     Ok(())
 }
 
+fn secret_in(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = header(headers, AUTHORIZATION)?.split_once(' ')?;
+    scheme
+        .eq_ignore_ascii_case("bearer")
+        .then_some(secret.trim())
+}
+
 /// `None` for the owner.
-fn identify(daemon: &Daemon, owners: &str, headers: &HeaderMap) -> Result<Option<Bearer>, Failure> {
-    let parts = header(headers, AUTHORIZATION).and_then(|it| it.split_once(' '));
-    let Some((_, secret)) = parts.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-    else {
+fn identify(
+    daemon: &Daemon,
+    owners: &str,
+    secret: Option<&str>,
+) -> Result<Option<Bearer>, Failure> {
+    let Some(secret) = secret else {
         return Err(unauthorized(
             "a bearer token is needed; `mcpx auth token create` makes one, and `mcpx status` names the file of the owner's",
         ));
     };
-    let secret = secret.trim();
     let bearer = match is_same(secret, owners) {
         true => None,
         false => Some(Bearer::of(secret, &Tokens::of(&daemon.state))?),

@@ -15,11 +15,13 @@ use mcpx_wire::Rule;
 pub(crate) use self::bearer::{Bearer, until_lapsed};
 pub(crate) use self::decision::{Need, Thing, decide};
 pub(crate) use self::door::{OFF_ONLY_ON_LOOPBACK, Peer, Policy, bearer_of, guard, owner_token};
+pub(crate) use self::sight::unshared;
 
 pub(crate) fn rules() -> impl Iterator<Item = Rule> {
     (door::RULES.into_iter())
         .chain(bearer::RULES)
         .chain(decision::RULES)
+        .chain([sight::PRIVATE_RESULTS])
         .chain(Thing::ALL.map(Thing::rule))
         .chain(mcpx_config::trust::RULES)
 }

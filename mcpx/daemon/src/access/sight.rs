@@ -3,11 +3,22 @@
 use std::sync::Arc;
 
 use mcpx_upstream::{Item, List, Upstream};
-use mcpx_wire::Object;
+use mcpx_wire::{Object, Rule};
 
 use super::{Bearer, Need, Thing, decide};
 use crate::context::Context;
 use crate::failure::Failure;
+
+pub(super) const PRIVATE_RESULTS: Rule = Rule("auth.private-results");
+
+/// A shared cache would give what one token may see to another, whose sight differs.
+pub(crate) fn unshared(bearer: Option<&Bearer>, mut result: Object) -> Object {
+    let is_shared = bearer.is_some() && result.get::<&str>("cacheScope") == Some("public");
+    if PRIVATE_RESULTS.refuses(is_shared) {
+        result.set("cacheScope", "private");
+    }
+    result
+}
 
 impl<'a> Need<'a> {
     /// A server's tool, prompt, resource or template.

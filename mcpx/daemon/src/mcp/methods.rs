@@ -122,7 +122,6 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
         && let Some((ttl, is_public)) = surface.freshness(list)
     {
         page.set("ttlMs", &ttl.as_millis());
-        let is_public = is_public && surface.context.has_all_tools();
         page.set("cacheScope", if is_public { "public" } else { "private" });
     }
     Ok(page)

@@ -11,7 +11,7 @@ use super::feed::Feed;
 use super::inbound::Receiver;
 use super::reply::Outgoing;
 use super::{listen, methods};
-use crate::access::Need;
+use crate::access::{self, Need};
 
 const MAX_QUEUED_EVENTS: usize = 1024;
 
@@ -77,7 +77,9 @@ impl Request {
             listen::serve(receiver, &self.id, &params).await
         } else {
             let handling = async {
+                let bearer = receiver.context.bearer.clone();
                 let result = methods::handle(receiver, method, params).await?;
+                let result = access::unshared(bearer.as_deref(), result);
                 Ok(to_json(&translate::result_for(revision, method, result)))
             };
             method.exchange(Role::Server, revision, handling).await
