@@ -62,6 +62,7 @@ fn a_token_that_makes_no_sense_is_refused() {
         ("create a --level root", 2, "read, call, exec or admin"),
         ("create a --level admin --tools a.*", 2, "can add servers"),
         ("create a --expires soon", 2, "not a duration"),
+        ("create a --expires 99999999999999d", 2, "over ten years"),
         ("create a --expires 0s", 2, "more than 0"),
         ("create a --tools my-notes.*", 2, "not a namespace"),
         ("create a --tools a.*,1st.*", 2, "not a namespace"),
@@ -98,6 +99,36 @@ fn every_daemon_of_the_state_directory_takes_a_token_from_a_command() {
     (lowered.assert().code(1)).stderr(contains("a setting of the whole daemon"));
     run(&urls[1], "ls").assert().success();
     (run(&urls[1], "restart").assert().code(1)).stderr(contains("needs admin"));
+}
+
+/// A command that reaches the world's daemon on its port, with a new token.
+fn as_guest(world: &World, token: &str) -> Run {
+    let endpoint = format!("http://{}", world.tcp().host());
+    let run = world.mcpx([""; 0]).env("MCPX_DAEMON_ENDPOINT", endpoint);
+    run.env("MCPX_TOKEN", create(world, token))
+}
+
+#[test]
+fn doctor_checks_the_servers_of_a_token_below_admin() {
+    let world = serving(Fake::tools(["get_a", "drop"]));
+    world.add_server("broken", Fake::new().on_start([Step::Exit(1)]));
+    let doctor = |token| as_guest(&world, token).args(["doctor", "--json"]);
+    let checkup = doctor("reader --level read --tools fake.get_*").json();
+    let servers = &checkup["checks"].as_array().unwrap()[4..];
+    assert_eq!(
+        servers,
+        [json!({"kind": "server", "name": "fake", "status": "ok", "detail": "1 tool"})]
+    );
+    (doctor("ci").assert().code(1)).stdout(contains("tell the daemon's owner"));
+}
+
+#[test]
+fn a_tokens_kept_script_leaves_no_directory_with_the_daemon() {
+    let world = serving(Fake::new());
+    let exec = as_guest(&world, "ci --level exec").env("TMPDIR", world.home());
+    let whole = (exec.args(["exec", "1", "--remote", "--keep", "--json"])).json();
+    assert!(Path::new(text(&whole["kept"])).starts_with(world.home()));
+    assert_eq!(fs::read_dir(world.root().join("tmp")).unwrap().count(), 0);
 }
 
 #[test]

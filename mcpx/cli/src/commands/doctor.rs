@@ -3,7 +3,8 @@
 
 use std::io::Write;
 
-use mcpx_api::{Check, CheckStatus, Checkup, Nothing, VERSION, ops};
+use mcpx_api::{Check, CheckStatus, Checkup, Namespace, Nothing, Op, ServerFilter, VERSION, ops};
+use mcpx_config::Endpoint;
 
 use super::App;
 use crate::client::Client;
@@ -35,10 +36,7 @@ impl App {
         checks.extend(match (is_valid, has_daemon) {
             (false, _) => vec![skipped("server", "they need a valid config")],
             (_, false) => vec![skipped("server", "they need the daemon")],
-            _ => match self.ask::<ops::ProbeServers>(&Nothing {}) {
-                Ok(servers) => servers.checks,
-                Err(error) => vec![self.daemon_failure(&error)],
-            },
+            _ => (self.check_servers()).unwrap_or_else(|error| vec![self.daemon_failure(&error)]),
         });
 
         let failures = checks.iter().filter(|check| check.has_failed()).count();
@@ -111,6 +109,10 @@ impl App {
         }
         let client = || self.local.connect().map(Client::promptly);
         let health = client()?.ask::<ops::GetHealth>(&Nothing {})?;
+        if let Some(endpoint) = self.limited_endpoint()? {
+            let detail = format!("{endpoint}, with a token below admin");
+            return Ok(vec![passed("daemon", detail)]);
+        }
         let mut status = client()?.ask::<ops::GetStatus>(&Nothing {})?;
         if health.version != VERSION {
             status.warnings.push(format!(
@@ -120,6 +122,32 @@ impl App {
         }
         let detail = format!("pid {}, {}", status.pid.unwrap_or_default(), status.socket);
         Ok(with_warnings(passed("daemon", detail), status.warnings))
+    }
+
+    /// `daemon.endpoint`, if the daemon there keeps its status from this command's token.
+    fn limited_endpoint(&self) -> Result<Option<Endpoint>> {
+        let Some(endpoint) = self.local.endpoint() else {
+            return Ok(None);
+        };
+        let client = self.local.connect()?.promptly();
+        let answer = client.send("GET", ops::GetStatus::ROUTE.path, &[])?;
+        Ok((answer.status == 403).then_some(endpoint))
+    }
+
+    /// Only an admin may empty the caches, so any other token gets its servers as they are listed.
+    fn check_servers(&self) -> Result<Vec<Check>> {
+        if self.limited_endpoint()?.is_none() {
+            return Ok(self.ask::<ops::ProbeServers>(&Nothing {})?.checks);
+        }
+        let listed = self.ask::<ops::ListNamespaces>(&ServerFilter { server: None })?;
+        let check = |it: Namespace| Check {
+            name: it.server,
+            ..match it.error {
+                Some(error) => Check::failed("server", error, "tell the daemon's owner"),
+                None => passed("server", count(it.tools, "tool")),
+            }
+        };
+        Ok(listed.namespaces.into_iter().map(check).collect())
     }
 
     fn daemon_failure(&self, error: &Error) -> Check {
