@@ -1,21 +1,15 @@
 //! What a login refuses.
 
-use mcpx_harness::{Fake, Transport, World, contains, json};
+use mcpx_harness::{Fake, Transport, contains, json};
 
-use super::{RUN_LOGIN, assert_fails, assert_works, guarded, logged_in, login_file, sent, status};
+use super::{RUN_LOGIN, assert_fails, assert_is_refused, assert_works, guarded, logged_in};
+use super::{login_file, sent, status};
 
 #[track_caller]
 fn assert_paste_is_refused(edit: fn(String) -> String, cause: &str) {
     let world = guarded(json!({}));
     (world.login("fake").spawn().paste(edit).code(1)).stderr(contains(cause));
     assert_eq!(sent(&world, "token", "code"), [""; 0]);
-}
-
-/// It ends before the user is sent anywhere.
-#[track_caller]
-fn assert_is_refused(world: &World, cause: &str) {
-    let login = world.login("fake").assert().code(1).stderr(contains(cause));
-    assert!(!String::from_utf8_lossy(&login.get_output().stderr).contains("To log in"));
 }
 
 #[test]

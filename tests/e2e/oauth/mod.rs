@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use mcpx_harness::{Fake, Value, World, contains};
 
 const P256: &str = include_str!("keys/p256.pem");
-const RUN_LOGIN: &str = "run `mcpx auth login fake`";
+pub(crate) const RUN_LOGIN: &str = "run `mcpx auth login fake`";
 
 /// A world whose server has the tools `read` and `write`, behind OAuth with these settings.
 fn guarded(settings: Value) -> World {
@@ -27,15 +27,22 @@ fn logged_in(settings: Value) -> World {
 }
 
 #[track_caller]
-fn assert_works(world: &World, tool: &str) {
+pub(crate) fn assert_works(world: &World, tool: &str) {
     let said = world.mcpx(["call", &format!("fake.{tool}")]).stdout();
     assert_eq!(said.trim(), tool);
 }
 
 #[track_caller]
-fn assert_fails(world: &World, tool: &str, cause: &str) {
+pub(crate) fn assert_fails(world: &World, tool: &str, cause: &str) {
     let call = world.mcpx(["call", &format!("fake.{tool}")]);
     call.assert().code(1).stderr(contains(cause));
+}
+
+/// The login ends before the user is sent anywhere.
+#[track_caller]
+pub(crate) fn assert_is_refused(world: &World, cause: &str) {
+    let login = world.login("fake").assert().code(1).stderr(contains(cause));
+    assert!(!String::from_utf8_lossy(&login.get_output().stderr).contains("To log in"));
 }
 
 fn status(world: &World) -> Value {
@@ -43,12 +50,12 @@ fn status(world: &World) -> Value {
 }
 
 /// One parameter of each request to an endpoint of the authorization server.
-fn sent(world: &World, endpoint: &str, name: &str) -> Vec<String> {
+pub(crate) fn sent(world: &World, endpoint: &str, name: &str) -> Vec<String> {
     let requests = world.fake().oauth_requests(endpoint).into_iter();
     (requests.map(|mut form| form.remove(name).unwrap_or_default())).collect()
 }
 
-fn files_in(directory: PathBuf) -> Vec<PathBuf> {
+pub(crate) fn files_in(directory: PathBuf) -> Vec<PathBuf> {
     let entries = fs::read_dir(directory).into_iter().flatten();
     let inside = |path: PathBuf| {
         if path.is_dir() {
@@ -61,7 +68,7 @@ fn files_in(directory: PathBuf) -> Vec<PathBuf> {
 }
 
 #[track_caller]
-fn login_file(world: &World) -> PathBuf {
+pub(crate) fn login_file(world: &World) -> PathBuf {
     let mut files = files_in(world.state_dir().join("logins")).into_iter();
     (files.find(|it| it.extension().is_some_and(|it| it == "json"))).expect("a stored login")
 }

@@ -17,7 +17,7 @@ pub fn serving(fake: Fake) -> World {
 }
 
 /// The secret of a new token. `words` are its name and flags.
-fn create(world: &World, words: &str) -> String {
+pub fn create(world: &World, words: &str) -> String {
     let create = world.mcpx(["auth", "token", "create"]);
     setup(|| create.args(words.split(' ')).stdout().trim().to_owned())
 }
@@ -27,7 +27,7 @@ pub fn bearing(world: &World, words: &str) -> Http {
     world.tcp().bearer(&create(world, words))
 }
 
-fn revoke(world: &World, name: &str) {
+pub fn revoke(world: &World, name: &str) {
     setup(|| world.mcpx(["auth", "token", "revoke", name]).stdout());
 }
 
@@ -56,7 +56,7 @@ fn exec(http: &Http, source: &str) -> Value {
 }
 
 /// The names of the tools that `fake` was asked to run.
-fn called(world: &World) -> Vec<Value> {
+pub fn called(world: &World) -> Vec<Value> {
     let calls = world.fake().received("tools/call");
     calls.iter().map(|it| it.params()["name"].clone()).collect()
 }
