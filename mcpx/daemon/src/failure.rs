@@ -6,11 +6,12 @@ use mcpx_api::{ErrorBody, Task, TaskFailure};
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Object, RpcError, to_json};
 
-/// In the `data` of a JSON-RPC error that refuses a caller, who is owed that status on HTTP.
-const HTTP_STATUS: &str = "httpStatus";
+/// In the `data` of a JSON-RPC error that refuses a caller, who is owed a 403 on HTTP.
+const FORBIDDEN_BY: &str = "forbiddenBy";
+const GATEWAY: &str = "mcpx";
 
 pub(crate) fn is_forbidden(error: &RpcError) -> bool {
-    error.data().get::<u16>(HTTP_STATUS) == Some(StatusCode::FORBIDDEN.as_u16())
+    error.data().get::<&str>(FORBIDDEN_BY) == Some(GATEWAY)
 }
 
 #[derive(Clone, Debug)]
@@ -132,7 +133,7 @@ impl From<Failure> for RpcError {
         match failure.relayed {
             Some(error) => *error,
             None if failure.status == StatusCode::FORBIDDEN => {
-                let data = Object::new().with(HTTP_STATUS, &failure.status.as_u16());
+                let data = Object::new().with(FORBIDDEN_BY, GATEWAY);
                 Self::new(code, failure.message).with_data(&data)
             }
             None => Self::new(code, failure.message),

@@ -148,7 +148,7 @@ each_revision!(
             let mcp = Mcp::over_http(bearing(&world, token), RAW).ready_at(revision, json!({}));
             let refusal = knock(mcp.http(), revision, RAW).assert_status(403).json();
             assert_eq!(refusal["id"], 1);
-            assert_eq!(refusal["error"]["data"]["httpStatus"], 403);
+            assert_eq!(refusal["error"]["data"]["forbiddenBy"], "mcpx");
         }
         assert_eq!(called(&world), ["work"]);
     }
