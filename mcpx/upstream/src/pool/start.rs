@@ -73,7 +73,8 @@ impl Starting {
         limit: Limit,
         then: impl FnOnce(&mut State, u64) -> T,
     ) -> Result<T, Error> {
-        let started = self.instance(caller, limit).await;
+        // Unboxed, this rare and large future would be part of every call's, and overflow a stack.
+        let started = Box::pin(self.instance(caller, limit)).await;
         self.pool.change(|state| {
             state.failure = started.as_ref().err().map(|it| Failure::new(it, limit));
             let instance = started.inspect_err(|_| state.backoff.note_failure())?;
