@@ -1,6 +1,13 @@
 //! Gives each `aliasOf` entry the launch of the server that it names.
 
+use mcpx_wire::Rule;
+
 use crate::Server;
+
+pub(crate) const CHAIN_LIMIT: Rule = Rule("aliases.chain-limit");
+
+/// Each link takes a frame of the stack.
+const MAX_CHAIN: usize = 64;
 
 /// For the merged servers, since an alias may name a server of another file.
 pub(crate) fn resolve(servers: &mut [Server]) {
@@ -19,6 +26,11 @@ fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, Str
     };
     if depth > all.len() {
         return Err("`aliasOf` leads in a circle".to_owned());
+    }
+    if CHAIN_LIMIT.refuses(depth >= MAX_CHAIN) {
+        return Err(format!(
+            "`aliasOf` leads in a circle, or through more than {MAX_CHAIN} aliases"
+        ));
     }
     let target = (all.iter().find(|it| it.name == *name))
         .or_else(|| all.iter().find(|it| it.namespace == *name))

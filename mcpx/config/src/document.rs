@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use jsonc_parser::ast::{ObjectProp, Value};
 use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions};
 use serde_json::Value as Json;
 
@@ -62,7 +63,14 @@ impl<'a> Document<'a> {
     pub(crate) fn root(&self) -> Result<Option<Value<'a>>, Error> {
         jsonc_parser::parse_to_ast(self.text, &CollectOptions::default(), &SYNTAX)
             .map(|parsed| parsed.value)
-            .map_err(|error| self.error(&error.range(), error.kind()))
+            .map_err(|error| match error.kind() {
+                // The parser has room for 512, and an object's member takes one too.
+                ParseErrorKind::NestingDepthExceeded => self.error(
+                    &error.range(),
+                    "it nests deeper than the limit of 256 levels",
+                ),
+                cause => self.error(&error.range(), cause),
+            })
     }
 
     /// Checks the syntax, and that whatever an edit may add to is an object.

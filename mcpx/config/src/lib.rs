@@ -46,6 +46,9 @@ pub use sources::{ConfigFile, Owner, Place, Sources, xdg_directory_of};
 pub use state::{DaemonFiles, StateDir};
 pub use visibility::{Profiles, ToolGlobs};
 
+/// The limits on what a config may hold.
+pub const LIMITS: [mcpx_wire::Rule; 2] = [alias::CHAIN_LIMIT, sources::SIZE_LIMIT];
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("{}:{line}:{column}: {cause}", file.display())]

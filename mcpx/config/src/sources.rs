@@ -1,10 +1,16 @@
 //! Which config files govern a directory.
 
+use std::io::{self, Read};
 use std::path::{self, Path, PathBuf};
 use std::{env, fmt, fs};
 
+use mcpx_wire::Rule;
+
 use crate::{Config, Error, Settings, document, trust};
 
+pub(crate) const SIZE_LIMIT: Rule = Rule("config.size-limit");
+
+const MAX_FILE_BYTES: usize = 16 << 20;
 const PROJECT_FILE: &str = ".mcpx.json";
 /// Hosts own this one: mcpx reads it, and adds nothing to it.
 const HOSTS_FILE: &str = ".mcp.json";
@@ -47,7 +53,19 @@ impl ConfigFile {
     }
 
     pub(crate) fn read(&self) -> Result<String, Error> {
-        fs::read_to_string(&self.path).map_err(Error::io(&self.path))
+        let read = || {
+            // Most files then take one read.
+            let mut bytes = Vec::with_capacity(8 << 10);
+            (fs::File::open(&self.path)?.take(MAX_FILE_BYTES as u64 + 1))
+                .read_to_end(&mut bytes)?;
+            if SIZE_LIMIT.refuses(bytes.len() > MAX_FILE_BYTES) {
+                let limit = MAX_FILE_BYTES >> 20;
+                let cause = format!("it is larger than the limit of {limit} MiB");
+                return Err(io::Error::other(cause));
+            }
+            String::from_utf8(bytes).map_err(|_| io::Error::other("it is not valid UTF-8"))
+        };
+        read().map_err(Error::io(&self.path))
     }
 }
 

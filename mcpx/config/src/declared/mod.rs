@@ -5,7 +5,6 @@ mod api;
 mod fields;
 mod watched;
 
-use std::fs;
 use std::path::Path;
 
 use jsonc_parser::ast::Value;
@@ -146,8 +145,8 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn file(&mut self, path: &Path) -> Result<Vec<Server>, Error> {
-        let text = fs::read_to_string(path).map_err(Error::io(path))?;
-        self.text(&ConfigFile::beside(path.to_owned()), &text)
+        let file = ConfigFile::beside(path.to_owned());
+        self.text(&file, &file.read()?)
     }
 
     fn text(&mut self, file: &ConfigFile, text: &str) -> Result<Vec<Server>, Error> {
