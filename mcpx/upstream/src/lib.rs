@@ -26,6 +26,7 @@ mod shelves;
 mod stdio;
 mod subscriptions;
 mod task;
+mod unsent;
 mod upstream;
 mod watch;
 
@@ -36,7 +37,7 @@ use tokio::time::Instant;
 
 pub use activity::{Activity, Busy};
 pub use auth::{Account, Login};
-pub use bridge::{Catalog, HttpApi, RULES as BRIDGE_RULES};
+pub use bridge::{Catalog, HttpApi, RULES as BRIDGE_RULES, parse_yaml};
 pub use caller::{Ask, Caller, Event, Notice, Origin};
 pub use http::registry::{Registry, RegistryError};
 pub use http::{client_for as http_client, describe as describe_http};

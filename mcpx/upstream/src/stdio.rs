@@ -18,6 +18,7 @@ use crate::Error;
 use crate::connection::{Connection, Outgoing};
 use crate::link::Link;
 use crate::secrets::Secrets;
+use crate::unsent::Unsent;
 
 /// How long a server has after the end of its input, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
@@ -148,12 +149,18 @@ impl Group {
 /// `deaf` hears of it if the server can be sent nothing more.
 async fn write(
     mut input: ChildStdin,
-    mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    outgoing: mpsc::UnboundedReceiver<Outgoing>,
     deaf: oneshot::Sender<()>,
 ) {
-    while let Some(Outgoing { message, .. }) = outgoing.recv().await {
+    let mut unsent = Unsent::new(outgoing);
+    while let Some(Outgoing { message, .. }) = unsent.next().await {
         let line = message.to_line() + "\n";
-        if input.write_all(line.as_bytes()).await.is_err() {
+        let written = tokio::select! {
+            biased;
+            written = input.write_all(line.as_bytes()) => written,
+            never = unsent.gather() => match never {},
+        };
+        if written.is_err() {
             let _ = deaf.send(());
             return;
         }

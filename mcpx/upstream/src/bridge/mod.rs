@@ -11,12 +11,13 @@ use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
+pub use self::api::yaml::parse as parse_yaml;
 pub use self::api::{Catalog, HttpApi};
 use crate::Error;
 use crate::connection::{Connection, Outgoing};
 use crate::link::Link;
 
-pub const RULES: [Rule; 9] = [
+pub const RULES: [Rule; 10] = [
     adapter::ARGUMENTS,
     adapter::NO_OPTIONS,
     adapter::OUTPUT_LIMIT,
@@ -26,6 +27,7 @@ pub const RULES: [Rule; 9] = [
     api::SELECTION,
     api::SIZE_LIMIT,
     api::SPEC_ORIGIN,
+    api::yaml::ALIAS_LIMIT,
 ];
 
 pub(crate) enum Bridge {

@@ -10,7 +10,7 @@ mod schema;
 mod security;
 mod source;
 mod style;
-mod yaml;
+pub(super) mod yaml;
 
 use std::sync::Arc;
 

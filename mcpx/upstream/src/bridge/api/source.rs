@@ -32,15 +32,17 @@ pub(super) async fn load(config: &Api, referred: &mut Watched) -> Result<Documen
         if let Some(path) = path_of(&place) {
             referred.add(&path);
         }
-        let mut file = read(&place, config, &mut room)
-            .await
-            .unwrap_or_else(|cause| {
-                warnings.push(format!(
-                    "its spec refers to {}, which {cause}",
-                    shown(&place)
-                ));
-                Value::Null
-            });
+        let file = match files.len() {
+            MAX_FILES => Err(format!("is past the limit of {MAX_FILES} files")),
+            _ => read(&place, config, &mut room).await,
+        };
+        let mut file = file.unwrap_or_else(|cause| {
+            warnings.push(format!(
+                "its spec refers to {}, which {cause}",
+                shown(&place)
+            ));
+            Value::Null
+        });
         point_inward(&mut file, files.len(), &mut places);
         files.push(file);
     }
@@ -109,7 +111,8 @@ fn parse(text: &str) -> Result<Value, String> {
     let text = text.trim_start_matches('\u{feff}');
     if text.trim_start().starts_with('{') {
         let as_yaml = |error: serde_json::Error| {
-            yaml::parse(text).map_err(|_| format!("is not valid JSON: {error}"))
+            let cause = yaml::name_depth_limit(error.to_string());
+            yaml::parse(text).map_err(|_| format!("is not valid JSON: {cause}"))
         };
         return serde_json::from_str(text).or_else(as_yaml);
     }
@@ -148,7 +151,7 @@ fn pointer_for(reference: &str, own: usize, places: &mut Vec<Url>) -> Option<Str
         }
         index = (places.iter().position(|it| *it == place)).unwrap_or(places.len());
         if index == places.len() {
-            (index < MAX_FILES).then(|| places.push(place))?;
+            (index <= MAX_FILES).then(|| places.push(place))?;
         }
     }
     Some(match index {

@@ -1,25 +1,88 @@
 //! Reads YAML as JSON. `Value`'s own reader refuses huge integers, and knows no merge keys.
 
+use std::cell::Cell;
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
+use mcpx_wire::Rule;
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-const MERGE_KEY: &str = "<<";
+pub(crate) const ALIAS_LIMIT: Rule = Rule("yaml.alias-limit");
 
-pub(super) fn parse(text: &str) -> Result<Value, serde_yaml_ng::Error> {
-    serde_yaml_ng::from_str(text).map(|Node(value)| value)
+const MERGE_KEY: &str = "<<";
+/// Each alias is a copy, so a small text can stand for a huge value.
+const MAX_ADDED_BYTES: usize = 16 << 20;
+/// A mapping takes far more memory than its text.
+const MAPPING_BYTES: usize = 16;
+/// Far past the 128 levels that the library reads.
+const SUSPECT_DEPTH: usize = 1024;
+
+/// The value of one YAML document.
+pub fn parse(text: &str) -> Result<Value, String> {
+    let is_too_deep = |cause: &String| cause.starts_with("recursion limit");
+    // The library scans all before it checks the depth, in time that grows with the depth squared.
+    let early = suspect_start(text).and_then(|start| read(start).err());
+    let outcome = early.filter(is_too_deep).map_or_else(|| read(text), Err);
+    outcome.map_err(name_depth_limit)
 }
 
-struct Node(Value);
+/// The libraries for JSON and YAML have the same words for it, and give no figure.
+pub(super) fn name_depth_limit(cause: String) -> String {
+    cause.replacen("recursion limit", "the limit of 128 levels is", 1)
+}
 
-impl<'de> Deserialize<'de> for Node {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_any(Reader).map(Self)
+/// The text up to where its brackets nest very deeply, though they may only be part of strings.
+fn suspect_start(text: &str) -> Option<&str> {
+    let mut depth = 0_usize;
+    let end = text.bytes().position(|byte| {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        depth > SUSPECT_DEPTH
+    });
+    Some(&text[..end?])
+}
+
+fn read(text: &str) -> Result<Value, String> {
+    let room = Cell::new(text.len() + MAX_ADDED_BYTES);
+    let value = Reader(&room).deserialize(serde_yaml_ng::Deserializer::from_str(text));
+    value.map_err(|error| error.to_string())
+}
+
+/// It holds how many more bytes the value may take.
+#[derive(Clone, Copy)]
+struct Reader<'a>(&'a Cell<usize>);
+
+impl Reader<'_> {
+    fn spend<E: Error>(self, bytes: usize) -> Result<(), E> {
+        if ALIAS_LIMIT.refuses(bytes > self.0.get()) {
+            let limit = MAX_ADDED_BYTES >> 20;
+            return Err(E::custom(format!(
+                "its aliases add more than the limit of {limit} MiB"
+            )));
+        }
+        self.0.set(self.0.get().saturating_sub(bytes));
+        Ok(())
     }
 }
 
-struct Reader;
+impl<'de> DeserializeSeed<'de> for Reader<'_> {
+    type Value = Value;
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Value, D::Error> {
+        let value = from.deserialize_any(self)?;
+        self.spend(match &value {
+            Value::String(text) => 1 + text.len(),
+            Value::Object(members) => {
+                MAPPING_BYTES + members.keys().map(String::len).sum::<usize>()
+            }
+            _ => 1,
+        })?;
+        Ok(value)
+    }
+}
 
 macro_rules! scalars {
     ($($visit:ident: $kind:ty $(as $nearest:ty)?,)*) => {$(
@@ -29,7 +92,7 @@ macro_rules! scalars {
     )*};
 }
 
-impl<'de> Visitor<'de> for Reader {
+impl<'de> Visitor<'de> for Reader<'_> {
     type Value = Value;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -56,7 +119,7 @@ impl<'de> Visitor<'de> for Reader {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut from: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
-        while let Some(Node(item)) = from.next_element()? {
+        while let Some(item) = from.next_element_seed(self)? {
             items.push(item);
         }
         Ok(items.into())
@@ -64,8 +127,8 @@ impl<'de> Visitor<'de> for Reader {
 
     fn visit_map<A: MapAccess<'de>>(self, mut from: A) -> Result<Value, A::Error> {
         let mut members = Map::new();
-        while let Some((key, Node(value))) = from.next_entry::<String, Node>()? {
-            members.insert(key, value);
+        while let Some(key) = from.next_key()? {
+            members.insert(key, from.next_value_seed(self)?);
         }
         let sources = match members.remove(MERGE_KEY) {
             Some(Value::Array(sources)) => sources,
