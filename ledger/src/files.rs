@@ -32,12 +32,14 @@ pub fn for_each_line(path: &Path, mut visit: impl FnMut(&str) -> Result<(), Stri
     let mut bytes = Vec::new();
     for number in 1.. {
         bytes.clear();
-        let mut limited = reader.by_ref().take(MAX_LINE_BYTES + 1);
+        let mut limited = reader.by_ref().take(MAX_LINE_BYTES + "\r\n".len() as u64);
         if limited.read_until(b'\n', &mut bytes).at(path)? == 0 {
             break;
         }
+        let line = bytes.strip_suffix(b"\n").unwrap_or(&bytes);
+        let length = line.strip_suffix(b"\r").unwrap_or(line).len();
         let outcome = match str::from_utf8(&bytes).map(str::trim) {
-            _ if bytes.len() as u64 > MAX_LINE_BYTES => Err("the line is over 1 MiB long".into()),
+            _ if length as u64 > MAX_LINE_BYTES => Err("the line is over 1 MiB long".into()),
             Err(_) => Err("the line is not UTF-8".into()),
             Ok("") => Ok(()),
             Ok(line) => visit(line),

@@ -99,9 +99,14 @@ fn a_torn_or_malformed_line_is_named_by_file_and_line() {
 }
 
 #[test]
-fn a_line_past_the_limit_is_refused() {
-    let project = with_copy(SHOUTS, &"[".repeat(2 << 20));
-    project
+fn a_line_may_be_1_mib_without_its_line_break() {
+    let line = |bytes: usize| SHOUTS.to_owned() + &" ".repeat(bytes - SHOUTS.len());
+    for at_limit in [line(1 << 20), line(1 << 20) + "\r"] {
+        with_copy(SHOUTS, &at_limit)
+            .run("check copy.jsonl")
+            .success();
+    }
+    with_copy(SHOUTS, &line((1 << 20) + 1))
         .run("check copy.jsonl")
         .code(2)
         .stderr(contains("over 1 MiB"));

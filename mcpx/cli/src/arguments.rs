@@ -1,6 +1,6 @@
 //! Turns the words after a tool's name into its arguments.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Read};
 
 use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, to_json};
@@ -57,6 +57,9 @@ pub(crate) fn typed(pairs: &[(&str, &str)], root: &Value) -> Result<Object> {
     }
     let mut object = Object::new();
     for (key, _) in pairs {
+        if object.raw(key).is_some() {
+            continue;
+        }
         let schema = Choices::of(
             root["properties"]
                 .get(key)
@@ -92,6 +95,7 @@ struct Choices<'a>(Vec<&'a Value>);
 impl<'a> Choices<'a> {
     fn of(schema: &'a Value, root: &'a Value) -> Self {
         let mut all = vec![schema];
+        let mut seen = HashSet::from([std::ptr::from_ref(schema)]);
         let mut visited = 0;
         while let Some(&schema) = all.get(visited) {
             let target = schema["$ref"]
@@ -103,7 +107,7 @@ impl<'a> Choices<'a> {
                 .chain(members.into_iter().flatten().flatten())
             {
                 // A reference may lead back to itself.
-                if !all.iter().any(|seen| std::ptr::eq(*seen, found)) {
+                if seen.insert(std::ptr::from_ref(found)) {
                     all.push(found);
                 }
             }

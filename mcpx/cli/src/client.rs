@@ -47,6 +47,13 @@ pub(crate) fn lost(cause: io::Error) -> Error {
 /// The error in an answer that is not 200.
 pub(crate) fn refusal(status: u16, body: &[u8]) -> Error {
     let exit = match status {
+        // The HTTP library refuses these, with no body.
+        414 => {
+            return Error::failure(
+                "the request's path and query are over the limit of 65534 bytes",
+            );
+        }
+        431 => return Error::failure("the request's headers are over the limit of about 400 KiB"),
         400 => Exit::Usage,
         504 => Exit::Timeout,
         _ => Exit::Failure,
@@ -235,7 +242,7 @@ impl Response {
     fn warn(&self) {
         let version = self.headers(VERSION_HEADER).next();
         // A refusal at the door tells nothing about the daemon.
-        let differs = version != Some(VERSION) && !matches!(self.status, 401 | 403);
+        let differs = version != Some(VERSION) && !matches!(self.status, 401 | 403 | 414 | 431);
         let mismatch = differs.then(|| {
             format!(
                 "the daemon is of {}, and this command of {VERSION}; `mcpx restart --daemon` replaces it",

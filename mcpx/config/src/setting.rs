@@ -66,6 +66,8 @@ settings! {
         "How long a daemon with no TCP port runs without a request; 0 is for ever";
     DAEMON_LEASE_TTL = "daemon.leaseTTL", Kind::Duration, "30m", Daemon, hot: true, None,
         "How long a session that uses no server keeps its instances; 0 is for ever";
+    DAEMON_MAX_CALLS = "daemon.maxCalls", Kind::Count, "10000", Daemon, hot: true, None,
+        "The most calls, prompts and reads in flight, of all callers; one more is refused";
     DAEMON_PORT = "daemon.port", Kind::Port, "none", Daemon, hot: false, Some("port"),
         "The TCP port to listen on besides the socket; 0 picks a free one";
     DAEMON_TIMEOUT = "daemon.timeout", Kind::Duration, "10s", Client, hot: true, None,

@@ -3,15 +3,17 @@
 use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
-use mcpx_api::{Artifact, artifact_id, artifact_uri};
+use mcpx_api::{Artifact, MAX_ARTIFACT_BYTES, artifact_id, artifact_uri};
 use mcpx_config::setting;
 use mcpx_store::Full;
-use mcpx_wire::Object;
+use mcpx_wire::{Json, Object, Rule, to_json};
 use mime_guess::Mime;
 
 use crate::access::Thing;
 use crate::context::Context;
 use crate::failure::Failure;
+
+pub(crate) const SIZE_LIMIT: Rule = Rule("artifacts.size-limit");
 
 const ID_DIGITS: usize = 20;
 const MAX_NAME_BYTES: usize = 255;
@@ -24,6 +26,11 @@ impl Context {
         bytes: Vec<u8>,
     ) -> Result<Artifact, Failure> {
         check_name(name)?;
+        if SIZE_LIMIT.refuses(bytes.len() > MAX_ARTIFACT_BYTES) {
+            let limit = MAX_ARTIFACT_BYTES >> 20;
+            let cause = format!("`{name}` is larger than an artifact's limit of {limit} MiB");
+            return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+        }
         let settings = &self.caller.settings;
         let (id, now) = (&crate::random_token()[..ID_DIGITS], Timestamp::now());
         let ttl = settings.limit(setting::ARTIFACTS_TTL).duration();
@@ -78,11 +85,11 @@ impl Context {
         let part = Object::new()
             .with("uri", uri)
             .with("mimeType", &artifact.mime_type);
-        let part = match str::from_utf8(&bytes)
-            .ok()
-            .filter(|text| !text.contains('\0'))
-        {
-            Some(text) => part.with("text", text),
+        let text = str::from_utf8(&bytes).ok().filter(|it| !it.contains('\0'));
+        // Escapes may make text longer than its base64, and too long for a message.
+        let fits = |json: &Json| json.get().len() <= MAX_ARTIFACT_BYTES / 3 * 4;
+        let part = match text.map(to_json).filter(fits) {
+            Some(text) => part.with("text", &text),
             None => part.with("blob", &BASE64_STANDARD.encode(&bytes)),
         };
         Ok(Object::new().with("contents", &[part]))

@@ -113,7 +113,9 @@ impl Context {
             params.set("name", key);
         }
         let caller = self.caller_taking_tasks();
-        let _in_flight = (self.job.as_ref()).map(|job| job.at_server(upstream.speaks_as()));
+        let _in_flight = (self.job.as_ref())
+            .map(|job| job.at_server(upstream.speaks_as()))
+            .transpose()?;
         let (mut turn, mut rounds) = (upstream.turn(), 0);
         loop {
             let result = turn.request(action.method(), params.clone(), &caller).await;

@@ -134,6 +134,13 @@ fn blame_query(error: rusqlite::Error) -> rusqlite::Result<SqlError> {
         Some(DatabaseCorrupt | NotADatabase | SystemIoFailure | DatabaseBusy) => return Err(error),
         Some(OperationInterrupted) => SqlError::TooSlow,
         Some(AuthorizationForStatementDenied) => SqlError::Refused(ONLY_READS.to_owned()),
+        Some(TooBig) => SqlError::Refused(format!(
+            "it, or a value in it, is too big: the limit is {} KiB",
+            MAX_VALUE_BYTES >> 10
+        )),
+        _ if error.to_string().starts_with("too many columns") => {
+            SqlError::Refused(format!("too many columns: the limit is {MAX_COLUMNS}"))
+        }
         _ => SqlError::Refused(error.to_string()),
     })
 }

@@ -261,6 +261,7 @@ impl Host for Inside<'_> {
     }
 
     async fn call(&self, namespace: &str, tool: &str, args: Json) -> Result<Object, String> {
+        mcpx_wire::check_depth(args.get().as_bytes()).map_err(|it| it.to_string())?;
         // Whoever approves calls has rules about namespaces, and a server's name works too.
         let named = self.context.upstream(namespace);
         let namespace = named.map_or(namespace, |upstream| &upstream.config.namespace);

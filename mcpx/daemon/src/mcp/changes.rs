@@ -49,10 +49,17 @@ struct State {
 
 impl Subscriptions {
     pub(super) async fn add(&self, surface: &Surface<'_>, uri: &str) -> Result<(), RpcError> {
-        check_subscriptions(self.uris().filter(|other| other != uri).count() + 1)?;
+        let check = |state: &State| {
+            check_subscriptions(state.by_uri.len() + usize::from(!state.by_uri.contains_key(uri)))
+        };
+        check(&self.0.lock().unwrap())?;
         let subscription = subscribe(surface, uri).await?;
-        self.edit(|state| state.by_uri.insert(uri.to_owned(), subscription));
-        Ok(())
+        // Others may have been added meanwhile.
+        self.edit(|state| {
+            check(state)?;
+            state.by_uri.insert(uri.to_owned(), subscription);
+            Ok(())
+        })
     }
 
     /// One that fails is kept for the next config. One that has been removed meanwhile stays so.
@@ -73,11 +80,12 @@ impl Subscriptions {
         self.edit(|state| state.by_uri.clear());
     }
 
-    fn edit<T>(&self, edit: impl FnOnce(&mut State) -> T) {
+    fn edit<T>(&self, edit: impl FnOnce(&mut State) -> T) -> T {
         let mut state = self.0.lock().unwrap();
-        edit(&mut state);
+        let edited = edit(&mut state);
         let daemon = state.listeners.last().filter(|_| !state.by_uri.is_empty());
         state.busy = daemon.map(|daemon| daemon.activity.begin());
+        edited
     }
 
     pub(super) fn uris(&self) -> impl Iterator<Item = String> + use<> {

@@ -2,6 +2,8 @@
 
 use rust_stemmers::{Algorithm, Stemmer};
 
+/// The stemmer's time grows with the square of a word's length.
+const MAX_STEMMED_BYTES: usize = 64;
 const FILLERS: [&str; 22] = [
     "a", "an", "and", "are", "by", "can", "do", "for", "from", "how", "i", "in", "is", "it", "me",
     "my", "of", "on", "that", "the", "to", "with",
@@ -25,6 +27,9 @@ pub(crate) fn words(text: &str) -> Vec<String> {
 
 /// A word, and its English stem if that differs.
 pub(crate) fn forms(word: &str) -> Vec<String> {
+    if word.len() > MAX_STEMMED_BYTES {
+        return vec![word.to_owned()];
+    }
     let stem = Stemmer::create(Algorithm::English).stem(word);
     let mut forms = vec![word.to_owned(), stem.into_owned()];
     forms.dedup();

@@ -148,6 +148,7 @@ async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context
                 mcpx_wire::too_large(),
             ));
         };
+        mcpx_wire::check_depth(&bytes).map_err(Failure::invalid)?;
         serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
             .map_err(|error| Failure::invalid(format!("bad request body: {error}")))?
     } else {

@@ -25,13 +25,14 @@ pub(crate) use self::questions::Open;
 pub(crate) use self::tasks::{outcome_of, related};
 pub(crate) use self::untraced::serve_untraced;
 
-pub(crate) const RULES: [Rule; 8] = [
+pub(crate) const RULES: [Rule; 9] = [
     answers::FORM_FITS,
     answers::SAMPLE_IS_WHOLE,
     job::ONLY_IF_DECLARED,
     parked::SAME_REQUEST,
     questions::OPEN_LIMIT,
     tasks::RUNNING_LIMIT,
+    untraced::CALL_LIMIT,
     untraced::NO_GUESS_FOR_TOKENS,
     crate::relay::ROUND_LIMIT,
 ];

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::http::StatusCode;
 use mcpx_config::setting;
 use mcpx_upstream::Ask;
 use mcpx_wire::{Rule, method, to_json};
@@ -9,8 +10,10 @@ use tokio::sync::mpsc;
 
 use super::questions::no_roots;
 use super::{Audience, Job, Waiting};
+use crate::failure::Failure;
 use crate::server::Daemon;
 
+pub(super) const CALL_LIMIT: Rule = Rule("calls.running-limit");
 pub(super) const NO_GUESS_FOR_TOKENS: Rule = Rule("auth.no-guessed-questions");
 
 /// Counts a job as being at a server while it lives.
@@ -30,14 +33,19 @@ impl Drop for InFlight<'_> {
 }
 
 impl Job {
-    pub(crate) fn at_server(self: &Arc<Self>, namespace: &str) -> InFlight<'_> {
+    pub(crate) fn at_server(self: &Arc<Self>, namespace: &str) -> Result<InFlight<'_>, Failure> {
+        let limit = self.caller.settings.count(setting::DAEMON_MAX_CALLS);
         let mut requests = self.waiting.requests.lock().unwrap();
+        if CALL_LIMIT.refuses(requests.all.len() >= limit as usize) {
+            let cause = format!("too many calls are in flight (daemon.maxCalls is {limit})");
+            return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, cause));
+        }
         requests.last += 1;
         let number = requests.last;
         requests
             .all
             .insert(number, (namespace.to_owned(), self.clone()));
-        InFlight(&self.waiting, number)
+        Ok(InFlight(&self.waiting, number))
     }
 }
 

@@ -41,12 +41,12 @@ fn redirect(attempt: Attempt<'_>) -> Action {
     if SAME_ORIGIN.refuses(attempt.url().origin() != attempt.previous()[0].origin()) {
         let origin = attempt.url().origin().ascii_serialization();
         attempt.error(format!("it redirects to another origin, {origin}"))
-    } else if attempt.previous().len() <= MAX_REDIRECTS
-        && [Code::TEMPORARY_REDIRECT, Code::PERMANENT_REDIRECT].contains(&attempt.status())
-    {
-        attempt.follow()
-    } else {
+    } else if ![Code::TEMPORARY_REDIRECT, Code::PERMANENT_REDIRECT].contains(&attempt.status()) {
         attempt.stop()
+    } else if attempt.previous().len() > MAX_REDIRECTS {
+        attempt.error(format!("it redirects more than {MAX_REDIRECTS} times"))
+    } else {
+        attempt.follow()
     }
 }
 

@@ -22,6 +22,8 @@ pub(crate) use integrity::{Entries, FILE_MATCHES_ENTRY};
 
 pub(super) const PAGE_LIMIT: Rule = Rule("skills.page-limit");
 const MAX_PAGES: usize = 1000;
+/// The caller gets them all in one message.
+const MAX_LIST_BYTES: usize = mcpx_wire::MAX_MESSAGE_BYTES;
 
 pub(super) const POINTER: &str = "The skill skill://mcpx/SKILL.md says more.";
 
@@ -187,15 +189,18 @@ impl<'a> Skills<'a> {
 
     /// Every page. A server that fails hides no other's skills.
     async fn entries_of(&self, upstream: &Upstream) -> Vec<Object> {
-        let (mut entries, mut cursors) = (Vec::new(), HashSet::new());
+        let (mut entries, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
         let mut next = self.settings_of(upstream).await.map(|_| Object::new());
         let warn = |cause: &str| {
             let message = format!("cannot list skills: {cause}");
             (self.context.daemon.store).warn(Some(&upstream.config.namespace), &message);
         };
         while let Some(params) = next.take() {
-            if PAGE_LIMIT.refuses(cursors.len() >= MAX_PAGES) {
-                warn(&format!("only the first {MAX_PAGES} pages are read"));
+            if PAGE_LIMIT.refuses(cursors.len() >= MAX_PAGES || bytes > MAX_LIST_BYTES) {
+                let size = MAX_LIST_BYTES >> 20;
+                warn(&format!(
+                    "only the first {MAX_PAGES} pages or {size} MiB are read"
+                ));
                 break;
             }
             match upstream
@@ -203,6 +208,10 @@ impl<'a> Skills<'a> {
                 .await
             {
                 Ok(page) => {
+                    let parts = ["skills", "nextCursor"]
+                        .iter()
+                        .filter_map(|key| page.raw(key));
+                    bytes += parts.map(|part| part.get().len()).sum::<usize>();
                     entries.extend(page.get::<Vec<Object>>("skills").unwrap_or_default());
                     let cursor = page
                         .text("nextCursor")

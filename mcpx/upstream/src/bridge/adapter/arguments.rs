@@ -90,6 +90,13 @@ fn words(param: &AdapterParam, value: Json) -> Result<Vec<String>, String> {
     let items = items.ok_or_else(mistyped)?;
     refuse((items.is_empty() && param.is_required).then(|| missing_argument(name)))?;
     let word = |item: Json| {
+        // It may nest deeper than a `Value` can.
+        if param.kind == ParamType::Object
+            && param.choices.is_empty()
+            && item.get().starts_with('{')
+        {
+            return Ok(item.get().to_owned());
+        }
         let value: Value = serde_json::from_str(item.get()).map_err(|_| mistyped())?;
         refuse((!param.kind.fits(&value)).then(mistyped))?;
         let is_same =

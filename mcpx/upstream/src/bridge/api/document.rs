@@ -63,14 +63,17 @@ impl Document {
     /// What a value stands for, if it is a reference, and else itself.
     pub(super) fn resolve<'a>(&'a self, start: &'a Value) -> Result<&'a Value, String> {
         let mut value = start;
-        for _ in 0..MAX_HOPS {
+        for _ in 0..=MAX_HOPS {
             let Some(reference) = value["$ref"].as_str() else {
                 return Ok(value);
             };
             let nowhere = || format!("the reference `{reference}` leads nowhere");
             value = self.target(reference).ok_or_else(nowhere)?;
         }
-        Err(format!("the reference {} leads in a circle", start["$ref"]))
+        Err(format!(
+            "the reference {} leads in a circle, or through more than {MAX_HOPS} references",
+            start["$ref"]
+        ))
     }
 
     pub(super) fn schemes(&self) -> &Value {

@@ -47,10 +47,12 @@ pub(super) async fn send(mut request: Request) -> Result<Response, String> {
         };
         let location = response.headers().get(LOCATION).filter(|_| is_followed);
         let location = location.and_then(|it| response.url().join(it.to_str().ok()?).ok());
-        let location = location.filter(|it| it.origin() == origin && redirects.next().is_some());
-        let Some(mut location) = location else {
+        let Some(mut location) = location.filter(|it| it.origin() == origin) else {
             return Ok(response);
         };
+        if redirects.next().is_none() {
+            return Err(format!("it redirects more than {MAX_REDIRECTS} times"));
+        }
         for key in &request.keys {
             if !(location.query().unwrap_or_default().split('&')).any(|pair| pair == key) {
                 add_to_query(&mut location, key);
