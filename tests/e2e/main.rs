@@ -17,6 +17,7 @@ mod fake_http;
 mod fake_server;
 mod full;
 mod imports;
+mod limits;
 mod log;
 mod messages;
 mod oauth;
