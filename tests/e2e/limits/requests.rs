@@ -127,3 +127,21 @@ fn a_key_may_be_repeated_as_often_as_a_command_line_allows() {
     let call = world.mcpx(["call", "fake.take"]).args(vec!["n=1"; 20_000]);
     assert_eq!(count(&call.json()["n"]), 20_000);
 }
+
+#[test]
+fn a_page_of_a_skills_directory_holds_100_items() {
+    for items in [100, 101] {
+        // `SKILL.md` is one more.
+        let names = Vec::from_iter((1..items).map(|number| format!("{number}.md")));
+        let files = names.iter().map(|name| (name.as_str(), ""));
+        let fake = Fake::new().skill("s", files).script(|script| {
+            let declared = json!({"extensions": {"io.modelcontextprotocol/skills": {}}});
+            script.capabilities = declared.as_object().cloned();
+        });
+        let world = World::with_server(fake);
+        let directory = json!({"uri": "mcpx://fake/skill://s"});
+        let page = world.mcp().request("resources/directory/read", directory);
+        assert_eq!(count(&page.result()["resources"]), 100);
+        assert_eq!(page.result()["nextCursor"].is_string(), items > 100);
+    }
+}
