@@ -95,6 +95,7 @@ fn a_missing_resource_is_invalid_params_whoever_lacks_it() {
     ]);
     let mut mcp = caller(&world, MODERN);
 
+    read(&mut mcp, "mcpx://old/note://a").result();
     claim("requirement:server.resources.missing-is-invalid-params");
     for uri in [
         "mcpx://old/note://b",

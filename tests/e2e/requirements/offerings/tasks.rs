@@ -334,6 +334,11 @@ fn every_task_is_on_some_page_of_the_list() {
 #[test]
 fn each_protocol_error_has_its_standard_code() {
     let (_world, mut mcp) = gateway();
+    let known = begin(&mut mcp, "quick");
+    for method in ["tasks/get", "tasks/result", "tasks/list"] {
+        about(&mut mcp, method, &known).result();
+    }
+
     claim("requirement:server.tasks.unknown-id-code");
     for method in ["tasks/get", "tasks/result", "tasks/cancel"] {
         for id in [json!("0".repeat(32)), json!(7)] {
