@@ -12,7 +12,7 @@ mod level;
 mod message;
 pub mod meta;
 pub mod method;
-mod question;
+pub mod question;
 mod revision;
 mod rule;
 pub mod translate;

@@ -40,6 +40,7 @@ each_revision!(a_change_of_roots_is_passed_on, legacy, |revision| {
     mcp.call("work", "{}").result();
     mcp.notify("notifications/roots/list_changed", "{}");
     mcp.call("work", "{}").result();
+    claim("requirement:client.roots.change-announced");
     assert_eq!(
         world
             .fake()

@@ -157,6 +157,7 @@ fn a_modern_caller_is_never_sent_a_question_that_it_did_not_declare() {
     let world = World::with_servers([("new", heedless), ("old", greeter(Nov2025))]);
     let mut mcp = world.raw_client(Via::Http, Jul2026, json!({"roots": {}}));
 
+    claim("requirement:server.rounds.declared-only");
     for (tool, capability) in [("new_ask", "sampling"), ("old_greet", "elicitation")] {
         let reply = mcp.call(tool, "{}");
         assert_eq!(reply.error()["code"], -32021);

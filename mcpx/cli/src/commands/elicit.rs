@@ -99,10 +99,22 @@ impl App {
             let answer =
                 self.command(format!("elicit answer {id} {}", placeholders(question)).trim_end());
             let decline = self.command(&format!("elicit decline {id}"));
-            text += &format!("Answer:  {answer}\nDecline: {decline}\n");
+            let cancel = self.command(&format!("elicit cancel {id}"));
+            text += &format!("Answer:  {answer}\nDecline: {decline}\nCancel:  {cancel}\n");
         }
         text
     }
+}
+
+pub(super) fn is_visit(question: &Question) -> bool {
+    question.method == method::ELICIT.name && question.params.get("mode") == Some("url")
+}
+
+/// In ASCII, as a browser would look it up, so that no look-alike passes for a known name.
+pub(super) fn host_of(visit: &Object) -> String {
+    let url = mcpx_wire::question::url_of(visit);
+    let host = url.as_ref().and_then(|url| url.host_str());
+    output::inert(host.unwrap_or("none"))
 }
 
 pub(super) fn schema_of(question: &Question) -> Value {
@@ -220,8 +232,10 @@ pub(super) fn describe(question: &Question) -> String {
     let body: String = body
         .map(|line| format!("  {}\n", output::inert(line)))
         .collect();
+    let host = is_visit(question).then(|| format!("Host:    {}\n", host_of(&question.params)));
+    let host = host.unwrap_or_default();
     format!(
-        "Question {id} from `{server}` ({method}, {}):\n{body}",
+        "Question {id} from `{server}` ({method}, {}):\n{body}{host}",
         status.name()
     )
 }

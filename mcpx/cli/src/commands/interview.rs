@@ -6,9 +6,18 @@ use mcpx_api::{Nothing, Question, QuestionStatus, Relayed, ResultQuery, Task, op
 use mcpx_wire::{Object, RpcError, method};
 
 use super::App;
-use super::elicit::{describe, fields, is_required, schema_of};
+use super::elicit::{describe, fields, host_of, is_required, is_visit, schema_of};
 use crate::error::{Error, Exit, Result};
 use crate::{arguments, output};
+
+const OTHER_CHOICES: &str = "[d]ecline, [c]ancel or leave for [l]ater?";
+
+enum Choice {
+    Accept(Object),
+    /// The action that settles it.
+    Refuse(&'static str),
+    Later,
+}
 
 impl App {
     /// The result of a call, after any questions that it stops at.
@@ -74,20 +83,15 @@ impl App {
     /// False if the user leaves it for later.
     fn interview(&self, question: &Question) -> Result<bool> {
         output::note(describe(question).trim_end());
+        let mut unfit = None;
         loop {
-            let Some(choice) = read("[a]ccept, [d]ecline, [c]ancel or leave for [l]ater? [a] ")?
-            else {
-                return Ok(false);
-            };
-            let settled = match &*choice.trim().to_lowercase() {
-                "" | "a" | "accept" => match fill_in(question)? {
-                    Some(values) => self.settle(&question.id, "accept", Some(values)),
-                    None => return Ok(false),
-                },
-                "d" | "decline" => self.settle(&question.id, "decline", None),
-                "c" | "cancel" => self.settle(&question.id, "cancel", None),
-                "l" | "later" => return Ok(false),
-                _ => continue,
+            let settled = match choose(question, unfit.take())? {
+                Choice::Accept(values) => {
+                    unfit = Some(values.clone());
+                    self.settle(&question.id, "accept", Some(values))
+                }
+                Choice::Refuse(action) => self.settle(&question.id, action, None),
+                Choice::Later => return Ok(false),
             };
             let Err(refusal) = settled else {
                 return Ok(true);
@@ -109,23 +113,82 @@ fn with_urls(mut error: Error) -> Error {
     let visits = refusal.and_then(|refusal| refusal.data().get::<Vec<Object>>("elicitations"));
     for visit in visits.unwrap_or_default() {
         let [reason, url] = ["message", "url"].map(|key| visit.text(key).unwrap_or_default());
-        error.message += &format!("\n  Visit {url:?}, then call again: {reason:?}");
+        let host = host_of(&visit);
+        error.message += &format!("\n  Visit {url:?} (host {host}), then call again: {reason:?}");
     }
     error
 }
 
-/// `None` at the end of the input. An empty line leaves a field to its default.
-fn fill_in(question: &Question) -> Result<Option<Object>> {
+/// Nothing is sent before its user has seen it whole. `unfit` is an answer that was refused.
+fn choose(question: &Question, unfit: Option<Object>) -> Result<Choice> {
+    let is_visit = is_visit(question);
+    let has_fields = !is_visit && !fields(question).is_empty();
+    let (mut draft, mut wants_edit) = (None, has_fields && unfit.is_some());
+    let mut earlier = unfit.unwrap_or_default();
+    loop {
+        if wants_edit {
+            let Some(values) = fill_in(question, &earlier)? else {
+                return Ok(Choice::Later);
+            };
+            output::note(review(question, &values));
+            earlier = values.clone();
+            draft = Some(values);
+        }
+        let prompt = match draft {
+            Some(_) => format!("[s]end, [e]dit, {OTHER_CHOICES} [s] "),
+            // Consent to a URL must be more than a stray Enter.
+            None if is_visit => format!("Open it in your browser and [a]ccept, {OTHER_CHOICES} "),
+            None => format!("[a]ccept, {OTHER_CHOICES} [a] "),
+        };
+        let Some(choice) = read(&prompt)? else {
+            return Ok(Choice::Later);
+        };
+        wants_edit = match (&*choice.trim().to_lowercase(), &draft) {
+            ("", None) if is_visit => false,
+            ("" | "a" | "accept", None) if has_fields => true,
+            ("" | "a" | "accept", None) => return Ok(Choice::Accept(Object::new())),
+            ("" | "s" | "send", Some(values)) => return Ok(Choice::Accept(values.clone())),
+            ("e" | "edit", Some(_)) => true,
+            ("d" | "decline", _) => return Ok(Choice::Refuse("decline")),
+            ("c" | "cancel", _) => return Ok(Choice::Refuse("cancel")),
+            ("l" | "later", _) => return Ok(Choice::Later),
+            _ => false,
+        };
+    }
+}
+
+fn review(question: &Question, values: &Object) -> String {
+    let lines = fields(question).into_iter().map(|(name, field)| {
+        let value = match (values.raw(&name), field.raw("default")) {
+            (Some(value), _) => value.to_string(),
+            (None, Some(default)) => format!("{default} (the default)"),
+            (None, None) => "(left out)".to_owned(),
+        };
+        format!("  {name}: {value}").replace('\n', " ")
+    });
+    let lines = Vec::from_iter(lines).join("\n");
+    format!("Your answer to `{}`:\n{lines}", question.server)
+}
+
+/// `None` at the end of the input. An empty line leaves a field as in `earlier`, or to its default.
+fn fill_in(question: &Question, earlier: &Object) -> Result<Option<Object>> {
     let (schema, mut values) = (schema_of(question), Object::new());
+    if !earlier.is_empty() {
+        output::note("An empty line keeps a value, and `-` takes it out.");
+    }
     for (name, field) in fields(question) {
-        let default = field.raw("default").map(|default| format!(" [{default}]"));
-        let label = format!("{name}{}: ", default.as_deref().unwrap_or_default());
+        let kept = earlier.raw(&name);
+        let shown = (kept.or(field.raw("default"))).map(|value| format!(" [{value}]"));
+        let label = format!("{name}{}: ", shown.as_deref().unwrap_or_default());
         loop {
             let Some(text) = read(&label.replace('\n', " "))? else {
                 return Ok(None);
             };
-            if text.is_empty() && (default.is_some() || !is_required(&schema, &name)) {
-                break;
+            match (&*text, kept) {
+                ("", Some(kept)) => break values.set(&name, kept),
+                ("-", Some(_)) => break,
+                ("", None) if shown.is_some() || !is_required(&schema, &name) => break,
+                _ => {}
             }
             match arguments::typed(&[(&name, &text)], &schema) {
                 Ok(typed) => break values.set(&name, &typed.raw(&name)),

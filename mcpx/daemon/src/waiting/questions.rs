@@ -90,6 +90,18 @@ pub(super) fn no_roots() -> Object {
     Object::new().with("roots", &[(); 0])
 }
 
+/// Whether a question may be put to whoever is to answer it.
+fn admit(question: &Question, job: Option<&Job>, is_queued: bool) -> Result<(), RpcError> {
+    question.require_well_formed()?;
+    match job {
+        _ if !is_queued => question.require_no_secrets(),
+        // Commands and `/v1` never declare tools for a model.
+        Some(job) if question.uses_tools() => super::require_declared(&job.caller, question)
+            .map_err(|missing| missing.with_code(RpcError::INVALID_PARAMS)),
+        _ => Ok(()),
+    }
+}
+
 impl Waiting {
     /// A question of no job needs `busy`, to keep the daemon from going idle.
     pub(super) fn hold(
@@ -100,6 +112,9 @@ impl Waiting {
         ttl: Option<Duration>,
         busy: Option<Busy>,
     ) {
+        if let Err(refusal) = admit(&ask.question, job.as_deref(), is_queued) {
+            return drop(ask.reply.send(Err(refusal)));
+        }
         let (created, mut reply) = (Timestamp::now(), ask.reply);
         let open = Arc::new(Open {
             id: crate::random_token()[..12].to_owned(),

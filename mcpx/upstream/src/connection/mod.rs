@@ -181,12 +181,14 @@ impl Connection {
             method::DISCOVER => Revision::MODERN,
             _ => self.revision(),
         };
+        questions::require_usable_state(revision, &params)?;
         let exchange = async {
             let in_flight = self.begin(method, Some(revision), params, extras)?;
             in_flight.answer().await
         };
         match method.exchange(Role::Client, revision, exchange).await {
-            Ok(result) => of_known_type(translate::result_from(revision, open(&result)?)),
+            Ok(result) => of_known_type(translate::result_from(revision, open(&result)?))
+                .and_then(|result| questions::without_stray_round(method, result)),
             Err(Error::Rejected(error)) => Err(Error::Rejected(translate::error_from(
                 revision, method, error,
             ))),

@@ -3,20 +3,42 @@
 use std::sync::Arc;
 
 use mcpx_wire::{
-    Json, Message, Object, Outcome, Question, Role, RpcError, Rule, meta, method, to_json,
-    translate,
+    Json, Message, Method, Object, Outcome, Question, Revision, Role, RpcError, Rule, meta, method,
+    to_json, translate,
 };
 use tokio::sync::oneshot;
 
 use super::Connection;
 use super::calls::Origin;
 use crate::call::Call;
-use crate::{Ask, Event};
+use crate::{Ask, Error, Event};
 
 pub(crate) const QUESTION_LIMIT: Rule = Rule("upstream.question-limit");
 const MAX_OPEN_QUESTIONS: usize = 256;
 /// Many URL elicitations are never reported complete, so the oldest are forgotten.
 const MAX_VISITS: usize = 256;
+
+/// A server with no rounds would ignore the state, and run the call a second time.
+pub(super) fn require_usable_state(revision: Revision, params: &Object) -> Result<(), Error> {
+    if revision.is_modern() || params.text("requestState").is_none() {
+        return Ok(());
+    }
+    let cause = "`requestState` is neither mcpx's nor this server's; make the request afresh";
+    let error = RpcError::new(RpcError::INVALID_PARAMS, cause);
+    Err(Error::Rejected(error))
+}
+
+/// Only three methods may take several rounds.
+pub(super) fn without_stray_round(method: &Method, result: Object) -> Result<Object, Error> {
+    match *method {
+        method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ => Ok(result),
+        _ if result.get("resultType") == Some("input_required") => Err(Error::Malformed(format!(
+            "it wants input for {}, which takes none",
+            method.name
+        ))),
+        _ => Ok(result),
+    }
+}
 
 impl Connection {
     pub(super) fn take_question(
@@ -37,6 +59,11 @@ impl Connection {
         let Some(question) = question.filter(|it| is_declared && it.method.is_in(revision)) else {
             return self.send(Message::failure(Some(id), RpcError::method_not_found(name)));
         };
+        // The handshake was made in the preferred revision's terms, whichever it settled on.
+        if let Err(missing) = question.require(Revision::PREFERRED, &self.around.declared) {
+            let error = missing.with_code(RpcError::INVALID_PARAMS);
+            return self.send(Message::failure(Some(id), error));
+        }
         let (call, suspects) = match origin {
             Origin::Traced(calls) => {
                 // A call that waits on a question is unlikely to be asking another.

@@ -111,9 +111,7 @@ pub fn error_for(revision: Revision, error: RpcError) -> RpcError {
         Some(RpcError::RESOURCE_NOT_FOUND) if revision.is_modern() => {
             error.with_code(RpcError::INVALID_PARAMS)
         }
-        Some(RpcError::URL_VISIT_REQUIRED) if revision.is_modern() => {
-            error.with_code(RpcError::INTERNAL)
-        }
+        Some(RpcError::URL_VISIT_REQUIRED) => super::questions::visits_error_for(revision, error),
         _ => error,
     }
 }

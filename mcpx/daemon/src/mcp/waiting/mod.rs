@@ -11,7 +11,7 @@ use mcpx_wire::{Json, Method, Object, Revision, RpcError, Rule, meta, method};
 pub(super) use self::tasks::{capabilities, listen, tasks, tool_for};
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::waiting::{Audience, Held, Job, Subject, sleep};
+use crate::waiting::{Audience, Held, Job, Retry, Subject, sleep};
 
 pub(crate) const RULES: [Rule; 2] = [tasks::SUPPORT_DECLARED, tasks::EXTENSION_DECLARED];
 
@@ -34,11 +34,12 @@ pub(super) async fn run(
     let wish = params.take("task").and_then(|wish| Object::open(&wish));
     let wish = wish.filter(|_| revision == Revision::V2025_11_25 && *method == method::TOOLS_CALL);
 
-    if revision.is_modern()
-        && let Some(job) = rounds::resume(&context, method, &name, &params)?
+    let retry = (revision.is_modern()).then(|| Retry::of(method, &name, &params));
+    if let Some(retry) = &retry
+        && let Some(job) = rounds::resume(&context, retry, &params)?
     {
         job.listen(context.caller.events.clone(), progress_token);
-        return attend(&context, method, job).await;
+        return attend(&context, retry, job).await;
     }
     if wish.is_some() {
         tasks::require_support(&context, &name).await?;
@@ -53,10 +54,10 @@ pub(super) async fn run(
         progress_token,
         |context| work(context, params),
     );
-    match wish {
-        Some(wish) => tasks::create_as_wished(&context, &job, &wish).await,
-        None if revision.is_modern() => attend(&context, method, job).await,
-        None => {
+    match (wish, retry) {
+        (Some(wish), _) => tasks::create_as_wished(&context, &job, &wish).await,
+        (None, Some(retry)) => attend(&context, &retry, job).await,
+        (None, None) => {
             pushed::ask_until_end(&context, &job).await;
             Ok(job.outcome().await?)
         }
@@ -82,8 +83,8 @@ fn start(
 }
 
 /// Answers a 2026-07-28 request with its job's result, its questions or its task.
-async fn attend(context: &Context, method: &Method, job: Held) -> Result<Object, RpcError> {
-    if *method == method::TOOLS_CALL && tasks::is_declared(context) {
+async fn attend(context: &Context, retry: &Retry, job: Held) -> Result<Object, RpcError> {
+    if *retry.method == method::TOOLS_CALL && tasks::is_declared(context) {
         let patience = context
             .caller
             .settings
@@ -105,7 +106,7 @@ async fn attend(context: &Context, method: &Method, job: Held) -> Result<Object,
         }
         let questions = job.task().questions;
         if !questions.is_empty() {
-            return rounds::park(context, job, &questions);
+            return rounds::park(context, job, retry, &questions);
         }
     }
 }

@@ -1,7 +1,12 @@
 //! What a server asks of its client: elicitation, sampling or roots.
 
+mod secrets;
+mod shape;
+
 use serde_json::json;
 
+pub use self::secrets::NO_SECRETS;
+pub use self::shape::{WELL_FORMED, blocks_of, of_type, url_of};
 use crate::{Method, Object, Revision, RpcError, method};
 
 #[derive(Clone, Debug)]
@@ -59,8 +64,9 @@ impl Question {
         }))
     }
 
-    fn uses_tools(&self) -> bool {
-        self.params.raw("tools").is_some() || self.params.raw("toolChoice").is_some()
+    pub fn uses_tools(&self) -> bool {
+        let has = |key| self.params.raw(key).is_some_and(|it| it.get() != "null");
+        *self.method == method::SAMPLE && (has("tools") || has("toolChoice"))
     }
 }
 
