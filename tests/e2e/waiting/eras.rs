@@ -156,6 +156,7 @@ fn a_modern_caller_is_never_sent_a_question_that_it_did_not_declare() {
     let heedless = Fake::tool("ask", [Step::Result(mcpx_harness::raw(round))]).revision(Jul2026);
     let world = World::with_servers([("new", heedless), ("old", greeter(Nov2025))]);
     let mut mcp = world.raw_client(Via::Http, Jul2026, json!({"roots": {}}));
+    assert_eq!(mcp.list("tools/list", "tools").len(), 2);
 
     claim("requirement:server.rounds.declared-only");
     for (tool, capability) in [("new_ask", "sampling"), ("old_greet", "elicitation")] {

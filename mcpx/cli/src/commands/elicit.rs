@@ -107,7 +107,7 @@ impl App {
 }
 
 pub(super) fn is_visit(question: &Question) -> bool {
-    question.method == method::ELICIT.name && question.params.get("mode") == Some("url")
+    question.method == method::ELICIT.name && question.params.text("mode").as_deref() == Some("url")
 }
 
 /// In ASCII, as a browser would look it up, so that no look-alike passes for a known name.

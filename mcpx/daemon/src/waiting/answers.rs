@@ -125,13 +125,17 @@ fn check_roots(answer: &Object) -> Result<(), String> {
     Ok(())
 }
 
-/// The answers to a server's own round come without their questions, but roots need none.
+/// The answers to a server's own round come without their questions, so only what holds for any
+/// list of roots and for any message is checked.
 pub(crate) fn check_passed_on(answers: &Object) -> Result<(), String> {
-    let all = answers.keys().filter_map(|key| answers.get::<Object>(key));
-    let verdict = all
-        .filter(|answer| answer.raw("roots").is_some())
-        .try_for_each(|answer| check_roots(&answer));
-    enforce(FORM_FITS, verdict)
+    for answer in answers.keys().filter_map(|key| answers.get::<Object>(key)) {
+        if answer.raw("roots").is_some() {
+            enforce(FORM_FITS, check_roots(&answer))?;
+        } else if answer.raw("model").is_some() {
+            enforce(SAMPLE_IS_WHOLE, blocks_of(&answer).map(drop))?;
+        }
+    }
+    Ok(())
 }
 
 fn require_text(holder: &Object, member: &str) -> Result<(), String> {

@@ -37,7 +37,7 @@ impl Question {
     }
 
     pub fn is_url_elicitation(&self) -> bool {
-        *self.method == method::ELICIT && self.params.get::<&str>("mode") == Some("url")
+        *self.method == method::ELICIT && self.params.text("mode").as_deref() == Some("url")
     }
 
     /// Fails with -32021 unless a client of this revision, with these capabilities, can be asked.

@@ -126,11 +126,8 @@ each_revision!(
         assert!(!format!("{question} {:?}", world.fake().events()).contains(&ann));
         claim("requirement:server.elicitation.no-login-by-url");
         let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "fake_ask"}});
-        let refusal = mcp
-            .http()
-            .bearer("wrong")
-            .post(RAW, call)
-            .assert_status(401);
+        let refusal = mcp.http().bearer("wrong").post(RAW, call);
+        assert_eq!(refusal.status, 401);
         assert!(!refusal.text().contains("elicitation"));
     }
 );

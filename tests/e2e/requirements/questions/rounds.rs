@@ -48,14 +48,20 @@ fn an_older_servers_requests_come_as_rounds() {
 
 #[test]
 fn no_other_method_ends_in_a_round() {
-    let fake = Fake::new().with(Item::prompt("p").completes("a", ["x"]));
-    let fake = fake.on("completion/complete", [round(one_form())]);
-    let world = World::with_server(fake.revision(Jul2026));
-    let prompt = json!({"type": "ref/prompt", "name": "fake_p"});
-    let params = json!({"ref": prompt, "argument": {"name": "a", "value": ""}});
+    let plain = Fake::new().with(Item::prompt("p").completes("a", ["x"]));
+    let plain = plain.revision(Jul2026);
+    let asker = plain.clone().on("completion/complete", [round(one_form())]);
+    let world = World::with_servers([("plain", plain), ("asker", asker)]);
+    let mut mcp = host(&world, Jul2026);
+    let mut complete = |name| {
+        let prompt = json!({"type": "ref/prompt", "name": name});
+        let params = json!({"ref": prompt, "argument": {"name": "a", "value": ""}});
+        mcp.request("completion/complete", params)
+    };
+    assert_eq!(complete("plain_p").result()["completion"]["values"][0], "x");
 
     claim("requirement:server.rounds.three-methods-only");
-    let reply = host(&world, Jul2026).request("completion/complete", params);
+    let reply = complete("asker_p");
     assert!(
         reply.error().to_string().contains("takes none"),
         "{reply:?}"

@@ -169,7 +169,9 @@ fn a_result_without_a_role_or_content_is_not_delivered() {
     let (world, sound) = (asking(Jul2026, Step::ask_model()), sampled(words("Hi")));
     let faulty = [with(&sound, "role", "system"), without(&sound, "content")];
     claim("requirement:client.sampling.role-and-content");
-    assert_only_delivered(&world, Nov2025, &sound, &faulty);
+    for caller in [Nov2025, Jul2026] {
+        assert_only_delivered(&world, caller, &sound, &faulty);
+    }
 }
 
 each_revision!(

@@ -113,8 +113,9 @@ fn the_error_that_asks_for_a_visit_is_sent_only_with_the_urls_to_visit() {
         ),
     ];
     let tools = (errors.iter()).map(|(name, it)| Item::tool(name).steps([Step::Error(raw(it))]));
-    let world = World::with_server(tools.fold(Fake::new(), Fake::with));
+    let world = World::with_server(tools.fold(Fake::tools(["free"]), Fake::with));
     let mut mcp = host(&world, Nov2025);
+    assert_eq!(mcp.call("fake_free", "{}").text(), "free");
     let mut error_of = |tool| mcp.call(&format!("fake_{tool}"), "{}").error().clone();
 
     claim("requirement:server.elicitation.visit-error-code");
