@@ -263,8 +263,8 @@ pub(crate) async fn fetch(
         let ttl = page.get::<f64>("ttlMs");
         ttls.extend(ttl.map(|ttl| Duration::from_millis(ttl as u64)));
         is_public &= page.get::<&str>("cacheScope") == Some("public");
-        next = (page.text("nextCursor"))
-            .filter(|cursor| cursors.insert(cursor.clone()))
+        next = (page.raw("nextCursor"))
+            .filter(|cursor| cursor.get().starts_with('"') && cursors.insert(cursor.to_string()))
             .map(|cursor| Object::new().with("cursor", &cursor));
     }
     if list == List::Tools && instance.mirrors_headers() {
@@ -276,6 +276,7 @@ pub(crate) async fn fetch(
         });
     }
     if list == List::Tools {
+        items.iter().for_each(|tool| connection.check_schemas(tool));
         let tools = items.iter().map(|it| (&*it.key, &it.definition));
         (connection.around.pools.store).saw_tools(&connection.around.server, tools);
     }

@@ -15,6 +15,8 @@ pub mod method;
 pub mod question;
 mod revision;
 mod rule;
+pub mod schema;
+mod trace;
 pub mod translate;
 
 pub use depth::{DEPTH_LIMIT, check_depth};

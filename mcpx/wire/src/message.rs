@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::{Json, Method, Object};
+use crate::{Json, Method, Object, whole_number};
 
 /// What a request comes to.
 pub type Outcome = Result<Json, RpcError>;
@@ -61,9 +61,25 @@ impl RpcError {
         Self::new(Self::MISSING_CAPABILITY, cause).with_data(&data)
     }
 
-    /// An error that was stored, or that a task ended with.
+    /// A peer's error, or a stored one. If it lacks a whole-number code or a message, it becomes
+    /// the `data` of one that has both.
     pub fn from_object(error: Object) -> Self {
-        Self(error)
+        let code = error.get::<i64>("code");
+        match (code, error.text("message")) {
+            (Some(_), Some(_)) => Self(error),
+            (_, message) => {
+                let code = code.or_else(|| whole_number(error.raw("code")?));
+                let message = message.unwrap_or_else(|| "an error with no message".to_owned());
+                Self::new(code.unwrap_or(Self::INTERNAL), message).with_data(&error)
+            }
+        }
+    }
+
+    /// For a code that would mean something else to the receiver. It moves into the message.
+    #[must_use]
+    pub(crate) fn into_internal(self) -> Self {
+        let message = self.to_string();
+        Self(self.0.with("message", &message)).with_code(Self::INTERNAL)
     }
 
     #[must_use]
@@ -128,6 +144,14 @@ impl Message {
         )
     }
 
+    /// Whether `bytes` that did not parse are still a notification to JSON-RPC, and so get no answer.
+    pub fn is_meant_as_notification(bytes: &[u8]) -> bool {
+        let members: Object = serde_json::from_slice(bytes).unwrap_or_default();
+        members.get::<&str>("jsonrpc") == Some("2.0")
+            && members.text("method").is_some()
+            && members.raw("id").is_none()
+    }
+
     /// The id that an answer must carry, if this message expects one.
     pub fn into_request_id(self) -> Option<Json> {
         match self {
@@ -170,7 +194,7 @@ impl Message {
             };
         }
         let outcome = match (members.get("error"), members.take("result")) {
-            (Some(error), _) => Err(RpcError(error)),
+            (Some(error), _) => Err(RpcError::from_object(error)),
             (None, Some(result)) => Ok(result),
             (None, None) => return Err(invalid("a message needs `method`, `result` or `error`")),
         };
@@ -206,7 +230,7 @@ impl Message {
     }
 }
 
-fn is_string_or_number(json: &RawValue) -> bool {
+pub(crate) fn is_string_or_number(json: &RawValue) -> bool {
     json.get()
         .starts_with(|first| matches!(first, '"' | '-' | '0'..='9'))
 }

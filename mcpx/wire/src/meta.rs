@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::Object;
 
+pub const PROGRESS_TOKEN: &str = "progressToken";
 pub const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 pub const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 pub const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";

@@ -3,7 +3,7 @@
 mod eras;
 mod http;
 mod lists;
-mod oddities;
+pub mod oddities;
 mod outages;
 mod questions;
 mod reports;
@@ -13,7 +13,7 @@ mod tasks;
 use mcpx_harness::{Fake, Mcp, Message, Revision, Step, Value, Via, World, json, raw};
 
 /// A world whose one server is offered under its own names.
-fn passing_through(fake: Fake) -> World {
+pub fn passing_through(fake: Fake) -> World {
     let world = World::with_server(fake);
     world.set("mcp.passthrough", json!(["fake"]));
     world
@@ -29,7 +29,7 @@ fn caller(world: &World, capabilities: Value) -> Mcp {
     world.client_with(Via::Http, Revision::Nov2025, capabilities)
 }
 
-fn notify(method: &str, params: Value) -> Step {
+pub fn notify(method: &str, params: Value) -> Step {
     Step::Notify {
         method: method.to_owned(),
         params: Some(raw(params)),
@@ -37,7 +37,7 @@ fn notify(method: &str, params: Value) -> Step {
 }
 
 /// One parameter of each message, as a JSON array.
-fn each(messages: &[Message], key: &str) -> Value {
+pub fn each(messages: &[Message], key: &str) -> Value {
     messages.iter().map(|it| it.params()[key].clone()).collect()
 }
 

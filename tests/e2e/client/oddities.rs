@@ -8,7 +8,7 @@ use mcpx_harness::{Fake, Item, Revision, Step, World, contains, json, raw};
 use super::{caller, each, notify, passing_through};
 
 /// Its output goes through this `sed` script.
-fn edited(fake: Fake, script: &str) -> Fake {
+pub fn edited(fake: Fake, script: &str) -> Fake {
     let each_line =
         format!(r#"while IFS= read -r l; do printf '%s\n' "$l" | sed -E '{script}'; done"#);
     fake.through_shell(&format!(r#""$@" | {each_line}"#))

@@ -148,10 +148,13 @@ fn a_listen_ends_with_a_result_when_the_daemon_stops() {
     world.mcpx(["stop"]).stdout();
 
     let events = Vec::from_iter(stream.events().map(Result::unwrap));
-    assert_eq!(events.len(), 2, "{events:?}");
+    mcpx_harness::claim("requirement:server.cancellation.listen-torn-down");
+    assert_eq!(events.len(), 3, "{events:?}");
     assert!(events[0].contains("acknowledged"), "{events:?}");
+    let cancellation = r#""notifications/cancelled","params":{"requestId":7"#;
+    assert!(events[1].contains(cancellation), "{events:?}");
     assert!(
-        events[1].contains(r#""resultType":"complete""#),
+        events[2].contains(r#""resultType":"complete""#),
         "{events:?}"
     );
 }

@@ -19,12 +19,16 @@ pub(super) fn supported() -> Vec<&'static str> {
 
 /// Whether a request stands alone, with no handshake before it.
 pub(super) fn is_modern(method: &str, params: &Object, headers: Option<&HeaderMap>) -> bool {
-    if let Some(version) = meta::of(params).text(meta::PROTOCOL_VERSION) {
+    let meta = meta::of(params);
+    if let Some(version) = meta.text(meta::PROTOCOL_VERSION) {
         return Revision::parse_legacy(&version).is_none();
     }
+    // With no header to go by, a part of an envelope shows that a whole one was meant.
+    let keys = [meta::PROTOCOL_VERSION, meta::CLIENT_CAPABILITIES];
+    let has_part = keys.iter().any(|key| meta.raw(key).is_some());
     let named = headers.and_then(|headers| Revision::parse(header(headers, headers::VERSION)?));
     method == method::DISCOVER.name
-        || (method != method::INITIALIZE.name && named.is_some_and(Revision::is_modern))
+        || (method != method::INITIALIZE.name && named.map_or(has_part, Revision::is_modern))
 }
 
 /// Checks a request, and notes in `caller` what a stateless one says of it.

@@ -28,6 +28,8 @@ pub(super) struct Feed {
     session: Option<Arc<Session>>,
     events: mpsc::Receiver<Event>,
     has_ended: bool,
+    /// A server starts to count again in each round of a call, but its caller sees one request.
+    highest_progress: f64,
     questions: FuturesUnordered<BoxFuture<'static, ()>>,
     pushed: (Pushed, mpsc::UnboundedReceiver<Message>),
     /// The message that waits for room, kept here so that giving up the wait does not lose it.
@@ -55,6 +57,7 @@ impl Feed {
             session: session.filter(|_| !caller.revision.is_modern()),
             events,
             has_ended: false,
+            highest_progress: f64::NEG_INFINITY,
             questions: FuturesUnordered::new(),
             pushed: mpsc::unbounded_channel(),
             held: None,
@@ -135,7 +138,11 @@ impl Feed {
 
     fn message_for(&mut self, event: Event) -> Option<Message> {
         let (method, params) = match event {
-            Event::Progress(params) => (&method::PROGRESS, params),
+            Event::Progress(params) => {
+                let amount = params.get("progress");
+                self.highest_progress = amount.filter(|it| *it > self.highest_progress)?;
+                (&method::PROGRESS, params)
+            }
             Event::ElicitationComplete(params) => (&method::ELICITATION_COMPLETE, params),
             Event::Task(params) => (&method::TASK_STATUS, params),
             Event::Log(params) => {
@@ -185,6 +192,8 @@ async fn push(mut ask: Ask, session: Arc<Session>, revision: Revision, pushed: P
         answer.await.map_err(gone)?
     });
     let outcome = tokio::select! {
+        // So that no question is taken back before it has been put.
+        biased;
         outcome = exchange => outcome,
         () = ask.reply.closed() => {
             let mut params = Object::new().with("requestId", &id).with("reason", "the server has stopped waiting");

@@ -24,12 +24,16 @@ pub(super) enum Inbound {
 pub(super) struct Refusal {
     pub(super) status: StatusCode,
     pub(super) answer: Message,
+    is_of_notification: bool,
 }
 
 impl Refusal {
     fn bad(answer: Message) -> Self {
-        let status = StatusCode::BAD_REQUEST;
-        Self { status, answer }
+        Self {
+            status: StatusCode::BAD_REQUEST,
+            answer,
+            is_of_notification: false,
+        }
     }
 
     fn invalid(id: Option<Json>, cause: &str) -> Self {
@@ -39,7 +43,10 @@ impl Refusal {
 }
 
 fn parse(bytes: &[u8]) -> Result<Message, Refusal> {
-    Message::parse(bytes).map_err(|error| Refusal::bad(Message::refusal(bytes, error)))
+    Message::parse(bytes).map_err(|error| Refusal {
+        is_of_notification: Message::is_meant_as_notification(bytes),
+        ..Refusal::bad(Message::refusal(bytes, error))
+    })
 }
 
 impl From<Frame> for Inbound {
@@ -53,7 +60,7 @@ impl From<Frame> for Inbound {
                 });
                 return Self::Refused(Refusal {
                     status: StatusCode::PAYLOAD_TOO_LARGE,
-                    answer: Message::failure(id, mcpx_wire::too_large()),
+                    ..Refusal::bad(Message::failure(id, mcpx_wire::too_large()))
                 });
             }
         };
@@ -77,7 +84,10 @@ impl Inbound {
         let is_request = |message: &Message| matches!(message, Message::Request { .. });
         match self {
             Self::One(message) => is_request(message),
-            Self::Batch(items) => items.iter().any(|i| i.as_ref().map_or(true, is_request)),
+            Self::Batch(items) => items.iter().any(|item| match item {
+                Ok(message) => is_request(message),
+                Err(refusal) => !refusal.is_of_notification,
+            }),
             Self::Refused(_) => false,
         }
     }
@@ -112,8 +122,12 @@ impl Receiver {
         }
     }
 
-    /// If it was the answer to a question, the server that waits for it is told instead.
+    /// If it was the answer to a question, the server that waits for it is told instead. A
+    /// notification can be refused only by the status of a POST of its own.
     fn refuse(&self, refusal: Refusal) -> Result<(), Refusal> {
+        if refusal.is_of_notification && self.headers.is_none() {
+            return Ok(());
+        }
         if let (Some(session), Message::Response { id, outcome }) = (&self.session, &refusal.answer)
             && session.settle(id, outcome.clone())
             && self.headers.is_none()

@@ -82,6 +82,7 @@ pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Out
     if session.is_some() {
         pending::<()>().await;
     }
+    send(&method::CANCELLED, Object::new().with("requestId", id)).await;
     Ok(ending)
 }
 

@@ -27,10 +27,7 @@ pub(super) async fn handle(
     params: Object,
 ) -> Result<Object, RpcError> {
     let Receiver {
-        context,
-        session,
-        headers,
-        ..
+        context, session, ..
     } = receiver;
     let surface = Surface::of(&context)?;
     if let Some(list) = List::ALL.into_iter().find(|list| list.method() == method) {
@@ -68,13 +65,6 @@ pub(super) async fn handle(
         }
         method::COMPLETE => surface.complete(params).await,
         method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ => {
-            if let Some(headers) = &headers
-                && *method == method::TOOLS_CALL
-                && context.caller.revision.is_modern()
-                && let Ok(tool) = surface.tool(&required(&params, "name")?).await
-            {
-                envelope::check_arguments(headers, &tool, &params)?;
-            }
             let work = move |context, params| relay(context, method, params).boxed();
             waiting::run(context, method, params, work).await
         }
@@ -89,6 +79,22 @@ pub(super) async fn handle(
         }
         _ => Err(RpcError::method_not_found(method.name)),
     }
+}
+
+/// The headers that mirror a call's arguments can be checked only once its tool is known.
+pub(super) async fn check_headers(
+    receiver: &Receiver,
+    method: &Method,
+    params: &Object,
+) -> Result<(), RpcError> {
+    if let Some(headers) = &receiver.headers
+        && *method == method::TOOLS_CALL
+        && receiver.context.caller.revision.is_modern()
+        && let Ok(tool) = (Surface::of(&receiver.context)?.tool(&required(params, "name")?)).await
+    {
+        envelope::check_arguments(headers, &tool, params)?;
+    }
+    Ok(())
 }
 
 async fn relay(context: Context, method: &Method, params: Object) -> Result<Object, RpcError> {
@@ -122,6 +128,9 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
         && let Some((ttl, is_public)) = surface.freshness(list)
     {
         page.set("ttlMs", &ttl.as_millis());
+        // All pages must have one scope, and a server may change its own between two of them.
+        let is_whole = start == 0 && count <= PAGE_SIZE;
+        let is_public = is_public && is_whole;
         page.set("cacheScope", if is_public { "public" } else { "private" });
     }
     Ok(page)

@@ -72,6 +72,9 @@ impl Request {
         if *method == method::PING {
             return method.perform(Role::Server, revision, || Ok(to_json(&Object::new())));
         }
+        if let Err(mismatch) = methods::check_headers(&receiver, method, &self.params).await {
+            return Some(Err(mismatch));
+        }
         let params = translate::request_from(self.params);
         let outcome = if *method == method::LISTEN {
             listen::serve(receiver, &self.id, &params).await

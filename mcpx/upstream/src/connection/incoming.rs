@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mcpx_wire::{
     Frame, Json, Message, Method, Object, Outcome, Role, RpcError, meta, method, outline_of,
-    to_json, whole_number,
+    to_json, translate, whole_number,
 };
 
 use super::Connection;
@@ -79,6 +79,7 @@ impl Connection {
             }
             Message::Notification { method, params } => {
                 if let Some(method) = Method::find(&method, Role::Client, revision) {
+                    let params = translate::notification_from(params);
                     method.perform(Role::Client, revision, || self.heed(method, params, stream));
                 }
             }
@@ -124,7 +125,7 @@ impl Connection {
             method::PROGRESS => {
                 let token = params.get("progressToken").as_ref().and_then(own_number);
                 if let Some(call) = token.and_then(|token| state().calls.by_token(token)) {
-                    call.report_progress(params);
+                    call.report_progress(self.around.secrets.mask_listed(params, "progress"));
                 }
             }
             method::LOG => match self.trace(&params, stream) {
@@ -133,6 +134,7 @@ impl Connection {
                     if calls.len() == 1 || !calls[0].caller.revision.is_modern() =>
                 {
                     let params = meta::without(params, &[meta::RELATED_TASK]);
+                    let params = self.around.secrets.mask_listed(params, "level");
                     if let Some(missed) = calls[0].report_log(params) {
                         let missed = to_json(&missed);
                         self.warn(&format!("logged faster than its caller read: {missed}"));

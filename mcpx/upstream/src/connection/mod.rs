@@ -4,6 +4,7 @@
 //! that chose equal ones never meet.
 
 mod calls;
+mod checks;
 mod incoming;
 mod questions;
 
@@ -50,6 +51,8 @@ pub(crate) struct Connection {
     pub(crate) is_streamable: bool,
     pub(crate) life: crate::life::Life,
     revision: OnceLock<Revision>,
+    /// The server's capabilities.
+    offered: OnceLock<Object>,
     is_open: watch::Sender<bool>,
     /// Each reply holds a share until it is delivered.
     replies: Arc<()>,
@@ -99,6 +102,7 @@ struct Waiting {
     hang_up: oneshot::Sender<()>,
     call: Option<Arc<Call>>,
     acknowledged: Option<oneshot::Sender<Object>>,
+    asks_for_task: bool,
 }
 
 /// Cancels a request that is dropped unanswered, whether by a timeout or by its caller.
@@ -127,6 +131,14 @@ impl Drop for InFlight {
         if let Some(call) = &waiting.call {
             connection.abandon(call, Some(self.id));
         }
+        // Only `tasks/cancel` may end that, and it is sent when the answer names the task.
+        if waiting.asks_for_task {
+            tokio::spawn(async move {
+                tokio::time::sleep(AFTERTHOUGHT).await;
+                drop(waiting.hang_up);
+            });
+            return;
+        }
         if revision.is_modern() && connection.is_streamable {
             method::CANCELLED.perform(Role::Client, revision, || waiting.hang_up.send(()));
         } else {
@@ -148,6 +160,7 @@ impl Connection {
             is_streamable,
             life: Default::default(),
             revision: OnceLock::new(),
+            offered: OnceLock::new(),
             is_open: watch::Sender::new(true),
             replies: Arc::default(),
             state: Mutex::new(State {
@@ -167,7 +180,8 @@ impl Connection {
         self.revision.get().is_some()
     }
 
-    pub(crate) fn settle_on(&self, revision: Revision) {
+    pub(crate) fn settle_on(&self, revision: Revision, offered: Object) {
+        self.offered.get_or_init(|| offered);
         self.revision.get_or_init(|| revision);
     }
 
@@ -182,13 +196,16 @@ impl Connection {
             _ => self.revision(),
         };
         questions::require_usable_state(revision, &params)?;
+        let caller = extras.caller;
         let exchange = async {
             let in_flight = self.begin(method, Some(revision), params, extras)?;
             in_flight.answer().await
         };
         match method.exchange(Role::Client, revision, exchange).await {
-            Ok(result) => of_known_type(translate::result_from(revision, open(&result)?))
-                .and_then(|result| questions::without_stray_round(method, result)),
+            Ok(result) => {
+                checks::of_known_type(translate::result_from(revision, open(&result)?), caller)
+                    .and_then(|result| questions::without_stray_round(method, result))
+            }
             Err(Error::Rejected(error)) => Err(Error::Rejected(translate::error_from(
                 revision, method, error,
             ))),
@@ -226,6 +243,7 @@ impl Connection {
         mut params: Object,
         extras: Extras<'_>,
     ) -> Result<InFlight, Error> {
+        self.require_offered(method)?;
         if let Some(revision) = revision.filter(|revision| revision.is_modern()) {
             let sender = Sender {
                 capabilities: &capabilities::per_request(extras.caller),
@@ -245,6 +263,7 @@ impl Connection {
             hang_up,
             call: extras.call,
             acknowledged: extras.acknowledged,
+            asks_for_task: params.raw("task").is_some(),
         };
         state.waiting.insert(id, waiting);
         state.send(Outgoing {
@@ -371,14 +390,4 @@ impl State {
 
 fn open(result: &Json) -> Result<Object, Error> {
     Object::open(result).ok_or_else(|| Error::Malformed("its result is not an object".into()))
-}
-
-/// To take a result of an unknown type for a finished one would report work that was not done.
-fn of_known_type(result: Object) -> Result<Object, Error> {
-    match result.text("resultType").as_deref() {
-        None | Some("input_required" | "task") => Ok(result),
-        Some(unknown) => Err(Error::Malformed(format!(
-            "its result is of the unknown type `{unknown}`"
-        ))),
-    }
 }

@@ -20,6 +20,8 @@ impl Question {
     pub fn new(name: &str, params: Object) -> Option<Self> {
         let methods = [&method::ELICIT, &method::SAMPLE, &method::ROOTS_LIST];
         let method = methods.into_iter().find(|method| method.name == name)?;
+        // No progress goes back to a server, and the tokens of two servers could be equal.
+        let params = crate::meta::without(params, &[crate::meta::PROGRESS_TOKEN]);
         Some(Self { method, params })
     }
 

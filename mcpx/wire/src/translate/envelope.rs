@@ -1,9 +1,15 @@
 //! What 2026-07-28 wraps around each request and result, in place of a handshake.
 
+use std::ops::RangeInclusive;
+
 use serde_json::json;
 
-use super::{content, tools};
-use crate::{Level, Method, Object, Revision, RpcError, meta, method};
+use super::{content, icons, tools};
+use crate::message::is_string_or_number;
+use crate::{Level, Method, Object, Revision, RpcError, meta, method, schema, trace};
+
+/// The error codes to which only MCP may give a meaning.
+const RESERVED_CODES: RangeInclusive<i64> = -32099..=-32020;
 
 /// For whom the gateway sends a request.
 pub struct Sender<'a> {
@@ -15,9 +21,13 @@ fn identity() -> serde_json::Value {
     json!({ "name": "mcpx", "version": env!("CARGO_PKG_VERSION") })
 }
 
-/// A caller's parameters, without what describes that caller.
-pub fn request_from(params: Object) -> Object {
-    use meta::{CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, PROTOCOL_VERSION};
+/// A caller's parameters, without what describes that caller, or a progress token that is none.
+pub fn request_from(mut params: Object) -> Object {
+    use meta::{CLIENT_CAPABILITIES, CLIENT_INFO, LOG_LEVEL, PROGRESS_TOKEN, PROTOCOL_VERSION};
+    let token = meta::of(&params).take(PROGRESS_TOKEN);
+    if token.is_some_and(|token| !is_string_or_number(&token)) {
+        params = meta::without(params, &[PROGRESS_TOKEN]);
+    }
     meta::without(
         params,
         &[
@@ -34,6 +44,7 @@ pub fn request_for(revision: Revision, params: Object, sender: &Sender<'_>) -> O
     if !revision.is_modern() {
         return params;
     }
+    let params = trace::well_formed(params);
     let mut envelope = meta::of(&params)
         .with(meta::PROTOCOL_VERSION, revision.as_str())
         .with(meta::CLIENT_INFO, &identity())
@@ -46,18 +57,26 @@ pub fn request_for(revision: Revision, params: Object, sender: &Sender<'_>) -> O
 
 /// A server's result, without what describes that server. Only an unfinished one keeps `resultType`.
 pub fn result_from(revision: Revision, mut result: Object) -> Object {
-    if !revision.is_modern() || result.get::<&str>("resultType") == Some("complete") {
+    let kind = result.get::<Option<String>>("resultType");
+    if !revision.is_modern() || kind.is_some_and(|kind| kind.is_none_or(|it| it == "complete")) {
         result.take("resultType");
     }
-    meta::without(result, &[meta::SERVER_INFO])
+    meta::without(icons::only_safe(result), &[meta::SERVER_INFO])
+}
+
+/// The parameters of a server's notification.
+pub fn notification_from(params: Object) -> Object {
+    trace::well_formed(params)
 }
 
 /// A result of `method`, for a caller of this revision.
 pub fn result_for(revision: Revision, method: &Method, result: Object) -> Object {
     let mut result = match *method {
-        method::TOOLS_LIST => {
-            result.map_each("tools", |tool| tools::definition_for(revision, tool))
-        }
+        method::TOOLS_LIST => result.map_each("tools", |tool| {
+            let valid = |schema| schema::mend(schema).0;
+            let tool = tool.map("inputSchema", valid).map("outputSchema", valid);
+            tools::definition_for(revision, tool)
+        }),
         method::TOOLS_CALL => tools::result_for(revision, result),
         method::PROMPTS_GET => result.map_each("messages", |message| {
             message.map("content", |block| content::block_for(revision, block))
@@ -76,7 +95,7 @@ pub fn result_for(revision: Revision, method: &Method, result: Object) -> Object
             result.set("cacheScope", if is_public { "public" } else { "private" });
         }
     }
-    meta::with(result, meta::SERVER_INFO, &identity())
+    meta::with(trace::well_formed(result), meta::SERVER_INFO, &identity())
 }
 
 fn is_cacheable(method: &Method) -> bool {
@@ -106,12 +125,16 @@ pub fn error_from(revision: Revision, method: &Method, error: RpcError) -> RpcEr
     }
 }
 
+/// The error of a method, for a caller of this revision. The caller's own headers and version have
+/// passed by then, so a code about those is a server's complaint of the gateway.
 pub fn error_for(revision: Revision, error: RpcError) -> RpcError {
+    let names_capabilities = || error.data().get::<Object>("requiredCapabilities").is_some();
     match error.code() {
-        Some(RpcError::RESOURCE_NOT_FOUND) if revision.is_modern() => {
-            error.with_code(RpcError::INVALID_PARAMS)
-        }
         Some(RpcError::URL_VISIT_REQUIRED) => super::questions::visits_error_for(revision, error),
+        _ if !revision.is_modern() => error,
+        Some(RpcError::RESOURCE_NOT_FOUND) => error.with_code(RpcError::INVALID_PARAMS),
+        Some(RpcError::MISSING_CAPABILITY) if names_capabilities() => error,
+        Some(code) if RESERVED_CODES.contains(&code) => error.into_internal(),
         _ => error,
     }
 }

@@ -213,9 +213,8 @@ impl<'a> Skills<'a> {
                         .filter_map(|key| page.raw(key));
                     bytes += parts.map(|part| part.get().len()).sum::<usize>();
                     entries.extend(page.get::<Vec<Object>>("skills").unwrap_or_default());
-                    let cursor = page
-                        .text("nextCursor")
-                        .filter(|c| cursors.insert(c.clone()));
+                    let cursor = (page.raw("nextCursor"))
+                        .filter(|it| it.get().starts_with('"') && cursors.insert(it.to_string()));
                     next = cursor.map(|cursor| Object::new().with("cursor", &cursor));
                 }
                 Err(error) => warn(&upstream.blame(&error)),

@@ -1,0 +1,191 @@
+//! What each request and result of 2026-07-28 says for itself.
+
+use mcpx_harness::{Fake, Item, Level, Message, Revision, Step, TaskSupport, Value, Via, World};
+use mcpx_harness::{claim, contains, json, raw};
+
+use super::{CALL, LOG, in_order, transcript, writes};
+use crate::client::oddities::edited;
+use crate::client::{notify, passing_through};
+
+const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
+const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
+const MODERN: Revision = Revision::Jul2026;
+
+fn call(name: &str, meta: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": 1, "method": CALL, "params": {"name": name, "_meta": meta}})
+}
+
+/// The status, and the response.
+fn post(world: &World, name: &str, meta: Value) -> (u16, Value) {
+    let http = world.http().header("MCP-Protocol-Version", MODERN.as_str());
+    let http = http.header("Mcp-Method", CALL).header("Mcp-Name", name);
+    let response = http.post("/mcp", call(name, meta));
+    (response.status, response.json())
+}
+
+#[test]
+fn a_request_must_say_its_version_and_what_it_needs() {
+    let fake = Fake::tools(["work"]).with(Item::tool("ask").steps([Step::ask_name()]));
+    let world = passing_through(fake);
+    let whole = json!({VERSION: MODERN, CAPABILITIES: {}});
+    let (_, answer) = post(&world, "work", whole.clone());
+    assert_eq!(answer["result"]["content"][0]["text"], "work");
+
+    let mut pipe = world.client(Via::Serve, MODERN);
+    for part in [json!({VERSION: MODERN}), json!({CAPABILITIES: {}})] {
+        let (status, refusal) = post(&world, "work", part.clone());
+        claim("requirement:server.envelope.incomplete-refused");
+        assert_eq!(refusal["error"]["code"], -32602);
+        pipe.send(&call("work", part).to_string());
+        assert_eq!(pipe.response(1).error()["code"], -32602);
+        claim("requirement:server.envelope.incomplete-status");
+        assert_eq!(status, 400);
+    }
+
+    let (status, refusal) = post(&world, "ask", whole);
+    claim("requirement:server.envelope.only-declared-capabilities");
+    assert_eq!(refusal.get("result"), None);
+    claim("requirement:server.envelope.missing-capability");
+    assert_eq!(refusal["error"]["code"], -32021);
+    assert_eq!(
+        refusal["error"]["data"]["requiredCapabilities"],
+        json!({"elicitation": {}})
+    );
+    claim("requirement:server.envelope.missing-capability-status");
+    assert_eq!(status, 400);
+}
+
+#[test]
+fn a_request_inherits_nothing_from_those_before_it_on_its_pipe() {
+    let log = Step::Log {
+        level: Level::Error,
+        data: "grave".into(),
+    };
+    let fake = Fake::tool("who", [log, Step::Client]).revision(MODERN);
+    let world = passing_through(fake);
+    let mut mcp = world.client_with(Via::Serve, Revision::Nov2025, json!({"sampling": {}}));
+    let rich = json!({VERSION: MODERN, CAPABILITIES: {"roots": {}}, "io.modelcontextprotocol/logLevel": "debug"});
+    let mut seen_with = |meta: Value| {
+        let reply = mcp.request(CALL, json!({"name": "who", "_meta": meta}));
+        let capabilities = reply.result()["structuredContent"]["capabilities"].clone();
+        (capabilities, mcp.drain(LOG).len())
+    };
+
+    claim("requirement:server.envelope.nothing-inherited");
+    assert_eq!(seen_with(rich), (json!({"roots": {}}), 1));
+    assert_eq!(
+        seen_with(json!({VERSION: MODERN, CAPABILITIES: {}})),
+        (json!({}), 0)
+    );
+}
+
+#[test]
+fn what_spans_requests_goes_by_a_name_that_each_of_them_carries() {
+    let fake =
+        Fake::tool("ask", [Step::ask_roots()]).with(Item::tool("task").task(TaskSupport::Required));
+    let world = passing_through(fake.revision(MODERN));
+    let mut legacy = in_order(&world, Revision::Nov2025);
+    assert_eq!(legacy.call("task", "{}").text(), "task");
+    let reply = legacy.request_answering(CALL, json!({"name": "ask"}), |_| json!({"roots": []}));
+
+    claim("requirement:client.envelope.explicit-state");
+    assert_eq!(reply.text(), r#"{"roots":[]}"#);
+    assert!(world.fake().received(CALL)[2].params()["requestState"].is_string());
+    let polls = world.fake().received("tasks/get");
+    assert!(!polls.is_empty() && polls.iter().all(|it| it.params()["taskId"].is_string()));
+    claim("requirement:client.envelope.on-each-request");
+    for request in world
+        .fake()
+        .messages()
+        .iter()
+        .filter(|it| it.json.get("id").is_some())
+    {
+        let meta = &request.params()["_meta"];
+        assert!(
+            meta[VERSION] == MODERN.as_str() && meta[CAPABILITIES].is_object(),
+            "{request:?}"
+        );
+    }
+
+    // A legacy server's call stays open in the gateway between the rounds.
+    claim("requirement:server.envelope.explicit-state");
+    world.add_server("old", Fake::tool("ask", [Step::ask_roots()]));
+    let connect = || world.raw_client(Via::Sse, MODERN, json!({"roots": {}}));
+    let mut first = connect();
+    let round = first.call("old_ask", "{}").result().clone();
+    let key = round["inputRequests"]
+        .as_object()
+        .unwrap()
+        .keys()
+        .next()
+        .unwrap();
+    let mut retry = json!({"name": "old_ask", "inputResponses": {key: {"roots": []}}});
+    let unnamed = first.request(CALL, &retry);
+    assert_eq!(unnamed.json["result"].get("content"), None);
+    retry["requestState"] = round["requestState"].clone();
+    assert_eq!(connect().request(CALL, retry).text(), r#"{"roots":[]}"#);
+}
+
+#[test]
+fn a_stateless_caller_is_sent_no_request_and_no_cancellation_of_a_call() {
+    let ping = writes(json!({"jsonrpc": "2.0", "id": "p", "method": "ping"}));
+    let cancel = notify(super::CANCELLED, json!({"requestId": "last"}));
+    let world = passing_through(Fake::tool("ask", [ping, cancel, Step::ask_roots()]));
+    let mut mcp = in_order(&world, MODERN);
+    let (before, round) = transcript(&mut mcp, json!({"name": "ask"}));
+
+    claim("requirement:server.messages.no-requests");
+    assert_eq!(round.result()["resultType"], "input_required");
+    assert!(
+        before.iter().all(|it| it.json.get("id").is_none()),
+        "{before:?}"
+    );
+
+    claim("requirement:server.cancellation.only-listens");
+    world.mcpx(["restart", "--lazy"]).stdout();
+    let (after, _) = transcript(&mut mcp, json!({"name": "ask"}));
+    let is_cancellation = |it: &Message| it.json["method"] == super::CANCELLED;
+    assert!(!before.iter().chain(&after).any(is_cancellation));
+}
+
+fn typed(name: &str, kind: Value) -> Item {
+    let result = json!({"resultType": kind, "taskId": "t", "status": "working", "content": []});
+    Item::tool(name).steps([Step::Result(raw(result))])
+}
+
+#[test]
+fn a_result_has_a_type_that_its_reader_knows() {
+    let fake = Fake::tools(["untyped"])
+        .with(typed("deferred", json!("deferred")))
+        .with(typed("numbered", json!(7)))
+        .with(typed("task", json!("task")));
+    let untyping = r#"/"text":"untyped"/s/,"resultType":"complete"|"resultType":"complete",//"#;
+    let world = passing_through(edited(fake.revision(MODERN), untyping));
+    world.add_server("old", Fake::tools(["work"]));
+    let mut mcp = world.client(Via::Http, MODERN);
+
+    claim("requirement:client.messages.absent-result-type");
+    assert_eq!(world.mcpx(["call", "old.work"]).stdout(), "work\n");
+    let reply = mcp.call("untyped", "{}");
+    assert_eq!(reply.text(), "untyped");
+    claim("requirement:server.messages.result-type");
+    assert_eq!(reply.result()["resultType"], "complete");
+    for method in ["server/discover", "tools/list", "prompts/list"] {
+        assert_eq!(mcp.request(method, "{}").result()["resultType"], "complete");
+    }
+    claim("requirement:client.messages.unknown-result-type");
+    for tool in ["fake.deferred", "fake.numbered"] {
+        (world.mcpx(["call", tool]).assert().code(1)).stderr(contains("unknown type"));
+    }
+    claim("requirement:client.messages.result-types-declared");
+    let refusal = mcp.call("task", "{}");
+    assert!(
+        refusal.error().to_string().contains("takes none"),
+        "{refusal:?}"
+    );
+    assert!(world.fake().received("tasks/get").is_empty());
+    claim("requirement:server.messages.result-types-declared");
+    for tool in ["deferred", "numbered", "task"] {
+        assert_eq!(mcp.call(tool, "{}").json.get("result"), None);
+    }
+}

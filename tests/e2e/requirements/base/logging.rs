@@ -1,0 +1,60 @@
+//! Log messages: when they are sent, where, and what they hold.
+
+use mcpx_harness::{Fake, Item, Revision, Step, Via, claim, each_revision, json};
+
+use super::{CALL, LOG, introduction};
+use crate::client::{each, notify, passing_through};
+
+/// It logs whatever level it has been told, or none.
+fn logs(data: &str) -> Step {
+    notify(LOG, json!({"level": "error", "data": data}))
+}
+
+each_revision!(
+    a_log_message_is_declared_and_holds_no_secret,
+    all,
+    |revision| {
+        let world = passing_through(Fake::tool("work", [logs("refused the-planted-api-key")]));
+        world.set(
+            "mcpServers.fake.env",
+            json!({"API_KEY": "the-planted-api-key"}),
+        );
+        let mut mcp = world.client(Via::Http, revision);
+        mcp.log_level("debug");
+        mcp.call("work", "{}").text();
+        let heard = Vec::from_iter(mcp.drain(LOG).iter().map(|it| it.params().clone()));
+
+        claim("requirement:server.logging.nothing-sensitive");
+        assert_eq!(
+            heard,
+            [json!({"level": "error", "data": "refused ${API_KEY}"})]
+        );
+        claim("requirement:server.logging.declared");
+        assert_eq!(
+            introduction(&world, revision)["capabilities"]["logging"],
+            json!({})
+        );
+    }
+);
+
+#[test]
+fn a_stateless_callers_log_messages_belong_to_the_request_that_asked() {
+    let fake = Fake::tool("work", [logs("said")])
+        .with(Item::tool("grow").steps([logs("grew"), Step::Show("new".into())]))
+        .with(Item::tool("new").hidden());
+    let world = passing_through(fake);
+    let [mut listener, mut caller] = [(); 2].map(|()| world.client(Via::Http, Revision::Jul2026));
+    listener.log_level("debug");
+    listener.watch([]);
+
+    claim("requirement:server.logging.own-stream-only");
+    let asking = json!({"name": "grow", "_meta": {"io.modelcontextprotocol/logLevel": "debug"}});
+    caller.request(CALL, asking).text();
+    assert_eq!(each(&caller.drain(LOG), "data"), json!(["grew"]));
+    listener.wait_for("notifications/tools/list_changed");
+    assert!(listener.drain(LOG).is_empty());
+
+    claim("requirement:server.logging.only-when-asked");
+    caller.call("work", "{}").text();
+    assert!(caller.drain(LOG).is_empty());
+}

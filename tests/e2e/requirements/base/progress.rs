@@ -1,0 +1,91 @@
+//! Progress tokens, and the reports under them.
+
+use mcpx_harness::{Fake, Item, Revision, Step, TaskSupport, claim, each_revision, json};
+
+use super::{CALL, PROGRESS, in_order, is_string_or_integer, patient, reports};
+use super::{run_late_steps, with_late_steps};
+use crate::client::{each, notify, passing_through};
+
+each_revision!(a_server_gets_tokens_of_the_gateways_own, all, |revision| {
+    let world = passing_through(patient().revision(revision));
+    let mut callers = [(); 2].map(|()| in_order(&world, Revision::Nov2025));
+    assert_eq!(callers[0].call("work", "{}").text(), "work");
+    for mcp in &mut callers {
+        mcp.begin(
+            1,
+            CALL,
+            json!({"name": "wait", "_meta": {"progressToken": 0.5}}),
+        );
+    }
+    let calls = world.fake().wait_for(3, CALL);
+    let tokens = [1, 2].map(|at| &calls[at].params()["_meta"]["progressToken"]);
+
+    claim("requirement:client.progress.token-type");
+    assert!(tokens.into_iter().all(is_string_or_integer), "{tokens:?}");
+    claim("requirement:client.progress.tokens-differ");
+    assert_ne!(tokens[0], tokens[1]);
+});
+
+each_revision!(
+    a_caller_hears_rising_progress_of_a_running_call,
+    all,
+    |revision| {
+        let stray = notify(PROGRESS, json!({"progressToken": "mine", "progress": 9}));
+        // A legacy caller has one request for both rounds, in each of which the server counts afresh.
+        let round = (!revision.is_modern()).then(Step::ask_roots);
+        let tool = Item::tool("uneven")
+            .steps([reports(2), reports(2), reports(1), stray])
+            .steps(round)
+            .steps([reports(1), reports(3), Step::Text("done".into())]);
+        let fake = with_late_steps(Fake::tool("brief", [reports(1)]), tool, [reports(4)]);
+        let world = passing_through(fake.revision(Revision::Jul2026));
+        let mut mcp = in_order(&world, revision);
+        let call = json!({"name": "uneven", "_meta": {"progressToken": "mine"}});
+        mcp.request_answering(CALL, call, |_| json!({"roots": []}))
+            .text();
+        let heard = mcp.drain(PROGRESS);
+
+        claim("requirement:server.progress.increases");
+        assert_eq!(each(&heard, "progress"), json!([2, 3]));
+        claim("requirement:server.progress.stops");
+        run_late_steps(&world, &mut mcp);
+        assert!(mcp.drain(PROGRESS).is_empty());
+        claim("requirement:server.progress.only-given-tokens");
+        assert_eq!(each(&heard, "progressToken"), json!(["mine", "mine"]));
+        for meta in [json!({}), json!({"progressToken": null})] {
+            mcp.request(CALL, json!({"name": "brief", "_meta": meta}))
+                .text();
+        }
+        assert!(mcp.drain(PROGRESS).is_empty());
+    }
+);
+
+#[test]
+fn a_tasks_progress_has_its_first_token_until_the_task_ends() {
+    let steps = [
+        Step::Hold("go".into()),
+        reports(1),
+        reports(2),
+        Step::Text("done".into()),
+    ];
+    let tool = Item::tool("work").task(TaskSupport::Required).steps(steps);
+    let world = passing_through(with_late_steps(Fake::new(), tool, [reports(3)]));
+    let mut mcp = in_order(&world, Revision::Nov2025);
+    let call = json!({"name": "work", "task": {}, "_meta": {"progressToken": "first"}});
+    assert_eq!(
+        mcp.request(CALL, call).result()["task"]["status"],
+        "working"
+    );
+    world.fake().wait_for(1, "tasks/get");
+    world.fake().release("go");
+    while mcp.wait_for("notifications/tasks/status").params()["status"] != "completed" {}
+    let heard = mcp.drain(PROGRESS);
+
+    claim("requirement:client.progress.task-keeps-token");
+    assert_eq!(each(&heard, "progress"), json!([1, 2]));
+    claim("requirement:server.progress.task-keeps-token");
+    assert_eq!(each(&heard, "progressToken"), json!(["first", "first"]));
+    claim("requirement:server.progress.stops-with-task");
+    run_late_steps(&world, &mut mcp);
+    assert!(mcp.drain(PROGRESS).is_empty());
+}
