@@ -250,6 +250,9 @@ impl Connection {
                 log_level: extras.call.as_ref().and_then(|call| call.caller.log_level),
             };
             params = translate::request_for(revision, params, &sender);
+        } else {
+            // A legacy server asks for what it needs, and takes no answers beforehand.
+            params.take("inputResponses");
         }
         let ((reply, answer), (hang_up, hung_up)) = (oneshot::channel(), oneshot::channel());
         let mut state = self.state.lock().unwrap();

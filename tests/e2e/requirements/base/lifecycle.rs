@@ -121,7 +121,7 @@ each_revision!(
         let world = passing_through(fake.revision(revision));
         let mut modern = in_order(&world, Revision::Jul2026);
         modern.log_level("debug");
-        let call = json!({"name": "work", "task": {}});
+        let call = json!({"name": "work", "task": {}, "inputResponses": {}});
         assert_eq!(modern.request(CALL, call).text(), "work");
 
         claim("requirement:client.lifecycle.keeps-to-version");

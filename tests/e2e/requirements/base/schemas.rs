@@ -106,6 +106,19 @@ each_revision!(
 );
 
 #[test]
+fn a_schema_is_mended_to_a_stated_depth() {
+    let nested = |depth, core| (0..depth).fold(core, |inner, _| json!({"not": inner}));
+    let at = |depth, core| taking(nested(depth - 1, core));
+    let invalid = || json!({"type": "int"});
+    let tool =
+        |depth: usize| Item::tool(&depth.to_string()).field("inputSchema", at(depth, invalid()));
+    let world = passing_through(Fake::new().with(tool(32)).with(tool(33)));
+    let listed = world.mcp().list("tools/list", "tools");
+    assert_eq!(listed[0]["inputSchema"], at(32, json!({})));
+    assert_eq!(listed[1]["inputSchema"], at(33, invalid()));
+}
+
+#[test]
 fn a_reference_to_the_network_is_not_followed() {
     let site = Stub::new(|_, _| status(404));
     let schema = taking(json!({"$ref": format!("{}/a.json", site.url)}));
