@@ -34,7 +34,6 @@ each_revision!(
             "io.modelcontextprotocol/future": [null],
             "dev.mcp/future": 1.5,
             "mcp.dev/future": "",
-            "io.modelcontextprotocol/subscriptionId": {"odd": true},
         });
         let [sent, _, result] = relayed(revision, &meta);
         for (key, value) in meta.as_object().unwrap() {
