@@ -84,10 +84,7 @@ impl Inbound {
         let is_request = |message: &Message| matches!(message, Message::Request { .. });
         match self {
             Self::One(message) => is_request(message),
-            Self::Batch(items) => items.iter().any(|item| match item {
-                Ok(message) => is_request(message),
-                Err(refusal) => !refusal.is_of_notification,
-            }),
+            Self::Batch(items) => items.iter().any(|i| i.as_ref().map_or(true, is_request)),
             Self::Refused(_) => false,
         }
     }
@@ -123,7 +120,7 @@ impl Receiver {
     }
 
     /// If it was the answer to a question, the server that waits for it is told instead. A
-    /// notification can be refused only by the status of a POST of its own.
+    /// notification can be refused only by the status of a POST that holds no request.
     fn refuse(&self, refusal: Refusal) -> Result<(), Refusal> {
         if refusal.is_of_notification && self.headers.is_none() {
             return Ok(());
@@ -171,6 +168,7 @@ impl Receiver {
         }
         let (out, mut outgoing) = reply::channel();
         let mut responses = Vec::new();
+        let has_request = (items.iter()).any(|it| matches!(it, Ok(Message::Request { .. })));
         for item in items {
             let receiver = Self {
                 out: out.clone(),
@@ -187,6 +185,7 @@ impl Receiver {
                     Err(Refusal::invalid(Some(id), cause))
                 }
                 Ok(message) => receiver.take_message(message),
+                Err(refusal) if refusal.is_of_notification && !has_request => self.refuse(refusal),
                 Err(refusal) => receiver.refuse(refusal),
             };
             responses.extend(taken.err().map(|refusal| refusal.answer));
