@@ -148,6 +148,8 @@ each_revision!(a_callers_requests_are_well_formed, legacy, |revision| {
         assert_eq!(question.json["method"], "roots/list");
         question
     });
+    world.upstream("a").release("go");
+    assert_eq!(mcp.response("a").text(), "ask");
     let ids = questions.each_ref().map(|it| &it.json["id"]);
     let tokens = questions.iter();
     let tokens = Vec::from_iter(tokens.filter_map(|it| it.params()["_meta"].get("progressToken")));
