@@ -98,7 +98,9 @@ each_revision!(
         // The instance is started for a caller that has a model, so only the gateway can refuse.
         let mut able = world.raw_client(Via::Sse, revision, json!({"sampling": {}}));
         able.begin(1, CALL, json!({"name": "pushy_think"}));
-        let question = able.wait_for("sampling/createMessage");
+        let mut heard = std::iter::repeat_with(|| able.receive());
+        let question = heard.find(|it| it.json.get("id").is_some()).unwrap();
+        assert_eq!(question.json["method"], "sampling/createMessage");
         able.refuse(&question, -1);
         able.response(1);
         let mut unable = world.raw_client(Via::Sse, revision, json!({}));
