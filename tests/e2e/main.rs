@@ -18,6 +18,7 @@ mod fake_server;
 mod full;
 mod imports;
 mod limits;
+mod load;
 mod log;
 mod messages;
 mod oauth;

@@ -4,11 +4,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -28,6 +30,7 @@ pub struct Http {
 enum Address {
     Unix(PathBuf),
     Tcp(String),
+    Kept(Arc<OwnedFd>),
 }
 
 trait Connection: Read + Write + AsFd + Send {}
@@ -69,6 +72,20 @@ impl Http {
                 .or_insert_with(|| value.clone());
         }
         http
+    }
+
+    /// A client that connects now, and sends all its requests on that connection. Each response
+    /// must be read to its end before the next request.
+    #[must_use]
+    #[track_caller]
+    pub fn kept_alive(&self) -> Self {
+        let socket = self
+            .connect()
+            .and_then(|it| it.as_fd().try_clone_to_owned());
+        Self {
+            address: Address::Kept(socket.expect("the server takes a connection").into()),
+            ..self.header("Connection", "keep-alive")
+        }
     }
 
     /// A client that also sends this token.
@@ -152,6 +169,7 @@ impl Http {
                 stream.set_nodelay(true)?;
                 Box::new(stream)
             }
+            Address::Kept(socket) => Box::new(File::from(socket.try_clone()?)),
         })
     }
 }

@@ -15,6 +15,7 @@ mod identity;
 mod live_config;
 mod mcp;
 mod observe;
+mod open_files;
 pub mod recipes;
 mod relay;
 mod search;

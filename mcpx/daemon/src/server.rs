@@ -94,6 +94,7 @@ pub fn run(
     let pools = Pools::new(store.clone(), untraced, state);
     let config = LiveConfig::load(sources, given, pools.clone(), store.clone())?;
     let _life = take_life_lock(&files)?;
+    crate::open_files::raise_limit();
     let _process = files.announce_process()?;
     let workers = thread::available_parallelism().map_or(1, usize::from);
     let runtime = tokio::runtime::Builder::new_multi_thread()

@@ -5,6 +5,7 @@ mod everything;
 mod plugin;
 mod readme;
 mod runtimes;
+mod sweep;
 mod typecheck;
 mod types;
 mod typescript_sdk;

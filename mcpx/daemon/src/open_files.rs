@@ -1,0 +1,14 @@
+//! Room for a descriptor for each caller, and several for each instance.
+
+use rustix::process::{Resource, getrlimit, setrlimit};
+
+/// The most that macOS grants. It starts a process with 256, and Linux with 1,024.
+const WANTED: u64 = 10_240;
+
+pub(crate) fn raise_limit() {
+    let mut limit = getrlimit(Resource::Nofile);
+    let allowed = WANTED.min(limit.maximum.unwrap_or(WANTED));
+    limit.current = limit.current.map(|current| current.max(allowed));
+    // A daemon that is refused still serves fewer callers.
+    let _ = setrlimit(Resource::Nofile, limit);
+}
