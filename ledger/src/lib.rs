@@ -7,6 +7,8 @@ pub mod commands;
 pub mod error;
 pub mod files;
 pub mod format;
+#[cfg(test)]
+mod fuzz;
 pub mod guard;
 pub mod policy;
 mod process;

@@ -3,6 +3,8 @@
 mod config;
 mod exemptions;
 mod findings;
+#[cfg(test)]
+mod fuzz;
 mod sentences;
 mod toml_file;
 

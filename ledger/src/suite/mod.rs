@@ -3,6 +3,8 @@
 mod build;
 mod collect;
 mod filters;
+#[cfg(test)]
+mod fuzz;
 mod junit;
 mod last_run;
 mod nextest_config;

@@ -6,6 +6,8 @@ mod arguments;
 mod client;
 mod commands;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod identity;
 mod launch;
 mod output;

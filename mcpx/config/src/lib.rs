@@ -11,6 +11,8 @@ mod document;
 mod duration;
 pub mod edit;
 mod endpoint;
+#[cfg(test)]
+mod fuzz;
 pub mod import;
 mod kind;
 pub mod merge;

@@ -5,6 +5,8 @@
 pub mod autonomy;
 pub mod diagnose;
 pub mod engine;
+#[cfg(test)]
+mod fuzz;
 mod names;
 mod protocol;
 pub mod recipe;

@@ -6,6 +6,8 @@ mod artifacts;
 mod database;
 mod difference;
 mod events;
+#[cfg(test)]
+mod fuzz;
 mod health;
 mod history;
 mod log;

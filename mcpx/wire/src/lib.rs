@@ -6,6 +6,8 @@
 pub mod content;
 mod depth;
 mod frame;
+#[cfg(test)]
+mod fuzz;
 pub mod headers;
 mod json;
 mod level;

@@ -5,6 +5,8 @@
 
 mod answers;
 mod form;
+#[cfg(test)]
+mod fuzz;
 mod job;
 mod parked;
 mod questions;

@@ -59,7 +59,7 @@ pub(super) fn nonce(headers: &HeaderMap) -> Option<String> {
 
 impl Challenge {
     /// With its error code, which may be empty.
-    fn parse(header: &str, server: &Url) -> Option<(Self, String)> {
+    pub(super) fn parse(header: &str, server: &Url) -> Option<(Self, String)> {
         let mut offers = offers(header);
         offers.retain(|offer| ["bearer", "dpop"].contains(&&*offer.scheme));
         if offers.is_empty() {

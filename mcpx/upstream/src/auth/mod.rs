@@ -3,6 +3,8 @@
 mod account;
 mod challenge;
 mod discovery;
+#[cfg(test)]
+mod fuzz;
 mod jwt;
 mod login;
 mod renewal;

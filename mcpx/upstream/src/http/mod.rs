@@ -2,6 +2,8 @@
 
 mod client;
 mod events;
+#[cfg(test)]
+mod fuzz;
 mod order;
 pub(crate) mod registry;
 mod streams;

@@ -1,6 +1,8 @@
 //! An adapter's tools: what they look like, and what a run of one gives.
 
 mod arguments;
+#[cfg(test)]
+mod fuzz;
 mod process;
 
 use mcpx_config::{Adapter, AdapterParam, AdapterTool};

@@ -4,6 +4,8 @@ mod body;
 mod catalog;
 mod document;
 mod exchange;
+#[cfg(test)]
+mod fuzz;
 mod operation;
 mod request;
 mod schema;

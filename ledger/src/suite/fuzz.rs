@@ -1,0 +1,14 @@
+use super::junit;
+use crate::fuzz::files;
+
+#[test]
+fn any_junit_report_is_read_or_refused() {
+    let sample = r#"<?xml version="1.0" encoding="UTF-8"?>
+<testsuites name="run" tests="2" failures="1" errors="0" uuid="6f1a2b3c-0000-4000-8000-000000000000" time="0.5">
+<testsuite name="a::b" tests="2" disabled="0" errors="0" failures="1">
+<testcase name="t&amp;" classname="a::b" timestamp="2030-01-31T12:00:00.000+00:00" time="0.25"><flakyFailure type="x" time="1">f</flakyFailure></testcase>
+<testcase name="u" time="1"><failure type="x">f</failure><system-out>o</system-out></testcase>
+</testsuite>
+</testsuites>"#;
+    files(&[sample], |path| drop(junit::read_verdicts(path)));
+}

@@ -1,0 +1,61 @@
+use mcpx_wire::Object;
+use oxc::allocator::Allocator;
+use oxc::parser::Parser;
+use oxc::span::SourceType;
+
+use crate::diagnose;
+use crate::recipe::{self, Recipe};
+use crate::types::{self, Namespace, Spellings, Tool};
+
+const TOOLS: &[&str] = &[
+    r##"{"name":"a-b","description":"*/ a\nb","inputSchema":{"type":"object","required":["a","z"],"additionalProperties":false,"properties":{
+        "a":{"type":["string","null"],"pattern":"^x","default":"x","maxLength":3},"b":{"enum":["x",1,null]},"c":{"$ref":"#/$defs/C"},
+        "d":{"prefixItems":[true,{"const":-1}],"items":{"type":"integer","minimum":2},"minItems":1}},
+        "$defs":{"C":{"anyOf":[{"$ref":"#/$defs/C"},{"$ref":"#"}],"allOf":[{"properties":{"e":{"type":"boolean","nullable":true}}}]}}},
+        "outputSchema":{"oneOf":[{"patternProperties":{},"deprecated":true},{"items":[{"$ref":"#/oneOf/0"}],"additionalItems":false}]}}"##,
+];
+
+#[test]
+fn any_tool_is_declared_in_typescript_that_parses() {
+    mcpx_fuzz::text(TOOLS, |text| {
+        let Ok(definition) = &serde_json::from_str::<Object>(text) else {
+            return;
+        };
+        let name = &definition.text("name").unwrap_or_default();
+        types::signature(name, definition);
+        let namespace = Namespace {
+            name,
+            description: Some(name),
+            tools: vec![Tool { name, definition }],
+        };
+        let text = types::interface(&[namespace], Spellings::All);
+        let arena = Allocator::default();
+        let parsed = Parser::new(&arena, &text, SourceType::ts()).parse();
+        assert!(parsed.diagnostics.is_empty(), "{:?}", parsed.diagnostics);
+    });
+}
+
+#[test]
+fn a_call_is_checked_against_any_schema() {
+    let source = "tools.a.b({a: 'xy', B: 1, c: {e: 'true', c: {}}, d: [f(), -1, 1.5], ...g}); tools.a.b({b: 'X', d: 3})";
+    let calls = diagnose::outline(source).calls;
+    mcpx_fuzz::json(TOOLS, |tool| {
+        for call in &calls {
+            let (_, mended) = diagnose::check(&call.argument, &tool["inputSchema"]);
+            diagnose::written("a", "b", &mended, source);
+        }
+    });
+}
+
+#[test]
+fn filling_any_recipe_moves_no_line() {
+    let sample = "#!/bin/x\n/** About. */\n// @param n:any = {\"__proto__\": [9007199254740993]} What\n// @param s:string[]\n\
+                  if (a) /['@n]/.test(@n); `${f(@s)} @n`\n@n.x / a++ - \"\\\"@s\" /* @n */\n";
+    mcpx_fuzz::text(&[sample], |source| {
+        assert_eq!(recipe::without_holes(source).len(), source.len());
+        let values = Object::new().with("s", &["\n"]);
+        if let Ok(Ok(script)) = Recipe::parse(source).map(|it| it.fill(&values)) {
+            assert_eq!(script.matches('\n').count(), source.matches('\n').count());
+        }
+    });
+}

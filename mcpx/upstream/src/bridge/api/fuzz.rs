@@ -1,0 +1,81 @@
+//! Requests are made here, and never sent.
+
+use std::path::Path;
+
+use mcpx_config::Api;
+use mcpx_wire::Object;
+use serde_json::{Value, json};
+
+use super::document::Document;
+use super::request::Request;
+use super::{Catalog, yaml};
+
+/// `arguments` are what each operation is called with.
+const SPECS: &[&str] = &[
+    r##"{"openapi":"3.1.0","arguments":{"id":[1,"a"],"q":{"a":{"b":1}},"h":"x","body":{"f":{"text":"t"},"n":[1]}},
+        "servers":[{"url":"http://{h}/{v}","variables":{"h":{"default":"a.example"},"v":{"default":1}}}],"security":[{"k":[]}],
+        "paths":{"/a/{id}":{"parameters":[{"name":"id","in":"path","style":"matrix","explode":true}],
+        "post":{"operationId":"a","tags":["t"],"parameters":[{"name":"q","in":"query","style":"deepObject","schema":{"$ref":"#/components/schemas/A"}},{"name":"h","in":"cookie"}],
+        "requestBody":{"content":{"multipart/form-data":{"schema":{"properties":{"f":{"format":"binary"}}},"encoding":{"n":{"contentType":"text/plain"}}}}},
+        "responses":{"200":{"content":{"application/json":{"schema":{"$ref":"#/components/schemas/B"}}}}}}},"/b":{"get":{"operationId":"a"}}},
+        "components":{"securitySchemes":{"k":{"type":"apiKey","in":"query","name":"key"}},"schemas":{
+        "A":{"anyOf":[{"$ref":"#/components/schemas/A"},{"$ref":"#/components/schemas/B"}],"nullable":true},
+        "B":{"type":"object","required":["a"],"properties":{"a":{"enum":[1],"readOnly":true,"minimum":1,"exclusiveMinimum":true}}}}}}"##,
+    r##"{"swagger":"2.0","arguments":{"id":"x","t":[1,2],"body":{"f":{"a":1}}},"host":"a.example","basePath":"/v","schemes":["http"],"consumes":["application/x-www-form-urlencoded"],
+        "paths":{"/a/{id}?b={id}":{"put":{"parameters":[{"name":"t","in":"header","type":"array","collectionFormat":"pipes","items":{"type":"integer"}},
+        {"name":"f","in":"formData","required":true}],"responses":{"default":{"schema":{"type":"file"}}}}}}}"##,
+];
+
+fn catalog_of(spec: &Value) -> Option<Catalog> {
+    let auth = json!({"type": "bearer", "token": "t"});
+    let entry =
+        json!({"name": "a", "spec": "http://a.example/spec", "methods": ["*"], "auth": auth});
+    let (config, _) = Api::from_flags(&entry, Path::new("/")).unwrap();
+    let document = Document::new(spec.clone(), config.spec.parse().unwrap(), Vec::new());
+    Catalog::of(&document.ok()?, &config).ok()
+}
+
+fn request_each(catalog: &Catalog, arguments: &Object) {
+    for operation in &catalog.operations {
+        if let Ok(request) = Request::of(operation, arguments, &[]) {
+            assert_eq!(
+                request.url.origin(),
+                operation.base.as_ref().unwrap().origin()
+            );
+        }
+    }
+}
+
+#[test]
+fn any_spec_gives_tools_with_distinct_names() {
+    mcpx_fuzz::json(SPECS, |spec| {
+        let Some(catalog) = catalog_of(spec) else {
+            return;
+        };
+        let mut names = std::collections::HashSet::new();
+        assert!(catalog.operations.iter().all(|it| names.insert(&it.name)));
+        let arguments = Object::open(&mcpx_wire::to_json(&spec["arguments"]));
+        request_each(&catalog, &arguments.unwrap_or_default());
+    });
+}
+
+#[test]
+fn any_arguments_keep_a_request_at_its_origin() {
+    let specs = Vec::from_iter(SPECS.iter().map(|it| it.parse::<Value>().unwrap()));
+    let catalogs = Vec::from_iter(specs.iter().map(|it| catalog_of(it).unwrap()));
+    let samples = Vec::from_iter(specs.iter().map(|it| it["arguments"].to_string()));
+    mcpx_fuzz::text(
+        &Vec::from_iter(samples.iter().map(String::as_str)),
+        |text| {
+            if let Ok(arguments) = serde_json::from_str(text) {
+                catalogs.iter().for_each(|it| request_each(it, &arguments));
+            }
+        },
+    );
+}
+
+#[test]
+fn any_yaml_is_read_or_refused() {
+    let sample = "a: &a {x: 1, y: [2.5, ~]}\n200:\n  <<: [*a]\n  y: 100000000000000000000\nb:\n  - |\n    text\n  - !!str 1\n";
+    mcpx_fuzz::text(&[sample], |text| drop(yaml::parse(text)));
+}
