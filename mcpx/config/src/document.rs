@@ -1,5 +1,6 @@
 //! Reads one config file, with errors that point into it.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use jsonc_parser::ast::{ObjectProp, Value};
@@ -28,9 +29,13 @@ pub(crate) const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
+const START: (usize, usize, usize) = (0, 1, 1);
+
 pub(crate) struct Document<'a> {
     pub(crate) file: &'a ConfigFile,
     text: &'a str,
+    /// The offset, line and column of the last fault, since a file may have a great many.
+    last_place: Cell<(usize, usize, usize)>,
 }
 
 pub(crate) fn parse(file: &ConfigFile, text: &str) -> Result<Config, Error> {
@@ -56,7 +61,11 @@ pub(crate) fn parse(file: &ConfigFile, text: &str) -> Result<Config, Error> {
 impl<'a> Document<'a> {
     pub(crate) fn new(file: &'a ConfigFile, text: &'a str) -> Self {
         let text = text.trim_start_matches(BYTE_ORDER_MARK);
-        Self { file, text }
+        Self {
+            file,
+            text,
+            last_place: Cell::new(START),
+        }
     }
 
     /// `None` if the file holds nothing but comments.
@@ -88,12 +97,20 @@ impl<'a> Document<'a> {
     }
 
     pub(crate) fn error(&self, at: &impl Ranged, cause: impl ToString) -> Error {
-        let before = &self.text[..self.text.floor_char_boundary(at.start())];
-        let line_start = before.rfind('\n').map_or(0, |index| index + 1);
+        let offset = self.text.floor_char_boundary(at.start());
+        let earlier = Some(self.last_place.get()).filter(|it| it.0 <= offset);
+        let (start, mut line, mut column) = earlier.unwrap_or(START);
+        for character in self.text[start..offset].chars() {
+            (line, column) = match character {
+                '\n' => (line + 1, 1),
+                _ => (line, column + 1),
+            };
+        }
+        self.last_place.set((offset, line, column));
         Error::At {
             file: self.file.path.clone(),
-            line: before.matches('\n').count() + 1,
-            column: before[line_start..].chars().count() + 1,
+            line,
+            column,
             cause: cause.to_string(),
         }
     }

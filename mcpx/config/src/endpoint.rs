@@ -59,7 +59,10 @@ impl FromStr for Endpoint {
 impl fmt::Display for Endpoint {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Socket(path) => path.display().fmt(out),
+            Self::Socket(path) => match path.to_string_lossy() {
+                bare if bare.parse() == Ok(Self::Socket((*bare).into())) => out.write_str(&bare),
+                ambiguous => write!(out, "unix://{ambiguous}"),
+            },
             Self::Http { host, port } => write!(out, "http://{host}:{port}"),
         }
     }
@@ -86,6 +89,13 @@ mod tests {
             "unix: host:7 https://a http:// http://a:7/v1 http://u:p@a http://a\r\nb".split(' ')
         {
             assert!(text.parse::<Endpoint>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_path_that_would_read_as_something_else_keeps_its_prefix() {
+        for text in ["unix://a:7", "unix://unix:/a"] {
+            assert_eq!(text.parse::<Endpoint>().unwrap().to_string(), text);
         }
     }
 }

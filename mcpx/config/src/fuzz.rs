@@ -194,3 +194,25 @@ fn any_entry_of_a_registry_gives_candidates() {
         import::registry::ways(server, import::registry::local_name(server), &target);
     });
 }
+
+// Each of these would take minutes, if its work grew faster than its file.
+
+#[test]
+fn many_adapters_of_one_name_are_numbered_in_order() {
+    let folder = Folder::new();
+    folder.write(
+        "a.json",
+        &json!({"adapters": vec![json!({"name": "a"}); 5000]}).to_string(),
+    );
+    let paths = json!({"paths": {"adapters": ["a.json"]}}).to_string();
+    let config = Config::parse(&[folder.write("config.json", "")], &[paths]).unwrap();
+    assert_eq!(config.servers[4999].name, "a (5000)");
+}
+
+#[test]
+fn each_of_many_unknown_settings_has_its_place() {
+    let lines = String::from_iter((0..30_000).map(|n| format!("\n \"é{n:05}\": 1, \"a{n}\": 1,")));
+    let config = document::parse(&ConfigFile::beside("/a".into()), &format!("{{{lines}}}"));
+    let last = config.unwrap().warnings.pop().unwrap();
+    assert!(last.starts_with("/a:30001:15: "), "{last}");
+}

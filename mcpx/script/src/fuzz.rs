@@ -15,6 +15,15 @@ const TOOLS: &[&str] = &[
         "outputSchema":{"oneOf":[{"patternProperties":{},"deprecated":true},{"items":[{"$ref":"#/oneOf/0"}],"additionalItems":false}]}}"##,
 ];
 
+fn declared(name: &str, definition: &Object) -> String {
+    let namespace = Namespace {
+        name,
+        description: Some(name),
+        tools: vec![Tool { name, definition }],
+    };
+    types::interface(&[namespace], Spellings::All)
+}
+
 #[test]
 fn any_tool_is_declared_in_typescript_that_parses() {
     mcpx_fuzz::text(TOOLS, |text| {
@@ -23,12 +32,7 @@ fn any_tool_is_declared_in_typescript_that_parses() {
         };
         let name = &definition.text("name").unwrap_or_default();
         types::signature(name, definition);
-        let namespace = Namespace {
-            name,
-            description: Some(name),
-            tools: vec![Tool { name, definition }],
-        };
-        let text = types::interface(&[namespace], Spellings::All);
+        let text = declared(name, definition);
         let arena = Allocator::default();
         let parsed = Parser::new(&arena, &text, SourceType::ts()).parse();
         assert!(parsed.diagnostics.is_empty(), "{:?}", parsed.diagnostics);
@@ -58,4 +62,18 @@ fn filling_any_recipe_moves_no_line() {
             assert_eq!(script.matches('\n').count(), source.matches('\n').count());
         }
     });
+}
+
+/// It would take minutes, if each use copied the whole schema or searched all that are required.
+#[test]
+fn a_tool_may_have_many_required_references_to_itself() {
+    let names = Vec::from_iter((0..20_000).map(|n| format!("p{n}")));
+    let itself = |name| (name, serde_json::json!({"$ref": "#"}));
+    let properties = serde_json::Value::from_iter(names.iter().map(itself));
+    let schema = Object::new()
+        .with("properties", &properties)
+        .with("required", &names);
+    let definition = &Object::new().with("inputSchema", &schema);
+    assert!(!types::signature("t", definition).contains('?'));
+    assert!(declared("t", definition).contains("p19999: Root_1;"));
 }

@@ -47,7 +47,7 @@ fn any_header_value_decodes_to_what_was_encoded() {
 
 fn objects(samples: &[&str], check: impl Fn(Object)) {
     mcpx_fuzz::bytes(samples, |input| {
-        serde_json::from_slice(input).map_or((), &check);
+        serde_json::from_slice(input).into_iter().for_each(&check);
     });
 }
 
@@ -115,4 +115,21 @@ fn json_that_serde_reads_is_never_too_deep() {
         let is_shallow = crate::check_depth(input).is_ok();
         assert!(is_shallow || serde_json::from_slice::<Value>(input).is_err());
     });
+}
+
+/// It would take minutes, if each property copied the names above it.
+#[test]
+fn a_long_name_may_have_many_properties_below_it() {
+    let properties = Value::from_iter((0..100_000).map(|n| (n.to_string(), true)));
+    let outer = Object::new().with(
+        &"a".repeat(4 << 20),
+        &Object::new().with("properties", &properties),
+    );
+    let schema = Object::new()
+        .with("title", "x-mcp-header")
+        .with("properties", &outer);
+    assert_eq!(
+        Mirrored::of(&Object::new().with("inputSchema", &schema)),
+        Ok(Vec::new())
+    );
 }

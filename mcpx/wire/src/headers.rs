@@ -162,9 +162,9 @@ fn edit_members(object: &Object, edit: impl Fn(&str, &RawValue) -> Json) -> Json
 }
 
 /// `path` is `None` once the way from the root has passed anything but `properties`.
-fn collect(
-    schema: &Value,
-    path: Option<Vec<String>>,
+fn collect<'a>(
+    schema: &'a Value,
+    path: Option<Vec<&'a str>>,
     found: &mut Vec<Mirrored>,
 ) -> Result<(), String> {
     if let Value::Array(schemas) = schema {
@@ -178,7 +178,7 @@ fn collect(
             keyword if NAMED_SCHEMAS.contains(&keyword) => {
                 let path = path.as_ref().filter(|_| keyword == "properties");
                 for (name, named) in value.as_object().into_iter().flatten() {
-                    let path = path.map(|path| [path, std::slice::from_ref(name)].concat());
+                    let path = path.map(|path| [path, &[name.as_str()][..]].concat());
                     collect(named, path, found)?;
                 }
             }
@@ -189,7 +189,7 @@ fn collect(
     Ok(())
 }
 
-fn mirrored(name: &Value, kind: &Value, path: Option<Vec<String>>) -> Result<Mirrored, String> {
+fn mirrored(name: &Value, kind: &Value, path: Option<Vec<&str>>) -> Result<Mirrored, String> {
     let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
     let token = name
         .as_str()
@@ -207,6 +207,7 @@ fn mirrored(name: &Value, kind: &Value, path: Option<Vec<String>>) -> Result<Mir
         ));
     }
     let path = path.filter(|path| !path.is_empty());
+    let path = path.map(|path| path.into_iter().map(str::to_owned).collect());
     Ok(Mirrored {
         header: format!("Mcp-Param-{token}"),
         path: path.ok_or_else(|| format!("{ANNOTATION} {name} is not on a plain property"))?,

@@ -5,6 +5,7 @@ mod api;
 mod fields;
 mod watched;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use jsonc_parser::ast::Value;
@@ -60,6 +61,7 @@ impl Declared {
 
 /// A fault fails its entry alone. A file that cannot be read stands as one server that has failed.
 pub(crate) fn add_to(config: &mut Config, settings: &Settings) {
+    let mut taken = HashMap::from_iter(config.servers.iter().map(|it| (it.name.clone(), 2)));
     for kind in Declared::ALL {
         let paths = settings.paths(kind.setting());
         for (index, path) in paths.iter().enumerate() {
@@ -79,7 +81,7 @@ pub(crate) fn add_to(config: &mut Config, settings: &Settings) {
                 vec![server]
             });
             for mut server in servers {
-                server.name = unused(&server.name, &config.servers);
+                server.name = unused(&server.name, &mut taken);
                 config.servers.push(server);
             }
         }
@@ -113,11 +115,16 @@ impl Api {
 }
 
 /// The later of two with one name is kept apart, so that its clash of namespaces is reported.
-fn unused(name: &str, others: &[Server]) -> String {
-    let numbered = (2..).map(|number| format!("{name} ({number})"));
-    let mut names = std::iter::once(name.to_owned()).chain(numbered);
-    let free = names.find(|name| others.iter().all(|other| other.name != *name));
-    free.expect("the names never end")
+/// `taken` has the number to try next for each name.
+fn unused(stem: &str, taken: &mut HashMap<String, usize>) -> String {
+    let mut name = stem.to_owned();
+    while taken.contains_key(&name) {
+        let number = taken.get_mut(stem).expect("it is taken");
+        name = format!("{stem} ({number})");
+        *number += 1;
+    }
+    taken.insert(name.clone(), 2);
+    name
 }
 
 fn blank(kind: Declared, name: &str, file: &Path) -> Server {

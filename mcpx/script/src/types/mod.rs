@@ -3,7 +3,7 @@
 mod schema;
 mod text;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use mcpx_wire::Object;
@@ -67,7 +67,7 @@ pub fn client(namespaces: &[Namespace<'_>]) -> String {
 pub fn signature(name: &str, definition: &Object) -> String {
     let input: Object = definition.get("inputSchema").unwrap_or_default();
     let properties: Object = input.get("properties").unwrap_or_default();
-    let required: Vec<String> = input.get("required").unwrap_or_default();
+    let required: HashSet<String> = input.get("required").unwrap_or_default();
     let parameters = Vec::from_iter(properties.keys().map(|key| {
         let mark = if required.contains(key) { "" } else { "?" };
         let kind = brief(&properties.get(key).unwrap_or_default());

@@ -211,10 +211,13 @@ impl<'a> Schema<'a> {
 
     /// Each target is written once, so recursion ends and nothing grows by repetition.
     fn refer(&mut self, reference: String, place: Place<'_>) -> String {
-        if (place.is_bare && self.open.contains(&reference)) || self.target(&reference).is_none() {
+        if place.is_bare && self.open.contains(&reference) {
             return UNKNOWN.to_owned();
         }
         if !self.named.contains_key(&reference) {
+            if self.target(&reference).is_none() {
+                return UNKNOWN.to_owned();
+            }
             self.named
                 .insert(reference.clone(), self.aliases.name_for(&reference));
             self.undeclared.push(reference.clone());

@@ -1,6 +1,6 @@
 //! The operations of a document that a declaration selects, each with its name and its tool.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use mcpx_config::Api;
 use mcpx_wire::Object;
@@ -102,25 +102,38 @@ impl Catalog {
                 }
             }
         }
-        let mut taken = HashSet::new();
-        let needs_name =
-            |it: &&mut Written<'_>| it.name.is_empty() || !taken.insert(it.name.clone());
+        let mut taken = Names::default();
+        let needs_name = |it: &&mut Written<'_>| it.name.is_empty() || !taken.take(&it.name);
         for written in Vec::from_iter(all.iter_mut().filter(needs_name)) {
             if written.name.is_empty() {
                 let words = written.path.split(|it: char| !it.is_ascii_alphanumeric());
                 let words = std::iter::once(written.method).chain(words);
                 written.name = Vec::from_iter(words.filter(|it| !it.is_empty())).join("_");
             }
-            written.name = unique(&written.name, &mut taken);
+            written.name = taken.unique(&written.name);
         }
         all
     }
 }
 
-/// `stem`, with a number if that is taken.
-pub(super) fn unique(stem: &str, taken: &mut HashSet<String>) -> String {
-    let numbered = (2..).map(|number| format!("{stem}_{number}"));
-    let mut names = std::iter::once(stem.to_owned()).chain(numbered);
-    let free = names.find(|name| taken.insert(name.clone()));
-    free.expect("the names never end")
+/// The names that are taken, each with the number to try next after it.
+#[derive(Default)]
+pub(super) struct Names(HashMap<String, usize>);
+
+impl Names {
+    /// Whether it was free.
+    pub(super) fn take(&mut self, name: &str) -> bool {
+        !self.0.contains_key(name) && self.0.insert(name.to_owned(), 2).is_none()
+    }
+
+    /// `stem`, with a number if that is taken.
+    pub(super) fn unique(&mut self, stem: &str) -> String {
+        let mut name = stem.to_owned();
+        while !self.take(&name) {
+            let number = self.0.get_mut(stem).expect("it is taken");
+            name = format!("{stem}_{number}");
+            *number += 1;
+        }
+        name
+    }
 }

@@ -34,6 +34,18 @@ fn spelled(value: &Value) -> String {
     }
 }
 
+/// A server's URL, in one pass: a default that names variables could double it at each of them.
+fn with_defaults(server: &Value) -> String {
+    let mut parts = text(&server["url"]).split('{');
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |url, part| {
+        let filled = part.split_once('}').and_then(|(name, rest)| {
+            Some(spelled(&server["variables"].get(name)?["default"]) + rest)
+        });
+        url + &filled.unwrap_or_else(|| format!("{{{part}"))
+    })
+}
+
 impl Document {
     /// The error reads on from the spec's name.
     pub(super) fn new(root: Value, url: Url, warnings: Vec<String>) -> Result<Self, String> {
@@ -90,12 +102,7 @@ impl Document {
             false => {
                 let owners = [operation, path_item, &self.root].into_iter();
                 let server = owners.map(|it| &it["servers"][0]).find(|it| it.is_object());
-                server.map_or("/".to_owned(), |server| {
-                    let start = text(&server["url"]).to_owned();
-                    members(&server["variables"]).fold(start, |url, (name, variable)| {
-                        url.replace(&format!("{{{name}}}"), &spelled(&variable["default"]))
-                    })
-                })
+                server.map_or("/".to_owned(), with_defaults)
             }
         };
         let url = self

@@ -79,3 +79,43 @@ fn any_yaml_is_read_or_refused() {
     let sample = "a: &a {x: 1, y: [2.5, ~]}\n200:\n  <<: [*a]\n  y: 100000000000000000000\nb:\n  - |\n    text\n  - !!str 1\n";
     mcpx_fuzz::text(&[sample], |text| drop(yaml::parse(text)));
 }
+
+// Each of these would take minutes or all the memory, if its work grew faster than its spec.
+
+fn with_paths(paths: Value) -> Value {
+    json!({"openapi": "3.1.0", "paths": paths})
+}
+
+#[test]
+fn the_default_of_a_servers_variable_is_not_filled_in_its_turn() {
+    let doubling = |n: usize| {
+        (
+            format!("v{n}"),
+            json!({"default": format!("{{v{0}}}{{v{0}}}", n + 1)}),
+        )
+    };
+    let mut spec = with_paths(json!({"/": {"get": {}}}));
+    spec["servers"] = json!([{"url": "http://a.example/{v10}/{x}", "variables": Value::from_iter((10..30).map(doubling))}]);
+    let base = catalog_of(&spec).unwrap().operations.remove(0).base;
+    assert_eq!(base.unwrap().path(), "/%7Bv11%7D%7Bv11%7D/%7Bx%7D");
+}
+
+#[test]
+fn a_wide_union_that_holds_itself_is_searched_once() {
+    let union = json!({"$ref": "#/union"});
+    let parameter = json!({"name": "q", "in": "query", "schema": union});
+    let mut spec = with_paths(json!({"/": {"get": {"parameters": [parameter]}}}));
+    spec["union"] = json!({"anyOf": vec![union; 2000]});
+    assert!(!catalog_of(&spec).unwrap().operations[0].params[0].takes_object);
+}
+
+#[test]
+fn many_uses_of_one_name_are_numbered_in_order() {
+    let mut names = super::catalog::Names::default();
+    assert!(names.take("a_3"));
+    let all = Vec::from_iter((0..100_000).map(|_| names.unique("a")));
+    assert_eq!(
+        [&all[0], &all[1], &all[2], &all[99_999]],
+        ["a", "a_2", "a_4", "a_100001"]
+    );
+}

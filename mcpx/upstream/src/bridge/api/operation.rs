@@ -8,7 +8,7 @@ use reqwest::{Method, Url};
 use serde_json::{Value, json};
 
 use super::body::{Body, FORM, Format, JSON, MULTIPART};
-use super::catalog::unique;
+use super::catalog::Names;
 use super::document::{Document, items, members, text};
 use super::schema::{self, Schemas, Sheet};
 use super::security::{self, Grant};
@@ -103,13 +103,16 @@ impl<'a> Reader<'a> {
 
         let has_body =
             !described["requestBody"].is_null() || listed.iter().any(|it| is_in_body(it));
-        let mut taken = HashSet::from_iter(has_body.then(|| BODY.to_owned()));
+        let mut taken = Names::default();
+        if has_body {
+            taken.take(BODY);
+        }
         let (mut sheet, mut properties, mut params) =
             (self.inputs.sheet(), Object::new(), Vec::new());
         for (name, place, parameter) in wanted {
-            let argument = match taken.insert(name.to_owned()) {
+            let argument = match taken.take(name) {
                 true => name.to_owned(),
-                false => unique(&format!("{}_{name}", place.name()), &mut taken),
+                false => taken.unique(&format!("{}_{name}", place.name())),
             };
             properties.set(&argument, &parameter_schema(&mut sheet, parameter));
             params.push(Param {
@@ -118,7 +121,7 @@ impl<'a> Reader<'a> {
                 place,
                 style: Style::of(parameter, place, document.is_swagger),
                 is_required: place == Place::Path || parameter["required"] == true,
-                takes_object: takes_object(document, &parameter["schema"], MAX_UNIONS),
+                takes_object: takes_object(document, &parameter["schema"]),
             });
         }
         let body = match described.get("requestBody").filter(|it| !it.is_null()) {
@@ -216,23 +219,38 @@ fn parameters<'a>(document: &'a Document, written: &Written<'a>) -> Result<Vec<&
     let mut all = Vec::<&Value>::new();
     for owner in [written.item, written.operation] {
         for parameter in items(&owner["parameters"]) {
-            let parameter = document.resolve(parameter)?;
-            all.retain(|it| (&it["name"], &it["in"]) != (&parameter["name"], &parameter["in"]));
-            all.push(parameter);
+            all.push(document.resolve(parameter)?);
         }
     }
+    let mut later = HashSet::new();
+    all.reverse();
+    all.retain(|it| later.insert((text(&it["name"]), text(&it["in"]))));
+    all.reverse();
     Ok(all)
 }
 
-fn takes_object(document: &Document, schema: &Value, unions: usize) -> bool {
-    let schema = document.resolve(schema).unwrap_or(schema);
-    let mut types = items(&schema["type"]).iter().chain([&schema["type"]]);
-    let united = ["allOf", "anyOf", "oneOf"].map(|key| items(&schema[key]));
-    let mut united = united.into_iter().flatten();
-    types.any(|it| it == "object")
-        || schema["properties"].is_object()
-        || schema["additionalProperties"].is_object()
-        || (unions > 0 && united.any(|it| takes_object(document, it, unions - 1)))
+fn takes_object(document: &Document, schema: &Value) -> bool {
+    let is_object = |schema: &&Value| {
+        let mut types = items(&schema["type"]).iter().chain([&schema["type"]]);
+        types.any(|it| it == "object")
+            || schema["properties"].is_object()
+            || schema["additionalProperties"].is_object()
+    };
+    let (mut level, mut seen) = (vec![schema], HashSet::new());
+    for _ in 0..=MAX_UNIONS {
+        let resolved = level
+            .into_iter()
+            .map(|it| document.resolve(it).unwrap_or(it));
+        let new = Vec::from_iter(resolved.filter(|it| seen.insert(std::ptr::from_ref(*it))));
+        if new.iter().any(is_object) {
+            return true;
+        }
+        let united = new
+            .into_iter()
+            .flat_map(|it| ["allOf", "anyOf", "oneOf"].map(|key| items(&it[key])));
+        level = united.flatten().collect();
+    }
+    false
 }
 
 fn is_in_body(parameter: &Value) -> bool {

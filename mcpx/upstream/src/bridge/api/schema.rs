@@ -9,6 +9,7 @@ use std::rc::Rc;
 use mcpx_wire::{Json, Object, to_json};
 use serde_json::{Map, Value, json};
 
+use super::catalog::Names;
 use super::document::{Document, items, members, text};
 
 /// The levels that a schema keeps, in the order in which they are tried.
@@ -44,7 +45,7 @@ pub(super) struct Schemas<'a> {
     budget: usize,
     converted: HashMap<(*const Value, usize), Rc<Converted<'a>>>,
     names: HashMap<&'a str, String>,
-    taken: HashSet<String>,
+    taken: Names,
 }
 
 pub(super) fn is_binary(schema: &Value) -> bool {
@@ -67,7 +68,7 @@ impl<'a> Schemas<'a> {
             budget,
             converted: HashMap::new(),
             names: HashMap::new(),
-            taken: HashSet::new(),
+            taken: Names::default(),
         }
     }
 
@@ -96,7 +97,7 @@ impl<'a> Schemas<'a> {
         let name = self.names.entry(reference).or_insert_with(|| {
             let last = reference.rsplit('/').next().unwrap_or_default();
             let stem = last.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
-            super::catalog::unique(&stem, &mut self.taken)
+            self.taken.unique(&stem)
         });
         name.clone()
     }

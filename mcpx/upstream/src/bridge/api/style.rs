@@ -23,6 +23,9 @@ const ESCAPED_IN_RESERVED: &AsciiSet = &ESCAPED_IN_URLS
     .remove(b';')
     .remove(b'=');
 
+/// Each level of a `deepObject` takes a frame of the stack, and a copy of all below it.
+const MAX_BRACKETS: usize = 32;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
     Path,
@@ -53,7 +56,8 @@ enum Kind {
     Plain,
     Label,
     Matrix,
-    Deep,
+    /// With the levels that are yet to be put in brackets. What is deeper goes as JSON.
+    Deep(usize),
     Json,
 }
 
@@ -103,7 +107,7 @@ impl Style {
                 _ if wants_json => Kind::Json,
                 "label" => Kind::Label,
                 "matrix" => Kind::Matrix,
-                "deepObject" => Kind::Deep,
+                "deepObject" => Kind::Deep(MAX_BRACKETS),
                 _ => Kind::Plain,
             },
             explodes: (described["explode"].as_bool()).unwrap_or(is_form || name == "multi"),
@@ -153,15 +157,18 @@ impl Style {
 
     /// Each `name=value` of a query, a cookie or a form.
     pub(super) fn pairs(self, name: &str, value: &RawValue) -> Vec<String> {
-        if self.kind == Kind::Deep
+        if let Kind::Deep(levels) = self.kind
             && let Some(parts) = parts(value)
         {
+            let Some(kind) = levels.checked_sub(1).map(Kind::Deep) else {
+                return vec![format!("{}={}", escape(name), self.escape(value.get()))];
+            };
             let inner = parts
                 .into_iter()
                 .enumerate()
                 .flat_map(|(index, (key, part))| {
                     let key = key.unwrap_or_else(|| index.to_string());
-                    self.pairs(&format!("{name}[{key}]"), &part)
+                    Self { kind, ..self }.pairs(&format!("{name}[{key}]"), &part)
                 });
             return inner.collect();
         }
@@ -226,6 +233,17 @@ mod tests {
             };
             assert_eq!(spell(json!(["a", "b"])), array);
             assert_eq!(spell(json!({"x": 1, "y": 2})), object);
+        }
+    }
+
+    #[test]
+    fn what_a_deep_object_has_below_32_levels_goes_as_json() {
+        let nested = |depth| "[".repeat(depth) + "1" + &"]".repeat(depth);
+        let style = Style::of(&json!({"style": "deepObject"}), Place::Query, false);
+        let name = escape(&format!("v{}", "[0]".repeat(32)));
+        for depth in [32, 33, 5000] {
+            let pairs = style.pairs("v", &RawValue::from_string(nested(depth)).unwrap());
+            assert_eq!(pairs, [format!("{name}={}", escape(&nested(depth - 32)))]);
         }
     }
 
