@@ -1,6 +1,8 @@
 //! What MCP has a server check of the requests that it takes, and of the results that it gives.
 
 pub(crate) mod content;
+#[cfg(test)]
+mod fuzz;
 pub(crate) mod output;
 pub(crate) mod rates;
 pub(crate) mod uris;
