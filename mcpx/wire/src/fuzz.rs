@@ -100,10 +100,7 @@ fn any_question_and_answer_translate_to_any_revision() {
         let Some(question) = Question::from_input_request(&both) else {
             return;
         };
-        let _ = (
-            question.require_well_formed(),
-            question.require_no_secrets(),
-        );
+        crate::host_of_visit(&question.params);
         for revision in Revision::ALL {
             let _ = question.require(revision, &both);
             translate::question_for(revision, &question, "id");

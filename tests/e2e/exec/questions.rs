@@ -28,7 +28,7 @@ fn answer(world: &World) -> Value {
 fn a_terminal_is_prompted() {
     for side in [LOCAL, REMOTE] {
         let (world, (mut keyboard, terminal)) = (world(), terminal());
-        keyboard.write_all(b"a\nAda\ns\n").unwrap();
+        keyboard.write_all(b"a\nAda\n").unwrap();
         let mut command = exec_on(side, &world, GREETING).into_command();
         command
             .stdin(terminal.try_clone().unwrap())

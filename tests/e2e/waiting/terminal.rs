@@ -30,7 +30,7 @@ fn answer_after(typed: &str) -> Value {
 
 #[test]
 fn a_form_is_asked_for_until_its_values_fit() {
-    let answer = answer_after("\nthree\n0\n\n\n3\n\n\n");
+    let answer = answer_after("\nthree\n0\n\n\n3\n\n");
     assert_eq!(
         answer,
         json!({"action": "accept", "content": {"age": 3, "city": "Oslo"}})

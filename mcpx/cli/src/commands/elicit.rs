@@ -106,15 +106,12 @@ impl App {
     }
 }
 
-pub(super) fn is_visit(question: &Question) -> bool {
+fn is_visit(question: &Question) -> bool {
     question.method == method::ELICIT.name && question.params.text("mode").as_deref() == Some("url")
 }
 
-/// In ASCII, as a browser would look it up, so that no look-alike passes for a known name.
 pub(super) fn host_of(visit: &Object) -> String {
-    let url = mcpx_wire::question::url_of(visit);
-    let host = url.as_ref().and_then(|url| url.host_str());
-    output::inert(host.unwrap_or("none"))
+    output::inert(mcpx_wire::host_of_visit(visit).as_deref().unwrap_or("none"))
 }
 
 pub(super) fn schema_of(question: &Question) -> Value {

@@ -6,11 +6,11 @@ use mcpx_api::{Nothing, Question, QuestionStatus, Relayed, ResultQuery, Task, op
 use mcpx_wire::{Object, RpcError, method};
 
 use super::App;
-use super::elicit::{describe, fields, host_of, is_required, is_visit, schema_of};
+use super::elicit::{describe, fields, host_of, is_required, schema_of};
 use crate::error::{Error, Exit, Result};
 use crate::{arguments, output};
 
-const OTHER_CHOICES: &str = "[d]ecline, [c]ancel or leave for [l]ater?";
+const REFUSALS: &str = "[d]ecline, [c]ancel or leave for [l]ater?";
 
 enum Choice {
     Accept(Object),
@@ -83,13 +83,14 @@ impl App {
     /// False if the user leaves it for later.
     fn interview(&self, question: &Question) -> Result<bool> {
         output::note(describe(question).trim_end());
-        let mut unfit = None;
+        if !fields(question).is_empty() {
+            output::note(
+                "To check and change your answers before they are sent, type r to [r]eview.",
+            );
+        }
         loop {
-            let settled = match choose(question, unfit.take())? {
-                Choice::Accept(values) => {
-                    unfit = Some(values.clone());
-                    self.settle(&question.id, "accept", Some(values))
-                }
+            let settled = match choose(question)? {
+                Choice::Accept(values) => self.settle(&question.id, "accept", Some(values)),
                 Choice::Refuse(action) => self.settle(&question.id, action, None),
                 Choice::Later => return Ok(false),
             };
@@ -114,50 +115,64 @@ fn with_urls(mut error: Error) -> Error {
     for visit in visits.unwrap_or_default() {
         let [reason, url] = ["message", "url"].map(|key| visit.text(key).unwrap_or_default());
         let host = host_of(&visit);
-        error.message += &format!("\n  Visit {url:?} (host {host}), then call again: {reason:?}");
+        error.message += &format!("\n  Visit {url:?}, then call again: {reason:?} (host {host})");
     }
     error
 }
 
-/// Nothing is sent before its user has seen it whole. `unfit` is an answer that was refused.
-fn choose(question: &Question, unfit: Option<Object>) -> Result<Choice> {
-    let is_visit = is_visit(question);
-    let has_fields = !is_visit && !fields(question).is_empty();
-    let (mut draft, mut wants_edit) = (None, has_fields && unfit.is_some());
-    let mut earlier = unfit.unwrap_or_default();
-    loop {
-        if wants_edit {
-            let Some(values) = fill_in(question, &earlier)? else {
-                return Ok(Choice::Later);
-            };
-            output::note(review(question, &values));
-            earlier = values.clone();
-            draft = Some(values);
+/// The end of the input leaves a question for later.
+fn choose(question: &Question) -> Result<Choice> {
+    while let Some(word) = read(&format!("[a]ccept, {REFUSALS} [a] "))? {
+        match &*word.trim().to_lowercase() {
+            "" | "a" | "accept" => {
+                let values = fill_in(question, &Object::new())?;
+                return Ok(values.map_or(Choice::Later, Choice::Accept));
+            }
+            "r" | "review" if !fields(question).is_empty() => return review(question),
+            word => {
+                if let Some(choice) = refusal(word) {
+                    return Ok(choice);
+                }
+            }
         }
-        let prompt = match draft {
-            Some(_) => format!("[s]end, [e]dit, {OTHER_CHOICES} [s] "),
-            // Consent to a URL must be more than a stray Enter.
-            None if is_visit => format!("Open it in your browser and [a]ccept, {OTHER_CHOICES} "),
-            None => format!("[a]ccept, {OTHER_CHOICES} [a] "),
-        };
-        let Some(choice) = read(&prompt)? else {
-            return Ok(Choice::Later);
-        };
-        wants_edit = match (&*choice.trim().to_lowercase(), &draft) {
-            ("", None) if is_visit => false,
-            ("" | "a" | "accept", None) if has_fields => true,
-            ("" | "a" | "accept", None) => return Ok(Choice::Accept(Object::new())),
-            ("" | "s" | "send", Some(values)) => return Ok(Choice::Accept(values.clone())),
-            ("e" | "edit", Some(_)) => true,
-            ("d" | "decline", _) => return Ok(Choice::Refuse("decline")),
-            ("c" | "cancel", _) => return Ok(Choice::Refuse("cancel")),
-            ("l" | "later", _) => return Ok(Choice::Later),
-            _ => false,
-        };
+    }
+    Ok(Choice::Later)
+}
+
+fn refusal(word: &str) -> Option<Choice> {
+    match word {
+        "d" | "decline" => Some(Choice::Refuse("decline")),
+        "c" | "cancel" => Some(Choice::Refuse("cancel")),
+        "l" | "later" => Some(Choice::Later),
+        _ => None,
     }
 }
 
-fn review(question: &Question, values: &Object) -> String {
+/// Fills in a form, and shows the whole answer before it is sent.
+fn review(question: &Question) -> Result<Choice> {
+    let mut draft = fill_in(question, &Object::new())?;
+    while let Some(values) = &draft {
+        output::note(summary(question, values));
+        let Some(word) = read(&format!("[s]end, [e]dit, {REFUSALS} [s] "))? else {
+            break;
+        };
+        match &*word.trim().to_lowercase() {
+            "" | "s" | "send" => return Ok(Choice::Accept(values.clone())),
+            "e" | "edit" => {
+                output::note("An empty line keeps a value, and `-` takes it out.");
+                draft = fill_in(question, values)?;
+            }
+            word => {
+                if let Some(choice) = refusal(word) {
+                    return Ok(choice);
+                }
+            }
+        }
+    }
+    Ok(Choice::Later)
+}
+
+fn summary(question: &Question, values: &Object) -> String {
     let lines = fields(question).into_iter().map(|(name, field)| {
         let value = match (values.raw(&name), field.raw("default")) {
             (Some(value), _) => value.to_string(),
@@ -173,9 +188,6 @@ fn review(question: &Question, values: &Object) -> String {
 /// `None` at the end of the input. An empty line leaves a field as in `earlier`, or to its default.
 fn fill_in(question: &Question, earlier: &Object) -> Result<Option<Object>> {
     let (schema, mut values) = (schema_of(question), Object::new());
-    if !earlier.is_empty() {
-        output::note("An empty line keeps a value, and `-` takes it out.");
-    }
     for (name, field) in fields(question) {
         let kept = earlier.raw(&name);
         let shown = (kept.or(field.raw("default"))).map(|value| format!(" [{value}]"));

@@ -1,8 +1,6 @@
 //! Whether an answer is one that its question allows.
 
-use mcpx_wire::question::{blocks_of, of_type};
 use mcpx_wire::{Object, Question, Rule, method};
-use percent_encoding::percent_decode_str;
 
 use super::form;
 
@@ -12,13 +10,9 @@ pub(super) const SAMPLE_IS_WHOLE: Rule = Rule("sampling.result-fits");
 pub(super) fn check(question: &Question, answer: &Object) -> Result<(), String> {
     let (rule, verdict) = match *question.method {
         method::ELICIT => (FORM_FITS, check_elicited(question, answer)),
-        method::SAMPLE => (SAMPLE_IS_WHOLE, check_sampled(question, answer)),
+        method::SAMPLE => (SAMPLE_IS_WHOLE, check_sampled(answer)),
         _ => (FORM_FITS, check_roots(answer)),
     };
-    enforce(rule, verdict)
-}
-
-fn enforce(rule: Rule, verdict: Result<(), String>) -> Result<(), String> {
     if rule.refuses(verdict.is_err()) {
         verdict
     } else {
@@ -73,10 +67,14 @@ fn check_elicited(question: &Question, answer: &Object) -> Result<(), String> {
     }
 }
 
-fn check_sampled(question: &Question, answer: &Object) -> Result<(), String> {
-    let blocks = blocks_of(answer)?;
+fn check_sampled(answer: &Object) -> Result<(), String> {
+    if !matches!(answer.get("role"), Some("user" | "assistant")) {
+        return Err("`role` must be user or assistant".to_owned());
+    }
     require_text(answer, "model")?;
-    for block in &blocks {
+    let blocks = answer.get::<Vec<Object>>("content");
+    let blocks = blocks.or_else(|| answer.get("content").map(|block| vec![block]));
+    for block in blocks.ok_or("`content` must be a content block, or a list of them")? {
         let members: &[&str] = match block.get("type") {
             Some("text") => &["text"],
             Some("image" | "audio") => &["data", "mimeType"],
@@ -91,51 +89,16 @@ fn check_sampled(question: &Question, answer: &Object) -> Result<(), String> {
         };
         members
             .iter()
-            .try_for_each(|member| require_text(block, member))?;
+            .try_for_each(|member| require_text(&block, member))?;
     }
-    let choice: Object = question.params.get("toolChoice").unwrap_or_default();
-    let uses_a_tool = of_type(&blocks, "tool_use").next().is_some();
-    // A model that was cut short has had no chance to.
-    let is_complete = matches!(answer.get("stopReason"), None | Some("endTurn" | "toolUse"));
-    match choice.get("mode") {
-        Some("none") if uses_a_tool => Err("`toolChoice` forbids the use of a tool".to_owned()),
-        Some("required") if is_complete && !uses_a_tool => {
-            Err("`toolChoice` requires the use of a tool".to_owned())
-        }
-        _ => Ok(()),
-    }
+    Ok(())
 }
 
 fn check_roots(answer: &Object) -> Result<(), String> {
     let roots: Vec<Object> = answer
         .get("roots")
         .ok_or("`roots` must be a list of objects")?;
-    for root in roots {
-        let uri = root.text("uri").ok_or("`uri` must be a string")?;
-        // Parsers of URLs drop tabs and line breaks, and spaces at the end.
-        let plain = uri.trim_end().replace(char::is_control, "");
-        let plain = percent_decode_str(&plain).decode_utf8_lossy();
-        if !uri.starts_with("file://") {
-            return Err(format!("the root `{uri}` must be a file:// URI"));
-        }
-        if plain.split(['/', '\\', '?', '#']).any(|part| part == "..") {
-            return Err(format!("the root `{uri}` must have no `..` in its path"));
-        }
-    }
-    Ok(())
-}
-
-/// The answers to a server's own round come without their questions, so only what holds for any
-/// list of roots and for any message is checked.
-pub(crate) fn check_passed_on(answers: &Object) -> Result<(), String> {
-    for answer in answers.keys().filter_map(|key| answers.get::<Object>(key)) {
-        if answer.raw("roots").is_some() {
-            enforce(FORM_FITS, check_roots(&answer))?;
-        } else if answer.raw("model").is_some() {
-            enforce(SAMPLE_IS_WHOLE, blocks_of(&answer).map(drop))?;
-        }
-    }
-    Ok(())
+    roots.iter().try_for_each(|root| require_text(root, "uri"))
 }
 
 fn require_text(holder: &Object, member: &str) -> Result<(), String> {

@@ -22,16 +22,13 @@ use mcpx_store::Store;
 use mcpx_wire::Rule;
 use tokio::sync::Notify;
 
-pub(crate) use self::answers::check_passed_on;
 pub(crate) use self::job::{Audience, Held, Job, Subject, require_declared};
 pub(crate) use self::parked::Retry;
 pub(crate) use self::questions::Open;
 pub(crate) use self::tasks::{outcome_of, related};
 pub(crate) use self::untraced::serve_untraced;
 
-pub(crate) const RULES: [Rule; 11] = [
-    mcpx_wire::question::NO_SECRETS,
-    mcpx_wire::question::WELL_FORMED,
+pub(crate) const RULES: [Rule; 9] = [
     answers::FORM_FITS,
     answers::SAMPLE_IS_WHOLE,
     job::ONLY_IF_DECLARED,

@@ -90,18 +90,6 @@ pub(super) fn no_roots() -> Object {
     Object::new().with("roots", &[(); 0])
 }
 
-/// Whether a question may be put to whoever is to answer it.
-fn admit(question: &Question, job: Option<&Job>, is_queued: bool) -> Result<(), RpcError> {
-    question.require_well_formed()?;
-    match job {
-        _ if !is_queued => question.require_no_secrets(),
-        // Commands and `/v1` never declare tools for a model.
-        Some(job) if question.uses_tools() => super::require_declared(&job.caller, question)
-            .map_err(|missing| missing.with_code(RpcError::INVALID_PARAMS)),
-        _ => Ok(()),
-    }
-}
-
 impl Waiting {
     /// A question of no job needs `busy`, to keep the daemon from going idle.
     pub(super) fn hold(
@@ -112,7 +100,11 @@ impl Waiting {
         ttl: Option<Duration>,
         busy: Option<Busy>,
     ) {
-        if let Err(refusal) = admit(&ask.question, job.as_deref(), is_queued) {
+        // A server that offers a model tools must get an error, unless its client declared them.
+        if let Some(job) = job.as_ref().filter(|_| ask.question.uses_tools())
+            && let Err(missing) = super::require_declared(&job.caller, &ask.question)
+        {
+            let refusal = missing.with_code(RpcError::INVALID_PARAMS);
             return drop(ask.reply.send(Err(refusal)));
         }
         let (created, mut reply) = (Timestamp::now(), ask.reply);

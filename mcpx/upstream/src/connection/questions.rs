@@ -20,7 +20,7 @@ const MAX_VISITS: usize = 256;
 
 /// A server with no rounds would ignore the state, and run the call a second time.
 pub(super) fn require_usable_state(revision: Revision, params: &Object) -> Result<(), Error> {
-    if revision.is_modern() || params.text("requestState").is_none() {
+    if revision.is_modern() || params.text("requestState").is_none_or(|it| it.is_empty()) {
         return Ok(());
     }
     let cause = "`requestState` is neither mcpx's nor this server's; make the request afresh";

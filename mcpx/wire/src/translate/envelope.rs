@@ -130,8 +130,8 @@ pub fn error_from(revision: Revision, method: &Method, error: RpcError) -> RpcEr
 pub fn error_for(revision: Revision, error: RpcError) -> RpcError {
     let names_capabilities = || error.data().get::<Object>("requiredCapabilities").is_some();
     match error.code() {
-        Some(RpcError::URL_VISIT_REQUIRED) => super::questions::visits_error_for(revision, error),
         _ if !revision.is_modern() => error,
+        Some(RpcError::URL_VISIT_REQUIRED) => error.with_code(RpcError::INTERNAL),
         Some(RpcError::RESOURCE_NOT_FOUND) => error.with_code(RpcError::INVALID_PARAMS),
         Some(RpcError::MISSING_CAPABILITY) if names_capabilities() => error,
         Some(code) if RESERVED_CODES.contains(&code) => error.into_internal(),

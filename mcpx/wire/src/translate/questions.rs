@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::content::{sampled_block_for, text_block};
-use crate::{Object, Question, Revision, RpcError, content, method, to_json};
+use crate::{Object, Question, Revision, content, method, to_json};
 
 /// The question as a client of this revision takes it. `id` serves where a URL needs one.
 pub fn question_for(revision: Revision, question: &Question, id: &str) -> Question {
@@ -12,7 +12,6 @@ pub fn question_for(revision: Revision, question: &Question, id: &str) -> Questi
     params.take("task");
     if question.is_url_elicitation() {
         let own = params.take("elicitationId");
-        let own = own.filter(|own| own.get().starts_with('"'));
         if !revision.is_modern() {
             params.set("elicitationId", &own.unwrap_or_else(|| to_json(id)));
         }
@@ -26,27 +25,6 @@ pub fn question_for(revision: Revision, question: &Question, id: &str) -> Questi
     Question {
         params,
         ..*question
-    }
-}
-
-/// -32042 keeps its code only where that exists, and if it lists the URLs to visit.
-pub(super) fn visits_error_for(revision: Revision, error: RpcError) -> RpcError {
-    let listed: Vec<Object> = error.data().get("elicitations").unwrap_or_default();
-    let mut is_whole = !listed.is_empty();
-    for params in listed {
-        let method = &method::ELICIT;
-        let visit = Question { method, params };
-        if let Err(refusal) = visit.require_no_secrets() {
-            return refusal.with_code(RpcError::INTERNAL);
-        }
-        is_whole &= visit.is_url_elicitation()
-            && visit.params.text("elicitationId").is_some()
-            && visit.require_well_formed().is_ok();
-    }
-    if is_whole && !revision.is_modern() {
-        error
-    } else {
-        error.with_code(RpcError::INTERNAL)
     }
 }
 

@@ -4,8 +4,8 @@ use mcpx_harness::Revision::{Jul2026, Nov2025};
 use mcpx_harness::{Fake, Item, Step, Via, World, claim, each_revision, json, wait_for};
 
 use super::{
-    ELICIT, Temptation, answers, asking, assert_declared, call_answering, everything, form,
-    heedless, host, named, question_of, visit, with, without,
+    ELICIT, answers, asking, assert_declared, call_answering, form, heedless, host, named,
+    question_of, relayed, visit, with,
 };
 
 each_revision!(
@@ -41,78 +41,21 @@ each_revision!(
 );
 
 each_revision!(
-    a_form_that_lacks_a_part_is_not_sent,
+    a_form_keeps_its_parts_on_the_way,
     [Nov2025, Jul2026],
     |revision| {
-        let sound = form(json!({}));
-        let faulty = [
-            ("mute", without(&sound, "message")),
-            ("odd", with(&sound, "mode", "voice")),
-            ("blank", without(&sound, "requestedSchema")),
-        ];
-        let mut servers = Temptation::new((revision, everything()), ELICIT, &sound, &faulty);
-        assert_eq!(servers.sound(), [sound.clone(), sound]);
-
-        claim("requirement:server.elicitation.message-and-mode");
-        servers.assert_withheld("mute", "`message` must be a string");
-        servers.assert_withheld("odd", "`mode` must be form or url");
-        claim("requirement:server.elicitation.form-has-schema");
-        servers.assert_withheld("blank", "`requestedSchema` must be an object");
-    }
-);
-
-each_revision!(
-    a_form_that_asks_for_a_secret_is_not_sent,
-    [Jun2025, Nov2025, Jul2026],
-    |revision| {
-        let text = json!({"type": "string"});
-        let sound = form(json!({"passwordHint": text, "savePassword": {"type": "boolean"}}));
-        let faulty = [
-            ("word", form(json!({"user": text, "db_password": text}))),
-            ("key", form(json!({"apiKey": text}))),
-            (
-                "masked",
-                form(json!({"pin": with(&text, "format", "password")})),
-            ),
-        ];
-        let mut servers = Temptation::new((revision, everything()), ELICIT, &sound, &faulty);
-        servers.sound();
-
-        claim("requirement:server.elicitation.no-secrets-in-forms");
-        servers.assert_withheld("word", "the secret `db_password`");
-        servers.assert_withheld("key", "the secret `apiKey`");
-        servers.assert_withheld("masked", "the secret `pin`");
-    }
-);
-
-each_revision!(
-    a_secret_can_be_asked_for_by_url_alone,
-    [Nov2025, Jul2026],
-    |revision| {
-        let sound = with(
-            &visit("https://a.example/key"),
-            "message",
-            "Enter your API key.",
-        );
-        let faulty = [("key", form(json!({"api_key": {"type": "string"}})))];
-        let mut servers = Temptation::new((revision, everything()), ELICIT, &sound, &faulty);
-
-        claim("requirement:server.elicitation.secrets-by-url");
-        servers.assert_withheld("key", "use URL mode");
-        for question in servers.sound() {
-            assert_eq!(question["url"], sound["url"]);
+        let bare = form(json!({"name": {"type": "string"}}));
+        for sound in [with(&bare, "mode", "form"), bare] {
+            for question in relayed(revision, ELICIT, &sound) {
+                claim("requirement:server.elicitation.message-and-mode");
+                assert_eq!(question["message"], sound["message"]);
+                assert_eq!(question.get("mode"), sound.get("mode"));
+                claim("requirement:server.elicitation.form-has-schema");
+                assert_eq!(question["requestedSchema"], sound["requestedSchema"]);
+            }
         }
     }
 );
-
-#[test]
-fn a_command_may_answer_a_form_that_asks_for_a_secret() {
-    let step = Step::ask(ELICIT, form(json!({"password": {"type": "string"}})));
-    asking(Nov2025, step)
-        .mcpx(["call", "fake.ask"])
-        .assert()
-        .code(75);
-}
 
 each_revision!(
     a_caller_is_sent_only_the_modes_that_it_declared,

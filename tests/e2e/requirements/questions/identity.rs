@@ -8,7 +8,7 @@ use mcpx_harness::{
     setup, wait_for,
 };
 
-use super::{ELICIT, answers, everything, named, question_of, with};
+use super::{ELICIT, answers, everything, named, question_of, visit, with};
 
 const RAW: &str = "/mcp?codemode=false";
 
@@ -118,10 +118,15 @@ each_revision!(
     a_visit_has_nothing_to_do_with_the_callers_token,
     [Nov2025, Jul2026],
     |revision| {
-        let (world, [ann, _]) = shared(Fake::tool("ask", [Step::ask_url()]).over(Transport::Http));
+        let url = "https://a.example/in";
+        let step = Step::ask(ELICIT, visit(url));
+        let (world, [ann, _]) = shared(Fake::tool("ask", [step]).over(Transport::Http));
         let mut mcp = connect(as_ann(&world, &ann), revision, everything());
         let question = question_of(&mut mcp, "fake_ask", &json!({"action": "accept"}));
 
+        claim("requirement:server.elicitation.no-secrets-in-urls");
+        claim("requirement:server.elicitation.url-grants-no-access");
+        assert_eq!(question["url"], url);
         claim("requirement:server.elicitation.callers-token-stays");
         assert!(!format!("{question} {:?}", world.fake().events()).contains(&ann));
         claim("requirement:server.elicitation.no-login-by-url");

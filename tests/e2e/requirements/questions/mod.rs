@@ -2,6 +2,7 @@
 
 mod forms;
 mod identity;
+mod imperfect;
 mod roots;
 mod rounds;
 mod sampling;
@@ -9,7 +10,7 @@ mod terminal;
 mod visits;
 
 use mcpx_harness::Revision::{Jul2026, Nov2025};
-use mcpx_harness::{Fake, Item, Mcp, Message, Revision, Step, Value, Via, World, json, raw};
+use mcpx_harness::{Fake, Mcp, Message, Revision, Step, Value, Via, World, json, raw};
 
 const ELICIT: &str = "elicitation/create";
 const SAMPLE: &str = "sampling/createMessage";
@@ -121,59 +122,25 @@ fn assert_declared(world: &World, revision: Revision, capability: &str) {
     }
 }
 
-/// Servers of both eras, each with one sound question and some faulty ones.
-struct Temptation {
-    world: World,
-    mcp: Mcp,
-    answer: Value,
+/// The question as a caller of this revision gets it from a server of each era.
+#[track_caller]
+fn relayed(caller: Revision, method: &str, params: &Value) -> [Value; 2] {
+    let server =
+        |revision| Fake::tool("ask", [Step::ask(method, params.clone())]).revision(revision);
+    let world = World::with_servers([("old", server(Nov2025)), ("new", server(Jul2026))]);
+    let answer = match method {
+        ELICIT => json!({"action": "decline"}),
+        _ => sampled(words("Hi")),
+    };
+    let mut mcp = host(&world, caller);
+    ["old_ask", "new_ask"].map(|tool| question_of(&mut mcp, tool, &answer))
 }
 
-impl Temptation {
-    /// Each faulty question comes with the name of its tool.
-    fn new(
-        caller: (Revision, Value),
-        method: &str,
-        sound: &Value,
-        faulty: &[(&str, Value)],
-    ) -> Self {
-        let server = |revision| {
-            let tool = |(name, params): &(&str, Value)| {
-                Item::tool(name).steps([heedless(revision, method, params)])
-            };
-            let fake = Fake::tool("sound", [Step::ask(method, sound.clone())]);
-            faulty
-                .iter()
-                .map(tool)
-                .fold(fake, Fake::with)
-                .revision(revision)
-        };
-        let world = World::with_servers([("old", server(Nov2025)), ("new", server(Jul2026))]);
-        let mcp = world.raw_client(Via::Http, caller.0, caller.1);
-        let answer = match method {
-            ELICIT => json!({"action": "decline"}),
-            _ => sampled(words("Hi")),
-        };
-        Self { world, mcp, answer }
-    }
-
-    /// The sound question, as the caller gets it from each server.
-    #[track_caller]
-    fn sound(&mut self) -> [Value; 2] {
-        ["old_sound", "new_sound"].map(|tool| question_of(&mut self.mcp, tool, &self.answer))
-    }
-
-    /// Asserts that the caller is not asked, and that it or the server is told `cause`.
-    #[track_caller]
-    fn assert_withheld(&mut self, tool: &str, cause: &str) {
-        let mut call = |server| {
-            let params = json!({"name": format!("{server}_{tool}")});
-            (self.mcp).request_answering("tools/call", params, |it| panic!("it was asked {it}"))
-        };
-        let (_, reply) = (call("old"), call("new"));
-        let mut received = self.world.upstream("old").messages().into_iter();
-        for told in [reply, received.rfind(Message::is_response).unwrap()] {
-            assert!(told.error().to_string().contains(cause), "{told:?}");
-        }
+/// Asserts that this answer to `fake_ask` reaches the server as it is, from a caller of each era.
+#[track_caller]
+fn assert_delivered(world: &World, answer: &Value) {
+    for caller in [Nov2025, Jul2026] {
+        assert_only_delivered(world, caller, answer, &[]);
     }
 }
 

@@ -73,8 +73,6 @@ fn a_round_holds_questions_or_a_state_and_nothing_else() {
     let tools = [
         ("sound", one_form()),
         ("later", json!({"requestState": "s"})),
-        ("void", json!({})),
-        ("list", json!({"inputRequests": [], "requestState": "s"})),
         (
             "other",
             json!({"inputRequests": {"a": {"method": "tools/list"}}}),
@@ -96,10 +94,12 @@ fn a_round_holds_questions_or_a_state_and_nothing_else() {
         one_form()["inputRequests"]
     );
     assert_eq!(call("later").result()["requestState"], "s");
-    assert_eq!(call("void").error()["code"], -32603);
+    let older = asking(Nov2025, Step::ask_name());
+    let own = host(&older, Jul2026).call("fake_ask", "{}");
+    assert!(own.result()["requestState"].is_string());
+    assert_eq!(own.result()["inputRequests"].as_object().unwrap().len(), 1);
     claim("requirement:server.rounds.questions-only");
     assert_eq!(call("other").error()["code"], -32603);
-    assert_eq!(call("list").error()["code"], -32603);
 }
 
 #[test]
@@ -155,6 +155,23 @@ fn a_state_resumes_its_call_once_and_only_with_the_same_arguments() {
     claim("requirement:server.rounds.state-used-once");
     assert_eq!(retry(respelt).error()["code"], -32602);
     assert_eq!(world.fake().received("tools/call").len(), 1);
+}
+
+#[test]
+fn a_retry_may_have_other_meta_and_leave_out_empty_arguments() {
+    let world = asking(Nov2025, Step::ask_name());
+    let mut mcp = host(&world, Jul2026);
+    let bare = json!({"name": "fake_ask"});
+    let empty = with(&bare, "arguments", json!({}));
+    for (first, second) in [(&bare, &empty), (&empty, &bare)] {
+        let first = with(first, "_meta", json!({"progressToken": 1}));
+        let round = mcp.request("tools/call", first).result().clone();
+        let keys = round["inputRequests"].as_object().unwrap().keys();
+        let mut second = with(second, "_meta", json!({"progressToken": 2, "a": "b"}));
+        second["inputResponses"] = keys.map(|key| (key, named("Ada"))).collect();
+        second["requestState"] = round["requestState"].clone();
+        assert!(mcp.request("tools/call", second).text().contains("Ada"));
+    }
 }
 
 #[test]

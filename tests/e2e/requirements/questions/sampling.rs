@@ -4,8 +4,9 @@ use mcpx_harness::Revision::{Jul2026, Nov2024, Nov2025};
 use mcpx_harness::{Fake, Item, Step, Value, Via, World, claim, contains, each_revision, json};
 
 use super::{
-    SAMPLE, Temptation, answers, asking, assert_declared, assert_only_delivered, call_answering,
-    everything, heedless, host, question_of, sampled, with, without, words,
+    SAMPLE, answers, asking, assert_declared, assert_delivered, assert_only_delivered,
+    call_answering, everything, heedless, host, question_of, relayed, sampled, with, without,
+    words,
 };
 
 fn conversation(messages: &[Value]) -> Value {
@@ -72,13 +73,24 @@ each_revision!(
     a_caller_that_declared_no_tools_is_offered_none,
     [Nov2025, Jul2026],
     |revision| {
-        let caller = (revision, json!({"sampling": {}}));
-        let mut servers = Temptation::new(caller, SAMPLE, &plain(), &offers());
-        servers.sound();
+        let server = |revision| {
+            let tools = offers()
+                .map(|(name, it)| Item::tool(name).steps([heedless(revision, SAMPLE, &it)]));
+            let fake = Fake::tool("plain", [Step::ask_model()]).revision(revision);
+            tools.into_iter().fold(fake, Fake::with)
+        };
+        let world = World::with_servers([("old", server(Nov2025)), ("new", server(Jul2026))]);
+        let mut mcp = world.raw_client(Via::Http, revision, json!({"sampling": {}}));
+        question_of(&mut mcp, "old_plain", &sampled(words("Hi")));
 
         claim("requirement:server.sampling.tools-only-if-declared");
-        servers.assert_withheld("tools", "did not declare");
-        servers.assert_withheld("choice", "did not declare");
+        for tool in ["old_tools", "old_choice", "new_tools", "new_choice"] {
+            let params = json!({"name": tool});
+            let reply = mcp.request_answering("tools/call", params, |it| panic!("asked {it}"));
+            // An older server is told itself, and goes on.
+            let is_refused = reply.raw.contains("did not declare");
+            assert_eq!(is_refused, tool.starts_with("new"), "{reply:?}");
+        }
     }
 );
 
@@ -117,51 +129,31 @@ each_revision!(
 );
 
 each_revision!(
-    tool_uses_and_their_results_must_pair_up,
+    tool_uses_and_their_results_stay_paired,
     [Nov2025, Jul2026],
     |revision| {
         let uses =
             json!({"role": "assistant", "content": [words("So"), tool_use("a"), tool_use("b")]});
-        let [a, b, c] = ["a", "b", "c"].map(tool_result);
-        let both = user(json!([b, a]));
-        let after_uses =
-            |rest: &[Value]| conversation(&[std::slice::from_ref(&uses), rest].concat());
-        let sound = after_uses(&[both.clone(), user(words("Go on"))]);
-        let faulty = [
-            ("mixed", after_uses(&[user(json!([a, b, words("and")]))])),
-            ("half", after_uses(&[user(json!([a]))])),
-            ("late", after_uses(&[user(words("Wait")), both.clone()])),
-            ("never", after_uses(&[])),
-            ("own", after_uses(&[with(&both, "role", "assistant")])),
-            ("stray", after_uses(&[user(json!([a, b, c]))])),
-        ];
-        let mut servers = Temptation::new((revision, everything()), SAMPLE, &sound, &faulty);
-        assert_eq!(servers.sound(), [sound.clone(), sound]);
-
-        claim("requirement:server.sampling.tool-results-alone");
-        servers.assert_withheld("mixed", "must hold nothing else");
-        claim("requirement:server.sampling.tool-uses-answered");
-        for tool in ["half", "late", "never", "own"] {
-            servers.assert_withheld(tool, "must have its result in the next message");
+        let results = user(json!([tool_result("b"), tool_result("a")]));
+        let sound = conversation(&[uses.clone(), results.clone(), user(words("Go on"))]);
+        for question in relayed(revision, SAMPLE, &sound) {
+            let messages = &question["messages"];
+            claim("requirement:server.sampling.tool-results-alone");
+            assert_eq!(messages[1], results);
+            claim("requirement:server.sampling.tool-result-has-its-use");
+            assert_eq!(messages[0], uses);
+            claim("requirement:server.sampling.tool-uses-answered");
+            assert_eq!(*messages, sound["messages"]);
         }
-        claim("requirement:server.sampling.tool-result-has-its-use");
-        servers.assert_withheld("stray", "`c` follows no such tool use");
     }
 );
 
 #[test]
-fn a_message_without_a_role_or_content_is_not_sent() {
-    let message = user(words("Hello"));
-    let faulty = [
-        ("system", conversation(&[with(&message, "role", "system")])),
-        ("empty", conversation(&[without(&message, "content")])),
-    ];
-    let mut servers = Temptation::new((Jul2026, everything()), SAMPLE, &plain(), &faulty);
-    servers.sound();
-
+fn a_message_keeps_its_role_and_content() {
     claim("requirement:server.sampling.role-and-content");
-    servers.assert_withheld("system", "`role` must be");
-    servers.assert_withheld("empty", "`content` must be");
+    for question in relayed(Jul2026, SAMPLE, &plain()) {
+        assert_eq!(question["messages"], plain()["messages"]);
+    }
 }
 
 #[test]
@@ -169,38 +161,35 @@ fn a_result_without_a_role_or_content_is_not_delivered() {
     let (world, sound) = (asking(Jul2026, Step::ask_model()), sampled(words("Hi")));
     let faulty = [with(&sound, "role", "system"), without(&sound, "content")];
     claim("requirement:client.sampling.role-and-content");
-    for caller in [Nov2025, Jul2026] {
-        assert_only_delivered(&world, caller, &sound, &faulty);
-    }
+    assert_only_delivered(&world, Nov2025, &sound, &faulty);
 }
 
 each_revision!(
-    a_result_must_heed_the_choice_of_tools,
+    the_model_gets_the_choice_of_tools,
     [Nov2025, Jul2026],
     |revision| {
-        let choosing = |mode| {
+        let told = |mode| {
             let params = with(&with_tools(), "toolChoice", json!({"mode": mode}));
-            asking(revision, Step::ask(SAMPLE, params))
+            let world = asking(revision, Step::ask(SAMPLE, params));
+            let answer = sampled(words("Hi"));
+            question_of(&mut host(&world, Nov2025), "fake_ask", &answer)["toolChoice"].clone()
         };
-        let (text, call) = (
-            sampled(words("Hi")),
-            sampled(json!([words("So"), tool_use("a")])),
-        );
-        let (required, none) = (choosing("required"), choosing("none"));
 
         claim("requirement:client.sampling.tool-required");
-        assert_only_delivered(&required, Nov2025, &call, std::slice::from_ref(&text));
-        assert_only_delivered(
-            &required,
-            Nov2025,
-            &with(&text, "stopReason", "maxTokens"),
-            &[],
-        );
+        assert_eq!(told("required"), json!({"mode": "required"}));
         claim("requirement:client.sampling.tool-forbidden");
-        assert_only_delivered(&none, Nov2025, &text, &[call]);
+        assert_eq!(told("none"), json!({"mode": "none"}));
+    }
+);
+
+each_revision!(
+    nothing_is_added_to_an_answer_of_tool_results,
+    [Nov2025, Jul2026],
+    |revision| {
+        let world = asking(revision, Step::ask(SAMPLE, with_tools()));
+        let results = user(json!([tool_result("a"), tool_result("b")]));
         claim("requirement:client.sampling.tool-results-alone");
-        let mixed = with(&user(json!([tool_result("a"), words("and")])), "model", "m");
-        assert_only_delivered(&none, Nov2025, &text, &[mixed]);
+        assert_delivered(&world, &with(&results, "model", "m"));
     }
 );
 

@@ -73,10 +73,11 @@ each_revision!(
         let world = asking(revision, Step::ask(ELICIT, form(fields)));
 
         claim("requirement:client.elicitation.review-before-sending");
-        let shown = call_typing(&world, "a\nOslo\nAda\nprivate\ne\nRome\n\n-\ns\n");
+        let shown = call_typing(&world, "r\nOslo\nAda\nprivate\ne\nRome\n\n-\ns\n");
+        assert!(shown.contains("type r to [r]eview"), "{shown}");
         assert!(shown.contains(r#"  note: "private""#), "{shown}");
         assert!(shown.contains("  note: (left out)"), "{shown}");
-        call_typing(&world, "a\nOslo\nAda\nprivate\nd\n");
+        call_typing(&world, "r\nOslo\nAda\nprivate\nd\n");
         let sent = json!({"action": "accept", "content": {"city": "Rome", "name": "Ada"}});
         assert_eq!(answers(&world), [sent, json!({"action": "decline"})]);
     }
@@ -89,8 +90,8 @@ each_revision!(
         let url = format!("https://bank.example@bänk.example/{}?end", "a".repeat(300));
         let params = with(&visit(&url), "message", "Sign in.\nHost:    bank.example");
         let world = asking(revision, Step::ask(ELICIT, params));
-        let shown = call_typing(&world, "\na\n");
-        let (before, after) = shown.split_once("[a]ccept").unwrap_or_default();
+        let [_, shown] = ["d\n", "\n"].map(|typed| call_typing(&world, typed));
+        let (before, _) = shown.split_once("[a]ccept").unwrap_or_default();
 
         claim("requirement:client.elicitation.url-shown-whole");
         assert!(before.contains(&url), "{shown}");
@@ -101,11 +102,10 @@ each_revision!(
             before.contains("\nHost:    xn--bnk-qla.example\n"),
             "{shown}"
         );
-        assert!(
-            after.contains("[a]ccept"),
-            "Enter was taken for consent: {shown}"
+        assert_eq!(
+            answers(&world),
+            ["decline", "accept"].map(|it| json!({"action": it}))
         );
-        assert_eq!(answers(&world), [json!({"action": "accept"})]);
     }
 );
 

@@ -3,9 +3,8 @@
 use mcpx_wire::{Object, Question, Revision, Role, RpcError, translate};
 
 use crate::context::Context;
-use crate::failure::Failure;
 use crate::relay::is_round;
-use crate::waiting::{Held, Retry, check_passed_on, require_declared};
+use crate::waiting::{Held, Retry, require_declared};
 
 /// The one place where a question goes out to a 2026-07-28 caller.
 fn put(requests: &mut Object, key: &str, question: &Question, request: &Object) {
@@ -31,32 +30,24 @@ pub(super) fn input_requests(questions: &[mcpx_api::Question]) -> Object {
     requests
 }
 
-/// A server's own round goes on as it is, if it is sound and the caller declared all that it asks for.
-pub(super) fn pass_on(context: &Context, mut result: Object) -> Result<Object, RpcError> {
-    if !is_round(&result) {
-        return Ok(result);
-    }
-    let Some(asked) = result.get::<Object>("inputRequests") else {
-        let listed = result.take("inputRequests");
-        if listed.is_some_and(|it| it.get() != "null") || result.text("requestState").is_none() {
-            let cause = "the server wants input, but its `inputRequests` is no object";
-            return Err(RpcError::new(RpcError::INTERNAL, cause));
-        }
+/// A server's own round goes on as it is, if the caller declared all that it asks for.
+pub(super) fn pass_on(context: &Context, result: Object) -> Result<Object, RpcError> {
+    let Some(asked) = result
+        .get::<Object>("inputRequests")
+        .filter(|_| is_round(&result))
+    else {
         return Ok(result);
     };
     let mut requests = Object::new();
     for key in asked.keys() {
-        let unfit = |fault: &str| {
-            let cause = format!("the server's input request `{key}` {fault}");
-            RpcError::new(RpcError::INTERNAL, cause)
-        };
         let request = asked.get(key).unwrap_or_default();
-        let question = Question::from_input_request(&request)
-            .ok_or_else(|| unfit("is no question that MCP has"))?;
+        let question = Question::from_input_request(&request).ok_or_else(|| {
+            RpcError::new(
+                RpcError::INTERNAL,
+                format!("the server's input request `{key}` is no question that MCP has"),
+            )
+        })?;
         require_declared(&context.caller, &question)?;
-        (question.require_well_formed())
-            .and_then(|()| question.require_no_secrets())
-            .map_err(|refusal| unfit(&format!("is refused: {refusal}")))?;
         put(&mut requests, key, &question, &request);
     }
     Ok(result.with("inputRequests", &requests))
@@ -85,14 +76,13 @@ pub(super) fn resume(
     params: &Object,
 ) -> Result<Option<Held>, RpcError> {
     let waiting = &context.daemon.waiting;
-    let answers = params.get("inputResponses").unwrap_or_default();
     let Some(state) = params
         .text("requestState")
         .filter(|state| waiting.owns_state(state))
     else {
-        check_passed_on(&answers).map_err(Failure::invalid)?;
         return Ok(None);
     };
+    let answers = params.get("inputResponses").unwrap_or_default();
     let answer = |job: &Held| waiting.answer_all(&job.questions(), &answers);
     Ok(Some(waiting.resume(context, &state, retry, answer)?))
 }

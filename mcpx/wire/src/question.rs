@@ -1,12 +1,8 @@
 //! What a server asks of its client: elicitation, sampling or roots.
 
-mod secrets;
-mod shape;
-
 use serde_json::json;
+use url::Url;
 
-pub use self::secrets::NO_SECRETS;
-pub use self::shape::{WELL_FORMED, blocks_of, of_type, url_of};
 use crate::{Method, Object, Revision, RpcError, method};
 
 #[derive(Clone, Debug)]
@@ -70,6 +66,12 @@ impl Question {
         let has = |key| self.params.raw(key).is_some_and(|it| it.get() != "null");
         *self.method == method::SAMPLE && (has("tools") || has("toolChoice"))
     }
+}
+
+/// The host that a browser would look up: in ASCII, so that no look-alike passes for a known name.
+pub fn host_of_visit(elicitation: &Object) -> Option<String> {
+    let url = Url::parse(&elicitation.text("url")?).ok()?;
+    url.host_str().map(str::to_owned)
 }
 
 #[cfg(test)]
