@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::source::warn_of_faulty_run;
 use crate::error::{Exit, Result};
 use crate::files;
 use crate::format::{Target, load};
@@ -72,17 +73,7 @@ fn states(path: &Path) -> Result<BTreeMap<Target, State>> {
     let loaded = load(&[path])?.sound()?;
     let standard = Standard::of(None, Level::Proven, None)?;
     let assessment = assess(loaded.recorded()?, &[], &standard);
-    for problem in assessment
-        .problems
-        .iter()
-        .filter(|p| p.exit > Exit::GuardFailed)
-    {
-        eprintln!(
-            "warning: {}: {}",
-            path.display(),
-            terminal(&problem.message)
-        );
-    }
+    warn_of_faulty_run(&assessment, &format!("{}: ", path.display()));
     Ok(assessment
         .parts()
         .map(|part| (part.target.clone(), part.state))

@@ -73,13 +73,15 @@ impl Source {
     /// For commands that print no problems of their own.
     pub(super) fn assess_with_warnings(&self) -> Result<Assessment<'_>> {
         let assessment = self.assess()?;
-        for problem in assessment
-            .problems
-            .iter()
-            .filter(|p| p.exit > Exit::GuardFailed)
-        {
-            eprintln!("warning: {}", terminal(&problem.message));
-        }
+        warn_of_faulty_run(&assessment, "");
         Ok(assessment)
+    }
+}
+
+/// Says what makes the states doubtful: a failed test, or evidence that is missing.
+pub(super) fn warn_of_faulty_run(assessment: &Assessment<'_>, prefix: &str) {
+    let problems = assessment.problems.iter();
+    for problem in problems.filter(|problem| problem.exit > Exit::GuardFailed) {
+        eprintln!("warning: {prefix}{}", terminal(&problem.message));
     }
 }
