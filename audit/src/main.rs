@@ -54,8 +54,8 @@ fn run(args: Args) -> Result<Exit> {
             "no evidence at all: name a ledger, or start with `{command} run`"
         ))
     })?;
-    let loaded = load(&[path])?.sound()?;
-    let assessment = assess(loaded.recorded()?, &[], &standard);
+    let loaded = load(&[path])?;
+    let assessment = assess(loaded.recorded()?, &loaded.flaws, &standard);
     require_every_verdict(&assessment)?;
 
     let root = workspace
@@ -80,11 +80,7 @@ fn run(args: Args) -> Result<Exit> {
 
 /// A page from less would call working features untested, or leave broken ones out.
 fn require_every_verdict(assessment: &Assessment<'_>) -> Result<()> {
-    if let Some(problem) = assessment
-        .problems
-        .iter()
-        .max_by_key(|problem| problem.exit)
-    {
+    if let Some(problem) = assessment.problems.first() {
         let message = problem.message.clone();
         match problem.exit {
             Exit::Usage => return Err(Error::Usage(message)),

@@ -175,6 +175,17 @@ fn a_ledger_that_lacks_a_verdict_writes_no_page() {
 }
 
 #[test]
+fn a_truncated_ledger_exits_3_unless_a_test_failed() {
+    for (verdict, code, cause) in [("passed", 3, "truncated"), ("failed", 4, "gets failed")] {
+        let audit = Audit::of(&BODY.replacen("passed", verdict, 1));
+        let whole = audit.read("l.jsonl");
+        audit.write("l.jsonl", whole.trim_end().rsplit_once('\n').unwrap().0);
+        audit.run(&[]).code(code).stderr(contains(cause));
+        assert!(!audit.0.path().join("docs").exists());
+    }
+}
+
+#[test]
 fn a_page_that_a_person_wrote_is_never_overwritten() {
     let audit = Audit::of(BODY);
     audit.write("features.md", "# Ours");

@@ -3,7 +3,7 @@
 use super::check::conclude;
 use super::selection::select;
 use crate::error::{Exit, Result};
-use crate::guard::{Level, Problem, Standard, assess};
+use crate::guard::{Level, Problem, Standard, assess, with_failed_test};
 use crate::policy::Workspace;
 use crate::render::{Format, text_problems, text_states};
 use crate::suite::LastRun;
@@ -27,9 +27,11 @@ pub(super) fn prove(args: &Args) -> Result<Exit> {
     if !last.flaws.is_empty() {
         return conclude(&assess(&last.ledger, &last.flaws, &standard), Format::Text);
     }
-    let build = last.take_build(&workspace)?;
-    proof::prove(&build, &mut last.ledger, &is_selected)?;
-    build.verify_unchanged()?;
+    let proved = last.take_build(&workspace).and_then(|build| {
+        proof::prove(&build, &mut last.ledger, &is_selected)?;
+        build.verify_unchanged()
+    });
+    proved.map_err(|error| with_failed_test(error, &last.ledger))?;
     if let Some(path) = &last.marker.ledger {
         files::write_with(path, |out| last.ledger.write(out))?;
         last.marker.save(&workspace)?;

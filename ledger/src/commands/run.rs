@@ -5,7 +5,7 @@ use std::path::{self, PathBuf};
 use super::check::conclude;
 use crate::error::{AtPath, Exit, Result};
 use crate::format::{Ledger, Shard};
-use crate::guard::{Level, Standard, assess, failed_tests};
+use crate::guard::{Level, Standard, assess, failed_tests, with_failed_test};
 use crate::policy::Workspace;
 use crate::render::{Format, text_problems};
 use crate::suite::{Build, Marker, record};
@@ -18,7 +18,7 @@ pub(super) struct Args {
     /// Run only the tests that match this nextest filterset. With any test left out, the guard cannot pass
     #[arg(short = 'E', long = "filterset", value_name = "FILTER")]
     filters: Vec<String>,
-    /// Run one shard, such as hash:1/3, and leave the check to the merge
+    /// Run one shard, such as hash:1/3, and leave the guard to a `check` of all the shards
     #[arg(long)]
     partition: Option<String>,
     /// Where to write the ledger [default: target/ledger/ledger.jsonl]
@@ -90,7 +90,8 @@ impl SuiteArgs {
         if self.level == Level::Proven {
             proof::prove(&build, &mut ledger, &|_| true)?;
         }
-        build.verify_unchanged()?;
+        let unchanged = build.verify_unchanged();
+        unchanged.map_err(|error| with_failed_test(error, &ledger))?;
 
         files::write_with(&output, |out| ledger.write(out))?;
         eprintln!("{:>12} {}", "Wrote", output.display());

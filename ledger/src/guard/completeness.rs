@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Problem;
-use crate::error::Exit;
+use crate::error::{Error, Exit};
 use crate::format::{Ledger, Verdict};
 
 /// A hand-edited total must not make us list billions of shards.
@@ -38,6 +38,16 @@ pub fn failed_tests(ledger: &Ledger) -> Vec<Problem> {
         ..Problem::new(Exit::TestsFailed, format!("the test {test} failed"))
     });
     describe.collect()
+}
+
+/// For a command that `error` stops before the guard: a failed test outranks incomplete evidence.
+pub fn with_failed_test(error: Error, ledger: &Ledger) -> Error {
+    match (error, failed_tests(ledger).first()) {
+        (Error::Incomplete(flaw), Some(failed)) => {
+            Error::Build(format!("{}, and {flaw}", failed.message))
+        }
+        (error, _) => error,
+    }
 }
 
 fn missing_shards(ledger: &Ledger) -> Vec<String> {

@@ -20,7 +20,7 @@ use crate::format::{BareLines, Declared, Ledger, Registry, Target};
 use crate::policy::{DEFAULT_COMMAND, Exemption, Workspace, read_exemptions};
 
 pub use area::area_of;
-pub use completeness::failed_tests;
+pub use completeness::{failed_tests, with_failed_test};
 pub use problem::Problem;
 pub use reason::Reason;
 pub use state::{Level, State};
@@ -43,6 +43,7 @@ pub struct Assessment<'a> {
     /// `None` for bare lines.
     pub ledger: Option<&'a Ledger>,
     pub entries: Vec<Entry<'a>>,
+    /// The gravest first.
     pub problems: Vec<Problem>,
     /// What a reader must know about the evidence.
     pub notes: Vec<String>,

@@ -92,6 +92,18 @@ fn a_subject_that_changed_since_its_run_is_refused() {
 }
 
 #[test]
+fn a_failed_test_outranks_a_subject_that_changed_since_its_run() {
+    let project = Project::editable("outranked").with_env("FIXTURE_FAIL", "1");
+    project.run("run --level reached").code(4);
+    project.edit("src/main.rs", "hello", "howdy");
+    project
+        .run("prove cli:greet")
+        .code(4)
+        .stderr(contains("needs_nothing failed").and(contains("has changed since its run")));
+    project.run("check").code(4);
+}
+
+#[test]
 fn a_subject_or_test_that_changed_since_a_plain_run_is_refused() {
     let project = Project::editable("edited");
     for file in ["tests/e2e.rs", "src/main.rs"] {

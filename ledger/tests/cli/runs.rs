@@ -93,6 +93,27 @@ fn a_failed_test_fails_the_run_though_every_entry_is_covered() {
 }
 
 #[test]
+fn a_subject_that_changes_in_mid_run_exits_3_unless_a_test_failed() {
+    const TOUCHES_THE_SUBJECT: &str = r#"
+        #[test]
+        fn touches() {
+            let subject = std::fs::File::open(subject(&[]).get_program()).unwrap();
+            subject.set_modified(std::time::SystemTime::now()).unwrap();
+        }"#;
+    let project = Project::editable("touched");
+    project.write(
+        "tests/e2e.rs",
+        project.read("tests/e2e.rs") + TOUCHES_THE_SUBJECT,
+    );
+    let run = |project: &Project| {
+        let run = project.run("run --level reached");
+        run.stderr(contains("has changed since its run"))
+    };
+    run(&project).code(3);
+    run(&project.with_env("FIXTURE_FAIL", "1")).code(4);
+}
+
+#[test]
 fn a_filtered_run_is_incomplete() {
     let project = Project::fixture("healthy");
     let run = project.run("run --level reached -E 'not test(=needs_nothing)'");
