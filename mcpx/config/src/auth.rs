@@ -123,15 +123,6 @@ pub(crate) fn parse<'a>(document: &Document<'a>, object: &Value<'a>) -> Result<A
     })
 }
 
-fn can_be_client_id(url: &str) -> bool {
-    let before_query = url.split('?').next().unwrap_or_default();
-    let parts = (before_query.strip_prefix("https://")).and_then(|it| it.split_once('/'));
-    parts.is_some_and(|(host, path)| {
-        let has_dots = path.split('/').any(|it| matches!(it, "." | ".."));
-        !(host.is_empty() || host.contains('@') || path.is_empty() || has_dots || url.contains('#'))
-    })
-}
-
 struct Fields<'v, 'a> {
     document: &'v Document<'a>,
     object: &'v Value<'a>,
@@ -204,6 +195,12 @@ impl Fields<'_, '_> {
             (Some(text), None) => Some(PrivateKey::Text(text)),
             (None, file) => file.map(|it| PrivateKey::File(self.document.file.base.join(it))),
         };
+        let has_path = |url: &String| {
+            let parts = url
+                .strip_prefix("https://")
+                .and_then(|it| it.split_once('/'));
+            parts.is_some_and(|(_, path)| !path.is_empty())
+        };
         let grants = "authorization_code or client_credentials";
         let is_machine = self.parsed("grant", grants, |grant| match &*grant {
             "authorization_code" => Some(false),
@@ -215,8 +212,8 @@ impl Fields<'_, '_> {
             client_secret: self.text("clientSecret")?,
             client_metadata_url: self.parsed(
                 "clientMetadataUrl",
-                "an https:// URL with a path, and with no user, fragment or dot segment",
-                |url| Some(url).filter(|it| can_be_client_id(it)),
+                "an https:// URL with a path",
+                |url| Some(url).filter(has_path),
             )?,
             issuer: self.text("issuer")?,
             scopes: self.scopes()?,

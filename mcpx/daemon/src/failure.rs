@@ -6,14 +6,6 @@ use mcpx_api::{ErrorBody, Task, TaskFailure};
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Object, RpcError, to_json};
 
-/// In the `data` of a JSON-RPC error that refuses a caller, who is owed a 403 on HTTP.
-const FORBIDDEN_BY: &str = "forbiddenBy";
-const GATEWAY: &str = "mcpx";
-
-pub(crate) fn is_forbidden(error: &RpcError) -> bool {
-    error.data().get::<&str>(FORBIDDEN_BY) == Some(GATEWAY)
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
     pub(crate) status: StatusCode,
@@ -130,14 +122,9 @@ impl From<Failure> for RpcError {
         } else {
             Self::INTERNAL
         };
-        match failure.relayed {
-            Some(error) => *error,
-            None if failure.status == StatusCode::FORBIDDEN => {
-                let data = Object::new().with(FORBIDDEN_BY, GATEWAY);
-                Self::new(code, failure.message).with_data(&data)
-            }
-            None => Self::new(code, failure.message),
-        }
+        failure
+            .relayed
+            .map_or_else(|| Self::new(code, failure.message), |error| *error)
     }
 }
 

@@ -16,12 +16,12 @@ mod live_config;
 mod mcp;
 mod observe;
 mod open_files;
+mod rates;
 pub mod recipes;
 mod relay;
 mod search;
 mod server;
 mod v1;
-mod vetting;
 mod waiting;
 
 use coverage_ledger_probe::Declaration;
@@ -55,7 +55,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .chain([artifacts::SIZE_LIMIT, diagnose::SOURCE_LIMIT])
         .chain(mcpx_config::LIMITS)
         .chain(recipes::RULES)
-        .chain(vetting::RULES)
+        .chain(rates::RULES)
         .chain(mcpx_upstream::RULES)
         .chain(mcpx_upstream::BRIDGE_RULES)
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);

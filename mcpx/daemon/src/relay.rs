@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::vetting::{self, rates};
+use crate::rates;
 
 pub(crate) const ROUND_LIMIT: Rule = Rule("questions.round-limit");
 
@@ -105,13 +105,11 @@ impl Context {
         }
         self.permit(Need::item(upstream, action.list(), key))?;
         // A template makes URIs that no list holds, so only the server can judge one.
-        if action == Action::Read {
-            params.set("uri", &self.own_uri(upstream, key).await?);
-        } else {
+        if action != Action::Read {
             fill_arguments(&mut params)?;
             self.require(upstream, action.list(), key).await?;
-            params.set("name", key);
         }
+        params.set(action.list().key(), key);
         let caller = self.caller_taking_tasks();
         let _in_flight = (self.job.as_ref())
             .map(|job| job.at_server(upstream.speaks_as()))
@@ -122,8 +120,7 @@ impl Context {
             let mut result = result.map_err(Failure::of(upstream))?;
             let job = self.job.as_ref().filter(|_| !self.is_script);
             if !is_round(&result) || job.is_some_and(|job| job.takes_round()) {
-                let mended = vetting::content::mend(action, result);
-                return mended.map_err(|fault| unusable(upstream, &fault));
+                return Ok(result);
             }
             rounds += 1;
             if ROUND_LIMIT.refuses(rounds > MAX_ROUNDS) {

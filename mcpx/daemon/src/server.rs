@@ -66,7 +66,7 @@ pub(crate) struct Daemon {
     pub(crate) sessions: mcp::Sessions,
     pub(crate) skills: mcp::SkillEntries,
     pub(crate) names: mcp::Names,
-    pub(crate) allowances: crate::vetting::rates::Allowances,
+    pub(crate) allowances: crate::rates::Allowances,
     pub(crate) indexes: search::Indexes,
     pub(crate) activity: Activity,
     pub(crate) waiting: Arc<Waiting>,

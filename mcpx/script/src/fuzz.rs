@@ -44,7 +44,6 @@ fn a_call_is_checked_against_any_schema() {
     let source = "tools.a.b({a: 'xy', B: 1, c: {e: 'true', c: {}}, d: [f(), -1, 1.5], ...g}); tools.a.b({b: 'X', d: 3})";
     let calls = diagnose::outline(source).calls;
     mcpx_fuzz::json(TOOLS, |tool| {
-        diagnose::misfit("a", tool.clone(), &tool["outputSchema"]);
         for call in &calls {
             let (_, mended) = diagnose::check(&call.argument, &tool["inputSchema"]);
             diagnose::written("a", "b", &mended, source);

@@ -264,13 +264,6 @@ impl Upstream {
         self.known(list, &self.pool.need(caller))?.0.freshness()
     }
 
-    /// That of a tool as it was last listed. The server is not asked.
-    pub fn output_schema(&self, tool: &str, caller: &Caller) -> Option<serde_json::Value> {
-        let (listed, _) = self.known(List::Tools, &self.pool.need(caller))?;
-        let tool = listed.items.iter().find(|item| item.key == tool)?;
-        (tool.definition.get("outputSchema")).filter(serde_json::Value::is_object)
-    }
-
     /// As `list`, but gives a recent slow failure without trying again.
     pub async fn list_unless_failing(
         &self,

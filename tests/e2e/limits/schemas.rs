@@ -1,6 +1,6 @@
 //! How much of a schema or a query is looked at.
 
-use mcpx_harness::{Fake, Item, Step, World, json};
+use mcpx_harness::{Fake, Item, World, json};
 
 use super::{count, nested};
 use crate::client::stub::{Stub, answer};
@@ -77,20 +77,4 @@ fn a_raw_name_of_64_characters_is_kept() {
     assert_eq!(tools[0]["name"], format!("fake_{at}"));
     let cut = tools[1]["name"].as_str().unwrap();
     assert_eq!((cut.len(), cut.find('-')), (64, Some(55)));
-}
-
-#[test]
-fn the_first_5000_values_of_a_result_are_held_to_its_schema() {
-    let list = json!({"type": "array", "items": {"type": "number"}});
-    let schema = json!({"type": "object", "properties": {"list": list}});
-    let tool = Item::tool("echo").field("outputSchema", schema);
-    let world = World::with_server(Fake::new().with(tool.steps([Step::Echo])));
-    let mut mcp = world.serve_with(["--raw"]);
-    for (place, is_refused) in [(5000, true), (5001, false)] {
-        // The result and its list are the first two.
-        let mut list = vec![json!(0); place - 3];
-        list.push(json!("no number"));
-        let reply = mcp.call("fake_echo", json!({"list": list}));
-        assert_eq!(reply.result()["isError"] == true, is_refused, "{place}");
-    }
 }

@@ -140,17 +140,3 @@ fn a_search_of_the_registry_may_take_100_pages_and_16_mib() {
     assert!(search(2, 8 * MIB).stdout().contains("io.example/last"));
     refuses(search(1, 16 * MIB + 1), 1, "over 16 MiB");
 }
-
-#[test]
-fn a_completion_gives_100_values() {
-    for offered in [100, 101] {
-        let values = Vec::from_iter((0..offered).map(|number| number.to_string()));
-        let result = Step::Result(raw(json!({"completion": {"values": values}})));
-        let fake = Fake::new().with(Item::prompt("p").completes("a", ["x"]));
-        let world = World::with_server(fake.on("completion/complete", [result]));
-        let request = json!({"server": "fake", "prompt": "p", "argument": "a", "value": ""});
-        let given = world.http().post("/v1/complete", request).ok();
-        assert_eq!(count(&given["values"]), 100);
-        assert_eq!(given["hasMore"] == true, offered > 100);
-    }
-}

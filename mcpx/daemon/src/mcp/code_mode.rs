@@ -1,11 +1,9 @@
 //! The gateway's own tools: a few that reach all the others, however many those are.
 
-use std::num::NonZeroU32;
-
 use coverage_ledger_probe as probe;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use mcpx_api::{ExecOptions, ExecRequest, Namespaces};
+use mcpx_api::{CatalogQuery, ExecOptions, ExecRequest, Namespaces};
 use mcpx_wire::{Json, Object, content, to_json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -14,9 +12,9 @@ use serde_json::{Value, json};
 use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
+use crate::rates;
 use crate::relay::Action;
 use crate::search::hint;
-use crate::vetting::rates;
 
 pub(super) const INSTRUCTIONS: &str = "This gateway reaches many MCP servers. Find a tool with \
     mcpx_search or mcpx_namespaces, then run it with mcpx_call. For several calls, or to cut a large result down, \
@@ -167,20 +165,14 @@ async fn search(context: &Context, params: Object) -> Answer {
     #[serde(deny_unknown_fields)]
     struct Arguments {
         query: String,
-        limit: Option<NonZeroU32>,
+        limit: Option<u32>,
     }
     let Arguments { query, limit } = arguments(&params)?;
-    let limit = limit.map(NonZeroU32::get);
     Ok(json_result(&context.search(&query, limit).await?))
 }
 
 async fn catalog(context: &Context, params: Object) -> Answer {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Arguments {
-        budget: Option<NonZeroU32>,
-    }
-    let budget = arguments::<Arguments>(&params)?.budget.map(NonZeroU32::get);
+    let CatalogQuery { budget } = arguments(&params)?;
     let catalog = context.catalog(budget).await?;
     // In blocks of their own, since the budget is the overview's.
     let failures = catalog.failures.into_iter().map(|failure| failure.error);
@@ -235,10 +227,6 @@ fn arguments<T: DeserializeOwned>(params: &Object) -> Result<T, Failure> {
         .raw("arguments")
         .map(|json| json.get())
         .filter(|text| *text != "null");
-    // serde would take an array for the members in their order.
-    if given.is_some_and(|text| !text.starts_with('{')) {
-        return Err(Failure::invalid("the arguments must be a JSON object"));
-    }
     serde_json::from_str(given.unwrap_or("{}"))
         .map_err(|error| Failure::invalid(format!("bad arguments: {error}")))
 }

@@ -13,7 +13,7 @@ use mcpx_wire::{Message, RpcError};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use crate::{failure, http};
+use crate::http;
 
 const EVENT_STREAM: &str = "text/event-stream";
 const MAX_QUEUED_MESSAGES: usize = 64;
@@ -52,8 +52,8 @@ impl Outgoing {
         matches!(self, Self::One(Message::Response { .. }) | Self::Batch(_))
     }
 
-    /// The stateless revision gives more errors a status of their own.
-    fn status(&self, is_stateless: bool) -> StatusCode {
+    /// The stateless revision gives some errors a status of their own.
+    fn stateless_status(&self) -> StatusCode {
         let Self::One(Message::Response {
             outcome: Err(error),
             ..
@@ -62,8 +62,6 @@ impl Outgoing {
             return StatusCode::OK;
         };
         match error.code() {
-            _ if failure::is_forbidden(error) => StatusCode::FORBIDDEN,
-            _ if !is_stateless => StatusCode::OK,
             Some(RpcError::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
             Some(RpcError::UNSUPPORTED_VERSION..=RpcError::HEADER_MISMATCH) => {
                 StatusCode::BAD_REQUEST
@@ -113,7 +111,9 @@ pub(super) async fn answer(
     } else {
         None
     };
-    let status = (first.as_ref()).map_or(StatusCode::OK, |it| it.status(is_stateless));
+    let status = (first.as_ref())
+        .filter(|_| is_stateless)
+        .map_or(StatusCode::OK, Outgoing::stateless_status);
     match first {
         Some(first) if first.is_answer() && (accepted.json || status != StatusCode::OK) => {
             json(status, &first)

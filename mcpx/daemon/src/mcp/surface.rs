@@ -7,9 +7,7 @@ use axum::http::StatusCode;
 use mcpx_api::{artifact_id, resource_uri, split_resource_uri};
 use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
-use mcpx_wire::{Object, Revision, RpcError};
-use serde::de::IgnoredAny;
-use serde_json::Value;
+use mcpx_wire::{Object, RpcError};
 
 use super::names::Namer;
 use super::skills::Skills;
@@ -19,7 +17,6 @@ use crate::catalog::Listing;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::relay::Action;
-use crate::vetting::{output, uris};
 
 pub(super) struct Surface<'a> {
     pub(super) context: &'a Context,
@@ -79,7 +76,7 @@ impl<'a> Surface<'a> {
         }
         let (mut taken, mut namer) = (HashSet::new(), self.namer(list).await);
         let offered = listing.items().filter_map(|(upstream, item)| {
-            let key = self.offered_key(list, namer.as_mut(), upstream, item);
+            let key = self.offered_key(namer.as_mut(), upstream, item);
             let definition = item.definition.clone().with(list.key(), &key);
             taken.insert(key).then_some(definition)
         });
@@ -118,16 +115,7 @@ impl<'a> Surface<'a> {
             return Ok(code_mode::call(self.context, &name, params).await?);
         }
         let (upstream, own) = self.owner(List::Tools, &name).await?;
-        let result = self.relay(Action::Call, upstream, &own, params).await?;
-        let caller = &self.context.caller;
-        let schema = (caller.revision >= Revision::V2025_06_18)
-            .then(|| upstream.output_schema(&own, caller));
-        // An older caller is offered only the schema of an object.
-        let is_offered = |it: &Value| caller.revision.is_modern() || it["type"] == "object";
-        Ok(match schema.flatten().filter(is_offered) {
-            Some(schema) => output::hold_to(&schema, result),
-            None => result,
-        })
+        self.relay(Action::Call, upstream, &own, params).await
     }
 
     pub(super) async fn get_prompt(&self, params: Object) -> Result<Object, RpcError> {
@@ -151,53 +139,37 @@ impl<'a> Surface<'a> {
             });
         }
         let (upstream, own) = self.resource(&uri).await?;
-        let result = match self.relay(Action::Read, upstream, &own, params).await {
+        let result = match self.relay(Action::Read, upstream, own, params).await {
             // The gateway has the method, though a server with no resources does not.
             Err(error) if error.code() == Some(RpcError::METHOD_NOT_FOUND) => Err(unknown(&uri)),
-            Ok(result) if self.means_missing(upstream, &own, &result).await => Err(unknown(&uri)),
             outcome => outcome,
         }?;
-        self.skills().verify(upstream, &own, &result).await?;
+        self.skills().verify(upstream, own, &result).await?;
         // Each part gets the kind of URI under which the caller asked.
-        let Some((namespace, _)) = self.split(&uri) else {
-            return Ok(result);
-        };
-        Ok(result.map_each("contents", |part| match part.text("uri") {
-            Some(named) if named == own => part.with("uri", &uri),
-            Some(named) => part.with("uri", &uris::offered(namespace, &named)),
-            None => part,
-        }))
-    }
-
-    /// Some servers give no contents for what they do not have, which 2026-07-28 forbids.
-    async fn means_missing(&self, upstream: &Upstream, own: &str, result: &Object) -> bool {
-        let is_empty =
-            || (result.get::<Vec<IgnoredAny>>("contents")).is_some_and(|it| it.is_empty());
-        let caller = &self.context.caller;
-        caller.revision.is_modern()
-            && is_empty()
-            && !matches!(
-                upstream.offers(List::Resources, own, caller).await,
-                Ok(true)
-            )
-    }
-
-    /// The namespace and the rest, of a URI in the gateway's own scheme.
-    fn split<'u>(&self, uri: &'u str) -> Option<(&'u str, &'u str)> {
-        split_resource_uri(uri).filter(|_| self.kind != Kind::PassThrough)
+        Ok(
+            match uri.strip_suffix(own).filter(|lead| !lead.is_empty()) {
+                Some(lead) => result.map_each("contents", |part| match part.text("uri") {
+                    Some(own) => part.with("uri", &format!("{lead}{own}")),
+                    None => part,
+                }),
+                None => result,
+            },
+        )
     }
 
     /// The server of a resource or template, and its own URI for that.
-    pub(super) async fn resource(&self, uri: &str) -> Result<(&Upstream, String), RpcError> {
-        let found = match self.split(uri) {
+    pub(super) async fn resource<'u>(
+        &self,
+        uri: &'u str,
+    ) -> Result<(&Upstream, &'u str), RpcError> {
+        let found = match split_resource_uri(uri).filter(|_| self.kind != Kind::PassThrough) {
             Some((namespace, own)) => self.context.upstream(namespace).ok().zip(Some(own)),
             // On every surface, since a link in a tool's result holds its server's own URI.
             None => self.owner_of_uri(uri).await.zip(Some(uri)),
         };
         let found =
             found.filter(|(it, _)| self.context.may(Need::WholeServer(&it.config.namespace)));
-        let (upstream, own) = found.ok_or_else(|| unknown(uri))?;
-        Ok((upstream, self.context.own_uri(upstream, own).await?))
+        found.ok_or_else(|| unknown(uri))
     }
 
     /// The server of the tool or prompt that is offered as `name`, and its own name for that.
@@ -223,9 +195,8 @@ impl<'a> Surface<'a> {
         if candidates.len() > 1 || (!is_passthrough && names::may_have_digest(name)) {
             for upstream in &candidates {
                 let listing = self.context.gather(list, vec![upstream]).await;
-                let found = (listing.items()).find(|(_, item)| {
-                    self.offered_key(list, namer.as_mut(), upstream, item) == name
-                });
+                let found = (listing.items())
+                    .find(|(_, item)| self.offered_key(namer.as_mut(), upstream, item) == name);
                 if let Some((_, item)) = found {
                     return Ok((upstream, item.key.clone()));
                 }
@@ -249,7 +220,6 @@ impl<'a> Surface<'a> {
 
     fn offered_key(
         &self,
-        list: List,
         namer: Option<&mut Namer<'_>>,
         upstream: &Upstream,
         item: &Item,
@@ -258,7 +228,6 @@ impl<'a> Surface<'a> {
         match namer {
             Some(namer) => namer.offer(namespace, &item.key),
             None if self.kind == Kind::PassThrough => item.key.clone(),
-            None if list == List::Resources => uris::offered(namespace, &item.key),
             None => resource_uri(namespace, &item.key),
         }
     }
@@ -270,8 +239,7 @@ impl<'a> Surface<'a> {
             return Some(only);
         }
         let resources = self.gather(List::Resources).await;
-        let is_named = |item: &Item| item.key == uri || uris::escaped(&item.key) == uri;
-        if let Some((upstream, _)) = resources.items().find(|(_, item)| is_named(item)) {
+        if let Some((upstream, _)) = resources.items().find(|(_, item)| item.key == uri) {
             return Some(upstream);
         }
         if self.kind == Kind::PassThrough
@@ -305,10 +273,8 @@ impl<'a> Surface<'a> {
 }
 
 fn unknown(uri: &str) -> RpcError {
-    let (cause, data) = (
-        format!("unknown resource `{uri}`"),
-        Object::new().with("uri", uri),
-    );
+    let cause = format!("unknown resource `{uri}`");
+    let data = Object::new().with("uri", uri);
     RpcError::new(RpcError::RESOURCE_NOT_FOUND, cause).with_data(&data)
 }
 

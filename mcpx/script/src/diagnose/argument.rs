@@ -30,19 +30,6 @@ pub(super) enum Shape {
     Blank(String),
 }
 
-impl From<Value> for Argument {
-    fn from(value: Value) -> Self {
-        Self::of(match value {
-            Value::Array(items) => Shape::Array(items.into_iter().map(Self::from).collect()),
-            Value::Object(members) => {
-                let named = |(name, value)| (Some(name), Self::from(value));
-                Shape::Object(members.into_iter().map(named).collect())
-            }
-            scalar => Shape::Scalar(scalar),
-        })
-    }
-}
-
 impl Argument {
     pub(super) fn of(shape: Shape) -> Self {
         Self { shape, span: None }

@@ -41,22 +41,6 @@ pub fn check(argument: &Argument, schema: &Value) -> (Vec<Fault>, Argument) {
     (checker.faults, mended)
 }
 
-/// The first thing that the schema surely forbids in a JSON value, which is called `name`.
-pub fn misfit(name: &str, value: Value, schema: &Value) -> Option<String> {
-    let mut checker = Checker {
-        root: schema,
-        faults: Vec::new(),
-        steps: 0,
-    };
-    checker.value(&mut value.into(), schema, Place::default().inside(name));
-    let fault = checker.faults.into_iter().find(|it| it.is_certain)?;
-    Some(match fault.kind {
-        Kind::MissingArgument => format!("`{}` is missing", fault.path),
-        Kind::UnknownArgument => format!("`{}` is not allowed", fault.path),
-        _ => fault.message,
-    })
-}
-
 #[derive(Clone, Copy, Default)]
 struct Place<'a> {
     path: &'a str,

@@ -8,7 +8,7 @@ mod walk;
 use serde::{Deserialize, Serialize};
 
 pub use self::argument::Argument;
-pub use self::check::{Fault, check, misfit};
+pub use self::check::{Fault, check};
 pub use self::isolate::{outline, serve_if_asked};
 use crate::identifier;
 

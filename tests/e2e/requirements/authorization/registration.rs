@@ -47,10 +47,7 @@ each_revision!(
         for url in [
             "http://client.example/mcpx.json",
             "https://client.example",
-            "https://client.example?in=/query",
-            "https://client.example/a/../mcpx.json",
-            "https://client.example/mcpx.json#part",
-            "https://me@client.example/mcpx.json",
+            "https://client.example/",
         ] {
             (name(url).login("fake").assert().code(2))
                 .stderr(contains("an https:// URL with a path"));

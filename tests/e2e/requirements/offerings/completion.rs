@@ -1,4 +1,4 @@
-use mcpx_harness::{Fake, Item, Mcp, Message, Step, Value, World, claim, each_revision, json, raw};
+use mcpx_harness::{Fake, Item, Mcp, Message, Value, World, claim, each_revision, json};
 
 use super::{INVALID_PARAMS, KEY, assert_mentions, between, caller, token_holder};
 use crate::tokens::serving;
@@ -32,21 +32,17 @@ each_revision!(bad_input_is_refused_and_not_sent_on, all, |revision| {
         json!({"argument": city}),
         json!({"ref": {"type": "ref/tool", "name": "fake_work"}, "argument": city}),
         json!({"ref": of_prompt("fake_unlisted"), "argument": city}),
-        json!({"ref": {"type": "ref/resource", "uri": "no scheme"}, "argument": city}),
+        json!({"ref": {"type": "ref/resource", "uri": "mcpx://nobody/a"}, "argument": city}),
         json!({"ref": trip}),
-        json!({"ref": trip, "argument": {"name": "city", "value": 1}}),
-        json!({"ref": trip, "argument": city, "context": []}),
-        json!({"ref": trip, "argument": city, "context": {"arguments": {"day": {}}}}),
+        json!({"ref": trip, "argument": {"name": 1, "value": "O"}}),
     ] {
         assert_eq!(mcp.request(METHOD, params).error()["code"], INVALID_PARAMS);
     }
 
     claim("requirement:client.completion.inputs-validated");
-    let no_template = json!({"server": "fake", "template": "no scheme", "argument": "city"});
-    world
-        .http()
-        .post("/v1/complete", no_template)
-        .assert_status(400);
+    let unlisted = json!({"server": "fake", "prompt": "unlisted", "argument": "city"});
+    let refusal = world.http().post("/v1/complete", unlisted);
+    refusal.assert_status(404);
     complete(&mut mcp, &trip).result();
     assert_eq!(world.fake().received(METHOD).len(), 1);
 });
@@ -108,13 +104,3 @@ each_revision!(completion_gives_no_secret_away, all, |revision| {
     assert!(!suggested.to_string().contains(KEY), "{suggested}");
     assert_eq!(world.fake().received(METHOD).len(), 2);
 });
-
-#[test]
-fn more_than_a_hundred_suggestions_are_cut_to_that() {
-    let values = Vec::from_iter((0..101).map(|number| number.to_string()));
-    let result = raw(json!({"completion": {"values": values}}));
-    let fake = trips().on(METHOD, [Step::Result(result)]);
-    let reply = complete(&mut World::with_server(fake).mcp(), &of_prompt("fake_trip"));
-    let cut = json!({"values": values[..100], "total": 101, "hasMore": true});
-    assert_eq!(reply.result()["completion"], cut);
-}

@@ -1,6 +1,7 @@
 //! Tools, prompts, resources, completion and tasks.
 
 mod completion;
+mod imperfect;
 mod lists;
 mod prompts;
 mod resources;

@@ -1,7 +1,6 @@
-use mcpx_harness::{Fake, Item, Mcp, Message, Revision, World, claim, each_revision, json};
+use mcpx_harness::{Fake, Item, Mcp, Message, Revision, World, claim, each_revision, gap, json};
 
-use super::{INTERNAL, INVALID_PARAMS, assert_mentions, between, caller, giving};
-use crate::column;
+use super::{INVALID_PARAMS, assert_mentions, between, caller, giving};
 
 const MODERN: Revision = Revision::Jul2026;
 
@@ -9,81 +8,49 @@ fn read(mcp: &mut Mcp, uri: &str) -> Message {
     mcp.request("resources/read", json!({"uri": uri}))
 }
 
-each_revision!(what_is_no_uri_reaches_no_server, all, |revision| {
-    let fake = Fake::new()
-        .with(Item::template("note://{id}"))
-        .with(Item::template("memo-{id}"))
-        .with(Item::resource("odd name"));
-    let (world, mut mcp) = between(revision, fake);
-
-    claim("requirement:server.resources.uris-validated");
-    for uri in [
-        "no scheme",
-        "mcpx://fake/",
-        "1:a",
-        "mcpx://fake/note://a\r\nb",
-    ] {
-        let reply = read(&mut mcp, uri);
-        assert_eq!(reply.error()["code"], INVALID_PARAMS);
-        assert_mentions(reply.error(), "is no URI");
-    }
-    assert!(world.fake().received("resources/read").is_empty());
-    for uri in ["note://a", "memo-1", "odd name"] {
-        assert_eq!(read(&mut mcp, uri).result()["contents"][0]["uri"], uri);
-    }
-});
-
-each_revision!(a_blob_is_base64, all, |revision| {
-    let blob = |uri, blob| {
-        let result = json!({"contents": [{"uri": uri, "blob": blob}]});
-        giving(Item::resource(uri), result)
-    };
-    let fake = Fake::new()
-        .with(blob("bin://loose", "data:image/png;base64,AP\r\n8"))
-        .with(blob("bin://bytes", "\u{0}\u{ff}"));
-    let (world, mut mcp) = between(revision, fake);
-
-    claim("requirement:server.resources.binary-encoded");
-    assert_eq!(
-        read(&mut mcp, "bin://loose").result()["contents"][0]["blob"],
-        "AP8="
-    );
-    assert_eq!(read(&mut mcp, "bin://bytes").error()["code"], INTERNAL);
-    let artifact = json!({"name": "a.bin", "base64": "AP8="});
-    let artifact = world.http().post("/v1/artifacts", artifact).ok();
-    let own = read(&mut mcp, artifact["uri"].as_str().unwrap());
-    assert_eq!(own.result()["contents"][0]["blob"], "AP8=");
-});
-
 each_revision!(
-    the_gateways_own_uris_are_valid_whatever_they_hold,
-    [Jun2025, Nov2025, Jul2026],
+    a_uri_that_leads_nowhere_reaches_no_server,
+    all,
     |revision| {
-        let own = ["http://[::1]/a?b#c", "note://é 100%", "note://a%20b"];
-        let fake = own
-            .map(Item::resource)
-            .into_iter()
-            .fold(Fake::new(), Fake::with);
-        let (world, mut mcp) = between(revision, fake);
+        let (world, mut mcp) = between(revision, Fake::new().with(Item::template("note://{id}")));
 
-        claim("requirement:server.resources.scheme-is-rfc-3986");
-        let offered = [
-            "mcpx://fake/http://%5B::1%5D/a?b#c",
-            "mcpx://fake/note://%C3%A9%20100%25",
-            "mcpx://fake/note://a%20b",
-        ];
-        let listed = mcp.list("resources/list", "resources");
-        assert_eq!(column(&listed.into(), "uri"), json!(offered));
-        for (uri, own) in offered.into_iter().zip(own) {
-            let part = json!({"uri": uri, "text": own});
-            assert_eq!(read(&mut mcp, uri).result()["contents"], json!([part]));
+        claim("requirement:server.resources.uris-validated");
+        for params in [json!({}), json!({"uri": ["note://a"]})] {
+            let reply = mcp.request("resources/read", params);
+            assert_eq!(reply.error()["code"], INVALID_PARAMS);
         }
-        let relayed = world
-            .http()
-            .post("/v1/resource", json!({"uri": offered[1]}));
-        assert_eq!(relayed.ok()["result"]["contents"][0]["text"], own[1]);
+        for uri in ["mcpx://nobody/note://a", "mcpx-artifact://../token"] {
+            assert_mentions(read(&mut mcp, uri).error(), "unknown");
+        }
+        assert!(world.fake().received("resources/read").is_empty());
+        let sound = read(&mut mcp, "note://a");
+        assert_eq!(sound.result()["contents"][0]["uri"], "note://a");
     }
 );
+
+each_revision!(a_blob_is_base64, all, |revision| {
+    let result = json!({"contents": [{"uri": "bin://a", "blob": "AP8="}]});
+    let fake = Fake::new().with(giving(Item::resource("bin://a"), result));
+    let (world, mut mcp) = between(revision, fake);
+    let artifact = json!({"name": "a.bin", "base64": "AP8="});
+    let artifact = world.http().post("/v1/artifacts", artifact).ok();
+
+    claim("requirement:server.resources.binary-encoded");
+    for uri in [artifact["uri"].as_str().unwrap(), "bin://a"] {
+        assert_eq!(read(&mut mcp, uri).result()["contents"][0]["blob"], "AP8=");
+    }
+});
+
+#[test]
+fn a_servers_valid_uri_is_valid_inside_the_gateways() {
+    let listed = || {
+        let (_world, mut mcp) = between(MODERN, Fake::new().with(Item::resource("http://[::1]/a")));
+        mcp.list("resources/list", "resources").remove(0)
+    };
+    gap("resources.bracketed-hosts", listed, |resource| {
+        assert_eq!(resource["uri"], "mcpx://fake/http://%5B::1%5D/a");
+    });
+}
 
 #[test]
 fn a_missing_resource_is_invalid_params_whoever_lacks_it() {
@@ -110,49 +77,15 @@ fn a_missing_resource_is_invalid_params_whoever_lacks_it() {
 }
 
 #[test]
-fn only_a_resource_that_exists_may_have_no_contents() {
-    let fake = Fake::new()
-        .with(giving(
-            Item::resource("note://blank"),
-            json!({"contents": []}),
-        ))
-        .with(giving(
-            Item::template("note://{id}"),
-            json!({"contents": []}),
-        ));
-    let world = World::with_server(fake);
+fn what_is_missing_is_an_error_and_not_empty() {
+    let blank = giving(Item::resource("note://blank"), json!({"contents": []}));
+    let world = World::with_server(Fake::new().with(blank));
     let mut mcp = caller(&world, MODERN);
 
     claim("requirement:server.resources.missing-is-not-empty");
-    assert_eq!(
-        read(&mut mcp, "note://gone").error()["code"],
-        INVALID_PARAMS
-    );
-    assert_eq!(
-        read(&mut mcp, "note://blank").result()["contents"],
-        json!([])
-    );
-}
-
-#[test]
-fn a_file_uri_that_climbs_reaches_no_server() {
-    let fake = Fake::new().with(Item::template("file:///docs/{path}"));
-    let (world, mut mcp) = between(MODERN, fake);
-
-    claim("requirement:server.resources.no-traversal");
-    for uri in [
-        "file:///docs/../key",
-        "mcpx://fake/file:///docs/%2e%2E%2Fkey",
-        "FILE:///docs/..\\key",
-        "file:///docs/..",
-    ] {
-        assert_mentions(read(&mut mcp, uri).error(), "has `..` in its path");
+    for uri in ["note://gone", "mcpx://nobody/note://a", "mcpx-artifact://0"] {
+        assert_eq!(read(&mut mcp, uri).json.get("result"), None, "{uri}");
     }
-    let climbing = json!({"server": "fake", "uri": "file:///docs/../key"});
-    world
-        .http()
-        .post("/v1/resource", climbing)
-        .assert_status(400);
-    assert!(world.fake().received("resources/read").is_empty());
-    read(&mut mcp, "file:///docs/a..b").result();
+    let blank = read(&mut mcp, "note://blank");
+    assert_eq!(blank.result()["contents"], json!([]));
 }

@@ -20,11 +20,8 @@ each_revision!(bad_input_reaches_no_tool, all, |revision| {
     for (tool, arguments) in [
         ("mcpx_namespaces", json!({"namespace": 1})),
         ("mcpx_search", json!({"query": "work", "limit": "many"})),
-        ("mcpx_search", json!({"query": "work", "limit": 0})),
         ("mcpx_catalog", json!({"budget": -1})),
-        ("mcpx_catalog", json!({"budget": 0})),
         ("mcpx_types", json!({})),
-        ("mcpx_types", json!(["fake", "work"])),
         (
             "mcpx_call",
             json!({"namespace": "fake", "tool": "work", "argument": {}}),
@@ -145,40 +142,42 @@ each_revision!(
 );
 
 each_revision!(
-    no_success_breaks_its_output_schema,
+    a_result_fits_the_output_schema_that_is_listed,
     [Jun2025, Nov2025, Jul2026],
     |revision| {
-        let schema =
-            json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]});
-        let tool = |name| Item::tool(name).field("outputSchema", schema.clone());
-        let fake = Fake::new()
-            .with(tool("echo").steps([Step::Echo]))
-            .with(tool("prose").text("seven"))
-            .with(giving(
-                tool("text"),
-                json!({"content": [{"type": "text", "text": r#"{"n":7}"#}]}),
-            ));
-        let (_world, mut mcp) = between(revision, fake);
+        let numbers = Item::tool("numbers").field("outputSchema", json!({"type": "array"}));
+        let numbers = giving(numbers, json!({"content": [], "structuredContent": [7]}));
+        let world = World::with_server(Fake::new().with(numbers).revision(Revision::Jul2026));
+        let say = json!({"name": "say", "args": ["-c", "printf 7"]});
+        let adapters = json!({"adapters": [{"name": "sh", "command": "sh", "tools": [say]}]});
+        let file = world.write("adapters.json", adapters.to_string());
+        world.set("paths.adapters", json!([file]));
+        let mut mcp = caller(&world, revision);
+        let tools = mcp.list("tools/list", "tools");
+        let schema = |name: &str| {
+            let tool = tools.iter().find(|tool| tool["name"] == name);
+            &tool.unwrap()["outputSchema"]
+        };
 
         claim("requirement:server.tools.output-fits-schema");
-        for (tool, arguments, fault) in [
-            (
-                "fake_echo",
-                json!({"n": "7"}),
-                "`structuredContent.n` must be an integer",
-            ),
-            ("fake_echo", json!({}), "`structuredContent.n` is missing"),
-            ("fake_prose", json!({}), "`structuredContent` is missing"),
-        ] {
-            let reply = mcp.call(tool, arguments);
-            assert_eq!(reply.result()["isError"], true);
-            assert_eq!(reply.result().get("structuredContent"), None);
-            assert_mentions(&reply.result()["content"][1], fault);
-        }
-        for tool in ["fake_echo", "fake_text"] {
-            let reply = mcp.call(tool, json!({"n": 7}));
-            assert_eq!(reply.result()["structuredContent"], json!({"n": 7}));
-        }
+        let (text, whole) = (json!({"type": "string"}), json!({"type": "integer"}));
+        assert_eq!(
+            *schema("sh_say"),
+            json!({
+                "type": "object",
+                "properties": {"stdout": text, "stderr": text, "exitCode": whole},
+                "required": ["stdout", "stderr", "exitCode"],
+            })
+        );
+        assert_eq!(
+            mcp.call("sh_say", "{}").result()["structuredContent"],
+            json!({"stdout": "7", "stderr": "", "exitCode": 0})
+        );
+        // An older caller gets the array in an object, so it is not promised an array.
+        let is_array = mcp.call("fake_numbers", "{}").result()["structuredContent"].is_array();
+        assert_eq!(is_array, revision.is_modern());
+        let promised = json!(is_array.then(|| json!({"type": "array"})));
+        assert_eq!(*schema("fake_numbers"), promised);
     }
 );
 

@@ -11,10 +11,12 @@ use mcpx_wire::Rule;
 use crate::context::Context;
 use crate::failure::Failure;
 
+pub(crate) const RULES: [Rule; 2] = [CALLS.rule, COMPLETIONS.rule];
+
 const MINUTE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Rate {
-    pub(super) rule: Rule,
+    rule: Rule,
     setting: &'static Setting,
     what: &'static str,
 }
