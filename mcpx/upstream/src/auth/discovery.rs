@@ -39,6 +39,10 @@ pub(super) fn explain(error: AuthError) -> String {
     Vec::from_iter(causes.map(ToString::to_string)).join(": ")
 }
 
+fn is_same_issuer(one: &str, other: &str) -> bool {
+    one.trim_end_matches('/') == other.trim_end_matches('/')
+}
+
 fn is_of_origin(metadata: &AuthorizationMetadata, server: &Url) -> bool {
     let origin = server.origin().ascii_serialization();
     (metadata.issuer.as_ref()).is_some_and(|it| it.strip_suffix('/').unwrap_or(it) == origin)
@@ -68,7 +72,11 @@ impl Account {
         let resolved = manager.resolve_metadata_from_challenge(header.as_deref());
         let resolved = resolved.await.map_err(explain)?;
         let (mut metadata, source) = (resolved.metadata, resolved.source);
-        if source == Source::AuthorizationServerMetadata && !is_of_origin(&metadata, &server) {
+        // An issuer under the path stays, if the config names it or a login was made there.
+        let own = (self.config.issuer.as_ref()).or(stored.issuer.as_ref().map(|it| &it.id));
+        let is_own = (own.zip(metadata.issuer.as_ref())).is_some_and(|(a, b)| is_same_issuer(a, b));
+        let is_settled = is_own || is_of_origin(&metadata, &server);
+        if source == Source::AuthorizationServerMetadata && !is_settled {
             metadata = (metadata_at_root(&courier, &server).await).unwrap_or(metadata);
         }
         if challenge.is_none() && !source.is_discovered() {
@@ -133,8 +141,7 @@ impl Account {
         let Some(own) = self.config.issuer.as_ref().or(first.map(|it| &it.id)) else {
             return Ok(());
         };
-        let is_other = own.trim_end_matches('/') != found.id.trim_end_matches('/');
-        if ISSUER_BINDING.refuses(is_other) {
+        if ISSUER_BINDING.refuses(!is_same_issuer(own, &found.id)) {
             return Err(format!(
                 "it names the authorization server {}, and its credentials belong to {own}; if \
                  it has moved, set `auth.issuer`",

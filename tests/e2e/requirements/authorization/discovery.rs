@@ -1,6 +1,6 @@
 //! How a login finds the authorization server.
 
-use mcpx_harness::{Value, World, claim, each_revision, json};
+use mcpx_harness::{Revision, Value, World, claim, each_revision, json};
 
 use super::{at, guarded, log_in_and_call, paths};
 use crate::oauth::{RUN_LOGIN, assert_fails, assert_is_refused, sent};
@@ -154,6 +154,18 @@ each_revision!(
         assert_eq!(paths(&world, "/token"), ["/token?as=published"]);
     }
 );
+
+#[test]
+fn an_issuer_under_the_servers_path_is_kept_if_the_config_names_it() {
+    let settings = json!({"tenant": "", "resourceMetadataAt": []});
+    let world = guarded(Revision::Mar2025, settings);
+    let documents = json!({format!("{ISSUER}/mcp"): decoy(&world, "/mcp")});
+    world.fake().change_oauth(json!({"documents": documents}));
+    let auth = json!({"type": "oauth", "issuer": at(&world, "/mcp")});
+    let login = world.set("mcpServers.fake.auth", auth).login("fake");
+    login.assert().code(1);
+    assert_eq!(paths(&world, "/register"), ["/oauth/decoy/register"]);
+}
 
 each_revision!(
     with_no_metadata_the_endpoints_are_at_the_root,
