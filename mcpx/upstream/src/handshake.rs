@@ -227,14 +227,13 @@ fn stopped() -> Error {
 }
 
 fn conclude(connection: &Connection, era: Era, answer: &Object) {
-    let offered = answer.get("capabilities").unwrap_or_default();
     if era == Era::Modern {
-        return connection.settle_on(Revision::MODERN, offered);
+        return connection.settle_on(Revision::MODERN);
     }
     let revision = answer
         .get("protocolVersion")
         .and_then(Revision::parse_legacy);
-    connection.settle_on(revision.unwrap_or(Revision::PREFERRED), offered);
+    connection.settle_on(revision.unwrap_or(Revision::PREFERRED));
     connection.notify(&method::INITIALIZED, Object::new());
 }
 

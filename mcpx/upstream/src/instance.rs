@@ -104,7 +104,7 @@ impl Instance {
         let extras = Extras {
             caller: Some(&call.caller),
             call: Some(call.clone()),
-            headers: mirrored.map_or(Ok(Vec::new()), |tool| mirror(tool, &params))?,
+            headers: mirrored.map_or_else(Vec::new, |tool| mirror(tool, &params)),
             acknowledged: None,
         };
         let task = Task::expected(connection, call);
@@ -167,17 +167,12 @@ impl Instance {
     }
 }
 
-fn mirror(tool: &Object, params: &Object) -> Result<Vec<(String, String)>, Error> {
+fn mirror(tool: &Object, params: &Object) -> Vec<(String, String)> {
     let marked = Mirrored::of(tool).unwrap_or_default();
     if marked.is_empty() {
-        return Ok(Vec::new());
+        return Vec::new();
     }
     let arguments = params.get("arguments").unwrap_or_default();
-    let fault = marked.iter().find_map(|it| it.range_fault(&arguments));
-    if let Some(fault) = fault.filter(|_| crate::listing::VALID_HEADERS.refuses(true)) {
-        let refusal = RpcError::new(RpcError::INVALID_PARAMS, fault);
-        return Err(Error::Rejected(refusal));
-    }
     let header = |it: Mirrored| Some((it.header.clone(), headers::encode(&it.value(&arguments)?)));
-    Ok(marked.into_iter().filter_map(header).collect())
+    marked.into_iter().filter_map(header).collect()
 }

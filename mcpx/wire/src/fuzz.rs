@@ -111,30 +111,12 @@ fn any_question_and_answer_translate_to_any_revision() {
 }
 
 #[test]
-fn any_schema_that_was_mended_has_no_fault_left() {
+fn any_schema_can_be_checked() {
     let samples = [
         r#"{"type":["object","null"],"required":["a"],"properties":{"a":{"items":{"minLength":1,"enum":[1]},"multipleOf":0}},"anyOf":[true],"$defs":{"b":{"not":{}}}}"#,
         r#"{"$schema":"http://json-schema.org/draft-04/schema#","items":[{"exclusiveMinimum":true,"type":"file"}],"additionalItems":false}"#,
     ];
-    objects(&samples, |given| {
-        if crate::schema::Dialect::of(&given).is_ok() {
-            let (mended, _) = crate::schema::mend(given);
-            assert_eq!(crate::schema::mend(mended).1, None);
-        }
-    });
-}
-
-#[test]
-fn any_trace_context_that_is_passed_on_would_pass_again() {
-    let sample = r#"{"_meta":{"traceparent":"00-0123456789abcdef0123456789abcdef-0123456789abcdef-01","tracestate":"a=b, c@d=e","baggage":"a=%20;p,b = c"}}"#;
-    objects(&[sample], |holder| {
-        let once = crate::trace::well_formed(holder);
-        let text = crate::to_json(&once);
-        assert_eq!(
-            crate::to_json(&crate::trace::well_formed(once)).get(),
-            text.get()
-        );
-    });
+    objects(&samples, |given| drop(crate::schema::check(&given)));
 }
 
 #[test]

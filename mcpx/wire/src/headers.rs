@@ -1,13 +1,12 @@
 //! The HTTP headers that mirror a 2026-07-28 request's body, for sender and receiver alike.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::{Json, Object, to_json, whole_number};
+use crate::{Object, whole_number};
 
 pub const VERSION: &str = "mcp-protocol-version";
 pub const METHOD: &str = "mcp-method";
@@ -91,7 +90,11 @@ impl Mirrored {
     /// The text to mirror, before encoding. `None` if the argument is absent, null or no primitive.
     pub fn value(&self, arguments: &Object) -> Option<String> {
         let (last, parents) = self.path.split_last()?;
-        let holder = holder_at(parents, arguments)?;
+        let mut holder = None;
+        for key in parents {
+            holder = Some(holder.as_ref().unwrap_or(arguments).get::<Object>(key)?);
+        }
+        let holder = holder.as_ref().unwrap_or(arguments);
         if let Some(number) = whole_number(holder.raw(last)?) {
             return Some(number.to_string());
         }
@@ -101,64 +104,6 @@ impl Mirrored {
             .text(last)
             .or_else(|| is_literal.then(|| literal.to_owned()))
     }
-
-    /// Why no header may hold the argument: it is a number that JavaScript would round.
-    pub fn range_fault(&self, arguments: &Object) -> Option<String> {
-        let (last, parents) = self.path.split_last()?;
-        let number: f64 = holder_at(parents, arguments)?
-            .raw(last)?
-            .get()
-            .parse()
-            .ok()?;
-        (number.abs() >= 2_f64.powi(53)).then(|| {
-            let (path, header) = (self.path.join("."), &self.header);
-            format!("`{path}` is sent as {header}, so its size must be below 2^53")
-        })
-    }
-}
-
-fn holder_at<'a>(path: &[String], arguments: &'a Object) -> Option<Cow<'a, Object>> {
-    let descend = |holder: Cow<'a, Object>, key: &String| holder.get(key).map(Cow::Owned);
-    path.iter().try_fold(Cow::Borrowed(arguments), descend)
-}
-
-/// A client on HTTP would leave out the whole tool for one bad mark, so such a tool gets none.
-pub(crate) fn without_invalid_marks(tool: Object) -> Object {
-    let schema = tool.raw("inputSchema");
-    match schema
-        .filter(|_| Mirrored::of(&tool).is_err())
-        .map(unmarked)
-    {
-        Some(schema) => tool.with("inputSchema", &schema),
-        None => tool,
-    }
-}
-
-fn unmarked(schema: &RawValue) -> Json {
-    if !schema.get().contains(ANNOTATION) {
-        return schema.to_owned();
-    }
-    if let Ok(schemas) = serde_json::from_str::<Vec<&RawValue>>(schema.get()) {
-        return to_json(&Vec::from_iter(schemas.into_iter().map(unmarked)));
-    }
-    let Some(mut members) = Object::open(schema) else {
-        return schema.to_owned();
-    };
-    members.take(ANNOTATION);
-    edit_members(&members, |keyword, value| match Object::open(value) {
-        _ if DATA.contains(&keyword) => value.to_owned(),
-        Some(named) if NAMED_SCHEMAS.contains(&keyword) => {
-            edit_members(&named, |_, schema| unmarked(schema))
-        }
-        _ => unmarked(value),
-    })
-}
-
-fn edit_members(object: &Object, edit: impl Fn(&str, &RawValue) -> Json) -> Json {
-    let members = (object.keys()).filter_map(|key| Some((key, object.raw(key)?)));
-    to_json(&members.fold(Object::new(), |edited, (key, value)| {
-        edited.with(key, &edit(key, value))
-    }))
 }
 
 /// `path` is `None` once the way from the root has passed anything but `properties`.
@@ -251,17 +196,6 @@ mod tests {
         ] {
             assert!(marked(properties.clone()).is_err(), "{properties}");
         }
-    }
-
-    #[test]
-    fn dropping_marks_keeps_data_and_names_that_look_like_one() {
-        let tool = |mark: &str| {
-            let kept = r#""x-mcp-header":{"const":{"x-mcp-header":1.10}}"#;
-            let marked = format!(r#""a":{{"anyOf":[true,{{{mark}"type":"string"}}]}}"#);
-            format!(r#"{{"inputSchema":{{"properties":{{{kept},{marked}}}}}}}"#)
-        };
-        let invalid = serde_json::from_str(&tool(r#""x-mcp-header":"A","#)).unwrap();
-        assert_eq!(to_json(&without_invalid_marks(invalid)).get(), tool(""));
     }
 
     proptest! {

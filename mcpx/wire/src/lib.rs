@@ -18,7 +18,6 @@ mod question;
 mod revision;
 mod rule;
 pub mod schema;
-mod trace;
 pub mod translate;
 
 pub use depth::{DEPTH_LIMIT, check_depth};

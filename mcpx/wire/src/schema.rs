@@ -1,22 +1,19 @@
-//! Checks a JSON Schema against its dialect, and mends it.
-//!
-//! Model providers refuse a whole list of tools for one invalid keyword, so such a keyword is left
-//! out. No reference is followed.
+//! Checks a JSON Schema against its dialect. No reference is followed.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::value::RawValue;
 
-use crate::{Json, Object, to_json};
+use crate::Object;
 
-/// Each level is parsed afresh, so the work grows with the depth. What is deeper passes as it is.
+/// Each level is parsed afresh, so the work grows with the depth. What is deeper is not checked.
 const MAX_DEPTH: usize = 32;
 const TYPES: [&str; 7] = [
     "array", "boolean", "integer", "null", "number", "object", "string",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Dialect {
+enum Dialect {
     Draft4,
     Draft6,
     Draft7,
@@ -26,7 +23,7 @@ pub enum Dialect {
 
 impl Dialect {
     /// The one that `schema` declares, or else 2020-12. The error names one that is not supported.
-    pub fn of(schema: &Object) -> Result<Self, String> {
+    fn of(schema: &Object) -> Result<Self, String> {
         let Some(uri) = schema.text("$schema") else {
             return Ok(Self::Draft2020);
         };
@@ -42,19 +39,9 @@ impl Dialect {
     }
 }
 
-/// The schema without what is invalid in it, and the first fault. One of an unsupported dialect
-/// stays as it is.
-pub fn mend(schema: Object) -> (Object, Option<String>) {
-    match Dialect::of(&schema) {
-        Err(unsupported) => (schema, Some(unsupported)),
-        Ok(dialect) => {
-            let mut mender = Mender {
-                dialect,
-                fault: None,
-            };
-            (mender.schema(schema, 0), mender.fault)
-        }
-    }
+/// The error is the first fault, or says that the dialect is not supported.
+pub fn check(schema: &Object) -> Result<(), String> {
+    Dialect::of(schema)?.check(schema, 0)
 }
 
 /// What a keyword's value must be.
@@ -74,18 +61,13 @@ enum Shape {
     Anything,
 }
 
-struct Mender {
-    dialect: Dialect,
-    fault: Option<String>,
-}
-
-impl Mender {
-    fn shape(&self, keyword: &str, value: &RawValue) -> Shape {
-        let since = |first, shape| match self.dialect >= first {
+impl Dialect {
+    fn shape(self, keyword: &str, value: &RawValue) -> Shape {
+        let since = |first, shape| match self >= first {
             true => shape,
             false => Shape::Anything,
         };
-        let has_tuple_items = self.dialect < Dialect::Draft2020;
+        let has_tuple_items = self < Dialect::Draft2020;
         match keyword {
             "items" if has_tuple_items && value.get().starts_with('[') => Shape::Schemas,
             "additionalItems" if has_tuple_items => Shape::Schema,
@@ -104,9 +86,7 @@ impl Mender {
             "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties"
             | "maxProperties" => Shape::Count,
             "minContains" | "maxContains" => since(Dialect::Draft2019, Shape::Count),
-            "exclusiveMinimum" | "exclusiveMaximum" if self.dialect == Dialect::Draft4 => {
-                Shape::Flag
-            }
+            "exclusiveMinimum" | "exclusiveMaximum" if self == Dialect::Draft4 => Shape::Flag,
             "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => Shape::Number,
             "multipleOf" => Shape::Positive,
             "$schema" | "$ref" | "title" | "description" | "format" | "pattern" => Shape::Text,
@@ -124,65 +104,41 @@ impl Mender {
         }
     }
 
-    fn blame(&mut self, keyword: &str) {
-        let fault = || format!("a `{keyword}` is not valid in its JSON Schema dialect");
-        self.fault.get_or_insert_with(fault);
-    }
-
-    fn schema(&mut self, mut schema: Object, depth: usize) -> Object {
-        // Generators of the older drafts often leave out `$schema`, and this keeps their meaning.
-        if self.dialect == Dialect::Draft2020
-            && let Some(tuple) = schema.get::<Vec<Json>>("items")
-        {
-            self.blame("items");
-            schema.take("items");
-            schema.set("prefixItems", &tuple);
-            if let Some(rest) = schema.take("additionalItems") {
-                schema.set("items", &rest);
-            }
-        }
-        for keyword in Vec::from_iter(schema.keys().cloned()) {
-            let value = schema.raw(&keyword).expect("it is among the keys");
-            match self.value(&keyword, value, depth) {
-                Some(mended) if mended.get() == value.get() => {}
-                Some(mended) => schema.set(&keyword, &mended),
-                None => {
-                    self.blame(&keyword);
-                    schema.take(&keyword);
+    fn check(self, schema: &Object, depth: usize) -> Result<(), String> {
+        for keyword in schema.keys() {
+            let value = schema.raw(keyword).expect("it is among the keys");
+            let invalid = || format!("a `{keyword}` is not valid in its JSON Schema dialect");
+            let shape = self.shape(keyword, value);
+            for part in shape.schemas_in(value).ok_or_else(invalid)? {
+                if depth < MAX_DEPTH && !matches!(part.get(), "true" | "false") {
+                    self.check(&Object::open(part).ok_or_else(invalid)?, depth + 1)?;
                 }
             }
         }
-        schema
+        Ok(())
     }
+}
 
-    /// `None` if it is past mending.
-    fn value(&mut self, keyword: &str, value: &RawValue, depth: usize) -> Option<Json> {
+impl Shape {
+    /// `None` if the value does not have this shape.
+    fn schemas_in(self, value: &RawValue) -> Option<Vec<&RawValue>> {
         let text = value.get();
-        let number = text.parse::<f64>().ok();
-        let is_valid = match self.shape(keyword, value) {
-            Shape::Schema => return Some(self.part(keyword, value, depth)),
-            Shape::Schemas => {
+        let number = || text.parse::<f64>().ok();
+        let is_valid = match self {
+            Self::Schema => return Some(vec![value]),
+            Self::Schemas => {
                 let parts: Vec<&RawValue> = serde_json::from_str(text).ok()?;
-                let parts = Vec::from_iter(parts.iter().map(|it| self.part(keyword, it, depth)));
-                return (!parts.is_empty()).then(|| to_json(&parts));
+                return (!parts.is_empty()).then_some(parts);
             }
-            Shape::NamedSchemas => {
-                let (named, mut mended) = (Object::open(value)?, Object::new());
-                for name in named.keys() {
-                    mended.set(name, &self.part(keyword, named.raw(name)?, depth));
-                }
-                return Some(to_json(&mended));
+            Self::NamedSchemas => {
+                let named: BTreeMap<String, &RawValue> = serde_json::from_str(text).ok()?;
+                return Some(named.into_values().collect());
             }
-            Shape::Names => {
-                let mut names: Vec<String> = serde_json::from_str(text).ok()?;
-                let (count, mut seen) = (names.len(), HashSet::new());
-                names.retain(|name| seen.insert(name.clone()));
-                if names.len() < count {
-                    self.blame(keyword);
-                }
-                return Some(to_json(&names));
+            Self::Names => {
+                let names: Vec<String> = serde_json::from_str(text).ok()?;
+                names.iter().collect::<HashSet<_>>().len() == names.len()
             }
-            Shape::Types => {
+            Self::Types => {
                 let one = serde_json::from_str(text).map(|one| vec![one]);
                 let names: Vec<String> = one.or_else(|_| serde_json::from_str(text)).ok()?;
                 let known = TYPES
@@ -190,83 +146,47 @@ impl Mender {
                     .filter(|it| names.iter().any(|name| name == *it));
                 !names.is_empty() && known.count() == names.len()
             }
-            Shape::Count => number.is_some_and(|it| it >= 0.0 && it.fract() == 0.0),
-            Shape::Number => number.is_some(),
-            Shape::Positive => number? > 0.0,
-            Shape::Text => text.starts_with('"'),
-            Shape::Flag => matches!(text, "true" | "false"),
-            Shape::List => text.starts_with('['),
-            Shape::Anything => true,
+            Self::Count => number().is_some_and(|it| it >= 0.0 && it.fract() == 0.0),
+            Self::Number => number().is_some(),
+            Self::Positive => number()? > 0.0,
+            Self::Text => text.starts_with('"'),
+            Self::Flag => matches!(text, "true" | "false"),
+            Self::List => text.starts_with('['),
+            Self::Anything => true,
         };
-        is_valid.then(|| value.to_owned())
-    }
-
-    /// What is no schema becomes the one that allows anything.
-    fn part(&mut self, keyword: &str, part: &RawValue, depth: usize) -> Json {
-        if depth >= MAX_DEPTH || matches!(part.get(), "true" | "false") {
-            return part.to_owned();
-        }
-        let schema = Object::open(part).unwrap_or_else(|| {
-            self.blame(keyword);
-            Object::new()
-        });
-        to_json(&self.schema(schema, depth + 1))
+        is_valid.then(Vec::new)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::{Value, json};
 
     use super::*;
 
-    fn mended(schema: &Value) -> (Value, Option<String>) {
-        let (schema, fault) = mend(Object::open(&to_json(schema)).unwrap());
-        (serde_json::from_str(to_json(&schema).get()).unwrap(), fault)
+    fn is_valid(schema: &Value) -> bool {
+        check(&Object::open(&crate::to_json(schema)).unwrap()).is_ok()
     }
 
     #[test]
     fn a_keyword_is_judged_by_its_dialect() {
         let old = json!({"$schema": "http://json-schema.org/draft-04/schema#", "exclusiveMinimum": true, "if": 1});
-        assert_eq!(mended(&old), (old, None));
-        assert_eq!(mended(&json!({"exclusiveMinimum": true})).0, json!({}));
+        assert!(is_valid(&old));
+        for schema in [
+            json!({"exclusiveMinimum": true}),
+            json!({"if": 1}),
+            json!({"anyOf": []}),
+            json!({"required": ["a", "a"]}),
+            json!({"properties": {"a": {"minLength": -1}}}),
+        ] {
+            assert!(!is_valid(&schema), "{schema}");
+        }
     }
 
     #[test]
-    fn a_value_that_only_looks_like_a_schema_is_left_alone() {
+    fn a_value_that_only_looks_like_a_schema_is_not_judged() {
         let schema =
             json!({"default": {"type": 1}, "properties": {"type": {"const": {"required": 1}}}});
-        assert_eq!(mended(&schema), (schema, None));
-    }
-
-    fn any_json() -> impl Strategy<Value = Value> {
-        let leaves = prop::sample::select(vec![
-            json!(null),
-            json!(true),
-            json!(-1),
-            json!(2),
-            json!("string"),
-        ]);
-        let keys = "type|items|additionalItems|prefixItems|properties|required|anyOf|minItems|a";
-        leaves.prop_recursive(4, 24, 3, move |inner| {
-            prop_oneof![
-                prop::collection::vec(inner.clone(), 0..3).prop_map(Value::from),
-                prop::collection::vec((keys, inner), 0..4).prop_map(Value::from_iter),
-            ]
-        })
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn only_a_faulty_schema_changes_and_a_mended_one_has_no_fault(part in any_json()) {
-            let schema = json!({"not": part});
-            let (once, fault) = mended(&schema);
-            prop_assert_eq!(fault.is_none(), once == schema);
-            prop_assert_eq!(mended(&once), (once, None));
-        }
+        assert!(is_valid(&schema));
     }
 }

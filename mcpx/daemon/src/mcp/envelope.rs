@@ -111,12 +111,7 @@ pub(super) fn check_arguments(
     params: &Object,
 ) -> Result<(), RpcError> {
     for mirrored in Mirrored::of(tool).unwrap_or_default() {
-        let arguments = params.get("arguments").unwrap_or_default();
-        let fault = mirrored.range_fault(&arguments);
-        if let Some(fault) = fault.filter(|_| HEADERS_MIRROR.refuses(true)) {
-            return Err(RpcError::new(RpcError::HEADER_MISMATCH, fault));
-        }
-        let value = mirrored.value(&arguments);
+        let value = mirrored.value(&params.get("arguments").unwrap_or_default());
         let is_same = |sent: &str, value: &str| sent == value || is_same_integer(sent, value);
         require_mirror(headers, &mirrored.header, value.as_deref(), is_same)?;
     }

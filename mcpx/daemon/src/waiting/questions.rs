@@ -108,10 +108,6 @@ impl Waiting {
             return drop(ask.reply.send(Err(refusal)));
         }
         let (created, mut reply) = (Timestamp::now(), ask.reply);
-        let form = ask.question.params.get("requestedSchema");
-        if let Err(cause) = mcpx_wire::schema::Dialect::of(&form.unwrap_or_default()) {
-            return drop(reply.send(Err(RpcError::new(RpcError::INVALID_PARAMS, cause))));
-        }
         let open = Arc::new(Open {
             id: crate::random_token()[..12].to_owned(),
             server: ask.server,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mcpx_wire::{
     Frame, Json, Message, Method, Object, Outcome, Role, RpcError, meta, method, outline_of,
-    to_json, translate, whole_number,
+    to_json, whole_number,
 };
 
 use super::Connection;
@@ -79,7 +79,6 @@ impl Connection {
             }
             Message::Notification { method, params } => {
                 if let Some(method) = Method::find(&method, Role::Client, revision) {
-                    let params = translate::notification_from(params);
                     method.perform(Role::Client, revision, || self.heed(method, params, stream));
                 }
             }
@@ -117,11 +116,11 @@ impl Connection {
 
     fn heed(&self, method: &Method, params: Object, stream: Option<u64>) {
         let state = || self.state.lock().unwrap();
-        let subscription = meta::of(&params).take(meta::SUBSCRIPTION_ID);
-        let is_open = |id: &Json| own_number(id).is_some_and(|id| self.awaits(id));
+        let subscription = || own_number(&meta::of(&params).take(meta::SUBSCRIPTION_ID)?);
         match *method {
             // It was on its way when its subscription ended.
-            _ if self.revision().is_modern() && subscription.is_some_and(|id| !is_open(&id)) => {}
+            _ if self.revision().is_modern()
+                && subscription().is_some_and(|id| !self.awaits(id)) => {}
             method::PROGRESS => {
                 let token = params.get("progressToken").as_ref().and_then(own_number);
                 if let Some(call) = token.and_then(|token| state().calls.by_token(token)) {

@@ -51,8 +51,6 @@ pub(crate) struct Connection {
     pub(crate) is_streamable: bool,
     pub(crate) life: crate::life::Life,
     revision: OnceLock<Revision>,
-    /// The server's capabilities.
-    offered: OnceLock<Object>,
     is_open: watch::Sender<bool>,
     /// Each reply holds a share until it is delivered.
     replies: Arc<()>,
@@ -160,7 +158,6 @@ impl Connection {
             is_streamable,
             life: Default::default(),
             revision: OnceLock::new(),
-            offered: OnceLock::new(),
             is_open: watch::Sender::new(true),
             replies: Arc::default(),
             state: Mutex::new(State {
@@ -180,8 +177,7 @@ impl Connection {
         self.revision.get().is_some()
     }
 
-    pub(crate) fn settle_on(&self, revision: Revision, offered: Object) {
-        self.offered.get_or_init(|| offered);
+    pub(crate) fn settle_on(&self, revision: Revision) {
         self.revision.get_or_init(|| revision);
     }
 
@@ -196,16 +192,13 @@ impl Connection {
             _ => self.revision(),
         };
         questions::require_usable_state(revision, &params)?;
-        let caller = extras.caller;
         let exchange = async {
             let in_flight = self.begin(method, Some(revision), params, extras)?;
             in_flight.answer().await
         };
         match method.exchange(Role::Client, revision, exchange).await {
-            Ok(result) => {
-                checks::of_known_type(translate::result_from(revision, open(&result)?), caller)
-                    .and_then(|result| questions::without_stray_round(method, result))
-            }
+            Ok(result) => checks::of_known_type(translate::result_from(revision, open(&result)?))
+                .and_then(|result| questions::without_stray_round(method, result)),
             Err(Error::Rejected(error)) => Err(Error::Rejected(translate::error_from(
                 revision, method, error,
             ))),
@@ -243,7 +236,6 @@ impl Connection {
         mut params: Object,
         extras: Extras<'_>,
     ) -> Result<InFlight, Error> {
-        self.require_offered(method)?;
         if let Some(revision) = revision.filter(|revision| revision.is_modern()) {
             let sender = Sender {
                 capabilities: &capabilities::per_request(extras.caller),

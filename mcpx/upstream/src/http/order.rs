@@ -1,11 +1,16 @@
 //! Keeps a POST from overtaking the one that it undoes, since each has a connection of its own.
 
+use std::time::Duration;
+
 use mcpx_wire::{Message, method};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
 use super::GRACE;
 use crate::connection::Outgoing;
+
+/// The longest that a request which has only just left holds up its own cancellation.
+const HEAD_START: Duration = Duration::from_millis(50);
 
 /// The requests that the server is not yet known to have.
 #[derive(Default)]
@@ -32,6 +37,7 @@ impl Arrival {
 /// What one message waits for.
 pub(super) struct Place {
     behind: Vec<Travelling>,
+    patience: Duration,
     given_up: oneshot::Receiver<()>,
 }
 
@@ -63,7 +69,15 @@ impl Order {
                 give_up,
             });
         }
-        (Place { behind, given_up }, Arrival(arrival))
+        let patience = if cancels.is_some() { HEAD_START } else { GRACE };
+        (
+            Place {
+                behind,
+                patience,
+                given_up,
+            },
+            Arrival(arrival),
+        )
     }
 }
 
@@ -71,9 +85,13 @@ impl Place {
     /// A server that answers in JSON shows nothing until it has finished. So an earlier request is
     /// given up after a while: by then it has been written, or it never will be.
     pub(super) async fn run(self, delivery: impl Future<Output = ()>) {
-        let Self { behind, given_up } = self;
+        let Self {
+            behind,
+            patience,
+            given_up,
+        } = self;
         for mut earlier in behind {
-            let arrival = timeout_at(earlier.sent + GRACE, earlier.arrived.closed());
+            let arrival = timeout_at(earlier.sent + patience, earlier.arrived.closed());
             if arrival.await.is_err() {
                 let _ = earlier.give_up.send(());
                 earlier.arrived.closed().await;

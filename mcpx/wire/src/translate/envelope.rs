@@ -1,15 +1,10 @@
 //! What 2026-07-28 wraps around each request and result, in place of a handshake.
 
-use std::ops::RangeInclusive;
-
 use serde_json::json;
 
-use super::{content, icons, tools};
+use super::{content, tools};
 use crate::message::is_string_or_number;
-use crate::{Level, Method, Object, Revision, RpcError, meta, method, schema, trace};
-
-/// The error codes to which only MCP may give a meaning.
-const RESERVED_CODES: RangeInclusive<i64> = -32099..=-32020;
+use crate::{Level, Method, Object, Revision, RpcError, meta, method};
 
 /// For whom the gateway sends a request.
 pub struct Sender<'a> {
@@ -44,7 +39,6 @@ pub fn request_for(revision: Revision, params: Object, sender: &Sender<'_>) -> O
     if !revision.is_modern() {
         return params;
     }
-    let params = trace::well_formed(params);
     let mut envelope = meta::of(&params)
         .with(meta::PROTOCOL_VERSION, revision.as_str())
         .with(meta::CLIENT_INFO, &identity())
@@ -61,22 +55,15 @@ pub fn result_from(revision: Revision, mut result: Object) -> Object {
     if !revision.is_modern() || kind.is_some_and(|kind| kind.is_none_or(|it| it == "complete")) {
         result.take("resultType");
     }
-    meta::without(icons::only_safe(result), &[meta::SERVER_INFO])
-}
-
-/// The parameters of a server's notification.
-pub fn notification_from(params: Object) -> Object {
-    trace::well_formed(params)
+    meta::without(result, &[meta::SERVER_INFO])
 }
 
 /// A result of `method`, for a caller of this revision.
 pub fn result_for(revision: Revision, method: &Method, result: Object) -> Object {
     let mut result = match *method {
-        method::TOOLS_LIST => result.map_each("tools", |tool| {
-            let valid = |schema| schema::mend(schema).0;
-            let tool = tool.map("inputSchema", valid).map("outputSchema", valid);
-            tools::definition_for(revision, tool)
-        }),
+        method::TOOLS_LIST => {
+            result.map_each("tools", |tool| tools::definition_for(revision, tool))
+        }
         method::TOOLS_CALL => tools::result_for(revision, result),
         method::PROMPTS_GET => result.map_each("messages", |message| {
             message.map("content", |block| content::block_for(revision, block))
@@ -95,7 +82,7 @@ pub fn result_for(revision: Revision, method: &Method, result: Object) -> Object
             result.set("cacheScope", if is_public { "public" } else { "private" });
         }
     }
-    meta::with(trace::well_formed(result), meta::SERVER_INFO, &identity())
+    meta::with(result, meta::SERVER_INFO, &identity())
 }
 
 fn is_cacheable(method: &Method) -> bool {
@@ -128,13 +115,11 @@ pub fn error_from(revision: Revision, method: &Method, error: RpcError) -> RpcEr
 /// The error of a method, for a caller of this revision. The caller's own headers and version have
 /// passed by then, so a code about those is a server's complaint of the gateway.
 pub fn error_for(revision: Revision, error: RpcError) -> RpcError {
-    let names_capabilities = || error.data().get::<Object>("requiredCapabilities").is_some();
     match error.code() {
         _ if !revision.is_modern() => error,
         Some(RpcError::URL_VISIT_REQUIRED) => error.with_code(RpcError::INTERNAL),
         Some(RpcError::RESOURCE_NOT_FOUND) => error.with_code(RpcError::INVALID_PARAMS),
-        Some(RpcError::MISSING_CAPABILITY) if names_capabilities() => error,
-        Some(code) if RESERVED_CODES.contains(&code) => error.into_internal(),
+        Some(RpcError::HEADER_MISMATCH | RpcError::UNSUPPORTED_VERSION) => error.into_internal(),
         _ => error,
     }
 }

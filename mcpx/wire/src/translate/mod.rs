@@ -5,13 +5,11 @@
 
 mod content;
 mod envelope;
-mod icons;
 mod questions;
 mod tools;
 
 pub use envelope::{
-    Sender, error_for, error_from, notification_from, request_for, request_from, result_for,
-    result_from,
+    Sender, error_for, error_from, request_for, request_from, result_for, result_from,
 };
 pub use questions::{answer_for, answer_from, question_for};
 

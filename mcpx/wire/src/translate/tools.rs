@@ -8,8 +8,7 @@ pub(super) fn definition_for(revision: Revision, mut tool: Object) -> Object {
     let input: Object = tool.get("inputSchema").unwrap_or_default();
     if revision.is_modern() {
         tool.take("execution");
-        let tool = tool.with("inputSchema", &input.with("type", "object"));
-        return crate::headers::without_invalid_marks(tool);
+        return tool.with("inputSchema", &input.with("type", "object"));
     }
     tool.set(
         "inputSchema",

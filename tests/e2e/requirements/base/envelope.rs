@@ -149,13 +149,16 @@ fn a_stateless_caller_is_sent_no_request_and_no_cancellation_of_a_call() {
 }
 
 fn typed(name: &str, kind: Value) -> Item {
-    let result = json!({"resultType": kind, "taskId": "t", "status": "working", "content": []});
+    let result = json!({"resultType": kind, "taskId": "t", "status": "completed", "content": []});
     Item::tool(name).steps([Step::Result(raw(result))])
 }
 
 #[test]
 fn a_result_has_a_type_that_its_reader_knows() {
+    let done = json!({"content": [{"type": "text", "text": "awaited"}]});
+    let ended = json!({"taskId": "t", "status": "completed", "result": done});
     let fake = Fake::tools(["untyped"])
+        .on("tasks/get", [Step::Result(raw(ended))])
         .with(typed("deferred", json!("deferred")))
         .with(typed("numbered", json!(7)))
         .with(typed("task", json!("task")));
@@ -178,14 +181,11 @@ fn a_result_has_a_type_that_its_reader_knows() {
         (world.mcpx(["call", tool]).assert().code(1)).stderr(contains("unknown type"));
     }
     claim("requirement:client.messages.result-types-declared");
-    let refusal = mcp.call("task", "{}");
-    assert!(
-        refusal.error().to_string().contains("takes none"),
-        "{refusal:?}"
-    );
-    assert!(world.fake().received("tasks/get").is_empty());
+    let awaited = mcp.call("task", "{}");
+    assert_eq!(awaited.text(), "awaited");
     claim("requirement:server.messages.result-types-declared");
-    for tool in ["deferred", "numbered", "task"] {
+    assert_eq!(awaited.result()["resultType"], "complete");
+    for tool in ["deferred", "numbered"] {
         assert_eq!(mcp.call(tool, "{}").json.get("result"), None);
     }
 }

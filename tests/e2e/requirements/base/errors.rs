@@ -1,6 +1,6 @@
 //! The ranges of error codes at 2026-07-28.
 
-use mcpx_harness::{Fake, Item, Revision, Step, Value, Via, claim, json, raw};
+use mcpx_harness::{Fake, Item, Revision, Step, Value, Via, claim, gap, json, raw};
 
 use super::CALL;
 use crate::client::passing_through;
@@ -19,8 +19,8 @@ fn failing(codes: &[i64]) -> Fake {
 }
 
 #[test]
-fn a_stateless_caller_gets_no_code_that_its_revision_forbids() {
-    let codes = [-32099, -32023, -32022, -32021, -32020, -32042, -32002];
+fn a_stateless_caller_gets_no_retired_or_misleading_code() {
+    let codes = [-32022, -32020, -32042, -32002];
     let world = passing_through(failing(&codes).with(Item::tool("crash").steps([Step::Exit(1)])));
     let mut mcp = world.client(Via::Http, Revision::Jul2026);
     assert_eq!(mcp.call("work", "{}").text(), "work");
@@ -30,14 +30,9 @@ fn a_stateless_caller_gets_no_code_that_its_revision_forbids() {
         json!({"code": -32603, "message": message, "data": {"tray": 2}})
     };
 
-    claim("requirement:server.errors.no-undefined-codes");
-    assert_eq!(
-        [-32099, -32023].map(&mut relayed),
-        [-32099, -32023].map(internal)
-    );
-    // None of these is about the caller's own version, capabilities or headers.
+    // Neither is about the caller's own version or headers.
     claim("requirement:server.errors.defined-meanings");
-    let defined = [-32022, -32021, -32020];
+    let defined = [-32022, -32020];
     assert_eq!(defined.map(&mut relayed), defined.map(internal));
     claim("requirement:server.errors.no-retired-codes");
     assert_eq!(relayed(-32042)["code"], -32603);
@@ -47,6 +42,28 @@ fn a_stateless_caller_gets_no_code_that_its_revision_forbids() {
     assert_eq!(mcp.call("none", "{}").error()["code"], -32602);
     assert_eq!(mcp.request("no/such", "{}").error()["code"], -32601);
     assert_eq!(mcp.call("crash", "{}").error()["code"], -32603);
+}
+
+fn relayed_reserved_code() -> Value {
+    let world = passing_through(failing(&[-32050]));
+    let mut mcp = world.client(Via::Http, Revision::Jul2026);
+    mcp.call("-32050", "{}").error().clone()
+}
+
+#[test]
+fn a_servers_own_error_passes_whole() {
+    assert_eq!(relayed_reserved_code(), error(-32050));
+}
+
+#[test]
+fn a_stateless_caller_gets_no_reserved_code_that_has_no_meaning() {
+    gap(
+        "errors.reserved-codes-relayed",
+        relayed_reserved_code,
+        |error| {
+            assert_ne!(error["code"], -32050);
+        },
+    );
 }
 
 #[test]

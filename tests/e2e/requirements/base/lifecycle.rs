@@ -1,7 +1,7 @@
 //! The handshake, and keeping to what it settled.
 
 use mcpx_harness::{Event, Fake, Item, Mcp, Revision, Step, TaskSupport, Value, Via, World};
-use mcpx_harness::{claim, contains, each_revision, json, raw, wait_until};
+use mcpx_harness::{claim, contains, each_revision, gap, json, raw, wait_until};
 
 use super::{CALL, PROGRESS, in_order, introduction, reports, transcript};
 use crate::client::passing_through;
@@ -111,16 +111,20 @@ each_revision!(
     }
 );
 
+fn declaring_little(revision: Revision) -> World {
+    let declared = json!({"tools": {}, "prompts": {}, "resources": {"subscribe": false}});
+    let fake = Fake::tools(["work"])
+        .with(Item::prompt("trip"))
+        .with(Item::resource("note://a"))
+        .script(|script| script.capabilities = declared.as_object().cloned());
+    passing_through(fake.revision(revision))
+}
+
 each_revision!(
     a_server_gets_only_what_was_negotiated,
     [Jun2025, Nov2025],
     |revision| {
-        let declared = json!({"tools": {}, "prompts": {}, "resources": {"subscribe": false}});
-        let fake = Fake::tools(["work"])
-            .with(Item::prompt("trip"))
-            .with(Item::resource("note://a"))
-            .script(|script| script.capabilities = declared.as_object().cloned());
-        let world = passing_through(fake.revision(revision));
+        let world = declaring_little(revision);
         let mut modern = in_order(&world, Revision::Jul2026);
         modern.log_level("debug");
         let call = json!({"name": "work", "task": {}, "inputResponses": {}});
@@ -129,26 +133,36 @@ each_revision!(
         claim("requirement:client.lifecycle.keeps-to-version");
         let sent = world.fake().received(CALL);
         assert_eq!(sent[0].params(), &json!({"name": "work", "arguments": {}}));
-
-        claim("requirement:client.lifecycle.keeps-to-capabilities");
-        let reference = json!({"type": "ref/prompt", "name": "trip"});
-        let params = json!({"ref": reference, "argument": {"name": "city", "value": ""}});
-        let completed = modern.request("completion/complete", params);
-        assert_eq!(completed.result()["completion"]["values"], json!([]));
-        let subscribed = world
-            .mcp()
-            .request("resources/subscribe", json!({"uri": "note://a"}));
-        assert_eq!(subscribed.error()["code"], -32601);
-        for method in [
-            "completion/complete",
-            "resources/subscribe",
-            "logging/setLevel",
-            "skills/list",
-        ] {
-            assert!(world.fake().received(method).is_empty(), "{method}");
-        }
+        assert!(world.fake().received("logging/setLevel").is_empty());
     }
 );
+
+/// How many completions and subscriptions a server is asked for that has declared neither.
+fn undeclared_requests() -> [usize; 2] {
+    let world = declaring_little(Revision::Nov2025);
+    let mut mcp = world.mcp();
+    let reference = json!({"type": "ref/prompt", "name": "trip"});
+    let params = json!({"ref": reference, "argument": {"name": "city", "value": ""}});
+    mcp.request("completion/complete", params);
+    mcp.request("resources/subscribe", json!({"uri": "note://a"}));
+    ["completion/complete", "resources/subscribe"].map(|it| world.fake().received(it).len())
+}
+
+#[test]
+fn a_server_may_serve_what_it_has_not_declared() {
+    assert_eq!(undeclared_requests(), [1, 1]);
+}
+
+#[test]
+fn a_server_is_asked_for_nothing_that_it_has_not_declared() {
+    gap(
+        "lifecycle.undeclared-capabilities",
+        undeclared_requests,
+        |counts| {
+            assert_eq!(*counts, [0, 0]);
+        },
+    );
+}
 
 each_revision!(
     a_server_that_picks_an_unknown_version_is_left,

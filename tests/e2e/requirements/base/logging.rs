@@ -14,10 +14,15 @@ each_revision!(
     a_log_message_is_declared_and_holds_no_secret,
     all,
     |revision| {
-        let world = passing_through(Fake::tool("work", [logs("refused the-planted-api-key")]));
+        let world = passing_through(Fake::tool(
+            "work",
+            [logs(
+                "eu-production-1 refused the-planted-api-key for a password",
+            )],
+        ));
         world.set(
             "mcpServers.fake.env",
-            json!({"API_KEY": "the-planted-api-key"}),
+            json!({"API_KEY": "the-planted-api-key", "REGION": "eu-production-1", "DB_PASSWORD": "password"}),
         );
         let mut mcp = world.client(Via::Http, revision);
         mcp.log_level("debug");
@@ -27,7 +32,9 @@ each_revision!(
         claim("requirement:server.logging.nothing-sensitive");
         assert_eq!(
             heard,
-            [json!({"level": "error", "data": "refused ${API_KEY}"})]
+            [
+                json!({"level": "error", "data": "eu-production-1 refused ${API_KEY} for a password"})
+            ]
         );
         claim("requirement:server.logging.declared");
         assert_eq!(

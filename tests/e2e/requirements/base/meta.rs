@@ -1,7 +1,7 @@
 //! The keys of `_meta`, and icons.
 
 use mcpx_harness::{Fake, Item, Revision, Step, Value, Via};
-use mcpx_harness::{claim, each_revision, gap, json, raw};
+use mcpx_harness::{claim, each_revision, json, raw};
 
 use super::{CALL, LOG};
 use crate::client::{notify, passing_through};
@@ -46,71 +46,70 @@ each_revision!(
 );
 
 #[test]
-fn trace_context_passes_only_in_its_w3c_format() {
-    let good = json!({"traceparent": PARENT, "tracestate": "a=1, b@c=2", "baggage": "user=ada;p"});
-    let bad = json!({"traceparent": PARENT.to_uppercase(), "tracestate": "A", "baggage": "a=b c"});
-    for (meta, is_kept) in [(good, true), (bad, false)] {
+fn trace_context_passes_as_written_and_none_is_made_up() {
+    let sound = json!({"traceparent": PARENT, "tracestate": "a=1, b@c=2", "baggage": "user=ada;p"});
+    let odd = json!({"traceparent": PARENT.to_uppercase(), "baggage": "a=b c"});
+    for meta in [sound, odd] {
         let [sent, logged, result] = relayed(Revision::Jul2026, &meta);
-        for (key, value) in meta.as_object().unwrap() {
-            let expected = is_kept.then_some(value);
+        for key in ["traceparent", "tracestate", "baggage"] {
             claim("requirement:client.meta.trace-context");
-            assert_eq!(sent.get(key), expected);
+            assert_eq!(sent.get(key), meta.get(key));
             claim("requirement:server.meta.trace-context");
-            assert_eq!([logged.get(key), result.get(key)], [expected; 2]);
+            assert_eq!([logged.get(key), result.get(key)], [meta.get(key); 2]);
         }
     }
 }
 
-fn ill_named() -> [Value; 3] {
-    relayed(Revision::Nov2025, &json!({"_own": 1, "1st.example/key": 2}))
-}
-
-#[test]
-fn a_servers_ill_named_key_does_not_reach_a_caller() {
-    gap("meta.names-to-callers", ill_named, |[.., result]| {
-        assert_eq!(*result, Value::Null);
-    });
-}
-
-#[test]
-fn a_callers_ill_named_key_does_not_reach_a_server() {
-    gap("meta.names-to-servers", ill_named, |[sent, ..]| {
-        assert_eq!(*sent, Value::Null);
-    });
+/// Requires some keys beside a peer's `_own`, and each of them to be well formed.
+#[track_caller]
+fn assert_well_named(meta: &Value) {
+    let is_word = |word: &str, inner: &str| {
+        let is_plain = |it: char| it.is_ascii_alphanumeric();
+        let has_ends = word.starts_with(is_plain) && word.ends_with(is_plain);
+        has_ends && word.chars().all(|it| is_plain(it) || inner.contains(it))
+    };
+    let is_label = |label: &str| label.starts_with(char::is_alphabetic) && is_word(label, "-");
+    assert_eq!(meta["_own"], 1);
+    let keys = meta.as_object().unwrap().keys();
+    let added = Vec::from_iter(keys.filter(|key| *key != "_own"));
+    assert!(!added.is_empty(), "{meta}");
+    for key in added {
+        let is_valid = match key.split_once('/') {
+            Some((prefix, name)) => prefix.split('.').all(is_label) && is_word(name, "-_."),
+            None => is_word(key, "-_."),
+        };
+        assert!(is_valid, "{key}");
+    }
 }
 
 each_revision!(
-    an_icon_with_an_unsafe_address_is_dropped,
-    [Nov2025, Jul2026],
+    the_keys_that_the_gateway_adds_are_well_named,
+    [Jun2025, Nov2025, Jul2026],
     |revision| {
-        let icons =
-            |sources: &[&str]| Value::from_iter(sources.iter().map(|it| json!({"src": it})));
-        let sources = [
-            "https://example.invalid/a.png",
-            "data:image/png;base64,AA==",
-            "JavaScript:alert(1)",
-            "file:///a.png",
-            "ws://example.invalid",
-            "http://example.invalid/a.png",
-            "//example.invalid/a.png",
-        ];
-        let (all, safe) = (icons(&sources), icons(&sources[..2]));
-        let link = json!({"type": "resource_link", "uri": "note://a", "name": "a", "icons": all});
-        let linking = Step::Result(raw(json!({"content": [link]})));
-        let items = [
-            Item::tool("work").steps([linking]),
-            Item::prompt("trip"),
-            Item::resource("note://a"),
-        ];
-        let items = items.into_iter().map(|it| it.field("icons", all.clone()));
-        let world = passing_through(items.fold(Fake::new(), Fake::with).revision(revision));
+        let own = json!({"_own": 1});
+        // A legacy caller gets this schema in `_meta`.
+        let tool = Item::tool("work").field("outputSchema", json!({"type": "array"}));
+        let result = json!({"content": [], "structuredContent": [], "_meta": own});
+        let tool = tool.field("_meta", own).steps([Step::Result(raw(result))]);
+        let world = passing_through(Fake::new().with(tool).revision(revision));
         let mut mcp = world.client(Via::Http, revision);
+        let call = json!({"name": "work", "_meta": {"_own": 1, "progressToken": 1}});
+        let reply = mcp.request(CALL, call);
+        assert_eq!(reply.result()["_meta"]["_own"], 1);
 
-        claim("requirement:client.icons.unsafe-schemes");
-        for list in ["tools", "prompts", "resources"] {
-            let listed = Value::from(mcp.list(&format!("{list}/list"), list));
-            assert_eq!(listed[0]["icons"], safe, "{list}");
+        claim("requirement:client.meta.key-names");
+        assert_well_named(&world.fake().received(CALL)[0].params()["_meta"]);
+        claim("requirement:server.meta.key-names");
+        match revision.is_modern() {
+            true => assert_well_named(&reply.result()["_meta"]),
+            false => assert_well_named(&mcp.list("tools/list", "tools")[0]["_meta"]),
         }
-        assert_eq!(mcp.call("work", "{}").result()["content"][0]["icons"], safe);
     }
 );
+
+#[test]
+fn icons_pass_whatever_their_address() {
+    let icons = json!([{"src": "http://example.invalid/a.png"}, {"src": "file:///a.png"}]);
+    let world = passing_through(Fake::new().with(Item::tool("work").field("icons", icons.clone())));
+    assert_eq!(world.mcp().list("tools/list", "tools")[0]["icons"], icons);
+}

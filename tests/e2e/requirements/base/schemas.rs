@@ -19,103 +19,122 @@ fn in_dialect(dialect: &str, mut schema: Value) -> Value {
     schema
 }
 
+/// A gateway whose server has a tool for each of these schemas, and then one with a sure fault.
+fn offering(revision: Revision, schemas: &[(&str, Value)]) -> World {
+    let last = ("last", taking(json!({"type": "int", "required": true})));
+    let tools = schemas.iter().chain([&last]).map(|(name, schema)| {
+        let tool = Item::tool(name).field("inputSchema", schema.clone());
+        tool.field("outputSchema", schema.clone())
+    });
+    passing_through(tools.fold(Fake::new(), Fake::with).revision(revision))
+}
+
+/// The tools that a caller is offered, and the log once all have been checked.
+fn checked(world: &World, revision: Revision) -> (Vec<Value>, String) {
+    let listed = world
+        .client(Via::Http, revision)
+        .list("tools/list", "tools");
+    assert!(listed.iter().any(|tool| tool["name"] == "last"));
+    let log = || world.mcpx(["log", "--json"]).stdout();
+    wait_until("the last tool's warning", || log().contains("of `last`"));
+    (listed, log())
+}
+
+fn tuple() -> Value {
+    taking(json!({"items": [{"type": "integer"}]}))
+}
+
 each_revision!(
-    a_tools_schema_is_held_to_its_dialect,
+    a_schema_with_no_dialect_is_of_2020,
     [Nov2025, Jul2026],
     |revision| {
-        let newest =
-            json!({"prefixItems": [{"$ref": "#/$defs/n"}], "items": false, "exclusiveMinimum": 0});
-        let mut newest = taking(newest);
-        newest["$defs"] = json!({"n": {"type": "integer"}});
-        let tuple = taking(json!({"items": [{"type": "integer"}]}));
-        let sloppy =
-            json!({"type": "int", "required": true, "minLength": -1, "anyOf": [], "title": "A"});
-        let tools = [
-            ("newest", newest.clone()),
-            ("declared", in_dialect(DRAFT_7, tuple.clone())),
-            ("undeclared", tuple.clone()),
-            ("sloppy", taking(sloppy)),
-        ];
-        let tool = |(name, schema): (&str, Value)| {
-            let tool = Item::tool(name).field("inputSchema", schema.clone());
-            tool.field("outputSchema", schema)
-        };
-        let fake = tools.into_iter().map(tool).fold(Fake::new(), Fake::with);
-        let world = passing_through(fake.revision(revision));
-        let listed = Value::from(
-            world
-                .client(Via::Http, revision)
-                .list("tools/list", "tools"),
-        );
+        let mut newest = taking(json!({"prefixItems": [{"$ref": "#/$defs/n"}], "items": false}));
+        newest["$defs"] = json!({"n": {"type": "integer", "exclusiveMinimum": 0}});
+        let world = offering(revision, &[("newest", newest.clone()), ("older", tuple())]);
+        let (listed, log) = checked(&world, revision);
 
-        for key in ["inputSchema", "outputSchema"] {
-            claim("requirement:server.schemas.default-dialect");
-            assert_eq!(listed[0][key], newest);
-            claim("requirement:server.schemas.checked-by-dialect");
-            assert_eq!(listed[1][key], in_dialect(DRAFT_7, tuple.clone()));
-            assert_eq!(
-                listed[2][key],
-                taking(json!({"prefixItems": [{"type": "integer"}]}))
-            );
-            claim("requirement:server.schemas.valid");
-            assert_eq!(listed[3][key], taking(json!({"title": "A"})));
-        }
-        claim("requirement:client.schemas.checked-by-dialect");
-        let log = || world.mcpx(["log", "--json"]).stdout();
-        wait_until("the last tool's warning", || log().contains("`sloppy`"));
-        let log = log();
-        let is_blamed = ["`newest`", "`declared`", "`undeclared`"].map(|it| log.contains(it));
-        assert_eq!(is_blamed, [false, false, true], "{log}");
+        claim("requirement:server.schemas.default-dialect");
+        assert_eq!(
+            [&listed[0]["inputSchema"], &listed[0]["outputSchema"]],
+            [&newest; 2]
+        );
+        claim("requirement:client.schemas.default-dialect");
+        assert!(
+            !log.contains("`newest`") && log.contains("`older`"),
+            "{log}"
+        );
     }
 );
 
 each_revision!(
-    a_forms_schema_is_read_in_its_dialect,
+    a_faulty_schema_is_reported_and_offered_as_written,
     [Nov2025, Jul2026],
     |revision| {
-        let asking = |name, schema| {
-            let form = json!({"message": "How many?", "requestedSchema": schema});
-            Item::tool(name).steps([Step::ask("elicitation/create", form)])
-        };
-        // In the drafts before 6, this keyword is a flag.
-        let positive = taking(json!({"type": "number", "exclusiveMinimum": 0}));
-        let foreign = in_dialect(UNKNOWN, positive.clone());
-        let fake = Fake::new()
-            .with(asking("plain", positive))
-            .with(asking("foreign", foreign.clone()).field("inputSchema", foreign));
-        let world = passing_through(fake.revision(revision));
-        let mut mcp = world.client_with(Via::Http, Revision::Nov2025, json!({"elicitation": {}}));
-        let mut answer = |name: &str, amount: u8| {
-            let answer = json!({"action": "accept", "content": {"a": amount}});
-            mcp.request_answering(CALL, json!({"name": name}), |_| answer.clone())
-                .raw
-        };
+        let schemas = [
+            ("declared", in_dialect(DRAFT_7, tuple())),
+            ("undeclared", tuple()),
+            ("foreign", in_dialect(UNKNOWN, tuple())),
+        ];
+        let (listed, log) = checked(&offering(revision, &schemas), revision);
 
-        claim("requirement:client.schemas.default-dialect");
-        assert!(answer("plain", 1).contains("accept"));
-        assert!(answer("plain", 0).contains("must be above 0"));
+        claim("requirement:client.schemas.checked-by-dialect");
+        assert!(!log.contains("`declared`"), "{log}");
+        assert!(
+            log.contains("inputSchema of `undeclared`, a `items` is not valid"),
+            "{log}"
+        );
         claim("requirement:client.schemas.unsupported-dialect");
-        let refusal = format!("dialect `{UNKNOWN}` is not supported");
-        let reply = answer("foreign", 1);
-        assert!(reply.contains(&refusal), "{reply}");
-        wait_until("the tool's warning", || {
-            let log = world.mcpx(["log", "--json"]).stdout();
-            log.contains(&format!("`foreign`, the JSON Schema {refusal}"))
-        });
+        let error = format!("`foreign`, the JSON Schema dialect `{UNKNOWN}` is not supported");
+        assert!(log.contains(&error), "{log}");
+        claim("requirement:server.schemas.checked-by-dialect");
+        assert!(log.contains("outputSchema of `undeclared`"), "{log}");
+        for (at, (_, schema)) in schemas.iter().enumerate() {
+            assert_eq!(
+                [&listed[at]["inputSchema"], &listed[at]["outputSchema"]],
+                [schema; 2]
+            );
+        }
+    }
+);
+
+each_revision!(
+    the_gateways_own_schemas_are_valid,
+    [Nov2025, Jul2026],
+    |revision| {
+        let world = World::with_server(Fake::tools(["work"]));
+        let own = world
+            .client(Via::Http, revision)
+            .list("tools/list", "tools");
+        let schemas = own
+            .iter()
+            .map(|tool| (tool["name"].as_str().unwrap(), tool["inputSchema"].clone()));
+        let schemas = Vec::from_iter(schemas);
+        assert!(schemas.iter().any(|(name, _)| *name == "mcpx_call"));
+
+        // A second gateway checks them as it would any server's.
+        claim("requirement:server.schemas.valid");
+        let (_, log) = checked(&offering(revision, &schemas), revision);
+        assert!(!log.contains("of `mcpx_"), "{log}");
     }
 );
 
 #[test]
-fn a_schema_is_mended_to_a_stated_depth() {
-    let nested = |depth, core| (0..depth).fold(core, |inner, _| json!({"not": inner}));
-    let at = |depth, core| taking(nested(depth - 1, core));
-    let invalid = || json!({"type": "int"});
-    let tool =
-        |depth: usize| Item::tool(&depth.to_string()).field("inputSchema", at(depth, invalid()));
-    let world = passing_through(Fake::new().with(tool(32)).with(tool(33)));
-    let listed = world.mcp().list("tools/list", "tools");
-    assert_eq!(listed[0]["inputSchema"], at(32, json!({})));
-    assert_eq!(listed[1]["inputSchema"], at(33, invalid()));
+fn a_form_in_an_unknown_dialect_is_still_asked() {
+    let schema = in_dialect(UNKNOWN, taking(json!({"type": "number"})));
+    let form = json!({"message": "How many?", "requestedSchema": schema});
+    let world = passing_through(Fake::tool("ask", [Step::ask("elicitation/create", form)]));
+    let mut mcp = world.client_with(Via::Http, Revision::Nov2025, json!({"elicitation": {}}));
+    let answer = json!({"action": "accept", "content": {"a": 1}});
+    let reply = mcp.request_answering(CALL, json!({"name": "ask"}), |_| answer.clone());
+    assert!(reply.text().contains("accept"), "{reply:?}");
+}
+
+#[test]
+fn a_schema_is_checked_to_a_stated_depth() {
+    let at = |depth| taking((1..depth).fold(json!({"type": "int"}), |it, _| json!({"not": it})));
+    let world = offering(Revision::Nov2025, &[("within", at(32)), ("past", at(33))]);
+    let (_, log) = checked(&world, Revision::Nov2025);
+    assert!(log.contains("`within`") && !log.contains("`past`"), "{log}");
 }
 
 #[test]

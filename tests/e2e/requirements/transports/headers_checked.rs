@@ -91,16 +91,21 @@ fn a_marked_argument_needs_its_true_header() {
 
     claim("requirement:server.headers.invalid-characters");
     assert_mismatch(call_with_text(&world, "é", json!("é")));
+}
 
-    claim("requirement:server.headers.safe-integers");
-    let count = |count: i64| {
-        let text = count.to_string();
-        let headers = [VERSION, METHOD, NAME, ("Mcp-Param-Count", &*text)];
-        call(&world, &headers, json!({"count": count}))
+#[test]
+fn a_large_marked_integer_is_compared_digit_for_digit() {
+    let world = marking();
+    let count = |header| {
+        let headers = [VERSION, METHOD, NAME, ("Mcp-Param-Count", header)];
+        call(
+            &world,
+            &headers,
+            json!({"count": 9_007_199_254_740_993_u64}),
+        )
     };
-    assert_served(count((1 << 53) - 1));
-    assert_mismatch(count(1 << 53));
-    assert_mismatch(count(-(1 << 53)));
+    assert_served(count("9007199254740993"));
+    assert_mismatch(count("9007199254740992"));
 }
 
 #[test]

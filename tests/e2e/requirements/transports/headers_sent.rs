@@ -116,22 +116,11 @@ fn marked_arguments_are_mirrored_if_they_have_a_value() {
 }
 
 #[test]
-fn a_marked_integer_that_would_be_rounded_is_not_sent() {
+fn a_large_marked_integer_is_mirrored_digit_for_digit() {
     let world = marking();
-    let mut mcp = world.mcp();
-    let largest = (1_i64 << 53) - 1;
-    let sent = mirrored(&world, &mut mcp, json!({"count": largest}));
-    assert_eq!(sent["count"], largest.to_string());
-
-    claim("requirement:client.headers.safe-integers");
-    for count in [largest + 1, -largest - 1] {
-        let refusal = mcp.call("work", json!({"count": count}));
-        assert!(
-            refusal.raw.contains("`count` is sent as Mcp-Param-Count"),
-            "{refusal:?}"
-        );
-    }
-    assert_eq!(world.fake().received("tools/call").len(), 1);
+    let arguments = json!({"count": 9_007_199_254_740_993_u64});
+    let sent = mirrored(&world, &mut world.mcp(), arguments);
+    assert_eq!(sent["count"], "9007199254740993");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The `x-mcp-header` marks in the tools that the gateway lists.
 
-use mcpx_harness::{Fake, Revision, Value, Via, claim, json};
+use mcpx_harness::{Fake, Revision, Value, Via, json};
 
 use super::{mark, offering, tool_with};
 
@@ -41,44 +41,14 @@ pub(super) fn marking_badly() -> Fake {
         .fold(Fake::new().with(tool_with("valid", valid())), Fake::with)
 }
 
-/// Lists them from a server on stdio, where nothing else would check the marks. Gives a function
-/// that requires some to be there, with their parameter and with no mark.
-fn relayed() -> impl Fn(&[&str]) {
+#[test]
+fn the_marks_of_a_server_on_stdio_are_listed_as_written() {
     let world = offering(marking_badly());
-    let tools = world
-        .client(Via::Http, Revision::Jul2026)
-        .list("tools/list", "tools");
-    let properties = move |name: &str| {
-        let tool = tools.iter().find(|tool| tool["name"] == name);
-        tool.unwrap_or_else(|| panic!("{name} is not listed"))["inputSchema"]["properties"].clone()
-    };
-    assert_eq!(properties("valid"), valid());
-    move |names: &[&str]| {
-        for listed in names.iter().map(|name| properties(name)) {
-            assert!(listed["a"].is_object(), "{listed}");
-            assert!(!listed.to_string().contains("x-mcp-header"), "{listed}");
-        }
-    }
-}
-
-#[test]
-fn a_mark_that_is_no_header_name_is_dropped() {
-    let assert_unmarked = relayed();
-    claim("requirement:server.headers.mark-not-empty");
-    assert_unmarked(&["empty"]);
-    claim("requirement:server.headers.mark-is-token");
-    assert_unmarked(&["spaced", "colon", "accented"]);
-    claim("requirement:server.headers.mark-no-controls");
-    assert_unmarked(&["line_break", "control"]);
-}
-
-#[test]
-fn a_mark_in_the_wrong_place_is_dropped() {
-    let assert_unmarked = relayed();
-    claim("requirement:server.headers.mark-unique");
-    assert_unmarked(&["twice"]);
-    claim("requirement:server.headers.mark-on-primitive");
-    assert_unmarked(&["number", "object", "array"]);
-    claim("requirement:server.headers.mark-reachable");
-    assert_unmarked(&["items", "one_of", "not", "then", "reference"]);
+    let mut mcp = world.client(Via::Http, Revision::Jul2026);
+    let tools = mcp.list("tools/list", "tools");
+    assert_eq!(tools[0]["inputSchema"]["properties"], valid());
+    assert_eq!(
+        tools[1]["inputSchema"]["properties"]["a"],
+        mark("string", "")
+    );
 }
