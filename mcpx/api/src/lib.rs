@@ -24,6 +24,7 @@ pub mod ops;
 mod pools;
 mod recipes;
 mod registry;
+mod spelling;
 mod waiting;
 
 pub use admin::*;
@@ -39,6 +40,7 @@ pub use ops::{Op, Route};
 pub use pools::*;
 pub use recipes::*;
 pub use registry::*;
+pub use spelling::{hex, spell_time};
 pub use waiting::*;
 
 /// How OpenAPI describes an object that is relayed unparsed.

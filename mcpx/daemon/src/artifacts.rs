@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
-use mcpx_api::{Artifact, MAX_ARTIFACT_BYTES, artifact_id, artifact_uri};
+use mcpx_api::{Artifact, MAX_ARTIFACT_BYTES, artifact_id, artifact_uri, spell_time};
 use mcpx_config::setting;
 use mcpx_store::Full;
 use mcpx_wire::{Json, Object, Rule, to_json};
@@ -41,8 +41,8 @@ impl Context {
             name: name.to_owned(),
             mime_type: media_type(name, mime_type, &bytes)?.to_string(),
             size: bytes.len() as u64,
-            created_at: format!("{now:.3}"),
-            expires_at: expires.map(|time| format!("{time:.3}")),
+            created_at: spell_time(now),
+            expires_at: expires.map(spell_time),
             session: self.caller.session.clone(),
             token: self.caller.token.clone(),
         };

@@ -68,5 +68,5 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
 fn random_token() -> String {
     let mut bytes = [0_u8; 32];
     getrandom::fill(&mut bytes).expect("the system has a source of randomness");
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    mcpx_api::hex(&bytes)
 }

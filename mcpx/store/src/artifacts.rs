@@ -1,7 +1,7 @@
 //! Artifacts. All daemons share them, so a link outlives a change of config.
 
 use jiff::Timestamp;
-use mcpx_api::{Artifact, artifact_uri};
+use mcpx_api::{Artifact, artifact_uri, spell_time};
 use mcpx_wire::Rule;
 use rusqlite::{OptionalExtension, Row, Transaction, TransactionBehavior, params};
 
@@ -125,7 +125,7 @@ fn artifact(row: &Row<'_>) -> rusqlite::Result<Artifact> {
         mime_type: row.get("mime_type")?,
         size: row.get("size")?,
         created_at: row.get("created_at")?,
-        expires_at: expires.map(|time| format!("{time:.3}")),
+        expires_at: expires.map(spell_time),
         session: row.get("session")?,
         token: row.get("token")?,
     })

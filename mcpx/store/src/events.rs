@@ -4,12 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use mcpx_api::{Question, Task};
+use mcpx_api::{Question, Task, spell_time};
 use mcpx_wire::{Object, Rule, to_json};
 use tokio::sync::watch;
 
+use crate::Store;
 use crate::log::Entry;
-use crate::{Store, spell};
 
 pub(crate) const BACKLOG_LIMIT: Rule = Rule("events.backlog-limit");
 
@@ -65,7 +65,7 @@ impl Backlog {
 }
 
 fn timed(data: Object) -> Object {
-    data.with("time", &spell(Timestamp::now().as_millisecond()))
+    data.with("time", &spell_time(Timestamp::now()))
 }
 
 pub struct Reader {

@@ -8,7 +8,7 @@ use mcpx_api::{Difference, ToolChange};
 use mcpx_wire::{Object, to_json};
 use rusqlite::{Connection, Row, Transaction, TransactionBehavior, params};
 
-use crate::{Error, Store, difference, earliest, log, spell};
+use crate::{Error, Store, difference, earliest, log, spell_ms};
 
 const MAX_CHANGES_PER_TOOL: u32 = 50;
 
@@ -94,7 +94,7 @@ impl Store {
             let changes = select.query_map(values, |row| {
                 let (old, new) = definitions(row)?;
                 Ok(ToolChange {
-                    time: spell(row.get("time_ms")?),
+                    time: spell_ms(row.get("time_ms")?),
                     server: row.get("server")?,
                     tool: row.get("tool")?,
                     change: change(old.is_some(), new.is_some()).to_owned(),
@@ -120,7 +120,7 @@ impl Store {
             };
             let ((old, new), time) = (definitions(row)?, row.get("time_ms")?);
             Ok(old.map(|definition| Superseded {
-                changed_at: spell(time),
+                changed_at: spell_ms(time),
                 is_removed: new.is_none(),
                 differences: differences(Some(&definition), new.as_ref()),
                 definition,

@@ -170,10 +170,8 @@ impl Store {
     }
 }
 
-/// A time in milliseconds, in RFC 3339.
-fn spell(time_ms: i64) -> String {
-    let time = Timestamp::from_millisecond(time_ms).unwrap_or_default();
-    format!("{time:.3}")
+fn spell_ms(time_ms: i64) -> String {
+    mcpx_api::spell_time(Timestamp::from_millisecond(time_ms).unwrap_or_default())
 }
 
 /// The earliest time, in milliseconds, that is of interest.

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use mcpx_api::Record;
 use rusqlite::{Connection, params};
 
-use crate::{Error, Mask, Shared, Store, spell};
+use crate::{Error, Mask, Shared, Store, spell_ms};
 
 const MAX_TEXT_BYTES: usize = 4096;
 /// About what a record takes besides its texts.
@@ -93,7 +93,7 @@ impl Entry {
         let record = &self.record;
         Record {
             id: 0,
-            time: spell(self.time_ms),
+            time: spell_ms(self.time_ms),
             kind: record.kind.to_owned(),
             server: record.server.clone(),
             name: record.name.clone(),

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use mcpx_api::{Log, LogQuery, Record};
 use rusqlite::{Row, named_params};
 
-use crate::{Error, Store, earliest, spell};
+use crate::{Error, Store, earliest, spell_ms};
 
 const FILTERS: &str = "id > :after AND id <= :newest AND +time_ms >= :since
     AND (:server IS NULL OR server = :server)
@@ -74,7 +74,7 @@ impl Store {
 fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
     Ok(Record {
         id: row.get("id")?,
-        time: spell(row.get("time_ms")?),
+        time: spell_ms(row.get("time_ms")?),
         kind: row.get("kind")?,
         server: row.get("server")?,
         name: row.get("name")?,

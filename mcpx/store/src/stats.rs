@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use mcpx_api::{Stats, StatsRow, View};
 use rusqlite::{Connection, Row, params};
 
-use crate::{Error, Store, earliest, spell};
+use crate::{Error, Store, earliest, spell_ms};
 
 /// Not a span that only holds calls, which would count their time twice.
 const CALLS: &str =
@@ -55,7 +55,7 @@ impl Tally {
             p95_ms: percentile(&self.durations, 95),
             p99_ms: percentile(&self.durations, 99),
             max_ms: percentile(&self.durations, 100),
-            last_at: last_at.map(spell),
+            last_at: last_at.map(spell_ms),
             trace: trace.flatten(),
         }
     }

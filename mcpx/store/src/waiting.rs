@@ -1,7 +1,7 @@
 //! Tasks and questions. A daemon sees only its own, and prunes everyone's. No answer is stored.
 
 use jiff::Timestamp;
-use mcpx_api::{Question, QuestionStatus, Task, TaskFailure, TaskStatus};
+use mcpx_api::{Question, QuestionStatus, Task, TaskFailure, TaskStatus, spell_time};
 use mcpx_wire::{Object, to_json};
 use rusqlite::types::FromSqlError;
 use rusqlite::{OptionalExtension, Row, params};
@@ -209,6 +209,6 @@ fn question(row: &Row<'_>) -> rusqlite::Result<Question> {
         task: row.get("task")?,
         token: row.get("token")?,
         created_at: row.get("created_at")?,
-        expires_at: time(row, "expires_ms")?.map(|time| format!("{time:.3}")),
+        expires_at: time(row, "expires_ms")?.map(spell_time),
     })
 }

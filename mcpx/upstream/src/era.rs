@@ -43,8 +43,7 @@ pub(crate) struct Memory(PathBuf);
 impl Memory {
     pub(crate) fn of(directory: &Path, launch: &Launch) -> Self {
         let digest = Sha256::digest(format!("{launch:?}"));
-        let name: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-        Self(directory.join(name + ".json"))
+        Self(directory.join(mcpx_api::hex(&digest) + ".json"))
     }
 
     /// A file that is old, torn or of another version only costs a probe.

@@ -252,6 +252,11 @@ fn configured(auth: &Auth) -> Vec<(String, String)> {
     named.collect()
 }
 
+/// As it stands in a URL or a form.
+pub(crate) fn escape(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED_IN_URLS).to_string()
+}
+
 /// Each way in which a server may quote a value, with its name.
 pub(crate) fn spellings(name: &str, value: &str) -> Vec<(String, String)> {
     // A short value would be long enough to count once it is escaped.
@@ -268,10 +273,7 @@ fn decoded(text: &str) -> String {
 fn escaped(value: &str) -> [String; 2] {
     let json = to_json(value);
     let quoted = json.get();
-    [
-        quoted[1..quoted.len() - 1].to_owned(),
-        utf8_percent_encode(value, ESCAPED_IN_URLS).to_string(),
-    ]
+    [quoted[1..quoted.len() - 1].to_owned(), escape(value)]
 }
 
 /// As in `--api-key K`, `--token=K`, `Authorization: Bearer K` and `postgres://me:K@db`.

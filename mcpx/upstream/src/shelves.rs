@@ -168,8 +168,7 @@ fn write_privately(path: &Path, text: &str) -> io::Result<()> {
 }
 
 pub(crate) fn digest(text: &str) -> String {
-    let digest = Sha256::digest(text);
-    digest[..16].iter().map(|it| format!("{it:02x}")).collect()
+    mcpx_api::hex(&Sha256::digest(text)[..16])
 }
 
 /// Each value that a server is given, and each part of one, as it would be spelled in JSON.

@@ -8,6 +8,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use mcpx_api::{hex, spell_time};
 use mcpx_config::{Error, Limit, StateDir};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -94,8 +95,8 @@ impl Tokens {
             name: name.to_owned(),
             level,
             tools,
-            created_at: format!("{now:.3}"),
-            expires_at: life.duration().map(|life| format!("{:.3}", now + life)),
+            created_at: spell_time(now),
+            expires_at: life.duration().map(|life| spell_time(now + life)),
         };
         let mut draft = tempfile::NamedTempFile::new_in(&self.0).map_err(&failed)?;
         let text = format!("{:#}\n", json!({ "version": FORMAT, "token": token }));
@@ -132,9 +133,7 @@ impl Tokens {
 
     /// A secret has 256 random bits, so its hash needs no salt and need not be slow.
     pub(super) fn file_of(&self, secret: &str) -> PathBuf {
-        let hash = Sha256::digest(secret).into_iter();
-        let hash = String::from_iter(hash.map(|byte| format!("{byte:02x}")));
-        self.0.join(hash + ".json")
+        self.0.join(hex(&Sha256::digest(secret)) + ".json")
     }
 
     fn files(&self) -> Result<Vec<PathBuf>, Error> {

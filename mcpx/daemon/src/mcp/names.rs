@@ -110,8 +110,7 @@ fn is_safe(character: char) -> bool {
 fn with_digest(namespace: &str, own: &str, attempt: u32) -> String {
     let stem = format!("{namespace}_{own}").replace(|character| !is_safe(character), "_");
     let digest = Sha256::digest(format!("{attempt} {namespace} {own}"));
-    let digits = digest[..DIGEST_DIGITS / 2].iter();
-    let digits = String::from_iter(digits.map(|byte| format!("{byte:02x}")));
+    let digits = mcpx_api::hex(&digest[..DIGEST_DIGITS / 2]);
     format!("{stem:.MAX_STEM$}-{digits}")
 }
 

@@ -89,10 +89,6 @@ impl Waiting {
     }
 }
 
-fn spell(time: Timestamp) -> String {
-    format!("{time:.3}")
-}
-
 /// Sleeps for ever if there is no limit.
 pub(crate) async fn sleep(limit: Option<Duration>) {
     match limit {

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use jiff::Timestamp;
-use mcpx_api::QuestionStatus;
+use mcpx_api::{QuestionStatus, spell_time};
 use mcpx_upstream::{Ask, Busy};
 use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, to_json};
 use tokio::sync::oneshot;
 
-use super::{Job, Waiting, answers, sleep, spell};
+use super::{Job, Waiting, answers, sleep};
 use crate::access::{Need, Thing};
 use crate::context::Context;
 use crate::failure::Failure;
@@ -53,8 +53,8 @@ impl Open {
                 .filter(|job| job.is_task())
                 .map(|job| job.id.clone()),
             token: self.token().map(str::to_owned),
-            created_at: spell(self.created),
-            expires_at: self.expires.map(spell),
+            created_at: spell_time(self.created),
+            expires_at: self.expires.map(spell_time),
         }
     }
 

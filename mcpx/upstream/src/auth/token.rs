@@ -2,7 +2,6 @@
 
 use mcpx_store::Mask;
 use mcpx_wire::Rule;
-use percent_encoding::utf8_percent_encode;
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 use serde_json::Value;
@@ -13,7 +12,7 @@ use super::jwt::{self, Key};
 use super::vault::{Client, Grant, Issuer, now_ms};
 use super::web::{self, Answer, secure};
 use super::{basic, sensitive, words};
-use crate::secrets::{ESCAPED_IN_URLS, spellings};
+use crate::secrets::{escape, spellings};
 
 pub(crate) const DPOP_REQUIRED: Rule = Rule("oauth.dpop-required");
 
@@ -180,8 +179,4 @@ impl Dealing<'_> {
         form.push(("client_id", client.id.clone()));
         Ok(None)
     }
-}
-
-fn escape(text: &str) -> String {
-    utf8_percent_encode(text, ESCAPED_IN_URLS).to_string()
 }

@@ -70,10 +70,7 @@ pub(super) fn mismatch(skill: &Object, uri: &str, result: &Object) -> Option<&'s
 }
 
 pub(super) fn digest(bytes: &[u8]) -> String {
-    let digits = Sha256::digest(bytes)
-        .into_iter()
-        .map(|byte| format!("{byte:02x}"));
-    format!("sha256:{}", digits.collect::<String>())
+    format!("sha256:{}", mcpx_api::hex(&Sha256::digest(bytes)))
 }
 
 pub(super) fn frontmatter(text: &str) -> Option<Value> {

@@ -12,9 +12,10 @@ use tokio::sync::Mutex;
 use super::body::FORM;
 use super::document::{Document, items, members, text};
 use super::request::{Request, add_to_query};
-use super::style::{Place, escape};
+use super::style::Place;
 use crate::auth::{basic, web};
 use crate::secrets::Secrets;
+use crate::secrets::escape;
 
 const AUTHORIZATION: &str = "authorization";
 const ESCAPED_IN_COOKIES: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\');

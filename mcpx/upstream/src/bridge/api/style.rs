@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::document::{members, text};
-use crate::secrets::ESCAPED_IN_URLS;
+use crate::secrets::{ESCAPED_IN_URLS, escape};
 
 /// For `allowReserved`. What would end the value is still escaped.
 const ESCAPED_IN_RESERVED: &AsciiSet = &ESCAPED_IN_URLS
@@ -72,10 +72,6 @@ pub(super) struct Style {
 /// A string's own text, and any other value's JSON.
 pub(super) fn plain(value: &RawValue) -> String {
     serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned())
-}
-
-pub(super) fn escape(text: &str) -> String {
-    utf8_percent_encode(text, ESCAPED_IN_URLS).to_string()
 }
 
 /// The items of an array, or the members of an object with their keys. Nulls are left out.
