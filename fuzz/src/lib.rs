@@ -14,6 +14,7 @@ mod stretch;
 use std::env;
 use std::time::Duration;
 
+use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
 
 use self::campaign::Campaign;
@@ -35,6 +36,14 @@ pub fn text(samples: &[&str], check: impl Fn(&str)) {
 pub fn json(samples: &[&str], check: impl Fn(&Value)) {
     assert!(samples.iter().all(|it| parse(it.as_bytes()).is_some()));
     run(samples, &|input| parse(input).iter().for_each(&check));
+}
+
+/// Has a property test try the same cases on every run.
+pub fn seeded() -> Config {
+    Config {
+        rng_seed: RngSeed::Fixed(1),
+        ..Config::default()
+    }
 }
 
 fn parse(input: &[u8]) -> Option<Value> {

@@ -176,7 +176,6 @@ fn type_of(json: &str) -> &'static str {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
@@ -231,7 +230,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn strings_and_numbers_arrive_as_typed(text in r#"[ 0-9a"\\=é{}\n]{0,9}|true|null"#, number in r"-?[1-9][0-9]{0,30}(\.[0-9]{1,5})?") {

@@ -71,7 +71,7 @@ mod tests {
     use crate::{Config, ConfigFile};
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn an_alias_works_only_if_its_chain_ends_at_a_command(

@@ -89,7 +89,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn whatever_parses_prints_as_the_same_limit(text in "([0-9.]{1,4}[dhmsé ]{1,2}){0,2}") {

@@ -297,7 +297,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn whatever_parses_is_written_as_text_that_parses_the_same(text in r#"[\[\]{}",:a/1 \n]{0,8}"#) {

@@ -142,11 +142,3 @@ impl Config {
         }
     }
 }
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        ..Default::default()
-    }
-}

@@ -146,7 +146,7 @@ mod tests {
     const LEVELS: [&str; 5] = ["off", "advise", "propose", "ask", "run"];
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn the_lowest_ceiling_of_all_files_holds(ranks in prop::collection::vec(0..5_usize, 1..5)) {

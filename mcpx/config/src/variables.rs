@@ -78,7 +78,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn escaped_text_and_values_are_never_expanded(text in "[$aé{}:-]{0,12}") {

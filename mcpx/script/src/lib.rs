@@ -25,11 +25,3 @@ fn own_program() -> std::io::Result<std::path::PathBuf> {
     }
     std::env::current_exe()
 }
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        ..Default::default()
-    }
-}

@@ -54,7 +54,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn the_differences_turn_one_definition_into_the_other(old in any_object(), new in any_object()) {

@@ -178,11 +178,3 @@ fn spell_ms(time_ms: i64) -> String {
 fn earliest(since: Option<Timestamp>) -> i64 {
     since.map_or(i64::MIN, Timestamp::as_millisecond)
 }
-
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    proptest::test_runner::Config {
-        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-        ..Default::default()
-    }
-}

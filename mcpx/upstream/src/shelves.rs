@@ -213,12 +213,11 @@ fn unseal(text: String, secrets: &[String]) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::{seal, unseal};
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn sealed_text_holds_no_secret_and_is_restored(

@@ -152,7 +152,7 @@ mod tests {
     use super::parse_env;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn a_quoted_value_comes_back_whole(value in "[a é#='\"\\\\\n]{0,10}", end in "\r?\n{1,2}") {

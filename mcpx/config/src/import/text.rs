@@ -60,7 +60,7 @@ mod tests {
     use super::Text;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn literal_parts_come_back_as_they_went_in(

@@ -208,7 +208,7 @@ fn any_json() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
+    #![proptest_config(mcpx_fuzz::seeded())]
 
     #[test]
     fn any_schema_is_checked_and_an_unknown_value_always_fits(value in any_json(), schema in any_json()) {

@@ -75,7 +75,7 @@ fn a_wrong_declaration_is_refused_with_its_line() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
+    #![proptest_config(mcpx_fuzz::seeded())]
 
     #[test]
     fn any_code_keeps_its_lines_and_its_offsets(code in r#"(@n|[/*'"`${}()\[\]\\\n aé!+])*"#) {

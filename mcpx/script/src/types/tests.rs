@@ -114,7 +114,7 @@ fn any_schema() -> impl Strategy<Value = Value> {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
+    #![proptest_config(mcpx_fuzz::seeded())]
 
     #[test]
     fn any_name_and_schema_parse(name in r"(\*/|\n|new|[\x22a2.-]){0,3}", schema in any_schema()) {

@@ -156,7 +156,6 @@ fn read_value(text: &str) -> (String, &str) {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -166,7 +165,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn a_scheme_counts_only_outside_quotes(realm in r#"(, |Bearer |\\"|\\\\|é){0,6}"#) {

@@ -156,7 +156,6 @@ impl Event {
 mod tests {
     use proptest::collection::vec;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -179,7 +178,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn events_survive_any_line_ending_and_any_reads(

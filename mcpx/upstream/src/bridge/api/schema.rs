@@ -267,12 +267,11 @@ impl<'a> Sheet<'_, 'a> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), cases: 64, ..Config::default() })]
+        #![proptest_config(ProptestConfig { cases: 64, ..mcpx_fuzz::seeded() })]
 
         #[test]
         fn any_web_of_references_stays_small_and_leaves_none_dangling(

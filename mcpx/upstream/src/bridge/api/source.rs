@@ -163,13 +163,12 @@ fn pointer_for(reference: &str, own: usize, places: &mut Vec<Url>) -> Option<Str
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
     use serde_json::json;
 
     use super::parse;
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn yaml_reads_as_its_json_whatever_its_line_ends(mark in "\u{feff}?", end in r"(\r?\n){1,3}") {

@@ -193,7 +193,6 @@ impl Style {
 mod tests {
     use mcpx_wire::to_json;
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
     use serde_json::json;
 
     use super::*;
@@ -244,7 +243,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), ..Config::default() })]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn any_text_in_a_query_is_read_back_as_one_value(value in "[ -~é\n]{0,20}", reserved: bool) {
