@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast::{ObjectProp, Value};
 use wildmatch::WildMatch;
 
-use crate::declared::{Adapter, Api, Declared};
+use crate::declared::Declared;
 use crate::document::Document;
+use crate::launch::{Launch, Program, Remote, Transport};
 use crate::setting::Kind;
 use crate::{Auth, Error, Limit, Pooling, ToolGlobs, auth, shown, variables};
 
@@ -48,67 +49,6 @@ pub enum Protocol {
     Legacy,
     /// Each caller's own.
     Follow,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Launch {
-    Program(Program),
-    Remote(Remote),
-    Adapter(Box<Adapter>),
-    Api(Box<Api>),
-}
-
-impl Launch {
-    /// What it runs, if anything.
-    pub fn program(&self) -> Option<&Program> {
-        match self {
-            Self::Program(program) => Some(program),
-            Self::Adapter(adapter) => Some(&adapter.program),
-            _ => None,
-        }
-    }
-
-    /// Has its program, if any, run in another directory.
-    pub fn move_to(&mut self, directory: &Path) {
-        match self {
-            Self::Program(program) => program.cwd = directory.to_owned(),
-            Self::Adapter(adapter) => adapter.program.cwd = directory.to_owned(),
-            _ => {}
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Remote {
-    /// Of the entry that has the URL, whose login its aliases share.
-    pub name: String,
-    pub url: String,
-    pub headers: Vec<(String, String)>,
-    pub auth: Option<Auth>,
-    /// `None` tries both.
-    pub transport: Option<Transport>,
-}
-
-impl Remote {
-    /// Its credentials are in `headers`, so a refusal is of those, and calls for no login.
-    pub fn is_authorized_by_headers(&self) -> bool {
-        let mut names = self.headers.iter().map(|(name, _)| name);
-        self.auth.is_none() && names.any(|name| name.eq_ignore_ascii_case("authorization"))
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transport {
-    Streamable,
-    Sse,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Program {
-    pub path: PathBuf,
-    pub args: Vec<String>,
-    pub env: Vec<(String, String)>,
-    pub cwd: PathBuf,
 }
 
 /// The fields of an entry as they are written.

@@ -26,6 +26,7 @@ mod shelves;
 mod stdio;
 mod subscriptions;
 mod task;
+mod turn;
 mod unsent;
 mod upstream;
 mod watch;
@@ -44,7 +45,8 @@ pub use http::{client_for as http_client, describe as describe_http};
 pub use instance::Introduction;
 pub use listing::{Item, List};
 pub use pools::{Pools, SessionTie};
-pub use upstream::{Turn, Upstream};
+pub use turn::Turn;
+pub use upstream::Upstream;
 pub use watch::Watch;
 
 pub const RULES: [Rule; 24] = [

@@ -5,9 +5,8 @@ use std::time::{Duration, Instant};
 
 use mcpx_api::{ServerState, ServerStatus};
 use mcpx_config::{Launch, Server, setting};
-use mcpx_wire::{Method, Object, RpcError, Rule, method};
+use mcpx_wire::{Object, Rule, method};
 
-use crate::call::Call;
 use crate::instance::Instance;
 use crate::listing::{self, Listed};
 use crate::need::{Key, Need};
@@ -31,113 +30,12 @@ pub struct Upstream {
     filtered: Mutex<Option<(Items, Items)>>,
 }
 
-/// One call, which has the same instance for all its rounds.
-pub struct Turn<'a> {
-    upstream: &'a Upstream,
-    lease: Option<Lease>,
-}
-
-impl Turn<'_> {
-    pub async fn request(
-        &mut self,
-        method: &Method,
-        params: Object,
-        caller: &Caller,
-    ) -> Result<Object, Error> {
-        let is_call = *method == method::TOOLS_CALL;
-        let name = params.text("name").unwrap_or_default();
-        if is_call && self.upstream.hides(List::Tools, &name) {
-            return Err(Error::Config(format!("its config leaves out `{name}`")));
-        }
-        // Only a server over HTTP refuses a request in a way that shows that it has not run.
-        if !matches!(self.upstream.launch()?, Launch::Remote(_)) {
-            return self.attempt(method, params, caller).await;
-        }
-        match self.attempt(method, params.clone(), caller).await {
-            Err(Error::SessionLost) => self.attempt(method, params, caller).await,
-            outcome => outcome,
-        }
-    }
-
-    async fn attempt(
-        &mut self,
-        method: &Method,
-        params: Object,
-        caller: &Caller,
-    ) -> Result<Object, Error> {
-        let held = self.lease.take();
-        let lease = match held.filter(|lease| lease.instance.connection.is_open()) {
-            Some(lease) => lease,
-            None => self.upstream.lease(caller, Purpose::Call).await?,
-        };
-        let lease = self.lease.insert(lease);
-        if *method == method::TOOLS_CALL {
-            self.upstream.renew_cache(&lease.instance, caller).await;
-        }
-        let outcome = (self.upstream).call(&lease.instance, method, params, caller);
-        outcome.await.inspect(|_| lease.note_answer())
-    }
-}
-
 impl Upstream {
     pub(crate) fn new(config: Server, pool: Arc<Pool>) -> Self {
         Self {
             config,
             pool,
             filtered: Mutex::default(),
-        }
-    }
-
-    pub fn turn(&self) -> Turn<'_> {
-        Turn {
-            upstream: self,
-            lease: None,
-        }
-    }
-
-    pub async fn request(
-        &self,
-        method: &Method,
-        params: Object,
-        caller: &Caller,
-    ) -> Result<Object, Error> {
-        self.turn().request(method, params, caller).await
-    }
-
-    async fn call(
-        &self,
-        instance: &Instance,
-        method: &Method,
-        params: Object,
-        caller: &Caller,
-    ) -> Result<Object, Error> {
-        let attempt = async |params: Object| {
-            let mut tools = None;
-            if *method == method::TOOLS_CALL && instance.needs_tool_definitions() {
-                tools = Some(self.listed_by(instance, List::Tools, caller).await?);
-            }
-            let name = params.text("name");
-            let mut tools = tools.iter().flat_map(|tools| tools.items.iter());
-            let tool = tools.find(|tool| Some(&tool.key) == name.as_ref());
-            let (call, limit) = (Call::new(caller, &params), self.patience(caller).call);
-            let outcome = tokio::select! {
-                biased;
-                outcome = instance.call(method, params, &call, tool.map(|it| &it.definition)) => outcome,
-                () = call.outlasts(limit) => Err(Error::Timeout(limit)),
-            };
-            Ok::<_, Error>((outcome, call.task.get().is_some()))
-        };
-        // Anywhere else, and from a task, that code is the server's own, and the call has run.
-        let copy = instance.mirrors_headers().then(|| params.clone());
-        match (attempt(params).await?, copy) {
-            ((Err(Error::Rejected(error)), false), Some(params))
-                if error.code() == Some(RpcError::HEADER_MISMATCH) =>
-            {
-                // The tool's marked parameters may have changed since it was listed.
-                instance.connection.around.cache.expire(List::Tools);
-                attempt(params).await?.0
-            }
-            ((outcome, _), _) => outcome,
         }
     }
 
@@ -204,7 +102,7 @@ impl Upstream {
 
     /// The server may have been upgraded since its tools were cached, and now it runs anyway. One
     /// that starts for each call is asked only once by a daemon.
-    async fn renew_cache(&self, instance: &Instance, caller: &Caller) {
+    pub(crate) async fn renew_cache(&self, instance: &Instance, caller: &Caller) {
         let list = List::Tools;
         if instance.connection.around.cache.get(list).is_some() {
             return;
@@ -227,7 +125,7 @@ impl Upstream {
     }
 
     /// Fetches the list only if there is none, however stale.
-    async fn listed_by(
+    pub(crate) async fn listed_by(
         &self,
         instance: &Instance,
         list: List,
@@ -240,7 +138,7 @@ impl Upstream {
         in_time(limit, slot.get_or_try_init(fetch)).await.cloned()
     }
 
-    fn hides(&self, list: List, key: &str) -> bool {
+    pub(crate) fn hides(&self, list: List, key: &str) -> bool {
         list == List::Tools && TOOL_FILTER.refuses(!self.config.tools.allow(key))
     }
 
@@ -380,7 +278,7 @@ impl Upstream {
         format!("server `{}` {error}", self.config.name)
     }
 
-    fn launch(&self) -> Result<&Launch, Error> {
+    pub(crate) fn launch(&self) -> Result<&Launch, Error> {
         match &self.config.launch {
             _ if self.config.disabled => Err(Error::Config("it is disabled".to_owned())),
             Ok(launch) => Ok(launch),
