@@ -51,7 +51,9 @@ pub use state::{DaemonFiles, StateDir};
 pub use visibility::{Profiles, ToolGlobs};
 
 /// The limits on what a config may hold.
-pub const LIMITS: [mcpx_wire::Rule; 2] = [alias::CHAIN_LIMIT, sources::SIZE_LIMIT];
+pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
+    (trust::RULES.into_iter()).chain([alias::CHAIN_LIMIT, sources::SIZE_LIMIT])
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -14,7 +14,7 @@ const PROJECT_ONLY_LOWERS: Rule = Rule("auth.project-only-lowers");
 const API_ONLY_LOWERS: Rule = Rule("auth.api-only-lowers");
 const NO_SECRET_TO_PROJECT: Rule = Rule("auth.no-secret-to-project");
 const OWN_FILES: Rule = Rule("auth.own-config-files");
-pub const RULES: [Rule; 4] = [
+pub(crate) const RULES: [Rule; 4] = [
     PROJECT_ONLY_LOWERS,
     API_ONLY_LOWERS,
     NO_SECRET_TO_PROJECT,

@@ -38,7 +38,7 @@ use tokio::time::Instant;
 
 pub use activity::{Activity, Busy};
 pub use auth::{Account, Login};
-pub use bridge::{Catalog, HttpApi, RULES as BRIDGE_RULES, parse_yaml};
+pub use bridge::{Catalog, HttpApi, parse_yaml};
 pub use caller::{Ask, Caller, Event, Notice, Origin};
 pub use http::registry::{Registry, RegistryError};
 pub use http::{client_for as http_client, describe as describe_http};
@@ -49,7 +49,11 @@ pub use turn::Turn;
 pub use upstream::Upstream;
 pub use watch::Watch;
 
-pub const RULES: [Rule; 24] = [
+pub fn rules() -> impl Iterator<Item = Rule> {
+    RULES.into_iter().chain(bridge::RULES)
+}
+
+const RULES: [Rule; 24] = [
     auth::ANSWER_LIMIT,
     auth::DPOP_REQUIRED,
     auth::ISSUER_BINDING,

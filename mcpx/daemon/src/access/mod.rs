@@ -23,5 +23,4 @@ pub(crate) fn rules() -> impl Iterator<Item = Rule> {
         .chain(decision::RULES)
         .chain([sight::PRIVATE_RESULTS])
         .chain(Thing::ALL.map(Thing::rule))
-        .chain(mcpx_config::trust::RULES)
 }

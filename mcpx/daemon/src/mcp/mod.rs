@@ -24,15 +24,20 @@ pub(crate) use completion::complete;
 pub(crate) use names::Names;
 pub(crate) use session::Sessions;
 pub use session::id_key;
+pub(crate) use skills::Entries as SkillEntries;
 pub(crate) use transport::routes;
 
-pub(crate) const RULES: [Rule; 7] = [
+const RULES: [Rule; 8] = [
     transport::KNOWN_SESSION,
     envelope::KNOWN_REVISION,
     envelope::WHOLE_ENVELOPE,
     envelope::HEADERS_MIRROR,
     inbound::BATCH_LIMIT,
     changes::SUBSCRIPTION_LIMIT,
+    skills::FILE_MATCHES_ENTRY,
     skills::PAGE_LIMIT,
 ];
-pub(crate) use skills::{Entries as SkillEntries, FILE_MATCHES_ENTRY};
+
+pub(crate) fn rules() -> impl Iterator<Item = Rule> {
+    RULES.into_iter().chain(waiting::RULES)
+}

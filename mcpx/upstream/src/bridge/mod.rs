@@ -17,7 +17,7 @@ use crate::Error;
 use crate::connection::{Connection, Outgoing};
 use crate::link::Link;
 
-pub const RULES: [Rule; 10] = [
+pub(crate) const RULES: [Rule; 10] = [
     adapter::ARGUMENTS,
     adapter::NO_OPTIONS,
     adapter::OUTPUT_LIMIT,
