@@ -1,6 +1,6 @@
 // The tools that the model gets.
 
-import type { Failure, Status, View } from "./api.ts";
+import type { Failure, View } from "./api.ts";
 import { type Daemons, describe, type Found, OWN } from "./daemons.ts";
 import { exec, type Overseer } from "./exec.ts";
 import type { Caller } from "./link.ts";
@@ -55,13 +55,6 @@ function withoutNulls(row: object): string {
   return JSON.stringify(row, (_, value) => value ?? undefined);
 }
 
-/** A script may also reach a server by its name, which must not get it past a rule. */
-function namespaceOf(spelt: string, { servers }: Status): string {
-  const enabled = servers.filter((it) => it.state !== "disabled");
-  if (enabled.some((it) => it.namespace === spelt)) return spelt;
-  return enabled.find((it) => it.name === spelt)?.namespace ?? spelt;
-}
-
 export const TOOLS: Record<string, Tool> = {
   mcpx_discover: {
     option: "tools",
@@ -102,11 +95,8 @@ export const TOOLS: Record<string, Tool> = {
     },
     required: ["source"],
     async run({ source = "", timeout }, use) {
-      const { link, status } = await use.daemon();
-      const { calls, ...outcome } = await exec(link, { source, timeout }, use.caller, {
-        ...use,
-        permit: (call) => use.permit({ ...call, namespace: namespaceOf(call.namespace, status) }),
-      });
+      const { link } = await use.daemon();
+      const { calls, ...outcome } = await exec(link, { source, timeout }, use.caller, use);
       return { ...outcome, metadata: { calls } };
     },
   },
