@@ -190,6 +190,15 @@ pub enum Step {
 }
 
 impl Step {
+    /// Reports progress, with no total and no message.
+    pub fn progress(progress: u64) -> Self {
+        Self::Progress {
+            progress,
+            total: None,
+            message: None,
+        }
+    }
+
     /// Asks one question.
     pub fn ask(method: &str, params: Value) -> Self {
         Self::Ask(vec![Question {

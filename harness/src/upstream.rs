@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use fakemcp::record::{self, Entry};
 
 use crate::process::parse_json;
-use crate::{Event, Message, setup, wait_for};
+use crate::{Event, Message, Value, setup, wait_for};
 
 /// A view of every process that has run one fake's script.
 pub struct Upstream {
@@ -84,13 +84,18 @@ impl Upstream {
         messages
     }
 
-    /// The headers, by lower-case name, of each HTTP request with this MCP method or HTTP verb.
-    pub fn headers(&self, method: &str) -> Vec<BTreeMap<String, String>> {
-        let heads = self.events().into_iter().filter_map(|event| match event {
+    /// The `verb`, `path`, MCP `method` and `headers` of each HTTP request, OAuth's included.
+    pub fn heads(&self) -> Vec<Value> {
+        let head = |event| match event {
             Event::Http(head) => Some(parse_json(&head)),
             _ => None,
-        });
-        heads
+        };
+        self.events().into_iter().filter_map(head).collect()
+    }
+
+    /// The headers, by lower-case name, of each HTTP request with this MCP method or HTTP verb.
+    pub fn headers(&self, method: &str) -> Vec<BTreeMap<String, String>> {
+        (self.heads().into_iter())
             .filter(|head| head["method"] == method || head["verb"] == method)
             .map(|mut head| {
                 serde_json::from_value(head["headers"].take()).expect("headers are text")

@@ -1,17 +1,8 @@
-use mcpx_harness::{Fake, Item, Step, World, contains, json};
+use mcpx_harness::{contains, json};
 use rusqlite::Connection;
 
 use crate::column;
-
-fn world_after(calls: &[&str]) -> World {
-    let fake =
-        Fake::tools(["a", "b"]).with(Item::tool("fail").steps([Step::ToolError("no ink".into())]));
-    let world = World::with_servers([("one", fake.clone()), ("two", fake)]);
-    for tool in calls {
-        let _ = world.mcpx(["call", tool]).assert();
-    }
-    world
-}
+use crate::observe::world_after;
 
 #[test]
 fn the_log_has_every_call_that_has_returned_by_any_path() {

@@ -16,11 +16,7 @@ pub fn edited(fake: Fake, script: &str) -> Fake {
 
 #[test]
 fn an_id_or_a_token_that_comes_back_as_a_float_is_recognised() {
-    let progress = Step::Progress {
-        progress: 1,
-        total: None,
-        message: None,
-    };
+    let progress = Step::progress(1);
     let fake = Fake::tool("work", [progress]);
     let world = passing_through(edited(fake, r#"s/"(id|progressToken)":[0-9]+/&.0/"#));
     let mut mcp = caller(&world, json!({}));

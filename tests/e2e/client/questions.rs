@@ -4,10 +4,7 @@ use mcpx_harness::{
 };
 
 use super::{caller, each, notify, passing_through, said, work_answering};
-
-fn accepted() -> Value {
-    json!({"action": "accept", "content": {"name": "Ada"}})
-}
+use crate::waiting::accept;
 
 fn is_answered(revision: Revision, question: Step, capability: &str, answer: &Value) {
     let world = passing_through(Fake::tool("work", [question]).revision(revision));
@@ -19,7 +16,7 @@ each_revision!(
     a_form_is_answered,
     [Jun2025, Nov2025, Jul2026],
     |revision| {
-        is_answered(revision, Step::ask_name(), "elicitation", &accepted());
+        is_answered(revision, Step::ask_name(), "elicitation", &accept("Ada"));
     }
 );
 
@@ -151,7 +148,7 @@ fn what_a_server_says_goes_to_its_caller_or_else_to_the_log_and_the_queue() {
         let is_traceable = transport == Transport::Http;
         if is_traceable {
             let question = owner.wait_for("elicitation/create");
-            owner.answer(&question, accepted());
+            owner.answer(&question, accept("Ada"));
         } else {
             let queued = mcpx_harness::wait_for("the question to be queued", || {
                 let open = world.http().get("/v1/elicit").ok();
@@ -162,7 +159,7 @@ fn what_a_server_says_goes_to_its_caller_or_else_to_the_log_and_the_queue() {
                 .assert()
                 .success();
         }
-        assert_eq!(said(&owner.response(1)), accepted());
+        assert_eq!(said(&owner.response(1)), accept("Ada"));
         world.fake().release("end");
         bystander.response(1).result();
 
@@ -223,8 +220,8 @@ fn a_call_does_not_time_out_while_it_waits_for_an_answer() {
     let question = mcp.wait_for("elicitation/create");
     // A later call runs out of time, so this one would have too.
     world.mcpx(["call", "fake.stall"]).assert().code(124);
-    mcp.answer(&question, accepted());
-    assert_eq!(said(&mcp.response(1)), accepted());
+    mcp.answer(&question, accept("Ada"));
+    assert_eq!(said(&mcp.response(1)), accept("Ada"));
 }
 
 fn pushed_form(id: usize) -> Step {

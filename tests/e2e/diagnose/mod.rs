@@ -16,7 +16,7 @@ fn world() -> World {
     World::with_servers([("notes", notes())])
 }
 
-fn diagnostics(world: &World, source: &str) -> Value {
+pub fn diagnostics(world: &World, source: &str) -> Value {
     let request = json!({ "source": source });
     world.http().post("/v1/diagnose", request).ok()["diagnostics"].take()
 }

@@ -1,14 +1,11 @@
 //! Scripts, their diagnosis, recipes and artifacts.
 
-use mcpx_harness::{Fake, Item, Value, World, json};
+use mcpx_harness::{Fake, Item, World, json};
 
 use super::{KIB, MIB, count, padded, redirecting_site, refuses};
 use crate::client::stub::Stub;
+use crate::diagnose::diagnostics;
 use crate::sandbox::{exec, under};
-
-fn diagnostics(world: &World, source: &str) -> Value {
-    (world.http().post("/v1/diagnose", json!({"source": source}))).ok()["diagnostics"].take()
-}
 
 #[test]
 fn source_of_1_mib_is_diagnosed_and_longer_source_runs_without_a_preflight() {

@@ -10,10 +10,7 @@ fn gossip(secrets: &str) -> Fake {
     let said = format!("I was given {secrets}");
     let log = json!({"level": "error", "data": said});
     let steps = [
-        Step::Notify {
-            method: "notifications/message".into(),
-            params: Some(raw(log)),
-        },
+        crate::client::notify("notifications/message", log),
         Step::Error(raw(json!({"code": -32000, "message": said, "data": said}))),
     ];
     (Fake::tool("reject", steps).with(

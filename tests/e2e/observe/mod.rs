@@ -15,7 +15,7 @@ use rusqlite::Connection;
 use crate::column;
 
 /// Its servers `one` and `two` have the tools `a`, `b`, `fail` and `die`.
-fn world_after(calls: &[&str]) -> World {
+pub fn world_after(calls: &[&str]) -> World {
     let fake = Fake::tools(["a", "b"])
         .with(Item::tool("fail").steps([Step::ToolError("no ink".into())]))
         .with(Item::tool("die").steps([Step::Stderr("out of paper".into()), Step::Exit(3)]));

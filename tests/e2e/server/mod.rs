@@ -10,18 +10,12 @@ mod stateless;
 mod surfaces;
 mod transports;
 
-use mcpx_harness::{Fake, Mcp, Revision, Value, Via, World, json};
+use mcpx_harness::{Mcp, Revision, Value, Via, World, json};
 
+use crate::client::passing_through;
 use crate::column;
 
 const EVERY_WAY: [Via; 3] = [Via::Http, Via::Sse, Via::Serve];
-
-/// A world whose one server is offered under its own names.
-fn passing_through(fake: Fake) -> World {
-    let world = World::with_server(fake);
-    world.set("mcp.passthrough", "fake");
-    world
-}
 
 fn listed(mcp: &mut Mcp, method: &str, member: &str, key: &str) -> Value {
     column(&mcp.list(method, member).into(), key)

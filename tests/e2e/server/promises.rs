@@ -177,11 +177,7 @@ fn an_error_result_is_passed_on_whatever_the_output_schema() {
 fn progress_and_logs_come_for_prompts_and_reads_too() {
     claim("promise:relay.every-request");
     let steps = || {
-        let progress = Step::Progress {
-            progress: 1,
-            total: None,
-            message: None,
-        };
+        let progress = Step::progress(1);
         [
             progress,
             Step::Log {

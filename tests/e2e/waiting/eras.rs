@@ -7,6 +7,7 @@ use mcpx_harness::{
 };
 
 use super::{accept, greet, greeter, sample, text};
+use crate::client::notify;
 
 fn everything() -> Value {
     json!({"elicitation": {"form": {}, "url": {}}, "sampling": {}, "roots": {}})
@@ -207,10 +208,10 @@ fn a_pushed_question_is_taken_back_when_its_time_is_up() {
 
 #[test]
 fn the_end_of_a_visit_to_a_url_reaches_the_caller() {
-    let complete = Step::Notify {
-        method: "notifications/elicitation/complete".into(),
-        params: Some(mcpx_harness::raw(json!({"elicitationId": "q1"}))),
-    };
+    let complete = notify(
+        "notifications/elicitation/complete",
+        json!({"elicitationId": "q1"}),
+    );
     let world = World::with_server(Fake::tool("visit", [Step::ask_url(), complete]));
     let mut mcp = world.raw_client(Via::Http, Nov2025, everything());
     mcp.request_answering(

@@ -36,7 +36,7 @@ fn ask_form(properties: Value, required: &[&str]) -> Step {
     )
 }
 
-fn accept(name: &str) -> Value {
+pub fn accept(name: &str) -> Value {
     json!({"action": "accept", "content": {"name": name}})
 }
 

@@ -15,11 +15,7 @@ fn a_call_as_a_task_starts_no_other_server() {
 
 #[test]
 fn progress_and_logs_name_their_task() {
-    let progress = Step::Progress {
-        progress: 1,
-        total: None,
-        message: None,
-    };
+    let progress = Step::progress(1);
     let log = Step::Log {
         level: Level::Info,
         data: "working".into(),

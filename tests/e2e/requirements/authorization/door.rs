@@ -6,7 +6,6 @@ use std::os::unix::fs::PermissionsExt;
 use mcpx_harness::{Fake, Http, Item, Mcp, Response, Revision, Step, Transport, World};
 use mcpx_harness::{claim, each_revision, gap, json, wait_until};
 
-use super::heads;
 use crate::oauth::files_in;
 use crate::tokens::{bearing, called, create, revoke, serving};
 
@@ -128,7 +127,9 @@ each_revision!(
         let call = world.fake().headers("tools/call").remove(0);
         assert_eq!(call["authorization"], "Bearer access-token-0001");
         assert!(
-            heads(&world, "open")
+            world
+                .upstream("open")
+                .heads()
                 .iter()
                 .all(|it| it["headers"]["authorization"].is_null())
         );

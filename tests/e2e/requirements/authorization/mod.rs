@@ -7,7 +7,7 @@ mod login;
 mod registration;
 mod tokens;
 
-use mcpx_harness::{Event, Fake, Revision, Value, World};
+use mcpx_harness::{Fake, Revision, Value, World};
 
 use crate::oauth::assert_works;
 
@@ -28,19 +28,9 @@ fn at(world: &World, path: &str) -> String {
     world.fake().url().replace("/mcp", path)
 }
 
-/// The head of each HTTP request to a fake, its authorization server included.
-fn heads(world: &World, server: &str) -> Vec<Value> {
-    let head = |event: Event| match event {
-        Event::Http(head) => Some(head.parse().unwrap()),
-        _ => None,
-    };
-    let events = world.upstream(server).events();
-    events.into_iter().filter_map(head).collect()
-}
-
 /// The paths that hold `part`, in the order in which they were asked for.
 fn paths(world: &World, part: &str) -> Vec<String> {
     let path = |head: Value| head["path"].as_str().unwrap().to_owned();
-    let all = heads(world, "fake").into_iter().map(path);
+    let all = world.fake().heads().into_iter().map(path);
     all.filter(|path| path.contains(part)).collect()
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use mcpx_harness::{Fake, Transport, Value, World, claim, each_revision, json, wait_until};
 
-use super::{guarded, heads, log_in_and_call, paths};
+use super::{guarded, log_in_and_call, paths};
 use crate::oauth::{RUN_LOGIN, assert_fails, assert_works, files_in, login_file, sent};
 
 /// It is in the login's file alone, which is private.
@@ -29,11 +29,11 @@ each_revision!(
     |revision| {
         let world = guarded(revision, json!({}));
         world.log_in("fake");
-        let before = heads(&world, "fake").len();
+        let before = world.fake().heads().len();
         assert_works(&world, "read");
         if !revision.is_modern() {
             let has_come = |verb: &str| {
-                heads(&world, "fake")[before..]
+                world.fake().heads()[before..]
                     .iter()
                     .any(|it| it["verb"] == verb)
             };
@@ -46,7 +46,7 @@ each_revision!(
         let call = world.fake().headers("tools/call").remove(0);
         assert_eq!(call["authorization"], "Bearer access-token-0001");
         claim("requirement:client.oauth.token-on-every-request");
-        for head in &heads(&world, "fake")[before..] {
+        for head in &world.fake().heads()[before..] {
             assert_eq!(
                 head["headers"]["authorization"], call["authorization"],
                 "{head}"
@@ -96,7 +96,7 @@ each_revision!(
         assert_fails(&world, "read", "${refresh_token}");
         assert_is_kept_private(&world, "refresh-token-0001");
         let holds_it = |head: &Value| head.to_string().contains("refresh-token-0001");
-        for head in heads(&world, "fake").into_iter().filter(holds_it) {
+        for head in world.fake().heads().into_iter().filter(holds_it) {
             assert_eq!(head["path"], "/oauth/main/token");
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use mcpx_harness::{Fake, Item, Mcp, Revision, Transport, Value, World, claim, json};
 
-use super::{VERSION, heads, mark, offering, tool_with};
+use super::{VERSION, mark, offering, tool_with};
 use crate::client::stub::{Stub, answer};
 
 fn on_http(fake: Fake) -> World {
@@ -44,7 +44,7 @@ fn the_standard_headers_repeat_the_body() {
         .result();
     mcp.request("resources/read", json!({"uri": "note://é"}))
         .result();
-    let sent = heads(&world.fake());
+    let sent = world.fake().heads();
     let name = |method, index: usize| world.fake().headers(method)[index]["mcp-name"].clone();
 
     claim("requirement:client.http.version-header");

@@ -3,7 +3,7 @@
 use mcpx_harness::{Fake, Item, Revision, Step, Transport, Value, Via, World};
 use mcpx_harness::{claim, contains, each_revision, json, wait_until};
 
-use super::{heads, offering};
+use super::offering;
 use crate::client::stub::{Stub, answer, refusal};
 
 fn accepts(head: &Value, kind: &str) -> bool {
@@ -31,7 +31,7 @@ each_revision!(
                 assert_eq!(mcp.response(id).text(), "work");
             }
             let server = world.upstream(name);
-            let mut sent = heads(&server);
+            let mut sent = server.heads();
             sent.retain(|head| head["verb"] != "GET" || !head["method"].is_null());
 
             claim("requirement:client.http.post-each-message");
@@ -72,7 +72,7 @@ each_revision!(
         wait_until("the stream", || has_got("GET"));
         world.mcpx(["restart", "--lazy"]).assert().success();
         wait_until("the goodbye", || has_got("DELETE"));
-        let later = heads(&world.fake()).split_off(1);
+        let later = world.fake().heads().split_off(1);
 
         claim("requirement:client.http.session-echoed");
         let session = format!("session-{}-1", world.fake().pids()[0]);
@@ -154,7 +154,7 @@ fn over_the_older_transport_messages_go_where_the_server_said() {
 
     claim("requirement:client.http.sse-posts-to-endpoint");
     let endpoint = format!("/messages?session=session-{}-1", world.fake().pids()[0]);
-    for head in heads(&world.fake()).split_off(1) {
+    for head in world.fake().heads().split_off(1) {
         assert_eq!([&head["verb"], &head["path"]], ["POST", &*endpoint]);
     }
 }

@@ -10,7 +10,7 @@ mod stdio;
 mod streams;
 mod subscriptions;
 
-use mcpx_harness::{Event, Fake, Http, Item, Response, Revision, Step, Upstream, Value, World};
+use mcpx_harness::{Fake, Http, Item, Response, Revision, Step, Value, World};
 use mcpx_harness::{json, raw};
 
 const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
@@ -78,13 +78,4 @@ fn parse(text: &str) -> Value {
 
 fn messages_of(stream: Response) -> impl Iterator<Item = Value> {
     stream.events().map(|event| parse(&event.unwrap()))
-}
-
-/// The `verb`, `path`, MCP `method` and `headers` of each HTTP request that a fake got.
-fn heads(fake: &Upstream) -> Vec<Value> {
-    let heads = fake.events().into_iter().filter_map(|event| match event {
-        Event::Http(head) => Some(parse(&head)),
-        _ => None,
-    });
-    heads.collect()
 }
