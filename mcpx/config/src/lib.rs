@@ -50,7 +50,6 @@ pub use sources::{ConfigFile, Owner, Place, Sources, xdg_directory_of};
 pub use state::{DaemonFiles, StateDir};
 pub use visibility::{Profiles, ToolGlobs};
 
-/// The limits on what a config may hold.
 pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
     (trust::RULES.into_iter()).chain([alias::CHAIN_LIMIT, sources::SIZE_LIMIT])
 }
