@@ -2,7 +2,8 @@
 
 use mcpx_harness::{World, claim, contains, json};
 
-use super::{DONE, calls, typing, world};
+use super::{DONE, calls, world};
+use crate::pty::typing;
 
 const RUN: [&str; 4] = ["recipes", "run", "find-notes", "topic=a"];
 

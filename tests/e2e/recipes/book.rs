@@ -2,8 +2,9 @@
 
 use mcpx_harness::{World, claim, contains, json};
 
-use super::{DONE, FIND, calls, typing, world};
+use super::{DONE, FIND, calls, world};
 use crate::column;
+use crate::pty::typing;
 
 #[test]
 fn a_recipe_is_saved_for_the_user_or_in_the_project_with_no_set_up() {

@@ -6,10 +6,7 @@ mod flags;
 pub(crate) mod model;
 mod prompt;
 
-use std::io::Write;
-use std::process::{Output, Stdio};
-
-use mcpx_harness::{Run, Value, World, wait_until};
+use mcpx_harness::{Value, World};
 
 use crate::diagnose::notes;
 
@@ -38,18 +35,4 @@ fn calls(world: &World) -> Value {
         .iter()
         .map(|call| call.json["params"]["arguments"].clone())
         .collect()
-}
-
-/// Runs a command on a terminal, with `typed` as the user's keystrokes.
-fn typing(run: Run, typed: &str) -> Output {
-    let (mut keyboard, terminal) = crate::pty::terminal();
-    keyboard.write_all(typed.as_bytes()).unwrap();
-    let mut command = run.into_command();
-    command
-        .stdin(terminal.try_clone().unwrap())
-        .stderr(terminal)
-        .stdout(Stdio::piped());
-    let mut child = command.spawn().unwrap();
-    wait_until("the command to end", || child.try_wait().unwrap().is_some());
-    child.wait_with_output().unwrap()
 }

@@ -1,27 +1,18 @@
 //! A user at a terminal is prompted.
 
 use std::io::Write;
-use std::process::{Output, Stdio};
+use std::process::Output;
 
 use mcpx_harness::{Fake, Signal, Step, Value, World, json, signal, wait_until};
 
 use super::ask_form;
-use crate::pty::terminal;
+use crate::pty::{terminal, typing};
 
 /// Calls a tool that asks for an age and a city, with `typed` as the user's keystrokes.
 fn call_typing(typed: &str) -> Output {
     let fields = json!({"age": {"type": "integer", "minimum": 1}, "city": {"type": "string", "default": "Oslo"}});
     let world = World::with_server(Fake::tool("ask", [ask_form(fields, &["age"])]));
-    let (mut keyboard, terminal) = terminal();
-    keyboard.write_all(typed.as_bytes()).unwrap();
-    let mut command = world.mcpx(["call", "fake.ask"]).into_command();
-    command
-        .stdin(terminal.try_clone().unwrap())
-        .stderr(terminal)
-        .stdout(Stdio::piped());
-    let mut call = command.spawn().unwrap();
-    wait_until("the call to end", || call.try_wait().unwrap().is_some());
-    call.wait_with_output().unwrap()
+    typing(world.mcpx(["call", "fake.ask"]), typed)
 }
 
 fn answer_after(typed: &str) -> Value {
