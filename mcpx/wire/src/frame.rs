@@ -138,7 +138,6 @@ impl Outline {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
@@ -154,7 +153,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn lines_do_not_depend_on_how_reads_fall(text in "[aé \n]{0,40}", size in 1..9_usize) {

@@ -162,7 +162,6 @@ fn mirrored(name: &Value, kind: &Value, path: Option<Vec<&str>>) -> Result<Mirro
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use serde_json::json;
 
     use super::*;
@@ -199,7 +198,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn any_text_survives_as_a_header(text in r"(=\?base64\?)?[a é\r\n\t]{0,6}(\?=)?") {

@@ -238,7 +238,6 @@ pub(crate) fn is_string_or_number(json: &RawValue) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -277,7 +276,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(mcpx_fuzz::seeded())]
 
         #[test]
         fn numbers_keep_their_spelling_and_line_breaks_go(
