@@ -9,6 +9,9 @@ shapes! {
     pub struct DiagnoseRequest {
         /// TypeScript: a snippet, a module or a recipe.
         pub source: String,
+        /// The only namespaces that its run will be offered.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pub ns: Option<Vec<String>>,
     }
 
     pub struct Diagnosis {
@@ -97,9 +100,10 @@ impl Diagnosis {
         text
     }
 
-    /// Whether the preflight has anything to look at in this source.
-    pub fn is_worthwhile(source: &str) -> bool {
-        source.len() <= MAX_DIAGNOSED_BYTES && (source.contains("tools") || source.contains("call"))
+    /// Whether the preflight has anything to look at.
+    pub fn is_worthwhile(source: &str, ns: Option<&[String]>) -> bool {
+        source.len() <= MAX_DIAGNOSED_BYTES
+            && (ns.is_some() || source.contains("tools") || source.contains("call"))
     }
 
     /// The warnings to print before a run, or why there is to be no run.

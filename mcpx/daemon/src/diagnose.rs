@@ -8,6 +8,7 @@ use mcpx_api::{
     DiagnoseRequest, Diagnosis, Diagnostic, DiagnosticKind as Kind, MAX_DIAGNOSED_BYTES, Severity,
 };
 use mcpx_script::diagnose::{Call, Fault, Outline, check, meant, outline, position, written};
+use mcpx_script::run::Plan;
 use mcpx_script::tool_spelt;
 use mcpx_store::Superseded;
 use mcpx_upstream::{Item, List, Upstream};
@@ -31,7 +32,9 @@ pub(crate) async fn diagnose(
     context: Context,
     request: DiagnoseRequest,
 ) -> Result<Diagnosis, Failure> {
-    context.diagnose(&request.source).await
+    context
+        .diagnose(&request.source, request.ns.as_deref())
+        .await
 }
 
 pub(crate) fn check_size(source: &str) -> Result<(), Failure> {
@@ -90,17 +93,29 @@ fn error(kind: Kind, message: String) -> Diagnostic {
     }
 }
 
+fn not_offered(call: &Call, ns: &[String]) -> Diagnostic {
+    let (name, offered) = (&call.namespace, ns.join(", "));
+    let message = format!("this run has no namespace `{name}`, only: {offered}");
+    error(Kind::UnknownNamespace, message)
+}
+
 impl Context {
-    /// The warnings to print before `source` runs, or its refusal. `script` is what to call it.
-    pub(crate) async fn preflight(&self, source: &str, script: &str) -> Result<String, Failure> {
-        if !Diagnosis::is_worthwhile(source) {
+    /// The warnings to print before a run, or its refusal.
+    pub(crate) async fn preflight(&self, plan: &Plan) -> Result<String, Failure> {
+        let (source, ns) = (&plan.source, plan.namespaces.as_deref());
+        if !Diagnosis::is_worthwhile(source, ns) {
             return Ok(String::new());
         }
-        let verdict = self.diagnose(source).await?.preflight(script);
+        let verdict = self.diagnose(source, ns).await?.preflight(&plan.label());
         verdict.map_err(|cause| Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause))
     }
 
-    pub(crate) async fn diagnose(&self, source: &str) -> Result<Diagnosis, Failure> {
+    /// `ns` are the only namespaces that the run will be offered.
+    pub(crate) async fn diagnose(
+        &self,
+        source: &str,
+        ns: Option<&[String]>,
+    ) -> Result<Diagnosis, Failure> {
         check_size(source)?;
         let source = source.trim_start_matches('\u{feff}');
         let outline = outline_of(source).await;
@@ -108,10 +123,16 @@ impl Context {
         let syntax = syntax
             .map(|(offset, cause)| (*offset, error(Kind::Syntax, format!("syntax: {cause}"))));
         let mut found = Vec::from_iter(syntax);
+        found.extend(
+            self.unknown_offers(ns.unwrap_or_default())
+                .map(|it| (0, it)),
+        );
+        let is_offered = |name: &str| ns.is_none_or(|all| all.iter().any(|it| it == name));
 
         let names = BTreeSet::from_iter(outline.calls.iter().map(|call| &*call.namespace));
         let named = names
             .into_iter()
+            .filter(|name| is_offered(name))
             .filter_map(|name| Some((name, self.upstream(name).ok()?)));
         let (names, upstreams): (Vec<_>, Vec<_>) = named.unzip();
         let listing = self.gather(List::Tools, upstreams).await;
@@ -128,7 +149,8 @@ impl Context {
             }
             let diagnostics = match offers.get_mut(&*call.namespace) {
                 Some(offer) => self.examine(call, offer, source).await,
-                None => vec![self.unknown_namespace(call, source)],
+                None if is_offered(&call.namespace) => vec![self.unknown_namespace(call, source)],
+                None => vec![not_offered(call, ns.unwrap_or_default())],
             };
             found.extend(diagnostics.into_iter().map(|mut it| {
                 it.tool = call.name();
@@ -150,6 +172,22 @@ impl Context {
             ok: diagnostics.is_empty(),
             diagnostics,
             calls: outline.tools(),
+        })
+    }
+
+    /// A slip in `--ns` would otherwise only leave the script with fewer tools.
+    fn unknown_offers(&self, ns: &[String]) -> impl Iterator<Item = Diagnostic> {
+        let known = move || self.enabled().map(|it| &*it.config.namespace);
+        let unknown = ns.iter().filter(move |name| known().all(|it| it != *name));
+        unknown.take(MAX_DIAGNOSTICS).map(move |name| {
+            let message = format!(
+                "the offered `{name}` is no namespace; {}",
+                hint(name, known())
+            );
+            Diagnostic {
+                severity: Severity::Warning,
+                ..error(Kind::UnknownNamespace, message)
+            }
         })
     }
 

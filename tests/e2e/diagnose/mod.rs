@@ -185,3 +185,34 @@ fn no_script_is_refused_by_a_schema_that_its_server_has_outgrown() {
     let script = "await tools.notes.find_notes({ query: 1 }); 'ran'";
     assert_eq!(world.mcpx(["exec", script]).stdout(), "ran\n");
 }
+
+#[test]
+fn a_call_that_a_constant_switches_off_refuses_no_script() {
+    let world = world();
+    let script = "const LIVE = false;
+        if (LIVE) tools.notes.a();
+        if (!LIVE) {} else tools.notes.b();
+        LIVE && tools.notes.c();
+        !LIVE || tools.notes.d();
+        LIVE ? tools.notes.e() : 'ran'";
+    (world.mcpx(["exec", script]).assert().success())
+        .stdout("ran\n")
+        .stderr(contains("warning: notes.a: unknown tool"));
+    let live = diagnostics(&world, &script.replace("false", "true"));
+    assert_eq!(column(&live, "severity"), json!(vec!["error"; 5]));
+}
+
+#[test]
+fn the_preflight_keeps_to_the_namespaces_on_offer_and_names_a_slip_among_them() {
+    let world = World::with_servers([("notes", notes()), ("other", notes())]);
+    for side in [&[][..], &["--remote"]] {
+        let run = |ns, source| world.mcpx(["exec", "--ns", ns, source]).args(side).assert();
+        let script = "emit('ran'); await tools.other.find_notes({ query: 'a' })";
+        (run("notes", script).code(1).stdout(""))
+            .stderr(contains("this run has no namespace `other`, only: notes"));
+        (run("ntoes", "1").success().stdout("1\n"))
+            .stderr(contains("warning: the offered `ntoes` is no namespace"));
+        run("notes", "1").success().stderr("");
+    }
+    assert!(world.upstream("other").pids().is_empty());
+}

@@ -49,7 +49,7 @@ impl App {
         if source.trim().is_empty() {
             return Err(Error::usage(format!("{label} is empty")));
         }
-        let diagnosis = self.ask::<ops::Diagnose>(&DiagnoseRequest { source })?;
+        let diagnosis = self.ask::<ops::Diagnose>(&DiagnoseRequest { source, ns: None })?;
         (self.format).show(&diagnosis, |it| match it.ok {
             true => format!(
                 "{label}: no problems; it calls {}",
@@ -68,13 +68,12 @@ impl App {
         }
     }
 
-    /// The warnings to print before `source` runs, or its refusal. `script` is what to call it.
-    pub(super) fn preflight(&self, source: &str, script: &str) -> Result<String> {
-        if !Diagnosis::is_worthwhile(source) {
+    /// The warnings to print before a run, or its refusal. `script` is what to call the source.
+    pub(super) fn preflight(&self, request: &DiagnoseRequest, script: &str) -> Result<String> {
+        if !Diagnosis::is_worthwhile(&request.source, request.ns.as_deref()) {
             return Ok(String::new());
         }
-        let source = source.to_owned();
-        let diagnosis = self.ask::<ops::Diagnose>(&DiagnoseRequest { source })?;
+        let diagnosis = self.ask::<ops::Diagnose>(request)?;
         diagnosis.preflight(script).map_err(Error::failure)
     }
 }

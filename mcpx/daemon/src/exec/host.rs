@@ -247,7 +247,7 @@ impl Host for Inside<'_> {
             self.tell(ExecFrame::Warning { message }).await;
         }
         if plan.preflight {
-            let verdict = context.preflight(&plan.source, &plan.label()).await;
+            let verdict = context.preflight(plan).await;
             let message = verdict.map_err(|failure| failure.message)?;
             if !message.is_empty() {
                 self.tell(ExecFrame::Warning { message }).await;

@@ -186,7 +186,7 @@ impl Context {
         if script.trim().is_empty() {
             return Err(failed("its answer is empty"));
         }
-        let diagnosis = self.diagnose(&script).await?;
+        let diagnosis = self.diagnose(&script, None).await?;
         Ok((script, diagnosis))
     }
 

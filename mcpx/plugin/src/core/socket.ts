@@ -5,7 +5,7 @@
 
 import { connect } from "node:net";
 import type { Request, Transport } from "./link.ts";
-import { tokenFor } from "./state.ts";
+import { checkFolderOf, tokenFor } from "./state.ts";
 
 const END_OF_HEAD = "\r\n\r\n";
 
@@ -26,6 +26,7 @@ async function spell(request: Request, endpoint: string, directory: string, url?
 export function overSocket(endpoint: string, directory: string): Transport {
   return async function* (request) {
     const url = endpoint.startsWith("http://") ? new URL(endpoint) : undefined;
+    if (!url) await checkFolderOf(endpoint);
     const text = await spell(request, endpoint, directory, url);
     const { signal } = request.caller;
     signal?.throwIfAborted();

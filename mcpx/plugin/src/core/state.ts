@@ -1,10 +1,12 @@
 // Where mcpx keeps its files. This follows mcpx/config/src/state.rs.
 
-import { readdir, readFile } from "node:fs/promises";
+import { lstat, readdir, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 
 const MAX_SOCKET_PATH = 100;
+/** Under /tmp, it holds the sockets whose own paths would be too long. */
+const SHORT_FOLDER = `mcpx-${process.geteuid?.()}`;
 
 function xdg(variable: string, underHome: string): string {
   return join(process.env[variable] || join(homedir(), underHome), "mcpx");
@@ -34,8 +36,18 @@ export async function knownSockets(): Promise<string[]> {
   return ids.sort().map((id) => {
     const socket = join(all, id, "socket");
     if (Buffer.byteLength(socket) <= MAX_SOCKET_PATH) return socket;
-    return `/tmp/mcpx-${process.geteuid?.()}/${fingerprint(join(all, id))}`;
+    return `/tmp/${SHORT_FOLDER}/${fingerprint(join(all, id))}`;
   });
+}
+
+/** Any user can make the short folder first, and would then be sent our scripts. */
+export async function checkFolderOf(socket: string) {
+  const folder = dirname(socket);
+  if (basename(folder) !== SHORT_FOLDER) return;
+  const found = await lstat(folder);
+  if (!found.isDirectory() || found.uid !== process.geteuid?.() || found.mode & 0o077) {
+    throw new Error(`${folder} is not private to you`);
+  }
 }
 
 /**

@@ -40,7 +40,8 @@ pub struct Call {
     /// `None` if it is computed.
     pub tool: Option<String>,
     pub argument: Argument,
-    /// Whether the script catches its failure, or first looks whether the tool is there.
+    /// Whether the script catches its failure, first looks whether the tool is there, or has
+    /// switched it off.
     pub is_guarded: bool,
 }
 

@@ -300,6 +300,16 @@ impl Walker<'_> {
         })
     }
 
+    /// The value of a condition that is a boolean constant, or the negation of one.
+    fn truth(&self, condition: &Expression<'_>) -> Option<bool> {
+        match condition.get_inner_expression() {
+            Expression::UnaryExpression(it) if it.operator == UnaryOperator::LogicalNot => {
+                self.truth(&it.argument).map(|truth| !truth)
+            }
+            other => self.argument(other, MAX_ARGUMENT_DEPTH).scalar()?.as_bool(),
+        }
+    }
+
     /// Visits a condition, and says whether it looks at what tools there are.
     fn probes(&mut self, condition: &Expression<'_>) -> bool {
         let before = self.mentions;
@@ -423,22 +433,32 @@ impl<'a> Visit<'a> for Walker<'_> {
 
     fn visit_if_statement(&mut self, it: &ast::IfStatement<'a>) {
         self.has_probed |= self.probes(&it.test);
-        self.visit_statement(&it.consequent);
+        let truth = self.truth(&it.test);
+        self.guarded_if(truth == Some(false), |walker| {
+            walker.visit_statement(&it.consequent)
+        });
         if let Some(alternate) = &it.alternate {
-            self.visit_statement(alternate);
+            self.guarded_if(truth == Some(true), |walker| {
+                walker.visit_statement(alternate)
+            });
         }
     }
 
     fn visit_conditional_expression(&mut self, it: &ast::ConditionalExpression<'a>) {
-        let probes = self.probes(&it.test);
-        self.guarded_if(probes, |walker| {
-            walker.visit_expression(&it.consequent);
-            walker.visit_expression(&it.alternate);
-        });
+        let (probes, truth) = (self.probes(&it.test), self.truth(&it.test));
+        for (branch, taken_if) in [(&it.consequent, true), (&it.alternate, false)] {
+            self.guarded_if(probes || truth == Some(!taken_if), |walker| {
+                walker.visit_expression(branch)
+            });
+        }
     }
 
     fn visit_logical_expression(&mut self, it: &ast::LogicalExpression<'a>) {
         let probes = self.probes(&it.left);
-        self.guarded_if(probes, |walker| walker.visit_expression(&it.right));
+        let is_dead =
+            !it.operator.is_coalesce() && self.truth(&it.left) == Some(it.operator.is_or());
+        self.guarded_if(probes || is_dead, |walker| {
+            walker.visit_expression(&it.right)
+        });
     }
 }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { chmodSync, symlinkSync } from "node:fs";
 import type { TuiDialogSelectProps, TuiPluginApi } from "@opencode-ai/plugin/tui";
 import picker from "../../../../mcpx/plugin/src/picker.ts";
 import { type Host, load } from "./host.ts";
@@ -42,6 +43,18 @@ await play({
     process.env.MCPX_DAEMON_ENDPOINT = " ";
     const shell = await (await load(near, { backend: "socket" })).shell();
     assert.equal(shell.MCPX_DAEMON_ENDPOINT, undefined);
+  },
+
+  async shortFolder() {
+    const here = project("here");
+    const short = folder(`mcpx-${process.geteuid?.()}`);
+    symlinkSync(start(here).socket, `${short}/s`);
+    process.env.MCPX_DAEMON_ENDPOINT = `${short}/s`;
+    const host = await load(here, { backend: "socket" });
+    chmodSync(short, 0o777);
+    await assert.rejects(answering(host), /is not private to you/);
+    chmodSync(short, 0o700);
+    assert.equal(await answering(host), "here");
   },
 
   async choose() {

@@ -93,6 +93,11 @@ fn among_several_daemons_the_user_is_asked_or_warned() {
 }
 
 #[test]
+fn a_socket_in_a_short_folder_that_is_not_private_is_not_used() {
+    play("daemons", "shortFolder");
+}
+
+#[test]
 fn a_minimal_shell_is_not_told_of_the_host() {
     play("hooks", "minimal");
 }

@@ -8,8 +8,8 @@ use std::{process, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{
-    CallRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, OutsideRecord, Question,
-    QuestionStatus, RecordKind, SearchQuery, ServerFilter, Task, ToolFilter, ops,
+    CallRequest, DiagnoseRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, OutsideRecord,
+    Question, QuestionStatus, RecordKind, SearchQuery, ServerFilter, Task, ToolFilter, ops,
 };
 use mcpx_config::{Setting, Settings, Source, setting};
 use mcpx_script::run::{self, Artifact, Host, Output, Pauses, Plan};
@@ -269,9 +269,10 @@ impl Host for Terminal<'_> {
             self.show(ExecFrame::Warning { message });
         }
         if self.plan.preflight {
-            let (source, label) = (self.plan.source.clone(), self.plan.label());
+            let (source, ns) = (self.plan.source.clone(), self.plan.namespaces.clone());
+            let (request, label) = (DiagnoseRequest { source, ns }, self.plan.label());
             let message = self
-                .with_app(move |app| app.preflight(&source, &label))
+                .with_app(move |app| app.preflight(&request, &label))
                 .await?;
             if !message.is_empty() {
                 self.show(ExecFrame::Warning { message });
