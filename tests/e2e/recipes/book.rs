@@ -202,3 +202,12 @@ fn recipes_are_saved_listed_and_run_over_http() {
     run(json!({})).assert_status(400);
     http.get("/v1/recipes/thrice").assert_status(404);
 }
+
+#[test]
+fn a_hole_that_is_not_declared_is_named() {
+    let world = World::new();
+    for source in ["emit(@topic)", "emit({ a: @topic })"] {
+        let saved = world.mcpx(["recipes", "save", "a", source]).assert();
+        (saved.code(2)).stderr(contains("line 1: `@topic` needs a line `// @param topic:"));
+    }
+}

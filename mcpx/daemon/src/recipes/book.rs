@@ -58,18 +58,17 @@ pub fn describe(name: &str, path: &Path) -> Described {
 }
 
 fn examine(source: &str, described: &mut Described) -> Result<(), String> {
-    let Recipe {
-        description,
-        params,
-        ..
-    } = Recipe::parse(source)?;
-    let outline = outline(source);
-    (described.description, described.params) = (description, params);
+    let (recipe, outline) = (Recipe::parse(source)?, outline(source));
+    let fault = outline.syntax_errors.first().map(|(offset, cause)| {
+        let line = position(source, *offset).0;
+        match recipe.undeclared_hole(*offset as usize) {
+            Some(name) => format!("line {line}: `@{name}` needs a line `// @param {name}:TYPE`"),
+            None => format!("line {line}: {cause}"),
+        }
+    });
+    (described.description, described.params) = (recipe.description, recipe.params);
     described.calls = outline.tools();
-    match outline.syntax_errors.first() {
-        Some((offset, cause)) => Err(format!("line {}: {cause}", position(source, *offset).0)),
-        None => Ok(()),
-    }
+    fault.map_or(Ok(()), Err)
 }
 
 /// Refuses what could never run.

@@ -143,6 +143,13 @@ impl<'a> Recipe<'a> {
         holes.any(|it| self.param(&self.source[it.start + 1..it.end]).is_some())
     }
 
+    /// The first `@name` up to this offset that no `@param` declares.
+    pub fn undeclared_hole(&self, offset: usize) -> Option<&'a str> {
+        let holes = self.scan.holes.iter().filter(|it| it.start <= offset);
+        let mut names = holes.map(|it| &self.source[it.start + 1..it.end]);
+        names.find(|name| !name.is_empty() && self.param(name).is_none())
+    }
+
     fn param(&self, name: &str) -> Option<&Param> {
         self.params.iter().find(|param| param.name == name)
     }
