@@ -93,10 +93,18 @@ fn error(kind: Kind, message: String) -> Diagnostic {
     }
 }
 
+fn warning(kind: Kind, message: String) -> Diagnostic {
+    Diagnostic {
+        severity: Severity::Warning,
+        ..error(kind, message)
+    }
+}
+
+/// Only a warning, since one script may be meant for several offers. The sandbox refuses the call.
 fn not_offered(call: &Call, ns: &[String]) -> Diagnostic {
     let (name, offered) = (&call.namespace, ns.join(", "));
     let message = format!("this run has no namespace `{name}`, only: {offered}");
-    error(Kind::UnknownNamespace, message)
+    warning(Kind::UnknownNamespace, message)
 }
 
 impl Context {
@@ -184,10 +192,7 @@ impl Context {
                 "the offered `{name}` is no namespace; {}",
                 hint(name, known())
             );
-            Diagnostic {
-                severity: Severity::Warning,
-                ..error(Kind::UnknownNamespace, message)
-            }
+            warning(Kind::UnknownNamespace, message)
         })
     }
 
@@ -216,10 +221,8 @@ impl Context {
         let tools = match &offer.tools {
             Ok(tools) => tools,
             Err(failure) => {
-                return vec![Diagnostic {
-                    severity: Severity::Warning,
-                    ..error(Kind::Unchecked, format!("not checked: {}", failure.message))
-                }];
+                let message = format!("not checked: {}", failure.message);
+                return vec![warning(Kind::Unchecked, message)];
             }
         };
         let mut checked = |tool: &Item| {

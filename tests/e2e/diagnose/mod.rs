@@ -207,9 +207,10 @@ fn the_preflight_keeps_to_the_namespaces_on_offer_and_names_a_slip_among_them() 
     let world = World::with_servers([("notes", notes()), ("other", notes())]);
     for side in [&[][..], &["--remote"]] {
         let run = |ns, source| world.mcpx(["exec", "--ns", ns, source]).args(side).assert();
-        let script = "emit('ran'); await tools.other.find_notes({ query: 'a' })";
-        (run("notes", script).code(1).stdout(""))
-            .stderr(contains("this run has no namespace `other`, only: notes"));
+        let script = "await tools.other.find_notes({ query: 'a' })";
+        (run("notes", script).code(1)).stderr(contains(
+            "warning: other.find_notes: this run has no namespace `other`",
+        ));
         (run("ntoes", "1").success().stdout("1\n"))
             .stderr(contains("warning: the offered `ntoes` is no namespace"));
         run("notes", "1").success().stderr("");
