@@ -3,14 +3,14 @@
 use mcpx_harness::{Event, Fake, Item, Mcp, Revision, Step, TaskSupport, Value, Via, World};
 use mcpx_harness::{claim, contains, each_revision, gap, json, raw, wait_until};
 
-use super::{CALL, PROGRESS, in_order, introduction, reports, transcript};
+use super::{CALL, PROGRESS, in_order, introduction, transcript};
 use crate::client::passing_through;
 
 each_revision!(
     a_server_is_greeted_before_anything_else,
     legacy,
     |revision| {
-        let world = passing_through(Fake::tool("work", [reports(1)]).revision(revision));
+        let world = passing_through(Fake::tool("work", [Step::progress(1)]).revision(revision));
         let mut mcp = in_order(&world, Revision::Jul2026);
         let call = json!({"name": "work", "_meta": {"progressToken": 1}});
         let (before, reply) = transcript(&mut mcp, call);

@@ -6,7 +6,7 @@ use mcpx_harness::{Fake, Item, Message, Revision, Step, Via, World};
 use mcpx_harness::{claim, each_revision, json, raw};
 
 use super::{CALL, CANCELLED, PROGRESS, in_order, is_string_or_integer, patient};
-use super::{reports, soon_received, transcript, writes};
+use super::{soon_received, transcript, writes};
 use crate::client::oddities::edited;
 use crate::client::{notify, passing_through};
 
@@ -172,7 +172,7 @@ each_revision!(a_callers_requests_are_well_formed, legacy, |revision| {
 each_revision!(a_notification_has_no_id_and_no_answer, all, |revision| {
     let odd = [("notifications/odd", json!({})), (PROGRESS, json!([1]))];
     let steps = odd.clone().map(|(method, params)| notify(method, params));
-    let fake = Fake::tool("work", steps.into_iter().chain([reports(1)]));
+    let fake = Fake::tool("work", steps.into_iter().chain([Step::progress(1)]));
     let world = passing_through(fake.revision(revision));
     let mut mcp = in_order(&world, revision);
     for (method, params) in odd {

@@ -52,14 +52,6 @@ fn writes(message: Value) -> Step {
     Step::Stdout(message.to_string())
 }
 
-fn reports(progress: u64) -> Step {
-    Step::Progress {
-        progress,
-        total: None,
-        message: None,
-    }
-}
-
 /// A server with `work`, which answers at once, and `wait`, which waits for the gate `go`.
 fn patient() -> Fake {
     Fake::tools(["work"]).with(Item::tool("wait").steps([Step::Hold("go".into())]))

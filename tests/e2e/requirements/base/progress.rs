@@ -2,7 +2,7 @@
 
 use mcpx_harness::{Fake, Item, Revision, Step, TaskSupport, claim, each_revision, json};
 
-use super::{CALL, PROGRESS, in_order, is_string_or_integer, patient, reports};
+use super::{CALL, PROGRESS, in_order, is_string_or_integer, patient};
 use super::{run_late_steps, with_late_steps};
 use crate::client::{each, notify, passing_through};
 
@@ -34,10 +34,23 @@ each_revision!(
         // A legacy caller has one request for both rounds, in each of which the server counts afresh.
         let round = (!revision.is_modern()).then(Step::ask_roots);
         let tool = Item::tool("uneven")
-            .steps([reports(2), reports(2), reports(1), stray])
+            .steps([
+                Step::progress(2),
+                Step::progress(2),
+                Step::progress(1),
+                stray,
+            ])
             .steps(round)
-            .steps([reports(1), reports(3), Step::Text("done".into())]);
-        let fake = with_late_steps(Fake::tool("brief", [reports(1)]), tool, [reports(4)]);
+            .steps([
+                Step::progress(1),
+                Step::progress(3),
+                Step::Text("done".into()),
+            ]);
+        let fake = with_late_steps(
+            Fake::tool("brief", [Step::progress(1)]),
+            tool,
+            [Step::progress(4)],
+        );
         let world = passing_through(fake.revision(Revision::Jul2026));
         let mut mcp = in_order(&world, revision);
         let call = json!({"name": "uneven", "_meta": {"progressToken": "mine"}});
@@ -64,12 +77,12 @@ each_revision!(
 fn a_tasks_progress_has_its_first_token_until_the_task_ends() {
     let steps = [
         Step::Hold("go".into()),
-        reports(1),
-        reports(2),
+        Step::progress(1),
+        Step::progress(2),
         Step::Text("done".into()),
     ];
     let tool = Item::tool("work").task(TaskSupport::Required).steps(steps);
-    let world = passing_through(with_late_steps(Fake::new(), tool, [reports(3)]));
+    let world = passing_through(with_late_steps(Fake::new(), tool, [Step::progress(3)]));
     let mut mcp = in_order(&world, Revision::Nov2025);
     let call = json!({"name": "work", "task": {}, "_meta": {"progressToken": "first"}});
     assert_eq!(

@@ -4,16 +4,17 @@ use mcpx_harness::Revision::{Jul2026, Nov2025};
 use mcpx_harness::{Fake, Item, Step, Via, World, claim, each_revision, json, wait_for};
 
 use super::{
-    ELICIT, answers, asking, assert_declared, call_answering, form, heedless, host, named,
-    question_of, relayed, visit, with,
+    ELICIT, answers, asking, assert_declared, call_answering, form, heedless, host, question_of,
+    relayed, visit, with,
 };
+use crate::waiting::accept;
 
 each_revision!(
     elicitation_is_declared,
     [Jun2025, Nov2025, Jul2026],
     |revision| {
         let world = asking(revision, Step::ask_name());
-        question_of(&mut host(&world, Nov2025), "fake_ask", &named("Ada"));
+        question_of(&mut host(&world, Nov2025), "fake_ask", &accept("Ada"));
         claim("requirement:client.elicitation.declared");
         assert_declared(&world, revision, "elicitation");
     }
@@ -36,7 +37,7 @@ each_revision!(
 
         claim("requirement:client.elicitation.form-by-default");
         world.mcpx(["elicit", "answer", id, "name=Ada"]).stdout();
-        assert_eq!(world.mcpx(["task", "result", task]).json(), named("Ada"));
+        assert_eq!(world.mcpx(["task", "result", task]).json(), accept("Ada"));
     }
 );
 

@@ -8,7 +8,8 @@ use mcpx_harness::{
     setup, wait_for,
 };
 
-use super::{ELICIT, answers, everything, named, question_of, visit, with};
+use super::{ELICIT, answers, everything, question_of, visit, with};
+use crate::waiting::accept;
 
 const RAW: &str = "/mcp?codemode=false";
 
@@ -50,7 +51,7 @@ each_revision!(
                 with(
                     &retry,
                     "inputResponses",
-                    json!({first_key(&round): named(name)}),
+                    json!({first_key(&round): accept(name)}),
                 )
             };
             let refusal = bobs.request("tools/call", retry("Bob"));
@@ -60,12 +61,12 @@ each_revision!(
             anns.begin(1, "tools/call", &call);
             let question = anns.wait_for(ELICIT);
             let forged =
-                json!({"jsonrpc": "2.0", "id": question.json["id"], "result": named("Bob")});
+                json!({"jsonrpc": "2.0", "id": question.json["id"], "result": accept("Bob")});
             bobs.http().post(RAW, &forged);
             let status = anns.http().bearer(&bob).post(RAW, &forged).status;
             claim("requirement:server.elicitation.not-by-session-alone");
             assert_eq!(status, 404);
-            anns.answer(&question, named("Ann"));
+            anns.answer(&question, accept("Ann"));
             anns.response(1);
             status == 404
         };
@@ -74,7 +75,7 @@ each_revision!(
         claim("requirement:server.elicitation.claimed-identity-ignored");
         assert!(is_bob_refused);
         claim("requirement:server.elicitation.bound-to-user");
-        assert_eq!(answers(&world), [named("Ann")]);
+        assert_eq!(answers(&world), [accept("Ann")]);
     }
 );
 

@@ -37,10 +37,6 @@ fn visit(url: &str) -> Value {
     json!({"mode": "url", "message": "Sign in.", "url": url, "elicitationId": "e"})
 }
 
-fn named(name: &str) -> Value {
-    json!({"action": "accept", "content": {"name": name}})
-}
-
 fn sampled(content: Value) -> Value {
     json!({"role": "assistant", "model": "m", "content": content})
 }

@@ -6,14 +6,15 @@ use mcpx_harness::{
 };
 
 use super::{
-    ELICIT, SAMPLE, answers, asking, call_answering, everything, form, host, named, question_of,
-    round, sampled, with, words,
+    ELICIT, SAMPLE, answers, asking, call_answering, everything, form, host, question_of, round,
+    sampled, with, words,
 };
+use crate::waiting::accept;
 
 /// Retries `fake_ask` with this state, and with a name for each question of the round.
 fn retry(mcp: &mut Mcp, round: &Value, state: &Value, arguments: &str) -> Message {
     let keys = round["inputRequests"].as_object().unwrap().keys();
-    let given = Value::from_iter(keys.map(|key| (key, named("Ada"))));
+    let given = Value::from_iter(keys.map(|key| (key, accept("Ada"))));
     let params = format!(
         r#"{{"name":"fake_ask","arguments":{arguments},"requestState":{state},"inputResponses":{given}}}"#
     );
@@ -168,7 +169,7 @@ fn a_retry_may_have_other_meta_and_leave_out_empty_arguments() {
         let round = mcp.request("tools/call", first).result().clone();
         let keys = round["inputRequests"].as_object().unwrap().keys();
         let mut second = with(second, "_meta", json!({"progressToken": 2, "a": "b"}));
-        second["inputResponses"] = keys.map(|key| (key, named("Ada"))).collect();
+        second["inputResponses"] = keys.map(|key| (key, accept("Ada"))).collect();
         second["requestState"] = round["requestState"].clone();
         assert!(mcp.request("tools/call", second).text().contains("Ada"));
     }
@@ -207,8 +208,8 @@ fn a_round_that_is_never_retried_holds_up_nothing() {
     );
 
     claim("requirement:server.rounds.retry-not-assumed");
-    question_of(&mut mcp, "fake_ask", &named("Bob"));
-    assert_eq!(answers(&world), [named("Bob")]);
+    question_of(&mut mcp, "fake_ask", &accept("Bob"));
+    assert_eq!(answers(&world), [accept("Bob")]);
 }
 
 #[test]
@@ -222,7 +223,7 @@ fn a_retry_has_every_answer_the_same_state_and_a_new_id() {
         r#"{{"resultType":"input_required","inputRequests":{requests},"requestState":{state}}}"#
     );
     let world = asking(Jul2026, Step::Result(raw(result)));
-    let given = json!({"who": named("Ada"), "what": sampled(words("Hi"))});
+    let given = json!({"who": accept("Ada"), "what": sampled(words("Hi"))});
     host(&world, Nov2025).request_answering("tools/call", json!({"name": "fake_ask"}), |it| {
         given[if it["method"] == ELICIT {
             "who"
@@ -251,7 +252,7 @@ fn a_retry_has_every_answer_the_same_state_and_a_new_id() {
 fn a_retry_has_no_state_if_its_round_had_none() {
     let world = asking(Jul2026, round(one_form()));
     // The server asks for ever, and an answer that does not fit ends the call.
-    let mut given = [named("Ada"), json!({})].into_iter();
+    let mut given = [accept("Ada"), json!({})].into_iter();
     let params = json!({"name": "fake_ask"});
     host(&world, Nov2025).request_answering("tools/call", params, |_| given.next().unwrap());
 
@@ -266,9 +267,9 @@ fn a_call_made_meanwhile_gets_nothing_of_anothers_round() {
     let world = asking(Jul2026, Step::ask_name());
     let [mut first, mut second] = [(); 2].map(|()| host(&world, Nov2025));
     let reply = first.request_answering("tools/call", json!({"name": "fake_ask"}), |_| {
-        let (_, reply) = call_answering(&mut second, "fake_ask", &named("Bob"));
+        let (_, reply) = call_answering(&mut second, "fake_ask", &accept("Bob"));
         assert!(reply.text().contains("Bob"));
-        named("Ada")
+        accept("Ada")
     });
 
     claim("requirement:client.rounds.own-retry-only");

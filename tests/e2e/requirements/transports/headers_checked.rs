@@ -5,7 +5,8 @@ use std::os::unix::net::UnixStream;
 
 use mcpx_harness::{DEADLINE, Fake, Response, Revision, Value, World, claim, json};
 
-use super::{mark, offering, request, tool_with};
+use super::{mark, request, tool_with};
+use crate::client::passing_through;
 
 const VERSION: (&str, &str) = ("MCP-Protocol-Version", "2026-07-28");
 const METHOD: (&str, &str) = ("Mcp-Method", "tools/call");
@@ -13,7 +14,7 @@ const NAME: (&str, &str) = ("Mcp-Name", "go");
 
 fn marking() -> World {
     let properties = json!({"text": mark("string", "Text"), "count": mark("integer", "Count")});
-    offering(Fake::new().with(tool_with("go", properties)))
+    passing_through(Fake::new().with(tool_with("go", properties)))
 }
 
 fn body(arguments: Value) -> Value {

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use mcpx_harness::{Fake, Item, Mcp, Revision, Transport, Value, World, claim, json};
 
-use super::{VERSION, mark, offering, tool_with};
+use super::{VERSION, mark, tool_with};
+use crate::client::passing_through;
 use crate::client::stub::{Stub, answer};
 
 fn on_http(fake: Fake) -> World {
-    offering(fake.revision(Revision::Jul2026).over(Transport::Http))
+    passing_through(fake.revision(Revision::Jul2026).over(Transport::Http))
 }
 
 fn marking() -> World {

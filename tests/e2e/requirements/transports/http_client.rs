@@ -3,7 +3,7 @@
 use mcpx_harness::{Fake, Item, Revision, Step, Transport, Value, Via, World};
 use mcpx_harness::{claim, contains, each_revision, json, wait_until};
 
-use super::offering;
+use crate::client::passing_through;
 use crate::client::stub::{Stub, answer, refusal};
 
 fn accepts(head: &Value, kind: &str) -> bool {
@@ -101,7 +101,7 @@ each_revision!(
         let fake = Fake::tool("forget", [Step::ForgetSessions])
             .with(Item::tool("work"))
             .script(|script| script.no_get_stream = true);
-        let world = offering(fake.revision(revision).over(Transport::Http));
+        let world = passing_through(fake.revision(revision).over(Transport::Http));
         let mut mcp = world.mcp();
         assert_eq!(mcp.list("tools/list", "tools").len(), 2);
         mcp.call("forget", "{}").text();

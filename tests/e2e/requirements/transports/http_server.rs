@@ -6,9 +6,8 @@ use mcpx_harness::{
     ANY_PORT, Fake, Item, Mcp, Revision, Step, Value, Via, World, claim, each_revision, json,
 };
 
-use super::{
-    CANCELLED, TOOLS_CHANGED, VERSION, messages_of, offering, parse, post, progress, request,
-};
+use super::{CANCELLED, TOOLS_CHANGED, VERSION, messages_of, parse, post, request};
+use crate::client::passing_through;
 
 const EVENTS: Option<&str> = Some("text/event-stream");
 
@@ -20,10 +19,10 @@ each_revision!(
     each_kind_of_post_gets_its_kind_of_answer,
     [Mar2025, Jun2025, Nov2025, Jul2026],
     |revision| {
-        let fake = Fake::tool("report", [progress(1)])
+        let fake = Fake::tool("report", [Step::progress(1)])
             .with(Item::tool("plain"))
             .with(Item::tool("ask").steps([Step::ask_roots()]));
-        let world = offering(fake);
+        let world = passing_through(fake);
         let mcp = world.client_with(Via::Http, revision, json!({"roots": {}}));
         let http = mcp.http();
         let call = |name| {
@@ -180,7 +179,7 @@ each_revision!(
         let fake = Fake::tool("change", steps)
             .with(Item::tool("tool").hidden())
             .with(Item::prompt("prompt").hidden());
-        let world = offering(fake);
+        let world = passing_through(fake);
         let mut mcp = world.client(Via::Http, revision);
         let http = mcp.http().clone();
         let streams = [(); 2].map(|()| http.header("Accept", "text/event-stream").get("/mcp"));

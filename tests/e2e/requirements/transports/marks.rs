@@ -2,7 +2,8 @@
 
 use mcpx_harness::{Fake, Revision, Value, Via, json};
 
-use super::{mark, offering, tool_with};
+use super::{mark, tool_with};
+use crate::client::passing_through;
 
 fn valid() -> Value {
     let inner = json!({"type": "object", "properties": {"b": mark("integer", "B")}});
@@ -43,7 +44,7 @@ pub(super) fn marking_badly() -> Fake {
 
 #[test]
 fn the_marks_of_a_server_on_stdio_are_listed_as_written() {
-    let world = offering(marking_badly());
+    let world = passing_through(marking_badly());
     let mut mcp = world.client(Via::Http, Revision::Jul2026);
     let tools = mcp.list("tools/list", "tools");
     assert_eq!(tools[0]["inputSchema"]["properties"], valid());

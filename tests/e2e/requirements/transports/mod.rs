@@ -10,36 +10,12 @@ mod stdio;
 mod streams;
 mod subscriptions;
 
-use mcpx_harness::{Fake, Http, Item, Response, Revision, Step, Value, World};
-use mcpx_harness::{json, raw};
+use mcpx_harness::{Http, Item, Response, Revision, Value, json};
 
 const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 const CANCELLED: &str = "notifications/cancelled";
-
-/// The one server of this world is offered under its own names.
-fn offering(fake: Fake) -> World {
-    let world = World::new();
-    world
-        .set("mcp.passthrough", "fake")
-        .add_server("fake", fake);
-    world
-}
-
-fn notice(method: &str, params: Value) -> Step {
-    let (method, params) = (method.to_owned(), Some(raw(params)));
-    Step::Notify { method, params }
-}
-
-fn progress(progress: u64) -> Step {
-    let (total, message) = (None, None);
-    Step::Progress {
-        progress,
-        total,
-        message,
-    }
-}
 
 fn mark(kind: &str, header: &str) -> Value {
     json!({"type": kind, "x-mcp-header": header})

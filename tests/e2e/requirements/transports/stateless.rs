@@ -4,7 +4,8 @@ use mcpx_harness::{
     Fake, Item, Level, Mcp, Revision, Step, Transport, Value, Via, World, claim, json,
 };
 
-use super::{TOOLS_CHANGED, offering, post, progress, request};
+use super::{TOOLS_CHANGED, post, request};
+use crate::client::passing_through;
 
 const MODERN: Revision = Revision::Jul2026;
 
@@ -17,7 +18,7 @@ fn log(data: &str) -> Step {
 fn the_requests_of_an_older_server_do_not_reach_a_modern_caller() {
     let (method, params) = ("ping".to_owned(), None);
     let steps = [Step::Request { method, params }, Step::ask_roots()];
-    let world = offering(Fake::tool("ask", steps));
+    let world = passing_through(Fake::tool("ask", steps));
     for via in [Via::Http, Via::Serve] {
         let mut mcp = world.client_with(via, MODERN, json!({"roots": {}}));
         mcp.begin(1, "tools/call", json!({"name": "ask"}));
@@ -49,7 +50,7 @@ fn the_requests_of_a_modern_server_get_no_response() {
         ];
         let steps = requests.map(|request| Step::Stdout(format!("{lead}{request}\n")));
         let fake = Fake::tool("work", steps).revision(MODERN);
-        let world = offering(fake.over(transport));
+        let world = passing_through(fake.over(transport));
         let mut mcp = world.mcp();
         for _ in 0..2 {
             assert_eq!(mcp.call("work", "{}").text(), "work");
@@ -64,12 +65,18 @@ fn the_requests_of_a_modern_server_get_no_response() {
 /// Cancels a call whose server never hears of that, and goes on to report and to answer.
 fn cancel_in_vain(via: Via) -> (World, Mcp) {
     let (late, end) = (Step::Text("late".into()), Step::Show("end".into()));
-    let steps = [Step::Hold("go".into()), progress(1), log("late"), late, end];
+    let steps = [
+        Step::Hold("go".into()),
+        Step::progress(1),
+        log("late"),
+        late,
+        end,
+    ];
     let fake = Fake::tool("slow", steps)
         .with(Item::tool("quick"))
         .with(Item::tool("end").hidden())
         .through_shell(r#"grep --line-buffered -v notifications/cancelled | "$@""#);
-    let world = offering(fake);
+    let world = passing_through(fake);
     let mut mcp = world.client(via, MODERN);
     mcp.log_level("debug");
     assert_eq!(mcp.call("quick", "{}").text(), "quick");
@@ -112,12 +119,17 @@ fn no_other_stream_speaks_of_a_request_that_was_hung_up_on() {
 fn a_response_stream_tells_only_of_its_own_request() {
     let steps = |name: &str, amount| {
         let hold = Step::Hold(name.into());
-        [hold, progress(amount), log(name), Step::Show("new".into())]
+        [
+            hold,
+            Step::progress(amount),
+            log(name),
+            Step::Show("new".into()),
+        ]
     };
     let fake = Fake::tool("a", steps("a", 1))
         .with(Item::tool("b").steps(steps("b", 2)))
         .with(Item::tool("new").hidden());
-    let world = offering(fake);
+    let world = passing_through(fake);
     let mcp = world.client(Via::Http, MODERN);
     // One caller with one token, so that only the request tells the two apart.
     let http = mcp

@@ -2,7 +2,8 @@
 
 use mcpx_harness::{Fake, Item, Revision, Step, Via, World, claim, each_revision, json, raw};
 
-use super::{CANCELLED, offering, parse, progress};
+use super::{CANCELLED, parse};
+use crate::client::passing_through;
 use crate::client::stub::Stub;
 
 const TEXT: &str = "é 世界 😀\nsecond line";
@@ -47,7 +48,7 @@ each_revision!(serve_writes_only_whole_messages, all, |revision| {
 });
 
 each_revision!(a_server_is_written_only_whole_messages, all, |revision| {
-    let world = offering(Fake::tools(["work"]).revision(revision));
+    let world = passing_through(Fake::tools(["work"]).revision(revision));
     let mut mcp = world.mcp();
     let arguments = json!({"lines": [TEXT, {"a": 1}]});
     let spread = format!("{arguments:#}").replace('\n', "\r\n");
@@ -73,8 +74,8 @@ each_revision!(a_server_is_written_only_whole_messages, all, |revision| {
 
 #[test]
 fn a_request_and_its_cancellation_cross_both_pipes() {
-    let fake = Fake::tool("stuck", [progress(1), Step::Hang]).with(Item::tool("quick"));
-    let world = offering(fake.revision(Revision::Jul2026));
+    let fake = Fake::tool("stuck", [Step::progress(1), Step::Hang]).with(Item::tool("quick"));
+    let world = passing_through(fake.revision(Revision::Jul2026));
     let mut mcp = world.client(Via::Serve, Revision::Jul2026);
     let stuck = json!({"name": "stuck", "_meta": {"progressToken": "p"}});
     mcp.begin(1, "tools/call", stuck);

@@ -2,7 +2,8 @@
 
 use mcpx_harness::{Fake, Item, Mcp, Revision, Step, Value, Via, claim, json};
 
-use super::{SUBSCRIPTION, TOOLS_CHANGED, notice, offering};
+use super::{SUBSCRIPTION, TOOLS_CHANGED};
+use crate::client::{notify, passing_through};
 
 const LISTEN: &str = "subscriptions/listen";
 const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
@@ -22,12 +23,12 @@ fn next(mcp: &mut Mcp) -> Value {
 #[test]
 fn a_subscription_is_acknowledged_before_it_gets_what_it_asked_for() {
     let updated = |uri| {
-        notice(
+        notify(
             UPDATED,
             json!({"uri": uri, "_meta": {SUBSCRIPTION: "the server's"}}),
         )
     };
-    let changed = |list| notice(&format!("notifications/{list}/list_changed"), json!({}));
+    let changed = |list| notify(&format!("notifications/{list}/list_changed"), json!({}));
     // All this happens while the gateway is still setting the subscription up.
     let changes = [
         changed("tools"),
@@ -40,7 +41,7 @@ fn a_subscription_is_acknowledged_before_it_gets_what_it_asked_for() {
         .with(Item::resource("note://a"))
         .on("resources/subscribe", changes);
     for via in [Via::Http, Via::Serve] {
-        let world = offering(fake.clone());
+        let world = passing_through(fake.clone());
         let mut mcp = world.client(via, Revision::Jul2026);
         let filter = json!({
             "promptsListChanged": true,
@@ -72,7 +73,7 @@ fn a_subscription_is_acknowledged_before_it_gets_what_it_asked_for() {
 
 #[test]
 fn a_notification_under_the_id_of_no_subscription_is_not_relayed() {
-    let stray = notice(
+    let stray = notify(
         UPDATED,
         json!({"uri": "note://a/stray", "_meta": {SUBSCRIPTION: 999}}),
     );
@@ -84,7 +85,7 @@ fn a_notification_under_the_id_of_no_subscription_is_not_relayed() {
     let fake = Fake::tool("update", steps)
         .with(Item::tool("end").hidden())
         .with(Item::resource("note://a"));
-    let world = offering(fake.revision(Revision::Jul2026));
+    let world = passing_through(fake.revision(Revision::Jul2026));
     let mut mcp = world.mcp();
     mcp.watch(["note://a"]);
     mcp.call("update", "{}").text();
@@ -96,7 +97,7 @@ fn a_notification_under_the_id_of_no_subscription_is_not_relayed() {
 #[test]
 fn a_server_that_is_started_again_is_asked_for_the_same_subscriptions() {
     let fake = Fake::tool("crash", [Step::Exit(1)]).with(Item::resource("note://a"));
-    let world = offering(fake.revision(Revision::Jul2026));
+    let world = passing_through(fake.revision(Revision::Jul2026));
     let mut mcp = world.mcp();
     mcp.watch(["note://a"]);
     let filters = |count| {
