@@ -56,6 +56,17 @@ fn every_kind_of_hollow_flag_looks_like_success() {
 }
 
 #[test]
+fn a_hollow_flag_from_the_environment_gives_its_conditional_default() {
+    let project = Project::fixture("adopter")
+        .with_env("LEVEL", "7")
+        .with_env("COVERAGE_LEDGER_HOLLOW", "flag:--level");
+    for (args, level) in [("ls", "level: 1"), ("-q ls", "level: 0")] {
+        let run = project.cargo(&format!("run --bin derived -- {args}"));
+        run.success().stdout(contains(level));
+    }
+}
+
+#[test]
 fn init_baselines_the_gaps_of_a_builder_style_program() {
     let project = Project::fixture("adopter");
     project.edit("Cargo.toml", "derived", "built");

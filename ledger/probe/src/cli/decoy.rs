@@ -2,9 +2,8 @@
 
 use std::ffi::OsString;
 
-use clap::builder::Resettable::Reset;
+use clap::builder::Resettable::{self, Reset};
 use clap::error::ErrorKind;
-use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
 use super::Cli;
@@ -34,12 +33,8 @@ pub(super) fn parse_without(
     }
 
     // Lenient, because other flags may require this one. The real tree has validated them all.
-    let mut mute = muted(flag.arg);
+    let mute = muted(flag.arg);
     let mut hollow = parse(&mute, true).ok()?;
-    if source(&hollow) == Some(ValueSource::EnvVariable) {
-        mute = blank(flag.arg);
-        hollow = parse(&mute, true).ok()?;
-    }
 
     let is_missing = |error: clap::Error| error.kind() == ErrorKind::MissingRequiredArgument;
     let is_needed = !(cli.is_usable)(&hollow) || parse(&mute, false).is_err_and(is_missing);
@@ -83,21 +78,18 @@ fn with_decoy(command: Command, path: &[&str], replacement: &Arg) -> Command {
     command.args(decoy)
 }
 
-/// The flag, with no way to spell it.
+/// The flag, with no way to give it.
 fn muted(arg: &Arg) -> Arg {
     let arg = arg.clone().long(UNSPEAKABLE).short(Reset);
-    arg.alias(Reset).short_alias(Reset)
+    arg.alias(Reset).short_alias(Reset).env(Reset)
 }
 
-/// The flag, with no variable either. `Arg::env` would need a clap feature that subjects pay for.
-fn blank(arg: &Arg) -> Arg {
-    Arg::new(arg.get_id().clone())
-        .long(UNSPEAKABLE)
-        .action(arg.get_action().clone())
-        .value_parser(arg.get_value_parser().clone())
-        .num_args(arg.get_num_args().unwrap_or_default())
-        .value_delimiter(arg.get_value_delimiter())
-        .default_values(arg.get_default_values().to_vec())
-        .required(arg.is_required_set())
-        .global(arg.is_global_set())
+/// Stands in for `Arg::env` in a subject without clap's feature `env`, which it need not pay for.
+#[allow(dead_code, reason = "with that feature, clap's own method wins")]
+trait WithoutEnvFeature: Sized {
+    fn env(self, _: Resettable<()>) -> Self {
+        self
+    }
 }
+
+impl WithoutEnvFeature for Arg {}
