@@ -58,3 +58,25 @@ impl Store {
         .await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_oldest_of_100_001_names_is_forgotten() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::new(folder.path().join("mcpx.db"), String::new());
+        let held = |number: usize| HeldName {
+            list: "tools".to_owned(),
+            name: number.to_string(),
+            namespace: String::new(),
+            own: String::new(),
+        };
+        for (numbers, oldest) in [(0..100_000, "0"), (100_000..100_001, "1")] {
+            store.save_names(numbers.map(held).collect());
+            let names = store.names().await.unwrap();
+            assert_eq!((names.len(), &*names[0].0.name), (100_000, oldest));
+        }
+    }
+}

@@ -68,3 +68,27 @@ impl Queue {
         queued.lost -= written.lost;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Store;
+
+    #[test]
+    fn the_record_after_4_mib_is_lost_and_counted() {
+        let (store, queue) = (
+            Store::new("unopened".into(), String::new()),
+            Queue::default(),
+        );
+        let record = NewRecord::warning(None, "x".repeat(1000));
+        let entry = Arc::new(Entry::new(record, &store.shared));
+        let room = (4_usize << 20).div_ceil(entry.bytes());
+        for (records, lost) in [(room, 0), (1, 1)] {
+            for _ in 0..records {
+                queue.push(entry.clone());
+            }
+            let batch = queue.batch().unwrap();
+            assert_eq!((batch.entries.len(), batch.lost), (room, lost));
+        }
+    }
+}

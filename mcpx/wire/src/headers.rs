@@ -182,6 +182,16 @@ mod tests {
     }
 
     #[test]
+    fn a_schema_with_a_mark_may_nest_127_levels() {
+        // The schema, its `properties` and the parameter are three more.
+        for (levels, is_read) in [(124, true), (125, false)] {
+            let deep = (0..levels).fold(Value::Null, |inner, _| json!([inner]));
+            let parameter = json!({ "type": "string", ANNOTATION: "A", "default": deep });
+            assert_eq!(marked(json!({ "a": parameter })).is_ok(), is_read);
+        }
+    }
+
+    #[test]
     fn an_invalid_annotation_is_refused() {
         let string = |name: &str| json!({ "type": "string", ANNOTATION: name });
         for properties in [

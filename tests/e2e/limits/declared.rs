@@ -90,3 +90,18 @@ fn an_input_schema_is_whole_up_to_64_kib_and_then_an_outline() {
         assert_eq!(given.as_object().unwrap().len(), members);
     }
 }
+
+#[test]
+fn an_output_schema_is_whole_up_to_16_kib_and_then_an_outline() {
+    let world = World::new();
+    for (bytes, is_whole) in [(16 * KIB - 100, true), (16 * KIB + 1, false)] {
+        let schema = json!({"type": "object", "description": "x".repeat(bytes)});
+        let success = json!({"content": {"application/json": {"schema": schema}}});
+        let get = json!({"responses": {"200": success}});
+        let spec = json!({"openapi": "3.0.3", "paths": {"/a": {"get": get}}});
+        let tools = list(&world, spec.to_string()).args(["--json"]).json();
+        let given = &tools[0]["outputSchema"];
+        assert_eq!(given["type"], "object");
+        assert_eq!(given.to_string().len() > bytes, is_whole);
+    }
+}

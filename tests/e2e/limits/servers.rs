@@ -140,3 +140,23 @@ fn a_search_of_the_registry_may_take_100_pages_and_16_mib() {
     assert!(search(2, 8 * MIB).stdout().contains("io.example/last"));
     refuses(search(1, 16 * MIB + 1), 1, "over 16 MiB");
 }
+
+#[test]
+fn a_server_may_leave_4096_replies_unread() {
+    let ping =
+        |id: String| json!({"jsonrpc": "2.0", "id": id, "method": "ping"}).to_string() + "\n";
+    // The first reply does not fit in the pipe, so it holds up the others.
+    let first = ping("x".repeat(2 * MIB));
+    let end = json!({"jsonrpc": "2.0", "id": 1, "error": {"code": 1, "message": "that is all"}});
+    for pings in [4096, 4097] {
+        let world = World::new();
+        let others = ping("p".to_owned()).repeat(pings - 1);
+        let lines = world.write("lines", format!("{first}{others}{end}\n"));
+        let args = json!(["-c", r#"read -r _; cat "$0"; exec sleep 600"#, lines]);
+        let entry = json!({"command": "sh", "args": args, "protocol": "legacy"});
+        world.set("mcpServers.deaf", entry);
+        refuses(world.mcpx(["ls", "deaf"]), 1, "that is all");
+        let log = world.mcpx(["log", "--json"]).stdout();
+        assert_eq!(log.contains("yet to take 4096 others"), pings > 4096);
+    }
+}

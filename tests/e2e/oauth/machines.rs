@@ -85,6 +85,20 @@ fn calls_that_lack_different_scopes_at_once_each_get_theirs() {
 }
 
 #[test]
+fn a_key_may_end_with_the_first_64_kib_of_its_file() {
+    let world = guarded(json!({"clients": clients()}));
+    let act_with = |name, bytes: usize| {
+        let text = "\n".repeat(bytes - P256.trim().len()) + P256.trim();
+        world.write(world.config_file().with_file_name(name), text);
+        act_as(&world, "curve", "privateKeyFile", name);
+    };
+    act_with("past.pem", (64 << 10) + 1);
+    assert_fails(&world, "read", "past.pem holds no");
+    act_with("at.pem", 64 << 10);
+    assert_works(&world, "read");
+}
+
+#[test]
 fn a_key_that_cannot_be_used_is_named() {
     let world = guarded(json!({"clients": clients()}));
     act_as(&world, "curve", "privateKey", "no key");

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use mcpx_harness::{Run, Value, World, contains, json};
+use mcpx_harness::{Fake, Revision, Run, Step, Transport, Value, Via, World, contains, json};
 
 use super::{TOO_LARGE, filled};
-use crate::limits::{MIB, count, numbered_site, padded, refuses};
+use crate::limits::{MIB, count, numbered_site, padded, refuses, with_pager};
 use crate::sandbox::under;
 
 /// Its stdout, with none of the harness's deadlines.
@@ -96,4 +96,34 @@ fn a_scripts_source_may_be_64_mib() {
     };
     refuses(run(64 * MIB + 1), 1, TOO_LARGE);
     assert_eq!(patiently(run(64 * MIB)), "7\n");
+}
+
+#[test]
+fn no_page_of_a_list_is_asked_for_after_256_mib() {
+    for (padding, is_whole) in [(8 * MIB - 200, true), (8 * MIB, false)] {
+        let world = with_pager(33);
+        world.set("pool.startTimeout", "10m");
+        world.write("padding", " ".repeat(padding));
+        let listing = world.mcpx(["ls", "pager"]).into_command().output().unwrap();
+        let said = String::from_utf8_lossy(&listing.stderr);
+        assert_eq!(listing.status.success(), is_whole, "{said}");
+        assert_eq!(said.contains("or 256 MiB"), !is_whole, "{said}");
+    }
+}
+
+#[test]
+fn a_daemon_parks_1024_calls() {
+    let world = World::with_server(Fake::tool("ask", [Step::ask_name()]).over(Transport::Http));
+    let mut mcp = world.raw_client(Via::Http, Revision::Jul2026, json!({"elicitation": {}}));
+    for _ in 0..1024 {
+        let round = mcp.call("fake_ask", "{}");
+        // Open questions have the same limit, and would reach it first.
+        for id in round.result()["inputRequests"].as_object().unwrap().keys() {
+            (world.http())
+                .post(&format!("/v1/elicit/{id}/decline"), "{}")
+                .ok();
+        }
+    }
+    let refusal = mcp.call("fake_ask", "{}").error().to_string();
+    assert!(refusal.contains("1024 calls wait"), "{refusal}");
 }

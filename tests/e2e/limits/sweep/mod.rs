@@ -4,7 +4,9 @@ mod full;
 
 use std::io::{BufRead, BufReader};
 
-use mcpx_harness::{Fake, Item, Revision, Step, Value, Via, World, json, raw, wait_for};
+use mcpx_harness::{
+    Fake, Item, Level, Revision, Step, Value, Via, World, json, raw, wait_for, wait_until,
+};
 
 use super::{MIB, call_api, count, numbered_site, refuses, with_pager};
 use crate::client::stub::Stub;
@@ -109,6 +111,26 @@ fn a_daemon_holds_1024_open_questions() {
     let refusal = http.post("/v1/call", &call).text();
     assert!(refusal.contains("1024 questions are open"), "{refusal}");
     assert_eq!(open(), 1024);
+}
+
+#[test]
+fn a_caller_may_leave_1024_messages_unread() {
+    let message = |number| Step::Log {
+        level: Level::Error,
+        data: format!("word {number}.{}", " ".repeat(2000)),
+    };
+    let world = World::with_server(Fake::tool("chat", (0..4000).map(message)));
+    let mut mcp = world.raw_client(Via::Http, Revision::Nov2025, json!({}));
+    mcp.log_level("error");
+    let call =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "fake_chat"}});
+    let unread = (mcp.http()).send("POST", "/mcp?codemode=false", call.to_string());
+    wait_until("a message to go to the log", || {
+        world.mcpx(["log"]).stdout().contains("word ")
+    });
+    let events = Vec::from_iter(unread.response().events().map(Result::unwrap));
+    assert!(events[1023].contains("word 1023."), "{}", events[1023]);
+    assert!(events.len() < 4000);
 }
 
 #[test]

@@ -6,6 +6,8 @@ use serde_json::Value;
 
 /// A longer chain of references is taken for a circle.
 const MAX_HOPS: usize = 32;
+/// A default that names other variables could double a URL at each of them.
+const MAX_URL_BYTES: usize = 8 << 10;
 
 pub(super) struct Document {
     pub(super) root: Value,
@@ -34,16 +36,18 @@ fn spelled(value: &Value) -> String {
     }
 }
 
-/// A server's URL, in one pass: a default that names variables could double it at each of them.
+/// A server's URL. A variable that would make it too long stays as it is written.
 fn with_defaults(server: &Value) -> String {
-    let mut parts = text(&server["url"]).split('{');
-    let start = parts.next().unwrap_or_default().to_owned();
-    parts.fold(start, |url, part| {
-        let filled = part.split_once('}').and_then(|(name, rest)| {
-            Some(spelled(&server["variables"].get(name)?["default"]) + rest)
-        });
-        url + &filled.unwrap_or_else(|| format!("{{{part}"))
-    })
+    let mut url = text(&server["url"]).to_owned();
+    for (name, variable) in members(&server["variables"]) {
+        let (hole, default) = (format!("{{{name}}}"), spelled(&variable["default"]));
+        if url.len() <= MAX_URL_BYTES
+            && url.len() + url.matches(&hole).count() * default.len() <= MAX_URL_BYTES
+        {
+            url = url.replace(&hole, &default);
+        }
+    }
+    url
 }
 
 impl Document {

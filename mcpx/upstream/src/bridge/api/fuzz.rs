@@ -87,17 +87,22 @@ fn with_paths(paths: Value) -> Value {
 }
 
 #[test]
-fn the_default_of_a_servers_variable_is_not_filled_in_its_turn() {
+fn defaults_that_name_other_variables_are_filled_in_up_to_8_kib() {
     let doubling = |n: usize| {
         (
             format!("v{n}"),
             json!({"default": format!("{{v{0}}}{{v{0}}}", n + 1)}),
         )
     };
-    let mut spec = with_paths(json!({"/": {"get": {}}}));
-    spec["servers"] = json!([{"url": "http://a.example/{v10}/{x}", "variables": Value::from_iter((10..30).map(doubling))}]);
-    let base = catalog_of(&spec).unwrap().operations.remove(0).base;
-    assert_eq!(base.unwrap().path(), "/%7Bv11%7D%7Bv11%7D/%7Bx%7D");
+    let path_after = |end| {
+        let mut spec = with_paths(json!({"/": {"get": {}}}));
+        let variables = Value::from_iter((10..end).map(doubling));
+        spec["servers"] = json!([{"url": "http://a.example/{v10}", "variables": variables}]);
+        let base = catalog_of(&spec).unwrap().operations.remove(0).base;
+        base.unwrap().path().replace("%7B", "{").replace("%7D", "}")
+    };
+    assert_eq!(path_after(12), format!("/{}", "{v12}".repeat(4)));
+    assert_eq!(path_after(90), format!("/{}", "{v20}".repeat(1024)));
 }
 
 #[test]
