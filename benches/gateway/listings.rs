@@ -19,8 +19,8 @@ pub fn measure() {
         compare(
             &format!("`{}` with 5,000 tools, against 100", words.join(" ")),
             ROUNDS,
-            repeatable(many.mcpx(words)),
-            repeatable(one.mcpx(words)),
+            repeatable(many.mcpx(words), "server"),
+            repeatable(one.mcpx(words), "server"),
         );
     }
 }

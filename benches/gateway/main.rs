@@ -1,12 +1,15 @@
 //! The gateway's speed, as ratios within one run. See docs/performance.md.
 
+mod connection;
 mod listings;
+mod peers;
 mod scripts;
 mod timing;
 
 use std::env;
 
-const MEASURES: [(&str, fn()); 2] = [
+const MEASURES: [(&str, fn()); 3] = [
+    ("peers", peers::measure),
     ("listings", listings::measure),
     ("scripts", scripts::measure),
 ];

@@ -1,11 +1,11 @@
 //! A script's calls, against the same calls with no script.
 
-use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 use mcpx_harness::{Fake, World};
 
+use crate::connection::Connection;
 use crate::timing::{compare, repeatable};
 
 const CALLS: usize = 1000;
@@ -19,35 +19,22 @@ pub fn measure() {
         compare(
             &format!("A {side} script with one call, against `call`"),
             200,
-            repeatable(world.mcpx(["exec", ONE_CALL]).args(flags)),
-            repeatable(world.mcpx(["call", "demo.add", r#"{"a":2,"b":3}"#])),
+            repeatable(world.mcpx(["exec", ONE_CALL]).args(flags), "5"),
+            repeatable(world.mcpx(["call", "demo.add", r#"{"a":2,"b":3}"#]), "5"),
         );
         compare(
             &format!("A {side} script with {CALLS} calls, against one connection to /v1"),
             9,
-            repeatable(world.mcpx(["exec", &many]).args(flags)),
+            repeatable(world.mcpx(["exec", &many]).args(flags), "done"),
             || call_in_turn(&socket),
         );
     }
 }
 
-/// The least that any client could do: it keeps its connection, and parses no answer.
 fn call_in_turn(socket: &Path) {
     let body = r#"{"server":"demo","tool":"add","args":{"a":2,"b":3}}"#;
-    let length = body.len();
-    let request = format!(
-        "POST /v1/call HTTP/1.1\r\nhost: localhost\r\ncontent-length: {length}\r\n\r\n{body}"
-    );
-    let mut connection = BufReader::new(UnixStream::connect(socket).unwrap());
+    let mut connection = Connection::new(UnixStream::connect(socket).unwrap());
     for _ in 0..CALLS {
-        connection.get_mut().write_all(request.as_bytes()).unwrap();
-        let lines = connection.by_ref().lines().map(Result::unwrap);
-        let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
-        assert!(head[0].contains(" 200 "), "{head:?}");
-        let length = head
-            .iter()
-            .find_map(|it| it.strip_prefix("content-length: "));
-        let mut answer = vec![0; length.unwrap().parse().unwrap()];
-        connection.read_exact(&mut answer).unwrap();
+        connection.post("/v1/call", "", body);
     }
 }

@@ -1,4 +1,4 @@
-//! Times two things by turns, so that a busy machine slows both alike.
+//! Times things by turns, so that a busy machine slows them alike.
 
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -9,38 +9,46 @@ const WARM_UP_ROUNDS: usize = 3;
 
 /// Prints the ratio of the medians.
 pub fn compare(what: &str, rounds: usize, mut measured: impl FnMut(), mut baseline: impl FnMut()) {
-    let (mut ours, mut theirs) = (Vec::new(), Vec::new());
-    for _ in 0..WARM_UP_ROUNDS + rounds {
-        ours.push(time(&mut measured));
-        theirs.push(time(&mut baseline));
-    }
-    let (ours, theirs) = (median(ours), median(theirs));
-    let ratio = ours.as_secs_f64() / theirs.as_secs_f64();
-    println!("{what}: {ratio:.2}× ({ours:.2?} against {theirs:.2?})");
+    let [ours, theirs] = medians(rounds, [(1, &mut measured), (1, &mut baseline)]);
+    print_ratio(what, ours, theirs);
 }
 
-/// Runs the command to its end each time, and requires success.
-pub fn repeatable(run: Run) -> impl FnMut() {
+pub fn print_ratio(what: &str, time: Duration, other: Duration) {
+    let ratio = time.as_secs_f64() / other.as_secs_f64();
+    println!("{what}: {ratio:.2}× ({time:.2?} against {other:.2?})");
+}
+
+/// The median time of each piece of work, which runs so many times in a row in each round.
+pub fn medians<const COUNT: usize>(
+    rounds: usize,
+    mut works: [(usize, &mut dyn FnMut()); COUNT],
+) -> [Duration; COUNT] {
+    let mut times = [const { Vec::new() }; COUNT];
+    for round in 0..WARM_UP_ROUNDS + rounds {
+        for ((repeats, work), times) in works.iter_mut().zip(&mut times) {
+            for _ in 0..*repeats {
+                let began = Instant::now();
+                work();
+                times.extend((round >= WARM_UP_ROUNDS).then(|| began.elapsed()));
+            }
+        }
+    }
+    times.map(|mut times| {
+        times.sort();
+        times[times.len() / 2]
+    })
+}
+
+/// Runs the command to its end each time, and requires success and this text in its output.
+pub fn repeatable(run: Run, expected: &str) -> impl FnMut() {
     let mut command: Command = run.into_command();
     command.stdin(Stdio::null());
     move || {
         let output = command.output().expect("it starts");
-        let said = String::from_utf8_lossy(&output.stderr);
+        let printed = String::from_utf8_lossy(&output.stdout);
         assert!(
-            output.status.success() && !output.stdout.is_empty(),
-            "{said}"
+            output.status.success() && printed.contains(expected),
+            "{output:?}"
         );
     }
-}
-
-fn time(work: &mut impl FnMut()) -> Duration {
-    let began = Instant::now();
-    work();
-    began.elapsed()
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    let times = &mut times[WARM_UP_ROUNDS..];
-    times.sort();
-    times[times.len() / 2]
 }
