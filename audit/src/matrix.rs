@@ -1,62 +1,92 @@
 //! The requirement matrix: each requirement against the facets that it binds.
+//!
+//! A facet such as `server/2025-06-18` is a role, which has rows, and a revision, which has a column.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use coverage_ledger::format::kind_of;
-use coverage_ledger::guard::{Assessment, Entry, State};
+use coverage_ledger::guard::{Assessment, Entry, Part, State};
 use coverage_ledger::render::escape::{markdown, markdown_code};
 
 /// `None` if there are no requirements.
 pub fn page(assessment: &Assessment<'_>) -> Option<String> {
+    let is_requirement = |entry: &&Entry<'_>| kind_of(entry.id) == "requirement";
+    let all = Vec::from_iter(assessment.entries.iter().filter(is_requirement));
     let mut by_area: BTreeMap<&str, Vec<&Entry<'_>>> = BTreeMap::new();
-    for entry in assessment
-        .entries
-        .iter()
-        .filter(|entry| kind_of(entry.id) == "requirement")
-    {
+    for entry in &all {
         by_area.entry(&entry.area).or_default().push(entry);
     }
-    let cells = by_area.values().flatten().flat_map(|entry| &entry.parts);
-    let applicable = cells.filter(|part| part.state != State::Inapplicable);
-    let claimed = applicable
-        .clone()
-        .filter(|part| part.state == State::Claimed)
-        .count();
+    let inapplicable = cells(&all).filter(|part| part.state == State::Inapplicable);
     let mut out = format!(
-        "# Requirement matrix\n\n{claimed} of {} applicable cells are claimed by a test.\n",
-        applicable.count()
+        "# Requirement matrix\n\n{} applicable cells are claimed by a test, and {} more do not \
+         apply. A cell is one of the {} requirements,\nin one role and one revision.\n\n{}",
+        share(cells(&all)),
+        inapplicable.count(),
+        all.len(),
+        summary(&all),
     );
     for (area, entries) in &by_area {
-        out += &format!("\n## {}\n\n{}", markdown(area), table(entries));
+        out += &format!("\n## {}\n\n{}", markdown(area), details(entries));
     }
-    (!by_area.is_empty()).then_some(out)
+    (!all.is_empty()).then_some(out)
 }
 
-fn table(entries: &[&Entry<'_>]) -> String {
-    let parts = entries.iter().flat_map(|entry| &entry.parts);
-    let facets: BTreeSet<Option<&str>> = parts.map(|part| part.target.facet.as_deref()).collect();
-    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+fn cells<'a>(entries: &[&'a Entry<'a>]) -> impl Iterator<Item = &'a Part<'a>> {
+    entries.iter().flat_map(|entry| &entry.parts)
+}
 
-    let mut heading = vec!["Requirement".to_owned(), "Sentence".to_owned()];
-    heading.extend(
-        facets
+/// The role and the revision.
+fn place<'a>(part: &'a Part<'_>) -> (&'a str, &'a str) {
+    let facet = part.target.facet.as_deref().unwrap_or("State");
+    facet.split_once('/').unwrap_or(("any", facet))
+}
+
+fn axes<'a>(entries: &[&'a Entry<'a>]) -> (BTreeSet<&'a str>, BTreeSet<&'a str>) {
+    cells(entries).map(place).collect()
+}
+
+fn share<'a>(cells: impl Iterator<Item = &'a Part<'a>>) -> String {
+    let applicable = Vec::from_iter(cells.filter(|part| part.state != State::Inapplicable));
+    let claimed = applicable.iter().filter(|it| it.state == State::Claimed);
+    format!("{} of {}", claimed.count(), applicable.len())
+}
+
+fn summary(entries: &[&Entry<'_>]) -> String {
+    let (roles, revisions) = axes(entries);
+    let mut out = heading(&["Claimed as"], &revisions);
+    for role in roles {
+        let shares = revisions
             .iter()
-            .map(|facet| markdown(facet.unwrap_or("State"))),
-    );
-    let rule = format!("|{}\n", "---|".repeat(heading.len()));
-    let mut out = line(heading) + &rule;
-    for entry in entries {
-        let mut cells = vec![markdown_code(entry.id), sentence(entry)];
-        cells.extend(facets.iter().map(|facet| {
-            let part = entry
-                .parts
-                .iter()
-                .find(|part| part.target.facet.as_deref() == *facet);
-            part.map(|part| part.state.to_string()).unwrap_or_default()
-        }));
-        out += &line(cells);
+            .map(|revision| share(cells(entries).filter(|part| place(part) == (role, revision))));
+        out += &line([markdown(role)].into_iter().chain(shares));
     }
     out
+}
+
+fn details(entries: &[&Entry<'_>]) -> String {
+    let (_, revisions) = axes(entries);
+    let mut out = heading(&["Requirement", "Role", "Sentence"], &revisions);
+    for entry in entries {
+        for role in axes(&[entry]).0 {
+            let states = revisions.iter().map(|revision| {
+                let part = entry.parts.iter().find(|it| place(it) == (role, revision));
+                part.map(|part| part.state.to_string()).unwrap_or_default()
+            });
+            let about = [markdown_code(entry.id), markdown(role), sentence(entry)];
+            out += &line(about.into_iter().chain(states));
+        }
+    }
+    out
+}
+
+fn heading(titles: &[&str], revisions: &BTreeSet<&str>) -> String {
+    let rule = "---|".repeat(titles.len() + revisions.len());
+    let titles = titles.iter().chain(revisions).map(|title| markdown(title));
+    format!("{}|{rule}\n", line(titles))
+}
+
+fn line(cells: impl Iterator<Item = String>) -> String {
+    format!("| {} |\n", Vec::from_iter(cells).join(" | "))
 }
 
 fn sentence(entry: &Entry<'_>) -> String {

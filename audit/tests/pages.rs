@@ -115,6 +115,21 @@ fn the_inventory_and_the_matrix_give_each_facet_its_state() {
 }
 
 #[test]
+fn the_matrix_counts_each_role_and_revision_apart() {
+    let facets = r#"["client/1","server/1","server/2"]"#;
+    let body = BODY.replace(r#"["new","old"]"#, facets);
+    let audit = Audit::of(&body.replace("\"local\"", "\"server/2\""));
+    audit.run(&[]).success();
+    let matrix = audit.read("docs/requirements.md");
+    let summary = "| Claimed as | 1 | 2 |\n|---|---|---|\n\
+                   | client | 0 of 1 | 0 of 0 |\n| server | 0 of 1 | 1 of 1 |\n";
+    assert!(matrix.contains(summary), "{matrix}");
+    let sentence = "It answers. [Source](https://spec.example/#a)";
+    assert!(matrix.contains(&format!("| client | {sentence} | unreached |  |")));
+    assert!(matrix.contains(&format!("| server | {sentence} | unreached | claimed |")));
+}
+
+#[test]
 fn check_fails_with_a_diff_only_when_a_state_or_reason_changed() {
     let audit = Audit::of(BODY);
     audit.run(&["--check"]).code(1);
