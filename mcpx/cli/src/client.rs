@@ -173,10 +173,10 @@ impl Client {
             format!("{method} {target} HTTP/1.0\r\n{headers}content-length: {length}\r\n\r\n");
         let wait = self.wait;
         self.stream.limit_waits(wait.limit);
-        for mut rest in [head.as_bytes(), body] {
-            while !rest.is_empty() {
-                rest = &rest[wait.on(|| self.stream.write(rest))?..];
-            }
+        // In one piece, so that the daemon wakes once.
+        let mut rest = &[head.as_bytes(), body].concat()[..];
+        while !rest.is_empty() {
+            rest = &rest[wait.on(|| self.stream.write(rest))?..];
         }
         let mut answer = BufReader::with_capacity(64 << 10, self.stream);
         wait.on(|| answer.fill_buf().map(drop))?;

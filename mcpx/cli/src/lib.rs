@@ -38,7 +38,8 @@ pub fn main() -> ExitCode {
     probe::declare(|| setting::ALL.iter().map(|setting| setting.declaration()));
 
     let args: Vec<OsString> = env::args_os().collect();
-    let matches = probe::Cli::new(setting_flags::accept_anywhere(tree::command(), &args))
+    let tree = setting_flags::accept_anywhere(tree::command_for(&args), &args);
+    let matches = probe::Cli::new(tree)
         .reports_outcome()
         .except_flags(setting_flags::is_setting)
         .try_get_matches_from(args)

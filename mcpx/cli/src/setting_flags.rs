@@ -151,12 +151,14 @@ fn list_at(path: &str, command: Command) -> Command {
 
 /// Only the flags that `args` mentions are added: a global flag is copied to every command.
 pub(crate) fn accept_anywhere(command: Command, args: &[OsString]) -> Command {
-    let is_mentioned = |name: &str| {
-        let mut flags = args
-            .iter()
-            .filter_map(|arg| arg.to_str()?.strip_prefix("--"));
-        flags.any(|flag| flag.split('=').next() == Some(name))
-    };
+    let flags = args
+        .iter()
+        .filter_map(|arg| arg.to_str()?.strip_prefix("--")?.split('=').next());
+    let flags = Vec::from_iter(flags);
+    if flags.is_empty() {
+        return command;
+    }
+    let is_mentioned = |name: &str| flags.contains(&name);
     let hidden = setting::ALL.iter().filter_map(|setting| {
         let alias = unshared_alias(setting);
         (is_mentioned(&setting.flag()) || alias.is_some_and(is_mentioned))

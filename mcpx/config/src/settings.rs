@@ -207,12 +207,13 @@ impl Settings {
     }
 
     fn read(&self, setting: &Setting) -> Value {
-        let (value, _) = self.show(setting);
+        let default = setting.default_value();
+        let value = self.0.get(setting.key).map_or(&default, |held| &held.value);
         let entry = match setting.has_sides() {
             true => setting.entry().facet(self.1.name()),
             false => setting.entry(),
         };
-        entry.read(value, &setting.default_value())
+        entry.read(value.clone(), &default)
     }
 
     pub fn text(&self, setting: &Setting) -> String {

@@ -137,7 +137,7 @@ impl Context {
             {
                 Some(asked) => params.set(
                     "inputResponses",
-                    &self.answer_round(upstream, &asked).await?,
+                    &Box::pin(self.answer_round(upstream, &asked)).await?,
                 ),
                 None => tokio::time::sleep(IDLE_ROUND_PAUSE).await,
             }

@@ -16,7 +16,7 @@ const INSTEAD = new Map([
   ["setImmediate", "use setTimeout()"],
 ]);
 
-export default function builtin(plan, native) {
+export default function builtin(plan, native, prelude) {
   const { atob, btoa, performance, queueMicrotask } = globalThis;
   const now = performance.now.bind(performance);
   /** The latest first. */
@@ -44,7 +44,7 @@ export default function builtin(plan, native) {
       for (;;) native.receive(Infinity);
     },
   };
-  const core = native.library("prelude")(plan, host);
+  const core = prelude(plan, host);
 
   function guarded(callback, ...args) {
     try {

@@ -138,7 +138,7 @@ pub(crate) fn open(path: &Path) -> Result<Connection, Cause> {
     }
     connection.execute_batch(
         "PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON; PRAGMA journal_mode = WAL;
-         PRAGMA journal_size_limit = 4194304;",
+         PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -256;",
     )?;
     let steps = &MIGRATIONS[found as usize..];
     for (step, version) in steps.iter().zip(found + 1..) {

@@ -76,10 +76,14 @@ impl<'a> Task<'a> {
     }
 
     /// What the call comes to, given the server's first result.
-    pub(crate) async fn finish(mut self, first: Object) -> Result<Object, Error> {
-        let Some(id) = self.call.task.get() else {
-            return Ok(first);
-        };
+    pub(crate) async fn finish(self, first: Object) -> Result<Object, Error> {
+        match self.call.task.get() {
+            Some(id) => Box::pin(self.follow(id, first)).await,
+            None => Ok(first),
+        }
+    }
+
+    async fn follow(mut self, id: &str, first: Object) -> Result<Object, Error> {
         let ended = if self.connection.revision().is_modern() {
             let filter = Object::new().with("taskIds", &[id]);
             // What changed before the server began to tell is found by a poll.

@@ -132,10 +132,13 @@ impl Upstream {
         caller: &Caller,
     ) -> Result<Arc<Listed>, Error> {
         let slot = instance.connection.around.cache.slot(list);
+        if let Some(listed) = slot.get() {
+            return Ok(listed.clone());
+        }
         let fetch = async || listing::fetch(instance, list, caller).await.map(Arc::new);
         // A server that never lists anything is as silent as one that never starts.
         let limit = self.patience(caller).shorter();
-        in_time(limit, slot.get_or_try_init(fetch)).await.cloned()
+        (Box::pin(in_time(limit, slot.get_or_try_init(fetch))).await).cloned()
     }
 
     pub(crate) fn hides(&self, list: List, key: &str) -> bool {

@@ -14,6 +14,7 @@ mod settings;
 mod token;
 mod waiting;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -36,6 +37,19 @@ use crate::setting_flags;
 /// The tree, with each command's own settings among its flags.
 pub(crate) fn command() -> clap::Command {
     Cli::command().mut_subcommands(setting_flags::list_in_help)
+}
+
+/// Enough of it to parse `args`. Listing every command's settings would double the time for that.
+pub(crate) fn command_for(args: &[OsString]) -> clap::Command {
+    Cli::command().mut_subcommands(|command| {
+        let mut names = command.get_all_aliases().chain([command.get_name()]);
+        let is_named = names.any(|name| args.iter().any(|arg| arg == name));
+        drop(names);
+        match is_named {
+            true => setting_flags::list_in_help(command),
+            false => command,
+        }
+    })
 }
 
 /// Runs your MCP servers once, in a local daemon, and offers them to the shell, to scripts, over

@@ -76,7 +76,7 @@ impl<'a> Inside<'a> {
         let ending = tokio::select! {
             biased;
             never = self.watch_questions() => match never {},
-            ending = run::run(&self.script.plan, self) => ending,
+            ending = run::run(run::Engine::start(), &self.script.plan, self) => ending,
             ending = relaying => ending,
             ending = self.too_old() => ending,
         };

@@ -77,7 +77,7 @@ impl Request {
         }
         let params = translate::request_from(self.params);
         let outcome = if *method == method::LISTEN {
-            listen::serve(receiver, &self.id, &params).await
+            Box::pin(listen::serve(receiver, &self.id, &params)).await
         } else {
             let handling = async {
                 let bearer = receiver.context.bearer.clone();
@@ -85,7 +85,7 @@ impl Request {
                 let result = access::unshared(bearer.as_deref(), result);
                 Ok(to_json(&translate::result_for(revision, method, result)))
             };
-            method.exchange(Role::Server, revision, handling).await
+            (method.exchange(Role::Server, revision, Box::pin(handling))).await
         };
         Some(outcome.map_err(|error| translate::error_for(revision, error)))
     }

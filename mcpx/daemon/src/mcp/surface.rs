@@ -112,7 +112,7 @@ impl<'a> Surface<'a> {
     pub(super) async fn call_tool(&self, params: Object) -> Result<Object, RpcError> {
         let name = required(&params, "name")?;
         if self.kind == Kind::CodeMode {
-            return Ok(code_mode::call(self.context, &name, params).await?);
+            return Ok(Box::pin(code_mode::call(self.context, &name, params)).await?);
         }
         let (upstream, own) = self.owner(List::Tools, &name).await?;
         self.relay(Action::Call, upstream, &own, params).await

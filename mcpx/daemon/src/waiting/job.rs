@@ -150,7 +150,7 @@ impl Job {
         context.caller.events = Some(sender);
         context.job = Some(job.clone());
         let lapse = access::until_lapsed(context.bearer.clone());
-        let (guard, work) = (Unwinding(job.clone()), work(context));
+        let (guard, work) = (Unwinding(job.clone()), Box::pin(work(context)));
         tokio::spawn(async move {
             let job = &guard.0;
             // Dropping the work is what cancels it at its server.

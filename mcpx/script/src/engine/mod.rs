@@ -49,6 +49,17 @@ pub fn serve_if_asked() {
 
 /// Returns only on failure: the parent ends the process.
 fn serve(channel: Channel) -> Result<(), String> {
+    // What needs no script is done while the parent checks the script.
+    let runtime = Runtime::new().map_err(|cause| cause.to_string())?;
+    runtime.set_max_stack_size(SCRIPT_STACK_BYTES);
+    let context = Context::full(&runtime).map_err(|cause| cause.to_string())?;
+    let libraries = context.with(|ctx| {
+        let load = |name: &str| natives::library(ctx.clone(), name.to_owned());
+        let keep = |name| load(name).map(|library| Persistent::save(&ctx, library));
+        let kept = keep("builtin").and_then(|builtin| Ok([builtin, keep("prelude")?]));
+        kept.catch(&ctx).map_err(|cause| cause.to_string())
+    })?;
+
     let line = channel.receive(None).unwrap_or_default();
     let start: Start = serde_json::from_str(&line).map_err(|cause| cause.to_string())?;
     let channel = Rc::new(channel);
@@ -60,15 +71,12 @@ fn serve(channel: Channel) -> Result<(), String> {
         Ok(()) => {}
     }
 
-    let runtime = Runtime::new().map_err(|cause| cause.to_string())?;
     runtime.set_memory_limit(usize::try_from(start.heap).unwrap_or(usize::MAX));
-    runtime.set_max_stack_size(SCRIPT_STACK_BYTES);
     let loader = Loader(Rc::new(RefCell::new(modules)));
     runtime.set_loader(loader.clone(), loader);
-    let context = Context::full(&runtime).map_err(|cause| cause.to_string())?;
 
     let (main, track) = context.with(|ctx| {
-        let booted = boot(&ctx, &channel, &line).catch(&ctx);
+        let booted = boot(&ctx, libraries, &channel, &line).catch(&ctx);
         booted.map_err(|cause| cause.to_string())
     })?;
     runtime.set_host_promise_rejection_tracker(Some(Box::new(
@@ -90,10 +98,15 @@ fn serve(channel: Channel) -> Result<(), String> {
 type Kept = Persistent<Function<'static>>;
 
 /// The event loop, and the function that hears of rejected promises.
-fn boot(ctx: &Ctx<'_>, channel: &Rc<Channel>, start: &str) -> rquickjs::Result<(Kept, Kept)> {
-    let builtin = natives::library(ctx.clone(), "builtin".to_owned())?;
+fn boot(
+    ctx: &Ctx<'_>,
+    [builtin, prelude]: [Kept; 2],
+    channel: &Rc<Channel>,
+    start: &str,
+) -> rquickjs::Result<(Kept, Kept)> {
+    let (builtin, prelude) = (builtin.restore(ctx)?, prelude.restore(ctx)?);
     let plan: Value = ctx.json_parse(start)?;
-    let booted: rquickjs::Object = builtin.call((plan, natives::object(ctx, channel)?))?;
+    let booted: rquickjs::Object = builtin.call((plan, natives::object(ctx, channel)?, prelude))?;
     let keep = |name| -> rquickjs::Result<Kept> {
         Ok(Persistent::save(ctx, booted.get::<_, Function>(name)?))
     };

@@ -43,8 +43,18 @@ pub use self::runtime::{Runtime, private_directory};
 pub use self::sent::imported_files;
 use crate::protocol::Target;
 
+/// The child of a run. The sooner it starts, the more of its start-up runs beside the parent's work.
+pub struct Engine(Result<process::Process, Stop>);
+
+impl Engine {
+    /// Needs a Tokio runtime.
+    pub fn start() -> Self {
+        Self(process::Process::engine())
+    }
+}
+
 /// Dropping the future kills the child, and drops the host's pending calls.
-pub async fn run(plan: &Plan, host: &impl Host) -> Ending {
+pub async fn run(engine: Engine, plan: &Plan, host: &impl Host) -> Ending {
     let run = Run::new(plan, host);
     let needs_files = !plan.runtime.is_builtin();
     let directory = match needs_files.then(runtime::private_directory).transpose() {
@@ -53,7 +63,7 @@ pub async fn run(plan: &Plan, host: &impl Host) -> Ending {
     };
     let ended = tokio::select! {
         biased;
-        ended = run.see_through(directory.as_ref().map(|it| it.path())) => ended,
+        ended = run.see_through(engine, directory.as_ref().map(|it| it.path())) => ended,
         stop = run.out_of_time() => Err(stop),
     };
     let mut ending = ended.map_or_else(Ending::from, |end| run.ending(&end));
@@ -89,7 +99,7 @@ impl<'a, H: Host> Run<'a, H> {
     }
 
     /// Gives the child's last message.
-    async fn see_through(&self, directory: Option<&Path>) -> Result<Object, Stop> {
+    async fn see_through(&self, engine: Engine, directory: Option<&Path>) -> Result<Object, Stop> {
         let plan = self.plan;
         let target = plan.runtime.target(&plan.permissions);
         if RUNTIME_ENFORCES.refuses(!plan.runtime.enforces(&plan.permissions)) {
@@ -107,7 +117,7 @@ impl<'a, H: Host> Run<'a, H> {
         if let Some(checkers) = &plan.typecheck {
             self.check_types(checkers).await?;
         }
-        let end = self.converse(process::Process::engine()?, &start).await?;
+        let end = self.converse(engine.0?, &start).await?;
         match directory {
             Some(directory) if target != Target::Builtin && end.raw("error").is_none() => {
                 self.write_modules(directory)?;

@@ -168,7 +168,8 @@ impl Pool {
         };
         drop(place);
         let lend = |state: &mut State, id| self.lend(state, id, caller, purpose);
-        starting.run(caller, patience.start, lend).await
+        // Boxed like all that a call seldom does, or every call would carry and copy its state.
+        Box::pin(starting.run(caller, patience.start, lend)).await
     }
 
     fn lend(self: &Arc<Self>, state: &mut State, id: u64, to: &Caller, purpose: Purpose) -> Lease {

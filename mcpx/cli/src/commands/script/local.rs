@@ -14,6 +14,7 @@ use mcpx_api::{
 use mcpx_config::{Setting, Settings, Source, setting};
 use mcpx_script::run::{self, Artifact, Host, Output, Pauses, Plan};
 use mcpx_wire::{Json, Object, to_json};
+use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
@@ -41,15 +42,16 @@ struct Terminal<'a> {
     has_stopped: Notify,
 }
 
-fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build();
-    let runtime = runtime.map_err(Error::cannot("run the script"))?;
+fn new_runtime() -> Result<Runtime> {
+    let runtime = Builder::new_current_thread().enable_all().build();
+    runtime.map_err(Error::cannot("run the script"))
+}
+
+fn block_on<T>(runtime: Runtime, work: impl Future<Output = T>) -> T {
     let outcome = runtime.block_on(work);
     // A thread may still wait for the user or the daemon.
     runtime.shutdown_background();
-    Ok(outcome)
+    outcome
 }
 
 impl App {
@@ -59,6 +61,8 @@ impl App {
         screen: Screen,
         waits: bool,
     ) -> Result {
+        let runtime = new_runtime()?;
+        let engine = runtime.block_on(async { run::Engine::start() });
         let plan = self.plan(request, self.settings_in_force()?, &|it| self.confirms(it))?;
         // The daemon need not agree with this command on what it does not act on.
         for setting in setting::ON_BOTH_SIDES {
@@ -69,7 +73,7 @@ impl App {
         let (parent, began) = (self.local.trace.replace(trace.clone()), Instant::now());
 
         let host = Terminal::new(self, &plan, screen, waits);
-        let (end, failure, task) = block_on(host.run())?;
+        let (end, failure, task) = block_on(runtime, host.run(engine));
         host.tidy(
             task.as_ref(),
             &OutsideRecord {
@@ -122,7 +126,7 @@ impl App {
             return Ok((Arc::new(self), BTreeMap::new()));
         };
         let host = Terminal::new(self, &plan, Screen::new(true, LogFormat::default()), false);
-        let files = block_on(run::imported_files(&plan, &host))?;
+        let files = block_on(new_runtime()?, run::imported_files(&plan, &host));
         Ok((host.app, files))
     }
 }
@@ -144,7 +148,7 @@ impl<'a> Terminal<'a> {
     }
 
     /// The last frame, the failure for the log, and the task that is left waiting.
-    async fn run(&self) -> (ExecFrame, Option<String>, Option<Task>) {
+    async fn run(&self, engine: run::Engine) -> (ExecFrame, Option<String>, Option<Task>) {
         let interrupted = async {
             match signal(SignalKind::interrupt()) {
                 Ok(mut interrupts) => interrupts.recv().await,
@@ -162,7 +166,7 @@ impl<'a> Terminal<'a> {
                        With --remote or --wait, a script goes on after the answer.";
                 stopped(Exit::Question.code(), cause)
             }
-            ending = run::run(self.plan, self) => {
+            ending = run::run(engine, self.plan, self) => {
                 let failure = ending.failure();
                 (ending.into(), failure)
             }
