@@ -1,6 +1,7 @@
 //! `mcpx` beside other gateways, each with its own `server-everything`, on loopback.
 
-mod callers;
+mod bare_pipe;
+mod caller;
 
 use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::process::{Command, Stdio};
 
 use mcpx_harness::{ANY_PORT, Run, World, json, wait_until};
 
+use self::caller::echoing;
 use crate::timing::{medians, print_ratio, repeatable};
 
 const ARGUMENTS: &str = r#"{"message":"hello"}"#;
@@ -66,9 +68,13 @@ fn calls(world: &World, host: &str) {
         .args(["--logLevel", "none", "--port", "0"])
         .spawn();
     let pinned = supergateway.wait_for_stderr("pinned to ");
-    let mut theirs = callers::over_http(pinned.trim_start_matches("pinned to "), "/mcp", "echo");
-    let mut ours = callers::over_http(host, "/mcp?codemode=false", "all_echo");
-    let mut pipe = callers::over_pipe(world.run(node).args([server]));
+    let mut theirs = echoing(pinned.trim_start_matches("pinned to "), "/mcp", "echo");
+    let mut ours = echoing(host, "/mcp?codemode=false", "all_echo");
+    let mut pipe = echoing(
+        &bare_pipe::serve(world.run(node).args([server])),
+        "/",
+        "echo",
+    );
 
     let works: [&mut dyn FnMut(); 3] = [&mut theirs, &mut ours, &mut pipe];
     let [theirs, ours, pipe] = medians(ROUNDS, works.map(|work| (CALLS_IN_A_ROW, work)));
@@ -92,7 +98,7 @@ fn memory(world: &World) {
         .spawn()
         .unwrap();
     wait_until("mcp-proxy listens", || TcpStream::connect(address).is_ok());
-    let mut call = callers::over_http(&address.to_string(), "/mcp", "echo");
+    let mut call = echoing(&address.to_string(), "/mcp", "echo");
     (0..CALLS_IN_A_ROW).for_each(|_| call());
 
     let daemon = world.mcpx(["status", "--json"]).json()["pid"].to_string();
