@@ -10,6 +10,8 @@ use crate::{ledger, medians, output};
 
 /// Builds the probe as a release build does, and changes nothing else.
 const NO_PROBE: &str = "profile.dev.package.coverage-ledger-probe.debug-assertions=false";
+/// The two builds take turns this often in a round, so that a slow minute costs both alike.
+const SLICES: usize = 8;
 const SAMPLED_MUTANTS: usize = 12;
 
 pub struct Suite {
@@ -37,12 +39,17 @@ impl Suite {
     }
 
     pub fn recording(&self) {
-        let seconds = |extra: &[&str]| {
+        let seconds = |slice: usize, extra: &[&str]| {
             let mut nextest = self.cargo(&["nextest", "run", "-E", &self.filter()]);
+            nextest.arg(format!("--partition=count:{slice}/{SLICES}"));
             number_after(&output(nextest.args(extra), &[0]), "Summary [")
         };
-        let rounds = 3 * self.rounds;
-        let [with, without] = medians(rounds, || [seconds(&[]), seconds(&["--config", NO_PROBE])]);
+        let [with, without] = medians(self.rounds, || {
+            (1..=SLICES).fold([0.0; 2], |[with, without], slice| {
+                let with = with + seconds(slice, &[]);
+                [with, without + seconds(slice, &["--config", NO_PROBE])]
+            })
+        });
         let share = 100.0 * (with - without) / with;
         println!("recording: {with:.2} s with the probe and {without:.2} s without, {share:.1}%");
     }
