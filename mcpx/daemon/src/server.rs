@@ -35,7 +35,6 @@ pub const ON_DEMAND_VARIABLE: &str = "MCPX_ON_DEMAND";
 const PREDECESSOR_WAIT: Duration = Duration::from_secs(10);
 /// For the last answers to reach their callers.
 const DRAIN_WAIT: Duration = Duration::from_secs(1);
-const MAX_WORKER_THREADS: usize = 4;
 const UNTRACED_BACKLOG: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
@@ -96,9 +95,8 @@ pub fn run(
     let _life = take_life_lock(&files)?;
     crate::open_files::raise_limit();
     let _process = files.announce_process()?;
-    let workers = thread::available_parallelism().map_or(1, usize::from);
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(workers.min(MAX_WORKER_THREADS))
+    // A call passes through several tasks, and waking a second thread for one costs more than it does.
+    let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .map_err(cannot("start threads"))?;
