@@ -9,5 +9,6 @@ pub fn spell_time(time: Timestamp) -> String {
 
 /// Two lower-case digits for each byte.
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    let halves = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
+    String::from_iter(halves.filter_map(|half| char::from_digit(half.into(), 16)))
 }

@@ -66,8 +66,9 @@ impl Side {
     }
 }
 
+/// Each request copies these several times, and few change them.
 #[derive(Clone, Debug, Default)]
-pub struct Settings(BTreeMap<&'static str, Held>, Side);
+pub struct Settings(Arc<BTreeMap<&'static str, Held>>, Side);
 
 #[derive(Clone, Debug)]
 struct Held {
@@ -128,12 +129,12 @@ impl Settings {
     }
 
     pub fn unset(&mut self, setting: &Setting) {
-        self.0.remove(setting.key);
+        Arc::make_mut(&mut self.0).remove(setting.key);
     }
 
     /// Takes each value of `other` whose source is at least as strong.
     pub fn overlay(&mut self, other: &Self) {
-        for (key, held) in &other.0 {
+        for (key, held) in other.0.iter() {
             self.offer(key, held.clone());
         }
     }
@@ -146,7 +147,7 @@ impl Settings {
             }
             _ => {}
         }
-        self.0.insert(key, new);
+        Arc::make_mut(&mut self.0).insert(key, new);
     }
 
     /// Puts back the values of `started` that a running daemon cannot change, and gives the
@@ -156,8 +157,8 @@ impl Settings {
         for setting in setting::ALL.iter().filter(|setting| !setting.hot) {
             if !started.has(setting, &self.show(setting).0) {
                 changed.push(*setting);
-                self.0.remove(setting.key);
-                self.0.extend(
+                Arc::make_mut(&mut self.0).remove(setting.key);
+                Arc::make_mut(&mut self.0).extend(
                     started
                         .0
                         .get(setting.key)

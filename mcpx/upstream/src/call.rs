@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use mcpx_config::Limit;
-use mcpx_wire::{Json, Level, Object, Rule};
+use mcpx_wire::{Json, Level, Object, Rule, meta};
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
@@ -71,7 +71,7 @@ impl Call {
         let now = Instant::now();
         Arc::new(Self {
             caller: caller.clone(),
-            token: mcpx_wire::meta::of(params).take("progressToken"),
+            token: meta::of(params).take(meta::PROGRESS_TOKEN),
             task: OnceLock::new(),
             task_changed: Notify::new(),
             abandoned: watch::Sender::new(false),
@@ -140,7 +140,7 @@ impl Call {
         let is_too_soon = progress.repaid >= now + PROGRESS_INTERVAL * PROGRESS_BURST;
         if !PROGRESS_RATE.refuses(is_too_soon && !is_last) {
             progress.repaid = progress.repaid.max(now) + PROGRESS_INTERVAL;
-            self.tell(Event::Progress(params.with("progressToken", token)));
+            self.tell(Event::Progress(params.with(meta::PROGRESS_TOKEN, token)));
         }
     }
 

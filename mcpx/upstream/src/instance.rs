@@ -27,6 +27,8 @@ pub(crate) struct Instance {
     pub(crate) link: Link,
     pub(crate) introduction: Introduction,
     pub(crate) subscriptions: Arc<Subscriptions>,
+    /// Whether the client must ask for a task where a tool requires one.
+    takes_task_requests: bool,
     /// The most verbose that any caller has wanted of a legacy server.
     log_level: Mutex<Option<Level>>,
     _listeners: (Background, Option<Background>),
@@ -39,7 +41,7 @@ impl Instance {
             link,
             answer,
         } = greeted;
-        let capabilities = answer.get("capabilities").unwrap_or_default();
+        let capabilities: Object = answer.get("capabilities").unwrap_or_default();
         let lists = subscriptions::follow_lists(&connection, &capabilities).await;
         let (subscriptions, following) = Subscriptions::follow(connection.clone(), wanted);
         // Watches are renewed before the first call, whose updates they would otherwise miss.
@@ -48,7 +50,11 @@ impl Instance {
             .around
             .secrets
             .mask_listed(answer, "capabilities");
+        let mut path = ["tasks", "requests", "tools", "call"].into_iter();
+        let task_calls = path.try_fold(capabilities.clone(), |it: Object, key| it.get(key));
         Self {
+            takes_task_requests: task_calls.is_some()
+                && connection.revision() == Revision::V2025_11_25,
             connection,
             link,
             introduction: Introduction {
@@ -65,18 +71,8 @@ impl Instance {
         self.connection.is_streamable && self.connection.revision().is_modern()
     }
 
-    /// Whether the client must ask for a task where a tool requires one.
-    fn takes_task_requests(&self) -> bool {
-        let declared = || {
-            let tasks: Object = self.introduction.capabilities.get("tasks")?;
-            let tools: Object = tasks.get::<Object>("requests")?.get("tools")?;
-            tools.get::<Object>("call")
-        };
-        self.connection.revision() == Revision::V2025_11_25 && declared().is_some()
-    }
-
     pub(crate) fn needs_tool_definitions(&self) -> bool {
-        self.mirrors_headers() || self.takes_task_requests()
+        self.mirrors_headers() || self.takes_task_requests
     }
 
     /// `tool` is the definition of the tool that is called, if `needs_tool_definitions`.
@@ -91,13 +87,13 @@ impl Instance {
         self.lower_log_level(call.caller.log_level).await?;
         let enrolled = connection.enrol(call);
         if call.token.is_some() {
-            params = meta::with(params, "progressToken", &enrolled.token);
+            params = meta::with(params, meta::PROGRESS_TOKEN, &enrolled.token);
         }
         // A caller's wish for a task is addressed to the gateway.
         params.take("task");
         let execution = tool.and_then(|tool| tool.get::<Object>("execution"));
         let support = execution.and_then(|execution| execution.text("taskSupport"));
-        if self.takes_task_requests() && support.as_deref() == Some("required") {
+        if self.takes_task_requests && support.as_deref() == Some("required") {
             params.set("task", &Object::new());
         }
         let mirrored = tool.filter(|_| self.mirrors_headers());

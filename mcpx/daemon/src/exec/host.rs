@@ -265,7 +265,11 @@ impl Host for Inside<'_> {
         // Whoever approves calls has rules about namespaces, and a server's name works too.
         let named = self.context.upstream(namespace);
         let namespace = named.map_or(namespace, |upstream| &upstream.config.namespace);
-        let params = meta::with(Object::new().with("arguments", &args), "progressToken", &0);
+        let params = meta::with(
+            Object::new().with("arguments", &args),
+            meta::PROGRESS_TOKEN,
+            &0,
+        );
         let call = ScriptCall {
             id: self.last_call.fetch_add(1, Relaxed) + 1,
             namespace: namespace.to_owned(),

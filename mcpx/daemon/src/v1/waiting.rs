@@ -23,7 +23,7 @@ pub(super) fn start(
     params: Object,
 ) -> Held {
     // Progress extends the timeout and is a task's message, but a server reports it only if asked.
-    let params = meta::with(params, "progressToken", &0);
+    let params = meta::with(params, meta::PROGRESS_TOKEN, &0);
     let subject = Subject {
         method: action.method(),
         server: Some(server.clone()),

@@ -216,7 +216,9 @@ impl Job {
                 }
                 // Each round of a parked call has its own token, or none.
                 match listener.as_ref().and_then(|it| it.progress_token.as_ref()) {
-                    Some(token) => Event::Progress(self.own(progress).with("progressToken", token)),
+                    Some(token) => {
+                        Event::Progress(self.own(progress).with(meta::PROGRESS_TOKEN, token))
+                    }
                     None => return,
                 }
             }

@@ -122,7 +122,10 @@ impl Connection {
             _ if self.revision().is_modern()
                 && subscription().is_some_and(|id| !self.awaits(id)) => {}
             method::PROGRESS => {
-                let token = params.get("progressToken").as_ref().and_then(own_number);
+                let token = params
+                    .get(meta::PROGRESS_TOKEN)
+                    .as_ref()
+                    .and_then(own_number);
                 if let Some(call) = token.and_then(|token| state().calls.by_token(token)) {
                     call.report_progress(self.around.secrets.mask_listed(params, "progress"));
                 }

@@ -29,7 +29,7 @@ pub(super) async fn run(
         "name"
     });
     let name = name.unwrap_or_default();
-    let progress_token = meta::of(&params).take("progressToken");
+    let progress_token = meta::of(&params).take(meta::PROGRESS_TOKEN);
     // A receiver treats a request as an ordinary one, unless it declared tasks for its kind.
     let wish = params.take("task").and_then(|wish| Object::open(&wish));
     let wish = wish.filter(|_| revision == Revision::V2025_11_25 && *method == method::TOOLS_CALL);
