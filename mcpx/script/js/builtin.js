@@ -16,7 +16,7 @@ const INSTEAD = new Map([
   ["setImmediate", "use setTimeout()"],
 ]);
 
-export default function builtin(plan, native, prelude) {
+export default function builtin(plan, native) {
   const { atob, btoa, performance, queueMicrotask } = globalThis;
   const now = performance.now.bind(performance);
   /** The latest first. */
@@ -44,7 +44,7 @@ export default function builtin(plan, native, prelude) {
       for (;;) native.receive(Infinity);
     },
   };
-  const core = prelude(plan, host);
+  const core = native.library("prelude")(plan, host);
 
   function guarded(callback, ...args) {
     try {

@@ -53,12 +53,6 @@ fn serve(channel: Channel) -> Result<(), String> {
     let runtime = Runtime::new().map_err(|cause| cause.to_string())?;
     runtime.set_max_stack_size(SCRIPT_STACK_BYTES);
     let context = Context::full(&runtime).map_err(|cause| cause.to_string())?;
-    let libraries = context.with(|ctx| {
-        let load = |name: &str| natives::library(ctx.clone(), name.to_owned());
-        let keep = |name| load(name).map(|library| Persistent::save(&ctx, library));
-        let kept = keep("builtin").and_then(|builtin| Ok([builtin, keep("prelude")?]));
-        kept.catch(&ctx).map_err(|cause| cause.to_string())
-    })?;
 
     let line = channel.receive(None).unwrap_or_default();
     let start: Start = serde_json::from_str(&line).map_err(|cause| cause.to_string())?;
@@ -76,7 +70,7 @@ fn serve(channel: Channel) -> Result<(), String> {
     runtime.set_loader(loader.clone(), loader);
 
     let (main, track) = context.with(|ctx| {
-        let booted = boot(&ctx, libraries, &channel, &line).catch(&ctx);
+        let booted = boot(&ctx, &channel, &line).catch(&ctx);
         booted.map_err(|cause| cause.to_string())
     })?;
     runtime.set_host_promise_rejection_tracker(Some(Box::new(
@@ -98,15 +92,10 @@ fn serve(channel: Channel) -> Result<(), String> {
 type Kept = Persistent<Function<'static>>;
 
 /// The event loop, and the function that hears of rejected promises.
-fn boot(
-    ctx: &Ctx<'_>,
-    [builtin, prelude]: [Kept; 2],
-    channel: &Rc<Channel>,
-    start: &str,
-) -> rquickjs::Result<(Kept, Kept)> {
-    let (builtin, prelude) = (builtin.restore(ctx)?, prelude.restore(ctx)?);
+fn boot(ctx: &Ctx<'_>, channel: &Rc<Channel>, start: &str) -> rquickjs::Result<(Kept, Kept)> {
+    let builtin = natives::library(ctx.clone(), "builtin".to_owned())?;
     let plan: Value = ctx.json_parse(start)?;
-    let booted: rquickjs::Object = builtin.call((plan, natives::object(ctx, channel)?, prelude))?;
+    let booted: rquickjs::Object = builtin.call((plan, natives::object(ctx, channel)?))?;
     let keep = |name| -> rquickjs::Result<Kept> {
         Ok(Persistent::save(ctx, booted.get::<_, Function>(name)?))
     };

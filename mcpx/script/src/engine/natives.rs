@@ -4,30 +4,20 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use rquickjs::{Ctx, Exception, Function, Module, Object, Result};
+use rquickjs::loader::Loader;
+use rquickjs::loader::bundle::Bundle;
+use rquickjs::{Ctx, Function, Object, Result};
 use serde_json::json;
 use url::{Url, form_urlencoded, quirks};
 
 use super::channel::Channel;
 
-const LIBRARIES: [(&str, &str); 10] = [
-    ("builtin", include_str!("../../js/builtin.js")),
-    ("console", include_str!("../../js/console.js")),
-    ("fetch", include_str!("../../js/fetch.js")),
-    ("files", include_str!("../../js/files.js")),
-    ("http", include_str!("../../js/http.js")),
-    ("locale", include_str!("../../js/locale.js")),
-    ("node", include_str!("../../js/node.js")),
-    ("prelude", include_str!("../../js/prelude.js")),
-    ("url", include_str!("../../js/url.js")),
-    ("web", include_str!("../../js/web.js")),
-];
+/// The files of `js/` by name, as `build.rs` has compiled them.
+const LIBRARIES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
 
-/// The function that a file of `js/` exports. Parsing them all would double a run's start-up.
+/// The function that one of them exports.
 pub(super) fn library<'js>(ctx: Ctx<'js>, name: String) -> Result<Function<'js>> {
-    let found = LIBRARIES.iter().find(|(known, _)| *known == name);
-    let (_, source) = found.ok_or_else(|| Exception::throw_message(&ctx, "no such library"))?;
-    let (module, _) = Module::declare(ctx, format!("mcpx:{name}"), *source)?.eval()?;
+    let (module, _) = Bundle(LIBRARIES).load(&ctx, &name, None)?.eval()?;
     module.get("default")
 }
 
