@@ -4,6 +4,7 @@ use mcpx_harness::{Fake, Http, Item, Mcp, Revision, Step, Value, World, claim, j
 
 use super::{bearing, call, code_mode, exec, raw, revoke, serving, target, text};
 use crate::column;
+use crate::waiting::first_key;
 
 /// `fake.greet` asks for a name once the gate `go` is open.
 fn world() -> World {
@@ -144,8 +145,8 @@ fn a_token_cannot_take_up_anothers_round() {
         mcp.ready_at(Revision::Jul2026, json!({"elicitation": {"form": {}}}))
     });
     let round = ann.call("fake_greet", "{}").result().clone();
-    let key = round["inputRequests"].as_object().unwrap().keys().next();
-    let answer = json!({key.unwrap(): {"action": "accept", "content": {"name": "Ann"}}});
+    let key = first_key(&round);
+    let answer = json!({key: {"action": "accept", "content": {"name": "Ann"}}});
     let retry = json!({"name": "fake_greet", "requestState": round["requestState"], "inputResponses": answer});
     bob.request("tools/call", &retry).error();
     assert_eq!(ann.request("tools/call", &retry).text(), "Hello, Ann");

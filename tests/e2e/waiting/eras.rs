@@ -6,7 +6,7 @@ use mcpx_harness::{
     wait_until,
 };
 
-use super::{accept, greet, greeter, sample, text};
+use super::{accept, first_key, greet, greeter, sample, text};
 use crate::client::notify;
 
 fn everything() -> Value {
@@ -74,12 +74,7 @@ fn modern(world: &World) -> Mcp {
 /// The parameters that retry `fake_greet` with this answer to the round's one question.
 #[track_caller]
 fn retry(round: &Value, answer: Value) -> Value {
-    let key = round["inputRequests"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .next()
-        .unwrap();
+    let key = first_key(round);
     json!({"name": "fake_greet", "requestState": round["requestState"], "inputResponses": {key: answer}})
 }
 

@@ -6,7 +6,7 @@ use mcpx_harness::{
     json, raw, wait_for,
 };
 
-use super::{TASKS, accept, greet, slow, status, text};
+use super::{TASKS, accept, first_key, greet, slow, status, text};
 
 const RELATED: &str = "io.modelcontextprotocol/related-task";
 
@@ -155,12 +155,7 @@ fn tasks_update_answers_the_question_inside_a_task() {
     let id = begin(&mut mcp, "late_form");
     world.fake().release("go");
     let asking = after_work(&mut mcp, &id);
-    let key = asking["inputRequests"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .next()
-        .unwrap();
+    let key = first_key(&asking);
 
     let answers = json!({key: accept("Ada"), "unknown": {}});
     mcp.request(

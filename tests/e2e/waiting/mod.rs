@@ -81,3 +81,10 @@ fn rows(world: &World, table: &str) -> u32 {
         })
         .unwrap()
 }
+
+/// The key of the first question of a round, or of a task.
+#[track_caller]
+pub fn first_key(round: &Value) -> String {
+    let requests = round["inputRequests"].as_object().unwrap();
+    requests.keys().next().unwrap().clone()
+}

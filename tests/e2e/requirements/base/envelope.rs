@@ -6,6 +6,7 @@ use mcpx_harness::{claim, contains, json, raw};
 use super::{CALL, LOG, in_order, transcript, writes};
 use crate::client::oddities::edited;
 use crate::client::{notify, passing_through};
+use crate::waiting::first_key;
 
 const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
@@ -113,12 +114,7 @@ fn what_spans_requests_goes_by_a_name_that_each_of_them_carries() {
     let connect = || world.raw_client(Via::Sse, MODERN, json!({"roots": {}}));
     let mut first = connect();
     let round = first.call("old_ask", "{}").result().clone();
-    let key = round["inputRequests"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .next()
-        .unwrap();
+    let key = first_key(&round);
     let mut retry = json!({"name": "old_ask", "inputResponses": {key: {"roots": []}}});
     let unnamed = first.request(CALL, &retry);
     assert_eq!(unnamed.json["result"].get("content"), None);

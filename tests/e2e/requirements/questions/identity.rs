@@ -9,7 +9,7 @@ use mcpx_harness::{
 };
 
 use super::{ELICIT, answers, everything, question_of, visit, with};
-use crate::waiting::accept;
+use crate::waiting::{accept, first_key};
 
 const RAW: &str = "/mcp?codemode=false";
 
@@ -29,11 +29,6 @@ fn as_ann(world: &World, secret: &str) -> Http {
 
 fn connect(http: Http, revision: Revision, capabilities: Value) -> Mcp {
     Mcp::over_http(http, RAW).ready_at(revision, capabilities)
-}
-
-fn first_key(round: &Value) -> String {
-    let requests = round["inputRequests"].as_object().unwrap();
-    requests.keys().next().unwrap().clone()
 }
 
 each_revision!(

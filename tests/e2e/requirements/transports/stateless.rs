@@ -6,6 +6,7 @@ use mcpx_harness::{
 
 use super::{TOOLS_CHANGED, post, request};
 use crate::client::passing_through;
+use crate::waiting::first_key;
 
 const MODERN: Revision = Revision::Jul2026;
 
@@ -28,12 +29,7 @@ fn the_requests_of_an_older_server_do_not_reach_a_modern_caller() {
         assert!(first.is_response(), "{first:?}");
         assert_eq!(first.result()["resultType"], "input_required");
         // The next caller's question must be known to be its own.
-        let key = first.result()["inputRequests"]
-            .as_object()
-            .unwrap()
-            .keys()
-            .next()
-            .unwrap();
+        let key = first_key(first.result());
         let (state, answers) = (&first.result()["requestState"], json!({key: {"roots": []}}));
         let retry = json!({"name": "ask", "requestState": state, "inputResponses": answers});
         assert_eq!(mcp.request("tools/call", retry).text(), r#"{"roots":[]}"#);
