@@ -42,9 +42,8 @@ pub(crate) fn command() -> clap::Command {
 /// Enough of it to parse `args`. Listing every command's settings would double the time for that.
 pub(crate) fn command_for(args: &[OsString]) -> clap::Command {
     Cli::command().mut_subcommands(|command| {
-        let mut names = command.get_all_aliases().chain([command.get_name()]);
-        let is_named = names.any(|name| args.iter().any(|arg| arg == name));
-        drop(names);
+        let is_named = (command.get_all_aliases().chain([command.get_name()]))
+            .any(|name| args.iter().any(|arg| arg == name));
         match is_named {
             true => setting_flags::list_in_help(command),
             false => command,
