@@ -11,7 +11,8 @@ pub fn page(assessment: &Assessment<'_>) -> String {
     let mut out = String::from(
         "# Feature inventory\n\nEvery entry of the registry. `proven`: a test fails with it \
          switched off. `claimed`: a test says that it\nchecks the sentence, and fails with an entry \
-         that the sentence is about switched off.\n\n",
+         that the sentence is about switched off. `weak`: a test fails, but in a way that\nsays \
+         little; the [in-name-only list](in-name-only.md) says how.\n\n",
     );
     out += &Totals::of(assessment).markdown();
 

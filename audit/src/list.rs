@@ -1,7 +1,8 @@
 //! The in-name-only list: what a reader would believe works, and may not.
 
 use coverage_ledger::format::{Finding, FindingState, Miss, kind_of};
-use coverage_ledger::guard::{Assessment, Entry, Level, Part, Reason, State, area_of};
+use coverage_ledger::guard::{Assessment, Entry, Part, Reason, State, area_of};
+use coverage_ledger::policy::Level;
 use coverage_ledger::render::escape::{markdown, markdown_code};
 use coverage_ledger::render::filterset;
 
@@ -11,9 +12,10 @@ enum Section {
     Minimal,
     Partial,
     Untested,
+    Weak,
 }
 
-const SECTIONS: [(Section, &str, &str); 4] = [
+const SECTIONS: [(Section, &str, &str); 5] = [
     (Section::Absent, "Absent", "It is named, and does nothing."),
     (
         Section::Minimal,
@@ -29,6 +31,11 @@ const SECTIONS: [(Section, &str, &str); 4] = [
         Section::Untested,
         "Untested",
         "It may work, but no test would notice if it stopped.",
+    ),
+    (
+        Section::Weak,
+        "Weak",
+        "A test notices it, but only by a refusal, a stand-in, a timeout or a broad entry.",
     ),
 ];
 
@@ -111,11 +118,12 @@ fn computed(entry: &Entry<'_>, assessment: &Assessment<'_>) -> Vec<Row> {
         kind_of(entry.id) == "setting" && part.reason == Reason::Missed(Miss::Set)
     };
     let is_gap =
-        |part: &&Part<'_>| !part.state.passes(Level::Proven) || part.state == State::Exempt;
+        |part: &&Part<'_>| !part.state.passes(Level::Strong) || part.state == State::Exempt;
     let row = |part: &Part<'_>| Row {
         section: match is_unread(part) {
             true if entry.parts.iter().all(is_unread) => Section::Absent,
             true => Section::Partial,
+            false if part.measured == State::Weak => Section::Weak,
             false => Section::Untested,
         },
         area: entry.area.clone(),

@@ -14,8 +14,9 @@ use clap::Parser;
 use coverage_ledger::commands::finish;
 use coverage_ledger::error::{Error, Exit, Result};
 use coverage_ledger::format::load;
-use coverage_ledger::guard::{Assessment, Level, Reason, Standard, State, assess};
+use coverage_ledger::guard::{Assessment, Reason, Standard, State, assess};
 use coverage_ledger::policy::Workspace;
+use coverage_ledger::{GENERATED_PAGES, revision_flaw};
 
 use crate::page::Page;
 
@@ -35,6 +36,9 @@ struct Args {
     /// The exemptions, in place of the workspace's
     #[arg(long, value_name = "FILE")]
     exemptions: Option<PathBuf>,
+    /// Take a ledger of another revision than the checkout's
+    #[arg(long)]
+    allow_other_revision: bool,
 }
 
 fn main() -> ExitCode {
@@ -44,7 +48,7 @@ fn main() -> ExitCode {
 fn run(args: Args) -> Result<Exit> {
     let workspace = Workspace::find()?;
     let workspace = workspace.as_ref();
-    let standard = Standard::of(workspace, Level::Proven, args.exemptions.as_deref())?;
+    let standard = Standard::of(workspace, None, args.exemptions.as_deref())?;
     let last = workspace
         .map(Workspace::default_ledger)
         .filter(|path| path.is_file());
@@ -54,7 +58,11 @@ fn run(args: Args) -> Result<Exit> {
             "no evidence at all: name a ledger, or start with `{command} run`"
         ))
     })?;
-    let loaded = load(&[path])?;
+    let mut loaded = load(&[path])?;
+    if let Some(workspace) = workspace.filter(|_| !args.allow_other_revision) {
+        let flaw = revision_flaw(workspace, loaded.recorded()?);
+        loaded.flaws.extend(flaw);
+    }
     let assessment = assess(loaded.recorded()?, &loaded.flaws, &standard);
     require_every_verdict(&assessment)?;
 
@@ -62,10 +70,11 @@ fn run(args: Args) -> Result<Exit> {
         .map(|workspace| workspace.root.clone())
         .unwrap_or_default();
     let docs = args.docs.unwrap_or(root.join("docs"));
+    let [list, inventory, matrix] = GENERATED_PAGES;
     let pages = [
-        Page::new(&docs, "in-name-only.md", Some(list::page(&assessment))),
-        Page::new(&docs, "features.md", Some(inventory::page(&assessment))),
-        Page::new(&docs, "requirements.md", matrix::page(&assessment)),
+        Page::new(&docs, list, Some(list::page(&assessment))),
+        Page::new(&docs, inventory, Some(inventory::page(&assessment))),
+        Page::new(&docs, matrix, matrix::page(&assessment)),
     ];
     let mut exit = Exit::Pass;
     for page in pages {

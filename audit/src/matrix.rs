@@ -16,12 +16,13 @@ pub fn page(assessment: &Assessment<'_>) -> Option<String> {
     for entry in &all {
         by_area.entry(&entry.area).or_default().push(entry);
     }
-    let inapplicable = cells(&all).filter(|part| part.state == State::Inapplicable);
+    let count = |state: State| cells(&all).filter(|part| part.state == state).count();
     let mut out = format!(
-        "# Requirement matrix\n\n{} applicable cells are claimed by a test, and {} more do not \
-         apply. A cell is one of the {} requirements,\nin one role and one revision.\n\n{}",
+        "# Requirement matrix\n\n{} applicable cells are claimed by a test, and {} are \
+         weak. {} more do not apply.\nA cell is one of the {} requirements, in one role and one revision.\n\n{}",
         share(cells(&all)),
-        inapplicable.count(),
+        count(State::Weak),
+        count(State::Inapplicable),
         all.len(),
         summary(&all),
     );

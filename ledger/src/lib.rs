@@ -4,6 +4,7 @@
 //! file formats are the product. Subjects link `coverage-ledger-probe` instead.
 
 pub mod commands;
+mod confine;
 pub mod error;
 pub mod files;
 pub mod format;
@@ -15,3 +16,5 @@ mod process;
 mod proof;
 pub mod render;
 mod suite;
+
+pub use suite::{GENERATED_PAGES, revision_flaw};

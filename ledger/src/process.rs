@@ -1,21 +1,20 @@
-//! Child processes that end on time, and on Ctrl-C.
+//! Child processes that end on Ctrl-C.
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Command, ExitStatus};
+use std::path::PathBuf;
+use std::process::{self, Child, ChildStderr, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{env, io, thread};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::error::{AtPath, Error, Result};
 
 pub const RECORDS_VARIABLE: &str = "COVERAGE_LEDGER_DIR";
-const POLL: Duration = Duration::from_millis(50);
+pub const POLL: Duration = Duration::from_millis(50);
 /// How long a process gets to clean up after itself before it is killed.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -31,6 +30,15 @@ pub fn check_interrupt() -> Result<()> {
         return Err(Error::Interrupted);
     }
     Ok(())
+}
+
+/// A path that starts this very program, even after a build has replaced its file.
+pub fn own_exe() -> Result<PathBuf> {
+    let link = PathBuf::from(format!("/proc/{}/exe", process::id()));
+    if link.exists() {
+        return Ok(link);
+    }
+    env::current_exe().at("the ledger's own executable")
 }
 
 /// A command without the variables that describe this program's own package or run.
@@ -52,81 +60,65 @@ pub fn command(program: impl Into<OsString>) -> Command {
 
 /// Runs a command in our own process group, where it can use the terminal.
 pub fn run(command: &mut Command) -> Result<ExitStatus> {
-    let (pid, ended) = spawn(command)?;
-    let status = wait(&ended, None);
+    let child = spawn(command)?;
+    let pid = Pid::from_child(&child);
+    let ended = on_exit(child);
+    let status = wait(&ended);
     if status.is_none() {
-        stop(&ended, |signal| _ = kill_process(pid, signal));
+        // nextest passes the first signal on to its tests, and kills them on the second.
+        let _ = [Signal::TERM, Signal::INT, Signal::KILL]
+            .iter()
+            .any(|signal| {
+                let _ = kill_process(pid, *signal);
+                ended.recv_timeout(GRACE).is_ok()
+            });
     }
     check_interrupt()?;
     status.ok_or(Error::Interrupted)?.at(command.get_program())
 }
 
-/// Runs a command in a process group of its own, which does not outlive it. `None` on a timeout.
-pub fn run_contained(command: &mut Command, limit: Duration) -> Result<Option<ExitStatus>> {
-    let (pid, ended) = spawn(command.process_group(0))?;
-    let status = wait(&ended, Some(Instant::now() + limit));
-    if status.is_none() {
-        stop(&ended, |signal| _ = kill_process_group(pid, signal));
-    }
-    let _ = kill_process_group(pid, Signal::KILL);
-    check_interrupt()?;
-    status.transpose().at(command.get_program())
+/// Runs a command that ends when its input closes, as it does on Ctrl-C or when we are killed.
+///
+/// `read` gets its standard error. Its result is missing if a process that got away holds that open.
+pub fn run_tied<Output: Send + 'static>(
+    command: &mut Command,
+    read: impl FnOnce(ChildStderr) -> Output + Send + 'static,
+) -> Result<(ExitStatus, Option<Output>)> {
+    // In a group of its own, it lives to clean up after a signal to ours.
+    command.process_group(0);
+    let mut child = spawn(command.stdin(Stdio::piped()).stderr(Stdio::piped()))?;
+    let (lifeline, stderr) = (child.stdin.take(), child.stderr.take());
+    let (sender, output) = mpsc::channel();
+    thread::spawn(move || stderr.map(|stderr| sender.send(read(stderr))));
+    let ended = on_exit(child);
+    let Some(status) = wait(&ended) else {
+        drop(lifeline);
+        let _ = ended.recv();
+        return Err(Error::Interrupted);
+    };
+    let status = status.at(command.get_program())?;
+    Ok((status, output.recv_timeout(GRACE * 5).ok()))
 }
 
 type Ended = Receiver<io::Result<ExitStatus>>;
 
-fn spawn(command: &mut Command) -> Result<(Pid, Ended)> {
+fn spawn(command: &mut Command) -> Result<Child> {
     check_interrupt()?;
-    let mut child = command.spawn().at(command.get_program())?;
-    let pid = Pid::from_child(&child);
-    let (sender, ended) = mpsc::channel();
-    thread::spawn(move || sender.send(child.wait()));
-    Ok((pid, ended))
+    command.spawn().at(command.get_program())
 }
 
-fn wait(ended: &Ended, deadline: Option<Instant>) -> Option<io::Result<ExitStatus>> {
-    while check_interrupt().is_ok() && deadline.is_none_or(|at| Instant::now() < at) {
+fn on_exit(mut child: Child) -> Ended {
+    let (sender, ended) = mpsc::channel();
+    thread::spawn(move || sender.send(child.wait()));
+    ended
+}
+
+/// `None` after an interrupt.
+fn wait(ended: &Ended) -> Option<io::Result<ExitStatus>> {
+    while check_interrupt().is_ok() {
         if let Ok(status) = ended.recv_timeout(POLL) {
             return Some(status);
         }
     }
     None
-}
-
-/// nextest passes the first signal on to its tests, and kills them on the second.
-fn stop(ended: &Ended, send: impl Fn(Signal)) {
-    for signal in [Signal::TERM, Signal::INT, Signal::KILL] {
-        send(signal);
-        if ended.recv_timeout(GRACE).is_ok() {
-            return;
-        }
-    }
-}
-
-pub fn is_alive(pid: i32) -> bool {
-    Pid::from_raw(pid).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
-}
-
-/// Ends what tests left behind, such as a daemon whose `stop` was hollowed.
-///
-/// Only our own descendants can have a records directory under the private `scratch`.
-pub fn end_strays(scratch: &Path) {
-    let marker = format!("{RECORDS_VARIABLE}={}", scratch.display());
-    let deadline = Instant::now() + GRACE;
-    let wanted = ProcessRefreshKind::nothing().without_tasks();
-    let wanted = wanted.with_environ(UpdateKind::Always);
-    loop {
-        let mut system = System::new();
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-        let is_marker = |variable: &OsString| variable.to_string_lossy().starts_with(&marker);
-        let mut strays: Vec<_> = system.processes().values().collect();
-        strays.retain(|process| process.environ().iter().any(is_marker));
-        if strays.is_empty() || Instant::now() > deadline + GRACE {
-            return;
-        }
-        if Instant::now() > deadline {
-            strays.iter().for_each(|process| _ = process.kill());
-        }
-        thread::sleep(POLL / 5);
-    }
 }

@@ -53,6 +53,7 @@ impl Declaration {
 /// with `--help`.
 #[inline]
 pub fn declare<List: IntoIterator<Item = Declaration>>(list: impl FnOnce() -> List) {
+    backend::start();
     if backend::registry_wanted() {
         backend::write_registry(list());
     }

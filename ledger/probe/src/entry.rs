@@ -37,29 +37,26 @@ impl<'a> Entry<'a> {
     #[inline]
     #[must_use]
     pub fn is_hollow(self) -> bool {
-        backend::fire(self)
+        backend::begin_request(self) && backend::fire(self)
     }
 
     /// Reports that the feature did its work.
     #[inline]
     pub fn exercised(self) {
-        backend::record("exercised", self);
+        self.outcome(true);
     }
 
     /// Reports that the feature was asked for and gave an error. That earns no credit.
     #[inline]
     pub fn refused(self) {
-        backend::record("refused", self);
+        self.outcome(false);
     }
 
     /// Reports [`exercised`](Self::exercised) or [`refused`](Self::refused).
     #[inline]
     pub fn outcome(self, succeeded: bool) {
-        if succeeded {
-            self.exercised();
-        } else {
-            self.refused();
-        }
+        backend::record(if succeeded { "exercised" } else { "refused" }, self);
+        backend::end_request(self, succeeded);
     }
 
     /// Reports that a source gave a setting a value, which tells "set and never read" from
@@ -82,7 +79,7 @@ impl<'a> Entry<'a> {
             backend::record("default", self);
             return value;
         }
-        if self.is_hollow() {
+        if backend::note_use(self) && backend::fire(self) {
             return default.clone();
         }
         self.exercised();
@@ -93,7 +90,7 @@ impl<'a> Entry<'a> {
     #[inline]
     #[must_use]
     pub fn refuses(self, violated: bool) -> bool {
-        let refuses = violated && !self.is_hollow();
+        let refuses = violated && !backend::fire(self);
         if refuses {
             self.exercised();
         }

@@ -11,6 +11,22 @@ pub(crate) fn record(_event: &str, _entry: Entry<'_>) {}
 pub(crate) fn mark(_fields: &[(&str, &str)]) {}
 
 #[inline]
+pub(crate) fn start() {}
+
+#[inline]
+pub(crate) fn begin_request(_entry: Entry<'_>) -> bool {
+    false
+}
+
+#[inline]
+pub(crate) fn end_request(_entry: Entry<'_>, _succeeded: bool) {}
+
+#[inline]
+pub(crate) fn note_use(_entry: Entry<'_>) -> bool {
+    false
+}
+
+#[inline]
 pub(crate) fn fire(_entry: Entry<'_>) -> bool {
     false
 }

@@ -27,6 +27,8 @@
 mod cli;
 mod declaration;
 mod entry;
+#[doc(hidden)]
+pub mod identity;
 pub mod testing;
 
 #[cfg(any(debug_assertions, feature = "always"))]

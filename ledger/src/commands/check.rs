@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use super::source::Source;
+use super::source::{Source, Wanted};
 use crate::error::{Error, Exit, Result};
 use crate::files;
 use crate::format::{Evidence, read_entries};
-use crate::guard::{Assessment, Level, assess_bare};
-use crate::policy::Workspace;
+use crate::guard::{Assessment, assess_bare};
+use crate::policy::{Level, Workspace};
 use crate::render::{Format, json_for_error, render};
 
 #[derive(clap::Args)]
@@ -15,7 +15,7 @@ pub(super) struct Args {
     /// Ledgers, or files of bare lines [default: the last run]
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// What each entry needs [default: proven; after a plain nextest run, reached]
+    /// What each entry needs [default: the key `level`, else proven; after a plain nextest run, reached]
     #[arg(long, value_enum)]
     level: Option<Level>,
     /// The registry for bare lines: one {"kind":…,"name":…} a line
@@ -24,6 +24,9 @@ pub(super) struct Args {
     /// The exemptions, in place of the workspace's
     #[arg(long, value_name = "FILE")]
     exemptions: Option<PathBuf>,
+    /// Judge a ledger of another revision than the checkout's
+    #[arg(long)]
+    allow_other_revision: bool,
     /// The form of the report
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
@@ -55,13 +58,18 @@ fn judge(args: &Args) -> Result<Exit> {
     } else {
         Workspace::find()?
     };
-    let exemptions = args.exemptions.as_deref();
-    let source = Source::read(workspace, &args.files, args.level, exemptions, true)?;
+    let wanted = Wanted {
+        level: args.level,
+        exemptions: args.exemptions.as_deref(),
+        checks_source: true,
+        checks_revision: !args.allow_other_revision,
+    };
+    let source = Source::read(workspace, &args.files, wanted)?;
     let Source {
         loaded, standard, ..
     } = &source;
     let assessment = match (&loaded.evidence, &registry) {
-        (Evidence::Bare(lines), Some(registry)) if standard.level == Level::Reached => {
+        (Evidence::Bare(lines), Some(registry)) if standard.levels.highest() == Level::Reached => {
             assess_bare(lines, registry, &loaded.flaws, standard)
         }
         (Evidence::Recorded(_), Some(_)) => {

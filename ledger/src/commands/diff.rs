@@ -7,7 +7,7 @@ use super::source::warn_of_faulty_run;
 use crate::error::{Exit, Result};
 use crate::files;
 use crate::format::{Target, load};
-use crate::guard::{Level, Standard, State, assess};
+use crate::guard::{Standard, State, assess};
 use crate::render::escape::terminal;
 
 #[derive(clap::Args)]
@@ -57,7 +57,8 @@ fn direction(then: State, now: State) -> Option<Change> {
     let rank = |state| match state {
         State::Unreached | State::Finding => Some(0),
         State::Unnoticed | State::Reached | State::Exempt => Some(1),
-        State::Claimed | State::Proven => Some(2),
+        State::Weak => Some(2),
+        State::Claimed | State::Proven => Some(3),
         State::Elsewhere | State::Inapplicable => None,
     };
     let (then, now) = (rank(then)?, rank(now)?);
@@ -71,7 +72,7 @@ fn direction(then: State, now: State) -> Option<Change> {
 /// Today's exemptions would hide what an older ledger lacked, so none apply.
 fn states(path: &Path) -> Result<BTreeMap<Target, State>> {
     let loaded = load(&[path])?.sound()?;
-    let standard = Standard::of(None, Level::Proven, None)?;
+    let standard = Standard::of(None, None, None)?;
     let assessment = assess(loaded.recorded()?, &[], &standard);
     warn_of_faulty_run(&assessment, &format!("{}: ", path.display()));
     Ok(assessment

@@ -33,9 +33,12 @@ pub(super) fn init(args: &Args) -> Result<Exit> {
     if until < today {
         return Err(Error::Usage(format!("--until {until} is in the past")));
     }
-    let ledger = args
-        .suite
-        .run(&workspace, &Shard::default(), workspace.default_ledger())?;
+    let ledger = args.suite.run(
+        &workspace,
+        &standard,
+        &Shard::default(),
+        workspace.default_ledger(),
+    )?;
     let assessment = assess(&ledger, &[], &standard);
     // With a test failing or missing, a gap may not be real.
     if assessment.exit() > Exit::GuardFailed {
@@ -47,7 +50,7 @@ pub(super) fn init(args: &Args) -> Result<Exit> {
         exemptions.any(|exemption| exemption.target.covers(&part.target))
     };
     let gaps = assessment.parts();
-    let gaps = gaps.filter(|part| !part.state.passes(standard.level) && !is_listed(part));
+    let gaps = gaps.filter(|part| !standard.passes(part) && !is_listed(part));
     let reason = |part: &Part<'_>| {
         format!(
             "A gap when the guard was adopted on {today}: {}.",

@@ -1,11 +1,13 @@
 //! `explain`, `tests` and `report`, which show a ledger and pass no judgement.
 
+use std::env;
 use std::path::PathBuf;
 
 use super::selection::select;
 use super::source::Source;
-use crate::error::{Exit, Result};
+use crate::error::{AtPath, Exit, Result};
 use crate::guard::Entry;
+use crate::render::Replayed;
 use crate::{files, render};
 
 #[derive(clap::Args)]
@@ -42,10 +44,13 @@ pub(super) struct ReportArgs {
 pub(super) fn explain(args: &ExplainArgs) -> Result<Exit> {
     let source = Source::open(&args.ledger, None)?;
     let profile = &source.ledger()?.profile;
+    // By its path, since this program need not be on `PATH`.
+    let own = env::current_exe().at("the ledger's own executable")?;
+    let program = &shell_words::join([own.to_string_lossy()]);
     let entries = selected_entries(&source, std::slice::from_ref(&args.entry))?;
     let texts: Vec<String> = entries
         .iter()
-        .map(|e| render::explain(e, profile))
+        .map(|e| render::explain(e, Replayed { profile, program }))
         .collect();
     files::print(&texts.join("\n"))?;
     Ok(Exit::Pass)

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod check;
+mod confine;
 mod diff;
 mod init;
 mod inspect;
@@ -11,6 +12,7 @@ mod selection;
 mod source;
 mod sql;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -51,13 +53,17 @@ enum Command {
     Sql(sql::Args),
     /// Adopt the guard in a grown project: run, and write a dated exemption for each gap
     Init(init::Args),
-    /// Internal: prints how nextest would start a test
+    /// Run a command as a replay would: its writes vanish, and it has no network
+    Confine(confine::Args),
+    /// Internal: saves how nextest would start a test
     #[command(hide = true)]
-    PrintLaunch { argv: Vec<String> },
+    SaveLaunch { file: PathBuf, argv: Vec<String> },
 }
 
 pub fn main() -> ExitCode {
-    crate::proof::remember_own_exe();
+    if let Some(exit) = crate::confine::supervisor::run_if_asked() {
+        return exit;
+    }
     finish(match Cli::parse().command {
         Command::Run(args) => run::run(&args),
         Command::Merge(args) => merge::merge(&args),
@@ -69,7 +75,10 @@ pub fn main() -> ExitCode {
         Command::Report(args) => inspect::report(&args),
         Command::Sql(args) => sql::sql(&args),
         Command::Init(args) => init::init(&args),
-        Command::PrintLaunch { argv } => crate::proof::print_launch(argv).map(|()| Exit::Pass),
+        Command::Confine(args) => confine::confine(&args),
+        Command::SaveLaunch { file, argv } => {
+            crate::suite::save_launch(&file, argv).map(|()| Exit::Pass)
+        }
     })
 }
 

@@ -1,12 +1,14 @@
 //! `prove`: the inner loop while writing a test.
 
 use super::check::conclude;
+use super::run::ConfineArgs;
 use super::selection::select;
+use crate::confine::Sandbox;
 use crate::error::{Exit, Result};
-use crate::guard::{Level, Problem, Standard, assess, with_failed_test};
-use crate::policy::Workspace;
+use crate::guard::{Problem, Standard, assess, with_failed_test};
+use crate::policy::{Level, Workspace};
 use crate::render::{Format, text_problems, text_states};
-use crate::suite::LastRun;
+use crate::suite::{LastRun, Lock};
 use crate::{files, process, proof};
 
 #[derive(clap::Args)]
@@ -14,13 +16,17 @@ pub(super) struct Args {
     /// Ids or globs, such as 'flag:call --raw' or 'op:*' [default: every entry]
     #[arg(value_name = "ENTRY")]
     entries: Vec<String>,
+    #[command(flatten)]
+    confine: ConfineArgs,
 }
 
 pub(super) fn prove(args: &Args) -> Result<Exit> {
     process::catch_interrupts();
     let workspace = Workspace::require()?;
-    let standard = Standard::of(Some(&workspace), Level::Proven, None)?;
-    let mut last = LastRun::find(&workspace)?;
+    let mut standard = Standard::of(Some(&workspace), None, None)?;
+    standard.levels.raise_to(Level::Proven);
+    let lock = Lock::take(&workspace)?;
+    let mut last = LastRun::find(&workspace, &lock)?;
     let selected = select(&last.ledger.registry, &args.entries)?;
     let is_selected = |id: &str| args.entries.is_empty() || selected.contains(id);
 
@@ -28,7 +34,8 @@ pub(super) fn prove(args: &Args) -> Result<Exit> {
         return conclude(&assess(&last.ledger, &last.flaws, &standard), Format::Text);
     }
     let proved = last.take_build(&workspace).and_then(|build| {
-        proof::prove(&build, &mut last.ledger, &is_selected)?;
+        let sandbox = Sandbox::choose(&workspace, args.confine.unconfined)?;
+        proof::prove(&build, &sandbox, &mut last.ledger, &is_selected)?;
         build.verify_unchanged()
     });
     proved.map_err(|error| with_failed_test(error, &last.ledger))?;
@@ -54,9 +61,7 @@ pub(super) fn prove(args: &Args) -> Result<Exit> {
     let parts = assessment
         .parts()
         .filter(|part| is_selected(&part.target.entry));
-    files::print(&text_states(
-        parts.filter(|part| part.state.passes(Level::Proven)),
-    ))?;
+    files::print(&text_states(parts.filter(|part| standard.passes(part))))?;
     files::print(&text_problems(problems.iter().copied()))?;
     Ok(problems
         .iter()

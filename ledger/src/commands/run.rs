@@ -3,12 +3,13 @@
 use std::path::{self, PathBuf};
 
 use super::check::conclude;
+use crate::confine::Sandbox;
 use crate::error::{AtPath, Exit, Result};
 use crate::format::{Ledger, Shard};
-use crate::guard::{Level, Standard, assess, failed_tests, with_failed_test};
-use crate::policy::Workspace;
+use crate::guard::{Standard, assess, failed_tests, with_failed_test};
+use crate::policy::{Level, RunIgnored, Workspace};
 use crate::render::{Format, text_problems};
-use crate::suite::{Build, Marker, record};
+use crate::suite::{Build, Lock, Marker, Selection, record};
 use crate::{files, process, proof};
 
 #[derive(clap::Args)]
@@ -34,9 +35,21 @@ pub(super) struct SuiteArgs {
     /// Use the binaries of this nextest archive, and build nothing
     #[arg(long, value_name = "FILE")]
     archive_file: Option<PathBuf>,
-    /// What each entry needs. At `reached` nothing is hollowed
-    #[arg(long, value_enum, default_value = "proven")]
-    pub(super) level: Level,
+    /// Which tests with #[ignore] run
+    #[arg(long, value_enum, value_name = "WHICH")]
+    run_ignored: Option<RunIgnored>,
+    /// What each entry needs. At `reached` nothing is hollowed [default: the key `level`, else proven]
+    #[arg(long, value_enum)]
+    pub(super) level: Option<Level>,
+    #[command(flatten)]
+    confine: ConfineArgs,
+}
+
+#[derive(clap::Args)]
+pub(super) struct ConfineArgs {
+    /// Let hollow runs write anywhere and reach the network. For a machine that you can throw away
+    #[arg(long)]
+    pub(super) unconfined: bool,
 }
 
 pub(super) fn run(args: &Args) -> Result<Exit> {
@@ -54,7 +67,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         .output
         .clone()
         .unwrap_or_else(|| workspace.default_ledger());
-    let ledger = args.suite.run(&workspace, &shard, output)?;
+    let ledger = args.suite.run(&workspace, &standard, &shard, output)?;
     if shard.partition.is_none() {
         return conclude(&assess(&ledger, &[], &standard), Format::Text);
     }
@@ -73,6 +86,7 @@ impl SuiteArgs {
     pub(super) fn run(
         &self,
         workspace: &Workspace,
+        standard: &Standard,
         shard: &Shard,
         output: PathBuf,
     ) -> Result<Ledger> {
@@ -83,12 +97,22 @@ impl SuiteArgs {
             .map(|file| path::absolute(file).at(file));
         let archive = archive.transpose()?;
         let policy = workspace.policy()?;
+        let _lock = Lock::take(workspace)?;
+        let will_prove = standard.levels.highest() > Level::Reached;
+        let sandbox = will_prove.then(|| Sandbox::choose(workspace, self.confine.unconfined));
+        let sandbox = sandbox.transpose()?;
         // If this run dies, `check` must not pass on the one before it.
         Marker::default().save(workspace)?;
-        let build = Build::new(workspace, &self.profile, archive.as_deref())?;
+        let selection = Selection {
+            profile: &self.profile,
+            archive: archive.as_deref(),
+            run_ignored: self.run_ignored,
+        };
+        let build = Build::new(workspace, selection)?;
         let mut ledger = record(&build, shard)?;
-        if self.level == Level::Proven {
-            proof::prove(&build, &mut ledger, &|_| true)?;
+        if let Some(sandbox) = &sandbox {
+            let needs_proof = |entry: &str| standard.levels.of(entry) > Level::Reached;
+            proof::prove(&build, sandbox, &mut ledger, &needs_proof)?;
         }
         let unchanged = build.verify_unchanged();
         unchanged.map_err(|error| with_failed_test(error, &ledger))?;

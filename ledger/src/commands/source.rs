@@ -4,13 +4,24 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Exit, Result};
 use crate::format::{Evidence, Ledger, Loaded, load};
-use crate::guard::{Assessment, Level, Standard, assess};
-use crate::policy::Workspace;
+use crate::guard::{Assessment, Standard, assess};
+use crate::policy::{Level, Workspace};
 use crate::render::escape::terminal;
-use crate::suite::LastRun;
+use crate::suite::{LastRun, Lock, Marker, revision_flaw};
 
 const PLAIN_RUN: &str = "The last run was a plain nextest run, which proves nothing by itself, so \
     the level is `reached`.";
+
+/// How a command wants its evidence read.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Wanted<'a> {
+    pub(super) level: Option<Level>,
+    pub(super) exemptions: Option<&'a Path>,
+    /// Whether to build, so that an edit since the last run cannot pass on that run's evidence.
+    pub(super) checks_source: bool,
+    /// Whether a ledger that was not recorded from these binaries must be of this revision.
+    pub(super) checks_revision: bool,
+}
 
 pub(super) struct Source {
     pub(super) loaded: Loaded,
@@ -21,37 +32,47 @@ pub(super) struct Source {
 impl Source {
     /// For commands that only show a ledger.
     pub(super) fn open(file: &Option<PathBuf>, exemptions: Option<&Path>) -> Result<Self> {
-        Self::read(Workspace::find()?, file.as_slice(), None, exemptions, false)
+        let wanted = Wanted {
+            exemptions,
+            ..Wanted::default()
+        };
+        Self::read(Workspace::find()?, file.as_slice(), wanted)
     }
 
-    /// `as_guard` builds, so that an edit since the last run cannot pass on that run's evidence.
     pub(super) fn read(
         workspace: Option<Workspace>,
         files: &[PathBuf],
-        level: Option<Level>,
-        exemptions: Option<&Path>,
-        as_guard: bool,
+        wanted: Wanted<'_>,
     ) -> Result<Self> {
-        let asked = level.unwrap_or(Level::Proven);
-        let mut standard = Standard::of(workspace.as_ref(), asked, exemptions)?;
-        let (loaded, is_plain) = match &workspace {
-            _ if !files.is_empty() => (load(files)?, false),
+        let Wanted {
+            level, exemptions, ..
+        } = wanted;
+        let mut standard = Standard::of(workspace.as_ref(), level, exemptions)?;
+        let (mut loaded, marker) = match &workspace {
+            _ if !files.is_empty() => (load(files)?, Marker::default()),
             Some(workspace) => {
-                let mut last = LastRun::find(workspace)?;
-                if as_guard {
+                let lock = Lock::take(workspace)?;
+                let mut last = LastRun::find(workspace, &lock)?;
+                if wanted.checks_source {
                     last.check_source(workspace)?;
                 }
                 let (evidence, flaws) = (Evidence::Recorded(last.ledger), last.flaws);
-                (Loaded { evidence, flaws }, last.marker.is_plain)
+                (Loaded { evidence, flaws }, last.marker)
             }
             None => {
                 let advice = "name a ledger file, or run this inside a Cargo workspace";
                 return Err(Error::Incomplete(format!("no evidence at all: {advice}")));
             }
         };
-        let is_lowered = is_plain && level.is_none();
+        if let (Some(workspace), Evidence::Recorded(ledger)) = (&workspace, &loaded.evidence)
+            && wanted.checks_revision
+            && !marker.is_of_own_build()
+        {
+            loaded.flaws.extend(revision_flaw(workspace, ledger));
+        }
+        let is_lowered = marker.is_plain && level.is_none();
         if is_lowered {
-            standard.level = Level::Reached;
+            standard.levels = Level::Reached.into();
         }
         Ok(Self {
             loaded,

@@ -12,16 +12,16 @@ use super::source::Source;
 use crate::error::{Error, Exit, Result};
 use crate::files;
 use crate::format::{Ledger, kind_of};
-use crate::guard::Assessment;
+use crate::guard::{Assessment, Part};
 use crate::render::escape::terminal;
 
 const SCHEMA: &str = "\
-CREATE TABLE entries (id, kind, name, area, state, reason);
-CREATE TABLE facets (entry, facet, state, reason);
+CREATE TABLE entries (id, kind, name, area, state, reason, why);
+CREATE TABLE facets (entry, facet, state, reason, why);
 CREATE TABLE tests (id, verdict, ms);
 CREATE TABLE evidence (test, entry, kind, name, facet);
 CREATE TABLE misses (test, entry, facet, why);
-CREATE TABLE proofs (test, entry, facet, outcome, how);
+CREATE TABLE proofs (test, entry, facet, outcome, how, why, file, line, message);
 CREATE TABLE claims (test, entry, site);";
 
 #[derive(clap::Args)]
@@ -80,12 +80,21 @@ fn fill(assessment: &Assessment<'_>, ledger: &Ledger) -> rusqlite::Result<Connec
         database.prepare_cached(&sql)?.execute(values)
     };
     let name_of = |id: &str| id.split_once(':').unwrap_or_default().1.to_owned();
+    let why = |part: &Part<'_>| part.weakness().map(|weakness| weakness.to_string());
     for entry in &assessment.entries {
         let (id, worst) = (entry.id, entry.worst());
         let (state, reason) = (worst.state.to_string(), worst.explanation());
         insert(
             "entries",
-            params![id, kind_of(id), name_of(id), entry.area, state, reason],
+            params![
+                id,
+                kind_of(id),
+                name_of(id),
+                entry.area,
+                state,
+                reason,
+                why(worst)
+            ],
         )?;
         for part in entry
             .parts
@@ -93,7 +102,10 @@ fn fill(assessment: &Assessment<'_>, ledger: &Ledger) -> rusqlite::Result<Connec
             .filter(|part| part.target.facet.is_some())
         {
             let (facet, state) = (&part.target.facet, part.state.to_string());
-            insert("facets", params![id, facet, state, part.explanation()])?;
+            insert(
+                "facets",
+                params![id, facet, state, part.explanation(), why(part)],
+            )?;
         }
     }
     for (test, result) in &ledger.results {
@@ -115,12 +127,15 @@ fn fill(assessment: &Assessment<'_>, ledger: &Ledger) -> rusqlite::Result<Connec
                 params![test, target.entry, target.facet, as_in_file(why).as_str()],
             )?;
         }
-        for (target, outcome) in &result.proofs {
-            let outcome = as_in_file(outcome);
-            let (outcome, how) = (outcome["outcome"].as_str(), outcome["how"].as_str());
+        for (target, proof) in &result.proofs {
+            let fields = as_in_file(proof);
+            let [outcome, how, why] = ["outcome", "how", "why"].map(|key| fields[key].as_str());
+            let failure = &fields["failure"];
+            let [file, message] = ["file", "message"].map(|key| failure[key].as_str());
+            let (entry, facet, line) = (&target.entry, &target.facet, failure["line"].as_i64());
             insert(
                 "proofs",
-                params![test, target.entry, target.facet, outcome, how],
+                params![test, entry, facet, outcome, how, why, file, line, message],
             )?;
         }
         for claim in &result.claims {

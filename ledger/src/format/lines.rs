@@ -6,7 +6,9 @@ use std::io::{self, Write};
 use serde::{Deserialize, Serialize};
 
 use super::registry::check_id;
-use super::{Claim, Declared, Finding, Ledger, Miss, Outcome, Shard, Target, TestId, Verdict};
+use super::{
+    Claim, Confinement, Declared, Finding, Ledger, Miss, Proof, Shard, Target, TestId, Verdict,
+};
 use crate::files::parse_line;
 
 pub(super) const VERSION: u64 = 1;
@@ -17,6 +19,8 @@ pub(super) struct Header {
     profile: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     revision: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    confinement: Option<Confinement>,
 }
 
 /// The one line that other harnesses write too. It borrows, since bare files run to millions.
@@ -83,7 +87,7 @@ enum Record {
         target: Target,
         by: TestId,
         #[serde(flatten)]
-        outcome: Outcome,
+        proof: Proof,
     },
     End {
         lines: usize,
@@ -139,6 +143,7 @@ impl Reader {
         let ledger = Ledger {
             profile: header.profile,
             revision: header.revision,
+            confinement: header.confinement,
             ..Ledger::default()
         };
         Self {
@@ -196,16 +201,8 @@ impl Reader {
             }
             Record::Claim { claim, by } => _ = results.entry(by).or_default().claims.insert(claim),
             Record::Gap { finding, by } => _ = results.entry(by).or_default().gaps.insert(finding),
-            Record::Proof {
-                target,
-                by,
-                outcome,
-            } => {
-                _ = results
-                    .entry(by)
-                    .or_default()
-                    .proofs
-                    .insert(target, outcome)
+            Record::Proof { target, by, proof } => {
+                results.entry(by).or_default().proofs.insert(target, proof);
             }
             Record::End { lines } => self.promised_lines = Some(lines),
         }
@@ -236,6 +233,7 @@ impl Ledger {
             ledger: VERSION,
             profile: self.profile.clone(),
             revision: self.revision.clone(),
+            confinement: self.confinement,
         })?;
         let trailer = serde_json::to_string(&Record::End { lines: body.len() })?;
         let mut lines = [header].into_iter().chain(body).chain([trailer]);
@@ -280,11 +278,11 @@ impl Ledger {
             for finding in result.gaps {
                 records.push(Record::Gap { finding, by: by() });
             }
-            for (target, outcome) in result.proofs {
+            for (target, proof) in result.proofs {
                 records.push(Record::Proof {
                     target,
                     by: by(),
-                    outcome,
+                    proof,
                 });
             }
         }

@@ -48,6 +48,7 @@ impl Ledger {
 
     /// Takes in `other`. Where they conflict a failure wins, so that no merge can hide one.
     pub fn absorb(&mut self, other: Self) {
+        self.confinement = self.confinement.max(other.confinement);
         self.shards.extend(other.shards);
         for (test, theirs) in other.results {
             match self.results.entry(test) {
@@ -57,7 +58,11 @@ impl Ledger {
                     ours.verdict = ours.verdict.max(theirs.verdict);
                     ours.millis = ours.millis.min(theirs.millis);
                     ours.misses.extend(theirs.misses);
-                    ours.proofs.extend(theirs.proofs);
+                    for (target, proof) in theirs.proofs {
+                        if ours.proofs.get(&target).is_none_or(|kept| proof < *kept) {
+                            ours.proofs.insert(target, proof);
+                        }
+                    }
                 }
             }
         }
@@ -65,12 +70,14 @@ impl Ledger {
 }
 
 impl TestResult {
-    /// Two honest runs may differ in their times, their misses and the proofs that they needed.
+    /// Two honest runs may differ in their times, their misses, the proofs that they needed and the
+    /// words of a failure.
     fn agrees_with(&self, other: &Self) -> bool {
-        let proofs_agree = other
-            .proofs
-            .iter()
-            .all(|(target, outcome)| self.proofs.get(target).is_none_or(|ours| ours == outcome));
+        let proofs_agree = other.proofs.iter().all(|(target, theirs)| {
+            self.proofs
+                .get(target)
+                .is_none_or(|ours| ours.outcome == theirs.outcome)
+        });
         proofs_agree
             && (self.verdict, &self.evidence) == (other.verdict, &other.evidence)
             && (&self.claims, &self.gaps) == (&other.claims, &other.gaps)

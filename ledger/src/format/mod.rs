@@ -5,11 +5,13 @@ mod lines;
 mod load;
 mod merge;
 mod model;
+mod proof;
 mod registry;
 
 pub use bare::BareLines;
 pub use load::{Evidence, Loaded, load};
-pub use model::{Claim, Ledger, Miss, Notice, Outcome, Shard, Target, TestId, TestResult, Verdict};
+pub use model::{Claim, Ledger, Miss, Shard, Target, TestId, TestResult, Verdict};
+pub use proof::{Confinement, Failure, Notice, Outcome, Proof};
 pub use registry::{Declared, Finding, FindingState, Registry, Sentence, kind_of, read_entries};
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Registry;
+use super::{Confinement, Proof, Registry};
 
 /// nextest's binary id and test name, joined by a space.
 pub type TestId = String;
@@ -15,6 +15,8 @@ pub struct Ledger {
     pub revision: Option<String>,
     /// The nextest profile.
     pub profile: String,
+    /// The weakest confinement of any hollow run. `None` if there was none.
+    pub confinement: Option<Confinement>,
     pub registry: Registry,
     /// Every test of the profile, whichever shard runs it.
     pub tests: BTreeSet<TestId>,
@@ -90,7 +92,7 @@ pub struct TestResult {
     /// The findings that it is a gap test of.
     pub gaps: BTreeSet<String>,
     /// What it did with a target hollowed.
-    pub proofs: BTreeMap<Target, Outcome>,
+    pub proofs: BTreeMap<Target, Proof>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -121,53 +123,6 @@ pub struct Claim {
     pub entry: String,
     /// `file:line:column` of the call.
     pub site: String,
-}
-
-/// What a test did with a target hollowed. The greater one says more about the target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", tag = "outcome", content = "how")]
-pub enum Outcome {
-    Passed,
-    NeverFired,
-    /// The program needs the flag, and no other value suits it.
-    Unhollowable,
-    /// The subject panicked, which any test would notice.
-    Crashed,
-    /// It failed inside the harness's set-up or clean-up.
-    FailedInSetUp,
-    /// It failed once out of twice.
-    Unstable,
-    /// It fails unhollowed too, when run the same way.
-    FailsAnyway,
-    Noticed(Notice),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Notice {
-    Timeout,
-    Failure,
-}
-
-impl Outcome {
-    pub fn is_noticed(self) -> bool {
-        matches!(self, Self::Noticed(_))
-    }
-
-    /// Completes "With it hollowed, the test…".
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::NeverFired => "never fired the switch",
-            Self::Passed => "still passed",
-            Self::FailedInSetUp => "failed in set-up",
-            Self::Unstable => "failed once out of twice",
-            Self::FailsAnyway => "fails unhollowed too",
-            Self::Unhollowable => "could not do without it",
-            Self::Crashed => "saw the subject panic",
-            Self::Noticed(Notice::Timeout) => "noticed, by timeout",
-            Self::Noticed(Notice::Failure) => "noticed",
-        }
-    }
 }
 
 impl TestResult {

@@ -21,6 +21,30 @@ fn target() -> impl Strategy<Value = Target> {
     (text(), facet).prop_map(|(name, facet)| Target::new(format!("op:{name}"), facet.as_deref()))
 }
 
+fn proof() -> impl Strategy<Value = Proof> {
+    let notices = [
+        Notice::Timeout,
+        Notice::StandIn,
+        Notice::Refusal,
+        Notice::Failure,
+    ];
+    let others = [
+        Outcome::Passed,
+        Outcome::Capped,
+        Outcome::Crashed,
+        Outcome::Flaky,
+    ];
+    let outcome = prop::sample::select([notices.map(Outcome::Noticed), others].concat());
+    let failure = (proptest::option::of(text()), any::<Option<u32>>(), text());
+    let failure = failure.prop_map(|(file, line, message)| Failure {
+        file,
+        line,
+        message,
+    });
+    (outcome, proptest::option::of(failure))
+        .prop_map(|(outcome, failure)| Proof { outcome, failure })
+}
+
 prop_compose! {
     fn result()(
         verdict in prop_oneof![Just(Verdict::Passed), Just(Verdict::Flaky), Just(Verdict::Failed)],
@@ -29,11 +53,7 @@ prop_compose! {
         misses in btree_set((target(), Just(Miss::Refused)), 0..2),
         claims in btree_set((text(), text()).prop_map(|(entry, site)| Claim { entry, site }), 0..2),
         gaps in btree_set(text(), 0..2),
-        proofs in btree_map(
-            target(),
-            prop_oneof![Just(Outcome::Passed), Just(Outcome::Noticed(Notice::Timeout))],
-            0..3,
-        ),
+        proofs in btree_map(target(), proof(), 0..3),
     ) -> TestResult {
         TestResult { verdict: Some(verdict), millis, evidence, misses, claims, gaps, proofs }
     }
@@ -48,6 +68,8 @@ prop_compose! {
         let part = |(shards, delay, has_proofs): (BTreeSet<usize>, u64, bool)| {
             let mut ledger = Ledger { tests: results.keys().cloned().collect(), ..Ledger::default() };
             ledger.registry.entries.insert("op:a".into(), Declared::default());
+            let modes = [Confinement::Namespaces, Confinement::Landlock];
+            ledger.confinement = has_proofs.then_some(modes[delay as usize % 2]);
             for index in shards {
                 let partition = Some(format!("hash:{}/{SHARDS}", index + 1));
                 let share = ledger.shards.entry(Shard { partition, filter: None }).or_default();
@@ -55,6 +77,9 @@ prop_compose! {
                     let mut result = result.clone();
                     result.millis += delay;
                     result.proofs.retain(|_, _| has_proofs);
+                    for failure in result.proofs.values_mut().flat_map(|proof| &mut proof.failure) {
+                        failure.message += &delay.to_string();
+                    }
                     share.insert(test.clone());
                     ledger.results.insert(test.clone(), result);
                 }

@@ -30,6 +30,9 @@ pub struct Declared {
     /// Why it must not be hollowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub never_hollow: Option<String>,
+    /// Whether `refusing` names it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub refusing: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sentence: Option<Sentence>,
 }
@@ -108,6 +111,11 @@ fn runs_under(own: Option<&str>, profile: &str) -> bool {
 }
 
 impl Registry {
+    /// Whether the entry exists to refuse, so that a test of a refusal proves it.
+    pub fn is_refusing(&self, entry: &str) -> bool {
+        kind_of(entry) == "rule" || self.entries.get(entry).is_some_and(|it| it.refusing)
+    }
+
     /// Whether the entry exists, and so does the facet if one is named.
     pub fn knows(&self, target: &Target) -> bool {
         self.entries.get(&target.entry).is_some_and(|declared| {

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{Entry, Level, Part, Problem, Standard, State};
+use super::{Entry, Part, Problem, Standard, State};
 use crate::format::Registry;
-use crate::policy::Exemption;
+use crate::policy::{Exemption, Level};
 
 /// The exemptions that hold, and a problem for each other one.
 pub(super) fn sort_out<'a>(
@@ -50,7 +50,7 @@ pub(super) fn sort_out<'a>(
 
 /// With bare lines nothing is ever proven, so there `reached` is enough.
 pub(super) fn needless(valid: &[&Exemption], entries: &[Entry<'_>], bare: bool) -> Vec<Problem> {
-    let level = if bare { Level::Reached } else { Level::Proven };
+    let level = if bare { Level::Reached } else { Level::Strong };
     let needs_none = |entry: &Entry<'_>, part: &Part<'_>| match part.state {
         State::Elsewhere => false,
         State::Exempt if entry.declared.never_hollow.is_some() => part.measured == State::Reached,
@@ -64,7 +64,7 @@ pub(super) fn needless(valid: &[&Exemption], entries: &[Entry<'_>], bare: bool) 
             .parts
             .iter()
             .filter(|p| exemption.target.covers(&p.target));
-        covered.all(|part| needs_none(entry, part))
+        !exemption.is_unstable && covered.all(|part| needs_none(entry, part))
     };
     let needless = valid.iter().filter(is_needless);
     needless

@@ -5,10 +5,12 @@ mod claims;
 mod completeness;
 mod exemptions;
 mod findings;
+mod notes;
 mod problem;
 mod reason;
 mod state;
 mod support;
+mod trial;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -17,19 +19,20 @@ use jiff::civil::Date;
 
 use crate::error::{Exit, Result};
 use crate::format::{BareLines, Declared, Ledger, Registry, Target};
-use crate::policy::{DEFAULT_COMMAND, Exemption, Workspace, read_exemptions};
+use crate::policy::{DEFAULT_COMMAND, Exemption, Level, Levels, Workspace, read_exemptions};
 
 pub use area::area_of;
 pub use completeness::{failed_tests, with_failed_test};
 pub use problem::Problem;
 pub use reason::Reason;
-pub use state::{Level, State};
-pub use support::{Support, Trial, candidates};
+pub use state::State;
+pub use support::{Support, candidates};
+pub use trial::{Rank, Trial, Weakness};
 
 /// What evidence is held to.
 #[derive(Clone, Debug)]
 pub struct Standard {
-    pub level: Level,
+    pub levels: Levels,
     pub exemptions: Vec<Exemption>,
     pub today: Date,
     /// How advice spells this program.
@@ -72,10 +75,10 @@ pub struct Part<'a> {
 }
 
 impl Standard {
-    /// `exemptions` replaces the workspace's own file.
+    /// `level` and `exemptions` replace the workspace's own.
     pub fn of(
         workspace: Option<&Workspace>,
-        level: Level,
+        level: Option<Level>,
         exemptions: Option<&Path>,
     ) -> Result<Self> {
         let exemptions = match (exemptions, workspace) {
@@ -83,14 +86,20 @@ impl Standard {
             (None, Some(workspace)) => workspace.exemptions()?,
             (None, None) => Vec::new(),
         };
+        let configured = workspace.map(|workspace| workspace.config.level.clone());
         Ok(Self {
-            level,
+            levels: level.map(Levels::from).or(configured).unwrap_or_default(),
             exemptions,
             today: jiff::ZonedDateTime::now().date(),
             command: workspace
                 .map_or(DEFAULT_COMMAND, Workspace::command)
                 .to_owned(),
         })
+    }
+
+    /// Whether a target is at the level of its kind.
+    pub fn passes(&self, part: &Part<'_>) -> bool {
+        part.state.passes(self.levels.of(&part.target.entry))
     }
 
     /// A shell command that runs `subcommand` on an entry.
@@ -112,6 +121,7 @@ pub fn assess<'a>(ledger: &'a Ledger, flaws: &[String], standard: &'a Standard) 
     problems.extend(claims::problems(ledger));
     problems.extend(findings::problems(ledger));
     problems.sort_by_key(|problem| std::cmp::Reverse(problem.exit));
+    assessment.notes.extend(notes::of_ledger(ledger));
     assessment
 }
 
@@ -164,10 +174,7 @@ impl<'a> Assessment<'a> {
             .collect();
 
         for entry in &entries {
-            let gaps = entry
-                .parts
-                .iter()
-                .filter(|p| !p.state.passes(standard.level));
+            let gaps = entry.parts.iter().filter(|p| !standard.passes(p));
             problems.extend(gaps.map(|part| Problem::gap(entry, part, standard)));
         }
         problems.extend(faults);
@@ -214,6 +221,13 @@ impl<'a> Entry<'a> {
 }
 
 impl Part<'_> {
+    pub fn weakness(&self) -> Option<Weakness> {
+        match self.reason {
+            Reason::Weak(weakness) => Some(weakness),
+            _ => None,
+        }
+    }
+
     /// Why it has its state. It names no test, so it is the same on every run.
     pub fn explanation(&self) -> String {
         match self.excuse {

@@ -61,10 +61,16 @@ impl Problem {
     pub(super) fn gap(entry: &Entry<'_>, part: &Part<'_>, standard: &Standard) -> Self {
         let fault = format!("is {}: {}", part.state, part.reason);
         let support = &part.support;
-        let tried = support
-            .trials
-            .iter()
-            .filter_map(|trial| Some(format!("{} ({})", trial.test, trial.outcome?.describe())));
+        // The most telling first, since a report shows only a few.
+        let mut trials = support.trials.clone();
+        trials.sort_by_key(|trial| std::cmp::Reverse(trial.rank()));
+        let tried = trials.iter().filter_map(|trial| {
+            let line = format!("{} ({})", trial.test, trial.outcome()?.describe());
+            Some(match trial.failure() {
+                Some(failure) => format!("{line}: {failure}"),
+                None => line,
+            })
+        });
         let mut details: Vec<String> = tried.collect();
         if details.is_empty() {
             details = named_tests(support).map(str::to_owned).collect();

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::format::{Miss, Notice, Outcome};
+use super::Weakness;
+use crate::format::{Miss, Outcome};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
@@ -15,6 +16,9 @@ pub enum Reason {
     OnlyFlaky,
     NeverHollowed,
     NotTried,
+    /// Its exemption says `unstable = true`.
+    DeclaredUnstable,
+    Weak(Weakness),
     /// The most telling outcome of its hollow runs.
     Tried(Outcome),
 }
@@ -33,7 +37,9 @@ impl fmt::Display for Reason {
             Self::ClaimTouchesNothing => "no test that claims it reaches what it touches",
             Self::ClaimCannotBeTried => "what it touches is never hollowed",
             Self::OnTrust => "reached, on trust",
-            Self::OnlyFlaky => "the tests that might notice it are flaky",
+            Self::OnlyFlaky | Self::Tried(Outcome::Flaky) => {
+                "the tests that might notice it are flaky"
+            }
             Self::NeverHollowed => "reached, and never hollowed",
             Self::NotTried => "reached, and not yet hollowed",
             Self::Tried(Outcome::Passed) => {
@@ -43,16 +49,32 @@ impl fmt::Display for Reason {
             Self::Tried(Outcome::Unhollowable) => {
                 "the switch never fired: the program needs a value"
             }
-            Self::Tried(Outcome::Crashed) => "switched off, it makes the subject panic",
+            Self::Tried(Outcome::Capped) => {
+                "switched off, it runs into a cap on processes or memory"
+            }
+            Self::Tried(Outcome::Crashed) => "switched off, it makes the subject panic or crash",
             Self::Tried(Outcome::FailedInSetUp) => "switched off, it fails a test only in set-up",
             Self::Tried(Outcome::Unstable) => {
-                "switched off, it fails a test only once out of twice"
+                "it is unstable: switched off, it does not fail a test the same way each time"
             }
-            Self::Tried(Outcome::FailsAnyway) => "its test fails on a re-run, hollowed or not",
-            Self::Tried(Outcome::Noticed(how)) => match how {
-                Notice::Failure => "a test fails with it switched off",
-                Notice::Timeout => "a test runs out of time with it switched off (timeout)",
-            },
+            Self::DeclaredUnstable => "reached, and unstable when switched off",
+            Self::Tried(Outcome::FailsAnyway) => {
+                "its test fails in a replay, hollowed or not, as one does that needs more than its \
+                 confinement gives"
+            }
+            Self::Tried(Outcome::Noticed(_)) => "a test fails with it switched off",
+            Self::Weak(Weakness::Timeout) => {
+                "a test only runs out of time with it switched off (timeout)"
+            }
+            Self::Weak(Weakness::StandIn) => {
+                "a test fails only on a value that the ledger made up for it (stand-in)"
+            }
+            Self::Weak(Weakness::Refusal) => {
+                "a test notices it only in a command or request that fails (refusal)"
+            }
+            Self::Weak(Weakness::Broad) => {
+                "its test fails only with an entry switched off that most tests reach (broad)"
+            }
         })
     }
 }
@@ -74,8 +96,26 @@ impl Reason {
             Self::NeverClaimed => "Write a test that checks the sentence and claims it.",
             Self::ClaimTouchesNothing => "Correct its `touches`, or exercise one in the test.",
             Self::ClaimCannotBeTried => "Add an entry to its `touches`.",
-            Self::OnlyFlaky | Self::Tried(Outcome::Unstable) => "Make its test deterministic.",
-            Self::Tried(Outcome::Unhollowable) => "Give the flag a default, or exempt it.",
+            Self::OnlyFlaky | Self::Tried(Outcome::Flaky) => "Make its test deterministic.",
+            Self::Tried(Outcome::Unstable) => {
+                "Make its test fail every time or, if the program is random without it, exempt it \
+                 with `unstable = true`."
+            }
+            Self::Tried(Outcome::Unhollowable) | Self::Weak(Weakness::StandIn) => {
+                "Give the flag a default, or exempt it."
+            }
+            Self::Tried(Outcome::Capped) => {
+                "Write a test that fails without running away, or raise `confine.processes` or \
+                 `confine.memory`."
+            }
+            Self::Weak(Weakness::Timeout) => {
+                "Make a test fail at once when the effect is missing, in place of waiting for it."
+            }
+            Self::Weak(Weakness::Refusal) => {
+                "Assert what it changes in a command or request that succeeds or, if it exists to \
+                 refuse, list it under `refusing`."
+            }
+            Self::Weak(Weakness::Broad) => "Add the entry that enforces it to its `touches`.",
             Self::Tried(Outcome::Crashed) => {
                 "Any test notices a crash: make it look like success when it is switched off."
             }
@@ -89,8 +129,11 @@ impl Reason {
             Self::Tried(Outcome::FailedInSetUp) => {
                 "Write a test that uses it outside set-up and asserts what it does."
             }
-            Self::Tried(Outcome::FailsAnyway) => "Make that test pass when it runs again, alone.",
-            Self::NeverHollowed | Self::Tried(Outcome::Noticed(_)) => "",
+            Self::Tried(Outcome::FailsAnyway) => {
+                "Make that test pass when it runs again, alone. If it needs the machine's network or \
+                 a path outside its view, set confine = { network = \"host\", write = [\"PATH\"] }."
+            }
+            Self::NeverHollowed | Self::DeclaredUnstable | Self::Tried(Outcome::Noticed(_)) => "",
         }
     }
 }

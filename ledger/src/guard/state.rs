@@ -5,19 +5,9 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Part, Reason, Support};
+use super::{Part, Reason, Support, Trial};
 use crate::format::{Declared, Ledger, Outcome, Registry, Target};
-use crate::policy::Exemption;
-
-/// How much the guard asks of each entry.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    /// A passing test exercised it
-    Reached,
-    /// A test fails with it switched off
-    Proven,
-}
+use crate::policy::{Exemption, Level};
 
 /// From worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -26,6 +16,7 @@ pub enum State {
     Unreached,
     Unnoticed,
     Reached,
+    Weak,
     Exempt,
     Finding,
     Elsewhere,
@@ -39,6 +30,7 @@ impl State {
         match level {
             Level::Reached => self > Self::Unreached,
             Level::Proven => self > Self::Reached,
+            Level::Strong => self > Self::Weak,
         }
     }
 }
@@ -49,18 +41,12 @@ impl fmt::Display for State {
     }
 }
 
-impl fmt::Display for Level {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
 /// What may stand in for evidence.
 pub(super) struct Excuses<'a> {
     /// `None` for bare lines, which have no profile.
     profile: Option<&'a str>,
     findings: HashMap<&'a Target, &'a str>,
-    exemptions: HashMap<&'a Target, &'a str>,
+    exemptions: HashMap<&'a Target, &'a Exemption>,
 }
 
 impl<'a> Excuses<'a> {
@@ -75,7 +61,7 @@ impl<'a> Excuses<'a> {
             findings: findings
                 .filter_map(|finding| Some((finding.about.as_ref()?, &*finding.summary)))
                 .collect(),
-            exemptions: exemptions.iter().map(|e| (&e.target, &*e.reason)).collect(),
+            exemptions: exemptions.iter().map(|e| (&e.target, *e)).collect(),
         }
     }
 }
@@ -88,21 +74,34 @@ pub(super) fn decide<'a>(
 ) -> Part<'a> {
     let (measured, reason) = measure(declared, &support);
     let whole = Target::new(&target.entry, None);
-    let among =
-        |texts: &HashMap<&Target, &'a str>| texts.get(&target).or(texts.get(&whole)).copied();
+    let finding = excuses
+        .findings
+        .get(&target)
+        .or(excuses.findings.get(&whole));
+    let exemption = excuses
+        .exemptions
+        .get(&target)
+        .or(excuses.exemptions.get(&whole));
     let sentence = declared.sentence.as_ref();
     let never_hollow = declared.never_hollow.as_deref();
-    let exemption = never_hollow.filter(|_| measured == State::Reached);
+    let never_hollow = never_hollow.filter(|_| measured == State::Reached);
+    // Whatever this run measured was chance, so it is reported the same way each time.
+    let (measured, reason) = match exemption {
+        Some(exemption) if exemption.is_unstable && measured != State::Unreached => {
+            (State::Reached, Reason::DeclaredUnstable)
+        }
+        _ => (measured, reason),
+    };
 
     let (state, excuse) = if let Some(why) = sentence.and_then(|s| s.inapplicable.as_deref()) {
         (State::Inapplicable, Some(why))
-    } else if let Some(summary) = among(&excuses.findings) {
-        (State::Finding, Some(summary))
+    } else if let Some(summary) = finding {
+        (State::Finding, Some(*summary))
     } else if excuses.profile.is_some_and(|run| !declared.belongs_to(run)) {
         (State::Elsewhere, Some("belongs to another profile"))
-    } else if measured.passes(Level::Proven) {
+    } else if measured.passes(Level::Strong) {
         (measured, None)
-    } else if let Some(why) = exemption.or(among(&excuses.exemptions)) {
+    } else if let Some(why) = never_hollow.or(exemption.map(|it| &*it.reason)) {
         (State::Exempt, Some(why))
     } else {
         (measured, None)
@@ -128,7 +127,10 @@ fn measure(declared: &Declared, support: &Support<'_>) -> (State, Reason) {
         };
         return (State::Unreached, reason);
     }
-    let outcomes = || support.trials.iter().map(|trial| trial.outcome);
+    if let Some(weakness) = support.proof().and_then(Trial::weakness) {
+        return (State::Weak, Reason::Weak(weakness));
+    }
+    let outcomes = || support.trials.iter().map(Trial::outcome);
     match outcomes().max().flatten() {
         Some(best @ Outcome::Noticed(_)) if is_sentence => (State::Claimed, Reason::Tried(best)),
         Some(best @ Outcome::Noticed(_)) => (State::Proven, Reason::Tried(best)),

@@ -1,10 +1,15 @@
 //! Gathers, for each target, what the tests say about it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::format::{
     BareLines, Declared, Ledger, Miss, Outcome, Registry, Sentence, Target, TestResult,
 };
+
+use super::Trial;
+
+/// In a smaller suite, a share of the tests says nothing about an entry.
+const FEWEST_TESTS_OF_A_BROAD_ENTRY: usize = 5;
 
 #[derive(Debug, Default)]
 pub struct Support<'a> {
@@ -20,32 +25,46 @@ pub struct Support<'a> {
     pub is_on_trust: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Trial<'a> {
-    pub test: &'a str,
-    /// The target itself or, for a sentence, one that it touches.
-    pub hollowed: &'a Target,
-    pub outcome: Option<Outcome>,
-}
-
 impl<'a> Support<'a> {
     /// The trial that proves it, the soundest if there are several.
     pub fn proof(&self) -> Option<&Trial<'a>> {
-        let best = self.trials.iter().rev().max_by_key(|trial| trial.outcome);
-        best.filter(|trial| trial.outcome.is_some_and(Outcome::is_noticed))
+        let best = self.trials.iter().rev().max_by_key(|trial| trial.rank());
+        best.filter(|trial| trial.outcome().is_some_and(Outcome::is_noticed))
     }
 
-    fn credit(&mut self, test: &'a str, result: &'a TestResult, hollowable: &[&'a Target]) {
+    fn credit(
+        &mut self,
+        test: &'a str,
+        result: &'a TestResult,
+        hollowable: &[&'a Target],
+        broad: &HashSet<&str>,
+    ) {
         self.tests.push(test);
         self.has_flaky_test |= !result.can_prove();
         if result.can_prove() {
             self.trials.extend(hollowable.iter().map(|hollowed| Trial {
                 test,
                 hollowed,
-                outcome: result.proofs.get(*hollowed).copied(),
+                is_broad: broad.contains(&*hollowed.entry),
+                proof: result.proofs.get(*hollowed),
             }));
         }
     }
+}
+
+/// The entries that most tests reach, of the tests that give any credit.
+fn broad_entries(ledger: &Ledger) -> HashSet<&str> {
+    let (mut counts, mut total) = (HashMap::<&str, usize>::new(), 0);
+    for result in ledger.results.values() {
+        let mut entries = Vec::from_iter(result.evidence.iter().map(|it| &*it.entry));
+        entries.dedup();
+        total += usize::from(!entries.is_empty());
+        for entry in entries {
+            *counts.entry(entry).or_default() += 1;
+        }
+    }
+    counts.retain(|_, count| *count * 2 > total && *count >= FEWEST_TESTS_OF_A_BROAD_ENTRY);
+    counts.into_keys().collect()
 }
 
 /// For each target of the registry, the hollow runs of which one must be noticed.
@@ -55,7 +74,7 @@ pub fn candidates(ledger: &Ledger) -> impl Iterator<Item = (Target, Vec<Trial<'_
 }
 
 pub(super) fn of_ledger(ledger: &Ledger) -> HashMap<Target, Support<'_>> {
-    let registry = &ledger.registry;
+    let (registry, broad) = (&ledger.registry, broad_entries(ledger));
     let mut supports: HashMap<Target, Support<'_>> = HashMap::new();
     for (test, result) in &ledger.results {
         for target in &result.evidence {
@@ -64,7 +83,7 @@ pub(super) fn of_ledger(ledger: &Ledger) -> HashMap<Target, Support<'_>> {
                 support.misses.push((test, Miss::FailingTest));
             } else if sentence_of(registry, &target.entry).is_none() {
                 let hollowable = can_hollow(registry, target).then_some(target);
-                support.credit(test, result, hollowable.as_slice());
+                support.credit(test, result, hollowable.as_slice(), &HashSet::new());
             }
         }
         for (target, why) in &result.misses {
@@ -82,7 +101,7 @@ pub(super) fn of_ledger(ledger: &Ledger) -> HashMap<Target, Support<'_>> {
                     .push((test, *why));
             }
         }
-        add_claims(test, result, registry, &mut supports);
+        add_claims(test, result, registry, &broad, &mut supports);
     }
     supports
 }
@@ -91,6 +110,7 @@ fn add_claims<'a>(
     test: &'a str,
     result: &'a TestResult,
     registry: &Registry,
+    broad: &HashSet<&str>,
     supports: &mut HashMap<Target, Support<'a>>,
 ) {
     let mut claimed: Vec<&str> = result.claims.iter().map(|c| &*c.entry).collect();
@@ -109,7 +129,7 @@ fn add_claims<'a>(
             let support = supports.entry(target).or_default();
             support.is_claimed = true;
             if counts && is_seen {
-                support.credit(test, result, &touched);
+                support.credit(test, result, &touched, broad);
             } else if !result.passed() {
                 support.misses.push((test, Miss::FailingTest));
             }

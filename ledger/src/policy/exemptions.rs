@@ -20,6 +20,8 @@ pub struct Exemption {
     pub reason: String,
     /// The last day on which it holds.
     pub until: Option<Date>,
+    /// Whether the entry's verdict differs from run to run, so that no verdict ends the exemption.
+    pub is_unstable: bool,
     pub place: Place,
 }
 
@@ -38,6 +40,8 @@ struct Row {
     #[serde(default)]
     reason: String,
     until: Option<Spanned<Value>>,
+    #[serde(default)]
+    unstable: bool,
 }
 
 pub fn read_exemptions(path: &Path) -> Result<Vec<Exemption>> {
@@ -58,6 +62,7 @@ pub fn read_exemptions(path: &Path) -> Result<Vec<Exemption>> {
             target: Target::new(row.entry.into_inner(), row.facet.as_deref()),
             reason: row.reason.trim().to_owned(),
             until: until.transpose()?,
+            is_unstable: row.unstable,
         })
     };
     file.parse::<File>()?.exempt.into_iter().map(read).collect()

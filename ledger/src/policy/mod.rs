@@ -1,13 +1,19 @@
 //! What people write for the ledger: configuration, exemptions, sentences and findings.
 
+mod cargo_args;
 mod config;
 mod exemptions;
 mod findings;
 #[cfg(test)]
 mod fuzz;
+mod level;
 mod sentences;
 mod toml_file;
+mod workspace;
 
-pub use config::{Config, DEFAULT_COMMAND, Workspace};
+pub use cargo_args::{CargoArgs, RunIgnored};
+pub use config::{Config, Network};
 pub use exemptions::{Exemption, append_exemptions, read_exemptions};
+pub use level::{Level, Levels};
 pub use toml_file::Place;
+pub use workspace::{Binary, DEFAULT_COMMAND, SCRATCH_PREFIX, Workspace};

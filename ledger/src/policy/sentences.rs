@@ -71,6 +71,7 @@ fn add_file(path: &Path, registry: &mut Registry) -> Result<()> {
             profile: row.profile,
             area: row.area,
             never_hollow: None,
+            refusing: false,
             sentence: Some(Sentence {
                 text: row.text.trim().replace("\r\n", "\n"),
                 touches: row.touches,

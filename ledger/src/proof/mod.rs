@@ -1,10 +1,17 @@
 //! Proof: switches each target off, and looks for a test that fails.
+//!
+//! [`plan`] orders the trials, [`search`] chooses the next ones, [`protocol`] says which runs make a
+//! trial a proof, and [`replay`] makes one run.
 
-mod launch;
+mod failure;
 mod plan;
 mod progress;
+mod protocol;
 mod prover;
 mod replay;
+mod run;
+mod search;
+#[cfg(test)]
+mod simulation;
 
-pub use launch::{print_launch, remember_own_exe};
 pub use prover::prove;

@@ -1,6 +1,5 @@
 //! Orders the hollow runs. The order affects how long proof takes, and never a verdict.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crate::format::{Ledger, Target};
@@ -9,40 +8,40 @@ use crate::guard::{Trial, candidates};
 /// By target, the test that proved it last.
 pub(super) type Hints = BTreeMap<String, String>;
 
-/// The trials for one target, the likeliest first. The first that is noticed ends the job.
+/// The trials for one target, the likeliest first. The first strong proof ends the job.
 pub(super) struct Job<'a> {
     pub(super) target: Target,
     pub(super) trials: Vec<Trial<'a>>,
 }
 
-/// Jobs that start with the same test form a batch, since a test never runs beside itself.
+impl Job<'_> {
+    pub(super) fn is_claim(&self) -> bool {
+        self.trials
+            .iter()
+            .any(|trial| *trial.hollowed != self.target)
+    }
+}
+
 pub(super) fn plan<'a>(
     ledger: &'a Ledger,
     is_selected: &dyn Fn(&str) -> bool,
     hints: &Hints,
-) -> Vec<Vec<Job<'a>>> {
-    let mut batches: BTreeMap<&str, Vec<Job<'a>>> = BTreeMap::new();
+) -> Vec<Job<'a>> {
+    let mut jobs = Vec::new();
     for (target, mut trials) in candidates(ledger) {
         let declared = ledger.registry.entries.get(&target.entry);
-        if !is_selected(&target.entry) || declared.is_none_or(|d| !d.belongs_to(&ledger.profile)) {
+        let is_here = declared.is_some_and(|declared| declared.belongs_to(&ledger.profile));
+        if !is_here || !is_selected(&target.entry) || trials.is_empty() {
             continue;
         }
         let hint = hints.get(&target.to_string());
         trials.sort_by_cached_key(|trial| {
             let is_hinted = hint.is_some_and(|test| test == trial.test);
-            (!is_hinted, expected_cost(ledger, trial))
+            (trial.is_broad, !is_hinted, expected_cost(ledger, trial))
         });
-        if let Some(first) = trials.first() {
-            batches
-                .entry(first.test)
-                .or_default()
-                .push(Job { target, trials });
-        }
+        jobs.push(Job { target, trials });
     }
-    let mut batches: Vec<(&str, Vec<Job<'a>>)> = batches.into_iter().collect();
-    // The longest go first, so that no core idles at the end.
-    batches.sort_by_key(|(test, jobs)| Reverse(ledger.results[*test].millis * jobs.len() as u64));
-    batches.into_iter().map(|(_, jobs)| jobs).collect()
+    jobs
 }
 
 /// A test's time, raised if it reaches much else, and lowered if its name mentions the target.

@@ -1,165 +1,186 @@
-//! Runs one test again, hollowed or not, and says what happened.
+//! Runs one test again in a sandbox, hollowed or not, and reads what its processes recorded.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError, RwLock};
+use std::sync::{Mutex, RwLock};
 use std::time::Duration;
 
-use tempfile::TempDir;
-
-use super::launch::{Launch, nextest_for};
-use crate::error::{AtPath, Result};
-use crate::format::{Ledger, Notice, Outcome, Target, TestId};
+use super::failure::read_failure;
+use super::plan::Job;
+use super::run::{Replay, Request, Run};
+use crate::confine::{Ending, Sandbox};
+use crate::error::{Error, Result};
+use crate::format::{Failure, Ledger, Target, TestId};
 use crate::process;
-use crate::suite::{Build, Event, matching_tests, read_records};
+use crate::suite::{Build, Event, Launch, Launches, Records, read_records};
 
 /// A hollow run may take this many times the test's normal time, plus `hollow-timeout`.
 const TIME_FACTOR: u32 = 5;
 const DEFAULT_HOLLOW_TIMEOUT: f64 = 5.0;
+/// The exit status of a Rust program whose main thread panicked.
+const PANIC_STATUS: i32 = 101;
 
 pub(super) struct Replayer<'a> {
     build: &'a Build<'a>,
-    /// Each test's time limit, and a lock: two copies of a test could collide on its files.
+    sandbox: &'a Sandbox,
+    workers: usize,
+    /// Each test's time limit, and a lock for where two copies of it could collide.
     tests: BTreeMap<&'a str, (Duration, Mutex<()>)>,
-    /// By binary id. `None` where nextest must run the test.
-    launches: BTreeMap<&'a str, OnceLock<Option<Launch>>>,
-    listed: &'a BTreeSet<TestId>,
+    launches: Launches<'a>,
+    /// The tests that nextest limits by a group or by `threads-required`.
     solitary: BTreeSet<TestId>,
-    /// Held for writing by a solitary test.
+    /// Held for writing by a replay that runs alone.
     machine: RwLock<()>,
-    pub(super) runs: AtomicUsize,
+    runs: AtomicUsize,
 }
 
 impl<'a> Replayer<'a> {
-    pub(super) fn new(build: &'a Build<'a>, ledger: &'a Ledger) -> Result<Self> {
+    /// Prepares the tests of `jobs`, which runs their setup scripts.
+    pub(super) fn new(
+        build: &'a Build<'a>,
+        sandbox: &'a Sandbox,
+        ledger: &Ledger,
+        jobs: &[Job<'a>],
+        workers: usize,
+    ) -> Result<Self> {
         let slack = build.workspace.config.hollow_timeout;
         let slack = Duration::from_secs_f64(slack.unwrap_or(DEFAULT_HOLLOW_TIMEOUT));
-        let tests = ledger.results.iter().map(|(test, result)| {
-            let limit = slack + Duration::from_millis(result.millis) * TIME_FACTOR;
-            (&**test, (limit, Mutex::new(())))
+        let trials = jobs.iter().flat_map(|job| &job.trials);
+        let names: BTreeSet<&str> = trials.map(|trial| trial.test).collect();
+        let tests = names.iter().map(|test| {
+            let limit = slack + Duration::from_millis(ledger.results[*test].millis) * TIME_FACTOR;
+            (*test, (limit, Mutex::new(())))
         });
-        let binaries = ledger.results.keys().map(|test| binary_of(test));
-        let filter = build.nextest_config.solitary_tests(&build.profile);
+        let solitary = build.nextest_config.solitary_tests(&build.profile);
+        let solitary = solitary.map(|filter| build.matching_tests("nextest's override", &filter));
         Ok(Self {
             build,
+            sandbox,
+            workers,
             tests: tests.collect(),
-            launches: binaries.map(|binary| (binary, OnceLock::new())).collect(),
-            listed: &ledger.tests,
-            solitary: matching_tests(build, "nextest's override", filter.as_deref())?,
+            launches: Launches::capture(build, names)?,
+            solitary: solitary.transpose()?.unwrap_or_default(),
             machine: RwLock::new(()),
             runs: AtomicUsize::new(0),
         })
     }
 
-    /// What one run shows. A `Noticed` here is still to be confirmed.
-    pub(super) fn hollowed(&self, test: &str, target: &Target, slot: usize) -> Result<Outcome> {
-        let run = self.run(test, Some(target), 1, slot)?;
-        Ok(match run.failure {
-            _ if run.is_unhollowable => Outcome::Unhollowable,
-            _ if !run.fired => Outcome::NeverFired,
-            None => Outcome::Passed,
-            Some(_) if run.ended_in_setup => Outcome::FailedInSetUp,
-            Some(_) if run.panicked => Outcome::Crashed,
-            Some(how) => Outcome::Noticed(how),
-        })
+    pub(super) fn runs(&self) -> usize {
+        self.runs.load(Ordering::Relaxed)
     }
 
-    /// A proof by timeout needs the same limit here. Any other should survive a busy machine.
-    pub(super) fn passes_unhollowed(
-        &self,
-        test: &str,
-        timed_out: bool,
-        slot: usize,
-    ) -> Result<bool> {
-        let patience = if timed_out { 1 } else { TIME_FACTOR };
-        Ok(self.run(test, None, patience, slot)?.failure.is_none())
-    }
-
-    fn run(&self, test: &str, hollow: Option<&Target>, patience: u32, slot: usize) -> Result<Run> {
-        let (limit, lock) = &self.tests[test];
-        let _one_copy = lock.lock().unwrap_or_else(PoisonError::into_inner);
-        // Without a launch, nextest runs the test, and gives every such run the same slot.
-        let direct = self
-            .launch(test)
-            .and_then(|launch| launch.command(test, slot));
-        let _alone = direct.is_none().then(|| self.machine.write());
-        let _shared = direct.is_some().then(|| self.machine.read());
-        let mut command = direct.unwrap_or_else(|| nextest_for(self.build, test));
-
-        let scratch = self.build.scratch();
-        let records = TempDir::with_prefix_in("replay-", scratch).at(scratch)?;
-        command.env(process::RECORDS_VARIABLE, records.path());
-        if let Some(target) = hollow {
-            command.env("COVERAGE_LEDGER_HOLLOW", &target.entry);
-            command.envs(
-                target
-                    .facet
-                    .iter()
-                    .map(|f| ("COVERAGE_LEDGER_HOLLOW_FACET", f)),
-            );
+    fn launch(&self, request: Request<'_>) -> Launch {
+        let mut launch = self.launches.of(request.test);
+        launch.set("NEXTEST_TEST_GLOBAL_SLOT", request.slot);
+        launch.set("NEXTEST_TEST_THREADS", self.workers);
+        // A backtrace can take longer than the test.
+        launch.set("RUST_BACKTRACE", 0);
+        launch.set("COVERAGE_LEDGER_SUBJECT", self.build.subject.variable());
+        if let Some(target) = request.hollowed {
+            launch.set("COVERAGE_LEDGER_HOLLOW", &target.entry);
+            if let Some(facet) = &target.facet {
+                launch.set("COVERAGE_LEDGER_HOLLOW_FACET", facet);
+            }
+            let spared = Vec::from_iter(request.spared.iter().map(usize::to_string));
+            launch.set("COVERAGE_LEDGER_SPARE", spared.join(","));
         }
-        self.runs.fetch_add(1, Ordering::Relaxed);
-        // Nobody reads the output, and a backtrace can take longer than the test.
-        command.env("RUST_BACKTRACE", "0");
-        command.stdout(Stdio::null()).stderr(Stdio::null());
-        let failure = match process::run_contained(&mut command, *limit * patience)? {
-            Some(status) => (!status.success()).then_some(Notice::Failure),
-            None => Some(Notice::Timeout),
-        };
-
-        let all = read_records(records.path())?;
-        if all
-            .iter()
-            .filter_map(|r| r.writer.pid)
-            .any(process::is_alive)
-        {
-            process::end_strays(records.path());
-        }
-        let count = |wanted| {
-            all.iter()
-                .flat_map(|r| &r.events)
-                .filter(|e| **e == wanted)
-                .count()
-        };
-        let mut fired_in = all.iter().filter(|records| records.fired()).peekable();
-        Ok(Run {
-            failure,
-            // Fired inside the test's own process, the switch says nothing about the subject.
-            fired: fired_in.peek().is_some() && fired_in.all(|r| r.writer.gives_credit(self.build)),
-            ended_in_setup: count(Event::Setup) > count(Event::SetupDone),
-            is_unhollowable: count(Event::Unhollowable) > 0,
-            panicked: count(Event::Panicked) > 0,
-        })
-    }
-
-    fn launch(&self, test: &str) -> Option<&Launch> {
-        // A test outside the list is an ignored one, which needs other arguments.
-        let is_special = self.solitary.contains(test) || !self.listed.contains(test);
-        if is_special || self.build.nextest_config.has_scripts() {
-            return None;
-        }
-        let launch = &self.launches[binary_of(test)];
         launch
-            .get_or_init(|| Launch::capture(self.build, test))
-            .as_ref()
     }
 }
 
-impl Drop for Replayer<'_> {
-    fn drop(&mut self) {
-        process::end_strays(self.build.scratch());
+impl Replay for Replayer<'_> {
+    fn run(&self, request: Request<'_>) -> Result<Run> {
+        let (limit, one_copy) = &self.tests[request.test];
+        let limit = *limit * if request.is_patient { TIME_FACTOR } else { 1 };
+        let is_shared = !self.sandbox.is_private();
+        let is_alone = self.solitary.contains(request.test) || (is_shared && request.is_alone);
+        let _one_copy = is_shared.then(|| one_copy.lock());
+        let _alone = is_alone.then(|| self.machine.write());
+        let _in_company = (!is_alone).then(|| self.machine.read());
+
+        self.runs.fetch_add(1, Ordering::Relaxed);
+        let mut replay = self.launch(request).supervised(self.sandbox, limit)?;
+        let (_, name) = request.test.split_once(' ').unwrap_or_default();
+        let name = name.to_owned();
+        let command = replay.command.stdout(Stdio::null());
+        let (status, failure) = process::run_tied(command, move |it| read_failure(it, &name))?;
+        let (ending, mut failure) = (Ending::of_supervisor(status), failure.unwrap_or_default());
+        if matches!(ending, Ending::NotStarted | Ending::Abandoned) {
+            let test = request.test;
+            return Err(Error::Usage(format!("cannot replay {test}: {failure}")));
+        }
+        if let Some(message) = ending.describe().map(str::to_owned) {
+            failure = Failure {
+                message,
+                ..Failure::default()
+            };
+        }
+        Ok(summarise(
+            self.build,
+            ending,
+            failure,
+            &read_records(&replay.records)?,
+        ))
     }
 }
 
-struct Run {
-    failure: Option<Notice>,
-    fired: bool,
-    ended_in_setup: bool,
-    is_unhollowable: bool,
-    panicked: bool,
+fn summarise(build: &Build<'_>, ending: Ending, failure: Failure, all: &[Records]) -> Run {
+    let count = |wanted: Event| {
+        let events = all.iter().flat_map(|records| &records.events);
+        events.filter(|event| **event == wanted).count()
+    };
+    let is_crash = |event: &Event| {
+        matches!(
+            event,
+            Event::Panicked
+                | Event::Crashed
+                | Event::Exit {
+                    status: PANIC_STATUS
+                }
+        )
+    };
+    let (own, others): (Vec<&Records>, Vec<&Records>) =
+        all.iter().partition(|it| it.writer.gives_credit(build));
+    Run {
+        ending,
+        failure,
+        // Fired in another program, or in the test's own process, the switch says nothing.
+        fired: own.iter().any(|it| it.fired()) && !others.iter().any(|it| it.fired()),
+        is_unhollowable: count(Event::Unhollowable) > 0,
+        used_stand_in: count(Event::StandIn) > 0,
+        ended_in_setup: count(Event::Setup) > count(Event::SetupDone),
+        crashes: own
+            .iter()
+            .filter(|it| it.events.iter().any(is_crash))
+            .count(),
+        uses: uses(&own),
+    }
 }
 
-fn binary_of(test: &str) -> &str {
-    test.split_once(' ').map_or(test, |(binary, _)| binary)
+/// For each target, in the order of time, whether each use was in a request or command that failed.
+fn uses(processes: &[&Records]) -> BTreeMap<Target, Vec<bool>> {
+    let mut timed = Vec::new();
+    for process in processes {
+        let (mut answers, mut has_failed) = (HashMap::new(), false);
+        for event in &process.events {
+            match event {
+                Event::Answered { request, ok } => _ = answers.insert(*request, *ok),
+                Event::Exit { status } => has_failed = *status != 0,
+                _ => {}
+            }
+        }
+        for event in &process.events {
+            if let Event::Used { entry, request, at } = event {
+                let is_refused = answers.get(request).map_or(has_failed, |ok| !ok);
+                timed.push((*at, entry.target(), is_refused));
+            }
+        }
+    }
+    timed.sort_unstable();
+    let mut uses: BTreeMap<Target, Vec<bool>> = BTreeMap::new();
+    for (_, target, is_refused) in timed {
+        uses.entry(target).or_default().push(is_refused);
+    }
+    uses
 }

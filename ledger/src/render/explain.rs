@@ -6,9 +6,19 @@ use shell_words::quote;
 
 use super::escape::terminal;
 use super::filterset;
-use crate::guard::{Entry, Level, Part, Reason, Trial};
+use crate::guard::{Entry, Part, Reason, Trial};
+use crate::policy::Level;
 
-pub fn explain(entry: &Entry<'_>, profile: &str) -> String {
+/// What the command that replays a hollow run needs to know.
+#[derive(Clone, Copy)]
+pub struct Replayed<'a> {
+    /// The nextest profile.
+    pub profile: &'a str,
+    /// The shell words that start this program.
+    pub program: &'a str,
+}
+
+pub fn explain(entry: &Entry<'_>, replayed: Replayed<'_>) -> String {
     let mut lines = Vec::new();
     for part in &entry.parts {
         lines.push(format!(
@@ -23,10 +33,15 @@ pub fn explain(entry: &Entry<'_>, profile: &str) -> String {
             lines.push(format!("  Touches: {}", touches.join(", ")));
         }
         lines.extend(tests(part).iter().map(|test| format!("  - {test}")));
-        if !part.state.passes(Level::Proven) {
+        if let Some(failure) = most_telling(part).and_then(Trial::failure) {
+            let place = failure.place().map(|place| format!(" at {place}"));
+            lines.push(format!("  It failed{}:", place.unwrap_or_default()));
+            lines.extend(failure.message.lines().map(|line| format!("    {line}")));
+        }
+        if !part.state.passes(Level::Strong) {
             lines.push(format!("  {}", part.reason.advice()));
         }
-        if let Some(command) = replay(part, profile) {
+        if let Some(command) = replay(part, replayed) {
             lines.push("  Replay the hollow run:".to_owned());
             lines.push(format!("    {command}"));
         }
@@ -42,12 +57,12 @@ pub(super) fn tests(part: &Part<'_>) -> Vec<String> {
     credited.sort_by_key(|test| (Some(*test) != prover, *test));
     // Sorted, so that each test keeps its most telling trial.
     let mut trials = support.trials.clone();
-    trials.sort_by_key(|trial| trial.outcome);
+    trials.sort_by_key(Trial::rank);
     let trials: HashMap<&str, Trial<'_>> = trials.into_iter().map(|t| (t.test, t)).collect();
     let describe = |test: &&str| {
         let tried = trials
             .get(test)
-            .and_then(|t| Some((t.outcome?.describe(), t.hollowed)));
+            .and_then(|t| Some((t.outcome()?.describe(), t.hollowed)));
         match tried {
             Some((outcome, hollowed)) if *hollowed == part.target => format!("{test} ({outcome})"),
             Some((outcome, hollowed)) => format!("{test} ({outcome} with {hollowed} hollowed)"),
@@ -59,24 +74,26 @@ pub(super) fn tests(part: &Part<'_>) -> Vec<String> {
     credited.iter().map(describe).chain(missed).collect()
 }
 
-/// A shell command that repeats the hollow run that proves the target, or else all that could.
-pub(super) fn replay(part: &Part<'_>, profile: &str) -> Option<String> {
-    let trials = &part.support.trials;
-    let (hollowed, filter) = match part.support.proof() {
-        Some(proof) => (proof.hollowed, filterset([proof.test])),
-        None => {
-            let hollowed = trials.first()?.hollowed;
-            let same = trials.iter().filter(|trial| trial.hollowed == hollowed);
-            (hollowed, filterset(same.map(|trial| trial.test)))
-        }
-    };
+/// The trial that proves the target, or else the one that says most about it.
+pub(super) fn most_telling<'a>(part: &'a Part<'a>) -> Option<&'a Trial<'a>> {
+    let trials = part.support.trials.iter();
+    trials.rev().max_by_key(|trial| trial.rank())
+}
+
+/// A shell command that repeats the most telling hollow run, confined as that was.
+pub(super) fn replay(part: &Part<'_>, replayed: Replayed<'_>) -> Option<String> {
+    let Trial { test, hollowed, .. } = most_telling(part)?;
     let mut command = format!("COVERAGE_LEDGER_HOLLOW={}", quote(&hollowed.entry));
     if let Some(facet) = &hollowed.facet {
         command += &format!(" COVERAGE_LEDGER_HOLLOW_FACET={}", quote(facet));
     }
-    command += " cargo nextest run --retries 0";
-    if profile != "default" {
-        command += &format!(" --profile {}", quote(profile));
+    let tracer = format!("{} confine --", replayed.program);
+    command += &format!(
+        " cargo nextest run --run-ignored all --tracer {}",
+        quote(&tracer)
+    );
+    if replayed.profile != "default" {
+        command += &format!(" --profile {}", quote(replayed.profile));
     }
-    Some(format!("{command} -E {}", quote(&filter)))
+    Some(format!("{command} -E {}", quote(&filterset([*test]))))
 }

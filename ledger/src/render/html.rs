@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use minijinja::{Environment, context};
 use serde::Serialize;
 
-use super::{Totals, conclusion, explain, shown_problems};
+use super::{Replayed, Totals, conclusion, explain, shown_problems};
 use crate::error::Exit;
-use crate::format::kind_of;
-use crate::guard::{Assessment, Entry, State};
+use crate::format::{Failure, kind_of};
+use crate::guard::{Assessment, Entry, State, Trial};
 
 #[derive(Serialize)]
 struct EntryView<'a> {
@@ -27,6 +27,7 @@ struct PartView<'a> {
     state: State,
     reason: String,
     noticed_by: Option<&'a str>,
+    failure: Option<&'a Failure>,
     tests: Vec<String>,
     replay: Option<String>,
 }
@@ -44,12 +45,14 @@ pub fn html(assessment: &Assessment<'_>) -> String {
     let profile = assessment
         .ledger
         .map_or("default", |ledger| &ledger.profile);
+    let program = &assessment.standard.command;
+    let replayed = Replayed { profile, program };
     let mut areas: BTreeMap<&str, Vec<EntryView<'_>>> = BTreeMap::new();
     for (index, entry) in assessment.entries.iter().enumerate() {
         areas
             .entry(&entry.area)
             .or_default()
-            .push(view(index, entry, profile));
+            .push(view(index, entry, replayed));
     }
     let entries = || assessment.entries.iter();
     let problems = shown_problems(assessment).into_iter();
@@ -59,6 +62,7 @@ pub fn html(assessment: &Assessment<'_>) -> String {
         notes => serialized(&assessment.notes),
         profile => profile,
         revision => assessment.ledger.and_then(|ledger| ledger.revision.clone()),
+        confinement => serialized(&assessment.ledger.and_then(|ledger| ledger.confinement)),
         totals => serialized(&Totals::of(assessment).0),
         problems => serialized(&Vec::from_iter(problems.map(|p| (&p.message, &p.advice)))),
         kinds => serialized(&BTreeSet::from_iter(entries().map(|entry| kind_of(entry.id)))),
@@ -85,14 +89,15 @@ fn serialized(value: &impl Serialize) -> minijinja::Value {
     minijinja::Value::from(minijinja::value::Serde(value))
 }
 
-fn view<'a>(index: usize, entry: &'a Entry<'_>, profile: &str) -> EntryView<'a> {
+fn view<'a>(index: usize, entry: &'a Entry<'_>, replayed: Replayed<'_>) -> EntryView<'a> {
     let parts = entry.parts.iter().map(|part| PartView {
         facet: part.target.facet.as_deref(),
         state: part.state,
         reason: part.explanation(),
         noticed_by: part.support.proof().map(|trial| trial.test),
+        failure: explain::most_telling(part).and_then(Trial::failure),
         tests: explain::tests(part),
-        replay: explain::replay(part, profile),
+        replay: explain::replay(part, replayed),
     });
     EntryView {
         index,

@@ -1,16 +1,24 @@
 //! The report for programs.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::conclusion;
 use crate::error::{Error, Exit};
-use crate::format::kind_of;
-use crate::guard::{Assessment, Entry, Level, Part, Problem, State};
+use crate::format::{Confinement, Failure, kind_of};
+use crate::guard::{Assessment, Entry, Part, Problem, State, Trial, Weakness};
+use crate::policy::Level;
 
 #[derive(Serialize)]
 struct Report<'a> {
     ok: bool,
     level: Level,
+    /// The kinds that have a level of their own.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    levels: BTreeMap<String, Level>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    confinement: Option<Confinement>,
     summary: String,
     notes: &'a [String],
     entries: Vec<EntryView<'a>>,
@@ -38,10 +46,14 @@ struct FacetView<'a> {
 #[derive(Serialize)]
 struct Judgement<'a> {
     state: State,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<Weakness>,
     reason: String,
     tests: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     noticed_by: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    failure: Option<&'a Failure>,
 }
 
 #[derive(Serialize)]
@@ -58,7 +70,9 @@ struct ProblemView<'a> {
 pub(super) fn json(assessment: &Assessment<'_>) -> String {
     print(&Report {
         ok: assessment.exit() == Exit::Pass,
-        level: assessment.standard.level,
+        level: assessment.standard.levels.default,
+        levels: assessment.standard.levels.by_kind.clone(),
+        confinement: assessment.ledger.and_then(|ledger| ledger.confinement),
         summary: conclusion(assessment),
         notes: &assessment.notes,
         entries: assessment.entries.iter().map(entry).collect(),
@@ -71,6 +85,8 @@ pub fn json_for_error(error: &Error, level: Level) -> String {
     print(&Report {
         ok: false,
         level,
+        levels: BTreeMap::new(),
+        confinement: None,
         summary: error.to_string(),
         notes: &[],
         entries: Vec::new(),
@@ -102,9 +118,11 @@ fn entry<'a>(entry: &'a Entry<'_>) -> EntryView<'a> {
 fn judgement<'a>(part: &Part<'a>, tests: Vec<&'a str>) -> Judgement<'a> {
     Judgement {
         state: part.state,
+        why: part.weakness(),
         reason: part.explanation(),
         tests,
         noticed_by: part.support.proof().map(|trial| trial.test),
+        failure: part.support.proof().and_then(Trial::failure),
     }
 }
 

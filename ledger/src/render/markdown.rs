@@ -5,7 +5,10 @@ use super::{Totals, conclusion, shown_problems};
 use crate::guard::{Assessment, State};
 
 pub(super) fn markdown(assessment: &Assessment<'_>) -> String {
-    let mut out = format!("## Coverage ledger\n\n**{}**\n\n", conclusion(assessment));
+    let mut out = format!(
+        "## Coverage ledger\n\n**{}**\n\n",
+        text(&conclusion(assessment))
+    );
     for note in &assessment.notes {
         out += &format!("{}\n\n", text(note));
     }

@@ -13,7 +13,7 @@ mod totals;
 use crate::error::Exit;
 use crate::guard::{Assessment, Problem};
 
-pub use explain::explain;
+pub use explain::{Replayed, explain};
 pub use filterset::filterset;
 pub use html::html;
 pub use json::json_for_error;
@@ -49,7 +49,7 @@ fn shown_problems<'a>(assessment: &'a Assessment<'_>) -> Vec<&'a Problem> {
 
 /// The last line of a report.
 fn conclusion(assessment: &Assessment<'_>) -> String {
-    let level = assessment.standard.level;
+    let level = &assessment.standard.levels;
     let problems = match shown_problems(assessment).len() {
         1 => "1 problem".to_owned(),
         count => format!("{count} problems"),

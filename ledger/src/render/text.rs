@@ -5,17 +5,26 @@ use super::{Totals, conclusion, shown_problems};
 use crate::guard::{Assessment, Part, Problem, State};
 
 const MOST_DETAILS: usize = 5;
+const MOST_WEAK: usize = 10;
 
 pub(super) fn text(assessment: &Assessment<'_>) -> String {
     let is_listed = |part: &&Part<'_>| matches!(part.state, State::Exempt | State::Finding);
+    let is_weak = |part: &&Part<'_>| part.state == State::Weak && assessment.standard.passes(part);
+    let weak = Vec::from_iter(assessment.parts().filter(is_weak));
+    let mut weak_lines = states(weak.iter().copied().take(MOST_WEAK));
+    if weak.len() > MOST_WEAK {
+        let (more, command) = (weak.len() - MOST_WEAK, &assessment.standard.command);
+        weak_lines += &format!("and {more} more, which `{command} check --level strong` lists\n");
+    }
     let sections = [
         Totals::of(assessment).text(),
         states(assessment.parts().filter(is_listed)),
+        weak_lines,
         problems(shown_problems(assessment)),
         assessment
             .notes
             .iter()
-            .map(|note| format!("{note}\n"))
+            .map(|note| terminal(note) + "\n")
             .collect(),
         conclusion(assessment) + "\n",
     ];

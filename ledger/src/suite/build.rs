@@ -5,59 +5,79 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::sync::OnceLock;
 
-use nextest_metadata::{
-    BinaryListSummary, NextestExitCode, RustNonTestBinaryKind, TestListSummary,
-};
+use cargo_metadata::semver::Version;
+use clap::ValueEnum;
+use guppy::graph::PackageGraph;
+use nextest_metadata::{BinaryListSummary, NextestExitCode, TestCaseName, TestListSummary};
 use tempfile::TempDir;
 
 use super::nextest_config::NextestConfig;
 use super::stamps::{Stamps, stamp, verify};
+use super::subject::Subject;
 use crate::error::{AtPath, Error, Result};
-use crate::format::{Registry, Shard, TestId, read_entries};
-use crate::policy::Workspace;
+use crate::format::{Shard, TestId};
+use crate::policy::{RunIgnored, SCRATCH_PREFIX, Workspace};
 use crate::{files, process};
 
-const REGISTRY_TIMEOUT: Duration = Duration::from_secs(60);
+/// The first nextest that gives a test all the variables that the probe reads.
+const OLDEST_NEXTEST: Version = Version::new(0, 9, 130);
+const INSTALL_NEXTEST: &str = "cargo install cargo-nextest --locked";
+const CONFIG: &str = "nextest.toml";
+const CONFIG_WITHOUT_SCRIPTS: &str = "nextest-without-scripts.toml";
+
+/// Which binaries and tests to use.
+#[derive(Clone, Copy)]
+pub struct Selection<'a> {
+    pub profile: &'a str,
+    pub archive: Option<&'a Path>,
+    /// In place of what `cargo-args` says.
+    pub run_ignored: Option<RunIgnored>,
+}
 
 pub struct Build<'a> {
     pub workspace: &'a Workspace,
     pub profile: String,
     pub nextest_config: NextestConfig,
-    pub subject: PathBuf,
+    pub subject: Subject,
     /// Of the subject and the test binaries, or of the archive that holds them.
     pub stamps: Stamps,
     pub listing: TestListSummary,
-    pub cargo_metadata: PathBuf,
-    /// Private to this process, so that two runs at once share nothing.
+    pub(super) cargo_metadata: PathBuf,
+    /// Read from `cargo_metadata` when a filter first needs it.
+    pub(super) graph: OnceLock<PackageGraph>,
+    is_archived: bool,
+    run_ignored: Option<RunIgnored>,
     scratch: TempDir,
     reuse_args: Vec<OsString>,
 }
 
 impl<'a> Build<'a> {
-    /// Builds the workspace, or unpacks `archive`.
-    pub fn new(workspace: &'a Workspace, profile: &str, archive: Option<&Path>) -> Result<Self> {
-        let subject_name = workspace.subject()?;
+    /// Builds the workspace, or unpacks the archive.
+    pub fn new(workspace: &'a Workspace, selection: Selection<'_>) -> Result<Self> {
+        let Selection {
+            profile, archive, ..
+        } = selection;
+        let subject_name = &workspace.subject()?.name;
         let parent = workspace.ledger_dir();
-        fs::create_dir_all(&parent).at(&parent)?;
-        let scratch = TempDir::with_prefix_in("scratch-", &parent).at(&parent)?;
+        let scratch = TempDir::with_prefix_in(SCRATCH_PREFIX, &parent).at(&parent)?;
         let dir = scratch.path();
         require_nextest(workspace)?;
         let nextest_config = NextestConfig::read(&workspace.root)?;
-        let config_file = dir.join("nextest.toml");
-        let config = nextest_config.with_junit(profile, &dir.join("junit.xml"))?;
-        files::write_text(&config_file, &config)?;
+        for (name, with_scripts) in [(CONFIG, true), (CONFIG_WITHOUT_SCRIPTS, false)] {
+            let config = nextest_config.rewritten(profile, &dir.join("junit.xml"), with_scripts)?;
+            files::write_text(&dir.join(name), &config)?;
+        }
 
         let metadata_dir = dir.join("target/nextest");
         let binaries = match archive {
             Some(archive) => unpack(workspace, archive, dir)?,
             None => compile(workspace, &metadata_dir)?,
         };
-        let subject = find_subject(&binaries, subject_name)?;
+        let subject = Subject::find(&binaries, subject_name)?;
         let cargo_metadata = metadata_dir.join("cargo-metadata.json");
         let mut reuse = vec![
-            ("--config-file", config_file),
             ("--profile", profile.into()),
             (
                 "--binaries-metadata",
@@ -69,7 +89,7 @@ impl<'a> Build<'a> {
         let mut stamped: Vec<PathBuf> = test_binaries
             .map(|b| b.binary_path.clone().into())
             .collect();
-        stamped.push(subject.clone());
+        stamped.push(subject.artifact.clone());
         if let Some(archive) = archive {
             reuse.push(("--target-dir-remap", dir.join("target")));
             reuse.push(("--workspace-remap", workspace.root.clone()));
@@ -78,9 +98,7 @@ impl<'a> Build<'a> {
         let pairs = reuse
             .into_iter()
             .map(|(flag, value)| [flag.into(), value.into()]);
-        let reuse_args: Vec<OsString> = pairs.flatten().collect();
-        let listing = list(nextest(workspace, "list").args(&reuse_args), dir)?;
-        Ok(Self {
+        let mut build = Self {
             workspace,
             profile: profile.to_owned(),
             nextest_config,
@@ -89,19 +107,34 @@ impl<'a> Build<'a> {
                 .into_iter()
                 .map(|path| (path.clone(), stamp(&path)))
                 .collect(),
-            listing,
+            listing: TestListSummary::new(binaries.rust_build_meta),
             cargo_metadata,
+            graph: OnceLock::new(),
+            is_archived: archive.is_some(),
+            run_ignored: selection
+                .run_ignored
+                .or(workspace.config.cargo_args.run_ignored),
             scratch,
-            reuse_args,
-        })
+            reuse_args: pairs.flatten().collect(),
+        };
+        build.listing = list(
+            &mut build.nextest("list", &Shard::default()),
+            build.scratch(),
+        )?;
+        Ok(build)
     }
 
+    /// A directory that no other run uses.
     pub fn scratch(&self) -> &Path {
         self.scratch.path()
     }
 
     /// A rebuild in mid-run would mix the evidence of two programs.
     pub fn verify_unchanged(&self) -> Result<()> {
+        // Another build has taken the subject's place. Ours stays as it is unless the source changed.
+        if !self.is_archived && stamp(&self.subject.path) != stamp(&self.subject.artifact) {
+            compile(self.workspace, &self.scratch().join("again"))?;
+        }
         verify(&self.stamps)
     }
 
@@ -112,11 +145,35 @@ impl<'a> Build<'a> {
 
     /// `cargo nextest SUBCOMMAND` on this build, for the tests of `shard`.
     pub fn nextest(&self, subcommand: &str, shard: &Shard) -> Command {
-        let mut command = nextest(self.workspace, subcommand);
-        command.args(&self.reuse_args);
+        let mut command = self.bare_nextest(subcommand, true);
+        let which = self.run_ignored.and_then(|it| it.to_possible_value());
+        command.args(which.map(|it| format!("--run-ignored={}", it.get_name())));
         command.args(shard.partition.iter().map(|p| format!("--partition={p}")));
         command.args(shard.filter.iter().map(|f| format!("--filterset={f}")));
         command
+    }
+
+    /// The same, with no choice of tests.
+    pub(super) fn bare_nextest(&self, subcommand: &str, with_scripts: bool) -> Command {
+        let config = if with_scripts {
+            CONFIG
+        } else {
+            CONFIG_WITHOUT_SCRIPTS
+        };
+        let mut command = nextest(self.workspace, subcommand);
+        command
+            .arg("--config-file")
+            .arg(self.scratch().join(config));
+        command.args(&self.reuse_args);
+        command
+    }
+
+    /// Whether the test has `#[ignore]`.
+    pub(super) fn is_ignored(&self, test: &str) -> bool {
+        let (binary, name) = test.split_once(' ').unwrap_or_default();
+        let suite = self.listing.rust_suites.get(&binary.into());
+        let case = suite.and_then(|suite| suite.test_cases.get(&TestCaseName::new(name)));
+        case.is_some_and(|case| case.ignored)
     }
 
     pub fn tests(&self, shard: &Shard) -> Result<BTreeSet<TestId>> {
@@ -127,39 +184,6 @@ impl<'a> Build<'a> {
             &mut self.nextest("list", shard),
             self.scratch(),
         )?))
-    }
-
-    /// Asks the subject for its entries. With `--help`, one that has no probe does no harm.
-    pub fn registry(&self) -> Result<Registry> {
-        let path = self.scratch().join("registry.jsonl");
-        File::create(&path).at(&path)?;
-        let mut subject = process::command(&self.subject);
-        subject.arg("--help").env("COVERAGE_LEDGER_REGISTRY", &path);
-        subject
-            .current_dir(self.scratch())
-            .stdin(Stdio::null())
-            .stdout(Stdio::null());
-        let status = process::run_contained(&mut subject, REGISTRY_TIMEOUT)?;
-        let mut registry = read_entries(&path)?;
-        let name = self.subject.display();
-        if registry.entries.is_empty() {
-            return Err(Error::Usage(format!(
-                "the registry is empty: {name} declares no entry. It must call \
-                 coverage_ledger_probe::parse() or declare(), and be built with debug assertions"
-            )));
-        }
-        if !status.is_some_and(|status| status.success()) {
-            let fault = "did not exit with 0, so its registry may be partial";
-            return Err(Error::Usage(format!("`{name} --help` {fault}")));
-        }
-        self.workspace.complete(&mut registry)?;
-        // An entry of a mistyped profile would be elsewhere in every run.
-        let of_entries = registry.entries.values().map(|entry| &entry.profile);
-        let of_findings = registry.findings.values().map(|finding| &finding.profile);
-        for profile in of_entries.chain(of_findings).flatten() {
-            self.nextest_config.require_profile(profile)?;
-        }
-        Ok(registry)
     }
 }
 
@@ -176,14 +200,24 @@ fn nextest(workspace: &Workspace, subcommand: &str) -> Command {
 }
 
 fn require_nextest(workspace: &Workspace) -> Result<()> {
-    let version = nextest(workspace, "--version").output();
-    if version.is_ok_and(|output| output.status.success()) {
-        return Ok(());
+    let output = nextest(workspace, "--version").output().ok();
+    let output = output.filter(|output| output.status.success());
+    let output = output.ok_or_else(|| {
+        Error::Usage(format!(
+            "cargo-nextest is not installed. Install it with: {INSTALL_NEXTEST}"
+        ))
+    })?;
+    let text = String::from_utf8_lossy(&output.stdout);
+    let version = text
+        .split_whitespace()
+        .find_map(|word| Version::parse(word).ok());
+    match version.filter(|version| *version < OLDEST_NEXTEST) {
+        Some(version) => Err(Error::Usage(format!(
+            "cargo-nextest is at {version}, and the ledger needs {OLDEST_NEXTEST} or newer. \
+             Upgrade it with: {INSTALL_NEXTEST}"
+        ))),
+        None => Ok(()),
     }
-    Err(Error::Usage(
-        "cargo-nextest is not installed. Install it with: cargo install cargo-nextest --locked"
-            .into(),
-    ))
 }
 
 /// Runs `command`, and keeps what it prints in `path`.
@@ -215,7 +249,7 @@ fn list_binaries(command: &mut Command, path: &Path) -> Result<BinaryListSummary
 fn compile(workspace: &Workspace, metadata_dir: &Path) -> Result<BinaryListSummary> {
     fs::create_dir_all(metadata_dir).at(metadata_dir)?;
     let binaries = list_binaries(
-        nextest(workspace, "list").args(&workspace.config.cargo_args),
+        nextest(workspace, "list").args(workspace.build_args()?),
         &metadata_dir.join("binaries-metadata.json"),
     )?;
     let mut metadata = cargo(workspace);
@@ -237,20 +271,6 @@ fn unpack(workspace: &Workspace, archive: &Path, dir: &Path) -> Result<BinaryLis
         .arg(dir);
     list.arg("--workspace-remap").arg(&workspace.root);
     list_binaries(&mut list, &dir.join("binaries.json"))
-}
-
-fn find_subject(binaries: &BinaryListSummary, name: &str) -> Result<PathBuf> {
-    let meta = &binaries.rust_build_meta;
-    let mut built = meta.non_test_binaries.values().flatten();
-    let found = built.find(|b| b.name == name && b.kind == RustNonTestBinaryKind::BIN_EXE);
-    let found = found.ok_or_else(|| {
-        Error::Incomplete(format!(
-            "no evidence at all: the test build has no binary `{name}`. Cargo builds it only for \
-             integration tests in its own package"
-        ))
-    })?;
-    let path = meta.target_directory.join(&found.path);
-    fs::canonicalize(&path).at(&path)
 }
 
 fn selected(listing: &TestListSummary) -> BTreeSet<TestId> {

@@ -6,10 +6,11 @@ use std::{fs, io};
 
 use nextest_metadata::NextestExitCode;
 
+use super::Build;
 use super::junit::{Verdicts, read_verdicts};
 use super::records::{Event, Records, read_records};
+use super::registry::registry;
 use super::revision::source_revision;
-use super::{Build, matching_tests};
 use crate::error::{Error, Result};
 use crate::format::{Claim, Ledger, Miss, Shard, TestId, TestResult, Verdict};
 use crate::policy::Workspace;
@@ -62,14 +63,16 @@ pub(super) struct Collector<'a> {
 impl<'a> Collector<'a> {
     pub(super) fn new(build: &'a Build<'a>, shard: &Shard) -> Result<Self> {
         let filter = build.workspace.config.sweeps.as_deref();
-        let sweeps = matching_tests(build, "the `sweeps` filter", filter)?;
+        let sweeps = filter.map(|filter| build.matching_tests("the `sweeps` filter", filter));
+        let sweeps = sweeps.transpose()?.unwrap_or_default();
         if filter.is_some() && sweeps.is_empty() {
             eprintln!("warning: the `sweeps` filter matches no test");
         }
         let ledger = Ledger {
-            revision: source_revision(&build.workspace.root),
+            revision: source_revision(build.workspace),
+            confinement: None,
             profile: build.profile.clone(),
-            registry: build.registry()?,
+            registry: registry(build)?,
             tests: build.tests(&Shard::default())?,
             shards: [(shard.clone(), build.tests(shard)?)].into(),
             results: [].into(),
@@ -83,13 +86,14 @@ impl<'a> Collector<'a> {
 
     pub(super) fn collect(mut self, verdicts: &Verdicts, records: &[Records]) -> Ledger {
         let results = &mut self.ledger.results;
-        for (test, finished) in &verdicts.tests {
-            let result = results.entry(test.clone()).or_default();
+        let verdicts = verdicts.by_listed_name(&self.ledger.tests);
+        for (test, finished) in &verdicts {
+            let result = results.entry((*test).to_owned()).or_default();
             result.verdict = Some(finished.verdict);
             result.millis = finished.millis;
         }
         for Records { writer, events } in records {
-            let finished = verdicts.tests.get(&writer.test);
+            let finished = verdicts.get(&*writer.test);
             let counts = |attempt: usize| attempt == writer.attempt;
             if finished.is_some_and(|finished| finished.passing_attempt.is_none_or(counts)) {
                 let result = results.entry(writer.test.clone()).or_default();
@@ -98,6 +102,15 @@ impl<'a> Collector<'a> {
                     .iter()
                     .for_each(|event| note(result, event, gives_credit));
             }
+        }
+        let mut own = records
+            .iter()
+            .filter(|it| it.writer.gives_credit(self.build));
+        if own.any(|records| records.writer.is_outdated()) {
+            eprintln!(
+                "warning: the subject's coverage-ledger-probe is too old to tell a weak proof or a \
+                 crash from a proof: run `cargo update coverage-ledger-probe`"
+            );
         }
         for (test, result) in results {
             settle(result, self.sweeps.contains(test));

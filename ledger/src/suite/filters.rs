@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use guppy::graph::PackageGraph;
 use guppy::{CargoMetadata, PackageId};
 use nextest_filtering::{
     BinaryQuery, CompiledExpr, EvalContext, Filterset, FiltersetKind, KnownGroups, ParseContext,
@@ -14,21 +15,17 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::format::TestId;
 
-/// `what` names the filter in an error. With no filter, no test matches.
-pub fn matching_tests(
-    build: &Build<'_>,
-    what: &str,
-    filter: Option<&str>,
-) -> Result<BTreeSet<TestId>> {
-    let Some(filter) = filter else {
-        return Ok(BTreeSet::new());
-    };
-    let graph = CargoMetadata::parse_json(files::read_text(&build.cargo_metadata)?)
-        .and_then(CargoMetadata::build_graph)
-        .map_err(|error| Error::Usage(format!("cannot read Cargo's metadata: {error}")))?;
-    // Parsed as a test filter, `group()` would panic. This way it is refused.
-    let (kind, groups) = (FiltersetKind::OverrideFilter, KnownGroups::Unavailable);
-    let filterset = Filterset::parse(filter.to_owned(), &ParseContext::new(&graph), kind, &groups)
+impl Build<'_> {
+    /// The tests that match `filter`. `what` names the filter in an error.
+    pub fn matching_tests(&self, what: &str, filter: &str) -> Result<BTreeSet<TestId>> {
+        // Parsed as a test filter, `group()` would panic. This way it is refused.
+        let (kind, groups) = (FiltersetKind::OverrideFilter, KnownGroups::Unavailable);
+        let filterset = Filterset::parse(
+            filter.to_owned(),
+            &ParseContext::new(self.graph()?),
+            kind,
+            &groups,
+        )
         .map_err(|failure| {
             let cause = failure
                 .errors
@@ -38,30 +35,41 @@ pub fn matching_tests(
             Error::Usage(format!("{what} `{filter}` does not parse: {cause}"))
         })?;
 
-    let context = EvalContext {
-        default_filter: &CompiledExpr::ALL,
-    };
-    let mut matching = BTreeSet::new();
-    for (binary_id, suite) in &build.listing.rust_suites {
-        let binary_query = BinaryQuery {
-            package_id: &PackageId::new(&*suite.binary.package_id),
-            binary_id,
-            binary_name: &suite.binary.binary_name,
-            kind: &suite.binary.kind,
-            platform: match suite.binary.build_platform {
-                BuildPlatform::Host => guppy::graph::cargo::BuildPlatform::Host,
-                BuildPlatform::Target => guppy::graph::cargo::BuildPlatform::Target,
-            },
+        let context = EvalContext {
+            default_filter: &CompiledExpr::ALL,
         };
-        for test_name in suite.test_cases.keys() {
-            let query = TestQuery {
-                binary_query,
-                test_name,
+        let mut matching = BTreeSet::new();
+        for (binary_id, suite) in &self.listing.rust_suites {
+            let binary_query = BinaryQuery {
+                package_id: &PackageId::new(&*suite.binary.package_id),
+                binary_id,
+                binary_name: &suite.binary.binary_name,
+                kind: &suite.binary.kind,
+                platform: match suite.binary.build_platform {
+                    BuildPlatform::Host => guppy::graph::cargo::BuildPlatform::Host,
+                    BuildPlatform::Target => guppy::graph::cargo::BuildPlatform::Target,
+                },
             };
-            if filterset.matches_test(&query, &context) {
-                matching.insert(format!("{binary_id} {test_name}"));
+            for test_name in suite.test_cases.keys() {
+                let query = TestQuery {
+                    binary_query,
+                    test_name,
+                };
+                if filterset.matches_test(&query, &context) {
+                    matching.insert(format!("{binary_id} {test_name}"));
+                }
             }
         }
+        Ok(matching)
     }
-    Ok(matching)
+
+    fn graph(&self) -> Result<&PackageGraph> {
+        if let Some(graph) = self.graph.get() {
+            return Ok(graph);
+        }
+        let graph = CargoMetadata::parse_json(files::read_text(&self.cargo_metadata)?)
+            .and_then(CargoMetadata::build_graph)
+            .map_err(|error| Error::Usage(format!("cannot read Cargo's metadata: {error}")))?;
+        Ok(self.graph.get_or_init(|| graph))
+    }
 }

@@ -1,9 +1,9 @@
 //! Verdicts, from nextest's JUnit report: a test cannot know its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use quick_junit::{Report, TestCaseStatus};
+use quick_junit::{Report, TestCaseStatus, XmlString};
 
 use crate::error::{Error, Result};
 use crate::files;
@@ -20,6 +20,24 @@ pub struct Finished {
     pub millis: u64,
     /// The attempt that passed, counted from 1.
     pub passing_attempt: Option<usize>,
+}
+
+impl Verdicts {
+    /// The verdicts, under the names that `listed` has. XML cannot hold every character of a name.
+    pub fn by_listed_name<'a>(
+        &'a self,
+        listed: &'a BTreeSet<TestId>,
+    ) -> BTreeMap<&'a str, &'a Finished> {
+        let absent = listed.iter().filter(|test| !self.tests.contains_key(*test));
+        let by_xml_name: BTreeMap<String, &str> = absent
+            .map(|test| (XmlString::new(test).into_string(), &**test))
+            .collect();
+        let name = |test: &'a String| by_xml_name.get(test).copied().unwrap_or(test);
+        self.tests
+            .iter()
+            .map(|(test, finished)| (name(test), finished))
+            .collect()
+    }
 }
 
 pub fn read_verdicts(path: &Path) -> Result<Verdicts> {

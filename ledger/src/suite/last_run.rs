@@ -1,18 +1,19 @@
 //! Finds the last run, whether `run` made it or plain `cargo nextest run` did.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::Build;
 use super::collect::{Collector, records_dir, records_of_run};
 use super::junit::{Verdicts, read_verdicts};
 use super::nextest_config::NextestConfig;
 use super::records::{Records, read_records};
-use super::stamps::{self, Stamps, stamp};
+use super::stamps::{self, Stamps};
+use super::{Build, Lock, Selection};
 use crate::error::{Error, Result};
 use crate::format::{Evidence, Ledger, Shard, load};
 use crate::policy::Workspace;
@@ -35,6 +36,11 @@ impl Marker {
         workspace.ledger_dir().join("last-run.json")
     }
 
+    /// Whether the run's binaries were built here, so that a build shows any change to the source.
+    pub fn is_of_own_build(&self) -> bool {
+        self.archive.is_none() && !self.stamps.is_empty()
+    }
+
     pub fn save(&self, workspace: &Workspace) -> Result<()> {
         files::write_json(&Self::path(workspace), self)
     }
@@ -49,7 +55,8 @@ pub struct LastRun<'a> {
 }
 
 impl<'a> LastRun<'a> {
-    pub fn find(workspace: &'a Workspace) -> Result<Self> {
+    /// The lock keeps a run that is under way from being taken for one that did not finish.
+    pub fn find(workspace: &'a Workspace, _lock: &Lock) -> Result<Self> {
         let (marker_path, default_ledger) = (Marker::path(workspace), workspace.default_ledger());
         let saved_at = modified(&marker_path).max(modified(&default_ledger));
         let mut reports = NextestConfig::read(&workspace.root)?.junit_reports();
@@ -122,10 +129,21 @@ impl<'a> LastRun<'a> {
         records: &[Records],
     ) -> Result<Self> {
         process::catch_interrupts();
-        let build = Build::new(workspace, profile, None)?;
-        let subject = Some(stamp(&build.subject));
-        let mut writers = records.iter().map(|records| &records.writer);
-        let is_other_subject = writers.any(|w| w.is_at(&build.subject) && w.stamp != subject);
+        let selection = Selection {
+            profile,
+            archive: None,
+            run_ignored: None,
+        };
+        let build = Build::new(workspace, selection)?;
+        let subject = &build.subject;
+        let writers = records.iter().map(|records| &records.writer);
+        let stamps = writers.filter(|writer| writer.is_at(subject));
+        let stamps = BTreeSet::from_iter(stamps.filter_map(|writer| writer.stamp.as_deref()));
+        let is_gone = |then: &str| {
+            stamps::stamp(&subject.path) != then && subject.build_with_stamp(then).is_none()
+        };
+        let is_other_subject =
+            stamps.into_iter().any(is_gone) || modified(&subject.artifact) > modified(report);
         let suites = build.listing.rust_suites.iter();
         let ran = suites.filter(|(binary, _)| {
             let prefix = format!("{binary} ");
@@ -133,7 +151,7 @@ impl<'a> LastRun<'a> {
         });
         let mut binaries = ran.map(|(_, suite)| suite.binary.binary_path.as_std_path());
         let changed = binaries.find(|binary| modified(binary) > modified(report));
-        let changed = is_other_subject.then_some(&*build.subject).or(changed);
+        let changed = is_other_subject.then_some(&*subject.path).or(changed);
 
         Ok(Self {
             flaws: Vec::from_iter(changed.map(|path| stamps::changed(path).to_string())),
@@ -151,8 +169,7 @@ impl<'a> LastRun<'a> {
 
     /// Builds, and adds a flaw if the source has moved on since the run.
     pub fn check_source(&mut self, workspace: &'a Workspace) -> Result<()> {
-        let marker = &self.marker;
-        if self.flaws.is_empty() && marker.archive.is_none() && !marker.stamps.is_empty() {
+        if self.flaws.is_empty() && self.marker.is_of_own_build() {
             process::catch_interrupts();
             match self.take_build(workspace) {
                 Err(Error::Incomplete(flaw)) => self.flaws.push(flaw),
@@ -171,11 +188,14 @@ impl<'a> LastRun<'a> {
         }
         let build = match self.build.take() {
             Some(build) => build,
-            None => Build::new(
-                workspace,
-                &self.ledger.profile,
-                self.marker.archive.as_deref(),
-            )?,
+            None => {
+                let selection = Selection {
+                    profile: &self.ledger.profile,
+                    archive: self.marker.archive.as_deref(),
+                    run_ignored: None,
+                };
+                Build::new(workspace, selection)?
+            }
         };
         stamps::verify(&self.marker.stamps)?;
         match build

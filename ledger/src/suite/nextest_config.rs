@@ -1,9 +1,11 @@
 //! The parts of `.config/nextest.toml` that the ledger depends on.
 
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use toml::{Table, Value};
+use toml_edit::{DocumentMut, Item};
 
 use crate::error::{AtPath, Error, Result};
 use crate::files;
@@ -11,6 +13,7 @@ use crate::files;
 #[derive(Clone, Debug)]
 pub struct NextestConfig {
     root: PathBuf,
+    text: String,
     table: Table,
 }
 
@@ -26,6 +29,7 @@ impl NextestConfig {
         Ok(Self {
             root: root.to_owned(),
             table: table.map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?,
+            text,
         })
     }
 
@@ -71,21 +75,54 @@ impl NextestConfig {
         self.profiles().filter_map(report).collect()
     }
 
-    /// This configuration, with the profile's JUnit report sent where no other run writes.
-    pub fn with_junit(&self, profile: &str, report: &Path) -> Result<String> {
-        let mut table = self.table.clone();
+    /// This configuration, with the profile's JUnit report sent where no other run writes. All else
+    /// keeps its order, since setup scripts run in the order of their tables.
+    pub fn rewritten(&self, profile: &str, report: &Path, with_scripts: bool) -> Result<String> {
         self.require_profile(profile)?;
+        let document = self.text.parse::<DocumentMut>();
+        let mut document = document.map_err(|error| Error::Usage(error.to_string()))?;
         let mut keys = ["profile", profile, "junit"].into_iter();
-        let junit = keys.try_fold(&mut table, |table, key| {
-            table
-                .entry(key)
-                .or_insert(Table::new().into())
-                .as_table_mut()
+        let junit = keys.try_fold(document.as_item_mut(), |table, key| {
+            let inline = toml_edit::value(toml_edit::InlineTable::new());
+            let empty = if table.is_table() {
+                toml_edit::table()
+            } else {
+                inline
+            };
+            Some(table.as_table_like_mut()?.entry(key).or_insert(empty))
         });
-        if let Some(junit) = junit {
-            junit.insert("path".into(), report.to_string_lossy().as_ref().into());
+        if let Some(junit) = junit.and_then(Item::as_table_like_mut) {
+            junit.insert("path", toml_edit::value(&*report.to_string_lossy()));
         }
-        Ok(table.to_string())
+        let profiles = document
+            .get_mut("profile")
+            .and_then(Item::as_table_like_mut);
+        if let Some(profiles) = profiles.filter(|_| !with_scripts) {
+            for (_, profile) in profiles.iter_mut() {
+                profile.as_table_like_mut().map(|it| it.remove("scripts"));
+            }
+        }
+        Ok(document.to_string())
+    }
+
+    /// The filtersets of the rules by which nextest starts one test otherwise than another.
+    pub fn launch_filters(&self, profile: &str) -> Vec<String> {
+        let rules = |key: &'static str| {
+            let lists = self
+                .lineage(profile)
+                .filter_map(move |p| p.get(key)?.as_array());
+            lists.flatten()
+        };
+        let changes_launch = |rule: &&Value| {
+            rule.get("run-extra-args")
+                .or(rule.get("test-group"))
+                .is_some()
+        };
+        let all = rules("overrides")
+            .filter(changes_launch)
+            .chain(rules("scripts"));
+        all.filter_map(|rule| Some(rule.get("filter")?.as_str()?.to_owned()))
+            .collect()
     }
 
     /// A filterset of the tests that must not run beside others, if there can be any.
@@ -107,20 +144,64 @@ impl NextestConfig {
         filters.reduce(|all, filter| all + " | " + &filter)
     }
 
-    /// Set-up and wrapper scripts differ from test to test, so only nextest can run such a suite.
     pub fn has_scripts(&self) -> bool {
         self.table.contains_key("scripts") || self.table.contains_key("script")
     }
 
-    /// A fixed number of threads, if the suite asks for one.
-    pub fn test_threads(&self, profile: &str) -> Option<usize> {
-        let from_environment = env::var("NEXTEST_TEST_THREADS").ok();
-        let configured = || {
-            let threads = self.lineage(profile).find_map(|p| p.get("test-threads"));
-            usize::try_from(threads?.as_integer()?).ok()
+    /// How many tests nextest runs at once.
+    pub fn test_threads(&self, profile: &str) -> usize {
+        let count = match env::var("NEXTEST_TEST_THREADS") {
+            Ok(text) => text.parse().ok(),
+            Err(_) => {
+                let configured = self.lineage(profile).find_map(|p| p.get("test-threads"));
+                configured.and_then(Value::as_integer)
+            }
         };
-        from_environment
-            .and_then(|threads| threads.parse().ok())
-            .or_else(configured)
+        threads(
+            count,
+            thread::available_parallelism().map_or(1, NonZero::get),
+        )
+    }
+}
+
+/// With no number, as for `num-cpus`, each core gets a test. A negative one leaves cores free.
+fn threads(count: Option<i64>, cores: usize) -> usize {
+    let count = match count {
+        Some(negative @ ..0) => cores.saturating_add_signed(negative as isize),
+        Some(count) => count as usize,
+        None => cores,
+    };
+    count.max(1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_negative_number_of_threads_counts_from_the_cores() {
+        let counts = [None, Some(3), Some(-2), Some(-9)];
+        assert_eq!(counts.map(|count| threads(count, 8)), [8, 3, 6, 1]);
+    }
+
+    #[test]
+    fn the_report_is_redirected_however_the_profile_is_written() {
+        for text in [
+            "",
+            "[profile.default.junit]\npath = 'a.xml'\nreport-name = 'b'",
+            "profile.default.retries = 1",
+            "profile = { default = { retries = 1 } }",
+            "[[profile.default.overrides]]\nfilter = 'all()'\n[profile.ci]\nretries = 1",
+        ] {
+            let config = NextestConfig {
+                root: PathBuf::new(),
+                text: text.to_owned(),
+                table: text.parse().unwrap(),
+            };
+            let rewritten = config.rewritten("default", "/j.xml".as_ref(), true);
+            let table: Table = rewritten.unwrap().parse().unwrap();
+            let path = &table["profile"]["default"]["junit"]["path"];
+            assert_eq!(path.as_str(), Some("/j.xml"));
+        }
     }
 }

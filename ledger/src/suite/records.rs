@@ -3,9 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use coverage_ledger_probe::identity::Identity;
 use serde::Deserialize;
 
 use super::Build;
+use super::subject::Subject;
 use crate::error::{AtPath, Result};
 use crate::files;
 use crate::format::{Target, TestId};
@@ -23,9 +25,11 @@ pub struct Writer {
     probe: u32,
     pub test: TestId,
     pub attempt: usize,
-    pub pid: Option<i32>,
-    pub exe: Option<PathBuf>,
+    exe: Option<PathBuf>,
     pub stamp: Option<String>,
+    fingerprint: Option<String>,
+    #[serde(rename = "cargo-bin")]
+    cargo_bin: Option<String>,
     /// The name of a program that reports without being the subject.
     reporter: Option<String>,
 }
@@ -39,7 +43,24 @@ pub enum Event {
     Default(Named),
     Fired(Named),
     Unhollowable,
+    StandIn,
+    /// A use in a replay, by the request with this number or, for 0, by the process.
+    Used {
+        #[serde(flatten)]
+        entry: Named,
+        request: u64,
+        /// Nanoseconds since 1970.
+        at: u64,
+    },
+    Answered {
+        request: u64,
+        ok: bool,
+    },
+    Exit {
+        status: i32,
+    },
     Panicked,
+    Crashed,
     Setup,
     SetupDone,
     Claim {
@@ -78,28 +99,34 @@ impl Records {
 }
 
 impl Writer {
-    pub fn is_at(&self, path: &Path) -> bool {
-        let exe = self.exe.as_ref();
-        exe.is_some_and(|exe| exe == path || exe.canonicalize().is_ok_and(|exe| exe == path))
+    pub(super) fn is_at(&self, subject: &Subject) -> bool {
+        self.exe.as_ref().is_some_and(|exe| subject.is_at(exe))
     }
 
-    /// Whether this is the subject, a test's copy of it, or a declared reporter.
+    /// Whether this is the subject, wherever a test put it, or a declared reporter.
     pub fn gives_credit(&self, build: &Build<'_>) -> bool {
-        let is_copy = || {
-            let size = self
-                .stamp
-                .as_ref()?
-                .split_once('@')?
-                .0
-                .parse::<u64>()
-                .ok()?;
-            let same_name = self.exe.as_ref()?.file_name() == build.subject.file_name();
-            Some(same_name && size == build.subject.metadata().ok()?.len())
-        };
-        match &self.reporter {
-            Some(name) => build.workspace.config.reporters.contains(name),
-            None => self.is_at(&build.subject) || is_copy() == Some(true),
+        let subject = &build.subject;
+        let identity = self.fingerprint.clone().map(|fingerprint| Identity {
+            fingerprint,
+            cargo_bin: self.cargo_bin.clone(),
+        });
+        match (&self.reporter, identity) {
+            (Some(name), _) => build.workspace.config.reporters.contains(name),
+            (None, Some(own)) if own.is_subject(&subject.fingerprint, &subject.name) => true,
+            (None, Some(_)) => self.is_at(subject),
+            (None, None) => self.is_at(subject) || self.has_name_and_size_of(subject) == Some(true),
         }
+    }
+
+    /// Whether a Rust probe wrote this with no fingerprint, and so reports no uses or endings.
+    pub(super) fn is_outdated(&self) -> bool {
+        self.reporter.is_none() && self.fingerprint.is_none()
+    }
+
+    fn has_name_and_size_of(&self, subject: &Subject) -> Option<bool> {
+        let (size, _) = self.stamp.as_ref()?.split_once('@')?;
+        let is_same_size = size.parse() == Ok(subject.path.metadata().ok()?.len());
+        Some(is_same_size && self.exe.as_ref()?.file_name() == subject.path.file_name())
     }
 }
 

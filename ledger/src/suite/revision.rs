@@ -1,13 +1,22 @@
 //! Names the source that a run was built from.
 
-use std::path::Path;
 use std::process::{Command, Stdio};
 
+use crate::format::Ledger;
+use crate::policy::Workspace;
+
+/// What `in-name-only` writes from a ledger.
+pub const GENERATED_PAGES: [&str; 3] = ["in-name-only.md", "features.md", "requirements.md"];
+
 /// The commit, and after `+` a digest of uncommitted changes to tracked files. `None` outside git.
-pub fn source_revision(root: &Path) -> Option<String> {
+///
+/// The exemptions and the generated pages are left out, since they are written after a run.
+pub(super) fn source_revision(workspace: &Workspace) -> Option<String> {
     let git = |args: &[&str]| {
         let mut git = Command::new("git");
-        git.current_dir(root).args(args).stderr(Stdio::null());
+        git.current_dir(&workspace.root)
+            .args(args)
+            .stderr(Stdio::null());
         git
     };
     let output = |git: &mut Command| {
@@ -15,13 +24,34 @@ pub fn source_revision(root: &Path) -> Option<String> {
         Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
     };
     let commit = output(&mut git(&["rev-parse", "--verify", "HEAD"]))?;
-    let diff = ["diff-index", "--patch", "--full-index", "HEAD"];
-    if output(&mut git(&diff))?.is_empty() {
+
+    let exemptions = workspace.exemptions_path();
+    let exemptions = exemptions.strip_prefix(&workspace.root).ok();
+    let exemptions = exemptions.filter(|path| !path.iter().any(|part| part == ".."));
+    let exemptions = exemptions.map(|path| format!(":(exclude,literal){}", path.display()));
+    let pages = GENERATED_PAGES.map(|page| format!(":(exclude,glob)**/{page}"));
+    let diff = || {
+        let mut diff = git(&["diff-index", "--patch", "--full-index", "HEAD", "--", ":/"]);
+        diff.args(&exemptions).args(&pages);
+        diff
+    };
+    if output(&mut diff())?.is_empty() {
         return Some(commit);
     }
-    let mut diff = git(&diff).stdout(Stdio::piped()).spawn().ok()?;
+    let mut diff = diff().stdout(Stdio::piped()).spawn().ok()?;
     let patch = diff.stdout.take().map_or(Stdio::null(), Stdio::from);
     let digest = output(git(&["hash-object", "--stdin"]).stdin(patch));
     diff.wait().ok()?;
     Some(format!("{commit}+{:.12}", digest?))
+}
+
+/// Says so if `ledger` is of another revision than the checkout. Without both, nothing can be said.
+pub fn revision_flaw(workspace: &Workspace, ledger: &Ledger) -> Option<String> {
+    let (theirs, ours) = (ledger.revision.as_ref()?, source_revision(workspace)?);
+    (*theirs != ours).then(|| {
+        format!(
+            "the ledger is of revision {theirs}, and the checkout is at {ours}: run the tests \
+             again, or pass --allow-other-revision"
+        )
+    })
 }

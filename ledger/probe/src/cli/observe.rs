@@ -4,57 +4,90 @@ use std::ffi::OsString;
 use std::process;
 use std::sync::{Mutex, PoisonError};
 
-use clap::{Arg, ArgMatches, Command, Error};
+use clap::{ArgMatches, Error};
 
-use super::tree::Lineage;
-use super::{Cli, decoy};
+use super::Cli;
+use super::decoy::{Hollowed, Hollowing, untyped};
+use super::tree::{Invocation, Lineage};
 use crate::{backend, entry};
 
 /// The command whose credit waits for its outcome.
 static PENDING: Mutex<Option<String>> = Mutex::new(None);
 
 pub(super) fn parse(cli: Cli, args: &[OsString]) -> Result<ArgMatches, Error> {
-    // Parsing builds a tree in place, and a decoy can only be added to one that is not built.
-    let mut built = cli.command.clone();
+    backend::start();
+    // Parsing builds a tree in place, which would fix whether it ignores errors.
+    let mut tree = cli.command.clone();
     if backend::registry_wanted() {
-        built.build();
-        backend::write_registry(Lineage::root(&built).declarations(cli.is_excepted));
+        tree.build();
+        backend::write_registry(Lineage::root(&tree).declarations(cli.is_excepted));
         process::exit(0);
     }
 
-    // The real tree always parses first, so a hollow flag is still validated.
-    let mut matches = match built.try_get_matches_from_mut(args) {
-        Ok(matches) => matches,
-        Err(error) => {
-            if error.use_stderr() {
-                record_usage_error(cli.command, args, cli.is_excepted);
-            }
-            return Err(error);
+    let parsed = parse_with_hollow_flag(&cli, args).unwrap_or_else(|| {
+        let matches = tree.try_get_matches_from_mut(args)?;
+        let invocation = Lineage::root(&tree).invocation(&matches, cli.is_excepted);
+        report(&invocation, cli.reports_outcome);
+        Ok(matches)
+    });
+    if parsed.as_ref().is_err_and(Error::use_stderr) {
+        record_usage_error(cli, args);
+    }
+    parsed
+}
+
+/// `None` unless the switch names a flag of this command line, and it can be ignored.
+fn parse_with_hollow_flag(cli: &Cli, args: &[OsString]) -> Option<Result<ArgMatches, Error>> {
+    if !backend::selects_kind("flag") {
+        return None;
+    }
+    let mut tree = cli.command.clone();
+    tree.build();
+    let given = untyped(tree.clone()).try_get_matches_from(args).ok()?;
+    let invocation = Lineage::root(&tree).invocation(&given, cli.is_excepted);
+    let mut flags = invocation.flags.iter();
+    let flag = flags.find(|flag| backend::note_process_use(entry("flag", &flag.name)))?;
+    let hollowing = Hollowing {
+        tree: &tree,
+        args,
+        given: &given,
+        flag,
+    };
+    let entry = entry("flag", &flag.name);
+    let matches = match hollowing.parse(cli.is_usable) {
+        Hollowed::Absent(matches) => matches,
+        Hollowed::StandIn(matches) => {
+            backend::record("stand-in", entry);
+            matches
+        }
+        Hollowed::Refused(error) => return Some(Err(error)),
+        Hollowed::Impossible => {
+            backend::record("unhollowable", entry);
+            return None;
         }
     };
+    backend::fire(entry);
+    report(&invocation, cli.reports_outcome);
+    Some(Ok(matches))
+}
 
-    let invocation = Lineage::root(&built).invocation(&matches, cli.is_excepted);
+/// Records the entries of a command line that parsed. Exits if its command is hollowed.
+fn report(invocation: &Invocation<'_>, reports_outcome: bool) {
     for flag in &invocation.flags {
         let entry = entry("flag", &flag.name);
-        if !backend::is_selected(entry) {
+        if !backend::note_process_use(entry) {
             entry.exercised();
-        } else if let Some(hollow) = decoy::parse_without(flag, &cli, args, &matches) {
-            backend::fire(entry);
-            matches = hollow;
-        } else {
-            backend::record("unhollowable", entry);
         }
     }
-    if let Some(command) = invocation.command {
-        let entry = entry("cli", &command);
-        if entry.is_hollow() {
+    if let Some(command) = &invocation.command {
+        let entry = entry("cli", command);
+        if backend::note_process_use(entry) && backend::fire(entry) {
             process::exit(0);
         }
         // Refused until it says otherwise, since a failing command may never return here.
-        entry.outcome(!cli.reports_outcome);
-        *PENDING.lock().unwrap_or_else(PoisonError::into_inner) = Some(command);
+        entry.outcome(!reports_outcome);
+        *PENDING.lock().unwrap_or_else(PoisonError::into_inner) = Some(command.clone());
     }
-    Ok(matches)
 }
 
 pub(super) fn command_succeeded() {
@@ -63,14 +96,17 @@ pub(super) fn command_succeeded() {
     }
 }
 
-fn record_usage_error(command: Command, args: &[OsString], is_excepted: fn(&Arg) -> bool) {
-    let mut lenient = command.ignore_errors(true);
+fn record_usage_error(cli: Cli, args: &[OsString]) {
+    let mut lenient = untyped(cli.command).ignore_errors(true);
     let Ok(matches) = lenient.try_get_matches_from_mut(args) else {
         return;
     };
-    let invocation = Lineage::root(&lenient).invocation(&matches, is_excepted);
+    let invocation = Lineage::root(&lenient).invocation(&matches, cli.is_excepted);
     for flag in &invocation.flags {
-        entry("flag", &flag.name).refused();
+        let entry = entry("flag", &flag.name);
+        // A hollow run counts this use before it meets a bad value, so its control must count it too.
+        backend::note_process_use(entry);
+        entry.refused();
     }
     if let Some(command) = &invocation.command {
         entry("cli", command).refused();

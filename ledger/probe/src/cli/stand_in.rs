@@ -7,12 +7,12 @@ use std::path::PathBuf;
 
 use clap::{Arg, Command};
 
-/// Tried in order. Port 9 is "discard".
-const PLAIN: [&str; 9] = [
-    "",
+/// Tried in order. None is empty, since an empty path joins to the working directory. Port 9 is
+/// "discard".
+const PLAIN: [&str; 8] = [
+    "hollow",
     "0",
     "1",
-    "hollow",
     "false",
     "1s",
     "127.0.0.1",
@@ -26,13 +26,15 @@ pub(super) fn stand_in(arg: &Arg, given: &[&OsStr]) -> Option<&'static str> {
     let parser = arg.get_value_parser();
     if parser.type_id() == TypeId::of::<PathBuf>() {
         // The program may write there, so it must not be in the user's tree.
-        let scratch = env::var_os("COVERAGE_LEDGER_DIR").map_or_else(env::temp_dir, PathBuf::from);
-        return Some(scratch.join("hollow-flag").to_str()?.to_owned().leak());
+        let scratch = env::temp_dir().join("coverage-ledger-stand-in");
+        return Some(scratch.to_str()?.to_owned().leak());
     }
     let choices = arg.get_possible_values();
     if !choices.is_empty() {
         let mut choices = choices.iter();
-        let other = choices.find(|choice| !given.iter().any(|value| choice.matches(value, true)));
+        let other = choices.find(|choice| {
+            !choice.get_name().is_empty() && !given.iter().any(|value| choice.matches(value, true))
+        });
         return Some(other?.get_name().to_owned().leak());
     }
 

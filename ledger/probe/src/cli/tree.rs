@@ -12,7 +12,7 @@ pub(super) struct Lineage<'a>(Vec<&'a Command>);
 /// A flag that a command line or the environment gave.
 pub(super) struct GivenFlag<'a> {
     pub(super) name: String,
-    pub(super) arg: &'a Arg,
+    pub(super) id: &'a str,
     /// The subcommands that lead to the one that defines it.
     pub(super) path: Vec<&'a str>,
 }
@@ -107,8 +107,8 @@ impl<'a> Lineage<'a> {
         }
         for (name, arg) in self.own_flags() {
             if !is_excepted(arg) && is_given(arg, matches) {
-                let path = self.path();
-                invocation.flags.push(GivenFlag { name, arg, path });
+                let (id, path) = (arg.get_id().as_str(), self.path());
+                invocation.flags.push(GivenFlag { name, id, path });
             }
         }
         invocation

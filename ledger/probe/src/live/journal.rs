@@ -13,10 +13,13 @@ use std::{env, process};
 
 use super::json;
 use crate::Entry;
+use crate::identity::Identity;
 
 /// How long the records of earlier runs are kept once a new run has begun.
 const KEEP_EARLIER_RUNS: Duration = Duration::from_secs(3600);
 
+pub(super) static IDENTITY: LazyLock<Option<Identity>> =
+    LazyLock::new(|| Identity::of(&env::current_exe().ok()?).ok());
 static FILE: LazyLock<Option<File>> = LazyLock::new(open);
 static RECORDED: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
 
@@ -25,9 +28,7 @@ pub(crate) fn record(event: &str, entry: Entry<'_>) {
     if FILE.is_none() {
         return;
     }
-    let mut fields = vec![("event", event), ("kind", entry.kind), ("name", entry.name)];
-    fields.extend(entry.facet.map(|facet| ("facet", facet)));
-    let members = json::members(&fields);
+    let members = format!("\"event\":\"{event}\",{}", names(entry));
     let mut recorded = RECORDED.lock().unwrap_or_else(PoisonError::into_inner);
     if !recorded.contains(&members) {
         append(&members);
@@ -40,10 +41,27 @@ pub(crate) fn mark(fields: &[(&str, &str)]) {
     append(&json::members(fields));
 }
 
-fn append(members: &str) {
+/// The JSON members that name an entry.
+pub(super) fn names(entry: Entry<'_>) -> String {
+    let mut fields = vec![("kind", entry.kind), ("name", entry.name)];
+    fields.extend(entry.facet.map(|facet| ("facet", facet)));
+    json::members(&fields)
+}
+
+pub(super) fn append(members: &str) {
+    append_line(&format!("{{{members}}}\n"));
+}
+
+/// Writes a whole line. Once the file is open this allocates nothing, so a signal handler may call it.
+pub(super) fn append_line(line: &str) {
     if let Some(mut file) = FILE.as_ref() {
-        let _ = file.write_all(format!("{{{members}}}\n").as_bytes());
+        let _ = file.write_all(line.as_bytes());
     }
+}
+
+/// Opens the file, and says whether this process records at all.
+pub(super) fn is_open() -> bool {
+    FILE.is_some()
 }
 
 fn open() -> Option<File> {
@@ -64,11 +82,16 @@ fn open() -> Option<File> {
         exe_metadata.len(),
         nanos(exe_metadata.modified().ok()?)
     );
-    let identity = json::members(&[
-        ("test", &test),
-        ("exe", &exe.to_string_lossy()),
-        ("stamp", &stamp),
-    ]);
+    let own = IDENTITY.as_ref()?;
+    let exe = exe.to_string_lossy();
+    let mut fields = vec![
+        ("test", &*test),
+        ("exe", &*exe),
+        ("stamp", &*stamp),
+        ("fingerprint", &*own.fingerprint),
+    ];
+    fields.extend(own.cargo_bin.as_deref().map(|name| ("cargo-bin", name)));
+    let identity = json::members(&fields);
 
     let pid = process::id();
     let name = format!("{pid}-{}.jsonl", nanos(SystemTime::now()));
@@ -106,7 +129,7 @@ fn forget_earlier_runs(records: &Path) {
     }
 }
 
-fn nanos(time: SystemTime) -> u128 {
+pub(super) fn nanos(time: SystemTime) -> u128 {
     time.duration_since(UNIX_EPOCH)
         .map_or(0, |since| since.as_nanos())
 }
