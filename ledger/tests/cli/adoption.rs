@@ -37,11 +37,33 @@ const ENTRIES: [&str; 28] = [
     "flag:serve --right",
 ];
 
+/// The program cannot do without these, so each gets a stand-in.
+const REQUIRED: [&str; 8] = [
+    "flag:remote add --kind",
+    "flag:remote add --password",
+    "flag:remote add --path",
+    "flag:remote remove --id",
+    "flag:serve --address",
+    "flag:serve --left",
+    "flag:serve --ratio",
+    "flag:serve --right",
+];
+
 #[test]
 fn strong_tests_prove_every_kind_of_flag() {
     let project = Project::fixture("adopter");
     project.run("run").success();
-    assert_eq!(project.check("").states(), ENTRIES.map(|id| (id, "proven")));
+    let state = |id| {
+        if REQUIRED.contains(&id) {
+            "weak"
+        } else {
+            "proven"
+        }
+    };
+    assert_eq!(
+        project.check("").states(),
+        ENTRIES.map(|id| (id, state(id)))
+    );
 }
 
 /// One of the tests expects usage errors, so this also shows that a hollow flag is still validated.

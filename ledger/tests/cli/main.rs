@@ -3,9 +3,14 @@
 mod adoption;
 mod auditing;
 mod bare_lines;
+#[cfg(target_os = "linux")]
+mod confinement;
 mod exemptions;
 mod last_run;
 mod ledger_files;
+mod levels;
+mod ordinary;
+mod proof;
 mod reports;
 mod runs;
 mod shards;

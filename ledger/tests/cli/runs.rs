@@ -1,6 +1,7 @@
 //! `run` from end to end, and what stops it.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
@@ -8,7 +9,7 @@ use predicates::prelude::*;
 use predicates::str::contains;
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::support::{Project, is_running, wait_until};
+use crate::support::{Project, is_locked, wait_until};
 
 #[test]
 fn a_well_tested_subject_passes() {
@@ -191,6 +192,17 @@ fn bad_configuration_is_refused_before_any_test_runs() {
             "no reason",
         ),
         ("hollow-timeout = -1", "`hollow-timeout` must be"),
+        ("refusing = ['cli:gret*']", "`refusing` names cli:gret*"),
+        ("level = 'strict'", "`level`: unknown variant `strict`"),
+        ("level.flags = 'strong'", "`level` names `flags`"),
+        ("confine.write = ['gone']", "`confine.write` names gone"),
+        ("confine.network = 'all'", "unknown variant `all`"),
+        ("confine.processes = 1", "`confine.processes` must be"),
+        ("confine.memory = 4096", "`confine.memory` must be"),
+        (
+            "cargo-args = ['-E', 'all()']",
+            "`-E` would not reach the run",
+        ),
     ] {
         let project = Project::fixture("healthy");
         project.configure(line);
@@ -217,33 +229,36 @@ fn package_metadata_configures_it_too() {
 }
 
 #[test]
-fn without_nextest_it_prints_the_line_that_installs_it() {
-    let project = Project::fixture("healthy");
-    project.write(
-        "cargo",
-        "#!/bin/sh\n[ \"$1\" != nextest ] && exec cargo \"$@\"\n",
-    );
-    fs::set_permissions(project.path("cargo"), fs::Permissions::from_mode(0o755)).unwrap();
-    let cargo = project.path("cargo");
-    let project = project.with_env("CARGO", cargo.to_str().unwrap());
-    project
-        .run("run")
-        .code(2)
-        .stderr(contains("cargo install cargo-nextest --locked"));
+fn without_a_recent_nextest_it_prints_the_line_that_installs_it() {
+    for (answer, cause) in [
+        ("exit 1", "is not installed"),
+        ("echo cargo-nextest 0.9.129", "needs 0.9.130 or newer"),
+    ] {
+        let project = Project::fixture("healthy");
+        let script = format!("#!/bin/sh\n[ \"$1\" != nextest ] && exec cargo \"$@\"\n{answer}\n");
+        project.write("cargo", script);
+        let cargo = project.path("cargo");
+        fs::set_permissions(&cargo, fs::Permissions::from_mode(0o755)).unwrap();
+        let project = project.with_env("CARGO", cargo.to_str().unwrap());
+        project
+            .run("run")
+            .code(2)
+            .stderr(contains(cause).and(contains("cargo install cargo-nextest --locked")));
+    }
 }
 
 #[test]
 fn ctrl_c_during_a_proof_leaves_no_process_and_no_file() {
-    let project = Project::fixture("verdicts");
+    let project = Project::fixture("verdicts").with_notes();
     project.edit("Cargo.toml", "hollow-timeout = 2", "hollow-timeout = 600");
     let mut run = project.command("run -E test(=waits_for_ever)");
     let run = run.stderr(Stdio::piped()).spawn().unwrap();
-    wait_until(|| fs::read(project.path("hung.pids")).is_ok_and(|pids| !pids.is_empty()));
+    wait_until(|| is_locked(&project.path("notes/hung")));
 
     kill_process(Pid::from_child(&run), Signal::INT).unwrap();
     let output = run.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(3));
-    assert!(!project.read("hung.pids").lines().any(is_running));
+    assert!(!is_locked(&project.path("notes/hung")));
     let left = fs::read_dir(project.path("target/ledger")).unwrap();
     let mut left: Vec<_> = left.map(|file| file.unwrap().file_name()).collect();
     left.sort();
@@ -273,4 +288,27 @@ fn two_runs_at_once_do_not_mix_their_evidence() {
     shouts.assert("cli:sum", "unreached", "never touched");
     sums.assert("cli:sum", "proven", "");
     sums.assert("cli:greet", "unreached", "never touched");
+}
+
+#[test]
+fn a_second_run_waits_for_the_first() {
+    let project = Project::fixture("healthy");
+    project.run("run --level reached").success();
+    let first = fs::File::open(project.path("target/ledger")).unwrap();
+    first.lock().unwrap();
+    let marker = project.read("target/ledger/last-run.json");
+
+    let mut second = project.command("run --level reached");
+    let mut second = second.stderr(Stdio::piped()).spawn().unwrap();
+    let mut said = BufReader::new(second.stderr.take().unwrap()).lines();
+    assert!(
+        said.next()
+            .unwrap()
+            .unwrap()
+            .contains("Waiting for another run")
+    );
+    assert_eq!(project.read("target/ledger/last-run.json"), marker);
+    drop(first);
+    said.for_each(drop);
+    assert!(second.wait().unwrap().success());
 }

@@ -86,10 +86,7 @@ fn a_shard_with_a_failed_test_exits_4() {
 #[test]
 fn shards_from_different_states_of_the_source_do_not_merge() {
     let project = Project::fixture("healthy");
-    let git = |line: &str| assert!(project.program("git", line).status().unwrap().success());
-    git("init -q");
-    git("add findings.toml");
-    git("-c user.name=t -c user.email=t@example.com -c commit.gpgsign=false commit -qm t");
+    project.commit("findings.toml");
     project
         .run("run --level reached --partition hash:1/2 -o 1.jsonl")
         .success();

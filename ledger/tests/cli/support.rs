@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use assert_cmd::assert::{Assert, OutputAssertExt};
+use predicates::str::contains;
 use serde_json::Value;
-use sysinfo::{Pid, ProcessStatus, ProcessesToUpdate, System};
 use tempfile::TempDir;
 
 pub struct Project {
@@ -19,7 +19,7 @@ fn package_dir() -> PathBuf {
     env::var("CARGO_MANIFEST_DIR").unwrap().into()
 }
 
-fn binary() -> PathBuf {
+pub fn binary() -> PathBuf {
     env::var("CARGO_BIN_EXE_coverage-ledger").unwrap().into()
 }
 
@@ -158,6 +158,32 @@ impl Project {
         String::from_utf8(self.command(line).output().unwrap().stdout).unwrap()
     }
 
+    /// Runs and proves the tests that match, and gives the report.
+    pub fn run_only(&self, filter: &str) -> Report {
+        self.run(&format!("run -E '{filter}'"))
+            .stderr(contains("Wrote"));
+        self.check("")
+    }
+
+    /// Commits these paths, in a repository that it starts if there is none.
+    pub fn commit(&self, paths: &str) {
+        let who = "-c user.name=t -c user.email=t@example.com -c commit.gpgsign=false";
+        for line in [
+            "init -q".into(),
+            format!("add {paths}"),
+            format!("{who} commit -qm t"),
+        ] {
+            self.program("git", &line).assert().success();
+        }
+    }
+
+    /// Lets replays write in the directory `notes`, where a fixture's tests say what they did.
+    pub fn with_notes(self) -> Self {
+        fs::create_dir(self.path("notes")).unwrap();
+        self.configure("confine.write = ['notes']");
+        self
+    }
+
     pub fn check(&self, arguments: &str) -> Report {
         let text = self.stdout(&format!("check --format json {arguments}"));
         Report(serde_json::from_str(&text).unwrap())
@@ -205,11 +231,7 @@ pub fn wait_until(condition: impl Fn() -> bool) {
     }
 }
 
-pub fn is_running(pid: &str) -> bool {
-    let pid: Pid = pid.parse().unwrap();
-    let mut system = System::new();
-    system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
-    system
-        .process(pid)
-        .is_some_and(|process| process.status() != ProcessStatus::Zombie)
+/// Whether some process holds a lock on the file. A replay's process ids mean nothing outside it.
+pub fn is_locked(path: &Path) -> bool {
+    fs::File::open(path).is_ok_and(|file| file.try_lock().is_err())
 }

@@ -2,17 +2,10 @@
 
 use predicates::str::contains;
 
-use crate::support::{Project, Report, is_running};
-
-fn run_only(project: &Project, filter: &str) -> Report {
-    project
-        .run(&format!("run -E '{filter}'"))
-        .stderr(contains("Wrote"));
-    project.check("")
-}
+use crate::support::{Project, Report, is_locked};
 
 fn after(test: &str) -> Report {
-    run_only(&Project::fixture("verdicts"), &format!("test(={test})"))
+    Project::fixture("verdicts").run_only(&format!("test(={test})"))
 }
 
 #[test]
@@ -46,7 +39,9 @@ fn proof_goes_on_past_a_weak_test_to_a_strong_one() {
         "target/ledger/hints.json",
         r#"{"cli:show":"verdicts::e2e exit_code_only"}"#,
     );
-    run_only(&project, "test(=exit_code_only) | test(=strong)").assert("cli:show", "proven", "");
+    project
+        .run_only("test(=exit_code_only) | test(=strong)")
+        .assert("cli:show", "proven", "");
     project.run("explain cli:show").stdout(contains(
         "strong (noticed)\n  - verdicts::e2e exit_code_only (still passed)",
     ));
@@ -96,7 +91,7 @@ fn a_failure_in_set_up_is_not_noticing() {
 #[test]
 fn a_flaky_test_is_marked_and_proves_nothing() {
     let project = Project::fixture("verdicts");
-    let report = run_only(&project, "test(=flaky)");
+    let report = project.run_only("test(=flaky)");
     report.assert("flag:show --flaky", "reached", "are flaky");
     report.assert(
         "flag:show --first-attempt-only",
@@ -113,40 +108,26 @@ fn a_test_that_clears_its_environment_never_fires_the_switch() {
 }
 
 #[test]
-fn a_hang_counts_as_noticing_and_is_ended() {
-    let project = Project::fixture("verdicts");
-    project.cargo("nextest list").success();
-    project
-        .run("run --level reached -E test(=waits_for_ever)")
-        .code(3);
-    project
-        .run("prove 'flag:show --hang'")
-        .success()
-        .stdout(contains("(timeout)"));
-    let hung = project.read("hung.pids");
-    assert_eq!(
-        hung.lines().map(is_running).collect::<Vec<_>>(),
-        [false, false]
-    );
+fn a_hang_is_weak_and_is_ended() {
+    let project = Project::fixture("verdicts").with_notes();
+    let report = project.run_only("test(=waits_for_ever)");
+    report.assert("flag:show --hang", "weak", "(timeout)");
+    assert_eq!(project.read("notes/hung").lines().count(), 3);
+    assert!(!is_locked(&project.path("notes/hung")));
 }
 
 #[test]
 fn a_failing_test_gives_no_credit() {
     let project = Project::fixture("verdicts").with_env("FIXTURE_FAIL", "1");
-    let report = run_only(&project, "test(=failing)");
+    let report = project.run_only("test(=failing)");
     report.assert("flag:show --failing", "unreached", "only in failing tests");
 }
 
 #[test]
-fn a_test_must_fail_twice_out_of_twice() {
-    let project = Project::fixture("verdicts");
-    project
-        .run("run --level reached -E test(=notices_only_the_first_time)")
-        .code(3);
-    project
-        .run("prove '*--sometimes'")
-        .code(1)
-        .stdout(contains("once out of twice"));
+fn a_test_must_fail_three_times_out_of_three() {
+    let project = Project::fixture("verdicts").with_notes();
+    let report = project.run_only("test(=notices_only_twice)");
+    report.assert("flag:show --sometimes", "reached", "it is unstable");
 }
 
 #[test]
@@ -161,29 +142,26 @@ fn a_panic_of_the_hollowed_subject_proves_nothing() {
 
 #[test]
 fn a_test_in_a_group_is_replayed_in_that_group() {
-    let report = run_only(
-        &Project::fixture("verdicts"),
-        "test(=grouped) | test(=strong)",
-    );
+    let report = Project::fixture("verdicts").run_only("test(=grouped) | test(=strong)");
     report.assert("flag:show --grouped", "proven", "a test fails");
 }
 
 #[test]
 fn a_never_hollow_entry_stops_at_reached_and_counts_as_exempt() {
-    let project = Project::fixture("verdicts");
+    let project = Project::fixture("verdicts").with_notes();
     project.run("run --level reached -E test(=dry_run)").code(3);
     project.run("prove '*--dry-run'").success();
     project
         .check("")
         .assert("flag:show --dry-run", "exempt", "it deletes");
-    assert!(!project.path("deleted").exists());
+    assert!(!project.path("notes/deleted").exists());
     after("strong").assert("flag:show --dry-run", "unreached", "never touched");
 }
 
 #[test]
 fn each_facet_is_hollowed_alone() {
     let project = Project::fixture("verdicts");
-    let report = run_only(&project, "test(facet)");
+    let report = project.run_only("test(facet)");
     report.assert("op:GET /both", "unnoticed", "");
     let facets = &report.entry("op:GET /both")["facets"];
     assert_eq!(
@@ -194,9 +172,16 @@ fn each_facet_is_hollowed_alone() {
 
 #[test]
 fn a_daemon_that_a_hollow_run_leaves_behind_is_ended() {
-    let project = Project::fixture("verdicts");
-    run_only(&project, "test(stops_its_daemon)").assert("flag:show --stop-daemon", "proven", "");
-    assert!(!project.read("daemon.pids").lines().any(is_running));
+    for flag in ["", "--unconfined"] {
+        let project = Project::fixture("verdicts").with_notes();
+        project
+            .run(&format!("run {flag} -E test(stops_its_daemon)"))
+            .code(3);
+        project
+            .check("")
+            .assert("flag:show --stop-daemon", "proven", "");
+        assert!(!is_locked(&project.path("notes/daemons")));
+    }
 }
 
 #[test]
@@ -209,7 +194,7 @@ fn only_a_declared_reporter_gives_credit() {
 #[test]
 fn a_claim_needs_a_test_that_notices_what_it_touches() {
     let filter = "test(=strong) | test(=exit_code_only) | test(facet)";
-    let report = run_only(&Project::fixture("verdicts"), filter);
+    let report = Project::fixture("verdicts").run_only(filter);
     report.assert("promise:unclaimed", "unreached", "no test claims it");
     report.assert("promise:beside-the-point", "unreached", "what it touches");
     report.assert("promise:weak", "unnoticed", "");
@@ -223,5 +208,7 @@ fn a_claim_needs_a_test_that_notices_what_it_touches() {
 #[test]
 fn a_weak_test_beside_a_flaky_one_does_not_make_an_entry_unnoticed() {
     let filter = "test(=flaky) | test(=exit_code_only)";
-    run_only(&Project::fixture("verdicts"), filter).assert("cli:show", "reached", "are flaky");
+    Project::fixture("verdicts")
+        .run_only(filter)
+        .assert("cli:show", "reached", "are flaky");
 }
