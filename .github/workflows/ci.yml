@@ -60,6 +60,8 @@ jobs:
       - run: .ci/install-full
       # The ledger's own tests build their fixtures offline.
       - run: cargo fetch --locked
+      - name: Allow user namespaces, in which hollow runs are confined
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Run, record and prove
         env:
           SHARD: ${{ matrix.shard }}

@@ -99,6 +99,36 @@ fn the_list_has_each_gap_with_its_evidence_and_a_command() {
 }
 
 #[test]
+fn a_weak_entry_is_listed_and_counted_apart() {
+    let body = BODY.replace("\"old\"", "\"local\"");
+    let audit = Audit::of(&body.replacen("failure", "timeout", 1));
+    audit.run(&[]).success();
+    let list = audit.read("docs/in-name-only.md");
+    let (_, weak) = list.split_once("## Weak").unwrap();
+    assert!(weak.contains("| `cli:get` | weak: a test only runs out of time"));
+    assert!(weak.contains("| `requirement:get.answers [local]` | weak: "));
+    let matrix = audit.read("docs/requirements.md");
+    assert!(matrix.contains("0 of 2 applicable cells are claimed by a test, and 1 are weak."));
+}
+
+#[test]
+fn a_ledger_of_another_revision_writes_no_page_unless_a_flag_allows_it() {
+    let audit = Audit::of(BODY);
+    let revised = r#""profile":"ci","revision":"0123abc""#;
+    let ledger = audit.read("l.jsonl").replace(r#""profile":"ci""#, revised);
+    audit.write("l.jsonl", &ledger);
+    audit.write("Cargo.toml", "[workspace]");
+    let commit = "git init -q && git add Cargo.toml && git -c user.name=t \
+                  -c user.email=t@example.com -c commit.gpgsign=false commit -qm t";
+    let mut shell = Command::new("sh");
+    shell.current_dir(audit.0.path()).args(["-c", commit]);
+    shell.assert().success();
+    audit.run(&[]).code(3).stderr(contains("0123abc"));
+    assert!(!audit.0.path().join("docs").exists());
+    audit.run(&["--allow-other-revision"]).success();
+}
+
+#[test]
 fn the_inventory_and_the_matrix_give_each_facet_its_state() {
     let audit = Audit::of(&BODY.replace("\"old\"", "\"local\""));
     audit.run(&[]).success();
@@ -137,11 +167,10 @@ fn check_fails_with_a_diff_only_when_a_state_or_reason_changed() {
     let page = audit.read("docs/features.md");
     audit.write("docs/features.md", &page.replace('\n', "\r\n"));
 
-    audit.record(
-        &BODY
-            .replace("p::t gets", "p::t renamed")
-            .replace("failure", "timeout"),
-    );
+    audit.record(&BODY.replace("p::t gets", "p::t renamed").replace(
+        r#""how":"failure""#,
+        r#""how":"failure","failure":{"message":"no"}"#,
+    ));
     audit.run(&["--check"]).success();
 
     audit.record(&BODY.replace(

@@ -3,8 +3,9 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
-use std::os::unix::fs::{PermissionsExt, chown};
-use std::os::unix::net::UnixListener;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+use std::os::unix::net::{SocketAddr, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::thread;
@@ -114,6 +115,24 @@ fn writes_vanish_or_are_denied() {
 }
 
 #[test]
+fn a_file_keeps_its_mode_owner_and_time_unless_it_is_the_replays_own() {
+    on_each_machine("", |machine| {
+        let attributes = || {
+            let file = machine.project.path("home/notes/precious").metadata();
+            file.map(|it| (it.mode(), it.uid(), it.mtime())).unwrap()
+        };
+        let before = attributes();
+        let script = "own=$(mktemp -d) && ln -s ~/notes/precious $own/link && cd ~/notes; \
+                      chmod 0 precious $own/link; chmod -R o+w .; chown 1 precious; \
+                      touch -c -d 2001-01-01 precious; perl -e 'open F, q(precious); chmod 0777, *F'; \
+                      cd $own && touch -h link && touch -d @7 file && chmod 700 file && stat -c '%a %Y' file";
+        let run = machine.confine(script).assert();
+        run.success().stdout("700 7\n");
+        assert_eq!(attributes(), before);
+    });
+}
+
+#[test]
 fn a_path_under_write_is_written_for_real() {
     on_each_machine("write = ['home/notes']", |machine| {
         let script = "touch new; echo changed > ~/notes/precious";
@@ -138,17 +157,30 @@ fn the_machines_loopback_is_out_of_reach_unless_the_network_is_the_hosts() {
 }
 
 #[test]
-fn a_view_has_its_own_loopback_and_none_of_the_machines_sockets() {
+fn a_view_has_its_own_loopback() {
     const PERL: &str = r#"perl -MIO::Socket -e '
         $own = IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1) or die;
-        IO::Socket::INET->new("127.0.0.1:" . $own->sockport) or die;
-        print IO::Socket::UNIX->new("socket") ? "reached" : "refused"'"#;
+        IO::Socket::INET->new("127.0.0.1:" . $own->sockport) or die'"#;
     on_each_machine("", |machine| {
-        if machine.has_view {
-            let _listener = UnixListener::bind(machine.project.path("socket")).unwrap();
-            chown(machine.project.path("socket"), machine.user, machine.user).unwrap();
-            machine.confine(PERL).assert().success().stdout("refused");
-        }
+        let code = if machine.has_view { 0 } else { 4 };
+        machine.confine(PERL).assert().code(code);
+    });
+}
+
+#[test]
+fn a_unix_socket_is_reached_only_if_it_is_the_replays_own() {
+    const PERL: &str = r#"perl -MIO::Socket -e '
+        $own = IO::Socket::UNIX->new(Local => "$ARGV[0]/own", Listen => 1) or die;
+        print IO::Socket::UNIX->new($_) ? "reached " : "refused "
+            for "$ARGV[0]/own", "socket", "\0$ENV{HOME}"' $(mktemp -d)"#;
+    on_each_machine("", |machine| {
+        let _named = UnixListener::bind(machine.project.path("socket")).unwrap();
+        chown(machine.project.path("socket"), machine.user, machine.user).unwrap();
+        let name = machine.project.path("home");
+        let address = SocketAddr::from_abstract_name(name.to_str().unwrap()).unwrap();
+        let _abstract = UnixListener::bind_addr(&address).unwrap();
+        let run = machine.confine(PERL).assert();
+        run.success().stdout("reached refused refused ");
     });
 }
 

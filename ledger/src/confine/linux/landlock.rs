@@ -14,11 +14,12 @@ use seccompiler::{
     SeccompRule,
 };
 
+use super::broker::Broker;
 use super::process::limit_descendants;
 use super::tracer;
 use crate::confine::Ending;
 use crate::confine::spec::Spec;
-use crate::error::Result;
+use crate::error::{AtPath, Result};
 
 /// The newest rights that we ask for. An older kernel enforces those that it knows.
 const NEWEST: ABI = ABI::V9;
@@ -36,7 +37,9 @@ pub(in crate::confine) fn run(
     writable: &[PathBuf],
     mut command: Command,
 ) -> Result<Ending> {
-    tracer::run(spec, || {
+    let places = writable.iter().cloned().chain(["/dev/pts".into()]);
+    let broker = Broker::install(places.collect(), spec.has_host_network).at("seccomp")?;
+    tracer::run(spec, broker, || {
         if let Err(error) = restrict(writable, spec.has_host_network) {
             return error.to_string();
         }

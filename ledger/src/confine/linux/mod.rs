@@ -1,5 +1,6 @@
 //! The two modes of Linux: a throwaway view in namespaces, and denied writes under Landlock.
 
+mod broker;
 mod landlock;
 mod namespaces;
 mod process;

@@ -12,6 +12,7 @@ use std::{process, thread};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpid, kill_process, set_child_subreaper, wait};
 
+use super::broker::Broker;
 use super::process::{fork, measure};
 use crate::confine::spec::Spec;
 use crate::confine::{Ending, watch};
@@ -42,7 +43,7 @@ impl Tracees {
 }
 
 /// Calls `exec` in a traced child. It returns only if the command did not start, with the cause.
-pub(super) fn run(spec: &Spec, exec: impl FnOnce() -> String) -> Result<Ending> {
+pub(super) fn run(spec: &Spec, broker: Broker, exec: impl FnOnce() -> String) -> Result<Ending> {
     set_child_subreaper(Some(getpid())).at("becoming a subreaper")?;
     let (mut go, mut starter) = io::pipe().at("pipe")?;
     let Some(child) = fork()? else {
@@ -54,6 +55,7 @@ pub(super) fn run(spec: &Spec, exec: impl FnOnce() -> String) -> Result<Ending> 
     };
     let child = child.as_raw_pid();
     ptrace(Request::Seize, child, OPTIONS as usize).at("ptrace")?;
+    thread::spawn(move || broker.serve());
     starter.write_all(&[0]).at("pipe")?;
 
     let tracees = Arc::new(Mutex::new(Tracees::default()));
