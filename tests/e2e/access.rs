@@ -20,6 +20,22 @@ fn tcp_is_off_until_a_port_is_set() {
     assert_eq!(world.tcp().get("/v1/health").ok()["ok"], true);
 }
 
+/// Elsewhere, loopback has only one IPv4 address.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_daemon_listens_at_its_address() {
+    let world = World::new();
+    world.set("daemon.address", "127.0.0.2");
+    world.start_daemon_with(world.mcpx(["daemon", "--port", "0"]));
+    let status = world.http().get("/v1/status").ok();
+    let (_, port) = status["endpoint"]
+        .as_str()
+        .unwrap()
+        .rsplit_once(':')
+        .unwrap();
+    std::net::TcpStream::connect(format!("127.0.0.2:{port}")).unwrap();
+}
+
 #[test]
 fn tcp_callers_need_the_owners_token() {
     let world = World::new();

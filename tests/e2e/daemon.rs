@@ -150,6 +150,21 @@ fn a_restart_that_fails_exits_one() {
 }
 
 #[test]
+fn idle_exit_comes_before_a_servers_longer_idle_timeout() {
+    let world = World::with_server(Fake::tools(["work"]));
+    world.set("pool.idleTimeout", "300ms");
+    world.mcpx(["call", "fake.work"]).stdout();
+    let first = daemon_pid(&world);
+    world.set("daemon.idleExit", "1ms");
+    world.mcpx(["call", "fake.work"]).stdout();
+
+    let server = *world.fake().pids().last().unwrap();
+    wait_until("the server to end", || !world.processes().contains(&server));
+    world.set("daemon.idleExit", "1h").mcpx(["ls"]).stdout();
+    assert_ne!(daemon_pid(&world), first);
+}
+
+#[test]
 fn an_idle_daemon_exits_but_not_during_a_call() {
     let world =
         World::with_server(Fake::tool("held", [Step::Hold("go".into())]).with(Item::tool("quick")));

@@ -7,6 +7,7 @@ use crate::confine::{Ending, Sandbox};
 use crate::error::{Error, Exit, Result};
 use crate::policy::Workspace;
 use crate::process;
+use crate::suite::mark_hollow_run;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -17,7 +18,13 @@ pub(super) struct Args {
 
 pub(super) fn confine(args: &Args) -> Result<Exit> {
     process::catch_interrupts();
-    let sandbox = Sandbox::choose(&Workspace::require()?, false)?;
+    let workspace = Workspace::require()?;
+    if let Ok(run_id) = env::var("NEXTEST_RUN_ID")
+        && env::var_os("COVERAGE_LEDGER_HOLLOW").is_some()
+    {
+        mark_hollow_run(&workspace, &run_id)?;
+    }
+    let sandbox = Sandbox::choose(&workspace, false)?;
     let variables = Vec::from_iter(env::vars_os());
     let variables = variables.iter().map(|(name, value)| (&**name, &**value));
     let mut run = sandbox.supervise(args.argv.iter().map(|it| &**it), variables, None)?;

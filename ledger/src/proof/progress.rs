@@ -10,45 +10,48 @@ use crate::render::escape::terminal;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
 
+/// Most targets are settled late, so the bar counts the visits of the present wave.
 pub(super) struct Progress {
     bar: ProgressBar,
-    total: u64,
+    targets: usize,
     last_logged: Mutex<Instant>,
 }
 
 impl Progress {
-    pub(super) fn start(total: usize, confinement: Confinement) -> Self {
+    pub(super) fn start(targets: usize, confinement: Confinement) -> Self {
         eprintln!(
-            "{:>12} {total} entries and facets, by switching each off ({confinement})",
+            "{:>12} {targets} entries and facets, by switching each off ({confinement})",
             "Proving"
         );
-        let template = "{prefix:>12} [{elapsed_precise}] {bar:30} {pos}/{len} {wide_msg}";
+        let template = "     Proving [{elapsed_precise}] {bar:20} {pos}/{len} {prefix} {wide_msg}";
         let style = ProgressStyle::with_template(template).expect("the template is valid");
         Self {
-            bar: ProgressBar::new(total as u64)
-                .with_style(style)
-                .with_prefix("Proving"),
-            total: total as u64,
+            bar: ProgressBar::new(0).with_style(style),
+            targets,
             last_logged: Mutex::new(Instant::now()),
         }
     }
 
-    pub(super) fn set_finished(&self, count: usize) {
-        self.bar.set_position(count as u64);
+    pub(super) fn start_wave(&self, number: usize, visits: usize, settled: usize) {
+        let left = self.targets - settled;
+        self.bar
+            .set_prefix(format!("of wave {number} ({left} left to settle)"));
+        self.bar.set_position(0);
+        self.bar.set_length(visits as u64);
     }
 
-    /// Notes that a test was visited, which is likely to have finished this many targets.
-    pub(super) fn note_visit(&self, test: &str, finished: usize) {
+    pub(super) fn note_visit(&self, test: &str) {
         let name = terminal(test);
-        self.bar.inc(finished as u64);
+        self.bar.inc(1);
         let mut last_logged = self
             .last_logged
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         if self.bar.is_hidden() && last_logged.elapsed() > LOG_INTERVAL {
             *last_logged = Instant::now();
-            let (done, total) = (self.bar.position().min(self.total), self.total);
-            eprintln!("{:>12} {done}/{total} {name}", "Proving");
+            let (done, all) = (self.bar.position(), self.bar.length().unwrap_or_default());
+            let wave = self.bar.prefix();
+            eprintln!("{:>12} {done}/{all} {wave} {name}", "Proving");
         }
         self.bar.set_message(name);
     }

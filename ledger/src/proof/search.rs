@@ -101,9 +101,8 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn work_through(&mut self, jobs: &[Job<'a>], progress: &Progress) -> Result<()> {
-        loop {
+        for wave in 1.. {
             let next = Vec::from_iter(jobs.iter().map(|job| (job, self.next_steps(job))));
-            progress.set_finished(next.iter().filter(|(_, steps)| steps.is_empty()).count());
             // A claim needs one particular test, whose proof then serves the entry too.
             let claims = next.iter().filter(|(job, _)| job.is_claim());
             let claimed = claims
@@ -115,20 +114,20 @@ impl<'a> Search<'a> {
                 .filter(|(job, _)| !claimed.contains(&job.target));
             let tasks = self.tasks(ready.flat_map(|(_, steps)| steps));
             if tasks.is_empty() {
-                return Ok(());
+                break;
             }
+            let settled = next.iter().filter(|(_, steps)| steps.is_empty());
+            progress.start_wave(wave, tasks.len(), settled.count());
             let visits = in_parallel(self.workers, &tasks, |task, slot| {
                 let visit = self.visit(task, slot)?;
-                progress.note_visit(
-                    task.test,
-                    task.targets.len() * usize::from(task.step == Step::Confirm),
-                );
+                progress.note_visit(task.test);
                 Ok((task.test, task.step, visit.has_passed, visit.findings))
             })?;
             for (test, step, has_passed, findings) in visits {
                 self.take_in(test, step, has_passed, findings);
             }
         }
+        Ok(())
     }
 
     /// What `test` did with `target` hollowed, if that is settled.

@@ -21,8 +21,8 @@ pub(super) fn records_dir(workspace: &Workspace) -> PathBuf {
     workspace.ledger_dir().join("records")
 }
 
-pub(super) fn records_of_run(workspace: &Workspace, verdicts: &Verdicts) -> PathBuf {
-    records_dir(workspace).join(format!("run-{}", verdicts.run_id))
+pub(super) fn records_of_run(workspace: &Workspace, run_id: &str) -> PathBuf {
+    records_dir(workspace).join(format!("run-{run_id}"))
 }
 
 /// Runs the tests of `shard` to the end.
@@ -47,7 +47,7 @@ pub fn record(build: &Build<'_>, shard: &Shard) -> Result<Ledger> {
     {
         return Err(failed());
     }
-    let directory = records_of_run(build.workspace, &verdicts);
+    let directory = records_of_run(build.workspace, &verdicts.run_id);
     let ledger = collector.collect(&verdicts, &read_records(&directory)?);
     let _ = fs::remove_dir_all(directory);
     Ok(ledger)

@@ -14,10 +14,21 @@ use super::nextest_config::NextestConfig;
 use super::records::{Records, read_records};
 use super::stamps::{self, Stamps};
 use super::{Build, Lock, Selection};
-use crate::error::{Error, Result};
+use crate::error::{AtPath, Error, Result};
 use crate::format::{Evidence, Ledger, Shard, load};
 use crate::policy::Workspace;
 use crate::{files, process};
+
+/// A file among a nextest run's records, which says that the run was a confined hollow run.
+const HOLLOW_MARK: &str = "hollow";
+
+/// Keeps a hollow run that nextest makes under `confine` from being taken for the last run.
+pub fn mark_hollow_run(workspace: &Workspace, run_id: &str) -> Result<()> {
+    let directory = records_of_run(workspace, run_id);
+    let made = fs::create_dir_all(&directory);
+    made.and_then(|()| fs::write(directory.join(HOLLOW_MARK), ""))
+        .at(&directory)
+}
 
 /// Points at the last run's ledger. It describes this checkout's binaries, so it is never shared.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -64,9 +75,10 @@ impl<'a> LastRun<'a> {
         reports.sort_by_key(|(_, path)| Reverse(modified(path)));
         for (profile, report) in reports {
             let verdicts = read_verdicts(&report)?;
-            let records = read_records(&records_of_run(workspace, &verdicts))?;
+            let directory = records_of_run(workspace, &verdicts.run_id);
+            let records = read_records(&directory)?;
             // A hollow run that somebody replayed by hand is no evidence.
-            if !records.iter().any(Records::fired) {
+            if !directory.join(HOLLOW_MARK).exists() && !records.iter().any(Records::fired) {
                 return Self::from_plain_run(workspace, &profile, &report, &verdicts, &records);
             }
         }

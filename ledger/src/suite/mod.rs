@@ -18,7 +18,7 @@ mod subject;
 
 pub use build::{Build, Selection};
 pub use collect::record;
-pub use last_run::{LastRun, Marker};
+pub use last_run::{LastRun, Marker, mark_hollow_run};
 pub use launch::{Launch, Launches, save_launch};
 pub use lock::Lock;
 pub use records::{Event, Records, read_records};

@@ -112,7 +112,8 @@ fn a_hang_is_weak_and_is_ended() {
     let project = Project::fixture("verdicts").with_notes();
     let report = project.run_only("test(=waits_for_ever)");
     report.assert("flag:show --hang", "weak", "(timeout)");
-    assert_eq!(project.read("notes/hung").lines().count(), 3);
+    // Three hollow runs of the flag, and three of its command.
+    assert_eq!(project.read("notes/hung").lines().count(), 6);
     assert!(!is_locked(&project.path("notes/hung")));
 }
 

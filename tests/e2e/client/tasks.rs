@@ -1,9 +1,9 @@
 use mcpx_harness::{
-    Fake, Item, Revision, Step, TaskSupport, Transport, Via, World, claim, contains, each_revision,
-    json, raw,
+    Fake, Item, Message, Revision, Step, TaskSupport, Transport, Via, World, claim, contains,
+    each_revision, json, raw, wait_until,
 };
 
-use super::{caller, notify, passing_through, said, work_answering};
+use super::{caller, notify, passing_through, said};
 
 fn as_task(revision: Revision, steps: impl IntoIterator<Item = Step>) -> Fake {
     let tool = Item::tool("work").task(TaskSupport::Required).steps(steps);
@@ -38,11 +38,18 @@ each_revision!(
     [Nov2025, Jul2026],
     |revision| {
         let world = passing_through(as_task(revision, [Step::ask_name()]));
-        world.mcpx(["ls"]).assert().success();
-        world.set("pool.callTimeout", "2s");
+        let mut mcp = caller(&world, json!({"elicitation": {}}));
+        mcp.begin(1, "tools/call", json!({"name": "work"}));
+        let question = mcp.wait_for("elicitation/create");
         let answer = json!({"action": "accept", "content": {"name": "Ada"}});
-        let reply = work_answering(&mut caller(&world, json!({"elicitation": {}})), &answer);
-        assert_eq!(said(&reply)["content"], answer["content"]);
+        mcp.answer(&question, &answer);
+        mcp.call("plain", "{}").result();
+        let received = world.fake().messages();
+        assert!(
+            received.iter().any(|it| it.raw.contains("Ada")),
+            "{received:?}"
+        );
+        assert_eq!(said(&mcp.response(1))["content"], answer["content"]);
     }
 );
 
@@ -99,20 +106,29 @@ each_revision!(
             let task = json!({"taskId": "t", "status": "working", "pollInterval": HOUR});
             (json!({"task": task}), "notifications/tasks/status")
         };
-        let fake = Fake::tool(
-            "work",
-            [Step::Result(raw(created)), notify(news, ended.clone())],
-        )
-        .on(
-            "subscriptions/listen",
-            [Step::Error(raw(json!({"code": 1, "message": "no"})))],
-        )
-        .on("tasks/get", [Step::Result(raw(ended))])
-        .on("tasks/result", [Step::Result(raw(result))]);
+        // The gateway shows that it has seen the task by listening for it, or by answering a later ping.
+        let ping = (!revision.is_modern()).then(|| Step::Request {
+            method: "ping".into(),
+            params: None,
+        });
+        let fake = Fake::tool("work", [Step::Result(raw(created))].into_iter().chain(ping))
+            .with(Item::tool("tell").steps([notify(news, ended.clone())]))
+            .with(Item::tool("plain"))
+            .on(
+                "subscriptions/listen",
+                [Step::Error(raw(json!({"code": 1, "message": "no"})))],
+            )
+            .on("tasks/get", [Step::Result(raw(ended))])
+            .on("tasks/result", [Step::Result(raw(result))]);
         let world = World::with_server(fake.revision(revision));
-        world.mcpx(["ls"]).assert().success();
-        let call = world.mcpx(["call", "fake.work", "--pool-call-timeout", "2s"]);
-        assert_eq!(call.stdout(), "done\n");
+        let call = world.mcpx(["call", "fake.work"]).spawn();
+        wait_until("the gateway to see the task", || {
+            let shows_it = |it: &Message| it.is_response() || it.raw.contains("taskIds");
+            world.fake().messages().iter().any(shows_it)
+        });
+        world.mcpx(["call", "fake.tell"]).stdout();
+        world.mcpx(["call", "fake.plain"]).stdout();
         assert_eq!(world.fake().received("tasks/get").len(), 1);
+        assert_eq!(call.stdout(), "done\n");
     }
 );

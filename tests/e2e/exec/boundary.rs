@@ -16,6 +16,17 @@ fn assert_fails(whole: &Value, text: &str) {
 }
 
 #[test]
+fn a_remote_run_inherits_the_daemons_variables() {
+    let world = World::new();
+    world.set("script.maxPermissions", "all");
+    world.start_daemon_with(world.mcpx(["daemon"]).env("WHO", "daemon"));
+    for run in each_command(&world, "process.env.WHO") {
+        let run = run.args(["--permissions", "all"]).env("WHO", "caller");
+        assert_eq!(run.args(REMOTE).stdout(), "daemon\n");
+    }
+}
+
+#[test]
 fn the_daemon_refuses_more_than_its_cap() {
     let world = world();
     world.write("data.txt", "text");
@@ -200,8 +211,8 @@ fn a_runaway_script_harms_neither_the_daemon_nor_another_run() {
 #[test]
 fn no_timeout_lets_a_script_outlive_the_daemons_limit() {
     let world = World::new();
-    let http = world.set("exec.maxAge", "10ms").http();
-    let whole = post(&http, &super::sleeping(2000), json!({"timeout": "0"})).ok();
+    let http = world.set("exec.maxAge", "1ms").http();
+    let whole = post(&http, &super::sleeping(300), json!({"timeout": "0"})).ok();
     assert_eq!(whole["exitCode"], 124);
     assert_fails(&whole, "exec.maxAge");
 }

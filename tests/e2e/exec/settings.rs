@@ -1,5 +1,8 @@
 //! Each setting of a run, on both sides.
 
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
 use mcpx_harness::{Run, World, claim, contains, json};
 
 use super::{LOCAL, REMOTE, each_command, exec_on, frames, next_of, post, sleeping, world};
@@ -109,6 +112,22 @@ fn the_preflight_can_be_turned_off() {
         let unchecked = run().env("MCPX_DIAGNOSE_PREFLIGHT", "off");
         unchecked.assert().code(1).stdout("\"ran\"\n");
     }
+}
+
+#[test]
+fn typecheck_runs_the_checker_before_a_sound_script() {
+    let world = World::new();
+    let checker = world.write("tsc", "#!/bin/sh\necho ran >> \"$0.log\"\n");
+    fs::set_permissions(&checker, PermissionsExt::from_mode(0o755)).unwrap();
+    world.write("tsc.log", "");
+    world.set("script.runtimes", json!({ "tsc": checker }));
+    for run in each_command(&world, "1") {
+        assert_eq!(run.args(["--typecheck"]).stdout(), "1\n");
+    }
+    assert_eq!(world.read("tsc.log"), "ran\nran\n");
+    world.set("script.typecheck", true);
+    assert_eq!(exec_on(LOCAL, &world, "1").stdout(), "1\n");
+    assert_eq!(world.read("tsc.log"), "ran\nran\nran\n");
 }
 
 #[test]

@@ -64,10 +64,10 @@ fn no_browser_opens_none_and_needs_a_paste() {
     let world = guarded(json!({}));
     let login = world.login("fake").assert();
     login.code(1).stderr(contains("no address was pasted"));
-    assert!(!world.work_dir().join("opened").exists());
 
     let noisy = |address| format!("\u{feff}\r\n\r\n  '{address}'\r");
     world.login("fake").spawn().paste(noisy).success();
+    assert!(!world.work_dir().join("opened").exists());
     assert_works(&world, "read");
 }
 

@@ -1,4 +1,4 @@
-use mcpx_harness::{Item, Level, Mcp, Revision, Step, Via, World, claim, json, wait_until};
+use mcpx_harness::{Fake, Item, Level, Mcp, Revision, Step, Via, World, claim, json, wait_until};
 
 use super::{hold, is_alive, keys, pid, pooled, status, wait_for_end, witness};
 
@@ -73,6 +73,21 @@ fn a_named_session_lasts_until_its_last_mcp_session_ends() {
     assert_eq!(keys(&world), json!([]));
 }
 
+/// Returns once the daemon has acted on each limit of under 100 ms that was running.
+fn outlast_short_limits(world: &World) {
+    world.add_server("clock", Fake::tool("wait", [Step::DelayMs(100)]));
+    world.mcpx(["call", "clock.wait"]).stdout();
+}
+
+#[test]
+fn a_session_that_is_silent_for_the_lease_ttl_loses_its_instance() {
+    let world = pooled(json!({"scope": "session"}));
+    world.set("daemon.leaseTTL", "1ms");
+    let first = pid(&world, &["--session", "a"]);
+    outlast_short_limits(&world);
+    assert_ne!(pid(&world, &["--session", "a"]), first);
+}
+
 #[test]
 fn a_silent_sessions_lease_expires() {
     let world = pooled(json!({"scope": "session", "max": 1, "startTimeout": "10s"}));
@@ -110,7 +125,12 @@ fn a_client_that_has_stopped_reading_pins_nothing() {
     let mut gone = world.mcp();
     let note = json!({"uri": "mcpx://fake/note://a"});
     gone.request("resources/subscribe", note).result();
-    world.set("pool.idleTimeout", "1ms");
+    world.set("daemon.leaseTTL", "1ms");
+    outlast_short_limits(&world);
+    // The daemon looks for such sessions each second, and when its config changes.
+    world.set("pool.idleTimeout", "1ms").mcpx(["ls"]).stdout();
+    let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
+    gone.http().post("/mcp", ping).assert_status(404);
     wait_until("it to stop", || keys(&world) == json!([]));
     wait_for_end(&world, instance);
 }

@@ -20,6 +20,17 @@ fn a_recipe_is_given_variables_and_namespaces() {
 }
 
 #[test]
+fn a_remote_recipe_or_prompt_inherits_the_daemons_variables() {
+    let world = World::new();
+    world.set("script.maxPermissions", "all");
+    world.start_daemon_with(world.mcpx(["daemon"]).env("WHO", "daemon"));
+    for run in each_command(&world, "process.env.WHO") {
+        let run = run.args(["--remote", "--permissions", "all"]);
+        assert_eq!(run.env("WHO", "caller").stdout(), "daemon\n");
+    }
+}
+
+#[test]
 fn a_remote_recipe_is_under_the_daemons_cap() {
     for run in each_command(&World::new(), "1") {
         let run = run.args(["--remote", "--permissions", "read"]).assert();

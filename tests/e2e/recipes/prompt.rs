@@ -99,6 +99,17 @@ fn a_draft_comes_from_the_model_is_diagnosed_and_runs_only_at_run() {
 }
 
 #[test]
+fn the_model_gets_the_key_that_key_variable_names() {
+    let world = world();
+    let model = Model::of(&world, [saying(RIGHT)]);
+    world.set("prompt.keyVariable", "MY_KEY");
+    let prompt = world.mcpx(["prompt", REQUEST]).env("MY_KEY", "s3cret");
+    assert_eq!(prompt.stdout().trim_end(), RIGHT);
+    let (head, _) = &model.requests()[0];
+    assert!(head.contains("authorization: Bearer s3cret"), "{head}");
+}
+
+#[test]
 fn the_key_goes_to_the_configured_model_alone_and_is_never_shown() {
     let world = world();
     let model = Model::of(
@@ -145,7 +156,7 @@ fn a_slow_model_is_given_up_on() {
     );
     thread::spawn(move || {
         let _held = listener.accept();
-        thread::sleep(Duration::from_secs(3));
+        thread::sleep(Duration::from_millis(300));
     });
     world
         .mcpx(["prompt", REQUEST, "--prompt-timeout", "1ms"])

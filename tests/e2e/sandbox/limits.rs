@@ -56,7 +56,8 @@ fn a_file_past_the_limit_is_refused_unread() {
         .unwrap()
         .set_len(65 << 20)
         .unwrap();
-    let run = under("read", &world, "await artifact('big', { path: 'big' })");
+    // Once the file was read, the empty name would be the fault.
+    let run = under("read", &world, "await artifact('', { path: 'big' })");
     fails(run, 1, "larger than the limit of 64");
 }
 

@@ -70,7 +70,7 @@ fn abandoning_a_call_withdraws_its_question() {
 
 #[test]
 fn a_step_waits_no_longer_than_ask_wait() {
-    let steps = [Step::DelayMs(2000), Step::Text("late".into())];
+    let steps = [Step::DelayMs(200), Step::Text("late".into())];
     let world = World::with_server(Fake::tool("late", steps));
     let step = world
         .mcpx(["ask", "begin", "fake.late", "--ask-wait", "1ms", "--json"])

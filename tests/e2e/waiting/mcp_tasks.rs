@@ -7,6 +7,7 @@ use mcpx_harness::{
 };
 
 use super::{TASKS, accept, first_key, greet, slow, status, text};
+use crate::client::each;
 
 const RELATED: &str = "io.modelcontextprotocol/related-task";
 
@@ -236,11 +237,11 @@ fn a_session_is_told_when_its_task_ends() {
     let id = begin(&mut mcp, "slow");
     world.fake().release("go");
 
-    let told = mcp.wait_for("notifications/tasks/status");
-    assert_eq!(
-        (&told.params()["taskId"], &told.params()["status"]),
-        (&json!(id), &json!("completed"))
-    );
+    after_work(&mut mcp, &id);
+    mcp.request("ping", "{}").result();
+    let told = mcp.drain("notifications/tasks/status");
+    assert_eq!(each(&told, "taskId"), json!([id]));
+    assert_eq!(each(&told, "status"), json!(["completed"]));
 }
 
 #[test]
@@ -256,15 +257,14 @@ fn a_listener_is_told_of_the_tasks_that_it_names() {
     let granted = mcp.wait_for("notifications/subscriptions/acknowledged");
     assert_eq!(granted.params()["notifications"]["taskIds"], json!([id]));
 
-    assert_eq!(
-        mcp.wait_for("notifications/tasks").params()["status"],
-        "working"
-    );
     world.fake().release("go");
-    assert_eq!(
-        mcp.wait_for("notifications/tasks").params()["result"]["content"][0]["text"],
-        "done"
-    );
+    after_work(&mut mcp, &id);
+    // The stream ends with the daemon, so all that it carried has then arrived.
+    world.mcpx(["stop"]).stdout();
+    mcp.response(1);
+    let told = mcp.drain("notifications/tasks");
+    assert_eq!(each(&told, "status"), json!(["working", "completed"]));
+    assert_eq!(told[1].params()["result"]["content"][0]["text"], "done");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `subscriptions/listen`, in both roles.
 
-use mcpx_harness::{Fake, Item, Mcp, Revision, Step, Value, Via, claim, json};
+use mcpx_harness::{Fake, Item, Mcp, Revision, Step, Value, Via, claim, json, wait_until};
 
 use super::{SUBSCRIPTION, TOOLS_CHANGED};
 use crate::client::{notify, passing_through};
@@ -69,6 +69,21 @@ fn a_subscription_is_acknowledged_before_it_gets_what_it_asked_for() {
         mcp.call("change", "{}").text();
         assert_eq!(next(&mut mcp), json!([TOOLS_CHANGED, null, "7"]));
     }
+}
+
+#[test]
+fn subscriptions_hold_once_they_are_acknowledged_by_notifications() {
+    let fake = Fake::tool("quit", [Step::Exit(0)]).with(Item::resource("note://a"));
+    let world = passing_through(fake.revision(Revision::Jul2026));
+    let mut mcp = world.mcp();
+    mcp.begin(1, "resources/subscribe", json!({"uri": "note://a"}));
+    wait_until("the server to be asked", || {
+        let asked = world.fake().received(LISTEN);
+        asked.iter().any(|it| it.raw.contains("note://a"))
+    });
+    // Its end fails a subscription that is still unconfirmed.
+    mcp.call("quit", "{}");
+    assert_eq!(mcp.response(1).result(), &json!({}));
 }
 
 #[test]
