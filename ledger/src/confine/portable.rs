@@ -31,15 +31,17 @@ pub(super) fn run(spec: &Spec, mut command: Command) -> Result<Ending> {
     marker.push(spec.records());
 
     let measured = marker.clone();
-    let ending = watch::until_ending(spec, child, INTERVAL, move || {
+    let measure = move || {
         let mut usage = Usage::default();
         for_each_member(&measured, |member| {
             usage.processes += 1;
             usage.memory += member.memory();
         });
         usage
-    });
-    let _ = kill_process_group(child, Signal::KILL);
+    };
+    let kill_group = move || _ = kill_process_group(child, Signal::KILL);
+    let ending = watch::until_ending(spec, child, INTERVAL, measure, kill_group);
+    kill_group();
     let start = Instant::now();
     loop {
         let mut is_any_left = false;

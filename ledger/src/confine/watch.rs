@@ -21,15 +21,23 @@ pub(super) struct Usage {
 }
 
 /// Waits until `child` exits or must be ended. `measure` is called once in each `interval`.
+///
+/// The thread that sees a cause calls `kill` itself: among a crowd of busy processes, another
+/// thread might not run for seconds.
 pub(super) fn until_ending(
     spec: &Spec,
     child: Pid,
     interval: Duration,
     measure: impl FnMut() -> Usage + Send + 'static,
+    kill: impl FnOnce() + Send + 'static,
 ) -> Ending {
     let (exited, endings) = mpsc::channel();
     let (stopped, spec) = (exited.clone(), spec.clone());
-    thread::spawn(move || stopped.send(until_stop(&spec, interval, measure)));
+    thread::spawn(move || {
+        // The cause goes first, so that the child's death is not taken for a failure.
+        let _ = stopped.send(until_stop(&spec, interval, measure));
+        kill();
+    });
     thread::spawn(move || {
         // Orphans come to us too. Unreaped, a daemon that has stopped would still look alive.
         loop {

@@ -198,17 +198,16 @@ impl<'a> Search<'a> {
             let targets = groups.entry((trial.test, *step)).or_default();
             targets.insert(trial.hollowed);
         }
+        // A suite with few tests still gives each worker a visit.
+        let count: usize = groups.values().map(BTreeSet::len).sum();
+        let size = count.div_ceil(self.workers).clamp(1, VISIT_SIZE);
         let mut tasks = Vec::new();
         for ((test, step), targets) in groups {
-            tasks.extend(
-                Vec::from_iter(targets)
-                    .chunks(VISIT_SIZE)
-                    .map(|chunk| Task {
-                        test,
-                        step,
-                        targets: chunk.to_vec(),
-                    }),
-            );
+            tasks.extend(Vec::from_iter(targets).chunks(size).map(|chunk| Task {
+                test,
+                step,
+                targets: chunk.to_vec(),
+            }));
         }
         let doubtful = self.tests.iter().filter(|(_, test)| {
             test.has_disagreed && !test.is_examined && test.failed_control.is_none()

@@ -4,14 +4,15 @@
 //! all the others.
 
 use std::os::fd::AsRawFd;
+use std::os::unix::process::CommandExt;
 use std::process::{self, Command};
 use std::time::Duration;
 use std::{env, fs, io, mem};
 
 use rustix::net::{AddressFamily, SocketType, socket};
 use rustix::process::{
-    Pid, Resource, Rlimit, WaitOptions, getegid, geteuid, setpriority_process, setrlimit, setsid,
-    waitpid,
+    Pid, Resource, Rlimit, Signal, WaitOptions, getegid, geteuid, getpid, kill_process_group,
+    setrlimit, setsid, waitpid,
 };
 use rustix::thread::UnshareFlags;
 
@@ -25,6 +26,8 @@ use crate::error::{AtPath, Result};
 use crate::process::RECORDS_VARIABLE;
 
 const INTERVAL: Duration = Duration::from_millis(20);
+/// How many processes an ordinary test adds in one interval, at most.
+const STEADY_GROWTH: usize = 16;
 /// After it wraps around, the kernel gives no lower process id.
 const FIRST_REUSED_PID: usize = 300;
 
@@ -82,25 +85,54 @@ fn run_as_init(
     limit_tasks(spec, &view, is_privileged, supervisor);
     view.enter()?;
     env::set_current_dir(&directory).at(&directory)?;
-    // With no controlling terminal, nothing can write to the user's.
     setsid().at("setsid")?;
     limit_descendants()?;
 
-    // As under nextest, the test leads a process group.
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    start_in_own_session(&mut command);
     let child = command.env(RECORDS_VARIABLE, view::RECORDS).spawn();
     let child = Pid::from_child(&child.at(command.get_program())?);
-    // Where it may, the watch stays ahead of a crowd of busy processes.
-    let _ = setpriority_process(None, -20);
-    let caps = spec.clone();
-    Ok(watch::until_ending(spec, child, INTERVAL, move || {
-        usage(&caps)
-    }))
+    stay_ahead();
+    let (caps, mut last_count) = (spec.clone(), 0);
+    let measure = move || {
+        let usage = usage(&caps, last_count);
+        last_count = usage.processes;
+        usage
+    };
+    let ending = watch::until_ending(spec, child, INTERVAL, measure, kill_all);
+    kill_all();
+    Ok(ending)
 }
 
-/// Puts a hard limit well above the cap, so that the watch sees the cap passed before a fork fails.
+/// With no controlling terminal, the test cannot write to the user's. And the scheduler shares time
+/// between sessions, so the test's processes do not crowd out the watch.
+#[allow(unsafe_code, reason = "the standard library's `setsid` is unstable")]
+fn start_in_own_session(command: &mut Command) {
+    // SAFETY: the closure makes one system call.
+    unsafe { command.pre_exec(|| Ok(setsid().map(drop)?)) };
+}
+
+/// Asks for the shortest time slice, with which a thread that wakes is the next to run.
+#[allow(unsafe_code, reason = "rustix lacks sched_setattr")]
+fn stay_ahead() {
+    // SAFETY: all zeroes are a valid `sched_attr`, and the call only reads it.
+    unsafe {
+        let mut attributes: libc::sched_attr = mem::zeroed();
+        attributes.size = size_of::<libc::sched_attr>() as u32;
+        attributes.sched_runtime = 100_000;
+        libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0);
+    }
+}
+
+/// Kills the rest of the pid namespace. Our own exit would too, but only after it has taken the view down.
+fn kill_all() {
+    assert!(getpid().is_init(), "this is the namespace's first process");
+    // To the group 1 means to every process that the caller can see.
+    let _ = kill_process_group(Pid::INIT, Signal::KILL);
+}
+
+/// Puts a hard limit above the cap, so that the watch sees the cap passed before a fork fails.
 fn limit_tasks(spec: &Spec, view: &View, is_privileged: bool, supervisor: usize) {
-    let hard = spec.max_threads() * 2;
+    let hard = spec.max_threads() + spec.max_processes;
     // In a user namespace this counts our processes alone. It does not bind root.
     if !is_privileged {
         let (current, maximum) = (Some(hard as u64), Some(hard as u64));
@@ -124,11 +156,14 @@ fn kernel_version() -> Option<(u32, u32)> {
     Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }
 
-fn usage(spec: &Spec) -> Usage {
+/// While the processes multiply, they are only counted. The scheduler makes the watch wait in
+/// proportion to the time that it last took, and in a crowd a full measure would cost it minutes.
+fn usage(spec: &Spec, last_count: usize) -> Usage {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let ids: Vec<i32> = ids.filter(|id| *id != 1).collect();
-    if ids.len() > spec.max_processes {
+    let ids = ids.filter(|id| *id != 1).take(spec.max_processes + 1);
+    let ids: Vec<i32> = ids.collect();
+    if ids.len() > spec.max_processes.min(last_count + STEADY_GROWTH) {
         return Usage {
             processes: ids.len(),
             ..Usage::default()
