@@ -3,8 +3,10 @@
 use std::ffi::OsString;
 use std::{env, io};
 
+use coverage_ledger_probe::identity::Identity;
+
 use crate::confine::{Ending, Sandbox};
-use crate::error::{Error, Exit, Result};
+use crate::error::{AtPath, Error, Exit, Result};
 use crate::policy::Workspace;
 use crate::process;
 use crate::suite::mark_hollow_run;
@@ -19,13 +21,20 @@ pub(super) struct Args {
 pub(super) fn confine(args: &Args) -> Result<Exit> {
     process::catch_interrupts();
     let workspace = Workspace::require()?;
+    let mut variables = Vec::from_iter(env::vars_os());
+    // The command that `explain` prints has nextest start a hollow run through this one.
     if let Ok(run_id) = env::var("NEXTEST_RUN_ID")
         && env::var_os("COVERAGE_LEDGER_HOLLOW").is_some()
     {
         mark_hollow_run(&workspace, &run_id)?;
+        let name = &workspace.subject()?.name;
+        if let Some(path) = env::var_os(format!("CARGO_BIN_EXE_{name}")) {
+            let fingerprint = Identity::of(path.as_ref()).at(&path)?.fingerprint;
+            let subject = format!("{fingerprint} {name}");
+            variables.push(("COVERAGE_LEDGER_SUBJECT".into(), subject.into()));
+        }
     }
     let sandbox = Sandbox::choose(&workspace, false)?;
-    let variables = Vec::from_iter(env::vars_os());
     let variables = variables.iter().map(|(name, value)| (&**name, &**value));
     let mut run = sandbox.supervise(args.argv.iter().map(|it| &**it), variables, None)?;
     let pass_on = |mut output| io::copy(&mut output, &mut io::stderr());

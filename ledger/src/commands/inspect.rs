@@ -50,7 +50,16 @@ pub(super) fn explain(args: &ExplainArgs) -> Result<Exit> {
     let entries = selected_entries(&source, std::slice::from_ref(&args.entry))?;
     let texts: Vec<String> = entries
         .iter()
-        .map(|e| render::explain(e, Replayed { profile, program }))
+        .map(|e| {
+            render::explain(
+                e,
+                Replayed {
+                    profile,
+                    program,
+                    build_args: &source.build_args,
+                },
+            )
+        })
         .collect();
     files::print(&texts.join("\n"))?;
     Ok(Exit::Pass)
@@ -68,7 +77,10 @@ pub(super) fn tests(args: &TestsArgs) -> Result<Exit> {
 
 pub(super) fn report(args: &ReportArgs) -> Result<Exit> {
     let source = Source::open(&args.file, args.exemptions.as_deref())?;
-    files::write_text(&args.html, &render::html(&source.assess_with_warnings()?))?;
+    files::write_text(
+        &args.html,
+        &render::html(&source.assess_with_warnings()?, &source.build_args),
+    )?;
     Ok(Exit::Pass)
 }
 

@@ -26,6 +26,8 @@ pub(super) struct Wanted<'a> {
 pub(super) struct Source {
     pub(super) loaded: Loaded,
     pub(super) standard: Standard,
+    /// What Cargo needs to build the subject, if there is a workspace that names one.
+    pub(super) build_args: Vec<String>,
     notes: Vec<String>,
 }
 
@@ -74,9 +76,11 @@ impl Source {
         if is_lowered {
             standard.levels = Level::Reached.into();
         }
+        let build_args = workspace.and_then(|it| it.build_args().ok());
         Ok(Self {
             loaded,
             standard,
+            build_args: build_args.unwrap_or_default(),
             notes: Vec::from_iter(is_lowered.then(|| PLAIN_RUN.to_owned())),
         })
     }

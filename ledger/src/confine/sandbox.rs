@@ -1,6 +1,7 @@
 //! The ledger's side of confinement: chooses a mode, and builds the command that starts a supervisor.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -55,6 +56,8 @@ pub struct Supervised {
     /// Where the probe's records come out.
     pub records: PathBuf,
     _directory: TempDir,
+    /// Tells another command that the directory is no leftover.
+    _in_use: File,
 }
 
 impl Sandbox {
@@ -133,6 +136,8 @@ impl Sandbox {
         let parent: &Path = &self.0.directory;
         fs::create_dir_all(parent).at(parent)?;
         let directory = TempDir::with_prefix_in(SCRATCH_PREFIX, parent).at(parent)?;
+        let in_use = File::open(&directory).at(parent)?;
+        let _ = in_use.try_lock();
         let spec = Spec {
             directory: directory.path().to_owned(),
             time_limit,
@@ -153,6 +158,7 @@ impl Sandbox {
             command,
             records,
             _directory: directory,
+            _in_use: in_use,
         })
     }
 }

@@ -84,7 +84,9 @@ impl Ending {
     pub fn describe(self) -> Option<&'static str> {
         match self {
             Self::TooManyProcesses => Some("it passed the cap `confine.processes`"),
-            Self::TooMuchMemory => Some("it passed the cap `confine.memory`"),
+            Self::TooMuchMemory => {
+                Some("it passed the cap `confine.memory`, or the machine's memory")
+            }
             Self::TimedOut => Some("it ran out of time, to which `hollow-timeout` adds"),
             Self::Passed | Self::Failed | Self::Abandoned | Self::NotStarted => None,
         }

@@ -2,10 +2,10 @@
 //!
 //! Its standard input is a pipe from the ledger, and its exit code is an [`Ending`].
 
-use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
+use std::{env, fs};
 
 use tempfile::TempDir;
 
@@ -25,9 +25,21 @@ pub fn run_if_asked() -> Option<ExitCode> {
     };
     (subcommand == SUBCOMMAND).then(|| {
         let spec = serde_json::from_slice(spec.as_encoded_bytes()).at(SUBCOMMAND);
+        let kills = out_of_memory_kills();
         let ending = spec.and_then(|spec| supervise(&spec, program, arguments));
-        ExitCode::from(or_not_started(ending) as u8)
+        ExitCode::from(match or_not_started(ending) {
+            // A small machine runs out before the cap is reached, and then kills a replay first.
+            Ending::Failed if out_of_memory_kills() > kills => Ending::TooMuchMemory,
+            ending => ending,
+        } as u8)
     })
+}
+
+/// How many processes Linux has killed for want of memory.
+fn out_of_memory_kills() -> Option<u64> {
+    let counters = fs::read_to_string("/proc/vmstat").ok()?;
+    let mut lines = counters.lines();
+    lines.find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
 }
 
 pub(super) fn or_not_started(ending: Result<Ending>) -> Ending {

@@ -129,7 +129,7 @@ fn find_misnamed(table: &toml::Table, path: &[&str]) -> Option<String> {
         }
         let has_key = |key: &str| inner.contains_key(key);
         let name = name.to_lowercase();
-        let is_alike = name.contains("ledger") || strsim::damerau_levenshtein(&name, "ledger") <= 2;
+        let is_alike = name.contains("ledger") || strsim::damerau_levenshtein(&name, "ledger") <= 1;
         let is_in_metadata = matches!(path[..], [_, "metadata", _]);
         let is_ours = if is_alike {
             KEYS.into_iter().any(has_key) || (is_in_metadata && name.starts_with("coverage"))
@@ -175,6 +175,7 @@ mod tests {
     fn the_tables_of_others_are_left_alone() {
         let manifest = "[package.metadata.ledger]\nnever-hollow = []\n\
                         [package.metadata.ledger-app]\nicon = 'a'\n\
+                        [package.metadata.logger]\nlevel = 'debug'\n\
                         [package.metadata.release]\ncommand = 'a'\n\
                         [dependencies.coverage-ledger-probe]\nversion = '1'";
         assert_eq!(misnamed_table(&manifest.parse().unwrap()), None);

@@ -154,11 +154,16 @@ impl<'a> Visit<'a> {
                 }
             }
             let mut unfinished = Vec::new();
-            for (target, mut candidate) in candidates {
+            for (index, (target, mut candidate)) in candidates.into_iter().enumerate() {
                 candidate.failed_runs += 1;
                 candidate.has_control = false;
-                // Where replays share files or ports, a failure could be a neighbour's doing.
+                // Where replays share files or ports, a failure could be the doing of a neighbour,
+                // or of the hollow run before.
                 let is_last = candidate.failed_runs >= needed;
+                let follows_another = is_last && index > 0 && !self.replay.is_private();
+                if follows_another && self.control(false, false)?.is_none() {
+                    return Ok(());
+                }
                 let run = self.hollow(target, &candidate.spared, is_last)?;
                 if !candidate.agrees_with(&run) {
                     self.close(target, Outcome::Unstable, Some(candidate.failure));

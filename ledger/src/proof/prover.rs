@@ -10,7 +10,8 @@ use crate::files;
 use crate::format::Ledger;
 use crate::suite::Build;
 
-/// Proves the entries whose id `is_selected`. Outcomes that the ledger holds are never reused.
+/// Proves the entries whose id `is_selected`. Of the outcomes that the ledger holds, only a test's
+/// flakiness is reused.
 pub fn prove(
     build: &Build<'_>,
     sandbox: &Sandbox,
@@ -22,6 +23,11 @@ pub fn prove(
     let recorded = ledger.clone();
     let jobs = plan(&recorded, is_selected, &hints);
     let progress = Progress::start(jobs.len(), sandbox.mode());
+    if cfg!(not(target_os = "linux")) {
+        eprintln!(
+            "note: exit codes are not seen here, so a command's refusal passes for a strong proof"
+        );
+    }
     let workers = build.nextest_config.test_threads(&build.profile);
     let replayer = Replayer::new(build, sandbox, &recorded, &jobs, workers)?;
     let mut search = Search::new(&recorded, &replayer, workers);

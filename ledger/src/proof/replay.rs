@@ -90,10 +90,14 @@ impl<'a> Replayer<'a> {
 }
 
 impl Replay for Replayer<'_> {
+    fn is_private(&self) -> bool {
+        self.sandbox.is_private()
+    }
+
     fn run(&self, request: Request<'_>) -> Result<Run> {
         let (limit, one_copy) = &self.tests[request.test];
         let limit = *limit * if request.is_patient { TIME_FACTOR } else { 1 };
-        let is_shared = !self.sandbox.is_private();
+        let is_shared = !self.is_private();
         let is_alone = self.solitary.contains(request.test) || (is_shared && request.is_alone);
         let _one_copy = is_shared.then(|| one_copy.lock());
         let _alone = is_alone.then(|| self.machine.write());

@@ -9,6 +9,8 @@ use crate::format::{Failure, Target};
 /// Runs tests again. A simulation stands in for it in tests of the protocol.
 pub(super) trait Replay: Sync {
     fn run(&self, request: Request<'_>) -> Result<Run>;
+    /// Whether a run can leave nothing for a later one to meet.
+    fn is_private(&self) -> bool;
 }
 
 #[derive(Clone, Copy)]

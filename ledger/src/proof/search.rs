@@ -91,12 +91,20 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub(super) fn new(ledger: &'a Ledger, replay: &'a dyn Replay, workers: usize) -> Self {
-        let tests = ledger.results.keys();
+        let tests = ledger.results.iter().map(|(name, result)| {
+            // A test that an earlier search found flaky gets no second chance with these binaries.
+            let mut proofs = result.proofs.values();
+            let test = Test {
+                failed_control: proofs.find(|it| it.outcome == Outcome::Flaky).cloned(),
+                ..Test::default()
+            };
+            (name.as_str(), test)
+        });
         Self {
             ledger,
             replay,
             workers,
-            tests: tests.map(|test| (test.as_str(), Test::default())).collect(),
+            tests: tests.collect(),
         }
     }
 

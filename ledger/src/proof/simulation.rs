@@ -19,9 +19,14 @@ use crate::guard::{Reason, Standard, State, assess};
 /// What a simulated test does: pass, or fail at a line. Line 0 is a timeout.
 type Behaviour<'a> = dyn FnMut(Request<'_>) -> Option<u32> + Send + 'a;
 
-struct Simulated<'a>(Mutex<&'a mut Behaviour<'a>>);
+/// The test `shared` runs where replays can leave things for each other.
+struct Simulated<'a>(Mutex<&'a mut Behaviour<'a>>, bool);
 
 impl Replay for Simulated<'_> {
+    fn is_private(&self) -> bool {
+        self.1
+    }
+
     fn run(&self, request: Request<'_>) -> Result<Run> {
         let line = self.0.lock().unwrap()(request);
         Ok(Run {
@@ -69,7 +74,7 @@ fn prove<'a>(
 
     let recorded = ledger.clone();
     let jobs = plan(&recorded, &|_| true, &Hints::new());
-    let simulated = Simulated(Mutex::new(behaviour));
+    let simulated = Simulated(Mutex::new(behaviour), tests != ["shared"]);
     let mut search = Search::new(&recorded, &simulated, 1);
     let progress = Progress::start(jobs.len(), Confinement::Unconfined);
     search.work_through(&jobs, &progress).unwrap();
@@ -176,4 +181,14 @@ fn a_timeout_is_confirmed_only_if_no_test_fails_at_once() {
         });
         assert_eq!((states[0].0, count), (state, timeouts));
     }
+}
+
+#[test]
+fn what_one_hollow_run_leaves_behind_proves_no_other_entry() {
+    let mut is_locked = false;
+    let states = prove(&["shared"], 2, &mut |request| {
+        let was_locked = std::mem::replace(&mut is_locked, is_hollowed(request, "00"));
+        (is_locked || (was_locked && request.hollowed.is_some())).then_some(1)
+    });
+    assert_eq!([states[0].0, states[1].0], [State::Proven, State::Reached]);
 }

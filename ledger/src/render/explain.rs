@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use shell_words::quote;
+use shell_words::{join, quote};
 
 use super::escape::terminal;
 use super::filterset;
@@ -16,6 +16,8 @@ pub struct Replayed<'a> {
     pub profile: &'a str,
     /// The shell words that start this program.
     pub program: &'a str,
+    /// What Cargo needs to build the subject.
+    pub build_args: &'a [String],
 }
 
 pub fn explain(entry: &Entry<'_>, replayed: Replayed<'_>) -> String {
@@ -83,15 +85,16 @@ pub(super) fn most_telling<'a>(part: &'a Part<'a>) -> Option<&'a Trial<'a>> {
 /// A shell command that repeats the most telling hollow run, confined as that was.
 pub(super) fn replay(part: &Part<'_>, replayed: Replayed<'_>) -> Option<String> {
     let Trial { test, hollowed, .. } = most_telling(part)?;
-    let mut command = format!("COVERAGE_LEDGER_HOLLOW={}", quote(&hollowed.entry));
-    if let Some(facet) = &hollowed.facet {
-        command += &format!(" COVERAGE_LEDGER_HOLLOW_FACET={}", quote(facet));
+    // Outside the tracer, the switch would also reach setup scripts, which are not confined.
+    let mut switch = vec![format!("COVERAGE_LEDGER_HOLLOW={}", hollowed.entry)];
+    let facet = hollowed.facet.iter();
+    switch.extend(facet.map(|facet| format!("COVERAGE_LEDGER_HOLLOW_FACET={facet}")));
+    let tracer = format!("env {} {} confine --", join(switch), replayed.program);
+    let mut command = "cargo nextest run --run-ignored all".to_owned();
+    for argument in replayed.build_args {
+        command += &format!(" {}", quote(argument));
     }
-    let tracer = format!("{} confine --", replayed.program);
-    command += &format!(
-        " cargo nextest run --run-ignored all --tracer {}",
-        quote(&tracer)
-    );
+    command += &format!(" --tracer {}", quote(&tracer));
     if replayed.profile != "default" {
         command += &format!(" --profile {}", quote(replayed.profile));
     }

@@ -41,12 +41,16 @@ struct Grid<'a> {
     rows: Vec<(usize, &'a str, Vec<Option<State>>)>,
 }
 
-pub fn html(assessment: &Assessment<'_>) -> String {
+pub fn html(assessment: &Assessment<'_>, build_args: &[String]) -> String {
     let profile = assessment
         .ledger
         .map_or("default", |ledger| &ledger.profile);
     let program = &assessment.standard.command;
-    let replayed = Replayed { profile, program };
+    let replayed = Replayed {
+        profile,
+        program,
+        build_args,
+    };
     let mut areas: BTreeMap<&str, Vec<EntryView<'_>>> = BTreeMap::new();
     for (index, entry) in assessment.entries.iter().enumerate() {
         areas

@@ -14,6 +14,7 @@ use nextest_metadata::{BinaryListSummary, NextestExitCode, TestCaseName, TestLis
 use tempfile::TempDir;
 
 use super::nextest_config::NextestConfig;
+use super::setup_scripts::{self, Directories, Scripts};
 use super::stamps::{Stamps, stamp, verify};
 use super::subject::Subject;
 use crate::error::{AtPath, Error, Result};
@@ -24,8 +25,6 @@ use crate::{files, process};
 /// The first nextest that gives a test all the variables that the probe reads.
 const OLDEST_NEXTEST: Version = Version::new(0, 9, 130);
 const INSTALL_NEXTEST: &str = "cargo install cargo-nextest --locked";
-const CONFIG: &str = "nextest.toml";
-const CONFIG_WITHOUT_SCRIPTS: &str = "nextest-without-scripts.toml";
 
 /// Which binaries and tests to use.
 #[derive(Clone, Copy)]
@@ -65,9 +64,20 @@ impl<'a> Build<'a> {
         let dir = scratch.path();
         require_nextest(workspace)?;
         let nextest_config = NextestConfig::read(&workspace.root)?;
-        for (name, with_scripts) in [(CONFIG, true), (CONFIG_WITHOUT_SCRIPTS, false)] {
-            let config = nextest_config.rewritten(profile, &dir.join("junit.xml"), with_scripts)?;
-            files::write_text(&dir.join(name), &config)?;
+        let target = archive.map_or(workspace.target_dir.clone(), |_| dir.join("target"));
+        let directories = Directories {
+            workspace: &workspace.root,
+            target: &target,
+            scratch: dir,
+        };
+        for scripts in [Scripts::All, Scripts::None, Scripts::Once] {
+            let mut config = nextest_config.rewritten(profile, &dir.join("junit.xml"))?;
+            match scripts {
+                Scripts::All => {}
+                Scripts::None => setup_scripts::remove(&mut config),
+                Scripts::Once => setup_scripts::run_once(&mut config, &directories),
+            }
+            files::write_text(&config_path(dir, scripts), &config.to_string())?;
         }
 
         let metadata_dir = dir.join("target/nextest");
@@ -145,7 +155,7 @@ impl<'a> Build<'a> {
 
     /// `cargo nextest SUBCOMMAND` on this build, for the tests of `shard`.
     pub fn nextest(&self, subcommand: &str, shard: &Shard) -> Command {
-        let mut command = self.bare_nextest(subcommand, true);
+        let mut command = self.bare_nextest(subcommand, Scripts::All);
         let which = self.run_ignored.and_then(|it| it.to_possible_value());
         command.args(which.map(|it| format!("--run-ignored={}", it.get_name())));
         command.args(shard.partition.iter().map(|p| format!("--partition={p}")));
@@ -154,16 +164,11 @@ impl<'a> Build<'a> {
     }
 
     /// The same, with no choice of tests.
-    pub(super) fn bare_nextest(&self, subcommand: &str, with_scripts: bool) -> Command {
-        let config = if with_scripts {
-            CONFIG
-        } else {
-            CONFIG_WITHOUT_SCRIPTS
-        };
+    pub(super) fn bare_nextest(&self, subcommand: &str, scripts: Scripts) -> Command {
         let mut command = nextest(self.workspace, subcommand);
         command
             .arg("--config-file")
-            .arg(self.scratch().join(config));
+            .arg(config_path(self.scratch(), scripts));
         command.args(&self.reuse_args);
         command
     }
@@ -185,6 +190,10 @@ impl<'a> Build<'a> {
             self.scratch(),
         )?))
     }
+}
+
+fn config_path(scratch: &Path, scripts: Scripts) -> PathBuf {
+    scratch.join(format!("nextest-{}.toml", scripts as u8))
 }
 
 fn cargo(workspace: &Workspace) -> Command {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
 use super::Build;
+use super::setup_scripts::Scripts;
 use crate::confine::{Sandbox, Supervised};
 use crate::error::{AtPath, Error, Result};
 use crate::render::filterset;
@@ -41,16 +42,16 @@ pub fn save_launch(path: &Path, argv: Vec<String>) -> Result<()> {
 }
 
 impl Launch {
-    /// Asks nextest to run `test` under a tracer, which is this program. That runs the test's setup
-    /// scripts, if `with_scripts`, and not the test.
-    pub(super) fn capture(build: &Build<'_>, test: &str, with_scripts: bool) -> Result<Self> {
+    /// Asks nextest to run `test` under a tracer, which is this program. That runs its setup
+    /// scripts, and not the test.
+    pub(super) fn capture(build: &Build<'_>, test: &str, scripts: Scripts) -> Result<Self> {
         let new_file = || NamedTempFile::new_in(build.scratch()).at(build.scratch());
         let (saved, log) = (new_file()?, new_file()?);
         let own = process::own_exe()?;
         let [own, path] = [&*own, saved.path()].map(Path::to_string_lossy);
         let tracer = shell_words::join([&own, "save-launch", &path, "--"]);
 
-        let mut nextest = build.bare_nextest("run", with_scripts);
+        let mut nextest = build.bare_nextest("run", scripts);
         nextest.args(["--run-ignored=all", "--ignore-default-filter"]);
         nextest.args(["--tracer", &tracer, "--filterset", &filterset([test])]);
         // A file, since a setup script's daemon may keep a pipe open.
@@ -117,7 +118,7 @@ impl<'a> Launches<'a> {
             let class = (binary, build.is_ignored(test), matched);
             let index = *by_class.entry(class).or_insert(captured.len());
             if index == captured.len() {
-                captured.push(Launch::capture(build, test, true)?);
+                captured.push(Launch::capture(build, test, Scripts::Once)?);
             }
             by_test.insert(test, index);
         }

@@ -19,21 +19,21 @@ impl Lock {
         let path = workspace.ledger_dir();
         fs::create_dir_all(&path).at(&path)?;
         let directory = File::open(&path).at(&path)?;
-        let is_held = || matches!(directory.try_lock(), Err(TryLockError::WouldBlock));
-        if is_held() {
+        let is_held = |file: &File| matches!(file.try_lock(), Err(TryLockError::WouldBlock));
+        if is_held(&directory) {
             eprintln!("{:>12} for another run in this checkout", "Waiting");
-            while is_held() {
+            while is_held(&directory) {
                 process::check_interrupt()?;
                 thread::sleep(process::POLL);
             }
         }
         // A run that was killed has left its private directories.
         for child in fs::read_dir(&path).at(&path)?.flatten() {
-            if child
+            let is_scratch = child
                 .file_name()
                 .to_string_lossy()
-                .starts_with(SCRATCH_PREFIX)
-            {
+                .starts_with(SCRATCH_PREFIX);
+            if is_scratch && !File::open(child.path()).is_ok_and(|it| is_held(&it)) {
                 let _ = fs::remove_dir_all(child.path());
             }
         }

@@ -13,6 +13,7 @@ mod nextest_config;
 mod records;
 mod registry;
 mod revision;
+mod setup_scripts;
 mod stamps;
 mod subject;
 

@@ -77,7 +77,7 @@ impl NextestConfig {
 
     /// This configuration, with the profile's JUnit report sent where no other run writes. All else
     /// keeps its order, since setup scripts run in the order of their tables.
-    pub fn rewritten(&self, profile: &str, report: &Path, with_scripts: bool) -> Result<String> {
+    pub fn rewritten(&self, profile: &str, report: &Path) -> Result<DocumentMut> {
         self.require_profile(profile)?;
         let document = self.text.parse::<DocumentMut>();
         let mut document = document.map_err(|error| Error::Usage(error.to_string()))?;
@@ -94,15 +94,7 @@ impl NextestConfig {
         if let Some(junit) = junit.and_then(Item::as_table_like_mut) {
             junit.insert("path", toml_edit::value(&*report.to_string_lossy()));
         }
-        let profiles = document
-            .get_mut("profile")
-            .and_then(Item::as_table_like_mut);
-        if let Some(profiles) = profiles.filter(|_| !with_scripts) {
-            for (_, profile) in profiles.iter_mut() {
-                profile.as_table_like_mut().map(|it| it.remove("scripts"));
-            }
-        }
-        Ok(document.to_string())
+        Ok(document)
     }
 
     /// The filtersets of the rules by which nextest starts one test otherwise than another.
@@ -198,8 +190,8 @@ mod tests {
                 text: text.to_owned(),
                 table: text.parse().unwrap(),
             };
-            let rewritten = config.rewritten("default", "/j.xml".as_ref(), true);
-            let table: Table = rewritten.unwrap().parse().unwrap();
+            let rewritten = config.rewritten("default", "/j.xml".as_ref());
+            let table: Table = rewritten.unwrap().to_string().parse().unwrap();
             let path = &table["profile"]["default"]["junit"]["path"];
             assert_eq!(path.as_str(), Some("/j.xml"));
         }

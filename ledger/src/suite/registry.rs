@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::Build;
 use super::launch::Launch;
+use super::setup_scripts::Scripts;
 use crate::confine::{Ending, Sandbox};
 use crate::error::{AtPath, Error, Result};
 use crate::format::{Registry, read_entries};
@@ -17,8 +18,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// The subject's entries, with what the configuration adds to them.
 pub(super) fn registry(build: &Build<'_>) -> Result<Registry> {
     // A setup script may be slow, so it runs only for a subject that cannot start without it.
-    let mut registry = match ask(build, false) {
-        Err(Error::Usage(_)) if build.nextest_config.has_scripts() => ask(build, true),
+    let mut registry = match ask(build, Scripts::None) {
+        Err(Error::Usage(_)) if build.nextest_config.has_scripts() => ask(build, Scripts::All),
         asked => asked,
     }?;
     build.workspace.complete(&mut registry)?;
@@ -32,11 +33,11 @@ pub(super) fn registry(build: &Build<'_>) -> Result<Registry> {
 }
 
 /// Starts the subject as its tests would. With `--help`, one that has no probe does no harm.
-fn ask(build: &Build<'_>, with_scripts: bool) -> Result<Registry> {
+fn ask(build: &Build<'_>, scripts: Scripts) -> Result<Registry> {
     let path = build.scratch().join("registry.jsonl");
     File::create(&path).at(&path)?;
     let name = build.subject.path.to_string_lossy();
-    let mut launch = Launch::capture(build, &nearest_test(build)?, with_scripts)?;
+    let mut launch = Launch::capture(build, &nearest_test(build)?, scripts)?;
     launch.argv = vec![name.to_string(), "--help".to_owned()];
     launch.set("COVERAGE_LEDGER_REGISTRY", path.display());
     let mut run = launch.supervised(&Sandbox::unconfined(build.workspace), TIME_LIMIT)?;

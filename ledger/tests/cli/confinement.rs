@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
-use std::os::unix::net::{SocketAddr, UnixListener};
+use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::thread;
@@ -80,10 +80,14 @@ impl Machine {
     }
 
     fn confine(&self, script: &str) -> Command {
-        let mut command = self
-            .project
-            .program(self.project.path("ledger"), "confine -- bash -c");
-        command.arg(script).env("HOME", self.project.path("home"));
+        let mut command = self.ledger("confine -- bash -c");
+        command.arg(script);
+        command
+    }
+
+    fn ledger(&self, line: &str) -> Command {
+        let mut command = self.project.program(self.project.path("ledger"), line);
+        command.env("HOME", self.project.path("home"));
         command.env("CARGO", self.project.path("cargo"));
         if let Some(user) = self.user {
             command.uid(user).gid(user);
@@ -172,10 +176,12 @@ fn a_unix_socket_is_reached_only_if_it_is_the_replays_own() {
     const PERL: &str = r#"perl -MIO::Socket -e '
         $own = IO::Socket::UNIX->new(Local => "$ARGV[0]/own", Listen => 1) or die;
         print IO::Socket::UNIX->new($_) ? "reached " : "refused "
-            for "$ARGV[0]/own", "socket", "\0$ENV{HOME}"' $(mktemp -d)"#;
+            for "$ARGV[0]/own", "socket", "\0$ENV{HOME}";
+        print "sent" if IO::Socket::UNIX->new(Type => SOCK_DGRAM, Peer => "datagram")' $(mktemp -d)"#;
     on_each_machine("", |machine| {
         let _named = UnixListener::bind(machine.project.path("socket")).unwrap();
         chown(machine.project.path("socket"), machine.user, machine.user).unwrap();
+        let _datagram = UnixDatagram::bind(machine.project.path("datagram")).unwrap();
         let name = machine.project.path("home");
         let address = SocketAddr::from_abstract_name(name.to_str().unwrap()).unwrap();
         let _abstract = UnixListener::bind_addr(&address).unwrap();
@@ -239,6 +245,58 @@ fn everything_ends_when_the_ledger_is_killed() {
         ledger.kill().and(ledger.wait()).unwrap();
         wait_until(|| !is_locked(&lock));
     });
+}
+
+#[test]
+fn a_process_outside_cannot_be_signalled() {
+    on_each_machine("", |machine| {
+        let mut outsider = Command::new("cat");
+        outsider
+            .stdin(Stdio::piped())
+            .uid(machine.user.unwrap_or(rustix::process::geteuid().as_raw()));
+        let mut outsider = outsider.spawn().unwrap();
+        // In a view, that id may be one of the replay's own.
+        machine
+            .confine(&format!("kill {}", outsider.id()))
+            .output()
+            .unwrap();
+        assert!(outsider.wait().unwrap().success());
+    });
+}
+
+#[test]
+fn a_program_that_is_missing_is_no_failed_test() {
+    on_each_machine("", |machine| {
+        let mut command = machine.ledger("confine -- ./absent");
+        command.assert().code(2).stderr(contains("./absent"));
+    });
+}
+
+#[test]
+fn a_temporary_directory_in_shared_memory_is_in_the_view() {
+    let machine = Machine::new(true, None, "");
+    let directory = tempfile::tempdir_in("/dev/shm").unwrap();
+    let mut command = machine.confine("mktemp");
+    command.env("TMPDIR", directory.path()).assert().success();
+    assert_eq!(directory.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn another_command_leaves_a_confined_one_its_directory() {
+    let machine = Machine::new(true, None, "write = ['home']");
+    let script =
+        "echo started; until [ -e ~/go ]; do sleep 0.01; done; touch $COVERAGE_LEDGER_DIR/x";
+    let mut confined = machine
+        .confine(script)
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    BufReader::new(confined.stdout.take().unwrap())
+        .lines()
+        .next();
+    machine.ledger("check").assert().code(3);
+    machine.project.write("home/go", "");
+    assert!(confined.wait().unwrap().success());
 }
 
 #[test]

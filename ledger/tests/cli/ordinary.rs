@@ -1,5 +1,6 @@
 //! What ordinary projects do with Cargo and nextest.
 
+use assert_cmd::assert::OutputAssertExt;
 use predicates::str::contains;
 
 use crate::support::Project;
@@ -24,6 +25,15 @@ fn each_test_is_replayed_as_nextest_starts_it() {
     assert_eq!(report.0["ok"], true);
     // Once for the recorded run, and once for all the replays.
     assert_eq!(project.read("setups"), ".\n.\n");
+
+    // The command that replays a hollow run builds the subject, and hollows no setup script.
+    let spy = "echo $COVERAGE_LEDGER_HOLLOW > setups";
+    project.edit(".config/nextest.toml", "echo . >> setups", spy);
+    let explanation = project.stdout("explain flag:--f0");
+    let mut shell = project.program("sh", "-c");
+    let replay = shell.arg(explanation.lines().last().unwrap()).assert();
+    replay.stderr(contains("1 test run: 0 passed, 1 failed"));
+    assert_eq!(project.read("setups"), "\n");
 }
 
 #[test]

@@ -18,11 +18,14 @@ fn assert_weak(report: &Report, id: &str, why: &str) {
 
 #[test]
 fn a_test_that_fails_at_random_is_found_and_proves_none_of_40_dead_flags() {
-    let report = traps().run_only("test(=fails_at_random)");
+    let project = traps();
+    let report = project.run_only("test(=fails_at_random)");
     let mut states = report.states().into_iter();
     assert!(states.all(|(_, state)| state != "proven" && state != "weak"));
     let note = report.0["notes"][0].as_str().unwrap();
     assert!(note.contains("fails_at_random is flaky: a control failed at tests/e2e.rs:"));
+    let again = project.run("prove 'flag:dead *'").code(1);
+    again.stderr(contains("with 0 test runs"));
 }
 
 #[test]
@@ -45,7 +48,7 @@ fn a_value_parser_that_reads_stdin_runs_once() {
 
 #[test]
 fn a_crash_proves_nothing_whatever_the_subject_does_about_it() {
-    for how in ["hook", "thread", "taken", "abort", "overflow"] {
+    for how in ["hook", "thread", "taken", "exit", "abort", "overflow"] {
         let project = traps().with_env("FIXTURE_CRASH", how);
         let report = project.run_only("test(=crashes)");
         report.assert("flag:crash --token", "reached", "panic or crash");

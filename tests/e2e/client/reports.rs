@@ -165,9 +165,10 @@ fn a_cancellation_an_interrupt_and_a_timeout_reach_the_instance_of_the_call() {
     mcp.begin(1, "tools/call", json!({"name": "wait"}));
     world.fake().wait_for(3, "tools/call");
     mcp.cancel(1);
-    world.fake().wait_for(1, CANCELLED);
+    mcp.call("work", "{}").result();
+    assert_eq!(world.fake().received(CANCELLED).len(), 1);
     let interrupted = world.mcpx(["call", "fake.wait"]).spawn();
-    world.fake().wait_for(4, "tools/call");
+    world.fake().wait_for(5, "tools/call");
     signal(interrupted.id(), Signal::INT);
     world.fake().wait_for(2, CANCELLED);
     let hasty = world.mcpx(["call", "fake.wait", "--pool-call-timeout", "20ms"]);
@@ -175,7 +176,7 @@ fn a_cancellation_an_interrupt_and_a_timeout_reach_the_instance_of_the_call() {
 
     let cancelled = each(&world.fake().wait_for(3, CANCELLED), "requestId");
     let calls = world.fake().received("tools/call");
-    assert_eq!(cancelled, json!([2, 3, 4].map(|at| &calls[at].json["id"])));
+    assert_eq!(cancelled, json!([2, 4, 5].map(|at| &calls[at].json["id"])));
     world.fake().release("never");
     assert_eq!(other.response(1).text(), "wait");
     assert_eq!(world.fake().pids().len(), 2);

@@ -106,7 +106,7 @@ fn a_client_that_has_stopped_reading_pins_nothing() {
     };
     let steps = vec![chatter; 200].into_iter().chain([Step::ask_name()]);
     let fake = witness().with(Item::tool("chat").steps(steps));
-    let world = World::with_server(fake.with(Item::resource("note://a")));
+    let world = World::with_server(fake);
     world.set("pool.sharing", "exclusive");
     world
         .set("daemon.leaseTTL", "200ms")
@@ -120,8 +120,16 @@ fn a_client_that_has_stopped_reading_pins_nothing() {
     let _unread = http.send("POST", "/mcp", call.to_string());
     world.fake().wait_for(1, "tools/call");
     let instance = pid(&world, &["--pool-call-timeout", "5s"]);
+    world.set("pool.idleTimeout", "1ms");
+    wait_until("it to stop", || keys(&world) == json!([]));
+    wait_for_end(&world, instance);
+}
 
-    // This one subscribes, and is never heard from again.
+#[test]
+fn a_subscriber_that_is_never_heard_from_again_pins_nothing() {
+    claim("promise:pool.vanished-client");
+    let world = World::with_server(witness().with(Item::resource("note://a")));
+    let instance = pid(&world, &[]);
     let mut gone = world.mcp();
     let note = json!({"uri": "mcpx://fake/note://a"});
     gone.request("resources/subscribe", note).result();

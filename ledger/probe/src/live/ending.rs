@@ -105,6 +105,10 @@ mod exit {
     extern "C" fn record(status: c_int, watched: *mut c_void) {
         // A forked child inherits the handler and the file.
         if watched.addr() == process::id() as usize {
+            // The subject's panic hook has kept ours without calling it, and exits.
+            if std::thread::panicking() {
+                journal::append_line(super::PANICKED);
+            }
             journal::append(&format!("\"event\":\"exit\",\"status\":{status}"));
         }
     }

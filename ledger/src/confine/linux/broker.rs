@@ -1,19 +1,19 @@
 //! Judges the system calls that Landlock lets through, or does on older kernels.
 //!
-//! They change a file's mode, owner, times or attributes, truncate it, or reach a Unix socket. Seccomp
-//! holds each until a thread of the supervisor has looked up its path.
+//! They change a file's mode, owner, times or attributes, truncate it, reach a Unix socket, or send a
+//! signal. Seccomp holds each until a thread of the supervisor has looked at what it names.
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{self, File};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::{io, mem};
+use std::{io, mem, process};
 
 use libc::{c_long, seccomp_notif, sock_filter};
 
-/// Which of a call's arguments name its file.
+/// Which of a call's arguments say what it acts on.
 #[derive(Clone, Copy)]
 enum Operand {
     Descriptor,
@@ -24,6 +24,8 @@ enum Operand {
     At(Option<usize>),
     /// A socket, an address and its length.
     Address,
+    /// A process or a group, and a signal.
+    Process,
 }
 
 /// Calls that are too new for `libc`. Their numbers are the same on each architecture.
@@ -52,6 +54,7 @@ const CALLS: &[(c_long, Operand)] = &[
     (libc::SYS_fchownat, Operand::At(Some(4))),
     (libc::SYS_fremovexattr, Operand::Descriptor),
     (libc::SYS_fsetxattr, Operand::Descriptor),
+    (libc::SYS_kill, Operand::Process),
     (libc::SYS_lremovexattr, Operand::Link),
     (libc::SYS_lsetxattr, Operand::Link),
     (libc::SYS_removexattr, Operand::Path),
@@ -128,6 +131,7 @@ impl Broker {
             return Ok(false);
         };
         let (directory, path, follows) = match *operand {
+            Operand::Process => return Ok(args[1] == 0 || may_signal(args[0] as i32)),
             Operand::Descriptor => (args[0] as i32, Vec::new(), true),
             Operand::Path => (libc::AT_FDCWD, caller.path(args[0])?, true),
             Operand::Link => (libc::AT_FDCWD, caller.path(args[0])?, false),
@@ -150,6 +154,14 @@ impl Broker {
         let file = caller.resolve(directory, OsStr::from_bytes(&path).as_ref(), follows);
         Ok(file.is_none_or(|file| self.writable.iter().any(|place| file.starts_with(place))))
     }
+}
+
+/// Whether this process, or this group's leader, is one that the supervisor traces, or has ended.
+fn may_signal(target: i32) -> bool {
+    let Ok(status) = fs::read_to_string(format!("/proc/{}/status", target.unsigned_abs())) else {
+        return true;
+    };
+    status.contains(&format!("\nTracerPid:\t{}\n", process::id())) || status.contains("\nState:\tZ")
 }
 
 /// Holds each call of [`CALLS`], and allows the rest.

@@ -71,14 +71,23 @@ fn restrict(writable: &[PathBuf], has_host_network: bool) -> Result<(), Box<dyn 
     Ok(())
 }
 
-/// Refuses each socket but a Unix or netlink one. Landlock's own rules would let UDP through on most kernels.
+/// Refuses each socket but a Unix stream or a netlink one. Landlock's own rules would let UDP through on most kernels.
 fn deny_network() -> Result<(), Box<dyn Error>> {
     let is_not = |family: libc::c_int| {
         SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64)
     };
     let rule = SeccompRule::new(vec![is_not(libc::AF_UNIX)?, is_not(libc::AF_NETLINK)?])?;
+    // A datagram reaches any Unix socket with no `connect` to judge.
+    let has_value = |position: u8, mask: u64, value: libc::c_int| {
+        let masked = SeccompCmpOp::MaskedEq(mask);
+        SeccompCondition::new(position, SeccompCmpArgLen::Dword, masked, value as u64)
+    };
+    let datagram = SeccompRule::new(vec![
+        has_value(0, 0xffff, libc::AF_UNIX)?,
+        has_value(1, 0xf, libc::SOCK_DGRAM)?,
+    ])?;
     let filter = SeccompFilter::new(
-        [(libc::SYS_socket, vec![rule])].into(),
+        [(libc::SYS_socket, vec![rule, datagram])].into(),
         SeccompAction::Allow,
         SeccompAction::Errno(libc::EACCES as u32),
         std::env::consts::ARCH.try_into()?,

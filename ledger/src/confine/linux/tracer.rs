@@ -75,6 +75,7 @@ pub(super) fn run(spec: &Spec, broker: Broker, exec: impl FnOnce() -> String) ->
 
 /// Lets each stopped thread go on, until no descendant is left.
 fn follow(spec: &Spec, child: i32, tracees: &Mutex<Tracees>) {
+    let mut has_started = false;
     loop {
         let (id, status) = match wait(WaitOptions::from_bits_retain(libc::__WALL as u32)) {
             Ok(Some((pid, status))) => (pid.as_raw_pid(), status),
@@ -85,12 +86,16 @@ fn follow(spec: &Spec, child: i32, tracees: &Mutex<Tracees>) {
         let Some(signal) = status.stopping_signal() else {
             tracees.ids.remove(&id);
             if id == child {
-                tracees.end(Ending::of_success(status.exit_status() == Some(0)));
+                tracees.end(match has_started {
+                    true => Ending::of_success(status.exit_status() == Some(0)),
+                    false => Ending::NotStarted,
+                });
             }
             continue;
         };
         let event = status.as_raw() >> 16;
         if event == libc::PTRACE_EVENT_EXEC {
+            has_started = true;
             // A thread that starts a program takes its process's id, and reports no exit of its own.
             let mut former: libc::c_ulong = 0;
             let address = (&raw mut former).expose_provenance();

@@ -208,13 +208,17 @@ impl View {
         mount(",userxattr")
     }
 
-    fn add_devices(&self, spec: &Spec) -> io::Result<()> {
+    fn add_devices(&mut self, spec: &Spec) -> io::Result<()> {
         let dev = self.path("/dev".as_ref());
         let own = self.stage.join("dev");
         fs::create_dir_all(own.join("shm"))?;
         rustix::fs::chmod(own.join("shm"), Mode::from_raw_mode(0o1777))?;
         fs::create_dir_all(&dev)?;
         mount_bind(&own, &dev)?;
+        let shared_memory = Path::new("/dev/shm");
+        if self.places.iter().any(|it| it.starts_with(shared_memory)) {
+            self.overlay(shared_memory, &dev.join("shm"))?;
+        }
         let real = DEVICES.map(|name| (Path::new("/dev").join(name), dev.join(name)));
         for (device, inside) in real.iter().filter(|(device, _)| device.exists()) {
             File::create(inside)?;
