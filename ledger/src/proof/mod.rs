@@ -13,5 +13,6 @@ mod run;
 mod search;
 #[cfg(test)]
 mod simulation;
+mod uses;
 
 pub use prover::prove;

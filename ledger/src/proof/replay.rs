@@ -1,6 +1,6 @@
 //! Runs one test again in a sandbox, hollowed or not, and reads what its processes recorded.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, RwLock};
@@ -9,9 +9,10 @@ use std::time::Duration;
 use super::failure::read_failure;
 use super::plan::Job;
 use super::run::{Replay, Request, Run};
+use super::uses::uses;
 use crate::confine::{Ending, Sandbox};
 use crate::error::{Error, Result};
-use crate::format::{Failure, Ledger, Target, TestId};
+use crate::format::{Failure, Ledger, TestId};
 use crate::process;
 use crate::suite::{Build, Event, Launch, Launches, Records, read_records};
 
@@ -158,33 +159,6 @@ fn summarise(build: &Build<'_>, ending: Ending, failure: Failure, all: &[Records
             .iter()
             .filter(|it| it.events.iter().any(is_crash))
             .count(),
-        uses: uses(&own),
+        uses: uses(own.iter().map(|it| &*it.events)),
     }
-}
-
-/// For each target, in the order of time, whether each use was in a request or command that failed.
-fn uses(processes: &[&Records]) -> BTreeMap<Target, Vec<bool>> {
-    let mut timed = Vec::new();
-    for process in processes {
-        let (mut answers, mut has_failed) = (HashMap::new(), false);
-        for event in &process.events {
-            match event {
-                Event::Answered { request, ok } => _ = answers.insert(*request, *ok),
-                Event::Exit { status } => has_failed = *status != 0,
-                _ => {}
-            }
-        }
-        for event in &process.events {
-            if let Event::Used { entry, request, at } = event {
-                let is_refused = answers.get(request).map_or(has_failed, |ok| !ok);
-                timed.push((*at, entry.target(), is_refused));
-            }
-        }
-    }
-    timed.sort_unstable();
-    let mut uses: BTreeMap<Target, Vec<bool>> = BTreeMap::new();
-    for (_, target, is_refused) in timed {
-        uses.entry(target).or_default().push(is_refused);
-    }
-    uses
 }
