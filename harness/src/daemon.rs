@@ -31,7 +31,11 @@ impl World {
     /// Starts this run of `mcpx daemon`, with its own flags or variables, and gives its socket.
     pub fn start_daemon_with(&self, run: Run) -> PathBuf {
         setup(|| {
-            let output = File::create(self.root().join("foreground.log")).expect("a new file");
+            let log = self.root().join("foreground.log");
+            let output = File::create(&log).expect("a new file");
+            // A command of the test, such as `serve`, may be starting a daemon of its own.
+            let has_lost_race =
+                || std::fs::read_to_string(&log).is_ok_and(|it| it.contains("already running"));
             let mut daemon = run
                 .into_command()
                 .stdin(Stdio::null())
@@ -42,7 +46,10 @@ impl World {
             // Reaped at once, or a stopped daemon would still look alive to `kill -0`.
             let ending = thread::spawn(move || daemon.wait());
             wait_for("the daemon's socket", || {
-                assert!(!ending.is_finished(), "the daemon exited as it started");
+                assert!(
+                    !ending.is_finished() || has_lost_race(),
+                    "the daemon exited as it started"
+                );
                 layout::live_socket(&self.state_dir())
             })
         })

@@ -1,5 +1,7 @@
 //! The profiles.
 
+use std::os::unix::fs::PermissionsExt;
+
 use mcpx_harness::{ANY_PORT, Fake, Step, World, claim, json};
 
 use super::{denied, exec, fails, site, trying, under};
@@ -113,6 +115,17 @@ fn a_script_cannot_reach_the_daemon_but_through_its_tools() {
         .stdout("");
     let health = format!("(await fetch('http://{address}/v1/health')).status");
     assert_eq!(under("all", &world, &health).json(), 200);
+}
+
+#[test]
+fn the_script_runs_in_the_runtime_that_is_chosen() {
+    let world = World::new();
+    // It stands in for Node, as a script that ends at once.
+    let node = world.write("node", "#!/bin/sh\necho from the runtime\n");
+    std::fs::set_permissions(&node, PermissionsExt::from_mode(0o755)).unwrap();
+    world.set("script.runtimes", json!({ "node": node }));
+    let run = under("all", &world, "'builtin'").args(["--runtime", "node"]);
+    assert_eq!(run.stdout(), "from the runtime\n");
 }
 
 #[test]
