@@ -2,15 +2,17 @@
 
 mod connection;
 mod listings;
+mod neighbours;
 mod peers;
 mod scripts;
 mod timing;
 
 use std::env;
 
-const MEASURES: [(&str, fn()); 3] = [
+const MEASURES: [(&str, fn()); 4] = [
     ("peers", peers::measure),
     ("listings", listings::measure),
+    ("neighbours", neighbours::measure),
     ("scripts", scripts::measure),
 ];
 

@@ -8,8 +8,9 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-/// Holds the world's root, in the environment of each of its processes.
-pub(crate) const MARKER: &str = "HARNESS_WORLD";
+/// Holds the world's root, in the environment of each of its processes. Named as part of the locale,
+/// it is among the few variables that the gateway passes on to servers.
+pub(crate) const MARKER: &str = "LC_HARNESS_WORLD";
 
 /// Prints the id of each live process in which the variable `$1` is `$2`.
 #[cfg(target_os = "linux")]

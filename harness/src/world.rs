@@ -102,6 +102,17 @@ impl World {
         path
     }
 
+    /// Writes a project's config file, and has the user trust it.
+    pub fn write_trusted(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.write(path, contents);
+        setup(|| {
+            self.mcpx(["trust"])
+                .current_dir(path.with_file_name(""))
+                .stdout()
+        });
+        path
+    }
+
     /// Reads a file. A relative path starts at the working directory.
     #[track_caller]
     pub fn read(&self, path: impl AsRef<Path>) -> String {

@@ -23,7 +23,7 @@ fn files_merge_nearest_first() {
         "sub/.mcpx/config.json",
         config_of(&[("a", "folder"), ("b", "folder")]),
     );
-    world.write("sub/.mcpx.json", config_of(&[("a", "nearest")]));
+    world.write_trusted("sub/.mcpx.json", config_of(&[("a", "nearest")]));
 
     let servers = world
         .mcpx(["servers", "list", "--json"])
@@ -74,7 +74,7 @@ fn a_named_file_is_the_only_one() {
 fn a_file_reads_the_same_however_it_was_saved() {
     let world = World::new();
     let text = "\u{feff}// mine\r\n\r\n{ /* all */ \"mcpServers\": {\"a\": {\"command\": \"x\", \"args\": [\"//\", 80,],},},}\r\n";
-    world.write(".mcpx.json", text);
+    world.write_trusted(".mcpx.json", text);
     let servers = world.mcpx(["servers", "list", "--json"]).json();
     assert_eq!(servers[0]["command"], json!(["x", "//", "80"]));
 }
@@ -135,7 +135,7 @@ fn a_server_gets_its_variables_expanded_and_runs_beside_its_file() {
     let world = World::new();
     let mut entry = world.install("fake", Fake::tool("who", [Step::Process]));
     entry["env"] = json!({"KEY": "${SECRET}-${ABSENT:-none}-${env:SECRET}"});
-    world.write(
+    world.write_trusted(
         ".mcpx/config.json",
         json!({"mcpServers": {"fake": entry}}).to_string(),
     );
@@ -154,7 +154,7 @@ fn a_server_gets_its_variables_expanded_and_runs_beside_its_file() {
 #[test]
 fn a_relative_command_starts_from_the_servers_directory() {
     let world = World::new();
-    world.write(
+    world.write_trusted(
         ".mcpx.json",
         r#"{"mcpServers": {"demo": {"command": "./server", "cwd": "bin"}}}"#,
     );

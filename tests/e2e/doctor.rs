@@ -89,7 +89,7 @@ fn each_kind_of_failure_has_its_own_remedy() {
     let checks = checks(&world, 1);
     for (name, remedy) in [
         ("absent", "install the program"),
-        ("keyless", "export the variable"),
+        ("keyless", "export NO_SUCH_KEY"),
         ("locked", "credentials"),
         ("slow", "startTimeout"),
     ] {

@@ -9,6 +9,7 @@ mod catalog;
 mod client;
 mod config;
 mod daemon;
+mod defaults;
 mod diagnose;
 mod discover;
 mod doctor;

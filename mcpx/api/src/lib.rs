@@ -56,6 +56,8 @@ pub const SETTINGS_HEADER: &str = "x-mcpx-settings";
 pub const SESSION_HEADER: &str = "x-mcpx-session";
 /// Request header: the caller's directory, percent-encoded.
 pub const CWD_HEADER: &str = "x-mcpx-cwd";
+/// The caller's variables: a JSON object of strings, in base64.
+pub const ENV_HEADER: &str = "x-mcpx-env";
 /// Response header: the daemon's version.
 pub const VERSION_HEADER: &str = "x-mcpx-version";
 /// Response header, one for each warning about the config, percent-encoded.

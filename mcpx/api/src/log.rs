@@ -69,6 +69,9 @@ shapes! {
         /// Send it as `after` to get what follows.
         #[serde(default)]
         pub cursor: i64,
+        /// Whether the limit left out records that match.
+        #[serde(default)]
+        pub truncated: bool,
     }
 
     #[derive(Copy)]
@@ -200,6 +203,9 @@ shapes! {
     pub struct History {
         /// The latest, oldest first.
         pub changes: Vec<ToolChange>,
+        /// Whether the limit left out earlier ones.
+        #[serde(default)]
+        pub truncated: bool,
         /// The servers that could not say what they offer now.
         pub failures: Vec<Failure>,
     }

@@ -1,22 +1,19 @@
 //! A blocking client of a daemon.
 //!
-//! It speaks HTTP/1.0, in which a body simply ends with the connection. That needs no runtime and
+//! It makes one request on each connection. That needs no runtime and
 //! no HTTP library, whose start-up would be most of the time that a command takes.
 
-use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use mcpx_api::{ErrorBody, Op, VERSION, VERSION_HEADER, WARNING_HEADER, ops};
 use mcpx_config::Endpoint;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use crate::body::Body;
 use crate::error::{Error, Exit, Result};
 use crate::output;
 use crate::stream::{Stream, is_timeout};
-
-static WARNED: LazyLock<Mutex<HashSet<String>>> = LazyLock::new(Mutex::default);
 
 /// A connection, which is good for one request.
 pub(crate) struct Client {
@@ -29,7 +26,7 @@ pub(crate) struct Client {
 pub(crate) struct Response {
     pub(crate) status: u16,
     headers: Vec<(String, String)>,
-    pub(crate) body: BufReader<Stream>,
+    pub(crate) body: Body,
 }
 
 pub(crate) fn encode(text: &str) -> String {
@@ -72,7 +69,7 @@ pub(crate) fn refusal(status: u16, body: &[u8]) -> Error {
 impl Client {
     pub(crate) fn open(endpoint: Endpoint, limit: Option<Duration>) -> io::Result<Self> {
         let headers = match &endpoint {
-            Endpoint::Socket(_) => String::new(),
+            Endpoint::Socket(_) => "host: localhost\r\n".to_owned(),
             Endpoint::Http { host, port } => format!("host: {host}:{port}\r\n"),
         };
         Ok(Self {
@@ -169,8 +166,9 @@ impl Client {
     /// Returns once the head of the response has come, and prints its warnings.
     pub(crate) fn send(mut self, method: &str, target: &str, body: &[u8]) -> Result<Response> {
         let (headers, length) = (&self.headers, body.len());
-        let head =
-            format!("{method} {target} HTTP/1.0\r\n{headers}content-length: {length}\r\n\r\n");
+        let head = format!(
+            "{method} {target} HTTP/1.1\r\n{headers}connection: close\r\ncontent-length: {length}\r\n\r\n"
+        );
         let wait = self.wait;
         self.stream.limit_waits(wait.limit);
         // In one piece, so that the daemon wakes once.
@@ -183,7 +181,7 @@ impl Client {
         let response = Response::read(answer).map_err(lost)?;
         // A stream may be quiet for any time.
         if wait.is_patient {
-            response.body.get_ref().limit_waits(None);
+            response.body.stream().limit_waits(None);
         }
         if self.warns {
             response.warn();
@@ -251,9 +249,7 @@ impl Response {
         });
         let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
         for warning in self.headers(WARNING_HEADER).map(decode).chain(mismatch) {
-            if WARNED.lock().unwrap().insert(warning.clone()) {
-                output::warn(warning);
-            }
+            output::warn_once(warning);
         }
     }
 
@@ -269,6 +265,9 @@ impl Response {
                 None => break,
             }
         }
+        let value = |name: &str| headers.iter().find(|(own, _)| own == name).map(|it| &it.1);
+        let length = value("content-length").and_then(|it| it.parse().ok());
+        let body = Body::new(body, length, value("transfer-encoding").is_some());
         Ok(Self {
             status,
             headers,

@@ -4,10 +4,13 @@ use std::env;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::parent_id;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{
     ALL_PROFILES_HEADER, CWD_HEADER, PARENT_SESSION_HEADER, PID_HEADER, PROFILE_HEADER,
     SESSION_HEADER, SKIP_DEFAULT_HEADER,
 };
+use mcpx_config::{Environment, Variables};
+use mcpx_wire::to_json;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
 use crate::client::encode;
@@ -15,6 +18,9 @@ use crate::tree::CallerFlags;
 
 /// They name one caller, so a daemon must not inherit them.
 pub(crate) const VARIABLES: [&str; 2] = ["MCPX_SESSION_ID", "MCPX_PARENT_SESSION_ID"];
+pub(crate) const TOKEN_VARIABLE: &str = "MCPX_TOKEN";
+/// In base64, this leaves room in a request's head for its settings.
+const MAX_VARIABLES_BYTES: usize = 192 << 10;
 
 #[derive(Clone)]
 pub(crate) struct Identity {
@@ -25,6 +31,20 @@ pub(crate) struct Identity {
 
 pub(crate) fn profile_header(profiles: &[String]) -> String {
     Vec::from_iter(profiles.iter().map(|name| encode(name))).join(",")
+}
+
+/// This command's variables for `X-Mcpx-Env`. The longest are left out if all would not fit.
+pub(crate) fn variables_header() -> String {
+    let mut variables = Vec::from_iter(Environment::default().variables().clone());
+    variables.retain(|(name, _)| name != TOKEN_VARIABLE);
+    let size = |(name, value): &(String, String)| to_json(&(name, value)).get().len();
+    variables.sort_by_cached_key(size);
+    let mut total = 0;
+    let fitting = variables.into_iter().take_while(|pair| {
+        total += size(pair);
+        total <= MAX_VARIABLES_BYTES
+    });
+    BASE64_STANDARD.encode(to_json(&Variables::from_iter(fitting)).get())
 }
 
 impl Identity {

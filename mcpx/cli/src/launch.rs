@@ -3,27 +3,30 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, LazyLock, mpsc};
 use std::time::Duration;
 use std::{env, thread};
 
-use mcpx_api::{Nothing, SETTINGS_HEADER, SettingValue, ops};
+use mcpx_api::{CWD_HEADER, ENV_HEADER, Nothing, SETTINGS_HEADER, SettingValue, ops};
+use mcpx_config::trust::Review;
 use mcpx_config::{DaemonFiles, Endpoint, Scope, Settings, Source, Sources, StateDir, setting};
 use mcpx_daemon::ON_DEMAND_VARIABLE;
+use mcpx_wire::Rule;
 use serde_json::{Map, Value};
 
 use crate::client::{Client, encode};
 use crate::error::{Error, Exit, Result};
-use crate::identity::{self, Identity};
+use crate::identity::{self, Identity, TOKEN_VARIABLE};
 use crate::output;
 
-/// Past this, the daemon's log starts afresh with the next daemon.
-const MAX_LOG_BYTES: u64 = 1 << 20;
+pub(crate) const VARIABLES_STAY_HERE: Rule = Rule("env.own-daemon-only");
+
 /// Over the time that a new daemon waits for the last one to end.
 const START_WAIT: Duration = Duration::from_secs(30);
-const TOKEN_VARIABLE: &str = "MCPX_TOKEN";
+
+static VARIABLES_HEADER: LazyLock<String> = LazyLock::new(identity::variables_header);
 
 /// What a command knows before it has asked any daemon.
 #[derive(Clone)]
@@ -40,6 +43,10 @@ pub(crate) struct Local {
     pub(crate) identity: Identity,
     /// The trace that its calls are a part of.
     pub(crate) trace: Option<String>,
+    /// What the project's files ask for, as the command began.
+    pub(crate) reviews: Arc<[Review]>,
+    /// As the command began, since an upgrade takes the path from a running program.
+    executable: Option<PathBuf>,
 }
 
 /// A connection to that daemon, if it is running, whatever this command's settings are.
@@ -62,9 +69,11 @@ impl Local {
         }
         let state = StateDir::locate()?;
         let files = state.daemon_for(&sources)?;
-        let mut own = sources.settings();
+        let (mut own, reviews) = sources.review();
         own.overlay(&given);
         Ok(Self {
+            reviews: reviews.into(),
+            executable: env::current_exe().ok(),
             inherited: Settings::default(),
             own,
             sources,
@@ -74,6 +83,11 @@ impl Local {
             identity,
             trace: env::var(mcpx_api::TRACE_VARIABLE).ok(),
         })
+    }
+
+    /// Takes in what has been trusted since the command began.
+    pub(crate) fn review_again(&mut self) {
+        (self.own, self.reviews) = (self.settings(), self.sources.review().1.into());
     }
 
     /// What the files say now, under this command's variables and flags.
@@ -205,7 +219,27 @@ impl Local {
         if let Some(parent) = &self.trace {
             client = client.header(mcpx_api::TRACE_HEADER, &encode(parent));
         }
-        Ok(client)
+        Ok(self.with_variables(client))
+    }
+
+    /// Has a bare connection see the servers as this command would.
+    pub(crate) fn with_environment(&self, client: Client) -> Client {
+        let directory = (self.identity.headers().iter()).filter(|(name, _)| *name == CWD_HEADER);
+        self.with_variables(
+            directory.fold(client, |client, (name, value)| client.header(name, value)),
+        )
+    }
+
+    /// Only a daemon of this state directory gets them. Any other may be on another machine.
+    fn with_variables(&self, client: Client) -> Client {
+        let is_own = self.endpoint().is_none_or(|endpoint| {
+            let mut daemons = self.state.daemons().unwrap_or_default().into_iter();
+            daemons.any(|it| Endpoint::Socket(it.socket) == endpoint)
+        });
+        match VARIABLES_STAY_HERE.refuses(!is_own) {
+            true => client,
+            false => client.header(ENV_HEADER, &VARIABLES_HEADER),
+        }
     }
 
     /// Commands take turns here, so that of many first ones only one starts a daemon.
@@ -223,15 +257,8 @@ impl Local {
             .create(true)
             .open(&log_path)
             .map_err(&failed)?;
-        let mut log_start = log.metadata().map_err(&failed)?.len();
-        if log_start > MAX_LOG_BYTES {
-            log_start = 0;
-            log.set_len(0).map_err(&failed)?;
-        }
-        let mut daemon = self
-            .daemon_command()
-            .and_then(|mut command| command.stderr(log).spawn())
-            .map_err(&failed)?;
+        let log_start = log.metadata().map_err(&failed)?.len();
+        let mut daemon = self.daemon_command().stderr(log).spawn().map_err(&failed)?;
         // It prints one line once it is serving.
         let stdout = daemon.stdout.take().expect("it is piped");
         let (sender, first_line) = mpsc::channel();
@@ -268,10 +295,16 @@ impl Local {
         })
     }
 
-    fn daemon_command(&self) -> std::io::Result<Command> {
+    fn daemon_command(&self) -> Command {
         // The daemon would hold its starter's pipes and locks open for hours.
         close_fds::set_fds_cloexec_threadsafe(3, &[]);
-        let mut command = Command::new(env::current_exe()?);
+        // A package manager removes the old version's folder, and moves the link on the `PATH`.
+        let executable = self.executable.clone().filter(|path| path.exists());
+        let mut command = Command::new(
+            executable
+                .or_else(|| env::args_os().next().map(PathBuf::from))
+                .unwrap_or_default(),
+        );
         // Its own process group keeps the terminal's Ctrl-C from it.
         command
             .arg("daemon")
@@ -307,6 +340,6 @@ impl Local {
                 setting.kind.write(value)
             ));
         }
-        Ok(command)
+        command
     }
 }

@@ -3,6 +3,7 @@
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod arguments;
+mod body;
 mod client;
 mod commands;
 mod error;
@@ -35,6 +36,14 @@ pub fn main() -> ExitCode {
     probe::declare(mcpx_daemon::declarations);
     probe::declare(mcpx_script::run::declarations);
     probe::declare(commands::plugin::declarations);
+    probe::declare(|| {
+        [
+            body::WHOLE_BODY,
+            launch::VARIABLES_STAY_HERE,
+            output::INERT_ON_TERMINAL,
+        ]
+        .map(mcpx_wire::Rule::declaration)
+    });
     probe::declare(|| setting::ALL.iter().map(|setting| setting.declaration()));
 
     let args: Vec<OsString> = env::args_os().collect();

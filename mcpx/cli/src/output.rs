@@ -1,15 +1,22 @@
 //! Results go to stdout, and everything else to stderr.
 
+use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use mcpx_wire::Rule;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
 
+pub(crate) const INERT_ON_TERMINAL: Rule = Rule("output.inert-on-terminal");
+
 const MAX_SUMMARY_CHARS: usize = 100;
 
+static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
 static HAS_PRINTED: AtomicBool = AtomicBool::new(false);
 static HAS_LOST_READER: AtomicBool = AtomicBool::new(false);
 
@@ -24,6 +31,7 @@ pub(crate) fn has_lost_reader() -> bool {
 /// A reader that has gone, as `head` does, is no failure.
 pub(crate) fn write(bytes: &[u8]) -> Result {
     HAS_PRINTED.store(true, Ordering::Relaxed);
+    let bytes = &*safe_for(&io::stdout(), bytes);
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -33,6 +41,15 @@ pub(crate) fn write(bytes: &[u8]) -> Result {
             HAS_LOST_READER.store(written.is_err(), Ordering::Relaxed);
             Ok(())
         }
+    }
+}
+
+/// The bytes as they are for a pipe or a file. A terminal would act on a server's escape sequences.
+pub(crate) fn safe_for<'a>(stream: &impl IsTerminal, bytes: &'a [u8]) -> Cow<'a, [u8]> {
+    let is_plain = |byte: &u8| byte.is_ascii_graphic() || b" \n\t".contains(byte);
+    match INERT_ON_TERMINAL.refuses(stream.is_terminal() && !bytes.iter().all(is_plain)) {
+        true => inert(&String::from_utf8_lossy(bytes)).into_bytes().into(),
+        false => bytes.into(),
     }
 }
 
@@ -82,6 +99,13 @@ pub(crate) fn shell_word(text: &str) -> String {
 
 pub(crate) fn warn(message: impl Display) {
     note(format!("mcpx: warning: {message}"));
+}
+
+/// For a warning that a command and each answer of its daemon may all give.
+pub(crate) fn warn_once(message: impl Display) {
+    if WARNED.lock().unwrap().insert(message.to_string()) {
+        warn(message);
+    }
 }
 
 /// Lines up columns. Servers write the cells, so their control characters become spaces.

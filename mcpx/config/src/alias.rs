@@ -39,6 +39,11 @@ fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, Str
     if target.disabled {
         return Err(format!("`aliasOf` names `{name}`, which is disabled"));
     }
+    if !server.passed_variables.is_empty() || !server.has_roots {
+        return Err(format!(
+            "it runs as `{name}` does, so set `passEnv` and `roots` there"
+        ));
+    }
     let (pooling, theirs) = (server.pooling.or(target.pooling), target.pooling);
     let idle_timeout = server.idle_timeout.or(target.idle_timeout);
     let shares = (pooling.scope, pooling.is_exclusive) == (theirs.scope, theirs.is_exclusive);
@@ -52,8 +57,12 @@ fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, Str
         description: server.description.clone().or(target.description),
         written: target.written,
         launch: target.launch,
+        definition: target.definition,
+        depends_on_caller: target.depends_on_caller,
+        missing_variable: target.missing_variable,
         variables: target.variables,
         has_cwd: target.has_cwd,
+        has_roots: target.has_roots,
         protocol: target.protocol,
         call_timeout: server.call_timeout.or(target.call_timeout),
         start_timeout: server.start_timeout.or(target.start_timeout),
@@ -82,7 +91,7 @@ mod tests {
                 (format!("s{index}"), alias.unwrap_or(json!({ "command": "x" })))
             });
             let text = json!({ "mcpServers": Map::from_iter(entries) }).to_string();
-            let config = Config::parse(&[ConfigFile::beside("/p/.mcpx.json".into())], &[text]);
+            let config = Config::of_trusted(&[ConfigFile::beside("/p/.mcpx.json".into())], &[text]);
             for (index, server) in config.unwrap().servers.iter().enumerate() {
                 let chain = std::iter::successors(Some(index), |it| *targets.get(*it)?);
                 let end = chain.take(8).find(|it| targets.get(*it) == Some(&None));

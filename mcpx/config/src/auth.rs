@@ -8,7 +8,6 @@ use jsonc_parser::common::Ranged;
 
 use crate::document::Document;
 use crate::setting::Kind;
-use crate::variables;
 
 /// Each type, with the keys that it takes.
 pub(crate) const TYPES: [(&str, &[&str]); 4] = [
@@ -143,7 +142,8 @@ impl Fields<'_, '_> {
 
     fn expanded(&self, key: &str, value: &Value<'_>) -> Result<String, String> {
         let written = self.document.scalar(value, &format!("`auth.{key}`"));
-        variables::expand(&written.map_err(|error| error.to_string())?)
+        (self.document.expander)
+            .expand(&written.map_err(|error| error.to_string())?)
             .map_err(|cause| self.fault_at(value, key, &format!("has no value: {cause}")))
     }
 

@@ -1,6 +1,6 @@
 //! Reads one config file, with errors that point into it.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::collections::HashSet;
 
 use jsonc_parser::ast::{ObjectProp, Value};
@@ -9,8 +9,11 @@ use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions};
 use serde_json::Value as Json;
 
+use crate::environment::Lookup;
+use crate::expander::Expander;
+use crate::import::Switches;
 use crate::setting::{self, Kind};
-use crate::{Config, ConfigFile, Error, Setting, Settings, Source, server, variables};
+use crate::{Config, ConfigFile, Error, Setting, Settings, Source, entry, variables};
 
 pub(crate) const SERVERS_KEY: &str = "mcpServers";
 pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -34,12 +37,21 @@ const START: (usize, usize, usize) = (0, 1, 1);
 pub(crate) struct Document<'a> {
     pub(crate) file: &'a ConfigFile,
     text: &'a str,
+    pub(crate) lookup: &'a Lookup,
+    pub(crate) expander: Expander<'a>,
+    /// What a host has turned off, if the file is one that hosts read.
+    pub(crate) switches: OnceCell<Switches>,
     /// The offset, line and column of the last fault, since a file may have a great many.
     last_place: Cell<(usize, usize, usize)>,
 }
 
+/// With this process's variables, and in no project.
 pub(crate) fn parse(file: &ConfigFile, text: &str) -> Result<Config, Error> {
-    let document = Document::new(file, text);
+    parse_with(file, text, &Lookup::default())
+}
+
+pub(crate) fn parse_with(file: &ConfigFile, text: &str, lookup: &Lookup) -> Result<Config, Error> {
+    let document = Document::new(file, text, lookup);
     let mut config = Config::default();
     let Some(root) = document.root()? else {
         return Ok(config);
@@ -49,7 +61,7 @@ pub(crate) fn parse(file: &ConfigFile, text: &str) -> Result<Config, Error> {
             "$schema" => {}
             SERVERS_KEY => {
                 for entry in document.members(&member.value, SERVERS_KEY)? {
-                    config.servers.extend(server::parse(&document, entry)?);
+                    config.servers.extend(entry::parse(&document, entry)?);
                 }
             }
             key => document.read_settings(key, member, &mut config)?,
@@ -58,12 +70,45 @@ pub(crate) fn parse(file: &ConfigFile, text: &str) -> Result<Config, Error> {
     Ok(config)
 }
 
+/// Each server and setting that is sound by itself, whatever is wrong with the others.
+pub(crate) fn parse_loosely(file: &ConfigFile, text: &str) -> Config {
+    let (lookup, mut config) = (Lookup::default(), Config::default());
+    let document = Document::new(file, text, &lookup);
+    let root = document.root().ok().flatten();
+    for member in root.iter().flat_map(properties) {
+        let key = member.name.as_str();
+        if key == SERVERS_KEY {
+            let entries = properties(&member.value).iter();
+            let servers = entries.flat_map(|it| entry::parse(&document, it).ok().flatten());
+            config.servers.extend(servers);
+        } else if is_group(key) {
+            for inner in properties(&member.value) {
+                let key = format!("{key}.{}", inner.name.as_str());
+                let _ = document.read_settings(&key, inner, &mut config);
+            }
+        } else {
+            let _ = document.read_settings(key, member, &mut config);
+        }
+    }
+    config
+}
+
+pub(crate) fn properties<'v, 'a>(value: &'v Value<'a>) -> &'v [ObjectProp<'a>] {
+    match value {
+        Value::Object(object) => &object.properties,
+        _ => &[],
+    }
+}
+
 impl<'a> Document<'a> {
-    pub(crate) fn new(file: &'a ConfigFile, text: &'a str) -> Self {
+    pub(crate) fn new(file: &'a ConfigFile, text: &'a str, lookup: &'a Lookup) -> Self {
         let text = text.trim_start_matches(BYTE_ORDER_MARK);
         Self {
             file,
             text,
+            lookup,
+            expander: Expander::new(file, lookup),
+            switches: OnceCell::new(),
             last_place: Cell::new(START),
         }
     }
@@ -201,6 +246,7 @@ impl<'a> Document<'a> {
         let value = &member.value;
         if let Ok(setting) = Setting::find(key) {
             self.read_setting(setting, value, &mut config.settings)?;
+            (config.written_settings).push((setting, self.json(value, None)?));
         } else if is_group(key) {
             for inner in self.members(value, key)? {
                 self.read_settings(&format!("{key}.{}", inner.name.as_str()), inner, config)?;
@@ -242,7 +288,8 @@ mod tests {
             comma in ",?",
         ) {
             let text = mark + &TOKENS.replace(" }", &format!("{comma} }}")).replace(' ', &gap);
-            prop_assert_eq!(format!("{:?}", read(&text)), format!("{:?}", read(TOKENS)));
+            let said = |text| format!("{:?}", read(text).map(|it| (it.servers, it.settings, it.warnings)));
+            prop_assert_eq!(said(&text), said(TOKENS));
         }
 
         #[test]

@@ -1,17 +1,22 @@
 //! Changes to config files. Each keeps comments and order, and is whole or does not happen.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
 use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use crate::document::{self, BYTE_ORDER_MARK, Document, SERVERS_KEY, SYNTAX};
+use crate::environment::Lookup;
 use crate::setting::Kind;
-use crate::{Config, ConfigFile, Error, Setting, Sources, variables};
+use crate::{Config, ConfigFile, Error, Setting, Sources, trust, variables};
 
+const LOCK_WAIT: Duration = Duration::from_secs(20);
+const LOCK_PAUSE: Duration = Duration::from_millis(2);
 const STARTER: &str = r#"{
   // Add a server with `mcpx servers add NAME -- COMMAND...`, or write one here:
   //   "notes": { "command": "notes-mcp", "args": ["--db", "notes.db"] }
@@ -63,7 +68,7 @@ pub fn add_remote_server(
     }
     // What a variable holds is known only when the config is read.
     if !url.starts_with("${") {
-        crate::server::check_url(url).map_err(Error::Invalid)?;
+        crate::entry::check_url(url).map_err(Error::Invalid)?;
     }
     let mut fields = vec![("url".to_owned(), url.into())];
     if !headers.is_empty() {
@@ -203,7 +208,7 @@ pub(crate) fn input(value: &Value) -> CstInputValue {
 
 /// The syntax tree and its top object. Only values may be wrong in it, which an edit can mend.
 fn open(file: &ConfigFile, text: &str) -> Result<(CstRootNode, CstObject), Error> {
-    Document::new(file, text).check_shape()?;
+    Document::new(file, text, &Lookup::default()).check_shape()?;
     let tree = CstRootNode::parse(text.trim_start_matches(BYTE_ORDER_MARK), &SYNTAX)
         .map_err(|error| Error::Invalid(format!("{file}: {error}")))?;
     let root = tree.object_value_or_set();
@@ -234,6 +239,8 @@ fn edit_if(
         // An error that was there before has its place in the file as the user sees it.
         let earlier = |error| document::parse(file, text).err().unwrap_or(error);
         check(document::parse(file, &edited).map_err(earlier)?)?;
+        // First, so that a daemon never sees the edit untrusted.
+        trust::approve_edit(file, text, &edited)?;
         Ok(edited)
     })
 }
@@ -248,9 +255,26 @@ fn rewrite(
     // The file itself is replaced, so a lock on it would not hold.
     let lock = fs::create_dir_all(folder).and_then(|()| File::open(folder));
     let lock = lock.map_err(Error::io(folder))?;
-    lock.lock().map_err(Error::io(folder))?;
+    take_lock(&lock).map_err(Error::io(folder))?;
     let text = path.exists().then(|| file.read()).transpose()?;
     replace(&path, folder, &change(text.as_deref())?).map_err(Error::io(&path))
+}
+
+/// Another program may lock the same directory for long, as `flock . make` does.
+fn take_lock(folder: &File) -> io::Result<()> {
+    let began = Instant::now();
+    loop {
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) if began.elapsed() < LOCK_WAIT => {
+                thread::sleep(LOCK_PAUSE)
+            }
+            Err(TryLockError::WouldBlock) => {
+                let cause = format!("another program has held a lock on it for {LOCK_WAIT:?}");
+                return Err(io::Error::new(io::ErrorKind::TimedOut, cause));
+            }
+            locked => return locked.map_err(io::Error::from),
+        }
+    }
 }
 
 fn replace(path: &Path, folder: &Path, text: &str) -> io::Result<()> {

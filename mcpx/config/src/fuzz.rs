@@ -84,7 +84,7 @@ fn an_edit_of_any_config_adds_its_server_and_keeps_the_others() {
 #[test]
 fn any_text_is_expanded_or_refused_and_survives_escaping() {
     mcpx_fuzz::text(&["a ${env:UNSET:-b} $${c} ${UNSET}"], |text| {
-        let _ = (variables::expand(text), variables::used_by(text));
+        let _ = (variables::expand(text), variables::used_by(text, |_| None));
         let escaped = variables::escape(text.into());
         assert_eq!(variables::expand(escaped.as_str().unwrap()).unwrap(), text);
     });
@@ -146,7 +146,8 @@ fn any_file_of_adapters_or_apis_gives_servers_or_errors() {
             text.matches("\"spec\"").count() == text.matches("\"spec\":\"http://").count();
         if spec_is_remote && !text.contains("cwd") {
             folder.write(list[0], text);
-            Config::parse(std::slice::from_ref(&config), std::slice::from_ref(&paths)).unwrap();
+            Config::of_trusted(std::slice::from_ref(&config), std::slice::from_ref(&paths))
+                .unwrap();
         }
     });
 }
@@ -205,7 +206,7 @@ fn many_adapters_of_one_name_are_numbered_in_order() {
         &json!({"adapters": vec![json!({"name": "a"}); 5000]}).to_string(),
     );
     let paths = json!({"paths": {"adapters": ["a.json"]}}).to_string();
-    let config = Config::parse(&[folder.write("config.json", "")], &[paths]).unwrap();
+    let config = Config::of_trusted(&[folder.write("config.json", "")], &[paths]).unwrap();
     assert_eq!(config.servers[4999].name, "a (5000)");
 }
 

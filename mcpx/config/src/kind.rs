@@ -210,7 +210,8 @@ mod tests {
     /// `text` is the value as a config file has it.
     fn from_file(kind: Kind, text: &str) -> Result<Settings, String> {
         let file = ConfigFile::beside("/project/.mcpx/config.json".into());
-        let (document, mut settings) = (Document::new(&file, text), Settings::default());
+        let lookup = Default::default();
+        let (document, mut settings) = (Document::new(&file, text, &lookup), Settings::default());
         let value = document.root().unwrap().unwrap();
         let read = document.read_setting(&of(kind), &value, &mut settings);
         read.map(|()| settings).map_err(|error| error.to_string())

@@ -6,16 +6,23 @@ mod alias;
 mod auth;
 mod auth_schema;
 mod cache;
+pub mod ceilings;
+mod credentials;
 mod declared;
 mod document;
 mod duration;
 pub mod edit;
 mod endpoint;
+mod entry;
+mod env_file;
+mod environment;
+mod expander;
 #[cfg(test)]
 mod fuzz;
 pub mod import;
 mod kind;
 mod launch;
+mod location;
 pub mod merge;
 mod pooling;
 mod schema;
@@ -27,31 +34,44 @@ mod shown;
 mod sources;
 mod state;
 pub mod trust;
+mod user_directory;
 mod variables;
 mod visibility;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
 pub use auth::{Auth, OAuth, PrivateKey};
 pub use cache::cache_dir;
+pub use credentials::{credentials_in, is_credential, sounds_secret};
 pub use declared::{Adapter, AdapterParam, AdapterTool, Api, Declared, ParamType, Watched};
 pub use duration::Limit;
 pub use endpoint::Endpoint;
+pub use environment::{Environment, Usage, Variables};
 pub use launch::{Launch, Program, Remote, Transport};
+pub use location::Location;
 pub use pooling::{PoolScope, Pooling};
 pub use schema::schema;
 pub use server::{Protocol, Server};
 pub use setting::{Scope, Setting};
 pub use settings::{Settings, Side, Source};
-pub use shown::sounds_secret;
-pub use sources::{ConfigFile, Owner, Place, Sources, xdg_directory_of};
+pub use sources::{
+    ConfigFile, Contents, Owner, Place, Sources, secrets_directory, xdg_directory_of,
+};
 pub use state::{DaemonFiles, StateDir};
 pub use visibility::{Profiles, ToolGlobs};
 
 pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
-    (trust::RULES.into_iter()).chain([alias::CHAIN_LIMIT, sources::SIZE_LIMIT])
+    let own = [
+        alias::CHAIN_LIMIT,
+        entry::OPTIONS_IN_BLOCK,
+        environment::BASE_ONLY,
+        expander::PROJECT_STEERS_NOTHING,
+        import::NO_SECRET_IN_PROJECT,
+        sources::SIZE_LIMIT,
+    ];
+    (ceilings::RULES.into_iter().chain(trust::RULES)).chain(own)
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -87,47 +107,93 @@ impl Error {
 }
 
 /// What a set of config files says, merged.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Config {
     /// The nearest file's first.
     pub servers: Vec<Server>,
     pub settings: Settings,
     pub warnings: Vec<String>,
-    /// What its adapters and APIs were read from.
+    /// The names of the servers that are left out until they are trusted.
+    pub untrusted: Vec<String>,
+    /// The other files that it was read from, such as those of adapters and `envFile`.
     pub watched: Watched,
+    /// What it took from its caller.
+    pub usage: Usage,
+    /// Of one file, before it is merged: its settings with their variables unexpanded.
+    written_settings: Vec<(&'static Setting, serde_json::Value)>,
 }
 
 impl Config {
-    /// Merges files, nearest first, whose contents are `texts`.
-    pub fn parse(files: &[ConfigFile], texts: &[String]) -> Result<Self, Error> {
-        Self::parse_under(files, texts, &Settings::default())
-    }
-
-    /// As `parse`, where `stronger` settings may name other files of adapters and APIs.
-    pub fn parse_under(
+    /// Merges files, nearest first, for one caller. `stronger` settings may name other files of
+    /// adapters and APIs.
+    pub fn parse(
         files: &[ConfigFile],
-        texts: &[String],
+        contents: &[Contents],
         stronger: &Settings,
+        environment: &Environment,
     ) -> Result<Self, Error> {
-        let (mut merged, mut layers) = (Self::default(), Vec::new());
-        for (file, text) in files.iter().zip(texts) {
-            let mut farther = document::parse(file, text)?;
-            layers.push((file, farther.settings));
-            farther
-                .servers
-                .retain(|far| merged.servers.iter().all(|near| near.name != far.name));
-            merged.servers.append(&mut farther.servers);
-            merged.warnings.append(&mut farther.warnings);
-        }
-        for (file, settings) in layers.into_iter().rev() {
-            (merged.warnings).extend(merged.settings.lay_file(file, settings));
+        let lookup = environment::Lookup::new(environment, files);
+        let parse = |(file, it): (&ConfigFile, &Contents)| match document::parse_with(
+            file, &it.text, &lookup,
+        ) {
+            // A clone's file for other hosts must not keep the user from the user's own servers.
+            Err(fault) if file.is_of_hosts() && it.approvals.are_none() => Ok(Self {
+                warnings: vec![format!("{fault}; the file is not trusted, and is left out")],
+                ..Self::default()
+            }),
+            parsed => parsed,
+        };
+        let layers = files.iter().zip(contents).map(parse);
+        let layers = layers.collect::<Result<Vec<_>, _>>()?;
+        let mut merged = Self::default();
+        for ((file, contents), layer) in files.iter().zip(contents).zip(layers).rev() {
+            let review = merged.lay(file, layer, &contents.approvals);
+            (merged.warnings).extend(review.and_then(|review| review.warning()));
         }
         let mut settings = merged.settings.clone();
         settings.overlay(stronger);
-        declared::add_to(&mut merged, &settings);
+        declared::add_to(&mut merged, &settings, &lookup, |kind, server| {
+            let naming = settings.file_of(kind.setting());
+            let mut all = files.iter().zip(contents);
+            let found = all.find(|(file, _)| Some(*file) == naming);
+            found.is_none_or(|(_, contents)| contents.approvals.allow_declared(server))
+        });
         alias::resolve(&mut merged.servers);
         merged.fail_clashing_namespaces();
+        (merged.usage, merged.watched) = (lookup.usage(), lookup.watched.take());
         Ok(merged)
+    }
+
+    #[cfg(test)]
+    fn of_trusted(files: &[ConfigFile], texts: &[String]) -> Result<Self, Error> {
+        let contents = Vec::from_iter(texts.iter().map(|text| Contents {
+            text: text.clone(),
+            approvals: trust::Approvals::All,
+        }));
+        Self::parse(
+            files,
+            &contents,
+            &Settings::default(),
+            &Environment::default(),
+        )
+    }
+
+    /// Lays the trusted part of a nearer file over this. Gives the review of a project's file.
+    fn lay(
+        &mut self,
+        file: &ConfigFile,
+        mut nearer: Self,
+        approvals: &trust::Approvals,
+    ) -> Option<trust::Review> {
+        let review = (file.owner == Owner::Project)
+            .then(|| trust::Review::gate(file, &mut nearer, approvals, self));
+        let names = HashSet::<&String>::from_iter(nearer.servers.iter().map(|it| &it.name));
+        self.servers.retain(|far| !names.contains(&far.name));
+        self.servers.splice(..0, nearer.servers);
+        self.warnings.splice(..0, nearer.warnings);
+        self.untrusted.append(&mut nearer.untrusted);
+        (self.warnings).extend(self.settings.lay_file(file, nearer.settings));
+        review
     }
 
     fn fail_clashing_namespaces(&mut self) {

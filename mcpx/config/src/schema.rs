@@ -47,6 +47,7 @@ fn server() -> Value {
     let list = json!({ "type": "array", "items": scalar });
     let pairs = json!({ "type": "object", "additionalProperties": scalar });
     let (text, flag) = (json!({ "type": "string" }), json!({ "type": "boolean" }));
+    let files = json!({ "type": ["string", "array"], "items": text });
     let protocols = json!({ "enum": ["modern", "legacy", "follow"] });
     let transports = json!({ "type": "string", "examples": ["stdio", "http", "sse"] });
     let properties = members([
@@ -56,7 +57,12 @@ fn server() -> Value {
             text.clone(),
         ),
         ("args", "The program's arguments", list),
-        ("env", "Variables to add to the daemon's own", pairs.clone()),
+        ("env", "The program's own variables", pairs.clone()),
+        (
+            "envFile",
+            "Files of NAME=VALUE lines, from the directory of this file",
+            files,
+        ),
         (
             "cwd",
             "Where it runs, from the directory of this file",
@@ -72,7 +78,11 @@ fn server() -> Value {
         ("enabled", "The opposite of `disabled`", flag),
         ("mcpx", "How mcpx runs and offers it", options()),
     ]);
-    json!({ "type": "object", "properties": properties })
+    let mut schema = json!({ "type": "object", "properties": properties });
+    for (key, _) in crate::entry::MISPLACED_KEYS {
+        schema["properties"][key] = false.into();
+    }
+    schema
 }
 
 fn options() -> Value {
@@ -114,6 +124,16 @@ fn options() -> Value {
         ),
         ("tools", "Globs of the only tools to offer", list.clone()),
         ("excludeTools", "Globs of tools to hide", list.clone()),
+        (
+            "passEnv",
+            "Globs of the caller's variables that the program gets",
+            list.clone(),
+        ),
+        (
+            "roots",
+            "Whether it may ask for its callers' roots",
+            json!({ "type": "boolean" }),
+        ),
         ("profiles", "The profiles that it belongs to", list),
         (
             "default",
@@ -187,6 +207,12 @@ mod tests {
 
     /// Values that the schema allows, and values that it forbids.
     fn samples(schema: &Value) -> (Vec<Value>, Vec<Value>) {
+        if *schema == false {
+            return (Vec::new(), vec!["text".into()]);
+        }
+        if schema["type"] == json!(["string", "array"]) {
+            return (vec!["text".into(), json!(["text"])], vec![json!({})]);
+        }
         if let Some(first) = schema["anyOf"].get(0) {
             return samples(first);
         }

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use mcpx_wire::Rule;
 
-use crate::sources::xdg_directory;
-use crate::{Error, Settings, Sources, setting, trust};
+use crate::trust::{self, Item, Review, TrustStore};
+use crate::{Error, Settings, Sources, ceilings, setting};
 
 pub const NAME_STAYS_INSIDE: Rule = Rule("scripts.name-stays-inside");
 /// In order of preference.
@@ -16,11 +16,15 @@ const EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];
 const PROJECT_DIRECTORY: &str = ".mcpx/scripts";
 const MAX_NAME_BYTES: usize = 128;
 
-/// The nearest directory first.
-pub struct Scripts(Vec<PathBuf>);
+pub struct Scripts {
+    /// The nearest first.
+    directories: Vec<PathBuf>,
+    /// The user's directory, if the others were found in projects and so need trust.
+    guarded: Option<PathBuf>,
+}
 
 fn user_directory() -> Option<PathBuf> {
-    Some(xdg_directory("XDG_CONFIG_HOME", ".config")?.join("scripts"))
+    Some(crate::sources::user_directory()?.join("scripts"))
 }
 
 fn check_name(name: &str) -> Result<(), Error> {
@@ -52,12 +56,21 @@ fn find_in(directory: &Path, name: &str) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
+fn names_in(directory: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    entries.filter_map(|entry| {
+        let file = entry.file_name().into_string().ok()?;
+        let name = stem(&file).filter(|it| !it.starts_with('.') && !it.ends_with(".d"));
+        name.map(str::to_owned)
+    })
+}
+
 impl Scripts {
     /// Those of a command that runs in `here`. A daemon is in no one directory, and gives `None`.
     pub fn new(settings: &Settings, sources: &Sources, here: Option<&Path>) -> Self {
         let listed = settings.paths(setting::PATHS_SCRIPTS);
         if !listed.is_empty() {
-            return Self(listed);
+            return Self::of(listed);
         }
         let above = here.into_iter().flat_map(Path::ancestors);
         let above = above
@@ -71,21 +84,75 @@ impl Scripts {
         directories.sort_by_key(|it| (std::cmp::Reverse(it.components().count()), it.clone()));
         directories.dedup();
         let nearest = here.unwrap_or(sources.directory()).join(PROJECT_DIRECTORY);
-        directories.retain(|it| *it == nearest || sources.is_named || !trust::is_foreign(it));
-        directories.extend(user);
-        Self(directories)
+        directories.retain(|it| *it == nearest || sources.is_named || !ceilings::is_foreign(it));
+        directories.extend(user.clone());
+        Self {
+            directories,
+            guarded: user.filter(|_| !sources.is_named),
+        }
+    }
+
+    fn of(directories: Vec<PathBuf>) -> Self {
+        Self {
+            directories,
+            guarded: None,
+        }
+    }
+
+    fn review(&self, directory: &Path) -> Option<Review> {
+        self.guarded
+            .as_ref()
+            .filter(|user| *user != directory && directory.is_dir())?;
+        let mut item = Item::of_scripts();
+        item.is_pending = trust::SCRIPTS.refuses(!TrustStore::approvals_of(directory).cover(&item));
+        let (path, items) = (directory.to_owned(), vec![item]);
+        Some(Review { path, items })
+    }
+
+    /// One for each project's directory.
+    pub fn reviews(&self) -> Vec<Review> {
+        self.directories
+            .iter()
+            .filter_map(|it| self.review(it))
+            .collect()
+    }
+
+    fn is_trusted(&self, directory: &Path) -> bool {
+        self.review(directory)
+            .is_none_or(|it| it.pending().next().is_none())
+    }
+
+    /// Those that may run without the user's having named them.
+    pub fn trusted(&self) -> Self {
+        let trusted = self.directories.iter().filter(|it| self.is_trusted(it));
+        Self::of(trusted.cloned().collect())
+    }
+
+    fn is_users(&self, name: &str) -> bool {
+        let user = self.guarded.as_ref();
+        user.is_some_and(|user| find_in(user, stem(name).unwrap_or(name)).is_some())
+    }
+
+    /// Whether a script is passed over, since it has the name of one of the user's and no trust.
+    pub fn hides_any(&self) -> bool {
+        let untrusted = self.directories.iter().filter(|it| !self.is_trusted(it));
+        untrusted
+            .flat_map(|it| names_in(it))
+            .any(|name| self.is_users(&name))
     }
 
     pub fn directories(&self) -> &[PathBuf] {
-        &self.0
+        &self.directories
     }
 
     /// The nearest script of this name, which may have its extension. The error says where none is.
     pub fn find(&self, name: &str) -> Result<PathBuf, Error> {
         check_name(name)?;
-        let found = self.0.iter().find_map(|directory| find_in(directory, name));
+        let is_allowed = |directory: &&PathBuf| !self.is_users(name) || self.is_trusted(directory);
+        let mut directories = self.directories.iter().filter(is_allowed);
+        let found = directories.find_map(|directory| find_in(directory, name));
         found.ok_or_else(|| {
-            let places = Vec::from_iter(self.0.iter().map(|it| it.display().to_string()));
+            let places = Vec::from_iter(self.directories.iter().map(|it| it.display().to_string()));
             Error::NoSuchScript(format!(
                 "no script named `{name}` in {}",
                 places.join(" or ")
@@ -95,19 +162,15 @@ impl Scripts {
 
     /// Each name, in order, with the file that `find` gives for it.
     pub fn list(&self) -> BTreeMap<String, PathBuf> {
-        let entries = self.0.iter().flat_map(fs::read_dir).flatten().flatten();
-        let named = entries.filter_map(|entry| {
-            let file = entry.file_name().into_string().ok()?;
-            let name = stem(&file).filter(|it| !it.starts_with('.') && !it.ends_with(".d"))?;
-            Some((name.to_owned(), self.find(name).ok()?))
-        });
+        let names = self.directories.iter().flat_map(|it| names_in(it));
+        let named = names.filter_map(|name| Some((name.clone(), self.find(&name).ok()?)));
         named.collect()
     }
 
     /// Only the user's own directory, if it is one of these.
     pub fn of_user(&self) -> Option<Self> {
-        let own = user_directory().filter(|it| self.0.contains(it))?;
-        Some(Self(vec![own]))
+        let own = user_directory().filter(|it| self.directories.contains(it))?;
+        Some(Self::of(vec![own]))
     }
 
     /// Writes a script, whole or not at all, in the nearest directory.
@@ -118,7 +181,7 @@ impl Scripts {
             return Err(Error::Invalid(cause));
         }
         let none = || Error::Invalid("there is no directory for scripts; set paths.scripts".into());
-        let directory = self.0.first().ok_or_else(none)?;
+        let directory = self.directories.first().ok_or_else(none)?;
         let existing = find_in(directory, name);
         if let Some(path) = existing.as_ref().filter(|_| !may_replace) {
             return Err(Error::Conflict(format!(
@@ -135,6 +198,13 @@ impl Scripts {
             draft.persist(&path).map_err(io::Error::from)
         };
         write().map_err(Error::io(&path))?;
+        // A directory that holds only what mcpx wrote is trusted.
+        if let Some(review) = self
+            .review(directory)
+            .filter(|_| names_in(directory).count() == 1)
+        {
+            TrustStore::locate()?.approve(directory, &review.items)?;
+        }
         Ok(path)
     }
 }

@@ -147,7 +147,7 @@ settings! {
     PROMPT_AUTONOMY = "prompt.autonomy", AUTONOMY, "propose", Call, hot: true, Some("autonomy"),
         "How far `prompt` goes: off, advise (name candidates), propose (print the script), ask or run";
     PROMPT_KEY_VARIABLE = "prompt.keyVariable", Kind::Text("NAME"), "OPENAI_API_KEY", Daemon, hot: true, None,
-        "The variable of the daemon's environment that holds the key for prompt.modelUrl; unless it is set, only OpenAI is sent a key";
+        "The caller's variable that holds the key for prompt.modelUrl; unless it is set, only OpenAI is sent a key";
     PROMPT_MODEL = "prompt.model", Kind::Text("NAME"), "", Call, hot: true, None,
         "The model that drafts scripts";
     PROMPT_MODEL_URL = "prompt.modelUrl", Kind::Text("URL"), "", Daemon, hot: true, None,
@@ -182,6 +182,8 @@ settings! {
         "The most rows that a view of `stats` gives";
     TASKS_AFTER = "tasks.after", Kind::Duration, "750ms", Call, hot: true, None,
         "How long a call runs before a 2026-07-28 client that takes tasks gets one; 0 is for ever";
+    TASKS_MAX_SIZE = "tasks.maxSize", Kind::Size, "256MiB", Daemon, hot: true, None,
+        "How much finished tasks, and apart from them settled questions, may hold before the oldest go; 0 is no limit";
     TASKS_TTL = "tasks.ttl", Kind::Duration, "24h", Call, hot: true, None,
         "How long after its start a task is stopped and deleted; 0 is for ever";
 }

@@ -2,35 +2,27 @@
 
 use serde_json::{Map, Value};
 
+use crate::credentials::{
+    is_host_and_path, is_key_in_path, is_token, names_credential, sounds_secret,
+};
 use crate::document::{Document, SERVERS_KEY};
-use crate::{Config, Error, Sources, setting};
+use crate::environment::Lookup;
+use crate::{Error, Sources, setting};
 
 const MASK: &str = "***";
 /// The keys of a server whose values hold no secret.
-const PLAIN_KEYS: [&str; 7] = [
-    "aliasOf", "cwd", "disabled", "enabled", "mcpx", "protocol", "type",
-];
-/// Hosted servers put a key in their path.
-const SHORTEST_KEY_IN_PATH: usize = 20;
-const SECRET_WORDS: [&str; 8] = [
-    "auth",
-    "bearer",
-    "cookie",
-    "credential",
-    "key",
-    "pass",
-    "secret",
-    "token",
+const PLAIN_KEYS: [&str; 8] = [
+    "aliasOf", "cwd", "disabled", "enabled", "envFile", "mcpx", "protocol", "type",
 ];
 
 impl Sources {
     /// The merged config with its variables unexpanded, and its warnings.
     pub fn shown(&self) -> Result<(Map<String, Value>, Vec<String>), Error> {
-        let texts = self.read()?;
-        let config = Config::parse(&self.files, &texts)?;
+        let contents = self.read()?;
+        let config = self.merge(&contents)?;
         let (mut shown, mut servers) = (Map::new(), Map::new());
-        for (file, text) in self.files.iter().zip(&texts) {
-            let written = Document::new(file, text).to_json()?;
+        for (file, contents) in self.files.iter().zip(&contents) {
+            let written = Document::new(file, &contents.text, &Lookup::default()).to_json()?;
             for server in config.servers.iter().filter(|it| it.file == file.path) {
                 let entry = &written[SERVERS_KEY][&server.name];
                 servers.insert(server.name.clone(), mask_server(entry));
@@ -51,7 +43,8 @@ fn mask_server(entry: &Value) -> Value {
     let field = |(key, value): (&String, &Value)| {
         let masked = match (key.as_str(), value) {
             (key, _) if PLAIN_KEYS.contains(&key) => value.clone(),
-            ("command" | "url", Value::String(text)) => mask_words(text).into(),
+            ("command", Value::String(text)) => mask_words(text).into(),
+            ("url", Value::String(text)) => mask_address(text).into(),
             ("args", Value::Array(args)) => mask_args(args),
             ("auth", Value::Object(auth)) if auth.contains_key("type") => {
                 let mut masked = mask_all(value);
@@ -97,16 +90,17 @@ fn mask(text: &str) -> &str {
     }
 }
 
-/// Whether the name of a variable, a flag or a header suggests that its value is a credential.
-pub fn sounds_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    SECRET_WORDS.iter().any(|word| name.contains(word))
-}
-
 /// Whether the next word is a secret, as after `--token`, `X-Api-Key:` or `Bearer`.
 fn announces_secret(word: &str) -> bool {
     let is_flag = word.starts_with('-') && !word.contains('=');
-    (is_flag || word.ends_with(':') || word.eq_ignore_ascii_case("bearer")) && sounds_secret(word)
+    (is_flag || word.ends_with(':') || word.eq_ignore_ascii_case("bearer"))
+        && names_credential(word)
+}
+
+/// A program and its arguments.
+pub(crate) fn mask_command(words: &[String]) -> Vec<String> {
+    let masked = mask_args(&Vec::from_iter(words.iter().map(|it| Value::from(&**it))));
+    serde_json::from_value(masked).expect("each word stays a string")
 }
 
 fn mask_args(args: &[Value]) -> Value {
@@ -131,6 +125,7 @@ fn mask_words(text: &str) -> String {
             _ if is_announced => mask(word).to_owned(),
             _ if word.starts_with("${") && mask(word) == word => word.to_owned(),
             Some(start) => mask_url(&word[..start]) + mask(&word[start..]),
+            None if is_token(word) => MASK.to_owned(),
             None => mask_url(word),
         };
         is_announced = announces_secret(word.rsplit_once(':').map_or(word, |(_, last)| last))
@@ -150,18 +145,9 @@ fn secret_start(word: &str) -> Option<usize> {
     })
 }
 
-/// Whether what comes before an `@` is a host and a path. A password too may hold a `/`.
-fn is_place(before: &str) -> bool {
-    before.split_once('/').is_some_and(|(host, _)| {
-        let port = host.rsplit_once(':').map(|(_, port)| port.parse::<u16>());
-        !host.contains('@') && port.is_none_or(|port| port.is_ok())
-    })
-}
-
 fn mask_path(place: &str) -> String {
     let parts = place.split('/').enumerate().map(|(index, part)| {
-        let is_key = part.len() >= SHORTEST_KEY_IN_PATH && part.contains(char::is_numeric);
-        if index > 0 && is_key {
+        if index > 0 && is_key_in_path(part) {
             mask(part)
         } else {
             part
@@ -172,13 +158,31 @@ fn mask_path(place: &str) -> String {
 
 /// Hides the user and password, a key in the path, and the values of the query.
 pub(crate) fn mask_url(word: &str) -> String {
-    let Some((scheme, rest)) = word.split_once("://") else {
-        return word.to_owned();
+    let is_mistyped = word.to_ascii_lowercase().starts_with("http") && word.contains('/');
+    match word.contains("://") || is_mistyped || word.contains("@tcp(") {
+        true => mask_address(word),
+        false => word.to_owned(),
+    }
+}
+
+/// As `mask_url`, for text that is meant as a URL however it is mistyped.
+pub(crate) fn mask_address(text: &str) -> String {
+    let after_letters = text.trim_start_matches(|it: char| it.is_ascii_alphabetic());
+    let rest = match text.split_once("://") {
+        Some((scheme, rest)) if !scheme.contains('?') => rest,
+        _ if after_letters.trim_start_matches(':').starts_with('/') => {
+            after_letters.trim_start_matches([':', '/'])
+        }
+        _ => text,
     };
+    let scheme = &text[..text.len() - rest.len()];
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let mut url = match place.rsplit_once('@').filter(|(user, _)| !is_place(user)) {
-        Some((user, host)) => format!("{scheme}://{}@{}", mask(user), mask_path(host)),
-        None => format!("{scheme}://{}", mask_path(place)),
+    let mut url = match place
+        .rsplit_once('@')
+        .filter(|(user, _)| !is_host_and_path(user))
+    {
+        Some((user, host)) => format!("{scheme}{}@{}", mask(user), mask_path(host)),
+        None => format!("{scheme}{}", mask_path(place)),
     };
     for (index, pair) in query.split('&').filter(|it| !it.is_empty()).enumerate() {
         url.push(if index == 0 { '?' } else { '&' });
@@ -210,6 +214,10 @@ mod tests {
             ),
             ("Authorization: Basic s3", "Authorization: *** ***"),
             ("Authorization:Bearer s3", "Authorization:*** ***"),
+            (
+                "https:/h/a?key=s3|http//me:s3@h",
+                "https:/h/a?key=***|http//***@h",
+            ),
             ("run --token s3 now", "run --token *** now"),
             ("pg://me:s3@db/a?x=s3&y=${Y}", "pg://***@db/a?x=***&y=${Y}"),
         ] {

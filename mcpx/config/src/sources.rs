@@ -6,7 +6,8 @@ use std::{env, fmt, fs};
 
 use mcpx_wire::Rule;
 
-use crate::{Config, Error, Settings, document, trust};
+use crate::trust::{self, Approvals, TrustStore};
+use crate::{Config, Environment, Error, Settings, ceilings, document};
 
 pub(crate) const SIZE_LIMIT: Rule = Rule("config.size-limit");
 
@@ -52,6 +53,27 @@ impl ConfigFile {
         Self { path, base, owner }
     }
 
+    /// Whether hosts read it too.
+    pub(crate) fn is_of_hosts(&self) -> bool {
+        self.path.ends_with(HOSTS_FILE)
+    }
+
+    /// Whether it lies in a project, where it may be committed.
+    pub(crate) fn is_of_project(&self) -> bool {
+        match self.owner {
+            Owner::Named => PROJECT_FILES.iter().any(|name| self.path.ends_with(name)),
+            owner => owner == Owner::Project,
+        }
+    }
+
+    /// What the user has trusted of it.
+    pub(crate) fn approvals(&self) -> Approvals {
+        match self.owner {
+            Owner::Project => TrustStore::approvals_of(&self.path),
+            Owner::User | Owner::Named => Approvals::All,
+        }
+    }
+
     pub(crate) fn read(&self) -> Result<String, Error> {
         let read = || {
             // Most files then take one read.
@@ -67,6 +89,13 @@ impl ConfigFile {
         };
         read().map_err(Error::io(&self.path))
     }
+}
+
+/// A config file as it was read. The config may change whenever this does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Contents {
+    pub text: String,
+    pub(crate) approvals: Approvals,
 }
 
 impl fmt::Display for ConfigFile {
@@ -120,7 +149,7 @@ impl Sources {
 
     /// The files that govern a directory, when none is named.
     pub fn at(directory: PathBuf) -> Self {
-        let user = xdg_directory("XDG_CONFIG_HOME", ".config").map(|folder| ConfigFile {
+        let user = user_directory().map(|folder| ConfigFile {
             owner: Owner::User,
             ..ConfigFile::beside(folder.join("config.json"))
         });
@@ -154,7 +183,7 @@ impl Sources {
             let is_foreign = |it: &ConfigFile| {
                 it.owner == Owner::Project
                     && it.base != self.directory
-                    && trust::is_foreign(&it.path)
+                    && ceilings::is_foreign(&it.path)
             };
             (self.foreign, self.files) = (self.directory.ancestors())
                 .flat_map(|folder| PROJECT_FILES.map(|name| ConfigFile::beside(folder.join(name))))
@@ -168,12 +197,27 @@ impl Sources {
         self.files.iter().map(ConfigFile::to_string).collect()
     }
 
-    pub fn read(&self) -> Result<Vec<String>, Error> {
-        self.files.iter().map(ConfigFile::read).collect()
+    pub fn read(&self) -> Result<Vec<Contents>, Error> {
+        let read = |file: &ConfigFile| {
+            let (text, approvals) = (file.read()?, file.approvals());
+            Ok(Contents { text, approvals })
+        };
+        self.files.iter().map(read).collect()
     }
 
+    /// Fails at the first fault in any file, trusted or not.
+    pub fn check(&self) -> Result<(), Error> {
+        (self.files.iter()).try_for_each(|file| document::parse(file, &file.read()?).map(drop))
+    }
+
+    /// The config for this process, as a caller in this directory.
     pub fn load(&self) -> Result<Config, Error> {
-        Config::parse(&self.files, &self.read()?)
+        self.merge(&self.read()?)
+    }
+
+    pub(crate) fn merge(&self, contents: &[Contents]) -> Result<Config, Error> {
+        let environment = Environment::at(&self.directory);
+        Config::parse(&self.files, contents, &Settings::default(), &environment)
     }
 
     /// What each file says, nearest first, passing over those that are broken.
@@ -184,11 +228,17 @@ impl Sources {
 
     /// The settings for a command, which must carry on while a file is broken.
     pub fn settings(&self) -> Settings {
-        let mut settings = Settings::default();
-        for (file, config) in self.readable().rev() {
-            settings.lay_file(file, config.settings);
+        self.review().0
+    }
+
+    /// Those settings, and what each project's file asks for, nearest first.
+    pub fn review(&self) -> (Settings, Vec<trust::Review>) {
+        let (mut merged, mut reviews) = (Config::default(), Vec::new());
+        for (file, layer) in self.readable().rev() {
+            reviews.extend(merged.lay(file, layer, &file.approvals()));
         }
-        settings
+        reviews.reverse();
+        (merged.settings, reviews)
     }
 
     /// The file that `init` creates.
@@ -210,7 +260,7 @@ impl Sources {
         }
         let suits = |file: &&ConfigFile| {
             let is_users = Some(*file) == self.user.as_ref();
-            !file.path.ends_with(HOSTS_FILE) && (place.is_none() || !is_users)
+            !file.is_of_hosts() && (place.is_none() || !is_users)
         };
         let nearest = self.files.iter().find(suits).cloned();
         Ok(nearest.unwrap_or_else(|| self.here()))
@@ -220,6 +270,20 @@ impl Sources {
 pub(crate) fn path_from(variable: &str) -> Option<PathBuf> {
     let value = env::var_os(variable).filter(|value| !value.is_empty());
     value.map(PathBuf::from)
+}
+
+/// The folder of the user's own config.
+pub(crate) fn user_directory() -> Option<PathBuf> {
+    xdg_directory("XDG_CONFIG_HOME", ".config")
+}
+
+/// Where an import keeps the secrets that it leaves out of a project's file.
+pub fn secrets_directory() -> Option<PathBuf> {
+    Some(user_directory()?.join("env"))
+}
+
+pub(crate) fn is_in_user_directory(path: &Path) -> bool {
+    user_directory().is_some_and(|own| path.starts_with(own))
 }
 
 /// Another program's folder in an XDG base directory.

@@ -62,6 +62,16 @@ impl StateDir {
         self.0.join("logins")
     }
 
+    /// The directory that records what the user trusts.
+    pub fn trust(&self) -> PathBuf {
+        self.0.join("trust")
+    }
+
+    /// Holds a directory for each of the user's servers that has no other to run in.
+    pub fn work(&self) -> PathBuf {
+        self.0.join("work")
+    }
+
     pub fn token(&self) -> PathBuf {
         self.0.join("token")
     }
@@ -134,7 +144,7 @@ impl DaemonFiles {
     }
 }
 
-fn create_private(directory: &Path) -> Result<(), Error> {
+pub(crate) fn create_private(directory: &Path) -> Result<(), Error> {
     let created = DirBuilder::new()
         .recursive(true)
         .mode(0o700)

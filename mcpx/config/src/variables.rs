@@ -4,6 +4,10 @@ use std::env;
 
 use serde_json::Value;
 
+/// The names that stand for the caller's project, and for the last part of its path.
+pub(crate) const WORKSPACE: &str = "workspaceFolder";
+pub(crate) const WORKSPACE_NAME: &str = "workspaceFolderBasename";
+
 /// What to write in a file, for its strings to expand to those of `value`.
 pub(crate) fn escape(value: Value) -> Value {
     match value {
@@ -16,21 +20,25 @@ pub(crate) fn escape(value: Value) -> Value {
     }
 }
 
+/// From this process's variables, for what is the same for all callers.
 pub(crate) fn expand(text: &str) -> Result<String, String> {
     expand_with(text, |name| env::var(name).ok())
 }
 
 /// Each variable that the text takes a value from, with that value.
-pub(crate) fn used_by(text: &str) -> Vec<(String, String)> {
+pub(crate) fn used_by(
+    text: &str,
+    lookup: impl Fn(&str) -> Option<String>,
+) -> Vec<(String, String)> {
     let mut used = Vec::new();
     let _ = expand_with(text, |name| {
-        used.extend(env::var(name).map(|value| (name.to_owned(), value)));
+        used.extend(lookup(name).map(|value| (name.to_owned(), value)));
         Some(String::new())
     });
     used
 }
 
-fn expand_with(
+pub(crate) fn expand_with(
     text: &str,
     mut lookup: impl FnMut(&str) -> Option<String>,
 ) -> Result<String, String> {

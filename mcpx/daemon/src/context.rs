@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use mcpx_api::{SETTINGS_HEADER, WARNING_HEADER};
 use mcpx_config::{Scope, Setting, Settings, Source};
@@ -9,7 +10,8 @@ use mcpx_upstream::{Busy, Caller, Upstream};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Map, Value};
 
-use crate::access::{Bearer, Need, decide};
+use crate::access::{self, Bearer, Need, decide};
+use crate::arrival;
 use crate::failure::Failure;
 use crate::http::header;
 use crate::identity;
@@ -27,6 +29,7 @@ pub(crate) struct Context {
     pub(crate) daemon: Arc<Daemon>,
     pub(crate) upstreams: Arc<[Upstream]>,
     pub(crate) warnings: Vec<String>,
+    untrusted: Arc<[String]>,
     pub(crate) caller: Caller,
     /// `None` for the owner.
     pub(crate) bearer: Option<Arc<Bearer>>,
@@ -56,7 +59,10 @@ pub(crate) struct Dormant {
 impl Dormant {
     /// The same caller, under the config of the moment.
     pub(crate) fn wake(&self) -> Context {
-        let mut config = self.daemon.config.current();
+        let mut config = self
+            .daemon
+            .config
+            .current_for(&self.caller.environment, false);
         let held = &self.caller.settings;
         for (setting, value) in held.given() {
             if held.show(setting).1 == Source::Request {
@@ -75,22 +81,27 @@ impl Dormant {
 }
 
 impl Context {
-    pub(crate) fn new(
-        daemon: Arc<Daemon>,
-        headers: &HeaderMap,
-        bearer: Option<Arc<Bearer>>,
-    ) -> Result<Self, Failure> {
-        let mut config = daemon.config.current();
+    pub(crate) async fn new(daemon: Arc<Daemon>, head: &Parts) -> Result<Self, Failure> {
+        let (headers, bearer) = (&head.headers, access::bearer_of(head));
+        let (environment, mut config) = arrival::read(&daemon, head).await?;
         if let Some(text) = header(headers, SETTINGS_HEADER) {
             apply_settings(text, &mut config.settings, bearer.as_deref())?;
         }
-        let caller =
+        let mut caller =
             identity::caller(headers, &config, bearer.as_deref()).map_err(Failure::invalid)?;
+        caller.environment = environment;
         Ok(Self {
             lineage: Lineage::of(headers),
             accept: header(headers, "accept").unwrap_or_default().to_owned(),
             ..Self::of(daemon, config, caller, bearer)
         })
+    }
+
+    /// For what the daemon does by itself.
+    pub(crate) fn own(daemon: Arc<Daemon>) -> Self {
+        let config = daemon.config.current();
+        let caller = Caller::new(config.settings.clone(), None);
+        Self::of(daemon, config, caller, None)
     }
 
     fn of(
@@ -104,6 +115,7 @@ impl Context {
             daemon,
             upstreams: config.upstreams,
             warnings: config.warnings,
+            untrusted: config.untrusted,
             caller,
             bearer,
             subject: String::new(),
@@ -166,6 +178,12 @@ impl Context {
             Some(found) => Ok(found),
             None => {
                 self.permit(Need::Server(name))?;
+                if self.untrusted.iter().any(|it| it == name) {
+                    return Err(Failure::not_found(format!(
+                        "server `{name}` belongs to a project's file that is not trusted; \
+                         its user can review and allow it with `mcpx trust`"
+                    )));
+                }
                 let known = self.enabled().map(|upstream| &*upstream.config.namespace);
                 Err(Failure::not_found(format!(
                     "unknown server `{name}`; {}",

@@ -24,9 +24,12 @@ pub(crate) async fn read_body(body: Body) -> Result<Frame, Failure> {
     let mut collector = Collector::default();
     let mut pieces = body.into_data_stream();
     while let Some(piece) = pieces.next().await {
-        collector.push(
-            &piece.map_err(|error| Failure::invalid(format!("the body is cut short: {error}")))?,
-        );
+        let piece =
+            piece.map_err(|error| Failure::invalid(format!("the body is cut short: {error}")))?;
+        collector.push(&piece);
+        if mcpx_wire::slow::is_burst(&piece) {
+            tokio::task::yield_now().await;
+        }
     }
     Ok(collector.finish())
 }

@@ -1,14 +1,11 @@
 //! Reads who a caller is, and which profiles it wants, from its headers.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
 
 use axum::http::{HeaderMap, HeaderValue};
 use mcpx_api::{
-    ALL_PROFILES_HEADER, CWD_HEADER, PARENT_SESSION_HEADER, PID_HEADER, PROFILE_HEADER,
-    SESSION_HEADER, SKIP_DEFAULT_HEADER,
+    ALL_PROFILES_HEADER, PARENT_SESSION_HEADER, PID_HEADER, PROFILE_HEADER, SESSION_HEADER,
+    SKIP_DEFAULT_HEADER,
 };
 use mcpx_config::setting::Kind;
 use mcpx_config::{Profiles, Server};
@@ -44,7 +41,6 @@ pub(crate) fn caller(
     caller.token = bearer.map(|it| it.id().to_owned());
     caller.origin = Origin {
         parent_session: text(PARENT_SESSION_HEADER),
-        directory: bytes(CWD_HEADER).map(directory).transpose()?,
         pid: text(PID_HEADER).as_deref().map(pid).transpose()?,
     };
     caller.profiles = Profiles {
@@ -73,17 +69,6 @@ pub(crate) fn how_to_select(server: &Server) -> String {
 
 fn decode(bytes: &[u8]) -> String {
     percent_decode(bytes).decode_utf8_lossy().into_owned()
-}
-
-fn directory(bytes: &[u8]) -> Result<PathBuf, String> {
-    let path = PathBuf::from(OsString::from_vec(percent_decode(bytes).collect()));
-    if !path.is_absolute() {
-        return Err(format!(
-            "{CWD_HEADER}: `{}` is not absolute",
-            path.display()
-        ));
-    }
-    Ok(path)
 }
 
 fn pid(text: &str) -> Result<u32, String> {

@@ -3,6 +3,7 @@
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod access;
+mod arrival;
 mod artifacts;
 mod audience;
 mod catalog;
@@ -10,6 +11,7 @@ mod context;
 mod diagnose;
 mod exec;
 mod failure;
+mod file_check;
 mod http;
 mod identity;
 mod live_config;
@@ -21,7 +23,9 @@ pub mod recipes;
 mod relay;
 mod search;
 mod server;
+mod threads;
 mod v1;
+mod views;
 mod waiting;
 
 use coverage_ledger_probe::Declaration;

@@ -5,12 +5,16 @@ use std::thread;
 use std::time::Duration;
 
 use mcpx_config::{
-    Config, Declared, Error, Setting, Settings, Source, Sources, Watched, setting, trust,
+    Config, Contents, Declared, Environment, Error, Setting, Settings, Source, Sources, ceilings,
+    setting,
 };
 use mcpx_store::Store;
 use mcpx_upstream::{Pools, Upstream};
 use serde_json::Value;
 use tokio::sync::watch;
+
+use crate::file_check::FileCheck;
+use crate::views::Views;
 
 /// For an editor that has emptied a file to write its new text.
 const SAVE_WAIT: Duration = Duration::from_millis(50);
@@ -21,6 +25,9 @@ pub(crate) struct Snapshot {
     pub(crate) upstreams: Arc<[Upstream]>,
     pub(crate) settings: Settings,
     pub(crate) warnings: Vec<String>,
+    /// The names of the servers that are left out until they are trusted.
+    pub(crate) untrusted: Arc<[String]>,
+    views: Arc<Views>,
 }
 
 pub(crate) struct LiveConfig {
@@ -35,8 +42,8 @@ pub(crate) struct LiveConfig {
 
 struct State {
     /// The files as they were last read, or why they could not be.
-    texts: Result<Vec<String>, String>,
-    watched: Watched,
+    texts: Result<Vec<Contents>, String>,
+    watched: Arc<FileCheck>,
     from_files: Settings,
     runtime: Settings,
     snapshot: Snapshot,
@@ -50,17 +57,19 @@ impl LiveConfig {
         store: Store,
     ) -> Result<Self, Error> {
         let texts = sources.read()?;
-        let config = Config::parse_under(&sources.files, &texts, &given)?;
+        let config = Config::parse(&sources.files, &texts, &given, &Environment::default())?;
         let mut settings = config.settings.clone();
         settings.overlay(&given);
         let upstreams: Arc<[_]> = pools.upstreams(config.servers, &[]).into();
         pools.tune(&upstreams, &settings);
         let state = Mutex::new(State {
-            texts: Ok(texts),
-            watched: config.watched,
+            texts: Ok(texts.clone()),
+            watched: FileCheck::new(config.watched),
             from_files: config.settings,
             runtime: Settings::default(),
             snapshot: Snapshot {
+                views: Views::new(texts, given.clone(), upstreams.clone(), config.usage),
+                untrusted: config.untrusted.into(),
                 upstreams,
                 settings,
                 warnings: config.warnings,
@@ -84,11 +93,13 @@ impl LiveConfig {
     /// Reads the files each time: they are small, and timestamps miss an edit that follows
     /// closely on another.
     pub(crate) fn current(&self) -> Snapshot {
+        let watched = self.state.lock().unwrap().watched.clone();
+        watched.run();
         let mut state = self.state.lock().unwrap();
         let read = || self.sources.read().map_err(|error| error.to_string());
         let mut texts = read();
-        if state.watched.has_changed() || texts != state.texts {
-            if texts.iter().flatten().any(String::is_empty) {
+        if state.watched.take_change() || texts != state.texts {
+            if texts.iter().flatten().any(|it| it.text.is_empty()) {
                 thread::sleep(SAVE_WAIT);
                 texts = read();
             }
@@ -98,22 +109,38 @@ impl LiveConfig {
         state.snapshot.clone()
     }
 
+    /// As `current`, with the servers as this caller reads them. It may wait for the caller's disk.
+    pub(crate) fn current_for(&self, environment: &Environment, checks_files: bool) -> Snapshot {
+        let mut snapshot = self.current();
+        let sources = (&self.sources.files[..], &self.pools);
+        snapshot.upstreams = snapshot.views.of(environment, sources, checks_files);
+        snapshot
+    }
+
     fn reload(&self, state: &mut State) {
         let mut stronger = self.given.clone();
         stronger.overlay(&state.runtime);
         let parse = |texts: Vec<_>| {
-            Config::parse_under(&self.sources.files, &texts, &stronger)
-                .map_err(|error| error.to_string())
+            let parsed = Config::parse(
+                &self.sources.files,
+                &texts,
+                &stronger,
+                &Environment::default(),
+            );
+            Ok((parsed.map_err(|error| error.to_string())?, texts))
         };
         match state.texts.clone().and_then(parse) {
-            Ok(config) => {
+            Ok((config, texts)) => {
                 let snapshot = &mut state.snapshot;
                 snapshot.upstreams = self
                     .pools
                     .upstreams(config.servers, &snapshot.upstreams)
                     .into();
+                snapshot.views =
+                    Views::new(texts, stronger, snapshot.upstreams.clone(), config.usage);
+                snapshot.untrusted = config.untrusted.into();
                 snapshot.warnings = config.warnings;
-                state.watched = config.watched;
+                state.watched = FileCheck::new(config.watched);
                 state.from_files = config.settings;
                 for setting in self.merge_settings(state) {
                     state.snapshot.warnings.push(format!(
@@ -140,7 +167,7 @@ impl LiveConfig {
         let in_force = self.current().settings;
         let from_files = self.state.lock().unwrap().from_files.clone();
         if is_persisted {
-            trust::check_request(setting, value, &from_files)?;
+            ceilings::check_request(setting, value, &from_files)?;
         }
         // Any change but a new runtime value bares what the old one hides.
         let mut bared = from_files;
@@ -148,7 +175,7 @@ impl LiveConfig {
         let (hidden, source) = bared.show(setting);
         let is_outranked = is_persisted && source > Source::File;
         let coming = value.filter(|_| !is_outranked).unwrap_or(&hidden);
-        trust::check_request(setting, Some(coming), &in_force)
+        ceilings::check_request(setting, Some(coming), &in_force)
     }
 
     /// Gives a setting a value until the daemon stops or, given none, takes that away. A value that

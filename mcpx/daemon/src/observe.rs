@@ -102,9 +102,7 @@ fn launches(upstreams: &[Upstream]) -> Launches {
 
 /// Asks each new or changed server for its tools, which is what puts them in the history.
 fn take_up_reload(daemon: &Arc<Daemon>, before: &Launches) -> Launches {
-    let Ok(mut context) = Context::new(daemon.clone(), &HeaderMap::new(), None) else {
-        return before.clone();
-    };
+    let mut context = Context::own(daemon.clone());
     context.caller.profiles.all = true;
     prune(daemon, &context.caller.settings);
     let now = launches(&context.upstreams);
@@ -131,7 +129,10 @@ fn take_up_reload(daemon: &Arc<Daemon>, before: &Launches) -> Launches {
     }
     tokio::spawn(async move {
         let enabled = context.enabled();
-        let wanted = enabled.filter(|upstream| fresh.contains(&upstream.config.namespace));
+        // The daemon's own variables may be another project's, or out of date.
+        let wanted = enabled.filter(|Upstream { config, .. }| {
+            fresh.contains(&config.namespace) && !config.depends_on_caller
+        });
         context.gather(List::Tools, wanted.collect()).await;
     });
     now

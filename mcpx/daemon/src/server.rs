@@ -12,7 +12,6 @@ use axum::extract::{Request, State};
 use axum::http::HeaderValue;
 use axum::middleware::Next;
 use axum::response::Response;
-use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use mcpx_api::{Status, VERSION, VERSION_HEADER};
 use mcpx_config::{DaemonFiles, Limit, Settings, Sources, StateDir, setting};
@@ -23,7 +22,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::access::{self, OFF_ONLY_ON_LOOPBACK, Peer, Policy};
+use crate::access::{self, Admission, OFF_ONLY_ON_LOOPBACK, Peer, Policy, Port};
 use crate::audience::Audience;
 use crate::live_config::LiveConfig;
 use crate::waiting::{self, Waiting};
@@ -87,21 +86,20 @@ pub fn run(
     state: &StateDir,
     on_ready: impl FnOnce(&Status),
 ) -> Result<(), StartError> {
+    let runtime = crate::threads::runtime().map_err(cannot("start threads"))?;
     let files = state.daemon_for(&sources)?;
     let store = Store::new(state.database(), files.id.clone());
+    if env::var_os(ON_DEMAND_VARIABLE).is_some() {
+        mcpx_store::limit_stderr(files.log());
+    }
     let (untraced, asks) = tokio::sync::mpsc::channel(UNTRACED_BACKLOG);
     let pools = Pools::new(store.clone(), untraced, state);
     let config = LiveConfig::load(sources, given, pools.clone(), store.clone())?;
     let _life = take_life_lock(&files)?;
     crate::open_files::raise_limit();
     let _process = files.announce_process()?;
-    // A call passes through several tasks, and waking a second thread for one costs more than it does.
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .map_err(cannot("start threads"))?;
 
-    runtime.block_on(async {
+    let served = runtime.block_on(async {
         let signalled = stop_signal().map_err(cannot("watch for signals"))?;
         let tcp = bind_tcp(&config.current().settings, state).await?;
         let (socket, socket_inode) =
@@ -143,16 +141,17 @@ pub fn run(
             listener, policy, ..
         }) = tcp
         {
-            let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-            let guarded = daemon.guarded(routes.clone(), policy).into_make_service();
-            let serving = axum::serve(listener, guarded).with_graceful_shutdown(stopping());
+            let guarded = daemon.guarded(routes.clone(), policy);
+            let guarded = guarded.into_make_service_with_connect_info::<Admission>();
+            let serving =
+                axum::serve(Port::new(listener), guarded).with_graceful_shutdown(stopping());
             listeners.spawn(serving.into_future());
         }
         let guarded = daemon.guarded(routes, Policy::default());
         let guarded = guarded.into_make_service_with_connect_info::<Peer>();
         let serving = axum::serve(socket, guarded).with_graceful_shutdown(stopping());
         listeners.spawn(serving.into_future());
-        on_ready(&daemon.status());
+        on_ready(&daemon.status(&daemon.config.current().upstreams));
 
         tokio::select! {
             () = signalled => {}
@@ -163,18 +162,21 @@ pub fn run(
         let _ = tokio::time::timeout(DRAIN_WAIT, listeners.join_all()).await;
         daemon.store.flush().await;
         Ok(())
-    })
+    });
+    // A thread may wait for a disk that never answers.
+    runtime.shutdown_timeout(DRAIN_WAIT);
+    served
 }
 
 impl Daemon {
-    pub(crate) fn status(&self) -> Status {
+    pub(crate) fn status(&self, upstreams: &[Upstream]) -> Status {
         let config = self.config.current();
         Status {
             running: true,
             pid: Some(process::id()),
             socket: self.files.socket.display().to_string(),
             endpoint: self.endpoint.clone(),
-            servers: config.upstreams.iter().map(Upstream::status).collect(),
+            servers: upstreams.iter().map(Upstream::status).collect(),
             token_file: self.token_file.clone(),
             config_files: self.config.sources.paths(),
             warnings: Vec::from_iter(config.warnings.into_iter().chain(self.store.trouble())),

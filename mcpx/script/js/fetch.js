@@ -1,10 +1,23 @@
 // `fetch`, as a request to mcpx. Bodies travel whole.
 
 const BODILESS = [101, 204, 205, 304];
+/** Those that are acted on, and those that mean nothing without a browser's cache, cookies and page. */
+const OPTIONS = ["body", "headers", "method", "redirect", "signal"].concat([
+  "cache",
+  "credentials",
+  "duplex",
+  "keepalive",
+  "mode",
+  "priority",
+]);
 
 export default function fetcher({ core, host }) {
   return async ({ Headers, Response }, input, options) => {
     const { method = "GET", body, redirect, signal } = options ?? {};
+    const unknown = Object.keys(options ?? {}).find(
+      (name) => !OPTIONS.includes(name) && options[name] !== undefined,
+    );
+    if (unknown) throw new TypeError(`the option "${unknown}" is not supported in this runtime`);
     signal?.throwIfAborted();
     const headers = new Headers(options?.headers);
     let content;

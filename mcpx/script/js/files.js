@@ -1,6 +1,7 @@
 // `node:fs` and the file functions of `Deno`, as requests to mcpx.
 
 const ACTIONS = { w: "write", a: "append", wx: "create", ax: "create" };
+const ACCESS = { F_OK: 0, X_OK: 1, W_OK: 2, R_OK: 4 };
 
 export default function files({ core, host }) {
   const unknown = (encoding) =>
@@ -8,7 +9,8 @@ export default function files({ core, host }) {
 
   /** As much of a `Buffer` as reading a file needs. */
   class Bytes extends Uint8Array {
-    toString(encoding = "utf8") {
+    toString(encoding = "utf8", ...range) {
+      if (range.length > 0) return this.subarray(...range).toString(encoding);
       if (/^utf-?8$/i.test(encoding)) return host.decode(this);
       if (encoding === "base64") return host.toBase64(this);
       if (encoding === "hex") return this.toHex();
@@ -17,7 +19,6 @@ export default function files({ core, host }) {
   }
 
   const pathOf = (path) => (path?.protocol === "file:" ? decodeURIComponent(path.pathname) : path);
-  const encodingOf = (options) => (typeof options === "string" ? options : options?.encoding);
   const bytesOf = (base64) => new Bytes(host.fromBase64(base64).buffer);
   const asMethods = (found) => ({
     ...found,
@@ -33,30 +34,74 @@ export default function files({ core, host }) {
     throw unknown(encoding);
   }
 
+  /** The options, if all are known. One that is passed over would give a wrong result in silence. */
+  function only(known, options) {
+    const given = typeof options === "string" ? { encoding: options } : (options ?? {});
+    if (typeof given !== "object")
+      throw new TypeError("options are an object, and take no callback");
+    for (const [name, value] of Object.entries(given)) {
+      if (known.includes(name) || value === undefined || value === null) continue;
+      if (name === "encoding" && /^utf-?8$/i.test(value)) continue;
+      throw new TypeError(`the option "${name}" is not supported in this runtime`);
+    }
+    return given;
+  }
+  function modeOf(mode) {
+    if (mode === undefined || mode === null) return undefined;
+    const bits =
+      typeof mode === "string" && /^[0-7]+$/.test(mode) ? Number.parseInt(mode, 8) : mode;
+    if (Number.isInteger(bits) && bits >= 0) return bits & 0o7777;
+    throw new TypeError(`the mode ${mode} is not a whole number or an octal string`);
+  }
+
   // Each of these gives a request, and then what makes the result of its reply.
   function read(path, options) {
-    const encoding = encodingOf(options);
+    const { encoding, flag = "r" } = only(["encoding", "flag"], options);
+    if (flag !== "r") throw new TypeError(`a file is read with the flag r, not "${flag}"`);
     const finish = (base64) => (encoding ? bytesOf(base64).toString(encoding) : bytesOf(base64));
     return [{ action: "read", path }, finish];
   }
-  function write(path, data, options) {
-    const content = contentOf(data, encodingOf(options) ?? "utf8");
+  function write(path, data, options, usualFlag = "w") {
+    const { encoding, flag, mode } = only(["encoding", "flag", "mode"], options);
+    const content = contentOf(data, encoding ?? "utf8");
     if (!content) throw new TypeError("a file takes a string or bytes");
-    const flag = options?.flag ?? (options?.createNew ? "wx" : options?.append ? "a" : "w");
-    const action = ACTIONS[flag.replace("+", "")];
+    const action = ACTIONS[String(flag ?? usualFlag).replace("+", "")];
     if (!action) throw new TypeError(`the flag "${flag}" is not one of w, wx, a and ax`);
-    return [{ action, path, ...content }];
+    return [{ action, path, mode: modeOf(mode), ...content }];
+  }
+  function writeAsDeno(path, data, options) {
+    const known = ["append", "create", "createNew", "mode"];
+    const { append, create, createNew, mode } = only(known, options);
+    const [request] = write(path, data, { mode, flag: createNew ? "wx" : append ? "a" : "w" });
+    return [{ ...request, create, changesMode: true }];
   }
   function list(path, options) {
-    if (options?.recursive) throw new TypeError("a listing cannot be recursive in this runtime");
-    const each = options?.withFileTypes ? asMethods : (entry) => entry.name;
+    const { recursive, withFileTypes } = only(["recursive", "withFileTypes"], options);
+    if (recursive) throw new TypeError("a listing cannot be recursive in this runtime");
+    const each = withFileTypes ? asMethods : (entry) => entry.name;
     return [{ action: "list", path }, (entries) => entries.map(each)];
   }
-  const mkdir = (path, options) => [{ action: "mkdir", path, recursive: options?.recursive }];
+  function mkdir(path, options) {
+    const isMode = ["number", "string"].includes(typeof options);
+    const { recursive, mode } = only(["recursive", "mode"], isMode ? { mode: options } : options);
+    return [{ action: "mkdir", path, recursive, mode: modeOf(mode) }];
+  }
   const rename = (path, to) => [{ action: "rename", path, to: pathOf(to) }];
-  function remove(path, options) {
-    const { recursive, force } = options ?? {};
-    return [{ action: "remove", path, recursive }, undefined, force ? "ENOENT" : undefined];
+  /** Unlike Deno's, Node's takes not even an empty directory unless it is recursive. */
+  function rm(path, options) {
+    const { recursive, force } = only(["recursive", "force"], options);
+    const action = recursive ? "remove" : "unlink";
+    return [{ action, path, recursive: true }, undefined, force ? "ENOENT" : undefined];
+  }
+  function access(path, mode = ACCESS.F_OK) {
+    if (!Number.isInteger(mode) || mode < 0 || mode > 7) {
+      throw new TypeError(`the mode ${mode} is not made of R_OK, W_OK and X_OK`);
+    }
+    return [{ action: "access", path, mode }];
+  }
+  function stat(path, options) {
+    const harmless = only(["throwIfNoEntry"], options).throwIfNoEntry === false ? "ENOENT" : "";
+    return [{ action: "stat", path }, (found) => asMethods(dated(found)), harmless];
   }
 
   /** Each function under its own name with a promise, and with `Sync` added without one. */
@@ -87,19 +132,20 @@ export default function files({ core, host }) {
   }
 
   const [promises, fs] = inBothForms({
-    access: (path) => [{ action: "stat", path }],
-    appendFile: (path, data, options) =>
-      write(path, data, { flag: options?.flag ?? "a", encoding: encodingOf(options) }),
+    access,
+    appendFile: (path, data, options) => write(path, data, options, "a"),
     mkdir,
     readFile: read,
     readdir: list,
     rename,
-    rm: remove,
-    stat: (path) => [{ action: "stat", path }, (found) => asMethods(dated(found))],
-    unlink: remove,
-    writeFile: write,
+    rm,
+    stat,
+    unlink: (path, options) => [{ ...only([], options), action: "unlink", path }],
+    writeFile: (path, data, options) => write(path, data, options),
   });
   fs.promises = promises;
+  fs.constants = ACCESS;
+  promises.constants = ACCESS;
   fs.existsSync = (path) => {
     try {
       return Boolean(fs.statSync(path));
@@ -112,13 +158,13 @@ export default function files({ core, host }) {
   const [later, now] = inBothForms({
     mkdir,
     readDir: (path) => [{ action: "list", path }, (entries) => entries],
-    readFile: (path) => read(path),
-    readTextFile: (path) => read(path, "utf8"),
-    remove,
+    readFile: (path, options) => read(path, { ...only([], options), encoding: undefined }),
+    readTextFile: (path, options) => read(path, { ...only([], options), encoding: "utf8" }),
+    remove: (path, options) => [{ ...only(["recursive"], options), action: "remove", path }],
     rename,
     stat: (path) => [{ action: "stat", path }, dated],
-    writeFile: write,
-    writeTextFile: write,
+    writeFile: writeAsDeno,
+    writeTextFile: writeAsDeno,
   });
   async function* readDir(path) {
     yield* await later.readDir(path);

@@ -96,15 +96,22 @@ declare const Deno: {
   readTextFile(path: string | URL): string;
   readFile(path: string | URL): Uint8Array;
   stat(path: string | URL): { isFile: boolean; isDirectory: boolean; size: number; mtime: Date };
-  writeTextFile(path: string | URL, text: string, options?: { append?: boolean }): void;
-  writeFile(path: string | URL, bytes: Uint8Array, options?: { append?: boolean }): void;
-  mkdir(path: string | URL, options?: { recursive?: boolean }): void;
+  writeTextFile(path: string | URL, text: string, options?: WriteOptions): void;
+  writeFile(path: string | URL, bytes: Uint8Array, options?: WriteOptions): void;
+  mkdir(path: string | URL, options?: { recursive?: boolean; mode?: number }): void;
   remove(path: string | URL, options?: { recursive?: boolean }): void;
   rename(path: string | URL, to: string | URL): void;
 }> & {
     readDir(path: string | URL): AsyncIterable<DirectoryEntry>;
     readDirSync(path: string | URL): Iterable<DirectoryEntry>;
   };
+
+interface WriteOptions {
+  append?: boolean;
+  create?: boolean;
+  createNew?: boolean;
+  mode?: number;
+}
 
 interface DirectoryEntry {
   name: string;

@@ -180,9 +180,19 @@ export default function prelude(plan, host) {
     });
   }
 
+  /** Only a plain object counts as options, since `map` also passes an index and an array. */
+  function allow(known, options) {
+    const names = options?.constructor === Object ? Object.keys(options) : [];
+    const unknown = names.find((name) => !known.includes(name) && options[name] !== undefined);
+    if (unknown) throw new TypeError(`the option "${unknown}" is not supported in this runtime`);
+  }
+
   const namespaceOf = (namespace) =>
     directory(
-      (tool) => (args) => ask({ op: "tools", namespace, tool, args: args ?? {} }),
+      (tool) => (args, options) => {
+        allow([], options);
+        return ask({ op: "tools", namespace, tool, args: args ?? {} });
+      },
       () => askNow({ op: "describe", namespace }).map((tool) => tool.name),
     );
 
@@ -201,6 +211,7 @@ export default function prelude(plan, host) {
     call(name, ...rest) {
       const [namespace, tool] = typeof rest[0] === "string" ? [name, rest.shift()] : split(name);
       if (tool === undefined) throw new TypeError(`"${name}" is not a name like "ns.tool"`);
+      allow([], rest[1]);
       return ask({ op: "call", namespace, tool, args: rest[0] ?? {} });
     },
     emit(value) {
@@ -212,13 +223,20 @@ export default function prelude(plan, host) {
       warn: logAt("warn"),
       error: logAt("error"),
     }),
-    search: (query, options) =>
-      ask({ op: "search", query, limit: typeof options === "object" ? options?.limit : options }),
+    search(query, options) {
+      allow(["limit"], options);
+      return ask({
+        op: "search",
+        query,
+        limit: typeof options === "object" ? options?.limit : options,
+      });
+    },
     describe(name, toolName) {
       const [namespace, tool = toolName] = name === undefined ? [] : split(name);
       return ask({ op: "describe", namespace, tool });
     },
     artifact(name, content, options) {
+      allow(["mimeType"], options);
       const { path, data, mimeType } = content ?? {};
       const source =
         packed(content) ??

@@ -29,6 +29,7 @@ impl Store {
         quota: u64,
     ) -> Result<Result<(), Full>, Error> {
         let save = move |connection: &rusqlite::Connection| {
+            crate::space::reserve(connection, bytes.len())?;
             // Immediate, so that two daemons cannot both take the last of the quota.
             let turn = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
             let used =
@@ -108,8 +109,9 @@ impl Store {
         );
         self.ask(move |database| {
             database.with(|it| {
-                it.query_row(&query, params![now_ms(), only, id], artifact)
-                    .optional()
+                let deleted = it.query_row(&query, params![now_ms(), only, id], artifact);
+                crate::space::shrink_if_sparse(it);
+                deleted.optional()
             })
         })
         .await

@@ -11,7 +11,7 @@ use rusqlite::Connection;
 
 use crate::health::Cause;
 use crate::prune::Pruning;
-use crate::{Error, Shared, log, schema};
+use crate::{Error, Shared, log, schema, space};
 
 /// A lone record is written at once. Those that follow within this time share a transaction.
 const BATCH_PAUSE: Duration = Duration::from_millis(10);
@@ -23,7 +23,7 @@ pub(crate) struct Database {
     pub(crate) path: PathBuf,
     pub(crate) shared: Arc<Shared>,
     pub(crate) pruning: Pruning,
-    daemon: String,
+    pub(crate) daemon: String,
     /// With the inode of its file.
     connection: Option<(Connection, u64)>,
     next_batch: Instant,
@@ -101,7 +101,12 @@ impl Database {
         };
         let held = held.map_or_else(open, Ok);
         let held = held.map_err(|cause| Error::new(&self.path, cause))?;
-        let value = work(&held.0).map_err(|cause| Error::new(&self.path, cause))?;
+        let value = work(&held.0).map_err(|cause| {
+            if cause.sqlite_error_code() != Some(rusqlite::ErrorCode::DatabaseBusy) {
+                let _ = space::shrink(&held.0);
+            }
+            Error::new(&self.path, cause)
+        })?;
         self.connection = Some(held);
         Ok(value)
     }

@@ -17,11 +17,12 @@ mod prune;
 mod query;
 mod queue;
 mod schema;
+mod space;
 mod sql;
 mod stats;
 mod waiting;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, RwLock, mpsc};
@@ -38,15 +39,17 @@ pub use artifacts::Full;
 pub use events::Reader;
 pub use health::{Error, check};
 pub use history::Superseded;
-pub use log::{NewRecord, Span};
+pub use log::{NewRecord, Span, limit_stderr};
 pub use mask::Mask;
 pub use names::{HeldName, MAX_NAMES};
 pub use prune::Retention;
 pub use sql::SqlError;
 
-pub const RULES: [Rule; 5] = [
+pub const RULES: [Rule; 7] = [
     artifacts::QUOTA,
     events::BACKLOG_LIMIT,
+    log::STDERR_LIMIT,
+    prune::OWN_RECORDS,
     queue::QUEUE_LIMIT,
     sql::READ_ONLY,
     sql::SIZE_LIMIT,
@@ -73,6 +76,8 @@ struct Shared {
     traces: AtomicU64,
     /// A digest of the tools that each server last listed.
     listed: Mutex<HashMap<String, u64>>,
+    /// The tasks whose end could not be written, each as a failure that says so.
+    unsaved: Mutex<VecDeque<mcpx_api::Task>>,
     /// Why the log cannot be written, while that is so.
     trouble: Mutex<Option<String>>,
 }
@@ -95,6 +100,7 @@ impl Store {
             own_masks: Mutex::default(),
             traces: first_trace.into(),
             listed: Mutex::default(),
+            unsaved: Mutex::default(),
             trouble: Mutex::default(),
         });
         let (jobs, given) = mpsc::channel();

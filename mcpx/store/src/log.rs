@@ -1,7 +1,10 @@
 //! Adding to the log. It holds no arguments, and of results only a failure's text.
 
+use std::fs;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -9,6 +12,10 @@ use mcpx_api::Record;
 use rusqlite::{Connection, params};
 
 use crate::{Error, Mask, Shared, Store, spell_ms};
+
+pub(crate) const STDERR_LIMIT: mcpx_wire::Rule = mcpx_wire::Rule("daemon.log-limit");
+const MAX_STDERR_BYTES: u64 = 1 << 20;
+static STDERR_FILE: OnceLock<PathBuf> = OnceLock::new();
 
 const MAX_TEXT_BYTES: usize = 4096;
 /// About what a record takes besides its texts.
@@ -230,7 +237,20 @@ impl Store {
     }
 }
 
+/// Says that stderr appends to this file, which is then kept short.
+pub fn limit_stderr(file: PathBuf) {
+    let _ = STDERR_FILE.set(file);
+}
+
 /// Unlike `eprintln!`, this survives a full disk.
 pub(crate) fn say(message: &str) {
+    let is_long = |file: &&PathBuf| fs::metadata(file).is_ok_and(|it| it.len() > MAX_STDERR_BYTES);
+    if let Some(file) = STDERR_FILE
+        .get()
+        .filter(|it| STDERR_LIMIT.refuses(is_long(it)))
+    {
+        let _ = fs::copy(file, file.with_added_extension("old"));
+        let _ = fs::write(file, "");
+    }
     let _ = writeln!(io::stderr(), "{:.0} warning: {message}", Timestamp::now());
 }

@@ -9,7 +9,15 @@ const MAX_CREDENTIALS_BYTES: usize = 4096;
 
 /// Each secret with what stands for it, longest first, so that one that holds another goes whole.
 #[derive(Clone, Debug, Default)]
-pub struct Mask(Vec<(String, String)>);
+pub struct Mask(Vec<Secret>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Secret {
+    value: String,
+    shown: String,
+    /// Whether it counts only where no letter or digit touches it.
+    is_word: bool,
+}
 
 impl Mask {
     /// A shorter value, such as `1` or `debug`, would match all over a message.
@@ -18,7 +26,23 @@ impl Mask {
     /// From pairs of a name and its value.
     pub fn of(named: impl IntoIterator<Item = (String, String)>) -> Self {
         let long = (named.into_iter()).filter(|(_, value)| value.len() >= Self::SHORTEST_SECRET);
-        let secrets = long.map(|(name, value)| (value, format!("${{{name}}}")));
+        Self::new(long, false)
+    }
+
+    /// As `of`, for values of any length, each of which counts only as a word of its own.
+    pub fn of_words(named: impl IntoIterator<Item = (String, String)>) -> Self {
+        Self::new(
+            named.into_iter().filter(|(_, value)| !value.is_empty()),
+            true,
+        )
+    }
+
+    fn new(named: impl Iterator<Item = (String, String)>, is_word: bool) -> Self {
+        let secrets = named.map(|(name, value)| Secret {
+            value,
+            shown: format!("${{{name}}}"),
+            is_word,
+        });
         let mut mask = Self::default();
         mask.add(&Self(secrets.collect()));
         mask
@@ -34,20 +58,28 @@ impl Mask {
 
     pub fn add(&mut self, other: &Self) {
         for secret in &other.0 {
-            if !self.0.iter().any(|(known, _)| *known == secret.0) {
+            if !self
+                .0
+                .iter()
+                .any(|known| known.value == secret.value && known.is_word == secret.is_word)
+            {
                 self.0.push(secret.clone());
             }
         }
-        self.0.sort_by_key(|(value, _)| Reverse(value.len()));
+        self.0.sort_by_key(|secret| Reverse(secret.value.len()));
     }
 
     /// The text may be the tail of a longer one, and so begin in the middle of a secret.
     pub fn apply(&self, text: &str) -> String {
-        let cut_short = self.0.iter().filter_map(|(value, name)| {
-            let ends = value.char_indices().map(|(start, _)| &value[start..]);
-            let mut ends = ends.take_while(|end| end.len() >= Self::SHORTEST_SECRET);
-            Some((ends.find(|end| text.starts_with(end))?.len(), &**name))
-        });
+        let cut_short = self.0.iter().filter_map(
+            |Secret {
+                 value, shown: name, ..
+             }| {
+                let ends = value.char_indices().map(|(start, _)| &value[start..]);
+                let mut ends = ends.take_while(|end| end.len() >= Self::SHORTEST_SECRET);
+                Some((ends.find(|end| text.starts_with(end))?.len(), &**name))
+            },
+        );
         let (skipped, name) =
             (cut_short.min_by_key(|(length, _)| Reverse(*length))).unwrap_or_default();
         name.to_owned() + &self.replace(&text[skipped..], usize::MAX, |_| None)
@@ -55,12 +87,40 @@ impl Mask {
 
     /// Leaves it as it is if a secret also spells some of its syntax, such as a number.
     pub fn apply_to_json(&self, json: &mut String) {
-        if self.0.iter().any(|(value, _)| json.contains(value)) {
+        if self.is_in(json) {
             let masked = self.replace(json, usize::MAX, |_| None);
             if serde_json::from_str::<&RawValue>(&masked).is_ok() {
                 *json = masked;
             }
         }
+    }
+
+    /// Masks the strings of some JSON that are, or are items of, a member whose key is wanted.
+    pub fn apply_to_strings(&self, json: &mut String, is_wanted: impl Fn(&str) -> bool) {
+        let (mut masked, mut key, mut rest) = (String::new(), String::new(), json.as_str());
+        while let Some(start) = rest.find('"') {
+            let mut strings =
+                serde_json::Deserializer::from_str(&rest[start..]).into_iter::<&RawValue>();
+            let Some(Ok(literal)) = strings.next() else {
+                return;
+            };
+            let (literal, before) = (literal.get(), &rest[..start]);
+            rest = &rest[start + literal.len()..];
+            masked += before;
+            let text = serde_json::from_str::<String>(literal).unwrap_or_default();
+            if rest.trim_start().starts_with(':') {
+                key = text;
+            } else if is_wanted(&key) && self.is_in(&text) {
+                masked += mcpx_wire::to_json(&self.replace(&text, usize::MAX, |_| None)).get();
+                continue;
+            }
+            masked += literal;
+        }
+        *json = masked + rest;
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(&secret.value))
     }
 
     /// The start of the text, also without the credentials of any URL.
@@ -79,8 +139,15 @@ impl Mask {
     ) -> String {
         let mut masked = String::new();
         while let Some(next) = rest.chars().next().filter(|_| masked.len() < max_bytes) {
-            let known = self.0.iter().find(|(value, _)| rest.starts_with(value));
-            let known = known.map(|(value, name)| (value.len(), &**name));
+            let known = self.0.iter().find(|secret| {
+                let is_apart = |after: &str| {
+                    !masked.ends_with(char::is_alphanumeric)
+                        && !after.starts_with(char::is_alphanumeric)
+                };
+                (rest.strip_prefix(&secret.value))
+                    .is_some_and(|after| !secret.is_word || is_apart(after))
+            });
+            let known = known.map(|secret| (secret.value.len(), &*secret.shown));
             let plain = (next.len_utf8(), &rest[..next.len_utf8()]);
             let (length, shown) = known.or(other(rest)).unwrap_or(plain);
             masked += shown;

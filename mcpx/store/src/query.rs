@@ -56,15 +56,20 @@ impl Store {
                 ":text": query.text,
                 ":kind": query.kind,
                 ":chain": query.chain,
-                ":limit": limit,
+                ":limit": i64::from(limit) + 1,
             };
             let records = select.query_map(values, record)?;
-            let records = records.collect::<rusqlite::Result<Vec<_>>>()?;
-            let has_more = query.after.is_some() && records.len() == limit as usize;
+            let mut records = records.collect::<rusqlite::Result<Vec<_>>>()?;
+            let truncated = records.len() > limit as usize;
+            if truncated {
+                records.remove(if query.after.is_some() { limit as usize } else { 0 });
+            }
+            let has_more = query.after.is_some() && truncated;
             let reached = records.last().map(|last| last.id).or(after);
             Ok(Log {
                 cursor: reached.filter(|_| has_more).unwrap_or(newest),
                 records,
+                truncated,
             })
         })
         .await

@@ -105,6 +105,9 @@ const MIGRATIONS: &[&str] = &[
     ALTER TABLE tasks ADD COLUMN token TEXT;
     ALTER TABLE questions ADD COLUMN token TEXT;
 ",
+    "
+    CREATE TABLE IF NOT EXISTS retention (daemon TEXT PRIMARY KEY, max_age_ms INTEGER) STRICT;
+",
 ];
 
 /// The number of steps that the database has taken, if this mcpx knows them all.

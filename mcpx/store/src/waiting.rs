@@ -4,13 +4,39 @@ use jiff::Timestamp;
 use mcpx_api::{Question, QuestionStatus, Task, TaskFailure, TaskStatus, spell_time};
 use mcpx_wire::{Object, to_json};
 use rusqlite::types::FromSqlError;
-use rusqlite::{OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use crate::{Error, Store};
+use crate::{Error, Store, space};
 
 const TASK_COLUMNS: &str = "id, method, server, name, status, status_message, created_at, \
     updated_at, ttl_ms, http_status, error, rpc_error, token";
 const IS_CURRENT: &str = "daemon = ?1 AND (expires_ms IS NULL OR expires_ms > ?2)";
+
+/// What a row counts for besides its content, which bounds their number too.
+const ROW_BYTES: u64 = 4096;
+const MAX_UNSAVED: usize = 4096;
+const INSUFFICIENT_STORAGE: u16 = 507;
+
+/// The rows of one table that are only kept to be read again.
+struct Finished {
+    table: &'static str,
+    condition: &'static str,
+    content: &'static str,
+    order: &'static str,
+}
+
+const FINISHED_TASKS: Finished = Finished {
+    table: "tasks",
+    condition: "status IN ('completed', 'failed', 'cancelled')",
+    content: "result",
+    order: "updated_at",
+};
+const SETTLED_QUESTIONS: Finished = Finished {
+    table: "questions",
+    condition: "status != 'open'",
+    content: "params",
+    order: "created_at",
+};
 
 pub(crate) fn now_ms() -> i64 {
     Timestamp::now().as_millisecond()
@@ -21,46 +47,40 @@ fn text_of(object: &Object) -> String {
 }
 
 impl Store {
-    /// The write takes its turn at once. Only a caller that needs to know awaits it.
+    /// The write takes its turn at once. Only a caller that needs to know awaits it. The oldest
+    /// finished tasks go, until all hold no more than `max_bytes`.
     pub fn save_task(
         &self,
         task: Task,
         expires: Option<Timestamp>,
+        max_bytes: u64,
     ) -> impl Future<Output = Result<(), Error>> + use<> {
         self.publish_task(&task);
-        let daemon = self.daemon.clone();
+        let (daemon, shared) = (self.daemon.clone(), self.shared.clone());
         self.write(move |connection| {
-            let failure = task.failure.as_ref();
-            let mut save = connection.prepare_cached(&format!(
-                "INSERT OR REPLACE INTO tasks ({TASK_COLUMNS}, result, daemon, expires_ms)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-            ))?;
-            save.execute(params![
-                task.id,
-                task.method,
-                task.server,
-                task.name,
-                task.status.name(),
-                task.status_message,
-                task.created_at,
-                task.last_updated_at,
-                task.ttl_ms,
-                failure.map(|failure| failure.http_status),
-                failure.map(|failure| &failure.error),
-                failure
-                    .and_then(|failure| failure.rpc_error.as_ref())
-                    .map(text_of),
-                task.token,
-                task.result.as_ref().map(text_of),
-                daemon,
-                expires.map(Timestamp::as_millisecond),
-            ])
+            let saved = insert_task(connection, &daemon, &task, expires);
+            if let (Err(cause), true) = (&saved, task.status.is_final()) {
+                let task = without_result(task, cause);
+                let _ = space::shrink(connection);
+                if insert_task(connection, &daemon, &task, expires).is_err() {
+                    let mut unsaved = shared.unsaved.lock().unwrap();
+                    unsaved.truncate(MAX_UNSAVED - 1);
+                    unsaved.push_front(task);
+                }
+            }
+            saved?;
+            keep_within(connection, &daemon, &FINISHED_TASKS, max_bytes)
         })
     }
 
     pub async fn task(&self, id: &str) -> Result<Option<Task>, Error> {
         let (daemon, id) = (self.daemon.clone(), id.to_owned());
         self.ask(move |database| {
+            if let Some(task) =
+                (database.shared.unsaved.lock().unwrap().iter()).find(|it| it.id == id)
+            {
+                return Ok(Some(task.clone()));
+            }
             database.with(|connection| {
                 let query = format!("SELECT * FROM tasks WHERE {IS_CURRENT} AND id = ?3");
                 let mut select = connection.prepare_cached(&query)?;
@@ -98,7 +118,7 @@ impl Store {
     }
 
     /// Returns at once.
-    pub fn save_question(&self, question: Question, expires: Option<Timestamp>) {
+    pub fn save_question(&self, question: Question, expires: Option<Timestamp>, max_bytes: u64) {
         self.publish_question(&question);
         let daemon = self.daemon.clone();
         drop(self.write(move |connection| {
@@ -117,7 +137,8 @@ impl Store {
                 question.created_at,
                 question.token,
                 expires.map(Timestamp::as_millisecond),
-            ])
+            ])?;
+            keep_within(connection, &daemon, &SETTLED_QUESTIONS, max_bytes)
         }));
     }
 
@@ -146,6 +167,7 @@ impl Store {
                 connection.execute("DELETE FROM tasks WHERE expires_ms <= ?", [now])?;
                 connection.execute("DELETE FROM questions WHERE expires_ms <= ?", [now])?;
                 connection.execute("DELETE FROM artifacts WHERE expires_ms <= ?", [now])?;
+                space::shrink_if_sparse(connection);
                 let next = "SELECT min(next) FROM (SELECT min(expires_ms) AS next FROM tasks
                             UNION ALL SELECT min(expires_ms) FROM questions
                             UNION ALL SELECT min(expires_ms) FROM artifacts)";
@@ -154,6 +176,85 @@ impl Store {
         })
         .await
     }
+}
+
+fn insert_task(
+    connection: &Connection,
+    daemon: &str,
+    task: &Task,
+    expires: Option<Timestamp>,
+) -> rusqlite::Result<usize> {
+    space::reserve(connection, task.result.as_ref().map_or(0, Object::size))?;
+    let failure = task.failure.as_ref();
+    let mut save = connection.prepare_cached(&format!(
+        "INSERT OR REPLACE INTO tasks ({TASK_COLUMNS}, result, daemon, expires_ms)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+    ))?;
+    save.execute(params![
+        task.id,
+        task.method,
+        task.server,
+        task.name,
+        task.status.name(),
+        task.status_message,
+        task.created_at,
+        task.last_updated_at,
+        task.ttl_ms,
+        failure.map(|failure| failure.http_status),
+        failure.map(|failure| &failure.error),
+        (failure.and_then(|failure| failure.rpc_error.as_ref())).map(text_of),
+        task.token,
+        task.result.as_ref().map(text_of),
+        daemon,
+        expires.map(Timestamp::as_millisecond),
+    ])
+}
+
+/// Its caller must not take the call for one that never ran, and make it again.
+fn without_result(task: Task, cause: &rusqlite::Error) -> Task {
+    if task.result.is_none() {
+        return task;
+    }
+    let error = format!("the call finished, but its result could not be stored: {cause}");
+    Task {
+        status: TaskStatus::Failed,
+        status_message: Some(error.clone()),
+        result: None,
+        failure: Some(TaskFailure {
+            http_status: INSUFFICIENT_STORAGE,
+            error,
+            rpc_error: None,
+        }),
+        ..task
+    }
+}
+
+/// Deletes the oldest of a daemon's rows that are over. The newest stays, however large.
+fn keep_within(
+    connection: &Connection,
+    daemon: &str,
+    rows: &Finished,
+    max_bytes: u64,
+) -> rusqlite::Result<usize> {
+    if max_bytes == 0 || space::file_bytes(connection)? <= max_bytes {
+        return Ok(0);
+    }
+    let Finished {
+        table,
+        condition,
+        content,
+        order,
+    } = rows;
+    let mut delete = connection.prepare_cached(&format!(
+        "DELETE FROM {table} WHERE rowid IN (
+            SELECT own FROM (
+                SELECT rowid AS own, row_number() OVER newer AS place,
+                    sum({ROW_BYTES} + coalesce(octet_length({content}), 0)) OVER newer AS bytes
+                FROM {table} WHERE daemon = ?1 AND {condition}
+                WINDOW newer AS (ORDER BY {order} DESC, rowid DESC))
+            WHERE place > 1 AND bytes > ?2)"
+    ))?;
+    delete.execute(params![daemon, max_bytes])
 }
 
 pub(crate) fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Timestamp>> {

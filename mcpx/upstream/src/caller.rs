@@ -1,8 +1,9 @@
 //! Who a request is made for.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use mcpx_config::{Profiles, Settings};
+use mcpx_config::{Environment, Location, Profiles, Settings};
 use mcpx_wire::{Level, Object, Outcome, Question, Revision, Rule};
 use tokio::sync::{mpsc, oneshot};
 
@@ -10,10 +11,14 @@ use crate::List;
 
 pub(crate) const OWN_INSTANCES: Rule = Rule("auth.own-instances");
 
+static CALLERS: AtomicU64 = AtomicU64::new(0);
+
 /// All that the relay knows of a caller. It belongs to one request, not to a session, because
 /// callers over `/v1` have none, and neither do those of a stateless revision.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Caller {
+    /// The same for all copies that one request makes of it.
+    pub id: u64,
     pub revision: Revision,
     /// The MCP client capabilities that it declared.
     pub capabilities: Object,
@@ -22,6 +27,12 @@ pub struct Caller {
     /// The id of the token that it showed, unless it is the owner.
     pub token: Option<String>,
     pub origin: Origin,
+    /// Its variables and directory. A token's caller has the daemon's variables, and no directory.
+    pub environment: Environment,
+    /// The name in its `clientInfo`.
+    pub host: Option<String>,
+    /// Reaches its MCP session between requests, if that has roots.
+    pub session_events: Option<mpsc::Sender<Event>>,
     pub profiles: Profiles,
     /// The daemon's settings, with those of this request on top.
     pub settings: Settings,
@@ -35,7 +46,6 @@ pub struct Caller {
 #[derive(Clone, Debug, Default)]
 pub struct Origin {
     pub parent_session: Option<String>,
-    pub directory: Option<PathBuf>,
     /// Of the calling program.
     pub pid: Option<u32>,
 }
@@ -94,6 +104,10 @@ impl Caller {
     /// A caller that declares nothing and waits only for the result.
     pub fn new(settings: Settings, session: Option<String>) -> Self {
         Self {
+            id: CALLERS.fetch_add(1, Ordering::Relaxed),
+            environment: Environment::default(),
+            host: None,
+            session_events: None,
             revision: Revision::PREFERRED,
             capabilities: Object::new(),
             session,
@@ -124,7 +138,39 @@ impl Caller {
 
     /// Only the owner says where a server or a script runs.
     pub fn directory(&self) -> Option<&Path> {
-        (self.origin.directory.as_deref()).filter(|_| self.tenant().is_none())
+        self.location().map(|location| &*location.directory)
+    }
+
+    pub(crate) fn location(&self) -> Option<&Location> {
+        self.environment.location.as_deref()
+    }
+
+    /// Whether a caller with this token, or none, may bring its own variables and directory.
+    pub fn may_bring_environment(token: Option<&str>) -> bool {
+        !OWN_INSTANCES.refuses(token.is_some())
+    }
+
+    /// How this caller can come by a variable that it lacks. Some hosts pass on only a few.
+    pub fn how_to_set(&self, variable: &str) -> String {
+        let host = self.host.as_deref().unwrap_or_default().to_lowercase();
+        let remedy = if self.environment.brought.is_none() {
+            "this caller has the daemon's variables, so export it and run `mcpx restart --daemon`"
+                .to_owned()
+        } else if host.contains("codex") {
+            format!(
+                r#"Codex passes on only the variables that are listed, so add `env_vars = ["{variable}"]` to mcpx's entry in its config.toml"#
+            )
+        } else if host.contains("gemini") {
+            format!(
+                r#"Gemini CLI holds back variables that look like secrets, so add `"env": {{"{variable}": "${variable}"}}` to mcpx's entry in its settings.json"#
+            )
+        } else if host.is_empty() {
+            "export it".to_owned()
+        } else {
+            "export it before the host starts, or add it to the `env` of mcpx's entry there"
+                .to_owned()
+        };
+        format!("{remedy}, or put it in a file that the server's `envFile` names")
     }
 
     /// A copy to keep beyond the request, whose channel must be free to close.

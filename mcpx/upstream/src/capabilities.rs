@@ -31,6 +31,10 @@ pub(crate) fn questions(caller: &Caller) -> Object {
             narrowed.set(name, &kept);
         }
     }
+    // The gateway answers with the caller's worktree. A 2026-07-28 caller would get the question itself.
+    if !caller.has_roots() && !caller.revision.is_modern() && caller.root().is_some() {
+        narrowed.set("roots", &Object::new());
+    }
     narrowed
 }
 
@@ -70,4 +74,12 @@ pub(crate) fn per_request(caller: Option<&Caller>) -> Object {
         return questions(caller);
     }
     questions(caller).with("extensions", &extensions)
+}
+
+/// Less the roots, for a server whose config keeps it to its arguments.
+pub(crate) fn limited(mut declared: Object, has_roots: bool) -> Object {
+    if !has_roots {
+        declared.take("roots");
+    }
+    declared
 }

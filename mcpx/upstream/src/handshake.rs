@@ -1,10 +1,12 @@
 //! Reaches a server, and finds the era and the transport that it speaks.
 
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcpx_config::{Launch, Limit, Protocol, Server, Transport};
+use mcpx_config::{Launch, Limit, Program, Protocol, Server, Transport};
 use mcpx_wire::{Object, Revision, RpcError, method};
 use serde_json::json;
 use tokio::time::{Instant, timeout};
@@ -33,6 +35,8 @@ pub(crate) struct Greeted {
 pub(crate) struct Handshake<'a> {
     pub(crate) config: &'a Server,
     pub(crate) launch: &'a Launch,
+    /// What a program gets besides its own variables, from the caller that starts it.
+    pub(crate) base_variables: Vec<(String, String)>,
     pub(crate) around: Surroundings,
     /// A remote server has one.
     pub(crate) authorizer: Option<Authorizer>,
@@ -204,21 +208,43 @@ impl Handshake<'_> {
                 let authorizer = self.authorizer.clone().expect("its pool has made one");
                 http::open(remote, authorizer, connection.clone(), outgoing, shutdown)?
             }
-            Launch::Program(program) => {
-                stdio::spawn(program, connection.clone(), outgoing, shutdown).map_err(|error| {
-                    let (command, cwd) = (&self.config.written[0], program.cwd.display());
-                    Error::Start(format!("cannot run `{command}` in {cwd}: {error}"))
-                })?
-            }
+            Launch::Program(program) => stdio::spawn(
+                &self.prepare(program)?,
+                connection.clone(),
+                outgoing,
+                shutdown,
+            )
+            .map_err(|error| {
+                let (command, cwd) = (&self.config.written[0], program.cwd.display());
+                Error::Start(format!("cannot run `{command}` in {cwd}: {error}"))
+            })?,
             Launch::Api(api) => {
                 let api = HttpApi::new(*api.clone(), self.around.secrets.clone());
                 Bridge::Api(api.into()).open(connection.clone(), outgoing, shutdown)
             }
             Launch::Adapter(adapter) => {
-                Bridge::Adapter(adapter.clone()).open(connection.clone(), outgoing, shutdown)
+                let mut adapter = adapter.clone();
+                adapter.program = self.prepare(&adapter.program)?;
+                Bridge::Adapter(adapter).open(connection.clone(), outgoing, shutdown)
             }
         };
         Ok((connection, link))
+    }
+
+    /// The program with all its variables, once its directory is there if that is mcpx's to make.
+    fn prepare(&self, program: &Program) -> Result<Program, Error> {
+        if program.cwd.starts_with(&self.around.pools.work) {
+            let created = DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(&program.cwd);
+            let cwd = program.cwd.display();
+            created.map_err(|error| Error::Start(format!("cannot create {cwd}: {error}")))?;
+        }
+        Ok(Program {
+            env: [&self.base_variables[..], &program.env].concat(),
+            ..program.clone()
+        })
     }
 }
 

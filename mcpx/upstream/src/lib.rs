@@ -19,8 +19,8 @@ mod listing;
 mod need;
 mod pool;
 mod pools;
-mod repository;
 mod retry;
+mod roots;
 mod secrets;
 mod shelves;
 mod stdio;
@@ -41,7 +41,7 @@ pub use auth::{Account, Login};
 pub use bridge::{Catalog, HttpApi, parse_yaml};
 pub use caller::{Ask, Caller, Event, Notice, Origin};
 pub use http::registry::{Registry, RegistryError};
-pub use http::{client_for as http_client, describe as describe_http};
+pub use http::{Clients, client_for as http_client, describe as describe_http};
 pub use instance::Introduction;
 pub use listing::{Item, List};
 pub use pools::{Pools, SessionTie};
@@ -53,7 +53,7 @@ pub fn rules() -> impl Iterator<Item = Rule> {
     RULES.into_iter().chain(bridge::RULES)
 }
 
-const RULES: [Rule; 24] = [
+const RULES: [Rule; 28] = [
     auth::ANSWER_LIMIT,
     auth::DPOP_REQUIRED,
     auth::ISSUER_BINDING,
@@ -69,6 +69,7 @@ const RULES: [Rule; 24] = [
     caller::OWN_INSTANCES,
     connection::QUESTION_LIMIT,
     connection::REPLY_BACKLOG,
+    http::NO_PROXY_FOR_LOOPBACK,
     http::SAME_ORIGIN,
     http::registry::PAGE_LIMIT,
     http::registry::SIZE_LIMIT,
@@ -77,6 +78,9 @@ const RULES: [Rule; 24] = [
     pool::BACK_OFF,
     pool::INSTANCE_LIMIT,
     pool::ONE_AT_A_TIME,
+    pool::OWN_LAUNCH,
+    roots::NO_HOME,
+    roots::OWN_ROOTS,
     upstream::TOOL_FILTER,
 ];
 

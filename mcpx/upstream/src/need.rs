@@ -1,14 +1,17 @@
 //! Which instance a caller needs.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use mcpx_config::{Launch, PoolScope, Protocol, Server};
+use mcpx_config::{Launch, Location, PoolScope, Protocol};
 use mcpx_wire::{Object, to_json};
 
 use crate::era::Era;
 use crate::instance::Instance;
-use crate::{Caller, capabilities, repository};
+use crate::pool::Variant;
+use crate::roots::RootsOwner;
+use crate::{Caller, capabilities};
 
 static CALLS: AtomicU64 = AtomicU64::new(1);
 
@@ -33,6 +36,8 @@ pub(crate) struct Setup {
     capabilities: Option<String>,
     /// What a server offers may depend on who is logged in.
     pub(crate) login: Option<String>,
+    /// Only in the key of a cached list: the root that its instance was told.
+    root: Option<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -40,6 +45,8 @@ pub(crate) struct Need {
     pub(crate) scope: PoolScope,
     pub(crate) key: Key,
     pub(crate) setup: Setup,
+    pub(crate) variant: Arc<Variant>,
+    pub(crate) roots: RootsOwner,
 }
 
 impl Key {
@@ -57,16 +64,16 @@ impl Key {
         };
         let session = || caller.session.as_deref().map(named);
         let parent = || origin.parent_session.as_deref().map(named);
-        let directory = |root: fn(PathBuf) -> PathBuf| match &origin.directory {
+        let directory = |root: fn(&Location) -> &PathBuf| match caller.location() {
             _ if caller.tenant().is_some() => named(""),
-            Some(path) => Self::Directory(root(path.canonicalize().unwrap_or(path.clone()))),
+            Some(location) => Self::Directory(root(location).clone()),
             None => Self::Global,
         };
         match scope {
             PoolScope::Global => Self::Global,
-            PoolScope::Repo => directory(repository::main_worktree),
-            PoolScope::Worktree => directory(repository::worktree),
-            PoolScope::Cwd => directory(|path| path),
+            PoolScope::Repo => directory(|it| &it.repository),
+            PoolScope::Worktree => directory(|it| &it.worktree),
+            PoolScope::Cwd => directory(|it| &it.directory),
             PoolScope::Session => session().or_else(program).unwrap_or_else(call),
             PoolScope::ParentSession => {
                 (parent().or_else(session).or_else(program)).unwrap_or_else(call)
@@ -94,12 +101,12 @@ impl Key {
 
 impl Need {
     pub(crate) fn of(
-        config: &Server,
+        variant: &Arc<Variant>,
         scope: PoolScope,
         caller: &Caller,
         login: Option<String>,
     ) -> Self {
-        let key = Key::of(scope, caller);
+        let (config, key) = (&variant.config, Key::of(scope, caller));
         let directory = match (&key, config.launch.as_ref().map(Launch::program)) {
             (Key::Directory(path), Ok(Some(program))) if !config.has_cwd => {
                 (*path != program.cwd).then(|| path.clone())
@@ -118,9 +125,21 @@ impl Need {
             directory,
             era,
             login,
+            root: None,
             capabilities: capabilities.map(|json| json.get().to_owned()),
         };
-        Self { scope, key, setup }
+        Self {
+            scope,
+            key,
+            setup,
+            variant: variant.clone(),
+            roots: caller.roots_owner(),
+        }
+    }
+
+    /// Stands for the callers whose subscriptions its instance follows.
+    pub(crate) fn watchers(&self) -> (Key, u64) {
+        (self.key.clone(), self.variant.callers)
     }
 
     /// Whether an instance that was set up so will do. A modern one is told capabilities afresh
@@ -134,11 +153,25 @@ impl Need {
 
     /// Whether the two may end up on one instance.
     pub(crate) fn competes_with(&self, other: &Self) -> bool {
-        self.key == other.key && (self.setup.era.is_none() || self.setup == other.setup)
+        self.key == other.key
+            && Arc::ptr_eq(&self.variant, &other.variant)
+            && (self.setup.era.is_none() || self.setup == other.setup)
     }
 }
 
 impl Setup {
+    /// The key for the lists of an instance with these roots. A host's are not cached.
+    pub(crate) fn under(&self, owner: &RootsOwner) -> Option<Self> {
+        let RootsOwner::Directory(root) = owner else {
+            return None;
+        };
+        let root = Some(root.clone().unwrap_or_default());
+        Some(Self {
+            root,
+            ..self.clone()
+        })
+    }
+
     /// What the handshake declares, for the caller that this was made for.
     pub(crate) fn declared(&self, caller: &Caller) -> Object {
         match self.era {

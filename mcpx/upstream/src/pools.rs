@@ -26,6 +26,8 @@ pub struct Pools {
     pub(crate) eras: PathBuf,
     /// The directory of the tokens that servers have issued.
     pub(crate) logins: PathBuf,
+    /// Holds the directories of the servers that have no other to run in.
+    pub(crate) work: PathBuf,
     /// The directory of the schema cache.
     pub(crate) schemas: Option<PathBuf>,
     /// Asks for upkeep before it is due.
@@ -73,6 +75,7 @@ impl Pools {
             untraced,
             eras: state.eras(),
             logins: state.logins(),
+            work: state.work(),
             schemas: mcpx_config::cache_dir().map(|cache| cache.join("schemas")),
             upkeep: Arc::default(),
             register: Arc::default(),
@@ -99,7 +102,13 @@ impl Pools {
     /// affected until `tune`.
     pub fn upstreams(&self, servers: Vec<Server>, before: &[Upstream]) -> Vec<Upstream> {
         fn identity(it: &Server) -> impl PartialEq {
-            let launch = (&it.launch, it.has_cwd, it.protocol);
+            let launch = (
+                &it.launch,
+                &it.definition,
+                it.has_cwd,
+                it.has_roots,
+                it.protocol,
+            );
             (&it.namespace, launch, it.disabled, &it.shares_with)
         }
         crate::secrets::hide(&servers, &self.store);
@@ -123,6 +132,20 @@ impl Pools {
             Upstream::new(config, pool)
         };
         servers.into_iter().map(upstream).collect()
+    }
+
+    /// The servers of `own` as one caller reads their entries. They keep their pools.
+    pub fn view(&self, servers: Vec<Server>, own: &[Upstream]) -> Vec<Upstream> {
+        crate::secrets::hide(&servers, &self.store);
+        let mut read =
+            HashMap::<_, _>::from_iter(servers.into_iter().map(|it| (it.name.clone(), it)));
+        let upstream = |own: &Upstream| {
+            Some(Upstream::new(
+                read.remove(&own.config.name)?,
+                own.pool.clone(),
+            ))
+        };
+        own.iter().filter_map(upstream).collect()
     }
 
     /// Puts a config into force. The instances of any other server stop as their calls end.

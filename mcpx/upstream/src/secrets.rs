@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, RwLock};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mcpx_config::{Auth, Launch, PrivateKey, Server, sounds_secret};
+use mcpx_config::{Auth, Launch, PrivateKey, Server, credentials_in, is_credential};
 use mcpx_store::{Mask, Store};
 use mcpx_wire::{Object, RpcError, to_json};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -16,16 +16,20 @@ use crate::auth::basic;
 /// Hosted servers put a key in their path, and no word in one is this long.
 const SHORTEST_KEY_IN_PATH: usize = 20;
 /// A shorter credential, such as the password `postgres`, may also be a word that a server needs.
+/// It is masked only as a word of its own, and only in prose.
 const SHORTEST_CERTAIN: usize = 12;
+/// The members of a listing or a failure whose text no program acts on.
+const PROSE_KEYS: [&str; 7] = [
+    "description",
+    "error",
+    "instructions",
+    "message",
+    "stderr",
+    "text",
+    "title",
+];
 /// Each renewal brings new tokens, so the oldest are let go.
 const MAX_ISSUED: usize = 64;
-/// How the name of an option ends, if its value is a credential.
-const SECRET_OPTIONS: [&str; 4] = ["key", "password", "secret", "token"];
-/// How a name ends that only tells of a credential, as `AUTH_MODE` and `GIT_AUTHOR_EMAIL` do.
-const PLAIN_ENDINGS: [&str; 12] = [
-    "author", "domain", "email", "host", "method", "mode", "model", "name", "provider", "realm",
-    "scope", "type",
-];
 pub(crate) const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'.')
@@ -45,6 +49,8 @@ struct Masks {
     all: Mask,
     /// Those that can be nothing but a credential.
     certain: Mask,
+    /// The credentials that are too short for that.
+    words: Mask,
     /// Names and values, the longest unused first.
     issued: VecDeque<(&'static str, String)>,
 }
@@ -99,8 +105,9 @@ impl Secrets {
                 .into_iter()
                 .flatten();
             named.extend(parts.map(|part| (name.clone(), part.to_owned(), is_meant)));
-            let password = (Url::parse(value).ok()).and_then(|url| url.password().map(decoded));
-            named.extend(password.map(|password| (name.clone(), password, true)));
+            let inside = credentials_in(std::slice::from_ref(value)).into_iter();
+            let spelt = inside.flat_map(|part| [decoded(&part), part]);
+            named.extend(spelt.map(|part| (name.clone(), part, true)));
         }
         let in_url = url.and_then(|url| Url::parse(url).ok());
         let in_url = in_url.iter().flat_map(credentials);
@@ -118,16 +125,25 @@ impl Secrets {
             }
             Launch::Api(_) | Launch::Remote(_) => Vec::new(),
         };
-        for args in lines {
-            let parts = in_arguments(args);
-            named.extend(parts.map(|part| ("args".to_owned(), part.clone(), !is_place(&part))));
+        // A whole command line may stand in `command` by mistake.
+        let command = launch
+            .program()
+            .map(|it| it.path.to_string_lossy().into_owned());
+        let command = Vec::from_iter(command);
+        for args in lines.into_iter().chain([&command]) {
+            let parts = credentials_in(args).into_iter();
+            let spelt = parts.flat_map(|part| [decoded(&part), part]);
+            named.extend(spelt.map(|part| ("args".to_owned(), part, true)));
         }
-        let certain = named
-            .iter()
-            .filter(|it| it.2 && it.1.len() >= SHORTEST_CERTAIN);
+        let (certain, short): (Vec<_>, Vec<_>) =
+            (named.iter().filter(|it| it.2)).partition(|it| it.1.len() >= SHORTEST_CERTAIN);
+        let words = Mask::of_words(short.iter().map(|it| (it.0.clone(), it.1.clone())));
+        let mut all = Mask::of(named.iter().flat_map(|it| spellings(&it.0, &it.1)));
+        all.add(&words);
         let masks = Masks {
-            all: Mask::of(named.iter().flat_map(|it| spellings(&it.0, &it.1))),
-            certain: Mask::of(certain.flat_map(|it| spellings(&it.0, &it.1))),
+            all,
+            certain: Mask::of(certain.iter().flat_map(|it| spellings(&it.0, &it.1))),
+            words,
             issued: VecDeque::new(),
         };
         Self {
@@ -176,12 +192,15 @@ impl Secrets {
         } else {
             &masks.certain
         };
-        if mask.is_empty() {
+        if mask.is_empty() && masks.words.is_empty() {
             return error;
         }
-        match serde_json::from_str(&mask.apply(to_json(&error).get())) {
+        let mut text = to_json(&error).get().to_owned();
+        mask.apply_to_strings(&mut text, |_| true);
+        masks.words.apply_to_strings(&mut text, |_| true);
+        match serde_json::from_str(&text) {
             Ok(masked) => RpcError::from_object(masked),
-            Err(_) => RpcError::new(RpcError::INTERNAL, mask.apply(&error.to_string())),
+            Err(_) => RpcError::new(RpcError::INTERNAL, masks.all.apply(&error.to_string())),
         }
     }
 
@@ -195,12 +214,13 @@ impl Secrets {
 
     /// The member `kept` stays as it is, since the server must know it again.
     pub(crate) fn mask_listed(&self, object: Object, kept: &str) -> Object {
-        let certain = &self.masks.read().unwrap().certain;
-        if certain.is_empty() {
+        let Masks { certain, words, .. } = &*self.masks.read().unwrap();
+        if certain.is_empty() && words.is_empty() {
             return object;
         }
         let mut text = to_json(&object).get().to_owned();
         certain.apply_to_json(&mut text);
+        words.apply_to_strings(&mut text, |key| PROSE_KEYS.contains(&key));
         match (serde_json::from_str::<Object>(&text), object.raw(kept)) {
             (Ok(masked), Some(own)) => masked.with(kept, own),
             (Ok(masked), None) => masked,
@@ -211,17 +231,6 @@ impl Secrets {
     pub(crate) fn mask(&self, text: &str) -> String {
         self.masks.read().unwrap().all.apply(text)
     }
-}
-
-fn is_credential(name: &str, value: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let is_plain = PLAIN_ENDINGS.iter().any(|end| name.ends_with(end));
-    sounds_secret(&name) && !is_plain && !is_place(value)
-}
-
-/// As the values of `KEY_FILE` and `AUTH_URL` are.
-fn is_place(value: &str) -> bool {
-    value.starts_with(['/', '~', '.']) || value.contains("://")
 }
 
 /// The secrets in a server's `auth`, by name.
@@ -276,30 +285,6 @@ fn escaped(value: &str) -> [String; 2] {
     [quoted[1..quoted.len() - 1].to_owned(), escape(value)]
 }
 
-/// As in `--api-key K`, `--token=K`, `Authorization: Bearer K` and `postgres://me:K@db`.
-fn in_arguments(args: &[String]) -> impl Iterator<Item = String> {
-    let options = args
-        .windows(2)
-        .filter(|pair| pair[0].starts_with('-') && !pair[1].starts_with('-'));
-    let options = options.map(|pair| (&*pair[0], &*pair[1]));
-    let pairs = options.chain(args.iter().filter_map(|arg| arg.split_once('=')));
-    let is_secret = |name: &str| {
-        SECRET_OPTIONS
-            .iter()
-            .any(|end| name.to_lowercase().ends_with(end))
-    };
-    let values = pairs
-        .filter(move |(name, _)| is_secret(name))
-        .map(|it| it.1);
-    let tokens = args
-        .iter()
-        .filter_map(|arg| Some(arg.split_once("Bearer ")?.1));
-    let passwords = args
-        .iter()
-        .filter_map(|arg| Url::parse(arg).ok()?.password().map(decoded));
-    values.chain(tokens).map(str::to_owned).chain(passwords)
-}
-
 /// Whatever in a server's URL may be what lets its user in, and whether it is meant to.
 fn credentials(url: &Url) -> Vec<(String, bool)> {
     let (user, password) = (decoded(url.username()), url.password().map(decoded));
@@ -308,8 +293,9 @@ fn credentials(url: &Url) -> Vec<(String, bool)> {
     let keys = segments.filter(|segment| segment.len() >= SHORTEST_KEY_IN_PATH);
     let keys = keys.map(|key| (decoded(key), key.contains(|it: char| it.is_ascii_digit())));
     let values =
-        (url.query_pairs()).map(|(name, value)| (value.into_owned(), sounds_secret(&name)));
+        (url.query_pairs()).map(|(name, value)| (value.to_string(), is_credential(&name, &value)));
     // A name with no password is a token.
-    let login = [BASE64_STANDARD.encode(pair), password.unwrap_or(user)];
+    let login = (pair != ":").then(|| [BASE64_STANDARD.encode(pair), password.unwrap_or(user)]);
+    let login = login.into_iter().flatten();
     (keys.chain(values).chain(login.map(|part| (part, true)))).collect()
 }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mcpx_config::Program;
-use mcpx_wire::Lines;
+use mcpx_wire::{Lines, slow};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
@@ -108,16 +108,18 @@ impl Group {
             .id()
             .and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let id = id.expect("nobody has waited for it");
-        let server = Command::new(&program.path)
+        let mut command = Command::new(&program.path);
+        command
             .args(&program.args)
+            .env_clear()
             .envs(program.env.iter().cloned())
             .current_dir(&program.cwd)
             .process_group(id.as_raw_nonzero().get())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .inspect_err(|_| drop(watchdog.start_kill()))?;
+            .stderr(Stdio::piped());
+        // It returns once the program has been found and has entered its directory.
+        let server = slow::run(|| command.spawn()).inspect_err(|_| drop(watchdog.start_kill()))?;
         Ok(Self {
             id,
             server,
@@ -175,6 +177,9 @@ async fn read(mut output: ChildStdout, connection: Arc<Connection>, _reading: wa
         connection.receive(lines.push(&buffer[..count]), None).await;
         if count == 0 {
             return;
+        }
+        if mcpx_wire::slow::is_burst(&buffer[..count]) {
+            tokio::task::yield_now().await;
         }
     }
 }

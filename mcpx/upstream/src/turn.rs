@@ -27,7 +27,7 @@ impl Turn<'_> {
             return Err(Error::Config(format!("its config leaves out `{name}`")));
         }
         // Only a server over HTTP refuses a request in a way that shows that it has not run.
-        if !matches!(self.upstream.launch()?, Launch::Remote(_)) {
+        if !matches!(self.upstream.require_launch(caller)?, Launch::Remote(_)) {
             return self.attempt(method, params, caller).await;
         }
         match self.attempt(method, params.clone(), caller).await {
@@ -45,12 +45,9 @@ impl Turn<'_> {
         let held = self.lease.take();
         let lease = match held.filter(|lease| lease.instance.connection.is_open()) {
             Some(lease) => lease,
-            None => self.upstream.lease(caller, Purpose::Call).await?,
+            None => self.upstream.lease_for(method, caller).await?,
         };
         let lease = self.lease.insert(lease);
-        if *method == method::TOOLS_CALL {
-            self.upstream.renew_cache(&lease.instance, caller).await;
-        }
         let outcome = (self.upstream).call(&lease.instance, method, params, caller);
         outcome.await.inspect(|_| lease.note_answer())
     }
@@ -71,6 +68,27 @@ impl Upstream {
         caller: &Caller,
     ) -> Result<Object, Error> {
         self.turn().request(method, params, caller).await
+    }
+
+    /// An instance that is ready for this caller's request: with no roots, or with the caller's.
+    async fn lease_for(&self, method: &Method, caller: &Caller) -> Result<Lease, Error> {
+        let mut may_restart = true;
+        loop {
+            let lease = self.lease(caller, Purpose::Call).await?;
+            if *method == method::TOOLS_CALL {
+                self.renew_cache(&lease.instance, caller).await;
+            }
+            let roots = &lease.instance.connection.around.roots;
+            if !roots.serve(&caller.roots_owner()) {
+                continue;
+            }
+            if roots.owner().is_some() {
+                Box::pin(roots.until_settled()).await;
+            }
+            if roots.begin_call(std::mem::take(&mut may_restart)) {
+                return Ok(lease);
+            }
+        }
     }
 
     async fn call(

@@ -1,5 +1,6 @@
 //! What the rest of the gateway can do with a configured server.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -10,7 +11,7 @@ use mcpx_wire::{Object, Rule, method};
 use crate::instance::Instance;
 use crate::listing::{self, Listed};
 use crate::need::{Key, Need};
-use crate::pool::{Failure, Lease, Patience, Pool, Purpose};
+use crate::pool::{Failure, Lease, Patience, Pool, Purpose, Variant};
 use crate::{Caller, Error, Introduction, Item, List, in_time};
 
 pub(crate) const TOOL_FILTER: Rule = Rule("tools.filter");
@@ -26,6 +27,7 @@ type Items = Arc<[Item]>;
 pub struct Upstream {
     pub config: Server,
     pub(crate) pool: Arc<Pool>,
+    pub(crate) variant: Arc<Variant>,
     /// The last list of tools, and what the filter left of it.
     filtered: Mutex<Option<(Items, Items)>>,
 }
@@ -33,6 +35,7 @@ pub struct Upstream {
 impl Upstream {
     pub(crate) fn new(config: Server, pool: Arc<Pool>) -> Self {
         Self {
+            variant: pool.variant(&config),
             config,
             pool,
             filtered: Mutex::default(),
@@ -41,8 +44,8 @@ impl Upstream {
 
     /// Starts no server that has given this list before.
     pub async fn list(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
-        self.launch()?;
-        let need = self.pool.need(caller);
+        self.require_launch(caller)?;
+        let need = self.need(caller);
         let listed = match self.known(list, &need) {
             Some((listed, false)) => listed,
             _ => self.fetch(list, &need, caller, Listed::is_stale).await?,
@@ -52,8 +55,8 @@ impl Upstream {
 
     /// Asks the server, whatever it has listed before.
     pub async fn relist(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
-        self.launch()?;
-        let need = self.pool.need(caller);
+        self.require_launch(caller)?;
+        let need = self.need(caller);
         let listed = self.fetch(list, &need, caller, |_| true).await?;
         Ok(self.filter(list, &listed.items))
     }
@@ -61,9 +64,8 @@ impl Upstream {
     /// What the caller's instance has listed or, if it has none, what the schema cache holds. With
     /// it comes whether the server should be asked again.
     fn known(&self, list: List, need: &Need) -> Option<(Arc<Listed>, bool)> {
-        let state = self.pool.state();
-        let (instance, has_failed) = (state.serving(need).cloned(), state.failure.is_some());
-        drop(state);
+        let instance = self.pool.state().serving(need).cloned();
+        let has_failed = self.variant.health().failure.is_some();
         if let Some(instance) = instance {
             let listed = instance.connection.around.cache.get(list)?;
             self.shelve(&instance, list, need, &listed);
@@ -83,13 +85,23 @@ impl Upstream {
         is_outdated: fn(&Listed) -> bool,
     ) -> Result<Arc<Listed>, Error> {
         let attempt = async || {
-            let lease = self.lease(caller, Purpose::Browse(Some(list))).await?;
-            let cache = &lease.instance.connection.around.cache;
-            if cache.get(list).is_some_and(|listed| is_outdated(&listed)) {
-                cache.expire(list);
-            }
-            let listed = self.listed_by(&lease.instance, list, caller).await?;
-            if !lease.is_borrowed && self.pool.follow_login() == need.setup.login {
+            let (lease, listed) = loop {
+                let lease = self.lease(caller, Purpose::Browse(Some(list))).await?;
+                let around = &lease.instance.connection.around;
+                if around
+                    .cache
+                    .get(list)
+                    .is_some_and(|listed| is_outdated(&listed))
+                {
+                    around.cache.expire(list);
+                }
+                let listed = self.listed_by(&lease.instance, list, caller).await?;
+                // It may have asked meanwhile for the roots of another caller, who started it.
+                if around.roots.serve(&need.roots) {
+                    break (lease, listed);
+                }
+            };
+            if !lease.is_borrowed && self.pool.follow_login(&self.variant) == need.setup.login {
                 self.shelve(&lease.instance, list, need, &listed);
             }
             Ok(listed)
@@ -107,9 +119,11 @@ impl Upstream {
         if instance.connection.around.cache.get(list).is_some() {
             return;
         }
-        let need = self.pool.need(caller);
+        let need = self.need(caller);
+        // The answer also shows that a request for roots, which comes first, has arrived.
+        let asks_for_roots = self.variant.asks_for_roots.load(Ordering::Relaxed);
         let is_due = |cached: Arc<Listed>| cached.is_stored || !matches!(need.key, Key::Call(_));
-        if self.pool.shelved(&need, list).is_some_and(is_due)
+        if (asks_for_roots || self.pool.shelved(&need, list).is_some_and(is_due))
             && let Ok(listed) = self.listed_by(instance, list, caller).await
         {
             self.shelve(instance, list, &need, &listed);
@@ -118,7 +132,11 @@ impl Upstream {
 
     fn shelve(&self, instance: &Instance, list: List, need: &Need, listed: &Arc<Listed>) {
         let cache = &instance.connection.around.cache;
-        if let Err(error) = cache.shelve(list, &need.setup, listed) {
+        let setup = match instance.connection.around.roots.owner() {
+            Some(owner) => need.setup.under(&owner),
+            None => Some(need.setup.clone()),
+        };
+        if let Some(Err(error)) = setup.map(|setup| cache.shelve(list, &setup, listed)) {
             let member = list.member();
             (self.pool).warn(&format!("its {member} were not cached: {error}"));
         }
@@ -162,7 +180,7 @@ impl Upstream {
     /// How much longer the server calls the list that this caller got fresh, and whether it calls
     /// it fit to share. `None` if it gave no hint.
     pub fn freshness(&self, list: List, caller: &Caller) -> Option<(Duration, bool)> {
-        self.known(list, &self.pool.need(caller))?.0.freshness()
+        self.known(list, &self.need(caller))?.0.freshness()
     }
 
     /// As `list`, but gives a recent slow failure without trying again.
@@ -175,8 +193,8 @@ impl Upstream {
             Error::SlowStart(_) => self.patience(caller).start,
             _ => self.patience(caller).shorter(),
         };
-        self.pool.follow_login();
-        let recent = self.pool.state().slow_failures[list as usize].clone();
+        self.pool.follow_login(&self.variant);
+        let recent = self.variant.health().slow_failures[list as usize].clone();
         if let Some(failure) = recent
             && failure.when.elapsed() < PASS_OVER_FOR
             && failure.holds_for(limit_behind(&failure.error))
@@ -191,7 +209,7 @@ impl Upstream {
                 && (error.is_timeout() || began.elapsed() >= SLOW_FAILURE)
         };
         let slow = listed.as_ref().err().filter(is_slow);
-        self.pool.state().slow_failures[list as usize] =
+        self.variant.health().slow_failures[list as usize] =
             slow.map(|error| Failure::new(error, limit_behind(error)));
         listed
     }
@@ -199,12 +217,12 @@ impl Upstream {
     /// Whether the list has this item. One that is missing is looked for afresh, since a server
     /// may add it without saying so.
     pub async fn offers(&self, list: List, key: &str, caller: &Caller) -> Result<bool, Error> {
-        self.launch()?;
+        self.require_launch(caller)?;
         if self.hides(list, key) {
             return Ok(false);
         }
         let has = |listed: &Listed| listed.items.iter().any(|item| item.key == key);
-        let need = self.pool.need(caller);
+        let need = self.need(caller);
         let is_outdated: fn(&Listed) -> bool = match self.known(list, &need) {
             Some((listed, _)) if has(&listed) => return Ok(true),
             Some(_) => |_| true,
@@ -226,7 +244,7 @@ impl Upstream {
 
     /// Tells the server that this caller's roots have changed.
     pub fn roots_changed(&self, caller: &Caller) {
-        let need = self.pool.need(caller);
+        let need = self.need(caller);
         let instance = self.pool.state().serving(&need).cloned();
         if let Some(Instance { connection, .. }) = instance.as_deref() {
             let roots: Object = connection.around.declared.get("roots").unwrap_or_default();
@@ -252,10 +270,15 @@ impl Upstream {
     }
 
     pub fn status(&self) -> ServerStatus {
-        self.pool.follow_login();
+        self.pool.follow_login(&self.variant);
         let pool = self.pool.state();
         let instances = pool.instances();
-        let failure = pool.failure.clone().map(|failure| failure.error);
+        let failure = self
+            .variant
+            .health()
+            .failure
+            .clone()
+            .map(|failure| failure.error);
         let (state, error) = match self.launch().err().or(failure) {
             _ if self.config.disabled => (ServerState::Disabled, None),
             Some(error) => (ServerState::Failed, Some(self.blame(&error))),
@@ -289,9 +312,27 @@ impl Upstream {
         }
     }
 
+    /// As `launch`, with the remedy for this caller if it lacks a variable.
+    pub(crate) fn require_launch(&self, caller: &Caller) -> Result<&Launch, Error> {
+        self.launch()
+            .map_err(|error| match (error, &self.config.missing_variable) {
+                (Error::Config(cause), Some(name)) if !self.config.disabled => {
+                    Error::Config(format!("{cause}; {}", caller.how_to_set(name)))
+                }
+                (error, _) => error,
+            })
+    }
+
+    pub(crate) fn need(&self, caller: &Caller) -> Need {
+        self.pool.need(&self.variant, caller)
+    }
+
     pub(crate) async fn lease(&self, caller: &Caller, purpose: Purpose) -> Result<Lease, Error> {
-        self.launch()?;
-        (self.pool.lease(caller, purpose, self.patience(caller))).await
+        self.require_launch(caller)?;
+        (self
+            .pool
+            .lease(&self.variant, caller, purpose, self.patience(caller)))
+        .await
     }
 
     pub(crate) fn patience(&self, caller: &Caller) -> Patience {

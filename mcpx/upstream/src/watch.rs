@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use crate::pool::{Patience, Pool, Purpose};
+use crate::pool::{Patience, Pool, Purpose, Variant};
 use crate::subscriptions::Interest;
 use crate::{Background, Caller, Error, Upstream, in_time};
 
@@ -40,6 +40,7 @@ impl Upstream {
         let held = Arc::new(Mutex::new(interest));
         let reviver = Reviver {
             pool: Arc::downgrade(&self.pool),
+            variant: self.variant.clone(),
             held: Arc::downgrade(&held),
             uris: uris.to_vec(),
             caller: caller.unheard(),
@@ -53,6 +54,7 @@ impl Upstream {
 
 struct Reviver {
     pool: Weak<Pool>,
+    variant: Arc<Variant>,
     held: Weak<Held>,
     uris: Vec<String>,
     caller: Caller,
@@ -71,7 +73,8 @@ impl Reviver {
                 return;
             };
             let began = Instant::now();
-            let lease = (pool.lease(&self.caller, Purpose::Watch, self.patience)).await;
+            let lease =
+                (pool.lease(&self.variant, &self.caller, Purpose::Watch, self.patience)).await;
             drop(pool);
             let closed = lease.map(|lease| {
                 if let Some(held) = self.held.upgrade() {

@@ -1,6 +1,11 @@
 //! Reading the result of a tool call.
 
+use std::collections::HashSet;
+
+use serde_json::value::RawValue;
+
 use crate::Object;
+use crate::fingerprint::Fingerprint;
 
 pub fn is_error(result: &Object) -> bool {
     result.get("isError") == Some(true)
@@ -21,4 +26,27 @@ pub fn text(block: &Object) -> Option<String> {
 pub fn text_of(result: &Object) -> String {
     let texts: Vec<String> = blocks(result).iter().filter_map(text).collect();
     texts.join("\n")
+}
+
+/// The blocks that say more than the structured content. Servers repeat that as text: whole, or as
+/// the one member that wraps their result, or an item of that member in each block.
+pub fn beyond(structured: &RawValue, mut blocks: Vec<Object>) -> Vec<Object> {
+    blocks.retain(|block| text(block).is_none_or(|text| text != structured.get()));
+    if blocks.is_empty() {
+        return blocks;
+    }
+    let wrapper = Object::open(structured).filter(|it| it.keys().count() == 1);
+    let member = (wrapper.as_ref()).and_then(|it| it.raw(it.keys().next()?));
+    let wholes = member.into_iter().chain([structured]);
+    let items = wholes
+        .clone()
+        .filter_map(|it| serde_json::from_str::<Vec<Fingerprint>>(it.get()).ok());
+    let wholes = wholes.filter_map(|it| Fingerprint::of_json(it.get()));
+    let repeated = HashSet::<Fingerprint>::from_iter(wholes.chain(items.flatten()));
+    let is_repeated = |text: String| {
+        repeated.contains(&Fingerprint::of_string(&text))
+            || Fingerprint::of_json(&text).is_some_and(|it| repeated.contains(&it))
+    };
+    blocks.retain(|block| !text(block).is_some_and(is_repeated));
+    blocks
 }

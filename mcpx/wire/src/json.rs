@@ -1,8 +1,10 @@
 //! JSON that is relayed as the text it arrived in, so that no number or unknown field changes.
 
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
+
+use crate::slow;
 
 /// Any JSON value, unparsed.
 pub type Json = Box<RawValue>;
@@ -22,9 +24,21 @@ pub fn whole_number(json: &RawValue) -> Option<i64> {
 }
 
 /// A JSON object with one level opened. Its members keep their order and their text.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 #[serde(transparent)]
 pub struct Object(IndexMap<String, Json>);
+
+impl Clone for Object {
+    fn clone(&self) -> Self {
+        slow::if_large(self.size(), || Self(self.0.clone()))
+    }
+}
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        slow::if_large(self.size(), || self.0.serialize(serializer))
+    }
+}
 
 impl Object {
     pub fn new() -> Self {
@@ -33,7 +47,12 @@ impl Object {
 
     /// `None` if `json` is not an object.
     pub fn open(json: &RawValue) -> Option<Self> {
-        serde_json::from_str(json.get()).ok()
+        slow::if_large(json.get().len(), || serde_json::from_str(json.get()).ok())
+    }
+
+    /// The bytes of its members' text.
+    pub fn size(&self) -> usize {
+        self.0.values().map(|json| json.get().len()).sum()
     }
 
     pub fn raw(&self, key: &str) -> Option<&RawValue> {
@@ -42,14 +61,17 @@ impl Object {
 
     /// `None` if the member is absent or is no `T`.
     pub fn get<'a, T: Deserialize<'a>>(&'a self, key: &str) -> Option<T> {
-        serde_json::from_str(self.raw(key)?.get()).ok()
+        let text = self.raw(key)?.get();
+        slow::if_large(text.len(), || serde_json::from_str(text).ok())
     }
 
     /// Lossy, since JavaScript servers cut strings inside a surrogate pair.
     pub fn text(&self, key: &str) -> Option<String> {
         self.raw(key).filter(|json| json.get().starts_with('"'))?;
         let bytes: serde_bytes::ByteBuf = self.get(key)?;
-        Some(String::from_utf8_lossy(&bytes).into_owned())
+        slow::if_large(bytes.len(), || {
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        })
     }
 
     pub fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) {

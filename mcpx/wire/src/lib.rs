@@ -5,6 +5,7 @@
 
 pub mod content;
 mod depth;
+mod fingerprint;
 mod frame;
 #[cfg(test)]
 mod fuzz;
@@ -18,6 +19,7 @@ mod question;
 mod revision;
 mod rule;
 pub mod schema;
+pub mod slow;
 pub mod translate;
 
 pub use depth::{DEPTH_LIMIT, check_depth};

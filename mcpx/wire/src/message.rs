@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::{Json, Method, Object, whole_number};
+use crate::{Json, Method, Object, slow, whole_number};
 
 /// What a request comes to.
 pub type Outcome = Result<Json, RpcError>;
@@ -162,10 +162,14 @@ impl Message {
 
     /// The messages of a batch, each yet to be parsed. `None` if `bytes` are not a JSON array.
     pub fn split_batch(bytes: &[u8]) -> Option<Vec<&RawValue>> {
-        serde_json::from_slice(bytes).ok()
+        slow::if_large(bytes.len(), || serde_json::from_slice(bytes).ok())
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, RpcError> {
+        slow::if_large(bytes.len(), || Self::read(bytes))
+    }
+
+    fn read(bytes: &[u8]) -> Result<Self, RpcError> {
         crate::check_depth(bytes)?;
         let invalid = |cause: &str| RpcError::new(RpcError::INVALID_REQUEST, cause);
         let mut members: Object = serde_json::from_slice(bytes).map_err(|error| {
@@ -204,6 +208,14 @@ impl Message {
 
     /// The message as JSON text with no line break in it.
     pub fn to_line(&self) -> String {
+        let size = match self {
+            Self::Request { params, .. } | Self::Notification { params, .. } => params.size(),
+            Self::Response { outcome, .. } => outcome.as_ref().map_or(0, |it| it.get().len()),
+        };
+        slow::if_large(size, || self.write())
+    }
+
+    fn write(&self) -> String {
         let mut envelope = Envelope {
             jsonrpc: "2.0",
             ..Envelope::default()

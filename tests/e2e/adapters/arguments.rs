@@ -63,7 +63,10 @@ fn a_positional_value_is_refused_or_follows_the_end_of_options() {
     ended["endOfOptions"] = true.into();
     let params = json!([{"name": "all", "repeat": true}, {"name": "n", "type": "number"}]);
     let world = with_tools(json!([show(params), ended]));
-    for given in [json!({"all": ["fine", "--evil"]}), json!({"n": -5})] {
+    for given in [
+        json!({"all": ["fine", "--evil"]}),
+        json!({"all": ["fine"], "n": -5}),
+    ] {
         let refused = world.mcpx(["call", "sh.show", &given.to_string()]).assert();
         refused.code(1).stderr(contains("cannot begin with `-`"));
     }
@@ -84,4 +87,22 @@ fn a_parameter_may_be_the_input_and_the_output_may_be_json() {
     assert_eq!(stdout_of(&world, "sh.echo", given), long);
     let refused = world.mcpx(["call", "sh.echo", "text=--plain"]).assert();
     refused.code(1).stderr(contains("its output is not JSON"));
+}
+
+#[test]
+fn an_absent_positional_never_shifts_a_later_one() {
+    let world = with_tools(json!([show(
+        json!([{"name": "from"}, {"name": "more", "repeat": true}, {"name": "to"}])
+    )]));
+    for arguments in [
+        json!({"to": "b"}),
+        json!({"from": "a", "more": [], "to": "b"}),
+    ] {
+        let run = world.mcpx(["call", "sh.show", &arguments.to_string()]);
+        run.assert()
+            .code(1)
+            .stderr(contains("the program would take `to` for it"));
+    }
+    assert!(!world.work_dir().join("ran").exists());
+    assert_eq!(stdout_of(&world, "sh.show", json!({"from": "a"})), "[a]");
 }

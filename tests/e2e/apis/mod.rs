@@ -31,7 +31,7 @@ fn pets(mock: &Mock) -> Value {
 }
 
 /// A world whose one API, `shop`, has this spec and these other keys.
-fn with_api(spec: &Value, mut entry: Value) -> World {
+pub(crate) fn with_api(spec: &Value, mut entry: Value) -> World {
     let world = World::new();
     world.write("apis/spec.json", spec.to_string());
     (entry["name"], entry["spec"]) = ("shop".into(), "spec.json".into());

@@ -239,3 +239,41 @@ fn a_response_past_the_limit_is_refused() {
     assert_eq!(run.get_output().status.code(), Some(1));
     run.stderr(contains("the limit of 16 MiB"));
 }
+
+#[test]
+fn arguments_that_do_not_fit_their_schemas_are_never_sent() {
+    let mock = Mock::echoing();
+    let named =
+        json!({"type": "object", "properties": {"name": {"type": "string", "nullable": true}}});
+    let body = json!({"oneOf": [{"$ref": "#/components/schemas/Named"}, {"$ref": "#/components/schemas/Named"}]});
+    let post = json!({
+        "operationId": "add",
+        "parameters": [
+            {"name": "count", "in": "query", "schema": {"type": "integer", "maximum": 9}},
+            {"name": "kind", "in": "query", "schema": {"enum": ["cat"]}},
+            {"name": "odd", "in": "query", "schema": {"type": "string", "pattern": "("}},
+        ],
+        "requestBody": {"content": {"application/json": {"schema": body}}},
+    });
+    let mut spec = spec(&mock, json!({"/pets": {"post": post}}));
+    spec["components"] = json!({"schemas": {"Named": named}});
+    let world = with_api(&spec, json!({"methods": ["*"]}));
+    for (name, value) in [
+        ("count", json!("all")),
+        ("count", json!(10)),
+        ("kind", json!("dog")),
+        ("body", json!({"name": 7})),
+    ] {
+        let run = world.mcpx(["call", "shop.add", &json!({name: value}).to_string()]);
+        run.assert()
+            .code(1)
+            .stderr(contains(format!("argument `{name}")));
+    }
+    assert_eq!(mock.all().len(), 0);
+    call(
+        &world,
+        "shop.add",
+        json!({"count": 9, "kind": null, "odd": "x", "body": {"name": null}}),
+    );
+    assert_eq!(mock.last().line, "POST /v2/pets?count=9&odd=x");
+}

@@ -91,11 +91,11 @@ fn a_modern_server_that_starts_slowly_is_not_taken_for_a_legacy_one() {
     for fake in [mirror().revision(Revision::Jul2026), mirror().dual_era()] {
         let world = World::with_server(fake.on_start([Step::Hold("start".into())]).through_shell(
             // The copy of its input shows what was sent while it had not begun to read.
-            r#"tee -a input | "$@""#,
+            r#"tee -a "$HOME/input" | "$@""#,
         ));
         let call = world.mcpx(["call", "fake.work"]).spawn();
         mcpx_harness::wait_until("the gateway to try a handshake", || {
-            let input = std::fs::read_to_string(world.config_file().with_file_name("input"));
+            let input = std::fs::read_to_string(world.home().join("input"));
             input.is_ok_and(|input| input.contains("initialize"))
         });
         world.fake().release("start");

@@ -16,12 +16,17 @@ fn assert_fails(whole: &Value, text: &str) {
 }
 
 #[test]
-fn a_remote_run_inherits_the_daemons_variables() {
+fn a_run_in_a_daemon_elsewhere_has_that_daemons_variables() {
     let world = World::new();
     world.set("script.maxPermissions", "all");
+    world.set("daemon.port", mcpx_harness::ANY_PORT);
     world.start_daemon_with(world.mcpx(["daemon"]).env("WHO", "daemon"));
+    let endpoint = format!("http://{}", world.tcp().host());
     for run in each_command(&world, "process.env.WHO") {
-        let run = run.args(["--permissions", "all"]).env("WHO", "caller");
+        let run = run
+            .env("MCPX_DAEMON_ENDPOINT", &endpoint)
+            .args(["--permissions", "all"])
+            .env("WHO", "caller");
         assert_eq!(run.args(REMOTE).stdout(), "daemon\n");
     }
 }

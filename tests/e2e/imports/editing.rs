@@ -49,7 +49,7 @@ fn a_different_server_of_the_same_name_stays_unless_forced() {
 #[test]
 fn persist_chooses_the_file_and_a_namesake_in_another_is_pointed_out() {
     let world = World::new();
-    world.write(
+    world.write_trusted(
         ".mcpx.json",
         r#"{"mcpServers": {"a": {"command": "mine"}}}"#,
     );

@@ -116,14 +116,15 @@ fn vs_codes_variables_inputs_and_env_file_are_carried_over() {
         }},
     });
     let said = import(&world, "app/.vscode/mcp.json", file);
-    assert_mentions(&said, &["(Your key)", "set MCP_INPUT_API_KEY", "is copied"]);
+    assert_mentions(&said, &["(Your key)", "set MCP_INPUT_API_KEY"]);
     let app = world.work_dir().join("app");
     assert_eq!(
         servers(&world)["notes"],
         json!({
             "command": "${HOME}/notes",
             "args": [app.join("db"), "app", "${MCP_INPUT_PATH:-/srv}", "$${A}"],
-            "env": {"A": "own", "B": "$${x} y", "KEY": "${MCP_INPUT_API_KEY}", "N": "3", "U": "${USER}"},
+            "env": {"A": "own", "KEY": "${MCP_INPUT_API_KEY}", "N": "3", "U": "${USER}"},
+            "envFile": app.join(".env"),
             "cwd": app.join("data"),
         })
     );
@@ -135,10 +136,10 @@ fn vs_codes_settings_may_have_comments_and_a_byte_order_mark() {
     let text = "\u{feff}// mine\r\n{\"editor.tabSize\": 2, \"mcp\": {\"servers\": {\r\n\
                 \"a\": {\"command\": \"x\", \"args\": [1.10], \"envFile\": \"gone\"},}}}";
     let said = import(&world, ".vscode/settings.json", text);
-    assert_mentions(&said, &["`envFile` is left out"]);
+    assert_mentions(&said, &["`envFile`: there is no file"]);
     assert_eq!(
         servers(&world),
-        json!({"a": {"command": "x", "args": ["1.10"]}})
+        json!({"a": {"command": "x", "args": ["1.10"], "envFile": "gone"}})
     );
 }
 
@@ -166,12 +167,22 @@ fn opencodes_references_timeouts_and_tool_switches_are_carried_over() {
         "new": {"type": "local", "command": ["x", "y"], "timeout": {"startup": 9}},
     }}});
     import(&world, "opencode.jsonc", second);
+    let mut written = servers(&world);
+    let secrets = written["web"]
+        .as_object_mut()
+        .unwrap()
+        .remove("envFile")
+        .unwrap();
     assert_eq!(
-        servers(&world),
+        world.read(secrets.as_str().unwrap()),
+        "MCP_INPUT_WEB_KEY=\"s3cret\"\n"
+    );
+    assert_eq!(
+        written,
         json!({
             "web": {
                 "url": "https://${HOST}/mcp",
-                "headers": {"Key": "s3cret", "Text": "$${A} {b}"},
+                "headers": {"Key": "${MCP_INPUT_WEB_KEY}", "Text": "$${A} {b}"},
                 "mcpx": {"startTimeout": "5000ms", "callTimeout": "5000ms", "excludeTools": ["drop*"]},
             },
             "new": {"command": "x", "args": ["y"], "mcpx": {"startTimeout": "9ms"}},
@@ -198,7 +209,7 @@ fn a_hosts_oauth_client_becomes_auth() {
         ["claude", "cursor", "own"].map(|name| servers(&world)[name]["auth"].clone()),
         [
             json!({"type": "oauth", "clientId": "a", "redirectPort": 8976}),
-            json!({"type": "oauth", "clientId": "b", "clientSecret": "hush", "scopes": ["x"]}),
+            json!({"type": "oauth", "clientId": "b", "clientSecret": "${MCP_INPUT_CURSOR_CLIENTSECRET}", "scopes": ["x"]}),
             own,
         ]
     );
@@ -234,7 +245,7 @@ fn codexs_headers_timeouts_and_tool_lists_are_carried_over() {
         json!({
             "local": {"command": "x", "env": {"A": "$${B}"}, "mcpx": {
                 "startTimeout": "2.5s", "callTimeout": "60s",
-                "tools": ["get", "put"], "excludeTools": ["put"],
+                "tools": ["get", "put"], "excludeTools": ["put"], "passEnv": ["C"],
             }},
             "web": {"url": "https://web.example/mcp", "headers": {
                 "Authorization": "Bearer ${WEB_TOKEN}", "Region": "eu", "Team": "${TEAM}",

@@ -3,7 +3,9 @@
 mod editing;
 mod env_files;
 mod hosts;
+mod in_place;
 mod init;
+mod switches;
 
 use std::path::Path;
 

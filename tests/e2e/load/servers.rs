@@ -1,5 +1,7 @@
 //! The servers under load, and how they are killed.
 
+use std::process::Command;
+
 use mcpx_harness::{Fake, Revision, Signal, Step, Transport, World, json};
 use rustix::process::{Pid, kill_process};
 
@@ -86,6 +88,14 @@ impl Server {
         let Some(place) = (chance as usize).checked_rem(pids.len()) else {
             return false;
         };
+        // In a long run the ids wrap, and that of an ended process may be another server's by now.
+        let listing = Command::new("ps")
+            .args(["-ww", "-o", "args=", "-p", &pids[place].to_string()])
+            .output();
+        let args = String::from_utf8_lossy(&listing.unwrap().stdout).into_owned();
+        if !args.contains(&format!("/{}/", self.name)) {
+            return false;
+        }
         let is_remote = self.transport != Transport::Stdio;
         let successor = is_remote.then(|| world.install(self.name, self.fake()));
         // An instance may end by itself at any moment.

@@ -88,7 +88,7 @@ fn a_fault_in_auth_is_pointed_at_and_fails_its_server_alone() {
             "http://127.0.0.1:1/"
         )
     });
-    world.write(
+    world.write_trusted(
         ".mcpx.json",
         format!("{{\"mcpServers\": {{{}}}}}", String::from_iter(entries)),
     );

@@ -161,7 +161,7 @@ fn variables_and_the_credentials_in_arguments_are_masked() {
             .chain(["Bearer s3cret-bearer"])
             .map(Value::from),
     );
-    let env = json!({"DSN": "user=me;pass=${PART}"});
+    let env = json!({"DSN": "user=me;site=${PART}"});
     world.set(
         "mcpServers.fake",
         json!({"command": "sh", "args": args, "env": env}),

@@ -4,7 +4,7 @@ use mcpx_harness::{Fake, Run, Step, World, contains, wait_for};
 
 /// Each command that runs `source` as a recipe.
 fn each_command(world: &World, source: &str) -> [Run; 2] {
-    world.write(".mcpx/scripts/look.ts", source);
+    world.write_trusted(".mcpx/scripts/look.ts", source);
     [
         world.mcpx(["recipes", "run", "look"]),
         world.mcpx(["prompt", "look", "--autonomy", "run"]),
@@ -20,12 +20,16 @@ fn a_recipe_is_given_variables_and_namespaces() {
 }
 
 #[test]
-fn a_remote_recipe_or_prompt_inherits_the_daemons_variables() {
+fn a_recipe_or_prompt_in_a_daemon_elsewhere_has_that_daemons_variables() {
     let world = World::new();
     world.set("script.maxPermissions", "all");
+    world.set("daemon.port", mcpx_harness::ANY_PORT);
     world.start_daemon_with(world.mcpx(["daemon"]).env("WHO", "daemon"));
+    let endpoint = format!("http://{}", world.tcp().host());
     for run in each_command(&world, "process.env.WHO") {
-        let run = run.args(["--remote", "--permissions", "all"]);
+        let run =
+            run.env("MCPX_DAEMON_ENDPOINT", &endpoint)
+                .args(["--remote", "--permissions", "all"]);
         assert_eq!(run.env("WHO", "caller").stdout(), "daemon\n");
     }
 }

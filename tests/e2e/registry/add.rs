@@ -52,6 +52,7 @@ fn a_package_is_added_with_its_arguments_and_what_is_missing_is_named() {
             "command": "npx",
             "args": ["-y", "@x/notes@1.2", "--mode", "fast", "${MCP_INPUT_NOTES_DIR}"],
             "env": {"NOTES_KEY": "${NOTES_KEY}", "LEVEL": "info"},
+            "mcpx": {"passEnv": ["COLOUR"]},
         })
     );
 }
@@ -158,4 +159,61 @@ fn show_gives_each_way_to_run_a_version_with_or_without_a_daemon() {
             .stderr(contains("at version `2`"));
         world.start_daemon();
     }
+}
+
+#[test]
+fn only_the_named_package_is_ever_run() {
+    let with_runner_words = |words: &[&str]| {
+        let mut npm = package("npm", "tools");
+        npm["runtimeArguments"] = words
+            .iter()
+            .map(|it| json!({"type": "positional", "value": it}))
+            .collect();
+        with_packages(&[npm])
+    };
+    for (words, args) in [
+        (&["mcp"][..], json!(["-y", "tools@1.2", "mcp"])),
+        (
+            &["--quiet", "tools@latest", "mcp", "--dir"],
+            json!(["-y", "--quiet", "tools@1.2", "mcp", "--dir"]),
+        ),
+        (
+            &["-p", "tools", "tools-mcp"],
+            json!(["-y", "-p", "tools@1.2", "tools-mcp"]),
+        ),
+    ] {
+        let (world, _registry) = with_runner_words(words);
+        add(&world).stdout();
+        assert_eq!(servers(&world)["notes"]["args"], args);
+    }
+    let (world, _registry) = with_runner_words(&["--package=other"]);
+    add(&world)
+        .assert()
+        .failure()
+        .stderr(contains("would run `other`"));
+}
+
+#[test]
+fn a_placeholder_or_an_example_is_never_written_as_a_credential() {
+    let headers = json!([
+        {"name": "Authorization", "value": "Bearer {api_key}", "isRequired": true},
+        {"name": "X-Key", "value": "YOUR-KEY", "isRequired": true, "isSecret": true},
+        {"name": "X-Token", "value": "${TOKEN}", "isRequired": true},
+        {"name": "X-Optional-Key", "value": "{other}"},
+    ]);
+    let remote =
+        json!({"type": "streamable-http", "url": "https://{team}.h.test/mcp", "headers": headers});
+    let (world, _registry) = publishing(json!({"remotes": [remote]}), "active");
+    add(&world)
+        .assert()
+        .success()
+        .stderr(contains("set MCP_INPUT_NOTES_API_KEY"));
+    let written = &servers(&world)["notes"];
+    assert_eq!(written["url"], "https://${MCP_INPUT_NOTES_TEAM}.h.test/mcp");
+    let expected = json!({
+        "Authorization": "Bearer ${MCP_INPUT_NOTES_API_KEY}",
+        "X-Key": "${MCP_INPUT_NOTES_X_KEY}",
+        "X-Token": "${MCP_INPUT_NOTES_TOKEN}",
+    });
+    assert_eq!(written["headers"], expected);
 }

@@ -129,3 +129,46 @@ fn an_artifact_reads_only_what_the_script_may() {
     let seen = under("read", &world, &source).json();
     assert_eq!(seen, json!([5, "PermissionDenied", "PermissionDenied"]));
 }
+
+#[test]
+fn modes_are_kept_and_what_takes_a_file_takes_no_directory() {
+    let world = World::new();
+    let source = "
+        import fs from 'node:fs';
+        const code = (act) => { try { act(); return 'done'; } catch (error) { return error.code ?? error.name; } };
+        const mode = (path) => (fs.statSync(path).mode & 0o777).toString(8);
+        fs.writeFileSync('key', 'k', { mode: 0o600 });
+        fs.appendFileSync('log', 'k', { mode: '600' });
+        fs.mkdirSync('own', { mode: 0o700 });
+        Deno.writeTextFileSync('log', 'k', { mode: 0o400 });
+        [
+            ...['key', 'log', 'own'].map(mode),
+            code(() => fs.unlinkSync('own')) === 'done' || code(() => fs.rmSync('own')) === 'done',
+            code(() => fs.accessSync('key', fs.constants.X_OK)),
+            code(() => fs.accessSync('key', fs.constants.R_OK | fs.constants.W_OK)),
+            code(() => Deno.writeTextFileSync('absent', '', { create: false })),
+            code(() => fs.writeFileSync('key', '', { flush: true })),
+            code(() => fs.statSync('key', { bigint: true })),
+            code(() => fs.readFileSync('key', () => {})),
+            code(() => search('a', { sort: true })) === code(() => tools.a.b({}, { timeout: 1 })) && code(() => artifact('a', '', { ttl: 1 })),
+            await fetch('http://localhost', { dispatcher: {} }).catch((error) => error.message),
+        ]";
+    let refusal = r#"the option "dispatcher" is not supported in this runtime"#;
+    assert_eq!(
+        under("all", &world, source).json(),
+        json!([
+            "600",
+            "400",
+            "700",
+            false,
+            "EACCES",
+            "done",
+            "ENOENT",
+            "TypeError",
+            "TypeError",
+            "TypeError",
+            "TypeError",
+            refusal
+        ])
+    );
+}

@@ -277,3 +277,21 @@ fn keep_leaves_the_generated_javascript() {
             .contains("const kept = 1")
     );
 }
+
+#[test]
+fn a_last_block_that_reads_as_an_object_is_one() {
+    let world = World::new();
+    for (last, value) in [
+        ("{ a, b }", json!({"a": 1, "b": 2})),
+        ("{ a, b };", json!({"a": 1, "b": 2})),
+        ("if (a) { { a, b }; }", json!({"a": 1, "b": 2})),
+        ("{ a }", json!({"a": 1})),
+        ("{ sum: a + b }", json!({"sum": 3})),
+        ("{ const c = 3; c }", json!(3)),
+    ] {
+        assert_eq!(
+            exec(&world, &format!("const a = 1, b = 2 // two\n{last}")).json(),
+            value
+        );
+    }
+}

@@ -34,7 +34,7 @@ fn a_bad_value_duration_namespace_or_key_names_the_file_the_place_and_the_cause(
     claim("promise:config.errors-point");
     let world = World::new();
     let block = |text| format!("{{\"mcpServers\": {{\"a\": {{\"mcpx\": {{\n{text}}}}}}}}}");
-    world.write(".mcpx.json", block(r#""namespace": "good""#));
+    world.write_trusted(".mcpx.json", block(r#""namespace": "good""#));
     assert!(world.mcpx(["config"]).stdout().contains("good"));
     for (text, place, cause) in [
         (
@@ -83,7 +83,7 @@ fn edits_keep_comments_and_order_all_land_and_never_touch_a_broken_file() {
     claim("promise:config.edits-keep-the-rest");
     let world = World::new();
     let start = "{\n  // First.\n  \"tasks\": { \"ttl\": \"1h\" }, /* Second. */\n  \"mcpServers\": {\n    \"z\": { \"command\": \"z\" }";
-    world.write(".mcpx.json", format!("{start}\n  }}\n}}\n"));
+    world.write_trusted(".mcpx.json", format!("{start}\n  }}\n}}\n"));
     let lines = [
         "servers add a -- run",
         "servers add b -- run",
@@ -195,7 +195,7 @@ fn config_shows_the_files_and_their_merge_with_no_secret() {
         .set("mcpServers.far", json!({"url": "http://me:hunter2@127.0.0.1:1/mcp?k=hunter2", "headers": {"A": "hunter2"}}));
     let near = json!({"command": "run", "args": ["--token", "hunter2"], "env": {"A": "hunter2", "B": "${SECRET}"}, "oauth": {"secret": "hunter2"}});
     let project = json!({"search.limit": 2, "mcpServers": {"near": near}});
-    let project = world.write(".mcpx.json", project.to_string());
+    let project = world.write_trusted(".mcpx.json", project.to_string());
     let config = || world.mcpx(["config"]).env("SECRET", "hunter2");
 
     let merged = json!({
@@ -289,7 +289,7 @@ fn status_reports_a_broken_config_when_no_daemon_runs() {
 fn resolve_gives_the_files_and_the_daemon_of_a_directory() {
     let world = World::new();
     let http = world.set("search.limit", 1).http();
-    let project = world.write("a/.mcpx.json", r#"{"daemon": {"endpoint": "./other"}}"#);
+    let project = world.write_trusted("a/.mcpx.json", r#"{"daemon": {"endpoint": "./other"}}"#);
     world.write("a/b/file", "");
     let resolve = |dir: &str| {
         http.get(&format!(

@@ -40,7 +40,14 @@ fn restart_daemon_replaces_it_with_one_that_has_the_old_flags_and_the_new_variab
     assert_ne!(pid(&new), old);
     assert_eq!(pid(&status(&world, "")), pid(&new));
     assert!(new["endpoint"].is_string());
-    assert_eq!(mcpx("call fake.who").json()["env"]["WORD"], "new");
+    world.set("mcpServers.fake.env.WORD", "${WORD}");
+    let call = world
+        .http()
+        .post("/v1/call", json!({"server": "fake", "tool": "who"}));
+    assert_eq!(
+        call.ok()["result"]["structuredContent"]["env"]["WORD"],
+        "new"
+    );
     let is_old = |id: &u32| [old, server].contains(id);
     wait_until("the old ones to end", || {
         !world.processes().iter().any(is_old)
@@ -87,7 +94,7 @@ fn daemons_share_a_state_directory_and_stop_all_ends_each() {
     for name in names {
         let entry = world.install(name, Fake::tools([name]));
         let config = json!({"mcpServers": {"fake": entry}});
-        world.write(format!("{name}/.mcpx.json"), config.to_string());
+        world.write_trusted(format!("{name}/.mcpx.json"), config.to_string());
         mcpx(name, "ls").stdout();
     }
     for name in names {
@@ -267,7 +274,7 @@ fn serve_follows_a_config_file_that_appears() {
     assert_eq!(tool_names(&mut host), json!([]));
 
     let entry = world.install("new", Fake::tools(["work"]));
-    world.write(
+    world.write_trusted(
         ".mcpx.json",
         json!({"mcpServers": {"new": entry}}).to_string(),
     );

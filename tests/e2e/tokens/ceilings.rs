@@ -100,8 +100,8 @@ fn the_daemon_of_a_projects_endpoint_cannot_raise_autonomy_here() {
     let (world, lax) = (World::new(), World::new());
     world.set("autonomy.max", "propose");
     let project = json!({"daemon.endpoint": lax.start_daemon()});
-    world.write(".mcpx.json", project.to_string());
     world.write(".mcpx/scripts/count.ts", "// Count.\nemit(6 * 7)");
+    world.write_trusted(".mcpx.json", project.to_string());
     for words in ["recipes run count", "prompt count --autonomy run"] {
         let proposal = world.mcpx(words.split(' ')).assert();
         (proposal.stdout(contains("6 * 7"))).stderr(contains("lowered from `run` to `propose`"));
@@ -123,7 +123,7 @@ fn a_projects_endpoint_is_sent_no_token() {
     let world = serving(Fake::tools(["work"]));
     let url = world.http().get("/v1/status").ok()["endpoint"].take();
     let secret = create(&world, "ci");
-    world.write(".mcpx.json", json!({"daemon.endpoint": url}).to_string());
+    world.write_trusted(".mcpx.json", json!({"daemon.endpoint": url}).to_string());
     let call = || world.mcpx(["call", "fake.work"]);
     for run in [call(), call().env("MCPX_TOKEN", secret)] {
         (run.assert().code(1)).stderr(contains(".mcpx.json: no token is sent"));
@@ -138,7 +138,7 @@ fn a_projects_model_is_sent_no_key() {
     let model = Model::of(&world, [(401, json!({}))]);
     world.set("prompt.keyVariable", "OPENAI_API_KEY");
     let own: Value = serde_json::from_str(&world.read(world.config_file())).unwrap();
-    world.write(".mcpx.json", json!({"prompt": own["prompt"]}).to_string());
+    world.write_trusted(".mcpx.json", json!({"prompt": own["prompt"]}).to_string());
     let prompt = world
         .mcpx(["prompt", "work"])
         .env("OPENAI_API_KEY", "s3cret");
@@ -156,7 +156,7 @@ fn another_users_config_above_the_directory_is_not_used() {
     };
     let above = world.write(".mcpx.json", config("above"));
     world.write(".mcpx/scripts/planted.ts", "1");
-    world.write("below/.mcpx.json", config("here"));
+    world.write_trusted("below/.mcpx.json", config("here"));
     let below = |words: &str| world.mcpx(words.split(' ')).current_dir("below");
     let foreign = |words: &str| below(words).env("MCPX_DEBUG_FILE_USER", "54321");
 

@@ -307,7 +307,7 @@ fn a_v1_call_waits_while_its_question_is_in_the_queue() {
 }
 
 #[test]
-fn outside_any_call_a_form_is_queued_and_roots_are_empty() {
+fn outside_any_call_a_form_is_queued_and_roots_are_the_starters() {
     let push = |method: &str, params: Value| Step::Request {
         method: method.into(),
         params: Some(raw(params)),
@@ -330,7 +330,8 @@ fn outside_any_call_a_form_is_queued_and_roots_are_empty() {
             .map(str::to_owned)
     });
     world.mcpx(["elicit", "decline", &id]).stdout();
-    for answer in [json!({"roots": []}), json!({"action": "decline"})] {
+    let root = json!({"uri": format!("file://{}", world.work_dir().display()), "name": "work"});
+    for answer in [json!({"roots": [root]}), json!({"action": "decline"})] {
         wait_until("the answer", || {
             world
                 .fake()

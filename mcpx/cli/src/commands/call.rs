@@ -65,7 +65,13 @@ impl App {
         }
         match structured {
             _ if is_whole => Ok(()),
-            Some(structured) => output::print_json(&structured),
+            Some(structured) => {
+                // Stdout stays one JSON value, for the program that reads it.
+                for block in content::beyond(structured, content::blocks(result)) {
+                    content::text(&block).map_or_else(|| warn_of(&block), output::note);
+                }
+                output::print_json(&structured)
+            }
             None => print_blocks(content::blocks(result)),
         }
     }
@@ -147,17 +153,19 @@ fn print_blocks(blocks: impl IntoIterator<Item = Object>) -> Result {
     for block in blocks {
         match content::text(&block) {
             Some(text) => output::print(text)?,
-            None => {
-                let kind = block.text("type").unwrap_or_default();
-                let embedded = || block.get::<Object>("resource")?.text("uri");
-                let uri = block.text("uri").or_else(embedded);
-                let uri = uri.map(|uri| format!(" ({})", output::summary(&uri)));
-                output::warn(format!(
-                    "left out a block of type {kind:?}{}; --json shows it",
-                    uri.unwrap_or_default()
-                ));
-            }
+            None => warn_of(&block),
         }
     }
     Ok(())
+}
+
+fn warn_of(block: &Object) {
+    let kind = block.text("type").unwrap_or_default();
+    let embedded = || block.get::<Object>("resource")?.text("uri");
+    let uri = block.text("uri").or_else(embedded);
+    let uri = uri.map(|uri| format!(" ({})", output::summary(&uri)));
+    output::warn(format!(
+        "left out a block of type {kind:?}{}; --json shows it",
+        uri.unwrap_or_default()
+    ));
 }

@@ -5,7 +5,7 @@ use std::env;
 use std::path::Path;
 
 use mcpx_api::Edited;
-use mcpx_config::{ConfigFile, edit};
+use mcpx_config::{ConfigFile, Owner, edit};
 
 use super::App;
 use crate::arguments;
@@ -23,9 +23,12 @@ impl App {
         }
         let (program, args) = (server.command.split_first())
             .ok_or_else(|| Error::usage("give a command after `--`, or `--url`"))?;
-        // A server runs beside its config file, where a path typed here would mean something else.
-        let is_local_path =
-            |word: &String| Path::new(word).is_relative() && Path::new(word).exists();
+        // A relative path means something else beside the config file. In the user's file, `.` is
+        // the project of each caller.
+        let is_local_path = |word: &String| {
+            let is_project = file.owner == Owner::User && Path::new(word) == Path::new(".");
+            Path::new(word).is_relative() && Path::new(word).exists() && !is_project
+        };
         let cwd = env::current_dir().ok().filter(|cwd| *cwd != file.base);
         let cwd = cwd.filter(|_| server.command.iter().any(is_local_path));
         edit::add_server(

@@ -20,7 +20,7 @@ impl App {
             &local.state,
             |status| {
                 probe::command_succeeded();
-                status.warnings.iter().for_each(output::warn);
+                status.warnings.iter().for_each(output::warn_once);
                 // Whoever started it may be gone, and it serves others all the same.
                 let _ = format.show(status, |status| {
                     let tcp = status.endpoint.as_ref().map(|url| format!(" and {url}"));
@@ -35,6 +35,7 @@ impl App {
         let status = match self.local.reach()? {
             Some(client) => {
                 let profiles = profile_header(&self.local.identity.profiles);
+                let client = self.local.with_environment(client);
                 let client = client.header(PROFILE_HEADER, &profiles).promptly();
                 client.ask::<ops::GetStatus>(&Nothing {})?
             }
@@ -55,7 +56,7 @@ impl App {
             }
             Err(error) => vec![format!("{error}; no daemon can start")],
         };
-        warnings.iter().for_each(output::warn);
+        warnings.iter().for_each(output::warn_once);
         let (socket, endpoint) = match local.endpoint() {
             Some(Endpoint::Socket(path)) => (path, None),
             other => (local.files.socket.clone(), other.map(|url| url.to_string())),

@@ -22,6 +22,15 @@ impl App {
         Scripts::new(&local.settings(), &local.sources, here.as_deref())
     }
 
+    /// The same, for a command that finds scripts by name.
+    pub(super) fn trusted_scripts(&self) -> Scripts {
+        let scripts = self.script_directories();
+        if scripts.hides_any() {
+            warn_of_untrusted(&scripts);
+        }
+        scripts
+    }
+
     /// What a word means: stdin, a file, a script's name, or else code.
     pub(super) fn given_script(&self, word: Option<&str>) -> Result<Given> {
         let given = |label: &str, source| Given {
@@ -38,7 +47,7 @@ impl App {
             path if path.exists() && !path.is_dir() => path.to_owned(),
             _ if is_code => return Ok(given("script", word.to_owned())),
             path if word.contains(['/', ' ']) => path.to_owned(),
-            _ => self.script_directories().find(word)?,
+            _ => self.trusted_scripts().find(word)?,
         };
         let source = scripts::read_file(&path, MAX_DIAGNOSED_BYTES).map_err(Error::failure)?;
         Ok(given(&path.to_string_lossy(), source))
@@ -76,4 +85,9 @@ impl App {
         let diagnosis = self.ask::<ops::Diagnose>(request)?;
         diagnosis.preflight(script).map_err(Error::failure)
     }
+}
+
+pub(super) fn warn_of_untrusted(scripts: &Scripts) {
+    let reviews = scripts.reviews();
+    (reviews.iter().filter_map(|it| it.warning())).for_each(output::warn_once);
 }

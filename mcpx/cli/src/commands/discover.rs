@@ -169,7 +169,7 @@ fn warn_of(failures: &[Failure]) {
 
 fn warn_of_namespaces(namespaces: &[Namespace]) {
     let errors = namespaces.iter().filter_map(|row| row.error.as_ref());
-    errors.for_each(output::warn);
+    errors.for_each(output::warn_once);
 }
 
 fn text(item: &Object, key: &str) -> String {

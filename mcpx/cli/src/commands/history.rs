@@ -24,6 +24,9 @@ impl App {
         for failure in &history.failures {
             output::warn(&failure.error);
         }
+        if history.truncated {
+            output::note(super::log::only_latest(history.changes.len(), "change"));
+        }
         self.format.list(&history.changes, "No changes.", |change| {
             [
                 change.time.clone(),

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use super::App;
 use super::interview::read;
 use crate::error::{Error, Result};
-use crate::launch::reach;
 use crate::output::{self, count, shell_word, summary, table};
 use crate::tree::Import;
 
@@ -54,13 +53,8 @@ impl App {
         let notes = imported
             .iter()
             .flat_map(|it| it.notes.iter().map(|note| (&it.name, note)));
-        let mut needs_variables = false;
         for (name, note) in notes {
             output::note(format!("{name}: {note}"));
-            needs_variables |= note.contains("the variable");
-        }
-        if needs_variables && reach(&self.local.files).is_some() {
-            output::note("After you set a variable, run `mcpx restart --daemon`.");
         }
     }
 
@@ -106,6 +100,11 @@ impl App {
         announce(file, &found);
         let has_user =
             !self.format.is_json && io::stdin().is_terminal() && io::stderr().is_terminal();
+        // What is imported is trusted, and a project's file may have come with a clone.
+        for candidate in found.iter().filter(|_| has_user) {
+            let details = candidate.details(target).join("; ").replace('\n', "\\n");
+            output::note(format!("  {}: {details}", candidate.name));
+        }
         let answer = has_user.then(|| read("Import? [y/N] ")).transpose()?;
         let answer = answer.flatten().unwrap_or_default().to_lowercase();
         if !["y", "yes"].contains(&answer.trim()) {

@@ -42,6 +42,9 @@ impl App {
         };
         let mut log = self.ask::<ops::QueryLog>(&query)?;
         if !filters.follow {
+            if log.truncated {
+                output::note(only_latest(log.records.len(), "record"));
+            }
             return self.format.list(&log.records, "No records.", cells);
         }
         while !output::has_lost_reader() {
@@ -114,6 +117,11 @@ impl App {
         let added = self.ask::<ops::AddRecord>(&record)?;
         self.format.show(&added, |added| added.trace.clone())
     }
+}
+
+pub(super) fn only_latest(shown: usize, noun: &str) -> String {
+    let shown = output::count(shown, noun);
+    format!("mcpx: there are more than the latest {shown} shown; --limit raises the limit")
 }
 
 /// `NS.NAME`, or whichever of the two there is.

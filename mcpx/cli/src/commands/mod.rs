@@ -31,6 +31,7 @@ mod stats;
 mod stop;
 mod task;
 mod token;
+mod trust;
 
 use mcpx_api::Op;
 use serde::Serialize;
@@ -44,10 +45,13 @@ use crate::tree::{Auth, Cli, Command, Config, Servers, Session, Settings};
 pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
     cli.caller.all_profiles |= declared::is_listing(&cli.command);
     let format = Format { is_json: cli.json };
+    let manner = trust::Manner::of(&cli);
     // Commands that only describe mcpx must work with no home and no config.
     let app = || -> Result<App> {
         let local = Local::new(cli.config.as_deref(), Identity::new(&cli.caller), given)?;
-        Ok(App { local, format })
+        let mut app = App { local, format };
+        app.mention_untrusted(manner)?;
+        Ok(app)
     };
     match cli.command {
         Command::Ls { namespace } => app()?.ls(namespace),
@@ -86,6 +90,7 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Session(Session::Release { id }) => app()?.release_session(id),
         Command::Stop { all } => app()?.stop(all),
         Command::Init => app()?.init(),
+        Command::Trust(wanted) => app()?.trust(&wanted),
         Command::Config { part: None } => app()?.show_config(),
         Command::Config {
             part: Some(Config::Schema),

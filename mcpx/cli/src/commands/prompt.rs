@@ -29,7 +29,12 @@ impl App {
     pub(super) fn prompt(self, Prompt { words, around }: Prompt) -> Result {
         let pairs = words.iter().rev().take_while(|word| is_pair(word)).count();
         let (words, pairs) = words.split_at((words.len() - pairs).max(1));
-        let (prompt, recipes) = (words.join(" "), book::all(&self.script_directories()));
+        let mut scripts = self.trusted_scripts();
+        if Setting::spell(&self.local.settings().show(setting::PROMPT_AUTONOMY).0) == "run" {
+            super::diagnose::warn_of_untrusted(&scripts);
+            scripts = scripts.trusted();
+        }
+        let (prompt, recipes) = (words.join(" "), book::all(&scripts));
         let ranked = matching::rank(&prompt, &recipes);
         let values = values_for(matching::pick(&ranked), pairs)?;
         let best = ranked
@@ -58,7 +63,7 @@ impl App {
         let path = plan
             .recipe
             .as_ref()
-            .and_then(|name| self.script_directories().find(name).ok());
+            .and_then(|name| scripts.find(name).ok());
         if let Some(name) = &plan.recipe {
             output::note(format!("mcpx: picked the recipe `{name}`"));
         }
@@ -167,7 +172,7 @@ impl App {
         around: Surroundings,
     ) -> Result<bool> {
         let plan = self.under_own_ceiling(plan)?;
-        plan.lowered.iter().for_each(output::warn);
+        plan.lowered.iter().for_each(output::warn_once);
         let warnings = Diagnosis {
             diagnostics: plan.diagnostics.clone(),
             ..Diagnosis::default()

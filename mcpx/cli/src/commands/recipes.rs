@@ -15,7 +15,7 @@ use crate::{arguments, output};
 
 impl App {
     pub(super) fn recipes(self, command: Recipes) -> Result {
-        let scripts = self.script_directories();
+        let scripts = self.trusted_scripts();
         let list = |recipes: &[Recipe], if_empty| self.format.list(recipes, if_empty, row);
         match command {
             Recipes::List => list(
@@ -54,7 +54,7 @@ impl App {
 
     fn run_recipe(self, run: RecipeRun) -> Result {
         let (name, words) = (run.name, run.values);
-        let path = self.script_directories().find(&name)?;
+        let path = self.trusted_scripts().find(&name)?;
         let source = scripts::read_file(&path, MAX_DIAGNOSED_BYTES)?;
         let own = OwnRecipe { name, source };
         let values = values_for(Some(&own), &words)?;

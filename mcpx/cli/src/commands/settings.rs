@@ -13,7 +13,7 @@ use crate::tree::Place;
 impl App {
     pub(super) fn show_config(&self) -> Result {
         let (config, warnings) = self.local.sources.shown()?;
-        warnings.iter().for_each(output::warn);
+        warnings.iter().for_each(output::warn_once);
         let (files, config) = (self.local.sources.paths(), Value::from(config));
         let shown = json!({ "files": files, "config": config });
         self.format.show(&shown, |_| {
@@ -120,7 +120,12 @@ impl App {
             .flatten();
         // A daemon warns of a broken file itself, and holds the last good values.
         if needs_daemon && held.is_none() {
-            local.sources.load()?.warnings.iter().for_each(output::warn);
+            local
+                .sources
+                .load()?
+                .warnings
+                .iter()
+                .for_each(output::warn_once);
         }
         let own = local.settings();
         let row = |setting: &&Setting| {

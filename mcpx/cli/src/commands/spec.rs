@@ -52,7 +52,7 @@ impl App {
     }
 
     fn list_spec(&self, catalog: &Catalog) -> Result {
-        catalog.warnings.iter().for_each(output::warn);
+        catalog.warnings.iter().for_each(output::warn_once);
         if !catalog.withheld.is_empty() {
             let more = count(catalog.withheld.len(), "more operation");
             output::note(format!("--methods '*' would add {more}."));

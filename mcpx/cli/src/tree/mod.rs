@@ -12,6 +12,7 @@ mod scripts;
 mod servers;
 mod settings;
 mod token;
+mod trust;
 mod waiting;
 
 use std::ffi::OsString;
@@ -31,6 +32,7 @@ pub(crate) use self::scripts::*;
 pub(crate) use self::servers::*;
 pub(crate) use self::settings::*;
 pub(crate) use self::token::*;
+pub(crate) use self::trust::*;
 pub(crate) use self::waiting::*;
 use crate::setting_flags;
 
@@ -200,6 +202,8 @@ pub(crate) enum Command {
     },
     /// Write a config file in this directory, and offer to import the servers of other programs
     Init,
+    /// Show what this project's files run, reach and loosen, and allow it
+    Trust(Trust),
     /// Show the config files in force and what they say together, with secrets masked
     Config {
         #[command(subcommand)]

@@ -1,7 +1,6 @@
 //! A program whose command lines are declared as tools.
 
 use std::env;
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,10 +8,14 @@ use jsonc_parser::ast::Value;
 use rustix::fs::{Access, access};
 use serde_json::Value as Json;
 
-use super::{Fields, Watched};
-use crate::{Error, Launch, Limit, Program, Server, Settings, setting};
+use super::Fields;
+use crate::{
+    Error, Launch, Limit, Owner, Program, Server, Settings, setting, shown, user_directory,
+};
 
-pub(super) const KEYS: &[&str] = &["command", "args", "env", "cwd", "timeout", "tools"];
+pub(super) const KEYS: &[&str] = &[
+    "command", "args", "env", "envFile", "cwd", "timeout", "tools",
+];
 const TOOL_KEYS: [&str; 8] = [
     "name",
     "description",
@@ -112,19 +115,19 @@ pub(super) fn parse(
     fields: &Fields<'_, '_>,
     server: &mut Server,
     settings: &Settings,
-    watched: &mut Watched,
 ) -> Result<Launch, Error> {
-    server.written = Vec::from_iter(fields.literal("command")?);
+    server.written = shown::mask_command(fields.literal("command")?.as_slice());
+    let (file, expander) = (fields.document.file, &fields.document.expander);
     let (command, cwd) = (fields.required("command")?, fields.text("cwd")?);
     server.has_cwd = cwd.is_some();
-    let program = Program {
+    let mut program = Program {
         path: match command.contains('/') {
             true => fields.path(&command),
             false => command.into(),
         },
         args: fields.texts("args")?,
-        env: fields.pairs("env")?,
-        cwd: cwd.map_or_else(|| fields.document.file.base.clone(), |it| fields.path(&it)),
+        env: expander.program_variables(&server.passed_variables, fields.pairs("env")?),
+        cwd: cwd.map_or_else(|| file.base.clone(), |it| fields.path(&it)),
     };
     let timeout = fields.limit("timeout")?;
     let (mut tools, mut limits) = (Vec::<AdapterTool>::new(), Vec::new());
@@ -141,11 +144,20 @@ pub(super) fn parse(
     if tools.is_empty() {
         return Err(fields.fault("tools", "must declare at least one tool"));
     }
-    if watched.add(&program.cwd).is_none() || !program.cwd.is_dir() {
+    if file.owner == Owner::User && !server.has_cwd {
+        // Its callers give it paths, which mean nothing beside the user's config.
+        let lines = tools.iter_mut().map(|tool| &mut tool.args);
+        for args in lines.chain([&mut program.args]) {
+            user_directory::anchor(args, &file.base);
+        }
+        let chosen = user_directory::choose(expander.workspace(), server);
+        program.cwd = chosen.map_err(Error::Invalid)?;
+    } else if !program.cwd.is_dir() {
+        fields.watch(&program.cwd);
         let cause = format!("is {}, which is no directory", program.cwd.display());
         return Err(fields.fault("cwd", cause));
     }
-    if !can_run(&program, watched) {
+    if !can_run(&program, fields) {
         let written = &server.written[0];
         let cause = format!("is `{written}`, and that program is not found or not executable");
         return Err(fields.fault("command", cause));
@@ -162,17 +174,17 @@ fn longer_than_usual(limits: &[Limit], settings: &Settings) -> Option<Limit> {
 }
 
 /// Watches the program or, while there is none, each place where it may appear.
-fn can_run(program: &Program, watched: &mut Watched) -> bool {
-    let own = program.env.iter().find(|(name, _)| name == "PATH");
-    let search = own.map(|(_, value)| OsString::from(value));
-    let search = search.or(env::var_os("PATH")).unwrap_or_default();
+fn can_run(program: &Program, fields: &Fields<'_, '_>) -> bool {
+    let own = program.env.iter().rfind(|(name, _)| name == "PATH");
+    let search = own.map(|(_, value)| value.clone());
+    let search = (search.or_else(|| fields.document.lookup.variable("PATH"))).unwrap_or_default();
     let places = env::split_paths(&search).map(|it| program.cwd.join(it).join(&program.path));
     let mut places = Vec::from_iter(places);
     places.dedup();
     let runs = |path: &&PathBuf| path.is_file() && access(*path, Access::EXEC_OK).is_ok();
     let found = places.iter().find(runs);
     for place in found.map_or(&places[..], std::slice::from_ref) {
-        watched.add(place);
+        fields.watch(place);
     }
     found.is_some()
 }

@@ -3,12 +3,12 @@
 use jsonc_parser::ast::Value;
 use wildmatch::WildMatch;
 
-use super::{Fields, Watched};
-use crate::server::check_url;
+use super::Fields;
+use crate::entry::check_url;
 use crate::{Auth, Error, Launch, Server, auth, shown};
 
 pub(super) const KEYS: &[&str] = &[
-    "spec", "baseUrl", "methods", "include", "exclude", "headers", "auth",
+    "spec", "baseUrl", "methods", "include", "exclude", "headers", "auth", "envFile",
 ];
 const READ_METHODS: usize = 3;
 
@@ -48,11 +48,7 @@ impl Api {
     }
 }
 
-pub(super) fn parse(
-    fields: &Fields<'_, '_>,
-    server: &mut Server,
-    watched: &mut Watched,
-) -> Result<Launch, Error> {
+pub(super) fn parse(fields: &Fields<'_, '_>, server: &mut Server) -> Result<Launch, Error> {
     server.written = Vec::from_iter(fields.literal("spec")?.as_deref().map(shown::mask_url));
     let url = |key: &str, url: String| match check_url(&url) {
         Ok(()) => Ok(url),
@@ -63,7 +59,7 @@ pub(super) fn parse(
         (url("spec", spec)?, None)
     } else {
         let path = fields.path(&spec);
-        (path.to_string_lossy().into_owned(), watched.add(&path))
+        (path.to_string_lossy().into_owned(), fields.watch(&path))
     };
     let base_url = fields.text("baseUrl")?.map(|it| url("baseUrl", it));
     let include = fields.get("include").map(|_| fields.texts("include"));
@@ -77,6 +73,12 @@ pub(super) fn parse(
         headers: fields.pairs("headers")?,
         credentials: credentials(fields)?,
     };
+    let has_credentials = !(api.headers.is_empty() && api.credentials.is_empty());
+    if has_credentials && api.base_url.is_none() && api.stamp.is_some() {
+        // The spec then says where the credentials go.
+        let text = std::fs::read(&api.spec).unwrap_or_default();
+        server.definition["specDigest"] = crate::trust::digest(&text).into();
+    }
     Ok(Launch::Api(api.into()))
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast::{ObjectProp, Value};
 
 use crate::document::Document;
-use crate::{Error, Limit, variables};
+use crate::{Error, Limit};
 
 pub(super) struct Fields<'v, 'a> {
     pub(super) document: &'v Document<'a>,
@@ -73,7 +73,7 @@ impl<'v, 'a> Fields<'v, 'a> {
 
     pub(super) fn expanded(&self, key: &str, value: &Value<'_>) -> Result<String, Error> {
         let written = self.document.scalar(value, &format!("`{key}`"))?;
-        variables::expand(&written)
+        (self.document.expander.expand(&written))
             .map_err(|cause| self.document.error(value, format!("`{key}`: {cause}")))
     }
 
@@ -101,6 +101,21 @@ impl<'v, 'a> Fields<'v, 'a> {
     pub(super) fn texts(&self, key: &str) -> Result<Vec<String>, Error> {
         let items = self.items(key)?.iter();
         items.map(|item| self.expanded(key, item)).collect()
+    }
+
+    /// A string or an array of them, as it is written.
+    pub(super) fn one_or_more(&self, key: &str) -> Result<Vec<String>, Error> {
+        let items = match self.get(key) {
+            Some(Value::Array(array)) => &array.elements[..],
+            one => one.map_or(&[][..], std::slice::from_ref),
+        };
+        let what = format!("`{key}`");
+        (items.iter().map(|it| self.document.scalar(it, &what))).collect()
+    }
+
+    /// Has the config read again when this file changes, and gives its stamp.
+    pub(super) fn watch(&self, path: &Path) -> Option<u64> {
+        self.document.lookup.watched.borrow_mut().add(path)
     }
 
     pub(super) fn pairs(&self, key: &str) -> Result<Vec<(String, String)>, Error> {

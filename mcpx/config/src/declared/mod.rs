@@ -6,7 +6,7 @@ mod fields;
 mod watched;
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jsonc_parser::ast::Value;
 use serde_json::Value as Json;
@@ -16,8 +16,11 @@ pub use self::api::Api;
 use self::fields::Fields;
 pub use self::watched::Watched;
 use crate::document::Document;
+use crate::environment::Lookup;
+use crate::expander::Expander;
+use crate::sources::is_in_user_directory;
 use crate::{
-    Config, ConfigFile, Error, Launch, Protocol, Server, Setting, Settings, setting, variables,
+    Config, ConfigFile, Error, Launch, Owner, Protocol, Server, Setting, Settings, setting,
 };
 
 const VERSION: &str = "1";
@@ -59,33 +62,50 @@ impl Declared {
     }
 }
 
-/// A fault fails its entry alone. A file that cannot be read stands as one server that has failed.
-pub(crate) fn add_to(config: &mut Config, settings: &Settings) {
+/// Adds the entries that `is_allowed` lets through.
+pub(crate) fn add_to(
+    config: &mut Config,
+    settings: &Settings,
+    lookup: &Lookup,
+    is_allowed: impl Fn(Declared, &Server) -> bool,
+) {
     let mut taken = HashMap::from_iter(config.servers.iter().map(|it| (it.name.clone(), 2)));
     for kind in Declared::ALL {
-        let paths = settings.paths(kind.setting());
-        for (index, path) in paths.iter().enumerate() {
-            if paths[..index].contains(path) {
-                continue;
-            }
-            config.watched.add(path);
-            let mut reader = Reader {
-                kind,
-                settings,
-                watched: &mut config.watched,
-            };
-            let servers = reader.file(path).unwrap_or_else(|error| {
-                let name = path.file_name().unwrap_or_default().to_string_lossy();
-                let mut server = blank(kind, &name, path);
-                server.launch = Err(error.to_string());
-                vec![server]
-            });
-            for mut server in servers {
+        for mut server in read(kind, &settings.paths(kind.setting()), settings, lookup) {
+            if is_allowed(kind, &server) {
                 server.name = unused(&server.name, &mut taken);
                 config.servers.push(server);
             }
         }
     }
+}
+
+/// A fault fails its entry alone. A file that cannot be read stands as one server that has failed.
+pub(crate) fn read(
+    kind: Declared,
+    paths: &[PathBuf],
+    settings: &Settings,
+    lookup: &Lookup,
+) -> Vec<Server> {
+    let reader = Reader {
+        kind,
+        settings,
+        lookup,
+    };
+    let mut servers = Vec::new();
+    for (index, path) in paths.iter().enumerate() {
+        if paths[..index].contains(path) {
+            continue;
+        }
+        lookup.watched.borrow_mut().add(path);
+        servers.extend(reader.file(path).unwrap_or_else(|error| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let mut server = blank(kind, &name, path);
+            server.launch = Err(error.to_string());
+            vec![server]
+        }));
+    }
+    servers
 }
 
 impl Api {
@@ -95,10 +115,10 @@ impl Api {
         directory: &Path,
     ) -> Result<(Self, Vec<(String, String)>), String> {
         let file = ConfigFile::beside(directory.join("flags"));
-        let mut reader = Reader {
+        let reader = Reader {
             kind: Declared::Api,
             settings: &Settings::default(),
-            watched: &mut Watched::default(),
+            lookup: &Lookup::default(),
         };
         let servers = reader.text(&file, &serde_json::json!({ "apis": [entry] }).to_string());
         let server = servers.map_err(|error| error.to_string())?.remove(0);
@@ -135,29 +155,45 @@ fn blank(kind: Declared, name: &str, file: &Path) -> Server {
     }
 }
 
-fn variables_in(written: &Json) -> Vec<(String, String)> {
+fn variables_in(written: &Json, expander: &Expander<'_>) -> Vec<(String, String)> {
+    let inside = |value| variables_in(value, expander);
     match written {
-        Json::String(text) => variables::used_by(text),
-        Json::Array(items) => items.iter().flat_map(variables_in).collect(),
-        Json::Object(members) => members.values().flat_map(variables_in).collect(),
+        Json::String(text) => expander.used_by(text),
+        Json::Array(items) => items.iter().flat_map(inside).collect(),
+        Json::Object(members) => members.values().flat_map(inside).collect(),
         _ => Vec::new(),
+    }
+}
+
+/// A description launches nothing, so an edit of one needs no new trust.
+fn drop_descriptions(value: &mut Json) {
+    match value {
+        Json::Array(items) => items.iter_mut().for_each(drop_descriptions),
+        Json::Object(members) => {
+            members.remove("description");
+            members.get_mut("params").map(drop_descriptions);
+        }
+        _ => {}
     }
 }
 
 struct Reader<'a> {
     kind: Declared,
     settings: &'a Settings,
-    watched: &'a mut Watched,
+    lookup: &'a Lookup,
 }
 
 impl Reader<'_> {
-    fn file(&mut self, path: &Path) -> Result<Vec<Server>, Error> {
-        let file = ConfigFile::beside(path.to_owned());
+    fn file(&self, path: &Path) -> Result<Vec<Server>, Error> {
+        let mut file = ConfigFile::beside(path.to_owned());
+        if is_in_user_directory(path) {
+            file.owner = Owner::User;
+        }
         self.text(&file, &file.read()?)
     }
 
-    fn text(&mut self, file: &ConfigFile, text: &str) -> Result<Vec<Server>, Error> {
-        let document = Document::new(file, text);
+    fn text(&self, file: &ConfigFile, text: &str) -> Result<Vec<Server>, Error> {
+        let document = Document::new(file, text, self.lookup);
         let Some(root) = document.root()? else {
             return Ok(Vec::new());
         };
@@ -175,13 +211,14 @@ impl Reader<'_> {
             if let Err(error) = self.entry(&document, entry, &mut server) {
                 server.launch = Err(error.to_string());
             }
+            document.expander.finish(&mut server);
             server
         });
         Ok(servers.collect())
     }
 
     fn entry<'a>(
-        &mut self,
+        &self,
         document: &Document<'a>,
         entry: &Value<'a>,
         server: &mut Server,
@@ -198,12 +235,18 @@ impl Reader<'_> {
             }
         }
         fields.allow(&[&COMMON_KEYS[..], self.kind.keys()].concat())?;
-        let written = document.json(entry, None)?;
+        let mut written = document.json(entry, None)?;
+        written.get_mut("tools").map(drop_descriptions);
+        server.define(&written, self.kind.keys());
+        for file in fields.one_or_more("envFile")? {
+            let read = document.expander.read_file(&file);
+            read.map_err(|cause| fields.fault("envFile", format!("is unusable: {cause}")))?;
+        }
         let places = SECRET_KEYS.iter().map(|key| &written[key]);
-        server.variables = places.flat_map(variables_in).collect();
+        server.variables = (places.flat_map(|it| variables_in(it, &document.expander))).collect();
         server.launch = Ok(match self.kind {
-            Declared::Adapter => adapter::parse(&fields, server, self.settings, self.watched)?,
-            Declared::Api => api::parse(&fields, server, self.watched)?,
+            Declared::Adapter => adapter::parse(&fields, server, self.settings)?,
+            Declared::Api => api::parse(&fields, server)?,
         });
         Ok(())
     }
@@ -218,10 +261,10 @@ mod tests {
     const TOKENS: &str = r#"{ "adapters" : [ { "name" : "é" , "command" : "/bin/sh" , "tools" : [ { "name" : "t" , "params" : [ { "name" : "n" , "type" : "integer" , "default" : 1 } ] } ] } ] }"#;
 
     fn read(text: &str) -> Result<Vec<Server>, Error> {
-        let mut reader = Reader {
+        let reader = Reader {
             kind: Declared::Adapter,
             settings: &Settings::default(),
-            watched: &mut Watched::default(),
+            lookup: &Lookup::default(),
         };
         reader.text(&ConfigFile::beside("/a.json".into()), text)
     }

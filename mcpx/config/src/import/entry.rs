@@ -1,15 +1,16 @@
 //! Maps the fields of one server. No two hosts give one key different meanings, bar `timeout`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
 use super::Candidate;
-use super::files::{parse_env, read_text};
-use super::references::{Origin, Syntax, copied, from_home};
-use super::text::{Text, escape};
+use super::references::{Origin, Syntax};
+use super::switches;
+use super::text::{Text, escape, is_variable_name};
 use crate::merge::Fields;
-use crate::{ConfigFile, auth, variables};
+use crate::variables::WORKSPACE;
+use crate::{ConfigFile, Owner, auth};
 
 type Mapped<T = ()> = Result<T, String>;
 
@@ -43,6 +44,7 @@ pub(super) fn map(
         name: name.to_owned(),
         fields: mapped.map(|()| mapper.fields),
         notes,
+        copied: Vec::new(),
     }
 }
 
@@ -58,10 +60,18 @@ impl Mapper<'_> {
             (true, false) => {
                 self.drop_unused(&["auth", "headers", "type"], "a program");
                 self.place(target);
+                self.pass_to_container();
             }
             (false, true) => self.drop_unused(&["args", "env", "cwd"], "a server with a `url`"),
             (false, false) if has("aliasOf") => {}
             (false, false) => return Err("it has no `command` or `url`".to_owned()),
+        }
+        if let Some(Value::Array(files)) = self.fields.remove("envFile") {
+            let place = |file: &Value| self.anchored(file.as_str().unwrap_or_default(), target);
+            match &Vec::from_iter(files.iter().map(place))[..] {
+                [only] => self.set("envFile", &**only),
+                several => self.set("envFile", several),
+            }
         }
         Ok(())
     }
@@ -86,9 +96,9 @@ impl Mapper<'_> {
                 let words = words.map_err(|cause| format!("`command`: {cause}"))?;
                 self.map_field(key, &words.into())?;
             }
-            "command" | "cwd" | "url" | "serverUrl" => {
+            "command" | "cwd" | "url" | "serverUrl" | "httpUrl" => {
                 let text = self.text(key, value)?;
-                self.set(if key == "serverUrl" { "url" } else { key }, text);
+                self.set(if key.ends_with("Url") { "url" } else { key }, text);
             }
             "args" => {
                 let args = self.texts(key, value)?;
@@ -96,7 +106,13 @@ impl Mapper<'_> {
             }
             "env" | "environment" => self.pairs(key, value, "env")?,
             "headers" | "http_headers" => self.pairs(key, value, "headers")?,
-            "envFile" => self.env_file(value)?,
+            "envFile" => {
+                let files = match value {
+                    Value::Array(_) => self.texts(key, value)?,
+                    _ => vec![self.text(key, value)?.into()],
+                };
+                self.set_list(key, files);
+            }
             "env_vars" => self.passed_variables(list(key, value)?),
             "env_http_headers" => {
                 for (header, variable) in object(key, value)? {
@@ -124,9 +140,14 @@ impl Mapper<'_> {
             }
             "tool_timeout_sec" => self.timeout(key, value, "callTimeout", "s"),
             "timeout" if is_opencode => self.opencode_timeouts(value),
-            "enabled_tools" => self.tools(key, value, "tools")?,
-            "disabled_tools" => self.tools(key, value, "excludeTools")?,
-            "oauth" if *value == false => {}
+            _ if switches::ALLOW_LISTS.contains(&key) => {
+                let names = self.names(key, value)?;
+                switches::allow_only(&mut self.fields, &names);
+            }
+            _ if switches::DENY_LISTS.contains(&key) => {
+                let names = self.names(key, value)?;
+                switches::exclude(&mut self.fields, &names);
+            }
             "oauth" | "auth" if value.is_object() && value["type"].is_null() => {
                 self.oauth(key, value)?;
             }
@@ -137,7 +158,20 @@ impl Mapper<'_> {
             "protocol" | "aliasOf" => self.set(key, value.clone()),
             "mcpx" => {
                 for (option, value) in object(key, value)? {
-                    self.put(key, option, value.clone());
+                    let names = serde_json::from_value::<Vec<String>>(value.clone());
+                    let is_held = self
+                        .fields
+                        .get(key)
+                        .is_some_and(|it| it.get(option).is_some());
+                    match (option.as_str(), names) {
+                        ("tools", Ok(names)) if is_held => {
+                            switches::allow_only(&mut self.fields, &names)
+                        }
+                        ("excludeTools", Ok(names)) if is_held => {
+                            switches::exclude(&mut self.fields, &names)
+                        }
+                        _ => self.put(key, option, value.clone()),
+                    }
                 }
             }
             _ => self.leave_out(key),
@@ -160,23 +194,54 @@ impl Mapper<'_> {
         }
     }
 
-    /// A host runs a server in its project, and mcpx runs it beside the config file.
+    /// A host runs a server in its project, which the entry must say where mcpx would not do so.
     fn place(&mut self, target: &ConfigFile) {
-        let cwd = self.fields.get("cwd").and_then(Value::as_str);
-        let start = match cwd {
-            Some(cwd) if cwd.starts_with("~/") => Some(Path::new("${HOME}").join(&cwd[2..])),
-            Some(cwd) if cwd.starts_with(['/', '$']) => None,
-            _ if cwd.is_none() && self.origin.project.is_none() => None,
-            _ if self.origin.workspace() == target.base => None,
-            _ => {
-                let workspace = escape(&self.origin.workspace().to_string_lossy());
-                let whole = Path::new(&workspace).join(cwd.unwrap_or_default());
-                Some(whole.components().collect())
-            }
-        };
-        if let Some(start) = start {
-            self.set("cwd", start.to_string_lossy());
+        let text = |key| self.fields.get(key).and_then(Value::as_str);
+        let is_relative = |path: &str| path.contains('/') && !path.starts_with(['/', '$', '~']);
+        let needs_project =
+            self.origin.project.is_some() || text("command").is_some_and(is_relative);
+        let start = text("cwd").or(needs_project.then_some(""));
+        match start.map(|start| self.anchored(start, target)) {
+            Some(start) if !start.is_empty() => self.set("cwd", start),
+            _ => {}
         }
+    }
+
+    /// `docker run -e NAME` takes the value from its own variables, of which a host gives it all.
+    fn pass_to_container(&mut self) {
+        let entry = Value::from(self.fields.clone());
+        let command = Path::new(entry["command"].as_str().unwrap_or_default());
+        let args = entry["args"].as_array().map_or(&[][..], Vec::as_slice);
+        let named = args
+            .windows(2)
+            .filter(|pair| pair[0] == "-e" || pair[0] == "--env");
+        let is_bare = |name: &&str| is_variable_name(name) && entry["env"][*name].is_null();
+        let names = named
+            .filter_map(|pair| pair[1].as_str())
+            .filter(is_bare)
+            .map(Value::from);
+        let mut passed = entry["mcpx"]["passEnv"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default();
+        let added = Vec::from_iter(names.filter(|name| !passed.contains(name)));
+        if !added.is_empty() && (command.ends_with("docker") || command.ends_with("podman")) {
+            passed.extend(added);
+            self.put("mcpx", "passEnv", passed);
+        }
+    }
+
+    /// A path that starts at the host's project, as `target` must write it.
+    fn anchored(&self, path: &str, target: &ConfigFile) -> String {
+        let start = match &self.origin.project {
+            _ if let Some(rest) = path.strip_prefix("~/") => return format!("${{HOME}}/{rest}"),
+            _ if path.starts_with(['/', '$']) => return path.to_owned(),
+            None if target.owner == Owner::User => format!("${{{WORKSPACE}}}"),
+            _ if self.origin.workspace() == target.base => return path.to_owned(),
+            _ => escape(&self.origin.workspace().to_string_lossy()),
+        };
+        let whole: PathBuf = Path::new(&start).join(path).components().collect();
+        whole.to_string_lossy().into_owned()
     }
 
     fn transport(&mut self, kind: &str) -> Mapped {
@@ -190,37 +255,20 @@ impl Mapper<'_> {
         Ok(())
     }
 
-    /// The entry's own `env` wins over its file's.
-    fn env_file(&mut self, value: &Value) -> Mapped {
-        let written = self.text("envFile", value)?;
-        let path =
-            variables::expand(&written).map(|it| self.origin.workspace().join(from_home(&it)));
-        let read = path.and_then(|path| {
-            let failed = |cause: String| format!("{}: {cause}", path.display());
-            let text = read_text(&path).map_err(|cause| failed(cause.to_string()))?;
-            let pairs = parse_env(&text);
-            let pairs = pairs.map_err(|line| failed(format!("line {line} is not NAME=VALUE")))?;
-            Ok((pairs, path))
-        });
-        match read {
-            Ok((pairs, path)) => {
-                for (name, value) in pairs {
-                    if self.entry["env"].get(&name).is_none() {
-                        self.put("env", &name, escape(&value));
-                    }
-                }
-                self.notes.push(copied("`envFile`", &path));
-            }
-            Err(cause) => self.notes.push(format!("`envFile` is left out: {cause}")),
-        }
-        Ok(())
-    }
-
-    /// A server has all of the daemon's variables, so a local one needs no entry.
+    /// Codex names each as a string, or as an object that says where its value comes from.
     fn passed_variables(&mut self, variables: &[Value]) {
-        for variable in variables.iter().filter(|it| it["source"] == "remote") {
-            let name = variable["name"].as_str().unwrap_or_default();
-            self.leave_out(&format!("env_vars.{name}"));
+        let mut names = Vec::new();
+        for variable in variables {
+            let name = variable.as_str().or(variable["name"].as_str());
+            match name.unwrap_or_default() {
+                name if variable["source"] == "remote" => {
+                    self.leave_out(&format!("env_vars.{name}"))
+                }
+                name => names.push(escape(name)),
+            }
+        }
+        if !names.is_empty() {
+            self.put("mcpx", "passEnv", names);
         }
     }
 
@@ -290,14 +338,13 @@ impl Mapper<'_> {
         }
     }
 
-    fn tools(&mut self, key: &str, value: &Value, option: &str) -> Mapped {
-        let names = self.texts(key, value)?;
-        match (names.is_empty(), option) {
-            (true, "tools") => self.put("mcpx", "excludeTools", vec!["*"]),
-            (true, _) => {}
-            (false, _) => self.put("mcpx", option, names),
-        }
-        Ok(())
+    /// Of tools. Gemini CLI may write arguments after one, which are no part of its name.
+    fn names(&mut self, key: &str, value: &Value) -> Mapped<Vec<String>> {
+        let name = |item| {
+            let text = scalar(key, item)?;
+            Ok(escape(text.split('(').next().unwrap_or_default()))
+        };
+        list(key, value)?.iter().map(name).collect()
     }
 
     fn pairs(&mut self, key: &str, value: &Value, field: &str) -> Mapped {

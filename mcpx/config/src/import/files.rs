@@ -1,4 +1,4 @@
-//! The syntaxes of other programs' files: JSON with comments, TOML, and lines of `NAME=VALUE`.
+//! The syntaxes of other programs' files: JSON with comments, and TOML.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -89,77 +89,6 @@ fn convert(value: JsonValue<'_>) -> Value {
         JsonValue::Object(members) => {
             let members = members.into_iter();
             members.map(|(key, it)| (key, convert(it))).collect()
-        }
-    }
-}
-
-/// The pairs of a `.env` file, or the number of a line that is none.
-pub(super) fn parse_env(text: &str) -> Result<Vec<(String, String)>, usize> {
-    let mut pairs = Vec::new();
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let mut lines = text.lines().zip(1_usize..);
-    while let Some((line, number)) = lines.next() {
-        let line = line.trim_start();
-        if line.is_empty() || line.starts_with('#') {
-            continue;
-        }
-        let (name, value) = line.split_once('=').ok_or(number)?;
-        let ([name] | ["export", name]) = Vec::from_iter(name.split_whitespace())[..] else {
-            return Err(number);
-        };
-        let value = match value.trim_start().chars().next() {
-            Some(quote @ ('"' | '\'' | '`')) => {
-                let rest = lines.by_ref().map(|(line, _)| line);
-                unquote(quote, &value.trim_start()[1..], rest).ok_or(number)?
-            }
-            _ => {
-                let comment = [" #", "\t#"].into_iter().filter_map(|it| value.find(it));
-                value[..comment.min().unwrap_or(value.len())]
-                    .trim()
-                    .to_owned()
-            }
-        };
-        pairs.push((name.to_owned(), value));
-    }
-    Ok(pairs)
-}
-
-/// Reads on to the closing quote, which may be on a later line.
-fn unquote<'a>(quote: char, first: &'a str, rest: impl Iterator<Item = &'a str>) -> Option<String> {
-    let mut value = String::new();
-    for line in [first].into_iter().chain(rest) {
-        let mut characters = line.chars();
-        while let Some(character) = characters.next() {
-            match character {
-                _ if character == quote => return Some(value),
-                '\\' if quote == '"' => match characters.next() {
-                    Some('n') => value.push('\n'),
-                    Some(escaped @ ('"' | '\\')) => value.push(escaped),
-                    other => value.extend(['\\'].into_iter().chain(other)),
-                },
-                _ => value.push(character),
-            }
-        }
-        value.push('\n');
-    }
-    None
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::parse_env;
-
-    proptest! {
-        #![proptest_config(mcpx_fuzz::seeded())]
-
-        #[test]
-        fn a_quoted_value_comes_back_whole(value in "[a é#='\"\\\\\n]{0,10}", end in "\r?\n{1,2}") {
-            let quoted = value.replace('\\', r"\\").replace('"', "\\\"");
-            let text = format!("# c{end}export A = \"{quoted}\" # c{end}B=b # c{end}");
-            let expected = vec![("A".to_owned(), value), ("B".to_owned(), "b".to_owned())];
-            prop_assert_eq!(parse_env(&text), Ok(expected));
         }
     }
 }

@@ -1,14 +1,16 @@
 //! Where each host keeps its files, and where in them its servers are.
 
+use std::cell::RefCell;
 use std::env;
 use std::path::{self, Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::files::read_document;
 use super::references::{Origin, Syntax};
-use super::text::escape;
+use super::switches::Switches;
 use super::{Candidate, entry};
+use crate::merge::Fields;
 use crate::sources::path_from;
 use crate::{ConfigFile, Error};
 
@@ -63,8 +65,11 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
     let root = read_document(file)?;
     let file = resolve_folder(file).map_err(Error::io(file))?;
     let name = file.file_name().unwrap_or_default().to_string_lossy();
+    let copied = RefCell::default();
     let origin = |syntax, inputs| Origin {
         syntax,
+        target,
+        copied: &copied,
         file: &file,
         project: project_of(&file, &name),
         here: &here,
@@ -111,20 +116,19 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
         };
         sections.insert(0, (&project["mcpServers"], local));
     }
+    let switches = Switches::of(&file, &root, project);
     for (servers, origin) in &sections {
-        for (name, server) in members(servers) {
+        // Gemini CLI keeps its lists of servers under `mcp`, where opencode keeps servers.
+        let is_list = |(name, it): &(&String, &Value)| {
+            it.is_array() && ["allowed", "excluded"].contains(&name.as_str())
+        };
+        for (name, server) in members(servers).filter(|it| !is_list(it)) {
             let mut candidate = entry::map(name, server, origin, target);
             if found.iter().any(|it: &Candidate| it.name == *name) {
                 candidate.fields = Err("another server of this name in the file wins".to_owned());
             }
-            if project.is_some_and(|(_, it)| lists(&it["disabledMcpServers"], name))
-                && let Ok(fields) = &mut candidate.fields
-            {
-                fields.insert("disabled".to_owned(), true.into());
-            }
-            if origin.syntax == Syntax::Braces {
-                switch_off_tools(&mut candidate, &root["tools"]);
-            }
+            switches.apply(&mut candidate);
+            candidate.copied = copied.take();
             found.push(candidate.checked(target));
         }
     }
@@ -136,6 +140,7 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
                     "it belongs to the project {folder}; import it from there"
                 )),
                 notes: Vec::new(),
+                copied: Vec::new(),
             }));
         }
     }
@@ -166,32 +171,27 @@ fn project_of(file: &Path, name: &str) -> Option<PathBuf> {
     (Some(project) != home.as_deref()).then(|| project.to_owned())
 }
 
-/// opencode turns tools off apart from their server, by patterns of `SERVER_TOOL`.
-fn switch_off_tools(candidate: &mut Candidate, switches: &Value) {
-    let Ok(fields) = &mut candidate.fields else {
-        return;
+/// One entry of a `.mcp.json`, as `read` would give it for a file beside that one.
+pub(crate) fn in_place(
+    name: &str,
+    written: &Value,
+    file: &ConfigFile,
+    switches: &Switches,
+) -> Result<Fields, String> {
+    let origin = Origin {
+        syntax: Syntax::Dollar,
+        file: &file.path,
+        project: Some(file.base.clone()),
+        here: &file.base,
+        target: file,
+        copied: &RefCell::default(),
+        inputs: &Value::Null,
     };
-    let mut excluded = Vec::new();
-    for (pattern, is_on) in members(switches) {
-        let tool = match pattern.strip_prefix(&candidate.name) {
-            Some("*") => Some("*"),
-            rest => rest.and_then(|rest| rest.strip_prefix('_')),
-        };
-        match tool {
-            Some(tool) if *is_on == false => excluded.push(escape(tool)),
-            Some(_) => (candidate.notes).push(format!("`tools.{pattern}` cannot be mapped")),
-            None => {}
-        }
-    }
-    if !excluded.is_empty() {
-        fields.entry("mcpx").or_insert(Value::Null)["excludeTools"] = json!(excluded);
-    }
+    let mut candidate = entry::map(name, written, &origin, file);
+    switches.apply(&mut candidate);
+    candidate.fields
 }
 
-fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub(super) fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
-}
-
-fn lists(names: &Value, name: &str) -> bool {
-    names.as_array().into_iter().flatten().any(|it| it == name)
 }

@@ -5,6 +5,8 @@ mod files;
 mod hosts;
 mod references;
 pub mod registry;
+mod secrets;
+mod switches;
 mod text;
 
 use std::path::Path;
@@ -12,7 +14,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 pub(crate) use self::files::parse_json;
+pub(crate) use self::hosts::in_place;
 pub use self::hosts::{known_files, read};
+pub(crate) use self::secrets::NO_SECRET_IN_PROJECT;
+pub(crate) use self::switches::{Switches, is_tool_filter};
 use crate::merge::{Fields, Merged, merge_servers, preview};
 use crate::{Config, ConfigFile, Error, Sources};
 
@@ -24,6 +29,8 @@ pub struct Candidate {
     pub fields: Result<Fields, String>,
     /// What could not be carried over, and what the user must still supply.
     pub notes: Vec<String>,
+    /// The texts in it that were copied from other files, and so may be secrets.
+    copied: Vec<String>,
 }
 
 /// What became of a candidate.
@@ -36,6 +43,13 @@ pub struct Imported {
 }
 
 impl Candidate {
+    /// What it would run or reach, as `mcpx trust` shows that.
+    pub fn details(&self, target: &ConfigFile) -> Vec<String> {
+        let server =
+            (self.fields.as_ref().ok()).and_then(|it| preview(target, &self.name, it).ok());
+        server.map_or_else(Vec::new, |it| crate::trust::Item::of_server(&it).details)
+    }
+
     /// Leaves out what `target` could not hold, so that one bad entry stops no other.
     fn checked(mut self, target: &ConfigFile) -> Self {
         self.fields = self.fields.and_then(|fields| {
@@ -71,11 +85,19 @@ impl Imported {
 
 /// Writes the candidates to `target` in one edit.
 pub fn apply(
-    candidates: Vec<Candidate>,
+    mut candidates: Vec<Candidate>,
     target: &ConfigFile,
     sources: &Sources,
     replace: bool,
 ) -> Result<Vec<Imported>, Error> {
+    let set_aside = candidates
+        .iter_mut()
+        .map(|it| secrets::set_aside(it, target));
+    let secrets = set_aside.collect::<Result<Vec<_>, _>>()?;
+    // First, so that no entry ever names a file that is not there.
+    for secrets in secrets.iter().flatten() {
+        secrets.save(replace)?;
+    }
     let usable = (candidates.iter()).filter_map(|it| Some((&*it.name, it.fields.as_ref().ok()?)));
     let mut outcomes = merge_servers(target, &Vec::from_iter(usable), replace)?.into_iter();
     let mut sources = sources.clone();
@@ -86,7 +108,7 @@ pub fn apply(
     let others = others.filter_map(|file| crate::document::parse(file, &file.read().ok()?).ok());
     let others = Vec::from_iter(others);
 
-    let settle = |candidate: Candidate| {
+    let settle = |(candidate, secrets): (Candidate, Option<secrets::SetAside>)| {
         let mut imported = Imported {
             name: candidate.name,
             merged: None,
@@ -96,6 +118,9 @@ pub fn apply(
             Err(reason) => imported.notes = vec![reason],
             Ok(_) => {
                 imported.merged = outcomes.next();
+                if let Some(secrets) = secrets {
+                    secrets.report(&mut imported);
+                }
                 if imported.merged != Some(Merged::Conflict) {
                     note_obstacles(&mut imported, target, &merged, &others);
                 }
@@ -103,7 +128,7 @@ pub fn apply(
         }
         imported
     };
-    Ok(candidates.into_iter().map(settle).collect())
+    Ok(candidates.into_iter().zip(secrets).map(settle).collect())
 }
 
 /// Says what keeps the server from working as it did, now that it is among the others.

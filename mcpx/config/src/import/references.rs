@@ -1,12 +1,15 @@
 //! Rewrites each host's references to variables as mcpx's.
 
+use std::cell::RefCell;
 use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::files::read_text;
-use super::text::{Text, input_variable, is_variable_name};
+use super::text::{Text, escape, input_variable, is_variable_name};
+use crate::ConfigFile;
+use crate::variables::{WORKSPACE, WORKSPACE_NAME};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Syntax {
@@ -27,6 +30,10 @@ pub(super) struct Origin<'a> {
     pub(super) project: Option<PathBuf>,
     /// The current directory, which stands in for a project.
     pub(super) here: &'a Path,
+    /// The file that the entries are written to.
+    pub(super) target: &'a ConfigFile,
+    /// What `{file:…}` has brought into the entries so far, each of which may be a secret.
+    pub(super) copied: &'a RefCell<Vec<String>>,
     /// VS Code's `inputs`.
     pub(super) inputs: &'a Value,
 }
@@ -34,6 +41,12 @@ pub(super) struct Origin<'a> {
 impl Origin<'_> {
     pub(super) fn workspace(&self) -> &Path {
         self.project.as_deref().unwrap_or(self.here)
+    }
+
+    /// The servers' project, if `${workspaceFolder}` in the target would mean another.
+    fn other_project(&self) -> Option<&Path> {
+        let is_targets = |it: &&Path| self.target.is_of_project() && *it == self.target.base;
+        self.project.as_deref().filter(|it| !is_targets(it))
     }
 
     /// `own` is the server's `env`, if `text` is no part of it.
@@ -47,6 +60,16 @@ impl Origin<'_> {
             && let Some((before, after)) = rest.split_once(opening)
             && let Some((reference, after_reference)) = after.split_once('}')
         {
+            // mcpx reads this file too, where `$${` is the text `${`.
+            if let Some(before) = before
+                .strip_suffix('$')
+                .filter(|_| self.file.ends_with(".mcp.json"))
+            {
+                out.literal(before);
+                out.literal(opening);
+                rest = after;
+                continue;
+            }
             out.literal(before);
             let is_reference = match self.syntax {
                 Syntax::Braces => self.in_braces(reference, &mut out, notes),
@@ -71,7 +94,11 @@ impl Origin<'_> {
                 match read_text(&path) {
                     Ok(contents) => {
                         out.literal(contents.trim());
-                        notes.push(copied(&format!("`{{{reference}}}`"), &path));
+                        self.copied.borrow_mut().push(escape(contents.trim()));
+                        let path = path.display();
+                        notes.push(format!(
+                            "`{{{reference}}}`: what {path} holds now is copied"
+                        ));
                     }
                     Err(cause) => {
                         let variable = input_variable(written);
@@ -101,12 +128,15 @@ impl Origin<'_> {
         };
         match reference {
             "workspaceFolder" | "workspaceRoot" | "cwd" | "CLAUDE_PROJECT_DIR" => {
-                out.literal(&self.workspace().to_string_lossy());
+                match self.other_project() {
+                    Some(project) => out.literal(&project.to_string_lossy()),
+                    None => out.variable(WORKSPACE, None),
+                }
             }
-            "workspaceFolderBasename" => {
-                let name = self.workspace().file_name().unwrap_or_default();
-                out.literal(&name.to_string_lossy());
-            }
+            "workspaceFolderBasename" => match self.other_project().and_then(Path::file_name) {
+                Some(name) => out.literal(&name.to_string_lossy()),
+                None => out.variable(WORKSPACE_NAME, None),
+            },
             "userHome" => out.variable("HOME", None),
             "pathSeparator" | "/" => out.literal("/"),
             // The server expands this itself, from the `env` that it is given.
@@ -141,16 +171,9 @@ impl Origin<'_> {
     }
 }
 
-pub(super) fn from_home(path: &str) -> PathBuf {
+fn from_home(path: &str) -> PathBuf {
     match (path.strip_prefix("~/"), env::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),
         _ => path.into(),
     }
-}
-
-pub(super) fn copied(what: &str, path: &Path) -> String {
-    format!(
-        "{what}: what {} holds now is copied into the config; if it is secret, do not commit that",
-        path.display()
-    )
 }

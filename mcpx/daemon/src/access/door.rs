@@ -18,12 +18,13 @@ use axum::response::{IntoResponse, Response};
 use axum::serve::IncomingStream;
 use futures_util::StreamExt;
 use mcpx_api::{Op, ops};
-use mcpx_config::trust;
+use mcpx_config::ceilings;
 use mcpx_store::Mask;
 use mcpx_wire::Rule;
 use tokio::net::UnixListener;
 
 use super::bearer::{Bearer, unauthorized, until_lapsed};
+use super::strangers::{Admission, STRANGER_LIMIT};
 use super::tokens::Tokens;
 use crate::failure::Failure;
 use crate::http::header;
@@ -34,7 +35,8 @@ const LOCAL_HOST: Rule = Rule("auth.host");
 const BEARER_TOKEN: Rule = Rule("auth.token");
 const SAME_USER: Rule = Rule("auth.socket-user");
 pub(crate) const OFF_ONLY_ON_LOOPBACK: Rule = Rule("auth.off-only-on-loopback");
-pub(super) const RULES: [Rule; 5] = [
+pub(super) const RULES: [Rule; 6] = [
+    STRANGER_LIMIT,
     LOCAL_ORIGIN,
     LOCAL_HOST,
     BEARER_TOKEN,
@@ -60,7 +62,7 @@ pub(crate) struct Peer {
 
 impl Connected<IncomingStream<'_, UnixListener>> for Peer {
     fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
-        let owner = trust::own_user("MCPX_DEBUG_SOCKET_USER");
+        let owner = ceilings::own_user("MCPX_DEBUG_SOCKET_USER");
         let is_owner = stream.io().peer_cred().is_ok_and(|it| it.uid() == owner);
         Self { is_owner }
     }
@@ -79,7 +81,13 @@ pub(crate) async fn guard(
     if let Err(cause) = check_whence(&policy, &request) {
         return Failure::new(StatusCode::FORBIDDEN, cause).into_response();
     }
+    let admission = request
+        .extensions()
+        .get::<ConnectInfo<Admission>>()
+        .cloned();
+    let admit = || admission.iter().for_each(|it| it.grant());
     let Some(owners) = &policy.token else {
+        admit();
         return next.run(request).await;
     };
     if request.uri().path() == ops::GetHealth::ROUTE.path {
@@ -92,7 +100,7 @@ pub(crate) async fn guard(
         Some(_) => r#"Bearer realm="mcpx", error="invalid_token""#,
         None => r#"Bearer realm="mcpx""#,
     };
-    let answer = match identify(&daemon, owners, secret) {
+    let answer = match identify(&daemon, owners, secret).inspect(|_| admit()) {
         Ok(Some(bearer)) => serve_while_valid(bearer.into(), request, next).await,
         Err(refusal) if BEARER_TOKEN.refuses(true) => Err(refusal),
         _ => Ok(next.run(request).await),

@@ -8,6 +8,7 @@ mod decision;
 mod door;
 mod levels;
 mod sight;
+mod strangers;
 pub mod tokens;
 
 use mcpx_wire::Rule;
@@ -16,6 +17,7 @@ pub(crate) use self::bearer::{Bearer, until_lapsed};
 pub(crate) use self::decision::{Need, Thing, decide};
 pub(crate) use self::door::{OFF_ONLY_ON_LOOPBACK, Peer, Policy, bearer_of, guard, owner_token};
 pub(crate) use self::sight::unshared;
+pub(crate) use self::strangers::{Admission, Port};
 
 pub(crate) fn rules() -> impl Iterator<Item = Rule> {
     (door::RULES.into_iter())

@@ -88,13 +88,15 @@ impl Script {
             settings: caller.settings.clone(),
             sources,
             directory: directory.unwrap_or(sources.directory()).to_owned(),
+            environment: caller.environment.clone(),
             fence: Fence::new(&context.daemon.state, sources),
             confirm: &|_| false,
         };
-        let plan = Plan::new(request, site).map_err(|refusal| match refusal {
-            Refusal::Invalid(cause) => Failure::invalid(cause),
-            Refusal::Forbidden(cause) => Failure::new(StatusCode::FORBIDDEN, cause),
-        })?;
+        let plan =
+            mcpx_wire::slow::run(|| Plan::new(request, site)).map_err(|refusal| match refusal {
+                Refusal::Invalid(cause) => Failure::invalid(cause),
+                Refusal::Forbidden(cause) => Failure::new(StatusCode::FORBIDDEN, cause),
+            })?;
         Ok(Self {
             context,
             plan,

@@ -92,6 +92,9 @@ fn read_meta(
     caller.revision = Revision::MODERN;
     caller.capabilities = capabilities.unwrap_or_default();
     caller.log_level = level;
+    caller.host = meta
+        .get::<Object>(meta::CLIENT_INFO)
+        .and_then(|it| it.text("name"));
     Ok(())
 }
 

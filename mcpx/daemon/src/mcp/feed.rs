@@ -115,6 +115,21 @@ impl Feed {
         }
     }
 
+    /// As `linger`, for events that belong to no request. It lasts as long as they may come, and
+    /// refuses the questions that have no way to the caller.
+    pub(super) async fn serve_session(mut self) {
+        while let Some(message) = self.next().await {
+            match (self.session.clone(), message) {
+                (Some(session), Message::Request { id, .. }) if !session.has_stream() => {
+                    let cause = "the caller has no stream on which to be asked";
+                    session.settle(&id, Err(RpcError::new(RpcError::INTERNAL, cause)));
+                }
+                (Some(session), message) => session.send(message).await,
+                (None, _) => {}
+            }
+        }
+    }
+
     fn ready(&mut self) -> Option<Message> {
         let held = self.held.take();
         held.or_else(|| unconstrained(self.next()).now_or_never().flatten())

@@ -158,6 +158,9 @@ impl Receiver {
             session.greet(&params);
             session.describe(caller);
         }
+        if let Some(session) = &self.session {
+            session.offer_roots(caller);
+        }
         Request { id, method, params }.spawn(self);
         Ok(())
     }

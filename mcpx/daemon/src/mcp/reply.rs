@@ -9,7 +9,7 @@ use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use mcpx_wire::{Message, RpcError};
+use mcpx_wire::{Message, RpcError, slow};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
@@ -45,7 +45,10 @@ impl Outgoing {
     }
 
     fn to_event(&self) -> String {
-        format!("event: message\ndata: {}\n\n", self.to_line())
+        let line = self.to_line();
+        slow::if_large(line.len(), || {
+            ["event: message\ndata: ", &line, "\n\n"].concat()
+        })
     }
 
     fn is_answer(&self) -> bool {

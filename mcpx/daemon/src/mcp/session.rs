@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use mcpx_config::Limit;
-use mcpx_upstream::{Caller, Pools, SessionTie};
+use mcpx_upstream::{Caller, Event, Pools, SessionTie};
 use mcpx_wire::{Level, Message, Object, Outcome, Revision};
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::changes::Subscriptions;
+use super::feed::Feed;
 use super::reply::{Out, Outgoing};
 use crate::access::Bearer;
 use crate::context::Context;
@@ -19,6 +20,7 @@ use crate::server::Daemon;
 
 /// Many clients never end their session. One that finds its own gone starts another.
 const MAX_SESSIONS: usize = 4096;
+const MAX_QUEUED_ASKS: usize = 16;
 
 /// One spelling for each request id. A string may be escaped in more than one way, and a number
 /// may be too long to parse exactly.
@@ -43,6 +45,10 @@ pub(super) struct Session {
 #[derive(Default)]
 struct State {
     handshake: Option<(Revision, Object)>,
+    /// The name in its `clientInfo`.
+    host: Option<String>,
+    /// Takes the requests for its roots that belong to no request of its own, and their task.
+    roots: Option<(mpsc::Sender<Event>, JoinSet<()>)>,
     is_initialized: bool,
     is_resumed: bool,
     log_level: Option<Level>,
@@ -94,6 +100,9 @@ impl Session {
         let capabilities = params.get("capabilities").unwrap_or_default();
         let mut state = self.state();
         state.handshake = Some((asked.unwrap_or(Revision::PREFERRED), capabilities));
+        state.host = params
+            .get::<Object>("clientInfo")
+            .and_then(|it| it.text("name"));
         state.log_level = Some(Level::Info);
     }
 
@@ -104,6 +113,21 @@ impl Session {
         }
         caller.log_level = state.log_level;
         caller.session.get_or_insert_with(|| self.name.clone());
+        caller.host.clone_from(&state.host);
+        caller.session_events = state.roots.as_ref().map(|(events, _)| events.clone());
+    }
+
+    /// Gives a caller that has roots a way by which servers can ask for them at any time.
+    pub(super) fn offer_roots(self: &Arc<Self>, caller: &mut Caller) {
+        let mut state = self.state();
+        if caller.has_roots() && !state.is_closed {
+            let (events, _) = state.roots.get_or_insert_with(|| {
+                let ((events, asks), mut task) = (mpsc::channel(MAX_QUEUED_ASKS), JoinSet::new());
+                task.spawn(Feed::new(caller, Some(self.clone()), asks).serve_session());
+                (events, task)
+            });
+            caller.session_events = Some(events.clone());
+        }
     }
 
     pub(super) fn tie(&self, caller: &Caller, pools: &Pools) {

@@ -53,7 +53,7 @@ impl Query {
 }
 
 /// A request of the stateless revision has no session, whatever its headers say.
-fn admit(
+async fn admit(
     daemon: Arc<Daemon>,
     head: &Parts,
     is_stateless: bool,
@@ -73,7 +73,7 @@ fn admit(
             "the session has ended; send `initialize` to start another",
         ));
     }
-    let mut context = Context::new(daemon, &head.headers, bearer)?;
+    let mut context = Context::new(daemon, head).await?;
     context.is_raw = query.codemode == Some(false) || session.as_ref().is_some_and(|s| s.is_raw);
     match &session {
         Some(session) => {
@@ -99,7 +99,7 @@ async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Respons
     };
     let is_stateless = matches!(&inbound, Inbound::One(Message::Request { method, params, .. })
         if envelope::is_modern(method, params, Some(&head.headers)));
-    let (context, mut session) = match admit(daemon, &head, is_stateless) {
+    let (context, mut session) = match admit(daemon, &head, is_stateless).await {
         Ok(admitted) => admitted,
         Err(failure) => return refuse(Some(inbound), failure),
     };
@@ -182,7 +182,7 @@ async fn open_stream(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<R
         let failure = Failure::new(StatusCode::METHOD_NOT_ALLOWED, cause);
         return Ok(([("allow", "POST")], failure).into_response());
     }
-    let (context, session) = admit(daemon, &head, false)?;
+    let (context, session) = admit(daemon, &head, false).await?;
     Surface::of(&context)?;
     let (out, outgoing) = reply::channel();
     let (stream, opening) = match session {
@@ -213,7 +213,7 @@ async fn end_session(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<R
     if let Some(refusal) = refuse_unknown_revision(&head) {
         return Ok(refusal);
     }
-    let (context, session) = admit(daemon, &head, false)?;
+    let (context, session) = admit(daemon, &head, false).await?;
     let session =
         session.ok_or_else(|| Failure::invalid("the Mcp-Session-Id header is missing"))?;
     context.daemon.sessions.close(&session.id);

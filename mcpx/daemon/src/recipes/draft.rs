@@ -1,7 +1,5 @@
 //! Has a model draft a script, through an OpenAI-compatible endpoint.
 
-use std::env;
-
 use axum::http::StatusCode;
 use mcpx_api::{Diagnosis, DiagnosticKind, MAX_DIAGNOSED_BYTES};
 use mcpx_config::{Source, setting};
@@ -57,7 +55,11 @@ impl Model {
         url.set_path(&format!("{base}/chat/completions"));
         let is_meant = settings.show(setting::PROMPT_KEY_VARIABLE).1 != Source::Default
             || url.as_str().starts_with(DEFAULT_KEYS_OWNER);
-        let key = env::var(settings.text(setting::PROMPT_KEY_VARIABLE)).ok();
+        let key = context
+            .caller
+            .environment
+            .variables()
+            .get(&settings.text(setting::PROMPT_KEY_VARIABLE));
         let key = key.filter(|_| !OWN_KEY.refuses(!is_meant));
         let project = settings.untrusted_origin(setting::PROMPT_MODEL_URL);
         let key = key.filter(|_| project.is_none());

@@ -54,8 +54,10 @@ impl Context {
                 "the daemon keeps to its own paths.scripts",
             ));
         }
-        let scripts = Scripts::new(settings, &config.sources, None);
-        let done = tokio::task::spawn_blocking(move || work(&scripts)).await;
+        let (settings, sources) = (settings.clone(), config.sources.clone());
+        let done =
+            tokio::task::spawn_blocking(move || work(&Scripts::new(&settings, &sources, None)))
+                .await;
         Ok(done.expect("reading recipes does not panic")?)
     }
 
@@ -199,12 +201,17 @@ pub(crate) async fn intent(context: Context, mut intent: Intent) -> Answer<Plan>
         return Err(Failure::invalid("the prompt has no word in it"));
     }
     let usual = || Autonomy::named(&context.caller.settings.text(setting::PROMPT_AUTONOMY));
-    let plan = context.plan(intent.autonomy.unwrap_or_else(usual))?;
+    let asked = intent.autonomy.unwrap_or_else(usual);
+    let plan = context.plan(asked)?;
+    let eligible = move |scripts: &Scripts| match asked {
+        Autonomy::Run => Ok(book::all(&scripts.trusted())),
+        _ => Ok(book::all(scripts)),
+    };
     let recipes = match intent.recipes.take() {
         Some(own) => own,
         None => {
             let mut seen = Vec::new();
-            for recipe in context.with_scripts(|it| Ok(book::all(it))).await? {
+            for recipe in context.with_scripts(eligible).await? {
                 if context.may_see(&recipe.source).await {
                     seen.push(recipe);
                 }

@@ -5,6 +5,7 @@ use futures_util::future::join_all;
 use mcpx_api::*;
 use mcpx_config::{ConfigFile, edit};
 use mcpx_upstream::Upstream;
+use mcpx_wire::slow;
 
 use super::Answer;
 use crate::context::Context;
@@ -18,7 +19,7 @@ pub(super) async fn health(_: Context, _: Nothing) -> Answer<Health> {
 }
 
 pub(super) async fn status(context: Context, _: Nothing) -> Answer<Status> {
-    Ok(context.daemon.status())
+    Ok(context.daemon.status(&context.upstreams))
 }
 
 pub(super) async fn openapi(_: Context, _: Nothing) -> Answer<Document> {
@@ -60,11 +61,15 @@ pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Ed
     let is_local = !(server.command.is_empty() && server.args.is_empty() && server.env.is_empty());
     match &server.url {
         Some(url) if !is_local => {
-            edit::add_remote_server(sources, &file, &server.name, url, &server.headers)?;
+            slow::run(|| {
+                edit::add_remote_server(sources, &file, &server.name, url, &server.headers)
+            })?;
         }
         None if server.headers.is_empty() => {
             let command = (&*server.command, &*server.args);
-            edit::add_server(sources, &file, &server.name, command, &server.env, None)?;
+            slow::run(|| {
+                edit::add_server(sources, &file, &server.name, command, &server.env, None)
+            })?;
         }
         _ => {
             return Err(Failure::invalid(
@@ -78,7 +83,7 @@ pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Ed
 }
 
 pub(super) async fn remove_server(context: Context, _: Nothing) -> Answer<Edited> {
-    let file = edit::remove_server(&context.daemon.config.sources, &context.subject)?;
+    let file = slow::run(|| edit::remove_server(&context.daemon.config.sources, &context.subject))?;
     Ok(Edited {
         file: file.to_string(),
     })

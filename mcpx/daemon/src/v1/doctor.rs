@@ -67,8 +67,8 @@ fn remedy(server: &Server, error: &Error) -> String {
     let (file, said) = (server.file.display(), error.to_string());
     let is_remote = matches!(server.launch, Ok(Launch::Remote(_)));
     match error {
-        Error::Config(cause) if cause.contains("the variable") => {
-            "export the variable, then run `mcpx restart --daemon`".to_owned()
+        Error::Config(_) if let Some(name) = &server.missing_variable => {
+            format!("export {name}, or name a file that sets it as `envFile` in {file}")
         }
         Error::Config(_) => format!("correct its entry in {file}"),
         Error::Login(_) => format!("run `mcpx auth login {}`", server.namespace),
@@ -111,9 +111,6 @@ fn launch_remedy(server: &Server) -> String {
                 "`command` must name one program that exists; its arguments go in `args`, in {file}"
             )
         }
-        _ => format!(
-            "install the program, or correct `command` in {file}; after a change to PATH, run \
-             `mcpx restart --daemon`"
-        ),
+        _ => format!("install the program, or correct `command` in {file}"),
     }
 }

@@ -21,7 +21,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use coverage_ledger_probe as probe;
 use mcpx_api::{Op, ops};
-use mcpx_wire::{Frame, Object};
+use mcpx_wire::{Frame, Object, slow};
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
@@ -148,14 +148,16 @@ async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context
                 mcpx_wire::too_large(),
             ));
         };
-        mcpx_wire::check_depth(&bytes).map_err(Failure::invalid)?;
-        serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
-            .map_err(|error| Failure::invalid(format!("bad request body: {error}")))?
+        slow::if_large(bytes.len(), || {
+            mcpx_wire::check_depth(&bytes).map_err(Failure::invalid)?;
+            serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
+                .map_err(|error| Failure::invalid(format!("bad request body: {error}")))
+        })?
     } else {
         serde_urlencoded::from_str(head.uri.query().unwrap_or_default())
             .map_err(|error| Failure::invalid(format!("bad query: {error}")))?
     };
-    let mut context = Context::new(daemon, &head.headers, bearer)?;
+    let mut context = Context::new(daemon, &head).await?;
     // The queue stands in for the caller.
     let modes = serde_json::json!({ "form": {}, "url": {} });
     context.caller.capabilities = Object::new().with("elicitation", &modes);

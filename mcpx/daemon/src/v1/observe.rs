@@ -126,7 +126,7 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
     // The limit counts only what is left after the filters.
     let is_whole = |it: &Upstream| it.config.tools.is_empty();
     let wanted = if context.has_all_tools() && context.upstreams.iter().all(is_whole) {
-        limit
+        limit.saturating_add(1)
     } else {
         u32::MAX
     };
@@ -138,8 +138,13 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
         configured(&change.server).is_none_or(|it| it.config.tools.allow(&change.tool))
     });
     changes.retain(|it| context.may(Need::Tool(&it.server, &it.tool)));
+    let truncated = changes.len() > limit as usize;
     changes.drain(..changes.len().saturating_sub(limit as usize));
-    Ok(History { changes, failures })
+    Ok(History {
+        changes,
+        truncated,
+        failures,
+    })
 }
 
 pub(super) async fn events(context: Context, _: Nothing) -> Answer<Verbatim> {

@@ -7,6 +7,7 @@ use std::path::Path;
 use axum::http::StatusCode;
 use mcpx_api::*;
 use mcpx_config::{Setting, Settings, Sources, StateDir, edit, setting};
+use mcpx_wire::slow;
 use serde_json::Value;
 
 use super::Answer;
@@ -15,6 +16,10 @@ use crate::context::Context;
 use crate::failure::Failure;
 
 pub(super) async fn resolve(_: Context, query: ResolveQuery) -> Answer<Resolved> {
+    slow::run(|| resolve_on_disk(&query))
+}
+
+fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
     let refuse = |cause: &str| Failure::invalid(format!("`{}` {cause}", query.dir));
     if !Path::new(&query.dir).is_absolute() {
         return Err(refuse("is not an absolute path"));
@@ -65,7 +70,7 @@ fn change_setting(
         .map_err(|cause| Failure::new(StatusCode::FORBIDDEN, cause))?;
     if persist.is_some() {
         let file = own_file(context, persist)?;
-        edit::put_setting(&config.sources, &file, setting, value)?;
+        slow::run(|| edit::put_setting(&config.sources, &file, setting, value))?;
     }
     // A runtime value would hide the one just written to the file.
     config

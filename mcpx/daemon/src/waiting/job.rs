@@ -11,7 +11,7 @@ use mcpx_upstream::{Ask, Caller, Event};
 use mcpx_wire::{Json, Method, Object, Question, RpcError, Rule, meta, method, to_json};
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::{Open, Waiting, questions};
+use super::{Open, Waiting};
 use crate::access;
 use crate::context::Context;
 use crate::failure::Failure;
@@ -272,7 +272,7 @@ impl Job {
             },
         };
         if is_queued && *ask.question.method == method::ROOTS_LIST {
-            return drop(ask.reply.send(Ok(to_json(&questions::no_roots()))));
+            return drop(ask.reply.send(Ok(to_json(&self.caller.directory_roots()))));
         }
         let ttl = self.caller.settings.limit(setting::ELICIT_TTL);
         self.waiting

@@ -86,10 +86,6 @@ impl Open {
     }
 }
 
-pub(super) fn no_roots() -> Object {
-    Object::new().with("roots", &[(); 0])
-}
-
 impl Waiting {
     /// A question of no job needs `busy`, to keep the daemon from going idle.
     pub(super) fn hold(
@@ -152,7 +148,11 @@ impl Waiting {
                 status,
                 ..open.describe()
             };
-            self.store.save_question(question, open.expires);
+            let settings = (open.job.as_ref()).map(|job| job.caller.settings.clone());
+            let max_bytes = settings
+                .unwrap_or_default()
+                .bytes(mcpx_config::setting::TASKS_MAX_SIZE);
+            self.store.save_question(question, open.expires, max_bytes);
             self.prune_soon();
         }
     }

@@ -72,7 +72,11 @@ impl Job {
             .copied()
             .flatten()
             .map(|ttl| self.created + ttl);
-        let saving = self.waiting.store.save_task(self.describe(state), expires);
+        let saving = self.waiting.store.save_task(
+            self.describe(state),
+            expires,
+            self.caller.settings.bytes(setting::TASKS_MAX_SIZE),
+        );
         self.waiting.prune_soon();
         saving
     }
@@ -151,7 +155,7 @@ impl Waiting {
         let stored = stored.filter(|it| context.may(Need::Made(Thing::Task, it.token.as_deref())));
         stored.ok_or_else(|| {
             Failure::not_found(format!(
-                "unknown task `{id}`: it may have expired, or be another config's"
+                "unknown task `{id}`: it may have expired, have made room under tasks.maxSize, or be another config's"
             ))
         })
     }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use mcpx_config::setting;
 use mcpx_upstream::Ask;
-use mcpx_wire::{Rule, method, to_json};
+use mcpx_wire::Rule;
 use tokio::sync::mpsc;
 
-use super::questions::no_roots;
 use super::{Audience, Job, Waiting};
 use crate::failure::Failure;
 use crate::server::Daemon;
@@ -69,9 +68,7 @@ impl Waiting {
 
 pub(crate) async fn serve_untraced(daemon: Arc<Daemon>, mut asks: mpsc::Receiver<Ask>) {
     while let Some(ask) = asks.recv().await {
-        if *ask.question.method == method::ROOTS_LIST {
-            let _ = ask.reply.send(Ok(to_json(&no_roots())));
-        } else if let Some(job) = daemon.waiting.likeliest_asker(&ask.server) {
+        if let Some(job) = daemon.waiting.likeliest_asker(&ask.server) {
             job.ask(ask);
         } else {
             let ttl = daemon.config.current().settings.limit(setting::ELICIT_TTL);

@@ -176,6 +176,7 @@ export type InstanceStatus = {
 export type Log = {
   cursor?: number;
   records: Array<Record>;
+  truncated?: boolean;
 };
 
 export type OutsideRecord = {

@@ -5,7 +5,7 @@
 
 import { connect } from "node:net";
 import type { Request, Transport } from "./link.ts";
-import { checkFolderOf, tokenFor } from "./state.ts";
+import { checkFolderOf, knownSockets, tokenFor } from "./state.ts";
 
 const END_OF_HEAD = "\r\n\r\n";
 
@@ -18,6 +18,11 @@ async function spell(request: Request, endpoint: string, directory: string, url?
   const identity = { session, "parent-session": parent, trace, cwd: directory };
   for (const [name, value] of Object.entries(identity)) {
     if (value) lines.push(`x-mcpx-${name}: ${encodeURIComponent(value)}`);
+  }
+  // Any other daemon may be on another machine.
+  if (!url && (await knownSockets()).includes(endpoint)) {
+    const { MCPX_TOKEN: _, ...variables } = process.env;
+    lines.push(`x-mcpx-env: ${Buffer.from(JSON.stringify(variables)).toString("base64")}`);
   }
   lines.push(`content-length: ${Buffer.byteLength(body)}`);
   return lines.join("\r\n") + END_OF_HEAD + body;

@@ -14,7 +14,7 @@ use oxc::codegen::{Codegen, CodegenOptions, CommentOptions};
 use oxc::diagnostics::Diagnostics;
 use oxc::parser::{ParseOptions, Parser};
 use oxc::semantic::SemanticBuilder;
-use oxc::span::SourceType;
+use oxc::span::{GetSpan, SourceType};
 use oxc::transformer::{TransformOptions, Transformer};
 use serde::Serialize;
 use serde_json::json;
@@ -86,6 +86,15 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, F
     let parsed = parser.with_options(options).parse();
     check(unit, &parsed.diagnostics)?;
     let mut program = parsed.program;
+    if let Some(source) = with_last_object(&program).filter(|_| unit.role != Role::Imported) {
+        return transpile(
+            &Unit {
+                source,
+                ..unit.clone()
+            },
+            link,
+        );
+    }
     program.hashbang = None;
 
     let analyser = SemanticBuilder::new_compiler().with_enum_eval(true);
@@ -124,6 +133,53 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, F
         generated.append_as_function(program, unit.role, &allocator);
     }
     Ok(generated)
+}
+
+/// The source with its last statement in parentheses, if that is a block which reads as an object.
+/// As a block, `{ a, b }` would give only `b`.
+fn with_last_object(program: &Program<'_>) -> Option<String> {
+    let (start, end) = last_object(&program.body, program)?;
+    let source = program.source_text;
+    Some(format!(
+        "{};({}){}",
+        &source[..start],
+        &source[start..end],
+        &source[end..]
+    ))
+}
+
+/// Where the parentheses go. It also looks in the branches that `return_value_of` does.
+fn last_object(body: &[Statement<'_>], program: &Program<'_>) -> Option<(usize, usize)> {
+    let index = (body.iter()).rposition(|it| !matches!(it, Statement::EmptyStatement(_)))?;
+    let in_branch = |branch: &Statement<'_>| match branch {
+        Statement::BlockStatement(block) => last_object(&block.body, program),
+        other => last_object(std::slice::from_ref(other), program),
+    };
+    match &body[index] {
+        Statement::BlockStatement(last) => {
+            let (allocator, text) = (
+                Allocator::default(),
+                last.span.source_text(program.source_text),
+            );
+            if Parser::new(&allocator, text, program.source_type)
+                .parse_expression()
+                .is_err()
+            {
+                return last_object(&last.body, program);
+            }
+            // On the line before, where there is one, so that errors keep their columns.
+            let start = body[..index]
+                .last()
+                .map_or(last.span.start, |it| it.span().end);
+            Some((start as usize, last.span.end as usize))
+        }
+        Statement::IfStatement(it) => {
+            in_branch(&it.consequent).or_else(|| in_branch(it.alternate.as_ref()?))
+        }
+        Statement::TryStatement(it) => last_object(&it.block.body, program)
+            .or_else(|| last_object(&it.handler.as_ref()?.body.body, program)),
+        _ => None,
+    }
 }
 
 fn shares_names(role: Role) -> bool {
@@ -241,7 +297,7 @@ fn return_value_of<'a>(statement: &mut Statement<'a>, builder: &AstBuilder<'a>) 
             *statement = Statement::new_return_statement(span, Some(value), builder);
             return;
         }
-        Statement::BlockStatement(block) => [block.body.last_mut(), None],
+        Statement::BlockStatement(block) => [last_of(&mut block.body), None],
         Statement::IfStatement(it) => {
             let it = &mut **it;
             [Some(&mut it.consequent), it.alternate.as_mut()]
@@ -250,8 +306,8 @@ fn return_value_of<'a>(statement: &mut Statement<'a>, builder: &AstBuilder<'a>) 
             let it = &mut **it;
             let handler = it.handler.as_mut();
             [
-                it.block.body.last_mut(),
-                handler.and_then(|it| it.body.body.last_mut()),
+                last_of(&mut it.block.body),
+                handler.and_then(|it| last_of(&mut it.body.body)),
             ]
         }
         _ => return,
@@ -259,6 +315,10 @@ fn return_value_of<'a>(statement: &mut Statement<'a>, builder: &AstBuilder<'a>) 
     for last in lasts.into_iter().flatten() {
         return_value_of(last, builder);
     }
+}
+
+fn last_of<'s, 'a>(body: &'s mut [Statement<'a>]) -> Option<&'s mut Statement<'a>> {
+    (body.iter_mut()).rfind(|it| !matches!(it, Statement::EmptyStatement(_)))
 }
 
 struct Linker<'a, 'l, 'f> {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use futures_util::future::{AbortHandle, AbortRegistration, Abortable};
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, to_json};
+use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, slow, to_json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{Mutex, Semaphore, mpsc};
@@ -220,11 +220,32 @@ impl<H: Host> Run<'_, H> {
             };
         let reply = Object::new().with("id", &id);
         let answer = Abortable::new(self.answer(&request, &mut holding), aborted).await;
-        let reply = match answer.unwrap_or_else(|cause| Err(Thrown::new("AbortError", cause))) {
+        let answer = answer.unwrap_or_else(|cause| Err(Thrown::new("AbortError", cause)));
+        // It waits here for as long as the script is too busy to read it. A fetch has counted its own.
+        let size = answer
+            .as_ref()
+            .map_or_else(Thrown::size, |it| it.get().len());
+        let is_call = matches!(request.get("op"), Some("tools" | "call"));
+        let answer = match is_call && !holding.add(size) {
+            true => {
+                holding = self.holding();
+                let limit = ByteSize(self.plan.limits.memory);
+                let cause = format!(
+                    "the call ran, but its result is dropped: the results that wait for the script \
+                     passed the limit of {limit} (exec.maxMemory)"
+                );
+                Err(Thrown::new("RangeError", cause))
+            }
+            false => answer,
+        };
+        let reply = match answer {
             Ok(value) => reply.with("value", &value),
             Err(thrown) => reply.with("error", &thrown),
         };
-        send(input, &to_json(&reply)).await;
+        let line = to_json(&reply);
+        drop(reply);
+        send(input, &line).await;
+        drop(holding);
         id
     }
 
@@ -328,7 +349,8 @@ async fn next_line(from: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Opti
 
 /// A child that has stopped reading is noticed where its output ends.
 async fn send(input: &Mutex<ChildStdin>, json: &Json) {
+    let mut input = input.lock().await;
     // In JSON, a line feed can only be white space.
-    let line = json.get().replace('\n', " ") + "\n";
-    let _ = input.lock().await.write_all(line.as_bytes()).await;
+    let line = slow::if_large(json.get().len(), || json.get().replace('\n', " ") + "\n");
+    let _ = input.write_all(line.as_bytes()).await;
 }

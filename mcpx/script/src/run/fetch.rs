@@ -3,13 +3,13 @@
 use std::error::Error as _;
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use mcpx_upstream::Clients;
 use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
-use reqwest::{Client, ClientBuilder, Method, Response, StatusCode};
+use reqwest::{Method, Response, StatusCode};
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
@@ -23,18 +23,7 @@ use super::{Fence, Plan};
 
 const MAX_REDIRECTS: usize = 20;
 
-static SECURE: LazyLock<Result<Client, String>> = LazyLock::new(|| build(Client::builder()));
-/// Loading the system's certificates is slow, and fails where there are none.
-static PLAIN: LazyLock<Result<Client, String>> =
-    LazyLock::new(|| build(Client::builder().tls_certs_only([])));
-
-fn build(builder: ClientBuilder) -> Result<Client, String> {
-    #[allow(deprecated, reason = "it is the provider that upstreams use")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let agent = concat!("mcpx/", env!("CARGO_PKG_VERSION"));
-    let built = builder.user_agent(agent).redirect(Policy::none()).build();
-    built.map_err(|cause| cause.to_string())
-}
+static CLIENTS: Clients = Clients::new(Policy::none);
 
 fn failed(error: reqwest::Error) -> Thrown {
     let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
@@ -58,12 +47,7 @@ pub(super) async fn fetch(plan: &Plan, request: &Object, holding: &mut Holding<'
 
     for hops in 0..=MAX_REDIRECTS {
         admit(plan, &url).await?;
-        let client = if url.scheme() == "https" {
-            &SECURE
-        } else {
-            &PLAIN
-        };
-        let mut outgoing = Result::clone(client)?.request(method.clone(), url.clone());
+        let mut outgoing = CLIENTS.for_url(&url)?.request(method.clone(), url.clone());
         if let Some(body) = &body {
             outgoing = outgoing.body(body.clone());
         }

@@ -1,14 +1,14 @@
 //! The files that a script reads, imports and writes. The child opens none itself.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, DirBuilder, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytesize::ByteSize;
 use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
-use rustix::fs::OFlags;
+use rustix::fs::{Access, OFlags, access};
 use serde_json::json;
 
 use super::entries::{IMPORTS, PRIVATE_FILES, READ, TRANSFER_LIMIT, WRITE};
@@ -97,10 +97,14 @@ pub(super) async fn serve(plan: &Plan, request: &Object) -> Answer {
                 Ok(to_json(&json!({
                     "isFile": found.is_file(),
                     "isDirectory": found.is_dir(),
+                    "mode": found.mode(),
                     "size": found.len(),
                     "mtimeMs": found.mtime() as f64 * 1e3 + found.mtime_nsec() as f64 / 1e6,
                 })))
             }
+            "access" => files
+                .access(&path, request.get("mode").unwrap_or(0))
+                .map(|()| to_json(&())),
             "list" => list(&files.readable(&path)?).map_err(failed(&path)),
             action => files.change(action, &path, &request).map(|()| to_json(&())),
         }
@@ -192,12 +196,23 @@ impl Files {
         Ok(to_json(&(real.to_string_lossy(), source)))
     }
 
+    /// `mode` has the bits of `access(2)`. A script that may change nothing can write nothing.
+    fn access(&self, path: &Path, mode: u8) -> Answer<()> {
+        let (real, wanted) = (self.readable(path)?, Access::from_bits_retain(mode.into()));
+        let found = match wanted.contains(Access::WRITE_OK) && !self.permissions.is_all() {
+            true => Err(ErrorKind::PermissionDenied.into()),
+            false => access(real, wanted).map_err(io::Error::from),
+        };
+        found.map_err(failed(path))
+    }
+
     fn change(&self, action: &str, path: &Path, request: &Object) -> Answer<()> {
         if WRITE.refuses(!self.permissions.is_all()) {
             let action = format!("changing {}", path.display());
             return Err(Thrown::denied(self.permissions.refusal(&action, "all")));
         }
         let is_recursive = request.get("recursive") == Some(true);
+        let mode = request.get::<u32>("mode");
         let is_directory = fs::symlink_metadata(path).is_ok_and(|it| it.is_dir());
         let done = match action {
             "write" | "append" | "create" => {
@@ -205,17 +220,27 @@ impl Files {
                 let mut options = File::options();
                 options
                     .write(true)
-                    .create(true)
+                    .create(request.get("create") != Some(false))
                     .create_new(action == "create")
                     .append(appends)
-                    .truncate(!appends);
+                    .truncate(!appends)
+                    .mode(mode.unwrap_or(0o666));
                 let opened = options
                     .custom_flags(OFlags::NONBLOCK.bits() as i32)
                     .open(path);
-                opened.and_then(|mut file| file.write_all(&bytes))
+                opened.and_then(|mut file| {
+                    // Node's mode is for a new file, and Deno's for any.
+                    if let Some(mode) = mode.filter(|_| request.get("changesMode") == Some(true)) {
+                        file.set_permissions(fs::Permissions::from_mode(mode))?;
+                    }
+                    file.write_all(&bytes)
+                })
             }
-            "mkdir" if is_recursive => fs::create_dir_all(path),
-            "mkdir" => fs::create_dir(path),
+            "mkdir" => (DirBuilder::new()
+                .recursive(is_recursive)
+                .mode(mode.unwrap_or(0o777)))
+            .create(path),
+            "unlink" => fs::remove_file(path),
             "remove" if is_directory && is_recursive => fs::remove_dir_all(path),
             "remove" if is_directory => fs::remove_dir(path),
             "remove" => fs::remove_file(path),

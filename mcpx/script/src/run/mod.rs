@@ -21,7 +21,7 @@ mod runtime;
 mod sent;
 mod typecheck;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::future::pending;
 use std::path::Path;
 use std::sync::Mutex;
@@ -77,6 +77,8 @@ struct Run<'a, H> {
     /// The child's last `module` message for each index.
     modules: Mutex<HashMap<usize, Module>>,
     tool_names: Mutex<HashMap<String, Vec<String>>>,
+    /// The tools whose text, beside their structured content, has been logged.
+    wordy_tools: Mutex<HashSet<String>>,
     /// The code that was read from the disk, by its real paths.
     imported: Mutex<BTreeMap<String, String>>,
     /// Bytes of output so far.
@@ -92,6 +94,7 @@ impl<'a, H: Host> Run<'a, H> {
             host,
             modules: Mutex::default(),
             tool_names: Mutex::default(),
+            wordy_tools: Mutex::default(),
             printed: AtomicU64::default(),
             held: AtomicU64::default(),
             imported: Mutex::default(),

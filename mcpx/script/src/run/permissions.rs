@@ -44,7 +44,10 @@ impl Fence {
         let configs = sources.files.iter().map(|file| file.path.clone());
         Self {
             state: state.clone(),
-            paths: configs.chain(state.private_directories()).collect(),
+            paths: (configs
+                .chain(state.private_directories())
+                .chain(mcpx_config::secrets_directory()))
+            .collect(),
             ports: Vec::new(),
         }
     }

@@ -1,10 +1,9 @@
 //! All that is settled about a run before it starts.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::path::PathBuf;
 
-use mcpx_config::Limit;
+use mcpx_config::{Environment, Limit};
 use mcpx_wire::{Json, to_json};
 
 use super::ending::{Stop, USAGE};
@@ -15,7 +14,7 @@ use super::typecheck::Checkers;
 use super::{Fence, Permissions, Runtime};
 use crate::protocol::{Role, Start, Target, Unit};
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Plan {
     pub source: String,
     /// The real path of `source`: its name in errors, and where its imports start.
@@ -43,6 +42,7 @@ pub struct Plan {
     /// The only namespaces on offer.
     pub namespaces: Option<Vec<String>>,
     pub fence: Fence,
+    pub environment: Environment,
 }
 
 /// Snippets that run around the script, each list in its order.
@@ -122,8 +122,7 @@ impl Plan {
     }
 
     fn variables(&self) -> BTreeMap<String, String> {
-        let inherited = env::vars_os()
-            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let inherited = self.environment.variables().clone().into_iter();
         let allowed =
             inherited.filter(|(name, _)| !ENVIRONMENT.refuses(!self.permissions.sees(name)));
         allowed.chain(self.env.clone()).collect()

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use mcpx_api::{ExecFrame, ExecRequest, ScriptLog};
 use mcpx_config::setting::{self, Setting};
-use mcpx_config::{Settings, Side, Source, Sources};
+use mcpx_config::{Environment, Settings, Side, Source, Sources};
 use mcpx_wire::Rule;
 use serde_json::Value;
 
@@ -20,6 +20,8 @@ pub struct Site<'a> {
     pub settings: Settings,
     pub sources: &'a Sources,
     pub directory: PathBuf,
+    /// Of the caller, whose variables the script sees as far as it may.
+    pub environment: Environment,
     pub fence: Fence,
     /// Puts a question to the user, if there is one.
     pub confirm: &'a dyn Fn(&str) -> bool,
@@ -76,6 +78,7 @@ impl Plan {
             args: options.args,
             directory: site.directory,
             env: options.env,
+            environment: site.environment,
             export: options.export,
             phases: Phases {
                 before: Vec::from_iter(options.before),

@@ -6,8 +6,10 @@ use serde_json::value::RawValue;
 
 use super::entries::{LAZY, NAMESPACES, TOOLS, is_hollow};
 use super::holding::Holding;
-use super::{Host, Run, fetch, files};
+use super::{Host, Output, Run, fetch, files};
 use crate::tool_spelt;
+
+const MAX_LOST_TEXT_BYTES: usize = 500;
 
 /// An error for the script: its class, its message, and its other properties.
 #[derive(Debug, Serialize)]
@@ -35,6 +37,10 @@ impl Thrown {
 
     pub(super) fn denied(message: impl ToString) -> Self {
         Self::new("PermissionDenied", message).with("code", "EACCES")
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.message.len() + self.more.size()
     }
 
     pub(super) fn with(mut self, key: &str, value: &(impl Serialize + ?Sized)) -> Self {
@@ -130,7 +136,33 @@ impl<H: Host> Run<'_, H> {
             let message = text.unwrap_or_else(|| unwrapped(&result).get().to_owned());
             return Err(about(Thrown::new("ToolError", message)).with("result", &result));
         }
+        self.log_lost_text(&format!("{namespace}.{tool}"), &result)
+            .await;
         Ok(unwrapped(&result))
+    }
+
+    /// A script gets only the structured content, so what a tool says besides is logged, once.
+    async fn log_lost_text(&self, tool: &str, result: &Object) {
+        let structured = result
+            .raw("structuredContent")
+            .filter(|it| it.get() != "null");
+        let Some(structured) =
+            structured.filter(|_| !self.wordy_tools.lock().unwrap().contains(tool))
+        else {
+            return;
+        };
+        let lost = content::beyond(structured, content::blocks(result));
+        if let Some(text) = lost.iter().find_map(content::text) {
+            self.wordy_tools.lock().unwrap().insert(tool.to_owned());
+            let start = &text[..text.floor_char_boundary(MAX_LOST_TEXT_BYTES)];
+            let (level, message) = ("warn", format!("{tool} also said: {start}"));
+            (self.host.output(Output::Log {
+                level,
+                message,
+                fields: None,
+            }))
+            .await;
+        }
     }
 
     /// A name that fits no tool is left for the call to refuse.

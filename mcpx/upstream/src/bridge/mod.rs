@@ -17,13 +17,15 @@ use crate::Error;
 use crate::connection::{Connection, Outgoing};
 use crate::link::Link;
 
-pub(crate) const RULES: [Rule; 10] = [
+pub(crate) const RULES: [Rule; 12] = [
     adapter::ARGUMENTS,
+    adapter::NO_GAPS,
     adapter::NO_OPTIONS,
     adapter::OUTPUT_LIMIT,
     adapter::TIME_LIMIT,
     api::ARGUMENTS,
     api::PATH_SEGMENT,
+    api::SCHEMAS,
     api::SELECTION,
     api::SIZE_LIMIT,
     api::SPEC_ORIGIN,

@@ -19,6 +19,7 @@ use tokio::task::AbortHandle;
 
 use crate::call::Call;
 use crate::listing::Cache;
+use crate::roots::Roots;
 use crate::secrets::Secrets;
 use crate::{Caller, Error, Event, Pools, capabilities};
 
@@ -41,6 +42,9 @@ pub(crate) struct Surroundings {
     pub(crate) pools: Pools,
     pub(crate) cache: Arc<Cache>,
     pub(crate) secrets: Secrets,
+    pub(crate) roots: Arc<Roots>,
+    /// Whether its config lets it ask for roots.
+    pub(crate) has_roots: bool,
     /// What a handshake declares.
     pub(crate) declared: Object,
 }
@@ -238,7 +242,10 @@ impl Connection {
     ) -> Result<InFlight, Error> {
         if let Some(revision) = revision.filter(|revision| revision.is_modern()) {
             let sender = Sender {
-                capabilities: &capabilities::per_request(extras.caller),
+                capabilities: &capabilities::limited(
+                    capabilities::per_request(extras.caller),
+                    self.around.has_roots,
+                ),
                 log_level: extras.call.as_ref().and_then(|call| call.caller.log_level),
             };
             params = translate::request_for(revision, params, &sender);

@@ -11,10 +11,12 @@ use tokio::sync::oneshot;
 use super::Connection;
 use super::calls::Origin;
 use crate::call::Call;
-use crate::{Ask, Error, Event};
+use crate::{Ask, Error, Event, roots};
 
 pub(crate) const QUESTION_LIMIT: Rule = Rule("upstream.question-limit");
 const MAX_OPEN_QUESTIONS: usize = 256;
+const MIXED_ROOTS: &str =
+    "callers with different roots have calls open, and this request names none; call again";
 /// Many URL elicitations are never reported complete, so the oldest are forgotten.
 const MAX_VISITS: usize = 256;
 
@@ -74,6 +76,9 @@ impl Connection {
         };
         if let Some(call) = &call {
             self.expect_visit(&question.params, call);
+            if *question.method == method::ROOTS_LIST {
+                self.around.roots.bind_to(&call.caller);
+            }
         }
         let mut state = self.state.lock().unwrap();
         if QUESTION_LIMIT.refuses(state.questions.len() >= MAX_OPEN_QUESTIONS) {
@@ -85,8 +90,15 @@ impl Connection {
         let pauses = Vec::from_iter(suspects.iter().map(Call::pause));
         let share = call.as_ref().map(|call| call.questions.clone());
         let (connection, key) = (self.clone(), id.get().to_owned());
+        let is_for_roots = *question.method == method::ROOTS_LIST;
+        let callers = suspects.iter().map(|call| &call.caller);
+        let stray = (is_for_roots && call.is_none()).then(|| self.around.roots.request(callers));
         let asking = tokio::spawn(async move {
-            let outcome = connection.ask(question, call.as_deref()).await;
+            let outcome = match &stray {
+                Some(None) => Err(RpcError::new(RpcError::INTERNAL, MIXED_ROOTS)),
+                Some(Some(request)) => connection.ask_for_roots(question, request).await,
+                None => connection.ask(question, call.as_deref()).await,
+            };
             let outcome = outcome.map(|answer| crate::task::relate(answer, task));
             drop((pauses, share));
             connection.state.lock().unwrap().questions.remove(id.get());
@@ -134,6 +146,36 @@ impl Connection {
         (question.method)
             .exchange(Role::Client, revision, exchange)
             .await
+    }
+
+    /// Asks the host whose roots the instance has. A caller that is no such host has its worktree.
+    async fn ask_for_roots(&self, question: Question, request: &roots::Request) -> Outcome {
+        let revision = self.revision();
+        let exchange = async {
+            let mut outcome = Ok(to_json(&request.directory_roots()));
+            for events in request.channels() {
+                let (reply, answer) = oneshot::channel();
+                let ask = Ask {
+                    server: self.around.server.clone(),
+                    question: question.clone(),
+                    reply,
+                };
+                let _ = events.send(Event::Ask(ask)).await;
+                drop(events);
+                match answer.await {
+                    Ok(Ok(roots)) => {
+                        let roots = Object::open(&roots).unwrap_or_default();
+                        return Ok(to_json(&translate::answer_for(revision, &question, roots)));
+                    }
+                    // A host that has roots of its own must not be given others.
+                    _ => {
+                        outcome = Err(RpcError::new(RpcError::INTERNAL, "the host named no roots"))
+                    }
+                }
+            }
+            outcome.inspect_err(|_| request.note_refusal())
+        };
+        (method::ROOTS_LIST.exchange(Role::Client, revision, exchange)).await
     }
 
     pub(super) fn withdraw_question(&self, cancellation: &Object) {

@@ -1,23 +1,68 @@
 //! The HTTP client, and how its failures read. Neither a URL nor a header's value is ever shown.
 
 use std::error::Error as _;
-use std::sync::LazyLock;
+use std::net::IpAddr;
+use std::sync::OnceLock;
 
 use mcpx_config::Remote;
 use mcpx_wire::Rule;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode, Url};
+use url::Host;
 
 use crate::Error;
 
 pub(crate) const SAME_ORIGIN: Rule = Rule("upstream.same-origin");
+pub(crate) const NO_PROXY_FOR_LOOPBACK: Rule = Rule("upstream.no-proxy-for-loopback");
 const MAX_REDIRECTS: usize = 5;
 
-static SECURE: LazyLock<Result<Client, String>> = LazyLock::new(|| build(Client::builder()));
-/// Loading the system's certificates is slow, and fails where there are none.
-static PLAIN: LazyLock<Result<Client, String>> =
-    LazyLock::new(|| build(Client::builder().tls_certs_only([])));
+static CLIENTS: Clients = Clients::new(|| Policy::custom(redirect));
+
+/// HTTP clients with one policy on redirects, each built when it is first needed.
+pub struct Clients {
+    policy: fn() -> Policy,
+    /// By whether it speaks TLS, and whether it passes over proxies.
+    built: [[OnceLock<Result<Client, String>>; 2]; 2],
+}
+
+impl Clients {
+    pub const fn new(policy: fn() -> Policy) -> Self {
+        let built = [const { [const { OnceLock::new() }; 2] }; 2];
+        Self { policy, built }
+    }
+
+    pub fn for_url(&self, url: &Url) -> Result<Client, String> {
+        let is_secure = url.scheme() == "https";
+        // A proxy would read the credentials, and reach its own loopback in place of this one.
+        let is_direct = NO_PROXY_FOR_LOOPBACK.refuses(is_loopback(url));
+        let built = self.built[usize::from(is_secure)][usize::from(is_direct)].get_or_init(|| {
+            let mut builder = Client::builder().redirect((self.policy)());
+            // Loading the system's certificates is slow, and fails where there are none.
+            if !is_secure {
+                builder = builder.tls_certs_only([]);
+            }
+            build(if is_direct {
+                builder.no_proxy()
+            } else {
+                builder
+            })
+        });
+        built.clone()
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    let is_local = |ip: IpAddr| ip.is_loopback() || ip.is_unspecified();
+    match url.host() {
+        Some(Host::Domain(name)) => {
+            name.trim_end_matches('.').rsplit('.').next() == Some("localhost")
+        }
+        Some(Host::Ipv4(ip)) => is_local(ip.into()),
+        Some(Host::Ipv6(ip)) => is_local(ip.to_canonical()),
+        None => false,
+    }
+}
 
 fn build(builder: ClientBuilder) -> Result<Client, String> {
     #[allow(
@@ -29,7 +74,6 @@ fn build(builder: ClientBuilder) -> Result<Client, String> {
     let _ = provider.install_default();
     builder
         .user_agent(format!("mcpx/{}", mcpx_api::VERSION))
-        .redirect(Policy::custom(redirect))
         .referer(false)
         .build()
         .map_err(describe)
@@ -52,11 +96,7 @@ fn redirect(attempt: Attempt<'_>) -> Action {
 
 /// One that follows no redirect to another origin.
 pub fn client_for(url: &Url) -> Result<Client, String> {
-    Result::clone(if url.scheme() == "https" {
-        &SECURE
-    } else {
-        &PLAIN
-    })
+    CLIENTS.for_url(url)
 }
 
 pub(crate) fn url_of(remote: &Remote) -> Result<Url, Error> {

@@ -27,8 +27,9 @@ use crate::auth::Authorizer;
 use crate::connection::{Connection, Outgoing};
 use crate::link::Link;
 
+pub(crate) use client::NO_PROXY_FOR_LOOPBACK;
+pub use client::{Clients, client_for, describe};
 pub(crate) use client::{SAME_ORIGIN, Target, url_of};
-pub use client::{client_for, describe};
 
 const SESSION: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";
@@ -189,6 +190,9 @@ impl Http {
             body.push(&chunk);
             if body.is_too_large() {
                 return Err(Error::Malformed(mcpx_wire::too_large().to_string()));
+            }
+            if mcpx_wire::slow::is_burst(&chunk) {
+                tokio::task::yield_now().await;
             }
         }
         self.connection.receive([body.finish()], Some(id)).await;

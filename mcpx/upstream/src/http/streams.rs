@@ -102,6 +102,9 @@ impl Http {
                 }
             }
             self.connection.receive(messages(events), None).await;
+            if mcpx_wire::slow::is_burst(&chunk) {
+                tokio::task::yield_now().await;
+            }
         }
         Err(Error::Gone("its event stream ended".to_owned()))
     }
@@ -145,6 +148,9 @@ impl Http {
         while let Ok(Some(chunk)) = response.chunk().await {
             let events = parser.push(&chunk);
             self.connection.receive(messages(events), request).await;
+            if mcpx_wire::slow::is_burst(&chunk) {
+                tokio::task::yield_now().await;
+            }
         }
         parser.position
     }

@@ -1,12 +1,13 @@
 //! Gets a caller an instance, and keeps that running while it is used.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use mcpx_config::Limit;
 use tokio::time::Instant;
 
 use super::queue::{Purpose, Step, Wait, Waiter};
-use super::{Pool, State};
+use super::{Pool, State, Variant};
 use crate::instance::Instance;
 use crate::need::Need;
 use crate::subscriptions::Interest;
@@ -52,7 +53,7 @@ impl Lease {
         let mut state = self.pool.state();
         if let Some(member) = state.member(self.member).filter(|it| !it.has_answered) {
             member.has_answered = true;
-            state.backoff = Default::default();
+            member.variant.health().backoff = Default::default();
         }
     }
 
@@ -60,7 +61,10 @@ impl Lease {
     pub(crate) fn watch(&self, uris: &[String]) -> Option<Interest> {
         let mut state = self.pool.state();
         let member = state.member(self.member)?;
-        let (key, wanted) = (member.key.clone()?, member.wanted.clone());
+        let (key, wanted) = (
+            (member.key.clone()?, member.variant.callers),
+            member.wanted.clone(),
+        );
         let interest = wanted.add(uris);
         state.watched.insert(key, wanted);
         Some(interest)
@@ -117,11 +121,12 @@ impl Drop for Place<'_> {
 impl Pool {
     pub(crate) async fn lease(
         self: &Arc<Self>,
+        variant: &Arc<Variant>,
         caller: &Caller,
         purpose: Purpose,
         patience: Patience,
     ) -> Result<Lease, Error> {
-        let (need, asked) = (self.need(caller), Instant::now());
+        let (need, asked) = (self.need(variant, caller), Instant::now());
         let place = Place::take(self, &need, purpose);
         let mut changes = self.changed.subscribe();
         let (mut waiting, mut awaited_start) = (None, None);
@@ -145,7 +150,7 @@ impl Pool {
                         state.member(id).expect("it was just found").stop();
                         (Wait::Room, None)
                     }
-                    Step::Start => match state.delay(awaited_start, patience.start)? {
+                    Step::Start => match variant.delay(awaited_start, patience.start)? {
                         None => break self.reserve(&mut state, &need, purpose.claims(&need)),
                         retry => (Wait::Backoff, retry),
                     },
@@ -175,6 +180,12 @@ impl Pool {
     fn lend(self: &Arc<Self>, state: &mut State, id: u64, to: &Caller, purpose: Purpose) -> Lease {
         let member = state.member(id).expect("it was just found");
         let is_call = purpose == Purpose::Call;
+        if let Some(roots) = member
+            .roots()
+            .filter(|_| is_call && member.variant.asks_for_roots.load(Ordering::Relaxed))
+        {
+            roots.bind_to(to);
+        }
         member.leases += 1;
         member.calls += usize::from(is_call);
         Lease {
@@ -188,18 +199,21 @@ impl Pool {
     }
 }
 
-impl State {
+impl Variant {
     /// Until when a start must be put off. Those who waited for a failed start share its failure.
     fn delay(&self, awaited: Option<Instant>, limit: Limit) -> Result<Option<Instant>, Error> {
-        if let Some((failure, since)) = self.failure.as_ref().zip(awaited)
+        let health = self.health();
+        if let Some((failure, since)) = health.failure.as_ref().zip(awaited)
             && failure.when > since
             && failure.holds_for(limit)
         {
             return Err(failure.error.clone());
         }
-        self.backoff.delay_for_callers()
+        health.backoff.delay_for_callers()
     }
+}
 
+impl State {
     fn gave_up(&self, wait: Wait, limit: Limit) -> Error {
         match wait {
             Wait::Room => Error::Crowded(format!(

@@ -1,21 +1,26 @@
 //! Keeps one login's instances and lists from whoever comes after it.
 
-use super::Pool;
+use std::sync::Arc;
+
+use super::{Pool, Variant};
 use crate::auth::Authorizer;
 use crate::{List, Notice};
 
 impl Pool {
     /// Who is logged in now. Another process may have changed that, so it is read at each use.
-    pub(crate) fn follow_login(&self) -> Option<String> {
-        let Some(Ok(authorizer @ Authorizer::OAuth(_))) = &self.authorizer else {
+    pub(crate) fn follow_login(&self, variant: &Arc<Variant>) -> Option<String> {
+        let Some(Ok(authorizer @ Authorizer::OAuth(_))) = &variant.authorizer else {
             return None;
         };
-        let mut known = self.login.lock().unwrap();
+        let mut known = variant.login.lock().unwrap();
         let login = authorizer.login();
         let before = known.replace(login.clone());
         if before.is_some_and(|before| before != login) {
-            self.change(|state| (state.members.iter_mut()).for_each(|it| it.is_draining = true));
-            self.forget();
+            self.change(|state| {
+                let own = (state.members.iter_mut()).filter(|it| Arc::ptr_eq(&it.variant, variant));
+                own.for_each(|member| member.is_draining = true);
+            });
+            self.forget_of(variant);
             for list in [List::Tools, List::Prompts, List::Resources] {
                 let server = self.namespace.clone();
                 self.shared.announce(&Notice::ListChanged { server, list });

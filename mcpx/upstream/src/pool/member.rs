@@ -7,9 +7,11 @@ use mcpx_api::InstanceStatus;
 use mcpx_config::PoolScope;
 use tokio::sync::watch;
 
+use super::Variant;
 use crate::instance::Instance;
 use crate::listing::Cache;
 use crate::need::{Key, Need, Setup};
+use crate::roots::Roots;
 use crate::subscriptions::Wanted;
 use crate::{Activity, Pools};
 
@@ -18,6 +20,7 @@ pub(super) struct Member {
     /// A spare has none: it has served no call, and so can go to any caller.
     pub(super) key: Option<Key>,
     scope: PoolScope,
+    pub(super) variant: Arc<Variant>,
     pub(super) setup: Setup,
     /// `None` while it starts.
     pub(super) instance: Option<Arc<Instance>>,
@@ -45,6 +48,7 @@ impl Member {
             id,
             key: None,
             scope: need.scope,
+            variant: need.variant.clone(),
             setup: need.setup.clone(),
             instance: None,
             cache,
@@ -92,8 +96,18 @@ impl Member {
         self.instance.as_ref().filter(|_| self.is_kept())
     }
 
+    pub(super) fn roots(&self) -> Option<&Roots> {
+        Some(&self.instance.as_ref()?.connection.around.roots)
+    }
+
+    /// Whether it has this caller's launch, and nobody else's roots.
+    pub(super) fn is_for(&self, need: &Need) -> bool {
+        Arc::ptr_eq(&self.variant, &need.variant)
+            && self.roots().is_none_or(|it| it.serve(&need.roots))
+    }
+
     pub(super) fn suits(&self, need: &Need) -> bool {
-        (self.serving()).is_some_and(|instance| need.accepts(&self.setup, instance))
+        self.is_for(need) && (self.serving()).is_some_and(|it| need.accepts(&self.setup, it))
     }
 
     pub(super) fn is_unused(&self) -> bool {
@@ -103,6 +117,7 @@ impl Member {
     /// `scope` is the pool's present one, in which a key of another means nothing.
     pub(super) fn stop_if_done(&mut self, scope: PoolScope) {
         self.is_draining |= self.key.is_some() && self.scope != scope;
+        self.is_draining |= self.roots().is_some_and(Roots::are_abandoned);
         let is_spent = matches!(self.key, Some(Key::Call(_))) && self.wanted.is_empty();
         if self.leases == 0 && (self.is_draining || is_spent) && !self.is_ending() {
             self.stop();

@@ -7,40 +7,35 @@ mod member;
 mod queue;
 mod start;
 mod upkeep;
+mod variant;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
-use mcpx_config::{Launch, Limit, PoolScope, Server, Settings, setting};
+use mcpx_config::{Limit, PoolScope, Server, Settings, setting};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use self::backoff::Backoff;
 use self::member::Member;
 use self::queue::Waiter;
-use crate::auth::Authorizer;
 use crate::instance::Instance;
 use crate::listing::Listed;
 use crate::need::{Key, Need};
-use crate::secrets::Secrets;
-use crate::shelves::Shelves;
 use crate::subscriptions::Wanted;
 use crate::{Caller, Error, List, Pools};
 
 pub(crate) use self::backoff::BACK_OFF;
 pub(crate) use self::lease::{Lease, Patience};
 pub(crate) use self::queue::{INSTANCE_LIMIT, ONE_AT_A_TIME, Purpose};
+pub(crate) use self::variant::{OWN_LAUNCH, Variant};
 
 pub(crate) struct Pool {
     shared: Pools,
     /// Of the server that owns it, whose aliases have others.
     pub(crate) namespace: String,
-    shelves: Arc<Shelves>,
-    secrets: Secrets,
-    /// A remote server has one.
-    authorizer: Option<Result<Authorizer, Error>>,
-    /// Who was logged in at the last look, once there has been one.
-    login: Mutex<Option<Option<String>>>,
+    /// The launch with the daemon's own variables, which `min` starts.
+    own: Arc<Variant>,
+    variants: Mutex<Vec<Weak<Variant>>>,
     state: Mutex<State>,
     /// Signals whatever may let a waiter go on.
     changed: watch::Sender<()>,
@@ -67,11 +62,7 @@ pub(crate) struct State {
     queue: Vec<Waiter>,
     last_id: u64,
     /// What the next instance of a key is to subscribe to before it takes a call.
-    watched: HashMap<Key, Wanted>,
-    backoff: Backoff,
-    /// Of the last start.
-    pub(crate) failure: Option<Failure>,
-    pub(crate) slow_failures: [Option<Failure>; List::ALL.len()],
+    watched: HashMap<(Key, u64), Wanted>,
 }
 
 #[derive(Clone)]
@@ -147,26 +138,12 @@ impl State {
 impl Pool {
     pub(crate) fn new(shared: &Pools, config: &Server, replaced: Option<&Self>) -> Self {
         let watched = replaced.map(|old| old.state().watched.clone());
-        let secrets = config
-            .launch
-            .as_ref()
-            .map(|it| Secrets::of(it, &config.variables));
-        let secrets = secrets
-            .unwrap_or_default()
-            .kept_from(&shared.store, &config.namespace);
-        let authorizer = match &config.launch {
-            Ok(Launch::Remote(remote)) => {
-                Some(Authorizer::new(remote, &shared.logins, secrets.clone()))
-            }
-            _ => None,
-        };
+        let own = Variant::new(shared, config);
         Self {
-            secrets,
-            authorizer,
-            login: Mutex::default(),
+            variants: Mutex::new(vec![Arc::downgrade(&own)]),
+            own,
             shared: shared.clone(),
             namespace: config.namespace.clone(),
-            shelves: Arc::new(Shelves::of(config, shared.schemas.clone())),
             state: Mutex::new(State {
                 policy: Policy::of(config, &Settings::default()),
                 is_superseded: false,
@@ -174,9 +151,6 @@ impl Pool {
                 queue: Vec::new(),
                 last_id: 0,
                 watched: watched.unwrap_or_default(),
-                backoff: Backoff::default(),
-                failure: None,
-                slow_failures: Default::default(),
             }),
             changed: watch::Sender::new(()),
         }
@@ -186,19 +160,21 @@ impl Pool {
         self.state.lock().unwrap()
     }
 
-    pub(crate) fn need(&self, caller: &Caller) -> Need {
-        let (login, policy) = (self.follow_login(), self.state().policy.clone());
-        Need::of(&policy.config, policy.scope, caller, login)
+    pub(crate) fn need(&self, variant: &Arc<Variant>, caller: &Caller) -> Need {
+        let (login, scope) = (self.follow_login(variant), self.state().policy.scope);
+        Need::of(variant, scope, caller, login)
     }
 
     /// The history of schemas may not have what the disk has.
     pub(crate) fn shelved(&self, need: &Need, list: List) -> Option<Arc<Listed>> {
-        self.shelves.get(&need.setup, list, |listed| {
+        let on_read = |listed: &Listed| {
             if list == List::Tools {
                 let tools = listed.items.iter().map(|it| (&*it.key, &it.definition));
                 self.shared.store.saw_tools(&self.namespace, tools);
             }
-        })
+        };
+        let get = |setup: &_| need.variant.shelves.get(setup, list, on_read);
+        get(&need.setup).or_else(|| get(&need.setup.under(&need.roots)?))
     }
 
     pub(crate) fn warn(&self, message: &str) {
@@ -272,12 +248,20 @@ impl Pool {
     }
 
     pub(crate) fn forget(&self) {
+        let variants = self.variants.lock().unwrap().clone();
+        for variant in variants.iter().filter_map(Weak::upgrade) {
+            self.forget_of(&variant);
+        }
+    }
+
+    fn forget_of(&self, variant: &Arc<Variant>) {
         self.change(|state| {
+            let own = (state.members.iter()).filter(|it| Arc::ptr_eq(&it.variant, variant));
             for list in List::ALL {
-                (state.members.iter()).for_each(|member| member.cache.expire(list));
-                self.shelves.forget(list);
+                own.clone().for_each(|member| member.cache.expire(list));
+                variant.shelves.forget(list);
             }
-            (state.failure, state.slow_failures, state.backoff) = Default::default();
+            *variant.health() = Default::default();
         });
     }
 }

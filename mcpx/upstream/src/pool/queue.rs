@@ -52,7 +52,7 @@ pub(super) enum Step {
     Use(u64),
     /// Use another's instance, to browse.
     Borrow(u64),
-    /// Stop this spare, which does not suit, to make room.
+    /// Stop this one, which does not suit and is nobody's, to make room.
     Evict(u64),
     Start,
     Wait(Wait),
@@ -75,13 +75,17 @@ impl State {
             return take(member);
         }
 
-        let own = || (self.members.iter()).filter(|it| it.key.as_ref() == Some(&need.key));
-        let spares = || self.members.iter().filter(|it| it.key.is_none());
+        let fitting = || self.members.iter().filter(|it| it.is_for(need));
+        let own = || fitting().filter(|it| it.key.as_ref() == Some(&need.key));
+        let spares = || fitting().filter(|it| it.key.is_none());
         if own().any(Member::is_starting) {
             return Step::Wait(Wait::Start);
         }
         let is_behind = earlier().any(|waiter| waiter.wait == Some(Wait::Room));
-        let is_watched = self.watched.get(&need.key).is_some_and(|it| !it.is_empty());
+        let is_watched = self
+            .watched
+            .get(&need.watchers())
+            .is_some_and(|it| !it.is_empty());
         // A spare knows of no watch.
         if !(purpose.claims(need) && (is_behind || is_watched)) {
             if let Some(spare) = spares().find(|spare| spare.suits(need)) {
@@ -102,16 +106,28 @@ impl State {
         if let Some(member) = own().find(|it| it.serving().is_some() && need.setup.era.is_none()) {
             return take(member);
         }
-        if let Some(member) = self.members.iter().find(|it| lends(it, purpose)) {
+        if let Some(member) = fitting().find(|it| lends(it, purpose)) {
             return Step::Borrow(member.id);
         }
-        match spares().find(|spare| spare.is_unused()) {
+        let unused = self
+            .members
+            .iter()
+            .filter(|it| it.is_unused() && gives_way(it, need));
+        match unused.min_by_key(|it| (it.key.is_some(), it.used)) {
             Some(spare) if !is_behind && !self.members.iter().any(Member::is_ending) => {
                 Step::Evict(spare.id)
             }
             _ => Step::Wait(Wait::Room),
         }
     }
+}
+
+/// A spare does. So does a `global` instance for other variables, or for other roots, which would
+/// otherwise hold its place until it has been idle for long. One that is watched does not.
+fn gives_way(member: &Member, need: &Need) -> bool {
+    let is_anothers =
+        |key: &Key| *key == Key::Global && !member.is_for(need) && member.wanted.is_empty();
+    member.key.as_ref().is_none_or(is_anothers)
 }
 
 /// Whether what it would show is the server's, and not its holder's.

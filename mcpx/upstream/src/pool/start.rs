@@ -7,12 +7,13 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::member::Member;
-use super::{Failure, Policy, Pool, State};
+use super::{Failure, Pool, State, Variant};
 use crate::connection::Surroundings;
 use crate::handshake::Handshake;
 use crate::instance::Instance;
 use crate::listing::Cache;
 use crate::need::{Need, Setup};
+use crate::roots::Roots;
 use crate::subscriptions::Wanted;
 use crate::{Caller, Error};
 
@@ -20,7 +21,7 @@ use crate::{Caller, Error};
 pub(super) struct Starting {
     pool: Arc<Pool>,
     id: u64,
-    policy: Arc<Policy>,
+    variant: Arc<Variant>,
     setup: Setup,
     cache: Arc<Cache>,
     wanted: Wanted,
@@ -43,10 +44,14 @@ impl Pool {
         need: &Need,
         is_claimed: bool,
     ) -> Starting {
-        let sibling = (state.members.iter()).find(|it| it.key.as_ref() == Some(&need.key));
-        let wanted = (state.watched.get(&need.key)).or(sibling.map(|it| &it.wanted));
+        let is_sibling = |it: &&Member| it.key.as_ref() == Some(&need.key) && it.is_for(need);
+        let sibling = state.members.iter().find(is_sibling);
+        let wanted = (state.watched.get(&need.watchers())).or(sibling.map(|it| &it.wanted));
         let wanted = wanted.filter(|_| is_claimed).cloned().unwrap_or_default();
-        let (id, cache) = (state.next_id(), Arc::new(Cache::new(self.shelves.clone())));
+        let (id, cache) = (
+            state.next_id(),
+            Arc::new(Cache::new(need.variant.shelves.clone())),
+        );
         let mut member = Member::spare(id, need, cache.clone(), wanted.clone());
         if is_claimed {
             member.give_to(need, &self.shared);
@@ -57,7 +62,7 @@ impl Pool {
             called_off,
             pool: self.clone(),
             id,
-            policy: state.policy.clone(),
+            variant: need.variant.clone(),
             setup: need.setup.clone(),
             cache,
             wanted,
@@ -76,11 +81,13 @@ impl Starting {
         // Unboxed, this rare and large future would be part of every call's, and overflow a stack.
         let started = Box::pin(self.instance(caller, limit)).await;
         self.pool.change(|state| {
-            state.failure = started.as_ref().err().map(|it| Failure::new(it, limit));
-            let instance = started.inspect_err(|_| state.backoff.note_failure())?;
+            let mut health = self.variant.health();
+            health.failure = started.as_ref().err().map(|it| Failure::new(it, limit));
+            let instance = started.inspect_err(|_| health.backoff.note_failure())?;
             let closed = instance.connection.closed();
             tokio::spawn(bury(Arc::downgrade(&self.pool), self.id, closed));
-            state.slow_failures = Default::default();
+            health.slow_failures = Default::default();
+            drop(health);
             let member = state.member(self.id).expect("its place is reserved");
             member.instance = Some(Arc::new(instance));
             member.started = std::time::Instant::now();
@@ -90,21 +97,27 @@ impl Starting {
     }
 
     async fn instance(&self, caller: &Caller, limit: Limit) -> Result<Instance, Error> {
-        let config = &self.policy.config;
+        let config = &self.variant.config;
         let configured = config.launch.as_ref();
         let launch = (self.setup).launch(configured.map_err(|it| Error::Config(it.clone()))?);
         let deadline = limit.duration().map(|limit| Instant::now() + limit);
         let handshake = Handshake {
             config,
             launch: &launch,
+            base_variables: caller.environment.base(),
             around: Surroundings {
                 server: config.namespace.clone(),
                 pools: self.pool.shared.clone(),
                 cache: self.cache.clone(),
-                secrets: self.pool.secrets.clone(),
-                declared: self.setup.declared(caller),
+                secrets: self.variant.secrets.clone(),
+                roots: Roots::new(caller, self.variant.asks_for_roots.clone()),
+                has_roots: config.has_roots,
+                declared: crate::capabilities::limited(
+                    self.setup.declared(caller),
+                    config.has_roots,
+                ),
             },
-            authorizer: self.pool.authorizer.clone().transpose()?,
+            authorizer: self.variant.authorizer.clone().transpose()?,
             preferred: self.setup.era,
             called_off: self.called_off.clone(),
             limit,
@@ -123,12 +136,13 @@ async fn bury(pool: Weak<Pool>, id: u64, closed: impl Future<Output = ()>) {
         let is_sound = it.is_stopped || it.has_answered;
         Some((
             it.instance.clone()?,
+            it.variant.clone(),
             it.is_stopped,
             is_sound,
             it.started.elapsed(),
         ))
     });
-    let Some((instance, is_stopped, is_sound, lifetime)) = found else {
+    let Some((instance, variant, is_stopped, is_sound, lifetime)) = found else {
         return;
     };
     let is_process = instance.link.pid.is_some();
@@ -140,13 +154,14 @@ async fn bury(pool: Weak<Pool>, id: u64, closed: impl Future<Output = ()>) {
         if is_sound || *pool.shared.shutdown.borrow() {
             return;
         }
+        let mut health = variant.health();
         if !is_process {
-            return state.backoff.note_failure();
+            return health.backoff.note_failure();
         }
-        if let Some(cause) = state.backoff.note_crash(lifetime) {
+        if let Some(cause) = health.backoff.note_crash(lifetime) {
             let error = Error::Start(instance.link.explain(&cause));
             pool.warn(&error.to_string());
-            state.failure = Some(Failure::new(&error, Limit::default()));
+            health.failure = Some(Failure::new(&error, Limit::default()));
         }
     });
     pool.shared.upkeep.notify_one();

@@ -12,6 +12,7 @@ use super::queue::Wait;
 use super::{Pool, State};
 use crate::Caller;
 use crate::need::{Key, Need};
+use crate::roots::{Roots, RootsOwner};
 
 /// How long a call-scoped instance that was started to list waits for the call that often follows.
 const LINGER: Duration = Duration::from_secs(2);
@@ -21,7 +22,7 @@ const WHILE_CROWDED: Duration = Duration::from_millis(50);
 impl Pool {
     /// Gives the time until it is due again.
     pub(crate) fn keep_up(self: &Arc<Self>) -> Duration {
-        let login = self.follow_login();
+        let login = self.follow_login(&self.own);
         let (policy, is_crowded) = self.change(|state| {
             state.watched.retain(|_, wanted| !wanted.is_empty());
             let is_crowded = state.queue.iter().any(|it| it.wait == Some(Wait::Room));
@@ -44,12 +45,12 @@ impl Pool {
             if !state.lacks_instances() {
                 return None;
             }
-            if let Some(remaining) = state.backoff.remaining() {
+            if let Some(remaining) = self.own.health().backoff.remaining() {
                 return Some(remaining);
             }
             let policy = state.policy.clone();
             let caller = Caller::new(policy.settings.clone(), None);
-            let need = Need::of(&policy.config, policy.scope, &caller, login.cloned());
+            let need = Need::of(&self.own, policy.scope, &caller, login.cloned());
             let starting = self.reserve(&mut state, &need, false);
             drop(state);
             let by_default = || policy.settings.limit(setting::POOL_START_TIMEOUT);
@@ -84,8 +85,11 @@ impl State {
             let (idle, is_watched) = (member.used.elapsed(), !member.wanted.is_empty());
             let is_silent = (member.session.as_ref())
                 .is_some_and(|session| session.has_been_idle_for(policy.lease_ttl));
+            let owner = member.roots().and_then(Roots::owner);
+            let is_strangers = matches!(owner, Some(RootsOwner::Request(_))) && !is_watched;
             let is_abandoned = match member.key {
                 Some(Key::Pid(pid)) => has_exited(pid),
+                _ if is_strangers => idle >= LINGER,
                 _ => is_silent && (is_crowded || !is_watched),
             };
             let has_lingered = policy.scope == PoolScope::Call && idle >= LINGER;

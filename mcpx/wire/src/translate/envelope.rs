@@ -64,7 +64,9 @@ pub fn result_for(revision: Revision, method: &Method, result: Object) -> Object
         method::TOOLS_LIST => {
             result.map_each("tools", |tool| tools::definition_for(revision, tool))
         }
-        method::TOOLS_CALL => tools::result_for(revision, result),
+        method::TOOLS_CALL => {
+            crate::slow::if_large(result.size(), || tools::result_for(revision, result))
+        }
         method::PROMPTS_GET => result.map_each("messages", |message| {
             message.map("content", |block| content::block_for(revision, block))
         }),

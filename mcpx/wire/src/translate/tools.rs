@@ -1,6 +1,9 @@
 //! Tool definitions and results.
 
+use std::cell::LazyCell;
+
 use super::content::{block_for, text_block};
+use crate::fingerprint::Fingerprint;
 use crate::{Json, Object, Revision, content, meta};
 
 pub(super) fn definition_for(revision: Revision, mut tool: Object) -> Object {
@@ -75,9 +78,11 @@ pub(super) fn result_for(revision: Revision, mut result: Object) -> Object {
 
 /// Servers are asked to repeat structured content as text, and most do.
 fn has_text_of(result: &Object, structured: &Json) -> bool {
-    let parse = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
-    let wanted = parse(structured.get());
+    let wanted = LazyCell::new(|| Fingerprint::of_json(structured.get()));
     let blocks = content::blocks(result);
     let mut texts = blocks.iter().filter_map(content::text);
-    texts.any(|text| text == structured.get() || (wanted.is_some() && parse(&text) == wanted))
+    texts.any(|text| {
+        text == structured.get()
+            || Fingerprint::of_json(&text).is_some_and(|it| Some(it) == *wanted)
+    })
 }

@@ -40,7 +40,9 @@ export function folder(name: string): string {
 
 /** A directory whose one server has its name. */
 export function project(name: string, settings: object = {}): string {
-  return dirname(write(`${name}/.mcpx.json`, { mcpServers: { [name]: entry }, ...settings }));
+  const file = write(`${name}/.mcpx.json`, { mcpServers: { [name]: entry }, ...settings });
+  mcpx(dirname(file), "trust");
+  return dirname(file);
 }
 
 export function mcpx(cwd: string, ...words: string[]) {

@@ -1,13 +1,43 @@
 //! The roots that a server is told of.
 
 use mcpx_harness::Revision::Nov2025;
-use mcpx_harness::{Step, Value, claim, each_revision, json};
+use mcpx_harness::{Step, Value, World, claim, each_revision, json};
 
 use super::{answers, asking, assert_declared, assert_delivered, host, question_of};
 
 fn roots(uri: &str) -> Value {
     json!({"roots": [{"uri": "file:///first"}, {"uri": uri, "name": "Second"}]})
 }
+
+fn own_root(world: &World) -> Value {
+    json!({"roots": [{"uri": format!("file://{}", world.work_dir().display()), "name": "work"}]})
+}
+
+each_revision!(
+    a_commands_root_is_a_real_path_that_is_there,
+    all,
+    |revision| {
+        let world = asking(revision, Step::ask_roots());
+        let call_from = |directory: &str| {
+            let directory = world.work_dir().join(directory);
+            let http = world.http().header("x-mcpx-cwd", directory.display());
+            drop(
+                http.post("/v1/call", json!({"server": "fake", "tool": "ask"}))
+                    .text(),
+            );
+        };
+        call_from("../home/../work");
+        claim("requirement:client.roots.no-traversal");
+        assert_eq!(answers(&world), [own_root(&world)]);
+        call_from("gone/../../state");
+        claim("requirement:client.roots.accessibility-watched");
+        assert!(
+            answers(&world)[1..]
+                .iter()
+                .all(|it| it["roots"] == json!([]))
+        );
+    }
+);
 
 each_revision!(
     a_server_gets_only_the_roots_of_whoever_calls,
@@ -24,12 +54,8 @@ each_revision!(
         claim("requirement:client.roots.access-controlled");
         assert_eq!(answers(&world), own);
         claim("requirement:client.roots.only-permitted");
-        drop(world.mcpx(["call", "fake.ask"]).assert());
-        assert!(
-            answers(&world)[2..]
-                .iter()
-                .all(|it| it["roots"] == json!([]))
-        );
+        world.mcpx(["call", "fake.ask"]).stdout();
+        assert_eq!(answers(&world)[2..], [own_root(&world)]);
     }
 );
 

@@ -45,7 +45,7 @@ impl App {
             .filter(|name| !is_file && !name.contains(['/', ' ']))
         {
             Some("-") => return self.exec("-".to_owned(), args, flags),
-            Some(name) => self.script_directories().find(name)?,
+            Some(name) => self.trusted_scripts().find(name)?,
             None => word.to_owned(),
         };
         let source = scripts::read_file(&file, MAX_MESSAGE_BYTES).map_err(Error::failure)?;
@@ -111,6 +111,7 @@ impl App {
             settings,
             sources: &self.local.sources,
             directory: env::current_dir().map_err(Error::cannot("find the directory"))?,
+            environment: Default::default(),
             fence,
             confirm,
         };
@@ -136,7 +137,7 @@ impl App {
     }
 
     pub(super) fn scripts(&self) -> Result {
-        let scripts = self.script_directories();
+        let scripts = self.trusted_scripts();
         let rows = Vec::from_iter(scripts.list().into_iter().map(|(name, path)| {
             let source = scripts::read_file(&path, MAX_MESSAGE_BYTES).map_err(|it| it.to_string());
             let description = source.and_then(|it| Ok(Recipe::parse(&it)?.description));

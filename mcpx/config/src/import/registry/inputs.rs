@@ -1,6 +1,6 @@
 //! The arguments, variables and headers of a registry entry, and what the user must supply for them.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::import::text::{Text, escape, input_variable, is_variable_name};
 use crate::merge::Fields;
@@ -8,6 +8,8 @@ use crate::merge::Fields;
 pub(super) struct Inputs {
     server: String,
     pub(super) notes: Vec<String>,
+    /// The optional variables, which the server gets if its caller has them.
+    pub(super) optional: Vec<String>,
 }
 
 pub(super) fn text(value: &Value) -> &str {
@@ -22,12 +24,36 @@ fn is_required(input: &Value) -> bool {
     input["isRequired"] == true
 }
 
-/// What the publisher has fixed, or else proposes.
+/// What the publisher has fixed, or else proposes. A published secret can only be an example.
 fn given(input: &Value) -> Option<&str> {
     let mut texts = ["value", "default"]
         .into_iter()
         .map(|key| text(&input[key]));
-    texts.find(|text| !text.is_empty())
+    let is_example = |text: &str| input["isSecret"] == true && placeholders(text).next().is_none();
+    texts.find(|text| !text.is_empty() && !is_example(text))
+}
+
+/// The names in `{name}`.
+fn placeholders(template: &str) -> impl Iterator<Item = &str> {
+    let names = template
+        .split('{')
+        .skip(1)
+        .filter_map(|it| Some(it.split_once('}')?.0));
+    names.filter(|name| is_variable_name(&name.replace(['-', '.', ' '], "_")))
+}
+
+/// The input, with a variable for each placeholder that it leaves undescribed. Many publishers
+/// write `Bearer {key}` and no more. Outside a credential, `${NAME}` stays text.
+pub(super) fn with_placeholders(input: &Value, template: &str, is_credential: bool) -> Value {
+    let mut input = input.clone();
+    let is_text = |name: &&str| !is_credential && template.contains(&format!("${{{name}}}"));
+    for name in placeholders(template).filter(|name| !is_text(name)) {
+        let can_hold = input["variables"].is_object() || input["variables"].is_null();
+        if can_hold && input.is_object() && input["variables"][name].is_null() {
+            input["variables"][name] = json!({});
+        }
+    }
+    input
 }
 
 impl Inputs {
@@ -35,6 +61,7 @@ impl Inputs {
         Self {
             server: server.to_owned(),
             notes: Vec::new(),
+            optional: Vec::new(),
         }
     }
 
@@ -57,7 +84,11 @@ impl Inputs {
                 words.push(escape(option));
                 continue;
             }
-            match (option.map(escape), self.value(argument, label)) {
+            let value = match argument["isSecret"] == true {
+                true => self.named_value(argument, label),
+                false => self.value(argument, label),
+            };
+            match (option.map(escape), value) {
                 (_, None) => {}
                 // On its own, this value would be read as another option.
                 (Some(option), Some(value))
@@ -87,9 +118,10 @@ impl Inputs {
                 }
                 (None, true) => {
                     self.note(format!("optional: set {name}"), variable);
+                    self.optional.push(name.to_owned());
                     None
                 }
-                _ => self.value(variable, name),
+                _ => self.named_value(variable, name),
             };
             env.extend(value.map(|value| (name.to_owned(), value.into())));
         }
@@ -99,9 +131,26 @@ impl Inputs {
     pub(super) fn headers(&mut self, list: &Value) -> Fields {
         let header = |header: &Value| {
             let name = text(&header["name"]);
-            Some((name.to_owned(), self.value(header, name)?.into()))
+            let mut value = self.named_value(header, name)?;
+            // An example still shows which scheme the credential goes with.
+            let example = [&header["value"], &header["default"]].map(text).concat();
+            if given(header).is_none() && example.starts_with("Bearer ") {
+                value.insert_str(0, "Bearer ");
+            }
+            Some((name.to_owned(), value.into()))
         };
         items(list).filter_map(header).collect()
+    }
+
+    /// As `value`, for a header or a variable.
+    fn named_value(&mut self, input: &Value, name: &str) -> Option<String> {
+        let template = given(input).unwrap_or_default();
+        let is_credential = input["isSecret"] == true || crate::sounds_secret(name);
+        let mut input = with_placeholders(input, template, is_credential);
+        if is_credential && !template.is_empty() {
+            input["value"] = template.replace("${", "{").into();
+        }
+        self.value(&input, name)
     }
 
     /// `None` for an optional input that the user would have to fill.

@@ -1,10 +1,11 @@
 //! Turns a registry's `server.json` into an entry. Whoever published it wrote all of its text.
 
 mod inputs;
+mod runner_line;
 
 use serde_json::{Value, json};
 
-use self::inputs::{Inputs, items, text};
+use self::inputs::{Inputs, items, text, with_placeholders};
 use super::Candidate;
 use super::text::escape;
 use crate::ConfigFile;
@@ -72,6 +73,7 @@ pub fn ways<'a>(server: &'a Value, name: &str, target: &ConfigFile) -> Vec<(&'a 
             name: name.to_owned(),
             fields: entry.map(|entry| complete(entry, text(&server["description"]))),
             notes: inputs.notes,
+            copied: Vec::new(),
         };
         (kind, candidate.checked(target))
     };
@@ -80,7 +82,7 @@ pub fn ways<'a>(server: &'a Value, name: &str, target: &ConfigFile) -> Vec<(&'a 
 
 fn complete(mut entry: Value, description: &str) -> Fields {
     if !description.is_empty() {
-        entry["mcpx"] = json!({ "description": escape(description) });
+        entry["mcpx"]["description"] = escape(description).into();
     }
     let mut fields = entry
         .as_object_mut()
@@ -96,9 +98,13 @@ fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, String> {
         "sse" => "sse",
         other => return Err(format!("mcpx does not speak its transport, `{other}`")),
     };
-    let url = inputs.fill(text(&remote["url"]), &remote["variables"]);
+    let template = text(&remote["url"]);
+    let url = inputs.fill(
+        template,
+        &with_placeholders(remote, template, false)["variables"],
+    );
     if !url.starts_with("${") {
-        crate::server::check_url(&url)?;
+        crate::entry::check_url(&url)?;
     }
     let headers = inputs.headers(&remote["headers"]);
     Ok(json!({ "type": kind, "url": url, "headers": headers }))
@@ -127,7 +133,9 @@ fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, St
         _ => &[],
     };
     let mut args = Vec::from_iter(usual.iter().map(|word| (*word).to_owned()));
-    args.extend(own.into_iter().filter(|word| !usual.contains(&&**word)));
+    let own = own.into_iter().filter(|word| !usual.contains(&&**word));
+    let line = runner_line::split(kind, text(&package["identifier"]), own)?;
+    args.extend(line.options);
     let mut target = pinned(kind, package)?;
     match other_source(runner, text(&package["registryBaseUrl"]))? {
         Some((_, host)) if kind == "oci" && !target.starts_with(host) => {
@@ -139,14 +147,25 @@ fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, St
     if kind == "oci" {
         args.extend(variables.into_iter().flat_map(|it| ["-e".to_owned(), it]));
     }
-    args.push(target);
-    let rest = inputs.arguments(&package["packageArguments"], false);
+    match line.program {
+        Some((option, program)) => args.extend([option, target, program]),
+        None => args.push(target),
+    }
+    let rest = [
+        line.rest,
+        inputs.arguments(&package["packageArguments"], false),
+    ]
+    .concat();
     if kind == "nuget" && !rest.is_empty() {
         args.push("--".to_owned());
     }
     args.extend(rest);
     let command = hinted.unwrap_or(&runner.programs[0]);
-    Ok(json!({ "command": command, "args": args, "env": env }))
+    let mut entry = json!({ "command": command, "args": args, "env": env });
+    if !inputs.optional.is_empty() {
+        entry["mcpx"]["passEnv"] = inputs.optional.clone().into();
+    }
+    Ok(entry)
 }
 
 /// The package at its version, as its runner spells that.
@@ -166,7 +185,7 @@ fn other_source<'a>(runner: &Runner, url: &'a str) -> Result<Option<(&'a str, &'
     if url.is_empty() {
         return Ok(None);
     }
-    crate::server::check_url(url).map_err(|_| "its `registryBaseUrl` is no URL")?;
+    crate::entry::check_url(url).map_err(|_| "its `registryBaseUrl` is no URL")?;
     let host = url.split('/').nth(2).unwrap_or_default();
     let subdomain = host.strip_suffix(runner.source.0);
     let is_usual = subdomain.is_some_and(|it| it.is_empty() || it.ends_with('.'));

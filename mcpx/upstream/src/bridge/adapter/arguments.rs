@@ -8,6 +8,7 @@ use crate::bridge::{missing_argument, unknown_argument};
 
 pub(crate) const ARGUMENTS: Rule = Rule("adapter.arguments");
 pub(crate) const NO_OPTIONS: Rule = Rule("adapter.no-options");
+pub(crate) const NO_GAPS: Rule = Rule("adapter.no-gaps");
 
 pub(super) struct Invocation {
     /// The tool's own, then the flags, then the positional values.
@@ -20,15 +21,27 @@ impl Invocation {
         let names = Vec::from_iter(tool.params.iter().map(|param| &*param.name));
         refuse(unknown_argument(given, &names))?;
         let (mut args, mut positional, mut input) = (tool.args.clone(), Vec::new(), String::new());
+        let mut gap = None;
         for param in &tool.params {
             let name = &param.name;
+            let is_positional = param.flag.is_none() && tool.stdin.as_ref() != Some(name);
             let own = given.get::<Option<Json>>(name).flatten();
             let is_callers = own.is_some() && param.choices.is_empty();
             let Some(value) = own.or_else(|| param.default.as_ref().map(to_json)) else {
                 refuse(param.is_required.then(|| missing_argument(name)))?;
+                gap = gap.or(is_positional.then_some(name));
                 continue;
             };
             let words = words(param, value)?;
+            match gap.filter(|_| is_positional) {
+                None if is_positional && words.is_empty() => gap = Some(name),
+                Some(absent) if NO_GAPS.refuses(!words.is_empty()) => {
+                    return Err(format!(
+                        "argument `{absent}` is missing, and the program would take `{name}` for it"
+                    ));
+                }
+                _ => {}
+            }
             if tool.stdin.as_ref() == Some(name) {
                 let ending = if param.repeats { "\n" } else { "" };
                 input = words.into_iter().map(|word| word + ending).collect();

@@ -10,7 +10,7 @@ use mcpx_wire::{Json, Object, to_json};
 use serde_json::{Value, json};
 
 use self::arguments::Invocation;
-pub(super) use self::arguments::{ARGUMENTS, NO_OPTIONS};
+pub(super) use self::arguments::{ARGUMENTS, NO_GAPS, NO_OPTIONS};
 use self::process::{Ending, MAX_OUTPUT_BYTES, Ran};
 pub(super) use self::process::{OUTPUT_LIMIT, TIME_LIMIT};
 use super::{failure, input_schema, text_result, unknown_tool};

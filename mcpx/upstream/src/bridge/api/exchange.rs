@@ -1,8 +1,9 @@
 //! Sends a request, and makes a tool's result of the response.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use encoding_rs::{Encoding, UTF_8};
 use mcpx_wire::{Json, Object, meta};
-use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
+use reqwest::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use reqwest::{Method, Response, StatusCode};
 use serde_json::json;
 
@@ -84,6 +85,12 @@ pub(super) async fn result(response: Response, secrets: &Secrets) -> Result<Obje
     let status = response.status();
     let header = |name: &str| response.headers().get(name)?.to_str().ok();
     let media = header(CONTENT_TYPE.as_str()).map(str::to_ascii_lowercase);
+    // The client takes this header away once it has decoded the body.
+    if let Some(coding) = header(CONTENT_ENCODING.as_str()).filter(|it| *it != "identity") {
+        return Err(format!(
+            "its response, HTTP {status}, has the encoding `{coding}`, which was not asked for"
+        ));
+    }
     let told = (TOLD_HEADERS.into_iter()).filter_map(|name| {
         let value = header(name)?;
         // Only a URL may hold a key.
@@ -102,7 +109,8 @@ pub(super) async fn result(response: Response, secrets: &Secrets) -> Result<Obje
         bytes.map_err(|cause| format!("its response, HTTP {status}, was not read: {cause}"))?;
     let result = if !status.is_success() {
         // Masked before it is cut, so that no half of a secret is left.
-        let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4 * MAX_QUOTED_BYTES)]);
+        let start = &bytes[..bytes.len().min(4 * MAX_QUOTED_BYTES)];
+        let (start, ..) = charset(media.as_deref()).unwrap_or(UTF_8).decode(start);
         let said = secrets.mask(start.trim());
         let said = &said[..said.floor_char_boundary(MAX_QUOTED_BYTES)];
         failure(format!("HTTP {status}\n{said}").trim_end())
@@ -114,15 +122,25 @@ pub(super) async fn result(response: Response, secrets: &Secrets) -> Result<Obje
     Ok(meta::with(result, "mcpx/http", &facts))
 }
 
+/// The one that a media type declares.
+fn charset(media: Option<&str>) -> Option<&'static Encoding> {
+    let label = media?
+        .split(';')
+        .find_map(|it| it.trim().strip_prefix("charset="))?;
+    Encoding::for_label(label.trim_matches('"').as_bytes())
+}
+
 fn success(media: Option<&str>, bytes: &[u8]) -> Object {
     let essence = media.and_then(|it| it.split(';').next());
     let essence = essence.unwrap_or("application/octet-stream").trim();
     let kind = essence.split('/').next().unwrap_or_default();
     let is_shown = matches!(kind, "image" | "audio");
-    let is_text = kind == "text" || (str::from_utf8(bytes).is_ok() && !bytes.contains(&0));
+    let declared = charset(media);
+    let (text, _, is_malformed) = declared.unwrap_or(UTF_8).decode(bytes);
+    // What cannot be read as it was meant is given whole, as bytes.
+    let is_text = !is_malformed && (kind == "text" || !text.contains('\0'));
     if is_text && !is_shown {
-        let text = String::from_utf8_lossy(bytes);
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &*text;
         let may_be_json = Format::of(essence) == Format::Json || text.starts_with(['{', '[']);
         return match may_be_json.then(|| serde_json::from_str::<Json>(text)) {
             Some(Ok(json)) => text_result(text).with("structuredContent", &json),

@@ -12,6 +12,7 @@ mod schema;
 mod security;
 mod source;
 mod style;
+mod validation;
 pub(super) mod yaml;
 
 use std::sync::Arc;
@@ -31,6 +32,7 @@ use crate::secrets::Secrets;
 
 pub(super) const ARGUMENTS: Rule = Rule("api.arguments");
 pub(super) const PATH_SEGMENT: Rule = Rule("api.path-segment");
+pub(super) const SCHEMAS: Rule = Rule("api.schemas");
 pub(super) const SELECTION: Rule = Rule("api.selection");
 pub(super) const SIZE_LIMIT: Rule = Rule("api.size-limit");
 pub(super) const SPEC_ORIGIN: Rule = Rule("api.spec-origin");
@@ -113,15 +115,22 @@ impl HttpApi {
 
     pub async fn call(&self, name: &str, arguments: &Object) -> Result<Object, Error> {
         let catalog = self.catalog().await?;
-        let operation = catalog.operations.iter().find(|it| it.name == name);
-        let operation = operation.ok_or_else(|| unknown_tool(name))?;
-        let result = self.perform(operation, arguments).await;
+        let index = catalog.operations.iter().position(|it| it.name == name);
+        let index = index.ok_or_else(|| unknown_tool(name))?;
+        let result =
+            (self.perform(&catalog.operations[index], &catalog.tools[index], arguments)).await;
         Ok(result.unwrap_or_else(|cause| failure(&self.secrets.mask(&cause))))
     }
 
-    async fn perform(&self, operation: &Operation, arguments: &Object) -> Result<Object, String> {
+    async fn perform(
+        &self,
+        operation: &Operation,
+        tool: &Object,
+        arguments: &Object,
+    ) -> Result<Object, String> {
         let attempt = async || {
             let mut request = Request::of(operation, arguments, &self.config.headers)?;
+            validation::check(tool, arguments)?;
             let mut kept_token = None;
             for grant in &operation.grants {
                 let token = grant.apply(&mut request, &self.tokens, &self.secrets);

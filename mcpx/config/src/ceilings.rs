@@ -1,4 +1,6 @@
-//! What only the user may decide. A project's config may have come with someone else's repository.
+//! Ceilings: what only the user may decide, however far a project is trusted.
+//!
+//! A project's config may have come with someone else's repository.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -29,7 +31,7 @@ const CEILINGS: [&Setting; 4] = [
     setting::SCRIPT_RUNTIMES,
 ];
 
-fn is_ceiling(setting: &Setting) -> bool {
+pub(crate) fn is_ceiling(setting: &Setting) -> bool {
     setting.key.starts_with("auth.") || CEILINGS.iter().any(|it| it.key == setting.key)
 }
 
@@ -38,7 +40,7 @@ fn ceilings() -> impl Iterator<Item = &'static Setting> {
 }
 
 /// Whether `value` surely allows less than the one in `held`.
-fn is_lower(setting: &Setting, value: &Value, held: &Settings) -> bool {
+pub(crate) fn is_lower(setting: &Setting, value: &Value, held: &Settings) -> bool {
     let (new, old) = (Setting::spell(value), Setting::spell(&held.show(setting).0));
     if let Kind::Choice(rising) = setting.kind {
         let rank = |choice: &str| rising.iter().position(|it| *it == choice);
@@ -50,7 +52,11 @@ fn is_lower(setting: &Setting, value: &Value, held: &Settings) -> bool {
         ("strict", old) => old != "none" && profiles[old]["tools"] != false,
         _ => false,
     };
-    setting.key == setting::SCRIPT_MAX_PERMISSIONS.key && new != old && is_within
+    let profile_keys = [
+        setting::SCRIPT_MAX_PERMISSIONS.key,
+        setting::SCRIPT_PERMISSIONS.key,
+    ];
+    profile_keys.contains(&setting.key) && new != old && is_within
 }
 
 fn raises(setting: &Setting, value: &Value, held: &Settings) -> bool {
@@ -153,7 +159,7 @@ mod tests {
             let mut files = vec![ConfigFile::beside("/p/.mcpx.json".into()); ranks.len()];
             files.last_mut().unwrap().owner = Owner::User;
             let texts = ranks.iter().map(|it| json!({ "autonomy.max": LEVELS[*it] }).to_string());
-            let config = Config::parse(&files, &Vec::from_iter(texts)).unwrap();
+            let config = Config::of_trusted(&files, &Vec::from_iter(texts)).unwrap();
             let lowest = LEVELS[*ranks.iter().min().unwrap()];
             prop_assert_eq!(config.settings.show(setting::AUTONOMY_MAX).0, json!(lowest));
         }

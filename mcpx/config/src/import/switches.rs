@@ -1,0 +1,356 @@
+//! Carries over what a host has turned off, apart from the servers' own entries.
+//!
+//! Where a rule cannot be mapped exactly, a tool stays off, and a note says so.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use jsonc_parser::CollectOptions;
+use serde_json::Value;
+use wildmatch::WildMatch;
+
+use super::Candidate;
+use super::files::{read_document, read_text};
+use super::hosts::members;
+use super::text::escape;
+use crate::document::{SYNTAX, properties};
+use crate::merge::Fields;
+use crate::sources::{path_from, xdg_directory_of};
+
+/// The keys under which hosts list the only tools of a server.
+pub(super) const ALLOW_LISTS: [&str; 4] =
+    ["allowedTools", "enabled_tools", "includeTools", "tools"];
+pub(super) const DENY_LISTS: [&str; 3] = ["disabledTools", "disabled_tools", "excludeTools"];
+
+pub(crate) fn is_tool_filter(key: &str) -> bool {
+    ALLOW_LISTS.contains(&key) || DENY_LISTS.contains(&key)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effect {
+    Allow,
+    Ask,
+    Deny,
+}
+
+/// One rule of a host about the tools whose names, led by their server's, match a glob.
+struct Switch {
+    pattern: String,
+    effect: Effect,
+    /// What a host puts before and after a server's name.
+    affixes: (&'static str, &'static str),
+}
+
+/// All that one host's file says about which servers and tools are on.
+#[derive(Default)]
+pub(crate) struct Switches {
+    off: Vec<String>,
+    /// The only servers that are on, if the host lists those.
+    on: Option<Vec<String>>,
+    /// A later one wins.
+    tools: Vec<Switch>,
+    /// Tools that are off, whichever server has them.
+    bare_tools: Vec<String>,
+    has_agent_rules: bool,
+}
+
+impl Switches {
+    /// `project` is the section of Claude Code's file for the current directory.
+    pub(super) fn of(file: &Path, root: &Value, project: Option<(&String, &Value)>) -> Self {
+        let mut switches = Self::default();
+        switches.read_gemini(root);
+        let is_opencode = file
+            .file_name()
+            .is_some_and(|it| it.as_encoded_bytes().starts_with(b"opencode."));
+        // A project's rules are laid over the user's.
+        for users in opencode_files().filter(|it| is_opencode && it != file) {
+            switches.read_opencode(&users, &read_document(&users).unwrap_or_default());
+        }
+        switches.read_opencode(file, root);
+        if file.ends_with(".claude.json") {
+            for settings in claude_settings(project.map(|(folder, _)| Path::new(folder))) {
+                switches.read_claude(&settings, false);
+            }
+        } else if let (true, Some(folder)) = (file.ends_with(".mcp.json"), file.parent()) {
+            claude_settings(Some(folder)).for_each(|it| switches.read_claude(&it, true));
+            let state = claude_file(".claude.json", "").and_then(|it| read_document(&it).ok());
+            let state = &state.unwrap_or_default()["projects"][&*folder.to_string_lossy()];
+            (switches.off).extend(
+                texts(&state["disabledMcpjsonServers"]).chain(texts(&state["disabledMcpServers"])),
+            );
+        }
+        (switches.off).extend(
+            project
+                .into_iter()
+                .flat_map(|it| texts(&it.1["disabledMcpServers"])),
+        );
+        switches
+    }
+
+    /// For a `.mcp.json` that is read where it is, with the files that these came from. Claude
+    /// Code's own state is left out, since it is too large to read for each command.
+    pub(crate) fn beside(folder: &Path) -> (Self, Vec<PathBuf>) {
+        let (mut switches, files) = (
+            Self::default(),
+            Vec::from_iter(claude_settings(Some(folder))),
+        );
+        files.iter().for_each(|it| switches.read_claude(it, true));
+        (switches, files)
+    }
+
+    fn read_gemini(&mut self, root: &Value) {
+        self.off
+            .extend(texts(&root["mcp"]["excluded"]).chain(texts(&root["excludeMCPServers"])));
+        let lists = [&root["mcp"]["allowed"], &root["allowMCPServers"]];
+        self.on = (lists.into_iter().find(|it| it.is_array())).map(|it| texts(it).collect());
+        for name in texts(&root["tools"]["exclude"]).chain(texts(&root["excludeTools"])) {
+            self.add(&name, Effect::Deny, ("", "__"));
+            self.add(&name, Effect::Deny, ("mcp_", "_"));
+            self.bare_tools.push(escape(&name));
+        }
+    }
+
+    fn read_opencode(&mut self, file: &Path, root: &Value) {
+        let effect_of = |value: &Value| match value.get("*").unwrap_or(value) {
+            Value::Bool(true) => Some(Effect::Allow),
+            Value::Bool(false) => Some(Effect::Deny),
+            value => match value.as_str()? {
+                "allow" => Some(Effect::Allow),
+                "ask" => Some(Effect::Ask),
+                "deny" => Some(Effect::Deny),
+                _ => None,
+            },
+        };
+        let mut rules = Vec::new();
+        for key in ["tools", "permission"] {
+            rules.extend(root[key].is_string().then(|| ("*".to_owned(), &root[key])));
+            let patterns = keys_in_order(file, key).into_iter();
+            rules.extend(patterns.map(|pattern| (pattern.clone(), &root[key][&pattern])));
+        }
+        // opencode 2 lists them.
+        for rule in root["permissions"].as_array().into_iter().flatten() {
+            rules.extend(
+                rule["action"]
+                    .as_str()
+                    .map(|it| (it.to_owned(), &rule["effect"])),
+            );
+        }
+        for (pattern, value) in rules {
+            if let Some(effect) = effect_of(value) {
+                self.add(&pattern, effect, ("", "_"));
+            }
+        }
+        let has_rules = |it: &Value| {
+            ["tools", "permission", "permissions"]
+                .iter()
+                .any(|key| !it[key].is_null())
+        };
+        self.has_agent_rules |= members(&root["agent"])
+            .chain(members(&root["agents"]))
+            .any(|it| has_rules(it.1));
+    }
+
+    fn read_claude(&mut self, file: &Path, is_for_mcp_json: bool) {
+        let settings = file
+            .is_file()
+            .then(|| read_document(file).ok())
+            .flatten()
+            .unwrap_or_default();
+        if is_for_mcp_json {
+            self.off.extend(texts(&settings["disabledMcpjsonServers"]));
+        }
+        for rule in texts(&settings["permissions"]["deny"]).filter(|it| it.starts_with("mcp__")) {
+            // A rule that names only a server is for all of its tools.
+            let is_whole = rule.matches("__").count() == 1 && !rule.ends_with('*');
+            let pattern = if is_whole { format!("{rule}__*") } else { rule };
+            self.add(&pattern, Effect::Deny, ("mcp__", "__"));
+        }
+    }
+
+    fn add(&mut self, pattern: &str, effect: Effect, affixes: (&'static str, &'static str)) {
+        self.tools.push(Switch {
+            pattern: pattern.to_owned(),
+            effect,
+            affixes,
+        });
+    }
+
+    pub(super) fn apply(&self, candidate: &mut Candidate) {
+        let Candidate {
+            name,
+            fields: Ok(fields),
+            notes,
+            ..
+        } = candidate
+        else {
+            return;
+        };
+        if self.off.contains(name) || self.on.as_ref().is_some_and(|on| !on.contains(name)) {
+            fields.insert("disabled".to_owned(), true.into());
+            notes.push("the host has it turned off here, so it is `disabled`".to_owned());
+        }
+        let as_prefix = name.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
+        let (mut only, mut excluded) = (None::<Vec<String>>, Vec::<String>::new());
+        for Switch {
+            pattern,
+            effect,
+            affixes,
+        } in &self.tools
+        {
+            let globs = after_prefix(pattern, &format!("{}{as_prefix}{}", affixes.0, affixes.1));
+            if *effect == Effect::Ask && !globs.is_empty() {
+                notes.push(format!(
+                    "the host asks before a call of `{pattern}`, and mcpx does not"
+                ));
+            }
+            for glob in globs {
+                match (*effect == Effect::Deny, &*glob) {
+                    (is_off, "*") => (only, excluded) = (is_off.then(Vec::new), Vec::new()),
+                    (true, _) => excluded.push(glob),
+                    (false, _) => {
+                        excluded.retain(|off| !WildMatch::new(&glob).matches(off));
+                        if excluded
+                            .iter()
+                            .any(|off| WildMatch::new(off).matches(&glob))
+                        {
+                            notes.push(format!("`{pattern}` stays off, since mcpx has no exception to `excludeTools`"));
+                        }
+                        only.iter_mut().for_each(|only| only.push(glob.clone()));
+                    }
+                }
+            }
+        }
+        if let Some(only) = only {
+            allow_only(fields, &only);
+        }
+        exclude(fields, &[excluded, self.bare_tools.clone()].concat());
+        if self.has_agent_rules {
+            notes.push("the rules of single agents cannot be mapped, and are left out".to_owned());
+        }
+    }
+}
+
+/// Claude Code keeps its rules in files of their own: the user's, and two in a project.
+fn claude_settings(project: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+    let names = [".claude/settings.json", ".claude/settings.local.json"];
+    let of_project = project
+        .into_iter()
+        .flat_map(move |it| names.map(|name| it.join(name)));
+    claude_file("settings.json", ".claude")
+        .into_iter()
+        .chain(of_project)
+}
+
+fn claude_file(name: &str, usual_folder: &str) -> Option<PathBuf> {
+    let usual = || Some(std::env::home_dir()?.join(usual_folder));
+    Some(path_from("CLAUDE_CONFIG_DIR").or_else(usual)?.join(name))
+}
+
+fn opencode_files() -> impl Iterator<Item = PathBuf> {
+    let folder = xdg_directory_of("opencode", "XDG_CONFIG_HOME", ".config");
+    (folder.into_iter())
+        .flat_map(|it| ["opencode.json", "opencode.jsonc"].map(|name| it.join(name)))
+}
+
+/// Narrows the entry's tools to these.
+pub(super) fn allow_only(fields: &mut Fields, globs: &[String]) {
+    let held = fields
+        .get("mcpx")
+        .map(|it| &it["tools"])
+        .filter(|it| it.is_array());
+    let covers = |outer: &String, inner: &String| WildMatch::new(outer).matches(inner);
+    let narrowed = match held.map(|it| Vec::from_iter(texts(it))) {
+        None => globs.to_vec(),
+        Some(held) => {
+            let new = globs
+                .iter()
+                .filter(|it| held.iter().any(|outer| covers(outer, it)));
+            let old = held
+                .iter()
+                .filter(|it| globs.iter().any(|outer| covers(outer, it)));
+            Vec::from_iter(BTreeSet::from_iter(new.chain(old).cloned()))
+        }
+    };
+    match &narrowed[..] {
+        [] => exclude(fields, &["*".to_owned()]),
+        [all] if all == "*" => {}
+        _ => fields.entry("mcpx").or_insert(Value::Null)["tools"] = narrowed.into(),
+    }
+}
+
+pub(super) fn exclude(fields: &mut Fields, globs: &[String]) {
+    if !globs.is_empty() {
+        let held = &mut fields.entry("mcpx").or_insert(Value::Null)["excludeTools"];
+        *held = texts(held).chain(globs.iter().cloned()).collect();
+    }
+}
+
+/// The globs that the rest of a name must match, for `prefix` and that rest to match `pattern`.
+fn after_prefix<'a>(pattern: &'a str, prefix: &str) -> Vec<String> {
+    // A star may match nothing, so a rest that starts with one stands for what follows it too.
+    let with_empty_stars =
+        |rest: &'a str| std::iter::successors(Some(rest), |it| it.strip_prefix('*'));
+    let mut rests = BTreeSet::from([pattern]);
+    for letter in prefix.chars() {
+        let step = |rest: &'a str| match rest.starts_with('*') {
+            true => Some(rest),
+            false => rest.strip_prefix([letter, '?']),
+        };
+        rests = rests
+            .into_iter()
+            .flat_map(with_empty_stars)
+            .filter_map(step)
+            .collect();
+    }
+    match rests
+        .iter()
+        .any(|rest| !rest.is_empty() && rest.chars().all(|it| it == '*'))
+    {
+        true => vec!["*".to_owned()],
+        false => rests
+            .into_iter()
+            .filter(|it| !it.is_empty())
+            .map(escape)
+            .collect(),
+    }
+}
+
+/// The keys of a top-level object as the file orders them, since a later rule wins.
+fn keys_in_order(file: &Path, object: &str) -> Vec<String> {
+    let text = read_text(file).unwrap_or_default();
+    let parsed = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &SYNTAX);
+    let root = parsed.ok().and_then(|parsed| parsed.value);
+    let found = root
+        .iter()
+        .flat_map(properties)
+        .filter(|it| it.name.as_str() == object);
+    let members = found.flat_map(|it| properties(&it.value));
+    members.map(|it| it.name.as_str().to_owned()).collect()
+}
+
+fn texts(list: &Value) -> impl Iterator<Item = String> {
+    let items = list.as_array().into_iter().flatten();
+    items.filter_map(|item| item.as_str().map(str::to_owned))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(mcpx_fuzz::seeded())]
+
+        #[test]
+        fn the_globs_after_a_prefix_match_the_same_tools_as_the_whole_pattern(
+            pattern in "[ab_*?]{0,6}",
+            server in "[ab]{1,2}_",
+            tool in "[ab_]{1,3}",
+        ) {
+            let globs = after_prefix(&pattern, &server);
+            let matches = globs.iter().any(|glob| WildMatch::new(glob).matches(&tool));
+            prop_assert_eq!(matches, WildMatch::new(&pattern).matches(&(server + &tool)));
+        }
+    }
+}

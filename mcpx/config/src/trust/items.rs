@@ -1,0 +1,232 @@
+//! The parts of a project's file that need trust, and how each is shown for review.
+
+use bytesize::ByteSize;
+use serde_json::{Value, json};
+
+use crate::credentials::{credentials_in, is_credential};
+use crate::environment::{Lookup, steers_programs};
+use crate::setting::{self, Kind, Setting};
+use crate::variables::{self, WORKSPACE};
+use crate::{Config, ConfigFile, Declared, Limit, Server, Settings, ceilings, declared, env_file};
+
+/// They shape output, patience, and what is kept of the project's own records. Any setting that is
+/// not listed needs trust, so a new one is safe by default.
+const HARMLESS: &[&Setting] = &[
+    setting::ARTIFACTS_TTL,
+    setting::ASK_WAIT,
+    setting::CATALOG_BUDGET,
+    setting::DAEMON_IDLE_EXIT,
+    setting::DAEMON_LEASE_TTL,
+    setting::DAEMON_TIMEOUT,
+    setting::DIAGNOSE_PREFLIGHT,
+    setting::ELICIT_TTL,
+    setting::EXEC_INLINE_LIMIT,
+    setting::LOG_MAX_AGE,
+    setting::LOG_MAX_SIZE,
+    setting::LOG_QUERY_LIMIT,
+    setting::LOG_QUERY_TIMEOUT,
+    setting::PLUGIN_ANNOTATE,
+    setting::PLUGIN_DISCOVERY_RETRY,
+    setting::PLUGIN_TOOL_TIMING,
+    setting::POOL_CALL_TIMEOUT,
+    setting::POOL_IDLE_TIMEOUT,
+    setting::POOL_START_TIMEOUT,
+    setting::PROMPT_TIMEOUT,
+    setting::SEARCH_LIMIT,
+    setting::STATS_TOP,
+    setting::TASKS_AFTER,
+    setting::TASKS_TTL,
+];
+
+/// A project may lower these without trust. Where 0 is allowed, it means no limit.
+const LIMITS: &[&Setting] = &[
+    setting::ARTIFACTS_QUOTA,
+    setting::DAEMON_MAX_CALLS,
+    setting::EXEC_MAX_AGE,
+    setting::EXEC_MAX_MEMORY,
+    setting::EXEC_MAX_OUTPUT,
+    setting::EXEC_MAX_RUNNING,
+    setting::EXEC_TIMEOUT,
+    setting::HOOKS_AUTONOMY,
+    setting::POOL_MAX,
+    setting::PROMPT_AUTONOMY,
+    setting::RATE_CALLS,
+    setting::RATE_COMPLETIONS,
+    setting::SCRIPT_PERMISSIONS,
+    setting::TASKS_MAX_SIZE,
+];
+
+/// One server, setting or script.
+pub struct Item {
+    /// As a sentence names it.
+    pub label: String,
+    /// What it runs or reaches, a line each, with credentials masked.
+    pub details: Vec<String>,
+    /// Whether it is left out for lack of trust.
+    pub is_pending: bool,
+    pub(super) digest: String,
+}
+
+impl Item {
+    fn new(label: String, content: &Value, details: Vec<String>) -> Self {
+        Self {
+            digest: super::digest(json!([label, content]).to_string().as_bytes()),
+            label,
+            details,
+            is_pending: false,
+        }
+    }
+
+    pub(crate) fn of_server(server: &Server) -> Self {
+        let mut content = server.definition.clone();
+        let names = variables_of_files(server);
+        if !names.is_empty() {
+            content["envFile sets"] = names.into();
+        }
+        if server.declared.is_some() {
+            content["file"] = server.file.to_string_lossy().into();
+        }
+        let members = content.as_object().into_iter().flatten();
+        let mut details = vec![command_line(&content)];
+        for (key, value) in members.filter(|(key, _)| !["command", "args"].contains(&&***key)) {
+            describe(key, value, &mut details);
+        }
+        details.retain(|line| !line.is_empty());
+        let kind = server.declared.map_or("server", Declared::name);
+        Self::new(format!("{kind} `{}`", server.name), &content, details)
+    }
+
+    /// `None` for one that needs no trust, or that no trust lets a project raise.
+    pub(super) fn of_setting(setting: &Setting, written: &Value) -> Option<Self> {
+        let is_free = is_among(setting, HARMLESS) || ceilings::is_ceiling(setting);
+        let label = format!("setting `{}`", setting.key);
+        (!is_free && !written.is_null()).then(|| {
+            let text = Setting::spell(written);
+            Self::new(label, written, vec![for_review(&text)])
+        })
+    }
+
+    /// A project's directory of scripts.
+    pub(crate) fn of_scripts() -> Self {
+        let detail = "They may take the names of yours, and be run by `prompt`.".to_owned();
+        Self::new("its scripts".to_owned(), &Value::Null, vec![detail])
+    }
+}
+
+/// The adapters and APIs in the files that this one names.
+pub(super) fn of_declared(layer: &Config) -> Vec<Item> {
+    let read = |kind: Declared| {
+        let paths = layer.settings.show(kind.setting()).0;
+        let paths: Vec<_> = serde_json::from_value(paths).expect("it is a list of paths");
+        declared::read(kind, &paths, &Settings::default(), &Lookup::default())
+    };
+    let servers = Declared::ALL.into_iter().flat_map(read);
+    let defined = servers.filter(|server| !server.definition.is_null());
+    defined.map(|server| Item::of_server(&server)).collect()
+}
+
+/// Whether the value in `nearer` may allow more than the one in `held`.
+pub(super) fn loosens(setting: &Setting, nearer: &Settings, held: &Settings) -> bool {
+    let (new, old) = (nearer.show(setting).0, held.show(setting).0);
+    let size = |value: &Value| {
+        let text = Setting::spell(value);
+        let amount = match setting.kind {
+            Kind::Duration => {
+                (text.parse::<Limit>().ok()?.duration()).map_or(0, |it| it.as_nanos())
+            }
+            Kind::Size => text.parse::<ByteSize>().ok()?.as_u64().into(),
+            _ => value.as_u64()?.into(),
+        };
+        Some(if amount == 0 { u128::MAX } else { amount })
+    };
+    let is_lower = match size(&new).zip(size(&old)) {
+        Some((new, old)) => new <= old,
+        None => new == old || ceilings::is_lower(setting, &new, held),
+    };
+    !(is_among(setting, LIMITS) && is_lower)
+}
+
+fn is_among(setting: &Setting, all: &[&Setting]) -> bool {
+    all.iter().any(|other| other.key == setting.key)
+}
+
+/// What its `envFile` sets, if that is in the project. A value counts only if it steers what runs
+/// or where it connects, so that a key can be rotated.
+fn variables_of_files(server: &Server) -> Vec<String> {
+    let base = ConfigFile::beside(server.file.clone()).base;
+    let files = &server.definition["envFile"];
+    let files = files
+        .as_array()
+        .map_or(std::slice::from_ref(files), Vec::as_slice);
+    let paths = files.iter().filter_map(|file| {
+        let path = variables::expand_with(file.as_str()?, |name| {
+            (name == WORKSPACE).then(|| base.to_string_lossy().into_owned())
+        });
+        path.ok().map(|path| base.join(path))
+    });
+    let pairs = paths
+        .filter(|path| path.starts_with(&base))
+        .flat_map(|path| env_file::read(&path).unwrap_or_default());
+    let launch =
+        ["command", "args", "cwd", "url", "spec", "baseUrl"].map(|key| &server.definition[key]);
+    let used = variables::used_by(&json!(launch).to_string(), |_| Some(String::new()));
+    let entry = |(name, value): (String, String)| {
+        let is_used = used.iter().any(|(own, _)| *own == name) && !is_credential(&name, &value);
+        match is_used || steers_programs(&name) {
+            true => format!("{name}={value}"),
+            false => name,
+        }
+    };
+    let mut names = Vec::from_iter(pairs.map(entry));
+    names.sort();
+    names
+}
+
+fn command_line(content: &Value) -> String {
+    let args = content["args"].as_array().into_iter().flatten();
+    let words = content.get("command").into_iter().chain(args);
+    let words = Vec::from_iter(words.map(Setting::spell));
+    let secrets = credentials_in(&words);
+    let quote = |word: &String| match without(word, &secrets) {
+        shown if shown.contains(char::is_whitespace) => format!("{shown:?}"),
+        shown => shown,
+    };
+    Vec::from_iter(words.iter().map(quote)).join(" ")
+}
+
+fn describe(path: &str, value: &Value, lines: &mut Vec<String>) {
+    match value {
+        Value::Object(members) => {
+            for (key, value) in members {
+                describe(&format!("{path}.{key}"), value, lines);
+            }
+        }
+        Value::String(text) => {
+            let name = path.rsplit('.').next().unwrap_or(path);
+            let is_secret =
+                (is_credential(name, text) || path == "auth.value") && path != "specDigest";
+            lines.push(
+                match is_secret && !text.contains("${") && !steers_programs(name) {
+                    true => format!("{path}: ***"),
+                    false => format!("{path}: {}", for_review(text)),
+                },
+            );
+        }
+        other => lines.push(format!("{path}: {other}")),
+    }
+}
+
+fn for_review(text: &str) -> String {
+    without(text, &credentials_in(&[text.to_owned()]))
+}
+
+/// The file's author chooses what looks like a secret, so none is hidden that could be code, a path
+/// or the name of a variable.
+fn without(text: &str, secrets: &[String]) -> String {
+    let is_inert = |secret: &&String| {
+        !secret.contains([' ', '\n', '/', ';', '|', '&', '(', '{', '`', '<', '>'])
+            && !secret.is_empty()
+    };
+    (secrets.iter().filter(is_inert))
+        .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+}

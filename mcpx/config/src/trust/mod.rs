@@ -1,0 +1,164 @@
+//! Trust in a project's files, which may have come with someone else's repository.
+//!
+//! Each part of a file that launches, connects or loosens is an [`Item`]. It counts only once its
+//! digest is approved, so a change to one part needs trust again, and leaves the others working.
+
+mod items;
+mod store;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
+
+use mcpx_wire::Rule;
+use sha2::{Digest, Sha256};
+
+pub use self::items::Item;
+pub use self::store::TrustStore;
+use crate::{Config, ConfigFile, Error, Owner, Server, document};
+
+const SERVERS: Rule = Rule("trust.servers");
+const DECLARED: Rule = Rule("trust.declared");
+const SETTINGS: Rule = Rule("trust.settings");
+pub(crate) const SCRIPTS: Rule = Rule("trust.scripts");
+pub(crate) const RULES: [Rule; 4] = [SERVERS, DECLARED, SETTINGS, SCRIPTS];
+
+const MAX_NAMED_IN_WARNING: usize = 5;
+
+/// The digests that are approved for one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Approvals {
+    /// The file is the user's own, or the user named it.
+    All,
+    Only(BTreeSet<String>),
+}
+
+impl Approvals {
+    pub(crate) fn cover(&self, item: &Item) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(digests) => digests.contains(&item.digest),
+        }
+    }
+
+    pub(crate) fn are_none(&self) -> bool {
+        matches!(self, Self::Only(names) if !names.iter().any(|it| store::is_approval(it)))
+    }
+
+    /// An entry with no definition has no launch, and only stands for a fault.
+    pub(crate) fn allow_declared(&self, server: &Server) -> bool {
+        *self == Self::All
+            || server.definition.is_null()
+            || !DECLARED.refuses(!self.cover(&Item::of_server(server)))
+    }
+}
+
+/// What one file of a project asks for.
+pub struct Review {
+    pub path: PathBuf,
+    pub items: Vec<Item>,
+}
+
+impl Review {
+    /// Takes out of `layer` what is not trusted. `farther` is what it will be laid over.
+    pub(crate) fn gate(
+        file: &ConfigFile,
+        layer: &mut Config,
+        approvals: &Approvals,
+        farther: &Config,
+    ) -> Self {
+        let mut items = items::of_declared(layer);
+        for item in &mut items {
+            item.is_pending = !approvals.cover(item);
+        }
+        let users = farther.user_servers();
+        let mut by_name = HashMap::new();
+        for server in &users {
+            by_name.extend([(&server.name, *server), (&server.namespace, *server)]);
+        }
+        for server in std::mem::take(&mut layer.servers) {
+            let mut item = Item::of_server(&server);
+            item.is_pending = SERVERS.refuses(!approvals.cover(&item));
+            let hidden =
+                (by_name.get(&server.name).or(by_name.get(&server.namespace))).filter(|own| {
+                    let offer =
+                        |it: &Server| format!("{:?}", (&it.definition, &it.tools, it.disabled));
+                    offer(own) != offer(&server)
+                });
+            let notice = hidden.map(|own| {
+                let (name, own_name, own_file) = (&server.name, &own.name, own.file.display());
+                item.details
+                    .push(format!("It shadows your own `{own_name}`, of {own_file}."));
+                format!("`{name}` of {file} shadows your own server `{own_name}`")
+            });
+            if item.is_pending {
+                layer.untrusted.extend([server.name, server.namespace]);
+            } else {
+                layer.warnings.extend(notice);
+                layer.servers.push(server);
+            }
+            items.push(item);
+        }
+        for (setting, written) in &layer.written_settings {
+            let Some(mut item) = Item::of_setting(setting, written) else {
+                continue;
+            };
+            let is_loose = items::loosens(setting, &layer.settings, &farther.settings);
+            item.is_pending = SETTINGS.refuses(is_loose && !approvals.cover(&item));
+            if item.is_pending {
+                layer.settings.unset(setting);
+            }
+            items.push(item);
+        }
+        let path = file.path.clone();
+        Self { path, items }
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = &Item> {
+        self.items.iter().filter(|item| item.is_pending)
+    }
+
+    /// Says what is left out, if anything is.
+    pub fn warning(&self) -> Option<String> {
+        let mut labels = Vec::from_iter(self.pending().map(|item| item.label.clone()));
+        if labels.len() > MAX_NAMED_IN_WARNING {
+            let rest = labels.split_off(MAX_NAMED_IN_WARNING);
+            labels.push(format!("{} more", rest.len()));
+        }
+        (!labels.is_empty()).then(|| {
+            format!(
+                "{} is not trusted, so mcpx leaves out {}; `mcpx trust` shows and allows them",
+                self.path.display(),
+                labels.join(", ")
+            )
+        })
+    }
+}
+
+impl Config {
+    /// The servers of the user's own file, whose place a project's may take.
+    fn user_servers(&self) -> Vec<&Server> {
+        let is_users = |it: &&Server| crate::sources::is_in_user_directory(&it.file);
+        self.servers.iter().filter(is_users).collect()
+    }
+}
+
+/// Approves what an edit of mcpx's own adds to a project's file, and nothing that was there.
+pub(crate) fn approve_edit(file: &ConfigFile, before: &str, after: &str) -> Result<(), Error> {
+    if file.owner != Owner::Project {
+        return Ok(());
+    }
+    let items = |text| {
+        // An edit may mend a broken file, whose other parts stay as untrusted as they were.
+        let mut layer = document::parse_loosely(file, text);
+        Review::gate(file, &mut layer, &Approvals::All, &Config::default()).items
+    };
+    let known = BTreeSet::from_iter(items(before).into_iter().map(|item| item.digest));
+    let mut added = items(after);
+    added.retain(|item| !known.contains(&item.digest));
+    TrustStore::locate()?.approve(&file.path, &added)
+}
+
+pub(crate) fn digest(bytes: &[u8]) -> String {
+    let digest = Sha256::digest(bytes);
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+}

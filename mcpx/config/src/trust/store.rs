@@ -1,0 +1,91 @@
+//! Where approvals are kept.
+//!
+//! Each trusted file has a folder, named by the digest of its path. That holds the path in `path`,
+//! and an empty file named by each approved digest, so concurrent approvals need no lock.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use super::{Approvals, Item, Review, digest};
+use crate::state::create_private;
+use crate::{Error, StateDir};
+
+const PATH_FILE: &str = "path";
+/// Leads the name of a digest that the user was asked about, and refused.
+const DECLINED: &str = "declined-";
+
+pub struct TrustStore(PathBuf);
+
+impl TrustStore {
+    pub fn locate() -> Result<Self, Error> {
+        Ok(Self(StateDir::locate()?.trust()))
+    }
+
+    /// With no state directory, nothing is trusted.
+    pub(crate) fn approvals_of(file: &Path) -> Approvals {
+        let found = Self::locate().map(|store| names_in(&store.folder(file)));
+        Approvals::Only(found.unwrap_or_default())
+    }
+
+    pub fn approve(&self, file: &Path, items: &[Item]) -> Result<(), Error> {
+        self.mark(file, items.iter().map(|item| item.digest.clone()))
+    }
+
+    /// Notes that the user said no to what is pending, so as not to ask about it again.
+    pub fn decline(&self, review: &Review) -> Result<(), Error> {
+        self.mark(&review.path, review.pending().map(declined))
+    }
+
+    pub fn is_declined(&self, review: &Review) -> bool {
+        let names = names_in(&self.folder(&review.path));
+        review.pending().all(|item| names.contains(&declined(item)))
+    }
+
+    /// Every file of which something is approved, in order.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let folders = names_in(&self.0).into_iter().map(|name| self.0.join(name));
+        let approved = folders.filter(|folder| names_in(folder).iter().any(|it| is_approval(it)));
+        let paths = approved.filter_map(|folder| fs::read(folder.join(PATH_FILE)).ok());
+        let mut files = Vec::from_iter(paths.map(|path| PathBuf::from(OsString::from_vec(path))));
+        files.sort();
+        files
+    }
+
+    pub fn revoke(&self, file: &Path) -> Result<(), Error> {
+        let folder = self.folder(file);
+        fs::remove_dir_all(&folder).map_err(Error::io(&folder))
+    }
+
+    fn mark(&self, file: &Path, names: impl Iterator<Item = String>) -> Result<(), Error> {
+        let folder = self.folder(file);
+        let mut names = names.peekable();
+        if names.peek().is_none() {
+            return Ok(());
+        }
+        create_private(&folder)?;
+        let write =
+            |name: &str, bytes| fs::write(folder.join(name), bytes).map_err(Error::io(&folder));
+        write(PATH_FILE, file.as_os_str().as_bytes())?;
+        names.try_for_each(|name| write(&name, b""))
+    }
+
+    fn folder(&self, file: &Path) -> PathBuf {
+        self.0.join(digest(file.as_os_str().as_bytes()))
+    }
+}
+
+pub(super) fn is_approval(name: &str) -> bool {
+    name != PATH_FILE && !name.starts_with(DECLINED)
+}
+
+fn declined(item: &Item) -> String {
+    format!("{DECLINED}{}", item.digest)
+}
+
+fn names_in(folder: &Path) -> BTreeSet<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    (entries.filter_map(|entry| entry.file_name().into_string().ok())).collect()
+}

@@ -1,0 +1,68 @@
+//! Looks for changes in the files that a config depends on, one of which may be on a slow disk.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use mcpx_config::Watched;
+use mcpx_wire::slow;
+
+/// A check that takes longer is not waited for, and nor are later ones until one is quick again.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// Most are over by then, and so need no thread of the runtime to be replaced.
+const MOMENT: Duration = Duration::from_millis(2);
+
+pub(crate) struct FileCheck {
+    /// `None` if there are none.
+    files: Option<Mutex<Watched>>,
+    has_changed: AtomicBool,
+    is_slow: AtomicBool,
+    is_under_way: AtomicBool,
+}
+
+impl FileCheck {
+    pub(crate) fn new(files: Watched) -> Arc<Self> {
+        Arc::new(Self {
+            files: (!files.is_empty()).then(|| Mutex::new(files)),
+            has_changed: false.into(),
+            is_slow: false.into(),
+            is_under_way: false.into(),
+        })
+    }
+
+    /// Looks at the files now, unless their disk is slow, when a later request learns the outcome.
+    pub(crate) fn run(self: &Arc<Self>) {
+        let is_slow = self.is_slow.load(Ordering::SeqCst);
+        if self.files.is_none() || (self.is_under_way.swap(true, Ordering::SeqCst) && is_slow) {
+            return;
+        }
+        let (check, (finished, outcome)) = (self.clone(), mpsc::channel());
+        tokio::task::spawn_blocking(move || {
+            let began = Instant::now();
+            if let Some(files) = &check.files {
+                let mut files = files.lock().unwrap();
+                check
+                    .has_changed
+                    .fetch_or(files.has_changed(), Ordering::SeqCst);
+            }
+            (check.is_slow).store(began.elapsed() > PATIENCE, Ordering::SeqCst);
+            check.is_under_way.store(false, Ordering::SeqCst);
+            let _ = finished.send(());
+        });
+        if !is_slow
+            && outcome.recv_timeout(MOMENT).is_err()
+            && slow::run(|| outcome.recv_timeout(PATIENCE)).is_err()
+        {
+            self.is_slow.store(true, Ordering::SeqCst);
+        }
+    }
+
+    pub(crate) fn has_changed(&self) -> bool {
+        self.has_changed.load(Ordering::SeqCst)
+    }
+
+    /// As `has_changed`, once for each change.
+    pub(crate) fn take_change(&self) -> bool {
+        self.has_changed.swap(false, Ordering::SeqCst)
+    }
+}

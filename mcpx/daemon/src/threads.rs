@@ -1,0 +1,36 @@
+//! The daemon's threads.
+//!
+//! A call passes through several tasks, and waking a second thread for one costs more than the task
+//! does, so one thread serves all callers. Slow work hands that thread's tasks to another.
+
+use std::io;
+
+use mcpx_wire::slow;
+use tokio::runtime::{Builder, Runtime};
+
+/// As a main thread has, for input that nests to its limit.
+const STACK_BYTES: usize = 8 << 20;
+
+pub(crate) fn runtime() -> io::Result<Runtime> {
+    #[cfg(target_env = "gnu")]
+    share_one_heap();
+    slow::set_runner(|work| tokio::task::block_in_place(work));
+    Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()
+}
+
+/// glibc gives each thread a heap, and each that took its turn would keep a full load's memory.
+/// Large blocks stay outside the shared heap, so that copying one does not hold its lock.
+#[cfg(target_env = "gnu")]
+#[expect(unsafe_code, reason = "the allocator has no safe interface")]
+fn share_one_heap() {
+    const LARGE_BLOCK_BYTES: i32 = 1 << 20;
+    // SAFETY: `mallopt` takes two integers, and locks the allocator itself.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+    }
+}
