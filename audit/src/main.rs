@@ -46,7 +46,7 @@ fn main() -> ExitCode {
 }
 
 fn run(args: Args) -> Result<Exit> {
-    let workspace = Workspace::find()?;
+    let workspace = Workspace::find(None)?;
     let workspace = workspace.as_ref();
     let standard = Standard::of(workspace, None, args.exemptions.as_deref())?;
     let last = workspace

@@ -1,7 +1,7 @@
 //! The inside of the `coverage-ledger` command.
 //!
 //! This library is internal and offers no stable API: the command line, the exit codes and the
-//! file formats are the product. Subjects link `coverage-ledger-probe` instead.
+//! file formats are the product.
 
 pub mod commands;
 mod confine;
@@ -11,6 +11,10 @@ pub mod format;
 #[cfg(test)]
 mod fuzz;
 pub mod guard;
+#[path = "../hooks/runtime/identity.rs"]
+mod identity;
+mod inputs;
+mod instrument;
 pub mod policy;
 mod process;
 mod proof;

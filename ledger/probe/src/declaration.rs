@@ -1,48 +1,43 @@
 //! How a subject lists its entries.
 
-use crate::backend;
-
 /// One entry of the registry.
 #[derive(Clone, Debug)]
-#[cfg_attr(not(any(debug_assertions, feature = "always")), allow(dead_code))]
-pub struct Declaration {
-    pub(crate) kind: String,
-    pub(crate) name: String,
-    pub(crate) facets: Vec<String>,
-    pub(crate) profile: Option<String>,
-    pub(crate) area: Option<String>,
-}
+pub struct Declaration(());
 
 impl Declaration {
-    /// The entry `kind:name`. A kind is any word without a colon.
-    pub fn new(kind: impl Into<String>, name: impl Into<String>) -> Self {
-        Self {
-            kind: kind.into(),
-            name: name.into(),
-            facets: Vec::new(),
-            profile: None,
-            area: None,
-        }
+    /// The entry `kind:name`. A kind is any word without a colon. Its location is that of this
+    /// call, or of the caller of a function with `#[track_caller]`.
+    pub fn new(_kind: impl Into<String>, _name: impl Into<String>) -> Self {
+        Self(())
     }
 
     /// Names the parts that separate code serves. Each needs its own evidence, and is hollowed alone.
     #[must_use]
-    pub fn facets(mut self, facets: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.facets.extend(facets.into_iter().map(Into::into));
+    pub fn facets(self, _facets: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self
     }
 
     /// Names the only nextest profile whose tests can exercise the entry.
     #[must_use]
-    pub fn profile(mut self, profile: impl Into<String>) -> Self {
-        self.profile = Some(profile.into());
+    pub fn profile(self, _profile: impl Into<String>) -> Self {
         self
     }
 
     /// Names the heading under which reports list the entry, in place of one taken from its name.
     #[must_use]
-    pub fn area(mut self, area: impl Into<String>) -> Self {
-        self.area = Some(area.into());
+    pub fn area(self, _area: impl Into<String>) -> Self {
+        self
+    }
+
+    /// Says what the feature is for.
+    #[must_use]
+    pub fn help(self, _help: impl Into<String>) -> Self {
+        self
+    }
+
+    /// Says where the feature is defined, if that is not where it is declared.
+    #[must_use]
+    pub fn at(self, _location: Option<&std::panic::Location<'_>>) -> Self {
         self
     }
 }
@@ -52,9 +47,4 @@ impl Declaration {
 /// `list` runs only when the ledger asks for the registry, which it does by running the subject
 /// with `--help`.
 #[inline]
-pub fn declare<List: IntoIterator<Item = Declaration>>(list: impl FnOnce() -> List) {
-    backend::start();
-    if backend::registry_wanted() {
-        backend::write_registry(list());
-    }
-}
+pub fn declare<List: IntoIterator<Item = Declaration>>(_list: impl FnOnce() -> List) {}

@@ -1,14 +1,7 @@
-//! Reports a program's features to `coverage-ledger`, and switches one off when the ledger asks.
+//! Tells `cargo ledger` of the features that no library knows: a program's own settings, methods
+//! and rules. What clap, serde and axum know, the ledger finds with no help.
 //!
-//! A clap program needs one line:
-//!
-//! ```no_run
-//! # #[cfg(feature = "clap")] fn run<Args: clap::Parser>() {
-//! let args: Args = coverage_ledger_probe::parse(); // was Args::parse()
-//! # }
-//! ```
-//!
-//! Any other kind of feature is [`declare`]d once, and takes one call where it is dispatched:
+//! Such a feature is [`declare`]d once, and takes one call where it is dispatched:
 //!
 //! ```
 //! use coverage_ledger_probe as probe;
@@ -18,8 +11,8 @@
 //! assert_eq!(retries, 5);
 //! ```
 //!
-//! The probe is active only in builds with debug assertions, or with the feature `always`. In any
-//! other build, each function here is empty and the program holds no switch.
+//! Each function here is empty, so no build of yours holds a switch. In its own build, the ledger
+//! compiles a working crate in this one's place.
 
 #![warn(missing_docs)]
 
@@ -27,16 +20,7 @@
 mod cli;
 mod declaration;
 mod entry;
-#[doc(hidden)]
-pub mod identity;
 pub mod testing;
-
-#[cfg(any(debug_assertions, feature = "always"))]
-#[path = "live/mod.rs"]
-mod backend;
-#[cfg(not(any(debug_assertions, feature = "always")))]
-#[path = "inert.rs"]
-mod backend;
 
 #[cfg(feature = "clap")]
 pub use cli::{

@@ -1,30 +1,16 @@
 //! What tests and their harness call. No test needs any of it to give credit.
 
-use std::panic::{self, AssertUnwindSafe, Location};
-use std::thread;
-
-use crate::backend;
+use std::panic::{self, AssertUnwindSafe};
 
 /// Runs a harness's own set-up or clean-up. A failure or hang in it never counts as noticing.
 pub fn setup<T>(work: impl FnOnce() -> T) -> T {
-    // Clean-up after the test's own failure must not mask that failure.
-    if thread::panicking() {
-        return work();
-    }
-    backend::mark(&[("event", "setup")]);
-    let value = work();
-    backend::mark(&[("event", "setup-done")]);
-    value
+    work()
 }
 
 /// Says that this test checks a sentence, such as `promise:cli.pipes`.
 ///
 /// One call site claims one id, and one test claims one promise and five requirements at most.
-#[track_caller]
-pub fn claim(id: &str) {
-    let site = Location::caller().to_string();
-    backend::mark(&[("event", "claim"), ("id", id), ("site", &site)]);
-}
+pub fn claim(_id: &str) {}
 
 /// The body of a gap test, which states the right behaviour of something that a finding says is wrong.
 ///
@@ -33,7 +19,6 @@ pub fn claim(id: &str) {
 /// If `set_up` panics, or if `assertion` does not.
 #[track_caller]
 pub fn gap<T>(finding: &str, set_up: impl FnOnce() -> T, assertion: impl FnOnce(&mut T)) {
-    backend::mark(&[("event", "gap"), ("id", finding)]);
     let mut context = set_up();
     let held = panic::catch_unwind(AssertUnwindSafe(|| assertion(&mut context))).is_ok();
     assert!(

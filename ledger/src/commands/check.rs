@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use super::options::ManifestArgs;
 use super::source::{Source, Wanted};
 use crate::error::{Error, Exit, Result};
 use crate::files;
 use crate::format::{Evidence, read_entries};
 use crate::guard::{Assessment, assess_bare};
-use crate::policy::{Level, Workspace};
+use crate::policy::Level;
 use crate::render::{Format, json_for_error, render};
 
 #[derive(clap::Args)]
@@ -30,6 +31,8 @@ pub(super) struct Args {
     /// The form of the report
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    #[command(flatten)]
+    manifest: ManifestArgs,
 }
 
 pub(super) fn check(args: &Args) -> Result<Exit> {
@@ -56,7 +59,7 @@ fn judge(args: &Args) -> Result<Exit> {
     let workspace = if registry.is_some() {
         None
     } else {
-        Workspace::find()?
+        args.manifest.find()?
     };
     let wanted = Wanted {
         level: args.level,

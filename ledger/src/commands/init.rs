@@ -7,9 +7,9 @@ use super::check::conclude;
 use super::run::SuiteArgs;
 use crate::error::{Error, Exit, Result};
 use crate::files;
-use crate::format::Shard;
+use crate::format::{Shard, Target};
 use crate::guard::{Part, Standard, assess};
-use crate::policy::{Workspace, append_exemptions};
+use crate::policy::{Exemption, append_exemptions};
 use crate::render::Format;
 
 const DEFAULT_DAYS: i64 = 90;
@@ -24,7 +24,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn init(args: &Args) -> Result<Exit> {
-    let workspace = Workspace::require()?;
+    let workspace = args.suite.build.workspace()?;
     let mut standard = Standard::of(Some(&workspace), args.suite.level, None)?;
     let today = standard.today;
     let until = args
@@ -33,7 +33,7 @@ pub(super) fn init(args: &Args) -> Result<Exit> {
     if until < today {
         return Err(Error::Usage(format!("--until {until} is in the past")));
     }
-    let ledger = args.suite.run(
+    let (ledger, inputs) = args.suite.run(
         &workspace,
         &standard,
         &Shard::default(),
@@ -47,7 +47,10 @@ pub(super) fn init(args: &Args) -> Result<Exit> {
 
     let is_listed = |part: &Part<'_>| {
         let mut exemptions = standard.exemptions.iter();
-        exemptions.any(|exemption| exemption.target.covers(&part.target))
+        exemptions.any(|Exemption { target, .. }| {
+            let mut named = ledger.registry.matching(&target.entry);
+            named.any(|id| Target::new(id, target.facet.as_deref()).covers(&part.target))
+        })
     };
     let gaps = assessment.parts();
     let gaps = gaps.filter(|part| !standard.passes(part) && !is_listed(part));
@@ -64,6 +67,13 @@ pub(super) fn init(args: &Args) -> Result<Exit> {
         let (count, path) = (rows.len(), path.display());
         files::print(&format!(
             "Wrote {count} exemptions to {path}. They hold until {until}.\n\n"
+        ))?;
+    }
+    if !inputs.proposals.is_empty() {
+        files::print(&format!(
+            "The program deserializes these types too. To guard the fields of those that users \
+             write, list them under [workspace.metadata.ledger]:\n\n    inputs = {}\n\n",
+            toml::Value::from([&workspace.config.inputs[..], &inputs.proposals].concat())
         ))?;
     }
     standard.exemptions = workspace.exemptions()?;

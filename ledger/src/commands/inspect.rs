@@ -3,6 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
+use super::options::ManifestArgs;
 use super::selection::select;
 use super::source::Source;
 use crate::error::{AtPath, Exit, Result};
@@ -17,6 +18,8 @@ pub(super) struct ExplainArgs {
     /// The ledger to read [default: the last run]
     #[arg(long, value_name = "FILE")]
     ledger: Option<PathBuf>,
+    #[command(flatten)]
+    manifest: ManifestArgs,
 }
 
 #[derive(clap::Args)]
@@ -27,6 +30,8 @@ pub(super) struct TestsArgs {
     /// The ledger to read [default: the last run]
     #[arg(long, value_name = "FILE")]
     ledger: Option<PathBuf>,
+    #[command(flatten)]
+    manifest: ManifestArgs,
 }
 
 #[derive(clap::Args)]
@@ -39,10 +44,12 @@ pub(super) struct ReportArgs {
     /// The exemptions, in place of the workspace's
     #[arg(long, value_name = "FILE")]
     exemptions: Option<PathBuf>,
+    #[command(flatten)]
+    manifest: ManifestArgs,
 }
 
 pub(super) fn explain(args: &ExplainArgs) -> Result<Exit> {
-    let source = Source::open(&args.ledger, None)?;
+    let source = Source::open(&args.manifest, &args.ledger, None)?;
     let profile = &source.ledger()?.profile;
     // By its path, since this program need not be on `PATH`.
     let own = env::current_exe().at("the ledger's own executable")?;
@@ -56,7 +63,7 @@ pub(super) fn explain(args: &ExplainArgs) -> Result<Exit> {
                 Replayed {
                     profile,
                     program,
-                    build_args: &source.build_args,
+                    cargo_flags: &source.cargo_flags,
                 },
             )
         })
@@ -66,7 +73,7 @@ pub(super) fn explain(args: &ExplainArgs) -> Result<Exit> {
 }
 
 pub(super) fn tests(args: &TestsArgs) -> Result<Exit> {
-    let source = Source::open(&args.ledger, None)?;
+    let source = Source::open(&args.manifest, &args.ledger, None)?;
     let entries = selected_entries(&source, &args.entries)?;
     let mut tests: Vec<&str> = entries.iter().flat_map(Entry::tests).collect();
     tests.sort_unstable();
@@ -76,10 +83,10 @@ pub(super) fn tests(args: &TestsArgs) -> Result<Exit> {
 }
 
 pub(super) fn report(args: &ReportArgs) -> Result<Exit> {
-    let source = Source::open(&args.file, args.exemptions.as_deref())?;
+    let source = Source::open(&args.manifest, &args.file, args.exemptions.as_deref())?;
     files::write_text(
         &args.html,
-        &render::html(&source.assess_with_warnings()?, &source.build_args),
+        &render::html(&source.assess_with_warnings()?, &source.cargo_flags),
     )?;
     Ok(Exit::Pass)
 }

@@ -1,23 +1,30 @@
 //! The command line.
 
+mod archive;
 mod check;
 mod confine;
 mod diff;
 mod init;
 mod inspect;
+mod list;
 mod merge;
+mod options;
 mod prove;
 mod run;
 mod selection;
 mod source;
 mod sql;
 
+use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::confine::supervisor;
 use crate::error::{Exit, Result};
+use crate::instrument::wrapper;
 use crate::render::escape::terminal;
 
 const EXIT_CODES: &str = "Exit codes: 0 pass; 1 the guard fails; 2 bad usage or an unreadable file; \
@@ -25,7 +32,7 @@ const EXIT_CODES: &str = "Exit codes: 0 pass; 1 the guard fails; 2 bad usage or 
 
 /// Switches off each feature of a program, and requires an end-to-end test to notice
 #[derive(Parser)]
-#[command(name = "coverage-ledger", version, after_help = EXIT_CODES)]
+#[command(name = "coverage-ledger", bin_name = "cargo ledger", version, after_help = EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -33,8 +40,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Build, run the tests, record, prove, and check
+    /// Build, run the tests, record, prove, and check. This is the default command
     Run(run::Args),
+    /// List the entries, with their locations
+    List(list::Args),
+    /// Build the tests with the ledger's hooks, and pack them for shards
+    Archive(archive::Args),
     /// Join the ledgers of shards, in any order
     Merge(merge::Args),
     /// The guard: fail on any entry below the level
@@ -43,6 +54,8 @@ enum Command {
     Prove(prove::Args),
     /// Show an entry's state, its tests, and how to replay its hollow run
     Explain(inspect::ExplainArgs),
+    /// Run one test with one entry hollowed, and show its output
+    Replay(confine::ReplayArgs),
     /// Print the nextest filterset of the tests that reach entries
     Tests(inspect::TestsArgs),
     /// List the entries added, removed, gained and lost between two ledgers
@@ -61,11 +74,14 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    if let Some(exit) = crate::confine::supervisor::run_if_asked() {
+    if let Some(exit) = wrapper::run_if_asked().or_else(supervisor::run_if_asked) {
         return exit;
     }
-    finish(match Cli::parse().command {
+    finish(match Cli::parse_from(arguments()).command {
         Command::Run(args) => run::run(&args),
+        Command::List(args) => list::list(&args),
+        Command::Archive(args) => archive::archive(&args),
+        Command::Replay(args) => confine::replay(&args),
         Command::Merge(args) => merge::merge(&args),
         Command::Check(args) => check::check(&args),
         Command::Prove(args) => prove::prove(&args),
@@ -80,6 +96,20 @@ pub fn main() -> ExitCode {
             crate::suite::save_launch(&file, argv).map(|()| Exit::Pass)
         }
     })
+}
+
+/// The command line, without the `ledger` that Cargo adds, and with `run` if it names no command.
+fn arguments() -> Vec<OsString> {
+    let mut words = Vec::from_iter(env::args_os());
+    if words.get(1).is_some_and(|word| word == "ledger") {
+        words.remove(1);
+    }
+    let first = words.get(1).map(|word| word.to_string_lossy());
+    let is_about_itself = |word: &str| matches!(word, "-h" | "--help" | "-V" | "--version");
+    if first.is_none_or(|word| word.starts_with('-') && !is_about_itself(&word)) {
+        words.insert(1, "run".into());
+    }
+    words
 }
 
 /// Prints an error, and gives the process's exit code.

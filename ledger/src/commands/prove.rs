@@ -1,14 +1,14 @@
 //! `prove`: the inner loop while writing a test.
 
 use super::check::conclude;
-use super::run::ConfineArgs;
+use super::options::{ConfineArgs, ManifestArgs};
 use super::selection::select;
 use crate::confine::Sandbox;
 use crate::error::{Exit, Result};
 use crate::guard::{Problem, Standard, assess, with_failed_test};
-use crate::policy::{Level, Workspace};
+use crate::policy::Level;
 use crate::render::{Format, text_problems, text_states};
-use crate::suite::{LastRun, Lock};
+use crate::suite::{LastRun, Lock, Marker};
 use crate::{files, process, proof};
 
 #[derive(clap::Args)]
@@ -18,11 +18,13 @@ pub(super) struct Args {
     entries: Vec<String>,
     #[command(flatten)]
     confine: ConfineArgs,
+    #[command(flatten)]
+    manifest: ManifestArgs,
 }
 
 pub(super) fn prove(args: &Args) -> Result<Exit> {
     process::catch_interrupts();
-    let workspace = Workspace::require()?;
+    let workspace = Marker::restore(args.manifest.require()?)?;
     let mut standard = Standard::of(Some(&workspace), None, None)?;
     standard.levels.raise_to(Level::Proven);
     let lock = Lock::take(&workspace)?;

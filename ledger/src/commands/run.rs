@@ -3,10 +3,12 @@
 use std::path::{self, PathBuf};
 
 use super::check::conclude;
+use super::options::{BuildArgs, ConfineArgs};
 use crate::confine::Sandbox;
 use crate::error::{AtPath, Exit, Result};
 use crate::format::{Ledger, Shard};
 use crate::guard::{Standard, assess, failed_tests, with_failed_test};
+use crate::inputs::Inputs;
 use crate::policy::{Level, RunIgnored, Workspace};
 use crate::render::{Format, text_problems};
 use crate::suite::{Build, Lock, Marker, Selection, record};
@@ -29,15 +31,17 @@ pub(super) struct Args {
 
 #[derive(clap::Args)]
 pub(super) struct SuiteArgs {
-    /// The nextest profile
-    #[arg(short = 'P', long, env = "NEXTEST_PROFILE", default_value = "default")]
-    profile: String,
-    /// Use the binaries of this nextest archive, and build nothing
+    #[command(flatten)]
+    pub(super) build: BuildArgs,
+    /// Use the binaries of this file, which `archive` wrote, and build nothing
     #[arg(long, value_name = "FILE")]
     archive_file: Option<PathBuf>,
     /// Which tests with #[ignore] run
     #[arg(long, value_enum, value_name = "WHICH")]
     run_ignored: Option<RunIgnored>,
+    /// How many tests and replays run at once, as nextest takes it
+    #[arg(short = 'j', long, value_name = "N", allow_negative_numbers = true)]
+    test_threads: Option<String>,
     /// What each entry needs. At `reached` nothing is hollowed [default: the key `level`, else proven]
     #[arg(long, value_enum)]
     pub(super) level: Option<Level>,
@@ -45,15 +49,8 @@ pub(super) struct SuiteArgs {
     confine: ConfineArgs,
 }
 
-#[derive(clap::Args)]
-pub(super) struct ConfineArgs {
-    /// Let hollow runs write anywhere and reach the network. For a machine that you can throw away
-    #[arg(long)]
-    pub(super) unconfined: bool,
-}
-
 pub(super) fn run(args: &Args) -> Result<Exit> {
-    let workspace = Workspace::require()?;
+    let workspace = args.suite.build.workspace()?;
     let standard = Standard::of(Some(&workspace), args.suite.level, None)?;
     let shard = Shard {
         partition: args.partition.clone(),
@@ -67,7 +64,7 @@ pub(super) fn run(args: &Args) -> Result<Exit> {
         .output
         .clone()
         .unwrap_or_else(|| workspace.default_ledger());
-    let ledger = args.suite.run(&workspace, &standard, &shard, output)?;
+    let (ledger, _) = args.suite.run(&workspace, &standard, &shard, output)?;
     if shard.partition.is_none() {
         return conclude(&assess(&ledger, &[], &standard), Format::Text);
     }
@@ -89,7 +86,7 @@ impl SuiteArgs {
         standard: &Standard,
         shard: &Shard,
         output: PathBuf,
-    ) -> Result<Ledger> {
+    ) -> Result<(Ledger, Inputs)> {
         process::catch_interrupts();
         let archive = self
             .archive_file
@@ -104,9 +101,10 @@ impl SuiteArgs {
         // If this run dies, `check` must not pass on the one before it.
         Marker::default().save(workspace)?;
         let selection = Selection {
-            profile: &self.profile,
+            profile: &self.build.profile,
             archive: archive.as_deref(),
             run_ignored: self.run_ignored,
+            test_threads: self.test_threads.as_deref(),
         };
         let build = Build::new(workspace, selection)?;
         let mut ledger = record(&build, shard)?;
@@ -123,10 +121,11 @@ impl SuiteArgs {
             ledger: Some(path::absolute(&output).at(&output)?),
             is_plain: false,
             archive,
+            cargo_flags: workspace.cargo_flags.clone(),
             stamps: build.stamps.clone(),
             policy,
         };
         marker.save(workspace)?;
-        Ok(ledger)
+        Ok((ledger, build.inputs))
     }
 }

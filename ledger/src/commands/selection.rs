@@ -2,8 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use wildmatch::WildMatch;
-
 use crate::error::{Error, Result};
 use crate::format::Registry;
 
@@ -13,20 +11,11 @@ const MOST_SUGGESTIONS: usize = 5;
 pub(super) fn select(registry: &Registry, patterns: &[String]) -> Result<BTreeSet<String>> {
     let mut selected = BTreeSet::new();
     for pattern in patterns {
-        if registry.entries.contains_key(pattern) {
-            selected.insert(pattern.clone());
-            continue;
-        }
-        let glob = WildMatch::new(pattern);
-        let mut matching = registry
-            .entries
-            .keys()
-            .filter(|id| glob.matches(id))
-            .peekable();
+        let mut matching = registry.matching(pattern).peekable();
         if matching.peek().is_none() {
             return Err(no_match(registry, pattern));
         }
-        selected.extend(matching.cloned());
+        selected.extend(matching.map(str::to_owned));
     }
     Ok(selected)
 }

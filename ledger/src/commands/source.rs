@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::options::ManifestArgs;
 use crate::error::{Error, Exit, Result};
 use crate::format::{Evidence, Ledger, Loaded, load};
 use crate::guard::{Assessment, Standard, assess};
@@ -26,19 +27,23 @@ pub(super) struct Wanted<'a> {
 pub(super) struct Source {
     pub(super) loaded: Loaded,
     pub(super) standard: Standard,
-    /// What Cargo needs to build the subject, if there is a workspace that names one.
-    pub(super) build_args: Vec<String>,
+    /// Cargo's options in the last run.
+    pub(super) cargo_flags: Vec<String>,
     notes: Vec<String>,
 }
 
 impl Source {
     /// For commands that only show a ledger.
-    pub(super) fn open(file: &Option<PathBuf>, exemptions: Option<&Path>) -> Result<Self> {
+    pub(super) fn open(
+        manifest: &ManifestArgs,
+        file: &Option<PathBuf>,
+        exemptions: Option<&Path>,
+    ) -> Result<Self> {
         let wanted = Wanted {
             exemptions,
             ..Wanted::default()
         };
-        Self::read(Workspace::find()?, file.as_slice(), wanted)
+        Self::read(manifest.find()?, file.as_slice(), wanted)
     }
 
     pub(super) fn read(
@@ -76,11 +81,10 @@ impl Source {
         if is_lowered {
             standard.levels = Level::Reached.into();
         }
-        let build_args = workspace.and_then(|it| it.build_args().ok());
         Ok(Self {
             loaded,
             standard,
-            build_args: build_args.unwrap_or_default(),
+            cargo_flags: marker.cargo_flags,
             notes: Vec::from_iter(is_lowered.then(|| PLAIN_RUN.to_owned())),
         })
     }

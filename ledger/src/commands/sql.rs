@@ -8,6 +8,7 @@ use rusqlite::{Connection, params};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::options::ManifestArgs;
 use super::source::Source;
 use crate::error::{Error, Exit, Result};
 use crate::files;
@@ -16,7 +17,7 @@ use crate::guard::{Assessment, Part};
 use crate::render::escape::terminal;
 
 const SCHEMA: &str = "\
-CREATE TABLE entries (id, kind, name, area, state, reason, why);
+CREATE TABLE entries (id, kind, name, area, state, reason, why, help, file, line);
 CREATE TABLE facets (entry, facet, state, reason, why);
 CREATE TABLE tests (id, verdict, ms);
 CREATE TABLE evidence (test, entry, kind, name, facet);
@@ -34,10 +35,12 @@ pub(super) struct Args {
     /// Print a JSON array of objects, in place of tab-separated rows
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    manifest: ManifestArgs,
 }
 
 pub(super) fn sql(args: &Args) -> Result<Exit> {
-    let source = Source::open(&args.file, None)?;
+    let source = Source::open(&args.manifest, &args.file, None)?;
     let failed = |error: rusqlite::Error| Error::Usage(format!("the query failed: {error}"));
     let database = fill(&source.assess_with_warnings()?, source.ledger()?).map_err(failed)?;
     let mut statement = database.prepare(&args.query).map_err(failed)?;
@@ -83,6 +86,7 @@ fn fill(assessment: &Assessment<'_>, ledger: &Ledger) -> rusqlite::Result<Connec
     let why = |part: &Part<'_>| part.weakness().map(|weakness| weakness.to_string());
     for entry in &assessment.entries {
         let (id, worst) = (entry.id, entry.worst());
+        let location = entry.declared.location.as_ref();
         let (state, reason) = (worst.state.to_string(), worst.explanation());
         insert(
             "entries",
@@ -93,7 +97,10 @@ fn fill(assessment: &Assessment<'_>, ledger: &Ledger) -> rusqlite::Result<Connec
                 entry.area,
                 state,
                 reason,
-                why(worst)
+                why(worst),
+                entry.declared.help,
+                location.map(|it| &it.file),
+                location.map(|it| it.line)
             ],
         )?;
         for part in entry

@@ -97,7 +97,7 @@ impl Sandbox {
             has_host_network: settings.network == Network::Host,
             write: Vec::new(),
             project: vec![workspace.root.clone(), workspace.target_dir.clone()],
-            target_tmp: workspace.target_dir.join("tmp"),
+            target_tmp: workspace.build_dir().join("tmp"),
             max_memory: settings.memory.as_u64(),
             max_processes: settings.processes,
             directory: workspace.ledger_dir(),

@@ -3,7 +3,7 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Ledger, TestResult};
+use super::{Declared, Ledger, Registry, TestResult};
 
 impl Ledger {
     /// Why `other` is not part of the same run, if it is not.
@@ -17,7 +17,8 @@ impl Ledger {
             return Some(format!("the profiles differ ({ours} and {theirs})"));
         }
         let (ours, theirs) = (&self.registry, &other.registry);
-        let odd_entry = first_difference(&ours.entries, &theirs.entries);
+        let (our_entries, their_entries) = (settled(ours), settled(theirs));
+        let odd_entry = first_difference(&our_entries, &their_entries);
         if let Some(id) = odd_entry.or_else(|| first_difference(&ours.findings, &theirs.findings)) {
             return Some(format!("the registries differ, at {id}"));
         }
@@ -49,6 +50,9 @@ impl Ledger {
     /// Takes in `other`. Where they conflict a failure wins, so that no merge can hide one.
     pub fn absorb(&mut self, other: Self) {
         self.confinement = self.confinement.max(other.confinement);
+        for (id, declared) in other.registry.entries {
+            self.registry.add(id, declared);
+        }
         self.shards.extend(other.shards);
         for (test, theirs) in other.results {
             match self.results.entry(test) {
@@ -82,6 +86,12 @@ impl TestResult {
             && (self.verdict, &self.evidence) == (other.verdict, &other.evidence)
             && (&self.claims, &self.gaps) == (&other.claims, &other.gaps)
     }
+}
+
+fn settled(registry: &Registry) -> BTreeMap<String, Declared> {
+    let entries = registry.entries.iter();
+    let settled = entries.filter_map(|(id, it)| Some((id.clone(), it.settled(id)?)));
+    settled.collect()
 }
 
 fn first_difference<'a, V: PartialEq>(

@@ -12,7 +12,10 @@ pub use bare::BareLines;
 pub use load::{Evidence, Loaded, load};
 pub use model::{Claim, Ledger, Miss, Shard, Target, TestId, TestResult, Verdict};
 pub use proof::{Confinement, Failure, Notice, Outcome, Proof};
-pub use registry::{Declared, Finding, FindingState, Registry, Sentence, kind_of, read_entries};
+pub use registry::{
+    Declared, Finding, FindingState, Location, Registry, Sentence, add_entries, kind_of,
+    read_entries, summary,
+};
 
 #[cfg(test)]
 mod properties;

@@ -1,13 +1,20 @@
 //! What is to be guarded: the subject's entries, and the auditors' sentences and findings.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
 
 use super::Target;
 use crate::error::Result;
 use crate::files;
+
+/// The facet of a flag that a test gives several times. It stands beside the flag as a whole.
+const REPEATED: &str = "repeated";
+const MAX_HELP_CHARS: usize = 300;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Registry {
@@ -27,6 +34,13 @@ pub struct Declared {
     pub profile: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub area: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub help: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
+    /// Whether it showed only while the tests ran, so that another shard may lack it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub discovered: bool,
     /// Why it must not be hollowed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub never_hollow: Option<String>,
@@ -35,6 +49,26 @@ pub struct Declared {
     pub refusing: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sentence: Option<Sentence>,
+}
+
+/// A line of the source. The file is named from the workspace's root.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+/// The first paragraph of a help text, on one line.
+pub fn summary(help: &str) -> Option<String> {
+    let lines = help.trim().lines().take_while(|it| !it.trim().is_empty());
+    let text = Vec::from_iter(lines.flat_map(str::split_whitespace)).join(" ");
+    (!text.is_empty()).then(|| format!("{text:.MAX_HELP_CHARS$}"))
 }
 
 /// A promise or requirement, which tests claim since it cannot be hollowed.
@@ -85,13 +119,33 @@ pub(super) fn check_id(kind: &str, name: &str) -> Result<(), String> {
     Ok(())
 }
 
+fn is_repeated(entry: &str, facet: &str) -> bool {
+    facet == REPEATED && kind_of(entry) == "flag"
+}
+
 impl Declared {
     pub fn targets<'a>(&'a self, entry: &'a str) -> impl Iterator<Item = Target> + 'a {
-        let whole = self.facets.is_empty().then_some(None);
+        let whole = self.is_whole(entry).then_some(None);
         let facets = self.facets.iter().map(|facet| Some(facet.as_str()));
-        facets
-            .chain(whole)
-            .map(move |facet| Target::new(entry, facet))
+        (whole.into_iter().chain(facets)).map(move |facet| Target::new(entry, facet))
+    }
+
+    /// Its help text or, for a promise or requirement, its sentence.
+    pub fn description(&self) -> Option<&str> {
+        let sentence = self.sentence.as_ref().map(|it| &*it.text);
+        self.help.as_deref().or(sentence)
+    }
+
+    /// Whether the entry as a whole is a target.
+    pub fn is_whole(&self, entry: &str) -> bool {
+        self.facets.iter().all(|facet| is_repeated(entry, facet))
+    }
+
+    /// What every shard of a run knows of the entry, whichever tests it has.
+    pub(super) fn settled(&self, entry: &str) -> Option<Self> {
+        let mut settled = self.clone();
+        settled.facets.retain(|facet| !is_repeated(entry, facet));
+        (!self.discovered).then_some(settled)
     }
 
     pub fn belongs_to(&self, profile: &str) -> bool {
@@ -111,6 +165,35 @@ fn runs_under(own: Option<&str>, profile: &str) -> bool {
 }
 
 impl Registry {
+    /// Repeats of an entry pool their facets, and keep the same details in whatever order they come.
+    pub fn add(&mut self, id: String, new: Declared) {
+        fn least<T: Ord>(kept: &mut Option<T>, new: Option<T>) {
+            *kept = kept.take().into_iter().chain(new).min();
+        }
+        match self.entries.entry(id) {
+            Entry::Vacant(slot) => _ = slot.insert(new),
+            Entry::Occupied(slot) => {
+                let kept = slot.into_mut();
+                kept.facets.extend(new.facets);
+                kept.discovered &= new.discovered;
+                least(&mut kept.profile, new.profile);
+                least(&mut kept.area, new.area);
+                least(&mut kept.help, new.help);
+                least(&mut kept.location, new.location);
+            }
+        }
+    }
+
+    /// The entry with this id or, if there is none, those that it matches as a glob.
+    pub fn matching<'a>(&'a self, pattern: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        let exact = self.entries.get_key_value(pattern).map(|(id, _)| id);
+        let glob = exact.is_none().then(|| WildMatch::new(pattern));
+        let others = glob
+            .into_iter()
+            .flat_map(|glob| self.entries.keys().filter(move |id| glob.matches(id)));
+        exact.into_iter().chain(others).map(String::as_str)
+    }
+
     /// Whether the entry exists to refuse, so that a test of a refusal proves it.
     pub fn is_refusing(&self, entry: &str) -> bool {
         kind_of(entry) == "rule" || self.entries.get(entry).is_some_and(|it| it.refusing)
@@ -125,28 +208,48 @@ impl Registry {
     }
 }
 
-/// Reads one `{"kind":…,"name":…}` a line. Repeats of an entry pool their facets.
+/// Reads one `{"kind":…,"name":…}` a line.
 pub fn read_entries(path: &Path) -> Result<Registry> {
+    let mut registry = Registry::default();
+    add_entries(path, &mut registry, &|_| false).map(|()| registry)
+}
+
+/// A global flag for which `is_per_command` holds gets a facet for each command that accepts it.
+pub fn add_entries(
+    path: &Path,
+    registry: &mut Registry,
+    is_per_command: &dyn Fn(&str) -> bool,
+) -> Result<()> {
     #[derive(Deserialize)]
     struct Line {
         kind: String,
         name: String,
         #[serde(default)]
-        facets: Vec<String>,
+        facets: BTreeSet<String>,
+        #[serde(default)]
+        commands: Vec<String>,
         profile: Option<String>,
         area: Option<String>,
+        help: Option<String>,
+        location: Option<Location>,
     }
 
-    let mut registry = Registry::default();
     files::for_each_line(path, |text| {
-        let line: Line = files::parse_line(text)?;
+        let mut line: Line = files::parse_line(text)?;
         check_id(&line.kind, &line.name)?;
         let id = format!("{}:{}", line.kind, line.name);
-        let declared = registry.entries.entry(id).or_default();
-        declared.facets.extend(line.facets);
-        declared.profile = line.profile.or(declared.profile.take());
-        declared.area = line.area.or(declared.area.take());
+        if is_per_command(&id) {
+            line.facets.extend(line.commands);
+        }
+        let declared = Declared {
+            facets: line.facets,
+            profile: line.profile,
+            area: line.area,
+            help: line.help.as_deref().and_then(summary),
+            location: line.location,
+            ..Declared::default()
+        };
+        registry.add(id, declared);
         Ok(())
-    })?;
-    Ok(registry)
+    })
 }

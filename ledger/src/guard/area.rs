@@ -9,7 +9,12 @@ pub fn area_of(entry: &str) -> String {
             .is_some_and(|n| n.parse::<u32>().is_ok());
         is_version || word.chars().all(|character| character.is_ascii_uppercase())
     };
-    match name.split([' ', '/', '.']).find(|word| !is_plumbing(word)) {
+    match name
+        .split([' ', '/', '.', '='])
+        .find(|word| !is_plumbing(word))
+    {
+        _ if kind == "env" => "variables".to_owned(),
+        Some(word) if word.starts_with('<') => "top-level arguments".to_owned(),
         Some(word) if word.starts_with('-') => "top-level flags".to_owned(),
         Some(word) => word.to_owned(),
         None => kind.to_owned(),

@@ -20,7 +20,7 @@ pub(super) fn problems(ledger: &Ledger) -> Vec<Problem> {
     });
     if is_silent && missing.is_empty() {
         problems.push(Problem::incomplete(
-            "no evidence at all: no test ran the subject with the probe active",
+            "no evidence at all: no test ran a binary of the ledger's build",
         ));
     }
     let name = |shard| Problem::incomplete(format!("shard {shard} is missing"));

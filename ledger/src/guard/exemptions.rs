@@ -3,14 +3,20 @@
 use std::collections::HashMap;
 
 use super::{Entry, Part, Problem, Standard, State};
-use crate::format::Registry;
+use crate::format::{Registry, Target};
 use crate::policy::{Exemption, Level};
+
+/// An exemption that holds, with what its id or glob names.
+pub(super) struct Valid<'a> {
+    pub(super) exemption: &'a Exemption,
+    pub(super) targets: Vec<Target>,
+}
 
 /// The exemptions that hold, and a problem for each other one.
 pub(super) fn sort_out<'a>(
     standard: &'a Standard,
     registry: &Registry,
-) -> (Vec<&'a Exemption>, Vec<Problem>) {
+) -> (Vec<Valid<'a>>, Vec<Problem>) {
     let mut earlier: HashMap<&str, Vec<&Exemption>> = HashMap::new();
     let (mut valid, mut problems) = (Vec::new(), Vec::new());
     for exemption in &standard.exemptions {
@@ -18,7 +24,10 @@ pub(super) fn sort_out<'a>(
         let siblings = earlier.entry(&target.entry).or_default();
         let overlaps =
             |other: &&&Exemption| other.target.covers(target) || target.covers(&other.target);
-        let fault = if !registry.knows(target) {
+        let named = registry.matching(&target.entry);
+        let named = named.map(|id| Target::new(id, target.facet.as_deref()));
+        let targets = Vec::from_iter(named.filter(|it| registry.knows(it)));
+        let fault = if targets.is_empty() {
             Some((
                 "is unknown: it is not in the registry".into(),
                 "Correct or remove it.",
@@ -42,14 +51,14 @@ pub(super) fn sort_out<'a>(
         siblings.push(exemption);
         match fault {
             Some((fault, advice)) => problems.push(problem(exemption, &fault, advice)),
-            None => valid.push(exemption),
+            None => valid.push(Valid { exemption, targets }),
         }
     }
     (valid, problems)
 }
 
 /// With bare lines nothing is ever proven, so there `reached` is enough.
-pub(super) fn needless(valid: &[&Exemption], entries: &[Entry<'_>], bare: bool) -> Vec<Problem> {
+pub(super) fn needless(valid: &[Valid<'_>], entries: &[Entry<'_>], bare: bool) -> Vec<Problem> {
     let level = if bare { Level::Reached } else { Level::Strong };
     let needs_none = |entry: &Entry<'_>, part: &Part<'_>| match part.state {
         State::Elsewhere => false,
@@ -58,17 +67,15 @@ pub(super) fn needless(valid: &[&Exemption], entries: &[Entry<'_>], bare: bool) 
         _ => true,
     };
     let by_id: HashMap<&str, &Entry<'_>> = entries.iter().map(|entry| (entry.id, entry)).collect();
-    let is_needless = |exemption: &&&Exemption| {
-        let entry = by_id[&*exemption.target.entry];
-        let mut covered = entry
-            .parts
-            .iter()
-            .filter(|p| exemption.target.covers(&p.target));
-        !exemption.is_unstable && covered.all(|part| needs_none(entry, part))
+    let is_needless = |target: &Target| {
+        let entry = by_id[&*target.entry];
+        let mut covered = entry.parts.iter().filter(|it| target.covers(&it.target));
+        covered.all(|part| needs_none(entry, part))
     };
-    let needless = valid.iter().filter(is_needless);
-    needless
-        .map(|exemption| problem(exemption, "is no longer needed", "Remove it."))
+    let stable = valid.iter().filter(|it| !it.exemption.is_unstable);
+    stable
+        .filter(|it| it.targets.iter().all(is_needless))
+        .map(|it| problem(it.exemption, "is no longer needed", "Remove it."))
         .collect()
 }
 
@@ -76,7 +83,7 @@ fn problem(exemption: &Exemption, fault: &str, advice: &str) -> Problem {
     let Exemption { target, place, .. } = exemption;
     Problem {
         message: format!("the exemption for {target} ({place}) {fault}"),
-        place: Some(place.clone()),
+        location: Some(place.location()),
         ..Problem::about(target, fault, advice)
     }
 }

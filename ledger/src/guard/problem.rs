@@ -2,8 +2,7 @@
 
 use super::{Entry, Part, Standard, State, Support, area_of};
 use crate::error::Exit;
-use crate::format::Target;
-use crate::policy::Place;
+use crate::format::{Location, Target};
 
 #[derive(Clone, Debug)]
 pub struct Problem {
@@ -18,7 +17,10 @@ pub struct Problem {
     pub command: Option<String>,
     /// The tests concerned, a line each.
     pub details: Vec<String>,
-    pub place: Option<Place>,
+    /// Where the entry or the exemption is written.
+    pub location: Option<Location>,
+    /// The entry's help text.
+    pub help: Option<String>,
 }
 
 impl Problem {
@@ -32,7 +34,8 @@ impl Problem {
             advice: None,
             command: None,
             details: Vec::new(),
-            place: None,
+            location: None,
+            help: None,
         }
     }
 
@@ -78,6 +81,8 @@ impl Problem {
         details.dedup();
         Self {
             state: Some(part.state),
+            location: entry.declared.location.clone(),
+            help: entry.declared.help.clone(),
             area: Some(entry.area.clone()),
             command: (!support.is_on_trust && part.state != State::Unreached)
                 .then(|| standard.command_for("prove", entry.id)),

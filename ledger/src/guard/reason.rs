@@ -83,8 +83,7 @@ impl Reason {
     pub fn advice(self) -> &'static str {
         match self {
             Self::NeverTouched | Self::OnTrust => {
-                "Write an end-to-end test that uses it, or remove it. A test that clears its \
-                 environment must pass on NEXTEST_* and COVERAGE_LEDGER_*."
+                "Write an end-to-end test that uses it, or remove it."
             }
             Self::Missed(Miss::Set) => "Make the code that needs it read it, or remove it.",
             Self::Missed(Miss::Default) => "Write a test that changes it and asserts the effect.",
@@ -102,7 +101,7 @@ impl Reason {
                  with `unstable = true`."
             }
             Self::Tried(Outcome::Unhollowable) | Self::Weak(Weakness::StandIn) => {
-                "Give the flag a default, or exempt it."
+                "Give it a default, or exempt it."
             }
             Self::Tried(Outcome::Capped) => {
                 "Write a test that fails without running away, or raise `confine.processes` or \
@@ -123,9 +122,7 @@ impl Reason {
             Self::Tried(Outcome::Passed) => {
                 "Make a test assert what it changes or, if it changes nothing, remove it."
             }
-            Self::Tried(Outcome::NeverFired) => {
-                "A test that clears its environment must pass on NEXTEST_* and COVERAGE_LEDGER_*."
-            }
+            Self::Tried(Outcome::NeverFired) => "Make its test use it on every run.",
             Self::Tried(Outcome::FailedInSetUp) => {
                 "Write a test that uses it outside set-up and asserts what it does."
             }

@@ -5,6 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::exemptions::Valid;
 use super::{Part, Reason, Support, Trial};
 use crate::format::{Declared, Ledger, Outcome, Registry, Target};
 use crate::policy::{Exemption, Level};
@@ -46,14 +47,14 @@ pub(super) struct Excuses<'a> {
     /// `None` for bare lines, which have no profile.
     profile: Option<&'a str>,
     findings: HashMap<&'a Target, &'a str>,
-    exemptions: HashMap<&'a Target, &'a Exemption>,
+    exemptions: HashMap<Target, &'a Exemption>,
 }
 
 impl<'a> Excuses<'a> {
     pub(super) fn new(
         registry: &'a Registry,
         ledger: Option<&'a Ledger>,
-        exemptions: &[&'a Exemption],
+        exemptions: &[Valid<'a>],
     ) -> Self {
         let findings = registry.findings.values();
         Self {
@@ -61,7 +62,13 @@ impl<'a> Excuses<'a> {
             findings: findings
                 .filter_map(|finding| Some((finding.about.as_ref()?, &*finding.summary)))
                 .collect(),
-            exemptions: exemptions.iter().map(|e| (&e.target, *e)).collect(),
+            exemptions: (exemptions.iter())
+                .flat_map(|it| {
+                    it.targets
+                        .iter()
+                        .map(|target| (target.clone(), it.exemption))
+                })
+                .collect(),
         }
     }
 }

@@ -89,10 +89,11 @@ pub(super) fn of_ledger(ledger: &Ledger) -> HashMap<Target, Support<'_>> {
         for (target, why) in &result.misses {
             // A setting is set for all of its facets at once.
             let declared = registry.entries.get(&target.entry);
-            let targets = match declared.filter(|_| target.facet.is_none()) {
-                Some(declared) => declared.targets(&target.entry).collect(),
-                None => vec![target.clone()],
-            };
+            let targets =
+                match declared.filter(|it| target.facet.is_none() && !it.is_whole(&target.entry)) {
+                    Some(declared) => declared.targets(&target.entry).collect(),
+                    None => vec![target.clone()],
+                };
             for target in targets {
                 supports
                     .entry(target)
@@ -147,7 +148,8 @@ fn can_hollow(registry: &Registry, target: &Target) -> bool {
     let declared = registry.entries.get(&target.entry);
     registry.knows(target)
         && declared.is_some_and(|declared| {
-            declared.never_hollow.is_none() && declared.facets.is_empty() == target.facet.is_none()
+            declared.never_hollow.is_none()
+                && (target.facet.is_some() || declared.is_whole(&target.entry))
         })
 }
 

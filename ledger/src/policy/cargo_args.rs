@@ -54,10 +54,34 @@ pub enum RunIgnored {
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct CargoArgs {
+    /// The options that are passed on as they are.
     pub build: Vec<String>,
     pub run_ignored: Option<RunIgnored>,
-    /// Whether they say which packages to build.
-    pub names_packages: bool,
+    /// What `-p` names, and what `--exclude` does.
+    pub packages: Vec<String>,
+    pub excluded: Vec<String>,
+    pub is_whole_workspace: bool,
+    /// The ledger's own build goes under it.
+    pub target_dir: Option<String>,
+}
+
+impl CargoArgs {
+    /// Adds the options of a command line. Its choice of packages replaces this one.
+    pub(super) fn overlay(&mut self, given: Self) {
+        if given.is_whole_workspace || !given.packages.is_empty() {
+            (self.packages, self.is_whole_workspace) = (given.packages, given.is_whole_workspace);
+            self.excluded.clear();
+        }
+        self.build.extend(given.build);
+    }
+
+    /// The options that choose packages.
+    pub(super) fn choice(&self) -> Vec<String> {
+        let packages = self.packages.iter().map(|it| format!("--package={it}"));
+        let excluded = self.excluded.iter().map(|it| format!("--exclude={it}"));
+        let all = self.is_whole_workspace.then(|| "--workspace".to_owned());
+        all.into_iter().chain(packages).chain(excluded).collect()
+    }
 }
 
 impl TryFrom<Vec<String>> for CargoArgs {
@@ -86,8 +110,15 @@ impl TryFrom<Vec<String>> for CargoArgs {
                 args.run_ignored = Some(which.map_err(|_| fault)?);
                 continue;
             }
-            args.names_packages |= matches!(name, "-p" | "--package" | "--workspace" | "--all");
-            args.build.extend([word].into_iter().chain(next));
+            let short = word.get(2..).filter(|_| !word.starts_with("--"));
+            let value = attached.or(next.as_deref()).or(short).map(str::to_owned);
+            match name {
+                "-p" | "--package" => args.packages.extend(value),
+                "--exclude" => args.excluded.extend(value),
+                "--workspace" | "--all" => args.is_whole_workspace = true,
+                "--target-dir" => args.target_dir = value,
+                _ => args.build.extend([word].into_iter().chain(next)),
+            }
         }
         Ok(args)
     }
@@ -105,11 +136,11 @@ mod tests {
     fn ignored_tests_go_to_the_run_and_the_rest_to_the_build() {
         for line in ["-F a --run-ignored all -pb", "--run-ignored=all -F a -pb"] {
             let args = parse(line).unwrap();
-            assert_eq!(args.build, ["-F", "a", "-pb"]);
+            assert_eq!(args.build, ["-F", "a"]);
             assert_eq!(args.run_ignored, Some(RunIgnored::All));
-            assert!(args.names_packages);
+            assert_eq!(args.packages, ["b"]);
         }
-        assert!(!parse("--all-features").unwrap().names_packages);
+        assert!(parse("--all-features").unwrap().packages.is_empty());
     }
 
     #[test]

@@ -9,15 +9,18 @@ use serde::Deserialize;
 use super::{CargoArgs, Levels};
 
 /// Each key of [`Config`].
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 16] = [
     "cargo-args",
     "command",
     "confine",
     "exemptions",
     "findings",
     "hollow-timeout",
+    "inputs",
+    "kinds",
     "level",
     "never-hollow",
+    "per-command",
     "refusing",
     "reporters",
     "sentences",
@@ -28,7 +31,13 @@ const KEYS: [&str; 13] = [
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
-    pub(super) subject: Option<String>,
+    pub(super) subject: Option<Names>,
+    /// The types whose fields and unit variants are entries, with all that they hold.
+    pub inputs: Vec<String>,
+    /// The only kinds of entry that are guarded.
+    pub(super) kinds: Option<Vec<String>>,
+    /// Globs of the global flags that have a facet for each command.
+    pub(super) per_command: Vec<String>,
     pub(super) exemptions: Option<PathBuf>,
     pub(super) findings: Option<PathBuf>,
     /// Files, or directories of files, that hold promises and requirements.
@@ -45,6 +54,25 @@ pub struct Config {
     /// The seconds that a hollow run gets on top of a multiple of the test's normal time.
     pub hollow_timeout: Option<f64>,
     pub command: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "`subject` must be a binary's name, or a list of them"
+)]
+pub(super) enum Names {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl Names {
+    pub(super) fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::Several(names) => names,
+        }
+    }
 }
 
 #[derive(Debug, Deserialize)]

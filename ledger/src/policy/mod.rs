@@ -1,6 +1,7 @@
 //! What people write for the ledger: configuration, exemptions, sentences and findings.
 
 mod cargo_args;
+mod completion;
 mod config;
 mod exemptions;
 mod findings;
@@ -8,6 +9,7 @@ mod findings;
 mod fuzz;
 mod level;
 mod sentences;
+mod subjects;
 mod toml_file;
 mod workspace;
 
@@ -15,5 +17,6 @@ pub use cargo_args::{CargoArgs, RunIgnored};
 pub use config::{Config, Network};
 pub use exemptions::{Exemption, append_exemptions, read_exemptions};
 pub use level::{Level, Levels};
+pub use subjects::Binary;
 pub use toml_file::Place;
-pub use workspace::{Binary, DEFAULT_COMMAND, SCRATCH_PREFIX, Workspace};
+pub use workspace::{DEFAULT_COMMAND, SCRATCH_PREFIX, Workspace};

@@ -70,14 +70,14 @@ fn add_file(path: &Path, registry: &mut Registry) -> Result<()> {
             facets: row.facets,
             profile: row.profile,
             area: row.area,
-            never_hollow: None,
-            refusing: false,
+            location: Some(place.location()),
             sentence: Some(Sentence {
                 text: row.text.trim().replace("\r\n", "\n"),
                 touches: row.touches,
                 link: row.link,
                 inapplicable: row.inapplicable,
             }),
+            ..Declared::default()
         };
         registry.entries.insert(id, declared);
     }

@@ -9,6 +9,7 @@ use toml::de::{DeTable, Deserializer};
 
 use crate::error::{Error, Result};
 use crate::files;
+use crate::format::Location;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -20,6 +21,13 @@ pub struct Place {
 }
 
 impl Place {
+    pub fn location(&self) -> Location {
+        Location {
+            file: self.path.to_string_lossy().into_owned(),
+            line: u32::try_from(self.line).unwrap_or(u32::MAX),
+        }
+    }
+
     pub(super) fn error(&self, cause: impl fmt::Display) -> Error {
         Error::malformed(&self.path, self.line, cause)
     }

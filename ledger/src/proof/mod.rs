@@ -13,6 +13,9 @@ mod run;
 mod search;
 #[cfg(test)]
 mod simulation;
+mod single;
+mod switch;
 mod uses;
 
 pub use prover::prove;
+pub use single::replay;

@@ -28,7 +28,7 @@ pub fn prove(
             "note: exit codes are not seen here, so a command's refusal passes for a strong proof"
         );
     }
-    let workers = build.nextest_config.test_threads(&build.profile);
+    let workers = build.test_threads();
     let replayer = Replayer::new(build, sandbox, &recorded, &jobs, workers)?;
     let mut search = Search::new(&recorded, &replayer, workers);
     search.work_through(&jobs, &progress)?;

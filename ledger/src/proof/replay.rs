@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, RwLock};
+use std::sync::{Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
 use super::failure::read_failure;
 use super::plan::Job;
 use super::run::{Replay, Request, Run};
+use super::switch::{self, Switch};
 use super::uses::uses;
 use crate::confine::{Ending, Sandbox};
 use crate::error::{Error, Result};
-use crate::format::{Failure, Ledger, TestId};
+use crate::format::{Failure, Ledger, Target, TestId, kind_of};
 use crate::process;
 use crate::suite::{Build, Event, Launch, Launches, Records, read_records};
 
@@ -29,6 +30,10 @@ pub(super) struct Replayer<'a> {
     /// Each test's time limit, and a lock for where two copies of it could collide.
     tests: BTreeMap<&'a str, (Duration, Mutex<()>)>,
     launches: Launches<'a>,
+    plan: String,
+    guards_routes: bool,
+    /// The records of one control of each test that has had a route hollowed.
+    controls: Mutex<BTreeMap<String, Vec<Records>>>,
     /// The tests that nextest limits by a group or by `threads-required`.
     solitary: BTreeSet<TestId>,
     /// Held for writing by a replay that runs alone.
@@ -61,6 +66,9 @@ impl<'a> Replayer<'a> {
             workers,
             tests: tests.collect(),
             launches: Launches::capture(build, names)?,
+            plan: build.plan(&ledger.registry),
+            guards_routes: build.guards_routes(&ledger.registry),
+            controls: Mutex::default(),
             solitary: solitary.transpose()?.unwrap_or_default(),
             machine: RwLock::new(()),
             runs: AtomicUsize::new(0),
@@ -71,31 +79,41 @@ impl<'a> Replayer<'a> {
         self.runs.load(Ordering::Relaxed)
     }
 
-    fn launch(&self, request: Request<'_>) -> Launch {
+    fn launch(&self, request: Request<'_>) -> Result<Launch> {
         let mut launch = self.launches.of(request.test);
         launch.set("NEXTEST_TEST_GLOBAL_SLOT", request.slot);
         launch.set("NEXTEST_TEST_THREADS", self.workers);
-        // A backtrace can take longer than the test.
-        launch.set("RUST_BACKTRACE", 0);
-        launch.set("COVERAGE_LEDGER_SUBJECT", self.build.subject.variable());
-        if let Some(target) = request.hollowed {
-            launch.set("COVERAGE_LEDGER_HOLLOW", &target.entry);
-            if let Some(facet) = &target.facet {
-                launch.set("COVERAGE_LEDGER_HOLLOW_FACET", facet);
-            }
-            let spared = Vec::from_iter(request.spared.iter().map(usize::to_string));
-            launch.set("COVERAGE_LEDGER_SPARE", spared.join(","));
+        let switch = request.hollowed.map(|target| {
+            Ok(Switch {
+                target,
+                spared: request.spared,
+                answers: self.answers(request, target)?,
+            })
+        });
+        switch::prepare(&mut launch, &self.plan, switch.transpose()?);
+        Ok(launch)
+    }
+
+    /// A hollow route answers as the real one did, so a control comes first.
+    fn answers(&self, request: Request<'_>, target: &Target) -> Result<String> {
+        if !self.guards_routes || kind_of(&target.entry) != "op" {
+            return Ok(String::new());
         }
-        launch
+        let controls = || self.controls.lock().unwrap_or_else(PoisonError::into_inner);
+        if !controls().contains_key(request.test) {
+            let control = Request {
+                hollowed: None,
+                is_patient: true,
+                ..request
+            };
+            let (.., records) = self.execute(control)?;
+            controls().entry(request.test.to_owned()).or_insert(records);
+        }
+        Ok(switch::answers(&controls()[request.test], target))
     }
-}
 
-impl Replay for Replayer<'_> {
-    fn is_private(&self) -> bool {
-        self.sandbox.is_private()
-    }
-
-    fn run(&self, request: Request<'_>) -> Result<Run> {
+    fn execute(&self, request: Request<'_>) -> Result<(Ending, Failure, Vec<Records>)> {
+        let launch = self.launch(request)?;
         let (limit, one_copy) = &self.tests[request.test];
         let limit = *limit * if request.is_patient { TIME_FACTOR } else { 1 };
         let is_shared = !self.is_private();
@@ -105,7 +123,7 @@ impl Replay for Replayer<'_> {
         let _in_company = (!is_alone).then(|| self.machine.read());
 
         self.runs.fetch_add(1, Ordering::Relaxed);
-        let mut replay = self.launch(request).supervised(self.sandbox, limit)?;
+        let mut replay = launch.supervised(self.sandbox, limit)?;
         let (_, name) = request.test.split_once(' ').unwrap_or_default();
         let name = name.to_owned();
         let command = replay.command.stdout(Stdio::null());
@@ -121,12 +139,18 @@ impl Replay for Replayer<'_> {
                 ..Failure::default()
             };
         }
-        Ok(summarise(
-            self.build,
-            ending,
-            failure,
-            &read_records(&replay.records)?,
-        ))
+        Ok((ending, failure, read_records(&replay.records)?))
+    }
+}
+
+impl Replay for Replayer<'_> {
+    fn is_private(&self) -> bool {
+        self.sandbox.is_private()
+    }
+
+    fn run(&self, request: Request<'_>) -> Result<Run> {
+        let (ending, failure, records) = self.execute(request)?;
+        Ok(summarise(self.build, ending, failure, &records))
     }
 }
 

@@ -24,7 +24,7 @@ fn uses_in_process(events: &[Event]) -> Vec<(u64, Target, bool)> {
     let (mut answers, mut has_failed) = (HashMap::new(), false);
     for event in events {
         match event {
-            Event::Answered { request, ok } => _ = answers.insert(*request, *ok),
+            Event::Answered { request, ok, .. } => _ = answers.insert(*request, *ok),
             Event::Exit { status } => has_failed = *status != 0,
             _ => {}
         }

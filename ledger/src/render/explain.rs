@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use shell_words::{join, quote};
+use shell_words::join;
 
 use super::escape::terminal;
-use super::filterset;
 use crate::guard::{Entry, Part, Reason, Trial};
 use crate::policy::Level;
 
@@ -16,8 +15,8 @@ pub struct Replayed<'a> {
     pub profile: &'a str,
     /// The shell words that start this program.
     pub program: &'a str,
-    /// What Cargo needs to build the subject.
-    pub build_args: &'a [String],
+    /// Cargo's options in the run.
+    pub cargo_flags: &'a [String],
 }
 
 pub fn explain(entry: &Entry<'_>, replayed: Replayed<'_>) -> String {
@@ -29,6 +28,14 @@ pub fn explain(entry: &Entry<'_>, replayed: Replayed<'_>) -> String {
             part.state,
             part.explanation()
         ));
+        lines.extend(
+            entry
+                .declared
+                .location
+                .iter()
+                .map(|it| format!("  Declared at {it}")),
+        );
+        lines.extend(entry.declared.help.iter().map(|it| format!("  Help: {it}")));
         if let Some(sentence) = &entry.declared.sentence {
             lines.push(format!("  Sentence: {}", sentence.text));
             let touches: Vec<&str> = sentence.touches.iter().map(String::as_str).collect();
@@ -85,18 +92,11 @@ pub(super) fn most_telling<'a>(part: &'a Part<'a>) -> Option<&'a Trial<'a>> {
 /// A shell command that repeats the most telling hollow run, confined as that was.
 pub(super) fn replay(part: &Part<'_>, replayed: Replayed<'_>) -> Option<String> {
     let Trial { test, hollowed, .. } = most_telling(part)?;
-    // Outside the tracer, the switch would also reach setup scripts, which are not confined.
-    let mut switch = vec![format!("COVERAGE_LEDGER_HOLLOW={}", hollowed.entry)];
-    let facet = hollowed.facet.iter();
-    switch.extend(facet.map(|facet| format!("COVERAGE_LEDGER_HOLLOW_FACET={facet}")));
-    let tracer = format!("env {} {} confine --", join(switch), replayed.program);
-    let mut command = "cargo nextest run --run-ignored all".to_owned();
-    for argument in replayed.build_args {
-        command += &format!(" {}", quote(argument));
-    }
-    command += &format!(" --tracer {}", quote(&tracer));
+    let mut words = vec!["replay", &hollowed.entry, test];
+    words.extend(hollowed.facet.iter().flat_map(|facet| ["--facet", facet]));
+    words.extend(replayed.cargo_flags.iter().map(String::as_str));
     if replayed.profile != "default" {
-        command += &format!(" --profile {}", quote(replayed.profile));
+        words.extend(["--profile", replayed.profile]);
     }
-    Some(format!("{command} -E {}", quote(&filterset([*test]))))
+    Some(format!("{} {}", replayed.program, join(words)))
 }

@@ -9,8 +9,8 @@ pub(super) fn github(assessment: &Assessment<'_>) -> String {
     for problem in shown_problems(assessment) {
         let title = problem.target.as_ref().map(ToString::to_string);
         let title = github_property(title.as_deref().unwrap_or("coverage ledger"));
-        let place = problem.place.as_ref().map(|place| {
-            let file = github_property(&place.path.to_string_lossy());
+        let place = problem.location.as_ref().map(|place| {
+            let file = github_property(&place.file);
             format!("file={file},line={},", place.line)
         });
         let lines = [Some(&problem.message), problem.advice.as_ref()].into_iter();

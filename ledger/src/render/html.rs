@@ -17,7 +17,8 @@ struct EntryView<'a> {
     id: &'a str,
     kind: &'a str,
     state: State,
-    sentence: Option<&'a str>,
+    description: Option<&'a str>,
+    location: Option<String>,
     parts: Vec<PartView<'a>>,
 }
 
@@ -41,7 +42,7 @@ struct Grid<'a> {
     rows: Vec<(usize, &'a str, Vec<Option<State>>)>,
 }
 
-pub fn html(assessment: &Assessment<'_>, build_args: &[String]) -> String {
+pub fn html(assessment: &Assessment<'_>, cargo_flags: &[String]) -> String {
     let profile = assessment
         .ledger
         .map_or("default", |ledger| &ledger.profile);
@@ -49,7 +50,7 @@ pub fn html(assessment: &Assessment<'_>, build_args: &[String]) -> String {
     let replayed = Replayed {
         profile,
         program,
-        build_args,
+        cargo_flags,
     };
     let mut areas: BTreeMap<&str, Vec<EntryView<'_>>> = BTreeMap::new();
     for (index, entry) in assessment.entries.iter().enumerate() {
@@ -108,7 +109,8 @@ fn view<'a>(index: usize, entry: &'a Entry<'_>, replayed: Replayed<'_>) -> Entry
         id: entry.id,
         kind: kind_of(entry.id),
         state: entry.state(),
-        sentence: entry.declared.sentence.as_ref().map(|s| &*s.text),
+        description: entry.declared.description(),
+        location: entry.declared.location.as_ref().map(ToString::to_string),
         parts: parts.collect(),
     }
 }

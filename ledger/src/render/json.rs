@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::conclusion;
 use crate::error::{Error, Exit};
-use crate::format::{Confinement, Failure, kind_of};
+use crate::format::{Confinement, Failure, Location, kind_of};
 use crate::guard::{Assessment, Entry, Part, Problem, State, Trial, Weakness};
 use crate::policy::Level;
 
@@ -30,6 +30,8 @@ struct EntryView<'a> {
     id: &'a str,
     kind: &'a str,
     area: &'a str,
+    help: Option<&'a str>,
+    location: Option<&'a Location>,
     #[serde(flatten)]
     judgement: Judgement<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -65,6 +67,8 @@ struct ProblemView<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     advice: Option<&'a str>,
     details: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    location: Option<&'a Location>,
 }
 
 pub(super) fn json(assessment: &Assessment<'_>) -> String {
@@ -110,6 +114,8 @@ fn entry<'a>(entry: &'a Entry<'_>) -> EntryView<'a> {
         id: entry.id,
         kind: kind_of(entry.id),
         area: &entry.area,
+        help: entry.declared.description(),
+        location: entry.declared.location.as_ref(),
         judgement: judgement(entry.worst(), entry.tests()),
         facets: facets.collect(),
     }
@@ -134,5 +140,6 @@ fn problem(problem: &Problem) -> ProblemView<'_> {
         message: &problem.message,
         advice: problem.advice.as_deref(),
         details: &problem.details,
+        location: problem.location.as_ref(),
     }
 }

@@ -22,7 +22,13 @@ pub(super) fn markdown(assessment: &Assessment<'_>) -> String {
     for problem in problems {
         let [area, advice] =
             [&problem.area, &problem.advice].map(|cell| text(cell.as_deref().unwrap_or_default()));
-        out += &format!("| {area} | {} | {advice} |\n", text(&problem.message));
+        let location = problem
+            .location
+            .as_ref()
+            .filter(|_| problem.state.is_some());
+        let location = location.map(|it| format!(" ({})", code(&it.to_string())));
+        let (message, location) = (text(&problem.message), location.unwrap_or_default());
+        out += &format!("| {area} | {message}{location} | {advice} |\n");
     }
 
     let parts = assessment.parts();

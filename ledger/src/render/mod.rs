@@ -6,6 +6,7 @@ mod filterset;
 mod github;
 mod html;
 mod json;
+mod list;
 mod markdown;
 mod text;
 mod totals;
@@ -17,6 +18,7 @@ pub use explain::{Replayed, explain};
 pub use filterset::filterset;
 pub use html::html;
 pub use json::json_for_error;
+pub use list::{list_as_json, list_as_text};
 pub use text::{problems as text_problems, states as text_states};
 pub use totals::Totals;
 

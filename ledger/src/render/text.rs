@@ -62,6 +62,14 @@ pub fn problems<'a>(problems: impl IntoIterator<Item = &'a Problem>) -> String {
         );
         for problem in group {
             line(2, &format!("x {}", problem.message));
+            if let Some(location) = problem
+                .location
+                .as_ref()
+                .filter(|_| problem.state.is_some())
+            {
+                let help = problem.help.as_ref().map(|it| format!(": {it}"));
+                line(4, &format!("{location}{}", help.unwrap_or_default()));
+            }
             for detail in problem.details.iter().take(MOST_DETAILS) {
                 line(6, &format!("- {detail}"));
             }

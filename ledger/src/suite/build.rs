@@ -19,10 +19,12 @@ use super::stamps::{Stamps, stamp, verify};
 use super::subject::Subject;
 use crate::error::{AtPath, Error, Result};
 use crate::format::{Shard, TestId};
+use crate::inputs::Inputs;
+use crate::instrument::Hooks;
 use crate::policy::{RunIgnored, SCRATCH_PREFIX, Workspace};
 use crate::{files, process};
 
-/// The first nextest that gives a test all the variables that the probe reads.
+/// The first nextest that gives a test all the variables that the hooks read.
 const OLDEST_NEXTEST: Version = Version::new(0, 9, 130);
 const INSTALL_NEXTEST: &str = "cargo install cargo-nextest --locked";
 
@@ -33,20 +35,37 @@ pub struct Selection<'a> {
     pub archive: Option<&'a Path>,
     /// In place of what `cargo-args` says.
     pub run_ignored: Option<RunIgnored>,
+    /// nextest's `-j`.
+    pub test_threads: Option<&'a str>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn of(profile: &'a str, archive: Option<&'a Path>) -> Self {
+        Self {
+            profile,
+            archive,
+            run_ignored: None,
+            test_threads: None,
+        }
+    }
 }
 
 pub struct Build<'a> {
     pub workspace: &'a Workspace,
     pub profile: String,
     pub nextest_config: NextestConfig,
-    pub subject: Subject,
+    /// The main one first.
+    pub subjects: Vec<Subject>,
+    pub inputs: Inputs,
     /// Of the subject and the test binaries, or of the archive that holds them.
     pub stamps: Stamps,
     pub listing: TestListSummary,
     pub(super) cargo_metadata: PathBuf,
     /// Read from `cargo_metadata` when a filter first needs it.
     pub(super) graph: OnceLock<PackageGraph>,
-    is_archived: bool,
+    /// `None` for an archive, which is not built here.
+    hooks: Option<Hooks>,
+    test_threads: Option<String>,
     run_ignored: Option<RunIgnored>,
     scratch: TempDir,
     reuse_args: Vec<OsString>,
@@ -58,13 +77,12 @@ impl<'a> Build<'a> {
         let Selection {
             profile, archive, ..
         } = selection;
-        let subject_name = &workspace.subject()?.name;
-        let parent = workspace.ledger_dir();
-        let scratch = TempDir::with_prefix_in(SCRATCH_PREFIX, &parent).at(&parent)?;
+        let wanted = workspace.subjects()?;
+        let scratch = scratch(workspace)?;
         let dir = scratch.path();
         require_nextest(workspace)?;
         let nextest_config = NextestConfig::read(&workspace.root)?;
-        let target = archive.map_or(workspace.target_dir.clone(), |_| dir.join("target"));
+        let target = archive.map_or(workspace.build_dir(), |_| dir.join("target"));
         let directories = Directories {
             workspace: &workspace.root,
             target: &target,
@@ -81,11 +99,18 @@ impl<'a> Build<'a> {
         }
 
         let metadata_dir = dir.join("target/nextest");
-        let binaries = match archive {
-            Some(archive) => unpack(workspace, archive, dir)?,
-            None => compile(workspace, &metadata_dir)?,
+        let (binaries, hooks) = match archive {
+            Some(archive) => (unpack(workspace, archive, dir)?, None),
+            None => {
+                let hooks = Hooks::prepare(workspace, dir)?;
+                (compile(workspace, &hooks, &metadata_dir)?, Some(hooks))
+            }
         };
-        let subject = Subject::find(&binaries, subject_name)?;
+        let subjects = wanted.into_iter().map(|it| Subject::find(&binaries, it));
+        let subjects: Vec<Subject> = subjects
+            .filter_map(Result::transpose)
+            .collect::<Result<_>>()?;
+        let inputs = Inputs::read(workspace, subjects.iter().map(|it| &*it.artifact))?;
         let cargo_metadata = metadata_dir.join("cargo-metadata.json");
         let mut reuse = vec![
             ("--profile", profile.into()),
@@ -99,7 +124,7 @@ impl<'a> Build<'a> {
         let mut stamped: Vec<PathBuf> = test_binaries
             .map(|b| b.binary_path.clone().into())
             .collect();
-        stamped.push(subject.artifact.clone());
+        stamped.extend(subjects.iter().map(|it| it.artifact.clone()));
         if let Some(archive) = archive {
             reuse.push(("--target-dir-remap", dir.join("target")));
             reuse.push(("--workspace-remap", workspace.root.clone()));
@@ -112,7 +137,8 @@ impl<'a> Build<'a> {
             workspace,
             profile: profile.to_owned(),
             nextest_config,
-            subject,
+            subjects,
+            inputs,
             stamps: stamped
                 .into_iter()
                 .map(|path| (path.clone(), stamp(&path)))
@@ -120,7 +146,8 @@ impl<'a> Build<'a> {
             listing: TestListSummary::new(binaries.rust_build_meta),
             cargo_metadata,
             graph: OnceLock::new(),
-            is_archived: archive.is_some(),
+            hooks,
+            test_threads: selection.test_threads.map(str::to_owned),
             run_ignored: selection
                 .run_ignored
                 .or(workspace.config.cargo_args.run_ignored),
@@ -142,8 +169,9 @@ impl<'a> Build<'a> {
     /// A rebuild in mid-run would mix the evidence of two programs.
     pub fn verify_unchanged(&self) -> Result<()> {
         // Another build has taken the subject's place. Ours stays as it is unless the source changed.
-        if !self.is_archived && stamp(&self.subject.path) != stamp(&self.subject.artifact) {
-            compile(self.workspace, &self.scratch().join("again"))?;
+        let is_replaced = |it: &Subject| stamp(&it.path) != stamp(&it.artifact);
+        if let (Some(hooks), true) = (&self.hooks, self.subjects.iter().any(is_replaced)) {
+            compile(self.workspace, hooks, &self.scratch().join("again"))?;
         }
         verify(&self.stamps)
     }
@@ -169,12 +197,28 @@ impl<'a> Build<'a> {
         command
             .arg("--config-file")
             .arg(config_path(self.scratch(), scripts));
+        // A test that runs `cargo run` must get this build too.
+        command.envs(self.hooks.iter().flat_map(|it| it.variables.clone()));
+        command.envs(
+            self.test_threads
+                .iter()
+                .map(|it| ("NEXTEST_TEST_THREADS", it)),
+        );
         command.args(&self.reuse_args);
         command
     }
 
+    pub(super) fn is_archived(&self) -> bool {
+        self.hooks.is_none()
+    }
+
+    /// How many tests nextest runs at once.
+    pub fn test_threads(&self) -> usize {
+        (self.nextest_config).test_threads(&self.profile, self.test_threads.clone())
+    }
+
     /// Whether the test has `#[ignore]`.
-    pub(super) fn is_ignored(&self, test: &str) -> bool {
+    pub fn is_ignored(&self, test: &str) -> bool {
         let (binary, name) = test.split_once(' ').unwrap_or_default();
         let suite = self.listing.rust_suites.get(&binary.into());
         let case = suite.and_then(|suite| suite.test_cases.get(&TestCaseName::new(name)));
@@ -190,6 +234,26 @@ impl<'a> Build<'a> {
             self.scratch(),
         )?))
     }
+}
+
+/// Builds the tests, and packs them for shards.
+pub fn archive(workspace: &Workspace, profile: &str, file: &Path) -> Result<()> {
+    let scratch = scratch(workspace)?;
+    require_nextest(workspace)?;
+    let hooks = Hooks::prepare(workspace, scratch.path())?;
+    let mut command = nextest(workspace, "archive");
+    command
+        .envs(hooks.variables.clone())
+        .args(workspace.build_args()?);
+    command
+        .args(["--profile", profile, "--archive-file"])
+        .arg(file);
+    save_output(&mut command, &scratch.path().join("output")).map_err(|it| hooks.explain(it))
+}
+
+fn scratch(workspace: &Workspace) -> Result<TempDir> {
+    let parent = workspace.ledger_dir();
+    TempDir::with_prefix_in(SCRATCH_PREFIX, &parent).at(&parent)
 }
 
 fn config_path(scratch: &Path, scripts: Scripts) -> PathBuf {
@@ -255,13 +319,15 @@ fn list_binaries(command: &mut Command, path: &Path) -> Result<BinaryListSummary
 }
 
 /// Leaves the two metadata files where an archive has them.
-fn compile(workspace: &Workspace, metadata_dir: &Path) -> Result<BinaryListSummary> {
+fn compile(workspace: &Workspace, hooks: &Hooks, metadata_dir: &Path) -> Result<BinaryListSummary> {
     fs::create_dir_all(metadata_dir).at(metadata_dir)?;
-    let binaries = list_binaries(
-        nextest(workspace, "list").args(workspace.build_args()?),
-        &metadata_dir.join("binaries-metadata.json"),
-    )?;
+    let mut list = nextest(workspace, "list");
+    list.envs(hooks.variables.clone())
+        .args(workspace.build_args()?);
+    let binaries = list_binaries(&mut list, &metadata_dir.join("binaries-metadata.json"));
+    let binaries = binaries.map_err(|error| hooks.explain(error))?;
     let mut metadata = cargo(workspace);
+    metadata.envs(hooks.variables.clone());
     metadata.args(["metadata", "--format-version=1", "--all-features"]);
     // Unfiltered, Cargo would download the crates of every other platform.
     if let Some(platforms) = &binaries.rust_build_meta.platforms {

@@ -1,36 +1,36 @@
 //! Turns one nextest run's verdicts and records into a ledger.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::{fs, io};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 
 use nextest_metadata::NextestExitCode;
 
-use super::Build;
 use super::junit::{Verdicts, read_verdicts};
 use super::records::{Event, Records, read_records};
-use super::registry::registry;
 use super::revision::source_revision;
+use super::{Build, PLAN_VARIABLE};
 use crate::error::{Error, Result};
-use crate::format::{Claim, Ledger, Miss, Shard, TestId, TestResult, Verdict};
-use crate::policy::Workspace;
+use crate::format::{Claim, Ledger, Miss, Registry, Shard, TestId, TestResult, Verdict, kind_of};
 use crate::process;
-
-/// Also where the probe writes when nothing tells it otherwise.
-pub(super) fn records_dir(workspace: &Workspace) -> PathBuf {
-    workspace.ledger_dir().join("records")
-}
-
-pub(super) fn records_of_run(workspace: &Workspace, run_id: &str) -> PathBuf {
-    records_dir(workspace).join(format!("run-{run_id}"))
-}
 
 /// Runs the tests of `shard` to the end.
 pub fn record(build: &Build<'_>, shard: &Shard) -> Result<Ledger> {
-    let collector = Collector::new(build, shard)?;
+    // All that can go wrong apart from the tests goes wrong before they run.
+    let (sweeps, mut own) = (sweeps(build)?, build.own_entries()?);
+    let mut ledger = Ledger {
+        revision: source_revision(build.workspace),
+        confinement: None,
+        profile: build.profile.clone(),
+        registry: build.completed(own.clone(), true)?,
+        tests: build.tests(&Shard::default())?,
+        shards: [(shard.clone(), build.tests(shard)?)].into(),
+        results: [].into(),
+    };
+    let records = build.scratch().join("records");
     let mut nextest = build.nextest("run", shard);
     nextest.args(["--no-fail-fast", "--no-tests=pass"]);
-    nextest.env(process::RECORDS_VARIABLE, records_dir(build.workspace));
+    nextest.env(process::RECORDS_VARIABLE, &records);
+    nextest.env(PLAN_VARIABLE, build.plan(&ledger.registry));
     let status = process::run(nextest.stdout(io::stderr()))?;
     let failed = || Error::Build(format!("nextest failed ({status})"));
     if !matches!(status.code(), Some(0 | NextestExitCode::TEST_RUN_FAILED)) {
@@ -47,76 +47,74 @@ pub fn record(build: &Build<'_>, shard: &Shard) -> Result<Ledger> {
     {
         return Err(failed());
     }
-    let directory = records_of_run(build.workspace, &verdicts.run_id);
-    let ledger = collector.collect(&verdicts, &read_records(&directory)?);
-    let _ = fs::remove_dir_all(directory);
+    let directory = records.join(format!("run-{}", verdicts.run_id));
+    build.add_discovered(&directory, &mut own)?;
+    ledger.registry = build.completed(own, *shard != Shard::default() || !status.success())?;
+    ledger.results = results(build, &ledger, &verdicts, &read_records(&directory)?);
+    for (test, result) in &mut ledger.results {
+        settle(result, sweeps.contains(test));
+    }
     Ok(ledger)
 }
 
-/// Holds all that can go wrong apart from the tests, so that it goes wrong before they run.
-pub(super) struct Collector<'a> {
-    build: &'a Build<'a>,
-    sweeps: BTreeSet<TestId>,
-    ledger: Ledger,
+fn sweeps(build: &Build<'_>) -> Result<BTreeSet<TestId>> {
+    let Some(filter) = &build.workspace.config.sweeps else {
+        return Ok(BTreeSet::new());
+    };
+    let sweeps = build.matching_tests("the `sweeps` filter", filter)?;
+    if sweeps.is_empty() {
+        eprintln!("warning: the `sweeps` filter matches no test");
+    }
+    Ok(sweeps)
 }
 
-impl<'a> Collector<'a> {
-    pub(super) fn new(build: &'a Build<'a>, shard: &Shard) -> Result<Self> {
-        let filter = build.workspace.config.sweeps.as_deref();
-        let sweeps = filter.map(|filter| build.matching_tests("the `sweeps` filter", filter));
-        let sweeps = sweeps.transpose()?.unwrap_or_default();
-        if filter.is_some() && sweeps.is_empty() {
-            eprintln!("warning: the `sweeps` filter matches no test");
-        }
-        let ledger = Ledger {
-            revision: source_revision(build.workspace),
-            confinement: None,
-            profile: build.profile.clone(),
-            registry: registry(build)?,
-            tests: build.tests(&Shard::default())?,
-            shards: [(shard.clone(), build.tests(shard)?)].into(),
-            results: [].into(),
-        };
-        Ok(Self {
-            build,
-            sweeps,
-            ledger,
-        })
+fn results(
+    build: &Build<'_>,
+    ledger: &Ledger,
+    verdicts: &Verdicts,
+    records: &[Records],
+) -> BTreeMap<TestId, TestResult> {
+    let mut results: BTreeMap<TestId, TestResult> = BTreeMap::new();
+    let verdicts = verdicts.by_listed_name(&ledger.tests);
+    for (test, finished) in &verdicts {
+        let result = results.entry((*test).to_owned()).or_default();
+        result.verdict = Some(finished.verdict);
+        result.millis = finished.millis;
     }
+    for Records { writer, events } in records {
+        let finished = verdicts.get(&*writer.test);
+        let counts = |attempt: usize| attempt == writer.attempt;
+        if finished.is_some_and(|finished| finished.passing_attempt.is_none_or(counts)) {
+            let result = results.entry(writer.test.clone()).or_default();
+            let gives_credit = writer.gives_credit(build);
+            let guarded = events
+                .iter()
+                .filter(|it| is_guarded(build, &ledger.registry, it));
+            guarded.for_each(|event| note(result, event, gives_credit));
+        }
+    }
+    let mut own = records.iter().filter(|it| it.writer.gives_credit(build));
+    if own.any(|records| records.writer.is_outdated()) {
+        eprintln!(
+            "warning: the archive has none of the ledger's hooks, so entries are missing and a weak \
+             proof passes for a strong one: make it with `{} archive`",
+            build.workspace.command()
+        );
+    }
+    results
+}
 
-    pub(super) fn collect(mut self, verdicts: &Verdicts, records: &[Records]) -> Ledger {
-        let results = &mut self.ledger.results;
-        let verdicts = verdicts.by_listed_name(&self.ledger.tests);
-        for (test, finished) in &verdicts {
-            let result = results.entry((*test).to_owned()).or_default();
-            result.verdict = Some(finished.verdict);
-            result.millis = finished.millis;
-        }
-        for Records { writer, events } in records {
-            let finished = verdicts.get(&*writer.test);
-            let counts = |attempt: usize| attempt == writer.attempt;
-            if finished.is_some_and(|finished| finished.passing_attempt.is_none_or(counts)) {
-                let result = results.entry(writer.test.clone()).or_default();
-                let gives_credit = writer.gives_credit(self.build);
-                events
-                    .iter()
-                    .for_each(|event| note(result, event, gives_credit));
-            }
-        }
-        let mut own = records
-            .iter()
-            .filter(|it| it.writer.gives_credit(self.build));
-        if own.any(|records| records.writer.is_outdated()) {
-            eprintln!(
-                "warning: the subject's coverage-ledger-probe is too old to tell a weak proof or a \
-                 crash from a proof: run `cargo update coverage-ledger-probe`"
-            );
-        }
-        for (test, result) in results {
-            settle(result, self.sweeps.contains(test));
-        }
-        self.ledger
-    }
+/// A hook reports all that it sees. A name that the program reports itself must be in the registry.
+fn is_guarded(build: &Build<'_>, registry: &Registry, event: &Event) -> bool {
+    let (Event::Exercised(named)
+    | Event::Refused(named)
+    | Event::Set(named)
+    | Event::Default(named)) = event
+    else {
+        return true;
+    };
+    let target = named.target();
+    build.workspace.guards(kind_of(&target.entry)) && (!named.hooked || registry.knows(&target))
 }
 
 fn note(result: &mut TestResult, event: &Event, gives_credit: bool) {

@@ -1,34 +1,23 @@
 //! Finds the last run, whether `run` made it or plain `cargo nextest run` did.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::collect::{Collector, records_dir, records_of_run};
-use super::junit::{Verdicts, read_verdicts};
+use super::junit::read_verdicts;
 use super::nextest_config::NextestConfig;
-use super::records::{Records, read_records};
 use super::stamps::{self, Stamps};
-use super::{Build, Lock, Selection};
-use crate::error::{AtPath, Error, Result};
+use super::{Build, Lock, Selection, record};
+use crate::error::{Error, Result};
 use crate::format::{Evidence, Ledger, Shard, load};
 use crate::policy::Workspace;
+use crate::render::filterset;
 use crate::{files, process};
 
-/// A file among a nextest run's records, which says that the run was a confined hollow run.
-const HOLLOW_MARK: &str = "hollow";
-
-/// Keeps a hollow run that nextest makes under `confine` from being taken for the last run.
-pub fn mark_hollow_run(workspace: &Workspace, run_id: &str) -> Result<()> {
-    let directory = records_of_run(workspace, run_id);
-    let made = fs::create_dir_all(&directory);
-    made.and_then(|()| fs::write(directory.join(HOLLOW_MARK), ""))
-        .at(&directory)
-}
+/// Keeps a filterset within the size of one argument. With more tests than this, all are run.
+const MOST_NAMED_TESTS: usize = 300;
 
 /// Points at the last run's ledger. It describes this checkout's binaries, so it is never shared.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -37,6 +26,8 @@ pub struct Marker {
     pub ledger: Option<PathBuf>,
     pub is_plain: bool,
     pub archive: Option<PathBuf>,
+    #[serde(default)]
+    pub cargo_flags: Vec<String>,
     pub stamps: Stamps,
     /// See [`Workspace::policy`].
     pub policy: String,
@@ -45,6 +36,12 @@ pub struct Marker {
 impl Marker {
     fn path(workspace: &Workspace) -> PathBuf {
         workspace.ledger_dir().join("last-run.json")
+    }
+
+    /// `workspace`, to be built as its last run built it.
+    pub fn restore(workspace: Workspace) -> Result<Workspace> {
+        let marker: Self = files::read_json(&Self::path(&workspace)).unwrap_or_default();
+        workspace.with_cargo_flags(marker.cargo_flags)
     }
 
     /// Whether the run's binaries were built here, so that a build shows any change to the source.
@@ -70,17 +67,10 @@ impl<'a> LastRun<'a> {
     pub fn find(workspace: &'a Workspace, _lock: &Lock) -> Result<Self> {
         let (marker_path, default_ledger) = (Marker::path(workspace), workspace.default_ledger());
         let saved_at = modified(&marker_path).max(modified(&default_ledger));
-        let mut reports = NextestConfig::read(&workspace.root)?.junit_reports();
-        reports.retain(|(_, path)| modified(path) > saved_at);
-        reports.sort_by_key(|(_, path)| Reverse(modified(path)));
-        for (profile, report) in reports {
-            let verdicts = read_verdicts(&report)?;
-            let directory = records_of_run(workspace, &verdicts.run_id);
-            let records = read_records(&directory)?;
-            // A hollow run that somebody replayed by hand is no evidence.
-            if !directory.join(HOLLOW_MARK).exists() && !records.iter().any(Records::fired) {
-                return Self::from_plain_run(workspace, &profile, &report, &verdicts, &records);
-            }
+        let reports = NextestConfig::read(&workspace.root)?.junit_reports();
+        let newest = reports.into_iter().max_by_key(|(_, path)| modified(path));
+        if let Some((profile, report)) = newest.filter(|(_, path)| modified(path) > saved_at) {
+            return Self::from_plain_run(workspace, &profile, &report);
         }
         if saved_at.is_none() {
             return Err(no_run(workspace));
@@ -133,48 +123,37 @@ impl<'a> LastRun<'a> {
         })
     }
 
-    fn from_plain_run(
-        workspace: &'a Workspace,
-        profile: &str,
-        report: &Path,
-        verdicts: &Verdicts,
-        records: &[Records],
-    ) -> Result<Self> {
+    /// A plain build has no hooks, so its tests are run again in the ledger's.
+    fn from_plain_run(workspace: &'a Workspace, profile: &str, report: &Path) -> Result<Self> {
         process::catch_interrupts();
-        let selection = Selection {
-            profile,
-            archive: None,
-            run_ignored: None,
+        eprintln!("{:>12} the tests of the last nextest run", "Recording");
+        let build = Build::new(workspace, Selection::of(profile, None))?;
+        let (verdicts, all) = (read_verdicts(report)?, build.tests(&Shard::default())?);
+        let mut ran = BTreeSet::from_iter(verdicts.by_listed_name(&all).into_keys());
+        ran.retain(|test| all.contains(*test));
+        let is_filtered = ran.len() < all.len() && ran.len() <= MOST_NAMED_TESTS;
+        let shard = Shard {
+            partition: None,
+            filter: is_filtered.then(|| filterset(ran)),
         };
-        let build = Build::new(workspace, selection)?;
-        let subject = &build.subject;
-        let writers = records.iter().map(|records| &records.writer);
-        let stamps = writers.filter(|writer| writer.is_at(subject));
-        let stamps = BTreeSet::from_iter(stamps.filter_map(|writer| writer.stamp.as_deref()));
-        let is_gone = |then: &str| {
-            stamps::stamp(&subject.path) != then && subject.build_with_stamp(then).is_none()
-        };
-        let is_other_subject =
-            stamps.into_iter().any(is_gone) || modified(&subject.artifact) > modified(report);
-        let suites = build.listing.rust_suites.iter();
-        let ran = suites.filter(|(binary, _)| {
-            let prefix = format!("{binary} ");
-            verdicts.tests.keys().any(|test| test.starts_with(&prefix))
-        });
-        let mut binaries = ran.map(|(_, suite)| suite.binary.binary_path.as_std_path());
-        let changed = binaries.find(|binary| modified(binary) > modified(report));
-        let changed = is_other_subject.then_some(&*subject.path).or(changed);
+        let mut ledger = record(&build, &shard)?;
+        ledger.shards = [(Shard::default(), all)].into();
 
+        let path = workspace.ledger_dir().join("plain-run.jsonl");
+        files::write_with(&path, |out| ledger.write(out))?;
+        let marker = Marker {
+            ledger: Some(path),
+            is_plain: true,
+            archive: None,
+            cargo_flags: workspace.cargo_flags.clone(),
+            stamps: build.stamps.clone(),
+            policy: workspace.policy()?,
+        };
+        marker.save(workspace)?;
         Ok(Self {
-            flaws: Vec::from_iter(changed.map(|path| stamps::changed(path).to_string())),
-            ledger: Collector::new(&build, &Shard::default())?.collect(verdicts, records),
-            marker: Marker {
-                ledger: Some(workspace.ledger_dir().join("plain-run.jsonl")),
-                is_plain: true,
-                archive: None,
-                stamps: build.stamps.clone(),
-                policy: workspace.policy()?,
-            },
+            ledger,
+            flaws: Vec::new(),
+            marker,
             build: Some(build),
         })
     }
@@ -201,11 +180,7 @@ impl<'a> LastRun<'a> {
         let build = match self.build.take() {
             Some(build) => build,
             None => {
-                let selection = Selection {
-                    profile: &self.ledger.profile,
-                    archive: self.marker.archive.as_deref(),
-                    run_ignored: None,
-                };
+                let selection = Selection::of(&self.ledger.profile, self.marker.archive.as_deref());
                 Build::new(workspace, selection)?
             }
         };
@@ -228,13 +203,9 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 fn no_run(workspace: &Workspace) -> Error {
-    let mut message = format!(
-        "no evidence at all: start with `{} run`",
+    Error::Incomplete(format!(
+        "no evidence at all: start with `{} run`. A plain nextest run counts too, once \
+         .config/nextest.toml has it keep its verdicts: [profile.default.junit] path = \"junit.xml\"",
         workspace.command()
-    );
-    if fs::read_dir(records_dir(workspace)).is_ok_and(|mut runs| runs.next().is_some()) {
-        message += ". A plain nextest run counts too, once .config/nextest.toml has it keep its \
-                    verdicts: [profile.default.junit] path = \"junit.xml\"";
-    }
-    Error::Incomplete(message)
+    ))
 }

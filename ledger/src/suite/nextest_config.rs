@@ -140,11 +140,11 @@ impl NextestConfig {
         self.table.contains_key("scripts") || self.table.contains_key("script")
     }
 
-    /// How many tests nextest runs at once.
-    pub fn test_threads(&self, profile: &str) -> usize {
-        let count = match env::var("NEXTEST_TEST_THREADS") {
-            Ok(text) => text.parse().ok(),
-            Err(_) => {
+    /// How many tests nextest runs at once. `given` is the value of `-j`.
+    pub fn test_threads(&self, profile: &str, given: Option<String>) -> usize {
+        let count = match given.or(env::var("NEXTEST_TEST_THREADS").ok()) {
+            Some(text) => text.parse().ok(),
+            None => {
                 let configured = self.lineage(profile).find_map(|p| p.get("test-threads"));
                 configured.and_then(Value::as_integer)
             }

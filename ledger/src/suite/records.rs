@@ -1,9 +1,8 @@
-//! The files that the probe writes, one for each process.
+//! The files that the hooks write, one for each process.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use coverage_ledger_probe::identity::Identity;
 use serde::Deserialize;
 
 use super::Build;
@@ -11,6 +10,7 @@ use super::subject::Subject;
 use crate::error::{AtPath, Result};
 use crate::files;
 use crate::format::{Target, TestId};
+use crate::identity::Identity;
 
 const VERSION: u32 = 1;
 
@@ -26,7 +26,7 @@ pub struct Writer {
     pub test: TestId,
     pub attempt: usize,
     exe: Option<PathBuf>,
-    pub stamp: Option<String>,
+    stamp: Option<String>,
     fingerprint: Option<String>,
     #[serde(rename = "cargo-bin")]
     cargo_bin: Option<String>,
@@ -55,6 +55,8 @@ pub enum Event {
     Answered {
         request: u64,
         ok: bool,
+        /// From a router: the status, an empty body of the same shape, and the content type.
+        answer: Option<String>,
     },
     Exit {
         status: i32,
@@ -79,6 +81,8 @@ pub struct Named {
     kind: String,
     name: String,
     facet: Option<String>,
+    #[serde(default)]
+    pub(super) hooked: bool,
 }
 
 impl Named {
@@ -99,22 +103,26 @@ impl Records {
 }
 
 impl Writer {
-    pub(super) fn is_at(&self, subject: &Subject) -> bool {
+    fn is_at(&self, subject: &Subject) -> bool {
         self.exe.as_ref().is_some_and(|exe| subject.is_at(exe))
     }
 
-    /// Whether this is the subject, wherever a test put it, or a declared reporter.
+    /// Whether this is a subject, wherever a test put it, or a declared reporter.
     pub fn gives_credit(&self, build: &Build<'_>) -> bool {
-        let subject = &build.subject;
+        match &self.reporter {
+            Some(name) => build.workspace.config.reporters.contains(name),
+            None => build.subjects.iter().any(|subject| self.is(subject)),
+        }
+    }
+
+    fn is(&self, subject: &Subject) -> bool {
         let identity = self.fingerprint.clone().map(|fingerprint| Identity {
             fingerprint,
             cargo_bin: self.cargo_bin.clone(),
         });
-        match (&self.reporter, identity) {
-            (Some(name), _) => build.workspace.config.reporters.contains(name),
-            (None, Some(own)) if own.is_subject(&subject.fingerprint, &subject.name) => true,
-            (None, Some(_)) => self.is_at(subject),
-            (None, None) => self.is_at(subject) || self.has_name_and_size_of(subject) == Some(true),
+        match identity {
+            Some(own) => own.is_subject(&subject.fingerprint, &subject.name) || self.is_at(subject),
+            None => self.is_at(subject) || self.has_name_and_size_of(subject) == Some(true),
         }
     }
 

@@ -1,45 +1,102 @@
-//! Asks the subject for its entries.
+//! Gathers the subjects' entries.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use super::Build;
 use super::launch::Launch;
 use super::setup_scripts::Scripts;
+use super::subject::Subject;
+use super::{Build, PLAN_VARIABLE};
 use crate::confine::{Ending, Sandbox};
 use crate::error::{AtPath, Error, Result};
-use crate::format::{Registry, read_entries};
+use crate::format::{Registry, add_entries};
 use crate::process;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
-/// The subject's entries, with what the configuration adds to them.
-pub(super) fn registry(build: &Build<'_>) -> Result<Registry> {
-    // A setup script may be slow, so it runs only for a subject that cannot start without it.
-    let mut registry = match ask(build, Scripts::None) {
-        Err(Error::Usage(_)) if build.nextest_config.has_scripts() => ask(build, Scripts::All),
-        asked => asked,
-    }?;
-    build.workspace.complete(&mut registry)?;
-    // An entry of a mistyped profile would be elsewhere in every run.
-    let of_entries = registry.entries.values().map(|entry| &entry.profile);
-    let of_findings = registry.findings.values().map(|finding| &finding.profile);
-    for profile in of_entries.chain(of_findings).flatten() {
-        build.nextest_config.require_profile(profile)?;
+impl Build<'_> {
+    /// The entries that the subjects have before any test runs.
+    pub fn own_entries(&self) -> Result<Registry> {
+        let mut registry = self.inputs.registry.clone();
+        let subjects = self.subjects.iter().zip(&self.inputs.can_be_asked);
+        for (subject, _) in subjects.filter(|(_, can_be_asked)| **can_be_asked) {
+            let mut ask = |scripts: Scripts| ask(self, subject, scripts, &mut registry);
+            // A setup script may be slow, so it runs only for a subject that cannot start without it.
+            match ask(Scripts::None) {
+                Err(Error::Usage(_)) if self.nextest_config.has_scripts() => ask(Scripts::All),
+                asked => asked,
+            }?;
+        }
+        if registry.entries.is_empty() && !self.inputs.has_router {
+            let names = Vec::from_iter(self.subjects.iter().map(|it| &*it.name)).join(", ");
+            let advice = match self.is_archived() {
+                true => format!(
+                    "Make the archive with `{} archive`",
+                    self.workspace.command()
+                ),
+                false => "The ledger knows clap, axum, and the serde types that `inputs` names. \
+                          Declare other features with coverage-ledger-probe"
+                    .to_owned(),
+            };
+            return Err(Error::Usage(format!(
+                "the registry is empty: no entry was found in {names}. {advice}"
+            )));
+        }
+        Ok(registry)
     }
-    Ok(registry)
+
+    /// `own`, with what the configuration adds. With `is_partial`, some tests have not run.
+    pub fn completed(&self, mut own: Registry, is_partial: bool) -> Result<Registry> {
+        let may_lack_ops = is_partial && self.guards_routes(&own);
+        self.workspace.complete(&mut own, may_lack_ops)?;
+        // An entry of a mistyped profile would be elsewhere in every run.
+        let of_entries = own.entries.values().map(|entry| &entry.profile);
+        let of_findings = own.findings.values().map(|finding| &finding.profile);
+        for profile in of_entries.chain(of_findings).flatten() {
+            self.nextest_config.require_profile(profile)?;
+        }
+        Ok(own)
+    }
+
+    /// Adds the entries that the tests of a run came upon: routes, further trees, repeated flags.
+    pub(super) fn add_discovered(&self, records: &Path, registry: &mut Registry) -> Result<()> {
+        let mut found = Registry::default();
+        for file in fs::read_dir(records).into_iter().flatten() {
+            let path = file.at(records)?.path();
+            if path.extension().is_some_and(|it| it == "entries") {
+                add_entries(&path, &mut found, &|_| false)?;
+            }
+        }
+        for (id, mut declared) in found.entries {
+            declared.discovered = true;
+            match registry.entries.get_mut(&id) {
+                Some(known) => known.facets.extend(declared.facets),
+                // The repeats of a flag that is no entry, in a tree that was made from a test's data.
+                None if declared.location.is_none() && !declared.facets.is_empty() => {}
+                None => registry.add(id, declared),
+            }
+        }
+        Ok(())
+    }
 }
 
-/// Starts the subject as its tests would. With `--help`, one that has no probe does no harm.
-fn ask(build: &Build<'_>, scripts: Scripts) -> Result<Registry> {
+/// Starts the subject as its tests would. With `--help`, one that parses late does no harm.
+fn ask(
+    build: &Build<'_>,
+    subject: &Subject,
+    scripts: Scripts,
+    registry: &mut Registry,
+) -> Result<()> {
     let path = build.scratch().join("registry.jsonl");
     File::create(&path).at(&path)?;
-    let name = build.subject.path.to_string_lossy();
-    let mut launch = Launch::capture(build, &nearest_test(build)?, scripts)?;
+    let name = subject.path.to_string_lossy();
+    let mut launch = Launch::capture(build, &nearest_test(build, subject)?, scripts)?;
     launch.argv = vec![name.to_string(), "--help".to_owned()];
     launch.set("COVERAGE_LEDGER_REGISTRY", path.display());
+    launch.set(PLAN_VARIABLE, build.plan(&Registry::default()));
     let mut run = launch.supervised(&Sandbox::unconfined(build.workspace), TIME_LIMIT)?;
     let (status, said) = process::run_tied(run.command.stdout(Stdio::null()), io::read_to_string)?;
 
@@ -50,19 +107,12 @@ fn ask(build: &Build<'_>, scripts: Scripts) -> Result<Registry> {
             said.trim()
         )));
     }
-    let registry = read_entries(&path)?;
-    if registry.entries.is_empty() {
-        return Err(Error::Usage(format!(
-            "the registry is empty: {name} declares no entry. It must call \
-             coverage_ledger_probe::parse() or declare(), and be built with debug assertions"
-        )));
-    }
-    Ok(registry)
+    add_entries(&path, registry, &|id| build.workspace.is_per_command(id))
 }
 
 /// A test whose environment suits the subject: an integration test of its package, if there is one.
-fn nearest_test(build: &Build<'_>) -> Result<String> {
-    let package = &build.workspace.subject()?.package_id;
+fn nearest_test(build: &Build<'_>, subject: &Subject) -> Result<String> {
+    let package = &subject.package_id;
     let suites = build.listing.rust_suites.iter();
     let tests = suites.flat_map(|(binary, suite)| {
         let is_own = suite.binary.package_id == *package;

@@ -6,7 +6,7 @@ use std::time::UNIX_EPOCH;
 
 use crate::error::{Error, Result};
 
-/// Each file's size and modification time, written as the probe writes them.
+/// Each file's size and modification time.
 pub type Stamps = BTreeMap<PathBuf, String>;
 
 /// Empty for a file that is gone.

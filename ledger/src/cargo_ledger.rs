@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    coverage_ledger::commands::main()
+}

@@ -1,0 +1,62 @@
+//! The entries that a built subject shows without being run: fields, variants and variables.
+
+mod binary;
+mod source;
+mod types;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use self::binary::Binary;
+use self::source::Source;
+use self::types::Types;
+use crate::error::Result;
+use crate::format::{Declared, Registry};
+use crate::policy::Workspace;
+
+#[derive(Default)]
+pub struct Inputs {
+    pub registry: Registry,
+    /// The name of each input type, by the key that its hooks give.
+    pub names: BTreeMap<u64, String>,
+    /// For each subject, whether it parses a command line or declares entries.
+    pub can_be_asked: Vec<bool>,
+    /// Whether a subject serves an axum router.
+    pub has_router: bool,
+    /// The types that `inputs` might name: no other type holds them, and they have entries.
+    pub proposals: Vec<String>,
+}
+
+impl Inputs {
+    pub fn read<'a>(
+        workspace: &Workspace,
+        subjects: impl IntoIterator<Item = &'a Path>,
+    ) -> Result<Self> {
+        let source = Source::scan(&workspace.root);
+        let (mut inputs, mut types) = (Self::default(), Types::default());
+        for path in subjects {
+            let binary = Binary::read(path)?;
+            inputs
+                .can_be_asked
+                .push(binary.holds("COVERAGE_LEDGER_REGISTRY"));
+            inputs.has_router |= binary.holds("COVERAGE_LEDGER_ANSWERS");
+            types.add(&binary);
+            let is_compiled_in = |name: &str, file: &str| binary.holds(file) && binary.holds(name);
+            for (name, location) in &source.variables {
+                if is_compiled_in(name, &location.file) {
+                    let declared = Declared {
+                        location: Some(location.clone()),
+                        ..Declared::default()
+                    };
+                    inputs.registry.add(format!("env:{name}"), declared);
+                }
+            }
+        }
+        inputs.names = types.names(&workspace.config.inputs)?;
+        inputs.proposals = types.proposals(&inputs.names);
+        for (id, declared) in types.entries(&inputs.names, &source) {
+            inputs.registry.add(id, declared);
+        }
+        Ok(inputs)
+    }
+}

@@ -1,0 +1,227 @@
+//! What the workspace's source says that no hook can: variables' names, and defaults in code.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::files;
+use crate::format::Location;
+
+#[derive(Default)]
+pub(super) struct Source {
+    /// Each read of a variable by a literal name, or by a constant that holds one.
+    pub(super) variables: Vec<(String, Location)>,
+    /// Each `Type::Variant` in a function with "default" in its name.
+    defaults: BTreeSet<(String, String)>,
+    reads_of_constants: Vec<(String, Location)>,
+    /// The values of the constants of one name, by their files.
+    constants: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+/// What surrounds some tokens.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    file: &'a str,
+    self_type: &'a str,
+    is_default: bool,
+}
+
+impl Source {
+    /// A file that is no Rust, or that cannot be read, is in no binary either.
+    pub(super) fn scan(root: &Path) -> Self {
+        let is_source = |found: &DirEntry| {
+            let name = found.file_name().to_string_lossy();
+            let is_foreign = name.starts_with('.') || name == "target" || name == "node_modules";
+            found.depth() == 0 || !is_foreign
+        };
+        let walk = WalkDir::new(root).sort_by_file_name().into_iter();
+        let mut source = Self::default();
+        for found in walk.filter_entry(is_source).flatten() {
+            let file = found.path().strip_prefix(root).ok().and_then(Path::to_str);
+            if let Some(file) = file.filter(|it| it.ends_with(".rs")) {
+                source.add(file, &files::read_text(found.path()).unwrap_or_default());
+            }
+        }
+        source.resolve_constants();
+        source
+    }
+
+    pub(super) fn is_default(&self, owner: &str, variant: &str) -> bool {
+        self.defaults
+            .contains(&(owner.to_owned(), variant.to_owned()))
+    }
+
+    fn add(&mut self, file: &str, text: &str) {
+        // Generated tables run to many megabytes, and have none of these.
+        if ["var(", "var_os(", "fn default", "_default(", "str ="]
+            .iter()
+            .any(|it| text.contains(it))
+        {
+            let scope = Scope {
+                file,
+                self_type: "",
+                is_default: false,
+            };
+            self.visit(text.parse().unwrap_or_default(), scope);
+            proc_macro2::extra::invalidate_current_thread_spans();
+        }
+    }
+
+    fn visit(&mut self, tokens: TokenStream, scope: Scope<'_>) {
+        let tokens = Vec::from_iter(tokens);
+        let ends_item = |token: &TokenTree| match token {
+            TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
+            other => word(other) == ";",
+        };
+        for item in tokens.split_inclusive(ends_item) {
+            if !item.iter().any(is_foreign_cfg) {
+                self.visit_item(item, scope);
+            }
+        }
+    }
+
+    /// `item` ends with a semicolon or a block.
+    fn visit_item(&mut self, item: &[TokenTree], scope: Scope<'_>) {
+        let owned = Vec::from_iter(item.iter().map(word));
+        let words = Vec::from_iter(owned.iter().map(String::as_str));
+        let mut inner = scope;
+        for (index, token) in item.iter().enumerate() {
+            match (&words[..index], &words[index..]) {
+                (_, ["fn", name, ..]) => inner.is_default = name.contains("default"),
+                (_, ["for", name, ..]) if words.contains(&"impl") => inner.self_type = name,
+                (_, ["impl", name, ..]) => inner.self_type = name,
+                (_, [owner, ":", ":", variant, ..]) if scope.is_default => {
+                    let owner = if *owner == "Self" {
+                        scope.self_type
+                    } else {
+                        owner
+                    };
+                    self.defaults
+                        .insert((owner.to_owned(), (*variant).to_owned()));
+                }
+                (_, ["const" | "static", name, ":", .., "str", "=", text, ";"]) => {
+                    let values = self.constants.entry((*name).to_owned()).or_default();
+                    values.extend(unquoted(text).map(|it| (scope.file.to_owned(), it)));
+                }
+                ([.., "." | "fn", "var" | "var_os"], _) => {}
+                ([.., before, ":", ":", "var" | "var_os"], _) if *before != "env" => {}
+                ([.., "var" | "var_os"], _) => self.note_read(token, scope.file),
+                _ => {}
+            }
+            if let TokenTree::Group(group) = token {
+                self.visit(group.stream(), inner);
+            }
+        }
+    }
+
+    fn note_read(&mut self, arguments: &TokenTree, file: &str) {
+        let TokenTree::Group(group) = arguments else {
+            return;
+        };
+        let location = Location {
+            file: file.to_owned(),
+            line: group.span().start().line as u32,
+        };
+        let mut words = Vec::from_iter(group.stream().into_iter().map(|it| word(&it)));
+        words.retain(|word| word != ",");
+        match &words[..] {
+            [only] if only.starts_with('"') => {
+                self.variables
+                    .extend(unquoted(only).map(|name| (name, location)));
+            }
+            [name] => self.reads_of_constants.push((name.clone(), location)),
+            [.., colon, name] if colon == ":" => {
+                self.reads_of_constants.push((name.clone(), location));
+            }
+            _ => {}
+        }
+    }
+
+    /// A constant is that of the same file, or else the only one of its name.
+    fn resolve_constants(&mut self) {
+        for (constant, location) in self.reads_of_constants.drain(..) {
+            if let Some(values) = self.constants.get(&constant) {
+                let only = values.values().next().filter(|_| values.len() == 1);
+                let name = values.get(&location.file).or(only).cloned();
+                self.variables.extend(name.map(|name| (name, location)));
+            }
+        }
+    }
+}
+
+/// Empty for a group.
+fn word(token: &TokenTree) -> String {
+    match token {
+        TokenTree::Group(_) => String::new(),
+        other => other.to_string(),
+    }
+}
+
+fn unquoted(literal: &str) -> Option<String> {
+    let text = literal.strip_prefix('"')?.strip_suffix('"')?;
+    (!text.is_empty() && !text.contains('\\')).then(|| text.to_owned())
+}
+
+/// Whether this is an attribute that keeps its item out of every subject.
+fn is_foreign_cfg(token: &TokenTree) -> bool {
+    let TokenTree::Group(group) = token else {
+        return false;
+    };
+    let is_cfg = (group.stream().into_iter().next()).is_some_and(|it| word(&it) == "cfg");
+    let condition = || group.to_string().replace([' ', '[', ']'], "");
+    let foreign = [
+        "cfg(test)",
+        "cfg(windows)",
+        "cfg(target_os=\"windows\")",
+        "cfg(not(unix))",
+    ];
+    is_cfg && foreign.contains(&&*condition())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Source;
+
+    const TEXT: &str = r#"
+        const NAME: &'static str = "BY_CONSTANT";
+        fn main() {
+            // env::var("IN_A_COMMENT")
+            println!("{:?}", std::env::var("PLAIN").or(var_os(crate::NAME)));
+            let _ = (dotenv::var("OTHER"), config.var("METHOD"), env::var(name));
+            #[cfg(windows)]
+            let _ = env::var("APPDATA");
+            Level::Debug
+        }
+        impl Default for Level { fn default() -> Self { Self::Info } }
+        fn default_mode() -> Mode { Mode::Fast }
+        #[cfg(test)]
+        mod tests { fn a() { env::var("IN_A_TEST"); } }"#;
+
+    #[test]
+    fn reads_and_defaults_are_found_in_code_alone() {
+        let mut source = Source::default();
+        source.add("a.rs", TEXT);
+        source.resolve_constants();
+        let found = source
+            .variables
+            .iter()
+            .map(|(name, at)| format!("{name} {at}"));
+        assert_eq!(
+            Vec::from_iter(found),
+            ["PLAIN a.rs:5", "BY_CONSTANT a.rs:5"]
+        );
+        assert!(source.is_default("Level", "Info") && source.is_default("Mode", "Fast"));
+        assert!(!source.is_default("Level", "Debug"));
+    }
+
+    #[test]
+    fn any_text_gives_only_names_that_it_holds() {
+        mcpx_fuzz::bytes(&[TEXT], |bytes| {
+            let (mut source, text) = (Source::default(), String::from_utf8_lossy(bytes));
+            source.add("a.rs", &text);
+            assert!(source.variables.iter().all(|(name, _)| text.contains(name)));
+        });
+    }
+}
