@@ -1,5 +1,6 @@
 //! Takes the place of `coverage-ledger-probe`, of whatever version, in the ledger's build.
 
+pub use coverage_ledger_runtime::hooks::inputs::extracts as input;
 pub use coverage_ledger_runtime::{declare, entry, testing, Declaration, Entry};
 
 #[cfg(feature = "clap")]

@@ -48,3 +48,8 @@ impl Declaration {
 /// with `--help`.
 #[inline]
 pub fn declare<List: IntoIterator<Item = Declaration>>(_list: impl FnOnce() -> List) {}
+
+/// Makes `T`, which derives `Deserialize`, an input type, as the key `inputs` does. Call it in the
+/// generic code that reads each request of a table, and no list of types can fall behind.
+#[inline]
+pub fn input<T>() {}

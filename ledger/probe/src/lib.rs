@@ -27,5 +27,5 @@ pub use cli::{
     Cli, command_succeeded, get_matches, get_matches_from, parse, parse_from, try_parse,
     try_parse_from,
 };
-pub use declaration::{Declaration, declare};
+pub use declaration::{Declaration, declare, input};
 pub use entry::{Entry, entry};

@@ -18,7 +18,7 @@ use crate::{switch, uses};
 /// `T` is a tuple: the type whose description has this key, then those of its fields.
 struct Holds<const KEY: u64, T>(PhantomData<T>);
 
-/// `T` is an extractor of axum.
+/// `T` is an extractor of axum, or a type that the program names as an input.
 struct Reads<T>(PhantomData<T>);
 
 pub fn describe<const KEY: u64, T>(description: &'static str) {
