@@ -29,7 +29,8 @@ jobs:
       - name: Archive the tests, with the ledger's own binaries
         run: |
           mkdir -p target/out
-          cargo nextest archive --locked --archive-file target/out/tests.tar.zst
+          cargo build --locked --bin in-name-only
+          cargo ledger archive --archive-file target/out/tests.tar.zst
           tar -cf target/out/tools.tar -C target/debug coverage-ledger in-name-only
       - uses: actions/upload-artifact@v4
         with:

@@ -24,26 +24,29 @@ pub fn page(assessment: &Assessment<'_>) -> String {
     by_kind.remove("requirement");
     for (kind, entries) in by_kind {
         out += &format!(
-            "\n## {}\n\n| Entry | State | Notes |\n|---|---|---|\n",
+            "\n## {}\n\n| Entry | State | Notes | Declared in |\n|---|---|---|---|\n",
             markdown(kind)
         );
         for entry in entries {
             let (id, notes) = (markdown_code(entry.id), markdown(&notes(entry)));
-            out += &format!("| {id} | {} | {notes} |\n", entry.state());
+            // With the line, nearly every edit would make the page stale.
+            let file = entry
+                .declared
+                .location
+                .as_ref()
+                .map(|it| markdown_code(&it.file));
+            let (state, file) = (entry.state(), file.unwrap_or_default());
+            out += &format!("| {id} | {state} | {notes} | {file} |\n");
         }
     }
     out
 }
 
 fn notes(entry: &Entry<'_>) -> String {
-    let sentence = entry
-        .declared
-        .sentence
-        .iter()
-        .map(|sentence| sentence.text.clone());
+    let description = entry.declared.description().map(str::to_owned);
     let facets = entry
         .parts
         .iter()
         .filter_map(|part| Some(format!("{}: {}", part.target.facet.as_ref()?, part.state)));
-    sentence.chain(facets).collect::<Vec<String>>().join("; ")
+    Vec::from_iter(description.into_iter().chain(facets)).join("; ")
 }

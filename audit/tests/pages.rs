@@ -81,19 +81,19 @@ fn the_list_has_each_gap_with_its_evidence_and_a_command() {
         [
             "## Absent",
             "### get",
-            "| `setting:get.dead` | unreached: set and never read | `coverage-ledger explain setting:get.dead` |",
+            "| `setting:get.dead` | unreached: set and never read | `cargo ledger explain setting:get.dead` |",
             "## Minimal",
             "### put",
             "| `cli:put` | It takes one item. | `cargo nextest run --no-capture -E '(binary_id(=p::t) & test(=puts_many))'` |",
             "## Partial",
             "### get",
-            "| `setting:get.half [remote]` | unreached: set and never read | `coverage-ledger explain setting:get.half` |",
+            "| `setting:get.half [remote]` | unreached: set and never read | `cargo ledger explain setting:get.half` |",
             "## Untested",
             "### get",
-            r"| flag:get --&lt;b&gt;\|x | unnoticed: every test that reaches it passes with it switched off | coverage-ledger explain 'flag:get --&lt;b&gt;\|x' |",
-            r"| `op:GET /v1/get` | unreached: never touched; exempt: No \*printer\*. | `coverage-ledger explain 'op:GET /v1/get'` |",
-            "| `requirement:get.answers [new]` | unreached: no test that claims it reaches what it touches | `coverage-ledger explain requirement:get.answers` |",
-            "| `requirement:get.answers [old]` | unreached: no test that claims it reaches what it touches | `coverage-ledger explain requirement:get.answers` |",
+            r"| flag:get --&lt;b&gt;\|x | unnoticed: every test that reaches it passes with it switched off | cargo ledger explain 'flag:get --&lt;b&gt;\|x' |",
+            r"| `op:GET /v1/get` | unreached: never touched; exempt: No \*printer\*. | `cargo ledger explain 'op:GET /v1/get'` |",
+            "| `requirement:get.answers [new]` | unreached: no test that claims it reaches what it touches | `cargo ledger explain requirement:get.answers` |",
+            "| `requirement:get.answers [old]` | unreached: no test that claims it reaches what it touches | `cargo ledger explain requirement:get.answers` |",
         ]
     );
 }
@@ -133,7 +133,7 @@ fn the_inventory_and_the_matrix_give_each_facet_its_state() {
     let audit = Audit::of(&BODY.replace("\"old\"", "\"local\""));
     audit.run(&[]).success();
     let inventory = audit.read("docs/features.md");
-    assert!(inventory.contains("| `cli:get` | proven |  |\n| `cli:put` | finding |  |"));
+    assert!(inventory.contains("| `cli:get` | proven |  |  |\n| `cli:put` | finding |  |  |"));
     assert!(
         inventory.contains("| `setting:get.half` | unreached | local: proven; remote: unreached |")
     );

@@ -11,7 +11,7 @@ use clap::{Parser, ValueEnum};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Measure {
-    /// The suite with the probe, against the suite without it
+    /// The suite in the ledger's build, against the suite in a plain one
     Recording,
     /// Proving every entry, against one run of the suite
     Proof,

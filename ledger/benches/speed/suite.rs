@@ -8,8 +8,6 @@ use serde_json::Value;
 
 use crate::{ledger, medians, output};
 
-/// Builds the probe as a release build does, and changes nothing else.
-const NO_PROBE: &str = "profile.dev.package.coverage-ledger-probe.debug-assertions=false";
 /// The two builds take turns this often in a round, so that a slow minute costs both alike.
 const SLICES: usize = 8;
 const SAMPLED_MUTANTS: usize = 12;
@@ -39,19 +37,31 @@ impl Suite {
     }
 
     pub fn recording(&self) {
-        let seconds = |slice: usize, extra: &[&str]| {
-            let mut nextest = self.cargo(&["nextest", "run", "-E", &self.filter()]);
-            nextest.arg(format!("--partition=count:{slice}/{SLICES}"));
-            number_after(&output(nextest.args(extra), &[0]), "Summary [")
+        let seconds = |slice: usize, mut run: Command| {
+            run.args([
+                "-E",
+                &self.filter(),
+                &format!("--partition=count:{slice}/{SLICES}"),
+            ]);
+            run.current_dir(&self.root).env("CARGO_TERM_COLOR", "never");
+            number_after(&output(&mut run, &[0]), "Summary [")
+        };
+        let recorded = || {
+            let mut run = ledger();
+            run.args(["run", "--level=reached"]);
+            run
         };
         let [with, without] = medians(self.rounds, || {
             (1..=SLICES).fold([0.0; 2], |[with, without], slice| {
-                let with = with + seconds(slice, &[]);
-                [with, without + seconds(slice, &["--config", NO_PROBE])]
+                let with = with + seconds(slice, recorded());
+                [
+                    with,
+                    without + seconds(slice, self.cargo(&["nextest", "run"])),
+                ]
             })
         });
         let share = 100.0 * (with - without) / with;
-        println!("recording: {with:.2} s with the probe and {without:.2} s without, {share:.1}%");
+        println!("recording: {with:.2} s with the hooks and {without:.2} s without, {share:.1}%");
     }
 
     /// Gives the seconds that a verdict takes with no hints.

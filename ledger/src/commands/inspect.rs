@@ -39,7 +39,7 @@ pub(super) struct ReportArgs {
     /// The ledger to read [default: the last run]
     file: Option<PathBuf>,
     /// Where to write the page
-    #[arg(long, value_name = "OUT")]
+    #[arg(long, value_name = "OUT", default_value = "target/ledger/report.html")]
     html: PathBuf,
     /// The exemptions, in place of the workspace's
     #[arg(long, value_name = "FILE")]

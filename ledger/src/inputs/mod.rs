@@ -11,7 +11,7 @@ use self::binary::Binary;
 use self::source::Source;
 use self::types::Types;
 use crate::error::Result;
-use crate::format::{Declared, Registry};
+use crate::format::{Declared, Location, Registry};
 use crate::policy::Workspace;
 
 #[derive(Default)]
@@ -25,6 +25,7 @@ pub struct Inputs {
     pub has_router: bool,
     /// The types that `inputs` might name: no other type holds them, and they have entries.
     pub proposals: Vec<String>,
+    source: Source,
 }
 
 impl Inputs {
@@ -41,7 +42,9 @@ impl Inputs {
                 .push(binary.holds("COVERAGE_LEDGER_REGISTRY"));
             inputs.has_router |= binary.holds("COVERAGE_LEDGER_ANSWERS");
             types.add(&binary);
-            let is_compiled_in = |name: &str, file: &str| binary.holds(file) && binary.holds(name);
+            let is_hooked = binary.holds("COVERAGE_LEDGER_PLAN");
+            let is_compiled_in =
+                |name: &str, file: &str| is_hooked && binary.holds(file) && binary.holds(name);
             for (name, location) in &source.variables {
                 if is_compiled_in(name, &location.file) {
                     let declared = Declared {
@@ -57,6 +60,21 @@ impl Inputs {
         for (id, declared) in types.entries(&inputs.names, &source) {
             inputs.registry.add(id, declared);
         }
-        Ok(inputs)
+        Ok(Self { source, ..inputs })
+    }
+
+    /// The entries of a table are all declared on one line. Each moves to where its name is written.
+    pub fn locate_rows(&self, registry: &mut Registry) {
+        let mut counts: BTreeMap<Location, usize> = BTreeMap::new();
+        for location in registry.entries.values().flat_map(|it| it.location.clone()) {
+            *counts.entry(location).or_default() += 1;
+        }
+        for (id, declared) in &mut registry.entries {
+            let (_, name) = id.split_once(':').unwrap_or_default();
+            let is_shared = declared.location.as_ref().is_some_and(|it| counts[it] > 1);
+            if let (true, Some(place)) = (is_shared, self.source.place_of(name)) {
+                declared.location = Some(place.clone());
+            }
+        }
     }
 }

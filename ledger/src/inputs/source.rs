@@ -1,6 +1,7 @@
-//! What the workspace's source says that no hook can: variables' names, and defaults in code.
+//! What the workspace's source says that no hook can: variables' names, defaults in code, and the
+//! rows of tables.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
@@ -9,12 +10,17 @@ use walkdir::{DirEntry, WalkDir};
 use crate::files;
 use crate::format::Location;
 
+/// A longer file is generated, and holds no table that a person would look for.
+const MAX_TABLE_BYTES: usize = 256 << 10;
+
 #[derive(Default)]
 pub(super) struct Source {
     /// Each read of a variable by a literal name, or by a constant that holds one.
     pub(super) variables: Vec<(String, Location)>,
     /// Each `Type::Variant` in a function with "default" in its name.
     defaults: BTreeSet<(String, String)>,
+    /// Where each quoted text stands outside tests. `None` for one that stands in several places.
+    quoted: HashMap<String, Option<Location>>,
     reads_of_constants: Vec<(String, Location)>,
     /// The values of the constants of one name, by their files.
     constants: BTreeMap<String, BTreeMap<String, String>>,
@@ -53,7 +59,34 @@ impl Source {
             .contains(&(owner.to_owned(), variant.to_owned()))
     }
 
+    /// The one place where `name` is a string literal.
+    pub(super) fn place_of(&self, name: &str) -> Option<&Location> {
+        self.quoted.get(name)?.as_ref()
+    }
+
+    fn note_quoted(&mut self, file: &str, text: &str) {
+        let code = text
+            .split("#[cfg(test)]\nmod tests")
+            .next()
+            .unwrap_or_default();
+        for (line, text) in (1..).zip(code.lines()) {
+            for quoted in text.split('"').skip(1).step_by(2) {
+                let file = file.to_owned();
+                let place = self.quoted.entry(quoted.to_owned());
+                place
+                    .and_modify(|it| *it = None)
+                    .or_insert(Some(Location { file, line }));
+            }
+        }
+    }
+
     fn add(&mut self, file: &str, text: &str) {
+        let is_test = file
+            .split('/')
+            .any(|part| matches!(part, "tests" | "benches" | "examples"));
+        if !is_test && text.len() <= MAX_TABLE_BYTES {
+            self.note_quoted(file, text);
+        }
         // Generated tables run to many megabytes, and have none of these.
         if ["var(", "var_os(", "fn default", "_default(", "str ="]
             .iter()

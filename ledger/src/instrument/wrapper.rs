@@ -62,10 +62,10 @@ impl Call<'_> {
             let is_lib = self.args.value("--crate-name") == Some(library.package);
             is_lib && Version::parse(&version).is_ok_and(|it| versions.matches(&it))
         };
-        let mut is_instrumented = false;
+        let (mut is_instrumented, mut is_hooked) = (false, true);
         let patched = LIBRARIES.iter().find(is_patched);
         let links_runtime = if let Some(library) = patched {
-            self.patch(library, &version)?;
+            is_hooked = self.patch(library, &version)?;
             library.links_runtime
         } else if is_product && self.args.value("--crate-name") == Some(PROBE) {
             self.set_source(self.hooks.join("probe.rs"));
@@ -110,6 +110,10 @@ impl Call<'_> {
             let version = self.hooks.file_name().unwrap_or_default().display();
             let mut file = File::options().append(true).open(path)?;
             writeln!(file, "\n# env-dep:{VERSION_VARIABLE}={version}")?;
+            if !is_hooked {
+                let unneeded = variable(UNNEEDED_VARIABLE);
+                writeln!(file, "# env-dep:{UNNEEDED_VARIABLE}={unneeded}")?;
+            }
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -139,8 +143,9 @@ impl Call<'_> {
         }
     }
 
-    /// Has the compiler read a patched copy of the library.
-    fn patch(&mut self, library: &Library, version: &str) -> io::Result<()> {
+    /// Has the compiler read a patched copy of the library. False for one that cannot be patched,
+    /// and need not be.
+    fn patch(&mut self, library: &Library, version: &str) -> io::Result<bool> {
         let copy = self.hooks.join(self.args.stem());
         copy_package(variable("CARGO_MANIFEST_DIR").as_ref(), &copy)?;
         let src = copy.join("src");
@@ -150,10 +155,10 @@ impl Call<'_> {
         let is_unneeded = (variable(UNNEEDED_VARIABLE).split(' ')).any(|it| it == library.package);
         match library.edits.iter().try_for_each(|edit| edit.apply(&src)) {
             Ok(()) => self.set_source(src.join("lib.rs")),
-            Err(_) if is_unneeded => {}
+            Err(_) if is_unneeded => return Ok(false),
             Err(cause) => return Err(io::Error::other(library.refusal(version, &cause))),
         }
-        Ok(())
+        Ok(true)
     }
 
     /// The directory of the runtime for this compiler and target, which the first caller builds.

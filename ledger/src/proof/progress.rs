@@ -18,9 +18,9 @@ pub(super) struct Progress {
 }
 
 impl Progress {
-    pub(super) fn start(targets: usize, confinement: Confinement) -> Self {
+    pub(super) fn start(targets: usize, workers: usize, confinement: Confinement) -> Self {
         eprintln!(
-            "{:>12} {targets} entries and facets, by switching each off ({confinement})",
+            "{:>12} {targets} entries and facets, by switching each off, {workers} at a time ({confinement})",
             "Proving"
         );
         let template = "     Proving [{elapsed_precise}] {bar:20} {pos}/{len} {prefix} {wide_msg}";

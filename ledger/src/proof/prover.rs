@@ -22,13 +22,13 @@ pub fn prove(
     let mut hints: Hints = files::read_json(&hints_path).unwrap_or_default();
     let recorded = ledger.clone();
     let jobs = plan(&recorded, is_selected, &hints);
-    let progress = Progress::start(jobs.len(), sandbox.mode());
+    let workers = build.test_threads();
+    let progress = Progress::start(jobs.len(), workers, sandbox.mode());
     if cfg!(not(target_os = "linux")) {
         eprintln!(
             "note: exit codes are not seen here, so a command's refusal passes for a strong proof"
         );
     }
-    let workers = build.test_threads();
     let replayer = Replayer::new(build, sandbox, &recorded, &jobs, workers)?;
     let mut search = Search::new(&recorded, &replayer, workers);
     search.work_through(&jobs, &progress)?;

@@ -76,7 +76,7 @@ fn prove<'a>(
     let jobs = plan(&recorded, &|_| true, &Hints::new());
     let simulated = Simulated(Mutex::new(behaviour), tests != ["shared"]);
     let mut search = Search::new(&recorded, &simulated, 1);
-    let progress = Progress::start(jobs.len(), Confinement::Unconfined);
+    let progress = Progress::start(jobs.len(), 1, Confinement::Unconfined);
     search.work_through(&jobs, &progress).unwrap();
     write_outcomes(&search, &jobs, &mut ledger);
 

@@ -12,7 +12,7 @@ use super::subject::Subject;
 use super::{Build, PLAN_VARIABLE};
 use crate::confine::{Ending, Sandbox};
 use crate::error::{AtPath, Error, Result};
-use crate::format::{Registry, add_entries};
+use crate::format::{Registry, add_entries, kind_of};
 use crate::process;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -30,7 +30,8 @@ impl Build<'_> {
                 asked => asked,
             }?;
         }
-        if registry.entries.is_empty() && !self.inputs.has_router {
+        let is_guarded = |id: &String| self.workspace.guards(kind_of(id));
+        if !registry.entries.keys().any(is_guarded) && !self.guards_routes(&registry) {
             let names = Vec::from_iter(self.subjects.iter().map(|it| &*it.name)).join(", ");
             let advice = match self.is_archived() {
                 true => format!(
@@ -45,6 +46,7 @@ impl Build<'_> {
                 "the registry is empty: no entry was found in {names}. {advice}"
             )));
         }
+        self.inputs.locate_rows(&mut registry);
         Ok(registry)
     }
 

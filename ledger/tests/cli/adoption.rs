@@ -1,4 +1,4 @@
-//! A clap program that changed one line and no test.
+//! A clap program that calls the probe's parse functions, and guards only commands and flags.
 
 use std::fs;
 
@@ -79,13 +79,23 @@ fn every_kind_of_hollow_flag_looks_like_success() {
 
 #[test]
 fn a_hollow_flag_from_the_environment_gives_its_conditional_default() {
-    let project = Project::fixture("adopter")
-        .with_env("LEVEL", "7")
-        .with_env("COVERAGE_LEDGER_HOLLOW", "flag:--level");
-    for (args, level) in [("ls", "level: 1"), ("-q ls", "level: 0")] {
-        let run = project.cargo(&format!("run --bin derived -- {args}"));
-        run.success().stdout(contains(level));
+    for (line, level) in [("ls", "level: 1"), ("-q ls", "level: 0")] {
+        let project = Project::fixture("adopter").with_env("FIXTURE_LINE", line);
+        let replay = project.run("replay flag:--level 'adopter::e2e shows_a_line'");
+        replay.success().stdout(contains(level));
     }
+}
+
+#[test]
+fn init_takes_in_the_other_kinds() {
+    let project = Project::fixture("adopter");
+    project.edit("Cargo.toml", "kinds =", "# kinds =");
+    project.run("init").success();
+    let report = project.check("");
+    report.assert("env:LEVEL", "proven", "");
+    report.assert("value:remote add --kind=git", "proven", "");
+    report.assert("value:remote add --kind=http", "exempt", "never touched");
+    report.assert("arg:list <path>", "exempt", "passes with it switched off");
 }
 
 #[test]
@@ -120,17 +130,16 @@ fn init_writes_nothing_while_a_test_fails() {
     assert!(!project.path("ledger-exemptions.toml").exists());
 }
 
-/// Unoptimised, so that nothing rests on the optimiser.
 #[test]
-fn a_release_build_holds_no_probe_unless_it_asks_for_one() {
-    let project = Project::fixture("healthy").with_env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0");
-    let holds_probe = |features: &str| {
-        project
-            .cargo(&format!("build --release {features}"))
-            .success();
-        let binary = fs::read(fixture_target_dir().join("release/healthy")).unwrap();
+fn only_the_ledgers_build_holds_a_switch() {
+    let project = Project::editable("switchless");
+    project.run("list").success();
+    project
+        .cargo("build --features coverage-ledger-probe/always")
+        .success();
+    let holds_switch = |directory: &str| {
+        let binary = fs::read(fixture_target_dir().join(directory).join("switchless")).unwrap();
         String::from_utf8_lossy(&binary).contains("COVERAGE_LEDGER_")
     };
-    assert!(!holds_probe(""));
-    assert!(holds_probe("--features coverage-ledger-probe/always"));
+    assert!(holds_switch("ledger-build/debug") && !holds_switch("debug"));
 }

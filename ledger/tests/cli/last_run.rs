@@ -104,16 +104,14 @@ fn a_failed_test_outranks_a_subject_that_changed_since_its_run() {
 }
 
 #[test]
-fn a_subject_or_test_that_changed_since_a_plain_run_is_refused() {
+fn the_tests_of_a_plain_run_are_recorded_with_the_source_as_it_is_now() {
     let project = Project::editable("edited");
-    for file in ["tests/e2e.rs", "src/main.rs"] {
-        project.cargo("nextest run").success();
-        project.edit(file, "bonus\"", "bonus \"");
-        project
-            .run("check")
-            .code(3)
-            .stdout(contains("has changed since its run"));
-    }
+    project.cargo("nextest run").success();
+    project.edit("src/main.rs", "hello", "howdy");
+    project
+        .run("check")
+        .code(4)
+        .stdout(contains("greets failed"));
 }
 
 #[test]
@@ -126,9 +124,7 @@ fn explain_gives_a_command_that_replays_the_hollow_run() {
 
     let mut shell = project.program("sh", "-c");
     let replay = shell.arg(explanation.lines().last().unwrap()).assert();
-    replay
-        .failure()
-        .stderr(contains("1 test run: 0 passed, 1 failed"));
+    replay.code(4).stderr(contains("panicked at tests/e2e.rs"));
     project.run("check").success();
 }
 

@@ -5,10 +5,14 @@ mod auditing;
 mod bare_lines;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod entries;
 mod exemptions;
+mod full;
+mod instrumenting;
 mod last_run;
 mod ledger_files;
 mod levels;
+mod options;
 mod ordinary;
 mod proof;
 mod reports;

@@ -32,7 +32,7 @@ fn each_test_is_replayed_as_nextest_starts_it() {
     let explanation = project.stdout("explain flag:--f0");
     let mut shell = project.program("sh", "-c");
     let replay = shell.arg(explanation.lines().last().unwrap()).assert();
-    replay.stderr(contains("1 test run: 0 passed, 1 failed"));
+    replay.code(4);
     assert_eq!(project.read("setups"), "\n");
 }
 

@@ -174,7 +174,7 @@ fn a_probe_that_cannot_report_weakness_is_named() {
         }"#;
     let project = Project::editable("released");
     project.write("tests/e2e.rs", project.read("tests/e2e.rs") + OLD_HEADER);
-    let warning = || contains("cargo update coverage-ledger-probe");
+    let warning = || contains("has none of the ledger's hooks");
     let run = |test: &str| project.run(&format!("run --level reached -E test(={test})"));
     run("greets").stderr(warning().not());
     run("old_probe").stderr(warning());

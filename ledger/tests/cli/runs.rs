@@ -63,7 +63,7 @@ fn a_flag_that_nothing_reads_fails_the_guard_with_advice() {
         .stdout(contains("flag:--unread is unnoticed"))
         .stdout(contains("adopter::e2e named (still passed)"))
         .stdout(contains("Make a test assert what it changes"))
-        .stdout(contains("coverage-ledger prove flag:--unread"));
+        .stdout(contains("cargo ledger prove flag:--unread"));
     project.run("check --level reached").success();
 }
 
@@ -150,7 +150,7 @@ fn a_broken_build_exits_4_and_retires_the_run_before_it() {
 }
 
 #[test]
-fn a_subject_with_no_probe_has_an_empty_registry() {
+fn a_subject_with_no_inputs_has_an_empty_registry() {
     let project = Project::editable("unprobed");
     project.write("src/main.rs", "fn main() {}");
     project
@@ -193,6 +193,9 @@ fn bad_configuration_is_refused_before_any_test_runs() {
         ),
         ("hollow-timeout = -1", "`hollow-timeout` must be"),
         ("refusing = ['cli:gret*']", "`refusing` names cli:gret*"),
+        ("per-command = ['flag:*']", "which is no global flag"),
+        ("inputs = ['Confg']", "`inputs` names Confg"),
+        ("subject = 1", "a binary's name, or a list"),
         ("level = 'strict'", "`level`: unknown variant `strict`"),
         ("level.flags = 'strong'", "`level` names `flags`"),
         ("confine.write = ['gone']", "`confine.write` names gone"),
@@ -262,7 +265,7 @@ fn ctrl_c_during_a_proof_leaves_no_process_and_no_file() {
     let left = fs::read_dir(project.path("target/ledger")).unwrap();
     let mut left: Vec<_> = left.map(|file| file.unwrap().file_name()).collect();
     left.sort();
-    assert_eq!(left, ["last-run.json", "records"]);
+    assert_eq!(left, ["last-run.json"]);
     project
         .run("check")
         .code(3)
@@ -272,7 +275,6 @@ fn ctrl_c_during_a_proof_leaves_no_process_and_no_file() {
 #[test]
 fn two_runs_at_once_do_not_mix_their_evidence() {
     let project = Project::fixture("healthy");
-    project.cargo("nextest list").success();
     let start = |test: &str| {
         let mut run = project.command(&format!("run -E test(={test}) -o {test}.jsonl"));
         run.stdout(Stdio::null()).spawn().unwrap()

@@ -16,7 +16,7 @@ fn shards_of_an_archive_merge_to_the_states_of_one_run() {
     let builder = Project::fixture("healthy");
     builder.run("run -o one.jsonl").success();
     builder
-        .cargo("nextest archive --archive-file tests.tar.zst")
+        .run("archive --archive-file tests.tar.zst")
         .success();
 
     let merger = Project::empty()
@@ -49,6 +49,34 @@ fn shards_of_an_archive_merge_to_the_states_of_one_run() {
         evidence(&merger.read("all.jsonl")),
         evidence(&builder.read("one.jsonl"))
     );
+}
+
+#[test]
+fn an_archive_without_the_hooks_is_refused_with_the_remedy() {
+    let project = Project::fixture("healthy");
+    project
+        .cargo("nextest archive --archive-file plain.tar.zst")
+        .success();
+    let run = project.run("run --archive-file plain.tar.zst").code(2);
+    run.stderr(contains("Make the archive with `cargo ledger archive`"));
+}
+
+/// Only some shards start the router, parse the second tree, or repeat a flag.
+#[test]
+fn what_one_shard_discovers_is_in_the_merge() {
+    let project = Project::fixture("planted");
+    project.configure("never-hollow = [{ entry = 'op:DELETE *', reason = 'It deletes.' }]");
+    let run = |arguments: &str| project.run(&format!("run --level reached {arguments}"));
+    run("-o whole.jsonl").code(1);
+    run("-E binary(cli) -o 1.jsonl").code(3);
+    run("-E 'not binary(cli)' -o 2.jsonl").code(3);
+    assert!(!project.read("1.jsonl").contains("op:GET /old"));
+    project.run("merge 2.jsonl 1.jsonl -o all.jsonl").success();
+    let entries = |file: &str| project.check(file).0["entries"].clone();
+    assert_eq!(entries("all.jsonl"), entries("whole.jsonl"));
+    project
+        .check("all.jsonl")
+        .assert("op:DELETE /v2/notes/{id}", "exempt", "It deletes.");
 }
 
 #[test]

@@ -25,7 +25,7 @@ pub fn binary() -> PathBuf {
 
 /// Shared by all copies of the fixtures, so that each is built once.
 pub fn fixture_target_dir() -> PathBuf {
-    binary().with_file_name("ledger-fixtures")
+    package_dir().with_file_name("target/ledger-fixtures")
 }
 
 /// Keeps modification times, by which Cargo sees that a copy is already built.
@@ -75,7 +75,11 @@ impl Project {
             project.directory.path(),
         );
         let probe = package_dir().join("probe");
-        project.edit("Cargo.toml", "../../../probe", probe.to_str().unwrap());
+        let manifest = project.read("Cargo.toml");
+        project.write(
+            "Cargo.toml",
+            manifest.replace("../../../probe", probe.to_str().unwrap()),
+        );
         fs::copy(
             package_dir().join("../Cargo.lock"),
             project.path("Cargo.lock"),
@@ -125,7 +129,9 @@ impl Project {
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>, line: &str) -> Command {
         let mut command = Command::new(program);
         for (name, _) in env::vars() {
-            if name.starts_with("NEXTEST") || name.starts_with("COVERAGE_LEDGER_") {
+            // The ledger that guards this one has set them for its own build.
+            let is_of_build = name == "RUSTC_WRAPPER" || name == "CARGO_BUILD_BUILD_DIR";
+            if name.starts_with("NEXTEST") || name.starts_with("COVERAGE_LEDGER_") || is_of_build {
                 command.env_remove(name);
             }
         }

@@ -103,8 +103,13 @@ fn a_flaky_test_is_marked_and_proves_nothing() {
 }
 
 #[test]
-fn a_test_that_clears_its_environment_never_fires_the_switch() {
-    after("clears_its_environment").assert("flag:show --cleared", "reached", "never fired");
+fn a_test_that_clears_its_environment_still_proves() {
+    after("clears_its_environment").assert("flag:show --cleared", "proven", "");
+}
+
+#[test]
+fn a_test_that_leaves_the_flag_out_in_a_replay_never_fires_the_switch() {
+    after("uses_it_only_at_first").assert("flag:show --cleared", "reached", "never fired");
 }
 
 #[test]
