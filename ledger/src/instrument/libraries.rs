@@ -145,7 +145,9 @@ const CLAP_EDITS: &[Edit] = &[
 #[rustfmt::skip]
 const CLAP_DERIVE_EDITS: &[Edit] = &[
     Optional(&Replace("derives/args.rs", "Some(quote_spanned! { field.span()=>", "Some(quote_spanned! { field.ident.span()=>")),
-    Optional(&Replace("derives/subcommand.rs", "let subcommand = quote! {", "let subcommand = quote::quote_spanned! { variant.ident.span()=>")),
+    Optional(&Replace("derives/subcommand.rs", "clap::Command::new(#name)", "#new_command")),
+    Optional(&Replace("derives/subcommand.rs", "let name = item.cased_name();",
+        "let name = item.cased_name(); let new_command = quote::quote_spanned!(variant.ident.span()=> clap::Command::new(#name));")),
     Optional(&Replace("derives/value_enum.rs", "quote_spanned! { variant.span()=>", "quote_spanned! { variant.ident.span()=>")),
 ];
 
