@@ -36,6 +36,7 @@ mod rust_sdk;
 mod sandbox;
 mod search;
 mod server;
+mod server_keys;
 mod servers;
 mod settings;
 mod skills;

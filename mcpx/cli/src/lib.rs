@@ -33,6 +33,7 @@ pub fn main() -> ExitCode {
         return exit;
     }
     mcpx_script::engine::serve_if_asked();
+    probe::declare(mcpx_config::declarations);
     probe::declare(mcpx_daemon::declarations);
     probe::declare(mcpx_script::run::declarations);
     probe::declare(commands::plugin::declarations);

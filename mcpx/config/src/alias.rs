@@ -2,7 +2,7 @@
 
 use mcpx_wire::Rule;
 
-use crate::Server;
+use crate::{Protocol, Server};
 
 pub(crate) const CHAIN_LIMIT: Rule = Rule("aliases.chain-limit");
 
@@ -42,6 +42,11 @@ fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, Str
     if !server.passed_variables.is_empty() || !server.has_roots {
         return Err(format!(
             "it runs as `{name}` does, so set `passEnv` and `roots` there"
+        ));
+    }
+    if ![Protocol::Modern, target.protocol].contains(&server.protocol) {
+        return Err(format!(
+            "it speaks as `{name}` does, so set `protocol` there"
         ));
     }
     let (pooling, theirs) = (server.pooling.or(target.pooling), target.pooling);

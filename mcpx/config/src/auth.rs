@@ -1,36 +1,114 @@
-//! A server's `auth`.
+//! The `auth` of a server or an API.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use coverage_ledger_probe::Declaration;
 use jsonc_parser::ast::{ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 
 use crate::document::Document;
+use crate::keys::{Key, Keys};
 use crate::setting::Kind;
 
-/// Each type, with the keys that it takes.
-pub(crate) const TYPES: [(&str, &[&str]); 4] = [
-    ("bearer", &["token"]),
-    ("basic", &["username", "password"]),
-    ("header", &["name", "value"]),
-    (
-        "oauth",
-        &[
-            "clientId",
-            "clientSecret",
-            "clientMetadataUrl",
-            "dpop",
-            "grant",
-            "issuer",
-            "keyId",
-            "privateKey",
-            "privateKeyFile",
-            "redirectPort",
-            "scopes",
-        ],
-    ),
+pub(crate) const GRANTS: &[&str] = &["authorization_code", "client_credentials"];
+
+const TYPE: Key = Key::required("type", "The kind of credential");
+const BEARER: &[Key] = &[Key::required("token", "Sent as `Authorization: Bearer`")];
+const BASIC: &[Key] = &[
+    Key::optional("username", "The user's name"),
+    Key::optional("password", "The user's password"),
 ];
+const HEADER: &[Key] = &[
+    Key::required("name", "The header's name"),
+    Key::required("value", "The header's value"),
+];
+const CLIENT_ID: Key = Key::optional("clientId", "A client that is registered already");
+const CLIENT_SECRET: Key = Key::optional("clientSecret", "That client's secret");
+
+pub(crate) const OF_SERVER: Types = Types {
+    owner: "Server.auth",
+    oauth: &[
+        CLIENT_ID,
+        CLIENT_SECRET,
+        Key::optional(
+            "clientMetadataUrl",
+            "Where your client metadata document is",
+        ),
+        Key::optional(
+            "dpop",
+            "Whether tokens are bound to a key; by default, if the server requires it",
+        ),
+        Key::optional(
+            "grant",
+            "Whether a user logs in, or the client acts for itself",
+        )
+        .one_of(GRANTS)
+        .by_default("authorization_code"),
+        Key::optional("issuer", "The only authorization server to deal with"),
+        Key::optional("keyId", "The `kid` of the private key"),
+        Key::optional(
+            "privateKey",
+            "A P-256 or RSA key in PEM, with which the client signs",
+        ),
+        Key::optional(
+            "privateKeyFile",
+            "A file that holds that key, from the directory of this file",
+        ),
+        Key::optional(
+            "redirectPort",
+            "The port in http://127.0.0.1:PORT/callback; by default any",
+        ),
+        Key::optional(
+            "scopes",
+            "What to ask for, in place of what the server suggests",
+        ),
+    ],
+};
+
+/// An API has no login, no discovery and no signed assertion, so it takes no key for those.
+pub(crate) const OF_API: Types = Types {
+    owner: "Api.auth",
+    oauth: &[
+        CLIENT_ID,
+        CLIENT_SECRET,
+        Key::optional("grant", "Refuses any grant but client credentials"),
+        Key::optional(
+            "scopes",
+            "What to ask for, in place of what the spec demands",
+        ),
+        Key::optional("token", "An access token, in place of a client"),
+    ],
+};
+
+/// The types of `auth` that a server or an API has. The two differ only in the keys of `oauth`.
+#[derive(Clone, Copy)]
+pub(crate) struct Types {
+    owner: &'static str,
+    oauth: &'static [Key],
+}
+
+impl Types {
+    /// Each type, with the keys that it takes.
+    pub(crate) fn each(self) -> impl Iterator<Item = (&'static str, Keys)> {
+        let Self { owner, oauth } = self;
+        let all = [
+            ("bearer", BEARER),
+            ("basic", BASIC),
+            ("header", HEADER),
+            ("oauth", oauth),
+        ];
+        all.map(|(kind, rows)| (kind, Keys { owner, rows }))
+            .into_iter()
+    }
+
+    pub(crate) fn declarations(self) -> impl Iterator<Item = Declaration> {
+        self.each().flat_map(|(kind, keys)| {
+            keys.declarations()
+                .chain([TYPE.declare_choice(keys.owner, kind)])
+        })
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Auth {
@@ -79,25 +157,46 @@ impl Auth {
 
 /// A fault fails its server alone, since some hosts keep an `auth` of their own shape in the same
 /// files. No error quotes a value.
-pub(crate) fn parse<'a>(document: &Document<'a>, object: &Value<'a>) -> Result<Auth, String> {
+pub(crate) fn of_server<'a>(
+    document: &Document<'a>,
+    object: &Value<'a>,
+) -> Result<Option<Auth>, String> {
+    parse(document, object, OF_SERVER, |fields| {
+        Ok(Auth::OAuth(fields.oauth()?.into()))
+    })
+}
+
+/// One credential of an API.
+pub(crate) fn of_api<'a>(
+    document: &Document<'a>,
+    object: &Value<'a>,
+) -> Result<Option<Auth>, String> {
+    parse(document, object, OF_API, |fields| fields.oauth_of_api())
+}
+
+/// `None` if the ledger has switched its type off.
+fn parse<'a>(
+    document: &Document<'a>,
+    object: &Value<'a>,
+    types: Types,
+    oauth: fn(&Fields<'_, '_>) -> Result<Auth, String>,
+) -> Result<Option<Auth>, String> {
     let members = (document.members(object, "`auth`")).map_err(|error| error.to_string())?;
-    let given = members.iter();
-    let given = given.filter(|member| !matches!(member.value, Value::NullKeyword(_)));
-    let fields = Fields {
-        document,
-        object,
-        members: given.map(|it| (it.name.as_str(), it)).collect(),
+    let untyped = Fields::of(document, object, members.iter());
+    let kind = untyped.text(TYPE.name)?.unwrap_or_default();
+    let Some((_, keys)) = types.each().find(|(name, _)| *name == kind) else {
+        return Err(untyped.fault(TYPE.name, "must be bearer, basic, header or oauth"));
     };
-    let kind = fields.text("type")?.unwrap_or_default();
-    let Some((_, keys)) = TYPES.iter().find(|(name, _)| *name == kind) else {
-        return Err(fields.fault("type", "must be bearer, basic, header or oauth"));
-    };
-    let is_unknown = |key: &&&str| **key != "type" && !keys.contains(*key);
+    if TYPE.is_choice_dropped(keys.owner, &kind) {
+        return Ok(None);
+    }
+    let fields = Fields::of(document, object, keys.given(members));
+    let is_unknown = |key: &&&str| **key != TYPE.name && keys.find(key).is_none();
     if let Some(key) = fields.members.keys().find(is_unknown) {
-        let cause = format!("is unknown: the type {kind} takes {}", keys.join(", "));
+        let cause = format!("is unknown: the type {kind} takes {}", keys.listed());
         return Err(fields.fault(key, &cause));
     }
-    Ok(match &*kind {
+    Ok(Some(match &*kind {
         "bearer" => Auth::Bearer {
             token: fields.line("token")?,
         },
@@ -118,8 +217,8 @@ pub(crate) fn parse<'a>(document: &Document<'a>, object: &Value<'a>) -> Result<A
             let value = fields.line("value")?;
             Auth::Header { name, value }
         }
-        _ => Auth::OAuth(fields.oauth()?.into()),
-    })
+        _ => oauth(&fields)?,
+    }))
 }
 
 struct Fields<'v, 'a> {
@@ -128,7 +227,21 @@ struct Fields<'v, 'a> {
     members: BTreeMap<&'v str, &'v ObjectProp<'a>>,
 }
 
-impl Fields<'_, '_> {
+impl<'v, 'a> Fields<'v, 'a> {
+    /// A null counts as absent.
+    fn of(
+        document: &'v Document<'a>,
+        object: &'v Value<'a>,
+        members: impl Iterator<Item = &'v ObjectProp<'a>>,
+    ) -> Self {
+        let given = members.filter(|member| !matches!(member.value, Value::NullKeyword(_)));
+        Self {
+            document,
+            object,
+            members: given.map(|it| (it.name.as_str(), it)).collect(),
+        }
+    }
+
     fn fault(&self, key: &str, cause: &str) -> String {
         match self.members.get(key) {
             Some(member) => self.fault_at(&member.value, key, cause),
@@ -185,6 +298,26 @@ impl Fields<'_, '_> {
             scopes.extend(text.split_whitespace().map(str::to_owned));
         }
         Ok(Some(scopes))
+    }
+
+    fn oauth_of_api(&self) -> Result<Auth, String> {
+        if self.members.contains_key("token") {
+            let mut keys = self.members.keys();
+            return match keys.find(|key| !["type", "token"].contains(key)) {
+                Some(key) => Err(self.fault(key, "cannot go with `token`")),
+                None => self.line("token").map(|token| Auth::Bearer { token }),
+            };
+        }
+        let must = "client_credentials, since an API has no browser login";
+        self.parsed("grant", must, |grant| {
+            (grant == "client_credentials").then_some(())
+        })?;
+        if self.text("clientSecret")?.is_none() {
+            let cause =
+                "is oauth, which for an API needs `token`, or `clientId` and `clientSecret`";
+            return Err(self.fault("type", cause));
+        }
+        Ok(Auth::OAuth(self.oauth()?.into()))
     }
 
     fn oauth(&self) -> Result<OAuth, String> {

@@ -8,11 +8,38 @@ use serde_json::Value as Json;
 
 use crate::document::Document;
 use crate::expander::Expander;
+use crate::keys::{Key, Keys};
 use crate::launch::{Launch, Program, Remote, Transport};
+use crate::server::OPTIONS;
 use crate::{Auth, Error, Owner, Protocol, Server, auth, import, shown, user_directory};
 
 pub(crate) const OPTIONS_IN_BLOCK: Rule = Rule("config.options-in-block");
 
+/// The keys of an entry. It needs one of `command`, `url` and `aliasOf`.
+pub(crate) const KEYS: Keys = Keys {
+    owner: "Server",
+    rows: &[
+        Key::optional("command", "The program to run; no shell is involved"),
+        Key::optional("args", "The program's arguments"),
+        Key::optional("env", "The program's own variables"),
+        Key::optional(
+            "envFile",
+            "Files of NAME=VALUE lines, from the directory of this file",
+        ),
+        Key::optional("cwd", "Where it runs, from the directory of this file"),
+        Key::optional("url", "Where a server over HTTP is"),
+        Key::optional("headers", "Sent with each request to the URL"),
+        Key::optional("auth", "The credentials for the URL"),
+        Key::optional("type", "With a URL, the one transport to try").one_of(&["http", "sse"]),
+        Key::optional("protocol", "Which era of MCP to speak")
+            .one_of(Protocol::NAMES)
+            .by_default("modern"),
+        Key::optional("aliasOf", "The server of which this is another view"),
+        Key::optional("disabled", "Never start it"),
+        Key::optional("enabled", "The opposite of `disabled`"),
+        Key::optional("mcpx", "How mcpx runs and offers it"),
+    ],
+};
 /// The keys that say what is launched or connected to.
 const LAUNCH_KEYS: [&str; 9] = [
     "aliasOf", "args", "auth", "command", "cwd", "env", "envFile", "headers", "url",
@@ -137,11 +164,13 @@ fn parse_fields<'a>(
     let mut server = Server::new(name, &document.file.path);
     let mut written = Written::default();
     let (mut problem, mut credentials) = (None, None);
-    for field in document.members(entry, &format!("server `{name}`"))? {
+    for field in KEYS.given(document.members(entry, &format!("server `{name}`"))?) {
         let (key, value) = (field.name.as_str(), &field.value);
         let what = format!("`{key}` of `{name}`");
         match (key, value) {
             (_, Value::NullKeyword(_)) => {}
+            // Hosts keep their own fields in the same files.
+            _ if KEYS.find(key).is_none() => check_place(document, name, field)?,
             ("command", _) => written.command = Some(document.scalar(value, &what)?),
             ("cwd", _) => written.cwd = Some(document.scalar(value, &what)?),
             ("args", Value::Array(array)) => {
@@ -157,15 +186,9 @@ fn parse_fields<'a>(
             ("headers", _) => written.headers = pairs(document, value, &what)?,
             ("type", _) => written.kind = Some(document.scalar(value, &what)?),
             ("protocol", _) => {
-                server.protocol = match &*document.scalar(value, &what)? {
-                    "modern" => Protocol::Modern,
-                    "legacy" => Protocol::Legacy,
-                    "follow" => Protocol::Follow,
-                    _ => {
-                        let cause = format!("{what} must be modern, legacy or follow");
-                        return Err(document.error(value, cause));
-                    }
-                };
+                let named = Protocol::named(&document.scalar(value, &what)?);
+                let cause = format!("{what} must be modern, legacy or follow");
+                server.protocol = named.ok_or_else(|| document.error(value, cause))?;
             }
             ("disabled", Value::BooleanLit(flag)) => server.disabled = flag.value,
             ("enabled", Value::BooleanLit(flag)) => server.disabled = !flag.value,
@@ -175,12 +198,11 @@ fn parse_fields<'a>(
             ("aliasOf", _) => written.alias_of = Some(document.scalar(value, &what)?),
             ("auth", _) => credentials = Some(value),
             ("mcpx", _) => {
-                for option in document.members(value, &what)? {
+                for option in OPTIONS.given(document.members(value, &what)?) {
                     problem = problem.or(server.read_option(document, option)?);
                 }
             }
-            // Hosts keep their own fields in the same files.
-            _ => check_place(document, name, field)?,
+            _ => unreachable!("every key of an entry is read"),
         }
     }
     let expander = &document.expander;
@@ -188,10 +210,7 @@ fn parse_fields<'a>(
         let read = expander.read_file(file);
         problem = problem.or(read.err().map(|cause| format!("`envFile`: {cause}")));
     }
-    match credentials
-        .map(|value| auth::parse(document, value))
-        .transpose()
-    {
+    match credentials.map_or(Ok(None), |value| auth::of_server(document, value)) {
         Ok(auth) => written.auth = auth,
         Err(cause) => problem = problem.or(Some(cause)),
     }

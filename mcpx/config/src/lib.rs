@@ -20,6 +20,7 @@ mod expander;
 #[cfg(test)]
 mod fuzz;
 pub mod import;
+mod keys;
 mod kind;
 mod launch;
 mod location;
@@ -72,6 +73,17 @@ pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
         sources::SIZE_LIMIT,
     ];
     (ceilings::RULES.into_iter().chain(trust::RULES)).chain(own)
+}
+
+/// The ledger's entries for the keys of servers, adapters and APIs, and for what is imported.
+pub fn declarations() -> impl Iterator<Item = coverage_ledger_probe::Declaration> {
+    let tables = [entry::KEYS, server::OPTIONS].into_iter();
+    let keys = tables
+        .chain(declared::TABLES)
+        .flat_map(keys::Keys::declarations);
+    let credentials = [auth::OF_SERVER, auth::OF_API].into_iter();
+    keys.chain(credentials.flat_map(auth::Types::declarations))
+        .chain(import::declarations())
 }
 
 #[derive(Debug, thiserror::Error)]

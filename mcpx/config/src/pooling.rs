@@ -2,6 +2,9 @@
 
 use crate::{Setting, Settings, setting};
 
+/// The words for whether an instance takes several calls at once.
+pub(crate) const SHARINGS: &[&str] = &["shared", "exclusive"];
+
 /// What callers must have in common to use one instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PoolScope {

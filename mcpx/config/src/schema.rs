@@ -2,13 +2,13 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::PoolScope;
 use crate::auth_schema::auth;
 use crate::document::SERVERS_KEY;
+use crate::keys::{Key, Keys};
+use crate::pooling::SHARINGS;
+use crate::server::OPTIONS;
 use crate::setting::{self, Kind};
-
-const SHARINGS: Kind = Kind::Choice(&["shared", "exclusive"]);
-const SCOPES: Kind = Kind::Choice(PoolScope::NAMES);
+use crate::{PoolScope, Protocol, entry};
 
 /// The schema, in the draft that editors know best.
 pub fn schema() -> Value {
@@ -44,112 +44,52 @@ pub fn schema() -> Value {
 /// Hosts keep keys of their own in an entry, so any other is allowed.
 fn server() -> Value {
     let scalar = json!({ "type": ["string", "number", "boolean"] });
-    let list = json!({ "type": "array", "items": scalar });
-    let pairs = json!({ "type": "object", "additionalProperties": scalar });
-    let (text, flag) = (json!({ "type": "string" }), json!({ "type": "boolean" }));
-    let files = json!({ "type": ["string", "array"], "items": text });
-    let protocols = json!({ "enum": ["modern", "legacy", "follow"] });
-    let transports = json!({ "type": "string", "examples": ["stdio", "http", "sse"] });
-    let properties = members([
-        (
-            "command",
-            "The program to run; no shell is involved",
-            text.clone(),
-        ),
-        ("args", "The program's arguments", list),
-        ("env", "The program's own variables", pairs.clone()),
-        (
-            "envFile",
-            "Files of NAME=VALUE lines, from the directory of this file",
-            files,
-        ),
-        (
-            "cwd",
-            "Where it runs, from the directory of this file",
-            text.clone(),
-        ),
-        ("url", "Where a server over HTTP is", text.clone()),
-        ("headers", "Sent with each request to the URL", pairs),
-        ("auth", "The credentials for the URL", auth()),
-        ("type", "With a URL, the one transport to try", transports),
-        ("protocol", "Which era of MCP to speak", protocols),
-        ("aliasOf", "The server of which this is another view", text),
-        ("disabled", "Never start it", flag.clone()),
-        ("enabled", "The opposite of `disabled`", flag),
-        ("mcpx", "How mcpx runs and offers it", options()),
-    ]);
+    let properties = members(entry::KEYS, |key| match key {
+        "command" | "cwd" | "url" | "aliasOf" => json!({ "type": "string" }),
+        "args" => json!({ "type": "array", "items": scalar }),
+        "env" | "headers" => json!({ "type": "object", "additionalProperties": scalar }),
+        "envFile" => json!({ "type": ["string", "array"], "items": { "type": "string" } }),
+        "auth" => auth(),
+        "type" => json!({ "type": "string", "examples": ["stdio", "http", "sse"] }),
+        "protocol" => json!({ "enum": Protocol::NAMES }),
+        "disabled" | "enabled" => json!({ "type": "boolean" }),
+        "mcpx" => options(),
+        _ => unreachable!("every key of an entry has a shape"),
+    });
     let mut schema = json!({ "type": "object", "properties": properties });
-    for (key, _) in crate::entry::MISPLACED_KEYS {
+    for (key, _) in entry::MISPLACED_KEYS {
         schema["properties"][key] = false.into();
     }
     schema
 }
 
 fn options() -> Value {
-    let namespace = or_variable(json!({ "type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$" }));
-    let list = json!({ "type": "array", "items": { "type": "string" } });
-    let properties = members([
-        ("namespace", "Its name in commands and scripts", namespace),
-        ("description", "What it is for", json!({ "type": "string" })),
-        (
-            "sharing",
-            "Whether an instance takes several calls at once",
-            value(SHARINGS),
-        ),
-        ("scope", "Which callers share an instance", value(SCOPES)),
-        (
-            "max",
-            "The most instances that run at once",
-            value(Kind::Count),
-        ),
-        (
-            "min",
-            "How many instances stay running",
-            value(Kind::Amount),
-        ),
-        (
-            "callTimeout",
-            "In place of pool.callTimeout",
-            value(Kind::Duration),
-        ),
-        (
-            "startTimeout",
-            "In place of pool.startTimeout",
-            value(Kind::Duration),
-        ),
-        (
-            "idleTimeout",
-            "In place of pool.idleTimeout",
-            value(Kind::Duration),
-        ),
-        ("tools", "Globs of the only tools to offer", list.clone()),
-        ("excludeTools", "Globs of tools to hide", list.clone()),
-        (
-            "passEnv",
-            "Globs of the caller's variables that the program gets",
-            list.clone(),
-        ),
-        (
-            "roots",
-            "Whether it may ask for its callers' roots",
-            json!({ "type": "boolean" }),
-        ),
-        ("profiles", "The profiles that it belongs to", list),
-        (
-            "default",
-            "Whether it is offered with no profile",
-            json!({ "type": "boolean" }),
-        ),
-    ]);
+    let properties = members(OPTIONS, |key| match key {
+        "namespace" => {
+            or_variable(json!({ "type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$" }))
+        }
+        "description" => json!({ "type": "string" }),
+        "sharing" => value(Kind::Choice(SHARINGS)),
+        "scope" => value(Kind::Choice(PoolScope::NAMES)),
+        "max" => value(Kind::Count),
+        "min" => value(Kind::Amount),
+        "callTimeout" | "startTimeout" | "idleTimeout" => value(Kind::Duration),
+        "tools" | "excludeTools" | "passEnv" | "profiles" => {
+            json!({ "type": "array", "items": { "type": "string" } })
+        }
+        "roots" | "default" => json!({ "type": "boolean" }),
+        _ => unreachable!("every key of the block has a shape"),
+    });
     json!({ "type": "object", "properties": properties, "additionalProperties": false })
 }
 
-fn members<const N: usize>(rows: [(&str, &str, Value); N]) -> Map<String, Value> {
-    let member = |(key, text, schema): (&str, &str, Value)| (key.to_owned(), about(text, schema));
-    rows.into_iter().map(member).collect()
+/// The `properties` of an object with these keys.
+pub(crate) fn members(keys: Keys, shape: impl Fn(&str) -> Value) -> Map<String, Value> {
+    let member = |key: &Key| (key.name.to_owned(), about(key.about, shape(key.name)));
+    keys.rows.iter().map(member).collect()
 }
 
-pub(crate) fn about(text: &str, mut schema: Value) -> Value {
+fn about(text: &str, mut schema: Value) -> Value {
     schema["description"] = text.into();
     schema
 }
@@ -186,9 +126,6 @@ fn value(kind: Kind) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-    use std::fs;
-
     use super::*;
     use crate::{ConfigFile, document};
 
@@ -269,30 +206,5 @@ mod tests {
         }
         assert_agreement(&server(), in_server);
         assert_agreement(&options(), in_block);
-    }
-
-    /// The parser's keys are arms of a `match`, so each word that this crate quotes is tried.
-    #[test]
-    fn the_schema_has_every_key_that_the_parser_reads() {
-        let mut paths = vec![std::path::PathBuf::from("src")];
-        let mut words = BTreeSet::new();
-        while let Some(path) = paths.pop() {
-            let inside = fs::read_dir(&path).into_iter().flatten();
-            paths.extend(inside.map(|entry| entry.unwrap().path()));
-            let source = fs::read_to_string(&path).unwrap_or_default();
-            let is_word = |text: &&str| text.chars().all(|it| it.is_ascii_alphabetic());
-            words.extend(source.split('"').filter(is_word).map(str::to_owned));
-        }
-        assert!(words.contains("namespace"));
-        let (server, options) = (server(), options());
-        for word in &words {
-            let complaints = |place: fn(&str, Value) -> Value| {
-                [json!([[]]), json!("text")].map(|value| complaint(&place(word, value)))
-            };
-            let is_read = complaints(in_server).iter().any(|it| !it.is_empty());
-            assert_eq!(is_read, server["properties"].get(word).is_some(), "{word}");
-            let is_read = !complaints(in_block)[1].contains("unknown key");
-            assert_eq!(is_read, options["properties"].get(word).is_some(), "{word}");
-        }
     }
 }

@@ -7,8 +7,37 @@ use wildmatch::WildMatch;
 
 use crate::declared::Declared;
 use crate::document::Document;
+use crate::keys::{Key, Keys};
+use crate::pooling::SHARINGS;
 use crate::setting::Kind;
-use crate::{Error, Launch, Limit, Pooling, ToolGlobs, variables};
+use crate::{Error, Launch, Limit, PoolScope, Pooling, ToolGlobs, variables};
+
+/// The keys of the `mcpx` block, which adapters and APIs have too. Every `sharing` and `scope` is a
+/// choice, since without one a setting decides.
+pub(crate) const OPTIONS: Keys = Keys {
+    owner: "Server.mcpx",
+    rows: &[
+        Key::optional("namespace", "Its name in commands and scripts"),
+        Key::optional("description", "What it is for"),
+        Key::optional("sharing", "Whether an instance takes several calls at once")
+            .one_of(SHARINGS),
+        Key::optional("scope", "Which callers share an instance").one_of(PoolScope::NAMES),
+        Key::optional("max", "The most instances that run at once"),
+        Key::optional("min", "How many instances stay running"),
+        Key::optional("callTimeout", "In place of pool.callTimeout"),
+        Key::optional("startTimeout", "In place of pool.startTimeout"),
+        Key::optional("idleTimeout", "In place of pool.idleTimeout"),
+        Key::optional("tools", "Globs of the only tools to offer"),
+        Key::optional("excludeTools", "Globs of tools to hide"),
+        Key::optional(
+            "passEnv",
+            "Globs of the caller's variables that the program gets",
+        ),
+        Key::optional("roots", "Whether it may ask for its callers' roots"),
+        Key::optional("profiles", "The profiles that it belongs to"),
+        Key::optional("default", "Whether it is offered with no profile"),
+    ],
+};
 
 #[derive(Clone, Debug)]
 pub struct Server {
@@ -60,6 +89,16 @@ pub enum Protocol {
     Follow,
 }
 
+impl Protocol {
+    const ALL: [Self; 3] = [Self::Modern, Self::Legacy, Self::Follow];
+    /// In the order of the variants.
+    pub(crate) const NAMES: &[&str] = &["modern", "legacy", "follow"];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        (Self::ALL.into_iter()).find(|it| Self::NAMES[*it as usize] == name)
+    }
+}
+
 impl Server {
     /// With every default, and no launch yet.
     pub(crate) fn new(name: &str, file: &Path) -> Self {
@@ -109,6 +148,9 @@ impl Server {
         let (key, value) = (option.name.as_str(), &option.value);
         let what = format!("`mcpx.{key}` of `{}`", self.name);
         let invalid = |cause: String| document.error(value, format!("{what}: {cause}"));
+        if OPTIONS.find(key).is_none() {
+            return Err(document.error(option, format!("unknown key {what}")));
+        }
         if matches!(key, "tools" | "excludeTools" | "profiles" | "passEnv") {
             return self.read_list(document, option, &what);
         }
@@ -138,7 +180,7 @@ impl Server {
             }
             "roots" => self.has_roots = Kind::Switch.parse(&text?).map_err(invalid)? == true,
             "default" => self.is_default = Kind::Switch.parse(&text?).map_err(invalid)? == true,
-            _ => return Err(document.error(option, format!("unknown key {what}"))),
+            _ => unreachable!("every key of the block is read"),
         }
         Ok(None)
     }

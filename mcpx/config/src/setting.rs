@@ -140,7 +140,7 @@ settings! {
         "How many instances of each server are started unasked, and kept";
     POOL_SCOPE = "pool.scope", Kind::Choice(crate::PoolScope::NAMES), "global", Daemon, hot: true, None,
         "What callers have in common to use one instance: global, repo, worktree, cwd, session, parent-session, pid or call";
-    POOL_SHARING = "pool.sharing", Kind::Choice(&["shared", "exclusive"]), "shared", Daemon, hot: true, None,
+    POOL_SHARING = "pool.sharing", Kind::Choice(crate::pooling::SHARINGS), "shared", Daemon, hot: true, None,
         "Whether an instance takes many calls at once (shared), or one at a time (exclusive)";
     POOL_START_TIMEOUT = "pool.startTimeout", Kind::Duration, "30s", Call, hot: true, None,
         "How long a server may take to start, or to list what it offers; 0 is for ever";

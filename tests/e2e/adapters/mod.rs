@@ -2,6 +2,7 @@
 
 mod arguments;
 mod files;
+mod keys;
 mod runs;
 
 use mcpx_harness::{Value, World, json};

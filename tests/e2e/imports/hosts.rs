@@ -270,3 +270,29 @@ fn a_whole_command_line_is_split_and_a_path_with_a_space_is_not() {
         })
     );
 }
+
+#[test]
+fn vs_codes_settings_may_be_nested_or_dotted_and_in_a_workspace_file() {
+    let world = World::new();
+    let inputs = json!([{"id": "level", "default": "low"}]);
+    let entry = json!({"command": "x", "args": ["${input:level}"]});
+    let nested = |name: &str| json!({"mcp": {"servers": {name: entry}, "inputs": inputs}});
+    let dotted = |name: &str| json!({"mcp.servers": {name: entry}, "mcp.inputs": inputs});
+    import(&world, "settings.json", nested("a"));
+    import(&world, "settings.json", dotted("b"));
+    import(
+        &world,
+        "app.code-workspace",
+        json!({"settings": nested("c")}),
+    );
+    import(
+        &world,
+        "app.code-workspace",
+        json!({"settings": dotted("d")}),
+    );
+    let own = json!({"command": "x", "args": ["${MCP_INPUT_LEVEL:-low}"]});
+    assert_eq!(
+        servers(&world),
+        json!({"a": own, "b": own, "c": own, "d": own})
+    );
+}

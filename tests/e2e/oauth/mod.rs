@@ -1,6 +1,7 @@
 //! Credentials for remote servers.
 
 mod checks;
+mod clients;
 mod fixed;
 mod login;
 mod machines;

@@ -42,6 +42,10 @@ fn a_bad_alias_fails_alone_and_says_why() {
         (json!({"aliasOf": "${ABSENT}"}), "`aliasOf`: the variable"),
         (json!({"aliasOf": "fake", "args": ["x"]}), "takes no"),
         (json!({"aliasOf": "fake", "mcpx": {"max": 3}}), "set `max`"),
+        (
+            json!({"aliasOf": "fake", "protocol": "legacy"}),
+            "set `protocol`",
+        ),
     ] {
         world.set("mcpServers.bad", entry);
         let refused = world.mcpx(["call", "bad.who"]).assert();

@@ -4,6 +4,7 @@ mod aliases;
 mod cache;
 mod limits;
 mod lists;
+mod own;
 mod profiles;
 mod restart;
 mod scopes;

@@ -111,6 +111,7 @@ fn a_child_session_uses_its_parents_instance() {
     let child = world.mcpx(["call", "fake.who", "--session", "child"]);
     let report = child.env("MCPX_PARENT_SESSION_ID", "the parent").json();
     assert_eq!(report["pid"], pid(&world, &["--session", "the parent"]));
+    assert_ne!(report["pid"], pid(&world, &["--session", "a stranger"]));
     assert!(report["env"]["MCPX_PARENT_SESSION_ID"].is_null());
 }
 

@@ -8,34 +8,58 @@ use jsonc_parser::ast::Value;
 use rustix::fs::{Access, access};
 use serde_json::Value as Json;
 
-use super::Fields;
+use super::{BLOCK, DESCRIPTION, DISABLED, Fields, NAME};
+use crate::keys::{Key, Keys};
 use crate::{
     Error, Launch, Limit, Owner, Program, Server, Settings, setting, shown, user_directory,
 };
 
-pub(super) const KEYS: &[&str] = &[
-    "command", "args", "env", "envFile", "cwd", "timeout", "tools",
-];
-const TOOL_KEYS: [&str; 8] = [
-    "name",
-    "description",
-    "args",
-    "params",
-    "stdin",
-    "json",
-    "timeout",
-    "endOfOptions",
-];
-const PARAM_KEYS: [&str; 8] = [
-    "name",
-    "description",
-    "type",
-    "required",
-    "flag",
-    "default",
-    "enum",
-    "repeat",
-];
+pub(super) const KEYS: Keys = Keys {
+    owner: "Adapter",
+    rows: &[
+        NAME,
+        DESCRIPTION,
+        DISABLED,
+        BLOCK,
+        Key::required("command", "The program to run; no shell is involved"),
+        Key::optional("args", "The arguments that lead each command line"),
+        Key::optional("env", "The program's own variables"),
+        Key::optional("envFile", "Files of NAME=VALUE lines"),
+        Key::optional("cwd", "Where it runs, from the directory of this file"),
+        Key::optional("timeout", "How long each run may take"),
+        Key::required("tools", "Its command lines"),
+    ],
+};
+pub(super) const TOOL_KEYS: Keys = Keys {
+    owner: "Adapter.tools",
+    rows: &[
+        Key::required("name", "The tool's name"),
+        Key::optional("description", "What the tool does"),
+        Key::optional("args", "Fixed arguments, such as a subcommand"),
+        Key::optional("params", "What a caller may give"),
+        Key::optional("stdin", "The parameter that is the program's input"),
+        Key::optional("json", "The output is parsed as JSON"),
+        Key::optional("timeout", "In place of the adapter's"),
+        Key::optional("endOfOptions", "`--` precedes the positional values"),
+    ],
+};
+pub(super) const PARAM_KEYS: Keys = Keys {
+    owner: "Adapter.tools.params",
+    rows: &[
+        Key::required("name", "The parameter's name"),
+        Key::optional("description", "What the parameter means"),
+        Key::optional("type", "The type of its value")
+            .one_of(TYPES)
+            .by_default("string"),
+        Key::optional("required", "A call must give it"),
+        Key::optional("flag", "The option that carries its value"),
+        Key::optional("default", "Its value in a call that gives none"),
+        Key::optional("enum", "The only values that it takes"),
+        Key::optional("repeat", "It takes an array, and each item is passed"),
+    ],
+};
+/// The names of the variants of `ParamType` in their order, and then that for repeated strings.
+const TYPES: &[&str] = &["string", "integer", "number", "boolean", "object", "array"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Adapter {
@@ -91,13 +115,7 @@ impl ParamType {
     ];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::String => "string",
-            Self::Integer => "integer",
-            Self::Number => "number",
-            Self::Boolean => "boolean",
-            Self::Object => "object",
-        }
+        TYPES[self as usize]
     }
 
     pub fn fits(self, value: &Json) -> bool {
@@ -132,7 +150,7 @@ pub(super) fn parse(
     let timeout = fields.limit("timeout")?;
     let (mut tools, mut limits) = (Vec::<AdapterTool>::new(), Vec::new());
     for entry in fields.items("tools")? {
-        let entry = Fields::of(fields.document, entry, "a tool")?;
+        let entry = Fields::of(fields.document, entry, "a tool", TOOL_KEYS)?;
         let limit = entry.limit("timeout")?.or(timeout);
         let tool = tool(&entry, limit.unwrap_or_default())?;
         if tools.iter().any(|other| other.name == tool.name) {
@@ -190,10 +208,10 @@ fn can_run(program: &Program, fields: &Fields<'_, '_>) -> bool {
 }
 
 fn tool(fields: &Fields<'_, '_>, timeout: Limit) -> Result<AdapterTool, Error> {
-    fields.allow(&TOOL_KEYS)?;
+    fields.refuse_unknown()?;
     let mut params = Vec::<AdapterParam>::new();
     for entry in fields.items("params")? {
-        let entry = Fields::of(fields.document, entry, "a parameter")?;
+        let entry = Fields::of(fields.document, entry, "a parameter", PARAM_KEYS)?;
         let param = param(&entry)?;
         if params.iter().any(|other| other.name == param.name) {
             return Err(entry.fault("name", "is that of another parameter"));
@@ -218,7 +236,7 @@ fn tool(fields: &Fields<'_, '_>, timeout: Limit) -> Result<AdapterTool, Error> {
 }
 
 fn param<'a>(fields: &Fields<'_, 'a>) -> Result<AdapterParam, Error> {
-    fields.allow(&PARAM_KEYS)?;
+    fields.refuse_unknown()?;
     let written = fields.literal("type")?;
     let is_array = written.as_deref() == Some("array");
     let kind = match written.filter(|_| !is_array) {

@@ -3,13 +3,28 @@
 use jsonc_parser::ast::Value;
 use wildmatch::WildMatch;
 
-use super::Fields;
+use super::{BLOCK, DESCRIPTION, DISABLED, Fields, NAME};
 use crate::entry::check_url;
+use crate::keys::{Key, Keys};
 use crate::{Auth, Error, Launch, Server, auth, shown};
 
-pub(super) const KEYS: &[&str] = &[
-    "spec", "baseUrl", "methods", "include", "exclude", "headers", "auth", "envFile",
-];
+pub(super) const KEYS: Keys = Keys {
+    owner: "Api",
+    rows: &[
+        NAME,
+        DESCRIPTION,
+        DISABLED,
+        BLOCK,
+        Key::required("spec", "The file or URL of its OpenAPI document"),
+        Key::optional("baseUrl", "In place of the spec's first server"),
+        Key::optional("methods", "The HTTP methods whose operations are tools"),
+        Key::optional("include", "Globs of the only operations to offer"),
+        Key::optional("exclude", "Globs of operations to leave out"),
+        Key::optional("headers", "Sent with each request"),
+        Key::optional("auth", "Its credential, or one for each security scheme"),
+        Key::optional("envFile", "Files of values for its variables"),
+    ],
+};
 const READ_METHODS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -105,32 +120,15 @@ fn credentials(fields: &Fields<'_, '_>) -> Result<Vec<(Option<String>, Auth)>, E
         return Ok(Vec::new());
     };
     let members = fields.document.members(object, "`auth`")?;
-    if !members
-        .iter()
-        .all(|it| matches!(it.value, Value::Object(_)))
-    {
-        return Ok(vec![(None, credential(fields, object)?)]);
+    let is_by_scheme = (members.iter()).all(|it| matches!(it.value, Value::Object(_)));
+    let written = match is_by_scheme {
+        true => Vec::from_iter(members.iter().map(|it| (Some(it.name.as_str()), &it.value))),
+        false => vec![(None, object)],
+    };
+    let mut credentials = Vec::new();
+    for (scheme, object) in written {
+        let auth = auth::of_api(fields.document, object).map_err(Error::Invalid)?;
+        credentials.extend(auth.map(|auth| (scheme.map(str::to_owned), auth)));
     }
-    let named = members.iter().map(|member| {
-        let scheme = member.name.as_str().to_owned();
-        Ok((Some(scheme), credential(fields, &member.value)?))
-    });
-    named.collect()
-}
-
-fn credential<'a>(api: &Fields<'_, 'a>, object: &Value<'a>) -> Result<Auth, Error> {
-    let fields = Fields::of(api.document, object, "`auth`")?;
-    if fields.text("type")?.as_deref() == Some("oauth") && fields.get("token").is_some() {
-        fields.allow(&["type", "token"])?;
-        let token = fields.required("token")?.trim().to_owned();
-        return Ok(Auth::Bearer { token });
-    }
-    match auth::parse(api.document, object).map_err(Error::Invalid)? {
-        Auth::OAuth(oauth) if oauth.client_secret.is_none() => {
-            let cause =
-                "is oauth, which for an API needs `token`, or `clientId` and `clientSecret`";
-            Err(fields.fault("type", cause))
-        }
-        auth => Ok(auth),
-    }
+    Ok(credentials)
 }

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast::{ObjectProp, Value};
 
 use crate::document::Document;
+use crate::keys::Keys;
 use crate::{Error, Limit};
 
 pub(super) struct Fields<'v, 'a> {
     pub(super) document: &'v Document<'a>,
     object: &'v Value<'a>,
-    members: &'v [ObjectProp<'a>],
+    keys: Keys,
+    members: Vec<&'v ObjectProp<'a>>,
 }
 
 impl<'v, 'a> Fields<'v, 'a> {
@@ -19,16 +21,31 @@ impl<'v, 'a> Fields<'v, 'a> {
         document: &'v Document<'a>,
         object: &'v Value<'a>,
         what: &str,
+        keys: Keys,
     ) -> Result<Self, Error> {
         Ok(Self {
             document,
             object,
-            members: document.members(object, what)?,
+            keys,
+            members: keys.given(document.members(object, what)?).collect(),
         })
     }
 
+    /// The object that a file is, whose keys are in no table.
+    pub(super) fn at_top(document: &'v Document<'a>, root: &'v Value<'a>) -> Result<Self, Error> {
+        let none = Keys {
+            owner: "",
+            rows: &[],
+        };
+        Self::of(document, root, "the file", none)
+    }
+
+    pub(super) fn refuse_unknown(&self) -> Result<(), Error> {
+        self.allow(&Vec::from_iter(self.keys.rows.iter().map(|key| key.name)))
+    }
+
     pub(super) fn allow(&self, keys: &[&str]) -> Result<(), Error> {
-        let mut members = self.members.iter();
+        let mut members = self.members.iter().copied();
         match members.find(|it| !keys.contains(&it.name.as_str())) {
             Some(member) => {
                 let (key, keys) = (member.name.as_str(), keys.join(", "));
@@ -41,7 +58,7 @@ impl<'v, 'a> Fields<'v, 'a> {
 
     /// A null counts as absent.
     pub(super) fn get(&self, key: &str) -> Option<&'v Value<'a>> {
-        let member = self.members.iter().find(|it| it.name.as_str() == key)?;
+        let member = *self.members.iter().find(|it| it.name.as_str() == key)?;
         Some(&member.value).filter(|value| !matches!(value, Value::NullKeyword(_)))
     }
 

@@ -18,14 +18,26 @@ pub use self::watched::Watched;
 use crate::document::Document;
 use crate::environment::Lookup;
 use crate::expander::Expander;
+use crate::keys::{Key, Keys};
+use crate::server::OPTIONS;
 use crate::sources::is_in_user_directory;
 use crate::{
     Config, ConfigFile, Error, Launch, Owner, Protocol, Server, Setting, Settings, setting,
 };
 
 const VERSION: &str = "1";
-/// Those that an entry of either kind may have.
-const COMMON_KEYS: [&str; 4] = ["name", "description", "disabled", "mcpx"];
+/// The tables of keys that are entries of the ledger. Those at the top of a file only frame it.
+pub(crate) const TABLES: [Keys; 4] = [
+    adapter::KEYS,
+    adapter::TOOL_KEYS,
+    adapter::PARAM_KEYS,
+    api::KEYS,
+];
+// An entry of either kind has these four keys, which launch nothing.
+const NAME: Key = Key::required("name", "Its name, from which its namespace comes");
+const DESCRIPTION: Key = Key::optional("description", "What it is for");
+const DISABLED: Key = Key::optional("disabled", "Offer none of its tools");
+const BLOCK: Key = Key::optional("mcpx", "How mcpx runs and offers it");
 /// Those whose variables may hold secrets.
 const SECRET_KEYS: [&str; 6] = ["args", "env", "tools", "spec", "baseUrl", "headers"];
 
@@ -54,11 +66,18 @@ impl Declared {
         }
     }
 
-    fn keys(self) -> &'static [&'static str] {
+    fn keys(self) -> Keys {
         match self {
             Self::Adapter => adapter::KEYS,
             Self::Api => api::KEYS,
         }
+    }
+
+    /// The keys that say what is launched or connected to.
+    fn launch_keys(self) -> Vec<&'static str> {
+        let common = [NAME, DESCRIPTION, DISABLED, BLOCK].map(|key| key.name);
+        let names = self.keys().rows.iter().map(|key| key.name);
+        names.filter(|name| !common.contains(name)).collect()
     }
 }
 
@@ -198,7 +217,7 @@ impl Reader<'_> {
             return Ok(Vec::new());
         };
         let (_, list) = self.kind.setting().group_and_name();
-        let top = Fields::of(&document, &root, "the file")?;
+        let top = Fields::at_top(&document, &root)?;
         if top.literal("version")?.is_some_and(|it| it != VERSION) {
             let cause = format!("must be {VERSION}, the only one that this mcpx reads");
             return Err(top.fault("version", cause));
@@ -223,21 +242,22 @@ impl Reader<'_> {
         entry: &Value<'a>,
         server: &mut Server,
     ) -> Result<(), Error> {
-        let fields = Fields::of(document, entry, &format!("an {}", self.kind.name()))?;
+        let what = format!("an {}", self.kind.name());
+        let fields = Fields::of(document, entry, &what, self.kind.keys())?;
         *server = blank(self.kind, &fields.name()?, &document.file.path);
         server.description = fields.literal("description")?;
         server.disabled = fields.switch("disabled")?;
         if let Some(block) = fields.get("mcpx") {
-            for option in document.members(block, "`mcpx`")? {
+            for option in OPTIONS.given(document.members(block, "`mcpx`")?) {
                 if let Some(cause) = server.read_option(document, option)? {
                     return Err(document.error(option, cause));
                 }
             }
         }
-        fields.allow(&[&COMMON_KEYS[..], self.kind.keys()].concat())?;
+        fields.refuse_unknown()?;
         let mut written = document.json(entry, None)?;
         written.get_mut("tools").map(drop_descriptions);
-        server.define(&written, self.kind.keys());
+        server.define(&written, &self.kind.launch_keys());
         for file in fields.one_or_more("envFile")? {
             let read = document.expander.read_file(&file);
             read.map_err(|cause| fields.fault("envFile", format!("is unusable: {cause}")))?;

@@ -152,7 +152,11 @@ impl Mapper<'_> {
                 self.oauth(key, value)?;
             }
             // mcpx's own, in a file that it shares with a host.
-            "auth" if auth::TYPES.iter().any(|(kind, _)| value["type"] == *kind) => {
+            "auth"
+                if auth::OF_SERVER
+                    .each()
+                    .any(|(kind, _)| value["type"] == kind) =>
+            {
                 self.set(key, value.clone());
             }
             "protocol" | "aliasOf" => self.set(key, value.clone()),

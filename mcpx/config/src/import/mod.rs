@@ -2,7 +2,9 @@
 
 mod entry;
 mod files;
+mod formats;
 mod hosts;
+mod places;
 mod references;
 pub mod registry;
 mod secrets;
@@ -15,7 +17,8 @@ use serde_json::{Value, json};
 
 pub(crate) use self::files::parse_json;
 pub(crate) use self::hosts::in_place;
-pub use self::hosts::{known_files, read};
+pub use self::hosts::read;
+pub use self::places::known_files;
 pub(crate) use self::secrets::NO_SECRET_IN_PROJECT;
 pub(crate) use self::switches::{Switches, is_tool_filter};
 use crate::merge::{Fields, Merged, merge_servers, preview};
@@ -81,6 +84,11 @@ impl Imported {
             "notes": self.notes,
         })
     }
+}
+
+/// The ledger's entries for the formats that are read and the places that are searched.
+pub(crate) fn declarations() -> impl Iterator<Item = coverage_ledger_probe::Declaration> {
+    formats::declarations().chain(places::declarations())
 }
 
 /// Writes the candidates to `target` in one edit.

@@ -1,0 +1,171 @@
+//! Where in its file each host keeps its servers, and how it writes variables there.
+
+use coverage_ledger_probe::{self as probe, Declaration};
+use serde_json::Value;
+
+use super::hosts::members;
+use super::references::Syntax;
+
+const CLAUDE_DESKTOP: &str = "claude_desktop_config.json";
+
+/// Of two servers with one name, that of the earlier format wins. So, as in Claude Code, a
+/// project's own server wins over the user's.
+const FORMATS: [Format; 11] = [
+    Format {
+        name: "claude-code-project",
+        about: "`projects.DIR.mcpServers` of Claude Code",
+        syntax: Syntax::Dollar,
+        find: |file| {
+            let (folder, project) = file.project?;
+            Some(Section {
+                project: Some(folder),
+                ..Section::of(&project["mcpServers"])
+            })
+        },
+    },
+    Format {
+        name: "claude-desktop",
+        about: "`mcpServers` of Claude Desktop, which expands no variable",
+        syntax: Syntax::Plain,
+        find: |file| (file.name == CLAUDE_DESKTOP).then(|| Section::of(&file.root["mcpServers"])),
+    },
+    Format {
+        name: "mcpServers",
+        about: "`mcpServers` of Claude Code, Cursor and Gemini CLI",
+        syntax: Syntax::Dollar,
+        find: |file| {
+            let section = Section::with_inputs(file.root, "mcpServers", "inputs");
+            (file.name != CLAUDE_DESKTOP).then_some(section)
+        },
+    },
+    Format {
+        name: "vscode",
+        about: "`servers` in VS Code's mcp.json",
+        syntax: Syntax::Dollar,
+        find: |file| Some(Section::with_inputs(file.root, "servers", "inputs")),
+    },
+    Format {
+        name: "codex",
+        about: "`mcp_servers` of Codex",
+        syntax: Syntax::Plain,
+        find: |file| Some(Section::of(&file.root["mcp_servers"])),
+    },
+    Format {
+        name: "vscode-settings-dotted",
+        about: "The key `mcp.servers` in VS Code's settings",
+        syntax: Syntax::Dollar,
+        find: |file| Some(dotted_settings(file.root)),
+    },
+    Format {
+        name: "vscode-settings",
+        about: "`servers` under `mcp` in VS Code's settings",
+        syntax: Syntax::Dollar,
+        find: |file| nested_settings(file.root),
+    },
+    Format {
+        name: "vscode-workspace-dotted",
+        about: "The key `mcp.servers` in the settings of a VS Code workspace",
+        syntax: Syntax::Dollar,
+        find: |file| Some(dotted_settings(&file.root["settings"])),
+    },
+    Format {
+        name: "vscode-workspace",
+        about: "`servers` under `mcp` in the settings of a VS Code workspace",
+        syntax: Syntax::Dollar,
+        find: |file| nested_settings(&file.root["settings"]),
+    },
+    Format {
+        name: "opencode-servers",
+        about: "`servers` under `mcp` of opencode",
+        syntax: Syntax::Braces,
+        find: |file| {
+            let servers = &file.root["mcp"]["servers"];
+            is_opencode(servers).then(|| Section::of(servers))
+        },
+    },
+    Format {
+        name: "opencode",
+        about: "`mcp` of opencode",
+        syntax: Syntax::Braces,
+        find: |file| {
+            let mcp = &file.root["mcp"];
+            let is_other = is_opencode(&mcp["servers"]) || nested_settings(file.root).is_some();
+            (!is_other).then(|| Section::of(mcp))
+        },
+    },
+];
+
+/// One shape of a host's file. A file may have several.
+struct Format {
+    name: &'static str,
+    about: &'static str,
+    syntax: Syntax,
+    find: for<'a> fn(HostFile<'a>) -> Option<Section<'a>>,
+}
+
+/// A file that has been parsed.
+#[derive(Clone, Copy)]
+pub(super) struct HostFile<'a> {
+    pub(super) name: &'a str,
+    pub(super) root: &'a Value,
+    /// The folder and the section of Claude Code's project for the current directory.
+    pub(super) project: Option<(&'a String, &'a Value)>,
+}
+
+/// The servers that a file has in one format.
+pub(super) struct Section<'a> {
+    pub(super) servers: &'a Value,
+    /// What VS Code asks its user for.
+    pub(super) inputs: &'a Value,
+    /// The folder of their project, if the file names it.
+    pub(super) project: Option<&'a String>,
+}
+
+impl<'a> HostFile<'a> {
+    /// Those that hold anything, each with the syntax of its variables.
+    pub(super) fn sections(self) -> impl Iterator<Item = (Section<'a>, Syntax)> {
+        FORMATS.iter().filter_map(move |format| {
+            let section = (format.find)(self).filter(|it| members(it.servers).next().is_some())?;
+            let is_dropped = probe::entry("format", format.name).is_dropped();
+            (!is_dropped).then_some((section, format.syntax))
+        })
+    }
+}
+
+impl<'a> Section<'a> {
+    fn of(servers: &'a Value) -> Self {
+        Self {
+            servers,
+            inputs: &Value::Null,
+            project: None,
+        }
+    }
+
+    fn with_inputs(parent: &'a Value, servers: &str, inputs: &str) -> Self {
+        Self {
+            inputs: &parent[inputs],
+            ..Self::of(&parent[servers])
+        }
+    }
+}
+
+fn dotted_settings(settings: &Value) -> Section<'_> {
+    Section::with_inputs(settings, "mcp.servers", "mcp.inputs")
+}
+
+/// `None` if `mcp` is not VS Code's, since opencode has that key too.
+fn nested_settings(settings: &Value) -> Option<Section<'_>> {
+    let mcp = &settings["mcp"];
+    let fits = mcp["servers"].is_object() || mcp["inputs"].is_array();
+    (fits && !is_opencode(mcp) && !is_opencode(&mcp["servers"]))
+        .then(|| Section::with_inputs(mcp, "servers", "inputs"))
+}
+
+fn is_opencode(servers: &Value) -> bool {
+    members(servers).any(|(_, it)| it["type"] == "local" || it["type"] == "remote")
+}
+
+pub(super) fn declarations() -> impl Iterator<Item = Declaration> {
+    let declare = |format: &Format| Declaration::new("format", format.name).help(format.about);
+    FORMATS.iter().map(declare).map(|it| it.area("import"))
+}

@@ -1,0 +1,74 @@
+//! What the optional keys of an API's declaration do.
+
+use mcpx_harness::{World, contains, json};
+
+use super::mock::{Seen, ok};
+use super::{Mock, call, declare, pets, spec, with_api};
+
+#[test]
+fn ls_shows_the_chosen_operations_and_leaves_out_a_disabled_api() {
+    let (mock, world) = (Mock::echoing(), World::new());
+    let spec = world.write("pets.json", pets(&mock).to_string());
+    let on = json!({
+        "name": "on", "spec": spec, "description": "Pets", "mcpx": {"namespace": "shop"},
+        "include": ["/pets/*"],
+    });
+    declare(
+        &world,
+        json!([on, {"name": "off", "spec": spec, "disabled": true}]),
+    );
+    assert_eq!(world.mcpx(["ls"]).stdout(), "shop  1 tool  Pets\n");
+}
+
+#[test]
+fn a_request_goes_to_the_base_url_with_headers_from_an_env_file() {
+    let mock = Mock::echoing();
+    let entry = json!({
+        "baseUrl": format!("{}/v3", mock.url),
+        "headers": {"X-Team": "${TEAM:-none}"},
+        "envFile": "team.env",
+    });
+    let world = with_api(&pets(&mock), entry);
+    world.write("apis/team.env", "TEAM=blue");
+    assert_eq!(
+        call(&world, "shop.list-pets", json!({}))["line"],
+        "GET /v3/pets"
+    );
+    assert_eq!(mock.last().header("x-team"), "blue");
+}
+
+#[test]
+fn a_client_asks_for_its_own_scopes_in_place_of_the_specs() {
+    let issue = |seen: &Seen| (seen.line == "POST /token").then(|| ok(r#"{"access_token":"new"}"#));
+    let mock = Mock::answering(issue);
+    let operation = json!({"operationId": "read", "security": [{"oauth": ["all"]}]});
+    let mut spec = spec(&mock, json!({"/a": {"get": operation}}));
+    spec["components"]["securitySchemes"]["oauth"] =
+        json!({"type": "oauth2", "flows": {"clientCredentials": {"tokenUrl": "/token"}}});
+    let auth = json!({"type": "oauth", "clientId": "me", "clientSecret": "pw", "scopes": ["few"]});
+    call(
+        &with_api(&spec, json!({"auth": auth})),
+        "shop.read",
+        json!({}),
+    );
+    assert_eq!(
+        mock.all()[0].body,
+        "grant_type=client_credentials&scope=few"
+    );
+}
+
+#[test]
+fn an_oauth_key_that_only_a_server_can_use_is_refused() {
+    let (mock, world) = (Mock::echoing(), World::new());
+    world.write("pets.json", pets(&mock).to_string());
+    for (key, value, cause) in [
+        ("grant", "authorization_code", "has no browser login"),
+        ("dpop", "true", "`auth.dpop` is unknown"),
+        ("issuer", mock.url.as_str(), "`auth.issuer` is unknown"),
+        ("token", "given", "cannot go with `token`"),
+    ] {
+        let auth = json!({"type": "oauth", "clientId": "me", "clientSecret": "pw", key: value});
+        let run = world.mcpx(["api", "--spec", "pets.json", "--auth", &auth.to_string()]);
+        run.assert().code(2).stderr(contains(cause));
+    }
+}
