@@ -296,3 +296,11 @@ fn vs_codes_settings_may_be_nested_or_dotted_and_in_a_workspace_file() {
         json!({"a": own, "b": own, "c": own, "d": own})
     );
 }
+
+#[test]
+fn a_key_named_settings_hides_no_server_beside_it() {
+    let world = World::new();
+    let file = json!({"settings": {}, "mcp": {"a": {"type": "local", "command": ["x"]}}});
+    import(&world, "opencode.json", file);
+    assert_eq!(servers(&world), json!({"a": {"command": "x"}}));
+}
