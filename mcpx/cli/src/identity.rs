@@ -16,8 +16,10 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use crate::client::encode;
 use crate::tree::CallerFlags;
 
+const SESSION_VARIABLE: &str = "MCPX_SESSION_ID";
+const PARENT_VARIABLE: &str = "MCPX_PARENT_SESSION_ID";
 /// They name one caller, so a daemon must not inherit them.
-pub(crate) const VARIABLES: [&str; 2] = ["MCPX_SESSION_ID", "MCPX_PARENT_SESSION_ID"];
+pub(crate) const VARIABLES: [&str; 2] = [SESSION_VARIABLE, PARENT_VARIABLE];
 pub(crate) const TOKEN_VARIABLE: &str = "MCPX_TOKEN";
 /// In base64, this leaves room in a request's head for its settings.
 const MAX_VARIABLES_BYTES: usize = 192 << 10;
@@ -49,11 +51,11 @@ pub(crate) fn variables_header() -> String {
 
 impl Identity {
     pub(crate) fn new(flags: &CallerFlags) -> Self {
-        let [session, parent] = VARIABLES.map(|name| env::var(name).ok());
+        let parent = env::var(PARENT_VARIABLE).ok();
         let session = flags
             .session
             .clone()
-            .or(session)
+            .or_else(|| env::var(SESSION_VARIABLE).ok())
             .filter(|it| !it.is_empty());
         let directory = env::current_dir().unwrap_or_default();
         let directory = percent_encode(directory.as_os_str().as_bytes(), NON_ALPHANUMERIC);

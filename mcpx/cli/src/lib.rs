@@ -12,6 +12,7 @@ mod fuzz;
 mod identity;
 mod launch;
 mod output;
+mod repeated_flags;
 mod setting_flags;
 mod stream;
 mod tree;
@@ -33,6 +34,7 @@ pub fn main() -> ExitCode {
         return exit;
     }
     mcpx_script::engine::serve_if_asked();
+    probe::declare(mcpx_config::own_variable::declarations);
     probe::declare(mcpx_daemon::declarations);
     probe::declare(mcpx_script::run::declarations);
     probe::declare(commands::plugin::declarations);
@@ -48,6 +50,7 @@ pub fn main() -> ExitCode {
 
     let args: Vec<OsString> = env::args_os().collect();
     let tree = setting_flags::accept_anywhere(tree::command_for(&args), &args);
+    let args = repeated_flags::gather(&tree, args);
     let matches = probe::Cli::new(tree)
         .reports_outcome()
         .except_flags(setting_flags::is_setting)

@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::sources::{path_from, xdg_directory};
+use crate::own_variable::{MCPX_CACHE_DIR, XDG_CACHE_HOME};
+use crate::sources::xdg_directory;
 
 /// `None` for a user with no home, who then goes without a cache.
 pub fn cache_dir() -> Option<PathBuf> {
-    path_from("MCPX_CACHE_DIR").or_else(|| xdg_directory("XDG_CACHE_HOME", ".cache"))
+    MCPX_CACHE_DIR
+        .path()
+        .or_else(|| xdg_directory(XDG_CACHE_HOME, ".cache"))
 }

@@ -2,13 +2,14 @@
 //!
 //! A project's config may have come with someone else's repository.
 
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::{env, fs};
 
 use mcpx_wire::Rule;
 use serde_json::Value;
 
+use crate::own_variable::{MCPX_DEBUG_FILE_USER, OwnVariable};
 use crate::setting::{self, Kind, Setting};
 use crate::{ConfigFile, Owner, Settings};
 
@@ -82,15 +83,15 @@ pub fn check_request(
 }
 
 /// The user's id. A debug build lets `variable` name another, so that no test needs root.
-pub fn own_user(variable: &str) -> u32 {
-    let named = env::var(variable).ok().filter(|_| cfg!(debug_assertions));
+pub fn own_user(variable: OwnVariable) -> u32 {
+    let named = variable.text().filter(|_| cfg!(debug_assertions));
     let named = named.and_then(|it| it.parse().ok());
     named.unwrap_or_else(|| rustix::process::geteuid().as_raw())
 }
 
 /// Whether another user owns it, or the link that leads to it.
 pub(crate) fn is_foreign(path: &Path) -> bool {
-    let user = own_user("MCPX_DEBUG_FILE_USER");
+    let user = own_user(MCPX_DEBUG_FILE_USER);
     let found = [fs::symlink_metadata(path), fs::metadata(path)];
     OWN_FILES.refuses(found.iter().flatten().any(|it| it.uid() != user))
 }

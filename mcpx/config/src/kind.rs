@@ -1,12 +1,12 @@
 //! The kinds of value that a setting may have.
 
-use std::env;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 use serde_json::{Map, Value};
 
+use crate::own_variable::home_dir;
 use crate::{Endpoint, Limit, Setting};
 
 #[derive(Clone, Copy, Debug)]
@@ -143,7 +143,7 @@ impl Kind {
     pub(crate) fn anchor(self, value: Value, base: Option<&Path>) -> Result<Value, String> {
         let absolute = |path: &Value| -> Result<Value, String> {
             let path = Path::new(path.as_str().unwrap_or_default());
-            let whole = match (path.strip_prefix("~").ok().zip(env::home_dir()), base) {
+            let whole = match (path.strip_prefix("~").ok().zip(home_dir()), base) {
                 (Some((rest, home)), _) => home.join(rest),
                 _ if path.is_absolute() => path.to_owned(),
                 (None, Some(base)) => base.join(path),
@@ -229,7 +229,7 @@ mod tests {
         let paths = from_file(Kind::Paths, text)
             .unwrap()
             .paths(&of(Kind::Paths));
-        let home = env::home_dir().unwrap().join("f");
+        let home = home_dir().unwrap().join("f");
         let expected = ["/project/a,b:c", "/d", "/project/e"].map(PathBuf::from);
         assert_eq!(paths, [&expected[..], &[home]].concat());
         let error = from_file(Kind::Paths, "[1]").unwrap_err();
@@ -238,7 +238,7 @@ mod tests {
 
     #[test]
     fn paths_in_a_variable_or_flag_start_from_the_current_directory() {
-        let expected = [env::current_dir().unwrap().join("a,b"), "/c".into()];
+        let expected = [std::env::current_dir().unwrap().join("a,b"), "/c".into()];
         for source in [Source::Environment, Source::Flag] {
             for text in ["a,b::/c", r#"["a,b", "/c"]"#] {
                 let settings = given(Kind::Paths, text, source).unwrap();

@@ -24,6 +24,7 @@ mod kind;
 mod launch;
 mod location;
 pub mod merge;
+pub mod own_variable;
 mod pooling;
 mod schema;
 pub mod scripts;

@@ -6,6 +6,7 @@ use std::{env, fmt, fs};
 
 use mcpx_wire::Rule;
 
+use crate::own_variable::{MCPX_CONFIG, OwnVariable, XDG_CONFIG_HOME, home_dir};
 use crate::trust::{self, Approvals, TrustStore};
 use crate::{Config, Environment, Error, Settings, ceilings, document};
 
@@ -127,9 +128,7 @@ impl Sources {
     /// The file that `named` or `MCPX_CONFIG` names, or else those of the current directory.
     pub fn discover(named: Option<&Path>) -> Result<Self, Error> {
         let directory = env::current_dir().map_err(Error::io(Path::new(".")))?;
-        let named = named
-            .map(Path::to_owned)
-            .or_else(|| path_from("MCPX_CONFIG"));
+        let named = named.map(Path::to_owned).or_else(|| MCPX_CONFIG.path());
         let sources = Self::at(directory);
         let Some(path) = named else {
             return Ok(sources);
@@ -267,14 +266,9 @@ impl Sources {
     }
 }
 
-pub(crate) fn path_from(variable: &str) -> Option<PathBuf> {
-    let value = env::var_os(variable).filter(|value| !value.is_empty());
-    value.map(PathBuf::from)
-}
-
 /// The folder of the user's own config.
 pub(crate) fn user_directory() -> Option<PathBuf> {
-    xdg_directory("XDG_CONFIG_HOME", ".config")
+    xdg_directory(XDG_CONFIG_HOME, ".config")
 }
 
 /// Where an import keeps the secrets that it leaves out of a project's file.
@@ -287,12 +281,12 @@ pub(crate) fn is_in_user_directory(path: &Path) -> bool {
 }
 
 /// Another program's folder in an XDG base directory.
-pub fn xdg_directory_of(program: &str, variable: &str, under_home: &str) -> Option<PathBuf> {
+pub fn xdg_directory_of(program: &str, variable: OwnVariable, under_home: &str) -> Option<PathBuf> {
     Some(xdg_directory(variable, under_home)?.with_file_name(program))
 }
 
 /// mcpx's folder in an XDG base directory.
-pub(crate) fn xdg_directory(variable: &str, under_home: &str) -> Option<PathBuf> {
-    let base = path_from(variable).or_else(|| Some(env::home_dir()?.join(under_home)))?;
+pub(crate) fn xdg_directory(variable: OwnVariable, under_home: &str) -> Option<PathBuf> {
+    let base = (variable.path()).or_else(|| Some(home_dir()?.join(under_home)))?;
     Some(base.join("mcpx"))
 }

@@ -8,8 +8,9 @@ use std::path::{self, Path, PathBuf};
 use rustix::fs::{FlockOperation, fcntl_lock};
 use rustix::process::{FlockType, Pid, fcntl_getlk};
 
-use crate::sources::{path_from, xdg_directory};
-use crate::{Error, Sources};
+use crate::own_variable::{MCPX_STATE_DIR, XDG_CACHE_HOME, XDG_STATE_HOME};
+use crate::sources::xdg_directory;
+use crate::{Error, Sources, cache_dir};
 
 /// A socket's address holds 104 bytes on macOS, and 108 on Linux.
 const MAX_SOCKET_PATH: usize = 100;
@@ -28,8 +29,8 @@ pub struct DaemonFiles {
 
 impl StateDir {
     pub fn locate() -> Result<Self, Error> {
-        let path = path_from("MCPX_STATE_DIR")
-            .or_else(|| xdg_directory("XDG_STATE_HOME", ".local/state"))
+        let path = (MCPX_STATE_DIR.path())
+            .or_else(|| xdg_directory(XDG_STATE_HOME, ".local/state"))
             .ok_or_else(|| Error::Invalid("neither MCPX_STATE_DIR nor HOME is set".to_owned()))?;
         let absolute = path::absolute(&path).map_err(Error::io(&path))?;
         Ok(Self(absolute.components().collect()))
@@ -37,14 +38,12 @@ impl StateDir {
 
     /// This directory and the cache's.
     pub fn private_directories(&self) -> Vec<PathBuf> {
-        let cache =
-            path_from("MCPX_CACHE_DIR").or_else(|| xdg_directory("XDG_CACHE_HOME", ".cache"));
         // A daemon that was started without the variables keeps its files in the usual places.
         let usual = [
-            xdg_directory("XDG_STATE_HOME", ".local/state"),
-            xdg_directory("XDG_CACHE_HOME", ".cache"),
+            xdg_directory(XDG_STATE_HOME, ".local/state"),
+            xdg_directory(XDG_CACHE_HOME, ".cache"),
         ];
-        let all = [Some(self.0.clone()), cache].into_iter().chain(usual);
+        let all = [Some(self.0.clone()), cache_dir()].into_iter().chain(usual);
         all.flatten().collect()
     }
 

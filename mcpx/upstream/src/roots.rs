@@ -3,12 +3,12 @@
 //! A server keeps the roots that it was told, so an instance that has asked for them serves only
 //! callers with those roots from then on. One that never asks is shared as before.
 
-use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use mcpx_config::own_variable::home_dir;
 use mcpx_wire::{Object, Rule, method};
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
@@ -76,7 +76,7 @@ impl Caller {
     /// home, which must not open all of that.
     pub(crate) fn root(&self) -> Option<PathBuf> {
         let worktree = &self.location().filter(|it| it.exists)?.worktree;
-        let holds_home = env::home_dir().is_some_and(|home| home.starts_with(worktree));
+        let holds_home = home_dir().is_some_and(|home| home.starts_with(worktree));
         (!NO_HOME.refuses(holds_home)).then(|| worktree.clone())
     }
 }

@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{self, PathBuf};
 
+use mcpx_config::own_variable::XDG_DATA_HOME;
 use mcpx_config::{setting, xdg_directory_of};
 use rusqlite::{Connection, OpenFlags, Row};
 use serde::Serialize;
@@ -112,7 +113,7 @@ impl Query {
 fn locate(named: Option<PathBuf>) -> Result<PathBuf> {
     let usual = || {
         let name = env::var_os("OPENCODE_DB").filter(|name| !name.is_empty());
-        let folder = xdg_directory_of("opencode", "XDG_DATA_HOME", ".local/share")?;
+        let folder = xdg_directory_of("opencode", XDG_DATA_HOME, ".local/share")?;
         Some(folder.join(name.unwrap_or_else(|| "opencode.db".into())))
     };
     let file = (named.or_else(usual)).ok_or_else(|| Error::usage("HOME is not set; give --db"))?;

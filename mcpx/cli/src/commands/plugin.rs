@@ -5,6 +5,7 @@ use std::{env, fs, io};
 
 use coverage_ledger_probe::Declaration;
 use include_dir::{Dir, include_dir};
+use mcpx_config::own_variable::XDG_CONFIG_HOME;
 use mcpx_config::{edit, xdg_directory_of};
 use serde_json::json;
 
@@ -50,7 +51,7 @@ pub(super) fn run(Plugin::Install { project }: Plugin, format: Format) -> Result
         let here = env::current_dir().map_err(Error::cannot("find the directory"))?;
         here.join(".opencode")
     } else {
-        xdg_directory_of("opencode", "XDG_CONFIG_HOME", ".config")
+        xdg_directory_of("opencode", XDG_CONFIG_HOME, ".config")
             .ok_or_else(|| Error::usage("neither XDG_CONFIG_HOME nor HOME is set"))?
     };
     // First, since the user's own file is the likeliest thing to refuse.

@@ -11,7 +11,7 @@ use super::references::{Origin, Syntax};
 use super::switches::Switches;
 use super::{Candidate, entry};
 use crate::merge::Fields;
-use crate::sources::path_from;
+use crate::own_variable::{CLAUDE_CONFIG_DIR, CODEX_HOME, OwnVariable, XDG_CONFIG_HOME, home_dir};
 use crate::{ConfigFile, Error};
 
 /// Not `.mcp.json`, which mcpx reads where it is.
@@ -36,13 +36,14 @@ const PROJECT_FOLDERS: [&str; 4] = [".cursor", ".vscode", ".opencode", ".codex"]
 pub fn known_files() -> Vec<PathBuf> {
     let here = env::current_dir().unwrap_or_default();
     let mut files = Vec::from(IN_PROJECT.map(|name| here.join(name)));
-    if let Some(home) = env::home_dir() {
-        let place = |variable, usual| path_from(variable).unwrap_or_else(|| home.join(usual));
-        let config = place("XDG_CONFIG_HOME", ".config");
+    if let Some(home) = home_dir() {
+        let place =
+            |variable: OwnVariable, usual| variable.path().unwrap_or_else(|| home.join(usual));
+        let config = place(XDG_CONFIG_HOME, ".config");
         files.extend([
-            place("CLAUDE_CONFIG_DIR", "").join(".claude.json"),
+            place(CLAUDE_CONFIG_DIR, "").join(".claude.json"),
             home.join(".cursor/mcp.json"),
-            place("CODEX_HOME", ".codex").join("config.toml"),
+            place(CODEX_HOME, ".codex").join("config.toml"),
             config.join("opencode/opencode.json"),
             config.join("opencode/opencode.jsonc"),
         ]);
@@ -167,7 +168,7 @@ fn project_of(file: &Path, name: &str) -> Option<PathBuf> {
     } else {
         return None;
     };
-    let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+    let home = home_dir().and_then(|home| home.canonicalize().ok());
     (Some(project) != home.as_deref()).then(|| project.to_owned())
 }
 

@@ -1,7 +1,6 @@
 //! Rewrites each host's references to variables as mcpx's.
 
 use std::cell::RefCell;
-use std::env;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -9,6 +8,7 @@ use serde_json::Value;
 use super::files::read_text;
 use super::text::{Text, escape, input_variable, is_variable_name};
 use crate::ConfigFile;
+use crate::own_variable::home_dir;
 use crate::variables::{WORKSPACE, WORKSPACE_NAME};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -172,7 +172,7 @@ impl Origin<'_> {
 }
 
 fn from_home(path: &str) -> PathBuf {
-    match (path.strip_prefix("~/"), env::home_dir()) {
+    match (path.strip_prefix("~/"), home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),
         _ => path.into(),
     }

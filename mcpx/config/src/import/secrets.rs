@@ -3,9 +3,9 @@
 //! Each becomes a variable. Its value goes to a private file beside the user's config, which the
 //! entry names in `envFile`, so the server works at once and the host's copy can be removed.
 
+use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use mcpx_wire::Rule;
 use serde_json::Value;
@@ -14,6 +14,7 @@ use super::text::{escape, input_variable};
 use super::{Candidate, Imported};
 use crate::credentials::{credentials_in, is_credential, without_scheme};
 use crate::merge::Merged;
+use crate::own_variable::home_dir;
 use crate::state::create_private;
 use crate::{ConfigFile, Error, env_file, sources, trust, variables};
 
@@ -232,7 +233,7 @@ fn without_references(text: &str) -> String {
 }
 
 fn from_home(path: &Path) -> String {
-    let inside = env::home_dir().and_then(|home| Some(path.strip_prefix(home).ok()?.to_owned()));
+    let inside = home_dir().and_then(|home| Some(path.strip_prefix(home).ok()?.to_owned()));
     match inside {
         Some(inside) => format!("${{HOME}}/{}", escape(&inside.to_string_lossy())),
         None => escape(&path.to_string_lossy()),

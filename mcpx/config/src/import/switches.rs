@@ -15,7 +15,8 @@ use super::hosts::members;
 use super::text::escape;
 use crate::document::{SYNTAX, properties};
 use crate::merge::Fields;
-use crate::sources::{path_from, xdg_directory_of};
+use crate::own_variable::{CLAUDE_CONFIG_DIR, XDG_CONFIG_HOME, home_dir};
+use crate::sources::xdg_directory_of;
 
 /// The keys under which hosts list the only tools of a server.
 pub(super) const ALLOW_LISTS: [&str; 4] =
@@ -242,12 +243,12 @@ fn claude_settings(project: Option<&Path>) -> impl Iterator<Item = PathBuf> {
 }
 
 fn claude_file(name: &str, usual_folder: &str) -> Option<PathBuf> {
-    let usual = || Some(std::env::home_dir()?.join(usual_folder));
-    Some(path_from("CLAUDE_CONFIG_DIR").or_else(usual)?.join(name))
+    let usual = || Some(home_dir()?.join(usual_folder));
+    Some(CLAUDE_CONFIG_DIR.path().or_else(usual)?.join(name))
 }
 
 fn opencode_files() -> impl Iterator<Item = PathBuf> {
-    let folder = xdg_directory_of("opencode", "XDG_CONFIG_HOME", ".config");
+    let folder = xdg_directory_of("opencode", XDG_CONFIG_HOME, ".config");
     (folder.into_iter())
         .flat_map(|it| ["opencode.json", "opencode.jsonc"].map(|name| it.join(name)))
 }

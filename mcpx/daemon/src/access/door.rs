@@ -62,7 +62,7 @@ pub(crate) struct Peer {
 
 impl Connected<IncomingStream<'_, UnixListener>> for Peer {
     fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
-        let owner = ceilings::own_user("MCPX_DEBUG_SOCKET_USER");
+        let owner = ceilings::own_user(mcpx_config::own_variable::MCPX_DEBUG_SOCKET_USER);
         let is_owner = stream.io().peer_cred().is_ok_and(|it| it.uid() == owner);
         Self { is_owner }
     }

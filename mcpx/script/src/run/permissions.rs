@@ -1,8 +1,9 @@
 //! What a script may do.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{env, fs};
 
+use mcpx_config::own_variable::home_dir;
 use mcpx_config::{Sources, StateDir};
 use serde::Deserialize;
 use serde_json::Value;
@@ -160,7 +161,7 @@ impl Permissions {
 }
 
 fn located(path: &Path, base: &Path) -> PathBuf {
-    let path = match (path.strip_prefix("~"), env::home_dir()) {
+    let path = match (path.strip_prefix("~"), home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => base.join(path),
     };

@@ -4,6 +4,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use mcpx_config::own_variable::TMPDIR;
 use serde::Deserialize;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -178,8 +179,9 @@ pub(super) fn offer_packages(plan: &Plan, directory: &Path) -> io::Result<()> {
 }
 
 pub fn private_directory() -> io::Result<TempDir> {
+    let base = TMPDIR.path().unwrap_or_else(|| "/tmp".into());
     tempfile::Builder::new()
         .prefix("mcpx-script-")
         .permissions(fs::Permissions::from_mode(0o700))
-        .tempdir_in(fs::canonicalize(env::temp_dir())?)
+        .tempdir_in(fs::canonicalize(base)?)
 }
