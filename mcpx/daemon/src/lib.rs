@@ -34,7 +34,7 @@ pub use access::tokens;
 pub use identity::check_profiles;
 pub use mcp::id_key;
 pub use server::{ON_DEMAND_VARIABLE, StartError, check_tcp, run};
-pub use v1::observe::since_ms;
+pub use v1::observe::{KINDS as LOG_KINDS, since_ms};
 pub use v1::settings::describe_setting;
 
 /// The ledger's entries, from the tables that the daemon dispatches on.

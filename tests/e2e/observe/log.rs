@@ -52,7 +52,9 @@ fn a_servers_starts_and_ends_are_shown_when_their_kind_is_asked_for() {
     mistyped
         .assert()
         .code(2)
-        .stderr(contains("unknown kind `calls`"));
+        .stderr(contains("invalid value 'calls'"));
+    let refusal = world.http().get("/v1/log?kind=calls").assert_status(400);
+    assert!(refusal.text().contains("unknown kind `calls`"));
 }
 
 #[test]

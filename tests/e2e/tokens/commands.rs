@@ -59,7 +59,7 @@ fn a_token_that_makes_no_sense_is_refused() {
         ("create ../up", 2, "letters, digits"),
         ("create a --tools notes", 2, "`notes.*`"),
         ("create a --tools=", 2, "not a glob"),
-        ("create a --level root", 2, "read, call, exec or admin"),
+        ("create a --level root", 2, "read, call, exec, admin"),
         ("create a --level admin --tools a.*", 2, "can add servers"),
         ("create a --expires soon", 2, "not a duration"),
         ("create a --expires 99999999999999d", 2, "over ten years"),

@@ -33,7 +33,7 @@ impl App {
             server: filters.server,
             tool: filters.tool,
             session,
-            kind: filters.kind,
+            kind: (!filters.kind.is_empty()).then(|| filters.kind.join(",")),
             failed: filters.failed,
             since: filters.since,
             text: filters.text,

@@ -1,5 +1,6 @@
 //! The commands for programs and HTTP APIs that are declared as namespaces.
 
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Subcommand};
 
 #[derive(Subcommand)]
@@ -51,8 +52,9 @@ pub(crate) struct SpecFlags {
     /// Where the API is [default: the spec's first server]
     #[arg(long, global = true, value_name = "URL", help_heading = SPEC)]
     pub(crate) base_url: Option<String>,
-    /// The HTTP methods whose operations to offer, or * [default: get,head,options]
+    /// The HTTP methods whose operations to offer, or * for all [default: get,head,options]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',', help_heading = SPEC)]
+    #[arg(value_parser = methods(), ignore_case = true)]
     pub(crate) methods: Vec<String>,
     /// Send a header with each request; may be repeated
     #[arg(long, global = true, value_name = "NAME=VALUE", help_heading = SPEC)]
@@ -66,6 +68,15 @@ pub(crate) struct SpecFlags {
     /// Any credentials, as the `auth` of a declaration
     #[arg(long, global = true, value_name = "JSON", help_heading = SPEC)]
     pub(crate) auth: Option<String>,
+}
+
+/// `*` is only an alias, since a shell would expand it in a list of completions.
+fn methods() -> PossibleValuesParser {
+    let each = mcpx_config::Api::METHODS.map(PossibleValue::new);
+    PossibleValuesParser::new(
+        each.into_iter()
+            .chain([PossibleValue::new("all").alias("*")]),
+    )
 }
 
 #[derive(Args)]

@@ -1,7 +1,9 @@
 //! The commands that tell what has happened.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand, ValueEnum};
 
 #[derive(Args)]
@@ -20,10 +22,9 @@ pub(crate) struct LogFilters {
     /// Only those of this tool, prompt or resource
     #[arg(long, value_name = "[NS.]NAME")]
     pub(crate) tool: Option<String>,
-    /// Only these of call, prompt, resource, exec, outside, warning and server, or all. Without it,
-    /// all but server, which is each server's start and end
-    #[arg(long, value_name = "A,B")]
-    pub(crate) kind: Option<String>,
+    /// Only these kinds. Without it, all but server, which is each server's start and end
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = Kind::parser())]
+    pub(crate) kind: Vec<String>,
     /// Only failures and warnings
     #[arg(long)]
     pub(crate) failed: bool,
@@ -39,6 +40,35 @@ pub(crate) struct LogFilters {
     /// Go on to print each new record; with --json, one object a line
     #[arg(long, short)]
     pub(crate) follow: bool,
+}
+
+/// Parses a kind of record, or `all`. It may have spaces around it, as in `call, server`.
+#[derive(Clone)]
+struct Kind(PossibleValuesParser);
+
+impl Kind {
+    fn parser() -> Self {
+        let kinds = mcpx_daemon::LOG_KINDS.iter().copied().chain(["all"]);
+        Self(PossibleValuesParser::new(kinds))
+    }
+}
+
+impl TypedValueParser for Kind {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        let text = value.to_string_lossy();
+        self.0.parse_ref(command, arg, OsStr::new(text.trim()))
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        self.0.possible_values()
+    }
 }
 
 #[derive(Subcommand)]

@@ -1,6 +1,7 @@
 //! `mcpx auth token`.
 
 use clap::Subcommand;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use mcpx_config::Limit;
 use mcpx_daemon::tokens::Level;
 
@@ -10,8 +11,8 @@ pub(crate) enum TokenCommand {
     Create {
         /// What to call it in lists and in the log
         name: String,
-        /// What it may do: read, call, exec or admin, each with all before it
-        #[arg(long, default_value = "call", value_parser = level)]
+        /// What it may do; each level allows all that those before it do
+        #[arg(long, default_value = "call", value_parser = level())]
         level: Level,
         /// Only the tools that match these globs, such as 'notes.*,*.get_*'
         #[arg(long, value_name = "NS.TOOL,...", value_delimiter = ',')]
@@ -29,7 +30,9 @@ pub(crate) enum TokenCommand {
     },
 }
 
-fn level(text: &str) -> Result<Level, &'static str> {
-    let named = Level::ALL.into_iter().find(|level| level.name() == text);
-    named.ok_or("it is not read, call, exec or admin")
+fn level() -> impl TypedValueParser<Value = Level> {
+    PossibleValuesParser::new(Level::ALL.map(Level::name)).map(|name| {
+        let named = Level::ALL.into_iter().find(|level| level.name() == name);
+        named.expect("clap has checked the name")
+    })
 }

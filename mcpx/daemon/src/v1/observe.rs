@@ -23,7 +23,8 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::observe::prune;
 
-const KINDS: &[&str] = &[
+/// The kinds of record in the log.
+pub const KINDS: &[&str] = &[
     "call", "prompt", "resource", "exec", "outside", "warning", "server",
 ];
 /// Clients and proxies give up on a connection that stays silent.
