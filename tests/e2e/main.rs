@@ -7,6 +7,7 @@ mod artifacts;
 mod call;
 mod catalog;
 mod client;
+mod command_line;
 mod config;
 mod daemon;
 mod defaults;

@@ -109,6 +109,16 @@ fn stats_opencode_has_a_row_for_each_of_a_dimension_in_the_usual_database() {
 }
 
 #[test]
+fn xdg_data_home_and_opencode_db_say_where_the_database_is() {
+    let world = World::new();
+    database(&world, "data/opencode/other.db");
+    let run = world.mcpx(["stats", "opencode", "agents", "--json"]);
+    let run = run.env("XDG_DATA_HOME", world.work_dir().join("data"));
+    let rows = run.env("OPENCODE_DB", "other.db").json();
+    assert_eq!(column(&rows, "name"), json!(["build"]));
+}
+
+#[test]
 fn stats_opencode_names_what_is_wrong_and_makes_no_database() {
     let world = World::new();
     world.write("text.db", "These words are no database of any program.");

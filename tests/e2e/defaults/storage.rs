@@ -108,8 +108,9 @@ fn the_database_shrinks_when_an_artifact_goes() {
 }
 
 #[test]
-fn a_running_daemons_log_file_is_kept_short() {
-    let world = World::with_server(Fake::tools(["a"]));
+fn the_log_file_of_a_daemon_that_mcpx_starts_on_demand_is_kept_short() {
+    let world = World::new();
+    world.write(world.config_file(), "{}");
     world.mcpx(["ls"]).stdout();
     let socket = world.mcpx(["status", "--json"]).json()["socket"].take();
     let log = std::path::Path::new(socket.as_str().unwrap()).with_file_name("daemon.log");
