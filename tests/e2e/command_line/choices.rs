@@ -176,7 +176,7 @@ fn log_kind_shows_the_records_of_each_kind_or_of_all() {
         let kinds = crate::column(&records, "kind");
         Vec::from_iter(serde_json::from_value::<BTreeSet<String>>(kinds).unwrap()).join(",")
     };
-    for kinds in ["call,exec,outside", "prompt,resource,server,warning"] {
+    for kinds in ["call,exec", "outside,prompt", "resource,server", "warning"] {
         assert_eq!(shown(kinds), kinds);
     }
     assert_eq!(
