@@ -91,7 +91,7 @@ fn project_of(file: &Path, name: &str) -> Option<PathBuf> {
     } else {
         return None;
     };
-    let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+    let home = home_dir().and_then(|home| home.canonicalize().ok());
     (Some(project) != home.as_deref()).then(|| project.to_owned())
 }
 
