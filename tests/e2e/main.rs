@@ -41,6 +41,7 @@ mod settings;
 mod skills;
 mod tokens;
 mod upstream;
+mod v1;
 mod waiting;
 
 use mcpx_harness::Value;

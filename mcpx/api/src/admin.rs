@@ -2,10 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// An OpenAPI document.
 pub type Document = Map<String, Value>;
+
+/// A config file to write to.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Place {
+    User,
+    Project,
+}
 
 shapes! {
     pub struct Health {
@@ -93,14 +103,6 @@ shapes! {
         pub running: bool,
         /// The `daemon.endpoint` of those files, which commands use in place of the socket.
         pub endpoint: Option<String>,
-    }
-
-    /// A config file to write to.
-    #[derive(Copy)]
-    pub enum Place {
-        User,
-        #[default]
-        Project,
     }
 
     #[serde(deny_unknown_fields)]

@@ -3,26 +3,30 @@
 use std::fmt;
 
 use mcpx_wire::{Json, Object};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{AnyObject, Diagnostic, ExecOptions, ExecResult};
 
-shapes! {
-    /// What mcpx may do with code that its caller did not send, from least to most.
-    #[derive(Copy, PartialEq, Eq, PartialOrd, Ord)]
-    pub enum Autonomy {
-        /// Nothing.
-        #[default]
-        Off,
-        /// Name candidates.
-        Advise,
-        /// Give the script.
-        Propose,
-        /// Run it once the user confirms.
-        Ask,
-        Run,
-    }
+/// What mcpx may do with code that its caller did not send, from least to most.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "camelCase")]
+pub enum Autonomy {
+    /// Nothing.
+    Off,
+    /// Name candidates.
+    Advise,
+    /// Give the script.
+    Propose,
+    /// Run it once the user confirms.
+    Ask,
+    Run,
+}
 
+shapes! {
     pub struct RecipeParam {
         pub name: String,
         /// `string`, `number`, `integer`, `boolean`, `array`, `object` or `any`, or one with `[]`.
@@ -151,13 +155,24 @@ shapes! {
 
 /// Keeps a `null` apart from no value.
 fn present<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<Json>, D::Error> {
-    serde::Deserialize::deserialize(json).map(Some)
+    Deserialize::deserialize(json).map(Some)
 }
 
 impl Autonomy {
+    const LEVELS: [Self; 5] = [Self::Off, Self::Advise, Self::Propose, Self::Ask, Self::Run];
+
     /// The least, for a name that is no level's.
     pub fn named(name: &str) -> Self {
-        serde_json::from_value(name.into()).unwrap_or_default()
+        let mut levels = Self::LEVELS.into_iter();
+        levels.find(|it| it.to_string() == name).unwrap_or_default()
+    }
+}
+
+/// The least, for an empty plan. It is not derived, since a request that names no level does not
+/// get this one, and the ledger makes no entry of a variant that is marked as the default.
+impl Default for Autonomy {
+    fn default() -> Self {
+        Self::LEVELS[0]
     }
 }
 

@@ -41,10 +41,10 @@ pub use v1::settings::describe_setting;
 pub fn declarations() -> impl Iterator<Item = Declaration> {
     let ops = mcpx_api::ops::ROUTES
         .iter()
-        .map(|route| Declaration::new("op", route.id));
+        .map(|route| Declaration::new("op", route.id).help(route.summary));
     let tools = mcp::TOOLS
         .iter()
-        .map(|tool| Declaration::new("tool", tool.name));
+        .map(|tool| Declaration::new("tool", tool.name).help(tool.description));
     let methods = mcpx_wire::method::ALL
         .iter()
         .map(|method| method.declaration());

@@ -3,7 +3,7 @@
 use coverage_ledger_probe as probe;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use mcpx_api::{CatalogQuery, ExecOptions, ExecRequest, Namespaces};
+use mcpx_api::{ExecOptions, ExecRequest, Namespaces};
 use mcpx_wire::{Json, Object, content, to_json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ type Answer = Result<Object, Failure>;
 
 pub(crate) struct Tool {
     pub(crate) name: &'static str,
-    description: &'static str,
+    pub(crate) description: &'static str,
     is_read_only: bool,
     input: fn() -> Value,
     /// Takes the parameters of `tools/call`.
@@ -149,10 +149,11 @@ pub(super) async fn call(context: &Context, name: &str, params: Object) -> Answe
 async fn namespaces(context: &Context, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
-    struct Arguments {
+    struct NamespacesArguments {
+        /// Give the tools of this one, in place of the namespaces.
         namespace: Option<String>,
     }
-    Ok(match arguments::<Arguments>(&params)?.namespace {
+    Ok(match arguments::<NamespacesArguments>(&params)?.namespace {
         Some(namespace) => json_result(&context.tools(Some(&namespace), None).await?),
         None => json_result(&Namespaces {
             namespaces: context.namespaces(None).await?,
@@ -163,16 +164,23 @@ async fn namespaces(context: &Context, params: Object) -> Answer {
 async fn search(context: &Context, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
-    struct Arguments {
+    struct SearchArguments {
         query: String,
+        /// In place of the setting `search.limit`.
         limit: Option<u32>,
     }
-    let Arguments { query, limit } = arguments(&params)?;
+    let SearchArguments { query, limit } = arguments(&params)?;
     Ok(json_result(&context.search(&query, limit).await?))
 }
 
 async fn catalog(context: &Context, params: Object) -> Answer {
-    let CatalogQuery { budget } = arguments(&params)?;
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct CatalogArguments {
+        /// In place of the setting `catalog.budget`.
+        budget: Option<u32>,
+    }
+    let CatalogArguments { budget } = arguments(&params)?;
     let catalog = context.catalog(budget).await?;
     // In blocks of their own, since the budget is the overview's.
     let failures = catalog.failures.into_iter().map(|failure| failure.error);
@@ -184,11 +192,12 @@ async fn catalog(context: &Context, params: Object) -> Answer {
 async fn types(context: &Context, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
-    struct Arguments {
+    struct TypesArguments {
         namespace: String,
+        /// Only the tool of this name.
         tool: Option<String>,
     }
-    let Arguments { namespace, tool } = arguments(&params)?;
+    let TypesArguments { namespace, tool } = arguments(&params)?;
     Ok(text_result(
         &context.types(Some(&namespace), tool.as_deref()).await?.text,
     ))
@@ -197,12 +206,13 @@ async fn types(context: &Context, params: Object) -> Answer {
 async fn call_upstream(context: &Context, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
-    struct Arguments {
+    struct CallArguments {
         namespace: String,
         tool: String,
+        /// For the tool.
         arguments: Option<Json>,
     }
-    let call: Arguments = arguments(&params)?;
+    let call: CallArguments = arguments(&params)?;
     let params = params.with("arguments", &call.arguments);
     Ok(context
         .relay(Action::Call, &call.namespace, &call.tool, params)
@@ -213,16 +223,17 @@ async fn call_upstream(context: &Context, params: Object) -> Answer {
 async fn exec(context: &Context, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
-    struct Arguments {
+    struct ExecArguments {
         source: String,
     }
-    let (Arguments { source }, options) = (arguments(&params)?, ExecOptions::default());
+    let (ExecArguments { source }, options) = (arguments(&params)?, ExecOptions::default());
     Ok(crate::exec::tool_result(
         context.exec(ExecRequest { source, options }).await?,
     ))
 }
 
 fn arguments<T: DeserializeOwned>(params: &Object) -> Result<T, Failure> {
+    probe::input::<T>();
     let given = params
         .raw("arguments")
         .map(|json| json.get())

@@ -106,10 +106,12 @@ async fn dispatch<
     handler: impl FnOnce(Context, O::Request) -> Handling,
 ) -> Answer<Response> {
     let entry = probe::entry("op", O::ROUTE.id);
+    // Asked first, so that the ledger ties the fields to this request and to its outcome.
+    let is_hollow = entry.is_hollow();
     let (context, request) = accept::<O>(daemon, request)
         .await
         .inspect_err(|_| entry.refused())?;
-    if entry.is_hollow() {
+    if is_hollow {
         return Ok(empty_reply::<O>());
     }
     // Whoever asks for health may have no token, and warnings name files.
@@ -141,6 +143,7 @@ async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context
     let path = percent_decode_str(head.uri.path()).decode_utf8_lossy();
     access::decide(bearer.as_deref(), Need::Op(&O::ROUTE, &path))?;
     let _busy = daemon.activity.begin();
+    probe::input::<O::Request>();
     let request = if O::ROUTE.has_body() {
         let Frame::Whole(bytes) = http::read_body(body).await? else {
             return Err(Failure::new(

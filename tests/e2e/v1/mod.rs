@@ -1,0 +1,8 @@
+//! The optional fields and query parameters of `/v1`, where no command's test shows their effect.
+
+mod admin;
+mod calls;
+mod lists;
+mod recipes;
+mod records;
+mod runs;
