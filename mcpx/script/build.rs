@@ -5,8 +5,9 @@ use std::{env, fs};
 
 use rquickjs::{CatchResultExt, Context, Module, Runtime, WriteOptions};
 
-const LIBRARIES: [&str; 10] = [
-    "builtin", "console", "fetch", "files", "http", "locale", "node", "prelude", "url", "web",
+const LIBRARIES: [&str; 11] = [
+    "builtin", "console", "fetch", "files", "http", "locale", "members", "node", "prelude", "url",
+    "web",
 ];
 
 fn main() {

@@ -116,11 +116,12 @@ export default function builtin(plan, native) {
     return loaded[name];
   }
   const unlessHollow = (name, make) => (core.askNow({ op: "use", name }) ? make() : inert);
+  const watched = plan.watchesMembers ? load("members") : (_, owner) => owner;
 
   const lazy = {
     atob: () => atob,
     btoa: () => btoa,
-    performance: () => performance,
+    performance: () => watched("performance", { now, timeOrigin: Date.now() - now() }),
     queueMicrotask: () => (callback) => queueMicrotask(() => guarded(callback)),
     setTimeout:
       () =>
@@ -132,20 +133,14 @@ export default function builtin(plan, native) {
         startTimer(callback, delay, args, { repeats: true }),
     clearTimeout: () => clear,
     clearInterval: () => clear,
-    process: () => load("node").process,
-    Deno: () => ({ ...load("files").Deno, ...load("node").Deno }),
+    crypto: () => watched("crypto", load("web").crypto),
+    process: () => watched("process", load("node").process),
+    Deno: () => watched("Deno", { ...load("files").Deno, ...load("node").Deno }),
   };
   const libraries = {
     http: ["Headers", "Response"],
     url: ["URL", "URLSearchParams"],
-    web: [
-      "AbortController",
-      "AbortSignal",
-      "TextDecoder",
-      "TextEncoder",
-      "crypto",
-      "structuredClone",
-    ],
+    web: ["AbortController", "AbortSignal", "TextDecoder", "TextEncoder", "structuredClone"],
   };
   for (const [library, names] of Object.entries(libraries)) {
     for (const name of names) lazy[name] = () => load(library)[name];
@@ -170,14 +165,17 @@ export default function builtin(plan, native) {
       return load("locale")[own](this, ...args);
     };
   }
-  for (const name of ["count", "group", "groupEnd", "time", "timeEnd", "timeLog"]) {
+  for (const name of ["count", "time", "timeEnd", "timeLog"]) {
     console[name] = (...args) => load("console")[name](...args);
   }
+  globalThis.console = watched("console", console);
+  Object.assign(core.log, watched("log", core.log));
   globalThis.fetch = (...args) => load("fetch")(load("http"), ...args);
   globalThis[Symbol.for("mcpx.node")] = (name) => {
     if (name === "process") return globalThis.process;
-    if (name === "path") return unlessHollow(name, () => load("node").path);
-    return name === "fs" ? load("files").fs : load("files").fs.promises;
+    if (name === "path") return unlessHollow(name, () => watched(name, load("node").path));
+    loaded.fs ??= watched("fs", load("files").fs);
+    return name === "fs" ? loaded.fs : loaded.fs.promises;
   };
 
   return {

@@ -14,8 +14,6 @@ export default function rarer() {
       counts.set(label, (counts.get(label) ?? 0) + 1);
       console.log("%s: %s", label, counts.get(label));
     },
-    group: (...parts) => (parts.length > 0 ? console.log(...parts) : undefined),
-    groupEnd() {},
     time(label = "default") {
       starts.set(label, performance.now());
     },

@@ -256,15 +256,25 @@ export default function prelude(plan, host) {
     },
   };
 
+  let indent = "";
   const printer =
     (op) =>
-    (...parts) =>
-      send({ op, text: `${parts.length > 0 ? format(parts) : ""}\n` });
+    (...parts) => {
+      const text = parts.length > 0 ? format(parts) : "";
+      send({ op, text: `${indent ? indent + text.replaceAll("\n", `\n${indent}`) : text}\n` });
+    };
   const [out, err] = [printer("stdout"), printer("stderr")];
   globalThis.console ??= {};
   Object.assign(console, { log: out, info: out, debug: out, warn: err, error: err, trace: err });
   console.dir = console.table = (value) => out(value);
   console.assert = (holds, ...parts) => (holds ? undefined : err("Assertion failed", ...parts));
+  console.group = (...parts) => {
+    if (parts.length > 0) out(...parts);
+    indent += "  ";
+  };
+  console.groupEnd = () => {
+    indent = indent.slice(2);
+  };
   Object.assign(globalThis, { exit, args: plan.args });
   Object.defineProperty(BigInt.prototype, "toJSON", {
     configurable: true,
@@ -387,6 +397,7 @@ export default function prelude(plan, host) {
     run,
     send,
     exitCode: undefined,
+    log: globals.log,
     isWaiting: () => pending.size > 0,
     isDone: () => step.isDone,
     fail(error) {

@@ -27,6 +27,8 @@ pub(crate) struct Start {
     pub(crate) target: Target,
     /// Whether the parent wants the generated code.
     pub(crate) wants_code: bool,
+    /// Whether each member of a global is to ask before its first use.
+    pub(crate) watches_members: bool,
     /// The most bytes that the engine hands out.
     pub(crate) heap: u64,
 }

@@ -65,7 +65,7 @@ fn odd_values_and_the_rarer_methods_of_console_print() {
         process.stdout.write(new TextEncoder().encode('é\\n')); console.timeEnd('t');
         const loop: any = {}; loop.self = loop; log('fields', loop);
         async () => {}";
-    let printed = "styled [\"NaN\",\"[Function f]\",\"[Promise]\"]\ngroup\ndefault: 1\né\nt: ";
+    let printed = "styled [\"NaN\",\"[Function f]\",\"[Promise]\"]\ngroup\n  default: 1\né\nt: ";
     let run = exec(&World::new(), source).assert().success();
     run.stdout(contains(printed))
         .stderr(contains("[Circular]"))

@@ -3,6 +3,7 @@
 mod files;
 mod language;
 mod limits;
+mod members;
 mod network;
 mod permissions;
 pub(crate) mod site;

@@ -17,18 +17,19 @@ use crate::protocol::{Role, Start, Target, Unit, module_name};
 const STAND_INS: [(&str, &str); 4] = [
     (
         "fs",
-        "accessSync, appendFileSync, existsSync, mkdirSync, promises, readFileSync, readdirSync, \
-         renameSync, rmSync, statSync, unlinkSync, writeFileSync",
+        "accessSync, appendFileSync, constants, existsSync, mkdirSync, promises, readFileSync, \
+         readdirSync, renameSync, rmSync, statSync, unlinkSync, writeFileSync",
     ),
     (
         "fs/promises",
-        "access, appendFile, mkdir, readFile, readdir, rename, rm, stat, unlink, writeFile",
+        "access, appendFile, constants, mkdir, readFile, readdir, rename, rm, stat, unlink, \
+         writeFile",
     ),
     (
         "path",
         "basename, dirname, extname, isAbsolute, join, normalize, relative, resolve, sep",
     ),
-    ("process", "argv, cwd, env, exit, stderr, stdout"),
+    ("process", "argv, cwd, env, exit, exitCode, stderr, stdout"),
 ];
 
 pub(super) struct Modules {

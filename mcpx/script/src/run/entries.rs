@@ -1,4 +1,4 @@
-//! The ledger's entries: a script's globals, and the rules of the sandbox.
+//! The ledger's entries: a script's globals and their members, and the rules of the sandbox.
 
 use coverage_ledger_probe::{self as probe, Declaration};
 use mcpx_wire::Rule;
@@ -58,7 +58,7 @@ const SERVED: [&str; 14] = [
 ];
 
 /// The globals that live in the built-in engine, which asks for each when a script first uses it.
-pub(super) const LAZY: [&str; 21] = [
+const LAZY: [&str; 21] = [
     "AbortController",
     "AbortSignal",
     "Deno",
@@ -82,8 +82,20 @@ pub(super) const LAZY: [&str; 21] = [
     "structuredClone",
 ];
 
+/// The members of the globals and of Node's modules, one to a line. An end-to-end test compares
+/// this with the real objects.
+const MEMBERS: &str = include_str!("members.txt");
+
+/// Only there does a handle hold anything. Elsewhere, members are spared the cost of asking.
+pub(super) const IS_LEDGERS_BUILD: bool = size_of::<probe::Entry<'static>>() > 0;
+
+/// Whether the engine may ask about this global or member.
+pub(super) fn is_asked_for(name: &str) -> bool {
+    LAZY.contains(&name) || MEMBERS.lines().any(|member| member == name)
+}
+
 pub fn declarations() -> impl Iterator<Item = Declaration> {
-    let globals = SERVED.into_iter().chain(LAZY);
+    let globals = SERVED.into_iter().chain(LAZY).chain(MEMBERS.lines());
     let globals = globals.map(|name| Declaration::new("script", name).area("scripts"));
     let rules = RULES
         .into_iter()
@@ -91,7 +103,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
     globals.chain(rules.map(Rule::declaration))
 }
 
-/// Whether the ledger has switched this global off. If not, it counts as used.
+/// Whether the ledger has switched this global or member off. If not, it counts as used.
 pub(super) fn is_hollow(global: &str) -> bool {
     let entry = probe::entry("script", global);
     let is_hollow = entry.is_hollow();

@@ -7,7 +7,7 @@ use mcpx_config::{Environment, Limit};
 use mcpx_wire::{Json, to_json};
 
 use super::ending::{Stop, USAGE};
-use super::entries::{ENVIRONMENT, is_hollow};
+use super::entries::{ENVIRONMENT, IS_LEDGERS_BUILD, is_hollow};
 use super::files::clean;
 use super::sent::without_dots;
 use super::typecheck::Checkers;
@@ -80,6 +80,7 @@ impl Plan {
             export: self.export.clone(),
             target,
             wants_code: self.keep || target != Target::Builtin,
+            watches_members: IS_LEDGERS_BUILD,
             heap: self.limits.heap().unwrap_or(0),
         };
         let mut directories = start.units.iter().map(|unit| &unit.directory);

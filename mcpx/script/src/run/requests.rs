@@ -4,7 +4,7 @@ use mcpx_wire::{Json, Object, content, to_json};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::entries::{LAZY, NAMESPACES, TOOLS, is_hollow};
+use super::entries::{NAMESPACES, TOOLS, is_asked_for, is_hollow};
 use super::holding::Holding;
 use super::{Host, Output, Run, fetch, files};
 use crate::tool_spelt;
@@ -76,7 +76,7 @@ impl<H: Host> Run<'_, H> {
             "import" => self.import(&text(request, "path")?).await,
             "use" => {
                 let name = text(request, "name")?;
-                Ok(to_json(&(LAZY.contains(&&*name) && !is_hollow(&name))))
+                Ok(to_json(&(is_asked_for(&name) && !is_hollow(&name))))
             }
             _ => Err(Thrown::misuse(format!("there is no request `{op}`"))),
         }
