@@ -19,6 +19,7 @@ use coverage_ledger_runtime::hooks::routes::{self, Answer, Call, Live};
 use coverage_ledger_runtime::Declaration;
 use http::header::CONTENT_TYPE;
 use http::{Extensions, HeaderValue, Method, StatusCode};
+use http_body_util::BodyExt;
 use tower_service::Service;
 
 use super::path_router::{path_for_nested_route, PathRouter};
@@ -217,9 +218,8 @@ async fn observe(live: Live, response: Response) -> Response {
     let mut empty = "";
     // A body of unknown length may be a stream that never ends.
     if live.wants_shape() && content_type.contains("json") && body.size_hint().exact().is_some() {
-        let bytes = crate::body::to_bytes(body, usize::MAX)
-            .await
-            .unwrap_or_default();
+        let bytes = body.collect().await.map(|it| it.to_bytes());
+        let bytes = bytes.unwrap_or_default();
         empty = match bytes.trim_ascii_start().first() {
             Some(b'{') => "{}",
             Some(b'[') => "[]",

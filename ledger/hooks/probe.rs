@@ -3,6 +3,8 @@
 pub use coverage_ledger_runtime::hooks::inputs::extracts as input;
 pub use coverage_ledger_runtime::{declare, entry, testing, Declaration, Entry};
 
+pub const IS_ACTIVE: bool = true;
+
 #[cfg(feature = "clap")]
 pub use self::cli::*;
 

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use super::log::{Level, Occurrence};
 use super::stand_in::{other_choices, stand_ins};
 use super::tree::{is_choice, Input, Part};
+use crate::builder::PossibleValue;
 use crate::error::ErrorKind;
 use crate::parser::{ArgMatcher, Parser, Validator, ValueSource};
 use crate::{Arg, ArgMatches, Command};
@@ -92,12 +93,7 @@ impl Hollowing<'_> {
                         (Part::Repeats, _) => {
                             it.source == ValueSource::CommandLine && std::mem::take(&mut is_first)
                         }
-                        (Part::Choice(choice), Some(arg)) => {
-                            it.values = split_values(arg, it);
-                            let before = it.values.len();
-                            it.values.retain(|value| !is_choice(arg, choice, value));
-                            it.values.len() == before || !it.values.is_empty()
-                        }
+                        (Part::Choice(choice), Some(arg)) => remove_choice(arg, choice, it),
                     });
             }
         }
@@ -177,16 +173,21 @@ impl Hollowing<'_> {
     }
 }
 
-/// The values that an occurrence stands for, one by one.
-fn split_values(arg: &Arg, occurrence: &Occurrence) -> Vec<OsString> {
-    let implied = arg.default_missing_vals.iter().map(|it| it.to_os_string());
-    let values = match occurrence.values.is_empty() {
-        true => implied.collect(),
-        false => occurrence.values.clone(),
+/// Says whether anything is left of the occurrence. A list stays one value, as clap counts them.
+fn remove_choice(arg: &Arg, choice: &PossibleValue, occurrence: &mut Occurrence) -> bool {
+    if occurrence.values.is_empty() {
+        let mut implied = arg.default_missing_vals.iter();
+        return !implied.any(|value| is_choice(arg, choice, value));
+    }
+    let without_choice = |value: &OsString| match (value.to_str(), arg.get_value_delimiter()) {
+        (Some(text), Some(delimiter)) => {
+            let mut items = Vec::from_iter(text.split(delimiter));
+            items.retain(|item| !is_choice(arg, choice, item.as_ref()));
+            (!items.is_empty()).then(|| items.join(&delimiter.to_string()).into())
+        }
+        _ => (!is_choice(arg, choice, value)).then(|| value.clone()),
     };
-    let split = |value: OsString| match (value.to_str(), arg.get_value_delimiter()) {
-        (Some(text), Some(delimiter)) => text.split(delimiter).map(OsString::from).collect(),
-        _ => vec![value],
-    };
-    values.into_iter().flat_map(split).collect()
+    let left = occurrence.values.iter().filter_map(without_choice);
+    occurrence.values = left.collect();
+    !occurrence.values.is_empty()
 }

@@ -29,3 +29,6 @@ pub use cli::{
 };
 pub use declaration::{Declaration, declare, input};
 pub use entry::{Entry, entry};
+
+/// Whether this is the ledger's build, for a program whose reporting would cost the others time.
+pub const IS_ACTIVE: bool = false;

@@ -12,6 +12,7 @@ use super::references::{Origin, Syntax};
 use super::switches::Switches;
 use super::{Candidate, entry};
 use crate::merge::Fields;
+use crate::own_variable::home_dir;
 use crate::{ConfigFile, Error};
 
 const PROJECT_FOLDERS: [&str; 4] = [".cursor", ".vscode", ".opencode", ".codex"];

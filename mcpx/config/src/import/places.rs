@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use coverage_ledger_probe::{self as probe, Declaration};
 
-use crate::sources::path_from;
+use crate::own_variable::{CLAUDE_CONFIG_DIR, CODEX_HOME, OwnVariable, XDG_CONFIG_HOME, home_dir};
 
 /// The project's come first. `.mcp.json` is not among them, since mcpx reads it where it is.
 const PLACES: [Place; 19] = [
@@ -47,13 +47,13 @@ enum Folder {
 
 impl Folder {
     /// Where it usually is, and the variable that moves it.
-    fn spelling(self) -> (&'static str, Option<&'static str>) {
+    fn spelling(self) -> (&'static str, Option<OwnVariable>) {
         match self {
             Self::Here => ("./", None),
             Self::Home => ("~/", None),
-            Self::Claude => ("~/", Some("CLAUDE_CONFIG_DIR")),
-            Self::Codex => ("~/.codex/", Some("CODEX_HOME")),
-            Self::Config => ("~/.config/", Some("XDG_CONFIG_HOME")),
+            Self::Claude => ("~/", Some(CLAUDE_CONFIG_DIR)),
+            Self::Codex => ("~/.codex/", Some(CODEX_HOME)),
+            Self::Config => ("~/.config/", Some(XDG_CONFIG_HOME)),
             Self::Library => ("~/Library/Application Support/", None),
         }
     }
@@ -61,10 +61,10 @@ impl Folder {
     fn path(self) -> Option<PathBuf> {
         let (usual, variable) = self.spelling();
         let usual = || match usual.strip_prefix("~/") {
-            Some(rest) => env::home_dir().map(|home| home.join(rest)),
+            Some(rest) => home_dir().map(|home| home.join(rest)),
             None => env::current_dir().ok(),
         };
-        variable.and_then(path_from).or_else(usual)
+        variable.and_then(OwnVariable::path).or_else(usual)
     }
 }
 

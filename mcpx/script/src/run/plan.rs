@@ -80,6 +80,7 @@ impl Plan {
             export: self.export.clone(),
             target,
             wants_code: self.keep || target != Target::Builtin,
+            watches_members: coverage_ledger_probe::IS_ACTIVE,
             heap: self.limits.heap().unwrap_or(0),
         };
         let mut directories = start.units.iter().map(|unit| &unit.directory);
