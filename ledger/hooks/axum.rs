@@ -17,7 +17,7 @@ use axum_core::response::{IntoResponse, Response};
 use coverage_ledger_runtime::hooks;
 use coverage_ledger_runtime::hooks::routes::{self, Answer, Call, Live};
 use coverage_ledger_runtime::Declaration;
-use http::header::CONTENT_TYPE;
+use http::header::{HeaderName, CONTENT_TYPE, LOCATION};
 use http::{Extensions, HeaderValue, Method, StatusCode};
 use http_body_util::BodyExt;
 use tower_service::Service;
@@ -200,21 +200,21 @@ impl<F: Future<Output = Result<R, E>>, R: IntoResponse, E> Future for Answering<
 fn hollow(answer: &Answer<'static>) -> Response {
     let mut response = Response::new(Body::from(answer.body));
     *response.status_mut() = StatusCode::from_u16(answer.status).unwrap_or_default();
-    let content_type = HeaderValue::from_str(answer.content_type).ok();
-    let content_type = content_type.filter(|it| !it.is_empty());
-    response
-        .headers_mut()
-        .extend(content_type.map(|it| (CONTENT_TYPE, it)));
+    for (name, text) in [
+        (CONTENT_TYPE, answer.content_type),
+        (LOCATION, answer.location),
+    ] {
+        let value = HeaderValue::from_str(text).ok().filter(|it| !it.is_empty());
+        response.headers_mut().extend(value.map(|it| (name, it)));
+    }
     response
 }
 
 async fn observe(live: Live, response: Response) -> Response {
     let (head, mut body) = response.into_parts();
-    let content_type = head
-        .headers
-        .get(CONTENT_TYPE)
-        .and_then(|it| it.to_str().ok());
-    let content_type = content_type.unwrap_or_default();
+    let header = |name: HeaderName| head.headers.get(name).and_then(|it| it.to_str().ok());
+    let content_type = header(CONTENT_TYPE).unwrap_or_default();
+    let location = header(LOCATION).filter(|_| head.status.is_redirection());
     let mut empty = "";
     // A body of unknown length may be a stream that never ends.
     if live.wants_shape() && content_type.contains("json") && body.size_hint().exact().is_some() {
@@ -235,6 +235,7 @@ async fn observe(live: Live, response: Response) -> Response {
         status: head.status.as_u16(),
         body: empty,
         content_type,
+        location: location.unwrap_or_default(),
     });
     Response::from_parts(head, body)
 }

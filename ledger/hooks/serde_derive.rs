@@ -89,7 +89,7 @@ pub fn around<B: ToTokens, F: FnOnce() -> B>(container: &Container, body: F) -> 
     quote! {
         use coverage_ledger_runtime::hooks::inputs as __ledger;
         use coverage_ledger_runtime::hooks::inputs::{NoList as _, NoUsual as _};
-        __ledger::describe::<#key, (Self, #(#held,)*)>(concat!(#head, #(#rows,)* "\u{1d}"));
+        __ledger::describe::<#key, (Self, #(#held,)*)>(__ledger::concat!(#head, #(#rows,)* "\u{1d}"));
         #body
     }
 }
@@ -146,8 +146,8 @@ fn is_optional(container: &Container, field: &Field) -> bool {
 /// One member's part of a description, as arguments of `concat!`.
 fn row(name: &str, ident: &Ident, attributes: &[syn::Attribute]) -> TokenStream {
     let (file, line) = (
-        quote_spanned!(ident.span()=> file!()),
-        quote_spanned!(ident.span()=> line!()),
+        quote_spanned!(ident.span()=> __ledger::file!()),
+        quote_spanned!(ident.span()=> __ledger::line!()),
     );
     let docs = attributes.iter().filter_map(doc_line);
     let head = format!("\u{1e}{}\u{1f}{}\u{1f}", name, ident);

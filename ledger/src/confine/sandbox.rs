@@ -89,8 +89,21 @@ impl Sandbox {
         )))
     }
 
+    /// The strongest mode that works here, or else none. For a command that hollows nothing.
+    pub fn best(workspace: &Workspace) -> Result<Self> {
+        let mut sandbox = Self::unconfined(workspace);
+        sandbox.0.write = workspace.write_paths()?;
+        for mode in MODES {
+            sandbox.0.mode = *mode;
+            if sandbox.refusal(workspace)?.is_none() {
+                return Ok(sandbox);
+            }
+        }
+        Ok(Self::unconfined(workspace))
+    }
+
     /// Caps a command and ends what it leaves running, and no more.
-    pub fn unconfined(workspace: &Workspace) -> Self {
+    fn unconfined(workspace: &Workspace) -> Self {
         let settings = &workspace.config.confine;
         Self(Spec {
             mode: Confinement::Unconfined,

@@ -17,13 +17,13 @@ const MAX_TABLE_BYTES: usize = 256 << 10;
 pub(super) struct Source {
     /// Each read of a variable by a literal name, or by a constant that holds one.
     pub(super) variables: Vec<(String, Location)>,
-    /// Each `Type::Variant` in a function with "default" in its name.
+    /// Each `Type::Variant` that a function gives which has "default" in its name, and no `self`.
     defaults: BTreeSet<(String, String)>,
     /// Where each quoted text stands outside tests. `None` for one that stands in several places.
     quoted: HashMap<String, Option<Location>>,
     reads_of_constants: Vec<(String, Location)>,
-    /// The values of the constants of one name, by their files.
-    constants: BTreeMap<String, BTreeMap<String, String>>,
+    /// The values of the constants of one name, each with its file.
+    constants: BTreeMap<String, Vec<(String, String)>>,
 }
 
 /// What surrounds some tokens.
@@ -39,7 +39,7 @@ impl Source {
     pub(super) fn scan(root: &Path) -> Self {
         let is_source = |found: &DirEntry| {
             let name = found.file_name().to_string_lossy();
-            let is_foreign = name.starts_with('.') || name == "target" || name == "node_modules";
+            let is_foreign = name.starts_with('.') || name == "node_modules" || is_cargos(found);
             found.depth() == 0 || !is_foreign
         };
         let walk = WalkDir::new(root).sort_by_file_name().into_iter();
@@ -81,10 +81,13 @@ impl Source {
     }
 
     fn add(&mut self, file: &str, text: &str) {
-        let is_test = file
-            .split('/')
-            .any(|part| matches!(part, "tests" | "benches" | "examples"));
-        if !is_test && text.len() <= MAX_TABLE_BYTES {
+        // Cargo takes these folders beside a manifest for no part of the program.
+        let mut folders = file.split('/').take_while(|part| *part != "src");
+        let is_test = folders.any(|part| matches!(part, "tests" | "benches" | "examples"));
+        if is_test {
+            return;
+        }
+        if text.len() <= MAX_TABLE_BYTES {
             self.note_quoted(file, text);
         }
         // Generated tables run to many megabytes, and have none of these.
@@ -122,9 +125,15 @@ impl Source {
         let mut inner = scope;
         for (index, token) in item.iter().enumerate() {
             match (&words[..index], &words[index..]) {
-                (_, ["fn", name, ..]) => inner.is_default = name.contains("default"),
+                (_, ["fn", name, ..]) => {
+                    inner.is_default =
+                        name.contains("default") && item[index..].iter().any(takes_no_self);
+                }
                 (_, ["for", name, ..]) if words.contains(&"impl") => inner.self_type = name,
                 (_, ["impl", name, ..]) => inner.self_type = name,
+                // A pattern or a comparison gives nothing.
+                (_, [_, ":", ":", _, "=" | "|" | "!", ..])
+                | ([.., "|"] | [.., "=" | "!", "="], [_, ":", ":", ..]) => {}
                 (_, [owner, ":", ":", variant, ..]) if scope.is_default => {
                     let owner = if *owner == "Self" {
                         scope.self_type
@@ -172,16 +181,32 @@ impl Source {
         }
     }
 
-    /// A constant is that of the same file, or else the only one of its name.
+    /// A constant is any of that name in the same file, or else the only one elsewhere.
     fn resolve_constants(&mut self) {
         for (constant, location) in self.reads_of_constants.drain(..) {
-            if let Some(values) = self.constants.get(&constant) {
-                let only = values.values().next().filter(|_| values.len() == 1);
-                let name = values.get(&location.file).or(only).cloned();
-                self.variables.extend(name.map(|name| (name, location)));
-            }
+            let all = self.constants.get(&constant).map_or(&[][..], Vec::as_slice);
+            let meant = all
+                .iter()
+                .filter(|(file, _)| all.len() == 1 || *file == location.file);
+            self.variables
+                .extend(meant.map(|(_, name)| (name.clone(), location.clone())));
         }
     }
+}
+
+/// Whether Cargo made this directory: for its outputs, or for a vendored crate.
+fn is_cargos(found: &DirEntry) -> bool {
+    let signs = ["CACHEDIR.TAG", ".cargo-checksum.json", "ledger-build"];
+    found.file_type().is_dir() && signs.iter().any(|it| found.path().join(it).exists())
+}
+
+/// Whether these are a function's arguments, and hold no `self`.
+fn takes_no_self(token: &TokenTree) -> bool {
+    let TokenTree::Group(group) = token else {
+        return false;
+    };
+    let mut words = group.stream().into_iter().map(|it| word(&it));
+    group.delimiter() == Delimiter::Parenthesis && words.all(|it| it != "self")
 }
 
 /// Empty for a group.
@@ -229,6 +254,8 @@ mod tests {
         }
         impl Default for Level { fn default() -> Self { Self::Info } }
         fn default_mode() -> Mode { Mode::Fast }
+        impl Level { fn default_port(&self) -> Self { Self::Debug } }
+        fn default_for(it: Level) -> bool { it == Level::Debug || matches!(it, Level::Debug | A::B) }
         #[cfg(test)]
         mod tests { fn a() { env::var("IN_A_TEST"); } }"#;
 

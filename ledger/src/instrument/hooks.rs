@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use cargo_metadata::semver::VersionReq;
+use cargo_metadata::semver::{Version, VersionReq};
 use include_dir::{Dir, File, include_dir};
 use tempfile::TempDir;
 
@@ -63,15 +63,17 @@ impl Hooks {
             .rustc_wrapper
             .filter(|it| !it.ends_with(WRAPPER));
         let fault = scratch.join("fault");
-        let variables = vec![
+        let mut variables = vec![
             ("RUSTC_WRAPPER", directory.join(WRAPPER).into()),
             ("CARGO_TARGET_DIR", target.clone().into()),
-            ("CARGO_BUILD_BUILD_DIR", target.into()),
             (VERSION_VARIABLE, version.into()),
             (INNER_VARIABLE, inner.unwrap_or_default().into()),
             (UNNEEDED_VARIABLE, unneeded.into()),
             (FAULT_VARIABLE, fault.clone().into()),
         ];
+        // Set for no need, it would have a build script's own `cargo` wait on this build's lock.
+        variables
+            .extend((config.build.build_dir).map(|_| ("CARGO_BUILD_BUILD_DIR", target.into())));
         Ok(Self { variables, fault })
     }
 
@@ -85,10 +87,17 @@ impl Hooks {
 fn refuse_other_versions(workspace: &Workspace, library: &Library) -> Result<()> {
     let siblings = LIBRARIES.iter().filter(|it| it.facade == library.facade);
     let hooked = Vec::from_iter(siblings.filter_map(|it| VersionReq::parse(it.versions).ok()));
-    for (package, version) in workspace.requirements_on(library.facade)? {
-        if !hooked.iter().any(|versions| versions.matches(&version)) {
-            let cause = format!("{package} depends on it");
-            return Err(Error::Usage(library.refusal(&version.to_string(), &cause)));
+    for (package, wanted) in workspace.requirements_on(library.facade)? {
+        // Where two ranges meet, the start of one of them lies in both.
+        let bounds = hooked.iter().chain([wanted]).flat_map(|it| &it.comparators);
+        let mut starts =
+            bounds.map(|it| Version::new(it.major, it.minor.unwrap_or(0), it.patch.unwrap_or(0)));
+        if !starts.any(|start| wanted.matches(&start) && hooked.iter().any(|it| it.matches(&start)))
+        {
+            let (versions, cause) = (wanted.to_string(), format!("{package} depends on it"));
+            return Err(Error::Usage(
+                library.refusal(versions.trim_start_matches('^'), &cause),
+            ));
         }
     }
     Ok(())

@@ -57,6 +57,7 @@ impl Call<'_> {
         self.args.add("-L", "dependency", &runtime);
         let (name, version) = (variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION"));
         let is_product = self.args.is_product();
+        let original = self.args.source().cloned().unwrap_or_default();
         let is_patched = |library: &&Library| {
             let versions = VersionReq::parse(library.versions).unwrap_or_default();
             let is_lib = self.args.value("--crate-name") == Some(library.package);
@@ -100,6 +101,13 @@ impl Call<'_> {
         command.envs(is_instrumented.then_some(("COVERAGE_LEDGER_INSTRUMENT", name)));
         match (command.status()?.code(), patched) {
             (Some(0), _) => {}
+            (Some(1), Some(library)) if is_unneeded(library) => {
+                self.set_source(original.into());
+                is_hooked = false;
+                if !self.command().status()?.success() {
+                    return Ok(ExitCode::FAILURE);
+                }
+            }
             (Some(1), Some(library)) => {
                 let refusal = library.refusal(&version, "it does not compile with the hook");
                 return Err(io::Error::other(refusal));
@@ -152,10 +160,9 @@ impl Call<'_> {
         if let Some((from, to)) = library.module {
             hooks::write_sources(from, &src.join(to))?;
         }
-        let is_unneeded = (variable(UNNEEDED_VARIABLE).split(' ')).any(|it| it == library.package);
         match library.edits.iter().try_for_each(|edit| edit.apply(&src)) {
             Ok(()) => self.set_source(src.join("lib.rs")),
-            Err(_) if is_unneeded => return Ok(false),
+            Err(_) if is_unneeded(library) => return Ok(false),
             Err(cause) => return Err(io::Error::other(library.refusal(version, &cause))),
         }
         Ok(true)
@@ -196,6 +203,10 @@ impl Call<'_> {
         }
         fs::rename(draft, &directory).map(|()| directory)
     }
+}
+
+fn is_unneeded(library: &Library) -> bool {
+    (variable(UNNEEDED_VARIABLE).split(' ')).any(|it| it == library.package)
 }
 
 fn variable(name: &str) -> String {

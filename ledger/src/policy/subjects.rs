@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cargo_metadata::semver::Version;
+use cargo_metadata::semver::VersionReq;
 use cargo_metadata::{DependencyKind, Package, Target};
 use wildmatch::WildMatch;
 
@@ -120,8 +120,8 @@ impl Workspace {
         Ok(args)
     }
 
-    /// Each of the subjects' own packages that depends on `library`, with the version that it asks for.
-    pub fn requirements_on(&self, library: &str) -> Result<Vec<(&str, Version)>> {
+    /// Each of the subjects' own packages that depends on `library`, with the versions that it asks for.
+    pub fn requirements_on(&self, library: &str) -> Result<Vec<(&str, &VersionReq)>> {
         let mut queue = Vec::from_iter(self.subjects()?.iter().map(|it| it.package));
         let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
         while let Some(package) = queue.pop() {
@@ -132,16 +132,8 @@ impl Workspace {
             for dependency in dependencies.filter(|it| it.kind == DependencyKind::Normal) {
                 let is_member = |it: &&Package| it.name.as_str() == dependency.name;
                 queue.extend(self.packages.iter().filter(is_member));
-                // A range may resolve to any version, and the wrapper sees which.
-                if let ([only], true) =
-                    (&dependency.req.comparators[..], dependency.name == library)
-                    && only.to_string().starts_with(['^', '=', '~'])
-                {
-                    let (minor, patch) = (only.minor.unwrap_or(0), only.patch.unwrap_or(0));
-                    found.push((
-                        package.name.as_str(),
-                        Version::new(only.major, minor, patch),
-                    ));
+                if dependency.name == library {
+                    found.push((package.name.as_str(), &dependency.req));
                 }
             }
         }

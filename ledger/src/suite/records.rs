@@ -55,7 +55,7 @@ pub enum Event {
     Answered {
         request: u64,
         ok: bool,
-        /// From a router: the status, an empty body of the same shape, and the content type.
+        /// From a router: the status, an empty body of the same shape, and two headers.
         answer: Option<String>,
     },
     Exit {

@@ -85,21 +85,21 @@ impl Build<'_> {
     }
 }
 
-/// Starts the subject as its tests would. With `--help`, one that parses late does no harm.
+/// Starts the subject as its tests would. It is confined, since it may do much before it parses.
 fn ask(
     build: &Build<'_>,
     subject: &Subject,
     scripts: Scripts,
     registry: &mut Registry,
 ) -> Result<()> {
-    let path = build.scratch().join("registry.jsonl");
-    File::create(&path).at(&path)?;
     let name = subject.path.to_string_lossy();
     let mut launch = Launch::capture(build, &nearest_test(build, subject)?, scripts)?;
     launch.argv = vec![name.to_string(), "--help".to_owned()];
-    launch.set("COVERAGE_LEDGER_REGISTRY", path.display());
     launch.set(PLAN_VARIABLE, build.plan(&Registry::default()));
-    let mut run = launch.supervised(&Sandbox::unconfined(build.workspace), TIME_LIMIT)?;
+    let mut run = launch.supervised(&Sandbox::best(build.workspace)?, TIME_LIMIT)?;
+    let path = run.records.join("registry");
+    File::create(&path).at(&path)?;
+    run.command.env("COVERAGE_LEDGER_REGISTRY", &path);
     let (status, said) = process::run_tied(run.command.stdout(Stdio::null()), io::read_to_string)?;
 
     if Ending::of_supervisor(status) != Ending::Passed {

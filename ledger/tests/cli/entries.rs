@@ -49,7 +49,7 @@ const PROVEN: [&str; 40] = [
     "value:list --with=live",
 ];
 
-const UNNOTICED: [&str; 23] = [
+const UNNOTICED: [&str; 24] = [
     "arg:add <dead_note>",
     "cli:dead",
     "env:PLANTED_DEAD",
@@ -68,6 +68,7 @@ const UNNOTICED: [&str; 23] = [
     "flag:admin --dead",
     "op:DELETE /v2/dead/{id}",
     "op:GET /dead",
+    "op:GET /dead/redirect",
     "value:Extra=Dead",
     "value:Level=dead",
     "value:Mode=Dead",

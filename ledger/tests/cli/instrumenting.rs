@@ -44,6 +44,16 @@ fn a_second_run_builds_nothing() {
     assert!(!String::from_utf8_lossy(&output.stderr).contains("Compiling"));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn what_a_subject_does_before_it_parses_changes_nothing() {
+    let project = Project::editable("eager");
+    let eager = "fn main() -> ExitCode { let _ = std::fs::write(\"migrated\", \"\");";
+    project.edit("src/main.rs", "fn main() -> ExitCode {", eager);
+    project.run("list").success().stdout(contains("cli:greet"));
+    assert!(!project.path("migrated").exists());
+}
+
 /// A project that depends on an empty crate of this name and version.
 fn with_imitation(name: &str, version: &str, requirement: &str) -> Project {
     let project = Project::editable(&format!("imitates_{name}"));
@@ -65,10 +75,15 @@ fn with_imitation(name: &str, version: &str, requirement: &str) -> Project {
 
 #[test]
 fn a_version_that_cannot_be_hooked_is_named_unless_its_kinds_are_left_out() {
-    for (version, requirement) in [("0.6.20", ", version = '0.6.20'"), ("0.8.99", "")] {
+    for (version, requirement) in [
+        ("0.6.20", ", version = '0.6.20'"),
+        ("0.5.1", ", version = '>=0.5.1, <0.6'"),
+        ("0.8.99", ""),
+    ] {
         let project = with_imitation("axum", version, requirement);
-        let refusal = format!("cannot hook axum {version}");
-        project.run("list").code(2).stderr(contains(refusal));
+        let refusal =
+            predicates::str::is_match(format!("cannot hook axum [>=]*{version}")).unwrap();
+        project.run("list").code(2).stderr(refusal);
         project.edit("Cargo.toml", "\"op\", ", "");
         project.run("list").success();
         // What was compiled with no hook must not pass for hooked.

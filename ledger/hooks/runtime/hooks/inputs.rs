@@ -10,6 +10,7 @@ use std::marker::PhantomData;
 use std::mem::discriminant;
 pub use std::option::Option;
 pub use std::result::Result;
+pub use std::{concat, file, line};
 
 use super::{entry, subject, used_stand_in};
 use crate::plan::PLAN;

@@ -13,9 +13,11 @@ pub fn are_guarded() -> bool {
 /// What a test saw of an answer, apart from its content.
 pub struct Answer<'a> {
     pub status: u16,
-    /// An empty body of the same shape, with no space in it.
+    /// An empty body of the same shape.
     pub body: &'a str,
     pub content_type: &'a str,
+    /// Where a redirect leads, without which no client could follow it.
+    pub location: &'a str,
 }
 
 pub enum Call {
@@ -51,11 +53,12 @@ fn next_answer() -> Answer<'static> {
         .unwrap_or_default()
         .lines();
     let line = lines.take(turn as usize).last().unwrap_or_default();
-    let mut words = line.splitn(3, ' ');
+    let mut words = line.split('\t');
     Answer {
         status: words.next().and_then(|it| it.parse().ok()).unwrap_or(200),
         body: words.next().unwrap_or_default(),
         content_type: words.next().unwrap_or_default(),
+        location: words.next().unwrap_or_default(),
     }
 }
 
@@ -71,11 +74,12 @@ impl Live {
             status,
             body,
             content_type,
+            location,
         } = answer;
         let succeeded = *status < 400;
         let event = if succeeded { "exercised" } else { "refused" };
         journal::record(event, entry("op", &self.op));
-        let line = format!("{status} {body} {content_type}");
+        let line = format!("{status}\t{body}\t{content_type}\t{location}");
         uses::end_numbered_request(self.request, succeeded, &line);
     }
 }

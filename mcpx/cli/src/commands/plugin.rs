@@ -13,7 +13,7 @@ use super::Format;
 use crate::error::{Error, Result};
 use crate::tree::Plugin;
 
-static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../plugin/src");
+static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/plugin");
 
 /// opencode takes each file in `plugins` for a plugin, so the sources are beside that folder.
 const LOADER: &str = "// Written by `mcpx plugin install`.\n\

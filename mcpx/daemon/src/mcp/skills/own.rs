@@ -14,7 +14,7 @@ use super::integrity::{digest, frontmatter};
 pub(super) const SCHEME: &str = "skill://";
 const MAIN_FILE: &str = "SKILL.md";
 
-static FOLDER: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/../skills");
+static FOLDER: Dir<'static> = include_dir!("$CARGO_MANIFEST_DIR/skills");
 
 /// Each file's text, by URI.
 static FILES: LazyLock<BTreeMap<String, &'static str>> = LazyLock::new(|| {
