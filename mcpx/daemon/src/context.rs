@@ -30,6 +30,8 @@ pub(crate) struct Context {
     pub(crate) upstreams: Arc<[Upstream]>,
     pub(crate) warnings: Vec<String>,
     untrusted: Arc<[String]>,
+    /// The only namespaces that it finds, or `None` for all.
+    offered: Option<Arc<[String]>>,
     pub(crate) caller: Caller,
     /// `None` for the owner.
     pub(crate) bearer: Option<Arc<Bearer>>,
@@ -116,6 +118,7 @@ impl Context {
             upstreams: config.upstreams,
             warnings: config.warnings,
             untrusted: config.untrusted,
+            offered: None,
             caller,
             bearer,
             subject: String::new(),
@@ -125,6 +128,14 @@ impl Context {
             accept: String::new(),
             is_script: false,
             is_raw: false,
+        }
+    }
+
+    /// The same caller, with only the servers that a run under `ns` is offered.
+    pub(crate) fn offering(&self, ns: Option<&[String]>) -> Self {
+        Self {
+            offered: ns.map(Arc::from),
+            ..self.clone()
         }
     }
 
@@ -155,9 +166,13 @@ impl Context {
             .collect()
     }
 
-    /// The servers that the caller's token may know of.
+    /// The servers that the caller's token may know of, and that are on offer.
     fn known(&self) -> impl Iterator<Item = &Upstream> {
-        (self.upstreams.iter()).filter(|it| self.may(Need::Server(&it.config.namespace)))
+        self.upstreams.iter().filter(|it| {
+            let namespace = &it.config.namespace;
+            (self.offered.as_ref()).is_none_or(|names| names.contains(namespace))
+                && self.may(Need::Server(namespace))
+        })
     }
 
     /// Those of them that are not disabled, and that the caller's profiles select.

@@ -4,10 +4,11 @@ use std::net::TcpListener;
 use std::thread;
 use std::time::Duration;
 
-use mcpx_harness::{PredicateBooleanExt, claim, contains, json, setup};
+use mcpx_harness::{Fake, PredicateBooleanExt, World, claim, contains, json, setup};
 
 use super::model::{Model, saying};
 use super::{DONE, calls, world};
+use crate::diagnose::notes;
 
 const REQUEST: &str = "count my oldest notes about cats";
 const WRONG: &str = "Here:\n```ts\nawait tools.notes.find_notes({ query: 1 })\n```";
@@ -178,4 +179,26 @@ fn a_draft_with_a_warning_is_kept_if_mending_spoils_it() {
     let (world, first) = (world(), "tools.notes.find_notes({ query: 'a', odd: 1 })");
     Model::of(&world, [first, WRONG].map(saying));
     assert_eq!(world.mcpx(["prompt", REQUEST]).stdout().trim_end(), first);
+}
+
+#[test]
+fn a_draft_sees_only_the_namespaces_that_its_run_is_offered() {
+    let world = World::with_servers([("notes", notes()), ("zoo", Fake::tools(["count_cats"]))]);
+    let outside = "await tools.zoo.count_cats()";
+    let model = Model::of(&world, [RIGHT, RIGHT, outside, RIGHT].map(saying));
+    let told = |request: usize, message: usize| {
+        model.requests()[request].1["messages"][message].to_string()
+    };
+    let shown = |request| ["query: string;", "count_cats"].map(|it| told(request, 0).contains(it));
+
+    world.mcpx(["prompt", REQUEST]).stdout();
+    assert_eq!(shown(0), [true, true]);
+    world.mcpx(["prompt", REQUEST, "--ns", "notes"]).stdout();
+    assert_eq!(shown(1), [true, false]);
+
+    let intent = json!({"prompt": REQUEST, "autonomy": "run", "options": {"ns": ["notes"]}});
+    let plan = world.http().post("/v1/intent", intent).ok();
+    assert_eq!(shown(2), [true, false]);
+    assert_eq!(plan["emits"], json!(["drafted"]));
+    assert!(told(3, 3).contains("unknown namespace `zoo`"));
 }

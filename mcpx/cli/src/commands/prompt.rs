@@ -3,7 +3,9 @@
 use std::env;
 use std::path::PathBuf;
 
-use mcpx_api::{Autonomy, Diagnosis, Intent, Nothing, Plan, PlanStatus, RecipeParam, ops};
+use mcpx_api::{
+    Autonomy, Diagnosis, ExecOptions, Intent, Nothing, Plan, PlanStatus, RecipeParam, ops,
+};
 use mcpx_config::{Setting, Source, setting};
 use mcpx_daemon::recipes::{MAX_CANDIDATES, book, matching};
 use mcpx_script::autonomy::{self, Grant};
@@ -50,6 +52,10 @@ impl App {
             autonomy: own.as_ref().map(|it| it.level),
             recipes: Some(best.collect()),
             caller_runs: true,
+            options: ExecOptions {
+                ns: around.ns.clone(),
+                ..ExecOptions::default()
+            },
             ..Intent::default()
         };
         let mut plan = self.with_values(values, pairs, |values| {

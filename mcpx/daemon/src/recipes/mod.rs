@@ -219,7 +219,9 @@ pub(crate) async fn intent(context: Context, mut intent: Intent) -> Answer<Plan>
             seen
         }
     };
-    let plan = context.choose(plan, &intent, &recipes).await?;
+    // A model is shown no tool that the run would refuse, and a draft that calls one has an error.
+    let offered = context.offering(intent.options.ns.as_deref());
+    let plan = offered.choose(plan, &intent, &recipes).await?;
     match intent.caller_runs {
         true => Ok(plan),
         false => context.carry_out(plan, intent.options).await,
