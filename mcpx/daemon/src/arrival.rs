@@ -1,11 +1,13 @@
 //! Reads what a request brings of its caller's surroundings: variables and a directory.
 //!
 //! The directory may be on a slow disk, so all that touches it is done here, on another thread.
+//! A caller that repeats itself is spared that thread, since its environment is kept for a moment.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use axum::http::request::Parts;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -19,6 +21,54 @@ use crate::failure::Failure;
 use crate::live_config::Snapshot;
 use crate::server::Daemon;
 
+/// How long an environment is kept, and so how late a new link or checkout may be noticed.
+const KEPT_FOR: Duration = Duration::from_millis(100);
+/// Callers with ever new values must not fill the memory.
+const MAX_KEPT: usize = 32;
+
+/// The bytes of the directory's header and of the variables'.
+type Headers<'a> = [Option<&'a [u8]>; 2];
+
+/// The environments that were read a moment ago, in the order of their keeping. Reading one anew
+/// for each of a script's calls would take a large share of their time.
+#[derive(Default)]
+pub(crate) struct Recent(Mutex<Vec<Kept>>);
+
+struct Kept {
+    headers: [Option<Vec<u8>>; 2],
+    environment: Environment,
+    /// When the reading began, so that a slow one is not taken for fresh.
+    since: Instant,
+}
+
+impl Kept {
+    fn is_for(&self, headers: Headers<'_>) -> bool {
+        self.headers.each_ref().map(Option::as_deref) == headers
+    }
+}
+
+impl Recent {
+    fn find(&self, headers: Headers<'_>) -> Option<Environment> {
+        let (mut all, now) = (self.0.lock().unwrap(), Instant::now());
+        all.retain(|it| now.duration_since(it.since) < KEPT_FOR);
+        let found = all.iter().find(|it| it.is_for(headers))?;
+        Some(found.environment.clone())
+    }
+
+    fn keep(&self, headers: Headers<'_>, environment: Environment, since: Instant) {
+        let mut all = self.0.lock().unwrap();
+        all.retain(|it| !it.is_for(headers));
+        if all.len() == MAX_KEPT {
+            all.remove(0);
+        }
+        all.push(Kept {
+            headers: headers.map(|it| it.map(<[u8]>::to_vec)),
+            environment,
+            since,
+        });
+    }
+}
+
 /// The caller's environment, and the config as it reads there.
 pub(crate) async fn read(
     daemon: &Arc<Daemon>,
@@ -31,18 +81,26 @@ pub(crate) async fn read(
     if !is_heeded || (directory.is_none() && bytes(ENV_HEADER).is_none()) {
         return Ok((Environment::default(), daemon.config.current()));
     }
+    let headers = [CWD_HEADER, ENV_HEADER].map(bytes);
+    if let Some(environment) = daemon.arrivals.find(headers) {
+        // The config is not kept, since the very next request must see an edit of its files.
+        let config = daemon.config.current_for(&environment, true);
+        return Ok((environment, config));
+    }
     let brought = bytes(ENV_HEADER).map(variables).transpose()?;
-    let daemon = daemon.clone();
+    let (reader, since) = (daemon.clone(), Instant::now());
     let reading = tokio::task::spawn_blocking(move || {
         let environment = Environment {
             brought: brought.map(Arc::new),
             location: directory.map(|it| Location::of(&it).into()),
         };
-        let config = daemon.config.current_for(&environment, true);
+        let config = reader.config.current_for(&environment, true);
         (environment, config)
     });
-    (reading.await)
-        .map_err(|cause| Failure::new(axum::http::StatusCode::SERVICE_UNAVAILABLE, cause))
+    let (environment, config) = (reading.await)
+        .map_err(|cause| Failure::new(axum::http::StatusCode::SERVICE_UNAVAILABLE, cause))?;
+    daemon.arrivals.keep(headers, environment.clone(), since);
+    Ok((environment, config))
 }
 
 fn directory(bytes: &[u8]) -> Result<PathBuf, Failure> {

@@ -57,6 +57,10 @@ impl FileCheck {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.files.is_none()
+    }
+
     pub(crate) fn has_changed(&self) -> bool {
         self.has_changed.load(Ordering::SeqCst)
     }

@@ -60,6 +60,7 @@ fn cannot(action: impl Into<String>) -> impl FnOnce(io::Error) -> StartError {
 
 pub(crate) struct Daemon {
     pub(crate) config: LiveConfig,
+    pub(crate) arrivals: crate::arrival::Recent,
     pub(crate) store: Store,
     pub(crate) sessions: mcp::Sessions,
     pub(crate) skills: mcp::SkillEntries,
@@ -109,6 +110,7 @@ pub fn run(
             waiting: Waiting::new(store.clone(), &files.id),
             audience: Audience::of(&config.sources),
             config,
+            arrivals: Default::default(),
             store,
             sessions: mcp::Sessions::default(),
             skills: mcp::SkillEntries::default(),

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use mcpx_config::{Config, ConfigFile, Contents, Environment, Settings, Usage};
 use mcpx_upstream::{Pools, Upstream};
+use mcpx_wire::slow;
 
 use crate::file_check::FileCheck;
 
@@ -44,8 +45,8 @@ impl Views {
         })
     }
 
-    /// It may read the caller's files, so it holds no lock meanwhile. With `checks_files` off, it
-    /// reads them only for a caller that it does not know.
+    /// It may read the caller's files, so it holds no lock meanwhile, nor the thread that serves.
+    /// With `checks_files` off, it reads them only for a caller that it does not know.
     pub(crate) fn of(
         &self,
         environment: &Environment,
@@ -59,11 +60,15 @@ impl Views {
         let known = others
             .into_iter()
             .rfind(|it| it.usage.holds_in(environment));
-        if let Some(view) = known.as_ref().filter(|_| checks_files) {
-            view.watched.run();
+        if let Some(view) = known
+            .as_ref()
+            .filter(|it| checks_files && !it.watched.is_empty())
+        {
+            // A check first waits a moment on this thread, which a slow disk would cost every caller.
+            slow::run(|| view.watched.run());
         }
         let is_fresh = |it: &Arc<View>| !checks_files || !it.watched.has_changed();
-        let view = known.clone().filter(is_fresh).unwrap_or_else(|| {
+        let read = || {
             let config = Config::parse(files, &self.contents, &self.stronger, environment);
             // Only launches depend on the caller, and a fault in one fails its server alone.
             let config = config.unwrap_or_default();
@@ -72,7 +77,8 @@ impl Views {
                 usage: config.usage,
                 watched: FileCheck::new(config.watched),
             })
-        });
+        };
+        let view = (known.clone().filter(is_fresh)).unwrap_or_else(|| slow::run(read));
         let mut others = self.others.lock().unwrap();
         others.retain(|other| {
             known

@@ -144,6 +144,28 @@ fn an_env_file_gives_variables_and_values_and_an_edit_of_it_takes_effect() {
 }
 
 #[test]
+fn a_caller_that_repeats_its_headers_sees_each_edit_at_its_next_request() {
+    let world = with_key();
+    world.set("mcpServers.fake.envFile", "${workspaceFolder}/.env");
+    let directory = world.write("app/.env", "").with_file_name("");
+    let http = world.http().header("x-mcpx-cwd", directory.display());
+    let http = http.header("x-mcpx-env", BASE64_STANDARD.encode(r#"{"A": "a"}"#));
+    let key = || {
+        let call = json!({"server": "fake", "tool": "where"});
+        http.post("/v1/call", call).ok()["result"]["structuredContent"]["env"]["KEY"].take()
+    };
+    // A quick request comes before each edit, so that the call finds its environment kept.
+    for value in ["old", "new"] {
+        http.get("/v1/status").ok();
+        world.write("app/.env", format!("API_KEY={value}"));
+        assert_eq!(key(), value);
+    }
+    http.get("/v1/status").ok();
+    world.set("mcpServers.fake.env.KEY", "${A}");
+    assert_eq!(key(), "a");
+}
+
+#[test]
 fn a_caller_that_brings_no_variables_has_the_daemons_and_a_token_can_bring_none() {
     let world = with_key();
     world.set("daemon.port", ANY_PORT);
