@@ -129,6 +129,15 @@ impl Sandbox {
         Ok((Ending::of_supervisor(status) != Ending::Passed).then(|| cause.trim().to_owned()))
     }
 
+    /// Where a supervised command finds the directory of its records.
+    pub fn records_inside(&self, run: &Supervised) -> PathBuf {
+        #[cfg(target_os = "linux")]
+        if self.mode() == Confinement::Namespaces {
+            return super::linux::RECORDS.into();
+        }
+        run.records.clone()
+    }
+
     pub fn mode(&self) -> Confinement {
         self.0.mode
     }

@@ -113,6 +113,7 @@ const CLAP_EDITS: &[Edit] = &[
     Replace("builder/command.rs", "    name: Default::default(),", "origin: Default::default(), name: Default::default(),"),
     Replace("builder/command.rs", "fn _do_parse(", "pub(crate) fn _do_parse_unhooked("),
     Replace("builder/command.rs", "fn get_used_global_args(", "pub(crate) fn get_used_global_args("),
+    Replace("builder/arg.rs", "env::var_os(", "coverage_ledger_runtime::hooks::variables::given("),
     Replace("derive.rs", "<Self as CommandFactory>::command()", "crate::ledger::command_of::<Self>()"),
     Enter("error/mod.rs", "pub fn raw(", "crate::ledger::note_raw_error(kind);"),
     Replace("parser/parser.rs", "\n    cmd: &'cmd mut Command,", "\n    pub(crate) cmd: &'cmd mut Command,"),

@@ -96,10 +96,12 @@ fn ask(
     let mut launch = Launch::capture(build, &nearest_test(build, subject)?, scripts)?;
     launch.argv = vec![name.to_string(), "--help".to_owned()];
     launch.set(PLAN_VARIABLE, build.plan(&Registry::default()));
-    let mut run = launch.supervised(&Sandbox::best(build.workspace)?, TIME_LIMIT)?;
+    let sandbox = Sandbox::best(build.workspace)?;
+    let mut run = launch.supervised(&sandbox, TIME_LIMIT)?;
     let path = run.records.join("registry");
     File::create(&path).at(&path)?;
-    run.command.env("COVERAGE_LEDGER_REGISTRY", &path);
+    let inside = sandbox.records_inside(&run).join("registry");
+    run.command.env("COVERAGE_LEDGER_REGISTRY", inside);
     let (status, said) = process::run_tied(run.command.stdout(Stdio::null()), io::read_to_string)?;
 
     if Ending::of_supervisor(status) != Ending::Passed {

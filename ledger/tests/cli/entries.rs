@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Project, Report};
 
-const PROVEN: [&str; 40] = [
+const PROVEN: [&str; 41] = [
     "arg:add <live_note>",
     "cli:add",
     "cli:completion",
@@ -14,6 +14,7 @@ const PROVEN: [&str; 40] = [
     "cli:load",
     "env:PLANTED_LIVE",
     "env:PLANTED_LIVE_CONSTANT",
+    "env:PLANTED_LIVE_ELSEWHERE",
     "env:PLANTED_LIVE_FLAG",
     "field:Action::Move.live",
     "field:Config.action",

@@ -9,7 +9,7 @@ use predicates::str::contains;
 
 use crate::support::Project;
 
-const CARGO_FLAGS: &str = "--workspace --package=healthy --package=healthy@0.0.0 --features=clap/std \
+const CARGO_FLAGS: &str = "--workspace --package=healthy --package=healthy --features=clap/std \
                            --features=clap/help --all-features --no-default-features";
 
 /// Runs the ledger from elsewhere, with a `cargo` that notes how it was called. Gives those notes.

@@ -4,9 +4,49 @@ use std::env::{self, VarError};
 use std::ffi::{OsStr, OsString};
 use std::hint::black_box;
 use std::panic::Location;
+use std::sync::OnceLock;
 
 use super::{entry, subject};
-use crate::journal;
+use crate::context::variable;
+use crate::{journal, switch, uses};
+
+/// The hollow variable, with the value that it had.
+static REMOVED: OnceLock<(&str, OsString)> = OnceLock::new();
+
+#[used]
+#[allow(
+    unsafe_code,
+    reason = "the standard library runs nothing before `main`"
+)]
+#[cfg_attr(
+    target_vendor = "apple",
+    unsafe(link_section = "__DATA,__mod_init_func")
+)]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+static BEFORE_MAIN: extern "C" fn() = unset_hollow_variable;
+
+/// A library may read the variable too, and no hook sees that. Where some uses are to be spared,
+/// only the hooks can tell them apart.
+#[allow(unsafe_code, reason = "changing the environment is unsafe")]
+extern "C" fn unset_hollow_variable() {
+    let name = variable("COVERAGE_LEDGER_HOLLOW").and_then(|id| id.strip_prefix("env:"));
+    let spares_none = variable("COVERAGE_LEDGER_SPARE").is_none_or(str::is_empty);
+    let Some((name, value)) = name.and_then(|name| Some((name, env::var_os(name)?))) else {
+        return;
+    };
+    let entry = entry("env", name);
+    if spares_none && uses::note_process_use(entry) && switch::fire(entry) {
+        // SAFETY: before `main` there is no other thread.
+        unsafe { env::remove_var(name) };
+        let _ = REMOVED.set((name, value));
+    }
+}
+
+/// The value that the process was given, for a hook that hollows the variable itself.
+pub fn given(key: impl AsRef<OsStr>) -> Option<OsString> {
+    let removed = REMOVED.get().filter(|(name, _)| key.as_ref() == *name);
+    env::var_os(key).or(removed.map(|(_, value)| value.clone()))
+}
 
 /// In place of [`env::var_os`].
 #[track_caller]
@@ -24,7 +64,7 @@ pub fn var<K: AsRef<OsStr>>(key: K) -> Result<String, VarError> {
 }
 
 fn read(key: &OsStr) -> Option<OsString> {
-    let value = env::var_os(key);
+    let value = given(key);
     let Some(name) = key.to_str().filter(|_| subject().is_some()) else {
         return value;
     };

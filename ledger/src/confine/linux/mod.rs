@@ -9,3 +9,5 @@ mod view;
 
 pub(super) use landlock::run as run_with_landlock;
 pub(super) use namespaces::run as run_in_namespaces;
+
+pub(super) use view::RECORDS;

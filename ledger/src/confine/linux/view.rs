@@ -21,7 +21,7 @@ use crate::confine::spec::Spec;
 use crate::error::{AtPath, Result};
 
 /// Where the records go in the view: out of the way of a program that clears the workspace.
-pub(super) const RECORDS: &str = "/dev/ledger";
+pub const RECORDS: &str = "/dev/ledger";
 /// Made anew, and not overlaid.
 const OWN: [&str; 3] = ["/dev", "/proc", "/sys"];
 const DEVICES: [&str; 6] = ["full", "null", "random", "tty", "urandom", "zero"];
