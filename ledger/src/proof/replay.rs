@@ -27,6 +27,8 @@ pub(super) struct Replayer<'a> {
     build: &'a Build<'a>,
     sandbox: &'a Sandbox,
     workers: usize,
+    /// What each time limit has on top of a multiple of the test's time.
+    slack: Duration,
     /// Each test's time limit, and a lock for where two copies of it could collide.
     tests: BTreeMap<&'a str, (Duration, Mutex<()>)>,
     launches: Launches<'a>,
@@ -64,6 +66,7 @@ impl<'a> Replayer<'a> {
             build,
             sandbox,
             workers,
+            slack,
             tests: tests.collect(),
             launches: Launches::capture(build, names)?,
             plan: build.plan(&ledger.registry),
@@ -133,7 +136,10 @@ impl<'a> Replayer<'a> {
             let test = request.test;
             return Err(Error::Usage(format!("cannot replay {test}: {failure}")));
         }
-        if let Some(message) = ending.describe().map(str::to_owned) {
+        if let Some(mut message) = ending.describe().map(str::to_owned) {
+            if ending == Ending::TimedOut {
+                message += &format!(" {} s", self.slack.as_secs_f64());
+            }
             failure = Failure {
                 message,
                 ..Failure::default()

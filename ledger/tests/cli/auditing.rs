@@ -141,3 +141,33 @@ fn a_mistyped_profile_cannot_put_a_row_out_of_reach() {
         .code(2)
         .stderr(contains("no profile `ful`"));
 }
+
+#[test]
+fn the_config_keys_findings_sentences_and_kinds_decide_each_row_of_the_file() {
+    let project = Project::fixture("healthy");
+    let finding =
+        |state: &str| format!("[[finding]]\nid = '{state}'\nstate = '{state}'\nsummary = 's'\n");
+    let keys = "area = 'a'\nprofile = 'full'\n";
+    let about = "entry = 'op:POST /sum'\nfacet = 'local'\n";
+    let findings = ["absent", "minimal", "partial"].map(finding).concat();
+    project.write("findings.toml", findings + keys + about);
+    let promise =
+        "[[promise]]\nid = 'p'\ntext = 't'\ntouches = ['cli:sum']\nfacets = ['f']\nlink = 'l'\n";
+    let requirement = "[[requirement]]\nid = 'r'\ntext = 't'\ninapplicable = 'i'";
+    project.write("sentences.toml", [promise, keys, requirement].concat());
+    project
+        .run("run --level reached --partition hash:1/1 -E none() -o l.jsonl")
+        .success();
+    let ledger = project.read("l.jsonl");
+    assert!(!ledger.contains("env:GREETING"));
+    for part in [
+        r#""id":"absent","state":"absent""#,
+        r#""id":"minimal","state":"minimal""#,
+        r#""state":"partial","summary":"s","area":"a","profile":"full","about":{"entry":"op:POST /sum","facet":"local"}"#,
+        r#""id":"promise:p","facets":["f"],"profile":"full","area":"a""#,
+        r#""touches":["cli:sum"],"link":"l""#,
+        r#""inapplicable":"i""#,
+    ] {
+        assert!(ledger.contains(part), "{part} is not in {ledger}");
+    }
+}

@@ -218,3 +218,12 @@ fn merge_and_report_have_a_place_to_write_by_default() {
             .contains("cli:greet")
     );
 }
+
+#[test]
+fn explain_and_tests_take_a_ledger() {
+    let project = Project::with_samples();
+    for (command, expected) in [("explain", "is proven"), ("tests", "test(=greets)")] {
+        let run = project.run(&format!("{command} cli:greet --ledger whole.jsonl"));
+        run.success().stdout(contains(expected));
+    }
+}

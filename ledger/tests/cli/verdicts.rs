@@ -123,6 +123,19 @@ fn a_hang_is_weak_and_is_ended() {
 }
 
 #[test]
+fn the_config_key_hollow_timeout_adds_to_the_limit() {
+    let project = Project::fixture("verdicts").with_notes();
+    project.edit("Cargo.toml", "hollow-timeout = 2", "hollow-timeout = 1");
+    project
+        .run("run --level reached --partition hash:1/1 -E test(=waits_for_ever)")
+        .success();
+    project.run("prove *--hang").success();
+    project
+        .run("explain *--hang")
+        .stdout(contains("`hollow-timeout` adds 1 s"));
+}
+
+#[test]
 fn a_failing_test_gives_no_credit() {
     let project = Project::fixture("verdicts").with_env("FIXTURE_FAIL", "1");
     let report = project.run_only("test(=failing)");
