@@ -3,6 +3,7 @@
 mod adoption;
 mod auditing;
 mod bare_lines;
+mod config_keys;
 #[cfg(target_os = "linux")]
 mod confinement;
 mod entries;
