@@ -239,3 +239,10 @@ fn a_page_that_a_person_wrote_is_never_overwritten() {
         .stderr(contains("features.md was not generated"));
     assert_eq!(audit.read("features.md"), "# Ours");
 }
+
+#[test]
+fn docs_says_where_the_pages_go() {
+    let audit = Audit::of(&BODY.replace("\"old\"", "\"local\""));
+    audit.run(&["--docs", "elsewhere"]).success();
+    assert!(audit.read("elsewhere/features.md").contains("`cli:get`"));
+}

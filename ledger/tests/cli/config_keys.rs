@@ -1,4 +1,4 @@
-//! Each key of the configuration, in a command that succeeds.
+//! Each key of the configuration, in a test that is quick to replay.
 
 use predicates::prelude::*;
 use predicates::str::contains;
@@ -83,4 +83,26 @@ fn cargo_target_dir_tells_the_wrapper_which_build_is_its_own() {
         .run("list")
         .success()
         .stdout(contains("env:GREETING"));
+}
+
+/// Each command ends by itself, and is small enough for a replay of this test.
+#[test]
+fn confine_memory_and_processes_cap_a_command() {
+    for (key, value, script) in [
+        (
+            "memory",
+            "'16 MiB'",
+            "x=$(yes | head -c 40000000); sleep 2; echo ${#x}",
+        ),
+        (
+            "processes",
+            "8",
+            "for i in $(seq 12); do sleep 2 & done; wait",
+        ),
+    ] {
+        let project = Project::fixture("healthy");
+        project.configure(&format!("confine.{key} = {value}"));
+        let run = project.run(&format!("confine -- sh -c '{script}'")).code(4);
+        run.stderr(contains(format!("the cap `confine.{key}`")));
+    }
 }

@@ -41,7 +41,13 @@ fn run_passes_on_package_workspace_features_profile_manifest_path_and_test_threa
 #[test]
 fn init_passes_on_package_workspace_features_profile_manifest_path_and_test_threads() {
     let calls = calls_of_cargo("init --level reached -j 3 --run-ignored all");
-    assert!(calls.contains("threads=3 nextest run") && calls.contains("--run-ignored=all"));
+    let run = calls
+        .lines()
+        .find(|it| it.contains("--no-fail-fast"))
+        .unwrap();
+    assert!(run.starts_with("threads=3") && run.contains("--run-ignored=all"));
+    // Proof would ask for one more launch than the registry does.
+    assert_eq!(calls.matches("--tracer").count(), 1);
 }
 
 #[test]
