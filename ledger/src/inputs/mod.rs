@@ -63,8 +63,9 @@ impl Inputs {
         Ok(Self { source, ..inputs })
     }
 
-    /// The entries of a table are all declared on one line. Each moves to where its name is written.
-    pub fn locate_rows(&self, registry: &mut Registry) {
+    /// The entries of a table are all declared on one line. Each moves to the one place where its name
+    /// is written, among the files that are its subject's `own`.
+    pub fn locate_rows(&self, registry: &mut Registry, is_own: impl Fn(&str) -> bool) {
         let mut counts: BTreeMap<Location, usize> = BTreeMap::new();
         for location in registry.entries.values().flat_map(|it| it.location.clone()) {
             *counts.entry(location).or_default() += 1;
@@ -72,7 +73,12 @@ impl Inputs {
         for (id, declared) in &mut registry.entries {
             let (_, name) = id.split_once(':').unwrap_or_default();
             let is_shared = declared.location.as_ref().is_some_and(|it| counts[it] > 1);
-            if let (true, Some(place)) = (is_shared, self.source.place_of(name)) {
+            let mut places = self
+                .source
+                .places_of(name)
+                .iter()
+                .filter(|it| is_own(&it.file));
+            if let (true, Some(place), None) = (is_shared, places.next(), places.next()) {
                 declared.location = Some(place.clone());
             }
         }

@@ -19,8 +19,8 @@ pub(super) struct Source {
     pub(super) variables: Vec<(String, Location)>,
     /// Each `Type::Variant` that a function gives which has "default" in its name, and no `self`.
     defaults: BTreeSet<(String, String)>,
-    /// Where each quoted text stands outside tests. `None` for one that stands in several places.
-    quoted: HashMap<String, Option<Location>>,
+    /// Where each quoted text stands, outside tests.
+    quoted: HashMap<String, Vec<Location>>,
     reads_of_constants: Vec<(String, Location)>,
     /// The values of the constants of one name, each with its file.
     constants: BTreeMap<String, Vec<(String, String)>>,
@@ -59,9 +59,9 @@ impl Source {
             .contains(&(owner.to_owned(), variant.to_owned()))
     }
 
-    /// The one place where `name` is a string literal.
-    pub(super) fn place_of(&self, name: &str) -> Option<&Location> {
-        self.quoted.get(name)?.as_ref()
+    /// The places where `name` is a string literal.
+    pub(super) fn places_of(&self, name: &str) -> &[Location] {
+        self.quoted.get(name).map_or(&[], Vec::as_slice)
     }
 
     fn note_quoted(&mut self, file: &str, text: &str) {
@@ -72,10 +72,8 @@ impl Source {
         for (line, text) in (1..).zip(code.lines()) {
             for quoted in text.split('"').skip(1).step_by(2) {
                 let file = file.to_owned();
-                let place = self.quoted.entry(quoted.to_owned());
-                place
-                    .and_modify(|it| *it = None)
-                    .or_insert(Some(Location { file, line }));
+                let places = self.quoted.entry(quoted.to_owned()).or_default();
+                places.push(Location { file, line });
             }
         }
     }

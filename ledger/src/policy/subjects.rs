@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use cargo_metadata::semver::VersionReq;
-use cargo_metadata::{DependencyKind, Package, Target};
+use cargo_metadata::{Dependency, DependencyKind, Package, Target};
 use wildmatch::WildMatch;
 
 use super::Workspace;
@@ -120,25 +120,47 @@ impl Workspace {
         Ok(args)
     }
 
+    /// The packages that `is_root` takes, and the members that they depend on.
+    fn closure(&self, is_root: impl Fn(&Package) -> bool) -> Vec<&Package> {
+        let mut queue = Vec::from_iter(self.packages.iter().filter(|it| is_root(it)));
+        let mut found: Vec<&Package> = Vec::new();
+        while let Some(package) = queue.pop() {
+            if found.iter().all(|it| it.id != package.id) {
+                found.push(package);
+                let is_needed = |it: &&Package| dependencies(package).any(|on| on.name == *it.name);
+                queue.extend(self.packages.iter().filter(is_needed));
+            }
+        }
+        found
+    }
+
+    /// Tells whether a file, named from the root, is of this package or of a member that it needs.
+    pub fn files_of(&self, package_id: &str) -> impl Fn(&str) -> bool {
+        let own = self.closure(|it| it.id.repr == package_id);
+        move |file| {
+            let path = self.root.join(file);
+            let holds_it = |it: &&Package| path.starts_with(it.manifest_path.with_file_name(""));
+            let holders = self.packages.iter().filter(holds_it);
+            let nearest = holders.max_by_key(|it| it.manifest_path.as_str().len());
+            nearest.is_some_and(|nearest| own.iter().any(|it| it.id == nearest.id))
+        }
+    }
+
     /// Each of the subjects' own packages that depends on `library`, with the versions that it asks for.
     pub fn requirements_on(&self, library: &str) -> Result<Vec<(&str, &VersionReq)>> {
-        let mut queue = Vec::from_iter(self.subjects()?.iter().map(|it| it.package));
-        let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
-        while let Some(package) = queue.pop() {
-            if !seen.insert(&package.id) {
-                continue;
-            }
-            let dependencies = package.dependencies.iter();
-            for dependency in dependencies.filter(|it| it.kind == DependencyKind::Normal) {
-                let is_member = |it: &&Package| it.name.as_str() == dependency.name;
-                queue.extend(self.packages.iter().filter(is_member));
-                if dependency.name == library {
-                    found.push((package.name.as_str(), &dependency.req));
-                }
-            }
+        let subjects = self.subjects()?;
+        let mut found = Vec::new();
+        for package in self.closure(|it| subjects.iter().any(|one| one.package.id == it.id)) {
+            let named = dependencies(package).filter(|it| it.name == library);
+            found.extend(named.map(|it| (package.name.as_str(), &it.req)));
         }
         Ok(found)
     }
+}
+
+fn dependencies(package: &Package) -> impl Iterator<Item = &Dependency> {
+    let all = package.dependencies.iter();
+    all.filter(|it| it.kind == DependencyKind::Normal)
 }
 
 fn named<'a>(all: &[Binary<'a>], names: &[String]) -> Result<Vec<Binary<'a>>> {

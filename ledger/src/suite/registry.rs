@@ -23,12 +23,17 @@ impl Build<'_> {
         let mut registry = self.inputs.registry.clone();
         let subjects = self.subjects.iter().zip(&self.inputs.can_be_asked);
         for (subject, _) in subjects.filter(|(_, can_be_asked)| **can_be_asked) {
-            let mut ask = |scripts: Scripts| ask(self, subject, scripts, &mut registry);
+            let ask = |scripts: Scripts| ask(self, subject, scripts);
             // A setup script may be slow, so it runs only for a subject that cannot start without it.
-            match ask(Scripts::None) {
+            let mut answer = match ask(Scripts::None) {
                 Err(Error::Usage(_)) if self.nextest_config.has_scripts() => ask(Scripts::All),
                 asked => asked,
             }?;
+            let is_own = self.workspace.files_of(&subject.package_id);
+            self.inputs.locate_rows(&mut answer, is_own);
+            for (id, declared) in answer.entries {
+                registry.add(id, declared);
+            }
         }
         let is_guarded = |id: &String| self.workspace.guards(kind_of(id));
         if !registry.entries.keys().any(is_guarded) && !self.guards_routes(&registry) {
@@ -46,7 +51,6 @@ impl Build<'_> {
                 "the registry is empty: no entry was found in {names}. {advice}"
             )));
         }
-        self.inputs.locate_rows(&mut registry);
         Ok(registry)
     }
 
@@ -86,12 +90,7 @@ impl Build<'_> {
 }
 
 /// Starts the subject as its tests would. It is confined, since it may do much before it parses.
-fn ask(
-    build: &Build<'_>,
-    subject: &Subject,
-    scripts: Scripts,
-    registry: &mut Registry,
-) -> Result<()> {
+fn ask(build: &Build<'_>, subject: &Subject, scripts: Scripts) -> Result<Registry> {
     let name = subject.path.to_string_lossy();
     let mut launch = Launch::capture(build, &nearest_test(build, subject)?, scripts)?;
     launch.argv = vec![name.to_string(), "--help".to_owned()];
@@ -111,7 +110,9 @@ fn ask(
             said.trim()
         )));
     }
-    add_entries(&path, registry, &|id| build.workspace.is_per_command(id))
+    let mut registry = Registry::default();
+    let is_per_command = |id: &str| build.workspace.is_per_command(id);
+    add_entries(&path, &mut registry, &is_per_command).map(|()| registry)
 }
 
 /// A test whose environment suits the subject: an integration test of its package, if there is one.
