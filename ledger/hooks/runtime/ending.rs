@@ -47,8 +47,9 @@ fn wrap_panic_hook() {
 #[cfg(unix)]
 #[allow(unsafe_code, reason = "the standard library has no signal handlers")]
 mod signals {
-    use std::ffi::c_int;
-    use std::ptr;
+    use std::ffi::{c_int, c_void};
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::{mem, ptr};
 
     use super::journal;
 
@@ -58,6 +59,12 @@ mod signals {
     /// allocation a SIGABRT.
     const FATAL: [c_int; 6] = [4, 5, 6, 8, SIGBUS, SIGSEGV];
     const SIG_DFL: usize = 0;
+    const SIG_IGN: usize = 1;
+
+    type Handler = extern "C" fn(c_int, *mut c_void, *mut c_void);
+
+    /// Rust's own handler, which tells a stack overflow by a message and an abort.
+    static PREVIOUS: AtomicUsize = AtomicUsize::new(SIG_DFL);
 
     /// Room for a `struct sigaction`, whose first member is the handler.
     type Action = [usize; 64];
@@ -74,17 +81,23 @@ mod signals {
         // SAFETY: the buffer is larger than the struct, and the handler only writes and raises.
         unsafe {
             sigaction(SIGSEGV, ptr::null(), &raw mut action);
-            action[0] = on_signal as extern "C" fn(c_int) as usize;
+            PREVIOUS.store(action[0], Ordering::Relaxed);
+            action[0] = on_signal as Handler as usize;
             for fatal in FATAL {
                 sigaction(fatal, &raw const action, ptr::null_mut());
             }
         }
     }
 
-    extern "C" fn on_signal(fatal: c_int) {
+    extern "C" fn on_signal(fatal: c_int, information: *mut c_void, context: *mut c_void) {
         journal::append_line("{\"event\":\"crashed\"}\n");
-        // SAFETY: both calls are allowed in a signal handler.
+        let previous = PREVIOUS.load(Ordering::Relaxed);
+        // SAFETY: these calls are allowed in a signal handler, and the previous one was installed
+        // with the same flags, so it takes the same arguments.
         unsafe {
+            if previous > SIG_IGN && [SIGBUS, SIGSEGV].contains(&fatal) {
+                mem::transmute::<usize, Handler>(previous)(fatal, information, context);
+            }
             signal(fatal, SIG_DFL);
             raise(fatal);
         }

@@ -52,19 +52,24 @@ impl<'a> Support<'a> {
     }
 }
 
-/// The entries that most tests reach, of the tests that give any credit.
+/// The entries that most tests reach, of one package's tests that give any credit. Counted over the
+/// workspace, a second program's tests would make a broad entry of the first look specific.
 fn broad_entries(ledger: &Ledger) -> HashSet<&str> {
-    let (mut counts, mut total) = (HashMap::<&str, usize>::new(), 0);
-    for result in ledger.results.values() {
+    let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
+    let mut totals: HashMap<&str, usize> = HashMap::new();
+    for (test, result) in &ledger.results {
+        let package = test.split([':', ' ']).next().unwrap_or_default();
         let mut entries = Vec::from_iter(result.evidence.iter().map(|it| &*it.entry));
         entries.dedup();
-        total += usize::from(!entries.is_empty());
+        *totals.entry(package).or_default() += usize::from(!entries.is_empty());
         for entry in entries {
-            *counts.entry(entry).or_default() += 1;
+            *counts.entry((package, entry)).or_default() += 1;
         }
     }
-    counts.retain(|_, count| *count * 2 > total && *count >= FEWEST_TESTS_OF_A_BROAD_ENTRY);
-    counts.into_keys().collect()
+    counts.retain(|(package, _), count| {
+        *count * 2 > totals[package] && *count >= FEWEST_TESTS_OF_A_BROAD_ENTRY
+    });
+    counts.into_keys().map(|(_, entry)| entry).collect()
 }
 
 /// For each target of the registry, the hollow runs of which one must be noticed.

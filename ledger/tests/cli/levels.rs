@@ -98,6 +98,10 @@ fn a_claim_that_rests_on_an_entry_that_most_tests_reach_is_weak() {
     let evidence =
         |test: &str| format!(r#"{{"test":"healthy::e2e {test}","kind":"cli","name":"greet"}}"#);
     let more = ["greets", "sums_in_both_places", "a_long_sum_is_refused"].map(evidence);
+    // The tests of another package do not thin it out.
+    let others =
+        (0..9).map(|n| format!(r#"{{"test":"other::e2e t{n}","kind":"cli","name":"sum"}}"#));
+    let more = Vec::from_iter(more.into_iter().chain(others));
     project.edit("old.jsonl", &evidence("greets"), &more.join("\n"));
     let report = project.check("old.jsonl");
     report.assert("promise:greet.names", "weak", "most tests reach");

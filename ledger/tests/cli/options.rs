@@ -156,6 +156,17 @@ fn init_takes_an_archive_file_and_runs_unconfined_at_level_strong() {
 }
 
 #[test]
+fn run_takes_level_strong() {
+    let project = with_one_test();
+    project.write(
+        "ledger-exemptions.toml",
+        "[[exempt]]\nentry = '*'\nreason = 'Later.'",
+    );
+    let run = project.run("run --level strong").success();
+    run.stdout(contains("passes at level strong"));
+}
+
+#[test]
 fn level_proven_replaces_the_configured_level() {
     let project = with_one_test();
     project.configure("level = 'reached'");

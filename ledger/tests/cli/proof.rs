@@ -56,6 +56,13 @@ fn a_crash_proves_nothing_whatever_the_subject_does_about_it() {
 }
 
 #[test]
+fn a_stack_overflow_ends_in_a_replay_as_it_does_outside() {
+    let project = traps().with_env("FIXTURE_CRASH", "overflow");
+    let replay = project.run("replay 'flag:crash --token' 'traps::e2e crashes'");
+    replay.code(4).stderr(contains("has overflowed its stack"));
+}
+
+#[test]
 fn an_entry_that_is_noticed_only_in_a_refusal_is_weak() {
     let report = traps().run_only("test(refusal)");
     assert_weak(&report, "flag:check --jobs", "refusal");
