@@ -147,6 +147,8 @@ impl Source {
                 }
                 ([.., "." | "fn", "var" | "var_os"], _) => {}
                 ([.., before, ":", ":", "var" | "var_os"], _) if *before != "env" => {}
+                // Like a required positional, it cannot be absent: that would only be a crash.
+                ([.., "var" | "var_os"], [_, ".", "unwrap" | "expect", ..]) => {}
                 ([.., "var" | "var_os"], _) => self.note_read(token, scope.file),
                 _ => {}
             }
@@ -246,6 +248,7 @@ mod tests {
             // env::var("IN_A_COMMENT")
             println!("{:?}", std::env::var("PLAIN").or(var_os(crate::NAME)));
             let _ = (dotenv::var("OTHER"), config.var("METHOD"), env::var(name));
+            env::var("REQUIRED").expect("it is set");
             #[cfg(windows)]
             let _ = env::var("APPDATA");
             Level::Debug
