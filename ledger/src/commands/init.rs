@@ -7,9 +7,9 @@ use super::check::conclude;
 use super::run::SuiteArgs;
 use crate::error::{Error, Exit, Result};
 use crate::files;
-use crate::format::{Shard, Target};
+use crate::format::Shard;
 use crate::guard::{Part, Standard, assess};
-use crate::policy::{Exemption, append_exemptions};
+use crate::policy::append_exemptions;
 use crate::render::Format;
 
 const DEFAULT_DAYS: i64 = 90;
@@ -45,13 +45,9 @@ pub(super) fn init(args: &Args) -> Result<Exit> {
         return conclude(&assessment, Format::Text);
     }
 
-    let is_listed = |part: &Part<'_>| {
-        let mut exemptions = standard.exemptions.iter();
-        exemptions.any(|Exemption { target, .. }| {
-            let mut named = ledger.registry.matching(&target.entry);
-            named.any(|id| Target::new(id, target.facet.as_deref()).covers(&part.target))
-        })
-    };
+    let exemptions = standard.exemptions.iter();
+    let listed = Vec::from_iter(exemptions.flat_map(|it| it.targets(&ledger.registry)));
+    let is_listed = |part: &Part<'_>| listed.iter().any(|target| target.covers(&part.target));
     let gaps = assessment.parts();
     let gaps = gaps.filter(|part| !standard.passes(part) && !is_listed(part));
     let reason = |part: &Part<'_>| {
@@ -69,11 +65,12 @@ pub(super) fn init(args: &Args) -> Result<Exit> {
             "Wrote {count} exemptions to {path}. They hold until {until}.\n\n"
         ))?;
     }
-    if !inputs.proposals.is_empty() {
+    let proposals = inputs.proposals();
+    if !proposals.is_empty() {
         files::print(&format!(
             "The program deserializes these types too. To guard the fields of those that users \
              write, list them under [workspace.metadata.ledger]:\n\n    inputs = {}\n\n",
-            toml::Value::from([&workspace.config.inputs[..], &inputs.proposals].concat())
+            toml::Value::from([&workspace.config.inputs[..], &proposals].concat())
         ))?;
     }
     standard.exemptions = workspace.exemptions()?;

@@ -63,23 +63,16 @@ pub struct Supervised {
 impl Sandbox {
     /// The strongest mode that works here, or with `unconfined` none.
     pub fn choose(workspace: &Workspace, unconfined: bool) -> Result<Self> {
-        let mut sandbox = Self::unconfined(workspace);
         if unconfined {
-            return Ok(sandbox);
+            return Ok(Self::unconfined(workspace));
         }
-        sandbox.0.write = workspace.write_paths()?;
-        let mut refusals = Vec::new();
-        for mode in MODES {
-            sandbox.0.mode = *mode;
-            match sandbox.refusal(workspace)? {
-                Some(cause) => refusals.push(format!("{mode}: {cause}")),
-                None => {
-                    for refusal in refusals {
-                        eprintln!("note: confining with {mode}, in place of {refusal}");
-                    }
-                    return Ok(sandbox);
-                }
+        let (sandbox, refusals) = Self::strongest(workspace)?;
+        if let Some(sandbox) = sandbox {
+            let mode = sandbox.mode();
+            for refusal in refusals {
+                eprintln!("note: confining with {mode}, in place of {refusal}");
             }
+            return Ok(sandbox);
         }
         Err(Error::Usage(format!(
             "this machine cannot confine a hollow run, so none was started\n{}\nA hollowed program \
@@ -91,15 +84,23 @@ impl Sandbox {
 
     /// The strongest mode that works here, or else none. For a command that hollows nothing.
     pub fn best(workspace: &Workspace) -> Result<Self> {
+        let (sandbox, _) = Self::strongest(workspace)?;
+        Ok(sandbox.unwrap_or_else(|| Self::unconfined(workspace)))
+    }
+
+    /// The first mode that works, if any does, and why each one before it does not.
+    fn strongest(workspace: &Workspace) -> Result<(Option<Self>, Vec<String>)> {
         let mut sandbox = Self::unconfined(workspace);
         sandbox.0.write = workspace.write_paths()?;
+        let mut refusals = Vec::new();
         for mode in MODES {
             sandbox.0.mode = *mode;
-            if sandbox.refusal(workspace)?.is_none() {
-                return Ok(sandbox);
+            match sandbox.refusal(workspace)? {
+                Some(cause) => refusals.push(format!("{mode}: {cause}")),
+                None => return Ok((Some(sandbox), refusals)),
             }
         }
-        Ok(Self::unconfined(workspace))
+        Ok((None, refusals))
     }
 
     /// Caps a command and ends what it leaves running, and no more.

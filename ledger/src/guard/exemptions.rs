@@ -24,8 +24,7 @@ pub(super) fn sort_out<'a>(
         let siblings = earlier.entry(&target.entry).or_default();
         let overlaps =
             |other: &&&Exemption| other.target.covers(target) || target.covers(&other.target);
-        let named = registry.matching(&target.entry);
-        let named = named.map(|id| Target::new(id, target.facet.as_deref()));
+        let named = exemption.targets(registry);
         let targets = Vec::from_iter(named.filter(|it| registry.knows(it)));
         let fault = if targets.is_empty() {
             Some((

@@ -23,8 +23,7 @@ pub struct Inputs {
     pub can_be_asked: Vec<bool>,
     /// Whether a subject serves an axum router.
     pub has_router: bool,
-    /// The types that `inputs` might name: no other type holds them, and they have entries.
-    pub proposals: Vec<String>,
+    types: Types,
     source: Source,
 }
 
@@ -56,11 +55,19 @@ impl Inputs {
             }
         }
         inputs.names = types.names(&workspace.config.inputs)?;
-        inputs.proposals = types.proposals(&inputs.names);
         for (id, declared) in types.entries(&inputs.names, &source) {
             inputs.registry.add(id, declared);
         }
-        Ok(Self { source, ..inputs })
+        Ok(Self {
+            types,
+            source,
+            ..inputs
+        })
+    }
+
+    /// The types that `inputs` might name: no other type holds them, and they have entries.
+    pub fn proposals(&self) -> Vec<String> {
+        self.types.proposals(&self.names)
     }
 
     /// The entries of a table are all declared on one line. Each moves to the one place where its name

@@ -11,7 +11,7 @@ use toml::{Spanned, Value};
 use super::toml_file::{Place, TomlFile, VERSION};
 use crate::error::{AtPath, Result};
 use crate::files;
-use crate::format::Target;
+use crate::format::{Registry, Target};
 
 #[derive(Clone, Debug)]
 pub struct Exemption {
@@ -23,6 +23,14 @@ pub struct Exemption {
     /// Whether the entry's verdict differs from run to run, so that no verdict ends the exemption.
     pub is_unstable: bool,
     pub place: Place,
+}
+
+impl Exemption {
+    /// Each entry that its id or glob names, with its facet.
+    pub fn targets<'a>(&'a self, registry: &'a Registry) -> impl Iterator<Item = Target> + 'a {
+        let named = registry.matching(&self.target.entry);
+        named.map(|id| Target::new(id, self.target.facet.as_deref()))
+    }
 }
 
 #[derive(Deserialize)]
