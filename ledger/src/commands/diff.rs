@@ -57,7 +57,7 @@ fn direction(then: State, now: State) -> Option<Change> {
     let rank = |state| match state {
         State::Unreached | State::Finding => Some(0),
         State::Unnoticed | State::Reached | State::Exempt => Some(1),
-        State::Weak => Some(2),
+        State::Weak | State::Relayed | State::OptIn => Some(2),
         State::Claimed | State::Proven => Some(3),
         State::Elsewhere | State::Inapplicable => None,
     };

@@ -13,7 +13,7 @@ pub use load::{Evidence, Loaded, load};
 pub use model::{Claim, Ledger, Miss, Shard, Target, TestId, TestResult, Verdict};
 pub use proof::{Confinement, Failure, Notice, Outcome, Proof};
 pub use registry::{
-    Declared, Finding, FindingState, Location, Registry, Sentence, add_entries, kind_of,
+    Declared, Finding, FindingState, Holds, Location, Registry, Sentence, add_entries, kind_of,
     read_entries, summary,
 };
 

@@ -1,5 +1,6 @@
 //! What a ledger holds about hollow runs.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,8 @@ pub struct Proof {
     pub outcome: Outcome,
     /// Where the hollow run failed or, for a test that is flaky or fails anyway, its control.
     pub failure: Option<Failure>,
+    /// The test's claims that the hollow run failed before, and so does not earn.
+    pub before: BTreeSet<String>,
 }
 
 /// Where a test failed, and what it said. A test that did not panic has only a message.
@@ -115,10 +118,19 @@ impl Outcome {
     }
 }
 
+impl Proof {
+    pub fn new(outcome: Outcome, failure: Option<Failure>) -> Self {
+        Self {
+            outcome,
+            failure,
+            before: BTreeSet::new(),
+        }
+    }
+}
+
 impl From<Outcome> for Proof {
     fn from(outcome: Outcome) -> Self {
-        let failure = None;
-        Self { outcome, failure }
+        Self::new(outcome, None)
     }
 }
 
@@ -132,6 +144,8 @@ struct Fields {
     why: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     failure: Option<Failure>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    before: BTreeSet<String>,
 }
 
 /// Each outcome with its `outcome`, `how` and `why`. A narrower case adds a `why`, and no new
@@ -154,14 +168,15 @@ const SPELLINGS: [(Outcome, &str, Option<&str>, Option<&str>); 13] = [
 ];
 
 impl From<Proof> for Fields {
-    fn from(Proof { outcome, failure }: Proof) -> Self {
-        let row = SPELLINGS.iter().find(|row| row.0 == outcome);
+    fn from(proof: Proof) -> Self {
+        let row = SPELLINGS.iter().find(|row| row.0 == proof.outcome);
         let (_, outcome, how, why) = *row.expect("each outcome has a row");
         Self {
             outcome: outcome.to_owned(),
             how: how.map(str::to_owned),
             why: why.map(str::to_owned),
-            failure,
+            failure: proof.failure,
+            before: proof.before,
         }
     }
 }
@@ -181,6 +196,7 @@ impl TryFrom<Fields> for Proof {
                 .ok_or("a proof has an unknown `outcome`, `how` or `why`")?
                 .0,
             failure: fields.failure,
+            before: fields.before,
         })
     }
 }

@@ -82,6 +82,24 @@ pub struct Sentence {
     /// Why it does not bind the subject.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inapplicable: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holds: Option<Holds>,
+}
+
+/// How a duty is kept only in part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Holds {
+    /// The program passes on what others wrote, sound or not.
+    Relayed,
+    /// It is off by default.
+    OptIn,
+}
+
+impl fmt::Display for Holds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// Something known not to work, backed by a gap test.

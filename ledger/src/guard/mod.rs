@@ -99,7 +99,12 @@ impl Standard {
 
     /// Whether a target is at the level of its kind.
     pub fn passes(&self, part: &Part<'_>) -> bool {
-        part.state.passes(self.levels.of(&part.target.entry))
+        let state = match part.state {
+            // What is kept of the duty needs its claim, like any other.
+            State::Relayed | State::OptIn => part.measured,
+            state => state,
+        };
+        state.passes(self.levels.of(&part.target.entry))
     }
 
     /// A shell command that runs `subcommand` on an entry.

@@ -68,7 +68,7 @@ impl Problem {
         let mut trials = support.trials.clone();
         trials.sort_by_key(|trial| std::cmp::Reverse(trial.rank()));
         let tried = trials.iter().filter_map(|trial| {
-            let line = format!("{} ({})", trial.test, trial.outcome()?.describe());
+            let line = format!("{} ({})", trial.test, trial.describe()?);
             Some(match trial.failure() {
                 Some(failure) => format!("{line}: {failure}"),
                 None => line,

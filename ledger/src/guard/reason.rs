@@ -12,6 +12,8 @@ pub enum Reason {
     NeverClaimed,
     ClaimTouchesNothing,
     ClaimCannotBeTried,
+    /// Hollowed, its test fails only before it comes to the claim.
+    FailsBeforeClaim,
     OnTrust,
     OnlyFlaky,
     NeverHollowed,
@@ -34,8 +36,13 @@ impl fmt::Display for Reason {
             Self::Missed(Miss::Swept) => "only swept",
             Self::Missed(Miss::FailingTest) => "only in failing tests",
             Self::NeverClaimed => "no test claims it",
-            Self::ClaimTouchesNothing => "no test that claims it reaches what it touches",
+            Self::ClaimTouchesNothing => {
+                "no test that claims it reaches what it touches, in that facet"
+            }
             Self::ClaimCannotBeTried => "what it touches is never hollowed",
+            Self::FailsBeforeClaim => {
+                "with what it touches switched off, its test fails before the claim"
+            }
             Self::OnTrust => "reached, on trust",
             Self::OnlyFlaky | Self::Tried(Outcome::Flaky) => {
                 "the tests that might notice it are flaky"
@@ -94,6 +101,9 @@ impl Reason {
             Self::Missed(Miss::FailingTest) => "Make its tests pass.",
             Self::NeverClaimed => "Write a test that checks the sentence and claims it.",
             Self::ClaimTouchesNothing => "Correct its `touches`, or exercise one in the test.",
+            Self::FailsBeforeClaim => {
+                "Name an entry under `touches` that the claim's own assertion depends on."
+            }
             Self::ClaimCannotBeTried => "Add an entry to its `touches`.",
             Self::OnlyFlaky | Self::Tried(Outcome::Flaky) => "Make its test deterministic.",
             Self::Tried(Outcome::Unstable) => {

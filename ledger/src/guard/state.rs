@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::exemptions::Valid;
 use super::{Part, Reason, Support, Trial};
-use crate::format::{Declared, Ledger, Outcome, Registry, Target};
+use crate::format::{Declared, Holds, Ledger, Outcome, Registry, Target};
 use crate::policy::{Exemption, Level};
 
 /// From worst to best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum State {
     Unreached,
     Unnoticed,
@@ -20,6 +20,8 @@ pub enum State {
     Weak,
     Exempt,
     Finding,
+    OptIn,
+    Relayed,
     Elsewhere,
     Inapplicable,
     Claimed,
@@ -38,7 +40,10 @@ impl State {
 
 impl fmt::Display for State {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+        match self {
+            Self::OptIn => f.pad("opt-in"),
+            _ => f.pad(&format!("{self:?}").to_lowercase()),
+        }
     }
 }
 
@@ -90,6 +95,7 @@ pub(super) fn decide<'a>(
         .get(&target)
         .or(excuses.exemptions.get(&whole));
     let sentence = declared.sentence.as_ref();
+    let holds = sentence.and_then(|sentence| sentence.holds);
     let never_hollow = declared.never_hollow.as_deref();
     let never_hollow = never_hollow.filter(|_| measured == State::Reached);
     // Whatever this run measured was chance, so it is reported the same way each time.
@@ -106,6 +112,16 @@ pub(super) fn decide<'a>(
         (State::Finding, Some(*summary))
     } else if excuses.profile.is_some_and(|run| !declared.belongs_to(run)) {
         (State::Elsewhere, Some("belongs to another profile"))
+    } else if let Some(holds) = holds.filter(|_| measured.passes(Level::Proven)) {
+        match holds {
+            Holds::Relayed => (
+                State::Relayed,
+                Some(
+                    "kept in what the program writes itself; what others wrote is passed on as it is",
+                ),
+            ),
+            Holds::OptIn => (State::OptIn, Some("kept only once it is turned on")),
+        }
     } else if measured.passes(Level::Strong) {
         (measured, None)
     } else if let Some(why) = never_hollow.or(exemption.map(|it| &*it.reason)) {
@@ -136,6 +152,9 @@ fn measure(declared: &Declared, support: &Support<'_>) -> (State, Reason) {
     }
     if let Some(weakness) = support.proof().and_then(Trial::weakness) {
         return (State::Weak, Reason::Weak(weakness));
+    }
+    if support.proof().is_none() && support.trials.iter().any(Trial::is_early) {
+        return (State::Reached, Reason::FailsBeforeClaim);
     }
     let outcomes = || support.trials.iter().map(Trial::outcome);
     match outcomes().max().flatten() {

@@ -2,9 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::format::{
-    BareLines, Declared, Ledger, Miss, Outcome, Registry, Sentence, Target, TestResult,
-};
+use crate::format::{BareLines, Declared, Ledger, Miss, Registry, Sentence, Target, TestResult};
 
 use super::Trial;
 
@@ -29,15 +27,16 @@ impl<'a> Support<'a> {
     /// The trial that proves it, the soundest if there are several.
     pub fn proof(&self) -> Option<&Trial<'a>> {
         let best = self.trials.iter().rev().max_by_key(|trial| trial.rank());
-        best.filter(|trial| trial.outcome().is_some_and(Outcome::is_noticed))
+        best.filter(|trial| trial.is_proof())
     }
 
+    /// `claim` is the sentence that the test claims, with the entries that are broad.
     fn credit(
         &mut self,
         test: &'a str,
         result: &'a TestResult,
         hollowable: &[&'a Target],
-        broad: &HashSet<&str>,
+        claim: Option<(&'a str, &HashSet<&str>)>,
     ) {
         self.tests.push(test);
         self.has_flaky_test |= !result.can_prove();
@@ -45,7 +44,8 @@ impl<'a> Support<'a> {
             self.trials.extend(hollowable.iter().map(|hollowed| Trial {
                 test,
                 hollowed,
-                is_broad: broad.contains(&*hollowed.entry),
+                claim: claim.map(|(id, _)| id),
+                is_broad: claim.is_some_and(|(_, broad)| broad.contains(&*hollowed.entry)),
                 proof: result.proofs.get(*hollowed),
             }));
         }
@@ -88,7 +88,7 @@ pub(super) fn of_ledger(ledger: &Ledger) -> HashMap<Target, Support<'_>> {
                 support.misses.push((test, Miss::FailingTest));
             } else if sentence_of(registry, &target.entry).is_none() {
                 let hollowable = can_hollow(registry, target).then_some(target);
-                support.credit(test, result, hollowable.as_slice(), &HashSet::new());
+                support.credit(test, result, hollowable.as_slice(), None);
             }
         }
         for (target, why) in &result.misses {
@@ -119,23 +119,28 @@ fn add_claims<'a>(
     broad: &HashSet<&str>,
     supports: &mut HashMap<Target, Support<'a>>,
 ) {
-    let mut claimed: Vec<&str> = result.claims.iter().map(|c| &*c.entry).collect();
+    let mut claimed: Vec<&'a str> = result.claims.iter().map(|c| &*c.entry).collect();
     claimed.dedup();
     for id in claimed {
         let Some((declared, sentence)) = sentence_of(registry, id) else {
             continue;
         };
         let is_touched = |target: &&Target| sentence.touches.contains(&target.entry);
-        let mut touched: Vec<&Target> = result.evidence.iter().filter(is_touched).collect();
-        let counts = result.passed() && !touched.is_empty();
-        touched.retain(|target| can_hollow(registry, target));
+        let touched: Vec<&Target> = result.evidence.iter().filter(is_touched).collect();
         for target in declared.targets(id) {
-            let saw_facet = |facet| result.evidence.iter().any(|seen| seen.facet == facet);
-            let is_seen = target.facet.is_none() || saw_facet(target.facet.clone());
+            // An entry with no facets, such as a rule, serves each facet that the test shows.
+            let is_shown = result.evidence.iter().any(|it| it.facet == target.facet);
+            let serves = |hollowed: &&Target| match (&target.facet, &hollowed.facet) {
+                (None, _) => true,
+                (Some(_), None) => is_shown,
+                (Some(claimed), Some(hollowed)) => claimed == hollowed,
+            };
+            let mut serving = Vec::from_iter(touched.iter().copied().filter(serves));
             let support = supports.entry(target).or_default();
             support.is_claimed = true;
-            if counts && is_seen {
-                support.credit(test, result, &touched, broad);
+            if result.passed() && !serving.is_empty() {
+                serving.retain(|target| can_hollow(registry, target));
+                support.credit(test, result, &serving, Some((id, broad)));
             } else if !result.passed() {
                 support.misses.push((test, Miss::FailingTest));
             }

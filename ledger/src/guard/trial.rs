@@ -11,6 +11,8 @@ pub struct Trial<'a> {
     pub test: &'a str,
     /// The target itself or, for a sentence, one that it touches.
     pub hollowed: &'a Target,
+    /// The sentence that it serves, if any.
+    pub claim: Option<&'a str>,
     /// Whether it serves a claim, with an entry hollowed that most tests reach.
     pub is_broad: bool,
     /// `None` until it is tried.
@@ -33,8 +35,9 @@ impl fmt::Display for Weakness {
     }
 }
 
-/// Whether an outcome is a strong proof, and the outcome. The greater one says more.
-pub type Rank = (bool, Outcome);
+/// Whether an outcome is a strong proof, whether it is any proof, and the outcome. The greater one
+/// says more.
+pub type Rank = (bool, bool, Outcome);
 
 impl<'a> Trial<'a> {
     pub fn outcome(&self) -> Option<Outcome> {
@@ -55,13 +58,32 @@ impl<'a> Trial<'a> {
         }
     }
 
+    /// Whether the test failed before it came to the claim, and so not by checking the sentence.
+    pub fn is_early(&self) -> bool {
+        let both = self.claim.zip(self.proof);
+        both.is_some_and(|(id, proof)| proof.before.contains(id))
+    }
+
+    pub fn is_proof(&self) -> bool {
+        self.rank().is_some_and(|(_, is_proof, _)| is_proof)
+    }
+
+    /// Completes "With it hollowed, the test…".
+    pub fn describe(&self) -> Option<&'static str> {
+        Some(match self.is_early() {
+            true => "failed before its claim",
+            false => self.outcome()?.describe(),
+        })
+    }
+
     pub fn rank(&self) -> Option<Rank> {
-        self.outcome().map(|outcome| self.rank_of(outcome))
+        Some(self.rank_of(self.outcome()?, self.is_early()))
     }
 
     /// The rank that this trial would have with `outcome`.
-    pub fn rank_of(&self, outcome: Outcome) -> Rank {
-        let is_strong = outcome == Outcome::Noticed(Notice::Failure) && !self.is_broad;
-        (is_strong, outcome)
+    pub fn rank_of(&self, outcome: Outcome, is_early: bool) -> Rank {
+        let is_proof = outcome.is_noticed() && !is_early;
+        let is_strong = is_proof && outcome == Outcome::Noticed(Notice::Failure) && !self.is_broad;
+        (is_strong, is_proof, outcome)
     }
 }

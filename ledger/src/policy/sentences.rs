@@ -9,7 +9,7 @@ use toml::Spanned;
 
 use super::toml_file::TomlFile;
 use crate::error::{AtPath, Result};
-use crate::format::{Declared, Registry, Sentence};
+use crate::format::{Declared, Holds, Registry, Sentence};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -33,6 +33,7 @@ struct Row {
     profile: Option<String>,
     link: Option<String>,
     inapplicable: Option<String>,
+    holds: Option<Holds>,
 }
 
 /// Reads one file, or each `.toml` file in a directory.
@@ -61,6 +62,7 @@ fn add_file(path: &Path, registry: &mut Registry) -> Result<()> {
             _ if row.text.trim().is_empty() => Some("has no text"),
             Some(_) if kind == "promise" => Some("is a promise, so it cannot be inapplicable"),
             Some(reason) if reason.trim().is_empty() => Some("is inapplicable for no reason"),
+            Some(_) if row.holds.is_some() => Some("is inapplicable, so it cannot have `holds`"),
             _ => None,
         };
         if let Some(fault) = fault {
@@ -76,6 +78,7 @@ fn add_file(path: &Path, registry: &mut Registry) -> Result<()> {
                 touches: row.touches,
                 link: row.link,
                 inapplicable: row.inapplicable,
+                holds: row.holds,
             }),
             ..Declared::default()
         };

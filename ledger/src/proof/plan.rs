@@ -16,9 +16,7 @@ pub(super) struct Job<'a> {
 
 impl Job<'_> {
     pub(super) fn is_claim(&self) -> bool {
-        self.trials
-            .iter()
-            .any(|trial| *trial.hollowed != self.target)
+        self.trials.iter().any(|trial| trial.claim.is_some())
     }
 }
 

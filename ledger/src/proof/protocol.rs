@@ -4,6 +4,8 @@
 //! by more hollow runs that fail at the same place, with a passing control between each two. The
 //! trials of one visit share their controls.
 
+use std::collections::BTreeSet;
+
 use super::run::{Replay, Request, Run};
 use crate::confine::Ending;
 use crate::error::Result;
@@ -30,6 +32,8 @@ pub(super) struct Candidate {
     pub(super) notice: Notice,
     pub(super) failure: Failure,
     pub(super) failed_runs: usize,
+    /// The sentences that the test claimed before it failed, in each of those runs.
+    pub(super) claimed: BTreeSet<String>,
     spared: Vec<usize>,
     /// How many of the subject's processes crash in a control.
     usual_crashes: usize,
@@ -111,6 +115,7 @@ impl<'a> Visit<'a> {
             notice: notice(&run),
             failure: run.failure,
             failed_runs: 1,
+            claimed: run.claimed,
             spared: spared[..spared.len().min(MOST_SPARED)].to_vec(),
             usual_crashes,
             has_control,
@@ -165,6 +170,7 @@ impl<'a> Visit<'a> {
                     return Ok(());
                 }
                 let run = self.hollow(target, &candidate.spared, is_last)?;
+                candidate.claimed.retain(|id| run.claimed.contains(id));
                 if !candidate.agrees_with(&run) {
                     self.close(target, Outcome::Unstable, Some(candidate.failure));
                 } else if is_last {
@@ -209,14 +215,11 @@ impl<'a> Visit<'a> {
                 self.run(request)?;
             }
         }
-        self.findings.failed_control = Some(Proof {
-            outcome: if self.has_passed {
-                Outcome::Flaky
-            } else {
-                Outcome::FailsAnyway
-            },
-            failure: Some(run.failure),
-        });
+        let outcome = match self.has_passed {
+            true => Outcome::Flaky,
+            false => Outcome::FailsAnyway,
+        };
+        self.findings.failed_control = Some(Proof::new(outcome, Some(run.failure)));
         Ok(None)
     }
 
@@ -238,7 +241,7 @@ impl<'a> Visit<'a> {
     }
 
     fn close(&mut self, target: &'a Target, outcome: Outcome, failure: Option<Failure>) {
-        let standing = Standing::Closed(Proof { outcome, failure });
+        let standing = Standing::Closed(Proof::new(outcome, failure));
         self.findings.standings.push((target, standing));
     }
 }

@@ -189,6 +189,12 @@ fn summarise(build: &Build<'_>, ending: Ending, failure: Failure, all: &[Records
             .iter()
             .filter(|it| it.events.iter().any(is_crash))
             .count(),
+        claimed: (all.iter().flat_map(|records| &records.events))
+            .filter_map(|event| match event {
+                Event::Claim { id, .. } => Some(id.clone()),
+                _ => None,
+            })
+            .collect(),
         uses: uses(own.iter().map(|it| &*it.events)),
     }
 }

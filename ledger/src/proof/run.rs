@@ -1,6 +1,6 @@
 //! One replay of a test: what is asked of it, and what it showed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::confine::Ending;
 use crate::error::Result;
@@ -37,6 +37,8 @@ pub(super) struct Run {
     pub(super) ended_in_setup: bool,
     /// How many of the subject's processes panicked or died of a fatal signal.
     pub(super) crashes: usize,
+    /// The sentences that the test claimed before it ended.
+    pub(super) claimed: BTreeSet<String>,
     /// For each target, whether each of its uses was in a command or request that failed.
     pub(super) uses: BTreeMap<Target, Vec<bool>>,
 }

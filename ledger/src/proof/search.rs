@@ -31,6 +31,8 @@ const WIDEST_WAVE: usize = 32;
 /// All that was found of one test.
 #[derive(Default)]
 struct Test<'a> {
+    /// The sentences that it claims when it passes.
+    claims: BTreeSet<&'a str>,
     standings: BTreeMap<&'a Target, Standing>,
     has_passed: bool,
     passes: usize,
@@ -58,7 +60,11 @@ impl Test<'_> {
             (Some(Standing::Failing(candidate)), None)
                 if candidate.failed_runs >= self.needed() =>
             {
+                let claims = self.claims.iter().map(|id| (*id).to_owned());
                 Some(Proof {
+                    before: claims
+                        .filter(|id| !candidate.claimed.contains(id))
+                        .collect(),
                     outcome: Outcome::Noticed(candidate.notice),
                     failure: Some(candidate.failure.clone()),
                 })
@@ -95,6 +101,7 @@ impl<'a> Search<'a> {
             // A test that an earlier search found flaky gets no second chance with these binaries.
             let mut proofs = result.proofs.values();
             let test = Test {
+                claims: result.claims.iter().map(|claim| &*claim.entry).collect(),
                 failed_control: proofs.find(|it| it.outcome == Outcome::Flaky).cloned(),
                 ..Test::default()
             };
@@ -153,11 +160,11 @@ impl<'a> Search<'a> {
         let failing = job.trials.iter().rev().filter_map(|trial| {
             let candidate = self.candidate(trial.test, trial.hollowed)?;
             let is_confirmed = candidate.failed_runs >= self.tests[trial.test].needed();
-            Some((
-                trial.rank_of(Outcome::Noticed(candidate.notice)),
-                is_confirmed,
-                *trial,
-            ))
+            let is_early = trial
+                .claim
+                .is_some_and(|id| !candidate.claimed.contains(id));
+            let rank = trial.rank_of(Outcome::Noticed(candidate.notice), is_early);
+            Some((rank, is_confirmed, *trial))
         });
         failing.max_by_key(|(rank, is_confirmed, _)| (*rank, *is_confirmed))
     }
@@ -178,7 +185,7 @@ impl<'a> Search<'a> {
             test.failed_control.is_none() && !test.standings.contains_key(trial.hollowed)
         };
         let could_be_better = |trial: &&Trial<'a>| {
-            let at_best = trial.rank_of(Outcome::Noticed(Notice::Failure));
+            let at_best = trial.rank_of(Outcome::Noticed(Notice::Failure), false);
             best.is_none_or(|(rank, ..)| at_best > rank)
         };
         // Each wave tries as many as all before it, so that a dead entry needs few waves.

@@ -1,6 +1,6 @@
 //! The search against simulated tests, with seeded chance in place of processes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 
 use proptest::prelude::RngCore;
@@ -45,6 +45,7 @@ impl Replay for Simulated<'_> {
             used_stand_in: false,
             ended_in_setup: false,
             crashes: 0,
+            claimed: BTreeSet::new(),
             uses: BTreeMap::new(),
         })
     }
