@@ -47,28 +47,13 @@ jobs:
         shard: [1, 2, 3]
     steps:
       - uses: actions/checkout@v4
-      - uses: taiki-e/install-action@nextest
-      - uses: actions/download-artifact@v4
-        with:
-          name: build
-          path: target/in
-      - run: tar -xf target/in/tools.tar -C target/in
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 22
-      - uses: denoland/setup-deno@v2
-      - uses: oven-sh/setup-bun@v2
-      - run: .ci/install-full
-      # The ledger's own tests build their fixtures offline.
-      - run: cargo fetch --locked
-      - name: Allow user namespaces, in which hollow runs are confined
-        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Run, record and prove
+      - uses: ./.github/actions/unpack
+      - name: Run and record
         env:
           SHARD: ${{ matrix.shard }}
           SHARDS: ${{ strategy.job-total }}
         run: >-
-          target/in/coverage-ledger run --archive-file target/in/tests.tar.zst
+          target/in/coverage-ledger run --archive-file target/in/tests.tar.zst --level reached
           --partition "hash:$SHARD/$SHARDS" -o "target/ledger/shard-$SHARD.jsonl"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
@@ -76,8 +61,31 @@ jobs:
           name: shard-${{ matrix.shard }}
           path: target/ledger/shard-*.jsonl
 
+  proof:
+    needs: shard
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2, 3]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/unpack
+      - name: Prove a share
+        env:
+          SHARD: ${{ matrix.shard }}
+          SHARDS: ${{ strategy.job-total }}
+        run: |
+          target/in/coverage-ledger merge target/in/shard-*.jsonl -o target/in/recorded.jsonl
+          target/in/coverage-ledger prove target/in/recorded.jsonl --archive-file target/in/tests.tar.zst \
+            --partition "hash:$SHARD/$SHARDS" -o "target/ledger/shard-proof-$SHARD.jsonl"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: proof-${{ matrix.shard }}
+          path: target/ledger/shard-proof-*.jsonl
+
   guard:
-    needs: [build, shard]
+    needs: [build, shard, proof]
     # After a failed shard too, so that the summary says what failed or is missing.
     if: ${{ !cancelled() && needs.build.result == 'success' }}
     runs-on: ubuntu-latest

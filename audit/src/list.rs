@@ -1,6 +1,6 @@
 //! The in-name-only list: what a reader would believe works, and may not.
 
-use coverage_ledger::format::{Finding, FindingState, Miss, kind_of};
+use coverage_ledger::format::{Declared, Finding, FindingState, Miss, kind_of};
 use coverage_ledger::guard::{Assessment, Entry, Part, Reason, State, area_of};
 use coverage_ledger::policy::Level;
 use coverage_ledger::render::escape::{markdown, markdown_code};
@@ -11,11 +11,13 @@ enum Section {
     Absent,
     Minimal,
     Partial,
+    OptIn,
+    Relayed,
     Untested,
     Weak,
 }
 
-const SECTIONS: [(Section, &str, &str); 5] = [
+const SECTIONS: [(Section, &str, &str); 7] = [
     (Section::Absent, "Absent", "It is named, and does nothing."),
     (
         Section::Minimal,
@@ -26,6 +28,16 @@ const SECTIONS: [(Section, &str, &str); 5] = [
         Section::Partial,
         "Partial",
         "It works in some cases, or on some paths, only.",
+    ),
+    (
+        Section::OptIn,
+        "Opt-in",
+        "The duty is kept only once something is turned on.",
+    ),
+    (
+        Section::Relayed,
+        "Relayed",
+        "The program keeps the duty in what it writes, and passes on what others wrote.",
     ),
     (
         Section::Untested,
@@ -44,6 +56,8 @@ struct Row {
     section: Section,
     area: String,
     feature: String,
+    description: String,
+    location: Option<String>,
     evidence: String,
     command: String,
 }
@@ -74,10 +88,19 @@ pub fn page(assessment: &Assessment<'_>) -> String {
         out += &format!("\n## {}\n", SECTIONS[rows[0].section as usize].1);
         for rows in rows.chunk_by(|a, b| a.area == b.area) {
             out += &format!("\n### {}\n\n", markdown(&rows[0].area));
-            out += "| Feature | Evidence | Reproduce |\n|---|---|---|\n";
+            out += "| Feature | Description | Declared at | State, and why | Reproduce |\n|---|---|---|---|---|\n";
             for row in rows {
-                let (feature, command) = (markdown_code(&row.feature), markdown_code(&row.command));
-                out += &format!("| {feature} | {} | {command} |\n", markdown(&row.evidence));
+                let [feature, command] = [&row.feature, &row.command].map(|it| markdown_code(it));
+                let [description, evidence] =
+                    [&row.description, &row.evidence].map(|it| markdown(it));
+                let location = row
+                    .location
+                    .as_deref()
+                    .map(markdown_code)
+                    .unwrap_or_default();
+                out += &format!(
+                    "| {feature} | {description} | {location} | {evidence} | {command} |\n"
+                );
             }
         }
     }
@@ -100,6 +123,8 @@ fn found(id: &str, finding: &Finding, assessment: &Assessment<'_>) -> Row {
     command.extend(["-E", &filter]);
     let about = finding.about.as_ref();
     let area = || area_of(about.map_or(id, |target| &target.entry));
+    let declared = about.and_then(|target| assessment.registry.entries.get(&target.entry));
+    let (description, location) = declared.map(describe).unwrap_or_default();
     Row {
         section: match finding.state {
             FindingState::Absent => Section::Absent,
@@ -108,28 +133,54 @@ fn found(id: &str, finding: &Finding, assessment: &Assessment<'_>) -> Row {
         },
         area: finding.area.clone().unwrap_or_else(area),
         feature: about.map_or(id.to_owned(), ToString::to_string),
-        evidence: finding.summary.clone(),
+        description,
+        location,
+        evidence: format!("finding: {}", finding.summary),
         command: shell_words::join(command),
     }
+}
+
+fn describe(declared: &Declared) -> (String, Option<String>) {
+    let location = declared.location.as_ref().map(ToString::to_string);
+    (
+        declared.description().unwrap_or_default().to_owned(),
+        location,
+    )
 }
 
 fn computed(entry: &Entry<'_>, assessment: &Assessment<'_>) -> Vec<Row> {
     let is_unread = |part: &Part<'_>| {
         kind_of(entry.id) == "setting" && part.reason == Reason::Missed(Miss::Set)
     };
-    let is_gap =
-        |part: &&Part<'_>| !part.state.passes(Level::Strong) || part.state == State::Exempt;
-    let row = |part: &Part<'_>| Row {
-        section: match is_unread(part) {
-            true if entry.parts.iter().all(is_unread) => Section::Absent,
-            true => Section::Partial,
-            false if part.measured == State::Weak => Section::Weak,
-            false => Section::Untested,
-        },
-        area: entry.area.clone(),
-        feature: part.target.to_string(),
-        evidence: format!("{}: {}", part.measured, part.explanation()),
-        command: assessment.standard.command_for("explain", entry.id),
+    let is_gap = |part: &&Part<'_>| {
+        !part.state.passes(Level::Strong)
+            || matches!(part.state, State::Exempt | State::OptIn | State::Relayed)
     };
-    entry.parts.iter().filter(is_gap).map(row).collect()
+    let (description, location) = describe(entry.declared);
+    let row = |part: &Part<'_>| {
+        let (section, state) = match part.state {
+            State::OptIn => (Section::OptIn, part.state),
+            State::Relayed => (Section::Relayed, part.state),
+            _ if entry.parts.iter().all(is_unread) => (Section::Absent, part.measured),
+            _ if is_unread(part) => (Section::Partial, part.measured),
+            _ if part.measured == State::Weak => (Section::Weak, part.measured),
+            _ => (Section::Untested, part.measured),
+        };
+        Row {
+            section,
+            area: entry.area.clone(),
+            feature: part.target.to_string(),
+            description: description.clone(),
+            location: location.clone(),
+            evidence: format!("{state}: {}", part.explanation()),
+            command: assessment.standard.command_for("explain", entry.id),
+        }
+    };
+    let mut rows = Vec::from_iter(entry.parts.iter().filter(is_gap).map(row));
+    // One row speaks for an entry whose facets are all alike.
+    if rows.len() == entry.parts.len() && rows.iter().all(|it| it.evidence == rows[0].evidence) {
+        rows.truncate(1);
+        entry.id.clone_into(&mut rows[0].feature);
+    }
+    rows
 }

@@ -18,10 +18,14 @@ pub fn page(assessment: &Assessment<'_>) -> Option<String> {
     }
     let count = |state: State| cells(&all).filter(|part| part.state == state).count();
     let mut out = format!(
-        "# Requirement matrix\n\n{} applicable cells are claimed by a test, and {} are \
-         weak. {} more do not apply.\nA cell is one of the {} requirements, in one role and one revision.\n\n{}",
+        "# Requirement matrix\n\n{} applicable cells are claimed by a test. Of the rest, {} are weak, {} relayed, {} \
+         opt-in and {} findings.\n{} more do not apply. A cell is one of the {} requirements, in one role and one \
+         revision.\n\n{}",
         share(cells(&all)),
         count(State::Weak),
+        count(State::Relayed),
+        count(State::OptIn),
+        count(State::Finding),
         count(State::Inapplicable),
         all.len(),
         summary(&all),

@@ -43,7 +43,7 @@ impl Page {
     pub fn check(&self) -> Result<Exit> {
         let found = self.on_disk()?;
         let found = found.filter(|found| self.text.is_some() || found.contains(BANNER));
-        if found == self.text {
+        if found.as_deref().map(without_lines) == self.text.as_deref().map(without_lines) {
             return Ok(Exit::Pass);
         }
         let [found, wanted] = [&found, &self.text].map(|text| text.as_deref().unwrap_or_default());
@@ -63,4 +63,14 @@ impl Page {
         }
         Ok(Some(files::read_text(&self.path)?.replace("\r\n", "\n")))
     }
+}
+
+/// Drops the line from each cell that holds `file:line`, or else nearly every edit would make a page stale.
+fn without_lines(page: &str) -> Vec<&str> {
+    let cells = page.split(" | ").map(|cell| {
+        let place = cell.strip_suffix('`').and_then(|it| it.rsplit_once(':'));
+        let place = place.filter(|(_, line)| line.parse::<u32>().is_ok());
+        place.map_or(cell, |(file, _)| file)
+    });
+    cells.collect()
 }

@@ -8,7 +8,7 @@ use predicates::str::contains;
 use tempfile::TempDir;
 
 const BODY: &str = r#"{"record":"entry","id":"cli:get"}
-{"record":"entry","id":"cli:put"}
+{"record":"entry","id":"cli:put","help":"Puts *it*","location":{"file":"src/a.rs","line":7}}
 {"record":"entry","id":"flag:get --<b>|x"}
 {"record":"entry","id":"op:GET /v1/get"}
 {"record":"entry","id":"setting:get.dead"}
@@ -81,19 +81,18 @@ fn the_list_has_each_gap_with_its_evidence_and_a_command() {
         [
             "## Absent",
             "### get",
-            "| `setting:get.dead` | unreached: set and never read | `cargo ledger explain setting:get.dead` |",
+            "| `setting:get.dead` |  |  | unreached: set and never read | `cargo ledger explain setting:get.dead` |",
             "## Minimal",
             "### put",
-            "| `cli:put` | It takes one item. | `cargo nextest run --no-capture -E '(binary_id(=p::t) & test(=puts_many))'` |",
+            r"| `cli:put` | Puts \*it\* | `src/a.rs:7` | finding: It takes one item. | `cargo nextest run --no-capture -E '(binary_id(=p::t) & test(=puts_many))'` |",
             "## Partial",
             "### get",
-            "| `setting:get.half [remote]` | unreached: set and never read | `cargo ledger explain setting:get.half` |",
+            "| `setting:get.half [remote]` |  |  | unreached: set and never read | `cargo ledger explain setting:get.half` |",
             "## Untested",
             "### get",
-            r"| flag:get --&lt;b&gt;\|x | unnoticed: every test that reaches it passes with it switched off | cargo ledger explain 'flag:get --&lt;b&gt;\|x' |",
-            r"| `op:GET /v1/get` | unreached: never touched; exempt: No \*printer\*. | `cargo ledger explain 'op:GET /v1/get'` |",
-            "| `requirement:get.answers [new]` | unreached: no test that claims it reaches what it touches | `cargo ledger explain requirement:get.answers` |",
-            "| `requirement:get.answers [old]` | unreached: no test that claims it reaches what it touches | `cargo ledger explain requirement:get.answers` |",
+            r"| flag:get --&lt;b&gt;\|x |  |  | unnoticed: every test that reaches it passes with it switched off | cargo ledger explain 'flag:get --&lt;b&gt;\|x' |",
+            r"| `op:GET /v1/get` |  |  | unreached: never touched; exempt: No \*printer\*. | `cargo ledger explain 'op:GET /v1/get'` |",
+            "| `requirement:get.answers` | It answers. |  | unreached: no test that claims it reaches what it touches, in that facet | `cargo ledger explain requirement:get.answers` |",
         ]
     );
 }
@@ -105,10 +104,12 @@ fn a_weak_entry_is_listed_and_counted_apart() {
     audit.run(&[]).success();
     let list = audit.read("docs/in-name-only.md");
     let (_, weak) = list.split_once("## Weak").unwrap();
-    assert!(weak.contains("| `cli:get` | weak: a test only runs out of time"));
-    assert!(weak.contains("| `requirement:get.answers [local]` | weak: "));
+    assert!(weak.contains("| `cli:get` |  |  | weak: a test only runs out of time"));
+    assert!(weak.contains("| `requirement:get.answers [local]` | It answers. |  | weak: "));
     let matrix = audit.read("docs/requirements.md");
-    assert!(matrix.contains("0 of 2 applicable cells are claimed by a test, and 1 are weak."));
+    assert!(matrix.contains(
+        "0 of 2 applicable cells are claimed by a test. Of the rest, 1 are weak, 0 relayed,"
+    ));
 }
 
 #[test]
@@ -133,7 +134,9 @@ fn the_inventory_and_the_matrix_give_each_facet_its_state() {
     let audit = Audit::of(&BODY.replace("\"old\"", "\"local\""));
     audit.run(&[]).success();
     let inventory = audit.read("docs/features.md");
-    assert!(inventory.contains("| `cli:get` | proven |  |  |\n| `cli:put` | finding |  |  |"));
+    assert!(inventory.contains(
+        "| `cli:get` | proven |  |  |\n| `cli:put` | finding | Puts \\*it\\* | `src/a.rs` |"
+    ));
     assert!(
         inventory.contains("| `setting:get.half` | unreached | local: proven; remote: unreached |")
     );
@@ -171,6 +174,10 @@ fn check_fails_with_a_diff_only_when_a_state_or_reason_changed() {
         r#""how":"failure""#,
         r#""how":"failure","failure":{"message":"no"}"#,
     ));
+    audit.write(
+        "l.jsonl",
+        &audit.read("l.jsonl").replace("\"line\":7", "\"line\":8"),
+    );
     audit.run(&["--check"]).success();
 
     audit.record(&BODY.replace(
@@ -245,4 +252,27 @@ fn docs_says_where_the_pages_go() {
     let audit = Audit::of(&BODY.replace("\"old\"", "\"local\""));
     audit.run(&["--docs", "elsewhere"]).success();
     assert!(audit.read("elsewhere/features.md").contains("`cli:get`"));
+}
+
+#[test]
+fn a_duty_that_holds_in_part_is_listed_and_counted_apart() {
+    for (holds, title, counts) in [
+        ("relayed", "Relayed", "1 relayed, 0 opt-in"),
+        ("opt-in", "Opt-in", "0 relayed, 1 opt-in"),
+    ] {
+        let body = BODY.replace("\"old\"", "\"local\"");
+        let audit =
+            Audit::of(&body.replace("\"link\"", &format!("\"holds\":\"{holds}\",\"link\"")));
+        audit.run(&[]).success();
+        let list = audit.read("docs/in-name-only.md");
+        let (_, section) = list.split_once(&format!("## {title}")).unwrap();
+        assert!(section.contains(&format!(
+            "`requirement:get.answers [local]` | It answers. |  | {holds}: kept"
+        )));
+        let matrix = audit.read("docs/requirements.md");
+        assert!(
+            matrix.contains("0 of 2 applicable") && matrix.contains(counts),
+            "{matrix}"
+        );
+    }
 }

@@ -3,6 +3,7 @@
 //! This library is internal and offers no stable API: the command line, the exit codes and the
 //! file formats are the product.
 
+mod checkout;
 pub mod commands;
 mod confine;
 pub mod error;

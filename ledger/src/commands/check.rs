@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::options::ManifestArgs;
-use super::source::{Source, Wanted};
+use super::source::{Source, Wanted, read_ledger};
 use crate::error::{Error, Exit, Result};
 use crate::files;
 use crate::format::{Evidence, read_entries};
-use crate::guard::{Assessment, assess_bare};
+use crate::guard::{Assessment, assess, assess_bare};
 use crate::policy::Level;
 use crate::render::{Format, json_for_error, render};
 
@@ -19,6 +19,9 @@ pub(super) struct Args {
     /// What each entry needs [default: the key `level`, else proven; after a plain nextest run, reached]
     #[arg(long, value_enum)]
     level: Option<Level>,
+    /// An earlier, whole ledger. Only an entry that is new or lost since then fails the guard
+    #[arg(long, value_name = "FILE", conflicts_with = "registry")]
+    baseline: Option<PathBuf>,
     /// The registry for bare lines: one {"kind":…,"name":…} a line
     #[arg(long, value_name = "FILE")]
     registry: Option<PathBuf>,
@@ -67,11 +70,12 @@ fn judge(args: &Args) -> Result<Exit> {
         checks_source: true,
         checks_revision: !args.allow_other_revision,
     };
+    let baseline = args.baseline.as_deref().map(read_ledger).transpose()?;
     let source = Source::read(workspace, &args.files, wanted)?;
     let Source {
         loaded, standard, ..
     } = &source;
-    let assessment = match (&loaded.evidence, &registry) {
+    let mut assessment = match (&loaded.evidence, &registry) {
         (Evidence::Bare(lines), Some(registry)) if standard.levels.highest() == Level::Reached => {
             assess_bare(lines, registry, &loaded.flaws, standard)
         }
@@ -81,6 +85,9 @@ fn judge(args: &Args) -> Result<Exit> {
         }
         _ => source.assess()?,
     };
+    if let Some(baseline) = &baseline {
+        assessment.compare_with(&assess(baseline, &[], standard).whole()?);
+    }
     conclude(&assessment, args.format)
 }
 

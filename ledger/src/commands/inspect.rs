@@ -1,4 +1,4 @@
-//! `explain`, `tests` and `report`, which show a ledger and pass no judgement.
+//! `explain` and `tests`, which show a ledger and pass no judgement.
 
 use std::env;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ use crate::{files, render};
 
 #[derive(clap::Args)]
 pub(super) struct ExplainArgs {
-    /// An id or a glob
+    /// An id, a name or a glob
     entry: String,
     /// The ledger to read [default: the last run]
     #[arg(long, value_name = "FILE")]
@@ -24,26 +24,12 @@ pub(super) struct ExplainArgs {
 
 #[derive(clap::Args)]
 pub(super) struct TestsArgs {
-    /// Ids or globs
+    /// Ids, names or globs
     #[arg(value_name = "ENTRY", required = true)]
     entries: Vec<String>,
     /// The ledger to read [default: the last run]
     #[arg(long, value_name = "FILE")]
     ledger: Option<PathBuf>,
-    #[command(flatten)]
-    manifest: ManifestArgs,
-}
-
-#[derive(clap::Args)]
-pub(super) struct ReportArgs {
-    /// The ledger to read [default: the last run]
-    file: Option<PathBuf>,
-    /// Where to write the page
-    #[arg(long, value_name = "OUT", default_value = "target/ledger/report.html")]
-    html: PathBuf,
-    /// The exemptions, in place of the workspace's
-    #[arg(long, value_name = "FILE")]
-    exemptions: Option<PathBuf>,
     #[command(flatten)]
     manifest: ManifestArgs,
 }
@@ -79,15 +65,6 @@ pub(super) fn tests(args: &TestsArgs) -> Result<Exit> {
     tests.sort_unstable();
     tests.dedup();
     files::print(&(render::filterset(tests) + "\n"))?;
-    Ok(Exit::Pass)
-}
-
-pub(super) fn report(args: &ReportArgs) -> Result<Exit> {
-    let source = Source::open(&args.manifest, &args.file, args.exemptions.as_deref())?;
-    files::write_text(
-        &args.html,
-        &render::html(&source.assess_with_warnings()?, &source.cargo_flags),
-    )?;
     Ok(Exit::Pass)
 }
 

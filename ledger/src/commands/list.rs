@@ -4,8 +4,7 @@ use clap::ValueEnum;
 
 use super::options::BuildArgs;
 use crate::error::{Exit, Result};
-use crate::format::Shard;
-use crate::suite::{Build, Lock, Selection, record};
+use crate::suite::{Build, Lock, Recorder, Selection};
 use crate::{files, process, render};
 
 #[derive(clap::Args)]
@@ -28,12 +27,13 @@ pub(super) fn list(args: &Args) -> Result<Exit> {
     let workspace = args.build.workspace()?;
     let _lock = Lock::take(&workspace)?;
     let build = Build::new(&workspace, Selection::of(&args.build.profile, None))?;
-    let own = build.own_entries()?;
+    let mut recorder = Recorder::new(&build)?;
+    let mut ledger = recorder.blank()?;
     // A router exists only once a test has started its server.
-    let registry = match build.guards_routes(&own) {
-        true => record(&build, &Shard::default())?.registry,
-        false => build.completed(own, false)?,
-    };
+    if build.guards_routes(&ledger.registry) {
+        recorder.add_all(&mut ledger)?;
+    }
+    let registry = ledger.registry;
     files::print(&match args.format {
         Format::Text => render::list_as_text(&registry),
         Format::Json => render::list_as_json(&registry),

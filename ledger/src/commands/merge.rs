@@ -1,11 +1,10 @@
 //! `merge`: joins shards. A missing one is no fault here, since merged files merge again.
 
-use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
-use crate::error::{AtPath, Exit, Result};
+use crate::error::{Error, Exit, Result};
 use crate::files;
-use crate::format::load;
+use crate::format::{Evidence, load};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -19,12 +18,14 @@ pub(super) struct Args {
 
 pub(super) fn merge(args: &Args) -> Result<Exit> {
     let merged = load(&args.files)?.sound()?.evidence;
+    if matches!(&merged, Evidence::Recorded(ledger) if ledger.is_of_changes) {
+        return Err(Error::Incomplete(
+            "`run --changed` wrote this ledger, so it is no shard".into(),
+        ));
+    }
     match &args.output {
         Some(path) => files::write_with(path, |out| merged.write(out))?,
-        None => {
-            let mut out = BufWriter::new(io::stdout());
-            (merged.write(&mut out).and_then(|()| out.flush())).at("standard output")?;
-        }
+        None => files::print_with(|out| merged.write(out))?,
     }
     Ok(Exit::Pass)
 }

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod archive;
+mod changed;
 mod check;
 mod confine;
 mod diff;
@@ -10,17 +11,21 @@ mod list;
 mod merge;
 mod options;
 mod prove;
+mod replay;
+mod report;
 mod run;
+mod sample;
 mod selection;
 mod source;
 mod sql;
+mod verdicts;
 
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::confine::supervisor;
 use crate::error::{Exit, Result};
@@ -50,18 +55,20 @@ enum Command {
     Merge(merge::Args),
     /// The guard: fail on any entry below the level
     Check(check::Args),
-    /// Prove entries from the last run
+    /// Prove some entries, after running the tests that they need; or a share of a ledger file
     Prove(prove::Args),
     /// Show an entry's state, its tests, and how to replay its hollow run
     Explain(inspect::ExplainArgs),
     /// Run one test with one entry hollowed, and show its output
-    Replay(confine::ReplayArgs),
+    Replay(replay::Args),
     /// Print the nextest filterset of the tests that reach entries
     Tests(inspect::TestsArgs),
-    /// List the entries added, removed, gained and lost between two ledgers
+    /// List the entries and sentences that changed between two ledgers
     Diff(diff::Args),
-    /// Write one self-contained page
-    Report(inspect::ReportArgs),
+    /// Write one self-contained page, or a badge
+    Report(report::Args),
+    /// Show some claims at random, each with its test and the failure that earned it
+    Sample(sample::Args),
     /// Query a ledger with read-only SQL
     Sql(sql::Args),
     /// Adopt the guard in a grown project: run, and write a dated exemption for each gap
@@ -81,14 +88,15 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(&args),
         Command::List(args) => list::list(&args),
         Command::Archive(args) => archive::archive(&args),
-        Command::Replay(args) => confine::replay(&args),
+        Command::Replay(args) => replay::replay(&args),
         Command::Merge(args) => merge::merge(&args),
         Command::Check(args) => check::check(&args),
         Command::Prove(args) => prove::prove(&args),
         Command::Explain(args) => inspect::explain(&args),
         Command::Tests(args) => inspect::tests(&args),
         Command::Diff(args) => diff::diff(&args),
-        Command::Report(args) => inspect::report(&args),
+        Command::Report(args) => report::report(&args),
+        Command::Sample(args) => sample::sample(&args),
         Command::Sql(args) => sql::sql(&args),
         Command::Init(args) => init::init(&args),
         Command::Confine(args) => confine::confine(&args),
@@ -109,7 +117,30 @@ fn arguments() -> Vec<OsString> {
     if first.is_none_or(|word| word.starts_with('-') && !is_about_itself(&word)) {
         words.insert(1, "run".into());
     }
+    if let [_, command, rest @ ..] = &mut words[..] {
+        mark_flag_names(command, rest);
+    }
     words
+}
+
+/// Where a command takes entries, a flag that it lacks is an entry's name. A colon hides it from clap.
+fn mark_flag_names(command: &OsString, words: &mut [OsString]) {
+    if !["prove", "explain", "tests"].iter().any(|it| command == it) {
+        return;
+    }
+    let cli = Cli::command();
+    let own = cli
+        .find_subcommand(command)
+        .into_iter()
+        .flat_map(|it| it.get_arguments());
+    let own = Vec::from_iter(own.filter_map(|arg| arg.get_long()).chain(["help"]));
+    for word in words.iter_mut().take_while(|word| *word != "--") {
+        let text = word.to_string_lossy();
+        let long = text.strip_prefix("--").and_then(|it| it.split('=').next());
+        if long.is_some_and(|long| !own.contains(&long)) {
+            *word = format!(":{text}").into();
+        }
+    }
 }
 
 /// Prints an error, and gives the process's exit code.

@@ -73,3 +73,16 @@ pub(super) struct ConfineArgs {
     #[arg(long)]
     pub(super) unconfined: bool,
 }
+
+/// Whether [`BuildArgs`] gives this to Cargo. A ledger from elsewhere must not add any other option.
+pub(super) fn is_build_flag(flag: &str) -> bool {
+    let name = flag.split('=').next().unwrap_or_default();
+    [
+        "--package",
+        "--features",
+        "--workspace",
+        "--all-features",
+        "--no-default-features",
+    ]
+    .contains(&name)
+}

@@ -114,3 +114,8 @@ pub(super) fn warn_of_faulty_run(assessment: &Assessment<'_>, prefix: &str) {
         eprintln!("warning: {prefix}{}", terminal(&problem.message));
     }
 }
+
+/// One recorded ledger, which must not be cut short.
+pub(super) fn read_ledger(path: &Path) -> Result<Ledger> {
+    load(&[path])?.sound()?.recorded().cloned()
+}

@@ -19,11 +19,14 @@ use crate::render::escape::terminal;
 const SCHEMA: &str = "\
 CREATE TABLE entries (id, kind, name, area, state, reason, why, help, file, line);
 CREATE TABLE facets (entry, facet, state, reason, why);
-CREATE TABLE tests (id, verdict, ms);
+CREATE TABLE tests (id, verdict, ms, file, line);
 CREATE TABLE evidence (test, entry, kind, name, facet);
 CREATE TABLE misses (test, entry, facet, why);
 CREATE TABLE proofs (test, entry, facet, outcome, how, why, file, line, message);
-CREATE TABLE claims (test, entry, site);";
+CREATE TABLE claims (test, entry, site);
+CREATE TABLE sentences (id, text, link, holds, inapplicable);
+CREATE TABLE touches (sentence, entry);
+CREATE TABLE claim_proofs (sentence, facet, test, entry, entry_facet, why, file, line, message);";
 
 #[derive(clap::Args)]
 #[command(after_help = SCHEMA)]
@@ -103,6 +106,43 @@ fn fill(assessment: &Assessment<'_>, ledger: &Ledger) -> rusqlite::Result<Connec
                 location.map(|it| it.line)
             ],
         )?;
+        if let Some(sentence) = &entry.declared.sentence {
+            let holds = sentence.holds.map(|holds| holds.to_string());
+            insert(
+                "sentences",
+                params![
+                    id,
+                    sentence.text,
+                    sentence.link,
+                    holds,
+                    sentence.inapplicable
+                ],
+            )?;
+            for touched in &sentence.touches {
+                insert("touches", params![id, touched])?;
+            }
+            for part in &entry.parts {
+                let Some(trial) = part.support.proof() else {
+                    continue;
+                };
+                let (hollowed, failure) =
+                    (trial.hollowed, trial.failure().cloned().unwrap_or_default());
+                insert(
+                    "claim_proofs",
+                    params![
+                        id,
+                        part.target.facet,
+                        trial.test,
+                        hollowed.entry,
+                        hollowed.facet,
+                        why(part),
+                        failure.file,
+                        failure.line,
+                        failure.message
+                    ],
+                )?;
+            }
+        }
         for part in entry
             .parts
             .iter()
@@ -116,10 +156,16 @@ fn fill(assessment: &Assessment<'_>, ledger: &Ledger) -> rusqlite::Result<Connec
         }
     }
     for (test, result) in &ledger.results {
-        let ms = i64::try_from(result.millis).ok();
+        let (ms, at) = (i64::try_from(result.millis).ok(), ledger.location_of(test));
         insert(
             "tests",
-            params![test, as_in_file(result.verdict).as_str(), ms],
+            params![
+                test,
+                as_in_file(result.verdict).as_str(),
+                ms,
+                at.map(|it| &it.file),
+                at.map(|it| it.line)
+            ],
         )?;
         for target in &result.evidence {
             let id = &target.entry;

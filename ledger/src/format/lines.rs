@@ -1,19 +1,22 @@
 //! A ledger as JSON Lines: a header, a sorted body, and a trailer that counts the body.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
 use super::registry::check_id;
 use super::{
-    Claim, Confinement, Declared, Finding, Ledger, Miss, Proof, Shard, Target, TestId, Verdict,
+    Claim, Confinement, Declared, Finding, Ledger, Miss, Proof, Shard, Target, TestId, TestSource,
+    Verdict,
 };
 use crate::files::parse_line;
 
 pub(super) const VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(super) struct Header {
     ledger: u64,
     profile: String,
@@ -21,6 +24,16 @@ pub(super) struct Header {
     revision: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     confinement: Option<Confinement>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    project: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    date: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    cargo_flags: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    changed: bool,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    proof_shards: BTreeSet<String>,
 }
 
 /// The one line that other harnesses write too. It borrows, since bare files run to millions.
@@ -55,6 +68,8 @@ enum Record {
     },
     Test {
         id: TestId,
+        #[serde(flatten)]
+        source: Option<TestSource>,
     },
     Shard(Shard),
     Share {
@@ -144,6 +159,11 @@ impl Reader {
             profile: header.profile,
             revision: header.revision,
             confinement: header.confinement,
+            project: header.project,
+            date: header.date,
+            cargo_flags: header.cargo_flags,
+            is_of_changes: header.changed,
+            proof_shards: header.proof_shards,
             ..Ledger::default()
         };
         Self {
@@ -181,6 +201,7 @@ impl Reader {
         let Ledger {
             registry,
             tests,
+            sources,
             shards,
             results,
             ..
@@ -188,7 +209,10 @@ impl Reader {
         match record {
             Record::Entry { id, declared } => _ = registry.entries.insert(id, declared),
             Record::Finding { id, finding } => _ = registry.findings.insert(id, finding),
-            Record::Test { id } => _ = tests.insert(id),
+            Record::Test { id, source } => {
+                sources.extend(source.map(|source| (id.clone(), source)));
+                tests.insert(id);
+            }
             Record::Shard(shard) => _ = shards.entry(shard).or_default(),
             Record::Share { shard, id } => _ = shards.entry(shard).or_default().insert(id),
             Record::Verdict { of, verdict, ms } => {
@@ -234,6 +258,11 @@ impl Ledger {
             profile: self.profile.clone(),
             revision: self.revision.clone(),
             confinement: self.confinement,
+            project: self.project.clone(),
+            date: self.date.clone(),
+            cargo_flags: self.cargo_flags.clone(),
+            changed: self.is_of_changes,
+            proof_shards: self.proof_shards.clone(),
         })?;
         let trailer = serde_json::to_string(&Record::End { lines: body.len() })?;
         let mut lines = [header].into_iter().chain(body).chain([trailer]);
@@ -253,7 +282,10 @@ impl Ledger {
         records.extend(entries.map(|(id, declared)| Record::Entry { id, declared }));
         let findings = registry.findings.into_iter();
         records.extend(findings.map(|(id, finding)| Record::Finding { id, finding }));
-        records.extend(tests.into_iter().map(|id| Record::Test { id }));
+        records.extend(tests.into_iter().map(|id| Record::Test {
+            source: self.sources.get(&id).cloned(),
+            id,
+        }));
         for (shard, share) in shards {
             records.extend(share.into_iter().map(|id| Record::Share {
                 shard: shard.clone(),

@@ -8,6 +8,9 @@ use super::{Declared, Ledger, Registry, TestResult};
 impl Ledger {
     /// Why `other` is not part of the same run, if it is not.
     pub fn conflict_with(&self, other: &Self) -> Option<String> {
+        if self.is_of_changes || other.is_of_changes {
+            return Some("`run --changed` wrote one of them, so it is no shard".into());
+        }
         if self.revision != other.revision {
             let [ours, theirs] = [self, other].map(|l| l.revision.as_deref().unwrap_or("none"));
             return Some(format!("the source revisions differ ({ours} and {theirs})"));
@@ -34,9 +37,11 @@ impl Ledger {
                 return Some(format!("two copies of shard {shard} hold different tests"));
             }
         }
+        // Two claims may share a hollow run, which their proof shards each make.
+        let compares_proofs = self.proof_shards.is_empty() || other.proof_shards.is_empty();
         let (test, _) = other.results.iter().find(|(test, theirs)| {
             let ours = self.results.get(*test);
-            ours.is_some_and(|ours| !ours.agrees_with(theirs))
+            ours.is_some_and(|ours| !ours.agrees_with(theirs, compares_proofs))
         })?;
         let shards = other
             .shards
@@ -50,6 +55,16 @@ impl Ledger {
     /// Takes in `other`. Where they conflict a failure wins, so that no merge can hide one.
     pub fn absorb(&mut self, other: Self) {
         self.confinement = self.confinement.max(other.confinement);
+        self.project = self.project.take().max(other.project);
+        self.date = self.date.take().max(other.date);
+        self.cargo_flags = std::mem::take(&mut self.cargo_flags).max(other.cargo_flags);
+        self.is_of_changes |= other.is_of_changes;
+        self.proof_shards.extend(other.proof_shards);
+        for (test, theirs) in other.sources {
+            if self.sources.get(&test).is_none_or(|ours| theirs < *ours) {
+                self.sources.insert(test, theirs);
+            }
+        }
         for (id, declared) in other.registry.entries {
             self.registry.add(id, declared);
         }
@@ -76,13 +91,13 @@ impl Ledger {
 impl TestResult {
     /// Two honest runs may differ in their times, their misses, the proofs that they needed and the
     /// words of a failure.
-    fn agrees_with(&self, other: &Self) -> bool {
+    fn agrees_with(&self, other: &Self, compares_proofs: bool) -> bool {
         let proofs_agree = other.proofs.iter().all(|(target, theirs)| {
             self.proofs
                 .get(target)
                 .is_none_or(|ours| ours.outcome == theirs.outcome)
         });
-        proofs_agree
+        (proofs_agree || !compares_proofs)
             && (self.verdict, &self.evidence) == (other.verdict, &other.evidence)
             && (&self.claims, &self.gaps) == (&other.claims, &other.gaps)
     }

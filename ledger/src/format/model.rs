@@ -5,14 +5,24 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Confinement, Proof, Registry};
+use super::{Confinement, Location, Outcome, Partition, Proof, Registry};
 
 /// nextest's binary id and test name, joined by a space.
 pub type TestId = String;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ledger {
+    /// The name of the main subject, or else of the workspace's directory.
+    pub project: Option<String>,
+    /// When its last shard was recorded, in RFC 3339 and UTC, so that text order is time order.
+    pub date: Option<String>,
     pub revision: Option<String>,
+    /// Cargo's options on the run's command line.
+    pub cargo_flags: Vec<String>,
+    /// Whether `run --changed` wrote it.
+    pub is_of_changes: bool,
+    /// The partitions of the entries that `prove --partition` has proved.
+    pub proof_shards: BTreeSet<String>,
     /// The nextest profile.
     pub profile: String,
     /// The weakest confinement of any hollow run. `None` if there was none.
@@ -20,12 +30,40 @@ pub struct Ledger {
     pub registry: Registry,
     /// Every test of the profile, whichever shard runs it.
     pub tests: BTreeSet<TestId>,
+    /// Where each test is written, if that was found.
+    pub sources: BTreeMap<TestId, TestSource>,
     /// The shards that were merged into this ledger, each with its share of the tests.
     pub shards: BTreeMap<Shard, BTreeSet<TestId>>,
     pub results: BTreeMap<TestId, TestResult>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TestSource {
+    pub location: Location,
+    /// Of the test's file, and of the data files that it names.
+    pub digest: String,
+}
+
 impl Ledger {
+    /// Whether every test has a verdict, and every share of the proof is here.
+    pub fn is_whole(&self) -> bool {
+        let mut shares = self
+            .proof_shards
+            .iter()
+            .flat_map(|it| it.parse::<Partition>());
+        let has_all_shares = shares.all(|it| it.total <= self.proof_shards.len() as u64);
+        has_all_shares
+            && !self.is_of_changes
+            && self
+                .tests
+                .iter()
+                .all(|test| self.results.contains_key(test))
+    }
+
+    pub fn location_of(&self, test: &str) -> Option<&Location> {
+        self.sources.get(test).map(|source| &source.location)
+    }
+
     pub fn gap_tests<'a>(&'a self, finding: &'a str) -> impl Iterator<Item = &'a TestId> {
         let results = self.results.iter();
         results.filter_map(move |(test, result)| result.gaps.contains(finding).then_some(test))
@@ -128,6 +166,14 @@ pub struct Claim {
 impl TestResult {
     pub fn passed(&self) -> bool {
         matches!(self.verdict, Some(Verdict::Passed | Verdict::Flaky))
+    }
+
+    /// What the test did with `target` hollowed. Another shard may have found the test flaky, which
+    /// withdraws each of its proofs.
+    pub fn proof_of(&self, target: &Target) -> Option<&Proof> {
+        let proof = self.proofs.get(target)?;
+        let flaky = self.proofs.values().find(|it| it.outcome == Outcome::Flaky);
+        flaky.filter(|_| proof.outcome.is_noticed()).or(Some(proof))
     }
 
     /// A flaky test may fail for reasons of its own, so it proves nothing.

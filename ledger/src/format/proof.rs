@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Location;
+
 /// How hollow runs were kept from doing harm, from the strongest to the weakest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -40,12 +42,20 @@ pub struct Failure {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
     pub message: String,
+    /// The statement at that line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
 }
 
 impl Failure {
+    pub fn location(&self) -> Option<Location> {
+        let (file, line) = (self.file.clone()?, self.line?);
+        Some(Location { file, line })
+    }
+
     /// `file:line`.
     pub fn place(&self) -> Option<String> {
-        Some(format!("{}:{}", self.file.as_ref()?, self.line?))
+        self.location().map(|location| location.to_string())
     }
 }
 

@@ -39,10 +39,19 @@ fn proof() -> impl Strategy<Value = Proof> {
     let failure = failure.prop_map(|(file, line, message)| Failure {
         file,
         line,
+        source: line.map(|_| message.clone()),
         message,
     });
-    (outcome, proptest::option::of(failure))
-        .prop_map(|(outcome, failure)| Proof { outcome, failure })
+    (
+        outcome,
+        proptest::option::of(failure),
+        btree_set(text(), 0..2),
+    )
+        .prop_map(|(outcome, failure, before)| Proof {
+            outcome,
+            failure,
+            before,
+        })
 }
 
 prop_compose! {
@@ -68,6 +77,12 @@ prop_compose! {
         let part = |(shards, delay, has_proofs): (BTreeSet<usize>, u64, bool)| {
             let mut ledger = Ledger { tests: results.keys().cloned().collect(), ..Ledger::default() };
             ledger.registry.entries.insert("op:a".into(), Declared::default());
+            ledger.date = has_proofs.then(|| format!("2027-01-0{delay}"));
+            ledger.proof_shards.extend(has_proofs.then(|| format!("hash:{delay}/9")));
+            for test in results.keys().filter(|_| delay > 2) {
+                let location = Location { file: test.clone(), line: delay as u32 };
+                ledger.sources.insert(test.clone(), TestSource { location, digest: "d".into() });
+            }
             let modes = [Confinement::Namespaces, Confinement::Landlock];
             ledger.confinement = has_proofs.then_some(modes[delay as usize % 2]);
             for index in shards {

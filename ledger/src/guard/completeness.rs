@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Problem;
 use crate::error::{Error, Exit};
-use crate::format::{Ledger, Verdict};
+use crate::format::{Ledger, Partition, Verdict};
 
 /// A hand-edited total must not make us list billions of shards.
 const MOST_SHARDS_NAMED: usize = 64;
 
 pub(super) fn problems(ledger: &Ledger) -> Vec<Problem> {
     let mut problems = failed_tests(ledger);
-    let missing = missing_shards(ledger);
-    if missing.is_empty() {
+    let missing = missing_shards(ledger.shards.keys().map(|it| it.partition.as_deref()));
+    if missing.is_empty() && !ledger.is_of_changes {
         problems.extend(tests_not_run(ledger));
     }
     let is_silent = ledger.results.values().all(|result| {
@@ -25,6 +25,17 @@ pub(super) fn problems(ledger: &Ledger) -> Vec<Problem> {
     }
     let name = |shard| Problem::incomplete(format!("shard {shard} is missing"));
     problems.extend(missing.iter().map(name));
+    let unproved = missing_shards(ledger.proof_shards.iter().map(|it| Some(&**it)));
+    problems.extend(
+        unproved
+            .iter()
+            .map(|it| Problem::incomplete(format!("proof shard {it} is missing"))),
+    );
+    if ledger.is_of_changes {
+        problems.push(Problem::incomplete(
+            "`run --changed` wrote this ledger, so it holds only what had changed",
+        ));
+    }
     problems
 }
 
@@ -35,6 +46,7 @@ pub fn failed_tests(ledger: &Ledger) -> Vec<Problem> {
         advice: result.gaps.first().map(|finding| {
             format!("It is a gap test: if the gap is closed, remove the finding {finding}.")
         }),
+        location: ledger.location_of(test).cloned(),
         ..Problem::new(Exit::TestsFailed, format!("the test {test} failed"))
     });
     describe.collect()
@@ -50,10 +62,15 @@ pub fn with_failed_test(error: Error, ledger: &Ledger) -> Error {
     }
 }
 
-fn missing_shards(ledger: &Ledger) -> Vec<String> {
-    let mut present: BTreeMap<(&str, u64), BTreeSet<u64>> = BTreeMap::new();
-    for shard in ledger.shards.keys() {
-        let Some((scheme, index, total)) = shard.partition.as_deref().and_then(parse_partition)
+/// A shard with no partition had all the work, so none is then missing.
+fn missing_shards<'a>(partitions: impl Iterator<Item = Option<&'a str>>) -> Vec<String> {
+    let mut present: BTreeMap<(String, u64), BTreeSet<u64>> = BTreeMap::new();
+    for partition in partitions {
+        let Some(Partition {
+            scheme,
+            index,
+            total,
+        }) = partition.and_then(|it| it.parse().ok())
         else {
             return Vec::new();
         };
@@ -70,12 +87,6 @@ fn missing_shards(ledger: &Ledger) -> Vec<String> {
         }
     }
     missing
-}
-
-fn parse_partition(partition: &str) -> Option<(&str, u64, u64)> {
-    let (scheme, fraction) = partition.split_once(':')?;
-    let (index, total) = fraction.split_once('/')?;
-    Some((scheme, index.parse().ok()?, total.parse().ok()?))
 }
 
 fn tests_not_run(ledger: &Ledger) -> Option<Problem> {

@@ -2,9 +2,15 @@
 
 use std::collections::HashMap;
 
+use jiff::ToSpan;
+use jiff::civil::Date;
+
 use super::{Entry, Part, Problem, Standard, State};
+use crate::error::Exit;
 use crate::format::{Registry, Target};
 use crate::policy::{Exemption, Level};
+
+const DAYS_OF_WARNING: i64 = 14;
 
 /// An exemption that holds, with what its id or glob names.
 pub(super) struct Valid<'a> {
@@ -78,11 +84,26 @@ pub(super) fn needless(valid: &[Valid<'_>], entries: &[Entry<'_>], bare: bool) -
         .collect()
 }
 
+/// A warning for each exemption whose last day is near.
+pub(super) fn expiring(valid: &[Valid<'_>], today: Date) -> Vec<Problem> {
+    let horizon = today.saturating_add(DAYS_OF_WARNING.days());
+    let warnings = valid.iter().filter_map(|it| {
+        let until = it.exemption.until.filter(|until| *until <= horizon)?;
+        let advice = "Write the test before that day, and remove the exemption.";
+        Some(Problem {
+            exit: Exit::Pass,
+            ..problem(it.exemption, &format!("expires on {until}"), advice)
+        })
+    });
+    warnings.collect()
+}
+
 fn problem(exemption: &Exemption, fault: &str, advice: &str) -> Problem {
     let Exemption { target, place, .. } = exemption;
     Problem {
         message: format!("the exemption for {target} ({place}) {fault}"),
         location: Some(place.location()),
+        is_of_exemption: true,
         ..Problem::about(target, fault, advice)
     }
 }

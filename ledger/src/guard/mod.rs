@@ -1,6 +1,8 @@
 //! The guard: gives each entry its state, and lists what must not pass. Every report starts here.
 
 mod area;
+mod baseline;
+mod changes;
 mod claims;
 mod completeness;
 mod exemptions;
@@ -17,13 +19,15 @@ use std::path::Path;
 
 use jiff::civil::Date;
 
+use crate::checkout::Checkout;
 use crate::error::{Exit, Result};
 use crate::format::{BareLines, Declared, Ledger, Registry, Target};
 use crate::policy::{DEFAULT_COMMAND, Exemption, Level, Levels, Workspace, read_exemptions};
 
 pub use area::area_of;
+pub use changes::{Change, ChangeKind, changes};
 pub use completeness::{failed_tests, with_failed_test};
-pub use problem::Problem;
+pub use problem::{Detail, Problem};
 pub use reason::Reason;
 pub use state::State;
 pub use support::{Support, candidates};
@@ -37,6 +41,8 @@ pub struct Standard {
     pub today: Date,
     /// How advice spells this program.
     pub command: String,
+    /// The source that reports quote.
+    pub checkout: Checkout,
 }
 
 #[derive(Debug)]
@@ -48,6 +54,10 @@ pub struct Assessment<'a> {
     pub entries: Vec<Entry<'a>>,
     /// The gravest first.
     pub problems: Vec<Problem>,
+    /// What does not fail the guard now, and needs attention.
+    pub warnings: Vec<Problem>,
+    /// The gaps that would fail the guard, but that a baseline has too.
+    pub tolerated: Vec<Problem>,
     /// What a reader must know about the evidence.
     pub notes: Vec<String>,
 }
@@ -74,6 +84,19 @@ pub struct Part<'a> {
     pub support: Support<'a>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Score {
+    pub proven: usize,
+    pub total: usize,
+}
+
+impl Score {
+    /// Rounded down, so that 100 means every entry.
+    pub fn percent(self) -> usize {
+        (100 * self.proven).checked_div(self.total).unwrap_or(0)
+    }
+}
+
 impl Standard {
     /// `level` and `exemptions` replace the workspace's own.
     pub fn of(
@@ -94,6 +117,9 @@ impl Standard {
             command: workspace
                 .map_or(DEFAULT_COMMAND, Workspace::command)
                 .to_owned(),
+            checkout: workspace
+                .map(|it| Checkout::at(&it.root))
+                .unwrap_or_default(),
         })
     }
 
@@ -180,7 +206,7 @@ impl<'a> Assessment<'a> {
 
         for entry in &entries {
             let gaps = entry.parts.iter().filter(|p| !standard.passes(p));
-            problems.extend(gaps.map(|part| Problem::gap(entry, part, standard)));
+            problems.extend(gaps.map(|part| Problem::gap(entry, part, standard, ledger)));
         }
         problems.extend(faults);
         problems.extend(exemptions::needless(&valid, &entries, ledger.is_none()));
@@ -190,6 +216,8 @@ impl<'a> Assessment<'a> {
             ledger,
             entries,
             problems,
+            warnings: exemptions::expiring(&valid, standard.today),
+            tolerated: Vec::new(),
             notes: Vec::new(),
         }
     }
@@ -197,6 +225,20 @@ impl<'a> Assessment<'a> {
     pub fn exit(&self) -> Exit {
         let exits = self.problems.iter().map(|problem| problem.exit);
         exits.max().unwrap_or(Exit::Pass)
+    }
+
+    /// How many entries are strongly proven or claimed, and how many apply to this run.
+    pub fn score(&self) -> Score {
+        let count = |states: [State; 2]| {
+            self.entries
+                .iter()
+                .filter(|it| states.contains(&it.state()))
+                .count()
+        };
+        Score {
+            proven: count([State::Proven, State::Claimed]),
+            total: self.entries.len() - count([State::Inapplicable, State::Elsewhere]),
+        }
     }
 
     pub fn parts(&self) -> impl Iterator<Item = &Part<'a>> {

@@ -36,6 +36,17 @@ impl State {
             Level::Strong => self > Self::Weak,
         }
     }
+
+    /// How much it says for the entry, to compare two runs. `None` where the run did not try it.
+    pub(super) fn standing(self) -> Option<u8> {
+        match self {
+            Self::Unreached | Self::Finding => Some(0),
+            Self::Unnoticed | Self::Reached | Self::Exempt => Some(1),
+            Self::OptIn | Self::Relayed | Self::Weak => Some(2),
+            Self::Claimed | Self::Proven => Some(3),
+            Self::Elsewhere | Self::Inapplicable => None,
+        }
+    }
 }
 
 impl fmt::Display for State {

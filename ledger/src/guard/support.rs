@@ -46,7 +46,7 @@ impl<'a> Support<'a> {
                 hollowed,
                 claim: claim.map(|(id, _)| id),
                 is_broad: claim.is_some_and(|(_, broad)| broad.contains(&*hollowed.entry)),
-                proof: result.proofs.get(*hollowed),
+                proof: result.proof_of(hollowed),
             }));
         }
     }

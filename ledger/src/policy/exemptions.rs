@@ -76,14 +76,14 @@ pub fn read_exemptions(path: &Path) -> Result<Vec<Exemption>> {
     file.parse::<File>()?.exempt.into_iter().map(read).collect()
 }
 
-/// Adds a row for each target and reason, and keeps what the file holds.
-pub fn append_exemptions(path: &Path, gaps: &[(&Target, String)], until: Date) -> Result<()> {
+/// Adds a row for each target, reason and last day, and keeps what the file holds.
+pub fn append_exemptions(path: &Path, gaps: &[(&Target, String, Date)]) -> Result<()> {
     let mut text = if fs::exists(path).at(path)? {
         files::read_text(path)?.trim_end().to_owned() + "\n"
     } else {
         format!("version = {VERSION}\n")
     };
-    for (target, reason) in gaps {
+    for (target, reason, until) in gaps {
         let _ = writeln!(
             text,
             "\n[[exempt]]\nentry = {}",

@@ -114,6 +114,22 @@ impl Workspace {
         self.config.command.as_deref().unwrap_or(DEFAULT_COMMAND)
     }
 
+    /// A package's directory, and the root file of its target with this name and kind.
+    pub fn crate_root(
+        &self,
+        package_id: &str,
+        (name, kind): (&str, &str),
+    ) -> Option<(&Path, &Path)> {
+        let package = self.packages.iter().find(|it| it.id.repr == package_id)?;
+        let mut named = package.targets.iter().filter(|it| it.name == name);
+        let of_kind = named
+            .clone()
+            .find(|it| it.kind.iter().any(|it| it.to_string() == kind));
+        let target = of_kind.or_else(|| named.next())?;
+        let directory = package.manifest_path.parent()?;
+        Some((directory.as_std_path(), target.src_path.as_std_path()))
+    }
+
     /// Where the ledger's own build goes.
     pub fn build_dir(&self) -> PathBuf {
         self.target_dir.join("ledger-build")

@@ -87,7 +87,7 @@ fn parse_panic(line: &str) -> Option<(&str, Failure)> {
     let failure = Failure {
         file: Some(file.to_owned()),
         line: Some(line.parse().ok()?),
-        message: String::new(),
+        ..Failure::default()
     };
     Some((thread.rsplit_once('\'')?.0, failure))
 }

@@ -9,8 +9,10 @@ mod progress;
 mod protocol;
 mod prover;
 mod replay;
+mod rounds;
 mod run;
 mod search;
+mod share;
 #[cfg(test)]
 mod simulation;
 mod single;
@@ -18,4 +20,6 @@ mod switch;
 mod uses;
 
 pub use prover::prove;
+pub use rounds::Rounds;
+pub use share::share;
 pub use single::replay;

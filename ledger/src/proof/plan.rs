@@ -22,14 +22,14 @@ impl Job<'_> {
 
 pub(super) fn plan<'a>(
     ledger: &'a Ledger,
-    is_selected: &dyn Fn(&str) -> bool,
+    is_selected: &dyn Fn(&Target) -> bool,
     hints: &Hints,
 ) -> Vec<Job<'a>> {
     let mut jobs = Vec::new();
     for (target, mut trials) in candidates(ledger) {
         let declared = ledger.registry.entries.get(&target.entry);
         let is_here = declared.is_some_and(|declared| declared.belongs_to(&ledger.profile));
-        if !is_here || !is_selected(&target.entry) || trials.is_empty() {
+        if !is_here || !is_selected(&target) || trials.is_empty() {
             continue;
         }
         let hint = hints.get(&target.to_string());
@@ -39,6 +39,7 @@ pub(super) fn plan<'a>(
         });
         jobs.push(Job { target, trials });
     }
+    jobs.sort_by(|a, b| a.target.cmp(&b.target));
     jobs
 }
 

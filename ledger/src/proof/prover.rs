@@ -4,24 +4,31 @@ use super::plan::{Hints, Job, plan};
 use super::progress::Progress;
 use super::replay::Replayer;
 use super::search::Search;
+use crate::checkout::Checkout;
 use crate::confine::Sandbox;
 use crate::error::Result;
 use crate::files;
-use crate::format::Ledger;
+use crate::format::{Ledger, Target};
 use crate::suite::Build;
 
-/// Proves the entries whose id `is_selected`. Of the outcomes that the ledger holds, only a test's
+const MOST_QUOTED_LINES: usize = 8;
+const MOST_QUOTED_CHARS: usize = 600;
+
+/// Proves the targets that are selected. Of the outcomes that the ledger holds, only a test's
 /// flakiness is reused.
 pub fn prove(
     build: &Build<'_>,
     sandbox: &Sandbox,
     ledger: &mut Ledger,
-    is_selected: &dyn Fn(&str) -> bool,
+    is_selected: &dyn Fn(&Target) -> bool,
 ) -> Result<()> {
     let hints_path = build.workspace.ledger_dir().join("hints.json");
     let mut hints: Hints = files::read_json(&hints_path).unwrap_or_default();
     let recorded = ledger.clone();
     let jobs = plan(&recorded, is_selected, &hints);
+    if jobs.is_empty() {
+        return Ok(());
+    }
     let workers = build.test_threads();
     let progress = Progress::start(jobs.len(), workers, sandbox.mode());
     if cfg!(not(target_os = "linux")) {
@@ -40,8 +47,23 @@ pub fn prove(
         }
     }
     write_outcomes(&search, &jobs, ledger);
+    quote_assertions(&Checkout::at(&build.workspace.root), ledger);
     ledger.confinement = ledger.confinement.max(Some(sandbox.mode()));
     files::write_json(&hints_path, &hints)
+}
+
+/// Keeps the statement at which each test failed, since a report may be made with no checkout.
+fn quote_assertions(checkout: &Checkout, ledger: &mut Ledger) {
+    let proofs = ledger
+        .results
+        .values_mut()
+        .flat_map(|it| it.proofs.values_mut());
+    for failure in proofs.flat_map(|proof| &mut proof.failure) {
+        let block = failure
+            .location()
+            .and_then(|at| checkout.block(&at, MOST_QUOTED_LINES));
+        failure.source = block.map(|text| format!("{text:.MOST_QUOTED_CHARS$}"));
+    }
 }
 
 pub(super) fn write_outcomes(search: &Search<'_>, jobs: &[Job<'_>], ledger: &mut Ledger) {

@@ -24,7 +24,7 @@ const MANY_PASSES: usize = 4;
 const NEEDED_AFTER_DISAGREEMENT: usize = 6;
 /// The most trials in one visit. A test with more is visited by several workers, and each has
 /// controls of its own, so that those run under the same load as the hollow runs.
-const VISIT_SIZE: usize = 8;
+pub(super) const VISIT_SIZE: usize = 8;
 /// The most tests that a target tries in one wave.
 const WIDEST_WAVE: usize = 32;
 

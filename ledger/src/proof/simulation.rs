@@ -38,7 +38,7 @@ impl Replay for Simulated<'_> {
             failure: Failure {
                 file: Some("test.rs".into()),
                 line,
-                message: String::new(),
+                ..Failure::default()
             },
             fired: true,
             is_unhollowable: false,

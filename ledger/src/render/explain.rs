@@ -45,7 +45,12 @@ pub fn explain(entry: &Entry<'_>, replayed: Replayed<'_>) -> String {
         if let Some(failure) = most_telling(part).and_then(Trial::failure) {
             let place = failure.place().map(|place| format!(" at {place}"));
             lines.push(format!("  It failed{}:", place.unwrap_or_default()));
-            lines.extend(failure.message.lines().map(|line| format!("    {line}")));
+            let texts = failure.source.iter().chain([&failure.message]);
+            lines.extend(
+                texts
+                    .flat_map(|text| text.lines())
+                    .map(|line| format!("    {line}")),
+            );
         }
         if !part.state.passes(Level::Strong) {
             lines.push(format!("  {}", part.reason.advice()));
@@ -71,7 +76,7 @@ pub(super) fn tests(part: &Part<'_>) -> Vec<String> {
     let describe = |test: &&str| {
         let tried = trials
             .get(test)
-            .and_then(|t| Some((t.outcome()?.describe(), t.hollowed)));
+            .and_then(|t| Some((t.describe()?, t.hollowed)));
         match tried {
             Some((outcome, hollowed)) if *hollowed == part.target => format!("{test} ({outcome})"),
             Some((outcome, hollowed)) => format!("{test} ({outcome} with {hollowed} hollowed)"),

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use minijinja::{Environment, context};
 use serde::Serialize;
 
-use super::{Replayed, Totals, conclusion, explain, shown_problems};
+use super::{Point, Replayed, Totals, conclusion, explain, shown_problems, shown_warnings, trend};
 use crate::error::Exit;
 use crate::format::{Failure, kind_of};
-use crate::guard::{Assessment, Entry, State, Trial};
+use crate::guard::{Assessment, Entry, Part, State, Trial};
 
 #[derive(Serialize)]
 struct EntryView<'a> {
@@ -17,6 +17,7 @@ struct EntryView<'a> {
     id: &'a str,
     kind: &'a str,
     state: State,
+    strength: Option<String>,
     description: Option<&'a str>,
     location: Option<String>,
     parts: Vec<PartView<'a>>,
@@ -28,6 +29,8 @@ struct PartView<'a> {
     state: State,
     reason: String,
     noticed_by: Option<&'a str>,
+    /// `strong`, or why the proof is weak.
+    strength: Option<String>,
     failure: Option<&'a Failure>,
     tests: Vec<String>,
     replay: Option<String>,
@@ -42,7 +45,7 @@ struct Grid<'a> {
     rows: Vec<(usize, &'a str, Vec<Option<State>>)>,
 }
 
-pub fn html(assessment: &Assessment<'_>, cargo_flags: &[String]) -> String {
+pub fn html(assessment: &Assessment<'_>, history: Vec<Point>, cargo_flags: &[String]) -> String {
     let profile = assessment
         .ledger
         .map_or("default", |ledger| &ledger.profile);
@@ -60,16 +63,27 @@ pub fn html(assessment: &Assessment<'_>, cargo_flags: &[String]) -> String {
             .push(view(index, entry, replayed));
     }
     let entries = || assessment.entries.iter();
-    let problems = shown_problems(assessment).into_iter();
+    let problems = shown_problems(assessment)
+        .into_iter()
+        .chain(shown_warnings(assessment));
+    let problems = problems.map(|it| {
+        (
+            &it.message,
+            it.location.as_ref().map(ToString::to_string),
+            &it.advice,
+        )
+    });
     let values = context! {
         passes => assessment.exit() == Exit::Pass,
         conclusion => conclusion(assessment),
         notes => serialized(&assessment.notes),
+        project => assessment.ledger.and_then(|ledger| ledger.project.clone()),
+        series => serialized(&trend::series(history, Point::of(assessment))),
         profile => profile,
         revision => assessment.ledger.and_then(|ledger| ledger.revision.clone()),
         confinement => serialized(&assessment.ledger.and_then(|ledger| ledger.confinement)),
         totals => serialized(&Totals::of(assessment).0),
-        problems => serialized(&Vec::from_iter(problems.map(|p| (&p.message, &p.advice)))),
+        problems => serialized(&Vec::from_iter(problems)),
         kinds => serialized(&BTreeSet::from_iter(entries().map(|entry| kind_of(entry.id)))),
         states => serialized(&BTreeSet::from_iter(entries().map(Entry::state))),
         grids => serialized(&grids(assessment)),
@@ -100,6 +114,7 @@ fn view<'a>(index: usize, entry: &'a Entry<'_>, replayed: Replayed<'_>) -> Entry
         state: part.state,
         reason: part.explanation(),
         noticed_by: part.support.proof().map(|trial| trial.test),
+        strength: strength(part),
         failure: explain::most_telling(part).and_then(Trial::failure),
         tests: explain::tests(part),
         replay: explain::replay(part, replayed),
@@ -109,10 +124,16 @@ fn view<'a>(index: usize, entry: &'a Entry<'_>, replayed: Replayed<'_>) -> Entry
         id: entry.id,
         kind: kind_of(entry.id),
         state: entry.state(),
+        strength: strength(entry.worst()),
         description: entry.declared.description(),
         location: entry.declared.location.as_ref().map(ToString::to_string),
         parts: parts.collect(),
     }
+}
+
+fn strength(part: &Part<'_>) -> Option<String> {
+    let weakness = part.support.proof()?.weakness();
+    Some(weakness.map_or("strong".to_owned(), |why| format!("weak: {why}")))
 }
 
 fn grids<'a>(assessment: &'a Assessment<'_>) -> Vec<Grid<'a>> {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::conclusion;
 use crate::error::{Error, Exit};
-use crate::format::{Confinement, Failure, Location, kind_of};
+use crate::format::{Confinement, Failure, Holds, Location, kind_of};
 use crate::guard::{Assessment, Entry, Part, Problem, State, Trial, Weakness};
 use crate::policy::Level;
 
@@ -23,6 +23,10 @@ struct Report<'a> {
     notes: &'a [String],
     entries: Vec<EntryView<'a>>,
     problems: Vec<ProblemView<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<ProblemView<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tolerated: Vec<ProblemView<'a>>,
 }
 
 #[derive(Serialize)]
@@ -32,6 +36,8 @@ struct EntryView<'a> {
     area: &'a str,
     help: Option<&'a str>,
     location: Option<&'a Location>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    holds: Option<Holds>,
     #[serde(flatten)]
     judgement: Judgement<'a>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -66,7 +72,7 @@ struct ProblemView<'a> {
     message: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     advice: Option<&'a str>,
-    details: &'a [String],
+    details: Vec<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     location: Option<&'a Location>,
 }
@@ -81,6 +87,8 @@ pub(super) fn json(assessment: &Assessment<'_>) -> String {
         notes: &assessment.notes,
         entries: assessment.entries.iter().map(entry).collect(),
         problems: assessment.problems.iter().map(problem).collect(),
+        warnings: assessment.warnings.iter().map(problem).collect(),
+        tolerated: assessment.tolerated.iter().map(problem).collect(),
     })
 }
 
@@ -95,6 +103,8 @@ pub fn json_for_error(error: &Error, level: Level) -> String {
         notes: &[],
         entries: Vec::new(),
         problems: vec![problem(&Problem::new(error.exit(), error.to_string()))],
+        warnings: Vec::new(),
+        tolerated: Vec::new(),
     })
 }
 
@@ -116,6 +126,7 @@ fn entry<'a>(entry: &'a Entry<'_>) -> EntryView<'a> {
         area: &entry.area,
         help: entry.declared.description(),
         location: entry.declared.location.as_ref(),
+        holds: entry.declared.sentence.as_ref().and_then(|it| it.holds),
         judgement: judgement(entry.worst(), entry.tests()),
         facets: facets.collect(),
     }
@@ -139,7 +150,7 @@ fn problem(problem: &Problem) -> ProblemView<'_> {
         facet: target.and_then(|target| target.facet.as_deref()),
         message: &problem.message,
         advice: problem.advice.as_deref(),
-        details: &problem.details,
+        details: problem.details.iter().map(|it| &*it.text).collect(),
         location: problem.location.as_ref(),
     }
 }

@@ -12,6 +12,9 @@ pub(super) fn markdown(assessment: &Assessment<'_>) -> String {
     for note in &assessment.notes {
         out += &format!("{}\n\n", text(note));
     }
+    for warning in &assessment.warnings {
+        out += &format!("Warning: {}.\n\n", text(&warning.message));
+    }
     out += &Totals::of(assessment).markdown();
 
     let mut problems = shown_problems(assessment);

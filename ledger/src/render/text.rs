@@ -1,35 +1,50 @@
 //! The report for a terminal.
 
 use super::escape::terminal;
-use super::{Totals, conclusion, shown_problems};
-use crate::guard::{Assessment, Part, Problem, State};
+use super::{Totals, conclusion, diagnostics, is_filtered, shown_problems, shown_warnings};
+use crate::guard::{Assessment, Part, State};
 
-const MOST_DETAILS: usize = 5;
-const MOST_WEAK: usize = 10;
+/// Of each state that passes and is listed.
+const MOST_LISTED: usize = 10;
+const LISTED: [State; 5] = [
+    State::Exempt,
+    State::Finding,
+    State::OptIn,
+    State::Relayed,
+    State::Weak,
+];
+const FILTERED: &str = "A test that did not run may notice what these did not.\n";
 
 pub(super) fn text(assessment: &Assessment<'_>) -> String {
-    let is_listed = |part: &&Part<'_>| matches!(part.state, State::Exempt | State::Finding);
-    let is_weak = |part: &&Part<'_>| part.state == State::Weak && assessment.standard.passes(part);
-    let weak = Vec::from_iter(assessment.parts().filter(is_weak));
-    let mut weak_lines = states(weak.iter().copied().take(MOST_WEAK));
-    if weak.len() > MOST_WEAK {
-        let (more, command) = (weak.len() - MOST_WEAK, &assessment.standard.command);
-        weak_lines += &format!("and {more} more, which `{command} check --level strong` lists\n");
-    }
+    let (warnings, problems) = (shown_warnings(assessment), shown_problems(assessment));
+    let is_doubtful = is_filtered(assessment) && warnings.len() > assessment.warnings.len();
+    let notes = assessment.notes.iter().map(|note| terminal(note) + "\n");
     let sections = [
+        LISTED.map(|state| listed(assessment, state)).concat(),
+        diagnostics(warnings, problems, &assessment.standard.checkout),
         Totals::of(assessment).text(),
-        states(assessment.parts().filter(is_listed)),
-        weak_lines,
-        problems(shown_problems(assessment)),
-        assessment
-            .notes
-            .iter()
-            .map(|note| terminal(note) + "\n")
+        notes
+            .chain(is_doubtful.then(|| FILTERED.to_owned()))
             .collect(),
-        conclusion(assessment) + "\n",
+        conclusion(assessment),
     ];
-    let sections: Vec<String> = sections.into_iter().filter(|s| !s.is_empty()).collect();
-    sections.join("\n")
+    let sections = sections.iter().filter(|section| !section.is_empty());
+    Vec::from_iter(sections.map(|section| section.trim_end())).join("\n\n") + "\n"
+}
+
+fn listed(assessment: &Assessment<'_>, state: State) -> String {
+    let is_whole = !is_filtered(assessment);
+    let is_listed = |part: &&Part<'_>| {
+        let is_relevant = is_whole || !part.support.tests.is_empty();
+        part.state == state && assessment.standard.passes(part) && is_relevant
+    };
+    let parts = Vec::from_iter(assessment.parts().filter(is_listed));
+    let mut lines = states(parts.iter().copied().take(MOST_LISTED));
+    if parts.len() > MOST_LISTED {
+        let (more, command) = (parts.len() - MOST_LISTED, &assessment.standard.command);
+        lines += &format!("{state:9} {more} more, which `{command} report` lists\n");
+    }
+    lines
 }
 
 /// A line for each target.
@@ -42,50 +57,4 @@ pub fn states<'a>(parts: impl IntoIterator<Item = &'a Part<'a>>) -> String {
         terminal(&format!("{:9} {}: {why}", part.state, part.target)) + "\n"
     };
     parts.into_iter().map(line).collect()
-}
-
-/// Each offender, grouped by feature, with what to do about it.
-pub fn problems<'a>(problems: impl IntoIterator<Item = &'a Problem>) -> String {
-    let mut problems: Vec<&Problem> = problems.into_iter().collect();
-    problems.sort_by_key(|problem| &problem.area);
-    let mut out = String::new();
-    for group in problems.chunk_by(|a, b| a.area == b.area) {
-        if !out.is_empty() {
-            out.push('\n');
-        }
-        let mut line = |indent: usize, text: &str| {
-            out += &format!("{:indent$}{}\n", "", terminal(text));
-        };
-        line(
-            0,
-            &format!("[{}]", group[0].area.as_deref().unwrap_or("the run")),
-        );
-        for problem in group {
-            line(2, &format!("x {}", problem.message));
-            if let Some(location) = problem
-                .location
-                .as_ref()
-                .filter(|_| problem.state.is_some())
-            {
-                let help = problem.help.as_ref().map(|it| format!(": {it}"));
-                line(4, &format!("{location}{}", help.unwrap_or_default()));
-            }
-            for detail in problem.details.iter().take(MOST_DETAILS) {
-                line(6, &format!("- {detail}"));
-            }
-            if problem.details.len() > MOST_DETAILS {
-                line(
-                    6,
-                    &format!("- and {} more", problem.details.len() - MOST_DETAILS),
-                );
-            }
-            if let Some(advice) = &problem.advice {
-                line(4, advice);
-            }
-            if let Some(command) = &problem.command {
-                line(4, &format!("Then run its tests, and: {command}"));
-            }
-        }
-    }
-    out
 }

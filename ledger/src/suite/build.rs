@@ -10,7 +10,9 @@ use std::sync::OnceLock;
 use cargo_metadata::semver::Version;
 use clap::ValueEnum;
 use guppy::graph::PackageGraph;
-use nextest_metadata::{BinaryListSummary, NextestExitCode, TestCaseName, TestListSummary};
+use nextest_metadata::{
+    BinaryListSummary, NextestExitCode, RustTestCaseSummary, TestCaseName, TestListSummary,
+};
 use tempfile::TempDir;
 
 use super::nextest_config::NextestConfig;
@@ -60,6 +62,7 @@ pub struct Build<'a> {
     /// Of the subject and the test binaries, or of the archive that holds them.
     pub stamps: Stamps,
     pub listing: TestListSummary,
+    pub(super) archive: Option<PathBuf>,
     pub(super) cargo_metadata: PathBuf,
     /// Read from `cargo_metadata` when a filter first needs it.
     pub(super) graph: OnceLock<PackageGraph>,
@@ -144,6 +147,7 @@ impl<'a> Build<'a> {
                 .map(|path| (path.clone(), stamp(&path)))
                 .collect(),
             listing: TestListSummary::new(binaries.rust_build_meta),
+            archive: archive.map(Path::to_owned),
             cargo_metadata,
             graph: OnceLock::new(),
             hooks,
@@ -219,10 +223,18 @@ impl<'a> Build<'a> {
 
     /// Whether the test has `#[ignore]`.
     pub fn is_ignored(&self, test: &str) -> bool {
-        let (binary, name) = test.split_once(' ').unwrap_or_default();
-        let suite = self.listing.rust_suites.get(&binary.into());
-        let case = suite.and_then(|suite| suite.test_cases.get(&TestCaseName::new(name)));
-        case.is_some_and(|case| case.ignored)
+        self.case(test).is_some_and(|case| case.ignored)
+    }
+
+    /// Whether the test is in these binaries, though the profile may leave it out.
+    pub fn has_test(&self, test: &str) -> bool {
+        self.case(test).is_some()
+    }
+
+    fn case(&self, test: &str) -> Option<&RustTestCaseSummary> {
+        let (binary, name) = test.split_once(' ')?;
+        let suite = self.listing.rust_suites.get(&binary.into())?;
+        suite.test_cases.get(&TestCaseName::new(name))
     }
 
     pub fn tests(&self, shard: &Shard) -> Result<BTreeSet<TestId>> {

@@ -6,18 +6,15 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::baseline::keep_if_whole;
 use super::junit::read_verdicts;
 use super::nextest_config::NextestConfig;
 use super::stamps::{self, Stamps};
-use super::{Build, Lock, Selection, record};
-use crate::error::{Error, Result};
-use crate::format::{Evidence, Ledger, Shard, load};
+use super::{Build, Lock, Recorder, Selection};
+use crate::error::{AtPath, Error, Result};
+use crate::format::{Evidence, Ledger, load};
 use crate::policy::Workspace;
-use crate::render::filterset;
 use crate::{files, process};
-
-/// Keeps a filterset within the size of one argument. With more tests than this, all are run.
-const MOST_NAMED_TESTS: usize = 300;
 
 /// Points at the last run's ledger. It describes this checkout's binaries, so it is never shared.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -47,6 +44,27 @@ impl Marker {
     /// Whether the run's binaries were built here, so that a build shows any change to the source.
     pub fn is_of_own_build(&self) -> bool {
         self.archive.is_none() && !self.stamps.is_empty()
+    }
+
+    /// For a run of `build` whose ledger goes to `path`.
+    pub fn of(build: &Build<'_>, path: &Path) -> Result<Self> {
+        Ok(Self {
+            ledger: Some(std::path::absolute(path).at(path)?),
+            is_plain: false,
+            archive: build.archive.clone(),
+            cargo_flags: build.workspace.cargo_flags.clone(),
+            stamps: build.stamps.clone(),
+            policy: build.workspace.policy()?,
+        })
+    }
+
+    /// Writes the run's ledger, and makes it the last run.
+    pub fn publish(&self, workspace: &Workspace, ledger: &Ledger) -> Result<()> {
+        if let Some(path) = &self.ledger {
+            files::write_with(path, |out| ledger.write(out))?;
+            keep_if_whole(workspace, ledger, path)?;
+        }
+        self.save(workspace)
     }
 
     pub fn save(&self, workspace: &Workspace) -> Result<()> {
@@ -128,28 +146,16 @@ impl<'a> LastRun<'a> {
         process::catch_interrupts();
         eprintln!("{:>12} the tests of the last nextest run", "Recording");
         let build = Build::new(workspace, Selection::of(profile, None))?;
-        let (verdicts, all) = (read_verdicts(report)?, build.tests(&Shard::default())?);
-        let mut ran = BTreeSet::from_iter(verdicts.by_listed_name(&all).into_keys());
-        ran.retain(|test| all.contains(*test));
-        let is_filtered = ran.len() < all.len() && ran.len() <= MOST_NAMED_TESTS;
-        let shard = Shard {
-            partition: None,
-            filter: is_filtered.then(|| filterset(ran)),
-        };
-        let mut ledger = record(&build, &shard)?;
-        ledger.shards = [(Shard::default(), all)].into();
-
-        let path = workspace.ledger_dir().join("plain-run.jsonl");
-        files::write_with(&path, |out| ledger.write(out))?;
+        let (verdicts, mut recorder) = (read_verdicts(report)?, Recorder::new(&build)?);
         let marker = Marker {
-            ledger: Some(path),
             is_plain: true,
-            archive: None,
-            cargo_flags: workspace.cargo_flags.clone(),
-            stamps: build.stamps.clone(),
-            policy: workspace.policy()?,
+            ..Marker::of(&build, &workspace.ledger_dir().join("plain-run.jsonl"))?
         };
-        marker.save(workspace)?;
+        let mut ledger = recorder.blank()?;
+        let all = ledger.tests.clone();
+        let ran = BTreeSet::from_iter(verdicts.by_listed_name(&all).into_keys());
+        recorder.add(&mut ledger, &ran)?;
+        marker.publish(workspace, &ledger)?;
         Ok(Self {
             ledger,
             flaws: Vec::new(),
@@ -162,21 +168,13 @@ impl<'a> LastRun<'a> {
     pub fn check_source(&mut self, workspace: &'a Workspace) -> Result<()> {
         if self.flaws.is_empty() && self.marker.is_of_own_build() {
             process::catch_interrupts();
-            match self.take_build(workspace) {
-                Err(Error::Incomplete(flaw)) => self.flaws.push(flaw),
-                built => drop(built?),
-            }
+            self.build(workspace)?;
         }
         Ok(())
     }
 
-    /// The binaries of this run. It builds, so that an edit since the run is not overlooked.
-    pub fn take_build(&mut self, workspace: &'a Workspace) -> Result<Build<'a>> {
-        if self.marker.stamps.is_empty() {
-            return Err(Error::Incomplete(
-                "the last ledger was not recorded here".into(),
-            ));
-        }
+    /// Builds as this run did, and adds a flaw unless the binaries are still those of the run.
+    pub fn build(&mut self, workspace: &'a Workspace) -> Result<Build<'a>> {
         let build = match self.build.take() {
             Some(build) => build,
             None => {
@@ -184,19 +182,16 @@ impl<'a> LastRun<'a> {
                 Build::new(workspace, selection)?
             }
         };
-        stamps::verify(&self.marker.stamps)?;
-        match build
-            .stamps
-            .keys()
-            .find(|path| !self.marker.stamps.contains_key(*path))
-        {
-            Some(path) => Err(stamps::changed(path)),
-            None => Ok(build),
-        }
+        let mut paths = build.stamps.keys();
+        let added = paths.find(|path| !self.marker.stamps.contains_key(*path));
+        let changed = stamps::verify(&self.marker.stamps).err();
+        let flaw = changed.or(added.map(|path| stamps::changed(path)));
+        self.flaws.extend(flaw.map(|error| error.to_string()));
+        Ok(build)
     }
 }
 
-fn modified(path: &Path) -> Option<SystemTime> {
+pub(super) fn modified(path: &Path) -> Option<SystemTime> {
     path.metadata()
         .and_then(|metadata| metadata.modified())
         .ok()

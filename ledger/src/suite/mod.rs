@@ -1,5 +1,6 @@
 //! The subject's test suite: building it, running it under nextest, and reading what it left.
 
+mod baseline;
 mod build;
 mod collect;
 mod filters;
@@ -15,14 +16,16 @@ mod records;
 mod registry;
 mod revision;
 mod setup_scripts;
+mod sources;
 mod stamps;
 mod subject;
 
+pub use baseline::last_whole;
 pub use build::{Build, Selection, archive};
-pub use collect::record;
+pub use collect::{Recorder, record};
 pub use last_run::{LastRun, Marker};
 pub use launch::{Launch, Launches, save_launch};
 pub use lock::Lock;
 pub use plan::PLAN_VARIABLE;
 pub use records::{Event, Records, read_records};
-pub use revision::{GENERATED_PAGES, revision_flaw};
+pub use revision::{GENERATED_PAGES, changed_files, repository_prefix, revision_flaw};

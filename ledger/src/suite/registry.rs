@@ -10,9 +10,10 @@ use super::launch::Launch;
 use super::setup_scripts::Scripts;
 use super::subject::Subject;
 use super::{Build, PLAN_VARIABLE};
+use crate::checkout::Checkout;
 use crate::confine::{Ending, Sandbox};
 use crate::error::{AtPath, Error, Result};
-use crate::format::{Registry, add_entries, kind_of};
+use crate::format::{Registry, add_entries, kind_of, summary};
 use crate::process;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
@@ -22,8 +23,12 @@ impl Build<'_> {
     pub fn own_entries(&self) -> Result<Registry> {
         let mut registry = self.inputs.registry.clone();
         let subjects = self.subjects.iter().zip(&self.inputs.can_be_asked);
+        let (sandbox, checkout) = (
+            Sandbox::best(self.workspace)?,
+            Checkout::at(&self.workspace.root),
+        );
         for (subject, _) in subjects.filter(|(_, can_be_asked)| **can_be_asked) {
-            let ask = |scripts: Scripts| ask(self, subject, scripts);
+            let ask = |scripts: Scripts| ask(self, &sandbox, subject, scripts);
             // A setup script may be slow, so it runs only for a subject that cannot start without it.
             let mut answer = match ask(Scripts::None) {
                 Err(Error::Usage(_)) if self.nextest_config.has_scripts() => ask(Scripts::All),
@@ -31,7 +36,9 @@ impl Build<'_> {
             }?;
             let is_own = self.workspace.files_of(&subject.package_id);
             self.inputs.locate_rows(&mut answer, is_own);
-            for (id, declared) in answer.entries {
+            for (id, mut declared) in answer.entries {
+                let comment = || summary(&checkout.doc_comment(declared.location.as_ref()?)?);
+                declared.help = declared.help.clone().or_else(comment);
                 registry.add(id, declared);
             }
         }
@@ -90,13 +97,17 @@ impl Build<'_> {
 }
 
 /// Starts the subject as its tests would. It is confined, since it may do much before it parses.
-fn ask(build: &Build<'_>, subject: &Subject, scripts: Scripts) -> Result<Registry> {
+fn ask(
+    build: &Build<'_>,
+    sandbox: &Sandbox,
+    subject: &Subject,
+    scripts: Scripts,
+) -> Result<Registry> {
     let name = subject.path.to_string_lossy();
     let mut launch = Launch::capture(build, &nearest_test(build, subject)?, scripts)?;
     launch.argv = vec![name.to_string(), "--help".to_owned()];
     launch.set(PLAN_VARIABLE, build.plan(&Registry::default()));
-    let sandbox = Sandbox::best(build.workspace)?;
-    let mut run = launch.supervised(&sandbox, TIME_LIMIT)?;
+    let mut run = launch.supervised(sandbox, TIME_LIMIT)?;
     let path = run.records.join("registry");
     File::create(&path).at(&path)?;
     let inside = sandbox.records_inside(&run).join("registry");

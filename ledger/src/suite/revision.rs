@@ -1,5 +1,6 @@
 //! Names the source that a run was built from.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::format::Ledger;
@@ -12,17 +13,7 @@ pub const GENERATED_PAGES: [&str; 3] = ["in-name-only.md", "features.md", "requi
 ///
 /// The exemptions and the generated pages are left out, since they are written after a run.
 pub(super) fn source_revision(workspace: &Workspace) -> Option<String> {
-    let git = |args: &[&str]| {
-        let mut git = Command::new("git");
-        git.current_dir(&workspace.root)
-            .args(args)
-            .stderr(Stdio::null());
-        git
-    };
-    let output = |git: &mut Command| {
-        let output = git.output().ok().filter(|output| output.status.success())?;
-        Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
-    };
+    let git = |args: &[&str]| git(&workspace.root, args);
     let commit = output(&mut git(&["rev-parse", "--verify", "HEAD"]))?;
 
     let exemptions = workspace.exemptions_path();
@@ -54,4 +45,32 @@ pub fn revision_flaw(workspace: &Workspace, ledger: &Ledger) -> Option<String> {
              again, or pass --allow-other-revision"
         )
     })
+}
+
+/// The tracked files that differ from the ledger's commit. Git may not know it, and then there are none.
+pub fn changed_files(workspace: &Workspace, ledger: &Ledger) -> Vec<String> {
+    let revision = ledger.revision.as_deref().unwrap_or_default();
+    let commit = revision
+        .split(|c: char| !c.is_ascii_hexdigit())
+        .next()
+        .unwrap_or_default();
+    let args = ["diff", "--name-only", "--relative", "-z", commit, "--"];
+    let names = output(&mut git(&workspace.root, &args)).unwrap_or_default();
+    names.split_terminator('\0').map(str::to_owned).collect()
+}
+
+/// The path of `root` within its git repository, which is empty or ends with a slash.
+pub fn repository_prefix(root: &Path) -> String {
+    output(&mut git(root, &["rev-parse", "--show-prefix"])).unwrap_or_default()
+}
+
+fn git(root: &Path, args: &[&str]) -> Command {
+    let mut git = Command::new("git");
+    git.current_dir(root).args(args).stderr(Stdio::null());
+    git
+}
+
+fn output(git: &mut Command) -> Option<String> {
+    let output = git.output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }

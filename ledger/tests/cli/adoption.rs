@@ -143,3 +143,42 @@ fn only_the_ledgers_build_holds_a_switch() {
     };
     assert!(holds_switch("ledger-build/debug") && !holds_switch("debug"));
 }
+
+#[test]
+fn the_exemptions_of_init_end_on_different_days_and_none_within_90() {
+    let project = Project::fixture("healthy");
+    let promises = (0..3).map(|n| format!("[[promise]]\nid = '{n}'\ntext = 't'\n"));
+    project.write(
+        "sentences.toml",
+        project.read("sentences.toml") + &String::from_iter(promises),
+    );
+    project.run("init --level reached").success();
+    let exemptions: toml::Table = project.read("ledger-exemptions.toml").parse().unwrap();
+    let days = exemptions["exempt"].as_array().unwrap().iter().map(|row| {
+        let adopted = row["reason"]
+            .as_str()
+            .unwrap()
+            .split([' ', ':'])
+            .find_map(|it| it.parse::<jiff::civil::Date>().ok());
+        let until: jiff::civil::Date = row["until"].as_str().unwrap().parse().unwrap();
+        (until - adopted.unwrap()).get_days()
+    });
+    assert_eq!(Vec::from_iter(days), [90, 135, 180]);
+}
+
+#[test]
+fn a_declared_entry_with_no_help_takes_the_doc_comment_above_it() {
+    let project = Project::editable("commented");
+    let rule = "            Declaration::new(\"rule\"";
+    project.edit(
+        "src/main.rs",
+        rule,
+        &format!("/// No long\n/// sums.\n{rule}"),
+    );
+    let list = project.stdout("list");
+    assert!(
+        list.lines()
+            .any(|it| it.starts_with("rule:") && it.ends_with("  No long sums.")),
+        "{list}"
+    );
+}

@@ -36,12 +36,10 @@ fn a_filtered_plain_run_cannot_pass_but_can_prove() {
         .code(3)
         .stdout(contains("filtered or cancelled: 6 of 7"));
     project.run("prove 'flag:greet --shout'").success();
+    // The whole run before it says which other tests reach the command.
+    project.run("prove cli:sum").success();
     project
-        .run("prove cli:sum")
-        .code(1)
-        .stdout(contains("cli:sum is unreached"));
-    project
-        .run("prove greet")
+        .run("prove cli:gret")
         .code(2)
         .stderr(contains("similar: cli:greet"));
 }
@@ -77,30 +75,14 @@ fn a_plain_run_with_no_junit_report_says_what_to_configure() {
 }
 
 #[test]
-fn a_subject_that_changed_since_its_run_is_refused() {
-    let project = Project::editable("changed");
-    project.run("run --level reached").success();
-    project.edit("src/main.rs", "hello", "howdy");
-    project
-        .run("prove cli:greet")
-        .code(3)
-        .stderr(contains("has changed since its run"));
-    project
-        .run("check --level reached")
-        .code(3)
-        .stdout(contains("has changed since its run"));
-}
-
-#[test]
 fn a_failed_test_outranks_a_subject_that_changed_since_its_run() {
     let project = Project::editable("outranked").with_env("FIXTURE_FAIL", "1");
     project.run("run --level reached").code(4);
     project.edit("src/main.rs", "hello", "howdy");
     project
-        .run("prove cli:greet")
+        .run("check")
         .code(4)
-        .stderr(contains("needs_nothing failed").and(contains("has changed since its run")));
-    project.run("check").code(4);
+        .stdout(contains("needs_nothing failed").and(contains("has changed since its run")));
 }
 
 #[test]
@@ -147,6 +129,10 @@ fn check_does_not_pass_on_a_run_from_before_an_edit() {
         .run("check --level reached")
         .code(3)
         .stdout(contains("has changed since its run"));
+    project
+        .run("prove cli:greet")
+        .code(4)
+        .stdout(contains("greets failed"));
 }
 
 #[test]
@@ -154,8 +140,12 @@ fn never_hollow_holds_from_the_moment_that_it_is_written() {
     let project = Project::fixture("healthy");
     project.run("run --level reached").success();
     project.configure("never-hollow = [{ entry = 'cli:greet', reason = 'It sends mail.' }]");
-    let prove = project.run("prove cli:greet").code(3);
+    project
+        .run("check")
+        .code(3)
+        .stdout(contains("have changed since the run"));
+    let prove = project.run("prove cli:greet").success();
     prove
-        .stdout(contains("have changed since the run"))
+        .stdout(contains("exempt: It sends mail."))
         .stderr(contains("Proving").not());
 }

@@ -43,7 +43,7 @@ fn the_level_strong_refuses_it_with_advice() {
     project
         .run("check whole.jsonl --level strong")
         .code(1)
-        .stdout(contains("x flag:greet --shout is weak").and(contains("under `refusing`")));
+        .stdout(contains("error: flag:greet --shout is weak").and(contains("under `refusing`")));
 }
 
 #[test]

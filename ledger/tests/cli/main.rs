@@ -1,11 +1,16 @@
 //! The `coverage-ledger` command, run on fixture workspaces and sample files with known answers.
 
+mod action;
 mod adoption;
 mod auditing;
 mod bare_lines;
+mod baseline;
+mod changed;
+mod claims;
 mod config_keys;
 #[cfg(target_os = "linux")]
 mod confinement;
+mod diagnostics;
 mod entries;
 mod exemptions;
 mod full;

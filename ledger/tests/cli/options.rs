@@ -101,6 +101,7 @@ by_manifest! {
     explain_takes_a_manifest_path: "explain cli:greet" => "cli:greet is proven";
     tests_takes_a_manifest_path: "tests cli:greet" => "test(=greets)";
     sql_takes_a_manifest_path: "sql 'SELECT id FROM entries'" => "cli:greet";
+    sample_takes_a_manifest_path: "sample 2" => "promise:greet.names is claimed";
     report_takes_a_manifest_path: "report --html /dev/stdout" => "cli:greet";
 }
 

@@ -159,3 +159,61 @@ fn diff_lists_what_was_added_removed_gained_and_lost() {
         .stdout(contains("gained  rule:sum.at-most-three"));
     project.run("diff old.jsonl old.jsonl").success().stdout("");
 }
+
+#[test]
+fn report_history_gives_the_trend_in_order_of_date() {
+    let project = Project::with_samples();
+    project.write_with_dead_flag("first.jsonl");
+    project.write("second.jsonl", project.read("whole.jsonl"));
+    for (file, month) in [("first.jsonl", 1), ("second.jsonl", 2), ("whole.jsonl", 3)] {
+        let header = format!(r#""ledger":1,"project":"<app>","date":"2027-0{month}-01T00:00:00Z""#);
+        project.edit(file, r#""ledger":1"#, &header);
+    }
+    project
+        .run("report whole.jsonl --html page.html --history second.jsonl whole.jsonl first.jsonl")
+        .success();
+    let page = project.read("page.html");
+    let (header, trend) = page.split_once("<h2>Trend").unwrap();
+    assert!(header.contains("<h1>&lt;app&gt; ") && header.contains(">2027-03-01</time>"));
+    let trend = trend.split("</ol>").next().unwrap();
+    let words = trend
+        .split(['<', '>'])
+        .filter(|it| it.ends_with('%') || it.starts_with("2027"));
+    assert_eq!(
+        Vec::from_iter(words),
+        [
+            "87%",
+            "2027-01-01",
+            "100%",
+            "2027-02-01",
+            "100%",
+            "2027-03-01"
+        ]
+    );
+}
+
+#[test]
+fn the_page_has_the_strength_of_each_proof_and_the_assertion_that_failed() {
+    let project = Project::with_samples();
+    let proof = r#"--shout","by":"healthy::e2e shouts","outcome":"noticed","how":"failure""#;
+    let failure = r#","why":"refusal","failure":{"message":"m","source":"assert!(a < b);"}"#;
+    project.edit("whole.jsonl", proof, &format!("{proof}{failure}"));
+    project.run("report whole.jsonl").success();
+    let page = project.read("target/ledger/report.html");
+    for part in [
+        "The proof is strong.",
+        "The proof is weak: refusal.",
+        "assert!(a &lt; b);",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+}
+
+#[test]
+fn report_badge_has_the_share_that_is_proven_rounded_down() {
+    let project = Project::with_samples();
+    project.write_with_dead_flag("dead.jsonl");
+    project.run("report dead.jsonl --badge badge.svg").success();
+    assert!(project.read("badge.svg").contains(">87% proven</text>"));
+    assert!(!project.path("target").exists());
+}

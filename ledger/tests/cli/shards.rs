@@ -1,5 +1,6 @@
 //! The route that CI takes: archive, shards, merge, check.
 
+use assert_cmd::assert::Assert;
 use predicates::str::contains;
 
 use crate::support::Project;
@@ -127,4 +128,93 @@ fn shards_from_different_states_of_the_source_do_not_merge() {
         .success();
     let merge = project.run("merge 1.jsonl 2.jsonl -o all.jsonl");
     merge.code(3).stderr(contains("source revisions differ"));
+}
+
+fn test_runs(assert: &Assert) -> usize {
+    let log = String::from_utf8_lossy(&assert.get_output().stderr);
+    let (before, _) = log.split_once(" test runs").unwrap();
+    before.rsplit(' ').next().unwrap().parse().unwrap()
+}
+
+#[test]
+fn proof_shards_do_no_work_twice_and_merge_to_the_states_of_one_run() {
+    let project = Project::fixture("healthy");
+    project
+        .run("run --level reached -o recorded.jsonl")
+        .success();
+    let alone = test_runs(&project.run("prove recorded.jsonl -o one.jsonl").success());
+    let shards = (1..=3).map(|index| {
+        let line = format!("prove recorded.jsonl --partition hash:{index}/3 -o {index}.jsonl");
+        test_runs(&project.run(&line).success())
+    });
+    let together: usize = shards.sum();
+    assert!(together * 10 <= alone * 12, "{together} against {alone}");
+    assert_eq!(
+        project.check("3.jsonl 1.jsonl 2.jsonl").states(),
+        project.check("one.jsonl").states()
+    );
+    project
+        .run("check 1.jsonl 3.jsonl")
+        .code(3)
+        .stdout(contains("proof shard hash:2/3 is missing"));
+}
+
+#[test]
+fn prove_partition_takes_an_archive_file_and_writes_its_output() {
+    let project = Project::fixture("healthy");
+    project
+        .run("archive --archive-file tests.tar.zst")
+        .success();
+    project
+        .run("run --archive-file tests.tar.zst --level reached -o recorded.jsonl")
+        .success();
+    project.write("Cargo.lock", "not a lock file");
+    project
+        .run(
+            "prove recorded.jsonl --archive-file tests.tar.zst --partition hash:99/99 -o out.jsonl",
+        )
+        .success()
+        .stdout(contains("Proof shard hash:99/99 tried 0 entries"));
+    assert!(
+        project
+            .read("out.jsonl")
+            .contains(r#""proof-shards":["hash:99/99"]"#)
+    );
+}
+
+#[test]
+fn a_ledger_of_another_build_or_with_a_foreign_option_is_not_proven() {
+    let project = Project::fixture("healthy");
+    project
+        .run("run --level reached -o recorded.jsonl")
+        .success();
+    project.edit("sentences.toml", "A greeting", "Any greeting");
+    project
+        .run("prove recorded.jsonl")
+        .code(3)
+        .stderr(contains("the registries differ, at promise:greet.names"));
+    project.edit(
+        "recorded.jsonl",
+        r#""ledger":1"#,
+        r#""ledger":1,"cargo-flags":["--config=a=1"]"#,
+    );
+    project
+        .run("prove recorded.jsonl")
+        .code(2)
+        .stderr(contains("`--config=a=1`"));
+    project
+        .run("prove recorded.jsonl --partition hash:4/3")
+        .code(2);
+}
+
+#[test]
+fn a_test_that_one_proof_shard_finds_flaky_loses_its_proofs_in_all() {
+    let project = Project::with_samples();
+    let flaky = serde_json::json!({
+        "record": "proof", "entry": "cli:greet", "by": "healthy::e2e shouts", "outcome": "fails-anyway", "why": "flaky",
+    });
+    project.add_records("whole.jsonl", [flaky]);
+    project
+        .check("whole.jsonl")
+        .assert("flag:greet --shout", "reached", "flaky");
 }

@@ -98,6 +98,27 @@ impl Project {
         project
     }
 
+    /// Turns the proof of the flag in a sample ledger into a pass, in a copy of `whole.jsonl`.
+    pub fn write_with_dead_flag(&self, file: &str) {
+        let proof = r#"--shout","by":"healthy::e2e shouts","outcome":"#;
+        self.write(file, self.read("whole.jsonl"));
+        self.edit(
+            file,
+            &format!(r#"{proof}"noticed","how":"failure""#),
+            &format!(r#"{proof}"passed""#),
+        );
+    }
+
+    /// Adds lines to the body of a ledger.
+    pub fn add_records(&self, file: &str, records: impl IntoIterator<Item = Value>) {
+        let lines: String = records.into_iter().map(|it| format!("{it}\n")).collect();
+        self.edit(
+            file,
+            "{\"record\":\"end\"",
+            &(lines + "{\"record\":\"end\""),
+        );
+    }
+
     pub fn with_env(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));
         self
