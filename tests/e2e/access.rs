@@ -44,7 +44,6 @@ fn tcp_callers_need_the_owners_token() {
 
     for stranger in [
         tcp.clone(),
-        tcp.bearer(""),
         tcp.bearer(&token[1..]),
         tcp.bearer(&"0".repeat(token.len())),
     ] {

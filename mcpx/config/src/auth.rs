@@ -29,6 +29,10 @@ const CLIENT_SECRET: Key = Key::optional("clientSecret", "That client's secret")
 pub(crate) const OF_SERVER: Types = Types {
     owner: "Server.auth",
     oauth: &[
+        Key::optional(
+            "assumePkce",
+            "Whether to log in at an issuer that has no metadata in which to declare PKCE",
+        ),
         CLIENT_ID,
         CLIENT_SECRET,
         Key::optional(
@@ -128,6 +132,8 @@ pub struct OAuth {
     /// In place of those that the server suggests.
     pub scopes: Option<Vec<String>>,
     pub redirect_port: Option<u16>,
+    /// The user vouches that an issuer with no metadata supports PKCE.
+    pub assumes_pkce: bool,
     /// It acts for itself, by client credentials, and so needs no user.
     pub is_machine: bool,
     pub private_key: Option<PrivateKey>,
@@ -328,11 +334,18 @@ impl<'v, 'a> Fields<'v, 'a> {
             (Some(text), None) => Some(PrivateKey::Text(text)),
             (None, file) => file.map(|it| PrivateKey::File(self.document.file.base.join(it))),
         };
-        let has_path = |url: &String| {
-            let parts = url
-                .strip_prefix("https://")
-                .and_then(|it| it.split_once('/'));
-            parts.is_some_and(|(_, path)| !path.is_empty())
+        let is_client_id = |url: &String| {
+            let before_query = url.split('?').next().unwrap_or_default();
+            let parts = (before_query.strip_prefix("https://")).and_then(|it| it.split_once('/'));
+            parts.is_some_and(|(host, path)| {
+                let has_dots = path.split('/').any(|it| it == "." || it == "..");
+                !(path.is_empty() || has_dots || host.contains('@') || url.contains('#'))
+            })
+        };
+        let switch = |key| {
+            self.parsed(key, "true or false", |text| {
+                Kind::Switch.parse(&text).ok()?.as_bool()
+            })
         };
         let grants = "authorization_code or client_credentials";
         let is_machine = self.parsed("grant", grants, |grant| match &*grant {
@@ -345,8 +358,8 @@ impl<'v, 'a> Fields<'v, 'a> {
             client_secret: self.text("clientSecret")?,
             client_metadata_url: self.parsed(
                 "clientMetadataUrl",
-                "an https:// URL with a path",
-                |url| Some(url).filter(has_path),
+                "an https:// URL with a path, and no user, fragment, `.` or `..`",
+                |url| Some(url).filter(is_client_id),
             )?,
             issuer: self.text("issuer")?,
             scopes: self.scopes()?,
@@ -356,9 +369,8 @@ impl<'v, 'a> Fields<'v, 'a> {
             is_machine: is_machine?.unwrap_or(false),
             private_key,
             key_id: self.text("keyId")?,
-            dpop: self.parsed("dpop", "true or false", |text| {
-                Kind::Switch.parse(&text).ok()?.as_bool()
-            })?,
+            dpop: switch("dpop")?,
+            assumes_pkce: switch("assumePkce")?.unwrap_or(false),
         };
         let (has_secret, has_key) = (oauth.client_secret.is_some(), oauth.private_key.is_some());
         let is_named_by_url = oauth.client_metadata_url.is_some() && !has_secret;

@@ -20,7 +20,7 @@ pub(crate) fn auth() -> Value {
 
 fn shape(key: &str) -> Value {
     match key {
-        "dpop" => or_variable(json!({ "type": "boolean" })),
+        "assumePkce" | "dpop" => or_variable(json!({ "type": "boolean" })),
         "grant" => or_variable(json!({ "enum": GRANTS })),
         "redirectPort" => {
             or_variable(json!({ "type": "integer", "minimum": 1, "maximum": u16::MAX }))

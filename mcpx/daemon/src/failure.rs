@@ -85,7 +85,11 @@ impl From<mcpx_store::Error> for Failure {
 
 impl From<RpcError> for Failure {
     fn from(error: RpcError) -> Self {
-        let failure = Self::new(StatusCode::BAD_GATEWAY, &error);
+        let status = match error.is_forbidden() {
+            true => StatusCode::FORBIDDEN,
+            false => StatusCode::BAD_GATEWAY,
+        };
+        let failure = Self::new(status, &error);
         Self {
             relayed: Some(error.into()),
             ..failure
@@ -117,6 +121,9 @@ impl From<Failure> for TaskFailure {
 
 impl From<Failure> for RpcError {
     fn from(failure: Failure) -> Self {
+        if failure.status == StatusCode::FORBIDDEN && failure.relayed.is_none() {
+            return Self::forbidden(failure.message);
+        }
         let code = if failure.status.is_client_error() {
             Self::INVALID_PARAMS
         } else {

@@ -53,7 +53,7 @@ pub fn rules() -> impl Iterator<Item = Rule> {
     RULES.into_iter().chain(bridge::RULES)
 }
 
-const RULES: [Rule; 28] = [
+const RULES: [Rule; 29] = [
     auth::ANSWER_LIMIT,
     auth::DPOP_REQUIRED,
     auth::ISSUER_BINDING,
@@ -67,6 +67,7 @@ const RULES: [Rule; 28] = [
     call::HARD_CAP,
     call::PROGRESS_RATE,
     caller::OWN_INSTANCES,
+    connection::NO_REPLIES,
     connection::QUESTION_LIMIT,
     connection::REPLY_BACKLOG,
     http::NO_PROXY_FOR_LOOPBACK,

@@ -31,7 +31,11 @@ pub enum Message {
 /// The error object of a response, whole.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
-pub struct RpcError(Object);
+pub struct RpcError {
+    object: Object,
+    #[serde(skip)]
+    is_forbidden: bool,
+}
 
 impl RpcError {
     pub const PARSE: i64 = -32700;
@@ -47,7 +51,31 @@ impl RpcError {
 
     pub fn new(code: i64, message: impl fmt::Display) -> Self {
         let error = Object::new().with("code", &code);
-        Self(error.with("message", &message.to_string()))
+        Self::of(error.with("message", &message.to_string()))
+    }
+
+    fn of(object: Object) -> Self {
+        Self {
+            object,
+            is_forbidden: false,
+        }
+    }
+
+    fn with(self, key: &str, value: &impl Serialize) -> Self {
+        let object = self.object.with(key, value);
+        Self { object, ..self }
+    }
+
+    /// The gateway's refusal of what a caller's token may not do. No peer's error is ever one.
+    pub fn forbidden(message: impl fmt::Display) -> Self {
+        Self {
+            is_forbidden: true,
+            ..Self::new(Self::INVALID_PARAMS, message)
+        }
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.is_forbidden
     }
 
     pub fn method_not_found(method: &str) -> Self {
@@ -66,7 +94,7 @@ impl RpcError {
     pub fn from_object(error: Object) -> Self {
         let code = error.get::<i64>("code");
         match (code, error.text("message")) {
-            (Some(_), Some(_)) => Self(error),
+            (Some(_), Some(_)) => Self::of(error),
             (_, message) => {
                 let code = code.or_else(|| whole_number(error.raw("code")?));
                 let message = message.unwrap_or_else(|| "an error with no message".to_owned());
@@ -79,31 +107,31 @@ impl RpcError {
     #[must_use]
     pub(crate) fn into_internal(self) -> Self {
         let message = self.to_string();
-        Self(self.0.with("message", &message)).with_code(Self::INTERNAL)
+        self.with("message", &message).with_code(Self::INTERNAL)
     }
 
     #[must_use]
     pub fn with_code(self, code: i64) -> Self {
-        Self(self.0.with("code", &code))
+        self.with("code", &code)
     }
 
     #[must_use]
     pub fn with_data(self, data: &impl Serialize) -> Self {
-        Self(self.0.with("data", data))
+        self.with("data", data)
     }
 
     pub fn data(&self) -> Object {
-        self.0.get("data").unwrap_or_default()
+        self.object.get("data").unwrap_or_default()
     }
 
     pub fn code(&self) -> Option<i64> {
-        self.0.get("code")
+        self.object.get("code")
     }
 }
 
 impl fmt::Display for RpcError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.0.text("message").as_deref().unwrap_or("an error"))?;
+        out.write_str(self.object.text("message").as_deref().unwrap_or("an error"))?;
         self.code().map_or(Ok(()), |code| write!(out, " ({code})"))
     }
 }

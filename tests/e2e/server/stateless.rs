@@ -221,13 +221,15 @@ fn a_missing_capability_gives_its_error_whole() {
 
 #[test]
 fn closing_the_connection_cancels_the_request() {
-    let world = passing_through(Fake::tool("stuck", [Step::Hang]).with(Item::tool("quick")));
+    let stuck = Fake::tool("stuck", [Step::progress(1), Step::Hang]);
+    let world = World::with_server(stuck.with(Item::tool("quick")));
     let mut mcp = world.client(Via::Http, Revision::Jul2026);
-    assert_eq!(mcp.call("quick", "{}").text(), "quick");
-    mcp.begin(1, "tools/call", json!({"name": "stuck"}));
-    world.fake().wait_for(2, "tools/call");
-    mcp.cancel(1);
+    let arguments = json!({"namespace": "fake", "tool": "stuck"});
+    let call = json!({"name": "mcpx_call", "arguments": arguments, "_meta": {"progressToken": 1}});
     claim("requirement:server.http.hang-up-cancels");
+    mcp.begin(1, "tools/call", call);
+    assert_eq!(mcp.receive().json["method"], "notifications/progress");
+    mcp.cancel(1);
     assert!(reaches_the_fake(&world, "notifications/cancelled"));
 }
 

@@ -108,10 +108,7 @@ fn code_mode_offers_the_tools_of_a_level() {
         let tools = mcp.list("tools/list", "tools").into();
         assert_eq!(column(&tools, "name"), json!(all[..count]));
         let answer = mcp.call("mcpx_exec", json!({"source": "1"}));
-        assert_eq!(
-            answer.result().to_string().contains("needs exec"),
-            level != "exec"
-        );
+        assert_eq!(answer.raw.contains("needs exec"), level != "exec");
     }
 }
 
@@ -127,8 +124,8 @@ fn a_token_is_held_to_its_tools_and_its_level_on_every_path_until_it_is_revoked(
     reader.post("/v1/exec", &script).assert_status(403);
     let (mut gateway, mut direct) = (code_mode(&reader), raw(&reader));
     let refusal = gateway.call("mcpx_call", through("get_a"));
-    assert!(refusal.result().to_string().contains("needs call"));
-    assert_eq!(gateway.call("mcpx_exec", &script).result()["isError"], true);
+    assert!(refusal.error().to_string().contains("needs call"));
+    assert!(gateway.call("mcpx_exec", &script).error().is_object());
     assert!(direct.call("fake_get_a", "{}").error().is_object());
     assert_eq!(direct.list("tools/list", "tools").len(), 2);
     let prompt = json!({"name": "fake_hint"});
@@ -141,7 +138,7 @@ fn a_token_is_held_to_its_tools_and_its_level_on_every_path_until_it_is_revoked(
     }
     let (mut gateway, mut direct) = (code_mode(&getter), raw(&getter));
     let refusal = gateway.call("mcpx_call", through("drop"));
-    assert_eq!(refusal.result()["isError"], true);
+    assert!(refusal.error().to_string().contains("limited to *.get_*"));
     assert!(direct.call("fake_drop", "{}").error().is_object());
     let hidden = "await call('fake.' + ['dr', 'op'].join(''), {})";
     assert_eq!(exec(&getter, hidden)["exitCode"], 1);

@@ -208,7 +208,7 @@ fn each_form_has_its_own_word_for_a_tools_error_and_both_keep_a_protocol_error()
         about(&mut old, "tasks/result", &broken).error()["code"],
         -32050
     );
-    assert_eq!(after_work(&mut new, &broken)["error"]["code"], -32050);
+    assert_eq!(after_work(&mut new, &broken)["error"]["code"], -32603);
 }
 
 #[test]

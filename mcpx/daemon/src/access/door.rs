@@ -12,7 +12,7 @@ use axum::extract::connect_info::Connected;
 use axum::extract::{ConnectInfo, Request, State};
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::serve::IncomingStream;
@@ -33,13 +33,16 @@ use crate::server::Daemon;
 const LOCAL_ORIGIN: Rule = Rule("auth.origin");
 const LOCAL_HOST: Rule = Rule("auth.host");
 const BEARER_TOKEN: Rule = Rule("auth.token");
+/// An `Authorization` header comes once, is not empty, and has one well-formed token after `Bearer`.
+const TOKEN_FORM: Rule = Rule("auth.token-form");
 const SAME_USER: Rule = Rule("auth.socket-user");
 pub(crate) const OFF_ONLY_ON_LOOPBACK: Rule = Rule("auth.off-only-on-loopback");
-pub(super) const RULES: [Rule; 6] = [
+pub(super) const RULES: [Rule; 7] = [
     STRANGER_LIMIT,
     LOCAL_ORIGIN,
     LOCAL_HOST,
     BEARER_TOKEN,
+    TOKEN_FORM,
     SAME_USER,
     OFF_ONLY_ON_LOOPBACK,
 ];
@@ -95,6 +98,11 @@ pub(crate) async fn guard(
         request.headers_mut().clear();
         return next.run(request).await;
     }
+    if TOKEN_FORM.refuses(is_malformed(request.headers())) {
+        let challenge = r#"Bearer realm="mcpx", error="invalid_request""#;
+        let cause = "the Authorization header must come once, as `Bearer` and one token of letters, digits and -._~+/";
+        return ([(WWW_AUTHENTICATE, challenge)], Failure::invalid(cause)).into_response();
+    }
     let secret = secret_in(request.headers());
     let challenge = match secret {
         Some(_) => r#"Bearer realm="mcpx", error="invalid_token""#,
@@ -121,6 +129,20 @@ fn check_whence(policy: &Policy, request: &Request) -> Result<(), &'static str> 
         return Err("the Host header must name localhost or a loopback address");
     }
     Ok(())
+}
+
+/// Another scheme is not malformed: its sender merely has no token.
+fn is_malformed(headers: &HeaderMap) -> bool {
+    let Some(value) = header(headers, AUTHORIZATION) else {
+        return false;
+    };
+    let (scheme, secret) = value.split_once(' ').unwrap_or((value, ""));
+    let secret = secret.trim().trim_end_matches('=');
+    let fits = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~+/".contains(&byte);
+    let is_token = !secret.is_empty() && secret.bytes().all(fits);
+    headers.get_all(AUTHORIZATION).iter().count() > 1
+        || scheme.is_empty()
+        || (scheme.eq_ignore_ascii_case("bearer") && !is_token)
 }
 
 fn secret_in(headers: &HeaderMap) -> Option<&str> {
@@ -158,11 +180,15 @@ async fn serve_while_valid(
     next: Next,
 ) -> Result<Response, Failure> {
     request.extensions_mut().insert(bearer.clone());
-    let response = tokio::select! {
+    let mut response = tokio::select! {
         response = next.run(request) => response,
         lapse = until_lapsed(Some(bearer.clone())) => return Err(lapse),
     };
     bearer.check()?;
+    if response.status() == StatusCode::FORBIDDEN {
+        let challenge = r#"Bearer realm="mcpx", error="insufficient_scope""#;
+        (response.headers_mut()).insert(WWW_AUTHENTICATE, HeaderValue::from_static(challenge));
+    }
     if response.body().size_hint().exact().is_some() {
         return Ok(response);
     }

@@ -1,5 +1,6 @@
 //! The gateway's own tools: a few that reach all the others, however many those are.
 
+use axum::http::StatusCode;
 use coverage_ledger_probe as probe;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -114,6 +115,22 @@ pub(super) fn definitions(context: &Context) -> Vec<Object> {
     TOOLS.iter().filter(is_offered).map(define).collect()
 }
 
+/// The checks of a token that `call` would make. Whatever else is wrong is left to that.
+pub(super) fn permit(context: &Context, name: &str, params: &Object) -> Result<(), Failure> {
+    if TOOLS.iter().any(|tool| tool.name == name) {
+        context.permit(Need::GatewayTool(name))?;
+    }
+    let arguments: Object = params.get("arguments").unwrap_or_default();
+    let target = arguments.text("namespace").zip(arguments.text("tool"));
+    let Some((server, tool)) = target.filter(|_| name == "mcpx_call") else {
+        return Ok(());
+    };
+    match context.upstream(&server) {
+        Ok(upstream) => context.permit(Need::Tool(&upstream.config.namespace, &tool)),
+        Err(_) => context.permit(Need::Server(&server)),
+    }
+}
+
 pub(super) async fn call(context: &Context, name: &str, params: Object) -> Answer {
     let tool = TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
         let known = hint(name, TOOLS.iter().map(|tool| tool.name));
@@ -132,6 +149,9 @@ pub(super) async fn call(context: &Context, name: &str, params: Object) -> Answe
         (tool.run)(context, params).await
     };
     let answer = match running.await {
+        Err(refusal) if refusal.status == StatusCode::FORBIDDEN && context.bearer.is_some() => {
+            Err(refusal)
+        }
         // A model sees a result, and can mend its own mistake. It may never see a protocol error.
         Err(failure) if failure.status.is_client_error() => {
             Ok(text_result(&failure.message).with("isError", &true))

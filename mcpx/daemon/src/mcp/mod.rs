@@ -39,5 +39,5 @@ const RULES: [Rule; 8] = [
 ];
 
 pub(crate) fn rules() -> impl Iterator<Item = Rule> {
-    RULES.into_iter().chain(waiting::RULES)
+    (RULES.into_iter().chain(waiting::RULES)).chain([mcpx_wire::translate::RESERVED_CODES])
 }

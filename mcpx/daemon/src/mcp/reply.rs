@@ -55,6 +55,17 @@ impl Outgoing {
         matches!(self, Self::One(Message::Response { .. }) | Self::Batch(_))
     }
 
+    /// A batch has one status, and so is forbidden only if all of it is.
+    fn status(&self, is_stateless: bool) -> StatusCode {
+        let is_forbidden = |message: &Message| matches!(message, Message::Response { outcome: Err(error), .. } if error.is_forbidden());
+        match self {
+            Self::One(message) if is_forbidden(message) => StatusCode::FORBIDDEN,
+            Self::Batch(messages) if messages.iter().all(is_forbidden) => StatusCode::FORBIDDEN,
+            _ if is_stateless => self.stateless_status(),
+            _ => StatusCode::OK,
+        }
+    }
+
     /// The stateless revision gives some errors a status of their own.
     fn stateless_status(&self) -> StatusCode {
         let Self::One(Message::Response {
@@ -114,9 +125,7 @@ pub(super) async fn answer(
     } else {
         None
     };
-    let status = (first.as_ref())
-        .filter(|_| is_stateless)
-        .map_or(StatusCode::OK, Outgoing::stateless_status);
+    let status = (first.as_ref()).map_or(StatusCode::OK, |first| first.status(is_stateless));
     match first {
         Some(first) if first.is_answer() && (accepted.json || status != StatusCode::OK) => {
             json(status, &first)

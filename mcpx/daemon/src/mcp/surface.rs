@@ -109,6 +109,16 @@ impl<'a> Surface<'a> {
         Ok(found.ok_or_else(unknown)?.1.definition.clone())
     }
 
+    /// For a call that is to become a task, which is answered before the call has begun.
+    pub(super) async fn permit_call(&self, name: &str, params: &Object) -> Result<(), Failure> {
+        if self.kind == Kind::CodeMode {
+            return code_mode::permit(self.context, name, params);
+        }
+        self.context.permit(Need::Call)?;
+        let (upstream, own) = self.owner(List::Tools, name).await?;
+        self.context.permit(Need::item(upstream, List::Tools, &own))
+    }
+
     pub(super) async fn call_tool(&self, params: Object) -> Result<Object, RpcError> {
         let name = required(&params, "name")?;
         if self.kind == Kind::CodeMode {
@@ -163,13 +173,18 @@ impl<'a> Surface<'a> {
         uri: &'u str,
     ) -> Result<(&Upstream, &'u str), RpcError> {
         let found = match split_resource_uri(uri).filter(|_| self.kind != Kind::PassThrough) {
-            Some((namespace, own)) => self.context.upstream(namespace).ok().zip(Some(own)),
+            Some((namespace, own)) => match self.context.upstream(namespace) {
+                Err(refusal) if refusal.status == StatusCode::FORBIDDEN => {
+                    return Err(refusal.into());
+                }
+                found => found.ok().zip(Some(own)),
+            },
             // On every surface, since a link in a tool's result holds its server's own URI.
             None => self.owner_of_uri(uri).await.zip(Some(uri)),
         };
-        let found =
-            found.filter(|(it, _)| self.context.may(Need::WholeServer(&it.config.namespace)));
-        found.ok_or_else(|| unknown(uri))
+        let (upstream, own) = found.ok_or_else(|| unknown(uri))?;
+        (self.context).permit(Need::WholeServer(&upstream.config.namespace))?;
+        Ok((upstream, own))
     }
 
     /// The server of the tool or prompt that is offered as `name`, and its own name for that.
@@ -203,6 +218,10 @@ impl<'a> Surface<'a> {
             }
         }
         let first = (candidates.iter()).find_map(|u| Some((*u, plainly(u)?.to_owned())));
+        if first.is_none() {
+            // None of a token's servers could have it, so it is refused whether it exists or not.
+            self.context.permit(Need::Server(name))?;
+        }
         first.ok_or_else(|| Failure::not_found(format!("no server offers `{name}`")))
     }
 

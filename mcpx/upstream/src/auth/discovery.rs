@@ -157,12 +157,23 @@ impl Found {
         (self.metadata.additional_fields.get(feature)).is_some_and(|it| *it == true)
     }
 
-    /// Under 2025-03-26, which has no protected-resource metadata, it goes without saying.
-    pub(super) fn check_pkce(&self) -> Result<(), String> {
-        let is_silent = self.source == Source::ProtectedResourceMetadata
-            && self.metadata.code_challenge_methods_supported.is_none();
-        if PKCE_REQUIRED.refuses(is_silent) {
-            return Err("its authorization server does not say that it supports PKCE".to_owned());
+    /// Only for an issuer with no metadata, as 2025-03-26 allows, can the user vouch instead.
+    pub(super) fn check_pkce(&self, is_assumed: bool) -> Result<(), String> {
+        let methods = self.metadata.code_challenge_methods_supported.as_ref();
+        let (is_supported, remedy) = match self.source.is_discovered() {
+            true => (
+                methods.is_some_and(|all| all.iter().any(|it| it == "S256")),
+                "",
+            ),
+            false => (
+                is_assumed,
+                ", and has no metadata; if you know that it does, set `auth.assumePkce`",
+            ),
+        };
+        if PKCE_REQUIRED.refuses(!is_supported) {
+            return Err(format!(
+                "its authorization server does not say that it supports PKCE with S256{remedy}"
+            ));
         }
         Ok(())
     }

@@ -69,7 +69,7 @@ impl Account {
         let mut found = self.discover(&stored).await?;
         let endpoint = &found.metadata.authorization_endpoint;
         secure(&self.url, "authorization endpoint", endpoint)?;
-        found.check_pkce()?;
+        found.check_pkce(self.config.assumes_pkce)?;
 
         // A step up keeps what was there. Otherwise the config's scopes, if any, are all.
         let is_step_up = !(stored.lacking.is_empty() && more.is_empty());

@@ -26,6 +26,8 @@ use crate::{Caller, Error, Event, Pools, capabilities};
 pub(crate) use questions::QUESTION_LIMIT;
 
 pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
+/// A 2026-07-28 server is sent no response, even to a request of its own.
+pub(crate) const NO_REPLIES: Rule = Rule("upstream.no-replies");
 
 /// A server that asks without reading the replies must not fill the memory.
 const MAX_UNDELIVERED_REPLIES: usize = 4096;
@@ -294,7 +296,7 @@ impl Connection {
 
     fn send(&self, message: Message) {
         let is_reply = matches!(message, Message::Response { .. });
-        if is_reply && self.revision().is_modern() {
+        if NO_REPLIES.refuses(is_reply && self.revision().is_modern()) {
             return self.warn("sent a request, which at its revision no client may answer");
         }
         let is_behind = Arc::strong_count(&self.replies) > MAX_UNDELIVERED_REPLIES;

@@ -4,7 +4,10 @@ use serde_json::json;
 
 use super::{content, tools};
 use crate::message::is_string_or_number;
-use crate::{Level, Method, Object, Revision, RpcError, meta, method};
+use crate::{Level, Method, Object, Revision, RpcError, Rule, meta, method};
+
+/// A 2026-07-28 caller gets no error code that its revision has retired, or keeps for another use.
+pub const RESERVED_CODES: Rule = Rule("mcp.reserved-codes");
 
 /// For whom the gateway sends a request.
 pub struct Sender<'a> {
@@ -118,10 +121,20 @@ pub fn error_from(revision: Revision, method: &Method, error: RpcError) -> RpcEr
 /// passed by then, so a code about those is a server's complaint of the gateway.
 pub fn error_for(revision: Revision, error: RpcError) -> RpcError {
     match error.code() {
-        _ if !revision.is_modern() => error,
+        _ if !RESERVED_CODES.refuses(revision.is_modern() && has_reserved_code(&error)) => error,
         Some(RpcError::URL_VISIT_REQUIRED) => error.with_code(RpcError::INTERNAL),
         Some(RpcError::RESOURCE_NOT_FOUND) => error.with_code(RpcError::INVALID_PARAMS),
-        Some(RpcError::HEADER_MISMATCH | RpcError::UNSUPPORTED_VERSION) => error.into_internal(),
-        _ => error,
+        _ => error.into_internal(),
+    }
+}
+
+fn has_reserved_code(error: &RpcError) -> bool {
+    match error.code() {
+        // An older server may mean anything by this code, and then names no capability.
+        Some(RpcError::MISSING_CAPABILITY) => {
+            (error.data().get::<Object>("requiredCapabilities")).is_none()
+        }
+        Some(RpcError::RESOURCE_NOT_FOUND | -32099..=-32020) => true,
+        _ => false,
     }
 }

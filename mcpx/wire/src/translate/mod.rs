@@ -9,7 +9,8 @@ mod questions;
 mod tools;
 
 pub use envelope::{
-    Sender, error_for, error_from, request_for, request_from, result_for, result_from,
+    RESERVED_CODES, Sender, error_for, error_from, request_for, request_from, result_for,
+    result_from,
 };
 pub use questions::{answer_for, answer_from, question_for};
 

@@ -16,6 +16,7 @@ const MAX_LOGINS = 3;
 const given = JSON.parse(context);
 const auth = {
   type: "oauth",
+  assumePkce: scenario.includes("endpoint-fallback"),
   clientId: given.client_id,
   clientSecret: given.client_secret,
   privateKey: given.private_key_pem,

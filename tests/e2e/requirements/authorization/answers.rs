@@ -49,7 +49,7 @@ each_revision!(
 );
 
 each_revision!(
-    only_the_issuer_that_the_login_began_with_is_heard,
+    the_error_of_another_issuer_is_not_shown,
     [Jul2026],
     |revision| {
         let world = guarded(revision, json!({}));
@@ -57,7 +57,15 @@ each_revision!(
         let error = "x&error=planted&error_description=planted&error_uri=planted";
         let said = assert_is_foreign(&world, |it| it + error);
         assert!(!said.contains("planted"), "{said}");
+        log_in_and_call(&world);
+    }
+);
 
+each_revision!(
+    the_issuer_of_a_login_is_the_one_that_it_began_with,
+    [Jul2026],
+    |revision| {
+        let world = guarded(revision, json!({}));
         claim("requirement:client.oauth.issuer-recorded");
         assert_is_foreign(&world, |address| {
             world.fake().change_oauth(json!({"tenant": "second"}));

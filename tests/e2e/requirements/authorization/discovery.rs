@@ -1,6 +1,6 @@
 //! How a login finds the authorization server.
 
-use mcpx_harness::{Revision, Value, World, claim, each_revision, json};
+use mcpx_harness::{Revision, Value, World, claim, each_revision, gap, json};
 
 use super::{at, guarded, log_in_and_call, paths};
 use crate::oauth::{RUN_LOGIN, assert_fails, assert_is_refused, sent};
@@ -26,8 +26,8 @@ each_revision!(
     |revision| {
         let world = guarded(revision, json!({"tenant": "named"}));
         (world.fake()).change_oauth(json!({"documents": {ISSUER: decoy(&world, "")}}));
-        log_in_and_call(&world);
         claim("requirement:client.oauth.resource-metadata-used");
+        log_in_and_call(&world);
         assert_eq!(paths(&world, "/token"), ["/oauth/named/token"]);
     }
 );
@@ -56,24 +56,31 @@ each_revision!(
 );
 
 each_revision!(
-    resource_metadata_is_sought_where_the_challenge_says_or_else_in_order,
+    with_no_pointer_resource_metadata_is_sought_in_order,
     [Nov2025, Jul2026],
     |revision| {
-        let (own, under_path) = ("/.well-known/of-its-own", format!("{RESOURCE}/mcp"));
         let world = guarded(revision, json!({"resourceMetadataAt": [RESOURCE]}));
-        log_in_and_call(&world);
         claim("requirement:client.oauth.resource-metadata-order");
-        assert_eq!(paths(&world, "/.well-known/")[0], under_path);
+        log_in_and_call(&world);
+        assert_eq!(paths(&world, "/.well-known/")[0], format!("{RESOURCE}/mcp"));
         let asked = paths(&world, RESOURCE);
         assert_eq!(asked.last().unwrap(), RESOURCE);
+    }
+);
 
+each_revision!(
+    resource_metadata_is_read_where_the_challenge_says,
+    [Nov2025, Jul2026],
+    |revision| {
+        let world = guarded(revision, json!({}));
+        let (own, under_path) = ("/.well-known/of-its-own", format!("{RESOURCE}/mcp"));
         let challenge = format!(r#"Bearer resource_metadata="{}""#, at(&world, own));
         let places = json!([own, under_path, RESOURCE]);
         (world.fake()).change_oauth(json!({"challenge": challenge, "resourceMetadataAt": places}));
-        log_in_and_call(&world);
         claim("requirement:client.oauth.resource-metadata-pointer");
+        log_in_and_call(&world);
         assert_eq!(paths(&world, own), [own]);
-        assert_eq!(paths(&world, RESOURCE), asked);
+        assert_eq!(paths(&world, RESOURCE), [""; 0]);
     }
 );
 
@@ -84,8 +91,8 @@ each_revision!(
         let world = guarded(revision, json!({"tenant": ""}));
         let metadata = json!({"token_endpoint": at(&world, "/token?as=published")});
         world.fake().change_oauth(json!({"metadata": metadata}));
-        log_in_and_call(&world);
         claim("requirement:client.oauth.issuer-metadata-used");
+        log_in_and_call(&world);
         assert_eq!(paths(&world, ISSUER), [ISSUER]);
         assert_eq!(paths(&world, "/token"), ["/token?as=published"]);
     }
@@ -101,8 +108,8 @@ each_revision!(
             format!("/oauth/main{OPENID}"),
         ];
         let world = guarded(revision, json!({"metadataAt": [places[2]]}));
-        log_in_and_call(&world);
         claim("requirement:client.oauth.issuer-path-order");
+        log_in_and_call(&world);
         assert_eq!(paths(&world, "/.well-known/")[1..], places);
     }
 );
@@ -112,13 +119,13 @@ each_revision!(
     [Nov2025, Jul2026],
     |revision| {
         let world = guarded(revision, json!({"tenant": "", "metadataAt": [OPENID]}));
-        log_in_and_call(&world);
         claim("requirement:client.oauth.issuer-root-order");
+        claim("requirement:client.oauth.both-metadata-kinds");
+        log_in_and_call(&world);
         assert_eq!(paths(&world, "/.well-known/")[1..], [ISSUER, OPENID]);
 
         world.fake().change_oauth(json!({"metadataAt": [ISSUER]}));
         log_in_and_call(&world);
-        claim("requirement:client.oauth.both-metadata-kinds");
         assert_eq!(sent(&world, "token", "code").len(), 2);
     }
 );
@@ -128,7 +135,6 @@ each_revision!(
     [Jul2026],
     |revision| {
         let world = guarded(revision, json!({}));
-        claim("requirement:client.oauth.metadata-issuer-matches");
         for path in ["/oauth/other", "/oauth/main/", "/oauth/MAIN"] {
             (world.fake()).change_oauth(json!({"metadata": {"issuer": at(&world, path)}}));
             assert_is_refused(&world, "issuer mismatch");
@@ -147,10 +153,9 @@ each_revision!(
         let documents = json!({format!("{ISSUER}/mcp"): decoy(&world, "/mcp")});
         let metadata = json!({"token_endpoint": at(&world, "/token?as=published")});
         (world.fake()).change_oauth(json!({"documents": documents, "metadata": metadata}));
-        log_in_and_call(&world);
-        claim("requirement:client.oauth.base-url");
-        assert_eq!(paths(&world, "/decoy/"), [""; 0]);
         claim("requirement:client.oauth.metadata-before-defaults");
+        log_in_and_call(&world);
+        assert_eq!(paths(&world, "/decoy/"), [""; 0]);
         assert_eq!(paths(&world, "/token"), ["/token?as=published"]);
     }
 );
@@ -173,10 +178,42 @@ each_revision!(
     |revision| {
         let settings = json!({"tenant": "", "resourceMetadataAt": [], "metadataAt": []});
         let world = guarded(revision, settings);
-        log_in_and_call(&world);
+        let auth = json!({"type": "oauth", "assumePkce": true});
+        world.set("mcpServers.fake.auth", auth);
         claim("requirement:client.oauth.default-endpoints");
+        log_in_and_call(&world);
         assert_eq!(paths(&world, "/register"), ["/register"]);
         assert!(paths(&world, "/authorize")[0].starts_with("/authorize?"));
         assert_eq!(paths(&world, "/token"), ["/token"]);
     }
 );
+
+#[test]
+fn metadata_whose_issuer_has_a_slash_more_is_not_used() {
+    let registrations = || {
+        let world = guarded(Revision::Jul2026, json!({"tenant": ""}));
+        let metadata = json!({"issuer": at(&world, "/")});
+        world.fake().change_oauth(json!({"metadata": metadata}));
+        // With nothing to read, it ends where it would wait for the user.
+        world.login("fake").assert().code(1);
+        paths(&world, "/register")
+    };
+    gap("oauth.issuer-final-slash", registrations, |asked| {
+        assert_eq!(*asked, [""; 0])
+    });
+}
+
+#[test]
+fn metadata_under_the_servers_path_is_not_used() {
+    let registrations = || {
+        let settings = json!({"tenant": "", "resourceMetadataAt": [], "metadataAt": []});
+        let world = guarded(Revision::Mar2025, settings);
+        let documents = json!({format!("{ISSUER}/mcp"): decoy(&world, "/mcp")});
+        world.fake().change_oauth(json!({"documents": documents}));
+        world.login("fake").assert().code(1);
+        paths(&world, "/decoy/")
+    };
+    gap("oauth.metadata-under-path", registrations, |asked| {
+        assert_eq!(*asked, [""; 0])
+    });
+}

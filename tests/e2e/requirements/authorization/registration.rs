@@ -16,11 +16,11 @@ each_revision!(
         let clients = json!({"mine": {}, DOCUMENT: {}});
         let world = guarded(revision, json!({"metadata": metadata, "clients": clients}));
         let auth = json!({"type": "oauth", "clientId": "mine", "clientMetadataUrl": DOCUMENT});
+        claim("requirement:client.oauth.client-id-obtained");
         world.set("mcpServers.fake.auth", auth).log_in("fake");
         (world.set("mcpServers.fake.auth.clientId", json!(null))).log_in("fake");
         world.fake().change_oauth(json!({"metadata": {}}));
         log_in_and_call(&world);
-        claim("requirement:client.oauth.client-id-obtained");
         assert_eq!(
             sent(&world, "authorize", "client_id"),
             ["mine", DOCUMENT, "client-0001"]
@@ -48,6 +48,10 @@ each_revision!(
             "http://client.example/mcpx.json",
             "https://client.example",
             "https://client.example/",
+            "https://client.example?path=/mcpx.json",
+            "https://client.example/a/../mcpx.json",
+            "https://client.example/mcpx.json#part",
+            "https://ann@client.example/mcpx.json",
         ] {
             (name(url).login("fake").assert().code(2))
                 .stderr(contains("an https:// URL with a path"));
@@ -66,10 +70,10 @@ each_revision!(
             json!({"registrationError": "invalid_redirect_uri"}),
         );
         claim("requirement:client.oauth.registration-refused");
+        claim("requirement:client.oauth.application-type");
         assert_is_refused(&world, "invalid_redirect_uri");
         (world.fake()).change_oauth(json!({"registrationError": null}));
         log_in_and_call(&world);
-        claim("requirement:client.oauth.application-type");
         assert_eq!(sent(&world, "register", "application_type"), ["native"; 2]);
     }
 );
@@ -79,12 +83,12 @@ each_revision!(
     [Jun2025, Nov2025, Jul2026],
     |revision| {
         let world = guarded(revision, json!({}));
+        claim("requirement:client.oauth.redirect-registered");
         world.log_in("fake");
         // The next login cannot have the port that the first client was registered with.
         let first = sent(&world, "authorize", "redirect_uri").remove(0);
         let _taken = std::net::TcpListener::bind(first.split('/').nth(2).unwrap());
         log_in_and_call(&world);
-        claim("requirement:client.oauth.redirect-registered");
         let used = sent(&world, "authorize", "redirect_uri");
         let alone = Vec::from_iter(used.iter().map(|it| json!([it]).to_string()));
         assert_eq!(sent(&world, "register", "redirect_uris"), alone);
@@ -99,13 +103,13 @@ each_revision!(
         let world = guarded(revision, json!({}));
         world.log_in("fake");
         world.fake().change_oauth(json!({"tenant": "second"}));
-        log_in_and_call(&world);
         claim("requirement:client.oauth.registers-again");
+        claim("requirement:client.oauth.state-per-issuer");
+        log_in_and_call(&world);
         assert_eq!(
             paths(&world, "/register"),
             ["/oauth/main/register", "/oauth/second/register"]
         );
-        claim("requirement:client.oauth.state-per-issuer");
         assert_eq!(
             sent(&world, "token", "client_secret"),
             ["client-secret-0001", "client-secret-0002"]

@@ -30,6 +30,9 @@ each_revision!(
         let world = guarded(revision, json!({}));
         world.log_in("fake");
         let before = world.fake().heads().len();
+        claim("requirement:client.oauth.bearer-header");
+        claim("requirement:client.oauth.token-on-every-request");
+        claim("requirement:client.oauth.token-not-in-query");
         assert_works(&world, "read");
         if !revision.is_modern() {
             let has_come = |verb: &str| {
@@ -42,19 +45,25 @@ each_revision!(
             wait_until("the session to end", || has_come("DELETE"));
         }
 
-        claim("requirement:client.oauth.bearer-header");
         let call = world.fake().headers("tools/call").remove(0);
         assert_eq!(call["authorization"], "Bearer access-token-0001");
-        claim("requirement:client.oauth.token-on-every-request");
         for head in &world.fake().heads()[before..] {
             assert_eq!(
                 head["headers"]["authorization"], call["authorization"],
                 "{head}"
             );
         }
-        claim("requirement:client.oauth.token-not-in-query");
         assert_eq!(paths(&world, "access-token"), [""; 0]);
+    }
+);
+
+each_revision!(
+    a_token_is_kept_in_one_private_file,
+    [Mar2025, Jun2025, Nov2025, Jul2026],
+    |revision| {
+        let world = guarded(revision, json!({}));
         claim("requirement:client.oauth.token-storage");
+        log_in_and_call(&world);
         assert_is_kept_private(&world, "access-token-0001");
     }
 );

@@ -246,10 +246,10 @@ fn extensions_are_well_named_and_used_only_where_both_sides_have_them() {
     );
     world.set("tasks.after", "1h");
     claim("requirement:client.versioning.extension-fallback");
+    claim("requirement:client.versioning.extension-names");
     assert_eq!(able.call("work", "{}").text(), "work");
     able.request("skills/list", "{}").result();
     assert!(world.fake().received("skills/list").is_empty());
-    claim("requirement:client.versioning.extension-names");
     let sent = world.fake().received(CALL);
     assert_well_named(&sent[0].params()["_meta"]["io.modelcontextprotocol/clientCapabilities"]);
 

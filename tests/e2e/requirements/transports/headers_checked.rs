@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::os::unix::net::UnixStream;
 
-use mcpx_harness::{DEADLINE, Fake, Response, Revision, Value, World, claim, json};
+use mcpx_harness::{DEADLINE, Fake, Http, Response, Revision, Value, World, claim, json};
 
 use super::{mark, request, tool_with};
 use crate::client::passing_through;
@@ -11,6 +11,7 @@ use crate::client::passing_through;
 const VERSION: (&str, &str) = ("MCP-Protocol-Version", "2026-07-28");
 const METHOD: (&str, &str) = ("Mcp-Method", "tools/call");
 const NAME: (&str, &str) = ("Mcp-Name", "go");
+const GATEWAY_NAME: (&str, &str) = ("Mcp-Name", "mcpx_call");
 
 fn marking() -> World {
     let properties = json!({"text": mark("string", "Text"), "count": mark("integer", "Count")});
@@ -25,9 +26,12 @@ fn body(arguments: Value) -> Value {
     )
 }
 
+fn headed(world: &World, headers: &[(&str, &str)]) -> Http {
+    (headers.iter()).fold(world.http(), |http, (name, value)| http.header(name, value))
+}
+
 fn call(world: &World, headers: &[(&str, &str)], arguments: Value) -> Response {
-    let http = (headers.iter()).fold(world.http(), |http, (name, value)| http.header(name, value));
-    http.post("/mcp", body(arguments))
+    headed(world, headers).post("/mcp", body(arguments))
 }
 
 fn call_with_text(world: &World, header: &str, text: Value) -> Response {
@@ -46,52 +50,87 @@ fn assert_mismatch(response: Response) {
     assert_eq!([&answer["id"], &answer["error"]["code"]], [1, -32020]);
 }
 
-#[test]
-fn the_standard_headers_must_be_there_and_true() {
-    let world = marking();
-    let call = |headers: &[(&str, &str)]| call(&world, headers, json!({}));
-    assert_served(call(&[VERSION, METHOD, NAME]));
-
-    claim("requirement:server.headers.version-matches-body");
-    assert_mismatch(call(&[(VERSION.0, "2025-11-25"), METHOD, NAME]));
-    assert_mismatch(call(&[
-        (VERSION.0, "=?base64?MjAyNi0wNy0yOA==?="),
-        METHOD,
-        NAME,
-    ]));
-
-    claim("requirement:server.headers.standard-required");
-    for partial in [[METHOD, NAME], [VERSION, NAME], [VERSION, METHOD]] {
-        assert_mismatch(call(&partial));
+/// Makes a call in code mode with each set of headers. Only the sound one reaches the server.
+#[track_caller]
+fn assert_each_is_refused(faulty: &[&[(&str, &str)]]) {
+    let world = World::with_server(Fake::tools(["go"]));
+    let params = json!({"name": "mcpx_call", "arguments": {"namespace": "fake", "tool": "go"}});
+    let body = request(Revision::Jul2026, "tools/call", params);
+    for headers in faulty {
+        assert_mismatch(headed(&world, headers).post("/mcp", &body));
     }
-    claim("requirement:server.headers.standard-match-body");
-    for method in ["tools/list", "TOOLS/CALL", "=?base64?dG9vbHMvY2FsbA==?="] {
-        assert_mismatch(call(&[VERSION, (METHOD.0, method), NAME]));
-    }
-    claim("requirement:server.headers.mismatch-error");
-    let streaming = ("Accept", "text/event-stream");
-    assert_mismatch(call(&[VERSION, METHOD, (NAME.0, "Go"), streaming]));
+    assert_served(headed(&world, &[VERSION, METHOD, GATEWAY_NAME]).post("/mcp", &body));
     assert_eq!(world.fake().received("tools/call").len(), 1);
 }
 
 #[test]
-fn a_marked_argument_needs_its_true_header() {
+fn the_version_header_must_be_that_of_the_body() {
+    claim("requirement:server.headers.version-matches-body");
+    assert_each_is_refused(&[
+        &[(VERSION.0, "2025-11-25"), METHOD, GATEWAY_NAME],
+        &[
+            (VERSION.0, "=?base64?MjAyNi0wNy0yOA==?="),
+            METHOD,
+            GATEWAY_NAME,
+        ],
+    ]);
+}
+
+#[test]
+fn the_standard_headers_must_be_there() {
+    claim("requirement:server.headers.standard-required");
+    assert_each_is_refused(&[
+        &[METHOD, GATEWAY_NAME],
+        &[VERSION, GATEWAY_NAME],
+        &[VERSION, METHOD],
+    ]);
+}
+
+#[test]
+fn the_method_and_the_name_must_be_those_of_the_body() {
+    let streaming = ("Accept", "text/event-stream");
+    claim("requirement:server.headers.standard-match-body");
+    claim("requirement:server.headers.mismatch-error");
+    assert_each_is_refused(&[
+        &[VERSION, (METHOD.0, "tools/list"), GATEWAY_NAME],
+        &[VERSION, (METHOD.0, "TOOLS/CALL"), GATEWAY_NAME],
+        &[
+            VERSION,
+            (METHOD.0, "=?base64?dG9vbHMvY2FsbA==?="),
+            GATEWAY_NAME,
+        ],
+        &[VERSION, METHOD, (NAME.0, "Mcpx_call"), streaming],
+    ]);
+}
+
+#[test]
+fn a_marked_argument_needs_a_header_only_if_it_has_a_value() {
     let world = marking();
     let standard = [VERSION, METHOD, NAME];
 
     claim("requirement:server.headers.params-not-expected");
     assert_served(call(&world, &standard, json!({"text": null})));
+    assert_served(call(&world, &standard, json!({})));
 
     claim("requirement:server.headers.params-required");
     assert_mismatch(call(&world, &standard, json!({"text": "a"})));
+}
 
+#[test]
+fn the_header_of_a_marked_argument_must_be_true() {
+    let world = marking();
     claim("requirement:server.headers.params-match-body");
     assert_served(call_with_text(&world, "a", json!("a")));
     assert_mismatch(call_with_text(&world, "A", json!("a")));
     assert_mismatch(call_with_text(&world, "a", json!(null)));
+}
 
+#[test]
+fn the_header_of_a_marked_argument_must_be_ascii() {
+    let world = marking();
     claim("requirement:server.headers.invalid-characters");
     assert_mismatch(call_with_text(&world, "é", json!("é")));
+    assert_served(call_with_text(&world, "e", json!("e")));
 }
 
 #[test]
@@ -110,7 +149,7 @@ fn a_large_marked_integer_is_compared_digit_for_digit() {
 }
 
 #[test]
-fn base64_is_unwrapped_only_between_its_own_markers() {
+fn base64_is_unwrapped_before_it_is_compared() {
     let world = marking();
 
     claim("requirement:server.headers.base64-decoded");
@@ -122,7 +161,11 @@ fn base64_is_unwrapped_only_between_its_own_markers() {
     let wrapped = "=?base64?w6k=?=";
     assert_served(call_with_text(&world, wrapped, json!("é")));
     assert_mismatch(call_with_text(&world, wrapped, json!(wrapped)));
+}
 
+#[test]
+fn markers_in_capitals_are_plain_text() {
+    let world = marking();
     claim("requirement:server.headers.markers-lower-case");
     let capitals = "=?BASE64?w6k=?=";
     assert_served(call_with_text(&world, capitals, json!(capitals)));
@@ -148,9 +191,9 @@ fn the_name_of_a_request_header_may_be_in_capitals() {
     ];
     let mut socket = UnixStream::connect(world.start_daemon()).unwrap();
     socket.set_read_timeout(Some(DEADLINE)).unwrap();
+    claim("requirement:server.headers.names-any-case");
     write!(socket, "{}\r\n\r\n{body}", head.join("\r\n")).unwrap();
 
-    claim("requirement:server.headers.names-any-case");
     let response = io::read_to_string(socket).unwrap();
     assert!(response.contains(r#""text":"go""#), "{response}");
 }

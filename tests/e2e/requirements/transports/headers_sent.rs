@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mcpx_harness::{Fake, Item, Mcp, Revision, Transport, Value, World, claim, json};
+use mcpx_harness::{Fake, Item, Revision, Transport, Value, World, claim, json};
 
 use super::{VERSION, mark, tool_with};
 use crate::client::passing_through;
@@ -20,13 +20,15 @@ fn marking() -> World {
         "flag": mark("boolean", "Flag"),
         "inner": inner,
     });
-    on_http(Fake::new().with(tool_with("work", properties)))
+    let fake = Fake::new().with(tool_with("work", properties));
+    World::with_server(fake.revision(Revision::Jul2026).over(Transport::Http))
 }
 
-/// The `Mcp-Param-*` headers of one call, by the rest of their names.
+/// The `Mcp-Param-*` headers of one call in code mode, by the rest of their names.
 #[track_caller]
-fn mirrored(world: &World, mcp: &mut Mcp, arguments: Value) -> Value {
-    assert_eq!(mcp.call("work", arguments).text(), "work");
+fn mirrored(world: &World, arguments: Value) -> Value {
+    let call = json!({"namespace": "fake", "tool": "work", "arguments": arguments});
+    assert_eq!(world.mcp().call("mcpx_call", call).text(), "work");
     let headers = world.fake().headers("tools/call").pop().unwrap();
     let own = (headers.iter())
         .filter_map(|(name, value)| Some((name.strip_prefix("mcp-param-")?, value)));
@@ -38,6 +40,10 @@ fn the_standard_headers_repeat_the_body() {
     let fake = Fake::tools(["work", "wörk"]).with(Item::prompt("advice"));
     let world = on_http(fake.with(Item::resource("note://é")));
     let mut mcp = world.mcp();
+    claim("requirement:client.http.version-header");
+    claim("requirement:client.headers.version-matches-body");
+    claim("requirement:client.headers.method-and-name");
+    claim("requirement:client.headers.name-encoded");
     for tool in ["work", "wörk"] {
         assert_eq!(mcp.call(tool, "{}").text(), tool);
     }
@@ -48,13 +54,11 @@ fn the_standard_headers_repeat_the_body() {
     let sent = world.fake().heads();
     let name = |method, index: usize| world.fake().headers(method)[index]["mcp-name"].clone();
 
-    claim("requirement:client.http.version-header");
     // A slow start brings a handshake beside the probe, and that is of another revision.
     let sent = Vec::from_iter(sent.iter().filter(|head| head["method"] != "initialize"));
     for head in &sent {
         assert_eq!(head["headers"]["mcp-protocol-version"], "2026-07-28");
     }
-    claim("requirement:client.headers.version-matches-body");
     for message in world
         .fake()
         .messages()
@@ -63,7 +67,6 @@ fn the_standard_headers_repeat_the_body() {
     {
         assert_eq!(message.params()["_meta"][VERSION], "2026-07-28");
     }
-    claim("requirement:client.headers.method-and-name");
     for head in &sent {
         assert_eq!(head["headers"]["mcp-method"], head["method"]);
     }
@@ -71,34 +74,46 @@ fn the_standard_headers_repeat_the_body() {
         [name("tools/call", 0), name("prompts/get", 0)],
         ["work", "advice"]
     );
-    claim("requirement:client.headers.name-encoded");
     assert_eq!(name("tools/call", 1), "=?base64?d8O2cms=?=");
     assert_eq!(name("resources/read", 0), "=?base64?bm90ZTovL8Op?=");
 }
 
 #[test]
-fn marked_arguments_are_mirrored_if_they_have_a_value() {
+fn marked_arguments_are_mirrored() {
     let world = marking();
-    let mut mcp = world.mcp();
-    let mut sent = |arguments| mirrored(&world, &mut mcp, arguments);
 
     claim("requirement:client.headers.params-mirrored");
     let both = json!({"text": "outer", "inner": {"text": "nested"}, "unmarked": 1});
-    assert_eq!(sent(both), json!({"text": "outer", "inner": "nested"}));
+    assert_eq!(
+        mirrored(&world, both),
+        json!({"text": "outer", "inner": "nested"})
+    );
+}
 
+#[test]
+fn a_marked_argument_with_no_value_has_no_header() {
+    let world = marking();
     claim("requirement:client.headers.params-omitted");
     assert_eq!(
-        sent(json!({"text": null, "inner": {"count": 1}})),
+        mirrored(&world, json!({"text": null, "inner": {"count": 1}})),
         json!({})
     );
+}
 
+#[test]
+fn marked_values_are_written_as_text() {
+    let world = marking();
     claim("requirement:client.headers.values-as-text");
     let typed = json!({"text": "a b", "count": -7, "flag": false});
     assert_eq!(
-        sent(typed),
+        mirrored(&world, typed),
         json!({"text": "a b", "count": "-7", "flag": "false"})
     );
+}
 
+#[test]
+fn a_value_that_is_unfit_for_a_header_is_encoded() {
+    let world = marking();
     claim("requirement:client.headers.values-encoded");
     for (text, encoded) in [
         ("é", "w6k="),
@@ -107,28 +122,43 @@ fn marked_arguments_are_mirrored_if_they_have_a_value() {
         ("a\r\nb: c", "YQ0KYjogYw=="),
     ] {
         assert_eq!(
-            sent(json!({"text": text}))["text"],
+            mirrored(&world, json!({"text": text}))["text"],
             format!("=?base64?{encoded}?=")
         );
     }
+}
+
+#[test]
+fn a_value_that_looks_encoded_is_encoded() {
+    let world = marking();
     claim("requirement:client.headers.lookalike-encoded");
-    let wrapped = sent(json!({"text": "=?base64?YQ==?="}));
+    let wrapped = mirrored(&world, json!({"text": "=?base64?YQ==?="}));
     assert_eq!(wrapped["text"], "=?base64?PT9iYXNlNjQ/WVE9PT89?=");
+}
+
+#[test]
+fn a_safe_integer_stays_safe() {
+    let world = marking();
+    claim("requirement:client.headers.safe-integers");
+    for count in [(1_i64 << 53) - 1, 1 - (1 << 53)] {
+        let sent = mirrored(&world, json!({"count": count}));
+        assert_eq!(sent["count"], count.to_string());
+    }
 }
 
 #[test]
 fn a_large_marked_integer_is_mirrored_digit_for_digit() {
     let world = marking();
     let arguments = json!({"count": 9_007_199_254_740_993_u64});
-    let sent = mirrored(&world, &mut world.mcp(), arguments);
+    let sent = mirrored(&world, arguments);
     assert_eq!(sent["count"], "9007199254740993");
 }
 
 #[test]
 fn tools_with_invalid_marks_are_left_out_and_the_others_stay() {
     let world = on_http(super::marks::marking_badly());
-    let listed = world.mcp().list("tools/list", "tools");
     claim("requirement:client.headers.invalid-tool-dropped");
+    let listed = world.mcp().list("tools/list", "tools");
     assert_eq!(crate::column(&listed.into(), "name"), json!(["valid"]));
 }
 

@@ -24,9 +24,12 @@ each_revision!(
             let ids = [1, 2].map(|count| format!("{name}-{count}"));
             let call =
                 |id| json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params});
+            claim("requirement:client.http.reads-json-and-events");
+            claim("requirement:client.http.post-each-message");
+            claim("requirement:client.http.one-message-body");
+            claim("requirement:client.http.accept-both");
             mcp.send(&json!(ids.each_ref().map(call)).to_string());
 
-            claim("requirement:client.http.reads-json-and-events");
             for id in ids {
                 assert_eq!(mcp.response(id).text(), "work");
             }
@@ -34,21 +37,18 @@ each_revision!(
             let mut sent = server.heads();
             sent.retain(|head| head["verb"] != "GET" || !head["method"].is_null());
 
-            claim("requirement:client.http.post-each-message");
             assert!(
                 sent.iter()
                     .all(|it| it["verb"] == "POST" && it["path"] == "/mcp"),
                 "{sent:?}"
             );
             assert_eq!(server.headers("tools/call").len(), 2);
-            claim("requirement:client.http.one-message-body");
             assert!(
                 server
                     .messages()
                     .iter()
                     .all(|it| it.json["jsonrpc"] == "2.0")
             );
-            claim("requirement:client.http.accept-both");
             for head in &sent {
                 assert!(
                     accepts(head, "application/json") && accepts(head, "text/event-stream"),
@@ -67,6 +67,9 @@ each_revision!(
         let fake = Fake::tool("work", [Step::Request { method, params }]).revision(revision);
         let world = World::with_server(fake.over(Transport::Http));
         world.set("mcpServers.fake.protocol", "legacy");
+        claim("requirement:client.http.session-echoed");
+        claim("requirement:client.http.version-header");
+        claim("requirement:client.http.get-accepts-events");
         assert_eq!(world.mcpx(["call", "fake.work"]).stdout(), "work\n");
         let has_got = |verb| !world.fake().headers(verb).is_empty();
         wait_until("the stream", || has_got("GET"));
@@ -74,12 +77,10 @@ each_revision!(
         wait_until("the goodbye", || has_got("DELETE"));
         let later = world.fake().heads().split_off(1);
 
-        claim("requirement:client.http.session-echoed");
         let session = format!("session-{}-1", world.fake().pids()[0]);
         for head in &later {
             assert_eq!(head["headers"]["mcp-session-id"], session, "{head}");
         }
-        claim("requirement:client.http.version-header");
         for head in &later {
             assert_eq!(
                 head["headers"]["mcp-protocol-version"],
@@ -87,7 +88,6 @@ each_revision!(
                 "{head}"
             );
         }
-        claim("requirement:client.http.get-accepts-events");
         for head in later.iter().filter(|head| head["verb"] == "GET") {
             assert!(accepts(head, "text/event-stream"), "{head}");
         }
@@ -104,9 +104,9 @@ each_revision!(
         let world = passing_through(fake.revision(revision).over(Transport::Http));
         let mut mcp = world.mcp();
         assert_eq!(mcp.list("tools/list", "tools").len(), 2);
+        claim("requirement:client.http.new-session-after-404");
         mcp.call("forget", "{}").text();
 
-        claim("requirement:client.http.new-session-after-404");
         assert_eq!(mcp.call("work", "{}").text(), "work");
         let handshakes = world.fake().headers("initialize");
         let named = handshakes.iter().map(|it| it.get("mcp-session-id"));
@@ -150,9 +150,9 @@ fn over_the_older_transport_messages_go_where_the_server_said() {
     let fake = Fake::tools(["work"]).revision(Revision::Nov2024);
     let world = World::with_server(fake.over(Transport::Sse));
     world.set("mcpServers.fake.type", "sse");
+    claim("requirement:client.http.sse-posts-to-endpoint");
     assert_eq!(world.mcpx(["call", "fake.work"]).stdout(), "work\n");
 
-    claim("requirement:client.http.sse-posts-to-endpoint");
     let endpoint = format!("/messages?session=session-{}-1", world.fake().pids()[0]);
     for head in world.fake().heads().split_off(1) {
         assert_eq!([&head["verb"], &head["path"]], ["POST", &*endpoint]);

@@ -3,7 +3,8 @@
 use std::io::{BufRead, BufReader};
 
 use mcpx_harness::{
-    ANY_PORT, Fake, Item, Mcp, Revision, Step, Value, Via, World, claim, each_revision, json,
+    ANY_PORT, Fake, Item, Mcp, Response, Revision, Step, Value, Via, World, claim, each_revision,
+    gap, json,
 };
 
 use super::{CANCELLED, TOOLS_CHANGED, VERSION, messages_of, parse, post, request};
@@ -15,60 +16,106 @@ fn cancellation() -> Value {
     json!({"jsonrpc": "2.0", "method": CANCELLED, "params": {"requestId": "none"}})
 }
 
+/// Posts a call of one of the fake's tools, in code mode.
+#[track_caller]
+fn call(mcp: &Mcp, revision: Revision, tool: &str) -> Response {
+    let arguments = json!({"namespace": "fake", "tool": tool});
+    let params =
+        json!({"name": "mcpx_call", "arguments": arguments, "_meta": {"progressToken": 1}});
+    post(mcp.http(), revision, "tools/call", params).assert_status(200)
+}
+
 each_revision!(
-    each_kind_of_post_gets_its_kind_of_answer,
+    one_path_answers_with_json_or_with_events,
     [Mar2025, Jun2025, Nov2025, Jul2026],
     |revision| {
-        let fake = Fake::tool("report", [Step::progress(1)])
-            .with(Item::tool("plain"))
-            .with(Item::tool("ask").steps([Step::ask_roots()]));
-        let world = passing_through(fake);
-        let mcp = world.client_with(Via::Http, revision, json!({"roots": {}}));
-        let http = mcp.http();
-        let call = |name| {
-            let params = json!({"name": name, "_meta": {"progressToken": 1}});
-            post(http, revision, "tools/call", params).assert_status(200)
-        };
+        let fake = Fake::tool("report", [Step::progress(1)]).with(Item::tool("plain"));
+        let world = World::with_server(fake);
+        let mcp = world.client(Via::Http, revision);
 
         claim("requirement:server.http.json-or-events");
-        let streamed = call("report");
+        claim("requirement:server.http.one-endpoint");
+        let streamed = call(&mcp, revision, "report");
         assert_eq!(streamed.header("Content-Type"), EVENTS);
         let answer = messages_of(streamed).last().unwrap();
         assert_eq!(answer["result"]["content"][0]["text"], "report");
-        let plain = call("plain");
+        let plain = call(&mcp, revision, "plain");
         assert_eq!(plain.header("Content-Type"), Some("application/json"));
         assert_eq!(plain.json()["result"]["content"][0]["text"], "plain");
-
-        claim("requirement:server.http.one-endpoint");
         let expected = if revision.is_modern() { 405 } else { 200 };
-        assert_eq!(http.get("/mcp").status, expected);
+        assert_eq!(mcp.http().get("/mcp").status, expected);
+    }
+);
+
+each_revision!(
+    only_what_is_no_request_gets_202,
+    [Mar2025, Jun2025, Nov2025, Jul2026],
+    |revision| {
+        let fake = Fake::tool("ask", [Step::ask_roots()]).with(Item::tool("plain"));
+        let world = World::with_server(fake);
+        let mcp = world.client_with(Via::Http, revision, json!({"roots": {}}));
+        let http = mcp.http();
 
         claim("requirement:server.http.accepted-202");
         assert_eq!(
             http.post("/mcp", cancellation()).assert_status(202).text(),
             ""
         );
+        let plain = call(&mcp, revision, "plain").json();
+        assert_eq!(plain["result"]["content"][0]["text"], "plain");
         if !revision.is_modern() {
-            let mut asking = messages_of(call("ask"));
+            let mut asking = messages_of(call(&mcp, revision, "ask"));
             let id = asking.next().unwrap()["id"].clone();
             let answer = json!({"jsonrpc": "2.0", "id": id, "result": {"roots": []}});
             assert_eq!(http.post("/mcp", answer).assert_status(202).text(), "");
             assert!(asking.last().unwrap()["result"].is_object());
         }
+    }
+);
 
-        claim("requirement:server.http.refused-input-status");
+each_revision!(
+    a_notification_or_response_that_cannot_be_taken_gets_400,
+    [Mar2025, Jun2025, Nov2025, Jul2026],
+    |revision| {
+        let world = World::new();
+        let mut mcp = world.client(Via::Http, revision);
+        mcp.request("tools/list", "{}").result();
         let notification = json!({"jsonrpc": "2.0", "method": CANCELLED, "params": 1});
         let response = json!({"jsonrpc": "1.0", "id": "q", "result": {}});
+
+        claim("requirement:server.http.refused-input-status");
         for body in [
             json!([notification]),
             json!([response]),
             notification,
             response,
         ] {
-            assert_eq!(http.post("/mcp", &body).status, 400, "{body}");
+            assert_eq!(mcp.http().post("/mcp", &body).status, 400, "{body}");
+        }
+        let future = mcp.http().header("MCP-Protocol-Version", "2099-01-01");
+        for body in [
+            cancellation(),
+            json!({"jsonrpc": "2.0", "id": "q", "result": {}}),
+        ] {
+            assert_eq!(future.post("/mcp", &body).status, 400, "{body}");
         }
     }
 );
+
+#[test]
+fn a_stream_can_be_resumed() {
+    let stream = || {
+        let world = World::with_server(Fake::tool("report", [Step::progress(1)]));
+        let mcp = world.mcp();
+        let streamed = call(&mcp, Revision::Nov2025, "report");
+        assert_eq!(streamed.header("Content-Type"), EVENTS);
+        streamed.text()
+    };
+    // A caller can ask for the rest of a stream only by the id of an event.
+    gap("http.no-resumption", stream, |text| {
+        assert!(text.lines().any(|it| it.starts_with("id:")))
+    });
+}
 
 each_revision!(
     a_foreign_origin_is_refused_whatever_it_asks,
@@ -111,11 +158,11 @@ each_revision!(
         let world = World::new();
         let client = json!({"name": "é \n", "version": "1"});
         let hello = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client});
+        claim("requirement:server.http.session-id-visible");
         let greeting = post(&world.http(), revision, "initialize", hello);
         let id = greeting.header("Mcp-Session-Id").unwrap().to_owned();
         assert_eq!(greeting.ok()["result"]["serverInfo"]["name"], "mcpx");
 
-        claim("requirement:server.http.session-id-visible");
         assert!(
             !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_graphic()),
             "{id}"
@@ -182,9 +229,9 @@ each_revision!(
         let world = passing_through(fake);
         let mut mcp = world.client(Via::Http, revision);
         let http = mcp.http().clone();
+        claim("requirement:server.http.get-gives-events");
         let streams = [(); 2].map(|()| http.header("Accept", "text/event-stream").get("/mcp"));
 
-        claim("requirement:server.http.get-gives-events");
         for stream in &streams {
             assert_eq!(
                 (stream.status, stream.header("Content-Type")),
@@ -193,6 +240,8 @@ each_revision!(
         }
 
         let change = request(revision, "tools/call", json!({"name": "change"}));
+        claim("requirement:server.http.no-response-on-get");
+        claim("requirement:server.http.one-stream-each");
         let lost = http.send("POST", "/mcp", change.to_string());
         world.fake().wait_for(1, "tools/call");
         drop(lost);
@@ -204,9 +253,7 @@ each_revision!(
         http.delete("/mcp").assert_status(200);
         told.extend(newer.chain(older));
 
-        claim("requirement:server.http.no-response-on-get");
         assert!(told.iter().all(|it| it["method"].is_string()), "{told:?}");
-        claim("requirement:server.http.one-stream-each");
         assert_eq!(
             crate::column(&told.into(), "method"),
             json!([TOOLS_CHANGED])

@@ -22,9 +22,9 @@ fn the_requests_of_an_older_server_do_not_reach_a_modern_caller() {
     let world = passing_through(Fake::tool("ask", steps));
     for via in [Via::Http, Via::Serve] {
         let mut mcp = world.client_with(via, MODERN, json!({"roots": {}}));
+        claim("requirement:server.transports.no-requests");
         mcp.begin(1, "tools/call", json!({"name": "ask"}));
 
-        claim("requirement:server.transports.no-requests");
         let first = mcp.receive();
         assert!(first.is_response(), "{first:?}");
         assert_eq!(first.result()["resultType"], "input_required");
@@ -48,11 +48,11 @@ fn the_requests_of_a_modern_server_get_no_response() {
         let fake = Fake::tool("work", steps).revision(MODERN);
         let world = passing_through(fake.over(transport));
         let mut mcp = world.mcp();
+        claim("requirement:client.transports.no-responses");
         for _ in 0..2 {
             assert_eq!(mcp.call("work", "{}").text(), "work");
         }
 
-        claim("requirement:client.transports.no-responses");
         let messages = world.fake().messages();
         assert!(messages.iter().all(|it| !it.is_response()), "{messages:?}");
     }
@@ -99,15 +99,15 @@ fn assert_silence(mcp: &mut Mcp) {
 
 #[test]
 fn stdout_says_no_more_of_a_cancelled_request() {
-    let (_world, mut mcp) = cancel_in_vain(Via::Serve);
     claim("requirement:server.stdio.silent-after-cancel");
+    let (_world, mut mcp) = cancel_in_vain(Via::Serve);
     assert_silence(&mut mcp);
 }
 
 #[test]
 fn no_other_stream_speaks_of_a_request_that_was_hung_up_on() {
-    let (_world, mut mcp) = cancel_in_vain(Via::Http);
     claim("requirement:server.http.silent-after-hang-up");
+    let (_world, mut mcp) = cancel_in_vain(Via::Http);
     assert_silence(&mut mcp);
 }
 
@@ -142,6 +142,7 @@ fn a_response_stream_tells_only_of_its_own_request() {
         (name, call)
     });
 
+    claim("requirement:server.http.notifications-relate");
     let told = calls.map(|(name, call)| {
         world.fake().release(name);
         let notices = super::messages_of(call.response()).filter(|it| it.get("method").is_some());
@@ -149,7 +150,6 @@ fn a_response_stream_tells_only_of_its_own_request() {
         Vec::from_iter(notices.map(gist))
     });
 
-    claim("requirement:server.http.notifications-relate");
     // While both ran, a line on the server's stdout could have been about either.
     assert_eq!(json!(told), json!([[[1, null]], [[2, null], [null, "b"]]]));
 }
@@ -158,10 +158,10 @@ fn a_response_stream_tells_only_of_its_own_request() {
 fn only_a_method_that_is_not_served_gets_404() {
     let world = World::new();
     let mcp = world.client(Via::Http, MODERN);
+    claim("requirement:server.http.unknown-method-404");
     let served = post(mcp.http(), MODERN, "tools/list", json!({})).ok();
     assert!(served["result"]["tools"][0].is_object());
 
-    claim("requirement:server.http.unknown-method-404");
     for method in ["tools/absent", "ping"] {
         let refusal = post(mcp.http(), MODERN, method, json!({})).assert_status(404);
         assert_eq!(refusal.json()["error"]["code"], -32601);

@@ -28,17 +28,17 @@ each_revision!(serve_writes_only_whole_messages, all, |revision| {
     mcp.log_level("debug");
 
     claim("requirement:server.stdio.one-line");
+    claim("requirement:server.transports.utf8");
+    claim("requirement:server.stdio.only-messages");
     assert_eq!(mcp.call("far_work", "{}").text(), TEXT);
     // From here on, the daemon has a warning to give.
     world.write(world.config_file(), "{ broken");
     assert_eq!(mcp.call("fake_work", "{}").text(), "work");
     let output = mcp.into_process().finish().success();
 
-    claim("requirement:server.transports.utf8");
     let stdout = str::from_utf8(&output.get_output().stdout).expect("stdout is UTF-8");
     assert!(stdout.contains("é 世界 😀"), "{stdout}");
 
-    claim("requirement:server.stdio.only-messages");
     assert!(stdout.ends_with('\n') && !stdout.contains('\r'), "{stdout}");
     for message in stdout.lines().map(parse) {
         let kinds = ["method", "result", "error"].map(|key| message.get(key));
@@ -52,23 +52,23 @@ each_revision!(a_server_is_written_only_whole_messages, all, |revision| {
     let mut mcp = world.mcp();
     let arguments = json!({"lines": [TEXT, {"a": 1}]});
     let spread = format!("{arguments:#}").replace('\n', "\r\n");
+    claim("requirement:client.stdio.only-messages");
+    claim("requirement:client.stdio.one-line");
+    claim("requirement:client.transports.utf8");
     assert_eq!(mcp.call("work", spread).text(), "work");
     let call = br#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"work","arguments":{"a":""#;
     for junk in [b"not JSON\n".to_vec(), [&call[..], b"\xff\"}}}"].concat()] {
         assert_eq!(mcp.http().send("POST", "/mcp", junk).response().status, 400);
     }
 
-    claim("requirement:client.stdio.only-messages");
     let messages = world.fake().messages();
     for message in &messages {
         assert_eq!(message.json["jsonrpc"], "2.0");
         assert!(message.json["method"].is_string(), "{message:?}");
     }
-    claim("requirement:client.stdio.one-line");
     assert!(messages.iter().all(|it| !it.raw.contains('\r')));
     let calls = world.fake().received("tools/call");
     assert_eq!(calls.len(), 1);
-    claim("requirement:client.transports.utf8");
     assert_eq!(calls[0].params()["arguments"], arguments);
 });
 
@@ -83,6 +83,7 @@ fn a_request_and_its_cancellation_cross_both_pipes() {
     claim("requirement:server.transports.directions");
     claim("requirement:client.transports.directions");
     assert_eq!(mcp.receive().params()["progressToken"], "p");
+    claim("requirement:client.stdio.cancels-by-notification");
     mcp.cancel(1);
     let cancelled = (0..20).find_map(|_| {
         assert_eq!(mcp.call("quick", "{}").text(), "quick");
@@ -90,7 +91,6 @@ fn a_request_and_its_cancellation_cross_both_pipes() {
     });
     let cancelled = cancelled.expect("the server hears of the cancellation");
 
-    claim("requirement:client.stdio.cancels-by-notification");
     let call = world.fake().received("tools/call").remove(0);
     assert_eq!(cancelled.params()["requestId"], call.json["id"]);
     assert_eq!(cancelled.json.get("id"), None);
@@ -106,11 +106,11 @@ fn any_refusal_of_the_probe_leads_to_a_handshake() {
         world.add_server(name, mirror().on("server/discover", [refusal]));
     }
     let spoken = |name| world.mcpx(["call", &format!("{name}.work")]).json()["revision"].clone();
-    assert_eq!(spoken("fake"), "2026-07-28");
 
     claim("requirement:client.stdio.fallback-on-any-error");
     for (name, _) in codes {
         assert_eq!(spoken(name), "2025-11-25");
         assert_eq!(world.upstream(name).received("server/discover").len(), 1);
     }
+    assert_eq!(spoken("fake"), "2026-07-28");
 }

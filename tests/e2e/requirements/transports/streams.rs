@@ -82,9 +82,9 @@ fn an_answer_is_asked_for_again_no_sooner_than_the_server_said() {
     });
     let mut mcp = far.world.mcp();
     far.seen(1, "GET");
+    claim("requirement:client.http.retry-respected");
     work(&mut mcp);
 
-    claim("requirement:client.http.retry-respected");
     let pause = far.seen(2, "GET")[1].1 - far.seen(1, "tools/call")[0].1;
     assert!(pause >= Duration::from_millis(1100), "{pause:?}");
 }

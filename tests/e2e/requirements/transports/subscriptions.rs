@@ -48,18 +48,18 @@ fn a_subscription_is_acknowledged_before_it_gets_what_it_asked_for() {
             "toolsListChanged": false,
             "resourceSubscriptions": ["note://a"],
         });
+        claim("requirement:server.subscriptions.acknowledged-first");
+        claim("requirement:server.subscriptions.only-requested");
+        claim("requirement:server.subscriptions.tagged");
         mcp.begin(7, LISTEN, json!({"notifications": filter}));
 
-        claim("requirement:server.subscriptions.acknowledged-first");
         assert_eq!(next(&mut mcp), json!([ACKNOWLEDGED, null, 7]));
-        claim("requirement:server.subscriptions.only-requested");
         assert_eq!(
             next(&mut mcp),
             json!(["notifications/prompts/list_changed", null, 7])
         );
         assert_eq!(next(&mut mcp), json!([UPDATED, "note://a", 7]));
 
-        claim("requirement:server.subscriptions.tagged");
         mcp.begin(
             "7",
             LISTEN,
@@ -103,9 +103,9 @@ fn a_notification_under_the_id_of_no_subscription_is_not_relayed() {
     let world = passing_through(fake.revision(Revision::Jul2026));
     let mut mcp = world.mcp();
     mcp.watch(["note://a"]);
+    claim("requirement:client.subscriptions.correlated");
     mcp.call("update", "{}").text();
 
-    claim("requirement:client.subscriptions.correlated");
     assert_eq!(next(&mut mcp), json!([UPDATED, "note://a", null]));
 }
 
@@ -114,7 +114,9 @@ fn a_server_that_is_started_again_is_asked_for_the_same_subscriptions() {
     let fake = Fake::tool("crash", [Step::Exit(1)]).with(Item::resource("note://a"));
     let world = passing_through(fake.revision(Revision::Jul2026));
     let mut mcp = world.mcp();
+    claim("requirement:client.subscriptions.renewed");
     mcp.watch(["note://a"]);
+    assert!(!world.fake().received(LISTEN).is_empty());
     let filters = |count| {
         let listens = world.fake().wait_for(count, LISTEN);
         Vec::from_iter(
@@ -126,7 +128,6 @@ fn a_server_that_is_started_again_is_asked_for_the_same_subscriptions() {
     let before = filters(2);
     mcp.call("crash", "{}");
 
-    claim("requirement:client.subscriptions.renewed");
     let after = filters(4).split_off(2);
     assert!(before.iter().all(|it| after.contains(it)), "{after:?}");
     assert_eq!(world.fake().pids().len(), 2);

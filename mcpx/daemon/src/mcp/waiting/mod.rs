@@ -9,6 +9,7 @@ use mcpx_config::setting;
 use mcpx_wire::{Json, Method, Object, Revision, RpcError, Rule, meta, method};
 
 pub(super) use self::tasks::{capabilities, listen, tasks, tool_for};
+use super::surface::Surface;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::waiting::{Audience, Held, Job, Retry, Subject, sleep};
@@ -42,6 +43,7 @@ pub(super) async fn run(
         return attend(&context, retry, job).await;
     }
     if wish.is_some() {
+        Surface::of(&context)?.permit_call(&name, &params).await?;
         tasks::require_support(&context, &name).await?;
     }
     let job = start(
