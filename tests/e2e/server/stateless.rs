@@ -231,6 +231,8 @@ fn closing_the_connection_cancels_the_request() {
     assert_eq!(mcp.receive().json["method"], "notifications/progress");
     mcp.cancel(1);
     assert!(reaches_the_fake(&world, "notifications/cancelled"));
+    let quick = json!({"namespace": "fake", "tool": "quick"});
+    assert_eq!(mcp.call("mcpx_call", quick).text(), "quick");
 }
 
 #[test]

@@ -9,17 +9,24 @@ fn error(code: i64) -> Value {
     json!({"code": code, "message": "the session timed out", "data": {"tray": 2}})
 }
 
-/// It has for each code a tool of that name that fails with it.
+/// It has `work`, and for each code a tool of that name that fails with it.
 fn failing(codes: &[i64]) -> Fake {
     let tool = |code: &i64| Item::tool(&code.to_string()).steps([Step::Error(raw(error(*code)))]);
-    codes.iter().map(tool).fold(Fake::new(), Fake::with)
+    codes
+        .iter()
+        .map(tool)
+        .fold(Fake::tools(["work"]), Fake::with)
 }
 
-/// The error that a caller in code mode gets for a server's error of this code.
+/// The error that a caller in code mode gets for a server's error of this code, after which it
+/// is served as before.
 fn relayed(world: &World, revision: Revision, code: i64) -> Value {
     let call = json!({"namespace": "fake", "tool": code.to_string()});
     let mut mcp = world.client(Via::Http, revision);
-    mcp.call("mcpx_call", call).error().clone()
+    let error = mcp.call("mcpx_call", call).error().clone();
+    let work = json!({"namespace": "fake", "tool": "work"});
+    assert_eq!(mcp.call("mcpx_call", work).text(), "work");
+    error
 }
 
 fn internal(code: i64) -> Value {
@@ -59,11 +66,12 @@ fn a_stateless_caller_gets_no_reserved_code_that_has_no_meaning() {
 
 #[test]
 fn the_gateways_own_failures_have_standard_codes() {
-    let world = passing_through(Fake::tool("crash", [Step::Exit(1)]));
+    let world = passing_through(Fake::tool("crash", [Step::Exit(1)]).with(Item::tool("work")));
     let mut mcp = world.client(Via::Http, Revision::Jul2026);
     claim("requirement:server.errors.no-new-legacy-codes");
     assert_eq!(mcp.call("none", "{}").error()["code"], -32602);
     assert_eq!(mcp.request("no/such", "{}").error()["code"], -32601);
+    assert_eq!(mcp.call("work", "{}").text(), "work");
     assert_eq!(mcp.call("crash", "{}").error()["code"], -32603);
 }
 
@@ -79,6 +87,7 @@ fn a_code_of_the_legacy_range_means_nothing_to_the_gateway() {
         assert_eq!(mcp.call(&code.to_string(), "{}").error(), &error(code));
     }
     world.mcpx(["call", "fake.-32001"]).assert().code(1);
-    assert_eq!(world.fake().received(CALL).len(), 4);
+    assert_eq!(mcp.call("work", "{}").text(), "work");
+    assert_eq!(world.fake().received(CALL).len(), 5);
     assert_eq!(world.fake().pids().len(), 1);
 }
