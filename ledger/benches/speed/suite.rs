@@ -1,16 +1,14 @@
-//! Recording and proof on a real suite. Builds are left out of every time but a mutant's.
+//! Recording and proof on a real suite. Builds are left out of every time.
 
+use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Output};
-use std::{env, fs};
+use std::process::Command;
 
-use serde_json::Value;
-
-use crate::{ledger, medians, output};
+use crate::{ledger, medians, number_after, output, within};
 
 /// The two builds take turns this often in a round, so that a slow minute costs both alike.
 const SLICES: usize = 8;
-const SAMPLED_MUTANTS: usize = 12;
+const SHARDS: usize = 3;
 
 pub struct Suite {
     pub root: PathBuf,
@@ -20,15 +18,8 @@ pub struct Suite {
 
 impl Suite {
     fn cargo(&self, args: &[&str]) -> Command {
-        let mut cargo = Command::new("cargo");
-        cargo
-            .args(args)
-            .current_dir(&self.root)
-            .env("CARGO_TERM_COLOR", "never");
-        // Build scripts that watch these would be rebuilt each time.
-        for (name, _) in env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_")) {
-            cargo.env_remove(name);
-        }
+        let mut cargo = within(&self.root, Command::new("cargo"));
+        cargo.args(args);
         cargo
     }
 
@@ -64,8 +55,11 @@ impl Suite {
         println!("recording: {with:.2} s with the hooks and {without:.2} s without, {share:.1}%");
     }
 
-    /// Gives the seconds that a verdict takes with no hints.
-    pub fn proof(&self) -> f64 {
+    fn forget_hints(&self) {
+        let _ = fs::remove_file(self.root.join("target/ledger/hints.json"));
+    }
+
+    pub fn proof(&self) {
         let run = || {
             let mut run = ledger();
             run.args(["run", "-E", &self.filter()])
@@ -74,7 +68,7 @@ impl Suite {
             output(run.current_dir(&self.root), &[0, 1, 3])
         };
         let [suite, verdicts, cold, hinted] = medians(self.rounds, || {
-            let _ = fs::remove_file(self.root.join("target/ledger/hints.json"));
+            self.forget_hints();
             let cold = run();
             let [suite, verdicts, cold] =
                 ["Summary [", "Proving", "Proved in"].map(|label| number_after(&cold, label));
@@ -86,51 +80,29 @@ impl Suite {
             cold / suite,
             hinted / suite,
         );
-        cold / verdicts
     }
 
-    pub fn mutants(&self, sources: &str, seconds_a_verdict: f64) {
-        let mutants = || self.cargo(&["mutants", "--workspace", "--file", sources]);
-        let listed = output(mutants().arg("--list"), &[0]).stdout;
-        let count = String::from_utf8_lossy(&listed).lines().count();
-        let results = tempfile::tempdir().expect("a temporary directory");
-        let mut sample = mutants();
-        sample.arg(format!("--shard=0/{}", count.div_ceil(SAMPLED_MUTANTS)));
-        sample.args([
-            "--sharding=round-robin",
-            "--test-tool=nextest",
-            "--timeout=60",
-        ]);
-        sample
-            .args(["--test-package", &self.package, "--output"])
-            .arg(results.path());
-        output(sample.args(["--", "--fail-fast"]), &[0, 2, 3]);
-
-        let outcomes = fs::read(results.path().join("mutants.out/outcomes.json"));
-        let outcomes: Value = serde_json::from_slice(&outcomes.expect("outcomes")).expect("JSON");
-        // A mutant that does not build gives no verdict, and the first may build from cold.
-        let all = outcomes["outcomes"].as_array().into_iter().flatten();
-        let viable = all.filter(|o| o["scenario"] != "Baseline" && o["summary"] != "Unviable");
-        let mut seconds: Vec<f64> = viable.map(seconds_of_mutant).collect();
-        seconds.sort_by(f64::total_cmp);
-        let median = seconds[seconds.len() / 2];
-        println!(
-            "mutants: {median:.1} s a mutant (median of {}, out of {count}) against \
-             {seconds_a_verdict:.3} s a verdict, {:.0}x",
-            seconds.len(),
-            median / seconds_a_verdict,
+    pub fn shards(&self) {
+        let directory = tempfile::tempdir().expect("a temporary directory");
+        let recorded = directory.path().join("recorded.jsonl");
+        let mut run = within(&self.root, ledger());
+        run.args(["run", "--level=reached", "-E", &self.filter(), "-o"]);
+        output(run.arg(&recorded), &[0, 1, 3]);
+        let test_runs = |index: usize, total: usize| {
+            self.forget_hints();
+            let mut prove = within(&self.root, ledger());
+            prove
+                .arg("prove")
+                .arg(&recorded)
+                .arg(format!("--partition=hash:{index}/{total}"));
+            prove.arg("-o").arg(directory.path().join("proved.jsonl"));
+            number_after(&output(&mut prove, &[0]), "s, with")
+        };
+        let (alone, shares) = (
+            test_runs(1, 1),
+            Vec::from_iter((1..=SHARDS).map(|it| test_runs(it, SHARDS))),
         );
+        let ratio = shares.iter().sum::<f64>() / alone;
+        println!("shards: {shares:?} test runs against {alone} in one, {ratio:.2}x");
     }
-}
-
-fn seconds_of_mutant(outcome: &Value) -> f64 {
-    let phases = outcome["phase_results"].as_array().into_iter().flatten();
-    phases.filter_map(|phase| phase["duration"].as_f64()).sum()
-}
-
-fn number_after(output: &Output, label: &str) -> f64 {
-    let log = String::from_utf8_lossy(&output.stderr);
-    let rest = log.split_once(label).map(|(_, rest)| rest.trim_start());
-    let number = rest.and_then(|rest| rest.split(['s', ' ']).next()?.parse().ok());
-    number.unwrap_or_else(|| panic!("no figure after `{label}` in:\n{log}"))
 }
