@@ -6,6 +6,7 @@ use mcpx_wire::Rule;
 
 use crate::stream::Stream;
 
+/// Fails an answer of the daemon that ends before its body does.
 pub(crate) const WHOLE_BODY: Rule = Rule("client.whole-body");
 
 pub(crate) struct Body {

@@ -21,6 +21,7 @@ use crate::error::{Error, Exit, Result};
 use crate::identity::{self, Identity, TOKEN_VARIABLE};
 use crate::output;
 
+/// Sends a command's variables only to a daemon of its own state directory.
 pub(crate) const VARIABLES_STAY_HERE: Rule = Rule("env.own-daemon-only");
 
 /// Over the time that a new daemon waits for the last one to end.

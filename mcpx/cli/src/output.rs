@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::error::{Error, Result};
 
+/// Replaces the control characters in what is printed to a terminal.
 pub(crate) const INERT_ON_TERMINAL: Rule = Rule("output.inert-on-terminal");
 
 const MAX_SUMMARY_CHARS: usize = 100;

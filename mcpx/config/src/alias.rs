@@ -4,6 +4,7 @@ use mcpx_wire::Rule;
 
 use crate::{Protocol, Server};
 
+/// Refuses an `aliasOf` that leads in a circle, or through too many aliases.
 pub(crate) const CHAIN_LIMIT: Rule = Rule("aliases.chain-limit");
 
 /// Each link takes a frame of the stack.

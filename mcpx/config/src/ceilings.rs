@@ -13,9 +13,13 @@ use crate::own_variable::{MCPX_DEBUG_FILE_USER, OwnVariable};
 use crate::setting::{self, Kind, Setting};
 use crate::{ConfigFile, Owner, Settings};
 
+/// Ignores a value in a project's file that would loosen a ceiling.
 const PROJECT_ONLY_LOWERS: Rule = Rule("auth.project-only-lowers");
+/// Refuses a change of settings by a request that would loosen a ceiling.
 const API_ONLY_LOWERS: Rule = Rule("auth.api-only-lowers");
+/// Sends no token or key to an address that a project's file names.
 const NO_SECRET_TO_PROJECT: Rule = Rule("auth.no-secret-to-project");
+/// Passes over another user's config file or scripts above the current directory.
 const OWN_FILES: Rule = Rule("auth.own-config-files");
 pub(crate) const RULES: [Rule; 4] = [
     PROJECT_ONLY_LOWERS,

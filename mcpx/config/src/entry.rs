@@ -13,6 +13,7 @@ use crate::launch::{Launch, Program, Remote, Transport};
 use crate::server::OPTIONS;
 use crate::{Auth, Error, Owner, Protocol, Server, auth, import, shown, user_directory};
 
+/// Refuses a key of the `mcpx` block that is written outside it.
 pub(crate) const OPTIONS_IN_BLOCK: Rule = Rule("config.options-in-block");
 
 /// The keys of an entry. It needs one of `command`, `url` and `aliasOf`.

@@ -11,6 +11,7 @@ use wildmatch::WildMatch;
 
 use crate::{ConfigFile, Location, Watched};
 
+/// Keeps from a program the caller's variables that are neither basic nor named by its entry.
 pub(crate) const BASE_ONLY: Rule = Rule("env.base-only");
 
 /// What every program gets: what it needs to run, and nothing that is a credential by purpose.

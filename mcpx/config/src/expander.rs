@@ -9,6 +9,7 @@ use crate::environment::{Lookup, steers_programs};
 use crate::variables::{self, WORKSPACE, WORKSPACE_NAME};
 use crate::{ConfigFile, Owner, Server, env_file};
 
+/// Takes no variable that steers what a program loads from an `envFile` in the caller's project.
 pub(crate) const PROJECT_STEERS_NOTHING: Rule = Rule("env.project-steers-nothing");
 
 pub(crate) struct Expander<'a> {

@@ -10,6 +10,7 @@ use mcpx_wire::Rule;
 use crate::trust::{self, Item, Review, TrustStore};
 use crate::{Error, Settings, Sources, ceilings, setting};
 
+/// Refuses a script's name that is too long, or could lead out of its directory.
 pub const NAME_STAYS_INSIDE: Rule = Rule("scripts.name-stays-inside");
 /// In order of preference.
 const EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];

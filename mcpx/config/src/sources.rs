@@ -10,6 +10,7 @@ use crate::own_variable::{MCPX_CONFIG, OwnVariable, XDG_CONFIG_HOME, home_dir};
 use crate::trust::{self, Approvals, TrustStore};
 use crate::{Config, Environment, Error, Settings, ceilings, document};
 
+/// Refuses a config file that is too large.
 pub(crate) const SIZE_LIMIT: Rule = Rule("config.size-limit");
 
 const MAX_FILE_BYTES: usize = 16 << 20;

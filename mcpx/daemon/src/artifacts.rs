@@ -13,6 +13,7 @@ use crate::access::Thing;
 use crate::context::Context;
 use crate::failure::Failure;
 
+/// Refuses an artifact that is too large.
 pub(crate) const SIZE_LIMIT: Rule = Rule("artifacts.size-limit");
 
 const ID_DIGITS: usize = 20;

@@ -21,6 +21,7 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::search::hint;
 
+/// Refuses to diagnose a source that is too large.
 pub(crate) const SOURCE_LIMIT: Rule = Rule("diagnose.source-limit");
 const MAX_DIAGNOSTICS: usize = 100;
 const MAX_DIFFERENCES: usize = 5;

@@ -16,7 +16,9 @@ use percent_encoding::percent_decode;
 use crate::access::{Bearer, Need, decide};
 use crate::live_config::Snapshot;
 
+/// Refuses a profile that no server has.
 const KNOWN_PROFILE: Rule = Rule("profiles.known");
+/// Hides from a caller the servers that its profiles do not select.
 const SELECTED_ONLY: Rule = Rule("profiles.selected-only");
 pub(crate) const RULES: [Rule; 2] = [KNOWN_PROFILE, SELECTED_ONLY];
 

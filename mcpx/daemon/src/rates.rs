@@ -15,6 +15,11 @@ pub(crate) const RULES: [Rule; 2] = [CALLS.rule, COMPLETIONS.rule];
 
 const MINUTE: Duration = Duration::from_secs(60);
 
+/// Refuses a caller's tool calls past `rate.calls` a minute.
+const CALL_RATE: Rule = Rule("calls.rate-limit");
+/// Refuses a caller's completions past `rate.completions` a minute.
+const COMPLETION_RATE: Rule = Rule("completions.rate-limit");
+
 pub(crate) struct Rate {
     rule: Rule,
     setting: &'static Setting,
@@ -22,13 +27,13 @@ pub(crate) struct Rate {
 }
 
 pub(crate) const CALLS: Rate = Rate {
-    rule: Rule("calls.rate-limit"),
+    rule: CALL_RATE,
     setting: setting::RATE_CALLS,
     what: "tool calls",
 };
 
 pub(crate) const COMPLETIONS: Rate = Rate {
-    rule: Rule("completions.rate-limit"),
+    rule: COMPLETION_RATE,
     setting: setting::RATE_COMPLETIONS,
     what: "completions",
 };

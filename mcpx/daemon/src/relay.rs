@@ -16,6 +16,7 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::rates;
 
+/// Fails a call whose server still asks after too many rounds.
 pub(crate) const ROUND_LIMIT: Rule = Rule("questions.round-limit");
 
 const MAX_ROUNDS: usize = 100;

@@ -4,6 +4,7 @@ use mcpx_api::Autonomy;
 use mcpx_config::{Settings, Side, Source, setting};
 use mcpx_wire::Rule;
 
+/// Lowers the autonomy that is asked for to `autonomy.max`.
 pub const CEILING: Rule = Rule("autonomy.ceiling");
 
 pub struct Grant {

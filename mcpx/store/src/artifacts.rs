@@ -8,6 +8,7 @@ use rusqlite::{OptionalExtension, Row, Transaction, TransactionBehavior, params}
 use crate::waiting::{now_ms, time};
 use crate::{Error, Store};
 
+/// Refuses an artifact that `artifacts.quota` has no room for.
 pub const QUOTA: Rule = Rule("artifacts.within-quota");
 
 /// What an artifact counts for besides its bytes, so that the quota also bounds empty ones.

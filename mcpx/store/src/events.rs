@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use crate::Store;
 use crate::log::Entry;
 
+/// Drops the oldest event once too many are kept.
 pub(crate) const BACKLOG_LIMIT: Rule = Rule("events.backlog-limit");
 
 const MAX_BACKLOG: usize = 1024;

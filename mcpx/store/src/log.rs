@@ -13,6 +13,7 @@ use rusqlite::{Connection, params};
 
 use crate::{Error, Mask, Shared, Store, spell_ms};
 
+/// Moves `daemon.log` aside once it is too large.
 pub(crate) const STDERR_LIMIT: mcpx_wire::Rule = mcpx_wire::Rule("daemon.log-limit");
 const MAX_STDERR_BYTES: u64 = 1 << 20;
 static STDERR_FILE: OnceLock<PathBuf> = OnceLock::new();

@@ -12,6 +12,7 @@ use rusqlite::{Connection, params};
 use crate::database::Database;
 use crate::{Store, log, space};
 
+/// Applies a config's limits of age and size to its own records alone.
 pub(crate) const OWN_RECORDS: Rule = Rule("log.prunes-own-only");
 
 /// To measure the log reads all of it, so that waits until it has grown by this part of its limit.

@@ -7,6 +7,7 @@ use mcpx_wire::Rule;
 use crate::Shared;
 use crate::log::{Entry, NewRecord};
 
+/// Drops new records once too many wait to be written.
 pub(crate) const QUEUE_LIMIT: Rule = Rule("log.queue-limit");
 
 const MAX_QUEUED_BYTES: usize = 4 << 20;

@@ -13,7 +13,9 @@ use serde_json::Value;
 
 use crate::{Error, Store};
 
+/// Lets `log sql` do nothing but read the log.
 pub(crate) const READ_ONLY: Rule = Rule("log.sql-read-only");
+/// Cuts the result of `log sql` once it is too large.
 pub(crate) const SIZE_LIMIT: Rule = Rule("log.sql-size-limit");
 
 /// Of one value, and of the query itself.

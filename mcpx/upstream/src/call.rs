@@ -12,7 +12,9 @@ use tokio::time::{Instant, sleep_until};
 
 use crate::{Caller, Event};
 
+/// Ends a call at a multiple of its timeout, whatever progress it reports.
 pub(crate) const HARD_CAP: Rule = Rule("call.hard-cap");
+/// Thins a flood of progress reports.
 pub(crate) const PROGRESS_RATE: Rule = Rule("progress.rate-limit");
 
 /// Progress stretches a call to at most this many times its timeout.

@@ -9,6 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::List;
 
+/// Gives each token its own instances, under any scope but `global`.
 pub(crate) const OWN_INSTANCES: Rule = Rule("auth.own-instances");
 
 static CALLERS: AtomicU64 = AtomicU64::new(0);

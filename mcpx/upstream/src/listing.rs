@@ -15,7 +15,9 @@ use crate::need::Setup;
 use crate::shelves::Shelves;
 use crate::{Caller, Error};
 
+/// Leaves out a tool whose `x-mcp-header` marks are invalid.
 pub(crate) const VALID_HEADERS: Rule = Rule("upstream.valid-header-marks");
+/// Fails a server's list that goes on for too many pages or bytes.
 pub(crate) const LIST_LIMIT: Rule = Rule("upstream.list-limit");
 
 /// A server that makes up cursors without end must not fill the memory.

@@ -17,7 +17,9 @@ use url::Url;
 
 use crate::{Caller, Event};
 
+/// Keeps an instance that has been told roots from callers with other roots.
 pub(crate) const OWN_ROOTS: Rule = Rule("roots.own-instance");
+/// Gives no server the home directory, or one that holds it, as a caller's root.
 pub(crate) const NO_HOME: Rule = Rule("roots.no-home");
 
 /// How long a call waits for a host to name its roots.

@@ -14,6 +14,7 @@ use crate::need::{Key, Need};
 use crate::pool::{Failure, Lease, Patience, Pool, Purpose, Variant};
 use crate::{Caller, Error, Introduction, Item, List, in_time};
 
+/// Hides the tools that a server's `tools` and `excludeTools` leave out.
 pub(crate) const TOOL_FILTER: Rule = Rule("tools.filter");
 
 /// Listings of all servers pass over one that timed out, or took this long to fail, for a while.

@@ -3,6 +3,7 @@
 use crate::{RpcError, Rule};
 
 const MAX_DEPTH: usize = 512;
+/// Refuses a message that nests too deeply.
 pub const DEPTH_LIMIT: Rule = Rule("message.depth-limit");
 
 pub fn check_depth(json: &[u8]) -> Result<(), RpcError> {

@@ -5,6 +5,7 @@ use std::mem;
 use crate::{Message, RpcError, Rule};
 
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
+/// Refuses a message that is too large.
 pub const SIZE_LIMIT: Rule = Rule("message.size-limit");
 
 /// Ample for `jsonrpc`, `id` and `method`.

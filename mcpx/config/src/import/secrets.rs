@@ -18,6 +18,7 @@ use crate::own_variable::home_dir;
 use crate::state::create_private;
 use crate::{ConfigFile, Error, env_file, sources, trust, variables};
 
+/// Moves an imported server's secrets to a private file, out of the project's config.
 pub(crate) const NO_SECRET_IN_PROJECT: Rule = Rule("import.no-secret-in-project");
 
 const SECRET_AUTH_KEYS: [&str; 5] = ["clientSecret", "password", "privateKey", "token", "value"];

@@ -16,9 +16,13 @@ pub use self::items::Item;
 pub use self::store::TrustStore;
 use crate::{Config, ConfigFile, Error, Owner, Server, document};
 
+/// Leaves out a project's server until the user has trusted it as it is.
 const SERVERS: Rule = Rule("trust.servers");
+/// Leaves out a project's adapter or API until the user has trusted it as it is.
 const DECLARED: Rule = Rule("trust.declared");
+/// Ignores a project's setting that needs trust until the user has trusted its value.
 const SETTINGS: Rule = Rule("trust.settings");
+/// Keeps an untrusted project's scripts from shadowing the user's, or being run by `prompt` unasked.
 pub(crate) const SCRIPTS: Rule = Rule("trust.scripts");
 pub(crate) const RULES: [Rule; 4] = [SERVERS, DECLARED, SETTINGS, SCRIPTS];
 

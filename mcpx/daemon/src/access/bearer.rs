@@ -12,7 +12,9 @@ use wildmatch::WildMatch;
 use super::tokens::{self, Token, Tokens};
 use crate::failure::Failure;
 
+/// Refuses a token that has been revoked.
 const REVOCATION: Rule = Rule("auth.revocation");
+/// Refuses a token that has expired.
 const EXPIRY: Rule = Rule("auth.expiry");
 pub(super) const RULES: [Rule; 2] = [REVOCATION, EXPIRY];
 

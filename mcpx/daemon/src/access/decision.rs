@@ -11,12 +11,32 @@ use super::levels;
 use super::tokens::Level;
 use crate::failure::Failure;
 
+/// Refuses a token whatever needs a higher level than it has.
 const LEVEL: Rule = Rule("auth.level");
+/// Refuses every token a route that is the owner's alone.
 const OWNER_ONLY: Rule = Rule("auth.owner-only");
+/// Refuses a token a server of which it may use no tool.
 const SERVERS: Rule = Rule("auth.token-servers");
+/// Refuses a token the prompts and resources of a server that it has only in part.
 const WHOLE_SERVER: Rule = Rule("auth.token-whole-server");
+/// Refuses a token a tool that its globs leave out.
 const TOOLS: Rule = Rule("auth.token-tools");
+/// Refuses a token below `admin` a setting that does more than shape its output or lower a limit.
 const SETTINGS: Rule = Rule("auth.token-settings");
+/// Hides from a token the artifacts of other callers.
+const OWN_ARTIFACTS: Rule = Rule("auth.own-artifacts");
+/// Hides from a token the events of other callers.
+const OWN_EVENTS: Rule = Rule("auth.own-events");
+/// Hides from a token the questions of other callers.
+const OWN_QUESTIONS: Rule = Rule("auth.own-questions");
+/// Hides from a token the log records of other callers.
+const OWN_RECORDS: Rule = Rule("auth.own-records");
+/// Refuses a token the `requestState` of another caller's parked call.
+const OWN_ROUNDS: Rule = Rule("auth.own-rounds");
+/// Hides from a token the MCP sessions of other callers.
+const OWN_SESSIONS: Rule = Rule("auth.own-sessions");
+/// Hides from a token the tasks of other callers.
+const OWN_TASKS: Rule = Rule("auth.own-tasks");
 pub(super) const RULES: [Rule; 6] = [LEVEL, OWNER_ONLY, SERVERS, WHOLE_SERVER, TOOLS, SETTINGS];
 
 /// These only shape a request's own work, or have a ceiling of their own.
@@ -87,15 +107,15 @@ impl Thing {
     ];
 
     pub(super) fn rule(self) -> Rule {
-        Rule(match self {
-            Self::Artifact => "auth.own-artifacts",
-            Self::Event => "auth.own-events",
-            Self::Question => "auth.own-questions",
-            Self::Record => "auth.own-records",
-            Self::Round => "auth.own-rounds",
-            Self::Session => "auth.own-sessions",
-            Self::Task => "auth.own-tasks",
-        })
+        match self {
+            Self::Artifact => OWN_ARTIFACTS,
+            Self::Event => OWN_EVENTS,
+            Self::Question => OWN_QUESTIONS,
+            Self::Record => OWN_RECORDS,
+            Self::Round => OWN_ROUNDS,
+            Self::Session => OWN_SESSIONS,
+            Self::Task => OWN_TASKS,
+        }
     }
 }
 

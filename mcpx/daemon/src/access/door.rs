@@ -30,10 +30,15 @@ use crate::failure::Failure;
 use crate::http::header;
 use crate::server::Daemon;
 
+/// Refuses a request whose `Origin` is neither localhost nor a loopback address.
 const LOCAL_ORIGIN: Rule = Rule("auth.origin");
+/// Refuses a request on a loopback port whose `Host` is neither localhost nor a loopback address.
 const LOCAL_HOST: Rule = Rule("auth.host");
+/// Refuses a request on the TCP port that has no valid bearer token.
 const BEARER_TOKEN: Rule = Rule("auth.token");
+/// Refuses a peer on the socket who is not the daemon's user.
 const SAME_USER: Rule = Rule("auth.socket-user");
+/// Refuses to listen beyond loopback while `auth.mode` is off.
 pub(crate) const OFF_ONLY_ON_LOOPBACK: Rule = Rule("auth.off-only-on-loopback");
 pub(super) const RULES: [Rule; 6] = [
     STRANGER_LIMIT,

@@ -9,6 +9,7 @@ use super::{Bearer, Need, Thing, decide};
 use crate::context::Context;
 use crate::failure::Failure;
 
+/// Makes the `cacheScope` of each result for a token private.
 pub(super) const PRIVATE_RESULTS: Rule = Rule("auth.private-results");
 
 /// A shared cache would give what one token may see to another, whose sight differs.

@@ -16,6 +16,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, Sleep, sleep, sleep_until};
 
+/// Bounds the TCP connections that have yet to show a token.
 pub(super) const STRANGER_LIMIT: Rule = Rule("auth.stranger-limit");
 
 const MAX_STRANGERS: usize = 64;

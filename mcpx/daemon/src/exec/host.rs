@@ -21,6 +21,7 @@ use crate::context::Context;
 use crate::relay::Action;
 use crate::waiting::Job;
 
+/// Holds back each call of a run with `approve` unless it is approved.
 pub(super) const APPROVED_ONLY: Rule = Rule("exec.approved-only");
 pub(super) const EVENT_BACKLOG: usize = 1024;
 

@@ -20,6 +20,7 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::waiting::{Audience, Held, Job, Subject};
 
+/// Refuses a request that raises the daemon's limit on a script's memory or output.
 const LIMITS_ONLY_FALL: Rule = Rule("exec.limits-only-fall");
 pub(crate) const RULES: [Rule; 2] = [host::APPROVED_ONLY, LIMITS_ONLY_FALL];
 

@@ -13,6 +13,7 @@ use crate::context::{Context, Dormant};
 use crate::failure::Failure;
 use crate::server::Daemon;
 
+/// Refuses a caller more subscriptions to resources than the limit.
 pub(super) const SUBSCRIPTION_LIMIT: Rule = Rule("mcp.subscription-limit");
 const MAX_SUBSCRIPTIONS: usize = 1000;
 

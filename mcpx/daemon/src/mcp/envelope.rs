@@ -8,8 +8,11 @@ use serde_json::json;
 
 use crate::http::header;
 
+/// Refuses a protocol version that the gateway does not speak.
 pub(super) const KNOWN_REVISION: Rule = Rule("mcp.known-revision");
+/// Refuses a 2026-07-28 request whose `_meta` lacks a member that it must have.
 pub(super) const WHOLE_ENVELOPE: Rule = Rule("mcp.whole-envelope");
+/// Refuses a request whose MCP headers are missing, or differ from its body.
 pub(super) const HEADERS_MIRROR: Rule = Rule("mcp.headers-mirror-body");
 
 /// Newest first.

@@ -11,6 +11,7 @@ use super::session::Session;
 use super::{envelope, methods};
 use crate::context::Context;
 
+/// Refuses a batch of too many messages.
 pub(super) const BATCH_LIMIT: Rule = Rule("mcp.batch-limit");
 const MAX_BATCH: usize = 1000;
 

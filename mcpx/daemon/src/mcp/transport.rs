@@ -26,6 +26,7 @@ use crate::failure::Failure;
 use crate::http::{self, header};
 use crate::server::Daemon;
 
+/// Answers 404 to a session id that is unknown or has ended.
 pub(super) const KNOWN_SESSION: Rule = Rule("mcp.known-session");
 
 pub(crate) fn routes() -> Router<Arc<Daemon>> {

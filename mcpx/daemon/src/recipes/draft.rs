@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use crate::context::Context;
 use crate::failure::Failure;
 
+/// Refuses a model's answer that is too large.
 pub(super) const ANSWER_LIMIT: Rule = Rule("prompt.answer-limit");
+/// Sends `OPENAI_API_KEY` to no other endpoint than OpenAI's, unless a setting names it.
 pub(super) const OWN_KEY: Rule = Rule("prompt.default-key-stays");
 const DEFAULT_KEYS_OWNER: &str = "https://api.openai.com/";
 const MAX_TYPED_TOOLS: u32 = 12;

@@ -21,6 +21,7 @@ use crate::failure::Failure;
 
 type Answer<T> = Result<T, Failure>;
 
+/// Refuses a request that brings its own `paths.scripts`.
 const OWN_DIRECTORIES: Rule = Rule("recipes.own-directories");
 pub(crate) const RULES: [Rule; 6] = [
     OWN_DIRECTORIES,

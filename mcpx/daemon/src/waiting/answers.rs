@@ -4,7 +4,9 @@ use mcpx_wire::{Object, Question, Rule, method};
 
 use super::form;
 
+/// Refuses an answer that does not fit the form that was asked.
 pub(super) const FORM_FITS: Rule = Rule("questions.answer-fits");
+/// Refuses a sampling result that lacks a member which it must have.
 pub(super) const SAMPLE_IS_WHOLE: Rule = Rule("sampling.result-fits");
 
 pub(super) fn check(question: &Question, answer: &Object) -> Result<(), String> {

@@ -16,6 +16,7 @@ use crate::access;
 use crate::context::Context;
 use crate::failure::Failure;
 
+/// Puts no question to a caller that did not declare the capability for it.
 pub(super) const ONLY_IF_DECLARED: Rule = Rule("questions.only-if-declared");
 
 const EVENT_BACKLOG: usize = 1024;

@@ -15,6 +15,7 @@ use crate::access::{Need, Thing};
 use crate::context::Context;
 use crate::failure::Failure;
 
+/// Refuses a `requestState` that comes with another request than its own.
 pub(super) const SAME_REQUEST: Rule = Rule("questions.state-bound");
 
 /// What every round of one request has in common.

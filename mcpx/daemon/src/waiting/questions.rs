@@ -15,6 +15,7 @@ use crate::access::{Need, Thing};
 use crate::context::Context;
 use crate::failure::Failure;
 
+/// Refuses a server's question while the queue is full.
 pub(super) const OPEN_LIMIT: Rule = Rule("questions.open-limit");
 
 const MAX_OPEN: usize = 1024;

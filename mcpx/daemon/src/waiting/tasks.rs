@@ -15,6 +15,7 @@ use crate::access::{Need, Thing};
 use crate::context::Context;
 use crate::failure::Failure;
 
+/// Refuses a new task while too many are running.
 pub(super) const RUNNING_LIMIT: Rule = Rule("tasks.running-limit");
 
 pub(super) const MAX_RUNNING: usize = 1024;

@@ -12,7 +12,9 @@ use super::{Audience, Job, Waiting};
 use crate::failure::Failure;
 use crate::server::Daemon;
 
+/// Refuses a call, prompt or read while `daemon.maxCalls` are in flight.
 pub(super) const CALL_LIMIT: Rule = Rule("calls.running-limit");
+/// Makes no guess at whose a question is while a token has a call at its server.
 pub(super) const NO_GUESS_FOR_TOKENS: Rule = Rule("auth.no-guessed-questions");
 
 /// Counts a job as being at a server while it lives.

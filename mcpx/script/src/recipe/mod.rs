@@ -11,6 +11,7 @@ use mcpx_wire::{Object, Rule};
 use self::holes::{Scan, scan};
 pub use self::param::schema;
 
+/// Refuses a value that a recipe does not declare, or that has the wrong type.
 pub const VALUES_FIT: Rule = Rule("recipes.values-fit");
 const MAX_PARAMS: usize = 100;
 

@@ -3,21 +3,37 @@
 use coverage_ledger_probe::{self as probe, Declaration};
 use mcpx_wire::Rule;
 
+/// Ends a script at `exec.timeout`.
 pub(super) const TIME_LIMIT: Rule = Rule("sandbox.time-limit");
+/// Holds a script, and what waits for it, to `exec.maxMemory`.
 pub(super) const MEMORY_LIMIT: Rule = Rule("sandbox.memory-limit");
+/// Ends a script whose output passes `exec.maxOutput`.
 pub(super) const OUTPUT_LIMIT: Rule = Rule("sandbox.output-limit");
+/// Has a script's calls and fetches wait their turn once too many are pending.
 pub(super) const IN_FLIGHT_LIMIT: Rule = Rule("sandbox.in-flight-limit");
+/// Refuses a file, response, artifact or message of a script that is too large.
 pub(super) const TRANSFER_LIMIT: Rule = Rule("sandbox.transfer-limit");
+/// Refuses tools, searches and artifacts to a script whose profile lacks them.
 pub(super) const TOOLS: Rule = Rule("sandbox.tools");
+/// Hides from a script the namespaces outside `--ns`.
 pub(super) const NAMESPACES: Rule = Rule("sandbox.namespaces");
+/// Hides from a script the variables that its profile does not allow.
 pub(super) const ENVIRONMENT: Rule = Rule("sandbox.environment");
+/// Refuses a script a file that its profile may not read.
 pub(super) const READ: Rule = Rule("sandbox.read");
+/// Refuses a script any change to files below the profile `all`.
 pub(super) const WRITE: Rule = Rule("sandbox.write");
+/// Refuses an import of a file that the script may not read, unless it is code within its reach.
 pub(super) const IMPORTS: Rule = Rule("sandbox.imports");
+/// Refuses a script mcpx's state, config files and the system's special files below `all`.
 pub(super) const PRIVATE_FILES: Rule = Rule("sandbox.private-files");
+/// Refuses a script a fetch from a host that its profile does not allow.
 pub(super) const NETWORK: Rule = Rule("sandbox.network");
+/// Refuses a script a fetch from the port of a daemon below the profile `all`.
 pub(super) const OWN_PORT: Rule = Rule("sandbox.own-port");
+/// Refuses a runtime that cannot enforce the script's profile.
 pub(super) const RUNTIME_ENFORCES: Rule = Rule("sandbox.runtime-enforces");
+/// Refuses a script an artifact with no name or no content.
 pub(super) const NOT_EMPTY: Rule = Rule("artifact.not-empty");
 
 const RULES: [Rule; 16] = [

@@ -12,6 +12,7 @@ use super::typecheck::Checkers;
 use super::{Ending, Fence, Limits, Output, Permissions, Phases, Plan, Runtime};
 use crate::autonomy::withhold_hooks;
 
+/// Holds a script that the daemon runs to `script.maxPermissions`.
 pub(super) const WITHIN_CAP: Rule = Rule("exec.max-permissions");
 
 /// Who is to run a script, and where.

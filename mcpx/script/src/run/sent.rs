@@ -10,6 +10,7 @@ use super::requests::Answer;
 use super::{Host, Plan, Run, files};
 use crate::protocol::Target;
 
+/// Refuses a script in the daemon an import that was not sent, unless it may read that file.
 pub(super) const SENT_ONLY: Rule = Rule("exec.sent-files-only");
 
 /// The code that a script and its phases import, by its real paths. Nothing of it is run.

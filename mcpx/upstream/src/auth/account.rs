@@ -14,7 +14,9 @@ use super::{jwt, sensitive, union};
 use crate::Error;
 use crate::secrets::Secrets;
 
+/// Sends no request again unless it was refused with a challenge.
 pub(crate) const NO_REPLAY: Rule = Rule("oauth.no-replay");
+/// Renews a token at most once for one request.
 pub(crate) const ONE_RENEWAL: Rule = Rule("oauth.one-renewal");
 
 /// Enough for a nonce, a new token and another nonce.

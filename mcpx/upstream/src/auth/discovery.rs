@@ -15,7 +15,9 @@ use super::web::{Courier, TIME_LIMIT, bare, secure};
 use super::words;
 use crate::http::{Target, describe};
 
+/// Takes no client's credentials to another issuer than their own.
 pub(crate) const ISSUER_BINDING: Rule = Rule("oauth.issuer-binding");
+/// Refuses to log in at an issuer that does not declare PKCE.
 pub(crate) const PKCE_REQUIRED: Rule = Rule("oauth.pkce-required");
 
 /// It needs a login wherever anything does, and changes nothing.

@@ -17,7 +17,9 @@ use super::vault::{Client, Issuer, Stored};
 use super::web::secure;
 use super::{jwt, union};
 
+/// Refuses an answer whose `state` is not that of this login.
 pub(crate) const STATE: Rule = Rule("oauth.state");
+/// Refuses an answer whose `iss` is another issuer's, or is promised and missing.
 pub(crate) const RESPONSE_ISSUER: Rule = Rule("oauth.response-issuer");
 
 /// A login that waits for the user.

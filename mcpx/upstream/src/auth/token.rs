@@ -14,6 +14,7 @@ use super::web::{self, Answer, secure};
 use super::{basic, sensitive, words};
 use crate::secrets::{escape, spellings};
 
+/// Refuses a token that is bound to no key while `auth.dpop` is true.
 pub(crate) const DPOP_REQUIRED: Rule = Rule("oauth.dpop-required");
 
 const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::challenge::Challenge;
 use crate::shelves::digest;
 
+/// Uses a login only for the URL for which it was made.
 pub(crate) const URL_BINDING: Rule = Rule("oauth.url-binding");
 
 const VERSION: u32 = 1;

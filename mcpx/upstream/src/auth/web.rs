@@ -12,7 +12,9 @@ use serde_json::Value;
 
 use crate::http::{client_for, describe, is_event_stream};
 
+/// Refuses an address for OAuth that is not HTTPS, unless it and the server are on loopback.
 pub(crate) const SECURE_ENDPOINT: Rule = Rule("oauth.secure-endpoint");
+/// Refuses metadata or an answer with tokens that is too large.
 pub(crate) const ANSWER_LIMIT: Rule = Rule("oauth.answer-limit");
 
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(30);

@@ -25,6 +25,7 @@ use crate::{Caller, Error, Event, Pools, capabilities};
 
 pub(crate) use questions::QUESTION_LIMIT;
 
+/// Drops further replies to a server that has left too many unread.
 pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
 
 /// A server that asks without reading the replies must not fill the memory.

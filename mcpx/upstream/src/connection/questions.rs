@@ -13,6 +13,7 @@ use super::calls::Origin;
 use crate::call::Call;
 use crate::{Ask, Error, Event, roots};
 
+/// Refuses a question of an instance that has too many open.
 pub(crate) const QUESTION_LIMIT: Rule = Rule("upstream.question-limit");
 const MAX_OPEN_QUESTIONS: usize = 256;
 const MIXED_ROOTS: &str =

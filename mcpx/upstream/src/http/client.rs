@@ -13,7 +13,9 @@ use url::Host;
 
 use crate::Error;
 
+/// Follows no redirect to another origin.
 pub(crate) const SAME_ORIGIN: Rule = Rule("upstream.same-origin");
+/// Sends no request for a loopback address through a proxy.
 pub(crate) const NO_PROXY_FOR_LOOPBACK: Rule = Rule("upstream.no-proxy-for-loopback");
 const MAX_REDIRECTS: usize = 5;
 

@@ -13,7 +13,9 @@ use tokio::time::{Instant, timeout_at};
 
 use super::client::{Target, describe};
 
+/// Fails a search of the registry that goes on for too many pages.
 pub(crate) const PAGE_LIMIT: Rule = Rule("registry.page-limit");
+/// Fails a search or look-up for which the registry sends too much.
 pub(crate) const SIZE_LIMIT: Rule = Rule("registry.size-limit");
 
 const MAX_PAGES: usize = 100;

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use crate::Error;
 
+/// Delays the next start of a server that keeps ending early.
 pub(crate) const BACK_OFF: Rule = Rule("pool.back-off");
 
 /// The delay doubles between these.

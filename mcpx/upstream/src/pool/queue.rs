@@ -8,7 +8,9 @@ use super::member::Member;
 use crate::List;
 use crate::need::{Key, Need};
 
+/// Starts no more instances of a server than its `max`.
 pub(crate) const INSTANCE_LIMIT: Rule = Rule("pool.instance-limit");
+/// Has calls take turns on an exclusive instance.
 pub(crate) const ONE_AT_A_TIME: Rule = Rule("pool.one-at-a-time");
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -17,6 +17,7 @@ use crate::secrets::Secrets;
 use crate::shelves::Shelves;
 use crate::{Error, List, Pools};
 
+/// Gives callers whose variables make another launch instances of their own.
 pub(crate) const OWN_LAUNCH: Rule = Rule("env.own-instance");
 
 pub(crate) struct Variant {

@@ -8,6 +8,7 @@ use mcpx_wire::{Object, Rule};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+/// Refuses a skill's file whose size, digest or frontmatter contradicts its listing.
 pub(crate) const FILE_MATCHES_ENTRY: Rule = Rule("skills.file-matches-entry");
 
 /// Entries are only a cache: past this many files, all are forgotten until the next listing.

@@ -20,6 +20,7 @@ use crate::failure::Failure;
 use integrity::files_of;
 pub(crate) use integrity::{Entries, FILE_MATCHES_ENTRY};
 
+/// Stops reading a server's list of skills after too many pages or bytes.
 pub(super) const PAGE_LIMIT: Rule = Rule("skills.page-limit");
 const MAX_PAGES: usize = 1000;
 /// The caller gets them all in one message.

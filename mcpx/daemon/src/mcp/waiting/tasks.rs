@@ -17,7 +17,9 @@ use crate::failure::Failure;
 use crate::mcp::surface::{Surface, required};
 use crate::waiting::{Held, Job, outcome_of, related};
 
+/// Refuses a 2025-11-25 caller a task of a tool that declares no task support.
 pub(super) const SUPPORT_DECLARED: Rule = Rule("tasks.support-declared");
+/// Refuses the task methods to a 2026-07-28 caller that did not declare the extension.
 pub(super) const EXTENSION_DECLARED: Rule = Rule("tasks.extension-declared");
 
 const POLL_INTERVAL_MS: u64 = 500;

@@ -6,8 +6,11 @@ use serde_json::Value;
 
 use crate::bridge::{missing_argument, unknown_argument};
 
+/// Refuses an adapter's argument that is unknown, missing or does not fit its parameter.
 pub(crate) const ARGUMENTS: Rule = Rule("adapter.arguments");
+/// Refuses a positional value that the program would take for an option.
 pub(crate) const NO_OPTIONS: Rule = Rule("adapter.no-options");
+/// Refuses a positional value that follows one which was left out.
 pub(crate) const NO_GAPS: Rule = Rule("adapter.no-gaps");
 
 pub(super) struct Invocation {

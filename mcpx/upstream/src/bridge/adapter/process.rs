@@ -14,7 +14,9 @@ use tokio::time::{Instant, timeout};
 use crate::stdio::Group;
 use crate::until;
 
+/// Stops an adapter's program that writes too much.
 pub(crate) const OUTPUT_LIMIT: Rule = Rule("adapter.output-limit");
+/// Stops an adapter's program at its `timeout`.
 pub(crate) const TIME_LIMIT: Rule = Rule("adapter.time-limit");
 
 /// Of stdout, and of stderr.

@@ -30,11 +30,17 @@ use super::{failure, unknown_tool};
 use crate::Error;
 use crate::secrets::Secrets;
 
+/// Refuses an API's call with an argument that is missing, unknown or cannot be placed.
 pub(super) const ARGUMENTS: Rule = Rule("api.arguments");
+/// Refuses a value that would make a segment of the path empty, `.` or `..`.
 pub(super) const PATH_SEGMENT: Rule = Rule("api.path-segment");
+/// Refuses an API's argument that does not fit its schema.
 pub(super) const SCHEMAS: Rule = Rule("api.schemas");
+/// Offers only the operations that `methods`, `include` and `exclude` allow.
 pub(super) const SELECTION: Rule = Rule("api.selection");
+/// Refuses an API's response or spec that is too large.
 pub(super) const SIZE_LIMIT: Rule = Rule("api.size-limit");
+/// Keeps credentials from a spec at another origin, and a spec's references within its own.
 pub(super) const SPEC_ORIGIN: Rule = Rule("api.spec-origin");
 
 /// How long the tools of a spec at a URL are taken to hold.

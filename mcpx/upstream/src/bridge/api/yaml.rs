@@ -7,6 +7,7 @@ use mcpx_wire::Rule;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
+/// Refuses YAML whose aliases add too much to it.
 pub(crate) const ALIAS_LIMIT: Rule = Rule("yaml.alias-limit");
 
 const MERGE_KEY: &str = "<<";
