@@ -288,7 +288,9 @@ impl Setting {
         let sides = [Side::Local, Side::Remote]
             .into_iter()
             .filter(|_| self.has_sides());
-        let declared = probe::Declaration::new("setting", self.key).facets(sides.map(Side::name));
+        let declared = probe::Declaration::new("setting", self.key)
+            .help(self.about)
+            .facets(sides.map(Side::name));
         match self.scope {
             Scope::Plugin => declared.profile("full"),
             _ => declared,

@@ -31,6 +31,7 @@ pub struct Method {
     revisions: (Revision, Revision),
     /// The least result that its schema allows.
     empty: &'static str,
+    about: &'static str,
 }
 
 const BOTH: &[Role] = &[Role::Server, Role::Client];
@@ -48,61 +49,102 @@ const EMPTY_TASK: &str = r#"{"taskId":"","status":"cancelled","createdAt":"1970-
     "lastUpdatedAt":"1970-01-01T00:00:00Z","ttl":null,"ttlMs":null}"#;
 
 macro_rules! methods {
-    ($($constant:ident = $name:literal, $roles:ident, $revisions:ident, $empty:expr;)*) => {
-        $(pub const $constant: Method =
-            Method { name: $name, roles: $roles, revisions: $revisions, empty: $empty };)*
+    ($($constant:ident = $name:literal, $roles:ident, $revisions:ident, $empty:expr,
+       $about:literal;)*) => {
+        $(pub const $constant: Method = Method {
+            name: $name, roles: $roles, revisions: $revisions, empty: $empty, about: $about,
+        };)*
         pub const ALL: &[Method] = &[$($constant),*];
     };
 }
 
 methods! {
     INITIALIZE = "initialize", BOTH, LEGACY,
-        r#"{"protocolVersion":"2025-11-25","capabilities":{},"serverInfo":{"name":"","version":""}}"#;
-    INITIALIZED = "notifications/initialized", BOTH, LEGACY, "{}";
-    DISCOVER = "server/discover", BOTH, MODERN, r#"{"supportedVersions":[],"capabilities":{}}"#;
-    PING = "ping", BOTH, LEGACY, "{}";
-    CANCELLED = "notifications/cancelled", BOTH, EVERY, "{}";
-    PROGRESS = "notifications/progress", BOTH, EVERY, "{}";
-    SET_LEVEL = "logging/setLevel", BOTH, LEGACY, "{}";
-    LOG = "notifications/message", BOTH, EVERY, "{}";
+        r#"{"protocolVersion":"2025-11-25","capabilities":{},"serverInfo":{"name":"","version":""}}"#,
+        "Opens a session, and settles its revision and capabilities";
+    INITIALIZED = "notifications/initialized", BOTH, LEGACY, "{}",
+        "Says that the client has finished the handshake";
+    DISCOVER = "server/discover", BOTH, MODERN, r#"{"supportedVersions":[],"capabilities":{}}"#,
+        "Gives a server's revisions and capabilities, with no session";
+    PING = "ping", BOTH, LEGACY, "{}",
+        "Asks whether the other side still answers";
+    CANCELLED = "notifications/cancelled", BOTH, EVERY, "{}",
+        "Withdraws a request that is in flight";
+    PROGRESS = "notifications/progress", BOTH, EVERY, "{}",
+        "Reports how far a request has come";
+    SET_LEVEL = "logging/setLevel", BOTH, LEGACY, "{}",
+        "Chooses the least severe log message to be sent";
+    LOG = "notifications/message", BOTH, EVERY, "{}",
+        "Carries a server's log message";
 
-    TOOLS_LIST = "tools/list", BOTH, EVERY, r#"{"tools":[]}"#;
-    TOOLS_CALL = "tools/call", BOTH, EVERY, r#"{"content":[]}"#;
-    PROMPTS_LIST = "prompts/list", BOTH, EVERY, r#"{"prompts":[]}"#;
-    PROMPTS_GET = "prompts/get", BOTH, EVERY, r#"{"messages":[]}"#;
-    RESOURCES_LIST = "resources/list", BOTH, EVERY, r#"{"resources":[]}"#;
-    TEMPLATES_LIST = "resources/templates/list", BOTH, EVERY, r#"{"resourceTemplates":[]}"#;
-    RESOURCES_READ = "resources/read", BOTH, EVERY, r#"{"contents":[]}"#;
-    COMPLETE = "completion/complete", BOTH, EVERY, r#"{"completion":{"values":[]}}"#;
+    TOOLS_LIST = "tools/list", BOTH, EVERY, r#"{"tools":[]}"#,
+        "Lists the tools";
+    TOOLS_CALL = "tools/call", BOTH, EVERY, r#"{"content":[]}"#,
+        "Calls a tool";
+    PROMPTS_LIST = "prompts/list", BOTH, EVERY, r#"{"prompts":[]}"#,
+        "Lists the prompts";
+    PROMPTS_GET = "prompts/get", BOTH, EVERY, r#"{"messages":[]}"#,
+        "Gives a prompt's messages for some arguments";
+    RESOURCES_LIST = "resources/list", BOTH, EVERY, r#"{"resources":[]}"#,
+        "Lists the resources";
+    TEMPLATES_LIST = "resources/templates/list", BOTH, EVERY, r#"{"resourceTemplates":[]}"#,
+        "Lists the templates of resources";
+    RESOURCES_READ = "resources/read", BOTH, EVERY, r#"{"contents":[]}"#,
+        "Gives the contents of a resource";
+    COMPLETE = "completion/complete", BOTH, EVERY, r#"{"completion":{"values":[]}}"#,
+        "Suggests values for an argument of a prompt or template";
 
-    TOOLS_CHANGED = "notifications/tools/list_changed", BOTH, EVERY, "{}";
-    PROMPTS_CHANGED = "notifications/prompts/list_changed", BOTH, EVERY, "{}";
-    RESOURCES_CHANGED = "notifications/resources/list_changed", BOTH, EVERY, "{}";
-    RESOURCE_UPDATED = "notifications/resources/updated", BOTH, EVERY, "{}";
-    SUBSCRIBE = "resources/subscribe", BOTH, LEGACY, "{}";
-    UNSUBSCRIBE = "resources/unsubscribe", BOTH, LEGACY, "{}";
-    LISTEN = "subscriptions/listen", BOTH, MODERN, "{}";
-    ACKNOWLEDGED = "notifications/subscriptions/acknowledged", BOTH, MODERN, "{}";
+    TOOLS_CHANGED = "notifications/tools/list_changed", BOTH, EVERY, "{}",
+        "Says that the list of tools has changed";
+    PROMPTS_CHANGED = "notifications/prompts/list_changed", BOTH, EVERY, "{}",
+        "Says that the list of prompts has changed";
+    RESOURCES_CHANGED = "notifications/resources/list_changed", BOTH, EVERY, "{}",
+        "Says that the list of resources has changed";
+    RESOURCE_UPDATED = "notifications/resources/updated", BOTH, EVERY, "{}",
+        "Tells a subscriber that a resource has changed";
+    SUBSCRIBE = "resources/subscribe", BOTH, LEGACY, "{}",
+        "Asks to be told when a resource changes";
+    UNSUBSCRIBE = "resources/unsubscribe", BOTH, LEGACY, "{}",
+        "Ends a subscription to a resource";
+    LISTEN = "subscriptions/listen", BOTH, MODERN, "{}",
+        "Opens a stream of the changes that the client chooses";
+    ACKNOWLEDGED = "notifications/subscriptions/acknowledged", BOTH, MODERN, "{}",
+        "Says which changes such a stream will carry";
 
-    ELICIT = "elicitation/create", BOTH, SINCE_06_18, r#"{"action":"cancel"}"#;
-    ELICITATION_COMPLETE = "notifications/elicitation/complete", BOTH, ONLY_11_25, "{}";
+    ELICIT = "elicitation/create", BOTH, SINCE_06_18, r#"{"action":"cancel"}"#,
+        "Asks the user to fill in a form or visit a URL";
+    ELICITATION_COMPLETE = "notifications/elicitation/complete", BOTH, ONLY_11_25, "{}",
+        "Says that the visit to a URL is over";
     SAMPLE = "sampling/createMessage", BOTH, EVERY,
-        r#"{"role":"assistant","content":{"type":"text","text":""},"model":""}"#;
-    ROOTS_LIST = "roots/list", BOTH, EVERY, r#"{"roots":[]}"#;
-    ROOTS_CHANGED = "notifications/roots/list_changed", BOTH, LEGACY, "{}";
+        r#"{"role":"assistant","content":{"type":"text","text":""},"model":""}"#,
+        "Asks the client's model for a message";
+    ROOTS_LIST = "roots/list", BOTH, EVERY, r#"{"roots":[]}"#,
+        "Asks for the directories that the client works in";
+    ROOTS_CHANGED = "notifications/roots/list_changed", BOTH, LEGACY, "{}",
+        "Says that the client's roots have changed";
 
-    TASKS_GET = "tasks/get", BOTH, SINCE_11_25, EMPTY_TASK;
-    TASKS_CANCEL = "tasks/cancel", BOTH, SINCE_11_25, EMPTY_TASK;
-    TASKS_RESULT = "tasks/result", BOTH, ONLY_11_25, r#"{"content":[]}"#;
-    TASKS_LIST = "tasks/list", SERVER, ONLY_11_25, r#"{"tasks":[]}"#;
-    TASK_STATUS = "notifications/tasks/status", BOTH, ONLY_11_25, "{}";
-    TASKS_UPDATE = "tasks/update", BOTH, MODERN, "{}";
-    TASK_CHANGED = "notifications/tasks", BOTH, MODERN, "{}";
+    TASKS_GET = "tasks/get", BOTH, SINCE_11_25, EMPTY_TASK,
+        "Gives the state of a task";
+    TASKS_CANCEL = "tasks/cancel", BOTH, SINCE_11_25, EMPTY_TASK,
+        "Cancels a task";
+    TASKS_RESULT = "tasks/result", BOTH, ONLY_11_25, r#"{"content":[]}"#,
+        "Waits for a task's end, and gives its result";
+    TASKS_LIST = "tasks/list", SERVER, ONLY_11_25, r#"{"tasks":[]}"#,
+        "Lists the caller's tasks";
+    TASK_STATUS = "notifications/tasks/status", BOTH, ONLY_11_25, "{}",
+        "Says that a task's status has changed";
+    TASKS_UPDATE = "tasks/update", BOTH, MODERN, "{}",
+        "Answers the questions of a task";
+    TASK_CHANGED = "notifications/tasks", BOTH, MODERN, "{}",
+        "Gives a listener the new state of a task";
 
-    SKILLS_LIST = "skills/list", BOTH, SINCE_11_25, r#"{"skills":[]}"#;
+    SKILLS_LIST = "skills/list", BOTH, SINCE_11_25, r#"{"skills":[]}"#,
+        "Lists the skills, each with its files";
     SKILLS_GET = "skills/get", BOTH, SINCE_11_25,
-        r#"{"skill":{"uri":"","frontmatter":{"name":"","description":""},"resources":[]}}"#;
-    DIRECTORY_READ = "resources/directory/read", BOTH, SINCE_11_25, r#"{"resources":[]}"#;
+        r#"{"skill":{"uri":"","frontmatter":{"name":"","description":""},"resources":[]}}"#,
+        "Gives the entry of one skill";
+    DIRECTORY_READ = "resources/directory/read", BOTH, SINCE_11_25, r#"{"resources":[]}"#,
+        "Lists what a directory of a skill holds";
 }
 
 impl Method {
@@ -156,6 +198,8 @@ impl Method {
                 .filter(|revision| self.is_in(*revision))
         };
         let facets = |role: &'static Role| revisions().map(|revision| role.facet(revision));
-        probe::Declaration::new("mcp", self.name).facets(self.roles.iter().flat_map(facets))
+        probe::Declaration::new("mcp", self.name)
+            .help(self.about)
+            .facets(self.roles.iter().flat_map(facets))
     }
 }

@@ -35,7 +35,11 @@ fn the_table_of_entries_has_every_member() {
             .flatMap(([name, it]) => members(name, it))
             .sort()
             .join('\\n')";
-    assert_eq!(exec(&World::new(), source).stdout(), TABLE);
+    let listed = TABLE
+        .lines()
+        .filter_map(|line| Some(line.split_once(' ')?.0));
+    let real = exec(&World::new(), source).stdout();
+    assert_eq!(Vec::from_iter(real.lines()), Vec::from_iter(listed));
 }
 
 #[test]

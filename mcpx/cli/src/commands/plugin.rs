@@ -20,29 +20,53 @@ const LOADER: &str = "// Written by `mcpx plugin install`.\n\
                       export { default } from \"../mcpx-plugin/index.ts\";\n";
 const PICKER: &str = "./mcpx-plugin/picker.ts";
 
-const HOOKS: [&str; 6] = [
-    "event",
-    "experimental.chat.system.transform",
-    "shell.env",
-    "tool.definition",
-    "tool.execute.after",
-    "tool.execute.before",
+const HOOKS: [(&str, &str); 6] = [
+    ("event", "Logs a tool of opencode that has failed"),
+    (
+        "experimental.chat.system.transform",
+        "Adds a paragraph on mcpx to the system prompt",
+    ),
+    (
+        "shell.env",
+        "Gives the shell the session and the daemon's endpoint",
+    ),
+    (
+        "tool.definition",
+        "Tells the model which arguments it may leave out",
+    ),
+    (
+        "tool.execute.after",
+        "Logs how long a tool of opencode took",
+    ),
+    ("tool.execute.before", "Notes when a tool of opencode began"),
 ];
-const TOOLS: [&str; 6] = [
-    "mcpx_daemon_forget",
-    "mcpx_daemon_select",
-    "mcpx_daemon_status",
-    "mcpx_discover",
-    "mcpx_exec",
-    "mcpx_observe",
+const TOOLS: [(&str, &str); 6] = [
+    ("mcpx_daemon_forget", "Forgets which daemon was chosen"),
+    (
+        "mcpx_daemon_select",
+        "Uses the daemon that the user has chosen",
+    ),
+    (
+        "mcpx_daemon_status",
+        "Says which daemon is in use and why, and lists those that run",
+    ),
+    (
+        "mcpx_discover",
+        "Gives the catalog, a search, or the signatures of tools",
+    ),
+    ("mcpx_exec", "Runs a script that calls tools"),
+    (
+        "mcpx_observe",
+        "Shows the latest calls and warnings, or sums them up",
+    ),
 ];
 
 /// The entries that the plugin reports. Its options are settings.
 pub(crate) fn declarations() -> impl Iterator<Item = Declaration> {
-    let hooks = HOOKS.map(|name| Declaration::new("hook", name));
-    let tools = TOOLS.map(|name| Declaration::new("plugin-tool", name));
+    let hooks = HOOKS.map(|(name, about)| Declaration::new("hook", name).help(about));
+    let tools = TOOLS.map(|(name, about)| Declaration::new("plugin-tool", name).help(about));
     let all = hooks.into_iter().chain(tools);
-    all.chain([Declaration::new("plugin-ui", "picker")])
+    all.chain([Declaration::new("plugin-ui", "picker").help("Lets the user choose a daemon")])
         .map(|entry| entry.profile("full").area("plugin"))
 }
 

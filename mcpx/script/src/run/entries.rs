@@ -56,60 +56,79 @@ const RULES: [Rule; 16] = [
 ];
 
 /// The globals whose work the parent does.
-const SERVED: [&str; 14] = [
-    "ToolError",
-    "args",
-    "artifact",
-    "call",
-    "console",
-    "describe",
-    "emit",
-    "exit",
-    "fetch",
-    "fs",
-    "import",
-    "log",
-    "search",
-    "tools",
+const SERVED: [(&str, &str); 14] = [
+    (
+        "ToolError",
+        "What a call throws when its result has `isError`",
+    ),
+    ("args", "The script's arguments"),
+    ("artifact", "Stores a file outside the result"),
+    ("call", "Calls a tool by its name"),
+    ("console", "Prints to stdout and stderr"),
+    (
+        "describe",
+        "Gives the definition of a tool, or those of a namespace",
+    ),
+    ("emit", "Prints a value as one line of JSON"),
+    ("exit", "Ends the script with an exit code"),
+    ("fetch", "Makes an HTTP request"),
+    ("fs", "Reads and changes files"),
+    ("import", "Loads another file as a module"),
+    ("log", "Logs a message, with fields"),
+    ("search", "Gives the tools that match some words"),
+    ("tools", "Has a function for each tool, under its namespace"),
 ];
 
 /// The globals that live in the built-in engine, which asks for each when a script first uses it.
-const LAZY: [&str; 21] = [
-    "AbortController",
-    "AbortSignal",
-    "Deno",
-    "Headers",
-    "Response",
-    "TextDecoder",
-    "TextEncoder",
-    "URL",
-    "URLSearchParams",
-    "atob",
-    "btoa",
-    "clearInterval",
-    "clearTimeout",
-    "crypto",
-    "path",
-    "performance",
-    "process",
-    "queueMicrotask",
-    "setInterval",
-    "setTimeout",
-    "structuredClone",
+const LAZY: [(&str, &str); 21] = [
+    ("AbortController", "Aborts a fetch on demand"),
+    ("AbortSignal", "Says that something has been aborted"),
+    (
+        "Deno",
+        "Deno's functions for files, variables and the process",
+    ),
+    ("Headers", "The headers of a request or response"),
+    ("Response", "An HTTP response, with its whole body"),
+    ("TextDecoder", "Reads UTF-8 bytes as text"),
+    ("TextEncoder", "Writes text as UTF-8 bytes"),
+    ("URL", "Parses and builds a URL"),
+    ("URLSearchParams", "Parses and builds a query"),
+    ("atob", "Decodes Base64"),
+    ("btoa", "Encodes as Base64"),
+    ("clearInterval", "Stops a repeating timer"),
+    ("clearTimeout", "Stops a timer"),
+    ("crypto", "Gives random values"),
+    ("path", "Node's functions for paths"),
+    ("performance", "A clock for measuring"),
+    ("process", "Node's view of the script's process"),
+    (
+        "queueMicrotask",
+        "Runs a function once the current code is done",
+    ),
+    ("setInterval", "Runs a function again and again"),
+    ("setTimeout", "Runs a function after a delay"),
+    ("structuredClone", "Makes a deep copy of a value"),
 ];
 
-/// The members of the globals and of Node's modules, one to a line. An end-to-end test compares
-/// this with the real objects.
+/// The members of the globals and of Node's modules, one to a line, each with what it does. An
+/// end-to-end test compares the names with the real objects.
 const MEMBERS: &str = include_str!("members.txt");
+
+fn members() -> impl Iterator<Item = (&'static str, &'static str)> {
+    MEMBERS.lines().filter_map(|line| line.split_once(' '))
+}
 
 /// Whether the engine may ask about this global or member.
 pub(super) fn is_asked_for(name: &str) -> bool {
-    LAZY.contains(&name) || MEMBERS.lines().any(|member| member == name)
+    LAZY.into_iter()
+        .chain(members())
+        .any(|(known, _)| known == name)
 }
 
 pub fn declarations() -> impl Iterator<Item = Declaration> {
-    let globals = SERVED.into_iter().chain(LAZY).chain(MEMBERS.lines());
-    let globals = globals.map(|name| Declaration::new("script", name).area("scripts"));
+    let globals = SERVED.into_iter().chain(LAZY).chain(members());
+    let globals =
+        globals.map(|(name, about)| Declaration::new("script", name).help(about).area("scripts"));
     let rules = RULES
         .into_iter()
         .chain([super::request::WITHIN_CAP, super::sent::SENT_ONLY]);
