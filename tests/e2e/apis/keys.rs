@@ -1,9 +1,9 @@
 //! What the optional keys of an API's declaration do.
 
-use mcpx_harness::{World, contains, json};
+use mcpx_harness::{Value, World, contains, json};
 
 use super::mock::{Seen, ok};
-use super::{Mock, call, declare, pets, spec, with_api};
+use super::{Mock, call, declare, names, pets, spec, with_api};
 
 #[test]
 fn ls_shows_the_chosen_operations_and_leaves_out_a_disabled_api() {
@@ -71,4 +71,51 @@ fn an_oauth_key_that_only_a_server_can_use_is_refused() {
         let run = world.mcpx(["api", "--spec", "pets.json", "--auth", &auth.to_string()]);
         run.assert().code(2).stderr(contains(cause));
     }
+}
+
+#[test]
+fn each_word_of_methods_offers_the_operations_that_it_names() {
+    let (mock, world) = (Mock::echoing(), World::new());
+    let methods = [
+        "get", "head", "options", "post", "put", "patch", "delete", "trace",
+    ];
+    let item = Value::from_iter(methods.map(|method| (method, json!({"operationId": method}))));
+    let spec = world.write("spec.json", spec(&mock, json!({"/a": item})).to_string());
+    let api = |name, word| json!({"name": name, "spec": spec, "methods": [word]});
+    let single = methods.into_iter().map(|method| api(method, method));
+    declare(
+        &world,
+        single
+            .chain([api("all", "all"), api("star", "*")])
+            .collect(),
+    );
+
+    for method in methods {
+        assert_eq!(names(&world, method), json!([method]));
+    }
+    for name in ["all", "star"] {
+        assert_eq!(
+            names(&world, name).as_array().map(Vec::len),
+            Some(methods.len())
+        );
+    }
+}
+
+#[test]
+fn a_file_of_another_version_is_not_read() {
+    let (mock, world) = (Mock::echoing(), World::new());
+    let spec = world.write("pets.json", pets(&mock).to_string());
+    let files = [1, 2].map(|version| {
+        let apis = json!([{"name": format!("v{version}"), "spec": spec}]);
+        let file = json!({"$schema": "./apis.schema.json", "version": version, "apis": apis});
+        world.write(format!("{version}.json"), file.to_string())
+    });
+    world.set("paths.apis", json!(files));
+
+    let rows = world.mcpx(["ls", "--json"]).json();
+    assert_eq!(crate::column(&rows, "tools"), json!([2, 0]));
+    assert!(
+        rows[1].to_string().contains("`version` must be 1"),
+        "{rows}"
+    );
 }

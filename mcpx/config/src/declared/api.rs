@@ -17,7 +17,7 @@ pub(super) const KEYS: Keys = Keys {
         BLOCK,
         Key::required("spec", "The file or URL of its OpenAPI document"),
         Key::optional("baseUrl", "In place of the spec's first server"),
-        Key::optional("methods", "The HTTP methods whose operations are tools"),
+        METHODS_KEY,
         Key::optional("include", "Globs of the only operations to offer"),
         Key::optional("exclude", "Globs of operations to leave out"),
         Key::optional("headers", "Sent with each request"),
@@ -25,6 +25,10 @@ pub(super) const KEYS: Keys = Keys {
         Key::optional("envFile", "Files of values for its variables"),
     ],
 };
+const METHODS_KEY: Key = Key::optional("methods", "The HTTP methods whose operations are tools")
+    .one_of(&[
+        "get", "head", "options", "post", "put", "patch", "delete", "trace", "all", "*",
+    ]);
 const READ_METHODS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -106,7 +110,9 @@ fn methods(fields: &Fields<'_, '_>) -> Result<Vec<&'static str>, Error> {
             let cause = format!("has `{written}`, which is neither an HTTP method nor *");
             return Err(fields.fault("methods", cause));
         }
-        methods.extend(Api::METHODS.into_iter().filter(is_meant));
+        if !METHODS_KEY.is_choice_dropped(KEYS.owner, &written.to_ascii_lowercase()) {
+            methods.extend(Api::METHODS.into_iter().filter(is_meant));
+        }
     }
     if fields.get("methods").is_none() {
         methods.extend(&Api::METHODS[..READ_METHODS]);

@@ -31,15 +31,6 @@ impl<'v, 'a> Fields<'v, 'a> {
         })
     }
 
-    /// The object that a file is, whose keys are in no table.
-    pub(super) fn at_top(document: &'v Document<'a>, root: &'v Value<'a>) -> Result<Self, Error> {
-        let none = Keys {
-            owner: "",
-            rows: &[],
-        };
-        Self::of(document, root, "the file", none)
-    }
-
     pub(super) fn refuse_unknown(&self) -> Result<(), Error> {
         self.allow(&Vec::from_iter(self.keys.rows.iter().map(|key| key.name)))
     }

@@ -26,8 +26,17 @@ use crate::{
 };
 
 const VERSION: &str = "1";
-/// The tables of keys that are entries of the ledger. Those at the top of a file only frame it.
-pub(crate) const TABLES: [Keys; 4] = [
+/// Beside these stand the file's list, and `$schema`, which only editors read.
+const FILE_KEYS: Keys = Keys {
+    owner: "DeclaredFile",
+    rows: &[Key::optional(
+        "version",
+        "The format of a file of adapters or APIs; any but 1 is refused",
+    )],
+};
+/// The tables of keys that are entries of the ledger.
+pub(crate) const TABLES: [Keys; 5] = [
+    FILE_KEYS,
     adapter::KEYS,
     adapter::TOOL_KEYS,
     adapter::PARAM_KEYS,
@@ -217,7 +226,7 @@ impl Reader<'_> {
             return Ok(Vec::new());
         };
         let (_, list) = self.kind.setting().group_and_name();
-        let top = Fields::at_top(&document, &root)?;
+        let top = Fields::of(&document, &root, "the file", FILE_KEYS)?;
         if top.literal("version")?.is_some_and(|it| it != VERSION) {
             let cause = format!("must be {VERSION}, the only one that this mcpx reads");
             return Err(top.fault("version", cause));
