@@ -225,3 +225,14 @@ fn a_wrapped_mcpx_serve_is_skipped_and_enabled_false_disables() {
     let servers = world.mcpx(["servers", "list", "--json"]).json();
     assert_eq!(crate::column(&servers, "state"), json!(["disabled"]));
 }
+
+#[test]
+fn remove_takes_a_namespace_too() {
+    let fakes = ["web-kit", "notes"].map(|name| (name, Fake::tools(["work"])));
+    let world = World::with_servers(fakes);
+    world.mcpx(["servers", "remove", "web_kit"]).stdout();
+    assert_eq!(
+        column(&world.mcpx(["ls", "--json"]).json(), "namespace"),
+        json!(["notes"])
+    );
+}

@@ -113,8 +113,22 @@ fn append_server(
     })
 }
 
-/// Removes the server from the nearest file that has it, and says which that was.
+/// Removes the server of this name, or else namespace, from the nearest file that has it, and says
+/// which that was.
 pub fn remove_server<'a>(sources: &'a Sources, name: &str) -> Result<&'a ConfigFile, Error> {
+    match remove_named(sources, name) {
+        Err(missing @ Error::NoSuchServer(_)) => {
+            let servers = sources.load().unwrap_or_default().servers;
+            let server = servers
+                .iter()
+                .find(|it| it.namespace == name && it.declared.is_none());
+            remove_named(sources, &server.ok_or(missing)?.name)
+        }
+        outcome => outcome,
+    }
+}
+
+fn remove_named<'a>(sources: &'a Sources, name: &str) -> Result<&'a ConfigFile, Error> {
     let missing = || Error::NoSuchServer(name.to_owned());
     let entry = |root: &CstObject| root.object_value(SERVERS_KEY)?.get(name);
     for file in &sources.files {

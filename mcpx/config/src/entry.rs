@@ -186,11 +186,14 @@ fn parse_fields<'a>(
             ("url", _) => written.url = Some(document.scalar(value, &what)?),
             ("headers", _) => written.headers = pairs(document, value, &what)?,
             ("type", _) => written.kind = Some(document.scalar(value, &what)?),
-            ("protocol", _) => {
-                let named = Protocol::named(&document.scalar(value, &what)?);
-                let cause = format!("{what} must be modern, legacy or follow");
-                server.protocol = named.ok_or_else(|| document.error(value, cause))?;
-            }
+            ("protocol", _) => match crate::variables::expand(&document.scalar(value, &what)?) {
+                Ok(word) => {
+                    let cause = format!("{what} must be modern, legacy or follow");
+                    server.protocol =
+                        Protocol::named(&word).ok_or_else(|| document.error(value, cause))?;
+                }
+                Err(cause) => problem = problem.or(Some(format!("`protocol`: {cause}"))),
+            },
             ("disabled", Value::BooleanLit(flag)) => server.disabled = flag.value,
             ("enabled", Value::BooleanLit(flag)) => server.disabled = !flag.value,
             ("disabled" | "enabled", _) => {
@@ -301,7 +304,7 @@ impl Written {
     fn remote(&self, name: &str, url: &str, expander: &Expander<'_>) -> Result<Remote, String> {
         let url = expand(expander, "url", url)?;
         check_url(&url)?;
-        let kind = self.kind.as_deref().unwrap_or("remote");
+        let kind = expand(expander, "type", self.kind.as_deref().unwrap_or("remote"))?;
         let transport = match &*kind.to_ascii_lowercase().replace(['-', '_'], "") {
             "remote" => None,
             "http" | "streamablehttp" => Some(Transport::Streamable),
@@ -374,8 +377,9 @@ pub(crate) fn check_url(url: &str) -> Result<(), String> {
     }
 }
 
-/// Also behind a wrapper such as `env` or `sh -c`.
+/// Also behind a wrapper such as `env` or `sh -c`, whose line may have quotes and several commands.
 fn runs_mcpx_serve<'a>(command: impl Iterator<Item = &'a str>) -> bool {
-    let mut words = command.flat_map(str::split_whitespace);
+    let is_break = |it: char| it.is_whitespace() || "\"';&|()".contains(it);
+    let mut words = command.flat_map(|text| text.split(is_break));
     words.any(|word| Path::new(word).ends_with("mcpx")) && words.any(|word| word == "serve")
 }

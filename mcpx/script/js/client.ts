@@ -40,10 +40,10 @@ export function connect(options: Options): Client {
   const send = options.fetch ?? fetch;
 
   async function call(server: string, tool: string, args: object = {}): Promise<unknown> {
-    const body = JSON.stringify({ server, tool, args });
+    const body = stringify({ server, tool, args });
     const url = new URL("/v1/call", options.endpoint);
     const response = await send(url, { method: "POST", headers, body });
-    const answer = (await response.json()) as { result: ToolResult; error?: string };
+    const answer = parse(await response.text()) as { result: ToolResult; error?: string };
     if (!response.ok) throw new Error(answer.error);
     if (answer.result.isError) throw new ToolError(answer.result);
     return unwrap(answer.result);
@@ -61,6 +61,22 @@ function anyMember(member: (name: string) => unknown): object {
   return new Proxy({}, { get });
 }
 
+/** An integer beyond 2^53 becomes a `bigint`, where the runtime shows a number's source. */
+function parse(text: string): unknown {
+  return JSON.parse(text, (_key: string, value: unknown, context?: { source?: string }) => {
+    const source = context?.source ?? "";
+    return /^-?\d+$/.test(source) && !Number.isSafeInteger(value) ? BigInt(source) : value;
+  });
+}
+
+/** A `bigint` is written as a plain number. */
+function stringify(whole: object): string {
+  const { rawJSON } = JSON as { rawJSON?: (text: string) => unknown };
+  return JSON.stringify(whole, (_key: string, value: unknown) =>
+    typeof value === "bigint" && rawJSON ? rawJSON(String(value)) : value,
+  );
+}
+
 function textOf(result: ToolResult): string {
   const texts = (result.content ?? []).filter((block) => block.type === "text");
   return texts.map((block) => block.text).join("\n");
@@ -72,7 +88,7 @@ function unwrap(result: ToolResult): unknown {
   if (blocks.length === 0 || blocks.some((block) => block.type !== "text")) return blocks;
   const text = textOf(result);
   try {
-    return /^\s*[[{]/.test(text) ? JSON.parse(text) : text;
+    return /^\s*[[{]/.test(text) ? parse(text) : text;
   } catch {
     return text;
   }

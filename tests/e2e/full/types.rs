@@ -124,3 +124,21 @@ fn the_client_calls_tools_from_a_program_of_ones_own() {
         "mine"
     );
 }
+
+#[test]
+fn the_client_keeps_large_integers_whole() {
+    let ids = r#"{"id":9007199254740993,"small":7}"#;
+    let fake = Fake::tool("echo", [Step::Echo]).with(Item::tool("ids").text(ids));
+    let world = World::with_server(fake);
+    let endpoint = open_endpoint(&world);
+    world.write("client.mts", world.mcpx(["types", "--client"]).stdout());
+    let program = world.write(
+        "main.mts",
+        r#"import { connect } from "./client.mts";
+           const { tools } = connect({ endpoint: process.argv[2] });
+           const { id, small } = await tools.fake.echo(await tools.fake.ids());
+           console.log(`${id} ${typeof id} ${typeof small}`);"#,
+    );
+    let printed = node(&world, &program).args([endpoint]).stdout();
+    assert_eq!(printed, "9007199254740993 bigint number\n");
+}

@@ -304,3 +304,23 @@ fn a_key_named_settings_hides_no_server_beside_it() {
     import(&world, "opencode.json", file);
     assert_eq!(servers(&world), json!({"a": {"command": "x"}}));
 }
+
+#[test]
+fn a_shell_line_that_launches_mcpx_is_skipped_however_it_is_punctuated() {
+    let world = World::new();
+    let shell = |line: &str| json!({"command": "sh", "args": ["-c", line]});
+    let entries = json!({
+        "quoted": shell(r#""$HOME/bin/mcpx" serve"#),
+        "chained": shell("cd sub;mcpx serve;"),
+        "other": shell("cd sub;notes serve;"),
+    });
+    let said = import(&world, ".cursor/mcp.json", json!({"mcpServers": entries}));
+    assert_mentions(
+        &said,
+        &["quoted: it launches mcpx", "chained: it launches mcpx"],
+    );
+    assert_eq!(
+        Vec::from_iter(servers(&world).as_object().unwrap().keys()),
+        ["other"]
+    );
+}

@@ -315,3 +315,21 @@ fn resolve_gives_the_files_and_the_daemon_of_a_directory() {
     resolve("a/b/file").assert_status(400);
     http.get("/v1/resolve?dir=a").assert_status(400);
 }
+
+#[test]
+fn variables_expand_in_type_and_protocol() {
+    let world = World::with_server(Fake::tools(["work"]).over(Transport::Sse));
+    world
+        .set("mcpServers.fake.type", "${UNSET:-sse}")
+        .set("mcpServers.fake.protocol", "${UNSET:-legacy}")
+        .set(
+            "mcpServers.unset",
+            json!({"command": "x", "protocol": "${UNSET}"}),
+        );
+
+    assert_eq!(world.mcpx(["call", "fake.work"]).stdout(), "work\n");
+    assert_eq!(world.fake().heads()[0]["verb"], "GET");
+    assert!(world.fake().received("server/discover").is_empty());
+    let failure = world.mcpx(["ls", "unset"]).assert().code(1);
+    failure.stderr(contains("`protocol`: the variable `UNSET` is not set"));
+}

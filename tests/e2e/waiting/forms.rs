@@ -120,3 +120,20 @@ fn the_advice_names_the_required_fields_and_a_misspelt_one_is_refused() {
         "Rome"
     );
 }
+
+#[test]
+fn a_pattern_with_look_around_is_checked() {
+    let fields = json!({"code": {"type": "string", "pattern": "^(?=.*[0-9])[a-z0-9]+$"}});
+    let world = World::with_server(Fake::tool("ask", [ask_form(fields, &["code"])]));
+    let (question, task) = stop_at_question(&world, "fake.ask");
+    let answer = |pair| world.mcpx(["elicit", "answer", &question, pair]).assert();
+
+    answer("code=abc")
+        .code(1)
+        .stderr(contains("`code` must match"));
+    answer("code=ab1").success();
+    assert_eq!(
+        world.mcpx(["task", "result", &task]).json()["content"],
+        json!({"code": "ab1"})
+    );
+}

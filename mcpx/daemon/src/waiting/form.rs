@@ -1,6 +1,6 @@
 //! Checks the values of a form against the flat subset of JSON Schema that elicitation allows.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// Names the first field at fault.
 pub(super) fn check(schema: &Value, values: &Map<String, Value>) -> Result<(), String> {
@@ -110,6 +110,18 @@ fn check_bounds(
     }
 }
 
+/// A pattern that is no regular expression is left to its server.
+fn matches(pattern: &str, text: &str) -> bool {
+    match regex_lite::Regex::new(pattern) {
+        Ok(pattern) => pattern.is_match(text),
+        // This engine has look-around too, and gives up on a pattern that backtracks too much.
+        Err(_) => mcpx_wire::slow::run(|| {
+            let validator = jsonschema::draft202012::new(&json!({ "pattern": pattern })).ok();
+            validator.is_none_or(|it| it.is_valid(&json!(text)))
+        }),
+    }
+}
+
 fn check_text(field: &Value, text: &str) -> Result<(), String> {
     let length = text.chars().count() as f64;
     check_bounds(
@@ -119,9 +131,8 @@ fn check_text(field: &Value, text: &str) -> Result<(), String> {
         "have",
         " characters",
     )?;
-    // A pattern that this engine cannot read, as one with look-around, is left to its server.
     if let Some(pattern) = field["pattern"].as_str()
-        && regex_lite::Regex::new(pattern).is_ok_and(|pattern| !pattern.is_match(text))
+        && !matches(pattern, text)
     {
         return Err(format!("match {pattern}"));
     }
