@@ -18,6 +18,7 @@ mod exec;
 mod fake_http;
 mod fake_server;
 mod full;
+mod gaps;
 mod imports;
 mod limits;
 mod load;

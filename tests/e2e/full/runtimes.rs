@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use mcpx_harness::{Fake, Item, Run, Signal, Step, World, contains, json, signal, wait_until};
+use mcpx_harness::{Fake, Item, Run, Signal, Step, World, contains, gap, json, signal, wait_until};
 
 use super::{installed, node_path};
 use crate::sandbox::{fails, site, trying, under};
@@ -173,4 +173,45 @@ fn the_daemon_confines_deno_whatever_variables_its_caller_gives() {
         "DENO_V8_FLAGS=--version",
     ]);
     assert_eq!(run.json(), json!([{"n": 7}, "PermissionDenied"]));
+}
+
+#[test]
+fn no_catch_sees_an_exit_in_node() {
+    let run = || {
+        let source = "try { exit(0) } catch { emit('caught') }";
+        within("node", "all", &World::new(), source)
+            .args(["--suffix", "emit(1)"])
+            .stdout()
+    };
+    gap("runtimes.exit-is-caught", run, |printed| {
+        assert_eq!(printed, "1\n")
+    });
+}
+
+#[test]
+fn the_namespaces_are_listed_in_node_while_a_call_is_pending() {
+    let run = || {
+        let world = World::with_server(Fake::tool("held", [Step::Hold("never".into())]));
+        let source = "tools.fake.held();
+            await new Promise((go) => setTimeout(go, 0));
+            try { emit(Object.keys(tools)) } catch (error) { emit(error.message) }
+            exit(0)";
+        within("node", "all", &world, source).stdout()
+    };
+    gap("runtimes.keys-while-pending", run, |printed| {
+        assert_eq!(printed, "[\"fake\"]\n")
+    });
+}
+
+#[test]
+fn node_imports_a_relative_file_by_a_computed_name() {
+    let run = || {
+        let world = World::new();
+        world.write("lib.ts", "export const seven: number = 7");
+        let source = "await import(['.', 'lib.ts'].join('/')).then((it) => it.seven, String)";
+        within("node", "all", &world, source).stdout()
+    };
+    gap("runtimes.computed-imports", run, |printed| {
+        assert_eq!(printed, "7\n")
+    });
 }

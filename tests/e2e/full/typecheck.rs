@@ -1,6 +1,6 @@
 //! `--typecheck`, with the real tsc and deno.
 
-use mcpx_harness::{Fake, Item, Run, Step, Value, World, contains, json};
+use mcpx_harness::{Fake, Item, Run, Step, Value, World, contains, gap, json};
 
 use super::{installed, node_path};
 
@@ -77,4 +77,22 @@ fn deno_checks_a_local_script_and_no_remote_one() {
         .assert()
         .code(2)
         .stderr(contains("put tsc on PATH"));
+}
+
+#[test]
+fn a_remote_check_sees_a_type_that_is_imported() {
+    let check = || {
+        let world = with_tsc();
+        world.write("lib.ts", "export type Count = number");
+        let source = "import type { Count } from './lib';\nconst n: Count = 7;\nemit(n)";
+        assert_eq!(checked(&world, source).stdout(), "7\n");
+        checked(&world, source)
+            .args(["--remote"])
+            .assert()
+            .get_output()
+            .clone()
+    };
+    gap("exec.remote-type-imports", check, |run| {
+        assert!(run.status.success(), "{run:?}")
+    });
 }

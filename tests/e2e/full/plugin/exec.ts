@@ -118,6 +118,12 @@ await play({
     }
   },
 
+  /** Prints the permissions that opencode is asked for. */
+  async asked() {
+    const host = await load(project("notes"));
+    await host.exec("1", { ask: async ({ permission }) => console.log(permission) });
+  },
+
   async question() {
     const here = project("notes");
     const host = await load(here);

@@ -3,7 +3,7 @@
 
 use std::env;
 
-use mcpx_harness::{Fake, Item, Run, Step, World, claim, mcpx_path};
+use mcpx_harness::{Fake, Item, Run, Step, World, claim, gap, mcpx_path};
 
 use super::{in_repository, installed};
 
@@ -180,4 +180,12 @@ mod sweep {
         super::installed("opencode/node_modules/opencode-ai");
         super::play("real", "opencode");
     }
+}
+
+#[test]
+fn a_rule_to_ask_holds_for_the_plugins_own_tools() {
+    let asked = || bun(&World::new(), "exec.ts").args(["asked"]).stdout();
+    gap("plugin.ask-ignored", asked, |asked| {
+        assert_eq!(asked, "mcpx_exec\nasked passed\n")
+    });
 }

@@ -1,0 +1,81 @@
+//! The command line, and what it finds and shows.
+
+use mcpx_harness::{Fake, Item, World, gap, json};
+
+use super::{outcome, text};
+
+/// Its tool `fake.find` takes these arguments.
+fn finding(mut schema: mcpx_harness::Value) -> World {
+    schema["type"] = "object".into();
+    World::with_server(Fake::new().with(Item::tool("find").field("inputSchema", schema)))
+}
+
+/// Its tool `fake.find` needs a `code` of digits.
+fn needing_a_code() -> World {
+    let code = json!({"type": "string", "pattern": "^[0-9]+$"});
+    finding(json!({"properties": {"code": code}, "required": ["code"]}))
+}
+
+#[test]
+fn a_settings_short_flag_parses_before_the_command() {
+    let search = || {
+        let world = World::with_server(Fake::tools(["get_a", "get_b"]));
+        outcome(world.mcpx(["--limit", "1", "search", "get"]))
+    };
+    gap("cli.short-flags-after-only", search, |found| {
+        assert_eq!(text(&found.stdout).lines().count(), 1, "{found:?}");
+    });
+}
+
+#[test]
+fn a_daemon_setting_that_is_not_applied_is_refused() {
+    let status = || outcome(World::new().mcpx(["status", "--pool-idle-timeout", "3h"]));
+    gap("settings.only-warned", status, |status| {
+        assert_eq!(status.status.code(), Some(2), "{status:?}");
+    });
+}
+
+#[test]
+fn a_reference_to_an_anchor_has_its_type() {
+    let types = || {
+        let world = finding(json!({
+            "properties": {"page": {"$ref": "#page"}},
+            "$defs": {"page": {"$anchor": "page", "type": "integer"}},
+        }));
+        world.mcpx(["types", "fake.find"]).stdout()
+    };
+    gap("types.anchors", types, |types| {
+        assert!(types.contains("number"), "{types}")
+    });
+}
+
+#[test]
+fn a_literal_that_breaks_a_pattern_is_diagnosed() {
+    let diagnose =
+        || outcome(needing_a_code().mcpx(["diagnose", "tools.fake.find({ code: 'x' })"]));
+    gap("diagnose.patterns", diagnose, |found| {
+        assert!(text(&found.stdout).contains("`code`"), "{found:?}");
+    });
+}
+
+#[test]
+fn a_wrong_call_in_an_imported_file_is_diagnosed() {
+    let diagnose = || {
+        let world = needing_a_code();
+        world.write("lib.ts", "await tools.fake.find({}); export {}");
+        world.write("main.ts", "import './lib.ts'");
+        outcome(world.mcpx(["diagnose", "main.ts"]))
+    };
+    gap("diagnose.imports", diagnose, |found| {
+        assert!(text(&found.stdout).contains("`code`"), "{found:?}");
+    });
+}
+
+#[test]
+fn a_wrong_call_in_a_phase_refuses_the_run() {
+    let run = || {
+        let suffix = "await tools.fake.absent({})";
+        outcome(needing_a_code().mcpx(["exec", "emit('ran')", "--suffix", suffix]))
+    };
+    gap("diagnose.phases", run, |run| super::assert_printed(run, ""));
+}

@@ -1,0 +1,119 @@
+//! What is reached over HTTP: logins, APIs and the registry.
+
+use std::io::Read;
+use std::net::{Ipv4Addr, TcpListener};
+
+use mcpx_harness::{Fake, World, gap, json, wait_for};
+
+use super::{outcome, text};
+use crate::apis::with_api;
+use crate::client::stub::{Stub, status};
+
+#[test]
+fn a_login_uses_the_device_flow_of_an_issuer_that_has_no_other() {
+    let login = || {
+        let device = Stub::new(|_, _| status(400));
+        let metadata = json!({
+            "authorization_endpoint": null,
+            "device_authorization_endpoint": device.url,
+            "grant_types_supported": ["urn:ietf:params:oauth:grant-type:device_code"],
+        });
+        let world = World::with_server(Fake::tools(["work"]).oauth(json!({"metadata": metadata})));
+        (outcome(world.login("fake")), device.heads())
+    };
+    gap("oauth.device-flow", login, |(login, requests)| {
+        assert!(!requests.is_empty(), "{login:?}")
+    });
+}
+
+#[test]
+fn a_servers_headers_go_with_the_requests_for_its_own_metadata() {
+    let requests = || {
+        let server = Stub::new(|head, _| {
+            status(if head.contains("/.well-known/") {
+                404
+            } else {
+                401
+            })
+        });
+        let world = World::new();
+        let url = format!("{}/mcp", server.url);
+        let entry = json!({"url": url, "headers": {"x-gate": "pass"}, "auth": {"type": "oauth"}});
+        outcome(world.set("mcpServers.fake", entry).login("fake"));
+        let mut heads = server.heads().into_iter();
+        heads.find(|head| head.contains("/.well-known/")).unwrap()
+    };
+    gap("oauth.metadata-headers", requests, |head| {
+        assert!(head.contains("x-gate"), "{head}")
+    });
+}
+
+#[test]
+fn an_api_takes_a_login_by_browser() {
+    let listed = || {
+        let flow = json!({"authorizationUrl": "/authorize", "tokenUrl": "/token", "scopes": {}});
+        let spec = json!({
+            "openapi": "3.0.3",
+            "servers": [{"url": Stub::new(|_, _| status(401)).url}],
+            "paths": {"/a": {"get": {"security": [{"user": []}]}}},
+            "components": {"securitySchemes": {"user": {"type": "oauth2", "flows": {"authorizationCode": flow}}}},
+        });
+        let auth = json!({"type": "oauth", "grant": "authorization_code", "clientId": "me"});
+        with_api(&spec, json!({"auth": auth}))
+            .mcpx(["ls", "--json"])
+            .json()
+    };
+    gap("api.browser-login", listed, |rows| {
+        assert_eq!(rows[0]["tools"], 1, "{rows}")
+    });
+}
+
+#[test]
+fn http_2_is_offered_to_a_server() {
+    let hello = || {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+        listener.set_nonblocking(true).unwrap();
+        let url = format!("https://{}/mcp", listener.local_addr().unwrap());
+        let world = World::new();
+        let _listing = world.set("mcpServers.web.url", url).mcpx(["ls"]).spawn();
+        let (mut client, _) = wait_for("a connection", || listener.accept().ok());
+        client.set_nonblocking(false).unwrap();
+        // The first record of TLS names the protocols on offer, each after its length.
+        let mut head = [0; 5];
+        client.read_exact(&mut head).unwrap();
+        let mut hello = vec![0; u16::from_be_bytes([head[3], head[4]]).into()];
+        client.read_exact(&mut hello).unwrap();
+        text(&hello)
+    };
+    gap("upstream.http-2", hello, |hello| {
+        assert!(hello.contains("\x02h2\x08http/1.1"))
+    });
+}
+
+/// Adds a server whose one package is of this kind and transport.
+#[track_caller]
+fn assert_package_gap(finding: &str, kind: &str, transport: mcpx_harness::Value) {
+    let add = || {
+        let package = json!({"registryType": kind, "identifier": "notes", "version": "1.2", "transport": transport});
+        let row = json!({"server": {"name": "io.x/notes", "packages": [package]}});
+        let registry =
+            Stub::new(move |_, _| format!("200 OK\r\ncontent-type: application/json\r\n\r\n{row}"));
+        let world = World::new();
+        world.set("registry.url", &*registry.url);
+        outcome(world.mcpx(["registry", "add", "io.x/notes"]))
+    };
+    gap(finding, add, |added| {
+        assert!(added.status.success(), "{added:?}")
+    });
+}
+
+#[test]
+fn a_package_that_serves_http_is_added() {
+    let transport = json!({"type": "streamable-http", "url": "http://127.0.0.1:8080/mcp"});
+    assert_package_gap("registry.http-packages", "npm", transport);
+}
+
+#[test]
+fn a_bundle_is_added() {
+    assert_package_gap("registry.bundles", "mcpb", json!({"type": "stdio"}));
+}
