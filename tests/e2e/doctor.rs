@@ -43,7 +43,6 @@ fn a_healthy_setup_passes_each_check() {
 
 #[test]
 fn each_server_is_tried_afresh_and_a_crashing_or_unreachable_one_fails() {
-    claim("promise:doctor.probes");
     let world = World::with_servers([
         ("local", Fake::tools(["a"])),
         ("remote", Fake::tools(["a"]).over(Transport::Http)),
@@ -65,6 +64,7 @@ fn each_server_is_tried_afresh_and_a_crashing_or_unreachable_one_fails() {
     let lists = |name| world.upstream(name).received("tools/list").len();
     let before = ["local", "remote"].map(lists);
 
+    claim("promise:doctor.probes");
     let checks = checks(&world, 1);
     assert_eq!(names(&checks, "fail"), ["fickle", "gone"]);
     assert!(text(&checks, "fickle", "detail").contains("no licence"));
@@ -100,11 +100,12 @@ fn each_kind_of_failure_has_its_own_remedy() {
 
 #[test]
 fn an_invalid_config_is_one_failure_and_starts_no_daemon() {
-    claim("promise:doctor.one-cause");
     let world = World::with_server(Fake::tools(["a"]));
-    checks(&world, 0);
+    world.mcpx(["ls"]).stdout();
     world.mcpx(["stop"]).stdout();
     world.write(".mcpx.json", "{\n  \"mcpServers\": [\n");
+
+    claim("promise:doctor.one-cause");
     let checks = checks(&world, 2);
     assert_eq!(names(&checks, "fail"), ["config"]);
     assert!(text(&checks, "config", "detail").contains(".mcpx.json:"));

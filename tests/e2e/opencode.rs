@@ -57,10 +57,11 @@ fn stats(world: &World, words: &str) -> Value {
 
 #[test]
 fn stats_opencode_takes_its_flags_in_any_order_and_changes_nothing() {
-    claim("promise:stats.opencode");
     let world = World::new();
     let file = database(&world, "o.db");
     let before = fs::read(&file).unwrap();
+
+    claim("promise:stats.opencode");
     let all = stats(&world, "opencode models --db o.db");
     assert_eq!(
         column(&all, "name"),

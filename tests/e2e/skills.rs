@@ -85,9 +85,10 @@ fn verify(mcp: &mut Mcp, skill: &Value) -> usize {
 
 #[test]
 fn mcpx_serves_its_own_skills_nested_ones_included() {
-    claim("promise:skills.own");
     let world = World::new();
     let mut mcp = world.client(Via::Http, Revision::Jul2026);
+
+    claim("promise:skills.own");
     let discovered = mcp.request("server/discover", json!({})).result().clone();
     let extension = &discovered["capabilities"]["extensions"]["io.modelcontextprotocol/skills"];
     assert_eq!(*extension, json!({"directoryRead": true}));
@@ -134,12 +135,13 @@ fn mcpx_serves_its_own_skills_nested_ones_included() {
 
 #[test]
 fn a_servers_skills_verify_through_mcpx_in_code_mode_and_pass_through() {
-    claim("promise:skills.relayed");
     let world = World::with_servers([
         ("other", Fake::tools(["work"])),
         ("fake", baker(Revision::Jul2026)),
     ]);
     let mut mcp = world.client(Via::Http, Revision::Nov2025);
+
+    claim("promise:skills.relayed");
     let skill = listed(&mut mcp, RELAYED);
     assert_eq!(verify(&mut mcp, &skill), 3);
     assert_eq!(

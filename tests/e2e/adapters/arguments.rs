@@ -31,11 +31,12 @@ fn arguments_become_flags_and_then_positional_values_that_no_shell_reads() {
 
 #[test]
 fn wrong_unknown_and_missing_arguments_are_refused_before_anything_runs() {
-    claim("promise:adapter.arguments-checked");
     let world = with_tools(json!([show(json!([
         {"name": "count", "type": "integer", "required": true},
         {"name": "mode", "enum": ["fast"]},
     ]))]));
+
+    claim("promise:adapter.arguments-checked");
     for (given, cause) in [
         (json!({"count": "1"}), "`count` must be of type integer"),
         (json!({"count": 1.5}), "`count` must be of type integer"),
@@ -54,7 +55,6 @@ fn wrong_unknown_and_missing_arguments_are_refused_before_anything_runs() {
 
 #[test]
 fn a_positional_value_is_refused_or_follows_the_end_of_options() {
-    claim("promise:adapter.no-option-injection");
     let mut ended = script(
         "cat",
         r#"cat "$@""#,
@@ -63,6 +63,8 @@ fn a_positional_value_is_refused_or_follows_the_end_of_options() {
     ended["endOfOptions"] = true.into();
     let params = json!([{"name": "all", "repeat": true}, {"name": "n", "type": "number"}]);
     let world = with_tools(json!([show(params), ended]));
+
+    claim("promise:adapter.no-option-injection");
     for given in [
         json!({"all": ["fine", "--evil"]}),
         json!({"all": ["fine"], "n": -5}),

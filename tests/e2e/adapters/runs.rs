@@ -22,11 +22,12 @@ fn wait_for_the_end_of(world: &World, pids: &[u32]) {
 
 #[test]
 fn a_timeout_ends_the_program_and_its_children_and_says_so() {
-    claim("promise:adapter.timeout-kills");
     let world = World::new();
     let mut adapter = shell("sh", json!([sleeper(5)]));
     adapter["timeout"] = "1s".into();
     declare(&world, json!([adapter]));
+
+    claim("promise:adapter.timeout-kills");
     // On a busy machine, the time may run out before there is a child.
     wait_until("a run that starts its child", || {
         let late = world.mcpx(["call", "sh.sleep"]).assert();
@@ -87,12 +88,12 @@ fn output_past_the_limit_stops_the_program() {
 
 #[test]
 fn a_failure_gives_its_code_and_output_and_a_missing_program_shows_in_ls() {
-    claim("promise:adapter.failure-is-visible");
     let world = World::new();
     let tools = json!([script("fail", "echo half; echo jam >&2; exit 3", json!([]))]);
     let absent = json!({"name": "gone", "command": "no-such-program", "tools": tools});
     declare(&world, json!([shell("sh", tools), absent]));
 
+    claim("promise:adapter.failure-is-visible");
     let failed = world.mcpx(["call", "sh.fail"]).assert().code(1);
     failed.stderr(contains("exit code 3\nstdout: half\nstderr: jam"));
     let failed = world.mcpx(["call", "sh.fail", "--json"]).assert().code(1);

@@ -7,9 +7,10 @@ use super::{Mock, call, declare, names, pets, with_api};
 
 #[test]
 fn an_api_is_a_namespace_whose_tools_are_its_operation_ids() {
-    claim("promise:api.is-a-namespace");
     let mock = Mock::echoing();
     let world = with_api(&pets(&mock), json!({}));
+
+    claim("promise:api.is-a-namespace");
     assert_eq!(world.mcpx(["ls"]).stdout(), "shop  2 tools\n");
     assert_eq!(names(&world, "shop"), json!(["list-pets", "getPetById"]));
     let types = world.mcpx(["types", "shop"]).stdout();

@@ -10,7 +10,6 @@ fn posting(id: &str, media: &str, described: Value) -> Value {
 
 #[test]
 fn each_parameter_goes_where_the_spec_says_and_is_escaped() {
-    claim("promise:api.parameters-in-place");
     let mock = Mock::echoing();
     let parameters = json!([
         {"name": "id", "in": "query"},
@@ -31,6 +30,8 @@ fn each_parameter_goes_where_the_spec_says_and_is_escaped() {
         "ids": [18_446_744_073_709_551_615_u64, "a,b"], "filter": {"age": {"over": 3}},
         "X-Trace": "a b", "seat": "1; admin=1", "row": 7,
     });
+
+    claim("promise:api.parameters-in-place");
     call(&world, "shop.find", given);
     let seen = mock.last();
     assert_eq!(
@@ -88,13 +89,14 @@ fn the_keys_of_an_object_pass_for_no_other_parameter_and_no_credential() {
 
 #[test]
 fn a_missing_parameter_or_body_is_refused_before_any_request() {
-    claim("promise:api.required-checked");
     let mock = Mock::echoing();
     let mut item = posting("add", "application/json", json!({}));
     item["parameters"] = json!([{"name": "kind", "in": "query", "required": true}]);
     let paths = json!({"/shelves/{shelf}": item});
     let world = with_api(&spec(&mock, paths), json!({"methods": ["POST"]}));
     let whole = json!({"shelf": 1, "kind": "cat", "body": {"name": "Tom"}});
+
+    claim("promise:api.required-checked");
     for (key, value, cause) in [
         ("kind", Value::Null, "`kind` is missing"),
         ("shelf", Value::Null, "`shelf` is missing"),
@@ -170,7 +172,6 @@ fn a_body_may_be_a_form_multipart_or_raw() {
 
 #[test]
 fn an_http_error_exits_one_and_a_bad_spec_says_what_is_wrong() {
-    claim("promise:api.errors-surface");
     let mock = Mock::answering(|_| Some("404 Not Found\r\n\r\nno such pet".to_owned()));
     let world = World::new();
     let mut apis = Vec::new();
@@ -190,6 +191,7 @@ fn an_http_error_exits_one_and_a_bad_spec_says_what_is_wrong() {
     }
     declare(&world, apis.into());
 
+    claim("promise:api.errors-surface");
     for format in [None, Some("--json")] {
         for line in ["call shop.list-pets", "api --spec shop call list-pets"] {
             let failed = world.mcpx(line.split(' ')).args(format).assert().code(1);

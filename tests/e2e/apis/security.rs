@@ -45,7 +45,6 @@ fn machine() -> Value {
 
 #[test]
 fn each_security_scheme_is_applied_by_a_declaration_and_by_flags() {
-    claim("promise:api.security-schemes");
     let issue = |seen: &Seen| (seen.line == "POST /token").then(|| ok(r#"{"access_token":"new"}"#));
     let (mock, world) = (Mock::answering(issue), World::new());
     let file = world.write("spec.json", guarded(&mock).to_string());
@@ -79,6 +78,8 @@ fn each_security_scheme_is_applied_by_a_declaration_and_by_flags() {
             .json();
         credentials(&mock.last())
     };
+
+    claim("promise:api.security-schemes");
     for (index, (auth, expected)) in cases.iter().enumerate() {
         let tool = expected.split([' ', '?']).next().unwrap();
         call(&world, &format!("a{index}.{tool}"), json!({}));

@@ -46,8 +46,9 @@ each_revision!(
 
 #[test]
 fn a_server_that_exits_on_rejects_or_ignores_the_probe_works_and_is_not_probed_again() {
-    claim("promise:protocol.era-probe");
     let rejection = Step::Error(raw(json!({"code": -32602, "message": "not initialized"})));
+
+    claim("promise:protocol.era-probe");
     for reaction in [Step::Exit(1), rejection, Step::Hang] {
         let world = World::with_server(mirror().on("server/discover", [reaction]));
         assert_eq!(spoken(&world), "2025-11-25");

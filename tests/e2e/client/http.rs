@@ -20,7 +20,6 @@ fn odd_but_valid_event_framing_is_read() {
 
 #[test]
 fn a_lost_session_costs_one_handshake_and_one_retry_and_nothing_is_replayed() {
-    claim("promise:protocol.lost-session");
     let fake = Fake::tool("forget", [Step::ForgetSessions])
         .with(Item::tool("work"))
         .with(Item::tool("missing").steps([Step::HttpStatus(404)]))
@@ -30,6 +29,8 @@ fn a_lost_session_costs_one_handshake_and_one_retry_and_nothing_is_replayed() {
     let counts = || ["initialize", "tools/call"].map(|it| world.fake().headers(it).len());
 
     world.mcpx(["call", "fake.forget"]).assert().success();
+
+    claim("promise:protocol.lost-session");
     assert_eq!(world.mcpx(["call", "fake.work"]).stdout(), "work\n");
     assert_eq!(counts(), [2, 3]);
 

@@ -69,7 +69,6 @@ fn the_end_of_a_visit_reaches_the_caller_who_was_sent() {
 
 #[test]
 fn a_modern_server_is_told_only_what_each_caller_declared() {
-    claim("promise:protocol.capabilities-narrowed");
     let fake =
         Fake::tool("work", [Step::Client]).with(Item::tool("sample").steps([Step::ask_model()]));
     let world = passing_through(fake.clone().revision(Revision::Jul2026));
@@ -80,6 +79,8 @@ fn a_modern_server_is_told_only_what_each_caller_declared() {
             .remove("extensions");
         seen["capabilities"].take()
     };
+
+    claim("promise:protocol.capabilities-narrowed");
     for revision in [Revision::Nov2025, Revision::Jul2026] {
         for (declared, told) in [
             (

@@ -52,8 +52,9 @@ each_revision!(progress_and_logs_reach_the_caller, all, |revision| {
 
 #[test]
 fn a_legacy_server_gets_the_most_verbose_level_and_each_caller_its_own() {
-    claim("promise:relay.log-level");
     let world = passing_through(talkative());
+
+    claim("promise:relay.log-level");
     for (level, heard) in [
         ("error", json!(["grave"])),
         ("debug", json!(["fine", "grave"])),
@@ -70,7 +71,6 @@ fn a_legacy_server_gets_the_most_verbose_level_and_each_caller_its_own() {
 
 #[test]
 fn progress_only_increases_is_thinned_and_belongs_to_a_running_call() {
-    claim("promise:relay.progress-rules");
     let stray = |token| notify(PROGRESS, json!({"progressToken": token, "progress": 900}));
     let uneven = [
         progress(2),
@@ -88,6 +88,7 @@ fn progress_only_increases_is_thinned_and_belongs_to_a_running_call() {
     let mut mcp = caller(&world, json!({}));
     mcp.listen();
 
+    claim("promise:relay.progress-rules");
     call_with_token(&mut mcp, "uneven").result();
     call_with_token(&mut mcp, "after").result();
     assert_eq!(each(&mcp.drain(PROGRESS), "progress"), json!([2, 3]));
@@ -100,13 +101,14 @@ fn progress_only_increases_is_thinned_and_belongs_to_a_running_call() {
 
 #[test]
 fn progress_extends_the_timeout_up_to_a_cap() {
-    claim("promise:relay.progress-extends-timeout");
     let paced = |count| (1..=count).flat_map(|step| [progress(step), Step::DelayMs(20)]);
     let fake = Fake::tool("steady", paced(25)).with(Item::tool("endless").steps(paced(250)));
     let world = passing_through(fake);
     world.mcpx(["ls"]).assert().success();
     world.set("pool.callTimeout", "400ms");
     let mut mcp = caller(&world, json!({}));
+
+    claim("promise:relay.progress-extends-timeout");
     assert_eq!(call_with_token(&mut mcp, "steady").text(), "steady");
     assert_eq!(world.mcpx(["call", "fake.steady"]).stdout(), "steady\n");
     for reply in [
@@ -153,7 +155,6 @@ each_revision!(a_call_that_times_out_is_cancelled, all, |revision| {
 
 #[test]
 fn a_cancellation_an_interrupt_and_a_timeout_reach_the_instance_of_the_call() {
-    claim("promise:relay.cancel");
     let world = passing_through(holding());
     let mut mcp = caller(&world, json!({}));
     mcp.call("work", "{}").result();
@@ -164,6 +165,8 @@ fn a_cancellation_an_interrupt_and_a_timeout_reach_the_instance_of_the_call() {
 
     mcp.begin(1, "tools/call", json!({"name": "wait"}));
     world.fake().wait_for(3, "tools/call");
+
+    claim("promise:relay.cancel");
     mcp.cancel(1);
     mcp.call("work", "{}").result();
     assert_eq!(world.fake().received(CANCELLED).len(), 1);

@@ -93,8 +93,9 @@ fn a_script_is_given_as_code_a_file_a_name_or_on_stdin() {
 
 #[test]
 fn a_script_that_does_not_exist_is_an_error() {
-    claim("promise:diagnose.missing-script");
     let world = World::new();
+
+    claim("promise:diagnose.missing-script");
     for (word, cause) in [
         ("nightly", "no script named `nightly`"),
         ("./a.ts", "./a.ts"),
@@ -146,12 +147,13 @@ fn source_past_the_limit_is_refused() {
 
 #[test]
 fn each_kind_of_fault_and_a_schema_that_changed_are_reported() {
-    claim("promise:diagnose.finds-it");
     let world = World::with_servers([("notes", notes().with(Item::tool("old")))]);
     let finds = |source: &str, cause: &str| {
         let run = world.mcpx(["diagnose", source]).assert();
         run.code(1).stdout(contains(cause))
     };
+
+    claim("promise:diagnose.finds-it");
     finds("call('notes.find-notes', { query: 1 })", "must be a string");
     finds("tools.other.find()", "unknown namespace `other`");
     finds("tools.notes.drop()", "unknown tool `drop`");

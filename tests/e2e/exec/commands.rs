@@ -131,7 +131,6 @@ fn json_gives_the_whole_run_and_keeps_its_exit_code() {
 
 #[test]
 fn a_remote_run_looks_like_a_local_one() {
-    claim("promise:exec.remote-parity");
     let schema =
         json!({"type": "object", "properties": {"n": {"type": "number"}}, "required": ["n"]});
     let typed = Item::tool("typed")
@@ -145,6 +144,8 @@ fn a_remote_run_looks_like_a_local_one() {
     let output = "console.log('a'); emit(2n ** 60n); console.error('b'); log('c', { d: 1 }); console.log('e'); 'end'";
     let reading = "Deno.readTextFile('data.txt')";
     let slow_to_parse = format!("export let x = {}1{}", "a<(b=".repeat(40), ")".repeat(40));
+
+    claim("promise:exec.remote-parity");
     for (source, flags, code, seen) in [
         (
             output,

@@ -56,9 +56,10 @@ fn a_stream_is_one_frame_to_a_line() {
 
 #[test]
 fn a_stream_reports_each_call_as_it_starts_and_ends() {
-    claim("promise:exec.live-frames");
     let world = world();
     let source = "await tools.fake.held({ n: 1 }); await tools.fake.boom()";
+
+    claim("promise:exec.live-frames");
     let mut frames = frames(&world, source, json!({}));
     let start = json!({"type": "callStart", "id": 1, "namespace": "fake", "tool": "held", "args": {"n": 1}});
     assert_eq!(next_of(&mut frames, "callStart"), start);
@@ -83,13 +84,11 @@ fn a_call_that_its_script_abandons_has_an_end_too() {
 
 #[test]
 fn closing_the_request_stops_the_script_and_cancels_its_calls() {
-    claim("promise:exec.abort");
     let world = world();
-    assert_eq!(
-        post(&world.http(), "tools.fake.echo()", json!({})).ok()["result"],
-        json!({})
-    );
+    world.mcpx(["call", "fake.echo"]).stdout();
     let before = world.processes().len();
+
+    claim("promise:exec.abort");
     for (round, stream) in [(1, false), (2, true)] {
         let source = "await tools.fake.held().catch(() => {}); await tools.fake.echo()";
         let body = json!({"source": source, "options": {"stream": stream}});
@@ -133,9 +132,10 @@ fn a_task_outlives_its_request_and_can_be_cancelled() {
 
 #[test]
 fn the_time_to_live_governs_the_tasks_of_calls_and_of_scripts() {
-    claim("promise:tasks.ttl-everywhere");
     let world = world();
     let http = world.set("tasks.ttl", "300ms").http();
+
+    claim("promise:tasks.ttl-everywhere");
     let tasks = [
         http.post("/v1/tasks", json!({"server": "fake", "tool": "held"}))
             .ok(),

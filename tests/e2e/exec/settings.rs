@@ -14,11 +14,12 @@ fn each_side(world: &World, source: &str) -> [Run; 2] {
 
 #[test]
 fn the_timeout_holds_from_any_source_on_either_side() {
-    claim("promise:exec.timeout-applies");
     let (world, slow) = (World::new(), sleeping(1000));
     let times_out =
         |run, limit| fails(run, 124, &format!("timed out after {limit} (exec.timeout)"));
     world.set("exec.timeout", "10ms");
+
+    claim("promise:exec.timeout-applies");
     for side in [LOCAL, REMOTE] {
         let run = || exec_on(side, &world, &slow);
         times_out(run(), "10ms");
@@ -132,7 +133,6 @@ fn typecheck_runs_the_checker_before_a_sound_script() {
 
 #[test]
 fn a_type_check_that_cannot_run_refuses_the_script() {
-    claim("promise:exec.typecheck-or-refuse");
     let world = World::new();
     let is_refused = |run: Run| {
         run.assert()
@@ -144,6 +144,8 @@ fn a_type_check_that_cannot_run_refuses_the_script() {
         "script.runtimes",
         json!({ "tsc": "/absent", "deno": "/absent" }),
     );
+
+    claim("promise:exec.typecheck-or-refuse");
     for run in each_command(&world, "emit(1)") {
         is_refused(run.args(["--typecheck"]));
     }
@@ -178,10 +180,11 @@ fn past_the_limit_a_script_waits_its_turn() {
 
 #[test]
 fn the_settings_header_counts_on_every_op() {
-    claim("promise:settings.call-scope");
     let world = world();
     let with = |settings: &str| world.http().header("x-mcpx-settings", settings);
     let http = with(r#"{"exec.timeout": "10ms", "search.limit": 1}"#);
+
+    claim("promise:settings.call-scope");
     assert_eq!(
         post(&http, &sleeping(1000), json!({})).ok()["exitCode"],
         124

@@ -44,7 +44,6 @@ fn hostile_schemas() -> Vec<Value> {
 
 #[test]
 fn hostile_names_and_schemas_compile() {
-    claim("promise:types.always-compile");
     let names = [
         "delete",
         "2fa",
@@ -64,6 +63,8 @@ fn hostile_names_and_schemas_compile() {
             .field("outputSchema", schema)
     });
     let world = World::with_servers([("class", tools.fold(Fake::new(), Fake::with))]);
+
+    claim("promise:types.always-compile");
     world.write("types.d.ts", world.mcpx(["types"]).stdout());
     world.write("client.ts", world.http().get("/v1/client.ts").text());
     let uses = names.map(|name| format!("tools.class[{}];", json!(name)));
@@ -78,13 +79,14 @@ fn hostile_names_and_schemas_compile() {
 
 #[test]
 fn a_results_type_comes_from_the_output_schema() {
-    claim("promise:types.from-output-schema");
     let world = World::new();
     let everything = official("server-everything/dist/index.js");
     world.set(
         "mcpServers.all",
         json!({"command": node_path(), "args": [everything]}),
     );
+
+    claim("promise:types.from-output-schema");
     world.write("types.d.ts", world.mcpx(["types", "all"]).stdout());
     world.write(
         "use.ts",

@@ -7,7 +7,6 @@ use crate::column;
 
 #[test]
 fn each_hosts_file_imports_with_its_unmapped_fields_reported_and_mcpx_skipped() {
-    claim("promise:config.other-hosts");
     let world = World::new();
     let fake = world.install("fake", Fake::tools(["a"]));
     let (command, args) = (&fake["command"], &fake["args"]);
@@ -24,6 +23,8 @@ fn each_hosts_file_imports_with_its_unmapped_fields_reported_and_mcpx_skipped() 
          [mcp_servers.own]\ncommand = 'mcpx'\nargs = ['serve']"
     );
     let under = |key: &str, name: &str| json!({key: {name: odd, "own": own}}).to_string();
+
+    claim("promise:config.other-hosts");
     for (path, text) in [
         ("claude_desktop_config.json", under("mcpServers", "claude")),
         (".cursor/mcp.json", under("mcpServers", "cursor")),

@@ -25,8 +25,9 @@ fn log_in_by_browser(world: &World, browser: &str) {
 
 #[test]
 fn a_user_logs_in_with_or_without_a_browser_and_steps_up() {
-    claim("promise:oauth.login");
     let world = guarded(json!({"scope": "see", "toolScopes": {"write": "edit"}}));
+
+    claim("promise:oauth.login");
     assert_fails(&world, "read", RUN_LOGIN);
 
     log_in_by_browser(&world, "echo %s >opened; false");

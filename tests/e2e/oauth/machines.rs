@@ -21,12 +21,13 @@ fn clients() -> Value {
 
 #[test]
 fn a_machine_gets_its_own_tokens_by_secret_and_by_signed_jwt() {
-    claim("promise:oauth.client-credentials");
     let world =
         guarded(json!({"clients": clients(), "metadata": {"authorization_endpoint": null}}));
     let odd = format!("\u{feff}{}", RSA.replace('\n', "\r\n\r\n"));
     let file = world.config_file().with_file_name("key.pem");
     world.write(file, odd);
+
+    claim("promise:oauth.client-credentials");
     for (id, key, value) in [
         ("secret", "clientSecret", "machine-secret"),
         ("curve", "privateKey", P256),
@@ -109,8 +110,9 @@ fn a_key_that_cannot_be_used_is_named() {
 
 #[test]
 fn bound_tokens_work_through_new_nonces_renewals_and_restarts() {
-    claim("promise:oauth.dpop");
     let world = logged_in(json!({"dpop": true, "nonce": "first", "clients": clients()}));
+
+    claim("promise:oauth.dpop");
     assert_works(&world, "read");
     world.fake().change_oauth(json!({"nonce": "second"}));
     assert_works(&world, "read");

@@ -13,18 +13,22 @@ fn redeemed(world: &World) -> Vec<String> {
 
 #[test]
 fn twelve_calls_through_two_daemons_redeem_a_refresh_token_once() {
-    claim("promise:oauth.one-refresh");
     let world = logged_in(json!({}));
     let second = world.write("second.json", world.read(world.config_file()));
     let configs = [world.config_file(), second];
     let call =
         |index: usize| (world.mcpx(["call", "fake.read"])).env("MCPX_CONFIG", &configs[index % 2]);
-    assert_eq!([0, 1].map(|index| call(index).stdout()), ["read\n"; 2]);
+    let first = json!({"server": "fake", "tool": "read"}).to_string();
     // With its list at hand, an instance has nothing to send but the calls.
     for config in &configs {
+        (world
+            .mcpx(["request", "POST", "/v1/call", &first])
+            .env("MCPX_CONFIG", config))
+        .stdout();
         (world.mcpx(["refresh"]).env("MCPX_CONFIG", config)).stdout();
     }
 
+    claim("promise:oauth.one-refresh");
     (world.fake()).change_oauth(json!({"expire": "access", "tokenGate": "renew"}));
     let calls = Vec::from_iter((0..12).map(|index| call(index).spawn()));
     wait_until("all twelve to be refused", || {
@@ -41,9 +45,10 @@ fn twelve_calls_through_two_daemons_redeem_a_refresh_token_once() {
 
 #[test]
 fn a_login_outlives_the_daemon_in_a_private_file_and_stays_with_its_issuer() {
-    claim("promise:oauth.survives-restart");
     let world = logged_in(json!({}));
     assert_works(&world, "read");
+
+    claim("promise:oauth.survives-restart");
     world.mcpx(["stop"]).stdout();
     assert_works(&world, "read");
     assert_eq!(redeemed(&world), [""; 0]);

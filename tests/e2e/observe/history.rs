@@ -78,7 +78,6 @@ fn since_leaves_out_older_changes() {
 
 #[test]
 fn a_server_is_recorded_as_soon_as_it_is_added_or_reloaded() {
-    claim("promise:history.every-change");
     let world = World::with_server(Fake::tools(["idle"]));
     let http = world.http();
     http.get("/v1/log").ok();
@@ -93,6 +92,7 @@ fn a_server_is_recorded_as_soon_as_it_is_added_or_reloaded() {
         });
     };
 
+    claim("promise:history.every-change");
     let mut entry = world.install("new", Fake::tools(["first"]));
     entry["mcpx"] = json!({"default": false});
     world.set("mcpServers.new", entry);

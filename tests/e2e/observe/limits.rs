@@ -15,7 +15,6 @@ fn all_that_is_kept(world: &World) -> String {
 
 #[test]
 fn the_log_is_pruned_by_age_and_size_cannot_be_written_by_sql_and_holds_no_secret() {
-    claim("promise:log.bounded");
     let world = World::with_server(Fake::tool(
         "leak",
         [Step::ToolError("bad s3cret-key".into())],
@@ -24,6 +23,8 @@ fn the_log_is_pruned_by_age_and_size_cannot_be_written_by_sql_and_holds_no_secre
     world
         .set("logstore.maxAge", "1h")
         .set("logstore.maxSize", "100kB");
+
+    claim("promise:log.bounded");
     world.mcpx(["call", "fake.leak"]).assert().code(1);
     world
         .mcpx(["log", "sql", "DELETE FROM log"])

@@ -7,12 +7,12 @@ const VIEWS: [&str; 5] = ["calls", "errors", "servers", "sessions", "slowest"];
 
 #[test]
 fn an_error_result_is_a_failure_in_the_log_and_in_stats() {
-    claim("promise:log.failures-count");
     let world = world_after(&["one.fail", "one.a"]);
     world
         .mcp()
         .call("mcpx_call", json!({"namespace": "one", "tool": "fail"}));
 
+    claim("promise:log.failures-count");
     assert_eq!(logged(&world, "--failed"), json!(["fail", "fail"]));
     let calls = json_of(&world, "stats calls");
     assert_eq!(column(&calls, "name"), json!(["fail", "a"]));
@@ -24,9 +24,10 @@ fn an_error_result_is_a_failure_in_the_log_and_in_stats() {
 
 #[test]
 fn every_view_has_the_same_totals_under_the_callers_names() {
-    claim("promise:log.totals-agree");
     let world = world_after(&[]);
     world.set("mcpServers.two.mcpx.namespace", "second");
+
+    claim("promise:log.totals-agree");
     for view in VIEWS {
         assert_eq!(json_of(&world, &format!("stats {view}")), json!([]));
     }
@@ -74,7 +75,6 @@ fn every_view_has_the_same_totals_under_the_callers_names() {
 
 #[test]
 fn the_limits_on_rows_govern_the_command_and_the_route_alike() {
-    claim("promise:settings.one-meaning");
     let world = World::new();
     world.set("logstore.queryLimit", 2).set("stats.top", 1);
     let http = world.http();
@@ -82,6 +82,7 @@ fn the_limits_on_rows_govern_the_command_and_the_route_alike() {
         record(&http, json!({ "name": name }));
     }
 
+    claim("promise:settings.one-meaning");
     assert_eq!(logged(&world, ""), json!(["b", "c"]));
     assert_eq!(http.get("/v1/log").ok()["records"], json_of(&world, "log"));
     assert_eq!(

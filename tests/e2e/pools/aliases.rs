@@ -5,7 +5,6 @@ use crate::column;
 
 #[test]
 fn twins_have_a_process_each_and_an_alias_has_its_targets() {
-    claim("promise:pool.twins-stay-apart");
     let world = World::new();
     let entry = world.install("fake", witness());
     world
@@ -14,6 +13,8 @@ fn twins_have_a_process_each_and_an_alias_has_its_targets() {
     world.set("mcpServers.also.aliasOf", "one");
     world.set("mcpServers.again.aliasOf", "also");
     let pid = |name| world.mcpx(["call", &format!("{name}.who")]).json()["pid"].take();
+
+    claim("promise:pool.twins-stay-apart");
     let [again, also, one, two] = ["again", "also", "one", "two"].map(pid);
     assert_ne!(one, two);
     assert_eq!([&again, &also], [&one; 2]);

@@ -36,11 +36,11 @@ fn exclusive_callers_take_turns_in_order_and_may_leave_the_queue() {
 
 #[test]
 fn at_max_a_newcomer_waits_and_nobody_loses_an_instance() {
-    claim("promise:pool.no-silent-eviction");
     let world = World::with_server(witness());
     world.set("pool.scope", "session").set("pool.max", 1);
     let first = pid(&world, &["--session", "a"]);
 
+    claim("promise:pool.no-silent-eviction");
     let newcomer = || world.mcpx(["call", "fake.who", "--session", "b"]);
     let refused = newcomer().args(["--pool-call-timeout", "500ms"]).assert();
     refused.code(124).stderr(contains("`max` of 1"));
@@ -72,7 +72,6 @@ fn a_free_place_goes_to_whoever_has_waited_longest() {
 
 #[test]
 fn min_starts_instances_unasked_and_keeps_them() {
-    claim("promise:pool.min-prestarts");
     let world = World::with_servers([("fake", witness()), ("clock", witness())]);
     world.set("pool.min", 2).set("pool.scope", "session");
     world.set("pool.idleTimeout", "1ms");
@@ -96,6 +95,8 @@ fn min_starts_instances_unasked_and_keeps_them() {
         world.mcpx(["call", "clock.who"]).stdout();
         wait_until("an idle server to stop", || running("clock").is_empty());
     };
+
+    claim("promise:pool.min-prestarts");
     let used = pid(&world, &["--session", "a"]);
     let_time_pass();
     assert!(running("fake").contains(&used));
@@ -130,7 +131,6 @@ fn a_spare_that_does_not_suit_makes_room() {
 
 #[test]
 fn a_server_that_keeps_dying_is_started_ever_more_slowly() {
-    claim("promise:pool.crash-loop");
     let dying = Fake::tools(["any"]).on("notifications/initialized", [Step::Exit(3)]);
     let world = World::with_server(dying.on("tools/list", [Step::Hang]));
     world.set("mcpServers.fake.protocol", "legacy");
@@ -139,6 +139,8 @@ fn a_server_that_keeps_dying_is_started_ever_more_slowly() {
             .http()
             .post("/v1/call", json!({"server": "fake", "tool": "any"}))
     };
+
+    claim("promise:pool.crash-loop");
     let mut errors = (0..12).map(|_| call().assert_status(502).text());
     let refused = errors.find(|error| error.contains("keeps ending"));
     assert!(refused.is_some(), "each call started it again");

@@ -57,10 +57,11 @@ fn a_server_outside_the_callers_profiles_cannot_be_called_on_any_path() {
 
 #[test]
 fn an_unknown_profile_is_an_error() {
-    claim("promise:config.unknown-profile");
     let world = profiled();
     // `status` comes once before there is a daemon, and once after.
     let status = &["status"][..];
+
+    claim("promise:config.unknown-profile");
     for command in [status, &["ls"], &["call", "fake.work"], &["serve"], status] {
         let refused = world.mcpx(command).args(["--profile", "a,typo"]).assert();
         refused

@@ -20,7 +20,6 @@ fn in_directory(world: &World, name: &str) -> Http {
 
 #[test]
 fn each_scope_gives_one_process_for_each_key_and_can_queue_its_callers() {
-    claim("promise:pool.scopes");
     let world = World::with_server(witness());
     lay_out_checkouts(&world);
     world.set("pool.sharing", "exclusive");
@@ -31,6 +30,7 @@ fn each_scope_gives_one_process_for_each_key_and_can_queue_its_callers() {
     let at = |name| in_directory(&world, name);
     let (own, parent) = (std::process::id(), std::os::unix::process::parent_id());
 
+    claim("promise:pool.scopes");
     for (scope, first, same, other) in [
         ("session", session("a"), session("a"), Some(session("b"))),
         (
@@ -125,8 +125,9 @@ fn callers_that_do_not_say_who_they_are_share_no_session() {
 
 #[test]
 fn pid_scope_follows_the_program_that_runs_the_commands() {
-    claim("promise:pool.pid-is-the-caller");
     let world = pooled(json!({"scope": "pid"}));
+
+    claim("promise:pool.pid-is-the-caller");
     let own = pid(&world, &[]);
     assert_eq!(pid(&world, &[]), own);
     let served = world.serve_with(["--raw"]).call("fake_who", "{}");
@@ -150,9 +151,10 @@ fn pid_scope_follows_the_program_that_runs_the_commands() {
 
 #[test]
 fn a_call_scoped_instance_ends_with_its_call() {
-    claim("promise:pool.call-scope-frees");
     let world = World::with_server(witness());
     world.set("pool.scope", "call");
+
+    claim("promise:pool.call-scope-frees");
     let answered = pid(&world, &[]);
     assert_eq!(keys(&world), json!([]));
     wait_for_end(&world, answered);

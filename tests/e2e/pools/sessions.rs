@@ -99,7 +99,6 @@ fn a_silent_sessions_lease_expires() {
 
 #[test]
 fn a_client_that_has_stopped_reading_pins_nothing() {
-    claim("promise:pool.vanished-client");
     let chatter = Step::Log {
         level: Level::Error,
         data: "x".repeat(8000),
@@ -119,6 +118,8 @@ fn a_client_that_has_stopped_reading_pins_nothing() {
     let http = deaf.http().header("Accept", "text/event-stream");
     let _unread = http.send("POST", "/mcp", call.to_string());
     world.fake().wait_for(1, "tools/call");
+
+    claim("promise:pool.vanished-client");
     let instance = pid(&world, &["--pool-call-timeout", "5s"]);
     world.set("pool.idleTimeout", "1ms");
     wait_until("it to stop", || keys(&world) == json!([]));
@@ -127,12 +128,13 @@ fn a_client_that_has_stopped_reading_pins_nothing() {
 
 #[test]
 fn a_subscriber_that_is_never_heard_from_again_pins_nothing() {
-    claim("promise:pool.vanished-client");
     let world = World::with_server(witness().with(Item::resource("note://a")));
     let instance = pid(&world, &[]);
     let mut gone = world.mcp();
     let note = json!({"uri": "mcpx://fake/note://a"});
     gone.request("resources/subscribe", note).result();
+
+    claim("promise:pool.vanished-client");
     world.set("daemon.leaseTTL", "1ms");
     outlast_short_limits(&world);
     // The daemon looks for such sessions each second, and when its config changes.

@@ -1,6 +1,6 @@
 use mcpx_harness::{World, claim, json, wait_until};
 
-use super::{hold, is_alive, keys, pid, pooled, settle, status, wait_for_end, witness};
+use super::{hold, is_alive, keys, pid, pid_over, pooled, settle, status, wait_for_end, witness};
 
 fn set(world: &World, key: &str, value: &str) {
     world.mcpx(["settings", "set", key, value]).stdout();
@@ -8,9 +8,10 @@ fn set(world: &World, key: &str, value: &str) {
 
 #[test]
 fn new_limits_restart_nothing_and_a_new_command_lets_calls_finish() {
-    claim("promise:pool.tuning-keeps-state");
     let world = pooled(json!({"scope": "session"}));
-    let [a, b] = ["a", "b"].map(|name| pid(&world, &["--session", name]));
+    let [a, b] = ["a", "b"].map(|name| pid_over(&world.http().header("X-Mcpx-Session", name)));
+
+    claim("promise:pool.tuning-keeps-state");
     for (key, value) in [
         ("max", "1"),
         ("min", "1"),

@@ -2,7 +2,6 @@ use mcpx_harness::{ANY_PORT, Fake, Mcp, World, claim, json};
 
 #[test]
 fn a_foreign_origin_or_host_is_refused_on_every_surface() {
-    claim("promise:auth.browsers");
     let world = World::with_server(Fake::tools(["work"]));
     world.set("daemon.port", ANY_PORT).set("auth.mode", "off");
     let tcp = world.tcp();
@@ -11,6 +10,7 @@ fn a_foreign_origin_or_host_is_refused_on_every_surface() {
     let call = json!({"server": "fake", "tool": "work"});
     let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
 
+    claim("promise:auth.browsers");
     for (header, value) in [
         ("Origin", "https://foreign.example".to_owned()),
         ("Origin", format!("http://localhost.foreign.example:{port}")),

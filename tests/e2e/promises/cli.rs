@@ -5,12 +5,12 @@ use mcpx_harness::{Fake, Item, Step, World, claim, filler, json, mcpx_path};
 
 #[test]
 fn global_and_setting_flags_parse_anywhere_and_in_either_spelling() {
-    claim("promise:cli.flags-anywhere");
     let world = World::new();
     let fake = Fake::tools(["get_a", "get_b", "get_c"]).with(Item::tool("say").text("{word}"));
     let config = json!({"mcpServers": {"fake": world.install("fake", fake)}});
     world.write("named.json", config.to_string());
 
+    claim("promise:cli.flags-anywhere");
     for line in [
         "--config named.json --json --search-limit 2 search get",
         "--config=named.json --json --search-limit=2 search get",
@@ -50,10 +50,10 @@ fn global_and_setting_flags_parse_anywhere_and_in_either_spelling() {
 
 #[test]
 fn a_failed_call_exits_one_with_or_without_json() {
-    claim("promise:cli.failure-exits-nonzero");
     let fake = Fake::tool("fail", [Step::ToolError("out of paper".into())]);
     let world = World::with_server(fake.with(Item::tool("work")));
 
+    claim("promise:cli.failure-exits-nonzero");
     for format in [None, Some("--json")] {
         world
             .mcpx(["call", "fake.work"])
@@ -78,7 +78,6 @@ fn a_failed_call_exits_one_with_or_without_json() {
 
 #[test]
 fn a_long_result_reaches_a_slow_reader_and_a_closed_pipe_causes_no_panic() {
-    claim("promise:cli.pipes");
     let world = World::with_server(Fake::tool("long", [Step::Big(200_000)]));
     let piped_to = |reader: &str| {
         let script = format!(r#"{{ "$0" call fake.long; echo "exit $?" >&2; }} | {reader}"#);
@@ -89,6 +88,7 @@ fn a_long_result_reaches_a_slow_reader_and_a_closed_pipe_causes_no_panic() {
             .assert()
     };
 
+    claim("promise:cli.pipes");
     // Sixteen bytes at a time keeps the pipe full.
     let slow = piped_to("dd bs=16 2>/dev/null").stderr("exit 0\n");
     let arrived = slow.get_output().stdout.trim_ascii_end();
@@ -130,7 +130,6 @@ fn a_long_result_reaches_a_slow_reader_and_a_closed_pipe_causes_no_panic() {
 
 #[test]
 fn key_value_arguments_take_their_types_from_the_schema() {
-    claim("promise:cli.key-value-types");
     let properties = json!({
         "n": {"type": "integer"},
         "price": {"type": "number"},
@@ -145,6 +144,7 @@ fn key_value_arguments_take_their_types_from_the_schema() {
     let world =
         World::with_server(Fake::new().with(Item::tool("take").field("inputSchema", schema)));
 
+    claim("promise:cli.key-value-types");
     let pairs = r#"n=3 price=2.50 on=true tags=["a"] zip=007 version=1.10 word=true query=a=b"#;
     world
         .mcpx(["call", "fake.take"])
@@ -166,9 +166,9 @@ fn key_value_arguments_take_their_types_from_the_schema() {
 
 #[test]
 fn help_the_man_page_and_the_completions_are_complete() {
-    claim("promise:cli.help-is-complete");
     let world = World::new();
 
+    claim("promise:cli.help-is-complete");
     for (command, listed, unlisted) in [
         (
             "call",

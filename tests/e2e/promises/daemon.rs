@@ -4,9 +4,9 @@ use mcpx_harness::{Event, Fake, Signal, Step, World, claim, signal, wait_until};
 
 #[test]
 fn twenty_first_calls_at_once_all_succeed_and_leave_one_daemon() {
-    claim("promise:daemon.one-winner");
     let world = World::with_server(Fake::tool("who", [Step::Process]));
 
+    claim("promise:daemon.one-winner");
     let calls: Vec<_> = (0..20)
         .map(|_| world.mcpx(["call", "fake.who"]).spawn())
         .collect();
@@ -25,12 +25,12 @@ fn twenty_first_calls_at_once_all_succeed_and_leave_one_daemon() {
 
 #[test]
 fn a_state_directory_of_150_characters_works() {
-    claim("promise:daemon.long-state-path");
     let world = World::with_server(Fake::tools(["work"]));
     let state = format!("{:s<150}", format!("{}/", world.root().display()));
     assert_eq!(state.len(), 150);
     let mcpx = |line: &str| world.mcpx(line.split(' ')).env("MCPX_STATE_DIR", &state);
 
+    claim("promise:daemon.long-state-path");
     assert_eq!(mcpx("call fake.work").stdout().trim_end(), "work");
     assert!(mcpx("log --json").stdout().contains("work"));
     let status = mcpx("status --json").json();
@@ -45,12 +45,13 @@ fn a_state_directory_of_150_characters_works() {
 
 #[test]
 fn no_child_or_grandchild_outlives_stop_or_a_killed_daemon() {
-    claim("promise:daemon.no-orphans");
     let parent =
         Fake::tools(["work"]).through_shell(r#"sleep 999 & echo $! > "$HOME/pid"; exec "$@""#);
 
     let stopped = World::with_server(parent.clone());
     start_child_and_grandchild(&stopped);
+
+    claim("promise:daemon.no-orphans");
     stop(&stopped);
     wait_until("every process to end after stop", || {
         stopped.processes().is_empty()
@@ -70,7 +71,6 @@ fn no_child_or_grandchild_outlives_stop_or_a_killed_daemon() {
 
 #[test]
 fn a_child_gets_end_of_input_then_grace_then_sigterm_then_sigkill() {
-    claim("promise:daemon.shutdown-order");
     let tidy = Fake::tools(["work"]).on_end_of_input([Step::DelayMs(50)]);
     let stubborn = Fake::tools(["work"])
         .on_end_of_input([Step::Hang])
@@ -80,6 +80,7 @@ fn a_child_gets_end_of_input_then_grace_then_sigterm_then_sigkill() {
         assert_eq!(world.mcpx(["call", tool]).stdout().trim_end(), "work");
     }
 
+    claim("promise:daemon.shutdown-order");
     stop(&world);
 
     // Only SIGKILL can end the stubborn one.

@@ -9,7 +9,6 @@ const EXACT: [&str; 4] = [
 
 #[test]
 fn exact_values_and_split_characters_arrive_unchanged_both_ways() {
-    claim("promise:relay.exact-values");
     let fake = Fake::tool("echo", [Step::Echo]).script(|script| script.split_writes = true);
     let world = World::with_server(fake);
     let arguments = format!("{{{}}}", EXACT.join(","));
@@ -27,6 +26,7 @@ fn exact_values_and_split_characters_arrive_unchanged_both_ways() {
         }
     };
 
+    claim("promise:relay.exact-values");
     check(
         "call",
         &world.mcpx(["call", "fake.echo", &arguments]).stdout(),
@@ -68,7 +68,6 @@ fn split_inside_a_character(text: &str) -> (&[u8], &[u8]) {
 
 #[test]
 fn unknown_fields_meta_and_structured_content_survive() {
-    claim("promise:relay.unknown-fields");
     let listing = json!({
         "name": "work",
         "inputSchema": {"type": "object", "x-order": ["a"]},
@@ -90,6 +89,7 @@ fn unknown_fields_meta_and_structured_content_survive() {
         .steps([Step::Result(raw(&result))]);
     let world = World::with_server(Fake::new().with(tool));
 
+    claim("promise:relay.unknown-fields");
     assert_eq!(world.mcpx(["call", "fake.work", "--raw"]).json(), result);
     let http = world.http();
     assert_eq!(
@@ -132,7 +132,6 @@ fn assert_holds(actual: &Value, expected: &Value) {
 
 #[test]
 fn twenty_megabytes_pass_and_a_message_past_the_limit_fails_alone() {
-    claim("promise:relay.large-messages");
     const LARGE: usize = 20_000_000;
     const LIMIT: usize = 64 << 20;
     let fake = Fake::tools(["take"])
@@ -144,6 +143,7 @@ fn twenty_megabytes_pass_and_a_message_past_the_limit_fails_alone() {
     serve.begin(1, "tools/call", json!({"name": "bystander"}));
     let data = |bytes| format!(r#"{{"data":"{}"}}"#, filler(bytes));
 
+    claim("promise:relay.large-messages");
     assert!(serve.call("large", "{}").text() == filler(LARGE));
     assert_eq!(serve.call("take", data(LARGE)).text(), "take");
 
@@ -184,7 +184,6 @@ fn twenty_megabytes_pass_and_a_message_past_the_limit_fails_alone() {
 
 #[test]
 fn overlapping_calls_with_equal_ids_and_tokens_each_get_their_own_replies() {
-    claim("promise:relay.ids-do-not-cross");
     let steps = [
         Step::Hold("all-in-flight".into()),
         Step::Progress {
@@ -206,6 +205,7 @@ fn overlapping_calls_with_equal_ids_and_tokens_each_get_their_own_replies() {
     // If calls go nowhere this fails at once, where the wait below would take its whole deadline.
     assert_eq!(callers[0].1.call("quick", "{}").text(), "quick");
 
+    claim("promise:relay.ids-do-not-cross");
     for (who, caller) in &mut callers {
         let params =
             json!({"name": "work", "arguments": {"who": who}, "_meta": {"progressToken": 7}});

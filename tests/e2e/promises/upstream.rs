@@ -2,7 +2,6 @@ use mcpx_harness::{Fake, Item, Step, World, claim, contains, json};
 
 #[test]
 fn noise_on_stdout_is_logged_and_skipped() {
-    claim("promise:upstream.noise");
     let lines = |lines: &[&str]| -> Vec<_> {
         lines
             .iter()
@@ -15,6 +14,7 @@ fn noise_on_stdout_is_logged_and_skipped() {
     let fake = Fake::tool("work", in_a_call).on_start(lines(&["Welcome-banner v1", "", " \r"]));
     let world = World::with_server(fake);
 
+    claim("promise:upstream.noise");
     for _ in 0..2 {
         assert_eq!(
             world.mcpx(["call", "fake.work"]).stdout().trim_end(),
@@ -37,7 +37,6 @@ fn noise_on_stdout_is_logged_and_skipped() {
 
 #[test]
 fn a_flood_of_stderr_blocks_nothing_and_a_failure_shows_its_tail() {
-    claim("promise:upstream.stderr-drained");
     const FLOOD: usize = 256 << 10;
     let dying = [
         Step::StderrFlood(FLOOD),
@@ -49,6 +48,7 @@ fn a_flood_of_stderr_blocks_nothing_and_a_failure_shows_its_tail() {
         .with(Item::tool("crash").steps(dying.clone()));
     let world = World::with_servers([("noisy", noisy), ("stillborn", Fake::new().on_start(dying))]);
 
+    claim("promise:upstream.stderr-drained");
     assert_eq!(
         world.mcpx(["call", "noisy.work"]).stdout().trim_end(),
         "work"
@@ -70,7 +70,6 @@ fn a_flood_of_stderr_blocks_nothing_and_a_failure_shows_its_tail() {
 
 #[test]
 fn a_missing_crashing_or_silent_server_is_named_and_hides_no_other() {
-    claim("promise:upstream.one-bad-server");
     let world = World::with_servers([
         ("crashing", Fake::new().on_start([Step::Exit(1)])),
         ("good", Fake::tools(["work"]).with(Item::prompt("advice"))),
@@ -83,6 +82,7 @@ fn a_missing_crashing_or_silent_server_is_named_and_hides_no_other() {
     );
     let bad = ["crashing", "missing", "silent"];
 
+    claim("promise:upstream.one-bad-server");
     let listed = world.http().get("/v1/tools").ok();
     assert_eq!(listed["tools"][0]["name"], "work", "{listed}");
     let failures = listed["failures"].as_array().unwrap();
@@ -129,7 +129,6 @@ fn a_missing_crashing_or_silent_server_is_named_and_hides_no_other() {
 
 #[test]
 fn every_list_follows_its_cursors_and_stops_on_a_repeated_one() {
-    claim("promise:upstream.all-pages");
     let names = ["a", "b", "c", "d", "e"];
     let uris = names.map(|name| format!("note://{name}"));
     let templates = names.map(|name| format!("note://{name}/{{part}}"));
@@ -141,6 +140,7 @@ fn every_list_follows_its_cursors_and_stops_on_a_repeated_one() {
     let paged = items.fold(Fake::new().page_size(2), Fake::with);
     let endless = paged.clone().script(|script| script.repeat_cursor = true);
 
+    claim("promise:upstream.all-pages");
     for fake in [paged, endless] {
         let world = World::with_server(fake);
         let mut mcp = world.set("mcp.passthrough", json!(["fake"])).mcp();

@@ -60,9 +60,10 @@ fn at_ask_a_recipe_runs_only_once_the_user_confirms() {
 
 #[test]
 fn hooks_autonomy_governs_configured_phases_and_not_flags() {
-    claim("promise:autonomy.hooks");
     let world = World::new();
     world.set("script.prefix", "emit(0)");
+
+    claim("promise:autonomy.hooks");
     for place in [&[][..], &["--remote"]] {
         let exec = || {
             world

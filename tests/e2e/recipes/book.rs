@@ -90,12 +90,13 @@ fn paths_scripts_names_the_directories_and_a_request_cannot() {
 
 #[test]
 fn a_recipe_lists_its_tool_calls_and_no_others() {
-    claim("promise:recipes.calls-are-tools");
     let world = World::new();
     let source = "// Not tools.a.comment()\n// @param n:number = 1\nconst { a } = tools;
         console.log(JSON.stringify(await a.one({ n: Math.abs(@n) })), 'tools.a.text()');
         [1].map(tools => tools.a.local()); call('b.two'); a.one()";
     world.write(".mcpx/scripts/r.ts", source);
+
+    claim("promise:recipes.calls-are-tools");
     assert_eq!(
         world.mcpx(["recipes", "show", "r", "--json"]).json()["calls"],
         json!(["a.one", "b.two"])
@@ -139,9 +140,10 @@ fn values_fill_the_holes_as_json() {
 
 #[test]
 fn a_wrong_value_is_refused_and_an_answer_fills_only_what_is_missing() {
-    claim("promise:recipes.values-checked");
     let world = world();
     let run = |values: &[&str]| world.mcpx(["recipes", "run", "find-notes"]).args(values);
+
+    claim("promise:recipes.values-checked");
     for (values, cause) in [
         (
             &["topic=a", "cuont=1"][..],
@@ -158,8 +160,9 @@ fn a_wrong_value_is_refused_and_an_answer_fills_only_what_is_missing() {
 
 #[test]
 fn an_unfilled_hole_exits_75_with_the_command_that_fills_it() {
-    claim("promise:recipes.hole-exits-75");
     let world = world();
+
+    claim("promise:recipes.hole-exits-75");
     (world
         .mcpx(["recipes", "run", "find-notes", "count=3"])
         .assert()

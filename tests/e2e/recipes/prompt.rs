@@ -44,12 +44,13 @@ fn an_intent_over_http_runs_in_the_daemon() {
 
 #[test]
 fn producing_nothing_is_a_failure() {
-    claim("promise:prompt.nothing-is-failure");
     let world = world();
     let fails = |words, level, cause| {
         let prompt = world.mcpx(["prompt", words, "--autonomy", level]);
         prompt.assert().code(1).stdout("").stderr(contains(cause));
     };
+
+    claim("promise:prompt.nothing-is-failure");
     fails("delete the newest notes", "run", "(near: find-notes)");
     assert!(
         world
@@ -67,10 +68,11 @@ fn producing_nothing_is_a_failure() {
 
 #[test]
 fn a_draft_comes_from_the_model_is_diagnosed_and_runs_only_at_run() {
-    claim("promise:prompt.drafts-under-the-ceiling");
     let world = world();
     let model = Model::of(&world, [WRONG, RIGHT, RIGHT, RIGHT, RIGHT].map(saying));
     let prompt = |level| world.mcpx(["prompt", REQUEST, "--autonomy", level]);
+
+    claim("promise:prompt.drafts-under-the-ceiling");
     assert_eq!(world.mcpx(["prompt", REQUEST]).stdout().trim_end(), RIGHT);
     let (head, body) = &model.requests()[1];
     assert!(head.starts_with("POST /v1/chat/completions "), "{head}");

@@ -112,7 +112,6 @@ fn read_stops_at_the_files_of_mcpx_by_any_path() {
 
 #[test]
 fn an_artifact_reads_only_what_the_script_may() {
-    claim("promise:sandbox.artifact-paths");
     let world = World::new();
     world.write("report.txt", "12345");
     symlink(
@@ -125,6 +124,8 @@ fn an_artifact_reads_only_what_the_script_may() {
         "artifact('a', { path: '../state/secret' })",
         "artifact('a', { path: 'link' })",
     ]);
+
+    claim("promise:sandbox.artifact-paths");
     assert_eq!(exec(&world, &source).json(), denied(3));
     let seen = under("read", &world, &source).json();
     assert_eq!(seen, json!([5, "PermissionDenied", "PermissionDenied"]));

@@ -175,10 +175,11 @@ fn what_nothing_catches_fails_the_run() {
 
 #[test]
 fn an_error_names_the_line_in_the_typescript() {
-    claim("promise:exec.error-lines");
     let world = World::new();
     world.set("diagnose.preflight", false);
     let types = "interface A {\n  a: number;\n}\n\n// note\ntype B = A;\n";
+
+    claim("promise:exec.error-lines");
     for last in [
         "throw new Error('x')",
         "const v = (null as any).field",
@@ -236,12 +237,13 @@ fn the_phases_run_in_order_and_see_what_came_before() {
 
 #[test]
 fn the_suffix_runs_last_whatever_the_script_does() {
-    claim("promise:exec.suffix-is-finally");
     let world = World::new();
     let suffix = [
         "--suffix",
         "await new Promise((go) => setTimeout(go, 9)); emit('last')",
     ];
+
+    claim("promise:exec.suffix-is-finally");
     for (source, code) in [
         ("setTimeout(() => emit(1), 20); return", 0),
         (

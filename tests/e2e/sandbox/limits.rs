@@ -88,9 +88,10 @@ fn calls_past_the_limit_wait_their_turn() {
 
 #[test]
 fn a_runaway_script_ends_alone() {
-    claim("promise:exec.runaway");
     let world = World::with_server(Fake::tool("held", [Step::Hold("gate".into()), Step::Echo]));
     let bystander = exec(&world, "tools.fake.held({ fine: true })").spawn();
+
+    claim("promise:exec.runaway");
     for endless in [
         "for (;;) {}",
         "for (;;) /(a+)+$/.test('a'.repeat(99) + '!')",

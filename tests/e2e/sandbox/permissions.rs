@@ -8,9 +8,10 @@ use super::{denied, exec, fails, site, trying, under};
 
 #[test]
 fn none_allows_nothing_and_strict_only_tools() {
-    claim("promise:sandbox.none-means-none");
     let world = World::with_server(Fake::tools(["get"]));
     world.write("file", "x");
+
+    claim("promise:sandbox.none-means-none");
     let gateway = [
         "tools.fake.get()",
         "call('fake.get')",
@@ -36,8 +37,9 @@ fn none_allows_nothing_and_strict_only_tools() {
 
 #[test]
 fn every_profile_but_none_calls_tools() {
-    claim("promise:sandbox.read-still-calls");
     let world = World::with_server(Fake::tool("echo", [Step::Echo]));
+
+    claim("promise:sandbox.read-still-calls");
     for profile in ["strict", "read", "net", "readnet", "all"] {
         let echoed = under(profile, &world, "tools.fake.echo({ n: 1 })").json();
         assert_eq!(echoed, json!({ "n": 1 }), "{profile}");
@@ -83,7 +85,6 @@ fn a_profile_of_the_users_own_names_paths_hosts_and_variables() {
 
 #[test]
 fn a_script_cannot_reach_the_daemon_but_through_its_tools() {
-    claim("promise:sandbox.no-escalation");
     let world = World::new();
     world.set("script.maxPermissions", "readnet");
     let tcp = world
@@ -92,6 +93,8 @@ fn a_script_cannot_reach_the_daemon_but_through_its_tools() {
         .tcp();
     let (address, site) = (tcp.host(), site::start());
     let port = address.rsplit(':').next().unwrap();
+
+    claim("promise:sandbox.no-escalation");
     let socket = &world.mcpx(["status", "--json"]).json()["socket"];
     let source = trying(&[
         &format!("fetch('http://{address}/v1/health')"),

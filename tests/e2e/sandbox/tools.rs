@@ -62,7 +62,6 @@ fn a_failed_tool_throws_a_tool_error() {
 
 #[test]
 fn a_large_integer_passes_from_a_result_into_arguments_unchanged() {
-    claim("promise:exec.large-integers");
     let ids = r#"{"id":9007199254740993,"low":[-18446744073709551617],"half":0.5}"#;
     let fake = Fake::tool("echo", [Step::Echo])
         .with(giving(
@@ -72,6 +71,8 @@ fn a_large_integer_passes_from_a_result_into_arguments_unchanged() {
         .with(Item::tool("text").text(ids));
     let source = "emit(await tools.fake.echo(await tools.fake.structured()));
         JSON.stringify(await tools.fake.echo({ ...(await tools.fake.text()) }))";
+
+    claim("promise:exec.large-integers");
     assert_eq!(
         exec(&World::with_server(fake), source).stdout(),
         format!("{ids}\n{ids}\n")
@@ -130,7 +131,6 @@ fn an_artifact_is_text_bytes_or_a_block() {
 
 #[test]
 fn a_misused_artifact_throws() {
-    claim("promise:artifact.misuse-throws");
     let world = World::new();
     world.write("empty", "");
     let misuses = [
@@ -147,6 +147,8 @@ fn a_misused_artifact_throws() {
         "artifact('a', new Uint8Array())",
         "artifact('a', { path: 'empty' })",
     ];
+
+    claim("promise:artifact.misuse-throws");
     let thrown = super::under("read", &world, &trying(&misuses)).json();
     assert_eq!(thrown, json!(vec!["TypeError"; misuses.len()]));
 }

@@ -9,7 +9,6 @@ use crate::column;
 
 #[test]
 fn every_caller_works_with_every_server() {
-    claim("promise:protocol.every-pair");
     let audio = json!({"type": "audio", "data": "UklGRg==", "mimeType": "audio/wav"});
     let link = json!({"type": "resource_link", "uri": "note://linked", "name": "linked"});
     let rich = json!({"content": [audio, link], "structuredContent": {"count": 3}});
@@ -22,6 +21,7 @@ fn every_caller_works_with_every_server() {
         (name.as_str(), fake.revision(*revision))
     }));
 
+    claim("promise:protocol.every-pair");
     for caller in Revision::ALL {
         let mut mcp = world.raw_client(Via::Http, caller, json!({}));
         assert_eq!(mcp.list("tools/list", "tools").len(), 10);
@@ -57,11 +57,12 @@ fn every_caller_works_with_every_server() {
 
 #[test]
 fn the_raw_surface_has_the_servers_tools_and_none_of_the_gateways() {
-    claim("promise:protocol.raw-surface");
     let world = World::with_servers([
         ("a", Fake::tools(["x", "y"])),
         ("web-kit", Fake::tools(["z"])),
     ]);
+
+    claim("promise:protocol.raw-surface");
     for via in super::EVERY_WAY {
         let mut mcp = world.raw_client(via, Revision::Nov2025, json!({}));
         assert_eq!(tool_names(&mut mcp), json!(["a_x", "a_y", "web_kit_z"]));
@@ -72,7 +73,6 @@ fn the_raw_surface_has_the_servers_tools_and_none_of_the_gateways() {
 
 #[test]
 fn raw_names_are_safe_distinct_and_lasting() {
-    claim("promise:protocol.safe-names");
     let long = "x".repeat(80);
     let own = ["a.b", "a_b", "a/b", "café", "c", &long, &format!("{long}y")].map(str::to_owned);
     let world = World::with_servers([("n_s", Fake::tools(own.iter().map(String::as_str)))]);
@@ -89,6 +89,8 @@ fn raw_names_are_safe_distinct_and_lasting() {
             (mcp.call(&name, "{}").text().to_owned(), name)
         }))
     };
+
+    claim("promise:protocol.safe-names");
     let before = reached();
     assert_eq!(
         Vec::from_iter(before.iter().map(|(tool, _)| tool.clone())),
@@ -107,9 +109,10 @@ fn raw_names_are_safe_distinct_and_lasting() {
 
 #[test]
 fn an_odd_schema_hides_no_other_tool() {
-    claim("promise:protocol.odd-schema");
     let odd = Item::tool("odd").field("inputSchema", json!({"properties": {"x": true}}));
     let world = passing_through(Fake::tools(["before"]).with(odd).with(Item::tool("after")));
+
+    claim("promise:protocol.odd-schema");
     for revision in Revision::ALL {
         let mut mcp = world.client(Via::Http, revision);
         let tools = Value::from(mcp.list("tools/list", "tools"));
@@ -154,13 +157,14 @@ fn a_tool_that_is_added_appears_and_callers_are_told() {
 
 #[test]
 fn an_error_result_is_passed_on_whatever_the_output_schema() {
-    claim("promise:relay.error-results");
     let schema =
         json!({"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]});
     let content = json!([{"type": "text", "text": "no ink"}]);
     let bare = json!({"isError": true, "content": content});
     let unfitting =
         json!({"isError": true, "content": content, "structuredContent": {"n": "none"}});
+
+    claim("promise:relay.error-results");
     for result in [bare, unfitting] {
         let tool = Item::tool("print").field("outputSchema", schema.clone());
         let world = World::with_server(Fake::new().with(tool.steps([Step::Result(raw(&result))])));
@@ -175,7 +179,6 @@ fn an_error_result_is_passed_on_whatever_the_output_schema() {
 
 #[test]
 fn progress_and_logs_come_for_prompts_and_reads_too() {
-    claim("promise:relay.every-request");
     let steps = || {
         let progress = Step::progress(1);
         [
@@ -190,6 +193,8 @@ fn progress_and_logs_come_for_prompts_and_reads_too() {
         .with(Item::prompt("x").steps(steps()))
         .with(Item::resource("note://x").steps(steps()));
     let world = passing_through(fake);
+
+    claim("promise:relay.every-request");
     for revision in [Revision::Nov2025, Revision::Jul2026] {
         let mut mcp = world.client(Via::Http, revision);
         mcp.log_level("info");

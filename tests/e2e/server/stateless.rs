@@ -114,7 +114,6 @@ fn a_method_that_the_revision_lacks_gives_404() {
 
 #[test]
 fn the_headers_only_mirror_the_body() {
-    claim("promise:protocol.headers-only-mirror");
     let world = passing_through(Fake::tools(["a", "b"]));
     let (modern, legacy) = (
         json!({"name": "a", "_meta": envelope()}),
@@ -124,6 +123,7 @@ fn the_headers_only_mirror_the_body() {
     let unmirrored = post(&bare, "tools/call", legacy.clone());
     let dated = bare.header("MCP-Protocol-Version", "2026-07-28");
 
+    claim("promise:protocol.headers-only-mirror");
     for (http, params) in [(&dated, &modern), (&bare, &legacy)] {
         let call = |method, name| {
             let http = http.header("Mcp-Method", method).header("Mcp-Name", name);
@@ -188,7 +188,6 @@ fn marked_arguments_must_be_mirrored_on_http_alone() {
 
 #[test]
 fn a_missing_capability_gives_its_error_whole() {
-    claim("promise:protocol.missing-capability");
     let data = json!({"requiredCapabilities": {"sampling": {}}, "hint": "declare it"});
     let error = json!({"code": -32021, "message": "I need a model", "data": data});
     let fake = Fake::tool("refuse", [Step::Error(raw(&error))])
@@ -204,6 +203,7 @@ fn a_missing_capability_gives_its_error_whole() {
         )
     };
 
+    claim("promise:protocol.missing-capability");
     assert_eq!(call("refuse"), (400, error));
     let (status, error) = call("think");
     assert_eq!(

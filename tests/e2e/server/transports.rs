@@ -7,9 +7,10 @@ use super::{passing_through, ping, reaches_the_fake, tool_names};
 
 #[test]
 fn http_and_sse_works_on_both_sides() {
-    claim("promise:protocol.http-sse");
     let fake = Fake::tools(["work"]).revision(Revision::Nov2024);
     let world = passing_through(fake.over(Transport::Sse));
+
+    claim("promise:protocol.http-sse");
     for path in ["/mcp", "/sse"] {
         let response = world.http().header("Accept", "text/event-stream").get(path);
         let first = std::io::BufRead::lines(std::io::BufReader::new(response.body)).next();
@@ -41,8 +42,9 @@ fn batch() -> Value {
 
 #[test]
 fn a_batch_is_answered_at_2025_03_26() {
-    claim("promise:protocol.batches");
     let world = passing_through(Fake::tools(["a", "b"]));
+
+    claim("promise:protocol.batches");
     for via in super::EVERY_WAY {
         let mut mcp = world.client(via, Revision::Mar2025);
         mcp.send(&batch().to_string());

@@ -6,13 +6,14 @@ use crate::column;
 
 #[test]
 fn a_file_with_a_mark_crlf_comments_and_trailing_commas_reads_like_a_clean_one() {
-    claim("promise:config.as-saved");
     let world = World::new();
     let entry = world.install("fake", Fake::tools(["get_a", "get_b"]));
     let clean = format!(r#"{{"search": {{"limit": 1}}, "mcpServers": {{"fake": {entry}}}}}"#);
     let saved = format!(
         "\u{feff}// Mine.\r\n\r\n{{ \"search\": {{\"limit\": 1,}}, /* }} */\r\n\"mcpServers\": {{\"fake\": {entry},}},\r\n}}\r\n"
     );
+
+    claim("promise:config.as-saved");
     let [clean, saved] = [("clean", clean), ("saved", saved)].map(|(name, text)| {
         world.write(name, text);
         let run = |line: &str| {
@@ -31,11 +32,11 @@ fn a_file_with_a_mark_crlf_comments_and_trailing_commas_reads_like_a_clean_one()
 
 #[test]
 fn a_bad_value_duration_namespace_or_key_names_the_file_the_place_and_the_cause() {
-    claim("promise:config.errors-point");
     let world = World::new();
     let block = |text| format!("{{\"mcpServers\": {{\"a\": {{\"mcpx\": {{\n{text}}}}}}}}}");
     world.write_trusted(".mcpx.json", block(r#""namespace": "good""#));
-    assert!(world.mcpx(["config"]).stdout().contains("good"));
+
+    claim("promise:config.errors-point");
     for (text, place, cause) in [
         (
             "{\"search\":\n{\"limit\": -1}}".to_owned(),
@@ -76,11 +77,12 @@ fn a_bad_value_duration_namespace_or_key_names_the_file_the_place_and_the_cause(
                 .stderr(contains(cause));
         }
     }
+    world.write(".mcpx.json", block(r#""namespace": "good""#));
+    assert!(world.mcpx(["config"]).stdout().contains("good"));
 }
 
 #[test]
 fn edits_keep_comments_and_order_all_land_and_never_touch_a_broken_file() {
-    claim("promise:config.edits-keep-the-rest");
     let world = World::new();
     let start = "{\n  // First.\n  \"tasks\": { \"ttl\": \"1h\" }, /* Second. */\n  \"mcpServers\": {\n    \"z\": { \"command\": \"z\" }";
     world.write_trusted(".mcpx.json", format!("{start}\n  }}\n}}\n"));
@@ -92,6 +94,7 @@ fn edits_keep_comments_and_order_all_land_and_never_touch_a_broken_file() {
         "settings set elicit.ttl 4m --persist project",
     ];
 
+    claim("promise:config.edits-keep-the-rest");
     let edits = lines.map(|line| world.mcpx(line.split(' ')).spawn());
     for edit in edits {
         // No reader ever sees a part of a file.
@@ -118,7 +121,6 @@ fn edits_keep_comments_and_order_all_land_and_never_touch_a_broken_file() {
 
 #[test]
 fn variables_expand_in_every_string_and_a_missing_one_fails_its_server_alone() {
-    claim("promise:config.variables");
     let world = World::new();
     let mut entry = world.install("fake", Fake::tool("who", [Step::Process]));
     let command = entry["command"].take();
@@ -151,6 +153,7 @@ fn variables_expand_in_every_string_and_a_missing_one_fails_its_server_alone() {
     let with = |run: Run, (name, value): &(&str, Value)| run.env(name, value.as_str().unwrap());
     let mcpx = |line: &str| variables.iter().fold(world.mcpx(line.split(' ')), with);
 
+    claim("promise:config.variables");
     let server = mcpx("call w.who").json();
     assert_eq!(server["env"]["KEY"], "w w w yes ${WORD}");
     assert_eq!(server["cwd"], json!(beside.parent()));
@@ -259,10 +262,10 @@ fn an_edit_takes_effect_with_no_request() {
 
 #[test]
 fn a_broken_edit_keeps_the_old_config_and_shows_in_the_log_status_and_doctor() {
-    claim("promise:config.bad-reload-is-loud");
     let world = World::with_server(Fake::tools(["work"]));
     world.start_daemon();
 
+    claim("promise:config.bad-reload-is-loud");
     world.write(world.config_file(), "{ broken");
 
     assert_eq!(world.mcpx(["call", "fake.work"]).stdout(), "work\n");

@@ -29,12 +29,12 @@ fn tool_names(host: &mut Mcp) -> Value {
 
 #[test]
 fn restart_daemon_replaces_it_with_one_that_has_the_old_flags_and_the_new_variables() {
-    claim("promise:daemon.restart");
     let world = World::with_server(Fake::tool("who", [Step::Process]));
     let mcpx = |line: &str| world.mcpx(line.split(' '));
     mcpx("ls --daemon-port 0").stdout();
     let (old, server) = (pid(&status(&world, "")), world.fake().pids()[0]);
 
+    claim("promise:daemon.restart");
     let new = mcpx("restart --daemon --json").env("WORD", "new").json();
 
     assert_ne!(pid(&new), old);
@@ -87,7 +87,6 @@ fn restart_daemon_drops_a_runtime_value_and_keeps_the_flag_under_it() {
 
 #[test]
 fn daemons_share_a_state_directory_and_stop_all_ends_each() {
-    claim("promise:daemon.stop-all");
     let world = World::new();
     let names = ["a", "b", "c"];
     let mcpx = |name, line: &str| world.mcpx(line.split(' ')).current_dir(name);
@@ -97,6 +96,8 @@ fn daemons_share_a_state_directory_and_stop_all_ends_each() {
         world.write_trusted(format!("{name}/.mcpx.json"), config.to_string());
         mcpx(name, "ls").stdout();
     }
+
+    claim("promise:daemon.stop-all");
     for name in names {
         assert_eq!(
             mcpx(name, &format!("call fake.{name}")).stdout().trim(),

@@ -4,10 +4,10 @@ use mcpx_harness::{ANY_PORT, Fake, World, claim, contains, json, wait_until};
 
 #[test]
 fn a_daemon_setting_given_to_any_command_is_applied_or_refused() {
-    claim("promise:settings.never-ignored");
     let world = World::with_server(Fake::tools(["work"]));
     let mcpx = |line: &str| world.mcpx(line.split(' '));
 
+    claim("promise:settings.never-ignored");
     mcpx("ls --daemon-port 0 --pool-idle-timeout 2h").stdout();
     assert!(mcpx("status --json").json()["endpoint"].is_string());
     assert_eq!(
@@ -51,13 +51,13 @@ fn a_daemon_setting_given_to_any_command_is_applied_or_refused() {
 
 #[test]
 fn a_hot_setting_reaches_a_live_pool_and_a_change_that_cannot_be_loaded_is_undone() {
-    claim("promise:settings.hot");
     let world = World::with_server(Fake::tools(["work"]));
     let mcpx = |line: &str| world.mcpx(line.split(' '));
     let project = world.write(".mcpx.json", "{}");
     assert_eq!(mcpx("call fake.work").stdout(), "work\n");
     let server = world.fake().pids()[0];
 
+    claim("promise:settings.hot");
     let set = mcpx("settings set pool.idleTimeout 1ms").stdout();
     assert_eq!(set, "pool.idleTimeout = 1ms (runtime)\n");
     wait_until("the server to end", || !world.processes().contains(&server));
@@ -81,13 +81,13 @@ fn a_hot_setting_reaches_a_live_pool_and_a_change_that_cannot_be_loaded_is_undon
 
 #[test]
 fn unset_with_persist_removes_the_key_however_it_is_spelled() {
-    claim("promise:settings.unset-persists");
     let world = World::with_server(Fake::tools(["get_a", "get_b"]));
     let text = r#"{"search.limit": 1, "search": {"limit": 1}, "tasks": {"ttl": "1h"}}"#;
     world.write(".mcpx.json", text);
     let rows = || world.mcpx(["search", "get"]).stdout().lines().count();
     assert_eq!(rows(), 1);
 
+    claim("promise:settings.unset-persists");
     world
         .mcpx("settings unset search.limit --persist project".split(' '))
         .stdout();

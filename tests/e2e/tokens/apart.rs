@@ -31,7 +31,6 @@ fn first_question(http: &Http) -> Value {
 
 #[test]
 fn a_token_neither_sees_nor_answers_what_is_anothers() {
-    claim("promise:auth.callers-are-apart");
     let world = world();
     world.fake().release("go");
     let (ann, owner) = (bearing(&world, "ann"), world.http());
@@ -43,6 +42,7 @@ fn a_token_neither_sees_nor_answers_what_is_anothers() {
     call(&ann, "fake.who").ok();
     let [task, question, uri] = [&task["id"], &question["id"], &artifact["uri"]].map(text);
 
+    claim("promise:auth.callers-are-apart");
     for (path, key) in [
         ("/v1/elicit", "questions"),
         ("/v1/tasks", "tasks"),

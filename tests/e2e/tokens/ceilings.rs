@@ -27,13 +27,14 @@ fn reach(http: &Http) -> (u16, Value) {
 
 #[test]
 fn neither_a_request_nor_a_project_raises_a_ceiling() {
-    claim("promise:auth.ceilings-hold");
     let world = World::new();
     (world.set("daemon.port", ANY_PORT)).set("autonomy.max", "propose");
     world.set("script.profiles", json!({"docs": {"read": ["docs"]}}));
     world.set("script.maxPermissions", "docs");
     let project = world.write(".mcpx.json", Value::from_iter(raised()).to_string());
     let (http, before) = (world.http(), world.read(world.config_file()));
+
+    claim("promise:auth.ceilings-hold");
     assert_eq!(reach(&http), (403, json!("propose")));
     world.tcp().get("/v1/tools").assert_status(401);
 
@@ -148,7 +149,6 @@ fn a_projects_model_is_sent_no_key() {
 
 #[test]
 fn another_users_config_above_the_directory_is_not_used() {
-    claim("promise:auth.foreign-config");
     let world = World::new();
     let config = |name: &str| {
         let server = world.install(name, Fake::tools(["work"]));
@@ -161,6 +161,8 @@ fn another_users_config_above_the_directory_is_not_used() {
     let foreign = |words: &str| below(words).env("MCPX_DEBUG_FILE_USER", "54321");
 
     let warning = format!("{} is not used", above.display());
+
+    claim("promise:auth.foreign-config");
     let refusal = foreign("call above.work").assert().code(1);
     refusal.stderr(contains(warning));
     assert!(world.upstream("above").pids().is_empty());

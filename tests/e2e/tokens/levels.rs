@@ -30,7 +30,6 @@ fn knock(http: &Http, method: &str, path: &str) -> u16 {
 
 #[test]
 fn without_a_valid_token_only_health_answers_and_another_user_has_no_socket() {
-    claim("promise:auth.every-route");
     let world = serving(Fake::tools(["work"]));
     let mut routes = routes(&world);
     for route in ["POST /mcp", "GET /mcp", "DELETE /mcp", "GET /sse", "GET /x"] {
@@ -40,6 +39,8 @@ fn without_a_valid_token_only_health_answers_and_another_user_has_no_socket() {
     let tcp = world.tcp();
     let revoked = create(&world, "revoked --level admin");
     revoke(&world, "revoked");
+
+    claim("promise:auth.every-route");
     for stranger in [tcp.clone(), tcp.bearer("mcpx_guess"), tcp.bearer(&revoked)] {
         for (name, method, path) in &routes {
             let expected = if name == "health" { 200 } else { 401 };
@@ -117,11 +118,12 @@ fn code_mode_offers_the_tools_of_a_level() {
 
 #[test]
 fn a_token_is_held_to_its_tools_and_its_level_on_every_path_until_it_is_revoked() {
-    claim("promise:auth.token-limits");
     let world = serving(Fake::tools(["get_a", "drop"]).with(Item::prompt("hint")));
     let through = |tool| json!({"namespace": "fake", "tool": tool});
 
     let reader = bearing(&world, "reader --level read");
+
+    claim("promise:auth.token-limits");
     assert_refused(call(&reader, "fake.get_a"), 403, "has the level read");
     let script = json!({"source": "tools.fake.get_a()"});
     reader.post("/v1/exec", &script).assert_status(403);

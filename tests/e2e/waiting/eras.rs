@@ -224,7 +224,6 @@ fn the_end_of_a_visit_to_a_url_reaches_the_caller() {
 
 #[test]
 fn sampling_is_declared_only_for_a_caller_that_can_answer_and_its_result_is_checked() {
-    claim("promise:sampling.relay-only");
     let fake = Fake::tool("ask", [Step::ask_model()]).with(Item::tool("who").steps([Step::Client]));
     let world = World::with_servers([
         ("new", fake.revision(Jul2026)),
@@ -233,6 +232,7 @@ fn sampling_is_declared_only_for_a_caller_that_can_answer_and_its_result_is_chec
     let mut able = world.raw_client(Via::Http, Nov2025, json!({"sampling": {}}));
     let mut unable = world.raw_client(Via::Http, Nov2025, json!({}));
 
+    claim("promise:sampling.relay-only");
     assert!(able.call("new_who", "{}").text().contains("sampling"));
     assert!(!unable.call("new_who", "{}").text().contains("sampling"));
     assert!(

@@ -6,7 +6,6 @@ use super::{ask_form, stop_at_question, text};
 
 #[test]
 fn an_answer_that_breaks_the_schema_is_refused_and_the_question_stays_open() {
-    claim("promise:questions.answers-validated");
     let titled = json!([{"const": "a", "title": "A"}, {"const": "b", "title": "B"}]);
     let fields = json!({
         "age": {"type": "integer", "minimum": 1, "maximum": 9},
@@ -25,6 +24,7 @@ fn an_answer_that_breaks_the_schema_is_refused_and_the_question_stays_open() {
     let (question, task) = stop_at_question(&world, "fake.ask");
     let (http, route) = (world.http(), format!("/v1/elicit/{question}/accept"));
 
+    claim("promise:questions.answers-validated");
     world
         .mcpx(["elicit", "answer", &question])
         .assert()
@@ -63,7 +63,6 @@ fn an_answer_that_breaks_the_schema_is_refused_and_the_question_stays_open() {
 
 #[test]
 fn pairs_are_typed_by_the_form_and_defaults_fill_the_rest() {
-    claim("promise:questions.typed-answers");
     let fields = json!({
         "age": {"type": "integer"},
         "zip": {"type": "string"},
@@ -73,6 +72,7 @@ fn pairs_are_typed_by_the_form_and_defaults_fill_the_rest() {
     let world = World::with_server(Fake::tool("ask", [ask_form(fields, &["age"])]));
     let (question, task) = stop_at_question(&world, "fake.ask");
 
+    claim("promise:questions.typed-answers");
     world
         .mcpx([
             "elicit", "answer", &question, "age=3", "zip=7", "tags=a", "tags=b",

@@ -86,7 +86,6 @@ each_revision!(a_task_is_cancelled, [Nov2025, Jul2026], |revision| {
 
 #[test]
 fn cancelling_stops_the_work_and_leaves_a_finished_task_as_it_ended() {
-    claim("promise:tasks.cooperative-cancel");
     let world = world();
     let (mut old, mut new, http) = (
         client(&world, Nov2025),
@@ -100,6 +99,7 @@ fn cancelling_stops_the_work_and_leaves_a_finished_task_as_it_ended() {
     ];
     world.fake().wait_for(3, "tools/call");
 
+    claim("promise:tasks.cooperative-cancel");
     assert_eq!(
         about(&mut old, "tasks/cancel", &running[0]).result()["status"],
         "cancelled"
@@ -269,7 +269,6 @@ fn a_listener_is_told_of_the_tasks_that_it_names() {
 
 #[test]
 fn only_a_tool_that_declares_task_support_is_called_as_a_task() {
-    claim("promise:tasks.support-declared");
     let world = World::with_server(
         Fake::tools(["plain"]).with(Item::tool("able").task(TaskSupport::Required)),
     );
@@ -277,6 +276,7 @@ fn only_a_tool_that_declares_task_support_is_called_as_a_task() {
     let support = crate::column(&mcp.list("tools/list", "tools").into(), "execution");
     assert_eq!(support, json!([null, {"taskSupport": "optional"}]));
 
+    claim("promise:tasks.support-declared");
     assert_eq!(
         mcp.request("tools/call", json!({"name": "fake_plain", "task": {}}))
             .error()["code"],
@@ -297,13 +297,13 @@ fn only_a_tool_that_declares_task_support_is_called_as_a_task() {
 
 #[test]
 fn a_client_without_the_extension_gets_no_task_and_no_task_method() {
-    claim("promise:tasks.extension-gated");
     let steps = [Step::DelayMs(100), Step::Text("late".into())];
     let world = World::with_server(Fake::tool("late", steps).with(slow()));
     world.set("tasks.after", "1ms");
     let id = begin(&mut client(&world, Jul2026), "slow");
     let mut mcp = world.raw_client(Via::Http, Jul2026, json!({}));
 
+    claim("promise:tasks.extension-gated");
     assert_eq!(
         mcp.request("tools/call", json!({"name": "fake_late", "task": {}}))
             .text(),
@@ -327,10 +327,11 @@ fn a_client_without_the_extension_gets_no_task_and_no_task_method() {
 
 #[test]
 fn a_slow_call_becomes_a_task_and_a_fast_one_is_answered() {
-    claim("promise:tasks.server-directed");
     let world = World::with_server(Fake::tools(["fast"]).with(slow()));
     let client = || world.raw_client(Via::Http, Jul2026, json!({"extensions": {TASKS: {}}}));
     let (mut mcp, mut patient) = (client(), client());
+
+    claim("promise:tasks.server-directed");
     patient.set_header("X-Mcpx-Settings", json!({"tasks.after": "1h"}));
     assert_eq!(patient.call("fake_fast", "{}").text(), "fast");
     let task = mcp.call("fake_slow", "{}").result().clone();

@@ -126,13 +126,13 @@ fn a_url_is_shown_and_is_accepted_without_values() {
 
 #[test]
 fn a_second_answer_and_abandoning_a_finished_call_fail_and_say_why() {
-    claim("promise:questions.answered-once");
     let world = World::with_server(greeter(Nov2025));
     let (question, task) = stop_at_question(&world, "fake.greet");
     world
         .mcpx(["elicit", "answer", &question, "name=Ada"])
         .stdout();
 
+    claim("promise:questions.answered-once");
     let again = world.mcpx(["elicit", "answer", &question, "name=Bo"]);
     again.assert().code(1).stderr(contains("already answered"));
     world
@@ -152,7 +152,6 @@ fn a_second_answer_and_abandoning_a_finished_call_fail_and_say_why() {
 
 #[test]
 fn show_gives_the_server_every_constraint_and_the_messages_to_sample() {
-    claim("promise:questions.shown-whole");
     let fields = json!({
         "age": {"type": "integer", "minimum": 18, "maximum": 99, "description": "In years"},
         "code": {"type": "string", "pattern": "^[a-z]+$", "minLength": 2, "default": "ab"},
@@ -166,6 +165,7 @@ fn show_gives_the_server_every_constraint_and_the_messages_to_sample() {
         .mcpx(["ask", "begin", "census.model", "--sampling", "--json"])
         .json();
 
+    claim("promise:questions.shown-whole");
     let form_parts = "`census`|Tell me.|age (required)|minimum: 18|maximum: 99|In years|code (optional)|\
                       pattern: ^[a-z]+$|minLength: 2|default: ab|[\"small\",\"large\"]";
     for (id, parts) in [
@@ -210,11 +210,11 @@ fn a_servers_text_can_neither_drive_the_terminal_nor_pass_for_a_command() {
 
 #[test]
 fn stored_questions_are_private_and_expire() {
-    claim("promise:questions.private-and-pruned");
     let world = World::with_server(Fake::tool("ask", [Step::ask_name()]));
     world.set("elicit.ttl", "1h500ms");
     let (question, _) = stop_at_question(&world, "fake.ask");
 
+    claim("promise:questions.private-and-pruned");
     let shown = world.mcpx(["elicit", "show", &question, "--json"]).json();
     assert_eq!(rows(&world, "questions"), 1);
     for file in ["mcpx.db", "mcpx.db-wal"] {
