@@ -111,6 +111,10 @@ fn an_invalid_config_is_one_failure_and_starts_no_daemon() {
     assert!(text(&checks, "config", "detail").contains(".mcpx.json:"));
     assert_eq!(world.mcpx(["status", "--json"]).json()["running"], false);
     assert_eq!(world.fake().pids().len(), 1);
+
+    // It was the only cause.
+    world.write(".mcpx.json", "{}");
+    self::checks(&world, 0);
 }
 
 #[test]
