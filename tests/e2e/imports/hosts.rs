@@ -7,7 +7,6 @@ use crate::column;
 
 #[test]
 fn each_hosts_file_imports_with_its_unmapped_fields_reported_and_mcpx_skipped() {
-    claim("promise:config.other-hosts");
     let world = World::new();
     let fake = world.install("fake", Fake::tools(["a"]));
     let (command, args) = (&fake["command"], &fake["args"]);
@@ -24,6 +23,8 @@ fn each_hosts_file_imports_with_its_unmapped_fields_reported_and_mcpx_skipped() 
          [mcp_servers.own]\ncommand = 'mcpx'\nargs = ['serve']"
     );
     let under = |key: &str, name: &str| json!({key: {name: odd, "own": own}}).to_string();
+
+    claim("promise:config.other-hosts");
     for (path, text) in [
         ("claude_desktop_config.json", under("mcpServers", "claude")),
         (".cursor/mcp.json", under("mcpServers", "cursor")),
@@ -303,4 +304,24 @@ fn a_key_named_settings_hides_no_server_beside_it() {
     let file = json!({"settings": {}, "mcp": {"a": {"type": "local", "command": ["x"]}}});
     import(&world, "opencode.json", file);
     assert_eq!(servers(&world), json!({"a": {"command": "x"}}));
+}
+
+#[test]
+fn a_shell_line_that_launches_mcpx_is_skipped_however_it_is_punctuated() {
+    let world = World::new();
+    let shell = |line: &str| json!({"command": "sh", "args": ["-c", line]});
+    let entries = json!({
+        "quoted": shell(r#""$HOME/bin/mcpx" serve"#),
+        "chained": shell("cd sub;mcpx serve;"),
+        "other": shell("cd sub;notes serve;"),
+    });
+    let said = import(&world, ".cursor/mcp.json", json!({"mcpServers": entries}));
+    assert_mentions(
+        &said,
+        &["quoted: it launches mcpx", "chained: it launches mcpx"],
+    );
+    assert_eq!(
+        Vec::from_iter(servers(&world).as_object().unwrap().keys()),
+        ["other"]
+    );
 }

@@ -6,7 +6,6 @@ use super::{ask_form, stop_at_question, text};
 
 #[test]
 fn an_answer_that_breaks_the_schema_is_refused_and_the_question_stays_open() {
-    claim("promise:questions.answers-validated");
     let titled = json!([{"const": "a", "title": "A"}, {"const": "b", "title": "B"}]);
     let fields = json!({
         "age": {"type": "integer", "minimum": 1, "maximum": 9},
@@ -25,6 +24,7 @@ fn an_answer_that_breaks_the_schema_is_refused_and_the_question_stays_open() {
     let (question, task) = stop_at_question(&world, "fake.ask");
     let (http, route) = (world.http(), format!("/v1/elicit/{question}/accept"));
 
+    claim("promise:questions.answers-validated");
     world
         .mcpx(["elicit", "answer", &question])
         .assert()
@@ -63,7 +63,6 @@ fn an_answer_that_breaks_the_schema_is_refused_and_the_question_stays_open() {
 
 #[test]
 fn pairs_are_typed_by_the_form_and_defaults_fill_the_rest() {
-    claim("promise:questions.typed-answers");
     let fields = json!({
         "age": {"type": "integer"},
         "zip": {"type": "string"},
@@ -73,6 +72,7 @@ fn pairs_are_typed_by_the_form_and_defaults_fill_the_rest() {
     let world = World::with_server(Fake::tool("ask", [ask_form(fields, &["age"])]));
     let (question, task) = stop_at_question(&world, "fake.ask");
 
+    claim("promise:questions.typed-answers");
     world
         .mcpx([
             "elicit", "answer", &question, "age=3", "zip=7", "tags=a", "tags=b",
@@ -118,5 +118,22 @@ fn the_advice_names_the_required_fields_and_a_misspelt_one_is_refused() {
     assert_eq!(
         world.mcpx(["task", "result", &task]).json()["content"]["city"],
         "Rome"
+    );
+}
+
+#[test]
+fn a_pattern_with_look_around_is_checked() {
+    let fields = json!({"code": {"type": "string", "pattern": "^(?=.*[0-9])[a-z0-9]+$"}});
+    let world = World::with_server(Fake::tool("ask", [ask_form(fields, &["code"])]));
+    let (question, task) = stop_at_question(&world, "fake.ask");
+    let answer = |pair| world.mcpx(["elicit", "answer", &question, pair]).assert();
+
+    answer("code=abc")
+        .code(1)
+        .stderr(contains("`code` must match"));
+    answer("code=ab1").success();
+    assert_eq!(
+        world.mcpx(["task", "result", &task]).json()["content"],
+        json!({"code": "ab1"})
     );
 }

@@ -25,6 +25,7 @@ use crate::{Caller, Error, Event, Pools, capabilities};
 
 pub(crate) use questions::QUESTION_LIMIT;
 
+/// Drops further replies to a server that has left too many unread.
 pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
 /// A 2026-07-28 server is sent no response, even to a request of its own.
 pub(crate) const NO_REPLIES: Rule = Rule("upstream.no-replies");
