@@ -21,6 +21,7 @@ pub(super) fn settle(
     baseline: &Ledger,
 ) -> Result<BTreeSet<Target>> {
     rounds.ledger.is_of_changes = true;
+    rounds.inherit_broad_entries(baseline);
     rounds.run_changed(baseline)?;
     let (build, ledger) = (rounds.recorder.build, &rounds.ledger);
     let has_changed = |test: &str| ledger.results.contains_key(test) || !build.has_test(test);

@@ -77,7 +77,12 @@ enum Command {
     Confine(confine::Args),
     /// Internal: saves how nextest would start a test
     #[command(hide = true)]
-    SaveLaunch { file: PathBuf, argv: Vec<String> },
+    SaveLaunch {
+        /// Where to save it
+        file: PathBuf,
+        /// The test's command
+        argv: Vec<String>,
+    },
 }
 
 pub fn main() -> ExitCode {

@@ -114,6 +114,7 @@ fn settle(
         let targets = select_targets(&rounds.ledger.registry, patterns)?;
         return rounds.prove(&targets).map(|()| targets);
     };
+    rounds.inherit_broad_entries(earlier);
     let is_fresh = rounds.ledger.results.is_empty();
     if is_fresh {
         rounds.run_changed(earlier)?;

@@ -101,7 +101,7 @@ fn fill(assessment: &Assessment<'_>, ledger: &Ledger) -> rusqlite::Result<Connec
                 state,
                 reason,
                 why(worst),
-                entry.declared.help,
+                entry.declared.description(),
                 location.map(|it| &it.file),
                 location.map(|it| it.line)
             ],

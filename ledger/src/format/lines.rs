@@ -32,6 +32,8 @@ pub(super) struct Header {
     cargo_flags: Vec<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     changed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    broad: Option<BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     proof_shards: BTreeSet<String>,
 }
@@ -163,6 +165,7 @@ impl Reader {
             date: header.date,
             cargo_flags: header.cargo_flags,
             is_of_changes: header.changed,
+            broad: header.broad,
             proof_shards: header.proof_shards,
             ..Ledger::default()
         };
@@ -262,6 +265,7 @@ impl Ledger {
             date: self.date.clone(),
             cargo_flags: self.cargo_flags.clone(),
             changed: self.is_of_changes,
+            broad: self.broad.clone(),
             proof_shards: self.proof_shards.clone(),
         })?;
         let trailer = serde_json::to_string(&Record::End { lines: body.len() })?;

@@ -59,6 +59,7 @@ impl Ledger {
         self.date = self.date.take().max(other.date);
         self.cargo_flags = std::mem::take(&mut self.cargo_flags).max(other.cargo_flags);
         self.is_of_changes |= other.is_of_changes;
+        self.broad = self.broad.take().max(other.broad);
         self.proof_shards.extend(other.proof_shards);
         for (test, theirs) in other.sources {
             if self.sources.get(&test).is_none_or(|ours| theirs < *ours) {

@@ -21,6 +21,8 @@ pub struct Ledger {
     pub cargo_flags: Vec<String>,
     /// Whether `run --changed` wrote it.
     pub is_of_changes: bool,
+    /// In a ledger of a few tests, the entries that most tests reached in the whole run before it.
+    pub broad: Option<BTreeSet<String>>,
     /// The partitions of the entries that `prove --partition` has proved.
     pub proof_shards: BTreeSet<String>,
     /// The nextest profile.

@@ -120,8 +120,11 @@ pub struct Finding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FindingState {
+    /// It is named, and does nothing.
     Absent,
+    /// It does the least that earns its name.
     Minimal,
+    /// It works in some cases only.
     Partial,
 }
 

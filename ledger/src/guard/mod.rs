@@ -30,7 +30,7 @@ pub use completeness::{failed_tests, with_failed_test};
 pub use problem::{Detail, Problem};
 pub use reason::Reason;
 pub use state::State;
-pub use support::{Support, candidates};
+pub use support::{Support, broad_entries, candidates};
 pub use trial::{Rank, Trial, Weakness};
 
 /// What evidence is held to.

@@ -54,7 +54,10 @@ impl<'a> Support<'a> {
 
 /// The entries that most tests reach, of one package's tests that give any credit. Counted over the
 /// workspace, a second program's tests would make a broad entry of the first look specific.
-fn broad_entries(ledger: &Ledger) -> HashSet<&str> {
+pub fn broad_entries(ledger: &Ledger) -> HashSet<&str> {
+    if let Some(broad) = ledger.broad.as_ref().filter(|_| !ledger.is_whole()) {
+        return broad.iter().map(String::as_str).collect();
+    }
     let mut counts: HashMap<(&str, &str), usize> = HashMap::new();
     let mut totals: HashMap<&str, usize> = HashMap::new();
     for (test, result) in &ledger.results {

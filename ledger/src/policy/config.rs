@@ -31,6 +31,7 @@ const KEYS: [&str; 16] = [
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Config {
+    /// The binaries under guard, the main one first.
     pub(super) subject: Option<Names>,
     /// The types whose fields and unit variants are entries, with all that they hold.
     pub inputs: Vec<String>,
@@ -38,21 +39,29 @@ pub struct Config {
     pub(super) kinds: Option<Vec<String>>,
     /// Globs of the global flags that have a facet for each command.
     pub(super) per_command: Vec<String>,
+    /// The exemptions file.
     pub(super) exemptions: Option<PathBuf>,
+    /// The findings file.
     pub(super) findings: Option<PathBuf>,
     /// Files, or directories of files, that hold promises and requirements.
     pub(super) sentences: Vec<PathBuf>,
+    /// A nextest filterset of the tests that give no credit.
     pub sweeps: Option<String>,
+    /// Entries that must never be switched off, each with its reason.
     pub(super) never_hollow: Vec<NeverHollow>,
     /// Globs of the entries that exist to refuse, so that a refusal proves them.
     pub(super) refusing: Vec<String>,
+    /// What the guard asks of all entries, or of each kind.
     pub level: Levels,
+    /// What replays may reach, and their caps.
     pub confine: Confine,
     /// Programs other than the subject whose records give credit.
     pub reporters: Vec<String>,
+    /// Options that are added to the build of the tests.
     pub cargo_args: CargoArgs,
     /// The seconds that a hollow run gets on top of a multiple of the test's normal time.
     pub hollow_timeout: Option<f64>,
+    /// How advice and generated pages spell this program.
     pub command: Option<String>,
 }
 
@@ -86,9 +95,13 @@ pub(super) struct NeverHollow {
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Confine {
+    /// Whose network a replay has.
     pub network: Network,
+    /// Paths where the writes of a replay are real.
     pub(super) write: Vec<PathBuf>,
+    /// The most memory that one replay may use.
     pub memory: ByteSize,
+    /// The most processes that one replay may have.
     pub processes: usize,
 }
 
@@ -108,6 +121,7 @@ impl Default for Confine {
 pub enum Network {
     /// A loopback of the replay's own or, where that cannot be had, no network.
     Own,
+    /// That of the machine.
     Host,
 }
 

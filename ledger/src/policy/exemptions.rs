@@ -36,6 +36,7 @@ impl Exemption {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    /// The exemptions.
     #[serde(default)]
     exempt: Vec<Row>,
 }
@@ -44,10 +45,14 @@ struct File {
 #[serde(deny_unknown_fields)]
 struct Row {
     entry: Spanned<String>,
+    /// The only facet that is exempt.
     facet: Option<String>,
+    /// Why no test notices the entry.
     #[serde(default)]
     reason: String,
+    /// The last day on which it holds.
     until: Option<Spanned<Value>>,
+    /// Whether the program is random with the entry switched off.
     #[serde(default)]
     unstable: bool,
 }

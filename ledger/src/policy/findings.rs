@@ -12,6 +12,7 @@ use crate::format::{Finding, FindingState, Registry, Target};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    /// The findings.
     #[serde(default)]
     finding: Vec<Row>,
 }
@@ -22,9 +23,13 @@ struct Row {
     id: Spanned<String>,
     state: FindingState,
     summary: String,
+    /// The heading under which it is listed.
     area: Option<String>,
+    /// The only nextest profile that runs its gap test.
     profile: Option<String>,
+    /// The entry that takes the state `finding`.
     entry: Option<String>,
+    /// The only facet of that entry which does.
     facet: Option<String>,
 }
 

@@ -14,8 +14,10 @@ use crate::format::{Declared, Holds, Registry, Sentence};
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    /// What the program says of itself.
     #[serde(default)]
     promise: Vec<Row>,
+    /// What a specification asks of it.
     #[serde(default)]
     requirement: Vec<Row>,
 }
@@ -25,14 +27,21 @@ struct File {
 struct Row {
     id: Spanned<String>,
     text: String,
+    /// The entries that it is about.
     #[serde(default)]
     touches: BTreeSet<String>,
+    /// The cases that each need a claim.
     #[serde(default)]
     facets: BTreeSet<String>,
+    /// The heading under which it is listed.
     area: Option<String>,
+    /// The only nextest profile whose tests claim it.
     profile: Option<String>,
+    /// Where its source states it.
     link: Option<String>,
+    /// Why it does not bind the program.
     inapplicable: Option<String>,
+    /// How it is kept only in part.
     holds: Option<Holds>,
 }
 

@@ -6,7 +6,7 @@ use super::prove;
 use crate::confine::Sandbox;
 use crate::error::Result;
 use crate::format::{Ledger, Target, TestResult};
-use crate::guard::{Assessment, Part, Standard, assess};
+use crate::guard::{Assessment, Part, Standard, assess, broad_entries};
 use crate::policy::Level;
 use crate::suite::Recorder;
 
@@ -23,6 +23,18 @@ pub struct Rounds<'a> {
 }
 
 impl Rounds<'_> {
+    /// A few tests cannot show which entries most tests reach, so a whole run says it for them.
+    pub fn inherit_broad_entries(&mut self, earlier: &Ledger) {
+        if earlier.is_whole() {
+            self.ledger.broad = Some(
+                broad_entries(earlier)
+                    .into_iter()
+                    .map(str::to_owned)
+                    .collect(),
+            );
+        }
+    }
+
     /// Says whether any of them had yet to run.
     pub fn run(&mut self, tests: &BTreeSet<&str>) -> Result<bool> {
         self.recorder.add(&mut self.ledger, tests)

@@ -1,5 +1,6 @@
 //! One self-contained page. The template escapes every value.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::{Environment, context};
@@ -63,10 +64,9 @@ pub fn html(assessment: &Assessment<'_>, history: Vec<Point>, cargo_flags: &[Str
             .push(view(index, entry, replayed));
     }
     let entries = || assessment.entries.iter();
-    let problems = shown_problems(assessment)
-        .into_iter()
-        .chain(shown_warnings(assessment));
-    let problems = problems.map(|it| {
+    let mut problems = [shown_problems(assessment), shown_warnings(assessment)].concat();
+    problems.sort_by_key(|it| (Reverse(it.exit), &it.advice));
+    let problems = problems.iter().map(|it| {
         (
             &it.message,
             it.location.as_ref().map(ToString::to_string),

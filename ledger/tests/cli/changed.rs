@@ -2,6 +2,7 @@
 
 use predicates::prelude::*;
 use predicates::str::contains;
+use serde_json::json;
 
 use crate::support::Project;
 
@@ -144,4 +145,16 @@ fn an_entry_may_be_named_without_its_kind() {
             .success();
         explain.stdout(predicate::str::starts_with(format!("{id} is proven")));
     }
+}
+
+#[test]
+fn a_claim_is_as_weak_among_a_few_tests_as_in_the_whole_run() {
+    let project = Project::fixture("healthy");
+    project.run("run --level reached -o old.jsonl").success();
+    let reaching = (0..9)
+        .map(|n| json!({ "test": format!("healthy::e2e t{n}"), "kind": "cli", "name": "greet" }));
+    project.add_records("old.jsonl", reaching);
+    project.edit("sentences.toml", "A greeting", "Any greeting");
+    let run = project.run("run --changed --baseline old.jsonl").success();
+    run.stdout(contains("weak      promise:greet.names").and(contains("(broad)")));
 }
