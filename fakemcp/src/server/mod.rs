@@ -119,6 +119,9 @@ impl Server {
                 capabilities.insert("completions".to_owned(), json!({}));
             }
         }
+        if self.script.on.contains_key("completion/complete") && revision >= Revision::Mar2025 {
+            capabilities.insert("completions".to_owned(), json!({}));
+        }
         let mut extensions = Map::new();
         if !self.script.skills.is_empty() && revision >= Revision::Nov2025 {
             extensions.insert(skills::EXTENSION.to_owned(), json!({"directoryRead": true}));

@@ -41,6 +41,10 @@ impl Failure {
         }
     }
 
+    pub(crate) fn is_missing_capability(&self) -> bool {
+        (self.relayed.as_ref()).is_some_and(|it| it.code() == Some(RpcError::MISSING_CAPABILITY))
+    }
+
     fn rpc_error(&self) -> Option<Object> {
         Object::open(&to_json(self.relayed.as_ref()?))
     }

@@ -253,13 +253,14 @@ fn stopped() -> Error {
 }
 
 fn conclude(connection: &Connection, era: Era, answer: &Object) {
+    let offered = answer.get("capabilities").unwrap_or_default();
     if era == Era::Modern {
-        return connection.settle_on(Revision::MODERN);
+        return connection.settle_on(Revision::MODERN, offered);
     }
     let revision = answer
         .get("protocolVersion")
         .and_then(Revision::parse_legacy);
-    connection.settle_on(revision.unwrap_or(Revision::PREFERRED));
+    connection.settle_on(revision.unwrap_or(Revision::PREFERRED), offered);
     connection.notify(&method::INITIALIZED, Object::new());
 }
 

@@ -50,7 +50,10 @@ pub use upstream::Upstream;
 pub use watch::Watch;
 
 pub fn rules() -> impl Iterator<Item = Rule> {
-    RULES.into_iter().chain(bridge::RULES)
+    RULES
+        .into_iter()
+        .chain(bridge::RULES)
+        .chain(connection::CHECKS)
 }
 
 const RULES: [Rule; 28] = [

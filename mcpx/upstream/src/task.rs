@@ -1,10 +1,11 @@
 //! Drives a server's task to its end, in the form of 2025-11-25 or of the later extension.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use futures_util::future::{AbortHandle, abortable};
 use futures_util::stream::FuturesUnordered;
 use mcpx_wire::{
     Json, Method, Object, Question, Revision, RpcError, meta, method, to_json, translate,
@@ -130,7 +131,8 @@ impl<'a> Task<'a> {
             self.rest(&seed, "pollIntervalMs").await;
         }
         let mut task = self.poll(&seed).await?;
-        let (mut asked, mut answering) = (HashSet::new(), FuturesUnordered::new());
+        let mut asked: HashMap<String, AbortHandle> = HashMap::new();
+        let mut answering = FuturesUnordered::new();
         loop {
             match task.get::<&str>("status") {
                 Some("working" | "input_required") => {}
@@ -151,14 +153,22 @@ impl<'a> Task<'a> {
                 }
             }
             let requests: Object = task.get("inputRequests").unwrap_or_default();
-            for key in requests.keys().filter(|key| asked.insert((*key).clone())) {
-                answering.push(self.answer(key.clone(), requests.get(key).unwrap_or_default()));
+            // Only an open request may be answered, so one that has gone is taken back.
+            let gone = asked.iter().filter(|(key, _)| requests.raw(key).is_none());
+            gone.for_each(|(_, question)| question.abort());
+            for key in requests.keys() {
+                asked.entry(key.clone()).or_insert_with(|| {
+                    let request = requests.get(key).unwrap_or_default();
+                    let (answer, question) = abortable(self.answer(key.clone(), request));
+                    answering.push(answer);
+                    question
+                });
             }
             tokio::select! {
                 // Sent from here, so that the task's end cannot cut the request short.
-                Some(update) = answering.next() => {
+                Some(update) = answering.next() => if let Ok(update) = update {
                     self.request(&method::TASKS_UPDATE, update?).await?;
-                }
+                },
                 () = self.rest(&task, "pollIntervalMs") => {}
             }
             task = self.poll(&task).await?;

@@ -74,7 +74,8 @@ pub fn events(text: &str) -> String {
 }
 
 fn usual(method: &str, body: &Value) -> String {
-    let capabilities = json!({"tools": {}, "resources": {"subscribe": true}});
+    let capabilities =
+        json!({"tools": {}, "resources": {"subscribe": true}, "tasks": {"cancel": {}}});
     let result = match method {
         "initialize" => json!({"protocolVersion": "2025-11-25", "capabilities": capabilities}),
         "tools/list" => json!({"tools": [{"name": "work"}]}),

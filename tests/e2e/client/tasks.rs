@@ -84,7 +84,8 @@ each_revision!(
 fn a_task_that_is_made_for_a_request_long_forgotten_is_cancelled() {
     let task = json!({"task": {"taskId": "orphan", "status": "working"}});
     let late = json!({"jsonrpc": "2.0", "id": 1, "result": task});
-    let world = World::with_server(Fake::tool("work", [Step::Stdout(late.to_string())]));
+    let fake = Fake::tool("work", [Step::Stdout(late.to_string())]);
+    let world = World::with_server(fake.with(Item::tool("able").task(TaskSupport::Optional)));
     for _ in 0..2 {
         world.mcpx(["call", "fake.work"]).assert().success();
     }
@@ -114,6 +115,7 @@ each_revision!(
         let fake = Fake::tool("work", [Step::Result(raw(created))].into_iter().chain(ping))
             .with(Item::tool("tell").steps([notify(news, ended.clone())]))
             .with(Item::tool("plain"))
+            .with(Item::tool("able").task(TaskSupport::Optional))
             .on(
                 "subscriptions/listen",
                 [Step::Error(raw(json!({"code": 1, "message": "no"})))],

@@ -43,6 +43,11 @@ impl Context {
         self.bearer.as_deref().is_none_or(Bearer::has_all_tools)
     }
 
+    /// Stricter than `Need::Made`, which lets the owner have what any token made.
+    pub(crate) fn has_made(&self, thing: Thing, maker: Option<&str>) -> bool {
+        !thing.rule().refuses(maker != self.caller.token.as_deref())
+    }
+
     /// For a query of the store: the token to whose things it must keep, if any.
     pub(crate) fn keeps_to(&self, thing: Thing) -> Option<String> {
         (self.caller.token.clone()).filter(|_| !self.may(Need::Made(thing, None)))

@@ -290,6 +290,9 @@ impl Host for Inside<'_> {
             .context
             .relay(Action::Call, namespace, tool, params)
             .await;
+        if let Err(failure) = &relayed {
+            self.job().fail_if_lacking(failure);
+        }
         let outcome = relayed.map(|it| it.result).map_err(|it| it.message);
         let error = match &outcome {
             Ok(result) => content::is_error(result).then(|| content::text_of(result)),

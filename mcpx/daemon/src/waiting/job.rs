@@ -279,6 +279,17 @@ impl Job {
             .hold(ask, Some(self.clone()), is_queued, ttl.duration(), None);
     }
 
+    /// A 2026-07-28 caller is owed -32021 for a capability that it lacks, though it is a script's
+    /// call that finds this out.
+    pub(crate) fn fail_if_lacking(&self, failure: &Failure) {
+        if self.audience == Audience::Caller
+            && self.caller.revision.is_modern()
+            && failure.is_missing_capability()
+        {
+            self.fail(failure.clone());
+        }
+    }
+
     /// Whether a 2026-07-28 server's round can be this job's result. If so, it never becomes a task.
     pub(crate) fn takes_round(&self) -> bool {
         self.audience == Audience::Caller

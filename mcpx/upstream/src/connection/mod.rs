@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use mcpx_wire::translate::{self, Sender};
-use mcpx_wire::{Json, Message, Method, Object, Revision, Role, Rule, method, to_json};
+use mcpx_wire::{Json, Message, Method, Object, Revision, Role, Rule, meta, method, to_json};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 
@@ -23,6 +23,7 @@ use crate::roots::Roots;
 use crate::secrets::Secrets;
 use crate::{Caller, Error, Event, Pools, capabilities};
 
+pub(crate) use checks::RULES as CHECKS;
 pub(crate) use questions::QUESTION_LIMIT;
 
 pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
@@ -55,6 +56,8 @@ pub(crate) struct Connection {
     pub(crate) is_streamable: bool,
     pub(crate) life: crate::life::Life,
     revision: OnceLock<Revision>,
+    /// The server's capabilities.
+    offered: OnceLock<Object>,
     is_open: watch::Sender<bool>,
     /// Each reply holds a share until it is delivered.
     replies: Arc<()>,
@@ -144,7 +147,12 @@ impl Drop for InFlight {
         if revision.is_modern() && connection.is_streamable {
             method::CANCELLED.perform(Role::Client, revision, || waiting.hang_up.send(()));
         } else {
-            let params = Object::new().with("requestId", &self.id);
+            let mut params = Object::new().with("requestId", &self.id);
+            let task = waiting.call.as_ref().and_then(|call| call.task.get());
+            if let Some(task) = task.filter(|_| !revision.is_modern()) {
+                let related = Object::new().with("taskId", task);
+                params = meta::with(params, meta::RELATED_TASK, &related);
+            }
             connection.notify(&method::CANCELLED, params);
         }
     }
@@ -162,6 +170,7 @@ impl Connection {
             is_streamable,
             life: Default::default(),
             revision: OnceLock::new(),
+            offered: OnceLock::new(),
             is_open: watch::Sender::new(true),
             replies: Arc::default(),
             state: Mutex::new(State {
@@ -181,7 +190,8 @@ impl Connection {
         self.revision.get().is_some()
     }
 
-    pub(crate) fn settle_on(&self, revision: Revision) {
+    pub(crate) fn settle_on(&self, revision: Revision, offered: Object) {
+        self.offered.get_or_init(|| offered);
         self.revision.get_or_init(|| revision);
     }
 
@@ -196,13 +206,17 @@ impl Connection {
             _ => self.revision(),
         };
         questions::require_usable_state(revision, &params)?;
+        let caller = extras.caller;
         let exchange = async {
             let in_flight = self.begin(method, Some(revision), params, extras)?;
             in_flight.answer().await
         };
         match method.exchange(Role::Client, revision, exchange).await {
-            Ok(result) => checks::of_known_type(translate::result_from(revision, open(&result)?))
-                .and_then(|result| questions::without_stray_round(method, result)),
+            Ok(result) => {
+                let result = translate::result_from(revision, open(&result)?);
+                checks::of_known_type(method, caller, result)
+                    .and_then(|result| questions::without_stray_round(method, result))
+            }
             Err(Error::Rejected(error)) => Err(Error::Rejected(translate::error_from(
                 revision, method, error,
             ))),
@@ -214,10 +228,7 @@ impl Connection {
     pub(crate) async fn initialize(self: &Arc<Self>, hello: Object) -> Result<Object, Error> {
         let in_flight = self.begin(&method::INITIALIZE, None, hello, Extras::default())?;
         let result = in_flight.answer().await?;
-        let named = open(&result)?.text("protocolVersion").unwrap_or_default();
-        let revision = Revision::parse_legacy(&named).ok_or_else(|| {
-            Error::Malformed(format!("it speaks the unknown MCP revision `{named}`"))
-        })?;
+        let revision = checks::picked_revision(&open(&result)?)?;
         let answered = async { Ok::<_, Error>(result) };
         let result = method::INITIALIZE.exchange(Role::Client, revision, answered);
         open(&result.await?)
@@ -240,6 +251,7 @@ impl Connection {
         mut params: Object,
         extras: Extras<'_>,
     ) -> Result<InFlight, Error> {
+        self.require_offered(method)?;
         if let Some(revision) = revision.filter(|revision| revision.is_modern()) {
             let sender = Sender {
                 capabilities: &capabilities::limited(

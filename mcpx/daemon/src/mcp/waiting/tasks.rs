@@ -12,10 +12,11 @@ use serde_json::json;
 use tokio::sync::mpsc;
 
 use super::{pushed, rounds};
+use crate::access::Thing;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::mcp::surface::{Surface, required};
-use crate::waiting::{Held, Job, outcome_of, related};
+use crate::waiting::{Held, Job, outcome_of, related, require_declared};
 
 pub(super) const SUPPORT_DECLARED: Rule = Rule("tasks.support-declared");
 pub(super) const EXTENSION_DECLARED: Rule = Rule("tasks.extension-declared");
@@ -152,8 +153,7 @@ fn detailed(capabilities: &Object, mut task: Task) -> Object {
     match task.status {
         TaskStatus::InputRequired => {
             task.questions.retain(|held| {
-                let question = mcpx_wire::Question::new(&held.method, held.params.clone());
-                question.is_some_and(|it| it.require(Revision::MODERN, capabilities).is_ok())
+                asked(held).is_some_and(|it| it.require(Revision::MODERN, capabilities).is_ok())
             });
             summary.with("inputRequests", &rounds::input_requests(&task.questions))
         }
@@ -163,6 +163,24 @@ fn detailed(capabilities: &Object, mut task: Task) -> Object {
         },
         TaskStatus::Working | TaskStatus::Cancelled => summary,
     }
+}
+
+fn asked(held: &mcpx_api::Question) -> Option<mcpx_wire::Question> {
+    mcpx_wire::Question::new(&held.method, held.params.clone())
+}
+
+fn is_own(context: &Context, task: &Task) -> bool {
+    context.has_made(Thing::Task, task.token.as_deref())
+}
+
+/// MCP keeps a task to the authorization that began it, so here even the owner has only its own.
+async fn own_task(context: &Context, id: &str) -> Result<Task, Failure> {
+    let task = context.daemon.waiting.task(context, id).await?;
+    if !is_own(context, &task) {
+        let cause = format!("unknown task `{id}`: it is a token's, which `mcpx task` can reach");
+        return Err(Failure::not_found(cause));
+    }
+    Ok(task)
 }
 
 fn outcome(revision: Revision, task: Task) -> Result<Object, RpcError> {
@@ -188,12 +206,16 @@ pub(in crate::mcp) async fn tasks(
         return list(context, cursor.as_deref()).await;
     }
     let id = required(&params, "taskId")?;
+    let task = own_task(context, &id).await?;
     match *method {
-        method::TASKS_GET if revision.is_modern() => Ok(detailed(
-            &context.caller.capabilities,
-            waiting.task(context, &id).await?,
-        )),
-        method::TASKS_GET => Ok(summary(revision, &waiting.task(context, &id).await?)),
+        method::TASKS_GET if revision.is_modern() => {
+            // It must hold every open question, and each request declares its own capabilities.
+            for question in task.questions.iter().filter_map(asked) {
+                require_declared(&context.caller, &question)?;
+            }
+            Ok(detailed(&context.caller.capabilities, task))
+        }
+        method::TASKS_GET => Ok(summary(revision, &task)),
         method::TASKS_CANCEL => match waiting.cancel(context, &id).await? {
             _ if revision.is_modern() => Ok(Object::new()),
             (task, true) => Ok(summary(revision, &task)),
@@ -205,9 +227,8 @@ pub(in crate::mcp) async fn tasks(
             let answers = params.get("inputResponses");
             let answers =
                 answers.ok_or_else(|| Failure::invalid("`inputResponses` must be an object"))?;
-            match waiting.running(context, &id) {
-                Some(job) => waiting.answer_all(&job.questions(), &answers)?,
-                None => drop(waiting.task(context, &id).await?),
+            if let Some(job) = waiting.running(context, &id) {
+                waiting.answer_all(&job.questions(), &answers)?;
             }
             Ok(Object::new())
         }
@@ -217,6 +238,7 @@ pub(in crate::mcp) async fn tasks(
                     pushed::ask_until_end(context, &job).await;
                     job.task()
                 }
+                None if task.status.is_final() => task,
                 None => waiting.task(context, &id).await?,
             };
             Ok(related(outcome(revision, task)?, &id))
@@ -229,7 +251,7 @@ async fn list(context: &Context, cursor: Option<&str>) -> Result<Object, RpcErro
     let (waiting, revision) = (&context.daemon.waiting, context.caller.revision);
     let page = waiting.tasks(context, cursor).await?;
     let mut tasks = Vec::new();
-    for mut task in page.tasks {
+    for mut task in page.tasks.into_iter().filter(|it| is_own(context, it)) {
         // Only its result tells whether this revision calls it failed.
         if task.status == TaskStatus::Completed {
             task = waiting.task(context, &task.id).await.unwrap_or(task);
@@ -260,12 +282,13 @@ pub(in crate::mcp) async fn listen(
     let waiting = &context.daemon.waiting;
     let (mut known, mut streams) = (Vec::new(), Vec::new());
     for id in ids {
-        streams.push(match waiting.running(context, &id) {
+        let running = waiting.running(context, &id);
+        let Ok(task) = own_task(context, &id).await else {
+            continue;
+        };
+        streams.push(match running {
             Some(job) => job.changes(),
-            None => match waiting.task(context, &id).await {
-                Ok(task) => stream::iter([task]).boxed(),
-                Err(_) => continue,
-            },
+            None => stream::iter([task]).boxed(),
         });
         known.push(id);
     }
