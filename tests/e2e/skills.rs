@@ -1,12 +1,12 @@
-use mcpx_harness::{Fake, Mcp, Revision, Step, Value, Via, World, claim, each_revision, json, raw};
+use mcpx_harness::{Fake, Mcp, Revision, Value, Via, World, claim, each_revision, json};
 use sha2::{Digest, Sha256};
 
 use crate::column;
 
-const OWN: &str = "skill://mcpx/SKILL.md";
-const RELAYED: &str = "mcpx://fake/skill://bake/SKILL.md";
+pub const OWN: &str = "skill://mcpx/SKILL.md";
+pub const RELAYED: &str = "mcpx://fake/skill://bake/SKILL.md";
 
-fn baker(revision: Revision) -> Fake {
+pub fn baker(revision: Revision) -> Fake {
     let files = [
         ("SKILL.md", "Knead."),
         ("recipes/rye.md", "Rye é"),
@@ -19,11 +19,11 @@ fn baker(revision: Revision) -> Fake {
         .page_size(1)
 }
 
-fn ask(mcp: &mut Mcp, method: &str, uri: &str) -> Value {
+pub fn ask(mcp: &mut Mcp, method: &str, uri: &str) -> Value {
     mcp.request(method, json!({"uri": uri})).result().clone()
 }
 
-fn listed(mcp: &mut Mcp, uri: &str) -> Value {
+pub fn listed(mcp: &mut Mcp, uri: &str) -> Value {
     let skills = mcp.list("skills/list", "skills");
     let found = skills.iter().find(|skill| skill["uri"] == uri);
     found
@@ -32,7 +32,7 @@ fn listed(mcp: &mut Mcp, uri: &str) -> Value {
 }
 
 /// The names on every page of a directory, and how many pages there were.
-fn children(mcp: &mut Mcp, uri: &str) -> (Value, usize) {
+pub fn children(mcp: &mut Mcp, uri: &str) -> (Value, usize) {
     let (mut all, mut params) = (Vec::new(), json!({"uri": uri}));
     for pages in 1.. {
         let page = mcp
@@ -54,7 +54,7 @@ fn children(mcp: &mut Mcp, uri: &str) -> (Value, usize) {
 }
 
 /// Reads each file of a skill as a host does, and gives how many there were.
-fn verify(mcp: &mut Mcp, skill: &Value) -> usize {
+pub fn verify(mcp: &mut Mcp, skill: &Value) -> usize {
     assert_eq!(
         ask(mcp, "skills/get", skill["uri"].as_str().unwrap())["skill"],
         *skill
@@ -192,39 +192,4 @@ fn a_server_with_no_directories_gets_paged_ones_from_its_manifest() {
         (json!(names), 2)
     );
     assert!(world.fake().received("resources/directory/read").is_empty());
-}
-
-#[test]
-fn a_file_that_contradicts_its_entry_is_refused() {
-    let text = "---\nname: bake\n---\n";
-    let hash = format!("sha256:{}", "0".repeat(64));
-    for (what, name, resources) in [
-        (
-            "size",
-            "bake",
-            json!([{"uri": "skill://bake/SKILL.md", "size": 1}]),
-        ),
-        (
-            "digest",
-            "bake",
-            json!([{"uri": "skill://bake/SKILL.md", "digest": hash}]),
-        ),
-        ("frontmatter", "burn", json!("dynamic")),
-    ] {
-        let skill = json!({"uri": "skill://bake/SKILL.md", "frontmatter": {"name": name}, "resources": resources});
-        let fake = Fake::new()
-            .skill("bake", [])
-            .on("skills/get", [Step::Result(raw(json!({"skill": skill})))])
-            .on(
-                "resources/read",
-                [Step::Result(raw(
-                    json!({"contents": [{"uri": skill["uri"], "text": text}]}),
-                ))],
-            );
-        let world = World::with_server(fake);
-        let mut mcp = world.client(Via::Http, Revision::Nov2025);
-        ask(&mut mcp, "skills/get", RELAYED);
-        let read = mcp.request("resources/read", json!({"uri": RELAYED}));
-        assert!(read.error()["message"].as_str().unwrap().contains(what));
-    }
 }

@@ -2,6 +2,7 @@
 
 mod authorization;
 mod base;
+mod extensions;
 mod offerings;
 mod questions;
 mod transports;

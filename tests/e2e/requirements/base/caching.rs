@@ -38,12 +38,13 @@ fn each_cacheable_result_has_hints_whatever_its_server_gave() {
         .into_iter()
         .chain(reads)
     {
-        let reply = mcp.request(method, params);
         claim("requirement:server.caching.hints");
+        claim("requirement:server.caching.ttl-not-negative");
+        let reply = mcp.request(method, params);
         assert!(reply.result().get("ttlMs").is_some(), "{reply:?}");
         assert_eq!(reply.result()["cacheScope"], "private", "{reply:?}");
-        claim("requirement:server.caching.ttl-not-negative");
         assert!(reply.result()["ttlMs"].is_u64(), "{reply:?}");
+        assert_ne!(reply.result()["contents"], json!([]));
     }
 }
 
@@ -56,12 +57,13 @@ fn a_lists_pages_have_one_scope_though_its_servers_change_between_them() {
     ));
     world.add_server("own", lasting(Fake::tools(["mine"]), "private"));
     let mut mcp = world.client(Via::Http, MODERN);
+
+    claim("requirement:server.caching.one-scope-for-all-pages");
     let first = mcp.request("tools/list", "{}");
     let cursor = first.result().get("nextCursor").expect("a second page");
     world.set("mcp.passthrough", "fake,own");
     let second = mcp.request("tools/list", json!({"cursor": cursor}));
 
-    claim("requirement:server.caching.one-scope-for-all-pages");
     assert_eq!(second.result()["tools"][1]["name"], "mine");
     assert_eq!(
         [first, second].map(|it| it.result()["cacheScope"].clone()),
@@ -78,10 +80,11 @@ fn what_a_server_calls_public_is_still_kept_from_a_limited_token() {
     let token = setup(|| world.mcpx(create).stdout());
     let limited = Mcp::over_http(world.tcp().bearer(token.trim()), "/mcp");
     let mut limited = limited.ready_at(MODERN, json!({}));
+
+    claim("requirement:server.caching.public-only-if-shareable");
     let whole = world.client(Via::Http, MODERN).request("tools/list", "{}");
     let part = limited.request("tools/list", "{}");
 
-    claim("requirement:server.caching.public-only-if-shareable");
     assert_eq!(whole.result()["cacheScope"], "public");
     assert_eq!(part.result()["cacheScope"], "private");
     claim("requirement:server.caching.scope-is-no-access-control");
@@ -95,28 +98,32 @@ fn what_a_server_calls_public_is_still_kept_from_a_limited_token() {
 }
 
 #[test]
-fn a_fresh_result_answers_no_other_request_and_no_retry() {
-    let fake = Fake::tools(["tool"])
-        .with(Item::prompt("prompt"))
-        .with(Item::template("note://{name}").text("{name}"))
-        .with(Item::resource("ask://roots").steps([Step::ask_roots()]));
+fn a_result_that_took_a_second_round_is_not_kept() {
+    let fake = Fake::new().with(Item::resource("ask://roots").steps([Step::ask_roots()]));
     let world = passing_through(lasting(fake, "public"));
     let mut mcp = in_order(&world, Revision::Nov2025);
-    let mut read = |uri: &str, root: &str| {
-        let roots = json!({"roots": [{"uri": root}]});
-        let reply = mcp.request_answering(READ, json!({"uri": uri}), |_| roots.clone());
-        reply.result()["contents"][0]["text"].to_string()
-    };
 
     claim("requirement:client.caching.no-retried-results");
     for root in ["file:///one", "file:///two"] {
-        assert!(read("ask://roots", root).contains(root));
+        let roots = json!({"roots": [{"uri": root}]});
+        let reply = mcp.request_answering(READ, json!({"uri": "ask://roots"}), |_| roots.clone());
+        assert!(reply.result()["contents"].to_string().contains(root));
     }
+}
+
+#[test]
+fn a_fresh_result_answers_no_other_request() {
+    let fake = Fake::tools(["tool"])
+        .with(Item::prompt("prompt"))
+        .with(Item::template("note://{name}").text("{name}"));
+    let world = passing_through(lasting(fake, "public"));
+    let mut mcp = in_order(&world, Revision::Nov2025);
+
     claim("requirement:client.caching.same-request-only");
-    assert_eq!(
-        [read("note://a", ""), read("note://b", "")],
-        [r#""a""#, r#""b""#]
-    );
+    for name in ["a", "b"] {
+        let reply = mcp.request(READ, json!({"uri": format!("note://{name}")}));
+        assert_eq!(reply.result()["contents"][0]["text"], name);
+    }
     for (list, name) in [("tools", "tool"), ("prompts", "prompt")] {
         assert_eq!(mcp.list(&format!("{list}/list"), list)[0]["name"], name);
     }

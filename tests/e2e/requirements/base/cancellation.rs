@@ -29,13 +29,13 @@ each_revision!(a_cancellation_may_cross_its_response, all, |revision| {
     assert!(before.is_empty() && reply.text() == "work", "{before:?}");
 
     claim("requirement:client.cancellation.only-own-running");
+    claim("requirement:client.cancellation.races");
     assert!(world.fake().received(CANCELLED).is_empty());
     mcp.cancel("slow");
     mcp.cancel("slow");
     let cancelled = soon_received(&world, &mut mcp, CANCELLED);
     assert_eq!(each(&cancelled, "requestId"), json!([slow]));
 
-    claim("requirement:client.cancellation.races");
     run_late_steps(&world, &mut mcp);
     let (before, reply) = transcript(&mut mcp, json!({"name": "work"}));
     assert!(!before.iter().any(Message::is_response), "{before:?}");
@@ -74,6 +74,8 @@ each_revision!(
         let fake = Fake::tools(["work"]).on("initialize", [Step::Hold("go".into())]);
         let world = passing_through(fake.revision(revision));
         let mut mcp = in_order(&world, Revision::Jul2026);
+
+        claim("requirement:client.cancellation.never-initialize");
         mcp.begin(1, CALL, json!({"name": "work"}));
         world.fake().wait_for(1, "initialize");
         mcp.cancel(1);
@@ -82,7 +84,6 @@ each_revision!(
         hasty.assert().code(124);
         world.fake().release("go");
 
-        claim("requirement:client.cancellation.never-initialize");
         assert_eq!(mcp.call("work", "{}").text(), "work");
         assert!(world.fake().received(CANCELLED).is_empty());
     }
@@ -90,17 +91,23 @@ each_revision!(
 
 #[test]
 fn a_request_for_a_task_is_ended_by_cancelling_the_task() {
-    let steps = [Step::Hold("go".into()), Step::StartTask, Step::Hang];
+    let steps = [
+        Step::Hold("late".into()),
+        Step::Show("sign".into()),
+        Step::StartTask,
+        Step::Hang,
+    ];
     let tool = Item::tool("slow").task(TaskSupport::Required).steps(steps);
-    let world = passing_through(Fake::tools(["work"]).with(tool));
+    let fake = Fake::tools(["work"]).with(tool);
+    let world = passing_through(fake.with(Item::tool("sign").hidden()));
     let mut mcp = in_order(&world, Revision::Nov2025);
     mcp.begin(1, CALL, json!({"name": "slow"}));
     assert!(world.fake().wait_for(1, CALL)[0].params()["task"].is_object());
-    mcp.cancel(1);
 
     claim("requirement:client.cancellation.tasks-by-their-method");
+    mcp.cancel(1);
+
     assert!(soon_received(&world, &mut mcp, CANCELLED).is_empty());
-    world.fake().release("go");
-    let cancelled = (0..5).map(|_| soon_received(&world, &mut mcp, "tasks/cancel"));
-    assert_eq!(cancelled.flatten().take(1).count(), 1);
+    run_late_steps(&world, &mut mcp);
+    assert_eq!(soon_received(&world, &mut mcp, "tasks/cancel").len(), 1);
 }

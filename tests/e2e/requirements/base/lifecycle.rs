@@ -1,9 +1,9 @@
 //! The handshake, and keeping to what it settled.
 
 use mcpx_harness::{Event, Fake, Item, Mcp, Revision, Step, TaskSupport, Value, Via, World};
-use mcpx_harness::{claim, contains, each_revision, gap, json, raw, wait_until};
+use mcpx_harness::{claim, contains, each_revision, json, raw, wait_until};
 
-use super::{CALL, PROGRESS, in_order, introduction, transcript};
+use super::{CALL, PROGRESS, in_order, introduction, soon_received, transcript};
 use crate::client::passing_through;
 
 each_revision!(
@@ -13,24 +13,25 @@ each_revision!(
         let world = passing_through(Fake::tool("work", [Step::progress(1)]).revision(revision));
         let mut mcp = in_order(&world, Revision::Jul2026);
         let call = json!({"name": "work", "_meta": {"progressToken": 1}});
+
+        claim("requirement:client.lifecycle.base-protocol");
+        claim("requirement:client.lifecycle.handshake-first");
+        claim("requirement:client.lifecycle.introduces-itself");
+        claim("requirement:client.lifecycle.offers-own-version");
+        claim("requirement:client.lifecycle.initialized");
         let (before, reply) = transcript(&mut mcp, call);
         let mut messages = world.fake().messages();
         // A client of both eras may first ask which one the server has.
         messages.retain(|it| it.json["method"] != "server/discover");
 
-        claim("requirement:client.lifecycle.base-protocol");
         assert_eq!(reply.text(), "work");
         assert_eq!(before[0].json["method"], PROGRESS);
-        claim("requirement:client.lifecycle.handshake-first");
         assert_eq!(messages[0].json["method"], "initialize");
-        claim("requirement:client.lifecycle.introduces-itself");
         let hello = messages[0].params();
         assert!(hello["protocolVersion"].is_string() && hello["capabilities"].is_object());
         assert_eq!(hello["clientInfo"]["name"], "mcpx");
         assert!(hello["clientInfo"]["version"].is_string());
-        claim("requirement:client.lifecycle.offers-own-version");
         assert_eq!(hello["protocolVersion"], "2025-11-25");
-        claim("requirement:client.lifecycle.initialized");
         assert_eq!(messages[1].json["method"], "notifications/initialized");
     }
 );
@@ -46,26 +47,29 @@ each_revision!(
         let client = json!({"name": "host", "version": "1"});
         let hello =
             |version| json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client});
+
+        claim("requirement:server.lifecycle.other-version");
+        let near = format!("{}-draft", revision.as_str());
+        let offer =
+            Mcp::over_http(world.http(), "/mcp").request("initialize", hello(near.as_str()));
+        assert_eq!(offer.result()["protocolVersion"], "2025-11-25");
+
+        claim("requirement:server.lifecycle.handshake-first");
+        claim("requirement:server.lifecycle.introduces-itself");
+        claim("requirement:server.lifecycle.same-version");
         mcp.begin(1, "initialize", hello(revision.as_str()));
         let first = mcp.receive();
 
-        claim("requirement:server.lifecycle.handshake-first");
         assert_eq!(first.json["id"], 1, "{first:?}");
-        claim("requirement:server.lifecycle.introduces-itself");
         let result = first.result();
         assert_eq!(result["serverInfo"]["name"], "mcpx");
         assert!(result["serverInfo"]["version"].is_string());
         assert!(result["capabilities"]["tools"].is_object());
-        claim("requirement:server.lifecycle.same-version");
         assert_eq!(result["protocolVersion"], revision.as_str());
         claim("requirement:server.lifecycle.base-protocol");
         mcp.notify("notifications/initialized", "{}");
         assert_eq!(mcp.call("work", "{}").text(), "work");
         assert_eq!(mcp.request("no/such", "{}").error()["code"], -32601);
-        claim("requirement:server.lifecycle.other-version");
-        let near = format!("{}-draft", revision.as_str());
-        let offer = Mcp::over_http(world.http(), "/mcp").request("initialize", hello(&near));
-        assert_eq!(offer.result()["protocolVersion"], "2025-11-25");
     }
 );
 
@@ -87,14 +91,21 @@ each_revision!(
         );
         let has_tasks = mcp.request("tasks/list", "{}").json.get("result").is_some();
         assert_eq!(has_tasks, revision == Revision::Nov2025);
+    }
+);
 
-        claim("requirement:server.lifecycle.keeps-to-capabilities");
+each_revision!(
+    a_caller_is_asked_only_for_what_it_has_declared,
+    [Jun2025, Nov2025],
+    |revision| {
         let message = json!({"role": "user", "content": {"type": "text", "text": "Hello."}});
         let pushed = Step::Request {
             method: "sampling/createMessage".into(),
             params: Some(raw(json!({"messages": [message], "maxTokens": 9}))),
         };
-        world.add_server("pushy", Fake::tool("think", [pushed]));
+        let world = World::with_servers([("pushy", Fake::tool("think", [pushed]))]);
+
+        claim("requirement:server.lifecycle.keeps-to-capabilities");
         // The instance is started for a caller that has a model, so only the gateway can refuse.
         let mut able = world.raw_client(Via::Sse, revision, json!({"sampling": {}}));
         able.begin(1, CALL, json!({"name": "pushy_think"}));
@@ -128,40 +139,56 @@ each_revision!(
         let mut modern = in_order(&world, Revision::Jul2026);
         modern.log_level("debug");
         let call = json!({"name": "work", "task": {}, "inputResponses": {}});
-        assert_eq!(modern.request(CALL, call).text(), "work");
 
         claim("requirement:client.lifecycle.keeps-to-version");
+        assert_eq!(modern.request(CALL, call).text(), "work");
+
         let sent = world.fake().received(CALL);
         assert_eq!(sent[0].params(), &json!({"name": "work", "arguments": {}}));
         assert!(world.fake().received("logging/setLevel").is_empty());
     }
 );
 
-/// How many completions and subscriptions a server is asked for that has declared neither.
-fn undeclared_requests() -> [usize; 2] {
-    let world = declaring_little(Revision::Nov2025);
-    let mut mcp = world.mcp();
-    let reference = json!({"type": "ref/prompt", "name": "trip"});
-    let params = json!({"ref": reference, "argument": {"name": "city", "value": ""}});
-    mcp.request("completion/complete", params);
-    mcp.request("resources/subscribe", json!({"uri": "note://a"}));
-    ["completion/complete", "resources/subscribe"].map(|it| world.fake().received(it).len())
-}
+each_revision!(
+    a_server_is_asked_for_nothing_that_it_has_not_declared,
+    [Jun2025, Nov2025],
+    |revision| {
+        let world = declaring_little(revision);
+        let bare = world.add_server("bare", Fake::tools(["work"]).revision(revision));
+        let mut mcp = world.raw_client(Via::Http, revision, json!({}));
+        let note = json!({"uri": "mcpx://fake/note://a"});
+        mcp.request("resources/read", &note).result();
+
+        claim("requirement:client.lifecycle.keeps-to-capabilities");
+        let reference = json!({"type": "ref/prompt", "name": "fake_trip"});
+        let params = json!({"ref": reference, "argument": {"name": "city", "value": ""}});
+        let suggested = mcp.request("completion/complete", params);
+        assert_eq!(suggested.result()["completion"]["values"], json!([]));
+        let refused = mcp.request("resources/subscribe", &note);
+        assert_eq!(refused.error()["code"], -32601);
+        let unknown = mcp.request("resources/read", json!({"uri": "mcpx://bare/note://a"}));
+        assert_eq!(unknown.error()["code"], -32002);
+        for method in ["completion/complete", "resources/subscribe"] {
+            assert!(world.fake().received(method).is_empty(), "{method}");
+        }
+        assert!(bare.received("resources/read").is_empty());
+    }
+);
 
 #[test]
-fn a_server_may_serve_what_it_has_not_declared() {
-    assert_eq!(undeclared_requests(), [1, 1]);
-}
+fn a_task_is_not_cancelled_at_a_server_that_does_not_declare_that() {
+    let declared = json!({"tools": {}, "tasks": {"requests": {"tools": {"call": {}}}}});
+    let slow = Item::tool("slow").task(TaskSupport::Required);
+    let fake = Fake::tools(["work"]).with(slow.steps([Step::Hang]));
+    let fake = fake.script(|script| script.capabilities = declared.as_object().cloned());
+    let world = passing_through(fake);
+    let mut mcp = in_order(&world, Revision::Nov2025);
+    mcp.begin(1, CALL, json!({"name": "slow"}));
+    world.fake().wait_for(1, "tasks/get");
 
-#[test]
-fn a_server_is_asked_for_nothing_that_it_has_not_declared() {
-    gap(
-        "lifecycle.undeclared-capabilities",
-        undeclared_requests,
-        |counts| {
-            assert_eq!(*counts, [0, 0]);
-        },
-    );
+    claim("requirement:client.lifecycle.keeps-to-capabilities");
+    mcp.cancel(1);
+    assert!(soon_received(&world, &mut mcp, "tasks/cancel").is_empty());
 }
 
 each_revision!(
@@ -205,11 +232,11 @@ fn the_stateless_revision_is_spoken_whole_on_both_sides() {
 
     // Each pattern in turn: a subscription, and a request with a second round.
     claim("requirement:server.lifecycle.base-protocol");
+    claim("requirement:client.lifecycle.base-protocol");
     mcp.watch([]);
     let reply = mcp.request_answering(CALL, json!({"name": "work"}), |_| json!({"roots": []}));
     assert_eq!(reply.text(), r#"{"roots":[]}"#);
     mcp.wait_for("notifications/tools/list_changed");
-    claim("requirement:client.lifecycle.base-protocol");
     let counts = ["server/discover", "subscriptions/listen", CALL];
     assert_eq!(counts.map(|it| world.fake().received(it).len()), [1, 1, 2]);
 }

@@ -26,25 +26,26 @@ each_revision!(a_callers_responses_are_well_formed, all, |revision| {
     let world = passing_through(edited(fake, r#"s/"error":/"result":{},&/"#));
     let mut mcp = in_order(&world, revision);
     let ids = [json!("1"), json!(-1), json!(9_007_199_254_740_993_u64)];
+
+    claim("requirement:server.messages.response-id");
+    claim("requirement:server.messages.result-or-error");
+    claim("requirement:server.messages.error-members");
+    claim("requirement:server.messages.integer-codes");
+    claim("requirement:server.messages.json-rpc");
     let [good, named, mute] = [(0, "work"), (1, "named"), (2, "mute")].map(|(at, name)| {
         mcp.begin(ids[at].clone(), CALL, json!({"name": name}));
         mcp.receive()
     });
     assert_eq!(good.text(), "work");
 
-    claim("requirement:server.messages.response-id");
     assert_eq!([&good, &named, &mute].map(|it| it.json["id"].clone()), ids);
-    claim("requirement:server.messages.result-or-error");
     assert_eq!(outcomes(&good), [true, false]);
     assert_eq!([&named, &mute].map(outcomes), [[false, true]; 2]);
-    claim("requirement:server.messages.error-members");
     assert_eq!(named.error()["message"], "no ink");
     assert!(mute.error()["message"].is_string() && mute.error().get("code").is_some());
-    claim("requirement:server.messages.integer-codes");
     assert!(named.error()["code"].is_i64() && mute.error()["code"].is_i64());
     assert_eq!(named.error()["data"]["code"], "E_INK");
 
-    claim("requirement:server.messages.json-rpc");
     assert_eq!(mcp.request("no/such", "{}").error()["code"], -32601);
     let older = r#"{"jsonrpc":"1.0","id":null,"method":"tools/list"}"#;
     for (text, code) in [("{", -32700), ("[]", -32600), (older, -32600)] {
@@ -69,6 +70,11 @@ each_revision!(a_servers_responses_are_well_formed, legacy, |revision| {
     let steps = [request(&ids[0], "ping"), request(&ids[1], "no/such"), roots];
     let world = passing_through(Fake::tool("work", steps).revision(revision));
     let mut mcp = in_order(&world, Revision::Nov2025);
+
+    claim("requirement:client.messages.response-id");
+    claim("requirement:client.messages.result-or-error");
+    claim("requirement:client.messages.error-members");
+    claim("requirement:client.messages.integer-codes");
     mcp.begin(1, CALL, json!({"name": "work"}));
     let question = mcp.receive();
     assert_eq!(question.json["method"], "roots/list");
@@ -78,34 +84,43 @@ each_revision!(a_servers_responses_are_well_formed, legacy, |revision| {
     let mut responses = world.fake().messages();
     responses.retain(Message::is_response);
 
-    claim("requirement:client.messages.response-id");
     assert_eq!(
         Vec::from_iter(responses.iter().map(|it| it.json["id"].clone())),
         ids
     );
-    claim("requirement:client.messages.result-or-error");
     let found = Vec::from_iter(responses.iter().map(outcomes));
     assert_eq!(found, [[true, false], [false, true], [false, true]]);
     for error in responses[1..].iter().map(Message::error) {
-        claim("requirement:client.messages.error-members");
         assert!(
             error.get("code").is_some() && error["message"].is_string(),
             "{error}"
         );
-        claim("requirement:client.messages.integer-codes");
         assert!(error["code"].is_i64(), "{error}");
     }
+    let sound = mcp.request_answering(CALL, json!({"name": "work"}), |_| json!({"roots": []}));
+    sound.result();
 });
 
 each_revision!(a_servers_requests_are_well_formed, all, |revision| {
     let world = passing_through(patient().revision(revision));
     let [mut first, mut second] = [(); 2].map(|()| in_order(&world, Revision::Nov2025));
+
+    claim("requirement:client.messages.json-rpc");
+    claim("requirement:client.messages.request-id");
+    claim("requirement:client.messages.no-null-id");
+    if revision.is_modern() {
+        claim("requirement:client.messages.open-ids-differ");
+    } else {
+        claim("requirement:client.messages.fresh-ids");
+    }
     assert_eq!(first.call("work", "{}").text(), "work");
     first.send(r#"{"jsonrpc":"2.0","id":null,"method":"tools/call","params":{"name":"work"}}"#);
     first.receive().error();
     first.begin(1.5, CALL, json!({"name": "wait"}));
     second.begin(1.5, CALL, json!({"name": "wait"}));
     world.fake().wait_for(3, CALL);
+
+    claim("requirement:client.messages.notification-without-id");
     first.cancel(1.5);
     assert_eq!(soon_received(&world, &mut first, CANCELLED).len(), 1);
     let messages = world.fake().messages();
@@ -114,7 +129,6 @@ each_revision!(a_servers_requests_are_well_formed, all, |revision| {
     let ids = Vec::from_iter(requests.iter().map(|it| &it.json["id"]));
     let distinct = HashSet::<String>::from_iter(ids.iter().map(ToString::to_string));
 
-    claim("requirement:client.messages.json-rpc");
     for Message { json, .. } in &messages {
         assert!(
             json["jsonrpc"] == "2.0" && json["method"].is_string(),
@@ -122,17 +136,9 @@ each_revision!(a_servers_requests_are_well_formed, all, |revision| {
         );
         assert!(json.get("params").is_none_or(|it| it.is_object()), "{json}");
     }
-    claim("requirement:client.messages.request-id");
     assert!(ids.iter().all(|id| is_string_or_integer(id)), "{ids:?}");
-    claim("requirement:client.messages.no-null-id");
     assert!(ids.iter().all(|id| !id.is_null()), "{ids:?}");
-    if revision.is_modern() {
-        claim("requirement:client.messages.open-ids-differ");
-    } else {
-        claim("requirement:client.messages.fresh-ids");
-    }
     assert_eq!(distinct.len(), ids.len(), "{ids:?}");
-    claim("requirement:client.messages.notification-without-id");
     assert!(notifications.iter().all(|it| it.json.get("id").is_none()));
 });
 
@@ -142,6 +148,12 @@ each_revision!(a_callers_requests_are_well_formed, legacy, |revision| {
     let fake = Fake::tool("ask", [writes(ask), Step::Hold("go".into())]);
     let world = World::with_servers([("a", fake.clone()), ("b", fake)]);
     let mut mcp = world.raw_client(Via::Sse, revision, json!({"roots": {}}));
+
+    claim("requirement:server.messages.request-id");
+    claim("requirement:server.messages.no-null-id");
+    claim("requirement:server.messages.fresh-ids");
+    claim("requirement:server.progress.token-type");
+    claim("requirement:server.progress.tokens-differ");
     let questions = ["a", "b"].map(|server| {
         mcp.begin(server, CALL, json!({"name": format!("{server}_ask")}));
         let question = mcp.receive();
@@ -154,18 +166,13 @@ each_revision!(a_callers_requests_are_well_formed, legacy, |revision| {
     let tokens = questions.iter();
     let tokens = Vec::from_iter(tokens.filter_map(|it| it.params()["_meta"].get("progressToken")));
 
-    claim("requirement:server.messages.request-id");
     assert!(ids.into_iter().all(is_string_or_integer), "{ids:?}");
-    claim("requirement:server.messages.no-null-id");
     assert!(ids.iter().all(|id| !id.is_null()));
-    claim("requirement:server.messages.fresh-ids");
     assert_ne!(ids[0], ids[1]);
-    claim("requirement:server.progress.token-type");
     assert!(
         tokens.iter().all(|it| is_string_or_integer(it)),
         "{tokens:?}"
     );
-    claim("requirement:server.progress.tokens-differ");
     assert!(tokens.len() < 2 || tokens[0] != tokens[1], "{tokens:?}");
 });
 
@@ -175,18 +182,19 @@ each_revision!(a_notification_has_no_id_and_no_answer, all, |revision| {
     let fake = Fake::tool("work", steps.into_iter().chain([Step::progress(1)]));
     let world = passing_through(fake.revision(revision));
     let mut mcp = in_order(&world, revision);
+
+    claim("requirement:server.messages.notification-unanswered");
+    claim("requirement:server.messages.notification-without-id");
+    claim("requirement:client.messages.notification-unanswered");
     for (method, params) in odd {
         mcp.notify(method, params);
     }
     let call = json!({"name": "work", "_meta": {"progressToken": "t"}});
     let (before, _) = transcript(&mut mcp, call);
 
-    claim("requirement:server.messages.notification-unanswered");
     assert_eq!(before.len(), 1, "{before:?}");
-    claim("requirement:server.messages.notification-without-id");
     assert_eq!(before[0].json["method"], PROGRESS);
     assert_eq!(before[0].json.get("id"), None);
-    claim("requirement:client.messages.notification-unanswered");
     mcp.call("work", "{}").text();
     assert!(!world.fake().messages().iter().any(Message::is_response));
 });
@@ -199,15 +207,16 @@ fn a_batch_is_taken_from_either_side_and_the_handshake_is_in_none() {
     let call =
         |name| json!({"jsonrpc": "2.0", "id": name, "method": CALL, "params": {"name": name}});
     let batch = json!([call("a"), {"jsonrpc": "2.0", "method": "notifications/odd", "params": []}, call("b")]);
-    let answers = mcp.http().post("/mcp", batch).ok();
 
     claim("requirement:server.messages.batches");
-    assert_eq!(answers.as_array().map(Vec::len), Some(2), "{answers}");
     claim("requirement:client.messages.batches");
+    claim("requirement:client.lifecycle.handshake-not-batched");
+    let answers = mcp.http().post("/mcp", batch).ok();
+
+    assert_eq!(answers.as_array().map(Vec::len), Some(2), "{answers}");
     for answer in answers.as_array().unwrap() {
         assert_eq!(answer["result"]["content"][0]["text"], answer["id"]);
     }
-    claim("requirement:client.lifecycle.handshake-not-batched");
     let mut hellos = world.fake().messages();
     hellos.retain(|it| it.raw.contains(r#""initialize""#));
     assert!(

@@ -35,11 +35,12 @@ each_revision!(
             "dev.mcp/future": 1.5,
             "mcp.dev/future": "",
         });
+
+        claim("requirement:server.meta.reserved-values");
+        claim("requirement:client.meta.reserved-values");
         let [sent, _, result] = relayed(revision, &meta);
         for (key, value) in meta.as_object().unwrap() {
-            claim("requirement:server.meta.reserved-values");
             assert_eq!(&sent[key], value);
-            claim("requirement:client.meta.reserved-values");
             assert_eq!(&result[key], value);
         }
     }
@@ -50,11 +51,11 @@ fn trace_context_passes_as_written_and_none_is_made_up() {
     let sound = json!({"traceparent": PARENT, "tracestate": "a=1, b@c=2", "baggage": "user=ada;p"});
     let odd = json!({"traceparent": PARENT.to_uppercase(), "baggage": "a=b c"});
     for meta in [sound, odd] {
+        claim("requirement:client.meta.trace-context");
+        claim("requirement:server.meta.trace-context");
         let [sent, logged, result] = relayed(Revision::Jul2026, &meta);
         for key in ["traceparent", "tracestate", "baggage"] {
-            claim("requirement:client.meta.trace-context");
             assert_eq!(sent.get(key), meta.get(key));
-            claim("requirement:server.meta.trace-context");
             assert_eq!([logged.get(key), result.get(key)], [meta.get(key); 2]);
         }
     }
@@ -94,12 +95,13 @@ each_revision!(
         let world = passing_through(Fake::new().with(tool).revision(revision));
         let mut mcp = world.client(Via::Http, revision);
         let call = json!({"name": "work", "_meta": {"_own": 1, "progressToken": 1}});
+
+        claim("requirement:client.meta.key-names");
+        claim("requirement:server.meta.key-names");
         let reply = mcp.request(CALL, call);
         assert_eq!(reply.result()["_meta"]["_own"], 1);
 
-        claim("requirement:client.meta.key-names");
         assert_well_named(&world.fake().received(CALL)[0].params()["_meta"]);
-        claim("requirement:server.meta.key-names");
         match revision.is_modern() {
             true => assert_well_named(&reply.result()["_meta"]),
             false => assert_well_named(&mcp.list("tools/list", "tools")[0]["_meta"]),

@@ -2,6 +2,7 @@
 
 mod caching;
 mod cancellation;
+mod code_mode;
 mod envelope;
 mod errors;
 mod lifecycle;

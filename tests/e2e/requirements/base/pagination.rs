@@ -31,18 +31,19 @@ each_revision!(a_list_is_followed_by_its_cursors_alone, all, |revision| {
     let world = World::new();
     let args = json!([world.write("pager", PAGER), revision, CURSOR]);
     world.set("mcpServers.pager", json!({"command": "sh", "args": args}));
+
+    claim("requirement:client.pagination.any-page-size");
+    claim("requirement:client.pagination.opaque-cursors");
+    claim("requirement:client.pagination.empty-cursor");
+    claim("requirement:client.pagination.cursors-end-with-session");
     world.mcpx(["ls", "pager"]).assert().code(1);
     world.mcpx(["restart", "--lazy"]).stdout();
     let listed: Value = world.mcpx(["ls", "pager", "--json"]).json();
     let log = world.read("pager.log");
     let asked = Vec::from_iter(log.lines().filter(|line| line.contains("tools/list")));
 
-    claim("requirement:client.pagination.any-page-size");
     assert_eq!(column(&listed, "name"), json!(["a", "b", "c", "d"]));
-    claim("requirement:client.pagination.opaque-cursors");
     assert!(asked[1].contains(&format!(r#""cursor":{CURSOR}"#)), "{log}");
-    claim("requirement:client.pagination.empty-cursor");
     assert!(asked[2].contains(r#""cursor":"""#), "{log}");
-    claim("requirement:client.pagination.cursors-end-with-session");
     assert!(!asked[3].contains("cursor"), "{log}");
 });

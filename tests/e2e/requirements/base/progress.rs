@@ -9,7 +9,9 @@ use crate::client::{each, notify, passing_through};
 each_revision!(a_server_gets_tokens_of_the_gateways_own, all, |revision| {
     let world = passing_through(patient().revision(revision));
     let mut callers = [(); 2].map(|()| in_order(&world, Revision::Nov2025));
-    assert_eq!(callers[0].call("work", "{}").text(), "work");
+
+    claim("requirement:client.progress.token-type");
+    claim("requirement:client.progress.tokens-differ");
     for mcp in &mut callers {
         mcp.begin(
             1,
@@ -17,12 +19,12 @@ each_revision!(a_server_gets_tokens_of_the_gateways_own, all, |revision| {
             json!({"name": "wait", "_meta": {"progressToken": 0.5}}),
         );
     }
-    let calls = world.fake().wait_for(3, CALL);
-    let tokens = [1, 2].map(|at| &calls[at].params()["_meta"]["progressToken"]);
+    assert_eq!(callers[0].call("work", "{}").text(), "work");
+    let mut calls = world.fake().wait_for(3, CALL);
+    calls.retain(|it| it.params()["name"] == "wait");
+    let tokens = [0, 1].map(|at| &calls[at].params()["_meta"]["progressToken"]);
 
-    claim("requirement:client.progress.token-type");
     assert!(tokens.into_iter().all(is_string_or_integer), "{tokens:?}");
-    claim("requirement:client.progress.tokens-differ");
     assert_ne!(tokens[0], tokens[1]);
 });
 
@@ -54,16 +56,17 @@ each_revision!(
         let world = passing_through(fake.revision(Revision::Jul2026));
         let mut mcp = in_order(&world, revision);
         let call = json!({"name": "uneven", "_meta": {"progressToken": "mine"}});
+
+        claim("requirement:server.progress.increases");
+        claim("requirement:server.progress.stops");
+        claim("requirement:server.progress.only-given-tokens");
         mcp.request_answering(CALL, call, |_| json!({"roots": []}))
             .text();
         let heard = mcp.drain(PROGRESS);
 
-        claim("requirement:server.progress.increases");
         assert_eq!(each(&heard, "progress"), json!([2, 3]));
-        claim("requirement:server.progress.stops");
         run_late_steps(&world, &mut mcp);
         assert!(mcp.drain(PROGRESS).is_empty());
-        claim("requirement:server.progress.only-given-tokens");
         assert_eq!(each(&heard, "progressToken"), json!(["mine", "mine"]));
         for meta in [json!({}), json!({"progressToken": null})] {
             mcp.request(CALL, json!({"name": "brief", "_meta": meta}))
@@ -90,15 +93,16 @@ fn a_tasks_progress_has_its_first_token_until_the_task_ends() {
         "working"
     );
     world.fake().wait_for(1, "tasks/get");
+
+    claim("requirement:client.progress.task-keeps-token");
+    claim("requirement:server.progress.task-keeps-token");
+    claim("requirement:server.progress.stops-with-task");
     world.fake().release("go");
     while mcp.wait_for("notifications/tasks/status").params()["status"] != "completed" {}
     let heard = mcp.drain(PROGRESS);
 
-    claim("requirement:client.progress.task-keeps-token");
     assert_eq!(each(&heard, "progress"), json!([1, 2]));
-    claim("requirement:server.progress.task-keeps-token");
     assert_eq!(each(&heard, "progressToken"), json!(["first", "first"]));
-    claim("requirement:server.progress.stops-with-task");
     run_late_steps(&world, &mut mcp);
     assert!(mcp.drain(PROGRESS).is_empty());
 }

@@ -34,13 +34,14 @@ fn a_server_that_does_not_declare_calls_as_tasks_is_asked_for_none() {
         .with(saying("work", "required"))
         .script(|script| script.capabilities = declared.as_object().cloned());
     let (world, mut mcp) = between(Nov2025, fake);
+
+    claim("requirement:client.tasks.only-if-declared");
     let created = mcp.request("tools/call", json!({"name": "fake_work", "task": {}}));
     mcp.request(
         "tasks/result",
         json!({"taskId": created.result()["task"]["taskId"]}),
     );
 
-    claim("requirement:client.tasks.only-if-declared");
     let sent = world.fake().received("tools/call");
     assert!(matches!(&sent[..], [only] if !has_task(only)), "{sent:?}");
 }
@@ -52,19 +53,21 @@ fn a_tool_is_called_as_a_task_only_as_it_says() {
         .with(Item::tool("requires").task(TaskSupport::Required));
     let world = World::with_server(fake.revision(Nov2025));
     let mut mcp = world.mcp();
+
+    claim("requirement:client.tasks.not-if-forbidden");
     for tool in ["silent", "forbids"] {
         let id = super::tasks::begin(&mut mcp, tool);
         mcp.request("tasks/result", json!({"taskId": id}));
     }
+
+    claim("requirement:client.tasks.used-if-required");
     let plain = mcp.call(
         "mcpx_call",
         json!({"namespace": "fake", "tool": "requires"}),
     );
     let sent = Vec::from_iter(world.fake().received("tools/call").iter().map(has_task));
 
-    claim("requirement:client.tasks.not-if-forbidden");
     assert_eq!(sent[..2], [false, false]);
-    claim("requirement:client.tasks.used-if-required");
     assert!(sent[2]);
     assert_eq!(plain.text(), "requires");
 }
@@ -98,19 +101,38 @@ fn the_answer_to_a_tasks_question_names_the_task_and_keeps_to_the_transport() {
             .revision(Nov2025)
             .over(Transport::Http),
     );
-    let answer = answer_to_work(&world);
 
     claim("requirement:client.tasks.messages-name-task");
+    claim("requirement:client.tasks.keeps-to-transport");
+    let answer = answer_to_work(&world);
+
     let id = world.fake().received("tasks/result")[0].params()["taskId"].clone();
     assert_eq!(answer.result()["_meta"][RELATED], json!({"taskId": id}));
 
-    claim("requirement:client.tasks.keeps-to-transport");
     let [call, waiting] =
         ["tools/call", "tasks/result"].map(|it| world.fake().headers(it).remove(0));
     assert_eq!(waiting["mcp-session-id"], call["mcp-session-id"]);
     assert_eq!(waiting["mcp-protocol-version"], "2025-11-25");
     let accepted = &waiting["accept"];
     assert!(accepted.contains("application/json") && accepted.contains("text/event-stream"));
+}
+
+#[test]
+fn giving_up_the_wait_for_a_tasks_result_names_the_task() {
+    let tool = Item::tool("work").task(TaskSupport::Required);
+    let world = World::with_server(Fake::new().with(tool.steps([Step::ask_name()])));
+    let mut mcp = world.raw_client(Via::Sse, Nov2025, json!({"elicitation": {}}));
+    mcp.begin(1, "tools/call", json!({"name": "fake_work"}));
+    let waiting = world.fake().wait_for(1, "tasks/result").remove(0);
+
+    mcp.cancel(1);
+    let withdrawn = world
+        .fake()
+        .wait_for(1, "notifications/cancelled")
+        .remove(0);
+    assert_eq!(withdrawn.params()["requestId"], waiting.json["id"]);
+    let related = json!({"taskId": waiting.params()["taskId"]});
+    assert_eq!(withdrawn.params()["_meta"][RELATED], related);
 }
 
 #[test]

@@ -65,17 +65,28 @@ fn accept() -> Value {
 }
 
 #[test]
+fn the_handshake_says_which_requests_can_be_tasks() {
+    let world = World::new();
+    let mut mcp = Mcp::over_http(world.http(), "/mcp");
+
+    claim("requirement:server.tasks.declared");
+    let hello = mcp.initialize(Nov2025.as_str(), json!({}));
+    let declared = &hello.result()["capabilities"]["tasks"];
+    assert_eq!(declared["requests"], json!({"tools": {"call": {}}}));
+}
+
+#[test]
 fn a_task_is_announced_as_working_however_quick_it_is() {
     let (_world, mut mcp) = gateway();
     for tool in ["slow", "quick", "throws"] {
-        let created = mcp.request("tools/call", call_of(tool, json!({})));
         claim("requirement:server.tasks.creation-answered");
+        claim("requirement:server.tasks.begins-working");
+        let created = mcp.request("tools/call", call_of(tool, json!({})));
         let task = &created.result()["task"];
         assert!(
             task.is_object() && created.result().get("content").is_none(),
             "{created:?}"
         );
-        claim("requirement:server.tasks.begins-working");
         assert_eq!(task["status"], "working");
     }
 }
@@ -83,19 +94,20 @@ fn a_task_is_announced_as_working_however_quick_it_is() {
 #[test]
 fn a_tasks_id_is_the_gateways_own_and_random() {
     let (_world, mut mcp) = gateway();
+
+    claim("requirement:server.tasks.id-is-string");
+    claim("requirement:server.tasks.id-is-receivers");
+    claim("requirement:server.tasks.id-is-unique");
+    claim("requirement:server.tasks.id-is-unguessable");
     let ids = Vec::from_iter((0..16).map(|_| {
         let created = mcp.request("tools/call", call_of("quick", json!({"taskId": "mine"})));
         created.result()["task"]["taskId"].clone()
     }));
 
-    claim("requirement:server.tasks.id-is-string");
     assert!(ids.iter().all(Value::is_string), "{ids:?}");
     let ids = Vec::from_iter(ids.iter().filter_map(Value::as_str));
-    claim("requirement:server.tasks.id-is-receivers");
     assert!(!ids.contains(&"mine"));
-    claim("requirement:server.tasks.id-is-unique");
     assert_eq!(HashSet::<&&str>::from_iter(&ids).len(), ids.len());
-    claim("requirement:server.tasks.id-is-unguessable");
     // A counter, a clock or a process id would keep some of the 32 digits still.
     for place in 0..32 {
         let digits = HashSet::<u8>::from_iter(ids.iter().map(|id| id.as_bytes()[place]));
@@ -111,6 +123,10 @@ fn each_account_of_a_task_has_its_times_and_its_real_ttl() {
     let created = mcp.request("tools/call", call_of("slow", json!({"ttl": 7_200_000})));
     let created = &created.result()["task"];
     let id = &created["taskId"];
+
+    claim("requirement:server.tasks.has-created-at");
+    claim("requirement:server.tasks.has-last-updated-at");
+    claim("requirement:server.tasks.has-real-ttl");
     let got = about(&mut mcp, "tasks/get", id).result().clone();
     let listed = mcp.request("tasks/list", "{}").result()["tasks"][0].clone();
     let cancelled = about(&mut mcp, "tasks/cancel", id).result().clone();
@@ -118,14 +134,11 @@ fn each_account_of_a_task_has_its_times_and_its_real_ttl() {
         |time: &Value| (time.as_str().unwrap_or("")).replace(|it: char| it.is_ascii_digit(), "0");
 
     for task in [created, &got, &listed, &cancelled] {
-        claim("requirement:server.tasks.has-created-at");
         assert_eq!(form(&task["createdAt"]), "0000-00-00T00:00:00.000Z");
         assert_eq!(task["createdAt"], created["createdAt"]);
-        claim("requirement:server.tasks.has-last-updated-at");
         assert_eq!(form(&task["lastUpdatedAt"]), "0000-00-00T00:00:00.000Z");
         assert!(task["lastUpdatedAt"].as_str() >= created["lastUpdatedAt"].as_str());
     }
-    claim("requirement:server.tasks.has-real-ttl");
     assert_eq!(got["ttl"], 3_600_000);
     mcp.set_header("X-Mcpx-Settings", json!({"tasks.ttl": "0"}));
     let id = begin(&mut mcp, "slow");
@@ -144,14 +157,28 @@ fn a_task_that_asks_goes_back_to_work_and_then_ends_for_good() {
     assert_eq!(status_after(&mut mcp, &id, "working"), "input_required");
     mcp.begin(1, "tasks/result", json!({"taskId": id}));
     let question = mcp.wait_for("elicitation/create");
-    claim("requirement:server.tasks.question-names-task");
-    assert_eq!(question.params()["_meta"][RELATED], json!({"taskId": id}));
     mcp.answer(&question, accept());
     assert_eq!(status_after(&mut mcp, &id, "input_required"), "working");
-
-    claim("requirement:server.tasks.result-waits");
     world.fake().release("go");
     assert_mentions(mcp.response(1).result(), "Ada");
+    assert_eq!(status(&mut mcp, &id), "completed");
+}
+
+#[test]
+fn the_result_waits_for_the_answer_to_a_question_that_names_the_task() {
+    let (world, mut mcp) = gateway();
+    world.fake().release("go");
+    let id = begin(&mut mcp, "asks");
+
+    claim("requirement:server.tasks.result-waits");
+    claim("requirement:server.tasks.question-names-task");
+    let mut named = Vec::new();
+    let reply = mcp.request_answering("tasks/result", json!({"taskId": id}), |question| {
+        named.push(question["params"]["_meta"][RELATED].clone());
+        accept()
+    });
+    assert_eq!(named, [json!({"taskId": id})]);
+    assert_mentions(reply.result(), "Ada");
     assert_eq!(status(&mut mcp, &id), "completed");
 }
 
@@ -194,13 +221,12 @@ fn a_cancelled_task_stays_so_though_its_server_finishes() {
     world.fake().wait_for(1, "tools/call");
 
     claim("requirement:server.tasks.cancelled-before-answer");
+    claim("requirement:server.tasks.stays-cancelled");
     assert_eq!(
         about(&mut mcp, "tasks/cancel", &id).result()["status"],
         "cancelled"
     );
     assert_eq!(status(&mut mcp, &id), "cancelled");
-
-    claim("requirement:server.tasks.stays-cancelled");
     world.fake().release("go");
     let after = json!({"namespace": "fake", "tool": "after"});
     wait_until("the server to finish", || {
@@ -213,31 +239,40 @@ fn a_cancelled_task_stays_so_though_its_server_finishes() {
     );
 }
 
+/// What `tasks/result` gives for a tool, what a plain call gives, and the task's id.
+fn both_ways(mcp: &mut Mcp, tool: &str) -> (Message, Message, Value) {
+    let id = begin(mcp, tool);
+    status_after(mcp, &id, "working");
+    let plain = mcp.call("mcpx_call", json!({"namespace": "fake", "tool": tool}));
+    (about(mcp, "tasks/result", &id), plain, id)
+}
+
 #[test]
-fn a_tasks_outcome_is_that_of_the_plain_call() {
+fn a_tasks_result_is_that_of_the_plain_call() {
     let (_world, mut mcp) = gateway();
-    let mut both_ways = |tool| {
-        let id = begin(&mut mcp, tool);
-        status_after(&mut mcp, &id, "working");
-        let plain = mcp.call("mcpx_call", json!({"namespace": "fake", "tool": tool}));
-        (about(&mut mcp, "tasks/result", &id), plain, id)
-    };
     for tool in ["quick", "sorry"] {
-        let (fetched, plain, id) = both_ways(tool);
         claim("requirement:server.tasks.result-names-task");
-        assert_eq!(fetched.result()["_meta"][RELATED], json!({"taskId": id}));
         claim("requirement:server.tasks.result-is-the-requests");
+        let (fetched, plain, id) = both_ways(&mut mcp, tool);
+        assert_eq!(fetched.result()["_meta"][RELATED], json!({"taskId": id}));
         let mut expected = plain.result().clone();
         expected["_meta"][RELATED] = json!({"taskId": id});
         assert_eq!(fetched.result(), &expected);
     }
-    let (fetched, plain, _) = both_ways("throws");
+}
+
+#[test]
+fn a_tasks_error_is_that_of_the_plain_call() {
+    let (_world, mut mcp) = gateway();
+
     claim("requirement:server.tasks.error-is-the-requests");
+    let (fetched, plain, _) = both_ways(&mut mcp, "throws");
     assert_eq!(fetched.error(), plain.error());
     assert_eq!(
         fetched.error(),
         &json!({"code": 7, "message": "no ink", "data": [1]})
     );
+    both_ways(&mut mcp, "quick").0.result();
 }
 
 #[test]
@@ -255,10 +290,11 @@ fn all_that_is_said_about_a_task_names_it() {
     let mut mcp = world.client_with(Via::Serve, Nov2025, json!({"elicitation": {}}));
     let mut call = call_of("work", json!({}));
     call["_meta"] = json!({"progressToken": 1});
+
+    claim("requirement:server.tasks.messages-name-task");
     let created = mcp.request("tools/call", call);
     let id = &created.result()["task"]["taskId"];
 
-    claim("requirement:server.tasks.messages-name-task");
     let related = json!({"taskId": id});
     assert_eq!(created.result()["_meta"][RELATED], related);
     mcp.begin(1, "tasks/result", &related);
@@ -302,11 +338,12 @@ fn the_parameter_names_the_task_whatever_the_metadata_says() {
 #[test]
 fn a_request_of_a_kind_that_cannot_be_a_task_is_simply_answered() {
     let (world, mut mcp) = gateway();
+
+    claim("requirement:server.tasks.undeclared-is-plain");
     let reply = mcp.request(
         "prompts/get",
         json!({"name": "fake_greet", "task": {"ttl": 1}}),
     );
-    claim("requirement:server.tasks.undeclared-is-plain");
     assert_eq!(reply.result()["messages"][0]["content"]["text"], "greet");
     assert_eq!(reply.result().get("task"), None);
     assert_eq!(
@@ -322,10 +359,10 @@ fn every_task_is_on_some_page_of_the_list() {
     ids.push(begin(&mut mcp, "slow"));
 
     claim("requirement:server.tasks.list-has-cursor");
+    claim("requirement:server.tasks.list-is-whole");
     let first = mcp.request("tasks/list", "{}");
     assert!(first.result()["nextCursor"].is_string(), "{first:?}");
     assert_eq!(first.result()["tasks"].as_array().unwrap().len(), 100);
-    claim("requirement:server.tasks.list-is-whole");
     let listed = column(&mcp.list("tasks/list", "tasks").into(), "taskId");
     let listed = listed.as_array().unwrap();
     assert!(listed.len() == ids.len() && ids.iter().all(|id| listed.contains(id)));
@@ -350,8 +387,16 @@ fn each_protocol_error_has_its_standard_code() {
         let reply = mcp.request("tasks/list", json!({"cursor": cursor}));
         assert_eq!(reply.error()["code"], INVALID_PARAMS);
     }
-    claim("requirement:server.tasks.internal-error-code");
+}
+
+#[test]
+fn a_task_whose_server_dies_fails_as_an_internal_error() {
+    let (_world, mut mcp) = gateway();
+    let sound = begin(&mut mcp, "quick");
+    about(&mut mcp, "tasks/result", &sound).result();
     let id = begin(&mut mcp, "dies");
+
+    claim("requirement:server.tasks.internal-error-code");
     assert_eq!(
         about(&mut mcp, "tasks/result", &id).error()["code"],
         INTERNAL
