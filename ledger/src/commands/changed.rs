@@ -6,7 +6,7 @@ use super::verdicts::print_verdicts;
 use crate::error::{Exit, Result};
 use crate::files;
 use crate::format::{Ledger, Target};
-use crate::guard::{Assessment, Part, assess};
+use crate::guard::{Assessment, Part, Problem, Reason, State, assess};
 use crate::policy::Workspace;
 use crate::proof::Rounds;
 use crate::render::escape::terminal;
@@ -24,11 +24,17 @@ pub(super) fn settle(
     rounds.inherit_broad_entries(baseline);
     rounds.run_changed(baseline)?;
     let (build, ledger) = (rounds.recorder.build, &rounds.ledger);
-    let has_changed = |test: &str| ledger.results.contains_key(test) || !build.has_test(test);
-    let rested_on_changes = |part: &Part<'_>| match part.support.proof() {
-        Some(trial) => has_changed(trial.test),
-        None => {
-            !part.support.tests.is_empty() && part.support.tests.iter().all(|it| has_changed(it))
+    // Another profile leaves out tests that are still there.
+    let is_elsewhere = |test: &str| {
+        baseline.profile != ledger.profile && build.has_test(test) && !build.is_ignored(test)
+    };
+    let has_changed = |test: &str| {
+        ledger.results.contains_key(test) || !(ledger.tests.contains(test) || is_elsewhere(test))
+    };
+    let rested_on_changes = |part: &Part<'_>| match (part.support.proof(), &part.support.tests) {
+        (Some(trial), _) => has_changed(trial.test),
+        (None, tests) => {
+            part.has_failed_test() || (!tests.is_empty() && tests.iter().all(|it| has_changed(it)))
         }
     };
     let is_same = |part: &&Part<'_>| {
@@ -36,7 +42,9 @@ pub(super) fn settle(
         then.map(|it| &it.sentence) == now.map(|it| &it.sentence) && !rested_on_changes(part)
     };
     let same = BTreeSet::from_iter(earlier.parts().filter(is_same).map(|part| &part.target));
-    let gaps = earlier.parts().filter(|part| !rounds.standard.passes(part));
+    let gaps = earlier
+        .parts()
+        .filter(|part| !rounds.standard.passes(part) && part.reason != Reason::NotTried);
     let gaps = BTreeSet::from_iter(gaps.map(|part| &part.target));
 
     let (mut needed, mut checked) = (BTreeSet::new(), BTreeSet::new());
@@ -74,6 +82,13 @@ pub(super) fn report(
         assessment.parts().count().saturating_sub(checked.len()),
         tests.saturating_sub(ran),
     );
+    let is_unreached = |it: &Problem| {
+        it.state == Some(State::Unreached)
+            && it.target.as_ref().is_some_and(|it| checked.contains(it))
+    };
+    if assessment.problems.iter().any(is_unreached) {
+        text += "If an unchanged test reaches a new entry, `prove` finds it.\n";
+    }
     let run_files = ledger
         .results
         .keys()

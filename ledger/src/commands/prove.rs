@@ -11,7 +11,7 @@ use super::source::read_ledger;
 use super::verdicts::print_verdicts;
 use crate::confine::Sandbox;
 use crate::error::{AtPath, Error, Exit, Result};
-use crate::format::{Ledger, Partition, Target};
+use crate::format::{Ledger, Partition, Target, TestResult};
 use crate::guard::{Standard, assess, with_failed_test};
 use crate::policy::{Level, Workspace};
 use crate::proof::Rounds;
@@ -72,11 +72,15 @@ fn prove_entries(
         None => Build::new(workspace, Selection::of("default", None))?,
     };
     let recorder = Recorder::new(&build)?;
+    let blank = recorder.blank()?;
     let (ledger, marker, stale) = match last {
-        Some(last) if last.flaws.is_empty() => (last.ledger, last.marker, None),
+        // A test's data can change with no new build.
+        Some(last) if last.flaws.is_empty() && last.ledger.sources == blank.sources => {
+            (last.ledger, last.marker, None)
+        }
         last => {
             let marker = Marker::of(&build, &workspace.ledger_dir().join("partial.jsonl"))?;
-            (recorder.blank()?, marker, last.map(|it| it.ledger))
+            (blank, marker, last.map(|it| it.ledger))
         }
     };
     let earlier = (!ledger.is_whole())
@@ -108,8 +112,8 @@ fn settle(
 ) -> Result<BTreeSet<Target>> {
     let Some(earlier) = earlier.filter(|_| !patterns.is_empty()) else {
         // Nothing tells which tests matter, unless the last run's filter did.
-        if rounds.ledger.results.is_empty() {
-            rounds.recorder.add_all(&mut rounds.ledger)?;
+        if patterns.is_empty() || rounds.ledger.results.is_empty() {
+            rounds.run_rest()?;
         }
         let targets = select_targets(&rounds.ledger.registry, patterns)?;
         return rounds.prove(&targets).map(|()| targets);
@@ -136,6 +140,18 @@ fn settle(
         rounds.prove(&open)?;
     }
     rounds.widen(&targets, &assess(earlier, &[], rounds.standard))?;
+    // The earlier ledger knows nothing of a new entry, which any test may reach.
+    let is_unreached = |target: &Target| {
+        let mut results = rounds.ledger.results.values();
+        let touches = |it: &TestResult| {
+            it.evidence.contains(target) || it.claims.iter().any(|it| it.entry == target.entry)
+        };
+        !earlier.registry.knows(target) && !results.any(touches)
+    };
+    let open = rounds.open(&targets);
+    if open.iter().any(is_unreached) && rounds.run_rest()? {
+        rounds.prove(&open)?;
+    }
     select_targets(&rounds.ledger.registry, patterns)
 }
 

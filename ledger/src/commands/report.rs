@@ -40,7 +40,7 @@ pub(super) fn report(args: &Args) -> Result<Exit> {
     });
     let history: Vec<Point> = history.collect::<Result<_>>()?;
     if let Some(path) = &args.badge {
-        files::write_text(path, &render::badge(assessment.score()))?;
+        files::write_text(path, &render::badge(&assessment))?;
     }
     if args.html.is_some() || args.badge.is_none() {
         let path = args.html.clone().unwrap_or(DEFAULT_PAGE.into());

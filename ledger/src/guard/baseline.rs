@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Assessment, Detail, Part, Problem};
+use super::{Assessment, Detail, Part, Problem, Reason, State};
 use crate::error::{Error, Exit, Result};
 use crate::format::Target;
 
@@ -24,9 +24,8 @@ impl Assessment<'_> {
         let known: HashSet<&str> = old.problems.iter().map(|it| &*it.message).collect();
         for mut problem in std::mem::take(&mut self.problems) {
             let then = problem.target.as_ref().and_then(|target| parts.get(target));
-            let tried = then.filter(|then| then.state.standing().is_some());
-            let is_as_before = match (problem.state, tried) {
-                (Some(now), Some(then)) => now.standing() >= then.measured.standing(),
+            let is_as_before = match (problem.state, then) {
+                (Some(now), Some(then)) => is_no_worse(now, then),
                 (Some(_), None) => false,
                 (None, _) => problem.exit == Exit::GuardFailed && known.contains(&*problem.message),
             };
@@ -41,12 +40,35 @@ impl Assessment<'_> {
                 self.problems.push(problem);
             }
         }
+        self.warn_of_weakened(&parts, old);
         let count = self.tolerated.len();
         if count > 0 {
             self.notes.push(format!(
                 "Gaps that the baseline has too, and that do not fail the guard: {count}."
             ));
         }
+    }
+
+    /// A strong proof that has become weak is lost, though the level may allow it.
+    fn warn_of_weakened(&mut self, before: &HashMap<&Target, &Part<'_>>, old: &Assessment<'_>) {
+        let mut warnings = Vec::new();
+        for entry in &self.entries {
+            for part in entry
+                .parts
+                .iter()
+                .filter(|it| it.state == State::Weak && self.standard.passes(it))
+            {
+                if let Some(then) = before
+                    .get(&part.target)
+                    .filter(|it| it.measured >= State::Claimed)
+                {
+                    let mut warning = Problem::gap(entry, part, self.standard, self.ledger);
+                    self.say_what_changed(&mut warning, Some(then), old);
+                    warnings.push(warning);
+                }
+            }
+        }
+        self.warnings.extend(warnings);
     }
 
     fn say_what_changed(
@@ -59,7 +81,11 @@ impl Assessment<'_> {
             problem.message += "; it is new";
             return;
         };
-        problem.message += &format!("; it was {}", then.state);
+        problem.message += &match then.reason {
+            _ if then.has_failed_test() => "; a test of it failed in the baseline".to_owned(),
+            Reason::NotTried => "; the baseline did not hollow it".to_owned(),
+            _ => format!("; it was {}", then.state),
+        };
         if let Some(proof) = then.support.proof() {
             let [was, is] =
                 [old, self].map(|it| it.ledger.and_then(|it| it.sources.get(proof.test)));
@@ -71,4 +97,12 @@ impl Assessment<'_> {
             problem.details.insert(0, Detail { text, location });
         }
     }
+}
+
+/// A baseline excuses only what it measured. The entry may have been proven, for all that it knows.
+fn is_no_worse(now: State, then: &Part<'_>) -> bool {
+    let is_unmeasured = then.state.standing().is_none()
+        || then.has_failed_test()
+        || (then.reason == Reason::NotTried && now == State::Unnoticed);
+    !is_unmeasured && now.standing() >= then.measured.standing()
 }

@@ -21,7 +21,7 @@ use jiff::civil::Date;
 
 use crate::checkout::Checkout;
 use crate::error::{Exit, Result};
-use crate::format::{BareLines, Declared, Ledger, Registry, Target};
+use crate::format::{BareLines, Declared, Ledger, Miss, Registry, Target};
 use crate::policy::{DEFAULT_COMMAND, Exemption, Level, Levels, Workspace, read_exemptions};
 
 pub use area::area_of;
@@ -273,6 +273,14 @@ impl Part<'_> {
             Reason::Weak(weakness) => Some(weakness),
             _ => None,
         }
+    }
+
+    /// Whether a test that failed might have given it a better state.
+    pub fn has_failed_test(&self) -> bool {
+        self.support
+            .misses
+            .iter()
+            .any(|(_, why)| *why == Miss::FailingTest)
     }
 
     /// Why it has its state. It names no test, so it is the same on every run.

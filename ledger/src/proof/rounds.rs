@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::prove;
 use crate::confine::Sandbox;
 use crate::error::Result;
-use crate::format::{Ledger, Target, TestResult};
+use crate::format::{Ledger, Shard, Target, TestResult};
 use crate::guard::{Assessment, Part, Standard, assess, broad_entries};
 use crate::policy::Level;
 use crate::suite::Recorder;
@@ -40,6 +40,15 @@ impl Rounds<'_> {
         self.recorder.add(&mut self.ledger, tests)
     }
 
+    /// Makes the ledger that of a whole run.
+    pub fn run_rest(&mut self) -> Result<bool> {
+        let all = self.ledger.tests.clone();
+        let has_run = self.run(&all.iter().map(String::as_str).collect())?;
+        self.ledger.is_of_changes = false;
+        self.ledger.shards = [(Shard::default(), all)].into();
+        Ok(has_run)
+    }
+
     /// Runs the tests that `earlier` lacks or failed, and those whose files have changed since.
     pub fn run_changed(&mut self, earlier: &Ledger) -> Result<bool> {
         let is_same = |test: &&String| {
@@ -68,7 +77,20 @@ impl Rounds<'_> {
     pub fn widen(&mut self, targets: &BTreeSet<Target>, earlier: &Assessment<'_>) -> Result<()> {
         for most in [1, FEW, usize::MAX] {
             let open = self.open(targets);
-            let parts = earlier.parts().filter(|part| open.contains(&part.target));
+            // A new target may be an old one under another name.
+            let has_new = open.iter().any(|it| !earlier.registry.knows(it));
+            let is_gone = |part: &Part<'_>| {
+                let is_discovered = earlier.registry.entries[&part.target.entry].discovered;
+                !is_discovered
+                    && !self
+                        .ledger
+                        .registry
+                        .entries
+                        .contains_key(&part.target.entry)
+            };
+            let parts = earlier
+                .parts()
+                .filter(|part| open.contains(&part.target) || (has_new && is_gone(part)));
             let tests =
                 parts.flat_map(|part| likeliest_tests(part, earlier).into_iter().take(most));
             if self.run(&tests.collect())? {

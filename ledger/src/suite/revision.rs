@@ -1,8 +1,12 @@
 //! Names the source that a run was built from.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use jiff::Timestamp;
+
+use super::last_run::modified;
 use crate::format::Ledger;
 use crate::policy::Workspace;
 
@@ -47,16 +51,41 @@ pub fn revision_flaw(workspace: &Workspace, ledger: &Ledger) -> Option<String> {
     })
 }
 
-/// The tracked files that differ from the ledger's commit. Git may not know it, and then there are none.
-pub fn changed_files(workspace: &Workspace, ledger: &Ledger) -> Vec<String> {
+/// The files that have changed since the ledger was recorded, as far as git and their times tell.
+pub fn changed_files(workspace: &Workspace, ledger: &Ledger) -> BTreeSet<String> {
     let revision = ledger.revision.as_deref().unwrap_or_default();
     let commit = revision
         .split(|c: char| !c.is_ascii_hexdigit())
         .next()
         .unwrap_or_default();
-    let args = ["diff", "--name-only", "--relative", "-z", commit, "--"];
-    let names = output(&mut git(&workspace.root, &args)).unwrap_or_default();
-    names.split_terminator('\0').map(str::to_owned).collect()
+    let names = |args: &[&str]| {
+        let names = output(&mut git(&workspace.root, args)).unwrap_or_default();
+        Vec::from_iter(names.split_terminator('\0').map(str::to_owned))
+    };
+    let recorded = ledger
+        .date
+        .as_ref()
+        .and_then(|it| it.parse::<Timestamp>().ok());
+    let is_newer = |file: &String| {
+        let modified =
+            modified(&workspace.root.join(file)).and_then(|it| Timestamp::try_from(it).ok());
+        modified
+            .zip(recorded)
+            .is_none_or(|(modified, recorded)| modified >= recorded)
+    };
+    // The run may have had uncommitted changes itself.
+    let tracked = names(&["diff", "--name-only", "--relative", "-z", commit, "--"]).into_iter();
+    let tracked = tracked.filter(|file| commit == revision || is_newer(file));
+    let untracked = names(&[
+        "ls-files",
+        "--others",
+        "--exclude-standard",
+        "--exclude=/target",
+        "-z",
+    ]);
+    tracked
+        .chain(untracked.into_iter().filter(is_newer))
+        .collect()
 }
 
 /// The path of `root` within its git repository, which is empty or ends with a slash.

@@ -52,7 +52,7 @@ impl Build<'_> {
 }
 
 impl File {
-    /// The digest takes in the data that the file names under `tests/`, such as trycmd's cases.
+    /// The digest takes in the data that the file includes, or names under `tests/`, as for trycmd.
     fn read(path: &Path, package: &Path) -> Self {
         let text = files::read_text(path).unwrap_or_default();
         let mut hasher = DefaultHasher::new();
@@ -66,8 +66,19 @@ impl File {
                 .map(|it| it.0),
             name => Some(name),
         });
-        for name in named.filter(|name| !name.is_empty() && !name.contains("..")) {
-            let walk = WalkDir::new(package.join("tests").join(name)).sort_by_file_name();
+        let named = named.filter(|name| !name.is_empty() && !name.contains(".."));
+        let macros = ["include_str!(", "include_bytes!(", "include!("].into_iter();
+        let included = macros
+            .flat_map(|it| text.split(it).skip(1))
+            .filter_map(|rest| {
+                let name = rest.trim_start().strip_prefix('"')?.split('"').next()?;
+                Some(path.with_file_name(name)).filter(|it| it.is_file())
+            });
+        for data in named
+            .map(|name| package.join("tests").join(name))
+            .chain(included)
+        {
+            let walk = WalkDir::new(data).sort_by_file_name();
             let walk = walk
                 .into_iter()
                 .filter_entry(|it| it.file_name() != "target");
@@ -185,6 +196,8 @@ mod tests {
         );
         assert_eq!(digest_after("tests/other.toml", ""), first);
         assert_ne!(digest_after("tests/cmd/a.toml", ""), first);
+        digest_after("t.rs", "include_str!(\n\"a.txt\")");
+        assert_ne!(digest_after("a.txt", "1"), digest_after("a.txt", "2"));
     }
 
     #[test]

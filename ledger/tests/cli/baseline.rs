@@ -188,3 +188,45 @@ fn an_exemption_gets_a_warning_in_its_last_two_weeks() {
         }
     }
 }
+
+#[test]
+fn a_baseline_excuses_only_what_it_measured() {
+    let proof = r#"{"record":"proof","entry":"flag:greet --shout","by":"healthy::e2e shouts""#;
+    let verdict = r#"shouts","verdict":"passed"#;
+    for (from, to, cause) in [
+        (
+            proof,
+            proof.replace("e2e shouts", "e2e greets"),
+            "the baseline did not hollow it",
+        ),
+        (
+            verdict,
+            verdict.replace("passed", "failed"),
+            "a test of it failed in the baseline",
+        ),
+    ] {
+        let project = with_gaps(0);
+        project.edit("whole.jsonl", from, &to);
+        project
+            .run("check dead.jsonl --baseline whole.jsonl")
+            .code(1)
+            .stdout(contains(cause));
+    }
+}
+
+#[test]
+fn a_proof_that_became_weak_is_a_warning_where_the_level_allows_it() {
+    let project = with_gaps(0);
+    project.edit(
+        "dead.jsonl",
+        r#"shouts","outcome":"passed""#,
+        r#"shouts","outcome":"noticed","how":"timeout""#,
+    );
+    let check = project
+        .run("check dead.jsonl --baseline whole.jsonl")
+        .success();
+    check.stdout(contains("warning: flag:greet --shout is weak").and(contains("it was proven")));
+    project
+        .run("check dead.jsonl --baseline whole.jsonl --level strong")
+        .code(1);
+}

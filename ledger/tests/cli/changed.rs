@@ -158,3 +158,42 @@ fn a_claim_is_as_weak_among_a_few_tests_as_in_the_whole_run() {
     let run = project.run("run --changed --baseline old.jsonl").success();
     run.stdout(contains("weak      promise:greet.names").and(contains("(broad)")));
 }
+
+#[test]
+fn a_test_that_no_longer_runs_takes_its_proof_with_it() {
+    let project = Project::fixture("healthy");
+    project.run("run --level reached").success();
+    project.write(
+        ".config/nextest.toml",
+        "profile.default.default-filter = 'not test(=shouts)'\nprofile.full = {}",
+    );
+    let run = project.run("run --level reached --changed").code(1);
+    run.stdout(contains("error: flag:greet --shout is unreached"));
+}
+
+#[test]
+fn an_unchanged_test_may_prove_a_new_entry() {
+    let project = Project::fixture("healthy");
+    project.run("run --level reached -o old.jsonl").success();
+    project.edit("old.jsonl", "--shout", "--yell");
+    let renamed = project.run("run --changed --baseline old.jsonl").success();
+    renamed
+        .stdout(contains("proven    flag:greet --shout"))
+        .stderr(contains("1 test run"));
+
+    project.edit(
+        "old.jsonl",
+        r#""kind":"flag","name":"greet --yell""#,
+        r#""kind":"cli","name":"greet""#,
+    );
+    project.write("target/ledger/whole.jsonl", project.read("old.jsonl"));
+    project
+        .run("run --changed")
+        .code(1)
+        .stdout(contains("`prove` finds it"));
+    project.run("prove --shout").success();
+    project
+        .run("prove")
+        .success()
+        .stdout(contains("The guard passes"));
+}

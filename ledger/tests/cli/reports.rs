@@ -216,4 +216,6 @@ fn report_badge_has_the_share_that_is_proven_rounded_down() {
     project.run("report dead.jsonl --badge badge.svg").success();
     assert!(project.read("badge.svg").contains(">87% proven</text>"));
     assert!(!project.path("target").exists());
+    project.run("report 1.jsonl --badge badge.svg").success();
+    assert!(project.read("badge.svg").contains(">incomplete</text>"));
 }
