@@ -13,7 +13,9 @@ pub type Document = Map<String, Value>;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Place {
+    /// The user's own.
     User,
+    /// The project's.
     Project,
 }
 
@@ -111,10 +113,13 @@ shapes! {
         /// The program to run, unless there is a `url`.
         #[serde(default)]
         pub command: String,
+        /// The arguments of the `command`.
         #[serde(default)]
         pub args: Vec<String>,
+        /// Variables for the `command`.
         #[serde(default)]
         pub env: BTreeMap<String, String>,
+        /// The address of a remote server.
         pub url: Option<String>,
         /// Sent with each request to the `url`.
         #[serde(default)]

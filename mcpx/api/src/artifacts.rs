@@ -23,7 +23,9 @@ shapes! {
         pub name: String,
         /// Without it, the name's extension decides.
         pub mime_type: Option<String>,
+        /// The content, as text.
         pub text: Option<String>,
+        /// The content in base64, in place of `text`.
         pub base64: Option<String>,
     }
 

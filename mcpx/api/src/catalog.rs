@@ -131,6 +131,7 @@ shapes! {
         /// A namespace or a server's name.
         pub server: String,
         pub tool: String,
+        /// The tool's arguments.
         #[schemars(with = "Option<AnyObject>")]
         pub args: Option<Json>,
         /// At a question, become a task and answer 409 with it, in place of waiting.
@@ -143,6 +144,7 @@ shapes! {
         /// A namespace or a server's name.
         pub server: String,
         pub name: String,
+        /// The prompt's arguments.
         #[schemars(with = "Option<AnyObject>")]
         pub args: Option<Json>,
         /// At a question, become a task and answer 409 with it, in place of waiting.

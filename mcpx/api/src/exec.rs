@@ -19,6 +19,7 @@ shapes! {
     pub struct ExecRequest {
         /// TypeScript.
         pub source: String,
+        /// How to run it.
         #[serde(default)]
         pub options: ExecOptions,
     }
@@ -40,6 +41,7 @@ shapes! {
         pub ns: Option<Vec<String>>,
         /// Variables that the script sees under any permissions.
         pub env: BTreeMap<String, String>,
+        /// The script's arguments.
         pub args: Vec<String>,
         /// Call this export of the module.
         pub export: Option<String>,
@@ -53,7 +55,9 @@ shapes! {
         pub before: Option<String>,
         /// In place of `script.prefix`.
         pub prefix: Option<String>,
+        /// Code to run after the script has succeeded.
         pub on_success: Option<String>,
+        /// Code to run after the script has thrown.
         pub on_error: Option<String>,
         /// In place of `script.suffix`.
         pub suffix: Option<String>,

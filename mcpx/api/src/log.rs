@@ -23,6 +23,7 @@ shapes! {
         pub server: Option<String>,
         /// Only those of this tool, prompt or resource, with or without `NS.` before it.
         pub tool: Option<String>,
+        /// Only the records of this session.
         pub session: Option<String>,
         /// Kinds with commas between them, or `all`. Without it, every kind but `server`.
         pub kind: Option<String>,
@@ -85,12 +86,14 @@ shapes! {
     /// Something that happened outside mcpx, such as a host's use of its own tool.
     #[serde(deny_unknown_fields)]
     pub struct OutsideRecord {
+        /// Without it, `outside`.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub kind: Option<RecordKind>,
         #[serde(alias = "tool")]
         pub name: String,
         /// Where it happened, such as the host's name.
         pub server: Option<String>,
+        /// How long it took, in milliseconds.
         pub duration_ms: Option<f64>,
         /// Without it, true unless there is a `message`.
         pub ok: Option<bool>,
@@ -124,7 +127,9 @@ shapes! {
         Calls,
         /// A row for each of those and each cause of failure.
         Errors,
+        /// A row for each namespace.
         Servers,
+        /// A row for each session.
         Sessions,
         /// A row for each call.
         Slowest,
@@ -132,6 +137,7 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct StatsQuery {
+        /// What each row stands for. Without it, `calls`.
         #[serde(default)]
         pub view: View,
         /// A duration before now, such as `1h`, a date, or a time in RFC 3339.
@@ -169,6 +175,7 @@ shapes! {
     pub struct HistoryQuery {
         /// A namespace or a server's name.
         pub server: Option<String>,
+        /// Only the changes to this tool.
         pub tool: Option<String>,
         /// A duration before now, such as `1h`, a date, or a time in RFC 3339.
         pub since: Option<String>,

@@ -23,6 +23,7 @@ pub enum Autonomy {
     Propose,
     /// Run it once the user confirms.
     Ask,
+    /// Run it without asking.
     Run,
 }
 
@@ -77,6 +78,7 @@ shapes! {
         pub values: Object,
         /// Without it, `run`.
         pub autonomy: Option<Autonomy>,
+        /// How to run the recipe.
         #[serde(default)]
         pub options: ExecOptions,
     }
@@ -102,6 +104,7 @@ shapes! {
         /// Answer `approved` with a script that may run, and leave running it to the caller.
         #[serde(default)]
         pub caller_runs: bool,
+        /// How to run the script.
         #[serde(default)]
         pub options: ExecOptions,
     }

@@ -71,6 +71,7 @@ shapes! {
         /// A namespace or a server's name.
         pub server: String,
         pub tool: String,
+        /// The tool's arguments.
         #[schemars(with = "Option<AnyObject>")]
         pub args: Option<Json>,
         /// Tell the server that the caller can answer sampling requests.

@@ -243,7 +243,10 @@ pub(crate) enum Command {
     /// Print the man page
     Man,
     /// Print a completion script for a shell
-    Completion { shell: clap_complete::Shell },
+    Completion {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
     /// Print the OpenAPI document of /v1
     Openapi,
 }

@@ -14,6 +14,7 @@ pub(crate) enum Plugin {
 
 #[derive(Args)]
 pub(crate) struct Request {
+    /// The HTTP method
     #[arg(value_parser = ["GET", "POST", "PUT", "DELETE"], ignore_case = true)]
     pub(crate) method: String,
     /// With its query, such as /v1/search?q=notes

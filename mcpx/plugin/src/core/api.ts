@@ -346,4 +346,4 @@ export type Types = {
   text: string;
 };
 
-export type View = "servers" | "sessions" | "calls" | "errors" | "slowest";
+export type View = "calls" | "errors" | "servers" | "sessions" | "slowest";
