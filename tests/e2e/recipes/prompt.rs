@@ -9,6 +9,7 @@ use mcpx_harness::{Fake, PredicateBooleanExt, World, claim, contains, json, setu
 use super::model::{Model, saying};
 use super::{DONE, calls, world};
 use crate::diagnose::notes;
+use crate::pty::typing;
 
 const REQUEST: &str = "count my oldest notes about cats";
 const WRONG: &str = "Here:\n```ts\nawait tools.notes.find_notes({ query: 1 })\n```";
@@ -67,9 +68,12 @@ fn producing_nothing_is_a_failure() {
 }
 
 #[test]
-fn a_draft_comes_from_the_model_is_diagnosed_and_runs_only_at_run() {
+fn a_draft_comes_from_the_model_is_diagnosed_and_runs_only_at_run_or_once_confirmed() {
     let world = world();
-    let model = Model::of(&world, [WRONG, RIGHT, RIGHT, RIGHT, RIGHT].map(saying));
+    let model = Model::of(
+        &world,
+        [WRONG, RIGHT, RIGHT, RIGHT, RIGHT, RIGHT, RIGHT].map(saying),
+    );
     let prompt = |level| world.mcpx(["prompt", REQUEST, "--autonomy", level]);
 
     claim("promise:prompt.drafts-under-the-ceiling");
@@ -93,12 +97,14 @@ fn a_draft_comes_from_the_model_is_diagnosed_and_runs_only_at_run() {
 
     assert!(prompt("advise").stdout().contains("notes.find-notes"));
     prompt("ask").assert().code(75).stdout(contains(RIGHT));
+    assert_eq!(typing(prompt("ask"), "\n").status.code(), Some(1));
     world.set("autonomy.max", "propose");
     (prompt("run").assert().stdout(contains(RIGHT)))
         .stderr(contains("lowered from `run` to `propose`"));
     assert_eq!(calls(&world), json!([]));
     world.set("autonomy.max", "run");
     assert_eq!(prompt("run").stdout(), "\"drafted\"\n");
+    assert_eq!(typing(prompt("ask"), "y\n").stdout, b"\"drafted\"\n");
 }
 
 #[test]
