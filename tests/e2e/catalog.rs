@@ -128,3 +128,22 @@ fn mcpx_catalog_names_a_server_that_has_failed() {
     let failure = reply.result()["content"][1]["text"].to_string();
     assert!(failure.contains("server `broken`"), "{reply:?}");
 }
+
+#[test]
+fn a_reference_to_an_anchor_has_its_type() {
+    let schema = json!({
+        "type": "object",
+        "properties": {"page": {"$ref": "#page"}, "old": {"$ref": "#old"}, "far": {"$ref": "#far"}},
+        "$defs": {
+            "a/b": {"$anchor": "page", "type": "integer"},
+            "c": {"anyOf": [{"$id": "#old", "type": "boolean"}]},
+            "d": {"$id": "other.json", "$anchor": "far", "type": "string"},
+        },
+    });
+    let world =
+        World::with_server(Fake::new().with(Item::tool("find").field("inputSchema", schema)));
+    let types = world.mcpx(["types", "fake.find"]).stdout();
+    for expected in ["page_1 = number;", "old_1 = boolean;", "far?: unknown;"] {
+        assert!(types.contains(expected), "{types}");
+    }
+}

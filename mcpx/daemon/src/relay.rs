@@ -7,7 +7,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use mcpx_api::Relayed;
 use mcpx_config::setting;
 use mcpx_store::Span;
-use mcpx_upstream::{Ask, Caller, List, Upstream};
+use mcpx_upstream::{Ask, Caller, List, Upstream, hide_quoted};
 use mcpx_wire::{Method, Object, Question, Revision, Rule, content, meta, method, translate};
 use tokio::sync::oneshot;
 
@@ -81,12 +81,19 @@ impl Context {
         params: Object,
     ) -> Result<Relayed, Failure> {
         let attempt = self.attempt(action, &upstream.config.namespace, key);
+        let arguments = params.raw("arguments").map(ToOwned::to_owned);
         let result = self.exchange(action, upstream, key, params).await;
         let duration_ms = attempt.duration_ms();
-        attempt.end(match &result {
+        let failure = match &result {
             Ok(result) => content::is_error(result).then(|| content::text_of(result)),
             Err(failure) => Some(failure.message.clone()),
-        });
+        };
+        if let (Some(failure), Some(arguments)) = (&failure, arguments)
+            && let Ok(arguments) = serde_json::from_str(arguments.get())
+        {
+            hide_quoted("", &arguments, failure, &self.daemon.store);
+        }
+        attempt.end(failure);
         Ok(Relayed {
             result: result?,
             duration_ms,

@@ -72,6 +72,8 @@ struct Shared {
     mask: RwLock<Mask>,
     /// By server, so that a new one changes nothing in the tools of another.
     own_masks: Mutex<HashMap<String, Mask>>,
+    /// The credentials that failed calls were given and quoted, the oldest first.
+    quoted: Mutex<VecDeque<(String, String)>>,
     /// A count from a random start, so that the index of traces grows at one place.
     traces: AtomicU64,
     /// A digest of the tools that each server last listed.
@@ -98,6 +100,7 @@ impl Store {
             events: events::Backlog::new(),
             mask: RwLock::default(),
             own_masks: Mutex::default(),
+            quoted: Mutex::default(),
             traces: first_trace.into(),
             listed: Mutex::default(),
             unsaved: Mutex::default(),

@@ -19,6 +19,7 @@ const MAX_STDERR_BYTES: u64 = 1 << 20;
 static STDERR_FILE: OnceLock<PathBuf> = OnceLock::new();
 
 const MAX_TEXT_BYTES: usize = 4096;
+const MAX_QUOTED: usize = 64;
 /// About what a record takes besides its texts.
 const OVERHEAD_BYTES: usize = 160;
 
@@ -57,7 +58,20 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) fn new(record: NewRecord, shared: &Shared) -> Self {
         let mask = shared.mask.read().unwrap();
-        let masked = |text: String| mask.for_log(&text, MAX_TEXT_BYTES);
+        let masked = |text: String| {
+            let quoted = shared.quoted.lock().unwrap();
+            let found = quoted.iter().filter(|(_, value)| text.contains(value));
+            let found = Vec::from_iter(found.cloned());
+            drop(quoted);
+            if found.is_empty() {
+                return mask.for_log(&text, MAX_TEXT_BYTES);
+            }
+            // In one pass, so that neither mask breaks up a secret of the other.
+            let mut both = mask.clone();
+            both.add(&Mask::of(found.clone()));
+            both.add(&Mask::of_words(found));
+            both.for_log(&text, MAX_TEXT_BYTES)
+        };
         let clipped = |text: String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
         // A tool's name is no secret, though it may well hold a word from some `env`.
         let is_public = matches!(record.kind, "call" | "prompt" | "server");
@@ -112,6 +126,18 @@ impl Entry {
             trace: record.trace.clone().unwrap_or_default(),
             parent: record.parent.clone(),
             token: record.token.clone(),
+        }
+    }
+}
+
+impl Store {
+    /// Masks a call's argument in later records, such as that of the script that made the call.
+    pub fn hide_argument(&self, name: &str, value: String) {
+        let mut quoted = self.shared.quoted.lock().unwrap();
+        quoted.retain(|(_, known)| *known != value);
+        quoted.push_back((name.to_owned(), value));
+        if quoted.len() > MAX_QUOTED {
+            quoted.pop_front();
         }
     }
 }

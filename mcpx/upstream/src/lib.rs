@@ -45,6 +45,7 @@ pub use http::{Clients, client_for as http_client, describe as describe_http};
 pub use instance::Introduction;
 pub use listing::{Item, List};
 pub use pools::{Pools, SessionTie};
+pub use secrets::hide_quoted;
 pub use turn::Turn;
 pub use upstream::Upstream;
 pub use watch::Watch;

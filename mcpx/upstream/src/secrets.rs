@@ -10,6 +10,7 @@ use mcpx_store::{Mask, Store};
 use mcpx_wire::{Object, RpcError, to_json};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use reqwest::Url;
+use serde_json::Value;
 
 use crate::auth::basic;
 
@@ -67,6 +68,26 @@ pub(crate) fn hide(servers: &[Server], store: &Store) {
                     .unwrap()
                     .all,
             );
+        }
+    }
+}
+
+/// Tells the log of each credential among a call's arguments that its failure quotes. `name` is
+/// that of the member that holds the value.
+pub fn hide_quoted(name: &str, argument: &Value, failure: &str, store: &Store) {
+    let hide = |name: &str, inner: &Value| hide_quoted(name, inner, failure, store);
+    let value = match argument {
+        Value::Object(members) => return members.iter().for_each(|(name, it)| hide(name, it)),
+        Value::Array(items) => return items.iter().for_each(|it| hide(name, it)),
+        Value::String(text) => text.clone(),
+        Value::Number(number) => number.to_string(),
+        Value::Bool(_) | Value::Null => return,
+    };
+    if !value.is_empty() && is_credential(name, &value) {
+        for (_, spelling) in spellings(name, &value) {
+            if failure.contains(&spelling) {
+                store.hide_argument(name, spelling);
+            }
         }
     }
 }

@@ -141,3 +141,25 @@ fn an_adapter_has_its_own_variables_and_may_run_where_its_caller_is() {
         assert_eq!(result["stdout"], expected);
     }
 }
+
+#[test]
+fn output_that_is_no_text_comes_whole_in_base64_unless_the_run_fails() {
+    let world = with_tools(json!([
+        script("out", r"printf 'a\376'", json!([])),
+        script("err", r"printf '\377' >&2", json!([])),
+        script("fail", r"printf '\377'; exit 1", json!([])),
+    ]));
+    assert_eq!(
+        world.mcpx(["call", "sh.out"]).json(),
+        json!({"stdout": "a\u{fffd}", "stdoutBase64": "Yf4=", "stderr": "", "exitCode": 0})
+    );
+    assert_eq!(
+        world.mcpx(["call", "sh.err"]).json()["stderrBase64"],
+        "/w=="
+    );
+    let call = json!({"server": "sh", "tool": "fail"});
+    assert_eq!(
+        world.http().post("/v1/call", call).ok()["result"]["structuredContent"],
+        json!({"stdout": "\u{fffd}", "stderr": "", "exitCode": 1})
+    );
+}

@@ -36,20 +36,6 @@ fn a_daemon_setting_that_is_not_applied_is_refused() {
 }
 
 #[test]
-fn a_reference_to_an_anchor_has_its_type() {
-    let types = || {
-        let world = finding(json!({
-            "properties": {"page": {"$ref": "#page"}},
-            "$defs": {"page": {"$anchor": "page", "type": "integer"}},
-        }));
-        world.mcpx(["types", "fake.find"]).stdout()
-    };
-    gap("types.anchors", types, |types| {
-        assert!(types.contains("number"), "{types}")
-    });
-}
-
-#[test]
 fn a_literal_that_breaks_a_pattern_is_diagnosed() {
     let diagnose =
         || outcome(needing_a_code().mcpx(["diagnose", "tools.fake.find({ code: 'x' })"]));

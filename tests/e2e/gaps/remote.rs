@@ -117,3 +117,26 @@ fn a_package_that_serves_http_is_added() {
 fn a_bundle_is_added() {
     assert_package_gap("registry.bundles", "mcpb", json!({"type": "stdio"}));
 }
+
+#[test]
+fn a_server_is_reached_through_its_callers_proxy() {
+    let requests = || {
+        let world = World::new();
+        // Only the stubs see these names, and they pass nothing on.
+        ["first", "second"].map(|name| {
+            let url = format!("http://{name}.invalid/mcp");
+            world.set(&format!("mcpServers.{name}"), json!({"url": url}));
+            let proxy = Stub::new(|_, _| status(403));
+            let call = world.mcpx(["call", &format!("{name}.work")]);
+            outcome(
+                call.env("HTTP_PROXY", &proxy.url)
+                    .env("http_proxy", &proxy.url),
+            );
+            assert!(name != "first" || !proxy.heads().is_empty());
+            proxy.heads()
+        })
+    };
+    gap("upstream.daemons-proxy", requests, |[_, second]| {
+        assert!(!second.is_empty())
+    });
+}

@@ -24,13 +24,13 @@ fn a_grandchild_in_a_group_of_its_own_ends_at_stop() {
 }
 
 #[test]
-fn a_short_secret_and_one_in_an_argument_stay_out_of_the_log() {
+fn secrets_with_ordinary_names_stay_out_of_the_log() {
     let log = || {
-        let refusal = Step::ToolError("neither 73914 nor {password} opens it".into());
+        let refusal = Step::ToolError("neither 73914 nor {phrase} opens it".into());
         let world = World::with_server(Fake::tool("open", [refusal]));
         world.set("mcpServers.fake.env.DOOR", "73914");
         world
-            .mcpx(["call", "fake.open", "password=open-sesame"])
+            .mcpx(["call", "fake.open", "phrase=open-sesame"])
             .assert()
             .code(1);
         world.mcpx(["log", "--json"]).json()[0]["message"].to_string()
@@ -98,23 +98,4 @@ fn listing_skills_again_starts_no_server() {
         world.fake().pids().len()
     };
     gap("skills.uncached", starts, |starts| assert_eq!(*starts, 1));
-}
-
-#[test]
-fn an_adapters_output_that_is_no_text_is_not_lost() {
-    let results = || {
-        let world = World::new();
-        let tools = ["376", "377"]
-            .map(|byte| json!({"name": format!("b{byte}"), "args": [format!("\\{byte}")]}));
-        let adapters =
-            json!({"adapters": [{"name": "bytes", "command": "printf", "tools": tools}]});
-        world.set(
-            "paths.adapters",
-            json!([world.write("adapters.json", adapters.to_string())]),
-        );
-        ["bytes.b376", "bytes.b377"].map(|tool| world.mcpx(["call", tool, "--raw"]).json())
-    };
-    gap("adapter.binary-output", results, |[one, other]| {
-        assert_ne!(one, other)
-    });
 }

@@ -1,4 +1,4 @@
-use mcpx_harness::{Fake, Step, Transport, Value, World, claim, json};
+use mcpx_harness::{Fake, Step, Transport, Value, World, claim, contains, json};
 
 use super::{age_log, call_nobody, database, json_of, logged, record};
 
@@ -48,6 +48,30 @@ fn the_log_is_pruned_by_age_and_size_cannot_be_written_by_sql_and_holds_no_secre
     let (bytes, newest) = kept.unwrap();
     assert!((30_000..100_000).contains(&bytes), "{bytes}");
     assert_eq!(newest, 59);
+}
+
+#[test]
+fn a_credential_in_a_calls_arguments_stays_out_of_the_log() {
+    let refusal = Step::ToolError("{user} is refused with {password} and {login}".into());
+    let world = World::with_server(Fake::tool("open", [refusal]));
+
+    let arguments = json!({"user": "ali", "password": "zq7", "login": {"apiKey": "open-sesame"}});
+    let call = world.mcpx(["call", "fake.open", &arguments.to_string()]);
+    call.assert().code(1);
+    assert_eq!(
+        json_of(&world, "log")[0]["message"],
+        r#"ali is refused with ${password} and {"apiKey":"${apiKey}"}"#
+    );
+
+    let script = world.write(
+        "open.ts",
+        "await tools.fake.open({ user: 'ali', login: 1, password: ['second', 'sesame'].join('-') })",
+    );
+    for place in [&[][..], &["--remote"]] {
+        let run = world.mcpx(["run", script.to_str().unwrap()]).args(place);
+        run.assert().code(1).stderr(contains("second-sesame"));
+    }
+    assert!(!all_that_is_kept(&world).contains("sesame"));
 }
 
 #[test]

@@ -51,6 +51,8 @@ pub(super) struct Schema<'a> {
     aliases: &'a mut Aliases,
     /// The objects that references have led through, by their pointers.
     opened: HashMap<String, Object>,
+    /// The pointer of each anchor, once one is looked for.
+    anchors: Option<HashMap<String, String>>,
     named: HashMap<String, String>,
     undeclared: Vec<String>,
     /// The references whose types are being written.
@@ -80,6 +82,7 @@ impl<'a> Schema<'a> {
             root,
             aliases,
             opened: HashMap::new(),
+            anchors: None,
             named: HashMap::new(),
             undeclared: Vec::new(),
             open: HashSet::new(),
@@ -251,11 +254,20 @@ impl<'a> Schema<'a> {
         let _ = writeln!(self.aliases.declarations, "{about}type {name} = {kind};");
     }
 
-    /// Only a JSON pointer into this schema is followed.
+    /// Only a JSON pointer into this schema, or an anchor in it, is followed.
     fn target(&mut self, reference: &str) -> Option<Json> {
         let pointer = reference.strip_prefix('#')?;
         let Some((parent, last)) = pointer.rsplit_once('/') else {
-            return pointer.is_empty().then(|| mcpx_wire::to_json(self.root));
+            if pointer.is_empty() {
+                return Some(mcpx_wire::to_json(self.root));
+            }
+            let anchors = self.anchors.get_or_insert_with(|| {
+                let mut anchors = HashMap::new();
+                find_anchors(self.root, "", &mut anchors);
+                anchors
+            });
+            let place = format!("#{}", anchors.get(pointer)?);
+            return self.target(&place);
         };
         if !self.opened.contains_key(parent) && parent.matches('/').count() < MAX_DEPTH {
             let found = self.target(&format!("#{parent}"))?;
@@ -265,6 +277,34 @@ impl<'a> Schema<'a> {
         let key = percent_decode_str(last).decode_utf8_lossy();
         let key = key.replace("~1", "/").replace("~0", "~");
         self.opened.get(parent)?.raw(&key).map(ToOwned::to_owned)
+    }
+}
+
+fn find_anchors(schema: &Object, pointer: &str, anchors: &mut HashMap<String, String>) {
+    let id = schema.text("$id");
+    let fragment = id.as_deref().and_then(|id| id.strip_prefix('#'));
+    // Any other `$id` begins a document with anchors of its own.
+    let is_foreign = id.is_some() && fragment.is_none() && !pointer.is_empty();
+    if is_foreign || pointer.matches('/').count() >= MAX_DEPTH {
+        return;
+    }
+    let names = ["$anchor", "$dynamicAnchor"].map(|key| schema.text(key));
+    for name in names
+        .into_iter()
+        .flatten()
+        .chain(fragment.map(str::to_owned))
+    {
+        anchors.entry(name).or_insert_with(|| pointer.to_owned());
+    }
+    for key in schema.keys() {
+        let open = |json| Object::open(json).or_else(|| by_index(json));
+        if let Some(inner) = schema.raw(key).and_then(open) {
+            let key = key
+                .replace('~', "~0")
+                .replace('/', "~1")
+                .replace('%', "%25");
+            find_anchors(&inner, &format!("{pointer}/{key}"), anchors);
+        }
     }
 }
 

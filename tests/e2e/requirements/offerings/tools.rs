@@ -165,7 +165,8 @@ each_revision!(
             *schema("sh_say"),
             json!({
                 "type": "object",
-                "properties": {"stdout": text, "stderr": text, "exitCode": whole},
+                "properties": {"stdout": text, "stderr": text, "exitCode": whole,
+                               "stdoutBase64": text, "stderrBase64": text},
                 "required": ["stdout", "stderr", "exitCode"],
             })
         );

@@ -5,6 +5,7 @@ mod arguments;
 mod fuzz;
 mod process;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_config::{Adapter, AdapterParam, AdapterTool};
 use mcpx_wire::{Json, Object, to_json};
 use serde_json::{Value, json};
@@ -35,6 +36,8 @@ fn definition(tool: &AdapterTool) -> Object {
         "properties": {
             "stdout": if tool.prints_json { json!({}) } else { text.clone() },
             "stderr": text,
+            "stdoutBase64": text,
+            "stderrBase64": text,
             "exitCode": { "type": "integer" },
         },
         "required": ["stdout", "stderr", "exitCode"],
@@ -98,10 +101,16 @@ fn result(tool: &AdapterTool, ran: &Ran) -> Object {
         _ => None,
     };
     let printed = parsed.and_then(Result::ok);
-    let structured = Object::new()
+    let mut structured = Object::new()
         .with("stdout", &printed.unwrap_or_else(|| to_json(&stdout)))
         .with("stderr", &stderr)
         .with("exitCode", &ran.code);
+    for (key, bytes) in [("stdoutBase64", &ran.stdout), ("stderrBase64", &ran.stderr)] {
+        // A failure's credentials are masked, and in base64 they would not be found.
+        if fault.is_none() && str::from_utf8(bytes).is_err() {
+            structured.set(key, &BASE64_STANDARD.encode(bytes));
+        }
+    }
     let result = match fault {
         None => text_result(to_json(&structured).get()),
         Some(fault) => failure(&(fault + &quote("stdout", &stdout) + &quote("stderr", &stderr))),
