@@ -1,19 +1,45 @@
 //! What servers offer, and calls to them.
 
+use std::net::Ipv6Addr;
+
 use mcpx_wire::{Json, Object};
 
 use crate::AnyObject;
 
 const RESOURCE_SCHEME: &str = "mcpx://";
+const BRACKETS: [&str; 2] = ["[", "]"];
+const ESCAPED_BRACKETS: [&str; 2] = ["%5B", "%5D"];
 
-/// `mcpx://<namespace>/<uri>`.
+/// `mcpx://<namespace>/<uri>`. The server's URI becomes a path, in which RFC 3986 allows no
+/// bracket, so those around an IPv6 host are escaped.
 pub fn resource_uri(namespace: &str, uri: &str) -> String {
+    let escaped = with_host_in(uri, BRACKETS, ESCAPED_BRACKETS);
+    let uri = escaped.as_deref().unwrap_or(uri);
     format!("{RESOURCE_SCHEME}{namespace}/{uri}")
 }
 
 /// The namespace and the server's own URI.
-pub fn split_resource_uri(uri: &str) -> Option<(&str, &str)> {
-    uri.strip_prefix(RESOURCE_SCHEME)?.split_once('/')
+pub fn split_resource_uri(uri: &str) -> Option<(&str, String)> {
+    let (namespace, own) = uri.strip_prefix(RESOURCE_SCHEME)?.split_once('/')?;
+    let restored = with_host_in(own, ESCAPED_BRACKETS, BRACKETS);
+    Some((namespace, restored.unwrap_or_else(|| own.to_owned())))
+}
+
+/// The URI with `new` around its host, if that is an IPv6 address inside `old`. No valid URI has
+/// such an address inside escaped brackets, so escaping can be undone.
+fn with_host_in(uri: &str, old: [&str; 2], [open, close]: [&str; 2]) -> Option<String> {
+    let (scheme, rest) = uri.split_once(':')?;
+    let rest = rest.strip_prefix("//")?;
+    let authority = rest.split(['/', '?', '#']).next()?;
+    let (user, rest) = rest.split_at(authority.rfind('@').map_or(0, |at| at + 1));
+    // A client may change the case of an escape.
+    let upper = rest.to_ascii_uppercase();
+    let (host, _) = upper.strip_prefix(old[0])?.split_once(old[1])?;
+    // A zone may follow the address.
+    host.split('%').next()?.parse::<Ipv6Addr>().ok()?;
+    let (host, rest) = rest[old[0].len()..].split_at(host.len());
+    let rest = &rest[old[1].len()..];
+    Some(format!("{scheme}://{user}{open}{host}{close}{rest}"))
 }
 
 shapes! {

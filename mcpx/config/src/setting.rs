@@ -154,9 +154,9 @@ settings! {
         "The base URL of an OpenAI-compatible API that drafts a script where no recipe fits";
     PROMPT_TIMEOUT = "prompt.timeout", Kind::Duration, "2m", Call, hot: true, None,
         "How long the model may take over one answer; 0 is for ever";
-    RATE_CALLS = "rate.calls", Kind::Amount, "0", Daemon, hot: true, None,
+    RATE_CALLS = "rate.calls", Kind::Amount, "120000", Daemon, hot: true, None,
         "The most tool calls that the owner, or one token, makes in a minute; 0 is no limit";
-    RATE_COMPLETIONS = "rate.completions", Kind::Amount, "0", Daemon, hot: true, None,
+    RATE_COMPLETIONS = "rate.completions", Kind::Amount, "6000", Daemon, hot: true, None,
         "The most completions that the owner, or one token, asks for in a minute; 0 is no limit";
     REGISTRY_URL = "registry.url", Kind::Text("URL"), "https://registry.modelcontextprotocol.io", Call, hot: true, None,
         "The MCP registry that `registry` asks";

@@ -17,6 +17,8 @@ use crate::failure::Failure;
 use crate::rates;
 
 pub(crate) const ROUND_LIMIT: Rule = Rule("questions.round-limit");
+/// The arguments of a tool or a prompt reach its server only as a JSON object.
+pub(crate) const ARGUMENTS_ARE_OBJECT: Rule = Rule("calls.arguments-are-object");
 
 const MAX_ROUNDS: usize = 100;
 /// A round that asks nothing means "not yet".
@@ -255,8 +257,10 @@ fn unusable(upstream: &Upstream, cause: &str) -> Failure {
 fn fill_arguments(params: &mut Object) -> Result<(), Failure> {
     match params.raw("arguments").map(|json| json.get()) {
         None | Some("null") => params.set("arguments", &Object::new()),
-        Some(text) if text.starts_with('{') => {}
-        Some(_) => return Err(Failure::invalid("the arguments must be a JSON object")),
+        Some(text) if ARGUMENTS_ARE_OBJECT.refuses(!text.starts_with('{')) => {
+            return Err(Failure::invalid("the arguments must be a JSON object"));
+        }
+        Some(_) => {}
     }
     Ok(())
 }

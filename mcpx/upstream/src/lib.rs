@@ -53,7 +53,7 @@ pub fn rules() -> impl Iterator<Item = Rule> {
     RULES.into_iter().chain(bridge::RULES)
 }
 
-const RULES: [Rule; 28] = [
+const RULES: [Rule; 31] = [
     auth::ANSWER_LIMIT,
     auth::DPOP_REQUIRED,
     auth::ISSUER_BINDING,
@@ -67,6 +67,7 @@ const RULES: [Rule; 28] = [
     call::HARD_CAP,
     call::PROGRESS_RATE,
     caller::OWN_INSTANCES,
+    connection::NO_STRAY_ROUND,
     connection::QUESTION_LIMIT,
     connection::REPLY_BACKLOG,
     http::NO_PROXY_FOR_LOOPBACK,
@@ -80,7 +81,9 @@ const RULES: [Rule; 28] = [
     pool::ONE_AT_A_TIME,
     pool::OWN_LAUNCH,
     roots::NO_HOME,
+    roots::NO_TRAVERSAL,
     roots::OWN_ROOTS,
+    roots::STILL_THERE,
     upstream::TOOL_FILTER,
 ];
 

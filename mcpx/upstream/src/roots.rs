@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use mcpx_config::own_variable::home_dir;
 use mcpx_wire::{Object, Rule, method};
+use percent_encoding::percent_decode_str;
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -19,6 +20,10 @@ use crate::{Caller, Event};
 
 pub(crate) const OWN_ROOTS: Rule = Rule("roots.own-instance");
 pub(crate) const NO_HOME: Rule = Rule("roots.no-home");
+/// A root that a host names reaches no server if its path climbs with `..`.
+pub(crate) const NO_TRAVERSAL: Rule = Rule("roots.no-traversal");
+/// A caller's directory is a root only for as long as it exists.
+pub(crate) const STILL_THERE: Rule = Rule("roots.still-there");
 
 /// How long a call waits for a host to name its roots.
 const ANSWER_WAIT: Duration = Duration::from_secs(5);
@@ -75,10 +80,22 @@ impl Caller {
     /// Roots replace what a server was configured to serve. A desktop starts hosts in `/` or at
     /// home, which must not open all of that.
     pub(crate) fn root(&self) -> Option<PathBuf> {
-        let worktree = &self.location().filter(|it| it.exists)?.worktree;
+        let location = self.location();
+        let worktree = &location
+            .filter(|it| !STILL_THERE.refuses(!it.exists))?
+            .worktree;
         let holds_home = home_dir().is_some_and(|home| home.starts_with(worktree));
         (!NO_HOME.refuses(holds_home)).then(|| worktree.clone())
     }
+}
+
+/// Whether a server could read a part of this URI as `..`. Some decode a path before they split
+/// it, take a backslash for a slash, or drop tabs and line breaks.
+pub(crate) fn climbs(uri: &str) -> bool {
+    let decoded = percent_decode_str(uri).decode_utf8_lossy();
+    let plain = decoded.replace(|it: char| it.is_ascii_control(), "");
+    let mut parts = plain.trim_end().split(['/', '\\', ':', '?', '#']);
+    parts.any(|part| part == "..")
 }
 
 /// One instance's roots.

@@ -28,6 +28,6 @@ pub use json::{Json, Object, to_json, whole_number};
 pub use level::Level;
 pub use message::{Message, Outcome, RpcError};
 pub use method::{Method, Role};
-pub use question::{Question, host_of_visit};
+pub use question::{KNOWN_STATE, ONLY_IF_DECLARED, Question, host_of_visit, require_no_state};
 pub use revision::Revision;
 pub use rule::Rule;

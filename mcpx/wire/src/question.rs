@@ -3,7 +3,12 @@
 use serde_json::json;
 use url::Url;
 
-use crate::{Method, Object, Revision, RpcError, method};
+use crate::{Method, Object, Revision, RpcError, Rule, method};
+
+/// A client is asked only what it has declared that it takes.
+pub const ONLY_IF_DECLARED: Rule = Rule("questions.only-if-declared");
+/// A `requestState` that can be neither mcpx's nor a server's starts nothing.
+pub const KNOWN_STATE: Rule = Rule("questions.known-state");
 
 #[derive(Clone, Debug)]
 pub struct Question {
@@ -53,7 +58,8 @@ impl Question {
             Some("form") => declared.raw("form").is_some() || declared.raw("url").is_none(),
             Some(newer) => revision >= Revision::V2025_11_25 && declared.raw(newer).is_some(),
         };
-        if self.method.is_in(revision) && declared.is_some_and(has_feature) {
+        let is_declared = self.method.is_in(revision) && declared.is_some_and(has_feature);
+        if !ONLY_IF_DECLARED.refuses(!is_declared) {
             return Ok(());
         }
         Err(RpcError::missing_capability(&match feature {
@@ -66,6 +72,16 @@ impl Question {
         let has = |key| self.params.raw(key).is_some_and(|it| it.get() != "null");
         *self.method == method::SAMPLE && (has("tools") || has("toolChoice"))
     }
+}
+
+/// For a request whose receiver gives out no `requestState`. That would ignore one, and do its
+/// work a second time.
+pub fn require_no_state(params: &Object) -> Result<(), RpcError> {
+    if KNOWN_STATE.refuses(params.text("requestState").is_some_and(|it| !it.is_empty())) {
+        let cause = "`requestState` is neither mcpx's nor this server's; make the request afresh";
+        return Err(RpcError::new(RpcError::INVALID_PARAMS, cause));
+    }
+    Ok(())
 }
 
 /// The host that a browser would look up: in ASCII, so that no look-alike passes for a known name.

@@ -44,6 +44,11 @@ pub fn check(schema: &Object) -> Result<(), String> {
     Dialect::of(schema)?.check(schema, 0)
 }
 
+/// The error says that the dialect is not supported.
+pub fn check_dialect(schema: &Object) -> Result<(), String> {
+    Dialect::of(schema).map(drop)
+}
+
 /// What a keyword's value must be.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Shape {

@@ -9,12 +9,15 @@ use futures_util::future::join_all;
 use mcpx_api::{Namespace, Tools};
 use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
-use mcpx_wire::Object;
+use mcpx_wire::{Object, Rule};
 
 use crate::access::Need;
 use crate::context::Context;
 use crate::failure::Failure;
 use crate::search::{Query, Shelf, hint};
+
+/// A server is asked only about a tool or a prompt that it lists.
+pub(crate) const LISTED_ONLY: Rule = Rule("calls.listed-only");
 
 /// One list of each of several servers.
 pub(crate) struct Listing<'a>(pub(crate) Vec<(&'a Upstream, Fetched)>);
@@ -88,11 +91,8 @@ impl Context {
         name: &str,
     ) -> Result<(), Failure> {
         self.permit(Need::item(upstream, list, name))?;
-        if upstream
-            .offers(list, name, &self.caller)
-            .await
-            .map_err(Failure::of(upstream))?
-        {
+        let is_listed = upstream.offers(list, name, &self.caller).await;
+        if !LISTED_ONLY.refuses(!is_listed.map_err(Failure::of(upstream))?) {
             return Ok(());
         }
         let items = upstream

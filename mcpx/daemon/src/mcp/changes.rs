@@ -108,12 +108,12 @@ impl Subscriptions {
 
 async fn subscribe(surface: &Surface<'_>, uri: &str) -> Result<Subscription, RpcError> {
     let (upstream, own_uri) = surface.resource(uri).await?;
-    let uris = [own_uri.to_owned()];
+    let uris = [own_uri.clone()];
     let watch = upstream.watch(&uris, &surface.context.caller).await;
     Ok(Subscription {
         watch: Some(watch.map_err(Failure::of(upstream))?),
         namespace: upstream.config.namespace.clone(),
-        own_uri: own_uri.to_owned(),
+        own_uri,
     })
 }
 

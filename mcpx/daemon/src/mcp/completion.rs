@@ -29,7 +29,7 @@ impl Surface<'_> {
                 let uri = required(&reference, "uri")?;
                 let found = self.resource(&uri).await;
                 let (upstream, own) = found.map_err(|e| e.with_code(RpcError::INVALID_PARAMS))?;
-                (upstream, "uri", own.to_owned())
+                (upstream, "uri", own)
             }
             _ => Err(Failure::invalid(
                 "`ref.type` must be ref/prompt or ref/resource",

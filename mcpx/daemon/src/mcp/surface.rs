@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use mcpx_api::{artifact_id, resource_uri, split_resource_uri};
 use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
-use mcpx_wire::{Object, RpcError};
+use mcpx_wire::{Object, RpcError, require_no_state};
 
 use super::names::Namer;
 use super::skills::Skills;
@@ -112,6 +112,10 @@ impl<'a> Surface<'a> {
     pub(super) async fn call_tool(&self, params: Object) -> Result<Object, RpcError> {
         let name = required(&params, "name")?;
         if self.kind == Kind::CodeMode {
+            // Only `mcpx_call` passes a server's round on, and so gets a server's state back.
+            if name != "mcpx_call" {
+                require_no_state(&params)?;
+            }
             return Ok(Box::pin(code_mode::call(self.context, &name, params)).await?);
         }
         let (upstream, own) = self.owner(List::Tools, &name).await?;
@@ -139,33 +143,33 @@ impl<'a> Surface<'a> {
             });
         }
         let (upstream, own) = self.resource(&uri).await?;
-        let result = match self.relay(Action::Read, upstream, own, params).await {
+        let result = match self.relay(Action::Read, upstream, &own, params).await {
             // The gateway has the method, though a server with no resources does not.
             Err(error) if error.code() == Some(RpcError::METHOD_NOT_FOUND) => Err(unknown(&uri)),
             outcome => outcome,
         }?;
-        self.skills().verify(upstream, own, &result).await?;
+        self.skills().verify(upstream, &own, &result).await?;
         // Each part gets the kind of URI under which the caller asked.
-        Ok(
-            match uri.strip_suffix(own).filter(|lead| !lead.is_empty()) {
-                Some(lead) => result.map_each("contents", |part| match part.text("uri") {
-                    Some(own) => part.with("uri", &format!("{lead}{own}")),
-                    None => part,
-                }),
-                None => result,
-            },
-        )
+        Ok(match self.split(&uri) {
+            Some((namespace, _)) => result.map_each("contents", |part| match part.text("uri") {
+                Some(own) => part.with("uri", &resource_uri(namespace, &own)),
+                None => part,
+            }),
+            None => result,
+        })
+    }
+
+    /// The namespace and the server's own URI, if this surface gave the URI its spelling.
+    fn split<'u>(&self, uri: &'u str) -> Option<(&'u str, String)> {
+        split_resource_uri(uri).filter(|_| self.kind != Kind::PassThrough)
     }
 
     /// The server of a resource or template, and its own URI for that.
-    pub(super) async fn resource<'u>(
-        &self,
-        uri: &'u str,
-    ) -> Result<(&Upstream, &'u str), RpcError> {
-        let found = match split_resource_uri(uri).filter(|_| self.kind != Kind::PassThrough) {
+    pub(super) async fn resource(&self, uri: &str) -> Result<(&Upstream, String), RpcError> {
+        let found = match self.split(uri) {
             Some((namespace, own)) => self.context.upstream(namespace).ok().zip(Some(own)),
             // On every surface, since a link in a tool's result holds its server's own URI.
-            None => self.owner_of_uri(uri).await.zip(Some(uri)),
+            None => self.owner_of_uri(uri).await.map(|it| (it, uri.to_owned())),
         };
         let found =
             found.filter(|(it, _)| self.context.may(Need::WholeServer(&it.config.namespace)));

@@ -106,18 +106,12 @@ pub(super) async fn prompt(context: Context, request: PromptRequest) -> Answer<R
 
 pub(super) async fn resource(context: Context, request: ResourceRequest) -> Answer<Relayed> {
     let (server, uri) = match &request.server {
-        Some(server) => (&**server, &*request.uri),
+        Some(server) => (&**server, request.uri.clone()),
         None => split_resource_uri(&request.uri).ok_or_else(|| {
             Failure::invalid("name a server, or give the URI as mcpx://NAMESPACE/URI")
         })?,
     };
-    let job = waiting::start(
-        context,
-        Action::Read,
-        server.into(),
-        uri.into(),
-        Object::new(),
-    );
+    let job = waiting::start(context, Action::Read, server.into(), uri, Object::new());
     timed(job, request.stop_at_question).await
 }
 

@@ -8,15 +8,13 @@ use axum::http::StatusCode;
 use jiff::Timestamp;
 use mcpx_config::setting;
 use mcpx_upstream::{Ask, Caller, Event};
-use mcpx_wire::{Json, Method, Object, Question, RpcError, Rule, meta, method, to_json};
+use mcpx_wire::{Json, Method, Object, Question, RpcError, meta, method, to_json};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::{Open, Waiting};
 use crate::access;
 use crate::context::Context;
 use crate::failure::Failure;
-
-pub(super) const ONLY_IF_DECLARED: Rule = Rule("questions.only-if-declared");
 
 const EVENT_BACKLOG: usize = 1024;
 
@@ -98,10 +96,7 @@ impl Drop for Held {
 
 /// Fails with -32021 unless this caller may be sent this question.
 pub(crate) fn require_declared(caller: &Caller, question: &Question) -> Result<(), RpcError> {
-    match question.require(caller.revision, &caller.capabilities) {
-        Err(missing) if ONLY_IF_DECLARED.refuses(true) => Err(missing),
-        _ => Ok(()),
-    }
+    question.require(caller.revision, &caller.capabilities)
 }
 
 /// Ends a job whose work panicked, so that nobody waits for it for ever.

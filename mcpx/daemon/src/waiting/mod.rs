@@ -28,11 +28,13 @@ pub(crate) use self::questions::Open;
 pub(crate) use self::tasks::{outcome_of, related};
 pub(crate) use self::untraced::serve_untraced;
 
-pub(crate) const RULES: [Rule; 9] = [
+pub(crate) const RULES: [Rule; 11] = [
     answers::FORM_FITS,
     answers::SAMPLE_IS_WHOLE,
-    job::ONLY_IF_DECLARED,
+    mcpx_wire::KNOWN_STATE,
+    mcpx_wire::ONLY_IF_DECLARED,
     parked::SAME_REQUEST,
+    questions::KNOWN_DIALECT,
     questions::OPEN_LIMIT,
     tasks::RUNNING_LIMIT,
     untraced::CALL_LIMIT,

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use jiff::Timestamp;
 use mcpx_api::{QuestionStatus, spell_time};
 use mcpx_upstream::{Ask, Busy};
-use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, to_json};
+use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, schema, to_json};
 use tokio::sync::oneshot;
 
 use super::{Job, Waiting, answers, sleep};
@@ -16,6 +16,8 @@ use crate::context::Context;
 use crate::failure::Failure;
 
 pub(super) const OPEN_LIMIT: Rule = Rule("questions.open-limit");
+/// A form whose answer mcpx would have to judge in a dialect that it lacks is refused.
+pub(super) const KNOWN_DIALECT: Rule = Rule("questions.known-dialect");
 
 const MAX_OPEN: usize = 1024;
 /// The code that the specification's examples give a sampling request that its user rejects.
@@ -101,6 +103,13 @@ impl Waiting {
             && let Err(missing) = super::require_declared(&job.caller, &ask.question)
         {
             let refusal = missing.with_code(RpcError::INVALID_PARAMS);
+            return drop(ask.reply.send(Err(refusal)));
+        }
+        let form = ask.question.params.get("requestedSchema");
+        if let Some(Err(cause)) = form.map(|form| schema::check_dialect(&form))
+            && KNOWN_DIALECT.refuses(true)
+        {
+            let refusal = RpcError::new(RpcError::INVALID_PARAMS, cause);
             return drop(ask.reply.send(Err(refusal)));
         }
         let (created, mut reply) = (Timestamp::now(), ask.reply);

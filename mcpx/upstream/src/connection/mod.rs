@@ -23,7 +23,7 @@ use crate::roots::Roots;
 use crate::secrets::Secrets;
 use crate::{Caller, Error, Event, Pools, capabilities};
 
-pub(crate) use questions::QUESTION_LIMIT;
+pub(crate) use questions::{NO_STRAY_ROUND, QUESTION_LIMIT};
 
 pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
 
@@ -196,6 +196,7 @@ impl Connection {
             _ => self.revision(),
         };
         questions::require_usable_state(revision, &params)?;
+        let params = self.with_checked_answers(params);
         let exchange = async {
             let in_flight = self.begin(method, Some(revision), params, extras)?;
             in_flight.answer().await

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mcpx_wire::{
     Json, Message, Method, Object, Outcome, Question, Revision, Role, RpcError, Rule, meta, method,
-    to_json, translate,
+    require_no_state, to_json, translate,
 };
 use tokio::sync::oneshot;
 
@@ -14,6 +14,8 @@ use crate::call::Call;
 use crate::{Ask, Error, Event, roots};
 
 pub(crate) const QUESTION_LIMIT: Rule = Rule("upstream.question-limit");
+/// Only a call, a prompt and a read may end in `input_required`.
+pub(crate) const NO_STRAY_ROUND: Rule = Rule("questions.no-stray-round");
 const MAX_OPEN_QUESTIONS: usize = 256;
 const MIXED_ROOTS: &str =
     "callers with different roots have calls open, and this request names none; call again";
@@ -22,22 +24,21 @@ const MAX_VISITS: usize = 256;
 
 /// A server with no rounds would ignore the state, and run the call a second time.
 pub(super) fn require_usable_state(revision: Revision, params: &Object) -> Result<(), Error> {
-    if revision.is_modern() || params.text("requestState").is_none_or(|it| it.is_empty()) {
+    if revision.is_modern() {
         return Ok(());
     }
-    let cause = "`requestState` is neither mcpx's nor this server's; make the request afresh";
-    let error = RpcError::new(RpcError::INVALID_PARAMS, cause);
-    Err(Error::Rejected(error))
+    require_no_state(params).map_err(Error::Rejected)
 }
 
-/// Only three methods may take several rounds.
 pub(super) fn without_stray_round(method: &Method, result: Object) -> Result<Object, Error> {
     match *method {
         method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ => Ok(result),
-        _ if result.get("resultType") == Some("input_required") => Err(Error::Malformed(format!(
-            "it wants input for {}, which takes none",
-            method.name
-        ))),
+        _ if NO_STRAY_ROUND.refuses(result.get("resultType") == Some("input_required")) => {
+            Err(Error::Malformed(format!(
+                "it wants input for {}, which takes none",
+                method.name
+            )))
+        }
         _ => Ok(result),
     }
 }
@@ -140,6 +141,7 @@ impl Connection {
             let unanswered = || RpcError::new(RpcError::INTERNAL, "nobody is there to answer");
             let answer = outcome.ok_or_else(unanswered)??;
             Ok(Object::open(&answer).map_or(answer, |answer| {
+                let answer = self.without_climbing_roots(answer);
                 to_json(&translate::answer_for(revision, &question, answer))
             }))
         };
@@ -165,6 +167,7 @@ impl Connection {
                 match answer.await {
                     Ok(Ok(roots)) => {
                         let roots = Object::open(&roots).unwrap_or_default();
+                        let roots = self.without_climbing_roots(roots);
                         return Ok(to_json(&translate::answer_for(revision, &question, roots)));
                     }
                     // A host that has roots of its own must not be given others.
@@ -176,6 +179,30 @@ impl Connection {
             outcome.inspect_err(|_| request.note_refusal())
         };
         (method::ROOTS_LIST.exchange(Role::Client, revision, exchange)).await
+    }
+
+    /// A 2026-07-28 request, with each of its answers checked as one to a pushed question is.
+    pub(super) fn with_checked_answers(&self, params: Object) -> Object {
+        params.map("inputResponses", |answers| {
+            let keys = Vec::from_iter(answers.keys().cloned());
+            keys.iter().fold(answers, |answers, key| {
+                answers.map(key, |answer| self.without_climbing_roots(answer))
+            })
+        })
+    }
+
+    /// Any answer may be given, since only one to `roots/list` has `roots`.
+    fn without_climbing_roots(&self, answer: Object) -> Object {
+        let Some(mut listed) = answer.get::<Vec<Json>>("roots") else {
+            return answer;
+        };
+        listed.retain(|root| {
+            let uri = Object::open(root).and_then(|root| root.text("uri"));
+            let refused = uri.filter(|uri| roots::NO_TRAVERSAL.refuses(roots::climbs(uri)));
+            let warn = |uri| self.warn(&format!("left out the root {uri:?}, which has `..`"));
+            refused.map(warn).is_none()
+        });
+        answer.with("roots", &listed)
     }
 
     pub(super) fn withdraw_question(&self, cancellation: &Object) {

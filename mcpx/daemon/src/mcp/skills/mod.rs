@@ -66,14 +66,14 @@ impl<'a> Skills<'a> {
         let settings = self.settings_of(upstream).await.ok_or_else(unknown)?;
         let result = if *method == method::SKILLS_GET || settings.get("directoryRead") == Some(true)
         {
-            let params = params.with("uri", own_uri);
+            let params = params.with("uri", &own_uri);
             let result = upstream.request(method, params, &self.context.caller).await;
             result.map_err(Failure::of(upstream))?
         } else {
             // We declare directories for all, so for this server they come from its manifests.
             let files = Vec::from_iter(self.entries_of(upstream).await.iter().flat_map(files_of));
             let files = files.iter().map(String::as_str);
-            directory::page(files, own_uri, cursor.as_deref())?.ok_or_else(unknown)?
+            directory::page(files, &own_uri, cursor.as_deref())?.ok_or_else(unknown)?
         };
         let result = result.map("skill", |skill| self.offered_skill(upstream, skill));
         Ok(result.map_each("resources", |resource| self.offered(upstream, resource)))
@@ -154,7 +154,7 @@ impl<'a> Skills<'a> {
     }
 
     /// The server that a caller's URI means, and that server's own URI.
-    async fn route<'u>(&self, uri: &'u str) -> Option<(&'a Upstream, &'u str)> {
+    async fn route(&self, uri: &str) -> Option<(&'a Upstream, String)> {
         if !self.is_passthrough {
             let (namespace, own_uri) = split_resource_uri(uri)?;
             let mut upstreams = self.upstreams.iter();
@@ -164,15 +164,15 @@ impl<'a> Skills<'a> {
             ));
         }
         if let [only] = self.upstreams {
-            return Some((only, uri));
+            return Some((only, uri.to_owned()));
         }
         if let Some(owner) = self.owner_of(uri).await {
-            return Some((owner, uri));
+            return Some((owner, uri.to_owned()));
         }
         // A server need not list every skill that it has.
         for upstream in self.upstreams {
             if self.settings_of(upstream).await.is_some() {
-                return Some((upstream, uri));
+                return Some((upstream, uri.to_owned()));
             }
         }
         None
