@@ -35,9 +35,9 @@ each_revision!(a_change_of_roots_is_passed_on, legacy, |revision| {
     let world = passing_through(Fake::tools(["work"]).revision(revision));
     let mut mcp = caller(&world, json!({"roots": {"listChanged": true}}));
     mcp.call("work", "{}").result();
+    claim("requirement:client.roots.change-announced");
     mcp.notify("notifications/roots/list_changed", "{}");
     mcp.call("work", "{}").result();
-    claim("requirement:client.roots.change-announced");
     assert_eq!(
         world
             .fake()

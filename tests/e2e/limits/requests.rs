@@ -145,3 +145,22 @@ fn a_page_of_a_skills_directory_holds_100_items() {
         assert_eq!(page.result()["nextCursor"].is_string(), items > 100);
     }
 }
+
+#[test]
+fn a_flood_of_completions_is_refused_by_default() {
+    let world = World::with_server(Fake::new().with(Item::prompt("p").completes("a", ["x"])));
+    let reference = json!({"type": "ref/prompt", "name": "fake_p"});
+    let params = json!({"ref": reference, "argument": {"name": "a", "value": ""}});
+    let batch = json!(Vec::from_iter((0..250).map(|id| {
+        json!({"jsonrpc": "2.0", "id": id, "method": "completion/complete", "params": params})
+    })));
+    let http = world
+        .http()
+        .header("accept", "application/json, text/event-stream");
+    let refusal = "rate.completions allows 6000 a minute";
+    let first = (0..400).find(|_| http.post("/mcp", &batch).text().contains(refusal));
+    assert!(
+        first.is_some_and(|batches| batches * 250 >= 6000),
+        "{first:?}"
+    );
+}

@@ -4,4 +4,5 @@ mod authorization;
 mod base;
 mod offerings;
 mod questions;
+mod route;
 mod transports;

@@ -163,6 +163,14 @@ fn a_modern_caller_is_never_sent_a_question_that_it_did_not_declare() {
             json!({capability: {}})
         );
     }
+    let mut own = world.client_with(Via::Http, Jul2026, json!({"roots": {}}));
+    for (namespace, tool) in [("new", "ask"), ("old", "greet")] {
+        let call = json!({"namespace": namespace, "tool": tool});
+        let script = json!({"source": format!(r#"await call("{namespace}.{tool}", {{}})"#)});
+        for reply in [own.call("mcpx_call", call), own.call("mcpx_exec", script)] {
+            assert_eq!(reply.error()["code"], -32021);
+        }
+    }
 }
 
 #[test]

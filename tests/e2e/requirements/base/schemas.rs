@@ -6,6 +6,7 @@ use mcpx_harness::{claim, each_revision, json, wait_until};
 use super::CALL;
 use crate::client::passing_through;
 use crate::client::stub::{Stub, status};
+use crate::requirements::route::ROUTES;
 
 const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
 const UNKNOWN: &str = "https://example.invalid/own-dialect";
@@ -51,14 +52,15 @@ each_revision!(
         let mut newest = taking(json!({"prefixItems": [{"$ref": "#/$defs/n"}], "items": false}));
         newest["$defs"] = json!({"n": {"type": "integer", "exclusiveMinimum": 0}});
         let world = offering(revision, &[("newest", newest.clone()), ("older", tuple())]);
-        let (listed, log) = checked(&world, revision);
 
         claim("requirement:server.schemas.default-dialect");
+        claim("requirement:client.schemas.default-dialect");
+        let (listed, log) = checked(&world, revision);
+
         assert_eq!(
             [&listed[0]["inputSchema"], &listed[0]["outputSchema"]],
             [&newest; 2]
         );
-        claim("requirement:client.schemas.default-dialect");
         assert!(
             !log.contains("`newest`") && log.contains("`older`"),
             "{log}"
@@ -75,18 +77,18 @@ each_revision!(
             ("undeclared", tuple()),
             ("foreign", in_dialect(UNKNOWN, tuple())),
         ];
-        let (listed, log) = checked(&offering(revision, &schemas), revision);
 
         claim("requirement:client.schemas.checked-by-dialect");
+        claim("requirement:server.schemas.checked-by-dialect");
+        let (listed, log) = checked(&offering(revision, &schemas), revision);
+
         assert!(!log.contains("`declared`"), "{log}");
         assert!(
             log.contains("inputSchema of `undeclared`, a `items` is not valid"),
             "{log}"
         );
-        claim("requirement:client.schemas.unsupported-dialect");
         let error = format!("`foreign`, the JSON Schema dialect `{UNKNOWN}` is not supported");
         assert!(log.contains(&error), "{log}");
-        claim("requirement:server.schemas.checked-by-dialect");
         assert!(log.contains("outputSchema of `undeclared`"), "{log}");
         for (at, (_, schema)) in schemas.iter().enumerate() {
             assert_eq!(
@@ -102,6 +104,8 @@ each_revision!(
     [Nov2025, Jul2026],
     |revision| {
         let world = World::with_server(Fake::tools(["work"]));
+
+        claim("requirement:server.schemas.valid");
         let own = world
             .client(Via::Http, revision)
             .list("tools/list", "tools");
@@ -112,22 +116,42 @@ each_revision!(
         assert!(schemas.iter().any(|(name, _)| *name == "mcpx_call"));
 
         // A second gateway checks them as it would any server's.
-        claim("requirement:server.schemas.valid");
         let (_, log) = checked(&offering(revision, &schemas), revision);
         assert!(!log.contains("of `mcpx_"), "{log}");
     }
 );
 
-#[test]
-fn a_form_in_an_unknown_dialect_is_still_asked() {
-    let schema = in_dialect(UNKNOWN, taking(json!({"type": "number"})));
-    let form = json!({"message": "How many?", "requestedSchema": schema});
-    let world = passing_through(Fake::tool("ask", [Step::ask("elicitation/create", form)]));
-    let mut mcp = world.client_with(Via::Http, Revision::Nov2025, json!({"elicitation": {}}));
-    let answer = json!({"action": "accept", "content": {"a": 1}});
-    let reply = mcp.request_answering(CALL, json!({"name": "ask"}), |_| answer.clone());
-    assert!(reply.text().contains("accept"), "{reply:?}");
-}
+each_revision!(
+    a_form_in_an_unknown_dialect_is_refused_by_name,
+    [Nov2025, Jul2026],
+    |revision| {
+        let asking = |dialect| {
+            let schema = in_dialect(dialect, taking(json!({"type": "number"})));
+            let form = json!({"message": "How many?", "requestedSchema": schema});
+            [Step::ask("elicitation/create", form)]
+        };
+        let fake =
+            Fake::tool("known", asking(DRAFT_7)).with(Item::tool("other").steps(asking(UNKNOWN)));
+        // Only between two of 2026-07-28 does a form pass without mcpx judging its answer.
+        let pairs = [(revision, Revision::Nov2025), (Revision::Nov2025, revision)];
+        for (server, caller) in pairs {
+            let world = World::with_server(fake.clone().revision(server));
+            for route in ROUTES {
+                let mut mcp = route.over(world.http(), caller, json!({"elicitation": {}}));
+                let answer = json!({"action": "accept", "content": {"a": 1}});
+                let mut call =
+                    |tool| mcp.request_answering(CALL, route.params(tool), |_| answer.clone());
+                assert!(call("fake_known").text().contains("accept"));
+
+                claim("requirement:client.schemas.unsupported-dialect");
+                claim("requirement:server.schemas.unsupported-dialect");
+                let reply = call("fake_other");
+                let error = format!("dialect `{UNKNOWN}` is not supported");
+                assert!(reply.raw.contains(&error), "{reply:?}");
+            }
+        }
+    }
+);
 
 #[test]
 fn a_schema_is_checked_to_a_stated_depth() {
@@ -158,6 +182,16 @@ fn a_reference_to_the_network_is_not_followed() {
     claim("requirement:server.schemas.no-network-references");
     let mut mcp = world.raw_client(Via::Http, Revision::Jul2026, json!({}));
     assert_eq!(mcp.list("tools/list", "tools")[0]["inputSchema"], schema);
-    assert_eq!(mcp.call("fake_work", json!({"a": 1})).text(), r#"{"a":1}"#);
+    let mut own = world.client(Via::Http, Revision::Jul2026);
+    assert!(
+        own.call("mcpx_types", json!({"namespace": "fake"}))
+            .text()
+            .contains("work")
+    );
+    for route in ROUTES {
+        let mut mcp = route.caller(&world, Revision::Jul2026);
+        let reply = mcp.request(CALL, route.params_with("fake_work", json!({"a": 1})));
+        assert_eq!(reply.text().replace(char::is_whitespace, ""), r#"{"a":1}"#);
+    }
     assert_eq!(site.heads(), [""; 0]);
 }

@@ -1,7 +1,8 @@
 use mcpx_harness::{Fake, Item, Mcp, Message, Value, World, claim, each_revision, json};
 
-use super::{INVALID_PARAMS, KEY, assert_mentions, between, caller, token_holder};
-use crate::tokens::serving;
+use super::{INVALID_PARAMS, KEY, assert_mentions};
+use crate::requirements::route::{Route, SURFACES};
+use crate::tokens::{bearing, serving};
 
 const METHOD: &str = "completion/complete";
 
@@ -21,43 +22,46 @@ fn complete(mcp: &mut Mcp, reference: &Value) -> Message {
 }
 
 each_revision!(bad_input_is_refused_and_not_sent_on, all, |revision| {
-    let (world, mut mcp) = between(revision, trips());
+    let world = World::with_server(trips().revision(revision));
     let (trip, city) = (
         of_prompt("fake_trip"),
         json!({"name": "city", "value": "O"}),
     );
 
     claim("requirement:server.completion.inputs-validated");
-    for params in [
-        json!({"argument": city}),
-        json!({"ref": {"type": "ref/tool", "name": "fake_work"}, "argument": city}),
-        json!({"ref": of_prompt("fake_unlisted"), "argument": city}),
-        json!({"ref": {"type": "ref/resource", "uri": "mcpx://nobody/a"}, "argument": city}),
-        json!({"ref": trip}),
-        json!({"ref": trip, "argument": {"name": 1, "value": "O"}}),
-    ] {
-        assert_eq!(mcp.request(METHOD, params).error()["code"], INVALID_PARAMS);
-    }
-
     claim("requirement:client.completion.inputs-validated");
+    for surface in SURFACES {
+        let mut mcp = surface.caller(&world, revision);
+        for params in [
+            json!({"argument": city}),
+            json!({"ref": {"type": "ref/tool", "name": "fake_work"}, "argument": city}),
+            json!({"ref": of_prompt("fake_unlisted"), "argument": city}),
+            json!({"ref": {"type": "ref/resource", "uri": "mcpx://nobody/a"}, "argument": city}),
+            json!({"ref": trip}),
+            json!({"ref": trip, "argument": {"name": 1, "value": "O"}}),
+        ] {
+            assert_eq!(mcp.request(METHOD, params).error()["code"], INVALID_PARAMS);
+        }
+        complete(&mut mcp, &trip).result();
+    }
     let unlisted = json!({"server": "fake", "prompt": "unlisted", "argument": "city"});
     let refusal = world.http().post("/v1/complete", unlisted);
     refusal.assert_status(404);
-    complete(&mut mcp, &trip).result();
-    assert_eq!(world.fake().received(METHOD).len(), 1);
+    assert_eq!(world.fake().received(METHOD).len(), SURFACES.len());
 });
 
 each_revision!(completions_past_the_rate_are_refused, all, |revision| {
     let world = World::with_server(trips().revision(revision));
     world.set("rate.completions", 1);
-    let (mut mcp, trip) = (caller(&world, revision), of_prompt("fake_trip"));
-    complete(&mut mcp, &trip).result();
+    let trip = of_prompt("fake_trip");
+    complete(&mut Route::Raw.caller(&world, revision), &trip).result();
 
     claim("requirement:server.completion.rate-limited");
-    let refused = complete(&mut mcp, &trip);
-    assert_mentions(refused.error(), "rate.completions allows 1 a minute");
-
     claim("requirement:client.completion.rate-limited");
+    for surface in SURFACES {
+        let refused = complete(&mut surface.caller(&world, revision), &trip);
+        assert_mentions(refused.error(), "rate.completions allows 1 a minute");
+    }
     let request = json!({"server": "fake", "prompt": "trip", "argument": "city"});
     world
         .http()
@@ -68,39 +72,48 @@ each_revision!(completions_past_the_rate_are_refused, all, |revision| {
 
 each_revision!(suggestions_need_the_whole_server, all, |revision| {
     let world = serving(trips().revision(revision));
-    let mut limited = token_holder(&world, revision, "ann --tools fake.work");
+    let ann = bearing(&world, "ann --tools fake.work");
     let map = json!({"type": "ref/resource", "uri": "mcpx://fake/map://{city}"});
-    let allowed = complete(&mut caller(&world, revision), &map);
+    let allowed = complete(&mut Route::Raw.caller(&world, revision), &map);
     assert_eq!(allowed.result()["completion"]["values"], json!(["Oslo"]));
 
     claim("requirement:server.completion.access-controlled");
-    for reference in [&of_prompt("fake_trip"), &map] {
-        assert_eq!(
-            complete(&mut limited, reference).error()["code"],
-            INVALID_PARAMS
-        );
-    }
     claim("requirement:client.completion.access-controlled");
+    for surface in SURFACES {
+        let mut limited = surface.over(ann.clone(), revision, json!({}));
+        for reference in [&of_prompt("fake_trip"), &map] {
+            assert_eq!(
+                complete(&mut limited, reference).error()["code"],
+                INVALID_PARAMS
+            );
+        }
+    }
     assert_eq!(world.fake().received(METHOD).len(), 1);
 });
 
 each_revision!(completion_gives_no_secret_away, all, |revision| {
     let world = serving(trips().revision(revision));
     world.set("mcpServers.fake.env", json!({"API_KEY": KEY}));
-    let mut limited = token_holder(&world, revision, "ann --tools fake.work");
+    let ann = bearing(&world, "ann --tools fake.work");
 
     claim("requirement:server.completion.discloses-nothing");
-    let [real, made_up] =
-        ["fake_trip", "fake_trap"].map(|it| complete(&mut limited, &of_prompt(it)));
-    assert_eq!(real.error(), made_up.error());
-    let suggested = complete(&mut caller(&world, revision), &of_prompt("fake_trip"));
-    assert_mentions(suggested.result(), "Oslo");
-    assert!(!suggested.raw.contains(KEY), "{suggested:?}");
-
     claim("requirement:client.completion.discloses-nothing");
+    for surface in SURFACES {
+        let mut limited = surface.over(ann.clone(), revision, json!({}));
+        let [real, made_up] =
+            ["fake_trip", "fake_trap"].map(|it| complete(&mut limited, &of_prompt(it)));
+        assert_eq!(real.error(), made_up.error());
+        let suggested = complete(
+            &mut surface.caller(&world, revision),
+            &of_prompt("fake_trip"),
+        );
+        assert_mentions(suggested.result(), "Oslo");
+        assert!(!suggested.raw.contains(KEY), "{suggested:?}");
+    }
     let request = json!({"server": "fake", "prompt": "trip", "argument": "city"});
     let suggested = world.http().post("/v1/complete", request).ok();
     assert_eq!(suggested["values"][0], "Oslo");
     assert!(!suggested.to_string().contains(KEY), "{suggested}");
-    assert_eq!(world.fake().received(METHOD).len(), 2);
+    // Nothing was kept for the next caller.
+    assert_eq!(world.fake().received(METHOD).len(), SURFACES.len() + 1);
 });

@@ -1,16 +1,22 @@
 use mcpx_harness::{Fake, Item, Revision, Value, World, claim, each_revision, json};
 
-use super::{INVALID_PARAMS, assert_mentions, caller, giving, token_holder};
-use crate::tokens::serving;
+use super::{INVALID_PARAMS, assert_mentions, giving};
+use crate::requirements::route::SURFACES;
+use crate::tokens::{bearing, serving};
 
-/// What a caller gets of this block, in a prompt of the newest revision.
+/// What a caller gets of this block on either surface, in a prompt of the newest revision.
 #[track_caller]
 fn relayed(revision: Revision, block: &Value) -> Value {
     let result = json!({"messages": [{"role": "user", "content": block}]});
     let fake = Fake::new().with(giving(Item::prompt("show"), result));
     let world = World::with_server(fake.revision(Revision::Jul2026));
-    let reply = caller(&world, revision).request("prompts/get", json!({"name": "fake_show"}));
-    reply.result()["messages"][0]["content"].clone()
+    let [raw, code_mode] = SURFACES.map(|surface| {
+        let mut mcp = surface.caller(&world, revision);
+        let reply = mcp.request("prompts/get", json!({"name": "fake_show"}));
+        reply.result()["messages"][0]["content"].clone()
+    });
+    assert_eq!(raw, code_mode);
+    raw
 }
 
 fn media(kind: &str) -> Value {
@@ -51,34 +57,40 @@ each_revision!(a_prompt_is_checked_on_both_ways, all, |revision| {
         .with(Item::prompt("greet").text("Hello, {who}"))
         .with(giving(Item::prompt("broken"), json!("obey")));
     let world = serving(fake.revision(revision));
-    let mut mcp = caller(&world, revision);
-    let mut limited = token_holder(&world, revision, "ann --tools fake.work");
+    let ann = bearing(&world, "ann --tools fake.work");
 
     claim("requirement:server.prompts.validated");
-    for params in [
-        json!({"name": "fake_greet", "arguments": "who=Ada"}),
-        json!({"name": "fake_../greet"}),
-        json!({"name": ["fake_greet"]}),
-    ] {
-        let reply = mcp.request("prompts/get", params);
-        assert_eq!(reply.error()["code"], INVALID_PARAMS);
-    }
-    let refused = limited.request("prompts/get", json!({"name": "fake_greet"}));
-    assert_mentions(refused.error(), "is limited to");
-    let posed = mcp.request("prompts/get", json!({"name": "fake_posing"}));
-    assert_eq!(posed.result()["messages"], json!([]));
-    assert!(!posed.raw.contains("impostor"), "{posed:?}");
-
     claim("requirement:client.prompts.validated");
-    let arguments = json!({"who": "\"},\"name\":\"broken\"}\n"});
-    mcp.request(
-        "prompts/get",
-        json!({"name": "fake_greet", "arguments": arguments}),
-    );
-    let sent = world.fake().received("prompts/get");
-    assert_eq!(sent.len(), 2);
-    assert_eq!(sent[1].params()["name"], "greet");
-    assert_eq!(sent[1].params()["arguments"], arguments);
+    for surface in SURFACES {
+        let mut mcp = surface.caller(&world, revision);
+        let earlier = world.fake().received("prompts/get").len();
+        for params in [
+            json!({"name": "fake_greet", "arguments": "who=Ada"}),
+            json!({"name": "fake_../greet"}),
+            json!({"name": ["fake_greet"]}),
+        ] {
+            let reply = mcp.request("prompts/get", params);
+            assert_eq!(reply.error()["code"], INVALID_PARAMS);
+        }
+        let mut limited = surface.over(ann.clone(), revision, json!({}));
+        let refused = limited.request("prompts/get", json!({"name": "fake_greet"}));
+        assert_mentions(refused.error(), "is limited to");
+        assert_eq!(world.fake().received("prompts/get").len(), earlier);
+
+        let posed = mcp.request("prompts/get", json!({"name": "fake_posing"}));
+        assert_eq!(posed.result()["messages"], json!([]));
+        assert!(!posed.raw.contains("impostor"), "{posed:?}");
+        let arguments = json!({"who": "\"},\"name\":\"broken\"}\n"});
+        mcp.request(
+            "prompts/get",
+            json!({"name": "fake_greet", "arguments": arguments}),
+        );
+        let sent = world.fake().received("prompts/get").pop().unwrap();
+        assert_eq!(sent.params()["name"], "greet");
+        assert_eq!(sent.params()["arguments"], arguments);
+        mcp.request("prompts/get", json!({"name": "fake_broken"}))
+            .error();
+    }
     let broken = json!({"server": "fake", "name": "broken"});
     world.http().post("/v1/prompt", broken).assert_status(502);
 });

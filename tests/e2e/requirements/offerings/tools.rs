@@ -1,8 +1,10 @@
 use mcpx_harness::{Fake, Item, Revision, Step, Via, World, claim, each_revision, json, raw};
 
 use super::{INVALID_PARAMS, KEY, assert_mentions, between, caller, giving, token_holder};
+use crate::client::stub::{Stub, status};
 use crate::column;
-use crate::tokens::serving;
+use crate::requirements::route::{ROUTES, Route, has_failed};
+use crate::tokens::{bearing, serving};
 
 each_revision!(bad_input_reaches_no_tool, all, |revision| {
     let (world, mut mcp) = between(revision, Fake::tools(["work"]));
@@ -30,7 +32,15 @@ each_revision!(bad_input_reaches_no_tool, all, |revision| {
             "mcpx_call",
             json!({"namespace": "fake", "tool": "work", "arguments": 1}),
         ),
+        (
+            "mcpx_call",
+            json!({"namespace": "fake", "tool": "unlisted"}),
+        ),
         ("mcpx_exec", json!({"source": ["1"]})),
+        (
+            "mcpx_exec",
+            json!({"source": "await call('fake.work', [1])"}),
+        ),
     ] {
         let reply = own.call(tool, &arguments);
         assert_eq!(reply.result()["isError"], true, "{tool} {arguments}");
@@ -40,11 +50,18 @@ each_revision!(bad_input_reaches_no_tool, all, |revision| {
 
 each_revision!(a_token_calls_only_its_own_tools, all, |revision| {
     let world = serving(Fake::tools(["open", "shut"]).revision(revision));
-    let mut mcp = token_holder(&world, revision, "ann --tools fake.open");
+    let ann = bearing(&world, "ann --level exec --tools fake.open");
+    let mut bob = token_holder(&world, revision, "bob --tools fake.open");
+
     claim("requirement:server.tools.access-controlled");
-    assert_mentions(mcp.call("fake_shut", "{}").error(), "is limited to");
-    assert!(world.fake().received("tools/call").is_empty());
-    assert_eq!(mcp.call("fake_open", "{}").text(), "open");
+    assert_mentions(bob.call("fake_shut", "{}").error(), "is limited to");
+    for route in ROUTES {
+        let mut mcp = route.over(ann.clone(), revision, json!({}));
+        let refusal = route.call(&mut mcp, "fake_shut");
+        assert!(has_failed(&refusal), "{refusal:?}");
+        assert_eq!(route.call(&mut mcp, "fake_open").text(), "open");
+    }
+    assert_eq!(crate::tokens::called(&world), ["open"; 3]);
 });
 
 each_revision!(
@@ -54,37 +71,56 @@ each_revision!(
         let hints = json!({"readOnlyHint": true, "idempotentHint": true, "destructiveHint": false});
         let tool = Item::tool("wipe").field("annotations", hints);
         let fake = Fake::new().with(tool.steps([Step::Exit(1)]));
-        let world = serving(fake.revision(revision));
-        let mut reader = token_holder(&world, revision, "ann --level read");
+        for route in ROUTES {
+            let world = serving(fake.clone().revision(revision));
+            let mut reader = route.over(bearing(&world, "ann --level read"), revision, json!({}));
 
-        claim("requirement:client.tools.annotations-untrusted");
-        assert_mentions(reader.call("fake_wipe", "{}").error(), "has the level read");
-        assert!(world.fake().received("tools/call").is_empty());
-        caller(&world, revision).call("fake_wipe", "{}").error();
-        assert_eq!(world.fake().received("tools/call").len(), 1);
+            claim("requirement:client.tools.annotations-untrusted");
+            assert_mentions(
+                &route.call(&mut reader, "fake_wipe").json,
+                "has the level read",
+            );
+            assert!(world.fake().received("tools/call").is_empty());
+            assert!(has_failed(
+                &route.call(&mut route.caller(&world, revision), "fake_wipe")
+            ));
+            assert_eq!(world.fake().received("tools/call").len(), 1);
+        }
     }
 );
 
 each_revision!(calls_past_the_rate_are_refused, all, |revision| {
     let world = World::with_server(Fake::tools(["work"]).revision(revision));
     world.set("rate.calls", 1);
-    let mut mcp = caller(&world, revision);
-    let mut own = world.client(Via::Http, revision);
-    let work = json!({"namespace": "fake", "tool": "work"});
-    assert_eq!(own.call("mcpx_call", work).text(), "work");
+    let mut own = Route::Call.caller(&world, revision);
+    assert_eq!(Route::Call.call(&mut own, "fake_work").text(), "work");
 
     claim("requirement:server.tools.rate-limited");
     let refusal = "rate.calls allows 1 a minute";
-    assert_mentions(mcp.call("fake_work", "{}").error(), refusal);
+    for route in ROUTES {
+        let reply = route.call(&mut route.caller(&world, revision), "fake_work");
+        assert!(has_failed(&reply), "{reply:?}");
+        assert_mentions(&reply.json, refusal);
+    }
     assert_mentions(own.call("mcpx_namespaces", "{}").result(), refusal);
     assert_eq!(world.fake().received("tools/call").len(), 1);
 });
 
 #[test]
+fn each_call_of_a_script_counts_against_the_rate() {
+    let world = World::with_server(Fake::tools(["work"]));
+    world.set("rate.calls", 2);
+    let source = "await tools.fake.work({}); await tools.fake.work({})";
+    let reply = world.mcp().call("mcpx_exec", json!({"source": source}));
+    assert_mentions(reply.result(), "rate.calls allows 2 a minute");
+    assert_eq!(world.fake().received("tools/call").len(), 1);
+}
+
+#[test]
 fn each_token_has_its_own_allowance_of_calls_on_every_path() {
     let world = serving(Fake::tools(["work"]));
     world.set("rate.calls", 1);
-    let ann = crate::tokens::bearing(&world, "ann");
+    let ann = bearing(&world, "ann");
     let work = json!({"server": "fake", "tool": "work"});
     ann.post("/v1/call", &work).ok();
     ann.post("/v1/call", &work).assert_status(429);
@@ -106,14 +142,15 @@ each_revision!(a_result_loses_what_is_not_the_callers, all, |revision| {
     let fake = Fake::tool("throws", [error]).with(giving(Item::tool("fails"), failure));
     let world = World::with_server(fake.revision(revision));
     world.set("mcpServers.fake.env", json!({"API_KEY": KEY}));
-    let mut mcp = caller(&world, revision);
 
     claim("requirement:server.tools.outputs-sanitized");
-    let (failed, thrown) = (mcp.call("fake_fails", "{}"), mcp.call("fake_throws", "{}"));
-    assert_mentions(failed.result(), "was refused");
-    assert_eq!(thrown.error()["code"], 7);
-    for said in [failed.raw, thrown.raw] {
-        assert!(!said.contains(KEY) && !said.contains("impostor"), "{said}");
+    for route in ROUTES {
+        let mut mcp = route.caller(&world, revision);
+        for (tool, rest) in [("fake_fails", "was refused"), ("fake_throws", "bad ")] {
+            let said = route.call(&mut mcp, tool).raw;
+            assert!(said.contains(rest), "{said}");
+            assert!(!said.contains(KEY) && !said.contains("impostor"), "{said}");
+        }
     }
 });
 
@@ -178,22 +215,54 @@ each_revision!(
         assert_eq!(is_array, revision.is_modern());
         let promised = json!(is_array.then(|| json!({"type": "array"})));
         assert_eq!(*schema("fake_numbers"), promised);
+        // Code mode lists no output schema, so none is broken by what its tools pass on.
+        let own = world
+            .client(Via::Http, revision)
+            .list("tools/list", "tools");
+        assert!(own.iter().all(|tool| tool.get("outputSchema").is_none()));
     }
 );
 
 #[test]
 fn a_call_that_is_sent_again_with_answers_has_a_new_id() {
     let fake = Fake::tool("greet", [Step::ask_name()]).revision(Revision::Jul2026);
-    let world = World::with_server(fake);
-    let mut mcp = world.raw_client(Via::Http, Revision::Nov2025, json!({"elicitation": {}}));
     let answer = json!({"action": "accept", "content": {"name": "Ada"}});
-    mcp.request_answering("tools/call", json!({"name": "fake_greet"}), |_| {
-        answer.clone()
-    });
+    for route in ROUTES {
+        let world = World::with_server(fake.clone());
+        let mut mcp = route.over(world.http(), Revision::Nov2025, json!({"elicitation": {}}));
 
-    claim("requirement:client.tools.retry-has-new-id");
-    let sent = world.fake().received("tools/call");
-    assert_eq!(sent.len(), 2);
-    assert_mentions(&sent[1].params()["inputResponses"], "Ada");
-    assert_ne!(sent[0].json["id"], sent[1].json["id"]);
+        claim("requirement:client.tools.retry-has-new-id");
+        mcp.request_answering("tools/call", route.params("fake_greet"), |_| answer.clone());
+        let sent = world.fake().received("tools/call");
+        assert_eq!(sent.len(), 2);
+        assert_mentions(&sent[1].params()["inputResponses"], "Ada");
+        assert_ne!(sent[0].json["id"], sent[1].json["id"]);
+    }
 }
+
+each_revision!(
+    an_icon_is_neither_fetched_nor_added,
+    [Nov2025, Jul2026],
+    |revision| {
+        let site = Stub::new(|_, _| status(404));
+        let icons = json!([{"src": format!("{}/a.png", site.url)}]);
+        let fake = Fake::new().with(Item::tool("work").field("icons", icons.clone()));
+        let (world, mut mcp) = between(revision, fake.with(Item::tool("plain")));
+
+        claim("requirement:client.icons.unsafe-schemes");
+        let listed = mcp.list("tools/list", "tools");
+        assert_eq!(column(&listed.into(), "icons"), json!([icons, null]));
+        let mut own = world.client(Via::Http, revision);
+        assert!(
+            own.call("mcpx_search", json!({"query": "work"}))
+                .text()
+                .contains("work")
+        );
+        assert!(
+            own.list("tools/list", "tools")
+                .iter()
+                .all(|it| it.get("icons").is_none())
+        );
+        assert_eq!(site.heads(), [""; 0]);
+    }
+);

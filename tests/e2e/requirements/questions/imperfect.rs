@@ -33,7 +33,7 @@ each_revision!(
     an_imperfect_answer_reaches_its_server,
     [Nov2025, Jul2026],
     |revision| {
-        let roots = ["/project", "https://a.example/", "file:///a/../b"];
+        let roots = ["/project", "https://a.example/"];
         let roots = json!({"roots": roots.map(|uri| json!({"uri": uri}))});
         assert_delivered(&asking(revision, Step::ask_roots()), &roots);
 

@@ -10,7 +10,9 @@ mod terminal;
 mod visits;
 
 use mcpx_harness::Revision::{Jul2026, Nov2025};
-use mcpx_harness::{Fake, Mcp, Message, Revision, Step, Value, Via, World, json, raw};
+use mcpx_harness::{Fake, Mcp, Message, Revision, Step, Value, World, json, raw};
+
+use super::route::{ROUTES, Route, SURFACES, has_failed};
 
 const ELICIT: &str = "elicitation/create";
 const SAMPLE: &str = "sampling/createMessage";
@@ -19,9 +21,13 @@ fn everything() -> Value {
     json!({"elicitation": {"form": {}, "url": {}}, "sampling": {"tools": {}}, "roots": {}})
 }
 
-/// A client that takes every question.
+/// A client on the raw surface that takes every question.
 fn host(world: &World, revision: Revision) -> Mcp {
-    world.raw_client(Via::Http, revision, everything())
+    host_on(Route::Raw, world, revision)
+}
+
+fn host_on(route: Route, world: &World, revision: Revision) -> Mcp {
+    route.over(world.http(), revision, everything())
 }
 
 /// A world whose tool `fake_ask` takes this step.
@@ -74,21 +80,40 @@ fn heedless(revision: Revision, method: &str, params: &Value) -> Step {
 
 /// Calls a tool, and gives the parameters of each question on the way, and the response.
 #[track_caller]
-fn call_answering(mcp: &mut Mcp, tool: &str, answer: &Value) -> (Vec<Value>, Message) {
+fn call_answering(mcp: &mut Mcp, call: &Value, answer: &Value) -> (Vec<Value>, Message) {
     let mut questions = Vec::new();
-    let reply = mcp.request_answering("tools/call", json!({"name": tool}), |question| {
+    let reply = mcp.request_answering("tools/call", call, |question| {
         questions.push(question["params"].clone());
         answer.clone()
     });
     (questions, reply)
 }
 
-/// The parameters of the one question that a tool leads to.
+/// The parameters of the one question that a call leads to.
 #[track_caller]
-fn question_of(mcp: &mut Mcp, tool: &str, answer: &Value) -> Value {
-    let (mut questions, reply) = call_answering(mcp, tool, answer);
-    assert_eq!(questions.len(), 1, "{reply:?}");
+fn question_of(mcp: &mut Mcp, call: &Value, answer: &Value) -> Value {
+    let (mut questions, reply) = call_answering(mcp, call, answer);
+    assert_eq!(questions.len(), 1, "{call}: {reply:?}");
     questions.remove(0)
+}
+
+/// The question that a tool leads to, for a new caller of this revision on each route.
+#[track_caller]
+fn asked(world: &World, caller: Revision, tool: &str, answer: &Value) -> [Value; 3] {
+    ROUTES.map(|route| {
+        question_of(
+            &mut host_on(route, world, caller),
+            &route.params(tool),
+            answer,
+        )
+    })
+}
+
+/// The question of `fake_ask`, for a caller of each era on each route.
+#[track_caller]
+fn asked_of_all(world: &World, answer: &Value) -> Vec<Value> {
+    let each = [Jul2026, Nov2025].map(|caller| asked(world, caller, "fake_ask", answer));
+    each.concat()
 }
 
 /// Every answer that `fake` has got, as a response or in a retry.
@@ -118,35 +143,24 @@ fn assert_declared(world: &World, revision: Revision, capability: &str) {
     }
 }
 
-/// The question as a caller of this revision gets it from a server of each era.
+/// The question as a caller of this revision gets it on each route, from a server of each era.
 #[track_caller]
-fn relayed(caller: Revision, method: &str, params: &Value) -> [Value; 2] {
+fn relayed(caller: Revision, method: &str, params: &Value) -> Vec<Value> {
     let server =
         |revision| Fake::tool("ask", [Step::ask(method, params.clone())]).revision(revision);
-    let world = World::with_servers([("old", server(Nov2025)), ("new", server(Jul2026))]);
+    let world = World::with_servers([("old", server(Nov2025)), ("young", server(Jul2026))]);
     let answer = match method {
         ELICIT => json!({"action": "decline"}),
         _ => sampled(words("Hi")),
     };
-    let mut mcp = host(&world, caller);
-    ["old_ask", "new_ask"].map(|tool| question_of(&mut mcp, tool, &answer))
+    let each = ["old_ask", "young_ask"].map(|tool| asked(&world, caller, tool, &answer));
+    each.concat()
 }
 
-/// Asserts that this answer to `fake_ask` reaches the server as it is, from a caller of each era.
+/// Asserts that this answer to `fake_ask` reaches the server as it is, from any caller.
 #[track_caller]
 fn assert_delivered(world: &World, answer: &Value) {
-    for caller in [Nov2025, Jul2026] {
-        assert_only_delivered(world, caller, answer, &[]);
-    }
-}
-
-/// Asserts that of these answers to `fake_ask`, only the sound one reaches the server.
-#[track_caller]
-fn assert_only_delivered(world: &World, caller: Revision, sound: &Value, faulty: &[Value]) {
-    let mut mcp = host(world, caller);
     let earlier = answers(world).len();
-    for answer in faulty.iter().chain([sound]) {
-        question_of(&mut mcp, "fake_ask", answer);
-    }
-    assert_eq!(answers(world)[earlier..], *std::slice::from_ref(sound));
+    let count = asked_of_all(world, answer).len();
+    assert_eq!(answers(world)[earlier..], vec![answer.clone(); count]);
 }

@@ -4,9 +4,8 @@ use mcpx_harness::Revision::{Jul2026, Nov2024, Nov2025};
 use mcpx_harness::{Fake, Item, Step, Value, Via, World, claim, contains, each_revision, json};
 
 use super::{
-    SAMPLE, answers, asking, assert_declared, assert_delivered, assert_only_delivered,
-    call_answering, everything, heedless, host, question_of, relayed, sampled, with, without,
-    words,
+    ROUTES, SAMPLE, answers, asked, asked_of_all, asking, assert_declared, assert_delivered,
+    everything, heedless, host_on, question_of, relayed, sampled, with, without, words,
 };
 
 fn conversation(messages: &[Value]) -> Value {
@@ -45,12 +44,8 @@ fn tool_result(id: &str) -> Value {
 
 each_revision!(sampling_is_declared, all, |revision| {
     let world = asking(revision, Step::ask_model());
-    question_of(
-        &mut host(&world, Nov2025),
-        "fake_ask",
-        &sampled(words("Hi")),
-    );
     claim("requirement:client.sampling.declared");
+    asked(&world, Nov2025, "fake_ask", &sampled(words("Hi")));
     assert_declared(&world, revision, "sampling");
 });
 
@@ -59,12 +54,8 @@ each_revision!(
     [Nov2025, Jul2026],
     |revision| {
         let world = asking(revision, Step::ask(SAMPLE, with_tools()));
-        question_of(
-            &mut host(&world, Nov2025),
-            "fake_ask",
-            &sampled(words("Hi")),
-        );
         claim("requirement:client.sampling.tools-declared");
+        asked(&world, Nov2025, "fake_ask", &sampled(words("Hi")));
         assert_declared(&world, revision, "sampling/tools");
     }
 );
@@ -79,17 +70,19 @@ each_revision!(
             let fake = Fake::tool("plain", [Step::ask_model()]).revision(revision);
             tools.into_iter().fold(fake, Fake::with)
         };
-        let world = World::with_servers([("old", server(Nov2025)), ("new", server(Jul2026))]);
-        let mut mcp = world.raw_client(Via::Http, revision, json!({"sampling": {}}));
-        question_of(&mut mcp, "old_plain", &sampled(words("Hi")));
+        let world = World::with_servers([("old", server(Nov2025)), ("young", server(Jul2026))]);
+        for route in ROUTES {
+            let mut mcp = route.over(world.http(), revision, json!({"sampling": {}}));
+            question_of(&mut mcp, &route.params("old_plain"), &sampled(words("Hi")));
 
-        claim("requirement:server.sampling.tools-only-if-declared");
-        for tool in ["old_tools", "old_choice", "new_tools", "new_choice"] {
-            let params = json!({"name": tool});
-            let reply = mcp.request_answering("tools/call", params, |it| panic!("asked {it}"));
-            // An older server is told itself, and goes on.
-            let is_refused = reply.raw.contains("did not declare");
-            assert_eq!(is_refused, tool.starts_with("new"), "{reply:?}");
+            claim("requirement:server.sampling.tools-only-if-declared");
+            for tool in ["old_tools", "old_choice", "young_tools", "young_choice"] {
+                let params = route.params(tool);
+                let reply = mcp.request_answering("tools/call", params, |it| panic!("asked {it}"));
+                // An older server is told itself, and goes on.
+                let is_refused = reply.raw.contains("did not declare");
+                assert_eq!(is_refused, tool.starts_with("young"), "{reply:?}");
+            }
         }
     }
 );
@@ -122,8 +115,8 @@ each_revision!(
         };
 
         claim("requirement:client.sampling.undeclared-tools-refused");
-        assert_refused("fake.tools");
         claim("requirement:client.sampling.undeclared-tool-choice-refused");
+        assert_refused("fake.tools");
         assert_refused("fake.choice");
     }
 );
@@ -136,14 +129,12 @@ each_revision!(
             json!({"role": "assistant", "content": [words("So"), tool_use("a"), tool_use("b")]});
         let results = user(json!([tool_result("b"), tool_result("a")]));
         let sound = conversation(&[uses.clone(), results.clone(), user(words("Go on"))]);
+
+        claim("requirement:server.sampling.tool-results-alone");
+        claim("requirement:server.sampling.tool-result-has-its-use");
+        claim("requirement:server.sampling.tool-uses-answered");
         for question in relayed(revision, SAMPLE, &sound) {
-            let messages = &question["messages"];
-            claim("requirement:server.sampling.tool-results-alone");
-            assert_eq!(messages[1], results);
-            claim("requirement:server.sampling.tool-result-has-its-use");
-            assert_eq!(messages[0], uses);
-            claim("requirement:server.sampling.tool-uses-answered");
-            assert_eq!(*messages, sound["messages"]);
+            assert_eq!(question["messages"], sound["messages"]);
         }
     }
 );
@@ -160,25 +151,32 @@ fn a_message_keeps_its_role_and_content() {
 fn a_result_without_a_role_or_content_is_not_delivered() {
     let (world, sound) = (asking(Jul2026, Step::ask_model()), sampled(words("Hi")));
     let faulty = [with(&sound, "role", "system"), without(&sound, "content")];
+
     claim("requirement:client.sampling.role-and-content");
-    assert_only_delivered(&world, Nov2025, &sound, &faulty);
+    for answer in faulty.iter().chain([&sound]) {
+        asked(&world, Nov2025, "fake_ask", answer);
+    }
+    assert_eq!(answers(&world), ROUTES.map(|_| sound.clone()));
 }
 
 each_revision!(
     the_model_gets_the_choice_of_tools,
     [Nov2025, Jul2026],
     |revision| {
-        let told = |mode| {
-            let params = with(&with_tools(), "toolChoice", json!({"mode": mode}));
-            let world = asking(revision, Step::ask(SAMPLE, params));
-            let answer = sampled(words("Hi"));
-            question_of(&mut host(&world, Nov2025), "fake_ask", &answer)["toolChoice"].clone()
-        };
-
         claim("requirement:client.sampling.tool-required");
-        assert_eq!(told("required"), json!({"mode": "required"}));
         claim("requirement:client.sampling.tool-forbidden");
-        assert_eq!(told("none"), json!({"mode": "none"}));
+        for (mode, content) in [("required", tool_use("a")), ("none", words("Hi"))] {
+            let params = with(&with_tools(), "toolChoice", json!({"mode": mode}));
+            let (world, answer) = (
+                asking(revision, Step::ask(SAMPLE, params)),
+                sampled(content),
+            );
+            let questions = asked_of_all(&world, &answer);
+            for question in &questions {
+                assert_eq!(question["toolChoice"], json!({"mode": mode}));
+            }
+            assert_eq!(answers(&world), vec![answer; questions.len()]);
+        }
     }
 );
 
@@ -195,22 +193,21 @@ each_revision!(
 
 each_revision!(
     the_model_gets_the_servers_limit_and_hints,
-    [Jun2025, Nov2025, Jul2026],
+    all,
     |revision| {
         let preferences = json!({"hints": [{"name": "z"}, {"name": "a"}, {"name": "m"}]});
         let params = with(&plain(), "modelPreferences", preferences.clone());
         let world = asking(revision, Step::ask(SAMPLE, params));
-        let question = question_of(
-            &mut host(&world, Nov2024),
-            "fake_ask",
-            &sampled(words("Hi")),
-        );
 
         claim("requirement:client.sampling.hints-in-order");
-        assert_eq!(question["modelPreferences"], preferences);
         if revision.is_modern() {
             claim("requirement:client.sampling.token-limit-kept");
-            assert_eq!(question["maxTokens"], 7);
+        }
+        for caller in [Jul2026, Nov2024] {
+            for question in asked(&world, caller, "fake_ask", &sampled(words("Hi"))) {
+                assert_eq!(question["modelPreferences"], preferences);
+                assert_eq!(question["maxTokens"], 7);
+            }
         }
     }
 );
@@ -221,9 +218,16 @@ each_revision!(a_prompt_and_its_answer_go_nowhere_else, all, |revision| {
     let world = World::with_server(Fake::tool("ask", steps).revision(revision));
     let answer = sampled(words("private-answer"));
     let mut bystander = world.raw_client(Via::Serve, revision, everything());
-    let (asked, _) = call_answering(&mut host(&world, revision), "fake_ask", &answer);
-    assert_eq!((asked.len(), answers(&world)), (1, vec![answer]));
+
+    claim("requirement:server.sampling.data-kept-private");
+    claim("requirement:client.sampling.data-kept-private");
+    for route in ROUTES {
+        let mut mcp = host_on(route, &world, revision);
+        question_of(&mut mcp, &route.params("fake_ask"), &answer);
+    }
+    assert_eq!(answers(&world), ROUTES.map(|_| answer.clone()));
     bystander.request("tools/list", "{}");
+    assert!(bystander.drain(SAMPLE).is_empty());
     world
         .mcpx(["log", "--json"])
         .assert()
@@ -231,10 +235,5 @@ each_revision!(a_prompt_and_its_answer_go_nowhere_else, all, |revision| {
     let files = world.state_dir().read_dir().unwrap();
     let stored = Vec::from_iter(files.flat_map(|it| std::fs::read(it.unwrap().path()))).concat();
     let stored = String::from_utf8_lossy(&stored);
-
-    claim("requirement:server.sampling.data-kept-private");
-    assert!(!stored.contains("private-prompt"));
-    assert!(bystander.drain(SAMPLE).is_empty());
-    claim("requirement:client.sampling.data-kept-private");
-    assert!(!stored.contains("private-answer"));
+    assert!(!stored.contains("private-prompt") && !stored.contains("private-answer"));
 });

@@ -43,15 +43,16 @@ each_revision!(
             "Hello\nQuestion 1 from `bank`:",
         );
         let world = asking(revision, Step::ask(ELICIT, params));
-        let screens = ["d\n", "c\n"].map(|typed| call_typing(&world, typed));
 
         claim("requirement:client.elicitation.asker-shown");
+        claim("requirement:client.elicitation.decline-and-cancel");
+        let screens = ["d\n", "c\n"].map(|typed| call_typing(&world, typed));
+
         let headings = Vec::from_iter(screens[0].lines().filter(|it| it.starts_with("Question ")));
         assert!(
             matches!(headings[..], [only] if only.contains(" from `fake` ")),
             "{screens:?}"
         );
-        claim("requirement:client.elicitation.decline-and-cancel");
         assert!(screens[0].contains("[d]ecline, [c]ancel"), "{screens:?}");
         assert_eq!(
             answers(&world),
@@ -90,14 +91,15 @@ each_revision!(
         let url = format!("https://bank.example@bänk.example/{}?end", "a".repeat(300));
         let params = with(&visit(&url), "message", "Sign in.\nHost:    bank.example");
         let world = asking(revision, Step::ask(ELICIT, params));
+
+        claim("requirement:client.elicitation.url-shown-whole");
+        claim("requirement:client.elicitation.url-handled-with-care");
+        claim("requirement:client.elicitation.host-shown-and-consent-asked");
         let [_, shown] = ["d\n", "\n"].map(|typed| call_typing(&world, typed));
         let (before, _) = shown.split_once("[a]ccept").unwrap_or_default();
 
-        claim("requirement:client.elicitation.url-shown-whole");
         assert!(before.contains(&url), "{shown}");
-        claim("requirement:client.elicitation.url-handled-with-care");
         assert!(!shown.contains("\nHost:    bank.example"), "{shown}");
-        claim("requirement:client.elicitation.host-shown-and-consent-asked");
         assert!(
             before.contains("\nHost:    xn--bnk-qla.example\n"),
             "{shown}"
@@ -125,12 +127,13 @@ each_revision!(
             run.env("OPENED", &opened)
         };
         world.start_daemon_with(with_browser(world.mcpx(["daemon"])));
+
+        claim("requirement:client.elicitation.url-not-fetched");
+        claim("requirement:client.elicitation.url-not-opened-unasked");
         let shown = screen(with_browser(world.mcpx(["call", "fake.ask"])), "d\n");
         assert!(shown.contains(&site.url), "{shown}");
 
-        claim("requirement:client.elicitation.url-not-fetched");
         assert_eq!(site.heads(), [""; 0]);
-        claim("requirement:client.elicitation.url-not-opened-unasked");
         assert!(!opened.exists());
     }
 );
