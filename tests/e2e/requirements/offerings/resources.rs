@@ -49,6 +49,8 @@ fn no_uri_makes_the_gateway_open_a_file() {
 
     claim("requirement:server.resources.no-traversal");
     for mut mcp in callers(&world, MODERN) {
+        let sound = read(&mut mcp, "file:///docs/a");
+        assert_eq!(sound.result()["contents"][0]["uri"], "file:///docs/a");
         for lead in [
             "file://",
             "mcpx://fake/file:///docs",

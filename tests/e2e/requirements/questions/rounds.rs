@@ -149,6 +149,8 @@ fn a_state_resumes_its_call_once_and_only_with_the_same_arguments() {
         let world = asking(Nov2025, Step::ask_name());
         let mut mcp = host_on(route, &world, Jul2026);
         let call = route.params_with("fake_ask", json!({"to": "é"}));
+
+        claim("requirement:server.rounds.state-used-once");
         let round = mcp.request("tools/call", &call).result().clone();
         let mut retry = |call: &Value| retry(&mut mcp, call, &round, &round["requestState"]);
 
@@ -157,7 +159,6 @@ fn a_state_resumes_its_call_once_and_only_with_the_same_arguments() {
             let refusal = retry(&route.params_with("fake_ask", other));
             assert_eq!(refusal.error()["code"], -32602);
         }
-        claim("requirement:server.rounds.state-used-once");
         assert!(retry(&call).text().contains("Ada"));
         assert_eq!(retry(&call).error()["code"], -32602);
         assert_eq!(world.fake().received("tools/call").len(), 1);
