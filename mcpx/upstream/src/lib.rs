@@ -57,7 +57,7 @@ pub fn rules() -> impl Iterator<Item = Rule> {
         .chain(connection::CHECKS)
 }
 
-const RULES: [Rule; 29] = [
+const RULES: [Rule; 32] = [
     auth::ANSWER_LIMIT,
     auth::DPOP_REQUIRED,
     auth::ISSUER_BINDING,
@@ -72,6 +72,7 @@ const RULES: [Rule; 29] = [
     call::PROGRESS_RATE,
     caller::OWN_INSTANCES,
     connection::NO_REPLIES,
+    connection::NO_STRAY_ROUND,
     connection::QUESTION_LIMIT,
     connection::REPLY_BACKLOG,
     http::NO_PROXY_FOR_LOOPBACK,
@@ -85,7 +86,9 @@ const RULES: [Rule; 29] = [
     pool::ONE_AT_A_TIME,
     pool::OWN_LAUNCH,
     roots::NO_HOME,
+    roots::NO_TRAVERSAL,
     roots::OWN_ROOTS,
+    roots::STILL_THERE,
     upstream::TOOL_FILTER,
 ];
 

@@ -5,4 +5,5 @@ mod base;
 mod extensions;
 mod offerings;
 mod questions;
+mod route;
 mod transports;

@@ -24,7 +24,7 @@ use crate::secrets::Secrets;
 use crate::{Caller, Error, Event, Pools, capabilities};
 
 pub(crate) use checks::RULES as CHECKS;
-pub(crate) use questions::QUESTION_LIMIT;
+pub(crate) use questions::{NO_STRAY_ROUND, QUESTION_LIMIT};
 
 /// Drops further replies to a server that has left too many unread.
 pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
@@ -210,6 +210,7 @@ impl Connection {
         };
         questions::require_usable_state(revision, &params)?;
         let caller = extras.caller;
+        let params = self.with_checked_answers(params);
         let exchange = async {
             let in_flight = self.begin(method, Some(revision), params, extras)?;
             in_flight.answer().await
