@@ -52,6 +52,11 @@ impl Problem {
         }
     }
 
+    /// Where a review of the change should show it.
+    pub fn place(&self) -> Option<&Location> {
+        self.changed_at.as_ref().or(self.location.as_ref())
+    }
+
     pub fn incomplete(message: impl Into<String>) -> Self {
         Self::new(Exit::Incomplete, message)
     }

@@ -1,8 +1,11 @@
 //! Annotations for GitHub Actions: one workflow command a line.
 
+use std::cmp::Reverse;
+
 use super::escape::{github_data, github_property, terminal};
 use super::{conclusion, path_prefix, shown_problems, shown_warnings};
 use crate::guard::{Assessment, Problem};
+use crate::suite::files_of_last_commit;
 
 /// GitHub shows this many annotations of each level for a step, and drops the rest in silence.
 const MOST_ANNOTATIONS: usize = 10;
@@ -10,7 +13,21 @@ const MOST_DETAILS: usize = 3;
 
 pub(super) fn github(assessment: &Assessment<'_>) -> String {
     let prefix = path_prefix(assessment);
-    let mut out = annotations("error", &shown_problems(assessment), &prefix);
+    let changed = assessment
+        .standard
+        .checkout
+        .root()
+        .map(files_of_last_commit)
+        .unwrap_or_default();
+    // Only a few fit, so those that a reviewer will see in the diff come first.
+    let mut problems = shown_problems(assessment);
+    problems.sort_by_key(|it| {
+        Reverse((
+            it.exit,
+            it.place().is_some_and(|at| changed.contains(&at.file)),
+        ))
+    });
+    let mut out = annotations("error", &problems, &prefix);
     out += &annotations("warning", &shown_warnings(assessment), &prefix);
     if !assessment.notes.is_empty() {
         out += &format!("::notice::{}\n", github_data(&assessment.notes.join("\n")));
@@ -51,14 +68,10 @@ fn annotations(level: &str, problems: &[&Problem], prefix: &str) -> String {
 fn annotation(level: &str, problem: &Problem, prefix: &str) -> String {
     let title = problem.target.as_ref().map(ToString::to_string);
     let title = github_property(title.as_deref().unwrap_or("coverage ledger"));
-    let place = problem
-        .changed_at
-        .as_ref()
-        .or(problem.location.as_ref())
-        .map(|at| {
-            let file = github_property(&format!("{prefix}{}", at.file));
-            format!("file={file},line={},", at.line)
-        });
+    let place = problem.place().map(|at| {
+        let file = github_property(&format!("{prefix}{}", at.file));
+        format!("file={file},line={},", at.line)
+    });
     let details = problem.details.iter().take(MOST_DETAILS).map(|it| &it.text);
     let lines = [&problem.message]
         .into_iter()

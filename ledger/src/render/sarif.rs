@@ -92,7 +92,7 @@ fn result(level: &str, problem: &Problem, prefix: &str) -> Value {
         "ruleId": rule,
         "level": level,
         "message": message(&(problem.message.clone() + &advice.unwrap_or_default())),
-        "locations": [{ "physicalLocation": physical(problem.changed_at.as_ref().or(problem.location.as_ref()).unwrap_or(&manifest), prefix) }],
+        "locations": [{ "physicalLocation": physical(problem.place().unwrap_or(&manifest), prefix) }],
         "relatedLocations": Vec::from_iter(related),
         "partialFingerprints": { "entry/v1": subject },
     })

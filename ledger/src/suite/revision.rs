@@ -58,10 +58,7 @@ pub fn changed_files(workspace: &Workspace, ledger: &Ledger) -> BTreeSet<String>
         .split(|c: char| !c.is_ascii_hexdigit())
         .next()
         .unwrap_or_default();
-    let names = |args: &[&str]| {
-        let names = output(&mut git(&workspace.root, args)).unwrap_or_default();
-        Vec::from_iter(names.split_terminator('\0').map(str::to_owned))
-    };
+    let names = |args: &[&str]| file_names(&workspace.root, args);
     let recorded = ledger
         .date
         .as_ref()
@@ -86,6 +83,27 @@ pub fn changed_files(workspace: &Workspace, ledger: &Ledger) -> BTreeSet<String>
     tracked
         .chain(untracked.into_iter().filter(is_newer))
         .collect()
+}
+
+/// The files of the last commit. For a pull request, CI checks out a merge that holds them all.
+pub fn files_of_last_commit(root: &Path) -> Vec<String> {
+    file_names(
+        root,
+        &[
+            "diff",
+            "--name-only",
+            "--relative",
+            "-z",
+            "HEAD^",
+            "HEAD",
+            "--",
+        ],
+    )
+}
+
+fn file_names(root: &Path, args: &[&str]) -> Vec<String> {
+    let names = output(&mut git(root, args)).unwrap_or_default();
+    names.split_terminator('\0').map(str::to_owned).collect()
 }
 
 /// The path of `root` within its git repository, which is empty or ends with a slash.

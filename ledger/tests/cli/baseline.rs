@@ -230,3 +230,22 @@ fn a_proof_that_became_weak_is_a_warning_where_the_level_allows_it() {
         .run("check dead.jsonl --baseline whole.jsonl --level strong")
         .code(1);
 }
+
+#[test]
+fn annotations_in_the_files_of_the_last_commit_come_first() {
+    let project = with_gaps(20);
+    for file in ["Cargo.toml", "new.rs"] {
+        project.write(file, "[workspace]");
+        project.commit(file);
+    }
+    let location = json!({ "file": "new.rs", "line": 1 });
+    project.add_records(
+        "grown.jsonl",
+        [json!({ "record": "entry", "id": "cli:zz", "location": location })],
+    );
+    assert!(
+        project
+            .stdout("check grown.jsonl --format github")
+            .starts_with("::error file=new.rs,")
+    );
+}

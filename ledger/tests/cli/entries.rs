@@ -236,6 +236,7 @@ fn each_report_has_the_location() {
     for output in [
         project.stdout("check --level reached"),
         project.stdout("check --level reached --format markdown"),
+        project.stdout("check --level reached --format junit"),
         project.stdout("explain flag:--dry-run"),
         project
             .stdout("sql \"SELECT file || ':' || line FROM entries WHERE id = 'flag:--dry-run'\""),
@@ -245,7 +246,7 @@ fn each_report_has_the_location() {
     }
     let annotation = format!("::error file=src/main.rs,line={line},title=flag");
     project
-        .run("check --format github")
+        .run("check --level reached --format github")
         .stdout(contains(annotation));
     assert_eq!(
         project.check("").entry("flag:--dry-run")["location"]["line"],

@@ -100,14 +100,15 @@ fn the_ledger_keeps_where_the_test_failed() {
     let before = source.split("fn twin_is_beside_it").next().unwrap();
     let line = before.lines().count() + 3;
     let message = "assertion `left == right` failed\n  left: \"hi\"\n right: \"hihi\"";
+    let source = r#"assert_eq!(stdout("say --twice"), "hihi");"#;
     assert_eq!(
         report.entry("flag:say --twice")["failure"],
-        json!({ "file": "tests/e2e.rs", "line": line, "message": message })
+        json!({ "file": "tests/e2e.rs", "line": line, "message": message, "source": source })
     );
     project
         .run("explain 'flag:say --twice'")
         .stdout(contains(format!(
-            "It failed at tests/e2e.rs:{line}:\n    assertion"
+            "It failed at tests/e2e.rs:{line}:\n    {source}\n    assertion"
         )));
     project.run("report --html page.html").success();
     let page = project.read("page.html");
