@@ -150,9 +150,11 @@ fn a_modern_caller_is_never_sent_a_question_that_it_did_not_declare() {
         json!({"method": "sampling/createMessage", "params": {"messages": [], "maxTokens": 1}});
     let round = json!({"resultType": "input_required", "inputRequests": {"a": request}});
     let heedless = Fake::tool("ask", [Step::Result(mcpx_harness::raw(round))]).revision(Jul2026);
-    let world = World::with_servers([("new", heedless), ("old", greeter(Nov2025))]);
+    // Just after a cancelled call, an older server's question cannot be traced to the next one.
+    let [old, older, oldest] = ["old", "older", "oldest"].map(|name| (name, greeter(Nov2025)));
+    let world = World::with_servers([("new", heedless), old, older, oldest]);
     let mut mcp = world.raw_client(Via::Http, Jul2026, json!({"roots": {}}));
-    assert_eq!(mcp.list("tools/list", "tools").len(), 2);
+    assert_eq!(mcp.list("tools/list", "tools").len(), 4);
 
     claim("requirement:server.rounds.declared-only");
     for (tool, capability) in [("new_ask", "sampling"), ("old_greet", "elicitation")] {
@@ -164,9 +166,9 @@ fn a_modern_caller_is_never_sent_a_question_that_it_did_not_declare() {
         );
     }
     let mut own = world.client_with(Via::Http, Jul2026, json!({"roots": {}}));
-    for (namespace, tool) in [("new", "ask"), ("old", "greet")] {
-        let call = json!({"namespace": namespace, "tool": tool});
-        let script = json!({"source": format!(r#"await call("{namespace}.{tool}", {{}})"#)});
+    for (called, scripted, tool) in [("new", "new", "ask"), ("older", "oldest", "greet")] {
+        let call = json!({"namespace": called, "tool": tool});
+        let script = json!({"source": format!(r#"await call("{scripted}.{tool}", {{}})"#)});
         for reply in [own.call("mcpx_call", call), own.call("mcpx_exec", script)] {
             assert_eq!(reply.error()["code"], -32021);
         }
