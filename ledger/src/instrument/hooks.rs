@@ -74,6 +74,10 @@ impl Hooks {
         // Set for no need, it would have a build script's own `cargo` wait on this build's lock.
         variables
             .extend((config.build.build_dir).map(|_| ("CARGO_BUILD_BUILD_DIR", target.into())));
+        // Debug information is much of a build's time, and a panic knows its line without it.
+        if !chooses_debug_information(workspace)? {
+            variables.push(("CARGO_PROFILE_DEV_DEBUG", "false".into()));
+        }
         Ok(Self { variables, fault })
     }
 
@@ -81,6 +85,16 @@ impl Hooks {
     pub fn explain(&self, error: Error) -> Error {
         fs::read_to_string(&self.fault).map_or(error, Error::Usage)
     }
+}
+
+fn chooses_debug_information(workspace: &Workspace) -> Result<bool> {
+    let manifest = crate::files::read_text(&workspace.root.join("Cargo.toml"))?;
+    let manifest: toml::Table = manifest.parse().unwrap_or_default();
+    let in_manifest = || manifest.get("profile")?.get("dev")?.get("debug");
+    Ok(
+        in_manifest().is_some()
+            || env::vars_os().any(|(name, _)| name == "CARGO_PROFILE_DEV_DEBUG"),
+    )
 }
 
 /// The wrapper leaves another version alone, since some dependency may use it for its own ends.

@@ -52,7 +52,7 @@ impl Call<'_> {
         if !self.is_ours() {
             return Err(self.command().exec());
         }
-        let runtime = self.runtime()?;
+        let runtime = self.runtime_directory();
         // Any crate may depend on a hooked one.
         self.args.add("-L", "dependency", &runtime);
         let (name, version) = (variable("CARGO_PKG_NAME"), variable("CARGO_PKG_VERSION"));
@@ -91,6 +91,7 @@ impl Call<'_> {
             return Err(self.command().exec());
         };
         if links_runtime {
+            self.build_runtime(&runtime)?;
             self.args.add("--extern", RUNTIME, &rlib(&runtime, RUNTIME));
         }
         // The project's lints are not for the hooks' code.
@@ -168,17 +169,24 @@ impl Call<'_> {
         Ok(true)
     }
 
-    /// The directory of the runtime for this compiler and target, which the first caller builds.
-    fn runtime(&self) -> io::Result<PathBuf> {
-        let rustc = &self.compiler[self.compiler.len() - 1];
-        let target = self.args.value("--target");
+    fn rustc(&self) -> &OsString {
+        &self.compiler[self.compiler.len() - 1]
+    }
+
+    /// Where the runtime for this compiler and target is, or will be.
+    fn runtime_directory(&self) -> PathBuf {
         let mut hasher = DefaultHasher::new();
-        (rustc, target).hash(&mut hasher);
-        let directory = self.hooks.join(format!("{:016x}", hasher.finish()));
+        (self.rustc(), self.args.value("--target")).hash(&mut hasher);
+        self.hooks.join(format!("{:016x}", hasher.finish()))
+    }
+
+    /// The first crate that links the runtime builds it, while the others go on compiling.
+    fn build_runtime(&self, directory: &Path) -> io::Result<()> {
+        let (rustc, target) = (self.rustc(), self.args.value("--target"));
         let lock = File::open(self.hooks)?;
         lock.lock()?;
         if directory.exists() {
-            return Ok(directory);
+            return Ok(());
         }
         let draft = directory.with_extension("draft");
         let runtime = format!("{RUNTIME}={}", rlib(&draft, RUNTIME).display());
@@ -201,7 +209,7 @@ impl Call<'_> {
                 )));
             }
         }
-        fs::rename(draft, &directory).map(|()| directory)
+        fs::rename(draft, directory)
     }
 }
 

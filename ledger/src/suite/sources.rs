@@ -142,6 +142,13 @@ fn line_of(text: &str, names: &[&str]) -> u32 {
         };
         position += keywords.iter().find_map(|it| find(it)).unwrap_or(0);
     }
+    // The name may stand below the macro that makes the test.
+    let before = text[..position].trim_end();
+    let position = if before.ends_with("!(") {
+        before.len()
+    } else {
+        position
+    };
     1 + text[..position].matches('\n').count() as u32
 }
 
@@ -155,7 +162,7 @@ mod tests {
     fn a_test_is_found_in_files_inline_modules_and_macros() {
         let directory = tempfile::tempdir().unwrap();
         let inner = "fn same_too() {}\nmod a {\n fn same() {}\n}\nmod b {\n fn same() {}\n}\n\
-                     each!(made, || 1);\n";
+                     each!(\n    made, || 1);\n";
         fs::create_dir_all(directory.path().join("x/y")).unwrap();
         for (file, text) in [
             (
