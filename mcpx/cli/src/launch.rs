@@ -56,7 +56,7 @@ pub(crate) fn reach(files: &DaemonFiles) -> Option<Client> {
 }
 
 fn open_socket(files: &DaemonFiles, settings: &Settings) -> Option<Client> {
-    let limit = settings.limit(setting::DAEMON_TIMEOUT).duration();
+    let limit = settings.get(setting::DAEMON_TIMEOUT).duration();
     Client::open(Endpoint::Socket(files.socket.clone()), limit).ok()
 }
 
@@ -100,7 +100,7 @@ impl Local {
 
     /// The daemon that is to be used in place of this config's own.
     pub(crate) fn endpoint(&self) -> Option<Endpoint> {
-        let endpoint = self.own.endpoint(setting::DAEMON_ENDPOINT);
+        let endpoint = self.own.get(setting::DAEMON_ENDPOINT);
         endpoint.filter(|it| !matches!(it, Endpoint::Socket(path) if *path == self.files.socket))
     }
 
@@ -127,7 +127,7 @@ impl Local {
     }
 
     fn reach_endpoint(&self, endpoint: Endpoint) -> Result<Client> {
-        let limit = self.own.limit(setting::DAEMON_TIMEOUT).duration();
+        let limit = self.own.get(setting::DAEMON_TIMEOUT).duration();
         let client = Client::open(endpoint.clone(), limit).map_err(|cause| {
             Error::failure(format!("cannot reach daemon.endpoint, {endpoint}: {cause}"))
         })?;

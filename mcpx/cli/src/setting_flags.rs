@@ -4,8 +4,7 @@
 use std::ffi::OsString;
 
 use clap::{Arg, ArgMatches, Command};
-use mcpx_config::setting::{self, *};
-use mcpx_config::{Scope, Settings, Source};
+use mcpx_config::{Definition, Scope, Settings, Source, definitions, setting};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
@@ -36,7 +35,7 @@ const WITHOUT_DAEMON: &[&str] = &[
 ];
 
 /// Those of a command that runs a script. The last is for one that finds it by name.
-const RUNNING: &[&Setting] = &[
+const RUNNING: &[&Definition] = definitions![
     EXEC_TIMEOUT,
     EXEC_MAX_MEMORY,
     EXEC_MAX_OUTPUT,
@@ -52,20 +51,22 @@ const RUNNING: &[&Setting] = &[
     POOL_START_TIMEOUT,
     ELICIT_TTL,
     TASKS_TTL,
-    PATHS_SCRIPTS,
+    PATHS_SCRIPTS
 ];
 
 /// `command` is all of its words, as in `task start`.
-fn acted_on_by(command: &str) -> &'static [&'static Setting] {
+fn acted_on_by(command: &str) -> &'static [&'static Definition] {
     match command {
-        "recipes list" | "recipes show" | "recipes save" | "recipes match" => &[PATHS_SCRIPTS],
-        "recipes run" => &[
+        "recipes list" | "recipes show" | "recipes save" | "recipes match" => {
+            definitions![PATHS_SCRIPTS]
+        }
+        "recipes run" => definitions![
             EXEC_TIMEOUT,
             PATHS_SCRIPTS,
             SCRIPT_PERMISSIONS,
             HOOKS_AUTONOMY,
         ],
-        "prompt" => &[
+        "prompt" => definitions![
             EXEC_TIMEOUT,
             PROMPT_AUTONOMY,
             PROMPT_MODEL,
@@ -74,14 +75,16 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
             SCRIPT_PERMISSIONS,
             HOOKS_AUTONOMY,
         ],
-        "diagnose" => &[PATHS_SCRIPTS, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
-        "ls" | "refresh" | "doctor" | "types" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
-        "call" | "prompts" | "resources" | "task start" => {
-            &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
+        "diagnose" => definitions![PATHS_SCRIPTS, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "ls" | "refresh" | "doctor" | "types" => {
+            definitions![POOL_CALL_TIMEOUT, POOL_START_TIMEOUT]
         }
-        "adapter call" | "api call" => &[POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
-        "ask poll" | "ask answers" => &[ASK_WAIT],
-        "ask begin" => &[
+        "call" | "prompts" | "resources" | "task start" => {
+            definitions![POOL_CALL_TIMEOUT, POOL_START_TIMEOUT, ELICIT_TTL, TASKS_TTL]
+        }
+        "adapter call" | "api call" => definitions![POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "ask poll" | "ask answers" => definitions![ASK_WAIT],
+        "ask begin" => definitions![
             ASK_WAIT,
             POOL_CALL_TIMEOUT,
             POOL_START_TIMEOUT,
@@ -90,10 +93,10 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
         ],
         "exec" => &RUNNING[..RUNNING.len() - 1],
         "run" => RUNNING,
-        "scripts" => &[PATHS_SCRIPTS],
-        "search" => &[SEARCH_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
-        "catalog" => &[CATALOG_BUDGET, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
-        "serve" => &[
+        "scripts" => definitions![PATHS_SCRIPTS],
+        "search" => definitions![SEARCH_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "catalog" => definitions![CATALOG_BUDGET, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "serve" => definitions![
             MCP_PASSTHROUGH,
             EXEC_TIMEOUT,
             EXEC_INLINE_LIMIT,
@@ -106,15 +109,15 @@ fn acted_on_by(command: &str) -> &'static [&'static Setting] {
             TASKS_AFTER,
             TASKS_TTL,
         ],
-        "artifact put" => &[ARTIFACTS_TTL],
-        "registry search" | "registry show" | "registry add" => &[REGISTRY_URL],
-        "restart" => &[POOL_START_TIMEOUT],
-        "log" => &[LOG_QUERY_LIMIT],
-        "log sql" => &[LOG_QUERY_LIMIT, LOG_QUERY_TIMEOUT],
+        "artifact put" => definitions![ARTIFACTS_TTL],
+        "registry search" | "registry show" | "registry add" => definitions![REGISTRY_URL],
+        "restart" => definitions![POOL_START_TIMEOUT],
+        "log" => definitions![LOG_QUERY_LIMIT],
+        "log sql" => definitions![LOG_QUERY_LIMIT, LOG_QUERY_TIMEOUT],
         "stats" | "stats calls" | "stats errors" | "stats servers" | "stats sessions"
-        | "stats slowest" | "stats opencode" => &[STATS_TOP],
-        "history" => &[LOG_QUERY_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
-        "status" | "stop" => &[DAEMON_ENDPOINT, DAEMON_TIMEOUT],
+        | "stats slowest" | "stats opencode" => definitions![STATS_TOP],
+        "history" => definitions![LOG_QUERY_LIMIT, POOL_CALL_TIMEOUT, POOL_START_TIMEOUT],
+        "status" | "stop" => definitions![DAEMON_ENDPOINT, DAEMON_TIMEOUT],
         "daemon" => setting::ALL,
         _ => &[],
     }
@@ -167,14 +170,14 @@ pub(crate) fn accept_anywhere(command: Command, args: &[OsString]) -> Command {
     command.args(hidden)
 }
 
-fn unshared_alias(setting: &Setting) -> Option<&'static str> {
+fn unshared_alias(setting: &Definition) -> Option<&'static str> {
     let sharers = setting::ALL
         .iter()
         .filter(|other| other.alias == setting.alias);
     setting.alias.filter(|_| sharers.count() == 1)
 }
 
-fn flag(setting: &Setting) -> Arg {
+fn flag(setting: &Definition) -> Arg {
     let kind = setting.kind;
     Arg::new(setting.key)
         .long(setting.flag())
@@ -203,7 +206,7 @@ pub(crate) fn given(mut matches: &ArgMatches) -> Result<Settings> {
     }
     let command = words.join(" ");
     let is_dropped =
-        |it: &&&Setting| it.scope == Scope::Daemon && settings.show(it).1 == Source::Flag;
+        |it: &&&Definition| it.scope == Scope::Daemon && settings.show(it).1 == Source::Flag;
     match setting::ALL.iter().find(is_dropped) {
         Some(setting) if WITHOUT_DAEMON.contains(&&*command) => Err(Error::usage(format!(
             "`{command}` starts no daemon, so --{} would do nothing; \

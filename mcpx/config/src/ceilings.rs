@@ -10,8 +10,8 @@ use mcpx_wire::Rule;
 use serde_json::Value;
 
 use crate::own_variable::{MCPX_DEBUG_FILE_USER, OwnVariable};
-use crate::setting::{self, Kind, Setting};
-use crate::{ConfigFile, Owner, Settings};
+use crate::setting::{self, Definition, Kind};
+use crate::{ConfigFile, Owner, Settings, definitions};
 
 /// Ignores a value in a project's file that would loosen a ceiling.
 const PROJECT_ONLY_LOWERS: Rule = Rule("auth.project-only-lowers");
@@ -29,24 +29,27 @@ pub(crate) const RULES: [Rule; 4] = [
 ];
 
 /// The ceilings, and what gives them their meaning. All of `auth.*` counts too.
-const CEILINGS: [&Setting; 4] = [
-    setting::AUTONOMY_MAX,
-    setting::SCRIPT_MAX_PERMISSIONS,
-    setting::SCRIPT_PROFILES,
-    setting::SCRIPT_RUNTIMES,
+const CEILINGS: &[&Definition] = definitions![
+    AUTONOMY_MAX,
+    SCRIPT_MAX_PERMISSIONS,
+    SCRIPT_PROFILES,
+    SCRIPT_RUNTIMES
 ];
 
-pub(crate) fn is_ceiling(setting: &Setting) -> bool {
+pub(crate) fn is_ceiling(setting: &Definition) -> bool {
     setting.key.starts_with("auth.") || CEILINGS.iter().any(|it| it.key == setting.key)
 }
 
-fn ceilings() -> impl Iterator<Item = &'static Setting> {
+fn ceilings() -> impl Iterator<Item = &'static Definition> {
     setting::ALL.iter().copied().filter(|it| is_ceiling(it))
 }
 
 /// Whether `value` surely allows less than the one in `held`.
-pub(crate) fn is_lower(setting: &Setting, value: &Value, held: &Settings) -> bool {
-    let (new, old) = (Setting::spell(value), Setting::spell(&held.show(setting).0));
+pub(crate) fn is_lower(setting: &Definition, value: &Value, held: &Settings) -> bool {
+    let (new, old) = (
+        setting::format(value),
+        setting::format(&held.show(setting).0),
+    );
     if let Kind::Choice(rising) = setting.kind {
         let rank = |choice: &str| rising.iter().position(|it| *it == choice);
         return rank(&new) < rank(&old);
@@ -64,14 +67,14 @@ pub(crate) fn is_lower(setting: &Setting, value: &Value, held: &Settings) -> boo
     profile_keys.contains(&setting.key) && new != old && is_within
 }
 
-fn raises(setting: &Setting, value: &Value, held: &Settings) -> bool {
+fn raises(setting: &Definition, value: &Value, held: &Settings) -> bool {
     is_ceiling(setting) && *value != held.show(setting).0 && !is_lower(setting, value, held)
 }
 
 /// Why a request may not put this checked value in the place of the one in `held` or, given none,
 /// take it out of a file.
 pub fn check_request(
-    setting: &Setting,
+    setting: &Definition,
     value: Option<&Value>,
     held: &Settings,
 ) -> Result<(), String> {
@@ -112,7 +115,7 @@ impl Settings {
             if !raises(setting, &value, self) {
                 // The same words may mean more here, since paths start from their file.
                 nearer.unset(setting);
-            } else if PROJECT_ONLY_LOWERS.refuses(true) {
+            } else if PROJECT_ONLY_LOWERS.is_enforced() {
                 nearer.unset(setting);
                 warnings.push(format!(
                     "{file}: `{0}` is ignored, since a project may only tighten it; \
@@ -140,7 +143,7 @@ impl Settings {
     }
 
     /// The project's file that named this address, to which no token or key may then be sent.
-    pub fn untrusted_origin(&self, address: &Setting) -> Option<&ConfigFile> {
+    pub fn untrusted_origin(&self, address: &Definition) -> Option<&ConfigFile> {
         let file = self.file_of(address);
         file.filter(|it| NO_SECRET_TO_PROJECT.refuses(it.owner == Owner::Project))
     }

@@ -13,7 +13,7 @@ use crate::environment::Lookup;
 use crate::expander::Expander;
 use crate::import::Switches;
 use crate::setting::{self, Kind};
-use crate::{Config, ConfigFile, Error, Setting, Settings, Source, entry, variables};
+use crate::{Config, ConfigFile, Definition, Error, Settings, Source, entry, variables};
 
 pub(crate) const SERVERS_KEY: &str = "mcpServers";
 pub(crate) const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -223,7 +223,7 @@ impl<'a> Document<'a> {
 
     pub(crate) fn read_setting(
         &self,
-        setting: &Setting,
+        setting: &Definition,
         value: &Value<'a>,
         settings: &mut Settings,
     ) -> Result<(), Error> {
@@ -244,7 +244,7 @@ impl<'a> Document<'a> {
         config: &mut Config,
     ) -> Result<(), Error> {
         let value = &member.value;
-        if let Ok(setting) = Setting::find(key) {
+        if let Ok(setting) = Definition::find(key) {
             self.read_setting(setting, value, &mut config.settings)?;
             (config.written_settings).push((setting, self.json(value, None)?));
         } else if is_group(key) {

@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::document::{self, BYTE_ORDER_MARK, Document, SERVERS_KEY, SYNTAX};
 use crate::environment::Lookup;
 use crate::setting::Kind;
-use crate::{Config, ConfigFile, Error, Setting, Sources, trust, variables};
+use crate::{Config, ConfigFile, Definition, Error, Sources, trust, variables};
 
 const LOCK_WAIT: Duration = Duration::from_secs(20);
 const LOCK_PAUSE: Duration = Duration::from_millis(2);
@@ -147,7 +147,7 @@ fn remove_named<'a>(sources: &'a Sources, name: &str) -> Result<&'a ConfigFile, 
 pub fn put_setting(
     sources: &Sources,
     file: &ConfigFile,
-    setting: &Setting,
+    setting: &Definition,
     value: Option<&Value>,
 ) -> Result<(), Error> {
     let written = |value| {

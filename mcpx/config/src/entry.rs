@@ -149,7 +149,7 @@ fn check_place(document: &Document<'_>, name: &str, field: &ObjectProp<'_>) -> R
         .iter()
         .find(|(misplaced, _)| *misplaced == key)
     {
-        Some((_, meant)) if OPTIONS_IN_BLOCK.refuses(true) => Err(document.error(
+        Some((_, meant)) if OPTIONS_IN_BLOCK.is_enforced() => Err(document.error(
             field,
             format!(r#"`{key}` of `{name}` does nothing here; write "mcpx": {{"{meant}": …}}"#),
         )),

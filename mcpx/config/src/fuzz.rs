@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{
-    Config, ConfigFile, Endpoint, Limit, Owner, Sources, document, edit, import, setting, variables,
+    Config, ConfigFile, Endpoint, Owner, Sources, Timeout, document, edit, import, setting,
+    variables,
 };
 
 const CONFIGS: &[&str] = &[
@@ -94,7 +95,7 @@ fn any_text_is_expanded_or_refused_and_survives_escaping() {
 fn a_duration_or_an_endpoint_reads_back_as_it_is_printed() {
     let samples = ["1d2h 30m1.5s10ms", "0", "http://[::1]:7/", "unix:///run/a"];
     mcpx_fuzz::text(&samples, |text| {
-        if let Ok(limit) = text.parse::<Limit>() {
+        if let Ok(limit) = text.parse::<Timeout>() {
             assert_eq!(limit.to_string().parse(), Ok(limit));
         }
         if let Ok(endpoint) = text.parse::<Endpoint>() {

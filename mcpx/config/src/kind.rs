@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use serde_json::{Map, Value};
 
 use crate::own_variable::home_dir;
-use crate::{Endpoint, Limit, Setting};
+use crate::{Endpoint, Timeout, setting};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
@@ -43,7 +43,7 @@ impl Kind {
         let text = written.trim();
         let not = |expected: &str| format!("`{text}` is not {expected}");
         match self {
-            Self::Duration => text.parse::<Limit>().map(|_| text.into()),
+            Self::Duration => text.parse::<Timeout>().map(|_| text.into()),
             Self::Count => match text.parse::<u32>() {
                 Ok(count @ 1..) => Ok(count.into()),
                 _ => Err(not("a whole number from 1 to 4294967295")),
@@ -104,7 +104,7 @@ impl Kind {
             (Self::Object, _) => Err("it must be an object".to_owned()),
             (Self::Names, Value::Array(_))
             | (Self::Port, Value::Null)
-            | (_, Value::Bool(_) | Value::Number(_)) => self.parse(&Setting::spell(value)),
+            | (_, Value::Bool(_) | Value::Number(_)) => self.parse(&setting::format(value)),
             _ => Err("it must be a string".to_owned()),
         }
     }
@@ -113,15 +113,15 @@ impl Kind {
     pub fn write(self, value: &Value) -> String {
         match self {
             Self::Paths | Self::Words => value.to_string(),
-            _ => Setting::spell(value),
+            _ => setting::format(value),
         }
     }
 
     /// Whether two checked values mean the same, as `60s` and `1m` do.
     pub fn same(self, left: &Value, right: &Value) -> bool {
-        let texts = [left, right].map(Setting::spell);
+        let texts = [left, right].map(setting::format);
         match self {
-            Self::Duration => texts[0].parse::<Limit>() == texts[1].parse(),
+            Self::Duration => texts[0].parse::<Timeout>() == texts[1].parse(),
             Self::Size => texts[0].parse::<ByteSize>() == texts[1].parse(),
             _ => left == right,
         }
@@ -129,8 +129,8 @@ impl Kind {
 
     /// Whether both checked values are limits of time or size, and `left` is the lower. 0 is none.
     pub fn is_tighter(self, left: &Value, right: &Value) -> bool {
-        let [left, right] = [left, right].map(Setting::spell).map(|text| match self {
-            Self::Duration => Some(text.parse::<Limit>().ok()?.duration()?.as_millis()),
+        let [left, right] = [left, right].map(setting::format).map(|text| match self {
+            Self::Duration => Some(text.parse::<Timeout>().ok()?.duration()?.as_millis()),
             Self::Size => {
                 Some(u128::from(text.parse::<ByteSize>().ok()?.as_u64())).filter(|it| *it > 0)
             }
@@ -193,17 +193,15 @@ mod tests {
 
     use super::*;
     use crate::document::Document;
-    use crate::{ConfigFile, Scope, Settings, Source, Sources, edit};
+    use crate::{ConfigFile, Definition, Settings, Source, Sources, edit};
 
-    fn of(kind: Kind) -> Setting {
-        Setting {
-            key: "some.key",
-            kind,
-            default: "",
-            scope: Scope::Call,
-            hot: true,
-            alias: None,
-            about: "",
+    /// A setting of this kind.
+    fn of(kind: Kind) -> &'static Definition {
+        match kind {
+            Kind::Paths => setting::PATHS_SCRIPTS,
+            Kind::Object => setting::SCRIPT_PROFILES,
+            Kind::Code => setting::SCRIPT_PREFIX,
+            _ => setting::PROMPT_MODEL,
         }
     }
 
@@ -213,13 +211,13 @@ mod tests {
         let lookup = Default::default();
         let (document, mut settings) = (Document::new(&file, text, &lookup), Settings::default());
         let value = document.root().unwrap().unwrap();
-        let read = document.read_setting(&of(kind), &value, &mut settings);
+        let read = document.read_setting(of(kind), &value, &mut settings);
         read.map(|()| settings).map_err(|error| error.to_string())
     }
 
     fn given(kind: Kind, text: &str, source: Source) -> Result<Settings, String> {
         let mut settings = Settings::default();
-        settings.set(&of(kind), &text.into(), source)?;
+        settings.set(of(kind), &text.into(), source)?;
         Ok(settings)
     }
 
@@ -228,12 +226,12 @@ mod tests {
         let text = r#"["./a,b:c", "/d", "${MCPX_TEST_UNSET:-e}", "~/f"]"#;
         let paths = from_file(Kind::Paths, text)
             .unwrap()
-            .paths(&of(Kind::Paths));
+            .get(setting::PATHS_SCRIPTS);
         let home = home_dir().unwrap().join("f");
         let expected = ["/project/a,b:c", "/d", "/project/e"].map(PathBuf::from);
         assert_eq!(paths, [&expected[..], &[home]].concat());
         let error = from_file(Kind::Paths, "[1]").unwrap_err();
-        assert!(error.ends_with(":1:1: some.key: it must be an array of paths"));
+        assert!(error.ends_with(":1:1: paths.scripts: it must be an array of paths"));
     }
 
     #[test]
@@ -242,7 +240,7 @@ mod tests {
         for source in [Source::Environment, Source::Flag] {
             for text in ["a,b::/c", r#"["a,b", "/c"]"#] {
                 let settings = given(Kind::Paths, text, source).unwrap();
-                assert_eq!(settings.paths(&of(Kind::Paths)), expected);
+                assert_eq!(settings.get(setting::PATHS_SCRIPTS), expected);
             }
         }
     }
@@ -250,12 +248,12 @@ mod tests {
     #[test]
     fn a_request_has_no_directory_for_a_path_to_start_from() {
         let error = given(Kind::Paths, "/a:b", Source::Request).unwrap_err();
-        assert_eq!(error, "some.key: `b` is not absolute");
+        assert_eq!(error, "paths.scripts: `b` is not absolute");
     }
 
     #[test]
     fn an_object_is_one_in_a_file_and_json_text_elsewhere() {
-        let object = |settings: Settings| Value::from(settings.object(&of(Kind::Object)));
+        let object = |settings: Settings| Value::from(settings.get(setting::SCRIPT_PROFILES));
         let text = r#"{ /* mine */ "a": ["${MCPX_TEST_UNSET:-b}", 1, true, null], }"#;
         let expected = json!({"a": ["b", 1, true, null]});
         assert_eq!(object(from_file(Kind::Object, text).unwrap()), expected);
@@ -275,7 +273,7 @@ mod tests {
             from_file(Kind::Code, &json!(code).to_string()),
             from_file(Kind::Code, r#"["  f(a, b);", "log(`${a}`);", ""]"#),
         ] {
-            assert_eq!(settings.unwrap().text(&of(Kind::Code)), code);
+            assert_eq!(settings.unwrap().get(setting::SCRIPT_PREFIX), code);
         }
     }
 
@@ -290,10 +288,11 @@ mod tests {
             (Kind::Paths, json!(["/a:${b}"])),
             (Kind::Object, json!({"a": ["${b}"]})),
         ] {
-            edit::put_setting(&sources, &file, &of(kind), Some(&value)).unwrap();
+            edit::put_setting(&sources, &file, of(kind), Some(&value)).unwrap();
             let held: Value = serde_json::from_slice(&fs::read(&file.path).unwrap()).unwrap();
-            let read = from_file(kind, &held["some"]["key"].to_string()).unwrap();
-            assert_eq!(read.show(&of(kind)).0, value);
+            let (group, name) = of(kind).group_and_name();
+            let read = from_file(kind, &held[group][name].to_string()).unwrap();
+            assert_eq!(read.show(of(kind)).0, value);
         }
     }
 

@@ -10,13 +10,13 @@ pub mod ceilings;
 mod credentials;
 mod declared;
 mod document;
-mod duration;
 pub mod edit;
 mod endpoint;
 mod entry;
 mod env_file;
 mod environment;
 mod expander;
+pub mod file;
 #[cfg(test)]
 mod fuzz;
 pub mod import;
@@ -35,7 +35,9 @@ mod settings;
 mod shown;
 mod sources;
 mod state;
+mod timeout;
 pub mod trust;
+mod typed;
 mod user_directory;
 mod variables;
 mod visibility;
@@ -48,7 +50,6 @@ pub use auth::{Auth, OAuth, PrivateKey};
 pub use cache::cache_dir;
 pub use credentials::{credentials_in, is_credential, sounds_secret};
 pub use declared::{Adapter, AdapterParam, AdapterTool, Api, Declared, ParamType, Watched};
-pub use duration::Limit;
 pub use endpoint::Endpoint;
 pub use environment::{Environment, Usage, Variables};
 pub use launch::{Launch, Program, Remote, Transport};
@@ -56,12 +57,14 @@ pub use location::Location;
 pub use pooling::{PoolScope, Pooling};
 pub use schema::schema;
 pub use server::{Protocol, Server};
-pub use setting::{Scope, Setting};
+pub use setting::{Definition, Scope, Setting};
 pub use settings::{Settings, Side, Source};
 pub use sources::{
     ConfigFile, Contents, Owner, Place, Sources, secrets_directory, xdg_directory_of,
 };
 pub use state::{DaemonFiles, StateDir};
+pub use timeout::Timeout;
+pub use typed::AuthMode;
 pub use visibility::{Profiles, ToolGlobs};
 
 pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
@@ -133,7 +136,7 @@ pub struct Config {
     /// What it took from its caller.
     pub usage: Usage,
     /// Of one file, before it is merged: its settings with their variables unexpanded.
-    written_settings: Vec<(&'static Setting, serde_json::Value)>,
+    written_settings: Vec<(&'static Definition, serde_json::Value)>,
 }
 
 impl Config {

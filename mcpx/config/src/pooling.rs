@@ -1,9 +1,23 @@
 //! How a server's processes are divided among callers.
 
-use crate::{Setting, Settings, setting};
+use crate::{Definition, Settings, setting};
 
-/// The words for whether an instance takes several calls at once.
-pub(crate) const SHARINGS: &[&str] = &["shared", "exclusive"];
+/// Whether an instance takes several calls at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    Shared,
+    Exclusive,
+}
+
+impl Sharing {
+    /// In the order of the variants.
+    pub(crate) const NAMES: &[&str] = &["shared", "exclusive"];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let mut all = [Self::Shared, Self::Exclusive].into_iter();
+        all.find(|sharing| Self::NAMES[*sharing as usize] == name)
+    }
+}
 
 /// What callers must have in common to use one instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +59,7 @@ impl PoolScope {
         Self::NAMES[self as usize]
     }
 
-    fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|scope| scope.name() == name)
     }
 }
@@ -63,7 +77,7 @@ impl Pooling {
     /// Takes one of the four keys, which is checked as its setting is.
     pub(crate) fn set(&mut self, key: &str, text: &str) -> Result<(), String> {
         let text = text.trim();
-        Setting::find(&format!("pool.{key}"))?.kind.parse(text)?;
+        Definition::find(&format!("pool.{key}"))?.kind.parse(text)?;
         match key {
             "sharing" => self.is_exclusive = Some(text == "exclusive"),
             "scope" => self.scope = PoolScope::named(text),
@@ -86,22 +100,22 @@ impl Pooling {
     }
 
     pub fn is_exclusive(&self, settings: &Settings) -> bool {
-        (self.is_exclusive).unwrap_or_else(|| settings.text(setting::POOL_SHARING) == "exclusive")
+        (self.is_exclusive)
+            .unwrap_or_else(|| settings.get(setting::POOL_SHARING) == Sharing::Exclusive)
     }
 
     pub fn scope(&self, settings: &Settings) -> PoolScope {
-        let by_default = || PoolScope::named(&settings.text(setting::POOL_SCOPE));
-        self.scope.or_else(by_default).expect("it is a scope")
+        (self.scope).unwrap_or_else(|| settings.get(setting::POOL_SCOPE))
     }
 
     /// A server's own `min` lifts the setting.
     pub fn max(&self, settings: &Settings) -> usize {
-        let by_default = || settings.count(setting::POOL_MAX).max(self.min.unwrap_or(0));
+        let by_default = || settings.get(setting::POOL_MAX).max(self.min.unwrap_or(0));
         self.max.unwrap_or_else(by_default) as usize
     }
 
     pub fn min(&self, settings: &Settings) -> usize {
-        let min = (self.min).unwrap_or_else(|| settings.count(setting::POOL_MIN));
+        let min = (self.min).unwrap_or_else(|| settings.get(setting::POOL_MIN));
         self.max(settings).min(min as usize)
     }
 }

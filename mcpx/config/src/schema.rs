@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use crate::auth_schema::auth;
 use crate::document::SERVERS_KEY;
 use crate::keys::{Key, Keys};
-use crate::pooling::SHARINGS;
+use crate::pooling::Sharing;
 use crate::server::OPTIONS;
 use crate::setting::{self, Kind};
 use crate::{PoolScope, Protocol, entry};
@@ -69,7 +69,7 @@ fn options() -> Value {
             or_variable(json!({ "type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$" }))
         }
         "description" => json!({ "type": "string" }),
-        "sharing" => value(Kind::Choice(SHARINGS)),
+        "sharing" => value(Kind::Choice(Sharing::NAMES)),
         "scope" => value(Kind::Choice(PoolScope::NAMES)),
         "max" => value(Kind::Count),
         "min" => value(Kind::Amount),

@@ -69,7 +69,7 @@ fn names_in(directory: &Path) -> impl Iterator<Item = String> + use<> {
 impl Scripts {
     /// Those of a command that runs in `here`. A daemon is in no one directory, and gives `None`.
     pub fn new(settings: &Settings, sources: &Sources, here: Option<&Path>) -> Self {
-        let listed = settings.paths(setting::PATHS_SCRIPTS);
+        let listed = settings.get(setting::PATHS_SCRIPTS);
         if !listed.is_empty() {
             return Self::of(listed);
         }

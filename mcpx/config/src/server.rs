@@ -8,9 +8,9 @@ use wildmatch::WildMatch;
 use crate::declared::Declared;
 use crate::document::Document;
 use crate::keys::{Key, Keys};
-use crate::pooling::SHARINGS;
+use crate::pooling::Sharing;
 use crate::setting::Kind;
-use crate::{Error, Launch, Limit, PoolScope, Pooling, ToolGlobs, variables};
+use crate::{Error, Launch, PoolScope, Pooling, Timeout, ToolGlobs, variables};
 
 /// The keys of the `mcpx` block, which adapters and APIs have too. Every `sharing` and `scope` is a
 /// choice, since without one a setting decides.
@@ -20,7 +20,7 @@ pub(crate) const OPTIONS: Keys = Keys {
         Key::optional("namespace", "Its name in commands and scripts"),
         Key::optional("description", "What it is for"),
         Key::optional("sharing", "Whether an instance takes several calls at once")
-            .one_of(SHARINGS),
+            .one_of(Sharing::NAMES),
         Key::optional("scope", "Which callers share an instance").one_of(PoolScope::NAMES),
         Key::optional("max", "The most instances that run at once"),
         Key::optional("min", "How many instances stay running"),
@@ -67,9 +67,9 @@ pub struct Server {
     /// The name of the server whose instances this alias uses.
     pub shares_with: Option<String>,
     pub protocol: Protocol,
-    pub call_timeout: Option<Limit>,
-    pub start_timeout: Option<Limit>,
-    pub idle_timeout: Option<Limit>,
+    pub call_timeout: Option<Timeout>,
+    pub start_timeout: Option<Timeout>,
+    pub idle_timeout: Option<Timeout>,
     pub pooling: Pooling,
     pub tools: ToolGlobs,
     pub profiles: Vec<String>,

@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use bytesize::ByteSize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use crate::setting::{self, Setting};
-use crate::{ConfigFile, Endpoint, Error, Limit};
+use crate::setting::{self, Definition, Setting};
+use crate::typed::{SettingType, Typed};
+use crate::{ConfigFile, Error};
+
+static DEFAULTS: LazyLock<BTreeMap<&str, Typed>> = LazyLock::new(|| {
+    let default = |row: &&Definition| (row.key, (row.convert)(&row.default_value()));
+    setting::ALL.iter().map(default).collect()
+});
 
 /// In rising order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,6 +77,7 @@ pub struct Settings(Arc<BTreeMap<&'static str, Held>>, Side);
 #[derive(Clone, Debug)]
 struct Held {
     value: Value,
+    typed: Typed,
     source: Source,
     file: Option<Arc<ConfigFile>>,
     /// What a runtime value hides.
@@ -95,13 +100,18 @@ impl Settings {
     }
 
     /// Checks `value`, and takes it unless a stronger source has given one.
-    pub fn set(&mut self, setting: &Setting, value: &Value, source: Source) -> Result<(), String> {
+    pub fn set(
+        &mut self,
+        setting: &Definition,
+        value: &Value,
+        source: Source,
+    ) -> Result<(), String> {
         self.take(setting, value, source, None)
     }
 
     pub(crate) fn take(
         &mut self,
-        setting: &Setting,
+        setting: &Definition,
         value: &Value,
         source: Source,
         file: Option<&ConfigFile>,
@@ -111,8 +121,10 @@ impl Settings {
             _ => file.map(|file| file.base.clone()),
         };
         let value = setting.kind.anchor(setting.accept(value)?, base.as_deref());
+        let value = value.map_err(|cause| format!("{}: {cause}", setting.key))?;
         let held = Held {
-            value: value.map_err(|cause| format!("{}: {cause}", setting.key))?,
+            typed: (setting.convert)(&value),
+            value,
             source,
             file: file.cloned().map(Arc::new),
             hidden: None,
@@ -128,7 +140,7 @@ impl Settings {
         Self(self.0, side)
     }
 
-    pub fn unset(&mut self, setting: &Setting) {
+    pub fn unset(&mut self, setting: &Definition) {
         Arc::make_mut(&mut self.0).remove(setting.key);
     }
 
@@ -152,7 +164,7 @@ impl Settings {
 
     /// Puts back the values of `started` that a running daemon cannot change, and gives the
     /// settings that would have changed.
-    pub fn keep_cold(&mut self, started: &Self) -> Vec<&'static Setting> {
+    pub fn keep_cold(&mut self, started: &Self) -> Vec<&'static Definition> {
         let mut changed = Vec::new();
         for setting in setting::ALL.iter().filter(|setting| !setting.hot) {
             if !started.has(setting, &self.show(setting).0) {
@@ -170,7 +182,7 @@ impl Settings {
     }
 
     /// Whether this checked value is in force, or would be but for a runtime value.
-    pub fn has(&self, setting: &Setting, value: &Value) -> bool {
+    pub fn has(&self, setting: &Definition, value: &Value) -> bool {
         let hidden = self
             .0
             .get(setting.key)
@@ -180,13 +192,14 @@ impl Settings {
     }
 
     /// The settings that some source has given a value.
-    pub fn given(&self) -> impl Iterator<Item = (&'static Setting, &Value)> {
-        let given = |setting: &&'static Setting| Some((*setting, &self.0.get(setting.key)?.value));
+    pub fn given(&self) -> impl Iterator<Item = (&'static Definition, &Value)> {
+        let given =
+            |setting: &&'static Definition| Some((*setting, &self.0.get(setting.key)?.value));
         setting::ALL.iter().filter_map(given)
     }
 
-    /// For printing a setting back. Code that acts on one uses the typed readers below.
-    pub fn show(&self, setting: &Setting) -> (Value, Source) {
+    /// For printing a setting back. Code that acts on one uses `get`.
+    pub fn show(&self, setting: &Definition) -> (Value, Source) {
         match self.0.get(setting.key) {
             Some(held) => (held.value.clone(), held.source),
             None => (setting.default_value(), Source::Default),
@@ -194,12 +207,12 @@ impl Settings {
     }
 
     /// The config file that the value in force came from, if it came from one.
-    pub fn file_of(&self, setting: &Setting) -> Option<&ConfigFile> {
+    pub fn file_of(&self, setting: &Definition) -> Option<&ConfigFile> {
         self.0.get(setting.key)?.file.as_deref()
     }
 
     /// The file, variable or flag that gave the value in force.
-    pub fn origin(&self, setting: &Setting) -> Option<String> {
+    pub fn origin(&self, setting: &Definition) -> Option<String> {
         match self.0.get(setting.key)?.source {
             Source::Environment => Some(setting.variable()),
             Source::Flag => Some(format!("--{}", setting.flag())),
@@ -207,54 +220,18 @@ impl Settings {
         }
     }
 
-    fn read(&self, setting: &Setting) -> Value {
-        let default = setting.default_value();
-        let value = self.0.get(setting.key).map_or(&default, |held| &held.value);
+    /// The value in force. This is the one place where the ledger sees a setting being read.
+    pub fn get<T: SettingType>(&self, setting: &Setting<T>) -> T {
+        let default = &DEFAULTS[setting.key];
+        let value = self.0.get(setting.key).map_or(default, |held| &held.typed);
+        let [value, default] = [value, default].map(|typed| {
+            let typed = typed.downcast_ref::<T>();
+            typed.expect("it was converted by this setting's row")
+        });
         let entry = match setting.has_sides() {
             true => setting.entry().facet(self.1.name()),
             false => setting.entry(),
         };
-        entry.read(value.clone(), &default)
-    }
-
-    pub fn text(&self, setting: &Setting) -> String {
-        Setting::spell(&self.read(setting))
-    }
-
-    pub fn limit(&self, setting: &Setting) -> Limit {
-        self.text(setting).parse().expect("it is a duration")
-    }
-
-    pub fn count(&self, setting: &Setting) -> u32 {
-        self.text(setting).parse().expect("it is a count")
-    }
-
-    pub fn bytes(&self, setting: &Setting) -> u64 {
-        let size: ByteSize = self.text(setting).parse().expect("it is a size");
-        size.as_u64()
-    }
-
-    pub fn is_on(&self, setting: &Setting) -> bool {
-        self.read(setting) == true
-    }
-
-    pub fn port(&self, setting: &Setting) -> Option<u16> {
-        self.text(setting).parse().ok()
-    }
-
-    pub fn names(&self, setting: &Setting) -> Vec<String> {
-        serde_json::from_value(self.read(setting)).expect("it is a list of names")
-    }
-
-    pub fn paths(&self, setting: &Setting) -> Vec<PathBuf> {
-        serde_json::from_value(self.read(setting)).expect("it is a list of paths")
-    }
-
-    pub fn object(&self, setting: &Setting) -> Map<String, Value> {
-        serde_json::from_value(self.read(setting)).expect("it is an object")
-    }
-
-    pub fn endpoint(&self, setting: &Setting) -> Option<Endpoint> {
-        self.text(setting).parse().ok()
+        entry.read(value.clone(), default)
     }
 }

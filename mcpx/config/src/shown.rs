@@ -27,7 +27,8 @@ impl Sources {
                 let entry = &written[SERVERS_KEY][&server.name];
                 servers.insert(server.name.clone(), mask_server(entry));
             }
-            let is_from_here = |it: &&&setting::Setting| config.settings.file_of(it) == Some(file);
+            let is_from_here =
+                |it: &&&setting::Definition| config.settings.file_of(it) == Some(file);
             for setting in setting::ALL.iter().filter(is_from_here) {
                 let (group, name) = setting.group_and_name();
                 let value = written.get(setting.key).unwrap_or(&written[group][name]);

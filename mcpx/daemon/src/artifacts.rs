@@ -34,7 +34,7 @@ impl Context {
         }
         let settings = &self.caller.settings;
         let (id, now) = (&crate::random_token()[..ID_DIGITS], Timestamp::now());
-        let ttl = settings.limit(setting::ARTIFACTS_TTL).duration();
+        let ttl = settings.get(setting::ARTIFACTS_TTL).duration();
         let expires = ttl.and_then(|ttl| now.checked_add(ttl).ok());
         let artifact = Artifact {
             id: id.to_owned(),
@@ -47,7 +47,7 @@ impl Context {
             session: self.caller.session.clone(),
             token: self.caller.token.clone(),
         };
-        let (store, quota) = (&self.daemon.store, settings.bytes(setting::ARTIFACTS_QUOTA));
+        let (store, quota) = (&self.daemon.store, settings.get(setting::ARTIFACTS_QUOTA));
         let saved = store.save_artifact(artifact.clone(), bytes, expires, quota);
         if let Err(Full(left)) = saved.await? {
             let cause = format!(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, HeaderValue};
 use mcpx_api::{SETTINGS_HEADER, WARNING_HEADER};
-use mcpx_config::{Scope, Setting, Settings, Source};
+use mcpx_config::{Definition, Scope, Settings, Source};
 use mcpx_upstream::{Busy, Caller, Upstream};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::{Map, Value};
@@ -228,7 +228,7 @@ fn apply_settings(
         Failure::invalid(format!("X-Mcpx-Settings must be a JSON object: {error}"))
     })?;
     for (key, value) in &given {
-        let setting = Setting::find(key).map_err(Failure::invalid)?;
+        let setting = Definition::find(key).map_err(Failure::invalid)?;
         if !setting.scope.reaches_daemon() {
             setting.check_runtime().map_err(Failure::invalid)?;
         }

@@ -5,8 +5,8 @@ use std::thread;
 use std::time::Duration;
 
 use mcpx_config::{
-    Config, Contents, Declared, Environment, Error, Setting, Settings, Source, Sources, ceilings,
-    setting,
+    Config, Contents, Declared, Definition, Environment, Error, Settings, Source, Sources,
+    ceilings, setting,
 };
 use mcpx_store::Store;
 use mcpx_upstream::{Pools, Upstream};
@@ -160,7 +160,7 @@ impl LiveConfig {
     /// Why a request may not give a setting this checked value or, given none, take its value away.
     pub(crate) fn check_ceiling(
         &self,
-        setting: &Setting,
+        setting: &Definition,
         value: Option<&Value>,
         is_persisted: bool,
     ) -> Result<(), String> {
@@ -180,7 +180,7 @@ impl LiveConfig {
 
     /// Gives a setting a value until the daemon stops or, given none, takes that away. A value that
     /// does not fit the rest of the config changes nothing.
-    pub(crate) fn set(&self, setting: &Setting, value: Option<&Value>) -> Result<(), String> {
+    pub(crate) fn set(&self, setting: &Definition, value: Option<&Value>) -> Result<(), String> {
         let mut state = self.state.lock().unwrap();
         let mut runtime = state.runtime.clone();
         match value {
@@ -203,7 +203,7 @@ impl LiveConfig {
     }
 
     /// Gives the settings whose change must wait for a restart.
-    fn merge_settings(&self, state: &mut State) -> Vec<&'static Setting> {
+    fn merge_settings(&self, state: &mut State) -> Vec<&'static Definition> {
         let mut settings = state.from_files.clone();
         settings.overlay(&self.given);
         settings.lay_runtime(&state.runtime);
@@ -216,7 +216,7 @@ impl LiveConfig {
 }
 
 /// A runtime value beats every caller's own, so a wrong one would fail them all.
-fn check_fit(setting: &Setting, value: &Value, config: &Snapshot) -> Result<(), String> {
+fn check_fit(setting: &Definition, value: &Value, config: &Snapshot) -> Result<(), String> {
     if setting.key != setting::MCP_PASSTHROUGH.key {
         return Ok(());
     }

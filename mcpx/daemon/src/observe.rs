@@ -58,8 +58,8 @@ impl Context {
 /// Prunes the log before any later query of it.
 pub(crate) fn prune(daemon: &Daemon, settings: &Settings) {
     daemon.store.retain(Retention {
-        max_age: settings.limit(setting::LOG_MAX_AGE).duration(),
-        max_bytes: Some(settings.bytes(setting::LOG_MAX_SIZE)).filter(|bytes| *bytes > 0),
+        max_age: settings.get(setting::LOG_MAX_AGE).duration(),
+        max_bytes: Some(settings.get(setting::LOG_MAX_SIZE)).filter(|bytes| *bytes > 0),
     });
 }
 

@@ -22,7 +22,7 @@ const COMPLETION_RATE: Rule = Rule("completions.rate-limit");
 
 pub(crate) struct Rate {
     rule: Rule,
-    setting: &'static Setting,
+    setting: &'static Setting<u32>,
     what: &'static str,
 }
 
@@ -48,7 +48,7 @@ pub(crate) struct Allowances(Mutex<HashMap<Account, Instant>>);
 impl Context {
     /// Takes one request from the caller's allowance. One that is refused costs nothing.
     pub(crate) fn spend(&self, rate: &Rate) -> Result<(), Failure> {
-        let limit = self.caller.settings.count(rate.setting);
+        let limit = self.caller.settings.get(rate.setting);
         let Some(cost) = MINUTE.checked_div(limit) else {
             return Ok(());
         };

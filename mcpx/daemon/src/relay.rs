@@ -163,7 +163,7 @@ impl Context {
         let mut caller = self.caller.clone();
         if !caller.revision.is_modern()
             || self.is_raw
-            || caller.settings.names(setting::MCP_PASSTHROUGH).is_empty()
+            || caller.settings.get(setting::MCP_PASSTHROUGH).is_empty()
         {
             caller.capabilities = with_tasks_extension(caller.capabilities);
         }

@@ -14,7 +14,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use axum::{Router, middleware};
 use mcpx_api::{Status, VERSION, VERSION_HEADER};
-use mcpx_config::{DaemonFiles, Limit, Settings, Sources, StateDir, setting};
+use mcpx_config::{AuthMode, DaemonFiles, Settings, Sources, StateDir, Timeout, setting};
 use mcpx_store::Store;
 use mcpx_upstream::{Activity, Pools, Upstream};
 use tokio::net::{TcpListener, UnixListener};
@@ -219,13 +219,13 @@ impl Daemon {
         let mut reloads = self.config.reloads();
         while self.owns_socket() {
             let config = self.config.current();
-            let idle_exit = config.settings.limit(setting::DAEMON_IDLE_EXIT);
+            let idle_exit = config.settings.get(setting::DAEMON_IDLE_EXIT);
             // No TCP caller could start the daemon again.
             if self.endpoint.is_none() && self.is_of_no_use(idle_exit) {
                 return;
             }
             let pause = idle_exit.duration().unwrap_or(Duration::MAX);
-            (self.sessions).close_vanished(config.settings.limit(setting::DAEMON_LEASE_TTL));
+            (self.sessions).close_vanished(config.settings.get(setting::DAEMON_LEASE_TTL));
             // A snapshot would keep the servers of an old config running.
             drop(config);
             let pause = (pause / 4).clamp(Duration::from_millis(10), Duration::from_secs(1));
@@ -233,7 +233,7 @@ impl Daemon {
         }
     }
 
-    fn is_of_no_use(&self, idle_exit: Limit) -> bool {
+    fn is_of_no_use(&self, idle_exit: Timeout) -> bool {
         let moment = "1ms".parse().expect("it is a duration");
         self.activity.has_been_idle_for(idle_exit)
             || (env::var_os(ON_DEMAND_VARIABLE).is_some()
@@ -288,7 +288,7 @@ struct Tcp {
 /// Whether a daemon with these settings could listen, once the one on `freed_port` has ended.
 pub fn check_tcp(settings: &Settings, freed_port: Option<u16>) -> Result<(), StartError> {
     let (ip, _) = tcp_terms(settings)?;
-    let Some(port) = settings.port(setting::DAEMON_PORT) else {
+    let Some(port) = settings.get(setting::DAEMON_PORT) else {
         return Ok(());
     };
     let wanted = SocketAddr::new(ip, if Some(port) == freed_port { 0 } else { port });
@@ -305,11 +305,8 @@ fn cannot_listen(wanted: SocketAddr) -> impl FnOnce(io::Error) -> StartError {
 
 /// The address, and whether its callers need a token.
 fn tcp_terms(settings: &Settings) -> Result<(IpAddr, bool), StartError> {
-    let ip: IpAddr = settings
-        .text(setting::DAEMON_ADDRESS)
-        .parse()
-        .expect("it is an address");
-    let needs_token = settings.text(setting::AUTH_MODE) != "off";
+    let ip = settings.get(setting::DAEMON_ADDRESS);
+    let needs_token = settings.get(setting::AUTH_MODE) == AuthMode::Token;
     if OFF_ONLY_ON_LOOPBACK.refuses(!needs_token && !ip.is_loopback()) {
         let cause =
             format!("auth.mode can be off only on a loopback address, and daemon.address is {ip}");
@@ -320,7 +317,7 @@ fn tcp_terms(settings: &Settings) -> Result<(IpAddr, bool), StartError> {
 
 async fn bind_tcp(settings: &Settings, state: &StateDir) -> Result<Option<Tcp>, StartError> {
     let (ip, needs_token) = tcp_terms(settings)?;
-    let Some(port) = settings.port(setting::DAEMON_PORT) else {
+    let Some(port) = settings.get(setting::DAEMON_PORT) else {
         return Ok(None);
     };
     let token = needs_token

@@ -40,9 +40,10 @@ pub(crate) fn withhold_hooks(
         if is_callers || code.trim().is_empty() {
             continue;
         }
-        let level = |setting| Autonomy::named(&settings.text(setting));
-        let Grant { level, lowered } =
-            grant(level(setting::HOOKS_AUTONOMY), level(setting::AUTONOMY_MAX));
+        let Grant { level, lowered } = grant(
+            settings.get(setting::HOOKS_AUTONOMY),
+            settings.get(setting::AUTONOMY_MAX),
+        );
         let shown = match level {
             Autonomy::Run => continue,
             Autonomy::Ask if confirm(&format!("{code}\nRun this, the configured {key}?")) => {

@@ -85,7 +85,7 @@ impl Database {
 
 /// The parameter of `IS_OWNERS`.
 fn only(daemon: &str) -> Option<&str> {
-    OWN_RECORDS.refuses(true).then_some(daemon)
+    OWN_RECORDS.is_enforced().then_some(daemon)
 }
 
 /// Stores this daemon's limit of age, and gives that of each daemon which has one.

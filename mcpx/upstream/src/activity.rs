@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use mcpx_config::Limit;
+use mcpx_config::Timeout;
 
 /// When the last use ended. Each use in progress shares the cell.
 pub struct Activity(Arc<Mutex<Instant>>);
@@ -22,7 +22,7 @@ impl Activity {
         Busy(self.0.clone())
     }
 
-    pub fn has_been_idle_for(&self, limit: Limit) -> bool {
+    pub fn has_been_idle_for(&self, limit: Timeout) -> bool {
         Arc::strong_count(&self.0) == 1 && limit.is_reached_by(self.0.lock().unwrap().elapsed())
     }
 }

@@ -4,7 +4,7 @@ use std::future::pending;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use mcpx_config::Limit;
+use mcpx_config::Timeout;
 use mcpx_wire::{Json, Level, Object, Rule, meta};
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{Notify, watch};
@@ -109,7 +109,7 @@ impl Call {
     }
 
     /// Returns when the call has run out of time.
-    pub(crate) async fn outlasts(&self, limit: Limit) {
+    pub(crate) async fn outlasts(&self, limit: Timeout) {
         let Some(limit) = limit.duration() else {
             return pending().await;
         };

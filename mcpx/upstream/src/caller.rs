@@ -129,7 +129,7 @@ impl Caller {
 
     /// Its token, within which alone its session, directory and pid mean anything.
     pub(crate) fn tenant(&self) -> Option<&str> {
-        (self.token.as_deref()).filter(|_| OWN_INSTANCES.refuses(true))
+        (self.token.as_deref()).filter(|_| OWN_INSTANCES.is_enforced())
     }
 
     /// What the pools call this caller's session of that name.

@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcpx_config::{Launch, Limit, Program, Protocol, Server, Transport};
+use mcpx_config::{Launch, Program, Protocol, Server, Timeout, Transport};
 use mcpx_wire::{Object, Revision, RpcError, method};
 use serde_json::json;
 use tokio::time::{Instant, timeout};
@@ -44,7 +44,7 @@ pub(crate) struct Handshake<'a> {
     pub(crate) preferred: Option<Era>,
     /// Becomes true if the server is stopped meanwhile.
     pub(crate) called_off: tokio::sync::watch::Receiver<bool>,
-    pub(crate) limit: Limit,
+    pub(crate) limit: Timeout,
     pub(crate) deadline: Option<Instant>,
 }
 

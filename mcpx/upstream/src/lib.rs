@@ -31,7 +31,7 @@ mod unsent;
 mod upstream;
 mod watch;
 
-use mcpx_config::Limit;
+use mcpx_config::Timeout;
 use mcpx_wire::{RpcError, Rule};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
@@ -117,7 +117,7 @@ pub enum Error {
     #[error("answered with HTTP {1}")]
     Status(u16, String),
     #[error("timed out after {0}")]
-    Timeout(Limit),
+    Timeout(Timeout),
     #[error("gave an unusable answer: {0}")]
     Malformed(String),
     #[error("answered with an error: {0}")]
@@ -157,7 +157,7 @@ async fn until<T>(deadline: Option<Instant>, work: impl Future<Output = T>) -> O
 }
 
 pub async fn in_time<T>(
-    limit: Limit,
+    limit: Timeout,
     work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
     let deadline = limit.duration().map(|limit| Instant::now() + limit);

@@ -272,7 +272,7 @@ pub(crate) async fn fetch(
     if list == List::Tools && instance.mirrors_headers() {
         items.retain(|tool| {
             let fault = Mirrored::of(&tool.definition).err();
-            let fault = fault.filter(|_| VALID_HEADERS.refuses(true));
+            let fault = fault.filter(|_| VALID_HEADERS.is_enforced());
             let warn = |fault| connection.warn(&format!("left out `{}`: {fault}", tool.key));
             fault.map(warn).is_none()
         });

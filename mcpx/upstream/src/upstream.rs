@@ -337,7 +337,7 @@ impl Upstream {
     }
 
     pub(crate) fn patience(&self, caller: &Caller) -> Patience {
-        let limit = |own: Option<_>, setting| own.unwrap_or_else(|| caller.settings.limit(setting));
+        let limit = |own: Option<_>, setting| own.unwrap_or_else(|| caller.settings.get(setting));
         Patience {
             start: limit(self.config.start_timeout, setting::POOL_START_TIMEOUT),
             call: limit(self.config.call_timeout, setting::POOL_CALL_TIMEOUT),

@@ -31,3 +31,8 @@ pub use method::{Method, Role};
 pub use question::{KNOWN_STATE, ONLY_IF_DECLARED, Question, host_of_visit, require_no_state};
 pub use revision::Revision;
 pub use rule::Rule;
+
+/// The text without the byte-order mark that some editors and servers put first.
+pub fn strip_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
+}

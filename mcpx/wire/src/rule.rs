@@ -13,6 +13,13 @@ impl Rule {
         probe::entry("rule", self.0).refuses(violated)
     }
 
+    /// Whether the rule applies, for code that has already found its case. Only the ledger
+    /// switches a rule off.
+    #[must_use]
+    pub fn is_enforced(self) -> bool {
+        self.refuses(true)
+    }
+
     pub fn declaration(self) -> probe::Declaration {
         probe::Declaration::new("rule", self.0)
     }

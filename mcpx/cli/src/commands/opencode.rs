@@ -137,7 +137,7 @@ impl App {
         let query = Query {
             since: mcpx_daemon::since_ms(since).map_err(Error::usage)?,
             database: locate(database)?,
-            top: self.local.settings().count(setting::STATS_TOP),
+            top: self.local.settings().get(setting::STATS_TOP),
         };
         if dimension == Dimension::Tools {
             let rows = query.rows(TOOL_USE, |row| {

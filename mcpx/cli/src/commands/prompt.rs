@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use mcpx_api::{
     Autonomy, Diagnosis, ExecOptions, Intent, Nothing, Plan, PlanStatus, RecipeParam, ops,
 };
-use mcpx_config::{Setting, Source, setting};
+use mcpx_config::{Source, setting};
 use mcpx_daemon::recipes::{MAX_CANDIDATES, book, matching};
 use mcpx_script::autonomy::{self, Grant};
 use mcpx_script::recipe;
@@ -32,7 +32,7 @@ impl App {
         let pairs = words.iter().rev().take_while(|word| is_pair(word)).count();
         let (words, pairs) = words.split_at((words.len() - pairs).max(1));
         let mut scripts = self.trusted_scripts();
-        if Setting::spell(&self.local.settings().show(setting::PROMPT_AUTONOMY).0) == "run" {
+        if setting::format(&self.local.settings().show(setting::PROMPT_AUTONOMY).0) == "run" {
             super::diagnose::warn_of_untrusted(&scripts);
             scripts = scripts.trusted();
         }
@@ -44,8 +44,8 @@ impl App {
             .take(MAX_CANDIDATES)
             .map(|it| it.recipe.clone());
         let own = self.local.endpoint().map(|_| {
-            let asked = self.local.settings().text(setting::PROMPT_AUTONOMY);
-            autonomy::grant(Autonomy::named(&asked), self.own_ceiling())
+            let asked = self.local.settings().get(setting::PROMPT_AUTONOMY);
+            autonomy::grant(asked, self.own_ceiling())
         });
         let intent = Intent {
             prompt,
@@ -78,11 +78,11 @@ impl App {
 
     pub(super) fn autonomy_flag(&self) -> Option<Autonomy> {
         let (level, source) = self.local.given.show(setting::PROMPT_AUTONOMY);
-        (source == Source::Flag).then(|| Autonomy::named(&Setting::spell(&level)))
+        (source == Source::Flag).then(|| Autonomy::named(&setting::format(&level)))
     }
 
     fn own_ceiling(&self) -> Autonomy {
-        Autonomy::named(&self.local.settings().text(setting::AUTONOMY_MAX))
+        self.local.settings().get(setting::AUTONOMY_MAX)
     }
 
     /// Under the ceiling of the running daemon, or else of the one that would start. The daemon of
@@ -93,7 +93,7 @@ impl App {
             Some(daemon) => {
                 let key = setting::AUTONOMY_MAX.key;
                 let held = daemon.ask_about::<ops::GetSetting>(key, &Nothing {})?;
-                let held = Autonomy::named(&Setting::spell(&held.value));
+                let held = Autonomy::named(&setting::format(&held.value));
                 (self.local.endpoint()).map_or(held, |_| held.min(self.own_ceiling()))
             }
             None => self.own_ceiling(),

@@ -1,7 +1,7 @@
 //! Commands that show the config, and show and change settings.
 
 use mcpx_api::{Persist, SettingChange, SettingValue, ops};
-use mcpx_config::{Scope, Setting, Settings, Source, edit, setting};
+use mcpx_config::{Definition, Scope, Settings, Source, edit, setting};
 use mcpx_daemon::describe_setting;
 use serde_json::{Value, json};
 
@@ -32,7 +32,7 @@ impl App {
             let origin = row.origin.as_ref().map(|origin| format!(" {origin}"));
             [
                 row.key.clone(),
-                output::summary(&Setting::spell(&row.value)),
+                output::summary(&setting::format(&row.value)),
                 row.source.clone() + &origin.unwrap_or_default(),
                 row.description.clone(),
             ]
@@ -40,11 +40,11 @@ impl App {
     }
 
     pub(super) fn get_setting(&self, key: &str) -> Result {
-        let setting = Setting::find(key).map_err(Error::usage)?;
+        let setting = Definition::find(key).map_err(Error::usage)?;
         self.local.check_daemon_settings()?;
         let row = self.seen(&[setting])?.remove(0);
         self.format
-            .show(&row, |row| Setting::spell(&row.value) + "\n")
+            .show(&row, |row| setting::format(&row.value) + "\n")
     }
 
     pub(super) fn change_setting(
@@ -53,7 +53,7 @@ impl App {
         value: Option<Value>,
         persist: Option<Place>,
     ) -> Result {
-        let setting = Setting::find(key).map_err(Error::usage)?;
+        let setting = Definition::find(key).map_err(Error::usage)?;
         let row = match (value, persist) {
             (Some(value), None) => self.hold(setting, &value)?,
             (value, _) => {
@@ -85,19 +85,19 @@ impl App {
             }
         };
         self.format.show(&row, |row| {
-            format!("{key} = {} ({})", Setting::spell(&row.value), row.source)
+            format!("{key} = {} ({})", setting::format(&row.value), row.source)
         })
     }
 
     /// What `restart --daemon` would make of a setting. Until then, the daemon warns.
-    fn after_restart(&self, setting: &Setting) -> Result<SettingValue> {
+    fn after_restart(&self, setting: &Definition) -> Result<SettingValue> {
         let mut held = self.local.held_settings()?.into_iter().flatten();
         let flag = held.find(|row| row.key == setting.key && row.source == Source::Flag.name());
         Ok(flag.unwrap_or_else(|| describe_setting(setting, &self.local.settings())))
     }
 
     /// Has the daemon hold a value until it stops.
-    fn hold(&self, setting: &Setting, value: &Value) -> Result<SettingValue> {
+    fn hold(&self, setting: &Definition, value: &Value) -> Result<SettingValue> {
         setting.check_runtime().map_err(Error::usage)?;
         // As in a flag, a path starts from this command's directory.
         let mut typed = Settings::default();
@@ -111,7 +111,7 @@ impl App {
 
     /// The values that would hold for a call made now. No daemon is started, since that would act
     /// on them.
-    fn seen(&self, wanted: &[&Setting]) -> Result<Vec<SettingValue>> {
+    fn seen(&self, wanted: &[&Definition]) -> Result<Vec<SettingValue>> {
         let local = &self.local;
         let needs_daemon = wanted.iter().any(|setting| setting.scope.reaches_daemon());
         let held = needs_daemon
@@ -128,7 +128,7 @@ impl App {
                 .for_each(output::warn_once);
         }
         let own = local.settings();
-        let row = |setting: &&Setting| {
+        let row = |setting: &&Definition| {
             let held = held.iter().flatten().find(|row| row.key == setting.key);
             let prevails = |row: &&SettingValue| match (setting.scope, local.given.show(setting).1)
             {

@@ -1,7 +1,7 @@
 //! `api --spec`: an API that no config declares, which the command itself calls.
 
 use mcpx_api::Tools;
-use mcpx_config::{Api, Setting, setting};
+use mcpx_config::{Api, Setting, Timeout, setting};
 use mcpx_upstream::{Catalog, HttpApi};
 use mcpx_wire::Object;
 use serde_json::{Map, Value, json};
@@ -35,11 +35,11 @@ impl App {
 
     fn within<T>(
         &self,
-        setting: &Setting,
+        setting: &Setting<Timeout>,
         runtime: &Runtime,
         work: impl Future<Output = std::result::Result<T, mcpx_upstream::Error>>,
     ) -> Result<T> {
-        let limit = self.local.settings().limit(setting);
+        let limit = self.local.settings().get(setting);
         let done = runtime.block_on(mcpx_upstream::in_time(limit, work));
         done.map_err(|error| {
             let exit = if error.is_timeout() {

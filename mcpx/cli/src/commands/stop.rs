@@ -4,7 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use mcpx_api::{Nothing, Op, Persist, SettingValue, Stopped, ops};
-use mcpx_config::{DaemonFiles, Setting, Settings, Source};
+use mcpx_config::{DaemonFiles, Definition, Settings, Source};
 use rustix::process::{Signal, kill_process};
 
 use super::App;
@@ -91,7 +91,7 @@ impl App {
 
     /// Keeps a flag of the old daemon, unless this command gives that setting.
     fn inherit(&self, row: &SettingValue, flags: &mut Settings) {
-        if let Ok(setting) = Setting::find(&row.key)
+        if let Ok(setting) = Definition::find(&row.key)
             && row.source == Source::Flag.name()
             && self.local.given.show(setting).1 == Source::Default
         {

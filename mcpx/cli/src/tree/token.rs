@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use mcpx_config::Limit;
+use mcpx_config::Timeout;
 use mcpx_daemon::tokens::Level;
 
 #[derive(Subcommand)]
@@ -19,7 +19,7 @@ pub(crate) enum TokenCommand {
         tools: Option<Vec<String>>,
         /// How long it holds, such as 12h or 30d; without it, until it is revoked
         #[arg(long, value_name = "DURATION")]
-        expires: Option<Limit>,
+        expires: Option<Timeout>,
     },
     /// List the tokens, without their secrets
     List,

@@ -11,7 +11,7 @@ use serde_json::Value as Json;
 use super::{BLOCK, DESCRIPTION, DISABLED, Fields, NAME};
 use crate::keys::{Key, Keys};
 use crate::{
-    Error, Launch, Limit, Owner, Program, Server, Settings, setting, shown, user_directory,
+    Error, Launch, Owner, Program, Server, Settings, Timeout, setting, shown, user_directory,
 };
 
 pub(super) const KEYS: Keys = Keys {
@@ -77,7 +77,7 @@ pub struct AdapterTool {
     /// The parameter that is the program's input, and no argument.
     pub stdin: Option<String>,
     pub prints_json: bool,
-    pub timeout: Limit,
+    pub timeout: Timeout,
     /// Whether the program takes `--` to mean that no option follows.
     pub has_end_of_options: bool,
 }
@@ -185,10 +185,10 @@ pub(super) fn parse(
 }
 
 /// A tool that is given long must not be cut short by the limit on all calls.
-fn longer_than_usual(limits: &[Limit], settings: &Settings) -> Option<Limit> {
-    let length = |limit: &Limit| limit.duration().unwrap_or(Duration::MAX);
+fn longer_than_usual(limits: &[Timeout], settings: &Settings) -> Option<Timeout> {
+    let length = |limit: &Timeout| limit.duration().unwrap_or(Duration::MAX);
     let longest = limits.iter().copied().max_by_key(length)?;
-    (length(&longest) > length(&settings.limit(setting::POOL_CALL_TIMEOUT))).then_some(longest)
+    (length(&longest) > length(&settings.get(setting::POOL_CALL_TIMEOUT))).then_some(longest)
 }
 
 /// Watches the program or, while there is none, each place where it may appear.
@@ -207,7 +207,7 @@ fn can_run(program: &Program, fields: &Fields<'_, '_>) -> bool {
     found.is_some()
 }
 
-fn tool(fields: &Fields<'_, '_>, timeout: Limit) -> Result<AdapterTool, Error> {
+fn tool(fields: &Fields<'_, '_>, timeout: Timeout) -> Result<AdapterTool, Error> {
     fields.refuse_unknown()?;
     let mut params = Vec::<AdapterParam>::new();
     for entry in fields.items("params")? {

@@ -7,7 +7,7 @@ use jsonc_parser::ast::{ObjectProp, Value};
 
 use crate::document::Document;
 use crate::keys::Keys;
-use crate::{Error, Limit};
+use crate::{Error, Timeout};
 
 pub(super) struct Fields<'v, 'a> {
     pub(super) document: &'v Document<'a>,
@@ -93,8 +93,8 @@ impl<'v, 'a> Fields<'v, 'a> {
         }
     }
 
-    pub(super) fn limit(&self, key: &str) -> Result<Option<Limit>, Error> {
-        let limit = self.text(key)?.map(|text| text.parse::<Limit>());
+    pub(super) fn limit(&self, key: &str) -> Result<Option<Timeout>, Error> {
+        let limit = self.text(key)?.map(|text| text.parse::<Timeout>());
         (limit.transpose()).map_err(|cause| self.fault(key, format!("is wrong: {cause}")))
     }
 

@@ -68,7 +68,7 @@ impl Declared {
     }
 
     /// The one that lists its files.
-    pub fn setting(self) -> &'static Setting {
+    pub fn setting(self) -> &'static Setting<Vec<PathBuf>> {
         match self {
             Self::Adapter => setting::PATHS_ADAPTERS,
             Self::Api => setting::PATHS_APIS,
@@ -99,7 +99,7 @@ pub(crate) fn add_to(
 ) {
     let mut taken = HashMap::from_iter(config.servers.iter().map(|it| (it.name.clone(), 2)));
     for kind in Declared::ALL {
-        for mut server in read(kind, &settings.paths(kind.setting()), settings, lookup) {
+        for mut server in read(kind, &settings.get(kind.setting()), settings, lookup) {
             if is_allowed(kind, &server) {
                 server.name = unused(&server.name, &mut taken);
                 config.servers.push(server);

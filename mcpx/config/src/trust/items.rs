@@ -4,56 +4,59 @@ use bytesize::ByteSize;
 use serde_json::{Value, json};
 
 use crate::credentials::{credentials_in, is_credential};
+use crate::definitions;
 use crate::environment::{Lookup, steers_programs};
-use crate::setting::{self, Kind, Setting};
+use crate::setting::{self, Definition, Kind};
 use crate::variables::{self, WORKSPACE};
-use crate::{Config, ConfigFile, Declared, Limit, Server, Settings, ceilings, declared, env_file};
+use crate::{
+    Config, ConfigFile, Declared, Server, Settings, Timeout, ceilings, declared, env_file,
+};
 
 /// They shape output, patience, and what is kept of the project's own records. Any setting that is
 /// not listed needs trust, so a new one is safe by default.
-const HARMLESS: &[&Setting] = &[
-    setting::ARTIFACTS_TTL,
-    setting::ASK_WAIT,
-    setting::CATALOG_BUDGET,
-    setting::DAEMON_IDLE_EXIT,
-    setting::DAEMON_LEASE_TTL,
-    setting::DAEMON_TIMEOUT,
-    setting::DIAGNOSE_PREFLIGHT,
-    setting::ELICIT_TTL,
-    setting::EXEC_INLINE_LIMIT,
-    setting::LOG_MAX_AGE,
-    setting::LOG_MAX_SIZE,
-    setting::LOG_QUERY_LIMIT,
-    setting::LOG_QUERY_TIMEOUT,
-    setting::PLUGIN_ANNOTATE,
-    setting::PLUGIN_DISCOVERY_RETRY,
-    setting::PLUGIN_TOOL_TIMING,
-    setting::POOL_CALL_TIMEOUT,
-    setting::POOL_IDLE_TIMEOUT,
-    setting::POOL_START_TIMEOUT,
-    setting::PROMPT_TIMEOUT,
-    setting::SEARCH_LIMIT,
-    setting::STATS_TOP,
-    setting::TASKS_AFTER,
-    setting::TASKS_TTL,
+const HARMLESS: &[&Definition] = definitions![
+    ARTIFACTS_TTL,
+    ASK_WAIT,
+    CATALOG_BUDGET,
+    DAEMON_IDLE_EXIT,
+    DAEMON_LEASE_TTL,
+    DAEMON_TIMEOUT,
+    DIAGNOSE_PREFLIGHT,
+    ELICIT_TTL,
+    EXEC_INLINE_LIMIT,
+    LOG_MAX_AGE,
+    LOG_MAX_SIZE,
+    LOG_QUERY_LIMIT,
+    LOG_QUERY_TIMEOUT,
+    PLUGIN_ANNOTATE,
+    PLUGIN_DISCOVERY_RETRY,
+    PLUGIN_TOOL_TIMING,
+    POOL_CALL_TIMEOUT,
+    POOL_IDLE_TIMEOUT,
+    POOL_START_TIMEOUT,
+    PROMPT_TIMEOUT,
+    SEARCH_LIMIT,
+    STATS_TOP,
+    TASKS_AFTER,
+    TASKS_TTL
 ];
 
 /// A project may lower these without trust. Where 0 is allowed, it means no limit.
-const LIMITS: &[&Setting] = &[
-    setting::ARTIFACTS_QUOTA,
-    setting::DAEMON_MAX_CALLS,
-    setting::EXEC_MAX_AGE,
-    setting::EXEC_MAX_MEMORY,
-    setting::EXEC_MAX_OUTPUT,
-    setting::EXEC_MAX_RUNNING,
-    setting::EXEC_TIMEOUT,
-    setting::HOOKS_AUTONOMY,
-    setting::POOL_MAX,
-    setting::PROMPT_AUTONOMY,
-    setting::RATE_CALLS,
-    setting::RATE_COMPLETIONS,
-    setting::SCRIPT_PERMISSIONS,
-    setting::TASKS_MAX_SIZE,
+const LIMITS: &[&Definition] = definitions![
+    ARTIFACTS_QUOTA,
+    DAEMON_MAX_CALLS,
+    EXEC_MAX_AGE,
+    EXEC_MAX_MEMORY,
+    EXEC_MAX_OUTPUT,
+    EXEC_MAX_RUNNING,
+    EXEC_TIMEOUT,
+    HOOKS_AUTONOMY,
+    POOL_MAX,
+    PROMPT_AUTONOMY,
+    RATE_CALLS,
+    RATE_COMPLETIONS,
+    SCRIPT_PERMISSIONS,
+    TASKS_MAX_SIZE
 ];
 
 /// One server, setting or script.
@@ -97,11 +100,11 @@ impl Item {
     }
 
     /// `None` for one that needs no trust, or that no trust lets a project raise.
-    pub(super) fn of_setting(setting: &Setting, written: &Value) -> Option<Self> {
+    pub(super) fn of_setting(setting: &Definition, written: &Value) -> Option<Self> {
         let is_free = is_among(setting, HARMLESS) || ceilings::is_ceiling(setting);
         let label = format!("setting `{}`", setting.key);
         (!is_free && !written.is_null()).then(|| {
-            let text = Setting::spell(written);
+            let text = setting::format(written);
             Self::new(label, written, vec![for_review(&text)])
         })
     }
@@ -126,13 +129,13 @@ pub(super) fn of_declared(layer: &Config) -> Vec<Item> {
 }
 
 /// Whether the value in `nearer` may allow more than the one in `held`.
-pub(super) fn loosens(setting: &Setting, nearer: &Settings, held: &Settings) -> bool {
+pub(super) fn loosens(setting: &Definition, nearer: &Settings, held: &Settings) -> bool {
     let (new, old) = (nearer.show(setting).0, held.show(setting).0);
     let size = |value: &Value| {
-        let text = Setting::spell(value);
+        let text = setting::format(value);
         let amount = match setting.kind {
             Kind::Duration => {
-                (text.parse::<Limit>().ok()?.duration()).map_or(0, |it| it.as_nanos())
+                (text.parse::<Timeout>().ok()?.duration()).map_or(0, |it| it.as_nanos())
             }
             Kind::Size => text.parse::<ByteSize>().ok()?.as_u64().into(),
             _ => value.as_u64()?.into(),
@@ -146,7 +149,7 @@ pub(super) fn loosens(setting: &Setting, nearer: &Settings, held: &Settings) -> 
     !(is_among(setting, LIMITS) && is_lower)
 }
 
-fn is_among(setting: &Setting, all: &[&Setting]) -> bool {
+fn is_among(setting: &Definition, all: &[&Definition]) -> bool {
     all.iter().any(|other| other.key == setting.key)
 }
 
@@ -185,7 +188,7 @@ fn variables_of_files(server: &Server) -> Vec<String> {
 fn command_line(content: &Value) -> String {
     let args = content["args"].as_array().into_iter().flatten();
     let words = content.get("command").into_iter().chain(args);
-    let words = Vec::from_iter(words.map(Setting::spell));
+    let words = Vec::from_iter(words.map(setting::format));
     let secrets = credentials_in(&words);
     let quote = |word: &String| match without(word, &secrets) {
         shown if shown.contains(char::is_whitespace) => format!("{shown:?}"),

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use mcpx_api::Route;
-use mcpx_config::{Scope, Setting, Settings, setting};
+use mcpx_config::{Definition, Scope, Settings, definitions};
 use mcpx_wire::{Method, Rule};
 use serde_json::Value;
 
@@ -40,23 +40,23 @@ const OWN_TASKS: Rule = Rule("auth.own-tasks");
 pub(super) const RULES: [Rule; 6] = [LEVEL, OWNER_ONLY, SERVERS, WHOLE_SERVER, TOOLS, SETTINGS];
 
 /// These only shape a request's own work, or have a ceiling of their own.
-const FREE_SETTINGS: &[&Setting] = &[
-    setting::ASK_WAIT,
-    setting::CATALOG_BUDGET,
-    setting::DIAGNOSE_PREFLIGHT,
-    setting::EXEC_INLINE_LIMIT,
-    setting::HOOKS_AUTONOMY,
-    setting::LOG_QUERY_LIMIT,
-    setting::MCP_PASSTHROUGH,
-    setting::PROMPT_AUTONOMY,
-    setting::SCRIPT_PERMISSIONS,
-    setting::SCRIPT_PREFIX,
-    setting::SCRIPT_RUNTIME,
-    setting::SCRIPT_SUFFIX,
-    setting::SCRIPT_TYPECHECK,
-    setting::SEARCH_LIMIT,
-    setting::STATS_TOP,
-    setting::TASKS_AFTER,
+const FREE_SETTINGS: &[&Definition] = definitions![
+    ASK_WAIT,
+    CATALOG_BUDGET,
+    DIAGNOSE_PREFLIGHT,
+    EXEC_INLINE_LIMIT,
+    HOOKS_AUTONOMY,
+    LOG_QUERY_LIMIT,
+    MCP_PASSTHROUGH,
+    PROMPT_AUTONOMY,
+    SCRIPT_PERMISSIONS,
+    SCRIPT_PREFIX,
+    SCRIPT_RUNTIME,
+    SCRIPT_SUFFIX,
+    SCRIPT_TYPECHECK,
+    SEARCH_LIMIT,
+    STATS_TOP,
+    TASKS_AFTER
 ];
 
 #[derive(Clone, Copy)]
@@ -78,7 +78,7 @@ pub(crate) enum Need<'a> {
     /// To read of a tool as a script spells it, where `get_note` may stand for `get-note`.
     SpeltTool(&'a str, &'a str),
     /// To bring this checked value in place of the daemon's.
-    Setting(&'a Setting, &'a Value, &'a Settings),
+    Setting(&'a Definition, &'a Value, &'a Settings),
     /// What the token with this id made, or else the owner.
     Made(Thing, Option<&'a str>),
 }
@@ -144,7 +144,7 @@ pub(crate) fn decide(bearer: Option<&Bearer>, need: Need<'_>) -> Result<(), Fail
     };
     match need {
         Need::Op(route, path) => match levels::of_op(route, path) {
-            None if OWNER_ONLY.refuses(true) => {
+            None if OWNER_ONLY.is_enforced() => {
                 forbid(format!("is not the owner's, which {} needs", route.id))
             }
             level => at_level(level.unwrap_or(Level::Admin), route.id),
@@ -190,7 +190,7 @@ pub(crate) fn decide(bearer: Option<&Bearer>, need: Need<'_>) -> Result<(), Fail
     }
 }
 
-fn is_modest(setting: &Setting, value: &Value, held: &Settings) -> bool {
+fn is_modest(setting: &Definition, value: &Value, held: &Settings) -> bool {
     let is_lower = || setting.kind.is_tighter(value, &held.show(setting).0);
     FREE_SETTINGS.iter().any(|free| free.key == setting.key)
         || held.has(setting, value)

@@ -115,7 +115,7 @@ pub(crate) async fn guard(
     };
     let answer = match identify(&daemon, owners, secret).inspect(|_| admit()) {
         Ok(Some(bearer)) => serve_while_valid(bearer.into(), request, next).await,
-        Err(refusal) if BEARER_TOKEN.refuses(true) => Err(refusal),
+        Err(refusal) if BEARER_TOKEN.is_enforced() => Err(refusal),
         _ => Ok(next.run(request).await),
     };
     answer.unwrap_or_else(|refusal| ([(WWW_AUTHENTICATE, challenge)], refusal).into_response())

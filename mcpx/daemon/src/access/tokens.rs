@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use mcpx_api::{hex, spell_time};
-use mcpx_config::{Error, Limit, StateDir};
+use mcpx_config::{Error, StateDir, Timeout};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -73,7 +73,7 @@ impl Tokens {
         name: &str,
         level: Level,
         tools: Option<Vec<String>>,
-        life: Limit,
+        life: Timeout,
     ) -> Result<(Token, String), Error> {
         check(name, level, tools.as_deref()).map_err(Error::Invalid)?;
         let failed = Error::io(&self.0);

@@ -54,7 +54,7 @@ impl Context {
     }
 
     pub(crate) async fn catalog(&self, budget: Option<u32>) -> Result<Catalog, Failure> {
-        let budget = budget.unwrap_or_else(|| self.caller.settings.count(setting::CATALOG_BUDGET));
+        let budget = budget.unwrap_or_else(|| self.caller.settings.get(setting::CATALOG_BUDGET));
         let listing = self.listing(List::Tools, None).await?;
         let fitted = budget::fit(&listing.described(None), budget as usize);
         Ok(Catalog {

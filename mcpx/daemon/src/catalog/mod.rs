@@ -152,7 +152,7 @@ impl Context {
     pub(crate) async fn search(&self, words: &str, limit: Option<u32>) -> Result<Tools, Failure> {
         let query = Query::new(words)
             .ok_or_else(|| Failure::invalid("a search needs a word to look for"))?;
-        let limit = limit.unwrap_or_else(|| self.caller.settings.count(setting::SEARCH_LIMIT));
+        let limit = limit.unwrap_or_else(|| self.caller.settings.get(setting::SEARCH_LIMIT));
         let listing = self.listing(List::Tools, None).await?;
         let shelves = listing.0.iter().filter_map(|(upstream, tools)| {
             Some(Shelf {

@@ -95,7 +95,7 @@ impl<'a> Inside<'a> {
 
     /// A caller can lift `exec.timeout`, and stop its clock with a question, but not this.
     async fn too_old(&self) -> Ending {
-        let limit = self.context.caller.settings.limit(setting::EXEC_MAX_AGE);
+        let limit = self.context.caller.settings.get(setting::EXEC_MAX_AGE);
         match limit.duration() {
             Some(limit) => tokio::time::sleep(limit).await,
             None => pending().await,
@@ -236,7 +236,7 @@ impl Relay {
 impl Host for Inside<'_> {
     async fn prepare(&self) -> Result<(), String> {
         let (context, plan) = (self.context, &self.script.plan);
-        let limit = context.caller.settings.count(setting::EXEC_MAX_RUNNING);
+        let limit = context.caller.settings.get(setting::EXEC_MAX_RUNNING);
         if context.daemon.turns.is_full(limit) {
             let message =
                 format!("the script had to wait for its turn (exec.maxRunning is {limit})");

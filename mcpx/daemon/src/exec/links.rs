@@ -26,7 +26,7 @@ pub(super) fn link_to(artifact: &Artifact) -> Object {
 
 /// What cannot be stored stays where it is.
 pub(super) async fn shorten(context: &Context, whole: &mut ExecResult) {
-    let limit = context.caller.settings.bytes(setting::EXEC_INLINE_LIMIT);
+    let limit = context.caller.settings.get(setting::EXEC_INLINE_LIMIT);
     let mut shelf = Shelf {
         context,
         limit: if limit == 0 {

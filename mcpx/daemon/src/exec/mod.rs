@@ -57,13 +57,13 @@ fn check_limits(context: &Context) -> Result<(), Failure> {
     let own = context.daemon.config.current().settings.on(Side::Remote);
     for setting in [setting::EXEC_MAX_MEMORY, setting::EXEC_MAX_OUTPUT] {
         let most = |settings: &Settings| {
-            Some(settings.bytes(setting))
+            Some(settings.get(setting))
                 .filter(|it| *it > 0)
                 .unwrap_or(u64::MAX)
         };
         let is_raised = asked.show(setting).1 == Source::Request && most(&asked) > most(&own);
         if LIMITS_ONLY_FALL.refuses(is_raised) {
-            let (key, limit) = (setting.key, own.text(setting));
+            let (key, limit) = (setting.key, setting::format(&own.show(setting).0));
             let cause = format!("`{key}` is {limit} in the daemon, and a request cannot raise it");
             return Err(Failure::new(StatusCode::FORBIDDEN, cause));
         }

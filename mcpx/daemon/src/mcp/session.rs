@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
-use mcpx_config::Limit;
+use mcpx_config::Timeout;
 use mcpx_upstream::{Caller, Event, Pools, SessionTie};
 use mcpx_wire::{Level, Message, Object, Outcome, Revision};
 use serde_json::value::RawValue;
@@ -286,7 +286,7 @@ impl Sessions {
 
     /// Ends each silent session whose subscriptions keep servers running, with no stream to tell,
     /// and each whose token has lapsed.
-    pub(crate) fn close_vanished(&self, after: Limit) {
+    pub(crate) fn close_vanished(&self, after: Timeout) {
         let mut sessions = self.0.lock().unwrap();
         let vanished = sessions.extract_if(|_, (session, used)| {
             let is_silent = after.is_reached_by(used.elapsed())

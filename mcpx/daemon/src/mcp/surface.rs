@@ -36,7 +36,7 @@ pub(super) enum Kind {
 
 impl<'a> Surface<'a> {
     pub(super) fn of(context: &'a Context) -> Result<Self, Failure> {
-        let names = context.caller.settings.names(setting::MCP_PASSTHROUGH);
+        let names = context.caller.settings.get(setting::MCP_PASSTHROUGH);
         let (kind, upstreams) = if context.is_raw {
             (Kind::Raw, context.enabled().collect())
         } else if names.is_empty() {

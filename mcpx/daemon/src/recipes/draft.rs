@@ -43,7 +43,7 @@ impl Model {
     /// `None` if no endpoint is configured.
     pub(super) fn of(context: &Context) -> Result<Option<Self>, Failure> {
         let settings = &context.caller.settings;
-        let url = match settings.text(setting::PROMPT_MODEL_URL) {
+        let url = match settings.get(setting::PROMPT_MODEL_URL) {
             none if none.is_empty() => return Ok(None),
             url => Url::parse(&url).ok(),
         };
@@ -61,12 +61,12 @@ impl Model {
             .caller
             .environment
             .variables()
-            .get(&settings.text(setting::PROMPT_KEY_VARIABLE));
+            .get(&settings.get(setting::PROMPT_KEY_VARIABLE));
         let key = key.filter(|_| !OWN_KEY.refuses(!is_meant));
         let project = settings.untrusted_origin(setting::PROMPT_MODEL_URL);
         let key = key.filter(|_| project.is_none());
         Ok(Some(Self {
-            name: settings.text(setting::PROMPT_MODEL),
+            name: settings.get(setting::PROMPT_MODEL),
             key: key
                 .map(|it| it.trim().to_owned())
                 .filter(|it| !it.is_empty()),
@@ -179,7 +179,7 @@ impl Context {
         model: &Model,
         messages: &[Value],
     ) -> Result<(String, Diagnosis), Failure> {
-        let limit = self.caller.settings.limit(setting::PROMPT_TIMEOUT);
+        let limit = self.caller.settings.get(setting::PROMPT_TIMEOUT);
         let answer = match limit.duration() {
             Some(limit) => tokio::time::timeout(limit, model.answer(messages)).await,
             None => Ok(model.answer(messages).await),

@@ -35,8 +35,8 @@ pub const MAX_CANDIDATES: usize = 8;
 
 impl Context {
     fn grant(&self, asked: Autonomy) -> Grant {
-        let ceiling = self.caller.settings.text(setting::AUTONOMY_MAX);
-        autonomy::grant(asked, Autonomy::named(&ceiling))
+        let ceiling = self.caller.settings.get(setting::AUTONOMY_MAX);
+        autonomy::grant(asked, ceiling)
     }
 
     fn plan(&self, asked: Autonomy) -> Answer<Plan> {
@@ -201,7 +201,7 @@ pub(crate) async fn intent(context: Context, mut intent: Intent) -> Answer<Plan>
     if !intent.prompt.contains(char::is_alphanumeric) {
         return Err(Failure::invalid("the prompt has no word in it"));
     }
-    let usual = || Autonomy::named(&context.caller.settings.text(setting::PROMPT_AUTONOMY));
+    let usual = || context.caller.settings.get(setting::PROMPT_AUTONOMY);
     let asked = intent.autonomy.unwrap_or_else(usual);
     let plan = context.plan(asked)?;
     let eligible = move |scripts: &Scripts| match asked {

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use mcpx_api::*;
-use mcpx_config::{Limit, setting};
+use mcpx_config::{Timeout, setting};
 use mcpx_store::{NewRecord, SqlError, Store};
 use mcpx_upstream::{List, Upstream};
 use mcpx_wire::to_json;
@@ -75,7 +75,7 @@ pub(super) async fn log_record(context: Context, record: OutsideRecord) -> Answe
 }
 
 pub(super) async fn log_sql(context: Context, SqlQuery { query }: SqlQuery) -> Answer<SqlRows> {
-    let time = context.caller.settings.limit(setting::LOG_QUERY_TIMEOUT);
+    let time = context.caller.settings.get(setting::LOG_QUERY_TIMEOUT);
     let rows = pruned(&context).sql(query, limit(&context, None), time.duration());
     rows.await.map_err(|error| match error {
         SqlError::Refused(cause) => Failure::invalid(format!("bad query: {cause}")),
@@ -89,7 +89,7 @@ pub(super) async fn log_sql(context: Context, SqlQuery { query }: SqlQuery) -> A
 
 pub(super) async fn stats(context: Context, query: StatsQuery) -> Answer<Stats> {
     let since = since(query.since.as_deref())?;
-    let top = (query.top).unwrap_or_else(|| context.caller.settings.count(setting::STATS_TOP));
+    let top = (query.top).unwrap_or_else(|| context.caller.settings.get(setting::STATS_TOP));
     let only = context.keeps_to(Thing::Record);
     Ok(pruned(&context).stats(query.view, since, top, only).await?)
 }
@@ -209,7 +209,7 @@ fn pruned(context: &Context) -> &Store {
 }
 
 fn limit(context: &Context, given: Option<u32>) -> u32 {
-    given.unwrap_or_else(|| context.caller.settings.count(setting::LOG_QUERY_LIMIT))
+    given.unwrap_or_else(|| context.caller.settings.get(setting::LOG_QUERY_LIMIT))
 }
 
 /// The store knows a server by its namespace, and also holds servers that are gone.
@@ -227,7 +227,7 @@ pub fn since_ms(text: Option<&str>) -> Result<i64, String> {
 
 fn since(text: Option<&str>) -> Answer<Option<Timestamp>> {
     let Some(text) = text else { return Ok(None) };
-    if let Ok(age) = text.parse::<Limit>() {
+    if let Ok(age) = text.parse::<Timeout>() {
         return Ok(age.duration().map(|age| Timestamp::now() - age));
     }
     let local = |_| {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use axum::http::StatusCode;
 use mcpx_api::*;
-use mcpx_config::{Setting, Settings, Sources, StateDir, edit, setting};
+use mcpx_config::{Definition, Settings, Sources, StateDir, edit, setting};
 use mcpx_wire::slow;
 use serde_json::Value;
 
@@ -27,7 +27,7 @@ fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
     let directory = fs::canonicalize(&query.dir).ok().filter(|it| it.is_dir());
     let sources = Sources::at(directory.ok_or_else(|| refuse("is not a directory"))?);
     let socket = StateDir::locate()?.daemon_for(&sources)?.socket;
-    let endpoint = sources.settings().endpoint(setting::DAEMON_ENDPOINT);
+    let endpoint = sources.settings().get(setting::DAEMON_ENDPOINT);
     Ok(Resolved {
         dir: sources.directory().display().to_string(),
         config_files: sources.paths(),
@@ -38,14 +38,14 @@ fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
 }
 
 pub(super) async fn settings(context: Context, _: Nothing) -> Answer<SettingList> {
-    let describe = |setting: &&Setting| describe_setting(setting, &context.caller.settings);
+    let describe = |setting: &&Definition| describe_setting(setting, &context.caller.settings);
     Ok(SettingList {
         settings: setting::ALL.iter().map(describe).collect(),
     })
 }
 
 pub(super) async fn setting(context: Context, _: Nothing) -> Answer<SettingValue> {
-    let setting = Setting::find(&context.subject).map_err(Failure::not_found)?;
+    let setting = Definition::find(&context.subject).map_err(Failure::not_found)?;
     Ok(describe_setting(setting, &context.caller.settings))
 }
 
@@ -62,7 +62,7 @@ fn change_setting(
     value: Option<&Value>,
     persist: Option<Place>,
 ) -> Answer<SettingValue> {
-    let setting = Setting::find(&context.subject).map_err(Failure::not_found)?;
+    let setting = Definition::find(&context.subject).map_err(Failure::not_found)?;
     let config = &context.daemon.config;
     let checked = value.map(|it| setting.accept(it)).transpose();
     let checked = checked.map_err(Failure::invalid)?;
@@ -79,7 +79,7 @@ fn change_setting(
     Ok(describe_setting(setting, &config.current().settings))
 }
 
-pub fn describe_setting(setting: &Setting, settings: &Settings) -> SettingValue {
+pub fn describe_setting(setting: &Definition, settings: &Settings) -> SettingValue {
     let (value, source) = settings.show(setting);
     let owner = settings.file_of(setting).map(|file| file.owner.name());
     SettingValue {

@@ -119,7 +119,7 @@ pub(super) async fn cancel_task(context: Context, _: Nothing) -> Answer<Task> {
 async fn next_step(context: &Context, job: &Job) -> Task {
     tokio::select! {
         () = job.until(Job::has_stopped) => {}
-        () = sleep(context.caller.settings.limit(setting::ASK_WAIT).duration()) => {}
+        () = sleep(context.caller.settings.get(setting::ASK_WAIT).duration()) => {}
     }
     job.task()
 }

@@ -222,7 +222,7 @@ impl Job {
         };
         if let Some(listener) = listener {
             // A client that has stopped reading must not hold up the call's questions for ever.
-            let patience = self.caller.settings.limit(setting::DAEMON_LEASE_TTL);
+            let patience = self.caller.settings.get(setting::DAEMON_LEASE_TTL);
             tokio::select! {
                 biased;
                 _ = listener.events.send(event) => {}
@@ -269,7 +269,7 @@ impl Job {
         if is_queued && *ask.question.method == method::ROOTS_LIST {
             return drop(ask.reply.send(Ok(to_json(&self.caller.directory_roots()))));
         }
-        let ttl = self.caller.settings.limit(setting::ELICIT_TTL);
+        let ttl = self.caller.settings.get(setting::ELICIT_TTL);
         self.waiting
             .hold(ask, Some(self.clone()), is_queued, ttl.duration(), None);
     }

@@ -69,7 +69,7 @@ impl Waiting {
             return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, cause));
         }
         job.listen(None, None);
-        let ttl = job.caller.settings.limit(setting::ELICIT_TTL).duration();
+        let ttl = job.caller.settings.get(setting::ELICIT_TTL).duration();
         let state = format!("{}{}", self.state_prefix, crate::random_token());
         let (_expiry, resumed) = oneshot::channel();
         parked.insert(

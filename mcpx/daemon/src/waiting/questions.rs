@@ -108,7 +108,7 @@ impl Waiting {
         }
         let form = ask.question.params.get("requestedSchema");
         if let Some(Err(cause)) = form.map(|form| schema::check_dialect(&form))
-            && KNOWN_DIALECT.refuses(true)
+            && KNOWN_DIALECT.is_enforced()
         {
             let refusal = RpcError::new(RpcError::INVALID_PARAMS, cause);
             return drop(ask.reply.send(Err(refusal)));
@@ -161,7 +161,7 @@ impl Waiting {
             let settings = (open.job.as_ref()).map(|job| job.caller.settings.clone());
             let max_bytes = settings
                 .unwrap_or_default()
-                .bytes(mcpx_config::setting::TASKS_MAX_SIZE);
+                .get(mcpx_config::setting::TASKS_MAX_SIZE);
             self.store.save_question(question, open.expires, max_bytes);
             self.prune_soon();
         }

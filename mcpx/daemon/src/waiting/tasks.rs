@@ -25,7 +25,7 @@ const ID_DIGITS: usize = 32;
 impl Job {
     /// Makes it a task, and returns once that is stored. It lives no longer than `wanted`.
     pub(crate) async fn keep(self: &Arc<Self>, wanted: Option<Duration>) -> Result<Task, Failure> {
-        let allowed = self.caller.settings.limit(setting::TASKS_TTL).duration();
+        let allowed = self.caller.settings.get(setting::TASKS_TTL).duration();
         let ttl = allowed.into_iter().chain(wanted).min();
         let mut saving = Err(Failure::new(StatusCode::CONFLICT, "the call is over"));
         self.state.send_if_modified(|state| {
@@ -76,7 +76,7 @@ impl Job {
         let saving = self.waiting.store.save_task(
             self.describe(state),
             expires,
-            self.caller.settings.bytes(setting::TASKS_MAX_SIZE),
+            self.caller.settings.get(setting::TASKS_MAX_SIZE),
         );
         self.waiting.prune_soon();
         saving

@@ -35,7 +35,7 @@ impl Drop for InFlight<'_> {
 
 impl Job {
     pub(crate) fn at_server(self: &Arc<Self>, namespace: &str) -> Result<InFlight<'_>, Failure> {
-        let limit = self.caller.settings.count(setting::DAEMON_MAX_CALLS);
+        let limit = self.caller.settings.get(setting::DAEMON_MAX_CALLS);
         let mut requests = self.waiting.requests.lock().unwrap();
         if CALL_LIMIT.refuses(requests.all.len() >= limit as usize) {
             let cause = format!("too many calls are in flight (daemon.maxCalls is {limit})");
@@ -73,7 +73,7 @@ pub(crate) async fn serve_untraced(daemon: Arc<Daemon>, mut asks: mpsc::Receiver
         if let Some(job) = daemon.waiting.likeliest_asker(&ask.server) {
             job.ask(ask);
         } else {
-            let ttl = daemon.config.current().settings.limit(setting::ELICIT_TTL);
+            let ttl = daemon.config.current().settings.get(setting::ELICIT_TTL);
             let busy = daemon.activity.begin();
             (daemon.waiting).hold(ask, None, true, ttl.duration(), Some(busy));
         }

@@ -96,7 +96,7 @@ impl<'a> Recipe<'a> {
                 Some(param) => param::check(param, &value),
                 None => Err(self.undeclared(name)),
             };
-            if let Some(cause) = checked.err().filter(|_| VALUES_FIT.refuses(true)) {
+            if let Some(cause) = checked.err().filter(|_| VALUES_FIT.is_enforced()) {
                 return Err(Unfilled::Refused(cause));
             }
         }

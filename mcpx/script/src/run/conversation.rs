@@ -214,7 +214,7 @@ impl<H: Host> Run<'_, H> {
                 one.acquire().await.ok()
             } else {
                 match many.try_acquire() {
-                    Err(_) if IN_FLIGHT_LIMIT.refuses(true) => many.acquire().await.ok(),
+                    Err(_) if IN_FLIGHT_LIMIT.is_enforced() => many.acquire().await.ok(),
                     turn => turn.ok(),
                 }
             };

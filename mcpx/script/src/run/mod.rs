@@ -144,7 +144,7 @@ impl<'a, H: Host> Run<'a, H> {
                 break;
             }
         }
-        if !TIME_LIMIT.refuses(true) {
+        if !TIME_LIMIT.is_enforced() {
             return pending().await;
         }
         let message = format!("the script timed out after {limit} (exec.timeout)");

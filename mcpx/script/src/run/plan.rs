@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use mcpx_config::{Environment, Limit};
+use mcpx_config::{Environment, Timeout};
 use mcpx_wire::{Json, to_json};
 
 use super::ending::{Stop, USAGE};
@@ -57,7 +57,7 @@ pub struct Phases {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    pub time: Limit,
+    pub time: Timeout,
     /// In bytes, as is `output`. Zero is no limit.
     pub memory: u64,
     /// Of stdout, stderr, emits, logs and the result together.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mcpx_api::{ExecFrame, ExecRequest, ScriptLog};
-use mcpx_config::setting::{self, Setting};
+use mcpx_config::setting;
 use mcpx_config::{Environment, Settings, Side, Source, Sources};
 use mcpx_wire::Rule;
 use serde_json::Value;
@@ -46,15 +46,15 @@ impl Plan {
         let ExecRequest { source, options } = request;
         let mut settings = site.settings.on(site.side);
         for (setting, value) in [
-            (setting::EXEC_TIMEOUT, options.timeout),
-            (setting::SCRIPT_PERMISSIONS, options.permissions),
-            (setting::SCRIPT_RUNTIME, options.runtime),
+            (&setting::EXEC_TIMEOUT.definition, options.timeout),
+            (&setting::SCRIPT_PERMISSIONS.definition, options.permissions),
+            (&setting::SCRIPT_RUNTIME.definition, options.runtime),
             (
-                setting::SCRIPT_TYPECHECK,
+                &setting::SCRIPT_TYPECHECK.definition,
                 options.typecheck.map(|it| it.to_string()),
             ),
-            (setting::SCRIPT_PREFIX, options.prefix),
-            (setting::SCRIPT_SUFFIX, options.suffix),
+            (&setting::SCRIPT_PREFIX.definition, options.prefix),
+            (&setting::SCRIPT_SUFFIX.definition, options.suffix),
         ] {
             if let Some(value) = value {
                 settings.unset(setting);
@@ -65,10 +65,10 @@ impl Plan {
         if let Some(name) = options.env.keys().find(is_odd) {
             return Err(format!("{name:?} is not the name of a variable").into());
         }
-        let runtimes = table(&settings, setting::SCRIPT_RUNTIMES);
+        let runtimes = Value::from(settings.get(setting::SCRIPT_RUNTIMES));
         let permissions = permissions(&settings, site.side, site.sources)?;
         let checkers = settings
-            .is_on(setting::SCRIPT_TYPECHECK)
+            .get(setting::SCRIPT_TYPECHECK)
             .then(|| Checkers::among(&runtimes));
         let notices = withhold_hooks(&mut settings, site.side, site.confirm);
         Ok(Self {
@@ -83,20 +83,20 @@ impl Plan {
             export: options.export,
             phases: Phases {
                 before: Vec::from_iter(options.before),
-                prefix: vec![settings.text(setting::SCRIPT_PREFIX)],
+                prefix: vec![settings.get(setting::SCRIPT_PREFIX)],
                 on_success: Vec::from_iter(options.on_success),
                 on_error: Vec::from_iter(options.on_error),
-                suffix: vec![settings.text(setting::SCRIPT_SUFFIX)],
+                suffix: vec![settings.get(setting::SCRIPT_SUFFIX)],
             },
-            runtime: Runtime::named(&settings.text(setting::SCRIPT_RUNTIME), &runtimes)?,
+            runtime: Runtime::named(&settings.get(setting::SCRIPT_RUNTIME), &runtimes)?,
             // It would start servers for a script that may not use them.
-            preflight: settings.is_on(setting::DIAGNOSE_PREFLIGHT) && permissions.calls_tools(),
+            preflight: settings.get(setting::DIAGNOSE_PREFLIGHT) && permissions.calls_tools(),
             typecheck: checkers.transpose()?,
             permissions,
             limits: Limits {
-                time: settings.limit(setting::EXEC_TIMEOUT),
-                memory: settings.bytes(setting::EXEC_MAX_MEMORY),
-                output: settings.bytes(setting::EXEC_MAX_OUTPUT),
+                time: settings.get(setting::EXEC_TIMEOUT),
+                memory: settings.get(setting::EXEC_MAX_MEMORY),
+                output: settings.get(setting::EXEC_MAX_OUTPUT),
             },
             keep: options.keep,
             namespaces: options.ns,
@@ -112,22 +112,18 @@ impl Plan {
     }
 }
 
-fn table(settings: &Settings, setting: &Setting) -> Value {
-    settings.object(setting).into()
-}
-
 /// What a caller asks for above the cap is refused. What only the config says is lowered.
 fn permissions(settings: &Settings, side: Side, sources: &Sources) -> Result<Permissions, Refusal> {
-    let profiles = table(settings, setting::SCRIPT_PROFILES);
+    let profiles = Value::from(settings.get(setting::SCRIPT_PROFILES));
     // Never the caller's directory, which would let it choose what a profile reads.
     let file = settings.file_of(setting::SCRIPT_PROFILES);
     let base = file.map_or(sources.directory(), |file| &*file.base);
     let named = |name: &str| Permissions::named(name, &profiles, base);
-    let wanted = named(&settings.text(setting::SCRIPT_PERMISSIONS))?;
+    let wanted = named(&settings.get(setting::SCRIPT_PERMISSIONS))?;
     if side == Side::Local {
         return Ok(wanted);
     }
-    let cap = named(&settings.text(setting::SCRIPT_MAX_PERMISSIONS))
+    let cap = named(&settings.get(setting::SCRIPT_MAX_PERMISSIONS))
         .map_err(|cause| format!("script.maxPermissions: {cause}"))?;
     if !WITHIN_CAP.refuses(!wanted.is_within(&cap)) {
         return Ok(wanted);

@@ -110,7 +110,7 @@ pub(super) struct Locked<'a> {
 impl Vault {
     /// The name is a digest of whatever the login is good for, since a URL may hold a secret.
     pub(super) fn of(directory: &Path, remote: &Remote, config: &OAuth) -> Self {
-        let url = URL_BINDING.refuses(true).then_some(&remote.url);
+        let url = URL_BINDING.is_enforced().then_some(&remote.url);
         let client = (&config.client_id, &config.issuer, config.dpop);
         // Nobody is there to log in again when these change.
         let key = config.private_key.as_ref().map(|key| match key {

@@ -82,7 +82,7 @@ pub(super) fn of_known_type(
         Some("input_required" | "task") => return Ok(result),
         name => format!("is of the unknown type `{}`", name.unwrap_or(kind.get())),
     };
-    if KNOWN_RESULT_TYPE.refuses(true) {
+    if KNOWN_RESULT_TYPE.is_enforced() {
         return Err(Error::Malformed(format!("its result {cause}")));
     }
     Ok(result)

@@ -51,7 +51,7 @@ impl Registry {
         let remote = Remote {
             name: String::new(),
             auth: None,
-            url: settings.text(setting::REGISTRY_URL),
+            url: settings.get(setting::REGISTRY_URL),
             headers: Vec::new(),
             transport: None,
         };

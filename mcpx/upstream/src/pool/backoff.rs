@@ -45,7 +45,7 @@ impl Backoff {
 
     pub(super) fn remaining(&self) -> Option<Duration> {
         let remaining = self.until?.checked_duration_since(Instant::now());
-        remaining.filter(|_| BACK_OFF.refuses(true))
+        remaining.filter(|_| BACK_OFF.is_enforced())
     }
 
     pub(super) fn delay_for_callers(&self) -> Result<Option<Instant>, Error> {

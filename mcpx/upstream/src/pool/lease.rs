@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
-use mcpx_config::Limit;
+use mcpx_config::Timeout;
 use tokio::time::Instant;
 
 use super::queue::{Purpose, Step, Wait, Waiter};
@@ -16,23 +16,23 @@ use crate::{Busy, Caller, Error, until};
 /// A caller's limits on waiting.
 #[derive(Clone, Copy)]
 pub(crate) struct Patience {
-    pub(crate) start: Limit,
-    pub(crate) call: Limit,
+    pub(crate) start: Timeout,
+    pub(crate) call: Timeout,
 }
 
 impl Patience {
-    pub(crate) fn shorter(self) -> Limit {
-        let length = |limit: &Limit| limit.duration().unwrap_or(std::time::Duration::MAX);
+    pub(crate) fn shorter(self) -> Timeout {
+        let length = |limit: &Timeout| limit.duration().unwrap_or(std::time::Duration::MAX);
         std::cmp::min_by_key(self.start, self.call, length)
     }
 
-    fn limit_on(self, wait: Wait) -> Limit {
+    fn limit_on(self, wait: Wait) -> Timeout {
         match wait {
             Wait::Start => self.start,
             Wait::Room => self.shorter(),
             Wait::Turn => self.call,
             // Both end within seconds.
-            Wait::Exit | Wait::Backoff => Limit::default(),
+            Wait::Exit | Wait::Backoff => Timeout::default(),
         }
     }
 }
@@ -201,7 +201,7 @@ impl Pool {
 
 impl Variant {
     /// Until when a start must be put off. Those who waited for a failed start share its failure.
-    fn delay(&self, awaited: Option<Instant>, limit: Limit) -> Result<Option<Instant>, Error> {
+    fn delay(&self, awaited: Option<Instant>, limit: Timeout) -> Result<Option<Instant>, Error> {
         let health = self.health();
         if let Some((failure, since)) = health.failure.as_ref().zip(awaited)
             && failure.when > since
@@ -214,7 +214,7 @@ impl Variant {
 }
 
 impl State {
-    fn gave_up(&self, wait: Wait, limit: Limit) -> Error {
+    fn gave_up(&self, wait: Wait, limit: Timeout) -> Error {
         match wait {
             Wait::Room => Error::Crowded(format!(
                 "it has its `max` of {} running for others, and none came free in {limit}; \

@@ -12,7 +12,7 @@ mod variant;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
-use mcpx_config::{Limit, PoolScope, Server, Settings, setting};
+use mcpx_config::{PoolScope, Server, Settings, Timeout, setting};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -49,8 +49,8 @@ struct Policy {
     is_exclusive: bool,
     max: usize,
     min: usize,
-    idle_timeout: Limit,
-    lease_ttl: Limit,
+    idle_timeout: Timeout,
+    lease_ttl: Timeout,
 }
 
 pub(crate) struct State {
@@ -70,11 +70,11 @@ pub(crate) struct Failure {
     pub(crate) when: Instant,
     pub(crate) error: Error,
     /// How long the caller who met it was willing to wait.
-    limit: Limit,
+    limit: Timeout,
 }
 
 impl Failure {
-    pub(crate) fn new(error: &Error, limit: Limit) -> Self {
+    pub(crate) fn new(error: &Error, limit: Timeout) -> Self {
         Self {
             when: Instant::now(),
             error: error.clone(),
@@ -83,7 +83,7 @@ impl Failure {
     }
 
     /// One caller's timeout says nothing to another who would wait longer.
-    pub(crate) fn holds_for(&self, limit: Limit) -> bool {
+    pub(crate) fn holds_for(&self, limit: Timeout) -> bool {
         let is_no_longer = |own| self.limit.duration().is_none_or(|tried| own <= tried);
         !self.error.is_timeout() || limit.duration().is_some_and(is_no_longer)
     }
@@ -91,14 +91,14 @@ impl Failure {
 
 impl Policy {
     fn of(config: &Server, settings: &Settings) -> Arc<Self> {
-        let by_default = || settings.limit(setting::POOL_IDLE_TIMEOUT);
+        let by_default = || settings.get(setting::POOL_IDLE_TIMEOUT);
         Arc::new(Self {
             scope: config.pooling.scope(settings),
             is_exclusive: config.pooling.is_exclusive(settings),
             max: config.pooling.max(settings),
             min: config.pooling.min(settings),
             idle_timeout: config.idle_timeout.unwrap_or_else(by_default),
-            lease_ttl: settings.limit(setting::DAEMON_LEASE_TTL),
+            lease_ttl: settings.get(setting::DAEMON_LEASE_TTL),
             config: config.clone(),
             settings: settings.clone(),
         })

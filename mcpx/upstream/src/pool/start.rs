@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use mcpx_config::Limit;
+use mcpx_config::Timeout;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
@@ -75,7 +75,7 @@ impl Starting {
     pub(super) async fn run<T>(
         self,
         caller: &Caller,
-        limit: Limit,
+        limit: Timeout,
         then: impl FnOnce(&mut State, u64) -> T,
     ) -> Result<T, Error> {
         // Unboxed, this rare and large future would be part of every call's, and overflow a stack.
@@ -96,7 +96,7 @@ impl Starting {
         })
     }
 
-    async fn instance(&self, caller: &Caller, limit: Limit) -> Result<Instance, Error> {
+    async fn instance(&self, caller: &Caller, limit: Timeout) -> Result<Instance, Error> {
         let config = &self.variant.config;
         let configured = config.launch.as_ref();
         let launch = (self.setup).launch(configured.map_err(|it| Error::Config(it.clone()))?);
@@ -161,7 +161,7 @@ async fn bury(pool: Weak<Pool>, id: u64, closed: impl Future<Output = ()>) {
         if let Some(cause) = health.backoff.note_crash(lifetime) {
             let error = Error::Start(instance.link.explain(&cause));
             pool.warn(&error.to_string());
-            health.failure = Some(Failure::new(&error, Limit::default()));
+            health.failure = Some(Failure::new(&error, Timeout::default()));
         }
     });
     pool.shared.upkeep.notify_one();

@@ -53,7 +53,7 @@ impl Pool {
             let need = Need::of(&self.own, policy.scope, &caller, login.cloned());
             let starting = self.reserve(&mut state, &need, false);
             drop(state);
-            let by_default = || policy.settings.limit(setting::POOL_START_TIMEOUT);
+            let by_default = || policy.settings.get(setting::POOL_START_TIMEOUT);
             let limit = policy.config.start_timeout.unwrap_or_else(by_default);
             // Its status reports a failure.
             tokio::spawn(async move { starting.run(&caller, limit, |_, _| ()).await });

@@ -11,7 +11,7 @@ use mcpx_api::{
     CallRequest, DiagnoseRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, OutsideRecord,
     Question, QuestionStatus, RecordKind, SearchQuery, ServerFilter, Task, ToolFilter, ops,
 };
-use mcpx_config::{Setting, Settings, Source, setting};
+use mcpx_config::{Definition, Settings, Source, setting};
 use mcpx_script::run::{self, Artifact, Host, Output, Pauses, Plan};
 use mcpx_wire::{Json, Object, to_json};
 use tokio::runtime::{Builder, Runtime};
@@ -106,7 +106,7 @@ impl App {
         if self.local.endpoint().is_none() {
             for row in self.local.held_settings()?.unwrap_or_default() {
                 if let (Ok(setting), true) = (
-                    Setting::find(&row.key),
+                    Definition::find(&row.key),
                     row.source == Source::Runtime.name() || row.key == setting::AUTONOMY_MAX.key,
                 ) {
                     let _ = settings.set(setting, &row.value, Source::Runtime);

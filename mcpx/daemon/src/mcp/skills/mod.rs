@@ -107,7 +107,7 @@ impl<'a> Skills<'a> {
             .await;
         let fresh = fresh.ok().and_then(|result| result.get::<Object>("skill"));
         match integrity::mismatch(fresh.as_ref().unwrap_or(&held), uri, read) {
-            Some(what) if FILE_MATCHES_ENTRY.refuses(true) => {
+            Some(what) if FILE_MATCHES_ENTRY.is_enforced() => {
                 let server = &upstream.config.name;
                 let cause =
                     format!("server `{server}` sent {uri} with another {what} than it lists");

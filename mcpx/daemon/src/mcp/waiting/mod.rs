@@ -87,11 +87,7 @@ fn start(
 /// Answers a 2026-07-28 request with its job's result, its questions or its task.
 async fn attend(context: &Context, retry: &Retry, job: Held) -> Result<Object, RpcError> {
     if *retry.method == method::TOOLS_CALL && tasks::is_declared(context) {
-        let patience = context
-            .caller
-            .settings
-            .limit(setting::TASKS_AFTER)
-            .duration();
+        let patience = context.caller.settings.get(setting::TASKS_AFTER).duration();
         let is_slow = tokio::select! {
             () = job.until(|job| job.has_server_task() || job.has_stopped()) => job.has_server_task(),
             () = sleep(patience) => true,

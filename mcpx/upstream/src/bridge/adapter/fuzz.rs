@@ -1,6 +1,6 @@
 //! Command lines are made here, and never run.
 
-use mcpx_config::{AdapterParam, AdapterTool, Limit, ParamType};
+use mcpx_config::{AdapterParam, AdapterTool, ParamType, Timeout};
 
 use super::Invocation;
 
@@ -29,7 +29,7 @@ fn no_arguments_put_an_option_of_their_own_on_a_command_line() {
         ],
         stdin: Some("input".to_owned()),
         prints_json: false,
-        timeout: Limit::default(),
+        timeout: Timeout::default(),
         has_end_of_options: false,
     };
     let sample = r#"{"files":["a b","-"],"count":1e2,"all":true,"shape":{"a":-1},"input":"-i"}"#;

@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-use mcpx_config::{Limit, Program};
+use mcpx_config::{Program, Timeout};
 use mcpx_wire::Rule;
 use rustix::process::{Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -41,7 +41,7 @@ pub(super) enum Ending {
 }
 
 /// Dropping it ends the program.
-pub(super) async fn run(program: &Program, input: String, limit: Limit) -> io::Result<Ran> {
+pub(super) async fn run(program: &Program, input: String, limit: Timeout) -> io::Result<Ran> {
     let mut running = Running(None);
     let child = &mut running.0.insert(Group::spawn(program)?).server;
     let (Some(mut stdin), Some(out), Some(err)) =
@@ -71,7 +71,7 @@ pub(super) async fn run(program: &Program, input: String, limit: Limit) -> io::R
             Err(ending) => ending,
         }
     };
-    let length = limit.duration().filter(|_| TIME_LIMIT.refuses(true));
+    let length = limit.duration().filter(|_| TIME_LIMIT.is_enforced());
     let work = async {
         tokio::select! {
             ending = feed => ending,

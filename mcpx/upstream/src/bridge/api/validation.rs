@@ -10,7 +10,7 @@ use super::SCHEMAS;
 pub(super) fn check(tool: &Object, arguments: &Object) -> Result<(), String> {
     let input: Value = tool.get("inputSchema").unwrap_or_default();
     let fault = slow::run(|| (arguments.keys()).find_map(|name| fault_of(&input, name, arguments)));
-    fault.filter(|_| SCHEMAS.refuses(true)).map_or(Ok(()), Err)
+    fault.filter(|_| SCHEMAS.is_enforced()).map_or(Ok(()), Err)
 }
 
 fn fault_of(input: &Value, name: &str, arguments: &Object) -> Option<String> {

@@ -15,11 +15,11 @@ const MAX_MILLISECONDS: f64 = 3650.0 * 86_400_000.0;
 
 /// A length of time, where zero means that there is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Limit {
+pub struct Timeout {
     milliseconds: u64,
 }
 
-impl Limit {
+impl Timeout {
     pub fn duration(self) -> Option<Duration> {
         (self.milliseconds > 0).then(|| Duration::from_millis(self.milliseconds))
     }
@@ -29,7 +29,7 @@ impl Limit {
     }
 }
 
-impl FromStr for Limit {
+impl FromStr for Timeout {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -62,7 +62,7 @@ fn milliseconds(mut rest: &str) -> Option<f64> {
     }
 }
 
-impl fmt::Display for Limit {
+impl fmt::Display for Timeout {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let fits = |size: u64| self.milliseconds >= size && self.milliseconds.is_multiple_of(size);
         match UNITS.iter().find(|(_, size)| fits(*size)) {
@@ -81,10 +81,10 @@ mod tests {
     #[test]
     fn units_add_up_and_a_bare_number_is_refused() {
         for (text, milliseconds) in [("1h30m", 5_400_000), ("1.1s", 1100), ("0.1ms", 1), ("0", 0)] {
-            assert_eq!(text.parse(), Ok(Limit { milliseconds }));
+            assert_eq!(text.parse(), Ok(Timeout { milliseconds }));
         }
         for text in ["", "30", "s", "-1s", "1x", "1s2", "1..2s", "99999d"] {
-            assert!(text.parse::<Limit>().is_err(), "{text}");
+            assert!(text.parse::<Timeout>().is_err(), "{text}");
         }
     }
 
@@ -93,7 +93,7 @@ mod tests {
 
         #[test]
         fn whatever_parses_prints_as_the_same_limit(text in "([0-9.]{1,4}[dhmsé ]{1,2}){0,2}") {
-            if let Ok(limit) = text.parse::<Limit>() {
+            if let Ok(limit) = text.parse::<Timeout>() {
                 prop_assert_eq!(limit.to_string().parse(), Ok(limit));
             }
         }
