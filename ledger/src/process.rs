@@ -60,6 +60,9 @@ pub fn command(program: impl Into<OsString>) -> Command {
 
 /// Runs a command in our own process group, where it can use the terminal.
 pub fn run(command: &mut Command) -> Result<ExitStatus> {
+    // The environment is left out, since it may hold secrets.
+    let args: Vec<_> = command.get_args().collect();
+    tracing::debug!(program = ?command.get_program(), ?args, "starting");
     let child = spawn(command)?;
     let pid = Pid::from_child(&child);
     let ended = on_exit(child);

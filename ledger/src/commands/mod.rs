@@ -20,12 +20,14 @@ mod source;
 mod sql;
 mod verdicts;
 
-use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::{env, io};
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tracing::Level;
+use tracing_subscriber::fmt::time::uptime;
 
 use crate::confine::supervisor;
 use crate::error::{Exit, Result};
@@ -41,6 +43,9 @@ const EXIT_CODES: &str = "Exit codes: 0 pass; 1 the guard fails; 2 bad usage or 
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// Log each program that is started, each file that is loaded, and each replay
+    #[arg(short, long, global = true)]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -89,7 +94,11 @@ pub fn main() -> ExitCode {
     if let Some(exit) = wrapper::run_if_asked().or_else(supervisor::run_if_asked) {
         return exit;
     }
-    finish(match Cli::parse_from(arguments()).command {
+    let cli = Cli::parse_from(arguments());
+    if cli.verbose {
+        log_to_stderr();
+    }
+    finish(match cli.command {
         Command::Run(args) => run::run(&args),
         Command::List(args) => list::list(&args),
         Command::Archive(args) => archive::archive(&args),
@@ -111,18 +120,25 @@ pub fn main() -> ExitCode {
     })
 }
 
+fn log_to_stderr() {
+    let log = tracing_subscriber::fmt().with_max_level(Level::DEBUG);
+    log.with_timer(uptime()).with_writer(io::stderr).init();
+}
+
 /// The command line, without the `ledger` that Cargo adds, and with `run` if it names no command.
 fn arguments() -> Vec<OsString> {
     let mut words = Vec::from_iter(env::args_os());
     if words.get(1).is_some_and(|word| word == "ledger") {
         words.remove(1);
     }
-    let first = words.get(1).map(|word| word.to_string_lossy());
+    let is_verbose = |word: &&OsString| *word == "-v" || *word == "--verbose";
+    let place = 1 + words.iter().skip(1).take_while(is_verbose).count();
+    let first = words.get(place).map(|word| word.to_string_lossy());
     let is_about_itself = |word: &str| matches!(word, "-h" | "--help" | "-V" | "--version");
     if first.is_none_or(|word| word.starts_with('-') && !is_about_itself(&word)) {
-        words.insert(1, "run".into());
+        words.insert(place, "run".into());
     }
-    if let [_, command, rest @ ..] = &mut words[..] {
+    if let [command, rest @ ..] = &mut words[place..] {
         mark_flag_names(command, rest);
     }
     words
@@ -138,7 +154,10 @@ fn mark_flag_names(command: &OsString, words: &mut [OsString]) {
         .find_subcommand(command)
         .into_iter()
         .flat_map(|it| it.get_arguments());
-    let own = Vec::from_iter(own.filter_map(|arg| arg.get_long()).chain(["help"]));
+    let own = Vec::from_iter(
+        own.filter_map(|arg| arg.get_long())
+            .chain(["help", "verbose"]),
+    );
     for word in words.iter_mut().take_while(|word| *word != "--") {
         let text = word.to_string_lossy();
         let long = text.strip_prefix("--").and_then(|it| it.split('=').next());

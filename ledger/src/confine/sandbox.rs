@@ -95,7 +95,9 @@ impl Sandbox {
         let mut refusals = Vec::new();
         for mode in MODES {
             sandbox.0.mode = *mode;
-            match sandbox.refusal(workspace)? {
+            let refusal = sandbox.refusal(workspace)?;
+            tracing::debug!(%mode, ?refusal, "tried a confinement");
+            match refusal {
                 Some(cause) => refusals.push(format!("{mode}: {cause}")),
                 None => return Ok((Some(sandbox), refusals)),
             }

@@ -30,6 +30,7 @@ pub fn load(paths: &[impl AsRef<Path>]) -> Result<Loaded> {
     let mut empty = Vec::new();
     let mut flaws = Vec::new();
     for path in paths.iter().map(AsRef::as_ref) {
+        tracing::debug!(?path, "loading");
         match read_file(path, &mut bare)? {
             Contents::Nothing => empty.push(path),
             Contents::Bare => {}

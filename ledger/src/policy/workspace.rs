@@ -87,6 +87,11 @@ impl Workspace {
                 )));
             }
         };
+        tracing::debug!(
+            ?root,
+            is_configured = !tables.is_empty(),
+            "found the workspace"
+        );
         let own_target = config.cargo_args.target_dir.as_ref();
         let own_target = own_target.map(|path| root.join(path));
         let default_members = metadata.workspace_default_members.iter();

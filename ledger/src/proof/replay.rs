@@ -156,7 +156,16 @@ impl Replay for Replayer<'_> {
 
     fn run(&self, request: Request<'_>) -> Result<Run> {
         let (ending, failure, records) = self.execute(request)?;
-        Ok(summarise(self.build, ending, failure, &records))
+        let run = summarise(self.build, ending, failure, &records);
+        tracing::debug!(
+            test = request.test,
+            hollowed = request.hollowed.map(ToString::to_string),
+            ?ending,
+            fired = run.fired,
+            failed_at = run.failure.location().map(|place| place.to_string()),
+            "replayed"
+        );
+        Ok(run)
     }
 }
 

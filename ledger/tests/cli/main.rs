@@ -25,4 +25,5 @@ mod reports;
 mod runs;
 mod shards;
 mod support;
+mod verbose;
 mod verdicts;
