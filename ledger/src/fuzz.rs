@@ -1,8 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use crate::format::{load, read_entries};
-use crate::suite;
+use crate::format::load;
 
 pub(crate) fn files(samples: &[&str], check: impl Fn(&Path)) {
     let directory = tempfile::tempdir().unwrap();
@@ -39,19 +38,5 @@ fn any_ledger_that_loads_is_written_as_one_that_loads_the_same() {
             fs::remove_file(path).and(fs::write(path, &bytes)).unwrap();
             assert_eq!(written(path), Some(bytes));
         }
-    });
-}
-
-#[test]
-fn any_registry_or_record_file_is_read_or_refused() {
-    let samples = [
-        "{\"kind\":\"op\",\"name\":\"a\",\"facets\":[\"f\"],\"never-hollow\":\"why\"}\n",
-        "{\"probe\":1,\"test\":\"t\",\"attempt\":1,\"pid\":2}\n{\"event\":\"exercised\",\"kind\":\"op\",\"name\":\"a\"}\n{\"event\":\"claim\",\"id\":\"p\",\"site\":\"s\"}\n",
-    ];
-    files(&samples, |path| {
-        let _ = (
-            read_entries(path),
-            suite::read_records(path.parent().unwrap()),
-        );
     });
 }

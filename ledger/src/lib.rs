@@ -11,6 +11,7 @@ pub mod files;
 pub mod format;
 #[cfg(test)]
 mod fuzz;
+mod git;
 pub mod guard;
 #[path = "../hooks/runtime/identity.rs"]
 mod identity;

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::escape::{github_data, github_property, terminal};
 use super::{conclusion, path_prefix, shown_problems, shown_warnings};
+use crate::git::files_of_last_commit;
 use crate::guard::{Assessment, Problem};
-use crate::suite::files_of_last_commit;
 
 /// GitHub shows this many annotations of each level for a step, and drops the rest in silence.
 const MOST_ANNOTATIONS: usize = 10;

@@ -19,8 +19,8 @@ mod totals;
 mod trend;
 
 use crate::error::Exit;
+use crate::git::repository_prefix;
 use crate::guard::{Assessment, Problem, State};
-use crate::suite::repository_prefix;
 
 pub use badge::badge;
 pub use claim::claim;

@@ -1,4 +1,5 @@
-use super::junit;
+use super::{junit, read_records};
+use crate::format::read_entries;
 use crate::fuzz::files;
 
 #[test]
@@ -11,4 +12,15 @@ fn any_junit_report_is_read_or_refused() {
 </testsuite>
 </testsuites>"#;
     files(&[sample], |path| drop(junit::read_verdicts(path)));
+}
+
+#[test]
+fn any_registry_or_record_file_is_read_or_refused() {
+    let samples = [
+        "{\"kind\":\"op\",\"name\":\"a\",\"facets\":[\"f\"],\"never-hollow\":\"why\"}\n",
+        "{\"probe\":1,\"test\":\"t\",\"attempt\":1,\"pid\":2}\n{\"event\":\"exercised\",\"kind\":\"op\",\"name\":\"a\"}\n{\"event\":\"claim\",\"id\":\"p\",\"site\":\"s\"}\n",
+    ];
+    files(&samples, |path| {
+        let _ = (read_entries(path), read_records(path.parent().unwrap()));
+    });
 }

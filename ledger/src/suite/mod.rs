@@ -28,6 +28,4 @@ pub use launch::{Launch, Launches, save_launch};
 pub use lock::Lock;
 pub use plan::PLAN_VARIABLE;
 pub use records::{Event, Records, read_records};
-pub use revision::{
-    GENERATED_PAGES, changed_files, files_of_last_commit, repository_prefix, revision_flaw,
-};
+pub use revision::{GENERATED_PAGES, changed_files, revision_flaw};

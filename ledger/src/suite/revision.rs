@@ -1,13 +1,13 @@
 //! Names the source that a run was built from.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use jiff::Timestamp;
 
 use super::last_run::modified;
 use crate::format::Ledger;
+use crate::git::{file_names, git, output};
 use crate::policy::Workspace;
 
 /// What `in-name-only` writes from a ledger.
@@ -83,41 +83,4 @@ pub fn changed_files(workspace: &Workspace, ledger: &Ledger) -> BTreeSet<String>
     tracked
         .chain(untracked.into_iter().filter(is_newer))
         .collect()
-}
-
-/// The files of the last commit. For a pull request, CI checks out a merge that holds them all.
-pub fn files_of_last_commit(root: &Path) -> Vec<String> {
-    file_names(
-        root,
-        &[
-            "diff",
-            "--name-only",
-            "--relative",
-            "-z",
-            "HEAD^",
-            "HEAD",
-            "--",
-        ],
-    )
-}
-
-fn file_names(root: &Path, args: &[&str]) -> Vec<String> {
-    let names = output(&mut git(root, args)).unwrap_or_default();
-    names.split_terminator('\0').map(str::to_owned).collect()
-}
-
-/// The path of `root` within its git repository, which is empty or ends with a slash.
-pub fn repository_prefix(root: &Path) -> String {
-    output(&mut git(root, &["rev-parse", "--show-prefix"])).unwrap_or_default()
-}
-
-fn git(root: &Path, args: &[&str]) -> Command {
-    let mut git = Command::new("git");
-    git.current_dir(root).args(args).stderr(Stdio::null());
-    git
-}
-
-fn output(git: &mut Command) -> Option<String> {
-    let output = git.output().ok().filter(|output| output.status.success())?;
-    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
