@@ -27,7 +27,7 @@ A script lists what to serve, and the steps that answer each request:
               "steps": [{"delayMs": 200}, {"text": "Hello, {name}"}]}]}
 
 Steps can also fail, crash, wait for a file and write malformed output.
-docs/fakemcp.md has the whole format."#;
+docs/internals/fakemcp.md has the whole format."#;
 
 /// Runs the program, which exits 2 on bad usage or a bad script.
 pub fn main() -> ExitCode {

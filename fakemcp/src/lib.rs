@@ -1,4 +1,5 @@
-//! A real MCP server whose behaviour, good or bad, comes from a script. See `docs/fakemcp.md`.
+//! A real MCP server whose behaviour, good or bad, comes from a script. See
+//! `docs/internals/fakemcp.md`.
 //!
 //! It shares no protocol code with `mcpx`, so that one misreading of the specification cannot sit
 //! on both sides of a test. This crate is internal and offers no stable Rust API.

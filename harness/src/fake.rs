@@ -1,4 +1,4 @@
-//! Builders for a fake server's script. `docs/fakemcp.md` says what each part does.
+//! Builders for a fake server's script. `docs/internals/fakemcp.md` says what each part does.
 
 use std::fmt::Display;
 

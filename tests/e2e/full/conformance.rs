@@ -1,4 +1,4 @@
-//! The official conformance suite. See `docs/conformance.md`.
+//! The official conformance suite. See `docs/gateway/reference/conformance.md`.
 
 use std::path::PathBuf;
 use std::process::Output;

@@ -1,4 +1,4 @@
-//! The limits of `docs/limits.md`, each tried at its value and one past it.
+//! The limits of `docs/gateway/reference/limits.md`, each tried at its value and one past it.
 
 mod declared;
 mod files;

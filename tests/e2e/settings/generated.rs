@@ -28,7 +28,7 @@ fn the_committed_reference_is_fresh() {
         commands(&world),
         routes(&world)
     );
-    assert_fresh("docs/reference.md", &page);
+    assert_fresh("docs/gateway/reference/reference.md", &page);
 }
 
 fn assert_fresh(name: &str, fresh: &str) {

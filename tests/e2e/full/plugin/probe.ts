@@ -1,4 +1,5 @@
-// Preloaded: stands in for the plugin's inert probe, and reports as docs/formats.md describes.
+// Preloaded: stands in for the plugin's inert probe, and reports as
+// docs/ledger/formats.md describes.
 
 import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
