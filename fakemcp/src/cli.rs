@@ -12,10 +12,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::{emulate_default_handler, signal_name};
 
-use crate::Server;
-use crate::http::{self, Style};
+use crate::http::{self, HttpTransport};
 use crate::record::Event;
 use crate::script::Script;
+use crate::server::Server;
 use crate::stdio::{self, Streams};
 
 const HELP: &str = r#"With no arguments it serves a demo: the tools `echo`, `add` and `countdown`, the
@@ -75,7 +75,7 @@ fn run(arguments: &ArgMatches) -> Result<(), Box<dyn Error>> {
         None if arguments.contains_id("fixture") => Script::conformance(),
         None => Script::demo(),
     };
-    // Caught before the start is recorded, so that a signal sent after that is always recorded too.
+    // Signals are caught before the start is recorded, so that each later one is recorded too.
     let signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
     let server = Arc::new(Server::new(script)?);
     thread::spawn({
@@ -83,9 +83,9 @@ fn run(arguments: &ArgMatches) -> Result<(), Box<dyn Error>> {
         move || record_signals(signals, &server)
     });
     match arguments.get_one::<String>("transport").map(String::as_str) {
-        Some("http") => return Ok(http::serve(&server, Style::Streaming)?),
-        Some("http-json") => return Ok(http::serve(&server, Style::Json)?),
-        Some("sse") => return Ok(http::serve(&server, Style::Sse)?),
+        Some("http") => return Ok(http::serve(&server, HttpTransport::Streaming)?),
+        Some("http-json") => return Ok(http::serve(&server, HttpTransport::Json)?),
+        Some("sse") => return Ok(http::serve(&server, HttpTransport::Sse)?),
         _ => {}
     }
     let streams = Streams {

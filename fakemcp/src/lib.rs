@@ -9,11 +9,11 @@ mod http;
 mod oauth;
 mod placeholders;
 pub mod record;
-mod revision;
+mod request;
+pub mod revision;
 mod rpc;
 pub mod script;
-mod server;
+pub mod server;
 pub mod stdio;
 
 pub use cli::main;
-pub use server::Server;

@@ -20,7 +20,7 @@ pub enum Event {
     EndOfInput,
     /// A signal, by a name such as `SIGTERM`.
     Signal(String),
-    /// The process ended of its own accord, with this code.
+    /// The process exited by itself, with this code.
     Exit(u8),
 }
 
@@ -35,11 +35,8 @@ pub(crate) struct Recorder(File);
 
 impl Recorder {
     pub(crate) fn open(path: &Path) -> io::Result<Self> {
-        File::options()
-            .append(true)
-            .create(true)
-            .open(path)
-            .map(Self)
+        let file = File::options().append(true).create(true).open(path)?;
+        Ok(Self(file))
     }
 
     pub(crate) fn append(&self, event: &Event) -> io::Result<()> {

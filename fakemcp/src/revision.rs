@@ -38,7 +38,7 @@ impl Revision {
         Self::ALL.into_iter().find(|known| known.as_str() == text)
     }
 
-    /// It has no handshake: each request says who sends it.
+    /// Whether the revision has no handshake, so that each request describes its client.
     pub fn is_modern(self) -> bool {
         self >= Self::Jul2026
     }
@@ -48,11 +48,18 @@ impl Revision {
     }
 }
 
-impl TryFrom<String> for Revision {
-    type Error = String;
+/// A script names a revision that does not exist.
+#[derive(Debug, thiserror::Error)]
+#[error("`{text}` is none of {}", json!(Revision::ALL))]
+pub struct UnknownRevision {
+    text: String,
+}
 
-    fn try_from(text: String) -> Result<Self, String> {
-        Self::parse(&text).ok_or_else(|| format!("`{text}` is none of {}", json!(Self::ALL)))
+impl TryFrom<String> for Revision {
+    type Error = UnknownRevision;
+
+    fn try_from(text: String) -> Result<Self, UnknownRevision> {
+        Self::parse(&text).ok_or(UnknownRevision { text })
     }
 }
 

@@ -18,15 +18,19 @@ pub(crate) const MISSING_CAPABILITY: i32 = -32021;
 pub(crate) const UNSUPPORTED_VERSION: i32 = -32022;
 
 /// The JSON text of a result, or of an error object.
-pub(crate) type Outcome = Result<String, Failure>;
+pub(crate) type Outcome = Result<String, RpcError>;
 
 /// The JSON text of an error object.
 #[derive(Clone, Debug)]
-pub(crate) struct Failure(pub String);
+pub(crate) struct RpcError(pub String);
 
-impl Failure {
+impl RpcError {
     pub(crate) fn new(code: i32, message: impl Display) -> Self {
         Self(json!({"code": code, "message": message.to_string()}).to_string())
+    }
+
+    pub(crate) fn invalid_params(message: impl Display) -> Self {
+        Self::new(INVALID_PARAMS, message)
     }
 
     pub(crate) fn with_data(code: i32, message: impl Display, data: &Value) -> Self {
@@ -51,35 +55,35 @@ pub(crate) struct Incoming {
 }
 
 impl Incoming {
-    pub(crate) fn parse(line: &[u8]) -> Result<Self, Failure> {
+    pub(crate) fn parse(line: &[u8]) -> Result<Self, RpcError> {
         let message: Self = serde_json::from_slice(line).map_err(|error| {
             let code = if error.is_data() {
                 INVALID_REQUEST
             } else {
                 PARSE_ERROR
             };
-            Failure::new(code, error)
+            RpcError::new(code, error)
         })?;
         if message.jsonrpc != "2.0" {
-            return Err(Failure::new(INVALID_REQUEST, "jsonrpc must be \"2.0\""));
+            return Err(RpcError::new(INVALID_REQUEST, "jsonrpc must be \"2.0\""));
         }
         Ok(message)
     }
 
-    pub(crate) fn params<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+    pub(crate) fn params<T: DeserializeOwned>(&self) -> Result<T, RpcError> {
         serde_json::from_str(self.params.as_deref().map_or("{}", RawValue::get))
-            .map_err(|error| Failure::new(INVALID_PARAMS, error))
+            .map_err(RpcError::invalid_params)
     }
 }
 
 pub(crate) fn response(id: &str, outcome: &Outcome) -> String {
     match outcome {
         Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#),
-        Err(Failure(error)) => format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#),
+        Err(RpcError(error)) => format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#),
     }
 }
 
-/// A request, or with no id a notification.
+/// The text of a request, or of a notification if there is no id.
 pub(crate) fn call(id: Option<&str>, method: &str, params: Option<&str>) -> String {
     let id = member("id", id);
     let params = member("params", params);
@@ -97,6 +101,12 @@ pub(crate) fn member(key: &str, value: Option<impl Display>) -> String {
 /// The members of an object; none for any other JSON.
 pub(crate) fn members(object: &str) -> BTreeMap<String, &RawValue> {
     serde_json::from_str(object).unwrap_or_default()
+}
+
+/// An object with these keys and JSON texts, in order.
+pub(crate) fn object(pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Display)>) -> String {
+    let add = |object: String, (key, value)| with(&object, AsRef::as_ref(&key), value);
+    pairs.into_iter().fold("{}".to_owned(), add)
 }
 
 /// Appends a member to an object that lacks it, and leaves the other bytes alone.

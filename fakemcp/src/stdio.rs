@@ -1,4 +1,4 @@
-//! The stdio transport: one message a line.
+//! The stdio transport, which passes each line of input to one `server` session.
 
 use std::io::{self, BufRead, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,13 +7,13 @@ use std::thread;
 use std::time::Duration;
 
 use crate::record::Event;
-use crate::script::Revision;
-use crate::server::{Outlet, Server, Session};
+use crate::revision::Revision;
+use crate::server::{Server, Session, Sink};
 
-/// Long enough for a reader that is waiting to take the first part of a split write alone.
+/// The pause in a split write. It lets a waiting reader take the first part alone.
 const SPLIT_PAUSE: Duration = Duration::from_millis(15);
 
-/// What the server may do to its process, which tests replace.
+/// The process's output streams and its exit, which tests replace.
 pub struct Streams {
     pub stdout: Box<dyn Write + Send>,
     pub stderr: Box<dyn Write + Send>,
@@ -29,11 +29,11 @@ pub fn serve(server: &Server, mut input: impl BufRead, streams: Streams) -> io::
         split_writes: server.script().split_writes,
         batches: AtomicBool::new(false),
     });
-    let outlet: Arc<dyn Outlet> = pipes.clone();
+    let sink: Arc<dyn Sink> = pipes.clone();
     let session = Session::new(server);
-    session.attach(Arc::clone(&outlet));
+    session.attach(Arc::clone(&sink));
     server.record(&Event::Start);
-    session.perform(&server.script().on_start, &outlet);
+    session.run_steps(&server.script().on_start, &sink);
     thread::scope(|scope| {
         let ending = loop {
             let mut line = Vec::new();
@@ -50,12 +50,12 @@ pub fn serve(server: &Server, mut input: impl BufRead, streams: Streams) -> io::
             let batches = session.revision().is_some_and(Revision::has_batches);
             let batches = batches && server.script().batch_replies;
             pipes.batches.store(batches, Ordering::SeqCst);
-            for work in session.receive(line, None, &outlet) {
-                scope.spawn(|| work.run());
+            for exchange in session.receive(line, None, &sink) {
+                scope.spawn(|| exchange.run());
             }
         };
         server.record(&Event::EndOfInput);
-        session.perform(&server.script().on_end_of_input, &outlet);
+        session.run_steps(&server.script().on_end_of_input, &sink);
         session.close();
         ending
     })?;
@@ -63,7 +63,7 @@ pub fn serve(server: &Server, mut input: impl BufRead, streams: Streams) -> io::
     Ok(())
 }
 
-/// Write errors are dropped: a client that has gone also closes the input, which ends the server.
+/// The stdio sink. It ignores write errors, since a client that has gone also closes the input.
 struct Pipes {
     stdout: Mutex<Box<dyn Write + Send>>,
     stderr: Mutex<Box<dyn Write + Send>>,
@@ -72,7 +72,7 @@ struct Pipes {
     batches: AtomicBool,
 }
 
-impl Outlet for Pipes {
+impl Sink for Pipes {
     fn send(&self, mut message: String) {
         if self.batches.load(Ordering::SeqCst) && !message.starts_with('[') {
             message = format!("[{message}]");

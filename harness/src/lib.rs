@@ -30,7 +30,8 @@ mod world;
 
 pub use coverage_ledger_probe::testing::{claim, gap, setup};
 pub use fakemcp::record::Event;
-pub use fakemcp::script::{Level, Question, Revision, Script, Step, TaskSupport, filler};
+pub use fakemcp::revision::Revision;
+pub use fakemcp::script::{Level, Question, Script, Step, TaskSupport, filler};
 pub use predicates::prelude::*;
 pub use predicates::str::{contains, is_empty};
 pub use rustix::process::Signal;

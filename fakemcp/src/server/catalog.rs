@@ -1,12 +1,13 @@
-//! The tools, prompts, resources and templates on offer, and their pages.
+//! The catalog of a script's tools, prompts, resources and templates, and its paged lists.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
 use super::skills;
-use crate::rpc::{self, Failure, INVALID_PARAMS, Outcome};
-use crate::script::{Item, Revision, Script, ScriptError};
+use crate::revision::Revision;
+use crate::rpc::{self, Outcome, RpcError};
+use crate::script::{Item, Script, ScriptError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -37,7 +38,7 @@ impl Kind {
         }
     }
 
-    /// The field of a listing by which requests refer to it.
+    /// The field of a listing that holds the name by which requests refer to the item.
     fn name_field(self) -> &'static str {
         match self {
             Self::Tool | Self::Prompt => "name",
@@ -47,16 +48,16 @@ impl Kind {
     }
 }
 
-pub(super) struct Offer {
+pub(super) struct Entry {
     pub kind: Kind,
     pub name: String,
     pub item: Item,
-    /// For look-up only: the wire gets the item's own bytes.
+    /// The parsed listing, for look-up only. The wire gets the item's own bytes.
     pub listing: Value,
     visible: AtomicBool,
 }
 
-impl Offer {
+impl Entry {
     pub(super) fn set_visible(&self, visible: bool) {
         self.visible.store(visible, Ordering::SeqCst);
     }
@@ -87,14 +88,14 @@ impl Offer {
 }
 
 pub(super) struct Catalog {
-    offers: Vec<Offer>,
+    entries: Vec<Entry>,
     page_size: usize,
     repeat_cursor: bool,
 }
 
 impl Catalog {
     pub(super) fn new(script: &Script) -> Result<Self, ScriptError> {
-        let mut offers = Vec::new();
+        let mut entries = Vec::new();
         let skills = skills::Items::of(&script.skills);
         for (kind, list, items) in [
             (Kind::Tool, "tools", &script.tools),
@@ -108,11 +109,9 @@ impl Catalog {
             for (index, item) in items.iter().enumerate() {
                 let key = kind.name_field();
                 let listing: Value = serde_json::from_str(item.listing.get()).unwrap_or_default();
-                let name =
-                    listing[key]
-                        .as_str()
-                        .ok_or(ScriptError::Unnamed { list, index, key })?;
-                offers.push(Offer {
+                let unnamed = ScriptError::Unnamed { list, index, key };
+                let name = listing[key].as_str().ok_or(unnamed)?;
+                entries.push(Entry {
                     kind,
                     name: name.to_owned(),
                     item: item.clone(),
@@ -122,28 +121,28 @@ impl Catalog {
             }
         }
         Ok(Self {
-            offers,
+            entries,
             page_size: script.page_size.map_or(usize::MAX, usize::from),
             repeat_cursor: script.repeat_cursor,
         })
     }
 
-    /// Every offer, hidden ones included.
-    pub(super) fn all(&self) -> impl Iterator<Item = &Offer> {
-        self.offers.iter()
+    /// Every entry, hidden ones included.
+    pub(super) fn all(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter()
     }
 
-    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Offer> {
-        self.all().filter(move |offer| offer.name == name)
+    pub(super) fn named(&self, name: &str) -> impl Iterator<Item = &Entry> {
+        self.all().filter(move |entry| entry.name == name)
     }
 
-    pub(super) fn visible(&self, kind: Kind) -> impl Iterator<Item = &Offer> {
+    pub(super) fn visible(&self, kind: Kind) -> impl Iterator<Item = &Entry> {
         self.all()
-            .filter(move |offer| offer.kind == kind && offer.visible.load(Ordering::SeqCst))
+            .filter(move |entry| entry.kind == kind && entry.visible.load(Ordering::SeqCst))
     }
 
-    pub(super) fn find(&self, kind: Kind, name: &str) -> Option<&Offer> {
-        self.visible(kind).find(|offer| offer.name == name)
+    pub(super) fn find(&self, kind: Kind, name: &str) -> Option<&Entry> {
+        self.visible(kind).find(|entry| entry.name == name)
     }
 
     pub(super) fn page(&self, kind: Kind, cursor: Option<&str>, revision: Revision) -> Outcome {
@@ -152,23 +151,20 @@ impl Catalog {
             Some(cursor) => cursor
                 .strip_prefix("from-")
                 .and_then(|start| start.parse().ok())
-                .ok_or_else(|| Failure::new(INVALID_PARAMS, format!("unknown cursor {cursor}")))?,
+                .ok_or_else(|| RpcError::invalid_params(format!("unknown cursor {cursor}")))?,
         };
         let mut rest = self.visible(kind).skip(start);
         let page: Vec<_> = rest
             .by_ref()
             .take(self.page_size)
-            .map(|offer| offer.listed_at(revision))
+            .map(|entry| entry.listed_at(revision))
             .collect();
         let next = match rest.next() {
             Some(_) => Some(start + page.len()),
             None => self.repeat_cursor.then_some(start),
         };
         let next = rpc::member("nextCursor", next.map(|next| json!(format!("from-{next}"))));
-        Ok(format!(
-            r#"{{"{}":[{}]{next}}}"#,
-            kind.list_field(),
-            page.join(",")
-        ))
+        let field = kind.list_field();
+        Ok(format!(r#"{{"{field}":[{}]{next}}}"#, page.join(",")))
     }
 }

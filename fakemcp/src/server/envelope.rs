@@ -1,28 +1,30 @@
-//! What 2026-07-28 puts around each request and each result.
+//! The envelope of 2026-07-28: the `_meta` of each request, and the extra members of each result.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use super::exchange::Exchange;
-use super::{Headers, headers};
+use super::headers;
+use crate::request::Headers;
+use crate::revision::Revision;
 use crate::rpc::{
-    self, Failure, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, MISSING_CAPABILITY, Outcome,
+    self, INVALID_REQUEST, METHOD_NOT_FOUND, MISSING_CAPABILITY, Outcome, RpcError,
     UNSUPPORTED_VERSION,
 };
-use crate::script::{Level, Revision, Script};
+use crate::script::{Level, Script};
 
 const VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 const CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";
 const LOG_LEVEL: &str = "io.modelcontextprotocol/logLevel";
 const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
-/// What a client has said of itself, in its handshake or in one request.
+/// A client's description of itself, from its handshake or from one request.
 #[derive(Clone, Serialize)]
 pub(super) struct Client {
     pub revision: Option<Revision>,
     pub capabilities: Value,
-    /// The least severe log message that it gets.
+    /// The lowest level of the log messages that the client gets.
     pub level: Option<Level>,
 }
 
@@ -36,22 +38,21 @@ impl Default for Client {
     }
 }
 
-/// The sender of a modern request, or `None` for a legacy one.
+/// Reads the client's description from a modern request. A legacy request has none.
 pub(super) fn read(
     exchange: &Exchange<'_>,
     headers: Option<&Headers>,
-) -> Result<Option<Client>, Failure> {
+) -> Result<Option<Client>, RpcError> {
     let script = &exchange.session.server.script;
-    let (meta, method) = (&exchange.context.meta, exchange.message.method.as_str());
+    let meta = &exchange.params.meta;
+    let method = exchange.message.method.as_str();
     let has_envelope = [VERSION, CAPABILITIES, LOG_LEVEL]
         .iter()
         .any(|key| meta.contains_key(*key));
     if !script.revision.is_modern() {
         if has_envelope && method != "server/discover" {
-            return Err(Failure::new(
-                INVALID_REQUEST,
-                "this server takes no per-request envelope",
-            ));
+            let message = "this server takes no per-request envelope";
+            return Err(RpcError::new(INVALID_REQUEST, message));
         }
         return Ok(None);
     }
@@ -76,43 +77,43 @@ pub(super) fn read(
     }))
 }
 
-fn field<T: DeserializeOwned>(exchange: &Exchange<'_>, key: &str) -> Result<T, Failure> {
-    let value = exchange.context.meta.get(key);
+fn field<T: DeserializeOwned>(exchange: &Exchange<'_>, key: &str) -> Result<T, RpcError> {
+    let value = exchange.params.meta.get(key);
     serde_json::from_str(value.map_or("null", |value| value.get()))
-        .map_err(|error| Failure::new(INVALID_PARAMS, format!("{key} in _meta: {error}")))
+        .map_err(|error| RpcError::invalid_params(format!("{key} in _meta: {error}")))
 }
 
-pub(super) fn unsupported(script: &Script, requested: &str) -> Failure {
-    let supported = Value::from_iter(script.revisions().map(Revision::as_str));
+pub(super) fn unsupported(script: &Script, requested: &str) -> RpcError {
+    let supported: Value = script.revisions().map(Revision::as_str).collect();
     let message = format!("this server speaks {supported}");
     let data = json!({"supported": supported, "requested": requested});
-    Failure::with_data(UNSUPPORTED_VERSION, message, &data)
+    RpcError::with_data(UNSUPPORTED_VERSION, message, &data)
 }
 
-pub(super) fn missing_capability(required: &Value) -> Failure {
+pub(super) fn missing_capability(required: &Value) -> RpcError {
     let message = format!("the client did not declare {required}");
     let data = json!({"requiredCapabilities": required});
-    Failure::with_data(MISSING_CAPABILITY, message, &data)
+    RpcError::with_data(MISSING_CAPABILITY, message, &data)
 }
 
 pub(super) fn server_info() -> Value {
     json!({"name": "fakemcp", "version": env!("CARGO_PKG_VERSION")})
 }
 
-/// Adds what the revision requires and the script left out, and gives the HTTP status too.
+/// Adds the members that the revision requires and the script left out, and picks the HTTP status.
 pub(super) fn wrap(exchange: &Exchange<'_>, outcome: Outcome) -> (Outcome, u16) {
     let is_modern = exchange.revision().is_modern();
     match outcome {
         Ok(result) if is_modern => (Ok(wrap_result(exchange, &result)), 200),
         Ok(result) => (Ok(result), 200),
-        Err(failure) => {
-            let status = match failure.code() {
+        Err(error) => {
+            let status = match error.code() {
                 Some(METHOD_NOT_FOUND) if is_modern => 404,
                 Some(MISSING_CAPABILITY) if is_modern => 400,
                 Some(UNSUPPORTED_VERSION) => 400,
                 _ => 200,
             };
-            (Err(failure), status)
+            (Err(error), status)
         }
     }
 }

@@ -8,24 +8,26 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::catalog::Offer;
+use super::catalog::Entry;
 use super::envelope::{self, Client};
-use super::methods::{self, Answer};
-use super::questions::Progress;
-use super::{Headers, Outlet, Session, headers, results};
+use super::methods::{self, Dispatch};
+use super::questions::RequestState;
+use super::{Session, Sink, headers, results};
 use crate::placeholders::{self, Values};
-use crate::rpc::{self, Failure, INVALID_PARAMS, Incoming, Outcome};
-use crate::script::{Revision, Step};
+use crate::request::Headers;
+use crate::revision::Revision;
+use crate::rpc::{self, Incoming, Outcome, RpcError};
+use crate::script::Step;
 
 const POLL: Duration = Duration::from_millis(2);
 
-/// No more steps run: the request was cancelled or cut short, or the server is ending.
+/// The signal to run no more steps: the request was cancelled or has ended, or the session closed.
 pub(super) struct Abandoned;
 
 /// The parameters that steps use, whatever the method.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Context {
+pub(super) struct CommonParams {
     pub arguments: Option<Box<RawValue>>,
     pub uri: Option<String>,
     pub task: Option<Box<RawValue>>,
@@ -36,16 +38,16 @@ pub(super) struct Context {
 pub(crate) struct Exchange<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) message: Incoming,
-    pub(super) context: Context,
+    pub(super) params: CommonParams,
     pub(super) client: Client,
-    pub(super) offer: Option<&'a Offer>,
+    pub(super) entry: Option<&'a Entry>,
     pub(super) values: Values,
-    pub(super) outlet: Arc<dyn Outlet>,
-    pub(super) progress: Progress,
-    /// The task that the steps run as, which takes their reply.
+    pub(super) sink: Arc<dyn Sink>,
+    pub(super) request_state: RequestState,
+    /// The id of the task that the steps run as, which takes their reply.
     pub(super) task: Option<String>,
-    /// What is wrong with the request's envelope or headers.
-    refusal: Option<Failure>,
+    /// The error in the request's envelope or headers, if there is one.
+    refusal: Option<RpcError>,
     replied: bool,
 }
 
@@ -54,30 +56,30 @@ impl<'a> Exchange<'a> {
         session: &'a Session<'a>,
         message: Incoming,
         headers: Option<&Headers>,
-        outlet: Arc<dyn Outlet>,
+        sink: Arc<dyn Sink>,
     ) -> Self {
-        let context: Context = message.params().unwrap_or_default();
-        let arguments = context.arguments.as_deref();
+        let params: CommonParams = message.params().unwrap_or_default();
+        let arguments = params.arguments.as_deref();
         let mut exchange = Self {
             values: arguments.map(as_text).unwrap_or_default(),
             client: session.state().client.clone(),
             session,
             message,
-            context,
-            offer: None,
-            outlet,
-            progress: Progress::default(),
+            params,
+            entry: None,
+            sink,
+            request_state: RequestState::default(),
             task: None,
             refusal: None,
             replied: false,
         };
         if exchange.message.id.is_some() {
-            exchange.refusal = exchange.admit(headers).err();
+            exchange.refusal = exchange.validate(headers).err();
         }
         exchange
     }
 
-    fn admit(&mut self, headers: Option<&Headers>) -> Result<(), Failure> {
+    fn validate(&mut self, headers: Option<&Headers>) -> Result<(), RpcError> {
         let Some(client) = envelope::read(self, headers)? else {
             return Ok(());
         };
@@ -89,9 +91,9 @@ impl<'a> Exchange<'a> {
         self.client.revision.unwrap_or_default()
     }
 
-    pub(super) fn uri(&self) -> Result<&str, Failure> {
-        let uri = self.context.uri.as_deref();
-        uri.ok_or_else(|| Failure::new(INVALID_PARAMS, "`uri` must be a string"))
+    pub(super) fn uri(&self) -> Result<&str, RpcError> {
+        let uri = self.params.uri.as_deref();
+        uri.ok_or_else(|| RpcError::invalid_params("`uri` must be a string"))
     }
 
     pub(super) fn may_wait(&self) -> bool {
@@ -105,57 +107,57 @@ impl<'a> Exchange<'a> {
 
     fn answer(&mut self) -> Result<(), Abandoned> {
         let session = self.session;
-        if let Some(failure) = self.refusal.take() {
-            self.respond(rpc::response(self.id(), &Err(failure)), 400);
+        if let Some(error) = self.refusal.take() {
+            self.respond(rpc::response(self.id(), &Err(error)), 400);
             return Ok(());
         }
         if let Some(steps) = session.server.script.on.get(&self.message.method) {
-            self.perform(steps)?;
+            self.run_steps(steps)?;
         }
         if self.message.id.is_none() {
-            methods::notice(session, &self.message);
+            methods::handle_notification(session, &self.message);
         } else if !self.replied {
-            match methods::answer(self) {
-                Ok(Answer::Result(result)) => self.reply(Ok(result)),
-                Ok(Answer::Steps(offer, values)) => self.serve(offer, values)?,
-                Ok(Answer::TaskResult(task)) => self.await_task(&task)?,
-                Ok(Answer::Listening) => {}
-                Err(failure) => self.reply(Err(failure)),
+            match methods::dispatch(self) {
+                Ok(Dispatch::Result(result)) => self.reply(Ok(result)),
+                Ok(Dispatch::Steps(entry, values)) => self.serve(entry, values)?,
+                Ok(Dispatch::TaskResult(task)) => self.await_task(&task)?,
+                Ok(Dispatch::Listening) => {}
+                Err(error) => self.reply(Err(error)),
             }
         }
         Ok(())
     }
 
-    fn serve(&mut self, offer: &'a Offer, values: Values) -> Result<(), Abandoned> {
-        self.offer = Some(offer);
+    fn serve(&mut self, entry: &'a Entry, values: Values) -> Result<(), Abandoned> {
+        self.entry = Some(entry);
         self.values.extend(values);
-        let required = offer.required_arguments();
+        let required = entry.required_arguments();
         if let Some(missing) = required
             .iter()
             .find(|name| !self.values.contains_key(**name))
         {
-            self.reply(results::missing_argument(offer.kind, missing));
+            self.reply(results::missing_argument(entry.kind, missing));
             return Ok(());
         }
-        if let Err(failure) = self.check_task_use().and_then(|()| self.resume()) {
-            return Err(self.end_with(Err(failure)));
+        if let Err(error) = self.check_task_use().and_then(|()| self.resume()) {
+            return Err(self.end_with(Err(error)));
         }
-        let steps = &offer.item.steps;
+        let steps = &entry.item.steps;
         if !steps.iter().any(|step| matches!(step, Step::StartTask)) {
             self.start_task();
         }
-        for (index, step) in steps.iter().enumerate().skip(self.progress.step) {
-            self.progress.step = index;
+        for (index, step) in steps.iter().enumerate().skip(self.request_state.step) {
+            self.request_state.step = index;
             self.step(step)?;
         }
         if !self.replied {
-            let text = self.progress.last_answer().unwrap_or(&offer.name);
+            let text = self.request_state.last_answer().unwrap_or(&entry.name);
             self.reply(Ok(results::text(self, text)));
         }
         Ok(())
     }
 
-    pub(super) fn perform(&mut self, steps: &[Step]) -> Result<(), Abandoned> {
+    pub(super) fn run_steps(&mut self, steps: &[Step]) -> Result<(), Abandoned> {
         steps.iter().try_for_each(|step| self.step(step))
     }
 
@@ -185,31 +187,32 @@ impl<'a> Exchange<'a> {
         self.respond(rpc::response(self.id(), &outcome), status);
     }
 
-    /// Replies, and leaves the other steps out.
+    /// Replies, and skips the remaining steps.
     pub(super) fn end_with(&mut self, outcome: Outcome) -> Abandoned {
         self.reply(outcome);
         Abandoned
     }
 
     /// Answers the request with a task, which takes the reply of the steps that follow.
-    pub(super) fn hand_over(&mut self, task: String, result: String) {
+    pub(super) fn reply_with_task(&mut self, task: String, result: String) {
         self.reply(Ok(result));
         self.task = Some(task);
         self.replied = false;
     }
 
-    /// A script may reply twice, to test a client; a cancelled request gets no reply at all.
+    /// Sends a response, unless the request was cancelled. A script may reply twice, to test a
+    /// client.
     pub(super) fn respond(&mut self, response: String, status: u16) {
         let Some(id) = &self.message.id else { return };
         self.replied |= self.session.state().running.remove(id.get());
         if self.replied {
-            self.outlet.respond(response, status);
+            self.sink.respond(response, status);
         }
     }
 
     pub(super) fn notify(&self, method: &str, params: Option<String>) {
         let message = rpc::call(None, method, params.as_deref());
-        self.session.send(&self.outlet, message);
+        self.session.send(&self.sink, message);
     }
 
     pub(super) fn wait_until(&self, ready: impl Fn() -> bool) -> Result<(), Abandoned> {
@@ -227,7 +230,11 @@ impl<'a> Exchange<'a> {
             return true;
         }
         let is_wanted = match (&self.task, &self.message.id) {
-            (Some(task), _) => !self.session.server.tasks.look(task, |task| task.is_over()),
+            (Some(task), _) => !self
+                .session
+                .server
+                .tasks
+                .with(task, |task| task.has_ended()),
             (None, Some(id)) => self.session.state().running.contains(id.get()),
             (None, None) => true,
         };
@@ -235,7 +242,7 @@ impl<'a> Exchange<'a> {
     }
 }
 
-/// Each member as placeholder text: a string without its quotes, anything else as written.
+/// An object's members as placeholder values: a string without its quotes, the rest as written.
 pub(super) fn as_text(object: &RawValue) -> Values {
     let text = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
     rpc::members(object.get())

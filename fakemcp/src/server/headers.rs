@@ -1,20 +1,16 @@
 //! The HTTP headers that must mirror the body of a 2026-07-28 request.
 
-use std::collections::BTreeMap;
-
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use super::catalog::Kind;
 use super::exchange::Exchange;
-use crate::rpc::{Failure, HEADER_MISMATCH};
-
-/// By lower-case name.
-pub(crate) type Headers = BTreeMap<String, String>;
+use crate::request::Headers;
+use crate::rpc::{HEADER_MISMATCH, RpcError};
 
 pub(super) const VERSION: &str = "mcp-protocol-version";
 
-pub(super) fn check(exchange: &Exchange<'_>, headers: &Headers) -> Result<(), Failure> {
+pub(super) fn check(exchange: &Exchange<'_>, headers: &Headers) -> Result<(), RpcError> {
     let method = exchange.message.method.as_str();
     require(headers, "mcp-method", Some(method))?;
     let key = match method {
@@ -35,7 +31,7 @@ pub(super) fn check(exchange: &Exchange<'_>, headers: &Headers) -> Result<(), Fa
     }
 }
 
-fn check_arguments(headers: &Headers, schema: &Value, value: &Value) -> Result<(), Failure> {
+fn check_arguments(headers: &Headers, schema: &Value, value: &Value) -> Result<(), RpcError> {
     if let Some(name) = schema["x-mcp-header"].as_str() {
         let text = match value {
             Value::Null => None,
@@ -54,20 +50,18 @@ pub(super) fn require(
     headers: &Headers,
     name: &str,
     expected: Option<&str>,
-) -> Result<(), Failure> {
+) -> Result<(), RpcError> {
     let sent = headers.get(name);
     if sent.map(|sent| decode(sent)) == expected.map(|text| Some(text.to_owned())) {
         return Ok(());
     }
     let message = format!("the header {name} is {sent:?}, but the body says {expected:?}");
-    Err(Failure::new(HEADER_MISMATCH, message))
+    Err(RpcError::new(HEADER_MISMATCH, message))
 }
 
 fn decode(value: &str) -> Option<String> {
-    match value
-        .strip_prefix("=?base64?")
-        .and_then(|rest| rest.strip_suffix("?="))
-    {
+    let wrapped = value.strip_prefix("=?base64?");
+    match wrapped.and_then(|rest| rest.strip_suffix("?=")) {
         Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
         None => value.is_ascii().then(|| value.to_owned()),
     }

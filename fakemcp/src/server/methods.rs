@@ -1,28 +1,29 @@
-//! What each MCP method does when the script does not step in.
+//! The default handling of each MCP method, for requests that the script's `on` has not answered.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use super::catalog::{Catalog, Kind, Offer};
+use super::catalog::{Catalog, Entry, Kind};
 use super::exchange::Exchange;
-use super::{Session, envelope, notices, skills, tasks};
+use super::{Session, envelope, notifications, skills, tasks};
 use crate::placeholders::{self, Values};
+use crate::revision::Revision;
 use crate::rpc::{
-    Failure, INVALID_PARAMS, INVALID_REQUEST, Incoming, METHOD_NOT_FOUND, Outcome,
-    RESOURCE_NOT_FOUND,
+    INVALID_PARAMS, INVALID_REQUEST, Incoming, METHOD_NOT_FOUND, Outcome, RESOURCE_NOT_FOUND,
+    RpcError,
 };
-use crate::script::{Level, Revision};
+use crate::script::Level;
 
-const MOST_COMPLETIONS: usize = 100;
+const MAX_COMPLETIONS: usize = 100;
 
-pub(super) enum Answer<'a> {
+pub(super) enum Dispatch<'a> {
     Result(String),
     /// The item's steps answer, with these values from its URI template.
-    Steps(&'a Offer, Values),
+    Steps(&'a Entry, Values),
     /// The request stays open until it is cancelled.
     Listening,
-    /// The outcome of this task, once it has one.
+    /// The reply is the outcome of this task, once it has one.
     TaskResult(String),
 }
 
@@ -33,8 +34,9 @@ pub(super) fn may_wait(method: &str) -> bool {
     )
 }
 
-pub(super) fn answer<'a>(exchange: &Exchange<'a>) -> Result<Answer<'a>, Failure> {
-    let (session, request) = (exchange.session, &exchange.message);
+pub(super) fn dispatch<'a>(exchange: &Exchange<'a>) -> Result<Dispatch<'a>, RpcError> {
+    let session = exchange.session;
+    let request = &exchange.message;
     let catalog = &session.server.catalog;
     let method = request.method.as_str();
     check_available(exchange, method)?;
@@ -42,8 +44,10 @@ pub(super) fn answer<'a>(exchange: &Exchange<'a>) -> Result<Answer<'a>, Failure>
         "tools/call" => return by_name(catalog, Kind::Tool, request),
         "prompts/get" => return by_name(catalog, Kind::Prompt, request),
         "resources/read" => return by_uri(exchange),
-        "subscriptions/listen" => return notices::listen(exchange).map(|()| Answer::Listening),
-        "tasks/result" => return tasks::named(exchange).map(Answer::TaskResult),
+        "subscriptions/listen" => {
+            return notifications::listen(exchange).map(|()| Dispatch::Listening);
+        }
+        "tasks/result" => return tasks::requested_id(exchange).map(Dispatch::TaskResult),
         "initialize" => initialize(session, request),
         "server/discover" => Ok(discover(session)),
         "ping" => Ok("{}".to_owned()),
@@ -64,10 +68,10 @@ pub(super) fn answer<'a>(exchange: &Exchange<'a>) -> Result<Answer<'a>, Failure>
         "resources/directory/read" => skills::read_directory(catalog, exchange.uri()?),
         _ => Err(not_found(method)),
     };
-    result.map(Answer::Result)
+    result.map(Dispatch::Result)
 }
 
-pub(super) fn notice(session: &Session<'_>, notification: &Incoming) {
+pub(super) fn handle_notification(session: &Session<'_>, notification: &Incoming) {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Params {
@@ -80,9 +84,8 @@ pub(super) fn notice(session: &Session<'_>, notification: &Incoming) {
     }
 }
 
-/// Holds a client to the handshake, its revision and the declared capabilities, as a strict server
-/// would.
-fn check_available(exchange: &Exchange<'_>, method: &str) -> Result<(), Failure> {
+/// Rejects a method that the handshake, the revision or the declared capabilities do not allow.
+fn check_available(exchange: &Exchange<'_>, method: &str) -> Result<(), RpcError> {
     let revision = exchange.revision();
     let is_modern = revision.is_modern();
     let exists = match method {
@@ -113,10 +116,8 @@ fn check_available(exchange: &Exchange<'_>, method: &str) -> Result<(), Failure>
         _ => return Ok(()),
     };
     if exchange.client.revision.is_none() {
-        return Err(Failure::new(
-            INVALID_REQUEST,
-            format!("{method} came before initialize"),
-        ));
+        let message = format!("{method} came before initialize");
+        return Err(RpcError::new(INVALID_REQUEST, message));
     }
     let capabilities = Value::from(exchange.session.server.capabilities(revision));
     match path.iter().fold(&capabilities, |parent, key| &parent[key]) {
@@ -125,11 +126,9 @@ fn check_available(exchange: &Exchange<'_>, method: &str) -> Result<(), Failure>
     }
 }
 
-fn not_found(method: &str) -> Failure {
-    Failure::new(
-        METHOD_NOT_FOUND,
-        format!("this server has no method {method}"),
-    )
+fn not_found(method: &str) -> RpcError {
+    let message = format!("this server has no method {method}");
+    RpcError::new(METHOD_NOT_FOUND, message)
 }
 
 fn initialize(session: &Session<'_>, request: &Incoming) -> Outcome {
@@ -143,29 +142,26 @@ fn initialize(session: &Session<'_>, request: &Incoming) -> Outcome {
     }
     let params: Params = request.params()?;
     let script = &session.server.script;
-    let mut spoken = script.revisions().filter(|revision| !revision.is_modern());
+    let mut supported = script.revisions().filter(|revision| !revision.is_modern());
     let wanted = Revision::parse(&params.protocol_version);
     let revision = wanted
-        .filter(|wanted| !wanted.is_modern() && script.speaks(*wanted))
-        .or_else(|| spoken.next())
+        .filter(|wanted| !wanted.is_modern() && script.supports(*wanted))
+        .or_else(|| supported.next())
         .ok_or_else(|| envelope::unsupported(script, &params.protocol_version))?;
     let mut state = session.state();
     state.client.revision = Some(revision);
     state.client.capabilities = params.capabilities.into();
     let result = json!({"protocolVersion": revision, "serverInfo": envelope::server_info()});
-    Ok(introduce(session, revision, result))
+    Ok(describe_server(session, revision, result))
 }
 
 fn discover(session: &Session<'_>) -> String {
     let revisions: Vec<_> = session.server.script.revisions().collect();
-    introduce(
-        session,
-        Revision::Jul2026,
-        json!({"supportedVersions": revisions}),
-    )
+    let result = json!({"supportedVersions": revisions});
+    describe_server(session, Revision::Jul2026, result)
 }
 
-fn introduce(session: &Session<'_>, revision: Revision, mut result: Value) -> String {
+fn describe_server(session: &Session<'_>, revision: Revision, mut result: Value) -> String {
     result["capabilities"] = session.server.capabilities(revision).into();
     if let Some(instructions) = &session.server.script.instructions {
         result["instructions"] = json!(instructions);
@@ -186,11 +182,11 @@ fn list(exchange: &Exchange<'_>, kind: Kind) -> Outcome {
 fn subscribe(exchange: &Exchange<'_>, is_wanted: bool) -> Outcome {
     by_uri(exchange)?;
     let uri = exchange.uri()?;
-    let subscribed = &mut exchange.session.state().subscribed;
+    let subscribed_uris = &mut exchange.session.state().subscribed_uris;
     if is_wanted {
-        subscribed.insert(uri.to_owned());
+        subscribed_uris.insert(uri.to_owned());
     } else {
-        subscribed.remove(uri);
+        subscribed_uris.remove(uri);
     }
     Ok("{}".to_owned())
 }
@@ -199,51 +195,41 @@ fn by_name<'a>(
     catalog: &'a Catalog,
     kind: Kind,
     request: &Incoming,
-) -> Result<Answer<'a>, Failure> {
+) -> Result<Dispatch<'a>, RpcError> {
     #[derive(Deserialize)]
     struct Params {
         name: String,
     }
     let Params { name } = request.params()?;
-    Ok(Answer::Steps(find(catalog, kind, &name)?, Values::new()))
+    Ok(Dispatch::Steps(find(catalog, kind, &name)?, Values::new()))
 }
 
-fn find<'a>(catalog: &'a Catalog, kind: Kind, name: &str) -> Result<&'a Offer, Failure> {
+fn find<'a>(catalog: &'a Catalog, kind: Kind, name: &str) -> Result<&'a Entry, RpcError> {
     catalog.find(kind, name).ok_or_else(|| {
         let list = kind.capability();
-        Failure::new(
-            INVALID_PARAMS,
-            format!("`{name}` is not among this server's {list}"),
-        )
+        RpcError::invalid_params(format!("`{name}` is not among this server's {list}"))
     })
 }
 
-fn by_uri<'a>(exchange: &Exchange<'a>) -> Result<Answer<'a>, Failure> {
-    let (catalog, uri) = (&exchange.session.server.catalog, exchange.uri()?);
+fn by_uri<'a>(exchange: &Exchange<'a>) -> Result<Dispatch<'a>, RpcError> {
+    let catalog = &exchange.session.server.catalog;
+    let uri = exchange.uri()?;
     let kinds = [Kind::Resource, Kind::SkillFile];
     if let Some(resource) = kinds.into_iter().find_map(|kind| catalog.find(kind, uri)) {
-        return Ok(Answer::Steps(resource, Values::new()));
+        return Ok(Dispatch::Steps(resource, Values::new()));
     }
     let code = if exchange.revision().is_modern() {
         INVALID_PARAMS
     } else {
         RESOURCE_NOT_FOUND
     };
-    catalog
-        .visible(Kind::Template)
-        .find_map(|offer| {
-            Some(Answer::Steps(
-                offer,
-                placeholders::extract(&offer.name, uri)?,
-            ))
-        })
-        .ok_or_else(|| {
-            Failure::with_data(
-                code,
-                format!("there is no resource {uri}"),
-                &json!({"uri": uri}),
-            )
-        })
+    for template in catalog.visible(Kind::Template) {
+        if let Some(values) = placeholders::extract(&template.name, uri) {
+            return Ok(Dispatch::Steps(template, values));
+        }
+    }
+    let message = format!("there is no resource {uri}");
+    Err(RpcError::with_data(code, message, &json!({"uri": uri})))
 }
 
 fn complete(catalog: &Catalog, request: &Incoming) -> Outcome {
@@ -266,21 +252,15 @@ fn complete(catalog: &Catalog, request: &Incoming) -> Outcome {
         value: String,
     }
     let Params { r#ref, argument } = request.params()?;
-    let offer = match r#ref {
+    let entry = match r#ref {
         Reference::Prompt { name } => find(catalog, Kind::Prompt, &name)?,
         Reference::Template { uri } => find(catalog, Kind::Template, &uri)?,
     };
-    let known = offer
-        .item
-        .completions
-        .get(&argument.name)
-        .into_iter()
-        .flatten();
-    let mut values: Vec<_> = known
-        .filter(|value| value.starts_with(&argument.value))
-        .collect();
+    let known = entry.item.completions.get(&argument.name);
+    let mut values = known.cloned().unwrap_or_default();
+    values.retain(|value| value.starts_with(&argument.value));
     let total = values.len();
-    values.truncate(MOST_COMPLETIONS);
+    values.truncate(MAX_COMPLETIONS);
     let completion = json!({"values": values, "total": total, "hasMore": total > values.len()});
     Ok(json!({"completion": completion}).to_string())
 }

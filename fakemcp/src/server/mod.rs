@@ -1,11 +1,12 @@
-//! The protocol, apart from any transport.
+//! The MCP protocol, apart from any transport. `stdio` and `http` pass messages to a `Session`,
+//! which runs each as an `Exchange` and writes the output to a `Sink`.
 
 mod catalog;
 mod envelope;
 mod exchange;
 mod headers;
 mod methods;
-mod notices;
+mod notifications;
 mod questions;
 mod results;
 mod session;
@@ -14,24 +15,25 @@ mod steps;
 mod tasks;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process;
 use std::sync::{Mutex, Weak};
 
 use serde_json::{Map, Value, json};
 
 use self::catalog::{Catalog, Kind};
-pub(crate) use self::headers::Headers;
 pub(crate) use self::session::Session;
 use self::session::State;
 use self::tasks::Tasks;
 use crate::record::{Event, Recorder};
-use crate::script::{Revision, Script, ScriptError, Step};
+use crate::revision::Revision;
+use crate::script::{Script, ScriptError, Step};
 
-/// Where a transport takes the output that one incoming message causes.
-pub(crate) trait Outlet: Send + Sync {
+/// The destination of the output that one incoming message causes. Each transport has its own.
+pub(crate) trait Sink: Send + Sync {
     /// Sends one JSON-RPC message.
     fn send(&self, message: String);
-    /// Sends the response, which HTTP gives this status.
+    /// Sends the JSON-RPC response. An HTTP transport uses the status.
     fn respond(&self, message: String, _status: u16) {
         self.send(message);
     }
@@ -39,7 +41,7 @@ pub(crate) trait Outlet: Send + Sync {
     fn is_open(&self) -> bool {
         true
     }
-    /// Makes it a stream, even where responses are plain JSON.
+    /// Makes the response a stream, even where responses are plain JSON.
     fn keep_open(&self) {}
     fn stdout(&self, bytes: &[u8]);
     fn stderr(&self, bytes: &[u8]) {
@@ -70,11 +72,10 @@ impl Server {
                 return Err(ScriptError::UnknownItem(name.clone()));
             }
         }
-        let recorder = script
-            .record
-            .as_ref()
-            .map(|path| Recorder::open(path).map_err(|e| ScriptError::Record(path.clone(), e)))
-            .transpose()?;
+        let open = |path: &Path| {
+            Recorder::open(path).map_err(|error| ScriptError::Record(path.to_owned(), error))
+        };
+        let recorder = script.record.as_deref().map(open).transpose()?;
         Ok(Self {
             script,
             catalog,
@@ -109,13 +110,13 @@ impl Server {
             return declared.clone();
         }
         let mut capabilities = Map::from_iter([("logging".to_owned(), json!({}))]);
-        for offer in self.catalog.all() {
-            let options = match offer.kind {
+        for entry in self.catalog.all() {
+            let options = match entry.kind {
                 Kind::Tool | Kind::Prompt => json!({"listChanged": true}),
                 _ => json!({"listChanged": true, "subscribe": true}),
             };
-            capabilities.insert(offer.kind.capability().to_owned(), options);
-            if !offer.item.completions.is_empty() && revision >= Revision::Mar2025 {
+            capabilities.insert(entry.kind.capability().to_owned(), options);
+            if !entry.item.completions.is_empty() && revision >= Revision::Mar2025 {
                 capabilities.insert("completions".to_owned(), json!({}));
             }
         }
@@ -126,7 +127,7 @@ impl Server {
         if !self.script.skills.is_empty() && revision >= Revision::Nov2025 {
             extensions.insert(skills::EXTENSION.to_owned(), json!({"directoryRead": true}));
         }
-        if self.catalog.all().any(|offer| offer.item.task.is_some()) {
+        if self.catalog.all().any(|entry| entry.item.task.is_some()) {
             if revision.is_modern() {
                 extensions.insert(tasks::EXTENSION.to_owned(), json!({}));
             } else if revision == Revision::Nov2025 {

@@ -1,4 +1,4 @@
-//! Questions to the client: pushed as requests, returned as `input_required`, or put by a task.
+//! Questions to the client: sent as requests, returned as `input_required`, or held by a task.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,38 +10,39 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::exchange::{Abandoned, Exchange, as_text};
-use super::{Outlet, envelope};
-use crate::rpc::{self, Failure, INVALID_PARAMS};
-use crate::script::{Question, Revision};
+use super::{Sink, envelope};
+use crate::revision::Revision;
+use crate::rpc::{self, RpcError};
+use crate::script::Question;
 
 /// Answers by the key of their question.
 pub(super) type Answers = BTreeMap<String, Box<RawValue>>;
 
-/// How far an item's steps have come. It travels as `requestState`, so a retry needs no memory.
+/// The position in an item's steps. The client returns it in a retry, so the server stores none.
 #[derive(Default, Deserialize, Serialize)]
-pub(super) struct Progress {
+pub(super) struct RequestState {
     pub step: usize,
     /// Each key and its answer, in the order of asking.
     answered: Vec<(String, Box<RawValue>)>,
-    /// Answers that have come to the questions of the present step.
+    /// The answers so far to the questions of the current step.
     offered: Answers,
     #[serde(skip)]
     is_retry: bool,
 }
 
-impl Progress {
+impl RequestState {
     pub(super) fn last_answer(&self) -> Option<&str> {
         self.answered.last().map(|(_, answer)| answer.get())
     }
 
-    /// The digest catches a client that alters the state. It is no defence against a forger.
-    fn seal(&self) -> String {
+    /// Encodes the state with a digest, which detects a change by the client but not a forgery.
+    fn encode(&self) -> String {
         let state = serde_json::to_vec(self).expect("the state is JSON");
         BASE64_URL_SAFE_NO_PAD.encode([&Sha256::digest(&state)[..], &state].concat())
     }
 
-    fn unseal(sealed: &str) -> Option<Self> {
-        let bytes = BASE64_URL_SAFE_NO_PAD.decode(sealed).ok()?;
+    fn decode(encoded: &str) -> Option<Self> {
+        let bytes = BASE64_URL_SAFE_NO_PAD.decode(encoded).ok()?;
         let (digest, state) = bytes.split_at_checked(32)?;
         serde_json::from_slice(state)
             .ok()
@@ -49,29 +50,26 @@ impl Progress {
     }
 }
 
-/// A question as this client is to get it.
-pub(super) struct Asked<'a> {
+/// A question with its key and parameters filled in for one client.
+pub(super) struct InputRequest<'a> {
     pub key: String,
     pub method: &'a str,
     pub params: String,
     is_named: bool,
 }
 
-/// The `inputRequests` that put these questions.
-pub(super) fn input_requests<'a>(asked: impl IntoIterator<Item = &'a Asked<'a>>) -> String {
-    asked.into_iter().fold("{}".to_owned(), |requests, asked| {
-        let request = format!(
-            r#"{{"method":{},"params":{}}}"#,
-            json!(asked.method),
-            asked.params
-        );
-        rpc::with(&requests, &asked.key, request)
-    })
+impl InputRequest<'_> {
+    /// The key and the JSON text of this question in `inputRequests`.
+    pub(super) fn to_member(&self) -> (String, String) {
+        let method = json!(self.method);
+        let request = format!(r#"{{"method":{method},"params":{}}}"#, self.params);
+        (self.key.clone(), request)
+    }
 }
 
 impl Exchange<'_> {
-    /// Takes up the steps where an `input_required` result left them.
-    pub(super) fn resume(&mut self) -> Result<(), Failure> {
+    /// Resumes the steps where an `input_required` result left them.
+    pub(super) fn resume(&mut self) -> Result<(), RpcError> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Params {
@@ -79,29 +77,22 @@ impl Exchange<'_> {
             #[serde(default)]
             input_responses: Answers,
         }
-        let Params {
-            request_state,
-            input_responses,
-        } = self.message.params()?;
-        let invalid = |why| Failure::new(INVALID_PARAMS, why);
-        if !self.revision().is_modern() && (request_state.is_some() || !input_responses.is_empty())
-        {
-            return Err(invalid(
-                "this revision has no requestState or inputResponses",
-            ));
+        let params: Params = self.message.params()?;
+        let answers = params.input_responses;
+        let invalid = RpcError::invalid_params;
+        if !self.revision().is_modern() && (params.request_state.is_some() || !answers.is_empty()) {
+            let message = "this revision has no requestState or inputResponses";
+            return Err(invalid(message));
         }
-        if input_responses
-            .values()
-            .any(|answer| !answer.get().starts_with('{'))
-        {
+        if !answers.values().all(|answer| answer.get().starts_with('{')) {
             return Err(invalid("each of inputResponses must be an object"));
         }
-        if let Some(sealed) = request_state {
-            self.progress =
-                Progress::unseal(&sealed).ok_or_else(|| invalid("requestState was altered"))?;
-            self.progress.is_retry = true;
+        if let Some(encoded) = params.request_state {
+            self.request_state = RequestState::decode(&encoded)
+                .ok_or_else(|| invalid("requestState was altered"))?;
+            self.request_state.is_retry = true;
         }
-        self.progress.offered.extend(input_responses);
+        self.request_state.offered.extend(answers);
         self.fill_in_answers();
         Ok(())
     }
@@ -109,8 +100,8 @@ impl Exchange<'_> {
     pub(super) fn ask(&mut self, questions: &[Question]) -> Result<(), Abandoned> {
         let mut asked = Vec::new();
         for question in questions {
-            match self.undeclared(question) {
-                None => asked.push(self.phrase(question, asked.len())),
+            match self.missing_capabilities(question) {
+                None => asked.push(self.prepare(question, asked.len())),
                 Some(_) if question.optional => {}
                 Some(needed) => {
                     return Err(self.end_with(Err(envelope::missing_capability(&needed))));
@@ -120,53 +111,52 @@ impl Exchange<'_> {
         let mut answers = match self.task.clone() {
             Some(task) => self.ask_in_task(&task, &asked)?,
             None if self.revision().is_modern() => self.ask_by_result(&asked)?,
-            None => self.push_each(&self.outlet, &asked)?,
+            None => self.request_each(&self.sink, &asked)?,
         };
         let in_order = asked
             .iter()
             .filter_map(|asked| answers.remove_entry(&asked.key));
-        self.progress.answered.extend(in_order);
+        self.request_state.answered.extend(in_order);
         self.fill_in_answers();
         Ok(())
     }
 
-    fn ask_by_result(&mut self, asked: &[Asked<'_>]) -> Result<Answers, Abandoned> {
-        let progress = &mut self.progress;
-        let counts = |asked: &Asked<'_>| progress.is_retry || asked.is_named;
-        progress
+    fn ask_by_result(&mut self, asked: &[InputRequest<'_>]) -> Result<Answers, Abandoned> {
+        let request_state = &mut self.request_state;
+        let counts = |asked: &InputRequest<'_>| request_state.is_retry || asked.is_named;
+        request_state
             .offered
             .retain(|key, _| asked.iter().any(|asked| asked.key == *key && counts(asked)));
-        if progress.offered.len() == asked.len() {
-            return Ok(std::mem::take(&mut progress.offered));
+        if request_state.offered.len() == asked.len() {
+            return Ok(std::mem::take(&mut request_state.offered));
         }
         let open = asked
             .iter()
-            .filter(|asked| !progress.offered.contains_key(&asked.key));
-        let (requests, state) = (input_requests(open), json!(progress.seal()));
+            .filter(|asked| !request_state.offered.contains_key(&asked.key));
+        let requests = rpc::object(open.map(InputRequest::to_member));
+        let state = json!(request_state.encode());
         Err(self.end_with(Ok(format!(
             r#"{{"resultType":"input_required","inputRequests":{requests},"requestState":{state}}}"#
         ))))
     }
 
-    pub(super) fn push_each(
+    pub(super) fn request_each(
         &self,
-        outlet: &Arc<dyn Outlet>,
-        asked: &[Asked<'_>],
+        sink: &Arc<dyn Sink>,
+        asked: &[InputRequest<'_>],
     ) -> Result<Answers, Abandoned> {
-        let push = |asked: &Asked<'_>| {
+        let request = |asked: &InputRequest<'_>| {
             let params = self.related(&asked.params);
-            Ok((
-                asked.key.clone(),
-                self.push(outlet, asked.method, Some(&params))?,
-            ))
+            let answer = self.request(sink, asked.method, Some(&params))?;
+            Ok((asked.key.clone(), answer))
         };
-        asked.iter().map(push).collect()
+        asked.iter().map(request).collect()
     }
 
-    /// Sends the client a request, and gives its result or error.
-    pub(super) fn push(
+    /// Sends the client a request, and returns its result or error.
+    pub(super) fn request(
         &self,
-        outlet: &Arc<dyn Outlet>,
+        sink: &Arc<dyn Sink>,
         method: &str,
         params: Option<&str>,
     ) -> Result<Box<RawValue>, Abandoned> {
@@ -176,13 +166,13 @@ impl Exchange<'_> {
             state.requests_sent.to_string()
         };
         self.session
-            .send(outlet, rpc::call(Some(&id), method, params));
+            .send(sink, rpc::call(Some(&id), method, params));
         self.wait_until(|| self.session.state().answers.contains_key(&id))?;
         self.session.state().answers.remove(&id).ok_or(Abandoned)
     }
 
-    fn phrase<'q>(&self, question: &'q Question, earlier: usize) -> Asked<'q> {
-        let number = self.progress.answered.len() + earlier + 1;
+    fn prepare<'q>(&self, question: &'q Question, earlier: usize) -> InputRequest<'q> {
+        let number = self.request_state.answered.len() + earlier + 1;
         let key = question.key.clone().unwrap_or_else(|| format!("q{number}"));
         let mut params = question
             .params
@@ -191,19 +181,19 @@ impl Exchange<'_> {
         if is_url(question) && !self.revision().is_modern() {
             params = rpc::with(&params, "elicitationId", json!(key));
         }
-        let is_named = question.key.is_some();
-        Asked {
+        InputRequest {
             key,
             method: &question.method,
             params,
-            is_named,
+            is_named: question.key.is_some(),
         }
     }
 
     /// The capabilities that the question needs, if the client lacks them.
-    fn undeclared(&self, question: &Question) -> Option<Value> {
+    fn missing_capabilities(&self, question: &Question) -> Option<Value> {
         let area = question.method.split('/').next().unwrap_or_default();
-        let (declared, revision) = (&self.client.capabilities[area], self.revision());
+        let declared = &self.client.capabilities[area];
+        let revision = self.revision();
         let has = |part: &str| declared[part].is_object();
         let params = question.params.as_deref().map_or("", RawValue::get);
         let (parts, is_declared) = match area {
@@ -223,9 +213,9 @@ impl Exchange<'_> {
         (!(is_declared && declared.is_object())).then(|| json!({area: parts}))
     }
 
-    /// Gives `{KEY}` and `{answer}` the whole answer, and `{KEY.FIELD}` a field of its content.
+    /// Sets `{KEY}` and `{answer}` to a whole answer, and `{KEY.FIELD}` to a field of its content.
     fn fill_in_answers(&mut self) {
-        for (key, answer) in &self.progress.answered {
+        for (key, answer) in &self.request_state.answered {
             let content = rpc::members(answer.get()).remove("content");
             for (field, value) in content.map(as_text).unwrap_or_default() {
                 self.values.insert(format!("{key}.{field}"), value);

@@ -8,23 +8,23 @@ use serde_json::{Number, json};
 
 use super::catalog::Kind;
 use super::exchange::Exchange;
-use crate::rpc::{self, Failure, INVALID_PARAMS, Outcome};
-use crate::script::Revision;
+use crate::revision::Revision;
+use crate::rpc::{self, Outcome, RpcError};
 
 pub(super) fn text(exchange: &Exchange<'_>, text: &str) -> String {
-    shaped(exchange, text, None)
+    text_result(exchange, text, None)
 }
 
 pub(super) fn tool_error(text: &str) -> String {
     json!({"content": [{"type": "text", "text": text}], "isError": true}).to_string()
 }
 
-/// A tool reports bad input in its result, where a model can read it; a prompt cannot.
+/// The reply for a missing argument. A tool puts it in its result, where a model can read it.
 pub(super) fn missing_argument(kind: Kind, name: &str) -> Outcome {
     let message = format!("the argument `{name}` is required");
     match kind {
         Kind::Tool => Ok(tool_error(&message)),
-        _ => Err(Failure::new(INVALID_PARAMS, message)),
+        _ => Err(RpcError::invalid_params(message)),
     }
 }
 
@@ -64,37 +64,31 @@ pub(super) fn sum(exchange: &Exchange<'_>) -> String {
 }
 
 fn arguments<'a>(exchange: &'a Exchange<'_>) -> &'a str {
-    exchange
-        .context
-        .arguments
-        .as_deref()
-        .map_or("{}", RawValue::get)
+    let arguments = exchange.params.arguments.as_deref();
+    arguments.map_or("{}", RawValue::get)
 }
 
 fn structured(exchange: &Exchange<'_>, object: &str) -> String {
     let understood = exchange.revision() >= Revision::Jun2025;
-    shaped(exchange, object, understood.then_some(object))
+    text_result(exchange, object, understood.then_some(object))
 }
 
-fn shaped(exchange: &Exchange<'_>, text: &str, structured: Option<&str>) -> String {
+fn text_result(exchange: &Exchange<'_>, text: &str, structured: Option<&str>) -> String {
     let text = json!(text);
-    let block = || format!(r#"{{"type":"text","text":{text}}}"#);
+    let block = format!(r#"{{"type":"text","text":{text}}}"#);
     match exchange.message.method.as_str() {
-        "prompts/get" => format!(
-            r#"{{"messages":[{{"role":"user","content":{}}}]}}"#,
-            block()
-        ),
+        "prompts/get" => format!(r#"{{"messages":[{{"role":"user","content":{block}}}]}}"#),
         "resources/read" => {
-            let uri = json!(exchange.context.uri);
+            let uri = json!(exchange.params.uri);
             let mime_type = exchange
-                .offer
-                .and_then(|offer| offer.listing.get("mimeType"));
+                .entry
+                .and_then(|entry| entry.listing.get("mimeType"));
             let mime_type = rpc::member("mimeType", mime_type);
             format!(r#"{{"contents":[{{"uri":{uri}{mime_type},"text":{text}}}]}}"#)
         }
         _ => {
             let structured = rpc::member("structuredContent", structured);
-            format!(r#"{{"content":[{}]{structured}}}"#, block())
+            format!(r#"{{"content":[{block}]{structured}}}"#)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One client's conversation: what it negotiated, and what is in flight each way.
+//! One client's session: what it negotiated, and the requests in flight in each direction.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -7,32 +7,34 @@ use serde_json::value::RawValue;
 
 use super::envelope::Client;
 use super::exchange::Exchange;
-use super::notices::Listener;
-use super::{Headers, Outlet, Server};
-use crate::rpc::{self, Failure, INVALID_REQUEST, Incoming};
-use crate::script::{Revision, Step};
+use super::notifications::Subscription;
+use super::{Server, Sink};
+use crate::request::Headers;
+use crate::revision::Revision;
+use crate::rpc::{self, INVALID_REQUEST, Incoming, RpcError};
+use crate::script::Step;
 
 pub(crate) struct Session<'a> {
     pub(super) server: &'a Server,
     state: Arc<Mutex<State>>,
 }
 
-/// Ids are kept as their JSON text.
+/// The mutable state of a session. Request ids are kept as their JSON text.
 #[derive(Default)]
 pub(super) struct State {
-    /// Set by `initialize`.
+    /// The client, as `initialize` described it.
     pub client: Client,
     /// The client's requests that are neither answered nor cancelled.
     pub running: HashSet<String>,
     /// The result or error with which the client has answered each of the server's requests.
     pub answers: HashMap<String, Box<RawValue>>,
     pub requests_sent: u64,
-    pub subscribed: HashSet<String>,
-    pub listeners: HashMap<String, Listener>,
+    pub subscribed_uris: HashSet<String>,
+    pub subscriptions: HashMap<String, Subscription>,
     pub closed: bool,
     pub forgotten: bool,
-    /// For messages that belong to no open request. They wait in the backlog until there is one.
-    stream: Option<Arc<dyn Outlet>>,
+    /// The stream for messages outside any open request. Without one they wait in `backlog`.
+    stream: Option<Arc<dyn Sink>>,
     backlog: Vec<String>,
 }
 
@@ -46,7 +48,7 @@ impl State {
 
     pub(super) fn cancel(&mut self, id: &str) {
         self.running.remove(id);
-        self.listeners.remove(id);
+        self.subscriptions.remove(id);
     }
 }
 
@@ -57,47 +59,47 @@ impl<'a> Session<'a> {
         Self { server, state }
     }
 
-    /// Gives it the stream for messages that belong to no request.
-    pub(crate) fn attach(&self, stream: Arc<dyn Outlet>) {
+    /// Attaches the stream for messages that belong to no request, and sends the backlog on it.
+    pub(crate) fn attach(&self, stream: Arc<dyn Sink>) {
         let mut state = self.state();
-        state
-            .backlog
-            .drain(..)
-            .for_each(|message| stream.send(message));
+        for message in state.backlog.drain(..) {
+            stream.send(message);
+        }
         state.stream = Some(stream);
     }
 
     /// Sends a message with a request's response if it can, and otherwise on the session's stream.
-    pub(super) fn send(&self, outlet: &Arc<dyn Outlet>, message: String) {
-        if outlet.is_open() {
-            outlet.send(message);
+    pub(super) fn send(&self, sink: &Arc<dyn Sink>, message: String) {
+        if sink.is_open() {
+            sink.send(message);
         } else {
             self.state().send(message);
         }
     }
 
-    /// Takes a message or a batch. Work that may wait is handed back to run on its own thread; the
-    /// rest is done at once, which keeps it in order.
+    /// Receives a message or a batch. Exchanges that may wait are returned, to run on their own
+    /// threads. The others run at once, which keeps them in order.
     pub(crate) fn receive<'s>(
         &'s self,
         text: &[u8],
         headers: Option<&Headers>,
-        outlet: &Arc<dyn Outlet>,
+        sink: &Arc<dyn Sink>,
     ) -> Vec<Exchange<'s>> {
         let Ok(batch) = serde_json::from_slice::<Vec<&RawValue>>(text) else {
-            return Vec::from_iter(self.receive_one(text, headers, outlet));
+            let single = self.receive_one(text, headers, sink);
+            return single.into_iter().collect();
         };
         if batch.is_empty() || !self.revision().is_some_and(Revision::has_batches) {
-            let failure = Failure::new(INVALID_REQUEST, "a batch needs 2025-03-26, and a message");
-            outlet.respond(rpc::response("null", &Err(failure)), 400);
+            let error = RpcError::new(INVALID_REQUEST, "a batch needs 2025-03-26, and a message");
+            sink.respond(rpc::response("null", &Err(error)), 400);
             return Vec::new();
         }
-        let outlet: Arc<dyn Outlet> = Arc::new(Batch {
-            outlet: Arc::clone(outlet),
+        let sink: Arc<dyn Sink> = Arc::new(Batch {
+            sink: Arc::clone(sink),
             responses: Mutex::default(),
         });
         let receive =
-            |message: &RawValue| self.receive_one(message.get().as_bytes(), headers, &outlet);
+            |message: &RawValue| self.receive_one(message.get().as_bytes(), headers, &sink);
         batch.into_iter().filter_map(receive).collect()
     }
 
@@ -105,12 +107,12 @@ impl<'a> Session<'a> {
         &'s self,
         text: &[u8],
         headers: Option<&Headers>,
-        outlet: &Arc<dyn Outlet>,
+        sink: &Arc<dyn Sink>,
     ) -> Option<Exchange<'s>> {
         let message = match Incoming::parse(text) {
             Ok(message) => message,
-            Err(failure) => {
-                outlet.respond(rpc::response("null", &Err(failure)), 400);
+            Err(error) => {
+                sink.respond(rpc::response("null", &Err(error)), 400);
                 return None;
             }
         };
@@ -122,7 +124,7 @@ impl<'a> Session<'a> {
             }
             self.state().running.insert(id);
         }
-        let exchange = Exchange::new(self, message, headers, Arc::clone(outlet));
+        let exchange = Exchange::new(self, message, headers, Arc::clone(sink));
         if exchange.may_wait() {
             return Some(exchange);
         }
@@ -131,8 +133,8 @@ impl<'a> Session<'a> {
     }
 
     /// Runs steps that belong to no message.
-    pub(crate) fn perform(&self, steps: &[Step], outlet: &Arc<dyn Outlet>) {
-        let _ = Exchange::new(self, Incoming::default(), None, Arc::clone(outlet)).perform(steps);
+    pub(crate) fn run_steps(&self, steps: &[Step], sink: &Arc<dyn Sink>) {
+        let _ = Exchange::new(self, Incoming::default(), None, Arc::clone(sink)).run_steps(steps);
     }
 
     /// Abandons each request at its present or next wait.
@@ -140,14 +142,14 @@ impl<'a> Session<'a> {
         self.state().closed = true;
     }
 
-    /// Whether it was closed, or a step has forgotten it.
-    pub(crate) fn is_over(&self) -> bool {
+    /// Whether the session was closed, or a step has forgotten it.
+    pub(crate) fn has_ended(&self) -> bool {
         let state = self.state();
         state.closed || state.forgotten
     }
 
     pub(crate) fn is_listening(&self) -> bool {
-        !self.state().listeners.is_empty()
+        !self.state().subscriptions.is_empty()
     }
 
     /// The revision of the handshake, if there was one.
@@ -160,15 +162,15 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Holds the responses to a batch back, until the last of its requests has ended.
+/// A sink that holds back the responses to a batch, until its last request has ended.
 struct Batch {
-    outlet: Arc<dyn Outlet>,
+    sink: Arc<dyn Sink>,
     responses: Mutex<Vec<String>>,
 }
 
-impl Outlet for Batch {
+impl Sink for Batch {
     fn send(&self, message: String) {
-        self.outlet.send(message);
+        self.sink.send(message);
     }
 
     fn respond(&self, message: String, _status: u16) {
@@ -176,11 +178,11 @@ impl Outlet for Batch {
     }
 
     fn is_open(&self) -> bool {
-        self.outlet.is_open()
+        self.sink.is_open()
     }
 
     fn stdout(&self, bytes: &[u8]) {
-        self.outlet.stdout(bytes);
+        self.sink.stdout(bytes);
     }
 }
 
@@ -188,8 +190,7 @@ impl Drop for Batch {
     fn drop(&mut self) {
         let responses = self.responses.get_mut().unwrap();
         if !responses.is_empty() {
-            self.outlet
-                .respond(format!("[{}]", responses.join(",")), 200);
+            self.sink.respond(format!("[{}]", responses.join(",")), 200);
         }
     }
 }

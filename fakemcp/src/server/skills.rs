@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::catalog::{Catalog, Kind};
-use crate::rpc::{self, Failure, INVALID_PARAMS, Outcome};
+use crate::rpc::{self, Outcome, RpcError};
 use crate::script::{Item, Skill, Step};
 
 pub(super) const EXTENSION: &str = "io.modelcontextprotocol/skills";
 const MANIFEST: &str = "SKILL.md";
 
-/// What skills add to the catalog.
+/// The items that skills add to the catalog.
 #[derive(Default)]
 pub(super) struct Items {
     pub entries: Vec<Item>,
@@ -30,28 +29,19 @@ impl Items {
     }
 
     fn add(&mut self, skill: &Skill) {
-        let Skill {
-            name, description, ..
-        } = skill;
+        let name = &skill.name;
+        let description = json!(skill.description);
         let mut files = skill.files.clone();
-        let frontmatter = format!(
-            "---\nname: {name}\ndescription: {}\n---\n",
-            json!(description)
-        );
-        files
-            .entry(MANIFEST.to_owned())
-            .or_default()
-            .insert_str(0, &frontmatter);
+        let frontmatter = format!("---\nname: {name}\ndescription: {description}\n---\n");
+        let manifest = files.entry(MANIFEST.to_owned()).or_default();
+        manifest.insert_str(0, &frontmatter);
         let mut resources = Vec::new();
         for (path, text) in files {
             let uri = format!("skill://{name}/{path}");
-            let digest: String = Sha256::digest(&text)
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect();
-            resources.push(
-                json!({"uri": uri, "digest": format!("sha256:{digest}"), "size": text.len()}),
-            );
+            let hex = |byte| format!("{byte:02x}");
+            let digest: String = Sha256::digest(&text).into_iter().map(hex).collect();
+            let digest = format!("sha256:{digest}");
+            resources.push(json!({"uri": uri, "digest": digest, "size": text.len()}));
             let mime_type = if path.ends_with(".md") {
                 "text/markdown"
             } else {
@@ -59,45 +49,33 @@ impl Items {
             };
             let mut listing = json!({"uri": uri, "name": name, "mimeType": mime_type});
             let list = if path == MANIFEST {
-                listing["description"] = json!(description);
+                listing["description"] = description.clone();
                 &mut self.manifests
             } else {
                 &mut self.files
             };
-            list.push(item(&listing, vec![Step::Text(text)]));
+            list.push(Item::new(&listing, vec![Step::Text(text)]));
         }
         let entry = json!({
             "uri": format!("skill://{name}/{MANIFEST}"),
             "frontmatter": {"name": name, "description": description},
             "resources": resources,
         });
-        self.entries.push(item(&entry, Vec::new()));
-    }
-}
-
-fn item(listing: &Value, steps: Vec<Step>) -> Item {
-    Item {
-        listing: to_raw_value(listing).expect("a value is JSON"),
-        steps,
-        hidden: false,
-        completions: BTreeMap::new(),
-        task: None,
+        self.entries.push(Item::new(&entry, Vec::new()));
     }
 }
 
 pub(super) fn get(catalog: &Catalog, uri: &str) -> Outcome {
     let skill = catalog.find(Kind::Skill, uri);
-    let skill = skill.ok_or_else(|| Failure::new(INVALID_PARAMS, format!("{uri} is no skill")))?;
+    let skill = skill.ok_or_else(|| RpcError::invalid_params(format!("{uri} is no skill")))?;
     Ok(rpc::with("{}", "skill", &skill.item.listing))
 }
 
 pub(super) fn read_directory(catalog: &Catalog, uri: &str) -> Outcome {
     let prefix = format!("{uri}/");
     let mut children = BTreeMap::new();
-    for file in catalog
-        .visible(Kind::Resource)
-        .chain(catalog.visible(Kind::SkillFile))
-    {
+    let resources = catalog.visible(Kind::Resource);
+    for file in resources.chain(catalog.visible(Kind::SkillFile)) {
         let Some(path) = file.name.strip_prefix(&prefix) else {
             continue;
         };
@@ -105,16 +83,11 @@ pub(super) fn read_directory(catalog: &Catalog, uri: &str) -> Outcome {
             Some((directory, _)) => (directory, json!("inode/directory")),
             None => (path, file.listing["mimeType"].clone()),
         };
-        children.insert(
-            name,
-            json!({"uri": format!("{prefix}{name}"), "name": name, "mimeType": mime_type}),
-        );
+        let child = json!({"uri": format!("{prefix}{name}"), "name": name, "mimeType": mime_type});
+        children.insert(name, child);
     }
     if children.is_empty() {
-        return Err(Failure::new(
-            INVALID_PARAMS,
-            format!("{uri} is no directory"),
-        ));
+        return Err(RpcError::invalid_params(format!("{uri} is no directory")));
     }
     Ok(json!({"resources": Value::from_iter(children.into_values())}).to_string())
 }

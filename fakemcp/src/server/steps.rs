@@ -1,14 +1,14 @@
-//! What each step of a script does.
+//! The effect of each step of a script.
 
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
 use super::exchange::{Abandoned, Exchange};
-use super::notices::Notice;
+use super::notifications::Notification;
 use super::results;
 use crate::record::Event;
-use crate::rpc::{self, Failure};
+use crate::rpc::{self, RpcError};
 use crate::script::{Step, filler};
 
 impl Exchange<'_> {
@@ -18,7 +18,7 @@ impl Exchange<'_> {
             Step::Text(text) => self.reply(Ok(results::text(self, &self.fill(text)))),
             Step::Result(result) => self.reply(Ok(rpc::one_line(result))),
             Step::FilledResult(result) => self.reply(Ok(self.fill_json(result))),
-            Step::Error(error) => self.reply(Err(Failure(rpc::one_line(error)))),
+            Step::Error(error) => self.reply(Err(RpcError(rpc::one_line(error)))),
             Step::ToolError(text) => self.reply(Ok(results::tool_error(&self.fill(text)))),
             Step::Echo => self.reply(Ok(results::echo(self))),
             Step::Big(bytes) => self.reply(Ok(results::text(self, &filler(*bytes)))),
@@ -45,10 +45,10 @@ impl Exchange<'_> {
             }
             Step::Request { method, params } => {
                 let params = params.as_deref().map(rpc::one_line);
-                self.push(&self.outlet, method, params.as_deref())?;
+                self.request(&self.sink, method, params.as_deref())?;
             }
             Step::Ask(questions) => self.ask(questions)?,
-            Step::Updated(uri) => server.announce(&Notice::Updated(&self.fill(uri))),
+            Step::Updated(uri) => server.broadcast(&Notification::Updated(&self.fill(uri))),
             Step::StartTask => self.start_task(),
             Step::Status(text) => self.change_task(|task| task.message = Some(self.fill(text))),
             Step::ForgetSessions => server.each_session(|state| state.forgotten = true),
@@ -68,20 +68,20 @@ impl Exchange<'_> {
             Step::Hang => self.wait_until(|| false)?,
             Step::Exit(code) => {
                 server.record(&Event::Exit(*code));
-                self.outlet.exit(*code);
+                self.sink.exit(*code);
                 return Err(Abandoned);
             }
 
-            Step::Stdout(line) => self.outlet.stdout(format!("{line}\n").as_bytes()),
-            Step::StdoutBytes(bytes) => self.outlet.stdout(bytes),
-            Step::Stderr(text) => self.outlet.stderr(text.as_bytes()),
-            Step::StderrFlood(bytes) => self.outlet.stderr(filler(*bytes).as_bytes()),
+            Step::Stdout(line) => self.sink.stdout(format!("{line}\n").as_bytes()),
+            Step::StdoutBytes(bytes) => self.sink.stdout(bytes),
+            Step::Stderr(text) => self.sink.stderr(text.as_bytes()),
+            Step::StderrFlood(bytes) => self.sink.stderr(filler(*bytes).as_bytes()),
         }
         Ok(())
     }
 
     fn report_progress(&self, progress: u64, total: Option<u64>, message: Option<&str>) {
-        if let Some(token) = self.context.meta.get("progressToken") {
+        if let Some(token) = self.params.meta.get("progressToken") {
             let total = rpc::member("total", total);
             let message = rpc::member("message", message.map(|text| json!(self.fill(text))));
             let params =
@@ -92,9 +92,9 @@ impl Exchange<'_> {
 
     fn change_list(&self, name: &str, visible: bool) {
         let server = self.session.server;
-        for offer in server.catalog.named(name) {
-            offer.set_visible(visible);
-            server.announce(&Notice::ListChanged(offer.kind.capability()));
+        for entry in server.catalog.named(name) {
+            entry.set_visible(visible);
+            server.broadcast(&Notification::ListChanged(entry.kind.capability()));
         }
     }
 

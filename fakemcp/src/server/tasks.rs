@@ -2,37 +2,37 @@
 
 use std::collections::BTreeMap;
 use std::process;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::exchange::{Abandoned, Exchange};
-use super::notices::Notice;
-use super::questions::{self, Answers, Asked};
-use super::{Outlet, envelope};
-use crate::rpc::{self, Failure, INVALID_PARAMS, METHOD_NOT_FOUND, Outcome};
-use crate::script::{Revision, TaskSupport};
+use super::notifications::Notification;
+use super::questions::{Answers, InputRequest};
+use super::{Sink, envelope};
+use crate::revision::Revision;
+use crate::rpc::{self, METHOD_NOT_FOUND, Outcome, RpcError};
+use crate::script::TaskSupport;
 
 pub(super) const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 const RELATED: &str = "io.modelcontextprotocol/related-task";
 const TTL_MS: u64 = 3_600_000;
 const POLL_INTERVAL_MS: u64 = 20;
 
-/// Every task by its id. They are kept until the process ends.
+/// Every task, by id. Tasks are kept until the process ends.
 #[derive(Default)]
 pub(super) struct Tasks(Mutex<BTreeMap<String, Task>>);
 
 impl Tasks {
-    pub(super) fn look<T>(&self, id: &str, look: impl FnOnce(&mut Task) -> T) -> T {
-        look(
-            self.0
-                .lock()
-                .unwrap()
-                .get_mut(id)
-                .expect("the id was checked"),
-        )
+    fn lock(&self) -> MutexGuard<'_, BTreeMap<String, Task>> {
+        self.0.lock().unwrap()
+    }
+
+    /// Runs `visit` on a task that exists, under the lock.
+    pub(super) fn with<T>(&self, id: &str, visit: impl FnOnce(&mut Task) -> T) -> T {
+        visit(self.lock().get_mut(id).expect("the id was checked"))
     }
 }
 
@@ -49,11 +49,11 @@ pub(super) struct Task {
     questions: BTreeMap<String, String>,
     answers: Answers,
     /// The open `tasks/result`, which carries the questions at 2025-11-25.
-    reader: Option<Arc<dyn Outlet>>,
+    reader: Option<Arc<dyn Sink>>,
 }
 
 impl Task {
-    pub(super) fn is_over(&self) -> bool {
+    pub(super) fn has_ended(&self) -> bool {
         self.outcome.is_some()
     }
 
@@ -96,45 +96,34 @@ impl Task {
         let task = task.to_string();
         match &self.outcome {
             _ if !self.is_modern || self.is_cancelled => task,
-            Some(Ok(result)) => rpc::with(
-                &task,
-                "result",
-                rpc::with(result, "resultType", json!("complete")),
-            ),
-            Some(Err(Failure(error))) => rpc::with(&task, "error", error),
-            None if self.questions.is_empty() => task,
-            None => {
-                let add = |all: String, (key, request): (&String, _)| rpc::with(&all, key, request);
-                rpc::with(
-                    &task,
-                    "inputRequests",
-                    self.questions.iter().fold("{}".to_owned(), add),
-                )
+            Some(Ok(result)) => {
+                let result = rpc::with(result, "resultType", json!("complete"));
+                rpc::with(&task, "result", result)
             }
+            Some(Err(RpcError(error))) => rpc::with(&task, "error", error),
+            None if self.questions.is_empty() => task,
+            None => rpc::with(&task, "inputRequests", rpc::object(&self.questions)),
         }
     }
 }
 
 impl Exchange<'_> {
     fn task_support(&self) -> Option<TaskSupport> {
-        self.offer?.item.task
+        self.entry?.item.task
     }
 
-    fn client_takes_a_task(&self) -> bool {
+    fn client_accepts_tasks(&self) -> bool {
         match self.revision() {
             Revision::Jul2026 => require_extension(self).is_ok(),
-            Revision::Nov2025 => self.context.task.is_some(),
+            Revision::Nov2025 => self.params.task.is_some(),
             _ => false,
         }
     }
 
-    pub(super) fn check_task_use(&self) -> Result<(), Failure> {
-        let refuse = |why| Err(Failure::new(METHOD_NOT_FOUND, why));
-        match (
-            self.revision(),
-            self.task_support(),
-            self.client_takes_a_task(),
-        ) {
+    pub(super) fn check_task_use(&self) -> Result<(), RpcError> {
+        let refuse = |reason| Err(RpcError::new(METHOD_NOT_FOUND, reason));
+        let is_accepted = self.client_accepts_tasks();
+        match (self.revision(), self.task_support(), is_accepted) {
             (Revision::Jul2026, Some(TaskSupport::Required), _) => require_extension(self),
             (Revision::Nov2025, Some(TaskSupport::Required), false) => {
                 refuse("this tool runs only as a task")
@@ -144,13 +133,14 @@ impl Exchange<'_> {
         }
     }
 
-    /// Becomes a task, if both the tool and the client are for it.
+    /// Turns the request into a task, if both the tool and the client support that.
     pub(super) fn start_task(&mut self) {
-        if self.task.is_some() || self.task_support().is_none() || !self.client_takes_a_task() {
+        if self.task.is_some() || self.task_support().is_none() || !self.client_accepts_tasks() {
             return;
         }
-        let (now, is_modern) = (Timestamp::now(), self.revision().is_modern());
-        let mut tasks = self.session.server.tasks.0.lock().unwrap();
+        let now = Timestamp::now();
+        let is_modern = self.revision().is_modern();
+        let mut tasks = self.session.server.tasks.lock();
         let id = format!("task-{}-{}", process::id(), tasks.len() + 1);
         let task = Task {
             id: id.clone(),
@@ -166,7 +156,7 @@ impl Exchange<'_> {
         };
         tasks.insert(id.clone(), task);
         drop(tasks);
-        self.hand_over(id, result);
+        self.reply_with_task(id, result);
     }
 
     /// Changes the task that the steps run as, if there is one.
@@ -176,43 +166,44 @@ impl Exchange<'_> {
         }
     }
 
-    /// Changes a task that is not over, and announces its state.
+    /// Changes a task that has not ended, and sends a notification of its state.
     fn change(&self, id: &str, change: impl FnOnce(&mut Task)) {
         let server = self.session.server;
-        // Under the lock, so that the notification precedes any response that shows the change.
-        server.tasks.look(id, |task| {
-            if task.is_over() {
+        // The lock puts the notification before any response that shows the change.
+        server.tasks.with(id, |task| {
+            if task.has_ended() {
                 return;
             }
             change(task);
             task.updated = Timestamp::now();
             if task.is_modern {
-                server.announce(&Notice::Task(id, &task.describe()));
+                server.broadcast(&Notification::Task(id, &task.describe()));
             } else {
                 self.notify("notifications/tasks/status", Some(task.describe()));
             }
         });
     }
 
-    pub(super) fn ask_in_task(&self, id: &str, asked: &[Asked<'_>]) -> Result<Answers, Abandoned> {
+    pub(super) fn ask_in_task(
+        &self,
+        id: &str,
+        asked: &[InputRequest<'_>],
+    ) -> Result<Answers, Abandoned> {
         let tasks = &self.session.server.tasks;
-        let requests = questions::input_requests(asked);
-        let open = rpc::members(&requests)
-            .into_iter()
-            .map(|(key, request)| (key, request.get().to_owned()));
+        let open = asked.iter().map(InputRequest::to_member);
         self.change(id, |task| task.questions = open.collect());
         if self.revision().is_modern() {
-            self.wait_until(|| tasks.look(id, |task| task.questions.is_empty()))?;
-            return Ok(tasks.look(id, |task| std::mem::take(&mut task.answers)));
+            self.wait_until(|| tasks.with(id, |task| task.questions.is_empty()))?;
+            return Ok(tasks.with(id, |task| std::mem::take(&mut task.answers)));
         }
-        let reader = || tasks.look(id, |task| task.reader.clone());
+        let reader = || tasks.with(id, |task| task.reader.clone());
         self.wait_until(|| reader().is_some())?;
-        let answers = self.push_each(&reader().ok_or(Abandoned)?, asked)?;
+        let answers = self.request_each(&reader().ok_or(Abandoned)?, asked)?;
         self.change(id, |task| task.questions.clear());
         Ok(answers)
     }
 
-    /// Marks the parameters of a pushed request as the task's, if the steps run as one.
+    /// Marks the parameters of a request to the client as the task's, if the steps run as one.
     pub(super) fn related(&self, params: &str) -> String {
         self.task
             .as_ref()
@@ -222,16 +213,14 @@ impl Exchange<'_> {
     /// Answers `tasks/result`.
     pub(super) fn await_task(&mut self, id: &str) -> Result<(), Abandoned> {
         let tasks = &self.session.server.tasks;
-        tasks.look(id, |task| task.reader = Some(Arc::clone(&self.outlet)));
-        let waited = self.wait_until(|| tasks.look(id, |task| task.is_over()));
-        tasks.look(id, |task| {
+        tasks.with(id, |task| task.reader = Some(Arc::clone(&self.sink)));
+        let waited = self.wait_until(|| tasks.with(id, |task| task.has_ended()));
+        tasks.with(id, |task| {
             task.reader
-                .take_if(|reader| Arc::ptr_eq(reader, &self.outlet))
+                .take_if(|reader| Arc::ptr_eq(reader, &self.sink))
         });
         waited?;
-        let outcome = tasks
-            .look(id, |task| task.outcome.clone())
-            .ok_or(Abandoned)?;
+        let outcome = tasks.with(id, |task| task.outcome.clone().ok_or(Abandoned))?;
         self.reply(outcome.map(|result| relate(&result, id)));
         Ok(())
     }
@@ -241,17 +230,16 @@ fn relate(object: &str, id: &str) -> String {
     rpc::with_meta(object, RELATED, json!({"taskId": id}))
 }
 
-pub(super) fn require_extension(exchange: &Exchange<'_>) -> Result<(), Failure> {
+pub(super) fn require_extension(exchange: &Exchange<'_>) -> Result<(), RpcError> {
     if exchange.client.capabilities["extensions"][EXTENSION].is_object() {
         return Ok(());
     }
-    Err(envelope::missing_capability(
-        &json!({"extensions": {EXTENSION: {}}}),
-    ))
+    let required = json!({"extensions": {EXTENSION: {}}});
+    Err(envelope::missing_capability(&required))
 }
 
 /// The id of the task that a request is about.
-pub(super) fn named(exchange: &Exchange<'_>) -> Result<String, Failure> {
+pub(super) fn requested_id(exchange: &Exchange<'_>) -> Result<String, RpcError> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Params {
@@ -261,33 +249,20 @@ pub(super) fn named(exchange: &Exchange<'_>) -> Result<String, Failure> {
         require_extension(exchange)?;
     }
     let Params { task_id } = exchange.message.params()?;
-    if exchange
-        .session
-        .server
-        .tasks
-        .0
-        .lock()
-        .unwrap()
-        .contains_key(&task_id)
-    {
-        return Ok(task_id);
+    if !exchange.session.server.tasks.lock().contains_key(&task_id) {
+        let message = format!("there is no task {task_id}");
+        return Err(RpcError::invalid_params(message));
     }
-    Err(Failure::new(
-        INVALID_PARAMS,
-        format!("there is no task {task_id}"),
-    ))
+    Ok(task_id)
 }
 
 pub(super) fn get(exchange: &Exchange<'_>) -> Outcome {
-    Ok(exchange
-        .session
-        .server
-        .tasks
-        .look(&named(exchange)?, |task| task.describe()))
+    let tasks = &exchange.session.server.tasks;
+    Ok(tasks.with(&requested_id(exchange)?, |task| task.describe()))
 }
 
 pub(super) fn list(exchange: &Exchange<'_>) -> String {
-    let tasks = exchange.session.server.tasks.0.lock().unwrap();
+    let tasks = exchange.session.server.tasks.lock();
     let legacy = tasks.values().filter(|task| !task.is_modern);
     let described: Vec<_> = legacy.map(Task::describe).collect();
     format!(r#"{{"tasks":[{}]}}"#, described.join(","))
@@ -299,28 +274,26 @@ pub(super) fn update(exchange: &Exchange<'_>) -> Outcome {
     struct Params {
         input_responses: Answers,
     }
-    let id = named(exchange)?;
-    let Params {
-        mut input_responses,
-    } = exchange.message.params()?;
+    let id = requested_id(exchange)?;
+    let mut answers = exchange.message.params::<Params>()?.input_responses;
     exchange.change(&id, |task| {
-        input_responses.retain(|key, _| task.questions.remove(key).is_some());
-        task.answers.extend(input_responses);
+        answers.retain(|key, _| task.questions.remove(key).is_some());
+        task.answers.extend(answers);
     });
     Ok("{}".to_owned())
 }
 
 pub(super) fn cancel(exchange: &Exchange<'_>) -> Outcome {
-    let id = named(exchange)?;
+    let id = requested_id(exchange)?;
     let mut was_running = false;
     exchange.change(&id, |task| {
         was_running = true;
         task.is_cancelled = true;
-        task.finish(Err(Failure::new(INVALID_PARAMS, "the task was cancelled")));
+        task.finish(Err(RpcError::invalid_params("the task was cancelled")));
     });
     match (exchange.revision().is_modern(), was_running) {
         (true, _) => Ok("{}".to_owned()),
         (false, true) => get(exchange),
-        (false, false) => Err(Failure::new(INVALID_PARAMS, "the task is already over")),
+        (false, false) => Err(RpcError::invalid_params("the task is already over")),
     }
 }

@@ -6,8 +6,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use fakemcp::Server;
 use fakemcp::script::Script;
+use fakemcp::server::Server;
 use fakemcp::stdio::{self, Streams};
 use serde_json::{Value, json};
 

@@ -2,9 +2,9 @@
 
 use std::{fs, process};
 
-use fakemcp::Server;
 use fakemcp::record::{self, Event};
 use fakemcp::script::{Script, ScriptError};
+use fakemcp::server::Server;
 use serde_json::json;
 
 use crate::client::{Client, tool};

@@ -98,5 +98,5 @@ fn a_fake_becomes_a_valid_script_whose_record_can_be_read() {
     assert_eq!(world.fake().wait_for(1, "b")[0].raw, r#"{"method":"b"}"#);
     world.fake().release("go");
     assert!(script.gates.join("go").exists());
-    assert!(fakemcp::Server::new(script).is_ok());
+    assert!(fakemcp::server::Server::new(script).is_ok());
 }

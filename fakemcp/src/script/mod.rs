@@ -1,4 +1,6 @@
-//! The script's file format. Whatever reaches the wire stays a [`RawValue`], so `1.10` stays `1.10`.
+//! The script's file format. JSON for the wire stays a [`RawValue`], so `1.10` stays `1.10`.
+
+mod oauth;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -9,19 +11,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
-pub use crate::oauth::{OAuth, OAuthClient};
-pub use crate::revision::Revision;
+pub use self::oauth::{OAuth, OAuthClient};
+use crate::revision::Revision;
 
 /// What a server offers and how it behaves.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Script {
-    /// The newest revision that the server speaks.
+    /// The newest revision that the server supports.
     pub revision: Revision,
-    /// The oldest one; by default the first there is.
+    /// The oldest revision that the server supports; by default the first there is.
     pub oldest: Option<Revision>,
     pub instructions: Option<String>,
-    /// Replaces the capabilities that follow from the lists below.
+    /// The capabilities to declare, in place of those that follow from the lists below.
     pub capabilities: Option<serde_json::Map<String, Value>>,
     pub tools: Vec<Item>,
     pub prompts: Vec<Item>,
@@ -63,7 +65,7 @@ pub struct Script {
 pub struct Skill {
     pub name: String,
     pub description: String,
-    /// Text by path. That of `SKILL.md` is the body, which follows the frontmatter.
+    /// Each file's text, by path. The text of `SKILL.md` is put after the frontmatter.
     #[serde(default)]
     pub files: BTreeMap<String, String>,
 }
@@ -80,12 +82,12 @@ pub enum TaskSupport {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Question {
-    /// By default `q1`, `q2` and so on. One with its own key may be answered before it is asked.
+    /// The key; by default `q1`, `q2` and so on. An explicit key allows an answer in advance.
     pub key: Option<String>,
     pub method: String,
-    /// Its strings take `{name}`.
+    /// The parameters, whose strings take `{name}`.
     pub params: Option<Box<RawValue>>,
-    /// It is left out, in place of failing the request, for a client that cannot answer it.
+    /// The question is skipped for a client that cannot answer it, and the request goes on.
     #[serde(default)]
     pub optional: bool,
 }
@@ -94,18 +96,31 @@ pub struct Question {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Item {
-    /// Its entry in the list, sent as written.
+    /// The item's entry in its list, sent as written.
     pub listing: Box<RawValue>,
     /// What a call, get or read does. If no step replies, the reply is the item's name as text.
     #[serde(default)]
     pub steps: Vec<Step>,
-    /// It does not exist until a [`Step::Show`].
+    /// The item is absent until a [`Step::Show`].
     #[serde(default)]
     pub hidden: bool,
     /// The values that completion offers, by argument.
     #[serde(default)]
     pub completions: BTreeMap<String, Vec<String>>,
     pub task: Option<TaskSupport>,
+}
+
+impl Item {
+    /// A visible item with no completions, which does not run as a task.
+    pub fn new(listing: &Value, steps: Vec<Step>) -> Self {
+        Self {
+            listing: to_raw_value(listing).expect("a value is JSON"),
+            steps,
+            hidden: false,
+            completions: BTreeMap::new(),
+            task: None,
+        }
+    }
 }
 
 /// One thing that the server does. Where noted, `{name}` stands for the request's argument.
@@ -155,7 +170,7 @@ pub enum Step {
     },
     /// Asks these questions together, in the way of the client's revision.
     Ask(Vec<Question>),
-    /// Tells those who subscribed that this resource has changed. Takes `{name}`.
+    /// Notifies subscribers that this resource has changed. Takes `{name}`.
     Updated(String),
     /// The point at which a tool becomes a task, if that is not its start.
     StartTask,
@@ -295,17 +310,17 @@ impl Script {
 
     /// What the program serves when it is given no script.
     pub fn demo() -> Self {
-        serde_json::from_str(include_str!("demo.json")).expect("the demo script is valid")
+        serde_json::from_str(include_str!("../demo.json")).expect("the demo script is valid")
     }
 
-    pub(crate) fn speaks(&self, revision: Revision) -> bool {
+    pub(crate) fn supports(&self, revision: Revision) -> bool {
         self.oldest <= Some(revision) && revision <= self.revision
     }
 
-    /// The revisions that it speaks, newest first.
+    /// The supported revisions, newest first.
     pub(crate) fn revisions(&self) -> impl Iterator<Item = Revision> {
         let newest_first = Revision::ALL.into_iter().rev();
-        newest_first.filter(|revision| self.speaks(*revision))
+        newest_first.filter(|revision| self.supports(*revision))
     }
 
     pub(crate) fn all_steps(&self) -> impl Iterator<Item = &Step> {

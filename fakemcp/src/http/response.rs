@@ -1,16 +1,16 @@
 //! The response to one HTTP request: a JSON body, or a stream of events.
 
-use std::io::{Read, Write};
+use std::io::{self, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::{Mutex, MutexGuard};
 
-use crate::server::Outlet;
+use crate::server::Sink;
 
 pub(super) const JSON: &str = "application/json";
-pub(super) const EVENTS: &str = "text/event-stream";
+pub(super) const EVENT_STREAM: &str = "text/event-stream";
 
-/// Write errors are dropped: [`Reply::wait_for_close`] is what notices a client that has gone.
-pub(super) struct Reply {
+/// The writer of one response. It ignores write errors: `wait_for_close` detects a disconnect.
+pub(super) struct ResponseWriter {
     socket: TcpStream,
     odd_framing: bool,
     state: Mutex<State>,
@@ -18,16 +18,16 @@ pub(super) struct Reply {
 
 #[derive(Default)]
 struct State {
-    /// Further lines of the head.
+    /// Extra header lines.
     headers: String,
     prefers_json: bool,
-    /// Responses do not end it, as on the one stream of HTTP+SSE.
-    is_lasting: bool,
+    /// The stream stays open after a JSON-RPC response, as on HTTP+SSE.
+    is_persistent: bool,
     is_streaming: bool,
     is_ended: bool,
 }
 
-impl Reply {
+impl ResponseWriter {
     pub(super) fn new(socket: TcpStream, prefers_json: bool, odd_framing: bool) -> Self {
         let state = Mutex::new(State {
             prefers_json,
@@ -45,9 +45,10 @@ impl Reply {
     }
 
     /// Starts a stream that only the end of its session ends.
-    pub(super) fn start_lasting(&self) {
+    pub(super) fn start_persistent_stream(&self) {
         let mut state = self.state();
-        (state.is_lasting, state.prefers_json) = (true, false);
+        state.is_persistent = true;
+        state.prefers_json = false;
         self.stream(&mut state, b"");
     }
 
@@ -55,17 +56,14 @@ impl Reply {
         self.stream(&mut self.state(), self.frame(name, data).as_bytes());
     }
 
-    /// Ends it, with this body unless it is already a stream.
+    /// Ends the response, with this body unless a stream has started.
     pub(super) fn end(&self, status: u16, body: &str) {
         self.finish(&mut self.state(), status, body);
     }
 
-    /// Waits for either side to close, and says whether the client was first.
+    /// Waits for either side to close, and returns whether the client was first.
     pub(super) fn wait_for_close(&self) -> bool {
-        while (&self.socket)
-            .read(&mut [0; 512])
-            .is_ok_and(|length| length > 0)
-        {}
+        let _ = io::copy(&mut &self.socket, &mut io::sink());
         !std::mem::replace(&mut self.state().is_ended, true)
     }
 
@@ -86,7 +84,7 @@ impl Reply {
 
     fn stream(&self, state: &mut State, bytes: &[u8]) {
         if !std::mem::replace(&mut state.is_streaming, true) {
-            self.write_head(state, 200, EVENTS);
+            self.write_head(state, 200, EVENT_STREAM);
         }
         let _ = (&self.socket).write_all(bytes);
     }
@@ -118,7 +116,7 @@ impl Reply {
     }
 }
 
-impl Outlet for Reply {
+impl Sink for ResponseWriter {
     fn send(&self, message: String) {
         self.event("message", &message);
     }
@@ -128,7 +126,7 @@ impl Outlet for Reply {
         if state.is_streaming || (status == 200 && !state.prefers_json) {
             self.stream(&mut state, self.frame("message", &message).as_bytes());
         }
-        if !state.is_lasting {
+        if !state.is_persistent {
             self.finish(&mut state, status, &message);
         }
     }

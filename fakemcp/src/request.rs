@@ -1,34 +1,36 @@
-//! An HTTP/1.1 request. Each connection carries one.
+//! An HTTP/1.1 request, which `http` reads and `oauth` inspects. Each connection carries one.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read};
 use std::net::TcpStream;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::server::Headers;
+/// HTTP headers, by lower-case name.
+pub(crate) type Headers = BTreeMap<String, String>;
 
-const LONGEST_HEAD: u64 = 1 << 20;
+const MAX_HEAD_BYTES: u64 = 1 << 20;
 
 pub(crate) struct Request {
     pub verb: String,
     pub path: String,
     pub headers: Headers,
     pub body: Vec<u8>,
-    /// That of the message in the body, or of the first in a batch.
+    /// The MCP method of the message in the body, or of the first in a batch.
     pub method: Option<String>,
     pub needs_response: bool,
 }
 
 #[derive(Deserialize)]
-struct Outline {
+struct MessageSummary {
     id: Option<IgnoredAny>,
     method: Option<String>,
 }
 
 impl Request {
     pub(crate) fn read(socket: &TcpStream) -> io::Result<Self> {
-        let mut input = BufReader::new(socket).take(LONGEST_HEAD);
+        let mut input = BufReader::new(socket).take(MAX_HEAD_BYTES);
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") {
             if input.read_until(b'\n', &mut head)? == 0 {
@@ -52,7 +54,7 @@ impl Request {
         input.set_limit(length.map_err(io::Error::other)?);
         let mut body = Vec::new();
         input.read_to_end(&mut body)?;
-        let messages: Vec<Outline> = serde_json::from_slice(&body)
+        let messages: Vec<MessageSummary> = serde_json::from_slice(&body)
             .or_else(|_| serde_json::from_slice(&body).map(|message| vec![message]))
             .unwrap_or_default();
         Ok(Self {
@@ -71,7 +73,7 @@ impl Request {
         self.headers.get(name).map(String::as_str)
     }
 
-    pub(crate) fn names(&self, header: &str, media_type: &str) -> bool {
+    pub(crate) fn has_media_type(&self, header: &str, media_type: &str) -> bool {
         self.header(header)
             .is_some_and(|value| value.contains(media_type))
     }

@@ -6,26 +6,28 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// How the authorization server behaves. `POST /oauth/control` changes it while it runs.
-#[derive(Clone, Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct OAuth {
-    /// The issuer is at `/oauth/TENANT`, or at the root if this is empty.
+    /// The issuer is at `/oauth/TENANT`, or at the root if this is empty. A file's default is
+    /// `main`.
+    #[serde(default = "default_tenant")]
     pub tenant: String,
-    /// What every request needs, between spaces.
+    /// The scopes that every request needs, separated by spaces.
     pub scope: String,
-    /// What a tool needs in place of that.
+    /// The scopes that a tool needs in place of `scope`, by the tool's name.
     pub tool_scopes: BTreeMap<String, String>,
-    /// Those that are known beforehand, by id. A URL stands for its metadata document.
+    /// The pre-registered clients, by id. A URL stands for its metadata document.
     pub clients: BTreeMap<String, OAuthClient>,
     /// Members that replace those of the issuer's metadata. `null` removes one.
     pub metadata: Map<String, Value>,
-    /// The same for the protected resource's metadata.
+    /// Members that replace those of the protected resource's metadata. `null` removes one.
     pub resource_metadata: Map<String, Value>,
-    /// The same for an answer with tokens.
+    /// Members that replace those of a token response.
     pub token_answer: Map<String, Value>,
     /// The paths of the issuer's metadata, in place of the usual one.
     pub metadata_at: Option<Vec<String>>,
-    /// The same for the protected resource's. Challenges then point to none.
+    /// The paths of the protected resource's metadata. Challenges then point to none.
     pub resource_metadata_at: Option<Vec<String>>,
     /// Other documents, by a path that holds `/.well-known/`.
     pub documents: Map<String, Value>,
@@ -33,53 +35,31 @@ pub struct OAuth {
     pub challenge: Option<String>,
     /// Registration fails with this error code.
     pub registration_error: Option<String>,
-    /// Tokens are bound to a key.
+    /// Tokens are bound to a DPoP key.
     pub dpop: bool,
-    /// Proofs need a nonce that is made from this.
+    /// DPoP proofs need a nonce that is made from this text.
     pub nonce: Option<String>,
-    /// The MCP server takes no token at all.
+    /// The MCP server rejects every token.
     pub refuses_tokens: bool,
-    /// Its refusals have no `WWW-Authenticate`.
+    /// The MCP server's refusals have no `WWW-Authenticate`.
     pub no_challenge: bool,
     /// The token endpoint fails with this status, and quotes the whole request.
     pub token_status: Option<u16>,
-    /// The token endpoint redirects there.
+    /// The token endpoint redirects to this URL.
     pub token_redirect: Option<String>,
     /// The token endpoint waits for this gate.
     pub token_gate: Option<String>,
 }
 
-impl Default for OAuth {
-    fn default() -> Self {
-        Self {
-            tenant: "main".to_owned(),
-            scope: String::new(),
-            tool_scopes: BTreeMap::new(),
-            clients: BTreeMap::new(),
-            metadata: Map::new(),
-            resource_metadata: Map::new(),
-            token_answer: Map::new(),
-            metadata_at: None,
-            resource_metadata_at: None,
-            documents: Map::new(),
-            challenge: None,
-            registration_error: None,
-            dpop: false,
-            nonce: None,
-            refuses_tokens: false,
-            no_challenge: false,
-            token_status: None,
-            token_redirect: None,
-            token_gate: None,
-        }
-    }
+fn default_tenant() -> String {
+    "main".to_owned()
 }
 
-/// With neither, it is a public client.
+/// An OAuth client's credentials. A public client has none.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct OAuthClient {
     pub secret: Option<String>,
-    /// In base64: an uncompressed P-256 point, or a PKCS #1 RSA key.
+    /// The key for assertions, in base64: an uncompressed P-256 point, or a PKCS #1 RSA key.
     pub public_key: Option<String>,
 }
