@@ -1,4 +1,5 @@
-//! Counts the branches that instrumented code takes. Without `fuzz/instrument` there are none.
+//! The counters of the branches that instrumented code takes. They stay 0 without
+//! `fuzz/instrument`.
 //!
 //! Each test is a process of its own, and its parser runs on one thread.
 
@@ -6,13 +7,13 @@ use std::process;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-/// An input that takes this many is taken for a hang.
+/// The number of branches taken at which an input counts as a hang.
 const MAX_STEPS: u64 = 2_000_000_000;
-/// A branch counts as new again each time that one input takes it twice as often, up to this.
+/// The highest count at which a branch is new again. It is new each time that its count doubles.
 const MAX_NEW_COUNT: u64 = 8;
 
 struct Branch {
-    /// The number of the run in which it was last taken, and how often in that.
+    /// The last run that took the branch, and how often that run took it.
     run: AtomicU64,
     count: AtomicU64,
     /// The highest count that has been new.
@@ -52,8 +53,8 @@ pub(crate) fn trace(work: impl FnOnce()) -> Trace {
 }
 
 pub(crate) fn branches_reached() -> usize {
-    let all = BRANCHES.iter();
-    all.filter(|it| it.known.load(Relaxed) > 0).count()
+    let is_reached = |branch: &&Branch| branch.known.load(Relaxed) > 0;
+    BRANCHES.iter().filter(is_reached).count()
 }
 
 // LLVM calls these two by name, and nothing else defines them.
@@ -66,14 +67,13 @@ extern "C" fn __sanitizer_cov_trace_pc_guard_init(_first: *const u32, _end: *con
 #[unsafe(no_mangle)]
 extern "C" fn __sanitizer_cov_trace_pc_guard(guard: *const u32) {
     let index = guard.addr() / size_of::<u32>() % BRANCHES.len();
-    let (branch, run) = (&BRANCHES[index], RUN.load(Relaxed));
-    let is_first = branch.run.load(Relaxed) != run;
-    let count = if is_first {
-        1
-    } else {
-        branch.count.load(Relaxed) + 1
-    };
-    branch.run.store(run, Relaxed);
+    let branch = &BRANCHES[index];
+    let run = RUN.load(Relaxed);
+    if branch.run.load(Relaxed) != run {
+        branch.run.store(run, Relaxed);
+        branch.count.store(0, Relaxed);
+    }
+    let count = branch.count.load(Relaxed) + 1;
     branch.count.store(count, Relaxed);
     if count <= MAX_NEW_COUNT && count >= 2 * branch.known.load(Relaxed) {
         branch.known.store(count, Relaxed);

@@ -1,4 +1,4 @@
-//! Seeded choices.
+//! The seeded random choices that `mutate` and `stretch` make.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use std::ops::Range;
 pub(crate) struct Random(pub(crate) u64);
 
 impl Random {
-    /// Zero if `end` is.
+    /// A number less than `end`, or zero if `end` is zero.
     pub(crate) fn below(&mut self, end: usize) -> usize {
         self.0 = self
             .0
@@ -24,18 +24,19 @@ impl Random {
         &items[self.below(items.len())]
     }
 
-    /// A few bytes, a word or a line.
+    /// A random range of `bytes`: a few bytes, a word or a line.
     pub(crate) fn span(&mut self, bytes: &[u8]) -> Range<usize> {
         let at = self.below(bytes.len() + 1);
         let is_edge: fn(&u8) -> bool = match self.below(4) {
             0 => |byte| *byte == b'\n',
             1 => |byte| !byte.is_ascii_alphanumeric(),
             _ => {
-                let most = 2 << self.below(5);
-                return at..bytes.len().min(at + 1 + self.below(most));
+                let limit = 2 << self.below(5);
+                return at..bytes.len().min(at + 1 + self.below(limit));
             }
         };
-        let start = bytes[..at].iter().rposition(is_edge).map_or(0, |it| it + 1);
+        let edge = bytes[..at].iter().rposition(is_edge);
+        let start = edge.map_or(0, |edge| edge + 1);
         let length = bytes[at..].iter().position(is_edge);
         start..length.map_or(bytes.len(), |length| at + length + 1)
     }

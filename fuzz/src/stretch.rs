@@ -1,32 +1,33 @@
-//! Makes an input long or deep, by repeating a part or two of it.
+//! Long or deeply nested inputs, made by repeating one or two parts, for the check of growth.
 
 use serde_json::{Value, json};
 
-use crate::mutate::any_pointer;
+use crate::mutate::{parse, random_pointer};
 use crate::random::Random;
 
-/// Stand for a stretched value in JSON, and for the number of a repetition.
-const HOLES: [&str; 2] = ["\u{e000}", "\u{e001}"];
+/// The placeholders for stretched values in JSON. `NUMBER` stands for a repetition's index.
+const PLACEHOLDERS: [&str; 2] = ["\u{e000}", "\u{e001}"];
 const NUMBER: &str = "\u{e002}";
 const MAX_PIECE_BYTES: usize = 200;
 
-/// The same parts are repeated for equal `random`, whatever the `count`.
+/// Repeats parts of an input `count` times. An equal `random` picks the same parts for any `count`.
 pub(crate) fn stretched(input: &[u8], mut random: Random, count: usize) -> Vec<u8> {
-    let Some(mut root) = crate::parse(input).filter(|_| !random.one_in(8)) else {
-        return of_text(input, &mut random, count).into();
+    let Some(mut root) = parse(input).filter(|_| !random.one_in(8)) else {
+        return stretch_text(input, &mut random, count).into();
     };
     let mut fillings = Vec::new();
-    for hole in &HOLES[..=random.below(2)] {
-        let place = any_pointer(&root, &mut random);
-        let value = root.pointer_mut(&place).expect("it was just found");
-        if !value.to_string().contains(HOLES[0]) {
-            let key = place.rsplit('/').next().unwrap_or_default();
-            fillings.push((hole, of_value(value, key, &mut random, count)));
-            *value = json!(hole);
+    for placeholder in &PLACEHOLDERS[..=random.below(2)] {
+        let location = random_pointer(&root, &mut random);
+        let value = root.pointer_mut(&location).expect("it was just found");
+        if !value.to_string().contains(PLACEHOLDERS[0]) {
+            let key = location.rsplit('/').next().unwrap_or_default();
+            fillings.push((placeholder, stretch_value(value, key, &mut random, count)));
+            *value = json!(placeholder);
         }
     }
-    let fill =
-        |text: String, (hole, with): &(_, String)| text.replace(&format!("\"{hole}\""), with);
+    let fill = |text: String, (placeholder, with): &(_, String)| {
+        text.replace(&format!("\"{placeholder}\""), with)
+    };
     fillings.iter().fold(root.to_string(), fill).into()
 }
 
@@ -40,7 +41,7 @@ fn repeated(piece: &str, count: usize) -> String {
     copies.collect()
 }
 
-fn of_text(input: &[u8], random: &mut Random, count: usize) -> String {
+fn stretch_text(input: &[u8], random: &mut Random, count: usize) -> String {
     let span = random.span(input);
     let middle = span.start + random.below(span.len());
     let number = if random.one_in(3) { NUMBER } else { "" };
@@ -55,8 +56,8 @@ fn of_text(input: &[u8], random: &mut Random, count: usize) -> String {
     format!("{before}{copies}{after}")
 }
 
-/// `key` is its own, in its parent.
-fn of_value(value: &Value, key: &str, random: &mut Random, count: usize) -> String {
+/// The JSON text of a value, repeated or nested. `key` is the value's key in its parent.
+fn stretch_value(value: &Value, key: &str, random: &mut Random, count: usize) -> String {
     let nested = |open: &str, close| {
         let close = if open.len() > MAX_PIECE_BYTES {
             close
@@ -71,14 +72,14 @@ fn of_value(value: &Value, key: &str, random: &mut Random, count: usize) -> Stri
     match value {
         _ if random.one_in(16) => nested("[", "]"),
         _ if random.one_in(16) => nested(&format!("{{{}:", json!(key)), "}"),
-        Value::String(text) => json!(of_text(text.as_bytes(), random, count)).to_string(),
+        Value::String(text) => json!(stretch_text(text.as_bytes(), random, count)).to_string(),
         Value::Array(items) if !items.is_empty() => {
             let item = random.pick(items).to_string();
             let name = format!(r#""name":"{}"#, if random.one_in(2) { NUMBER } else { "" });
             extended(item.replace(r#""name":""#, &name) + ",")
         }
         Value::Object(members) if !members.is_empty() => {
-            let (key, member) = *random.pick(&Vec::from_iter(members));
+            let (key, member) = *random.pick(&members.iter().collect::<Vec<_>>());
             extended(format!("{}:{member},", json!(format!("{key}{NUMBER}"))))
         }
         _ => text,
