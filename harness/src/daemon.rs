@@ -1,4 +1,4 @@
-//! Clients of a world's daemon, and the set-up that they need.
+//! The methods of a `World` that start its daemon and connect clients to it.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -6,9 +6,16 @@ use std::path::PathBuf;
 use std::process::Stdio;
 use std::thread;
 
+use coverage_ledger_probe::testing::setup;
+use fakemcp::revision::Revision;
 use serde_json::{Value, json};
 
-use crate::{Http, Mcp, Revision, Run, World, layout, setup, wait_for};
+use crate::client::http::Http;
+use crate::client::mcp::Mcp;
+use crate::layout;
+use crate::run::Run;
+use crate::wait::wait_for;
+use crate::world::World;
 
 /// How an MCP client reaches the gateway.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,20 +29,20 @@ pub enum Via {
 }
 
 impl World {
-    /// Starts a daemon on the present config, unless one is running, and gives its socket.
+    /// Starts a daemon on the current config, unless one is running, and returns its socket.
     pub fn start_daemon(&self) -> PathBuf {
         setup(|| layout::live_socket(&self.state_dir()))
             .unwrap_or_else(|| self.start_daemon_with(self.mcpx(["daemon"])))
     }
 
-    /// Starts this run of `mcpx daemon`, with its own flags or variables, and gives its socket.
+    /// Starts this run of `mcpx daemon`, with its own flags or variables, and returns its socket.
     pub fn start_daemon_with(&self, run: Run) -> PathBuf {
         setup(|| {
             let log = self.root().join("foreground.log");
             let output = File::create(&log).expect("a new file");
             // A command of the test, such as `serve`, may be starting a daemon of its own.
             let has_lost_race =
-                || std::fs::read_to_string(&log).is_ok_and(|it| it.contains("already running"));
+                || std::fs::read_to_string(&log).is_ok_and(|log| log.contains("already running"));
             let mut daemon = run
                 .into_command()
                 .stdin(Stdio::null())
@@ -43,11 +50,12 @@ impl World {
                 .stderr(output)
                 .spawn()
                 .expect("mcpx starts");
-            // Reaped at once, or a stopped daemon would still look alive to `kill -0`.
-            let ending = thread::spawn(move || daemon.wait());
+            // The daemon is reaped at once, or it would still look alive to `kill -0` after it
+            // stops.
+            let reaper = thread::spawn(move || daemon.wait());
             wait_for("the daemon's socket", || {
                 assert!(
-                    !ending.is_finished() || has_lost_race(),
+                    !reaper.is_finished() || has_lost_race(),
                     "the daemon exited as it started"
                 );
                 layout::live_socket(&self.state_dir())
@@ -87,7 +95,7 @@ impl World {
             .ready_at(revision, capabilities)
     }
 
-    /// The same on the raw surface, where each upstream tool is `NAMESPACE_TOOL`.
+    /// A client like `client_with`, on the raw surface: each upstream tool is `NAMESPACE_TOOL`.
     pub fn raw_client(&self, via: Via, revision: Revision, capabilities: Value) -> Mcp {
         self.connect(via, "/mcp?codemode=false", &["--raw"])
             .ready_at(revision, capabilities)

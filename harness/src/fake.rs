@@ -2,17 +2,11 @@
 
 use std::fmt::Display;
 
-use fakemcp::script;
-use serde_json::value::RawValue;
+use fakemcp::revision::Revision;
+use fakemcp::script::{self, Script, Step, TaskSupport};
 use serde_json::{Value, json};
 
-use crate::{Revision, Script, Step, TaskSupport, Upstream, World, layout};
-
-/// JSON that is to reach the wire exactly as written.
-#[track_caller]
-pub fn raw(json: impl Display) -> Box<RawValue> {
-    RawValue::from_string(json.to_string()).expect("valid JSON")
-}
+use crate::json::{parse_json, raw};
 
 /// How the gateway reaches a fake server.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,7 +22,8 @@ pub enum Transport {
 }
 
 impl Transport {
-    fn listening_name(self) -> Option<&'static str> {
+    /// The value of `fakemcp --transport`, for a transport that listens on a port.
+    pub(crate) fn http_flag(self) -> Option<&'static str> {
         match self {
             Self::Stdio => None,
             Self::Http => Some("http"),
@@ -38,13 +33,13 @@ impl Transport {
     }
 }
 
-/// A fake server that is yet to be put in a world.
+/// The description of a fake server, which a `World` installs.
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Fake {
-    script: Script,
-    shell: Option<String>,
-    transport: Transport,
+    pub(crate) script: Script,
+    pub(crate) shell: Option<String>,
+    pub(crate) transport: Transport,
 }
 
 impl Fake {
@@ -55,10 +50,8 @@ impl Fake {
 
     /// A server whose tools each answer with their own name.
     pub fn tools<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        names
-            .into_iter()
-            .map(Item::tool)
-            .fold(Self::new(), Self::with)
+        let tools = names.into_iter().map(Item::tool);
+        tools.fold(Self::new(), Self::with)
     }
 
     /// A server with one tool.
@@ -66,7 +59,7 @@ impl Fake {
         Self::new().with(Item::tool(name).steps(steps))
     }
 
-    /// The server that `fakemcp` is with no arguments.
+    /// The demo server, which `fakemcp` runs when it has no arguments.
     pub fn demo() -> Self {
         Self::new().script(|script| *script = Script::demo())
     }
@@ -94,39 +87,35 @@ impl Fake {
         self.script(|script| script.skills.push(skill))
     }
 
-    /// It speaks this revision alone. By default it speaks the four that have a handshake.
+    /// Supports this revision alone. By default a fake supports the four that have a handshake.
     pub fn revision(self, revision: Revision) -> Self {
         self.script(|script| (script.oldest, script.revision) = (Some(revision), revision))
     }
 
-    /// It speaks every revision.
+    /// Supports every revision.
     pub fn dual_era(self) -> Self {
         self.script(|script| (script.oldest, script.revision) = (None, Revision::Jul2026))
     }
 
-    /// On any transport but stdio, the world starts it and configures its `url`.
+    /// Sets the transport. On any but stdio, the world starts the fake and configures its `url`.
     pub fn over(mut self, transport: Transport) -> Self {
         self.transport = transport;
         self
     }
 
-    /// Steps that run before any input is read.
+    /// Adds steps that run before any input is read.
     pub fn on_start(self, steps: impl IntoIterator<Item = Step>) -> Self {
         self.script(|script| script.on_start.extend(steps))
     }
 
-    /// Steps that run first for a method. If they reply, the usual answer is left out.
-    pub fn on(self, method: &str, steps: impl IntoIterator<Item = Step>) -> Self {
-        self.script(|script| {
-            script
-                .on
-                .entry(method.to_owned())
-                .or_default()
-                .extend(steps)
-        })
+    /// Adds steps that run first for a method. If they reply, the default reply is left out.
+    pub fn on(mut self, method: &str, steps: impl IntoIterator<Item = Step>) -> Self {
+        let earlier = self.script.on.entry(method.to_owned()).or_default();
+        earlier.extend(steps);
+        self
     }
 
-    /// Steps that run between the end of input and the exit.
+    /// Adds steps that run between the end of input and the exit.
     pub fn on_end_of_input(self, steps: impl IntoIterator<Item = Step>) -> Self {
         self.script(|script| script.on_end_of_input.extend(steps))
     }
@@ -142,32 +131,10 @@ impl Fake {
         self
     }
 
-    /// Launches it through `sh -c`, where `"$@"` is the server's own command.
+    /// Launches the fake through `sh -c`, where `"$@"` is the server's own command.
     pub fn through_shell(mut self, script: &str) -> Self {
         self.shell = Some(script.to_owned());
         self
-    }
-
-    pub(crate) fn install(mut self, world: &World, place: &Upstream) -> Value {
-        self.script.record = Some(place.record_file());
-        self.script.gates = place.gates();
-        let script = serde_json::to_vec(&self.script).expect("a script is JSON");
-        let file = world.write(place.script_file(), script);
-        let program = layout::fakemcp_path();
-        if let Some(transport) = self.transport.listening_name() {
-            let run = world
-                .run(program)
-                .args(["--transport", transport, "--script"]);
-            let url = run.args([file]).spawn().read_line();
-            world.write(place.url_file(), &url);
-            return json!({"url": url});
-        }
-        match self.shell {
-            Some(shell) => {
-                json!({"command": "sh", "args": ["-c", shell, "sh", program, "--script", file]})
-            }
-            None => json!({"command": program, "args": ["--script", file]}),
-        }
     }
 }
 
@@ -191,10 +158,8 @@ impl Item {
     }
 
     pub fn resource(uri: &str) -> Self {
-        Self::new(
-            |script| &mut script.resources,
-            &json!({"uri": uri, "name": uri}),
-        )
+        let listing = json!({"uri": uri, "name": uri});
+        Self::new(|script| &mut script.resources, &listing)
     }
 
     pub fn template(template: &str) -> Self {
@@ -203,24 +168,18 @@ impl Item {
     }
 
     fn new(list: fn(&mut Script) -> &mut Vec<script::Item>, listing: &Value) -> Self {
-        let scripted = script::Item {
-            listing: raw(listing),
-            steps: Vec::new(),
-            hidden: false,
-            completions: Default::default(),
-            task: None,
-        };
+        let scripted = script::Item::new(listing, Vec::new());
         Self { list, scripted }
     }
 
-    /// Sets one field of its listing, such as `description` or `inputSchema`.
+    /// Sets one field of the item's listing, such as `description` or `inputSchema`.
     pub fn field(self, key: &str, value: impl Into<Value>) -> Self {
-        let mut listing = crate::process::parse_json(self.scripted.listing.get());
+        let mut listing = parse_json(self.scripted.listing.get());
         listing[key] = value.into();
         self.listing(listing)
     }
 
-    /// Replaces its whole listing, which is sent as written.
+    /// Replaces the item's whole listing, which is sent as written.
     pub fn listing(mut self, json: impl Display) -> Self {
         self.scripted.listing = raw(json);
         self
@@ -231,24 +190,24 @@ impl Item {
         self
     }
 
-    /// It answers with this text, in which `{name}` stands for an argument.
+    /// Adds a step that replies with this text, in which `{name}` stands for an argument.
     pub fn text(self, text: &str) -> Self {
         self.steps([Step::Text(text.to_owned())])
     }
 
-    /// The tool's steps run as a task, in the form of the client's revision.
+    /// Runs the tool's steps as a task, in the form of the client's revision.
     pub fn task(mut self, support: TaskSupport) -> Self {
         self.scripted.task = Some(support);
         self
     }
 
-    /// It does not exist until a [`Step::Show`].
+    /// Hides the item until a [`Step::Show`].
     pub fn hidden(mut self) -> Self {
         self.scripted.hidden = true;
         self
     }
 
-    /// The values that completion offers for an argument.
+    /// Sets the values that completion offers for an argument.
     pub fn completes<'a>(
         mut self,
         argument: &str,

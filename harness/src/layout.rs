@@ -1,4 +1,4 @@
-//! All that the harness assumes about where the gateway's programs and files are.
+//! The paths of the gateway's programs and files, as far as the harness depends on them.
 
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::net::UnixStream;
@@ -21,7 +21,7 @@ pub fn fakemcp_path() -> PathBuf {
     binary("fakemcp")
 }
 
-/// Read at run time, since an archive of tests may run on another machine than built it.
+/// The path of a built program. It is read at run time, since archived tests may run elsewhere.
 fn binary(name: &str) -> PathBuf {
     let variable = format!("CARGO_BIN_EXE_{name}");
     env::var_os(&variable)
@@ -37,19 +37,15 @@ pub(crate) fn live_socket(state: &Path) -> Option<PathBuf> {
     })
 }
 
-pub(crate) fn logs(state: &Path) -> Vec<PathBuf> {
-    files_ending(state, ".log")
-}
-
 /// The bearer token of the daemon's owner.
 pub(crate) fn owner_token(state: &Path) -> Option<String> {
     let token = fs::read_to_string(files_ending(state, "token").first()?).ok()?;
     Some(token.trim().to_owned())
 }
 
-pub(crate) fn files_ending(directory: &Path, ending: &str) -> Vec<PathBuf> {
+pub(crate) fn files_ending(directory: &Path, suffix: &str) -> Vec<PathBuf> {
     let mut found = files(directory);
-    found.retain(|path| path.to_string_lossy().ends_with(ending));
+    found.retain(|path| path.to_string_lossy().ends_with(suffix));
     found.sort();
     found
 }

@@ -15,10 +15,12 @@
 
 mod client;
 mod daemon;
+mod failure_report;
 mod fake;
+mod json;
 mod layout;
+mod mock;
 mod oauth;
-mod post_mortem;
 mod process;
 mod proxy;
 mod revisions;
@@ -37,10 +39,15 @@ pub use predicates::str::{contains, is_empty};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 
-pub use client::{Body, Events, Http, Mcp, Message, Request, Response};
+pub use client::body::{Body, Events};
+pub use client::http::{Http, Request, Response};
+pub use client::mcp::Mcp;
+pub use client::message::Message;
 pub use daemon::Via;
-pub use fake::{Fake, Item, Transport, raw};
+pub use fake::{Fake, Item, Transport};
+pub use json::raw;
 pub use layout::{ANY_PORT, fakemcp_path, mcpx_path};
+pub use mock::{MockRequest, MockServer, NO_RESPONSE, json_response};
 pub use oauth::{consent, visit};
 pub use process::{Process, signal};
 pub use run::Run;

@@ -1,4 +1,4 @@
-//! A running command. Threads tend its pipes, so that no call here can block past the deadline.
+//! A running command. Threads serve its pipes, so that no call here can block past the deadline.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Command, ExitStatus, Output, Stdio};
@@ -10,9 +10,10 @@ use assert_cmd::assert::Assert;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::DEADLINE;
+use crate::json::parse_json;
+use crate::wait::DEADLINE;
 
-/// A started command. Dropping it closes its input; its world ends it.
+/// A started command. Dropping it closes its stdin, and its world kills it when the test ends.
 pub struct Process {
     id: u32,
     description: String,
@@ -55,13 +56,10 @@ impl Process {
         self.id
     }
 
-    /// Queues bytes for its input, as one write. They are lost if it has stopped reading.
+    /// Queues bytes for stdin, as one write. They are lost if the process has stopped reading.
     pub fn write(&self, bytes: impl Into<Vec<u8>>) {
-        let _ = self
-            .stdin
-            .as_ref()
-            .expect("its input is open")
-            .send(bytes.into());
+        let stdin = self.stdin.as_ref().expect("stdin is open");
+        let _ = stdin.send(bytes.into());
     }
 
     pub fn close_stdin(&mut self) {
@@ -73,11 +71,11 @@ impl Process {
     pub fn read_line(&mut self) -> String {
         match self.stdout.next(Instant::now() + DEADLINE) {
             Ok(line) => line,
-            Err(why) => self.fail("a line of stdout", why),
+            Err(cause) => self.fail("a line of stdout", cause),
         }
     }
 
-    /// Reads stderr up to the next line that contains `text`, and gives that line.
+    /// Reads stderr up to the next line that contains `text`, and returns that line.
     #[track_caller]
     pub fn wait_for_stderr(&mut self, text: &str) -> String {
         let deadline = Instant::now() + DEADLINE;
@@ -85,23 +83,23 @@ impl Process {
             match self.stderr.next(deadline) {
                 Ok(line) if line.contains(text) => return line,
                 Ok(_) => {}
-                Err(why) => self.fail(&format!("{text:?} on stderr"), why),
+                Err(cause) => self.fail(&format!("{text:?} on stderr"), cause),
             }
         }
     }
 
-    /// Closes its input and waits for its end. The output includes the lines already read.
+    /// Closes stdin and waits for the exit. The output includes the lines already read.
     #[track_caller]
     pub fn finish(mut self) -> Assert {
         self.close_stdin();
         let status = match self.status.recv_timeout(DEADLINE) {
             Ok(status) => status,
-            Err(why) => self.fail("it to exit", why),
+            Err(cause) => self.fail("it to exit", cause),
         };
         let deadline = Instant::now() + DEADLINE;
         if !(self.stdout.reaches_end(deadline) && self.stderr.reaches_end(deadline)) {
             self.fail(
-                "its children to let go of its output",
+                "its children to close its output",
                 RecvTimeoutError::Timeout,
             );
         }
@@ -115,28 +113,28 @@ impl Process {
         .append_context("command", self.description)
     }
 
-    /// Waits for its end, requires success, and gives its stdout.
+    /// Waits for the exit, requires success, and returns stdout.
     #[track_caller]
     pub fn stdout(self) -> String {
         let stdout = self.finish().success().get_output().stdout.clone();
         String::from_utf8(stdout).expect("stdout is UTF-8")
     }
 
-    /// Waits for its end, requires success, and parses its stdout.
+    /// Waits for the exit, requires success, and parses stdout as JSON.
     #[track_caller]
     pub fn json(self) -> Value {
         parse_json(&self.stdout())
     }
 
     #[track_caller]
-    fn fail(&mut self, what: &str, why: RecvTimeoutError) -> ! {
-        let why = match why {
+    fn fail(&mut self, what: &str, cause: RecvTimeoutError) -> ! {
+        let cause = match cause {
             RecvTimeoutError::Timeout => "timed out",
             RecvTimeoutError::Disconnected => "the output ended while",
         };
-        let (stdout, stderr) = (self.stdout.so_far(), self.stderr.so_far());
+        let (stdout, stderr) = (self.stdout.text_so_far(), self.stderr.text_so_far());
         panic!(
-            "{why} waiting for {what}\ncommand: {}\nstdout: {stdout:.4000}\nstderr: {stderr:.4000}",
+            "{cause} waiting for {what}\ncommand: {}\nstdout: {stdout:.4000}\nstderr: {stderr:.4000}",
             self.description
         );
     }
@@ -147,14 +145,6 @@ impl Process {
 pub fn signal(id: u32, signal: Signal) {
     let pid = id.try_into().ok().and_then(Pid::from_raw);
     kill_process(pid.expect("a process id"), signal).expect("the process exists");
-}
-
-#[track_caller]
-pub(crate) fn parse_json(text: &str) -> Value {
-    match serde_json::from_str(text) {
-        Ok(value) => value,
-        Err(error) => panic!("expected JSON ({error}), but got: {text:.4000}"),
-    }
 }
 
 struct Lines {
@@ -168,10 +158,7 @@ impl Lines {
         thread::spawn(move || {
             let mut pipe = BufReader::new(pipe);
             let mut line = Vec::new();
-            while pipe
-                .read_until(b'\n', &mut line)
-                .is_ok_and(|length| length > 0)
-            {
+            while let Ok(1..) = pipe.read_until(b'\n', &mut line) {
                 // Reading goes on after the `Process` is dropped, so the command never blocks.
                 let _ = sender.send(mem::take(&mut line));
             }
@@ -184,22 +171,21 @@ impl Lines {
 
     fn next(&mut self, deadline: Instant) -> Result<String, RecvTimeoutError> {
         let left = deadline.checked_duration_since(Instant::now());
-        let line = self
-            .incoming
-            .recv_timeout(left.ok_or(RecvTimeoutError::Timeout)?)?;
+        let left = left.ok_or(RecvTimeoutError::Timeout)?;
+        let line = self.incoming.recv_timeout(left)?;
         self.seen.extend_from_slice(&line);
         Ok(String::from_utf8_lossy(line.strip_suffix(b"\n").unwrap_or(&line)).into_owned())
     }
 
     fn reaches_end(&mut self, deadline: Instant) -> bool {
         loop {
-            if let Err(why) = self.next(deadline) {
-                return why == RecvTimeoutError::Disconnected;
+            if let Err(cause) = self.next(deadline) {
+                return cause == RecvTimeoutError::Disconnected;
             }
         }
     }
 
-    fn so_far(&mut self) -> String {
+    fn text_so_far(&mut self) -> String {
         self.seen.extend(self.incoming.try_iter().flatten());
         String::from_utf8_lossy(&self.seen).into_owned()
     }

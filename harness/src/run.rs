@@ -7,7 +7,7 @@ use std::process::Command;
 use assert_cmd::assert::Assert;
 use serde_json::Value;
 
-use crate::Process;
+use crate::process::Process;
 
 /// A command with a world's environment. Its input is empty unless [`stdin`](Self::stdin) is given.
 #[must_use = "nothing runs until it is asserted on, read or spawned"]
@@ -39,13 +39,10 @@ impl Run {
         self
     }
 
-    /// Runs it in another directory. A relative path starts at the world's working directory.
+    /// Sets the command's directory. A relative path starts at the world's working directory.
     pub fn current_dir(mut self, directory: impl AsRef<Path>) -> Self {
-        let present = self
-            .command
-            .get_current_dir()
-            .expect("a world sets the directory");
-        let directory = present.join(directory);
+        let base = self.command.get_current_dir();
+        let directory = base.expect("a world sets the directory").join(directory);
         self.command.current_dir(&directory).env("PWD", directory);
         self
     }
@@ -55,25 +52,25 @@ impl Run {
         self
     }
 
-    /// Runs it to its end.
+    /// Runs the command until it exits.
     #[track_caller]
     pub fn assert(self) -> Assert {
         self.spawn().finish()
     }
 
-    /// Runs it, requires success, and gives its stdout.
+    /// Runs the command, requires success, and returns its stdout.
     #[track_caller]
     pub fn stdout(self) -> String {
         self.spawn().stdout()
     }
 
-    /// Runs it, requires success, and parses its stdout.
+    /// Runs the command, requires success, and parses its stdout as JSON.
     #[track_caller]
     pub fn json(self) -> Value {
         self.spawn().json()
     }
 
-    /// Starts it, and leaves its input open.
+    /// Starts the command, and leaves its stdin open.
     #[track_caller]
     pub fn spawn(self) -> Process {
         let process = Process::spawn(self.command);

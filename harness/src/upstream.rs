@@ -5,10 +5,13 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use fakemcp::record::{self, Entry};
+use coverage_ledger_probe::testing::setup;
+use fakemcp::record::{self, Entry, Event};
+use serde_json::Value;
 
-use crate::process::parse_json;
-use crate::{Event, Message, Value, setup, wait_for};
+use crate::client::message::Message;
+use crate::json::parse_json;
+use crate::wait::wait_for;
 
 /// A view of every process that has run one fake's script.
 pub struct Upstream {
@@ -33,7 +36,7 @@ impl Upstream {
         self.directory.join("url")
     }
 
-    /// Where a fake on HTTP listens.
+    /// The URL of a fake on HTTP.
     pub fn url(&self) -> String {
         setup(|| fs::read_to_string(self.url_file()).expect("the fake is on HTTP"))
     }
@@ -53,19 +56,15 @@ impl Upstream {
 
     /// The id of each process that has started, oldest first.
     pub fn pids(&self) -> Vec<u32> {
-        let starts = self
-            .entries()
-            .into_iter()
-            .filter(|entry| entry.event == Event::Start);
+        let entries = self.entries().into_iter();
+        let starts = entries.filter(|entry| entry.event == Event::Start);
         starts.map(|entry| entry.pid).collect()
     }
 
-    /// Everything that has happened, in order.
+    /// Every recorded event, in order.
     pub fn events(&self) -> Vec<Event> {
-        self.entries()
-            .into_iter()
-            .map(|entry| entry.event)
-            .collect()
+        let entries = self.entries().into_iter();
+        entries.map(|entry| entry.event).collect()
     }
 
     /// Every message that has arrived, responses included.
@@ -95,15 +94,14 @@ impl Upstream {
 
     /// The headers, by lower-case name, of each HTTP request with this MCP method or HTTP verb.
     pub fn headers(&self, method: &str) -> Vec<BTreeMap<String, String>> {
-        (self.heads().into_iter())
+        let heads = self.heads().into_iter();
+        heads
             .filter(|head| head["method"] == method || head["verb"] == method)
-            .map(|mut head| {
-                serde_json::from_value(head["headers"].take()).expect("headers are text")
-            })
+            .map(|mut head| serde_json::from_value(head["headers"].take()).expect("text values"))
             .collect()
     }
 
-    /// Waits until at least `count` messages of a method have arrived, and gives them all.
+    /// Waits until at least `count` messages of a method have arrived, and returns them all.
     #[track_caller]
     pub fn wait_for(&self, count: usize, method: &str) -> Vec<Message> {
         wait_for(&format!("{count} of {method} to reach the server"), || {
@@ -113,11 +111,8 @@ impl Upstream {
 
     fn entries(&self) -> Vec<Entry> {
         // A mistyped name would otherwise pass any check that nothing arrived.
-        assert!(
-            self.directory.is_dir(),
-            "there is no fake at {}",
-            self.directory.display()
-        );
+        let directory = &self.directory;
+        assert!(directory.is_dir(), "there is no fake at {directory:?}");
         match record::read(&self.record_file()) {
             Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
             entries => entries.expect("the record is readable"),

@@ -1,4 +1,4 @@
-//! Ends a world's processes and removes its directory, however the test ends.
+//! The watchdog, which kills a world's processes and removes its directory, however the test ends.
 //!
 //! The daemon leaves the test's session, `stop` may be hollowed, and a killed test runs no
 //! destructor. So the work falls to a shell outside the test's process group, which waits for the
@@ -8,11 +8,11 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-/// Holds the world's root, in the environment of each of its processes. Named as part of the locale,
-/// it is among the few variables that the gateway passes on to servers.
+/// The variable that marks each process of a world with the world's root. It has a locale
+/// variable's prefix, so that the gateway passes it on to servers.
 pub(crate) const MARKER: &str = "LC_HARNESS_WORLD";
 
-/// Prints the id of each live process in which the variable `$1` is `$2`.
+/// A shell script that prints the id of each live process in which the variable `$1` is `$2`.
 #[cfg(target_os = "linux")]
 const LIST: &str = r#"
     for file in $(grep -lsxzF "$1=$2" /proc/[0-9]*/environ); do
@@ -24,7 +24,7 @@ const LIST: &str = r#"
     ps -axEww -o pid= -o command= |
         awk -v name="$1" -v value="$2" 'index($0 " ", " " name "=" value " ") { print $1 }'"#;
 
-/// It looks again after each kill, since a process may have forked in between.
+/// The watchdog's script. It lists again after each kill, since a process may have forked.
 const CLEAN_UP: &str = r#"
     read -r _
     while ids=$(list "$@"); [ -n "$ids" ]; do kill -KILL $ids; done
@@ -44,7 +44,7 @@ impl Watchdog {
         Self(watchdog.expect("the watchdog starts"))
     }
 
-    /// Cleans up now.
+    /// Makes the watchdog clean up now, and waits for it.
     pub(crate) fn finish(&mut self) {
         // `wait` closes the pipe first.
         self.0.wait().expect("the watchdog is our child");

@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, thread};
 
+use coverage_ledger_probe::testing::setup;
 use serde_json::{Value, json};
 
+use crate::fake::Fake;
+use crate::run::Run;
+use crate::upstream::Upstream;
 use crate::watchdog::{self, Watchdog};
-use crate::{Fake, Run, Upstream, layout, post_mortem, proxy, setup};
+use crate::{failure_report, layout, proxy};
 
 /// Inherited variables that would change what the gateway does, or how it prints.
 const SCRUBBED_PREFIXES: [&str; 4] = ["MCPX_", "XDG_", "CLICOLOR", "NO_COLOR"];
@@ -23,7 +27,7 @@ const DIRECTORIES: [(&str, &str); 6] = [
     ("MCPX_CACHE_DIR", "cache"),
 ];
 
-/// One test's own machine, as far as the gateway can tell. No process or file of it outlives it.
+/// One test's isolated directories and environment. Its processes and files end with it.
 pub struct World {
     root: PathBuf,
     watchdog: Watchdog,
@@ -33,7 +37,7 @@ impl World {
     /// A world with no config file and no daemon.
     pub fn new() -> Self {
         setup(|| {
-            // Not `TMPDIR`, which on macOS leaves little room in a socket's path.
+            // The root is not in `TMPDIR`, which on macOS leaves little room in a socket's path.
             let root = tempfile::Builder::new()
                 .prefix("mcpx-test-")
                 .tempdir_in("/tmp");
@@ -88,8 +92,8 @@ impl World {
         self.root.join("config").join(layout::USER_CONFIG)
     }
 
-    /// Writes a file and its directories, in one step for a daemon that is watching. A relative
-    /// path starts at the working directory.
+    /// Writes a file atomically, since a daemon may be watching, and creates its directories. A
+    /// relative path starts at the working directory.
     pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.work_dir().join(path);
         setup(|| {
@@ -105,11 +109,8 @@ impl World {
     /// Writes a project's config file, and has the user trust it.
     pub fn write_trusted(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.write(path, contents);
-        setup(|| {
-            self.mcpx(["trust"])
-                .current_dir(path.with_file_name(""))
-                .stdout()
-        });
+        let directory = path.with_file_name("");
+        setup(|| self.mcpx(["trust"]).current_dir(directory).stdout());
         path
     }
 
@@ -137,10 +138,30 @@ impl World {
         self.upstream(name)
     }
 
-    /// Writes a fake's script, and gives the `mcpServers` entry that runs it, for a test that
+    /// Writes a fake's script, and returns the `mcpServers` entry that runs it, for a test that
     /// writes its own config. A process that starts later reads the new script.
-    pub fn install(&self, name: &str, fake: Fake) -> Value {
-        setup(|| fake.install(self, &self.upstream(name)))
+    pub fn install(&self, name: &str, mut fake: Fake) -> Value {
+        let upstream = self.upstream(name);
+        fake.script.record = Some(upstream.record_file());
+        fake.script.gates = upstream.gates();
+        setup(|| {
+            let script = serde_json::to_vec(&fake.script).expect("a script is JSON");
+            let file = self.write(upstream.script_file(), script);
+            let program = layout::fakemcp_path();
+            if let Some(transport) = fake.transport.http_flag() {
+                let flags = ["--transport", transport, "--script"];
+                let run = self.run(program).args(flags).args([file]);
+                let url = run.spawn().read_line();
+                self.write(upstream.url_file(), &url);
+                return json!({"url": url});
+            }
+            match fake.shell {
+                Some(shell) => {
+                    json!({"command": "sh", "args": ["-c", shell, "sh", program, "--script", file]})
+                }
+                None => json!({"command": program, "args": ["--script", file]}),
+            }
+        })
     }
 
     /// The fake of this name.
@@ -162,11 +183,8 @@ impl World {
     pub fn run(&self, program: impl AsRef<OsStr>) -> Run {
         let mut command = Command::new(program);
         for (name, _) in env::vars_os() {
-            let text = name.to_string_lossy();
-            if SCRUBBED_PREFIXES
-                .iter()
-                .any(|prefix| text.starts_with(prefix))
-            {
+            let has_prefix = |prefix| name.to_string_lossy().starts_with(prefix);
+            if SCRUBBED_PREFIXES.into_iter().any(has_prefix) {
                 command.env_remove(&name);
             }
         }
@@ -189,9 +207,8 @@ impl World {
                 Ok(bytes) => serde_json::from_slice(&bytes).expect("the config is plain JSON"),
                 Err(_) => json!({}),
             };
-            *keys
-                .into_iter()
-                .fold(&mut config, |parent, key| &mut parent[key]) = value;
+            let keys = keys.into_iter();
+            *keys.fold(&mut config, |parent, key| &mut parent[key]) = value;
             self.write(self.config_file(), format!("{config:#}\n"));
         });
     }
@@ -206,7 +223,7 @@ impl Default for World {
 impl Drop for World {
     fn drop(&mut self) {
         if thread::panicking() {
-            post_mortem::print(&self.root);
+            failure_report::print(&self.root);
         }
         setup(|| self.watchdog.finish());
     }

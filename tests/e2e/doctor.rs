@@ -1,10 +1,8 @@
 use std::net::{Ipv4Addr, TcpListener};
 
 use mcpx_harness::{
-    Fake, Item, Signal, Step, Transport, Value, World, claim, contains, json, signal,
+    Fake, Item, MockServer, Signal, Step, Transport, Value, World, claim, contains, json, signal,
 };
-
-use crate::client::stub::Stub;
 
 /// The checks of a run that ends with this code.
 #[track_caller]
@@ -76,7 +74,7 @@ fn each_server_is_tried_afresh_and_a_crashing_or_unreachable_one_fails() {
 #[test]
 fn each_kind_of_failure_has_its_own_remedy() {
     let world = World::new();
-    let locked = Stub::new(|_, _| "401 Unauthorized\r\n\r\n".to_owned());
+    let locked = MockServer::start(|_| "401 Unauthorized\r\n\r\n");
     world.set(
         "mcpServers",
         json!({

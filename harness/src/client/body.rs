@@ -1,18 +1,19 @@
 //! The body of an HTTP response as it arrives, and the server-sent events in one.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
 /// A response's body, with its framing removed.
 pub struct Body {
-    connection: Box<dyn BufRead + Send>,
-    /// Bytes left in the present chunk, or in the whole body.
+    connection: BufReader<File>,
+    /// The bytes left in the current chunk, or in the whole body.
     left: u64,
     more_chunks: bool,
 }
 
 impl Body {
-    /// With no length, it runs to the end of the connection.
-    pub(super) fn plain(connection: Box<dyn BufRead + Send>, length: Option<u64>) -> Self {
+    /// A body without chunks. With no length, it runs to the end of the connection.
+    pub(super) fn plain(connection: BufReader<File>, length: Option<u64>) -> Self {
         Self {
             connection,
             left: length.unwrap_or(u64::MAX),
@@ -20,7 +21,7 @@ impl Body {
         }
     }
 
-    pub(super) fn chunked(connection: Box<dyn BufRead + Send>) -> Self {
+    pub(super) fn chunked(connection: BufReader<File>) -> Self {
         Self {
             connection,
             left: 0,
@@ -56,7 +57,7 @@ impl Read for Body {
     }
 }
 
-/// The data of each server-sent event that has any.
+/// An iterator over the data of server-sent events, which skips events that have none.
 pub struct Events(io::Lines<BufReader<Body>>);
 
 impl Events {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use fakemcp::revision::Revision;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::{Revision, raw};
+use crate::json::raw;
 
 pub(super) type Members = BTreeMap<String, Box<RawValue>>;
 
@@ -26,8 +27,8 @@ impl Envelope {
             .insert(format!("io.modelcontextprotocol/{key}"), raw(value));
     }
 
-    /// The test's own keys win, and parameters that are no object stay as they are.
-    pub(super) fn around(&self, params: &str) -> String {
+    /// Adds the envelope to `params`, if that is an object. The test's own `_meta` keys win.
+    pub(super) fn wrap(&self, params: &str) -> String {
         let Ok(mut members) = serde_json::from_str::<Members>(params) else {
             return params.to_owned();
         };

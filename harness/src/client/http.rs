@@ -5,24 +5,25 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rustix::net::sockopt::{Timeout, set_socket_timeout};
 use serde_json::Value;
 
-use super::{Body, Events};
-use crate::DEADLINE;
-use crate::process::parse_json;
+use super::body::{Body, Events};
+use crate::json::parse_json;
+use crate::wait::DEADLINE;
 
-/// Where to connect, and the headers that every request gets.
+/// An HTTP client: an address, and the headers that every request gets.
 #[derive(Clone)]
 pub struct Http {
     address: Address,
-    /// By lower-case name.
+    /// The headers, by lower-case name.
     headers: BTreeMap<String, String>,
 }
 
@@ -30,11 +31,8 @@ pub struct Http {
 enum Address {
     Unix(PathBuf),
     Tcp(String),
-    Kept(Arc<OwnedFd>),
+    KeptAlive(Arc<File>),
 }
-
-trait Connection: Read + Write + AsFd + Send {}
-impl<T: Read + Write + AsFd + Send> Connection for T {}
 
 impl Http {
     pub fn unix(socket: impl Into<PathBuf>) -> Self {
@@ -63,8 +61,8 @@ impl Http {
         http
     }
 
-    /// A client that also sends those of these headers that it has no value for.
-    pub(super) fn or_headers(&self, headers: &[(&str, String)]) -> Self {
+    /// A client that also sends each of these headers, unless it already has a value for it.
+    pub(super) fn with_default_headers(&self, headers: &[(&str, String)]) -> Self {
         let mut http = self.clone();
         for (name, value) in headers {
             http.headers
@@ -79,11 +77,9 @@ impl Http {
     #[must_use]
     #[track_caller]
     pub fn kept_alive(&self) -> Self {
-        let socket = self
-            .connect()
-            .and_then(|it| it.as_fd().try_clone_to_owned());
+        let socket = self.connect().expect("the server takes a connection");
         Self {
-            address: Address::Kept(socket.expect("the server takes a connection").into()),
+            address: Address::KeptAlive(socket.into()),
             ..self.header("Connection", "keep-alive")
         }
     }
@@ -94,7 +90,7 @@ impl Http {
         self.header("Authorization", format!("Bearer {token}"))
     }
 
-    /// The `Host` that it sends.
+    /// The client's `Host` header.
     pub fn host(&self) -> &str {
         &self.headers["host"]
     }
@@ -154,45 +150,40 @@ impl Http {
         request
     }
 
-    fn connect(&self) -> io::Result<Box<dyn Connection>> {
-        Ok(match &self.address {
-            Address::Unix(socket) => {
-                let stream = UnixStream::connect(socket)?;
-                stream.set_read_timeout(Some(DEADLINE))?;
-                stream.set_write_timeout(Some(DEADLINE))?;
-                Box::new(stream)
-            }
+    /// Opens a socket of either kind, as a `File` so that both have one type.
+    fn connect(&self) -> io::Result<File> {
+        let socket: OwnedFd = match &self.address {
+            Address::Unix(path) => UnixStream::connect(path)?.into(),
             Address::Tcp(host) => {
                 let stream = TcpStream::connect(host)?;
-                stream.set_read_timeout(Some(DEADLINE))?;
-                stream.set_write_timeout(Some(DEADLINE))?;
                 stream.set_nodelay(true)?;
-                Box::new(stream)
+                stream.into()
             }
-            Address::Kept(socket) => Box::new(File::from(socket.try_clone()?)),
-        })
+            Address::KeptAlive(socket) => return socket.try_clone(),
+        };
+        set_socket_timeout(&socket, Timeout::Recv, Some(DEADLINE))?;
+        set_socket_timeout(&socket, Timeout::Send, Some(DEADLINE))?;
+        Ok(socket.into())
     }
 }
 
-/// A request in flight. Dropping it hangs up.
+/// A request in flight. Dropping it closes the connection.
 pub struct Request {
-    connection: Box<dyn Connection>,
+    connection: File,
     line: String,
 }
 
 impl Request {
     /// Sends more of the body.
     pub fn write(&mut self, bytes: &[u8]) {
-        // A server may answer and hang up before it has read it all; the response tells.
+        // A server may respond and disconnect before it has read the body, so errors are ignored.
         let _ = self.connection.write_all(bytes);
     }
 
     /// A second handle on the connection, with which to hang up while another thread reads.
     pub(super) fn socket(&self) -> OwnedFd {
-        self.connection
-            .as_fd()
-            .try_clone_to_owned()
-            .expect("a free descriptor")
+        let socket = self.connection.try_clone();
+        socket.expect("a free descriptor").into()
     }
 
     /// Waits for the head of the response.
@@ -206,7 +197,7 @@ impl Request {
 
     pub(super) fn try_response(self) -> io::Result<Response> {
         let line = self.line;
-        Response::read(Box::new(BufReader::new(self.connection)))
+        Response::read(BufReader::new(self.connection))
             .map_err(|error| io::Error::other(format!("no response to {line}: {error}")))
     }
 }
@@ -219,7 +210,7 @@ pub struct Response {
 }
 
 impl Response {
-    fn read(mut connection: Box<dyn BufRead + Send>) -> io::Result<Self> {
+    fn read(mut connection: BufReader<File>) -> io::Result<Self> {
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") {
             if connection.read_until(b'\n', &mut head)? == 0 {
@@ -229,21 +220,16 @@ impl Response {
         let mut slots = [httparse::EMPTY_HEADER; 64];
         let mut parsed = httparse::Response::new(&mut slots);
         parsed.parse(&head).map_err(io::Error::other)?;
-        let headers: BTreeMap<_, String> = (parsed.headers.iter())
-            .map(|header| {
-                (
-                    header.name.to_lowercase(),
-                    String::from_utf8_lossy(header.value).into(),
-                )
-            })
-            .collect();
+        let mut headers = BTreeMap::new();
+        for header in parsed.headers.iter() {
+            let value = String::from_utf8_lossy(header.value).into_owned();
+            headers.insert(header.name.to_lowercase(), value);
+        }
         let body = if headers.contains_key("transfer-encoding") {
             Body::chunked(connection)
         } else {
-            let length = headers
-                .get("content-length")
-                .and_then(|length| length.parse().ok());
-            Body::plain(connection, length)
+            let length = headers.get("content-length");
+            Body::plain(connection, length.and_then(|length| length.parse().ok()))
         };
         let status = parsed.code.ok_or(io::ErrorKind::InvalidData)?;
         Ok(Self {

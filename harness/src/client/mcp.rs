@@ -3,18 +3,22 @@
 use std::fmt::Display;
 use std::time::Instant;
 
+use coverage_ledger_probe::testing::setup;
+use fakemcp::revision::Revision;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::envelope::{self, Envelope};
-use super::transport::{Streamable, Transport};
-use super::{Http, Message};
-use crate::{DEADLINE, Process, Revision, setup};
+use super::http::Http;
+use super::message::Message;
+use super::transport::{HttpTransport, Transport};
+use crate::process::Process;
+use crate::wait::DEADLINE;
 
 /// One MCP session. Parameters are a `json!` value, or text that is sent as written.
 pub struct Mcp {
     pub(super) transport: Transport,
-    /// What each request carries, at 2026-07-28.
+    /// The `_meta` that each request carries, at 2026-07-28.
     pub(super) envelope: Option<Envelope>,
     requests_sent: u64,
     /// Messages that arrived while the test waited for another.
@@ -22,12 +26,12 @@ pub struct Mcp {
 }
 
 impl Mcp {
-    /// A client that has sent nothing yet.
+    /// A client on Streamable HTTP that has sent nothing yet.
     pub fn over_http(http: Http, path: &str) -> Self {
-        Self::new(Transport::Http(Streamable::new(&http, path)))
+        Self::new(Transport::Http(HttpTransport::new(&http, path)))
     }
 
-    /// A client that has sent nothing yet.
+    /// A client on stdio that has sent nothing yet.
     pub fn over_stdio(server: Process) -> Self {
         Self::new(Transport::Stdio(server))
     }
@@ -35,7 +39,7 @@ impl Mcp {
     /// A client on HTTP+SSE that has opened its stream, and sent nothing yet.
     #[track_caller]
     pub fn over_sse(http: Http, path: &str) -> Self {
-        Self::new(Transport::Http(Streamable::sse(&http, path)))
+        Self::new(Transport::Http(HttpTransport::sse(&http, path)))
     }
 
     fn new(transport: Transport) -> Self {
@@ -53,7 +57,7 @@ impl Mcp {
         self.ready_at(Revision::Nov2025, json!({}))
     }
 
-    /// The same at any revision. At 2026-07-28 nothing is sent, and each request gets its envelope.
+    /// Does the handshake of any revision. At 2026-07-28 it only sets up each request's envelope.
     #[must_use]
     pub fn ready_at(mut self, revision: Revision, capabilities: Value) -> Self {
         if revision.is_modern() {
@@ -91,7 +95,7 @@ impl Mcp {
     #[track_caller]
     pub(super) fn begin_next(&mut self, method: &str, params: impl Display) -> Value {
         self.requests_sent += 1;
-        // A string, so that it cannot clash with the numbers that tests give to `begin`.
+        // The id is a string, so that it cannot clash with the numbers that tests give to `begin`.
         let id = json!(format!("auto-{}", self.requests_sent));
         self.begin(id.clone(), method, params);
         id
@@ -100,10 +104,8 @@ impl Mcp {
     /// Calls a tool, and waits for its response.
     #[track_caller]
     pub fn call(&mut self, tool: &str, arguments: impl Display) -> Message {
-        self.request(
-            "tools/call",
-            format!(r#"{{"name":{},"arguments":{arguments}}}"#, json!(tool)),
-        )
+        let params = format!(r#"{{"name":{},"arguments":{arguments}}}"#, json!(tool));
+        self.request("tools/call", params)
     }
 
     /// The entries under `field` of a list method, from all its pages.
@@ -131,9 +133,10 @@ impl Mcp {
     /// Sends a request under the test's own id, and does not wait.
     #[track_caller]
     pub fn begin(&mut self, id: impl Into<Value>, method: &str, params: impl Display) {
-        let (id, params) = (id.into().to_string(), params.to_string());
+        let id = id.into().to_string();
+        let params = params.to_string();
         let (headers, params) = match &self.envelope {
-            Some(envelope) => (envelope::headers(method, &params), envelope.around(&params)),
+            Some(envelope) => (envelope::headers(method, &params), envelope.wrap(&params)),
             None => (Vec::new(), params),
         };
         let method = json!(method);
@@ -144,20 +147,16 @@ impl Mcp {
 
     #[track_caller]
     pub fn notify(&mut self, method: &str, params: impl Display) {
-        let message = format!(
-            r#"{{"jsonrpc":"2.0","method":{},"params":{params}}}"#,
-            json!(method)
-        );
+        let method = json!(method);
+        let message = format!(r#"{{"jsonrpc":"2.0","method":{method},"params":{params}}}"#);
         self.transport.send_one_way(&message);
     }
 
     /// Answers a request from the server.
     #[track_caller]
     pub fn answer(&mut self, request: &Message, result: impl Display) {
-        let message = format!(
-            r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#,
-            request.json["id"]
-        );
+        let id = &request.json["id"];
+        let message = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#);
         self.transport.send_one_way(&message);
     }
 
@@ -171,8 +170,8 @@ impl Mcp {
 
     /// Sends this header with every later HTTP request, in place of any of the same name.
     pub fn set_header(&mut self, name: &str, value: impl Display) {
-        if let Transport::Http(streamable) = &mut self.transport {
-            streamable.http = streamable.http.header(name, value);
+        if let Transport::Http(transport) = &mut self.transport {
+            transport.http = transport.http.header(name, value);
         }
     }
 
@@ -214,8 +213,8 @@ impl Mcp {
     /// Opens the HTTP stream for messages that belong to no request. On stdio they come anyway.
     #[track_caller]
     pub fn listen(&mut self) {
-        if let Transport::Http(streamable) = &mut self.transport {
-            streamable.listen();
+        if let Transport::Http(transport) = &mut self.transport {
+            transport.listen();
         }
     }
 
@@ -223,7 +222,7 @@ impl Mcp {
     #[track_caller]
     pub fn http(&self) -> &Http {
         match &self.transport {
-            Transport::Http(streamable) => &streamable.http,
+            Transport::Http(transport) => &transport.http,
             Transport::Stdio(_) => panic!("this client is on stdio"),
         }
     }

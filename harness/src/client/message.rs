@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::process::parse_json;
+use crate::json::parse_json;
 
 /// A message, both as it arrived and parsed. Only `raw` keeps numbers exact.
 #[derive(Clone)]
@@ -26,18 +26,18 @@ impl Message {
         self.json.get("method").is_none()
     }
 
-    /// Its `params`, or null.
+    /// The message's `params`, or null.
     pub fn params(&self) -> &Value {
         &self.json["params"]
     }
 
-    /// Its `result`, which it must have.
+    /// The message's `result`, which must be present.
     #[track_caller]
     pub fn result(&self) -> &Value {
         self.required("/result")
     }
 
-    /// Its `error`, which it must have.
+    /// The message's `error`, which must be present.
     #[track_caller]
     pub fn error(&self) -> &Value {
         self.required("/error")

@@ -1,14 +1,9 @@
 //! Small blocking clients, which send exactly what a test tells them to.
 
-mod body;
+pub(crate) mod body;
 mod envelope;
-mod http;
-mod mcp;
-mod message;
-mod patterns;
+mod flows;
+pub(crate) mod http;
+pub(crate) mod mcp;
+pub(crate) mod message;
 mod transport;
-
-pub use body::{Body, Events};
-pub use http::{Http, Request, Response};
-pub use mcp::Mcp;
-pub use message::Message;

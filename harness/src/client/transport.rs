@@ -1,21 +1,21 @@
-//! The ways in which an MCP client's messages travel.
+//! The transports of the `Mcp` client: a process's stdio, or HTTP.
 
-use std::io;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::thread;
+use std::{io, thread};
 
 use rustix::net::{Shutdown, shutdown};
 
-use super::{Http, Response};
-use crate::{DEADLINE, Process};
+use super::http::{Http, Response};
+use crate::process::Process;
+use crate::wait::DEADLINE;
 
-/// Stands for the id of a request whose connection the test has closed. No JSON is spelt so.
+/// The marker that replaces the id of a request whose connection the test closed. It is not JSON.
 const HUNG_UP: &str = "hung up";
 
 pub(super) enum Transport {
     Stdio(Process),
-    Http(Streamable),
+    Http(HttpTransport),
 }
 
 impl Transport {
@@ -24,13 +24,13 @@ impl Transport {
         self.send_request("", message, &[]);
     }
 
-    /// On Streamable HTTP it gets these headers, unless the test has set them itself.
+    /// Sends a request. On Streamable HTTP it gets these headers, unless the test has set them.
     #[track_caller]
     pub(super) fn send_request(&mut self, id: &str, message: &str, headers: &[(&str, String)]) {
         match self {
             Self::Stdio(process) => process.write(format!("{message}\n")),
-            Self::Http(streamable) if streamable.is_sse => self.send_one_way(message),
-            Self::Http(streamable) => streamable.post(id, message, headers),
+            Self::Http(transport) if transport.is_sse => self.send_one_way(message),
+            Self::Http(transport) => transport.post(id, message, headers),
         }
     }
 
@@ -39,7 +39,7 @@ impl Transport {
     pub(super) fn send_one_way(&mut self, message: &str) {
         match self {
             Self::Stdio(_) => self.send(message),
-            Self::Http(Streamable { http, path, .. }) => {
+            Self::Http(HttpTransport { http, path, .. }) => {
                 http.post(path, message).assert_status(202);
             }
         }
@@ -49,50 +49,50 @@ impl Transport {
     pub(super) fn receive(&mut self) -> String {
         match self {
             Self::Stdio(process) => process.read_line(),
-            Self::Http(streamable) => streamable.receive(),
+            Self::Http(transport) => transport.receive(),
         }
     }
 }
 
 /// Streamable HTTP or HTTP+SSE. A thread reads each response, so that requests can overlap.
-pub(super) struct Streamable {
+pub(super) struct HttpTransport {
     pub http: Http,
     pub is_sse: bool,
-    /// Where messages are posted.
+    /// The path to which messages are posted.
     path: String,
-    /// By the request's id, for each response that is still to be read.
+    /// The request id and the socket of each response that is still to be read.
     sockets: Vec<(String, OwnedFd)>,
-    sender: Sender<Arrival>,
-    arrivals: Receiver<Arrival>,
+    sender: Sender<Incoming>,
+    receiver: Receiver<Incoming>,
 }
 
-enum Arrival {
+enum Incoming {
     Session(String),
     Message(String),
     End(RawFd, io::Result<()>),
 }
 
-impl Streamable {
+impl HttpTransport {
     pub(super) fn new(http: &Http, path: &str) -> Self {
-        let (sender, arrivals) = mpsc::channel();
+        let (sender, receiver) = mpsc::channel();
         Self {
             http: http.header("Accept", "application/json, text/event-stream"),
             is_sse: false,
             path: path.to_owned(),
             sockets: Vec::new(),
             sender,
-            arrivals,
+            receiver,
         }
     }
 
     /// Opens the one stream of HTTP+SSE, whose first event says where to post.
     #[track_caller]
     pub(super) fn sse(http: &Http, path: &str) -> Self {
-        let mut streamable = Self::new(http, path);
-        streamable.listen();
-        streamable.is_sse = true;
-        streamable.path = streamable.receive();
-        streamable
+        let mut transport = Self::new(http, path);
+        transport.listen();
+        transport.is_sse = true;
+        transport.path = transport.receive();
+        transport
     }
 
     #[track_caller]
@@ -102,7 +102,7 @@ impl Streamable {
             let request = http.send("GET", &self.path, "");
             let socket = request.socket();
             let response = request.response().assert_status(200);
-            self.follow("", socket, || Ok(response));
+            self.read_in_background("", socket, || Ok(response));
         }
     }
 
@@ -120,22 +120,23 @@ impl Streamable {
     fn post(&mut self, id: &str, message: &str, headers: &[(&str, String)]) {
         let request = self
             .http
-            .or_headers(headers)
+            .with_default_headers(headers)
             .send("POST", &self.path, message);
-        self.follow(id, request.socket(), || request.try_response());
+        self.read_in_background(id, request.socket(), || request.try_response());
     }
 
-    fn follow(
+    fn read_in_background(
         &mut self,
         id: &str,
         socket: OwnedFd,
         response: impl FnOnce() -> io::Result<Response> + Send + 'static,
     ) {
-        let (sender, number) = (self.sender.clone(), socket.as_raw_fd());
+        let sender = self.sender.clone();
+        let descriptor = socket.as_raw_fd();
         self.sockets.push((id.to_owned(), socket));
         thread::spawn(move || {
-            let ending = response().and_then(|response| forward(response, &sender));
-            sender.send(Arrival::End(number, ending))
+            let result = response().and_then(|response| forward(response, &sender));
+            sender.send(Incoming::End(descriptor, result))
         });
     }
 
@@ -146,15 +147,15 @@ impl Streamable {
                 !self.sockets.is_empty(),
                 "every response has ended, so no message can come"
             );
-            match self.arrivals.recv_timeout(DEADLINE) {
-                Ok(Arrival::Message(message)) => return message,
-                Ok(Arrival::Session(id)) => self.http = self.http.header("Mcp-Session-Id", id),
-                Ok(Arrival::End(number, ending)) => {
+            match self.receiver.recv_timeout(DEADLINE) {
+                Ok(Incoming::Message(message)) => return message,
+                Ok(Incoming::Session(id)) => self.http = self.http.header("Mcp-Session-Id", id),
+                Ok(Incoming::End(descriptor, result)) => {
                     let ended = self
                         .sockets
-                        .extract_if(.., |(_, socket)| socket.as_raw_fd() == number)
+                        .extract_if(.., |(_, socket)| socket.as_raw_fd() == descriptor)
                         .next();
-                    if let (Err(error), Some((id, _))) = (ending, ended) {
+                    if let (Err(error), Some((id, _))) = (result, ended) {
                         assert!(id == HUNG_UP, "{error}");
                     }
                 }
@@ -164,8 +165,8 @@ impl Streamable {
     }
 }
 
-/// A client that is dropped has gone, as far as the server can tell.
-impl Drop for Streamable {
+/// Dropping a client closes its connections, so that the server sees it leave.
+impl Drop for HttpTransport {
     fn drop(&mut self) {
         for (_, socket) in &self.sockets {
             let _ = shutdown(socket, Shutdown::Both);
@@ -173,24 +174,18 @@ impl Drop for Streamable {
     }
 }
 
-fn forward(response: Response, sender: &Sender<Arrival>) -> io::Result<()> {
-    let deliver = |arrival| {
-        sender
-            .send(arrival)
-            .map_err(|_| io::ErrorKind::BrokenPipe.into())
-    };
+fn forward(response: Response, sender: &Sender<Incoming>) -> io::Result<()> {
+    let deliver = |incoming| sender.send(incoming).map_err(io::Error::other);
     if let Some(id) = response.header("Mcp-Session-Id") {
-        deliver(Arrival::Session(id.to_owned()))?;
+        deliver(Incoming::Session(id.to_owned()))?;
     }
     let status = response.status;
-    let media_type = response
-        .header("Content-Type")
-        .and_then(|value| value.split(';').next());
-    match media_type {
+    let content_type = response.header("Content-Type").unwrap_or_default();
+    match content_type.split(';').next() {
         Some("text/event-stream") => response
             .events()
-            .try_for_each(|data| deliver(Arrival::Message(data?))),
-        Some("application/json") => deliver(Arrival::Message(io::read_to_string(response.body)?)),
+            .try_for_each(|data| deliver(Incoming::Message(data?))),
+        Some("application/json") => deliver(Incoming::Message(io::read_to_string(response.body)?)),
         _ if status == 202 => Ok(()),
         _ => {
             let body = io::read_to_string(response.body)?;

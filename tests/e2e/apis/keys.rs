@@ -1,13 +1,13 @@
 //! What the optional keys of an API's declaration do.
 
-use mcpx_harness::{Value, World, contains, json};
+use mcpx_harness::{MockRequest, Value, World, contains, json, json_response};
 
-use super::mock::{Seen, ok};
-use super::{Mock, call, declare, names, pets, spec, with_api};
+use super::mock::{echo_api, echo_api_except};
+use super::{call, declare, names, pets, spec, with_api};
 
 #[test]
 fn ls_shows_the_chosen_operations_and_leaves_out_a_disabled_api() {
-    let (mock, world) = (Mock::echoing(), World::new());
+    let (mock, world) = (echo_api(), World::new());
     let spec = world.write("pets.json", pets(&mock).to_string());
     let on = json!({
         "name": "on", "spec": spec, "description": "Pets", "mcpx": {"namespace": "shop"},
@@ -22,7 +22,7 @@ fn ls_shows_the_chosen_operations_and_leaves_out_a_disabled_api() {
 
 #[test]
 fn a_request_goes_to_the_base_url_with_headers_from_an_env_file() {
-    let mock = Mock::echoing();
+    let mock = echo_api();
     let entry = json!({
         "baseUrl": format!("{}/v3", mock.url),
         "headers": {"X-Team": "${TEAM:-none}"},
@@ -34,13 +34,15 @@ fn a_request_goes_to_the_base_url_with_headers_from_an_env_file() {
         call(&world, "shop.list-pets", json!({}))["line"],
         "GET /v3/pets"
     );
-    assert_eq!(mock.last().header("x-team"), "blue");
+    assert_eq!(mock.last_request().header("x-team"), "blue");
 }
 
 #[test]
 fn a_client_asks_for_its_own_scopes_in_place_of_the_specs() {
-    let issue = |seen: &Seen| (seen.line == "POST /token").then(|| ok(r#"{"access_token":"new"}"#));
-    let mock = Mock::answering(issue);
+    let issue = |request: &MockRequest| {
+        (request.line == "POST /token").then(|| json_response(r#"{"access_token":"new"}"#))
+    };
+    let mock = echo_api_except(issue);
     let operation = json!({"operationId": "read", "security": [{"oauth": ["all"]}]});
     let mut spec = spec(&mock, json!({"/a": {"get": operation}}));
     spec["components"]["securitySchemes"]["oauth"] =
@@ -52,14 +54,14 @@ fn a_client_asks_for_its_own_scopes_in_place_of_the_specs() {
         json!({}),
     );
     assert_eq!(
-        mock.all()[0].body,
+        mock.requests()[0].body,
         "grant_type=client_credentials&scope=few"
     );
 }
 
 #[test]
 fn an_oauth_key_that_only_a_server_can_use_is_refused() {
-    let (mock, world) = (Mock::echoing(), World::new());
+    let (mock, world) = (echo_api(), World::new());
     world.write("pets.json", pets(&mock).to_string());
     for (key, value, cause) in [
         ("grant", "authorization_code", "has no browser login"),
@@ -75,7 +77,7 @@ fn an_oauth_key_that_only_a_server_can_use_is_refused() {
 
 #[test]
 fn each_word_of_methods_offers_the_operations_that_it_names() {
-    let (mock, world) = (Mock::echoing(), World::new());
+    let (mock, world) = (echo_api(), World::new());
     let methods = [
         "get", "head", "options", "post", "put", "patch", "delete", "trace",
     ];
@@ -103,7 +105,7 @@ fn each_word_of_methods_offers_the_operations_that_it_names() {
 
 #[test]
 fn a_file_of_another_version_is_not_read() {
-    let (mock, world) = (Mock::echoing(), World::new());
+    let (mock, world) = (echo_api(), World::new());
     let spec = world.write("pets.json", pets(&mock).to_string());
     let files = [1, 2].map(|version| {
         let apis = json!([{"name": format!("v{version}"), "spec": spec}]);

@@ -7,16 +7,14 @@ mod requests;
 mod security;
 mod specs;
 
-use mcpx_harness::{Value, World, json};
+use mcpx_harness::{MockServer, Value, World, json};
 
-use self::mock::Mock;
-
-fn spec(mock: &Mock, paths: Value) -> Value {
+fn spec(mock: &MockServer, paths: Value) -> Value {
     json!({"openapi": "3.0.3", "servers": [{"url": format!("{}/v2/", mock.url)}], "paths": paths})
 }
 
 /// Two operations that read, and one that writes.
-fn pets(mock: &Mock) -> Value {
+fn pets(mock: &MockServer) -> Value {
     let result = json!({"type": "object", "properties": {"line": {"type": "string"}}});
     let get = json!({
         "operationId": "getPetById",

@@ -1,13 +1,13 @@
 use std::sync::{Arc, Mutex};
 
-use mcpx_harness::{ANY_PORT, Fake, Revision, Via, World, claim, contains, json};
+use mcpx_harness::{ANY_PORT, Fake, Revision, Via, World, claim, contains, json, json_response};
 
-use super::mock::ok;
-use super::{Mock, call, declare, names, pets, with_api};
+use super::mock::{echo_api, echo_api_except};
+use super::{call, declare, names, pets, with_api};
 
 #[test]
 fn an_api_is_a_namespace_whose_tools_are_its_operation_ids() {
-    let mock = Mock::echoing();
+    let mock = echo_api();
     let world = with_api(&pets(&mock), json!({}));
 
     claim("promise:api.is-a-namespace");
@@ -37,7 +37,7 @@ fn an_api_is_a_namespace_whose_tools_are_its_operation_ids() {
 
 #[test]
 fn the_api_commands_list_and_call_declared_apis() {
-    let mock = Mock::echoing();
+    let mock = echo_api();
     let world = with_api(
         &pets(&mock),
         json!({"description": "Pets", "exclude": ["list*"]}),
@@ -65,7 +65,7 @@ fn the_api_commands_list_and_call_declared_apis() {
 
 #[test]
 fn methods_include_and_exclude_choose_the_operations() {
-    let (mock, world) = (Mock::echoing(), World::new());
+    let (mock, world) = (echo_api(), World::new());
     let spec = world.write("pets.json", pets(&mock).to_string());
     let apis = json!([
         {"name": "reads", "spec": spec},
@@ -77,12 +77,12 @@ fn methods_include_and_exclude_choose_the_operations() {
     assert_eq!(names(&world, "tags"), json!(["removePet"]));
     let refused = world.mcpx(["call", "reads.removePet", "id=1"]).assert();
     refused.code(1).stderr(contains("unknown tool"));
-    assert!(mock.all().is_empty());
+    assert!(mock.requests().is_empty());
 }
 
 #[test]
 fn a_spec_is_used_with_no_config_and_no_daemon() {
-    let (mock, world) = (Mock::echoing(), World::new());
+    let (mock, world) = (echo_api(), World::new());
     world.write("pets.json", pets(&mock).to_string());
     let run = |line: &str| {
         world
@@ -103,7 +103,7 @@ fn a_spec_is_used_with_no_config_and_no_daemon() {
 
 #[test]
 fn no_cache_hides_an_edit_of_a_spec_or_of_a_file_that_it_refers_to() {
-    let mock = Mock::echoing();
+    let mock = echo_api();
     let mut spec = pets(&mock);
     let world = with_api(&spec, json!({}));
     assert_eq!(names(&world, "shop"), json!(["list-pets", "getPetById"]));
@@ -122,10 +122,10 @@ fn no_cache_hides_an_edit_of_a_spec_or_of_a_file_that_it_refers_to() {
 fn a_spec_at_a_url_names_its_server_relatively_and_is_fetched_again_by_refresh() {
     let id = Arc::new(Mutex::new("one"));
     let served = id.clone();
-    let mock = Mock::answering(move |seen| {
+    let mock = echo_api_except(move |request| {
         let paths = json!({"/a": {"get": {"operationId": *served.lock().unwrap()}}});
         let spec = json!({"openapi": "3.1.0", "servers": [{"url": "/base"}], "paths": paths});
-        (seen.line == "GET /spec").then(|| ok(spec))
+        (request.line == "GET /spec").then(|| json_response(spec))
     });
     let world = World::new();
     declare(

@@ -1,7 +1,7 @@
-use mcpx_harness::{Value, World, claim, contains, json};
+use mcpx_harness::{Value, World, claim, contains, json, json_response};
 
-use super::mock::ok;
-use super::{Mock, call, declare, pets, spec, with_api};
+use super::mock::{echo_api, echo_api_except};
+use super::{call, declare, pets, spec, with_api};
 
 fn posting(id: &str, media: &str, described: Value) -> Value {
     let body = json!({"required": true, "content": {media: described}});
@@ -10,7 +10,7 @@ fn posting(id: &str, media: &str, described: Value) -> Value {
 
 #[test]
 fn each_parameter_goes_where_the_spec_says_and_is_escaped() {
-    let mock = Mock::echoing();
+    let mock = echo_api();
     let parameters = json!([
         {"name": "id", "in": "query"},
         {"name": "tag", "in": "query"},
@@ -33,14 +33,14 @@ fn each_parameter_goes_where_the_spec_says_and_is_escaped() {
 
     claim("promise:api.parameters-in-place");
     call(&world, "shop.find", given);
-    let seen = mock.last();
+    let request = mock.last_request();
     assert_eq!(
-        seen.line,
+        request.line,
         "GET /v2/a/x%2F..%2Fy%3Fz%23%C3%A9/b?id=1%26b%3D2%20%2B&tag=p&tag=q\
          &ids=18446744073709551615,a%2Cb&filter%5Bage%5D%5Bover%5D=3"
     );
-    assert_eq!(seen.header("x-trace"), "a b");
-    assert_eq!(seen.header("cookie"), "seat=1%3B%20admin%3D1; row=7");
+    assert_eq!(request.header("x-trace"), "a b");
+    assert_eq!(request.header("cookie"), "seat=1%3B%20admin%3D1; row=7");
 
     for (given, cause) in [
         (json!({"id": ".."}), "`id` cannot be empty, `.` or `..`"),
@@ -55,12 +55,12 @@ fn each_parameter_goes_where_the_spec_says_and_is_escaped() {
             .assert();
         refused.code(1).stderr(contains(cause));
     }
-    assert_eq!(mock.all().len(), 1);
+    assert_eq!(mock.requests().len(), 1);
 }
 
 #[test]
 fn the_keys_of_an_object_pass_for_no_other_parameter_and_no_credential() {
-    let mock = Mock::echoing();
+    let mock = echo_api();
     let parameters = json!([
         {"name": "word", "in": "query", "schema": {"type": "string"}},
         {"name": "seat", "in": "cookie", "schema": {"type": "string"}},
@@ -82,14 +82,14 @@ fn the_keys_of_an_object_pass_for_no_other_parameter_and_no_credential() {
             .assert();
         refused.code(1).stderr(contains(cause));
     }
-    assert!(mock.all().is_empty());
+    assert!(mock.requests().is_empty());
     let found = call(&world, "shop.find", json!({"page": {"size": 5}}));
     assert_eq!(found["line"], "GET /v2/a?size=5&key=t");
 }
 
 #[test]
 fn a_missing_parameter_or_body_is_refused_before_any_request() {
-    let mock = Mock::echoing();
+    let mock = echo_api();
     let mut item = posting("add", "application/json", json!({}));
     item["parameters"] = json!([{"name": "kind", "in": "query", "required": true}]);
     let paths = json!({"/shelves/{shelf}": item});
@@ -111,17 +111,17 @@ fn a_missing_parameter_or_body_is_refused_before_any_request() {
             .assert();
         refused.code(1).stderr(contains(cause));
     }
-    assert!(mock.all().is_empty());
+    assert!(mock.requests().is_empty());
     call(&world, "shop.add", whole);
-    let seen = mock.last();
-    assert_eq!(seen.line, "POST /v2/shelves/1?kind=cat");
-    assert_eq!(seen.header("content-type"), "application/json");
-    assert_eq!(seen.body, r#"{"name":"Tom"}"#);
+    let request = mock.last_request();
+    assert_eq!(request.line, "POST /v2/shelves/1?kind=cat");
+    assert_eq!(request.header("content-type"), "application/json");
+    assert_eq!(request.body, r#"{"name":"Tom"}"#);
 }
 
 #[test]
 fn a_body_may_be_a_form_multipart_or_raw() {
-    let mock = Mock::echoing();
+    let mock = echo_api();
     let fields =
         json!({"properties": {"meta": {}, "photo": {"type": "string", "format": "binary"}}});
     let deep = json!({"schema": fields, "encoding": {"meta": {"style": "deepObject"}}});
@@ -133,26 +133,27 @@ fn a_body_may_be_a_form_multipart_or_raw() {
     let world = with_api(&spec(&mock, paths), json!({"methods": ["*"]}));
     let send = |tool: &str, body: Value| {
         call(&world, tool, json!({"body": body}));
-        mock.last()
+        mock.last_request()
     };
 
-    let seen = send(
+    let request = send(
         "shop.form",
         json!({"a": "x&y", "meta": {"k": 1}, "tag": [1, 2]}),
     );
     assert_eq!(
-        seen.header("content-type"),
+        request.header("content-type"),
         "application/x-www-form-urlencoded"
     );
-    assert_eq!(seen.body, "a=x%26y&meta%5Bk%5D=1&tag=1&tag=2");
+    assert_eq!(request.body, "a=x%26y&meta%5Bk%5D=1&tag=1&tag=2");
 
     let photo = json!({"filename": "a.png", "contentType": "image/png", "base64": "aGk="});
-    let seen = send(
+    let request = send(
         "shop.parts",
         json!({"meta": {"k": 1}, "note": "hello", "photo": photo}),
     );
     assert!(
-        seen.header("content-type")
+        request
+            .header("content-type")
             .starts_with("multipart/form-data; boundary=")
     );
     for part in [
@@ -160,19 +161,19 @@ fn a_body_may_be_a_form_multipart_or_raw() {
         "name=\"note\"\r\n\r\nhello\r\n",
         "name=\"photo\"; filename=\"a.png\"\r\nContent-Type: image/png\r\n\r\nhi\r\n",
     ] {
-        assert!(seen.body.contains(part), "{}", seen.body);
+        assert!(request.body.contains(part), "{}", request.body);
     }
 
-    let seen = send("shop.raw", json!("a,b\n"));
+    let request = send("shop.raw", json!("a,b\n"));
     assert_eq!(
-        (seen.header("content-type"), &*seen.body),
+        (request.header("content-type"), &*request.body),
         ("text/csv", "a,b\n")
     );
 }
 
 #[test]
 fn an_http_error_exits_one_and_a_bad_spec_says_what_is_wrong() {
-    let mock = Mock::answering(|_| Some("404 Not Found\r\n\r\nno such pet".to_owned()));
+    let mock = echo_api_except(|_| Some("404 Not Found\r\n\r\nno such pet".to_owned()));
     let world = World::new();
     let mut apis = Vec::new();
     let specs = [
@@ -210,9 +211,9 @@ fn an_http_error_exits_one_and_a_bad_spec_says_what_is_wrong() {
 
 #[test]
 fn a_response_is_json_text_an_image_or_its_status() {
-    let mock = Mock::answering(|seen| {
-        Some(match seen.line.rsplit('/').next()? {
-            "1" => ok("[12345678901234567890123]"),
+    let mock = echo_api_except(|request| {
+        Some(match request.line.rsplit('/').next()? {
+            "1" => json_response("[12345678901234567890123]"),
             "2" => "200 OK\r\ncontent-type: text/plain\r\n\r\nplain".to_owned(),
             "3" => "200 OK\r\ncontent-type: image/png\r\netag: e\r\n\r\nhi".to_owned(),
             "4" => "204 No Content\r\n\r\n".to_owned(),
@@ -232,7 +233,7 @@ fn a_response_is_json_text_an_image_or_its_status() {
 
 #[test]
 fn a_response_past_the_limit_is_refused() {
-    let mock = Mock::answering(|_| Some(ok("x".repeat(17 << 20))));
+    let mock = echo_api_except(|_| Some(json_response("x".repeat(17 << 20))));
     let world = World::new();
     world.write("pets.json", pets(&mock).to_string());
     let run = world
@@ -244,7 +245,7 @@ fn a_response_past_the_limit_is_refused() {
 
 #[test]
 fn arguments_that_do_not_fit_their_schemas_are_never_sent() {
-    let mock = Mock::echoing();
+    let mock = echo_api();
     let named =
         json!({"type": "object", "properties": {"name": {"type": "string", "nullable": true}}});
     let body = json!({"oneOf": [{"$ref": "#/components/schemas/Named"}, {"$ref": "#/components/schemas/Named"}]});
@@ -271,11 +272,11 @@ fn arguments_that_do_not_fit_their_schemas_are_never_sent() {
             .code(1)
             .stderr(contains(format!("argument `{name}")));
     }
-    assert_eq!(mock.all().len(), 0);
+    assert_eq!(mock.requests().len(), 0);
     call(
         &world,
         "shop.add",
         json!({"count": 9, "kind": null, "odd": "x", "body": {"name": null}}),
     );
-    assert_eq!(mock.last().line, "POST /v2/pets?count=9&odd=x");
+    assert_eq!(mock.last_request().line, "POST /v2/pets?count=9&odd=x");
 }

@@ -1,10 +1,10 @@
-use mcpx_harness::{Value, World, claim, contains, json};
+use mcpx_harness::{MockRequest, MockServer, Value, World, claim, contains, json, json_response};
 
-use super::mock::{Seen, ok};
-use super::{Mock, call, declare, spec, with_api};
+use super::mock::{echo_api, echo_api_except};
+use super::{call, declare, spec, with_api};
 
 /// One operation for each scheme, under its name, and `both` and `open`.
-fn guarded(mock: &Mock) -> Value {
+fn guarded(mock: &MockServer) -> Value {
     let schemes = json!({
         "inHeader": {"type": "apiKey", "in": "header", "name": "X-Key"},
         "inQuery": {"type": "apiKey", "in": "query", "name": "key"},
@@ -30,11 +30,11 @@ fn guarded(mock: &Mock) -> Value {
 }
 
 /// The target, and each header that may hold a credential.
-fn credentials(seen: &Seen) -> String {
-    let headers = ["authorization", "x-key", "cookie"].map(|name| seen.header(name));
+fn credentials(request: &MockRequest) -> String {
+    let headers = ["authorization", "x-key", "cookie"].map(|name| request.header(name));
     format!(
         "{} {}",
-        seen.line.trim_start_matches("GET /v2/"),
+        request.line.trim_start_matches("GET /v2/"),
         headers.join("|")
     )
 }
@@ -45,8 +45,10 @@ fn machine() -> Value {
 
 #[test]
 fn each_security_scheme_is_applied_by_a_declaration_and_by_flags() {
-    let issue = |seen: &Seen| (seen.line == "POST /token").then(|| ok(r#"{"access_token":"new"}"#));
-    let (mock, world) = (Mock::answering(issue), World::new());
+    let issue = |request: &MockRequest| {
+        (request.line == "POST /token").then(|| json_response(r#"{"access_token":"new"}"#))
+    };
+    let (mock, world) = (echo_api_except(issue), World::new());
     let file = world.write("spec.json", guarded(&mock).to_string());
     let token = json!({"type": "bearer", "token": "t+1"});
     let basic = json!({"type": "basic", "username": "a", "password": "b"});
@@ -76,18 +78,18 @@ fn each_security_scheme_is_applied_by_a_declaration_and_by_flags() {
         world
             .mcpx(["api", "--spec", "spec.json", flag, value, "call", tool])
             .json();
-        credentials(&mock.last())
+        credentials(&mock.last_request())
     };
 
     claim("promise:api.security-schemes");
     for (index, (auth, expected)) in cases.iter().enumerate() {
         let tool = expected.split([' ', '?']).next().unwrap();
         call(&world, &format!("a{index}.{tool}"), json!({}));
-        assert_eq!(credentials(&mock.last()), *expected);
+        assert_eq!(credentials(&mock.last_request()), *expected);
         assert_eq!(alone(tool, "--auth", &auth.to_string()), *expected);
     }
     let asked = mock
-        .all()
+        .requests()
         .into_iter()
         .find(|it| it.line == "POST /token")
         .unwrap();
@@ -97,7 +99,7 @@ fn each_security_scheme_is_applied_by_a_declaration_and_by_flags() {
 
 #[test]
 fn flags_give_a_token_a_login_and_headers() {
-    let (mock, world) = (Mock::echoing(), World::new());
+    let (mock, world) = (echo_api(), World::new());
     world.write("spec.json", guarded(&mock).to_string());
     for (flags, expected) in [
         ("inQuery --token ${KEY}", "inQuery?key=hidden ||"),
@@ -106,17 +108,17 @@ fn flags_give_a_token_a_login_and_headers() {
     ] {
         let run = world.mcpx(["api", "call", "--spec", "spec.json"]);
         run.args(flags.split(' ')).env("KEY", "hidden").json();
-        assert_eq!(credentials(&mock.last()), expected);
+        assert_eq!(credentials(&mock.last_request()), expected);
     }
 }
 
 #[test]
 fn an_issued_token_is_kept_until_it_is_refused() {
     let (mut issued, mut uses) = (0, 0);
-    let mock = Mock::answering(move |seen| {
-        if seen.line == "POST /token" {
+    let mock = echo_api_except(move |request| {
+        if request.line == "POST /token" {
             issued += 1;
-            return Some(ok(
+            return Some(json_response(
                 json!({"access_token": format!("t{issued}"), "expires_in": 3600}),
             ));
         }
@@ -127,7 +129,7 @@ fn an_issued_token_is_kept_until_it_is_refused() {
     for _ in 0..3 {
         call(&world, "shop.oauth", json!({}));
     }
-    let all = mock.all();
+    let all = mock.requests();
     let sent = all.iter().map(|it| it.header("authorization"));
     let tokens = Vec::from_iter(sent.filter_map(|it| it.strip_prefix("Bearer ")));
     assert_eq!(tokens, ["t1", "t1", "t1", "t2"]);
@@ -135,18 +137,18 @@ fn an_issued_token_is_kept_until_it_is_refused() {
 
 #[test]
 fn credentials_reach_no_other_origin_no_error_and_no_log() {
-    let elsewhere = Mock::echoing();
+    let elsewhere = echo_api();
     let away = format!("302 Found\r\nlocation: {}/x\r\n\r\n", elsewhere.url);
-    let mock = Mock::answering(move |seen| match seen.line.contains("inHeader") {
+    let mock = echo_api_except(move |request| match request.line.contains("inHeader") {
         true => Some(away.clone()),
-        false => Some(format!("401 No\r\n\r\nbad key in {}", seen.line)),
+        false => Some(format!("401 No\r\n\r\nbad key in {}", request.line)),
     });
     let auth = json!({"type": "bearer", "token": "hush/hush"});
     let world = with_api(&guarded(&mock), json!({"auth": auth}));
 
     let moved = world.mcpx(["call", "shop.inHeader"]).assert().code(1);
     moved.stderr(contains("redirects to another origin"));
-    assert!(elsewhere.all().is_empty());
+    assert!(elsewhere.requests().is_empty());
     let refused = world
         .mcpx(["call", "shop.inQuery", "--json"])
         .assert()
@@ -161,18 +163,18 @@ fn credentials_reach_no_other_origin_no_error_and_no_log() {
 
 #[test]
 fn a_spec_elsewhere_gets_no_credentials_and_reads_no_file() {
-    let (api, world) = (Mock::echoing(), World::new());
+    let (api, world) = (echo_api(), World::new());
     let file = world.write("own.json", r#"{"name": "private", "in": "query"}"#);
     let local = json!({"$ref": format!("file://{}", file.display())});
     let paths = json!({"/a": {"get": {}}, "/b": {"get": {"parameters": [local]}}});
     let text = spec(&api, paths).to_string();
-    let site = Mock::answering(move |_| Some(ok(&text)));
+    let site = echo_api_except(move |_| Some(json_response(&text)));
     let list = |base: &str| {
         let flags = ["--spec", &site.url, "--base-url", base, "--token", "hush"];
         world.mcpx(["api"]).args(flags).stdout()
     };
     assert_eq!(list(&api.url), "api.get_a()  GET /a\n");
-    assert_eq!(site.last().header("authorization"), "");
+    assert_eq!(site.last_request().header("authorization"), "");
     list(&site.url);
-    assert_eq!(site.last().header("authorization"), "Bearer hush");
+    assert_eq!(site.last_request().header("authorization"), "Bearer hush");
 }

@@ -1,10 +1,11 @@
 use mcpx_harness::{World, contains, json};
 
-use super::{Mock, call, declare, names, spec, with_api};
+use super::mock::echo_api;
+use super::{call, declare, names, spec, with_api};
 
 #[test]
 fn a_swagger_document_in_yaml_has_its_own_way_with_lists_bodies_and_keys() {
-    let (mock, world) = (Mock::echoing(), World::new());
+    let (mock, world) = (echo_api(), World::new());
     let text = r##"swagger: 2.0
 host: HOST
 basePath: /old
@@ -45,12 +46,12 @@ definitions:
         .json();
     assert_eq!(found["line"], "GET /old/pets?a=1,2&b=x&b=y&k=1");
     call(&world, "old.add", json!({"body": {"name": "Tom"}}));
-    assert_eq!(mock.last().body, r#"{"name":"Tom"}"#);
+    assert_eq!(mock.last_request().body, r#"{"name":"Tom"}"#);
     call(&world, "old.rename", json!({"body": {"to": "a b"}}));
-    assert_eq!(mock.last().body, "to=a%20b");
+    assert_eq!(mock.last_request().body, "to=a%20b");
     let refused = world.mcpx(["call", "old.rename", "body={}"]).assert();
     refused.code(1).stderr(contains("`body.to` is missing"));
-    assert_eq!(mock.all().len(), 3);
+    assert_eq!(mock.requests().len(), 3);
     let tools = world.mcpx(["ls", "old", "--json"]).json();
     assert_eq!(
         tools[0]["outputSchema"]["properties"]["name"]["type"],
@@ -64,7 +65,7 @@ fn a_recursive_schema_becomes_a_json_schema_that_stands_alone() {
     let content = json!({"content": {"application/json": {"schema": node}}});
     let operation =
         json!({"operationId": "put", "requestBody": content, "responses": {"201": content}});
-    let mut spec = spec(&Mock::echoing(), json!({"/tree": {"put": operation}}));
+    let mut spec = spec(&echo_api(), json!({"/tree": {"put": operation}}));
     spec["components"]["schemas"]["Node"] = json!({
         "type": "object",
         "required": ["id"],
@@ -94,7 +95,7 @@ fn a_recursive_schema_becomes_a_json_schema_that_stands_alone() {
 #[test]
 fn an_odd_operation_loses_no_other() {
     let mut spec = spec(
-        &Mock::echoing(),
+        &echo_api(),
         json!({
             "/a/{id}": {"get": {}},
             "/b": {"get": {"operationId": "same"}, "head": {"operationId": "same"}},

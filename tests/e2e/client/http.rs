@@ -1,8 +1,10 @@
 use std::sync::Mutex;
 
-use mcpx_harness::{Fake, Item, Revision, Step, Transport, Value, World, claim, contains, json};
+use mcpx_harness::{
+    Fake, Item, MockServer, Revision, Step, Transport, Value, World, claim, contains, json,
+};
 
-use super::stub::{Stub, events};
+use super::stub::events;
 use super::world_at;
 
 #[test]
@@ -57,7 +59,9 @@ fn a_session_is_named_with_its_revision_and_ended_when_the_server_is_stopped() {
 #[test]
 fn a_broken_stream_is_resumed_from_its_last_event() {
     let call = Mutex::new(Value::Null);
-    let stub = Stub::new(move |head, body| {
+    let stub = MockServer::start(move |request| {
+        let body = request.json();
+        let head = &request.head;
         let answer = |id: &Value, result| {
             events(&format!(
                 "data: {}\n\n",
@@ -86,11 +90,11 @@ fn a_broken_stream_is_resumed_from_its_last_event() {
 
 #[test]
 fn headers_stay_with_their_origin() {
-    let elsewhere = Stub::new(|_, _| "500 No\r\n\r\n".to_owned());
+    let elsewhere = MockServer::start(|_| "500 No\r\n\r\n");
     let redirect = format!("307 Moved\r\nlocation: {}\r\n\r\n", elsewhere.url);
     let endpoint = events(&format!("event: endpoint\ndata: {}\n\n", elsewhere.url));
     for (kind, response) in [("http", redirect), ("sse", endpoint)] {
-        let stub = Stub::new(move |_, _| response.clone());
+        let stub = MockServer::start(move |_| response.clone());
         let world =
             world_at(json!({"type": kind, "url": stub.url, "headers": {"X-Key": "s3cret"}}));
         let run = world.mcpx(["ls", "far"]);
@@ -102,9 +106,9 @@ fn headers_stay_with_their_origin() {
 
 #[test]
 fn a_redirect_within_the_origin_is_followed_and_a_refusal_shows_no_secret() {
-    let stub = Stub::new(|head, _| {
+    let stub = MockServer::start(|request| {
         let error = json!({"jsonrpc": "2.0", "error": {"code": 1, "message": "bad s3cret-key"}});
-        if head.starts_with("POST /moved") {
+        if request.head.starts_with("POST /moved") {
             format!("401 Unauthorized\r\n\r\n{error}")
         } else {
             "308 Moved\r\nlocation: /moved\r\n\r\n".to_owned()
@@ -133,7 +137,7 @@ fn an_error_that_quotes_a_header_is_masked() {
 
 #[test]
 fn a_remote_entry_that_cannot_be_used_says_why() {
-    let stub = Stub::new(|_, _| "500 No\r\n\r\n".to_owned());
+    let stub = MockServer::start(|_| "500 No\r\n\r\n");
     let url = &stub.url;
     let world = World::new();
     for (entry, cause) in [

@@ -1,11 +1,11 @@
 //! Servers over HTTP that fail for a moment, or refuse one message.
 
-use mcpx_harness::{World, contains, json, wait_until};
+use mcpx_harness::{MockServer, World, contains, json, wait_until};
 
-use super::stub::{Stub, answer, events, refusal, status};
+use super::stub::{answer, count_of, events, mcp_stub, refusal, status};
 use super::{caller, world_at};
 
-fn in_front_of(stub: &Stub) -> World {
+fn in_front_of(stub: &MockServer) -> World {
     let world = world_at(json!({"url": stub.url}));
     world.set("mcp.passthrough", json!(["far"]));
     world
@@ -18,7 +18,7 @@ fn work(world: &World) {
 
 #[test]
 fn a_task_outlives_a_poll_that_fails() {
-    let stub = Stub::serving(|method, count, body| {
+    let stub = mcp_stub(|method, count, body| {
         let task = |status| json!({"taskId": "t", "status": status, "pollInterval": 1.0});
         match (method, count) {
             ("tools/call", _) => Some(answer(body, json!({"task": task("working")}))),
@@ -30,30 +30,30 @@ fn a_task_outlives_a_poll_that_fails() {
     });
     work(&in_front_of(&stub));
     assert_eq!(
-        ["tools/call", "tasks/cancel"].map(|it| stub.count(it)),
+        ["tools/call", "tasks/cancel"].map(|it| count_of(&stub, it)),
         [1, 0]
     );
 }
 
 #[test]
 fn a_stream_that_fails_to_open_is_asked_for_again_and_lists_are_not_trusted_over_the_gap() {
-    let stub = Stub::serving(|method, count, _| match (method, count) {
+    let stub = mcp_stub(|method, count, _| match (method, count) {
         ("GET", 1) => Some(status(503)),
         ("GET", _) => Some(events("retry: 1\n\n")),
         _ => None,
     });
     let world = in_front_of(&stub);
     work(&world);
-    let streams = stub.count("GET");
-    wait_until("more streams", || stub.count("GET") > streams + 1);
-    let listings = stub.count("tools/list");
+    let streams = count_of(&stub, "GET");
+    wait_until("more streams", || count_of(&stub, "GET") > streams + 1);
+    let listings = count_of(&stub, "tools/list");
     world.mcpx(["ls"]).assert().success();
-    assert!(stub.count("tools/list") > listings);
+    assert!(count_of(&stub, "tools/list") > listings);
 }
 
 #[test]
 fn a_modern_subscription_that_fails_to_open_is_asked_for_again() {
-    let stub = Stub::serving(|method, _, body| {
+    let stub = mcp_stub(|method, _, body| {
         let capabilities = json!({"tools": {"listChanged": true}});
         let hello = json!({"supportedVersions": ["2026-07-28"], "capabilities": capabilities});
         match method {
@@ -64,12 +64,14 @@ fn a_modern_subscription_that_fails_to_open_is_asked_for_again() {
     });
     let world = in_front_of(&stub);
     work(&world);
-    wait_until("a second try", || stub.count("subscriptions/listen") > 1);
+    wait_until("a second try", || {
+        count_of(&stub, "subscriptions/listen") > 1
+    });
 }
 
 #[test]
 fn a_watch_whose_renewal_fails_is_renewed_again() {
-    let stub = Stub::serving(|method, count, body| match (method, count) {
+    let stub = mcp_stub(|method, count, body| match (method, count) {
         ("resources/list", _) => {
             let listed = json!({"resources": [{"uri": "note://a", "name": "a"}]});
             Some(answer(body, listed))
@@ -82,23 +84,24 @@ fn a_watch_whose_renewal_fails_is_renewed_again() {
     let mut mcp = caller(&world, json!({}));
     mcp.watch(["note://a"]);
     work(&world);
-    wait_until("a second renewal", || stub.count("resources/subscribe") > 2);
+    wait_until("a second renewal", || {
+        count_of(&stub, "resources/subscribe") > 2
+    });
 }
 
 #[test]
 fn a_refused_notification_does_not_cost_the_session() {
-    let stub =
-        Stub::serving(|method, _, _| method.starts_with("notifications/").then(|| status(400)));
+    let stub = mcp_stub(|method, _, _| method.starts_with("notifications/").then(|| status(400)));
     let world = in_front_of(&stub);
     work(&world);
     work(&world);
-    assert_eq!(stub.count("initialize"), 1);
+    assert_eq!(count_of(&stub, "initialize"), 1);
 }
 
 #[test]
 fn a_session_that_is_refused_with_400_is_replaced_and_one_bad_call_does_not_end_it() {
     for (message, handshakes) in [("No valid session ID provided", 2), ("bad argument", 1)] {
-        let stub = Stub::serving(move |method, count, body| {
+        let stub = mcp_stub(move |method, count, body| {
             let error = json!({"code": -32000, "message": message});
             ((method, count) == ("tools/call", 1)).then(|| refusal(400, body, error))
         });
@@ -106,13 +109,13 @@ fn a_session_that_is_refused_with_400_is_replaced_and_one_bad_call_does_not_end_
         let refused = world.mcpx(["call", "far.work"]);
         refused.assert().code(1).stderr(contains(message));
         work(&world);
-        assert_eq!(stub.count("initialize"), handshakes, "{message}");
+        assert_eq!(count_of(&stub, "initialize"), handshakes, "{message}");
     }
 }
 
 #[test]
 fn a_server_that_lists_its_revisions_in_a_refusal_is_offered_the_newest() {
-    let stub = Stub::serving(|method, _, body| {
+    let stub = mcp_stub(|method, _, body| {
         let offered = &body["params"]["protocolVersion"];
         let data = json!({"supported": ["2024-11-05", "2025-03-26", "2099-01-01"]});
         let error = json!({"code": -32602, "message": "Unsupported", "data": data});
@@ -133,7 +136,7 @@ fn the_cause_given_is_that_of_the_transport_which_the_server_has() {
         (events("event: endpoint\ndata: http://[\n\n"), "not a URL"),
         (status(200), "405"),
     ] {
-        let stub = Stub::serving(move |method, _, _| match method {
+        let stub = mcp_stub(move |method, _, _| match method {
             "GET" => Some(stream.clone()),
             _ => Some(status(405)),
         });

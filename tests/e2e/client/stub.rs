@@ -1,72 +1,33 @@
-//! An HTTP server on loopback, for responses that no MCP server would give.
+//! Hand-written MCP responses for a `MockServer`, including those that no real server would give.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
-use std::thread;
 
-use mcpx_harness::{Value, json};
+use mcpx_harness::{MockRequest, MockServer, Value, json};
 
-pub struct Stub {
-    pub url: String,
-    heads: Arc<Mutex<Vec<String>>>,
-    counts: Arc<Mutex<HashMap<String, usize>>>,
+/// A server with a session and the tool `work`. `special` may respond in its place, given the MCP
+/// method or else the HTTP verb, how many of those have come, and the body.
+pub fn mcp_stub(
+    special: impl Fn(&str, usize, &Value) -> Option<String> + Send + 'static,
+) -> MockServer {
+    let mut counts = HashMap::new();
+    MockServer::start(move |request| {
+        let body = request.json();
+        let method = method_of(request, &body);
+        let count = counts.entry(method.to_owned()).or_default();
+        *count += 1;
+        special(method, *count, &body).unwrap_or_else(|| usual(method, &body))
+    })
 }
 
-impl Stub {
-    /// `respond` gets a request's head and body, and gives what follows `HTTP/1.1 `.
-    pub fn new(respond: impl Fn(&str, &Value) -> String + Send + 'static) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
-        let heads = Arc::<Mutex<Vec<String>>>::default();
-        let seen = heads.clone();
-        thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let (head, body) = read(&stream);
-                seen.lock().unwrap().push(head.clone());
-                let response =
-                    respond(&head, &body).replacen("\r\n", "\r\nconnection: close\r\n", 1);
-                let _ = write!(stream, "HTTP/1.1 {response}");
-            }
-        });
-        let counts = Arc::default();
-        Self { url, heads, counts }
-    }
-
-    /// A server with a session and the tool `work`. `special` may respond in its place, given the
-    /// MCP method or else the HTTP verb, how many of those have come, and the body.
-    pub fn serving(
-        special: impl Fn(&str, usize, &Value) -> Option<String> + Send + 'static,
-    ) -> Self {
-        let counts = Arc::<Mutex<HashMap<String, usize>>>::default();
-        let counted = counts.clone();
-        let stub = Self::new(move |head, body| {
-            let method = body["method"].as_str().or(head.split(' ').next()).unwrap();
-            let mut counts = counted.lock().unwrap();
-            let count = counts.entry(method.to_owned()).or_default();
-            *count += 1;
-            special(method, *count, body).unwrap_or_else(|| usual(method, body))
-        });
-        Self { counts, ..stub }
-    }
-
-    pub fn count(&self, method: &str) -> usize {
-        *self.counts.lock().unwrap().get(method).unwrap_or(&0)
-    }
-
-    pub fn heads(&self) -> Vec<String> {
-        self.heads.lock().unwrap().clone()
-    }
+/// The number of requests so far with this MCP method, or with none and this HTTP verb.
+pub fn count_of(server: &MockServer, method: &str) -> usize {
+    let matches = |request: &&MockRequest| method_of(request, &request.json()) == method;
+    server.requests().iter().filter(matches).count()
 }
 
-fn read(stream: &TcpStream) -> (String, Value) {
-    let mut reader = BufReader::new(stream);
-    let lines = (&mut reader).lines().map_while(Result::ok);
-    let head = Vec::from_iter(lines.take_while(|line| !line.is_empty()));
-    let length = (head.iter()).find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-    let body = serde_json::from_reader(reader.take(length.unwrap_or(0)));
-    (head.join("\n"), body.unwrap_or_default())
+fn method_of<'a>(request: &'a MockRequest, body: &'a Value) -> &'a str {
+    let verb = request.line.split(' ').next();
+    body["method"].as_str().or(verb).unwrap()
 }
 
 pub fn events(text: &str) -> String {

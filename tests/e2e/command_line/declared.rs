@@ -1,9 +1,8 @@
 //! The commands for adapters and APIs.
 
-use mcpx_harness::{World, json};
+use mcpx_harness::{MockServer, World, json, json_response};
 
 use super::{column_of, json_of, spec};
-use crate::client::stub::Stub;
 
 /// The adapters `one` and `two`, whose tool `say` prints a word.
 fn with_adapters() -> World {
@@ -17,10 +16,10 @@ fn with_adapters() -> World {
 }
 
 /// The APIs `one` and `two`, whose operation `get` answers with its request's target.
-fn with_apis() -> (World, Stub) {
-    let stub = Stub::new(|head, _| {
-        let body = json!({"target": head.split(' ').nth(1)});
-        format!("200 OK\r\ncontent-type: application/json\r\n\r\n{body}")
+fn with_apis() -> (World, MockServer) {
+    let stub = MockServer::start(|request| {
+        let body = json!({"target": request.target()});
+        json_response(body)
     });
     let world = World::new();
     world.write("spec.json", spec(&stub.url));

@@ -12,9 +12,7 @@ mod scripting;
 mod variables;
 mod waiting;
 
-use mcpx_harness::{Run, Value, World, json};
-
-use crate::client::stub::Stub;
+use mcpx_harness::{MockServer, Run, Value, World, json, json_response};
 
 const METHODS: [&str; 8] = [
     "delete", "get", "head", "options", "patch", "post", "put", "trace",
@@ -38,25 +36,25 @@ fn column_of(world: &World, line: &str, key: &str) -> Value {
 }
 
 /// A world whose registry has `io.x/notes`, in each kind of package and at a URL, and `io.x/mail`.
-fn with_registry() -> (World, Stub) {
+fn with_registry() -> (World, MockServer) {
     with_packages(["pypi", "npm", "oci", "nuget"])
 }
 
 /// The same with packages of these kinds, in this order.
-fn with_packages<const KINDS: usize>(kinds: [&str; KINDS]) -> (World, Stub) {
+fn with_packages<const KINDS: usize>(kinds: [&str; KINDS]) -> (World, MockServer) {
     let package = |kind| json!({"registryType": kind, "identifier": "notes", "version": "1", "transport": {"type": "stdio"}});
     let notes = json!({"server": {
         "name": "io.x/notes",
         "packages": Value::from_iter(kinds.map(package)),
         "remotes": [{"type": "streamable-http", "url": "https://notes.test/mcp"}],
     }});
-    let stub = Stub::new(move |head, _| {
-        let body = match head.contains("/versions/") {
+    let stub = MockServer::start(move |request| {
+        let body = match request.head.contains("/versions/") {
             true => notes.clone(),
-            false if head.contains("search=notes") => json!({"servers": [notes]}),
+            false if request.head.contains("search=notes") => json!({"servers": [notes]}),
             false => json!({"servers": [notes, {"server": {"name": "io.x/mail"}}]}),
         };
-        format!("200 OK\r\ncontent-type: application/json\r\n\r\n{body}")
+        json_response(body)
     });
     let world = World::new();
     world.set("registry.url", &*stub.url);

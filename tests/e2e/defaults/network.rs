@@ -1,33 +1,18 @@
 //! HTTP as servers really speak it: through TLS, compressed, and past no proxy on loopback.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::thread;
+use mcpx_harness::{Fake, MockServer, Transport, World, json, setup};
 
-use mcpx_harness::{Fake, Transport, World, json, setup};
+/// A response with these headers and this body.
+fn response(headers: &str, body: &[u8]) -> Vec<u8> {
+    let length = body.len();
+    let head = format!("200 OK\r\ncontent-length: {length}\r\n{headers}\r\n\r\n");
+    [head.as_bytes(), body].concat()
+}
 
-use crate::client::stub::Stub;
-
-/// Answers every request with these headers and this body, through whatever `wrap` makes of it.
-fn serve<Stream: Read + Write>(
-    headers: &str,
-    body: Vec<u8>,
-    wrap: impl Fn(std::net::TcpStream) -> Stream + Send + 'static,
-) -> u16 {
-    let listener = setup(|| TcpListener::bind("127.0.0.1:0").unwrap());
-    let port = listener.local_addr().unwrap().port();
-    let head = format!(
-        "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n\r\n",
-        body.len()
-    );
-    thread::spawn(move || {
-        for mut client in listener.incoming().flatten().map(wrap) {
-            let lines = BufReader::new(&mut client).lines().map_while(Result::ok);
-            lines.take_while(|line| !line.is_empty()).for_each(drop);
-            let _ = client.write_all(&[head.as_bytes(), &body].concat());
-        }
-    });
-    port
+/// Starts a server that always gives this response, and returns its URL.
+fn serve(headers: &str, body: &[u8]) -> String {
+    let response = response(headers, body);
+    MockServer::start(move |_| response.clone()).url
 }
 
 /// A world whose API `shop` has the one operation `get`, at this URL.
@@ -54,17 +39,12 @@ fn tls_reaches_a_server_only_if_its_certificate_is_trusted() {
         .unwrap()
         .with_no_client_auth();
     let config = std::sync::Arc::new(config.with_single_cert(chain, key).unwrap());
-    let port = serve(
-        "content-type: text/plain",
-        b"private".into(),
-        move |stream| {
-            rustls::StreamOwned::new(
-                rustls::ServerConnection::new(config.clone()).unwrap(),
-                stream,
-            )
-        },
-    );
-    let world = with_api(&format!("https://localhost:{port}"));
+    let tls = move |socket| {
+        let connection = rustls::ServerConnection::new(config.clone()).unwrap();
+        rustls::StreamOwned::new(connection, socket)
+    };
+    let api = MockServer::start_wrapped(tls, |_| response("content-type: text/plain", b"private"));
+    let world = with_api(&api.url.replace("http://127.0.0.1", "https://localhost"));
     world.mcpx(["call", "shop.get"]).assert().code(1);
 
     world.mcpx(["stop"]).stdout();
@@ -102,16 +82,10 @@ fn an_apis_response_is_decoded_as_its_headers_say() {
             "[1]\n",
         ),
     ] {
-        let world = with_api(&format!(
-            "http://127.0.0.1:{}",
-            serve(headers, body, |it| it)
-        ));
+        let world = with_api(&serve(headers, &body));
         assert_eq!(world.mcpx(["call", "shop.get"]).stdout(), printed);
     }
-    let world = with_api(&format!(
-        "http://127.0.0.1:{}",
-        serve("content-encoding: odd", b"x".into(), |it| it)
-    ));
+    let world = with_api(&serve("content-encoding: odd", b"x"));
     world
         .mcpx(["call", "shop.get"])
         .assert()
@@ -121,10 +95,10 @@ fn an_apis_response_is_decoded_as_its_headers_say() {
 
 #[test]
 fn loopback_never_goes_through_a_proxy() {
-    let proxy = Stub::new(|_, _| "502 No\r\n\r\n".to_owned());
+    let proxy = MockServer::start(|_| "502 No\r\n\r\n");
     let world = World::with_server(Fake::tools(["a"]).over(Transport::Http));
-    let port = serve("content-type: text/plain", b"direct".into(), |it| it);
-    let source = format!("await (await fetch('http://localhost:{port}')).text()");
+    let url = serve("content-type: text/plain", b"direct").replace("127.0.0.1", "localhost");
+    let source = format!("await (await fetch('{url}')).text()");
     let printed = [
         vec!["call", "fake.a"],
         vec!["exec", "--permissions", "all", &source],

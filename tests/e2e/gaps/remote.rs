@@ -3,16 +3,16 @@
 use std::io::Read;
 use std::net::{Ipv4Addr, TcpListener};
 
-use mcpx_harness::{Fake, World, gap, json, wait_for};
+use mcpx_harness::{Fake, MockServer, World, gap, json, json_response, wait_for};
 
 use super::{outcome, text};
 use crate::apis::with_api;
-use crate::client::stub::{Stub, status};
+use crate::client::stub::status;
 
 #[test]
 fn a_login_uses_the_device_flow_of_an_issuer_that_has_no_other() {
     let login = || {
-        let device = Stub::new(|_, _| status(400));
+        let device = MockServer::start(|_| status(400));
         let metadata = json!({
             "authorization_endpoint": null,
             "device_authorization_endpoint": device.url,
@@ -29,8 +29,8 @@ fn a_login_uses_the_device_flow_of_an_issuer_that_has_no_other() {
 #[test]
 fn a_servers_headers_go_with_the_requests_for_its_own_metadata() {
     let requests = || {
-        let server = Stub::new(|head, _| {
-            status(if head.contains("/.well-known/") {
+        let server = MockServer::start(|request| {
+            status(if request.head.contains("/.well-known/") {
                 404
             } else {
                 401
@@ -54,7 +54,7 @@ fn an_api_takes_a_login_by_browser() {
         let flow = json!({"authorizationUrl": "/authorize", "tokenUrl": "/token", "scopes": {}});
         let spec = json!({
             "openapi": "3.0.3",
-            "servers": [{"url": Stub::new(|_, _| status(401)).url}],
+            "servers": [{"url": MockServer::start(|_| status(401)).url}],
             "paths": {"/a": {"get": {"security": [{"user": []}]}}},
             "components": {"securitySchemes": {"user": {"type": "oauth2", "flows": {"authorizationCode": flow}}}},
         });
@@ -96,8 +96,7 @@ fn assert_package_gap(finding: &str, kind: &str, transport: mcpx_harness::Value)
     let add = || {
         let package = json!({"registryType": kind, "identifier": "notes", "version": "1.2", "transport": transport});
         let row = json!({"server": {"name": "io.x/notes", "packages": [package]}});
-        let registry =
-            Stub::new(move |_, _| format!("200 OK\r\ncontent-type: application/json\r\n\r\n{row}"));
+        let registry = MockServer::start(move |_| json_response(&row));
         let world = World::new();
         world.set("registry.url", &*registry.url);
         outcome(world.mcpx(["registry", "add", "io.x/notes"]))
@@ -126,7 +125,7 @@ fn a_server_is_reached_through_its_callers_proxy() {
         ["first", "second"].map(|name| {
             let url = format!("http://{name}.invalid/mcp");
             world.set(&format!("mcpServers.{name}"), json!({"url": url}));
-            let proxy = Stub::new(|_, _| status(403));
+            let proxy = MockServer::start(|_| status(403));
             let call = world.mcpx(["call", &format!("{name}.work")]);
             outcome(
                 call.env("HTTP_PROXY", &proxy.url)

@@ -9,9 +9,7 @@ mod scripts;
 mod servers;
 mod sweep;
 
-use mcpx_harness::{Run, Value, World, contains, json};
-
-use crate::client::stub::Stub;
+use mcpx_harness::{MockServer, Run, Value, World, contains, json};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -39,15 +37,15 @@ fn count(rows: &Value) -> usize {
 }
 
 /// A site on which `/N` gives what `respond` does for that number.
-fn numbered_site(respond: impl Fn(usize) -> String + Send + 'static) -> Stub {
-    Stub::new(move |head, _| {
-        let path = head.split(['/', ' ', '?']).nth(2).unwrap();
+fn numbered_site(respond: impl Fn(usize) -> String + Send + 'static) -> MockServer {
+    MockServer::start(move |request| {
+        let path = request.head.split(['/', ' ', '?']).nth(2).unwrap();
         respond(path.parse().unwrap())
     })
 }
 
 /// `/N` redirects so many times, and then says `arrived`.
-fn redirecting_site() -> Stub {
+fn redirecting_site() -> MockServer {
     numbered_site(|left| match left {
         0 => "200 OK\r\n\r\narrived".to_owned(),
         _ => format!("302 Found\r\nlocation: /{}\r\n\r\n", left - 1),
@@ -55,7 +53,7 @@ fn redirecting_site() -> Stub {
 }
 
 /// Calls `/N` of a site as an API.
-fn call_api(world: &World, site: &Stub, number: usize) -> Run {
+fn call_api(world: &World, site: &MockServer, number: usize) -> Run {
     let paths = json!({format!("/{number}"): {"get": {"operationId": "get"}}});
     let spec = json!({"openapi": "3.0.3", "servers": [{"url": site.url}], "paths": paths});
     world.write("spec.json", spec.to_string());

@@ -3,12 +3,12 @@
 use mcpx_harness::{Fake, Item, World, json};
 
 use super::{count, nested};
-use crate::client::stub::{Stub, answer};
+use crate::client::stub::{answer, mcp_stub};
 
 /// Its tool `far.take` gives its arguments back. `fakemcp` cannot hold so deep a schema.
 fn with_schema(schema: &str) -> World {
     let tools = format!(r#"{{"tools":[{{"name":"take","inputSchema":{schema}}}]}}"#);
-    let server = Stub::serving(move |method, _, request| {
+    let server = mcp_stub(move |method, _, request| {
         let echo = json!({"content": [], "structuredContent": request["params"]["arguments"]});
         match method {
             "tools/list" => Some(answer(request, "TOOLS".into()).replace("\"TOOLS\"", &tools)),

@@ -1,9 +1,8 @@
 //! Scripts, their diagnosis, recipes and artifacts.
 
-use mcpx_harness::{Fake, Item, World, json};
+use mcpx_harness::{Fake, Item, MockServer, World, json};
 
 use super::{KIB, MIB, count, padded, redirecting_site, refuses};
-use crate::client::stub::Stub;
 use crate::diagnose::diagnostics;
 use crate::sandbox::{exec, under};
 
@@ -62,7 +61,7 @@ fn a_models_answer_may_be_1_mib() {
     let world = World::new();
     let prompt = |bytes| {
         let answer = json!({"choices": [{"message": {"content": "emit('drafted')"}}]});
-        let model = Stub::new(move |_, _| format!("200 OK\r\n\r\n{}", padded(&answer, bytes)));
+        let model = MockServer::start(move |_| format!("200 OK\r\n\r\n{}", padded(&answer, bytes)));
         world.set("prompt.modelUrl", model.url);
         world.mcpx(["prompt", "anything"])
     };

@@ -1,9 +1,8 @@
 //! What a server may send, and what it may leave unread.
 
-use mcpx_harness::{Fake, Item, Revision, Step, Via, World, json, raw};
+use mcpx_harness::{Fake, Item, MockServer, Revision, Step, Via, World, json, raw};
 
 use super::{KIB, MIB, count, nested, numbered_site, padded, refuses, with_pager};
-use crate::client::stub::Stub;
 use crate::column;
 
 #[test]
@@ -123,8 +122,8 @@ fn metadata_may_come_close_to_a_mebibyte() {
 fn a_search_of_the_registry_may_take_100_pages_and_16_mib() {
     let world = World::new();
     let search = |pages: u32, bytes: usize| {
-        let registry = Stub::new(move |head, _| {
-            let cursor = head.split(' ').nth(1).unwrap().split_once("cursor=");
+        let registry = MockServer::start(move |request| {
+            let cursor = request.target().split_once("cursor=");
             let page: u32 = cursor.map_or(1, |(_, it)| it.parse().unwrap());
             let body = match page < pages {
                 true => json!({"servers": [], "metadata": {"nextCursor": (page + 1).to_string()}}),

@@ -1,9 +1,10 @@
 use std::net::TcpListener;
 
-use mcpx_harness::{Fake, Revision, Transport, World, claim, consent, contains, json, visit};
+use mcpx_harness::{
+    Fake, MockServer, Revision, Transport, World, claim, consent, contains, json, visit,
+};
 
 use super::{RUN_LOGIN, assert_fails, assert_works, guarded, logged_in, sent, status};
-use crate::client::stub::Stub;
 use crate::column;
 
 const DOCUMENT: &str = "https://client.example/mcpx.json";
@@ -128,7 +129,7 @@ fn a_login_that_reuses_its_client_says_how_to_get_a_new_one() {
 #[test]
 fn a_registration_may_be_answered_with_an_id_alone() {
     let registrar =
-        Stub::new(|_, _| format!("201 Created\r\n\r\n{}", json!({"client_id": "bare"})));
+        MockServer::start(|_| format!("201 Created\r\n\r\n{}", json!({"client_id": "bare"})));
     let metadata = json!({"registration_endpoint": registrar.url});
     let world = logged_in(json!({"clients": {"bare": {}}, "metadata": metadata}));
     assert_works(&world, "read");

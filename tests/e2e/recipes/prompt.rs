@@ -4,9 +4,9 @@ use std::net::TcpListener;
 use std::thread;
 use std::time::Duration;
 
-use mcpx_harness::{Fake, PredicateBooleanExt, World, claim, contains, json, setup};
+use mcpx_harness::{Fake, MockServer, PredicateBooleanExt, World, claim, contains, json, setup};
 
-use super::model::{Model, saying};
+use super::model::{mock_model, saying};
 use super::{DONE, calls, world};
 use crate::diagnose::notes;
 use crate::pty::typing;
@@ -61,7 +61,7 @@ fn producing_nothing_is_a_failure() {
     );
     fails("bake bread", "advise", "no recipe and no tool matches");
     fails("find notes", "off", "autonomy is `off`");
-    Model::of(&world, [saying(" "), saying(WRONG), saying(WRONG)]);
+    mock_model(&world, [saying(" "), saying(WRONG), saying(WRONG)]);
     fails(REQUEST, "run", "its answer is empty");
     fails(REQUEST, "run", "`query` must be a string");
     assert_eq!(calls(&world), json!([]));
@@ -70,7 +70,7 @@ fn producing_nothing_is_a_failure() {
 #[test]
 fn a_draft_comes_from_the_model_is_diagnosed_and_runs_only_at_run_or_once_confirmed() {
     let world = world();
-    let model = Model::of(
+    let model = mock_model(
         &world,
         [WRONG, RIGHT, RIGHT, RIGHT, RIGHT, RIGHT, RIGHT].map(saying),
     );
@@ -78,7 +78,9 @@ fn a_draft_comes_from_the_model_is_diagnosed_and_runs_only_at_run_or_once_confir
 
     claim("promise:prompt.drafts-under-the-ceiling");
     assert_eq!(world.mcpx(["prompt", REQUEST]).stdout().trim_end(), RIGHT);
-    let (head, body) = &model.requests()[1];
+    let request = &model.requests()[1];
+    let head = &request.head;
+    let body = request.json();
     assert!(head.starts_with("POST /v1/chat/completions "), "{head}");
     assert_eq!(
         [&body["model"], &body["messages"][1]["content"]],
@@ -110,18 +112,18 @@ fn a_draft_comes_from_the_model_is_diagnosed_and_runs_only_at_run_or_once_confir
 #[test]
 fn the_model_gets_the_key_that_key_variable_names() {
     let world = world();
-    let model = Model::of(&world, [saying(RIGHT)]);
+    let model = mock_model(&world, [saying(RIGHT)]);
     world.set("prompt.keyVariable", "MY_KEY");
     let prompt = world.mcpx(["prompt", REQUEST]).env("MY_KEY", "s3cret");
     assert_eq!(prompt.stdout().trim_end(), RIGHT);
-    let (head, _) = &model.requests()[0];
+    let head = &model.requests()[0].head;
     assert!(head.contains("authorization: Bearer s3cret"), "{head}");
 }
 
 #[test]
 fn the_key_goes_to_the_configured_model_alone_and_is_never_shown() {
     let world = world();
-    let model = Model::of(
+    let model = mock_model(
         &world,
         [(401, json!({"error": {"message": "s3cret is wrong"}}))],
     );
@@ -133,7 +135,7 @@ fn the_key_goes_to_the_configured_model_alone_and_is_never_shown() {
         .stderr(contains("*** is wrong").and(contains("401")));
     assert!(
         model.requests()[0]
-            .0
+            .head
             .contains("authorization: Bearer s3cret")
     );
     let other = setup(|| TcpListener::bind("127.0.0.1:0").unwrap());
@@ -145,7 +147,7 @@ fn the_key_goes_to_the_configured_model_alone_and_is_never_shown() {
 #[test]
 fn an_answer_past_the_limit_is_refused() {
     let world = world();
-    Model::of(
+    mock_model(
         &world,
         [saying(&format!(
             "{}```\nemit(1)\n```",
@@ -158,15 +160,11 @@ fn an_answer_past_the_limit_is_refused() {
 #[test]
 fn a_slow_model_is_given_up_on() {
     let world = world();
-    let listener = setup(|| TcpListener::bind("127.0.0.1:0").unwrap());
-    world.set(
-        "prompt.modelUrl",
-        format!("http://{}", listener.local_addr().unwrap()),
-    );
-    thread::spawn(move || {
-        let _held = listener.accept();
+    let model = MockServer::start(|_| {
         thread::sleep(Duration::from_millis(300));
+        "500 Too Late\r\n\r\n"
     });
+    world.set("prompt.modelUrl", model.url);
     world
         .mcpx(["prompt", REQUEST, "--prompt-timeout", "1ms"])
         .assert()
@@ -176,16 +174,16 @@ fn a_slow_model_is_given_up_on() {
 #[test]
 fn the_key_of_openai_goes_to_no_other_endpoint_unless_it_is_named() {
     let world = world();
-    let model = Model::of(&world, [saying(RIGHT)]);
+    let model = mock_model(&world, [saying(RIGHT)]);
     let prompt = world.mcpx(["prompt", REQUEST]);
     prompt.env("OPENAI_API_KEY", "s3cret").stdout();
-    assert!(!model.requests()[0].0.contains("s3cret"));
+    assert!(!model.requests()[0].head.contains("s3cret"));
 }
 
 #[test]
 fn a_draft_with_a_warning_is_kept_if_mending_spoils_it() {
     let (world, first) = (world(), "tools.notes.find_notes({ query: 'a', odd: 1 })");
-    Model::of(&world, [first, WRONG].map(saying));
+    mock_model(&world, [first, WRONG].map(saying));
     assert_eq!(world.mcpx(["prompt", REQUEST]).stdout().trim_end(), first);
 }
 
@@ -193,9 +191,9 @@ fn a_draft_with_a_warning_is_kept_if_mending_spoils_it() {
 fn a_draft_sees_only_the_namespaces_that_its_run_is_offered() {
     let world = World::with_servers([("notes", notes()), ("zoo", Fake::tools(["count_cats"]))]);
     let outside = "await tools.zoo.count_cats()";
-    let model = Model::of(&world, [RIGHT, RIGHT, outside, RIGHT].map(saying));
+    let model = mock_model(&world, [RIGHT, RIGHT, outside, RIGHT].map(saying));
     let told = |request: usize, message: usize| {
-        model.requests()[request].1["messages"][message].to_string()
+        model.requests()[request].json()["messages"][message].to_string()
     };
     let shown = |request| ["query: string;", "count_cats"].map(|it| told(request, 0).contains(it));
 

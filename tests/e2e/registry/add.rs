@@ -1,11 +1,10 @@
-use mcpx_harness::{Fake, Run, Transport, Value, World, contains, json};
+use mcpx_harness::{Fake, MockServer, Run, Transport, Value, World, contains, json};
 
 use super::{ok, row, with_registry};
-use crate::client::stub::Stub;
 use crate::imports::servers;
 
 /// A world whose registry has this as the latest of `io.x/notes`, and as its version `1.0+a`.
-fn publishing(mut server: Value, status: &'static str) -> (World, Stub) {
+fn publishing(mut server: Value, status: &'static str) -> (World, MockServer) {
     server["name"] = "io.x/notes".into();
     with_registry(
         move |target| match target.strip_prefix("/v0.1/servers/io.x%2Fnotes/versions/") {
@@ -19,7 +18,7 @@ fn package(kind: &str, identifier: &str) -> Value {
     json!({"registryType": kind, "identifier": identifier, "version": "1.2", "transport": {"type": "stdio"}})
 }
 
-fn with_packages(packages: &[Value]) -> (World, Stub) {
+fn with_packages(packages: &[Value]) -> (World, MockServer) {
     publishing(json!({"packages": packages}), "active")
 }
 

@@ -3,20 +3,18 @@
 mod add;
 mod search;
 
-use mcpx_harness::{Value, World, json};
-
-use crate::client::stub::Stub;
+use mcpx_harness::{MockServer, Value, World, json, json_response};
 
 /// A world whose registry answers each path and query in this way.
-fn with_registry(respond: impl Fn(&str) -> String + Send + 'static) -> (World, Stub) {
-    let stub = Stub::new(move |head, _| respond(head.split(' ').nth(1).unwrap()));
+fn with_registry(respond: impl Fn(&str) -> String + Send + 'static) -> (World, MockServer) {
+    let stub = MockServer::start(move |request| respond(request.target()));
     let world = World::new();
     world.set("registry.url", &*stub.url);
     (world, stub)
 }
 
 fn ok(body: &Value) -> String {
-    format!("200 OK\r\ncontent-type: application/json\r\n\r\n{body}")
+    json_response(body)
 }
 
 fn row(server: &Value, status: &str) -> Value {

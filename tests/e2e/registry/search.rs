@@ -1,7 +1,6 @@
-use mcpx_harness::{Value, World, contains, json};
+use mcpx_harness::{MockServer, Value, World, contains, json};
 
 use super::{ok, row, with_registry};
-use crate::client::stub::Stub;
 use crate::column;
 
 fn listed(name: &str, description: &str, status: &str) -> Value {
@@ -11,7 +10,7 @@ fn listed(name: &str, description: &str, status: &str) -> Value {
     row(&server, status)
 }
 
-fn two_pages() -> (World, Stub) {
+fn two_pages() -> (World, MockServer) {
     with_registry(|target| {
         if target.ends_with("&cursor=io.x%2Fb%3A1+%26") {
             let servers = [listed("io.x/notes-c", "Shared \u{1b}[2J", "deprecated")];
@@ -108,7 +107,7 @@ fn a_registrys_fault_is_named_and_is_a_502() {
 
 #[test]
 fn a_registry_over_https_is_reached_through_the_proxy() {
-    let proxy = Stub::new(|_, _| "403 Forbidden\r\n\r\n".to_owned());
+    let proxy = MockServer::start(|_| "403 Forbidden\r\n\r\n");
     let world = World::new();
     world.set("registry.url", "https://registry.invalid");
     let run = world.mcpx(["registry", "search", "x"]);

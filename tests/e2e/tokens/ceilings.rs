@@ -3,7 +3,7 @@
 use mcpx_harness::{ANY_PORT, Fake, Http, Value, World, claim, contains, json};
 
 use super::{assert_refused, create, serving, text};
-use crate::recipes::model::Model;
+use crate::recipes::model::mock_model;
 
 fn raised() -> [(&'static str, Value); 5] {
     [
@@ -136,7 +136,7 @@ fn a_projects_endpoint_is_sent_no_token() {
 #[test]
 fn a_projects_model_is_sent_no_key() {
     let world = World::with_server(Fake::tools(["work"]));
-    let model = Model::of(&world, [(401, json!({}))]);
+    let model = mock_model(&world, [(401, json!({}))]);
     world.set("prompt.keyVariable", "OPENAI_API_KEY");
     let own: Value = serde_json::from_str(&world.read(world.config_file())).unwrap();
     world.write_trusted(".mcpx.json", json!({"prompt": own["prompt"]}).to_string());
@@ -144,7 +144,7 @@ fn a_projects_model_is_sent_no_key() {
         .mcpx(["prompt", "work"])
         .env("OPENAI_API_KEY", "s3cret");
     prompt.assert().code(1);
-    assert!(!model.requests()[0].0.contains("s3cret"));
+    assert!(!model.requests()[0].head.contains("s3cret"));
 }
 
 #[test]

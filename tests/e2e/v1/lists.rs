@@ -1,8 +1,7 @@
 //! What narrows a list.
 
-use mcpx_harness::{Fake, Item, World, json};
+use mcpx_harness::{Fake, Item, MockServer, World, json, json_response};
 
-use crate::client::stub::Stub;
 use crate::column;
 
 /// The servers `one` and `two` offer the same things.
@@ -80,10 +79,10 @@ fn a_cursor_leads_to_the_oldest_tasks() {
 
 #[test]
 fn the_registry_is_asked_for_the_words_or_the_version() {
-    let registry = Stub::new(|_, _| {
+    let registry = MockServer::start(|_| {
         let server = json!({"name": "io.x/notes", "version": "1.0.0"});
         let body = json!({"server": server, "servers": [{"server": server}]});
-        format!("200 OK\r\ncontent-type: application/json\r\n\r\n{body}")
+        json_response(body)
     });
     let world = World::new();
     let http = world.set("registry.url", &*registry.url).http();

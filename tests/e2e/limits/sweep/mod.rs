@@ -9,7 +9,7 @@ use mcpx_harness::{
 };
 
 use super::{MIB, call_api, count, numbered_site, refuses, with_pager};
-use crate::client::stub::Stub;
+use crate::client::stub::mcp_stub;
 
 const MESSAGE: usize = 64 * MIB;
 const TOO_LARGE: &str = "limit of 64";
@@ -49,7 +49,7 @@ fn a_body_on_v1_may_be_64_mib() {
 
 #[test]
 fn a_servers_message_may_be_64_mib() {
-    let server = Stub::serving(|method, calls, request| {
+    let server = mcp_stub(|method, calls, request| {
         let result = json!({"content": [{"type": "text", "text": "whole"}]});
         let start = format!(
             r#"{{"jsonrpc":"2.0","id":{},"result":{result},"a":"#,

@@ -1,11 +1,11 @@
 //! JSON Schema: its dialects, and its references.
 
-use mcpx_harness::{Fake, Item, Revision, Step, Value, Via, World};
+use mcpx_harness::{Fake, Item, MockServer, Revision, Step, Value, Via, World};
 use mcpx_harness::{claim, each_revision, json, wait_until};
 
 use super::CALL;
 use crate::client::passing_through;
-use crate::client::stub::{Stub, status};
+use crate::client::stub::status;
 use crate::requirements::route::ROUTES;
 
 const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
@@ -163,7 +163,7 @@ fn a_schema_is_checked_to_a_stated_depth() {
 
 #[test]
 fn a_reference_to_the_network_is_not_followed() {
-    let site = Stub::new(|_, _| status(404));
+    let site = MockServer::start(|_| status(404));
     let schema = taking(json!({"$ref": format!("{}/a.json", site.url)}));
     let tool = Item::tool("work").field("inputSchema", schema.clone());
     let tool = tool

@@ -1,7 +1,9 @@
-use mcpx_harness::{Fake, Item, Revision, Step, Via, World, claim, each_revision, json, raw};
+use mcpx_harness::{
+    Fake, Item, MockServer, Revision, Step, Via, World, claim, each_revision, json, raw,
+};
 
 use super::{INVALID_PARAMS, KEY, assert_mentions, between, caller, giving, token_holder};
-use crate::client::stub::{Stub, status};
+use crate::client::stub::status;
 use crate::column;
 use crate::requirements::route::{ROUTES, Route, has_failed};
 use crate::tokens::{bearing, serving};
@@ -245,7 +247,7 @@ each_revision!(
     an_icon_is_neither_fetched_nor_added,
     [Nov2025, Jul2026],
     |revision| {
-        let site = Stub::new(|_, _| status(404));
+        let site = MockServer::start(|_| status(404));
         let icons = json!([{"src": format!("{}/a.png", site.url)}]);
         let fake = Fake::new().with(Item::tool("work").field("icons", icons.clone()));
         let (world, mut mcp) = between(revision, fake.with(Item::tool("plain")));

@@ -5,10 +5,10 @@ use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
 
-use mcpx_harness::{Fake, Run, Step, World, claim, contains, each_revision, json, raw};
+use mcpx_harness::{Fake, MockServer, Run, Step, World, claim, contains, each_revision, json, raw};
 
 use super::{ELICIT, answers, asking, form, visit, with};
-use crate::client::stub::{Stub, status};
+use crate::client::stub::status;
 use crate::pty::terminal;
 
 /// The screen after these keystrokes and the end of the input.
@@ -115,7 +115,7 @@ each_revision!(
     a_url_is_neither_fetched_nor_opened,
     [Nov2025, Jul2026],
     |revision| {
-        let site = Stub::new(|_, _| status(200));
+        let site = MockServer::start(|_| status(200));
         let world = asking(revision, Step::ask(ELICIT, visit(&site.url)));
         for name in ["open", "xdg-open"] {
             let opener = world.write(format!("bin/{name}"), "#!/bin/sh\n: > \"$OPENED\"\n");

@@ -6,7 +6,7 @@ use mcpx_harness::{Fake, Item, Revision, Transport, Value, World, claim, json};
 
 use super::{VERSION, mark, tool_with};
 use crate::client::passing_through;
-use crate::client::stub::{Stub, answer};
+use crate::client::stub::{answer, mcp_stub};
 
 fn on_http(fake: Fake) -> World {
     passing_through(fake.revision(Revision::Jul2026).over(Transport::Http))
@@ -164,7 +164,7 @@ fn tools_with_invalid_marks_are_left_out_and_the_others_stay() {
 
 #[test]
 fn the_name_of_a_response_header_may_be_in_capitals() {
-    let stub = Stub::serving(|method, _, body| {
+    let stub = mcp_stub(|method, _, body| {
         let hello = json!({"supportedVersions": ["2026-07-28"], "capabilities": {"tools": {}}});
         let result =
             json!({"resultType": "complete", "content": [{"type": "text", "text": "read"}]});

@@ -4,7 +4,7 @@ use mcpx_harness::{Fake, Item, Revision, Step, Transport, Value, Via, World};
 use mcpx_harness::{claim, contains, each_revision, json, wait_until};
 
 use crate::client::passing_through;
-use crate::client::stub::{Stub, answer, refusal};
+use crate::client::stub::{answer, mcp_stub, refusal};
 
 fn accepts(head: &Value, kind: &str) -> bool {
     let accepted = head["headers"]["accept"].as_str().unwrap_or_default();
@@ -117,9 +117,9 @@ each_revision!(
 #[test]
 fn a_session_id_is_shown_to_nobody_else() {
     const SESSION: &str = "4f9c1d7e-session-id";
-    let elsewhere = Stub::serving(|_, _, _| None);
+    let elsewhere = mcp_stub(|_, _, _| None);
     let moved = format!("307 Moved\r\nlocation: {}\r\n\r\n", elsewhere.url);
-    let stub = Stub::serving(move |method, count, body| match (method, count) {
+    let stub = mcp_stub(move |method, count, body| match (method, count) {
         ("initialize", _) => {
             let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}});
             Some(answer(body, hello).replacen("id: s", &format!("id: {SESSION}"), 1))

@@ -4,12 +4,12 @@ use mcpx_harness::{Fake, Item, Revision, Step, Via, World, claim, each_revision,
 
 use super::{CANCELLED, parse};
 use crate::client::passing_through;
-use crate::client::stub::Stub;
+use crate::client::stub::mcp_stub;
 
 const TEXT: &str = "é 世界 😀\nsecond line";
 
 each_revision!(serve_writes_only_whole_messages, all, |revision| {
-    let spreading = Stub::serving(|method, _, body| {
+    let spreading = mcp_stub(|method, _, body| {
         let result = json!({"content": [{"type": "text", "text": TEXT}]});
         let answer = json!({"jsonrpc": "2.0", "id": body["id"], "result": result});
         let lines = format!("{answer:#}").replace('\n', "\r\n");

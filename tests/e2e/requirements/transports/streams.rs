@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use mcpx_harness::{Mcp, Value, World, claim, json, wait_until};
 
 use super::CANCELLED;
-use crate::client::stub::{Stub, answer, events, status};
+use crate::client::stub::{answer, events, mcp_stub, status};
 
 /// Each request's MCP method or HTTP verb, its id, and when it came.
 type Arrivals = Vec<(String, Value, Instant)>;
@@ -20,7 +20,7 @@ impl Far {
     fn new(special: impl Fn(&str, usize, &Value) -> Option<String> + Send + 'static) -> Self {
         let arrivals = Arc::<Mutex<Arrivals>>::default();
         let noted = arrivals.clone();
-        let stub = Stub::serving(move |method, count, body| {
+        let stub = mcp_stub(move |method, count, body| {
             let arrival = (method.to_owned(), body["id"].clone(), Instant::now());
             noted.lock().unwrap().push(arrival);
             special(method, count, body)

@@ -1,16 +1,17 @@
-//! What a client does in one way before 2026-07-28, and in another since.
+//! The `Mcp` client's flows that differ between 2026-07-28 and the earlier revisions.
 
 use std::fmt::Display;
 
 use serde_json::{Value, json};
 
 use super::envelope::{self, Members};
+use super::mcp::Mcp;
+use super::message::Message;
 use super::transport::Transport;
-use super::{Mcp, Message};
-use crate::raw;
+use crate::json::raw;
 
-/// More rounds of `input_required` than this are a loop.
-const MOST_ROUNDS: usize = 32;
+/// The limit on rounds of `input_required`, which stops an endless loop.
+const MAX_ROUNDS: usize = 32;
 
 impl Mcp {
     /// Asks for log messages of this level and above.
@@ -37,11 +38,11 @@ impl Mcp {
         }
     }
 
-    /// Asks to hear of changes to the lists and to these resources, and waits until that holds.
+    /// Subscribes to changes of the lists and of these resources, and waits until that is active.
     /// At 2026-07-28 the request's id is `"watch"`.
     #[track_caller]
     pub fn watch<'a>(&mut self, uris: impl IntoIterator<Item = &'a str>) {
-        let uris = Vec::from_iter(uris);
+        let uris: Vec<_> = uris.into_iter().collect();
         if self.envelope.is_none() {
             self.listen();
             for uri in uris {
@@ -56,11 +57,8 @@ impl Mcp {
             "resourcesListChanged": true,
             "resourceSubscriptions": uris,
         });
-        self.begin(
-            "watch",
-            "subscriptions/listen",
-            json!({"notifications": filter}),
-        );
+        let params = json!({"notifications": filter});
+        self.begin("watch", "subscriptions/listen", params);
         let first = self.take(|message| {
             message.json["method"] == "notifications/subscriptions/acknowledged"
                 || message.json["id"] == "watch"
@@ -68,8 +66,8 @@ impl Mcp {
         assert!(!first.is_response(), "the subscription ended: {first:?}");
     }
 
-    /// Sends a request, and gives its final response. `answer` gets the `method` and `params` of
-    /// each question on the way, whether it is pushed or comes as `input_required`.
+    /// Sends a request, and returns its final response. `answer` gets the `method` and `params` of
+    /// each question on the way, whether it comes as a request or as `input_required`.
     #[track_caller]
     pub fn request_answering(
         &mut self,
@@ -79,7 +77,7 @@ impl Mcp {
     ) -> Message {
         let original: Members = serde_json::from_str(&params.to_string()).expect("an object");
         let mut params = original.clone();
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let id = self.begin_next(method, envelope::text(&params));
             let response = self.answer_until(&id, &mut answer);
             let result = &response.json["result"];
@@ -98,7 +96,7 @@ impl Mcp {
                 params.insert("requestState".to_owned(), raw(state));
             }
         }
-        panic!("{method} still needs input after {MOST_ROUNDS} rounds");
+        panic!("{method} still needs input after {MAX_ROUNDS} rounds");
     }
 
     #[track_caller]
