@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use mcpx_harness::Revision::Nov2025;
-use mcpx_harness::{Fake, Step, Value, World, claim, contains, each_revision, json, wait_until};
+use mcpx_harness::{
+    Fake, Message, Step, Value, World, claim, contains, each_revision, json, wait_until,
+};
 
 use super::{answers, asked, asked_of_all, asking, assert_declared, assert_delivered};
 
@@ -53,11 +55,16 @@ each_revision!(no_root_climbs_out_of_its_directory, all, |revision| {
 
 #[test]
 fn a_server_that_asks_as_it_starts_gets_no_climbing_root() {
-    let fake = Fake::tools(["ask"]).on("notifications/initialized", [Step::ask_roots()]);
+    // The call stays open, since its end would withdraw the question.
+    let fake = Fake::tool("ask", [Step::Hang]).on("notifications/initialized", [Step::ask_roots()]);
     let world = World::with_server(fake.revision(Nov2025));
     let mut mcp = super::host(&world, Nov2025);
-    let given = roots("file:///a/../b");
-    mcp.request_answering("tools/call", json!({"name": "fake_ask"}), |_| given.clone());
+    mcp.begin(1, "tools/call", json!({"name": "fake_ask"}));
+    let question = mcp.wait_for("roots/list");
+    mcp.answer(&question, roots("file:///a/../b"));
+    wait_until("the answer to reach the server", || {
+        world.fake().messages().iter().any(Message::is_response)
+    });
     assert_eq!(
         answers(&world),
         [json!({"roots": [{"uri": "file:///first"}]})]
