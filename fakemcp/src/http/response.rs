@@ -101,7 +101,7 @@ impl ResponseWriter {
         if !self.odd_framing {
             return format!("event: {name}\ndata: {data}\n\n");
         }
-        // The first comma of a message follows `"jsonrpc":"2.0"`, where a line break is only layout.
+        // A message's first comma follows `"jsonrpc":"2.0"`, where a line break is only layout.
         let data = data.replacen(',', ",\r\n: within an event\r\ndata: ", 1);
         let name = if name == "message" {
             String::new()

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 pub use self::oauth::{OAuth, OAuthClient};
 use crate::revision::Revision;
 
-/// What a server offers and how it behaves.
+/// A script: the items that a server offers, and its behaviour.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Script {
@@ -98,7 +98,7 @@ pub struct Question {
 pub struct Item {
     /// The item's entry in its list, sent as written.
     pub listing: Box<RawValue>,
-    /// What a call, get or read does. If no step replies, the reply is the item's name as text.
+    /// The steps of a call, get or read. If none replies, the reply is the item's name as text.
     #[serde(default)]
     pub steps: Vec<Step>,
     /// The item is absent until a [`Step::Show`].
@@ -308,7 +308,7 @@ impl Script {
         })
     }
 
-    /// What the program serves when it is given no script.
+    /// The script that the program serves when it is given none.
     pub fn demo() -> Self {
         serde_json::from_str(include_str!("../demo.json")).expect("the demo script is valid")
     }

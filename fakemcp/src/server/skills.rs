@@ -89,5 +89,6 @@ pub(super) fn read_directory(catalog: &Catalog, uri: &str) -> Outcome {
     if children.is_empty() {
         return Err(RpcError::invalid_params(format!("{uri} is no directory")));
     }
-    Ok(json!({"resources": Value::from_iter(children.into_values())}).to_string())
+    let resources: Value = children.into_values().collect();
+    Ok(json!({"resources": resources}).to_string())
 }

@@ -90,7 +90,7 @@ impl Mcp {
                 let answers = questions
                     .iter()
                     .map(|(key, question)| (key, answer(question)));
-                params.insert("inputResponses".to_owned(), raw(Value::from_iter(answers)));
+                params.insert("inputResponses".to_owned(), raw(answers.collect::<Value>()));
             }
             if let Some(state) = result.get("requestState") {
                 params.insert("requestState".to_owned(), raw(state));

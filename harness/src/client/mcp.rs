@@ -181,7 +181,7 @@ impl Mcp {
         self.transport.send(message);
     }
 
-    /// Waits for the response with this id, or for an error about a message whose id was unreadable.
+    /// Waits for the response with this id, or for an error about a message with no readable id.
     #[track_caller]
     pub fn response(&mut self, id: impl Into<Value>) -> Message {
         let id = id.into();
