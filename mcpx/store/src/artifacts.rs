@@ -1,24 +1,27 @@
-//! Artifacts. All daemons share them, so a link outlives a change of config.
+//! The table of artifacts. All daemons share them, so a link outlives a change of config.
 
 use jiff::Timestamp;
-use mcpx_api::{Artifact, artifact_uri, spell_time};
+use mcpx_api::{Artifact, artifact_uri};
 use mcpx_wire::Rule;
+use rusqlite::types::Null;
 use rusqlite::{OptionalExtension, Row, Transaction, TransactionBehavior, params};
 
-use crate::waiting::{now_ms, time};
-use crate::{Error, Store};
+use crate::error::Error;
+use crate::space;
+use crate::store::Store;
+use crate::time::{format_ms, now_ms};
 
 /// Refuses an artifact that `artifacts.quota` has no room for.
-pub const QUOTA: Rule = Rule("artifacts.within-quota");
+pub(crate) const QUOTA: Rule = Rule("artifacts.within-quota");
 
-/// What an artifact counts for besides its bytes, so that the quota also bounds empty ones.
+/// The size that an artifact counts for besides its bytes, which bounds their number too.
 const ROW_BYTES: u64 = 256;
 const COLUMNS: &str = "id, name, mime_type, size, created_at, expires_ms, session, token";
-const IS_CURRENT: &str = "(expires_ms IS NULL OR expires_ms > ?1)";
-/// `only` keeps a query to one token's artifacts.
-const IS_SHOWN: &str = "(?2 IS NULL OR token = ?2)";
+/// The artifacts that have not expired by `?1`, and are those of the token `?2`, if there is one.
+const VISIBLE: &str =
+    "WHERE (expires_ms IS NULL OR expires_ms > ?1) AND (?2 IS NULL OR token = ?2)";
 
-/// The quota leaves only this many bytes.
+/// The refusal of an artifact, with the number of bytes that the quota leaves.
 pub struct Full(pub u64);
 
 impl Store {
@@ -29,21 +32,17 @@ impl Store {
         expires: Option<Timestamp>,
         quota: u64,
     ) -> Result<Result<(), Full>, Error> {
-        let save = move |connection: &rusqlite::Connection| {
-            crate::space::reserve(connection, bytes.len())?;
+        self.execute(move |connection, _| {
+            space::reserve(connection, bytes.len())?;
             // Immediate, so that two daemons cannot both take the last of the quota.
             let turn = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
-            let used =
-                format!("SELECT coalesce(sum(size + ?2), 0) FROM artifacts WHERE {IS_CURRENT}");
-            let used: u64 =
-                turn.query_row(&used, params![now_ms(), ROW_BYTES], |row| row.get(0))?;
+            let sum = format!("SELECT coalesce(sum(size + ?3), 0) FROM artifacts {VISIBLE}");
+            let used: u64 = turn.query_row(&sum, (now_ms(), Null, ROW_BYTES), |row| row.get(0))?;
             if QUOTA.refuses(used + artifact.size > quota) {
                 return Ok(Err(Full(quota.saturating_sub(used))));
             }
             turn.execute(
-                &format!(
-                    "INSERT INTO artifacts ({COLUMNS}, bytes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"
-                ),
+                &format!("INSERT INTO artifacts ({COLUMNS}, bytes) VALUES (?,?,?,?,?,?,?,?,?)"),
                 params![
                     artifact.id,
                     artifact.name,
@@ -57,70 +56,57 @@ impl Store {
                 ],
             )?;
             turn.commit().map(Ok)
-        };
-        self.ask(|database| database.with(save)).await
-    }
-
-    /// Newest first.
-    pub async fn artifacts(&self, only: Option<String>) -> Result<Vec<Artifact>, Error> {
-        let query = format!(
-            "SELECT {COLUMNS} FROM artifacts WHERE {IS_CURRENT} AND {IS_SHOWN} ORDER BY rowid DESC"
-        );
-        self.ask(move |database| {
-            database.with(|connection| {
-                connection
-                    .prepare(&query)?
-                    .query_map(params![now_ms(), only], artifact)?
-                    .collect()
-            })
         })
         .await
     }
 
-    /// The one with this id, or else the newest of this name. No token's hides the owner's.
+    /// All artifacts, or those of one access token, newest first.
+    pub async fn artifacts(&self, token: Option<String>) -> Result<Vec<Artifact>, Error> {
+        self.execute(move |connection, _| {
+            let query = format!("SELECT {COLUMNS} FROM artifacts {VISIBLE} ORDER BY rowid DESC");
+            let mut select = connection.prepare(&query)?;
+            let rows = select.query_map(params![now_ms(), token], artifact)?;
+            rows.collect()
+        })
+        .await
+    }
+
+    /// The artifact with this id, or else the newest of this name, with its bytes. One that the
+    /// owner stored goes before any token's.
     pub async fn artifact(
         &self,
         key: &str,
-        only: Option<String>,
+        token: Option<String>,
     ) -> Result<Option<(Artifact, Vec<u8>)>, Error> {
-        let key = key.to_owned();
+        let values = (now_ms(), token, key.to_owned());
         let query = format!(
-            "SELECT * FROM artifacts WHERE rowid = (SELECT rowid FROM artifacts
-             WHERE {IS_CURRENT} AND {IS_SHOWN} AND (id = ?3 OR name = ?3)
-             ORDER BY id = ?3 DESC, token IS NULL DESC, rowid DESC)"
+            "SELECT * FROM artifacts WHERE rowid = (
+                SELECT rowid FROM artifacts {VISIBLE} AND (id = ?3 OR name = ?3)
+                ORDER BY id = ?3 DESC, token IS NULL DESC, rowid DESC)"
         );
-        let whole = |row: &Row<'_>| Ok((artifact(row)?, row.get("bytes")?));
-        self.ask(move |database| {
-            database.with(|it| {
-                it.query_row(&query, params![now_ms(), only, key], whole)
-                    .optional()
-            })
-        })
-        .await
+        let with_bytes = |row: &Row<'_>| Ok((artifact(row)?, row.get("bytes")?));
+        self.execute(move |db, _| db.query_row(&query, values, with_bytes).optional())
+            .await
     }
 
     pub async fn delete_artifact(
         &self,
         id: &str,
-        only: Option<String>,
+        token: Option<String>,
     ) -> Result<Option<Artifact>, Error> {
-        let id = id.to_owned();
-        let query = format!(
-            "DELETE FROM artifacts WHERE {IS_CURRENT} AND {IS_SHOWN} AND id = ?3 RETURNING {COLUMNS}"
-        );
-        self.ask(move |database| {
-            database.with(|it| {
-                let deleted = it.query_row(&query, params![now_ms(), only, id], artifact);
-                crate::space::shrink_if_sparse(it);
-                deleted.optional()
-            })
+        let values = (now_ms(), token, id.to_owned());
+        let query = format!("DELETE FROM artifacts {VISIBLE} AND id = ?3 RETURNING {COLUMNS}");
+        self.execute(move |connection, _| {
+            let deleted = connection.query_row(&query, values, artifact);
+            space::shrink_if_sparse(connection);
+            deleted.optional()
         })
         .await
     }
 }
 
 fn artifact(row: &Row<'_>) -> rusqlite::Result<Artifact> {
-    let (id, expires): (String, _) = (row.get("id")?, time(row, "expires_ms")?);
+    let id: String = row.get("id")?;
     Ok(Artifact {
         uri: artifact_uri(&id),
         id,
@@ -128,7 +114,7 @@ fn artifact(row: &Row<'_>) -> rusqlite::Result<Artifact> {
         mime_type: row.get("mime_type")?,
         size: row.get("size")?,
         created_at: row.get("created_at")?,
-        expires_at: expires.map(spell_time),
+        expires_at: row.get::<_, Option<_>>("expires_ms")?.map(format_ms),
         session: row.get("session")?,
         token: row.get("token")?,
     })

@@ -1,4 +1,4 @@
-//! How two definitions of a tool differ.
+//! The comparison of two definitions of a tool.
 
 use mcpx_api::Difference;
 use mcpx_wire::Object;
@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 /// Objects nested deeper than this are compared whole.
 const MAX_DEPTH: usize = 32;
 
-/// The order of members and the space between them make no difference.
+/// The members that differ. Their order and the space between them do not count.
 pub(crate) fn between(before: &Object, after: &Object) -> Vec<Difference> {
     let mut found = Vec::new();
     compare(before, after, &mut Vec::new(), &mut found);

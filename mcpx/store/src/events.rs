@@ -4,19 +4,18 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use mcpx_api::{Question, Task, spell_time};
+use mcpx_api::spell_time;
 use mcpx_wire::{Object, Rule, to_json};
 use tokio::sync::watch;
 
-use crate::Store;
-use crate::log::Entry;
+use crate::record::Entry;
 
 /// Drops the oldest event once too many are kept.
 pub(crate) const BACKLOG_LIMIT: Rule = Rule("events.backlog-limit");
 
 const MAX_BACKLOG: usize = 1024;
 
-/// A record becomes JSON only for a reader, so that a call does not pay for that.
+/// An event. A log record becomes JSON only for a reader, so that a call does not pay for that.
 #[derive(Clone)]
 enum Event {
     Logged(Arc<Entry>),
@@ -38,12 +37,20 @@ impl Recent {
 
 pub(crate) struct Backlog(watch::Sender<Recent>);
 
-impl Backlog {
-    pub(crate) fn new() -> Self {
+impl Default for Backlog {
+    fn default() -> Self {
         Self(watch::Sender::new(Recent {
             floor: Timestamp::now().as_microsecond().unsigned_abs(),
             events: VecDeque::new(),
         }))
+    }
+}
+
+impl Backlog {
+    pub(crate) fn subscribe(&self, after: Option<u64>) -> Reader {
+        let recent = self.0.subscribe();
+        let last = after.unwrap_or_else(|| recent.borrow().newest());
+        Reader { recent, last }
     }
 
     pub(crate) fn push_record(&self, entry: Arc<Entry>) {
@@ -51,7 +58,7 @@ impl Backlog {
     }
 
     pub(crate) fn push(&self, kind: &'static str, data: Object) {
-        self.add(Event::Other(kind, timed(data)));
+        self.add(Event::Other(kind, with_time(data)));
     }
 
     fn add(&self, event: Event) {
@@ -65,17 +72,18 @@ impl Backlog {
     }
 }
 
-fn timed(data: Object) -> Object {
+fn with_time(data: Object) -> Object {
     data.with("time", &spell_time(Timestamp::now()))
 }
 
+/// A position in the stream of events.
 pub struct Reader {
     recent: watch::Receiver<Recent>,
     last: u64,
 }
 
 impl Reader {
-    /// The id of the event that it gave last, or began after.
+    /// The id of the last event that was read, or that the reader began after.
     pub fn last(&self) -> u64 {
         self.last
     }
@@ -97,58 +105,24 @@ impl Reader {
     async fn next(&mut self) -> Option<(String, Object)> {
         let last = self.last;
         let event = {
-            let recent = self.recent.wait_for(|it| it.newest() != last).await.ok()?;
-            let place = last.checked_sub(recent.floor);
-            let next = place.and_then(|place| recent.events.get(place as usize));
+            let has_news = |recent: &Recent| recent.newest() != last;
+            let recent = self.recent.wait_for(has_news).await.ok()?;
+            let index = last.checked_sub(recent.floor);
+            let next = index.and_then(|index| recent.events.get(index as usize));
             self.last = next.map_or(recent.floor, |_| last + 1);
             next.cloned()
         };
         let (kind, data) = match event {
             Some(Event::Logged(entry)) => {
-                let record = entry.describe();
+                let record = entry.to_record(0);
                 let mut data = Object::open(&to_json(&record)).unwrap_or_default();
                 data.take("id");
                 (record.kind, data)
             }
             Some(Event::Other(kind, data)) => (kind.to_owned(), data),
-            None => ("gap".to_owned(), timed(Object::new())),
+            None => ("gap".to_owned(), with_time(Object::new())),
         };
         let data = data.with("type", &kind);
         Some((kind, data))
-    }
-}
-
-impl Store {
-    /// Returns at once. `data` must be small, and hold no secret.
-    pub fn publish(&self, kind: &'static str, data: Object) {
-        self.shared.events.push(kind, data);
-    }
-
-    /// The events after the one with this id, or else from now on.
-    pub fn events(&self, after: Option<u64>) -> Reader {
-        let recent = self.shared.events.0.subscribe();
-        let last = after.unwrap_or_else(|| recent.borrow().newest());
-        Reader { recent, last }
-    }
-
-    pub(crate) fn publish_task(&self, task: &Task) {
-        let data = Object::new()
-            .with("id", &task.id)
-            .with("status", &task.status)
-            .with("server", &task.server)
-            .with("method", &task.method)
-            .with("token", &task.token);
-        self.publish("task", data);
-    }
-
-    pub(crate) fn publish_question(&self, question: &Question) {
-        let data = Object::new()
-            .with("id", &question.id)
-            .with("status", &question.status)
-            .with("server", &question.server)
-            .with("method", &question.method)
-            .with("task", &question.task)
-            .with("token", &question.token);
-        self.publish("question", data);
     }
 }

@@ -1,6 +1,6 @@
 use serde_json::value::RawValue;
 
-use crate::Mask;
+use crate::mask::Mask;
 
 /// The first two lines are the secrets.
 #[test]

@@ -1,76 +1,51 @@
-//! How each tool's definition has changed. A daemon sees only its own servers.
+//! The history of each tool's definition. A daemon sees only its own servers.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use jiff::Timestamp;
 use mcpx_api::{Difference, ToolChange};
 use mcpx_wire::{Object, to_json};
-use rusqlite::{Connection, Row, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
 
-use crate::{Error, Store, difference, earliest, log, spell_ms};
+use crate::error::Error;
+use crate::store::Store;
+use crate::time::{format_ms, now_ms, since_ms};
+use crate::writer::Writer;
+use crate::{difference, stderr};
 
 const MAX_CHANGES_PER_TOOL: u32 = 50;
 
-/// What a tool was before its latest change.
+/// The JSON of each tool of one server, by name.
+type Definitions = BTreeMap<String, String>;
+
+/// The definition that a tool had before its latest change.
 #[derive(Debug)]
 pub struct Superseded {
-    /// As its server listed it, with `inputSchema` and the rest.
+    /// The tool as its server listed it, with `inputSchema` and the rest.
     pub definition: Object,
-    /// When mcpx saw it change or go, in RFC 3339.
+    /// The time at which mcpx saw it change or go, in RFC 3339.
     pub changed_at: String,
     pub is_removed: bool,
     pub differences: Vec<Difference>,
 }
 
 impl Store {
-    /// Takes all that a server has just listed, by name, and returns at once.
+    /// Queues the recording of any change in a server's tools. `tools` are all that it has listed.
     pub fn saw_tools<'a>(&self, server: &str, tools: impl Iterator<Item = (&'a str, &'a Object)>) {
-        let text = |(name, definition): (&str, &Object)| {
+        let to_text = |(name, definition): (&str, &Object)| {
             let mut definition = definition.clone();
             // Servers put things there that differ with each listing.
             definition.take("_meta");
-            (
-                name.to_owned(),
-                Box::<str>::from(to_json(&definition)).into(),
-            )
+            (name.to_owned(), to_json(&definition).get().to_owned())
         };
-        let mut tools: BTreeMap<String, String> = tools.map(text).collect();
-        let mut hasher = DefaultHasher::new();
-        tools.hash(&mut hasher);
-        let (digest, server, daemon) = (hasher.finish(), server.to_owned(), self.daemon.clone());
-        let mut listed = self.shared.listed.lock().unwrap();
-        if listed.insert(server.clone(), digest) == Some(digest) {
-            return;
+        let tools: Definitions = tools.map(to_text).collect();
+        let digest = BuildHasherDefault::<DefaultHasher>::new().hash_one(&tools);
+        let server = server.to_owned();
+        let mut digests = self.shared.tool_digests.lock().unwrap();
+        if digests.insert(server.clone(), digest) != Some(digest) {
+            self.spawn(move |writer| record_listing(writer, &server, tools));
         }
-        self.tell(move |database| {
-            let mask = database
-                .shared
-                .own_masks
-                .lock()
-                .unwrap()
-                .get(&server)
-                .cloned();
-            if let Some(mask) = mask {
-                tools
-                    .values_mut()
-                    .for_each(|definition| mask.apply_to_json(definition));
-            }
-            match database.with(|connection| note_changes(connection, &daemon, &server, tools)) {
-                Ok(changes) => {
-                    for (tool, change) in changes {
-                        let about = Object::new().with("server", &server).with("tool", &tool);
-                        (database.shared.events).push("tool", about.with("change", change));
-                    }
-                }
-                Err(error) => {
-                    database.shared.listed.lock().unwrap().remove(&server);
-                    if database.shared.trouble.lock().unwrap().is_none() {
-                        log::say(&format!("{server}: its tools were not recorded: {error}"));
-                    }
-                }
-            }
-        });
     }
 
     /// The last `limit` changes that match, oldest first.
@@ -81,7 +56,7 @@ impl Store {
         since: Option<Timestamp>,
         limit: u32,
     ) -> Result<Vec<ToolChange>, Error> {
-        let daemon = self.daemon.clone();
+        let daemon = self.shared.daemon.clone();
         self.read(move |connection| {
             let mut select = connection.prepare(
                 "SELECT * FROM (
@@ -90,43 +65,61 @@ impl Store {
                     ORDER BY id DESC LIMIT ?5
                  ) ORDER BY id",
             )?;
-            let values = params![daemon, server, tool, earliest(since), limit];
-            let changes = select.query_map(values, |row| {
-                let (old, new) = definitions(row)?;
-                Ok(ToolChange {
-                    time: spell_ms(row.get("time_ms")?),
-                    server: row.get("server")?,
-                    tool: row.get("tool")?,
-                    change: change(old.is_some(), new.is_some()).to_owned(),
-                    differences: differences(old.as_ref(), new.as_ref()),
-                })
-            })?;
+            let values = params![daemon, server, tool, since_ms(since), limit];
+            let changes = select.query_map(values, |row| Ok(read_change(row)?.0))?;
             changes.collect()
         })
         .await
     }
 
-    /// `None` for a tool that has only ever had one definition, and still has.
+    /// A tool's previous definition. `None` if it has never changed and is still there.
     pub async fn superseded(&self, server: &str, tool: &str) -> Result<Option<Superseded>, Error> {
-        let key = [&*self.daemon, server, tool].map(str::to_owned);
+        let key = [&*self.shared.daemon, server, tool].map(str::to_owned);
         self.read(move |connection| {
             let mut select = connection.prepare(
                 "SELECT * FROM tool_history WHERE daemon = ? AND server = ? AND tool = ?
                  ORDER BY id DESC LIMIT 1",
             )?;
-            let mut rows = select.query(key)?;
-            let Some(row) = rows.next()? else {
+            let Some((change, old)) = select.query_row(key, read_change).optional()? else {
                 return Ok(None);
             };
-            let ((old, new), time) = (definitions(row)?, row.get("time_ms")?);
             Ok(old.map(|definition| Superseded {
-                changed_at: spell_ms(time),
-                is_removed: new.is_none(),
-                differences: differences(Some(&definition), new.as_ref()),
                 definition,
+                changed_at: change.time,
+                is_removed: change.change == "removed",
+                differences: change.differences,
             }))
         })
         .await
+    }
+}
+
+/// Masks a listing, writes its changes, and publishes an event for each.
+fn record_listing(writer: &mut Writer, server: &str, mut tools: Definitions) {
+    let shared = writer.shared.clone();
+    let mask = shared
+        .secrets
+        .read()
+        .unwrap()
+        .by_server
+        .get(server)
+        .cloned();
+    if let Some(mask) = mask {
+        tools.values_mut().for_each(|json| mask.apply_to_json(json));
+    }
+    match writer.execute(|db, daemon| insert_changes(db, daemon, server, tools)) {
+        Ok(changes) => {
+            for (tool, change) in changes {
+                let event = Object::new().with("server", server).with("tool", &tool);
+                shared.events.push("tool", event.with("change", change));
+            }
+        }
+        Err(error) => {
+            shared.tool_digests.lock().unwrap().remove(server);
+            if shared.log_failure.lock().unwrap().is_none() {
+                stderr::warn(&format!("{server}: its tools were not recorded: {error}"));
+            }
+        }
     }
 }
 
@@ -138,40 +131,44 @@ fn change(was_there: bool, is_there: bool) -> &'static str {
     }
 }
 
-fn open(text: &str) -> Object {
+fn parse(text: &str) -> Object {
     serde_json::from_str(text).unwrap_or_default()
 }
 
-fn definitions(row: &Row<'_>) -> rusqlite::Result<(Option<Object>, Option<Object>)> {
-    let read = |column| {
-        row.get(column)
-            .map(|text: Option<String>| text.as_deref().map(open))
+/// A row's change, and the definition before it.
+fn read_change(row: &Row<'_>) -> rusqlite::Result<(ToolChange, Option<Object>)> {
+    let old: Option<String> = row.get("old_definition")?;
+    let new: Option<String> = row.get("new_definition")?;
+    let (old, new) = (old.as_deref().map(parse), new.as_deref().map(parse));
+    let both = old.as_ref().zip(new.as_ref());
+    let change = ToolChange {
+        time: format_ms(row.get("time_ms")?),
+        server: row.get("server")?,
+        tool: row.get("tool")?,
+        change: change(old.is_some(), new.is_some()).to_owned(),
+        differences: both.map_or_else(Vec::new, |(old, new)| difference::between(old, new)),
     };
-    Ok((read("old_definition")?, read("new_definition")?))
+    Ok((change, old))
 }
 
-fn differences(old: Option<&Object>, new: Option<&Object>) -> Vec<Difference> {
-    (old.zip(new)).map_or_else(Vec::new, |(old, new)| difference::between(old, new))
-}
-
-/// Gives each tool that has changed, and how.
-fn note_changes(
+/// Writes a row for each tool that has changed, and gives its name and the kind of change.
+fn insert_changes(
     connection: &Connection,
     daemon: &str,
     server: &str,
-    tools: BTreeMap<String, String>,
+    tools: Definitions,
 ) -> rusqlite::Result<Vec<(String, &'static str)>> {
     let mut select = connection.prepare_cached(
         "SELECT tool, new_definition FROM tool_history WHERE new_definition IS NOT NULL AND id IN (
             SELECT max(id) FROM tool_history WHERE daemon = ? AND server = ? GROUP BY tool)",
     )?;
     let known = select.query_map([daemon, server], |row| Ok((row.get(0)?, row.get(1)?)))?;
-    let mut known: BTreeMap<String, String> = known.collect::<rusqlite::Result<_>>()?;
+    let mut known: Definitions = known.collect::<rusqlite::Result<_>>()?;
     let mut changes = Vec::new();
     for (tool, new) in tools {
         let old = known.remove(&tool);
         let is_same =
-            |old: &String| *old == new || difference::between(&open(old), &open(&new)).is_empty();
+            |old: &String| *old == new || difference::between(&parse(old), &parse(&new)).is_empty();
         if !old.as_ref().is_some_and(is_same) {
             changes.push((tool, old, Some(new)));
         }
@@ -191,16 +188,15 @@ fn note_changes(
             SELECT id FROM tool_history WHERE daemon = ? AND server = ? AND tool = ?
             ORDER BY id DESC LIMIT -1 OFFSET ?)",
     )?;
-    let now = Timestamp::now().as_millisecond();
-    for (tool, old, new) in &changes {
+    let now = now_ms();
+    let mut kinds = Vec::new();
+    for (tool, old, new) in changes {
         insert.execute(params![daemon, server, tool, now, old, new])?;
         if old.is_some() {
             trim.execute(params![daemon, server, tool, MAX_CHANGES_PER_TOOL])?;
         }
+        kinds.push((tool, change(old.is_some(), new.is_some())));
     }
     transaction.commit()?;
-    let named = changes.into_iter();
-    Ok(named
-        .map(|(tool, old, new)| (tool, change(old.is_some(), new.is_some())))
-        .collect())
+    Ok(kinds)
 }

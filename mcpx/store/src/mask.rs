@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use serde_json::value::RawValue;
 
-/// How far into a URL its `@` is looked for.
+/// The most bytes of a URL that are searched for its `@`.
 const MAX_CREDENTIALS_BYTES: usize = 4096;
 
-/// Each secret with what stands for it, longest first, so that one that holds another goes whole.
+/// A set of secrets to replace. The longest is first, so that one that holds another goes whole.
 #[derive(Clone, Debug, Default)]
 pub struct Mask(Vec<Secret>);
 
@@ -20,31 +20,28 @@ struct Secret {
 }
 
 impl Mask {
-    /// A shorter value, such as `1` or `debug`, would match all over a message.
+    /// The least length of a secret. A value such as `1` or `debug` would match all over a message.
     pub const SHORTEST_SECRET: usize = 6;
 
-    /// From pairs of a name and its value.
+    /// A mask from pairs of a name and its value. Short values are left out.
     pub fn of(named: impl IntoIterator<Item = (String, String)>) -> Self {
-        let long = (named.into_iter()).filter(|(_, value)| value.len() >= Self::SHORTEST_SECRET);
-        Self::new(long, false)
+        Self::new(named, false)
     }
 
-    /// As `of`, for values of any length, each of which counts only as a word of its own.
+    /// A mask for values of any length, each of which counts only as a word of its own.
     pub fn of_words(named: impl IntoIterator<Item = (String, String)>) -> Self {
-        Self::new(
-            named.into_iter().filter(|(_, value)| !value.is_empty()),
-            true,
-        )
+        Self::new(named, true)
     }
 
-    fn new(named: impl Iterator<Item = (String, String)>, is_word: bool) -> Self {
-        let secrets = named.map(|(name, value)| Secret {
+    fn new(named: impl IntoIterator<Item = (String, String)>, is_word: bool) -> Self {
+        let shortest = if is_word { 1 } else { Self::SHORTEST_SECRET };
+        let secrets = named.into_iter().map(|(name, value)| Secret {
             value,
             shown: format!("${{{name}}}"),
             is_word,
         });
         let mut mask = Self::default();
-        mask.add(&Self(secrets.collect()));
+        mask.extend(secrets.filter(|secret| secret.value.len() >= shortest));
         mask
     }
 
@@ -57,35 +54,36 @@ impl Mask {
     }
 
     pub fn add(&mut self, other: &Self) {
-        for secret in &other.0 {
-            if !self
-                .0
-                .iter()
-                .any(|known| known.value == secret.value && known.is_word == secret.is_word)
-            {
-                self.0.push(secret.clone());
+        self.extend(other.0.iter().cloned());
+    }
+
+    fn extend(&mut self, secrets: impl Iterator<Item = Secret>) {
+        for new in secrets {
+            let is_same = |known: &Secret| known.value == new.value && known.is_word == new.is_word;
+            if !self.0.iter().any(is_same) {
+                self.0.push(new);
             }
         }
         self.0.sort_by_key(|secret| Reverse(secret.value.len()));
     }
 
-    /// The text may be the tail of a longer one, and so begin in the middle of a secret.
+    /// Masks a text, which may be the tail of a longer one and so begin inside a secret.
     pub fn apply(&self, text: &str) -> String {
-        let cut_short = self.0.iter().filter_map(
-            |Secret {
-                 value, shown: name, ..
-             }| {
-                let ends = value.char_indices().map(|(start, _)| &value[start..]);
-                let mut ends = ends.take_while(|end| end.len() >= Self::SHORTEST_SECRET);
-                Some((ends.find(|end| text.starts_with(end))?.len(), &**name))
-            },
-        );
-        let (skipped, name) =
-            (cut_short.min_by_key(|(length, _)| Reverse(*length))).unwrap_or_default();
+        let cut_short = self.0.iter().filter_map(|secret| {
+            let value = &secret.value;
+            let ends = value.char_indices().map(|(start, _)| &value[start..]);
+            let mut ends = ends.take_while(|end| end.len() >= Self::SHORTEST_SECRET);
+            Some((
+                ends.find(|end| text.starts_with(end))?.len(),
+                &*secret.shown,
+            ))
+        });
+        let longest = cut_short.min_by_key(|(length, _)| Reverse(*length));
+        let (skipped, name) = longest.unwrap_or_default();
         name.to_owned() + &self.replace(&text[skipped..], usize::MAX, |_| None)
     }
 
-    /// Leaves it as it is if a secret also spells some of its syntax, such as a number.
+    /// Masks JSON, unless a secret is also a part of its syntax, such as a number.
     pub fn apply_to_json(&self, json: &mut String) {
         if self.is_in(json) {
             let masked = self.replace(json, usize::MAX, |_| None);
@@ -123,14 +121,14 @@ impl Mask {
         self.0.iter().any(|secret| text.contains(&secret.value))
     }
 
-    /// The start of the text, also without the credentials of any URL.
+    /// The start of a text, with its secrets and the credentials of any URL masked.
     pub(crate) fn for_log(&self, text: &str, max_bytes: usize) -> String {
         let mut masked = self.replace(text, max_bytes, url_credentials);
         masked.truncate(masked.floor_char_boundary(max_bytes));
         masked
     }
 
-    /// One pass, which reads past `max_bytes` only to finish a secret.
+    /// Masks a text in one pass, which reads past `max_bytes` only to finish a secret.
     fn replace(
         &self,
         mut rest: &str,
@@ -144,7 +142,7 @@ impl Mask {
                     !masked.ends_with(char::is_alphanumeric)
                         && !after.starts_with(char::is_alphanumeric)
                 };
-                (rest.strip_prefix(&secret.value))
+                rest.strip_prefix(&secret.value)
                     .is_some_and(|after| !secret.is_word || is_apart(after))
             });
             let known = known.map(|secret| (secret.value.len(), &*secret.shown));
@@ -161,10 +159,8 @@ impl Mask {
 fn url_credentials(text: &str) -> Option<(usize, &'static str)> {
     let rest = text.strip_prefix("://")?;
     let rest = &rest[..rest.floor_char_boundary(MAX_CREDENTIALS_BYTES)];
-    let authority = rest.split(|it: char| it.is_whitespace() || "/?#\"".contains(it));
-    let at = authority
-        .take(1)
-        .find_map(|authority| authority.rfind('@'))?;
+    let mut parts = rest.split(|next: char| next.is_whitespace() || "/?#\"".contains(next));
+    let at = parts.next()?.rfind('@')?;
     Some(("://@".len() + at, "://***@"))
 }
 

@@ -1,10 +1,11 @@
-//! Which server's tool or prompt each offered name has meant.
+//! The names that `/mcp` has offered, each with the server's tool or prompt that it stands for.
 
 use rusqlite::params;
 
-use crate::{Error, Store};
+use crate::error::Error;
+use crate::store::Store;
 
-/// Servers that keep making up tools must fill neither the disk nor the memory.
+/// The most names that are kept, so that a server cannot fill the disk or the memory with them.
 pub const MAX_NAMES: usize = 100_000;
 
 pub struct HeldName {
@@ -12,15 +13,14 @@ pub struct HeldName {
     pub list: String,
     pub name: String,
     pub namespace: String,
-    /// What its server calls it.
+    /// The server's own name for it.
     pub own: String,
 }
 
 impl Store {
-    /// Returns at once.
+    /// Queues these names for saving, and returns at once.
     pub fn save_names(&self, names: Vec<HeldName>) {
-        let daemon = self.daemon.clone();
-        drop(self.write(move |connection| {
+        drop(self.write(move |connection, daemon| {
             let transaction = connection.unchecked_transaction()?;
             let mut save = connection.prepare_cached(
                 "INSERT OR REPLACE INTO names (daemon, list, name, namespace, own) VALUES (?, ?, ?, ?, ?)",
@@ -30,30 +30,25 @@ impl Store {
             }
             let trim = "DELETE FROM names WHERE rowid <= last_insert_rowid() - ?";
             connection.execute(trim, [MAX_NAMES])?;
-            transaction.commit().map(|()| names.len())
+            transaction.commit()
         }));
     }
 
-    /// Each with whether this daemon gave it. Those come last, and otherwise the newest do.
+    /// All names, each with whether this daemon gave it. Those come last; otherwise the newest do.
     pub async fn names(&self) -> Result<Vec<(HeldName, bool)>, Error> {
-        let daemon = self.daemon.clone();
-        self.ask(move |database| {
-            database.with(|connection| {
-                let mut select = connection.prepare(
-                    "SELECT list, name, namespace, own, daemon = ? AS is_own FROM names
-                     ORDER BY is_own, rowid",
-                )?;
-                let rows = select.query_map([daemon], |row| {
-                    let held = HeldName {
-                        list: row.get("list")?,
-                        name: row.get("name")?,
-                        namespace: row.get("namespace")?,
-                        own: row.get("own")?,
-                    };
-                    Ok((held, row.get("is_own")?))
-                });
-                rows?.collect()
-            })
+        self.execute(|connection, daemon| {
+            let query = "SELECT *, daemon = ? AS is_own FROM names ORDER BY is_own, rowid";
+            let mut select = connection.prepare(query)?;
+            let rows = select.query_map([daemon], |row| {
+                let held = HeldName {
+                    list: row.get("list")?,
+                    name: row.get("name")?,
+                    namespace: row.get("namespace")?,
+                    own: row.get("own")?,
+                };
+                Ok((held, row.get("is_own")?))
+            });
+            rows?.collect()
         })
         .await
     }

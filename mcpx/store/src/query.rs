@@ -1,10 +1,12 @@
-//! Finding records in the log.
+//! The query that finds records in the log.
 
 use jiff::Timestamp;
 use mcpx_api::{Log, LogQuery, Record};
 use rusqlite::{Row, named_params};
 
-use crate::{Error, Store, earliest, spell_ms};
+use crate::error::Error;
+use crate::store::Store;
+use crate::time::{format_ms, since_ms};
 
 const FILTERS: &str = "id > :after AND id <= :newest AND +time_ms >= :since
     AND (:server IS NULL OR server = :server)
@@ -16,6 +18,7 @@ const FILTERS: &str = "id > :after AND id <= :newest AND +time_ms >= :since
     AND CASE WHEN :kind IS NULL THEN kind != 'server' OR :chain IS NOT NULL
         ELSE :kind = 'all' OR instr(',' || :kind || ',', ',' || kind || ',') END";
 
+/// The filter for a trace, its ancestors and its descendants.
 /// `UNION` ends the walk even if outside records name each other as parents.
 const IN_CHAIN: &str = "AND trace IN (
     WITH RECURSIVE
@@ -24,14 +27,14 @@ const IN_CHAIN: &str = "AND trace IN (
     SELECT trace FROM above UNION SELECT trace FROM below)";
 
 impl Store {
-    /// Oldest first. `since` and `limit` stand in for those of the query. `only` keeps to one
-    /// token's.
+    /// The matching records, oldest first. `since` and `limit` replace those of the query, and
+    /// `token` restricts it to the records of one access token.
     pub async fn records(
         &self,
         query: LogQuery,
         since: Option<Timestamp>,
         limit: u32,
-        only: Option<String>,
+        token: Option<String>,
     ) -> Result<Log, Error> {
         self.read(move |connection| {
             let newest = "SELECT coalesce(max(id), 0) FROM log";
@@ -47,11 +50,11 @@ impl Store {
             let values = named_params! {
                 ":after": after.unwrap_or(0),
                 ":newest": newest,
-                ":since": earliest(since),
+                ":since": since_ms(since),
                 ":server": query.server,
                 ":tool": query.tool,
                 ":session": query.session,
-                ":token": only,
+                ":token": token,
                 ":failed": query.failed,
                 ":text": query.text,
                 ":kind": query.kind,
@@ -79,7 +82,7 @@ impl Store {
 fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
     Ok(Record {
         id: row.get("id")?,
-        time: spell_ms(row.get("time_ms")?),
+        time: format_ms(row.get("time_ms")?),
         kind: row.get("kind")?,
         server: row.get("server")?,
         name: row.get("name")?,
@@ -87,7 +90,7 @@ fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
         duration_ms: row.get("duration_ms")?,
         message: row.get("message")?,
         session: row.get("session")?,
-        // An older daemon that is still running writes none.
+        // The column allows NULL.
         trace: row.get::<_, Option<_>>("trace")?.unwrap_or_default(),
         parent: row.get("parent")?,
         token: row.get("token")?,

@@ -1,11 +1,10 @@
-//! The records that wait to be written.
+//! The bounded queue of log records that wait for the writer thread.
 
 use std::sync::{Arc, Mutex};
 
 use mcpx_wire::Rule;
 
-use crate::Shared;
-use crate::log::{Entry, NewRecord};
+use crate::record::{Entry, NewRecord};
 
 /// Drops new records once too many wait to be written.
 pub(crate) const QUEUE_LIMIT: Rule = Rule("log.queue-limit");
@@ -19,7 +18,7 @@ pub(crate) struct Queue(Mutex<Batch>);
 pub(crate) struct Batch {
     pub(crate) entries: Vec<Arc<Entry>>,
     pub(crate) bytes: usize,
-    /// How many records found the queue full.
+    /// The number of records that found the queue full.
     lost: usize,
 }
 
@@ -29,24 +28,22 @@ impl Batch {
     }
 
     /// The warning that stands for the records that were lost.
-    pub(crate) fn loss(&self, shared: &Shared) -> Option<Entry> {
-        (self.lost > 0).then(|| {
-            let lost = self.lost;
-            let message = format!("{lost} records were lost while the log could not be written");
-            Entry::new(NewRecord::warning(None, message), shared)
-        })
+    pub(crate) fn loss(&self) -> Option<NewRecord> {
+        let lost = self.lost;
+        let message = || format!("{lost} records were lost while the log could not be written");
+        (lost > 0).then(|| NewRecord::warning(None, message()))
     }
 }
 
 impl Queue {
-    /// True if it was empty, when the writer may be asleep.
+    /// Adds an entry, and says whether the queue was empty before.
     pub(crate) fn push(&self, entry: Arc<Entry>) -> bool {
         let mut queued = self.0.lock().unwrap();
         let was_empty = queued.is_empty();
         if QUEUE_LIMIT.refuses(queued.bytes >= MAX_QUEUED_BYTES) {
             queued.lost += 1;
         } else {
-            queued.bytes += entry.bytes();
+            queued.bytes += entry.bytes;
             queued.entries.push(entry);
         }
         was_empty
@@ -56,7 +53,7 @@ impl Queue {
         self.0.lock().unwrap().is_empty()
     }
 
-    /// All that is queued, which stays so until it is removed.
+    /// A copy of all that is queued. The entries stay until `remove` is called.
     pub(crate) fn batch(&self) -> Option<Batch> {
         let queued = self.0.lock().unwrap();
         (!queued.is_empty()).then(|| queued.clone())
@@ -73,17 +70,13 @@ impl Queue {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Store;
 
     #[test]
     fn the_record_after_4_mib_is_lost_and_counted() {
-        let (store, queue) = (
-            Store::new("unopened".into(), String::new()),
-            Queue::default(),
-        );
+        let queue = Queue::default();
         let record = NewRecord::warning(None, "x".repeat(1000));
-        let entry = Arc::new(Entry::new(record, &store.shared));
-        let room = (4_usize << 20).div_ceil(entry.bytes());
+        let entry = Arc::new(Entry::new(record, &Default::default(), String::new));
+        let room = (4_usize << 20).div_ceil(entry.bytes);
         for (records, lost) in [(room, 0), (1, 1)] {
             for _ in 0..records {
                 queue.push(entry.clone());

@@ -11,31 +11,43 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode};
 use serde_json::Value;
 
-use crate::{Error, Store};
+use crate::error::Error;
+use crate::store::Store;
 
 /// Lets `log sql` do nothing but read the log.
 pub(crate) const READ_ONLY: Rule = Rule("log.sql-read-only");
 /// Cuts the result of `log sql` once it is too large.
 pub(crate) const SIZE_LIMIT: Rule = Rule("log.sql-size-limit");
 
-/// Of one value, and of the query itself.
+/// The size limit of one value, and of the query itself.
 const MAX_VALUE_BYTES: i32 = 256 << 10;
 const MAX_RESULT_BYTES: usize = 8 << 20;
 const MAX_COLUMNS: i32 = 100;
-/// How many of SQLite's steps pass between looks at the clock.
-const STEPS_PER_LOOK: i32 = 50;
-const ONLY_READS: &str = "only a SELECT on the table `log` is allowed";
+/// The number of SQLite's steps between two checks of the time limit.
+const STEPS_PER_CHECK: i32 = 50;
 
 #[derive(Debug)]
 pub enum SqlError {
-    /// The query is at fault.
-    Refused(String),
+    Refused(BadQuery),
     TooSlow,
     Store(Error),
 }
 
+/// A fault of the query itself.
+#[derive(Debug, thiserror::Error)]
+pub enum BadQuery {
+    #[error("only a SELECT on the table `log` is allowed")]
+    NotAllowed,
+    #[error("it, or a value in it, is too big: the limit is {} KiB", MAX_VALUE_BYTES >> 10)]
+    TooBig,
+    #[error("too many columns: the limit is {MAX_COLUMNS}")]
+    TooManyColumns,
+    #[error(transparent)]
+    Invalid(rusqlite::Error),
+}
+
 impl Store {
-    /// The query stops if this is dropped.
+    /// Runs a user's query. Dropping the future stops it.
     pub async fn sql(
         &self,
         query: String,
@@ -48,13 +60,15 @@ impl Store {
             let began = Instant::now();
             let is_late = move || max_time.is_some_and(|limit| began.elapsed() >= limit);
             let should_stop = move || waiter.strong_count() == 0 || is_late();
-            connection.progress_handler(STEPS_PER_LOOK, Some(should_stop));
+            connection.progress_handler(STEPS_PER_CHECK, Some(should_stop));
             connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
             connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, MAX_VALUE_BYTES)?;
             connection.set_limit(Limit::SQLITE_LIMIT_COLUMN, MAX_COLUMNS)?;
             let tables = tables(connection)?;
-            connection.authorizer(Some(move |it: AuthContext<'_>| authorize(it, &tables)));
-            run(connection, &query, max_rows as usize).or_else(|error| blame_query(error).map(Err))
+            connection.authorizer(Some(move |asked: AuthContext<'_>| {
+                authorize(asked, &tables)
+            }));
+            run(connection, &query, max_rows as usize).or_else(|error| classify(error).map(Err))
         });
         outcome.await.map_err(SqlError::Store)?
     }
@@ -66,7 +80,7 @@ fn tables(connection: &Connection) -> rusqlite::Result<Vec<String>> {
     names.collect()
 }
 
-/// Tasks and questions are in the same file, and each is for its own daemon alone.
+/// Allows only reads of the log. The file also holds other daemons' tasks and questions.
 fn authorize(context: AuthContext<'_>, tables: &[String]) -> Authorization {
     let is_allowed = match context.action {
         AuthAction::Select | AuthAction::Recursive | AuthAction::Function { .. } => true,
@@ -75,7 +89,9 @@ fn authorize(context: AuthContext<'_>, tables: &[String]) -> Authorization {
             table_name,
             column_name,
         } => {
-            let is_stored = tables.iter().any(|it| it.eq_ignore_ascii_case(table_name));
+            let is_stored = tables
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(table_name));
             table_name.eq_ignore_ascii_case("log")
                 || table_name == "sqlite_master"
                 || (column_name.is_empty() && !is_stored)
@@ -95,10 +111,11 @@ fn run(
     max_rows: usize,
 ) -> rusqlite::Result<Result<SqlRows, SqlError>> {
     let mut statement = connection.prepare(query)?;
-    let columns = Vec::from_iter(statement.column_names().into_iter().map(str::to_owned));
+    let names = statement.column_names();
+    let columns: Vec<_> = names.into_iter().map(str::to_owned).collect();
     // `VACUUM INTO` writes a file, even from a connection that is read-only.
     if READ_ONLY.refuses(columns.is_empty()) {
-        return Ok(Err(SqlError::Refused(ONLY_READS.to_owned())));
+        return Ok(Err(SqlError::Refused(BadQuery::NotAllowed)));
     }
     let (mut rows, mut bytes, mut truncated) = (Vec::new(), 0, false);
     let mut found = statement.query([])?;
@@ -107,7 +124,7 @@ fn run(
             truncated = true;
             break;
         }
-        let cells = (0..columns.len()).map(|place| row.get_ref(place).map(value));
+        let cells = (0..columns.len()).map(|index| row.get_ref(index).map(value));
         let cells = cells.collect::<rusqlite::Result<Vec<_>>>()?;
         let size = |cell: &Value| size_of::<Value>() + cell.as_str().map_or(0, str::len);
         bytes += cells.iter().map(size).sum::<usize>();
@@ -129,20 +146,15 @@ fn value(cell: ValueRef<'_>) -> Value {
     }
 }
 
-/// Gives the error back if it is the store's fault.
-fn blame_query(error: rusqlite::Error) -> rusqlite::Result<SqlError> {
+/// Finds the query's part in an error. It gives the error back if the store is at fault.
+fn classify(error: rusqlite::Error) -> rusqlite::Result<SqlError> {
     use ErrorCode::*;
-    Ok(match error.sqlite_error_code() {
+    Ok(SqlError::Refused(match error.sqlite_error_code() {
         Some(DatabaseCorrupt | NotADatabase | SystemIoFailure | DatabaseBusy) => return Err(error),
-        Some(OperationInterrupted) => SqlError::TooSlow,
-        Some(AuthorizationForStatementDenied) => SqlError::Refused(ONLY_READS.to_owned()),
-        Some(TooBig) => SqlError::Refused(format!(
-            "it, or a value in it, is too big: the limit is {} KiB",
-            MAX_VALUE_BYTES >> 10
-        )),
-        _ if error.to_string().starts_with("too many columns") => {
-            SqlError::Refused(format!("too many columns: the limit is {MAX_COLUMNS}"))
-        }
-        _ => SqlError::Refused(error.to_string()),
-    })
+        Some(OperationInterrupted) => return Ok(SqlError::TooSlow),
+        Some(AuthorizationForStatementDenied) => BadQuery::NotAllowed,
+        Some(TooBig) => BadQuery::TooBig,
+        _ if error.to_string().starts_with("too many columns") => BadQuery::TooManyColumns,
+        _ => BadQuery::Invalid(error),
+    }))
 }

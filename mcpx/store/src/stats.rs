@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use mcpx_api::{Stats, StatsRow, View};
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Row, params};
 
-use crate::{Error, Store, earliest, spell_ms};
+use crate::error::Error;
+use crate::store::Store;
+use crate::time::{format_ms, since_ms};
 
-/// Not a span that only holds calls, which would count their time twice.
+/// The rows that count as calls. A span around calls does not, or their time would count twice.
 const CALLS: &str =
     "FROM log WHERE kind IN ('call', 'prompt', 'resource', 'outside') AND time_ms >= ?1
     AND (?2 IS NULL OR token = ?2)";
@@ -27,7 +29,7 @@ struct Tally {
 }
 
 impl Tally {
-    /// The row begins with `MEASURES`.
+    /// Counts a row, which begins with `MEASURES`.
     fn add(&mut self, row: &Row<'_>) -> rusqlite::Result<()> {
         self.calls += 1;
         self.errors += u64::from(!row.get::<_, bool>(0)?);
@@ -55,19 +57,19 @@ impl Tally {
             p95_ms: percentile(&self.durations, 95),
             p99_ms: percentile(&self.durations, 99),
             max_ms: percentile(&self.durations, 100),
-            last_at: last_at.map(spell_ms),
+            last_at: last_at.map(format_ms),
             trace: trace.flatten(),
         }
     }
 }
 
-/// By nearest rank, so it is a time that some call took.
+/// A percentile by nearest rank, so it is a time that some call took.
 fn percentile(sorted: &[f64], percent: usize) -> Option<f64> {
     let rank = (sorted.len() * percent).div_ceil(100);
     Some(sorted[rank.checked_sub(1)?])
 }
 
-/// The key follows `MEASURES`.
+/// The key of a row, which follows `MEASURES`.
 fn key(row: &Row<'_>) -> rusqlite::Result<Key> {
     Ok([row.get(4)?, row.get(5)?, row.get(6)?, row.get(7)?])
 }
@@ -78,11 +80,11 @@ impl Store {
         view: View,
         since: Option<Timestamp>,
         top: u32,
-        only: Option<String>,
+        token: Option<String>,
     ) -> Result<Stats, Error> {
-        let since = earliest(since);
+        let since = since_ms(since);
         self.read(move |connection| {
-            let _one_moment = connection.unchecked_transaction()?;
+            let _snapshot = connection.unchecked_transaction()?;
             let columns = match view {
                 View::Calls => "server, name, NULL, NULL",
                 View::Errors => "server, name, NULL, message",
@@ -93,7 +95,7 @@ impl Store {
             let (mut totals, mut groups) = (Tally::default(), BTreeMap::<Key, Tally>::new());
             let mut select =
                 connection.prepare(&format!("SELECT {MEASURES}, {columns} {CALLS}"))?;
-            let mut found = select.query(params![since, only])?;
+            let mut found = select.query(params![since, token])?;
             while let Some(row) = found.next()? {
                 totals.add(row)?;
                 if view != View::Errors || !row.get::<_, bool>(0)? {
@@ -101,9 +103,14 @@ impl Store {
                 }
             }
             let rows = if view == View::Slowest {
-                slowest(connection, since, top, only)?
+                let mut select = connection.prepare(&format!(
+                    "SELECT {MEASURES}, server, name, session, message {CALLS}
+                     ORDER BY duration_ms DESC LIMIT ?3"
+                ))?;
+                let rows = select.query_map(params![since, token, top], single_call)?;
+                rows.collect::<rusqlite::Result<_>>()?
             } else {
-                let mut groups = Vec::from_iter(groups);
+                let mut groups = groups.into_iter().collect::<Vec<_>>();
                 groups.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.calls));
                 let busiest = groups.into_iter().take(top as usize);
                 busiest.map(|(key, tally)| tally.into_row(key)).collect()
@@ -115,19 +122,8 @@ impl Store {
     }
 }
 
-fn slowest(
-    connection: &Connection,
-    since: i64,
-    top: u32,
-    only: Option<String>,
-) -> rusqlite::Result<Vec<StatsRow>> {
-    let mut select = connection.prepare(&format!(
-        "SELECT {MEASURES}, server, name, session, message {CALLS} ORDER BY duration_ms DESC LIMIT ?3"
-    ))?;
-    let rows = select.query_map(params![since, only, top], |row| {
-        let mut tally = Tally::default();
-        tally.add(row)?;
-        Ok(tally.into_row(key(row)?))
-    })?;
-    rows.collect()
+fn single_call(row: &Row<'_>) -> rusqlite::Result<StatsRow> {
+    let mut tally = Tally::default();
+    tally.add(row)?;
+    Ok(tally.into_row(key(row)?))
 }

@@ -5,45 +5,21 @@ use mcpx_harness::{Fake, Item, Step, World, contains, json, mcpx_path, wait_unti
 use super::{database, json_of, logged, world_after};
 use crate::column;
 
-/// As release 0.1.0 left it.
-const RELEASED: &str = "
-    PRAGMA journal_mode = WAL;
-    CREATE TABLE log (id INTEGER PRIMARY KEY AUTOINCREMENT, time_ms INTEGER NOT NULL, daemon TEXT NOT NULL,
-        kind TEXT NOT NULL, server TEXT, name TEXT, ok INTEGER NOT NULL, duration_ms REAL, message TEXT,
-        session TEXT) STRICT;
-    INSERT INTO log VALUES (7, unixepoch() * 1000, 'd', 'call', 'one', 'a', 1, 1.5, NULL, 'é'),
-        (8, unixepoch() * 1000, 'd', 'call', 'one', 'fail', 0, 2.5, 'no ink', NULL),
-        (9, unixepoch() * 1000, 'd', 'warning', 'one', NULL, 0, NULL, 'noise', NULL);";
-const RELEASED_WAITING: &str = "
-    CREATE TABLE tasks (id TEXT PRIMARY KEY, daemon TEXT NOT NULL, method TEXT NOT NULL, server TEXT,
-        name TEXT NOT NULL, status TEXT NOT NULL, status_message TEXT, created_at TEXT NOT NULL,
-        updated_at TEXT NOT NULL, ttl_ms INTEGER, expires_ms INTEGER, http_status INTEGER, error TEXT,
-        rpc_error TEXT, result TEXT) STRICT;
-    CREATE INDEX tasks_by_age ON tasks (daemon, created_at, id);
-    CREATE INDEX tasks_by_expiry ON tasks (expires_ms);
-    CREATE TABLE questions (id TEXT PRIMARY KEY, daemon TEXT NOT NULL, server TEXT NOT NULL,
-        method TEXT NOT NULL, status TEXT NOT NULL, task TEXT, created_at TEXT NOT NULL, expires_ms INTEGER,
-        params TEXT NOT NULL) STRICT;
-    CREATE INDEX questions_by_expiry ON questions (expires_ms);
-    INSERT INTO tasks VALUES ('t', 'DAEMON', 'tools/call', 'one', 'a', 'completed', NULL,
-        '2026-01-01T00:00:00.000Z', '2026-01-01T00:00:01.000Z', NULL, NULL, NULL, NULL, NULL,
-        '{\"content\":[{\"type\":\"text\",\"text\":\"kept\"}]}');
-    INSERT INTO questions VALUES ('q', 'DAEMON', 'one', 'elicitation/create', 'answered', 't',
-        '2026-01-01T00:00:00.000Z', NULL, '{}');
-    PRAGMA user_version = 2;";
+/// A database that the release wrote, with rows in every table.
+const RELEASED: &[u8] = include_bytes!("../../../mcpx/store/tests/released.db");
 
 #[test]
 fn the_released_store_opens_with_all_its_rows() {
     let world = world_after(&[]);
     let status = json_of(&world, "status");
-    let daemon = status["socket"]
-        .as_str()
-        .unwrap()
-        .rsplit('/')
-        .nth(1)
-        .unwrap();
-    let released = RELEASED.to_owned() + &RELEASED_WAITING.replace("DAEMON", daemon);
-    database(&world).execute_batch(&released).unwrap();
+    let socket = status["socket"].as_str().unwrap();
+    let daemon = socket.rsplit('/').nth(1).unwrap();
+    fs::write(world.state_dir().join("mcpx.db"), RELEASED).unwrap();
+    let adopt = format!(
+        "UPDATE log SET time_ms = unixepoch() * 1000;
+         UPDATE tasks SET daemon = '{daemon}'; UPDATE questions SET daemon = '{daemon}'"
+    );
+    database(&world).execute_batch(&adopt).unwrap();
     world.mcpx(["call", "one.b"]).stdout();
 
     let records = json_of(&world, "log");
@@ -54,29 +30,31 @@ fn the_released_store_opens_with_all_its_rows() {
     );
     assert_eq!(
         [&records[0]["id"], &records[0]["session"]],
-        [&json!(7), &json!("é")]
+        [&json!(1), &json!("é")]
     );
-    let chain = format!("--chain {}", records[1]["trace"].as_str().unwrap());
-    assert_eq!(logged(&world, &chain), json!(["fail"]));
+    assert_eq!(logged(&world, "--chain t2"), json!(["a", "fail"]));
     assert_eq!(json_of(&world, "stats servers")[0]["calls"], 3);
     assert_eq!(world.mcpx(["task", "result", "t"]).stdout(), "kept\n");
     assert_eq!(world.http().get("/v1/elicit/q").ok()["status"], "answered");
 }
 
 #[test]
-fn a_store_from_before_tasks_is_brought_up_to_date_with_its_log() {
+fn a_store_from_before_the_release_is_refused_and_left_as_it_is() {
     let world = world_after(&[]);
-    let oldest = format!("{RELEASED} PRAGMA user_version = 1;");
-    database(&world).execute_batch(&oldest).unwrap();
+    let older = "CREATE TABLE log (name); INSERT INTO log VALUES ('kept'); PRAGMA user_version = 5";
+    database(&world).execute_batch(older).unwrap();
+    let path = world.state_dir().join("mcpx.db");
+    let before = fs::read(&path).unwrap();
 
-    assert_eq!(logged(&world, ""), json!(["a", "fail", null]));
-    let task = json_of(&world, "task start one.b");
-    assert_eq!(
-        world
-            .mcpx(["task", "result", task["id"].as_str().unwrap()])
-            .stdout(),
-        "b\n"
-    );
+    assert_eq!(world.mcpx(["call", "one.a"]).stdout(), "a\n");
+    let refused = world.mcpx(["log"]).assert().code(1);
+    refused
+        .stderr(contains("it has format 5"))
+        .stderr(contains("move the file away"));
+    assert_eq!(fs::read(&path).unwrap(), before);
+
+    fs::rename(&path, world.root().join("older.db")).unwrap();
+    assert_eq!(logged(&world, ""), json!(["a"]));
 }
 
 #[test]

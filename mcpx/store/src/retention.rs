@@ -5,98 +5,59 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use mcpx_wire::Rule;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Result, params};
 
-use crate::database::Database;
-use crate::{Store, log, space};
+use crate::space;
+use crate::time::now_ms;
 
 /// Applies a config's limits of age and size to its own records alone.
 pub(crate) const OWN_RECORDS: Rule = Rule("log.prunes-own-only");
 
-/// To measure the log reads all of it, so that waits until it has grown by this part of its limit.
-const MEASURED_EVERY: u64 = 16;
 /// The part of its limit that a log which is too large is cut down to.
 const PRUNED_TO: f64 = 0.85;
 const IS_OWNERS: &str = "daemon = coalesce(?1, daemon)";
-/// About the bytes of a record, by which the size of the log is divided among its daemons.
+/// The approximate size of a record, by which the size of the log is divided among its daemons.
 const WEIGHT: &str = "150 + coalesce(octet_length(message), 0) + coalesce(octet_length(name), 0)";
 
-/// `None` is no limit.
+/// The limits of the log. `None` is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Retention {
     pub max_age: Option<Duration>,
     pub max_bytes: Option<u64>,
 }
 
-#[derive(Default)]
-pub(crate) struct Pruning {
-    retention: Retention,
-    unmeasured_bytes: u64,
-}
-
-impl Store {
-    /// Prunes the log in its turn, and keeps it to this size from then on.
-    pub fn retain(&self, retention: Retention) {
-        self.tell(move |database| {
-            let earlier = std::mem::replace(&mut database.pruning.retention, retention);
-            if database.path.exists() {
-                database.prune(earlier != retention);
-            }
-        });
+/// Deletes the records that are too old, of any daemon, and this daemon's that do not fit.
+pub(crate) fn prune(connection: &Connection, daemon: &str, limits: Retention) -> Result<()> {
+    let mut deleted = 0;
+    for (owner, age) in max_ages(connection, daemon, limits.max_age)? {
+        let Some(age) = age else { continue };
+        deleted += delete_older(connection, owner_filter(&owner), age)?;
     }
-}
-
-impl Database {
-    pub(crate) fn prune_after_growth(&mut self, bytes: usize) {
-        let pruning = &mut self.pruning;
-        pruning.unmeasured_bytes += bytes as u64;
-        let limit = pruning.retention.max_bytes;
-        if limit.is_some_and(|limit| pruning.unmeasured_bytes > limit / MEASURED_EVERY) {
-            self.prune(true);
-        }
+    if let Some(limit) = limits.max_bytes {
+        deleted += delete_beyond(connection, owner_filter(daemon), limit)?;
     }
-
-    fn prune(&mut self, measures: bool) {
-        let Retention { max_age, max_bytes } = self.pruning.retention;
-        if measures {
-            self.pruning.unmeasured_bytes = 0;
-        }
-        let daemon = self.daemon.clone();
-        let pruned = self.with(|connection| {
-            let mut deleted = 0;
-            for (owner, age) in ages(connection, &daemon, max_age)? {
-                deleted += delete_older(connection, only(&owner), age)?;
-            }
-            if let Some(limit) = max_bytes.filter(|_| measures) {
-                deleted += delete_beyond(connection, only(&daemon), limit)?;
-            }
-            if deleted > 0 {
-                connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
-            }
-            Ok(())
-        });
-        if let (Err(error), true) = (pruned, measures) {
-            log::say(&format!("the log was not pruned: {error}"));
-        }
+    if deleted > 0 {
+        tracing::debug!(deleted, ?limits, "pruned the log");
+        connection.pragma_query(None, "incremental_vacuum", |_| Ok(()))?;
     }
+    Ok(())
 }
 
 /// The parameter of `IS_OWNERS`.
-fn only(daemon: &str) -> Option<&str> {
+fn owner_filter(daemon: &str) -> Option<&str> {
     OWN_RECORDS.is_enforced().then_some(daemon)
 }
 
-/// Stores this daemon's limit of age, and gives that of each daemon which has one.
-fn ages(
+/// Stores this daemon's limit of age, and gives that of each daemon, in milliseconds.
+fn max_ages(
     connection: &Connection,
     daemon: &str,
     own: Option<Duration>,
-) -> rusqlite::Result<Vec<(String, i64)>> {
+) -> Result<HashMap<String, Option<i64>>> {
     let mut select = connection.prepare_cached("SELECT daemon, max_age_ms FROM retention")?;
     let stored = select.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
-    let mut all = stored.collect::<rusqlite::Result<HashMap<String, Option<i64>>>>()?;
+    let mut all = stored.collect::<Result<HashMap<_, _>>>()?;
     let own = own.map(|age| age.as_millis() as i64);
     if all.insert(daemon.to_owned(), own) != Some(own) {
         connection.execute(
@@ -104,18 +65,12 @@ fn ages(
             params![daemon, own],
         )?;
     }
-    Ok(all
-        .into_iter()
-        .filter_map(|(owner, age)| Some((owner, age?)))
-        .collect())
+    Ok(all)
 }
 
-fn delete_older(
-    connection: &Connection,
-    owner: Option<&str>,
-    age_ms: i64,
-) -> rusqlite::Result<usize> {
-    let values = params![owner, Timestamp::now().as_millisecond() - age_ms];
+/// Deletes old records, and the history of the tools that were removed as long ago.
+fn delete_older(connection: &Connection, owner: Option<&str>, age_ms: i64) -> Result<usize> {
+    let values = params![owner, now_ms() - age_ms];
     // Most times there is nothing to do, and then no lock need be waited for.
     let mut any = connection.prepare_cached(&format!(
         "SELECT 1 FROM log WHERE {IS_OWNERS} AND time_ms < ?2
@@ -141,12 +96,8 @@ fn delete_older(
     )
 }
 
-/// The newest record always stays.
-fn delete_beyond(
-    connection: &Connection,
-    owner: Option<&str>,
-    limit: u64,
-) -> rusqlite::Result<usize> {
+/// Deletes a daemon's oldest records until the rest fit. The newest always stays.
+fn delete_beyond(connection: &Connection, owner: Option<&str>, limit: u64) -> Result<usize> {
     if space::file_bytes(connection)? <= limit {
         return Ok(0);
     }

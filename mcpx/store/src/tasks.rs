@@ -1,127 +1,115 @@
-//! Tasks and questions. A daemon sees only its own, and prunes everyone's. No answer is stored.
+//! The tables of tasks and questions, without answers. A daemon sees only its own rows, and prunes
+//! everyone's.
 
 use jiff::Timestamp;
-use mcpx_api::{Question, QuestionStatus, Task, TaskFailure, TaskStatus, spell_time};
+use mcpx_api::{Question, QuestionStatus, Task, TaskFailure, TaskStatus};
 use mcpx_wire::{Object, to_json};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use crate::{Error, Store, space};
+use crate::error::Error;
+use crate::space;
+use crate::store::Store;
+use crate::time::{format_ms, now_ms};
 
 const TASK_COLUMNS: &str = "id, method, server, name, status, status_message, created_at, \
     updated_at, ttl_ms, http_status, error, rpc_error, token";
 const IS_CURRENT: &str = "daemon = ?1 AND (expires_ms IS NULL OR expires_ms > ?2)";
 
-/// What a row counts for besides its content, which bounds their number too.
+/// The size that a row counts for besides its content, which bounds their number too.
 const ROW_BYTES: u64 = 4096;
 const MAX_UNSAVED: usize = 4096;
 const INSUFFICIENT_STORAGE: u16 = 507;
 
-/// The rows of one table that are only kept to be read again.
-struct Finished {
-    table: &'static str,
-    condition: &'static str,
-    content: &'static str,
-    order: &'static str,
-}
-
-const FINISHED_TASKS: Finished = Finished {
-    table: "tasks",
-    condition: "status IN ('completed', 'failed', 'cancelled')",
-    content: "result",
-    order: "updated_at",
-};
-const SETTLED_QUESTIONS: Finished = Finished {
-    table: "questions",
-    condition: "status != 'open'",
-    content: "params",
-    order: "created_at",
-};
-
-pub(crate) fn now_ms() -> i64 {
-    Timestamp::now().as_millisecond()
-}
+/// The queries for a daemon's rows that are only kept to be read again, with their size and time.
+const FINISHED: &str = "SELECT rowid AS own, octet_length(result) AS size, updated_at AS time
+    FROM tasks WHERE daemon = ?1 AND status IN ('completed', 'failed', 'cancelled')";
+const SETTLED: &str = "SELECT rowid AS own, octet_length(params) AS size, created_at AS time
+    FROM questions WHERE daemon = ?1 AND status != 'open'";
 
 fn text_of(object: &Object) -> String {
     Box::<str>::from(to_json(object)).into()
 }
 
 impl Store {
-    /// The write takes its turn at once. Only a caller that needs to know awaits it. The oldest
-    /// finished tasks go, until all hold no more than `max_bytes`.
+    /// Queues a task for saving at once, so only a caller that needs the outcome awaits it. The
+    /// oldest finished tasks are deleted, until all hold no more than `max_bytes`.
     pub fn save_task(
         &self,
         task: Task,
         expires: Option<Timestamp>,
         max_bytes: u64,
     ) -> impl Future<Output = Result<(), Error>> + use<> {
-        self.publish_task(&task);
-        let (daemon, shared) = (self.daemon.clone(), self.shared.clone());
-        self.write(move |connection| {
-            let saved = insert_task(connection, &daemon, &task, expires);
+        let event = Object::new()
+            .with("id", &task.id)
+            .with("status", &task.status)
+            .with("server", &task.server)
+            .with("method", &task.method)
+            .with("token", &task.token);
+        self.publish("task", event);
+        let shared = self.shared.clone();
+        self.write(move |connection, daemon| {
+            let saved = insert_task(connection, daemon, &task, expires);
             if let (Err(cause), true) = (&saved, task.status.is_final()) {
                 let task = without_result(task, cause);
                 let _ = space::shrink(connection);
-                if insert_task(connection, &daemon, &task, expires).is_err() {
-                    let mut unsaved = shared.unsaved.lock().unwrap();
+                if insert_task(connection, daemon, &task, expires).is_err() {
+                    let mut unsaved = shared.unsaved_tasks.lock().unwrap();
                     unsaved.truncate(MAX_UNSAVED - 1);
                     unsaved.push_front(task);
                 }
             }
             saved?;
-            keep_within(connection, &daemon, &FINISHED_TASKS, max_bytes)
+            keep_within(connection, daemon, "tasks", FINISHED, max_bytes)
         })
     }
 
     pub async fn task(&self, id: &str) -> Result<Option<Task>, Error> {
-        let (daemon, id) = (self.daemon.clone(), id.to_owned());
-        self.ask(move |database| {
-            if let Some(task) =
-                (database.shared.unsaved.lock().unwrap().iter()).find(|it| it.id == id)
-            {
+        let id = id.to_owned();
+        self.run(move |writer| {
+            let unsaved = writer.shared.unsaved_tasks.lock().unwrap();
+            if let Some(task) = unsaved.iter().find(|task| task.id == id) {
                 return Ok(Some(task.clone()));
             }
-            database.with(|connection| {
-                let query = format!("SELECT * FROM tasks WHERE {IS_CURRENT} AND id = ?3");
-                let mut select = connection.prepare_cached(&query)?;
-                select
-                    .query_row(params![daemon, now_ms(), id], task)
-                    .optional()
-            })
+            drop(unsaved);
+            writer.execute(|db, daemon| find(db, "tasks", daemon, &id, task))
         })
         .await
     }
 
-    /// Newest first and without results, from below the task with this time of creation and id.
-    /// `only` keeps to one token's.
+    /// A page of tasks without their results, newest first. `below` is the time of creation and
+    /// the id of the task before the page, and `token` restricts it to one access token's.
     pub async fn tasks(
         &self,
         below: Option<(String, String)>,
         limit: usize,
-        only: Option<String>,
+        token: Option<String>,
     ) -> Result<Vec<Task>, Error> {
-        let (daemon, (created_at, id)) = (self.daemon.clone(), below.unzip());
-        self.ask(move |database| {
-            database.with(|connection| {
-                let mut select = connection.prepare_cached(&format!(
-                    "SELECT {TASK_COLUMNS}, NULL AS result FROM tasks
-                     WHERE {IS_CURRENT} AND (?3 IS NULL OR (created_at, id) < (?3, ?4))
-                        AND (?6 IS NULL OR token = ?6)
-                     ORDER BY created_at DESC, id DESC LIMIT ?5"
-                ))?;
-                select
-                    .query_map(params![daemon, now_ms(), created_at, id, limit, only], task)?
-                    .collect()
-            })
+        let (created_at, id) = below.unzip();
+        self.execute(move |connection, daemon| {
+            let mut select = connection.prepare_cached(&format!(
+                "SELECT {TASK_COLUMNS}, NULL AS result FROM tasks
+                 WHERE {IS_CURRENT} AND (?3 IS NULL OR (created_at, id) < (?3, ?4))
+                    AND (?6 IS NULL OR token = ?6)
+                 ORDER BY created_at DESC, id DESC LIMIT ?5"
+            ))?;
+            let values = params![daemon, now_ms(), created_at, id, limit, token];
+            select.query_map(values, task)?.collect()
         })
         .await
     }
 
-    /// Returns at once.
+    /// Queues a question for saving, and returns at once.
     pub fn save_question(&self, question: Question, expires: Option<Timestamp>, max_bytes: u64) {
-        self.publish_question(&question);
-        let daemon = self.daemon.clone();
-        drop(self.write(move |connection| {
+        let event = Object::new()
+            .with("id", &question.id)
+            .with("status", &question.status)
+            .with("server", &question.server)
+            .with("method", &question.method)
+            .with("task", &question.task)
+            .with("token", &question.token);
+        self.publish("question", event);
+        drop(self.write(move |connection, daemon| {
             let mut save = connection.prepare_cached(
                 "INSERT OR REPLACE INTO questions (id, daemon, server, method, params, status, task, created_at, token, expires_ms)
                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -138,44 +126,51 @@ impl Store {
                 question.token,
                 expires.map(Timestamp::as_millisecond),
             ])?;
-            keep_within(connection, &daemon, &SETTLED_QUESTIONS, max_bytes)
+            keep_within(connection, daemon, "questions", SETTLED, max_bytes)
         }));
     }
 
     pub async fn question(&self, id: &str) -> Result<Option<Question>, Error> {
-        let (daemon, id) = (self.daemon.clone(), id.to_owned());
-        self.ask(move |database| {
-            database.with(|connection| {
-                let query = format!("SELECT * FROM questions WHERE {IS_CURRENT} AND id = ?3");
-                let mut select = connection.prepare_cached(&query)?;
-                select
-                    .query_row(params![daemon, now_ms(), id], question)
-                    .optional()
-            })
-        })
-        .await
+        let id = id.to_owned();
+        self.execute(move |db, daemon| find(db, "questions", daemon, &id, question))
+            .await
     }
 
-    /// Deletes what has expired, and tells when the next thing does.
+    /// Deletes the tasks, questions and artifacts that have expired, and gives the next expiry.
     pub async fn prune(&self) -> Result<Option<Timestamp>, Error> {
-        self.ask(|database| {
-            if !database.path.exists() {
-                return Ok(None);
-            }
-            database.with(|connection| {
-                let now = now_ms();
-                connection.execute("DELETE FROM tasks WHERE expires_ms <= ?", [now])?;
-                connection.execute("DELETE FROM questions WHERE expires_ms <= ?", [now])?;
-                connection.execute("DELETE FROM artifacts WHERE expires_ms <= ?", [now])?;
-                space::shrink_if_sparse(connection);
-                let next = "SELECT min(next) FROM (SELECT min(expires_ms) AS next FROM tasks
-                            UNION ALL SELECT min(expires_ms) FROM questions
-                            UNION ALL SELECT min(expires_ms) FROM artifacts)";
-                connection.query_row(next, [], |row| time(row, "min(next)"))
-            })
+        self.run(|writer| match writer.shared.path.exists() {
+            true => writer.execute(|connection, _| delete_expired(connection)),
+            false => Ok(None),
         })
         .await
     }
+}
+
+fn delete_expired(connection: &Connection) -> rusqlite::Result<Option<Timestamp>> {
+    let mut expiries = Vec::new();
+    for table in ["tasks", "questions", "artifacts"] {
+        let delete = format!("DELETE FROM {table} WHERE expires_ms <= ?");
+        let deleted = connection.execute(&delete, [now_ms()])?;
+        tracing::debug!(table, deleted, "pruned the expired rows");
+        let next = format!("SELECT min(expires_ms) FROM {table}");
+        expiries.extend(connection.query_row(&next, [], |row| row.get::<_, Option<i64>>(0))?);
+    }
+    space::shrink_if_sparse(connection);
+    let next = expiries.into_iter().min();
+    Ok(next.and_then(|time| Timestamp::from_millisecond(time).ok()))
+}
+
+/// The daemon's row with this id, unless it has expired.
+fn find<T>(
+    connection: &Connection,
+    table: &str,
+    daemon: &str,
+    id: &str,
+    read: fn(&Row<'_>) -> rusqlite::Result<T>,
+) -> rusqlite::Result<Option<T>> {
+    let query = format!("SELECT * FROM {table} WHERE {IS_CURRENT} AND id = ?3");
+    let mut select = connection.prepare_cached(&query)?;
+    select.query_row((daemon, now_ms(), id), read).optional()
 }
 
 fn insert_task(
@@ -202,7 +197,7 @@ fn insert_task(
         task.ttl_ms,
         failure.map(|failure| failure.http_status),
         failure.map(|failure| &failure.error),
-        (failure.and_then(|failure| failure.rpc_error.as_ref())).map(text_of),
+        failure.and_then(|failure| failure.rpc_error.as_ref().map(text_of)),
         task.token,
         task.result.as_ref().map(text_of),
         daemon,
@@ -210,7 +205,7 @@ fn insert_task(
     ])
 }
 
-/// Its caller must not take the call for one that never ran, and make it again.
+/// The task as a failure that says its result was lost, so that its caller does not call again.
 fn without_result(task: Task, cause: &rusqlite::Error) -> Task {
     if task.result.is_none() {
         return task;
@@ -229,37 +224,26 @@ fn without_result(task: Task, cause: &rusqlite::Error) -> Task {
     }
 }
 
-/// Deletes the oldest of a daemon's rows that are over. The newest stays, however large.
+/// Deletes the oldest of a daemon's finished rows. The newest stays, however large.
 fn keep_within(
     connection: &Connection,
     daemon: &str,
-    rows: &Finished,
+    table: &str,
+    rows: &str,
     max_bytes: u64,
-) -> rusqlite::Result<usize> {
+) -> rusqlite::Result<()> {
     if max_bytes == 0 || space::file_bytes(connection)? <= max_bytes {
-        return Ok(0);
+        return Ok(());
     }
-    let Finished {
-        table,
-        condition,
-        content,
-        order,
-    } = rows;
     let mut delete = connection.prepare_cached(&format!(
         "DELETE FROM {table} WHERE rowid IN (
             SELECT own FROM (
-                SELECT rowid AS own, row_number() OVER newer AS place,
-                    sum({ROW_BYTES} + coalesce(octet_length({content}), 0)) OVER newer AS bytes
-                FROM {table} WHERE daemon = ?1 AND {condition}
-                WINDOW newer AS (ORDER BY {order} DESC, rowid DESC))
+                SELECT own, row_number() OVER newer AS place,
+                    sum({ROW_BYTES} + coalesce(size, 0)) OVER newer AS bytes
+                FROM ({rows}) WINDOW newer AS (ORDER BY time DESC, own DESC))
             WHERE place > 1 AND bytes > ?2)"
     ))?;
-    delete.execute(params![daemon, max_bytes])
-}
-
-pub(crate) fn time(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Timestamp>> {
-    let milliseconds: Option<i64> = row.get(column)?;
-    Ok(milliseconds.and_then(|time| Timestamp::from_millisecond(time).ok()))
+    delete.execute(params![daemon, max_bytes]).map(drop)
 }
 
 fn object(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Object>> {
@@ -310,6 +294,6 @@ fn question(row: &Row<'_>) -> rusqlite::Result<Question> {
         task: row.get("task")?,
         token: row.get("token")?,
         created_at: row.get("created_at")?,
-        expires_at: time(row, "expires_ms")?.map(spell_time),
+        expires_at: row.get::<_, Option<_>>("expires_ms")?.map(format_ms),
     })
 }

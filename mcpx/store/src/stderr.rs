@@ -1,0 +1,30 @@
+//! Warnings on the daemon's stderr, and the size limit of the file that it goes to.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use jiff::Timestamp;
+use mcpx_wire::Rule;
+
+/// Moves `daemon.log` aside once it is too large.
+pub(crate) const STDERR_LIMIT: Rule = Rule("daemon.log-limit");
+const MAX_STDERR_BYTES: u64 = 1 << 20;
+static STDERR_FILE: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names the file that stderr appends to, which is kept short from then on.
+pub fn limit_stderr(file: PathBuf) {
+    let _ = STDERR_FILE.set(file);
+}
+
+/// Prints a warning. Unlike `eprintln!`, it does not panic on a full disk.
+pub(crate) fn warn(message: &str) {
+    if let Some(file) = STDERR_FILE.get()
+        && STDERR_LIMIT.refuses(fs::metadata(file).is_ok_and(|log| log.len() > MAX_STDERR_BYTES))
+    {
+        let _ = fs::copy(file, file.with_added_extension("old"));
+        let _ = fs::write(file, "");
+    }
+    let _ = writeln!(io::stderr(), "{:.0} warning: {message}", Timestamp::now());
+}
