@@ -8,8 +8,8 @@ const inert = new Proxy(Object.bind(), {
   construct: () => inert,
 });
 
-/** What to write in place of a global that only other runtimes have. */
-const INSTEAD = new Map([
+/** The advice for each global that only other runtimes have. */
+const ADVICE = new Map([
   ["Buffer", "use TextEncoder, TextDecoder, Uint8Array.fromBase64() and toBase64()"],
   ["Intl", "use toLocaleString() and localeCompare()"],
   ["require", "use import"],
@@ -19,7 +19,7 @@ const INSTEAD = new Map([
 export default function builtin(plan, native) {
   const { atob, btoa, performance, queueMicrotask } = globalThis;
   const now = performance.now.bind(performance);
-  /** The latest first. */
+  /** The pending timers, with the one that is due last at the front. */
   const timers = [];
   const rejections = new Map();
   let lastTimer = 0;
@@ -33,7 +33,7 @@ export default function builtin(plan, native) {
     decode: (bytes) => native.decode(bytes.toBase64(), false),
     halt: loop,
     advise(error) {
-      const advice = INSTEAD.get(/^(\w+) is not defined$/.exec(error.message)?.[1]);
+      const advice = ADVICE.get(/^(\w+) is not defined$/.exec(error.message)?.[1]);
       return advice && { ...error, message: `${error.message} in this runtime; ${advice}` };
     },
     abandon() {

@@ -15,7 +15,7 @@ const lines = [];
 let partial = [];
 let isReading = false;
 
-/** A runtime may have made the pipe non-blocking. */
+/** Retries a read or a write, since a runtime may have made the pipe non-blocking. */
 function patiently(transfer) {
   for (;;) {
     try {
@@ -37,7 +37,7 @@ function write(descriptor, bytes) {
 const send = (json) => write(1, Buffer.from(`${MARK}${json}\n`));
 
 function take(length) {
-  if (!length) throw new Error("mcpx has gone");
+  if (!length) throw new Error("mcpx ended while the script was running");
   let rest = chunk.subarray(0, length);
   for (let end = rest.indexOf(10); end >= 0; end = rest.indexOf(10)) {
     lines.push(Buffer.concat([...partial, rest.subarray(0, end)]).toString());
@@ -81,7 +81,8 @@ const host = {
   send,
   expect: listen,
   askNow(json) {
-    if (isReading) throw new Error("in this runtime, await the pending calls before this");
+    if (isReading)
+      throw new Error("this runtime cannot block while calls are pending; await them first");
     send(json);
     for (;;) {
       const index = lines.findIndex((line) => line.startsWith('{"id":0,'));

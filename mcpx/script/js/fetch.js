@@ -1,7 +1,7 @@
 // `fetch`, as a request to mcpx. Bodies travel whole.
 
 const BODILESS = [101, 204, 205, 304];
-/** Those that are acted on, and those that mean nothing without a browser's cache, cookies and page. */
+/** The accepted options: those that are acted on, and those that mean something only in a browser. */
 const OPTIONS = ["body", "headers", "method", "redirect", "signal"].concat([
   "cache",
   "credentials",
@@ -24,7 +24,7 @@ export default function fetcher({ core, host }) {
     if (body !== undefined && body !== null) {
       const isForm = body[Symbol.toStringTag] === "URLSearchParams";
       content = core.packed(isForm ? String(body) : body);
-      if (!content) throw new TypeError("a body is a string, bytes or URLSearchParams");
+      if (!content) throw new TypeError("the body must be a string, bytes or URLSearchParams");
       if ("text" in content && !headers.has("content-type")) {
         const type = isForm ? "application/x-www-form-urlencoded" : "text/plain";
         headers.set("content-type", `${type};charset=UTF-8`);

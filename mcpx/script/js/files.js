@@ -7,7 +7,7 @@ export default function files({ core, host }) {
   const unknown = (encoding) =>
     new TypeError(`the encoding "${encoding}" is not one of utf8, base64 and hex`);
 
-  /** As much of a `Buffer` as reading a file needs. */
+  /** The part of `Buffer` that reading a file needs. */
   class Bytes extends Uint8Array {
     toString(encoding = "utf8", ...range) {
       if (range.length > 0) return this.subarray(...range).toString(encoding);
@@ -34,11 +34,11 @@ export default function files({ core, host }) {
     throw unknown(encoding);
   }
 
-  /** The options, if all are known. One that is passed over would give a wrong result in silence. */
+  /** The options, if all are known. To ignore one would silently give a wrong result. */
   function only(known, options) {
     const given = typeof options === "string" ? { encoding: options } : (options ?? {});
     if (typeof given !== "object")
-      throw new TypeError("options are an object, and take no callback");
+      throw new TypeError("the options must be an object; callbacks are not supported");
     for (const [name, value] of Object.entries(given)) {
       if (known.includes(name) || value === undefined || value === null) continue;
       if (name === "encoding" && /^utf-?8$/i.test(value)) continue;
@@ -54,17 +54,17 @@ export default function files({ core, host }) {
     throw new TypeError(`the mode ${mode} is not a whole number or an octal string`);
   }
 
-  // Each of these gives a request, and then what makes the result of its reply.
+  // Each operation gives its request, and a function that turns the reply into its result.
   function read(path, options) {
     const { encoding, flag = "r" } = only(["encoding", "flag"], options);
-    if (flag !== "r") throw new TypeError(`a file is read with the flag r, not "${flag}"`);
+    if (flag !== "r") throw new TypeError(`the flag for reading a file must be r, not "${flag}"`);
     const finish = (base64) => (encoding ? bytesOf(base64).toString(encoding) : bytesOf(base64));
     return [{ action: "read", path }, finish];
   }
   function write(path, data, options, usualFlag = "w") {
     const { encoding, flag, mode } = only(["encoding", "flag", "mode"], options);
     const content = contentOf(data, encoding ?? "utf8");
-    if (!content) throw new TypeError("a file takes a string or bytes");
+    if (!content) throw new TypeError("a file's content must be a string or bytes");
     const action = ACTIONS[String(flag ?? usualFlag).replace("+", "")];
     if (!action) throw new TypeError(`the flag "${flag}" is not one of w, wx, a and ax`);
     return [{ action, path, mode: modeOf(mode), ...content }];
@@ -87,7 +87,7 @@ export default function files({ core, host }) {
     return [{ action: "mkdir", path, recursive, mode: modeOf(mode) }];
   }
   const rename = (path, to) => [{ action: "rename", path, to: pathOf(to) }];
-  /** Unlike Deno's, Node's takes not even an empty directory unless it is recursive. */
+  /** Node's `rm`. Unlike Deno's, it refuses even an empty directory unless it is recursive. */
   function rm(path, options) {
     const { recursive, force } = only(["recursive", "force"], options);
     const action = recursive ? "remove" : "unlink";

@@ -4,7 +4,7 @@ export default function http({ load }) {
   const { TextDecoder, TextEncoder } = load("web");
 
   function keyOf(name) {
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new TypeError(`"${name}" is no header's name`);
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) throw new TypeError(`"${name}" is not a header name`);
     return String(name).toLowerCase();
   }
 

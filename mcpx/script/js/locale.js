@@ -21,7 +21,7 @@ const TIME = { hour: DIGITS, minute: DIGITS, second: DIGITS };
 const DATE_OPTIONS = { ...DAY, ...TIME, hour12: FLAG, timeZone: ["UTC"] };
 const ORDER_OPTIONS = { numeric: FLAG, sensitivity: ["base", "accent", "variant"] };
 
-/** What cannot be honoured is refused, since ignoring it would give a wrong answer. */
+/** Refuses a locale or an option that is not supported, since ignoring it would mislead. */
 function checked(locales, options = {}, known = {}) {
   const refuse = (what) => {
     throw new RangeError(`the built-in runtime does not have ${what}; \`--runtime deno\` does`);
@@ -37,7 +37,8 @@ function checked(locales, options = {}, known = {}) {
 function number(value, locales, options) {
   const given = checked(locales, options, NUMBER_OPTIONS);
   const { style = "decimal", maximumFractionDigits: cap } = given;
-  if (style === "currency" && !given.currency) throw new TypeError("the style needs a currency");
+  if (style === "currency" && !given.currency)
+    throw new TypeError("the currency option is missing");
   const least = given.minimumFractionDigits ?? Math.min(style === "currency" ? 2 : 0, cap ?? 2);
   const most = Math.max(least, cap ?? { decimal: 3, percent: 0, currency: 2 }[style]);
   const isBig = typeof value === "bigint";
@@ -91,11 +92,11 @@ const dateIn =
   };
 
 const order = (a, b) => (a > b) - (a < b);
-/** With its length first, a run of digits sorts by its value. */
+/** Puts its length before each run of digits, so that it sorts by its value. */
 const byValue = (text) =>
   text.replace(/0*(\d+)/g, (_, digits) => String(digits.length).padStart(4, "0") + digits);
 
-/** By letters, then by accents, and then with lower case first. */
+/** Compares by letters, then by accents, and then with lower case first. */
 function localeCompare(first, second, locales, options) {
   const { numeric, sensitivity = "variant" } =
     (locales ?? options) === undefined ? {} : checked(locales, options, ORDER_OPTIONS);

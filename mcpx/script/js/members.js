@@ -1,4 +1,4 @@
-// Makes each member of a global tell of its first use, so that the coverage ledger can switch it
+// Makes each member of a global report its first use, so that the coverage ledger can switch it
 // off. Only the ledger's build loads this.
 
 const isFunction = (value) => typeof value === "function";

@@ -5,7 +5,7 @@
 
 const { parse, stringify, rawJSON } = JSON;
 
-/** Integers that a number would round become bigints. */
+/** Parses JSON, with a bigint for each integer that a number would round. */
 function parseExactly(json) {
   if (!/\d{16}/.test(json)) return parse(json);
   return parse(json, (_, value, context) => {
@@ -15,7 +15,7 @@ function parseExactly(json) {
 }
 
 /** Gives a JSON form to what would otherwise become `{}`. */
-function plain(_, value) {
+function toJsonValue(_, value) {
   if (typeof value !== "object" || value === null) return value;
   if (value instanceof Promise) throw new TypeError("a promise has no JSON form; await it first");
   if (value instanceof RegExp) return String(value);
@@ -29,7 +29,7 @@ function plain(_, value) {
   return Object.keys(record).length === items.length ? record : items;
 }
 
-/** `slice` can cut a character in half, and most readers of JSON refuse such a half. */
+/** Replaces each lone surrogate, which `slice` can leave and most readers of JSON refuse. */
 function wellFormed(json) {
   if (!json.includes("\\ud")) return json;
   return json.replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (it) => (it === "\\\\" ? it : "\ufffd"));
@@ -48,7 +48,7 @@ function show(value) {
     if (typeof member !== "object" || member === null) return member;
     while (path.length > 0 && path.at(-1).shown !== this) path.pop();
     if (path.some((it) => it.member === member)) return "[Circular]";
-    path.push({ member, shown: plain(key, member) });
+    path.push({ member, shown: toJsonValue(key, member) });
     return path.at(-1).shown;
   });
 }
@@ -71,7 +71,7 @@ class ToolError extends Error {
 const MAX_CAUSES = 5;
 
 /** An error as the run reports it: with its causes, and from where it was made. */
-function explained(error) {
+function describeError(error) {
   const causes = error instanceof AggregateError ? error.errors.slice(0, MAX_CAUSES) : [];
   for (let it = error.cause; it !== undefined && causes.length < MAX_CAUSES; it = it?.cause) {
     causes.push(it);
@@ -98,7 +98,7 @@ export default function prelude(plan, host) {
   let hasExited = false;
 
   const sendJson = (json) => host.send(wellFormed(json));
-  const send = (message) => sendJson(stringify(message, plain));
+  const send = (message) => sendJson(stringify(message, toJsonValue));
 
   function settled({ value, error }, site) {
     if (!error) return value;
@@ -162,7 +162,7 @@ export default function prelude(plan, host) {
   }
 
   /** An object whose members are made on demand, and listed only if a script asks. */
-  function directory(member, list) {
+  function lazyObject(member, list) {
     const isMember = (key) => typeof key === "string" && key !== "then" && key !== "toJSON";
     let listed = [];
     const relist = () => {
@@ -180,17 +180,17 @@ export default function prelude(plan, host) {
     });
   }
 
-  /** Only a plain object counts as options, since `map` also passes an index and an array. */
-  function allow(known, options) {
+  /** Refuses unknown options. Only a plain object counts, since `map` also passes an array. */
+  function checkOptions(known, options) {
     const names = options?.constructor === Object ? Object.keys(options) : [];
     const unknown = names.find((name) => !known.includes(name) && options[name] !== undefined);
     if (unknown) throw new TypeError(`the option "${unknown}" is not supported in this runtime`);
   }
 
   const namespaceOf = (namespace) =>
-    directory(
+    lazyObject(
       (tool) => (args, options) => {
-        allow([], options);
+        checkOptions([], options);
         return ask({ op: "tools", namespace, tool, args: args ?? {} });
       },
       () => askNow({ op: "describe", namespace }).map((tool) => tool.name),
@@ -207,15 +207,15 @@ export default function prelude(plan, host) {
 
   const globals = {
     ToolError,
-    tools: directory(namespaceOf, () => askNow({ op: "describe" }).map((tool) => tool.namespace)),
+    tools: lazyObject(namespaceOf, () => askNow({ op: "describe" }).map((tool) => tool.namespace)),
     call(name, ...rest) {
       const [namespace, tool] = typeof rest[0] === "string" ? [name, rest.shift()] : split(name);
       if (tool === undefined) throw new TypeError(`"${name}" is not a name like "ns.tool"`);
-      allow([], rest[1]);
+      checkOptions([], rest[1]);
       return ask({ op: "call", namespace, tool, args: rest[0] ?? {} });
     },
     emit(value) {
-      sendJson(`{"op":"emit","value":${stringify(value, plain) ?? "null"}}`);
+      sendJson(`{"op":"emit","value":${stringify(value, toJsonValue) ?? "null"}}`);
     },
     log: Object.assign(logAt("info"), {
       debug: logAt("debug"),
@@ -224,7 +224,7 @@ export default function prelude(plan, host) {
       error: logAt("error"),
     }),
     search(query, options) {
-      allow(["limit"], options);
+      checkOptions(["limit"], options);
       return ask({
         op: "search",
         query,
@@ -236,7 +236,7 @@ export default function prelude(plan, host) {
       return ask({ op: "describe", namespace, tool });
     },
     artifact(name, content, options) {
-      allow(["mimeType"], options);
+      checkOptions(["mimeType"], options);
       const { path, data, mimeType } = content ?? {};
       const source =
         packed(content) ??
@@ -309,7 +309,7 @@ export default function prelude(plan, host) {
 
   const unitsOf = (role) => [...plan.units.keys()].filter((it) => plan.units[it].role === role);
 
-  /** Ends when `work` and all that it started have, or at the first error that nothing catches. */
+  /** Runs a step until `work` and all that it started end, or until an error is not caught. */
   async function attempt(work) {
     const own = Promise.withResolvers();
     step = own;
@@ -332,7 +332,7 @@ export default function prelude(plan, host) {
     const { error } = outcome;
     const described =
       error instanceof Error
-        ? explained(error)
+        ? describeError(error)
         : {
             name: "Uncaught",
             message: show(error),
@@ -363,7 +363,7 @@ export default function prelude(plan, host) {
       const isPending = Array.isArray(result) && result.some((it) => it instanceof Promise);
       outcome.result = isPending ? await Promise.all(result) : result;
       if (typeof result === "function") err("The result is a function, which was never called.");
-      outcome.json = stringify(outcome.result, plain);
+      outcome.json = stringify(outcome.result, toJsonValue);
     });
     offerGlobals();
     const hasFailed = "error" in outcome;

@@ -5,7 +5,7 @@ const PARTS = "protocol username password host hostname port pathname search has
 export default function url({ native }) {
   const text = (value) => String(value).toWellFormed();
   const pairsOf = (query) => JSON.parse(native.query(text(query).replace(/^\?/, "")));
-  /** The pairs of each `URLSearchParams`, and whom to tell of a change. */
+  /** The pairs of each `URLSearchParams`, and the listener for its changes. */
   const queries = new WeakMap();
   const pairs = (params) => queries.get(params).pairs;
   function change(params, changed) {

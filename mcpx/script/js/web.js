@@ -7,7 +7,7 @@ const bytesOf = (data) =>
     ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength)
     : new Uint8Array(data);
 
-/** How many bytes at the end are the start of a character that is not all there. */
+/** The number of bytes at the end that start an incomplete character. */
 function unfinished(bytes) {
   for (let back = 1; back <= Math.min(3, bytes.length); back++) {
     const byte = bytes.at(-back);
@@ -144,9 +144,9 @@ export default function web({ native, startTimer }) {
 
   const crypto = {
     getRandomValues(array) {
-      if (!ArrayBuffer.isView(array)) throw new TypeError("this takes a typed array");
+      if (!ArrayBuffer.isView(array)) throw new TypeError("getRandomValues needs a typed array");
       if (array.byteLength > MAX_RANDOM_BYTES) {
-        throw new DOMException(`over ${MAX_RANDOM_BYTES} bytes`, "QuotaExceededError");
+        throw new DOMException(`the array is over ${MAX_RANDOM_BYTES} bytes`, "QuotaExceededError");
       }
       bytesOf(array).setFromBase64(native.random(array.byteLength));
       return array;

@@ -1,4 +1,4 @@
-//! What mcpx may do with code that its caller did not send: recipes, drafts and configured phases.
+//! The autonomy of code that the caller did not send: recipes, drafts and configured phases.
 
 use mcpx_api::Autonomy;
 use mcpx_config::{Settings, Side, Source, setting};
@@ -9,22 +9,22 @@ pub const CEILING: Rule = Rule("autonomy.ceiling");
 
 pub struct Grant {
     pub level: Autonomy,
-    /// Says so, if it is less than was asked for.
+    /// A notice for the user, if the level is lower than was asked for.
     pub lowered: Option<String>,
 }
 
-/// Every path asks this before it shows or runs such code.
+/// The level that applies. Every path asks for it before it shows or runs such code.
 pub fn grant(asked: Autonomy, ceiling: Autonomy) -> Grant {
     let is_lowered = CEILING.refuses(asked > ceiling);
-    let said = || format!("autonomy is lowered from `{asked}` to `{ceiling}` by autonomy.max");
+    let notice = || format!("autonomy is lowered from `{asked}` to `{ceiling}` by autonomy.max");
     Grant {
         level: if is_lowered { ceiling } else { asked },
-        lowered: is_lowered.then(said),
+        lowered: is_lowered.then(notice),
     }
 }
 
-/// Takes out of `settings` each configured phase that may not run, and gives what to tell the user.
-/// `confirm` is given a question for them.
+/// Takes out of `settings` each configured phase that may not run, and gives the notices of that.
+/// `confirm` puts a question to the user.
 pub(crate) fn withhold_hooks(
     settings: &mut Settings,
     side: Side,

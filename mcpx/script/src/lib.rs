@@ -10,18 +10,9 @@ mod fuzz;
 mod names;
 mod protocol;
 pub mod recipe;
+mod reference;
 pub mod run;
 pub mod types;
 
 pub use names::{identifier, most_alike, tool_spelt};
-
-/// The declarations of a script's globals, but for `tools`, which `types::global` declares.
-pub const GLOBALS: &str = include_str!("../js/globals.d.ts");
-
-/// An upgrade may have replaced the file that this process was started from.
-fn own_program() -> std::io::Result<std::path::PathBuf> {
-    if cfg!(target_os = "linux") {
-        return Ok("/proc/self/exe".into());
-    }
-    std::env::current_exe()
-}
+pub use types::GLOBALS;

@@ -1,4 +1,4 @@
-//! What a run and its child process say to each other.
+//! The messages between a run and its child process, and what any child needs to start.
 //!
 //! The child's input is a line of JSON with the [`Start`], and then one for each reply:
 //! `{id, value}` or `{id, error}`. Its output is lines of [`MARK`] and a JSON object with an `op`,
@@ -7,7 +7,9 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::{env, fmt, io};
 
+use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const MARK: &str = "\u{1e}mcpx";
@@ -15,6 +17,7 @@ pub(crate) const MARK: &str = "\u{1e}mcpx";
 /// The `argv[0]` that makes the executable an engine.
 pub(crate) const ENGINE_NAME: &str = "mcpx-script-engine";
 
+/// The first message to the child.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Start {
@@ -33,7 +36,7 @@ pub(crate) struct Start {
     pub(crate) heap: u64,
 }
 
-/// What the generated modules are for.
+/// The kind of runtime that the generated modules are for.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Target {
@@ -44,13 +47,14 @@ pub(crate) enum Target {
     Free,
 }
 
+/// One source text: the script, a phase, or an imported file.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Unit {
     pub(crate) role: Role,
-    /// Its file, or what errors call it.
+    /// The path of its file, or else its name in errors.
     pub(crate) label: String,
     pub(crate) source: String,
-    /// Where its relative imports start.
+    /// The directory of its relative imports.
     pub(crate) directory: PathBuf,
 }
 
@@ -66,6 +70,36 @@ pub(crate) enum Role {
     Imported,
 }
 
+impl Role {
+    /// Whether the script sees the names that such a unit declares.
+    pub(crate) fn shares_names(self) -> bool {
+        matches!(self, Self::Before | Self::Prefix)
+    }
+}
+
+/// A location in the source that the user wrote.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Place {
+    /// A path, `script` for a snippet, or the name of a phase.
+    pub file: String,
+    /// The line and the column count from 1.
+    pub line: u32,
+    pub column: u32,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// The line and the column of an offset, each from 1.
+pub fn position(source: &str, offset: u32) -> (usize, usize) {
+    let before = &source[..source.floor_char_boundary(offset as usize)];
+    let last = before.rsplit('\n').next().unwrap_or_default();
+    (before.matches('\n').count() + 1, last.chars().count() + 1)
+}
+
 /// A generated line and column, and those of the source. All count from 0.
 pub(crate) type Position = [u32; 4];
 
@@ -73,4 +107,18 @@ pub(crate) const MODULE_PREFIX: &str = "mcpx-module-";
 
 pub(crate) fn module_name(index: usize) -> String {
     format!("{MODULE_PREFIX}{index}.mjs")
+}
+
+/// The path that starts this program again, even if an upgrade has replaced its file.
+pub(crate) fn own_program() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") {
+        return Ok("/proc/self/exe".into());
+    }
+    env::current_exe()
+}
+
+/// Lowers a limit of this process for good. That fails only where it is lower already.
+pub(crate) fn lower_limit(resource: Resource, limit: u64) {
+    let (current, maximum) = (Some(limit), Some(limit));
+    let _ = setrlimit(resource, Rlimit { current, maximum });
 }

@@ -1,4 +1,4 @@
-//! As much of an argument's value as its source shows.
+//! A call's argument, as far as the source shows its value.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,7 +11,7 @@ const MAX_QUOTED_BYTES: usize = 300;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Argument {
     pub(super) shape: Shape,
-    /// Where it starts and ends in the source. `None` for a correction.
+    /// Its start and end in the source. `None` for a correction.
     pub(super) span: Option<(u32, u32)>,
 }
 
@@ -23,7 +23,7 @@ pub(super) enum Shape {
     /// A string whose text is computed.
     Text,
     Array(Vec<Argument>),
-    /// A spread, or a member whose key is computed, has no name.
+    /// The members. A spread, or one whose key is computed, has no name.
     Object(Vec<(Option<String>, Argument)>),
     Unknown,
     /// Code that stands where the script's writer has to choose a value.
@@ -60,10 +60,12 @@ impl Argument {
     }
 
     pub(super) fn written(&self, source: &str) -> String {
-        let quoted = (self.span).and_then(|(start, end)| source.get(start as usize..end as usize));
+        let quoted = self
+            .span
+            .and_then(|span| source.get(span.0 as usize..span.1 as usize));
         match (&self.shape, quoted) {
             (Shape::Array(items), _) => {
-                let items = Vec::from_iter(items.iter().map(|item| item.written(source)));
+                let items: Vec<_> = items.iter().map(|item| item.written(source)).collect();
                 format!("[{}]", items.join(", "))
             }
             (Shape::Object(members), _) if members.is_empty() => "{}".to_owned(),
@@ -72,7 +74,7 @@ impl Argument {
                     Some(name) => format!("{}: {}", member(name), value.written(source)),
                     None => value.written(source),
                 });
-                format!("{{ {} }}", Vec::from_iter(members).join(", "))
+                format!("{{ {} }}", members.collect::<Vec<_>>().join(", "))
             }
             (_, Some(code)) if code.len() > MAX_QUOTED_BYTES => "…".to_owned(),
             (_, Some(code)) => code.to_owned(),

@@ -1,44 +1,44 @@
-//! Checks an argument against a schema, and mends it. What is not known is taken to fit.
+//! Checks an argument against a schema, and corrects it. What is not known is taken to fit.
 
 use std::collections::HashSet;
 use std::mem;
 
 use mcpx_api::DiagnosticKind as Kind;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::argument::{Argument, Shape};
-use super::meant;
+use crate::names::meant;
+use crate::reference::Resolver;
 
-/// References may go round in circles, and unions multiply.
+/// The limits of one check, since references may form a cycle, and unions multiply.
 const MAX_DEPTH: usize = 48;
 const MAX_STEPS: usize = 5_000;
 const MAX_LISTED: usize = 12;
 const MAX_BLANK_DEPTH: usize = 3;
-const UNIONS: [&str; 2] = ["anyOf", "oneOf"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     pub kind: Kind,
-    /// Such as `filter.tags[0]`. Empty for the whole argument.
+    /// The path of the value, such as `filter.tags[0]`. Empty for the whole argument.
     pub path: String,
     pub message: String,
     /// Whether the schema forbids it.
     pub is_certain: bool,
 }
 
-/// What is wrong with a call's argument, and the argument as it should be.
+/// The faults of a call's argument, and the argument as it should be.
 pub fn check(argument: &Argument, schema: &Value) -> (Vec<Fault>, Argument) {
     let mut checker = Checker {
-        root: schema,
+        resolver: Resolver::new(schema),
         faults: Vec::new(),
         steps: 0,
     };
-    let mut mended = argument.clone();
-    if matches!(mended.shape, Shape::Undefined | Shape::Scalar(Value::Null)) {
-        mended = Argument::of(Shape::Object(Vec::new()));
-    }
-    checker.value(&mut mended, schema, Place::default());
-    (checker.faults, mended)
+    let mut corrected = match argument.shape {
+        Shape::Undefined | Shape::Scalar(Value::Null) => Argument::of(Shape::Object(Vec::new())),
+        _ => argument.clone(),
+    };
+    checker.value(&mut corrected, schema, Place::default());
+    (checker.faults, corrected)
 }
 
 #[derive(Clone, Copy, Default)]
@@ -74,7 +74,7 @@ impl Place<'_> {
 }
 
 struct Checker<'a> {
-    root: &'a Value,
+    resolver: Resolver<'a, Value>,
     faults: Vec<Fault>,
     steps: usize,
 }
@@ -91,7 +91,8 @@ impl<'a> Checker<'a> {
     }
 
     fn target(&self, schema: &Value) -> Option<&'a Value> {
-        (self.root).pointer(schema["$ref"].as_str()?.strip_prefix('#')?)
+        let pointer = self.resolver.pointer(schema["$ref"].as_str()?)?;
+        self.resolver.root.pointer(&pointer)
     }
 
     fn value(&mut self, value: &mut Argument, schema: &'a Value, place: Place<'_>) {
@@ -110,13 +111,10 @@ impl<'a> Checker<'a> {
         self.choice(value, schema, place);
         self.bounds(value, schema, place);
 
-        let all = self
-            .target(schema)
-            .into_iter()
-            .chain(list(&schema["allOf"]));
-        let all = Vec::from_iter(all);
-        let unions = UNIONS.map(|key| list(&schema[key]));
-        let unions = Vec::from_iter(unions.into_iter().filter(|it| !it.is_empty()));
+        let target = self.target(schema).into_iter();
+        let all: Vec<_> = target.chain(list(&schema["allOf"])).collect();
+        let unions = ["anyOf", "oneOf"].map(|key| list(&schema[key]));
+        let unions: Vec<_> = unions.into_iter().filter(|all| !all.is_empty()).collect();
         let parts = all.len() + unions.len() + usize::from(schema["properties"].is_object());
         let place = Place {
             depth: place.depth + 1,
@@ -137,7 +135,7 @@ impl<'a> Checker<'a> {
     }
 
     fn mistyped(&mut self, value: &mut Argument, schema: &'a Value, types: &[&str], at: Place<'_>) {
-        let wanted = Vec::from_iter(types.iter().map(|name| with_article(name))).join(" or ");
+        let wanted = listed(types.iter().map(|name| with_article(name)), " or ");
         let given = match value.scalar() {
             Some(number @ Value::Number(_)) if types.contains(&"integer") => number.to_string(),
             _ => with_article(value.kind().unwrap_or_default()),
@@ -149,17 +147,17 @@ impl<'a> Checker<'a> {
             Value::Null => Value::Null,
             other => other.to_string().into(),
         });
-        let converted = converted.filter(|it| it.is_number() || it.is_boolean() || it.is_string());
-        let converted = converted.map(|it| Argument::of(Shape::Scalar(it)));
+        let converted = converted.filter(|v| v.is_number() || v.is_boolean() || v.is_string());
+        let converted = converted.map(|scalar| Argument::of(Shape::Scalar(scalar)));
         let wrapped = Argument::of(Shape::Array(vec![value.clone()]));
         let mut candidates = converted.into_iter().chain([wrapped]);
-        let fitting = candidates.find(|it| types.iter().any(|name| has_type(it, name)));
+        let fitting = candidates.find(|fix| types.iter().any(|name| has_type(fix, name)));
         *value = fitting.unwrap_or_else(|| self.blank(schema, 0));
-        self.aside(|checker| checker.value(value, schema, at.inside(at.path)));
+        self.unreported(|checker| checker.value(value, schema, at.inside(at.path)));
     }
 
     /// The faults that `check` finds, which are not reported.
-    fn aside(&mut self, check: impl FnOnce(&mut Self)) -> Vec<Fault> {
+    fn unreported(&mut self, check: impl FnOnce(&mut Self)) -> Vec<Fault> {
         let reported = mem::take(&mut self.faults);
         check(self);
         mem::replace(&mut self.faults, reported)
@@ -169,7 +167,7 @@ impl<'a> Checker<'a> {
         let (Some(given), choices @ [first, ..]) = (value.scalar(), choices(schema)) else {
             return;
         };
-        let is_same = |it: &Value| it == given || it.is_number() && it.as_f64() == given.as_f64();
+        let is_same = |v: &Value| v == given || v.is_number() && v.as_f64() == given.as_f64();
         if choices.iter().any(is_same) {
             return;
         }
@@ -184,16 +182,15 @@ impl<'a> Checker<'a> {
 
     fn bounds(&mut self, value: &mut Argument, schema: &Value, place: Place<'_>) {
         let (size, keys, unit) = match &value.shape {
-            Shape::Scalar(Value::Number(it)) => (it.as_f64(), ["minimum", "maximum"], ""),
-            Shape::Scalar(Value::String(it)) => {
-                let length = it.chars().count() as f64;
+            Shape::Scalar(Value::Number(number)) => (number.as_f64(), ["minimum", "maximum"], ""),
+            Shape::Scalar(Value::String(text)) => {
+                let length = text.chars().count() as f64;
                 (Some(length), ["minLength", "maxLength"], " characters long")
             }
-            Shape::Array(it) => (
-                Some(it.len() as f64),
-                ["minItems", "maxItems"],
-                " items long",
-            ),
+            Shape::Array(items) => {
+                let length = items.len() as f64;
+                (Some(length), ["minItems", "maxItems"], " items long")
+            }
             _ => return,
         };
         let [least, most] = keys.map(|key| &schema[key]);
@@ -204,10 +201,9 @@ impl<'a> Checker<'a> {
         };
         let message = format!("{} must be at {relation} {bound}{unit}", place.subject());
         self.report(Kind::WrongValue, place.path, message, true);
-        let code = if unit.is_empty() {
-            bound.to_string()
-        } else {
-            "…".to_owned()
+        let code = match unit {
+            "" => bound.to_string(),
+            _ => "…".to_owned(),
         };
         *value = Argument::of(Shape::Blank(code));
     }
@@ -228,17 +224,18 @@ impl<'a> Checker<'a> {
         place: Place<'_>,
     ) {
         let (properties, others) = (&schema["properties"], &schema["additionalProperties"]);
-        let declared = properties.as_object().into_iter().flat_map(|it| it.keys());
-        let declared = Vec::from_iter(declared.map(String::as_str));
+        let declared = properties.as_object().into_iter().flat_map(Map::keys);
+        let declared: Vec<_> = declared.map(String::as_str).collect();
         members.retain(|(_, value)| value.is_given());
-        let given: HashSet<String> = members.iter().filter_map(|it| it.0.clone()).collect();
+        let given: HashSet<String> = members.iter().filter_map(|pair| pair.0.clone()).collect();
         // A spread may give any member, and replace those before it.
         let last_spread = members.iter().rposition(|(name, _)| name.is_none());
         let required = list(&schema["required"]).iter().filter_map(Value::as_str);
-        let mut missing = Vec::from_iter(required.filter(|name| {
+        let is_missing = |name: &&str| {
             let has_default = properties[*name].get("default").is_some();
             last_spread.is_none() && !has_default && !given.contains(*name)
-        }));
+        };
+        let mut missing: Vec<_> = required.filter(is_missing).collect();
         for name in &missing {
             let path = place.of_member(name);
             let message = format!("the required argument `{path}` is missing");
@@ -247,14 +244,15 @@ impl<'a> Checker<'a> {
 
         let is_closed = *others == false;
         let lists_all = is_closed || others.is_null() && !declared.is_empty() && !place.is_shared;
-        let mut unused = Vec::from_iter(declared.iter().copied().filter(|it| !given.contains(*it)));
+        let mut unused = declared.clone();
+        unused.retain(|name| !given.contains(*name));
         for (index, (name, value)) in members.iter_mut().enumerate() {
             let Some(name) = name.as_mut().filter(|_| self.steps <= MAX_STEPS) else {
                 continue;
             };
             let path = place.of_member(name);
             let own = properties.get(&*name);
-            let is_required = list(&schema["required"]).iter().any(|it| it == &**name);
+            let is_required = list(&schema["required"]).iter().any(|key| key == &**name);
             if own.is_none() && (is_required || schema.get("patternProperties").is_some()) {
                 continue;
             }
@@ -268,17 +266,19 @@ impl<'a> Checker<'a> {
             let near = meant(name, unused.iter().copied());
             let hint = match (near, declared.is_empty()) {
                 (Some(near), _) => format!("did you mean `{near}`?"),
-                (None, true) => "there are none".to_owned(),
+                (None, true) => "it takes none".to_owned(),
                 (None, false) => format!("known: {}", listed(declared.iter().copied(), ", ")),
             };
             let message = format!("unknown argument `{path}`; {hint}");
             self.report(Kind::UnknownArgument, &path, message, is_closed);
             match near.or(missing.first().copied().filter(|_| missing.len() == 1)) {
                 Some(other) => {
-                    unused.retain(|it| *it != other);
-                    missing.retain(|it| *it != other);
+                    unused.retain(|key| *key != other);
+                    missing.retain(|key| *key != other);
                     other.clone_into(name);
-                    self.aside(|it| it.value(value, &properties[other], place.inside(&path)));
+                    self.unreported(|this| {
+                        this.value(value, &properties[other], place.inside(&path))
+                    });
                 }
                 None => *value = Argument::default(),
             }
@@ -288,53 +288,53 @@ impl<'a> Checker<'a> {
         members.extend(missing.into_iter().map(blank));
     }
 
-    /// Takes the choice that fits best.
+    /// Checks a value against the choice of a union that fits it best.
     fn union(&mut self, value: &mut Argument, choices: &'a [Value], place: Place<'_>) {
         let mut tried = Vec::new();
         for choice in choices {
             if self.steps > MAX_STEPS {
                 return;
             }
-            let mut mended = value.clone();
-            let faults = self.aside(|checker| checker.value(&mut mended, choice, place));
+            let mut corrected = value.clone();
+            let faults = self.unreported(|checker| checker.value(&mut corrected, choice, place));
             if faults.is_empty() {
                 return;
             }
-            tried.push((faults, mended));
+            tried.push((faults, corrected));
         }
-        let is_mistyped = |it: &Fault| it.kind == Kind::WrongType && it.path == place.path;
-        let constants = choices.iter().map(|it| self::choices(it).first().cloned());
-        if let Some(constants) = Option::<Vec<_>>::from_iter(constants)
-            && choices.iter().all(|it| self::choices(it).len() == 1)
+        let is_mistyped = |fault: &Fault| fault.kind == Kind::WrongType && fault.path == place.path;
+        let constants = choices
+            .iter()
+            .map(|one| self::choices(one).first().cloned());
+        if let Some(constants) = constants.collect::<Option<Vec<_>>>()
+            && choices.iter().all(|one| self::choices(one).len() == 1)
             && value.scalar().is_some()
         {
             return self.choice(value, &serde_json::json!({ "enum": constants }), place);
         }
         let best = tried.into_iter().min_by_key(|(faults, _)| {
-            let certain = faults.iter().filter(|it| it.is_certain).count();
+            let certain = faults.iter().filter(|fault| fault.is_certain).count();
             // A wrong constant is the tag of another choice.
-            let is_other = faults.iter().any(|it| it.kind == Kind::WrongValue);
-            (
-                faults.iter().any(is_mistyped),
-                is_other,
-                certain,
-                faults.len(),
-            )
+            let is_other = faults.iter().any(|fault| fault.kind == Kind::WrongValue);
+            let has_other_type = faults.iter().any(is_mistyped);
+            (has_other_type, is_other, certain, faults.len())
         });
-        let Some((faults, mended)) = best else { return };
+        let Some((faults, corrected)) = best else {
+            return;
+        };
         if faults.iter().any(is_mistyped) {
-            let resolved = choices.iter().map(|it| self.target(it).unwrap_or(it));
-            let mut all = Vec::from_iter(resolved.flat_map(types));
+            let resolved = choices.iter().map(|one| self.target(one).unwrap_or(one));
+            let mut all: Vec<_> = resolved.flat_map(types).collect();
             all.dedup();
             if all.len() > 1 {
                 return self.mistyped(value, &choices[0], &all, place);
             }
         }
         self.faults.extend(faults);
-        *value = mended;
+        *value = corrected;
     }
 
-    /// What to write where a value is missing.
+    /// A placeholder for a value that is missing.
     fn blank(&self, schema: &Value, depth: usize) -> Argument {
         let code = |code: &str| Argument::of(Shape::Blank(code.to_owned()));
         let parts = ["anyOf", "oneOf", "allOf"].map(|key| list(&schema[key]).first());
@@ -368,7 +368,8 @@ fn list(value: &Value) -> &[Value] {
 }
 
 fn choices(schema: &Value) -> &[Value] {
-    (schema.get("const")).map_or(list(&schema["enum"]), std::slice::from_ref)
+    let constant = schema.get("const");
+    constant.map_or(list(&schema["enum"]), std::slice::from_ref)
 }
 
 fn types(schema: &Value) -> Vec<&str> {
@@ -378,7 +379,7 @@ fn types(schema: &Value) -> Vec<&str> {
 
 fn has_type(value: &Argument, name: &str) -> bool {
     match name {
-        "integer" => (value.scalar().and_then(Value::as_f64)).is_some_and(|it| it.fract() == 0.0),
+        "integer" => value.scalar().and_then(Value::as_f64).map(f64::fract) == Some(0.0),
         "null" | "boolean" | "number" | "string" | "array" | "object" => value.kind() == Some(name),
         _ => true,
     }
@@ -395,5 +396,5 @@ fn with_article(kind: &str) -> String {
 fn listed(items: impl ExactSizeIterator<Item = impl Into<String>>, separator: &str) -> String {
     let more = (items.len() > MAX_LISTED).then(|| "…".to_owned());
     let shown = items.take(MAX_LISTED).map(Into::into).chain(more);
-    Vec::<String>::from_iter(shown).join(separator)
+    shown.collect::<Vec<String>>().join(separator)
 }

@@ -28,6 +28,18 @@ fn checked(argument: &str, schema: &Value) -> (String, String) {
 }
 
 #[test]
+fn a_reference_is_followed_in_each_form_that_the_declarations_follow() {
+    for reference in ["#/$defs/a b", "#/$defs/a%20b", "#count"] {
+        let schema = json!({
+            "properties": {"n": {"$ref": reference}},
+            "$defs": {"a b": {"$anchor": "count", "type": "number"}},
+        });
+        let (faults, _) = checked("{n: '1'}", &schema);
+        assert_eq!(faults, "!`n` must be a number, not a string", "{reference}");
+    }
+}
+
+#[test]
 fn calls_are_found_through_aliases_and_never_in_what_only_looks_like_one() {
     for (source, found) in [
         (

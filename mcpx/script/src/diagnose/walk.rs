@@ -13,13 +13,13 @@ use oxc::syntax::operator::UnaryOperator;
 use serde_json::Value;
 
 use super::argument::{Argument, Shape};
-use super::{Call, Outline};
+use super::outline::{Call, Outline};
 
-/// What lies deeper in an argument is taken as unknown.
+/// The depth in an argument below which values are taken as unknown.
 const MAX_ARGUMENT_DEPTH: usize = 16;
-/// Each pass follows a `try` one function deeper.
+/// The most walks of the tree. Each follows a `try` one function deeper.
 const MAX_PASSES: usize = 8;
-/// Any object has these, so they name no tool.
+/// The members that any object has, which name no tool.
 const INHERITED: [&str; 4] = [
     "hasOwnProperty",
     "propertyIsEnumerable",
@@ -38,22 +38,13 @@ pub(super) fn outline(source: &str) -> Outline {
     let builder = SemanticBuilder::new().with_check_syntax_error(true);
     let analysed = builder.build(&parsed.program);
     let errors = parsed.diagnostics.errors();
-    let syntax_errors = errors.chain(analysed.diagnostics.errors()).map(placed);
+    let syntax_errors = errors
+        .chain(analysed.diagnostics.errors())
+        .map(offset_and_message);
 
     let mut walker = Walker {
-        scoping: analysed.semantic.scoping(),
-        aliases: HashMap::new(),
-        constants: HashMap::new(),
-        calls: Vec::new(),
-        guards: 0,
-        mentions: 0,
-        is_patched: false,
-        has_probed: false,
-        awaits: 0,
-        handlers: 0,
-        probes: HashSet::new(),
-        guarded: HashSet::new(),
-        catchers: HashSet::new(),
+        scoping: analysed.semantic.into_scoping(),
+        ..Walker::default()
     };
     // What a name is, and how it is used, may show only below the place where that matters.
     let mut known = None;
@@ -72,30 +63,31 @@ pub(super) fn outline(source: &str) -> Outline {
     }
 }
 
-fn placed(error: &OxcDiagnostic) -> (u32, String) {
+fn offset_and_message(error: &OxcDiagnostic) -> (u32, String) {
     let primary = error.labels.iter().find(|label| label.primary());
     let offsets = error.labels.iter().map(|label| label.offset());
     let offset = primary.map(|label| label.offset()).or(offsets.max());
     (offset.unwrap_or_default(), error.message.to_string())
 }
 
-/// A global of ours, or a part of one.
+/// One of mcpx's globals, or a member of one.
 #[derive(Clone)]
-enum Ours {
-    GlobalThis,
+enum Global {
+    /// `globalThis`.
+    Root,
     CallFunction,
     Tools,
     Namespace(String),
     Tool(String, Option<String>),
 }
 
-impl Ours {
+impl Global {
     fn member(self, name: Option<&str>) -> Option<Self> {
         match (self, name) {
             (_, Some(name)) if INHERITED.contains(&name) => None,
-            (Self::GlobalThis, Some("globalThis")) => Some(Self::GlobalThis),
-            (Self::GlobalThis, Some("call")) => Some(Self::CallFunction),
-            (Self::GlobalThis, Some("tools")) => Some(Self::Tools),
+            (Self::Root, Some("globalThis")) => Some(Self::Root),
+            (Self::Root, Some("call")) => Some(Self::CallFunction),
+            (Self::Root, Some("tools")) => Some(Self::Tools),
             (Self::Tools, Some(name)) => Some(Self::Namespace(name.to_owned())),
             (Self::Namespace(namespace), name) => {
                 Some(Self::Tool(namespace, name.map(str::to_owned)))
@@ -105,9 +97,10 @@ impl Ours {
     }
 }
 
-struct Walker<'s> {
-    scoping: &'s Scoping,
-    aliases: HashMap<SymbolId, Ours>,
+#[derive(Default)]
+struct Walker {
+    scoping: Scoping,
+    aliases: HashMap<SymbolId, Global>,
     constants: HashMap<SymbolId, Shape>,
     calls: Vec<Call>,
     /// How many constructs around this place let a call fail.
@@ -129,25 +122,20 @@ struct Walker<'s> {
     catchers: HashSet<SymbolId>,
 }
 
-impl Walker<'_> {
-    /// `None` for a global, even one that the script declares to the compiler.
+impl Walker {
+    /// A name's symbol. `None` for a global, even one that the script declares to the compiler.
     fn symbol(&self, name: &ast::IdentifierReference<'_>) -> Option<SymbolId> {
         let reference = self.scoping.get_reference(name.reference_id.get()?);
-        let is_real = |id: &SymbolId| {
-            !self
-                .scoping
-                .symbol_flags(*id)
-                .contains(SymbolFlags::Ambient)
-        };
-        reference.symbol_id().filter(is_real)
+        let symbol = reference.symbol_id()?;
+        let flags = self.scoping.symbol_flags(symbol);
+        (!flags.contains(SymbolFlags::Ambient)).then_some(symbol)
     }
 
-    fn resolve(&self, expression: &Expression<'_>) -> Option<Ours> {
-        // A chain of members is followed no further than the longest that can be ours.
+    fn resolve(&self, expression: &Expression<'_>) -> Option<Global> {
+        // A chain of members is followed no further than the longest that mcpx's globals have.
         let (mut expression, mut names) = (expression.get_inner_expression(), Vec::new());
-        while let Some(member) = expression
-            .as_member_expression()
-            .filter(|_| names.len() < 3)
+        while let Some(member) = expression.as_member_expression()
+            && names.len() < 3
         {
             names.push(match member {
                 ast::MemberExpression::ComputedMemberExpression(it) => self.text(&it.expression),
@@ -160,10 +148,10 @@ impl Walker<'_> {
         };
         let root = match self.symbol(name) {
             Some(symbol) => self.aliases.get(&symbol).cloned(),
-            None => Ours::GlobalThis.member(Some(name.name.as_str())),
+            None => Global::Root.member(Some(name.name.as_str())),
         };
         let mut names = names.iter().rev();
-        names.try_fold(root?, |ours, name| ours.member(name.as_deref()))
+        names.try_fold(root?, |global, name| global.member(name.as_deref()))
     }
 
     fn is_fixed(&self, symbol: SymbolId) -> bool {
@@ -171,17 +159,17 @@ impl Walker<'_> {
             && self.scoping.symbol_redeclarations(symbol).is_empty()
     }
 
-    fn bind(&mut self, pattern: &BindingPattern<'_>, ours: Ours) {
+    fn bind(&mut self, pattern: &BindingPattern<'_>, global: Global) {
         match pattern {
             BindingPattern::BindingIdentifier(name) => {
-                if let Some(symbol) = name.symbol_id.get().filter(|it| self.is_fixed(*it)) {
-                    self.aliases.insert(symbol, ours);
+                if let Some(symbol) = name.symbol_id.get().filter(|id| self.is_fixed(*id)) {
+                    self.aliases.insert(symbol, global);
                 }
             }
             BindingPattern::ObjectPattern(object) => {
                 for property in &object.properties {
                     let name = property.key.static_name();
-                    if let Some(part) = ours.clone().member(name.as_deref()) {
+                    if let Some(part) = global.clone().member(name.as_deref()) {
                         self.bind(&property.value, part);
                     }
                 }
@@ -200,9 +188,9 @@ impl Walker<'_> {
     }
 
     fn shape(&self, expression: &Expression<'_>, depth: usize) -> Shape {
-        let number = |it: f64| match it as i64 {
-            whole if whole as f64 == it => Shape::Scalar(whole.into()),
-            _ if it.is_finite() => Shape::Scalar(it.into()),
+        let number = |value: f64| match value as i64 {
+            whole if whole as f64 == value => Shape::Scalar(whole.into()),
+            _ if value.is_finite() => Shape::Scalar(value.into()),
             _ => Shape::Unknown,
         };
         match expression.get_inner_expression() {
@@ -210,29 +198,30 @@ impl Walker<'_> {
             Expression::BooleanLiteral(it) => Shape::Scalar(it.value.into()),
             Expression::NumericLiteral(it) => number(it.value),
             Expression::StringLiteral(it) => Shape::Scalar(it.value.as_str().into()),
-            Expression::TemplateLiteral(it) => {
-                (it.single_quasi()).map_or(Shape::Text, |text| Shape::Scalar(text.as_str().into()))
-            }
+            Expression::TemplateLiteral(it) => it
+                .single_quasi()
+                .map_or(Shape::Text, |text| Shape::Scalar(text.as_str().into())),
             Expression::UnaryExpression(it) => match (it.operator, &it.argument) {
                 (UnaryOperator::UnaryNegation, Expression::NumericLiteral(it)) => number(-it.value),
                 _ => Shape::Unknown,
             },
             Expression::Identifier(name) => match self.symbol(name) {
                 None if name.name.as_str() == "undefined" => Shape::Undefined,
-                symbol => match symbol.and_then(|it| self.constants.get(&it)) {
+                symbol => match symbol.and_then(|id| self.constants.get(&id)) {
                     Some(Shape::Array(_) | Shape::Object(_)) if depth > 0 => Shape::Unknown,
                     known => known.cloned().unwrap_or(Shape::Unknown),
                 },
             },
             _ if depth >= MAX_ARGUMENT_DEPTH => Shape::Unknown,
             Expression::ArrayExpression(array) => {
-                let items = array.elements.iter().map(|it| it.as_expression());
+                let items = array.elements.iter().map(|item| item.as_expression());
                 let items = items.map(|item| Some(self.argument(item?, depth + 1)));
-                Option::<Vec<_>>::from_iter(items).map_or(Shape::Unknown, Shape::Array)
+                let items: Option<Vec<_>> = items.collect();
+                items.map_or(Shape::Unknown, Shape::Array)
             }
             Expression::ObjectExpression(object) => {
                 let members = object.properties.iter();
-                Shape::Object(members.map(|it| self.property(it, depth + 1)).collect())
+                Shape::Object(members.map(|one| self.property(one, depth + 1)).collect())
             }
             _ => Shape::Unknown,
         }
@@ -240,18 +229,18 @@ impl Walker<'_> {
 
     fn property(&self, it: &ObjectPropertyKind<'_>, depth: usize) -> (Option<String>, Argument) {
         let plain = it.as_property();
-        let plain = plain.filter(|it| it.kind == PropertyKind::Init && !it.method);
-        match plain.and_then(|it| Some((it.key.static_name()?, &it.value))) {
+        let plain = plain.filter(|field| field.kind == PropertyKind::Init && !field.method);
+        match plain.and_then(|field| Some((field.key.static_name()?, &field.value))) {
             Some((name, value)) => (Some(name.into_owned()), self.argument(value, depth)),
             None => (None, at(it.span(), Shape::Unknown)),
         }
     }
 
-    fn tool_call(&self, call: &ast::CallExpression<'_>, callee: Ours) -> Option<Call> {
+    fn tool_call(&self, call: &ast::CallExpression<'_>, callee: Global) -> Option<Call> {
         let text = |place: usize| self.text(call.arguments.get(place)?.as_expression()?);
         let (namespace, tool, place) = match callee {
-            Ours::Tool(namespace, tool) => (namespace, tool, 0),
-            Ours::CallFunction => {
+            Global::Tool(namespace, tool) => (namespace, tool, 0),
+            Global::CallFunction => {
                 let first = text(0)?;
                 match (first.split_once('.'), text(1)) {
                     (Some((namespace, tool)), None) => (namespace.into(), Some(tool.into()), 1),
@@ -260,19 +249,16 @@ impl Walker<'_> {
             }
             _ => return None,
         };
-        let argument = call
-            .arguments
-            .get(place)
-            .map(|it| match it.as_expression() {
-                Some(expression) => self.argument(expression, 0),
-                None => at(it.span(), Shape::Unknown),
-            });
+        let read = |given: &ast::Argument<'_>| match given.as_expression() {
+            Some(expression) => self.argument(expression, 0),
+            None => at(given.span(), Shape::Unknown),
+        };
         let is_optional = call.optional || is_optional(&call.callee);
         Some(Call {
             offset: call.span.start,
             namespace,
             tool,
-            argument: argument.unwrap_or_default(),
+            argument: call.arguments.get(place).map(read).unwrap_or_default(),
             is_guarded: self.guards > 0 || self.is_patched || self.has_probed || is_optional,
         })
     }
@@ -286,17 +272,17 @@ impl Walker<'_> {
     /// Visits a function, which is as guarded as any use of its name.
     fn function(&mut self, name: Option<SymbolId>, visit: impl FnOnce(&mut Self)) {
         let before = self.handlers;
-        self.guarded_if(name.is_some_and(|it| self.guarded.contains(&it)), visit);
+        self.guarded_if(name.is_some_and(|id| self.guarded.contains(&id)), visit);
         self.catchers
             .extend(name.filter(|_| self.handlers > before));
     }
 
-    /// What an imported function does is not known.
+    /// Whether a callee may catch the failure of its arguments. Any imported function may.
     fn may_catch(&self, callee: &Expression<'_>) -> bool {
-        let symbol = (callee.get_identifier_reference()).and_then(|name| self.symbol(name));
-        symbol.is_some_and(|it| {
-            let is_imported = self.scoping.symbol_flags(it).contains(SymbolFlags::Import);
-            is_imported || self.catchers.contains(&it)
+        let name = callee.get_identifier_reference();
+        name.and_then(|name| self.symbol(name)).is_some_and(|id| {
+            let is_imported = self.scoping.symbol_flags(id).contains(SymbolFlags::Import);
+            is_imported || self.catchers.contains(&id)
         })
     }
 
@@ -325,14 +311,14 @@ fn at(span: Span, shape: Shape) -> Argument {
 
 fn is_optional(callee: &Expression<'_>) -> bool {
     let member = callee.get_inner_expression().as_member_expression();
-    member.is_some_and(|it| it.optional() || is_optional(it.object()))
+    member.is_some_and(|node| node.optional() || is_optional(node.object()))
 }
 
 /// Whether the call handles the failure of the promise that it is a method of, and of those that
 /// it is given.
 fn catches(call: &ast::CallExpression<'_>) -> (bool, bool) {
     let method = call.callee.as_member_expression();
-    match method.and_then(|it| it.static_property_name()) {
+    match method.and_then(|member| member.static_property_name()) {
         Some("catch") => (true, false),
         Some("then") => (call.arguments.len() > 1, false),
         Some("allSettled" | "any") => (false, true),
@@ -340,11 +326,11 @@ fn catches(call: &ast::CallExpression<'_>) -> (bool, bool) {
     }
 }
 
-impl<'a> Visit<'a> for Walker<'_> {
+impl<'a> Visit<'a> for Walker {
     fn visit_expression(&mut self, it: &Expression<'a>) {
         if let Expression::Identifier(name) = it {
             let symbol = self.symbol(name);
-            let is_probe = symbol.is_some_and(|it| self.probes.contains(&it));
+            let is_probe = symbol.is_some_and(|id| self.probes.contains(&id));
             self.mentions += usize::from(is_probe || self.resolve(it).is_some());
             self.guarded.extend(symbol.filter(|_| self.guards > 0));
         }
@@ -358,21 +344,20 @@ impl<'a> Visit<'a> for Walker<'_> {
     }
 
     fn visit_call_expression(&mut self, it: &ast::CallExpression<'a>) {
-        let (catches_own, catches_given) = match self.resolve(&it.callee) {
-            Some(callee) => {
-                let call = self.tool_call(it, callee);
-                self.calls.extend(call);
-                (None, false)
-            }
-            None => (Some(catches(it).0), catches(it).1),
+        let global = self.resolve(&it.callee);
+        let is_global = global.is_some();
+        let (catches_own, catches_given) = if is_global {
+            (false, false)
+        } else {
+            catches(it)
         };
-        self.handlers += usize::from(catches_own == Some(true) || catches_given);
-        let (mentions, catches_given) =
-            (self.mentions, catches_given || self.may_catch(&it.callee));
-        self.guarded_if(catches_own == Some(true), |walker| {
-            walker.visit_expression(&it.callee);
-        });
-        if catches_own.is_none() {
+        let call = global.and_then(|callee| self.tool_call(it, callee));
+        self.calls.extend(call);
+        self.handlers += usize::from(catches_own || catches_given);
+        let catches_given = catches_given || self.may_catch(&it.callee);
+        let mentions = self.mentions;
+        self.guarded_if(catches_own, |walker| walker.visit_expression(&it.callee));
+        if is_global {
             self.mentions = mentions;
         }
         self.guarded_if(catches_given, |walker| {
@@ -381,14 +366,15 @@ impl<'a> Visit<'a> for Walker<'_> {
     }
 
     fn visit_variable_declarator(&mut self, it: &ast::VariableDeclarator<'a>) {
-        let symbol = (it.id.get_binding_identifier()).and_then(|name| name.symbol_id.get());
+        let name = it.id.get_binding_identifier();
+        let symbol = name.and_then(|name| name.symbol_id.get());
         let (first, awaits, mentions) = (self.calls.len(), self.awaits, self.mentions);
         let is_function = it.init.as_ref().is_some_and(Expression::is_function);
         self.function(symbol.filter(|_| is_function), |walker| {
             walk::walk_variable_declarator(walker, it);
         });
         // A promise fails where it is awaited.
-        if self.awaits == awaits && symbol.is_some_and(|it| self.guarded.contains(&it)) {
+        if self.awaits == awaits && symbol.is_some_and(|id| self.guarded.contains(&id)) {
             for call in &mut self.calls[first..] {
                 call.is_guarded = true;
             }
@@ -397,9 +383,9 @@ impl<'a> Visit<'a> for Walker<'_> {
         if self.mentions > mentions && self.resolve(value).is_none() {
             self.probes.extend(symbol);
         }
-        if let Some(ours) = self.resolve(value) {
-            self.bind(&it.id, ours);
-        } else if let Some(symbol) = symbol.filter(|it| self.is_fixed(*it)) {
+        if let Some(global) = self.resolve(value) {
+            self.bind(&it.id, global);
+        } else if let Some(symbol) = symbol.filter(|id| self.is_fixed(*id)) {
             let shape = self.shape(value, 0);
             // Any second use of an object or an array might change it.
             let is_used_once = self.scoping.get_resolved_reference_ids(symbol).len() == 1;
@@ -412,7 +398,7 @@ impl<'a> Visit<'a> for Walker<'_> {
     fn visit_assignment_expression(&mut self, it: &ast::AssignmentExpression<'a>) {
         if let Some(member) = it.left.as_member_expression() {
             let owner = self.resolve(member.object());
-            let target = owner.and_then(|it| it.member(member.static_property_name()));
+            let target = owner.and_then(|global| global.member(member.static_property_name()));
             self.is_patched |= target.is_some();
         }
         walk::walk_assignment_expression(self, it);

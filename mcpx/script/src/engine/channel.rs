@@ -11,13 +11,13 @@ use mcpx_wire::{Object, to_json};
 
 use crate::protocol::MARK;
 
-/// How the reply to a request that blocks the script begins.
-const AWAITED: &str = r#"{"id":0,"#;
+/// The start of the reply to a request that blocks the script.
+const BLOCKING_REPLY: &str = r#"{"id":0,"#;
 
 pub(super) struct Channel {
     lines: Receiver<String>,
     /// Replies that came while the script was blocked on another.
-    put_off: RefCell<VecDeque<String>>,
+    deferred: RefCell<VecDeque<String>>,
 }
 
 /// Feeds the channel from this thread. The input ends when the parent dies, and so does the
@@ -26,7 +26,7 @@ pub(super) fn listen(hand_over: impl FnOnce(Channel)) -> ! {
     let (sender, lines) = mpsc::channel();
     hand_over(Channel {
         lines,
-        put_off: RefCell::default(),
+        deferred: RefCell::default(),
     });
     for line in io::stdin().lines().map_while(Result::ok) {
         let _ = sender.send(line);
@@ -42,10 +42,10 @@ impl Channel {
         }
     }
 
-    pub(super) fn receive(&self, patience: Option<Duration>) -> Option<String> {
-        let put_off = self.put_off.borrow_mut().pop_front();
-        put_off.or_else(|| match patience {
-            Some(patience) => self.lines.recv_timeout(patience).ok(),
+    pub(super) fn receive(&self, timeout: Option<Duration>) -> Option<String> {
+        let deferred = self.deferred.borrow_mut().pop_front();
+        deferred.or_else(|| match timeout {
+            Some(timeout) => self.lines.recv_timeout(timeout).ok(),
             None => self.lines.recv().ok(),
         })
     }
@@ -54,10 +54,10 @@ impl Channel {
     pub(super) fn ask(&self, json: &str) -> String {
         self.send(json);
         for line in &self.lines {
-            if line.starts_with(AWAITED) {
+            if line.starts_with(BLOCKING_REPLY) {
                 return line;
             }
-            self.put_off.borrow_mut().push_back(line);
+            self.deferred.borrow_mut().push_back(line);
         }
         process::exit(1)
     }

@@ -3,37 +3,34 @@
 //! It opens no file and no connection. All that a script may do is a request to the parent.
 
 mod channel;
-mod landmarks;
 mod modules;
 mod natives;
+mod position_hints;
 mod transpile;
 
 use std::cell::RefCell;
+use std::error::Error;
 use std::rc::Rc;
 use std::{env, process, thread};
 
 use mcpx_wire::Object;
 use rquickjs::{CatchResultExt, Context, Ctx, Function, Persistent, Runtime, Value};
-use rustix::process::{Resource, Rlimit, setrlimit};
+use rustix::process::Resource;
 
 use self::channel::Channel;
 use self::modules::{Loader, Modules};
-use crate::protocol::{ENGINE_NAME, Start, Target};
+use crate::protocol::{ENGINE_NAME, Start, Target, lower_limit};
 
 const THREAD_STACK_BYTES: usize = 32 << 20;
-/// Well within the thread's, so that a script's endless recursion is an error that it can catch.
+/// The script's share of the thread's stack, so that endless recursion is an error it can catch.
 const SCRIPT_STACK_BYTES: usize = 8 << 20;
 
-/// Returns at once, unless a run has started this process as its engine.
+/// Runs the engine and never returns, if a run has started this process as its child.
 pub fn serve_if_asked() {
     if env::args_os().next().is_none_or(|name| name != ENGINE_NAME) {
         return;
     }
-    let none = Rlimit {
-        current: Some(0),
-        maximum: Some(0),
-    };
-    let _ = setrlimit(Resource::Core, none);
+    lower_limit(Resource::Core, 0);
     channel::listen(|channel| {
         let engine = thread::Builder::new().stack_size(THREAD_STACK_BYTES);
         let started = engine.spawn(|| {
@@ -47,20 +44,20 @@ pub fn serve_if_asked() {
     })
 }
 
-/// Returns only on failure: the parent ends the process.
-fn serve(channel: Channel) -> Result<(), String> {
+/// Runs the script. It returns only on failure, since the parent ends the process.
+fn serve(channel: Channel) -> Result<(), Box<dyn Error>> {
     // What needs no script is done while the parent checks the script.
-    let runtime = Runtime::new().map_err(|cause| cause.to_string())?;
+    let runtime = Runtime::new()?;
     runtime.set_max_stack_size(SCRIPT_STACK_BYTES);
-    let context = Context::full(&runtime).map_err(|cause| cause.to_string())?;
+    let context = Context::full(&runtime)?;
 
     let line = channel.receive(None).unwrap_or_default();
-    let start: Start = serde_json::from_str(&line).map_err(|cause| cause.to_string())?;
+    let start: Start = serde_json::from_str(&line)?;
     let channel = Rc::new(channel);
     let mut modules = Modules::new(&start, channel.clone());
     let end = Object::new().with("op", "end");
     match modules.compile() {
-        Err(fault) => channel.finish(&end.with("error", &fault)),
+        Err(error) => channel.finish(&end.with("error", &error)),
         Ok(()) if start.target != Target::Builtin => channel.finish(&end),
         Ok(()) => {}
     }
@@ -89,15 +86,15 @@ fn serve(channel: Channel) -> Result<(), String> {
     process::exit(1)
 }
 
-type Kept = Persistent<Function<'static>>;
+type Saved = Persistent<Function<'static>>;
 
-/// The event loop, and the function that hears of rejected promises.
-fn boot(ctx: &Ctx<'_>, channel: &Rc<Channel>, start: &str) -> rquickjs::Result<(Kept, Kept)> {
+/// Loads `builtin.js`, and gives its event loop and its tracker of rejected promises.
+fn boot(ctx: &Ctx<'_>, channel: &Rc<Channel>, start: &str) -> rquickjs::Result<(Saved, Saved)> {
     let builtin = natives::library(ctx.clone(), "builtin".to_owned())?;
     let plan: Value = ctx.json_parse(start)?;
     let booted: rquickjs::Object = builtin.call((plan, natives::object(ctx, channel)?))?;
-    let keep = |name| -> rquickjs::Result<Kept> {
+    let save = |name| -> rquickjs::Result<Saved> {
         Ok(Persistent::save(ctx, booted.get::<_, Function>(name)?))
     };
-    Ok((keep("main")?, keep("track")?))
+    Ok((save("main")?, save("track")?))
 }

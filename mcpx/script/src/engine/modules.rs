@@ -10,11 +10,11 @@ use rquickjs::{Ctx, Exception, Module};
 use serde_json::json;
 
 use super::channel::Channel;
-use super::transpile::{Fault, Import, transpile};
+use super::transpile::{Import, ImportError, SourceError, transpile};
 use crate::protocol::{Role, Start, Target, Unit, module_name};
 
 /// The modules of Node that scripts have in the sandbox, and what each exports.
-const STAND_INS: [(&str, &str); 4] = [
+const NODE_MODULES: [(&str, &str); 4] = [
     (
         "fs",
         "accessSync, appendFileSync, constants, existsSync, mkdirSync, promises, readFileSync, \
@@ -37,7 +37,7 @@ pub(super) struct Modules {
     target: Target,
     wants_code: bool,
     units: Vec<Unit>,
-    /// For each unit that has been transpiled so far.
+    /// The JavaScript of each unit that has been transpiled so far.
     code: Vec<String>,
 }
 
@@ -53,7 +53,7 @@ impl Modules {
     }
 
     /// Transpiles each unit that is new, and all that it imports.
-    pub(super) fn compile(&mut self) -> Result<(), Fault> {
+    pub(super) fn compile(&mut self) -> Result<(), SourceError> {
         while let Some(unit) = self.units.get(self.code.len()).cloned() {
             let generated = transpile(&unit, &mut |specifier, import| {
                 self.link(specifier, &unit.directory, import)
@@ -75,14 +75,14 @@ impl Modules {
         specifier: &str,
         directory: &Path,
         import: Import,
-    ) -> Result<Option<String>, String> {
+    ) -> Result<Option<String>, ImportError> {
         if import == Import::Dynamic && self.target == Target::Builtin {
             return Ok(None);
         }
         let index = match self.find(specifier, directory) {
             // It must fail only if the script gets as far as that.
             Err(cause) if import == Import::Dynamic => {
-                let source = format!("throw new Error({});", json!(cause));
+                let source = format!("throw new Error({});", json!(cause.to_string()));
                 Some(self.add(format!("import of {specifier}"), source))
             }
             found => found?,
@@ -90,24 +90,23 @@ impl Modules {
         Ok(index.map(|index| format!("./{}", module_name(index))))
     }
 
-    /// Nothing for a module that is the runtime's own business.
-    fn find(&mut self, specifier: &str, directory: &Path) -> Result<Option<usize>, String> {
-        if ["./", "../", "/"]
-            .iter()
-            .any(|it| specifier.starts_with(it))
-        {
+    /// The index of the unit that a specifier names. `None` if the runtime loads it itself.
+    fn find(&mut self, specifier: &str, directory: &Path) -> Result<Option<usize>, ImportError> {
+        if matches!(specifier.split_once('/'), Some(("." | ".." | "", _))) {
             let request = json!({ "id": 0, "op": "import", "path": directory.join(specifier) });
             let reply = self.channel.ask(&request.to_string());
             let reply: Object = serde_json::from_str(&reply).unwrap_or_default();
             let Some((file, source)) = reply.get("value") else {
                 let error: Object = reply.get("error").unwrap_or_default();
                 let cause = error.text("message").unwrap_or_default();
-                return Err(format!("cannot import `{specifier}`: {cause}"));
+                let specifier = specifier.to_owned();
+                return Err(ImportError::Refused { specifier, cause });
             };
             return Ok(Some(self.add(file, source)));
         }
         let name = specifier.strip_prefix("node:").unwrap_or(specifier);
-        match (STAND_INS.iter().find(|(it, _)| *it == name), self.target) {
+        let node_module = NODE_MODULES.iter().find(|(known, _)| *known == name);
+        match (node_module, self.target) {
             (_, Target::Free) => Ok(None),
             (Some((_, names)), _) => {
                 let source = format!(
@@ -117,10 +116,7 @@ impl Modules {
                 Ok(Some(self.add(format!("node:{name}"), source)))
             }
             (None, Target::Confined) if name != specifier => Ok(None),
-            (None, _) => Err(format!(
-                "cannot import `{specifier}`: there are relative files, node:fs, node:path and \
-                 node:process; for more, use `--runtime node --permissions all`"
-            )),
+            (None, _) => Err(ImportError::Unknown(specifier.to_owned())),
         }
     }
 
@@ -142,7 +138,7 @@ impl Modules {
         (0..self.code.len()).find(|index| module_name(*index) == name)
     }
 
-    fn resolve(&mut self, base: &str, specifier: &str) -> Result<usize, String> {
+    fn resolve(&mut self, base: &str, specifier: &str) -> Result<usize, ImportError> {
         if let Some(index) = self.index_of(specifier) {
             return Ok(index);
         }
@@ -150,10 +146,9 @@ impl Modules {
         let directory = self.units[importer].directory.clone();
         let known = self.code.len();
         let index = self.find(specifier, &directory)?;
-        self.compile().map_err(|fault| {
+        self.compile().inspect_err(|_| {
             self.units.truncate(known);
             self.code.truncate(known);
-            format!("{}: {} ({})", fault.name, fault.message, fault.place)
         })?;
         Ok(index.expect("the built-in runtime has no modules of its own"))
     }
@@ -171,7 +166,8 @@ impl loader::Resolver for Loader {
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<String> {
         let index = self.0.borrow_mut().resolve(base, name);
-        (index.map(module_name)).map_err(|cause| Exception::throw_message(ctx, &cause))
+        let throw = |cause: ImportError| Exception::throw_message(ctx, &cause.to_string());
+        index.map(module_name).map_err(throw)
     }
 }
 
@@ -182,10 +178,8 @@ impl loader::Loader for Loader {
         name: &str,
         _: Option<ImportAttributes<'js>>,
     ) -> rquickjs::Result<Module<'js>> {
-        let code = {
-            let modules = self.0.borrow();
-            modules.code[modules.index_of(name).expect("it was resolved")].clone()
-        };
+        let index = self.0.borrow().index_of(name).expect("it was resolved");
+        let code = self.0.borrow().code[index].clone();
         Module::declare(ctx.clone(), name, code)
     }
 }

@@ -1,4 +1,4 @@
-//! What the engine's JavaScript cannot do for itself. Scripts never see these functions.
+//! The native functions that the engine's own JavaScript calls. Scripts never see them.
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -15,7 +15,7 @@ use super::channel::Channel;
 /// The files of `js/` by name, as `build.rs` has compiled them.
 const LIBRARIES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));
 
-/// The function that one of them exports.
+/// The function that one of the `LIBRARIES` exports.
 pub(super) fn library<'js>(ctx: Ctx<'js>, name: String) -> Result<Function<'js>> {
     let (module, _) = Bundle(LIBRARIES).load(&ctx, &name, None)?.eval()?;
     module.get("default")
@@ -45,10 +45,10 @@ pub(super) fn object<'js>(ctx: &Ctx<'js>, channel: &Rc<Channel>) -> Result<Objec
     offer!("random", random);
     offer!("url", url);
     offer!("query", |text: String| {
-        json!(Vec::from_iter(form_urlencoded::parse(text.as_bytes()))).to_string()
+        json!(form_urlencoded::parse(text.as_bytes()).collect::<Vec<_>>()).to_string()
     });
     offer!("escape", |text: String| {
-        String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()))
+        form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>()
     });
     Ok(object)
 }

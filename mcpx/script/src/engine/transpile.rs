@@ -1,4 +1,4 @@
-//! TypeScript to a JavaScript module. Code that exports nothing becomes the body of a function.
+//! Turns TypeScript into a JavaScript module. Code that exports nothing becomes a function's body.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -19,9 +19,8 @@ use oxc::transformer::{TransformOptions, Transformer};
 use serde::Serialize;
 use serde_json::json;
 
-use super::landmarks::Landmarks;
-use crate::protocol::{Position, Role, Unit};
-use crate::run::Place;
+use super::position_hints::PositionHints;
+use crate::protocol::{Place, Position, Role, Unit, position};
 
 #[derive(Default)]
 pub(super) struct Generated {
@@ -29,11 +28,27 @@ pub(super) struct Generated {
     pub(super) positions: Vec<Position>,
 }
 
-#[derive(Debug, Serialize)]
-pub(super) struct Fault {
-    pub(super) name: &'static str,
-    pub(super) message: String,
-    pub(super) place: Place,
+/// An error in a source, in the form that the parent reports.
+#[derive(Debug, Serialize, thiserror::Error)]
+#[error("{name}: {message} ({place})")]
+pub(super) struct SourceError {
+    name: &'static str,
+    message: String,
+    place: Place,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum ImportError {
+    /// The parent did not give the file.
+    #[error("cannot import `{specifier}`: {cause}")]
+    Refused { specifier: String, cause: String },
+    #[error(
+        "cannot import `{0}`: there are relative files, node:fs, node:path and node:process; \
+         for more, use `--runtime node --permissions all`"
+    )]
+    Unknown(String),
+    #[error(transparent)]
+    Source(#[from] SourceError),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,36 +57,35 @@ pub(super) enum Import {
     Dynamic,
 }
 
-/// Gives what to import in place of a specifier, or nothing to leave it as it is.
-pub(super) type Link<'a> = dyn FnMut(&str, Import) -> Result<Option<String>, String> + 'a;
+/// A function that gives the replacement of a specifier, or nothing to leave it as it is.
+pub(super) type Link<'a> = dyn FnMut(&str, Import) -> Result<Option<String>, ImportError> + 'a;
 
-impl Fault {
-    fn at(unit: &Unit, offset: u32, name: &'static str, message: String) -> Self {
-        let before = unit.source.get(..offset as usize).unwrap_or_default();
-        let on_its_line = before.rsplit('\n').next().unwrap_or_default();
+impl SourceError {
+    fn at(unit: &Unit, offset: u32, name: &'static str, cause: impl ToString) -> Self {
+        let (line, column) = position(&unit.source, offset);
         Self {
             name,
-            message,
+            message: cause.to_string(),
             place: Place {
                 file: unit.label.clone(),
-                line: before.matches('\n').count() as u32 + 1,
-                column: on_its_line.chars().count() as u32 + 1,
+                line: line as u32,
+                column: column as u32,
             },
         }
     }
 }
 
-fn check(unit: &Unit, diagnostics: &Diagnostics) -> Result<(), Fault> {
+fn check(unit: &Unit, diagnostics: &Diagnostics) -> Result<(), SourceError> {
     let Some(error) = diagnostics.errors().next() else {
         return Ok(());
     };
     // An earlier label points at what the error clashes with, or at a bracket that is still open.
     let offset = error.labels.iter().map(|label| label.offset()).max();
-    let message = error.message.to_string();
-    Err(Fault::at(unit, offset.unwrap_or(0), "SyntaxError", message))
+    let offset = offset.unwrap_or(0);
+    Err(SourceError::at(unit, offset, "SyntaxError", &error.message))
 }
 
-pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, Fault> {
+pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, SourceError> {
     let allocator = Allocator::default();
     let source_type = if unit.label.ends_with(".js") || unit.label.ends_with(".mjs") {
         SourceType::mjs()
@@ -87,13 +101,9 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, F
     check(unit, &parsed.diagnostics)?;
     let mut program = parsed.program;
     if let Some(source) = with_last_object(&program).filter(|_| unit.role != Role::Imported) {
-        return transpile(
-            &Unit {
-                source,
-                ..unit.clone()
-            },
-            link,
-        );
+        let mut unit = unit.clone();
+        unit.source = source;
+        return transpile(&unit, link);
     }
     program.hashbang = None;
 
@@ -103,7 +113,7 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, F
     let scoping = analysed.semantic.into_scoping();
     let mut options = TransformOptions::default();
     // What such a phase imports and does not use, the script may.
-    options.typescript.only_remove_type_imports = shares_names(unit.role);
+    options.typescript.only_remove_type_imports = unit.role.shares_names();
     let transformer = Transformer::new(&allocator, Path::new("script.ts"), &options);
     let transformed = transformer.build_with_scoping(scoping, &mut program);
     check(unit, &transformed.diagnostics)?;
@@ -114,18 +124,18 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, F
         failure: None,
     };
     linker.visit_program(&mut program);
-    if let Some((offset, message)) = linker.failure {
-        return Err(Fault::at(unit, offset, "ImportError", message));
+    if let Some((offset, cause)) = linker.failure {
+        return Err(SourceError::at(unit, offset, "ImportError", cause));
     }
 
-    Landmarks::new(&allocator).visit_program(&mut program);
+    PositionHints(AstBuilder::new(&allocator)).visit_program(&mut program);
 
     let mut generated = Generated::default();
     if unit.source.contains("import.meta") {
         generated.code += &import_meta(unit);
     }
-    if shares_names(unit.role) && program.body.iter().any(exports_a_value) {
-        generated.code += &sharing(&program);
+    if unit.role.shares_names() && program.body.iter().any(exports_a_value) {
+        generated.code += &share_names(&program);
     }
     if unit.role == Role::Imported || program.body.iter().any(exports_a_value) {
         generated.append(&program);
@@ -139,51 +149,39 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, F
 /// As a block, `{ a, b }` would give only `b`.
 fn with_last_object(program: &Program<'_>) -> Option<String> {
     let (start, end) = last_object(&program.body, program)?;
-    let source = program.source_text;
-    Some(format!(
-        "{};({}){}",
-        &source[..start],
-        &source[start..end],
-        &source[end..]
-    ))
+    let mut source = program.source_text.to_owned();
+    source.insert(end, ')');
+    source.insert_str(start, ";(");
+    Some(source)
 }
 
-/// Where the parentheses go. It also looks in the branches that `return_value_of` does.
+/// The offsets for those parentheses. It also looks in the branches that `return_value_of` does.
 fn last_object(body: &[Statement<'_>], program: &Program<'_>) -> Option<(usize, usize)> {
-    let index = (body.iter()).rposition(|it| !matches!(it, Statement::EmptyStatement(_)))?;
+    let index = body.iter().rposition(is_not_empty)?;
     let in_branch = |branch: &Statement<'_>| match branch {
         Statement::BlockStatement(block) => last_object(&block.body, program),
         other => last_object(std::slice::from_ref(other), program),
     };
     match &body[index] {
         Statement::BlockStatement(last) => {
-            let (allocator, text) = (
-                Allocator::default(),
-                last.span.source_text(program.source_text),
-            );
-            if Parser::new(&allocator, text, program.source_type)
-                .parse_expression()
-                .is_err()
-            {
+            let allocator = Allocator::default();
+            let text = last.span.source_text(program.source_text);
+            let parser = Parser::new(&allocator, text, program.source_type);
+            if parser.parse_expression().is_err() {
                 return last_object(&last.body, program);
             }
             // On the line before, where there is one, so that errors keep their columns.
-            let start = body[..index]
-                .last()
-                .map_or(last.span.start, |it| it.span().end);
+            let previous = body[..index].last();
+            let start = previous.map_or(last.span.start, |before| before.span().end);
             Some((start as usize, last.span.end as usize))
         }
-        Statement::IfStatement(it) => {
-            in_branch(&it.consequent).or_else(|| in_branch(it.alternate.as_ref()?))
+        Statement::IfStatement(node) => {
+            in_branch(&node.consequent).or_else(|| in_branch(node.alternate.as_ref()?))
         }
-        Statement::TryStatement(it) => last_object(&it.block.body, program)
-            .or_else(|| last_object(&it.handler.as_ref()?.body.body, program)),
+        Statement::TryStatement(node) => last_object(&node.block.body, program)
+            .or_else(|| last_object(&node.handler.as_ref()?.body.body, program)),
         _ => None,
     }
-}
-
-fn shares_names(role: Role) -> bool {
-    matches!(role, Role::Before | Role::Prefix)
 }
 
 fn exports_a_value(statement: &Statement<'_>) -> bool {
@@ -209,11 +207,9 @@ fn import_meta(unit: &Unit) -> String {
 }
 
 /// Code that makes each name of the top level a global.
-fn sharing(program: &Program<'_>) -> String {
-    let scoping = SemanticBuilder::new()
-        .build(program)
-        .semantic
-        .into_scoping();
+fn share_names(program: &Program<'_>) -> String {
+    let analysed = SemanticBuilder::new().build(program);
+    let scoping = analysed.semantic.scoping();
     let mut code = String::new();
     for symbol in scoping.iter_bindings_in(scoping.root_scope_id()) {
         let name = scoping.symbol_name(symbol);
@@ -253,9 +249,12 @@ impl Generated {
         arena: &'a Allocator,
     ) {
         let builder = AstBuilder::new(arena);
-        let shared = shares_names(role).then(|| sharing(&program));
+        let shared = role.shares_names().then(|| share_names(&program));
         // A lone string parses as a directive.
-        let directive = program.directives.pop().and_then(|it| it.expression.raw);
+        let directive = program
+            .directives
+            .pop()
+            .and_then(|last| last.expression.raw);
         program.directives.clear();
 
         let mut body = ArenaVec::new_in(&builder);
@@ -268,14 +267,11 @@ impl Generated {
         }
         self.append(&program);
 
-        let in_reach = match role {
+        let parameters = match role {
             Role::OnSuccess | Role::OnError | Role::Suffix => "result, error",
             _ => "",
         };
-        let _ = writeln!(
-            self.code,
-            "export const $body = ({in_reach}) => async () => {{"
-        );
+        self.code += &format!("export const $body = ({parameters}) => async () => {{\n");
         self.code += &shared.unwrap_or_default();
         match (body.last_mut(), directive) {
             (Some(last), _) => return_value_of(last, &builder),
@@ -290,84 +286,79 @@ impl Generated {
 
 /// Makes a last statement return its last expression, also from a branch of `if` or `try`.
 fn return_value_of<'a>(statement: &mut Statement<'a>, builder: &AstBuilder<'a>) {
-    let lasts = match statement {
+    let branches = match statement {
         Statement::ExpressionStatement(last) => {
-            let (span, null) = (last.span, Expression::new_null_literal(last.span, builder));
+            let null = Expression::new_null_literal(last.span, builder);
             let value = std::mem::replace(&mut last.expression, null);
-            *statement = Statement::new_return_statement(span, Some(value), builder);
+            *statement = Statement::new_return_statement(last.span, Some(value), builder);
             return;
         }
         Statement::BlockStatement(block) => [last_of(&mut block.body), None],
-        Statement::IfStatement(it) => {
-            let it = &mut **it;
-            [Some(&mut it.consequent), it.alternate.as_mut()]
+        Statement::IfStatement(node) => {
+            let node = &mut **node;
+            [Some(&mut node.consequent), node.alternate.as_mut()]
         }
-        Statement::TryStatement(it) => {
-            let it = &mut **it;
-            let handler = it.handler.as_mut();
+        Statement::TryStatement(node) => {
+            let node = &mut **node;
+            let caught = node.handler.as_mut().map(|catch| &mut catch.body.body);
             [
-                last_of(&mut it.block.body),
-                handler.and_then(|it| last_of(&mut it.body.body)),
+                last_of(&mut node.block.body),
+                caught.and_then(|body| last_of(body)),
             ]
         }
         _ => return,
     };
-    for last in lasts.into_iter().flatten() {
+    for last in branches.into_iter().flatten() {
         return_value_of(last, builder);
     }
 }
 
 fn last_of<'s, 'a>(body: &'s mut [Statement<'a>]) -> Option<&'s mut Statement<'a>> {
-    (body.iter_mut()).rfind(|it| !matches!(it, Statement::EmptyStatement(_)))
+    body.iter_mut().rfind(|statement| is_not_empty(statement))
+}
+
+fn is_not_empty(statement: &Statement<'_>) -> bool {
+    !matches!(statement, Statement::EmptyStatement(_))
 }
 
 struct Linker<'a, 'l, 'f> {
     allocator: &'a Allocator,
     link: &'l mut Link<'f>,
-    failure: Option<(u32, String)>,
+    failure: Option<(u32, ImportError)>,
 }
 
 impl<'a> Linker<'a, '_, '_> {
-    /// Whether it now names a generated module, which takes no attributes.
-    fn relink(&mut self, specifier: &mut StringLiteral<'a>, import: Import) -> bool {
-        match (self.link)(specifier.value.as_str(), import) {
-            Ok(Some(name)) => {
-                specifier.value = self.allocator.alloc_str(&name).into();
-                specifier.raw = None;
-                return true;
+    /// Rewrites a specifier. If it now names a generated module, its attributes are dropped.
+    fn relink<T>(&mut self, name: &mut StringLiteral<'a>, attributes: &mut Option<T>, how: Import) {
+        match (self.link)(name.value.as_str(), how) {
+            Ok(Some(generated)) => {
+                name.value = self.allocator.alloc_str(&generated).into();
+                name.raw = None;
+                *attributes = None;
             }
             Ok(None) => {}
-            Err(cause) => _ = self.failure.get_or_insert((specifier.span.start, cause)),
+            Err(cause) => _ = self.failure.get_or_insert((name.span.start, cause)),
         }
-        false
     }
 }
 
 impl<'a> VisitMut<'a> for Linker<'a, '_, '_> {
-    fn visit_import_declaration(&mut self, it: &mut ImportDeclaration<'a>) {
-        if self.relink(&mut it.source, Import::Static) {
-            it.with_clause = None;
-        }
+    fn visit_import_declaration(&mut self, node: &mut ImportDeclaration<'a>) {
+        self.relink(&mut node.source, &mut node.with_clause, Import::Static);
     }
 
-    fn visit_export_from_declaration(&mut self, it: &mut ExportFromDeclaration<'a>) {
-        if self.relink(&mut it.source, Import::Static) {
-            it.with_clause = None;
-        }
+    fn visit_export_from_declaration(&mut self, node: &mut ExportFromDeclaration<'a>) {
+        self.relink(&mut node.source, &mut node.with_clause, Import::Static);
     }
 
-    fn visit_export_all_declaration(&mut self, it: &mut ExportAllDeclaration<'a>) {
-        if self.relink(&mut it.source, Import::Static) {
-            it.with_clause = None;
-        }
+    fn visit_export_all_declaration(&mut self, node: &mut ExportAllDeclaration<'a>) {
+        self.relink(&mut node.source, &mut node.with_clause, Import::Static);
     }
 
-    fn visit_import_expression(&mut self, it: &mut ImportExpression<'a>) {
-        if let Expression::StringLiteral(specifier) = &mut it.source
-            && self.relink(specifier, Import::Dynamic)
-        {
-            it.options = None;
+    fn visit_import_expression(&mut self, node: &mut ImportExpression<'a>) {
+        if let Expression::StringLiteral(specifier) = &mut node.source {
+            self.relink(specifier, &mut node.options, Import::Dynamic);
         }
-        walk_mut::walk_import_expression(self, it);
+        walk_mut::walk_import_expression(self, node);
     }
 }

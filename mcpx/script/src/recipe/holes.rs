@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// After these a `/` starts a regular expression, and after any other word it divides.
+/// The keywords after which a `/` starts a regular expression. After any other word it divides.
 const BEFORE_VALUES: [&str; 12] = [
     "await",
     "case",
@@ -24,7 +24,7 @@ pub(super) struct Scan {
     pub(super) holes: Vec<Range<usize>>,
     /// Each comment, with its marks.
     pub(super) comments: Vec<Range<usize>>,
-    /// Where the first thing that is no comment starts.
+    /// The offset of the first token that is no comment.
     pub(super) code_start: Option<usize>,
 }
 
@@ -35,7 +35,7 @@ pub(super) fn is_word(byte: u8) -> bool {
 pub(super) fn scan(source: &str) -> Scan {
     let (bytes, mut scan) = (source.as_bytes(), Scan::default());
     let end_of = |from: usize, text: &str| source[from..].find(text).map(|at| from + at);
-    let word_end = |from: usize| from + bytes[from..].iter().take_while(|it| is_word(**it)).count();
+    let word_end = |from: usize| from + bytes[from..].iter().take_while(|b| is_word(**b)).count();
     // For each open bracket, whether it belongs to a template, or to the head of an `if` or a loop.
     let (mut braces, mut parentheses) = (Vec::new(), Vec::new());
     let (mut at, mut expects_value, mut last) = (0, true, "");
@@ -81,10 +81,8 @@ pub(super) fn scan(source: &str) -> Scan {
             }
             _ if is_word(byte) => {
                 let word = &source[at..word_end(at)];
-                (
-                    at + word.len(),
-                    last != "." && BEFORE_VALUES.contains(&word),
-                )
+                let is_keyword = last != "." && BEFORE_VALUES.contains(&word);
+                (at + word.len(), is_keyword)
             }
             _ => (at + 1, true),
         };
@@ -110,7 +108,7 @@ pub(super) fn literal_end(bytes: &[u8], start: usize) -> usize {
     bytes.len()
 }
 
-/// Where code goes on after the text of a template, and whether that is inside `${`.
+/// The offset at which code goes on after the text of a template, and whether that is inside `${`.
 fn template_end(bytes: &[u8], start: usize, braces: &mut Vec<bool>) -> (usize, bool) {
     let mut at = start + 1;
     while let Some(&byte) = bytes.get(at) {

@@ -4,16 +4,19 @@ mod holes;
 mod param;
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use mcpx_api::RecipeParam as Param;
 use mcpx_wire::{Object, Rule};
 
 use self::holes::{Scan, scan};
-pub use self::param::schema;
+use self::param::MAX_PARAMS;
+pub use self::param::{ParamError, schema};
+use crate::names::most_alike;
+use crate::protocol::position;
 
 /// Refuses a value that a recipe does not declare, or that has the wrong type.
 pub const VALUES_FIT: Rule = Rule("recipes.values-fit");
-const MAX_PARAMS: usize = 100;
 
 pub struct Recipe<'a> {
     source: &'a str,
@@ -23,15 +26,23 @@ pub struct Recipe<'a> {
     pub params: Vec<Param>,
 }
 
-/// Why a recipe cannot be filled.
+/// A wrong `@param` comment.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line}: {source}")]
+pub struct ParseError {
+    line: usize,
+    source: ParamError,
+}
+
+/// The reason why a recipe cannot be filled.
 #[derive(Debug)]
 pub enum Unfilled {
-    Refused(String),
-    /// These have no value and no default.
+    Refused(ParamError),
+    /// The parameters that have no value and no default.
     Missing(Vec<Param>),
 }
 
-/// What each `// @param` comment declares: its offset, the name, and the rest.
+/// The `// @param` comments: the offset of each, the name, and the rest.
 fn declarations<'a>(
     source: &'a str,
     scan: &Scan,
@@ -48,7 +59,7 @@ pub(crate) fn without_holes(source: &str) -> String {
     let mut code = source.to_owned();
     if source.contains("@param") {
         let scan = scan(source);
-        let names: HashSet<_> = declarations(source, &scan).map(|it| it.1).collect();
+        let names: HashSet<_> = declarations(source, &scan).map(|found| found.1).collect();
         for hole in &scan.holes {
             if names.contains(&source[hole.start + 1..hole.end]) {
                 code.replace_range(hole.start..=hole.start, "$");
@@ -59,29 +70,28 @@ pub(crate) fn without_holes(source: &str) -> String {
 }
 
 impl<'a> Recipe<'a> {
-    /// The error starts with the line of the declaration that is wrong.
-    pub fn parse(source: &'a str) -> Result<Self, String> {
-        let source = source.trim_start_matches('\u{feff}');
-        let (scan, mut params) = (scan(source), Vec::<Param>::new());
+    pub fn parse(source: &'a str) -> Result<Self, ParseError> {
+        let source = mcpx_wire::strip_bom(source);
+        let scan = scan(source);
+        let mut params = Vec::<Param>::new();
         for (offset, name, rest) in declarations(source, &scan) {
-            let param = match params.iter().any(|it| it.name == name) {
-                true => Err(format!("`{name}` is declared twice")),
-                false if params.len() == MAX_PARAMS => {
-                    Err(format!("a recipe may have {MAX_PARAMS} parameters"))
-                }
+            let param = match params.iter().any(|known| known.name == name) {
+                true => Err(ParamError::Duplicate(name.to_owned())),
+                false if params.len() == MAX_PARAMS => Err(ParamError::TooMany),
                 false => param::parse(name, rest),
             };
-            let line = || source[..offset].matches('\n').count() + 1;
-            params.push(param.map_err(|cause| format!("line {}: {cause}", line()))?);
+            params.push(param.map_err(|cause| ParseError {
+                line: position(source, offset as u32).0,
+                source: cause,
+            })?);
         }
         let header = scan.comments.iter();
-        let header = header.take_while(|it| scan.code_start.is_none_or(|code| it.start < code));
-        let lines = header.flat_map(|it| source[it.clone()].trim_end_matches("*/").lines());
+        let header = header.take_while(|span| scan.code_start.is_none_or(|code| span.start < code));
+        let lines = header.flat_map(|span| source[span.clone()].trim_end_matches("*/").lines());
         let lines = lines.map(|line| line.trim().trim_start_matches(['/', '*']).trim());
-        let lines = lines.map(|line| line.strip_prefix("@description").unwrap_or(line).trim());
         let prose = lines.filter(|line| !line.is_empty() && !line.starts_with('@'));
         Ok(Self {
-            description: Vec::from_iter(prose).join(" "),
+            description: prose.collect::<Vec<_>>().join(" "),
             source,
             scan,
             params,
@@ -100,19 +110,17 @@ impl<'a> Recipe<'a> {
                 return Err(Unfilled::Refused(cause));
             }
         }
-        let value = |it: &Param| {
-            values
-                .raw(&it.name)
-                .map(ToOwned::to_owned)
-                .or(it.default.clone())
+        let value = |param: &Param| {
+            let given = values.raw(&param.name).or(param.default.as_deref());
+            given.map(ToOwned::to_owned)
         };
-        let missing = Vec::from_iter(self.params.iter().filter(|it| value(it).is_none()).cloned());
+        let mut missing = self.params.clone();
+        missing.retain(|param| value(param).is_none());
         if !missing.is_empty() {
             return Err(Unfilled::Missing(missing));
         }
         let (mut script, mut copied) = (String::new(), 0);
-        for hole in &self.scan.holes {
-            let name = &self.source[hole.start + 1..hole.end];
+        for (hole, name) in self.holes() {
             let Some(value) = self.param(name).and_then(value) else {
                 continue;
             };
@@ -133,36 +141,44 @@ impl<'a> Recipe<'a> {
                 _ => format!("({code})"),
             };
             if script.len() > mcpx_wire::MAX_MESSAGE_BYTES {
-                return Err(Unfilled::Refused(mcpx_wire::too_large().to_string()));
+                return Err(Unfilled::Refused(ParamError::TooLarge));
             }
         }
         Ok(script + &self.source[copied..])
     }
 
     pub fn has_holes(&self) -> bool {
-        let mut holes = self.scan.holes.iter();
-        holes.any(|it| self.param(&self.source[it.start + 1..it.end]).is_some())
+        self.holes().any(|(_, name)| self.param(name).is_some())
     }
 
     /// The first `@name` up to this offset that no `@param` declares.
     pub fn undeclared_hole(&self, offset: usize) -> Option<&'a str> {
-        let holes = self.scan.holes.iter().filter(|it| it.start <= offset);
-        let mut names = holes.map(|it| &self.source[it.start + 1..it.end]);
+        let holes = self.holes().filter(|(hole, _)| hole.start <= offset);
+        let mut names = holes.map(|(_, name)| name);
         names.find(|name| !name.is_empty() && self.param(name).is_none())
+    }
+
+    /// Each `@name` in the code, with that name.
+    fn holes(&self) -> impl Iterator<Item = (&Range<usize>, &'a str)> {
+        let holes = self.scan.holes.iter();
+        holes.map(|hole| (hole, &self.source[hole.start + 1..hole.end]))
     }
 
     fn param(&self, name: &str) -> Option<&Param> {
         self.params.iter().find(|param| param.name == name)
     }
 
-    fn undeclared(&self, name: &str) -> String {
-        let known = crate::most_alike(name, self.params.iter().map(|it| &*it.name));
+    fn undeclared(&self, name: &str) -> ParamError {
+        let known = most_alike(name, self.params.iter().map(|param| &*param.name));
         let known = if known.is_empty() {
-            "none".to_owned()
+            vec!["none"]
         } else {
-            known.join(", ")
+            known
         };
-        format!("`{name}` is not one of its parameters; it has {known}")
+        ParamError::Undeclared {
+            name: name.to_owned(),
+            known: known.join(", "),
+        }
     }
 }
 

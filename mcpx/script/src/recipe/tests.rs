@@ -66,7 +66,7 @@ fn a_wrong_declaration_is_refused_with_its_line() {
         ("m:string", "declared twice"),
     ] {
         let source = format!("// @param m:any\n// @param {declaration}");
-        let error = Recipe::parse(&source).err().unwrap();
+        let error = Recipe::parse(&source).err().unwrap().to_string();
         assert!(
             error.starts_with("line 2: ") && error.contains(cause),
             "{error}"

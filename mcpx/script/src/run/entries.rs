@@ -35,8 +35,12 @@ pub(super) const OWN_PORT: Rule = Rule("sandbox.own-port");
 pub(super) const RUNTIME_ENFORCES: Rule = Rule("sandbox.runtime-enforces");
 /// Refuses a script an artifact with no name or no content.
 pub(super) const NOT_EMPTY: Rule = Rule("artifact.not-empty");
+/// Holds a script that the daemon runs to `script.maxPermissions`.
+pub(super) const WITHIN_CAP: Rule = Rule("exec.max-permissions");
+/// Refuses a script in the daemon an import that was not sent, unless it may read that file.
+pub(super) const SENT_ONLY: Rule = Rule("exec.sent-files-only");
 
-const RULES: [Rule; 16] = [
+const RULES: [Rule; 18] = [
     TIME_LIMIT,
     MEMORY_LIMIT,
     OUTPUT_LIMIT,
@@ -53,86 +57,33 @@ const RULES: [Rule; 16] = [
     OWN_PORT,
     RUNTIME_ENFORCES,
     NOT_EMPTY,
+    WITHIN_CAP,
+    SENT_ONLY,
 ];
 
 /// The globals whose work the parent does.
-const SERVED: [(&str, &str); 14] = [
-    (
-        "ToolError",
-        "What a call throws when its result has `isError`",
-    ),
-    ("args", "The script's arguments"),
-    ("artifact", "Stores a file outside the result"),
-    ("call", "Calls a tool by its name"),
-    ("console", "Prints to stdout and stderr"),
-    (
-        "describe",
-        "Gives the definition of a tool, or those of a namespace",
-    ),
-    ("emit", "Prints a value as one line of JSON"),
-    ("exit", "Ends the script with an exit code"),
-    ("fetch", "Makes an HTTP request"),
-    ("fs", "Reads and changes files"),
-    ("import", "Loads another file as a module"),
-    ("log", "Logs a message, with fields"),
-    ("search", "Gives the tools that match some words"),
-    ("tools", "Has a function for each tool, under its namespace"),
-];
-
+const SERVED: &str = include_str!("served.txt");
 /// The globals that live in the built-in engine, which asks for each when a script first uses it.
-const LAZY: [(&str, &str); 21] = [
-    ("AbortController", "Aborts a fetch on demand"),
-    ("AbortSignal", "Says that something has been aborted"),
-    (
-        "Deno",
-        "Deno's functions for files, variables and the process",
-    ),
-    ("Headers", "The headers of a request or response"),
-    ("Response", "An HTTP response, with its whole body"),
-    ("TextDecoder", "Reads UTF-8 bytes as text"),
-    ("TextEncoder", "Writes text as UTF-8 bytes"),
-    ("URL", "Parses and builds a URL"),
-    ("URLSearchParams", "Parses and builds a query"),
-    ("atob", "Decodes Base64"),
-    ("btoa", "Encodes as Base64"),
-    ("clearInterval", "Stops a repeating timer"),
-    ("clearTimeout", "Stops a timer"),
-    ("crypto", "Gives random values"),
-    ("path", "Node's functions for paths"),
-    ("performance", "A clock for measuring"),
-    ("process", "Node's view of the script's process"),
-    (
-        "queueMicrotask",
-        "Runs a function once the current code is done",
-    ),
-    ("setInterval", "Runs a function again and again"),
-    ("setTimeout", "Runs a function after a delay"),
-    ("structuredClone", "Makes a deep copy of a value"),
-];
-
-/// The members of the globals and of Node's modules, one to a line, each with what it does. An
-/// end-to-end test compares the names with the real objects.
+const LAZY: &str = include_str!("lazy.txt");
+/// The members of the globals and of Node's modules. An end-to-end test compares their names with
+/// the real objects.
 const MEMBERS: &str = include_str!("members.txt");
 
-fn members() -> impl Iterator<Item = (&'static str, &'static str)> {
-    MEMBERS.lines().filter_map(|line| line.split_once(' '))
+/// The lines of one of these tables, each of which is a name and what it does.
+fn rows(table: &str) -> impl Iterator<Item = (&str, &str)> {
+    table.lines().filter_map(|line| line.split_once(' '))
 }
 
 /// Whether the engine may ask about this global or member.
 pub(super) fn is_asked_for(name: &str) -> bool {
-    LAZY.into_iter()
-        .chain(members())
-        .any(|(known, _)| known == name)
+    let mut known = rows(LAZY).chain(rows(MEMBERS));
+    known.any(|(known, _)| known == name)
 }
 
 pub fn declarations() -> impl Iterator<Item = Declaration> {
-    let globals = SERVED.into_iter().chain(LAZY).chain(members());
-    let globals =
-        globals.map(|(name, about)| Declaration::new("script", name).help(about).area("scripts"));
-    let rules = RULES
-        .into_iter()
-        .chain([super::request::WITHIN_CAP, super::sent::SENT_ONLY]);
-    globals.chain(rules.map(Rule::declaration))
+    let globals = [SERVED, LAZY, MEMBERS].into_iter().flat_map(rows);
+    let declare = |(name, about)| Declaration::new("script", name).help(about).area("scripts");
+    globals.map(declare).chain(RULES.map(Rule::declaration))
 }
 
 /// Whether the ledger has switched this global or member off. If not, it counts as used.

@@ -1,7 +1,8 @@
 //! A script's `fetch`. The parent makes the request, and judges each redirect afresh.
 
 use std::error::Error as _;
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind::{ConnectionRefused, NotFound};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -17,9 +18,10 @@ use url::Url;
 
 use super::entries::{NETWORK, OWN_PORT, TRANSFER_LIMIT};
 use super::files::{content, too_large};
-use super::holding::Holding;
-use super::requests::{Answer, Thrown, text};
-use super::{Fence, Plan};
+use super::memory::Reservation;
+use super::permissions::Fence;
+use super::plan::Plan;
+use super::thrown::{Answer, Thrown, text};
 
 const MAX_REDIRECTS: usize = 20;
 
@@ -28,43 +30,38 @@ static CLIENTS: Clients = Clients::new(Policy::none);
 fn failed(error: reqwest::Error) -> Thrown {
     let root = std::iter::successors(error.source(), |&cause| cause.source()).last();
     let root = root.map(|root| format!(": {root}")).unwrap_or_default();
-    Thrown::misuse(format!("fetch failed: {error}{root}"))
+    Thrown::type_error(format!("fetch failed: {error}{root}"))
 }
 
-pub(super) async fn fetch(plan: &Plan, request: &Object, holding: &mut Holding<'_>) -> Answer {
+pub(super) async fn fetch(plan: &Plan, request: &Object, memory: &mut Reservation<'_>) -> Answer {
     let address = text(request, "url")?;
-    let invalid = |cause| Thrown::misuse(format!("`{address}` is not a URL: {cause}"));
+    let invalid = |cause| Thrown::type_error(format!("`{address}` is not a URL: {cause}"));
     let mut url = Url::parse(&address).map_err(invalid)?;
     let mut method =
-        Method::from_bytes(text(request, "method")?.as_bytes()).map_err(Thrown::misuse)?;
+        Method::from_bytes(text(request, "method")?.as_bytes()).map_err(Thrown::type_error)?;
     let mut headers = headers_of(request)?;
-    let mut body = request
-        .get::<Object>("body")
-        .as_ref()
-        .map(content)
-        .transpose()?;
+    let body: Option<Object> = request.get("body");
+    let mut body = body.as_ref().map(content).transpose()?;
     let redirect = request.text("redirect").unwrap_or_default();
 
     for hops in 0..=MAX_REDIRECTS {
         admit(plan, &url).await?;
-        let mut outgoing = CLIENTS.for_url(&url)?.request(method.clone(), url.clone());
+        let client = CLIENTS.for_url(&url).map_err(Thrown::error)?;
+        let mut outgoing = client.request(method.clone(), url.clone());
         if let Some(body) = &body {
             outgoing = outgoing.body(body.clone());
         }
-        let response = outgoing
-            .headers(headers.clone())
-            .send()
-            .await
-            .map_err(failed)?;
+        let sent = outgoing.headers(headers.clone()).send();
+        let response = sent.await.map_err(failed)?;
         let status = response.status();
         let location = response.headers().get(header::LOCATION);
-        let next = location.and_then(|it| url.join(it.to_str().ok()?).ok());
+        let next = location.and_then(|value| url.join(value.to_str().ok()?).ok());
         let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && redirect != "manual";
         let Some(next) = next.filter(|_| is_redirect) else {
-            return whole(response, hops > 0, holding).await;
+            return read_body(response, hops > 0, memory).await;
         };
         if redirect == "error" {
-            return Err(Thrown::misuse(format!("fetch failed: {url} redirects")));
+            return Err(Thrown::type_error(format!("fetch failed: {url} redirects")));
         }
         let becomes_get = (status == StatusCode::SEE_OTHER && method != Method::HEAD)
             || (status.as_u16() < 303 && method == Method::POST);
@@ -73,37 +70,26 @@ pub(super) async fn fetch(plan: &Plan, request: &Object, holding: &mut Holding<'
             headers.remove(header::CONTENT_TYPE);
         }
         if next.origin() != url.origin() {
-            for name in [
-                header::AUTHORIZATION,
-                header::COOKIE,
-                header::PROXY_AUTHORIZATION,
-            ] {
+            for name in ["authorization", "cookie", "proxy-authorization"] {
                 headers.remove(name);
             }
         }
         url = next;
     }
-    Err(Thrown::misuse(format!(
-        "fetch failed: over {MAX_REDIRECTS} redirects"
-    )))
+    let cause = format!("fetch failed: over {MAX_REDIRECTS} redirects");
+    Err(Thrown::type_error(cause))
 }
 
 fn headers_of(request: &Object) -> Answer<HeaderMap> {
     let mut headers = HeaderMap::new();
-    for (name, value) in request
-        .get::<Vec<(String, String)>>("headers")
-        .unwrap_or_default()
-    {
-        let invalid = || Thrown::misuse(format!("`{name}` is not a valid header"));
+    let given: Vec<(String, String)> = request.get("headers").unwrap_or_default();
+    for (name, value) in given {
+        let invalid = || Thrown::type_error(format!("`{name}` is not a valid header"));
         let value = HeaderValue::from_str(&value).map_err(|_| invalid())?;
         headers.append(HeaderName::try_from(&name).map_err(|_| invalid())?, value);
     }
     // With these, a request could go to another site than the one that was allowed.
-    for name in [
-        header::HOST,
-        header::CONTENT_LENGTH,
-        header::TRANSFER_ENCODING,
-    ] {
+    for name in ["host", "content-length", "transfer-encoding"] {
         headers.remove(name);
     }
     Ok(headers)
@@ -113,32 +99,31 @@ async fn admit(plan: &Plan, url: &Url) -> Answer<()> {
     let permissions = &plan.permissions;
     if NETWORK.refuses(!permissions.reaches(url)) {
         let action = format!("fetching from {}", url.authority());
-        return Err(Thrown::denied(permissions.refusal(&action, "net")));
+        return Err(permissions.deny(&action, "net"));
     }
-    let port = url
-        .port_or_known_default()
-        .filter(|_| matches!(url.scheme(), "http" | "https"));
-    let port = port.ok_or_else(|| Thrown::misuse("fetch takes http and https URLs only"))?;
+    let is_http = matches!(url.scheme(), "http" | "https");
+    let port = url.port_or_known_default().filter(|_| is_http);
+    let port = port.ok_or_else(|| Thrown::type_error("fetch takes http and https URLs only"))?;
     // On any host: a name can come to mean this machine between a check and the connection.
     if !permissions.is_all() && OWN_PORT.refuses(own_ports(&plan.fence).await?.contains(&port)) {
         let action = format!("fetching from port {port}, which is mcpx's own");
-        return Err(Thrown::denied(permissions.refusal(&action, "all")));
+        return Err(permissions.deny(&action, "all"));
     }
     Ok(())
 }
 
-/// Asked each time, since a daemon may start while a script runs.
-async fn own_ports(fence: &Fence) -> Result<Vec<u16>, String> {
+/// The ports of mcpx's daemons. They are asked each time, since one may start while a script runs.
+async fn own_ports(fence: &Fence) -> Answer<Vec<u16>> {
     let mut ports = fence.ports.clone();
-    for daemon in fence.state.daemons().map_err(|cause| cause.to_string())? {
+    for daemon in fence.state.daemons().map_err(Thrown::error)? {
         match port_of(&daemon.socket).await {
             Ok(port) => ports.extend(port),
-            Err(gone)
-                if matches!(
-                    gone.kind(),
-                    ErrorKind::NotFound | ErrorKind::ConnectionRefused
-                ) => {}
-            Err(cause) => return Err(format!("cannot ask a daemon for its port: {cause}")),
+            Err(gone) if matches!(gone.kind(), NotFound | ConnectionRefused) => {}
+            Err(cause) => {
+                return Err(Thrown::error(format!(
+                    "cannot ask a daemon for its port: {cause}"
+                )));
+            }
         }
     }
     Ok(ports)
@@ -154,17 +139,23 @@ async fn port_of(socket: &Path) -> io::Result<Option<u16>> {
     if status.raw("running").is_none() {
         return Err(io::Error::other("it gave no status"));
     }
-    let endpoint = status.text("endpoint").and_then(|it| Url::parse(&it).ok());
+    let endpoint = status
+        .text("endpoint")
+        .and_then(|url| Url::parse(&url).ok());
     Ok(endpoint.and_then(|url| url.port_or_known_default()))
 }
 
-async fn whole(mut response: Response, was_redirected: bool, holding: &mut Holding<'_>) -> Answer {
+async fn read_body(
+    mut response: Response,
+    was_redirected: bool,
+    memory: &mut Reservation<'_>,
+) -> Answer {
     let mut body = Vec::new();
     while let Some(piece) = response.chunk().await.map_err(failed)? {
         body.extend_from_slice(&piece);
         if TRANSFER_LIMIT.refuses(body.len() > MAX_MESSAGE_BYTES) {
             return Err(too_large("the response"));
-        } else if !holding.add(piece.len()) {
+        } else if memory.add(piece.len()).is_err() {
             let cause = "the pending responses do not fit in the memory limit (exec.maxMemory)";
             return Err(Thrown::new("RangeError", cause));
         }
@@ -177,7 +168,7 @@ async fn whole(mut response: Response, was_redirected: bool, holding: &mut Holdi
         "redirected": was_redirected,
         "status": response.status().as_u16(),
         "statusText": response.status().canonical_reason().unwrap_or_default(),
-        "headers": Vec::from_iter(headers),
+        "headers": headers.collect::<Vec<_>>(),
         "base64": BASE64_STANDARD.encode(body),
     })))
 }

@@ -1,25 +1,26 @@
 //! The files that a script reads, imports and writes. The child opens none itself.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::ffi::OsStr;
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytesize::ByteSize;
-use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
+use mcpx_wire::{MAX_MESSAGE_BYTES, Object, strip_bom, to_json};
 use rustix::fs::{Access, OFlags, access};
 use serde_json::json;
 
-use super::entries::{IMPORTS, PRIVATE_FILES, READ, TRANSFER_LIMIT, WRITE};
-use super::requests::{Answer, Thrown, text};
-use super::sent::SENT_ONLY;
-use super::{Permissions, Plan};
+use super::entries::{IMPORTS, PRIVATE_FILES, READ, SENT_ONLY, TRANSFER_LIMIT, WRITE};
+use super::permissions::Permissions;
+use super::plan::Plan;
+use super::thrown::{Answer, Thrown, text};
 
 const CODE_EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];
-/// These show other processes' environments and descriptors.
+/// The directories that show other processes' environments and descriptors.
 const SYSTEM_DIRECTORIES: [&str; 3] = ["/proc", "/sys", "/dev"];
-/// Any project's config may hold secrets, not only this one's.
+/// The names of config files. Any project's may hold secrets, not only this one's.
 const CONFIG_FILES: [&str; 4] = [
     ".mcpx.json",
     ".mcp.json",
@@ -27,7 +28,7 @@ const CONFIG_FILES: [&str; 4] = [
     "mcpx/config.json",
 ];
 
-/// What a plan says about files, for a thread that may block.
+/// A copy of a plan's rules for files, for a thread that may block.
 struct Files {
     permissions: Permissions,
     private: Vec<PathBuf>,
@@ -36,26 +37,20 @@ struct Files {
     is_remote: bool,
 }
 
-/// Source text as an editor would show it.
-pub(super) fn clean(source: &str) -> &str {
-    source.strip_prefix('\u{feff}').unwrap_or(source)
-}
-
 /// The bytes that a request carries as `text` or as `base64`.
 pub(super) fn content(request: &Object) -> Answer<Vec<u8>> {
     match request.text("text") {
         Some(text) => Ok(text.into_bytes()),
-        None => (BASE64_STANDARD.decode(text(request, "base64")?))
-            .map_err(|cause| Thrown::misuse(format!("the data is not base64: {cause}"))),
+        None => BASE64_STANDARD
+            .decode(text(request, "base64")?)
+            .map_err(|cause| Thrown::type_error(format!("the data is not base64: {cause}"))),
     }
 }
 
 pub(super) fn too_large(what: &str) -> Thrown {
     let limit = ByteSize(MAX_MESSAGE_BYTES as u64);
-    Thrown::new(
-        "RangeError",
-        format!("{what} is larger than the limit of {limit}"),
-    )
+    let cause = format!("{what} is larger than the limit of {limit}");
+    Thrown::new("RangeError", cause)
 }
 
 async fn with_files<T: Send + 'static>(
@@ -70,7 +65,7 @@ async fn with_files<T: Send + 'static>(
         is_remote: plan.sent.is_some(),
     };
     let done = tokio::task::spawn_blocking(|| work(files)).await;
-    done.map_err(|cause| cause.to_string())?
+    done.map_err(Thrown::error)?
 }
 
 pub(super) async fn read(plan: &Plan, path: &str) -> Answer<Vec<u8>> {
@@ -79,7 +74,7 @@ pub(super) async fn read(plan: &Plan, path: &str) -> Answer<Vec<u8>> {
 }
 
 /// The file's real path, and its source.
-pub(super) async fn import(plan: &Plan, path: &str) -> Answer {
+pub(super) async fn import(plan: &Plan, path: &str) -> Answer<(String, String)> {
     let path = plan.directory.join(path);
     with_files(plan, move |files| files.import(&path)).await
 }
@@ -87,11 +82,12 @@ pub(super) async fn import(plan: &Plan, path: &str) -> Answer {
 pub(super) async fn serve(plan: &Plan, request: &Object) -> Answer {
     let request = request.clone();
     with_files(plan, move |files| {
-        let path = files.located(&request, "path")?;
+        let path = files.path_in(&request, "path")?;
         match &*text(&request, "action")? {
-            "read" => Ok(to_json(
-                &BASE64_STANDARD.encode(read_whole(&files.readable(&path)?)?),
-            )),
+            "read" => {
+                let bytes = read_whole(&files.readable(&path)?)?;
+                Ok(to_json(&BASE64_STANDARD.encode(bytes)))
+            }
             "stat" => {
                 let found = fs::metadata(files.readable(&path)?).map_err(failed(&path))?;
                 Ok(to_json(&json!({
@@ -102,9 +98,7 @@ pub(super) async fn serve(plan: &Plan, request: &Object) -> Answer {
                     "mtimeMs": found.mtime() as f64 * 1e3 + found.mtime_nsec() as f64 / 1e6,
                 })))
             }
-            "access" => files
-                .access(&path, request.get("mode").unwrap_or(0))
-                .map(|()| to_json(&())),
+            "access" => files.access(&path, &request).map(|()| to_json(&())),
             "list" => list(&files.readable(&path)?).map_err(failed(&path)),
             action => files.change(action, &path, &request).map(|()| to_json(&())),
         }
@@ -113,11 +107,11 @@ pub(super) async fn serve(plan: &Plan, request: &Object) -> Answer {
 }
 
 impl Files {
-    /// Joined as it is, an empty path would mean the working directory, and `rm` would take that.
-    fn located(&self, request: &Object, key: &str) -> Answer<PathBuf> {
+    /// A request's path. An empty one is refused, or `rm` would take it for the working directory.
+    fn path_in(&self, request: &Object, key: &str) -> Answer<PathBuf> {
         match text(request, key)? {
             path if path.is_empty() => {
-                Err(Thrown::new("Error", "the path is empty").with("code", "ENOENT"))
+                Err(Thrown::error("the path is empty").with("code", "ENOENT"))
             }
             path => Ok(self.directory.join(path)),
         }
@@ -128,15 +122,15 @@ impl Files {
         let real = nearest_real(path);
         if READ.refuses(!self.permissions.reads(&real)) {
             let action = format!("reading {}", path.display());
-            return Err(Thrown::denied(self.permissions.refusal(&action, "read")));
+            return Err(self.permissions.deny(&action, "read"));
         }
-        self.unfenced(path, &real)
+        self.unless_private(path, &real)
     }
 
-    fn unfenced(&self, path: &Path, real: &Path) -> Answer<PathBuf> {
+    fn unless_private(&self, path: &Path, real: &Path) -> Answer<PathBuf> {
         if PRIVATE_FILES.refuses(!self.permissions.is_all() && self.is_private(path, real)) {
             let action = format!("reading {}, which is private", path.display());
-            return Err(Thrown::denied(self.permissions.refusal(&action, "all")));
+            return Err(self.permissions.deny(&action, "all"));
         }
         // What was judged is what gets opened, so the path must not have changed since.
         match fs::canonicalize(path).map_err(failed(path))? {
@@ -145,37 +139,35 @@ impl Files {
         }
     }
 
-    /// By identity, which a hard link, a bind mount or another letter case does not change.
+    /// Whether a file is closed to scripts. It goes by identity, which a hard link, a bind mount
+    /// or another letter case does not change.
     fn is_private(&self, path: &Path, real: &Path) -> bool {
-        let identity = |path: &Path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
-        let private = Vec::from_iter(self.private.iter().filter_map(|it| identity(it)));
+        let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+        let private = self.private.iter();
+        let private: Vec<_> = private.filter_map(|path| identity(path)).collect();
         let is_config = |path: &Path| {
             let folded = PathBuf::from(path.to_string_lossy().to_lowercase());
             CONFIG_FILES.iter().any(|name| folded.ends_with(name))
         };
-        SYSTEM_DIRECTORIES.iter().any(|it| real.starts_with(it))
+        let mut above = real.ancestors().filter_map(identity);
+        SYSTEM_DIRECTORIES.iter().any(|root| real.starts_with(root))
             || is_config(path)
             || is_config(real)
-            || (real.ancestors().filter_map(identity)).any(|it| private.contains(&it))
+            || above.any(|id| private.contains(&id))
     }
 
-    fn import(&self, path: &Path) -> Answer {
-        let path = spellings(path)
-            .find(|it| it.is_file())
-            .unwrap_or_else(|| path.to_owned());
+    fn import(&self, path: &Path) -> Answer<(String, String)> {
+        let existing = candidates(path).find(|file| file.is_file());
+        let path = existing.unwrap_or_else(|| path.to_owned());
         let real = nearest_real(&path);
-        let extension = |path: &Path| {
-            path.extension()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned()
-        };
+        let extension = |path: &Path| path.extension().unwrap_or_default().to_owned();
         let named = if real.is_file() { &real } else { &path };
-        let is_code = CODE_EXTENSIONS.contains(&&*extension(named)) || !path.exists();
+        let is_code =
+            CODE_EXTENSIONS.iter().any(|code| extension(named) == *code) || !path.exists();
         // The daemon's caller chooses the directory and the file's name, so neither proves anything.
         if SENT_ONLY.refuses(self.is_remote && !self.permissions.reads(&real)) {
             let action = "importing a file that was not sent with the script";
-            return Err(Thrown::denied(self.permissions.refusal(action, "read")));
+            return Err(self.permissions.deny(action, "read"));
         }
         let is_near = !self.is_snippet || real.starts_with(nearest_real(&self.directory));
         if IMPORTS.refuses(!(is_code && is_near || self.permissions.reads(&real))) {
@@ -184,21 +176,24 @@ impl Files {
             } else {
                 "a snippet to import from outside its directory"
             };
-            return Err(Thrown::denied(self.permissions.refusal(action, "read")));
+            return Err(self.permissions.deny(action, "read"));
         }
-        let real = self.unfenced(&path, &real)?;
-        let source = String::from_utf8(read_whole(&real)?)
-            .map_err(|_| format!("{} is not UTF-8", real.display()))?;
-        let source = match &*extension(&real) {
-            "json" => format!("export default JSON.parse({});", json!(clean(&source))),
-            _ => clean(&source).to_owned(),
+        let real = self.unless_private(&path, &real)?;
+        let not_text = |_| Thrown::error(format!("{} is not UTF-8", real.display()));
+        let text = String::from_utf8(read_whole(&real)?).map_err(not_text)?;
+        let source = match strip_bom(&text) {
+            json if extension(&real) == "json" => {
+                format!("export default JSON.parse({});", json!(json))
+            }
+            code => code.to_owned(),
         };
-        Ok(to_json(&(real.to_string_lossy(), source)))
+        Ok((real.to_string_lossy().into_owned(), source))
     }
 
-    /// `mode` has the bits of `access(2)`. A script that may change nothing can write nothing.
-    fn access(&self, path: &Path, mode: u8) -> Answer<()> {
-        let (real, wanted) = (self.readable(path)?, Access::from_bits_retain(mode.into()));
+    /// Checks the bits of `access(2)`. A script that may change nothing can write nothing.
+    fn access(&self, path: &Path, request: &Object) -> Answer<()> {
+        let real = self.readable(path)?;
+        let wanted = Access::from_bits_retain(request.get::<u8>("mode").unwrap_or(0).into());
         let found = match wanted.contains(Access::WRITE_OK) && !self.permissions.is_all() {
             true => Err(ErrorKind::PermissionDenied.into()),
             false => access(real, wanted).map_err(io::Error::from),
@@ -209,68 +204,63 @@ impl Files {
     fn change(&self, action: &str, path: &Path, request: &Object) -> Answer<()> {
         if WRITE.refuses(!self.permissions.is_all()) {
             let action = format!("changing {}", path.display());
-            return Err(Thrown::denied(self.permissions.refusal(&action, "all")));
+            return Err(self.permissions.deny(&action, "all"));
         }
         let is_recursive = request.get("recursive") == Some(true);
-        let mode = request.get::<u32>("mode");
-        let is_directory = fs::symlink_metadata(path).is_ok_and(|it| it.is_dir());
+        let is_directory = fs::symlink_metadata(path).is_ok_and(|file| file.is_dir());
         let done = match action {
-            "write" | "append" | "create" => {
-                let (bytes, appends) = (content(request)?, action == "append");
-                let mut options = File::options();
-                options
-                    .write(true)
-                    .create(request.get("create") != Some(false))
-                    .create_new(action == "create")
-                    .append(appends)
-                    .truncate(!appends)
-                    .mode(mode.unwrap_or(0o666));
-                let opened = options
-                    .custom_flags(OFlags::NONBLOCK.bits() as i32)
-                    .open(path);
-                opened.and_then(|mut file| {
-                    // Node's mode is for a new file, and Deno's for any.
-                    if let Some(mode) = mode.filter(|_| request.get("changesMode") == Some(true)) {
-                        file.set_permissions(fs::Permissions::from_mode(mode))?;
-                    }
-                    file.write_all(&bytes)
-                })
+            "write" | "append" | "create" => write(path, action, request, &content(request)?),
+            "mkdir" => {
+                let mut builder = DirBuilder::new();
+                builder.mode(request.get("mode").unwrap_or(0o777));
+                builder.recursive(is_recursive).create(path)
             }
-            "mkdir" => (DirBuilder::new()
-                .recursive(is_recursive)
-                .mode(mode.unwrap_or(0o777)))
-            .create(path),
             "unlink" => fs::remove_file(path),
             "remove" if is_directory && is_recursive => fs::remove_dir_all(path),
             "remove" if is_directory => fs::remove_dir(path),
             "remove" => fs::remove_file(path),
-            "rename" => fs::rename(path, self.located(request, "to")?),
-            _ => return Err(Thrown::misuse(format!("there is no action `{action}`"))),
+            "rename" => fs::rename(path, self.path_in(request, "to")?),
+            _ => return Err(Thrown::type_error(format!("there is no action `{action}`"))),
         };
         done.map_err(failed(path))
     }
 }
 
+fn write(path: &Path, action: &str, request: &Object, bytes: &[u8]) -> io::Result<()> {
+    let mode = request.get::<u32>("mode");
+    let mut file = File::options()
+        .write(true)
+        .create(request.get("create") != Some(false))
+        .create_new(action == "create")
+        .append(action == "append")
+        .truncate(action != "append")
+        .mode(mode.unwrap_or(0o666))
+        .custom_flags(OFlags::NONBLOCK.bits() as i32)
+        .open(path)?;
+    // Node's mode is for a new file, and Deno's for any.
+    if let Some(mode) = mode.filter(|_| request.get("changesMode") == Some(true)) {
+        file.set_permissions(fs::Permissions::from_mode(mode))?;
+    }
+    file.write_all(bytes)
+}
+
 /// The files that an import may mean, as TypeScript's resolvers have it.
-pub(super) fn spellings(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let as_source = match path.extension().and_then(|it| it.to_str()) {
+pub(super) fn candidates(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let as_source = match path.extension().and_then(OsStr::to_str) {
         Some("js") => Some(path.with_extension("ts")),
         Some("mjs") => Some(path.with_extension("mts")),
         _ => None,
     };
     let extended = CODE_EXTENSIONS.map(|extension| path.with_added_extension(extension));
     let indexes = ["index.ts", "index.js"].map(|name| path.join(name));
-    ([path.to_owned()]
-        .into_iter()
-        .chain(as_source)
-        .chain(extended))
-    .chain(indexes)
+    let exact = [path.to_owned()].into_iter();
+    exact.chain(as_source).chain(extended).chain(indexes)
 }
 
 /// The real path of a file, or of the nearest directory above it that exists. Judging that tells a
 /// script nothing about what is where it may not look.
 fn nearest_real(path: &Path) -> PathBuf {
-    let real = path.ancestors().find_map(|it| fs::canonicalize(it).ok());
+    let real = path.ancestors().find_map(|above| above.canonicalize().ok());
     real.unwrap_or_else(|| "/".into())
 }
 
@@ -279,11 +269,12 @@ fn read_whole(real: &Path) -> Answer<Vec<u8>> {
     let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32;
     let opened = File::options().read(true).custom_flags(flags).open(real);
     let file = opened.map_err(failed(real))?;
-    let found: Metadata = file.metadata().map_err(failed(real))?;
+    let found = file.metadata().map_err(failed(real))?;
     if found.is_dir() {
         return Err(failed(real)(ErrorKind::IsADirectory.into()));
     } else if !found.is_file() {
-        return Err(format!("{} is not a regular file", real.display()).into());
+        let cause = format!("{} is not a regular file", real.display());
+        return Err(Thrown::error(cause));
     } else if TRANSFER_LIMIT.refuses(found.len() > MAX_MESSAGE_BYTES as u64) {
         return Err(too_large(&real.to_string_lossy()));
     }
@@ -307,7 +298,7 @@ fn list(real: &Path) -> io::Result<mcpx_wire::Json> {
     Ok(to_json(&rows.collect::<io::Result<Vec<_>>>()?))
 }
 
-/// For `map_err`: an error with the `code` that Node would give it.
+/// A function for `map_err`, which gives an error the `code` that Node would give it.
 fn failed(path: &Path) -> impl Fn(io::Error) -> Thrown {
     move |cause| {
         let code = match cause.kind() {
@@ -319,6 +310,6 @@ fn failed(path: &Path) -> impl Fn(io::Error) -> Thrown {
             ErrorKind::DirectoryNotEmpty => "ENOTEMPTY",
             _ => "EIO",
         };
-        Thrown::from(format!("{}: {cause}", path.display())).with("code", code)
+        Thrown::error(format!("{}: {cause}", path.display())).with("code", code)
     }
 }

@@ -1,65 +1,71 @@
-//! What a run needs of whoever started it.
+//! The interface between a run and the command or daemon that started it.
 
+use std::error::Error;
 use std::time::Duration;
 
+use mcpx_api::{ExecFrame, ScriptLog};
 use mcpx_wire::{Json, Object};
 
-/// An `Err` is thrown in the script, with that message. Many requests may be pending at once.
+/// The gateway, as a script reaches it. Many requests may be pending at once.
 pub trait Host: Sync {
-    /// What comes before the script, and counts towards its time. An `Err` refuses the run.
-    fn prepare(&self) -> impl Future<Output = Result<(), String>> + Send;
+    /// A failure, whose message is thrown in the script.
+    type Error: Into<Box<dyn Error + Send + Sync>> + Send;
+
+    /// Does the work before the script, which counts towards its time. An `Err` refuses the run.
+    fn prepare(&self) -> impl Future<Output = Result<(), Self::Error>> + Send;
 
     /// The text of `/v1/globals.d.ts`.
-    fn declarations(&self) -> impl Future<Output = Result<String, String>> + Send;
+    fn declarations(&self) -> impl Future<Output = Result<String, Self::Error>> + Send;
 
-    /// The server's whole result. `tool` is its real name, and `arguments` is an object.
+    /// Calls a tool by its real name, with an object, and gives the server's whole result.
     fn call(
         &self,
         namespace: &str,
         tool: &str,
         arguments: Json,
-    ) -> impl Future<Output = Result<Object, String>> + Send;
+    ) -> impl Future<Output = Result<Object, Self::Error>> + Send;
 
     /// The tools of one namespace or of all, as the rows of `/v1/tools`.
     fn tools(
         &self,
         namespace: Option<&str>,
-    ) -> impl Future<Output = Result<Vec<Object>, String>> + Send;
+    ) -> impl Future<Output = Result<Vec<Object>, Self::Error>> + Send;
 
     /// The rows of `/v1/search`.
     fn search(
         &self,
         words: &str,
         limit: Option<u32>,
-    ) -> impl Future<Output = Result<Vec<Object>, String>> + Send;
+    ) -> impl Future<Output = Result<Vec<Object>, Self::Error>> + Send;
 
-    /// Stores it, and gives what the script's `artifact()` returns.
-    fn artifact(&self, artifact: Artifact) -> impl Future<Output = Result<Json, String>> + Send;
+    /// Stores an artifact, and gives what the script's `artifact()` returns.
+    fn artifact(
+        &self,
+        artifact: Artifact,
+    ) -> impl Future<Output = Result<Json, Self::Error>> + Send;
 
     /// Takes the output in order. Until it returns, no more is read from the script.
     fn output(&self, output: Output) -> impl Future<Output = ()> + Send;
 
-    /// How long the run has waited for a person so far, which the time limit leaves out.
-    fn paused(&self) -> Duration {
-        Duration::ZERO
-    }
+    /// The time that the run has waited for a person so far, which the time limit leaves out.
+    fn paused(&self) -> Duration;
 }
 
 #[derive(Clone, Debug)]
 pub struct Artifact {
     pub name: String,
-    /// Never empty.
+    /// The content, which is never empty.
     pub bytes: Vec<u8>,
-    /// Without one, the store guesses.
+    /// The content's type. Without one, the store guesses.
     pub media_type: Option<String>,
 }
 
 #[derive(Clone, Debug)]
 pub enum Output {
-    /// With its own line ends, as is `Stderr`.
+    /// Text with its own line ends, as is `Stderr`.
     Stdout(String),
     Stderr(String),
-    /// On one line.
+    /// A value, on one line.
     Emit(Json),
     Log {
         /// `debug`, `info`, `warn` or `error`.
@@ -68,4 +74,23 @@ pub enum Output {
         /// The object that followed the message.
         fields: Option<Object>,
     },
+}
+
+impl From<Output> for ExecFrame {
+    fn from(output: Output) -> Self {
+        match output {
+            Output::Stdout(text) => Self::Stdout { text },
+            Output::Stderr(text) => Self::Stderr { text },
+            Output::Emit(value) => Self::Emit { value },
+            Output::Log {
+                level,
+                message,
+                fields,
+            } => Self::Log(ScriptLog {
+                level: level.to_owned(),
+                message,
+                fields,
+            }),
+        }
+    }
 }

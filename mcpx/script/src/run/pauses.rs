@@ -13,7 +13,7 @@ struct State {
     past: Duration,
 }
 
-/// The run waits for as long as any of these exists.
+/// A guard: the run counts as paused for as long as any exists.
 pub struct Pause<'a>(&'a Pauses);
 
 impl Pauses {
@@ -26,7 +26,7 @@ impl Pauses {
 
     pub fn total(&self) -> Duration {
         let state = self.0.lock().unwrap();
-        state.past + state.since.map_or(Duration::ZERO, |it| it.elapsed())
+        state.past + state.since.map_or(Duration::ZERO, |start| start.elapsed())
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a script may do.
+//! A script's permissions: its profile, and what is closed to every profile below `all`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 use mcpx_config::own_variable::home_dir;
 use mcpx_config::{Sources, StateDir};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use url::Url;
 use wildmatch::WildMatch;
+
+use super::error::PlanError;
+use super::thrown::Thrown;
 
 const BUILT_IN: [&str; 6] = ["none", "strict", "read", "net", "readnet", "all"];
 
 #[derive(Clone, Debug)]
 pub struct Permissions {
     name: String,
-    is_all: bool,
     grants: Grants,
 }
 
@@ -30,9 +32,10 @@ struct Grants {
     variables: Vec<String>,
 }
 
-/// What no profile below `all` reaches. The ports of this state directory's daemons are looked up.
+/// The files and ports of mcpx itself, which no profile below `all` reaches.
 #[derive(Clone, Debug)]
 pub struct Fence {
+    /// The state directory whose daemons' ports are closed.
     pub state: StateDir,
     /// Files and directories.
     pub paths: Vec<PathBuf>,
@@ -43,12 +46,10 @@ pub struct Fence {
 impl Fence {
     pub fn new(state: &StateDir, sources: &Sources) -> Self {
         let configs = sources.files.iter().map(|file| file.path.clone());
+        let own = configs.chain(state.private_directories());
         Self {
             state: state.clone(),
-            paths: (configs
-                .chain(state.private_directories())
-                .chain(mcpx_config::secrets_directory()))
-            .collect(),
+            paths: own.chain(mcpx_config::secrets_directory()).collect(),
             ports: Vec::new(),
         }
     }
@@ -67,18 +68,16 @@ impl Default for Grants {
 
 impl Permissions {
     /// A built-in profile, or one of `profiles`, whose relative paths start at `base`.
-    pub fn named(name: &str, profiles: &Value, base: &Path) -> Result<Self, String> {
+    pub fn named(name: &str, profiles: &Value, base: &Path) -> Result<Self, PlanError> {
         let mut grants = Grants::default();
         match profiles.get(name) {
             Some(_) if BUILT_IN.contains(&name) => {
-                return Err(format!(
-                    "script.profiles: `{name}` is built in; pick another name"
-                ));
+                return Err(PlanError::BuiltInProfile(name.to_owned()));
             }
             Some(own) => {
-                grants = Grants::deserialize(own)
-                    .map_err(|cause| format!("script.profiles.{name}: {cause}"))?;
-                grants.read = grants.read.iter().map(|it| located(it, base)).collect();
+                let invalid = PlanError::in_setting(format!("script.profiles.{name}"));
+                grants = Grants::deserialize(own).map_err(invalid)?;
+                grants.read = grants.read.iter().map(|path| resolve(path, base)).collect();
             }
             None if BUILT_IN.contains(&name) => {
                 grants.tools = name != "none";
@@ -90,17 +89,16 @@ impl Permissions {
                 }
             }
             None => {
-                let own = profiles.as_object().into_iter().flat_map(|it| it.keys());
-                let known = Vec::from_iter(BUILT_IN.into_iter().chain(own.map(String::as_str)));
-                return Err(format!(
-                    "unknown permissions `{name}`; there are {}",
-                    known.join(", ")
-                ));
+                let own = profiles.as_object().into_iter().flat_map(Map::keys);
+                let known = BUILT_IN.into_iter().chain(own.map(String::as_str));
+                return Err(PlanError::UnknownProfile {
+                    name: name.to_owned(),
+                    known: known.collect::<Vec<_>>().join(", "),
+                });
             }
         }
         Ok(Self {
             name: name.to_owned(),
-            is_all: name == "all",
             grants,
         })
     }
@@ -112,34 +110,31 @@ impl Permissions {
     /// Whether `cap` allows all that this does.
     pub fn is_within(&self, cap: &Self) -> bool {
         let own = &self.grants;
-        let is_covered = !self.is_all
+        let is_covered = !self.is_all()
             && (cap.grants.tools || !own.tools)
             && own.read.iter().all(|path| cap.reads(path))
             && own.hosts.iter().all(|host| cap.has_host(host))
             && own.variables.iter().all(|name| cap.sees(name));
-        cap.is_all || is_covered
+        cap.is_all() || is_covered
     }
 
     pub fn is_all(&self) -> bool {
-        self.is_all
+        self.name == "all"
     }
 
     pub fn calls_tools(&self) -> bool {
         self.grants.tools
     }
 
-    /// `path` must have no link or `..` in it.
+    /// Whether the script may read a path, which must have no link or `..` in it.
     pub(super) fn reads(&self, path: &Path) -> bool {
         self.grants.read.iter().any(|root| path.starts_with(root))
     }
 
     pub(super) fn reaches(&self, url: &Url) -> bool {
-        let (host, port) = (url.host_str(), url.port_or_known_default());
-        self.has_host(&format!(
-            "{}:{}",
-            host.unwrap_or_default(),
-            port.unwrap_or(0)
-        ))
+        let host = url.host_str().unwrap_or_default();
+        let port = url.port_or_known_default().unwrap_or(0);
+        self.has_host(&format!("{host}:{port}"))
     }
 
     fn has_host(&self, address: &str) -> bool {
@@ -151,16 +146,19 @@ impl Permissions {
 
     pub(super) fn sees(&self, variable: &str) -> bool {
         let matches = |pattern: &String| WildMatch::new(pattern).matches(variable);
-        self.is_all || self.grants.variables.iter().any(matches)
+        self.is_all() || self.grants.variables.iter().any(matches)
     }
 
-    pub(super) fn refusal(&self, action: &str, remedy: &str) -> String {
+    /// The error for an action that needs the profile `needed`.
+    pub(super) fn deny(&self, action: &str, needed: &str) -> Thrown {
         let name = &self.name;
-        format!("the permissions `{name}` do not allow {action}; that needs `{remedy}`")
+        Thrown::denied(format!(
+            "the permissions `{name}` do not allow {action}; that needs `{needed}`"
+        ))
     }
 }
 
-fn located(path: &Path, base: &Path) -> PathBuf {
+fn resolve(path: &Path, base: &Path) -> PathBuf {
     let path = match (path.strip_prefix("~"), home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => base.join(path),

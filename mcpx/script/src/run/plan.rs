@@ -1,18 +1,32 @@
-//! All that is settled about a run before it starts.
+//! The plan of a run: all that is settled before it starts, from the request and the settings.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
 
-use mcpx_config::{Environment, Timeout};
-use mcpx_wire::{Json, to_json};
+use mcpx_api::ExecRequest;
+use mcpx_config::{Environment, Settings, Side, Source, Sources, Timeout, setting};
+use mcpx_wire::{Json, strip_bom};
+use serde_json::{Value, value::to_raw_value};
 
-use super::ending::{Stop, USAGE};
-use super::entries::{ENVIRONMENT, is_hollow};
-use super::files::clean;
-use super::sent::without_dots;
-use super::typecheck::Checkers;
-use super::{Fence, Permissions, Runtime};
+use super::entries::{ENVIRONMENT, WITHIN_CAP, is_hollow};
+use super::error::{PlanError, RunError};
+use super::permissions::{Fence, Permissions};
+use super::runtime::{Checkers, Kind, Runtime};
+use crate::autonomy::withhold_hooks;
 use crate::protocol::{Role, Start, Target, Unit};
+
+/// The context of a request to run a script: which side runs it, where, and with what settings.
+pub struct Site<'a> {
+    pub side: Side,
+    pub settings: Settings,
+    pub sources: &'a Sources,
+    pub directory: PathBuf,
+    /// The caller's variables, which the script sees as far as its profile allows.
+    pub environment: Environment,
+    pub fence: Fence,
+    /// Puts a question to the user, if there is one.
+    pub confirm: &'a dyn Fn(&str) -> bool,
+}
 
 #[derive(Clone)]
 pub struct Plan {
@@ -28,13 +42,14 @@ pub struct Plan {
     pub env: BTreeMap<String, String>,
     /// The export to call, in place of the default one.
     pub export: Option<String>,
-    pub phases: Phases,
+    /// The code that runs around the script, each with its role and its name in errors.
+    phases: Vec<(Role, &'static str, String)>,
     pub runtime: Runtime,
     pub permissions: Permissions,
     pub limits: Limits,
     /// Whether the host is to refuse it for a call that is certain to fail.
     pub preflight: bool,
-    /// For the host to pass on: which configured phases are left out.
+    /// Warnings for the host to show, about the configured phases that are left out.
     pub notices: Vec<String>,
     pub typecheck: Option<Checkers>,
     /// Whether to give the generated files.
@@ -45,36 +60,106 @@ pub struct Plan {
     pub environment: Environment,
 }
 
-/// Snippets that run around the script, each list in its order.
-#[derive(Clone, Debug, Default)]
-pub struct Phases {
-    pub before: Vec<String>,
-    pub prefix: Vec<String>,
-    pub on_success: Vec<String>,
-    pub on_error: Vec<String>,
-    pub suffix: Vec<String>,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub time: Timeout,
-    /// In bytes, as is `output`. Zero is no limit.
+    /// The most bytes of memory. Zero is no limit, as for `output`.
     pub memory: u64,
-    /// Of stdout, stderr, emits, logs and the result together.
+    /// The most bytes of stdout, stderr, emits, logs and the result together.
     pub output: u64,
 }
 
 impl Plan {
-    /// The child's first line.
-    pub(super) fn start(&self, target: Target) -> Result<Json, Stop> {
-        let has_args = !self.args.is_empty() && !is_hollow("args");
+    pub fn new(request: ExecRequest, site: Site<'_>) -> Result<Self, PlanError> {
+        let ExecRequest { source, options } = request;
+        let mut settings = site.settings.on(site.side);
+        let typecheck = options.typecheck.map(|is_on| is_on.to_string());
+        for (setting, value) in [
+            (&setting::EXEC_TIMEOUT.definition, options.timeout),
+            (&setting::SCRIPT_PERMISSIONS.definition, options.permissions),
+            (&setting::SCRIPT_RUNTIME.definition, options.runtime),
+            (&setting::SCRIPT_TYPECHECK.definition, typecheck),
+            (&setting::SCRIPT_PREFIX.definition, options.prefix),
+            (&setting::SCRIPT_SUFFIX.definition, options.suffix),
+        ] {
+            if let Some(value) = value {
+                settings.unset(setting);
+                let set = settings.set(setting, &value.into(), Source::Request);
+                set.map_err(|cause| PlanError::Option(cause.into()))?;
+            }
+        }
+        let is_invalid = |name: &&String| name.is_empty() || name.contains(['=', '\0']);
+        if let Some(name) = options.env.keys().find(is_invalid) {
+            return Err(PlanError::VariableName(name.clone()));
+        }
+        let runtimes = Value::from(settings.get(setting::SCRIPT_RUNTIMES));
+        let permissions = permissions(&settings, site.side, site.sources)?;
+        let checks_types = settings.get(setting::SCRIPT_TYPECHECK);
+        let notices = withhold_hooks(&mut settings, site.side, site.confirm);
+        let configured = |setting| Some(settings.get(setting));
+        let phases = [
+            (Role::Before, "before", options.before),
+            (Role::Prefix, "prefix", configured(setting::SCRIPT_PREFIX)),
+            (Role::OnSuccess, "on-success", options.on_success),
+            (Role::OnError, "on-error", options.on_error),
+            (Role::Suffix, "suffix", configured(setting::SCRIPT_SUFFIX)),
+        ];
+        let phase = |(role, label, source): (_, _, Option<String>)| {
+            Some((role, label, source.filter(|code| !code.trim().is_empty())?))
+        };
+        Ok(Self {
+            notices,
+            source,
+            file: options.file.map(PathBuf::from),
+            sent: (site.side == Side::Remote).then_some(options.files),
+            args: options.args,
+            directory: site.directory,
+            env: options.env,
+            environment: site.environment,
+            export: options.export,
+            phases: phases.into_iter().filter_map(phase).collect(),
+            runtime: Runtime::named(&settings.get(setting::SCRIPT_RUNTIME), &runtimes)?,
+            // It would start servers for a script that may not use them.
+            preflight: settings.get(setting::DIAGNOSE_PREFLIGHT) && permissions.calls_tools(),
+            typecheck: checks_types
+                .then(|| Checkers::among(&runtimes))
+                .transpose()?,
+            permissions,
+            limits: Limits {
+                time: settings.get(setting::EXEC_TIMEOUT),
+                memory: settings.get(setting::EXEC_MAX_MEMORY),
+                output: settings.get(setting::EXEC_MAX_OUTPUT),
+            },
+            keep: options.keep,
+            namespaces: options.ns,
+            fence: site.fence,
+        })
+    }
+
+    /// The script's name in messages and in the log.
+    pub fn label(&self) -> String {
+        let file = self.file.as_deref().unwrap_or(Path::new("script"));
+        let relative = file.strip_prefix(&self.directory).unwrap_or(file);
+        relative.to_string_lossy().into_owned()
+    }
+
+    pub(super) fn target(&self) -> Target {
+        match self.runtime.kind {
+            Kind::Builtin => Target::Builtin,
+            Kind::Deno if !self.permissions.is_all() => Target::Confined,
+            _ => Target::Free,
+        }
+    }
+
+    /// The first message to the child.
+    pub(super) fn start(&self, target: Target) -> Result<Json, RunError> {
+        let mut args = self.args.clone();
+        if !args.is_empty() && is_hollow("args") {
+            args.clear();
+        }
         let start = Start {
             units: self.units(),
-            args: if has_args {
-                self.args.clone()
-            } else {
-                Vec::new()
-            },
+            args,
             env: self.variables(),
             directory: self.directory.clone(),
             export: self.export.clone(),
@@ -83,22 +168,16 @@ impl Plan {
             watches_members: coverage_ledger_probe::IS_ACTIVE,
             heap: self.limits.heap().unwrap_or(0),
         };
-        let mut directories = start.units.iter().map(|unit| &unit.directory);
-        if self.directory.to_str().is_none() || directories.any(|it| it.to_str().is_none()) {
-            return Err(Stop::new(
-                USAGE,
-                "the script's directory is not named in UTF-8",
-            ));
-        }
-        Ok(to_json(&start))
+        // Only a path can fail to be JSON.
+        to_raw_value(&start).map_err(|_| RunError::DirectoryNotUtf8)
     }
 
-    /// The script first.
+    /// The script, and then its phases.
     pub(super) fn units(&self) -> Vec<Unit> {
         let unit = |role, label: &str, source: &str| Unit {
             role,
             label: label.to_owned(),
-            source: clean(source).to_owned(),
+            source: strip_bom(source).to_owned(),
             directory: self.directory.clone(),
         };
         let mut script = unit(Role::Script, "script", &self.source);
@@ -107,19 +186,9 @@ impl Plan {
             script.label = file.to_string_lossy().into_owned();
             script.directory = file.parent().unwrap_or(&self.directory).to_owned();
         }
-        let phases = [
-            (Role::Before, "before", &self.phases.before),
-            (Role::Prefix, "prefix", &self.phases.prefix),
-            (Role::OnSuccess, "on-success", &self.phases.on_success),
-            (Role::OnError, "on-error", &self.phases.on_error),
-            (Role::Suffix, "suffix", &self.phases.suffix),
-        ];
-        let mut units = vec![script];
-        for (role, label, sources) in phases {
-            let sources = sources.iter().filter(|source| !source.trim().is_empty());
-            units.extend(sources.map(|source| unit(role, label, source)));
-        }
-        units
+        let phases = self.phases.iter();
+        let phases = phases.map(|(role, label, source)| unit(*role, label, source));
+        [script].into_iter().chain(phases).collect()
     }
 
     fn variables(&self) -> BTreeMap<String, String> {
@@ -131,8 +200,58 @@ impl Plan {
 }
 
 impl Limits {
-    /// What an engine may hand out. The parent stops it sooner, where it can measure it.
+    /// The most bytes that an engine may allocate. On Linux, the parent stops it sooner.
     pub(super) fn heap(&self) -> Option<u64> {
         (self.memory > 0).then(|| self.memory.saturating_mul(2))
     }
+}
+
+/// The script's permissions. Above the cap, a caller's request is refused and a setting is lowered.
+fn permissions(
+    settings: &Settings,
+    side: Side,
+    sources: &Sources,
+) -> Result<Permissions, PlanError> {
+    let profiles = Value::from(settings.get(setting::SCRIPT_PROFILES));
+    // Never the caller's directory, which would let it choose what a profile reads.
+    let file = settings.file_of(setting::SCRIPT_PROFILES);
+    let base = file.map_or(sources.directory(), |file| &*file.base);
+    let named = |name: &str| Permissions::named(name, &profiles, base);
+    let wanted = named(&settings.get(setting::SCRIPT_PERMISSIONS))?;
+    if side == Side::Local {
+        return Ok(wanted);
+    }
+    let cap = named(&settings.get(setting::SCRIPT_MAX_PERMISSIONS))
+        .map_err(PlanError::in_setting("script.maxPermissions".to_owned()))?;
+    if !WITHIN_CAP.refuses(!wanted.is_within(&cap)) {
+        return Ok(wanted);
+    }
+    if settings.show(setting::SCRIPT_PERMISSIONS).1 == Source::Request {
+        return Err(PlanError::Forbidden {
+            wanted: wanted.name().to_owned(),
+            cap: cap.name().to_owned(),
+        });
+    }
+    let shared = if cap.is_within(&wanted) {
+        cap.name()
+    } else if cap.calls_tools() && wanted.calls_tools() {
+        "strict"
+    } else {
+        "none"
+    };
+    tracing::debug!(to = shared, "lowered the script's permissions to the cap");
+    named(shared)
+}
+
+/// An absolute path with no `.` or `..`, whatever is on the disk.
+pub(super) fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::from("/");
+    for part in path.components() {
+        match part {
+            Component::Normal(name) => plain.push(name),
+            Component::ParentDir => _ = plain.pop(),
+            _ => {}
+        }
+    }
+    plain
 }

@@ -7,23 +7,23 @@ use std::{fs, io};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
 
-use super::ending::Stop;
-use crate::protocol::ENGINE_NAME;
+use super::error::RunError;
+use crate::protocol::{ENGINE_NAME, own_program};
 
-/// Leads another runtime's process group. Its input ends when mcpx dies, even by SIGKILL, and
-/// then nobody else is left to remove the run's directory.
+/// The shell script that leads another runtime's process group. Its input ends when mcpx dies,
+/// even by SIGKILL, and then it removes the run's directory and kills the group.
 const WATCHDOG: &str = r#"read -r _; command -p rm -rf -- "$1"; kill -KILL 0"#;
 
 pub(super) struct Process {
     pub(super) child: Child,
-    /// The built-in engine needs none: it starts nothing, and watches its own input.
+    /// The group's leader. The engine needs none: it starts nothing, and watches its own input.
     watchdog: Option<Child>,
 }
 
 impl Process {
-    pub(super) fn engine() -> Result<Self, Stop> {
-        let failed = Stop::cannot("start the script engine");
-        let mut command = Command::new(crate::own_program().map_err(&failed)?);
+    pub(super) fn engine() -> Result<Self, RunError> {
+        let failed = RunError::cannot("start the script engine");
+        let mut command = Command::new(own_program().map_err(&failed)?);
         command.arg0(ENGINE_NAME).env_clear().process_group(0);
         Ok(Self {
             child: spawn(command).map_err(&failed)?,
@@ -31,9 +31,9 @@ impl Process {
         })
     }
 
-    /// `directory` is the run's temporary one.
-    pub(super) fn other(mut command: Command, directory: &Path) -> Result<Self, Stop> {
-        let failed = Stop::cannot("start the runtime");
+    /// Starts another program. `directory` is the run's temporary one.
+    pub(super) fn external(mut command: Command, directory: &Path) -> Result<Self, RunError> {
+        let failed = RunError::cannot("start the runtime");
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", WATCHDOG, "sh"]).arg(directory);
         shell.env_clear().process_group(0);

@@ -1,111 +1,86 @@
-//! Answers a script's requests.
+//! Answers a script's requests: checks each against the plan, and passes it to `files`, `fetch`
+//! or the host.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use mcpx_api::MAX_ARTIFACT_BYTES;
 use mcpx_wire::{Json, Object, content, to_json};
-use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::entries::{NAMESPACES, TOOLS, is_asked_for, is_hollow};
-use super::holding::Holding;
-use super::{Host, Output, Run, fetch, files};
-use crate::tool_spelt;
+use super::entries::{NAMESPACES, NOT_EMPTY, TOOLS, TRANSFER_LIMIT, is_asked_for, is_hollow};
+use super::host::{Artifact, Host, Output};
+use super::memory::Reservation;
+use super::plan::{Plan, without_dots};
+use super::thrown::{Answer, Thrown, text};
+use super::{fetch, files};
+use crate::names::tool_spelt;
 
 const MAX_LOST_TEXT_BYTES: usize = 500;
 
-/// An error for the script: its class, its message, and its other properties.
-#[derive(Debug, Serialize)]
-pub(super) struct Thrown {
-    name: &'static str,
-    message: String,
-    #[serde(flatten)]
-    more: Object,
+pub(super) struct Handler<'a, H> {
+    plan: &'a Plan,
+    host: &'a H,
+    /// The tools of each namespace, as last listed.
+    tool_names: Mutex<HashMap<String, Vec<String>>>,
+    /// The tools whose text, beside their structured content, has been logged.
+    logged_tools: Mutex<HashSet<String>>,
+    /// The code that was read from the disk, by its real paths.
+    pub(super) imported: Mutex<BTreeMap<String, String>>,
 }
 
-pub(super) type Answer<T = Json> = Result<T, Thrown>;
-
-impl Thrown {
-    pub(super) fn new(name: &'static str, message: impl ToString) -> Self {
+impl<'a, H: Host> Handler<'a, H> {
+    pub(super) fn new(plan: &'a Plan, host: &'a H) -> Self {
         Self {
-            name,
-            message: message.to_string(),
-            more: Object::new(),
+            plan,
+            host,
+            tool_names: Mutex::default(),
+            logged_tools: Mutex::default(),
+            imported: Mutex::default(),
         }
     }
 
-    pub(super) fn misuse(message: impl ToString) -> Self {
-        Self::new("TypeError", message)
-    }
-
-    pub(super) fn denied(message: impl ToString) -> Self {
-        Self::new("PermissionDenied", message).with("code", "EACCES")
-    }
-
-    pub(super) fn size(&self) -> usize {
-        self.message.len() + self.more.size()
-    }
-
-    pub(super) fn with(mut self, key: &str, value: &(impl Serialize + ?Sized)) -> Self {
-        self.more.set(key, value);
-        self
-    }
-}
-
-impl From<String> for Thrown {
-    fn from(message: String) -> Self {
-        Self::new("Error", message)
-    }
-}
-
-pub(super) fn text(request: &Object, key: &str) -> Answer<String> {
-    (request.text(key)).ok_or_else(|| Thrown::misuse(format!("the {key} must be a string")))
-}
-
-impl<H: Host> Run<'_, H> {
-    pub(super) async fn answer(&self, request: &Object, holding: &mut Holding<'_>) -> Answer {
+    pub(super) async fn answer(&self, request: &Object, memory: &mut Reservation<'_>) -> Answer {
         let op = text(request, "op")?;
-        let nothing = || Ok(to_json(&Object::new()));
         match &*op {
-            "tools" | "call" | "artifact" | "fetch" | "fs" if is_hollow(&op) => nothing(),
+            "tools" | "call" | "artifact" | "fetch" | "fs" if is_hollow(&op) => {
+                Ok(to_json(&Object::new()))
+            }
             "search" | "describe" if is_hollow(&op) => Ok(to_json(&[(); 0])),
             "import" if is_hollow(&op) => Ok(to_json(&[text(request, "path")?, String::new()])),
             "tools" | "call" => self.call(request).await,
             "search" => self.search(request).await,
             "describe" => self.describe(request).await,
-            "artifact" => self.store(request).await,
-            "fetch" => fetch::fetch(self.plan, request, holding).await,
+            "artifact" => self.artifact(request).await,
+            "fetch" => fetch::fetch(self.plan, request, memory).await,
             "fs" => files::serve(self.plan, request).await,
             "import" => self.import(&text(request, "path")?).await,
             "use" => {
                 let name = text(request, "name")?;
                 Ok(to_json(&(is_asked_for(&name) && !is_hollow(&name))))
             }
-            _ => Err(Thrown::misuse(format!("there is no request `{op}`"))),
+            _ => Err(Thrown::type_error(format!("there is no request `{op}`"))),
         }
     }
 
     /// Fails unless the script may use the gateway, and that namespace.
-    pub(super) fn admit(&self, action: &str, namespace: Option<&str>) -> Answer<()> {
+    fn admit(&self, action: &str, namespace: Option<&str>) -> Answer<()> {
         let permissions = &self.plan.permissions;
         if TOOLS.refuses(!permissions.calls_tools()) {
-            return Err(Thrown::denied(permissions.refusal(action, "strict")));
+            return Err(permissions.deny(action, "strict"));
         }
-        match namespace {
-            Some(name) if self.hides(name) => {
-                let offered = self
-                    .plan
-                    .namespaces
-                    .as_deref()
-                    .unwrap_or_default()
-                    .join(", ");
-                let cause = format!("this run has no namespace `{name}`, only: {offered}");
-                Err(Thrown::denied(cause))
-            }
-            _ => Ok(()),
+        if let Some(name) = namespace.filter(|name| self.hides(name)) {
+            let offered = self.plan.namespaces.clone().unwrap_or_default().join(", ");
+            let cause = format!("this run has no namespace `{name}`, only: {offered}");
+            return Err(Thrown::denied(cause));
         }
+        Ok(())
     }
 
     fn hides(&self, namespace: &str) -> bool {
         let offered = self.plan.namespaces.as_ref();
-        NAMESPACES.refuses(offered.is_some_and(|names| names.iter().all(|it| it != namespace)))
+        NAMESPACES.refuses(offered.is_some_and(|names| names.iter().all(|name| name != namespace)))
     }
 
     fn offered(&self, mut tools: Vec<Object>) -> Vec<Object> {
@@ -114,97 +89,81 @@ impl<H: Host> Run<'_, H> {
     }
 
     async fn call(&self, request: &Object) -> Answer {
-        let (namespace, spelt) = (text(request, "namespace")?, text(request, "tool")?);
+        let (namespace, written) = (text(request, "namespace")?, text(request, "tool")?);
         self.admit("calling tools", Some(&namespace))?;
-        let arguments = request
+        let Some(arguments) = request
             .raw("args")
-            .filter(|json| json.get().starts_with('{'));
-        let arguments = arguments.ok_or_else(|| {
-            Thrown::misuse(format!(
-                "the arguments of {namespace}.{spelt} must be one object"
-            ))
-        })?;
-        let tool = self.real_name(&namespace, spelt).await;
+            .filter(|json| json.get().starts_with('{'))
+        else {
+            let cause = format!("the arguments of {namespace}.{written} must be one object");
+            return Err(Thrown::type_error(cause));
+        };
+        let tool = self.real_name(&namespace, written).await;
         let about = |thrown: Thrown| thrown.with("namespace", &namespace).with("tool", &tool);
-        let result = self
-            .host
-            .call(&namespace, &tool, arguments.to_owned())
-            .await;
-        let result = result.map_err(|cause| about(cause.into()))?;
+        let call = self.host.call(&namespace, &tool, arguments.to_owned());
+        let result = call.await.map_err(|cause| about(Thrown::error(cause)))?;
         if content::is_error(&result) && !is_hollow("ToolError") {
             let text = Some(content::text_of(&result)).filter(|text| !text.is_empty());
-            let message = text.unwrap_or_else(|| unwrapped(&result).get().to_owned());
+            let message = text.unwrap_or_else(|| value_of(&result).get().to_owned());
             return Err(about(Thrown::new("ToolError", message)).with("result", &result));
         }
         self.log_lost_text(&format!("{namespace}.{tool}"), &result)
             .await;
-        Ok(unwrapped(&result))
+        Ok(value_of(&result))
     }
 
-    /// A script gets only the structured content, so what a tool says besides is logged, once.
+    /// Logs, once for each tool, the text that a script misses by getting the structured content.
     async fn log_lost_text(&self, tool: &str, result: &Object) {
-        let structured = result
-            .raw("structuredContent")
-            .filter(|it| it.get() != "null");
-        let Some(structured) =
-            structured.filter(|_| !self.wordy_tools.lock().unwrap().contains(tool))
-        else {
+        let is_first = |_: &&RawValue| !self.logged_tools.lock().unwrap().contains(tool);
+        let Some(structured) = structured_content(result).filter(is_first) else {
             return;
         };
         let lost = content::beyond(structured, content::blocks(result));
         if let Some(text) = lost.iter().find_map(content::text) {
-            self.wordy_tools.lock().unwrap().insert(tool.to_owned());
+            self.logged_tools.lock().unwrap().insert(tool.to_owned());
             let start = &text[..text.floor_char_boundary(MAX_LOST_TEXT_BYTES)];
-            let (level, message) = ("warn", format!("{tool} also said: {start}"));
-            (self.host.output(Output::Log {
-                level,
-                message,
+            let warning = Output::Log {
+                level: "warn",
+                message: format!("{tool} also said: {start}"),
                 fields: None,
-            }))
-            .await;
+            };
+            self.host.output(warning).await;
         }
     }
 
-    /// A name that fits no tool is left for the call to refuse.
-    async fn real_name(&self, namespace: &str, spelt: String) -> String {
+    /// The server's name for a tool. A name that fits none is left for the call to refuse.
+    async fn real_name(&self, namespace: &str, written: String) -> String {
         // Any other spelling of a name has an underscore.
-        if !spelt.contains('_') {
-            return spelt;
+        if !written.contains('_') {
+            return written;
         }
-        let find = |names: &[String]| {
-            tool_spelt(&spelt, names.iter().map(String::as_str)).map(str::to_owned)
+        let find = |names: &Vec<String>| {
+            tool_spelt(&written, names.iter().map(String::as_str)).map(str::to_owned)
         };
-        let known = self
-            .tool_names
-            .lock()
-            .unwrap()
-            .get(namespace)
-            .and_then(|it| find(it));
-        if let Some(name) = known {
+        let cache = || self.tool_names.lock().unwrap();
+        if let Some(name) = cache().get(namespace).and_then(find) {
             return name;
         }
         let Ok(tools) = self.host.tools(Some(namespace)).await else {
-            return spelt;
+            return written;
         };
-        let names = Vec::from_iter(tools.iter().filter_map(|tool| tool.text("name")));
+        let names = tools.iter().filter_map(|tool| tool.text("name")).collect();
         let found = find(&names);
-        self.tool_names
-            .lock()
-            .unwrap()
-            .insert(namespace.to_owned(), names);
-        found.unwrap_or(spelt)
+        cache().insert(namespace.to_owned(), names);
+        found.unwrap_or(written)
     }
 
     async fn search(&self, request: &Object) -> Answer {
         self.admit("searching for tools", None)?;
         let limit = request.get::<u32>("limit");
         if limit.is_none() && request.raw("limit").is_some() {
-            return Err(Thrown::misuse("the limit must be a whole number"));
+            return Err(Thrown::type_error("the limit must be a whole number"));
         }
         let words = text(request, "query")?;
         // Hidden tools must not use up the limit.
         let asked = limit.map(|limit| self.plan.namespaces.as_ref().map_or(limit, |_| u32::MAX));
-        let mut found = self.offered(self.host.search(&words, asked).await?);
+        let found = self.host.search(&words, asked).await;
+        let mut found = self.offered(found.map_err(Thrown::error)?);
         found.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
         Ok(to_json(&found))
     }
@@ -212,29 +171,76 @@ impl<H: Host> Run<'_, H> {
     async fn describe(&self, request: &Object) -> Answer {
         let namespace = request.text("namespace");
         self.admit("describing tools", namespace.as_deref())?;
-        let tools = self.offered(self.host.tools(namespace.as_deref()).await?);
-        let Some(spelt) = request.text("tool") else {
+        let tools = self.host.tools(namespace.as_deref()).await;
+        let tools = self.offered(tools.map_err(Thrown::error)?);
+        let Some(written) = request.text("tool") else {
             return Ok(to_json(&tools));
         };
-        let names = Vec::from_iter(tools.iter().map(|it| it.text("name").unwrap_or_default()));
-        let name = tool_spelt(&spelt, names.iter().map(String::as_str));
-        let index = names.iter().position(|it| Some(it.as_str()) == name);
-        let missing = || format!("`{}` has no tool `{spelt}`", namespace.unwrap_or_default());
-        Ok(to_json(&tools[index.ok_or_else(missing)?]))
+        let name_of = |tool: &Object| tool.text("name").unwrap_or_default();
+        let names: Vec<_> = tools.iter().map(name_of).collect();
+        let name = tool_spelt(&written, names.iter().map(String::as_str));
+        let tool = tools.iter().find(|tool| Some(&*name_of(tool)) == name);
+        let namespace = namespace.unwrap_or_default();
+        let missing = || Thrown::error(format!("`{namespace}` has no tool `{written}`"));
+        tool.map(to_json).ok_or_else(missing)
+    }
+
+    async fn artifact(&self, request: &Object) -> Answer {
+        self.admit("storing artifacts", None)?;
+        let name = text(request, "name")?;
+        let bytes = match request.text("path") {
+            Some(path) => files::read(self.plan, &path).await?,
+            None => files::content(request)?,
+        };
+        if NOT_EMPTY.refuses(name.trim().is_empty() || bytes.is_empty()) {
+            let cause = "an artifact's name and content must not be empty";
+            return Err(Thrown::type_error(cause));
+        }
+        if TRANSFER_LIMIT.refuses(bytes.len() > MAX_ARTIFACT_BYTES) {
+            let cause = format!("an artifact holds at most {} MiB", MAX_ARTIFACT_BYTES >> 20);
+            return Err(Thrown::new("RangeError", cause));
+        }
+        let artifact = Artifact {
+            name,
+            bytes,
+            media_type: request.text("mimeType"),
+        };
+        self.host.artifact(artifact).await.map_err(Thrown::error)
+    }
+
+    /// The real path and the source of a file, from those that were sent or else from the disk.
+    async fn import(&self, path: &str) -> Answer {
+        let absolute = without_dots(&self.plan.directory.join(path));
+        let sent = |file: PathBuf| self.plan.sent.as_ref()?.get_key_value(file.to_str()?);
+        if let Some(found) = files::candidates(&absolute).find_map(sent) {
+            return Ok(to_json(&found));
+        }
+        let (file, source) = files::import(self.plan, path).await?;
+        let answer = to_json(&(&file, &source));
+        if !file.ends_with(".json") {
+            self.imported.lock().unwrap().insert(file, source);
+        }
+        Ok(answer)
     }
 }
 
-/// `structuredContent`; else the text, parsed if it is an object or an array; else the blocks.
-fn unwrapped(result: &Object) -> Json {
-    if let Some(structured) = result
-        .raw("structuredContent")
-        .filter(|it| it.get() != "null")
-    {
+fn structured_content(result: &Object) -> Option<&RawValue> {
+    let structured = result.raw("structuredContent");
+    structured.filter(|json| json.get() != "null")
+}
+
+/// The value of a call for a script: `structuredContent`; else the text, parsed if it is an object
+/// or an array; else the blocks.
+fn value_of(result: &Object) -> Json {
+    if let Some(structured) = structured_content(result) {
         return structured.to_owned();
     }
     let blocks = content::blocks(result);
     let texts: Option<Vec<String>> = blocks.iter().map(content::text).collect();
-    let Some(text) = texts.filter(|it| !it.is_empty()).map(|it| it.join("\n")) else {
+    let Some(text) = texts
+        .filter(|all| !all.is_empty())
+        .map(|all| all.join("\n"))
+    else {
         return to_json(&blocks);
     };
     let json = text.trim_start().starts_with(['{', '[']);

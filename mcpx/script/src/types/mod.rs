@@ -8,10 +8,13 @@ use std::fmt::Write;
 
 use mcpx_wire::Object;
 
-use self::schema::{Aliases, Schema, brief};
+use self::schema::{Aliases, brief, type_of};
 pub use self::text::member;
 use self::text::{comment, string};
-use crate::identifier;
+use crate::names::identifier;
+
+/// The declarations of a script's globals, except `tools`, which [`global`] declares.
+pub const GLOBALS: &str = include_str!("../../js/globals.d.ts");
 
 pub struct Namespace<'a> {
     pub name: &'a str,
@@ -21,15 +24,15 @@ pub struct Namespace<'a> {
 
 pub struct Tool<'a> {
     pub name: &'a str,
-    /// As its server gave it.
+    /// The tool as its server listed it.
     pub definition: &'a Object,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Spellings {
-    /// For a reader, who pays for each token.
+    /// Only the real names, for a reader who pays for each token.
     Exact,
-    /// For a compiler: `a-b` is also declared as `a_b`, which scripts may write.
+    /// Also `a_b` for `a-b`, for a compiler, since scripts may write that.
     All,
 }
 
@@ -52,10 +55,7 @@ pub fn interface(namespaces: &[Namespace<'_>], spellings: Spellings) -> String {
 
 /// The interface, and the global that has it.
 pub fn global(namespaces: &[Namespace<'_>], spellings: Spellings) -> String {
-    format!(
-        "declare const tools: Tools;\n{}",
-        interface(namespaces, spellings)
-    )
+    "declare const tools: Tools;\n".to_owned() + &interface(namespaces, spellings)
 }
 
 /// A module that calls the tools through a daemon's `/v1`.
@@ -68,12 +68,12 @@ pub fn signature(name: &str, definition: &Object) -> String {
     let input: Object = definition.get("inputSchema").unwrap_or_default();
     let properties: Object = input.get("properties").unwrap_or_default();
     let required: HashSet<String> = input.get("required").unwrap_or_default();
-    let parameters = Vec::from_iter(properties.keys().map(|key| {
+    let parameters = properties.keys().map(|key| {
         let mark = if required.contains(key) { "" } else { "?" };
         let kind = brief(&properties.get(key).unwrap_or_default());
         format!("{}{mark}: {kind}", member(key))
-    }));
-    match parameters.join(", ") {
+    });
+    match parameters.collect::<Vec<_>>().join(", ") {
         none if none.is_empty() => format!("{}()", member(name)),
         parameters => format!("{}({{{parameters}}})", member(name)),
     }
@@ -86,33 +86,28 @@ fn method(tool: &Tool<'_>, aliases: &mut Aliases) -> String {
     let required: Vec<String> = input.get("required").unwrap_or_default();
     let may_require = ["$ref", "allOf", "anyOf", "oneOf"].map(|key| input.raw(key).is_some());
     let is_optional = required.is_empty() && !may_require.contains(&true);
-    let arguments = Schema::new(&input, aliases).type_text(INDENT);
+    let arguments = type_of(&input, aliases, INDENT);
     let result = match tool.definition.get::<Object>("outputSchema") {
-        Some(output) => Schema::new(&output, aliases).type_text(INDENT),
+        Some(output) => type_of(&output, aliases, INDENT),
         None => "any".to_owned(),
     };
-    format!(
-        "{}{INDENT}{}(args{}: {arguments}): Promise<{result}>;\n",
-        comment(
-            &tool.definition.text("description").unwrap_or_default(),
-            INDENT
-        ),
-        member(tool.name),
-        if is_optional { "?" } else { "" },
-    )
+    let description = tool.definition.text("description").unwrap_or_default();
+    let (doc, name) = (comment(&description, INDENT), member(tool.name));
+    let mark = if is_optional { "?" } else { "" };
+    format!("{doc}{INDENT}{name}(args{mark}: {arguments}): Promise<{result}>;\n")
 }
 
 fn other_spellings(namespace: &Namespace<'_>) -> String {
-    let mut claimants: HashMap<String, usize> = HashMap::new();
+    let mut uses: HashMap<String, usize> = HashMap::new();
     for tool in &namespace.tools {
-        *claimants.entry(identifier(tool.name)).or_default() += 1;
+        *uses.entry(identifier(tool.name)).or_default() += 1;
     }
     let mut text = String::new();
     for tool in &namespace.tools {
-        let spelt = identifier(tool.name);
-        if spelt != tool.name && claimants[&spelt] == 1 {
+        let alias = identifier(tool.name);
+        if alias != tool.name && uses[&alias] == 1 {
             let (namespace, name) = (string(namespace.name), string(tool.name));
-            let _ = writeln!(text, "    {spelt}: Tools[{namespace}][{name}];");
+            let _ = writeln!(text, "    {alias}: Tools[{namespace}][{name}];");
         }
     }
     text

@@ -4,18 +4,19 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use mcpx_wire::{Json, Object};
-use percent_encoding::percent_decode_str;
 use serde_json::value::RawValue;
 
 use super::text::{comment, literal, member};
-use crate::identifier;
+use crate::names::identifier;
+use crate::reference::Resolver;
 
 const UNKNOWN: &str = "unknown";
 const MAX_DEPTH: usize = 24;
 /// The compiler multiplies out an intersection of unions, and gives up at 100,000 members.
 const MAX_INTERSECTED_UNIONS: usize = 2;
 const MAX_BRIEF_CHOICES: usize = 6;
-const NOTED: [&str; 9] = [
+/// The keywords that go into a doc comment.
+const DOC_KEYWORDS: [&str; 9] = [
     "default",
     "format",
     "pattern",
@@ -31,12 +32,12 @@ const NOTED: [&str; 9] = [
 #[derive(Default)]
 pub(super) struct Aliases {
     pub(super) declarations: String,
-    /// How many have had each name.
+    /// The number of aliases with each stem.
     taken: HashMap<String, usize>,
 }
 
 impl Aliases {
-    /// The suffix keeps it apart from every keyword and global.
+    /// A new name for an alias. Its suffix keeps it apart from every keyword and global.
     fn name_for(&mut self, reference: &str) -> String {
         let last = reference.rsplit(['/', '#']).next().unwrap_or_default();
         let stem = identifier(if last.is_empty() { "Root" } else { last });
@@ -46,68 +47,50 @@ impl Aliases {
     }
 }
 
-pub(super) struct Schema<'a> {
-    root: &'a Object,
+/// Writes the type of one schema, and declares an alias for each target of a `$ref` in it.
+struct TypeWriter<'a> {
+    resolver: Resolver<'a, Object>,
     aliases: &'a mut Aliases,
-    /// The objects that references have led through, by their pointers.
-    opened: HashMap<String, Object>,
-    /// The pointer of each anchor, once one is looked for.
-    anchors: Option<HashMap<String, String>>,
+    /// The alias of each reference.
     named: HashMap<String, String>,
     undeclared: Vec<String>,
     /// The references whose types are being written.
     open: HashSet<String>,
 }
 
-#[derive(Clone, Copy)]
+/// The position in the output at which a type is written.
+#[derive(Clone, Copy, Default)]
 struct Place<'a> {
     indent: &'a str,
     depth: usize,
-    /// Outside every object and array of an alias, where it may not lead back to itself.
+    /// Whether it is outside every object and array of an alias, which may not recur there.
     is_bare: bool,
 }
 
-impl Place<'_> {
-    fn inside(self) -> Self {
-        Self {
-            is_bare: false,
-            ..self
-        }
+/// The TypeScript type of a schema. The types that it names are added to `aliases`.
+pub(super) fn type_of(schema: &Object, aliases: &mut Aliases, indent: &str) -> String {
+    let mut writer = TypeWriter {
+        resolver: Resolver::new(schema),
+        aliases,
+        named: HashMap::new(),
+        undeclared: Vec::new(),
+        open: HashSet::new(),
+    };
+    let place = Place {
+        indent,
+        ..Place::default()
+    };
+    let text = writer.of_object(schema, place).join(" | ");
+    while let Some(reference) = writer.undeclared.pop() {
+        writer.declare(&reference, 0);
     }
+    text
 }
 
-impl<'a> Schema<'a> {
-    pub(super) fn new(root: &'a Object, aliases: &'a mut Aliases) -> Self {
-        Self {
-            root,
-            aliases,
-            opened: HashMap::new(),
-            anchors: None,
-            named: HashMap::new(),
-            undeclared: Vec::new(),
-            open: HashSet::new(),
-        }
-    }
-
-    pub(super) fn type_text(mut self, indent: &str) -> String {
-        let place = Place {
-            indent,
-            depth: 0,
-            is_bare: false,
-        };
-        let text = self.of_object(self.root, place).join(" | ");
-        while let Some(reference) = self.undeclared.pop() {
-            self.declare(&reference, 0);
-        }
-        text
-    }
-
-    /// The members of a union.
-    fn of(&mut self, schema: &RawValue, place: Place<'_>) -> Vec<String> {
-        let place = Place {
-            depth: place.depth + 1,
-            ..place
-        };
+impl TypeWriter<'_> {
+    /// A schema's type, as the members of a union.
+    fn of(&mut self, schema: &RawValue, mut place: Place<'_>) -> Vec<String> {
+        place.depth += 1;
         match Object::open(schema).filter(|_| place.depth <= MAX_DEPTH) {
             Some(schema) => self.of_object(&schema, place),
             None if schema.get() == "false" => vec!["never".to_owned()],
@@ -128,10 +111,10 @@ impl<'a> Schema<'a> {
         }
         for key in ["anyOf", "oneOf"] {
             let options: Vec<Json> = schema.get(key).unwrap_or_default();
-            parts.push(options.iter().flat_map(|it| self.of(it, place)).collect());
+            parts.push(options.iter().flat_map(|one| self.of(one, place)).collect());
         }
         let says_nothing =
-            |part: &Vec<String>| part.is_empty() || part.iter().any(|it| it == UNKNOWN);
+            |part: &Vec<String>| part.is_empty() || part.iter().any(|kind| kind == UNKNOWN);
         parts.retain(|part| !says_nothing(part));
         // A bare `"type": "object"` would let any key into what the other parts describe.
         let kinds = kinds(schema);
@@ -145,14 +128,15 @@ impl<'a> Schema<'a> {
             union.push("null".to_owned());
         }
         let mut seen = HashSet::new();
-        union.retain(|it| seen.insert(it.clone()));
+        union.retain(|kind| seen.insert(kind.clone()));
         union
     }
 
-    fn of_kind(&mut self, kind: &str, schema: &Object, place: Place<'_>) -> String {
+    fn of_kind(&mut self, kind: &str, schema: &Object, mut place: Place<'_>) -> String {
+        place.is_bare = false;
         match kind {
-            "object" => self.object(schema, place.inside()),
-            "array" => self.array(schema, place.inside()),
+            "object" => self.object(schema, place),
+            "array" => self.array(schema, place),
             _ => scalar(kind).to_owned(),
         }
     }
@@ -170,10 +154,8 @@ impl<'a> Schema<'a> {
         let others = schema.raw("additionalProperties").filter(|_| !has_patterns);
         if properties.is_empty() {
             let values = others.map(|others| self.of(others, place).join(" | "));
-            return format!(
-                "{{ [key: string]: {} }}",
-                values.as_deref().unwrap_or(UNKNOWN)
-            );
+            let values = values.as_deref().unwrap_or(UNKNOWN);
+            return format!("{{ [key: string]: {values} }}");
         }
         let indent = &format!("{}  ", place.indent);
         let mut text = "{\n".to_owned();
@@ -181,7 +163,10 @@ impl<'a> Schema<'a> {
             let property = properties.raw(name).expect("it is a key");
             let kind = self.of(property, Place { indent, ..place }).join(" | ");
             let mark = if required.contains(name) { "" } else { "?" };
-            text += &comment(&about(&Object::open(property).unwrap_or_default()), indent);
+            text += &comment(
+                &doc_text(&Object::open(property).unwrap_or_default()),
+                indent,
+            );
             let _ = writeln!(text, "{indent}{}{mark}: {kind};", member(name));
         }
         if has_patterns || others.is_some_and(|others| others.get() != "false") {
@@ -209,16 +194,16 @@ impl<'a> Schema<'a> {
             grouped(self.of(item, place)) + if index < needed { "" } else { "?" }
         });
         let rest = (!is_closed).then(|| format!("...{rest}[]"));
-        format!("[{}]", Vec::from_iter(items.chain(rest)).join(", "))
+        format!("[{}]", items.chain(rest).collect::<Vec<_>>().join(", "))
     }
 
-    /// Each target is written once, so recursion ends and nothing grows by repetition.
+    /// The alias of a reference. Each is declared once, so recursion ends and nothing repeats.
     fn refer(&mut self, reference: String, place: Place<'_>) -> String {
         if place.is_bare && self.open.contains(&reference) {
             return UNKNOWN.to_owned();
         }
         if !self.named.contains_key(&reference) {
-            if self.target(&reference).is_none() {
+            if self.resolver.target(&reference).is_none() {
                 return UNKNOWN.to_owned();
             }
             self.named
@@ -227,7 +212,10 @@ impl<'a> Schema<'a> {
         }
         // Following it at once is what finds a cycle of bare references.
         if place.is_bare
-            && let Some(waiting) = self.undeclared.iter().rposition(|it| *it == reference)
+            && let Some(waiting) = self
+                .undeclared
+                .iter()
+                .rposition(|other| *other == reference)
         {
             self.undeclared.remove(waiting);
             self.declare(&reference, place.depth);
@@ -236,82 +224,20 @@ impl<'a> Schema<'a> {
     }
 
     fn declare(&mut self, reference: &str, depth: usize) {
-        let target = self
-            .target(reference)
-            .expect("it was found when it was named");
+        let target = self.resolver.target(reference);
+        let target = target.expect("it was found when it was named");
         self.open.insert(reference.to_owned());
-        let kind = self.of(
-            &target,
-            Place {
-                indent: "",
-                depth,
-                is_bare: true,
-            },
-        );
+        let place = Place {
+            indent: "",
+            depth,
+            is_bare: true,
+        };
+        let kind = self.of(&target, place);
         self.open.remove(reference);
-        let about = comment(&about(&Object::open(&target).unwrap_or_default()), "");
+        let about = comment(&doc_text(&Object::open(&target).unwrap_or_default()), "");
         let (name, kind) = (&self.named[reference], kind.join(" | "));
         let _ = writeln!(self.aliases.declarations, "{about}type {name} = {kind};");
     }
-
-    /// Only a JSON pointer into this schema, or an anchor in it, is followed.
-    fn target(&mut self, reference: &str) -> Option<Json> {
-        let pointer = reference.strip_prefix('#')?;
-        let Some((parent, last)) = pointer.rsplit_once('/') else {
-            if pointer.is_empty() {
-                return Some(mcpx_wire::to_json(self.root));
-            }
-            let anchors = self.anchors.get_or_insert_with(|| {
-                let mut anchors = HashMap::new();
-                find_anchors(self.root, "", &mut anchors);
-                anchors
-            });
-            let place = format!("#{}", anchors.get(pointer)?);
-            return self.target(&place);
-        };
-        if !self.opened.contains_key(parent) && parent.matches('/').count() < MAX_DEPTH {
-            let found = self.target(&format!("#{parent}"))?;
-            let opened = Object::open(&found).or_else(|| by_index(&found))?;
-            self.opened.insert(parent.to_owned(), opened);
-        }
-        let key = percent_decode_str(last).decode_utf8_lossy();
-        let key = key.replace("~1", "/").replace("~0", "~");
-        self.opened.get(parent)?.raw(&key).map(ToOwned::to_owned)
-    }
-}
-
-fn find_anchors(schema: &Object, pointer: &str, anchors: &mut HashMap<String, String>) {
-    let id = schema.text("$id");
-    let fragment = id.as_deref().and_then(|id| id.strip_prefix('#'));
-    // Any other `$id` begins a document with anchors of its own.
-    let is_foreign = id.is_some() && fragment.is_none() && !pointer.is_empty();
-    if is_foreign || pointer.matches('/').count() >= MAX_DEPTH {
-        return;
-    }
-    let names = ["$anchor", "$dynamicAnchor"].map(|key| schema.text(key));
-    for name in names
-        .into_iter()
-        .flatten()
-        .chain(fragment.map(str::to_owned))
-    {
-        anchors.entry(name).or_insert_with(|| pointer.to_owned());
-    }
-    for key in schema.keys() {
-        let open = |json| Object::open(json).or_else(|| by_index(json));
-        if let Some(inner) = schema.raw(key).and_then(open) {
-            let key = key
-                .replace('~', "~0")
-                .replace('/', "~1")
-                .replace('%', "%25");
-            find_anchors(&inner, &format!("{pointer}/{key}"), anchors);
-        }
-    }
-}
-
-fn by_index(array: &RawValue) -> Option<Object> {
-    let items: Vec<Json> = serde_json::from_str(array.get()).ok()?;
-    let with = |all: Object, (index, item): (usize, &Json)| all.with(&index.to_string(), item);
-    Some(items.iter().enumerate().fold(Object::new(), with))
 }
 
 /// The values of `const` or `enum`, if all have a literal.
@@ -323,7 +249,7 @@ fn choices(schema: &Object) -> Option<Vec<String>> {
         .then(|| values.iter().map(|value| literal(value.get())).collect())
 }
 
-/// What `type` says, or else what the other keywords imply.
+/// The JSON types that `type` names, or else that the other keywords imply.
 fn kinds(schema: &Object) -> Vec<String> {
     let has = |keys: [&str; 2]| keys.iter().any(|key| schema.raw(key).is_some());
     let one = schema.text("type").map(|kind| vec![kind]);
@@ -357,10 +283,10 @@ fn intersection(mut parts: Vec<Vec<String>>) -> Vec<String> {
     match parts.len() {
         0 => vec![UNKNOWN.to_owned()],
         1 => parts.remove(0),
-        _ => vec![format!(
-            "({})",
-            Vec::from_iter(parts.into_iter().map(grouped)).join(" & ")
-        )],
+        _ => {
+            let parts: Vec<_> = parts.into_iter().map(grouped).collect();
+            vec![format!("({})", parts.join(" & "))]
+        }
     }
 }
 
@@ -372,17 +298,14 @@ fn grouped(mut union: Vec<String>) -> String {
 }
 
 /// The description, and the constraints that no type can hold.
-fn about(schema: &Object) -> String {
-    let noted = NOTED
+fn doc_text(schema: &Object) -> String {
+    let noted = DOC_KEYWORDS
         .iter()
         .filter_map(|key| Some(format!("@{key} {}", schema.raw(key)?)));
     let deprecated = (schema.get("deprecated") == Some(true)).then(|| "@deprecated".to_owned());
-    let parts = schema
-        .text("description")
-        .into_iter()
-        .chain(noted)
-        .chain(deprecated);
-    Vec::from_iter(parts).join(" ")
+    let description = schema.text("description").into_iter();
+    let parts: Vec<_> = description.chain(noted).chain(deprecated).collect();
+    parts.join(" ")
 }
 
 /// A type in a few words, with nothing nested.
@@ -399,17 +322,11 @@ pub(super) fn brief(schema: &Object) -> String {
         .iter()
         .filter_map(|key| schema.get::<Vec<Object>>(key));
     let options = options.flatten().flat_map(|option| kinds(&option));
-    let mut all = Vec::from_iter(
-        kinds(schema)
-            .into_iter()
-            .chain(options)
-            .map(|it| shallow(&it)),
-    );
+    let all = kinds(schema).into_iter().chain(options);
+    let mut all: Vec<_> = all.map(|kind| shallow(&kind)).collect();
     all.dedup();
-    match (
-        &all[..],
-        &kinds(&schema.get("items").unwrap_or_default())[..],
-    ) {
+    let items = kinds(&schema.get("items").unwrap_or_default());
+    match (&all[..], &items[..]) {
         ([], _) => UNKNOWN.to_owned(),
         (["array"], [item]) => format!("{}[]", shallow(item)),
         _ => all.join("|"),

@@ -1,10 +1,10 @@
-//! Writes a server's words into TypeScript, where they stay words.
+//! Escapes a server's text as TypeScript names, literals and comments, so that none becomes code.
 
 use std::fmt::Write;
 
-use crate::identifier;
+use crate::names::identifier;
 
-/// TypeScript ends a line at these too.
+/// The other characters at which TypeScript ends a line.
 const SEPARATORS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 
 /// A name as a member of a type.
@@ -35,17 +35,18 @@ pub(super) fn literal(json: &str) -> String {
 
 /// A doc comment on lines of its own, or nothing.
 pub(super) fn comment(about: &str, indent: &str) -> String {
-    let is_unprintable = |it: char| it != '\n' && (it.is_control() || SEPARATORS.contains(&it));
-    let about = (about.replace(is_unprintable, " "))
+    let is_unprintable = |c: char| c != '\n' && (c.is_control() || SEPARATORS.contains(&c));
+    let about = about
+        .replace(is_unprintable, " ")
         .replace("*/", "*\\/")
         // The compiler obeys `@ts-expect-error` and its kin.
         .replace("@ts-", "\\@ts-");
-    match Vec::from_iter(about.trim().lines().map(str::trim_end))[..] {
+    match about.trim().lines().map(str::trim_end).collect::<Vec<_>>()[..] {
         [] => String::new(),
         [line] => format!("{indent}/** {line} */\n"),
         ref lines => {
             let lines = lines.iter().map(|line| format!("{indent} * {line}"));
-            let lines = String::from_iter(lines.map(|line| line.trim_end().to_owned() + "\n"));
+            let lines: String = lines.map(|line| format!("{}\n", line.trim_end())).collect();
             format!("{indent}/**\n{lines}{indent} */\n")
         }
     }
