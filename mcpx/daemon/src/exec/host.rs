@@ -234,6 +234,8 @@ impl Relay {
 }
 
 impl Host for Inside<'_> {
+    type Error = String;
+
     async fn prepare(&self) -> Result<(), String> {
         let (context, plan) = (self.context, &self.script.plan);
         let limit = context.caller.settings.get(setting::EXEC_MAX_RUNNING);

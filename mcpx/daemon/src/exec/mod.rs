@@ -8,7 +8,7 @@ mod turns;
 use axum::http::StatusCode;
 use mcpx_api::{EXEC_TASK, ExecFrame, ExecRequest, ExecResult};
 use mcpx_config::{Settings, Side, Source, setting};
-use mcpx_script::run::{Fence, Plan, Refusal, Site};
+use mcpx_script::run::{Fence, Plan, PlanError, Site};
 use mcpx_wire::{Object, Rule, method, to_json};
 use tokio::sync::mpsc;
 
@@ -95,8 +95,10 @@ impl Script {
         };
         let plan =
             mcpx_wire::slow::run(|| Plan::new(request, site)).map_err(|refusal| match refusal {
-                Refusal::Invalid(cause) => Failure::invalid(cause),
-                Refusal::Forbidden(cause) => Failure::new(StatusCode::FORBIDDEN, cause),
+                PlanError::Forbidden { .. } => {
+                    Failure::new(StatusCode::FORBIDDEN, refusal.to_string())
+                }
+                _ => Failure::invalid(refusal.to_string()),
             })?;
         Ok(Self {
             context,

@@ -58,7 +58,8 @@ pub fn describe(name: &str, path: &Path) -> Described {
 }
 
 fn examine(source: &str, described: &mut Described) -> Result<(), String> {
-    let (recipe, outline) = (Recipe::parse(source)?, outline(source));
+    let recipe = Recipe::parse(source).map_err(|error| error.to_string())?;
+    let outline = outline(source);
     let fault = outline.syntax_errors.first().map(|(offset, cause)| {
         let line = position(source, *offset).0;
         match recipe.undeclared_hole(*offset as usize) {
@@ -104,8 +105,8 @@ pub fn begin(grant: Grant) -> Result<Plan, String> {
 
 /// Takes a recipe as far as the plan's level allows, short of running it.
 pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, Error> {
-    let refused = |cause| Error::Invalid(format!("recipe `{}`: {cause}", own.name));
-    let recipe = Recipe::parse(&own.source).map_err(refused)?;
+    let refused = |cause: String| Error::Invalid(format!("recipe `{}`: {cause}", own.name));
+    let recipe = Recipe::parse(&own.source).map_err(|error| refused(error.to_string()))?;
     if plan.candidates.is_empty() {
         plan.candidates
             .push(candidate(&own.name, &recipe.description));
@@ -116,7 +117,7 @@ pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, Er
     plan.recipe = Some(own.name.clone());
     match recipe.fill(values) {
         Ok(script) => Ok(with_script(plan, script)),
-        Err(Unfilled::Refused(cause)) => Err(refused(cause)),
+        Err(Unfilled::Refused(cause)) => Err(refused(cause.to_string())),
         Err(Unfilled::Missing(missing)) => Ok(Plan {
             status: PlanStatus::NeedsValues,
             missing,

@@ -268,6 +268,8 @@ impl<'a> Terminal<'a> {
 type Thrown<T> = std::result::Result<T, String>;
 
 impl Host for Terminal<'_> {
+    type Error = String;
+
     async fn prepare(&self) -> Thrown<()> {
         for message in self.plan.notices.clone() {
             self.show(ExecFrame::Warning { message });

@@ -11,7 +11,7 @@ use std::{env, fs, io};
 use mcpx_api::{ExecOptions, ExecRequest, ExecResult, Question};
 use mcpx_config::{Endpoint, Settings, Side, Source, scripts, setting};
 use mcpx_script::recipe::Recipe;
-use mcpx_script::run::{Fence, Plan, Refusal, Site};
+use mcpx_script::run::{Fence, Plan, Site};
 use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
 use serde::Serialize;
 
@@ -115,8 +115,7 @@ impl App {
             fence,
             confirm,
         };
-        Plan::new(request, site)
-            .map_err(|(Refusal::Invalid(cause) | Refusal::Forbidden(cause))| Error::usage(cause))
+        Plan::new(request, site).map_err(|error| Error::usage(error.to_string()))
     }
 
     fn announce(&self, question: &Question) {
@@ -140,7 +139,11 @@ impl App {
         let scripts = self.trusted_scripts();
         let rows = Vec::from_iter(scripts.list().into_iter().map(|(name, path)| {
             let source = scripts::read_file(&path, MAX_MESSAGE_BYTES).map_err(|it| it.to_string());
-            let description = source.and_then(|it| Ok(Recipe::parse(&it)?.description));
+            let description = source.and_then(|it| {
+                Ok(Recipe::parse(&it)
+                    .map_err(|error| error.to_string())?
+                    .description)
+            });
             Row {
                 description: description.unwrap_or_else(|cause| {
                     output::warn(format!("{name}: {cause}"));
