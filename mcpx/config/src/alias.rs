@@ -2,7 +2,9 @@
 
 use mcpx_wire::Rule;
 
-use crate::{Protocol, Server};
+use crate::choices::Protocol;
+use crate::fault::AliasError;
+use crate::server::Server;
 
 /// Refuses an `aliasOf` that leads in a circle, or through too many aliases.
 pub(crate) const CHAIN_LIMIT: Rule = Rule("aliases.chain-limit");
@@ -16,47 +18,39 @@ pub(crate) fn resolve(servers: &mut [Server]) {
     for server in servers {
         match resolved(server, &written, 0) {
             Ok(resolved) => *server = resolved,
-            Err(cause) => server.launch = Err(cause),
+            Err(cause) => server.launch = Err(cause.into()),
         }
     }
 }
 
-fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, String> {
+fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, AliasError> {
     let Some(name) = &server.alias_of else {
         return Ok(server.clone());
     };
     if depth > all.len() {
-        return Err("`aliasOf` leads in a circle".to_owned());
+        return Err(AliasError::Circle);
     }
     if CHAIN_LIMIT.refuses(depth >= MAX_CHAIN) {
-        return Err(format!(
-            "`aliasOf` leads in a circle, or through more than {MAX_CHAIN} aliases"
-        ));
+        return Err(AliasError::TooLong { limit: MAX_CHAIN });
     }
     let target = (all.iter().find(|it| it.name == *name))
         .or_else(|| all.iter().find(|it| it.namespace == *name))
-        .ok_or_else(|| format!("`aliasOf` names `{name}`, and there is no such server"))?;
+        .ok_or_else(|| AliasError::NoSuchServer(name.clone()))?;
     let target = resolved(target, all, depth + 1)?;
     if target.disabled {
-        return Err(format!("`aliasOf` names `{name}`, which is disabled"));
+        return Err(AliasError::Disabled(name.clone()));
     }
     if !server.passed_variables.is_empty() || !server.has_roots {
-        return Err(format!(
-            "it runs as `{name}` does, so set `passEnv` and `roots` there"
-        ));
+        return Err(AliasError::OwnEnvironment(name.clone()));
     }
     if ![Protocol::Modern, target.protocol].contains(&server.protocol) {
-        return Err(format!(
-            "it speaks as `{name}` does, so set `protocol` there"
-        ));
+        return Err(AliasError::OwnProtocol(name.clone()));
     }
     let (pooling, theirs) = (server.pooling.or(target.pooling), target.pooling);
     let idle_timeout = server.idle_timeout.or(target.idle_timeout);
-    let shares = (pooling.scope, pooling.is_exclusive) == (theirs.scope, theirs.is_exclusive);
+    let shares = (pooling.scope, pooling.sharing) == (theirs.scope, theirs.sharing);
     if shares && (pooling, idle_timeout) != (theirs, target.idle_timeout) {
-        return Err(format!(
-            "it uses the instances of `{name}`, so set `max`, `min` and `idleTimeout` there"
-        ));
+        return Err(AliasError::OwnPool(name.clone()));
     }
     Ok(Server {
         shares_with: shares.then(|| target.shares_with.unwrap_or(target.name)),

@@ -9,9 +9,12 @@ use std::path::Path;
 use mcpx_wire::Rule;
 use serde_json::Value;
 
+use crate::config_file::{ConfigFile, Owner};
+use crate::definitions;
+use crate::kind::Kind;
 use crate::own_variable::{MCPX_DEBUG_FILE_USER, OwnVariable};
-use crate::setting::{self, Definition, Kind};
-use crate::{ConfigFile, Owner, Settings, definitions};
+use crate::setting::{self, Definition, SettingError};
+use crate::settings::Settings;
 
 /// Ignores a value in a project's file that would loosen a ceiling.
 const PROJECT_ONLY_LOWERS: Rule = Rule("auth.project-only-lowers");
@@ -37,7 +40,7 @@ const CEILINGS: &[&Definition] = definitions![
 ];
 
 pub(crate) fn is_ceiling(setting: &Definition) -> bool {
-    setting.key.starts_with("auth.") || CEILINGS.iter().any(|it| it.key == setting.key)
+    setting.key.starts_with("auth.") || setting.is_among(CEILINGS)
 }
 
 fn ceilings() -> impl Iterator<Item = &'static Definition> {
@@ -46,10 +49,8 @@ fn ceilings() -> impl Iterator<Item = &'static Definition> {
 
 /// Whether `value` surely allows less than the one in `held`.
 pub(crate) fn is_lower(setting: &Definition, value: &Value, held: &Settings) -> bool {
-    let (new, old) = (
-        setting::format(value),
-        setting::format(&held.show(setting).0),
-    );
+    let new = setting::format(value);
+    let old = setting::format(&held.show(setting).0);
     if let Kind::Choice(rising) = setting.kind {
         let rank = |choice: &str| rising.iter().position(|it| *it == choice);
         return rank(&new) < rank(&old);
@@ -60,11 +61,9 @@ pub(crate) fn is_lower(setting: &Definition, value: &Value, held: &Settings) -> 
         ("strict", old) => old != "none" && profiles[old]["tools"] != false,
         _ => false,
     };
-    let profile_keys = [
-        setting::SCRIPT_MAX_PERMISSIONS.key,
-        setting::SCRIPT_PERMISSIONS.key,
-    ];
-    profile_keys.contains(&setting.key) && new != old && is_within
+    setting.is_among(definitions![SCRIPT_MAX_PERMISSIONS, SCRIPT_PERMISSIONS])
+        && new != old
+        && is_within
 }
 
 fn raises(setting: &Definition, value: &Value, held: &Settings) -> bool {
@@ -77,14 +76,10 @@ pub fn check_request(
     setting: &Definition,
     value: Option<&Value>,
     held: &Settings,
-) -> Result<(), String> {
+) -> Result<(), SettingError> {
     let may_raise = value.map_or(is_ceiling(setting), |it| raises(setting, it, held));
     if API_ONLY_LOWERS.refuses(may_raise) {
-        return Err(format!(
-            "a request can only tighten `{0}`; to loosen it, run `mcpx settings set {0} VALUE --persist user`, \
-             and `mcpx restart --daemon` if it has a runtime value",
-            setting.key
-        ));
+        return Err(SettingError::RaisesCeiling(setting.key));
     }
     Ok(())
 }
@@ -105,7 +100,7 @@ pub(crate) fn is_foreign(path: &Path) -> bool {
 
 impl Settings {
     /// Lays a nearer file over these, and gives a warning for each ceiling that it may not raise.
-    pub(crate) fn lay_file(&mut self, file: &ConfigFile, mut nearer: Self) -> Vec<String> {
+    pub(crate) fn overlay_file(&mut self, file: &ConfigFile, mut nearer: Self) -> Vec<String> {
         let mut warnings = Vec::new();
         for setting in ceilings().filter(|_| file.owner == Owner::Project) {
             let value = nearer.show(setting).0;

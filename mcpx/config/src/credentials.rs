@@ -30,6 +30,9 @@ const TOKEN_PREFIXES: &[&str] = &[
     "sk_",
     "xox",
 ];
+/// The keys of `auth` whose values are secrets, whatever they look like.
+pub(crate) const SECRET_AUTH_KEYS: [&str; 5] =
+    ["clientSecret", "password", "privateKey", "token", "value"];
 /// No word or name is this long with no break.
 const SHORTEST_TOKEN: usize = 20;
 
@@ -51,12 +54,7 @@ pub(crate) fn names_credential(name: &str) -> bool {
 pub fn is_credential(name: &str, value: &str) -> bool {
     let is_certain = || ends_with(&name.to_ascii_lowercase(), CERTAIN_ENDINGS);
     let is_location = match value {
-        _ if ["./", "../", "~/"]
-            .iter()
-            .any(|start| value.starts_with(start)) =>
-        {
-            true
-        }
+        _ if matches!(value.split_once('/'), Some(("." | ".." | "~", _))) => true,
         _ if value.starts_with('/') => {
             !is_certain() || value.contains('.') || Path::new(value).exists()
         }
@@ -135,16 +133,10 @@ fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
     let mut pairs = word;
     if let Some(address) = address {
         let (place, query) = address.split_at(address.find(['?', ';']).unwrap_or(address.len()));
-        let login = place
-            .rsplit_once('@')
-            .filter(|(login, _)| !is_host_and_path(login));
+        let login = split_userinfo(place);
         if let Some((login, _)) = login {
-            found.extend(
-                login
-                    .split_once(':')
-                    .map(|it| it.1)
-                    .or(is_token(login).then_some(login)),
-            );
+            let password = login.split_once(':').map(|(_, password)| password);
+            found.extend(password.or(is_token(login).then_some(login)));
         }
         let path = login.map_or(place, |it| it.1).split('/').skip(1);
         found.extend(path.filter(|part| is_key_in_path(part)));
@@ -161,12 +153,14 @@ fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
     }
 }
 
-/// Whether what comes before an `@` is a host and a path. A password too may hold a `/`.
-pub(crate) fn is_host_and_path(before: &str) -> bool {
-    before.split_once('/').is_some_and(|(host, _)| {
+/// Splits an address with no scheme at the `@` after its user. A password too may hold a `/`.
+pub(crate) fn split_userinfo(address: &str) -> Option<(&str, &str)> {
+    let (before, after) = address.rsplit_once('@')?;
+    let is_in_path = before.split_once('/').is_some_and(|(host, _)| {
         let port = host.rsplit_once(':').map(|(_, port)| port.parse::<u16>());
         !host.contains('@') && port.is_none_or(|port| port.is_ok())
-    })
+    });
+    (!is_in_path).then_some((before, after))
 }
 
 /// Hosted servers put a key in their path.

@@ -2,18 +2,28 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
+use mcpx_wire::strip_bom;
 use serde_json::Value;
 
-use crate::document::{self, BYTE_ORDER_MARK, Document, SERVERS_KEY, SYNTAX};
+use crate::config_file::ConfigFile;
+use crate::document::{Document, SERVERS_KEY, SYNTAX};
 use crate::environment::Lookup;
-use crate::setting::Kind;
-use crate::{Config, ConfigFile, Definition, Error, Sources, trust, variables};
+use crate::error::{Conflict, Error};
+use crate::fault::Fault;
+use crate::file::write_with;
+use crate::kind::Kind;
+use crate::launch::check_url;
+use crate::layer::{self, Layer};
+use crate::server::Server;
+use crate::setting::{Definition, SettingError};
+use crate::sources::Sources;
+use crate::{trust, variables};
 
 const LOCK_WAIT: Duration = Duration::from_secs(20);
 const LOCK_PAUSE: Duration = Duration::from_millis(2);
@@ -27,8 +37,8 @@ const STARTER: &str = r#"{
 /// Writes a config with no servers, where there is none.
 pub fn create(file: &ConfigFile) -> Result<(), Error> {
     rewrite(file, |text| match text {
-        None => Ok(STARTER.to_owned()),
-        Some(_) => Err(Error::Conflict(format!("{file} already exists"))),
+        None => Ok(Some(STARTER.to_owned())),
+        Some(_) => Err(Conflict::ConfigExists(file.path.clone()).into()),
     })
 }
 
@@ -41,9 +51,7 @@ pub fn add_server(
     cwd: Option<&str>,
 ) -> Result<(), Error> {
     if name.trim().is_empty() || command.is_empty() {
-        return Err(Error::Invalid(
-            "a server needs a name and a command".to_owned(),
-        ));
+        return Err(Fault::Incomplete("a name and a command").into());
     }
     let mut fields = vec![("command".to_owned(), command.into())];
     if !args.is_empty() {
@@ -64,11 +72,11 @@ pub fn add_remote_server(
     headers: &BTreeMap<String, String>,
 ) -> Result<(), Error> {
     if name.trim().is_empty() {
-        return Err(Error::Invalid("a server needs a name".to_owned()));
+        return Err(Fault::Incomplete("a name").into());
     }
     // What a variable holds is known only when the config is read.
     if !url.starts_with("${") {
-        crate::entry::check_url(url).map_err(Error::Invalid)?;
+        check_url(url)?;
     }
     let mut fields = vec![("url".to_owned(), url.into())];
     if !headers.is_empty() {
@@ -87,12 +95,11 @@ fn append_server(
     let append = |root: &CstObject| {
         let servers = root.object_value_or_set(SERVERS_KEY);
         if servers.get(name).is_some() {
-            return Err(Error::Conflict(format!(
-                "{file} already has a server named `{name}`"
-            )));
+            let (file, name) = (file.path.clone(), name.to_owned());
+            return Err(Conflict::ServerExists { file, name }.into());
         }
         servers.append(name, CstInputValue::Object(fields));
-        Ok(())
+        Ok(true)
     };
     edit_if(file, append, |edited| {
         let others = sources.readable().filter(|(other, _)| *other != file);
@@ -103,13 +110,18 @@ fn append_server(
         let namespace = added.namespace.clone();
         servers.extend(others.flat_map(|(_, config)| config.servers));
         servers.retain(|it| it.namespace == namespace && it.name != name && !it.disabled);
-        servers.first().map_or(Ok(()), |owner| {
-            Err(Error::Conflict(format!(
-                "the namespace `{namespace}` belongs to `{}` in {}; choose another name",
-                owner.name,
-                owner.file.display()
-            )))
-        })
+        let Some(Server {
+            name: owner, file, ..
+        }) = servers.into_iter().next()
+        else {
+            return Ok(());
+        };
+        Err(Conflict::NamespaceTaken {
+            namespace,
+            owner,
+            file,
+        }
+        .into())
     })
 }
 
@@ -134,7 +146,8 @@ fn remove_named<'a>(sources: &'a Sources, name: &str) -> Result<&'a ConfigFile, 
     for file in &sources.files {
         if entry(&open(file, &file.read()?)?.1).is_some() {
             edit(file, |root| {
-                entry(root).map(CstObjectProp::remove).ok_or_else(missing)
+                entry(root).ok_or_else(missing)?.remove();
+                Ok(true)
             })?;
             return Ok(file);
         }
@@ -150,20 +163,21 @@ pub fn put_setting(
     setting: &Definition,
     value: Option<&Value>,
 ) -> Result<(), Error> {
-    let written = |value| {
+    let written = |value| -> Result<Value, SettingError> {
         let mut value = setting.accept(value)?;
         if sources.directory() != file.base {
-            value = setting.kind.anchor(value, Some(sources.directory()))?;
+            let anchored = setting.kind.anchor(value, Some(sources.directory()));
+            value = anchored.map_err(|cause| setting.invalid(cause))?;
         }
         Ok(match setting.kind {
             Kind::Code => value,
             _ => variables::escape(value),
         })
     };
-    let value = value.map(written).transpose().map_err(Error::Invalid)?;
+    let value = value.map(written).transpose().map_err(Fault::Setting)?;
     if value.is_some() {
         for other in sources.files.iter().filter(|other| *other != file) {
-            document::parse(other, &other.read()?)?;
+            Layer::read(other)?;
         }
     } else if !file.path.exists() {
         return Ok(());
@@ -181,7 +195,7 @@ pub fn put_setting(
             (None, Some(value)) => drop(root.object_value_or_set(group).append(name, value)),
             (None, None) => {}
         }
-        Ok(())
+        Ok(true)
     })
 }
 
@@ -189,18 +203,17 @@ pub fn put_setting(
 pub fn list_once(path: &Path, key: &str, item: &str) -> Result<(), Error> {
     let file = ConfigFile::beside(path.to_owned());
     rewrite(&file, |text| {
-        let text = text.unwrap_or_default().trim_start_matches(BYTE_ORDER_MARK);
-        let tree = CstRootNode::parse(text, &SYNTAX)
-            .map_err(|error| Error::Invalid(format!("{file}: {error}")))?;
+        let tree = syntax_tree(&file, text.unwrap_or_default())?;
         let root = tree.object_value_or_create();
         let list = root.and_then(|root| root.array_value_or_create(key));
-        let list = list.ok_or_else(|| Error::Invalid(format!("{file}: `{key}` is no array")))?;
+        let list =
+            list.ok_or_else(|| Fault::rejected(format!("{file}: `{key}`"), "is no array"))?;
         let mut texts = (list.elements().into_iter())
             .filter_map(|element| element.as_string_lit()?.decoded_value().ok());
         if !texts.any(|text| text == item) {
             list.append(CstInputValue::String(item.to_owned()));
         }
-        Ok(tree.to_string())
+        Ok(Some(tree.to_string()))
     })
 }
 
@@ -221,17 +234,31 @@ pub(crate) fn input(value: &Value) -> CstInputValue {
 }
 
 /// The syntax tree and its top object. Only values may be wrong in it, which an edit can mend.
-fn open(file: &ConfigFile, text: &str) -> Result<(CstRootNode, CstObject), Error> {
-    Document::new(file, text, &Lookup::default()).check_shape()?;
-    let tree = CstRootNode::parse(text.trim_start_matches(BYTE_ORDER_MARK), &SYNTAX)
-        .map_err(|error| Error::Invalid(format!("{file}: {error}")))?;
+fn open(file: &ConfigFile, text: &str) -> Result<(CstRootNode, CstObject), Fault> {
+    let lookup = Lookup::default();
+    let document = Document::new(file, text, &lookup);
+    if let Some(root) = document.root()? {
+        for member in document.members(&root, "the config")? {
+            let key = member.name.as_str();
+            if key == SERVERS_KEY || layer::is_group(key) {
+                document.members(&member.value, key)?;
+            }
+        }
+    }
+    let tree = syntax_tree(file, text)?;
     let root = tree.object_value_or_set();
     Ok((tree, root))
 }
 
+fn syntax_tree(file: &ConfigFile, text: &str) -> Result<CstRootNode, Fault> {
+    CstRootNode::parse(strip_bom(text), &SYNTAX)
+        .map_err(|error| Fault::within(file, Fault::syntax(error)))
+}
+
+/// Changes a file, unless `change` answers `false`.
 pub(crate) fn edit(
     file: &ConfigFile,
-    change: impl FnOnce(&CstObject) -> Result<(), Error>,
+    change: impl FnOnce(&CstObject) -> Result<bool, Error>,
 ) -> Result<(), Error> {
     edit_if(file, change, |_| Ok(()))
 }
@@ -239,29 +266,30 @@ pub(crate) fn edit(
 /// `check` sees what the file would say, and may refuse it.
 fn edit_if(
     file: &ConfigFile,
-    change: impl FnOnce(&CstObject) -> Result<(), Error>,
-    check: impl FnOnce(Config) -> Result<(), Error>,
+    change: impl FnOnce(&CstObject) -> Result<bool, Error>,
+    check: impl FnOnce(Layer) -> Result<(), Error>,
 ) -> Result<(), Error> {
     rewrite(file, |text| {
         let text = text.unwrap_or_default();
         let (tree, root) = open(file, text)?;
-        change(&root)?;
-        let mut edited = tree.to_string();
-        if text.starts_with(BYTE_ORDER_MARK) {
-            edited.insert(0, BYTE_ORDER_MARK);
+        if !change(&root)? {
+            return Ok(None);
         }
+        let mark = &text[..text.len() - strip_bom(text).len()];
+        let edited = format!("{mark}{tree}");
         // An error that was there before has its place in the file as the user sees it.
-        let earlier = |error| document::parse(file, text).err().unwrap_or(error);
-        check(document::parse(file, &edited).map_err(earlier)?)?;
+        let earlier = |error| Layer::parse(file, text).err().unwrap_or(error);
+        check(Layer::parse(file, &edited).map_err(earlier)?)?;
         // First, so that a daemon never sees the edit untrusted.
         trust::approve_edit(file, text, &edited)?;
-        Ok(edited)
+        Ok(Some(edited))
     })
 }
 
+/// Replaces a file with what `change` makes of its text, if anything, under a lock.
 fn rewrite(
     file: &ConfigFile,
-    change: impl FnOnce(Option<&str>) -> Result<String, Error>,
+    change: impl FnOnce(Option<&str>) -> Result<Option<String>, Error>,
 ) -> Result<(), Error> {
     // A link into a repository of dotfiles stays a link.
     let path = fs::canonicalize(&file.path).unwrap_or_else(|_| file.path.clone());
@@ -271,7 +299,11 @@ fn rewrite(
     let lock = lock.map_err(Error::io(folder))?;
     take_lock(&lock).map_err(Error::io(folder))?;
     let text = path.exists().then(|| file.read()).transpose()?;
-    replace(&path, folder, &change(text.as_deref())?).map_err(Error::io(&path))
+    let Some(changed) = change(text.as_deref())? else {
+        return Ok(());
+    };
+    let mode = fs::metadata(&path).ok().map(|old| old.permissions());
+    write_with(&path, changed.as_bytes(), mode).map_err(Error::io(&path))
 }
 
 /// Another program may lock the same directory for long, as `flock . make` does.
@@ -289,15 +321,4 @@ fn take_lock(folder: &File) -> io::Result<()> {
             locked => return locked.map_err(io::Error::from),
         }
     }
-}
-
-fn replace(path: &Path, folder: &Path, text: &str) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
-    if let Ok(old) = fs::metadata(path) {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.as_file().sync_all()?;
-    draft.persist(path)?;
-    Ok(())
 }

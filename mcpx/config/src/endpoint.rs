@@ -15,6 +15,11 @@ pub enum Endpoint {
     },
 }
 
+/// Text that is no endpoint. It is not quoted, since it may hold a password.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("it must be a socket's path, or http://HOST:PORT")]
+pub struct EndpointError;
+
 impl Endpoint {
     pub fn is_on_this_machine(&self) -> bool {
         let Self::Http { host, .. } = self else {
@@ -26,11 +31,9 @@ impl Endpoint {
 }
 
 impl FromStr for Endpoint {
-    type Err = String;
+    type Err = EndpointError;
 
-    /// The error does not quote the text, which may hold a password.
-    fn from_str(text: &str) -> Result<Self, String> {
-        let invalid = || "it must be a socket's path, or http://HOST:PORT".to_owned();
+    fn from_str(text: &str) -> Result<Self, EndpointError> {
         let Some(rest) = text.strip_prefix("http://") else {
             let prefixed = text.strip_prefix("unix://").or(text.strip_prefix("unix:"));
             let is_path = prefixed.is_some() || text.contains('/') || !text.contains(':');
@@ -38,7 +41,7 @@ impl FromStr for Endpoint {
             let is_path = is_path && !path.is_empty() && !path.contains("://");
             return is_path
                 .then(|| Self::Socket(path.into()))
-                .ok_or_else(invalid);
+                .ok_or(EndpointError);
         };
         let authority = rest.trim_end_matches('/');
         let (host, port) = match authority.rsplit_once(':') {
@@ -51,7 +54,7 @@ impl FromStr for Endpoint {
                 host: host.to_ascii_lowercase(),
                 port,
             }),
-            _ => Err(invalid()),
+            _ => Err(EndpointError),
         }
     }
 }

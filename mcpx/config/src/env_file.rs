@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
-use crate::ConfigFile;
-use crate::document::BYTE_ORDER_MARK;
+use crate::config_file::ConfigFile;
+use crate::fault::Fault;
 
 /// The pairs in a file. No error quotes a line, which may be a secret.
-pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, String> {
+pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, Fault> {
     // Opening a pipe would wait for its writer.
     if !path.is_file() {
-        return Err(format!("there is no file {}", path.display()));
+        return Err(Fault::NoEnvFile(path.to_owned()));
     }
-    let text = (ConfigFile::beside(path.to_owned()).read()).map_err(|error| error.to_string())?;
-    parse(text.trim_start_matches(BYTE_ORDER_MARK))
-        .map_err(|line| format!("{}: line {line} is not NAME=VALUE", path.display()))
+    let text = ConfigFile::beside(path.to_owned()).read()?;
+    let file = path.to_owned();
+    parse(mcpx_wire::strip_bom(&text)).map_err(|line| Fault::EnvLine { file, line })
 }
 
 /// A line that reads back as this pair.

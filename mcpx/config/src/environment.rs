@@ -9,7 +9,9 @@ use std::sync::{Arc, LazyLock};
 use mcpx_wire::Rule;
 use wildmatch::WildMatch;
 
-use crate::{ConfigFile, Location, Watched};
+use crate::config_file::ConfigFile;
+use crate::location::Location;
+use crate::watched::Watched;
 
 /// Keeps from a program the caller's variables that are neither basic nor named by its entry.
 pub(crate) const BASE_ONLY: Rule = Rule("env.base-only");
@@ -160,6 +162,11 @@ impl Lookup {
             Some((top, _)) => Some(top),
             None => self.usual_project.clone(),
         }
+    }
+
+    /// Has the config read again when this file changes, and gives the file's stamp.
+    pub(crate) fn watch(&self, path: &Path) -> Option<u64> {
+        self.watched.borrow_mut().add(path)
     }
 
     pub(crate) fn usage(&self) -> Usage {

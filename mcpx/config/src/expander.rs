@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use mcpx_wire::Rule;
 
+use crate::config_file::{ConfigFile, Owner};
+use crate::env_file;
 use crate::environment::{Lookup, steers_programs};
-use crate::variables::{self, WORKSPACE, WORKSPACE_NAME};
-use crate::{ConfigFile, Owner, Server, env_file};
+use crate::fault::Fault;
+use crate::server::Server;
+use crate::variables::{self, VariableError, WORKSPACE, WORKSPACE_NAME};
 
 /// Takes no variable that steers what a program loads from an `envFile` in the caller's project.
 pub(crate) const PROJECT_STEERS_NOTHING: Rule = Rule("env.project-steers-nothing");
@@ -33,10 +36,8 @@ impl<'a> Expander<'a> {
         }
     }
 
-    pub(crate) fn expand(&self, text: &str) -> Result<String, String> {
-        let mut last = String::new();
+    pub(crate) fn expand(&self, text: &str) -> Result<String, VariableError> {
         let expanded = variables::expand_with(text, |name| {
-            name.clone_into(&mut last);
             self.has_asked.set(true);
             let as_text = |path: &Path| path.to_str().map(str::to_owned);
             match name {
@@ -45,17 +46,14 @@ impl<'a> Expander<'a> {
                 _ => self.variable(name),
             }
         });
-        expanded.map_err(|cause| match &*last {
-            _ if !cause.contains(&format!("`{last}`")) => cause,
-            WORKSPACE | WORKSPACE_NAME => format!(
-                "`${{{last}}}` is the caller's project, and this caller named none; \
-                 send the header X-Mcpx-Cwd"
-            ),
-            _ => {
-                self.missing.replace(Some(last));
-                cause
+        match &expanded {
+            Err(VariableError::Unset(name)) if name == WORKSPACE || name == WORKSPACE_NAME => {
+                return Err(VariableError::NoProject(name.clone()));
             }
-        })
+            Err(VariableError::Unset(name)) => *self.missing.borrow_mut() = Some(name.clone()),
+            _ => {}
+        }
+        expanded
     }
 
     pub(crate) fn used_by(&self, text: &str) -> Vec<(String, String)> {
@@ -76,9 +74,9 @@ impl<'a> Expander<'a> {
     }
 
     /// Reads an `envFile`, whose variables later expansions fall back on.
-    pub(crate) fn read_file(&self, written: &str) -> Result<(), String> {
+    pub(crate) fn read_file(&self, written: &str) -> Result<(), Fault> {
         let path = self.file.base.join(self.expand(written)?);
-        self.lookup.watched.borrow_mut().add(&path);
+        self.lookup.watch(&path);
         // The user's entry names a file of whichever project calls, which may have none, or be a clone.
         let is_callers = self.file.owner == Owner::User && written.contains(WORKSPACE);
         if is_callers && !path.exists() {

@@ -6,9 +6,9 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::layer::Layer;
 use crate::{
-    Config, ConfigFile, Endpoint, Owner, Sources, Timeout, document, edit, import, setting,
-    variables,
+    Config, ConfigFile, Endpoint, Owner, Sources, Timeout, edit, import, setting, variables,
 };
 
 const CONFIGS: &[&str] = &[
@@ -68,7 +68,7 @@ fn an_edit_of_any_config_adds_its_server_and_keeps_the_others() {
     let folder = Folder::new();
     let sources = folder.sources();
     let names = |file: &ConfigFile| {
-        let config = document::parse(file, &file.read().unwrap()).ok()?;
+        let config = Layer::parse(file, &file.read().unwrap()).ok()?;
         Some(Vec::from_iter(config.servers.into_iter().map(|it| it.name)))
     };
     mcpx_fuzz::text(CONFIGS, |text| {
@@ -214,7 +214,7 @@ fn many_adapters_of_one_name_are_numbered_in_order() {
 #[test]
 fn each_of_many_unknown_settings_has_its_place() {
     let lines = String::from_iter((0..30_000).map(|n| format!("\n \"é{n:05}\": 1, \"a{n}\": 1,")));
-    let config = document::parse(&ConfigFile::beside("/a".into()), &format!("{{{lines}}}"));
+    let config = Layer::parse(&ConfigFile::beside("/a".into()), &format!("{{{lines}}}"));
     let last = config.unwrap().warnings.pop().unwrap();
     assert!(last.starts_with("/a:30001:15: "), "{last}");
 }

@@ -1,4 +1,4 @@
-//! The tables of keys through which servers, adapters and APIs are read.
+//! The tables of keys through which servers, adapters and APIs are read, and their schema is made.
 //!
 //! A reader sees only the keys of its table, and each optional key and each choice is an entry of
 //! the coverage ledger. So none can be added that no test needs.
@@ -8,6 +8,8 @@ use std::panic::Location;
 use coverage_ledger_probe::{self as probe, Declaration};
 use jsonc_parser::ast::{ObjectProp, Value};
 
+use crate::kind::Kind;
+
 /// The keys that one kind of object may have.
 #[derive(Clone, Copy)]
 pub(crate) struct Keys {
@@ -16,14 +18,47 @@ pub(crate) struct Keys {
     pub(crate) rows: &'static [Key],
 }
 
+/// The type of a key's value, from which both the reader's checks and the JSON Schema follow.
+#[derive(Clone, Copy)]
+pub(crate) enum Shape {
+    Text,
+    /// Text, for which an editor suggests these words.
+    Suggested(&'static [&'static str]),
+    /// A name in a script.
+    Identifier,
+    /// One of the key's choices.
+    Choice,
+    /// A port from 1.
+    Port,
+    /// A literal `true` or `false`.
+    Flag,
+    /// What a setting of this kind takes.
+    Like(Kind),
+    /// An array of strings.
+    Texts,
+    /// An array of strings, numbers and booleans.
+    Words,
+    /// A string, or an array of them.
+    OneOrMore,
+    /// An object whose values are strings, numbers and booleans.
+    Pairs,
+    /// An object with these keys.
+    Block(&'static Keys),
+    /// An object whose `type` says which keys it has.
+    Credential,
+    /// JSON that the key's own reader checks.
+    Custom,
+}
+
 /// One key of an object.
 #[derive(Clone, Copy)]
 pub(crate) struct Key {
     pub(crate) name: &'static str,
+    pub(crate) shape: Shape,
     pub(crate) about: &'static str,
     pub(crate) is_required: bool,
     /// The words that it takes, if those are few.
-    choices: &'static [&'static str],
+    pub(crate) choices: &'static [&'static str],
     default: Option<&'static str>,
     location: &'static Location<'static>,
 }
@@ -33,9 +68,8 @@ impl Keys {
         self.rows.iter().find(|key| key.name == name)
     }
 
-    /// The names, for an error that lists them.
-    pub(crate) fn listed(self) -> String {
-        Vec::from_iter(self.rows.iter().map(|key| key.name)).join(", ")
+    pub(crate) fn names(self) -> Vec<&'static str> {
+        self.rows.iter().map(|key| key.name).collect()
     }
 
     /// The members of an object, less any that the ledger has switched off.
@@ -61,9 +95,10 @@ impl Keys {
 
 impl Key {
     #[track_caller]
-    pub(crate) const fn optional(name: &'static str, about: &'static str) -> Self {
+    pub(crate) const fn optional(name: &'static str, shape: Shape, about: &'static str) -> Self {
         Self {
             name,
+            shape,
             about,
             is_required: false,
             choices: &[],
@@ -73,10 +108,10 @@ impl Key {
     }
 
     #[track_caller]
-    pub(crate) const fn required(name: &'static str, about: &'static str) -> Self {
+    pub(crate) const fn required(name: &'static str, shape: Shape, about: &'static str) -> Self {
         Self {
             is_required: true,
-            ..Self::optional(name, about)
+            ..Self::optional(name, shape, about)
         }
     }
 

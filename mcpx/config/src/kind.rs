@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 use serde_json::{Map, Value};
 
+use crate::endpoint::{Endpoint, EndpointError};
 use crate::own_variable::home_dir;
-use crate::{Endpoint, Timeout, setting};
+use crate::timeout::{Timeout, TimeoutError};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
@@ -38,12 +39,46 @@ pub enum Kind {
     Object,
 }
 
+/// Why a value does not fit its kind.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ValueError {
+    #[error("`{text}` is not {expected}")]
+    Malformed { text: String, expected: String },
+    #[error(transparent)]
+    Timeout(#[from] TimeoutError),
+    #[error(transparent)]
+    Endpoint(#[from] EndpointError),
+    #[error("it is not a JSON object: {message}")]
+    Json { message: String },
+    #[error("it must be {0}")]
+    WrongType(&'static str),
+    #[error("`{}` is not absolute", .0.display())]
+    Relative(PathBuf),
+}
+
+impl ValueError {
+    pub(crate) fn malformed(text: &str, expected: &str) -> Self {
+        let (text, expected) = (text.to_owned(), expected.to_owned());
+        Self::Malformed { text, expected }
+    }
+}
+
+/// A value as a user would type it.
+pub fn format(value: &Value) -> String {
+    match value {
+        Value::Null => "none".to_owned(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(format).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}
+
 impl Kind {
-    pub fn parse(self, written: &str) -> Result<Value, String> {
+    pub fn parse(self, written: &str) -> Result<Value, ValueError> {
         let text = written.trim();
-        let not = |expected: &str| format!("`{text}` is not {expected}");
+        let not = |expected: &str| ValueError::malformed(text, expected);
         match self {
-            Self::Duration => text.parse::<Timeout>().map(|_| text.into()),
+            Self::Duration => Ok(text.parse::<Timeout>().map(|_| text)?.into()),
             Self::Count => match text.parse::<u32>() {
                 Ok(count @ 1..) => Ok(count.into()),
                 _ => Err(not("a whole number from 1 to 4294967295")),
@@ -65,7 +100,7 @@ impl Kind {
             Self::Address => (text.parse::<IpAddr>().map(|ip| ip.to_string().into()))
                 .map_err(|_| not("an IP address")),
             Self::Endpoint if matches!(text, "" | "none") => Ok("".into()),
-            Self::Endpoint => text.parse::<Endpoint>().map(|it| it.to_string().into()),
+            Self::Endpoint => Ok(text.parse::<Endpoint>()?.to_string().into()),
             Self::Choice(choices) if choices.contains(&text) => Ok(text.into()),
             Self::Choice(choices) => Err(not(&choices.join(" or "))),
             Self::Names => {
@@ -82,13 +117,18 @@ impl Kind {
                 Ok(paths.into_iter().filter(|path| !path.is_empty()).collect())
             }
             Self::Object if text.is_empty() => Ok(Map::new().into()),
-            Self::Object => (serde_json::from_str::<Map<_, _>>(text).map(Value::from))
-                .map_err(|error| format!("it is not a JSON object: {error}")),
+            Self::Object => {
+                (serde_json::from_str::<Map<_, _>>(text).map(Value::from)).map_err(|error| {
+                    ValueError::Json {
+                        message: error.to_string(),
+                    }
+                })
+            }
         }
     }
 
     /// The checked value, from JSON or from a string that spells it.
-    pub(crate) fn accept(self, value: &Value) -> Result<Value, String> {
+    pub(crate) fn accept(self, value: &Value) -> Result<Value, ValueError> {
         match (self, value) {
             (_, Value::String(text)) => self.parse(text),
             (Self::Code, Value::Array(lines)) if lines.iter().all(Value::is_string) => {
@@ -98,14 +138,14 @@ impl Kind {
             (Self::Paths, Value::Array(paths)) if paths.iter().all(Value::is_string) => {
                 self.parse(&value.to_string())
             }
-            (Self::Paths, _) => Err("it must be an array of paths".to_owned()),
+            (Self::Paths, _) => Err(ValueError::WrongType("an array of paths")),
             (Self::Words, Value::Array(_)) => self.parse(&value.to_string()),
             (Self::Object, Value::Object(_)) => Ok(value.clone()),
-            (Self::Object, _) => Err("it must be an object".to_owned()),
+            (Self::Object, _) => Err(ValueError::WrongType("an object")),
             (Self::Names, Value::Array(_))
             | (Self::Port, Value::Null)
-            | (_, Value::Bool(_) | Value::Number(_)) => self.parse(&setting::format(value)),
-            _ => Err("it must be a string".to_owned()),
+            | (_, Value::Bool(_) | Value::Number(_)) => self.parse(&format(value)),
+            _ => Err(ValueError::WrongType("a string")),
         }
     }
 
@@ -113,41 +153,46 @@ impl Kind {
     pub fn write(self, value: &Value) -> String {
         match self {
             Self::Paths | Self::Words => value.to_string(),
-            _ => setting::format(value),
+            _ => format(value),
         }
     }
 
     /// Whether two checked values mean the same, as `60s` and `1m` do.
     pub fn same(self, left: &Value, right: &Value) -> bool {
-        let texts = [left, right].map(setting::format);
-        match self {
-            Self::Duration => texts[0].parse::<Timeout>() == texts[1].parse(),
-            Self::Size => texts[0].parse::<ByteSize>() == texts[1].parse(),
-            _ => left == right,
-        }
+        let limit = self.as_limit(left);
+        left == right || (limit.is_some() && limit == self.as_limit(right))
     }
 
-    /// Whether both checked values are limits of time or size, and `left` is the lower. 0 is none.
+    /// Whether both checked values are limits of time or size, and `left` is the lower.
     pub fn is_tighter(self, left: &Value, right: &Value) -> bool {
-        let [left, right] = [left, right].map(setting::format).map(|text| match self {
-            Self::Duration => Some(text.parse::<Timeout>().ok()?.duration()?.as_millis()),
-            Self::Size => {
-                Some(u128::from(text.parse::<ByteSize>().ok()?.as_u64())).filter(|it| *it > 0)
-            }
-            _ => None,
-        });
-        left.is_some_and(|left| right.is_none_or(|right| left < right))
+        matches!(self, Self::Duration | Self::Size) && self.as_limit(left) < self.as_limit(right)
+    }
+
+    /// A checked time, size or count as a number, where 0 means no limit and so ranks highest.
+    pub(crate) fn as_limit(self, value: &Value) -> Option<u128> {
+        let text = format(value);
+        let amount = match self {
+            Self::Duration => text
+                .parse::<Timeout>()
+                .ok()?
+                .duration()
+                .unwrap_or_default()
+                .as_millis(),
+            Self::Size => text.parse::<ByteSize>().ok()?.as_u64().into(),
+            _ => value.as_u64()?.into(),
+        };
+        Some(if amount == 0 { u128::MAX } else { amount })
     }
 
     /// Makes the paths in a checked value absolute. With no `base`, a relative one is an error.
-    pub(crate) fn anchor(self, value: Value, base: Option<&Path>) -> Result<Value, String> {
-        let absolute = |path: &Value| -> Result<Value, String> {
+    pub(crate) fn anchor(self, value: Value, base: Option<&Path>) -> Result<Value, ValueError> {
+        let absolute = |path: &Value| -> Result<Value, ValueError> {
             let path = Path::new(path.as_str().unwrap_or_default());
             let whole = match (path.strip_prefix("~").ok().zip(home_dir()), base) {
                 (Some((rest, home)), _) => home.join(rest),
                 _ if path.is_absolute() => path.to_owned(),
                 (None, Some(base)) => base.join(path),
-                (None, None) => return Err(format!("`{}` is not absolute", path.display())),
+                (None, None) => return Err(ValueError::Relative(path.to_owned())),
             };
             let plain: PathBuf = whole.components().collect();
             Ok(plain.to_string_lossy().into())
@@ -193,7 +238,7 @@ mod tests {
 
     use super::*;
     use crate::document::Document;
-    use crate::{ConfigFile, Definition, Settings, Source, Sources, edit};
+    use crate::{ConfigFile, Definition, Settings, Source, Sources, edit, setting};
 
     /// A setting of this kind.
     fn of(kind: Kind) -> &'static Definition {
@@ -211,13 +256,15 @@ mod tests {
         let lookup = Default::default();
         let (document, mut settings) = (Document::new(&file, text, &lookup), Settings::default());
         let value = document.root().unwrap().unwrap();
-        let read = document.read_setting(of(kind), &value, &mut settings);
+        let read = crate::layer::read_setting(&document, of(kind), &value, &mut settings);
         read.map(|()| settings).map_err(|error| error.to_string())
     }
 
     fn given(kind: Kind, text: &str, source: Source) -> Result<Settings, String> {
         let mut settings = Settings::default();
-        settings.set(of(kind), &text.into(), source)?;
+        settings
+            .set(of(kind), &text.into(), source)
+            .map_err(|error| error.to_string())?;
         Ok(settings)
     }
 

@@ -1,26 +1,27 @@
 //! Adds many servers to a config file in one edit.
 
 use jsonc_parser::cst::{CstInputValue, CstObject};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
-use crate::document::{self, SERVERS_KEY};
+use crate::config_file::ConfigFile;
+use crate::document::SERVERS_KEY;
 use crate::edit::{edit, input};
-use crate::import::parse_json;
-use crate::{ConfigFile, Error, Server};
-
-/// The fields of an entry of `mcpServers`.
-pub type Fields = Map<String, Value>;
+use crate::error::Error;
+pub use crate::hosts::Fields;
+use crate::hosts::files::parse_json;
+use crate::named::named_enum;
 
 /// These are written first, as a person would.
 const LEADING_FIELDS: [&str; 7] = ["type", "command", "args", "cwd", "env", "url", "headers"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Merged {
-    Added,
-    Replaced,
-    Unchanged,
-    /// A different server has the name, and stays.
-    Conflict,
+named_enum! {
+    Merged {
+        Added = "added",
+        Replaced = "replaced",
+        Unchanged = "unchanged",
+        /// A different server has the name, and stays.
+        Conflict = "conflict",
+    }
 }
 
 /// Says what became of each server. A file that gains nothing is not written.
@@ -29,21 +30,14 @@ pub fn merge_servers(
     servers: &[(&str, &Fields)],
     replace: bool,
 ) -> Result<Vec<Merged>, Error> {
-    let (mut outcomes, mut is_idle) = (Vec::new(), false);
-    let edited = edit(file, |root| {
+    let mut outcomes = Vec::new();
+    edit(file, |root| {
         let held = root.object_value_or_set(SERVERS_KEY);
         let merge = |(name, fields): &(&str, &Fields)| merge_one(&held, name, fields, replace);
         outcomes = servers.iter().map(merge).collect();
-        is_idle = !outcomes.contains(&Merged::Added) && !outcomes.contains(&Merged::Replaced);
-        if is_idle {
-            return Err(Error::Conflict("there is nothing to write".to_owned()));
-        }
-        Ok(())
-    });
-    match edited {
-        Err(error) if !is_idle => Err(error),
-        _ => Ok(outcomes),
-    }
+        Ok(outcomes.contains(&Merged::Added) || outcomes.contains(&Merged::Replaced))
+    })?;
+    Ok(outcomes)
 }
 
 fn merge_one(servers: &CstObject, name: &str, fields: &Fields, replace: bool) -> Merged {
@@ -84,15 +78,4 @@ fn in_order(fields: &Fields) -> CstInputValue {
     let place = |key: &str| LEADING_FIELDS.iter().position(|it| *it == key);
     fields.sort_by_key(|(key, _)| place(key).unwrap_or(usize::MAX));
     CstInputValue::Object(fields)
-}
-
-/// The server that these fields would be in `file`, or why that file could not hold them.
-pub(crate) fn preview(file: &ConfigFile, name: &str, fields: &Fields) -> Result<Server, String> {
-    let text = json!({ SERVERS_KEY: { name: fields } }).to_string();
-    let mut config = document::parse(file, &text).map_err(|error| match error {
-        Error::At { cause, .. } => cause,
-        other => other.to_string(),
-    })?;
-    let own = || "it launches mcpx itself".to_owned();
-    config.servers.pop().ok_or_else(own)
 }

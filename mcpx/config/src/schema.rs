@@ -1,14 +1,11 @@
 //! The JSON Schema of a config file, for editors.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use crate::auth_schema::auth;
 use crate::document::SERVERS_KEY;
-use crate::keys::{Key, Keys};
-use crate::pooling::Sharing;
-use crate::server::OPTIONS;
-use crate::setting::{self, Kind};
-use crate::{PoolScope, Protocol, entry};
+use crate::keys::{Key, Keys, Shape};
+use crate::kind::Kind;
+use crate::{auth, entry, setting};
 
 /// The schema, in the draft that editors know best.
 pub fn schema() -> Value {
@@ -41,52 +38,58 @@ pub fn schema() -> Value {
     })
 }
 
-/// Hosts keep keys of their own in an entry, so any other is allowed.
+/// The schema of an entry. Hosts keep keys of their own there, so most others are allowed.
 fn server() -> Value {
-    let scalar = json!({ "type": ["string", "number", "boolean"] });
-    let properties = members(entry::KEYS, |key| match key {
-        "command" | "cwd" | "url" | "aliasOf" => json!({ "type": "string" }),
-        "args" => json!({ "type": "array", "items": scalar }),
-        "env" | "headers" => json!({ "type": "object", "additionalProperties": scalar }),
-        "envFile" => json!({ "type": ["string", "array"], "items": { "type": "string" } }),
-        "auth" => auth(),
-        "type" => json!({ "type": "string", "examples": ["stdio", "http", "sse"] }),
-        "protocol" => json!({ "enum": Protocol::NAMES }),
-        "disabled" | "enabled" => json!({ "type": "boolean" }),
-        "mcpx" => options(),
-        _ => unreachable!("every key of an entry has a shape"),
-    });
-    let mut schema = json!({ "type": "object", "properties": properties });
+    let mut schema = json!({ "type": "object", "properties": properties(entry::KEYS) });
     for (key, _) in entry::MISPLACED_KEYS {
         schema["properties"][key] = false.into();
     }
     schema
 }
 
-fn options() -> Value {
-    let properties = members(OPTIONS, |key| match key {
-        "namespace" => {
-            or_variable(json!({ "type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$" }))
-        }
-        "description" => json!({ "type": "string" }),
-        "sharing" => value(Kind::Choice(Sharing::NAMES)),
-        "scope" => value(Kind::Choice(PoolScope::NAMES)),
-        "max" => value(Kind::Count),
-        "min" => value(Kind::Amount),
-        "callTimeout" | "startTimeout" | "idleTimeout" => value(Kind::Duration),
-        "tools" | "excludeTools" | "passEnv" | "profiles" => {
-            json!({ "type": "array", "items": { "type": "string" } })
-        }
-        "roots" | "default" => json!({ "type": "boolean" }),
-        _ => unreachable!("every key of the block has a shape"),
-    });
-    json!({ "type": "object", "properties": properties, "additionalProperties": false })
+fn credential() -> Value {
+    let of_type = |(kind, keys): (&str, Keys)| {
+        let mut properties = properties(keys);
+        properties["type"] = json!({ "const": kind });
+        let needed = keys.rows.iter().filter(|key| key.is_required);
+        let required: Vec<_> = ["type"]
+            .into_iter()
+            .chain(needed.map(|key| key.name))
+            .collect();
+        json!({ "properties": properties, "required": required, "additionalProperties": false })
+    };
+    let types: Value = auth::OF_SERVER.each().map(of_type).collect();
+    json!({ "type": "object", "oneOf": types, "examples": [{ "type": "oauth" }] })
 }
 
-/// The `properties` of an object with these keys.
-pub(crate) fn members(keys: Keys, shape: impl Fn(&str) -> Value) -> Map<String, Value> {
-    let member = |key: &Key| (key.name.to_owned(), about(key.about, shape(key.name)));
-    keys.rows.iter().map(member).collect()
+fn properties(keys: Keys) -> Value {
+    let property = |key: &Key| (key.name, about(key.about, shape(key)));
+    keys.rows.iter().map(property).collect()
+}
+
+fn shape(key: &Key) -> Value {
+    let text = json!({ "type": "string" });
+    let scalar = json!({ "type": ["string", "number", "boolean"] });
+    match key.shape {
+        Shape::Text => text,
+        Shape::Suggested(words) => json!({ "type": "string", "examples": words }),
+        Shape::Identifier => {
+            or_variable(json!({ "type": "string", "pattern": "^[A-Za-z_][A-Za-z0-9_]*$" }))
+        }
+        Shape::Choice => value(Kind::Choice(key.choices)),
+        Shape::Port => or_variable(json!({ "type": "integer", "minimum": 1, "maximum": u16::MAX })),
+        Shape::Flag => json!({ "type": "boolean" }),
+        Shape::Like(kind) => value(kind),
+        Shape::Texts => json!({ "type": "array", "items": text }),
+        Shape::Words => json!({ "type": "array", "items": scalar }),
+        Shape::OneOrMore => json!({ "type": ["string", "array"], "items": text }),
+        Shape::Pairs => json!({ "type": "object", "additionalProperties": scalar }),
+        Shape::Block(keys) => {
+            json!({ "type": "object", "properties": properties(*keys), "additionalProperties": false })
+        }
+        Shape::Credential => credential(),
+        Shape::Custom => json!({}),
+    }
 }
 
 fn about(text: &str, mut schema: Value) -> Value {
@@ -94,7 +97,7 @@ fn about(text: &str, mut schema: Value) -> Value {
     schema
 }
 
-pub(crate) fn or_variable(schema: Value) -> Value {
+fn or_variable(schema: Value) -> Value {
     json!({ "anyOf": [schema, { "type": "string", "pattern": r"\$\{" }] })
 }
 
@@ -127,14 +130,17 @@ fn value(kind: Kind) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{ConfigFile, document};
+    use crate::{ConfigFile, layer::Layer};
 
     /// The error, or else the warnings and the faults that point into the file.
     fn complaint(config: &Value) -> String {
         let file = ConfigFile::beside("/p/.mcpx.json".into());
-        match document::parse(&file, &config.to_string()) {
+        match Layer::parse(&file, &config.to_string()) {
             Ok(config) => {
-                let faults = config.servers.into_iter().filter_map(|it| it.launch.err());
+                let faults = config
+                    .servers
+                    .into_iter()
+                    .filter_map(|it| Some(it.launch.err()?.to_string()));
                 let faults = faults.filter(|fault| fault.starts_with("/p/"));
                 config.warnings.into_iter().chain(faults).collect()
             }
@@ -205,6 +211,6 @@ mod tests {
             assert_agreement(object, |key, value| json!({ group: { key: value } }));
         }
         assert_agreement(&server(), in_server);
-        assert_agreement(&options(), in_block);
+        assert_agreement(&server()["properties"]["mcpx"], in_block);
     }
 }

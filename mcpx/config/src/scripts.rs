@@ -2,13 +2,19 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use mcpx_wire::Rule;
 
+use crate::error::{Conflict, Error};
+use crate::fault::Fault;
+pub use crate::file::read_text as read;
+use crate::file::write_private;
+use crate::kind::ValueError;
+use crate::settings::Settings;
+use crate::sources::Sources;
 use crate::trust::{self, Item, Review, TrustStore};
-use crate::{Error, Settings, Sources, ceilings, setting};
+use crate::{ceilings, directories, setting};
 
 /// Refuses a script's name that is too long, or could lead out of its directory.
 pub const NAME_STAYS_INSIDE: Rule = Rule("scripts.name-stays-inside");
@@ -25,7 +31,7 @@ pub struct Scripts {
 }
 
 fn user_directory() -> Option<PathBuf> {
-    Some(crate::sources::user_directory()?.join("scripts"))
+    Some(directories::user_directory()?.join("scripts"))
 }
 
 fn check_name(name: &str) -> Result<(), Error> {
@@ -34,9 +40,10 @@ fn check_name(name: &str) -> Result<(), Error> {
         .all(|it| it.is_alphanumeric() || "-_.".contains(it));
     let fits = (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.starts_with(['.', '-']);
     if NAME_STAYS_INSIDE.refuses(!is_plain || !fits) {
-        return Err(Error::Invalid(format!(
-            "`{name}` is not a script's name: use up to {MAX_NAME_BYTES} letters, digits, `_`, and after the first also `-` and `.`"
-        )));
+        let expected = format!(
+            "a script's name: use up to {MAX_NAME_BYTES} letters, digits, `_`, and after the first also `-` and `.`"
+        );
+        return Err(Fault::from(ValueError::malformed(name, &expected)).into());
     }
     Ok(())
 }
@@ -152,12 +159,13 @@ impl Scripts {
         let is_allowed = |directory: &&PathBuf| !self.is_users(name) || self.is_trusted(directory);
         let mut directories = self.directories.iter().filter(is_allowed);
         let found = directories.find_map(|directory| find_in(directory, name));
-        found.ok_or_else(|| {
-            let places = Vec::from_iter(self.directories.iter().map(|it| it.display().to_string()));
-            Error::NoSuchScript(format!(
-                "no script named `{name}` in {}",
-                places.join(" or ")
-            ))
+        found.ok_or_else(|| Error::NoSuchScript {
+            name: name.to_owned(),
+            directories: self
+                .directories
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
         })
     }
 
@@ -178,27 +186,19 @@ impl Scripts {
     pub fn save(&self, name: &str, source: &str, may_replace: bool) -> Result<PathBuf, Error> {
         check_name(name)?;
         if stem(name).unwrap_or(name).ends_with(".d") {
-            let cause = format!("`{name}` would be taken for a file of declarations");
-            return Err(Error::Invalid(cause));
+            let problem = "would be taken for a file of declarations";
+            return Err(Fault::rejected(format!("`{name}`"), problem).into());
         }
-        let none = || Error::Invalid("there is no directory for scripts; set paths.scripts".into());
-        let directory = self.directories.first().ok_or_else(none)?;
+        let directory = self.directories.first().ok_or(Fault::NoScriptDirectory)?;
         let existing = find_in(directory, name);
         if let Some(path) = existing.as_ref().filter(|_| !may_replace) {
-            return Err(Error::Conflict(format!(
-                "{} exists already",
-                path.display()
-            )));
+            return Err(Conflict::ScriptExists(path.clone()).into());
         }
         let file = stem(name).map_or_else(|| format!("{name}.ts"), |_| name.to_owned());
         let path = existing.unwrap_or_else(|| directory.join(file));
-        let write = || {
-            fs::create_dir_all(directory)?;
-            let mut draft = tempfile::NamedTempFile::new_in(directory)?;
-            draft.write_all(source.as_bytes())?;
-            draft.persist(&path).map_err(io::Error::from)
-        };
-        write().map_err(Error::io(&path))?;
+        fs::create_dir_all(directory)
+            .and_then(|()| write_private(&path, source))
+            .map_err(Error::io(&path))?;
         // A directory that holds only what mcpx wrote is trusted.
         if let Some(review) = self
             .review(directory)
@@ -208,17 +208,6 @@ impl Scripts {
         }
         Ok(path)
     }
-}
-
-/// The text of a script, without a byte-order mark. It fails past `limit` bytes.
-pub fn read(input: impl Read, limit: usize) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if input.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
-        let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
-        return Err(io::Error::other(cause));
-    }
-    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 pub fn read_file(path: &Path, limit: usize) -> Result<String, Error> {

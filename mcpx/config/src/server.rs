@@ -1,43 +1,16 @@
-//! A configured server, and the options of its `mcpx` block.
+//! A configured server, and which callers see it and its tools.
 
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::ast::{ObjectProp, Value};
 use wildmatch::WildMatch;
 
-use crate::declared::Declared;
-use crate::document::Document;
-use crate::keys::{Key, Keys};
-use crate::pooling::Sharing;
-use crate::setting::Kind;
-use crate::{Error, Launch, PoolScope, Pooling, Timeout, ToolGlobs, variables};
-
-/// The keys of the `mcpx` block, which adapters and APIs have too. Every `sharing` and `scope` is a
-/// choice, since without one a setting decides.
-pub(crate) const OPTIONS: Keys = Keys {
-    owner: "Server.mcpx",
-    rows: &[
-        Key::optional("namespace", "Its name in commands and scripts"),
-        Key::optional("description", "What it is for"),
-        Key::optional("sharing", "Whether an instance takes several calls at once")
-            .one_of(Sharing::NAMES),
-        Key::optional("scope", "Which callers share an instance").one_of(PoolScope::NAMES),
-        Key::optional("max", "The most instances that run at once"),
-        Key::optional("min", "How many instances stay running"),
-        Key::optional("callTimeout", "In place of pool.callTimeout"),
-        Key::optional("startTimeout", "In place of pool.startTimeout"),
-        Key::optional("idleTimeout", "In place of pool.idleTimeout"),
-        Key::optional("tools", "Globs of the only tools to offer"),
-        Key::optional("excludeTools", "Globs of tools to hide"),
-        Key::optional(
-            "passEnv",
-            "Globs of the caller's variables that the program gets",
-        ),
-        Key::optional("roots", "Whether it may ask for its callers' roots"),
-        Key::optional("profiles", "The profiles that it belongs to"),
-        Key::optional("default", "Whether it is offered with no profile"),
-    ],
-};
+use crate::choices::Protocol;
+use crate::fault::Fault;
+use crate::launch::Launch;
+use crate::named::named_enum;
+use crate::pooling::Pooling;
+use crate::setting::{self, Setting};
+use crate::timeout::Timeout;
 
 #[derive(Clone, Debug)]
 pub struct Server {
@@ -58,7 +31,7 @@ pub struct Server {
     /// Globs of the caller's variables that its program gets.
     pub(crate) passed_variables: Vec<String>,
     /// How to start it, or why this server alone cannot be used.
-    pub launch: Result<Launch, String>,
+    pub launch: Result<Launch, Fault>,
     /// The variables in its `args`, `env`, `url` and `headers`, whose values may be secrets.
     pub variables: Vec<(String, String)>,
     /// Whether the entry says where it runs, which a scope then leaves alone.
@@ -79,26 +52,6 @@ pub struct Server {
     pub has_roots: bool,
 }
 
-/// Which era of MCP is spoken to a server.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Protocol {
-    /// The newest that it has.
-    Modern,
-    Legacy,
-    /// Each caller's own.
-    Follow,
-}
-
-impl Protocol {
-    const ALL: [Self; 3] = [Self::Modern, Self::Legacy, Self::Follow];
-    /// In the order of the variants.
-    pub(crate) const NAMES: &[&str] = &["modern", "legacy", "follow"];
-
-    pub(crate) fn named(name: &str) -> Option<Self> {
-        (Self::ALL.into_iter()).find(|it| Self::NAMES[*it as usize] == name)
-    }
-}
-
 impl Server {
     /// With every default, and no launch yet.
     pub(crate) fn new(name: &str, file: &Path) -> Self {
@@ -114,7 +67,7 @@ impl Server {
             depends_on_caller: false,
             missing_variable: None,
             passed_variables: Vec::new(),
-            launch: Err(String::new()),
+            launch: Err(Fault::NoCommandOrUrl),
             variables: Vec::new(),
             has_cwd: false,
             alias_of: None,
@@ -138,90 +91,62 @@ impl Server {
         let given = members.filter(|(_, value)| !value.is_null());
         self.definition = given.map(|(key, value)| (key, value.clone())).collect();
     }
+}
 
-    /// Reads a member of the `mcpx` block, and gives the reason if it makes the server unusable.
-    pub(crate) fn read_option(
-        &mut self,
-        document: &Document<'_>,
-        option: &ObjectProp<'_>,
-    ) -> Result<Option<String>, Error> {
-        let (key, value) = (option.name.as_str(), &option.value);
-        let what = format!("`mcpx.{key}` of `{}`", self.name);
-        let invalid = |cause: String| document.error(value, format!("{what}: {cause}"));
-        if OPTIONS.find(key).is_none() {
-            return Err(document.error(option, format!("unknown key {what}")));
+named_enum! {
+    /// What a server is made from, if it is no MCP server.
+    Declared {
+        Adapter = "adapter",
+        Api = "api",
+    }
+}
+
+impl Declared {
+    /// The setting that lists the files of this kind.
+    pub fn setting(self) -> &'static Setting<Vec<PathBuf>> {
+        match self {
+            Self::Adapter => setting::PATHS_ADAPTERS,
+            Self::Api => setting::PATHS_APIS,
         }
-        if matches!(key, "tools" | "excludeTools" | "profiles" | "passEnv") {
-            return self.read_list(document, option, &what);
-        }
-        let written = document.scalar(value, &what);
-        let text = match written.as_deref().map(variables::expand) {
-            Ok(Err(cause)) => return Ok(Some(format!("`mcpx.{key}`: {cause}"))),
-            Ok(Ok(expanded)) => Ok(expanded),
-            Err(_) => written,
-        };
-        let limit = |text: String| text.parse().map(Some).map_err(invalid);
-        match key {
-            "namespace" => {
-                self.namespace = text?;
-                if self.namespace != namespace_for(&self.namespace) {
-                    return Err(invalid(format!(
-                        "`{}` is not a namespace: use letters, digits and _, and no digit first",
-                        self.namespace
-                    )));
-                }
-            }
-            "description" => self.description = Some(text?),
-            "callTimeout" => self.call_timeout = limit(text?)?,
-            "startTimeout" => self.start_timeout = limit(text?)?,
-            "idleTimeout" => self.idle_timeout = limit(text?)?,
-            "sharing" | "scope" | "max" | "min" => {
-                self.pooling.set(key, &text?).map_err(invalid)?
-            }
-            "roots" => self.has_roots = Kind::Switch.parse(&text?).map_err(invalid)? == true,
-            "default" => self.is_default = Kind::Switch.parse(&text?).map_err(invalid)? == true,
-            _ => unreachable!("every key of the block is read"),
-        }
-        Ok(None)
+    }
+}
+
+/// A server's `tools` and `excludeTools`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolGlobs {
+    pub(crate) included: Option<Vec<WildMatch>>,
+    pub(crate) excluded: Vec<WildMatch>,
+}
+
+impl ToolGlobs {
+    pub fn is_empty(&self) -> bool {
+        self.included.is_none() && self.excluded.is_empty()
     }
 
-    /// As `read_option`, for one that holds an array of strings.
-    fn read_list(
-        &mut self,
-        document: &Document<'_>,
-        option: &ObjectProp<'_>,
-        what: &str,
-    ) -> Result<Option<String>, Error> {
-        let (key, value) = (option.name.as_str(), &option.value);
-        let Value::Array(array) = value else {
-            return Err(document.error(value, format!("{what} must be an array")));
-        };
-        let mut texts = Vec::new();
-        for item in &array.elements {
-            let written = document.scalar(item, &format!("each of {what}"))?;
-            let text = match variables::expand(&written) {
-                Ok(text) => text,
-                Err(cause) => return Ok(Some(format!("`mcpx.{key}`: {cause}"))),
-            };
-            if key == "profiles" && (text.is_empty() || text.contains([',', ' '])) {
-                let cause = format!("{what}: `{text}` is not a name with no comma or space");
-                return Err(document.error(item, cause));
-            }
-            texts.push(text);
-        }
-        let globs = || texts.iter().map(|text| WildMatch::new(text)).collect();
-        match key {
-            "tools" => self.tools.included = Some(globs()),
-            "excludeTools" => self.tools.excluded = globs(),
-            "passEnv" => self.passed_variables = texts,
-            _ => self.profiles = texts,
-        }
-        Ok(None)
+    pub fn allow(&self, tool: &str) -> bool {
+        let is_among = |globs: &[WildMatch]| globs.iter().any(|glob| glob.matches(tool));
+        self.included.as_deref().is_none_or(is_among) && !is_among(&self.excluded)
+    }
+}
+
+/// The servers that a caller has asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Profiles {
+    pub names: Vec<String>,
+    pub skip_default: bool,
+    pub all: bool,
+}
+
+impl Profiles {
+    pub fn select(&self, server: &Server) -> bool {
+        self.all
+            || (server.is_default && !self.skip_default)
+            || self.names.iter().any(|it| server.profiles.contains(it))
     }
 }
 
 /// The nearest thing to `name` that is an identifier in a script.
-fn namespace_for(name: &str) -> String {
+pub(crate) fn namespace_for(name: &str) -> String {
     let namespace = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
     match namespace.chars().next() {
         None | Some('0'..='9') => format!("_{namespace}"),

@@ -9,21 +9,64 @@ use coverage_ledger_probe as probe;
 use mcpx_api::Autonomy;
 use serde_json::{Map, Value};
 
-pub use crate::kind::Kind;
-use crate::pooling::{PoolScope, Sharing};
-use crate::typed::{self, AuthMode, Typed};
-use crate::{Endpoint, Side, Timeout};
+use crate::choices::{AuthMode, PoolScope, Sharing};
+use crate::endpoint::Endpoint;
+use crate::kind::ValueError;
+pub use crate::kind::{Kind, format};
+use crate::named::named_enum;
+use crate::setting_type::{self, Typed};
+use crate::timeout::Timeout;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
-    /// One value for all of a daemon's callers.
-    Daemon,
-    /// A request may bring its own value.
-    Call,
-    /// The command acts on it, and no daemon does.
-    Client,
-    /// A host's plugin acts on it.
-    Plugin,
+named_enum! {
+    Scope {
+        /// One value for all of a daemon's callers.
+        Daemon = "daemon",
+        /// A request may bring its own value.
+        Call = "call",
+        /// The command acts on it, and no daemon does.
+        Client = "client",
+        /// A host's plugin acts on it.
+        Plugin = "plugin",
+    }
+}
+
+named_enum! {
+    /// Who runs a script.
+    #[derive(Default)]
+    Side {
+        /// A command.
+        #[default]
+        Local = "local",
+        /// The daemon.
+        Remote = "remote",
+    }
+}
+
+/// Why a setting cannot take a value.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SettingError {
+    #[error("unknown setting `{0}`; `mcpx settings list` shows them all")]
+    Unknown(String),
+    #[error("{key}: {source}")]
+    Value {
+        key: &'static str,
+        source: ValueError,
+    },
+    #[error(
+        "`{0}` cannot change in a running daemon; persist it, then run `mcpx restart --daemon`"
+    )]
+    NeedsRestart(&'static str),
+    #[error("`{key}` is a {} setting, on which no daemon acts; persist it, or set {variable}", scope.name())]
+    NotForDaemon {
+        key: &'static str,
+        scope: Scope,
+        variable: String,
+    },
+    #[error(
+        "a request can only tighten `{0}`; to loosen it, run `mcpx settings set {0} VALUE --persist user`, \
+             and `mcpx restart --daemon` if it has a runtime value"
+    )]
+    RaisesCeiling(&'static str),
 }
 
 /// A row of the table, for code that handles settings of any type.
@@ -68,7 +111,7 @@ macro_rules! settings {
         $(pub const $constant: &Setting<$type> = &Setting {
             definition: Definition {
                 key: $key, kind: $kind, default: $default, scope: Scope::$scope,
-                hot: $hot, alias: $alias, about: $about, convert: typed::convert::<$type>,
+                hot: $hot, alias: $alias, about: $about, convert: setting_type::convert::<$type>,
             },
             value: PhantomData,
         };)*
@@ -85,7 +128,7 @@ settings! {
         "How long an artifact is kept; 0 is for ever";
     ASK_WAIT: Timeout = "ask.wait", Kind::Duration, "5s", Call, hot: true, None,
         "How long a step of `ask` waits for a question or the call's end; 0 is for ever";
-    AUTH_MODE: AuthMode = "auth.mode", Kind::Choice(&["token", "off"]), "token", Daemon, hot: false, None,
+    AUTH_MODE: AuthMode = "auth.mode", Kind::Choice(AuthMode::NAMES), "token", Daemon, hot: false, None,
         "Whether TCP callers need a bearer token (token), or not (off; on loopback only)";
     AUTONOMY_MAX: Autonomy = "autonomy.max", AUTONOMY, "run", Daemon, hot: true, None,
         "The most that mcpx does with code that a caller did not send: off, advise, propose, ask or run";
@@ -237,20 +280,10 @@ pub const ON_BOTH_SIDES: &[&Definition] = definitions![
     SCRIPT_TYPECHECK
 ];
 
-/// A value as a user would type it.
-pub fn format(value: &Value) -> String {
-    match value {
-        Value::Null => "none".to_owned(),
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(format).collect::<Vec<_>>().join(","),
-        other => other.to_string(),
-    }
-}
-
 impl Definition {
-    pub fn find(key: &str) -> Result<&'static Self, String> {
+    pub fn find(key: &str) -> Result<&'static Self, SettingError> {
         let found = ALL.iter().find(|setting| setting.key == key).copied();
-        found.ok_or_else(|| format!("unknown setting `{key}`; `mcpx settings list` shows them all"))
+        found.ok_or_else(|| SettingError::Unknown(key.to_owned()))
     }
 
     pub(crate) fn group_and_name(&self) -> (&'static str, &'static str) {
@@ -281,23 +314,29 @@ impl Definition {
     }
 
     /// The checked value, from JSON or from a string that spells it.
-    pub fn accept(&self, value: &Value) -> Result<Value, String> {
-        let accepted = self.kind.accept(value);
-        accepted.map_err(|cause| format!("{}: {cause}", self.key))
+    pub fn accept(&self, value: &Value) -> Result<Value, SettingError> {
+        self.kind.accept(value).map_err(|cause| self.invalid(cause))
+    }
+
+    pub(crate) fn invalid(&self, source: ValueError) -> SettingError {
+        let key = self.key;
+        SettingError::Value { key, source }
+    }
+
+    pub(crate) fn is_among(&self, settings: &[&Self]) -> bool {
+        settings.iter().any(|other| other.key == self.key)
     }
 
     /// Whether a running daemon can be given a value for it.
-    pub fn check_runtime(&self) -> Result<(), String> {
-        let (key, scope) = (self.key, self.scope.name());
+    pub fn check_runtime(&self) -> Result<(), SettingError> {
         match (self.scope.reaches_daemon(), self.hot) {
             (true, true) => Ok(()),
-            (true, false) => Err(format!(
-                "`{key}` cannot change in a running daemon; persist it, then run `mcpx restart --daemon`"
-            )),
-            (false, _) => Err(format!(
-                "`{key}` is a {scope} setting, on which no daemon acts; persist it, or set {}",
-                self.variable()
-            )),
+            (true, false) => Err(SettingError::NeedsRestart(self.key)),
+            (false, _) => Err(SettingError::NotForDaemon {
+                key: self.key,
+                scope: self.scope,
+                variable: self.variable(),
+            }),
         }
     }
 
@@ -318,33 +357,18 @@ impl Definition {
     }
 
     pub fn declaration(&self) -> probe::Declaration {
-        let sides = [Side::Local, Side::Remote]
-            .into_iter()
-            .filter(|_| self.has_sides());
+        let sides = Side::NAMES.iter().filter(|_| self.is_among(ON_BOTH_SIDES));
         let declared = probe::Declaration::new("setting", self.key)
             .help(self.about)
-            .facets(sides.map(Side::name));
+            .facets(sides.copied());
         match self.scope {
             Scope::Plugin => declared.profile("full"),
             _ => declared,
         }
     }
-
-    pub(crate) fn has_sides(&self) -> bool {
-        ON_BOTH_SIDES.iter().any(|other| other.key == self.key)
-    }
 }
 
 impl Scope {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Daemon => "daemon",
-            Self::Call => "call",
-            Self::Client => "client",
-            Self::Plugin => "plugin",
-        }
-    }
-
     pub fn reaches_daemon(self) -> bool {
         matches!(self, Self::Daemon | Self::Call)
     }

@@ -6,76 +6,39 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
-use crate::setting::{self, Definition, Setting};
-use crate::typed::{SettingType, Typed};
-use crate::{ConfigFile, Error};
+use crate::config_file::ConfigFile;
+use crate::error::Error;
+use crate::fault::Fault;
+use crate::named::named_enum;
+use crate::setting::{self, Definition, Setting, SettingError, Side};
+use crate::setting_type::{SettingType, Typed};
 
 static DEFAULTS: LazyLock<BTreeMap<&str, Typed>> = LazyLock::new(|| {
     let default = |row: &&Definition| (row.key, (row.convert)(&row.default_value()));
     setting::ALL.iter().map(default).collect()
 });
 
-/// In rising order of precedence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
-    Default,
-    File,
-    Environment,
-    Flag,
-    Request,
-    Runtime,
-}
-
-impl Source {
-    pub fn named(name: &str) -> Option<Self> {
-        let all = [
-            Self::Default,
-            Self::File,
-            Self::Environment,
-            Self::Flag,
-            Self::Request,
-            Self::Runtime,
-        ];
-        all.into_iter().find(|source| source.name() == name)
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Default => "default",
-            Self::File => "file",
-            Self::Environment => "environment",
-            Self::Flag => "flag",
-            Self::Request => "request",
-            Self::Runtime => "runtime",
-        }
-    }
-}
-
-/// Who runs a script.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Side {
-    /// A command.
-    #[default]
-    Local,
-    /// The daemon.
-    Remote,
-}
-
-impl Side {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Local => "local",
-            Self::Remote => "remote",
-        }
+named_enum! {
+    /// In rising order of precedence.
+    Source {
+        Default = "default",
+        File = "file",
+        Environment = "environment",
+        Flag = "flag",
+        Request = "request",
+        Runtime = "runtime",
     }
 }
 
 /// Each request copies these several times, and few change them.
 #[derive(Clone, Debug, Default)]
-pub struct Settings(Arc<BTreeMap<&'static str, Held>>, Side);
+pub struct Settings {
+    values: Arc<BTreeMap<&'static str, GivenValue>>,
+    side: Side,
+}
 
 #[derive(Clone, Debug)]
-struct Held {
+struct GivenValue {
     value: Value,
     typed: Typed,
     source: Source,
@@ -93,7 +56,7 @@ impl Settings {
             if let Some(text) = env::var_os(&variable).filter(|text| !text.is_empty()) {
                 settings
                     .set(setting, &text.to_string_lossy().into(), Source::Environment)
-                    .map_err(|cause| Error::Invalid(format!("{variable}: {cause}")))?;
+                    .map_err(|cause| Fault::within(&variable, cause))?;
             }
         }
         Ok(settings)
@@ -105,24 +68,24 @@ impl Settings {
         setting: &Definition,
         value: &Value,
         source: Source,
-    ) -> Result<(), String> {
-        self.take(setting, value, source, None)
+    ) -> Result<(), SettingError> {
+        self.set_from(setting, value, source, None)
     }
 
-    pub(crate) fn take(
+    pub(crate) fn set_from(
         &mut self,
         setting: &Definition,
         value: &Value,
         source: Source,
         file: Option<&ConfigFile>,
-    ) -> Result<(), String> {
+    ) -> Result<(), SettingError> {
         let base = match source {
             Source::Environment | Source::Flag => env::current_dir().ok(),
             _ => file.map(|file| file.base.clone()),
         };
         let value = setting.kind.anchor(setting.accept(value)?, base.as_deref());
-        let value = value.map_err(|cause| format!("{}: {cause}", setting.key))?;
-        let held = Held {
+        let value = value.map_err(|cause| setting.invalid(cause))?;
+        let stored = GivenValue {
             typed: (setting.convert)(&value),
             value,
             source,
@@ -130,36 +93,36 @@ impl Settings {
             hidden: None,
         };
         setting.entry().was_set();
-        self.offer(setting.key, held);
+        self.offer(setting.key, stored);
         Ok(())
     }
 
     /// The same values, whose readers act for this side.
     #[must_use]
     pub fn on(self, side: Side) -> Self {
-        Self(self.0, side)
+        Self { side, ..self }
     }
 
     pub fn unset(&mut self, setting: &Definition) {
-        Arc::make_mut(&mut self.0).remove(setting.key);
+        Arc::make_mut(&mut self.values).remove(setting.key);
     }
 
     /// Takes each value of `other` whose source is at least as strong.
     pub fn overlay(&mut self, other: &Self) {
-        for (key, held) in other.0.iter() {
-            self.offer(key, held.clone());
+        for (key, stored) in other.values.iter() {
+            self.offer(key, stored.clone());
         }
     }
 
-    fn offer(&mut self, key: &'static str, mut new: Held) {
-        match self.0.get(key) {
+    fn offer(&mut self, key: &'static str, mut new: GivenValue) {
+        match self.values.get(key) {
             Some(old) if old.source > new.source => return,
             Some(old) if old.source < new.source && new.source == Source::Runtime => {
                 new.hidden = Some(old.value.clone());
             }
             _ => {}
         }
-        Arc::make_mut(&mut self.0).insert(key, new);
+        Arc::make_mut(&mut self.values).insert(key, new);
     }
 
     /// Puts back the values of `started` that a running daemon cannot change, and gives the
@@ -169,13 +132,10 @@ impl Settings {
         for setting in setting::ALL.iter().filter(|setting| !setting.hot) {
             if !started.has(setting, &self.show(setting).0) {
                 changed.push(*setting);
-                Arc::make_mut(&mut self.0).remove(setting.key);
-                Arc::make_mut(&mut self.0).extend(
-                    started
-                        .0
-                        .get(setting.key)
-                        .map(|held| (setting.key, held.clone())),
-                );
+                self.unset(setting);
+                if let Some(stored) = started.values.get(setting.key) {
+                    self.offer(setting.key, stored.clone());
+                }
             }
         }
         changed
@@ -183,37 +143,35 @@ impl Settings {
 
     /// Whether this checked value is in force, or would be but for a runtime value.
     pub fn has(&self, setting: &Definition, value: &Value) -> bool {
-        let hidden = self
-            .0
-            .get(setting.key)
-            .and_then(|held| held.hidden.as_ref());
-        let is_same = |held: &Value| setting.kind.same(held, value);
+        let stored = self.values.get(setting.key);
+        let hidden = stored.and_then(|stored| stored.hidden.as_ref());
+        let is_same = |stored: &Value| setting.kind.same(stored, value);
         is_same(&self.show(setting).0) || hidden.is_some_and(is_same)
     }
 
     /// The settings that some source has given a value.
     pub fn given(&self) -> impl Iterator<Item = (&'static Definition, &Value)> {
         let given =
-            |setting: &&'static Definition| Some((*setting, &self.0.get(setting.key)?.value));
+            |setting: &&'static Definition| Some((*setting, &self.values.get(setting.key)?.value));
         setting::ALL.iter().filter_map(given)
     }
 
     /// For printing a setting back. Code that acts on one uses `get`.
     pub fn show(&self, setting: &Definition) -> (Value, Source) {
-        match self.0.get(setting.key) {
-            Some(held) => (held.value.clone(), held.source),
+        match self.values.get(setting.key) {
+            Some(stored) => (stored.value.clone(), stored.source),
             None => (setting.default_value(), Source::Default),
         }
     }
 
     /// The config file that the value in force came from, if it came from one.
     pub fn file_of(&self, setting: &Definition) -> Option<&ConfigFile> {
-        self.0.get(setting.key)?.file.as_deref()
+        self.values.get(setting.key)?.file.as_deref()
     }
 
     /// The file, variable or flag that gave the value in force.
     pub fn origin(&self, setting: &Definition) -> Option<String> {
-        match self.0.get(setting.key)?.source {
+        match self.values.get(setting.key)?.source {
             Source::Environment => Some(setting.variable()),
             Source::Flag => Some(format!("--{}", setting.flag())),
             _ => self.file_of(setting).map(ConfigFile::to_string),
@@ -223,13 +181,16 @@ impl Settings {
     /// The value in force. This is the one place where the ledger sees a setting being read.
     pub fn get<T: SettingType>(&self, setting: &Setting<T>) -> T {
         let default = &DEFAULTS[setting.key];
-        let value = self.0.get(setting.key).map_or(default, |held| &held.typed);
+        let value = self
+            .values
+            .get(setting.key)
+            .map_or(default, |stored| &stored.typed);
         let [value, default] = [value, default].map(|typed| {
             let typed = typed.downcast_ref::<T>();
             typed.expect("it was converted by this setting's row")
         });
-        let entry = match setting.has_sides() {
-            true => setting.entry().facet(self.1.name()),
+        let entry = match setting.is_among(setting::ON_BOTH_SIDES) {
+            true => setting.entry().facet(self.side.name()),
             false => setting.entry(),
         };
         entry.read(value.clone(), default)

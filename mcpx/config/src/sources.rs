@@ -1,110 +1,23 @@
 //! Which config files govern a directory.
 
-use std::io::{self, Read};
 use std::path::{self, Path, PathBuf};
-use std::{env, fmt, fs};
+use std::{env, fs};
 
-use mcpx_wire::Rule;
+use serde_json::{Map, Value};
+use tracing::debug;
 
-use crate::own_variable::{MCPX_CONFIG, OwnVariable, XDG_CONFIG_HOME, home_dir};
-use crate::trust::{self, Approvals, TrustStore};
-use crate::{Config, Environment, Error, Settings, ceilings, document};
-
-/// Refuses a config file that is too large.
-pub(crate) const SIZE_LIMIT: Rule = Rule("config.size-limit");
-
-const MAX_FILE_BYTES: usize = 16 << 20;
-const PROJECT_FILE: &str = ".mcpx.json";
-/// Hosts own this one: mcpx reads it, and adds nothing to it.
-const HOSTS_FILE: &str = ".mcp.json";
-const PROJECT_FILES: [&str; 3] = [PROJECT_FILE, ".mcpx/config.json", HOSTS_FILE];
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ConfigFile {
-    pub path: PathBuf,
-    /// Where its servers run, and what their relative paths start from.
-    pub base: PathBuf,
-    pub owner: Owner,
-}
-
-/// Who answers for a config file. A project's may have come with someone else's repository.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Owner {
-    User,
-    Project,
-    /// `--config` or `MCPX_CONFIG` named it, and it is not the user's own.
-    Named,
-}
-
-impl Owner {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::User => "user",
-            Self::Project => "project",
-            Self::Named => "named",
-        }
-    }
-}
-
-impl ConfigFile {
-    pub(crate) fn beside(path: PathBuf) -> Self {
-        let folder = path.parent().unwrap_or(&path);
-        let project = folder.parent().filter(|_| folder.ends_with(".mcpx"));
-        let base = project.unwrap_or(folder).to_owned();
-        let owner = Owner::Project;
-        Self { path, base, owner }
-    }
-
-    /// Whether hosts read it too.
-    pub(crate) fn is_of_hosts(&self) -> bool {
-        self.path.ends_with(HOSTS_FILE)
-    }
-
-    /// Whether it lies in a project, where it may be committed.
-    pub(crate) fn is_of_project(&self) -> bool {
-        match self.owner {
-            Owner::Named => PROJECT_FILES.iter().any(|name| self.path.ends_with(name)),
-            owner => owner == Owner::Project,
-        }
-    }
-
-    /// What the user has trusted of it.
-    pub(crate) fn approvals(&self) -> Approvals {
-        match self.owner {
-            Owner::Project => TrustStore::approvals_of(&self.path),
-            Owner::User | Owner::Named => Approvals::All,
-        }
-    }
-
-    pub(crate) fn read(&self) -> Result<String, Error> {
-        let read = || {
-            // Most files then take one read.
-            let mut bytes = Vec::with_capacity(8 << 10);
-            (fs::File::open(&self.path)?.take(MAX_FILE_BYTES as u64 + 1))
-                .read_to_end(&mut bytes)?;
-            if SIZE_LIMIT.refuses(bytes.len() > MAX_FILE_BYTES) {
-                let limit = MAX_FILE_BYTES >> 20;
-                let cause = format!("it is larger than the limit of {limit} MiB");
-                return Err(io::Error::other(cause));
-            }
-            String::from_utf8(bytes).map_err(|_| io::Error::other("it is not valid UTF-8"))
-        };
-        read().map_err(Error::io(&self.path))
-    }
-}
-
-/// A config file as it was read. The config may change whenever this does.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Contents {
-    pub text: String,
-    pub(crate) approvals: Approvals,
-}
-
-impl fmt::Display for ConfigFile {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.display().fmt(out)
-    }
-}
+use crate::config::{Config, Contents};
+use crate::config_file::{ConfigFile, Owner, PROJECT_FILE, PROJECT_FILES};
+use crate::directories::user_directory;
+use crate::document::{Document, SERVERS_KEY};
+use crate::environment::{Environment, Lookup};
+use crate::error::Error;
+use crate::fault::Fault;
+use crate::layer::Layer;
+use crate::own_variable::MCPX_CONFIG;
+use crate::settings::Settings;
+use crate::trust::{self, Approvals};
+use crate::{ceilings, mask, setting};
 
 /// Where an edit is to go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,6 +45,10 @@ impl Sources {
         let named = named.map(Path::to_owned).or_else(|| MCPX_CONFIG.path());
         let sources = Self::at(directory);
         let Some(path) = named else {
+            debug!(files = ?sources.paths(), "found config files, nearest first");
+            for file in &sources.foreign {
+                debug!(%file, "skipped a config file that another user owns");
+            }
             return Ok(sources);
         };
         let resolved = fs::canonicalize(&path).or_else(|_| path::absolute(&path));
@@ -144,6 +61,7 @@ impl Sources {
             Some(Ok(users)) if users == file.path => Owner::User,
             _ => Owner::Named,
         };
+        debug!(%file, owner = file.owner.name(), "using only the named config file");
         Ok(sources.only(file))
     }
 
@@ -199,7 +117,7 @@ impl Sources {
 
     pub fn read(&self) -> Result<Vec<Contents>, Error> {
         let read = |file: &ConfigFile| {
-            let (text, approvals) = (file.read()?, file.approvals());
+            let (text, approvals) = (file.read()?, Approvals::of(file));
             Ok(Contents { text, approvals })
         };
         self.files.iter().map(read).collect()
@@ -207,7 +125,7 @@ impl Sources {
 
     /// Fails at the first fault in any file, trusted or not.
     pub fn check(&self) -> Result<(), Error> {
-        (self.files.iter()).try_for_each(|file| document::parse(file, &file.read()?).map(drop))
+        (self.files.iter()).try_for_each(|file| Layer::read(file).map(drop))
     }
 
     /// The config for this process, as a caller in this directory.
@@ -221,9 +139,12 @@ impl Sources {
     }
 
     /// What each file says, nearest first, passing over those that are broken.
-    pub(crate) fn readable(&self) -> impl DoubleEndedIterator<Item = (&ConfigFile, Config)> {
-        let parse = |file| document::parse(file, &ConfigFile::read(file)?);
-        (self.files.iter()).filter_map(move |file| Some((file, parse(file).ok()?)))
+    pub(crate) fn readable(&self) -> impl DoubleEndedIterator<Item = (&ConfigFile, Layer)> {
+        self.files.iter().filter_map(|file| {
+            let skip =
+                |_: &Error| debug!(%file, "skipped a config file that cannot be read or parsed");
+            Some((file, Layer::read(file).inspect_err(skip).ok()?))
+        })
     }
 
     /// The settings for a command, which must carry on while a file is broken.
@@ -235,10 +156,33 @@ impl Sources {
     pub fn review(&self) -> (Settings, Vec<trust::Review>) {
         let (mut merged, mut reviews) = (Config::default(), Vec::new());
         for (file, layer) in self.readable().rev() {
-            reviews.extend(merged.lay(file, layer, &file.approvals()));
+            reviews.extend(merged.overlay(file, layer, &Approvals::of(file)));
         }
         reviews.reverse();
         (merged.settings, reviews)
+    }
+
+    /// The merged config with its secrets masked and its variables unexpanded, and its warnings.
+    pub fn shown(&self) -> Result<(Map<String, Value>, Vec<String>), Error> {
+        let contents = self.read()?;
+        let config = self.merge(&contents)?;
+        let (mut shown, mut servers) = (Map::new(), Map::new());
+        for (file, contents) in self.files.iter().zip(&contents) {
+            let written = Document::new(file, &contents.text, &Lookup::default()).to_json()?;
+            for server in config.servers.iter().filter(|it| it.file == file.path) {
+                let entry = &written[SERVERS_KEY][&server.name];
+                servers.insert(server.name.clone(), mask::mask_server(entry));
+            }
+            let is_from_here =
+                |it: &&&setting::Definition| config.settings.file_of(it) == Some(file);
+            for setting in setting::ALL.iter().filter(is_from_here) {
+                let (group, name) = setting.group_and_name();
+                let value = written.get(setting.key).unwrap_or(&written[group][name]);
+                shown.entry(group).or_insert(Value::Null)[name] = mask::mask_setting(value);
+            }
+        }
+        shown.insert(SERVERS_KEY.to_owned(), servers.into());
+        Ok((shown, config.warnings))
     }
 
     /// The file that `init` creates.
@@ -255,8 +199,7 @@ impl Sources {
             return Ok(self.here());
         }
         if place == Some(Place::User) {
-            let homeless = || Error::Invalid("neither XDG_CONFIG_HOME nor HOME is set".to_owned());
-            return self.user.clone().ok_or_else(homeless);
+            return Ok(self.user.clone().ok_or(Fault::NoHome("XDG_CONFIG_HOME"))?);
         }
         let suits = |file: &&ConfigFile| {
             let is_users = Some(*file) == self.user.as_ref();
@@ -265,29 +208,4 @@ impl Sources {
         let nearest = self.files.iter().find(suits).cloned();
         Ok(nearest.unwrap_or_else(|| self.here()))
     }
-}
-
-/// The folder of the user's own config.
-pub(crate) fn user_directory() -> Option<PathBuf> {
-    xdg_directory(XDG_CONFIG_HOME, ".config")
-}
-
-/// Where an import keeps the secrets that it leaves out of a project's file.
-pub fn secrets_directory() -> Option<PathBuf> {
-    Some(user_directory()?.join("env"))
-}
-
-pub(crate) fn is_in_user_directory(path: &Path) -> bool {
-    user_directory().is_some_and(|own| path.starts_with(own))
-}
-
-/// Another program's folder in an XDG base directory.
-pub fn xdg_directory_of(program: &str, variable: OwnVariable, under_home: &str) -> Option<PathBuf> {
-    Some(xdg_directory(variable, under_home)?.with_file_name(program))
-}
-
-/// mcpx's folder in an XDG base directory.
-pub(crate) fn xdg_directory(variable: OwnVariable, under_home: &str) -> Option<PathBuf> {
-    let base = (variable.path()).or_else(|| Some(home_dir()?.join(under_home)))?;
-    Some(base.join("mcpx"))
 }

@@ -1,38 +1,27 @@
-//! The state directory, and each daemon's files in it.
+//! The state directory, and what it holds.
 
-use std::fs::{self, DirBuilder, File};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 
-use rustix::fs::{FlockOperation, fcntl_lock};
-use rustix::process::{FlockType, Pid, fcntl_getlk};
-
+use crate::directories::{cache_dir, xdg_directory};
+use crate::error::Error;
+use crate::fault::Fault;
+use crate::file::IoError;
 use crate::own_variable::{MCPX_STATE_DIR, XDG_CACHE_HOME, XDG_STATE_HOME};
-use crate::sources::xdg_directory;
-use crate::{Error, Sources, cache_dir};
-
-/// A socket's address holds 104 bytes on macOS, and 108 on Linux.
-const MAX_SOCKET_PATH: usize = 100;
-const PROCESS_LOCK: &str = "process.lock";
 
 #[derive(Clone, Debug)]
 pub struct StateDir(PathBuf);
 
-/// The files of the daemon for one set of config files.
-#[derive(Clone, Debug)]
-pub struct DaemonFiles {
-    pub id: String,
-    pub socket: PathBuf,
-    directory: PathBuf,
-}
-
 impl StateDir {
     pub fn locate() -> Result<Self, Error> {
+        Ok(Self::find()?)
+    }
+
+    /// As `locate`, with an error that a server can keep.
+    pub(crate) fn find() -> Result<Self, Fault> {
         let path = (MCPX_STATE_DIR.path())
             .or_else(|| xdg_directory(XDG_STATE_HOME, ".local/state"))
-            .ok_or_else(|| Error::Invalid("neither MCPX_STATE_DIR nor HOME is set".to_owned()))?;
-        let absolute = path::absolute(&path).map_err(Error::io(&path))?;
+            .ok_or(Fault::NoHome("MCPX_STATE_DIR"))?;
+        let absolute = path::absolute(&path).map_err(IoError::at(&path))?;
         Ok(Self(absolute.components().collect()))
     }
 
@@ -80,99 +69,8 @@ impl StateDir {
         self.0.join("tokens")
     }
 
-    pub fn daemon_for(&self, sources: &Sources) -> Result<DaemonFiles, Error> {
-        self.daemon(fingerprint(sources.files.iter().map(|file| &*file.path)))
+    /// The directory that holds a folder for each daemon.
+    pub(crate) fn daemon_folders(&self) -> PathBuf {
+        self.0.join("daemons")
     }
-
-    /// Every daemon that has ever run from this directory.
-    pub fn daemons(&self) -> Result<Vec<DaemonFiles>, Error> {
-        let folders = fs::read_dir(self.0.join("daemons")).into_iter().flatten();
-        let ids = folders.filter_map(|folder| folder.ok()?.file_name().into_string().ok());
-        ids.map(|id| self.daemon(id)).collect()
-    }
-
-    fn daemon(&self, id: String) -> Result<DaemonFiles, Error> {
-        let directory = self.0.join("daemons").join(&id);
-        let mut socket = directory.join("socket");
-        if socket.as_os_str().len() > MAX_SOCKET_PATH {
-            socket = short_directory()?.join(fingerprint([&*directory]));
-        }
-        Ok(DaemonFiles {
-            id,
-            socket,
-            directory,
-        })
-    }
-}
-
-impl DaemonFiles {
-    /// Where a daemon that a command started writes its messages.
-    pub fn log(&self) -> PathBuf {
-        self.directory.join("daemon.log")
-    }
-
-    /// The file that the daemon keeps locked for as long as it lives.
-    pub fn life_lock(&self) -> Result<File, Error> {
-        self.open("life.lock")
-    }
-
-    /// The file that a command locks while it starts the daemon.
-    pub fn start_lock(&self) -> Result<File, Error> {
-        self.open("start.lock")
-    }
-
-    /// Lets `process` find this one, for as long as the file is open.
-    pub fn announce_process(&self) -> Result<File, Error> {
-        let file = self.open(PROCESS_LOCK)?;
-        let locked = fcntl_lock(&file, FlockOperation::NonBlockingLockExclusive);
-        locked.map_err(|cause| Error::io(&self.directory)(cause.into()))?;
-        Ok(file)
-    }
-
-    /// The daemon's process, even if it does not answer. The kernel names the holder of a lock, so
-    /// unlike a number in a file this is never some later process.
-    pub fn process(&self) -> Option<Pid> {
-        let file = File::open(self.directory.join(PROCESS_LOCK)).ok()?;
-        fcntl_getlk(&file, &FlockType::WriteLock.into()).ok()??.pid
-    }
-
-    fn open(&self, name: &str) -> Result<File, Error> {
-        create_private(&self.directory)?;
-        let path = self.directory.join(name);
-        File::create(&path).map_err(Error::io(&path))
-    }
-}
-
-pub(crate) fn create_private(directory: &Path) -> Result<(), Error> {
-    let created = DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(directory);
-    created.map_err(Error::io(directory))
-}
-
-/// Not under `TMPDIR`, which may be long itself and differs between callers.
-fn short_directory() -> Result<PathBuf, Error> {
-    let user = rustix::process::geteuid().as_raw();
-    let directory = PathBuf::from(format!("/tmp/mcpx-{user}"));
-    create_private(&directory)?;
-    let found = fs::symlink_metadata(&directory).map_err(Error::io(&directory))?;
-    if !found.is_dir() || found.uid() != user || found.mode() & 0o077 != 0 {
-        return Err(Error::Invalid(format!(
-            "{} is not private to you; remove it, or set a shorter MCPX_STATE_DIR",
-            directory.display()
-        )));
-    }
-    Ok(directory)
-}
-
-/// FNV-1a, because every version of mcpx must find the same daemon, and std's hash may change.
-fn fingerprint<'a>(paths: impl IntoIterator<Item = &'a Path>) -> String {
-    let bytes = |path: &'a Path| path.as_os_str().as_bytes().iter().chain(&[0]);
-    let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = paths
-        .into_iter()
-        .flat_map(bytes)
-        .fold(0xcbf2_9ce4_8422_2325, mix);
-    format!("{hash:016x}")
 }

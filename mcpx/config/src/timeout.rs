@@ -19,6 +19,14 @@ pub struct Timeout {
     milliseconds: u64,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum TimeoutError {
+    #[error("`{0}` is not a duration such as 500ms, 30s or 1h30m")]
+    Malformed(String),
+    #[error("`{0}` is over ten years; 0 means no limit")]
+    TooLong(String),
+}
+
 impl Timeout {
     pub fn duration(self) -> Option<Duration> {
         (self.milliseconds > 0).then(|| Duration::from_millis(self.milliseconds))
@@ -30,13 +38,13 @@ impl Timeout {
 }
 
 impl FromStr for Timeout {
-    type Err = String;
+    type Err = TimeoutError;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let total = milliseconds(text.trim())
-            .ok_or_else(|| format!("`{text}` is not a duration such as 500ms, 30s or 1h30m"))?;
+    fn from_str(text: &str) -> Result<Self, TimeoutError> {
+        let total =
+            milliseconds(text.trim()).ok_or_else(|| TimeoutError::Malformed(text.to_owned()))?;
         if total > MAX_MILLISECONDS {
-            return Err(format!("`{text}` is over ten years; 0 means no limit"));
+            return Err(TimeoutError::TooLong(text.to_owned()));
         }
         // A tiny limit must not round to none at all.
         let milliseconds = (total.round() as u64).max(u64::from(total > 0.0));

@@ -8,6 +8,19 @@ use serde_json::Value;
 pub(crate) const WORKSPACE: &str = "workspaceFolder";
 pub(crate) const WORKSPACE_NAME: &str = "workspaceFolderBasename";
 
+/// Why a string cannot be expanded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum VariableError {
+    #[error("`${{` is never closed; write `$${{` for the text itself")]
+    Unclosed,
+    #[error("the variable `{0}` is not set")]
+    Unset(String),
+    #[error(
+        "`${{{0}}}` is the caller's project, and this caller named none; send the header X-Mcpx-Cwd"
+    )]
+    NoProject(String),
+}
+
 /// What to write in a file, for its strings to expand to those of `value`.
 pub(crate) fn escape(value: Value) -> Value {
     match value {
@@ -21,7 +34,7 @@ pub(crate) fn escape(value: Value) -> Value {
 }
 
 /// From this process's variables, for what is the same for all callers.
-pub(crate) fn expand(text: &str) -> Result<String, String> {
+pub(crate) fn expand(text: &str) -> Result<String, VariableError> {
     expand_with(text, |name| env::var(name).ok())
 }
 
@@ -41,7 +54,7 @@ pub(crate) fn used_by(
 pub(crate) fn expand_with(
     text: &str,
     mut lookup: impl FnMut(&str) -> Option<String>,
-) -> Result<String, String> {
+) -> Result<String, VariableError> {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {
@@ -51,17 +64,13 @@ pub(crate) fn expand_with(
             rest = after;
             continue;
         }
-        let (reference, after) = after
-            .split_once('}')
-            .ok_or("`${` is never closed; write `$${` for the text itself")?;
+        let (reference, after) = after.split_once('}').ok_or(VariableError::Unclosed)?;
         let reference = reference.strip_prefix("env:").unwrap_or(reference);
         expanded += &match reference.split_once(":-") {
             Some((name, default)) => lookup(name)
                 .filter(|value| !value.is_empty())
                 .unwrap_or_else(|| default.to_owned()),
-            None => {
-                lookup(reference).ok_or_else(|| format!("the variable `{reference}` is not set"))?
-            }
+            None => lookup(reference).ok_or_else(|| VariableError::Unset(reference.to_owned()))?,
         };
         rest = after;
     }
@@ -81,7 +90,7 @@ mod tests {
             expand("${A} ${env:A} ${A:-x} ${B:-x} $A").unwrap(),
             "1 1 1 x $A"
         );
-        assert!(expand("${B}").unwrap_err().contains("`B`"));
+        assert!(expand("${B}").unwrap_err().to_string().contains("`B`"));
         assert!(expand("${A").is_err());
     }
 

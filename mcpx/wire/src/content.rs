@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::value::RawValue;
 
-use crate::Object;
 use crate::fingerprint::Fingerprint;
+use crate::json::Object;
 
 pub fn is_error(result: &Object) -> bool {
     result.get("isError") == Some(true)

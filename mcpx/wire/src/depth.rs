@@ -1,6 +1,7 @@
 //! The limit on how deeply a message may nest. Many peers parse by recursion.
 
-use crate::{RpcError, Rule};
+use crate::error::RpcError;
+use crate::rule::Rule;
 
 const MAX_DEPTH: usize = 512;
 /// Refuses a message that nests too deeply.

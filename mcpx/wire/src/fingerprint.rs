@@ -5,6 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
+use crate::slow;
+
 /// Equal for equal values, whatever their spacing, escapes and order of keys.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Fingerprint(u64);
@@ -12,7 +14,7 @@ pub(crate) struct Fingerprint(u64);
 impl Fingerprint {
     /// `None` if the text is no JSON.
     pub(crate) fn of_json(text: &str) -> Option<Self> {
-        crate::slow::if_large(text.len(), || serde_json::from_str(text).ok())
+        slow::if_large(text.len(), || serde_json::from_str(text).ok())
     }
 
     pub(crate) fn of_string(text: &str) -> Self {

@@ -2,7 +2,9 @@
 
 use std::mem;
 
-use crate::{Message, RpcError, Rule};
+use crate::error::RpcError;
+use crate::message::Message;
+use crate::rule::Rule;
 
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// Refuses a message that is too large.

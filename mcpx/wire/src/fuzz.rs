@@ -139,7 +139,7 @@ fn a_long_name_may_have_many_properties_below_it() {
         .with("title", "x-mcp-header")
         .with("properties", &outer);
     assert_eq!(
-        Mirrored::of(&Object::new().with("inputSchema", &schema)),
-        Ok(Vec::new())
+        Mirrored::of(&Object::new().with("inputSchema", &schema)).unwrap(),
+        Vec::new()
     );
 }

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::{Object, whole_number};
+use crate::json::{Object, whole_number};
 
 pub const VERSION: &str = "mcp-protocol-version";
 pub const METHOD: &str = "mcp-method";
@@ -49,17 +49,34 @@ pub fn encode(text: &str) -> String {
 /// `None` for a value that holds invalid characters or bad Base64.
 pub fn decode(value: &[u8]) -> Option<String> {
     let (open, close) = SENTINEL;
-    let text = str::from_utf8(value)
-        .ok()
-        .filter(|text| text.is_ascii())?
-        .trim();
-    match text
-        .strip_prefix(open)
-        .and_then(|rest| rest.strip_suffix(close))
-    {
+    let text = str::from_utf8(value).ok().filter(|text| text.is_ascii())?;
+    let text = text.trim();
+    let opened = text.strip_prefix(open);
+    match opened.and_then(|rest| rest.strip_suffix(close)) {
         Some(encoded) => String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok(),
         None => Some(text.to_owned()),
     }
+}
+
+/// Whether HTTP allows this text as the name of a header.
+pub fn is_name(text: &str) -> bool {
+    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+    !text.is_empty() && text.bytes().all(is_token)
+}
+
+/// Why a tool's `x-mcp-header` annotations are invalid. A value is that of an annotation.
+#[derive(Debug, thiserror::Error)]
+pub enum MirrorError {
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error("two parameters are sent as {0}")]
+    Repeated(String),
+    #[error("{ANNOTATION} {0} is no header name")]
+    InvalidName(Value),
+    #[error("{ANNOTATION} {0} is not on a string, integer or boolean")]
+    NotPrimitive(Value),
+    #[error("{ANNOTATION} {0} is not on a plain property")]
+    NotPlain(Value),
 }
 
 /// A tool parameter that `x-mcp-header` marks.
@@ -72,17 +89,17 @@ pub struct Mirrored {
 
 impl Mirrored {
     /// The marked parameters of a tool's definition, or why the definition is invalid.
-    pub fn of(tool: &Object) -> Result<Vec<Self>, String> {
+    pub fn of(tool: &Object) -> Result<Vec<Self>, MirrorError> {
         let schema = tool.raw("inputSchema").map_or("", RawValue::get);
         if !schema.contains(ANNOTATION) {
             return Ok(Vec::new());
         }
-        let schema: Value = serde_json::from_str(schema).map_err(|error| error.to_string())?;
+        let schema: Value = serde_json::from_str(schema)?;
         let mut found = Vec::new();
         collect(&schema, Some(Vec::new()), &mut found)?;
         let mut seen = HashSet::new();
         match found.iter().find(|m| !seen.insert(m.header.to_lowercase())) {
-            Some(repeated) => Err(format!("two parameters are sent as {}", repeated.header)),
+            Some(repeated) => Err(MirrorError::Repeated(repeated.header.clone())),
             None => Ok(found),
         }
     }
@@ -111,7 +128,7 @@ fn collect<'a>(
     schema: &'a Value,
     path: Option<Vec<&'a str>>,
     found: &mut Vec<Mirrored>,
-) -> Result<(), String> {
+) -> Result<(), MirrorError> {
     if let Value::Array(schemas) = schema {
         return schemas
             .iter()
@@ -134,12 +151,9 @@ fn collect<'a>(
     Ok(())
 }
 
-fn mirrored(name: &Value, kind: &Value, path: Option<Vec<&str>>) -> Result<Mirrored, String> {
-    let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
-    let token = name
-        .as_str()
-        .filter(|name| !name.is_empty() && name.bytes().all(is_token));
-    let token = token.ok_or_else(|| format!("{ANNOTATION} {name} is no header name"))?;
+fn mirrored(name: &Value, kind: &Value, path: Option<Vec<&str>>) -> Result<Mirrored, MirrorError> {
+    let token = name.as_str().filter(|name| is_name(name));
+    let token = token.ok_or_else(|| MirrorError::InvalidName(name.clone()))?;
     let kinds = kind
         .as_array()
         .map_or(std::slice::from_ref(kind), Vec::as_slice);
@@ -147,15 +161,13 @@ fn mirrored(name: &Value, kind: &Value, path: Option<Vec<&str>>) -> Result<Mirro
     let is_primitive =
         |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
     if kinds.peek().is_none() || !kinds.all(is_primitive) {
-        return Err(format!(
-            "{ANNOTATION} {name} is not on a string, integer or boolean"
-        ));
+        return Err(MirrorError::NotPrimitive(name.clone()));
     }
     let path = path.filter(|path| !path.is_empty());
     let path = path.map(|path| path.into_iter().map(str::to_owned).collect());
     Ok(Mirrored {
         header: format!("Mcp-Param-{token}"),
-        path: path.ok_or_else(|| format!("{ANNOTATION} {name} is not on a plain property"))?,
+        path: path.ok_or_else(|| MirrorError::NotPlain(name.clone()))?,
     })
 }
 
@@ -166,7 +178,7 @@ mod tests {
 
     use super::*;
 
-    fn marked(properties: Value) -> Result<Vec<Mirrored>, String> {
+    fn marked(properties: Value) -> Result<Vec<Mirrored>, MirrorError> {
         Mirrored::of(&Object::new().with("inputSchema", &json!({ "properties": properties })))
     }
 

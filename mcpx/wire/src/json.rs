@@ -114,3 +114,9 @@ impl Object {
         self.0.is_empty()
     }
 }
+
+/// Whether a value can be a request's id or a progress token.
+pub(crate) fn is_string_or_number(json: &RawValue) -> bool {
+    json.get()
+        .starts_with(|first| matches!(first, '"' | '-' | '0'..='9'))
+}

@@ -5,6 +5,7 @@
 
 pub mod content;
 mod depth;
+mod error;
 mod fingerprint;
 mod frame;
 #[cfg(test)]
@@ -20,19 +21,17 @@ mod revision;
 mod rule;
 pub mod schema;
 pub mod slow;
+mod text;
 pub mod translate;
 
 pub use depth::{DEPTH_LIMIT, check_depth};
+pub use error::RpcError;
 pub use frame::{Collector, Frame, Lines, MAX_MESSAGE_BYTES, SIZE_LIMIT, outline_of, too_large};
 pub use json::{Json, Object, to_json, whole_number};
 pub use level::Level;
-pub use message::{Message, Outcome, RpcError};
+pub use message::{Message, Outcome};
 pub use method::{Method, Role};
 pub use question::{KNOWN_STATE, ONLY_IF_DECLARED, Question, host_of_visit, require_no_state};
 pub use revision::Revision;
 pub use rule::Rule;
-
-/// The text without the byte-order mark that some editors and servers put first.
-pub fn strip_bom(text: &str) -> &str {
-    text.trim_start_matches('\u{feff}')
-}
+pub use text::strip_bom;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::Object;
+use crate::json::Object;
 
 pub const PROGRESS_TOKEN: &str = "progressToken";
 pub const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";

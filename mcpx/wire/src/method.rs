@@ -3,7 +3,8 @@
 use coverage_ledger_probe as probe;
 use serde_json::value::RawValue;
 
-use crate::{Json, Revision};
+use crate::json::Json;
+use crate::revision::Revision;
 
 /// The gateway is a server to its callers, and a client to its upstreams.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

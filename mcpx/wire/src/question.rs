@@ -3,7 +3,12 @@
 use serde_json::json;
 use url::Url;
 
-use crate::{Method, Object, Revision, RpcError, Rule, method};
+use crate::error::RpcError;
+use crate::json::Object;
+use crate::meta;
+use crate::method::{self, Method};
+use crate::revision::Revision;
+use crate::rule::Rule;
 
 /// A client is asked only what it has declared that it takes.
 pub const ONLY_IF_DECLARED: Rule = Rule("questions.only-if-declared");
@@ -22,7 +27,7 @@ impl Question {
         let methods = [&method::ELICIT, &method::SAMPLE, &method::ROOTS_LIST];
         let method = methods.into_iter().find(|method| method.name == name)?;
         // No progress goes back to a server, and the tokens of two servers could be equal.
-        let params = crate::meta::without(params, &[crate::meta::PROGRESS_TOKEN]);
+        let params = meta::without(params, &[meta::PROGRESS_TOKEN]);
         Some(Self { method, params })
     }
 

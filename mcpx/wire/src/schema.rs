@@ -4,13 +4,21 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::value::RawValue;
 
-use crate::Object;
+use crate::json::Object;
 
 /// Each level is parsed afresh, so the work grows with the depth. What is deeper is not checked.
 const MAX_DEPTH: usize = 32;
 const TYPES: [&str; 7] = [
     "array", "boolean", "integer", "null", "number", "object", "string",
 ];
+
+#[derive(Debug, thiserror::Error)]
+pub enum SchemaError {
+    #[error("the JSON Schema dialect `{0}` is not supported")]
+    UnsupportedDialect(String),
+    #[error("a `{0}` is not valid in its JSON Schema dialect")]
+    InvalidKeyword(String),
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Dialect {
@@ -23,7 +31,7 @@ enum Dialect {
 
 impl Dialect {
     /// The one that `schema` declares, or else 2020-12. The error names one that is not supported.
-    fn of(schema: &Object) -> Result<Self, String> {
+    fn of(schema: &Object) -> Result<Self, SchemaError> {
         let Some(uri) = schema.text("$schema") else {
             return Ok(Self::Draft2020);
         };
@@ -34,18 +42,18 @@ impl Dialect {
             Some("draft-07/schema") => Ok(Self::Draft7),
             Some("draft/2019-09/schema") => Ok(Self::Draft2019),
             Some("draft/2020-12/schema" | "schema") => Ok(Self::Draft2020),
-            _ => Err(format!("the JSON Schema dialect `{uri}` is not supported")),
+            _ => Err(SchemaError::UnsupportedDialect(uri)),
         }
     }
 }
 
 /// The error is the first fault, or says that the dialect is not supported.
-pub fn check(schema: &Object) -> Result<(), String> {
+pub fn check(schema: &Object) -> Result<(), SchemaError> {
     Dialect::of(schema)?.check(schema, 0)
 }
 
 /// The error says that the dialect is not supported.
-pub fn check_dialect(schema: &Object) -> Result<(), String> {
+pub fn check_dialect(schema: &Object) -> Result<(), SchemaError> {
     Dialect::of(schema).map(drop)
 }
 
@@ -109,10 +117,10 @@ impl Dialect {
         }
     }
 
-    fn check(self, schema: &Object, depth: usize) -> Result<(), String> {
+    fn check(self, schema: &Object, depth: usize) -> Result<(), SchemaError> {
         for keyword in schema.keys() {
             let value = schema.raw(keyword).expect("it is among the keys");
-            let invalid = || format!("a `{keyword}` is not valid in its JSON Schema dialect");
+            let invalid = || SchemaError::InvalidKeyword(keyword.clone());
             let shape = self.shape(keyword, value);
             for part in shape.schemas_in(value).ok_or_else(invalid)? {
                 if depth < MAX_DEPTH && !matches!(part.get(), "true" | "false") {

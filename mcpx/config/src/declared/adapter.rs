@@ -1,19 +1,24 @@
-//! A program whose command lines are declared as tools.
+//! Reads an adapter: a program whose command lines are declared as tools.
 
 use std::env;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use jsonc_parser::ast::Value;
-use rustix::fs::{Access, access};
 use serde_json::Value as Json;
 
-use super::{BLOCK, DESCRIPTION, DISABLED, Fields, NAME};
-use crate::keys::{Key, Keys};
-use crate::{
-    Error, Launch, Owner, Program, Server, Settings, Timeout, setting, shown, user_directory,
-};
+use super::{BLOCK, DESCRIPTION, DISABLED, NAME, path_from};
+use crate::config_file::Owner;
+use crate::fault::Fault;
+use crate::fields::Fields;
+use crate::keys::{Key, Keys, Shape};
+use crate::kind::{Kind, ValueError};
+use crate::launch::{Adapter, AdapterParam, AdapterTool, Launch, ParamType, Program};
+use crate::server::Server;
+use crate::settings::Settings;
+use crate::timeout::Timeout;
+use crate::{mask, setting, working_directory};
 
+#[rustfmt::skip]
 pub(super) const KEYS: Keys = Keys {
     owner: "Adapter",
     rows: &[
@@ -21,167 +26,104 @@ pub(super) const KEYS: Keys = Keys {
         DESCRIPTION,
         DISABLED,
         BLOCK,
-        Key::required("command", "The program to run; no shell is involved"),
-        Key::optional("args", "The arguments that lead each command line"),
-        Key::optional("env", "The program's own variables"),
-        Key::optional("envFile", "Files of NAME=VALUE lines"),
-        Key::optional("cwd", "Where it runs, from the directory of this file"),
-        Key::optional("timeout", "How long each run may take"),
-        Key::required("tools", "Its command lines"),
+        Key::required("command", Shape::Text, "The program to run; no shell is involved"),
+        Key::optional("args", Shape::Words, "The arguments that lead each command line"),
+        Key::optional("env", Shape::Pairs, "The program's own variables"),
+        Key::optional("envFile", Shape::OneOrMore, "Files of NAME=VALUE lines"),
+        Key::optional("cwd", Shape::Text, "Where it runs, from the directory of this file"),
+        Key::optional("timeout", Shape::Like(Kind::Duration), "How long each run may take"),
+        Key::required("tools", Shape::Custom, "Its command lines"),
     ],
 };
+#[rustfmt::skip]
 pub(super) const TOOL_KEYS: Keys = Keys {
     owner: "Adapter.tools",
     rows: &[
-        Key::required("name", "The tool's name"),
-        Key::optional("description", "What the tool does"),
-        Key::optional("args", "Fixed arguments, such as a subcommand"),
-        Key::optional("params", "What a caller may give"),
-        Key::optional("stdin", "The parameter that is the program's input"),
-        Key::optional("json", "The output is parsed as JSON"),
-        Key::optional("timeout", "In place of the adapter's"),
-        Key::optional("endOfOptions", "`--` precedes the positional values"),
+        Key::required("name", Shape::Text, "The tool's name"),
+        Key::optional("description", Shape::Text, "What the tool does"),
+        Key::optional("args", Shape::Words, "Fixed arguments, such as a subcommand"),
+        Key::optional("params", Shape::Custom, "What a caller may give"),
+        Key::optional("stdin", Shape::Text, "The parameter that is the program's input"),
+        Key::optional("json", Shape::Flag, "The output is parsed as JSON"),
+        Key::optional("timeout", Shape::Like(Kind::Duration), "In place of the adapter's"),
+        Key::optional("endOfOptions", Shape::Flag, "`--` precedes the positional values"),
     ],
 };
+#[rustfmt::skip]
 pub(super) const PARAM_KEYS: Keys = Keys {
     owner: "Adapter.tools.params",
     rows: &[
-        Key::required("name", "The parameter's name"),
-        Key::optional("description", "What the parameter means"),
-        Key::optional("type", "The type of its value")
-            .one_of(TYPES)
-            .by_default("string"),
-        Key::optional("required", "A call must give it"),
-        Key::optional("flag", "The option that carries its value"),
-        Key::optional("default", "Its value in a call that gives none"),
-        Key::optional("enum", "The only values that it takes"),
-        Key::optional("repeat", "It takes an array, and each item is passed"),
+        Key::required("name", Shape::Text, "The parameter's name"),
+        Key::optional("description", Shape::Text, "What the parameter means"),
+        Key::optional("type", Shape::Choice, "The type of its value").one_of(TYPES).by_default("string"),
+        Key::optional("required", Shape::Flag, "A call must give it"),
+        Key::optional("flag", Shape::Text, "The option that carries its value"),
+        Key::optional("default", Shape::Custom, "Its value in a call that gives none"),
+        Key::optional("enum", Shape::Custom, "The only values that it takes"),
+        Key::optional("repeat", Shape::Flag, "It takes an array, and each item is passed"),
     ],
 };
-/// The names of the variants of `ParamType` in their order, and then that for repeated strings.
+/// The names of `ParamType`, and `array`, which means repeated strings.
 const TYPES: &[&str] = &["string", "integer", "number", "boolean", "object", "array"];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Adapter {
-    /// With the arguments that lead every command line.
-    pub program: Program,
-    pub tools: Vec<AdapterTool>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AdapterTool {
-    pub name: String,
-    pub description: Option<String>,
-    pub args: Vec<String>,
-    pub params: Vec<AdapterParam>,
-    /// The parameter that is the program's input, and no argument.
-    pub stdin: Option<String>,
-    pub prints_json: bool,
-    pub timeout: Timeout,
-    /// Whether the program takes `--` to mean that no option follows.
-    pub has_end_of_options: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AdapterParam {
-    pub name: String,
-    pub description: Option<String>,
-    /// Of each item, if it repeats.
-    pub kind: ParamType,
-    pub is_required: bool,
-    pub flag: Option<String>,
-    pub default: Option<Json>,
-    /// Empty if any value will do.
-    pub choices: Vec<Json>,
-    pub repeats: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ParamType {
-    String,
-    Integer,
-    Number,
-    Boolean,
-    Object,
-}
-
-impl ParamType {
-    const ALL: [Self; 5] = [
-        Self::String,
-        Self::Integer,
-        Self::Number,
-        Self::Boolean,
-        Self::Object,
-    ];
-
-    pub fn name(self) -> &'static str {
-        TYPES[self as usize]
-    }
-
-    pub fn fits(self, value: &Json) -> bool {
-        match self {
-            Self::String => value.is_string(),
-            Self::Integer => value.as_f64().is_some_and(|number| number.fract() == 0.0),
-            Self::Number => value.is_number(),
-            Self::Boolean => value.is_boolean(),
-            Self::Object => value.is_object(),
-        }
-    }
-}
-
 pub(super) fn parse(
-    fields: &Fields<'_, '_>,
+    fields: &Fields<'_>,
     server: &mut Server,
     settings: &Settings,
-) -> Result<Launch, Error> {
-    server.written = shown::mask_command(fields.literal("command")?.as_slice());
+) -> Result<Launch, Fault> {
+    server.written = mask::mask_command(fields.literal("command")?.as_slice());
     let (file, expander) = (fields.document.file, &fields.document.expander);
     let (command, cwd) = (fields.required("command")?, fields.text("cwd")?);
     server.has_cwd = cwd.is_some();
     let mut program = Program {
         path: match command.contains('/') {
-            true => fields.path(&command),
+            true => path_from(fields, &command),
             false => command.into(),
         },
         args: fields.texts("args")?,
         env: expander.program_variables(&server.passed_variables, fields.pairs("env")?),
-        cwd: cwd.map_or_else(|| file.base.clone(), |it| fields.path(&it)),
+        cwd: cwd.map_or_else(|| file.base.clone(), |it| path_from(fields, &it)),
     };
-    let timeout = fields.limit("timeout")?;
+    let timeout = timeout_of(fields)?;
     let (mut tools, mut limits) = (Vec::<AdapterTool>::new(), Vec::new());
     for entry in fields.items("tools")? {
         let entry = Fields::of(fields.document, entry, "a tool", TOOL_KEYS)?;
-        let limit = entry.limit("timeout")?.or(timeout);
+        let limit = timeout_of(&entry)?.or(timeout);
         let tool = tool(&entry, limit.unwrap_or_default())?;
         if tools.iter().any(|other| other.name == tool.name) {
-            return Err(entry.fault("name", "is that of another tool"));
+            return Err(entry.rejected("name", "is that of another tool"));
         }
         tools.push(tool);
         limits.extend(limit);
     }
     if tools.is_empty() {
-        return Err(fields.fault("tools", "must declare at least one tool"));
+        return Err(fields.rejected("tools", "must declare at least one tool"));
     }
     if file.owner == Owner::User && !server.has_cwd {
         // Its callers give it paths, which mean nothing beside the user's config.
         let lines = tools.iter_mut().map(|tool| &mut tool.args);
         for args in lines.chain([&mut program.args]) {
-            user_directory::anchor(args, &file.base);
+            working_directory::anchor(args, &file.base);
         }
-        let chosen = user_directory::choose(expander.workspace(), server);
-        program.cwd = chosen.map_err(Error::Invalid)?;
+        program.cwd = working_directory::choose(expander.workspace(), server)?;
     } else if !program.cwd.is_dir() {
-        fields.watch(&program.cwd);
-        let cause = format!("is {}, which is no directory", program.cwd.display());
-        return Err(fields.fault("cwd", cause));
+        fields.document.lookup.watch(&program.cwd);
+        let cause = Fault::NoSuchDirectory(program.cwd);
+        return Err(fields.error("cwd", cause));
     }
     if !can_run(&program, fields) {
-        let written = &server.written[0];
-        let cause = format!("is `{written}`, and that program is not found or not executable");
-        return Err(fields.fault("command", cause));
+        let problem = "and that program is not found or not executable";
+        let cause = Fault::rejected_value("`command`", "is", &server.written[0], problem);
+        return Err(fields.error("command", cause));
     }
     server.call_timeout = server.call_timeout.or(longer_than_usual(&limits, settings));
     Ok(Launch::Adapter(Adapter { program, tools }.into()))
+}
+
+fn timeout_of(fields: &Fields<'_>) -> Result<Option<Timeout>, Fault> {
+    let invalid = |cause| fields.error("timeout", Fault::within("`timeout`", cause));
+    let parsed = fields.text("timeout")?.map(|text| text.parse()).transpose();
+    parsed.map_err(ValueError::Timeout).map_err(invalid)
 }
 
 /// A tool that is given long must not be cut short by the limit on all calls.
@@ -192,36 +134,35 @@ fn longer_than_usual(limits: &[Timeout], settings: &Settings) -> Option<Timeout>
 }
 
 /// Watches the program or, while there is none, each place where it may appear.
-fn can_run(program: &Program, fields: &Fields<'_, '_>) -> bool {
+fn can_run(program: &Program, fields: &Fields<'_>) -> bool {
     let own = program.env.iter().rfind(|(name, _)| name == "PATH");
     let search = own.map(|(_, value)| value.clone());
     let search = (search.or_else(|| fields.document.lookup.variable("PATH"))).unwrap_or_default();
     let places = env::split_paths(&search).map(|it| program.cwd.join(it).join(&program.path));
     let mut places = Vec::from_iter(places);
     places.dedup();
-    let runs = |path: &&PathBuf| path.is_file() && access(*path, Access::EXEC_OK).is_ok();
-    let found = places.iter().find(runs);
+    let found = places.iter().find(|place| which::which(place).is_ok());
     for place in found.map_or(&places[..], std::slice::from_ref) {
-        fields.watch(place);
+        fields.document.lookup.watch(place);
     }
     found.is_some()
 }
 
-fn tool(fields: &Fields<'_, '_>, timeout: Timeout) -> Result<AdapterTool, Error> {
+fn tool(fields: &Fields<'_>, timeout: Timeout) -> Result<AdapterTool, Fault> {
     fields.refuse_unknown()?;
     let mut params = Vec::<AdapterParam>::new();
     for entry in fields.items("params")? {
         let entry = Fields::of(fields.document, entry, "a parameter", PARAM_KEYS)?;
         let param = param(&entry)?;
         if params.iter().any(|other| other.name == param.name) {
-            return Err(entry.fault("name", "is that of another parameter"));
+            return Err(entry.rejected("name", "is that of another parameter"));
         }
         params.push(param);
     }
     let stdin = fields.literal("stdin")?;
     let is_input = |it: &AdapterParam| Some(&it.name) == stdin.as_ref() && it.flag.is_none();
     if stdin.is_some() && !params.iter().any(is_input) {
-        return Err(fields.fault("stdin", "must name one of `params` that has no `flag`"));
+        return Err(fields.rejected("stdin", "must name one of `params` that has no `flag`"));
     }
     Ok(AdapterTool {
         name: fields.name()?,
@@ -229,32 +170,26 @@ fn tool(fields: &Fields<'_, '_>, timeout: Timeout) -> Result<AdapterTool, Error>
         args: fields.texts("args")?,
         params,
         stdin,
-        prints_json: fields.switch("json")?,
+        prints_json: fields.flag("json")?,
         timeout,
-        has_end_of_options: fields.switch("endOfOptions")?,
+        has_end_of_options: fields.flag("endOfOptions")?,
     })
 }
 
-fn param<'a>(fields: &Fields<'_, 'a>) -> Result<AdapterParam, Error> {
+fn param<'a>(fields: &Fields<'a>) -> Result<AdapterParam, Fault> {
     fields.refuse_unknown()?;
     let written = fields.literal("type")?;
     let is_array = written.as_deref() == Some("array");
-    let kind = match written.filter(|_| !is_array) {
-        None => ParamType::String,
-        Some(name) => {
-            (ParamType::ALL.into_iter().find(|it| it.name() == name)).ok_or_else(|| {
-                let cause = "must be string, integer, number, boolean, object or array";
-                fields.fault("type", cause)
-            })?
-        }
-    };
+    let name = written.as_deref().filter(|_| !is_array).unwrap_or("string");
+    let expected = "string, integer, number, boolean, object or array";
+    let kind = ParamType::named(name).ok_or_else(|| fields.expected("type", expected))?;
     let json = |value: &Value<'a>| fields.document.json(value, None);
     let choices = fields.items("enum")?.iter().map(json);
     let choices = choices.collect::<Result<Vec<_>, _>>()?;
     if !choices.iter().all(|choice| kind.fits(choice)) {
-        return Err(fields.fault("enum", format!("must hold values of type {}", kind.name())));
+        return Err(fields.error("enum", Fault::MistypedChoices(kind.name())));
     }
-    let repeats = fields.switch("repeat")? || is_array;
+    let repeats = fields.flag("repeat")? || is_array;
     let default = fields.get("default").map(json).transpose()?;
     let fits = |value: &Json| kind.fits(value) && (choices.is_empty() || choices.contains(value));
     let is_sound = match &default {
@@ -263,13 +198,13 @@ fn param<'a>(fields: &Fields<'_, 'a>) -> Result<AdapterParam, Error> {
         Some(value) => !repeats && fits(value),
     };
     if !is_sound {
-        return Err(fields.fault("default", "does not fit `type`, `enum` and `repeat`"));
+        return Err(fields.rejected("default", "does not fit `type`, `enum` and `repeat`"));
     }
     Ok(AdapterParam {
         name: fields.name()?,
         description: fields.literal("description")?,
         kind,
-        is_required: fields.switch("required")? && default.is_none(),
+        is_required: fields.flag("required")? && default.is_none(),
         flag: fields.literal("flag")?.filter(|flag| !flag.is_empty()),
         default,
         choices,

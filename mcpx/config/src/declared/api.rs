@@ -1,13 +1,16 @@
-//! An HTTP API whose OpenAPI document declares its tools.
+//! Reads an API: an HTTP service whose OpenAPI document declares its tools.
 
 use jsonc_parser::ast::Value;
-use wildmatch::WildMatch;
 
-use super::{BLOCK, DESCRIPTION, DISABLED, Fields, NAME};
-use crate::entry::check_url;
-use crate::keys::{Key, Keys};
-use crate::{Auth, Error, Launch, Server, auth, shown};
+use super::{BLOCK, DESCRIPTION, DISABLED, NAME, path_from};
+use crate::fault::Fault;
+use crate::fields::Fields;
+use crate::keys::{Key, Keys, Shape};
+use crate::launch::{Api, Auth, Launch, check_url};
+use crate::server::Server;
+use crate::{auth, digest, mask};
 
+#[rustfmt::skip]
 pub(super) const KEYS: Keys = Keys {
     owner: "Api",
     rows: &[
@@ -15,70 +18,39 @@ pub(super) const KEYS: Keys = Keys {
         DESCRIPTION,
         DISABLED,
         BLOCK,
-        Key::required("spec", "The file or URL of its OpenAPI document"),
-        Key::optional("baseUrl", "In place of the spec's first server"),
+        Key::required("spec", Shape::Text, "The file or URL of its OpenAPI document"),
+        Key::optional("baseUrl", Shape::Text, "In place of the spec's first server"),
         METHODS_KEY,
-        Key::optional("include", "Globs of the only operations to offer"),
-        Key::optional("exclude", "Globs of operations to leave out"),
-        Key::optional("headers", "Sent with each request"),
-        Key::optional("auth", "Its credential, or one for each security scheme"),
-        Key::optional("envFile", "Files of values for its variables"),
+        Key::optional("include", Shape::Texts, "Globs of the only operations to offer"),
+        Key::optional("exclude", Shape::Texts, "Globs of operations to leave out"),
+        Key::optional("headers", Shape::Pairs, "Sent with each request"),
+        Key::optional("auth", Shape::Custom, "Its credential, or one for each security scheme"),
+        Key::optional("envFile", Shape::OneOrMore, "Files of values for its variables"),
     ],
 };
-const METHODS_KEY: Key = Key::optional("methods", "The HTTP methods whose operations are tools")
-    .one_of(&[
-        "get", "head", "options", "post", "put", "patch", "delete", "trace", "all", "*",
-    ]);
-const READ_METHODS: usize = 3;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Api {
-    /// A URL, or an absolute path.
-    pub spec: String,
-    /// Differs for each state of the spec's file, so that an edit makes another launch.
-    stamp: Option<u64>,
-    pub base_url: Option<String>,
-    pub methods: Vec<&'static str>,
-    include: Option<Vec<String>>,
-    exclude: Vec<String>,
-    pub headers: Vec<(String, String)>,
-    /// Each with the security scheme that it is for, unless it is for whichever suits it.
-    pub credentials: Vec<(Option<String>, Auth)>,
-}
-
-impl Api {
-    /// As a spec spells them. Those that only read come first.
-    pub const METHODS: [&str; 8] = [
-        "get", "head", "options", "post", "put", "patch", "delete", "trace",
-    ];
-
-    /// Whether `include` and `exclude` let through an operation that goes by these labels.
-    pub fn selects(&self, labels: &[String]) -> bool {
-        let matches = |glob: &String| {
-            let glob = WildMatch::new(glob);
-            labels.iter().any(|label| glob.matches(label))
-        };
-        let is_included = (self.include.as_ref()).is_none_or(|it| it.iter().any(matches));
-        is_included && !self.exclude.iter().any(matches)
-    }
-
-    pub fn only_reads(method: &str) -> bool {
-        Self::METHODS[..READ_METHODS].contains(&method)
-    }
-}
-
-pub(super) fn parse(fields: &Fields<'_, '_>, server: &mut Server) -> Result<Launch, Error> {
-    server.written = Vec::from_iter(fields.literal("spec")?.as_deref().map(shown::mask_url));
+const METHODS_KEY: Key = Key::optional(
+    "methods",
+    Shape::Texts,
+    "The HTTP methods whose operations are tools",
+)
+.one_of(&[
+    "get", "head", "options", "post", "put", "patch", "delete", "trace", "all", "*",
+]);
+pub(super) fn parse(fields: &Fields<'_>, server: &mut Server) -> Result<Launch, Fault> {
+    server.written = Vec::from_iter(fields.literal("spec")?.as_deref().map(mask::mask_url));
     let url = |key: &str, url: String| match check_url(&url) {
         Ok(()) => Ok(url),
-        Err(_) => Err(fields.fault(key, "must be an http:// or https:// URL")),
+        Err(_) => Err(fields.rejected(key, "must be an http:// or https:// URL")),
     };
     let spec = fields.required("spec")?;
     let (spec, stamp) = if spec.contains("://") {
         (url("spec", spec)?, None)
     } else {
-        let path = fields.path(&spec);
-        (path.to_string_lossy().into_owned(), fields.watch(&path))
+        let path = path_from(fields, &spec);
+        (
+            path.to_string_lossy().into_owned(),
+            fields.document.lookup.watch(&path),
+        )
     };
     let base_url = fields.text("baseUrl")?.map(|it| url("baseUrl", it));
     let include = fields.get("include").map(|_| fields.texts("include"));
@@ -96,32 +68,37 @@ pub(super) fn parse(fields: &Fields<'_, '_>, server: &mut Server) -> Result<Laun
     if has_credentials && api.base_url.is_none() && api.stamp.is_some() {
         // The spec then says where the credentials go.
         let text = std::fs::read(&api.spec).unwrap_or_default();
-        server.definition["specDigest"] = crate::trust::digest(&text).into();
+        server.definition["specDigest"] = digest::sha256(&text).into();
     }
     Ok(Launch::Api(api.into()))
 }
 
-fn methods(fields: &Fields<'_, '_>) -> Result<Vec<&'static str>, Error> {
+fn methods(fields: &Fields<'_>) -> Result<Vec<&'static str>, Fault> {
     let mut methods = Vec::new();
     for written in fields.texts("methods")? {
         let is_all = matches!(&*written, "*" | "all");
         let is_meant = |it: &&str| is_all || it.eq_ignore_ascii_case(&written);
         if !Api::METHODS.iter().any(is_meant) {
-            let cause = format!("has `{written}`, which is neither an HTTP method nor *");
-            return Err(fields.fault("methods", cause));
+            let problem = "which is neither an HTTP method nor *";
+            let cause = Fault::rejected_value("`methods`", "has", &written, problem);
+            return Err(fields.error("methods", cause));
         }
         if !METHODS_KEY.is_choice_dropped(KEYS.owner, &written.to_ascii_lowercase()) {
             methods.extend(Api::METHODS.into_iter().filter(is_meant));
         }
     }
     if fields.get("methods").is_none() {
-        methods.extend(&Api::METHODS[..READ_METHODS]);
+        methods.extend(
+            Api::METHODS
+                .into_iter()
+                .filter(|method| Api::only_reads(method)),
+        );
     }
     Ok(methods)
 }
 
 /// `auth` is a server's, or has one of those for each security scheme.
-fn credentials(fields: &Fields<'_, '_>) -> Result<Vec<(Option<String>, Auth)>, Error> {
+fn credentials(fields: &Fields<'_>) -> Result<Vec<(Option<String>, Auth)>, Fault> {
     let Some(object) = fields.get("auth") else {
         return Ok(Vec::new());
     };
@@ -133,7 +110,7 @@ fn credentials(fields: &Fields<'_, '_>) -> Result<Vec<(Option<String>, Auth)>, E
     };
     let mut credentials = Vec::new();
     for (scheme, object) in written {
-        let auth = auth::of_api(fields.document, object).map_err(Error::Invalid)?;
+        let auth = auth::of_api(fields.document, object)?;
         credentials.extend(auth.map(|auth| (scheme.map(str::to_owned), auth)));
     }
     Ok(credentials)

@@ -2,8 +2,6 @@
 
 mod adapter;
 mod api;
-mod fields;
-mod watched;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -11,26 +9,26 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::ast::Value;
 use serde_json::Value as Json;
 
-pub use self::adapter::{Adapter, AdapterParam, AdapterTool, ParamType};
-pub use self::api::Api;
-use self::fields::Fields;
-pub use self::watched::Watched;
+use crate::choices::Protocol;
+use crate::config_file::{ConfigFile, Owner};
+use crate::directories::is_in_user_directory;
 use crate::document::Document;
 use crate::environment::Lookup;
 use crate::expander::Expander;
-use crate::keys::{Key, Keys};
-use crate::server::OPTIONS;
-use crate::sources::is_in_user_directory;
-use crate::{
-    Config, ConfigFile, Error, Launch, Owner, Protocol, Server, Setting, Settings, setting,
-};
+use crate::fault::Fault;
+use crate::fields::Fields;
+use crate::keys::{Key, Keys, Shape};
+use crate::launch::{Api, Launch};
+use crate::options::{self, OPTIONS};
+use crate::server::{Declared, Server};
+use crate::settings::Settings;
 
-const VERSION: &str = "1";
 /// Beside these stand the file's list, and `$schema`, which only editors read.
 const FILE_KEYS: Keys = Keys {
     owner: "DeclaredFile",
     rows: &[Key::optional(
         "version",
+        Shape::Text,
         "The format of a file of adapters or APIs; any but 1 is refused",
     )],
 };
@@ -43,66 +41,34 @@ pub(crate) const TABLES: [Keys; 5] = [
     api::KEYS,
 ];
 // An entry of either kind has these four keys, which launch nothing.
-const NAME: Key = Key::required("name", "Its name, from which its namespace comes");
-const DESCRIPTION: Key = Key::optional("description", "What it is for");
-const DISABLED: Key = Key::optional("disabled", "Offer none of its tools");
-const BLOCK: Key = Key::optional("mcpx", "How mcpx runs and offers it");
+const NAME: Key = Key::required(
+    "name",
+    Shape::Text,
+    "Its name, from which its namespace comes",
+);
+const DESCRIPTION: Key = Key::optional("description", Shape::Text, "What it is for");
+const DISABLED: Key = Key::optional("disabled", Shape::Flag, "Offer none of its tools");
+const BLOCK: Key = Key::optional(
+    "mcpx",
+    Shape::Block(&OPTIONS),
+    "How mcpx runs and offers it",
+);
 /// Those whose variables may hold secrets.
 const SECRET_KEYS: [&str; 6] = ["args", "env", "tools", "spec", "baseUrl", "headers"];
 
-/// What a server is made from, if it is no MCP server.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Declared {
-    Adapter,
-    Api,
-}
-
-impl Declared {
-    pub const ALL: [Self; 2] = [Self::Adapter, Self::Api];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Adapter => "adapter",
-            Self::Api => "api",
-        }
-    }
-
-    /// The one that lists its files.
-    pub fn setting(self) -> &'static Setting<Vec<PathBuf>> {
-        match self {
-            Self::Adapter => setting::PATHS_ADAPTERS,
-            Self::Api => setting::PATHS_APIS,
-        }
-    }
-
-    fn keys(self) -> Keys {
-        match self {
-            Self::Adapter => adapter::KEYS,
-            Self::Api => api::KEYS,
-        }
-    }
-
-    /// The keys that say what is launched or connected to.
-    fn launch_keys(self) -> Vec<&'static str> {
-        let common = [NAME, DESCRIPTION, DISABLED, BLOCK].map(|key| key.name);
-        let names = self.keys().rows.iter().map(|key| key.name);
-        names.filter(|name| !common.contains(name)).collect()
-    }
-}
-
 /// Adds the entries that `is_allowed` lets through.
 pub(crate) fn add_to(
-    config: &mut Config,
+    servers: &mut Vec<Server>,
     settings: &Settings,
     lookup: &Lookup,
     is_allowed: impl Fn(Declared, &Server) -> bool,
 ) {
-    let mut taken = HashMap::from_iter(config.servers.iter().map(|it| (it.name.clone(), 2)));
+    let mut taken = HashMap::from_iter(servers.iter().map(|it| (it.name.clone(), 2)));
     for kind in Declared::ALL {
         for mut server in read(kind, &settings.get(kind.setting()), settings, lookup) {
             if is_allowed(kind, &server) {
                 server.name = unused(&server.name, &mut taken);
-                config.servers.push(server);
+                servers.push(server);
             }
         }
     }
@@ -125,11 +91,11 @@ pub(crate) fn read(
         if paths[..index].contains(path) {
             continue;
         }
-        lookup.watched.borrow_mut().add(path);
+        lookup.watch(path);
         servers.extend(reader.file(path).unwrap_or_else(|error| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let mut server = blank(kind, &name, path);
-            server.launch = Err(error.to_string());
+            server.launch = Err(error);
             vec![server]
         }));
     }
@@ -141,7 +107,7 @@ impl Api {
     pub fn from_flags(
         entry: &Json,
         directory: &Path,
-    ) -> Result<(Self, Vec<(String, String)>), String> {
+    ) -> Result<(Self, Vec<(String, String)>), Fault> {
         let file = ConfigFile::beside(directory.join("flags"));
         let reader = Reader {
             kind: Declared::Api,
@@ -149,15 +115,10 @@ impl Api {
             lookup: &Lookup::default(),
         };
         let servers = reader.text(&file, &serde_json::json!({ "apis": [entry] }).to_string());
-        let server = servers.map_err(|error| error.to_string())?.remove(0);
-        match server.launch {
-            Ok(Launch::Api(api)) => Ok((*api, server.variables)),
-            other => {
-                let error = other.err().unwrap_or_default();
-                let placed = error.strip_prefix(&file.to_string());
-                let cause = placed.and_then(|rest| rest.split_once(": "));
-                Err(cause.map_or(&*error, |(_, cause)| cause).to_owned())
-            }
+        let server = servers?.remove(0);
+        match server.launch.map_err(Fault::without_position)? {
+            Launch::Api(api) => Ok((*api, server.variables)),
+            _ => unreachable!("a file of APIs declares only APIs"),
         }
     }
 }
@@ -173,6 +134,12 @@ fn unused(stem: &str, taken: &mut HashMap<String, usize>) -> String {
     }
     taken.insert(name.clone(), 2);
     name
+}
+
+/// Resolves a path that starts at the declaring file's own directory.
+fn path_from(fields: &Fields<'_>, written: &str) -> PathBuf {
+    let whole = fields.document.file.path.with_file_name("").join(written);
+    whole.components().collect()
 }
 
 fn blank(kind: Declared, name: &str, file: &Path) -> Server {
@@ -212,7 +179,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn file(&self, path: &Path) -> Result<Vec<Server>, Error> {
+    fn file(&self, path: &Path) -> Result<Vec<Server>, Fault> {
         let mut file = ConfigFile::beside(path.to_owned());
         if is_in_user_directory(path) {
             file.owner = Owner::User;
@@ -220,16 +187,15 @@ impl Reader<'_> {
         self.text(&file, &file.read()?)
     }
 
-    fn text(&self, file: &ConfigFile, text: &str) -> Result<Vec<Server>, Error> {
+    fn text(&self, file: &ConfigFile, text: &str) -> Result<Vec<Server>, Fault> {
         let document = Document::new(file, text, self.lookup);
         let Some(root) = document.root()? else {
             return Ok(Vec::new());
         };
         let (_, list) = self.kind.setting().group_and_name();
         let top = Fields::of(&document, &root, "the file", FILE_KEYS)?;
-        if top.literal("version")?.is_some_and(|it| it != VERSION) {
-            let cause = format!("must be {VERSION}, the only one that this mcpx reads");
-            return Err(top.fault("version", cause));
+        if top.literal("version")?.is_some_and(|it| it != "1") {
+            return Err(top.expected("version", "1, the only one that this mcpx reads"));
         }
         top.allow(&["$schema", "version", list])?;
         let entries = (1..).zip(top.items(list)?);
@@ -237,7 +203,7 @@ impl Reader<'_> {
             let stem = file.path.file_stem().unwrap_or_default().display();
             let mut server = blank(self.kind, &format!("{stem}_{number}"), &file.path);
             if let Err(error) = self.entry(&document, entry, &mut server) {
-                server.launch = Err(error.to_string());
+                server.launch = Err(error);
             }
             document.expander.finish(&mut server);
             server
@@ -250,26 +216,34 @@ impl Reader<'_> {
         document: &Document<'a>,
         entry: &Value<'a>,
         server: &mut Server,
-    ) -> Result<(), Error> {
+    ) -> Result<(), Fault> {
+        let keys = match self.kind {
+            Declared::Adapter => adapter::KEYS,
+            Declared::Api => api::KEYS,
+        };
         let what = format!("an {}", self.kind.name());
-        let fields = Fields::of(document, entry, &what, self.kind.keys())?;
+        let fields = Fields::of(document, entry, &what, keys)?;
         *server = blank(self.kind, &fields.name()?, &document.file.path);
         server.description = fields.literal("description")?;
-        server.disabled = fields.switch("disabled")?;
-        if let Some(block) = fields.get("mcpx") {
-            for option in OPTIONS.given(document.members(block, "`mcpx`")?) {
-                if let Some(cause) = server.read_option(document, option)? {
-                    return Err(document.error(option, cause));
-                }
+        server.disabled = fields.flag("disabled")?;
+        for option in OPTIONS.given(fields.members_of("mcpx")?) {
+            if let Some(cause) = options::read(server, document, option)? {
+                return Err(document.error(option, cause));
             }
         }
         fields.refuse_unknown()?;
         let mut written = document.json(entry, None)?;
         written.get_mut("tools").map(drop_descriptions);
-        server.define(&written, &self.kind.launch_keys());
-        for file in fields.one_or_more("envFile")? {
+        let mut launch_keys = keys.names();
+        launch_keys.retain(|name| {
+            ![NAME, DESCRIPTION, DISABLED, BLOCK]
+                .iter()
+                .any(|key| key.name == *name)
+        });
+        server.define(&written, &launch_keys);
+        for file in fields.literals("envFile")? {
             let read = document.expander.read_file(&file);
-            read.map_err(|cause| fields.fault("envFile", format!("is unusable: {cause}")))?;
+            read.map_err(|cause| fields.error("envFile", Fault::within("`envFile`", cause)))?;
         }
         let places = SECRET_KEYS.iter().map(|key| &written[key]);
         server.variables = (places.flat_map(|it| variables_in(it, &document.expander))).collect();
@@ -289,7 +263,7 @@ mod tests {
 
     const TOKENS: &str = r#"{ "adapters" : [ { "name" : "é" , "command" : "/bin/sh" , "tools" : [ { "name" : "t" , "params" : [ { "name" : "n" , "type" : "integer" , "default" : 1 } ] } ] } ] }"#;
 
-    fn read(text: &str) -> Result<Vec<Server>, Error> {
+    fn read(text: &str) -> Result<Vec<Server>, Fault> {
         let reader = Reader {
             kind: Declared::Adapter,
             settings: &Settings::default(),
@@ -315,7 +289,7 @@ mod tests {
         fn each_fault_of_a_damaged_file_has_a_place(at in 0..TOKENS.len(), junk in r#"[\]\[{}",:é0]{1,3}"#) {
             let (before, after) = TOKENS.split_at(TOKENS.floor_char_boundary(at));
             let faults = match read(&format!("{before}{junk}{after}")) {
-                Ok(servers) => Vec::from_iter(servers.into_iter().filter_map(|it| it.launch.err())),
+                Ok(servers) => Vec::from_iter(servers.into_iter().filter_map(|it| Some(it.launch.err()?.to_string()))),
                 Err(error) => vec![error.to_string()],
             };
             prop_assert!(faults.iter().all(|it| it.starts_with("/a.json:1:")), "{:?}", faults);

@@ -1,40 +1,27 @@
 //! Turns what other programs say about servers into entries of `mcpServers`.
 
-mod entry;
-mod files;
-mod formats;
-mod hosts;
-mod places;
-mod references;
+mod host_file;
 pub mod registry;
 mod secrets;
-mod switches;
-mod text;
 
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-pub(crate) use self::files::parse_json;
-pub(crate) use self::hosts::in_place;
-pub use self::hosts::read;
-pub use self::places::known_files;
+pub use self::host_file::read;
 pub(crate) use self::secrets::NO_SECRET_IN_PROJECT;
-pub(crate) use self::switches::{Switches, is_tool_filter};
-use crate::merge::{Fields, Merged, merge_servers, preview};
-use crate::{Config, ConfigFile, Error, Sources};
-
-/// A server that was found, as mcpx would write it.
-#[derive(Debug)]
-pub struct Candidate {
-    pub name: String,
-    /// Or why it is left out.
-    pub fields: Result<Fields, String>,
-    /// What could not be carried over, and what the user must still supply.
-    pub notes: Vec<String>,
-    /// The texts in it that were copied from other files, and so may be secrets.
-    copied: Vec<String>,
-}
+use crate::config::Config;
+use crate::config_file::ConfigFile;
+use crate::document::SERVERS_KEY;
+use crate::error::Error;
+use crate::fault::Fault;
+use crate::hosts;
+pub use crate::hosts::{Candidate, SkipReason, known_files};
+use crate::layer::Layer;
+use crate::merge::{Merged, merge_servers};
+use crate::server::Server;
+use crate::sources::Sources;
+use crate::trust::Item;
 
 /// What became of a candidate.
 #[derive(Debug)]
@@ -50,7 +37,7 @@ impl Candidate {
     pub fn details(&self, target: &ConfigFile) -> Vec<String> {
         let server =
             (self.fields.as_ref().ok()).and_then(|it| preview(target, &self.name, it).ok());
-        server.map_or_else(Vec::new, |it| crate::trust::Item::of_server(&it).details)
+        server.map_or_else(Vec::new, |it| Item::of_server(&it).details)
     }
 
     /// Leaves out what `target` could not hold, so that one bad entry stops no other.
@@ -58,7 +45,7 @@ impl Candidate {
         self.fields = self.fields.and_then(|fields| {
             let command = fields.get("command").and_then(Value::as_str);
             if command.is_some_and(|command| Path::new(command).ends_with("mcpx")) {
-                return Err("it launches mcpx itself".to_owned());
+                return Err(SkipReason::LaunchesItself);
             }
             preview(target, &self.name, &fields).map(|_| fields)
         });
@@ -66,15 +53,16 @@ impl Candidate {
     }
 }
 
+/// The server that these fields would be in `file`, or why that file could not hold them.
+fn preview(file: &ConfigFile, name: &str, fields: &hosts::Fields) -> Result<Server, SkipReason> {
+    let text = json!({ SERVERS_KEY: { name: fields } }).to_string();
+    let mut layer = Layer::parse(file, &text).map_err(Fault::without_position)?;
+    layer.servers.pop().ok_or(SkipReason::LaunchesItself)
+}
+
 impl Imported {
     pub fn outcome(&self) -> &'static str {
-        match self.merged {
-            Some(Merged::Added) => "added",
-            Some(Merged::Replaced) => "replaced",
-            Some(Merged::Unchanged) => "unchanged",
-            Some(Merged::Conflict) => "conflict",
-            None => "skipped",
-        }
+        self.merged.map_or("skipped", Merged::name)
     }
 
     pub fn to_json(&self) -> Value {
@@ -84,11 +72,6 @@ impl Imported {
             "notes": self.notes,
         })
     }
-}
-
-/// The ledger's entries for the formats that are read and the places that are searched.
-pub(crate) fn declarations() -> impl Iterator<Item = coverage_ledger_probe::Declaration> {
-    formats::declarations().chain(places::declarations())
 }
 
 /// Writes the candidates to `target` in one edit.
@@ -113,8 +96,7 @@ pub fn apply(
     // A fault in another file is for the commands that need that file to report.
     let merged = sources.load().unwrap_or_default();
     let others = sources.files.iter().filter(|file| *file != target);
-    let others = others.filter_map(|file| crate::document::parse(file, &file.read().ok()?).ok());
-    let others = Vec::from_iter(others);
+    let others: Vec<_> = others.filter_map(|file| Layer::read(file).ok()).collect();
 
     let settle = |(candidate, secrets): (Candidate, Option<secrets::SetAside>)| {
         let mut imported = Imported {
@@ -123,7 +105,7 @@ pub fn apply(
             notes: candidate.notes,
         };
         match candidate.fields {
-            Err(reason) => imported.notes = vec![reason],
+            Err(reason) => imported.notes = vec![reason.to_string()],
             Ok(_) => {
                 imported.merged = outcomes.next();
                 if let Some(secrets) = secrets {
@@ -140,12 +122,7 @@ pub fn apply(
 }
 
 /// Says what keeps the server from working as it did, now that it is among the others.
-fn note_obstacles(
-    imported: &mut Imported,
-    target: &ConfigFile,
-    merged: &Config,
-    others: &[Config],
-) {
+fn note_obstacles(imported: &mut Imported, target: &ConfigFile, merged: &Config, others: &[Layer]) {
     let Some(used) = merged.servers.iter().find(|it| it.name == imported.name) else {
         return;
     };

@@ -4,24 +4,26 @@
 //! entry names in `envFile`, so the server works at once and the host's copy can be removed.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use mcpx_wire::Rule;
 use serde_json::Value;
 
-use super::text::{escape, input_variable};
-use super::{Candidate, Imported};
-use crate::credentials::{credentials_in, is_credential, without_scheme};
+use super::Imported;
+use crate::config_file::ConfigFile;
+use crate::credentials::{SECRET_AUTH_KEYS, credentials_in, is_credential, without_scheme};
+use crate::error::Error;
+use crate::fault::Fault;
+use crate::file::{create_private, write_private};
+use crate::hosts::Candidate;
+use crate::hosts::text::{escape, input_variable};
 use crate::merge::Merged;
 use crate::own_variable::home_dir;
-use crate::state::create_private;
-use crate::{ConfigFile, Error, env_file, sources, trust, variables};
+use crate::{digest, directories, env_file, variables};
 
 /// Moves an imported server's secrets to a private file, out of the project's config.
 pub(crate) const NO_SECRET_IN_PROJECT: Rule = Rule("import.no-secret-in-project");
 
-const SECRET_AUTH_KEYS: [&str; 5] = ["clientSecret", "password", "privateKey", "token", "value"];
 /// Stands for a reference to a variable, while secrets are looked for around it.
 const REFERENCE: char = '\0';
 
@@ -43,12 +45,11 @@ pub(super) fn set_aside(
     let (Ok(fields), true) = (&mut candidate.fields, target.is_of_project()) else {
         return Ok(None);
     };
-    let homeless = || Error::Invalid("neither XDG_CONFIG_HOME nor HOME is set".to_owned());
-    let owner = trust::digest(format!("{target}\0{}", candidate.name).as_bytes());
+    let owner = digest::sha256(format!("{target}\0{}", candidate.name).as_bytes());
     let name = candidate
         .name
         .replace(|it: char| !it.is_ascii_alphanumeric(), "_");
-    let folder = sources::secrets_directory().ok_or_else(homeless)?;
+    let folder = directories::secrets_directory().ok_or(Fault::NoHome("XDG_CONFIG_HOME"))?;
     let file = folder.join(format!("{name:.64}-{owner:.12}.env"));
     let mut secrets = SetAside {
         server: candidate.name.clone(),
@@ -118,23 +119,16 @@ impl SetAside {
     /// Puts a variable in the place of each secret, and takes away each default that is one.
     fn take_out(&mut self, label: &str, text: &mut String, secrets: &[String]) {
         let literal = secrets.iter().filter(|it| !it.contains(REFERENCE));
-        let literal = Vec::from_iter(
-            literal
-                .chain(&self.copied)
-                .filter(|it| !it.is_empty())
-                .cloned(),
-        );
+        let literal = literal.chain(&self.copied).filter(|text| !text.is_empty());
+        let literal: Vec<_> = literal.cloned().collect();
         let mut rewritten = String::new();
         for (mut run, reference) in runs(text) {
             let mut after = String::new();
             while let Some((at, secret)) =
                 (literal.iter().filter_map(|it| Some((run.rfind(it)?, it)))).max()
             {
-                after = format!(
-                    "${{{}}}{}{after}",
-                    self.keep(label, secret),
-                    &run[at + secret.len()..]
-                );
+                let name = self.keep(label, secret);
+                after = format!("${{{name}}}{}{after}", &run[at + secret.len()..]);
                 run = &run[..at];
             }
             rewritten += &(run.to_owned() + &after);
@@ -144,10 +138,8 @@ impl SetAside {
                     if default.contains(char::is_alphanumeric)
                         && (stands_for_secret || is_credential(start, default)) =>
                 {
-                    (self.pairs).push((
-                        start.trim_start_matches("${").to_owned(),
-                        default.to_owned(),
-                    ));
+                    let name = start.trim_start_matches("${");
+                    self.pairs.push((name.to_owned(), default.to_owned()));
                     format!("{start}}}")
                 }
                 _ => reference.to_owned(),
@@ -181,14 +173,8 @@ impl SetAside {
         if self.earlier.is_some() && !replace {
             return Ok(());
         }
-        let folder = self.file.with_file_name("");
-        create_private(&folder)?;
-        let write = || {
-            let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-            draft.write_all(self.text().as_bytes())?;
-            draft.persist(&self.file).map_err(std::io::Error::from)
-        };
-        write().map(drop).map_err(Error::io(&self.file))
+        create_private(&self.file.with_file_name(""))?;
+        write_private(&self.file, &self.text()).map_err(Error::io(&self.file))
     }
 
     pub(super) fn report(&self, imported: &mut Imported) {

@@ -1,16 +1,16 @@
 //! The parts of a project's file that need trust, and how each is shown for review.
 
-use bytesize::ByteSize;
 use serde_json::{Value, json};
 
-use crate::credentials::{credentials_in, is_credential};
-use crate::definitions;
+use crate::config_file::ConfigFile;
+use crate::credentials::{SECRET_AUTH_KEYS, credentials_in, is_credential};
 use crate::environment::{Lookup, steers_programs};
-use crate::setting::{self, Definition, Kind};
+use crate::layer::Layer;
+use crate::server::{Declared, Server};
+use crate::setting::{self, Definition};
+use crate::settings::Settings;
 use crate::variables::{self, WORKSPACE};
-use crate::{
-    Config, ConfigFile, Declared, Server, Settings, Timeout, ceilings, declared, env_file,
-};
+use crate::{ceilings, declared, definitions, digest, env_file};
 
 /// They shape output, patience, and what is kept of the project's own records. Any setting that is
 /// not listed needs trust, so a new one is safe by default.
@@ -73,7 +73,7 @@ pub struct Item {
 impl Item {
     fn new(label: String, content: &Value, details: Vec<String>) -> Self {
         Self {
-            digest: super::digest(json!([label, content]).to_string().as_bytes()),
+            digest: digest::sha256(json!([label, content]).to_string().as_bytes()),
             label,
             details,
             is_pending: false,
@@ -101,7 +101,7 @@ impl Item {
 
     /// `None` for one that needs no trust, or that no trust lets a project raise.
     pub(super) fn of_setting(setting: &Definition, written: &Value) -> Option<Self> {
-        let is_free = is_among(setting, HARMLESS) || ceilings::is_ceiling(setting);
+        let is_free = setting.is_among(HARMLESS) || ceilings::is_ceiling(setting);
         let label = format!("setting `{}`", setting.key);
         (!is_free && !written.is_null()).then(|| {
             let text = setting::format(written);
@@ -117,7 +117,7 @@ impl Item {
 }
 
 /// The adapters and APIs in the files that this one names.
-pub(super) fn of_declared(layer: &Config) -> Vec<Item> {
+pub(super) fn of_declared(layer: &Layer) -> Vec<Item> {
     let read = |kind: Declared| {
         let paths = layer.settings.show(kind.setting()).0;
         let paths: Vec<_> = serde_json::from_value(paths).expect("it is a list of paths");
@@ -131,26 +131,11 @@ pub(super) fn of_declared(layer: &Config) -> Vec<Item> {
 /// Whether the value in `nearer` may allow more than the one in `held`.
 pub(super) fn loosens(setting: &Definition, nearer: &Settings, held: &Settings) -> bool {
     let (new, old) = (nearer.show(setting).0, held.show(setting).0);
-    let size = |value: &Value| {
-        let text = setting::format(value);
-        let amount = match setting.kind {
-            Kind::Duration => {
-                (text.parse::<Timeout>().ok()?.duration()).map_or(0, |it| it.as_nanos())
-            }
-            Kind::Size => text.parse::<ByteSize>().ok()?.as_u64().into(),
-            _ => value.as_u64()?.into(),
-        };
-        Some(if amount == 0 { u128::MAX } else { amount })
-    };
-    let is_lower = match size(&new).zip(size(&old)) {
+    let is_lower = match setting.kind.as_limit(&new).zip(setting.kind.as_limit(&old)) {
         Some((new, old)) => new <= old,
         None => new == old || ceilings::is_lower(setting, &new, held),
     };
-    !(is_among(setting, LIMITS) && is_lower)
-}
-
-fn is_among(setting: &Definition, all: &[&Definition]) -> bool {
-    all.iter().any(|other| other.key == setting.key)
+    !(setting.is_among(LIMITS) && is_lower)
 }
 
 /// What its `envFile` sets, if that is in the project. A value counts only if it steers what runs
@@ -206,8 +191,10 @@ fn describe(path: &str, value: &Value, lines: &mut Vec<String>) {
         }
         Value::String(text) => {
             let name = path.rsplit('.').next().unwrap_or(path);
-            let is_secret =
-                (is_credential(name, text) || path == "auth.value") && path != "specDigest";
+            let is_secret_key = path
+                .strip_prefix("auth.")
+                .is_some_and(|key| SECRET_AUTH_KEYS.contains(&key));
+            let is_secret = (is_credential(name, text) || is_secret_key) && path != "specDigest";
             lines.push(
                 match is_secret && !text.contains("${") && !steers_programs(name) {
                     true => format!("{path}: ***"),
@@ -232,4 +219,17 @@ fn without(text: &str, secrets: &[String]) -> String {
     };
     (secrets.iter().filter(is_inert))
         .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_digest_is_the_one_that_stored_approvals_hold() {
+        let text = r#"{"mcpServers": {"a": {"command": "x", "args": ["y"], "disabled": true}}}"#;
+        let layer = Layer::parse(&ConfigFile::beside("/p/.mcpx.json".into()), text).unwrap();
+        let stored = "fea50933d296e6242d921539ccf8aceeb3ec348c3ecafba99b7b30008b10fa5a";
+        assert_eq!(Item::of_server(&layer.servers[0]).digest, stored);
+    }
 }

@@ -10,11 +10,16 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use mcpx_wire::Rule;
-use sha2::{Digest, Sha256};
+use tracing::debug;
 
 pub use self::items::Item;
 pub use self::store::TrustStore;
-use crate::{Config, ConfigFile, Error, Owner, Server, document};
+use crate::config_file::{ConfigFile, Owner};
+use crate::directories::is_in_user_directory;
+use crate::error::Error;
+use crate::layer::Layer;
+use crate::server::Server;
+use crate::settings::Settings;
 
 /// Leaves out a project's server until the user has trusted it as it is.
 const SERVERS: Rule = Rule("trust.servers");
@@ -37,6 +42,14 @@ pub(crate) enum Approvals {
 }
 
 impl Approvals {
+    /// What the user has trusted of a config file.
+    pub(crate) fn of(file: &ConfigFile) -> Self {
+        match file.owner {
+            Owner::Project => TrustStore::approvals_of(&file.path),
+            Owner::User | Owner::Named => Self::All,
+        }
+    }
+
     pub(crate) fn cover(&self, item: &Item) -> bool {
         match self {
             Self::All => true,
@@ -63,31 +76,34 @@ pub struct Review {
 }
 
 impl Review {
-    /// Takes out of `layer` what is not trusted. `farther` is what it will be laid over.
+    /// Takes out of `layer` what is not trusted. It is to override `servers` and `settings`.
     pub(crate) fn gate(
         file: &ConfigFile,
-        layer: &mut Config,
+        layer: &mut Layer,
         approvals: &Approvals,
-        farther: &Config,
+        servers: &[Server],
+        settings: &Settings,
     ) -> Self {
         let mut items = items::of_declared(layer);
         for item in &mut items {
             item.is_pending = !approvals.cover(item);
         }
-        let users = farther.user_servers();
+        let users = servers
+            .iter()
+            .filter(|server| is_in_user_directory(&server.file));
         let mut by_name = HashMap::new();
-        for server in &users {
-            by_name.extend([(&server.name, *server), (&server.namespace, *server)]);
+        for server in users {
+            by_name.extend([(&server.name, server), (&server.namespace, server)]);
         }
         for server in std::mem::take(&mut layer.servers) {
             let mut item = Item::of_server(&server);
             item.is_pending = SERVERS.refuses(!approvals.cover(&item));
-            let hidden =
-                (by_name.get(&server.name).or(by_name.get(&server.namespace))).filter(|own| {
-                    let offer =
-                        |it: &Server| format!("{:?}", (&it.definition, &it.tools, it.disabled));
-                    offer(own) != offer(&server)
-                });
+            let own = by_name.get(&server.name).or(by_name.get(&server.namespace));
+            let hidden = own.filter(|own| {
+                own.definition != server.definition
+                    || own.tools != server.tools
+                    || own.disabled != server.disabled
+            });
             let notice = hidden.map(|own| {
                 let (name, own_name, own_file) = (&server.name, &own.name, own.file.display());
                 item.details
@@ -106,12 +122,15 @@ impl Review {
             let Some(mut item) = Item::of_setting(setting, written) else {
                 continue;
             };
-            let is_loose = items::loosens(setting, &layer.settings, &farther.settings);
+            let is_loose = items::loosens(setting, &layer.settings, settings);
             item.is_pending = SETTINGS.refuses(is_loose && !approvals.cover(&item));
             if item.is_pending {
                 layer.settings.unset(setting);
             }
             items.push(item);
+        }
+        for item in items.iter().filter(|item| item.is_pending) {
+            debug!(%file, item = item.label, "left out until it is trusted as it is now");
         }
         let path = file.path.clone();
         Self { path, items }
@@ -138,14 +157,6 @@ impl Review {
     }
 }
 
-impl Config {
-    /// The servers of the user's own file, whose place a project's may take.
-    fn user_servers(&self) -> Vec<&Server> {
-        let is_users = |it: &&Server| crate::sources::is_in_user_directory(&it.file);
-        self.servers.iter().filter(is_users).collect()
-    }
-}
-
 /// Approves what an edit of mcpx's own adds to a project's file, and nothing that was there.
 pub(crate) fn approve_edit(file: &ConfigFile, before: &str, after: &str) -> Result<(), Error> {
     if file.owner != Owner::Project {
@@ -153,16 +164,11 @@ pub(crate) fn approve_edit(file: &ConfigFile, before: &str, after: &str) -> Resu
     }
     let items = |text| {
         // An edit may mend a broken file, whose other parts stay as untrusted as they were.
-        let mut layer = document::parse_loosely(file, text);
-        Review::gate(file, &mut layer, &Approvals::All, &Config::default()).items
+        let mut layer = Layer::parse_loosely(file, text);
+        Review::gate(file, &mut layer, &Approvals::All, &[], &Settings::default()).items
     };
     let known = BTreeSet::from_iter(items(before).into_iter().map(|item| item.digest));
     let mut added = items(after);
     added.retain(|item| !known.contains(&item.digest));
     TrustStore::locate()?.approve(&file.path, &added)
-}
-
-pub(crate) fn digest(bytes: &[u8]) -> String {
-    let digest = Sha256::digest(bytes);
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

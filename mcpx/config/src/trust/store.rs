@@ -9,9 +9,11 @@ use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use super::{Approvals, Item, Review, digest};
-use crate::state::create_private;
-use crate::{Error, StateDir};
+use super::{Approvals, Item, Review};
+use crate::digest;
+use crate::error::Error;
+use crate::file::{create_private, write_with};
+use crate::state::StateDir;
 
 const PATH_FILE: &str = "path";
 /// Leads the name of a digest that the user was asked about, and refused.
@@ -66,19 +68,19 @@ impl TrustStore {
             return Ok(());
         }
         create_private(&folder)?;
-        let write =
-            |name: &str, bytes| fs::write(folder.join(name), bytes).map_err(Error::io(&folder));
-        write(PATH_FILE, file.as_os_str().as_bytes())?;
-        names.try_for_each(|name| write(&name, b""))
+        let path = file.as_os_str().as_bytes();
+        write_with(&folder.join(PATH_FILE), path, None).map_err(Error::io(&folder))?;
+        names.try_for_each(|name| fs::write(folder.join(name), b"").map_err(Error::io(&folder)))
     }
 
     fn folder(&self, file: &Path) -> PathBuf {
-        self.0.join(digest(file.as_os_str().as_bytes()))
+        self.0.join(digest::sha256(file.as_os_str().as_bytes()))
     }
 }
 
+/// Whether a file is named by a bare digest, unlike `path`, a refusal or an unfinished write.
 pub(super) fn is_approval(name: &str) -> bool {
-    name != PATH_FILE && !name.starts_with(DECLINED)
+    name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn declined(item: &Item) -> String {

@@ -1,6 +1,7 @@
 //! Content blocks that came after a peer's revision.
 
-use crate::{Object, Revision, to_json};
+use crate::json::{Object, to_json};
+use crate::revision::Revision;
 
 pub(super) fn text_block(text: &str) -> Object {
     Object::new().with("type", "text").with("text", text)

@@ -3,8 +3,14 @@
 use serde_json::json;
 
 use super::{content, tools};
-use crate::message::is_string_or_number;
-use crate::{Level, Method, Object, Revision, RpcError, Rule, meta, method};
+use crate::error::RpcError;
+use crate::json::{Object, is_string_or_number};
+use crate::level::Level;
+use crate::meta;
+use crate::method::{self, Method};
+use crate::revision::Revision;
+use crate::rule::Rule;
+use crate::slow;
 
 /// A 2026-07-28 caller gets no error code that its revision has retired, or keeps for another use.
 pub const RESERVED_CODES: Rule = Rule("mcp.reserved-codes");
@@ -26,15 +32,13 @@ pub fn request_from(mut params: Object) -> Object {
     if token.is_some_and(|token| !is_string_or_number(&token)) {
         params = meta::without(params, &[PROGRESS_TOKEN]);
     }
-    meta::without(
-        params,
-        &[
-            PROTOCOL_VERSION,
-            CLIENT_INFO,
-            CLIENT_CAPABILITIES,
-            LOG_LEVEL,
-        ],
-    )
+    let of_caller = [
+        PROTOCOL_VERSION,
+        CLIENT_INFO,
+        CLIENT_CAPABILITIES,
+        LOG_LEVEL,
+    ];
+    meta::without(params, &of_caller)
 }
 
 /// Parameters for a server of this revision.
@@ -67,9 +71,7 @@ pub fn result_for(revision: Revision, method: &Method, result: Object) -> Object
         method::TOOLS_LIST => {
             result.map_each("tools", |tool| tools::definition_for(revision, tool))
         }
-        method::TOOLS_CALL => {
-            crate::slow::if_large(result.size(), || tools::result_for(revision, result))
-        }
+        method::TOOLS_CALL => slow::if_large(result.size(), || tools::result_for(revision, result)),
         method::PROMPTS_GET => result.map_each("messages", |message| {
             message.map("content", |block| content::block_for(revision, block))
         }),

@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::content::{sampled_block_for, text_block};
-use crate::{Object, Question, Revision, content, method, to_json};
+use crate::json::{Object, to_json};
+use crate::question::Question;
+use crate::revision::Revision;
+use crate::{content, method};
 
 /// The question as a client of this revision takes it. `id` serves where a URL needs one.
 pub fn question_for(revision: Revision, question: &Question, id: &str) -> Question {

@@ -4,7 +4,9 @@ use std::cell::LazyCell;
 
 use super::content::{block_for, text_block};
 use crate::fingerprint::Fingerprint;
-use crate::{Json, Object, Revision, content, meta};
+use crate::json::{Json, Object};
+use crate::revision::Revision;
+use crate::{content, meta};
 
 pub(super) fn definition_for(revision: Revision, mut tool: Object) -> Object {
     // Clients check a whole list at once, so one tool that breaks a rule would hide all the others.

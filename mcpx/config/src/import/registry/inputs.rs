@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::import::text::{Text, escape, input_variable, is_variable_name};
-use crate::merge::Fields;
+use crate::credentials;
+use crate::hosts::text::{Text, escape, input_variable, is_variable_name};
+use crate::hosts::{Fields, SkipReason};
 
 pub(super) struct Inputs {
     server: String,
@@ -103,12 +104,16 @@ impl Inputs {
     }
 
     /// The entry's `env`, and the names of all the variables that the server takes.
-    pub(super) fn environment(&mut self, list: &Value) -> Result<(Fields, Vec<String>), String> {
+    pub(super) fn environment(
+        &mut self,
+        list: &Value,
+    ) -> Result<(Fields, Vec<String>), SkipReason> {
         let (mut env, mut names) = (Fields::new(), Vec::new());
         for variable in items(list) {
             let name = text(&variable["name"]);
             if name.starts_with('-') || !is_variable_name(&name.replace(['-', '.'], "_")) {
-                return Err(format!("`{name}` is not a valid name for a variable"));
+                let (text, what) = (name.to_owned(), "name for a variable");
+                return Err(SkipReason::InvalidName { text, what });
             }
             names.push(name.to_owned());
             let value = match (given(variable), is_variable_name(name)) {
@@ -145,7 +150,7 @@ impl Inputs {
     /// As `value`, for a header or a variable.
     fn named_value(&mut self, input: &Value, name: &str) -> Option<String> {
         let template = given(input).unwrap_or_default();
-        let is_credential = input["isSecret"] == true || crate::sounds_secret(name);
+        let is_credential = input["isSecret"] == true || credentials::sounds_secret(name);
         let mut input = with_placeholders(input, template, is_credential);
         if is_credential && !template.is_empty() {
             input["value"] = template.replace("${", "{").into();

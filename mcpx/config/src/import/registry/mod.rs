@@ -6,10 +6,10 @@ mod runner_line;
 use serde_json::{Value, json};
 
 use self::inputs::{Inputs, items, text, with_placeholders};
-use super::Candidate;
-use super::text::escape;
-use crate::ConfigFile;
-use crate::merge::Fields;
+use crate::config_file::ConfigFile;
+use crate::hosts::text::escape;
+use crate::hosts::{Candidate, Fields, SkipReason};
+use crate::launch::check_url;
 
 /// Last parts of a name that say nothing about the server.
 const GENERIC_NAMES: [&str; 3] = ["mcp", "server", "mcp-server"];
@@ -69,12 +69,8 @@ pub fn ways<'a>(server: &'a Value, name: &str, target: &ConfigFile) -> Vec<(&'a 
             "remote" => remote(way, &mut inputs),
             _ => package(kind, way, &mut inputs),
         };
-        let candidate = Candidate {
-            name: name.to_owned(),
-            fields: entry.map(|entry| complete(entry, text(&server["description"]))),
-            notes: inputs.notes,
-            copied: Vec::new(),
-        };
+        let fields = entry.map(|entry| complete(entry, text(&server["description"])));
+        let candidate = Candidate::new(name, fields, inputs.notes);
         (kind, candidate.checked(target))
     };
     packages.chain(remotes).map(convert).collect()
@@ -92,11 +88,11 @@ fn complete(mut entry: Value, description: &str) -> Fields {
     fields
 }
 
-fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, String> {
+fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, SkipReason> {
     let kind = match text(&remote["type"]) {
         "streamable-http" => "http",
         "sse" => "sse",
-        other => return Err(format!("mcpx does not speak its transport, `{other}`")),
+        other => return Err(SkipReason::UnknownTransport(other.to_owned())),
     };
     let template = text(&remote["url"]);
     let url = inputs.fill(
@@ -104,25 +100,23 @@ fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, String> {
         &with_placeholders(remote, template, false)["variables"],
     );
     if !url.starts_with("${") {
-        crate::entry::check_url(&url)?;
+        check_url(&url)?;
     }
     let headers = inputs.headers(&remote["headers"]);
     Ok(json!({ "type": kind, "url": url, "headers": headers }))
 }
 
-fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, String> {
+fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, SkipReason> {
     let runner = RUNNERS.iter().find(|runner| runner.kind == kind);
-    let runner = runner.ok_or("mcpx cannot run this kind of package")?;
+    let runner = runner.ok_or(SkipReason::UnknownPackageKind)?;
     if !["", "stdio"].contains(&text(&package["transport"]["type"])) {
-        return Err("it serves HTTP; start it yourself, and use `servers add --url`".to_owned());
+        return Err(SkipReason::ServesHttp);
     }
     let hint = text(&package["runtimeHint"]);
     let hinted = runner.programs.iter().find(|program| **program == hint);
     let own = inputs.arguments(&package["runtimeArguments"], true);
     if hinted.is_none() && !hint.is_empty() && !own.is_empty() {
-        return Err(format!(
-            "its options are for `{hint}`, which mcpx does not run"
-        ));
+        return Err(SkipReason::UnknownRunner(hint.to_owned()));
     }
     let (env, variables) = inputs.environment(&package["environmentVariables"])?;
 
@@ -151,11 +145,8 @@ fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, St
         Some((option, program)) => args.extend([option, target, program]),
         None => args.push(target),
     }
-    let rest = [
-        line.rest,
-        inputs.arguments(&package["packageArguments"], false),
-    ]
-    .concat();
+    let mut rest = line.rest;
+    rest.extend(inputs.arguments(&package["packageArguments"], false));
     if kind == "nuget" && !rest.is_empty() {
         args.push("--".to_owned());
     }
@@ -169,7 +160,7 @@ fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, St
 }
 
 /// The package at its version, as its runner spells that.
-fn pinned(kind: &str, package: &Value) -> Result<String, String> {
+fn pinned(kind: &str, package: &Value) -> Result<String, SkipReason> {
     let name = word("identifier", text(&package["identifier"]))?;
     let version = text(&package["version"]);
     let has_tag = name.rsplit('/').next().is_some_and(|it| it.contains(':'));
@@ -181,11 +172,14 @@ fn pinned(kind: &str, package: &Value) -> Result<String, String> {
 }
 
 /// The URL and the host of a package's source, unless it is the runner's own.
-fn other_source<'a>(runner: &Runner, url: &'a str) -> Result<Option<(&'a str, &'a str)>, String> {
+fn other_source<'a>(
+    runner: &Runner,
+    url: &'a str,
+) -> Result<Option<(&'a str, &'a str)>, SkipReason> {
     if url.is_empty() {
         return Ok(None);
     }
-    crate::entry::check_url(url).map_err(|_| "its `registryBaseUrl` is no URL")?;
+    check_url(url).map_err(|_| SkipReason::InvalidRegistryUrl)?;
     let host = url.split('/').nth(2).unwrap_or_default();
     let subdomain = host.strip_suffix(runner.source.0);
     let is_usual = subdomain.is_some_and(|it| it.is_empty() || it.ends_with('.'));
@@ -193,12 +187,13 @@ fn other_source<'a>(runner: &Runner, url: &'a str) -> Result<Option<(&'a str, &'
 }
 
 /// Text that a runner can only take for a name: no option, no path and no reference.
-fn word<'a>(what: &str, text: &'a str) -> Result<&'a str, String> {
+fn word<'a>(what: &'static str, text: &'a str) -> Result<&'a str, SkipReason> {
     let is_plain = |it: char| it.is_ascii_alphanumeric() || "@/._-+:![],".contains(it);
     if text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '@')
         && text.chars().all(is_plain)
     {
         return Ok(text);
     }
-    Err(format!("`{text}` is not a valid {what}"))
+    let text = text.to_owned();
+    Err(SkipReason::InvalidName { text, what })
 }

@@ -2,6 +2,8 @@
 //!
 //! A runner takes its first bare word for the package, and publishers put subcommands there.
 
+use crate::hosts::SkipReason;
+
 /// The runners' options that take no value.
 #[rustfmt::skip]
 const SWITCHES: &[&str] = &[
@@ -23,7 +25,7 @@ pub(super) fn split(
     kind: &str,
     package: &str,
     mut words: impl Iterator<Item = String>,
-) -> Result<Line, String> {
+) -> Result<Line, SkipReason> {
     let is_the_package = |word: &str| {
         let version = word.strip_prefix(package);
         version.is_some_and(|it| it.is_empty() || it.starts_with(['@', ':', '=']))
@@ -41,18 +43,15 @@ pub(super) fn split(
         if naming.contains(&option) {
             let value = attached.map(str::to_owned).or_else(|| words.next());
             if let Some(other) = value.filter(|it| !is_the_package(it)) {
-                return Err(format!(
-                    "its option `{option}` would run `{other}` in its place"
-                ));
+                let option = option.to_owned();
+                return Err(SkipReason::RunsOtherPackage { option, other });
             }
             named_by = Some(option.to_owned());
         } else if word.starts_with('-') && line.rest.is_empty() {
             let takes_value = attached.is_none() && !SWITCHES.contains(&option);
             let value = takes_value.then(|| words.next()).flatten();
             if takes_value && value.is_none() {
-                return Err(format!(
-                    "its option `{option}` would take the package for its value"
-                ));
+                return Err(SkipReason::OptionWithoutValue(option.to_owned()));
             }
             line.options.extend([word].into_iter().chain(value));
         } else if !is_the_package(&word) || (named_by.is_some() && line.rest.is_empty()) {

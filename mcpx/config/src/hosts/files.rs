@@ -1,40 +1,40 @@
 //! The syntaxes of other programs' files: JSON with comments, and TOML.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use jsonc_parser::JsonValue;
 use jsonc_parser::errors::ParseError;
 use serde_json::Value;
 
-use crate::Error;
-use crate::document::{BYTE_ORDER_MARK, SYNTAX};
+use crate::document::SYNTAX;
+use crate::error::Error;
+use crate::fault::Fault;
+use crate::file;
 
 /// Claude Code keeps much else beside its servers.
-const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_FILE_BYTES: usize = 64 << 20;
 
 pub(super) fn read_text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    (File::open(path)?.take(MAX_FILE_BYTES + 1)).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other("it is larger than 64 MiB"));
-    }
-    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))?;
-    Ok(text.trim_start_matches(BYTE_ORDER_MARK).to_owned())
+    file::read_text(File::open(path)?, MAX_FILE_BYTES).map_err(|error| match error.kind() {
+        io::ErrorKind::FileTooLarge => io::Error::other("it is larger than 64 MiB"),
+        _ => error,
+    })
 }
 
 /// A JSON file begins with a brace or a comment, which TOML never does.
-pub(super) fn read_document(path: &Path) -> Result<Value, Error> {
+pub(crate) fn read_document(path: &Path) -> Result<Value, Error> {
     let text = read_text(path).map_err(Error::io(path))?;
     let at = |offset: usize, cause: String| {
         let before = &text[..text.floor_char_boundary(offset)];
-        Error::At {
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|it| *it != '\n').count() + 1;
+        Error::Invalid(Fault::At {
             file: path.to_owned(),
-            line: before.matches('\n').count() + 1,
-            column: before.chars().rev().take_while(|it| *it != '\n').count() + 1,
-            cause,
-        }
+            position: (line, column),
+            source: Fault::syntax(cause).into(),
+        })
     };
     let is_named_json = (path.extension()).is_some_and(|it| it == "json" || it == "jsonc");
     if is_named_json || text.trim_start().starts_with(['{', '/']) {
@@ -91,4 +91,9 @@ fn convert(value: JsonValue<'_>) -> Value {
             members.map(|(key, it)| (key, convert(it))).collect()
         }
     }
+}
+
+/// The members of an object, and none of any other value.
+pub(crate) fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
 }

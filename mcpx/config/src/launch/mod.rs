@@ -1,8 +1,15 @@
 //! How a server is started or reached, with its variables expanded.
 
+mod adapter;
+mod api;
+mod auth;
+
 use std::path::{Path, PathBuf};
 
-use crate::{Adapter, Api, Auth};
+pub use self::adapter::{Adapter, AdapterParam, AdapterTool, ParamType};
+pub use self::api::Api;
+pub use self::auth::{Auth, OAuth, PrivateKey};
+use crate::fault::Fault;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Launch {
@@ -63,4 +70,18 @@ pub struct Program {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: PathBuf,
+}
+
+/// Checks that a server's URL has a scheme that mcpx speaks.
+pub(crate) fn check_url(url: &str) -> Result<(), Fault> {
+    let scheme = url
+        .split_once("://")
+        .map(|(scheme, _)| scheme.to_ascii_lowercase());
+    match scheme.as_deref() {
+        Some("http" | "https") => Ok(()),
+        _ => Err(Fault::rejected(
+            "`url`",
+            "must begin with http:// or https://",
+        )),
+    }
 }

@@ -4,16 +4,13 @@ use std::cell::RefCell;
 use std::env;
 use std::path::{self, Path, PathBuf};
 
-use serde_json::Value;
-
-use super::files::read_document;
-use super::formats::HostFile;
-use super::references::{Origin, Syntax};
-use super::switches::Switches;
-use super::{Candidate, entry};
-use crate::merge::Fields;
+use crate::config_file::ConfigFile;
+use crate::error::Error;
+use crate::hosts::files::{members, read_document};
+use crate::hosts::formats::HostFile;
+use crate::hosts::references::Origin;
+use crate::hosts::{self, Candidate, SkipReason, Switches};
 use crate::own_variable::home_dir;
-use crate::{ConfigFile, Error};
 
 const PROJECT_FOLDERS: [&str; 4] = [".cursor", ".vscode", ".opencode", ".codex"];
 
@@ -44,29 +41,31 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
             inputs: section.inputs,
         };
         // Gemini CLI keeps its lists of servers under `mcp`, where opencode keeps servers.
-        let is_list = |(name, it): &(&String, &Value)| {
+        let is_list = |(name, it): &(&String, &serde_json::Value)| {
             it.is_array() && ["allowed", "excluded"].contains(&name.as_str())
         };
         for (name, server) in members(section.servers).filter(|it| !is_list(it)) {
-            let mut candidate = entry::map(name, server, &origin, target);
-            if found.iter().any(|it: &Candidate| it.name == *name) {
-                candidate.fields = Err("another server of this name in the file wins".to_owned());
-            }
-            switches.apply(&mut candidate);
+            let mapped = match found.iter().any(|other: &Candidate| other.name == *name) {
+                true => Err(SkipReason::Shadowed),
+                false => hosts::entry::map(server, &origin).map_err(SkipReason::from),
+            };
+            let mut candidate = match mapped {
+                Ok((mut fields, mut notes)) => {
+                    switches.apply(name, &mut fields, &mut notes);
+                    Candidate::new(name, Ok(fields), notes)
+                }
+                Err(reason) => Candidate::new(name, Err(reason), Vec::new()),
+            };
             candidate.copied = copied.take();
             found.push(candidate.checked(target));
         }
     }
     for (folder, other) in members(&root["projects"]) {
         if project.is_none_or(|(own, _)| own != folder) {
-            found.extend(members(&other["mcpServers"]).map(|(name, _)| Candidate {
-                name: name.clone(),
-                fields: Err(format!(
-                    "it belongs to the project {folder}; import it from there"
-                )),
-                notes: Vec::new(),
-                copied: Vec::new(),
-            }));
+            for (name, _) in members(&other["mcpServers"]) {
+                let reason = SkipReason::OtherProject(folder.clone());
+                found.push(Candidate::new(name, Err(reason), Vec::new()));
+            }
         }
     }
     Ok(found)
@@ -94,29 +93,4 @@ fn project_of(file: &Path, name: &str) -> Option<PathBuf> {
     };
     let home = home_dir().and_then(|home| home.canonicalize().ok());
     (Some(project) != home.as_deref()).then(|| project.to_owned())
-}
-
-/// One entry of a `.mcp.json`, as `read` would give it for a file beside that one.
-pub(crate) fn in_place(
-    name: &str,
-    written: &Value,
-    file: &ConfigFile,
-    switches: &Switches,
-) -> Result<Fields, String> {
-    let origin = Origin {
-        syntax: Syntax::Dollar,
-        file: &file.path,
-        project: Some(file.base.clone()),
-        here: &file.base,
-        target: file,
-        copied: &RefCell::default(),
-        inputs: &Value::Null,
-    };
-    let mut candidate = entry::map(name, written, &origin, file);
-    switches.apply(&mut candidate);
-    candidate.fields
-}
-
-pub(super) fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten()
 }

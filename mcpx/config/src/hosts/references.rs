@@ -7,12 +7,12 @@ use serde_json::Value;
 
 use super::files::read_text;
 use super::text::{Text, escape, input_variable, is_variable_name};
-use crate::ConfigFile;
+use crate::config_file::ConfigFile;
 use crate::own_variable::home_dir;
 use crate::variables::{WORKSPACE, WORKSPACE_NAME};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Syntax {
+pub(crate) enum Syntax {
     /// Claude Desktop and Codex expand nothing.
     Plain,
     /// Claude Code's `${NAME}`, and the `${env:NAME}` and kin of VS Code and Cursor.
@@ -23,23 +23,23 @@ pub(super) enum Syntax {
 
 /// What a file's entries are read against.
 #[derive(Clone)]
-pub(super) struct Origin<'a> {
-    pub(super) syntax: Syntax,
-    pub(super) file: &'a Path,
+pub(crate) struct Origin<'a> {
+    pub(crate) syntax: Syntax,
+    pub(crate) file: &'a Path,
     /// The project that the servers belong to and run in, unless they are for every project.
-    pub(super) project: Option<PathBuf>,
+    pub(crate) project: Option<PathBuf>,
     /// The current directory, which stands in for a project.
-    pub(super) here: &'a Path,
+    pub(crate) here: &'a Path,
     /// The file that the entries are written to.
-    pub(super) target: &'a ConfigFile,
+    pub(crate) target: &'a ConfigFile,
     /// What `{file:…}` has brought into the entries so far, each of which may be a secret.
-    pub(super) copied: &'a RefCell<Vec<String>>,
+    pub(crate) copied: &'a RefCell<Vec<String>>,
     /// VS Code's `inputs`.
-    pub(super) inputs: &'a Value,
+    pub(crate) inputs: &'a Value,
 }
 
 impl Origin<'_> {
-    pub(super) fn workspace(&self) -> &Path {
+    pub(crate) fn workspace(&self) -> &Path {
         self.project.as_deref().unwrap_or(self.here)
     }
 
@@ -50,7 +50,7 @@ impl Origin<'_> {
     }
 
     /// `own` is the server's `env`, if `text` is no part of it.
-    pub(super) fn translate(&self, text: &str, own: &Value, notes: &mut Vec<String>) -> String {
+    pub(crate) fn translate(&self, text: &str, own: &Value, notes: &mut Vec<String>) -> String {
         let (mut out, mut rest) = (Text::default(), text);
         let opening = match self.syntax {
             Syntax::Braces => "{",

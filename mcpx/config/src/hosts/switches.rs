@@ -9,14 +9,12 @@ use jsonc_parser::CollectOptions;
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use super::Candidate;
-use super::files::{read_document, read_text};
-use super::hosts::members;
+use super::candidate::Fields;
+use super::files::{members, read_document, read_text};
 use super::text::escape;
+use crate::directories::xdg_directory_of;
 use crate::document::{SYNTAX, properties};
-use crate::merge::Fields;
 use crate::own_variable::{CLAUDE_CONFIG_DIR, XDG_CONFIG_HOME, home_dir};
-use crate::sources::xdg_directory_of;
 
 /// The keys under which hosts list the only tools of a server.
 pub(super) const ALLOW_LISTS: [&str; 4] =
@@ -57,7 +55,7 @@ pub(crate) struct Switches {
 
 impl Switches {
     /// `project` is the section of Claude Code's file for the current directory.
-    pub(super) fn of(file: &Path, root: &Value, project: Option<(&String, &Value)>) -> Self {
+    pub(crate) fn of(file: &Path, root: &Value, project: Option<(&String, &Value)>) -> Self {
         let mut switches = Self::default();
         switches.read_gemini(root);
         let is_opencode = file
@@ -80,21 +78,17 @@ impl Switches {
                 texts(&state["disabledMcpjsonServers"]).chain(texts(&state["disabledMcpServers"])),
             );
         }
-        (switches.off).extend(
-            project
-                .into_iter()
-                .flat_map(|it| texts(&it.1["disabledMcpServers"])),
-        );
+        if let Some((_, section)) = project {
+            switches.off.extend(texts(&section["disabledMcpServers"]));
+        }
         switches
     }
 
     /// For a `.mcp.json` that is read where it is, with the files that these came from. Claude
     /// Code's own state is left out, since it is too large to read for each command.
     pub(crate) fn beside(folder: &Path) -> (Self, Vec<PathBuf>) {
-        let (mut switches, files) = (
-            Self::default(),
-            Vec::from_iter(claude_settings(Some(folder))),
-        );
+        let mut switches = Self::default();
+        let files: Vec<_> = claude_settings(Some(folder)).collect();
         files.iter().for_each(|it| switches.read_claude(it, true));
         (switches, files)
     }
@@ -130,11 +124,8 @@ impl Switches {
         }
         // opencode 2 lists them.
         for rule in root["permissions"].as_array().into_iter().flatten() {
-            rules.extend(
-                rule["action"]
-                    .as_str()
-                    .map(|it| (it.to_owned(), &rule["effect"])),
-            );
+            let action = rule["action"].as_str();
+            rules.extend(action.map(|action| (action.to_owned(), &rule["effect"])));
         }
         for (pattern, value) in rules {
             if let Some(effect) = effect_of(value) {
@@ -152,11 +143,10 @@ impl Switches {
     }
 
     fn read_claude(&mut self, file: &Path, is_for_mcp_json: bool) {
-        let settings = file
-            .is_file()
-            .then(|| read_document(file).ok())
-            .flatten()
-            .unwrap_or_default();
+        if !file.is_file() {
+            return;
+        }
+        let settings = read_document(file).unwrap_or_default();
         if is_for_mcp_json {
             self.off.extend(texts(&settings["disabledMcpjsonServers"]));
         }
@@ -176,17 +166,10 @@ impl Switches {
         });
     }
 
-    pub(super) fn apply(&self, candidate: &mut Candidate) {
-        let Candidate {
-            name,
-            fields: Ok(fields),
-            notes,
-            ..
-        } = candidate
-        else {
-            return;
-        };
-        if self.off.contains(name) || self.on.as_ref().is_some_and(|on| !on.contains(name)) {
+    /// Turns off in an entry what the host has turned off, and notes what cannot be mapped.
+    pub(crate) fn apply(&self, name: &str, fields: &mut Fields, notes: &mut Vec<String>) {
+        let is_in = |names: &Vec<String>| names.iter().any(|other| other == name);
+        if is_in(&self.off) || self.on.as_ref().is_some_and(|on| !is_in(on)) {
             fields.insert("disabled".to_owned(), true.into());
             notes.push("the host has it turned off here, so it is `disabled`".to_owned());
         }

@@ -7,8 +7,11 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::fault::Fault;
+use crate::launch::Program;
+use crate::server::Server;
+use crate::state::StateDir;
 use crate::variables::WORKSPACE;
-use crate::{Program, Server, StateDir};
 
 /// What mcpx itself keeps beside the user's config, and so what no argument means.
 const OWN_NAMES: [&str; 3] = ["config.json", "env", "scripts"];
@@ -29,9 +32,9 @@ const DATA_EXTENSIONS: [&str; 9] = [
 ];
 
 /// The project, or else an empty directory of the server's own.
-pub(crate) fn choose(project: Option<PathBuf>, server: &Server) -> Result<PathBuf, String> {
-    let own = || Ok(StateDir::locate()?.work().join(&server.namespace));
-    (project.map_or_else(own, Ok)).map_err(|error: crate::Error| error.to_string())
+pub(crate) fn choose(project: Option<PathBuf>, server: &Server) -> Result<PathBuf, Fault> {
+    let own = || Ok(StateDir::find()?.work().join(&server.namespace));
+    project.map_or_else(own, Ok)
 }
 
 /// Makes each argument absolute that names a file beside the config, such as the server's script.

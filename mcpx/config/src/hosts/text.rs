@@ -4,19 +4,19 @@
 const INPUT_PREFIX: &str = "MCP_INPUT_";
 
 #[derive(Default)]
-pub(super) struct Text {
+pub(crate) struct Text {
     written: String,
     /// Escaped only at its end, since a `$` and a `{` may arrive apart.
     pending: String,
 }
 
 impl Text {
-    pub(super) fn literal(&mut self, text: &str) {
+    pub(crate) fn literal(&mut self, text: &str) {
         self.pending += text;
     }
 
     /// A default cannot hold a `}`, and such a one is left out.
-    pub(super) fn variable(&mut self, name: &str, default: Option<&str>) {
+    pub(crate) fn variable(&mut self, name: &str, default: Option<&str>) {
         let before = std::mem::take(&mut self.pending);
         let kept = before.trim_end_matches('$');
         self.written += &escape(kept);
@@ -30,16 +30,16 @@ impl Text {
         };
     }
 
-    pub(super) fn finish(self) -> String {
+    pub(crate) fn finish(self) -> String {
         self.written + &escape(&self.pending)
     }
 }
 
-pub(super) fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.replace("${", "$${")
 }
 
-pub(super) fn is_variable_name(name: &str) -> bool {
+pub(crate) fn is_variable_name(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name
             .chars()
@@ -47,7 +47,7 @@ pub(super) fn is_variable_name(name: &str) -> bool {
 }
 
 /// The variable that stands for a value which another program would ask for.
-pub(super) fn input_variable(label: &str) -> String {
+pub(crate) fn input_variable(label: &str) -> String {
     let words = label.split(|it: char| !it.is_ascii_alphanumeric());
     let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
     format!("{INPUT_PREFIX}{}", words.join("_").to_ascii_uppercase())

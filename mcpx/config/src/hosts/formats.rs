@@ -3,7 +3,7 @@
 use coverage_ledger_probe::{self as probe, Declaration};
 use serde_json::Value;
 
-use super::hosts::members;
+use super::files::members;
 use super::references::Syntax;
 
 const CLAUDE_DESKTOP: &str = "claude_desktop_config.json";
@@ -105,25 +105,25 @@ struct Format {
 
 /// A file that has been parsed.
 #[derive(Clone, Copy)]
-pub(super) struct HostFile<'a> {
-    pub(super) name: &'a str,
-    pub(super) root: &'a Value,
+pub(crate) struct HostFile<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) root: &'a Value,
     /// The folder and the section of Claude Code's project for the current directory.
-    pub(super) project: Option<(&'a String, &'a Value)>,
+    pub(crate) project: Option<(&'a String, &'a Value)>,
 }
 
 /// The servers that a file has in one format.
-pub(super) struct Section<'a> {
-    pub(super) servers: &'a Value,
+pub(crate) struct Section<'a> {
+    pub(crate) servers: &'a Value,
     /// What VS Code asks its user for.
-    pub(super) inputs: &'a Value,
+    pub(crate) inputs: &'a Value,
     /// The folder of their project, if the file names it.
-    pub(super) project: Option<&'a String>,
+    pub(crate) project: Option<&'a String>,
 }
 
 impl<'a> HostFile<'a> {
     /// Those that hold anything, each with the syntax of its variables.
-    pub(super) fn sections(self) -> impl Iterator<Item = (Section<'a>, Syntax)> {
+    pub(crate) fn sections(self) -> impl Iterator<Item = (Section<'a>, Syntax)> {
         FORMATS.iter().filter_map(move |format| {
             let section = (format.find)(self).filter(|it| members(it.servers).next().is_some())?;
             let is_dropped = probe::entry("format", format.name).is_dropped();

@@ -1,13 +1,12 @@
-//! The merged config, in a form that is safe to paste anywhere.
+//! Masks the secrets in a config, so that a listing is safe to paste anywhere.
+//!
+//! The module `credentials` says what is a secret. A listing errs towards hiding.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::credentials::{
-    is_host_and_path, is_key_in_path, is_token, names_credential, sounds_secret,
+    is_key_in_path, is_token, names_credential, sounds_secret, split_userinfo,
 };
-use crate::document::{Document, SERVERS_KEY};
-use crate::environment::Lookup;
-use crate::{Error, Sources, setting};
 
 const MASK: &str = "***";
 /// The keys of a server whose values hold no secret.
@@ -15,32 +14,7 @@ const PLAIN_KEYS: [&str; 8] = [
     "aliasOf", "cwd", "disabled", "enabled", "envFile", "mcpx", "protocol", "type",
 ];
 
-impl Sources {
-    /// The merged config with its variables unexpanded, and its warnings.
-    pub fn shown(&self) -> Result<(Map<String, Value>, Vec<String>), Error> {
-        let contents = self.read()?;
-        let config = self.merge(&contents)?;
-        let (mut shown, mut servers) = (Map::new(), Map::new());
-        for (file, contents) in self.files.iter().zip(&contents) {
-            let written = Document::new(file, &contents.text, &Lookup::default()).to_json()?;
-            for server in config.servers.iter().filter(|it| it.file == file.path) {
-                let entry = &written[SERVERS_KEY][&server.name];
-                servers.insert(server.name.clone(), mask_server(entry));
-            }
-            let is_from_here =
-                |it: &&&setting::Definition| config.settings.file_of(it) == Some(file);
-            for setting in setting::ALL.iter().filter(is_from_here) {
-                let (group, name) = setting.group_and_name();
-                let value = written.get(setting.key).unwrap_or(&written[group][name]);
-                shown.entry(group).or_insert(Value::Null)[name] = mask_setting(value);
-            }
-        }
-        shown.insert(SERVERS_KEY.to_owned(), servers.into());
-        Ok((shown, config.warnings))
-    }
-}
-
-fn mask_server(entry: &Value) -> Value {
+pub(crate) fn mask_server(entry: &Value) -> Value {
     let field = |(key, value): (&String, &Value)| {
         let masked = match (key.as_str(), value) {
             (key, _) if PLAIN_KEYS.contains(&key) => value.clone(),
@@ -59,7 +33,7 @@ fn mask_server(entry: &Value) -> Value {
     entry.as_object().into_iter().flatten().map(field).collect()
 }
 
-fn mask_setting(value: &Value) -> Value {
+pub(crate) fn mask_setting(value: &Value) -> Value {
     match value {
         Value::String(text) if text.contains("://") => mask_words(text).into(),
         _ => value.clone(),
@@ -178,10 +152,7 @@ pub(crate) fn mask_address(text: &str) -> String {
     };
     let scheme = &text[..text.len() - rest.len()];
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let mut url = match place
-        .rsplit_once('@')
-        .filter(|(user, _)| !is_host_and_path(user))
-    {
+    let mut url = match split_userinfo(place) {
         Some((user, host)) => format!("{scheme}{}@{}", mask(user), mask_path(host)),
         None => format!("{scheme}{}", mask_path(place)),
     };

@@ -9,9 +9,10 @@ use bytesize::ByteSize;
 use mcpx_api::Autonomy;
 use serde_json::{Map, Value};
 
-use crate::pooling::{PoolScope, Sharing};
-use crate::setting::format;
-use crate::{Endpoint, Timeout};
+use crate::choices::{AuthMode, PoolScope, Sharing};
+use crate::endpoint::Endpoint;
+use crate::kind::format;
+use crate::timeout::Timeout;
 
 /// The value of a `Setting<T>`, which is a `T`.
 pub(crate) type Typed = Arc<dyn Any + Send + Sync>;
@@ -24,13 +25,6 @@ pub trait SettingType: Clone + PartialEq + Send + Sync + 'static {
 
 pub(crate) fn convert<T: SettingType>(checked: &Value) -> Typed {
     Arc::new(T::convert(checked).expect("the setting's type fits its kind"))
-}
-
-/// Whether TCP callers need a bearer token.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AuthMode {
-    Token,
-    Off,
 }
 
 macro_rules! conversions {
@@ -50,9 +44,7 @@ conversions! {
     Vec<String>, Vec<PathBuf>, Map<String, Value> => |value| serde_json::from_value(value.clone()).ok();
     u64 => |value| format(value).parse().ok().map(|size: ByteSize| size.as_u64());
     Autonomy => |value| value.as_str().map(Self::named);
-    PoolScope => |value| Self::named(value.as_str()?);
-    Sharing => |value| Self::named(value.as_str()?);
-    AuthMode => |value| Some(if value == "off" { Self::Off } else { Self::Token });
+    AuthMode, PoolScope, Sharing => |value| Self::named(value.as_str()?);
 }
 
 #[cfg(test)]

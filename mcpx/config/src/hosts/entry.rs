@@ -1,18 +1,18 @@
 //! Maps the fields of one server. No two hosts give one key different meanings, bar `timeout`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::Candidate;
+use super::candidate::Fields;
 use super::references::{Origin, Syntax};
 use super::switches;
 use super::text::{Text, escape, is_variable_name};
-use crate::merge::Fields;
+use crate::auth;
+use crate::config_file::{ConfigFile, Owner};
+use crate::fault::Fault;
 use crate::variables::WORKSPACE;
-use crate::{ConfigFile, Owner, auth};
-
-type Mapped<T = ()> = Result<T, String>;
 
 struct Mapper<'a> {
     origin: &'a Origin<'a>,
@@ -21,42 +21,32 @@ struct Mapper<'a> {
     notes: Vec<String>,
 }
 
-pub(super) fn map(
-    name: &str,
-    entry: &Value,
-    origin: &Origin<'_>,
-    target: &ConfigFile,
-) -> Candidate {
+/// Translates an entry, and gives notes on what could not be carried over.
+pub(crate) fn map(entry: &Value, origin: &Origin<'_>) -> Result<(Fields, Vec<String>), Fault> {
     let mut mapper = Mapper {
         origin,
         entry,
         fields: Fields::new(),
         notes: Vec::new(),
     };
-    let mapped = mapper.map_all(target);
-    let mut notes = Vec::new();
-    for note in mapper.notes {
-        if !notes.contains(&note) {
-            notes.push(note);
-        }
-    }
-    Candidate {
-        name: name.to_owned(),
-        fields: mapped.map(|()| mapper.fields),
-        notes,
-        copied: Vec::new(),
-    }
+    mapper.map_all(origin.target)?;
+    let mut seen = HashSet::new();
+    mapper.notes.retain(|note| seen.insert(note.clone()));
+    Ok((mapper.fields, mapper.notes))
 }
 
 impl Mapper<'_> {
-    fn map_all(&mut self, target: &ConfigFile) -> Mapped {
-        let members = self.entry.as_object().ok_or("it is not an object")?;
+    fn map_all(&mut self, target: &ConfigFile) -> Result<(), Fault> {
+        let members = self
+            .entry
+            .as_object()
+            .ok_or_else(|| Fault::rejected("it", "is not an object"))?;
         for (key, value) in members.iter().filter(|(_, value)| !value.is_null()) {
             self.map_field(key, value)?;
         }
         let has = |key| self.fields.contains_key(key);
         match (has("command"), has("url")) {
-            (true, true) => return Err("it has both `command` and `url`".to_owned()),
+            (true, true) => return Err(Fault::CommandAndUrl),
             (true, false) => {
                 self.drop_unused(&["auth", "headers", "type"], "a program");
                 self.place(target);
@@ -64,7 +54,7 @@ impl Mapper<'_> {
             }
             (false, true) => self.drop_unused(&["args", "env", "cwd"], "a server with a `url`"),
             (false, false) if has("aliasOf") => {}
-            (false, false) => return Err("it has no `command` or `url`".to_owned()),
+            (false, false) => return Err(Fault::NoCommandOrUrl),
         }
         if let Some(Value::Array(files)) = self.fields.remove("envFile") {
             let place = |file: &Value| self.anchored(file.as_str().unwrap_or_default(), target);
@@ -76,24 +66,23 @@ impl Mapper<'_> {
         Ok(())
     }
 
-    fn map_field(&mut self, key: &str, value: &Value) -> Mapped {
+    fn map_field(&mut self, key: &str, value: &Value) -> Result<(), Fault> {
         let is_opencode = self.origin.syntax == Syntax::Braces;
         match key {
             "command" if value.is_array() => {
                 let mut words = self.texts(key, value)?.into_iter();
-                let program = words.next().ok_or("`command` is empty")?;
+                let program = words
+                    .next()
+                    .ok_or_else(|| Fault::rejected("`command`", "is empty"))?;
                 self.set(key, program);
-                let args = self.fields.remove("args");
-                let args = args
-                    .as_ref()
-                    .and_then(Value::as_array)
-                    .into_iter()
-                    .flatten();
+                let args = self.fields.remove("args").unwrap_or_default();
+                let args = args.as_array().into_iter().flatten();
                 self.set_list("args", words.chain(args.cloned()).collect());
             }
             "command" if self.origin.syntax == Syntax::Dollar && is_command_line(value) => {
                 let words = shell_words::split(value.as_str().unwrap_or_default());
-                let words = words.map_err(|cause| format!("`command`: {cause}"))?;
+                let words =
+                    words.map_err(|cause| Fault::within("`command`", Fault::syntax(cause)))?;
                 self.map_field(key, &words.into())?;
             }
             "command" | "cwd" | "url" | "serverUrl" | "httpUrl" => {
@@ -128,8 +117,8 @@ impl Mapper<'_> {
             }
             "type" => self.transport(&scalar(key, value)?)?,
             "enabled" | "disabled" => {
-                let flag = value.as_bool();
-                if flag.ok_or(format!("`{key}` must be true or false"))? == (key == "disabled") {
+                let mistyped = || Fault::expected(format!("`{key}`"), "true or false");
+                if value.as_bool().ok_or_else(mistyped)? == (key == "disabled") {
                     self.set("disabled", true);
                 }
             }
@@ -152,21 +141,13 @@ impl Mapper<'_> {
                 self.oauth(key, value)?;
             }
             // mcpx's own, in a file that it shares with a host.
-            "auth"
-                if auth::OF_SERVER
-                    .each()
-                    .any(|(kind, _)| value["type"] == kind) =>
-            {
-                self.set(key, value.clone());
-            }
+            "auth" if is_own_auth(value) => self.set(key, value.clone()),
             "protocol" | "aliasOf" => self.set(key, value.clone()),
             "mcpx" => {
                 for (option, value) in object(key, value)? {
                     let names = serde_json::from_value::<Vec<String>>(value.clone());
-                    let is_held = self
-                        .fields
-                        .get(key)
-                        .is_some_and(|it| it.get(option).is_some());
+                    let block = self.fields.get(key);
+                    let is_held = block.is_some_and(|block| block.get(option).is_some());
                     match (option.as_str(), names) {
                         ("tools", Ok(names)) if is_held => {
                             switches::allow_only(&mut self.fields, &names)
@@ -248,13 +229,20 @@ impl Mapper<'_> {
         whole.to_string_lossy().into_owned()
     }
 
-    fn transport(&mut self, kind: &str) -> Mapped {
+    fn transport(&mut self, kind: &str) -> Result<(), Fault> {
         match &*kind.to_ascii_lowercase().replace(['-', '_'], "") {
             "stdio" | "local" | "remote" => {}
             // VS Code falls back to the older transport, as mcpx does when it is told none.
             "http" | "streamablehttp" => {}
             "sse" => self.set("type", "sse"),
-            _ => return Err(format!("its `type` is `{kind}`, which mcpx does not speak")),
+            _ => {
+                return Err(Fault::rejected_value(
+                    "its `type`",
+                    "is",
+                    kind,
+                    "which mcpx does not speak",
+                ));
+            }
         }
         Ok(())
     }
@@ -284,7 +272,7 @@ impl Mapper<'_> {
     }
 
     /// Each host spells these keys in its own way.
-    fn oauth(&mut self, block: &str, value: &Value) -> Mapped {
+    fn oauth(&mut self, block: &str, value: &Value) -> Result<(), Fault> {
         let mut auth = Map::new();
         for (name, value) in object(block, value)?.iter().filter(|it| !it.1.is_null()) {
             let key = format!("{block}.{name}");
@@ -343,7 +331,7 @@ impl Mapper<'_> {
     }
 
     /// Of tools. Gemini CLI may write arguments after one, which are no part of its name.
-    fn names(&mut self, key: &str, value: &Value) -> Mapped<Vec<String>> {
+    fn names(&mut self, key: &str, value: &Value) -> Result<Vec<String>, Fault> {
         let name = |item| {
             let text = scalar(key, item)?;
             Ok(escape(text.split('(').next().unwrap_or_default()))
@@ -351,7 +339,7 @@ impl Mapper<'_> {
         list(key, value)?.iter().map(name).collect()
     }
 
-    fn pairs(&mut self, key: &str, value: &Value, field: &str) -> Mapped {
+    fn pairs(&mut self, key: &str, value: &Value, field: &str) -> Result<(), Fault> {
         for (name, value) in object(key, value)? {
             let key = format!("{key}.{name}");
             if value.is_null() {
@@ -365,12 +353,12 @@ impl Mapper<'_> {
         Ok(())
     }
 
-    fn text(&mut self, key: &str, value: &Value) -> Mapped<String> {
+    fn text(&mut self, key: &str, value: &Value) -> Result<String, Fault> {
         let (text, own) = (scalar(key, value)?, &self.entry["env"]);
         Ok(self.origin.translate(&text, own, &mut self.notes))
     }
 
-    fn texts(&mut self, key: &str, value: &Value) -> Mapped<Vec<Value>> {
+    fn texts(&mut self, key: &str, value: &Value) -> Result<Vec<Value>, Fault> {
         let items = list(key, value)?.iter();
         items
             .map(|it| self.text(key, it).map(Value::from))
@@ -392,24 +380,29 @@ impl Mapper<'_> {
     }
 }
 
+fn is_own_auth(auth: &Value) -> bool {
+    let mut types = auth::OF_SERVER.each();
+    types.any(|(kind, _)| auth["type"] == kind)
+}
+
 /// Cursor writes a program and its arguments as one string, and a path too may hold a space.
 fn is_command_line(command: &Value) -> bool {
     let first = command.as_str().and_then(|text| text.split_once(' '));
     first.is_some_and(|(first, _)| !first.contains(['/', '\\', '$']) || Path::new(first).is_file())
 }
 
-fn scalar(key: &str, value: &Value) -> Mapped<String> {
+fn scalar(key: &str, value: &Value) -> Result<String, Fault> {
     match value {
         Value::String(text) => Ok(text.clone()),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-        _ => Err(format!("`{key}` must hold text")),
+        _ => Err(Fault::rejected(format!("`{key}`"), "must hold text")),
     }
 }
 
-fn list<'a>(key: &str, value: &'a Value) -> Mapped<&'a Vec<Value>> {
-    (value.as_array()).ok_or_else(|| format!("`{key}` must be an array"))
+fn list<'a>(key: &str, value: &'a Value) -> Result<&'a Vec<Value>, Fault> {
+    (value.as_array()).ok_or_else(|| Fault::expected(format!("`{key}`"), "an array"))
 }
 
-fn object<'a>(key: &str, value: &'a Value) -> Mapped<&'a Map<String, Value>> {
-    (value.as_object()).ok_or_else(|| format!("`{key}` must be an object"))
+fn object<'a>(key: &str, value: &'a Value) -> Result<&'a Map<String, Value>, Fault> {
+    (value.as_object()).ok_or_else(|| Fault::expected(format!("`{key}`"), "an object"))
 }

@@ -1,0 +1,130 @@
+//! Merges the trusted parts of config files into the config of one caller.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::config_file::{ConfigFile, Owner};
+use crate::environment::{Environment, Lookup, Usage};
+use crate::error::Error;
+use crate::fault::Fault;
+use crate::layer::Layer;
+use crate::server::Server;
+use crate::settings::Settings;
+use crate::trust::{Approvals, Review};
+use crate::watched::Watched;
+use crate::{alias, declared};
+
+/// A config file as it was read. The config may change whenever this does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Contents {
+    pub text: String,
+    pub(crate) approvals: Approvals,
+}
+
+/// What a set of config files says, merged.
+#[derive(Clone, Default)]
+pub struct Config {
+    /// The nearest file's first.
+    pub servers: Vec<Server>,
+    pub settings: Settings,
+    pub warnings: Vec<String>,
+    /// The names of the servers that are left out until they are trusted.
+    pub untrusted: Vec<String>,
+    /// The other files that it was read from, such as those of adapters and `envFile`.
+    pub watched: Watched,
+    /// What it took from its caller.
+    pub usage: Usage,
+}
+
+impl Config {
+    /// Merges files, nearest first, for one caller. `stronger` settings may name other files of
+    /// adapters and APIs.
+    pub fn parse(
+        files: &[ConfigFile],
+        contents: &[Contents],
+        stronger: &Settings,
+        environment: &Environment,
+    ) -> Result<Self, Error> {
+        let lookup = Lookup::new(environment, files);
+        let parse = |(file, contents): (&ConfigFile, &Contents)| {
+            match Layer::parse_with(file, &contents.text, &lookup) {
+                // A clone's file for other hosts must not keep the user from the user's own servers.
+                Err(fault) if file.is_of_hosts() && contents.approvals.are_none() => Ok(Layer {
+                    warnings: vec![format!("{fault}; the file is not trusted, and is left out")],
+                    ..Layer::default()
+                }),
+                parsed => parsed,
+            }
+        };
+        let layers = files.iter().zip(contents).map(parse);
+        let layers = layers.collect::<Result<Vec<_>, _>>()?;
+        let mut merged = Self::default();
+        for ((file, contents), layer) in files.iter().zip(contents).zip(layers).rev() {
+            let review = merged.overlay(file, layer, &contents.approvals);
+            (merged.warnings).extend(review.and_then(|review| review.warning()));
+        }
+        let mut settings = merged.settings.clone();
+        settings.overlay(stronger);
+        declared::add_to(&mut merged.servers, &settings, &lookup, |kind, server| {
+            let naming = settings.file_of(kind.setting());
+            let mut all = files.iter().zip(contents);
+            let found = all.find(|(file, _)| Some(*file) == naming);
+            found.is_none_or(|(_, contents)| contents.approvals.allow_declared(server))
+        });
+        alias::resolve(&mut merged.servers);
+        merged.fail_clashing_namespaces();
+        (merged.usage, merged.watched) = (lookup.usage(), lookup.watched.take());
+        Ok(merged)
+    }
+
+    /// Lays the trusted part of a nearer file over this. Gives the review of a project's file.
+    pub(crate) fn overlay(
+        &mut self,
+        file: &ConfigFile,
+        mut nearer: Layer,
+        approvals: &Approvals,
+    ) -> Option<Review> {
+        let review = (file.owner == Owner::Project)
+            .then(|| Review::gate(file, &mut nearer, approvals, &self.servers, &self.settings));
+        let names = HashSet::<&String>::from_iter(nearer.servers.iter().map(|it| &it.name));
+        self.servers.retain(|far| !names.contains(&far.name));
+        self.servers.splice(..0, nearer.servers);
+        self.warnings.splice(..0, nearer.warnings);
+        self.untrusted.append(&mut nearer.untrusted);
+        (self.warnings).extend(self.settings.overlay_file(file, nearer.settings));
+        review
+    }
+
+    fn fail_clashing_namespaces(&mut self) {
+        let mut owners = HashMap::new();
+        for server in self.servers.iter_mut().filter(|server| !server.disabled) {
+            let owner = owners
+                .entry(server.namespace.clone())
+                .or_insert_with(|| server.name.clone());
+            if *owner != server.name {
+                let (namespace, owner) = (server.namespace.clone(), owner.clone());
+                server.launch = Err(Fault::NamespaceTaken { namespace, owner });
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Config {
+        /// Merges files with these texts, all of which are trusted.
+        pub(crate) fn of_trusted(files: &[ConfigFile], texts: &[String]) -> Result<Self, Error> {
+            let contents = Vec::from_iter(texts.iter().map(|text| Contents {
+                text: text.clone(),
+                approvals: Approvals::All,
+            }));
+            Self::parse(
+                files,
+                &contents,
+                &Settings::default(),
+                &Environment::default(),
+            )
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! An HTTP API whose OpenAPI document declares its tools.
+
+use wildmatch::WildMatch;
+
+use super::auth::Auth;
+
+const READ_METHODS: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Api {
+    /// A URL, or an absolute path.
+    pub spec: String,
+    /// Differs for each state of the spec's file, so that an edit makes another launch.
+    pub(crate) stamp: Option<u64>,
+    pub base_url: Option<String>,
+    pub methods: Vec<&'static str>,
+    pub(crate) include: Option<Vec<String>>,
+    pub(crate) exclude: Vec<String>,
+    pub headers: Vec<(String, String)>,
+    /// Each with the security scheme that it is for, unless it is for whichever suits it.
+    pub credentials: Vec<(Option<String>, Auth)>,
+}
+
+impl Api {
+    /// As a spec spells them. Those that only read come first.
+    pub const METHODS: [&str; 8] = [
+        "get", "head", "options", "post", "put", "patch", "delete", "trace",
+    ];
+
+    /// Whether `include` and `exclude` let through an operation that goes by these labels.
+    pub fn selects(&self, labels: &[String]) -> bool {
+        let matches = |glob: &String| {
+            let glob = WildMatch::new(glob);
+            labels.iter().any(|label| glob.matches(label))
+        };
+        let is_included = (self.include.as_ref()).is_none_or(|it| it.iter().any(matches));
+        is_included && !self.exclude.iter().any(matches)
+    }
+
+    pub fn only_reads(method: &str) -> bool {
+        Self::METHODS[..READ_METHODS].contains(&method)
+    }
+}

@@ -1,0 +1,50 @@
+//! The credentials of a server or an API, with their variables expanded.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Auth {
+    Bearer { token: String },
+    Basic { username: String, password: String },
+    Header { name: String, value: String },
+    OAuth(Box<OAuth>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct OAuth {
+    pub client_id: Option<String>,
+    pub client_secret: Option<String>,
+    pub client_metadata_url: Option<String>,
+    /// The only authorization server to deal with.
+    pub issuer: Option<String>,
+    /// In place of those that the server suggests.
+    pub scopes: Option<Vec<String>>,
+    pub redirect_port: Option<u16>,
+    /// The user vouches that an issuer with no metadata supports PKCE.
+    pub assumes_pkce: bool,
+    /// It acts for itself, by client credentials, and so needs no user.
+    pub is_machine: bool,
+    pub private_key: Option<PrivateKey>,
+    pub key_id: Option<String>,
+    /// `None` leaves it to the server.
+    pub dpop: Option<bool>,
+}
+
+/// In PEM.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum PrivateKey {
+    Text(String),
+    File(PathBuf),
+}
+
+impl Auth {
+    /// Its `type`.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Bearer { .. } => "bearer",
+            Self::Basic { .. } => "basic",
+            Self::Header { .. } => "header",
+            Self::OAuth(_) => "oauth",
+        }
+    }
+}
