@@ -9,10 +9,10 @@ use crate::server::Server;
 /// Refuses an `aliasOf` that leads in a circle, or through too many aliases.
 pub(crate) const CHAIN_LIMIT: Rule = Rule("aliases.chain-limit");
 
-/// Each link takes a frame of the stack.
+/// The longest chain of aliases. Each link takes a frame of the stack.
 const MAX_CHAIN: usize = 64;
 
-/// For the merged servers, since an alias may name a server of another file.
+/// Resolves all aliases. It takes the merged servers, since a target may be in another file.
 pub(crate) fn resolve(servers: &mut [Server]) {
     let written = servers.to_vec();
     for server in servers {
@@ -33,8 +33,10 @@ fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, Ali
     if CHAIN_LIMIT.refuses(depth >= MAX_CHAIN) {
         return Err(AliasError::TooLong { limit: MAX_CHAIN });
     }
-    let target = (all.iter().find(|it| it.name == *name))
-        .or_else(|| all.iter().find(|it| it.namespace == *name))
+    let target = all
+        .iter()
+        .find(|server| server.name == *name)
+        .or_else(|| all.iter().find(|server| server.namespace == *name))
         .ok_or_else(|| AliasError::NoSuchServer(name.clone()))?;
     let target = resolved(target, all, depth + 1)?;
     if target.disabled {

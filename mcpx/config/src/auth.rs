@@ -52,7 +52,7 @@ pub(crate) const OF_SERVER: Types = Types {
     ],
 };
 
-/// An API has no login, no discovery and no signed assertion, so it takes no key for those.
+/// The credentials of an API, which has no login, discovery or signed assertion.
 #[rustfmt::skip]
 pub(crate) const OF_API: Types = Types {
     owner: "Api.auth",

@@ -44,18 +44,21 @@ pub(crate) fn is_ceiling(setting: &Definition) -> bool {
 }
 
 fn ceilings() -> impl Iterator<Item = &'static Definition> {
-    setting::ALL.iter().copied().filter(|it| is_ceiling(it))
+    setting::ALL
+        .iter()
+        .copied()
+        .filter(|setting| is_ceiling(setting))
 }
 
-/// Whether `value` surely allows less than the one in `held`.
-pub(crate) fn is_lower(setting: &Definition, value: &Value, held: &Settings) -> bool {
+/// Whether `value` surely allows less than the one in `current`.
+pub(crate) fn is_lower(setting: &Definition, value: &Value, current: &Settings) -> bool {
     let new = setting::format(value);
-    let old = setting::format(&held.show(setting).0);
+    let old = setting::format(&current.show(setting).0);
     if let Kind::Choice(rising) = setting.kind {
         let rank = |choice: &str| rising.iter().position(|it| *it == choice);
         return rank(&new) < rank(&old);
     }
-    let profiles = held.show(setting::SCRIPT_PROFILES).0;
+    let profiles = current.show(setting::SCRIPT_PROFILES).0;
     let is_within = match (&*new, &*old) {
         ("none", _) | (_, "all") | ("read" | "net", "readnet") => true,
         ("strict", old) => old != "none" && profiles[old]["tools"] != false,
@@ -66,18 +69,18 @@ pub(crate) fn is_lower(setting: &Definition, value: &Value, held: &Settings) -> 
         && is_within
 }
 
-fn raises(setting: &Definition, value: &Value, held: &Settings) -> bool {
-    is_ceiling(setting) && *value != held.show(setting).0 && !is_lower(setting, value, held)
+fn raises(setting: &Definition, value: &Value, current: &Settings) -> bool {
+    is_ceiling(setting) && *value != current.show(setting).0 && !is_lower(setting, value, current)
 }
 
-/// Why a request may not put this checked value in the place of the one in `held` or, given none,
+/// Why a request may not put this checked value in the place of the one in `current` or, given none,
 /// take it out of a file.
 pub fn check_request(
     setting: &Definition,
     value: Option<&Value>,
-    held: &Settings,
+    current: &Settings,
 ) -> Result<(), SettingError> {
-    let may_raise = value.map_or(is_ceiling(setting), |it| raises(setting, it, held));
+    let may_raise = value.map_or(is_ceiling(setting), |value| raises(setting, value, current));
     if API_ONLY_LOWERS.refuses(may_raise) {
         return Err(SettingError::RaisesCeiling(setting.key));
     }
@@ -95,23 +98,28 @@ pub fn own_user(variable: OwnVariable) -> u32 {
 pub(crate) fn is_foreign(path: &Path) -> bool {
     let user = own_user(MCPX_DEBUG_FILE_USER);
     let found = [fs::symlink_metadata(path), fs::metadata(path)];
-    OWN_FILES.refuses(found.iter().flatten().any(|it| it.uid() != user))
+    OWN_FILES.refuses(
+        found
+            .iter()
+            .flatten()
+            .any(|metadata| metadata.uid() != user),
+    )
 }
 
 impl Settings {
-    /// Lays a nearer file over these, and gives a warning for each ceiling that it may not raise.
-    pub(crate) fn overlay_file(&mut self, file: &ConfigFile, mut nearer: Self) -> Vec<String> {
+    /// Applies a file of higher precedence, with a warning for each ceiling that it may not raise.
+    pub(crate) fn overlay_file(&mut self, file: &ConfigFile, mut overriding: Self) -> Vec<String> {
         let mut warnings = Vec::new();
         for setting in ceilings().filter(|_| file.owner == Owner::Project) {
-            let value = nearer.show(setting).0;
-            if nearer.file_of(setting).is_none() || is_lower(setting, &value, self) {
+            let value = overriding.show(setting).0;
+            if overriding.file_of(setting).is_none() || is_lower(setting, &value, self) {
                 continue;
             }
             if !raises(setting, &value, self) {
                 // The same words may mean more here, since paths start from their file.
-                nearer.unset(setting);
+                overriding.unset(setting);
             } else if PROJECT_ONLY_LOWERS.is_enforced() {
-                nearer.unset(setting);
+                overriding.unset(setting);
                 warnings.push(format!(
                     "{file}: `{0}` is ignored, since a project may only tighten it; \
                      `mcpx settings set {0} VALUE --persist user` makes it your own",
@@ -119,11 +127,11 @@ impl Settings {
                 ));
             }
         }
-        self.overlay(&nearer);
+        self.overlay(&overriding);
         warnings
     }
 
-    /// Lays runtime values over these. A ceiling among them counts only while it is the lower.
+    /// Applies runtime values. A ceiling among them counts only while it is the lower.
     pub fn lay_runtime(&mut self, runtime: &Self) {
         let mut runtime = runtime.clone();
         for setting in ceilings() {
@@ -140,7 +148,7 @@ impl Settings {
     /// The project's file that named this address, to which no token or key may then be sent.
     pub fn untrusted_origin(&self, address: &Definition) -> Option<&ConfigFile> {
         let file = self.file_of(address);
-        file.filter(|it| NO_SECRET_TO_PROJECT.refuses(it.owner == Owner::Project))
+        file.filter(|file| NO_SECRET_TO_PROJECT.refuses(file.owner == Owner::Project))
     }
 }
 

@@ -27,10 +27,10 @@ named_enum! {
 named_enum! {
     /// Which era of MCP is spoken to a server.
     Protocol {
-        /// The newest that it has.
+        /// The newest revision that the server has.
         Modern = "modern",
         Legacy = "legacy",
-        /// Each caller's own.
+        /// The era of each caller.
         Follow = "follow",
     }
 }

@@ -23,7 +23,7 @@ pub struct Contents {
 /// What a set of config files says, merged.
 #[derive(Clone, Default)]
 pub struct Config {
-    /// The nearest file's first.
+    /// The servers, those of the nearest file first.
     pub servers: Vec<Server>,
     pub settings: Settings,
     pub warnings: Vec<String>,
@@ -48,10 +48,14 @@ impl Config {
         let parse = |(file, contents): (&ConfigFile, &Contents)| {
             match Layer::parse_with(file, &contents.text, &lookup) {
                 // A clone's file for other hosts must not keep the user from the user's own servers.
-                Err(fault) if file.is_of_hosts() && contents.approvals.are_none() => Ok(Layer {
-                    warnings: vec![format!("{fault}; the file is not trusted, and is left out")],
-                    ..Layer::default()
-                }),
+                Err(fault) if file.is_shared_with_hosts() && contents.approvals.are_none() => {
+                    Ok(Layer {
+                        warnings: vec![format!(
+                            "{fault}; the file is not trusted, and is left out"
+                        )],
+                        ..Layer::default()
+                    })
+                }
                 parsed => parsed,
             }
         };
@@ -60,7 +64,9 @@ impl Config {
         let mut merged = Self::default();
         for ((file, contents), layer) in files.iter().zip(contents).zip(layers).rev() {
             let review = merged.overlay(file, layer, &contents.approvals);
-            (merged.warnings).extend(review.and_then(|review| review.warning()));
+            merged
+                .warnings
+                .extend(review.and_then(|review| review.warning()));
         }
         let mut settings = merged.settings.clone();
         settings.overlay(stronger);
@@ -76,21 +82,24 @@ impl Config {
         Ok(merged)
     }
 
-    /// Lays the trusted part of a nearer file over this. Gives the review of a project's file.
+    /// Applies the trusted part of a file of higher precedence. Gives the review of a project's.
     pub(crate) fn overlay(
         &mut self,
         file: &ConfigFile,
-        mut nearer: Layer,
+        mut layer: Layer,
         approvals: &Approvals,
     ) -> Option<Review> {
-        let review = (file.owner == Owner::Project)
-            .then(|| Review::gate(file, &mut nearer, approvals, &self.servers, &self.settings));
-        let names = HashSet::<&String>::from_iter(nearer.servers.iter().map(|it| &it.name));
-        self.servers.retain(|far| !names.contains(&far.name));
-        self.servers.splice(..0, nearer.servers);
-        self.warnings.splice(..0, nearer.warnings);
-        self.untrusted.append(&mut nearer.untrusted);
-        (self.warnings).extend(self.settings.overlay_file(file, nearer.settings));
+        let review = (file.owner == Owner::Project).then(|| {
+            Review::remove_untrusted(file, &mut layer, approvals, &self.servers, &self.settings)
+        });
+        let names = HashSet::<&String>::from_iter(layer.servers.iter().map(|it| &it.name));
+        self.servers
+            .retain(|earlier| !names.contains(&earlier.name));
+        self.servers.splice(..0, layer.servers);
+        self.warnings.splice(..0, layer.warnings);
+        self.untrusted.append(&mut layer.untrusted);
+        self.warnings
+            .extend(self.settings.overlay_file(file, layer.settings));
         review
     }
 

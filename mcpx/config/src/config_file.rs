@@ -13,7 +13,7 @@ pub(crate) const SIZE_LIMIT: Rule = Rule("config.size-limit");
 
 const MAX_FILE_BYTES: usize = 16 << 20;
 pub(crate) const PROJECT_FILE: &str = ".mcpx.json";
-/// Hosts own this one: mcpx reads it, and adds nothing to it.
+/// The file that other hosts own. mcpx reads it, and adds nothing to it.
 const HOSTS_FILE: &str = ".mcp.json";
 pub(crate) const PROJECT_FILES: [&str; 3] = [PROJECT_FILE, ".mcpx/config.json", HOSTS_FILE];
 
@@ -45,12 +45,12 @@ impl ConfigFile {
     }
 
     /// Whether hosts read it too.
-    pub(crate) fn is_of_hosts(&self) -> bool {
+    pub(crate) fn is_shared_with_hosts(&self) -> bool {
         self.path.ends_with(HOSTS_FILE)
     }
 
     /// Whether it lies in a project, where it may be committed.
-    pub(crate) fn is_of_project(&self) -> bool {
+    pub(crate) fn is_in_project(&self) -> bool {
         match self.owner {
             Owner::Named => PROJECT_FILES.iter().any(|name| self.path.ends_with(name)),
             owner => owner == Owner::Project,

@@ -33,7 +33,7 @@ const TOKEN_PREFIXES: &[&str] = &[
 /// The keys of `auth` whose values are secrets, whatever they look like.
 pub(crate) const SECRET_AUTH_KEYS: [&str; 5] =
     ["clientSecret", "password", "privateKey", "token", "value"];
-/// No word or name is this long with no break.
+/// The least length of a token. No word or name is this long with no break.
 const SHORTEST_TOKEN: usize = 20;
 
 /// Whether the name of a variable, a flag or a header suggests that its value is a credential.
@@ -42,7 +42,7 @@ pub fn sounds_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| name.contains(word)) || ends_with(&name, CERTAIN_ENDINGS)
 }
 
-/// As `sounds_secret`, less the names that only tell of one.
+/// Whether a name sounds secret, and is not merely about a secret, as `AUTH_MODE` is.
 pub(crate) fn names_credential(name: &str) -> bool {
     let name = name
         .trim_matches(['"', '\'', ':', '{'])
@@ -76,7 +76,7 @@ pub(crate) fn is_token(text: &str) -> bool {
         && text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text
             .chars()
-            .all(|it| it.is_ascii_alphanumeric() || "-_.+=".contains(it))
+            .all(|character| character.is_ascii_alphanumeric() || "-_.+=".contains(character))
         && (TOKEN_PREFIXES.iter().any(|start| text.starts_with(start))
             || text.split(['-', '_', '.', '=']).any(is_random))
 }
@@ -88,7 +88,7 @@ pub fn credentials_in(args: &[String]) -> Vec<String> {
     for arg in args {
         // What follows a flag is its value, spaces and all.
         if let Some(flag) = announcer.filter(|_| !arg.starts_with('-')) {
-            found.extend(Some(without_scheme(arg)).filter(|it| is_credential(flag, it)));
+            found.extend(Some(without_scheme(arg)).filter(|value| is_credential(flag, value)));
             announcer = None;
             continue;
         }
@@ -104,7 +104,7 @@ pub fn credentials_in(args: &[String]) -> Vec<String> {
                 _ if last.eq_ignore_ascii_case("bearer") => announcer = Some("token"),
                 Some(name) if is_scheme => announcer = Some(name),
                 Some(name) => {
-                    found.extend(Some(unquoted(word)).filter(|it| is_credential(name, it)))
+                    found.extend(Some(unquoted(word)).filter(|value| is_credential(name, value)))
                 }
                 None if (word.starts_with('-') && !word.contains('=')) || word.ends_with(':') => {
                     announcer = Some(word.trim_end_matches(':')).filter(|it| names_credential(it));
@@ -116,10 +116,11 @@ pub fn credentials_in(args: &[String]) -> Vec<String> {
     found.into_iter().map(str::to_owned).collect()
 }
 
-/// `K` for `Bearer K`.
+/// A credential without its scheme: `K` for `Bearer K`.
 pub(crate) fn without_scheme(value: &str) -> &str {
     let parts = value.split_once(' ');
-    (parts.filter(|(scheme, _)| SCHEMES.contains(&&*scheme.to_ascii_lowercase())))
+    parts
+        .filter(|(scheme, _)| SCHEMES.contains(&&*scheme.to_ascii_lowercase()))
         .map_or(value, |it| it.1)
 }
 
@@ -163,7 +164,7 @@ pub(crate) fn split_userinfo(address: &str) -> Option<(&str, &str)> {
     (!is_in_path).then_some((before, after))
 }
 
-/// Hosted servers put a key in their path.
+/// Whether a part of a URL's path looks like a key, which hosted servers put there.
 pub(crate) fn is_key_in_path(part: &str) -> bool {
     is_token(part) || (part.len() >= SHORTEST_TOKEN && part.contains(char::is_numeric))
 }

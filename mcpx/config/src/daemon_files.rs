@@ -14,7 +14,7 @@ use crate::file::create_private;
 use crate::sources::Sources;
 use crate::state::StateDir;
 
-/// A socket's address holds 104 bytes on macOS, and 108 on Linux.
+/// The longest path of a socket. An address holds 104 bytes on macOS, and 108 on Linux.
 const MAX_SOCKET_PATH: usize = 100;
 const PROCESS_LOCK: &str = "process.lock";
 
@@ -92,7 +92,7 @@ impl DaemonFiles {
     }
 }
 
-/// Not under `TMPDIR`, which may be long itself and differs between callers.
+/// A directory for sockets with a short path. `TMPDIR` may be long, and differs between callers.
 fn short_directory() -> Result<PathBuf, Error> {
     let user = rustix::process::geteuid().as_raw();
     let directory = PathBuf::from(format!("/tmp/mcpx-{user}"));
@@ -105,7 +105,7 @@ fn short_directory() -> Result<PathBuf, Error> {
     Ok(directory)
 }
 
-/// FNV-1a, because every version of mcpx must find the same daemon, and std's hash may change.
+/// The FNV-1a hash of paths. Every version must find the same daemon, and std's hash may change.
 fn fingerprint<'a>(paths: impl IntoIterator<Item = &'a Path>) -> String {
     let bytes = |path: &'a Path| path.as_os_str().as_bytes().iter().chain(&[0]);
     let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);

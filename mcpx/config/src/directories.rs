@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::own_variable::{MCPX_CACHE_DIR, OwnVariable, XDG_CACHE_HOME, XDG_CONFIG_HOME, home_dir};
 
-/// `None` for a user with no home, who then goes without a cache.
+/// The cache directory, or `None` for a user with no home, who then goes without a cache.
 pub fn cache_dir() -> Option<PathBuf> {
     MCPX_CACHE_DIR
         .path()
@@ -32,6 +32,8 @@ pub fn xdg_directory_of(program: &str, variable: OwnVariable, under_home: &str) 
 
 /// mcpx's folder in an XDG base directory.
 pub(crate) fn xdg_directory(variable: OwnVariable, under_home: &str) -> Option<PathBuf> {
-    let base = (variable.path()).or_else(|| Some(home_dir()?.join(under_home)))?;
+    let base = variable
+        .path()
+        .or_else(|| Some(home_dir()?.join(under_home)))?;
     Some(base.join("mcpx"))
 }

@@ -61,7 +61,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// `None` if the file holds nothing but comments.
+    /// The top value, or `None` if the file holds nothing but comments.
     pub(crate) fn root(&self) -> Result<Option<Value<'a>>, Fault> {
         jsonc_parser::parse_to_ast(self.text, &CollectOptions::default(), &SYNTAX)
             .map(|parsed| parsed.value)
@@ -148,7 +148,7 @@ impl<'a> Document<'a> {
         root.map_or(Ok(Json::Null), |root| self.json(&root, None))
     }
 
-    /// Given the key of a setting, expands the variables in its strings.
+    /// A value as JSON. Given the key of a setting, it expands the variables in the strings.
     pub(crate) fn json(&self, value: &Value<'_>, key: Option<&str>) -> Result<Json, Fault> {
         Ok(match (value, key) {
             (Value::StringLit(text), Some(key)) => variables::expand(&text.value)
@@ -156,7 +156,7 @@ impl<'a> Document<'a> {
                 .into(),
             (Value::StringLit(text), None) => text.value.as_ref().into(),
             (Value::NumberLit(number), _) => {
-                (number.value.parse()).unwrap_or_else(|_| number.value.into())
+                number.value.parse().unwrap_or_else(|_| number.value.into())
             }
             (Value::BooleanLit(flag), _) => flag.value.into(),
             (Value::NullKeyword(_), _) => Json::Null,
@@ -168,8 +168,10 @@ impl<'a> Document<'a> {
                 if let Some(key) = key {
                     self.members(value, key)?;
                 }
-                let members = (object.properties.iter())
-                    .map(|it| Ok((it.name.as_str(), self.json(&it.value, key)?)));
+                let members = object
+                    .properties
+                    .iter()
+                    .map(|member| Ok((member.name.as_str(), self.json(&member.value, key)?)));
                 members.collect::<Result<_, Fault>>()?
             }
         })

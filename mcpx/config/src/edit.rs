@@ -109,7 +109,9 @@ fn append_server(
         };
         let namespace = added.namespace.clone();
         servers.extend(others.flat_map(|(_, config)| config.servers));
-        servers.retain(|it| it.namespace == namespace && it.name != name && !it.disabled);
+        servers.retain(|server| {
+            server.namespace == namespace && server.name != name && !server.disabled
+        });
         let Some(Server {
             name: owner, file, ..
         }) = servers.into_iter().next()
@@ -133,7 +135,7 @@ pub fn remove_server<'a>(sources: &'a Sources, name: &str) -> Result<&'a ConfigF
             let servers = sources.load().unwrap_or_default().servers;
             let server = servers
                 .iter()
-                .find(|it| it.namespace == name && it.declared.is_none());
+                .find(|server| server.namespace == name && server.declared.is_none());
             remove_named(sources, &server.ok_or(missing)?.name)
         }
         outcome => outcome,
@@ -186,12 +188,12 @@ pub fn put_setting(
     edit(file, |root| {
         // A file may spell the key both ways.
         let nested = root.object_value(group).and_then(|group| group.get(name));
-        let mut spellings = nested.into_iter().chain(root.get(setting.key));
-        let held = spellings.next();
-        spellings.for_each(CstObjectProp::remove);
-        match (held, value.as_ref().map(input)) {
-            (Some(held), Some(value)) => held.set_value(value),
-            (Some(held), None) => held.remove(),
+        let mut forms = nested.into_iter().chain(root.get(setting.key));
+        let existing = forms.next();
+        forms.for_each(CstObjectProp::remove);
+        match (existing, value.as_ref().map(input)) {
+            (Some(existing), Some(value)) => existing.set_value(value),
+            (Some(existing), None) => existing.remove(),
             (None, Some(value)) => drop(root.object_value_or_set(group).append(name, value)),
             (None, None) => {}
         }
@@ -208,7 +210,9 @@ pub fn list_once(path: &Path, key: &str, item: &str) -> Result<(), Error> {
         let list = root.and_then(|root| root.array_value_or_create(key));
         let list =
             list.ok_or_else(|| Fault::rejected(format!("{file}: `{key}`"), "is no array"))?;
-        let mut texts = (list.elements().into_iter())
+        let mut texts = list
+            .elements()
+            .into_iter()
             .filter_map(|element| element.as_string_lit()?.decoded_value().ok());
         if !texts.any(|text| text == item) {
             list.append(CstInputValue::String(item.to_owned()));
@@ -263,7 +267,7 @@ pub(crate) fn edit(
     edit_if(file, change, |_| Ok(()))
 }
 
-/// `check` sees what the file would say, and may refuse it.
+/// Changes a file, unless `check` refuses what the file would then say.
 fn edit_if(
     file: &ConfigFile,
     change: impl FnOnce(&CstObject) -> Result<bool, Error>,
@@ -306,7 +310,7 @@ fn rewrite(
     write_with(&path, changed.as_bytes(), mode).map_err(Error::io(&path))
 }
 
-/// Another program may lock the same directory for long, as `flock . make` does.
+/// Locks a directory, but gives up in time, since `flock . make` may hold it for long.
 fn take_lock(folder: &File) -> io::Result<()> {
     let began = Instant::now();
     loop {

@@ -48,7 +48,8 @@ impl FromStr for Endpoint {
             Some((host, port)) if !port.ends_with(']') => (host, port),
             _ => (authority, "80"),
         };
-        let fits = |it: char| it.is_ascii_alphanumeric() || "-._[]:".contains(it);
+        let fits =
+            |character: char| character.is_ascii_alphanumeric() || "-._[]:".contains(character);
         match port.parse() {
             Ok(port) if !host.is_empty() && host.chars().all(fits) => Ok(Self::Http {
                 host: host.to_ascii_lowercase(),

@@ -79,8 +79,8 @@ struct Written {
     alias_of: Option<String>,
 }
 
-/// `None` for an entry that launches `mcpx serve`, which would have the gateway call itself.
-/// `switches` caches what a host has turned off, for all entries of one file.
+/// Reads an entry. It gives `None` for one that launches `mcpx serve`, which would have the gateway
+/// call itself. `switches` caches what a host has turned off, for all entries of one file.
 pub(crate) fn parse(
     document: &Document<'_>,
     entry: &ObjectProp<'_>,
@@ -90,7 +90,7 @@ pub(crate) fn parse(
     if name.trim().is_empty() {
         return Err(document.error(entry, Fault::Incomplete("a name")));
     }
-    match document.file.is_of_hosts() {
+    match document.file.is_shared_with_hosts() {
         true => parse_as_imported(document, entry, switches),
         false => parse_fields(document, name, &entry.value),
     }
@@ -209,7 +209,12 @@ fn parse_fields(
         Ok(auth) => written.auth = auth,
         Err(cause) => problem = problem.or(Some(cause)),
     }
-    let command = Vec::from_iter(written.command.iter().chain(&written.args).cloned());
+    let command: Vec<_> = written
+        .command
+        .iter()
+        .chain(&written.args)
+        .cloned()
+        .collect();
     server.written = mask::mask_command(&command);
     server
         .written
@@ -333,7 +338,9 @@ impl Written {
 }
 
 fn expand(expander: &Expander<'_>, field: &str, text: &str) -> Result<String, Fault> {
-    (expander.expand(text)).map_err(|cause| Fault::within(format!("`{field}`"), cause))
+    expander
+        .expand(text)
+        .map_err(|cause| Fault::within(format!("`{field}`"), cause))
 }
 
 fn expand_each(
@@ -348,9 +355,9 @@ fn expand_each(
     pairs.iter().map(pair).collect()
 }
 
-/// Also behind a wrapper such as `env` or `sh -c`, whose line may have quotes and several commands.
+/// Whether a command runs `mcpx serve`, even behind a wrapper such as `env` or `sh -c`.
 fn runs_mcpx_serve<'a>(command: impl Iterator<Item = &'a str>) -> bool {
-    let is_break = |it: char| it.is_whitespace() || "\"';&|()".contains(it);
+    let is_break = |character: char| character.is_whitespace() || "\"';&|()".contains(character);
     let mut words = command.flat_map(|text| text.split(is_break));
     words.any(|word| Path::new(word).ends_with("mcpx")) && words.any(|word| word == "serve")
 }

@@ -18,7 +18,9 @@ pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, Fault> {
 
 /// A line that reads back as this pair.
 pub(crate) fn line(name: &str, value: &str) -> String {
-    let escaped = (value.replace('\\', "\\\\").replace('"', "\\\""))
+    let escaped = value
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
         .replace('\n', "\\n")
         .replace('\r', "\\r");
     format!("{name}=\"{escaped}\"\n")
@@ -35,7 +37,7 @@ pub(crate) fn parse(text: &str) -> Result<Vec<(String, String)>, usize> {
             continue;
         }
         let (name, value) = line.split_once('=').ok_or(number)?;
-        let ([name] | ["export", name]) = Vec::from_iter(name.split_whitespace())[..] else {
+        let ([name] | ["export", name]) = name.split_whitespace().collect::<Vec<_>>()[..] else {
             return Err(number);
         };
         let value = match value.trim_start().chars().next() {

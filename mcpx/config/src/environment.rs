@@ -49,8 +49,12 @@ pub(crate) fn steers_programs(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_harmless = ["LANG", "LC_", "TZ", "TERM", "USER"]
         .iter()
-        .any(|it| name.starts_with(it));
-    !is_harmless && (STEERING.iter().chain(BASE)).any(|glob| WildMatch::new(glob).matches(&name))
+        .any(|prefix| name.starts_with(prefix));
+    !is_harmless
+        && STEERING
+            .iter()
+            .chain(BASE)
+            .any(|glob| WildMatch::new(glob).matches(&name))
 }
 
 static OWN: LazyLock<Arc<Variables>> = LazyLock::new(|| {
@@ -65,7 +69,7 @@ pub type Variables = BTreeMap<String, String>;
 /// What a server's entry is read against. It has no `Debug`, since it holds secrets.
 #[derive(Clone, Default)]
 pub struct Environment {
-    /// `None` for a caller that brings none, and so has this process's.
+    /// The caller's variables, or `None` if it sent none and so has this process's.
     pub brought: Option<Arc<Variables>>,
     pub location: Option<Arc<Location>>,
 }
@@ -87,13 +91,20 @@ impl Environment {
     pub fn base(&self) -> Vec<(String, String)> {
         let is_base = |name: &str| BASE.iter().any(|glob| WildMatch::new(glob).matches(name));
         let variables = self.variables().clone().into_iter();
-        (variables.filter(|(name, _)| !BASE_ONLY.refuses(!is_base(name)))).collect()
+        variables
+            .filter(|(name, _)| !BASE_ONLY.refuses(!is_base(name)))
+            .collect()
     }
 
     fn matching(&self, glob: &str) -> Vec<(String, String)> {
         let glob = WildMatch::new(glob);
-        let found = (self.variables().iter()).filter(|(name, _)| glob.matches(name));
-        (found.map(|(name, value)| (name.clone(), value.clone()))).collect()
+        let found = self
+            .variables()
+            .iter()
+            .filter(|(name, _)| glob.matches(name));
+        found
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
     }
 
     fn worktree(&self) -> Option<(PathBuf, bool)> {
@@ -114,9 +125,17 @@ impl Usage {
     /// Whether that reading would come out the same in `other`.
     pub fn holds_in(&self, other: &Environment) -> bool {
         let variables = other.variables();
-        (self.names.iter()).all(|(name, value)| variables.get(name) == value.as_ref())
-            && (self.globs.iter()).all(|(glob, found)| other.matching(glob) == *found)
-            && (self.worktree.as_ref()).is_none_or(|own| other.worktree() == *own)
+        self.names
+            .iter()
+            .all(|(name, value)| variables.get(name) == value.as_ref())
+            && self
+                .globs
+                .iter()
+                .all(|(glob, found)| other.matching(glob) == *found)
+            && self
+                .worktree
+                .as_ref()
+                .is_none_or(|own| other.worktree() == *own)
     }
 }
 
@@ -132,7 +151,7 @@ pub(crate) struct Lookup {
 
 impl Lookup {
     pub(crate) fn new(environment: &Environment, files: &[ConfigFile]) -> Self {
-        let project = files.iter().find(|file| file.is_of_project());
+        let project = files.iter().find(|file| file.is_in_project());
         Self {
             environment: environment.clone(),
             usual_project: project.map(|file| file.base.clone()),
@@ -142,13 +161,19 @@ impl Lookup {
 
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
         let value = self.environment.variables().get(name).cloned();
-        (self.usage.borrow_mut().names).insert(name.to_owned(), value.clone());
+        self.usage
+            .borrow_mut()
+            .names
+            .insert(name.to_owned(), value.clone());
         value
     }
 
     pub(crate) fn matching(&self, glob: &str) -> Vec<(String, String)> {
         let found = self.environment.matching(glob);
-        (self.usage.borrow_mut().globs).insert(glob.to_owned(), found.clone());
+        self.usage
+            .borrow_mut()
+            .globs
+            .insert(glob.to_owned(), found.clone());
         found
     }
 
@@ -158,7 +183,7 @@ impl Lookup {
         self.usage.borrow_mut().worktree = Some(worktree.clone());
         match worktree {
             Some((top, true)) if top.starts_with(&file.base) => Some(top),
-            _ if file.is_of_project() => Some(file.base.clone()),
+            _ if file.is_in_project() => Some(file.base.clone()),
             Some((top, _)) => Some(top),
             None => self.usual_project.clone(),
         }

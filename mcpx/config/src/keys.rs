@@ -153,7 +153,9 @@ impl Key {
     }
 
     fn declare(&self, kind: &str, name: String) -> Declaration {
-        (Declaration::new(kind, name).help(self.about)).at(Some(self.location))
+        Declaration::new(kind, name)
+            .help(self.about)
+            .at(Some(self.location))
     }
 
     fn path(&self, owner: &str) -> String {

@@ -13,17 +13,17 @@ use crate::timeout::{Timeout, TimeoutError};
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
     Duration,
-    /// From 1.
+    /// A whole number from 1.
     Count,
-    /// From 0.
+    /// A whole number from 0.
     Amount,
     /// A number of bytes.
     Size,
     Switch,
-    /// Empty for none. It holds what stands for it in help.
+    /// Text, or empty for none. The field is its placeholder in help.
     Text(&'static str),
-    /// Kept as it is written, since `${` and white space mean something in a script. A config file
-    /// may give it as an array of lines.
+    /// Code that is kept as it is written, since `${` and white space mean something in a script. A
+    /// config file may give it as an array of lines.
     Code,
     Port,
     Address,
@@ -35,7 +35,7 @@ pub enum Kind {
     Words,
     /// An array or, as text, separated by `:` like `PATH`.
     Paths,
-    /// As text, in JSON.
+    /// An object or, as text, its JSON.
     Object,
 }
 
@@ -83,9 +83,13 @@ impl Kind {
                 Ok(count @ 1..) => Ok(count.into()),
                 _ => Err(not("a whole number from 1 to 4294967295")),
             },
-            Self::Amount => (text.parse::<u32>().map(Value::from))
+            Self::Amount => text
+                .parse::<u32>()
+                .map(Value::from)
                 .map_err(|_| not("a whole number from 0 to 4294967295")),
-            Self::Size => (text.parse::<ByteSize>().map(|_| text.into()))
+            Self::Size => text
+                .parse::<ByteSize>()
+                .map(|_| text.into())
                 .map_err(|_| not("a size, such as 500kB or 64MiB")),
             Self::Switch => match text {
                 "true" | "on" | "1" => Ok(true.into()),
@@ -95,9 +99,13 @@ impl Kind {
             Self::Text(_) => Ok(text.into()),
             Self::Code => Ok(written.into()),
             Self::Port if text == "none" => Ok(Value::Null),
-            Self::Port => (text.parse::<u16>().map(Value::from))
+            Self::Port => text
+                .parse::<u16>()
+                .map(Value::from)
                 .map_err(|_| not("a port from 0 to 65535, or none")),
-            Self::Address => (text.parse::<IpAddr>().map(|ip| ip.to_string().into()))
+            Self::Address => text
+                .parse::<IpAddr>()
+                .map(|ip| ip.to_string().into())
                 .map_err(|_| not("an IP address")),
             Self::Endpoint if matches!(text, "" | "none") => Ok("".into()),
             Self::Endpoint => Ok(text.parse::<Endpoint>()?.to_string().into()),
@@ -132,7 +140,7 @@ impl Kind {
         match (self, value) {
             (_, Value::String(text)) => self.parse(text),
             (Self::Code, Value::Array(lines)) if lines.iter().all(Value::is_string) => {
-                let lines = Vec::from_iter(lines.iter().filter_map(Value::as_str));
+                let lines: Vec<_> = lines.iter().filter_map(Value::as_str).collect();
                 Ok(lines.join("\n").into())
             }
             (Self::Paths, Value::Array(paths)) if paths.iter().all(Value::is_string) => {

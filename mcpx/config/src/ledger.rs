@@ -1,6 +1,6 @@
 //! This crate's entries in the coverage ledger.
 
-use crate::trust::{self};
+use crate::trust;
 use crate::{
     alias, auth, ceilings, config_file, declared, entry, environment, expander, hosts, import,
     keys, options,
@@ -16,7 +16,7 @@ pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
         import::NO_SECRET_IN_PROJECT,
         config_file::SIZE_LIMIT,
     ];
-    (ceilings::RULES.into_iter().chain(trust::RULES)).chain(own)
+    ceilings::RULES.into_iter().chain(trust::RULES).chain(own)
 }
 
 /// The ledger's entries for the keys of servers, adapters and APIs, and for what is imported.

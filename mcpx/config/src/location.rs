@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 /// A directory, resolved once so that its users need not touch a disk that may be slow.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
-    /// With its links resolved.
+    /// The directory, with its links resolved.
     pub directory: PathBuf,
     /// The top of the checkout, or the directory itself if it is in none.
     pub worktree: PathBuf,
@@ -21,7 +21,9 @@ impl Location {
     pub fn of(directory: &Path) -> Self {
         let real = directory.canonicalize();
         let (exists, directory) = (real.is_ok(), real.unwrap_or_else(|_| directory.to_owned()));
-        let top = directory.ancestors().find(|it| it.join(".git").exists());
+        let top = directory
+            .ancestors()
+            .find(|directory| directory.join(".git").exists());
         let worktree = top.unwrap_or(&directory).to_owned();
         let repository = match top.and_then(common_directory) {
             Some(common) if common.ends_with(".git") => {
@@ -40,7 +42,7 @@ impl Location {
     }
 }
 
-/// Only a linked worktree has one.
+/// The Git directory that a linked worktree shares with its repository.
 fn common_directory(top: &Path) -> Option<PathBuf> {
     let link = fs::read_to_string(top.join(".git")).ok()?;
     let own = top.join(link.strip_prefix("gitdir:")?.trim());

@@ -46,19 +46,20 @@ fn mask_all(value: &Value) -> Value {
         Value::Number(_) => MASK.into(),
         Value::String(text) => mask(text).into(),
         Value::Array(items) => items.iter().map(mask_all).collect(),
-        Value::Object(members) => (members.iter())
+        Value::Object(members) => members
+            .iter()
             .map(|(key, value)| (key.clone(), mask_all(value)))
             .collect(),
     }
 }
 
-/// A bare reference to a variable gives nothing away, but its default might.
+/// Masks any text but a bare reference to a variable. A reference's default may be a secret.
 fn mask(text: &str) -> &str {
     let reference = text.strip_prefix("Bearer ").unwrap_or(text);
     let name = reference
         .strip_prefix("${")
         .and_then(|it| it.strip_suffix('}'));
-    let fits = |it: char| it.is_ascii_alphanumeric() || "_:".contains(it);
+    let fits = |character: char| character.is_ascii_alphanumeric() || "_:".contains(character);
     match name {
         Some(name) if name.chars().all(fits) => text,
         _ => MASK,
@@ -72,9 +73,14 @@ fn announces_secret(word: &str) -> bool {
         && names_credential(word)
 }
 
-/// A program and its arguments.
+/// Masks the secrets in a program's name and arguments.
 pub(crate) fn mask_command(words: &[String]) -> Vec<String> {
-    let masked = mask_args(&Vec::from_iter(words.iter().map(|it| Value::from(&**it))));
+    let masked = mask_args(
+        &words
+            .iter()
+            .map(|it| Value::from(&**it))
+            .collect::<Vec<_>>(),
+    );
     serde_json::from_value(masked).expect("each word stays a string")
 }
 
@@ -86,13 +92,15 @@ fn mask_args(args: &[Value]) -> Value {
             Some(text) => mask_words(text).into(),
             None => arg.clone(),
         };
-        is_announced = (arg.as_str()).is_some_and(|it| !it.contains(' ') && announces_secret(it));
+        is_announced = arg
+            .as_str()
+            .is_some_and(|arg| !arg.contains(' ') && announces_secret(arg));
         masked
     });
     masked.collect()
 }
 
-/// One argument may be a header, or a whole line for a shell.
+/// Masks the secrets in one argument, which may be a header or a whole line for a shell.
 fn mask_words(text: &str) -> String {
     let mut is_announced = false;
     let words = text.split(' ').map(|word| {
@@ -108,7 +116,7 @@ fn mask_words(text: &str) -> String {
             || (is_announced && word.eq_ignore_ascii_case("basic"));
         masked
     });
-    Vec::from_iter(words).join(" ")
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// Where the first value with a telling name starts, in a pair, a connection string or JSON.
@@ -128,7 +136,7 @@ fn mask_path(place: &str) -> String {
             part
         }
     });
-    Vec::from_iter(parts).join("/")
+    parts.collect::<Vec<_>>().join("/")
 }
 
 /// Hides the user and password, a key in the path, and the values of the query.
@@ -140,9 +148,9 @@ pub(crate) fn mask_url(word: &str) -> String {
     }
 }
 
-/// As `mask_url`, for text that is meant as a URL however it is mistyped.
+/// Masks text that is meant as a URL, however it is mistyped.
 pub(crate) fn mask_address(text: &str) -> String {
-    let after_letters = text.trim_start_matches(|it: char| it.is_ascii_alphabetic());
+    let after_letters = text.trim_start_matches(|character: char| character.is_ascii_alphabetic());
     let rest = match text.split_once("://") {
         Some((scheme, rest)) if !scheme.contains('?') => rest,
         _ if after_letters.trim_start_matches(':').starts_with('/') => {

@@ -11,7 +11,7 @@ pub use crate::hosts::Fields;
 use crate::hosts::files::parse_json;
 use crate::named::named_enum;
 
-/// These are written first, as a person would.
+/// The fields that are written first, in the order that a person would use.
 const LEADING_FIELDS: [&str; 7] = ["type", "command", "args", "cwd", "env", "url", "headers"];
 
 named_enum! {
@@ -32,8 +32,8 @@ pub fn merge_servers(
 ) -> Result<Vec<Merged>, Error> {
     let mut outcomes = Vec::new();
     edit(file, |root| {
-        let held = root.object_value_or_set(SERVERS_KEY);
-        let merge = |(name, fields): &(&str, &Fields)| merge_one(&held, name, fields, replace);
+        let existing = root.object_value_or_set(SERVERS_KEY);
+        let merge = |(name, fields): &(&str, &Fields)| merge_one(&existing, name, fields, replace);
         outcomes = servers.iter().map(merge).collect();
         Ok(outcomes.contains(&Merged::Added) || outcomes.contains(&Merged::Replaced))
     })?;
@@ -41,18 +41,23 @@ pub fn merge_servers(
 }
 
 fn merge_one(servers: &CstObject, name: &str, fields: &Fields, replace: bool) -> Merged {
-    let Some(held) = servers.get(name) else {
+    let Some(existing) = servers.get(name) else {
         servers.append(name, in_order(fields));
         return Merged::Added;
     };
-    let text = held.value().map(|it| it.to_string()).unwrap_or_default();
-    let is_same = parse_json(&text).is_ok_and(|held| {
-        (held.as_object()).is_some_and(|held| significant(held).eq(significant(fields)))
+    let text = existing
+        .value()
+        .map(|it| it.to_string())
+        .unwrap_or_default();
+    let is_same = parse_json(&text).is_ok_and(|existing| {
+        existing
+            .as_object()
+            .is_some_and(|existing| significant(existing).eq(significant(fields)))
     });
     if is_same {
         Merged::Unchanged
     } else if replace {
-        held.set_value(in_order(fields));
+        existing.set_value(in_order(fields));
         Merged::Replaced
     } else {
         Merged::Conflict
@@ -74,7 +79,10 @@ fn significant(fields: &Fields) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 fn in_order(fields: &Fields) -> CstInputValue {
-    let mut fields = Vec::from_iter(fields.iter().map(|(key, it)| (key.clone(), input(it))));
+    let mut fields: Vec<_> = fields
+        .iter()
+        .map(|(key, value)| (key.clone(), input(value)))
+        .collect();
     let place = |key: &str| LEADING_FIELDS.iter().position(|it| *it == key);
     fields.sort_by_key(|(key, _)| place(key).unwrap_or(usize::MAX));
     CstInputValue::Object(fields)

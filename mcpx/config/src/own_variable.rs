@@ -41,7 +41,7 @@ table! {
 }
 
 impl OwnVariable {
-    /// `None` if it is unset or empty.
+    /// The variable's value as a path, or `None` if it is unset or empty.
     pub fn path(self) -> Option<PathBuf> {
         let value = env::var_os(self.0).filter(|value| !value.is_empty());
         value.map(PathBuf::from)

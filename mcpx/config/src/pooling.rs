@@ -29,17 +29,18 @@ impl Pooling {
     }
 
     pub fn scope(&self, settings: &Settings) -> PoolScope {
-        (self.scope).unwrap_or_else(|| settings.get(setting::POOL_SCOPE))
+        self.scope
+            .unwrap_or_else(|| settings.get(setting::POOL_SCOPE))
     }
 
-    /// A server's own `min` lifts the setting.
+    /// The most instances. A server's own `min` lifts the setting.
     pub fn max(&self, settings: &Settings) -> usize {
         let by_default = || settings.get(setting::POOL_MAX).max(self.min.unwrap_or(0));
         self.max.unwrap_or_else(by_default) as usize
     }
 
     pub fn min(&self, settings: &Settings) -> usize {
-        let min = (self.min).unwrap_or_else(|| settings.get(setting::POOL_MIN));
+        let min = self.min.unwrap_or_else(|| settings.get(setting::POOL_MIN));
         self.max(settings).min(min as usize)
     }
 }

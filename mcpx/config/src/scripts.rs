@@ -18,13 +18,13 @@ use crate::{ceilings, directories, setting};
 
 /// Refuses a script's name that is too long, or could lead out of its directory.
 pub const NAME_STAYS_INSIDE: Rule = Rule("scripts.name-stays-inside");
-/// In order of preference.
+/// The extensions of scripts, in order of preference.
 const EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];
 const PROJECT_DIRECTORY: &str = ".mcpx/scripts";
 const MAX_NAME_BYTES: usize = 128;
 
 pub struct Scripts {
-    /// The nearest first.
+    /// The directories to search, the nearest first.
     directories: Vec<PathBuf>,
     /// The user's directory, if the others were found in projects and so need trust.
     guarded: Option<PathBuf>,
@@ -37,7 +37,7 @@ fn user_directory() -> Option<PathBuf> {
 fn check_name(name: &str) -> Result<(), Error> {
     let is_plain = name
         .chars()
-        .all(|it| it.is_alphanumeric() || "-_.".contains(it));
+        .all(|character| character.is_alphanumeric() || "-_.".contains(character));
     let fits = (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.starts_with(['.', '-']);
     if NAME_STAYS_INSIDE.refuses(!is_plain || !fits) {
         let expected = format!(
@@ -58,7 +58,7 @@ fn find_in(directory: &Path, name: &str) -> Option<PathBuf> {
     let whole = stem(name).map(|_| name.to_owned());
     let files = whole
         .into_iter()
-        .chain(EXTENSIONS.map(|it| format!("{name}.{it}")));
+        .chain(EXTENSIONS.map(|extension| format!("{name}.{extension}")));
     files
         .map(|file| directory.join(file))
         .find(|path| path.is_file())
@@ -74,7 +74,7 @@ fn names_in(directory: &Path) -> impl Iterator<Item = String> + use<> {
 }
 
 impl Scripts {
-    /// Those of a command that runs in `here`. A daemon is in no one directory, and gives `None`.
+    /// The directories for a command in `here`. A daemon is in no one directory, and gives `None`.
     pub fn new(settings: &Settings, sources: &Sources, here: Option<&Path>) -> Self {
         let listed = settings.get(setting::PATHS_SCRIPTS);
         if !listed.is_empty() {
@@ -82,17 +82,25 @@ impl Scripts {
         }
         let above = here.into_iter().flat_map(Path::ancestors);
         let above = above
-            .map(|it| it.join(PROJECT_DIRECTORY))
-            .filter(|it| it.is_dir());
+            .map(|directory| directory.join(PROJECT_DIRECTORY))
+            .filter(|directory| directory.is_dir());
         let user = user_directory();
         let configured = sources.files.iter().map(|file| &file.base);
         let configured = configured.filter(|base| Some(base.join("scripts")) != user);
-        let mut directories =
-            Vec::from_iter(above.chain(configured.map(|it| it.join(PROJECT_DIRECTORY))));
-        directories.sort_by_key(|it| (std::cmp::Reverse(it.components().count()), it.clone()));
+        let mut directories: Vec<_> = above
+            .chain(configured.map(|directory| directory.join(PROJECT_DIRECTORY)))
+            .collect();
+        directories.sort_by_key(|directory| {
+            (
+                std::cmp::Reverse(directory.components().count()),
+                directory.clone(),
+            )
+        });
         directories.dedup();
         let nearest = here.unwrap_or(sources.directory()).join(PROJECT_DIRECTORY);
-        directories.retain(|it| *it == nearest || sources.is_named || !ceilings::is_foreign(it));
+        directories.retain(|directory| {
+            *directory == nearest || sources.is_named || !ceilings::is_foreign(directory)
+        });
         directories.extend(user.clone());
         Self {
             directories,
@@ -117,22 +125,25 @@ impl Scripts {
         Some(Review { path, items })
     }
 
-    /// One for each project's directory.
+    /// A review of each project's directory of scripts.
     pub fn reviews(&self) -> Vec<Review> {
         self.directories
             .iter()
-            .filter_map(|it| self.review(it))
+            .filter_map(|directory| self.review(directory))
             .collect()
     }
 
     fn is_trusted(&self, directory: &Path) -> bool {
         self.review(directory)
-            .is_none_or(|it| it.pending().next().is_none())
+            .is_none_or(|review| review.pending().next().is_none())
     }
 
-    /// Those that may run without the user's having named them.
+    /// The directories whose scripts may run without the user's having named them.
     pub fn trusted(&self) -> Self {
-        let trusted = self.directories.iter().filter(|it| self.is_trusted(it));
+        let trusted = self
+            .directories
+            .iter()
+            .filter(|directory| self.is_trusted(directory));
         Self::of(trusted.cloned().collect())
     }
 
@@ -143,9 +154,12 @@ impl Scripts {
 
     /// Whether a script is passed over, since it has the name of one of the user's and no trust.
     pub fn hides_any(&self) -> bool {
-        let untrusted = self.directories.iter().filter(|it| !self.is_trusted(it));
+        let untrusted = self
+            .directories
+            .iter()
+            .filter(|directory| !self.is_trusted(directory));
         untrusted
-            .flat_map(|it| names_in(it))
+            .flat_map(|directory| names_in(directory))
             .any(|name| self.is_users(&name))
     }
 
@@ -171,14 +185,17 @@ impl Scripts {
 
     /// Each name, in order, with the file that `find` gives for it.
     pub fn list(&self) -> BTreeMap<String, PathBuf> {
-        let names = self.directories.iter().flat_map(|it| names_in(it));
+        let names = self
+            .directories
+            .iter()
+            .flat_map(|directory| names_in(directory));
         let named = names.filter_map(|name| Some((name.clone(), self.find(&name).ok()?)));
         named.collect()
     }
 
     /// Only the user's own directory, if it is one of these.
     pub fn of_user(&self) -> Option<Self> {
-        let own = user_directory().filter(|it| self.directories.contains(it))?;
+        let own = user_directory().filter(|directory| self.directories.contains(directory))?;
         Some(Self::of(vec![own]))
     }
 
@@ -211,5 +228,7 @@ impl Scripts {
 }
 
 pub fn read_file(path: &Path, limit: usize) -> Result<String, Error> {
-    (File::open(path).and_then(|file| read(file, limit))).map_err(Error::io(path))
+    File::open(path)
+        .and_then(|file| read(file, limit))
+        .map_err(Error::io(path))
 }

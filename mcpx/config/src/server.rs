@@ -53,7 +53,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// With every default, and no launch yet.
+    /// A server with every default, and no launch yet.
     pub(crate) fn new(name: &str, file: &Path) -> Self {
         Self {
             name: name.to_owned(),
@@ -141,7 +141,7 @@ impl Profiles {
     pub fn select(&self, server: &Server) -> bool {
         self.all
             || (server.is_default && !self.skip_default)
-            || self.names.iter().any(|it| server.profiles.contains(it))
+            || self.names.iter().any(|name| server.profiles.contains(name))
     }
 }
 

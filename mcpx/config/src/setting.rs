@@ -74,7 +74,7 @@ pub enum SettingError {
 pub struct Definition {
     pub key: &'static str,
     pub kind: Kind,
-    /// As a user would type it.
+    /// The default value, as a user would type it.
     pub default: &'static str,
     pub scope: Scope,
     /// Whether a running daemon takes up a change.
@@ -264,7 +264,7 @@ settings! {
         "How long after its start a task is stopped and deleted; 0 is for ever";
 }
 
-/// Those that whoever runs a script acts on: a command, or the daemon.
+/// The settings that both a command and the daemon act on when they run a script.
 pub const ON_BOTH_SIDES: &[&Definition] = definitions![
     DIAGNOSE_PREFLIGHT,
     EXEC_MAX_MEMORY,
@@ -290,7 +290,7 @@ impl Definition {
         self.key.split_once('.').expect("every key is in a group")
     }
 
-    /// `pool-call-timeout` for `pool.callTimeout`.
+    /// The setting's flag: `pool-call-timeout` for `pool.callTimeout`.
     pub fn flag(&self) -> String {
         let mut flag = String::new();
         let mut in_word = false;
@@ -304,7 +304,7 @@ impl Definition {
         flag.replace('.', "-")
     }
 
-    /// `MCPX_POOL_CALL_TIMEOUT` for `pool.callTimeout`.
+    /// The setting's variable: `MCPX_POOL_CALL_TIMEOUT` for `pool.callTimeout`.
     pub fn variable(&self) -> String {
         format!("MCPX_{}", self.flag().replace('-', "_").to_uppercase())
     }
@@ -340,15 +340,15 @@ impl Definition {
         }
     }
 
-    /// Why a caller cannot have another value than `held`, which is the daemon's.
-    pub fn disagreement(&self, held: &Value) -> String {
-        let (key, held) = (self.key, format(held));
+    /// Why a caller cannot have another value than `current`, which is the daemon's.
+    pub fn disagreement(&self, current: &Value) -> String {
+        let (key, current) = (self.key, format(current));
         let remedy = match self.hot {
             true => "`mcpx settings set` or `mcpx restart --daemon`",
             false => "`mcpx restart --daemon`",
         };
         format!(
-            "`{key}` is {held} in the running daemon, and cannot differ for one caller; {remedy} changes it"
+            "`{key}` is {current} in the running daemon, and cannot differ for one caller; {remedy} changes it"
         )
     }
 

@@ -19,7 +19,7 @@ static DEFAULTS: LazyLock<BTreeMap<&str, Typed>> = LazyLock::new(|| {
 });
 
 named_enum! {
-    /// In rising order of precedence.
+    /// Where a setting's value came from, in rising order of precedence.
     Source {
         Default = "default",
         File = "file",
@@ -30,7 +30,7 @@ named_enum! {
     }
 }
 
-/// Each request copies these several times, and few change them.
+/// The values that sources have given. A clone is cheap, since each request makes several.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     values: Arc<BTreeMap<&'static str, GivenValue>>,
@@ -93,7 +93,7 @@ impl Settings {
             hidden: None,
         };
         setting.entry().was_set();
-        self.offer(setting.key, stored);
+        self.insert(setting.key, stored);
         Ok(())
     }
 
@@ -110,11 +110,11 @@ impl Settings {
     /// Takes each value of `other` whose source is at least as strong.
     pub fn overlay(&mut self, other: &Self) {
         for (key, stored) in other.values.iter() {
-            self.offer(key, stored.clone());
+            self.insert(key, stored.clone());
         }
     }
 
-    fn offer(&mut self, key: &'static str, mut new: GivenValue) {
+    fn insert(&mut self, key: &'static str, mut new: GivenValue) {
         match self.values.get(key) {
             Some(old) if old.source > new.source => return,
             Some(old) if old.source < new.source && new.source == Source::Runtime => {
@@ -134,7 +134,7 @@ impl Settings {
                 changed.push(*setting);
                 self.unset(setting);
                 if let Some(stored) = started.values.get(setting.key) {
-                    self.offer(setting.key, stored.clone());
+                    self.insert(setting.key, stored.clone());
                 }
             }
         }
@@ -156,7 +156,7 @@ impl Settings {
         setting::ALL.iter().filter_map(given)
     }
 
-    /// For printing a setting back. Code that acts on one uses `get`.
+    /// A setting's value and source, for display. Code that acts on the value uses `get`.
     pub fn show(&self, setting: &Definition) -> (Value, Source) {
         match self.values.get(setting.key) {
             Some(stored) => (stored.value.clone(), stored.source),

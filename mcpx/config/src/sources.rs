@@ -28,11 +28,11 @@ pub enum Place {
 
 #[derive(Clone, Debug)]
 pub struct Sources {
-    /// Nearest first.
+    /// The files in use, the nearest to the directory first.
     pub files: Vec<ConfigFile>,
     /// Whether the user named the one file.
     pub is_named: bool,
-    /// Those above the directory that are not used, since they are another user's.
+    /// The files above the directory that are skipped, since another user owns them.
     pub foreign: Vec<ConfigFile>,
     directory: PathBuf,
     user: Option<ConfigFile>,
@@ -98,12 +98,14 @@ impl Sources {
     /// Takes in a file that an edit has created.
     pub fn rediscover(&mut self) {
         if !self.is_named {
-            let is_foreign = |it: &ConfigFile| {
-                it.owner == Owner::Project
-                    && it.base != self.directory
-                    && ceilings::is_foreign(&it.path)
+            let is_foreign = |file: &ConfigFile| {
+                file.owner == Owner::Project
+                    && file.base != self.directory
+                    && ceilings::is_foreign(&file.path)
             };
-            (self.foreign, self.files) = (self.directory.ancestors())
+            (self.foreign, self.files) = self
+                .directory
+                .ancestors()
                 .flat_map(|folder| PROJECT_FILES.map(|name| ConfigFile::beside(folder.join(name))))
                 .chain(self.user.clone())
                 .filter(|file| file.path.is_file())
@@ -125,7 +127,9 @@ impl Sources {
 
     /// Fails at the first fault in any file, trusted or not.
     pub fn check(&self) -> Result<(), Error> {
-        (self.files.iter()).try_for_each(|file| Layer::read(file).map(drop))
+        self.files
+            .iter()
+            .try_for_each(|file| Layer::read(file).map(drop))
     }
 
     /// The config for this process, as a caller in this directory.
@@ -152,7 +156,7 @@ impl Sources {
         self.review().0
     }
 
-    /// Those settings, and what each project's file asks for, nearest first.
+    /// The settings for a command, and what each project's file asks for, nearest first.
     pub fn review(&self) -> (Settings, Vec<trust::Review>) {
         let (mut merged, mut reviews) = (Config::default(), Vec::new());
         for (file, layer) in self.readable().rev() {
@@ -166,10 +170,14 @@ impl Sources {
     pub fn shown(&self) -> Result<(Map<String, Value>, Vec<String>), Error> {
         let contents = self.read()?;
         let config = self.merge(&contents)?;
-        let (mut shown, mut servers) = (Map::new(), Map::new());
+        let (mut masked, mut servers) = (Map::new(), Map::new());
         for (file, contents) in self.files.iter().zip(&contents) {
             let written = Document::new(file, &contents.text, &Lookup::default()).to_json()?;
-            for server in config.servers.iter().filter(|it| it.file == file.path) {
+            for server in config
+                .servers
+                .iter()
+                .filter(|server| server.file == file.path)
+            {
                 let entry = &written[SERVERS_KEY][&server.name];
                 servers.insert(server.name.clone(), mask::mask_server(entry));
             }
@@ -178,11 +186,11 @@ impl Sources {
             for setting in setting::ALL.iter().filter(is_from_here) {
                 let (group, name) = setting.group_and_name();
                 let value = written.get(setting.key).unwrap_or(&written[group][name]);
-                shown.entry(group).or_insert(Value::Null)[name] = mask::mask_setting(value);
+                masked.entry(group).or_insert(Value::Null)[name] = mask::mask_setting(value);
             }
         }
-        shown.insert(SERVERS_KEY.to_owned(), servers.into());
-        Ok((shown, config.warnings))
+        masked.insert(SERVERS_KEY.to_owned(), servers.into());
+        Ok((masked, config.warnings))
     }
 
     /// The file that `init` creates.
@@ -203,7 +211,7 @@ impl Sources {
         }
         let suits = |file: &&ConfigFile| {
             let is_users = Some(*file) == self.user.as_ref();
-            !file.is_of_hosts() && (place.is_none() || !is_users)
+            !file.is_shared_with_hosts() && (place.is_none() || !is_users)
         };
         let nearest = self.files.iter().find(suits).cloned();
         Ok(nearest.unwrap_or_else(|| self.here()))

@@ -18,7 +18,8 @@ impl StateDir {
 
     /// As `locate`, with an error that a server can keep.
     pub(crate) fn find() -> Result<Self, Fault> {
-        let path = (MCPX_STATE_DIR.path())
+        let path = MCPX_STATE_DIR
+            .path()
             .or_else(|| xdg_directory(XDG_STATE_HOME, ".local/state"))
             .ok_or(Fault::NoHome("MCPX_STATE_DIR"))?;
         let absolute = path::absolute(&path).map_err(IoError::at(&path))?;

@@ -26,14 +26,15 @@ pub(crate) fn escape(value: Value) -> Value {
     match value {
         Value::String(text) => text.replace("${", "$${").into(),
         Value::Array(items) => items.into_iter().map(escape).collect(),
-        Value::Object(members) => (members.into_iter())
+        Value::Object(members) => members
+            .into_iter()
             .map(|(key, value)| (key, escape(value)))
             .collect(),
         other => other,
     }
 }
 
-/// From this process's variables, for what is the same for all callers.
+/// Expands text from this process's variables, for values that all callers share.
 pub(crate) fn expand(text: &str) -> Result<String, VariableError> {
     expand_with(text, |name| env::var(name).ok())
 }

@@ -5,15 +5,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-/// A smaller file is read each time, since timestamps miss an edit that follows closely on another.
+/// The size up to which a file is hashed, since timestamps miss two edits in quick succession.
 const MAX_READ_BYTES: u64 = 64 << 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Watched(Vec<(PathBuf, Option<u64>)>);
 
 impl Watched {
-    /// Call it before the file is read. Gives a number that changes when the file does, or `None`
-    /// if there is no such file.
+    /// Watches a file, which must not have been read yet. Gives a number that changes when the file
+    /// does, or `None` if there is no such file.
     pub fn add(&mut self, path: &Path) -> Option<u64> {
         let stamp = stamp(path);
         self.0.push((path.to_owned(), stamp));

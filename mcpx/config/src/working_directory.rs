@@ -66,7 +66,7 @@ pub(crate) fn depends_on_directory(program: &Program, definition: &Value) -> boo
     let mut words = args
         .iter()
         .chain(values)
-        .flat_map(|it| it.split([' ', '=']));
+        .flat_map(|arg| arg.split([' ', '=']));
     args.iter().enumerate().any(is_path)
         || program
             .env
@@ -93,7 +93,7 @@ fn is_plain(word: &str) -> bool {
     !word.starts_with(['/', '-', '~']) && !word.contains([':', '@', ' ', '=', '{'])
 }
 
-/// `--root=` and the rest, or nothing and the whole.
+/// Splits an argument after `--option=`. The first part is empty if it has none.
 fn split_option(arg: &str) -> (&str, &str) {
     let start = arg.find('=').filter(|_| arg.starts_with('-'));
     arg.split_at(start.map_or(0, |at| at + 1))
@@ -103,7 +103,7 @@ fn starts_with_dots(word: &str) -> bool {
     matches!(word.split('/').next(), Some("." | ".."))
 }
 
-/// As `.`, `src/main` and `notes.db` do.
+/// Whether a word looks like a relative path, as `.`, `src/main` and `notes.db` do.
 fn looks_relative(word: &str) -> bool {
     let extension = word.rsplit_once('.').map_or("", |(_, last)| last);
     let has_extension = extension.starts_with(|first: char| first.is_ascii_alphabetic());

@@ -15,7 +15,7 @@ pub fn blocks(result: &Object) -> Vec<Object> {
     result.get("content").unwrap_or_default()
 }
 
-/// `None` unless this is a text block.
+/// The text of a text block, and `None` for any other block.
 pub fn text(block: &Object) -> Option<String> {
     block
         .text("text")
@@ -35,17 +35,20 @@ pub fn beyond(structured: &RawValue, mut blocks: Vec<Object>) -> Vec<Object> {
     if blocks.is_empty() {
         return blocks;
     }
-    let wrapper = Object::open(structured).filter(|it| it.keys().count() == 1);
-    let member = (wrapper.as_ref()).and_then(|it| it.raw(it.keys().next()?));
+    let wrapper = Object::open(structured).filter(|object| object.keys().count() == 1);
+    let member = wrapper
+        .as_ref()
+        .and_then(|object| object.raw(object.keys().next()?));
     let wholes = member.into_iter().chain([structured]);
     let items = wholes
         .clone()
-        .filter_map(|it| serde_json::from_str::<Vec<Fingerprint>>(it.get()).ok());
-    let wholes = wholes.filter_map(|it| Fingerprint::of_json(it.get()));
+        .filter_map(|json| serde_json::from_str::<Vec<Fingerprint>>(json.get()).ok());
+    let wholes = wholes.filter_map(|json| Fingerprint::of_json(json.get()));
     let repeated = HashSet::<Fingerprint>::from_iter(wholes.chain(items.flatten()));
     let is_repeated = |text: String| {
         repeated.contains(&Fingerprint::of_string(&text))
-            || Fingerprint::of_json(&text).is_some_and(|it| repeated.contains(&it))
+            || Fingerprint::of_json(&text)
+                .is_some_and(|fingerprint| repeated.contains(&fingerprint))
     };
     blocks.retain(|block| !text(block).is_some_and(is_repeated));
     blocks

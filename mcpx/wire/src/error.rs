@@ -81,7 +81,7 @@ impl RpcError {
         }
     }
 
-    /// For a code that would mean something else to the receiver. It moves into the message.
+    /// Moves the code into the message, for a receiver to which it would mean something else.
     #[must_use]
     pub(crate) fn into_internal(self) -> Self {
         let message = self.to_string();

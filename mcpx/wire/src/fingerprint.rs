@@ -7,12 +7,12 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use crate::slow;
 
-/// Equal for equal values, whatever their spacing, escapes and order of keys.
+/// A hash that is equal for equal JSON values, whatever their spacing, escapes and order of keys.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Fingerprint(u64);
 
 impl Fingerprint {
-    /// `None` if the text is no JSON.
+    /// The fingerprint of JSON text, or `None` if it is not JSON.
     pub(crate) fn of_json(text: &str) -> Option<Self> {
         slow::if_large(text.len(), || serde_json::from_str(text).ok())
     }

@@ -10,7 +10,7 @@ pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// Refuses a message that is too large.
 pub const SIZE_LIMIT: Rule = Rule("message.size-limit");
 
-/// Ample for `jsonrpc`, `id` and `method`.
+/// The size of an outline, which is ample for `jsonrpc`, `id` and `method`.
 const MAX_OUTLINE_BYTES: usize = 4096;
 
 pub fn too_large() -> RpcError {
@@ -22,7 +22,7 @@ pub fn too_large() -> RpcError {
 #[derive(Debug)]
 pub enum Frame {
     Whole(Vec<u8>),
-    /// Only the top level was kept, so that the one call that it belongs to can be failed.
+    /// The top level of too large a message, by which the call that it belongs to can be failed.
     TooLarge(Option<Message>),
 }
 

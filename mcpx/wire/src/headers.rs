@@ -16,7 +16,7 @@ const ANNOTATION: &str = "x-mcp-header";
 const SENTINEL: (&str, &str) = ("=?base64?", "?=");
 /// The keywords of a schema that hold data.
 const DATA: [&str; 4] = ["const", "default", "enum", "examples"];
-/// Those that hold schemas by name, where a name may look like a keyword.
+/// The keywords that hold schemas by name, where a name may look like a keyword.
 const NAMED_SCHEMAS: [&str; 6] = [
     "$defs",
     "definitions",
@@ -46,7 +46,7 @@ pub fn encode(text: &str) -> String {
     format!("{open}{}{close}", BASE64_STANDARD.encode(text))
 }
 
-/// `None` for a value that holds invalid characters or bad Base64.
+/// Decodes a header value, or gives `None` if it holds invalid characters or bad Base64.
 pub fn decode(value: &[u8]) -> Option<String> {
     let (open, close) = SENTINEL;
     let text = str::from_utf8(value).ok().filter(|text| text.is_ascii())?;
@@ -123,7 +123,7 @@ impl Mirrored {
     }
 }
 
-/// `path` is `None` once the way from the root has passed anything but `properties`.
+/// Finds the annotations. `path` is `None` once it has passed anything but `properties`.
 fn collect<'a>(
     schema: &'a Value,
     path: Option<Vec<&'a str>>,

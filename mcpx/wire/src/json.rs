@@ -45,7 +45,7 @@ impl Object {
         Self::default()
     }
 
-    /// `None` if `json` is not an object.
+    /// Parses the top level of `json`, or gives `None` if it is not an object.
     pub fn open(json: &RawValue) -> Option<Self> {
         slow::if_large(json.get().len(), || serde_json::from_str(json.get()).ok())
     }
@@ -59,13 +59,13 @@ impl Object {
         self.0.get(key).map(AsRef::as_ref)
     }
 
-    /// `None` if the member is absent or is no `T`.
+    /// Parses a member, or gives `None` if it is absent or is no `T`.
     pub fn get<'a, T: Deserialize<'a>>(&'a self, key: &str) -> Option<T> {
         let text = self.raw(key)?.get();
         slow::if_large(text.len(), || serde_json::from_str(text).ok())
     }
 
-    /// Lossy, since JavaScript servers cut strings inside a surrogate pair.
+    /// A string member, read lossily since JavaScript servers cut strings inside a surrogate pair.
     pub fn text(&self, key: &str) -> Option<String> {
         self.raw(key).filter(|json| json.get().starts_with('"'))?;
         let bytes: serde_bytes::ByteBuf = self.get(key)?;
@@ -97,7 +97,7 @@ impl Object {
     #[must_use]
     pub fn map_each(self, key: &str, edit: impl FnMut(Self) -> Self) -> Self {
         match self.get::<Vec<Self>>(key) {
-            Some(items) => self.with(key, &Vec::from_iter(items.into_iter().map(edit))),
+            Some(items) => self.with(key, &items.into_iter().map(edit).collect::<Vec<_>>()),
             None => self,
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// From the most verbose to the least.
+/// A log level, in order from the most verbose to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {

@@ -9,7 +9,7 @@ use crate::json::{Json, Object, is_string_or_number};
 use crate::method::Method;
 use crate::slow;
 
-/// What a request comes to.
+/// The result or the error of a request.
 pub type Outcome = Result<Json, RpcError>;
 
 #[derive(Debug)]
@@ -132,7 +132,7 @@ impl Message {
     pub fn to_line(&self) -> String {
         let size = match self {
             Self::Request { params, .. } | Self::Notification { params, .. } => params.size(),
-            Self::Response { outcome, .. } => outcome.as_ref().map_or(0, |it| it.get().len()),
+            Self::Response { outcome, .. } => outcome.as_ref().map_or(0, |json| json.get().len()),
         };
         slow::if_large(size, || self.write())
     }

@@ -26,7 +26,7 @@ pub fn with(holder: Object, key: &str, value: &(impl Serialize + ?Sized)) -> Obj
     holder.with("_meta", &meta)
 }
 
-/// Also drops a `_meta` that this leaves empty.
+/// Removes these keys from `_meta`, and `_meta` itself if that leaves it empty.
 pub fn without(mut holder: Object, keys: &[&str]) -> Object {
     let mut meta = of(&holder);
     if keys.iter().filter_map(|key| meta.take(key)).count() == 0 {

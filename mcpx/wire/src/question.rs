@@ -22,7 +22,7 @@ pub struct Question {
 }
 
 impl Question {
-    /// `None` if `name` is no such method.
+    /// A question, or `None` if `name` is not the method of one.
     pub fn new(name: &str, params: Object) -> Option<Self> {
         let methods = [&method::ELICIT, &method::SAMPLE, &method::ROOTS_LIST];
         let method = methods.into_iter().find(|method| method.name == name)?;
@@ -74,12 +74,16 @@ impl Question {
     }
 
     pub fn uses_tools(&self) -> bool {
-        let has = |key| self.params.raw(key).is_some_and(|it| it.get() != "null");
+        let has = |key| {
+            self.params
+                .raw(key)
+                .is_some_and(|json| json.get() != "null")
+        };
         *self.method == method::SAMPLE && (has("tools") || has("toolChoice"))
     }
 }
 
-/// For a request whose receiver gives out no `requestState`. That would ignore one, and do its
+/// Refuses a `requestState` for a receiver that gives none out. It would ignore one, and do its
 /// work a second time.
 pub fn require_no_state(params: &Object) -> Result<(), RpcError> {
     if KNOWN_STATE.refuses(params.text("requestState").is_some_and(|it| !it.is_empty())) {

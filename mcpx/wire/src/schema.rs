@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use crate::json::Object;
 
-/// Each level is parsed afresh, so the work grows with the depth. What is deeper is not checked.
+/// The deepest level that is checked. Each is parsed afresh, so the work grows with the depth.
 const MAX_DEPTH: usize = 32;
 const TYPES: [&str; 7] = [
     "array", "boolean", "integer", "null", "number", "object", "string",
@@ -47,12 +47,12 @@ impl Dialect {
     }
 }
 
-/// The error is the first fault, or says that the dialect is not supported.
+/// Checks a schema, and fails at its first fault or if its dialect is not supported.
 pub fn check(schema: &Object) -> Result<(), SchemaError> {
     Dialect::of(schema)?.check(schema, 0)
 }
 
-/// The error says that the dialect is not supported.
+/// Checks only that the schema's dialect is supported.
 pub fn check_dialect(schema: &Object) -> Result<(), SchemaError> {
     Dialect::of(schema).map(drop)
 }
@@ -133,7 +133,7 @@ impl Dialect {
 }
 
 impl Shape {
-    /// `None` if the value does not have this shape.
+    /// The subschemas of a value, or `None` if the value does not have this shape.
     fn schemas_in(self, value: &RawValue) -> Option<Vec<&RawValue>> {
         let text = value.get();
         let number = || text.parse::<f64>().ok();
@@ -159,7 +159,7 @@ impl Shape {
                     .filter(|it| names.iter().any(|name| name == *it));
                 !names.is_empty() && known.count() == names.len()
             }
-            Self::Count => number().is_some_and(|it| it >= 0.0 && it.fract() == 0.0),
+            Self::Count => number().is_some_and(|number| number >= 0.0 && number.fract() == 0.0),
             Self::Number => number().is_some(),
             Self::Positive => number()? > 0.0,
             Self::Text => text.starts_with('"'),

@@ -5,7 +5,7 @@
 
 use std::sync::OnceLock;
 
-/// Work on less than this is over in about a millisecond.
+/// The size from which work is slow. Work on less is over in about a millisecond.
 const LARGE_BYTES: usize = 1 << 20;
 const BURST_BYTES: usize = 16 << 10;
 
@@ -13,7 +13,7 @@ type Runner = fn(&mut dyn FnMut());
 
 static RUNNER: OnceLock<Runner> = OnceLock::new();
 
-/// The runner must call the work once, and return when that has.
+/// Sets how slow work runs. The runner must call the work once, and wait for it.
 pub fn set_runner(runner: Runner) {
     let _ = RUNNER.set(runner);
 }
@@ -27,7 +27,7 @@ pub fn run<T>(work: impl FnOnce() -> T) -> T {
     outcome.expect("the runner calls the work")
 }
 
-/// For work whose time grows with this many bytes.
+/// Runs work whose time grows with `bytes`, off the daemon's thread if they are many.
 pub fn if_large<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
     if bytes < LARGE_BYTES {
         work()

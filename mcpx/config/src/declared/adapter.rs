@@ -82,7 +82,7 @@ pub(super) fn parse(
         },
         args: fields.texts("args")?,
         env: expander.program_variables(&server.passed_variables, fields.pairs("env")?),
-        cwd: cwd.map_or_else(|| file.base.clone(), |it| path_from(fields, &it)),
+        cwd: cwd.map_or_else(|| file.base.clone(), |cwd| path_from(fields, &cwd)),
     };
     let timeout = timeout_of(fields)?;
     let (mut tools, mut limits) = (Vec::<AdapterTool>::new(), Vec::new());
@@ -126,20 +126,22 @@ fn timeout_of(fields: &Fields<'_>) -> Result<Option<Timeout>, Fault> {
     parsed.map_err(ValueError::Timeout).map_err(invalid)
 }
 
-/// A tool that is given long must not be cut short by the limit on all calls.
+/// The longest of the tools' timeouts, if `pool.callTimeout` would cut that tool short.
 fn longer_than_usual(limits: &[Timeout], settings: &Settings) -> Option<Timeout> {
     let length = |limit: &Timeout| limit.duration().unwrap_or(Duration::MAX);
     let longest = limits.iter().copied().max_by_key(length)?;
     (length(&longest) > length(&settings.get(setting::POOL_CALL_TIMEOUT))).then_some(longest)
 }
 
-/// Watches the program or, while there is none, each place where it may appear.
+/// Whether the program can run. Watches it or, while it is missing, each place on `PATH`.
 fn can_run(program: &Program, fields: &Fields<'_>) -> bool {
     let own = program.env.iter().rfind(|(name, _)| name == "PATH");
     let search = own.map(|(_, value)| value.clone());
-    let search = (search.or_else(|| fields.document.lookup.variable("PATH"))).unwrap_or_default();
+    let search = search
+        .or_else(|| fields.document.lookup.variable("PATH"))
+        .unwrap_or_default();
     let places = env::split_paths(&search).map(|it| program.cwd.join(it).join(&program.path));
-    let mut places = Vec::from_iter(places);
+    let mut places: Vec<_> = places.collect();
     places.dedup();
     let found = places.iter().find(|place| which::which(place).is_ok());
     for place in found.map_or(&places[..], std::slice::from_ref) {
@@ -160,7 +162,8 @@ fn tool(fields: &Fields<'_>, timeout: Timeout) -> Result<AdapterTool, Fault> {
         params.push(param);
     }
     let stdin = fields.literal("stdin")?;
-    let is_input = |it: &AdapterParam| Some(&it.name) == stdin.as_ref() && it.flag.is_none();
+    let is_input =
+        |param: &AdapterParam| Some(&param.name) == stdin.as_ref() && param.flag.is_none();
     if stdin.is_some() && !params.iter().any(is_input) {
         return Err(fields.rejected("stdin", "must name one of `params` that has no `flag`"));
     }

@@ -52,7 +52,7 @@ pub(super) fn parse(fields: &Fields<'_>, server: &mut Server) -> Result<Launch, 
             fields.document.lookup.watch(&path),
         )
     };
-    let base_url = fields.text("baseUrl")?.map(|it| url("baseUrl", it));
+    let base_url = fields.text("baseUrl")?.map(|text| url("baseUrl", text));
     let include = fields.get("include").map(|_| fields.texts("include"));
     let api = Api {
         spec,
@@ -77,7 +77,7 @@ fn methods(fields: &Fields<'_>) -> Result<Vec<&'static str>, Fault> {
     let mut methods = Vec::new();
     for written in fields.texts("methods")? {
         let is_all = matches!(&*written, "*" | "all");
-        let is_meant = |it: &&str| is_all || it.eq_ignore_ascii_case(&written);
+        let is_meant = |method: &&str| is_all || method.eq_ignore_ascii_case(&written);
         if !Api::METHODS.iter().any(is_meant) {
             let problem = "which is neither an HTTP method nor *";
             let cause = Fault::rejected_value("`methods`", "has", &written, problem);
@@ -97,15 +97,20 @@ fn methods(fields: &Fields<'_>) -> Result<Vec<&'static str>, Fault> {
     Ok(methods)
 }
 
-/// `auth` is a server's, or has one of those for each security scheme.
+/// Reads `auth`, which is one credential, or holds one for each security scheme.
 fn credentials(fields: &Fields<'_>) -> Result<Vec<(Option<String>, Auth)>, Fault> {
     let Some(object) = fields.get("auth") else {
         return Ok(Vec::new());
     };
     let members = fields.document.members(object, "`auth`")?;
-    let is_by_scheme = (members.iter()).all(|it| matches!(it.value, Value::Object(_)));
+    let is_by_scheme = members
+        .iter()
+        .all(|member| matches!(member.value, Value::Object(_)));
     let written = match is_by_scheme {
-        true => Vec::from_iter(members.iter().map(|it| (Some(it.name.as_str()), &it.value))),
+        true => members
+            .iter()
+            .map(|member| (Some(member.name.as_str()), &member.value))
+            .collect::<Vec<_>>(),
         false => vec![(None, object)],
     };
     let mut credentials = Vec::new();

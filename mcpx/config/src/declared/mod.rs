@@ -53,7 +53,7 @@ const BLOCK: Key = Key::optional(
     Shape::Block(&OPTIONS),
     "How mcpx runs and offers it",
 );
-/// Those whose variables may hold secrets.
+/// The keys whose variables may hold secrets.
 const SECRET_KEYS: [&str; 6] = ["args", "env", "tools", "spec", "baseUrl", "headers"];
 
 /// Adds the entries that `is_allowed` lets through.
@@ -63,7 +63,7 @@ pub(crate) fn add_to(
     lookup: &Lookup,
     is_allowed: impl Fn(Declared, &Server) -> bool,
 ) {
-    let mut taken = HashMap::from_iter(servers.iter().map(|it| (it.name.clone(), 2)));
+    let mut taken = HashMap::from_iter(servers.iter().map(|server| (server.name.clone(), 2)));
     for kind in Declared::ALL {
         for mut server in read(kind, &settings.get(kind.setting()), settings, lookup) {
             if is_allowed(kind, &server) {
@@ -74,7 +74,8 @@ pub(crate) fn add_to(
     }
 }
 
-/// A fault fails its entry alone. A file that cannot be read stands as one server that has failed.
+/// Reads the files of one kind. A fault fails its entry, and an unreadable file is one failed
+/// server.
 pub(crate) fn read(
     kind: Declared,
     paths: &[PathBuf],
@@ -123,7 +124,7 @@ impl Api {
     }
 }
 
-/// The later of two with one name is kept apart, so that its clash of namespaces is reported.
+/// A name that is not taken, so that a duplicate is kept and its clash of namespaces reported.
 /// `taken` has the number to try next for each name.
 fn unused(stem: &str, taken: &mut HashMap<String, usize>) -> String {
     let mut name = stem.to_owned();
@@ -160,7 +161,7 @@ fn variables_in(written: &Json, expander: &Expander<'_>) -> Vec<(String, String)
     }
 }
 
-/// A description launches nothing, so an edit of one needs no new trust.
+/// Removes the descriptions of tools. They launch nothing, so an edit needs no new trust.
 fn drop_descriptions(value: &mut Json) {
     match value {
         Json::Array(items) => items.iter_mut().for_each(drop_descriptions),
@@ -194,7 +195,10 @@ impl Reader<'_> {
         };
         let (_, list) = self.kind.setting().group_and_name();
         let top = Fields::of(&document, &root, "the file", FILE_KEYS)?;
-        if top.literal("version")?.is_some_and(|it| it != "1") {
+        if top
+            .literal("version")?
+            .is_some_and(|version| version != "1")
+        {
             return Err(top.expected("version", "1, the only one that this mcpx reads"));
         }
         top.allow(&["$schema", "version", list])?;
@@ -246,7 +250,9 @@ impl Reader<'_> {
             read.map_err(|cause| fields.error("envFile", Fault::within("`envFile`", cause)))?;
         }
         let places = SECRET_KEYS.iter().map(|key| &written[key]);
-        server.variables = (places.flat_map(|it| variables_in(it, &document.expander))).collect();
+        server.variables = places
+            .flat_map(|value| variables_in(value, &document.expander))
+            .collect();
         server.launch = Ok(match self.kind {
             Declared::Adapter => adapter::parse(&fields, server, self.settings)?,
             Declared::Api => api::parse(&fields, server)?,

@@ -58,7 +58,7 @@ impl Mapper<'_> {
         }
         if let Some(Value::Array(files)) = self.fields.remove("envFile") {
             let place = |file: &Value| self.anchored(file.as_str().unwrap_or_default(), target);
-            match &Vec::from_iter(files.iter().map(place))[..] {
+            match &files.iter().map(place).collect::<Vec<_>>()[..] {
                 [only] => self.set("envFile", &**only),
                 several => self.set("envFile", several),
             }
@@ -147,12 +147,12 @@ impl Mapper<'_> {
                 for (option, value) in object(key, value)? {
                     let names = serde_json::from_value::<Vec<String>>(value.clone());
                     let block = self.fields.get(key);
-                    let is_held = block.is_some_and(|block| block.get(option).is_some());
+                    let is_set = block.is_some_and(|block| block.get(option).is_some());
                     match (option.as_str(), names) {
-                        ("tools", Ok(names)) if is_held => {
+                        ("tools", Ok(names)) if is_set => {
                             switches::allow_only(&mut self.fields, &names)
                         }
-                        ("excludeTools", Ok(names)) if is_held => {
+                        ("excludeTools", Ok(names)) if is_set => {
                             switches::exclude(&mut self.fields, &names)
                         }
                         _ => self.put(key, option, value.clone()),
@@ -164,7 +164,7 @@ impl Mapper<'_> {
         Ok(())
     }
 
-    /// Names the key alone, since its value may be a secret.
+    /// Notes that a key is left out. The note omits the value, which may be a secret.
     fn leave_out(&mut self, key: &str) {
         let note = format!("`{key}` cannot be mapped, and is left out");
         self.notes.push(note);
@@ -179,7 +179,7 @@ impl Mapper<'_> {
         }
     }
 
-    /// A host runs a server in its project, which the entry must say where mcpx would not do so.
+    /// Sets `cwd` to the project, in which a host runs a server, where mcpx would not do so.
     fn place(&mut self, target: &ConfigFile) {
         let text = |key| self.fields.get(key).and_then(Value::as_str);
         let is_relative = |path: &str| path.contains('/') && !path.starts_with(['/', '$', '~']);
@@ -209,7 +209,7 @@ impl Mapper<'_> {
             .as_array()
             .cloned()
             .unwrap_or_default();
-        let added = Vec::from_iter(names.filter(|name| !passed.contains(name)));
+        let added: Vec<_> = names.filter(|name| !passed.contains(name)).collect();
         if !added.is_empty() && (command.ends_with("docker") || command.ends_with("podman")) {
             passed.extend(added);
             self.put("mcpx", "passEnv", passed);
@@ -247,7 +247,7 @@ impl Mapper<'_> {
         Ok(())
     }
 
-    /// Codex names each as a string, or as an object that says where its value comes from.
+    /// Maps Codex's `env_vars`: strings, or objects that say where each value comes from.
     fn passed_variables(&mut self, variables: &[Value]) {
         let mut names = Vec::new();
         for variable in variables {
@@ -271,7 +271,7 @@ impl Mapper<'_> {
         self.put("headers", header, text.finish());
     }
 
-    /// Each host spells these keys in its own way.
+    /// Maps a host's OAuth block, whose keys each host names in its own way.
     fn oauth(&mut self, block: &str, value: &Value) -> Result<(), Fault> {
         let mut auth = Map::new();
         for (name, value) in object(block, value)?.iter().filter(|it| !it.1.is_null()) {
@@ -330,7 +330,7 @@ impl Mapper<'_> {
         }
     }
 
-    /// Of tools. Gemini CLI may write arguments after one, which are no part of its name.
+    /// A list of tool names. Gemini CLI may write arguments after a name, which are dropped.
     fn names(&mut self, key: &str, value: &Value) -> Result<Vec<String>, Fault> {
         let name = |item| {
             let text = scalar(key, item)?;
@@ -361,7 +361,7 @@ impl Mapper<'_> {
     fn texts(&mut self, key: &str, value: &Value) -> Result<Vec<Value>, Fault> {
         let items = list(key, value)?.iter();
         items
-            .map(|it| self.text(key, it).map(Value::from))
+            .map(|item| self.text(key, item).map(Value::from))
             .collect()
     }
 
@@ -400,9 +400,13 @@ fn scalar(key: &str, value: &Value) -> Result<String, Fault> {
 }
 
 fn list<'a>(key: &str, value: &'a Value) -> Result<&'a Vec<Value>, Fault> {
-    (value.as_array()).ok_or_else(|| Fault::expected(format!("`{key}`"), "an array"))
+    value
+        .as_array()
+        .ok_or_else(|| Fault::expected(format!("`{key}`"), "an array"))
 }
 
 fn object<'a>(key: &str, value: &'a Value) -> Result<&'a Map<String, Value>, Fault> {
-    (value.as_object()).ok_or_else(|| Fault::expected(format!("`{key}`"), "an object"))
+    value
+        .as_object()
+        .ok_or_else(|| Fault::expected(format!("`{key}`"), "an object"))
 }

@@ -13,7 +13,7 @@ use crate::error::Error;
 use crate::fault::Fault;
 use crate::file;
 
-/// Claude Code keeps much else beside its servers.
+/// The size limit of a host's file. Claude Code keeps much else beside its servers.
 const MAX_FILE_BYTES: usize = 64 << 20;
 
 pub(super) fn read_text(path: &Path) -> io::Result<String> {
@@ -23,7 +23,7 @@ pub(super) fn read_text(path: &Path) -> io::Result<String> {
     })
 }
 
-/// A JSON file begins with a brace or a comment, which TOML never does.
+/// Parses a file as JSON or TOML. JSON begins with a brace or a comment, which TOML never does.
 pub(crate) fn read_document(path: &Path) -> Result<Value, Error> {
     let text = read_text(path).map_err(Error::io(path))?;
     let at = |offset: usize, cause: String| {
@@ -36,10 +36,12 @@ pub(crate) fn read_document(path: &Path) -> Result<Value, Error> {
             source: Fault::syntax(cause).into(),
         })
     };
-    let is_named_json = (path.extension()).is_some_and(|it| it == "json" || it == "jsonc");
+    let is_named_json = path
+        .extension()
+        .is_some_and(|extension| extension == "json" || extension == "jsonc");
     if is_named_json || text.trim_start().starts_with(['{', '/']) {
         return parse_json(&mend_surrogates(&text))
-            .map_err(|it| at(it.range().start, it.kind().to_string()));
+            .map_err(|error| at(error.range().start, error.kind().to_string()));
     }
     toml::from_str(&text).map_err(|error| {
         let offset = error.span().unwrap_or_default().start;
@@ -47,8 +49,8 @@ pub(crate) fn read_document(path: &Path) -> Result<Value, Error> {
     })
 }
 
-/// Claude Code's file holds text that JavaScript has cut inside a surrogate pair. The replacement
-/// is as long as the half, so errors keep their places.
+/// Replaces lone surrogates. Claude Code's file holds text that JavaScript has cut inside a
+/// surrogate pair. The replacement is as long as the half, so errors keep their places.
 fn mend_surrogates(text: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let (mut mended, mut rest) = (String::with_capacity(text.len()), text);
@@ -88,7 +90,7 @@ fn convert(value: JsonValue<'_>) -> Value {
         JsonValue::Array(items) => items.into_iter().map(convert).collect(),
         JsonValue::Object(members) => {
             let members = members.into_iter();
-            members.map(|(key, it)| (key, convert(it))).collect()
+            members.map(|(key, value)| (key, convert(value))).collect()
         }
     }
 }

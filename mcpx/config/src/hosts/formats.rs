@@ -8,8 +8,8 @@ use super::references::Syntax;
 
 const CLAUDE_DESKTOP: &str = "claude_desktop_config.json";
 
-/// Of two servers with one name, that of the earlier format wins. So, as in Claude Code, a
-/// project's own server wins over the user's.
+/// The formats of hosts' files. Of two servers with one name, that of the earlier format wins. So,
+/// as in Claude Code, a project's own server wins over the user's.
 const FORMATS: [Format; 11] = [
     Format {
         name: "claude-code-project",
@@ -122,10 +122,11 @@ pub(crate) struct Section<'a> {
 }
 
 impl<'a> HostFile<'a> {
-    /// Those that hold anything, each with the syntax of its variables.
+    /// The sections that hold a server, each with the syntax of its variables.
     pub(crate) fn sections(self) -> impl Iterator<Item = (Section<'a>, Syntax)> {
         FORMATS.iter().filter_map(move |format| {
-            let section = (format.find)(self).filter(|it| members(it.servers).next().is_some())?;
+            let section =
+                (format.find)(self).filter(|section| members(section.servers).next().is_some())?;
             let is_dropped = probe::entry("format", format.name).is_dropped();
             (!is_dropped).then_some((section, format.syntax))
         })
@@ -153,7 +154,7 @@ fn dotted_settings(settings: &Value) -> Section<'_> {
     Section::with_inputs(settings, "mcp.servers", "mcp.inputs")
 }
 
-/// `None` if `mcp` is not VS Code's, since opencode has that key too.
+/// The servers under `mcp`, if that key is VS Code's and not opencode's.
 fn nested_settings(settings: &Value) -> Option<Section<'_>> {
     let mcp = &settings["mcp"];
     let fits = mcp["servers"].is_object() || mcp["inputs"].is_array();
@@ -162,10 +163,13 @@ fn nested_settings(settings: &Value) -> Option<Section<'_>> {
 }
 
 fn is_opencode(servers: &Value) -> bool {
-    members(servers).any(|(_, it)| it["type"] == "local" || it["type"] == "remote")
+    members(servers).any(|(_, entry)| entry["type"] == "local" || entry["type"] == "remote")
 }
 
 pub(super) fn declarations() -> impl Iterator<Item = Declaration> {
     let declare = |format: &Format| Declaration::new("format", format.name).help(format.about);
-    FORMATS.iter().map(declare).map(|it| it.area("import"))
+    FORMATS
+        .iter()
+        .map(declare)
+        .map(|declaration| declaration.area("import"))
 }

@@ -7,7 +7,8 @@ use coverage_ledger_probe::{self as probe, Declaration};
 
 use crate::own_variable::{CLAUDE_CONFIG_DIR, CODEX_HOME, OwnVariable, XDG_CONFIG_HOME, home_dir};
 
-/// The project's come first. `.mcp.json` is not among them, since mcpx reads it where it is.
+/// The places that are searched, the project's first. `.mcp.json` is not among them, since mcpx
+/// reads it where it is.
 const PLACES: [Place; 19] = [
     Place(Folder::Here, ".cursor/mcp.json", "Cursor"),
     Place(Folder::Here, ".vscode/mcp.json", "VS Code"),
@@ -47,7 +48,7 @@ enum Folder {
 
 impl Folder {
     /// Where it usually is, and the variable that moves it.
-    fn spelling(self) -> (&'static str, Option<OwnVariable>) {
+    fn usual_place(self) -> (&'static str, Option<OwnVariable>) {
         match self {
             Self::Here => ("./", None),
             Self::Home => ("~/", None),
@@ -59,7 +60,7 @@ impl Folder {
     }
 
     fn path(self) -> Option<PathBuf> {
-        let (usual, variable) = self.spelling();
+        let (usual, variable) = self.usual_place();
         let usual = || match usual.strip_prefix("~/") {
             Some(rest) => home_dir().map(|home| home.join(rest)),
             None => env::current_dir().ok(),
@@ -71,10 +72,10 @@ impl Folder {
 impl Place {
     fn name(&self) -> String {
         let Self(folder, path, _) = self;
-        format!("{}{path}", folder.spelling().0)
+        format!("{}{path}", folder.usual_place().0)
     }
 
-    /// Its file, if there is one.
+    /// The file at this place, if there is one.
     fn file(&self) -> Option<PathBuf> {
         let Self(folder, path, _) = self;
         let file = folder.path()?.join(path);

@@ -45,11 +45,11 @@ impl Origin<'_> {
 
     /// The servers' project, if `${workspaceFolder}` in the target would mean another.
     fn other_project(&self) -> Option<&Path> {
-        let is_targets = |it: &&Path| self.target.is_of_project() && *it == self.target.base;
+        let is_targets = |it: &&Path| self.target.is_in_project() && *it == self.target.base;
         self.project.as_deref().filter(|it| !is_targets(it))
     }
 
-    /// `own` is the server's `env`, if `text` is no part of it.
+    /// Rewrites the references in `text`. `own` is the server's `env`, if `text` is no part of it.
     pub(crate) fn translate(&self, text: &str, own: &Value, notes: &mut Vec<String>) -> String {
         let (mut out, mut rest) = (Text::default(), text);
         let opening = match self.syntax {
@@ -159,7 +159,9 @@ impl Origin<'_> {
 
     fn input(&self, id: &str, out: &mut Text, notes: &mut Vec<String>) {
         let mut inputs = self.inputs.as_array().into_iter().flatten();
-        let input = inputs.find(|it| it["id"] == id).unwrap_or(&Value::Null);
+        let input = inputs
+            .find(|input| input["id"] == id)
+            .unwrap_or(&Value::Null);
         let (variable, default) = (input_variable(id), input["default"].as_str());
         out.variable(&variable, default);
         let about = input["description"].as_str().map(|it| format!(" ({it})"));

@@ -46,7 +46,7 @@ pub(crate) struct Switches {
     off: Vec<String>,
     /// The only servers that are on, if the host lists those.
     on: Option<Vec<String>>,
-    /// A later one wins.
+    /// The rules about tools, of which a later one wins.
     tools: Vec<Switch>,
     /// Tools that are off, whichever server has them.
     bare_tools: Vec<String>,
@@ -62,7 +62,7 @@ impl Switches {
             .file_name()
             .is_some_and(|it| it.as_encoded_bytes().starts_with(b"opencode."));
         // A project's rules are laid over the user's.
-        for users in opencode_files().filter(|it| is_opencode && it != file) {
+        for users in opencode_files().filter(|path| is_opencode && path != file) {
             switches.read_opencode(&users, &read_document(&users).unwrap_or_default());
         }
         switches.read_opencode(file, root);
@@ -71,10 +71,10 @@ impl Switches {
                 switches.read_claude(&settings, false);
             }
         } else if let (true, Some(folder)) = (file.ends_with(".mcp.json"), file.parent()) {
-            claude_settings(Some(folder)).for_each(|it| switches.read_claude(&it, true));
-            let state = claude_file(".claude.json", "").and_then(|it| read_document(&it).ok());
+            claude_settings(Some(folder)).for_each(|path| switches.read_claude(&path, true));
+            let state = claude_file(".claude.json", "").and_then(|path| read_document(&path).ok());
             let state = &state.unwrap_or_default()["projects"][&*folder.to_string_lossy()];
-            (switches.off).extend(
+            switches.off.extend(
                 texts(&state["disabledMcpjsonServers"]).chain(texts(&state["disabledMcpServers"])),
             );
         }
@@ -84,12 +84,14 @@ impl Switches {
         switches
     }
 
-    /// For a `.mcp.json` that is read where it is, with the files that these came from. Claude
+    /// The switches for a `.mcp.json` that is read in place, and the files that hold them. Claude
     /// Code's own state is left out, since it is too large to read for each command.
     pub(crate) fn beside(folder: &Path) -> (Self, Vec<PathBuf>) {
         let mut switches = Self::default();
         let files: Vec<_> = claude_settings(Some(folder)).collect();
-        files.iter().for_each(|it| switches.read_claude(it, true));
+        files
+            .iter()
+            .for_each(|path| switches.read_claude(path, true));
         (switches, files)
     }
 
@@ -97,7 +99,10 @@ impl Switches {
         self.off
             .extend(texts(&root["mcp"]["excluded"]).chain(texts(&root["excludeMCPServers"])));
         let lists = [&root["mcp"]["allowed"], &root["allowMCPServers"]];
-        self.on = (lists.into_iter().find(|it| it.is_array())).map(|it| texts(it).collect());
+        self.on = lists
+            .into_iter()
+            .find(|it| it.is_array())
+            .map(|it| texts(it).collect());
         for name in texts(&root["tools"]["exclude"]).chain(texts(&root["excludeTools"])) {
             self.add(&name, Effect::Deny, ("", "__"));
             self.add(&name, Effect::Deny, ("mcp_", "_"));
@@ -132,10 +137,10 @@ impl Switches {
                 self.add(&pattern, effect, ("", "_"));
             }
         }
-        let has_rules = |it: &Value| {
+        let has_rules = |entry: &Value| {
             ["tools", "permission", "permissions"]
                 .iter()
-                .any(|key| !it[key].is_null())
+                .any(|key| !entry[key].is_null())
         };
         self.has_agent_rules |= members(&root["agent"])
             .chain(members(&root["agents"]))
@@ -150,7 +155,8 @@ impl Switches {
         if is_for_mcp_json {
             self.off.extend(texts(&settings["disabledMcpjsonServers"]));
         }
-        for rule in texts(&settings["permissions"]["deny"]).filter(|it| it.starts_with("mcp__")) {
+        for rule in texts(&settings["permissions"]["deny"]).filter(|rule| rule.starts_with("mcp__"))
+        {
             // A rule that names only a server is for all of its tools.
             let is_whole = rule.matches("__").count() == 1 && !rule.ends_with('*');
             let pattern = if is_whole { format!("{rule}__*") } else { rule };
@@ -173,7 +179,10 @@ impl Switches {
             fields.insert("disabled".to_owned(), true.into());
             notes.push("the host has it turned off here, so it is `disabled`".to_owned());
         }
-        let as_prefix = name.replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
+        let as_prefix = name.replace(
+            |character: char| !character.is_ascii_alphanumeric() && character != '-',
+            "_",
+        );
         let (mut only, mut excluded) = (None::<Vec<String>>, Vec::<String>::new());
         for Switch {
             pattern,
@@ -214,12 +223,12 @@ impl Switches {
     }
 }
 
-/// Claude Code keeps its rules in files of their own: the user's, and two in a project.
+/// The files in which Claude Code keeps its rules: the user's, and two in a project.
 fn claude_settings(project: Option<&Path>) -> impl Iterator<Item = PathBuf> {
     let names = [".claude/settings.json", ".claude/settings.local.json"];
     let of_project = project
         .into_iter()
-        .flat_map(move |it| names.map(|name| it.join(name)));
+        .flat_map(move |directory| names.map(|name| directory.join(name)));
     claude_file("settings.json", ".claude")
         .into_iter()
         .chain(of_project)
@@ -232,26 +241,27 @@ fn claude_file(name: &str, usual_folder: &str) -> Option<PathBuf> {
 
 fn opencode_files() -> impl Iterator<Item = PathBuf> {
     let folder = xdg_directory_of("opencode", XDG_CONFIG_HOME, ".config");
-    (folder.into_iter())
-        .flat_map(|it| ["opencode.json", "opencode.jsonc"].map(|name| it.join(name)))
+    folder
+        .into_iter()
+        .flat_map(|directory| ["opencode.json", "opencode.jsonc"].map(|name| directory.join(name)))
 }
 
 /// Narrows the entry's tools to these.
 pub(super) fn allow_only(fields: &mut Fields, globs: &[String]) {
-    let held = fields
+    let existing = fields
         .get("mcpx")
         .map(|it| &it["tools"])
         .filter(|it| it.is_array());
     let covers = |outer: &String, inner: &String| WildMatch::new(outer).matches(inner);
-    let narrowed = match held.map(|it| Vec::from_iter(texts(it))) {
+    let narrowed = match existing.map(|it| texts(it).collect::<Vec<_>>()) {
         None => globs.to_vec(),
-        Some(held) => {
+        Some(existing) => {
             let new = globs
                 .iter()
-                .filter(|it| held.iter().any(|outer| covers(outer, it)));
-            let old = held
+                .filter(|glob| existing.iter().any(|outer| covers(outer, glob)));
+            let old = existing
                 .iter()
-                .filter(|it| globs.iter().any(|outer| covers(outer, it)));
+                .filter(|glob| globs.iter().any(|outer| covers(outer, glob)));
             Vec::from_iter(BTreeSet::from_iter(new.chain(old).cloned()))
         }
     };
@@ -264,8 +274,8 @@ pub(super) fn allow_only(fields: &mut Fields, globs: &[String]) {
 
 pub(super) fn exclude(fields: &mut Fields, globs: &[String]) {
     if !globs.is_empty() {
-        let held = &mut fields.entry("mcpx").or_insert(Value::Null)["excludeTools"];
-        *held = texts(held).chain(globs.iter().cloned()).collect();
+        let existing = &mut fields.entry("mcpx").or_insert(Value::Null)["excludeTools"];
+        *existing = texts(existing).chain(globs.iter().cloned()).collect();
     }
 }
 
@@ -288,7 +298,7 @@ fn after_prefix<'a>(pattern: &'a str, prefix: &str) -> Vec<String> {
     }
     match rests
         .iter()
-        .any(|rest| !rest.is_empty() && rest.chars().all(|it| it == '*'))
+        .any(|rest| !rest.is_empty() && rest.chars().all(|character| character == '*'))
     {
         true => vec!["*".to_owned()],
         false => rests
@@ -307,9 +317,11 @@ fn keys_in_order(file: &Path, object: &str) -> Vec<String> {
     let found = root
         .iter()
         .flat_map(properties)
-        .filter(|it| it.name.as_str() == object);
-    let members = found.flat_map(|it| properties(&it.value));
-    members.map(|it| it.name.as_str().to_owned()).collect()
+        .filter(|member| member.name.as_str() == object);
+    let members = found.flat_map(|member| properties(&member.value));
+    members
+        .map(|member| member.name.as_str().to_owned())
+        .collect()
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = String> {

@@ -6,7 +6,7 @@ const INPUT_PREFIX: &str = "MCP_INPUT_";
 #[derive(Default)]
 pub(crate) struct Text {
     written: String,
-    /// Escaped only at its end, since a `$` and a `{` may arrive apart.
+    /// Literal text that is escaped only at its end, since a `$` and a `{` may arrive apart.
     pending: String,
 }
 
@@ -15,7 +15,7 @@ impl Text {
         self.pending += text;
     }
 
-    /// A default cannot hold a `}`, and such a one is left out.
+    /// Adds a reference to a variable. A default with a `}` cannot be written, and is left out.
     pub(crate) fn variable(&mut self, name: &str, default: Option<&str>) {
         let before = std::mem::take(&mut self.pending);
         let kept = before.trim_end_matches('$');
@@ -43,13 +43,13 @@ pub(crate) fn is_variable_name(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
         && name
             .chars()
-            .all(|it| it.is_ascii_alphanumeric() || it == '_')
+            .all(|character| character.is_ascii_alphanumeric() || character == '_')
 }
 
 /// The variable that stands for a value which another program would ask for.
 pub(crate) fn input_variable(label: &str) -> String {
-    let words = label.split(|it: char| !it.is_ascii_alphanumeric());
-    let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+    let words = label.split(|character: char| !character.is_ascii_alphanumeric());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     format!("{INPUT_PREFIX}{}", words.join("_").to_ascii_uppercase())
 }
 

@@ -36,7 +36,10 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
             target,
             copied: &copied,
             file: &file,
-            project: (section.project.map(PathBuf::from)).or_else(|| project_of(&file, &name)),
+            project: section
+                .project
+                .map(PathBuf::from)
+                .or_else(|| project_of(&file, &name)),
             here: &here,
             inputs: section.inputs,
         };
@@ -71,17 +74,17 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
     Ok(found)
 }
 
-/// The file itself may be a link into a repository of dotfiles, which is not its project.
+/// Resolves a file's folder only. The file may link to a repository of dotfiles.
 fn resolve_folder(file: &Path) -> std::io::Result<PathBuf> {
     let file = path::absolute(file)?;
     let folder = file.with_file_name("").canonicalize()?;
     Ok(folder.join(file.file_name().unwrap_or_default()))
 }
 
-/// `None` for a file that serves every project.
+/// The project of a host's file, or `None` if the file serves every project.
 fn project_of(file: &Path, name: &str) -> Option<PathBuf> {
     let folder = file.parent()?;
-    let project = if PROJECT_FOLDERS.iter().any(|it| folder.ends_with(it)) {
+    let project = if PROJECT_FOLDERS.iter().any(|name| folder.ends_with(name)) {
         folder.parent()?
     } else if name == ".mcp.json"
         || name.ends_with(".code-workspace")

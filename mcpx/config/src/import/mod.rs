@@ -27,7 +27,7 @@ use crate::trust::Item;
 #[derive(Debug)]
 pub struct Imported {
     pub name: String,
-    /// `None` if it was skipped, for the reason in its notes.
+    /// The outcome, or `None` if the server was skipped for the reason in its notes.
     pub merged: Option<Merged>,
     pub notes: Vec<String>,
 }
@@ -35,9 +35,12 @@ pub struct Imported {
 impl Candidate {
     /// What it would run or reach, as `mcpx trust` shows that.
     pub fn details(&self, target: &ConfigFile) -> Vec<String> {
-        let server =
-            (self.fields.as_ref().ok()).and_then(|it| preview(target, &self.name, it).ok());
-        server.map_or_else(Vec::new, |it| Item::of_server(&it).details)
+        let server = self
+            .fields
+            .as_ref()
+            .ok()
+            .and_then(|fields| preview(target, &self.name, fields).ok());
+        server.map_or_else(Vec::new, |server| Item::of_server(&server).details)
     }
 
     /// Leaves out what `target` could not hold, so that one bad entry stops no other.
@@ -81,16 +84,18 @@ pub fn apply(
     sources: &Sources,
     replace: bool,
 ) -> Result<Vec<Imported>, Error> {
-    let set_aside = candidates
+    let extracted = candidates
         .iter_mut()
-        .map(|it| secrets::set_aside(it, target));
-    let secrets = set_aside.collect::<Result<Vec<_>, _>>()?;
+        .map(|candidate| secrets::extract(candidate, target));
+    let secrets = extracted.collect::<Result<Vec<_>, _>>()?;
     // First, so that no entry ever names a file that is not there.
     for secrets in secrets.iter().flatten() {
         secrets.save(replace)?;
     }
-    let usable = (candidates.iter()).filter_map(|it| Some((&*it.name, it.fields.as_ref().ok()?)));
-    let mut outcomes = merge_servers(target, &Vec::from_iter(usable), replace)?.into_iter();
+    let usable = candidates
+        .iter()
+        .filter_map(|candidate| Some((&*candidate.name, candidate.fields.as_ref().ok()?)));
+    let mut outcomes = merge_servers(target, &usable.collect::<Vec<_>>(), replace)?.into_iter();
     let mut sources = sources.clone();
     sources.rediscover();
     // A fault in another file is for the commands that need that file to report.
@@ -98,7 +103,7 @@ pub fn apply(
     let others = sources.files.iter().filter(|file| *file != target);
     let others: Vec<_> = others.filter_map(|file| Layer::read(file).ok()).collect();
 
-    let settle = |(candidate, secrets): (Candidate, Option<secrets::SetAside>)| {
+    let finish = |(candidate, secrets): (Candidate, Option<secrets::ExtractedSecrets>)| {
         let mut imported = Imported {
             name: candidate.name,
             merged: None,
@@ -118,12 +123,16 @@ pub fn apply(
         }
         imported
     };
-    Ok(candidates.into_iter().zip(secrets).map(settle).collect())
+    Ok(candidates.into_iter().zip(secrets).map(finish).collect())
 }
 
 /// Says what keeps the server from working as it did, now that it is among the others.
 fn note_obstacles(imported: &mut Imported, target: &ConfigFile, merged: &Config, others: &[Layer]) {
-    let Some(used) = merged.servers.iter().find(|it| it.name == imported.name) else {
+    let Some(used) = merged
+        .servers
+        .iter()
+        .find(|server| server.name == imported.name)
+    else {
         return;
     };
     if used.file != target.path {
@@ -131,21 +140,23 @@ fn note_obstacles(imported: &mut Imported, target: &ConfigFile, merged: &Config,
         imported.notes.push(note + " in its place");
         return;
     }
-    for rival in others.iter().flat_map(|other| &other.servers) {
-        if rival.name == used.name && rival.written != used.written {
-            let file = rival.file.display();
+    for other_server in others.iter().flat_map(|other| &other.servers) {
+        if other_server.name == used.name && other_server.written != used.written {
+            let file = other_server.file.display();
             let note = format!("it hides a different server of this name in {file}");
             imported.notes.push(note);
         }
     }
-    let ousted = merged.servers.iter().filter(|it| {
-        it.namespace == used.namespace
-            && it.name != used.name
-            && it.file != used.file
-            && !it.disabled
+    let displaced = merged.servers.iter().filter(|server| {
+        server.namespace == used.namespace
+            && server.name != used.name
+            && server.file != used.file
+            && !server.disabled
     });
-    for ousted in ousted.filter(|it| it.launch.is_err() && used.launch.is_ok() && !used.disabled) {
-        let (name, file) = (&ousted.name, ousted.file.display());
+    for displaced in
+        displaced.filter(|server| server.launch.is_err() && used.launch.is_ok() && !used.disabled)
+    {
+        let (name, file) = (&displaced.name, displaced.file.display());
         let note = format!("it takes the namespace of `{name}` in {file}; set `mcpx.namespace`");
         imported.notes.push(note);
     }

@@ -28,7 +28,7 @@ pub(crate) const NO_SECRET_IN_PROJECT: Rule = Rule("import.no-secret-in-project"
 const REFERENCE: char = '\0';
 
 /// The secrets that were taken out of one entry.
-pub(super) struct SetAside {
+pub(super) struct ExtractedSecrets {
     server: String,
     file: PathBuf,
     pairs: Vec<(String, String)>,
@@ -37,21 +37,21 @@ pub(super) struct SetAside {
     earlier: Option<String>,
 }
 
-/// `None` if the entry holds no secret, or `target` may hold them.
-pub(super) fn set_aside(
+/// Takes the secrets out of an entry, unless it has none or `target` may hold them.
+pub(super) fn extract(
     candidate: &mut Candidate,
     target: &ConfigFile,
-) -> Result<Option<SetAside>, Error> {
-    let (Ok(fields), true) = (&mut candidate.fields, target.is_of_project()) else {
+) -> Result<Option<ExtractedSecrets>, Error> {
+    let (Ok(fields), true) = (&mut candidate.fields, target.is_in_project()) else {
         return Ok(None);
     };
     let owner = digest::sha256(format!("{target}\0{}", candidate.name).as_bytes());
     let name = candidate
         .name
-        .replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+        .replace(|character: char| !character.is_ascii_alphanumeric(), "_");
     let folder = directories::secrets_directory().ok_or(Fault::NoHome("XDG_CONFIG_HOME"))?;
     let file = folder.join(format!("{name:.64}-{owner:.12}.env"));
-    let mut secrets = SetAside {
+    let mut secrets = ExtractedSecrets {
         server: candidate.name.clone(),
         earlier: fs::read_to_string(&file).ok(),
         file,
@@ -76,7 +76,7 @@ pub(super) fn set_aside(
     Ok(Some(secrets))
 }
 
-impl SetAside {
+impl ExtractedSecrets {
     fn take_from(&mut self, key: &str, value: &mut Value) {
         match (key, value) {
             ("env" | "headers" | "auth", Value::Object(members)) => {
@@ -97,14 +97,15 @@ impl SetAside {
             ("args", Value::Array(args)) => {
                 let words = args
                     .iter()
-                    .map(|it| without_references(it.as_str().unwrap_or_default()));
-                let words = Vec::from_iter(words);
+                    .map(|arg| without_references(arg.as_str().unwrap_or_default()));
+                let words: Vec<_> = words.collect();
                 for (index, arg) in args.iter_mut().enumerate() {
                     let Value::String(text) = arg else { continue };
                     let mut secrets = credentials_in(&words[index.saturating_sub(1)..=index]);
                     let earlier = credentials_in(&words[index.saturating_sub(1)..index]);
-                    secrets.retain(|it| {
-                        !earlier.contains(it) || credentials_in(&words[index..=index]).contains(it)
+                    secrets.retain(|secret| {
+                        !earlier.contains(secret)
+                            || credentials_in(&words[index..=index]).contains(secret)
                     });
                     self.take_out(&format!("argument {}", index + 1), text, &secrets);
                 }
@@ -118,21 +119,23 @@ impl SetAside {
 
     /// Puts a variable in the place of each secret, and takes away each default that is one.
     fn take_out(&mut self, label: &str, text: &mut String, secrets: &[String]) {
-        let literal = secrets.iter().filter(|it| !it.contains(REFERENCE));
+        let literal = secrets.iter().filter(|secret| !secret.contains(REFERENCE));
         let literal = literal.chain(&self.copied).filter(|text| !text.is_empty());
         let literal: Vec<_> = literal.cloned().collect();
         let mut rewritten = String::new();
         for (mut run, reference) in runs(text) {
             let mut after = String::new();
-            while let Some((at, secret)) =
-                (literal.iter().filter_map(|it| Some((run.rfind(it)?, it)))).max()
+            while let Some((at, secret)) = literal
+                .iter()
+                .filter_map(|secret| Some((run.rfind(secret)?, secret)))
+                .max()
             {
                 let name = self.keep(label, secret);
                 after = format!("${{{name}}}{}{after}", &run[at + secret.len()..]);
                 run = &run[..at];
             }
             rewritten += &(run.to_owned() + &after);
-            let stands_for_secret = secrets.iter().any(|it| it.contains(REFERENCE));
+            let stands_for_secret = secrets.iter().any(|secret| secret.contains(REFERENCE));
             rewritten += &match reference.trim_end_matches('}').split_once(":-") {
                 Some((start, default))
                     if default.contains(char::is_alphanumeric)
@@ -167,8 +170,8 @@ impl SetAside {
         lines.collect()
     }
 
-    /// Other values, which an earlier import wrote or the user has rotated since, stay unless
-    /// `replace` is given.
+    /// Writes the file of secrets. Other values, which an earlier import wrote or the user has
+    /// rotated since, stay unless `replace` is given.
     pub(super) fn save(&self, replace: bool) -> Result<(), Error> {
         if self.earlier.is_some() && !replace {
             return Ok(());
@@ -188,9 +191,9 @@ impl SetAside {
         } else if imported.merged == Some(Merged::Unchanged) && has_changed {
             imported.merged = Some(Merged::Replaced);
         } else if imported.merged != Some(Merged::Conflict) {
-            let names = Vec::from_iter(self.pairs.iter().map(|(name, _)| name.as_str()));
+            let names: Vec<_> = self.pairs.iter().map(|(name, _)| name.as_str()).collect();
             let names = names.join(", ");
-            (imported.notes).push(format!(
+            imported.notes.push(format!(
                 "its secrets are kept out of the project: {file} sets {names}"
             ));
         }

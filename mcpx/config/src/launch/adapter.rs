@@ -8,7 +8,7 @@ use crate::timeout::Timeout;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Adapter {
-    /// With the arguments that lead every command line.
+    /// The program, with the arguments that lead every command line.
     pub program: Program,
     pub tools: Vec<AdapterTool>,
 }
@@ -31,12 +31,12 @@ pub struct AdapterTool {
 pub struct AdapterParam {
     pub name: String,
     pub description: Option<String>,
-    /// Of each item, if it repeats.
+    /// The type of the value or, if the parameter repeats, of each item.
     pub kind: ParamType,
     pub is_required: bool,
     pub flag: Option<String>,
     pub default: Option<Json>,
-    /// Empty if any value will do.
+    /// The allowed values, or empty if any will do.
     pub choices: Vec<Json>,
     pub repeats: bool,
 }

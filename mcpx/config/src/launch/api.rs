@@ -10,19 +10,19 @@ const READ_METHODS: usize = 3;
 pub struct Api {
     /// A URL, or an absolute path.
     pub spec: String,
-    /// Differs for each state of the spec's file, so that an edit makes another launch.
+    /// A hash of the spec's file, so that an edit of it makes another launch.
     pub(crate) stamp: Option<u64>,
     pub base_url: Option<String>,
     pub methods: Vec<&'static str>,
     pub(crate) include: Option<Vec<String>>,
     pub(crate) exclude: Vec<String>,
     pub headers: Vec<(String, String)>,
-    /// Each with the security scheme that it is for, unless it is for whichever suits it.
+    /// The credentials, each with its security scheme, or `None` for any scheme that suits it.
     pub credentials: Vec<(Option<String>, Auth)>,
 }
 
 impl Api {
-    /// As a spec spells them. Those that only read come first.
+    /// The HTTP methods as a spec writes them. Those that only read come first.
     pub const METHODS: [&str; 8] = [
         "get", "head", "options", "post", "put", "patch", "delete", "trace",
     ];
@@ -33,7 +33,10 @@ impl Api {
             let glob = WildMatch::new(glob);
             labels.iter().any(|label| glob.matches(label))
         };
-        let is_included = (self.include.as_ref()).is_none_or(|it| it.iter().any(matches));
+        let is_included = self
+            .include
+            .as_ref()
+            .is_none_or(|globs| globs.iter().any(matches));
         is_included && !self.exclude.iter().any(matches)
     }
 

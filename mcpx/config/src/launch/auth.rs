@@ -17,20 +17,20 @@ pub struct OAuth {
     pub client_metadata_url: Option<String>,
     /// The only authorization server to deal with.
     pub issuer: Option<String>,
-    /// In place of those that the server suggests.
+    /// The scopes to ask for, in place of those that the server suggests.
     pub scopes: Option<Vec<String>>,
     pub redirect_port: Option<u16>,
     /// The user vouches that an issuer with no metadata supports PKCE.
     pub assumes_pkce: bool,
-    /// It acts for itself, by client credentials, and so needs no user.
+    /// Whether the client uses the client credentials grant, and so needs no user.
     pub is_machine: bool,
     pub private_key: Option<PrivateKey>,
     pub key_id: Option<String>,
-    /// `None` leaves it to the server.
+    /// Whether tokens are bound to a key. `None` leaves that to the server.
     pub dpop: Option<bool>,
 }
 
-/// In PEM.
+/// A client's signing key, in PEM.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum PrivateKey {
     Text(String),
@@ -38,7 +38,7 @@ pub enum PrivateKey {
 }
 
 impl Auth {
-    /// Its `type`.
+    /// The credential's `type`, as a config file writes it.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Bearer { .. } => "bearer",

@@ -41,17 +41,17 @@ impl Launch {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remote {
-    /// Of the entry that has the URL, whose login its aliases share.
+    /// The name of the entry that has the URL, whose login its aliases share.
     pub name: String,
     pub url: String,
     pub headers: Vec<(String, String)>,
     pub auth: Option<Auth>,
-    /// `None` tries both.
+    /// The only transport to try, or `None` to try both.
     pub transport: Option<Transport>,
 }
 
 impl Remote {
-    /// Its credentials are in `headers`, so a refusal is of those, and calls for no login.
+    /// Whether the credentials are in `headers`, so that a refusal calls for no login.
     pub fn is_authorized_by_headers(&self) -> bool {
         let mut names = self.headers.iter().map(|(name, _)| name);
         self.auth.is_none() && names.any(|name| name.eq_ignore_ascii_case("authorization"))

@@ -12,8 +12,8 @@ use crate::settings::Settings;
 use crate::variables::{self, WORKSPACE};
 use crate::{ceilings, declared, definitions, digest, env_file};
 
-/// They shape output, patience, and what is kept of the project's own records. Any setting that is
-/// not listed needs trust, so a new one is safe by default.
+/// The settings that need no trust: they shape output, timeouts and the project's own records. Any
+/// setting that is not listed needs trust, so a new one is safe by default.
 const HARMLESS: &[&Definition] = definitions![
     ARTIFACTS_TTL,
     ASK_WAIT,
@@ -41,7 +41,7 @@ const HARMLESS: &[&Definition] = definitions![
     TASKS_TTL
 ];
 
-/// A project may lower these without trust. Where 0 is allowed, it means no limit.
+/// The limits that a project may lower without trust. Where 0 is allowed, it means no limit.
 const LIMITS: &[&Definition] = definitions![
     ARTIFACTS_QUOTA,
     DAEMON_MAX_CALLS,
@@ -61,7 +61,7 @@ const LIMITS: &[&Definition] = definitions![
 
 /// One server, setting or script.
 pub struct Item {
-    /// As a sentence names it.
+    /// The item's name in a sentence, such as "server `notes`".
     pub label: String,
     /// What it runs or reaches, a line each, with credentials masked.
     pub details: Vec<String>,
@@ -99,7 +99,7 @@ impl Item {
         Self::new(format!("{kind} `{}`", server.name), &content, details)
     }
 
-    /// `None` for one that needs no trust, or that no trust lets a project raise.
+    /// The item for a setting, unless it needs no trust or is a ceiling, which no project raises.
     pub(super) fn of_setting(setting: &Definition, written: &Value) -> Option<Self> {
         let is_free = setting.is_among(HARMLESS) || ceilings::is_ceiling(setting);
         let label = format!("setting `{}`", setting.key);
@@ -128,12 +128,12 @@ pub(super) fn of_declared(layer: &Layer) -> Vec<Item> {
     defined.map(|server| Item::of_server(&server)).collect()
 }
 
-/// Whether the value in `nearer` may allow more than the one in `held`.
-pub(super) fn loosens(setting: &Definition, nearer: &Settings, held: &Settings) -> bool {
-    let (new, old) = (nearer.show(setting).0, held.show(setting).0);
+/// Whether the value in `proposed` may allow more than the one in `current`.
+pub(super) fn loosens(setting: &Definition, proposed: &Settings, current: &Settings) -> bool {
+    let (new, old) = (proposed.show(setting).0, current.show(setting).0);
     let is_lower = match setting.kind.as_limit(&new).zip(setting.kind.as_limit(&old)) {
         Some((new, old)) => new <= old,
-        None => new == old || ceilings::is_lower(setting, &new, held),
+        None => new == old || ceilings::is_lower(setting, &new, current),
     };
     !(setting.is_among(LIMITS) && is_lower)
 }
@@ -165,7 +165,7 @@ fn variables_of_files(server: &Server) -> Vec<String> {
             false => name,
         }
     };
-    let mut names = Vec::from_iter(pairs.map(entry));
+    let mut names: Vec<_> = pairs.map(entry).collect();
     names.sort();
     names
 }
@@ -173,13 +173,13 @@ fn variables_of_files(server: &Server) -> Vec<String> {
 fn command_line(content: &Value) -> String {
     let args = content["args"].as_array().into_iter().flatten();
     let words = content.get("command").into_iter().chain(args);
-    let words = Vec::from_iter(words.map(setting::format));
+    let words: Vec<_> = words.map(setting::format).collect();
     let secrets = credentials_in(&words);
     let quote = |word: &String| match without(word, &secrets) {
-        shown if shown.contains(char::is_whitespace) => format!("{shown:?}"),
-        shown => shown,
+        masked if masked.contains(char::is_whitespace) => format!("{masked:?}"),
+        masked => masked,
     };
-    Vec::from_iter(words.iter().map(quote)).join(" ")
+    words.iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
 fn describe(path: &str, value: &Value, lines: &mut Vec<String>) {
@@ -210,14 +210,16 @@ fn for_review(text: &str) -> String {
     without(text, &credentials_in(&[text.to_owned()]))
 }
 
-/// The file's author chooses what looks like a secret, so none is hidden that could be code, a path
-/// or the name of a variable.
+/// Masks secrets in text under review. The file's author chooses what looks like one, so none is
+/// hidden that could be code, a path or the name of a variable.
 fn without(text: &str, secrets: &[String]) -> String {
     let is_inert = |secret: &&String| {
         !secret.contains([' ', '\n', '/', ';', '|', '&', '(', '{', '`', '<', '>'])
             && !secret.is_empty()
     };
-    (secrets.iter().filter(is_inert))
+    secrets
+        .iter()
+        .filter(is_inert)
         .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
 }
 

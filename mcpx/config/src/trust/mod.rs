@@ -58,10 +58,10 @@ impl Approvals {
     }
 
     pub(crate) fn are_none(&self) -> bool {
-        matches!(self, Self::Only(names) if !names.iter().any(|it| store::is_approval(it)))
+        matches!(self, Self::Only(names) if !names.iter().any(|name| store::is_approval(name)))
     }
 
-    /// An entry with no definition has no launch, and only stands for a fault.
+    /// Whether an adapter or API is trusted. One with no definition only stands for a fault.
     pub(crate) fn allow_declared(&self, server: &Server) -> bool {
         *self == Self::All
             || server.definition.is_null()
@@ -77,7 +77,7 @@ pub struct Review {
 
 impl Review {
     /// Takes out of `layer` what is not trusted. It is to override `servers` and `settings`.
-    pub(crate) fn gate(
+    pub(crate) fn remove_untrusted(
         file: &ConfigFile,
         layer: &mut Layer,
         approvals: &Approvals,
@@ -99,12 +99,12 @@ impl Review {
             let mut item = Item::of_server(&server);
             item.is_pending = SERVERS.refuses(!approvals.cover(&item));
             let own = by_name.get(&server.name).or(by_name.get(&server.namespace));
-            let hidden = own.filter(|own| {
+            let shadowed = own.filter(|own| {
                 own.definition != server.definition
                     || own.tools != server.tools
                     || own.disabled != server.disabled
             });
-            let notice = hidden.map(|own| {
+            let notice = shadowed.map(|own| {
                 let (name, own_name, own_file) = (&server.name, &own.name, own.file.display());
                 item.details
                     .push(format!("It shadows your own `{own_name}`, of {own_file}."));
@@ -142,7 +142,7 @@ impl Review {
 
     /// Says what is left out, if anything is.
     pub fn warning(&self) -> Option<String> {
-        let mut labels = Vec::from_iter(self.pending().map(|item| item.label.clone()));
+        let mut labels: Vec<_> = self.pending().map(|item| item.label.clone()).collect();
         if labels.len() > MAX_NAMED_IN_WARNING {
             let rest = labels.split_off(MAX_NAMED_IN_WARNING);
             labels.push(format!("{} more", rest.len()));
@@ -165,7 +165,7 @@ pub(crate) fn approve_edit(file: &ConfigFile, before: &str, after: &str) -> Resu
     let items = |text| {
         // An edit may mend a broken file, whose other parts stay as untrusted as they were.
         let mut layer = Layer::parse_loosely(file, text);
-        Review::gate(file, &mut layer, &Approvals::All, &[], &Settings::default()).items
+        Review::remove_untrusted(file, &mut layer, &Approvals::All, &[], &Settings::default()).items
     };
     let known = BTreeSet::from_iter(items(before).into_iter().map(|item| item.digest));
     let mut added = items(after);

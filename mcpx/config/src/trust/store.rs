@@ -26,7 +26,7 @@ impl TrustStore {
         Ok(Self(StateDir::locate()?.trust()))
     }
 
-    /// With no state directory, nothing is trusted.
+    /// The approvals of one file. With no state directory, nothing is trusted.
     pub(crate) fn approvals_of(file: &Path) -> Approvals {
         let found = Self::locate().map(|store| names_in(&store.folder(file)));
         Approvals::Only(found.unwrap_or_default())
@@ -49,9 +49,12 @@ impl TrustStore {
     /// Every file of which something is approved, in order.
     pub fn files(&self) -> Vec<PathBuf> {
         let folders = names_in(&self.0).into_iter().map(|name| self.0.join(name));
-        let approved = folders.filter(|folder| names_in(folder).iter().any(|it| is_approval(it)));
+        let approved =
+            folders.filter(|folder| names_in(folder).iter().any(|name| is_approval(name)));
         let paths = approved.filter_map(|folder| fs::read(folder.join(PATH_FILE)).ok());
-        let mut files = Vec::from_iter(paths.map(|path| PathBuf::from(OsString::from_vec(path))));
+        let mut files: Vec<_> = paths
+            .map(|path| PathBuf::from(OsString::from_vec(path)))
+            .collect();
         files.sort();
         files
     }
@@ -89,5 +92,7 @@ fn declined(item: &Item) -> String {
 
 fn names_in(folder: &Path) -> BTreeSet<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    (entries.filter_map(|entry| entry.file_name().into_string().ok())).collect()
+    entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect()
 }

@@ -15,7 +15,7 @@ use crate::slow;
 /// A 2026-07-28 caller gets no error code that its revision has retired, or keeps for another use.
 pub const RESERVED_CODES: Rule = Rule("mcp.reserved-codes");
 
-/// For whom the gateway sends a request.
+/// The caller on whose behalf the gateway sends a request.
 pub struct Sender<'a> {
     pub capabilities: &'a Object,
     pub log_level: Option<Level>,
@@ -107,7 +107,7 @@ fn is_cacheable(method: &Method) -> bool {
     .contains(method)
 }
 
-/// 2026-07-28 has no code of its own for a missing resource. Inside the gateway, there is one.
+/// A server's error, with the code for a missing resource that 2026-07-28 lacks.
 pub fn error_from(revision: Revision, method: &Method, error: RpcError) -> RpcError {
     let is_missing = revision.is_modern()
         && *method == method::RESOURCES_READ
@@ -134,7 +134,7 @@ fn has_reserved_code(error: &RpcError) -> bool {
     match error.code() {
         // An older server may mean anything by this code, and then names no capability.
         Some(RpcError::MISSING_CAPABILITY) => {
-            (error.data().get::<Object>("requiredCapabilities")).is_none()
+            error.data().get::<Object>("requiredCapabilities").is_none()
         }
         Some(RpcError::RESOURCE_NOT_FOUND | -32099..=-32020) => true,
         _ => false,

@@ -77,7 +77,7 @@ pub fn answer_for(revision: Revision, question: &Question, answer: Object) -> Ob
         1 => blocks.remove(0),
         _ => {
             let text = |block| content::text(block).unwrap_or_else(|| to_json(block).to_string());
-            text_block(&Vec::from_iter(blocks.iter().map(text)).join("\n"))
+            text_block(&blocks.iter().map(text).collect::<Vec<_>>().join("\n"))
         }
     };
     answer.with("content", &block)
@@ -98,14 +98,14 @@ fn one_block_a_message(revision: Revision, params: Object) -> Object {
         let blocks = sampled_blocks(revision, message).into_iter();
         blocks.map(|block| message.clone().with("content", &block))
     });
-    params.with("messages", &Vec::from_iter(split))
+    params.with("messages", &split.collect::<Vec<_>>())
 }
 
 fn older_form(mut params: Object) -> Object {
     params.take("mode");
     params.map("requestedSchema", |schema| {
         schema.map("properties", |fields| {
-            let names = Vec::from_iter(fields.keys().cloned());
+            let names: Vec<_> = fields.keys().cloned().collect();
             names
                 .iter()
                 .fold(fields, |fields, name| fields.map(name, older_field))
@@ -117,11 +117,15 @@ fn is_list(field: &Object) -> bool {
     field.get::<&str>("type") == Some("array")
 }
 
-/// 2025-06-18 titles its choices in `enumNames`, and has no field for several of them.
+/// A form's field for 2025-06-18, which has `enumNames` for titles and no multiple choice.
 fn older_field(mut field: Object) -> Object {
     if is_list(&field) {
         let (values, _) = choices(&field.get("items").unwrap_or_default());
-        let values = Vec::from_iter(values.iter().filter_map(Value::as_str)).join(", ");
+        let values = values
+            .iter()
+            .filter_map(Value::as_str)
+            .collect::<Vec<_>>()
+            .join(", ");
         let own = field.text("description").unwrap_or_default();
         let description = format!("{own} Any of these, with commas between: {values}");
         let mut text = Object::new().with("type", "string");

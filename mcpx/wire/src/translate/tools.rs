@@ -29,7 +29,7 @@ pub(super) fn definition_for(revision: Revision, mut tool: Object) -> Object {
     }
 }
 
-/// Before 2026-07-28, a property's schema cannot be `true` or `false`.
+/// Makes each property's schema an object, since `true` and `false` came with 2026-07-28.
 fn with_object_properties(mut schema: Object) -> Object {
     if schema.get::<Vec<String>>("required").is_none() {
         schema.take("required");
@@ -38,7 +38,7 @@ fn with_object_properties(mut schema: Object) -> Object {
         schema.take("properties");
         return schema;
     };
-    for name in Vec::from_iter(properties.keys().cloned()) {
+    for name in properties.keys().cloned().collect::<Vec<_>>() {
         match properties.raw(&name).map_or("", |json| json.get()) {
             "false" => properties.set(&name, &Object::new().with("not", &Object::new())),
             text if !text.starts_with('{') => properties.set(&name, &Object::new()),
@@ -78,13 +78,13 @@ pub(super) fn result_for(revision: Revision, mut result: Object) -> Object {
     result
 }
 
-/// Servers are asked to repeat structured content as text, and most do.
+/// Whether a text block repeats the structured content, as MCP asks of servers.
 fn has_text_of(result: &Object, structured: &Json) -> bool {
     let wanted = LazyCell::new(|| Fingerprint::of_json(structured.get()));
     let blocks = content::blocks(result);
     let mut texts = blocks.iter().filter_map(content::text);
     texts.any(|text| {
         text == structured.get()
-            || Fingerprint::of_json(&text).is_some_and(|it| Some(it) == *wanted)
+            || Fingerprint::of_json(&text).is_some_and(|fingerprint| Some(fingerprint) == *wanted)
     })
 }

@@ -66,7 +66,7 @@ impl Inputs {
         }
     }
 
-    /// An option of a runner that names no value is taken for a switch.
+    /// The words of a list of arguments. A runner's option that names no value is a switch.
     pub(super) fn arguments(&mut self, list: &Value, are_runners: bool) -> Vec<String> {
         let mut words = Vec::new();
         for (argument, place) in items(list).zip(1..) {
@@ -147,7 +147,7 @@ impl Inputs {
         items(list).filter_map(header).collect()
     }
 
-    /// As `value`, for a header or a variable.
+    /// The value of a header or a variable, whose name may mark it as a credential.
     fn named_value(&mut self, input: &Value, name: &str) -> Option<String> {
         let template = given(input).unwrap_or_default();
         let is_credential = input["isSecret"] == true || credentials::sounds_secret(name);
@@ -158,10 +158,10 @@ impl Inputs {
         self.value(&input, name)
     }
 
-    /// `None` for an optional input that the user would have to fill.
+    /// The text for an input, or `None` for an optional one that the user would have to fill.
     fn value(&mut self, input: &Value, label: &str) -> Option<String> {
         let variables = &input["variables"];
-        let is_open = |it: &Value| given(it).is_none();
+        let is_open = |input: &Value| given(input).is_none();
         let mut parts = variables
             .as_object()
             .into_iter()
@@ -204,7 +204,7 @@ impl Inputs {
         out.finish()
     }
 
-    /// mcpx names the variable, so that a publisher cannot have one of the user's sent to it.
+    /// Names a variable for the user to set, so that no publisher can pick one of the user's.
     fn ask(&mut self, label: &str, input: &Value) -> String {
         let variable = input_variable(&format!("{} {label}", self.server));
         self.note(format!("set {variable} for `{label}`"), input);
@@ -213,11 +213,11 @@ impl Inputs {
 
     fn note(&mut self, mut note: String, input: &Value) {
         let about = text(&input["description"]).split_whitespace();
-        let about = Vec::from_iter(about).join(" ");
+        let about = about.collect::<Vec<_>>().join(" ");
         if !about.is_empty() {
             note += &format!(": {about}");
         }
-        let choices = Vec::from_iter(items(&input["choices"]).map(text));
+        let choices: Vec<_> = items(&input["choices"]).map(text).collect();
         if !choices.is_empty() {
             note += &format!(" (one of {})", choices.join(", "));
         }

@@ -46,7 +46,7 @@ const RUNNERS: [Runner; 4] = [
     },
 ];
 
-/// `notes` for `io.example/notes`, and `example` for `io.example/mcp`.
+/// A server's short name: `notes` for `io.example/notes`, and `example` for `io.example/mcp`.
 pub fn local_name(server: &Value) -> &str {
     let whole = text(&server["name"]);
     match whole.rsplit_once('/') {
@@ -60,8 +60,11 @@ pub fn local_name(server: &Value) -> &str {
 
 /// Each way to run the server, packages first, with its kind: that of the package, or `remote`.
 pub fn ways<'a>(server: &'a Value, name: &str, target: &ConfigFile) -> Vec<(&'a str, Candidate)> {
-    let packages = items(&server["packages"]).map(|it| (text(&it["registryType"]), it));
-    let mut remotes = Vec::from_iter(items(&server["remotes"]).map(|it| ("remote", it)));
+    let packages =
+        items(&server["packages"]).map(|package| (text(&package["registryType"]), package));
+    let mut remotes: Vec<_> = items(&server["remotes"])
+        .map(|remote| ("remote", remote))
+        .collect();
     remotes.sort_by_key(|(_, remote)| remote["type"] == "sse");
     let convert = |(kind, way): (&'a str, &Value)| {
         let mut inputs = Inputs::new(name);
@@ -126,7 +129,7 @@ fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, Sk
         "nuget" => &["--yes"],
         _ => &[],
     };
-    let mut args = Vec::from_iter(usual.iter().map(|word| (*word).to_owned()));
+    let mut args: Vec<_> = usual.iter().map(|word| (*word).to_owned()).collect();
     let own = own.into_iter().filter(|word| !usual.contains(&&**word));
     let line = runner_line::split(kind, text(&package["identifier"]), own)?;
     args.extend(line.options);
@@ -188,7 +191,8 @@ fn other_source<'a>(
 
 /// Text that a runner can only take for a name: no option, no path and no reference.
 fn word<'a>(what: &'static str, text: &'a str) -> Result<&'a str, SkipReason> {
-    let is_plain = |it: char| it.is_ascii_alphanumeric() || "@/._-+:![],".contains(it);
+    let is_plain =
+        |character: char| character.is_ascii_alphanumeric() || "@/._-+:![],".contains(character);
     if text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '@')
         && text.chars().all(is_plain)
     {
