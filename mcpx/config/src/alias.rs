@@ -33,11 +33,9 @@ fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, Ali
     if CHAIN_LIMIT.refuses(depth >= MAX_CHAIN) {
         return Err(AliasError::TooLong { limit: MAX_CHAIN });
     }
-    let target = all
-        .iter()
-        .find(|server| server.name == *name)
-        .or_else(|| all.iter().find(|server| server.namespace == *name))
-        .ok_or_else(|| AliasError::NoSuchServer(name.clone()))?;
+    let by_name = all.iter().find(|server| server.name == *name);
+    let target = by_name.or_else(|| all.iter().find(|server| server.namespace == *name));
+    let target = target.ok_or_else(|| AliasError::NoSuchServer(name.clone()))?;
     let target = resolved(target, all, depth + 1)?;
     if target.disabled {
         return Err(AliasError::Disabled(name.clone()));

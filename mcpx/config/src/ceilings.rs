@@ -44,10 +44,8 @@ pub(crate) fn is_ceiling(setting: &Definition) -> bool {
 }
 
 fn ceilings() -> impl Iterator<Item = &'static Definition> {
-    setting::ALL
-        .iter()
-        .copied()
-        .filter(|setting| is_ceiling(setting))
+    let all = setting::ALL.iter().copied();
+    all.filter(|setting| is_ceiling(setting))
 }
 
 /// Whether `value` surely allows less than the one in `current`.
@@ -98,12 +96,8 @@ pub fn own_user(variable: OwnVariable) -> u32 {
 pub(crate) fn is_foreign(path: &Path) -> bool {
     let user = own_user(MCPX_DEBUG_FILE_USER);
     let found = [fs::symlink_metadata(path), fs::metadata(path)];
-    OWN_FILES.refuses(
-        found
-            .iter()
-            .flatten()
-            .any(|metadata| metadata.uid() != user),
-    )
+    let mut owners = found.iter().flatten().map(MetadataExt::uid);
+    OWN_FILES.refuses(owners.any(|owner| owner != user))
 }
 
 impl Settings {

@@ -121,16 +121,14 @@ pub(crate) fn without_scheme(value: &str) -> &str {
     let parts = value.split_once(' ');
     parts
         .filter(|(scheme, _)| SCHEMES.contains(&&*scheme.to_ascii_lowercase()))
-        .map_or(value, |it| it.1)
+        .map_or(value, |(_, after)| after)
 }
 
 fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
     // Go's drivers write `user:password@tcp(host)`.
     let is_dsn = word.contains("@tcp(") || word.contains("@unix(");
-    let address = word
-        .split_once("://")
-        .map(|it| it.1)
-        .or(is_dsn.then_some(word));
+    let after_scheme = word.split_once("://").map(|(_, rest)| rest);
+    let address = after_scheme.or(is_dsn.then_some(word));
     let mut pairs = word;
     if let Some(address) = address {
         let (place, query) = address.split_at(address.find(['?', ';']).unwrap_or(address.len()));
@@ -139,7 +137,7 @@ fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
             let password = login.split_once(':').map(|(_, password)| password);
             found.extend(password.or(is_token(login).then_some(login)));
         }
-        let path = login.map_or(place, |it| it.1).split('/').skip(1);
+        let path = login.map_or(place, |(_, after)| after).split('/').skip(1);
         found.extend(path.filter(|part| is_key_in_path(part)));
         pairs = query;
     }
@@ -149,7 +147,7 @@ fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
             .map(|(at, _)| (&part[..at], unquoted(&part[at + 1..])));
         let named = splits
             .find(|(name, value)| is_credential(unquoted(name), value))
-            .map(|it| it.1);
+            .map(|(_, after)| after);
         found.extend(named.or(is_token(part).then_some(part)));
     }
 }

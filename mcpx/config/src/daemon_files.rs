@@ -109,11 +109,8 @@ fn short_directory() -> Result<PathBuf, Error> {
 fn fingerprint<'a>(paths: impl IntoIterator<Item = &'a Path>) -> String {
     let bytes = |path: &'a Path| path.as_os_str().as_bytes().iter().chain(&[0]);
     let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = paths
-        .into_iter()
-        .flat_map(bytes)
-        .fold(0xcbf2_9ce4_8422_2325, mix);
-    format!("{hash:016x}")
+    let all = paths.into_iter().flat_map(bytes);
+    format!("{:016x}", all.fold(0xcbf2_9ce4_8422_2325, mix))
 }
 
 #[cfg(test)]

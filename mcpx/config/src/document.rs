@@ -168,11 +168,11 @@ impl<'a> Document<'a> {
                 if let Some(key) = key {
                     self.members(value, key)?;
                 }
-                let members = object
-                    .properties
-                    .iter()
-                    .map(|member| Ok((member.name.as_str(), self.json(&member.value, key)?)));
-                members.collect::<Result<_, Fault>>()?
+                let mut members = serde_json::Map::new();
+                for ObjectProp { name, value, .. } in &object.properties {
+                    members.insert(name.as_str().to_owned(), self.json(value, key)?);
+                }
+                members.into()
             }
         })
     }

@@ -182,11 +182,8 @@ fn parse_fields(
     };
     // The first fault that fails this server alone, and not the file.
     let mut problem = None;
-    match fields
-        .literal("protocol")?
-        .as_deref()
-        .map(variables::expand)
-    {
+    let protocol = fields.literal("protocol")?;
+    match protocol.as_deref().map(variables::expand) {
         Some(Ok(word)) => {
             let unknown = || fields.expected("protocol", "modern, legacy or follow");
             server.protocol = Protocol::named(&word).ok_or_else(unknown)?;
@@ -202,19 +199,12 @@ fn parse_fields(
         let read = expander.read_file(file);
         problem = problem.or(read.err().map(|cause| Fault::within("`envFile`", cause)));
     }
-    match fields
-        .get("auth")
-        .map_or(Ok(None), |value| auth::of_server(document, value))
-    {
+    let credential = fields.get("auth");
+    match credential.map_or(Ok(None), |value| auth::of_server(document, value)) {
         Ok(auth) => written.auth = auth,
         Err(cause) => problem = problem.or(Some(cause)),
     }
-    let command: Vec<_> = written
-        .command
-        .iter()
-        .chain(&written.args)
-        .cloned()
-        .collect();
+    let command = [written.command.as_slice(), &written.args].concat();
     server.written = mask::mask_command(&command);
     server
         .written

@@ -47,14 +47,13 @@ const STEERING: &[&str] = &[
 /// Whether the variable decides what code runs, or through whom it connects.
 pub(crate) fn steers_programs(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
-    let is_harmless = ["LANG", "LC_", "TZ", "TERM", "USER"]
-        .iter()
-        .any(|prefix| name.starts_with(prefix));
-    !is_harmless
-        && STEERING
-            .iter()
-            .chain(BASE)
-            .any(|glob| WildMatch::new(glob).matches(&name))
+    let harmless = ["LANG", "LC_", "TZ", "TERM", "USER"];
+    let is_harmless = harmless.iter().any(|prefix| name.starts_with(prefix));
+    !is_harmless && (matches_any(STEERING, &name) || matches_any(BASE, &name))
+}
+
+fn matches_any(globs: &[&str], name: &str) -> bool {
+    globs.iter().any(|glob| WildMatch::new(glob).matches(name))
 }
 
 static OWN: LazyLock<Arc<Variables>> = LazyLock::new(|| {
@@ -89,11 +88,9 @@ impl Environment {
 
     /// The variables that a program gets without naming them.
     pub fn base(&self) -> Vec<(String, String)> {
-        let is_base = |name: &str| BASE.iter().any(|glob| WildMatch::new(glob).matches(name));
+        let is_passed = |(name, _): &(String, _)| !BASE_ONLY.refuses(!matches_any(BASE, name));
         let variables = self.variables().clone().into_iter();
-        variables
-            .filter(|(name, _)| !BASE_ONLY.refuses(!is_base(name)))
-            .collect()
+        variables.filter(is_passed).collect()
     }
 
     fn matching(&self, glob: &str) -> Vec<(String, String)> {
@@ -125,17 +122,10 @@ impl Usage {
     /// Whether that reading would come out the same in `other`.
     pub fn holds_in(&self, other: &Environment) -> bool {
         let variables = other.variables();
-        self.names
-            .iter()
-            .all(|(name, value)| variables.get(name) == value.as_ref())
-            && self
-                .globs
-                .iter()
-                .all(|(glob, found)| other.matching(glob) == *found)
-            && self
-                .worktree
-                .as_ref()
-                .is_none_or(|own| other.worktree() == *own)
+        let (mut names, mut globs) = (self.names.iter(), self.globs.iter());
+        names.all(|(name, value)| variables.get(name) == value.as_ref())
+            && globs.all(|(glob, found)| other.matching(glob) == *found)
+            && self.worktree.iter().all(|own| other.worktree() == *own)
     }
 }
 
@@ -161,19 +151,15 @@ impl Lookup {
 
     pub(crate) fn variable(&self, name: &str) -> Option<String> {
         let value = self.environment.variables().get(name).cloned();
-        self.usage
-            .borrow_mut()
-            .names
-            .insert(name.to_owned(), value.clone());
+        let names = &mut self.usage.borrow_mut().names;
+        names.insert(name.to_owned(), value.clone());
         value
     }
 
     pub(crate) fn matching(&self, glob: &str) -> Vec<(String, String)> {
         let found = self.environment.matching(glob);
-        self.usage
-            .borrow_mut()
-            .globs
-            .insert(glob.to_owned(), found.clone());
+        let globs = &mut self.usage.borrow_mut().globs;
+        globs.insert(glob.to_owned(), found.clone());
         found
     }
 

@@ -99,10 +99,7 @@ impl<'a> Expander<'a> {
         self.has_asked
             .set(self.has_asked.get() || !globs.is_empty());
         let passed = globs.iter().flat_map(|glob| self.lookup.matching(glob));
-        passed
-            .chain(self.from_files.borrow().clone())
-            .chain(own)
-            .collect()
+        [passed.collect(), self.from_files.borrow().clone(), own].concat()
     }
 
     /// Tells the server what its entry needed, and starts afresh for the next.

@@ -92,11 +92,8 @@ impl<'a> Fields<'a> {
 
     /// The scalars of an array as they are written.
     pub(crate) fn literals(&self, key: &str) -> Result<Vec<String>, Fault> {
-        Ok(self
-            .scalars(key)?
-            .into_iter()
-            .map(|(_, text)| text)
-            .collect())
+        let scalars = self.scalars(key)?;
+        Ok(scalars.into_iter().map(|(_, text)| text).collect())
     }
 
     /// A scalar with its variables expanded. An empty one is absent, so `${NAME:-}` can omit it.

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
 use bytesize::ByteSize;
 use serde_json::{Map, Value};
@@ -73,6 +74,10 @@ pub fn format(value: &Value) -> String {
     }
 }
 
+fn parsed<T: FromStr>(text: &str, expected: &str) -> Result<T, ValueError> {
+    text.parse().or(Err(ValueError::malformed(text, expected)))
+}
+
 impl Kind {
     pub fn parse(self, written: &str) -> Result<Value, ValueError> {
         let text = written.trim();
@@ -83,14 +88,12 @@ impl Kind {
                 Ok(count @ 1..) => Ok(count.into()),
                 _ => Err(not("a whole number from 1 to 4294967295")),
             },
-            Self::Amount => text
-                .parse::<u32>()
-                .map(Value::from)
-                .map_err(|_| not("a whole number from 0 to 4294967295")),
-            Self::Size => text
-                .parse::<ByteSize>()
-                .map(|_| text.into())
-                .map_err(|_| not("a size, such as 500kB or 64MiB")),
+            Self::Amount => {
+                parsed::<u32>(text, "a whole number from 0 to 4294967295").map(Value::from)
+            }
+            Self::Size => {
+                parsed::<ByteSize>(text, "a size, such as 500kB or 64MiB").map(|_| text.into())
+            }
             Self::Switch => match text {
                 "true" | "on" | "1" => Ok(true.into()),
                 "false" | "off" | "0" => Ok(false.into()),
@@ -99,14 +102,8 @@ impl Kind {
             Self::Text(_) => Ok(text.into()),
             Self::Code => Ok(written.into()),
             Self::Port if text == "none" => Ok(Value::Null),
-            Self::Port => text
-                .parse::<u16>()
-                .map(Value::from)
-                .map_err(|_| not("a port from 0 to 65535, or none")),
-            Self::Address => text
-                .parse::<IpAddr>()
-                .map(|ip| ip.to_string().into())
-                .map_err(|_| not("an IP address")),
+            Self::Port => parsed::<u16>(text, "a port from 0 to 65535, or none").map(Value::from),
+            Self::Address => Ok(parsed::<IpAddr>(text, "an IP address")?.to_string().into()),
             Self::Endpoint if matches!(text, "" | "none") => Ok("".into()),
             Self::Endpoint => Ok(text.parse::<Endpoint>()?.to_string().into()),
             Self::Choice(choices) if choices.contains(&text) => Ok(text.into()),

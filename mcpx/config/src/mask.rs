@@ -75,12 +75,8 @@ fn announces_secret(word: &str) -> bool {
 
 /// Masks the secrets in a program's name and arguments.
 pub(crate) fn mask_command(words: &[String]) -> Vec<String> {
-    let masked = mask_args(
-        &words
-            .iter()
-            .map(|it| Value::from(&**it))
-            .collect::<Vec<_>>(),
-    );
+    let args: Vec<_> = words.iter().map(|word| word.as_str().into()).collect();
+    let masked = mask_args(&args);
     serde_json::from_value(masked).expect("each word stays a string")
 }
 

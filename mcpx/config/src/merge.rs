@@ -45,11 +45,8 @@ fn merge_one(servers: &CstObject, name: &str, fields: &Fields, replace: bool) ->
         servers.append(name, in_order(fields));
         return Merged::Added;
     };
-    let text = existing
-        .value()
-        .map(|it| it.to_string())
-        .unwrap_or_default();
-    let is_same = parse_json(&text).is_ok_and(|existing| {
+    let text = existing.value().map(|value| value.to_string());
+    let is_same = parse_json(&text.unwrap_or_default()).is_ok_and(|existing| {
         existing
             .as_object()
             .is_some_and(|existing| significant(existing).eq(significant(fields)))
@@ -79,10 +76,8 @@ fn significant(fields: &Fields) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 fn in_order(fields: &Fields) -> CstInputValue {
-    let mut fields: Vec<_> = fields
-        .iter()
-        .map(|(key, value)| (key.clone(), input(value)))
-        .collect();
+    let convert = |(key, value): (&String, &Value)| (key.clone(), input(value));
+    let mut fields: Vec<_> = fields.iter().map(convert).collect();
     let place = |key: &str| LEADING_FIELDS.iter().position(|it| *it == key);
     fields.sort_by_key(|(key, _)| place(key).unwrap_or(usize::MAX));
     CstInputValue::Object(fields)

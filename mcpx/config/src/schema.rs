@@ -52,10 +52,8 @@ fn credential() -> Value {
         let mut properties = properties(keys);
         properties["type"] = json!({ "const": kind });
         let needed = keys.rows.iter().filter(|key| key.is_required);
-        let required: Vec<_> = ["type"]
-            .into_iter()
-            .chain(needed.map(|key| key.name))
-            .collect();
+        let mut required = vec!["type"];
+        required.extend(needed.map(|key| key.name));
         json!({ "properties": properties, "required": required, "additionalProperties": false })
     };
     let types: Value = auth::OF_SERVER.each().map(of_type).collect();

@@ -127,10 +127,8 @@ impl Scripts {
 
     /// A review of each project's directory of scripts.
     pub fn reviews(&self) -> Vec<Review> {
-        self.directories
-            .iter()
-            .filter_map(|directory| self.review(directory))
-            .collect()
+        let review = |directory: &PathBuf| self.review(directory);
+        self.directories.iter().filter_map(review).collect()
     }
 
     fn is_trusted(&self, directory: &Path) -> bool {
@@ -140,10 +138,7 @@ impl Scripts {
 
     /// The directories whose scripts may run without the user's having named them.
     pub fn trusted(&self) -> Self {
-        let trusted = self
-            .directories
-            .iter()
-            .filter(|directory| self.is_trusted(directory));
+        let trusted = self.directories.iter().filter(|path| self.is_trusted(path));
         Self::of(trusted.cloned().collect())
     }
 
@@ -154,13 +149,9 @@ impl Scripts {
 
     /// Whether a script is passed over, since it has the name of one of the user's and no trust.
     pub fn hides_any(&self) -> bool {
-        let untrusted = self
-            .directories
-            .iter()
-            .filter(|directory| !self.is_trusted(directory));
-        untrusted
-            .flat_map(|directory| names_in(directory))
-            .any(|name| self.is_users(&name))
+        let hides = |directory: &Path| names_in(directory).any(|name| self.is_users(&name));
+        let mut directories = self.directories.iter();
+        directories.any(|directory| !self.is_trusted(directory) && hides(directory))
     }
 
     pub fn directories(&self) -> &[PathBuf] {
@@ -185,10 +176,7 @@ impl Scripts {
 
     /// Each name, in order, with the file that `find` gives for it.
     pub fn list(&self) -> BTreeMap<String, PathBuf> {
-        let names = self
-            .directories
-            .iter()
-            .flat_map(|directory| names_in(directory));
+        let names = self.directories.iter().flat_map(|path| names_in(path));
         let named = names.filter_map(|name| Some((name.clone(), self.find(&name).ok()?)));
         named.collect()
     }

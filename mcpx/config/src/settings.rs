@@ -181,10 +181,8 @@ impl Settings {
     /// The value in force. This is the one place where the ledger sees a setting being read.
     pub fn get<T: SettingType>(&self, setting: &Setting<T>) -> T {
         let default = &DEFAULTS[setting.key];
-        let value = self
-            .values
-            .get(setting.key)
-            .map_or(default, |stored| &stored.typed);
+        let stored = self.values.get(setting.key);
+        let value = stored.map_or(default, |stored| &stored.typed);
         let [value, default] = [value, default].map(|typed| {
             let typed = typed.downcast_ref::<T>();
             typed.expect("it was converted by this setting's row")

@@ -15,6 +15,7 @@ use crate::error::Error;
 use crate::fault::Fault;
 use crate::layer::Layer;
 use crate::own_variable::MCPX_CONFIG;
+use crate::server::Server;
 use crate::settings::Settings;
 use crate::trust::{self, Approvals};
 use crate::{ceilings, mask, setting};
@@ -173,11 +174,8 @@ impl Sources {
         let (mut masked, mut servers) = (Map::new(), Map::new());
         for (file, contents) in self.files.iter().zip(&contents) {
             let written = Document::new(file, &contents.text, &Lookup::default()).to_json()?;
-            for server in config
-                .servers
-                .iter()
-                .filter(|server| server.file == file.path)
-            {
+            let is_own = |server: &&Server| server.file == file.path;
+            for server in config.servers.iter().filter(is_own) {
                 let entry = &written[SERVERS_KEY][&server.name];
                 servers.insert(server.name.clone(), mask::mask_server(entry));
             }

@@ -1,6 +1,6 @@
 //! Reads an API: an HTTP service whose OpenAPI document declares its tools.
 
-use jsonc_parser::ast::Value;
+use jsonc_parser::ast::{ObjectProp, Value};
 
 use super::{BLOCK, DESCRIPTION, DISABLED, NAME, path_from};
 use crate::fault::Fault;
@@ -103,14 +103,12 @@ fn credentials(fields: &Fields<'_>) -> Result<Vec<(Option<String>, Auth)>, Fault
         return Ok(Vec::new());
     };
     let members = fields.document.members(object, "`auth`")?;
-    let is_by_scheme = members
+    let is_object = |member: &ObjectProp<'_>| matches!(member.value, Value::Object(_));
+    let by_scheme = members
         .iter()
-        .all(|member| matches!(member.value, Value::Object(_)));
-    let written = match is_by_scheme {
-        true => members
-            .iter()
-            .map(|member| (Some(member.name.as_str()), &member.value))
-            .collect::<Vec<_>>(),
+        .map(|member| (Some(member.name.as_str()), &member.value));
+    let written = match members.iter().all(is_object) {
+        true => by_scheme.collect(),
         false => vec![(None, object)],
     };
     let mut credentials = Vec::new();

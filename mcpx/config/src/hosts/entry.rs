@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::candidate::Fields;
+use super::files::items;
 use super::references::{Origin, Syntax};
 use super::switches;
 use super::text::{Text, escape, is_variable_name};
@@ -37,10 +38,8 @@ pub(crate) fn map(entry: &Value, origin: &Origin<'_>) -> Result<(Fields, Vec<Str
 
 impl Mapper<'_> {
     fn map_all(&mut self, target: &ConfigFile) -> Result<(), Fault> {
-        let members = self
-            .entry
-            .as_object()
-            .ok_or_else(|| Fault::rejected("it", "is not an object"))?;
+        let mistyped = || Fault::rejected("it", "is not an object");
+        let members = self.entry.as_object().ok_or_else(mistyped)?;
         for (key, value) in members.iter().filter(|(_, value)| !value.is_null()) {
             self.map_field(key, value)?;
         }
@@ -76,8 +75,7 @@ impl Mapper<'_> {
                     .ok_or_else(|| Fault::rejected("`command`", "is empty"))?;
                 self.set(key, program);
                 let args = self.fields.remove("args").unwrap_or_default();
-                let args = args.as_array().into_iter().flatten();
-                self.set_list("args", words.chain(args.cloned()).collect());
+                self.set_list("args", words.chain(items(&args).cloned()).collect());
             }
             "command" if self.origin.syntax == Syntax::Dollar && is_command_line(value) => {
                 let words = shell_words::split(value.as_str().unwrap_or_default());
@@ -205,10 +203,7 @@ impl Mapper<'_> {
             .filter_map(|pair| pair[1].as_str())
             .filter(is_bare)
             .map(Value::from);
-        let mut passed = entry["mcpx"]["passEnv"]
-            .as_array()
-            .cloned()
-            .unwrap_or_default();
+        let mut passed: Vec<_> = items(&entry["mcpx"]["passEnv"]).cloned().collect();
         let added: Vec<_> = names.filter(|name| !passed.contains(name)).collect();
         if !added.is_empty() && (command.ends_with("docker") || command.ends_with("podman")) {
             passed.extend(added);

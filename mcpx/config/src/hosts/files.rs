@@ -99,3 +99,8 @@ fn convert(value: JsonValue<'_>) -> Value {
 pub(crate) fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
+
+/// The items of an array, and none of any other value.
+pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}

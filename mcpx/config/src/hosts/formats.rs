@@ -168,8 +168,5 @@ fn is_opencode(servers: &Value) -> bool {
 
 pub(super) fn declarations() -> impl Iterator<Item = Declaration> {
     let declare = |format: &Format| Declaration::new("format", format.name).help(format.about);
-    FORMATS
-        .iter()
-        .map(declare)
-        .map(|declaration| declaration.area("import"))
+    FORMATS.iter().map(move |row| declare(row).area("import"))
 }

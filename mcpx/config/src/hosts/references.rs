@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::files::read_text;
+use super::files::{items, read_text};
 use super::text::{Text, escape, input_variable, is_variable_name};
 use crate::config_file::ConfigFile;
 use crate::own_variable::home_dir;
@@ -158,7 +158,7 @@ impl Origin<'_> {
     }
 
     fn input(&self, id: &str, out: &mut Text, notes: &mut Vec<String>) {
-        let mut inputs = self.inputs.as_array().into_iter().flatten();
+        let mut inputs = items(self.inputs);
         let input = inputs
             .find(|input| input["id"] == id)
             .unwrap_or(&Value::Null);

@@ -10,7 +10,7 @@ use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::candidate::Fields;
-use super::files::{members, read_document, read_text};
+use super::files::{items, members, read_document, read_text};
 use super::text::escape;
 use crate::directories::xdg_directory_of;
 use crate::document::{SYNTAX, properties};
@@ -99,10 +99,8 @@ impl Switches {
         self.off
             .extend(texts(&root["mcp"]["excluded"]).chain(texts(&root["excludeMCPServers"])));
         let lists = [&root["mcp"]["allowed"], &root["allowMCPServers"]];
-        self.on = lists
-            .into_iter()
-            .find(|it| it.is_array())
-            .map(|it| texts(it).collect());
+        let allowed = lists.into_iter().find(|list| list.is_array());
+        self.on = allowed.map(|list| texts(list).collect());
         for name in texts(&root["tools"]["exclude"]).chain(texts(&root["excludeTools"])) {
             self.add(&name, Effect::Deny, ("", "__"));
             self.add(&name, Effect::Deny, ("mcp_", "_"));
@@ -128,7 +126,7 @@ impl Switches {
             rules.extend(patterns.map(|pattern| (pattern.clone(), &root[key][&pattern])));
         }
         // opencode 2 lists them.
-        for rule in root["permissions"].as_array().into_iter().flatten() {
+        for rule in items(&root["permissions"]) {
             let action = rule["action"].as_str();
             rules.extend(action.map(|action| (action.to_owned(), &rule["effect"])));
         }
@@ -248,10 +246,8 @@ fn opencode_files() -> impl Iterator<Item = PathBuf> {
 
 /// Narrows the entry's tools to these.
 pub(super) fn allow_only(fields: &mut Fields, globs: &[String]) {
-    let existing = fields
-        .get("mcpx")
-        .map(|it| &it["tools"])
-        .filter(|it| it.is_array());
+    let existing = fields.get("mcpx").map(|block| &block["tools"]);
+    let existing = existing.filter(|tools| tools.is_array());
     let covers = |outer: &String, inner: &String| WildMatch::new(outer).matches(inner);
     let narrowed = match existing.map(|it| texts(it).collect::<Vec<_>>()) {
         None => globs.to_vec(),
@@ -296,16 +292,10 @@ fn after_prefix<'a>(pattern: &'a str, prefix: &str) -> Vec<String> {
             .filter_map(step)
             .collect();
     }
-    match rests
-        .iter()
-        .any(|rest| !rest.is_empty() && rest.chars().all(|character| character == '*'))
-    {
+    rests.remove("");
+    match rests.iter().any(|rest| rest.trim_matches('*').is_empty()) {
         true => vec!["*".to_owned()],
-        false => rests
-            .into_iter()
-            .filter(|it| !it.is_empty())
-            .map(escape)
-            .collect(),
+        false => rests.into_iter().map(escape).collect(),
     }
 }
 
@@ -325,8 +315,7 @@ fn keys_in_order(file: &Path, object: &str) -> Vec<String> {
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = String> {
-    let items = list.as_array().into_iter().flatten();
-    items.filter_map(|item| item.as_str().map(str::to_owned))
+    items(list).filter_map(|item| item.as_str().map(str::to_owned))
 }
 
 #[cfg(test)]

@@ -35,11 +35,8 @@ pub struct Imported {
 impl Candidate {
     /// What it would run or reach, as `mcpx trust` shows that.
     pub fn details(&self, target: &ConfigFile) -> Vec<String> {
-        let server = self
-            .fields
-            .as_ref()
-            .ok()
-            .and_then(|fields| preview(target, &self.name, fields).ok());
+        let fields = self.fields.as_ref().ok();
+        let server = fields.and_then(|fields| preview(target, &self.name, fields).ok());
         server.map_or_else(Vec::new, |server| Item::of_server(&server).details)
     }
 
@@ -128,11 +125,8 @@ pub fn apply(
 
 /// Says what keeps the server from working as it did, now that it is among the others.
 fn note_obstacles(imported: &mut Imported, target: &ConfigFile, merged: &Config, others: &[Layer]) {
-    let Some(used) = merged
-        .servers
-        .iter()
-        .find(|server| server.name == imported.name)
-    else {
+    let is_imported = |server: &&Server| server.name == imported.name;
+    let Some(used) = merged.servers.iter().find(is_imported) else {
         return;
     };
     if used.file != target.path {

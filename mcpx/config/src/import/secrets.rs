@@ -163,11 +163,8 @@ impl ExtractedSecrets {
     }
 
     fn text(&self) -> String {
-        let lines = self
-            .pairs
-            .iter()
-            .map(|(name, value)| env_file::line(name, value));
-        lines.collect()
+        let line = |(name, value): &(String, String)| env_file::line(name, value);
+        self.pairs.iter().map(line).collect()
     }
 
     /// Writes the file of secrets. Other values, which an earlier import wrote or the user has

@@ -121,11 +121,8 @@ fn is_list(field: &Object) -> bool {
 fn older_field(mut field: Object) -> Object {
     if is_list(&field) {
         let (values, _) = choices(&field.get("items").unwrap_or_default());
-        let values = values
-            .iter()
-            .filter_map(Value::as_str)
-            .collect::<Vec<_>>()
-            .join(", ");
+        let values: Vec<_> = values.iter().filter_map(Value::as_str).collect();
+        let values = values.join(", ");
         let own = field.text("description").unwrap_or_default();
         let description = format!("{own} Any of these, with commas between: {values}");
         let mut text = Object::new().with("type", "string");
@@ -150,10 +147,8 @@ fn choices(schema: &Object) -> (Vec<Value>, Vec<Value>) {
     {
         Some(options) => {
             let title = |option: &Value| option.get("title").unwrap_or(&option["const"]).clone();
-            options
-                .iter()
-                .map(|option| (option["const"].clone(), title(option)))
-                .unzip()
+            let choice = |option: &Value| (option["const"].clone(), title(option));
+            options.iter().map(choice).unzip()
         }
         None => (schema.get("enum").unwrap_or_default(), Vec::new()),
     }

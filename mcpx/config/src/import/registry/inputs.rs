@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::credentials;
+use crate::hosts::files::items;
 use crate::hosts::text::{Text, escape, input_variable, is_variable_name};
 use crate::hosts::{Fields, SkipReason};
 
@@ -15,10 +16,6 @@ pub(super) struct Inputs {
 
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn is_required(input: &Value) -> bool {
@@ -162,11 +159,7 @@ impl Inputs {
     fn value(&mut self, input: &Value, label: &str) -> Option<String> {
         let variables = &input["variables"];
         let is_open = |input: &Value| given(input).is_none();
-        let mut parts = variables
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(_, it)| it);
+        let mut parts = variables.as_object().into_iter().flat_map(Fields::values);
         let is_wanted = is_required(input) || parts.clone().any(is_required);
         match given(input) {
             Some(template) if is_wanted || !parts.any(is_open) => {

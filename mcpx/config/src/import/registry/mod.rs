@@ -5,8 +5,9 @@ mod runner_line;
 
 use serde_json::{Value, json};
 
-use self::inputs::{Inputs, items, text, with_placeholders};
+use self::inputs::{Inputs, text, with_placeholders};
 use crate::config_file::ConfigFile;
+use crate::hosts::files::items;
 use crate::hosts::text::escape;
 use crate::hosts::{Candidate, Fields, SkipReason};
 use crate::launch::check_url;
@@ -83,10 +84,7 @@ fn complete(mut entry: Value, description: &str) -> Fields {
     if !description.is_empty() {
         entry["mcpx"]["description"] = escape(description).into();
     }
-    let mut fields = entry
-        .as_object_mut()
-        .map(std::mem::take)
-        .unwrap_or_default();
+    let mut fields: Fields = serde_json::from_value(entry).unwrap_or_default();
     fields.retain(|_, value| *value != json!({}));
     fields
 }
