@@ -91,8 +91,18 @@ impl From<mcpx_config::Error> for Error {
     fn from(error: mcpx_config::Error) -> Self {
         use mcpx_config::Error::{Conflict, NoSuchScript, NoSuchServer};
         match error {
-            Conflict(_) | NoSuchServer(_) | NoSuchScript(_) => Self::failure(error),
+            Conflict(_) | NoSuchServer(_) | NoSuchScript { .. } => Self::failure(error),
             _ => Self::usage(error),
+        }
+    }
+}
+
+impl From<mcpx_daemon::Refusal> for Error {
+    fn from(error: mcpx_daemon::Refusal) -> Self {
+        match error {
+            mcpx_daemon::Refusal::Invalid(cause) => Self::usage(cause),
+            mcpx_daemon::Refusal::Conflict(cause) => Self::failure(cause),
+            mcpx_daemon::Refusal::Config(error) => error.into(),
         }
     }
 }
@@ -101,6 +111,7 @@ impl From<StartError> for Error {
     fn from(error: StartError) -> Self {
         match error {
             StartError::Config(error) => error.into(),
+            StartError::OpenBeyondLoopback(_) => Self::usage(error),
             _ => Self::failure(error),
         }
     }

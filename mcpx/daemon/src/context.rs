@@ -235,7 +235,9 @@ fn apply_settings(
         let checked = setting.accept(value).map_err(Failure::invalid)?;
         decide(bearer, Need::Setting(setting, &checked, settings))?;
         let taken = match setting.scope {
-            Scope::Call => settings.set(setting, value, Source::Request),
+            Scope::Call => settings
+                .set(setting, value, Source::Request)
+                .map_err(|it| it.to_string()),
             _ if settings.has(setting, &checked) => Ok(()),
             _ => Err(setting.disagreement(&settings.show(setting).0)),
         };

@@ -6,6 +6,8 @@ use mcpx_api::{ErrorBody, Task, TaskFailure};
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Object, RpcError, to_json};
 
+use crate::refusal::Refusal;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
     pub(crate) status: StatusCode,
@@ -68,13 +70,23 @@ impl Failure {
     }
 }
 
+impl From<Refusal> for Failure {
+    fn from(error: Refusal) -> Self {
+        match error {
+            Refusal::Invalid(cause) => Self::invalid(cause),
+            Refusal::Conflict(cause) => Self::new(StatusCode::CONFLICT, cause),
+            Refusal::Config(error) => error.into(),
+        }
+    }
+}
+
 impl From<mcpx_config::Error> for Failure {
     fn from(error: mcpx_config::Error) -> Self {
         use mcpx_config::Error;
         let status = match error {
-            Error::At { .. } | Error::Invalid(_) => StatusCode::BAD_REQUEST,
+            Error::Invalid(_) => StatusCode::BAD_REQUEST,
             Error::Conflict(_) => StatusCode::CONFLICT,
-            Error::NoSuchServer(_) | Error::NoSuchScript(_) => StatusCode::NOT_FOUND,
+            Error::NoSuchServer(_) | Error::NoSuchScript { .. } => StatusCode::NOT_FOUND,
             Error::Io { .. } => StatusCode::INTERNAL_SERVER_ERROR,
         };
         Self::new(status, error)

@@ -167,7 +167,7 @@ impl LiveConfig {
         let in_force = self.current().settings;
         let from_files = self.state.lock().unwrap().from_files.clone();
         if is_persisted {
-            ceilings::check_request(setting, value, &from_files)?;
+            ceilings::check_request(setting, value, &from_files).map_err(|it| it.to_string())?;
         }
         // Any change but a new runtime value bares what the old one hides.
         let mut bared = from_files;
@@ -175,7 +175,7 @@ impl LiveConfig {
         let (hidden, source) = bared.show(setting);
         let is_outranked = is_persisted && source > Source::File;
         let coming = value.filter(|_| !is_outranked).unwrap_or(&hidden);
-        ceilings::check_request(setting, Some(coming), &in_force)
+        ceilings::check_request(setting, Some(coming), &in_force).map_err(|it| it.to_string())
     }
 
     /// Gives a setting a value until the daemon stops or, given none, takes that away. A value that
@@ -185,8 +185,10 @@ impl LiveConfig {
         let mut runtime = state.runtime.clone();
         match value {
             Some(value) => {
-                setting.check_runtime()?;
-                runtime.set(setting, value, Source::Runtime)?;
+                setting.check_runtime().map_err(|it| it.to_string())?;
+                runtime
+                    .set(setting, value, Source::Runtime)
+                    .map_err(|it| it.to_string())?;
                 check_fit(setting, &runtime.show(setting).0, &state.snapshot)?;
             }
             None => runtime.unset(setting),

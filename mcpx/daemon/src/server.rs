@@ -42,6 +42,8 @@ pub enum StartError {
     Config(#[from] mcpx_config::Error),
     #[error("a daemon for this config is already running; `mcpx stop` ends it")]
     AlreadyRunning,
+    #[error("auth.mode can be off only on a loopback address, and daemon.address is {0}")]
+    OpenBeyondLoopback(IpAddr),
     #[error(
         "cannot listen on {0}: the port is in use. Each set of config files has its own daemon, so \
          give each its own daemon.port, or end the others with `mcpx stop --all`"
@@ -308,9 +310,7 @@ fn tcp_terms(settings: &Settings) -> Result<(IpAddr, bool), StartError> {
     let ip = settings.get(setting::DAEMON_ADDRESS);
     let needs_token = settings.get(setting::AUTH_MODE) == AuthMode::Token;
     if OFF_ONLY_ON_LOOPBACK.refuses(!needs_token && !ip.is_loopback()) {
-        let cause =
-            format!("auth.mode can be off only on a loopback address, and daemon.address is {ip}");
-        return Err(mcpx_config::Error::Invalid(cause).into());
+        return Err(StartError::OpenBeyondLoopback(ip));
     }
     Ok((ip, needs_token))
 }

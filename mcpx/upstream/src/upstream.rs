@@ -309,7 +309,7 @@ impl Upstream {
         match &self.config.launch {
             _ if self.config.disabled => Err(Error::Config("it is disabled".to_owned())),
             Ok(launch) => Ok(launch),
-            Err(cause) => Err(Error::Config(cause.clone())),
+            Err(cause) => Err(Error::Config(cause.to_string())),
         }
     }
 

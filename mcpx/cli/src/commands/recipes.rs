@@ -44,7 +44,7 @@ impl App {
         }
         let saved =
             book::save(&scripts, &new.name, &source, new.force).map_err(|error| match error {
-                mcpx_config::Error::Conflict(cause) => {
+                mcpx_daemon::Refusal::Config(mcpx_config::Error::Conflict(cause)) => {
                     Error::failure(format!("{cause}; --force replaces it"))
                 }
                 other => other.into(),

@@ -9,10 +9,12 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use mcpx_api::{hex, spell_time};
-use mcpx_config::{Error, StateDir, Timeout};
+use mcpx_config::{StateDir, Timeout};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+
+use crate::refusal::Refusal as Error;
 
 /// Raise it with each new kind of limit, which an older mcpx must not pass over.
 const FORMAT: u64 = 1;

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use mcpx_api::{
     Autonomy, Candidate, MAX_DIAGNOSED_BYTES, OwnRecipe, Plan, PlanStatus, Recipe as Described,
 };
-use mcpx_config::Error;
 use mcpx_config::scripts::{Scripts, read_file};
 use mcpx_script::autonomy::Grant;
 use mcpx_script::diagnose::{outline, position};
@@ -13,6 +12,7 @@ use mcpx_script::recipe::{Recipe, Unfilled};
 use mcpx_wire::Object;
 
 use super::matching::{Match, rank};
+use crate::refusal::Refusal as Error;
 
 /// Each script that can be read.
 pub fn all(scripts: &Scripts) -> Vec<OwnRecipe> {

@@ -10,7 +10,7 @@ use mcpx_api::{
     OwnRecipe, Plan, PlanStatus, Recipe, RecipeQuery, RecipeRun, Recipes,
 };
 use mcpx_config::scripts::{self, Scripts};
-use mcpx_config::{Error, setting};
+use mcpx_config::setting;
 use mcpx_script::autonomy::{self, Grant};
 use mcpx_wire::{Object, Rule, to_json};
 
@@ -46,7 +46,7 @@ impl Context {
     /// Works on the daemon's directories. A request that could name others could write anywhere.
     async fn with_scripts<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Scripts) -> Result<T, Error> + Send + 'static,
+        work: impl FnOnce(&Scripts) -> Result<T, crate::refusal::Refusal> + Send + 'static,
     ) -> Answer<T> {
         let (config, settings) = (&self.daemon.config, &self.caller.settings);
         let own = config.current().settings.show(setting::PATHS_SCRIPTS).0;
@@ -77,7 +77,8 @@ impl Context {
             return Ok(());
         }
         let wanted = name.to_owned();
-        let read = move |it: &Scripts| scripts::read_file(&it.find(&wanted)?, MAX_DIAGNOSED_BYTES);
+        let read =
+            move |it: &Scripts| Ok(scripts::read_file(&it.find(&wanted)?, MAX_DIAGNOSED_BYTES)?);
         match self.with_scripts(read).await {
             Ok(source) if self.may_see(&source).await => Ok(()),
             _ => Err(Failure::not_found(format!(

@@ -58,7 +58,9 @@ impl Plan {
         ] {
             if let Some(value) = value {
                 settings.unset(setting);
-                settings.set(setting, &value.into(), Source::Request)?;
+                settings
+                    .set(setting, &value.into(), Source::Request)
+                    .map_err(|it| it.to_string())?;
             }
         }
         let is_odd = |name: &&String| name.is_empty() || name.contains(['=', '\0']);

@@ -99,7 +99,7 @@ impl Starting {
     async fn instance(&self, caller: &Caller, limit: Timeout) -> Result<Instance, Error> {
         let config = &self.variant.config;
         let configured = config.launch.as_ref();
-        let launch = (self.setup).launch(configured.map_err(|it| Error::Config(it.clone()))?);
+        let launch = (self.setup).launch(configured.map_err(|it| Error::Config(it.to_string()))?);
         let deadline = limit.duration().map(|limit| Instant::now() + limit);
         let handshake = Handshake {
             config,
