@@ -9,9 +9,12 @@ use std::path::Path;
 use mcpx_wire::Rule;
 use serde_json::Value;
 
+use crate::config_file::{ConfigFile, Owner};
+use crate::definitions;
+use crate::kind::Kind;
 use crate::own_variable::{MCPX_DEBUG_FILE_USER, OwnVariable};
-use crate::setting::{self, Definition, Kind};
-use crate::{ConfigFile, Owner, Settings, definitions};
+use crate::setting::{self, Definition, SettingError};
+use crate::settings::Settings;
 
 /// Ignores a value in a project's file that would loosen a ceiling.
 const PROJECT_ONLY_LOWERS: Rule = Rule("auth.project-only-lowers");
@@ -37,54 +40,47 @@ const CEILINGS: &[&Definition] = definitions![
 ];
 
 pub(crate) fn is_ceiling(setting: &Definition) -> bool {
-    setting.key.starts_with("auth.") || CEILINGS.iter().any(|it| it.key == setting.key)
+    setting.key.starts_with("auth.") || setting.is_among(CEILINGS)
 }
 
 fn ceilings() -> impl Iterator<Item = &'static Definition> {
-    setting::ALL.iter().copied().filter(|it| is_ceiling(it))
+    let all = setting::ALL.iter().copied();
+    all.filter(|setting| is_ceiling(setting))
 }
 
-/// Whether `value` surely allows less than the one in `held`.
-pub(crate) fn is_lower(setting: &Definition, value: &Value, held: &Settings) -> bool {
-    let (new, old) = (
-        setting::format(value),
-        setting::format(&held.show(setting).0),
-    );
+/// Whether `value` surely allows less than the one in `current`.
+pub(crate) fn is_lower(setting: &Definition, value: &Value, current: &Settings) -> bool {
+    let new = setting::format(value);
+    let old = setting::format(&current.show(setting).0);
     if let Kind::Choice(rising) = setting.kind {
         let rank = |choice: &str| rising.iter().position(|it| *it == choice);
         return rank(&new) < rank(&old);
     }
-    let profiles = held.show(setting::SCRIPT_PROFILES).0;
+    let profiles = current.show(setting::SCRIPT_PROFILES).0;
     let is_within = match (&*new, &*old) {
         ("none", _) | (_, "all") | ("read" | "net", "readnet") => true,
         ("strict", old) => old != "none" && profiles[old]["tools"] != false,
         _ => false,
     };
-    let profile_keys = [
-        setting::SCRIPT_MAX_PERMISSIONS.key,
-        setting::SCRIPT_PERMISSIONS.key,
-    ];
-    profile_keys.contains(&setting.key) && new != old && is_within
+    setting.is_among(definitions![SCRIPT_MAX_PERMISSIONS, SCRIPT_PERMISSIONS])
+        && new != old
+        && is_within
 }
 
-fn raises(setting: &Definition, value: &Value, held: &Settings) -> bool {
-    is_ceiling(setting) && *value != held.show(setting).0 && !is_lower(setting, value, held)
+fn raises(setting: &Definition, value: &Value, current: &Settings) -> bool {
+    is_ceiling(setting) && *value != current.show(setting).0 && !is_lower(setting, value, current)
 }
 
-/// Why a request may not put this checked value in the place of the one in `held` or, given none,
+/// Why a request may not put this checked value in the place of the one in `current` or, given none,
 /// take it out of a file.
 pub fn check_request(
     setting: &Definition,
     value: Option<&Value>,
-    held: &Settings,
-) -> Result<(), String> {
-    let may_raise = value.map_or(is_ceiling(setting), |it| raises(setting, it, held));
+    current: &Settings,
+) -> Result<(), SettingError> {
+    let may_raise = value.map_or(is_ceiling(setting), |value| raises(setting, value, current));
     if API_ONLY_LOWERS.refuses(may_raise) {
-        return Err(format!(
-            "a request can only tighten `{0}`; to loosen it, run `mcpx settings set {0} VALUE --persist user`, \
-             and `mcpx restart --daemon` if it has a runtime value",
-            setting.key
-        ));
+        return Err(SettingError::RaisesCeiling(setting.key));
     }
     Ok(())
 }
@@ -100,23 +96,24 @@ pub fn own_user(variable: OwnVariable) -> u32 {
 pub(crate) fn is_foreign(path: &Path) -> bool {
     let user = own_user(MCPX_DEBUG_FILE_USER);
     let found = [fs::symlink_metadata(path), fs::metadata(path)];
-    OWN_FILES.refuses(found.iter().flatten().any(|it| it.uid() != user))
+    let mut owners = found.iter().flatten().map(MetadataExt::uid);
+    OWN_FILES.refuses(owners.any(|owner| owner != user))
 }
 
 impl Settings {
-    /// Lays a nearer file over these, and gives a warning for each ceiling that it may not raise.
-    pub(crate) fn lay_file(&mut self, file: &ConfigFile, mut nearer: Self) -> Vec<String> {
+    /// Applies a file of higher precedence, with a warning for each ceiling that it may not raise.
+    pub(crate) fn overlay_file(&mut self, file: &ConfigFile, mut overriding: Self) -> Vec<String> {
         let mut warnings = Vec::new();
         for setting in ceilings().filter(|_| file.owner == Owner::Project) {
-            let value = nearer.show(setting).0;
-            if nearer.file_of(setting).is_none() || is_lower(setting, &value, self) {
+            let value = overriding.show(setting).0;
+            if overriding.file_of(setting).is_none() || is_lower(setting, &value, self) {
                 continue;
             }
             if !raises(setting, &value, self) {
                 // The same words may mean more here, since paths start from their file.
-                nearer.unset(setting);
+                overriding.unset(setting);
             } else if PROJECT_ONLY_LOWERS.is_enforced() {
-                nearer.unset(setting);
+                overriding.unset(setting);
                 warnings.push(format!(
                     "{file}: `{0}` is ignored, since a project may only tighten it; \
                      `mcpx settings set {0} VALUE --persist user` makes it your own",
@@ -124,11 +121,11 @@ impl Settings {
                 ));
             }
         }
-        self.overlay(&nearer);
+        self.overlay(&overriding);
         warnings
     }
 
-    /// Lays runtime values over these. A ceiling among them counts only while it is the lower.
+    /// Applies runtime values. A ceiling among them counts only while it is the lower.
     pub fn lay_runtime(&mut self, runtime: &Self) {
         let mut runtime = runtime.clone();
         for setting in ceilings() {
@@ -145,7 +142,7 @@ impl Settings {
     /// The project's file that named this address, to which no token or key may then be sent.
     pub fn untrusted_origin(&self, address: &Definition) -> Option<&ConfigFile> {
         let file = self.file_of(address);
-        file.filter(|it| NO_SECRET_TO_PROJECT.refuses(it.owner == Owner::Project))
+        file.filter(|file| NO_SECRET_TO_PROJECT.refuses(file.owner == Owner::Project))
     }
 }
 

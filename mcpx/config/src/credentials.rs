@@ -30,7 +30,10 @@ const TOKEN_PREFIXES: &[&str] = &[
     "sk_",
     "xox",
 ];
-/// No word or name is this long with no break.
+/// The keys of `auth` whose values are secrets, whatever they look like.
+pub(crate) const SECRET_AUTH_KEYS: [&str; 5] =
+    ["clientSecret", "password", "privateKey", "token", "value"];
+/// The least length of a token. No word or name is this long with no break.
 const SHORTEST_TOKEN: usize = 20;
 
 /// Whether the name of a variable, a flag or a header suggests that its value is a credential.
@@ -39,7 +42,7 @@ pub fn sounds_secret(name: &str) -> bool {
     SECRET_WORDS.iter().any(|word| name.contains(word)) || ends_with(&name, CERTAIN_ENDINGS)
 }
 
-/// As `sounds_secret`, less the names that only tell of one.
+/// Whether a name sounds secret, and is not merely about a secret, as `AUTH_MODE` is.
 pub(crate) fn names_credential(name: &str) -> bool {
     let name = name
         .trim_matches(['"', '\'', ':', '{'])
@@ -51,12 +54,7 @@ pub(crate) fn names_credential(name: &str) -> bool {
 pub fn is_credential(name: &str, value: &str) -> bool {
     let is_certain = || ends_with(&name.to_ascii_lowercase(), CERTAIN_ENDINGS);
     let is_location = match value {
-        _ if ["./", "../", "~/"]
-            .iter()
-            .any(|start| value.starts_with(start)) =>
-        {
-            true
-        }
+        _ if matches!(value.split_once('/'), Some(("." | ".." | "~", _))) => true,
         _ if value.starts_with('/') => {
             !is_certain() || value.contains('.') || Path::new(value).exists()
         }
@@ -78,7 +76,7 @@ pub(crate) fn is_token(text: &str) -> bool {
         && text.starts_with(|first: char| first.is_ascii_alphanumeric())
         && text
             .chars()
-            .all(|it| it.is_ascii_alphanumeric() || "-_.+=".contains(it))
+            .all(|character| character.is_ascii_alphanumeric() || "-_.+=".contains(character))
         && (TOKEN_PREFIXES.iter().any(|start| text.starts_with(start))
             || text.split(['-', '_', '.', '=']).any(is_random))
 }
@@ -90,7 +88,7 @@ pub fn credentials_in(args: &[String]) -> Vec<String> {
     for arg in args {
         // What follows a flag is its value, spaces and all.
         if let Some(flag) = announcer.filter(|_| !arg.starts_with('-')) {
-            found.extend(Some(without_scheme(arg)).filter(|it| is_credential(flag, it)));
+            found.extend(Some(without_scheme(arg)).filter(|value| is_credential(flag, value)));
             announcer = None;
             continue;
         }
@@ -106,7 +104,7 @@ pub fn credentials_in(args: &[String]) -> Vec<String> {
                 _ if last.eq_ignore_ascii_case("bearer") => announcer = Some("token"),
                 Some(name) if is_scheme => announcer = Some(name),
                 Some(name) => {
-                    found.extend(Some(unquoted(word)).filter(|it| is_credential(name, it)))
+                    found.extend(Some(unquoted(word)).filter(|value| is_credential(name, value)))
                 }
                 None if (word.starts_with('-') && !word.contains('=')) || word.ends_with(':') => {
                     announcer = Some(word.trim_end_matches(':')).filter(|it| names_credential(it));
@@ -118,35 +116,28 @@ pub fn credentials_in(args: &[String]) -> Vec<String> {
     found.into_iter().map(str::to_owned).collect()
 }
 
-/// `K` for `Bearer K`.
+/// A credential without its scheme: `K` for `Bearer K`.
 pub(crate) fn without_scheme(value: &str) -> &str {
     let parts = value.split_once(' ');
-    (parts.filter(|(scheme, _)| SCHEMES.contains(&&*scheme.to_ascii_lowercase())))
-        .map_or(value, |it| it.1)
+    parts
+        .filter(|(scheme, _)| SCHEMES.contains(&&*scheme.to_ascii_lowercase()))
+        .map_or(value, |(_, after)| after)
 }
 
 fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
     // Go's drivers write `user:password@tcp(host)`.
     let is_dsn = word.contains("@tcp(") || word.contains("@unix(");
-    let address = word
-        .split_once("://")
-        .map(|it| it.1)
-        .or(is_dsn.then_some(word));
+    let after_scheme = word.split_once("://").map(|(_, rest)| rest);
+    let address = after_scheme.or(is_dsn.then_some(word));
     let mut pairs = word;
     if let Some(address) = address {
         let (place, query) = address.split_at(address.find(['?', ';']).unwrap_or(address.len()));
-        let login = place
-            .rsplit_once('@')
-            .filter(|(login, _)| !is_host_and_path(login));
+        let login = split_userinfo(place);
         if let Some((login, _)) = login {
-            found.extend(
-                login
-                    .split_once(':')
-                    .map(|it| it.1)
-                    .or(is_token(login).then_some(login)),
-            );
+            let password = login.split_once(':').map(|(_, password)| password);
+            found.extend(password.or(is_token(login).then_some(login)));
         }
-        let path = login.map_or(place, |it| it.1).split('/').skip(1);
+        let path = login.map_or(place, |(_, after)| after).split('/').skip(1);
         found.extend(path.filter(|part| is_key_in_path(part)));
         pairs = query;
     }
@@ -156,20 +147,22 @@ fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
             .map(|(at, _)| (&part[..at], unquoted(&part[at + 1..])));
         let named = splits
             .find(|(name, value)| is_credential(unquoted(name), value))
-            .map(|it| it.1);
+            .map(|(_, after)| after);
         found.extend(named.or(is_token(part).then_some(part)));
     }
 }
 
-/// Whether what comes before an `@` is a host and a path. A password too may hold a `/`.
-pub(crate) fn is_host_and_path(before: &str) -> bool {
-    before.split_once('/').is_some_and(|(host, _)| {
+/// Splits an address with no scheme at the `@` after its user. A password too may hold a `/`.
+pub(crate) fn split_userinfo(address: &str) -> Option<(&str, &str)> {
+    let (before, after) = address.rsplit_once('@')?;
+    let is_in_path = before.split_once('/').is_some_and(|(host, _)| {
         let port = host.rsplit_once(':').map(|(_, port)| port.parse::<u16>());
         !host.contains('@') && port.is_none_or(|port| port.is_ok())
-    })
+    });
+    (!is_in_path).then_some((before, after))
 }
 
-/// Hosted servers put a key in their path.
+/// Whether a part of a URL's path looks like a key, which hosted servers put there.
 pub(crate) fn is_key_in_path(part: &str) -> bool {
     is_token(part) || (part.len() >= SHORTEST_TOKEN && part.contains(char::is_numeric))
 }

@@ -2,41 +2,48 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use mcpx_wire::Rule;
 
+use crate::error::{Conflict, Error};
+use crate::fault::Fault;
+pub use crate::file::read_text as read;
+use crate::file::write_private;
+use crate::kind::ValueError;
+use crate::settings::Settings;
+use crate::sources::Sources;
 use crate::trust::{self, Item, Review, TrustStore};
-use crate::{Error, Settings, Sources, ceilings, setting};
+use crate::{ceilings, directories, setting};
 
 /// Refuses a script's name that is too long, or could lead out of its directory.
 pub const NAME_STAYS_INSIDE: Rule = Rule("scripts.name-stays-inside");
-/// In order of preference.
+/// The extensions of scripts, in order of preference.
 const EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];
 const PROJECT_DIRECTORY: &str = ".mcpx/scripts";
 const MAX_NAME_BYTES: usize = 128;
 
 pub struct Scripts {
-    /// The nearest first.
+    /// The directories to search, the nearest first.
     directories: Vec<PathBuf>,
     /// The user's directory, if the others were found in projects and so need trust.
     guarded: Option<PathBuf>,
 }
 
 fn user_directory() -> Option<PathBuf> {
-    Some(crate::sources::user_directory()?.join("scripts"))
+    Some(directories::user_directory()?.join("scripts"))
 }
 
 fn check_name(name: &str) -> Result<(), Error> {
     let is_plain = name
         .chars()
-        .all(|it| it.is_alphanumeric() || "-_.".contains(it));
+        .all(|character| character.is_alphanumeric() || "-_.".contains(character));
     let fits = (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.starts_with(['.', '-']);
     if NAME_STAYS_INSIDE.refuses(!is_plain || !fits) {
-        return Err(Error::Invalid(format!(
-            "`{name}` is not a script's name: use up to {MAX_NAME_BYTES} letters, digits, `_`, and after the first also `-` and `.`"
-        )));
+        let expected = format!(
+            "a script's name: use up to {MAX_NAME_BYTES} letters, digits, `_`, and after the first also `-` and `.`"
+        );
+        return Err(Fault::from(ValueError::malformed(name, &expected)).into());
     }
     Ok(())
 }
@@ -51,7 +58,7 @@ fn find_in(directory: &Path, name: &str) -> Option<PathBuf> {
     let whole = stem(name).map(|_| name.to_owned());
     let files = whole
         .into_iter()
-        .chain(EXTENSIONS.map(|it| format!("{name}.{it}")));
+        .chain(EXTENSIONS.map(|extension| format!("{name}.{extension}")));
     files
         .map(|file| directory.join(file))
         .find(|path| path.is_file())
@@ -67,7 +74,7 @@ fn names_in(directory: &Path) -> impl Iterator<Item = String> + use<> {
 }
 
 impl Scripts {
-    /// Those of a command that runs in `here`. A daemon is in no one directory, and gives `None`.
+    /// The directories for a command in `here`. A daemon is in no one directory, and gives `None`.
     pub fn new(settings: &Settings, sources: &Sources, here: Option<&Path>) -> Self {
         let listed = settings.get(setting::PATHS_SCRIPTS);
         if !listed.is_empty() {
@@ -75,17 +82,25 @@ impl Scripts {
         }
         let above = here.into_iter().flat_map(Path::ancestors);
         let above = above
-            .map(|it| it.join(PROJECT_DIRECTORY))
-            .filter(|it| it.is_dir());
+            .map(|directory| directory.join(PROJECT_DIRECTORY))
+            .filter(|directory| directory.is_dir());
         let user = user_directory();
         let configured = sources.files.iter().map(|file| &file.base);
         let configured = configured.filter(|base| Some(base.join("scripts")) != user);
-        let mut directories =
-            Vec::from_iter(above.chain(configured.map(|it| it.join(PROJECT_DIRECTORY))));
-        directories.sort_by_key(|it| (std::cmp::Reverse(it.components().count()), it.clone()));
+        let mut directories: Vec<_> = above
+            .chain(configured.map(|directory| directory.join(PROJECT_DIRECTORY)))
+            .collect();
+        directories.sort_by_key(|directory| {
+            (
+                std::cmp::Reverse(directory.components().count()),
+                directory.clone(),
+            )
+        });
         directories.dedup();
         let nearest = here.unwrap_or(sources.directory()).join(PROJECT_DIRECTORY);
-        directories.retain(|it| *it == nearest || sources.is_named || !ceilings::is_foreign(it));
+        directories.retain(|directory| {
+            *directory == nearest || sources.is_named || !ceilings::is_foreign(directory)
+        });
         directories.extend(user.clone());
         Self {
             directories,
@@ -110,22 +125,20 @@ impl Scripts {
         Some(Review { path, items })
     }
 
-    /// One for each project's directory.
+    /// A review of each project's directory of scripts.
     pub fn reviews(&self) -> Vec<Review> {
-        self.directories
-            .iter()
-            .filter_map(|it| self.review(it))
-            .collect()
+        let review = |directory: &PathBuf| self.review(directory);
+        self.directories.iter().filter_map(review).collect()
     }
 
     fn is_trusted(&self, directory: &Path) -> bool {
         self.review(directory)
-            .is_none_or(|it| it.pending().next().is_none())
+            .is_none_or(|review| review.pending().next().is_none())
     }
 
-    /// Those that may run without the user's having named them.
+    /// The directories whose scripts may run without the user's having named them.
     pub fn trusted(&self) -> Self {
-        let trusted = self.directories.iter().filter(|it| self.is_trusted(it));
+        let trusted = self.directories.iter().filter(|path| self.is_trusted(path));
         Self::of(trusted.cloned().collect())
     }
 
@@ -136,10 +149,9 @@ impl Scripts {
 
     /// Whether a script is passed over, since it has the name of one of the user's and no trust.
     pub fn hides_any(&self) -> bool {
-        let untrusted = self.directories.iter().filter(|it| !self.is_trusted(it));
-        untrusted
-            .flat_map(|it| names_in(it))
-            .any(|name| self.is_users(&name))
+        let hides = |directory: &Path| names_in(directory).any(|name| self.is_users(&name));
+        let mut directories = self.directories.iter();
+        directories.any(|directory| !self.is_trusted(directory) && hides(directory))
     }
 
     pub fn directories(&self) -> &[PathBuf] {
@@ -152,25 +164,26 @@ impl Scripts {
         let is_allowed = |directory: &&PathBuf| !self.is_users(name) || self.is_trusted(directory);
         let mut directories = self.directories.iter().filter(is_allowed);
         let found = directories.find_map(|directory| find_in(directory, name));
-        found.ok_or_else(|| {
-            let places = Vec::from_iter(self.directories.iter().map(|it| it.display().to_string()));
-            Error::NoSuchScript(format!(
-                "no script named `{name}` in {}",
-                places.join(" or ")
-            ))
+        found.ok_or_else(|| Error::NoSuchScript {
+            name: name.to_owned(),
+            directories: self
+                .directories
+                .iter()
+                .map(|path| path.display().to_string())
+                .collect(),
         })
     }
 
     /// Each name, in order, with the file that `find` gives for it.
     pub fn list(&self) -> BTreeMap<String, PathBuf> {
-        let names = self.directories.iter().flat_map(|it| names_in(it));
+        let names = self.directories.iter().flat_map(|path| names_in(path));
         let named = names.filter_map(|name| Some((name.clone(), self.find(&name).ok()?)));
         named.collect()
     }
 
     /// Only the user's own directory, if it is one of these.
     pub fn of_user(&self) -> Option<Self> {
-        let own = user_directory().filter(|it| self.directories.contains(it))?;
+        let own = user_directory().filter(|directory| self.directories.contains(directory))?;
         Some(Self::of(vec![own]))
     }
 
@@ -178,27 +191,19 @@ impl Scripts {
     pub fn save(&self, name: &str, source: &str, may_replace: bool) -> Result<PathBuf, Error> {
         check_name(name)?;
         if stem(name).unwrap_or(name).ends_with(".d") {
-            let cause = format!("`{name}` would be taken for a file of declarations");
-            return Err(Error::Invalid(cause));
+            let problem = "would be taken for a file of declarations";
+            return Err(Fault::rejected(format!("`{name}`"), problem).into());
         }
-        let none = || Error::Invalid("there is no directory for scripts; set paths.scripts".into());
-        let directory = self.directories.first().ok_or_else(none)?;
+        let directory = self.directories.first().ok_or(Fault::NoScriptDirectory)?;
         let existing = find_in(directory, name);
         if let Some(path) = existing.as_ref().filter(|_| !may_replace) {
-            return Err(Error::Conflict(format!(
-                "{} exists already",
-                path.display()
-            )));
+            return Err(Conflict::ScriptExists(path.clone()).into());
         }
         let file = stem(name).map_or_else(|| format!("{name}.ts"), |_| name.to_owned());
         let path = existing.unwrap_or_else(|| directory.join(file));
-        let write = || {
-            fs::create_dir_all(directory)?;
-            let mut draft = tempfile::NamedTempFile::new_in(directory)?;
-            draft.write_all(source.as_bytes())?;
-            draft.persist(&path).map_err(io::Error::from)
-        };
-        write().map_err(Error::io(&path))?;
+        fs::create_dir_all(directory)
+            .and_then(|()| write_private(&path, source))
+            .map_err(Error::io(&path))?;
         // A directory that holds only what mcpx wrote is trusted.
         if let Some(review) = self
             .review(directory)
@@ -210,17 +215,8 @@ impl Scripts {
     }
 }
 
-/// The text of a script, without a byte-order mark. It fails past `limit` bytes.
-pub fn read(input: impl Read, limit: usize) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if input.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
-        let cause = format!("it is larger than the limit of {} MiB", limit >> 20);
-        return Err(io::Error::other(cause));
-    }
-    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
-}
-
 pub fn read_file(path: &Path, limit: usize) -> Result<String, Error> {
-    (File::open(path).and_then(|file| read(file, limit))).map_err(Error::io(path))
+    File::open(path)
+        .and_then(|file| read(file, limit))
+        .map_err(Error::io(path))
 }

@@ -5,14 +5,16 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
-/// Equal for equal values, whatever their spacing, escapes and order of keys.
+use crate::slow;
+
+/// A hash that is equal for equal JSON values, whatever their spacing, escapes and order of keys.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Fingerprint(u64);
 
 impl Fingerprint {
-    /// `None` if the text is no JSON.
+    /// The fingerprint of JSON text, or `None` if it is not JSON.
     pub(crate) fn of_json(text: &str) -> Option<Self> {
-        crate::slow::if_large(text.len(), || serde_json::from_str(text).ok())
+        slow::if_large(text.len(), || serde_json::from_str(text).ok())
     }
 
     pub(crate) fn of_string(text: &str) -> Self {

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::Object;
+use crate::json::Object;
 
 pub const PROGRESS_TOKEN: &str = "progressToken";
 pub const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
@@ -26,7 +26,7 @@ pub fn with(holder: Object, key: &str, value: &(impl Serialize + ?Sized)) -> Obj
     holder.with("_meta", &meta)
 }
 
-/// Also drops a `_meta` that this leaves empty.
+/// Removes these keys from `_meta`, and `_meta` itself if that leaves it empty.
 pub fn without(mut holder: Object, keys: &[&str]) -> Object {
     let mut meta = of(&holder);
     if keys.iter().filter_map(|key| meta.take(key)).count() == 0 {

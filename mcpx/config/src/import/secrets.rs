@@ -4,29 +4,31 @@
 //! entry names in `envFile`, so the server works at once and the host's copy can be removed.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use mcpx_wire::Rule;
 use serde_json::Value;
 
-use super::text::{escape, input_variable};
-use super::{Candidate, Imported};
-use crate::credentials::{credentials_in, is_credential, without_scheme};
+use super::Imported;
+use crate::config_file::ConfigFile;
+use crate::credentials::{SECRET_AUTH_KEYS, credentials_in, is_credential, without_scheme};
+use crate::error::Error;
+use crate::fault::Fault;
+use crate::file::{create_private, write_private};
+use crate::hosts::Candidate;
+use crate::hosts::text::{escape, input_variable};
 use crate::merge::Merged;
 use crate::own_variable::home_dir;
-use crate::state::create_private;
-use crate::{ConfigFile, Error, env_file, sources, trust, variables};
+use crate::{digest, directories, env_file, variables};
 
 /// Moves an imported server's secrets to a private file, out of the project's config.
 pub(crate) const NO_SECRET_IN_PROJECT: Rule = Rule("import.no-secret-in-project");
 
-const SECRET_AUTH_KEYS: [&str; 5] = ["clientSecret", "password", "privateKey", "token", "value"];
 /// Stands for a reference to a variable, while secrets are looked for around it.
 const REFERENCE: char = '\0';
 
 /// The secrets that were taken out of one entry.
-pub(super) struct SetAside {
+pub(super) struct ExtractedSecrets {
     server: String,
     file: PathBuf,
     pairs: Vec<(String, String)>,
@@ -35,22 +37,21 @@ pub(super) struct SetAside {
     earlier: Option<String>,
 }
 
-/// `None` if the entry holds no secret, or `target` may hold them.
-pub(super) fn set_aside(
+/// Takes the secrets out of an entry, unless it has none or `target` may hold them.
+pub(super) fn extract(
     candidate: &mut Candidate,
     target: &ConfigFile,
-) -> Result<Option<SetAside>, Error> {
-    let (Ok(fields), true) = (&mut candidate.fields, target.is_of_project()) else {
+) -> Result<Option<ExtractedSecrets>, Error> {
+    let (Ok(fields), true) = (&mut candidate.fields, target.is_in_project()) else {
         return Ok(None);
     };
-    let homeless = || Error::Invalid("neither XDG_CONFIG_HOME nor HOME is set".to_owned());
-    let owner = trust::digest(format!("{target}\0{}", candidate.name).as_bytes());
+    let owner = digest::sha256(format!("{target}\0{}", candidate.name).as_bytes());
     let name = candidate
         .name
-        .replace(|it: char| !it.is_ascii_alphanumeric(), "_");
-    let folder = sources::secrets_directory().ok_or_else(homeless)?;
+        .replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    let folder = directories::secrets_directory().ok_or(Fault::NoHome("XDG_CONFIG_HOME"))?;
     let file = folder.join(format!("{name:.64}-{owner:.12}.env"));
-    let mut secrets = SetAside {
+    let mut secrets = ExtractedSecrets {
         server: candidate.name.clone(),
         earlier: fs::read_to_string(&file).ok(),
         file,
@@ -75,7 +76,7 @@ pub(super) fn set_aside(
     Ok(Some(secrets))
 }
 
-impl SetAside {
+impl ExtractedSecrets {
     fn take_from(&mut self, key: &str, value: &mut Value) {
         match (key, value) {
             ("env" | "headers" | "auth", Value::Object(members)) => {
@@ -96,14 +97,15 @@ impl SetAside {
             ("args", Value::Array(args)) => {
                 let words = args
                     .iter()
-                    .map(|it| without_references(it.as_str().unwrap_or_default()));
-                let words = Vec::from_iter(words);
+                    .map(|arg| without_references(arg.as_str().unwrap_or_default()));
+                let words: Vec<_> = words.collect();
                 for (index, arg) in args.iter_mut().enumerate() {
                     let Value::String(text) = arg else { continue };
                     let mut secrets = credentials_in(&words[index.saturating_sub(1)..=index]);
                     let earlier = credentials_in(&words[index.saturating_sub(1)..index]);
-                    secrets.retain(|it| {
-                        !earlier.contains(it) || credentials_in(&words[index..=index]).contains(it)
+                    secrets.retain(|secret| {
+                        !earlier.contains(secret)
+                            || credentials_in(&words[index..=index]).contains(secret)
                     });
                     self.take_out(&format!("argument {}", index + 1), text, &secrets);
                 }
@@ -117,37 +119,30 @@ impl SetAside {
 
     /// Puts a variable in the place of each secret, and takes away each default that is one.
     fn take_out(&mut self, label: &str, text: &mut String, secrets: &[String]) {
-        let literal = secrets.iter().filter(|it| !it.contains(REFERENCE));
-        let literal = Vec::from_iter(
-            literal
-                .chain(&self.copied)
-                .filter(|it| !it.is_empty())
-                .cloned(),
-        );
+        let literal = secrets.iter().filter(|secret| !secret.contains(REFERENCE));
+        let literal = literal.chain(&self.copied).filter(|text| !text.is_empty());
+        let literal: Vec<_> = literal.cloned().collect();
         let mut rewritten = String::new();
         for (mut run, reference) in runs(text) {
             let mut after = String::new();
-            while let Some((at, secret)) =
-                (literal.iter().filter_map(|it| Some((run.rfind(it)?, it)))).max()
+            while let Some((at, secret)) = literal
+                .iter()
+                .filter_map(|secret| Some((run.rfind(secret)?, secret)))
+                .max()
             {
-                after = format!(
-                    "${{{}}}{}{after}",
-                    self.keep(label, secret),
-                    &run[at + secret.len()..]
-                );
+                let name = self.keep(label, secret);
+                after = format!("${{{name}}}{}{after}", &run[at + secret.len()..]);
                 run = &run[..at];
             }
             rewritten += &(run.to_owned() + &after);
-            let stands_for_secret = secrets.iter().any(|it| it.contains(REFERENCE));
+            let stands_for_secret = secrets.iter().any(|secret| secret.contains(REFERENCE));
             rewritten += &match reference.trim_end_matches('}').split_once(":-") {
                 Some((start, default))
                     if default.contains(char::is_alphanumeric)
                         && (stands_for_secret || is_credential(start, default)) =>
                 {
-                    (self.pairs).push((
-                        start.trim_start_matches("${").to_owned(),
-                        default.to_owned(),
-                    ));
+                    let name = start.trim_start_matches("${");
+                    self.pairs.push((name.to_owned(), default.to_owned()));
                     format!("{start}}}")
                 }
                 _ => reference.to_owned(),
@@ -168,27 +163,18 @@ impl SetAside {
     }
 
     fn text(&self) -> String {
-        let lines = self
-            .pairs
-            .iter()
-            .map(|(name, value)| env_file::line(name, value));
-        lines.collect()
+        let line = |(name, value): &(String, String)| env_file::line(name, value);
+        self.pairs.iter().map(line).collect()
     }
 
-    /// Other values, which an earlier import wrote or the user has rotated since, stay unless
-    /// `replace` is given.
+    /// Writes the file of secrets. Other values, which an earlier import wrote or the user has
+    /// rotated since, stay unless `replace` is given.
     pub(super) fn save(&self, replace: bool) -> Result<(), Error> {
         if self.earlier.is_some() && !replace {
             return Ok(());
         }
-        let folder = self.file.with_file_name("");
-        create_private(&folder)?;
-        let write = || {
-            let mut draft = tempfile::NamedTempFile::new_in(&folder)?;
-            draft.write_all(self.text().as_bytes())?;
-            draft.persist(&self.file).map_err(std::io::Error::from)
-        };
-        write().map(drop).map_err(Error::io(&self.file))
+        create_private(&self.file.with_file_name(""))?;
+        write_private(&self.file, &self.text()).map_err(Error::io(&self.file))
     }
 
     pub(super) fn report(&self, imported: &mut Imported) {
@@ -202,9 +188,9 @@ impl SetAside {
         } else if imported.merged == Some(Merged::Unchanged) && has_changed {
             imported.merged = Some(Merged::Replaced);
         } else if imported.merged != Some(Merged::Conflict) {
-            let names = Vec::from_iter(self.pairs.iter().map(|(name, _)| name.as_str()));
+            let names: Vec<_> = self.pairs.iter().map(|(name, _)| name.as_str()).collect();
             let names = names.join(", ");
-            (imported.notes).push(format!(
+            imported.notes.push(format!(
                 "its secrets are kept out of the project: {file} sets {names}"
             ));
         }

@@ -9,9 +9,11 @@ use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use super::{Approvals, Item, Review, digest};
-use crate::state::create_private;
-use crate::{Error, StateDir};
+use super::{Approvals, Item, Review};
+use crate::digest;
+use crate::error::Error;
+use crate::file::{create_private, write_with};
+use crate::state::StateDir;
 
 const PATH_FILE: &str = "path";
 /// Leads the name of a digest that the user was asked about, and refused.
@@ -24,7 +26,7 @@ impl TrustStore {
         Ok(Self(StateDir::locate()?.trust()))
     }
 
-    /// With no state directory, nothing is trusted.
+    /// The approvals of one file. With no state directory, nothing is trusted.
     pub(crate) fn approvals_of(file: &Path) -> Approvals {
         let found = Self::locate().map(|store| names_in(&store.folder(file)));
         Approvals::Only(found.unwrap_or_default())
@@ -47,9 +49,12 @@ impl TrustStore {
     /// Every file of which something is approved, in order.
     pub fn files(&self) -> Vec<PathBuf> {
         let folders = names_in(&self.0).into_iter().map(|name| self.0.join(name));
-        let approved = folders.filter(|folder| names_in(folder).iter().any(|it| is_approval(it)));
+        let approved =
+            folders.filter(|folder| names_in(folder).iter().any(|name| is_approval(name)));
         let paths = approved.filter_map(|folder| fs::read(folder.join(PATH_FILE)).ok());
-        let mut files = Vec::from_iter(paths.map(|path| PathBuf::from(OsString::from_vec(path))));
+        let mut files: Vec<_> = paths
+            .map(|path| PathBuf::from(OsString::from_vec(path)))
+            .collect();
         files.sort();
         files
     }
@@ -66,19 +71,19 @@ impl TrustStore {
             return Ok(());
         }
         create_private(&folder)?;
-        let write =
-            |name: &str, bytes| fs::write(folder.join(name), bytes).map_err(Error::io(&folder));
-        write(PATH_FILE, file.as_os_str().as_bytes())?;
-        names.try_for_each(|name| write(&name, b""))
+        let path = file.as_os_str().as_bytes();
+        write_with(&folder.join(PATH_FILE), path, None).map_err(Error::io(&folder))?;
+        names.try_for_each(|name| fs::write(folder.join(name), b"").map_err(Error::io(&folder)))
     }
 
     fn folder(&self, file: &Path) -> PathBuf {
-        self.0.join(digest(file.as_os_str().as_bytes()))
+        self.0.join(digest::sha256(file.as_os_str().as_bytes()))
     }
 }
 
+/// Whether a file is named by a bare digest, unlike `path`, a refusal or an unfinished write.
 pub(super) fn is_approval(name: &str) -> bool {
-    name != PATH_FILE && !name.starts_with(DECLINED)
+    name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn declined(item: &Item) -> String {
@@ -87,5 +92,7 @@ fn declined(item: &Item) -> String {
 
 fn names_in(folder: &Path) -> BTreeSet<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    (entries.filter_map(|entry| entry.file_name().into_string().ok())).collect()
+    entries
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .collect()
 }

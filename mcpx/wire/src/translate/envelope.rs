@@ -3,13 +3,19 @@
 use serde_json::json;
 
 use super::{content, tools};
-use crate::message::is_string_or_number;
-use crate::{Level, Method, Object, Revision, RpcError, Rule, meta, method};
+use crate::error::RpcError;
+use crate::json::{Object, is_string_or_number};
+use crate::level::Level;
+use crate::meta;
+use crate::method::{self, Method};
+use crate::revision::Revision;
+use crate::rule::Rule;
+use crate::slow;
 
 /// A 2026-07-28 caller gets no error code that its revision has retired, or keeps for another use.
 pub const RESERVED_CODES: Rule = Rule("mcp.reserved-codes");
 
-/// For whom the gateway sends a request.
+/// The caller on whose behalf the gateway sends a request.
 pub struct Sender<'a> {
     pub capabilities: &'a Object,
     pub log_level: Option<Level>,
@@ -26,15 +32,13 @@ pub fn request_from(mut params: Object) -> Object {
     if token.is_some_and(|token| !is_string_or_number(&token)) {
         params = meta::without(params, &[PROGRESS_TOKEN]);
     }
-    meta::without(
-        params,
-        &[
-            PROTOCOL_VERSION,
-            CLIENT_INFO,
-            CLIENT_CAPABILITIES,
-            LOG_LEVEL,
-        ],
-    )
+    let of_caller = [
+        PROTOCOL_VERSION,
+        CLIENT_INFO,
+        CLIENT_CAPABILITIES,
+        LOG_LEVEL,
+    ];
+    meta::without(params, &of_caller)
 }
 
 /// Parameters for a server of this revision.
@@ -67,9 +71,7 @@ pub fn result_for(revision: Revision, method: &Method, result: Object) -> Object
         method::TOOLS_LIST => {
             result.map_each("tools", |tool| tools::definition_for(revision, tool))
         }
-        method::TOOLS_CALL => {
-            crate::slow::if_large(result.size(), || tools::result_for(revision, result))
-        }
+        method::TOOLS_CALL => slow::if_large(result.size(), || tools::result_for(revision, result)),
         method::PROMPTS_GET => result.map_each("messages", |message| {
             message.map("content", |block| content::block_for(revision, block))
         }),
@@ -105,7 +107,7 @@ fn is_cacheable(method: &Method) -> bool {
     .contains(method)
 }
 
-/// 2026-07-28 has no code of its own for a missing resource. Inside the gateway, there is one.
+/// A server's error, with the code for a missing resource that 2026-07-28 lacks.
 pub fn error_from(revision: Revision, method: &Method, error: RpcError) -> RpcError {
     let is_missing = revision.is_modern()
         && *method == method::RESOURCES_READ
@@ -132,7 +134,7 @@ fn has_reserved_code(error: &RpcError) -> bool {
     match error.code() {
         // An older server may mean anything by this code, and then names no capability.
         Some(RpcError::MISSING_CAPABILITY) => {
-            (error.data().get::<Object>("requiredCapabilities")).is_none()
+            error.data().get::<Object>("requiredCapabilities").is_none()
         }
         Some(RpcError::RESOURCE_NOT_FOUND | -32099..=-32020) => true,
         _ => false,

@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::import::text::{Text, escape, input_variable, is_variable_name};
-use crate::merge::Fields;
+use crate::credentials;
+use crate::hosts::files::items;
+use crate::hosts::text::{Text, escape, input_variable, is_variable_name};
+use crate::hosts::{Fields, SkipReason};
 
 pub(super) struct Inputs {
     server: String,
@@ -14,10 +16,6 @@ pub(super) struct Inputs {
 
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 fn is_required(input: &Value) -> bool {
@@ -65,7 +63,7 @@ impl Inputs {
         }
     }
 
-    /// An option of a runner that names no value is taken for a switch.
+    /// The words of a list of arguments. A runner's option that names no value is a switch.
     pub(super) fn arguments(&mut self, list: &Value, are_runners: bool) -> Vec<String> {
         let mut words = Vec::new();
         for (argument, place) in items(list).zip(1..) {
@@ -103,12 +101,16 @@ impl Inputs {
     }
 
     /// The entry's `env`, and the names of all the variables that the server takes.
-    pub(super) fn environment(&mut self, list: &Value) -> Result<(Fields, Vec<String>), String> {
+    pub(super) fn environment(
+        &mut self,
+        list: &Value,
+    ) -> Result<(Fields, Vec<String>), SkipReason> {
         let (mut env, mut names) = (Fields::new(), Vec::new());
         for variable in items(list) {
             let name = text(&variable["name"]);
             if name.starts_with('-') || !is_variable_name(&name.replace(['-', '.'], "_")) {
-                return Err(format!("`{name}` is not a valid name for a variable"));
+                let (text, what) = (name.to_owned(), "name for a variable");
+                return Err(SkipReason::InvalidName { text, what });
             }
             names.push(name.to_owned());
             let value = match (given(variable), is_variable_name(name)) {
@@ -142,10 +144,10 @@ impl Inputs {
         items(list).filter_map(header).collect()
     }
 
-    /// As `value`, for a header or a variable.
+    /// The value of a header or a variable, whose name may mark it as a credential.
     fn named_value(&mut self, input: &Value, name: &str) -> Option<String> {
         let template = given(input).unwrap_or_default();
-        let is_credential = input["isSecret"] == true || crate::sounds_secret(name);
+        let is_credential = input["isSecret"] == true || credentials::sounds_secret(name);
         let mut input = with_placeholders(input, template, is_credential);
         if is_credential && !template.is_empty() {
             input["value"] = template.replace("${", "{").into();
@@ -153,15 +155,11 @@ impl Inputs {
         self.value(&input, name)
     }
 
-    /// `None` for an optional input that the user would have to fill.
+    /// The text for an input, or `None` for an optional one that the user would have to fill.
     fn value(&mut self, input: &Value, label: &str) -> Option<String> {
         let variables = &input["variables"];
-        let is_open = |it: &Value| given(it).is_none();
-        let mut parts = variables
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(_, it)| it);
+        let is_open = |input: &Value| given(input).is_none();
+        let mut parts = variables.as_object().into_iter().flat_map(Fields::values);
         let is_wanted = is_required(input) || parts.clone().any(is_required);
         match given(input) {
             Some(template) if is_wanted || !parts.any(is_open) => {
@@ -199,7 +197,7 @@ impl Inputs {
         out.finish()
     }
 
-    /// mcpx names the variable, so that a publisher cannot have one of the user's sent to it.
+    /// Names a variable for the user to set, so that no publisher can pick one of the user's.
     fn ask(&mut self, label: &str, input: &Value) -> String {
         let variable = input_variable(&format!("{} {label}", self.server));
         self.note(format!("set {variable} for `{label}`"), input);
@@ -208,11 +206,11 @@ impl Inputs {
 
     fn note(&mut self, mut note: String, input: &Value) {
         let about = text(&input["description"]).split_whitespace();
-        let about = Vec::from_iter(about).join(" ");
+        let about = about.collect::<Vec<_>>().join(" ");
         if !about.is_empty() {
             note += &format!(": {about}");
         }
-        let choices = Vec::from_iter(items(&input["choices"]).map(text));
+        let choices: Vec<_> = items(&input["choices"]).map(text).collect();
         if !choices.is_empty() {
             note += &format!(" (one of {})", choices.join(", "));
         }

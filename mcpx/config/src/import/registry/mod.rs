@@ -5,11 +5,12 @@ mod runner_line;
 
 use serde_json::{Value, json};
 
-use self::inputs::{Inputs, items, text, with_placeholders};
-use super::Candidate;
-use super::text::escape;
-use crate::ConfigFile;
-use crate::merge::Fields;
+use self::inputs::{Inputs, text, with_placeholders};
+use crate::config_file::ConfigFile;
+use crate::hosts::files::items;
+use crate::hosts::text::escape;
+use crate::hosts::{Candidate, Fields, SkipReason};
+use crate::launch::check_url;
 
 /// Last parts of a name that say nothing about the server.
 const GENERIC_NAMES: [&str; 3] = ["mcp", "server", "mcp-server"];
@@ -46,7 +47,7 @@ const RUNNERS: [Runner; 4] = [
     },
 ];
 
-/// `notes` for `io.example/notes`, and `example` for `io.example/mcp`.
+/// A server's short name: `notes` for `io.example/notes`, and `example` for `io.example/mcp`.
 pub fn local_name(server: &Value) -> &str {
     let whole = text(&server["name"]);
     match whole.rsplit_once('/') {
@@ -60,8 +61,11 @@ pub fn local_name(server: &Value) -> &str {
 
 /// Each way to run the server, packages first, with its kind: that of the package, or `remote`.
 pub fn ways<'a>(server: &'a Value, name: &str, target: &ConfigFile) -> Vec<(&'a str, Candidate)> {
-    let packages = items(&server["packages"]).map(|it| (text(&it["registryType"]), it));
-    let mut remotes = Vec::from_iter(items(&server["remotes"]).map(|it| ("remote", it)));
+    let packages =
+        items(&server["packages"]).map(|package| (text(&package["registryType"]), package));
+    let mut remotes: Vec<_> = items(&server["remotes"])
+        .map(|remote| ("remote", remote))
+        .collect();
     remotes.sort_by_key(|(_, remote)| remote["type"] == "sse");
     let convert = |(kind, way): (&'a str, &Value)| {
         let mut inputs = Inputs::new(name);
@@ -69,12 +73,8 @@ pub fn ways<'a>(server: &'a Value, name: &str, target: &ConfigFile) -> Vec<(&'a 
             "remote" => remote(way, &mut inputs),
             _ => package(kind, way, &mut inputs),
         };
-        let candidate = Candidate {
-            name: name.to_owned(),
-            fields: entry.map(|entry| complete(entry, text(&server["description"]))),
-            notes: inputs.notes,
-            copied: Vec::new(),
-        };
+        let fields = entry.map(|entry| complete(entry, text(&server["description"])));
+        let candidate = Candidate::new(name, fields, inputs.notes);
         (kind, candidate.checked(target))
     };
     packages.chain(remotes).map(convert).collect()
@@ -84,19 +84,16 @@ fn complete(mut entry: Value, description: &str) -> Fields {
     if !description.is_empty() {
         entry["mcpx"]["description"] = escape(description).into();
     }
-    let mut fields = entry
-        .as_object_mut()
-        .map(std::mem::take)
-        .unwrap_or_default();
+    let mut fields: Fields = serde_json::from_value(entry).unwrap_or_default();
     fields.retain(|_, value| *value != json!({}));
     fields
 }
 
-fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, String> {
+fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, SkipReason> {
     let kind = match text(&remote["type"]) {
         "streamable-http" => "http",
         "sse" => "sse",
-        other => return Err(format!("mcpx does not speak its transport, `{other}`")),
+        other => return Err(SkipReason::UnknownTransport(other.to_owned())),
     };
     let template = text(&remote["url"]);
     let url = inputs.fill(
@@ -104,25 +101,23 @@ fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, String> {
         &with_placeholders(remote, template, false)["variables"],
     );
     if !url.starts_with("${") {
-        crate::entry::check_url(&url)?;
+        check_url(&url)?;
     }
     let headers = inputs.headers(&remote["headers"]);
     Ok(json!({ "type": kind, "url": url, "headers": headers }))
 }
 
-fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, String> {
+fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, SkipReason> {
     let runner = RUNNERS.iter().find(|runner| runner.kind == kind);
-    let runner = runner.ok_or("mcpx cannot run this kind of package")?;
+    let runner = runner.ok_or(SkipReason::UnknownPackageKind)?;
     if !["", "stdio"].contains(&text(&package["transport"]["type"])) {
-        return Err("it serves HTTP; start it yourself, and use `servers add --url`".to_owned());
+        return Err(SkipReason::ServesHttp);
     }
     let hint = text(&package["runtimeHint"]);
     let hinted = runner.programs.iter().find(|program| **program == hint);
     let own = inputs.arguments(&package["runtimeArguments"], true);
     if hinted.is_none() && !hint.is_empty() && !own.is_empty() {
-        return Err(format!(
-            "its options are for `{hint}`, which mcpx does not run"
-        ));
+        return Err(SkipReason::UnknownRunner(hint.to_owned()));
     }
     let (env, variables) = inputs.environment(&package["environmentVariables"])?;
 
@@ -132,7 +127,7 @@ fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, St
         "nuget" => &["--yes"],
         _ => &[],
     };
-    let mut args = Vec::from_iter(usual.iter().map(|word| (*word).to_owned()));
+    let mut args: Vec<_> = usual.iter().map(|word| (*word).to_owned()).collect();
     let own = own.into_iter().filter(|word| !usual.contains(&&**word));
     let line = runner_line::split(kind, text(&package["identifier"]), own)?;
     args.extend(line.options);
@@ -151,11 +146,8 @@ fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, St
         Some((option, program)) => args.extend([option, target, program]),
         None => args.push(target),
     }
-    let rest = [
-        line.rest,
-        inputs.arguments(&package["packageArguments"], false),
-    ]
-    .concat();
+    let mut rest = line.rest;
+    rest.extend(inputs.arguments(&package["packageArguments"], false));
     if kind == "nuget" && !rest.is_empty() {
         args.push("--".to_owned());
     }
@@ -169,7 +161,7 @@ fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, St
 }
 
 /// The package at its version, as its runner spells that.
-fn pinned(kind: &str, package: &Value) -> Result<String, String> {
+fn pinned(kind: &str, package: &Value) -> Result<String, SkipReason> {
     let name = word("identifier", text(&package["identifier"]))?;
     let version = text(&package["version"]);
     let has_tag = name.rsplit('/').next().is_some_and(|it| it.contains(':'));
@@ -181,11 +173,14 @@ fn pinned(kind: &str, package: &Value) -> Result<String, String> {
 }
 
 /// The URL and the host of a package's source, unless it is the runner's own.
-fn other_source<'a>(runner: &Runner, url: &'a str) -> Result<Option<(&'a str, &'a str)>, String> {
+fn other_source<'a>(
+    runner: &Runner,
+    url: &'a str,
+) -> Result<Option<(&'a str, &'a str)>, SkipReason> {
     if url.is_empty() {
         return Ok(None);
     }
-    crate::entry::check_url(url).map_err(|_| "its `registryBaseUrl` is no URL")?;
+    check_url(url).map_err(|_| SkipReason::InvalidRegistryUrl)?;
     let host = url.split('/').nth(2).unwrap_or_default();
     let subdomain = host.strip_suffix(runner.source.0);
     let is_usual = subdomain.is_some_and(|it| it.is_empty() || it.ends_with('.'));
@@ -193,12 +188,14 @@ fn other_source<'a>(runner: &Runner, url: &'a str) -> Result<Option<(&'a str, &'
 }
 
 /// Text that a runner can only take for a name: no option, no path and no reference.
-fn word<'a>(what: &str, text: &'a str) -> Result<&'a str, String> {
-    let is_plain = |it: char| it.is_ascii_alphanumeric() || "@/._-+:![],".contains(it);
+fn word<'a>(what: &'static str, text: &'a str) -> Result<&'a str, SkipReason> {
+    let is_plain =
+        |character: char| character.is_ascii_alphanumeric() || "@/._-+:![],".contains(character);
     if text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '@')
         && text.chars().all(is_plain)
     {
         return Ok(text);
     }
-    Err(format!("`{text}` is not a valid {what}"))
+    let text = text.to_owned();
+    Err(SkipReason::InvalidName { text, what })
 }

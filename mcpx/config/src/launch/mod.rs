@@ -1,8 +1,15 @@
 //! How a server is started or reached, with its variables expanded.
 
+mod adapter;
+mod api;
+mod auth;
+
 use std::path::{Path, PathBuf};
 
-use crate::{Adapter, Api, Auth};
+pub use self::adapter::{Adapter, AdapterParam, AdapterTool, ParamType};
+pub use self::api::Api;
+pub use self::auth::{Auth, OAuth, PrivateKey};
+use crate::fault::Fault;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Launch {
@@ -34,17 +41,17 @@ impl Launch {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remote {
-    /// Of the entry that has the URL, whose login its aliases share.
+    /// The name of the entry that has the URL, whose login its aliases share.
     pub name: String,
     pub url: String,
     pub headers: Vec<(String, String)>,
     pub auth: Option<Auth>,
-    /// `None` tries both.
+    /// The only transport to try, or `None` to try both.
     pub transport: Option<Transport>,
 }
 
 impl Remote {
-    /// Its credentials are in `headers`, so a refusal is of those, and calls for no login.
+    /// Whether the credentials are in `headers`, so that a refusal calls for no login.
     pub fn is_authorized_by_headers(&self) -> bool {
         let mut names = self.headers.iter().map(|(name, _)| name);
         self.auth.is_none() && names.any(|name| name.eq_ignore_ascii_case("authorization"))
@@ -63,4 +70,18 @@ pub struct Program {
     pub args: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: PathBuf,
+}
+
+/// Checks that a server's URL has a scheme that mcpx speaks.
+pub(crate) fn check_url(url: &str) -> Result<(), Fault> {
+    let scheme = url
+        .split_once("://")
+        .map(|(scheme, _)| scheme.to_ascii_lowercase());
+    match scheme.as_deref() {
+        Some("http" | "https") => Ok(()),
+        _ => Err(Fault::rejected(
+            "`url`",
+            "must begin with http:// or https://",
+        )),
+    }
 }

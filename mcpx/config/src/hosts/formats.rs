@@ -3,13 +3,13 @@
 use coverage_ledger_probe::{self as probe, Declaration};
 use serde_json::Value;
 
-use super::hosts::members;
+use super::files::members;
 use super::references::Syntax;
 
 const CLAUDE_DESKTOP: &str = "claude_desktop_config.json";
 
-/// Of two servers with one name, that of the earlier format wins. So, as in Claude Code, a
-/// project's own server wins over the user's.
+/// The formats of hosts' files. Of two servers with one name, that of the earlier format wins. So,
+/// as in Claude Code, a project's own server wins over the user's.
 const FORMATS: [Format; 11] = [
     Format {
         name: "claude-code-project",
@@ -105,27 +105,28 @@ struct Format {
 
 /// A file that has been parsed.
 #[derive(Clone, Copy)]
-pub(super) struct HostFile<'a> {
-    pub(super) name: &'a str,
-    pub(super) root: &'a Value,
+pub(crate) struct HostFile<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) root: &'a Value,
     /// The folder and the section of Claude Code's project for the current directory.
-    pub(super) project: Option<(&'a String, &'a Value)>,
+    pub(crate) project: Option<(&'a String, &'a Value)>,
 }
 
 /// The servers that a file has in one format.
-pub(super) struct Section<'a> {
-    pub(super) servers: &'a Value,
+pub(crate) struct Section<'a> {
+    pub(crate) servers: &'a Value,
     /// What VS Code asks its user for.
-    pub(super) inputs: &'a Value,
+    pub(crate) inputs: &'a Value,
     /// The folder of their project, if the file names it.
-    pub(super) project: Option<&'a String>,
+    pub(crate) project: Option<&'a String>,
 }
 
 impl<'a> HostFile<'a> {
-    /// Those that hold anything, each with the syntax of its variables.
-    pub(super) fn sections(self) -> impl Iterator<Item = (Section<'a>, Syntax)> {
+    /// The sections that hold a server, each with the syntax of its variables.
+    pub(crate) fn sections(self) -> impl Iterator<Item = (Section<'a>, Syntax)> {
         FORMATS.iter().filter_map(move |format| {
-            let section = (format.find)(self).filter(|it| members(it.servers).next().is_some())?;
+            let section =
+                (format.find)(self).filter(|section| members(section.servers).next().is_some())?;
             let is_dropped = probe::entry("format", format.name).is_dropped();
             (!is_dropped).then_some((section, format.syntax))
         })
@@ -153,7 +154,7 @@ fn dotted_settings(settings: &Value) -> Section<'_> {
     Section::with_inputs(settings, "mcp.servers", "mcp.inputs")
 }
 
-/// `None` if `mcp` is not VS Code's, since opencode has that key too.
+/// The servers under `mcp`, if that key is VS Code's and not opencode's.
 fn nested_settings(settings: &Value) -> Option<Section<'_>> {
     let mcp = &settings["mcp"];
     let fits = mcp["servers"].is_object() || mcp["inputs"].is_array();
@@ -162,10 +163,10 @@ fn nested_settings(settings: &Value) -> Option<Section<'_>> {
 }
 
 fn is_opencode(servers: &Value) -> bool {
-    members(servers).any(|(_, it)| it["type"] == "local" || it["type"] == "remote")
+    members(servers).any(|(_, entry)| entry["type"] == "local" || entry["type"] == "remote")
 }
 
 pub(super) fn declarations() -> impl Iterator<Item = Declaration> {
     let declare = |format: &Format| Declaration::new("format", format.name).help(format.about);
-    FORMATS.iter().map(declare).map(|it| it.area("import"))
+    FORMATS.iter().map(move |row| declare(row).area("import"))
 }

@@ -1,13 +1,12 @@
-//! The merged config, in a form that is safe to paste anywhere.
+//! Masks the secrets in a config, so that a listing is safe to paste anywhere.
+//!
+//! The module `credentials` says what is a secret. A listing errs towards hiding.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::credentials::{
-    is_host_and_path, is_key_in_path, is_token, names_credential, sounds_secret,
+    is_key_in_path, is_token, names_credential, sounds_secret, split_userinfo,
 };
-use crate::document::{Document, SERVERS_KEY};
-use crate::environment::Lookup;
-use crate::{Error, Sources, setting};
 
 const MASK: &str = "***";
 /// The keys of a server whose values hold no secret.
@@ -15,32 +14,7 @@ const PLAIN_KEYS: [&str; 8] = [
     "aliasOf", "cwd", "disabled", "enabled", "envFile", "mcpx", "protocol", "type",
 ];
 
-impl Sources {
-    /// The merged config with its variables unexpanded, and its warnings.
-    pub fn shown(&self) -> Result<(Map<String, Value>, Vec<String>), Error> {
-        let contents = self.read()?;
-        let config = self.merge(&contents)?;
-        let (mut shown, mut servers) = (Map::new(), Map::new());
-        for (file, contents) in self.files.iter().zip(&contents) {
-            let written = Document::new(file, &contents.text, &Lookup::default()).to_json()?;
-            for server in config.servers.iter().filter(|it| it.file == file.path) {
-                let entry = &written[SERVERS_KEY][&server.name];
-                servers.insert(server.name.clone(), mask_server(entry));
-            }
-            let is_from_here =
-                |it: &&&setting::Definition| config.settings.file_of(it) == Some(file);
-            for setting in setting::ALL.iter().filter(is_from_here) {
-                let (group, name) = setting.group_and_name();
-                let value = written.get(setting.key).unwrap_or(&written[group][name]);
-                shown.entry(group).or_insert(Value::Null)[name] = mask_setting(value);
-            }
-        }
-        shown.insert(SERVERS_KEY.to_owned(), servers.into());
-        Ok((shown, config.warnings))
-    }
-}
-
-fn mask_server(entry: &Value) -> Value {
+pub(crate) fn mask_server(entry: &Value) -> Value {
     let field = |(key, value): (&String, &Value)| {
         let masked = match (key.as_str(), value) {
             (key, _) if PLAIN_KEYS.contains(&key) => value.clone(),
@@ -59,7 +33,7 @@ fn mask_server(entry: &Value) -> Value {
     entry.as_object().into_iter().flatten().map(field).collect()
 }
 
-fn mask_setting(value: &Value) -> Value {
+pub(crate) fn mask_setting(value: &Value) -> Value {
     match value {
         Value::String(text) if text.contains("://") => mask_words(text).into(),
         _ => value.clone(),
@@ -72,19 +46,20 @@ fn mask_all(value: &Value) -> Value {
         Value::Number(_) => MASK.into(),
         Value::String(text) => mask(text).into(),
         Value::Array(items) => items.iter().map(mask_all).collect(),
-        Value::Object(members) => (members.iter())
+        Value::Object(members) => members
+            .iter()
             .map(|(key, value)| (key.clone(), mask_all(value)))
             .collect(),
     }
 }
 
-/// A bare reference to a variable gives nothing away, but its default might.
+/// Masks any text but a bare reference to a variable. A reference's default may be a secret.
 fn mask(text: &str) -> &str {
     let reference = text.strip_prefix("Bearer ").unwrap_or(text);
     let name = reference
         .strip_prefix("${")
         .and_then(|it| it.strip_suffix('}'));
-    let fits = |it: char| it.is_ascii_alphanumeric() || "_:".contains(it);
+    let fits = |character: char| character.is_ascii_alphanumeric() || "_:".contains(character);
     match name {
         Some(name) if name.chars().all(fits) => text,
         _ => MASK,
@@ -98,9 +73,10 @@ fn announces_secret(word: &str) -> bool {
         && names_credential(word)
 }
 
-/// A program and its arguments.
+/// Masks the secrets in a program's name and arguments.
 pub(crate) fn mask_command(words: &[String]) -> Vec<String> {
-    let masked = mask_args(&Vec::from_iter(words.iter().map(|it| Value::from(&**it))));
+    let args: Vec<_> = words.iter().map(|word| word.as_str().into()).collect();
+    let masked = mask_args(&args);
     serde_json::from_value(masked).expect("each word stays a string")
 }
 
@@ -112,13 +88,15 @@ fn mask_args(args: &[Value]) -> Value {
             Some(text) => mask_words(text).into(),
             None => arg.clone(),
         };
-        is_announced = (arg.as_str()).is_some_and(|it| !it.contains(' ') && announces_secret(it));
+        is_announced = arg
+            .as_str()
+            .is_some_and(|arg| !arg.contains(' ') && announces_secret(arg));
         masked
     });
     masked.collect()
 }
 
-/// One argument may be a header, or a whole line for a shell.
+/// Masks the secrets in one argument, which may be a header or a whole line for a shell.
 fn mask_words(text: &str) -> String {
     let mut is_announced = false;
     let words = text.split(' ').map(|word| {
@@ -134,7 +112,7 @@ fn mask_words(text: &str) -> String {
             || (is_announced && word.eq_ignore_ascii_case("basic"));
         masked
     });
-    Vec::from_iter(words).join(" ")
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// Where the first value with a telling name starts, in a pair, a connection string or JSON.
@@ -154,7 +132,7 @@ fn mask_path(place: &str) -> String {
             part
         }
     });
-    Vec::from_iter(parts).join("/")
+    parts.collect::<Vec<_>>().join("/")
 }
 
 /// Hides the user and password, a key in the path, and the values of the query.
@@ -166,9 +144,9 @@ pub(crate) fn mask_url(word: &str) -> String {
     }
 }
 
-/// As `mask_url`, for text that is meant as a URL however it is mistyped.
+/// Masks text that is meant as a URL, however it is mistyped.
 pub(crate) fn mask_address(text: &str) -> String {
-    let after_letters = text.trim_start_matches(|it: char| it.is_ascii_alphabetic());
+    let after_letters = text.trim_start_matches(|character: char| character.is_ascii_alphabetic());
     let rest = match text.split_once("://") {
         Some((scheme, rest)) if !scheme.contains('?') => rest,
         _ if after_letters.trim_start_matches(':').starts_with('/') => {
@@ -178,10 +156,7 @@ pub(crate) fn mask_address(text: &str) -> String {
     };
     let scheme = &text[..text.len() - rest.len()];
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let mut url = match place
-        .rsplit_once('@')
-        .filter(|(user, _)| !is_host_and_path(user))
-    {
+    let mut url = match split_userinfo(place) {
         Some((user, host)) => format!("{scheme}{}@{}", mask(user), mask_path(host)),
         None => format!("{scheme}{}", mask_path(place)),
     };

@@ -1,45 +1,47 @@
 //! The syntaxes of other programs' files: JSON with comments, and TOML.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use jsonc_parser::JsonValue;
 use jsonc_parser::errors::ParseError;
 use serde_json::Value;
 
-use crate::Error;
-use crate::document::{BYTE_ORDER_MARK, SYNTAX};
+use crate::document::SYNTAX;
+use crate::error::Error;
+use crate::fault::Fault;
+use crate::file;
 
-/// Claude Code keeps much else beside its servers.
-const MAX_FILE_BYTES: u64 = 64 << 20;
+/// The size limit of a host's file. Claude Code keeps much else beside its servers.
+const MAX_FILE_BYTES: usize = 64 << 20;
 
 pub(super) fn read_text(path: &Path) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    (File::open(path)?.take(MAX_FILE_BYTES + 1)).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other("it is larger than 64 MiB"));
-    }
-    let text = String::from_utf8(bytes).map_err(|_| io::Error::other("it is not UTF-8 text"))?;
-    Ok(text.trim_start_matches(BYTE_ORDER_MARK).to_owned())
+    file::read_text(File::open(path)?, MAX_FILE_BYTES).map_err(|error| match error.kind() {
+        io::ErrorKind::FileTooLarge => io::Error::other("it is larger than 64 MiB"),
+        _ => error,
+    })
 }
 
-/// A JSON file begins with a brace or a comment, which TOML never does.
-pub(super) fn read_document(path: &Path) -> Result<Value, Error> {
+/// Parses a file as JSON or TOML. JSON begins with a brace or a comment, which TOML never does.
+pub(crate) fn read_document(path: &Path) -> Result<Value, Error> {
     let text = read_text(path).map_err(Error::io(path))?;
     let at = |offset: usize, cause: String| {
         let before = &text[..text.floor_char_boundary(offset)];
-        Error::At {
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|it| *it != '\n').count() + 1;
+        Error::Invalid(Fault::At {
             file: path.to_owned(),
-            line: before.matches('\n').count() + 1,
-            column: before.chars().rev().take_while(|it| *it != '\n').count() + 1,
-            cause,
-        }
+            position: (line, column),
+            source: Fault::syntax(cause).into(),
+        })
     };
-    let is_named_json = (path.extension()).is_some_and(|it| it == "json" || it == "jsonc");
+    let is_named_json = path
+        .extension()
+        .is_some_and(|extension| extension == "json" || extension == "jsonc");
     if is_named_json || text.trim_start().starts_with(['{', '/']) {
         return parse_json(&mend_surrogates(&text))
-            .map_err(|it| at(it.range().start, it.kind().to_string()));
+            .map_err(|error| at(error.range().start, error.kind().to_string()));
     }
     toml::from_str(&text).map_err(|error| {
         let offset = error.span().unwrap_or_default().start;
@@ -47,8 +49,8 @@ pub(super) fn read_document(path: &Path) -> Result<Value, Error> {
     })
 }
 
-/// Claude Code's file holds text that JavaScript has cut inside a surrogate pair. The replacement
-/// is as long as the half, so errors keep their places.
+/// Replaces lone surrogates. Claude Code's file holds text that JavaScript has cut inside a
+/// surrogate pair. The replacement is as long as the half, so errors keep their places.
 fn mend_surrogates(text: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let (mut mended, mut rest) = (String::with_capacity(text.len()), text);
@@ -88,7 +90,17 @@ fn convert(value: JsonValue<'_>) -> Value {
         JsonValue::Array(items) => items.into_iter().map(convert).collect(),
         JsonValue::Object(members) => {
             let members = members.into_iter();
-            members.map(|(key, it)| (key, convert(it))).collect()
+            members.map(|(key, value)| (key, convert(value))).collect()
         }
     }
+}
+
+/// The members of an object, and none of any other value.
+pub(crate) fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+/// The items of an array, and none of any other value.
+pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }

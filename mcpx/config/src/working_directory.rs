@@ -7,8 +7,11 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::Value;
 
+use crate::fault::Fault;
+use crate::launch::Program;
+use crate::server::Server;
+use crate::state::StateDir;
 use crate::variables::WORKSPACE;
-use crate::{Program, Server, StateDir};
 
 /// What mcpx itself keeps beside the user's config, and so what no argument means.
 const OWN_NAMES: [&str; 3] = ["config.json", "env", "scripts"];
@@ -29,9 +32,9 @@ const DATA_EXTENSIONS: [&str; 9] = [
 ];
 
 /// The project, or else an empty directory of the server's own.
-pub(crate) fn choose(project: Option<PathBuf>, server: &Server) -> Result<PathBuf, String> {
-    let own = || Ok(StateDir::locate()?.work().join(&server.namespace));
-    (project.map_or_else(own, Ok)).map_err(|error: crate::Error| error.to_string())
+pub(crate) fn choose(project: Option<PathBuf>, server: &Server) -> Result<PathBuf, Fault> {
+    let own = || Ok(StateDir::find()?.work().join(&server.namespace));
+    project.map_or_else(own, Ok)
 }
 
 /// Makes each argument absolute that names a file beside the config, such as the server's script.
@@ -63,7 +66,7 @@ pub(crate) fn depends_on_directory(program: &Program, definition: &Value) -> boo
     let mut words = args
         .iter()
         .chain(values)
-        .flat_map(|it| it.split([' ', '=']));
+        .flat_map(|arg| arg.split([' ', '=']));
     args.iter().enumerate().any(is_path)
         || program
             .env
@@ -90,7 +93,7 @@ fn is_plain(word: &str) -> bool {
     !word.starts_with(['/', '-', '~']) && !word.contains([':', '@', ' ', '=', '{'])
 }
 
-/// `--root=` and the rest, or nothing and the whole.
+/// Splits an argument after `--option=`. The first part is empty if it has none.
 fn split_option(arg: &str) -> (&str, &str) {
     let start = arg.find('=').filter(|_| arg.starts_with('-'));
     arg.split_at(start.map_or(0, |at| at + 1))
@@ -100,7 +103,7 @@ fn starts_with_dots(word: &str) -> bool {
     matches!(word.split('/').next(), Some("." | ".."))
 }
 
-/// As `.`, `src/main` and `notes.db` do.
+/// Whether a word looks like a relative path, as `.`, `src/main` and `notes.db` do.
 fn looks_relative(word: &str) -> bool {
     let extension = word.rsplit_once('.').map_or("", |(_, last)| last);
     let has_extension = extension.starts_with(|first: char| first.is_ascii_alphabetic());

@@ -1,0 +1,46 @@
+//! An HTTP API whose OpenAPI document declares its tools.
+
+use wildmatch::WildMatch;
+
+use super::auth::Auth;
+
+const READ_METHODS: usize = 3;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Api {
+    /// A URL, or an absolute path.
+    pub spec: String,
+    /// A hash of the spec's file, so that an edit of it makes another launch.
+    pub(crate) stamp: Option<u64>,
+    pub base_url: Option<String>,
+    pub methods: Vec<&'static str>,
+    pub(crate) include: Option<Vec<String>>,
+    pub(crate) exclude: Vec<String>,
+    pub headers: Vec<(String, String)>,
+    /// The credentials, each with its security scheme, or `None` for any scheme that suits it.
+    pub credentials: Vec<(Option<String>, Auth)>,
+}
+
+impl Api {
+    /// The HTTP methods as a spec writes them. Those that only read come first.
+    pub const METHODS: [&str; 8] = [
+        "get", "head", "options", "post", "put", "patch", "delete", "trace",
+    ];
+
+    /// Whether `include` and `exclude` let through an operation that goes by these labels.
+    pub fn selects(&self, labels: &[String]) -> bool {
+        let matches = |glob: &String| {
+            let glob = WildMatch::new(glob);
+            labels.iter().any(|label| glob.matches(label))
+        };
+        let is_included = self
+            .include
+            .as_ref()
+            .is_none_or(|globs| globs.iter().any(matches));
+        is_included && !self.exclude.iter().any(matches)
+    }
+
+    pub fn only_reads(method: &str) -> bool {
+        Self::METHODS[..READ_METHODS].contains(&method)
+    }
+}
