@@ -272,7 +272,10 @@ impl Context {
     /// A store that cannot be read only costs a diagnostic its history.
     async fn superseded(&self, upstream: &Upstream, tool: &str) -> Option<Superseded> {
         self.permit(Need::item(upstream, List::Tools, tool)).ok()?;
-        let before = self.daemon.store.superseded(upstream.speaks_as(), tool);
+        let before = self
+            .daemon
+            .store
+            .superseded(upstream.pool_namespace(), tool);
         before.await.ok().flatten()
     }
 }

@@ -52,7 +52,7 @@ impl Failure {
     /// For `map_err`: names the server that an error is about.
     pub(crate) fn of(upstream: &Upstream) -> impl Fn(mcpx_upstream::Error) -> Self {
         |error| {
-            let failure = Self::new(StatusCode::BAD_GATEWAY, upstream.blame(&error));
+            let failure = Self::new(StatusCode::BAD_GATEWAY, upstream.describe_error(&error));
             match error {
                 error if error.is_timeout() => Self {
                     status: StatusCode::GATEWAY_TIMEOUT,

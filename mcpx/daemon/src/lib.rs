@@ -59,6 +59,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .chain(recipes::RULES)
         .chain(rates::RULES)
         .chain([catalog::LISTED_ONLY, relay::ARGUMENTS_ARE_OBJECT])
+        .chain(mcpx_registry::RULES)
         .chain(mcpx_upstream::rules())
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
     ops.chain(tools)

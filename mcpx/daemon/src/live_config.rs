@@ -61,7 +61,7 @@ impl LiveConfig {
         let mut settings = config.settings.clone();
         settings.overlay(&given);
         let upstreams: Arc<[_]> = pools.upstreams(config.servers, &[]).into();
-        pools.tune(&upstreams, &settings);
+        pools.apply_config(&upstreams, &settings);
         let state = Mutex::new(State {
             texts: Ok(texts.clone()),
             watched: FileCheck::new(config.watched),
@@ -208,7 +208,8 @@ impl LiveConfig {
         settings.overlay(&self.given);
         settings.lay_runtime(&state.runtime);
         let waiting = settings.keep_cold(&state.snapshot.settings);
-        self.pools.tune(&state.snapshot.upstreams, &settings);
+        self.pools
+            .apply_config(&state.snapshot.upstreams, &settings);
         state.snapshot.settings = settings;
         self.reloaded.send_replace(());
         waiting

@@ -6,8 +6,9 @@ use axum::http::StatusCode;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use mcpx_api::Relayed;
 use mcpx_config::setting;
+use mcpx_secrets::hide_quoted;
 use mcpx_store::Span;
-use mcpx_upstream::{Ask, Caller, List, Upstream, hide_quoted};
+use mcpx_upstream::{Ask, Caller, List, Upstream};
 use mcpx_wire::{Method, Object, Question, Revision, Rule, content, meta, method, translate};
 use tokio::sync::oneshot;
 
@@ -122,9 +123,9 @@ impl Context {
         params.set(action.list().key(), key);
         let caller = self.caller_taking_tasks();
         let _in_flight = (self.job.as_ref())
-            .map(|job| job.at_server(upstream.speaks_as()))
+            .map(|job| job.at_server(upstream.pool_namespace()))
             .transpose()?;
-        let (mut turn, mut rounds) = (upstream.turn(), 0);
+        let (mut turn, mut rounds) = (upstream.pinned_call(), 0);
         loop {
             let result = turn.request(action.method(), params.clone(), &caller).await;
             let mut result = result.map_err(Failure::of(upstream))?;

@@ -131,7 +131,7 @@ pub fn run(
         crate::observe::start(&daemon);
         tokio::spawn(waiting::serve_untraced(daemon.clone(), asks));
         tokio::spawn(daemon.waiting.clone().prune_for_ever());
-        tokio::spawn(daemon.pools.clone().keep_up());
+        tokio::spawn(daemon.pools.clone().maintain());
 
         let routes = v1::routes().merge(mcp::routes()).with_state(daemon.clone());
         let stopping = || {

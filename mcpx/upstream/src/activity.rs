@@ -1,9 +1,9 @@
 //! How long something has gone unused.
 
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
 
 use mcpx_config::Timeout;
+use tokio::time::Instant;
 
 /// When the last use ended. Each use in progress shares the cell.
 pub struct Activity(Arc<Mutex<Instant>>);

@@ -1,65 +1,52 @@
-//! What all of a daemon's servers share, and what is done to all their pools at once.
+//! All the pools of a daemon, and what is done to them at once.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use mcpx_client::{Ask, SessionKey};
 use mcpx_config::{Server, Settings, StateDir};
 use mcpx_store::Store;
-use tokio::sync::{Notify, broadcast, mpsc, watch};
+use tokio::sync::{broadcast, mpsc};
 
+use crate::notice::Notice;
 use crate::pool::Pool;
-use crate::{Activity, Ask, Busy, Caller, Notice, Upstream, shelves};
+use crate::shared::{Directories, Shared};
+use crate::upstream::Upstream;
+use crate::{launcher, schema_cache};
 
-const UPKEEP_PAUSES: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(1));
+const MAINTENANCE_INTERVALS: (Duration, Duration) =
+    (Duration::from_millis(10), Duration::from_secs(1));
 
+/// The handle on all pools. Its clones share them.
 #[derive(Clone)]
 pub struct Pools {
-    pub(crate) store: Store,
-    pub(crate) shutdown: watch::Sender<bool>,
-    notices: broadcast::Sender<Notice>,
-    /// Takes the questions that cannot be traced to a caller.
-    pub(crate) untraced: mpsc::Sender<Ask>,
-    /// The directory in which each server's era is remembered.
-    pub(crate) eras: PathBuf,
-    /// The directory of the tokens that servers have issued.
-    pub(crate) logins: PathBuf,
-    /// Holds the directories of the servers that have no other to run in.
-    pub(crate) work: PathBuf,
-    /// The directory of the schema cache.
-    pub(crate) schemas: Option<PathBuf>,
-    /// Asks for upkeep before it is due.
-    pub(crate) upkeep: Arc<Notify>,
-    register: Arc<Mutex<Register>>,
+    shared: Arc<Shared>,
+    table: Arc<Mutex<PoolTable>>,
 }
 
 #[derive(Default)]
-struct Register {
+struct PoolTable {
     /// Those of an old config too, for as long as a request uses them.
     pools: Vec<Weak<Pool>>,
-    /// Each alias's namespace, after that of the server whose instances it uses.
-    aliases: Vec<(String, String)>,
-    /// When each session that has an instance last used any server.
-    sessions: HashMap<String, Weak<Activity>>,
     /// How many ties each session has.
-    ties: HashMap<String, usize>,
+    guards: HashMap<SessionKey, usize>,
 }
 
 /// Releases a session when the last of its kind is dropped.
-pub struct SessionTie(Pools, String);
+pub struct SessionGuard(Pools, SessionKey);
 
-impl Drop for SessionTie {
+impl Drop for SessionGuard {
     fn drop(&mut self) {
         let Self(pools, session) = self;
-        let mut register = pools.register.lock().unwrap();
-        let others = register.ties.remove(session).unwrap_or(1) - 1;
+        let mut table = pools.table.lock().unwrap();
+        let others = table.guards.remove(session).unwrap_or(1) - 1;
         if others > 0 {
-            register.ties.insert(session.clone(), others);
+            table.guards.insert(session.clone(), others);
             return;
         }
-        drop(register);
+        drop(table);
         for pool in pools.all() {
             pool.release(session);
         }
@@ -67,39 +54,34 @@ impl Drop for SessionTie {
 }
 
 impl Pools {
-    pub fn new(store: Store, untraced: mpsc::Sender<Ask>, state: &StateDir) -> Self {
-        Self {
-            store,
-            shutdown: watch::Sender::new(false),
-            notices: broadcast::Sender::new(1024),
-            untraced,
+    pub fn new(store: Store, unattributed: mpsc::Sender<Ask>, state: &StateDir) -> Self {
+        let directories = Directories {
             eras: state.eras(),
             logins: state.logins(),
             work: state.work(),
             schemas: mcpx_config::cache_dir().map(|cache| cache.join("schemas")),
-            upkeep: Arc::default(),
-            register: Arc::default(),
+        };
+        Self::sharing(Shared::new(
+            store,
+            unattributed,
+            directories,
+            Box::new(launcher::launch),
+        ))
+    }
+
+    pub(crate) fn sharing(shared: Shared) -> Self {
+        Self {
+            shared: Arc::new(shared),
+            table: Arc::default(),
         }
     }
 
     pub fn notices(&self) -> broadcast::Receiver<Notice> {
-        self.notices.subscribe()
-    }
-
-    /// Under the server's own namespace, and under each of its aliases.
-    pub(crate) fn announce(&self, notice: &Notice) {
-        let register = self.register.lock().unwrap();
-        let aliases = register.aliases.iter();
-        let aliases = aliases.filter(|(owner, _)| owner == notice.server());
-        let copies = aliases.map(|(_, alias)| notice.under(alias));
-        for notice in [notice.clone()].into_iter().chain(copies) {
-            // It is no failure that nobody listens.
-            let _ = self.notices.send(notice);
-        }
+        self.shared.notices.subscribe()
     }
 
     /// A server that is launched as it was in `before` keeps its instances. Nothing that runs is
-    /// affected until `tune`.
+    /// affected until `apply_config`.
     pub fn upstreams(&self, servers: Vec<Server>, before: &[Upstream]) -> Vec<Upstream> {
         fn identity(it: &Server) -> impl PartialEq {
             let launch = (
@@ -111,15 +93,15 @@ impl Pools {
             );
             (&it.namespace, launch, it.disabled, &it.shares_with)
         }
-        crate::secrets::hide(&servers, &self.store);
+        mcpx_secrets::hide(&servers, &self.shared.store);
         let pool_of = |config: &Server| {
             let old = before.iter().find(|old| old.config.name == config.name);
             let pool = match old {
                 Some(old) if identity(&old.config) == identity(config) => old.pool.clone(),
                 _ => {
-                    let pool = Arc::new(Pool::new(self, config, old.map(|old| &*old.pool)));
-                    let mut register = self.register.lock().unwrap();
-                    register.pools.push(Arc::downgrade(&pool));
+                    let pool = Arc::new(Pool::new(&self.shared, config, old.map(|old| &*old.pool)));
+                    let mut table = self.table.lock().unwrap();
+                    table.pools.push(Arc::downgrade(&pool));
                     pool
                 }
             };
@@ -136,7 +118,7 @@ impl Pools {
 
     /// The servers of `own` as one caller reads their entries. They keep their pools.
     pub fn view(&self, servers: Vec<Server>, own: &[Upstream]) -> Vec<Upstream> {
-        crate::secrets::hide(&servers, &self.store);
+        mcpx_secrets::hide(&servers, &self.shared.store);
         let mut read =
             HashMap::<_, _>::from_iter(servers.into_iter().map(|it| (it.name.clone(), it)));
         let upstream = |own: &Upstream| {
@@ -149,33 +131,38 @@ impl Pools {
     }
 
     /// Puts a config into force. The instances of any other server stop as their calls end.
-    pub fn tune(&self, upstreams: &[Upstream], settings: &Settings) {
-        let (owners, aliases): (Vec<_>, Vec<_>) =
-            (upstreams.iter()).partition(|it| it.config.shares_with.is_none());
+    pub fn apply_config(&self, upstreams: &[Upstream], settings: &Settings) {
+        let (owners, aliases): (Vec<_>, Vec<_>) = upstreams
+            .iter()
+            .partition(|it| it.config.shares_with.is_none());
         let names = |it: &&Upstream| (it.pool.namespace.clone(), it.config.namespace.clone());
-        self.register.lock().unwrap().aliases = aliases.iter().map(names).collect();
+        *self.shared.aliases.lock().unwrap() = aliases.iter().map(names).collect();
         for pool in self.all() {
             match owners.iter().find(|it| Arc::ptr_eq(&it.pool, &pool)) {
-                Some(owner) => pool.tune(&owner.config, settings),
+                Some(owner) => pool.apply_config(&owner.config, settings),
                 None => pool.supersede(),
             }
         }
-        self.upkeep.notify_one();
+        self.shared.maintenance.notify_one();
     }
 
     /// Stops the instances that have expired, and starts those that `min` asks for, until shutdown.
-    pub async fn keep_up(self) {
-        self.schemas.as_deref().inspect(|it| shelves::prune(it));
-        let (shortest, longest) = UPKEEP_PAUSES;
-        while !*self.shutdown.borrow() {
-            let pause = self.all().iter().map(Pool::keep_up).min();
+    pub async fn maintain(self) {
+        self.shared
+            .directories
+            .schemas
+            .as_deref()
+            .inspect(|it| schema_cache::prune(it));
+        let (shortest, longest) = MAINTENANCE_INTERVALS;
+        while !*self.shared.shutdown.borrow() {
+            let pause = self.all().iter().map(Pool::maintain).min();
             let pause = pause.unwrap_or(longest).clamp(shortest, longest);
-            let _ = tokio::time::timeout(pause, self.upkeep.notified()).await;
+            let _ = tokio::time::timeout(pause, self.shared.maintenance.notified()).await;
         }
     }
 
     /// Gives the number of the session's instances, once those that were not in use have ended.
-    pub async fn release(&self, session: &str) -> usize {
+    pub async fn release(&self, session: &SessionKey) -> usize {
         let pools = self.all();
         let releases = pools.iter().map(async |pool| {
             let count = pool.release(session);
@@ -185,38 +172,20 @@ impl Pools {
         join_all(releases).await.into_iter().sum()
     }
 
-    pub fn tie(&self, session: &str) -> SessionTie {
-        let mut register = self.register.lock().unwrap();
-        *register.ties.entry(session.to_owned()).or_default() += 1;
-        SessionTie(self.clone(), session.to_owned())
+    pub fn hold_session(&self, session: &SessionKey) -> SessionGuard {
+        let mut table = self.table.lock().unwrap();
+        *table.guards.entry(session.clone()).or_default() += 1;
+        SessionGuard(self.clone(), session.clone())
     }
 
     /// Stops every instance, starts no more, and returns once all have ended.
     pub async fn shut_down(&self) {
-        self.shutdown.send_replace(true);
-        self.shutdown.closed().await;
-    }
-
-    pub(crate) fn activity_of(&self, session: &str) -> Arc<Activity> {
-        let sessions = &mut self.register.lock().unwrap().sessions;
-        sessions.retain(|_, activity| activity.strong_count() > 0);
-        let activity = sessions.get(session).and_then(Weak::upgrade);
-        let activity = activity.unwrap_or_default();
-        sessions.insert(session.to_owned(), Arc::downgrade(&activity));
-        activity
-    }
-
-    /// Keeps a caller's session and its parent from expiring.
-    pub(crate) fn keep_alive(&self, caller: &Caller) -> Vec<Busy> {
-        let sessions = &self.register.lock().unwrap().sessions;
-        let names = caller.session.iter().chain(&caller.origin.parent_session);
-        let names = names.map(|name| caller.pool_session(name));
-        let busy = names.filter_map(|name| Some(sessions.get(&name)?.upgrade()?.begin()));
-        busy.collect()
+        self.shared.shutdown.send_replace(true);
+        self.shared.shutdown.closed().await;
     }
 
     fn all(&self) -> Vec<Arc<Pool>> {
-        let pools = &mut self.register.lock().unwrap().pools;
+        let pools = &mut self.table.lock().unwrap().pools;
         pools.retain(|pool| pool.strong_count() > 0);
         pools.iter().filter_map(Weak::upgrade).collect()
     }

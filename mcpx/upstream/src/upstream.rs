@@ -2,17 +2,18 @@
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use mcpx_api::{ServerState, ServerStatus};
+use mcpx_client::{Caller, Error, Instance, Item, List, Listed, ServerInfo, fetch_list, in_time};
 use mcpx_config::{Launch, Server, setting};
 use mcpx_wire::{Object, Rule, method};
+use tokio::time::Instant;
 
-use crate::instance::Instance;
-use crate::listing::{self, Listed};
-use crate::need::{Key, Need};
-use crate::pool::{Failure, Lease, Patience, Pool, Purpose, Variant};
-use crate::{Caller, Error, Introduction, Item, List, in_time};
+use crate::health::Failure;
+use crate::pool::{Lease, Pool, Purpose, Timeouts};
+use crate::spec::{InstanceSpec, Key};
+use crate::variant::Variant;
 
 /// Hides the tools that a server's `tools` and `excludeTools` leave out.
 pub(crate) const TOOL_FILTER: Rule = Rule("tools.filter");
@@ -46,10 +47,10 @@ impl Upstream {
     /// Starts no server that has given this list before.
     pub async fn list(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
         self.require_launch(caller)?;
-        let need = self.need(caller);
-        let listed = match self.known(list, &need) {
+        let spec = self.spec(caller);
+        let listed = match self.known(list, &spec) {
             Some((listed, false)) => listed,
-            _ => self.fetch(list, &need, caller, Listed::is_stale).await?,
+            _ => self.fetch(list, &spec, caller, Listed::is_stale).await?,
         };
         Ok(self.filter(list, &listed.items))
     }
@@ -57,23 +58,23 @@ impl Upstream {
     /// Asks the server, whatever it has listed before.
     pub async fn relist(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
         self.require_launch(caller)?;
-        let need = self.need(caller);
-        let listed = self.fetch(list, &need, caller, |_| true).await?;
+        let spec = self.spec(caller);
+        let listed = self.fetch(list, &spec, caller, |_| true).await?;
         Ok(self.filter(list, &listed.items))
     }
 
     /// What the caller's instance has listed or, if it has none, what the schema cache holds. With
     /// it comes whether the server should be asked again.
-    fn known(&self, list: List, need: &Need) -> Option<(Arc<Listed>, bool)> {
-        let instance = self.pool.state().serving(need).cloned();
+    fn known(&self, list: List, spec: &InstanceSpec) -> Option<(Arc<Listed>, bool)> {
+        let instance = self.pool.state().serving(spec).cloned();
         let has_failed = self.variant.health().failure.is_some();
         if let Some(instance) = instance {
-            let listed = instance.connection.around.cache.get(list)?;
-            self.shelve(&instance, list, need, &listed);
+            let listed = instance.connection.context.cache.get(list)?;
+            self.cache_list(&instance, list, spec, &listed);
             let is_stale = listed.is_stale();
             return Some((listed, is_stale));
         }
-        let listed = self.pool.shelved(need, list)?;
+        let listed = self.pool.cached_list(spec, list)?;
         let is_stale = has_failed || (listed.is_data && listed.is_stale());
         Some((listed, is_stale))
     }
@@ -81,29 +82,29 @@ impl Upstream {
     async fn fetch(
         &self,
         list: List,
-        need: &Need,
+        spec: &InstanceSpec,
         caller: &Caller,
         is_outdated: fn(&Listed) -> bool,
     ) -> Result<Arc<Listed>, Error> {
         let attempt = async || {
             let (lease, listed) = loop {
-                let lease = self.lease(caller, Purpose::Browse(Some(list))).await?;
-                let around = &lease.instance.connection.around;
-                if around
+                let lease = self.lease(caller, Purpose::Inspect(Some(list))).await?;
+                let context = &lease.instance.connection.context;
+                if context
                     .cache
                     .get(list)
                     .is_some_and(|listed| is_outdated(&listed))
                 {
-                    around.cache.expire(list);
+                    context.cache.expire(list);
                 }
                 let listed = self.listed_by(&lease.instance, list, caller).await?;
                 // It may have asked meanwhile for the roots of another caller, who started it.
-                if around.roots.serve(&need.roots) {
+                if context.roots.serve(&spec.roots) {
                     break (lease, listed);
                 }
             };
-            if !lease.is_borrowed && self.pool.follow_login(&self.variant) == need.setup.login {
-                self.shelve(&lease.instance, list, need, &listed);
+            if !lease.is_borrowed && self.pool.follow_login(&self.variant) == spec.setup.login {
+                self.cache_list(&lease.instance, list, spec, &listed);
             }
             Ok(listed)
         };
@@ -117,29 +118,40 @@ impl Upstream {
     /// that starts for each call is asked only once by a daemon.
     pub(crate) async fn renew_cache(&self, instance: &Instance, caller: &Caller) {
         let list = List::Tools;
-        if instance.connection.around.cache.get(list).is_some() {
+        if instance.connection.context.cache.get(list).is_some() {
             return;
         }
-        let need = self.need(caller);
+        let spec = self.spec(caller);
         // The answer also shows that a request for roots, which comes first, has arrived.
         let asks_for_roots = self.variant.asks_for_roots.load(Ordering::Relaxed);
-        let is_due = |cached: Arc<Listed>| cached.is_stored || !matches!(need.key, Key::Call(_));
-        if (asks_for_roots || self.pool.shelved(&need, list).is_some_and(is_due))
+        let is_due = |cached: Arc<Listed>| cached.is_stored || !matches!(spec.key, Key::Call(_));
+        if (asks_for_roots || self.pool.cached_list(&spec, list).is_some_and(is_due))
             && let Ok(listed) = self.listed_by(instance, list, caller).await
         {
-            self.shelve(instance, list, &need, &listed);
+            self.cache_list(instance, list, &spec, &listed);
         }
     }
 
-    fn shelve(&self, instance: &Instance, list: List, need: &Need, listed: &Arc<Listed>) {
-        let cache = &instance.connection.around.cache;
-        let setup = match instance.connection.around.roots.owner() {
-            Some(owner) => need.setup.under(&owner),
-            None => Some(need.setup.clone()),
+    fn cache_list(
+        &self,
+        instance: &Instance,
+        list: List,
+        spec: &InstanceSpec,
+        listed: &Arc<Listed>,
+    ) {
+        let cache = &instance.connection.context.cache;
+        let setup = match instance.connection.context.roots.owner() {
+            Some(owner) => spec.setup.under(&owner),
+            None => Some(spec.setup.clone()),
         };
-        if let Some(Err(error)) = setup.map(|setup| cache.shelve(list, &setup, listed)) {
+        if let Some(Err(error)) = setup.and_then(|setup| {
+            cache.if_shareable(list, listed, || {
+                spec.variant.schema_cache.keep(&setup, list, listed)
+            })
+        }) {
             let member = list.member();
-            (self.pool).warn(&format!("its {member} were not cached: {error}"));
+            self.pool
+                .warn(&format!("its {member} were not cached: {error}"));
         }
     }
 
@@ -150,14 +162,20 @@ impl Upstream {
         list: List,
         caller: &Caller,
     ) -> Result<Arc<Listed>, Error> {
-        let slot = instance.connection.around.cache.slot(list);
+        let slot = instance.connection.context.cache.slot(list);
         if let Some(listed) = slot.get() {
             return Ok(listed.clone());
         }
-        let fetch = async || listing::fetch(instance, list, caller).await.map(Arc::new);
+        let fetch = async || {
+            let listed = fetch_list(instance, list, caller).await?;
+            self.pool.record_tools(list, &listed);
+            Ok(Arc::new(listed))
+        };
         // A server that never lists anything is as silent as one that never starts.
-        let limit = self.patience(caller).shorter();
-        (Box::pin(in_time(limit, slot.get_or_try_init(fetch))).await).cloned()
+        let limit = self.timeouts(caller).shorter();
+        Box::pin(in_time(limit, slot.get_or_try_init(fetch)))
+            .await
+            .cloned()
     }
 
     pub(crate) fn hides(&self, list: List, key: &str) -> bool {
@@ -181,7 +199,7 @@ impl Upstream {
     /// How much longer the server calls the list that this caller got fresh, and whether it calls
     /// it fit to share. `None` if it gave no hint.
     pub fn freshness(&self, list: List, caller: &Caller) -> Option<(Duration, bool)> {
-        self.known(list, &self.need(caller))?.0.freshness()
+        self.known(list, &self.spec(caller))?.0.freshness()
     }
 
     /// As `list`, but gives a recent slow failure without trying again.
@@ -191,8 +209,8 @@ impl Upstream {
         caller: &Caller,
     ) -> Result<Arc<[Item]>, Error> {
         let limit_behind = |error: &Error| match error {
-            Error::SlowStart(_) => self.patience(caller).start,
-            _ => self.patience(caller).shorter(),
+            Error::StartTimeout(_) => self.timeouts(caller).start,
+            _ => self.timeouts(caller).shorter(),
         };
         self.pool.follow_login(&self.variant);
         let recent = self.variant.health().slow_failures[list as usize].clone();
@@ -206,7 +224,7 @@ impl Upstream {
         let listed = self.list(list, caller).await;
         // A full pool fails only the callers that have no instance.
         let is_slow = |error: &&Error| {
-            !matches!(error, Error::Crowded(_))
+            !matches!(error, Error::Busy(_))
                 && (error.is_timeout() || began.elapsed() >= SLOW_FAILURE)
         };
         let slow = listed.as_ref().err().filter(is_slow);
@@ -223,13 +241,13 @@ impl Upstream {
             return Ok(false);
         }
         let has = |listed: &Listed| listed.items.iter().any(|item| item.key == key);
-        let need = self.need(caller);
-        let is_outdated: fn(&Listed) -> bool = match self.known(list, &need) {
+        let spec = self.spec(caller);
+        let is_outdated: fn(&Listed) -> bool = match self.known(list, &spec) {
             Some((listed, _)) if has(&listed) => return Ok(true),
             Some(_) => |_| true,
             None => |_| false,
         };
-        let listed = self.fetch(list, &need, caller, is_outdated).await?;
+        let listed = self.fetch(list, &spec, caller, is_outdated).await?;
         Ok(has(&listed))
     }
 
@@ -238,17 +256,17 @@ impl Upstream {
         self.pool.forget();
     }
 
-    pub async fn introduction(&self, caller: &Caller) -> Result<Introduction, Error> {
-        let lease = self.lease(caller, Purpose::Browse(None)).await?;
-        Ok(lease.instance.introduction.clone())
+    pub async fn server_info(&self, caller: &Caller) -> Result<ServerInfo, Error> {
+        let lease = self.lease(caller, Purpose::Inspect(None)).await?;
+        Ok(lease.instance.server_info.clone())
     }
 
     /// Tells the server that this caller's roots have changed.
     pub fn roots_changed(&self, caller: &Caller) {
-        let need = self.need(caller);
-        let instance = self.pool.state().serving(&need).cloned();
+        let spec = self.spec(caller);
+        let instance = self.pool.state().serving(&spec).cloned();
         if let Some(Instance { connection, .. }) = instance.as_deref() {
-            let roots: Object = connection.around.declared.get("roots").unwrap_or_default();
+            let roots: Object = connection.context.declared.get("roots").unwrap_or_default();
             if !roots.is_empty() && method::ROOTS_CHANGED.is_in(connection.revision()) {
                 connection.notify(&method::ROOTS_CHANGED, Object::new());
             }
@@ -256,7 +274,7 @@ impl Upstream {
     }
 
     pub async fn start(&self, caller: &Caller) -> Result<(), Error> {
-        self.lease(caller, Purpose::Browse(None)).await.map(drop)
+        self.lease(caller, Purpose::Inspect(None)).await.map(drop)
     }
 
     /// Returns once every instance has ended. Their unanswered calls fail.
@@ -266,7 +284,7 @@ impl Upstream {
     }
 
     /// The namespace under which its instances speak: for an alias, another server's.
-    pub fn speaks_as(&self) -> &str {
+    pub fn pool_namespace(&self) -> &str {
         &self.pool.namespace
     }
 
@@ -282,7 +300,7 @@ impl Upstream {
             .map(|failure| failure.error);
         let (state, error) = match self.launch().err().or(failure) {
             _ if self.config.disabled => (ServerState::Disabled, None),
-            Some(error) => (ServerState::Failed, Some(self.blame(&error))),
+            Some(error) => (ServerState::Failed, Some(self.describe_error(&error))),
             None if instances.is_empty() => (ServerState::Stopped, None),
             None => (ServerState::Running, None),
         };
@@ -301,7 +319,7 @@ impl Upstream {
     }
 
     /// An error as a whole sentence.
-    pub fn blame(&self, error: &Error) -> String {
+    pub fn describe_error(&self, error: &Error) -> String {
         format!("server `{}` {error}", self.config.name)
     }
 
@@ -309,7 +327,7 @@ impl Upstream {
         match &self.config.launch {
             _ if self.config.disabled => Err(Error::Config("it is disabled".to_owned())),
             Ok(launch) => Ok(launch),
-            Err(cause) => Err(Error::Config(cause.clone())),
+            Err(cause) => Err(Error::Config(cause.to_string())),
         }
     }
 
@@ -324,21 +342,20 @@ impl Upstream {
             })
     }
 
-    pub(crate) fn need(&self, caller: &Caller) -> Need {
-        self.pool.need(&self.variant, caller)
+    pub(crate) fn spec(&self, caller: &Caller) -> InstanceSpec {
+        self.pool.spec(&self.variant, caller)
     }
 
     pub(crate) async fn lease(&self, caller: &Caller, purpose: Purpose) -> Result<Lease, Error> {
         self.require_launch(caller)?;
-        (self
-            .pool
-            .lease(&self.variant, caller, purpose, self.patience(caller)))
-        .await
+        self.pool
+            .lease(&self.variant, caller, purpose, self.timeouts(caller))
+            .await
     }
 
-    pub(crate) fn patience(&self, caller: &Caller) -> Patience {
+    pub(crate) fn timeouts(&self, caller: &Caller) -> Timeouts {
         let limit = |own: Option<_>, setting| own.unwrap_or_else(|| caller.settings.get(setting));
-        Patience {
+        Timeouts {
             start: limit(self.config.start_timeout, setting::POOL_START_TIMEOUT),
             call: limit(self.config.call_timeout, setting::POOL_CALL_TIMEOUT),
         }

@@ -1,21 +1,24 @@
 //! Keeps a server running and subscribed for a caller that watches its resources.
 
 use std::sync::{Arc, Mutex, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::pool::{Patience, Pool, Purpose, Variant};
-use crate::subscriptions::Interest;
-use crate::{Background, Caller, Error, Upstream, in_time};
+use mcpx_client::{Backoff, Caller, Error, UriWatch, in_time};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::pool::{Pool, Purpose, Timeouts};
+use crate::upstream::Upstream;
+use crate::variant::Variant;
 
 /// The pause before a watched server is started again doubles between these.
-const REVIVAL_PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
+const RESTART_DELAYS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
 
 /// It moves to each instance that replaces the first.
-type Held = Mutex<Option<Interest>>;
+type Held = Mutex<Option<UriWatch>>;
 
 /// Keeps a server running, and subscribed to some URIs, while it lives.
 pub struct Watch {
-    _held: Option<(Arc<Held>, Background)>,
+    _held: Option<(Arc<Held>, AbortOnDropHandle<()>)>,
 }
 
 impl Upstream {
@@ -25,12 +28,12 @@ impl Upstream {
         if uris.is_empty() {
             return Ok(Watch { _held: None });
         }
-        let patience = self.patience(caller);
+        let timeouts = self.timeouts(caller);
         let attempt = async || {
             let lease = self.lease(caller, Purpose::Watch).await?;
             let interest = lease.watch(uris);
             let subscribed = lease.instance.subscriptions.catch_up(uris);
-            in_time(patience.shorter(), subscribed).await?;
+            in_time(timeouts.shorter(), subscribed).await?;
             Ok((interest, lease.instance.connection.closed()))
         };
         let (interest, closed) = match attempt().await {
@@ -38,43 +41,46 @@ impl Upstream {
             outcome => outcome?,
         };
         let held = Arc::new(Mutex::new(interest));
-        let reviver = Reviver {
+        let restarter = Restarter {
             pool: Arc::downgrade(&self.pool),
             variant: self.variant.clone(),
             held: Arc::downgrade(&held),
             uris: uris.to_vec(),
-            caller: caller.unheard(),
-            patience,
+            caller: caller.without_events(),
+            timeouts,
         };
         Ok(Watch {
-            _held: Some((held, Background::spawn(reviver.run(closed)))),
+            _held: Some((
+                held,
+                AbortOnDropHandle::new(tokio::spawn(restarter.run(closed))),
+            )),
         })
     }
 }
 
-struct Reviver {
+struct Restarter {
     pool: Weak<Pool>,
     variant: Arc<Variant>,
     held: Weak<Held>,
     uris: Vec<String>,
     caller: Caller,
-    patience: Patience,
+    timeouts: Timeouts,
 }
 
-impl Reviver {
+impl Restarter {
     /// Starts the server again whenever it ends, until it leaves the config.
     async fn run(self, closed: impl Future<Output = ()>) {
         closed.await;
-        let (shortest, longest) = REVIVAL_PAUSES;
-        let mut pause = shortest;
+        let mut backoff = Backoff::new(RESTART_DELAYS.0, RESTART_DELAYS.1);
         loop {
-            tokio::time::sleep(pause).await;
+            backoff.wait().await;
             let Some(pool) = self.pool.upgrade().filter(|pool| !pool.is_superseded()) else {
                 return;
             };
-            let began = Instant::now();
-            let lease =
-                (pool.lease(&self.variant, &self.caller, Purpose::Watch, self.patience)).await;
+
+            let lease = pool
+                .lease(&self.variant, &self.caller, Purpose::Watch, self.timeouts)
+                .await;
             drop(pool);
             let closed = lease.map(|lease| {
                 if let Some(held) = self.held.upgrade() {
@@ -85,12 +91,6 @@ impl Reviver {
             if let Ok(closed) = closed {
                 closed.await;
             }
-            let was_steady = began.elapsed() > longest;
-            pause = if was_steady {
-                shortest
-            } else {
-                longest.min(pause * 2)
-            };
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use mcpx_api::{Op, RegistryEntry, RegistryName, RegistryQuery, ops};
 use mcpx_config::import::{self, Candidate, registry};
-use mcpx_upstream::{Registry as Client, RegistryError};
+use mcpx_registry::{Registry as Client, RegistryError};
 use serde_json::Value;
 
 use super::App;

@@ -1,8 +1,8 @@
 //! `api --spec`: an API that no config declares, which the command itself calls.
 
 use mcpx_api::Tools;
+use mcpx_bridge::{Catalog, HttpApi};
 use mcpx_config::{Api, Setting, Timeout, setting};
-use mcpx_upstream::{Catalog, HttpApi};
 use mcpx_wire::Object;
 use serde_json::{Map, Value, json};
 use tokio::runtime::{Builder, Runtime};
@@ -37,10 +37,10 @@ impl App {
         &self,
         setting: &Setting<Timeout>,
         runtime: &Runtime,
-        work: impl Future<Output = std::result::Result<T, mcpx_upstream::Error>>,
+        work: impl Future<Output = std::result::Result<T, mcpx_client::Error>>,
     ) -> Result<T> {
         let limit = self.local.settings().get(setting);
-        let done = runtime.block_on(mcpx_upstream::in_time(limit, work));
+        let done = runtime.block_on(mcpx_client::in_time(limit, work));
         done.map_err(|error| {
             let exit = if error.is_timeout() {
                 Exit::Timeout

@@ -137,7 +137,10 @@ impl Script {
         let caller = &mut context.caller;
         let _tie = (caller.session.is_none() && caller.origin.pid.is_none()).then(|| {
             let session = format!("exec-{trace}");
-            let tie = context.daemon.pools.tie(&caller.pool_session(&session));
+            let tie = context
+                .daemon
+                .pools
+                .hold_session(&caller.pool_session(&session));
             caller.session = Some(session);
             tie
         });

@@ -146,7 +146,7 @@ async fn introduce(surface: &Surface<'_>) -> Object {
         Kind::PassThrough => {
             let whole = (surface.upstreams.iter())
                 .filter(|it| surface.context.may(Need::WholeServer(&it.config.namespace)));
-            let asked = Vec::from_iter(whole.map(|u| u.introduction(caller)));
+            let asked = Vec::from_iter(whole.map(|u| u.server_info(caller)));
             // One that is down now may turn out to have it.
             can_subscribe = false;
             for introduction in join_all(asked).await {

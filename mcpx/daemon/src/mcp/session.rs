@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use mcpx_config::Timeout;
-use mcpx_upstream::{Caller, Event, Pools, SessionTie};
+use mcpx_upstream::{Caller, Event, Pools, SessionGuard};
 use mcpx_wire::{Level, Message, Object, Outcome, Revision};
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
@@ -59,7 +59,7 @@ struct State {
     /// The task that tells of changes, while there is a stream for them.
     watcher: JoinSet<()>,
     /// Frees the caller's instances when the session ends.
-    tie: Option<SessionTie>,
+    tie: Option<SessionGuard>,
     is_closed: bool,
 }
 
@@ -136,7 +136,7 @@ impl Session {
             state.tie = caller
                 .session
                 .as_deref()
-                .map(|name| pools.tie(&caller.pool_session(name)));
+                .map(|name| pools.hold_session(&caller.pool_session(name)));
         }
     }
 

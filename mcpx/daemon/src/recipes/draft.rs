@@ -75,13 +75,13 @@ impl Model {
     }
 
     async fn answer(&self, messages: &[Value]) -> Result<String, Failure> {
-        let lost = |error| failed(mcpx_upstream::describe_http(error));
+        let lost = |error| failed(mcpx_http::HttpError::from(error));
         let mut body = json!({ "messages": messages });
         // A server with one model needs no name.
         if !self.name.is_empty() {
             body["model"] = self.name.clone().into();
         }
-        let client = mcpx_upstream::http_client(&self.url).map_err(failed)?;
+        let client = mcpx_http::client_for(&self.url).map_err(failed)?;
         let mut request = client.post(self.url.clone()).json(&body);
         if let Some(key) = &self.key {
             request = request.bearer_auth(key);

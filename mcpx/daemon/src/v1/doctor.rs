@@ -51,12 +51,12 @@ async fn check(upstream: &Upstream, caller: &Caller) -> Check {
                 found.push(format!("no list of {member}: {error}"));
             }
             // Its instances work, for other callers.
-            Err(error @ Error::Crowded(_)) => {
-                return Check::new(KIND, CheckStatus::Warn, upstream.blame(&error));
+            Err(error @ Error::Busy(_)) => {
+                return Check::new(KIND, CheckStatus::Warn, upstream.describe_error(&error));
             }
             Err(error) => {
                 let remedy = remedy(&upstream.config, &error);
-                return Check::failed(KIND, upstream.blame(&error), remedy);
+                return Check::failed(KIND, upstream.describe_error(&error), remedy);
             }
         }
     }

@@ -112,7 +112,7 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
     // An alias's tools are recorded under the server whose instances list them.
     let recorded = |name: &str| {
         configured(name)
-            .map_or(name, |it| it.speaks_as())
+            .map_or(name, |it| it.pool_namespace())
             .to_owned()
     };
     let server = shown.as_deref().map(recorded);

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use mcpx_api::{RegistryEntry, RegistryName, RegistryQuery, RegistryServers};
-use mcpx_upstream::{Registry, RegistryError};
+use mcpx_registry::{Registry, RegistryError};
 
 use super::Answer;
 use crate::context::Context;

@@ -3,24 +3,25 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use mcpx_client::{Caller, Error, Instance, UriWatch, until};
 use mcpx_config::Timeout;
 use tokio::time::Instant;
 
+use super::member::InstanceId;
 use super::queue::{Purpose, Step, Wait, Waiter};
-use super::{Pool, State, Variant};
-use crate::instance::Instance;
-use crate::need::Need;
-use crate::subscriptions::Interest;
-use crate::{Busy, Caller, Error, until};
+use super::{Pool, State};
+use crate::activity::Busy;
+use crate::spec::InstanceSpec;
+use crate::variant::Variant;
 
 /// A caller's limits on waiting.
 #[derive(Clone, Copy)]
-pub(crate) struct Patience {
+pub(crate) struct Timeouts {
     pub(crate) start: Timeout,
     pub(crate) call: Timeout,
 }
 
-impl Patience {
+impl Timeouts {
     pub(crate) fn shorter(self) -> Timeout {
         let length = |limit: &Timeout| limit.duration().unwrap_or(std::time::Duration::MAX);
         std::cmp::min_by_key(self.start, self.call, length)
@@ -42,7 +43,7 @@ pub(crate) struct Lease {
     /// The instance is another caller's.
     pub(crate) is_borrowed: bool,
     pool: Arc<Pool>,
-    member: u64,
+    member: InstanceId,
     is_call: bool,
     _sessions: Vec<Busy>,
 }
@@ -58,7 +59,7 @@ impl Lease {
     }
 
     /// Has the instance, and each that replaces it, follow these URIs.
-    pub(crate) fn watch(&self, uris: &[String]) -> Option<Interest> {
+    pub(crate) fn watch(&self, uris: &[String]) -> Option<UriWatch> {
         let mut state = self.pool.state();
         let member = state.member(self.member)?;
         let (key, wanted) = (
@@ -77,22 +78,22 @@ impl Drop for Lease {
             if let Some(member) = state.member(self.member) {
                 member.leases -= 1;
                 member.calls -= usize::from(self.is_call);
-                member.used = std::time::Instant::now();
+                member.used = Instant::now();
             }
         });
     }
 }
 
 /// A place in the queue, which a cancelled caller gives up by dropping it.
-struct Place<'a>(&'a Pool, u64);
+struct QueueEntry<'a>(&'a Pool, u64);
 
-impl<'a> Place<'a> {
-    fn take(pool: &'a Pool, need: &Need, purpose: Purpose) -> Self {
+impl<'a> QueueEntry<'a> {
+    fn take(pool: &'a Pool, spec: &InstanceSpec, purpose: Purpose) -> Self {
         let mut state = pool.state();
         let id = state.next_id();
         state.queue.push(Waiter {
             id,
-            need: need.clone(),
+            spec: spec.clone(),
             purpose,
             wait: None,
         });
@@ -104,17 +105,19 @@ impl<'a> Place<'a> {
         if let Some(waiter) = state.queue.iter_mut().find(|it| it.id == self.1)
             && waiter.wait.replace(wait) != Some(wait)
         {
+            tracing::debug!(server = self.0.namespace, ?wait, "waiting for an instance");
             self.0.changed.send_replace(());
             if wait == Wait::Room {
-                self.0.shared.upkeep.notify_one();
+                self.0.shared.maintenance.notify_one();
             }
         }
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for QueueEntry<'_> {
     fn drop(&mut self) {
-        (self.0).change(|state| state.queue.retain(|waiter| waiter.id != self.1));
+        self.0
+            .change(|state| state.queue.retain(|waiter| waiter.id != self.1));
     }
 }
 
@@ -124,39 +127,44 @@ impl Pool {
         variant: &Arc<Variant>,
         caller: &Caller,
         purpose: Purpose,
-        patience: Patience,
+        timeouts: Timeouts,
     ) -> Result<Lease, Error> {
-        let (need, asked) = (self.need(variant, caller), Instant::now());
-        let place = Place::take(self, &need, purpose);
+        let (spec, asked) = (self.spec(variant, caller), Instant::now());
+        let entry = QueueEntry::take(self, &spec, purpose);
         let mut changes = self.changed.subscribe();
         let (mut waiting, mut awaited_start) = (None, None);
         let starting = loop {
             let (wait, retry) = {
                 let mut state = self.state();
-                let (wait, retry) = match state.next_step(place.1, &need, purpose) {
+                let (wait, retry) = match state.next_step(entry.1, &spec, purpose) {
                     Step::Use(id) => {
                         let member = state.member(id).filter(|it| it.key.is_none());
-                        if let Some(spare) = member.filter(|_| purpose.claims(&need)) {
-                            spare.give_to(&need, &self.shared);
+                        let reason = if member.is_some() { "spare" } else { "own" };
+                        if let Some(spare) = member.filter(|_| purpose.claims(&spec)) {
+                            spare.give_to(&spec, &self.shared);
                         }
-                        return Ok(self.lend(&mut state, id, caller, purpose));
+                        return Ok(self.lease_member(&mut state, id, caller, purpose, reason));
                     }
                     Step::Borrow(id) => {
-                        let mut lease = self.lend(&mut state, id, caller, purpose);
+                        let mut lease =
+                            self.lease_member(&mut state, id, caller, purpose, "borrowed");
                         lease.is_borrowed = true;
                         return Ok(lease);
                     }
                     Step::Evict(id) => {
-                        state.member(id).expect("it was just found").stop();
+                        state
+                            .member(id)
+                            .expect("it was just found")
+                            .stop("its place is needed");
                         (Wait::Room, None)
                     }
-                    Step::Start => match variant.delay(awaited_start, patience.start)? {
-                        None => break self.reserve(&mut state, &need, purpose.claims(&need)),
+                    Step::Start => match variant.delay(awaited_start, timeouts.start)? {
+                        None => break self.reserve(&mut state, &spec, purpose.claims(&spec)),
                         retry => (Wait::Backoff, retry),
                     },
                     Step::Wait(wait) => (wait, None),
                 };
-                place.note(&mut state, wait);
+                entry.note(&mut state, wait);
                 (wait, retry)
             };
             waiting.take_if(|(before, _)| *before != wait);
@@ -164,21 +172,36 @@ impl Pool {
             if wait == Wait::Start {
                 awaited_start = Some(asked);
             }
-            let limit = patience.limit_on(wait);
+            let limit = timeouts.limit_on(wait);
             let deadline = retry.or(limit.duration().map(|limit| since + limit));
             let is_late = deadline.is_some_and(|it| it <= Instant::now());
             if (is_late || until(deadline, changes.changed()).await.is_none()) && retry.is_none() {
                 return Err(self.state().gave_up(wait, limit));
             }
         };
-        drop(place);
-        let lend = |state: &mut State, id| self.lend(state, id, caller, purpose);
+        drop(entry);
+        let lease_member =
+            |state: &mut State, id| self.lease_member(state, id, caller, purpose, "started");
         // Boxed like all that a call seldom does, or every call would carry and copy its state.
-        Box::pin(starting.run(caller, patience.start, lend)).await
+        Box::pin(starting.run(caller, timeouts.start, lease_member)).await
     }
 
-    fn lend(self: &Arc<Self>, state: &mut State, id: u64, to: &Caller, purpose: Purpose) -> Lease {
+    fn lease_member(
+        self: &Arc<Self>,
+        state: &mut State,
+        id: InstanceId,
+        to: &Caller,
+        purpose: Purpose,
+        reason: &str,
+    ) -> Lease {
         let member = state.member(id).expect("it was just found");
+        tracing::debug!(
+            server = self.namespace,
+            instance = id.0,
+            ?purpose,
+            reason,
+            "leased"
+        );
         let is_call = purpose == Purpose::Call;
         if let Some(roots) = member
             .roots()
@@ -216,15 +239,15 @@ impl Variant {
 impl State {
     fn gave_up(&self, wait: Wait, limit: Timeout) -> Error {
         match wait {
-            Wait::Room => Error::Crowded(format!(
+            Wait::Room => Error::Busy(format!(
                 "it has its `max` of {} running for others, and none came free in {limit}; \
                  `mcpx status` shows whose they are, and `mcpx session release` frees a session's",
                 self.policy.max
             )),
-            Wait::Turn => Error::Crowded(format!(
+            Wait::Turn => Error::Busy(format!(
                 "it takes one call at a time, and this one's turn did not come in {limit}"
             )),
-            _ => Error::SlowStart(format!("the wait for its start timed out after {limit}")),
+            _ => Error::StartTimeout(format!("the wait for its start timed out after {limit}")),
         }
     }
 }

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use super::{Pool, Variant};
-use crate::auth::Authorizer;
-use crate::{List, Notice};
+use mcpx_client::List;
+use mcpx_oauth::{Authorizer, LoginId};
+
+use super::Pool;
+use crate::notice::Notice;
+use crate::variant::Variant;
 
 impl Pool {
     /// Who is logged in now. Another process may have changed that, so it is read at each use.
-    pub(crate) fn follow_login(&self, variant: &Arc<Variant>) -> Option<String> {
+    pub(crate) fn follow_login(&self, variant: &Arc<Variant>) -> Option<LoginId> {
         let Some(Ok(authorizer @ Authorizer::OAuth(_))) = &variant.authorizer else {
             return None;
         };
@@ -16,8 +19,15 @@ impl Pool {
         let login = authorizer.login();
         let before = known.replace(login.clone());
         if before.is_some_and(|before| before != login) {
+            tracing::debug!(
+                server = self.namespace,
+                "the login changed, so its instances drain"
+            );
             self.change(|state| {
-                let own = (state.members.iter_mut()).filter(|it| Arc::ptr_eq(&it.variant, variant));
+                let own = state
+                    .members
+                    .iter_mut()
+                    .filter(|it| Arc::ptr_eq(&it.variant, variant));
                 own.for_each(|member| member.is_draining = true);
             });
             self.forget_of(variant);

@@ -1,22 +1,25 @@
 //! One place in a pool, from the start of its instance to the end.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use mcpx_api::InstanceStatus;
+use mcpx_client::{Instance, ListCache, Roots, SessionKey, WatchedUris};
 use mcpx_config::PoolScope;
 use tokio::sync::watch;
+use tokio::time::Instant;
 
-use super::Variant;
-use crate::instance::Instance;
-use crate::listing::Cache;
-use crate::need::{Key, Need, Setup};
-use crate::roots::Roots;
-use crate::subscriptions::Wanted;
-use crate::{Activity, Pools};
+use crate::activity::Activity;
+use crate::setup::Setup;
+use crate::shared::Shared;
+use crate::spec::{InstanceSpec, Key};
+use crate::variant::Variant;
+
+/// Identifies an instance within its pool. A later one has a higher id.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct InstanceId(pub(super) u64);
 
 pub(super) struct Member {
-    pub(super) id: u64,
+    pub(super) id: InstanceId,
     /// A spare has none: it has served no call, and so can go to any caller.
     pub(super) key: Option<Key>,
     scope: PoolScope,
@@ -24,8 +27,8 @@ pub(super) struct Member {
     pub(super) setup: Setup,
     /// `None` while it starts.
     pub(super) instance: Option<Arc<Instance>>,
-    pub(super) cache: Arc<Cache>,
-    pub(super) wanted: Wanted,
+    pub(super) cache: Arc<ListCache>,
+    pub(super) wanted: WatchedUris,
     /// Of the session that is its key.
     pub(super) session: Option<Arc<Activity>>,
     pub(super) leases: usize,
@@ -39,17 +42,22 @@ pub(super) struct Member {
     /// The pool has told it to end.
     pub(super) is_stopped: bool,
     /// Tells its start, if that is under way, to give up.
-    pub(super) call_off: watch::Sender<bool>,
+    pub(super) cancel_start: watch::Sender<bool>,
 }
 
 impl Member {
-    pub(super) fn spare(id: u64, need: &Need, cache: Arc<Cache>, wanted: Wanted) -> Self {
+    pub(super) fn spare(
+        id: InstanceId,
+        spec: &InstanceSpec,
+        cache: Arc<ListCache>,
+        wanted: WatchedUris,
+    ) -> Self {
         Self {
             id,
             key: None,
-            scope: need.scope,
-            variant: need.variant.clone(),
-            setup: need.setup.clone(),
+            scope: spec.scope,
+            variant: spec.variant.clone(),
+            setup: spec.setup.clone(),
             instance: None,
             cache,
             wanted,
@@ -61,21 +69,21 @@ impl Member {
             has_answered: false,
             is_draining: false,
             is_stopped: false,
-            call_off: watch::Sender::new(false),
+            cancel_start: watch::Sender::new(false),
         }
     }
 
-    pub(super) fn give_to(&mut self, need: &Need, pools: &Pools) {
-        if let Key::Session(name) = &need.key {
-            self.session = Some(pools.activity_of(name));
+    pub(super) fn give_to(&mut self, spec: &InstanceSpec, shared: &Shared) {
+        if let Key::Session(name) = &spec.key {
+            self.session = Some(shared.activity_of(name));
         }
-        if need.key.is_personal() {
+        if spec.key.is_personal() {
             self.cache.make_personal();
         }
-        (self.key, self.scope) = (Some(need.key.clone()), need.scope);
+        (self.key, self.scope) = (Some(spec.key.clone()), spec.scope);
     }
 
-    pub(super) fn is_of(&self, session: &str) -> bool {
+    pub(super) fn is_of(&self, session: &SessionKey) -> bool {
         matches!(&self.key, Some(Key::Session(own)) if own == session)
     }
 
@@ -84,7 +92,9 @@ impl Member {
     }
 
     pub(super) fn is_ending(&self) -> bool {
-        (self.instance.as_ref()).is_some_and(|instance| !instance.connection.is_open())
+        self.instance
+            .as_ref()
+            .is_some_and(|instance| !instance.connection.is_open())
     }
 
     /// Whether it counts towards `min`.
@@ -97,17 +107,20 @@ impl Member {
     }
 
     pub(super) fn roots(&self) -> Option<&Roots> {
-        Some(&self.instance.as_ref()?.connection.around.roots)
+        Some(&self.instance.as_ref()?.connection.context.roots)
     }
 
     /// Whether it has this caller's launch, and nobody else's roots.
-    pub(super) fn is_for(&self, need: &Need) -> bool {
-        Arc::ptr_eq(&self.variant, &need.variant)
-            && self.roots().is_none_or(|it| it.serve(&need.roots))
+    pub(super) fn is_for(&self, spec: &InstanceSpec) -> bool {
+        Arc::ptr_eq(&self.variant, &spec.variant)
+            && self.roots().is_none_or(|it| it.serve(&spec.roots))
     }
 
-    pub(super) fn suits(&self, need: &Need) -> bool {
-        self.is_for(need) && (self.serving()).is_some_and(|it| need.accepts(&self.setup, it))
+    pub(super) fn suits(&self, spec: &InstanceSpec) -> bool {
+        self.is_for(spec)
+            && self
+                .serving()
+                .is_some_and(|it| spec.accepts(&self.setup, it))
     }
 
     pub(super) fn is_unused(&self) -> bool {
@@ -120,13 +133,18 @@ impl Member {
         self.is_draining |= self.roots().is_some_and(Roots::are_abandoned);
         let is_spent = matches!(self.key, Some(Key::Call(_))) && self.wanted.is_empty();
         if self.leases == 0 && (self.is_draining || is_spent) && !self.is_ending() {
-            self.stop();
+            self.stop(if self.is_draining {
+                "drained"
+            } else {
+                "its call ended"
+            });
         }
     }
 
     /// It leaves the pool once it has ended.
-    pub(super) fn stop(&mut self) {
+    pub(super) fn stop(&mut self, reason: &str) {
         if let Some(instance) = &self.instance {
+            tracing::debug!(parent: &instance.connection.context.span, reason, "stopping");
             self.is_stopped = true;
             instance.link.begin_to_stop();
             instance.connection.retire();
@@ -136,7 +154,10 @@ impl Member {
     pub(super) fn status(&self) -> Option<InstanceStatus> {
         let instance = self.instance.as_ref().filter(|_| !self.is_ending())?;
         Some(InstanceStatus {
-            key: (self.key.as_ref()).map_or("spare".to_owned(), |key| key.label(self.scope)),
+            key: self
+                .key
+                .as_ref()
+                .map_or("spare".to_owned(), |key| key.label(self.scope)),
             pid: instance.link.pid,
             calls: self.calls,
             draining: self.is_draining,

@@ -1,36 +1,35 @@
 //! The instances of one server: who has which, and under what limits.
 
-mod backoff;
 mod lease;
 mod login;
+mod maintenance;
 mod member;
+mod observer;
 mod queue;
 mod start;
-mod upkeep;
-mod variant;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
+use mcpx_client::{Caller, Instance, List, Listed, SessionKey, WatchedUris};
 use mcpx_config::{PoolScope, Server, Settings, Timeout, setting};
+use mcpx_wire::Rule;
 use tokio::sync::watch;
-use tokio::time::Instant;
 
-use self::member::Member;
+use self::member::{InstanceId, Member};
 use self::queue::Waiter;
-use crate::instance::Instance;
-use crate::listing::Listed;
-use crate::need::{Key, Need};
-use crate::subscriptions::Wanted;
-use crate::{Caller, Error, List, Pools};
+use crate::shared::Shared;
+use crate::spec::{InstanceSpec, Key};
+use crate::variant::Variant;
 
-pub(crate) use self::backoff::BACK_OFF;
-pub(crate) use self::lease::{Lease, Patience};
+pub(crate) use self::lease::{Lease, Timeouts};
 pub(crate) use self::queue::{INSTANCE_LIMIT, ONE_AT_A_TIME, Purpose};
-pub(crate) use self::variant::{OWN_LAUNCH, Variant};
+
+/// Gives callers whose variables make another launch instances of their own.
+pub(crate) const OWN_LAUNCH: Rule = Rule("env.own-instance");
 
 pub(crate) struct Pool {
-    shared: Pools,
+    shared: Arc<Shared>,
     /// Of the server that owns it, whose aliases have others.
     pub(crate) namespace: String,
     /// The launch with the daemon's own variables, which `min` starts.
@@ -62,31 +61,7 @@ pub(crate) struct State {
     queue: Vec<Waiter>,
     last_id: u64,
     /// What the next instance of a key is to subscribe to before it takes a call.
-    watched: HashMap<(Key, u64), Wanted>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Failure {
-    pub(crate) when: Instant,
-    pub(crate) error: Error,
-    /// How long the caller who met it was willing to wait.
-    limit: Timeout,
-}
-
-impl Failure {
-    pub(crate) fn new(error: &Error, limit: Timeout) -> Self {
-        Self {
-            when: Instant::now(),
-            error: error.clone(),
-            limit,
-        }
-    }
-
-    /// One caller's timeout says nothing to another who would wait longer.
-    pub(crate) fn holds_for(&self, limit: Timeout) -> bool {
-        let is_no_longer = |own| self.limit.duration().is_none_or(|tried| own <= tried);
-        !self.error.is_timeout() || limit.duration().is_some_and(is_no_longer)
-    }
+    watched: HashMap<(Key, u64), WatchedUris>,
 }
 
 impl Policy {
@@ -111,19 +86,19 @@ impl State {
         self.last_id
     }
 
-    fn member(&mut self, id: u64) -> Option<&mut Member> {
+    fn member(&mut self, id: InstanceId) -> Option<&mut Member> {
         self.members.iter_mut().find(|member| member.id == id)
     }
 
     /// The running instance that is this caller's.
-    pub(crate) fn serving(&self, need: &Need) -> Option<&Arc<Instance>> {
-        self.own(need)?.serving()
+    pub(crate) fn serving(&self, spec: &InstanceSpec) -> Option<&Arc<Instance>> {
+        self.own(spec)?.serving()
     }
 
-    fn own(&self, need: &Need) -> Option<&Member> {
+    fn own(&self, spec: &InstanceSpec) -> Option<&Member> {
         let members = self.members.iter();
-        let own = members.filter(|it| it.key.as_ref() == Some(&need.key) && it.suits(need));
-        own.min_by_key(|member| member.setup != need.setup)
+        let own = members.filter(|it| it.key.as_ref() == Some(&spec.key) && it.suits(spec));
+        own.min_by_key(|member| member.setup != spec.setup)
     }
 
     pub(crate) fn instances(&self) -> Vec<mcpx_api::InstanceStatus> {
@@ -136,7 +111,7 @@ impl State {
 }
 
 impl Pool {
-    pub(crate) fn new(shared: &Pools, config: &Server, replaced: Option<&Self>) -> Self {
+    pub(crate) fn new(shared: &Arc<Shared>, config: &Server, replaced: Option<&Self>) -> Self {
         let watched = replaced.map(|old| old.state().watched.clone());
         let own = Variant::new(shared, config);
         Self {
@@ -160,21 +135,41 @@ impl Pool {
         self.state.lock().unwrap()
     }
 
-    pub(crate) fn need(&self, variant: &Arc<Variant>, caller: &Caller) -> Need {
-        let (login, scope) = (self.follow_login(variant), self.state().policy.scope);
-        Need::of(variant, scope, caller, login)
+    /// The variant for an entry as some caller reads it.
+    pub(crate) fn variant(&self, config: &Server) -> Arc<Variant> {
+        let mut known = self.variants.lock().unwrap();
+        known.retain(|variant| variant.strong_count() > 0);
+        let mut live = known.iter().filter_map(Weak::upgrade);
+        let same = live.find(|it| !OWN_LAUNCH.refuses(it.config.launch != config.launch));
+        same.unwrap_or_else(|| {
+            let variant = Variant::new(&self.shared, config);
+            known.push(Arc::downgrade(&variant));
+            variant
+        })
     }
 
-    /// The history of schemas may not have what the disk has.
-    pub(crate) fn shelved(&self, need: &Need, list: List) -> Option<Arc<Listed>> {
-        let on_read = |listed: &Listed| {
-            if list == List::Tools {
-                let tools = listed.items.iter().map(|it| (&*it.key, &it.definition));
-                self.shared.store.saw_tools(&self.namespace, tools);
-            }
-        };
-        let get = |setup: &_| need.variant.shelves.get(setup, list, on_read);
-        get(&need.setup).or_else(|| get(&need.setup.under(&need.roots)?))
+    pub(crate) fn spec(&self, variant: &Arc<Variant>, caller: &Caller) -> InstanceSpec {
+        let (login, scope) = (self.follow_login(variant), self.state().policy.scope);
+        InstanceSpec::of(variant, scope, caller, login)
+    }
+
+    /// Adds a list of tools to the log's history of schemas.
+    pub(crate) fn record_tools(&self, list: List, listed: &Listed) {
+        if list == List::Tools {
+            let tools = listed
+                .items
+                .iter()
+                .map(|tool| (&*tool.key, &tool.definition));
+            self.shared.store.saw_tools(&self.namespace, tools);
+        }
+    }
+
+    /// The list that the schema cache holds for this caller.
+    pub(crate) fn cached_list(&self, spec: &InstanceSpec, list: List) -> Option<Arc<Listed>> {
+        // The history of schemas may not have what the disk has.
+        let on_read = |listed: &Listed| self.record_tools(list, listed);
+        let get = |setup: &_| spec.variant.schema_cache.get(setup, list, on_read);
+        get(&spec.setup).or_else(|| get(&spec.setup.under(&spec.roots)?))
     }
 
     pub(crate) fn warn(&self, message: &str) {
@@ -186,7 +181,10 @@ impl Pool {
         let mut state = self.state();
         let outcome = edit(&mut state);
         let scope = state.policy.scope;
-        (state.members.iter_mut()).for_each(|member| member.stop_if_done(scope));
+        state
+            .members
+            .iter_mut()
+            .for_each(|member| member.stop_if_done(scope));
         self.changed.send_replace(());
         outcome
     }
@@ -198,7 +196,7 @@ impl Pool {
         }
     }
 
-    pub(crate) fn tune(&self, config: &Server, settings: &Settings) {
+    pub(crate) fn apply_config(&self, config: &Server, settings: &Settings) {
         let policy = Policy::of(config, settings);
         self.change(|state| (state.policy, state.is_superseded) = (policy, false));
     }
@@ -207,7 +205,10 @@ impl Pool {
     pub(crate) fn supersede(&self) {
         self.change(|state| {
             if !std::mem::replace(&mut state.is_superseded, true) {
-                (state.members.iter_mut()).for_each(|member| member.is_draining = true);
+                state
+                    .members
+                    .iter_mut()
+                    .for_each(|member| member.is_draining = true);
             }
         });
     }
@@ -217,7 +218,7 @@ impl Pool {
     }
 
     /// Has the session's instances stop as their calls end, and counts them.
-    pub(crate) fn release(&self, session: &str) -> usize {
+    pub(crate) fn release(&self, session: &SessionKey) -> usize {
         self.change(|state| {
             let mut count = 0;
             for member in state.members.iter_mut().filter(|it| it.is_of(session)) {
@@ -228,19 +229,20 @@ impl Pool {
         })
     }
 
-    pub(crate) async fn until_released(&self, session: &str) {
+    pub(crate) async fn until_released(&self, session: &SessionKey) {
         let is_going = |it: &Member| it.is_of(session) && it.is_ending();
-        (self.until(|state| !state.members.iter().any(is_going))).await;
+        self.until(|state| !state.members.iter().any(is_going))
+            .await;
     }
 
     /// Returns once every instance has ended, including those that are starting now.
     pub(crate) async fn stop(&self) {
-        let last = self.state().last_id;
+        let last = InstanceId(self.state().last_id);
         let have_ended = |state: &mut State| {
             let doomed = state.members.iter_mut().filter(|it| it.id <= last);
             for member in doomed {
-                member.call_off.send_replace(true);
-                member.stop();
+                member.cancel_start.send_replace(true);
+                member.stop("asked to");
             }
             state.members.iter().all(|it| it.id > last)
         };
@@ -256,10 +258,13 @@ impl Pool {
 
     fn forget_of(&self, variant: &Arc<Variant>) {
         self.change(|state| {
-            let own = (state.members.iter()).filter(|it| Arc::ptr_eq(&it.variant, variant));
+            let own = state
+                .members
+                .iter()
+                .filter(|it| Arc::ptr_eq(&it.variant, variant));
             for list in List::ALL {
                 own.clone().for_each(|member| member.cache.expire(list));
-                variant.shelves.forget(list);
+                variant.schema_cache.forget(list);
             }
             *variant.health() = Default::default();
         });

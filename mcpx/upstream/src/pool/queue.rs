@@ -1,43 +1,43 @@
 //! Decides what each waiter may do next. None overtakes an earlier one that wants the same thing.
 
+use mcpx_client::List;
 use mcpx_config::PoolScope;
 use mcpx_wire::Rule;
 
 use super::State;
-use super::member::Member;
-use crate::List;
-use crate::need::{Key, Need};
+use super::member::{InstanceId, Member};
+use crate::spec::{InstanceSpec, Key};
 
 /// Starts no more instances of a server than its `max`.
 pub(crate) const INSTANCE_LIMIT: Rule = Rule("pool.instance-limit");
 /// Has calls take turns on an exclusive instance.
 pub(crate) const ONE_AT_A_TIME: Rule = Rule("pool.one-at-a-time");
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Call,
     Watch,
     /// To read a list, or just the handshake, which leaves no state behind.
-    Browse(Option<List>),
+    Inspect(Option<List>),
 }
 
 impl Purpose {
     /// Whether the instance becomes the caller's. Otherwise it stays a spare.
-    pub(super) fn claims(self, need: &Need) -> bool {
+    pub(super) fn claims(self, spec: &InstanceSpec) -> bool {
         // The daemon lists from no directory, and must not take the place of one.
-        let is_stray = need.key == Key::Global && need.scope != PoolScope::Global;
-        !matches!(self, Self::Browse(_)) || !(need.key.is_personal() || is_stray)
+        let is_stray = spec.key == Key::Global && spec.scope != PoolScope::Global;
+        !matches!(self, Self::Inspect(_)) || !(spec.key.is_personal() || is_stray)
     }
 }
 
 pub(super) struct Waiter {
     pub(super) id: u64,
-    pub(super) need: Need,
+    pub(super) spec: InstanceSpec,
     pub(super) purpose: Purpose,
     pub(super) wait: Option<Wait>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Wait {
     /// For a start that another has begun.
     Start,
@@ -51,20 +51,20 @@ pub(super) enum Wait {
 }
 
 pub(super) enum Step {
-    Use(u64),
+    Use(InstanceId),
     /// Use another's instance, to browse.
-    Borrow(u64),
+    Borrow(InstanceId),
     /// Stop this one, which does not suit and is nobody's, to make room.
-    Evict(u64),
+    Evict(InstanceId),
     Start,
     Wait(Wait),
 }
 
 impl State {
-    pub(super) fn next_step(&self, id: u64, need: &Need, purpose: Purpose) -> Step {
+    pub(super) fn next_step(&self, id: u64, spec: &InstanceSpec, purpose: Purpose) -> Step {
         let earlier = || self.queue.iter().take_while(|waiter| waiter.id != id);
         let must_queue = |calls: usize| {
-            let is_rival = |it: &Waiter| it.purpose == Purpose::Call && it.need.competes_with(need);
+            let is_rival = |it: &Waiter| it.purpose == Purpose::Call && it.spec.competes_with(spec);
             let takes_turns = self.policy.is_exclusive && purpose == Purpose::Call;
             ONE_AT_A_TIME.refuses(takes_turns && (calls > 0 || earlier().any(is_rival)))
         };
@@ -73,12 +73,12 @@ impl State {
             false => step,
         };
         let take = |member: &Member| in_turn(member.calls, Step::Use(member.id));
-        if let Some(member) = self.own(need) {
+        if let Some(member) = self.own(spec) {
             return take(member);
         }
 
-        let fitting = || self.members.iter().filter(|it| it.is_for(need));
-        let own = || fitting().filter(|it| it.key.as_ref() == Some(&need.key));
+        let fitting = || self.members.iter().filter(|it| it.is_for(spec));
+        let own = || fitting().filter(|it| it.key.as_ref() == Some(&spec.key));
         let spares = || fitting().filter(|it| it.key.is_none());
         if own().any(Member::is_starting) {
             return Step::Wait(Wait::Start);
@@ -86,18 +86,21 @@ impl State {
         let is_behind = earlier().any(|waiter| waiter.wait == Some(Wait::Room));
         let is_watched = self
             .watched
-            .get(&need.watchers())
+            .get(&spec.watchers())
             .is_some_and(|it| !it.is_empty());
         // A spare knows of no watch.
-        if !(purpose.claims(need) && (is_behind || is_watched)) {
-            if let Some(spare) = spares().find(|spare| spare.suits(need)) {
+        if !(purpose.claims(spec) && (is_behind || is_watched)) {
+            if let Some(spare) = spares().find(|spare| spare.suits(spec)) {
                 return take(spare);
             }
-            if spares().any(|it| it.is_starting() && it.setup == need.setup) {
+            if spares().any(|it| it.is_starting() && it.setup == spec.setup) {
                 return Step::Wait(Wait::Start);
             }
         }
-        if (own().chain(spares())).any(|it| it.is_ending() && it.setup == need.setup) {
+        if own()
+            .chain(spares())
+            .any(|it| it.is_ending() && it.setup == spec.setup)
+        {
             return Step::Wait(Wait::Exit);
         }
         if !INSTANCE_LIMIT.refuses(is_behind || self.members.len() >= self.policy.max) {
@@ -105,16 +108,16 @@ impl State {
         }
 
         // Better to go without sampling than without the server.
-        if let Some(member) = own().find(|it| it.serving().is_some() && need.setup.era.is_none()) {
+        if let Some(member) = own().find(|it| it.serving().is_some() && spec.setup.era.is_none()) {
             return take(member);
         }
-        if let Some(member) = fitting().find(|it| lends(it, purpose)) {
+        if let Some(member) = fitting().find(|it| can_lend(it, purpose)) {
             return Step::Borrow(member.id);
         }
         let unused = self
             .members
             .iter()
-            .filter(|it| it.is_unused() && gives_way(it, need));
+            .filter(|it| it.is_unused() && can_be_evicted(it, spec));
         match unused.min_by_key(|it| (it.key.is_some(), it.used)) {
             Some(spare) if !is_behind && !self.members.iter().any(Member::is_ending) => {
                 Step::Evict(spare.id)
@@ -126,16 +129,16 @@ impl State {
 
 /// A spare does. So does a `global` instance for other variables, or for other roots, which would
 /// otherwise hold its place until it has been idle for long. One that is watched does not.
-fn gives_way(member: &Member, need: &Need) -> bool {
+fn can_be_evicted(member: &Member, spec: &InstanceSpec) -> bool {
     let is_anothers =
-        |key: &Key| *key == Key::Global && !member.is_for(need) && member.wanted.is_empty();
+        |key: &Key| *key == Key::Global && !member.is_for(spec) && member.wanted.is_empty();
     member.key.as_ref().is_none_or(is_anothers)
 }
 
 /// Whether what it would show is the server's, and not its holder's.
-fn lends(member: &Member, purpose: Purpose) -> bool {
-    let (Purpose::Browse(list), Some(instance)) = (purpose, member.serving()) else {
+fn can_lend(member: &Member, purpose: Purpose) -> bool {
+    let (Purpose::Inspect(list), Some(instance)) = (purpose, member.serving()) else {
         return false;
     };
-    list.is_none_or(|list| member.cache.is_pristine(list) && !list.is_data_of(instance))
+    list.is_none_or(|list| member.cache.is_unchanged(list) && !instance.is_data(list))
 }

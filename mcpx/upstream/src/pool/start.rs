@@ -2,37 +2,41 @@
 
 use std::sync::{Arc, Weak};
 
+use mcpx_client::{
+    Caller, ConnectionContext, Error, Handshake, Instance, ListCache, Roots, WatchedUris,
+    capabilities,
+};
 use mcpx_config::Timeout;
 use tokio::sync::watch;
 use tokio::time::Instant;
+use tracing::Instrument;
 
-use super::member::Member;
-use super::{Failure, Pool, State, Variant};
-use crate::connection::Surroundings;
-use crate::handshake::Handshake;
-use crate::instance::Instance;
-use crate::listing::Cache;
-use crate::need::{Need, Setup};
-use crate::roots::Roots;
-use crate::subscriptions::Wanted;
-use crate::{Caller, Error};
+use super::member::{InstanceId, Member};
+use super::observer::Observer;
+use super::{Pool, State};
+use crate::health::Failure;
+use crate::launcher::LaunchPlan;
+use crate::setup::Setup;
+use crate::spec::InstanceSpec;
+use crate::variant::Variant;
 
 /// Gives up its place if it is dropped before its instance runs.
 pub(super) struct Starting {
     pool: Arc<Pool>,
-    id: u64,
+    id: InstanceId,
     variant: Arc<Variant>,
     setup: Setup,
-    cache: Arc<Cache>,
-    wanted: Wanted,
-    called_off: watch::Receiver<bool>,
+    cache: Arc<ListCache>,
+    wanted: WatchedUris,
+    cancelled: watch::Receiver<bool>,
 }
 
 impl Drop for Starting {
     fn drop(&mut self) {
         let is_void = |member: &Member| member.id == self.id && member.instance.is_none();
-        (self.pool).change(|state| state.members.retain(|member| !is_void(member)));
-        self.pool.shared.upkeep.notify_one();
+        self.pool
+            .change(|state| state.members.retain(|member| !is_void(member)));
+        self.pool.shared.maintenance.notify_one();
     }
 }
 
@@ -41,29 +45,30 @@ impl Pool {
     pub(super) fn reserve(
         self: &Arc<Self>,
         state: &mut State,
-        need: &Need,
+        spec: &InstanceSpec,
         is_claimed: bool,
     ) -> Starting {
-        let is_sibling = |it: &&Member| it.key.as_ref() == Some(&need.key) && it.is_for(need);
+        let is_sibling = |it: &&Member| it.key.as_ref() == Some(&spec.key) && it.is_for(spec);
         let sibling = state.members.iter().find(is_sibling);
-        let wanted = (state.watched.get(&need.watchers())).or(sibling.map(|it| &it.wanted));
+        let wanted = state
+            .watched
+            .get(&spec.watchers())
+            .or(sibling.map(|it| &it.wanted));
         let wanted = wanted.filter(|_| is_claimed).cloned().unwrap_or_default();
-        let (id, cache) = (
-            state.next_id(),
-            Arc::new(Cache::new(need.variant.shelves.clone())),
-        );
-        let mut member = Member::spare(id, need, cache.clone(), wanted.clone());
+        let id = InstanceId(state.next_id());
+        let cache = Arc::<ListCache>::default();
+        let mut member = Member::spare(id, spec, cache.clone(), wanted.clone());
         if is_claimed {
-            member.give_to(need, &self.shared);
+            member.give_to(spec, &self.shared);
         }
-        let called_off = member.call_off.subscribe();
+        let cancelled = member.cancel_start.subscribe();
         state.members.push(member);
         Starting {
-            called_off,
+            cancelled,
             pool: self.clone(),
             id,
-            variant: need.variant.clone(),
-            setup: need.setup.clone(),
+            variant: spec.variant.clone(),
+            setup: spec.setup.clone(),
             cache,
             wanted,
         }
@@ -76,74 +81,106 @@ impl Starting {
         self,
         caller: &Caller,
         limit: Timeout,
-        then: impl FnOnce(&mut State, u64) -> T,
+        then: impl FnOnce(&mut State, InstanceId) -> T,
     ) -> Result<T, Error> {
         // Unboxed, this rare and large future would be part of every call's, and overflow a stack.
-        let started = Box::pin(self.instance(caller, limit)).await;
+        let span = tracing::debug_span!("instance", server = self.pool.namespace, id = self.id.0);
+        let started = Box::pin(
+            self.instance(caller, limit, span.clone())
+                .instrument(span.clone()),
+        )
+        .await;
+        let _entered = span.enter();
         self.pool.change(|state| {
             let mut health = self.variant.health();
             health.failure = started.as_ref().err().map(|it| Failure::new(it, limit));
-            let instance = started.inspect_err(|_| health.backoff.note_failure())?;
+            let instance = started.inspect_err(|_| _ = health.backoff.note_failure())?;
             let closed = instance.connection.closed();
-            tokio::spawn(bury(Arc::downgrade(&self.pool), self.id, closed));
+            tokio::spawn(remove_when_closed(
+                Arc::downgrade(&self.pool),
+                self.id,
+                closed,
+            ));
             health.slow_failures = Default::default();
             drop(health);
             let member = state.member(self.id).expect("its place is reserved");
             member.instance = Some(Arc::new(instance));
-            member.started = std::time::Instant::now();
+            member.started = Instant::now();
             member.used = member.started;
             Ok(then(state, self.id))
         })
     }
 
-    async fn instance(&self, caller: &Caller, limit: Timeout) -> Result<Instance, Error> {
+    async fn instance(
+        &self,
+        caller: &Caller,
+        limit: Timeout,
+        span: tracing::Span,
+    ) -> Result<Instance, Error> {
         let config = &self.variant.config;
         let configured = config.launch.as_ref();
-        let launch = (self.setup).launch(configured.map_err(|it| Error::Config(it.clone()))?);
+        let launch = self
+            .setup
+            .launch(configured.map_err(|it| Error::Config(it.to_string()))?);
         let deadline = limit.duration().map(|limit| Instant::now() + limit);
-        let handshake = Handshake {
-            config,
+        let shared = &self.pool.shared;
+        let plan = LaunchPlan {
             launch: &launch,
+            written: &config.written,
             base_variables: caller.environment.base(),
-            around: Surroundings {
+            authorizer: self.variant.authorizer.clone().transpose()?,
+            work: &shared.directories.work,
+        };
+        let observer = Observer::new(shared, &self.variant, &self.cache);
+        let listener = observer.clone();
+        let handshake = Handshake {
+            protocol: config.protocol,
+            launch: &launch,
+            context: ConnectionContext {
                 server: config.namespace.clone(),
-                pools: self.pool.shared.clone(),
+                on_event: Arc::new(move |event| listener.on_event(event)),
+                unattributed: shared.unattributed.clone(),
+                span,
                 cache: self.cache.clone(),
                 secrets: self.variant.secrets.clone(),
                 roots: Roots::new(caller, self.variant.asks_for_roots.clone()),
                 has_roots: config.has_roots,
-                declared: crate::capabilities::limited(
-                    self.setup.declared(caller),
-                    config.has_roots,
-                ),
+                declared: capabilities::limited(self.setup.declared(caller), config.has_roots),
             },
-            authorizer: self.variant.authorizer.clone().transpose()?,
+            connect: &|ends| (shared.launcher)(&plan, ends),
+            eras: &shared.directories.eras,
+            shutdown: &shared.shutdown,
             preferred: self.setup.era,
-            called_off: self.called_off.clone(),
+            cancelled: self.cancelled.clone(),
             limit,
             deadline,
         };
-        Ok(Instance::new(handshake.run().await?, &self.wanted, deadline).await)
+        let connected = observer.log_start(handshake.run()).await?;
+        Ok(Instance::new(connected, &self.wanted, deadline).await)
     }
 }
 
 /// A process keeps its place until it has ended. A remote instance that has lost its session
 /// leaves at once, and ends with its last call.
-async fn bury(pool: Weak<Pool>, id: u64, closed: impl Future<Output = ()>) {
+async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Future<Output = ()>) {
     closed.await;
     let Some(pool) = pool.upgrade() else { return };
-    let found = (pool.state().member(id)).and_then(|it| {
-        let is_sound = it.is_stopped || it.has_answered;
-        Some((
-            it.instance.clone()?,
-            it.variant.clone(),
-            it.is_stopped,
-            is_sound,
-            it.started.elapsed(),
-        ))
-    });
-    let Some((instance, variant, is_stopped, is_sound, lifetime)) = found else {
-        return;
+    let (instance, variant, is_stopped, is_sound, lifetime) = match pool.state().member(id) {
+        Some(Member {
+            instance: Some(instance),
+            variant,
+            is_stopped,
+            has_answered,
+            started,
+            ..
+        }) => (
+            instance.clone(),
+            variant.clone(),
+            *is_stopped,
+            *is_stopped || *has_answered,
+            started.elapsed(),
+        ),
+        _ => return,
     };
     let is_process = instance.link.pid.is_some();
     if is_process || is_stopped {
@@ -154,9 +191,11 @@ async fn bury(pool: Weak<Pool>, id: u64, closed: impl Future<Output = ()>) {
         if is_sound || *pool.shared.shutdown.borrow() {
             return;
         }
+        let _entered = instance.connection.context.span.enter();
         let mut health = variant.health();
         if !is_process {
-            return health.backoff.note_failure();
+            health.backoff.note_failure();
+            return;
         }
         if let Some(cause) = health.backoff.note_crash(lifetime) {
             let error = Error::Start(instance.link.explain(&cause));
@@ -164,5 +203,5 @@ async fn bury(pool: Weak<Pool>, id: u64, closed: impl Future<Output = ()>) {
             health.failure = Some(Failure::new(&error, Timeout::default()));
         }
     });
-    pool.shared.upkeep.notify_one();
+    pool.shared.maintenance.notify_one();
 }

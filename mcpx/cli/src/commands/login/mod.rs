@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use mcpx_api::{AuthState, AuthStatus};
 use mcpx_config::{Auth, Launch, Server};
-use mcpx_upstream::Account;
+use mcpx_oauth::Account;
 use tokio::runtime::Runtime;
 
 use self::answers::{Answers, Arrival};
@@ -21,7 +21,9 @@ impl App {
         let words = scopes.iter().flat_map(|it| it.split_whitespace());
         let scopes = Vec::from_iter(words.map(str::to_owned));
         let outcome = if account.is_machine() {
-            runtime.block_on(account.log_in_as_machine(&scopes))
+            runtime
+                .block_on(account.log_in_as_machine(&scopes))
+                .map_err(Into::into)
         } else {
             ask_user(&runtime, &account, no_browser, &scopes)
         };
@@ -74,7 +76,7 @@ impl App {
                 None | Some(Auth::OAuth(_)) => {
                     match Account::new(remote, &self.local.state.logins()) {
                         Ok(account) => return Ok(account),
-                        Err(error) => error.to_string(),
+                        Err(error) => format!("cannot be used: {error}"),
                     }
                 }
                 Some(fixed) => format!("has no login: its `auth` is of the type {}", fixed.kind()),
@@ -99,9 +101,8 @@ impl App {
         };
         let status = match (&server.launch, fixed_kind) {
             (Ok(Launch::Program(_)), _) => Ok(AuthStatus::default()),
-            (_, None) => {
-                (self.account(server).map_err(|error| error.message)).and_then(|it| it.status())
-            }
+            (_, None) => (self.account(server).map_err(|error| error.message))
+                .and_then(|account| account.status().map_err(|error| error.to_string())),
             (_, Some(kind)) => Ok(AuthStatus {
                 kind: Some(kind.to_owned()),
                 state: AuthState::Configured,
@@ -130,7 +131,7 @@ fn ask_user(
     account: &Arc<Account>,
     no_browser: bool,
     scopes: &[String],
-) -> std::result::Result<(), String> {
+) -> std::result::Result<(), Box<dyn std::error::Error>> {
     let answers = Answers::listen(account.redirect_port(), account.registered_port())?;
     let login = runtime.block_on(account.begin_login(answers.port, scopes))?;
     // An issuer that has forgotten a client tells the user alone, and sends no answer here.
@@ -161,17 +162,17 @@ fn ask_user(
                     Ok(()) => visit.reply(200, "You are logged in, and can close this page."),
                     Err(_) => visit.reply(400, "The login failed. The terminal says why."),
                 }
-                return outcome;
+                return Ok(outcome?);
             }
             // Any page can send a browser here, which must not end the login.
             Some(Arrival::Visit(visit)) => visit.reply(400, "No login waits for this answer."),
-            Some(Arrival::Pasted(address)) => return runtime.block_on(login.finish(&address)),
+            Some(Arrival::Pasted(address)) => return Ok(runtime.block_on(login.finish(&address))?),
             Some(Arrival::NoBrowser) => {
                 output::note("No browser opened, so open that address yourself.");
                 answers.ask_for_paste();
             }
-            Some(Arrival::NoInput) => return Err("no address was pasted".to_owned()),
-            None => return Err("no answer came in ten minutes".to_owned()),
+            Some(Arrival::NoInput) => return Err("no address was pasted".into()),
+            None => return Err("no answer came in ten minutes".into()),
         }
     }
 }

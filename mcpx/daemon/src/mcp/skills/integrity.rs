@@ -78,5 +78,5 @@ pub(super) fn frontmatter(text: &str) -> Option<Value> {
     let mut lines = text.trim_start_matches('\u{feff}').lines();
     lines.next().filter(|first| first.trim_end() == "---")?;
     let yaml = lines.take_while(|line| line.trim_end() != "---");
-    mcpx_upstream::parse_yaml(&yaml.flat_map(|line| [line, "\n"]).collect::<String>()).ok()
+    mcpx_bridge::parse_yaml(&yaml.flat_map(|line| [line, "\n"]).collect::<String>()).ok()
 }

@@ -184,7 +184,7 @@ impl<'a> Skills<'a> {
             .context
             .permit(Need::WholeServer(&upstream.config.namespace)))
         .ok()?;
-        let introduction = upstream.introduction(&self.context.caller).await.ok()?;
+        let introduction = upstream.server_info(&self.context.caller).await.ok()?;
         meta::extension(&introduction.capabilities, meta::SKILLS_EXTENSION)
     }
 
@@ -218,7 +218,7 @@ impl<'a> Skills<'a> {
                         .filter(|it| it.get().starts_with('"') && cursors.insert(it.to_string()));
                     next = cursor.map(|cursor| Object::new().with("cursor", &cursor));
                 }
-                Err(error) => warn(&upstream.blame(&error)),
+                Err(error) => warn(&upstream.describe_error(&error)),
             }
         }
         entries

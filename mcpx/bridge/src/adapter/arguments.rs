@@ -1,0 +1,131 @@
+//! Checks a call's arguments against their declarations, and makes a command line of them.
+
+use mcpx_config::{AdapterParam, AdapterTool, ParamType};
+use mcpx_wire::{Json, Object, Rule, to_json, whole_number};
+use serde_json::Value;
+
+use crate::tool::{ArgumentError, refuse, unknown_argument};
+
+/// Refuses an adapter's argument that is unknown, missing or does not fit its parameter.
+pub(crate) const ARGUMENTS: Rule = Rule("adapter.arguments");
+/// Refuses a positional value that the program would take for an option.
+pub(crate) const NO_OPTIONS: Rule = Rule("adapter.no-options");
+/// Refuses a positional value that follows one which was left out.
+pub(crate) const NO_GAPS: Rule = Rule("adapter.no-gaps");
+
+pub(super) struct Invocation {
+    /// The tool's own, then the flags, then the positional values.
+    pub(super) args: Vec<String>,
+    pub(super) input: String,
+}
+
+impl Invocation {
+    pub(super) fn of(tool: &AdapterTool, given: &Object) -> Result<Self, ArgumentError> {
+        let names: Vec<_> = tool.params.iter().map(|param| &*param.name).collect();
+        refuse(ARGUMENTS, unknown_argument(given, &names))?;
+        let (mut args, mut positional, mut input) = (tool.args.clone(), Vec::new(), String::new());
+        let mut gap = None;
+        for param in &tool.params {
+            let name = &param.name;
+            let is_positional = param.flag.is_none() && tool.stdin.as_ref() != Some(name);
+            let own = given.get::<Option<Json>>(name).flatten();
+            let is_callers = own.is_some() && param.choices.is_empty();
+            let Some(value) = own.or_else(|| param.default.as_ref().map(to_json)) else {
+                refuse(
+                    ARGUMENTS,
+                    param
+                        .is_required
+                        .then(|| ArgumentError::Missing(name.clone())),
+                )?;
+                gap = gap.or(is_positional.then_some(name));
+                continue;
+            };
+            let words = words(param, value)?;
+            match gap.filter(|_| is_positional) {
+                None if is_positional && words.is_empty() => gap = Some(name),
+                Some(absent) if NO_GAPS.refuses(!words.is_empty()) => {
+                    return Err(ArgumentError::Gap {
+                        absent: absent.clone(),
+                        name: name.clone(),
+                    });
+                }
+                _ => {}
+            }
+            if tool.stdin.as_ref() == Some(name) {
+                let ending = if param.repeats { "\n" } else { "" };
+                input = words.into_iter().map(|word| word + ending).collect();
+                continue;
+            }
+            for word in words {
+                if word.contains('\0') {
+                    return Err(ArgumentError::Nul(name.clone()));
+                }
+                match &param.flag {
+                    Some(flag) if param.kind == ParamType::Boolean && !flag.ends_with('=') => {
+                        args.extend((word == "true").then(|| flag.clone()));
+                    }
+                    Some(flag) if flag.ends_with('=') => args.push(format!("{flag}{word}")),
+                    Some(flag) => args.extend([flag.clone(), word]),
+                    None if is_callers && !tool.has_end_of_options => {
+                        positional.push(no_option(name, word)?);
+                    }
+                    None => positional.push(word),
+                }
+            }
+        }
+        if tool.has_end_of_options && !positional.is_empty() {
+            args.push("--".to_owned());
+        }
+        args.append(&mut positional);
+        Ok(Self { args, input })
+    }
+}
+
+/// Not every program knows `--`, so nothing but a refusal is safe with all of them.
+fn no_option(name: &str, word: String) -> Result<String, ArgumentError> {
+    if NO_OPTIONS.refuses(word.starts_with('-') && word != "-") {
+        return Err(ArgumentError::LikeOption(name.to_owned()));
+    }
+    Ok(word)
+}
+
+fn words(param: &AdapterParam, value: Json) -> Result<Vec<String>, ArgumentError> {
+    let (name, kind) = (&param.name, param.kind.name());
+    let mistyped = || match param.repeats {
+        true => ArgumentError::mismatch(name, format!("an array of type {kind}")),
+        false => ArgumentError::mismatch(name, format!("of type {kind}")),
+    };
+    let items = match param.repeats {
+        true => serde_json::from_str::<Vec<Json>>(value.get()).ok(),
+        false => Some(vec![value]),
+    };
+    let items = items.ok_or_else(mistyped)?;
+    refuse(
+        ARGUMENTS,
+        (items.is_empty() && param.is_required).then(|| ArgumentError::Missing(name.clone())),
+    )?;
+    let word = |item: Json| {
+        // It may nest deeper than a `Value` can.
+        if param.kind == ParamType::Object
+            && param.choices.is_empty()
+            && item.get().starts_with('{')
+        {
+            return Ok(item.get().to_owned());
+        }
+        let value: Value = serde_json::from_str(item.get()).map_err(|_| mistyped())?;
+        refuse(ARGUMENTS, (!param.kind.fits(&value)).then(mistyped))?;
+        let is_same =
+            |it: &Value| *it == value || (it.is_number() && it.as_f64() == value.as_f64());
+        let is_chosen = param.choices.is_empty() || param.choices.iter().any(is_same);
+        let choices =
+            || ArgumentError::mismatch(name, format!("one of {}", to_json(&param.choices)));
+        refuse(ARGUMENTS, (!is_chosen).then(choices))?;
+        // A number keeps its digits, however many.
+        Ok(match (value, whole_number(&item)) {
+            (Value::String(text), _) => text,
+            (_, Some(whole)) if param.kind == ParamType::Integer => whole.to_string(),
+            _ => item.get().to_owned(),
+        })
+    };
+    items.into_iter().map(word).collect()
+}

@@ -1,0 +1,29 @@
+//! MCP servers that run inside the gateway: one for a command-line adapter, and one for an HTTP API
+//! with an OpenAPI document. `Bridge` offers either to the MCP client as a transport.
+//!
+//! Internal to `mcpx`: this crate offers no stable API.
+
+mod adapter;
+mod openapi;
+mod tool;
+mod transport;
+mod yaml;
+
+pub use openapi::{Catalog, HttpApi};
+pub use transport::Bridge;
+pub use yaml::{YamlError, parse as parse_yaml};
+
+pub const RULES: [mcpx_wire::Rule; 12] = [
+    adapter::ARGUMENTS,
+    adapter::NO_GAPS,
+    adapter::NO_OPTIONS,
+    adapter::OUTPUT_LIMIT,
+    adapter::TIME_LIMIT,
+    openapi::ARGUMENTS,
+    openapi::PATH_SEGMENT,
+    openapi::SCHEMAS,
+    openapi::SELECTION,
+    openapi::SIZE_LIMIT,
+    openapi::SPEC_ORIGIN,
+    yaml::ALIAS_LIMIT,
+];

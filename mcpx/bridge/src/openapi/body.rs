@@ -1,0 +1,238 @@
+//! The body of a request: which media type an operation gets, and how a value is written in it.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use mcpx_wire::{Json, Object};
+use reqwest::RequestBuilder;
+use reqwest::header::CONTENT_TYPE;
+use reqwest::multipart::{Form, Part};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::document::{Document, items, members, text};
+use super::schema::is_binary;
+use super::style::{Location, Style, parts, plain};
+use crate::tool::ArgumentError;
+
+pub(super) const JSON: &str = "application/json";
+pub(super) const FORM: &str = "application/x-www-form-urlencoded";
+pub(super) const MULTIPART: &str = "multipart/form-data";
+const BYTES: &str = "application/octet-stream";
+
+/// In order of preference.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Format {
+    Json,
+    Form,
+    Multipart,
+    Other,
+}
+
+impl Format {
+    pub(super) fn of(media: &str) -> Self {
+        let essence = media.split(';').next().unwrap_or_default();
+        match &*essence.trim().to_ascii_lowercase() {
+            FORM => Self::Form,
+            MULTIPART => Self::Multipart,
+            "*/*" => Self::Json,
+            other if other.ends_with("/json") || other.ends_with("+json") => Self::Json,
+            _ => Self::Other,
+        }
+    }
+
+    pub(super) fn best<'a>(offered: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+        offered.min_by_key(|media| (Self::of(media), *media != JSON))
+    }
+}
+
+pub(super) struct Body {
+    pub(super) is_required: bool,
+    /// Swagger 2's required `formData` parameters.
+    pub(super) required_fields: Vec<String>,
+    pub(super) format: Format,
+    media: String,
+    fields: HashMap<String, Field>,
+}
+
+#[derive(Default)]
+struct Field {
+    style: Option<Style>,
+    media: Option<String>,
+    is_file: bool,
+}
+
+/// A field's name, what the spec says of it, and its value.
+type Given<'a> = (String, Option<&'a Field>, Json);
+
+pub(super) enum Payload {
+    Bytes(String, Vec<u8>),
+    Parts(Form),
+}
+
+impl Payload {
+    pub(super) fn attach_to(self, request: RequestBuilder) -> RequestBuilder {
+        match self {
+            Self::Bytes(media, bytes) => request.header(CONTENT_TYPE, media).body(bytes),
+            Self::Parts(form) => request.multipart(form),
+        }
+    }
+}
+
+impl Body {
+    pub(super) fn new(media: &str, is_required: bool) -> Self {
+        let format = Format::of(media);
+        let media = match format {
+            Format::Json if media.contains('*') => JSON,
+            _ if media.contains('*') => BYTES,
+            _ => media,
+        };
+        Self {
+            is_required,
+            required_fields: Vec::new(),
+            format,
+            media: media.to_owned(),
+            fields: HashMap::new(),
+        }
+    }
+
+    /// Takes in the fields of a form, from an OpenAPI 3 media type.
+    pub(super) fn add_fields(&mut self, document: &Document, described: &Value) {
+        let Ok(schema) = document.resolve(&described["schema"]) else {
+            return;
+        };
+        let united = ["allOf", "anyOf", "oneOf"].map(|key| items(&schema[key]));
+        let united = united
+            .into_iter()
+            .flatten()
+            .filter_map(|it| document.resolve(it).ok());
+        for (name, field) in united
+            .chain([schema])
+            .flat_map(|it| members(&it["properties"]))
+        {
+            self.add_field(document, name, field, &described["encoding"][name]);
+        }
+    }
+
+    pub(super) fn add_field(
+        &mut self,
+        document: &Document,
+        name: &str,
+        schema: &Value,
+        encoding: &Value,
+    ) {
+        let schema = document.resolve(schema).unwrap_or(schema);
+        let style = Style::of(encoding, Location::Query, document.is_swagger);
+        let media = text(&encoding["contentType"]).split(',').next();
+        let field = Field {
+            style: encoding.is_object().then_some(style),
+            media: media
+                .filter(|it| !it.is_empty() && !it.contains('*'))
+                .map(str::to_owned),
+            is_file: is_binary(schema) || document.resolve(&schema["items"]).is_ok_and(is_binary),
+        };
+        self.fields.insert(name.to_owned(), field);
+    }
+
+    pub(super) fn write(&self, value: &RawValue) -> Result<Payload, ArgumentError> {
+        let whole = |bytes: Vec<u8>| Ok(Payload::Bytes(self.media.clone(), bytes));
+        match self.format {
+            Format::Json => whole(value.get().into()),
+            Format::Form => {
+                let fields = self.each_field(value)?;
+                let pairs = fields.iter().flat_map(|(name, field, value)| {
+                    // With no `encoding`, an object goes as JSON and an array as repeated fields.
+                    let is_object = value.get().starts_with('{');
+                    let usual = serde_json::json!({ "contentType": is_object.then_some(JSON) });
+                    let style = field.and_then(|it| it.style);
+                    style
+                        .unwrap_or(Style::of(&usual, Location::Query, false))
+                        .pairs(name, value)
+                });
+                whole(Vec::from_iter(pairs).join("&").into())
+            }
+            Format::Multipart => self.multipart(value).map(Payload::Parts),
+            Format::Other => {
+                let file = File::given("body", value)?;
+                let media = file.media.unwrap_or_else(|| self.media.clone());
+                Ok(Payload::Bytes(media, file.bytes))
+            }
+        }
+    }
+
+    fn each_field(&self, value: &RawValue) -> Result<Vec<Given<'_>>, ArgumentError> {
+        let members = parts(value).filter(|_| value.get().starts_with('{'));
+        let members = members
+            .ok_or_else(|| ArgumentError::mismatch("body", "an object, with the form's fields"))?;
+        let field = |(name, value): (Option<String>, Json)| {
+            let name = name.unwrap_or_default();
+            let field = self.fields.get(&name);
+            (name, field, value)
+        };
+        Ok(members.into_iter().map(field).collect())
+    }
+
+    fn multipart(&self, value: &RawValue) -> Result<Form, ArgumentError> {
+        let mut form = Form::new();
+        for (name, field, value) in self.each_field(value)? {
+            let declared = field.and_then(|it| it.media.clone());
+            let is_json = declared.as_deref().map(Format::of) == Some(Format::Json);
+            let items = serde_json::from_str::<Vec<Json>>(value.get()).ok();
+            for item in items.filter(|_| !is_json).unwrap_or(vec![value]) {
+                let (mut part, media) = if field.is_some_and(|it| it.is_file) {
+                    let file = File::given(&format!("body.{name}"), &item)?;
+                    let part = Part::bytes(file.bytes).file_name(file.name.unwrap_or(name.clone()));
+                    (
+                        part,
+                        file.media.or(declared.clone()).or(Some(BYTES.to_owned())),
+                    )
+                } else {
+                    let usual = item.get().starts_with('{').then(|| JSON.to_owned());
+                    (Part::text(plain(&item)), declared.clone().or(usual))
+                };
+                if let Some(media) = media {
+                    let invalid = |_| ArgumentError::MediaType {
+                        field: name.clone(),
+                        media: media.clone(),
+                    };
+                    part = part.mime_str(&media).map_err(invalid)?;
+                }
+                form = form.part(name.clone(), part);
+            }
+        }
+        Ok(form)
+    }
+}
+
+/// Its contents come in the call: a caller never names a file of the daemon's.
+struct File {
+    name: Option<String>,
+    media: Option<String>,
+    bytes: Vec<u8>,
+}
+
+impl File {
+    fn given(argument: &str, value: &RawValue) -> Result<Self, ArgumentError> {
+        let object = Object::open(value).unwrap_or_default();
+        let bytes = match (object.text("text"), object.text("base64")) {
+            _ if value.get().starts_with('"') => plain(value).into_bytes(),
+            (Some(text), None) => text.into_bytes(),
+            (None, Some(coded)) => BASE64_STANDARD
+                .decode(coded.replace(['\r', '\n'], ""))
+                .map_err(|source| ArgumentError::Base64 {
+                    name: argument.to_owned(),
+                    source,
+                })?,
+            _ => {
+                let shapes = "a string, or an object with either `text` or `base64`";
+                return Err(ArgumentError::mismatch(argument, shapes));
+            }
+        };
+        Ok(Self {
+            name: object.text("filename"),
+            media: object.text("contentType"),
+            bytes,
+        })
+    }
+}

@@ -1,0 +1,146 @@
+//! The operations of a document that a declaration selects, each with its name and its tool.
+
+use std::collections::HashMap;
+
+use mcpx_config::Api;
+use mcpx_wire::Object;
+use serde_json::Value;
+
+use super::SELECTION;
+use super::document::{Document, items, members, text};
+use super::error::{OperationError, SpecError};
+use super::operation::{Operation, Reader, SpecOperation};
+use super::schema::Schemas;
+
+/// What the schemas of all tools may take together, and the least and most that one tool gets.
+const INPUT_BYTES: (usize, usize, usize) = (16 << 20, 1 << 10, 64 << 10);
+const OUTPUT_BYTES: (usize, usize, usize) = (8 << 20, 256, 16 << 10);
+
+#[derive(Default)]
+pub struct Catalog {
+    pub tools: Vec<Object>,
+    /// About the parts of the spec that cannot be used.
+    pub warnings: Vec<String>,
+    /// The operations that only `methods` keeps out, each with its method.
+    pub withheld: Vec<(String, &'static str)>,
+    pub(super) operations: Vec<Operation>,
+}
+
+impl Catalog {
+    pub(super) fn of(document: &Document, config: &Api) -> Result<Self, SpecError> {
+        let mut named = config.credentials.iter().filter_map(|it| it.0.as_ref());
+        if let Some(name) = named.find(|name| document.schemes()[name.as_str()].is_null()) {
+            let known = members(document.schemes())
+                .map(|(name, _)| name.clone())
+                .collect();
+            return Err(SpecError::UnknownScheme {
+                name: name.clone(),
+                known,
+            });
+        }
+        let mut catalog = Self {
+            warnings: document.warnings.clone(),
+            ..Self::default()
+        };
+        let mut chosen = catalog.find_all(document);
+        chosen.retain(|it| {
+            let tags = items(&it.operation["tags"]).iter();
+            let tags = tags.map(|tag| format!("tag:{}", text(tag)));
+            let labels: Vec<_> = tags.chain([it.name.clone(), it.path.to_owned()]).collect();
+            let (is_selected, is_allowed) =
+                (config.selects(&labels), config.methods.contains(&it.method));
+            if is_selected && !is_allowed {
+                catalog.withheld.push((it.name.clone(), it.method));
+            }
+            !SELECTION.refuses(!is_selected || !is_allowed)
+        });
+        let share = |(all, least, most): (usize, usize, usize)| {
+            (all / chosen.len().max(1)).clamp(least, most)
+        };
+        let mut reader = Reader {
+            document,
+            config,
+            inputs: Schemas::new(document, true, share(INPUT_BYTES)),
+            outputs: Schemas::new(document, false, share(OUTPUT_BYTES)),
+        };
+        for written in &chosen {
+            match reader.read(written) {
+                Ok((operation, tool)) => {
+                    catalog.operations.push(operation);
+                    catalog.tools.push(tool);
+                }
+                Err(cause) => catalog.leave_out(&written.name, &cause),
+            }
+        }
+        Ok(catalog)
+    }
+
+    fn leave_out(&mut self, what: &str, cause: &OperationError) {
+        self.warnings.push(format!("left out `{what}`: {cause}"));
+    }
+
+    /// Names are given before any filter, so that none changes with one.
+    fn find_all<'a>(&mut self, document: &'a Document) -> Vec<SpecOperation<'a>> {
+        let mut all = Vec::new();
+        for (path, item) in members(&document.root["paths"]).filter(|it| !it.0.starts_with("x-")) {
+            let item = match document.resolve(item) {
+                Ok(item) => item,
+                Err(cause) => {
+                    self.leave_out(path, &cause);
+                    continue;
+                }
+            };
+            for method in Api::METHODS.into_iter().filter(|it| !item[*it].is_null()) {
+                match document.resolve(&item[method]) {
+                    Ok(operation @ Value::Object(_)) => all.push(SpecOperation {
+                        name: text(&operation["operationId"]).trim().to_owned(),
+                        method,
+                        path,
+                        item,
+                        operation,
+                    }),
+                    other => {
+                        let cause = other.err().unwrap_or(OperationError::NotAnObject);
+                        self.leave_out(&format!("{method} {path}"), &cause);
+                    }
+                }
+            }
+        }
+        let mut taken = Names::default();
+        let needs_name = |it: &&mut SpecOperation<'_>| it.name.is_empty() || !taken.take(&it.name);
+        for written in all.iter_mut().filter(needs_name).collect::<Vec<_>>() {
+            if written.name.is_empty() {
+                let words = written.path.split(|it: char| !it.is_ascii_alphanumeric());
+                let words = std::iter::once(written.method).chain(words);
+                written.name = words
+                    .filter(|it| !it.is_empty())
+                    .collect::<Vec<_>>()
+                    .join("_");
+            }
+            written.name = taken.unique(&written.name);
+        }
+        all
+    }
+}
+
+/// The names that are taken, each with the number to try next after it.
+#[derive(Default)]
+pub(super) struct Names(HashMap<String, usize>);
+
+impl Names {
+    /// Whether it was free.
+    pub(super) fn take(&mut self, name: &str) -> bool {
+        !self.0.contains_key(name) && self.0.insert(name.to_owned(), 2).is_none()
+    }
+
+    /// `stem`, with a number if that is taken.
+    pub(super) fn unique(&mut self, stem: &str) -> String {
+        let mut name = stem.to_owned();
+        while !self.take(&name) {
+            let number = self.0.get_mut(stem).expect("it is taken");
+            name = format!("{stem}_{number}");
+            *number += 1;
+        }
+        name
+    }
+}

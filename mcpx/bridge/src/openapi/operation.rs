@@ -1,0 +1,366 @@
+//! Reads one operation: how to make its request, and how to describe it as a tool.
+
+use std::collections::HashSet;
+
+
+use mcpx_config::Api;
+use mcpx_wire::{Object, to_json};
+use reqwest::{Method, Url};
+use serde_json::{Value, json};
+
+use super::body::{Body, FORM, Format, JSON, MULTIPART};
+use super::catalog::Names;
+use super::document::{Document, items, members, text};
+use super::error::OperationError;
+use super::schema::{self, Schemas, ToolSchema};
+use super::security::{self, Credential};
+use super::style::{Location, Style};
+use crate::tool::input_schema;
+
+pub(super) const BODY: &str = "body";
+/// The request's own framing, which no argument may set.
+const OWN_HEADERS: [&str; 6] = [
+    "accept",
+    "connection",
+    "content-length",
+    "content-type",
+    "host",
+    "transfer-encoding",
+];
+
+/// How many unions, one inside another, are searched for an object.
+const MAX_UNIONS: usize = 3;
+
+pub(super) struct Operation {
+    pub(super) name: String,
+    pub(super) method: Method,
+    pub(super) base: Option<Url>,
+    pub(super) path: String,
+    pub(super) params: Vec<Param>,
+    pub(super) body: Option<Body>,
+    pub(super) accept: Option<String>,
+    pub(super) grants: Vec<Credential>,
+}
+
+pub(super) struct Param {
+    pub(super) name: String,
+    /// Its name among the tool's arguments, which differs if another has that.
+    pub(super) argument: String,
+    pub(super) place: Location,
+    pub(super) style: Style,
+    pub(super) is_required: bool,
+    pub(super) takes_object: bool,
+}
+
+/// An operation as the document has it.
+pub(super) struct SpecOperation<'a> {
+    pub(super) name: String,
+    pub(super) method: &'static str,
+    pub(super) path: &'a str,
+    pub(super) item: &'a Value,
+    pub(super) operation: &'a Value,
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) document: &'a Document,
+    pub(super) config: &'a Api,
+    pub(super) inputs: Schemas<'a>,
+    pub(super) outputs: Schemas<'a>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn read(
+        &mut self,
+        written: &SpecOperation<'a>,
+    ) -> Result<(Operation, Object), OperationError> {
+        let (document, config, described) = (self.document, self.config, written.operation);
+        let grants = security::grants(document, described, config);
+        // Some documents tell operations on one path apart by a fragment.
+        let path = written.path.split('#').next().unwrap_or_default();
+        let holes = path.split('{').skip(1).filter_map(|it| it.split_once('}'));
+        let holes: Vec<_> = holes.map(|(name, _)| name).collect();
+        let listed = parameters(document, written)?;
+        let mut wanted = Vec::<(&str, Location, &Value)>::new();
+        for &parameter in &listed {
+            let (name, place) = (text(&parameter["name"]), text(&parameter["in"]));
+            let is_supplied = |place: Location| {
+                let is_own =
+                    |header: &str| place == Location::Header && header.eq_ignore_ascii_case(name);
+                config.headers.iter().any(|it| is_own(&it.0))
+                    || OWN_HEADERS.into_iter().any(is_own)
+                    || grants.iter().any(|it| it.fills(place, name))
+            };
+            match Location::named(place) {
+                None if matches!(place, "body" | "formData") => {}
+                None => return Err(OperationError::UnplacedParameter(name.to_owned())),
+                Some(_) if name.is_empty() => return Err(OperationError::NamelessParameter),
+                Some(Location::Path) if !holes.contains(&name) => {}
+                Some(place) if is_supplied(place) => {}
+                Some(place) => wanted.push((name, place, parameter)),
+            }
+        }
+        for hole in holes {
+            if !wanted
+                .iter()
+                .any(|it| it.0 == hole && it.1 == Location::Path)
+            {
+                wanted.push((hole, Location::Path, &Value::Null));
+            }
+        }
+        wanted.sort_by_key(|(_, place, _)| *place != Location::Path);
+
+        let has_body =
+            !described["requestBody"].is_null() || listed.iter().any(|it| is_in_body(it));
+        let mut taken = Names::default();
+        if has_body {
+            taken.take(BODY);
+        }
+        let (mut builder, mut properties, mut params) =
+            (self.inputs.builder(), Object::new(), Vec::new());
+        for (name, place, parameter) in wanted {
+            let argument = match taken.take(name) {
+                true => name.to_owned(),
+                false => taken.unique(&format!("{}_{name}", place.name())),
+            };
+            properties.set(&argument, &parameter_schema(&mut builder, parameter));
+            params.push(Param {
+                name: name.to_owned(),
+                argument,
+                place,
+                style: Style::of(parameter, place, document.is_swagger),
+                is_required: place == Location::Path || parameter["required"] == true,
+                takes_object: takes_object(document, &parameter["schema"]),
+            });
+        }
+        let body = match described.get("requestBody").filter(|it| !it.is_null()) {
+            Some(body) => request_body(document, body, &mut builder)?,
+            None => swagger_body(document, described, &listed, &mut builder),
+        };
+        let required = params.iter().filter(|it| it.is_required);
+        let mut required: Vec<_> = required.map(|it| &*it.argument).collect();
+        if let Some((body, schema)) = &body {
+            properties.set(BODY, schema);
+            required.extend(body.is_required.then_some(BODY));
+        }
+        let input = builder.finish(input_schema(&properties, &required));
+        let (accept, output) = self.responses(described);
+        let base = match &config.base_url {
+            Some(url) => Url::parse(url).ok(),
+            None => document.base_url(written.item, described),
+        };
+        let method = written.method.to_ascii_uppercase().parse();
+        let operation = Operation {
+            name: written.name.clone(),
+            method: method.expect("it is one of ours"),
+            base,
+            path: path.to_owned(),
+            params,
+            body: body.map(|(body, _)| body),
+            accept,
+            grants,
+        };
+        Ok((operation, tool(written, &input, output)))
+    }
+
+    /// The JSON media type to ask for, and the schema of a success if each has one.
+    fn responses(&mut self, described: &'a Value) -> (Option<String>, Option<Object>) {
+        let document = self.document;
+        let all = || members(&described["responses"]);
+        let mut successes: Vec<_> = all().filter(|(code, _)| code.starts_with('2')).collect();
+        if successes.is_empty() {
+            successes.extend(all().filter(|(code, _)| *code == "default"));
+        }
+        let json_of = |response: &'a Value| {
+            let response = document.resolve(response).ok()?;
+            let media = match document.is_swagger {
+                true => Format::best(inherited(document, described, "produces")).unwrap_or(JSON),
+                false => Format::best(members(&response["content"]).map(|it| &**it.0))?,
+            };
+            let schema = response.get("schema");
+            let schema = schema.unwrap_or(&response["content"][media]["schema"]);
+            (Format::of(media) == Format::Json).then_some((media, schema))
+        };
+        let found: Vec<_> = successes.into_iter().map(|it| json_of(it.1)).collect();
+        let accept = found.iter().flatten().next().map(|it| it.0.to_owned());
+        let is_typed = |it: &&Value| it.is_object() && !schema::is_binary(it);
+        let schemas = found.iter().map(|it| Some(it.as_ref()?.1).filter(is_typed));
+        let mut schemas = schemas.collect::<Option<Vec<_>>>().unwrap_or_default();
+        schemas.dedup();
+        let mut builder = self.outputs.builder();
+        let mut each: Vec<_> = schemas.into_iter().map(|it| builder.inline(it)).collect();
+        let root = match each.len() {
+            0 | 1 => each.pop(),
+            _ => Some(Object::new().with("anyOf", &each)),
+        };
+        (accept, root.map(|root| builder.finish(root)))
+    }
+}
+
+fn tool(written: &SpecOperation<'_>, input: &Object, output: Option<Object>) -> Object {
+    let (described, method) = (written.operation, written.method);
+    let route = format!("{} {}", method.to_ascii_uppercase(), written.path);
+    let warning = if described["deprecated"] == true {
+        "Deprecated."
+    } else {
+        ""
+    };
+    let (summary, more) = (text(&described["summary"]), text(&described["description"]));
+    let mut paragraphs = vec![summary.trim(), more.trim(), warning, &route];
+    paragraphs.dedup();
+    paragraphs.retain(|it| !it.is_empty());
+    let hints = match method {
+        _ if Api::only_reads(method) => json!({ "readOnlyHint": true }),
+        "put" | "delete" => json!({ "readOnlyHint": false, "idempotentHint": true }),
+        _ => json!({ "readOnlyHint": false }),
+    };
+    let mut tool = Object::new()
+        .with("name", &written.name)
+        .with("description", &paragraphs.join("\n\n"))
+        .with("inputSchema", input);
+    if let Some(output) = output {
+        tool.set("outputSchema", &output);
+    }
+    tool.with("annotations", &hints)
+}
+
+/// The operation's own replace those of its path.
+fn parameters<'a>(
+    document: &'a Document,
+    written: &SpecOperation<'a>,
+) -> Result<Vec<&'a Value>, OperationError> {
+    let mut all = Vec::<&Value>::new();
+    for owner in [written.item, written.operation] {
+        for parameter in items(&owner["parameters"]) {
+            all.push(document.resolve(parameter)?);
+        }
+    }
+    let mut later = HashSet::new();
+    all.reverse();
+    all.retain(|it| later.insert((text(&it["name"]), text(&it["in"]))));
+    all.reverse();
+    Ok(all)
+}
+
+fn takes_object(document: &Document, schema: &Value) -> bool {
+    let is_object = |schema: &&Value| {
+        let mut types = items(&schema["type"]).iter().chain([&schema["type"]]);
+        types.any(|it| it == "object")
+            || schema["properties"].is_object()
+            || schema["additionalProperties"].is_object()
+    };
+    let (mut level, mut seen) = (vec![schema], HashSet::new());
+    for _ in 0..=MAX_UNIONS {
+        let resolved = level
+            .into_iter()
+            .map(|it| document.resolve(it).unwrap_or(it));
+        let new: Vec<_> = resolved
+            .filter(|it| seen.insert(std::ptr::from_ref(*it)))
+            .collect();
+        if new.iter().any(is_object) {
+            return true;
+        }
+        let united = new
+            .into_iter()
+            .flat_map(|it| ["allOf", "anyOf", "oneOf"].map(|key| items(&it[key])));
+        level = united.flatten().collect();
+    }
+    false
+}
+
+fn is_in_body(parameter: &Value) -> bool {
+    matches!(text(&parameter["in"]), "body" | "formData")
+}
+
+/// In Swagger 2, a parameter is its own schema.
+fn parameter_schema<'a>(builder: &mut ToolSchema<'_, 'a>, parameter: &'a Value) -> Object {
+    if parameter.is_null() {
+        return Object::new().with("type", &["string", "number"]);
+    }
+    let in_content = members(&parameter["content"]).next();
+    let schema = parameter
+        .get("schema")
+        .or(in_content.map(|(_, media)| &media["schema"]));
+    described_by(parameter, builder.inline(schema.unwrap_or(parameter)))
+}
+
+fn described_by(owner: &Value, schema: Object) -> Object {
+    match text(&owner["description"]) {
+        "" => schema,
+        description => schema.with("description", description),
+    }
+}
+
+/// A list of media types, from the operation or else the document.
+fn inherited<'a>(
+    document: &'a Document,
+    operation: &'a Value,
+    key: &str,
+) -> impl Iterator<Item = &'a str> + use<'a> {
+    items(operation.get(key).unwrap_or(&document.root[key]))
+        .iter()
+        .map(text)
+}
+
+fn file_schema() -> Object {
+    Object::open(&to_json(&schema::file())).unwrap_or_default()
+}
+
+fn request_body<'a>(
+    document: &'a Document,
+    written: &'a Value,
+    builder: &mut ToolSchema<'_, 'a>,
+) -> Result<Option<(Body, Object)>, OperationError> {
+    let written = document.resolve(written)?;
+    let Some(media) = Format::best(members(&written["content"]).map(|it| &**it.0)) else {
+        return Ok(None);
+    };
+    let content = &written["content"][media];
+    let is_bytes = media.contains('*') && schema::is_binary(&content["schema"]);
+    let mut body = Body::new(
+        if is_bytes { "application/*" } else { media },
+        written["required"] == true,
+    );
+    if matches!(body.format, Format::Form | Format::Multipart) {
+        body.add_fields(document, content);
+    }
+    let schema = match body.format {
+        Format::Other => file_schema(),
+        _ => builder.inline(&content["schema"]),
+    };
+    Ok(Some((body, described_by(written, schema))))
+}
+
+fn swagger_body<'a>(
+    document: &'a Document,
+    operation: &'a Value,
+    listed: &[&'a Value],
+    builder: &mut ToolSchema<'_, 'a>,
+) -> Option<(Body, Object)> {
+    let consumes = || inherited(document, operation, "consumes");
+    if let Some(&whole) = listed.iter().find(|it| it["in"] == "body") {
+        let media = Format::best(consumes()).unwrap_or(JSON);
+        let body = Body::new(media, whole["required"] == true);
+        let schema = match body.format {
+            Format::Other => described_by(whole, file_schema()),
+            _ => parameter_schema(builder, whole),
+        };
+        return Some((body, schema));
+    }
+    let fields: Vec<_> = listed.iter().copied().filter(|it| is_in_body(it)).collect();
+    let required = fields.iter().filter(|it| it["required"] == true);
+    let required: Vec<_> = required.map(|it| text(&it["name"])).collect();
+    let takes = |format| consumes().any(|media| Format::of(media) == format);
+    let is_multipart = fields.iter().any(|it| schema::is_binary(it))
+        || (takes(Format::Multipart) && !takes(Format::Form));
+    let mut body = Body::new(
+        if is_multipart { MULTIPART } else { FORM },
+        !required.is_empty(),
+    );
+    body.required_fields = required.iter().map(|&it| it.to_owned()).collect();
+    let mut properties = Object::new();
+    for &field in &fields {
+        body.add_field(document, text(&field["name"]), field, field);
+        properties.set(text(&field["name"]), &parameter_schema(builder, field));
+    }
+    (!fields.is_empty()).then(|| (body, input_schema(&properties, &required)))
+}

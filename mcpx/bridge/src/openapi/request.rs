@@ -1,0 +1,192 @@
+//! Checks a call's arguments, and puts each where its operation wants it.
+
+use mcpx_http::sensitive;
+use mcpx_wire::{Json, Object};
+use percent_encoding::percent_decode_str;
+use reqwest::header::{ACCEPT, COOKIE, HeaderMap, HeaderName};
+use reqwest::{Method, Url};
+
+use super::body::Payload;
+use super::error::RequestError;
+use super::operation::{BODY, Operation, Param};
+use super::style::Location;
+use super::{ARGUMENTS, PATH_SEGMENT};
+use crate::tool::{ArgumentError, refuse, unknown_argument};
+
+pub(super) struct Request {
+    pub(super) method: Method,
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) payload: Option<Payload>,
+    /// The pairs of the query that are credentials, which a redirect does not carry by itself.
+    pub(super) keys: Vec<String>,
+}
+
+/// `pair` is escaped already.
+pub(super) fn add_to_query(url: &mut Url, pair: &str) {
+    let query = match url.query() {
+        None | Some("") => pair.to_owned(),
+        Some(query) => format!("{query}&{pair}"),
+    };
+    url.set_query(Some(&query));
+}
+
+impl Request {
+    pub(super) fn new(method: Method, url: Url) -> Self {
+        Self {
+            method,
+            url,
+            headers: HeaderMap::new(),
+            payload: None,
+            keys: Vec::new(),
+        }
+    }
+
+    pub(super) fn of(
+        operation: &Operation,
+        arguments: &Object,
+        headers: &[(String, String)],
+    ) -> Result<Self, RequestError> {
+        let given = |name: &str| arguments.get::<Option<Json>>(name).flatten();
+        check(operation, arguments)?;
+        let base = operation.base.clone();
+        let base = base.ok_or(RequestError::NoServer)?;
+        let mut request = Self::new(operation.method.clone(), base);
+        if let Some(media) = &operation.accept {
+            request.set_header(ACCEPT.as_str(), media)?;
+        }
+        request.set_headers(headers)?;
+        let (path, query) = operation
+            .path
+            .split_once('?')
+            .unwrap_or((&operation.path, ""));
+        let (mut path, mut query) = (path.to_owned(), query.to_owned());
+        let mut pairs = Vec::new();
+        for param in &operation.params {
+            let (Some(value), name) = (given(&param.argument), &param.name) else {
+                continue;
+            };
+            match param.place {
+                Location::Path => {
+                    let (hole, text) = (format!("{{{name}}}"), param.style.inline(name, &value));
+                    path = fill(&path, &hole, &text)
+                        .ok_or_else(|| ArgumentError::PathSegment(param.argument.clone()))?;
+                    query = query.replace(&hole, &text);
+                }
+                Location::Query => pairs.extend(own_pairs(operation, param, &value)?),
+                Location::Header => request.set_header(name, &param.style.inline(name, &value))?,
+                Location::Cookie => {
+                    for pair in own_pairs(operation, param, &value)? {
+                        request.add_cookie(&pair)?;
+                    }
+                }
+            }
+        }
+        let url = &mut request.url;
+        let (start, path) = (
+            url.path().trim_end_matches('/'),
+            path.trim_start_matches('/'),
+        );
+        url.set_path(&format!("{start}/{path}"));
+        pairs.splice(..0, Some(query).filter(|it| !it.is_empty()));
+        if !pairs.is_empty() {
+            add_to_query(url, &pairs.join("&"));
+        }
+        if let (Some(body), Some(value)) = (&operation.body, given(BODY)) {
+            request.payload = Some(body.write(&value)?);
+        }
+        Ok(request)
+    }
+
+    pub(super) fn set_headers(&mut self, headers: &[(String, String)]) -> Result<(), RequestError> {
+        headers
+            .iter()
+            .try_for_each(|(name, value)| self.set_header(name, value))
+    }
+
+    pub(super) fn set_header(&mut self, name: &str, value: &str) -> Result<(), RequestError> {
+        let invalid = || RequestError::Header(name.to_owned());
+        let value = sensitive(value.trim()).ok_or_else(invalid)?;
+        let name = HeaderName::try_from(name).map_err(|_| invalid())?;
+        self.headers.insert(name, value);
+        Ok(())
+    }
+
+    pub(super) fn add_cookie(&mut self, pair: &str) -> Result<(), RequestError> {
+        let all = match self.headers.get(COOKIE) {
+            Some(others) => format!("{}; {pair}", String::from_utf8_lossy(others.as_bytes())),
+            None => pair.to_owned(),
+        };
+        self.set_header(COOKIE.as_str(), &all)
+    }
+}
+
+fn check(operation: &Operation, arguments: &Object) -> Result<(), ArgumentError> {
+    let params = operation.params.iter();
+    let params = params.map(|it| (&*it.argument, it.is_required));
+    let all: Vec<_> = params
+        .chain(operation.body.iter().map(|it| (BODY, it.is_required)))
+        .collect();
+    let missing = all
+        .iter()
+        .find(|(name, is_required)| *is_required && is_absent(arguments, name));
+    let fault = unknown_argument(arguments, &all.iter().map(|it| it.0).collect::<Vec<_>>());
+    let fault = fault.or(missing.map(|(name, _)| ArgumentError::Missing(name.to_string())));
+    let missing_field = || {
+        let given = Object::open(arguments.raw(BODY)?)?;
+        let mut fields = operation.body.as_ref()?.required_fields.iter();
+        let field = fields.find(|it| is_absent(&given, it))?;
+        Some(ArgumentError::Missing(format!("{BODY}.{field}")))
+    };
+    refuse(ARGUMENTS, fault.or_else(missing_field))
+}
+
+fn is_absent(object: &Object, name: &str) -> bool {
+    object.raw(name).is_none_or(|it| it.get() == "null")
+}
+
+/// An exploded object's keys become names in the query or the cookie, so they must be no other's.
+fn own_pairs(
+    operation: &Operation,
+    param: &Param,
+    value: &Json,
+) -> Result<Vec<String>, ArgumentError> {
+    let (place, argument) = (param.place, &param.argument);
+    let pairs = param.style.pairs(&param.name, value);
+    let inner = format!("{}[", param.name);
+    for pair in &pairs {
+        let key = pair.split('=').next().unwrap_or_default();
+        let key = percent_decode_str(key).decode_utf8_lossy();
+        if key == param.name || key.starts_with(&inner) {
+            continue;
+        }
+        refuse(
+            ARGUMENTS,
+            (!param.takes_object).then(|| ArgumentError::Object(argument.clone())),
+        )?;
+        let is_taken = operation
+            .params
+            .iter()
+            .any(|it| it.place == place && it.name == key && !it.takes_object)
+            || operation.grants.iter().any(|it| it.fills(place, &key));
+        refuse(
+            ARGUMENTS,
+            is_taken.then(|| ArgumentError::TakenKey {
+                name: argument.clone(),
+                key: key.into_owned(),
+            }),
+        )?;
+    }
+    Ok(pairs)
+}
+
+/// `None` if the value would make it the path of another operation.
+fn fill(path: &str, hole: &str, text: &str) -> Option<String> {
+    let segment = |written: &str| {
+        let filled = written.replace(hole, text);
+        let is_lost = filled != written && matches!(&*filled, "" | "." | "..");
+        (!PATH_SEGMENT.refuses(is_lost)).then_some(filled)
+    };
+    let segments = path.split('/').map(segment);
+    Some(segments.collect::<Option<Vec<_>>>()?.join("/"))
+}

@@ -1,0 +1,259 @@
+//! Matches credentials to an operation's security schemes, and puts them in its requests.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use mcpx_config::{Api, Auth, OAuth};
+use mcpx_oauth::{endpoint, fixed_header};
+use mcpx_secrets::{Secrets, basic, escape};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use reqwest::{Method, StatusCode, Url};
+use serde_json::Value;
+use tokio::sync::Mutex;
+
+use super::body::FORM;
+use super::document::{Document, items, members, text};
+use super::error::RequestError;
+use super::request::{Request, add_to_query};
+use super::style::Location;
+
+const AUTHORIZATION: &str = "authorization";
+const ESCAPED_IN_COOKIES: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\');
+/// A token must not run out on its way.
+const EARLY: Duration = Duration::from_secs(10);
+
+pub(super) enum Credential {
+    Fixed(Location, String, String),
+    Issued(Client),
+}
+
+/// What gets a token by client credentials.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Client {
+    token_url: String,
+    id: String,
+    secret: String,
+    scope: String,
+}
+
+/// Those of the first requirement that the credentials meet. Many specs name no requirement, or
+/// no scheme at all, and then a credential is used as best it can be.
+pub(super) fn grants(document: &Document, operation: &Value, config: &Api) -> Vec<Credential> {
+    let scheme = |name: &str| document.resolve(&document.schemes()[name]).ok();
+    let requirements = operation.get("security").or(document.root.get("security"));
+    let asks = |it: &&Value| members(it).next().is_some();
+    let demands: Vec<_> = requirements
+        .into_iter()
+        .flat_map(items)
+        .filter(asks)
+        .collect();
+    if requirements.is_some() && demands.is_empty() && document.schemes().is_object() {
+        return Vec::new();
+    }
+    let credential = |name: &str, scopes: &Value, is_lenient: bool| {
+        let scheme = scheme(name)?;
+        let own = config.credentials.iter();
+        let mut own = own.filter(|(named, _)| named.as_ref().is_none_or(|it| it == name));
+        own.find_map(|(named, auth)| {
+            Credential::under(scheme, name, scopes, auth, is_lenient || named.is_some())
+        })
+    };
+    let is_in_headers = |name: &str| {
+        let key = scheme(name).filter(|it| it["in"] == "header");
+        let key = key.map_or("", |it| text(&it["name"]));
+        config
+            .headers
+            .iter()
+            .any(|it| it.0.eq_ignore_ascii_case(key))
+    };
+    let meet = |demand: &Value, is_lenient: bool| {
+        let open = members(demand).filter(|(name, _)| !is_in_headers(name));
+        let grants = open.map(|(name, scopes)| credential(name, scopes, is_lenient));
+        grants
+            .collect::<Option<Vec<_>>>()
+            .filter(|it| !it.is_empty())
+    };
+    let met = [false, true].map(|is_lenient| demands.iter().find_map(|it| meet(it, is_lenient)));
+    met.into_iter().flatten().next().unwrap_or_else(|| {
+        let [(None, auth)] = &config.credentials[..] else {
+            return Vec::new();
+        };
+        let mut names = members(document.schemes()).map(|it| it.0);
+        let suited = names.find_map(|name| credential(name, &Value::Null, false));
+        let otherwise = || match auth {
+            Auth::OAuth(oauth) => Some(Credential::issued("", oauth, &Value::Null)),
+            _ => Credential::for_server(auth),
+        };
+        Vec::from_iter(suited.or_else(otherwise))
+    })
+}
+
+impl Credential {
+    /// As a server would be sent it.
+    pub(super) fn for_server(auth: &Auth) -> Option<Self> {
+        let (name, value) = fixed_header(auth)?;
+        Some(Self::Fixed(Location::Header, name.to_owned(), value))
+    }
+
+    fn issued(token_url: &str, oauth: &OAuth, scopes: &Value) -> Self {
+        let demanded = || items(scopes).iter().map(text).collect::<Vec<_>>().join(" ");
+        Self::Issued(Client {
+            token_url: token_url.to_owned(),
+            id: oauth.client_id.clone().unwrap_or_default(),
+            secret: oauth.client_secret.clone().unwrap_or_default(),
+            scope: oauth
+                .scopes
+                .as_ref()
+                .map_or_else(demanded, |it| it.join(" ")),
+        })
+    }
+
+    /// Where it is lenient, a token may serve as an API key.
+    fn under(
+        scheme: &Value,
+        own: &str,
+        scopes: &Value,
+        auth: &Auth,
+        is_lenient: bool,
+    ) -> Option<Self> {
+        let key = text(&scheme["name"]);
+        let as_key = |value: &String| {
+            let place = Location::named(text(&scheme["in"])).filter(|it| *it != Location::Path)?;
+            Some(Self::Fixed(place, key.to_owned(), value.clone()))
+        };
+        let kind = match text(&scheme["type"]) {
+            "http" => text(&scheme["scheme"]),
+            other => other,
+        };
+        match (&*kind.to_ascii_lowercase(), auth) {
+            ("apikey", Auth::Header { name, value })
+                if name.eq_ignore_ascii_case(key) || name == own =>
+            {
+                as_key(value)
+            }
+            // That is how Swagger 2 has to describe a bearer token.
+            ("apikey", Auth::Bearer { .. }) if key.eq_ignore_ascii_case(AUTHORIZATION) => {
+                Self::for_server(auth)
+            }
+            ("apikey", Auth::Bearer { token }) if is_lenient => as_key(token),
+            ("basic", Auth::Basic { .. })
+            | ("bearer" | "oauth2" | "openidconnect", Auth::Bearer { .. }) => {
+                Self::for_server(auth)
+            }
+            ("oauth2", Auth::OAuth(oauth)) => {
+                let mut flows = [&scheme["flows"]["clientCredentials"], scheme].into_iter();
+                let url = flows.find_map(|flow| flow["tokenUrl"].as_str())?;
+                Some(Self::issued(url, oauth, scopes))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it is the value of this parameter, which then is no argument.
+    pub(super) fn fills(&self, place: Location, name: &str) -> bool {
+        let (own_place, own_name) = match self {
+            Self::Fixed(place, name, _) => (*place, &**name),
+            Self::Issued(_) => (Location::Header, AUTHORIZATION),
+        };
+        own_place == place && own_name.eq_ignore_ascii_case(name)
+    }
+
+    /// Does nothing for one that needs a token.
+    pub(super) fn place(&self, request: &mut Request) -> Result<(), RequestError> {
+        match self {
+            Self::Fixed(Location::Query, name, value) => {
+                let pair = format!("{}={}", escape(name), escape(value));
+                add_to_query(&mut request.url, &pair);
+                request.keys.push(pair);
+                Ok(())
+            }
+            Self::Fixed(Location::Cookie, name, value) => {
+                let value = utf8_percent_encode(value, ESCAPED_IN_COOKIES);
+                request.add_cookie(&format!("{name}={value}"))
+            }
+            Self::Fixed(_, name, value) => request.set_header(name, value),
+            Self::Issued(_) => Ok(()),
+        }
+    }
+
+    /// Gives the token that it used, if that was kept from an earlier call.
+    pub(super) async fn apply(
+        &self,
+        request: &mut Request,
+        tokens: &Tokens,
+        secrets: &Secrets,
+    ) -> Result<Option<String>, RequestError> {
+        let Self::Issued(client) = self else {
+            return self.place(request).map(|()| None);
+        };
+        let mut kept = tokens.0.lock().await;
+        let is_live = |it: &&Token| it.ends.is_none_or(|end| Instant::now() + EARLY < end);
+        let known = kept.get(client).filter(is_live).map(|it| it.text.clone());
+        if known.is_none() {
+            let token = client.ask(&request.url, secrets).await;
+            kept.insert(
+                client.clone(),
+                token.map_err(|cause| RequestError::NoToken(cause.into()))?,
+            );
+        }
+        request.set_header(AUTHORIZATION, &format!("Bearer {}", kept[client].text))?;
+        Ok(known)
+    }
+}
+
+struct Token {
+    text: String,
+    ends: Option<Instant>,
+}
+
+#[derive(Default)]
+pub(super) struct Tokens(Mutex<HashMap<Client, Token>>);
+
+impl Tokens {
+    pub(super) async fn forget(&self, token: &str) {
+        self.0.lock().await.retain(|_, kept| kept.text != token);
+    }
+}
+
+impl Client {
+    async fn ask(&self, api: &Url, secrets: &Secrets) -> Result<Token, RequestError> {
+        let url = api.join(&self.token_url).ok();
+        let url = url.filter(|_| !self.token_url.is_empty());
+        let url = url.ok_or(RequestError::NoTokenUrl)?;
+        let url = endpoint::require_secure(api, "`tokenUrl`", url.as_str())?;
+        let (id, secret) = (escape(&self.id), escape(&self.secret));
+        let mut form = "grant_type=client_credentials".to_owned();
+        if !self.scope.is_empty() {
+            form += &format!("&scope={}", escape(&self.scope));
+        }
+        let mut request = Request::new(Method::POST, url.clone());
+        request.set_header("content-type", FORM)?;
+        request.set_header("accept", "application/json")?;
+        let bare = request.headers.clone();
+        let login = basic(&id, &secret);
+        secrets.learn("auth.clientSecret", &login);
+        request.set_header(AUTHORIZATION, &format!("Basic {login}"))?;
+        let mut answer =
+            endpoint::fetch(Method::POST, &url, request.headers, form.clone().into()).await?;
+        // Many servers take a client's secret only in the form.
+        if [StatusCode::BAD_REQUEST, StatusCode::UNAUTHORIZED].contains(&answer.status()) {
+            form += &format!("&client_id={id}&client_secret={secret}");
+            answer = endpoint::fetch(Method::POST, &url, bare, form.into()).await?;
+        }
+        let said: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
+        let token = said["access_token"].as_str();
+        let Some(token) = token.filter(|_| answer.status().is_success()) else {
+            let (error, more) = (text(&said["error"]), text(&said["error_description"]));
+            return Err(RequestError::Status {
+                status: answer.status(),
+                detail: format!(" {error} {more}").trim_end().to_owned(),
+            });
+        };
+        secrets.learn("token", token);
+        let life = said["expires_in"].as_u64().map(Duration::from_secs);
+        Ok(Token {
+            text: token.to_owned(),
+            ends: life.and_then(|life| Instant::now().checked_add(life)),
+        })
+    }
+}

@@ -1,0 +1,38 @@
+//! Checks a call's arguments against the schemas that its tool shows.
+
+use mcpx_wire::{Object, slow};
+use serde_json::{Value, json};
+
+use super::SCHEMAS;
+use crate::tool::ArgumentError;
+
+/// Each argument is checked by itself, so that a faulty schema, of which real specs have many,
+/// leaves only its own argument unchecked.
+pub(super) fn check(tool: &Object, arguments: &Object) -> Result<(), ArgumentError> {
+    let input: Value = tool.get("inputSchema").unwrap_or_default();
+    let fault = slow::run(|| {
+        arguments
+            .keys()
+            .find_map(|name| fault_of(&input, name, arguments))
+    });
+    fault.filter(|_| SCHEMAS.is_enforced()).map_or(Ok(()), Err)
+}
+
+fn fault_of(input: &Value, name: &str, arguments: &Object) -> Option<ArgumentError> {
+    // A null counts as absent.
+    let value = arguments.get::<Option<Value>>(name)??;
+    let mut schema = json!({ "allOf": [input["properties"].get(name)?] });
+    if let Some(definitions) = input
+        .get("$defs")
+        .filter(|_| schema.to_string().contains("\"$ref\""))
+    {
+        schema["$defs"] = definitions.clone();
+    }
+    // The crate is built with no resolver, so no reference reaches a file or the network.
+    let validator = jsonschema::draft202012::new(&schema).ok()?;
+    let fault = validator.validate(&value).err()?;
+    Some(ArgumentError::Schema {
+        path: format!("{name}{}", fault.instance_path()),
+        cause: fault.masked().to_string(),
+    })
+}

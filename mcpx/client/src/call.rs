@@ -1,0 +1,166 @@
+//! One caller's request for as long as it runs: who hears about it, and how long it may take.
+
+use std::future::pending;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use mcpx_config::Timeout;
+use mcpx_wire::{Json, Level, Object, Rule, meta};
+use tokio::sync::mpsc::error::TrySendError;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep_until};
+
+use crate::caller::{Caller, Event};
+
+/// Ends a call at a multiple of its timeout, whatever progress it reports.
+pub(crate) const HARD_CAP: Rule = Rule("call.hard-cap");
+/// Thins a flood of progress reports.
+pub(crate) const PROGRESS_RATE: Rule = Rule("progress.rate-limit");
+
+/// Progress stretches a call to at most this many times its timeout.
+const MAX_STRETCH: u32 = 10;
+const PROGRESS_BURST: u32 = 20;
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+
+pub struct Call {
+    pub(crate) caller: Caller,
+    /// The caller's own progress token.
+    pub(crate) token: Option<Json>,
+    /// The id of the server's task, once the call has become one.
+    pub task: OnceLock<String>,
+    pub(crate) task_changed: Notify,
+    /// Whether it ended with the server still at work on it.
+    pub(crate) abandoned: watch::Sender<bool>,
+    /// Each open question that it was given holds a share.
+    pub(crate) questions: Arc<()>,
+    progress: Mutex<Progress>,
+    clock: watch::Sender<Clock>,
+}
+
+struct Progress {
+    highest: f64,
+    /// When the allowance of reports is whole again.
+    refilled_at: Instant,
+    has_reached_total: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Clock {
+    began: Instant,
+    advanced: Instant,
+    questions: usize,
+    paused: Instant,
+}
+
+/// Stops a call's clock while it lives.
+pub(crate) struct Pause(Arc<Call>);
+
+impl Drop for Pause {
+    fn drop(&mut self) {
+        self.0.clock.send_modify(|clock| {
+            clock.questions -= 1;
+            if clock.questions == 0 {
+                let waited = clock.paused.elapsed();
+                clock.began += waited;
+                clock.advanced = Instant::now().min(clock.advanced + waited);
+            }
+        });
+    }
+}
+
+impl Call {
+    pub fn new(caller: &Caller, params: &Object) -> Arc<Self> {
+        let now = Instant::now();
+        Arc::new(Self {
+            caller: caller.clone(),
+            token: meta::of(params).take(meta::PROGRESS_TOKEN),
+            task: OnceLock::new(),
+            task_changed: Notify::new(),
+            abandoned: watch::Sender::new(false),
+            questions: Arc::default(),
+            progress: Mutex::new(Progress {
+                highest: f64::NEG_INFINITY,
+                refilled_at: now,
+                has_reached_total: false,
+            }),
+            clock: watch::Sender::new(Clock {
+                began: now,
+                advanced: now,
+                questions: 0,
+                paused: now,
+            }),
+        })
+    }
+
+    pub(crate) fn pause(self: &Arc<Self>) -> Pause {
+        self.clock.send_modify(|clock| {
+            if clock.questions == 0 {
+                clock.paused = Instant::now();
+            }
+            clock.questions += 1;
+        });
+        Pause(self.clone())
+    }
+
+    /// The work has moved on, so its timeout begins again.
+    pub(crate) fn advance(&self) {
+        self.clock
+            .send_modify(|clock| clock.advanced = Instant::now());
+    }
+
+    /// Returns when the call has run out of time.
+    pub async fn timed_out(&self, limit: Timeout) {
+        let Some(limit) = limit.duration() else {
+            return pending().await;
+        };
+        let mut changes = self.clock.subscribe();
+        loop {
+            let clock = *changes.borrow_and_update();
+            let (quiet, cap) = (clock.advanced + limit, clock.began + limit * MAX_STRETCH);
+            let is_capped = HARD_CAP.refuses(cap < quiet);
+            tokio::select! {
+                biased;
+                () = sleep_until(if is_capped { cap } else { quiet }), if clock.questions == 0 => return,
+                _ = changes.changed() => {}
+            }
+        }
+    }
+
+    pub(crate) fn report_progress(&self, params: Object) {
+        let (Some(token), Some(amount)) = (&self.token, params.get::<f64>("progress")) else {
+            return;
+        };
+        let mut progress = self.progress.lock().unwrap();
+        if amount <= progress.highest {
+            return;
+        }
+        progress.highest = amount;
+        self.advance();
+        let now = Instant::now();
+        let is_last = !progress.has_reached_total && params.get("total") == Some(amount);
+        progress.has_reached_total |= is_last;
+        let is_too_soon = progress.refilled_at >= now + PROGRESS_INTERVAL * PROGRESS_BURST;
+        if !PROGRESS_RATE.refuses(is_too_soon && !is_last) {
+            progress.refilled_at = progress.refilled_at.max(now) + PROGRESS_INTERVAL;
+            self.emit(Event::Progress(params.with(meta::PROGRESS_TOKEN, token)));
+        }
+    }
+
+    /// Gives the message back if the caller wants it, but is too far behind.
+    pub(crate) fn report_log(&self, params: Object) -> Option<Object> {
+        let level = params.get("level").unwrap_or(Level::Info);
+        self.caller.log_level.filter(|least| level >= *least)?;
+        match self.emit(Event::Log(params))? {
+            Event::Log(missed) => Some(missed),
+            _ => None,
+        }
+    }
+
+    /// A caller that reads slowly misses the event, which is given back, and holds up nobody else.
+    fn emit(&self, event: Event) -> Option<Event> {
+        match self.caller.events.as_ref()?.try_send(event) {
+            Err(TrySendError::Full(missed)) => Some(missed),
+            _ => None,
+        }
+    }
+}

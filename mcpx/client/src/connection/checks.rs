@@ -1,0 +1,92 @@
+//! What is checked of a server's revision, capabilities, tools and results.
+
+use mcpx_wire::{Method, Object, Revision, RpcError, Rule, meta, method, schema, to_json};
+
+use super::Connection;
+use crate::caller::Caller;
+use crate::capabilities;
+use crate::error::Error;
+use crate::list::Item;
+
+/// A server of 2025-06-18 or 2025-11-25 is sent no request whose capability it has not declared.
+const DECLARED_ONLY: Rule = Rule("upstream.declared-only");
+/// A server's result is of a type that MCP has, and that its request allowed.
+const KNOWN_RESULT_TYPE: Rule = Rule("upstream.known-result-type");
+/// A handshake fails if the server picks a revision that mcpx does not speak.
+const KNOWN_REVISION: Rule = Rule("upstream.known-revision");
+
+pub(crate) const RULES: [Rule; 3] = [DECLARED_ONLY, KNOWN_RESULT_TYPE, KNOWN_REVISION];
+
+impl Connection {
+    /// Fails as a server does that lacks the method.
+    pub(super) fn require_offered(&self, method: &Method) -> Result<(), Error> {
+        let path: &[&str] = match *method {
+            method::COMPLETE => &["completions"],
+            method::RESOURCES_READ => &["resources"],
+            method::SUBSCRIBE | method::UNSUBSCRIBE => &["resources", "subscribe"],
+            method::TASKS_GET | method::TASKS_RESULT => &["tasks"],
+            method::TASKS_CANCEL => &["tasks", "cancel"],
+            // Whoever sends one of the others has looked at the capabilities, or at a list.
+            _ => return Ok(()),
+        };
+        let is_bound = (Revision::V2025_06_18..Revision::MODERN).contains(&self.revision());
+        let Some(offered) = self.offered.get().filter(|_| is_bound) else {
+            return Ok(());
+        };
+        let mut keys = path.iter();
+        let declared = keys.try_fold(to_json(offered), |it, key| Object::open(&it)?.take(key));
+        if DECLARED_ONLY.refuses(declared.is_none_or(|it| matches!(it.get(), "false" | "null"))) {
+            let (name, capability) = (method.name, path.join("."));
+            let cause = format!("`{name}` needs the capability `{capability}`, which it lacks");
+            let refusal = RpcError::new(RpcError::METHOD_NOT_FOUND, cause);
+            return Err(Error::Rejected(refusal));
+        }
+        Ok(())
+    }
+
+    /// A fault is only reported: the tool is offered as its server wrote it.
+    pub(crate) fn check_schemas(&self, tool: &Item) {
+        for key in ["inputSchema", "outputSchema"] {
+            if let Some(Err(fault)) = tool.definition.get(key).map(|it| schema::check(&it)) {
+                self.warn(&format!("in the {key} of `{}`, {fault}", tool.key));
+            }
+        }
+    }
+}
+
+/// The revision that a server has picked in its answer to `initialize`.
+pub(super) fn picked_revision(answer: &Object) -> Result<Revision, Error> {
+    let named = answer.text("protocolVersion").unwrap_or_default();
+    let revision = Revision::parse_legacy(&named);
+    if KNOWN_REVISION.refuses(revision.is_none()) {
+        let cause = format!("it speaks the unknown MCP revision `{named}`");
+        return Err(Error::Malformed(cause));
+    }
+    Ok(revision.unwrap_or(Revision::PREFERRED))
+}
+
+/// To take a result of an unknown type for a finished one would report work that was not done.
+pub(super) fn of_known_type(
+    method: &Method,
+    caller: Option<&Caller>,
+    result: Object,
+) -> Result<Object, Error> {
+    let Some(kind) = result.raw("resultType") else {
+        return Ok(result);
+    };
+    let takes_tasks =
+        || meta::extension(&capabilities::per_request(caller), meta::TASKS_EXTENSION).is_some();
+    let cause = match result.text("resultType").as_deref() {
+        Some("task") if result.text("taskId").is_none() => "is a task with no id".to_owned(),
+        Some("task") if *method != method::TOOLS_CALL => {
+            format!("is a task, which `{}` cannot become", method.name)
+        }
+        Some("task") if !takes_tasks() => "is a task, though the request took none".to_owned(),
+        Some("input_required" | "task") => return Ok(result),
+        name => format!("is of the unknown type `{}`", name.unwrap_or(kind.get())),
+    };
+    if KNOWN_RESULT_TYPE.is_enforced() {
+        return Err(Error::Malformed(format!("its result {cause}")));
+    }
+    Ok(result)
+}

@@ -1,0 +1,446 @@
+//! The client's side of a JSON-RPC conversation, whatever carries it.
+//!
+//! Every request gets an id of the connection's own, and every call a progress token, so callers
+//! that chose equal ones never meet.
+
+mod calls;
+mod checks;
+mod incoming;
+mod questions;
+mod tasks;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use mcpx_secrets::Secrets;
+use mcpx_wire::translate::{self, Sender};
+use mcpx_wire::{Json, Message, Method, Object, Revision, Role, Rule, meta, method, to_json};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::task::AbortHandle;
+use tokio::time::Instant;
+
+use crate::call::Call;
+use crate::caller::{Ask, Caller, Event};
+use crate::capabilities;
+use crate::error::Error;
+use crate::list::{List, ListCache};
+use crate::roots::Roots;
+
+pub(crate) use checks::RULES as CHECKS;
+pub(crate) use questions::{NO_STRAY_ROUND, QUESTION_LIMIT};
+
+/// Drops further replies to a server that has left too many unread.
+pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
+/// A 2026-07-28 server is sent no response, even to a request of its own.
+pub(crate) const NO_REPLIES: Rule = Rule("upstream.no-replies");
+
+/// A server that asks without reading the replies must not fill the memory.
+const MAX_UNDELIVERED_REPLIES: usize = 4096;
+/// A server that chatters without end must not fill the log.
+const MAX_RECORDS_A_MINUTE: usize = 100;
+/// How long the answer to a request that nobody waits for is given.
+const DETACHED_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// What a connection tells its owner: all that belongs to no call.
+#[derive(Debug)]
+pub enum ConnectionEvent {
+    /// The server says that these lists have changed. The connection's cache has forgotten them.
+    ListsChanged(Vec<List>),
+    /// The parameters of `notifications/resources/updated`.
+    ResourceUpdated(Object),
+    /// A line for the log, already masked.
+    Warning(String),
+    /// The connection has ended, after a handshake that succeeded.
+    Ended(Error),
+}
+
+/// What a connection knows of its server, and where it reports.
+#[derive(Clone)]
+pub struct ConnectionContext {
+    /// The server's namespace.
+    pub server: String,
+    /// Called before the next message is read, so that no answer overtakes an event.
+    pub on_event: Arc<dyn Fn(ConnectionEvent) + Send + Sync>,
+    /// Takes the questions that cannot be attributed to a caller.
+    pub unattributed: mpsc::Sender<Ask>,
+    pub span: tracing::Span,
+    pub cache: Arc<ListCache>,
+    pub secrets: Secrets,
+    pub roots: Arc<Roots>,
+    /// Whether its config lets it ask for roots.
+    pub has_roots: bool,
+    /// What a handshake declares.
+    pub declared: Object,
+}
+
+impl ConnectionContext {
+    pub(crate) fn emit(&self, event: ConnectionEvent) {
+        (self.on_event)(event);
+    }
+}
+
+/// One JSON-RPC conversation with a server.
+pub struct Connection {
+    pub context: ConnectionContext,
+    /// Whether each request is an HTTP exchange of its own.
+    pub(crate) is_streamable: bool,
+
+    revision: OnceLock<Revision>,
+    /// The server's capabilities.
+    offered: OnceLock<Object>,
+    is_open: watch::Sender<bool>,
+    /// Each reply holds a share until it is delivered.
+    replies: Arc<()>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// `None` once nothing more can be sent.
+    outgoing: Option<mpsc::UnboundedSender<Outgoing>>,
+    /// Why a new request fails.
+    refusal: Option<Error>,
+    last_id: u64,
+    waiting: HashMap<u64, Waiting>,
+    calls: calls::Calls,
+    /// The server's open questions, by the text of their ids.
+    questions: HashMap<String, AbortHandle>,
+    /// Who was sent to each URL, by the elicitation's id.
+    url_elicitations: VecDeque<(String, mpsc::Sender<Event>)>,
+    /// Since when records have been counted, and how many.
+    logged: Option<(Instant, usize)>,
+}
+
+/// A message for the transport to deliver.
+pub struct Outgoing {
+    pub message: Message,
+    /// `None` in a handshake.
+    pub revision: Option<Revision>,
+    pub(crate) headers: Vec<(String, String)>,
+    /// A request's id, and a channel that yields to hang up on it, or closes when it is settled.
+    pub request: Option<(u64, oneshot::Receiver<()>)>,
+    _reply: Option<Arc<()>>,
+}
+
+/// What goes with a request.
+#[derive(Default)]
+pub(crate) struct RequestOptions<'a> {
+    pub(crate) caller: Option<&'a Caller>,
+    pub(crate) call: Option<Arc<Call>>,
+    pub(crate) headers: Vec<(String, String)>,
+    /// Takes the filter that the server grants to `subscriptions/listen`.
+    pub(crate) acknowledged: Option<oneshot::Sender<Object>>,
+}
+
+struct Waiting {
+    reply: oneshot::Sender<Result<Json, Error>>,
+    hang_up: oneshot::Sender<()>,
+    call: Option<Arc<Call>>,
+    acknowledged: Option<oneshot::Sender<Object>>,
+    asks_for_task: bool,
+}
+
+/// Cancels a request that is dropped unanswered, whether by a timeout or by its caller.
+struct InFlight {
+    connection: Arc<Connection>,
+    id: u64,
+    answer: oneshot::Receiver<Result<Json, Error>>,
+}
+
+impl InFlight {
+    async fn answer(mut self) -> Result<Json, Error> {
+        let answer = (&mut self.answer).await;
+        answer.expect("whoever forgets a request answers it")
+    }
+}
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        let connection = &self.connection;
+        // A handshake is never cancelled.
+        let (Some(waiting), Some(&revision)) =
+            (connection.forget(self.id), connection.revision.get())
+        else {
+            return;
+        };
+        if let Some(call) = &waiting.call {
+            connection.abandon(call, Some(self.id));
+        }
+        // Only `tasks/cancel` may end that, and it is sent when the answer names the task.
+        if waiting.asks_for_task {
+            tokio::spawn(async move {
+                tokio::time::sleep(DETACHED_TIMEOUT).await;
+                drop(waiting.hang_up);
+            });
+            return;
+        }
+        if revision.is_modern() && connection.is_streamable {
+            method::CANCELLED.perform(Role::Client, revision, || waiting.hang_up.send(()));
+        } else {
+            let mut params = Object::new().with("requestId", &self.id);
+            let task = waiting.call.as_ref().and_then(|call| call.task.get());
+            if let Some(task) = task.filter(|_| !revision.is_modern()) {
+                let related = Object::new().with("taskId", task);
+                params = meta::with(params, meta::RELATED_TASK, &related);
+            }
+            connection.notify(&method::CANCELLED, params);
+        }
+    }
+}
+
+impl Connection {
+    /// The transport delivers what the receiver yields, and calls `receive` and `end`.
+    pub fn new(
+        context: ConnectionContext,
+        is_streamable: bool,
+    ) -> (Arc<Self>, mpsc::UnboundedReceiver<Outgoing>) {
+        let (outgoing, to_deliver) = mpsc::unbounded_channel();
+        let connection = Self {
+            context,
+            is_streamable,
+
+            revision: OnceLock::new(),
+            offered: OnceLock::new(),
+            is_open: watch::Sender::new(true),
+            replies: Arc::default(),
+            state: Mutex::new(State {
+                outgoing: Some(outgoing),
+                ..State::default()
+            }),
+        };
+        (Arc::new(connection), to_deliver)
+    }
+
+    /// Until the handshake has settled it, the one that the gateway offers.
+    pub fn revision(&self) -> Revision {
+        *self.revision.get().unwrap_or(&Revision::PREFERRED)
+    }
+
+    pub(crate) fn is_negotiated(&self) -> bool {
+        self.revision.get().is_some()
+    }
+
+    pub(crate) fn set_negotiated(&self, revision: Revision, offered: Object) {
+        self.offered.get_or_init(|| offered);
+        self.revision.get_or_init(|| revision);
+    }
+
+    pub(crate) async fn request(
+        self: &Arc<Self>,
+        method: &Method,
+        params: Object,
+        options: RequestOptions<'_>,
+    ) -> Result<Object, Error> {
+        let revision = match *method {
+            method::DISCOVER => Revision::MODERN,
+            _ => self.revision(),
+        };
+        questions::require_usable_state(revision, &params)?;
+        let caller = options.caller;
+        let params = self.with_checked_answers(params);
+        let exchange = async {
+            let in_flight = self.begin(method, Some(revision), params, options)?;
+            in_flight.answer().await
+        };
+        match method.exchange(Role::Client, revision, exchange).await {
+            Ok(result) => {
+                let result = translate::result_from(revision, open(&result)?);
+                checks::of_known_type(method, caller, result)
+                    .and_then(|result| questions::without_stray_round(method, result))
+            }
+            Err(Error::Rejected(error)) => Err(Error::Rejected(translate::error_from(
+                revision, method, error,
+            ))),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Apart from other requests, since only the answer says which revision it belongs to.
+    pub(crate) async fn initialize(self: &Arc<Self>, hello: Object) -> Result<Object, Error> {
+        let in_flight = self.begin(&method::INITIALIZE, None, hello, RequestOptions::default())?;
+        let result = in_flight.answer().await?;
+        let revision = checks::picked_revision(&open(&result)?)?;
+        let answered = async { Ok::<_, Error>(result) };
+        let result = method::INITIALIZE.exchange(Role::Client, revision, answered);
+        open(&result.await?)
+    }
+
+    /// Sends a request at once, for its effect alone.
+    pub(crate) fn request_detached(self: &Arc<Self>, method: &Method, params: Object) {
+        let revision = self.revision();
+        method.perform(Role::Client, revision, || {
+            if let Ok(in_flight) =
+                self.begin(method, Some(revision), params, RequestOptions::default())
+            {
+                tokio::spawn(tokio::time::timeout(DETACHED_TIMEOUT, in_flight.answer()));
+            }
+        });
+    }
+
+    fn begin(
+        self: &Arc<Self>,
+        method: &Method,
+        revision: Option<Revision>,
+        mut params: Object,
+        options: RequestOptions<'_>,
+    ) -> Result<InFlight, Error> {
+        self.require_offered(method)?;
+        if let Some(revision) = revision.filter(|revision| revision.is_modern()) {
+            let sender = Sender {
+                capabilities: &capabilities::limited(
+                    capabilities::per_request(options.caller),
+                    self.context.has_roots,
+                ),
+                log_level: options.call.as_ref().and_then(|call| call.caller.log_level),
+            };
+            params = translate::request_for(revision, params, &sender);
+        } else {
+            // A legacy server asks for what it needs, and takes no answers beforehand.
+            params.take("inputResponses");
+        }
+        let ((reply, answer), (hang_up, hung_up)) = (oneshot::channel(), oneshot::channel());
+        let mut state = self.state.lock().unwrap();
+        if let Some(error) = &state.refusal {
+            return Err(error.clone());
+        }
+        state.last_id += 1;
+        let id = state.last_id;
+        let waiting = Waiting {
+            reply,
+            hang_up,
+            call: options.call,
+            acknowledged: options.acknowledged,
+            asks_for_task: params.raw("task").is_some(),
+        };
+        state.waiting.insert(id, waiting);
+        state.send(Outgoing {
+            message: Message::Request {
+                id: to_json(&id),
+                method: method.name.to_owned(),
+                params,
+            },
+            revision,
+            headers: options.headers,
+            request: Some((id, hung_up)),
+            _reply: None,
+        });
+        Ok(InFlight {
+            connection: self.clone(),
+            id,
+            answer,
+        })
+    }
+
+    pub fn notify(&self, method: &Method, params: Object) {
+        method.perform(Role::Client, self.revision(), || {
+            self.send(Message::notification(method, params));
+        });
+    }
+
+    fn send(&self, message: Message) {
+        let is_reply = matches!(message, Message::Response { .. });
+        if NO_REPLIES.refuses(is_reply && self.revision().is_modern()) {
+            return self.warn("sent a request, which at its revision no client may answer");
+        }
+        let is_behind = Arc::strong_count(&self.replies) > MAX_UNDELIVERED_REPLIES;
+        if is_reply && REPLY_BACKLOG.refuses(is_behind) {
+            return self.warn(&format!(
+                "dropped a reply, since it has yet to take {MAX_UNDELIVERED_REPLIES} others"
+            ));
+        }
+        self.state.lock().unwrap().send(Outgoing {
+            message,
+            revision: self.revision.get().copied(),
+            headers: Vec::new(),
+            request: None,
+            _reply: is_reply.then(|| self.replies.clone()),
+        });
+    }
+
+    pub fn is_open(&self) -> bool {
+        *self.is_open.borrow()
+    }
+
+    /// Ends once the connection is of no use for new calls, and does not keep it alive.
+    pub fn closed(&self) -> impl Future<Output = ()> + use<> {
+        let mut is_open = self.is_open.subscribe();
+        async move { drop(is_open.wait_for(|is_open| !is_open).await) }
+    }
+
+    /// New calls go to a new instance. Those in flight carry on.
+    pub fn retire(&self) {
+        self.is_open.send_replace(false);
+    }
+
+    /// Sends nothing more. Answers that are on their way still arrive.
+    pub fn close(&self) {
+        self.retire();
+        self.state.lock().unwrap().outgoing = None;
+    }
+
+    /// Fails every request, waiting or yet to come.
+    pub fn end(&self, error: Error) {
+        if self.is_negotiated() {
+            let cause = || self.context.secrets.mask(&error.to_string());
+            tracing::debug!(parent: &self.context.span, cause = cause(), "the connection ended");
+            self.context.emit(ConnectionEvent::Ended(error.clone()));
+        }
+        self.retire();
+        let mut state = self.state.lock().unwrap();
+        for (_, waiting) in state.waiting.drain() {
+            let _ = waiting.reply.send(Err(error.clone()));
+        }
+        state.questions.drain().for_each(|(_, task)| task.abort());
+        state.url_elicitations.clear();
+        state.refusal = Some(error);
+    }
+
+    pub(crate) fn awaits(&self, id: u64) -> bool {
+        self.state.lock().unwrap().waiting.contains_key(&id)
+    }
+
+    /// Fails the request, unless it has been answered.
+    pub fn fail(&self, id: u64, error: Error) {
+        self.settle(id, Err(error));
+    }
+
+    /// An unknown id is no error: the answer to a cancelled request may cross the cancellation.
+    fn settle(&self, id: u64, result: Result<Json, Error>) {
+        if let Some(waiting) = self.forget(id) {
+            let _ = waiting.reply.send(result);
+        }
+    }
+
+    fn forget(&self, id: u64) -> Option<Waiting> {
+        self.state.lock().unwrap().waiting.remove(&id)
+    }
+
+    pub fn warn(&self, message: &str) {
+        let mut state = self.state.lock().unwrap();
+        let logged = &mut state.logged;
+        logged.take_if(|(since, _)| since.elapsed() > Duration::from_secs(60));
+        let (_, count) = logged.get_or_insert((Instant::now(), 0));
+        *count += 1;
+        if *count <= MAX_RECORDS_A_MINUTE {
+            drop(state);
+            self.context
+                .emit(ConnectionEvent::Warning(self.context.secrets.mask(message)));
+        }
+    }
+}
+
+impl State {
+    /// A failure to deliver needs no report here: the transport is about to call `end`.
+    fn send(&self, outgoing: Outgoing) {
+        if let Some(transport) = &self.outgoing {
+            let _ = transport.send(outgoing);
+        }
+    }
+}
+
+fn open(result: &Json) -> Result<Object, Error> {
+    Object::open(result).ok_or_else(|| Error::Malformed("its result is not an object".into()))
+}

@@ -1,0 +1,109 @@
+//! Keeps a POST from overtaking the one that it undoes, since each has a connection of its own.
+
+use std::time::Duration;
+
+use mcpx_wire::{Message, method};
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout_at};
+
+use super::GRACE;
+use crate::connection::Outgoing;
+
+/// The longest that a request which has only just left holds up its own cancellation.
+const HEAD_START: Duration = Duration::from_millis(50);
+
+/// The requests that the server is not yet known to have.
+#[derive(Default)]
+pub(super) struct Order(Vec<PendingPost>);
+
+struct PendingPost {
+    id: u64,
+    unsubscribes_from: Option<String>,
+    sent: Instant,
+    /// Closes when its response begins, or it is given up.
+    arrived: oneshot::Sender<()>,
+    give_up: oneshot::Sender<()>,
+}
+
+/// Held by a request until its response begins.
+pub(super) struct Arrival(oneshot::Receiver<()>);
+
+impl Arrival {
+    pub(super) fn confirm(mut self) {
+        self.0.close();
+    }
+}
+
+/// What one message waits for.
+pub(super) struct Predecessors {
+    behind: Vec<PendingPost>,
+    wait: Duration,
+    given_up: oneshot::Receiver<()>,
+}
+
+impl Order {
+    pub(super) fn admit(&mut self, next: &Outgoing) -> (Predecessors, Arrival) {
+        self.0.retain(|it| !it.arrived.is_closed());
+        let uri_of = |wanted: &str| match &next.message {
+            Message::Request { method, params, .. } if method == wanted => params.text("uri"),
+            _ => None,
+        };
+        let subscribes_to = uri_of(method::SUBSCRIBE.name);
+        let cancels: Option<u64> = match &next.message {
+            Message::Notification { method, params } if method == method::CANCELLED.name => {
+                params.get("requestId")
+            }
+            _ => None,
+        };
+        let behind: Vec<_> = self
+            .0
+            .extract_if(.., |it| {
+                cancels == Some(it.id)
+                    || (subscribes_to.is_some() && subscribes_to == it.unsubscribes_from)
+            })
+            .collect();
+        let ((arrived, arrival), (give_up, given_up)) = (oneshot::channel(), oneshot::channel());
+        if let Some((id, _)) = &next.request {
+            self.0.push(PendingPost {
+                id: *id,
+                unsubscribes_from: uri_of(method::UNSUBSCRIBE.name),
+                sent: Instant::now(),
+                arrived,
+                give_up,
+            });
+        }
+        let wait = if cancels.is_some() { HEAD_START } else { GRACE };
+        (
+            Predecessors {
+                behind,
+                wait,
+                given_up,
+            },
+            Arrival(arrival),
+        )
+    }
+}
+
+impl Predecessors {
+    /// A server that answers in JSON shows nothing until it has finished. So an earlier request is
+    /// given up after a while: by then it has been written, or it never will be.
+    pub(super) async fn run(self, delivery: impl Future<Output = ()>) {
+        let Self {
+            behind,
+            wait,
+            given_up,
+        } = self;
+        for mut earlier in behind {
+            let arrival = timeout_at(earlier.sent + wait, earlier.arrived.closed());
+            if arrival.await.is_err() {
+                let _ = earlier.give_up.send(());
+                earlier.arrived.closed().await;
+            }
+        }
+        tokio::select! {
+            biased;
+            Ok(()) = given_up => {}
+            () = delivery => {}
+        }
+    }
+}

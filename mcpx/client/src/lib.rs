@@ -1,0 +1,61 @@
+//! The gateway's MCP client: the handshake, the connection, and the stdio and HTTP transports.
+//!
+//! It knows no pool. What a server says about a call goes to that call's `Caller`, and the rest
+//! goes to the connection's owner as a `ConnectionEvent`.
+//!
+//! Internal to `mcpx`: this crate offers no stable API.
+
+mod backoff;
+mod call;
+mod caller;
+pub mod capabilities;
+mod connection;
+mod deadline;
+mod era;
+mod error;
+mod handshake;
+pub mod http;
+mod instance;
+mod link;
+mod list;
+mod listing;
+mod roots;
+mod send_queue;
+pub mod stdio;
+mod subscriptions;
+mod task;
+
+pub use backoff::Backoff;
+pub use call::Call;
+pub use caller::{Ask, Caller, Event, Origin, SessionKey};
+pub use connection::{Connection, ConnectionContext, ConnectionEvent, Outgoing};
+pub use deadline::{in_time, until};
+pub use era::{Era, launch_key};
+pub use error::Error;
+pub use handshake::{Connected, Handshake};
+pub use instance::{Instance, ServerInfo};
+pub use link::{Link, Stop, TransportEnds};
+pub use list::{Item, List, ListCache, Listed};
+pub use listing::fetch_list;
+pub use roots::{Roots, RootsOwner};
+pub use subscriptions::{Subscriptions, UriWatch, WatchedUris};
+
+const RULES: [mcpx_wire::Rule; 13] = [
+    call::HARD_CAP,
+    call::PROGRESS_RATE,
+    caller::OWN_INSTANCES,
+    connection::NO_REPLIES,
+    connection::NO_STRAY_ROUND,
+    connection::QUESTION_LIMIT,
+    connection::REPLY_BACKLOG,
+    listing::LIST_LIMIT,
+    listing::VALID_HEADERS,
+    roots::NO_HOME,
+    roots::NO_TRAVERSAL,
+    roots::OWN_ROOTS,
+    roots::STILL_THERE,
+];
+
+pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
+    RULES.into_iter().chain(connection::CHECKS)
+}

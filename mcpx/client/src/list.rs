@@ -1,0 +1,184 @@
+//! The lists that a server offers, and one connection's cache of them.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use mcpx_wire::{Method, Object, method};
+use tokio::sync::OnceCell;
+use tokio::time::Instant;
+
+/// One of the four lists of MCP.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum List {
+    Tools,
+    Prompts,
+    Resources,
+    Templates,
+}
+
+impl List {
+    pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
+
+    pub fn method(self) -> &'static Method {
+        match self {
+            Self::Tools => &method::TOOLS_LIST,
+            Self::Prompts => &method::PROMPTS_LIST,
+            Self::Resources => &method::RESOURCES_LIST,
+            Self::Templates => &method::TEMPLATES_LIST,
+        }
+    }
+
+    pub fn changed(self) -> &'static Method {
+        match self {
+            Self::Tools => &method::TOOLS_CHANGED,
+            Self::Prompts => &method::PROMPTS_CHANGED,
+            Self::Resources | Self::Templates => &method::RESOURCES_CHANGED,
+        }
+    }
+
+    /// The member of a result that holds the items.
+    pub fn member(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Prompts => "prompts",
+            Self::Resources => "resources",
+            Self::Templates => "resourceTemplates",
+        }
+    }
+
+    /// The member of an item that identifies it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Tools | Self::Prompts => "name",
+            Self::Resources => "uri",
+            Self::Templates => "uriTemplate",
+        }
+    }
+
+    pub(crate) fn capability(self) -> &'static str {
+        match self {
+            Self::Templates => Self::Resources.member(),
+            _ => self.member(),
+        }
+    }
+}
+
+/// A tool, prompt, resource or template.
+#[derive(Clone, Debug)]
+pub struct Item {
+    /// Its name, URI or URI template.
+    pub key: String,
+    pub description: String,
+    /// As the server gave it.
+    pub definition: Object,
+}
+
+impl Item {
+    /// `None` if it has no name.
+    pub fn new(list: List, definition: Object) -> Option<Self> {
+        Some(Self {
+            key: definition.text(list.key())?,
+            description: definition.text("description").unwrap_or_default(),
+            definition,
+        })
+    }
+}
+
+pub struct Listed {
+    pub items: Arc<[Item]>,
+    /// See `Instance::is_data`.
+    pub is_data: bool,
+    /// It was read from the disk.
+    pub is_stored: bool,
+    pub(crate) fetched: Instant,
+    /// The shortest that any page gave.
+    pub(crate) ttl: Option<Duration>,
+    pub(crate) is_public: bool,
+}
+
+impl Listed {
+    pub fn stored(items: Arc<[Item]>) -> Self {
+        Self {
+            items,
+            is_data: false,
+            is_stored: true,
+            fetched: Instant::now(),
+            ttl: None,
+            is_public: false,
+        }
+    }
+
+    pub fn freshness(&self) -> Option<(Duration, bool)> {
+        Some((
+            self.ttl?.saturating_sub(self.fetched.elapsed()),
+            self.is_public,
+        ))
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.ttl.is_some_and(|ttl| self.fetched.elapsed() >= ttl)
+    }
+}
+
+type Slot = Arc<OnceCell<Arc<Listed>>>;
+
+/// What one instance has listed. A list is forgotten by replacing its slot, so a fetch that a
+/// change overtakes is not kept.
+#[derive(Default)]
+pub struct ListCache {
+    state: Mutex<Lists>,
+}
+
+#[derive(Default)]
+struct Lists {
+    slots: [Slot; List::ALL.len()],
+    has_changed: [bool; List::ALL.len()],
+    /// The instance is one caller's, so a change is news to no other.
+    is_personal: bool,
+}
+
+impl ListCache {
+    pub fn slot(&self, list: List) -> Slot {
+        self.state.lock().unwrap().slots[list as usize].clone()
+    }
+
+    pub fn get(&self, list: List) -> Option<Arc<Listed>> {
+        self.slot(list).get().cloned()
+    }
+
+    /// The server says that the list has changed.
+    pub fn forget(&self, list: List) {
+        let mut state = self.state.lock().unwrap();
+        state.slots[list as usize] = Slot::default();
+        state.has_changed[list as usize] = true;
+    }
+
+    pub fn expire(&self, list: List) {
+        self.state.lock().unwrap().slots[list as usize] = Slot::default();
+    }
+
+    pub fn make_personal(&self) {
+        self.state.lock().unwrap().is_personal = true;
+    }
+
+    pub fn is_personal(&self) -> bool {
+        self.state.lock().unwrap().is_personal
+    }
+
+    pub fn is_unchanged(&self, list: List) -> bool {
+        !self.state.lock().unwrap().has_changed[list as usize]
+    }
+
+    /// Runs `share` if the list is still current and is no caller's own. No change can come between.
+    pub fn if_shareable<T>(
+        &self,
+        list: List,
+        listed: &Arc<Listed>,
+        share: impl FnOnce() -> T,
+    ) -> Option<T> {
+        let state = self.state.lock().unwrap();
+        let current = state.slots[list as usize].get();
+        let is_own = state.is_personal && (listed.is_data || state.has_changed[list as usize]);
+        (!is_own && current.is_some_and(|current| Arc::ptr_eq(current, listed))).then(share)
+    }
+}

@@ -1,0 +1,54 @@
+//! The messages that wait for a server to read its input.
+
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::future::pending;
+
+use mcpx_wire::{Message, method};
+use tokio::sync::mpsc::UnboundedReceiver;
+
+use crate::connection::Outgoing;
+
+/// A request that is cancelled while it waits here is never sent. Otherwise a stuck server would
+/// have the daemon hold every call that has timed out, and would run them all if it recovered.
+pub(crate) struct SendQueue {
+    coming: UnboundedReceiver<Outgoing>,
+    waiting: VecDeque<Outgoing>,
+}
+
+impl SendQueue {
+    pub(crate) fn new(coming: UnboundedReceiver<Outgoing>) -> Self {
+        let waiting = VecDeque::new();
+        Self { coming, waiting }
+    }
+
+    pub(crate) async fn next(&mut self) -> Option<Outgoing> {
+        match self.waiting.pop_front() {
+            None => self.coming.recv().await,
+            first => first,
+        }
+    }
+
+    /// Takes in what comes while a write is held up.
+    pub(crate) async fn gather(&mut self) -> Infallible {
+        while let Some(outgoing) = self.coming.recv().await {
+            match self.cancelled_by(&outgoing.message) {
+                Some(place) => drop(self.waiting.remove(place)),
+                None => self.waiting.push_back(outgoing),
+            }
+        }
+        pending().await
+    }
+
+    fn cancelled_by(&self, message: &Message) -> Option<usize> {
+        let id: u64 = match message {
+            Message::Notification { method, params } if method == method::CANCELLED.name => {
+                params.get("requestId")?
+            }
+            _ => return None,
+        };
+        self.waiting
+            .iter()
+            .position(|it| it.request.as_ref().is_some_and(|it| it.0 == id))
+    }
+}

@@ -1,0 +1,192 @@
+//! Runs a server as a child process, and sees to it that nothing it starts is left behind.
+
+use std::io;
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
+use std::time::Duration;
+
+use mcpx_config::Program;
+use mcpx_wire::{Lines, slow};
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio::time::timeout;
+
+use crate::connection::{Connection, Outgoing};
+use crate::error::Error;
+use crate::link::{Link, Tail, TransportEnds};
+use crate::send_queue::SendQueue;
+
+/// How long a server has after the end of its input, and again after SIGTERM.
+const GRACE: Duration = Duration::from_secs(1);
+
+const READ_BYTES: usize = 64 << 10;
+
+/// Leads the server's process group. Its input ends when the daemon dies, even by SIGKILL, and it
+/// then does what the daemon would have done.
+const WATCHDOG: &str = "trap '' TERM; read -r _; sleep 1; kill -TERM 0; sleep 1; kill -KILL 0";
+
+/// `shutdown` stops the server too, and is held until it has ended.
+pub fn spawn(program: &Program, ends: TransportEnds) -> io::Result<Link> {
+    let TransportEnds {
+        connection,
+        outgoing,
+        shutdown,
+    } = ends;
+
+    let mut group = Group::spawn(program)?;
+    let stderr = Tail::new(connection.context.secrets.clone());
+    let pid = group.server.id().expect("nobody has waited for it");
+    let (link, mut stop) = Link::with_process(Some((pid, stderr.clone())), shutdown);
+    let server = &mut group.server;
+    let (Some(input), Some(output), Some(errors)) = (
+        server.stdin.take(),
+        server.stdout.take(),
+        server.stderr.take(),
+    ) else {
+        unreachable!("all three are piped");
+    };
+    let (on_closed, input_closed) = oneshot::channel();
+    let writer = tokio::spawn(write(input, outgoing, on_closed));
+    let drainer = tokio::spawn(stderr.clone().drain(errors));
+    let (reading, mut has_read_all) = watch::channel(());
+    let reader = tokio::spawn(read(output, connection.clone(), reading));
+
+    tokio::spawn(async move {
+        let mut preface = "";
+        let was_stopped = tokio::select! {
+            () = stop.wanted() => true,
+            _ = group.server.wait() => false,
+            _ = has_read_all.changed() => false,
+            Ok(()) = input_closed => {
+                preface = "it closed its input, and then ";
+                false
+            }
+        };
+        connection.close();
+        let tasks = [
+            writer.abort_handle(),
+            reader.abort_handle(),
+            drainer.abort_handle(),
+        ];
+        let ending = group
+            .stop(async { drop(tokio::join!(reader, drainer)) })
+            .await;
+        // A process that left the group may hold the pipes open for ever.
+        tasks.iter().for_each(tokio::task::AbortHandle::abort);
+        connection.end(if was_stopped {
+            Error::stopped()
+        } else {
+            Error::Disconnected(stderr.after(&format!("{preface}{ending}")))
+        });
+        drop(stop);
+    });
+    Ok(link)
+}
+
+/// A program in a process group of its own, which a watchdog leads.
+pub struct Group {
+    id: Pid,
+    pub server: Child,
+    watchdog: Child,
+}
+
+impl Group {
+    pub fn spawn(program: &Program) -> io::Result<Self> {
+        let mut watchdog = Command::new("/bin/sh")
+            .args(["-c", WATCHDOG, "mcpx-watchdog"])
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let id = watchdog
+            .id()
+            .and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        let id = id.expect("nobody has waited for it");
+        let mut command = Command::new(&program.path);
+        command
+            .args(&program.args)
+            .env_clear()
+            .envs(program.env.iter().cloned())
+            .current_dir(&program.cwd)
+            .process_group(id.as_raw_nonzero().get())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        // It returns once the program has been found and has entered its directory.
+        let server = slow::run(|| command.spawn()).inspect_err(|_| drop(watchdog.start_kill()))?;
+        Ok(Self {
+            id,
+            server,
+            watchdog,
+        })
+    }
+
+    /// Call it once the server's input is closed. Says how the server ended.
+    ///
+    /// `pipes_closed` shows that its children have gone too: a wrapper such as `npx` may die of
+    /// SIGTERM while the real server is still tidying up.
+    async fn stop(mut self, pipes_closed: impl Future<Output = ()>) -> String {
+        let _ = timeout(GRACE, self.server.wait()).await;
+        self.terminate();
+        let _ = timeout(GRACE, async {
+            tokio::join!(self.server.wait(), pipes_closed)
+        })
+        .await;
+        match self.kill().await {
+            Ok(status) => format!("it ended with {status}"),
+            Err(error) => format!("it was lost: {error}"),
+        }
+    }
+
+    /// Sends SIGTERM to the whole group.
+    pub fn terminate(&self) {
+        let _ = kill_process_group(self.id, Signal::TERM);
+    }
+
+    /// Kills the whole group, and gives the program's status.
+    pub async fn kill(mut self) -> io::Result<ExitStatus> {
+        // The watchdog has not been waited for, so the group's id cannot have been reused.
+        let _ = kill_process_group(self.id, Signal::KILL);
+        let _ = self.server.start_kill();
+        tokio::join!(self.server.wait(), self.watchdog.wait()).0
+    }
+}
+
+/// `on_closed` hears of it if the server can be sent nothing more.
+async fn write(
+    mut input: ChildStdin,
+    outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    on_closed: oneshot::Sender<()>,
+) {
+    let mut queue = SendQueue::new(outgoing);
+    while let Some(Outgoing { message, .. }) = queue.next().await {
+        let line = message.to_line() + "\n";
+        let written = tokio::select! {
+            biased;
+            written = input.write_all(line.as_bytes()) => written,
+            never = queue.gather() => match never {},
+        };
+        if written.is_err() {
+            let _ = on_closed.send(());
+            return;
+        }
+    }
+}
+
+async fn read(mut output: ChildStdout, connection: Arc<Connection>, _reading: watch::Sender<()>) {
+    let mut lines = Lines::default();
+    let mut buffer = vec![0; READ_BYTES];
+    loop {
+        let count = output.read(&mut buffer).await.unwrap_or(0);
+        connection.receive(lines.push(&buffer[..count]), None).await;
+        if count == 0 {
+            return;
+        }
+        if mcpx_wire::slow::is_burst(&buffer[..count]) {
+            tokio::task::yield_now().await;
+        }
+    }
+}

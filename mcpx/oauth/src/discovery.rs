@@ -1,0 +1,262 @@
+//! Finds a server's authorization server, and which client to be there.
+
+use std::sync::Arc;
+
+use mcpx_http::{HttpError, Target};
+use mcpx_wire::Rule;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use reqwest::{Method, Url};
+use rmcp::transport::AuthorizationManager;
+use rmcp::transport::auth::{AuthorizationMetadata, AuthorizationMetadataSource as Source};
+
+use crate::account::Account;
+use crate::challenge::{AuthResponse, Challenge};
+use crate::endpoint::{OAuthHttpAdapter, TIME_LIMIT, require_secure, without_credentials};
+use crate::error::FlowError;
+use crate::scopes::words;
+use crate::token_store::{Client, Issuer, StoredLogin, now_ms};
+
+/// Takes no client's credentials to another issuer than their own.
+pub(crate) const ISSUER_BINDING: Rule = Rule("oauth.issuer-binding");
+/// Refuses to log in at an issuer that does not declare PKCE.
+pub(crate) const PKCE_REQUIRED: Rule = Rule("oauth.pkce-required");
+
+/// It needs a login wherever anything does, and changes nothing.
+const PROBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#;
+
+pub(crate) struct Discovery {
+    pub(crate) manager: AuthorizationManager,
+    pub(crate) metadata: AuthorizationMetadata,
+    pub(crate) issuer: Issuer,
+    pub(crate) uses_dpop: bool,
+    /// The config's, or else those that the server suggests.
+    pub(crate) scopes: Vec<String>,
+    source: Source,
+    adapter: Arc<OAuthHttpAdapter>,
+}
+
+fn is_same_issuer(one: &str, other: &str) -> bool {
+    one.trim_end_matches('/') == other.trim_end_matches('/')
+}
+
+fn is_of_origin(metadata: &AuthorizationMetadata, server: &Url) -> bool {
+    let origin = server.origin().ascii_serialization();
+    metadata
+        .issuer
+        .as_ref()
+        .is_some_and(|it| it.strip_suffix('/').unwrap_or(it) == origin)
+}
+
+/// 2025-03-26 has it there whatever the server's path, under which rmcp looks first.
+async fn metadata_at_root(
+    adapter: &OAuthHttpAdapter,
+    server: &Url,
+) -> Option<AuthorizationMetadata> {
+    let url = server
+        .join("/.well-known/oauth-authorization-server")
+        .ok()?;
+    let answer = adapter.send(Method::GET, url.as_str(), HeaderMap::new(), Vec::new());
+    let answer = answer.await.ok().filter(|it| it.status().is_success())?;
+    let metadata = serde_json::from_slice(answer.body()).ok();
+    metadata.filter(|it| is_of_origin(it, server))
+}
+
+impl Account {
+    pub(crate) async fn discover(&self, stored: &StoredLogin) -> Result<Discovery, FlowError> {
+        let server = without_credentials(&self.url);
+        require_secure(&server, "URL", server.as_str())?;
+        let challenge = self.probe().await?.or(stored.challenge.clone());
+        let adapter = Arc::new(OAuthHttpAdapter::new(server.clone()));
+        let manager =
+            AuthorizationManager::new_with_oauth_http_client(server.clone(), adapter.clone());
+        let mut manager = manager.await?;
+        let header = challenge.as_ref().map(Challenge::header);
+        let resolved = manager.resolve_metadata_from_challenge(header.as_deref());
+        let resolved = resolved.await?;
+        let (mut metadata, source) = (resolved.metadata, resolved.source);
+        // An issuer under the path stays, if the config names it or a login was made there.
+        let own = self
+            .config
+            .issuer
+            .as_ref()
+            .or(stored.issuer.as_ref().map(|it| &it.id));
+        let is_own = own
+            .zip(metadata.issuer.as_ref())
+            .is_some_and(|(a, b)| is_same_issuer(a, b));
+        let is_settled = is_own || is_of_origin(&metadata, &server);
+        if source == Source::AuthorizationServerMetadata && !is_settled {
+            metadata = metadata_at_root(&adapter, &server)
+                .await
+                .unwrap_or(metadata);
+        }
+        if challenge.is_none() && !source.is_discovered() {
+            return Err(FlowError::NoIssuer);
+        }
+        manager.set_metadata(metadata.clone());
+
+        let more = |key: &str| {
+            metadata
+                .additional_fields
+                .get(key)
+                .cloned()
+                .unwrap_or_default()
+        };
+        let described = adapter
+            .resource()
+            .filter(|_| source == Source::ProtectedResourceMetadata);
+        let methods = serde_json::from_value(more("token_endpoint_auth_methods_supported"));
+        let issuer = Issuer {
+            id: metadata
+                .issuer
+                .clone()
+                .unwrap_or_else(|| server.origin().ascii_serialization()),
+            token_endpoint: require_secure(&server, "token endpoint", &metadata.token_endpoint)?
+                .into(),
+            revocation_endpoint: more("revocation_endpoint").as_str().map(str::to_owned),
+            methods: methods.unwrap_or_default(),
+            resource: described.unwrap_or_else(|| server.to_string()),
+        };
+        tracing::debug!(
+            server = self.remote.name,
+            issuer = Url::parse(&issuer.id)
+                .ok()
+                .map(|url| self.mask(without_credentials(&url).as_str())),
+            ?source,
+            "discovered the authorization server"
+        );
+        self.check_issuer(&issuer, stored)?;
+        let scopes = match &self.config.scopes {
+            Some(scopes) => scopes.clone(),
+            None => manager.select_initial_scopes(&[]).await,
+        };
+        let requires_dpop = challenge.is_some_and(|it| it.requires_dpop);
+        Ok(Discovery {
+            uses_dpop: self.config.dpop.unwrap_or(requires_dpop),
+            manager,
+            metadata,
+            issuer,
+            scopes,
+            source,
+            adapter,
+        })
+    }
+
+    /// How it refuses a request with no token, if it does.
+    async fn probe(&self) -> Result<Option<Challenge>, FlowError> {
+        let target = Target::new(&self.remote)?;
+        for (method, body) in [(Method::POST, PROBE), (Method::GET, "")] {
+            let request = target
+                .request(method, &target.url, HeaderMap::new())
+                .header(ACCEPT, "application/json, text/event-stream")
+                .header(CONTENT_TYPE, "application/json");
+            let response = request.body(body).timeout(TIME_LIMIT).send().await;
+
+            let answer = AuthResponse::of(&response.map_err(HttpError::from)?);
+            if answer.refusal.is_some() {
+                return Ok(Some(answer.challenge.unwrap_or_default()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A client from the config belongs to the issuer that the config names, or else to its first.
+    fn check_issuer(&self, found: &Issuer, stored: &StoredLogin) -> Result<(), FlowError> {
+        let first = stored
+            .issuer
+            .as_ref()
+            .filter(|_| self.config.client_id.is_some());
+        let Some(own) = self.config.issuer.as_ref().or(first.map(|it| &it.id)) else {
+            return Ok(());
+        };
+        if ISSUER_BINDING.refuses(!is_same_issuer(own, &found.id)) {
+            return Err(FlowError::OtherIssuer {
+                found: found.id.clone(),
+                own: own.clone(),
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Discovery {
+    pub(crate) fn supports(&self, feature: &str) -> bool {
+        self.metadata
+            .additional_fields
+            .get(feature)
+            .is_some_and(|it| *it == true)
+    }
+
+    /// Only for an issuer with no metadata, as 2025-03-26 allows, can the user vouch instead.
+    pub(crate) fn check_pkce(&self, is_assumed: bool) -> Result<(), FlowError> {
+        let methods = self.metadata.code_challenge_methods_supported.as_ref();
+        let (is_supported, remedy) = match self.source.is_discovered() {
+            true => (
+                methods.is_some_and(|all| all.iter().any(|it| it == "S256")),
+                "",
+            ),
+            false => (
+                is_assumed,
+                ", and has no metadata; if you know that it does, set `auth.assumePkce`",
+            ),
+        };
+        if PKCE_REQUIRED.refuses(!is_supported) {
+            return Err(FlowError::NoPkce { remedy });
+        }
+        Ok(())
+    }
+
+    /// The config's client, or its metadata document, or the one registered before, or a new one.
+    pub(crate) async fn client(
+        &mut self,
+        account: &Account,
+        stored: &StoredLogin,
+        (port, redirect_uri): (u16, &str),
+        scopes: &[&str],
+    ) -> Result<Client, FlowError> {
+        let takes_documents = self.supports("client_id_metadata_document_supported");
+        let document = account
+            .config
+            .client_metadata_url
+            .clone()
+            .filter(|_| takes_documents);
+        if let Some(id) = account.config.client_id.clone().or(document) {
+            return Ok(Client {
+                id,
+                ..Client::default()
+            });
+        }
+        if let Some((issuer, client)) = stored.issuer.as_ref().zip(stored.client.as_ref())
+            && client.redirect_port == Some(port)
+            && client
+                .scopes
+                .as_ref()
+                .is_none_or(|own| scopes.iter().all(|scope| own.iter().any(|it| it == scope)))
+            && client.secret_expires_ms.is_none_or(|end| end > now_ms())
+            && !ISSUER_BINDING.refuses(issuer.id != self.issuer.id)
+        {
+            return Ok(client.clone());
+        }
+        if self.metadata.registration_endpoint.is_none() {
+            return Err(FlowError::NoRegistration {
+                issuer: self.issuer.id.clone(),
+                takes_documents,
+            });
+        }
+        let registered = self.manager.register_client("mcpx", redirect_uri, scopes);
+        let registered = registered.await?;
+        let answer = self.adapter.last_answer();
+        let end = answer["client_secret_expires_at"]
+            .as_u64()
+            .filter(|end| *end > 0);
+        Ok(Client {
+            id: registered.client_id,
+            redirect_port: Some(port),
+            secret: registered.client_secret,
+            secret_expires_ms: end.map(|seconds| seconds.saturating_mul(1000)),
+            method: answer["token_endpoint_auth_method"]
+                .as_str()
+                .map(str::to_owned),
+            scopes: answer["scope"].as_str().map(words),
+        })
+    }
+}

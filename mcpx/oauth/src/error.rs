@@ -1,0 +1,125 @@
+//! Why a request got no credentials, or a login failed.
+
+use std::fmt;
+
+use mcpx_http::{HttpError, TargetError};
+use mcpx_secrets::Secrets;
+use reqwest::StatusCode;
+use rmcp::transport::AuthError;
+
+use crate::endpoint::EndpointError;
+use crate::jwt::KeyError;
+use crate::token_store::StoreError;
+
+pub(crate) const MAX_MESSAGE_CHARS: usize = 600;
+
+/// Why a request could not be sent with credentials.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Target(#[from] TargetError),
+    #[error("its `auth` makes no valid HTTP header")]
+    InvalidHeader,
+    #[error("{needed}: run `{command}`")]
+    LoginNeeded { needed: String, command: String },
+    #[error(transparent)]
+    NoToken(#[from] LoginError),
+    #[error("{source}; if that lasts, run `{command}`")]
+    Refresh { source: LoginError, command: String },
+    #[error(transparent)]
+    Http(#[from] HttpError),
+}
+
+/// A failed step of OAuth, as it may be shown. The cause may quote a secret, so it is masked
+/// whenever it is printed, and is not offered as a source.
+#[derive(thiserror::Error)]
+#[error("{:.MAX_MESSAGE_CHARS$}", secrets.mask(&cause.to_string()))]
+pub struct LoginError {
+    pub(crate) cause: Box<FlowError>,
+    pub(crate) secrets: Secrets,
+}
+
+impl fmt::Debug for LoginError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+/// A failed step of OAuth, not yet masked.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum FlowError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("{source}; `{logout}` removes it")]
+    UnusableLogin { source: StoreError, logout: String },
+    #[error(transparent)]
+    Endpoint(#[from] EndpointError),
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    #[error("{}", with_causes(.0))]
+    Protocol(#[from] AuthError),
+    #[error(transparent)]
+    Interrupted(#[from] tokio::task::JoinError),
+    #[error("it cannot be used: {0}")]
+    Target(#[from] TargetError),
+    #[error("it cannot be reached: {0}")]
+    Unreachable(#[from] HttpError),
+    #[error("it got no token: {0}")]
+    Renewal(#[from] Error),
+    #[error("it asks for no login, and names no authorization server")]
+    NoIssuer,
+    #[error(
+        "it names the authorization server {found}, and its credentials belong to {own}; if it \
+         has moved, set `auth.issuer`"
+    )]
+    OtherIssuer { found: String, own: String },
+    #[error("its authorization server does not say that it supports PKCE with S256{remedy}")]
+    NoPkce { remedy: &'static str },
+    #[error(
+        "{issuer} registers no clients by itself: register one there, and set `auth.clientId` and \
+         `auth.redirectPort`{}",
+        if *takes_documents { ", or set `auth.clientMetadataUrl`" } else { "" }
+    )]
+    NoRegistration {
+        issuer: String,
+        takes_documents: bool,
+    },
+    #[error("the answer has no `code`: it must be the whole address that begins with {redirect}")]
+    NoCode { redirect: String },
+    #[error("that address is not the answer to this login: its `state` differs")]
+    OtherState,
+    #[error("the answer does not name its issuer as {issuer}")]
+    ForeignAnswer { issuer: String },
+    #[error("{issuer} refused: {reason}")]
+    Refused { issuer: String, reason: String },
+    #[error("{issuer} answered with HTTP {status}{detail}")]
+    Denied {
+        issuer: String,
+        status: StatusCode,
+        code: String,
+        detail: String,
+    },
+    #[error("{issuer} gave no usable access token")]
+    NoAccessToken { issuer: String },
+    #[error("{issuer} gave a token that is bound to no key, despite `auth.dpop`")]
+    UnboundToken { issuer: String },
+}
+
+impl FlowError {
+    /// The OAuth error code, if the issuer gave one and was not itself at fault.
+    pub(crate) fn code(&self) -> Option<&str> {
+        match self {
+            Self::Denied { status, code, .. } if !status.is_server_error() => Some(code),
+            _ => None,
+        }
+    }
+}
+
+/// The error with its causes, which rmcp's own text leaves out.
+fn with_causes(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(Some(error), |&cause| cause.source());
+    causes
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(": ")
+}

@@ -1,0 +1,153 @@
+//! Signs client assertions (RFC 7523) and DPoP proofs (RFC 9449).
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use mcpx_config::PrivateKey;
+use mcpx_wire::{slow, strip_bom};
+use reqwest::{Method, Url};
+use ring::rand::{SecureRandom, SystemRandom};
+use ring::signature::{
+    ECDSA_P256_SHA256_FIXED_SIGNING as ES256, EcdsaKeyPair, KeyPair, RSA_PKCS1_SHA256, RsaKeyPair,
+};
+use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
+use sec1::EcPrivateKey;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::endpoint::without_credentials;
+use crate::token_store::now_ms;
+
+const ASSERTION_SECONDS: u64 = 300;
+const MAX_KEY_BYTES: u64 = 64 << 10;
+const RANDOM: &str = "the system gives random numbers";
+
+/// Why a client's private key cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum KeyError {
+    #[error("cannot read {path}: {source}")]
+    Read { path: PathBuf, source: io::Error },
+    #[error("{name} holds no unencrypted P-256 or RSA private key in PEM")]
+    Unusable { name: String },
+}
+
+pub(crate) enum Key {
+    Curve(Box<EcdsaKeyPair>),
+    Rsa(Box<RsaKeyPair>),
+}
+
+pub(crate) fn random_id() -> String {
+    let mut bytes = [0; 16];
+    SystemRandom::new().fill(&mut bytes).expect(RANDOM);
+    BASE64.encode(bytes)
+}
+
+/// In the form that `proof` takes.
+pub(crate) fn new_dpop_key() -> String {
+    BASE64.encode(EcdsaKeyPair::generate_pkcs8(&ES256, &SystemRandom::new()).expect(RANDOM))
+}
+
+/// `None` if the key is damaged.
+pub(crate) fn proof(
+    key: &str,
+    (method, url): (&Method, &Url),
+    nonce: Option<String>,
+    access_token: Option<&str>,
+) -> Option<String> {
+    let der = BASE64.decode(key).ok()?;
+    let pair = EcdsaKeyPair::from_pkcs8(&ES256, &der, &SystemRandom::new()).ok()?;
+    let (x, y) = pair.public_key().as_ref()[1..].split_at(32);
+    let jwk = json!({ "kty": "EC", "crv": "P-256", "x": BASE64.encode(x), "y": BASE64.encode(y) });
+    let mut claims = json!({ "htm": method.as_str(), "htu": without_credentials(url).as_str() });
+    if let Some(nonce) = nonce {
+        claims["nonce"] = nonce.into();
+    }
+    if let Some(token) = access_token {
+        claims["ath"] = BASE64.encode(Sha256::digest(token)).into();
+    }
+    Some(Key::Curve(pair.into()).sign(json!({ "typ": "dpop+jwt", "jwk": jwk }), claims))
+}
+
+impl Key {
+    #[expect(
+        clippy::disallowed_methods,
+        reason = "`slow::run` takes it off the runtime"
+    )]
+    pub(crate) fn load(source: &PrivateKey) -> Result<Self, KeyError> {
+        let (name, text) = match source {
+            // A variable often holds its line breaks as `\n`.
+            PrivateKey::Text(text) => ("`auth.privateKey`".to_owned(), text.replace(r"\n", "\n")),
+            PrivateKey::File(path) => {
+                let mut bytes = Vec::new();
+                let read = |file: File| file.take(MAX_KEY_BYTES).read_to_end(&mut bytes);
+                slow::run(|| File::open(path).and_then(read)).map_err(|source| KeyError::Read {
+                    path: path.clone(),
+                    source,
+                })?;
+                let text = String::from_utf8_lossy(&bytes).into_owned();
+                (path.display().to_string(), text)
+            }
+        };
+        let lines = strip_bom(&text).split(['\r', '\n']);
+        let lines = lines.map(str::trim).filter(|line| !line.is_empty());
+        Self::from_pem(&(Vec::from_iter(lines).join("\n") + "\n"))
+            .ok_or(KeyError::Unusable { name })
+    }
+
+    fn from_pem(text: &str) -> Option<Self> {
+        let (key, random) = (
+            PrivateKeyDer::from_pem_slice(text.as_bytes()).ok()?,
+            SystemRandom::new(),
+        );
+        let der = key.secret_der();
+        let sec1 = || {
+            let key = EcPrivateKey::try_from(der).ok()?;
+            let (scalar, point) = (key.private_key, key.public_key?);
+            EcdsaKeyPair::from_private_key_and_public_key(&ES256, scalar, point, &random).ok()
+        };
+        let curve = EcdsaKeyPair::from_pkcs8(&ES256, der, &random)
+            .ok()
+            .or_else(sec1);
+        let rsa = || RsaKeyPair::from_pkcs8(der).or_else(|_| RsaKeyPair::from_der(der));
+        match curve {
+            Some(pair) => Some(Self::Curve(pair.into())),
+            None => Some(Self::Rsa(rsa().ok()?.into())),
+        }
+    }
+
+    pub(crate) fn assertion(&self, key_id: Option<&str>, client: &str, issuer: &str) -> String {
+        let mut header = json!({ "typ": "JWT" });
+        if let Some(id) = key_id {
+            header["kid"] = id.into();
+        }
+        let end = now_ms() / 1000 + ASSERTION_SECONDS;
+        let claims = json!({ "iss": client, "sub": client, "aud": issuer, "exp": end });
+        self.sign(header, claims)
+    }
+
+    fn sign(&self, mut header: Value, mut claims: Value) -> String {
+        header["alg"] = match self {
+            Self::Curve(_) => "ES256".into(),
+            Self::Rsa(_) => "RS256".into(),
+        };
+        claims["jti"] = random_id().into();
+        claims["iat"] = (now_ms() / 1000).into();
+        let parts = [header, claims].map(|part| BASE64.encode(part.to_string()));
+        let (signed, random) = (parts.join("."), SystemRandom::new());
+        let signature = match self {
+            Self::Curve(pair) => {
+                BASE64.encode(pair.sign(&random, signed.as_bytes()).expect(RANDOM))
+            }
+            Self::Rsa(pair) => {
+                let mut bytes = vec![0; pair.public().modulus_len()];
+                pair.sign(&RSA_PKCS1_SHA256, &random, signed.as_bytes(), &mut bytes)
+                    .expect(RANDOM);
+                BASE64.encode(bytes)
+            }
+        };
+        format!("{signed}.{signature}")
+    }
+}

@@ -1,0 +1,40 @@
+//! Credentials for requests to remote servers: fixed ones, or OAuth tokens.
+//!
+//! `Authorizer` signs the MCP client's requests. `Account` is one server's login, which the CLI
+//! makes and ends. All processes share it through a file in the state directory.
+//!
+//! Internal to `mcpx`: this crate offers no stable API.
+
+mod account;
+mod authorizer;
+mod challenge;
+mod discovery;
+pub mod endpoint;
+mod error;
+#[cfg(test)]
+mod fuzz;
+mod jwt;
+mod login;
+mod renewal;
+mod scopes;
+mod token_client;
+mod token_store;
+
+pub use account::Account;
+pub use authorizer::{Authorizer, fixed_header};
+pub use error::{Error, LoginError};
+pub use login::Login;
+pub use token_store::LoginId;
+
+pub const RULES: [mcpx_wire::Rule; 10] = [
+    account::NO_REPLAY,
+    account::ONE_RENEWAL,
+    discovery::ISSUER_BINDING,
+    discovery::PKCE_REQUIRED,
+    endpoint::ANSWER_LIMIT,
+    endpoint::SECURE_ENDPOINT,
+    login::RESPONSE_ISSUER,
+    login::STATE,
+    token_client::DPOP_REQUIRED,
+    token_store::URL_BINDING,
+];

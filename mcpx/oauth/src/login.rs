@@ -1,0 +1,237 @@
+//! Logs a user in by an authorization code, and out again.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use mcpx_api::{AuthState, AuthStatus};
+use mcpx_wire::Rule;
+use reqwest::Url;
+use rmcp::transport::auth::OAuthClientConfig;
+use rmcp::transport::{InMemoryStateStore, StateStore};
+
+use crate::account::Account;
+use crate::endpoint::require_secure;
+use crate::error::{FlowError, LoginError};
+use crate::jwt;
+use crate::scopes::union;
+use crate::token_client::TokenClient;
+use crate::token_store::{Client, Issuer, StoredLogin};
+
+/// Refuses an answer whose `state` is not that of this login.
+pub(crate) const STATE: Rule = Rule("oauth.state");
+/// Refuses an answer whose `iss` is another issuer's, or is promised and missing.
+pub(crate) const RESPONSE_ISSUER: Rule = Rule("oauth.response-issuer");
+
+/// A login that waits for the user.
+pub struct Login {
+    /// Where the user is to go.
+    pub url: String,
+    /// Its client was registered for an earlier login.
+    pub reuses_client: bool,
+    account: Arc<Account>,
+    issuer: Issuer,
+    client: Client,
+    redirect_uri: String,
+    scopes: Vec<String>,
+    state: String,
+    verifier: String,
+    expects_issuer: bool,
+    uses_dpop: bool,
+}
+
+/// Of a whole URL, or of its path and query.
+fn parameters(address: &str) -> HashMap<String, String> {
+    let base = Url::parse("http://127.0.0.1/").expect("it is a URL");
+    let pairs = |url: Url| url.query_pairs().into_owned().collect();
+    base.join(address).map(pairs).unwrap_or_default()
+}
+
+impl Account {
+    /// The one that the config fixes.
+    pub fn redirect_port(&self) -> Option<u16> {
+        self.config.redirect_port
+    }
+
+    /// With this one, the client that was registered before can be used again.
+    pub fn registered_port(&self) -> Option<u16> {
+        self.read().ok()?.client?.redirect_port
+    }
+
+    /// `more` are scopes to ask for beyond the usual.
+    pub async fn begin_login(
+        self: &Arc<Self>,
+        port: u16,
+        more: &[String],
+    ) -> Result<Login, LoginError> {
+        self.prepare(port, more)
+            .await
+            .map_err(|cause| self.masked(cause))
+    }
+
+    async fn prepare(self: &Arc<Self>, port: u16, more: &[String]) -> Result<Login, FlowError> {
+        let stored = self.read()?;
+        let mut found = self.discover(&stored).await?;
+        let endpoint = &found.metadata.authorization_endpoint;
+        require_secure(&self.url, "authorization endpoint", endpoint)?;
+        found.check_pkce(self.config.assumes_pkce)?;
+
+        // A step up keeps what was there. Otherwise the config's scopes, if any, are all.
+        let is_step_up = !(stored.lacking.is_empty() && more.is_empty());
+        let is_same_issuer = stored
+            .issuer
+            .as_ref()
+            .is_some_and(|it| it.id == found.issuer.id);
+        let keeps = is_same_issuer && (is_step_up || self.config.scopes.is_none());
+        let kept = if keeps { &stored.requested[..] } else { &[] };
+        let scopes = union([kept, &found.scopes[..], &stored.lacking[..], more]);
+        let names: Vec<_> = scopes.iter().map(String::as_str).collect();
+
+        let redirect_uri = format!("http://127.0.0.1:{port}/callback");
+        let client = found.client(self, &stored, (port, &redirect_uri), &names);
+        let client = client.await?;
+        let (states, manager) = (InMemoryStateStore::new(), &mut found.manager);
+        manager.set_state_store(states.clone());
+        (manager.configure_client(OAuthClientConfig::new(&client.id, &redirect_uri)))?;
+        let url = (manager.get_authorization_url(&names).await)?;
+        let state = parameters(&url).remove("state").unwrap_or_default();
+        let begun = states.load(&state).await?;
+        Ok(Login {
+            verifier: begun.expect("rmcp has just stored it").pkce_verifier,
+            expects_issuer: found.supports("authorization_response_iss_parameter_supported"),
+            reuses_client: client.redirect_port.is_some()
+                && stored.client.as_ref() == Some(&client),
+            uses_dpop: found.uses_dpop,
+            issuer: found.issuer,
+            account: self.clone(),
+            url,
+            client,
+            redirect_uri,
+            scopes,
+            state,
+        })
+    }
+
+    /// Gets a new token by client credentials.
+    pub async fn log_in_as_machine(self: &Arc<Self>, more: &[String]) -> Result<(), LoginError> {
+        let stored = self.read().map_err(|cause| self.masked(cause))?;
+        let renewed = self.renew(stored.grant, more.to_vec()).await;
+        renewed.map(drop).map_err(|cause| self.masked(cause))
+    }
+
+    /// Forgets the tokens and the client. Gives the reason if the issuer was not told.
+    pub async fn log_out(&self) -> Result<Option<LoginError>, LoginError> {
+        let locked = self
+            .store
+            .lock()
+            .await
+            .map_err(|cause| self.masked(cause))?;
+        let stored = self.read().unwrap_or_default();
+        locked.remove().map_err(|cause| self.masked(cause))?;
+        drop(locked);
+        let (Some(issuer), Some(client), Some(grant)) =
+            (&stored.issuer, &stored.client, &stored.grant)
+        else {
+            return Ok(None);
+        };
+        let token_client = TokenClient {
+            account: self,
+            issuer,
+            client,
+            dpop_key: None,
+        };
+        let error = token_client.revoke(grant).await.err();
+        Ok(error.map(|error| self.masked(error)))
+    }
+
+    /// From the file alone. The caller names the server.
+    pub fn status(&self) -> Result<AuthStatus, LoginError> {
+        let stored = self.read().map_err(|cause| self.masked(cause))?;
+        let is_oauth = self.remote.auth.is_some() || stored != StoredLogin::default();
+        let state = match &stored.grant {
+            Some(grant) if !grant.is_alive() && !self.is_machine() => AuthState::Expired,
+            Some(_) if !stored.lacking.is_empty() => AuthState::NeedsScope,
+            Some(_) => AuthState::LoggedIn,
+            None if is_oauth && !self.is_machine() => AuthState::LoggedOut,
+            None if is_oauth => AuthState::Configured,
+            None => AuthState::NotAsked,
+        };
+        let grant = stored.grant.as_ref();
+        let end = grant.and_then(|it| i64::try_from(it.expires_ms? / 1000).ok());
+        let mask = |scopes: &[String]| scopes.iter().map(|it| self.mask(it)).collect::<Vec<_>>();
+        Ok(AuthStatus {
+            kind: is_oauth.then(|| "oauth".to_owned()),
+            logged_in: matches!(state, AuthState::LoggedIn | AuthState::NeedsScope),
+            state,
+            issuer: stored.issuer.as_ref().map(|it| self.mask(&it.id)),
+            scopes: grant.map(|it| mask(&it.scopes)).unwrap_or_default(),
+            missing_scopes: mask(&stored.lacking),
+            expires_at: end.and_then(|end| Some(Timestamp::from_second(end).ok()?.to_string())),
+            renewable: self.is_machine() || grant.is_some_and(|it| it.refresh_token.is_some()),
+            dpop: grant.is_some_and(|it| it.is_bound),
+            ..AuthStatus::default()
+        })
+    }
+}
+
+impl Login {
+    /// Whether the address that the browser was sent to is the answer to this login.
+    pub fn is_answered_by(&self, address: &str) -> bool {
+        !STATE.refuses(parameters(address).get("state") != Some(&self.state))
+    }
+
+    pub async fn finish(&self, address: &str) -> Result<(), LoginError> {
+        self.redeem(address)
+            .await
+            .map_err(|cause| self.account.masked(cause))
+    }
+
+    async fn redeem(&self, address: &str) -> Result<(), FlowError> {
+        let (mut answer, issuer) = (parameters(address), &self.issuer);
+        if !(answer.contains_key("code") || answer.contains_key("error")) {
+            return Err(FlowError::NoCode {
+                redirect: self.redirect_uri.clone(),
+            });
+        }
+        if !self.is_answered_by(address) {
+            return Err(FlowError::OtherState);
+        }
+        // This comes first, since not even an error is believed from another.
+        let is_foreign = answer
+            .get("iss")
+            .map_or(self.expects_issuer, |it| *it != issuer.id);
+        if RESPONSE_ISSUER.refuses(is_foreign) {
+            return Err(FlowError::ForeignAnswer {
+                issuer: issuer.id.clone(),
+            });
+        }
+        if let Some(error) = answer.get("error") {
+            let said = answer.get("error_description").map(|it| format!(": {it}"));
+            return Err(FlowError::Refused {
+                issuer: issuer.id.clone(),
+                reason: format!("{error}{}", said.unwrap_or_default()),
+            });
+        }
+        let form = vec![
+            ("grant_type", "authorization_code".to_owned()),
+            ("code", answer.remove("code").unwrap_or_default()),
+            ("code_verifier", self.verifier.clone()),
+            ("redirect_uri", self.redirect_uri.clone()),
+        ];
+        let mut stored = StoredLogin {
+            issuer: Some(issuer.clone()),
+            client: Some(self.client.clone()),
+            requested: self.scopes.clone(),
+            ..StoredLogin::default()
+        };
+        self.account.register_secrets(&stored);
+        let token_client = TokenClient {
+            account: &self.account,
+            issuer,
+            client: &self.client,
+            dpop_key: self.uses_dpop.then(jwt::new_dpop_key),
+        };
+        stored.grant = Some(token_client.obtain(form, &self.scopes).await?);
+        Ok(self.account.store.lock().await?.write(&stored)?)
+    }
+}

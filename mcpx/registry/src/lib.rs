@@ -1,0 +1,223 @@
+//! A client of the MCP registry's API, version 0.1.
+//!
+//! Internal to `mcpx`: this crate offers no stable API.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use mcpx_api::{RegistryEntry, RegistryName, RegistryQuery, RegistryServer, RegistryServers};
+use mcpx_config::{Settings, setting};
+use mcpx_http::{HttpError, client_for};
+use mcpx_wire::Rule;
+use reqwest::{Client, StatusCode, Url};
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+/// Fails a search of the registry that goes on for too many pages.
+const PAGE_LIMIT: Rule = Rule("registry.page-limit");
+/// Fails a search or look-up for which the registry sends too much.
+const SIZE_LIMIT: Rule = Rule("registry.size-limit");
+
+pub const RULES: [Rule; 2] = [PAGE_LIMIT, SIZE_LIMIT];
+
+const MAX_PAGES: usize = 100;
+/// For all the pages of one search, as is the time.
+const MAX_BYTES: usize = 16 << 20;
+const MAX_TIME: Duration = Duration::from_secs(120);
+/// The most that the API allows.
+const PAGE_SIZE: u32 = 100;
+const API_VERSIONS: [&str; 2] = ["v0.1", "v0"];
+const OFFICIAL_META: &str = "io.modelcontextprotocol.registry/official";
+
+#[derive(Debug, thiserror::Error)]
+pub enum RegistryError {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the registry has no server {0}; `mcpx registry search` gives whole names")]
+    NoSuchServer(String),
+    #[error("the registry at {0} {1}")]
+    Failed(String, String),
+    #[error("the registry at {0} did not finish its answer in two minutes")]
+    Timeout(String),
+}
+
+/// A client for one search or look-up, whose limits it keeps.
+pub struct Registry {
+    url: Url,
+    client: Client,
+    bytes_read: usize,
+    deadline: Instant,
+}
+
+impl Registry {
+    pub fn new(settings: &Settings) -> Result<Self, RegistryError> {
+        let url = Url::parse(&settings.get(setting::REGISTRY_URL)).ok();
+        let Some(url) = url.filter(|url| ["http", "https"].contains(&url.scheme())) else {
+            let cause = "registry.url must be a URL that begins with http:// or https://";
+            return Err(RegistryError::Invalid(cause.to_owned()));
+        };
+        let unusable =
+            |error| RegistryError::Invalid(format!("the registry cannot be used: {error}"));
+        Ok(Self {
+            client: client_for(&url).map_err(unusable)?,
+            url,
+            bytes_read: 0,
+            deadline: Instant::now() + MAX_TIME,
+        })
+    }
+
+    pub async fn search(mut self, query: RegistryQuery) -> Result<RegistryServers, RegistryError> {
+        let limit = query.limit.unwrap_or(PAGE_SIZE) as usize;
+        if limit == 0 {
+            return Err(RegistryError::Invalid("a limit starts at 1".to_owned()));
+        }
+        // The API looks for one piece of text, in names alone.
+        let mut words = Vec::from_iter(query.q.split_whitespace());
+        words.sort_by_key(|word| word.len());
+        let mut first = self.url(&[]);
+        first
+            .query_pairs_mut()
+            .append_pair("version", "latest")
+            .append_pair("limit", &PAGE_SIZE.to_string())
+            .extend_pairs(words.pop().map(|longest| ("search", longest)));
+
+        let (mut servers, mut names) = (Vec::new(), HashSet::new());
+        let (mut url, mut pages) = (first.clone(), 0);
+        loop {
+            let page = self.get(url).await?;
+            let page =
+                page.ok_or_else(|| self.failed("answered with HTTP 404; check registry.url"))?;
+            // An empty list may come as `null`.
+            let rows = match page.get("servers") {
+                Some(Value::Array(rows)) => &rows[..],
+                Some(Value::Null) => &[],
+                _ => return Err(self.failed("gave no list of `servers`")),
+            };
+            let rows = rows.iter().filter_map(summarize);
+            servers.extend(rows.filter(|it| mentions(it, &words) && names.insert(it.name.clone())));
+            let cursor = page["metadata"]["nextCursor"].as_str().unwrap_or_default();
+            if cursor.is_empty() || servers.len() >= limit {
+                let more = !cursor.is_empty() || servers.len() > limit;
+                servers.truncate(limit);
+                return Ok(RegistryServers { servers, more });
+            }
+            pages += 1;
+            if PAGE_LIMIT.refuses(pages >= MAX_PAGES) {
+                return Err(self.failed(format!("gave over {MAX_PAGES} pages; narrow the search")));
+            }
+            url = first.clone();
+            url.query_pairs_mut().append_pair("cursor", cursor);
+        }
+    }
+
+    pub async fn show(mut self, wanted: RegistryName) -> Result<RegistryEntry, RegistryError> {
+        let version = wanted.version.as_deref().unwrap_or("latest");
+        let Some(mut row) = self
+            .get(self.url(&[&wanted.name, "versions", version]))
+            .await?
+        else {
+            let at = wanted.version.map(|it| format!(" at version `{it}`"));
+            let server = format!("`{}`{}", wanted.name, at.unwrap_or_default());
+            return Err(RegistryError::NoSuchServer(server));
+        };
+        let status = status(&row).to_owned();
+        match row.get_mut("server").map(Value::take) {
+            Some(Value::Object(server)) if server.get("name").is_some_and(Value::is_string) => {
+                Ok(RegistryEntry { server, status })
+            }
+            _ => Err(self.failed("gave no `server` with a name")),
+        }
+    }
+
+    /// `registry.url` may end in the version of the API.
+    fn url(&self, under_servers: &[&str]) -> Url {
+        let mut url = self.url.clone();
+        let last = url.path().trim_end_matches('/').rsplit('/').next();
+        let has_version = last.is_some_and(|last| API_VERSIONS.contains(&last));
+        url.path_segments_mut()
+            .expect("an HTTP URL has a path")
+            .pop_if_empty()
+            .extend((!has_version).then_some(API_VERSIONS[0]))
+            .push("servers")
+            .extend(under_servers);
+        url
+    }
+
+    /// `None` if there is no such thing.
+    async fn get(&mut self, url: Url) -> Result<Option<Value>, RegistryError> {
+        let answer = timeout_at(self.deadline, self.download(url)).await;
+        let (status, body) = answer.map_err(|_| RegistryError::Timeout(self.origin()))??;
+        let json = serde_json::from_slice::<Value>(&body);
+        match status {
+            StatusCode::NOT_FOUND => Ok(None),
+            StatusCode::OK => json
+                .map(Some)
+                .map_err(|cause| self.failed(format!("gave no JSON: {cause}"))),
+            _ => {
+                let problem = json.unwrap_or_default();
+                let said = problem["detail"].as_str().or(problem["error"].as_str());
+                let said = said.map(|it| format!(": {it:.300}")).unwrap_or_default();
+                Err(self.failed(format!("answered with HTTP {status}{said}")))
+            }
+        }
+    }
+
+    async fn download(&mut self, url: Url) -> Result<(StatusCode, Vec<u8>), RegistryError> {
+        let origin = self.origin();
+        let lost = |error| {
+            let cause = format!("cannot be reached: {}", HttpError::from(error));
+            RegistryError::Failed(origin.clone(), cause)
+        };
+        let mut response = self.client.get(url).send().await.map_err(lost)?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(lost)? {
+            self.bytes_read += chunk.len();
+            if SIZE_LIMIT.refuses(self.bytes_read > MAX_BYTES) {
+                return Err(self.failed(format!("gave over {} MiB", MAX_BYTES >> 20)));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok((response.status(), body))
+    }
+
+    /// The rest of the URL may hold a credential.
+    fn origin(&self) -> String {
+        self.url.origin().ascii_serialization()
+    }
+
+    fn failed(&self, cause: impl Into<String>) -> RegistryError {
+        RegistryError::Failed(self.origin(), cause.into())
+    }
+}
+
+fn status(row: &Value) -> &str {
+    let status = &row["_meta"][OFFICIAL_META]["status"];
+    status.as_str().unwrap_or("active")
+}
+
+/// `None` for a server that is deleted, superseded or nameless.
+fn summarize(row: &Value) -> Option<RegistryServer> {
+    if status(row) == "deleted" || row["_meta"][OFFICIAL_META]["isLatest"] == false {
+        return None;
+    }
+    let server = &row["server"];
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let packages = server["packages"].as_array().into_iter().flatten();
+    let mut via: Vec<_> = packages
+        .map(|package| text(&package["registryType"]))
+        .collect();
+    via.extend(server["remotes"].get(0).map(|_| "remote".to_owned()));
+    via.dedup();
+    Some(RegistryServer {
+        name: server["name"].as_str()?.to_owned(),
+        version: text(&server["version"]),
+        description: text(&server["description"]),
+        status: status(row).to_owned(),
+        via,
+    })
+}
+
+fn mentions(server: &RegistryServer, words: &[&str]) -> bool {
+    let text = format!("{} {}", server.name, server.description).to_lowercase();
+    words.iter().all(|word| text.contains(&word.to_lowercase()))
+}

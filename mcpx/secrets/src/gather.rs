@@ -1,0 +1,143 @@
+//! Finds the secrets in a launch: its `env`, `headers`, `auth`, variables, URL and arguments.
+
+use mcpx_config::{Auth, Launch, PrivateKey, credentials_in, is_credential};
+use url::Url;
+
+use crate::encoding::{basic, decoded, encodings};
+
+/// Hosted servers put a key in their path, and no word in one is this long.
+const SHORTEST_KEY_IN_PATH: usize = 20;
+
+/// A value that may be a secret.
+pub(crate) struct Candidate {
+    pub(crate) name: String,
+    pub(crate) value: String,
+    /// Whether it is meant as a credential, and is not just any configured value.
+    pub(crate) is_credential: bool,
+}
+
+impl Candidate {
+    fn new(name: &str, value: &str, is_credential: bool) -> Self {
+        Self {
+            name: name.to_owned(),
+            value: value.to_owned(),
+            is_credential,
+        }
+    }
+
+    pub(crate) fn encodings(&self) -> Vec<(String, String)> {
+        encodings(&self.name, &self.value)
+    }
+}
+
+pub(crate) fn gather(launch: &Launch, variables: &[(String, String)]) -> Vec<Candidate> {
+    let (mut values, url) = match launch {
+        Launch::Program(program) => (program.env.clone(), None),
+        Launch::Adapter(adapter) => (adapter.program.env.clone(), None),
+        Launch::Api(api) => (
+            api.headers.clone(),
+            api.base_url.as_ref().or(Some(&api.spec)),
+        ),
+        Launch::Remote(remote) => (remote.headers.clone(), Some(&remote.url)),
+    };
+    match launch {
+        Launch::Api(api) => values.extend(
+            api.credentials
+                .iter()
+                .flat_map(|(_, auth)| configured(auth)),
+        ),
+        Launch::Remote(remote) => values.extend(remote.auth.iter().flat_map(configured)),
+        Launch::Program(_) | Launch::Adapter(_) => {}
+    }
+    let mut found = Vec::new();
+    for (name, value) in &values {
+        let is_meant = name.starts_with("auth.") || is_credential(name, value);
+        found.push(Candidate::new(name, value, is_meant));
+        // A server that quotes a credential leaves out its scheme.
+        if let Some((scheme, credential)) = value.split_once(' ')
+            && (url.is_some() || ["bearer", "basic"].contains(&&*scheme.to_lowercase()))
+        {
+            found.push(Candidate::new(name, credential, is_meant));
+        }
+        found.extend(embedded(name, std::slice::from_ref(value)));
+    }
+    if let Some(Ok(url)) = url.map(|url| Url::parse(url)) {
+        for (part, is_meant) in credentials(&url) {
+            found.push(Candidate::new("url", &part, is_meant));
+        }
+    }
+    for (name, value) in variables {
+        found.push(Candidate::new(name, value, is_credential(name, value)));
+    }
+    if let Launch::Adapter(adapter) = launch {
+        found.extend(
+            adapter
+                .tools
+                .iter()
+                .flat_map(|tool| embedded("args", &tool.args)),
+        );
+    }
+    if let Some(program) = launch.program() {
+        found.extend(embedded("args", &program.args));
+        // A whole command line may stand in `command` by mistake.
+        found.extend(embedded("args", &[program.path.display().to_string()]));
+    }
+    found
+}
+
+/// The credentials inside some words, both as written and percent-decoded.
+fn embedded(name: &str, words: &[String]) -> Vec<Candidate> {
+    let parts = credentials_in(words)
+        .into_iter()
+        .flat_map(|part| [decoded(&part), part]);
+    parts
+        .map(|part| Candidate::new(name, &part, true))
+        .collect()
+}
+
+/// The secrets in a server's `auth`, by name.
+fn configured(auth: &Auth) -> Vec<(String, String)> {
+    let (key, values) = match auth {
+        Auth::Bearer { token } => ("token", vec![token.clone()]),
+        Auth::Header { value, .. } => ("value", vec![value.clone()]),
+        Auth::Basic { username, password } => {
+            // A name with no password is a token.
+            let secret = if password.is_empty() {
+                username
+            } else {
+                password
+            };
+            ("password", vec![secret.clone(), basic(username, password)])
+        }
+        Auth::OAuth(oauth) => match &oauth.private_key {
+            Some(PrivateKey::Text(pem)) => {
+                let lines = pem.lines().filter(|line| !line.starts_with("-----"));
+                ("privateKey", lines.map(str::to_owned).collect())
+            }
+            _ => ("clientSecret", Vec::from_iter(oauth.client_secret.clone())),
+        },
+    };
+    let named = values
+        .into_iter()
+        .map(|value| (format!("auth.{key}"), value));
+    named.collect()
+}
+
+/// Whatever in a server's URL may be what lets its user in, and whether it is meant to.
+fn credentials(url: &Url) -> Vec<(String, bool)> {
+    let (user, password) = (decoded(url.username()), url.password().map(decoded));
+    let secret = password.as_deref().unwrap_or_default();
+    let segments = url.path_segments().into_iter().flatten();
+    let keys = segments.filter(|segment| segment.len() >= SHORTEST_KEY_IN_PATH);
+    let keys = keys.map(|key| (decoded(key), key.contains(|it: char| it.is_ascii_digit())));
+    let values = url
+        .query_pairs()
+        .map(|(name, value)| (value.to_string(), is_credential(&name, &value)));
+    // A name with no password is a token.
+    let login = (!user.is_empty() || !secret.is_empty()).then(|| basic(&user, secret));
+    let login = login.map(|encoded| [encoded, password.unwrap_or(user)]);
+    let login = login.into_iter().flatten();
+    keys.chain(values)
+        .chain(login.map(|part| (part, true)))
+        .collect()
+}

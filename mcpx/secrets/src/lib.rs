@@ -1,0 +1,192 @@
+//! The secrets of one server, gathered into `mcpx_store::Mask`s, and which mask each kind of
+//! message gets. The log is told of each secret too.
+//!
+//! Internal to `mcpx`: this crate offers no stable API.
+
+mod encoding;
+mod gather;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, RwLock};
+
+use mcpx_config::{Launch, Server, is_credential};
+use mcpx_store::{Mask, Store};
+use mcpx_wire::{Object, RpcError, to_json};
+use serde_json::Value;
+
+use crate::gather::{Candidate, gather};
+
+pub use crate::encoding::{ESCAPED_IN_URLS, basic, encodings, escape};
+
+/// A shorter credential, such as the password `postgres`, may also be a word that a server needs.
+/// It is masked only as a word of its own, and only in prose.
+const SHORTEST_CERTAIN: usize = 12;
+/// The members of a listing or a failure whose text no program acts on.
+const PROSE_KEYS: [&str; 7] = [
+    "description",
+    "error",
+    "instructions",
+    "message",
+    "stderr",
+    "text",
+    "title",
+];
+/// Each renewal brings new tokens, so the oldest are let go.
+const MAX_ISSUED: usize = 64;
+
+/// A shared handle on one server's masks, which grow as tokens are issued.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    masks: Arc<RwLock<Masks>>,
+    are_headers: bool,
+    /// The log, and the server's namespace there.
+    log: Option<(Store, String)>,
+}
+
+#[derive(Default)]
+struct Masks {
+    all: Mask,
+    /// Those that can be nothing but a credential.
+    certain: Mask,
+    /// The credentials that are too short for that.
+    words: Mask,
+    /// Names and values, the longest unused first.
+    issued: VecDeque<(&'static str, String)>,
+}
+
+/// Tells the log of these servers' secrets, before any of them can have said a thing.
+pub fn hide(servers: &[Server], store: &Store) {
+    for server in servers {
+        if let Ok(launch) = &server.launch {
+            let secrets = Secrets::of(launch, &server.variables);
+            store.hide(&server.namespace, &secrets.masks.read().unwrap().all);
+        }
+    }
+}
+
+/// Tells the log of each credential among a call's arguments that its failure quotes. `name` is
+/// that of the member that holds the value.
+pub fn hide_quoted(name: &str, argument: &Value, failure: &str, store: &Store) {
+    let hide = |name: &str, inner: &Value| hide_quoted(name, inner, failure, store);
+    let value = match argument {
+        Value::Object(members) => return members.iter().for_each(|(name, it)| hide(name, it)),
+        Value::Array(items) => return items.iter().for_each(|it| hide(name, it)),
+        Value::String(text) => text.clone(),
+        Value::Number(number) => number.to_string(),
+        Value::Bool(_) | Value::Null => return,
+    };
+    if !value.is_empty() && is_credential(name, &value) {
+        for (_, encoded) in encodings(name, &value) {
+            if failure.contains(&encoded) {
+                store.hide_argument(name, encoded);
+            }
+        }
+    }
+}
+
+impl Secrets {
+    pub fn of(launch: &Launch, variables: &[(String, String)]) -> Self {
+        let found = gather(launch, variables);
+        let (certain, short): (Vec<_>, Vec<_>) = found
+            .iter()
+            .filter(|secret| secret.is_credential)
+            .partition(|secret| secret.value.len() >= SHORTEST_CERTAIN);
+        let words = Mask::of_words(
+            short
+                .iter()
+                .map(|secret| (secret.name.clone(), secret.value.clone())),
+        );
+        let mut all = Mask::of(found.iter().flat_map(Candidate::encodings));
+        all.add(&words);
+        let masks = Masks {
+            all,
+            certain: Mask::of(certain.into_iter().flat_map(Candidate::encodings)),
+            words,
+            issued: VecDeque::new(),
+        };
+        Self {
+            masks: Arc::new(RwLock::new(masks)),
+            are_headers: launch.program().is_none(),
+            log: None,
+        }
+    }
+
+    /// Whatever it learns later is kept out of this log too.
+    pub fn with_log(self, store: &Store, namespace: &str) -> Self {
+        Self {
+            log: Some((store.clone(), namespace.to_owned())),
+            ..self
+        }
+    }
+
+    /// Adds one that an authorization server has issued.
+    pub fn learn(&self, name: &'static str, value: &str) {
+        let masks = &mut *self.masks.write().unwrap();
+        let place = masks.issued.iter().position(|it| it.1 == value);
+        if let Some(known) = place.and_then(|place| masks.issued.remove(place)) {
+            return masks.issued.push_back(known);
+        }
+        masks.issued.push_back((name, value.to_owned()));
+        let is_full = masks.issued.len() > MAX_ISSUED;
+        let oldest = is_full.then(|| masks.issued.pop_front()).flatten();
+        let old = Mask::of(oldest.iter().flat_map(|it| encodings(it.0, &it.1)));
+        let new = Mask::of(encodings(name, value));
+        for mask in [&mut masks.all, &mut masks.certain] {
+            mask.remove(&old);
+            mask.add(&new);
+        }
+        if let Some((store, namespace)) = &self.log {
+            store.stop_hiding(namespace, &old);
+            store.hide(namespace, &new);
+        }
+    }
+
+    /// A program's errors lose only credentials, since its `env` mostly holds paths that they
+    /// rightly name.
+    pub fn mask_error(&self, error: RpcError) -> RpcError {
+        let masks = self.masks.read().unwrap();
+        let mask = if self.are_headers {
+            &masks.all
+        } else {
+            &masks.certain
+        };
+        if mask.is_empty() && masks.words.is_empty() {
+            return error;
+        }
+        let mut text = to_json(&error).get().to_owned();
+        mask.apply_to_strings(&mut text, |_| true);
+        masks.words.apply_to_strings(&mut text, |_| true);
+        match serde_json::from_str(&text) {
+            Ok(masked) => RpcError::from_object(masked),
+            Err(_) => RpcError::new(RpcError::INTERNAL, masks.all.apply(&error.to_string())),
+        }
+    }
+
+    /// A tool's own report of a failure. Any other result is the caller's data, and stays whole.
+    pub fn mask_failure(&self, result: Object) -> Object {
+        match result.get("isError") {
+            Some(true) => self.mask_listed(result, "isError"),
+            _ => result,
+        }
+    }
+
+    /// The member `kept` stays as it is, since the server must know it again.
+    pub fn mask_listed(&self, object: Object, kept: &str) -> Object {
+        let Masks { certain, words, .. } = &*self.masks.read().unwrap();
+        if certain.is_empty() && words.is_empty() {
+            return object;
+        }
+        let mut text = to_json(&object).get().to_owned();
+        certain.apply_to_json(&mut text);
+        words.apply_to_strings(&mut text, |key| PROSE_KEYS.contains(&key));
+        match (serde_json::from_str::<Object>(&text), object.raw(kept)) {
+            (Ok(masked), Some(own)) => masked.with(kept, own),
+            (Ok(masked), None) => masked,
+            (Err(_), _) => object.clone(),
+        }
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        self.masks.read().unwrap().all.apply(text)
+    }
+}

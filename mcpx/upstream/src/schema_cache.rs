@@ -1,0 +1,237 @@
+//! The schema cache: what a server listed last, for use while it does not run.
+
+#![expect(
+    clippy::disallowed_methods,
+    reason = "a file is read once and then kept in memory, and writes go through `slow::run`"
+)]
+
+use std::collections::HashMap;
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use mcpx_client::{Item, List, Listed, launch_key};
+use mcpx_config::{Launch, Server};
+use mcpx_wire::{Object, slow, to_json};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::setup::Setup;
+
+const VERSION: u32 = 1;
+/// A server that is upgraded and never called is found out in the end.
+const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+/// Callers in ever new directories must not fill the memory.
+const MAX_SETUPS: usize = 64;
+
+/// Of one server as it is launched.
+pub(crate) struct SchemaCache {
+    directory: Option<PathBuf>,
+    /// An adapter or an API starts no process to be listed, and a copy could hide an edit.
+    is_off: bool,
+    /// Leads the name of each file. It is a digest, since a launch may hold secrets.
+    prefix: String,
+    secrets: Vec<String>,
+    lists: [Mutex<CachedList>; List::ALL.len()],
+}
+
+#[derive(Default)]
+struct CachedList {
+    /// `None` where the disk is known to have nothing.
+    by_setup: HashMap<Setup, Option<Arc<Listed>>>,
+    /// Whether no file has been written since they were all removed.
+    is_cleared: bool,
+}
+
+impl SchemaCache {
+    pub(crate) fn of(config: &Server, directory: Option<PathBuf>) -> Self {
+        let launch = config.launch.as_ref().ok().map(launch_key);
+        let identity = json!([config.name, launch, config.protocol as u8]);
+        let is_off = !matches!(config.launch, Ok(Launch::Program(_) | Launch::Remote(_)));
+        Self {
+            directory: directory.filter(|_| !is_off),
+            is_off,
+            prefix: digest(&identity),
+            secrets: config.launch.as_ref().map(secrets).unwrap_or_default(),
+            lists: Default::default(),
+        }
+    }
+
+    /// `on_read` is given a list that has just come from the disk.
+    pub(crate) fn get(
+        &self,
+        setup: &Setup,
+        list: List,
+        on_read: impl FnOnce(&Listed),
+    ) -> Option<Arc<Listed>> {
+        let mut cached = self.lists[list as usize].lock().unwrap();
+        if let Some(known) = cached.by_setup.get(setup) {
+            return known.clone();
+        }
+        let stored = self.read(setup, list).inspect(on_read).map(Arc::new);
+        cached.put(setup, stored.clone());
+        stored
+    }
+
+    pub(crate) fn keep(&self, setup: &Setup, list: List, listed: &Arc<Listed>) -> io::Result<()> {
+        let mut cached = self.lists[list as usize].lock().unwrap();
+        let before = cached.by_setup.get(setup).cloned().flatten();
+        if self.is_off || before.as_ref().is_some_and(|it| Arc::ptr_eq(it, listed)) {
+            return Ok(());
+        }
+        cached.put(setup, Some(listed.clone()));
+        let Some(path) = self.path(setup, list) else {
+            return Ok(());
+        };
+        if listed.is_data {
+            // The server may have offered no resources before.
+            let _ = fs::remove_file(path);
+            return Ok(());
+        }
+        let text = stored_form(listed);
+        if before.is_some_and(|it| !it.is_stored && !it.is_data && stored_form(&it) == text) {
+            return Ok(());
+        }
+        cached.is_cleared = false;
+        slow::run(|| write_privately(&path, &seal(text, &self.secrets)))
+    }
+
+    pub(crate) fn forget(&self, list: List) {
+        let mut cached = self.lists[list as usize].lock().unwrap();
+        cached.by_setup.clear();
+        if !std::mem::replace(&mut cached.is_cleared, true)
+            && let Some(directory) = &self.directory
+        {
+            let lead = format!("{}-{}-", self.prefix, list.member());
+            let name = |path: &Path| Some(path.file_name()?.to_str()?.starts_with(&lead));
+            remove_from(directory, |path| name(path) == Some(true));
+        }
+    }
+
+    fn path(&self, setup: &Setup, list: List) -> Option<PathBuf> {
+        let (prefix, setup) = (&self.prefix, digest(&setup.cache_key()));
+        let name = format!("{prefix}-{}-{setup}", list.member());
+        Some(self.directory.as_ref()?.join(name))
+    }
+
+    /// A file that is old, torn or of another version only costs a start.
+    fn read(&self, setup: &Setup, list: List) -> Option<Listed> {
+        let path = self.path(setup, list).filter(|path| !is_old(path))?;
+        let text = unseal(fs::read_to_string(path).ok()?, &self.secrets);
+        let stored: Object = serde_json::from_str(&text).ok()?;
+        if stored.get("version") != Some(VERSION) {
+            return None;
+        }
+        let definitions = stored.get::<Vec<Object>>("items")?.into_iter();
+        let items = definitions.map(|definition| Item::new(list, definition));
+        Some(Listed::stored(items.collect::<Option<_>>()?))
+    }
+}
+
+impl CachedList {
+    fn put(&mut self, setup: &Setup, listed: Option<Arc<Listed>>) {
+        if self.by_setup.len() >= MAX_SETUPS {
+            self.by_setup.clear();
+        }
+        self.by_setup.insert(setup.clone(), listed);
+    }
+}
+
+/// Removes the files that are too old to be read, such as those of commands that have changed.
+pub(crate) fn prune(directory: &Path) {
+    remove_from(directory, is_old);
+}
+
+fn remove_from(directory: &Path, is_due: impl Fn(&Path) -> bool) {
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    for path in entries.map(|it| it.path()).filter(|path| is_due(path)) {
+        let _ = fs::remove_file(path);
+    }
+}
+
+fn is_old(path: &Path) -> bool {
+    let modified = fs::metadata(path).and_then(|file| file.modified());
+    modified.is_ok_and(|time| time.elapsed().unwrap_or_default() > KEPT_FOR)
+}
+
+fn stored_form(listed: &Listed) -> String {
+    let definitions: Vec<_> = listed.items.iter().map(|item| &item.definition).collect();
+    let items = to_json(&definitions);
+    format!(r#"{{"version":{VERSION},"items":{items}}}"#)
+}
+
+fn write_privately(path: &Path, text: &str) -> io::Result<()> {
+    let directory = path.parent().expect("it was joined to one");
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(directory)?;
+    mcpx_config::file::write_private(path, text)
+}
+
+fn digest(key: &Value) -> String {
+    mcpx_api::hex(&Sha256::digest(key.to_string())[..16])
+}
+
+/// Each value that a server is given, and each part of one, as it would be spelled in JSON.
+fn secrets(launch: &Launch) -> Vec<String> {
+    let (plain, named) = match launch {
+        Launch::Program(program) => (&program.args[..], &program.env),
+        Launch::Remote(remote) => (std::slice::from_ref(&remote.url), &remote.headers),
+        _ => return Vec::new(),
+    };
+    let values = plain.iter().chain(named.iter().map(|(_, value)| value));
+    let parts = values.flat_map(|value| {
+        std::iter::once(value.as_str()).chain(value.split([' ', '=', '&', '/', ':', '@']))
+    });
+    let format = |part: &str| {
+        let quoted = to_json(part);
+        quoted.get()[1..quoted.get().len() - 1].to_owned()
+    };
+    let long = parts.filter(|part| part.len() >= mcpx_store::Mask::SHORTEST_SECRET);
+    long.map(format).collect()
+}
+
+/// A server may quote its configuration in a description. Each quotation becomes a number between
+/// NULs, which JSON never holds, so that the same launch can put it back.
+fn seal(text: String, secrets: &[String]) -> String {
+    let marks = secrets.iter().enumerate();
+    marks.fold(text, |text, (at, it)| {
+        text.replace(it, &format!("\0{at}\0"))
+    })
+}
+
+fn unseal(text: String, secrets: &[String]) -> String {
+    let parts = text.split('\0').enumerate().map(|(place, part)| {
+        let secret = || secrets.get(part.parse::<usize>().ok()?).map(String::as_str);
+        match place % 2 {
+            0 => part,
+            _ => secret().unwrap_or("\0"),
+        }
+    });
+    parts.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::{seal, unseal};
+
+    proptest! {
+        #![proptest_config(mcpx_fuzz::seeded())]
+
+        #[test]
+        fn sealed_text_holds_no_secret_and_is_restored(
+            text in "[01]{0,80}",
+            secrets in prop::collection::vec("[01]{6,7}", 0..14),
+        ) {
+            let sealed = seal(text.clone(), &secrets);
+            prop_assert!(secrets.iter().all(|secret| !sealed.contains(secret)));
+            prop_assert_eq!(unseal(sealed, &secrets), text);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What all pools of a daemon share: the log, directories, channels and the activity of sessions.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, Weak};
+
+use mcpx_client::{Ask, Caller, SessionKey};
+use mcpx_store::Store;
+use tokio::sync::{Notify, broadcast, mpsc, watch};
+
+use crate::activity::{Activity, Busy};
+use crate::launcher::Launcher;
+use crate::notice::Notice;
+
+pub(crate) struct Shared {
+    pub(crate) store: Store,
+    pub(crate) shutdown: watch::Sender<bool>,
+    pub(crate) notices: broadcast::Sender<Notice>,
+    /// Takes the questions that cannot be attributed to a caller.
+    pub(crate) unattributed: mpsc::Sender<Ask>,
+    pub(crate) directories: Directories,
+    pub(crate) launcher: Launcher,
+    /// Asks for maintenance before it is due.
+    pub(crate) maintenance: Notify,
+    /// Each alias's namespace, after that of the server whose instances it uses.
+    pub(crate) aliases: Mutex<Vec<(String, String)>>,
+    /// When each session that has an instance last used any server.
+    sessions: Mutex<HashMap<SessionKey, Weak<Activity>>>,
+}
+
+pub(crate) struct Directories {
+    /// The directory in which each server's era is remembered.
+    pub(crate) eras: PathBuf,
+    /// The directory of the tokens that servers have issued.
+    pub(crate) logins: PathBuf,
+    /// Holds the directories of the servers that have no other to run in.
+    pub(crate) work: PathBuf,
+    /// The directory of the schema cache.
+    pub(crate) schemas: Option<PathBuf>,
+}
+
+impl Shared {
+    pub(crate) fn new(
+        store: Store,
+        unattributed: mpsc::Sender<Ask>,
+        directories: Directories,
+        launcher: Launcher,
+    ) -> Self {
+        Self {
+            store,
+            shutdown: watch::Sender::new(false),
+            notices: broadcast::Sender::new(1024),
+            unattributed,
+            directories,
+            launcher,
+            maintenance: Notify::new(),
+            aliases: Mutex::default(),
+            sessions: Mutex::default(),
+        }
+    }
+
+    /// Under the server's own namespace, and under each of its aliases.
+    pub(crate) fn announce(&self, notice: &Notice) {
+        let aliases = self.aliases.lock().unwrap();
+        let aliases = aliases.iter().filter(|(owner, _)| owner == notice.server());
+        let copies = aliases.map(|(_, alias)| notice.under(alias));
+        for notice in [notice.clone()].into_iter().chain(copies) {
+            // It is no failure that nobody listens.
+            let _ = self.notices.send(notice);
+        }
+    }
+
+    pub(crate) fn activity_of(&self, session: &SessionKey) -> Arc<Activity> {
+        let mut sessions = self.sessions.lock().unwrap();
+        sessions.retain(|_, activity| activity.strong_count() > 0);
+        let activity = sessions.get(session).and_then(Weak::upgrade);
+        let activity = activity.unwrap_or_default();
+        sessions.insert(session.clone(), Arc::downgrade(&activity));
+        activity
+    }
+
+    /// Keeps a caller's session and its parent from expiring.
+    pub(crate) fn keep_alive(&self, caller: &Caller) -> Vec<Busy> {
+        let sessions = self.sessions.lock().unwrap();
+        let names = caller.session.iter().chain(&caller.origin.parent_session);
+        let names = names.map(|name| caller.pool_session(name));
+        let busy = names.filter_map(|name| Some(sessions.get(&name)?.upgrade()?.begin()));
+        busy.collect()
+    }
+}
