@@ -65,14 +65,16 @@ pub(crate) fn text_result(text: &str) -> Object {
     Object::new().with("content", &[block])
 }
 
-/// A result, and no protocol error, so that a model gets to read it and try again.
+/// A failed tool result. It is no protocol error, so that a model gets to read it and try again.
 pub(crate) fn failure(cause: &str) -> Object {
     text_result(cause).with("isError", &true)
 }
 
-/// The first argument that is not among `known`, as a complaint.
+/// The first argument that is not among `known`, as an error.
 pub(crate) fn unknown_argument(arguments: &Object, known: &[&str]) -> Option<ArgumentError> {
-    let unknown = arguments.keys().find(|it| !known.contains(&it.as_str()))?;
+    let unknown = arguments
+        .keys()
+        .find(|name| !known.contains(&name.as_str()))?;
     Some(ArgumentError::Unknown {
         name: unknown.clone(),
         known: known.iter().map(ToString::to_string).collect(),

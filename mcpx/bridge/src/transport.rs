@@ -46,7 +46,8 @@ impl Bridge {
         link
     }
 
-    /// The work is dropped as soon as nobody waits for it, so no notification needs heeding.
+    /// Answers one request. The work is dropped once nobody waits for it, so notifications are
+    /// ignored.
     async fn serve(self: Arc<Self>, outgoing: Outgoing, connection: Arc<Connection>) {
         let (Message::Request { id, method, params }, Some((number, settled))) =
             (outgoing.message, outgoing.request)
@@ -81,7 +82,7 @@ impl Bridge {
                     .await?
                     .warnings
                     .iter()
-                    .for_each(|it| connection.warn(it));
+                    .for_each(|warning| connection.warn(warning));
             }
             let server = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
             Ok(Object::new()

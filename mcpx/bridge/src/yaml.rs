@@ -11,11 +11,11 @@ use serde_json::{Map, Value};
 pub(crate) const ALIAS_LIMIT: Rule = Rule("yaml.alias-limit");
 
 const MERGE_KEY: &str = "<<";
-/// Each alias is a copy, so a small text can stand for a huge value.
+/// The limit on what aliases add. Each is a copy, so a small text can stand for a huge value.
 const MAX_ADDED_BYTES: usize = 16 << 20;
-/// A mapping takes far more memory than its text.
+/// What a mapping counts for. It takes far more memory than its text.
 const MAPPING_BYTES: usize = 16;
-/// Far past the 128 levels that the library reads.
+/// A depth far past the 128 levels that the library reads.
 const SUSPECT_DEPTH: usize = 1024;
 
 /// Why a text is no YAML that JSON can hold.
@@ -33,7 +33,8 @@ pub fn parse(text: &str) -> Result<Value, YamlError> {
     outcome.map_err(YamlError)
 }
 
-/// The libraries for JSON and YAML have the same words for it, and give no figure.
+/// Rewords the error about depth. The libraries for JSON and YAML have the same words for it, and
+/// give no figure.
 pub(crate) fn name_depth_limit(cause: &dyn fmt::Display) -> String {
     cause
         .to_string()
@@ -59,7 +60,7 @@ fn read(text: &str) -> Result<Value, serde_yaml_ng::Error> {
     Reader(&room).deserialize(serde_yaml_ng::Deserializer::from_str(text))
 }
 
-/// It holds how many more bytes the value may take.
+/// A visitor that builds a `Value`. It holds how many more bytes the value may take.
 #[derive(Clone, Copy)]
 struct Reader<'a>(&'a Cell<usize>);
 

@@ -36,7 +36,8 @@ impl Backoff {
         self.delay
     }
 
-    /// Sleeps for the next delay. After an attempt that outlasted the longest, that is the shortest.
+    /// Sleeps for the next delay. After an attempt that outlasted the longest, that is the
+    /// shortest.
     pub async fn wait(&mut self) {
         if self
             .resumed

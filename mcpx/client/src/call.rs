@@ -1,4 +1,4 @@
-//! One caller's request for as long as it runs: who hears about it, and how long it may take.
+//! A call in progress: the caller that gets its events, and its timeout.
 
 use std::future::pending;
 use std::sync::{Arc, Mutex, OnceLock};
@@ -22,6 +22,7 @@ const MAX_STRETCH: u32 = 10;
 const PROGRESS_BURST: u32 = 20;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
+/// One request of a caller, from when it is sent until its result.
 pub struct Call {
     pub(crate) caller: Caller,
     /// The caller's own progress token.
@@ -29,9 +30,9 @@ pub struct Call {
     /// The id of the server's task, once the call has become one.
     pub task: OnceLock<String>,
     pub(crate) task_changed: Notify,
-    /// Whether it ended with the server still at work on it.
+    /// Whether the call ended with the server still at work on it.
     pub(crate) abandoned: watch::Sender<bool>,
-    /// Each open question that it was given holds a share.
+    /// A count of its open questions, each of which holds a clone.
     pub(crate) questions: Arc<()>,
     progress: Mutex<Progress>,
     clock: watch::Sender<Clock>,
@@ -52,7 +53,7 @@ struct Clock {
     paused: Instant,
 }
 
-/// Stops a call's clock while it lives.
+/// A guard that stops a call's clock.
 pub(crate) struct Pause(Arc<Call>);
 
 impl Drop for Pause {
@@ -102,7 +103,7 @@ impl Call {
         Pause(self.clone())
     }
 
-    /// The work has moved on, so its timeout begins again.
+    /// Restarts the timeout, because the work has moved on.
     pub(crate) fn advance(&self) {
         self.clock
             .send_modify(|clock| clock.advanced = Instant::now());
@@ -146,7 +147,7 @@ impl Call {
         }
     }
 
-    /// Gives the message back if the caller wants it, but is too far behind.
+    /// Sends the caller a log message. Returns it if the caller wants it, but is too far behind.
     pub(crate) fn report_log(&self, params: Object) -> Option<Object> {
         let level = params.get("level").unwrap_or(Level::Info);
         self.caller.log_level.filter(|least| level >= *least)?;
@@ -156,7 +157,8 @@ impl Call {
         }
     }
 
-    /// A caller that reads slowly misses the event, which is given back, and holds up nobody else.
+    /// Sends the caller an event, or returns it if the channel is full. A slow reader holds up
+    /// nobody.
     fn emit(&self, event: Event) -> Option<Event> {
         match self.caller.events.as_ref()?.try_send(event) {
             Err(TrySendError::Full(missed)) => Some(missed),

@@ -1,4 +1,4 @@
-//! Who a request is made for.
+//! The caller on whose behalf a request is made, and the events that it is sent.
 
 use std::fmt;
 use std::path::Path;
@@ -17,7 +17,7 @@ static CALLERS: AtomicU64 = AtomicU64::new(0);
 /// callers over `/v1` have none, and neither do those of a stateless revision.
 #[derive(Clone)]
 pub struct Caller {
-    /// The same for all copies that one request makes of it.
+    /// An id that is the same for all copies that one request makes of it.
     pub id: u64,
     pub revision: Revision,
     /// The MCP client capabilities that it declared.
@@ -31,7 +31,7 @@ pub struct Caller {
     pub environment: Environment,
     /// The name in its `clientInfo`.
     pub host: Option<String>,
-    /// Reaches its MCP session between requests, if that has roots.
+    /// A channel to its MCP session between requests, if that has roots.
     pub session_events: Option<mpsc::Sender<Event>>,
     pub profiles: Profiles,
     /// The daemon's settings, with those of this request on top.
@@ -46,7 +46,7 @@ pub struct Caller {
 #[derive(Clone, Debug, Default)]
 pub struct Origin {
     pub parent_session: Option<String>,
-    /// Of the calling program.
+    /// The process id of the calling program.
     pub pid: Option<u32>,
 }
 
@@ -108,14 +108,14 @@ impl Caller {
             && (&self.session, self.tenant()) == (&other.session, other.tenant())
     }
 
-    /// Its token, within which alone its session, directory and pid mean anything.
+    /// The caller's token, within which alone its session, directory and pid mean anything.
     pub fn tenant(&self) -> Option<&str> {
         self.token
             .as_deref()
             .filter(|_| OWN_INSTANCES.is_enforced())
     }
 
-    /// What the pools call this caller's session of that name.
+    /// The pools' key for this caller's session of that name.
     pub fn pool_session(&self, name: &str) -> SessionKey {
         SessionKey(
             self.tenant()
@@ -123,7 +123,7 @@ impl Caller {
         )
     }
 
-    /// Only the owner says where a server or a script runs.
+    /// The caller's directory. Only the owner says where a server or a script runs.
     pub fn directory(&self) -> Option<&Path> {
         self.location().map(|location| &*location.directory)
     }

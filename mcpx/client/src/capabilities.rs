@@ -12,8 +12,8 @@ const RELAYED_EXTENSIONS: [&str; 3] = [
     "io.modelcontextprotocol/ui",
 ];
 
-/// The questions that this caller takes. Equal wishes give equal text, in few combinations, so the
-/// result can be part of an instance's key.
+/// The questions that this caller takes. Equal declarations give equal text, in few combinations,
+/// so the result can be part of an instance's key.
 pub fn questions(caller: &Caller) -> Object {
     let has_features = caller.revision >= Revision::V2025_11_25;
     let mut narrowed = Object::new();
@@ -38,7 +38,7 @@ pub fn questions(caller: &Caller) -> Object {
     narrowed
 }
 
-/// For the handshake of an instance that only callers like this one use.
+/// The capabilities for the handshake of an instance that only callers like this one use.
 pub fn followed(caller: &Caller) -> Object {
     let roots: Object = caller.capabilities.get("roots").unwrap_or_default();
     match roots.get("listChanged") {
@@ -47,8 +47,8 @@ pub fn followed(caller: &Caller) -> Object {
     }
 }
 
-/// For the handshake of an instance that all callers share. A question can wait in the queue, but
-/// only a caller has a model.
+/// The capabilities for the handshake of an instance that all callers share. A question can wait in
+/// the queue, but only a caller has a model.
 pub fn shared(caller: &Caller) -> Object {
     let always = Object::new()
         .with("elicitation", &json!({ "form": {}, "url": {} }))
@@ -59,7 +59,7 @@ pub fn shared(caller: &Caller) -> Object {
     }
 }
 
-/// For one 2026-07-28 request, which the gateway may also make for itself.
+/// The capabilities for one 2026-07-28 request, which the gateway may also make for itself.
 pub(crate) fn per_request(caller: Option<&Caller>) -> Object {
     let Some(caller) = caller else {
         return Object::new().with("extensions", &json!({ meta::TASKS_EXTENSION: {} }));
@@ -76,7 +76,7 @@ pub(crate) fn per_request(caller: Option<&Caller>) -> Object {
     questions(caller).with("extensions", &extensions)
 }
 
-/// Less the roots, for a server whose config keeps it to its arguments.
+/// The capabilities less the roots, for a server whose config keeps it to its arguments.
 pub fn limited(mut declared: Object, has_roots: bool) -> Object {
     if !has_roots {
         declared.take("roots");

@@ -17,7 +17,8 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 const VERSION: u32 = 1;
-/// A legacy server that gains the modern era still answers a handshake, so only time reveals it.
+/// How long an era is remembered. A legacy server that gains the modern era still answers a
+/// handshake, so only time reveals it.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +44,7 @@ impl Era {
     }
 }
 
-/// The file about one server. Its name is a digest, since a launch may hold secrets.
+/// The file that records one server's era. Its name is a digest, since a launch may hold secrets.
 pub(crate) struct EraFile(PathBuf);
 
 impl EraFile {
@@ -52,7 +53,7 @@ impl EraFile {
         Self(directory.join(mcpx_api::hex(&digest) + ".json"))
     }
 
-    /// A file that is old, torn or of another version only costs a probe.
+    /// The recorded era. A file that is old, torn or of another version only costs a probe.
     pub(crate) fn read(&self) -> Option<Era> {
         let stored: Object = serde_json::from_slice(&fs::read(&self.0).ok()?).ok()?;
         let is_usable = stored.get("version") == Some(VERSION) && !has_expired(&self.0);

@@ -19,11 +19,14 @@ use crate::link::{Link, TransportEnds};
 
 /// How long `server/discover` goes unanswered before `initialize` is tried beside it.
 const PROBE_WAIT: Duration = Duration::from_millis(750);
-/// For a server that was modern last time, or half of its start limit if that is less.
+/// The same wait for a server that was modern last time. It is cut to half of its start limit if
+/// that is less.
 const LONG_PROBE_WAIT: Duration = Duration::from_secs(15);
-/// A server that has both requests may answer them in either order.
+/// How long the second answer is awaited. A server that has both requests may answer them in either
+/// order.
 const REORDER_WAIT: Duration = Duration::from_millis(100);
 
+/// A connection whose handshake has succeeded.
 pub struct Connected {
     pub connection: Arc<Connection>,
     pub link: Link,
@@ -31,6 +34,7 @@ pub struct Connected {
     pub answer: Object,
 }
 
+/// The start of one instance, which may take several attempts.
 pub struct Handshake<'a> {
     pub protocol: Protocol,
     pub launch: &'a Launch,
@@ -39,11 +43,12 @@ pub struct Handshake<'a> {
     pub connect: &'a (dyn Fn(TransportEnds) -> Result<Link, Error> + Sync),
     /// The directory in which each server's era is remembered.
     pub eras: &'a Path,
-    /// Becomes true when the daemon stops. Each transport holds a receiver until it has ended.
+    /// A flag that becomes true when the daemon stops. Each transport holds a receiver until it has
+    /// ended.
     pub shutdown: &'a watch::Sender<bool>,
     /// The era to try first, in place of the server's newest.
     pub preferred: Option<Era>,
-    /// Becomes true if the server is stopped meanwhile.
+    /// A flag that becomes true if the server is stopped meanwhile.
     pub cancelled: watch::Receiver<bool>,
     pub limit: Timeout,
     pub deadline: Option<Instant>,
@@ -101,7 +106,10 @@ impl Handshake<'_> {
     ) -> Result<Connected, Error> {
         let may_probe = self.protocol != Protocol::Legacy;
         let is_chosen = !may_probe || self.preferred == Some(Era::Legacy);
-        let half = self.limit.duration().map_or(LONG_PROBE_WAIT, |it| it / 2);
+        let half = self
+            .limit
+            .duration()
+            .map_or(LONG_PROBE_WAIT, |limit| limit / 2);
         let long_probe = FirstRequest::Probe(half.clamp(PROBE_WAIT, LONG_PROBE_WAIT));
         let first = match era_file.read() {
             _ if is_chosen => FirstRequest::Initialize,
@@ -174,7 +182,7 @@ impl Handshake<'_> {
         let negotiation = async {
             tokio::select! {
                 connected = negotiation => connected,
-                _ = cancelled.wait_for(|it| *it) => Err(stopped().into()),
+                _ = cancelled.wait_for(|is_cancelled| *is_cancelled) => Err(stopped().into()),
             }
         };
         let failure = match until(self.deadline, negotiation).await {
@@ -264,15 +272,18 @@ async fn initialize(connection: &Arc<Connection>) -> Result<Object, Error> {
     };
     // A server may list the revisions that it has, in place of choosing one.
     let supported: Vec<String> = refusal.data().get("supported").unwrap_or_default();
-    let known = supported.iter().filter_map(|it| Revision::parse_legacy(it));
-    match known.max().filter(|it| *it < Revision::PREFERRED) {
+    let known = supported
+        .iter()
+        .filter_map(|name| Revision::parse_legacy(name));
+    match known.max().filter(|older| *older < Revision::PREFERRED) {
         Some(older) => offer(older).await,
         None => Err(Error::Rejected(refusal)),
     }
 }
 
-/// Silence may be a legacy server that ignores the probe, or any server that is slow to start. So
-/// the probe stays open beside `initialize`, and the answers decide.
+/// Finds the era with `server/discover`. Silence may be a legacy server that ignores the probe, or
+/// any server that is slow to start. So the probe stays open beside `initialize`, and the answers
+/// decide.
 async fn probe(
     connection: &Arc<Connection>,
     wait: Duration,
@@ -307,7 +318,7 @@ async fn probe(
     }
 }
 
-/// `None` if the server wants a handshake.
+/// The result of `server/discover`, or `None` if the server wants `initialize`.
 async fn discover(connection: &Arc<Connection>) -> Result<Option<Object>, Error> {
     let ask = || connection.request(&method::DISCOVER, Object::new(), RequestOptions::default());
     let offered = |answer: &Result<Object, Error>| -> Vec<String> {
@@ -329,7 +340,7 @@ async fn discover(connection: &Arc<Connection>) -> Result<Option<Object>, Error>
     match answer {
         Err(error @ (Error::Disconnected(_) | Error::Login(_) | Error::Token(_))) => Err(error),
         answer if versions.iter().any(is_modern) => answer.map(Some),
-        _ if versions.is_empty() || versions.iter().any(|it| Revision::parse(it).is_some()) => {
+        _ if versions.is_empty() || versions.iter().any(|name| Revision::parse(name).is_some()) => {
             Ok(None)
         }
         _ => Err(Error::Start(format!(

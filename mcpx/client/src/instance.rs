@@ -26,6 +26,7 @@ pub struct ServerInfo {
     pub instructions: Option<String>,
 }
 
+/// A running server that is ready for calls.
 pub struct Instance {
     pub connection: Arc<Connection>,
     pub link: Link,
@@ -33,7 +34,7 @@ pub struct Instance {
     pub subscriptions: Arc<Subscriptions>,
     /// Whether the client must ask for a task where a tool requires one.
     takes_task_requests: bool,
-    /// The most verbose that any caller has wanted of a legacy server.
+    /// The most verbose level that any caller has wanted of a legacy server.
     log_level: Mutex<Option<Level>>,
     _listeners: (AbortOnDropHandle<()>, Option<AbortOnDropHandle<()>>),
 }
@@ -59,7 +60,7 @@ impl Instance {
             .secrets
             .mask_listed(answer, "capabilities");
         let mut path = ["tasks", "requests", "tools", "call"].into_iter();
-        let task_calls = path.try_fold(capabilities.clone(), |it: Object, key| it.get(key));
+        let task_calls = path.try_fold(capabilities.clone(), |parent: Object, key| parent.get(key));
         Self {
             takes_task_requests: task_calls.is_some()
                 && connection.revision() == Revision::V2025_11_25,
@@ -93,7 +94,8 @@ impl Instance {
         self.mirrors_headers() || self.takes_task_requests
     }
 
-    /// `tool` is the definition of the tool that is called, if `needs_tool_definitions`.
+    /// Makes a call, and follows any task that it becomes. `tool` is the definition of the tool
+    /// that is called, if `needs_tool_definitions`.
     pub async fn call(
         &self,
         method: &Method,
@@ -139,7 +141,8 @@ impl Instance {
         }))
     }
 
-    /// The questions of an `input_required` result are how 2026-07-28 sends those methods.
+    /// Records the questions of an `input_required` result, which are how 2026-07-28 sends those
+    /// methods.
     fn note_questions(&self, result: Object) -> Object {
         if result.get::<&str>("resultType") != Some("input_required") {
             return result;
@@ -147,8 +150,12 @@ impl Instance {
         result.map("inputRequests", |mut requests| {
             for key in requests.keys().cloned().collect::<Vec<_>>() {
                 let question = requests.get(&key);
-                let question = question.and_then(|it| Question::from_input_request(&it));
-                let take = |it: Question| it.method.perform(Role::Client, Revision::MODERN, || ());
+                let question = question.and_then(|request| Question::from_input_request(&request));
+                let take = |question: Question| {
+                    question
+                        .method
+                        .perform(Role::Client, Revision::MODERN, || ())
+                };
                 if question.map(take) == Some(None) {
                     requests.take(&key);
                 }
@@ -189,6 +196,11 @@ fn mirror(tool: &Object, params: &Object) -> Vec<(String, String)> {
         return Vec::new();
     }
     let arguments = params.get("arguments").unwrap_or_default();
-    let header = |it: Mirrored| Some((it.header.clone(), headers::encode(&it.value(&arguments)?)));
+    let header = |mark: Mirrored| {
+        Some((
+            mark.header.clone(),
+            headers::encode(&mark.value(&arguments)?),
+        ))
+    };
     marked.into_iter().filter_map(header).collect()
 }

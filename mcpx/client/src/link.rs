@@ -13,15 +13,16 @@ use crate::connection::{Connection, Outgoing};
 const STDERR_TAIL_BYTES: usize = 2048;
 const STDERR_READ_BYTES: usize = 64 << 10;
 
-/// What a transport is given. It delivers `outgoing`, and calls the connection's `receive` and `end`.
+/// What a transport is given. It delivers `outgoing`, and calls the connection's `receive` and
+/// `end`.
 pub struct TransportEnds {
     pub connection: Arc<Connection>,
     pub outgoing: mpsc::UnboundedReceiver<Outgoing>,
-    /// Becomes true when the daemon stops. It is held until the transport has ended.
+    /// A flag that becomes true when the daemon stops. It is held until the transport has ended.
     pub shutdown: watch::Receiver<bool>,
 }
 
-/// Dropping it stops the transport.
+/// The owner's handle on a transport. Dropping it stops the transport.
 pub struct Link {
     pub pid: Option<u32>,
     stop: watch::Sender<bool>,
@@ -68,7 +69,7 @@ impl Link {
         self.stop.closed().await;
     }
 
-    /// `cause`, followed by the last that the server wrote to stderr.
+    /// The text of `cause`, followed by the last that the server wrote to stderr.
     pub fn explain(&self, cause: &str) -> String {
         match &self.stderr {
             Some(stderr) => stderr.after(cause),

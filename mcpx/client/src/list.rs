@@ -69,12 +69,12 @@ pub struct Item {
     /// Its name, URI or URI template.
     pub key: String,
     pub description: String,
-    /// As the server gave it.
+    /// Its definition, as the server gave it.
     pub definition: Object,
 }
 
 impl Item {
-    /// `None` if it has no name.
+    /// The item that a definition describes, or `None` if it has no name.
     pub fn new(list: List, definition: Object) -> Option<Self> {
         Some(Self {
             key: definition.text(list.key())?,
@@ -84,14 +84,15 @@ impl Item {
     }
 }
 
+/// A whole list, with how long it stays fresh.
 pub struct Listed {
     pub items: Arc<[Item]>,
-    /// See `Instance::is_data`.
+    /// Whether the list is the server's data. See `Instance::is_data`.
     pub is_data: bool,
-    /// It was read from the disk.
+    /// Whether it was read from the disk.
     pub is_stored: bool,
     pub(crate) fetched: Instant,
-    /// The shortest that any page gave.
+    /// The shortest time to live that any page gave.
     pub(crate) ttl: Option<Duration>,
     pub(crate) is_public: bool,
 }
@@ -122,8 +123,8 @@ impl Listed {
 
 type Slot = Arc<OnceCell<Arc<Listed>>>;
 
-/// What one instance has listed. A list is forgotten by replacing its slot, so a fetch that a
-/// change overtakes is not kept.
+/// The lists that one instance has given. A list is forgotten by replacing its slot, so a fetch
+/// that a change overtakes is not kept.
 #[derive(Default)]
 pub struct ListCache {
     state: Mutex<Lists>,
@@ -133,7 +134,7 @@ pub struct ListCache {
 struct Lists {
     slots: [Slot; List::ALL.len()],
     has_changed: [bool; List::ALL.len()],
-    /// The instance is one caller's, so a change is news to no other.
+    /// Whether the instance is one caller's, so that a change is news to no other.
     is_personal: bool,
 }
 
@@ -146,7 +147,7 @@ impl ListCache {
         self.slot(list).get().cloned()
     }
 
-    /// The server says that the list has changed.
+    /// Forgets a list that the server says has changed.
     pub fn forget(&self, list: List) {
         let mut state = self.state.lock().unwrap();
         state.slots[list as usize] = Slot::default();
@@ -169,7 +170,8 @@ impl ListCache {
         !self.state.lock().unwrap().has_changed[list as usize]
     }
 
-    /// Runs `share` if the list is still current and is no caller's own. No change can come between.
+    /// Runs `share` if the list is still current and is no caller's own. No change can come
+    /// between.
     pub fn if_shareable<T>(
         &self,
         list: List,

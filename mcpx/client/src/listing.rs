@@ -18,7 +18,7 @@ pub(crate) const VALID_HEADERS: Rule = Rule("upstream.valid-header-marks");
 /// Fails a server's list that goes on for too many pages or bytes.
 pub(crate) const LIST_LIMIT: Rule = Rule("upstream.list-limit");
 
-/// A server that makes up cursors without end must not fill the memory.
+/// The limits on one list. A server that makes up cursors without end must not fill the memory.
 const MAX_PAGES: usize = 2000;
 const MAX_LIST_BYTES: usize = 256 << 20;
 
@@ -54,7 +54,7 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
         bytes += parts
             .iter()
             .flatten()
-            .map(|it| it.get().len())
+            .map(|part| part.get().len())
             .sum::<usize>();
         let found: Option<Vec<Json>> = page.get(list.member()).ok_or_else(|| {
             Error::Malformed(format!(

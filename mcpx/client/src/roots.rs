@@ -1,4 +1,4 @@
-//! Whose roots an instance has.
+//! The roots that an instance was told, and whose they are.
 //!
 //! A server keeps the roots that it was told, so an instance that has asked for them serves only
 //! callers with those roots from then on. One that never asks is shared as before.
@@ -29,10 +29,11 @@ pub(crate) const STILL_THERE: Rule = Rule("roots.still-there");
 
 /// How long a call waits for a host to name its roots.
 const ANSWER_WAIT: Duration = Duration::from_secs(5);
-/// A server takes in its roots in the background, and MCP has no way to say that it has.
+/// How long a call waits after roots were sent. A server takes in its roots in the background, and
+/// MCP has no way to say that it has.
 const ROOTS_DELAY: Duration = Duration::from_millis(100);
 
-/// Equal for callers that are known to have the same roots.
+/// The owner of some roots. It is equal for callers that are known to have the same roots.
 #[derive(Clone)]
 pub enum RootsOwner {
     /// A caller with no roots of its own has its worktree, if any.
@@ -79,12 +80,12 @@ impl Caller {
         Object::new().with("roots", root.as_slice())
     }
 
-    /// Roots replace what a server was configured to serve. A desktop starts hosts in `/` or at
-    /// home, which must not open all of that.
+    /// The caller's worktree, if it may be a root. Roots replace what a server was configured to
+    /// serve. A desktop starts hosts in `/` or at home, which must not open all of that.
     pub(crate) fn root(&self) -> Option<PathBuf> {
         let location = self.location();
         let worktree = &location
-            .filter(|it| !STILL_THERE.refuses(!it.exists))?
+            .filter(|location| !STILL_THERE.refuses(!location.exists))?
             .worktree;
         let holds_home = home_dir().is_some_and(|home| home.starts_with(worktree));
         (!NO_HOME.refuses(holds_home)).then(|| worktree.clone())
@@ -95,7 +96,7 @@ impl Caller {
 /// it, take a backslash for a slash, or drop tabs and line breaks.
 pub(crate) fn has_traversal(uri: &str) -> bool {
     let decoded = percent_decode_str(uri).decode_utf8_lossy();
-    let plain = decoded.replace(|it: char| it.is_ascii_control(), "");
+    let plain = decoded.replace(|c: char| c.is_ascii_control(), "");
     let mut parts = plain.trim_end().split(['/', '\\', ':', '?', '#']);
     parts.any(|part| part == "..")
 }
@@ -103,7 +104,7 @@ pub(crate) fn has_traversal(uri: &str) -> bool {
 /// One instance's roots.
 pub struct Roots {
     state: watch::Sender<State>,
-    /// Shared by all instances of the launch.
+    /// Whether any instance of the launch has asked for roots.
     are_asked_for: Arc<AtomicBool>,
 }
 
@@ -112,9 +113,9 @@ struct State {
     caller: Caller,
     /// That caller's request, for as long as it lasts.
     events: Option<mpsc::WeakSender<Event>>,
-    /// Each whose roots the server has been told.
+    /// The owners whose roots the server has been told.
     owners: Vec<RootsOwner>,
-    /// It has asked for roots that nobody could name, so it takes no new call.
+    /// Whether it has asked for roots that nobody could name, so that it takes no new call.
     is_unusable: bool,
     /// Whether it was refused its roots before its first call.
     was_refused: bool,
@@ -146,7 +147,7 @@ impl Roots {
 
     pub fn serve(&self, owner: &RootsOwner) -> bool {
         let state = self.state.borrow();
-        !OWN_ROOTS.refuses(state.is_unusable || state.owners.iter().any(|it| it != owner))
+        !OWN_ROOTS.refuses(state.is_unusable || state.owners.iter().any(|told| told != owner))
     }
 
     pub fn owner(&self) -> Option<RootsOwner> {
@@ -178,14 +179,17 @@ impl Roots {
         });
     }
 
-    /// `None` if the request may be for any of these callers, whose roots differ. The instance then
-    /// ends, and later ones of its launch are one caller's from their first call.
+    /// Begins a request for roots. Gives `None` if it may be for any of these callers, whose roots
+    /// differ. The instance then ends, and later ones of its launch are one caller's from their
+    /// first call.
     pub(crate) fn request<'a>(
         self: &Arc<Self>,
         mut callers: impl Iterator<Item = &'a Caller>,
     ) -> Option<Request> {
         let first = callers.next();
-        if callers.any(|other| first.is_some_and(|it| it.roots_owner() != other.roots_owner())) {
+        if callers
+            .any(|other| first.is_some_and(|first| first.roots_owner() != other.roots_owner()))
+        {
             self.are_asked_for.store(true, Ordering::Relaxed);
             self.state.send_modify(|state| state.is_unusable = true);
             return None;
@@ -214,7 +218,7 @@ impl Roots {
     pub async fn until_settled(&self) {
         if self.state.borrow().unanswered > 0 {
             let mut changes = self.state.subscribe();
-            let _ = timeout(ANSWER_WAIT, changes.wait_for(|it| it.unanswered == 0)).await;
+            let _ = timeout(ANSWER_WAIT, changes.wait_for(|state| state.unanswered == 0)).await;
         }
         let settled_at = self.state.borrow().settled_at;
         if let Some(time) = settled_at.filter(|time| *time > Instant::now()) {
@@ -224,7 +228,7 @@ impl Roots {
 }
 
 impl Request {
-    /// The ways to the host that has the roots, the surest first.
+    /// The channels to the host that has the roots, the surest first.
     pub(crate) fn channels(&self) -> Vec<mpsc::Sender<Event>> {
         let state = self.0.state.borrow();
         let request = state.events.as_ref().and_then(mpsc::WeakSender::upgrade);

@@ -9,8 +9,9 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::connection::Outgoing;
 
-/// A request that is cancelled while it waits here is never sent. Otherwise a stuck server would
-/// have the daemon hold every call that has timed out, and would run them all if it recovered.
+/// The queue of unsent messages. A request that is cancelled while it waits here is never sent.
+/// Otherwise a stuck server would have the daemon hold every call that has timed out, and would run
+/// them all if it recovered.
 pub(crate) struct SendQueue {
     coming: UnboundedReceiver<Outgoing>,
     waiting: VecDeque<Outgoing>,
@@ -49,6 +50,6 @@ impl SendQueue {
         };
         self.waiting
             .iter()
-            .position(|it| it.request.as_ref().is_some_and(|it| it.0 == id))
+            .position(|queued| queued.request.as_ref().is_some_and(|sent| sent.0 == id))
     }
 }

@@ -23,11 +23,11 @@ const GRACE: Duration = Duration::from_secs(1);
 
 const READ_BYTES: usize = 64 << 10;
 
-/// Leads the server's process group. Its input ends when the daemon dies, even by SIGKILL, and it
-/// then does what the daemon would have done.
+/// The script that leads the server's process group. Its input ends when the daemon dies, even by
+/// SIGKILL, and it then does what the daemon would have done.
 const WATCHDOG: &str = "trap '' TERM; read -r _; sleep 1; kill -TERM 0; sleep 1; kill -KILL 0";
 
-/// `shutdown` stops the server too, and is held until it has ended.
+/// Starts the program, and carries the connection over its stdin and stdout.
 pub fn spawn(program: &Program, ends: TransportEnds) -> io::Result<Link> {
     let TransportEnds {
         connection,
@@ -124,7 +124,7 @@ impl Group {
         })
     }
 
-    /// Call it once the server's input is closed. Says how the server ended.
+    /// Stops the group, once the server's input is closed, and says how the server ended.
     ///
     /// `pipes_closed` shows that its children have gone too: a wrapper such as `npx` may die of
     /// SIGTERM while the real server is still tidying up.
@@ -155,7 +155,7 @@ impl Group {
     }
 }
 
-/// `on_closed` hears of it if the server can be sent nothing more.
+/// Writes messages to the server's stdin. `on_closed` fires if the server can be sent nothing more.
 async fn write(
     mut input: ChildStdin,
     outgoing: mpsc::UnboundedReceiver<Outgoing>,

@@ -16,7 +16,7 @@ use crate::connection::{Connection, RequestOptions};
 use crate::error::Error;
 use crate::list::List;
 
-/// A subscription serves many callers, so its limit is none of theirs.
+/// The timeout of a subscription. It serves many callers, so its limit is none of theirs.
 const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 /// A start waits this long to hear that list changes will be reported.
 const ACKNOWLEDGEMENT_GRACE: Duration = Duration::from_millis(500);
@@ -25,7 +25,7 @@ const ACKNOWLEDGEMENT_GRACE: Duration = Duration::from_millis(500);
 #[derive(Clone, Default)]
 pub struct WatchedUris(watch::Sender<BTreeMap<String, usize>>);
 
-/// Counts towards some URIs while it lives.
+/// A guard that counts as one watch on some URIs.
 pub struct UriWatch(WatchedUris, Vec<String>);
 
 impl WatchedUris {
@@ -55,10 +55,11 @@ impl Drop for UriWatch {
     }
 }
 
-/// At 2026-07-28, each has a stream of its own, so that a change to one loses no other's news.
+/// A subscription to one URI. At 2026-07-28, each has a stream of its own, so that a change to one
+/// loses no other's news.
 type Subscription = Result<Option<AbortOnDropHandle<()>>, Error>;
 
-/// Of one instance.
+/// The resource subscriptions of one instance.
 pub struct Subscriptions {
     connection: Arc<Connection>,
     wanted: WatchedUris,
@@ -66,7 +67,7 @@ pub struct Subscriptions {
 }
 
 impl Subscriptions {
-    /// They follow `wanted` for as long as the second value lives.
+    /// Makes subscriptions that follow `wanted` for as long as the second value lives.
     pub(crate) fn follow(
         connection: Arc<Connection>,
         wanted: &WatchedUris,
@@ -92,14 +93,15 @@ impl Subscriptions {
         (subscriptions, following)
     }
 
-    /// Returns when there are some to try again: no watch hears that its renewal has failed.
+    /// Returns when there are failed subscriptions to try again: no watch hears that its renewal
+    /// has failed.
     async fn forget_transient_failures(&self, backoff: &mut Backoff) {
-        let has_failed = |it: &Subscription| it.as_ref().is_err_and(Error::is_transient);
+        let has_failed = |held: &Subscription| held.as_ref().is_err_and(Error::is_transient);
         if !self.connection.is_open() || !self.held.lock().await.values().any(has_failed) {
             return std::future::pending().await;
         }
         backoff.wait().await;
-        self.held.lock().await.retain(|_, it| !has_failed(it));
+        self.held.lock().await.retain(|_, held| !has_failed(held));
     }
 
     /// Brings the server up to date, and gives its refusal of any of `uris`.
@@ -152,7 +154,7 @@ pub(crate) async fn follow_lists(
     for name in List::ALL.map(List::capability) {
         if capabilities
             .get::<Object>(name)
-            .and_then(|it| it.get("listChanged"))
+            .and_then(|declared| declared.get("listChanged"))
             == Some(true)
         {
             filter.set(&format!("{name}ListChanged"), &true);

@@ -20,7 +20,7 @@ const DEFAULT_POLL_MS: u64 = 1000;
 const SHORTEST_POLL_MS: u64 = 10;
 const MAX_FAILED_READS: usize = 5;
 
-/// Cancels the task if it is dropped while that still runs.
+/// The task that a call may become. Dropping it cancels a task that still runs.
 pub(crate) struct Task<'a> {
     connection: &'a Arc<Connection>,
     call: &'a Arc<Call>,
@@ -37,7 +37,8 @@ impl Drop for Task<'_> {
 }
 
 impl<'a> Task<'a> {
-    /// To be made before the request that may create the task, so that none slips through.
+    /// Makes the guard. Call it before the request that may create the task, so that none slips
+    /// through.
     pub(crate) fn expected(connection: &'a Arc<Connection>, call: &'a Arc<Call>) -> Self {
         Self {
             connection,
@@ -46,7 +47,7 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// What the call comes to, given the server's first result.
+    /// The call's final result, given the server's first result.
     pub(crate) async fn finish(self, first: Object) -> Result<Object, Error> {
         match self.call.task.get() {
             Some(id) => Box::pin(self.follow(id, first)).await,
@@ -162,12 +163,12 @@ impl<'a> Task<'a> {
     async fn wait_to_poll(&self, task: &Object, interval: &str) {
         let interval = task
             .get::<f64>(interval)
-            .map_or(DEFAULT_POLL_MS, |it| it as u64);
+            .map_or(DEFAULT_POLL_MS, |ms| ms as u64);
         let interval = Duration::from_millis(interval.max(SHORTEST_POLL_MS));
         let _ = tokio::time::timeout(interval, self.call.task_changed.notified()).await;
     }
 
-    /// A new status message counts as progress.
+    /// Fetches the task's state. A new status message counts as progress.
     async fn poll(&self, before: &Object) -> Result<Object, Error> {
         let task = self.read(&method::TASKS_GET).await?;
         if task.text("statusMessage") != before.text("statusMessage") {
@@ -183,7 +184,8 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// A task outlives any one request, so it is not given up for a fault that may pass.
+    /// Sends a request about the task, again after a transient fault, since a task outlives one
+    /// request.
     async fn read(&self, method: &Method) -> Result<Object, Error> {
         let mut backoff = Backoff::default();
         for _ in 0..MAX_FAILED_READS {

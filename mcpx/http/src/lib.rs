@@ -49,7 +49,7 @@ static CLIENTS: Clients = Clients::new(|| Policy::custom(redirect));
 /// HTTP clients with one policy on redirects, each built when it is first needed.
 pub struct Clients {
     policy: fn() -> Policy,
-    /// By whether it speaks TLS, and whether it passes over proxies.
+    /// The clients, by whether each speaks TLS, and whether it passes over proxies.
     built: [[OnceLock<Result<Client, HttpError>>; 2]; 2],
 }
 
@@ -106,7 +106,7 @@ fn build(builder: ClientBuilder) -> Result<Client, HttpError> {
         .map_err(HttpError::from)
 }
 
-/// Only 307 and 308 keep a request's method and body.
+/// Decides whether to follow a redirect. Only 307 and 308 keep a request's method and body.
 fn redirect(attempt: Attempt<'_>) -> Action {
     use StatusCode as Code;
     if SAME_ORIGIN.refuses(attempt.url().origin() != attempt.previous()[0].origin()) {
@@ -121,7 +121,7 @@ fn redirect(attempt: Attempt<'_>) -> Action {
     }
 }
 
-/// One that follows no redirect to another origin.
+/// A client that follows no redirect to another origin.
 pub fn client_for(url: &Url) -> Result<Client, HttpError> {
     CLIENTS.for_url(url)
 }
@@ -170,7 +170,7 @@ impl Target {
         })
     }
 
-    /// The protocol's own headers replace any of the same name in the config.
+    /// Begins a request. The protocol's own headers replace any of the same name in the config.
     pub fn request(&self, method: Method, url: &Url, own: HeaderMap) -> RequestBuilder {
         let request = self.client.request(method, url.clone());
         request.headers(self.headers.clone()).headers(own)

@@ -21,10 +21,10 @@ pub(crate) const NO_REPLAY: Rule = Rule("oauth.no-replay");
 /// Renews a token at most once for one request.
 pub(crate) const ONE_RENEWAL: Rule = Rule("oauth.one-renewal");
 
-/// Enough for a nonce, a new token and another nonce.
+/// The limit on resending one request: enough for a nonce, a new token and another nonce.
 const MAX_RESENDS: usize = 3;
 
-/// Its state is all in its file, which every daemon and command shares.
+/// One server's OAuth login. Its state is all in its file, which every daemon and command shares.
 pub struct Account {
     pub(crate) remote: Remote,
     pub(crate) url: Url,
@@ -35,7 +35,7 @@ pub struct Account {
     server_nonce: Mutex<Option<String>>,
 }
 
-/// What has been done for one request.
+/// The refusals and renewals that one request has been through.
 #[derive(Default)]
 pub(crate) struct Attempts {
     refusals: usize,
@@ -43,7 +43,7 @@ pub(crate) struct Attempts {
 }
 
 impl Account {
-    /// `logins` is the directory of the files.
+    /// Opens a server's account. `logins` is the directory of the login files.
     pub fn new(remote: &Remote, logins: &Path) -> Result<Arc<Self>, TargetError> {
         Self::with_secrets(
             remote,
@@ -80,7 +80,7 @@ impl Account {
     /// `mcpx auth VERB` for this server, fit to paste.
     pub fn command(&self, verb: &str) -> String {
         let name = &self.remote.name;
-        let is_plain = |it: char| it.is_ascii_alphanumeric() || "_-./".contains(it);
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./".contains(c);
         let lead = if name.starts_with('-') { "-- " } else { "" };
         if name.chars().all(is_plain) {
             format!("mcpx auth {verb} {lead}{name}")
@@ -89,7 +89,7 @@ impl Account {
         }
     }
 
-    /// Nothing leaves the file before it is known as a secret.
+    /// Reads the login, and registers its secrets before anything can quote them.
     pub(crate) fn read(&self) -> Result<StoredLogin, FlowError> {
         let stored = self
             .store
@@ -105,19 +105,22 @@ impl Account {
     pub(crate) fn register_secrets(&self, stored: &StoredLogin) {
         let (grant, client) = (stored.grant.as_ref(), stored.client.as_ref());
         let issued = [
-            ("access_token", grant.map(|it| &it.access_token)),
+            ("access_token", grant.map(|grant| &grant.access_token)),
             (
                 "refresh_token",
-                grant.and_then(|it| it.refresh_token.as_ref()),
+                grant.and_then(|grant| grant.refresh_token.as_ref()),
             ),
-            ("client_secret", client.and_then(|it| it.secret.as_ref())),
+            (
+                "client_secret",
+                client.and_then(|client| client.secret.as_ref()),
+            ),
         ];
         for (name, value) in issued {
             value.inspect(|value| self.secrets.learn(name, value));
         }
     }
 
-    /// Text that others had a hand in, made fit to show.
+    /// Masks and shortens text that a server had a hand in.
     pub(crate) fn mask(&self, text: &str) -> String {
         format!("{:.MAX_MESSAGE_CHARS$}", self.secrets.mask(text))
     }
@@ -141,7 +144,8 @@ impl Account {
         (grant.is_alive() && !self.is_machine()).then_some(grant.login)
     }
 
-    /// With none, the request goes bare: the server may take it, or else says what it wants.
+    /// The grant to send, renewed if it is due. With none, the request goes bare: the server may
+    /// take it, or else says what it wants.
     pub(crate) async fn grant(self: &Arc<Self>) -> Result<Option<Grant>, Error> {
         let held = self.read().map_err(|cause| self.masked(cause))?.grant;
         let is_due = held.as_ref().is_none_or(Grant::is_due);
@@ -156,7 +160,7 @@ impl Account {
     }
 
     fn can_renew(&self, grant: Option<&Grant>) -> bool {
-        self.is_machine() || grant.is_some_and(|it| it.refresh_token.is_some())
+        self.is_machine() || grant.is_some_and(|grant| grant.refresh_token.is_some())
     }
 
     pub(crate) fn headers(
@@ -236,7 +240,7 @@ impl Account {
         Ok(!NO_REPLAY.refuses(!is_challenged))
     }
 
-    /// For the next login, and for `auth status`.
+    /// Stores a challenge for the next login, and for `auth status`.
     async fn remember(&self, challenge: Challenge, lacking: &[String]) -> Result<(), FlowError> {
         let locked = self.store.lock().await?;
         let before = self.read()?;

@@ -22,7 +22,8 @@ pub enum Authorizer {
 }
 
 impl Authorizer {
-    /// With no `auth`, requests go bare until the user has logged in.
+    /// The credentials that a server's config gives. With no `auth`, requests go bare until the
+    /// user has logged in.
     pub fn new(remote: &Remote, logins: &Path, secrets: Secrets) -> Result<Self, Error> {
         match remote.auth.as_ref().and_then(fixed_header) {
             Some((name, value)) => {
@@ -38,7 +39,7 @@ impl Authorizer {
         }
     }
 
-    /// Differs from one login to the next, and is `None` while nobody is logged in.
+    /// The id of the current login, or `None` while nobody is logged in.
     pub fn login(&self) -> Option<LoginId> {
         match self {
             Self::Fixed(_) => None,
@@ -46,20 +47,21 @@ impl Authorizer {
         }
     }
 
-    /// For a goodbye, which is worth no new token.
+    /// The current credentials, without a refresh. Used to close a session.
     pub fn current_headers(&self, method: &Method, url: &Url) -> HeaderMap {
         match self {
             Self::Fixed(headers) => headers.clone(),
             Self::OAuth(account) => {
                 let grant = account.read().ok().and_then(|stored| stored.grant);
                 grant
-                    .and_then(|it| account.headers(&it, method, url).ok())
+                    .and_then(|grant| account.headers(&grant, method, url).ok())
                     .unwrap_or_default()
             }
         }
     }
 
-    /// Sends it again, with better credentials, only if a challenge shows that it has not run.
+    /// Sends a request. It is sent again, with better credentials, only if a challenge shows that
+    /// it has not run.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
         let account = match self {
             Self::Fixed(headers) => {

@@ -15,7 +15,7 @@ pub(crate) struct Challenge {
     /// Where the protected resource's metadata is.
     pub(crate) metadata: Option<String>,
     pub(crate) scopes: Vec<String>,
-    /// It takes no bearer token.
+    /// Whether the server takes only DPoP tokens.
     pub(crate) requires_dpop: bool,
 }
 
@@ -36,7 +36,7 @@ impl AuthResponse {
     pub(crate) fn of(response: &Response) -> Self {
         let values = response.headers().get_all(WWW_AUTHENTICATE).into_iter();
         let header: Vec<_> = values
-            .map(|it| String::from_utf8_lossy(it.as_bytes()))
+            .map(|value| String::from_utf8_lossy(value.as_bytes()))
             .collect();
         let (challenge, error) = Challenge::parse(&header.join(", "), response.url()).unzip();
         let refusal = match (response.status(), error.as_deref()) {
@@ -60,7 +60,7 @@ pub(crate) fn nonce(headers: &HeaderMap) -> Option<String> {
 }
 
 impl Challenge {
-    /// With its error code, which may be empty.
+    /// Parses a header into its challenge and its error code, which may be empty.
     pub(crate) fn parse(header: &str, server: &Url) -> Option<(Self, String)> {
         let mut offers = offers(header);
         offers.retain(|offer| ["bearer", "dpop"].contains(&&*offer.scheme));
@@ -87,7 +87,7 @@ impl Challenge {
         Some((challenge, parameter("error").to_owned()))
     }
 
-    /// As a header again.
+    /// The challenge as a header again.
     pub(crate) fn header(&self) -> String {
         let metadata = quote(self.metadata.as_deref().unwrap_or_default());
         let scope = quote(&self.scopes.join(" "));
@@ -105,15 +105,16 @@ struct Offer {
     parameters: Vec<(String, String)>,
 }
 
-/// Some servers part parameters by spaces or semicolons, or leave a URL unquoted.
+/// Splits a header into its schemes. Some servers part parameters by spaces or semicolons, or leave
+/// a URL unquoted.
 fn offers(header: &str) -> Vec<Offer> {
     let (mut offers, mut rest) = (Vec::<Offer>::new(), header);
     loop {
-        let (gap, text) = split_at_first(rest, |it| !is_gap(it));
+        let (gap, text) = split_at_first(rest, |c| !is_gap(c));
         if text.is_empty() {
             return offers;
         }
-        let (name, after) = split_at_first(text, |it| is_gap(it) || it == '=');
+        let (name, after) = split_at_first(text, |c| is_gap(c) || c == '=');
         let name = name.to_ascii_lowercase();
         rest = after;
         if let Some(text) = after.trim_start().strip_prefix('=') {
@@ -139,7 +140,7 @@ fn split_at_first(text: &str, is_end: impl Fn(char) -> bool) -> (&str, &str) {
     text.split_at(text.find(is_end).unwrap_or(text.len()))
 }
 
-/// With what follows it.
+/// Reads a parameter's value, and gives what follows it too.
 fn read_value(text: &str) -> (String, &str) {
     let Some(quoted) = text.strip_prefix('"') else {
         let (value, rest) = split_at_first(text, is_gap);

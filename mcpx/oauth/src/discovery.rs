@@ -21,7 +21,8 @@ pub(crate) const ISSUER_BINDING: Rule = Rule("oauth.issuer-binding");
 /// Refuses to log in at an issuer that does not declare PKCE.
 pub(crate) const PKCE_REQUIRED: Rule = Rule("oauth.pkce-required");
 
-/// It needs a login wherever anything does, and changes nothing.
+/// The request that draws a challenge. It needs a login wherever anything does, and changes
+/// nothing.
 const PROBE: &str = r#"{"jsonrpc":"2.0","id":0,"method":"tools/list"}"#;
 
 pub(crate) struct Discovery {
@@ -29,7 +30,7 @@ pub(crate) struct Discovery {
     pub(crate) metadata: AuthorizationMetadata,
     pub(crate) issuer: Issuer,
     pub(crate) uses_dpop: bool,
-    /// The config's, or else those that the server suggests.
+    /// The config's scopes, or else those that the server suggests.
     pub(crate) scopes: Vec<String>,
     source: Source,
     adapter: Arc<OAuthHttpAdapter>,
@@ -44,10 +45,11 @@ fn is_of_origin(metadata: &AuthorizationMetadata, server: &Url) -> bool {
     metadata
         .issuer
         .as_ref()
-        .is_some_and(|it| it.strip_suffix('/').unwrap_or(it) == origin)
+        .is_some_and(|issuer| issuer.strip_suffix('/').unwrap_or(issuer) == origin)
 }
 
-/// 2025-03-26 has it there whatever the server's path, under which rmcp looks first.
+/// Fetches the issuer's metadata at the origin's root. 2025-03-26 has it there whatever the
+/// server's path, under which rmcp looks first.
 async fn metadata_at_root(
     adapter: &OAuthHttpAdapter,
     server: &Url,
@@ -56,9 +58,12 @@ async fn metadata_at_root(
         .join("/.well-known/oauth-authorization-server")
         .ok()?;
     let answer = adapter.send(Method::GET, url.as_str(), HeaderMap::new(), Vec::new());
-    let answer = answer.await.ok().filter(|it| it.status().is_success())?;
+    let answer = answer
+        .await
+        .ok()
+        .filter(|answer| answer.status().is_success())?;
     let metadata = serde_json::from_slice(answer.body()).ok();
-    metadata.filter(|it| is_of_origin(it, server))
+    metadata.filter(|metadata| is_of_origin(metadata, server))
 }
 
 impl Account {
@@ -79,7 +84,7 @@ impl Account {
             .config
             .issuer
             .as_ref()
-            .or(stored.issuer.as_ref().map(|it| &it.id));
+            .or(stored.issuer.as_ref().map(|issuer| &issuer.id));
         let is_own = own
             .zip(metadata.issuer.as_ref())
             .is_some_and(|(a, b)| is_same_issuer(a, b));
@@ -129,7 +134,7 @@ impl Account {
             Some(scopes) => scopes.clone(),
             None => manager.select_initial_scopes(&[]).await,
         };
-        let requires_dpop = challenge.is_some_and(|it| it.requires_dpop);
+        let requires_dpop = challenge.is_some_and(|challenge| challenge.requires_dpop);
         Ok(Discovery {
             uses_dpop: self.config.dpop.unwrap_or(requires_dpop),
             manager,
@@ -141,7 +146,7 @@ impl Account {
         })
     }
 
-    /// How it refuses a request with no token, if it does.
+    /// The challenge with which the server refuses a request with no token, if it does.
     async fn probe(&self) -> Result<Option<Challenge>, FlowError> {
         let target = Target::new(&self.remote)?;
         for (method, body) in [(Method::POST, PROBE), (Method::GET, "")] {
@@ -159,13 +164,19 @@ impl Account {
         Ok(None)
     }
 
-    /// A client from the config belongs to the issuer that the config names, or else to its first.
+    /// Refuses a change of issuer. A client from the config belongs to the issuer that the config
+    /// names, or else to its first.
     fn check_issuer(&self, found: &Issuer, stored: &StoredLogin) -> Result<(), FlowError> {
         let first = stored
             .issuer
             .as_ref()
             .filter(|_| self.config.client_id.is_some());
-        let Some(own) = self.config.issuer.as_ref().or(first.map(|it| &it.id)) else {
+        let Some(own) = self
+            .config
+            .issuer
+            .as_ref()
+            .or(first.map(|issuer| &issuer.id))
+        else {
             return Ok(());
         };
         if ISSUER_BINDING.refuses(!is_same_issuer(own, &found.id)) {
@@ -183,15 +194,16 @@ impl Discovery {
         self.metadata
             .additional_fields
             .get(feature)
-            .is_some_and(|it| *it == true)
+            .is_some_and(|value| *value == true)
     }
 
-    /// Only for an issuer with no metadata, as 2025-03-26 allows, can the user vouch instead.
+    /// Requires PKCE with S256. Only for an issuer with no metadata, as 2025-03-26 allows, can the
+    /// user vouch instead.
     pub(crate) fn check_pkce(&self, is_assumed: bool) -> Result<(), FlowError> {
         let methods = self.metadata.code_challenge_methods_supported.as_ref();
         let (is_supported, remedy) = match self.source.is_discovered() {
             true => (
-                methods.is_some_and(|all| all.iter().any(|it| it == "S256")),
+                methods.is_some_and(|all| all.iter().any(|method| method == "S256")),
                 "",
             ),
             false => (
@@ -227,10 +239,11 @@ impl Discovery {
         }
         if let Some((issuer, client)) = stored.issuer.as_ref().zip(stored.client.as_ref())
             && client.redirect_port == Some(port)
-            && client
-                .scopes
-                .as_ref()
-                .is_none_or(|own| scopes.iter().all(|scope| own.iter().any(|it| it == scope)))
+            && client.scopes.as_ref().is_none_or(|own| {
+                scopes
+                    .iter()
+                    .all(|scope| own.iter().any(|allowed| allowed == scope))
+            })
             && client.secret_expires_ms.is_none_or(|end| end > now_ms())
             && !ISSUER_BINDING.refuses(issuer.id != self.issuer.id)
         {

@@ -39,7 +39,7 @@ pub enum EndpointError {
     TooLarge { origin: String },
 }
 
-/// Without what may be a credential.
+/// The URL without what may be a credential.
 pub(crate) fn without_credentials(url: &Url) -> Url {
     let mut url = url.clone();
     let _ = (url.set_username(""), url.set_password(None));
@@ -51,10 +51,11 @@ pub(crate) fn without_credentials(url: &Url) -> Url {
 fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost" || address.is_ok_and(|it| it.is_loopback())
+    host == "localhost" || address.is_ok_and(|ip| ip.is_loopback())
 }
 
-/// Plain HTTP is for a server on this machine only, so that a stranger cannot aim at local ports.
+/// Parses an endpoint, and requires HTTPS. Plain HTTP is for a server on this machine only, so that
+/// a stranger cannot aim at local ports.
 pub fn require_secure(
     server: &Url,
     what: &'static str,
@@ -102,7 +103,8 @@ pub async fn fetch(
     Ok(answer)
 }
 
-/// Carries rmcp's requests, and keeps the parts of their answers that rmcp does not hand on.
+/// The HTTP client that rmcp is given. It keeps the parts of their answers that rmcp does not hand
+/// on.
 pub(crate) struct OAuthHttpAdapter {
     server: Url,
     resource: Mutex<Option<String>>,
@@ -118,7 +120,7 @@ impl OAuthHttpAdapter {
         }
     }
 
-    /// From the last protected-resource metadata that was read.
+    /// The `resource` of the last protected-resource metadata that was read.
     pub(crate) fn resource(&self) -> Option<String> {
         self.resource.lock().unwrap().clone()
     }

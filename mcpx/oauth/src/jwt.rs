@@ -45,12 +45,12 @@ pub(crate) fn random_id() -> String {
     BASE64.encode(bytes)
 }
 
-/// In the form that `proof` takes.
+/// A new DPoP key, in the form that `proof` takes.
 pub(crate) fn new_dpop_key() -> String {
     BASE64.encode(EcdsaKeyPair::generate_pkcs8(&ES256, &SystemRandom::new()).expect(RANDOM))
 }
 
-/// `None` if the key is damaged.
+/// A DPoP proof for one request, or `None` if the key is damaged.
 pub(crate) fn proof(
     key: &str,
     (method, url): (&Method, &Url),

@@ -27,7 +27,7 @@ pub(crate) const RESPONSE_ISSUER: Rule = Rule("oauth.response-issuer");
 pub struct Login {
     /// Where the user is to go.
     pub url: String,
-    /// Its client was registered for an earlier login.
+    /// Whether its client was registered for an earlier login.
     pub reuses_client: bool,
     account: Arc<Account>,
     issuer: Issuer,
@@ -40,7 +40,7 @@ pub struct Login {
     uses_dpop: bool,
 }
 
-/// Of a whole URL, or of its path and query.
+/// The query parameters of a whole URL, or of its path and query.
 fn parameters(address: &str) -> HashMap<String, String> {
     let base = Url::parse("http://127.0.0.1/").expect("it is a URL");
     let pairs = |url: Url| url.query_pairs().into_owned().collect();
@@ -48,17 +48,17 @@ fn parameters(address: &str) -> HashMap<String, String> {
 }
 
 impl Account {
-    /// The one that the config fixes.
+    /// The redirect port that the config fixes.
     pub fn redirect_port(&self) -> Option<u16> {
         self.config.redirect_port
     }
 
-    /// With this one, the client that was registered before can be used again.
+    /// The redirect port of the client that was registered before, with which it can be used again.
     pub fn registered_port(&self) -> Option<u16> {
         self.read().ok()?.client?.redirect_port
     }
 
-    /// `more` are scopes to ask for beyond the usual.
+    /// Begins a login by authorization code. `more` are scopes to ask for beyond the usual.
     pub async fn begin_login(
         self: &Arc<Self>,
         port: u16,
@@ -81,7 +81,7 @@ impl Account {
         let is_same_issuer = stored
             .issuer
             .as_ref()
-            .is_some_and(|it| it.id == found.issuer.id);
+            .is_some_and(|issuer| issuer.id == found.issuer.id);
         let keeps = is_same_issuer && (is_step_up || self.config.scopes.is_none());
         let kept = if keeps { &stored.requested[..] } else { &[] };
         let scopes = union([kept, &found.scopes[..], &stored.lacking[..], more]);
@@ -119,7 +119,7 @@ impl Account {
         renewed.map(drop).map_err(|cause| self.masked(cause))
     }
 
-    /// Forgets the tokens and the client. Gives the reason if the issuer was not told.
+    /// Forgets the tokens and the client. Gives the error if the issuer was not told.
     pub async fn log_out(&self) -> Result<Option<LoginError>, LoginError> {
         let locked = self
             .store
@@ -144,7 +144,7 @@ impl Account {
         Ok(error.map(|error| self.masked(error)))
     }
 
-    /// From the file alone. The caller names the server.
+    /// The login's status, from the file alone. The caller names the server.
     pub fn status(&self) -> Result<AuthStatus, LoginError> {
         let stored = self.read().map_err(|cause| self.masked(cause))?;
         let is_oauth = self.remote.auth.is_some() || stored != StoredLogin::default();
@@ -157,18 +157,24 @@ impl Account {
             None => AuthState::NotAsked,
         };
         let grant = stored.grant.as_ref();
-        let end = grant.and_then(|it| i64::try_from(it.expires_ms? / 1000).ok());
-        let mask = |scopes: &[String]| scopes.iter().map(|it| self.mask(it)).collect::<Vec<_>>();
+        let end = grant.and_then(|grant| i64::try_from(grant.expires_ms? / 1000).ok());
+        let mask = |scopes: &[String]| {
+            scopes
+                .iter()
+                .map(|scope| self.mask(scope))
+                .collect::<Vec<_>>()
+        };
         Ok(AuthStatus {
             kind: is_oauth.then(|| "oauth".to_owned()),
             logged_in: matches!(state, AuthState::LoggedIn | AuthState::NeedsScope),
             state,
-            issuer: stored.issuer.as_ref().map(|it| self.mask(&it.id)),
-            scopes: grant.map(|it| mask(&it.scopes)).unwrap_or_default(),
+            issuer: stored.issuer.as_ref().map(|issuer| self.mask(&issuer.id)),
+            scopes: grant.map(|grant| mask(&grant.scopes)).unwrap_or_default(),
             missing_scopes: mask(&stored.lacking),
             expires_at: end.and_then(|end| Some(Timestamp::from_second(end).ok()?.to_string())),
-            renewable: self.is_machine() || grant.is_some_and(|it| it.refresh_token.is_some()),
-            dpop: grant.is_some_and(|it| it.is_bound),
+            renewable: self.is_machine()
+                || grant.is_some_and(|grant| grant.refresh_token.is_some()),
+            dpop: grant.is_some_and(|grant| grant.is_bound),
             ..AuthStatus::default()
         })
     }
@@ -199,14 +205,16 @@ impl Login {
         // This comes first, since not even an error is believed from another.
         let is_foreign = answer
             .get("iss")
-            .map_or(self.expects_issuer, |it| *it != issuer.id);
+            .map_or(self.expects_issuer, |named| *named != issuer.id);
         if RESPONSE_ISSUER.refuses(is_foreign) {
             return Err(FlowError::ForeignAnswer {
                 issuer: issuer.id.clone(),
             });
         }
         if let Some(error) = answer.get("error") {
-            let said = answer.get("error_description").map(|it| format!(": {it}"));
+            let said = answer
+                .get("error_description")
+                .map(|text| format!(": {text}"));
             return Err(FlowError::Refused {
                 issuer: issuer.id.clone(),
                 reason: format!("{error}{}", said.unwrap_or_default()),

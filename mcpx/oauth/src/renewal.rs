@@ -32,9 +32,9 @@ impl Account {
             .await
             .map_err(|cause| self.masked(cause))?;
         let before = self.read().map_err(|cause| self.masked(cause))?;
-        if let Some(newer) = before.grant.as_ref().filter(|it| !it.has_expired())
+        if let Some(newer) = before.grant.as_ref().filter(|grant| !grant.has_expired())
             && before.grant != stale
-            && more.iter().all(|it| before.requested.contains(it))
+            && more.iter().all(|scope| before.requested.contains(scope))
         {
             tracing::debug!(
                 server = self.remote.name,
@@ -64,7 +64,8 @@ impl Account {
         outcome
     }
 
-    /// The token goes to the endpoint that issued it, whatever the server names by now.
+    /// Redeems the refresh token. It goes to the endpoint that issued it, whatever the server names
+    /// by now.
     async fn refresh(&self, stored: &mut StoredLogin) -> Result<Grant, Error> {
         let (Some(issuer), Some(client), Some(old)) =
             (&stored.issuer, &stored.client, stored.grant.clone())

@@ -26,7 +26,7 @@ const SECRET_FIELDS: [&str; 4] = ["client_assertion", "code", "code_verifier", "
 
 type Form<'a> = Vec<(&'a str, String)>;
 
-/// One client's dealings with its issuer.
+/// A client of one issuer's token and revocation endpoints.
 pub(crate) struct TokenClient<'a> {
     pub(crate) account: &'a Account,
     pub(crate) issuer: &'a Issuer,
@@ -35,7 +35,7 @@ pub(crate) struct TokenClient<'a> {
 }
 
 impl TokenClient<'_> {
-    /// `scopes` are what the grant has if the answer names none.
+    /// Asks for a token. `scopes` are what the grant has if the answer names none.
     pub(crate) async fn obtain(
         &self,
         mut form: Form<'_>,
@@ -50,14 +50,14 @@ impl TokenClient<'_> {
         let text = |key: &str| {
             json[key]
                 .as_str()
-                .filter(|it| !it.is_empty())
+                .filter(|value| !value.is_empty())
                 .map(str::to_owned)
         };
         let issuer = || self.issuer.id.clone();
-        let access_token = text("access_token").filter(|it| sensitive(it).is_some());
+        let access_token = text("access_token").filter(|token| sensitive(token).is_some());
         let access_token =
             access_token.ok_or_else(|| FlowError::NoAccessToken { issuer: issuer() })?;
-        let is_bound = text("token_type").is_some_and(|it| it.eq_ignore_ascii_case("dpop"));
+        let is_bound = text("token_type").is_some_and(|kind| kind.eq_ignore_ascii_case("dpop"));
         if DPOP_REQUIRED.refuses(self.account.config.dpop == Some(true) && !is_bound) {
             return Err(FlowError::UnboundToken { issuer: issuer() });
         }
@@ -66,8 +66,8 @@ impl TokenClient<'_> {
             .or_else(|| text("expires_in")?.parse().ok());
         // Some issuers say 0 of a token that has no end.
         let life_ms = seconds
-            .filter(|it| *it > 0.0)
-            .map(|it| (it * 1000.0) as u64);
+            .filter(|seconds| *seconds > 0.0)
+            .map(|seconds| (seconds * 1000.0) as u64);
         let granted = text("scope").as_deref().map(words);
         Ok(Grant {
             login: LoginId(jwt::random_id()),
@@ -81,7 +81,7 @@ impl TokenClient<'_> {
         })
     }
 
-    /// Does nothing if the issuer has no way to.
+    /// Revokes a grant's tokens, if the issuer has an endpoint for that.
     pub(crate) async fn revoke(&self, grant: &Grant) -> Result<(), FlowError> {
         let Some(endpoint) = &self.issuer.revocation_endpoint else {
             return Ok(());
@@ -102,7 +102,7 @@ impl TokenClient<'_> {
         let pair = self.authenticate(&mut form)?;
         let header = pair
             .iter()
-            .filter_map(|it| sensitive(&format!("Basic {it}")));
+            .filter_map(|pair| sensitive(&format!("Basic {pair}")));
         headers.extend(header.map(|value| (AUTHORIZATION, value)));
         let fields = form
             .iter()
@@ -112,13 +112,15 @@ impl TokenClient<'_> {
         if let Some(nonce) = challenge::nonce(answer.headers()) {
             *self.account.issuer_nonce.lock().unwrap() = Some(nonce);
         }
-        let request_secrets = form.into_iter().filter(|it| SECRET_FIELDS.contains(&it.0));
+        let request_secrets = form
+            .into_iter()
+            .filter(|field| SECRET_FIELDS.contains(&field.0));
         let request_secrets = request_secrets.chain(pair.map(|pair| ("client_secret", pair)));
         let mask = Mask::of(request_secrets.flat_map(|(name, value)| encodings(name, &value)));
         self.read(&answer, &mask)
     }
 
-    /// `request_secrets` has the secrets that only this request held.
+    /// Reads an endpoint's answer. `request_secrets` has the secrets that only this request held.
     fn read(&self, answer: &Answer, request_secrets: &Mask) -> Result<Value, FlowError> {
         let json: Value = serde_json::from_slice(answer.body()).unwrap_or_default();
         let (status, code) = (answer.status(), json["error"].as_str().unwrap_or_default());
@@ -153,7 +155,7 @@ impl TokenClient<'_> {
     /// Says who the client is in the form, or else gives the credentials for a `Basic` header.
     fn authenticate(&self, form: &mut Form<'_>) -> Result<Option<String>, KeyError> {
         let (config, client) = (&self.account.config, self.client);
-        let offers = |method: &&str| self.issuer.methods.iter().any(|it| it == method);
+        let offers = |method: &&str| self.issuer.methods.iter().any(|offered| offered == method);
         let offered = [BY_HEADER, BY_FORM].into_iter().find(offers);
         let unused = (client.secret.is_some() && offers(&"none")).then_some("none");
         let method = client

@@ -19,7 +19,7 @@ use crate::challenge::Challenge;
 pub(crate) const URL_BINDING: Rule = Rule("oauth.url-binding");
 
 const VERSION: u32 = 1;
-/// Longer than any holder's requests may take.
+/// How long to wait for the lock: longer than any holder's requests may take.
 const LOCK_WAIT: Duration = Duration::from_secs(120);
 const LOCK_POLL: Duration = Duration::from_millis(15);
 /// A token is renewed this long before its end, or for the last quarter of a short life.
@@ -28,7 +28,7 @@ const EARLY_MS: u64 = 30_000;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct StoredLogin {
-    /// Whose the client and the grant are.
+    /// The issuer of the client and the grant.
     pub(crate) issuer: Option<Issuer>,
     pub(crate) client: Option<Client>,
     pub(crate) grant: Option<Grant>,
@@ -48,7 +48,7 @@ pub(crate) struct Issuer {
     pub(crate) revocation_endpoint: Option<String>,
     /// How clients may authenticate.
     pub(crate) methods: Vec<String>,
-    /// What it calls the server.
+    /// The server's resource indicator at this issuer.
     pub(crate) resource: String,
 }
 
@@ -56,12 +56,13 @@ pub(crate) struct Issuer {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Client {
     pub(crate) id: String,
-    /// The rest is only for one that mcpx registered. A secret in the config stays there.
+    /// The redirect port. This and the rest are only for a client that mcpx registered. A secret in
+    /// the config stays there.
     pub(crate) redirect_port: Option<u16>,
     pub(crate) secret: Option<String>,
     pub(crate) secret_expires_ms: Option<u64>,
     pub(crate) method: Option<String>,
-    /// The only ones that it may ask for, if the issuer has said so.
+    /// The only scopes that it may ask for, if the issuer has said so.
     pub(crate) scopes: Option<Vec<String>>,
 }
 
@@ -74,7 +75,7 @@ pub(crate) struct Grant {
     pub(crate) issued_ms: u64,
     pub(crate) expires_ms: Option<u64>,
     pub(crate) scopes: Vec<String>,
-    /// PKCS #8, in base64.
+    /// The DPoP key, as PKCS #8 in base64.
     pub(crate) dpop_key: Option<String>,
     /// Whether the access token needs proofs by that key.
     pub(crate) is_bound: bool,
@@ -161,7 +162,8 @@ pub(crate) struct Locked<'a> {
 }
 
 impl TokenStore {
-    /// The name is a digest of whatever the login is good for, since a URL may hold a secret.
+    /// The store of one server. Its file's name is a digest of whatever the login is good for,
+    /// since a URL may hold a secret.
     pub(crate) fn of(directory: &Path, remote: &Remote, config: &OAuth) -> Self {
         let url = URL_BINDING.is_enforced().then_some(&remote.url);
         let client = (&config.client_id, &config.issuer, config.dpop);
@@ -286,5 +288,58 @@ impl Locked<'_> {
             }
             _ => Ok(()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn store_in(directory: &Path) -> TokenStore {
+        let remote = Remote {
+            name: "a".to_owned(),
+            url: "https://a.example/mcp".to_owned(),
+            headers: Vec::new(),
+            auth: None,
+            transport: None,
+        };
+        TokenStore::of(directory, &remote, &OAuth::default())
+    }
+
+    #[test]
+    fn a_login_keeps_the_file_name_that_earlier_releases_gave_it() {
+        assert_eq!(
+            store_in(Path::new("")).path,
+            Path::new("acb2a3a42452f460358b8f3994679094.json")
+        );
+    }
+
+    #[tokio::test]
+    async fn a_login_is_kept_in_memory_until_another_process_changes_it() {
+        let directory = tempfile::tempdir().unwrap();
+        let (daemon, command) = (store_in(directory.path()), store_in(directory.path()));
+        let locked = command.lock().await.unwrap();
+        // The scopes are of one length, and the writes may fall in one tick of the clock.
+        for scope in ["a", "b", "c"] {
+            let login = StoredLogin {
+                requested: vec![scope.to_owned()],
+                ..StoredLogin::default()
+            };
+            locked.write(&login).unwrap();
+            assert_eq!(daemon.read().unwrap().requested, [scope]);
+        }
+
+        daemon
+            .cached
+            .lock()
+            .unwrap()
+            .as_mut()
+            .unwrap()
+            .stored
+            .requested = vec!["in memory".to_owned()];
+        assert_eq!(daemon.read().unwrap().requested, ["in memory"]);
+
+        locked.remove().unwrap();
+        assert!(daemon.read().unwrap() == StoredLogin::default());
     }
 }

@@ -21,10 +21,10 @@ const SIZE_LIMIT: Rule = Rule("registry.size-limit");
 pub const RULES: [Rule; 2] = [PAGE_LIMIT, SIZE_LIMIT];
 
 const MAX_PAGES: usize = 100;
-/// For all the pages of one search, as is the time.
+/// The limits on bytes and time, for all the pages of one search.
 const MAX_BYTES: usize = 16 << 20;
 const MAX_TIME: Duration = Duration::from_secs(120);
-/// The most that the API allows.
+/// The largest page that the API allows.
 const PAGE_SIZE: u32 = 100;
 const API_VERSIONS: [&str; 2] = ["v0.1", "v0"];
 const OFFICIAL_META: &str = "io.modelcontextprotocol.registry/official";
@@ -94,7 +94,8 @@ impl Registry {
                 _ => return Err(self.failed("gave no list of `servers`")),
             };
             let rows = rows.iter().filter_map(summarize);
-            servers.extend(rows.filter(|it| mentions(it, &words) && names.insert(it.name.clone())));
+            servers
+                .extend(rows.filter(|row| mentions(row, &words) && names.insert(row.name.clone())));
             let cursor = page["metadata"]["nextCursor"].as_str().unwrap_or_default();
             if cursor.is_empty() || servers.len() >= limit {
                 let more = !cursor.is_empty() || servers.len() > limit;
@@ -116,7 +117,9 @@ impl Registry {
             .get(self.url(&[&wanted.name, "versions", version]))
             .await?
         else {
-            let at = wanted.version.map(|it| format!(" at version `{it}`"));
+            let at = wanted
+                .version
+                .map(|version| format!(" at version `{version}`"));
             let server = format!("`{}`{}", wanted.name, at.unwrap_or_default());
             return Err(RegistryError::NoSuchServer(server));
         };
@@ -129,7 +132,7 @@ impl Registry {
         }
     }
 
-    /// `registry.url` may end in the version of the API.
+    /// The URL of a path under `servers`. `registry.url` may end in the version of the API.
     fn url(&self, under_servers: &[&str]) -> Url {
         let mut url = self.url.clone();
         let last = url.path().trim_end_matches('/').rsplit('/').next();
@@ -143,7 +146,7 @@ impl Registry {
         url
     }
 
-    /// `None` if there is no such thing.
+    /// Fetches JSON, or gives `None` for a 404.
     async fn get(&mut self, url: Url) -> Result<Option<Value>, RegistryError> {
         let answer = timeout_at(self.deadline, self.download(url)).await;
         let (status, body) = answer.map_err(|_| RegistryError::Timeout(self.origin()))??;
@@ -156,7 +159,9 @@ impl Registry {
             _ => {
                 let problem = json.unwrap_or_default();
                 let said = problem["detail"].as_str().or(problem["error"].as_str());
-                let said = said.map(|it| format!(": {it:.300}")).unwrap_or_default();
+                let said = said
+                    .map(|detail| format!(": {detail:.300}"))
+                    .unwrap_or_default();
                 Err(self.failed(format!("answered with HTTP {status}{said}")))
             }
         }
@@ -180,7 +185,7 @@ impl Registry {
         Ok((response.status(), body))
     }
 
-    /// The rest of the URL may hold a credential.
+    /// The registry's origin, for messages. The rest of the URL may hold a credential.
     fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
     }
@@ -195,7 +200,7 @@ fn status(row: &Value) -> &str {
     status.as_str().unwrap_or("active")
 }
 
-/// `None` for a server that is deleted, superseded or nameless.
+/// The summary of a row, or `None` for a server that is deleted, superseded or nameless.
 fn summarize(row: &Value) -> Option<RegistryServer> {
     if status(row) == "deleted" || row["_meta"][OFFICIAL_META]["isLatest"] == false {
         return None;

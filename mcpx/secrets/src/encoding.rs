@@ -16,7 +16,7 @@ pub fn basic(username: &str, password: &str) -> String {
     BASE64_STANDARD.encode(format!("{username}:{password}"))
 }
 
-/// As it stands in a URL or a form.
+/// The text as it stands in a URL or a form.
 pub fn escape(text: &str) -> String {
     utf8_percent_encode(text, ESCAPED_IN_URLS).to_string()
 }
@@ -33,7 +33,7 @@ pub(crate) fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
-/// As it is written inside a JSON string, and inside a URL.
+/// The value as it is written inside a JSON string, and inside a URL.
 fn escaped(value: &str) -> [String; 2] {
     let json = to_json(value);
     let quoted = json.get();

@@ -5,7 +5,8 @@ use url::Url;
 
 use crate::encoding::{basic, decoded, encodings};
 
-/// Hosted servers put a key in their path, and no word in one is this long.
+/// The length from which a path's segment is a secret. Hosted servers put a key there, and no word
+/// in one is this long.
 const SHORTEST_KEY_IN_PATH: usize = 20;
 
 /// A value that may be a secret.
@@ -129,7 +130,7 @@ fn credentials(url: &Url) -> Vec<(String, bool)> {
     let secret = password.as_deref().unwrap_or_default();
     let segments = url.path_segments().into_iter().flatten();
     let keys = segments.filter(|segment| segment.len() >= SHORTEST_KEY_IN_PATH);
-    let keys = keys.map(|key| (decoded(key), key.contains(|it: char| it.is_ascii_digit())));
+    let keys = keys.map(|key| (decoded(key), key.contains(|c: char| c.is_ascii_digit())));
     let values = url
         .query_pairs()
         .map(|(name, value)| (value.to_string(), is_credential(&name, &value)));

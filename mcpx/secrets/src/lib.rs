@@ -18,8 +18,9 @@ use crate::gather::{Candidate, gather};
 
 pub use crate::encoding::{ESCAPED_IN_URLS, basic, encodings, escape};
 
-/// A shorter credential, such as the password `postgres`, may also be a word that a server needs.
-/// It is masked only as a word of its own, and only in prose.
+/// The length from which a credential is masked everywhere. A shorter one, such as the password
+/// `postgres`, may also be a word that a server needs. It is masked only as a word of its own, and
+/// only in prose.
 const SHORTEST_CERTAIN: usize = 12;
 /// The members of a listing or a failure whose text no program acts on.
 const PROSE_KEYS: [&str; 7] = [
@@ -31,7 +32,7 @@ const PROSE_KEYS: [&str; 7] = [
     "text",
     "title",
 ];
-/// Each renewal brings new tokens, so the oldest are let go.
+/// The limit on masked tokens. Each renewal brings new ones, so the oldest are let go.
 const MAX_ISSUED: usize = 64;
 
 /// A shared handle on one server's masks, which grow as tokens are issued.
@@ -46,11 +47,11 @@ pub struct Secrets {
 #[derive(Default)]
 struct Masks {
     all: Mask,
-    /// Those that can be nothing but a credential.
+    /// The secrets that can be nothing but a credential.
     certain: Mask,
     /// The credentials that are too short for that.
     words: Mask,
-    /// Names and values, the longest unused first.
+    /// The names and values of issued tokens, the longest unused first.
     issued: VecDeque<(&'static str, String)>,
 }
 
@@ -69,8 +70,10 @@ pub fn hide(servers: &[Server], store: &Store) {
 pub fn hide_quoted(name: &str, argument: &Value, failure: &str, store: &Store) {
     let hide = |name: &str, inner: &Value| hide_quoted(name, inner, failure, store);
     let value = match argument {
-        Value::Object(members) => return members.iter().for_each(|(name, it)| hide(name, it)),
-        Value::Array(items) => return items.iter().for_each(|it| hide(name, it)),
+        Value::Object(members) => {
+            return members.iter().for_each(|(name, member)| hide(name, member));
+        }
+        Value::Array(items) => return items.iter().for_each(|item| hide(name, item)),
         Value::String(text) => text.clone(),
         Value::Number(number) => number.to_string(),
         Value::Bool(_) | Value::Null => return,
@@ -111,7 +114,7 @@ impl Secrets {
         }
     }
 
-    /// Whatever it learns later is kept out of this log too.
+    /// Attaches a log, which is told of each secret that is learned later.
     pub fn with_log(self, store: &Store, namespace: &str) -> Self {
         Self {
             log: Some((store.clone(), namespace.to_owned())),
@@ -119,17 +122,21 @@ impl Secrets {
         }
     }
 
-    /// Adds one that an authorization server has issued.
+    /// Adds a secret that an authorization server has issued.
     pub fn learn(&self, name: &'static str, value: &str) {
         let masks = &mut *self.masks.write().unwrap();
-        let place = masks.issued.iter().position(|it| it.1 == value);
+        let place = masks.issued.iter().position(|issued| issued.1 == value);
         if let Some(known) = place.and_then(|place| masks.issued.remove(place)) {
             return masks.issued.push_back(known);
         }
         masks.issued.push_back((name, value.to_owned()));
         let is_full = masks.issued.len() > MAX_ISSUED;
         let oldest = is_full.then(|| masks.issued.pop_front()).flatten();
-        let old = Mask::of(oldest.iter().flat_map(|it| encodings(it.0, &it.1)));
+        let old = Mask::of(
+            oldest
+                .iter()
+                .flat_map(|issued| encodings(issued.0, &issued.1)),
+        );
         let new = Mask::of(encodings(name, value));
         for mask in [&mut masks.all, &mut masks.certain] {
             mask.remove(&old);
@@ -141,8 +148,8 @@ impl Secrets {
         }
     }
 
-    /// A program's errors lose only credentials, since its `env` mostly holds paths that they
-    /// rightly name.
+    /// Masks a server's error. A program's errors lose only credentials, since its `env` mostly
+    /// holds paths that they rightly name.
     pub fn mask_error(&self, error: RpcError) -> RpcError {
         let masks = self.masks.read().unwrap();
         let mask = if self.are_headers {
@@ -162,7 +169,8 @@ impl Secrets {
         }
     }
 
-    /// A tool's own report of a failure. Any other result is the caller's data, and stays whole.
+    /// Masks a tool's own report of a failure. Any other result is the caller's data, and stays
+    /// whole.
     pub fn mask_failure(&self, result: Object) -> Object {
         match result.get("isError") {
             Some(true) => self.mask_listed(result, "isError"),
@@ -170,7 +178,8 @@ impl Secrets {
         }
     }
 
-    /// The member `kept` stays as it is, since the server must know it again.
+    /// Masks the credentials in an object. The member `kept` stays as it is, since the server must
+    /// know it again.
     pub fn mask_listed(&self, object: Object, kept: &str) -> Object {
         let Masks { certain, words, .. } = &*self.masks.read().unwrap();
         if certain.is_empty() && words.is_empty() {

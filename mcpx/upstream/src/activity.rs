@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use mcpx_config::Timeout;
 use tokio::time::Instant;
 
-/// When the last use ended. Each use in progress shares the cell.
+/// A record of when the last use of something ended. Each use in progress shares the cell.
 pub struct Activity(Arc<Mutex<Instant>>);
 
 /// One use in progress.

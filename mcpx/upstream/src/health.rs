@@ -12,15 +12,15 @@ pub(crate) const BACK_OFF: Rule = Rule("pool.back-off");
 
 /// The delay doubles between these.
 const DELAYS: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(30));
-/// A process that lived this long was in no loop.
+/// The lifetime from which a process was in no crash loop.
 const STEADY_AFTER: Duration = Duration::from_secs(10);
-/// A caller sits out a delay this short, and is told of a longer one.
+/// The longest delay that a caller waits for. It is told of a longer one.
 const WORTH_WAITING: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(crate) struct Health {
     pub(crate) backoff: StartDelay,
-    /// Of the last start.
+    /// The failure of the last start.
     pub(crate) failure: Option<Failure>,
     pub(crate) slow_failures: [Option<Failure>; List::ALL.len()],
 }
@@ -43,7 +43,8 @@ impl Failure {
         }
     }
 
-    /// One caller's timeout says nothing to another who would wait longer.
+    /// Whether the failure also answers this caller. One caller's timeout says nothing to another
+    /// who would wait longer.
     pub(crate) fn holds_for(&self, limit: Timeout) -> bool {
         let is_no_longer = |own| self.limit.duration().is_none_or(|tried| own <= tried);
         !self.error.is_timeout() || limit.duration().is_some_and(is_no_longer)
@@ -68,7 +69,8 @@ impl Default for StartDelay {
 }
 
 impl StartDelay {
-    /// It holds back only the pool's own starts: a caller may have mended the cause.
+    /// Notes a failed start, and gives the delay. That holds back only the pool's own starts: a
+    /// caller may have mended the cause.
     pub(crate) fn note_failure(&mut self) -> Duration {
         let delay = self.backoff.next_delay();
         self.until = Some(Instant::now() + delay);
@@ -76,7 +78,8 @@ impl StartDelay {
         delay
     }
 
-    /// For a process that ended by itself and had answered no call. Describes a loop, if it is one.
+    /// Notes a process that ended by itself and had answered no call. Describes a loop, if it is
+    /// one.
     pub(crate) fn note_crash(&mut self, lifetime: Duration) -> Option<String> {
         if lifetime >= STEADY_AFTER {
             *self = Self::default();

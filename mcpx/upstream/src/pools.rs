@@ -28,13 +28,13 @@ pub struct Pools {
 
 #[derive(Default)]
 struct PoolTable {
-    /// Those of an old config too, for as long as a request uses them.
+    /// The pools, those of an old config too, for as long as a request uses them.
     pools: Vec<Weak<Pool>>,
-    /// How many ties each session has.
+    /// How many guards each session has.
     guards: HashMap<SessionKey, usize>,
 }
 
-/// Releases a session when the last of its kind is dropped.
+/// A guard on a session, which is released when its last guard is dropped.
 pub struct SessionGuard(Pools, SessionKey);
 
 impl Drop for SessionGuard {
@@ -80,18 +80,23 @@ impl Pools {
         self.shared.notices.subscribe()
     }
 
-    /// A server that is launched as it was in `before` keeps its instances. Nothing that runs is
-    /// affected until `apply_config`.
+    /// Makes the upstreams of a config. A server that is launched as it was in `before` keeps its
+    /// instances. Nothing that runs is affected until `apply_config`.
     pub fn upstreams(&self, servers: Vec<Server>, before: &[Upstream]) -> Vec<Upstream> {
-        fn identity(it: &Server) -> impl PartialEq {
+        fn identity(server: &Server) -> impl PartialEq {
             let launch = (
-                &it.launch,
-                &it.definition,
-                it.has_cwd,
-                it.has_roots,
-                it.protocol,
+                &server.launch,
+                &server.definition,
+                server.has_cwd,
+                server.has_roots,
+                server.protocol,
             );
-            (&it.namespace, launch, it.disabled, &it.shares_with)
+            (
+                &server.namespace,
+                launch,
+                server.disabled,
+                &server.shares_with,
+            )
         }
         mcpx_secrets::hide(&servers, &self.shared.store);
         let pool_of = |config: &Server| {
@@ -107,7 +112,7 @@ impl Pools {
             };
             (config.name.clone(), pool)
         };
-        let owners = servers.iter().filter(|it| it.shares_with.is_none());
+        let owners = servers.iter().filter(|server| server.shares_with.is_none());
         let pools: HashMap<_, _> = owners.map(pool_of).collect();
         let upstream = |config: Server| {
             let pool = pools[config.shares_with.as_ref().unwrap_or(&config.name)].clone();
@@ -119,8 +124,11 @@ impl Pools {
     /// The servers of `own` as one caller reads their entries. They keep their pools.
     pub fn view(&self, servers: Vec<Server>, own: &[Upstream]) -> Vec<Upstream> {
         mcpx_secrets::hide(&servers, &self.shared.store);
-        let mut read =
-            HashMap::<_, _>::from_iter(servers.into_iter().map(|it| (it.name.clone(), it)));
+        let mut read = HashMap::<_, _>::from_iter(
+            servers
+                .into_iter()
+                .map(|server| (server.name.clone(), server)),
+        );
         let upstream = |own: &Upstream| {
             Some(Upstream::new(
                 read.remove(&own.config.name)?,
@@ -134,11 +142,12 @@ impl Pools {
     pub fn apply_config(&self, upstreams: &[Upstream], settings: &Settings) {
         let (owners, aliases): (Vec<_>, Vec<_>) = upstreams
             .iter()
-            .partition(|it| it.config.shares_with.is_none());
-        let names = |it: &&Upstream| (it.pool.namespace.clone(), it.config.namespace.clone());
+            .partition(|upstream| upstream.config.shares_with.is_none());
+        let names =
+            |alias: &&Upstream| (alias.pool.namespace.clone(), alias.config.namespace.clone());
         *self.shared.aliases.lock().unwrap() = aliases.iter().map(names).collect();
         for pool in self.all() {
-            match owners.iter().find(|it| Arc::ptr_eq(&it.pool, &pool)) {
+            match owners.iter().find(|owner| Arc::ptr_eq(&owner.pool, &pool)) {
                 Some(owner) => pool.apply_config(&owner.config, settings),
                 None => pool.supersede(),
             }
@@ -152,7 +161,7 @@ impl Pools {
             .directories
             .schemas
             .as_deref()
-            .inspect(|it| schema_cache::prune(it));
+            .inspect(|path| schema_cache::prune(path));
         let (shortest, longest) = MAINTENANCE_INTERVALS;
         while !*self.shared.shutdown.borrow() {
             let pause = self.all().iter().map(Pool::maintain).min();
@@ -161,7 +170,8 @@ impl Pools {
         }
     }
 
-    /// Gives the number of the session's instances, once those that were not in use have ended.
+    /// Releases a session's instances, and counts them. Returns once those that were not in use
+    /// have ended.
     pub async fn release(&self, session: &SessionKey) -> usize {
         let pools = self.all();
         let releases = pools.iter().map(async |pool| {

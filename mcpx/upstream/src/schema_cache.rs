@@ -22,17 +22,19 @@ use sha2::{Digest, Sha256};
 use crate::setup::Setup;
 
 const VERSION: u32 = 1;
-/// A server that is upgraded and never called is found out in the end.
+/// How long a file is used, so that a server that is upgraded and never called is found out in the
+/// end.
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-/// Callers in ever new directories must not fill the memory.
+/// The limit on lists in memory. Callers in ever new directories must not fill the memory.
 const MAX_SETUPS: usize = 64;
 
-/// Of one server as it is launched.
+/// The cached tool, prompt and resource lists of one server.
 pub(crate) struct SchemaCache {
     directory: Option<PathBuf>,
-    /// An adapter or an API starts no process to be listed, and a copy could hide an edit.
+    /// Whether nothing is cached. An adapter or an API starts no process to be listed, and a copy
+    /// could hide an edit.
     is_off: bool,
-    /// Leads the name of each file. It is a digest, since a launch may hold secrets.
+    /// The start of each file's name. It is a digest, since a launch may hold secrets.
     prefix: String,
     secrets: Vec<String>,
     lists: [Mutex<CachedList>; List::ALL.len()],
@@ -40,7 +42,7 @@ pub(crate) struct SchemaCache {
 
 #[derive(Default)]
 struct CachedList {
-    /// `None` where the disk is known to have nothing.
+    /// The list for each setup, or `None` where the disk is known to have nothing.
     by_setup: HashMap<Setup, Option<Arc<Listed>>>,
     /// Whether no file has been written since they were all removed.
     is_cleared: bool,
@@ -60,7 +62,8 @@ impl SchemaCache {
         }
     }
 
-    /// `on_read` is given a list that has just come from the disk.
+    /// The cached list, from memory or the disk. `on_read` is given a list that has just come from
+    /// the disk.
     pub(crate) fn get(
         &self,
         setup: &Setup,
@@ -79,7 +82,7 @@ impl SchemaCache {
     pub(crate) fn keep(&self, setup: &Setup, list: List, listed: &Arc<Listed>) -> io::Result<()> {
         let mut cached = self.lists[list as usize].lock().unwrap();
         let before = cached.by_setup.get(setup).cloned().flatten();
-        if self.is_off || before.as_ref().is_some_and(|it| Arc::ptr_eq(it, listed)) {
+        if self.is_off || before.as_ref().is_some_and(|old| Arc::ptr_eq(old, listed)) {
             return Ok(());
         }
         cached.put(setup, Some(listed.clone()));
@@ -92,7 +95,7 @@ impl SchemaCache {
             return Ok(());
         }
         let text = stored_form(listed);
-        if before.is_some_and(|it| !it.is_stored && !it.is_data && stored_form(&it) == text) {
+        if before.is_some_and(|old| !old.is_stored && !old.is_data && stored_form(&old) == text) {
             return Ok(());
         }
         cached.is_cleared = false;
@@ -117,7 +120,7 @@ impl SchemaCache {
         Some(self.directory.as_ref()?.join(name))
     }
 
-    /// A file that is old, torn or of another version only costs a start.
+    /// Reads a list's file. One that is old, torn or of another version only costs a start.
     fn read(&self, setup: &Setup, list: List) -> Option<Listed> {
         let path = self.path(setup, list).filter(|path| !is_old(path))?;
         let text = unseal(fs::read_to_string(path).ok()?, &self.secrets);
@@ -147,7 +150,10 @@ pub(crate) fn prune(directory: &Path) {
 
 fn remove_from(directory: &Path, is_due: impl Fn(&Path) -> bool) {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    for path in entries.map(|it| it.path()).filter(|path| is_due(path)) {
+    for path in entries
+        .map(|entry| entry.path())
+        .filter(|path| is_due(path))
+    {
         let _ = fs::remove_file(path);
     }
 }
@@ -195,12 +201,13 @@ fn secrets(launch: &Launch) -> Vec<String> {
     long.map(format).collect()
 }
 
-/// A server may quote its configuration in a description. Each quotation becomes a number between
-/// NULs, which JSON never holds, so that the same launch can put it back.
+/// Takes the secrets out of a list. A server may quote its configuration in a description. Each
+/// quotation becomes a number between NULs, which JSON never holds, so that the same launch can put
+/// it back.
 fn seal(text: String, secrets: &[String]) -> String {
     let marks = secrets.iter().enumerate();
-    marks.fold(text, |text, (at, it)| {
-        text.replace(it, &format!("\0{at}\0"))
+    marks.fold(text, |text, (at, secret)| {
+        text.replace(secret, &format!("\0{at}\0"))
     })
 }
 

@@ -8,16 +8,16 @@ use mcpx_oauth::LoginId;
 use mcpx_wire::Object;
 use serde_json::{Value, json};
 
-/// What an instance is told as it starts, and so whom it can serve.
+/// The things that an instance is told as it starts, which decide whom it can serve.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Setup {
     /// Where it runs, if its scope decides that.
     pub(crate) directory: Option<PathBuf>,
-    /// The caller's, if the server follows it.
+    /// The caller's era, if the server follows it.
     pub(crate) era: Option<Era>,
     /// As JSON, the part of the handshake's capabilities that depends on the caller.
     pub(crate) capabilities: Option<String>,
-    /// What a server offers may depend on who is logged in.
+    /// The login, since what a server offers may depend on it.
     pub(crate) login: Option<LoginId>,
     /// Only in the key of a cached list: the root that its instance was told.
     pub(crate) root: Option<PathBuf>,

@@ -16,11 +16,11 @@ pub(crate) struct Shared {
     pub(crate) store: Store,
     pub(crate) shutdown: watch::Sender<bool>,
     pub(crate) notices: broadcast::Sender<Notice>,
-    /// Takes the questions that cannot be attributed to a caller.
+    /// The channel for questions that cannot be attributed to a caller.
     pub(crate) unattributed: mpsc::Sender<Ask>,
     pub(crate) directories: Directories,
     pub(crate) launcher: Launcher,
-    /// Asks for maintenance before it is due.
+    /// A signal that asks for maintenance before it is due.
     pub(crate) maintenance: Notify,
     /// Each alias's namespace, after that of the server whose instances it uses.
     pub(crate) aliases: Mutex<Vec<(String, String)>>,
@@ -33,7 +33,7 @@ pub(crate) struct Directories {
     pub(crate) eras: PathBuf,
     /// The directory of the tokens that servers have issued.
     pub(crate) logins: PathBuf,
-    /// Holds the directories of the servers that have no other to run in.
+    /// The parent of the directories of the servers that have no other to run in.
     pub(crate) work: PathBuf,
     /// The directory of the schema cache.
     pub(crate) schemas: Option<PathBuf>,
@@ -59,7 +59,7 @@ impl Shared {
         }
     }
 
-    /// Under the server's own namespace, and under each of its aliases.
+    /// Broadcasts a notice under the server's own namespace, and under each of its aliases.
     pub(crate) fn announce(&self, notice: &Notice) {
         let aliases = self.aliases.lock().unwrap();
         let aliases = aliases.iter().filter(|(owner, _)| owner == notice.server());

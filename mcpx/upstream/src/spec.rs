@@ -1,4 +1,4 @@
-//! Which instance a caller needs.
+//! The description of the instance that a caller needs, by which the pool finds or starts one.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::variant::Variant;
 
 static CALLS: AtomicU64 = AtomicU64::new(1);
 
-/// Whose an instance is.
+/// The owner of an instance, within its pool's scope.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Key {
     Global,
@@ -35,7 +35,8 @@ pub(crate) struct InstanceSpec {
 }
 
 impl Key {
-    /// A caller that lacks its scope's key gets a narrower one, so that strangers share no state.
+    /// A caller's key in a scope. One that lacks its scope's key gets a narrower one, so that
+    /// strangers share no state.
     fn of(scope: PoolScope, caller: &Caller) -> Self {
         let origin = &caller.origin;
         let call = || Self::Call(CALLS.fetch_add(1, Ordering::Relaxed));
@@ -56,9 +57,9 @@ impl Key {
         };
         match scope {
             PoolScope::Global => Self::Global,
-            PoolScope::Repo => directory(|it| &it.repository),
-            PoolScope::Worktree => directory(|it| &it.worktree),
-            PoolScope::Cwd => directory(|it| &it.directory),
+            PoolScope::Repo => directory(|location| &location.repository),
+            PoolScope::Worktree => directory(|location| &location.worktree),
+            PoolScope::Cwd => directory(|location| &location.directory),
             PoolScope::Session => session().or_else(program).unwrap_or_else(call),
             PoolScope::ParentSession => parent()
                 .or_else(session)
@@ -123,7 +124,7 @@ impl InstanceSpec {
         }
     }
 
-    /// Stands for the callers whose subscriptions its instance follows.
+    /// The key of the callers whose subscriptions its instance follows.
     pub(crate) fn watchers(&self) -> (Key, u64) {
         (self.key.clone(), self.variant.callers)
     }

@@ -18,7 +18,7 @@ use crate::variant::Variant;
 /// Hides the tools that a server's `tools` and `excludeTools` leave out.
 pub(crate) const TOOL_FILTER: Rule = Rule("tools.filter");
 
-/// Listings of all servers pass over one that timed out, or took this long to fail, for a while.
+/// The time from which a failure is slow. Listings of all servers skip such a server for a while.
 /// Otherwise it would make each of them wait.
 const SLOW_FAILURE: Duration = Duration::from_secs(1);
 const PASS_OVER_FOR: Duration = Duration::from_secs(60);
@@ -44,7 +44,7 @@ impl Upstream {
         }
     }
 
-    /// Starts no server that has given this list before.
+    /// One of the server's lists. Starts no server that has given this list before.
     pub async fn list(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
         self.require_launch(caller)?;
         let spec = self.spec(caller);
@@ -55,7 +55,7 @@ impl Upstream {
         Ok(self.filter(list, &listed.items))
     }
 
-    /// Asks the server, whatever it has listed before.
+    /// Asks the server for a list, whatever it has listed before.
     pub async fn relist(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
         self.require_launch(caller)?;
         let spec = self.spec(caller);
@@ -114,8 +114,9 @@ impl Upstream {
         }
     }
 
-    /// The server may have been upgraded since its tools were cached, and now it runs anyway. One
-    /// that starts for each call is asked only once by a daemon.
+    /// Lists the tools afresh before a call. The server may have been upgraded since they were
+    /// cached, and now it runs anyway. One that starts for each call is asked only once by a
+    /// daemon.
     pub(crate) async fn renew_cache(&self, instance: &Instance, caller: &Caller) {
         let list = List::Tools;
         if instance.connection.context.cache.get(list).is_some() {
@@ -155,7 +156,7 @@ impl Upstream {
         }
     }
 
-    /// Fetches the list only if there is none, however stale.
+    /// An instance's list, fetched only if there is none, however stale.
     pub(crate) async fn listed_by(
         &self,
         instance: &Instance,
@@ -308,10 +309,13 @@ impl Upstream {
             name: self.config.name.clone(),
             namespace: self.config.namespace.clone(),
             state,
-            pids: instances.iter().filter_map(|it| it.pid).collect(),
+            pids: instances
+                .iter()
+                .filter_map(|instance| instance.pid)
+                .collect(),
             instances,
             waiting: pool.waiting(),
-            kind: self.config.declared.map(|it| it.name().to_owned()),
+            kind: self.config.declared.map(|kind| kind.name().to_owned()),
             command: self.config.written.clone(),
             file: self.config.file.display().to_string(),
             error,

@@ -18,11 +18,12 @@ use crate::shared::Shared;
 
 pub(crate) struct Variant {
     pub(crate) config: Server,
-    /// The same for the same callers across an edit of the entry, whose watches then carry over.
+    /// A hash that is the same for the same callers across an edit of the entry, whose watches then
+    /// carry over.
     pub(crate) callers: u64,
     pub(crate) schema_cache: Arc<SchemaCache>,
     pub(crate) secrets: Secrets,
-    /// A remote server has one.
+    /// The credentials, if the server is remote.
     pub(crate) authorizer: Option<Result<Authorizer, Error>>,
     /// Who was logged in at the last look, once there has been one.
     pub(crate) login: Mutex<Option<Option<LoginId>>>,
@@ -34,7 +35,7 @@ pub(crate) struct Variant {
 impl Variant {
     pub(crate) fn new(shared: &Shared, config: &Server) -> Arc<Self> {
         let launch = config.launch.as_ref().ok();
-        let secrets = launch.map(|it| Secrets::of(it, &config.variables));
+        let secrets = launch.map(|launch| Secrets::of(launch, &config.variables));
         let secrets = secrets
             .unwrap_or_default()
             .with_log(&shared.store, &config.namespace);
@@ -47,7 +48,7 @@ impl Variant {
         };
         let mut callers = DefaultHasher::new();
         if config.depends_on_caller {
-            let directory = launch.and_then(Launch::program).map(|it| &it.cwd);
+            let directory = launch.and_then(Launch::program).map(|program| &program.cwd);
             (&config.variables, directory).hash(&mut callers);
         }
         Arc::new(Self {

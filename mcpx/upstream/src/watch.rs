@@ -13,17 +13,18 @@ use crate::variant::Variant;
 /// The pause before a watched server is started again doubles between these.
 const RESTART_DELAYS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
 
-/// It moves to each instance that replaces the first.
+/// A watch's URIs, which move to each instance that replaces the first.
 type Held = Mutex<Option<UriWatch>>;
 
-/// Keeps a server running, and subscribed to some URIs, while it lives.
+/// A guard that keeps a server running, and subscribed to some URIs.
 pub struct Watch {
     _held: Option<(Arc<Held>, AbortOnDropHandle<()>)>,
 }
 
 impl Upstream {
-    /// While the watch lives, updates to these of the server's own URIs arrive as notices. Changes
-    /// to the lists of a running server always do, so with no URI nothing is started.
+    /// Watches resources. While the watch lives, updates to these of the server's own URIs arrive
+    /// as notices. Changes to the lists of a running server always do, so with no URI nothing is
+    /// started.
     pub async fn watch(&self, uris: &[String], caller: &Caller) -> Result<Watch, Error> {
         if uris.is_empty() {
             return Ok(Watch { _held: None });

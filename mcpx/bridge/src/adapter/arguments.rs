@@ -14,7 +14,7 @@ pub(crate) const NO_OPTIONS: Rule = Rule("adapter.no-options");
 pub(crate) const NO_GAPS: Rule = Rule("adapter.no-gaps");
 
 pub(super) struct Invocation {
-    /// The tool's own, then the flags, then the positional values.
+    /// The tool's own arguments, then the flags, then the positional values.
     pub(super) args: Vec<String>,
     pub(super) input: String,
 }
@@ -81,7 +81,8 @@ impl Invocation {
     }
 }
 
-/// Not every program knows `--`, so nothing but a refusal is safe with all of them.
+/// Refuses a word that looks like an option. Not every program knows `--`, so nothing but a refusal
+/// is safe with all of them.
 fn no_option(name: &str, word: String) -> Result<String, ArgumentError> {
     if NO_OPTIONS.refuses(word.starts_with('-') && word != "-") {
         return Err(ArgumentError::LikeOption(name.to_owned()));
@@ -114,8 +115,9 @@ fn words(param: &AdapterParam, value: Json) -> Result<Vec<String>, ArgumentError
         }
         let value: Value = serde_json::from_str(item.get()).map_err(|_| mistyped())?;
         refuse(ARGUMENTS, (!param.kind.fits(&value)).then(mistyped))?;
-        let is_same =
-            |it: &Value| *it == value || (it.is_number() && it.as_f64() == value.as_f64());
+        let is_same = |choice: &Value| {
+            *choice == value || (choice.is_number() && choice.as_f64() == value.as_f64())
+        };
         let is_chosen = param.choices.is_empty() || param.choices.iter().any(is_same);
         let choices =
             || ArgumentError::mismatch(name, format!("one of {}", to_json(&param.choices)));

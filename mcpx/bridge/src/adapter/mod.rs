@@ -29,8 +29,8 @@ fn definition(tool: &AdapterTool) -> Object {
     let properties = tool.params.iter().fold(Object::new(), |properties, param| {
         properties.with(&param.name, &schema(param))
     });
-    let required = tool.params.iter().filter(|it| it.is_required);
-    let required: Vec<_> = required.map(|it| &*it.name).collect();
+    let required = tool.params.iter().filter(|param| param.is_required);
+    let required: Vec<_> = required.map(|param| &*param.name).collect();
     let text = json!({ "type": "string" });
     let output = json!({
         "type": "object",
@@ -89,7 +89,8 @@ pub(super) async fn call(adapter: &Adapter, name: &str, given: &Object) -> Resul
 }
 
 fn result(tool: &AdapterTool, output: &Output) -> Object {
-    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     let parse = || serde_json::from_str::<Json>(mcpx_wire::strip_bom(&stdout));
     let parsed = tool.prints_json.then(parse);
     let fault = match (output.ending, &parsed) {

@@ -17,11 +17,11 @@ pub(crate) const OUTPUT_LIMIT: Rule = Rule("adapter.output-limit");
 /// Stops an adapter's program at its `timeout`.
 pub(crate) const TIME_LIMIT: Rule = Rule("adapter.time-limit");
 
-/// Of stdout, and of stderr.
+/// The limit on stdout, and on stderr.
 pub(super) const MAX_OUTPUT_BYTES: usize = 4 << 20;
 /// How long a program has after SIGTERM, and its children have to close its pipes after its end.
 const GRACE: Duration = Duration::from_millis(500);
-/// As a shell reports a program that a signal has ended.
+/// What is added to a signal's number, as a shell reports a program that a signal has ended.
 const SIGNALLED: i32 = 128;
 
 pub(super) struct Output {
@@ -38,7 +38,7 @@ pub(super) enum Ending {
     Overflowed,
 }
 
-/// Dropping it ends the program.
+/// Runs the program to its end. Dropping the future ends the program.
 pub(super) async fn run(program: &Program, input: String, limit: Timeout) -> io::Result<Output> {
     let mut running = Running(None);
     let child = &mut running.0.insert(Group::spawn(program)?).server;
@@ -59,7 +59,7 @@ pub(super) async fn run(program: &Program, input: String, limit: Timeout) -> io:
         let mut both = std::pin::pin!(both);
         let read = tokio::select! {
             read = &mut both => read.map(drop),
-            _ = child.wait() => timeout(GRACE, both).await.map_or(Ok(()), |it| it.map(drop)),
+            _ = child.wait() => timeout(GRACE, both).await.map_or(Ok(()), |read| read.map(drop)),
         };
         match read {
             Ok(()) => child
@@ -76,7 +76,7 @@ pub(super) async fn run(program: &Program, input: String, limit: Timeout) -> io:
             ending = gather => ending,
         }
     };
-    let ending = until(length.map(|it| Instant::now() + it), work).await;
+    let ending = until(length.map(|length| Instant::now() + length), work).await;
     // In a task, so that the group ends even if this is dropped meanwhile.
     let group = running.0.take().expect("it was inserted");
     let code = tokio::spawn(end(group)).await??;
@@ -98,7 +98,7 @@ async fn read(mut pipe: impl AsyncRead + Unpin, kept: &mut Vec<u8>) -> Result<()
     Ok(())
 }
 
-/// Gives the program's exit code.
+/// Stops the group, and gives the program's exit code.
 async fn end(mut group: Group) -> io::Result<i32> {
     group.terminate();
     let _ = timeout(GRACE, group.server.wait()).await;

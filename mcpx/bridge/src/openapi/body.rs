@@ -21,7 +21,7 @@ pub(super) const FORM: &str = "application/x-www-form-urlencoded";
 pub(super) const MULTIPART: &str = "multipart/form-data";
 const BYTES: &str = "application/octet-stream";
 
-/// In order of preference.
+/// The kinds of body, in order of preference.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Format {
     Json,
@@ -106,10 +106,10 @@ impl Body {
         let united = united
             .into_iter()
             .flatten()
-            .filter_map(|it| document.resolve(it).ok());
+            .filter_map(|part| document.resolve(part).ok());
         for (name, field) in united
             .chain([schema])
-            .flat_map(|it| members(&it["properties"]))
+            .flat_map(|part| members(&part["properties"]))
         {
             self.add_field(document, name, field, &described["encoding"][name]);
         }
@@ -128,7 +128,7 @@ impl Body {
         let field = Field {
             style: encoding.is_object().then_some(style),
             media: media
-                .filter(|it| !it.is_empty() && !it.contains('*'))
+                .filter(|media| !media.is_empty() && !media.contains('*'))
                 .map(str::to_owned),
             is_file: is_binary(schema) || document.resolve(&schema["items"]).is_ok_and(is_binary),
         };
@@ -145,7 +145,7 @@ impl Body {
                     // With no `encoding`, an object goes as JSON and an array as repeated fields.
                     let is_object = value.get().starts_with('{');
                     let usual = serde_json::json!({ "contentType": is_object.then_some(JSON) });
-                    let style = field.and_then(|it| it.style);
+                    let style = field.and_then(|field| field.style);
                     style
                         .unwrap_or(Style::of(&usual, Location::Query, false))
                         .pairs(name, value)
@@ -176,11 +176,11 @@ impl Body {
     fn multipart(&self, value: &RawValue) -> Result<Form, ArgumentError> {
         let mut form = Form::new();
         for (name, field, value) in self.each_field(value)? {
-            let declared = field.and_then(|it| it.media.clone());
+            let declared = field.and_then(|field| field.media.clone());
             let is_json = declared.as_deref().map(Format::of) == Some(Format::Json);
             let items = serde_json::from_str::<Vec<Json>>(value.get()).ok();
             for item in items.filter(|_| !is_json).unwrap_or(vec![value]) {
-                let (mut part, media) = if field.is_some_and(|it| it.is_file) {
+                let (mut part, media) = if field.is_some_and(|field| field.is_file) {
                     let file = File::given(&format!("body.{name}"), &item)?;
                     let part = Part::bytes(file.bytes).file_name(file.name.unwrap_or(name.clone()));
                     (
@@ -205,7 +205,7 @@ impl Body {
     }
 }
 
-/// Its contents come in the call: a caller never names a file of the daemon's.
+/// A file to upload. Its contents come in the call: a caller never names a file of the daemon's.
 struct File {
     name: Option<String>,
     media: Option<String>,

@@ -19,7 +19,7 @@ const OUTPUT_BYTES: (usize, usize, usize) = (8 << 20, 256, 16 << 10);
 #[derive(Default)]
 pub struct Catalog {
     pub tools: Vec<Object>,
-    /// About the parts of the spec that cannot be used.
+    /// Warnings about the parts of the spec that cannot be used.
     pub warnings: Vec<String>,
     /// The operations that only `methods` keeps out, each with its method.
     pub withheld: Vec<(String, &'static str)>,
@@ -28,7 +28,10 @@ pub struct Catalog {
 
 impl Catalog {
     pub(super) fn of(document: &Document, config: &Api) -> Result<Self, SpecError> {
-        let mut named = config.credentials.iter().filter_map(|it| it.0.as_ref());
+        let mut named = config
+            .credentials
+            .iter()
+            .filter_map(|entry| entry.0.as_ref());
         if let Some(name) = named.find(|name| document.schemes()[name.as_str()].is_null()) {
             let known = members(document.schemes())
                 .map(|(name, _)| name.clone())
@@ -43,14 +46,18 @@ impl Catalog {
             ..Self::default()
         };
         let mut chosen = catalog.find_all(document);
-        chosen.retain(|it| {
-            let tags = items(&it.operation["tags"]).iter();
+        chosen.retain(|found| {
+            let tags = items(&found.operation["tags"]).iter();
             let tags = tags.map(|tag| format!("tag:{}", text(tag)));
-            let labels: Vec<_> = tags.chain([it.name.clone(), it.path.to_owned()]).collect();
-            let (is_selected, is_allowed) =
-                (config.selects(&labels), config.methods.contains(&it.method));
+            let labels: Vec<_> = tags
+                .chain([found.name.clone(), found.path.to_owned()])
+                .collect();
+            let (is_selected, is_allowed) = (
+                config.selects(&labels),
+                config.methods.contains(&found.method),
+            );
             if is_selected && !is_allowed {
-                catalog.withheld.push((it.name.clone(), it.method));
+                catalog.withheld.push((found.name.clone(), found.method));
             }
             !SELECTION.refuses(!is_selected || !is_allowed)
         });
@@ -79,10 +86,13 @@ impl Catalog {
         self.warnings.push(format!("left out `{what}`: {cause}"));
     }
 
-    /// Names are given before any filter, so that none changes with one.
+    /// Finds and names every operation. Names are given before any filter, so that none changes
+    /// with one.
     fn find_all<'a>(&mut self, document: &'a Document) -> Vec<SpecOperation<'a>> {
         let mut all = Vec::new();
-        for (path, item) in members(&document.root["paths"]).filter(|it| !it.0.starts_with("x-")) {
+        for (path, item) in
+            members(&document.root["paths"]).filter(|entry| !entry.0.starts_with("x-"))
+        {
             let item = match document.resolve(item) {
                 Ok(item) => item,
                 Err(cause) => {
@@ -90,7 +100,10 @@ impl Catalog {
                     continue;
                 }
             };
-            for method in Api::METHODS.into_iter().filter(|it| !item[*it].is_null()) {
+            for method in Api::METHODS
+                .into_iter()
+                .filter(|method| !item[*method].is_null())
+            {
                 match document.resolve(&item[method]) {
                     Ok(operation @ Value::Object(_)) => all.push(SpecOperation {
                         name: text(&operation["operationId"]).trim().to_owned(),
@@ -107,13 +120,14 @@ impl Catalog {
             }
         }
         let mut taken = Names::default();
-        let needs_name = |it: &&mut SpecOperation<'_>| it.name.is_empty() || !taken.take(&it.name);
+        let needs_name =
+            |found: &&mut SpecOperation<'_>| found.name.is_empty() || !taken.take(&found.name);
         for written in all.iter_mut().filter(needs_name).collect::<Vec<_>>() {
             if written.name.is_empty() {
-                let words = written.path.split(|it: char| !it.is_ascii_alphanumeric());
+                let words = written.path.split(|c: char| !c.is_ascii_alphanumeric());
                 let words = std::iter::once(written.method).chain(words);
                 written.name = words
-                    .filter(|it| !it.is_empty())
+                    .filter(|word| !word.is_empty())
                     .collect::<Vec<_>>()
                     .join("_");
             }
@@ -128,12 +142,12 @@ impl Catalog {
 pub(super) struct Names(HashMap<String, usize>);
 
 impl Names {
-    /// Whether it was free.
+    /// Takes a name, and says whether it was free.
     pub(super) fn take(&mut self, name: &str) -> bool {
         !self.0.contains_key(name) && self.0.insert(name.to_owned(), 2).is_none()
     }
 
-    /// `stem`, with a number if that is taken.
+    /// Takes the name `stem`, with a number if that is taken.
     pub(super) fn unique(&mut self, stem: &str) -> String {
         let mut name = stem.to_owned();
         while !self.take(&name) {

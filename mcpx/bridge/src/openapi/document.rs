@@ -1,15 +1,15 @@
 //! An OpenAPI 3 or Swagger 2 document: its references, and where its API is.
 
-
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use serde_json::Value;
 
 use super::error::{FileError, OperationError};
 
-/// A longer chain of references is taken for a circle.
+/// The limit on a chain of references. A longer one is taken for a circle.
 const MAX_HOPS: usize = 32;
-/// A default that names other variables could double a URL at each of them.
+/// The limit on a server's URL. A default that names other variables could double a URL at each of
+/// them.
 const MAX_URL_BYTES: usize = 8 << 10;
 
 pub(super) struct Document {
@@ -31,7 +31,7 @@ pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// YAML makes a number of a version or a port that has no quotes.
+/// A string's or a number's text. YAML makes a number of a version or a port that has no quotes.
 fn scalar_text(value: &Value) -> String {
     match value {
         Value::Number(number) => number.to_string(),
@@ -75,7 +75,9 @@ impl Document {
 
     pub(super) fn target(&self, reference: &str) -> Option<&Value> {
         let pointer = percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy();
-        self.root.pointer(&pointer).filter(|it| !it.is_null())
+        self.root
+            .pointer(&pointer)
+            .filter(|target| !target.is_null())
     }
 
     /// What a value stands for, if it is a reference, and else itself.
@@ -101,13 +103,15 @@ impl Document {
         }
     }
 
-    /// `None` if it names no host, and was not fetched from one.
+    /// An operation's base URL, or `None` if the spec names no host, and was not fetched from one.
     pub(super) fn base_url(&self, path_item: &Value, operation: &Value) -> Option<Url> {
         let written = match self.is_swagger {
             true => self.swagger_base(),
             false => {
                 let owners = [operation, path_item, &self.root].into_iter();
-                let server = owners.map(|it| &it["servers"][0]).find(|it| it.is_object());
+                let server = owners
+                    .map(|owner| &owner["servers"][0])
+                    .find(|server| server.is_object());
                 server.map_or("/".to_owned(), with_defaults)
             }
         };
@@ -115,12 +119,16 @@ impl Document {
             .url
             .join(if written.is_empty() { "/" } else { &written });
         url.ok()
-            .filter(|it| matches!(it.scheme(), "http" | "https"))
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
     }
 
     fn swagger_base(&self) -> String {
         let path = text(&self.root["basePath"]).trim_start_matches('/');
-        let offers = |scheme: &str| items(&self.root["schemes"]).iter().any(|it| it == scheme);
+        let offers = |scheme: &str| {
+            items(&self.root["schemes"])
+                .iter()
+                .any(|offered| offered == scheme)
+        };
         let is_plain = !offers("https") && (offers("http") || self.url.scheme() == "http");
         match text(&self.root["host"]) {
             "" => format!("/{path}"),

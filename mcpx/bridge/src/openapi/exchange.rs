@@ -15,14 +15,15 @@ use super::error::RequestError;
 use super::request::{Request, add_to_query};
 use crate::tool::{failure, text_result};
 
-/// A result holds the body twice, and must fit in a message.
+/// The limit on a response. A result holds the body twice, and must fit in a message.
 const MAX_RESPONSE_BYTES: usize = 16 << 20;
 const MAX_QUOTED_BYTES: usize = 8 << 10;
 const MAX_REDIRECTS: usize = 5;
-/// Those that a caller needs for its next request.
+/// The response headers that a caller needs for its next request.
 const FORWARDED_HEADERS: [&str; 5] = ["content-type", "etag", "link", "location", "retry-after"];
 
-/// The client fails at any redirect to another origin, and follows only 307 and 308 by itself.
+/// Sends a request, and follows 301 to 303. The client fails at any redirect to another origin, and
+/// follows only 307 and 308 by itself.
 pub(super) async fn send(mut request: Request) -> Result<Response, RequestError> {
     let (client, origin) = (client_for(&request.url)?, request.url.origin());
     let mut redirects = 0..MAX_REDIRECTS;
@@ -51,8 +52,8 @@ pub(super) async fn send(mut request: Request) -> Result<Response, RequestError>
             _ => false,
         };
         let location = response.headers().get(LOCATION).filter(|_| is_followed);
-        let location = location.and_then(|it| response.url().join(it.to_str().ok()?).ok());
-        let Some(mut location) = location.filter(|it| it.origin() == origin) else {
+        let location = location.and_then(|value| response.url().join(value.to_str().ok()?).ok());
+        let Some(mut location) = location.filter(|url| url.origin() == origin) else {
             return Ok(response);
         };
         if redirects.next().is_none() {
@@ -86,7 +87,7 @@ pub(super) async fn result(response: Response, secrets: &Secrets) -> Result<Obje
     let header = |name: &str| response.headers().get(name)?.to_str().ok();
     let media = header(CONTENT_TYPE.as_str()).map(str::to_ascii_lowercase);
     // The client takes this header away once it has decoded the body.
-    if let Some(coding) = header(CONTENT_ENCODING.as_str()).filter(|it| *it != "identity") {
+    if let Some(coding) = header(CONTENT_ENCODING.as_str()).filter(|coding| *coding != "identity") {
         let coding = coding.to_owned();
         return Err(RequestError::Encoding { status, coding });
     }
@@ -117,16 +118,16 @@ pub(super) async fn result(response: Response, secrets: &Secrets) -> Result<Obje
     Ok(meta::with(result, "mcpx/http", &facts))
 }
 
-/// The one that a media type declares.
+/// The charset that a media type declares.
 fn charset(media: Option<&str>) -> Option<&'static Encoding> {
     let label = media?
         .split(';')
-        .find_map(|it| it.trim().strip_prefix("charset="))?;
+        .find_map(|part| part.trim().strip_prefix("charset="))?;
     Encoding::for_label(label.trim_matches('"').as_bytes())
 }
 
 fn success(media: Option<&str>, bytes: &[u8]) -> Object {
-    let essence = media.and_then(|it| it.split(';').next());
+    let essence = media.and_then(|media| media.split(';').next());
     let essence = essence.unwrap_or("application/octet-stream").trim();
     let kind = essence.split('/').next().unwrap_or_default();
     let is_shown = matches!(kind, "image" | "audio");

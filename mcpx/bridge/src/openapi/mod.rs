@@ -64,7 +64,7 @@ struct Loaded {
 }
 
 impl HttpApi {
-    /// For use with no daemon.
+    /// An API for use with no daemon.
     pub fn alone(config: Api, variables: &[(String, String)]) -> Self {
         let secrets = Secrets::of(&Launch::Api(config.clone().into()), variables);
         Self::new(config, secrets)
@@ -89,7 +89,7 @@ impl HttpApi {
     pub(super) async fn list(&self) -> Result<Object, Error> {
         let is_fetched = self.config.spec.contains("://");
         let mut loaded = self.loaded.lock().await;
-        loaded.take_if(|it| is_fetched && it.was_listed);
+        loaded.take_if(|held| is_fetched && held.was_listed);
         let loaded = self.load(&mut loaded).await?;
         loaded.was_listed = true;
         let list = Object::new().with("tools", &loaded.catalog.tools);
@@ -101,7 +101,7 @@ impl HttpApi {
     }
 
     async fn load<'a>(&self, loaded: &'a mut Option<Loaded>) -> Result<&'a mut Loaded, Error> {
-        loaded.take_if(|it| it.referred.has_changed());
+        loaded.take_if(|held| held.referred.has_changed());
         let held = match loaded.take() {
             Some(held) => held,
             None => self.read().await?,
@@ -128,7 +128,10 @@ impl HttpApi {
 
     pub async fn call(&self, name: &str, arguments: &Object) -> Result<Object, Error> {
         let catalog = self.catalog().await?;
-        let index = catalog.operations.iter().position(|it| it.name == name);
+        let index = catalog
+            .operations
+            .iter()
+            .position(|found| found.name == name);
         let index = index.ok_or_else(|| unknown_tool(name))?;
         let result = self
             .perform(&catalog.operations[index], &catalog.tools[index], arguments)

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-
 use mcpx_config::Api;
 use mcpx_wire::{Object, to_json};
 use reqwest::{Method, Url};
@@ -77,7 +76,10 @@ impl<'a> Reader<'a> {
         let grants = security::grants(document, described, config);
         // Some documents tell operations on one path apart by a fragment.
         let path = written.path.split('#').next().unwrap_or_default();
-        let holes = path.split('{').skip(1).filter_map(|it| it.split_once('}'));
+        let holes = path
+            .split('{')
+            .skip(1)
+            .filter_map(|rest| rest.split_once('}'));
         let holes: Vec<_> = holes.map(|(name, _)| name).collect();
         let listed = parameters(document, written)?;
         let mut wanted = Vec::<(&str, Location, &Value)>::new();
@@ -86,9 +88,9 @@ impl<'a> Reader<'a> {
             let is_supplied = |place: Location| {
                 let is_own =
                     |header: &str| place == Location::Header && header.eq_ignore_ascii_case(name);
-                config.headers.iter().any(|it| is_own(&it.0))
+                config.headers.iter().any(|header| is_own(&header.0))
                     || OWN_HEADERS.into_iter().any(is_own)
-                    || grants.iter().any(|it| it.fills(place, name))
+                    || grants.iter().any(|grant| grant.fills(place, name))
             };
             match Location::named(place) {
                 None if matches!(place, "body" | "formData") => {}
@@ -102,7 +104,7 @@ impl<'a> Reader<'a> {
         for hole in holes {
             if !wanted
                 .iter()
-                .any(|it| it.0 == hole && it.1 == Location::Path)
+                .any(|param| param.0 == hole && param.1 == Location::Path)
             {
                 wanted.push((hole, Location::Path, &Value::Null));
             }
@@ -110,7 +112,7 @@ impl<'a> Reader<'a> {
         wanted.sort_by_key(|(_, place, _)| *place != Location::Path);
 
         let has_body =
-            !described["requestBody"].is_null() || listed.iter().any(|it| is_in_body(it));
+            !described["requestBody"].is_null() || listed.iter().any(|param| is_in_body(param));
         let mut taken = Names::default();
         if has_body {
             taken.take(BODY);
@@ -132,12 +134,12 @@ impl<'a> Reader<'a> {
                 takes_object: takes_object(document, &parameter["schema"]),
             });
         }
-        let body = match described.get("requestBody").filter(|it| !it.is_null()) {
+        let body = match described.get("requestBody").filter(|body| !body.is_null()) {
             Some(body) => request_body(document, body, &mut builder)?,
             None => swagger_body(document, described, &listed, &mut builder),
         };
-        let required = params.iter().filter(|it| it.is_required);
-        let mut required: Vec<_> = required.map(|it| &*it.argument).collect();
+        let required = params.iter().filter(|param| param.is_required);
+        let mut required: Vec<_> = required.map(|param| &*param.argument).collect();
         if let Some((body, schema)) = &body {
             properties.set(BODY, schema);
             required.extend(body.is_required.then_some(BODY));
@@ -174,20 +176,28 @@ impl<'a> Reader<'a> {
             let response = document.resolve(response).ok()?;
             let media = match document.is_swagger {
                 true => Format::best(inherited(document, described, "produces")).unwrap_or(JSON),
-                false => Format::best(members(&response["content"]).map(|it| &**it.0))?,
+                false => Format::best(members(&response["content"]).map(|entry| &**entry.0))?,
             };
             let schema = response.get("schema");
             let schema = schema.unwrap_or(&response["content"][media]["schema"]);
             (Format::of(media) == Format::Json).then_some((media, schema))
         };
-        let found: Vec<_> = successes.into_iter().map(|it| json_of(it.1)).collect();
-        let accept = found.iter().flatten().next().map(|it| it.0.to_owned());
-        let is_typed = |it: &&Value| it.is_object() && !schema::is_binary(it);
-        let schemas = found.iter().map(|it| Some(it.as_ref()?.1).filter(is_typed));
+        let found: Vec<_> = successes
+            .into_iter()
+            .map(|entry| json_of(entry.1))
+            .collect();
+        let accept = found.iter().flatten().next().map(|json| json.0.to_owned());
+        let is_typed = |typed: &&Value| typed.is_object() && !schema::is_binary(typed);
+        let schemas = found
+            .iter()
+            .map(|json| Some(json.as_ref()?.1).filter(is_typed));
         let mut schemas = schemas.collect::<Option<Vec<_>>>().unwrap_or_default();
         schemas.dedup();
         let mut builder = self.outputs.builder();
-        let mut each: Vec<_> = schemas.into_iter().map(|it| builder.inline(it)).collect();
+        let mut each: Vec<_> = schemas
+            .into_iter()
+            .map(|schema| builder.inline(schema))
+            .collect();
         let root = match each.len() {
             0 | 1 => each.pop(),
             _ => Some(Object::new().with("anyOf", &each)),
@@ -207,7 +217,7 @@ fn tool(written: &SpecOperation<'_>, input: &Object, output: Option<Object>) -> 
     let (summary, more) = (text(&described["summary"]), text(&described["description"]));
     let mut paragraphs = vec![summary.trim(), more.trim(), warning, &route];
     paragraphs.dedup();
-    paragraphs.retain(|it| !it.is_empty());
+    paragraphs.retain(|text| !text.is_empty());
     let hints = match method {
         _ if Api::only_reads(method) => json!({ "readOnlyHint": true }),
         "put" | "delete" => json!({ "readOnlyHint": false, "idempotentHint": true }),
@@ -223,7 +233,7 @@ fn tool(written: &SpecOperation<'_>, input: &Object, output: Option<Object>) -> 
     tool.with("annotations", &hints)
 }
 
-/// The operation's own replace those of its path.
+/// An operation's parameters. Its own replace those of its path.
 fn parameters<'a>(
     document: &'a Document,
     written: &SpecOperation<'a>,
@@ -236,7 +246,7 @@ fn parameters<'a>(
     }
     let mut later = HashSet::new();
     all.reverse();
-    all.retain(|it| later.insert((text(&it["name"]), text(&it["in"]))));
+    all.retain(|param| later.insert((text(&param["name"]), text(&param["in"]))));
     all.reverse();
     Ok(all)
 }
@@ -244,7 +254,7 @@ fn parameters<'a>(
 fn takes_object(document: &Document, schema: &Value) -> bool {
     let is_object = |schema: &&Value| {
         let mut types = items(&schema["type"]).iter().chain([&schema["type"]]);
-        types.any(|it| it == "object")
+        types.any(|kind| kind == "object")
             || schema["properties"].is_object()
             || schema["additionalProperties"].is_object()
     };
@@ -252,16 +262,16 @@ fn takes_object(document: &Document, schema: &Value) -> bool {
     for _ in 0..=MAX_UNIONS {
         let resolved = level
             .into_iter()
-            .map(|it| document.resolve(it).unwrap_or(it));
+            .map(|part| document.resolve(part).unwrap_or(part));
         let new: Vec<_> = resolved
-            .filter(|it| seen.insert(std::ptr::from_ref(*it)))
+            .filter(|part| seen.insert(std::ptr::from_ref(*part)))
             .collect();
         if new.iter().any(is_object) {
             return true;
         }
         let united = new
             .into_iter()
-            .flat_map(|it| ["allOf", "anyOf", "oneOf"].map(|key| items(&it[key])));
+            .flat_map(|part| ["allOf", "anyOf", "oneOf"].map(|key| items(&part[key])));
         level = united.flatten().collect();
     }
     false
@@ -271,7 +281,7 @@ fn is_in_body(parameter: &Value) -> bool {
     matches!(text(&parameter["in"]), "body" | "formData")
 }
 
-/// In Swagger 2, a parameter is its own schema.
+/// A parameter's schema. In Swagger 2, a parameter is its own schema.
 fn parameter_schema<'a>(builder: &mut ToolSchema<'_, 'a>, parameter: &'a Value) -> Object {
     if parameter.is_null() {
         return Object::new().with("type", &["string", "number"]);
@@ -311,7 +321,7 @@ fn request_body<'a>(
     builder: &mut ToolSchema<'_, 'a>,
 ) -> Result<Option<(Body, Object)>, OperationError> {
     let written = document.resolve(written)?;
-    let Some(media) = Format::best(members(&written["content"]).map(|it| &**it.0)) else {
+    let Some(media) = Format::best(members(&written["content"]).map(|entry| &**entry.0)) else {
         return Ok(None);
     };
     let content = &written["content"][media];
@@ -337,7 +347,7 @@ fn swagger_body<'a>(
     builder: &mut ToolSchema<'_, 'a>,
 ) -> Option<(Body, Object)> {
     let consumes = || inherited(document, operation, "consumes");
-    if let Some(&whole) = listed.iter().find(|it| it["in"] == "body") {
+    if let Some(&whole) = listed.iter().find(|param| param["in"] == "body") {
         let media = Format::best(consumes()).unwrap_or(JSON);
         let body = Body::new(media, whole["required"] == true);
         let schema = match body.format {
@@ -346,17 +356,21 @@ fn swagger_body<'a>(
         };
         return Some((body, schema));
     }
-    let fields: Vec<_> = listed.iter().copied().filter(|it| is_in_body(it)).collect();
-    let required = fields.iter().filter(|it| it["required"] == true);
-    let required: Vec<_> = required.map(|it| text(&it["name"])).collect();
+    let fields: Vec<_> = listed
+        .iter()
+        .copied()
+        .filter(|param| is_in_body(param))
+        .collect();
+    let required = fields.iter().filter(|field| field["required"] == true);
+    let required: Vec<_> = required.map(|field| text(&field["name"])).collect();
     let takes = |format| consumes().any(|media| Format::of(media) == format);
-    let is_multipart = fields.iter().any(|it| schema::is_binary(it))
+    let is_multipart = fields.iter().any(|field| schema::is_binary(field))
         || (takes(Format::Multipart) && !takes(Format::Form));
     let mut body = Body::new(
         if is_multipart { MULTIPART } else { FORM },
         !required.is_empty(),
     );
-    body.required_fields = required.iter().map(|&it| it.to_owned()).collect();
+    body.required_fields = required.iter().map(|&name| name.to_owned()).collect();
     let mut properties = Object::new();
     for &field in &fields {
         body.add_field(document, text(&field["name"]), field, field);

@@ -22,7 +22,7 @@ pub(super) struct Request {
     pub(super) keys: Vec<String>,
 }
 
-/// `pair` is escaped already.
+/// Appends a pair, which is escaped already, to the query.
 pub(super) fn add_to_query(url: &mut Url, pair: &str) {
     let query = match url.query() {
         None | Some("") => pair.to_owned(),
@@ -88,7 +88,7 @@ impl Request {
             path.trim_start_matches('/'),
         );
         url.set_path(&format!("{start}/{path}"));
-        pairs.splice(..0, Some(query).filter(|it| !it.is_empty()));
+        pairs.splice(..0, Some(query).filter(|query| !query.is_empty()));
         if !pairs.is_empty() {
             add_to_query(url, &pairs.join("&"));
         }
@@ -123,29 +123,33 @@ impl Request {
 
 fn check(operation: &Operation, arguments: &Object) -> Result<(), ArgumentError> {
     let params = operation.params.iter();
-    let params = params.map(|it| (&*it.argument, it.is_required));
+    let params = params.map(|param| (&*param.argument, param.is_required));
     let all: Vec<_> = params
-        .chain(operation.body.iter().map(|it| (BODY, it.is_required)))
+        .chain(operation.body.iter().map(|body| (BODY, body.is_required)))
         .collect();
     let missing = all
         .iter()
         .find(|(name, is_required)| *is_required && is_absent(arguments, name));
-    let fault = unknown_argument(arguments, &all.iter().map(|it| it.0).collect::<Vec<_>>());
+    let fault = unknown_argument(
+        arguments,
+        &all.iter().map(|param| param.0).collect::<Vec<_>>(),
+    );
     let fault = fault.or(missing.map(|(name, _)| ArgumentError::Missing(name.to_string())));
     let missing_field = || {
         let given = Object::open(arguments.raw(BODY)?)?;
         let mut fields = operation.body.as_ref()?.required_fields.iter();
-        let field = fields.find(|it| is_absent(&given, it))?;
+        let field = fields.find(|field| is_absent(&given, field))?;
         Some(ArgumentError::Missing(format!("{BODY}.{field}")))
     };
     refuse(ARGUMENTS, fault.or_else(missing_field))
 }
 
 fn is_absent(object: &Object, name: &str) -> bool {
-    object.raw(name).is_none_or(|it| it.get() == "null")
+    object.raw(name).is_none_or(|value| value.get() == "null")
 }
 
-/// An exploded object's keys become names in the query or the cookie, so they must be no other's.
+/// A parameter's pairs. An exploded object's keys become names in the query or the cookie, so they
+/// must be no other's.
 fn own_pairs(
     operation: &Operation,
     param: &Param,
@@ -167,8 +171,11 @@ fn own_pairs(
         let is_taken = operation
             .params
             .iter()
-            .any(|it| it.place == place && it.name == key && !it.takes_object)
-            || operation.grants.iter().any(|it| it.fills(place, &key));
+            .any(|other| other.place == place && other.name == key && !other.takes_object)
+            || operation
+                .grants
+                .iter()
+                .any(|grant| grant.fills(place, &key));
         refuse(
             ARGUMENTS,
             is_taken.then(|| ArgumentError::TakenKey {
@@ -180,7 +187,8 @@ fn own_pairs(
     Ok(pairs)
 }
 
-/// `None` if the value would make it the path of another operation.
+/// Fills a hole in a path, or gives `None` if the value would make it the path of another
+/// operation.
 fn fill(path: &str, hole: &str, text: &str) -> Option<String> {
     let segment = |written: &str| {
         let filled = written.replace(hole, text);

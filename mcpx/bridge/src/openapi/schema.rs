@@ -41,7 +41,7 @@ struct Converted<'a> {
 pub(super) struct Schemas<'a> {
     document: &'a Document,
     is_input: bool,
-    /// For one tool.
+    /// The bytes that one tool's schema may take.
     budget: usize,
     converted: HashMap<(*const Value, usize), Rc<Converted<'a>>>,
     names: HashMap<&'a str, String>,
@@ -96,7 +96,7 @@ impl<'a> Schemas<'a> {
     fn name_for(&mut self, reference: &'a str) -> String {
         let name = self.names.entry(reference).or_insert_with(|| {
             let last = reference.rsplit('/').next().unwrap_or_default();
-            let stem = last.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+            let stem = last.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             self.taken.unique(&stem)
         });
         name.clone()
@@ -117,7 +117,10 @@ impl<'a> Schemas<'a> {
             return file;
         }
         let written = std::iter::once(&schema["type"]).chain(items(&schema["type"]));
-        let mut types: Vec<_> = written.map(text).filter(|it| TYPES.contains(it)).collect();
+        let mut types: Vec<_> = written
+            .map(text)
+            .filter(|kind| TYPES.contains(kind))
+            .collect();
         let is_nullable = schema["nullable"] == true || schema["x-nullable"] == true;
         if is_nullable {
             if let Some(Value::Array(choices)) = made.get_mut("enum") {
@@ -126,7 +129,7 @@ impl<'a> Schemas<'a> {
             }
             if ["$ref", "allOf", "anyOf"]
                 .iter()
-                .any(|it| made.contains_key(*it))
+                .any(|key| made.contains_key(*key))
             {
                 return json!({ "anyOf": [made, { "type": "null" }] });
             }
@@ -167,7 +170,7 @@ impl<'a> Schemas<'a> {
         }
         for key in ["allOf", "oneOf", "anyOf", "prefixItems"] {
             let parts = items(&schema[key]).iter();
-            let parts: Vec<_> = parts.map(|it| self.convert(it, depth, found)).collect();
+            let parts: Vec<_> = parts.map(|part| self.convert(part, depth, found)).collect();
             if !parts.is_empty() {
                 // Two outlines both match, which `oneOf` would refuse.
                 made.insert(key.replace("oneOf", "anyOf"), parts.into());
@@ -190,7 +193,8 @@ impl<'a> Schemas<'a> {
         }
         if let Value::Object(properties) = &schema["properties"] {
             let properties = properties.iter();
-            let properties = properties.map(|(name, it)| (name, self.convert(it, depth, found)));
+            let properties =
+                properties.map(|(name, property)| (name, self.convert(property, depth, found)));
             made.insert("properties".to_owned(), properties.collect());
         }
     }
@@ -239,7 +243,7 @@ impl<'a> ToolSchema<'_, 'a> {
     fn fit(&mut self, schema: &'a Value) -> Json {
         let tries = DEPTHS.into_iter();
         let mut tries = tries.map(|depth| self.schemas.converted(schema, depth));
-        let fitting = tries.find(|it| it.json.get().len() <= self.room);
+        let fitting = tries.find(|tried| tried.json.get().len() <= self.room);
         let chosen = fitting.unwrap_or_else(|| self.schemas.converted(schema, 0));
         self.room = self.room.saturating_sub(chosen.json.get().len());
         for (name, target) in &chosen.references {

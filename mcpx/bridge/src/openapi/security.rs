@@ -19,7 +19,7 @@ use super::style::Location;
 
 const AUTHORIZATION: &str = "authorization";
 const ESCAPED_IN_COOKIES: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\');
-/// A token must not run out on its way.
+/// How early a token is replaced. It must not run out on its way.
 const EARLY: Duration = Duration::from_secs(10);
 
 pub(super) enum Credential {
@@ -27,7 +27,7 @@ pub(super) enum Credential {
     Issued(Client),
 }
 
-/// What gets a token by client credentials.
+/// An OAuth client that gets a token by client credentials.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Client {
     token_url: String,
@@ -36,12 +36,12 @@ pub(super) struct Client {
     scope: String,
 }
 
-/// Those of the first requirement that the credentials meet. Many specs name no requirement, or
-/// no scheme at all, and then a credential is used as best it can be.
+/// An operation's credentials: those of the first requirement that the credentials meet. Many specs
+/// name no requirement, or no scheme at all, and then a credential is used as best it can be.
 pub(super) fn grants(document: &Document, operation: &Value, config: &Api) -> Vec<Credential> {
     let scheme = |name: &str| document.resolve(&document.schemes()[name]).ok();
     let requirements = operation.get("security").or(document.root.get("security"));
-    let asks = |it: &&Value| members(it).next().is_some();
+    let asks = |demand: &&Value| members(demand).next().is_some();
     let demands: Vec<_> = requirements
         .into_iter()
         .flat_map(items)
@@ -53,32 +53,33 @@ pub(super) fn grants(document: &Document, operation: &Value, config: &Api) -> Ve
     let credential = |name: &str, scopes: &Value, is_lenient: bool| {
         let scheme = scheme(name)?;
         let own = config.credentials.iter();
-        let mut own = own.filter(|(named, _)| named.as_ref().is_none_or(|it| it == name));
+        let mut own = own.filter(|(named, _)| named.as_ref().is_none_or(|named| named == name));
         own.find_map(|(named, auth)| {
             Credential::under(scheme, name, scopes, auth, is_lenient || named.is_some())
         })
     };
     let is_in_headers = |name: &str| {
-        let key = scheme(name).filter(|it| it["in"] == "header");
-        let key = key.map_or("", |it| text(&it["name"]));
+        let key = scheme(name).filter(|scheme| scheme["in"] == "header");
+        let key = key.map_or("", |scheme| text(&scheme["name"]));
         config
             .headers
             .iter()
-            .any(|it| it.0.eq_ignore_ascii_case(key))
+            .any(|header| header.0.eq_ignore_ascii_case(key))
     };
     let meet = |demand: &Value, is_lenient: bool| {
         let open = members(demand).filter(|(name, _)| !is_in_headers(name));
         let grants = open.map(|(name, scopes)| credential(name, scopes, is_lenient));
         grants
             .collect::<Option<Vec<_>>>()
-            .filter(|it| !it.is_empty())
+            .filter(|all| !all.is_empty())
     };
-    let met = [false, true].map(|is_lenient| demands.iter().find_map(|it| meet(it, is_lenient)));
+    let met =
+        [false, true].map(|is_lenient| demands.iter().find_map(|demand| meet(demand, is_lenient)));
     met.into_iter().flatten().next().unwrap_or_else(|| {
         let [(None, auth)] = &config.credentials[..] else {
             return Vec::new();
         };
-        let mut names = members(document.schemes()).map(|it| it.0);
+        let mut names = members(document.schemes()).map(|scheme| scheme.0);
         let suited = names.find_map(|name| credential(name, &Value::Null, false));
         let otherwise = || match auth {
             Auth::OAuth(oauth) => Some(Credential::issued("", oauth, &Value::Null)),
@@ -89,7 +90,7 @@ pub(super) fn grants(document: &Document, operation: &Value, config: &Api) -> Ve
 }
 
 impl Credential {
-    /// As a server would be sent it.
+    /// The header that an MCP server would be sent for this `auth`.
     pub(super) fn for_server(auth: &Auth) -> Option<Self> {
         let (name, value) = fixed_header(auth)?;
         Some(Self::Fixed(Location::Header, name.to_owned(), value))
@@ -104,11 +105,12 @@ impl Credential {
             scope: oauth
                 .scopes
                 .as_ref()
-                .map_or_else(demanded, |it| it.join(" ")),
+                .map_or_else(demanded, |scopes| scopes.join(" ")),
         })
     }
 
-    /// Where it is lenient, a token may serve as an API key.
+    /// The credential that `auth` gives under a scheme. Where it is lenient, a token may serve as
+    /// an API key.
     fn under(
         scheme: &Value,
         own: &str,
@@ -118,7 +120,8 @@ impl Credential {
     ) -> Option<Self> {
         let key = text(&scheme["name"]);
         let as_key = |value: &String| {
-            let place = Location::named(text(&scheme["in"])).filter(|it| *it != Location::Path)?;
+            let place =
+                Location::named(text(&scheme["in"])).filter(|place| *place != Location::Path)?;
             Some(Self::Fixed(place, key.to_owned(), value.clone()))
         };
         let kind = match text(&scheme["type"]) {
@@ -158,7 +161,7 @@ impl Credential {
         own_place == place && own_name.eq_ignore_ascii_case(name)
     }
 
-    /// Does nothing for one that needs a token.
+    /// Puts a fixed credential in a request. Does nothing for one that needs a token.
     pub(super) fn place(&self, request: &mut Request) -> Result<(), RequestError> {
         match self {
             Self::Fixed(Location::Query, name, value) => {
@@ -176,7 +179,8 @@ impl Credential {
         }
     }
 
-    /// Gives the token that it used, if that was kept from an earlier call.
+    /// Puts the credential in a request. Gives the token that it used, if that was kept from an
+    /// earlier call.
     pub(super) async fn apply(
         &self,
         request: &mut Request,
@@ -187,8 +191,11 @@ impl Credential {
             return self.place(request).map(|()| None);
         };
         let mut kept = tokens.0.lock().await;
-        let is_live = |it: &&Token| it.ends.is_none_or(|end| Instant::now() + EARLY < end);
-        let known = kept.get(client).filter(is_live).map(|it| it.text.clone());
+        let is_live = |token: &&Token| token.ends.is_none_or(|end| Instant::now() + EARLY < end);
+        let known = kept
+            .get(client)
+            .filter(is_live)
+            .map(|token| token.text.clone());
         if known.is_none() {
             let token = client.ask(&request.url, secrets).await;
             kept.insert(

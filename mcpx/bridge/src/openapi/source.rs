@@ -16,7 +16,7 @@ use super::security::Credential;
 use super::{SIZE_LIMIT, SPEC_ORIGIN, exchange};
 use crate::yaml;
 
-/// Of a spec with all its files.
+/// The limit on a spec with all its files.
 const MAX_SPEC_BYTES: usize = 64 << 20;
 const MAX_FILES: usize = 4096;
 /// The member of the spec that is given the other files, so that every reference is a pointer.
@@ -63,7 +63,7 @@ fn path_of(url: &Url) -> Option<PathBuf> {
     url.to_file_path().ok().filter(|_| url.scheme() == "file")
 }
 
-/// Without what may be a credential.
+/// A file's path or origin, for messages. The rest of a URL may be a credential.
 fn shown(url: &Url) -> String {
     match path_of(url) {
         Some(path) => path.display().to_string(),
@@ -84,7 +84,8 @@ async fn read(url: &Url, config: &Api, room: &mut usize) -> Result<Value, FileEr
 #[expect(clippy::disallowed_methods, reason = "it runs in `spawn_blocking`")]
 fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, FileError> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|it| it.take(limit as u64 + 1).read_to_end(&mut bytes));
+    let read =
+        File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
     if SIZE_LIMIT.refuses(read? > limit) {
         return Err(RequestError::TooLarge {
             limit: MAX_SPEC_BYTES,
@@ -94,16 +95,17 @@ fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, FileError> {
     Ok(bytes)
 }
 
-/// The API's credentials go along only if the spec is on the API's own origin.
+/// Downloads a file of the spec. The API's credentials go along only if the spec is on the API's
+/// own origin.
 async fn fetch(url: &Url, config: &Api, limit: usize) -> Result<Vec<u8>, RequestError> {
     let base = config
         .base_url
         .as_deref()
-        .and_then(|it| Url::parse(it).ok());
+        .and_then(|base| Url::parse(base).ok());
     let mut request = Request::new(Method::GET, url.clone());
     if !SPEC_ORIGIN.refuses(base.is_none_or(|base| base.origin() != url.origin())) {
         request.set_headers(&config.headers)?;
-        let unnamed = config.credentials.iter().filter(|it| it.0.is_none());
+        let unnamed = config.credentials.iter().filter(|entry| entry.0.is_none());
         for credential in unnamed.filter_map(|(_, auth)| Credential::for_server(auth)) {
             credential.place(&mut request)?;
         }
@@ -132,7 +134,7 @@ fn point_inward(value: &mut Value, own: usize, places: &mut Vec<Url>) {
     match value {
         Value::Array(items) => items
             .iter_mut()
-            .for_each(|it| point_inward(it, own, places)),
+            .for_each(|item| point_inward(item, own, places)),
         Value::Object(members) => {
             for (key, member) in members {
                 match member {
@@ -149,7 +151,8 @@ fn point_inward(value: &mut Value, own: usize, places: &mut Vec<Url>) {
     }
 }
 
-/// A spec from the network reaches no file and no other origin, and a file reaches no network.
+/// The pointer that replaces a reference. A spec from the network reaches no file and no other
+/// origin, and a file reaches no network.
 fn pointer_for(reference: &str, own: usize, places: &mut Vec<Url>) -> Option<String> {
     let (file, fragment) = reference.split_once('#').unwrap_or((reference, ""));
     let mut index = own;
@@ -161,7 +164,7 @@ fn pointer_for(reference: &str, own: usize, places: &mut Vec<Url>) -> Option<Str
         }
         index = places
             .iter()
-            .position(|it| *it == place)
+            .position(|known| *known == place)
             .unwrap_or(places.len());
         if index == places.len() {
             (index <= MAX_FILES).then(|| places.push(place))?;

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::document::{members, text};
 
-/// For `allowReserved`. What would end the value is still escaped.
+/// The characters to escape with `allowReserved`. What would end the value is still escaped.
 const ESCAPED_IN_RESERVED: &AsciiSet = &ESCAPED_IN_URLS
     .remove(b':')
     .remove(b'/')
@@ -23,7 +23,8 @@ const ESCAPED_IN_RESERVED: &AsciiSet = &ESCAPED_IN_URLS
     .remove(b';')
     .remove(b'=');
 
-/// Each level of a `deepObject` takes a frame of the stack, and a copy of all below it.
+/// The limit on a `deepObject`'s levels. Each takes a frame of the stack, and a copy of all below
+/// it.
 const MAX_BRACKETS: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +57,8 @@ enum Kind {
     Plain,
     Label,
     Matrix,
-    /// With the levels that are yet to be put in brackets. What is deeper goes as JSON.
+    /// A `deepObject`, with the levels that are yet to be put in brackets. What is deeper goes as
+    /// JSON.
     Deep(usize),
     Json,
 }
@@ -77,7 +79,13 @@ pub(super) fn plain(value: &RawValue) -> String {
 /// The items of an array, or the members of an object with their keys. Nulls are left out.
 pub(super) fn parts(value: &RawValue) -> Option<Vec<(Option<String>, Json)>> {
     if let Ok(items) = serde_json::from_str::<Vec<Option<Json>>>(value.get()) {
-        return Some(items.into_iter().flatten().map(|it| (None, it)).collect());
+        return Some(
+            items
+                .into_iter()
+                .flatten()
+                .map(|item| (None, item))
+                .collect(),
+        );
     }
     let object = Object::open(value)?;
     let member = |key: &String| Some((Some(key.clone()), object.get::<Option<Json>>(key)??));
@@ -85,7 +93,7 @@ pub(super) fn parts(value: &RawValue) -> Option<Vec<(Option<String>, Json)>> {
 }
 
 impl Style {
-    /// From a parameter, or from the `encoding` of a form's field.
+    /// The style of a parameter, or of the `encoding` of a form's field.
     pub(super) fn of(described: &Value, place: Location, is_swagger: bool) -> Self {
         let is_named = matches!(place, Location::Query | Location::Cookie);
         let name = text(
@@ -138,7 +146,7 @@ impl Style {
         };
         let format = |(key, part): &(Option<String>, Json)| {
             (
-                key.as_ref().map(|it| self.escape(it)),
+                key.as_ref().map(|key| self.escape(key)),
                 self.escape(&plain(part)),
             )
         };
@@ -178,7 +186,7 @@ impl Style {
         self.pieces(value).into_iter().map(pair).collect()
     }
 
-    /// For a path or a header.
+    /// The value's text in a path or a header.
     pub(super) fn inline(self, name: &str, value: &RawValue) -> String {
         let word = |(key, piece): (Option<String>, String)| match key {
             Some(key) => format!("{key}={piece}"),

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 use super::SCHEMAS;
 use crate::tool::ArgumentError;
 
-/// Each argument is checked by itself, so that a faulty schema, of which real specs have many,
-/// leaves only its own argument unchecked.
+/// Validates the arguments. Each is checked by itself, so that a faulty schema, of which real specs
+/// have many, leaves only its own argument unchecked.
 pub(super) fn check(tool: &Object, arguments: &Object) -> Result<(), ArgumentError> {
     let input: Value = tool.get("inputSchema").unwrap_or_default();
     let fault = slow::run(|| {

@@ -17,19 +17,19 @@ const LATE_MESSAGE_WINDOW: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub(super) struct Calls {
     last_token: u64,
-    /// By the progress token that the server knows.
+    /// The calls in flight, by the progress token that the server knows.
     running: BTreeMap<u64, Arc<Call>>,
     abandoned: Vec<Abandoned>,
 }
 
 struct Abandoned {
     when: Instant,
-    /// An answer to this request shows that the server has finished.
+    /// The call's request, whose answer shows that the server has finished.
     request: Option<u64>,
     caller: Caller,
 }
 
-/// Counts a call as in flight while it lives.
+/// A guard that counts a call as in flight.
 pub(crate) struct RegisteredCall<'a> {
     connection: &'a Connection,
     pub(crate) token: u64,
@@ -59,12 +59,12 @@ impl Calls {
         self.running.values().find(is_it).cloned()
     }
 
-    /// Nothing more that the server says belongs to this call.
+    /// Ends a call, so that nothing more that the server says is attributed to it.
     pub(super) fn finish(&mut self, call: &Arc<Call>) {
         self.running.retain(|_, other| !Arc::ptr_eq(call, other));
     }
 
-    /// If the request was that of an abandoned call, the server has now finished with it.
+    /// Notes an answer. If it is to an abandoned call, the server has finished with that.
     pub(super) fn answered(&mut self, request: u64) {
         self.abandoned.retain(|call| call.request != Some(request));
     }
@@ -116,7 +116,8 @@ impl Connection {
         });
     }
 
-    /// `stream` is the request in whose HTTP response the message came.
+    /// Finds the call that a message is about. `stream` is the request in whose HTTP response it
+    /// came.
     pub(super) fn attribute(&self, params: &Object, stream: Option<u64>) -> Attribution {
         let related = meta::of(params).get::<Object>(meta::RELATED_TASK);
         let task = related.and_then(|task| task.text("taskId"));

@@ -18,7 +18,7 @@ const KNOWN_REVISION: Rule = Rule("upstream.known-revision");
 pub(crate) const RULES: [Rule; 3] = [DECLARED_ONLY, KNOWN_RESULT_TYPE, KNOWN_REVISION];
 
 impl Connection {
-    /// Fails as a server does that lacks the method.
+    /// Refuses a method whose capability the server has not declared, as the server would.
     pub(super) fn require_offered(&self, method: &Method) -> Result<(), Error> {
         let path: &[&str] = match *method {
             method::COMPLETE => &["completions"],
@@ -34,8 +34,12 @@ impl Connection {
             return Ok(());
         };
         let mut keys = path.iter();
-        let declared = keys.try_fold(to_json(offered), |it, key| Object::open(&it)?.take(key));
-        if DECLARED_ONLY.refuses(declared.is_none_or(|it| matches!(it.get(), "false" | "null"))) {
+        let declared = keys.try_fold(to_json(offered), |parent, key| {
+            Object::open(&parent)?.take(key)
+        });
+        if DECLARED_ONLY
+            .refuses(declared.is_none_or(|value| matches!(value.get(), "false" | "null")))
+        {
             let (name, capability) = (method.name, path.join("."));
             let cause = format!("`{name}` needs the capability `{capability}`, which it lacks");
             let refusal = RpcError::new(RpcError::METHOD_NOT_FOUND, cause);
@@ -44,10 +48,15 @@ impl Connection {
         Ok(())
     }
 
-    /// A fault is only reported: the tool is offered as its server wrote it.
+    /// Warns of faults in a tool's schemas. They are only reported: the tool is offered as its
+    /// server wrote it.
     pub(crate) fn check_schemas(&self, tool: &Item) {
         for key in ["inputSchema", "outputSchema"] {
-            if let Some(Err(fault)) = tool.definition.get(key).map(|it| schema::check(&it)) {
+            if let Some(Err(fault)) = tool
+                .definition
+                .get(key)
+                .map(|declared| schema::check(&declared))
+            {
                 self.warn(&format!("in the {key} of `{}`, {fault}", tool.key));
             }
         }
@@ -65,7 +74,8 @@ pub(super) fn picked_revision(answer: &Object) -> Result<Revision, Error> {
     Ok(revision.unwrap_or(Revision::PREFERRED))
 }
 
-/// To take a result of an unknown type for a finished one would report work that was not done.
+/// Refuses a result of an unknown type. To take it for a finished one would report work that was
+/// not done.
 pub(super) fn of_known_type(
     method: &Method,
     caller: Option<&Caller>,

@@ -17,7 +17,7 @@ const MAX_FALSE_STARTS: usize = 4;
 const MESSAGES_A_TURN: usize = 16;
 
 impl Connection {
-    /// `stream` is the request in whose HTTP response the frames came.
+    /// Handles frames from the server. `stream` is the request in whose HTTP response they came.
     pub async fn receive(
         self: &Arc<Self>,
         frames: impl IntoIterator<Item = Frame>,
@@ -34,7 +34,10 @@ impl Connection {
     fn unpack(self: &Arc<Self>, frame: Frame, stream: Option<u64>) {
         match frame {
             Frame::Whole(bytes) => {
-                let has_batches = self.revision.get().is_none_or(|it| it.has_batches());
+                let has_batches = self
+                    .revision
+                    .get()
+                    .is_none_or(|revision| revision.has_batches());
                 let is_batch = has_batches && bytes.trim_ascii_start().starts_with(b"[");
                 match is_batch.then(|| Message::split_batch(&bytes)).flatten() {
                     Some(batch) => batch
@@ -88,13 +91,17 @@ impl Connection {
         }
     }
 
-    /// The books are kept here, and not by the call, because the next message may depend on them.
+    /// Hands an answer to its request. The calls' state is updated here, and not by the call,
+    /// because the next message may depend on them.
     fn take_answer(self: &Arc<Self>, id: u64, outcome: Outcome) {
         let created = outcome.as_ref().ok();
         let created = created.and_then(|result| tasks::created_by(self.revision(), result));
         let mut state = self.state.lock().unwrap();
         state.calls.answered(id);
-        let call = state.waiting.get(&id).and_then(|it| it.call.clone());
+        let call = state
+            .waiting
+            .get(&id)
+            .and_then(|request| request.call.clone());
         match (&call, &created) {
             (Some(call), Some(task)) => _ = call.task.set(task.clone()),
             (Some(call), None) if call.task.get().is_none() => state.calls.finish(call),
@@ -185,7 +192,8 @@ impl Connection {
         self.context.emit(ConnectionEvent::ListsChanged(lists));
     }
 
-    /// A broken answer fails its call at once, and a broken request is refused. The rest is noise.
+    /// Handles a line that is no valid message. A broken answer fails its call at once, and a
+    /// broken request is refused. The rest is noise.
     fn handle_unreadable(self: &Arc<Self>, line: &str, error: RpcError, stream: Option<u64>) {
         let mut members: Object = serde_json::from_str(line).unwrap_or_default();
         let is_message = members.raw("jsonrpc").is_some();

@@ -37,9 +37,10 @@ pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
 /// A 2026-07-28 server is sent no response, even to a request of its own.
 pub(crate) const NO_REPLIES: Rule = Rule("upstream.no-replies");
 
-/// A server that asks without reading the replies must not fill the memory.
+/// The limit on queued replies. A server that asks without reading the replies must not fill the
+/// memory.
 const MAX_UNDELIVERED_REPLIES: usize = 4096;
-/// A server that chatters without end must not fill the log.
+/// The limit on warnings. A server that chatters without end must not fill the log.
 const MAX_RECORDS_A_MINUTE: usize = 100;
 /// How long the answer to a request that nobody waits for is given.
 const DETACHED_TIMEOUT: Duration = Duration::from_secs(10);
@@ -62,9 +63,10 @@ pub enum ConnectionEvent {
 pub struct ConnectionContext {
     /// The server's namespace.
     pub server: String,
-    /// Called before the next message is read, so that no answer overtakes an event.
+    /// The owner's handler. It runs before the next message is read, so that no answer overtakes an
+    /// event.
     pub on_event: Arc<dyn Fn(ConnectionEvent) + Send + Sync>,
-    /// Takes the questions that cannot be attributed to a caller.
+    /// The channel for questions that cannot be attributed to a caller.
     pub unattributed: mpsc::Sender<Ask>,
     pub span: tracing::Span,
     pub cache: Arc<ListCache>,
@@ -92,14 +94,14 @@ pub struct Connection {
     /// The server's capabilities.
     offered: OnceLock<Object>,
     is_open: watch::Sender<bool>,
-    /// Each reply holds a share until it is delivered.
+    /// A count of queued replies, each of which holds a clone until it is delivered.
     replies: Arc<()>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    /// `None` once nothing more can be sent.
+    /// The channel to the transport, or `None` once nothing more can be sent.
     outgoing: Option<mpsc::UnboundedSender<Outgoing>>,
     /// Why a new request fails.
     refusal: Option<Error>,
@@ -117,7 +119,7 @@ struct State {
 /// A message for the transport to deliver.
 pub struct Outgoing {
     pub message: Message,
-    /// `None` in a handshake.
+    /// The negotiated revision, or `None` in a handshake.
     pub revision: Option<Revision>,
     pub(crate) headers: Vec<(String, String)>,
     /// A request's id, and a channel that yields to hang up on it, or closes when it is settled.
@@ -131,7 +133,7 @@ pub(crate) struct RequestOptions<'a> {
     pub(crate) caller: Option<&'a Caller>,
     pub(crate) call: Option<Arc<Call>>,
     pub(crate) headers: Vec<(String, String)>,
-    /// Takes the filter that the server grants to `subscriptions/listen`.
+    /// A channel for the filter that the server grants to `subscriptions/listen`.
     pub(crate) acknowledged: Option<oneshot::Sender<Object>>,
 }
 
@@ -143,7 +145,8 @@ struct Waiting {
     asks_for_task: bool,
 }
 
-/// Cancels a request that is dropped unanswered, whether by a timeout or by its caller.
+/// A request that was sent. It is cancelled if it is dropped unanswered, whether by a timeout or by
+/// its caller.
 struct InFlight {
     connection: Arc<Connection>,
     id: u64,
@@ -192,7 +195,7 @@ impl Drop for InFlight {
 }
 
 impl Connection {
-    /// The transport delivers what the receiver yields, and calls `receive` and `end`.
+    /// Makes a connection, and the receiver of what its transport is to deliver.
     pub fn new(
         context: ConnectionContext,
         is_streamable: bool,
@@ -214,7 +217,7 @@ impl Connection {
         (Arc::new(connection), to_deliver)
     }
 
-    /// Until the handshake has settled it, the one that the gateway offers.
+    /// The negotiated revision or, until there is one, the one that the gateway offers.
     pub fn revision(&self) -> Revision {
         *self.revision.get().unwrap_or(&Revision::PREFERRED)
     }
@@ -258,7 +261,8 @@ impl Connection {
         }
     }
 
-    /// Apart from other requests, since only the answer says which revision it belongs to.
+    /// Sends `initialize`. It is apart from other requests, since only the answer says which
+    /// revision it belongs to.
     pub(crate) async fn initialize(self: &Arc<Self>, hello: Object) -> Result<Object, Error> {
         let in_flight = self.begin(&method::INITIALIZE, None, hello, RequestOptions::default())?;
         let result = in_flight.answer().await?;
@@ -364,13 +368,15 @@ impl Connection {
         *self.is_open.borrow()
     }
 
-    /// Ends once the connection is of no use for new calls, and does not keep it alive.
+    /// A future that ends once the connection is of no use for new calls, and does not keep it
+    /// alive.
     pub fn closed(&self) -> impl Future<Output = ()> + use<> {
         let mut is_open = self.is_open.subscribe();
         async move { drop(is_open.wait_for(|is_open| !is_open).await) }
     }
 
-    /// New calls go to a new instance. Those in flight carry on.
+    /// Marks the connection closed, so that new calls go to a new instance. Those in flight carry
+    /// on.
     pub fn retire(&self) {
         self.is_open.send_replace(false);
     }
@@ -407,7 +413,8 @@ impl Connection {
         self.settle(id, Err(error));
     }
 
-    /// An unknown id is no error: the answer to a cancelled request may cross the cancellation.
+    /// Completes a request. An unknown id is no error: the answer to a cancelled request may cross
+    /// the cancellation.
     fn settle(&self, id: u64, result: Result<Json, Error>) {
         if let Some(waiting) = self.forget(id) {
             let _ = waiting.reply.send(result);
@@ -433,7 +440,8 @@ impl Connection {
 }
 
 impl State {
-    /// A failure to deliver needs no report here: the transport is about to call `end`.
+    /// Queues a message. A failure to deliver needs no report here: the transport is about to call
+    /// `end`.
     fn send(&self, outgoing: Outgoing) {
         if let Some(transport) = &self.outgoing {
             let _ = transport.send(outgoing);

@@ -22,10 +22,12 @@ pub(crate) const NO_STRAY_ROUND: Rule = Rule("questions.no-stray-round");
 const MAX_OPEN_QUESTIONS: usize = 256;
 const MIXED_ROOTS: &str =
     "callers with different roots have calls open, and this request names none; call again";
-/// Many URL elicitations are never reported complete, so the oldest are forgotten.
+/// The limit on open URL elicitations. Many are never reported complete, so the oldest are
+/// forgotten.
 const MAX_URL_ELICITATIONS: usize = 256;
 
-/// A server with no rounds would ignore the state, and run the call a second time.
+/// Refuses `requestState` for a legacy server, which would ignore the state, and run the call a
+/// second time.
 pub(super) fn require_usable_state(revision: Revision, params: &Object) -> Result<(), Error> {
     if revision.is_modern() {
         return Ok(());
@@ -62,7 +64,8 @@ impl Connection {
         params.take("task");
         let task = meta::of(&params).take(meta::RELATED_TASK);
         let question = Question::new(name, meta::without(params, &[meta::RELATED_TASK]));
-        let Some(question) = question.filter(|it| is_declared && it.method.is_in(revision)) else {
+        let Some(question) = question.filter(|asked| is_declared && asked.method.is_in(revision))
+        else {
             return self.send(Message::failure(Some(id), RpcError::method_not_found(name)));
         };
         // The handshake was made in the preferred revision's terms, whichever it settled on.
@@ -113,7 +116,7 @@ impl Connection {
         }
     }
 
-    /// Asks the caller of `call`, or else whoever takes the untraced questions.
+    /// Asks the caller of `call`, or else whoever takes the unattributed questions.
     pub(crate) async fn ask(&self, question: Question, call: Option<&Call>) -> Outcome {
         let revision = self.revision();
         let (reply, answer) = oneshot::channel();
@@ -132,7 +135,13 @@ impl Connection {
         };
         let abandoned = async {
             match call {
-                Some(call) => _ = call.abandoned.subscribe().wait_for(|it| *it).await,
+                Some(call) => {
+                    _ = call
+                        .abandoned
+                        .subscribe()
+                        .wait_for(|is_abandoned| *is_abandoned)
+                        .await
+                }
                 None => std::future::pending().await,
             }
         };
@@ -197,7 +206,8 @@ impl Connection {
         })
     }
 
-    /// Any answer may be given, since only one to `roots/list` has `roots`.
+    /// Removes the roots that have `..`. Any answer may be given, since only one to `roots/list`
+    /// has `roots`.
     fn without_traversing_roots(&self, answer: Object) -> Object {
         let Some(mut listed) = answer.get::<Vec<Json>>("roots") else {
             return answer;

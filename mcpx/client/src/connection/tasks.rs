@@ -6,7 +6,8 @@ use mcpx_wire::{Json, Object, Revision, meta, method, to_json};
 
 use super::Connection;
 
-/// A larger result is not opened twice just to see whether it is a task.
+/// The size of the largest task. A larger result is not opened twice just to see whether it is a
+/// task.
 const MAX_TASK_BYTES: usize = 1 << 20;
 
 /// The id of the task that this result stands in for, if it does.
@@ -27,7 +28,7 @@ pub(super) fn created_by(revision: Revision, result: &Json) -> Option<String> {
     task?.text("taskId")
 }
 
-/// The answer to a question names the task that the question named, if any.
+/// Makes the answer to a question name the task that the question named, if any.
 pub(super) fn relate(answer: Json, task: Option<Json>) -> Json {
     match task.and_then(|task| Some((task, Object::open(&answer)?))) {
         Some((task, opened)) => to_json(&meta::with(opened, meta::RELATED_TASK, &task)),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mcpx_wire::{Collector, Frame};
 
-/// For any line but data. A longer one is ignored.
+/// The limit on any line but data. A longer one is ignored.
 const MAX_FIELD_BYTES: usize = 4096;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 

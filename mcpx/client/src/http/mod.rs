@@ -29,12 +29,14 @@ use crate::link::{Link, TransportEnds};
 
 const SESSION: &str = "mcp-session-id";
 
-/// For what is worth a short wait only: a goodbye, a stream's opening, or its tidy end.
+/// The timeout for what is worth a short wait only: a session's DELETE, a stream's opening, or its
+/// tidy end.
 const GRACE: Duration = Duration::from_secs(1);
-/// For a message that is no request, and so has no caller to time it.
+/// The timeout for a message that is no request, and so has no caller to time it.
 const DELIVERY_LIMIT: Duration = Duration::from_secs(30);
 const MAX_REFUSAL_BYTES: usize = 1 << 20;
-/// Each takes a socket, and it is the server that decides how many there are.
+/// The limit on replies in flight. Each takes a socket, and it is the server that decides how many
+/// there are.
 const REPLIES_AT_ONCE: usize = 16;
 /// A shorter session id is no secret, and may be a word that a message needs.
 const SHORTEST_SECRET_SESSION: usize = 12;
@@ -201,7 +203,8 @@ impl Http {
         Err(Error::Malformed(cause.to_owned()))
     }
 
-    /// Whoever has the id can act in the session, and servers quote it in their errors.
+    /// Keeps the session's id, and masks it. Whoever has the id can act in the session, and servers
+    /// quote it in their errors.
     fn keep_session(&self, id: &HeaderValue) {
         self.session.get_or_init(|| id.clone());
         if let Ok(id) = id.to_str()
@@ -211,8 +214,9 @@ impl Http {
         }
     }
 
-    /// Many servers answer 400 to a request in a session that they do not know, or of the wrong era.
-    /// To anything but a request, it only means that they do not take that message.
+    /// Retires the connection after a 400. Many servers give that to a request in a session that
+    /// they do not know, or of the wrong era. To anything but a request, it only means that they do
+    /// not take that message.
     fn retire_if_bad_request(&self, refusal: &Error) {
         if matches!(refusal, Error::Status(400, _)) && self.connection.is_negotiated() {
             self.connection.retire();

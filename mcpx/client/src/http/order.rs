@@ -20,12 +20,12 @@ struct PendingPost {
     id: u64,
     unsubscribes_from: Option<String>,
     sent: Instant,
-    /// Closes when its response begins, or it is given up.
+    /// A channel that closes when its response begins, or it is given up.
     arrived: oneshot::Sender<()>,
     give_up: oneshot::Sender<()>,
 }
 
-/// Held by a request until its response begins.
+/// A guard that a request holds until its response begins.
 pub(super) struct Arrival(oneshot::Receiver<()>);
 
 impl Arrival {
@@ -43,7 +43,7 @@ pub(super) struct Predecessors {
 
 impl Order {
     pub(super) fn admit(&mut self, next: &Outgoing) -> (Predecessors, Arrival) {
-        self.0.retain(|it| !it.arrived.is_closed());
+        self.0.retain(|post| !post.arrived.is_closed());
         let uri_of = |wanted: &str| match &next.message {
             Message::Request { method, params, .. } if method == wanted => params.text("uri"),
             _ => None,
@@ -57,9 +57,9 @@ impl Order {
         };
         let behind: Vec<_> = self
             .0
-            .extract_if(.., |it| {
-                cancels == Some(it.id)
-                    || (subscribes_to.is_some() && subscribes_to == it.unsubscribes_from)
+            .extract_if(.., |post| {
+                cancels == Some(post.id)
+                    || (subscribes_to.is_some() && subscribes_to == post.unsubscribes_from)
             })
             .collect();
         let ((arrived, arrival), (give_up, given_up)) = (oneshot::channel(), oneshot::channel());
@@ -85,8 +85,9 @@ impl Order {
 }
 
 impl Predecessors {
-    /// A server that answers in JSON shows nothing until it has finished. So an earlier request is
-    /// given up after a while: by then it has been written, or it never will be.
+    /// Delivers a message after its predecessors. A server that answers in JSON shows nothing until
+    /// it has finished. So an earlier request is given up after a while: by then it has been
+    /// written, or it never will be.
     pub(super) async fn run(self, delivery: impl Future<Output = ()>) {
         let Self {
             behind,

@@ -21,7 +21,8 @@ const SHORTEST_RETRY: Duration = Duration::from_millis(20);
 const MAX_FAILED_RESUMPTIONS: usize = 3;
 
 impl Http {
-    /// The response to request `id`. A broken stream is resumed; the request is never sent again.
+    /// Reads the response to request `id`. A broken stream is resumed; the request is never sent
+    /// again.
     pub(super) async fn read_answer_stream(
         &self,
         response: Response,
@@ -56,7 +57,7 @@ impl Http {
         Ok(())
     }
 
-    /// What a legacy server says outside any response, if it offers such a stream.
+    /// Reads what a legacy server says outside any response, if it offers such a stream.
     pub(super) async fn read_standing_stream(self: Arc<Self>, opened: oneshot::Sender<()>) {
         let (mut position, mut backoff) = (Position::default(), Backoff::default());
         let mut was_open = false;
@@ -89,7 +90,7 @@ impl Http {
         }
     }
 
-    /// The one stream of HTTP+SSE, which first says where to post. The session ends with it.
+    /// Reads the one stream of HTTP+SSE, which first says where to post. The session ends with it.
     pub(super) async fn read_only_stream(
         &self,
         announce: oneshot::Sender<Url>,
@@ -147,7 +148,7 @@ impl Http {
         }
     }
 
-    /// Until the stream ends or breaks.
+    /// Reads a stream until it ends or breaks, and gives the position reached.
     async fn read(&self, mut response: Response, from: Position, request: Option<u64>) -> Position {
         let mut parser = Parser::resuming(from);
         while let Ok(Some(chunk)) = response.chunk().await {

@@ -38,9 +38,10 @@ impl Timeouts {
     }
 }
 
+/// A caller's use of an instance, which keeps that running until it is dropped.
 pub(crate) struct Lease {
     pub(crate) instance: Arc<Instance>,
-    /// The instance is another caller's.
+    /// Whether the instance is another caller's.
     pub(crate) is_borrowed: bool,
     pool: Arc<Pool>,
     member: InstanceId,
@@ -49,10 +50,13 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
-    /// Shows that the server works, so that a later crash is no part of a loop.
+    /// Notes that the server works, so that a later crash is no part of a loop.
     pub(crate) fn note_answer(&self) {
         let mut state = self.pool.state();
-        if let Some(member) = state.member(self.member).filter(|it| !it.has_answered) {
+        if let Some(member) = state
+            .member(self.member)
+            .filter(|member| !member.has_answered)
+        {
             member.has_answered = true;
             member.variant.health().backoff = Default::default();
         }
@@ -100,9 +104,9 @@ impl<'a> QueueEntry<'a> {
         Self(pool, id)
     }
 
-    /// Those behind it go by what it waits for.
+    /// Records what this waiter waits for, which those behind it go by.
     fn note(&self, state: &mut State, wait: Wait) {
-        if let Some(waiter) = state.queue.iter_mut().find(|it| it.id == self.1)
+        if let Some(waiter) = state.queue.iter_mut().find(|waiter| waiter.id == self.1)
             && waiter.wait.replace(wait) != Some(wait)
         {
             tracing::debug!(server = self.0.namespace, ?wait, "waiting for an instance");
@@ -138,7 +142,7 @@ impl Pool {
                 let mut state = self.state();
                 let (wait, retry) = match state.next_step(entry.1, &spec, purpose) {
                     Step::Use(id) => {
-                        let member = state.member(id).filter(|it| it.key.is_none());
+                        let member = state.member(id).filter(|member| member.key.is_none());
                         let reason = if member.is_some() { "spare" } else { "own" };
                         if let Some(spare) = member.filter(|_| purpose.claims(&spec)) {
                             spare.give_to(&spec, &self.shared);
@@ -174,7 +178,7 @@ impl Pool {
             }
             let limit = timeouts.limit_on(wait);
             let deadline = retry.or(limit.duration().map(|limit| since + limit));
-            let is_late = deadline.is_some_and(|it| it <= Instant::now());
+            let is_late = deadline.is_some_and(|time| time <= Instant::now());
             if (is_late || until(deadline, changes.changed()).await.is_none()) && retry.is_none() {
                 return Err(self.state().gave_up(wait, limit));
             }

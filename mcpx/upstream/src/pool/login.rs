@@ -10,7 +10,7 @@ use crate::notice::Notice;
 use crate::variant::Variant;
 
 impl Pool {
-    /// Who is logged in now. Another process may have changed that, so it is read at each use.
+    /// The current login. Another process may have changed it, so it is checked at each use.
     pub(crate) fn follow_login(&self, variant: &Arc<Variant>) -> Option<LoginId> {
         let Some(Ok(authorizer @ Authorizer::OAuth(_))) = &variant.authorizer else {
             return None;
@@ -27,7 +27,7 @@ impl Pool {
                 let own = state
                     .members
                     .iter_mut()
-                    .filter(|it| Arc::ptr_eq(&it.variant, variant));
+                    .filter(|member| Arc::ptr_eq(&member.variant, variant));
                 own.for_each(|member| member.is_draining = true);
             });
             self.forget_of(variant);

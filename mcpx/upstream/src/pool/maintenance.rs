@@ -20,12 +20,15 @@ const LINGER: Duration = Duration::from_secs(2);
 const WHILE_CROWDED: Duration = Duration::from_millis(50);
 
 impl Pool {
-    /// Gives the time until it is due again.
+    /// Expires and starts instances, and gives the time until that is due again.
     pub(crate) fn maintain(self: &Arc<Self>) -> Duration {
         let login = self.follow_login(&self.own);
         let (policy, is_crowded) = self.change(|state| {
             state.watched.retain(|_, wanted| !wanted.is_empty());
-            let is_crowded = state.queue.iter().any(|it| it.wait == Some(Wait::Room));
+            let is_crowded = state
+                .queue
+                .iter()
+                .any(|waiter| waiter.wait == Some(Wait::Room));
             state.expire(is_crowded);
             (state.policy.clone(), is_crowded)
         });
@@ -63,16 +66,22 @@ impl Pool {
 
 impl State {
     fn kept(&self) -> usize {
-        self.members.iter().filter(|it| it.is_kept()).count()
+        self.members
+            .iter()
+            .filter(|member| member.is_kept())
+            .count()
     }
 
-    /// A waiter has the first right to a free place.
+    /// Whether a spare should be started. A waiter has the first right to a free place.
     fn lacks_instances(&self) -> bool {
         let policy = &self.policy;
         let is_usable = !policy.config.disabled && policy.config.launch.is_ok();
         let has_room = self.members.len() < policy.max
             && !self.members.iter().any(Member::is_ending)
-            && self.queue.iter().all(|it| it.wait == Some(Wait::Turn));
+            && self
+                .queue
+                .iter()
+                .all(|waiter| waiter.wait == Some(Wait::Turn));
         is_usable && !self.is_superseded && has_room && self.kept() < policy.min
     }
 
@@ -81,7 +90,7 @@ impl State {
         let mut unused: Vec<_> = self
             .members
             .iter_mut()
-            .filter(|it| it.is_unused())
+            .filter(|member| member.is_unused())
             .collect();
         // Spares go first, since they hold no state.
         unused.sort_by_key(|member| (member.key.is_some(), member.used));

@@ -20,28 +20,28 @@ pub(super) struct InstanceId(pub(super) u64);
 
 pub(super) struct Member {
     pub(super) id: InstanceId,
-    /// A spare has none: it has served no call, and so can go to any caller.
+    /// Its owner. A spare has none: it has served no call, and so can go to any caller.
     pub(super) key: Option<Key>,
     scope: PoolScope,
     pub(super) variant: Arc<Variant>,
     pub(super) setup: Setup,
-    /// `None` while it starts.
+    /// The instance, or `None` while it starts.
     pub(super) instance: Option<Arc<Instance>>,
     pub(super) cache: Arc<ListCache>,
     pub(super) wanted: WatchedUris,
-    /// Of the session that is its key.
+    /// The activity of the session that is its key.
     pub(super) session: Option<Arc<Activity>>,
     pub(super) leases: usize,
-    /// Those of its leases that are for calls.
+    /// How many of its leases are for calls.
     pub(super) calls: usize,
     pub(super) started: Instant,
     pub(super) used: Instant,
     pub(super) has_answered: bool,
-    /// It takes no new caller, and stops when its last lease ends.
+    /// Whether it takes no new caller, and stops when its last lease ends.
     pub(super) is_draining: bool,
-    /// The pool has told it to end.
+    /// Whether the pool has told it to end.
     pub(super) is_stopped: bool,
-    /// Tells its start, if that is under way, to give up.
+    /// A flag that tells its start, if that is under way, to give up.
     pub(super) cancel_start: watch::Sender<bool>,
 }
 
@@ -113,21 +113,22 @@ impl Member {
     /// Whether it has this caller's launch, and nobody else's roots.
     pub(super) fn is_for(&self, spec: &InstanceSpec) -> bool {
         Arc::ptr_eq(&self.variant, &spec.variant)
-            && self.roots().is_none_or(|it| it.serve(&spec.roots))
+            && self.roots().is_none_or(|roots| roots.serve(&spec.roots))
     }
 
     pub(super) fn suits(&self, spec: &InstanceSpec) -> bool {
         self.is_for(spec)
             && self
                 .serving()
-                .is_some_and(|it| spec.accepts(&self.setup, it))
+                .is_some_and(|instance| spec.accepts(&self.setup, instance))
     }
 
     pub(super) fn is_unused(&self) -> bool {
         self.leases == 0 && self.serving().is_some()
     }
 
-    /// `scope` is the pool's present one, in which a key of another means nothing.
+    /// Stops the instance if it has no further use. `scope` is the pool's present one, in which a
+    /// key of another means nothing.
     pub(super) fn stop_if_done(&mut self, scope: PoolScope) {
         self.is_draining |= self.key.is_some() && self.scope != scope;
         self.is_draining |= self.roots().is_some_and(Roots::are_abandoned);
@@ -141,7 +142,7 @@ impl Member {
         }
     }
 
-    /// It leaves the pool once it has ended.
+    /// Tells the instance to end. It leaves the pool once it has ended.
     pub(super) fn stop(&mut self, reason: &str) {
         if let Some(instance) = &self.instance {
             tracing::debug!(parent: &instance.connection.context.span, reason, "stopping");

@@ -28,15 +28,16 @@ pub(crate) use self::queue::{INSTANCE_LIMIT, ONE_AT_A_TIME, Purpose};
 /// Gives callers whose variables make another launch instances of their own.
 pub(crate) const OWN_LAUNCH: Rule = Rule("env.own-instance");
 
+/// The instances of one server, and the callers that wait for one.
 pub(crate) struct Pool {
     shared: Arc<Shared>,
-    /// Of the server that owns it, whose aliases have others.
+    /// The namespace of the server that owns it, whose aliases have others.
     pub(crate) namespace: String,
     /// The launch with the daemon's own variables, which `min` starts.
     own: Arc<Variant>,
     variants: Mutex<Vec<Weak<Variant>>>,
     state: Mutex<State>,
-    /// Signals whatever may let a waiter go on.
+    /// A signal of any change that may let a waiter go on.
     changed: watch::Sender<()>,
 }
 
@@ -54,10 +55,10 @@ struct Policy {
 
 pub(crate) struct State {
     policy: Arc<Policy>,
-    /// The config has another pool in its place, or none.
+    /// Whether the config has another pool in its place, or none.
     is_superseded: bool,
     members: Vec<Member>,
-    /// The oldest first.
+    /// The waiters, the oldest first.
     queue: Vec<Waiter>,
     last_id: u64,
     /// What the next instance of a key is to subscribe to before it takes a call.
@@ -97,7 +98,8 @@ impl State {
 
     fn own(&self, spec: &InstanceSpec) -> Option<&Member> {
         let members = self.members.iter();
-        let own = members.filter(|it| it.key.as_ref() == Some(&spec.key) && it.suits(spec));
+        let own =
+            members.filter(|member| member.key.as_ref() == Some(&spec.key) && member.suits(spec));
         own.min_by_key(|member| member.setup != spec.setup)
     }
 
@@ -140,7 +142,7 @@ impl Pool {
         let mut known = self.variants.lock().unwrap();
         known.retain(|variant| variant.strong_count() > 0);
         let mut live = known.iter().filter_map(Weak::upgrade);
-        let same = live.find(|it| !OWN_LAUNCH.refuses(it.config.launch != config.launch));
+        let same = live.find(|known| !OWN_LAUNCH.refuses(known.config.launch != config.launch));
         same.unwrap_or_else(|| {
             let variant = Variant::new(&self.shared, config);
             known.push(Arc::downgrade(&variant));
@@ -201,7 +203,8 @@ impl Pool {
         self.change(|state| (state.policy, state.is_superseded) = (policy, false));
     }
 
-    /// Only once, since a request that began under the old config may yet start an instance.
+    /// Drains the instances, once only, since a request that began under the old config may yet
+    /// start an instance.
     pub(crate) fn supersede(&self) {
         self.change(|state| {
             if !std::mem::replace(&mut state.is_superseded, true) {
@@ -221,7 +224,11 @@ impl Pool {
     pub(crate) fn release(&self, session: &SessionKey) -> usize {
         self.change(|state| {
             let mut count = 0;
-            for member in state.members.iter_mut().filter(|it| it.is_of(session)) {
+            for member in state
+                .members
+                .iter_mut()
+                .filter(|member| member.is_of(session))
+            {
                 count += usize::from(member.is_kept());
                 member.is_draining = true;
             }
@@ -230,7 +237,7 @@ impl Pool {
     }
 
     pub(crate) async fn until_released(&self, session: &SessionKey) {
-        let is_going = |it: &Member| it.is_of(session) && it.is_ending();
+        let is_going = |member: &Member| member.is_of(session) && member.is_ending();
         self.until(|state| !state.members.iter().any(is_going))
             .await;
     }
@@ -239,12 +246,12 @@ impl Pool {
     pub(crate) async fn stop(&self) {
         let last = InstanceId(self.state().last_id);
         let have_ended = |state: &mut State| {
-            let doomed = state.members.iter_mut().filter(|it| it.id <= last);
+            let doomed = state.members.iter_mut().filter(|member| member.id <= last);
             for member in doomed {
                 member.cancel_start.send_replace(true);
                 member.stop("asked to");
             }
-            state.members.iter().all(|it| it.id > last)
+            state.members.iter().all(|member| member.id > last)
         };
         self.until(have_ended).await;
     }
@@ -261,7 +268,7 @@ impl Pool {
             let own = state
                 .members
                 .iter()
-                .filter(|it| Arc::ptr_eq(&it.variant, variant));
+                .filter(|member| Arc::ptr_eq(&member.variant, variant));
             for list in List::ALL {
                 own.clone().for_each(|member| member.cache.expire(list));
                 variant.schema_cache.forget(list);

@@ -52,7 +52,7 @@ pub(super) enum Wait {
 
 pub(super) enum Step {
     Use(InstanceId),
-    /// Use another's instance, to browse.
+    /// Use another's instance, only to inspect it.
     Borrow(InstanceId),
     /// Stop this one, which does not suit and is nobody's, to make room.
     Evict(InstanceId),
@@ -64,7 +64,9 @@ impl State {
     pub(super) fn next_step(&self, id: u64, spec: &InstanceSpec, purpose: Purpose) -> Step {
         let earlier = || self.queue.iter().take_while(|waiter| waiter.id != id);
         let must_queue = |calls: usize| {
-            let is_rival = |it: &Waiter| it.purpose == Purpose::Call && it.spec.competes_with(spec);
+            let is_rival = |waiter: &Waiter| {
+                waiter.purpose == Purpose::Call && waiter.spec.competes_with(spec)
+            };
             let takes_turns = self.policy.is_exclusive && purpose == Purpose::Call;
             ONE_AT_A_TIME.refuses(takes_turns && (calls > 0 || earlier().any(is_rival)))
         };
@@ -77,9 +79,9 @@ impl State {
             return take(member);
         }
 
-        let fitting = || self.members.iter().filter(|it| it.is_for(spec));
-        let own = || fitting().filter(|it| it.key.as_ref() == Some(&spec.key));
-        let spares = || fitting().filter(|it| it.key.is_none());
+        let fitting = || self.members.iter().filter(|member| member.is_for(spec));
+        let own = || fitting().filter(|member| member.key.as_ref() == Some(&spec.key));
+        let spares = || fitting().filter(|member| member.key.is_none());
         if own().any(Member::is_starting) {
             return Step::Wait(Wait::Start);
         }
@@ -87,19 +89,19 @@ impl State {
         let is_watched = self
             .watched
             .get(&spec.watchers())
-            .is_some_and(|it| !it.is_empty());
+            .is_some_and(|uris| !uris.is_empty());
         // A spare knows of no watch.
         if !(purpose.claims(spec) && (is_behind || is_watched)) {
             if let Some(spare) = spares().find(|spare| spare.suits(spec)) {
                 return take(spare);
             }
-            if spares().any(|it| it.is_starting() && it.setup == spec.setup) {
+            if spares().any(|spare| spare.is_starting() && spare.setup == spec.setup) {
                 return Step::Wait(Wait::Start);
             }
         }
         if own()
             .chain(spares())
-            .any(|it| it.is_ending() && it.setup == spec.setup)
+            .any(|member| member.is_ending() && member.setup == spec.setup)
         {
             return Step::Wait(Wait::Exit);
         }
@@ -108,17 +110,19 @@ impl State {
         }
 
         // Better to go without sampling than without the server.
-        if let Some(member) = own().find(|it| it.serving().is_some() && spec.setup.era.is_none()) {
+        if let Some(member) =
+            own().find(|member| member.serving().is_some() && spec.setup.era.is_none())
+        {
             return take(member);
         }
-        if let Some(member) = fitting().find(|it| can_lend(it, purpose)) {
+        if let Some(member) = fitting().find(|member| can_lend(member, purpose)) {
             return Step::Borrow(member.id);
         }
         let unused = self
             .members
             .iter()
-            .filter(|it| it.is_unused() && can_be_evicted(it, spec));
-        match unused.min_by_key(|it| (it.key.is_some(), it.used)) {
+            .filter(|member| member.is_unused() && can_be_evicted(member, spec));
+        match unused.min_by_key(|member| (member.key.is_some(), member.used)) {
             Some(spare) if !is_behind && !self.members.iter().any(Member::is_ending) => {
                 Step::Evict(spare.id)
             }
@@ -127,15 +131,17 @@ impl State {
     }
 }
 
-/// A spare does. So does a `global` instance for other variables, or for other roots, which would
-/// otherwise hold its place until it has been idle for long. One that is watched does not.
+/// Whether a member may be stopped to make room. A spare may, and so may a `global` instance for
+/// other variables, or for other roots, which would otherwise hold its place until it has been idle
+/// for long. One that is watched may not.
 fn can_be_evicted(member: &Member, spec: &InstanceSpec) -> bool {
     let is_anothers =
         |key: &Key| *key == Key::Global && !member.is_for(spec) && member.wanted.is_empty();
     member.key.as_ref().is_none_or(is_anothers)
 }
 
-/// Whether what it would show is the server's, and not its holder's.
+/// Whether another caller may inspect it: what it would show must be the server's, and not its
+/// holder's.
 fn can_lend(member: &Member, purpose: Purpose) -> bool {
     let (Purpose::Inspect(list), Some(instance)) = (purpose, member.serving()) else {
         return false;

@@ -20,7 +20,7 @@ use crate::setup::Setup;
 use crate::spec::InstanceSpec;
 use crate::variant::Variant;
 
-/// Gives up its place if it is dropped before its instance runs.
+/// A start with a place in the pool, which it gives up if it is dropped before its instance runs.
 pub(super) struct Starting {
     pool: Arc<Pool>,
     id: InstanceId,
@@ -41,19 +41,20 @@ impl Drop for Starting {
 }
 
 impl Pool {
-    /// The result must outlive the lock on `state`.
+    /// Reserves a place for a new instance. The result must outlive the lock on `state`.
     pub(super) fn reserve(
         self: &Arc<Self>,
         state: &mut State,
         spec: &InstanceSpec,
         is_claimed: bool,
     ) -> Starting {
-        let is_sibling = |it: &&Member| it.key.as_ref() == Some(&spec.key) && it.is_for(spec);
+        let is_sibling =
+            |member: &&Member| member.key.as_ref() == Some(&spec.key) && member.is_for(spec);
         let sibling = state.members.iter().find(is_sibling);
         let wanted = state
             .watched
             .get(&spec.watchers())
-            .or(sibling.map(|it| &it.wanted));
+            .or(sibling.map(|member| &member.wanted));
         let wanted = wanted.filter(|_| is_claimed).cloned().unwrap_or_default();
         let id = InstanceId(state.next_id());
         let cache = Arc::<ListCache>::default();
@@ -76,7 +77,7 @@ impl Pool {
 }
 
 impl Starting {
-    /// `then` has the new member before anybody else does.
+    /// Starts the instance. `then` has the new member before anybody else does.
     pub(super) async fn run<T>(
         self,
         caller: &Caller,
@@ -93,7 +94,10 @@ impl Starting {
         let _entered = span.enter();
         self.pool.change(|state| {
             let mut health = self.variant.health();
-            health.failure = started.as_ref().err().map(|it| Failure::new(it, limit));
+            health.failure = started
+                .as_ref()
+                .err()
+                .map(|error| Failure::new(error, limit));
             let instance = started.inspect_err(|_| _ = health.backoff.note_failure())?;
             let closed = instance.connection.closed();
             tokio::spawn(remove_when_closed(
@@ -121,7 +125,7 @@ impl Starting {
         let configured = config.launch.as_ref();
         let launch = self
             .setup
-            .launch(configured.map_err(|it| Error::Config(it.to_string()))?);
+            .launch(configured.map_err(|cause| Error::Config(cause.to_string()))?);
         let deadline = limit.duration().map(|limit| Instant::now() + limit);
         let shared = &self.pool.shared;
         let plan = LaunchPlan {
@@ -160,8 +164,8 @@ impl Starting {
     }
 }
 
-/// A process keeps its place until it has ended. A remote instance that has lost its session
-/// leaves at once, and ends with its last call.
+/// Frees a member's place once its connection closes. A process keeps its place until it has ended.
+/// A remote instance that has lost its session leaves at once, and ends with its last call.
 async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Future<Output = ()>) {
     closed.await;
     let Some(pool) = pool.upgrade() else { return };
