@@ -78,11 +78,9 @@ impl Bridge {
         if name == method::INITIALIZE.name {
             // So that a bad spec is a failure to start, which `status` shows.
             if let Self::Api(api) = self {
-                api.catalog()
-                    .await?
-                    .warnings
-                    .iter()
-                    .for_each(|warning| connection.warn(warning));
+                for warning in &api.catalog().await?.warnings {
+                    connection.warn(warning);
+                }
             }
             let server = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
             Ok(Object::new()

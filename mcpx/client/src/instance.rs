@@ -14,7 +14,8 @@ use crate::deadline::until;
 use crate::error::Error;
 use crate::handshake::Connected;
 use crate::link::Link;
-use crate::list::List;
+use crate::list::{List, ListCache};
+use crate::roots::Roots;
 use crate::subscriptions;
 use crate::subscriptions::{Subscriptions, WatchedUris};
 use crate::task::Task;
@@ -55,10 +56,8 @@ impl Instance {
         let (subscriptions, following) = Subscriptions::follow(connection.clone(), wanted);
         // Watches are renewed before the first call, whose updates they would otherwise miss.
         until(deadline, subscriptions.catch_up(&[])).await;
-        let answer = connection
-            .context
-            .secrets
-            .mask_listed(answer, "capabilities");
+        let secrets = &connection.context.secrets;
+        let answer = secrets.mask_listed(answer, "capabilities");
         let mut path = ["tasks", "requests", "tools", "call"].into_iter();
         let task_calls = path.try_fold(capabilities.clone(), |parent: Object, key| parent.get(key));
         Self {
@@ -76,14 +75,18 @@ impl Instance {
         }
     }
 
+    pub fn cache(&self) -> &ListCache {
+        &self.connection.context.cache
+    }
+
+    pub fn roots(&self) -> &Roots {
+        &self.connection.context.roots
+    }
+
     /// Whether the list is the server's data, as resources are, and not part of its schema.
     pub fn is_data(&self, list: List) -> bool {
-        list == List::Resources
-            && self
-                .server_info
-                .capabilities
-                .raw(list.capability())
-                .is_some()
+        let offered = &self.server_info.capabilities;
+        list == List::Resources && offered.raw(list.capability()).is_some()
     }
 
     pub fn mirrors_headers(&self) -> bool {

@@ -51,11 +51,9 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
             page => page?,
         };
         let parts = [list.member(), "nextCursor"].map(|member| page.raw(member));
-        bytes += parts
-            .iter()
-            .flatten()
-            .map(|part| part.get().len())
-            .sum::<usize>();
+        for part in parts.iter().flatten() {
+            bytes += part.get().len();
+        }
         let found: Option<Vec<Json>> = page.get(list.member()).ok_or_else(|| {
             Error::Malformed(format!(
                 "its `{}` is missing or not an array",
@@ -63,12 +61,8 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
             ))
         })?;
         let found = found.iter().flatten();
-        let masked = |definition| {
-            connection
-                .context
-                .secrets
-                .mask_listed(definition, list.key())
-        };
+        let secrets = &connection.context.secrets;
+        let masked = |definition| secrets.mask_listed(definition, list.key());
         let found = found.filter_map(|json| Item::new(list, masked(Object::open(json)?)));
         items.extend(found.filter(|item| keys.insert(item.key.clone())));
         let ttl = page.get::<f64>("ttlMs");

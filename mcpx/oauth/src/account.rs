@@ -14,7 +14,7 @@ use crate::challenge::{AuthResponse, Challenge, MAX_SCOPES, Refusal};
 use crate::error::{Error, FlowError, LoginError, MAX_MESSAGE_CHARS};
 use crate::jwt;
 use crate::scopes::union;
-use crate::token_store::{Grant, LoginId, StoredLogin, TokenStore};
+use crate::token_store::{Grant, Locked, LoginId, StoredLogin, TokenStore};
 
 /// Sends no request again unless it was refused with a challenge.
 pub(crate) const NO_REPLAY: Rule = Rule("oauth.no-replay");
@@ -130,6 +130,10 @@ impl Account {
             cause: Box::new(cause.into()),
             secrets: self.secrets.clone(),
         }
+    }
+
+    pub(crate) async fn lock(&self) -> Result<Locked<'_>, LoginError> {
+        self.store.lock().await.map_err(|cause| self.masked(cause))
     }
 
     pub(crate) fn needs(&self, what: &str) -> Error {

@@ -99,13 +99,8 @@ impl Account {
         }
         manager.set_metadata(metadata.clone());
 
-        let more = |key: &str| {
-            metadata
-                .additional_fields
-                .get(key)
-                .cloned()
-                .unwrap_or_default()
-        };
+        let fields = &metadata.additional_fields;
+        let more = |key: &str| fields.get(key).cloned().unwrap_or_default();
         let described = adapter
             .resource()
             .filter(|_| source == Source::ProtectedResourceMetadata);
@@ -191,10 +186,7 @@ impl Account {
 
 impl Discovery {
     pub(crate) fn supports(&self, feature: &str) -> bool {
-        self.metadata
-            .additional_fields
-            .get(feature)
-            .is_some_and(|value| *value == true)
+        self.metadata.additional_fields.get(feature) == Some(&true.into())
     }
 
     /// Requires PKCE with S256. Only for an issuer with no metadata, as 2025-03-26 allows, can the

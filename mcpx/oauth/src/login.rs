@@ -121,11 +121,7 @@ impl Account {
 
     /// Forgets the tokens and the client. Gives the error if the issuer was not told.
     pub async fn log_out(&self) -> Result<Option<LoginError>, LoginError> {
-        let locked = self
-            .store
-            .lock()
-            .await
-            .map_err(|cause| self.masked(cause))?;
+        let locked = self.lock().await?;
         let stored = self.read().unwrap_or_default();
         locked.remove().map_err(|cause| self.masked(cause))?;
         drop(locked);

@@ -26,11 +26,7 @@ impl Account {
     }
 
     async fn renew_locked(&self, stale: Option<Grant>, more: &[String]) -> Result<Grant, Error> {
-        let locked = self
-            .store
-            .lock()
-            .await
-            .map_err(|cause| self.masked(cause))?;
+        let locked = self.lock().await?;
         let before = self.read().map_err(|cause| self.masked(cause))?;
         if let Some(newer) = before.grant.as_ref().filter(|grant| !grant.has_expired())
             && before.grant != stale

@@ -92,7 +92,7 @@ impl StartDelay {
 
     pub(crate) fn remaining(&self) -> Option<Duration> {
         let remaining = self.until?.checked_duration_since(Instant::now());
-        remaining.filter(|_| BACK_OFF.is_enforced())
+        remaining.filter(|left| !left.is_zero() && BACK_OFF.is_enforced())
     }
 
     pub(crate) fn delay_for_callers(&self) -> Result<Option<Instant>, Error> {

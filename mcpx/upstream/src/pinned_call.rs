@@ -77,7 +77,7 @@ impl Upstream {
             if *method == method::TOOLS_CALL {
                 self.renew_cache(&lease.instance, caller).await;
             }
-            let roots = &lease.instance.connection.context.roots;
+            let roots = lease.instance.roots();
             if !roots.serve(&caller.roots_owner()) {
                 continue;
             }
@@ -120,7 +120,7 @@ impl Upstream {
                 if error.code() == Some(RpcError::HEADER_MISMATCH) =>
             {
                 // The tool's marked parameters may have changed since it was listed.
-                instance.connection.context.cache.expire(List::Tools);
+                instance.cache().expire(List::Tools);
                 attempt(params).await?.0
             }
             ((outcome, _), _) => outcome,

@@ -157,11 +157,9 @@ impl Pools {
 
     /// Stops the instances that have expired, and starts those that `min` asks for, until shutdown.
     pub async fn maintain(self) {
-        self.shared
-            .directories
-            .schemas
-            .as_deref()
-            .inspect(|path| schema_cache::prune(path));
+        if let Some(directory) = &self.shared.directories.schemas {
+            schema_cache::prune(directory);
+        }
         let (shortest, longest) = MAINTENANCE_INTERVALS;
         while !*self.shared.shutdown.borrow() {
             let pause = self.all().iter().map(Pool::maintain).min();

@@ -69,7 +69,7 @@ impl Upstream {
         let instance = self.pool.state().serving(spec).cloned();
         let has_failed = self.variant.health().failure.is_some();
         if let Some(instance) = instance {
-            let listed = instance.connection.context.cache.get(list)?;
+            let listed = instance.cache().get(list)?;
             self.cache_list(&instance, list, spec, &listed);
             let is_stale = listed.is_stale();
             return Some((listed, is_stale));
@@ -89,17 +89,13 @@ impl Upstream {
         let attempt = async || {
             let (lease, listed) = loop {
                 let lease = self.lease(caller, Purpose::Inspect(Some(list))).await?;
-                let context = &lease.instance.connection.context;
-                if context
-                    .cache
-                    .get(list)
-                    .is_some_and(|listed| is_outdated(&listed))
-                {
-                    context.cache.expire(list);
+                let cache = lease.instance.cache();
+                if cache.get(list).is_some_and(|listed| is_outdated(&listed)) {
+                    cache.expire(list);
                 }
                 let listed = self.listed_by(&lease.instance, list, caller).await?;
                 // It may have asked meanwhile for the roots of another caller, who started it.
-                if context.roots.serve(&spec.roots) {
+                if lease.instance.roots().serve(&spec.roots) {
                     break (lease, listed);
                 }
             };
@@ -119,7 +115,7 @@ impl Upstream {
     /// daemon.
     pub(crate) async fn renew_cache(&self, instance: &Instance, caller: &Caller) {
         let list = List::Tools;
-        if instance.connection.context.cache.get(list).is_some() {
+        if instance.cache().get(list).is_some() {
             return;
         }
         let spec = self.spec(caller);
@@ -140,8 +136,8 @@ impl Upstream {
         spec: &InstanceSpec,
         listed: &Arc<Listed>,
     ) {
-        let cache = &instance.connection.context.cache;
-        let setup = match instance.connection.context.roots.owner() {
+        let cache = instance.cache();
+        let setup = match instance.roots().owner() {
             Some(owner) => spec.setup.under(&owner),
             None => Some(spec.setup.clone()),
         };
@@ -163,7 +159,7 @@ impl Upstream {
         list: List,
         caller: &Caller,
     ) -> Result<Arc<Listed>, Error> {
-        let slot = instance.connection.context.cache.slot(list);
+        let slot = instance.cache().slot(list);
         if let Some(listed) = slot.get() {
             return Ok(listed.clone());
         }
@@ -293,13 +289,8 @@ impl Upstream {
         self.pool.follow_login(&self.variant);
         let pool = self.pool.state();
         let instances = pool.instances();
-        let failure = self
-            .variant
-            .health()
-            .failure
-            .clone()
-            .map(|failure| failure.error);
-        let (state, error) = match self.launch().err().or(failure) {
+        let failure = self.variant.health().failure.clone();
+        let (state, error) = match self.launch().err().or(failure.map(|last| last.error)) {
             _ if self.config.disabled => (ServerState::Disabled, None),
             Some(error) => (ServerState::Failed, Some(self.describe_error(&error))),
             None if instances.is_empty() => (ServerState::Stopped, None),

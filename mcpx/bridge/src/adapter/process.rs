@@ -61,13 +61,10 @@ pub(super) async fn run(program: &Program, input: String, limit: Timeout) -> io:
             read = &mut both => read.map(drop),
             _ = child.wait() => timeout(GRACE, both).await.map_or(Ok(()), |read| read.map(drop)),
         };
-        match read {
-            Ok(()) => child
-                .wait()
-                .await
-                .map_or(Ending::Exited, |_| Ending::Exited),
-            Err(ending) => ending,
+        if read.is_ok() {
+            let _ = child.wait().await;
         }
+        read.err().unwrap_or(Ending::Exited)
     };
     let length = limit.duration().filter(|_| TIME_LIMIT.is_enforced());
     let work = async {

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-
 use mcpx_wire::{Json, Object};
 use reqwest::RequestBuilder;
 use reqwest::header::CONTENT_TYPE;

@@ -135,13 +135,7 @@ impl Connection {
         };
         let abandoned = async {
             match call {
-                Some(call) => {
-                    _ = call
-                        .abandoned
-                        .subscribe()
-                        .wait_for(|is_abandoned| *is_abandoned)
-                        .await
-                }
+                Some(call) => _ = call.abandoned.subscribe().wait_for(|flag| *flag).await,
                 None => std::future::pending().await,
             }
         };

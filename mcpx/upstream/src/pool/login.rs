@@ -23,13 +23,7 @@ impl Pool {
                 server = self.namespace,
                 "the login changed, so its instances drain"
             );
-            self.change(|state| {
-                let own = state
-                    .members
-                    .iter_mut()
-                    .filter(|member| Arc::ptr_eq(&member.variant, variant));
-                own.for_each(|member| member.is_draining = true);
-            });
+            self.change(|state| state.drain(|member| Arc::ptr_eq(&member.variant, variant)));
             self.forget_of(variant);
             for list in [List::Tools, List::Prompts, List::Resources] {
                 let server = self.namespace.clone();

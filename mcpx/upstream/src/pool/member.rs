@@ -107,7 +107,7 @@ impl Member {
     }
 
     pub(super) fn roots(&self) -> Option<&Roots> {
-        Some(&self.instance.as_ref()?.connection.context.roots)
+        Some(self.instance.as_ref()?.roots())
     }
 
     /// Whether it has this caller's launch, and nobody else's roots.

@@ -91,6 +91,16 @@ impl State {
         self.members.iter_mut().find(|member| member.id == id)
     }
 
+    /// Has these members stop as their calls end, and counts those that were still in service.
+    fn drain(&mut self, is_chosen: impl Fn(&Member) -> bool) -> usize {
+        let mut count = 0;
+        for member in self.members.iter_mut().filter(|member| is_chosen(member)) {
+            count += usize::from(member.is_kept());
+            member.is_draining = true;
+        }
+        count
+    }
+
     /// The running instance that is this caller's.
     pub(crate) fn serving(&self, spec: &InstanceSpec) -> Option<&Arc<Instance>> {
         self.own(spec)?.serving()
@@ -183,10 +193,9 @@ impl Pool {
         let mut state = self.state();
         let outcome = edit(&mut state);
         let scope = state.policy.scope;
-        state
-            .members
-            .iter_mut()
-            .for_each(|member| member.stop_if_done(scope));
+        for member in &mut state.members {
+            member.stop_if_done(scope);
+        }
         self.changed.send_replace(());
         outcome
     }
@@ -208,10 +217,7 @@ impl Pool {
     pub(crate) fn supersede(&self) {
         self.change(|state| {
             if !std::mem::replace(&mut state.is_superseded, true) {
-                state
-                    .members
-                    .iter_mut()
-                    .for_each(|member| member.is_draining = true);
+                state.drain(|_| true);
             }
         });
     }
@@ -222,18 +228,7 @@ impl Pool {
 
     /// Has the session's instances stop as their calls end, and counts them.
     pub(crate) fn release(&self, session: &SessionKey) -> usize {
-        self.change(|state| {
-            let mut count = 0;
-            for member in state
-                .members
-                .iter_mut()
-                .filter(|member| member.is_of(session))
-            {
-                count += usize::from(member.is_kept());
-                member.is_draining = true;
-            }
-            count
-        })
+        self.change(|state| state.drain(|member| member.is_of(session)))
     }
 
     pub(crate) async fn until_released(&self, session: &SessionKey) {

@@ -122,10 +122,10 @@ impl Starting {
         span: tracing::Span,
     ) -> Result<Instance, Error> {
         let config = &self.variant.config;
-        let configured = config.launch.as_ref();
-        let launch = self
-            .setup
-            .launch(configured.map_err(|cause| Error::Config(cause.to_string()))?);
+        let launch = match &config.launch {
+            Ok(configured) => self.setup.launch(configured),
+            Err(cause) => return Err(Error::Config(cause.to_string())),
+        };
         let deadline = limit.duration().map(|limit| Instant::now() + limit);
         let shared = &self.pool.shared;
         let plan = LaunchPlan {
