@@ -144,7 +144,8 @@ impl Fixture {
     }
 
     async fn lease(&self, session: &str) -> Lease {
-        self.ask(session).await.await.unwrap().unwrap()
+        let asking = tokio::time::timeout(IDLE, self.ask(session).await);
+        asking.await.expect("the pool is stuck").unwrap().unwrap()
     }
 
     async fn release(&self, session: &str) -> usize {
