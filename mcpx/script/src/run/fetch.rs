@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mcpx_upstream::Clients;
+use mcpx_http::Clients;
 use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
@@ -47,7 +47,10 @@ pub(super) async fn fetch(plan: &Plan, request: &Object, holding: &mut Holding<'
 
     for hops in 0..=MAX_REDIRECTS {
         admit(plan, &url).await?;
-        let mut outgoing = CLIENTS.for_url(&url)?.request(method.clone(), url.clone());
+        let mut outgoing = CLIENTS
+            .for_url(&url)
+            .map_err(|error| error.to_string())?
+            .request(method.clone(), url.clone());
         if let Some(body) = &body {
             outgoing = outgoing.body(body.clone());
         }
