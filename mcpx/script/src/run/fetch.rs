@@ -6,7 +6,7 @@ use std::io::ErrorKind::{ConnectionRefused, NotFound};
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mcpx_upstream::Clients;
+use mcpx_http::Clients;
 use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
