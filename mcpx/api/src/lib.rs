@@ -40,7 +40,7 @@ pub use ops::{Op, Route};
 pub use pools::*;
 pub use recipes::*;
 pub use registry::*;
-pub use spelling::{hex, spell_time};
+pub use spelling::{format_time, hex};
 pub use waiting::*;
 
 /// How OpenAPI describes an object that is relayed unparsed.

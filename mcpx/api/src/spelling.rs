@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 /// RFC 3339, always with milliseconds, so that times sort as text.
-pub fn spell_time(time: Timestamp) -> String {
+pub fn format_time(time: Timestamp) -> String {
     format!("{time:.3}")
 }
 

@@ -188,8 +188,8 @@ impl Local {
                 continue;
             };
             match self.given.show(setting).1 {
-                Source::Flag => return Err(Error::usage(setting.disagreement(&row.value))),
-                _ => output::warn(setting.disagreement(&row.value)),
+                Source::Flag => return Err(Error::usage(setting.describe_mismatch(&row.value))),
+                _ => output::warn(setting.describe_mismatch(&row.value)),
             }
         }
         Ok(())

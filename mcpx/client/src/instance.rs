@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mcpx_wire::headers::{self, Mirrored};
+use mcpx_wire::headers::{self, HeaderParam};
 use mcpx_wire::{Level, Method, Object, Question, Revision, Role, RpcError, meta, method};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -194,12 +194,12 @@ impl Instance {
 }
 
 fn mirror(tool: &Object, params: &Object) -> Vec<(String, String)> {
-    let marked = Mirrored::of(tool).unwrap_or_default();
+    let marked = HeaderParam::of(tool).unwrap_or_default();
     if marked.is_empty() {
         return Vec::new();
     }
     let arguments = params.get("arguments").unwrap_or_default();
-    let header = |mark: Mirrored| {
+    let header = |mark: HeaderParam| {
         Some((
             mark.header.clone(),
             headers::encode(&mark.value(&arguments)?),

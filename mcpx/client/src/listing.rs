@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use mcpx_wire::headers::Mirrored;
+use mcpx_wire::headers::HeaderParam;
 use mcpx_wire::{Json, Object, RpcError, Rule};
 use tokio::time::Instant;
 
@@ -75,7 +75,7 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
     }
     if list == List::Tools && instance.mirrors_headers() {
         items.retain(|tool| {
-            let fault = Mirrored::of(&tool.definition).err();
+            let fault = HeaderParam::of(&tool.definition).err();
             let fault = fault.filter(|_| VALID_HEADERS.is_enforced());
             let warn = |fault| connection.warn(&format!("left out `{}`: {fault}", tool.key));
             fault.map(warn).is_none()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mcpx_config::Program;
-use mcpx_wire::{Lines, slow};
+use mcpx_wire::{Lines, blocking};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
@@ -116,7 +116,8 @@ impl Group {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
         // It returns once the program has been found and has entered its directory.
-        let server = slow::run(|| command.spawn()).inspect_err(|_| drop(watchdog.start_kill()))?;
+        let server =
+            blocking::run(|| command.spawn()).inspect_err(|_| drop(watchdog.start_kill()))?;
         Ok(Self {
             id,
             server,
@@ -185,7 +186,7 @@ async fn read(mut output: ChildStdout, connection: Arc<Connection>, _reading: wa
         if count == 0 {
             return;
         }
-        if mcpx_wire::slow::is_burst(&buffer[..count]) {
+        if mcpx_wire::blocking::is_burst(&buffer[..count]) {
             tokio::task::yield_now().await;
         }
     }

@@ -126,7 +126,7 @@ impl Settings {
     }
 
     /// Applies runtime values. A ceiling among them counts only while it is the lower.
-    pub fn lay_runtime(&mut self, runtime: &Self) {
+    pub fn overlay_runtime(&mut self, runtime: &Self) {
         let mut runtime = runtime.clone();
         for setting in ceilings() {
             let value = runtime.show(setting).0;

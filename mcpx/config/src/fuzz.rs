@@ -58,7 +58,7 @@ fn any_config_is_read_and_shown_or_is_refused() {
     mcpx_fuzz::text(CONFIGS, |text| {
         if !names_a_file(text) {
             folder.write("config.json", text);
-            let _ = sources.shown();
+            let _ = sources.masked();
         }
     });
 }

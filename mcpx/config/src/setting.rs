@@ -341,7 +341,7 @@ impl Definition {
     }
 
     /// Why a caller cannot have another value than `current`, which is the daemon's.
-    pub fn disagreement(&self, current: &Value) -> String {
+    pub fn describe_mismatch(&self, current: &Value) -> String {
         let (key, current) = (self.key, format(current));
         let remedy = match self.hot {
             true => "`mcpx settings set` or `mcpx restart --daemon`",

@@ -127,7 +127,7 @@ impl Settings {
 
     /// Puts back the values of `started` that a running daemon cannot change, and gives the
     /// settings that would have changed.
-    pub fn keep_cold(&mut self, started: &Self) -> Vec<&'static Definition> {
+    pub fn keep_restart_only(&mut self, started: &Self) -> Vec<&'static Definition> {
         let mut changed = Vec::new();
         for setting in setting::ALL.iter().filter(|setting| !setting.hot) {
             if !started.has(setting, &self.show(setting).0) {

@@ -168,7 +168,7 @@ impl Sources {
     }
 
     /// The merged config with its secrets masked and its variables unexpanded, and its warnings.
-    pub fn shown(&self) -> Result<(Map<String, Value>, Vec<String>), Error> {
+    pub fn masked(&self) -> Result<(Map<String, Value>, Vec<String>), Error> {
         let contents = self.read()?;
         let config = self.merge(&contents)?;
         let (mut masked, mut servers) = (Map::new(), Map::new());

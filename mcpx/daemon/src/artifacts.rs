@@ -3,9 +3,9 @@
 use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
-use mcpx_api::{Artifact, MAX_ARTIFACT_BYTES, artifact_id, artifact_uri, spell_time};
+use mcpx_api::{Artifact, MAX_ARTIFACT_BYTES, artifact_id, artifact_uri, format_time};
 use mcpx_config::setting;
-use mcpx_store::Full;
+use mcpx_store::QuotaExceeded;
 use mcpx_wire::{Json, Object, Rule, to_json};
 use mime_guess::Mime;
 
@@ -42,14 +42,14 @@ impl Context {
             name: name.to_owned(),
             mime_type: media_type(name, mime_type, &bytes)?.to_string(),
             size: bytes.len() as u64,
-            created_at: spell_time(now),
-            expires_at: expires.map(spell_time),
+            created_at: format_time(now),
+            expires_at: expires.map(format_time),
             session: self.caller.session.clone(),
             token: self.caller.token.clone(),
         };
         let (store, quota) = (&self.daemon.store, settings.get(setting::ARTIFACTS_QUOTA));
         let saved = store.save_artifact(artifact.clone(), bytes, expires, quota);
-        if let Err(Full(left)) = saved.await? {
+        if let Err(QuotaExceeded(left)) = saved.await? {
             let cause = format!(
                 "`{name}` has {} bytes, and artifacts.quota leaves {left}; delete some artifacts, or raise it",
                 artifact.size

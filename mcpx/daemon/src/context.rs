@@ -239,7 +239,7 @@ fn apply_settings(
                 .set(setting, value, Source::Request)
                 .map_err(|it| it.to_string()),
             _ if settings.has(setting, &checked) => Ok(()),
-            _ => Err(setting.disagreement(&settings.show(setting).0)),
+            _ => Err(setting.describe_mismatch(&settings.show(setting).0)),
         };
         taken.map_err(Failure::invalid)?;
     }

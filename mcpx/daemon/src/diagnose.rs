@@ -7,10 +7,12 @@ use axum::http::StatusCode;
 use mcpx_api::{
     DiagnoseRequest, Diagnosis, Diagnostic, DiagnosticKind as Kind, MAX_DIAGNOSED_BYTES, Severity,
 };
-use mcpx_script::diagnose::{Call, Fault, Outline, check, meant, outline, position, written};
+use mcpx_script::diagnose::{
+    Call, Fault, Outline, check, closest_name, outline, position, written,
+};
+use mcpx_script::resolve_tool;
 use mcpx_script::run::Plan;
-use mcpx_script::tool_spelt;
-use mcpx_store::Superseded;
+use mcpx_store::PreviousDefinition;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::Rule;
 use serde_json::Value;
@@ -82,7 +84,7 @@ fn schema_of<'a>(tool: &Item, parsed: &'a mut HashMap<String, Value>) -> &'a Val
 }
 
 fn find<'a>(tools: &'a [Item], spelt: &str) -> Option<&'a Item> {
-    let name = tool_spelt(spelt, tools.iter().map(|tool| &*tool.key))?;
+    let name = resolve_tool(spelt, tools.iter().map(|tool| &*tool.key))?;
     tools.iter().find(|tool| tool.key == name)
 }
 
@@ -201,7 +203,7 @@ impl Context {
         let known = || self.enabled().map(|it| &*it.config.namespace);
         let (name, tool) = (&call.namespace, call.tool.as_deref());
         let message = format!("unknown namespace `{name}`; {}", hint(name, known()));
-        let fix = meant(name, known()).zip(tool);
+        let fix = closest_name(name, known()).zip(tool);
         Diagnostic {
             fix: fix.map(|(namespace, tool)| written(namespace, tool, &call.argument, source)),
             ..error(Kind::UnknownNamespace, message)
@@ -232,7 +234,7 @@ impl Context {
         };
         let Some(tool) = find(tools, spelt) else {
             let known = || tools.iter().map(|tool| &*tool.key);
-            let near = meant(spelt, known()).and_then(|name| find(tools, name));
+            let near = closest_name(spelt, known()).and_then(|name| find(tools, name));
             let message = format!("unknown tool `{spelt}`; {}", hint(spelt, known()));
             let before = self.superseded(upstream, spelt).await;
             let removal = before.filter(|it| it.is_removed);
@@ -270,7 +272,7 @@ impl Context {
     }
 
     /// A store that cannot be read only costs a diagnostic its history.
-    async fn superseded(&self, upstream: &Upstream, tool: &str) -> Option<Superseded> {
+    async fn superseded(&self, upstream: &Upstream, tool: &str) -> Option<PreviousDefinition> {
         self.permit(Need::item(upstream, List::Tools, tool)).ok()?;
         let before = self
             .daemon
@@ -280,7 +282,7 @@ impl Context {
     }
 }
 
-fn change(before: &Superseded) -> String {
+fn change(before: &PreviousDefinition) -> String {
     let of_input = before.differences.iter().filter_map(|it| {
         let path = it.path.strip_prefix("inputSchema")?.trim_start_matches('.');
         Some(match (&it.before, &it.after) {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use mcpx_config::Watched;
-use mcpx_wire::slow;
+use mcpx_wire::blocking;
 
 /// A check that takes longer is not waited for, and nor are later ones until one is quick again.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -51,7 +51,7 @@ impl FileCheck {
         });
         if !is_slow
             && outcome.recv_timeout(MOMENT).is_err()
-            && slow::run(|| outcome.recv_timeout(PATIENCE)).is_err()
+            && blocking::run(|| outcome.recv_timeout(PATIENCE)).is_err()
         {
             self.is_slow.store(true, Ordering::SeqCst);
         }

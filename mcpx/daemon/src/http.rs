@@ -27,7 +27,7 @@ pub(crate) async fn read_body(body: Body) -> Result<Frame, Failure> {
         let piece =
             piece.map_err(|error| Failure::invalid(format!("the body is cut short: {error}")))?;
         collector.push(&piece);
-        if mcpx_wire::slow::is_burst(&piece) {
+        if mcpx_wire::blocking::is_burst(&piece) {
             tokio::task::yield_now().await;
         }
     }

@@ -208,8 +208,8 @@ impl LiveConfig {
     fn merge_settings(&self, state: &mut State) -> Vec<&'static Definition> {
         let mut settings = state.from_files.clone();
         settings.overlay(&self.given);
-        settings.lay_runtime(&state.runtime);
-        let waiting = settings.keep_cold(&state.snapshot.settings);
+        settings.overlay_runtime(&state.runtime);
+        let waiting = settings.keep_restart_only(&state.snapshot.settings);
         self.pools
             .apply_config(&state.snapshot.upstreams, &settings);
         state.snapshot.settings = settings;

@@ -5,7 +5,7 @@
 
 use std::io;
 
-use mcpx_wire::slow;
+use mcpx_wire::blocking;
 use tokio::runtime::{Builder, Runtime};
 
 /// As a main thread has, for input that nests to its limit.
@@ -14,7 +14,7 @@ const STACK_BYTES: usize = 8 << 20;
 pub(crate) fn runtime() -> io::Result<Runtime> {
     #[cfg(target_env = "gnu")]
     share_one_heap();
-    slow::set_runner(|work| tokio::task::block_in_place(work));
+    blocking::set_runner(|work| tokio::task::block_in_place(work));
     Builder::new_multi_thread()
         .worker_threads(1)
         .thread_stack_size(STACK_BYTES)

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use mcpx_config::{Config, ConfigFile, Contents, Environment, Settings, Usage};
 use mcpx_upstream::{Pools, Upstream};
-use mcpx_wire::slow;
+use mcpx_wire::blocking;
 
 use crate::file_check::FileCheck;
 
@@ -65,7 +65,7 @@ impl Views {
             .filter(|it| checks_files && !it.watched.is_empty())
         {
             // A check first waits a moment on this thread, which a slow disk would cost every caller.
-            slow::run(|| view.watched.run());
+            blocking::run(|| view.watched.run());
         }
         let is_fresh = |it: &Arc<View>| !checks_files || !it.watched.has_changed();
         let read = || {
@@ -78,7 +78,7 @@ impl Views {
                 watched: FileCheck::new(config.watched),
             })
         };
-        let view = (known.clone().filter(is_fresh)).unwrap_or_else(|| slow::run(read));
+        let view = (known.clone().filter(is_fresh)).unwrap_or_else(|| blocking::run(read));
         let mut others = self.others.lock().unwrap();
         others.retain(|other| {
             known

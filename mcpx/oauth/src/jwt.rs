@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use mcpx_config::PrivateKey;
-use mcpx_wire::{slow, strip_bom};
+use mcpx_wire::{blocking, strip_bom};
 use reqwest::{Method, Url};
 use ring::rand::{SecureRandom, SystemRandom};
 use ring::signature::{
@@ -74,7 +74,7 @@ pub(crate) fn proof(
 impl Key {
     #[expect(
         clippy::disallowed_methods,
-        reason = "`slow::run` takes it off the runtime"
+        reason = "`blocking::run` takes it off the runtime"
     )]
     pub(crate) fn load(source: &PrivateKey) -> Result<Self, KeyError> {
         let (name, text) = match source {
@@ -83,9 +83,11 @@ impl Key {
             PrivateKey::File(path) => {
                 let mut bytes = Vec::new();
                 let read = |file: File| file.take(MAX_KEY_BYTES).read_to_end(&mut bytes);
-                slow::run(|| File::open(path).and_then(read)).map_err(|source| KeyError::Read {
-                    path: path.clone(),
-                    source,
+                blocking::run(|| File::open(path).and_then(read)).map_err(|source| {
+                    KeyError::Read {
+                        path: path.clone(),
+                        source,
+                    }
                 })?;
                 let text = String::from_utf8_lossy(&bytes).into_owned();
                 (path.display().to_string(), text)

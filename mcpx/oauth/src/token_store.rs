@@ -9,7 +9,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use mcpx_config::file::write_private;
 use mcpx_config::{OAuth, PrivateKey, Remote};
-use mcpx_wire::{Object, Rule, slow, strip_bom, to_json};
+use mcpx_wire::{Object, Rule, blocking, strip_bom, to_json};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -189,7 +189,7 @@ impl TokenStore {
         match (current, &*cached) {
             (Ok(stamp), Some(cached)) if stamp == cached.stamp => return Ok(cached.stored.clone()),
             (Err(error), _) if error.kind() == ErrorKind::NotFound => *cached = None,
-            _ => *cached = slow::run(|| self.load())?,
+            _ => *cached = blocking::run(|| self.load())?,
         }
         Ok(cached
             .as_ref()
@@ -199,7 +199,7 @@ impl TokenStore {
 
     #[expect(
         clippy::disallowed_methods,
-        reason = "`slow::run` takes it off the runtime"
+        reason = "`blocking::run` takes it off the runtime"
     )]
     fn load(&self) -> Result<Option<Cached>, StoreError> {
         let path = self.path.clone();
@@ -273,7 +273,7 @@ impl Locked<'_> {
         let object = Object::open(&to_json(stored)).expect("a struct is an object");
         let text = to_json(&object.with("version", &VERSION));
         let path = &self.store.path;
-        let written = slow::run(|| write_private(path, text.get()));
+        let written = blocking::run(|| write_private(path, text.get()));
         written.map_err(|cause| StoreError::cannot("write", path, cause))
     }
 

@@ -14,5 +14,5 @@ mod reference;
 pub mod run;
 pub mod types;
 
-pub use names::{identifier, most_alike, tool_spelt};
+pub use names::{identifier, most_alike, resolve_tool};
 pub use types::GLOBALS;

@@ -18,7 +18,7 @@ pub fn identifier(name: &str) -> String {
 
 /// The tool that a script means by `written`: the one of that name, or else the only one whose
 /// [`identifier`] it is.
-pub fn tool_spelt<'a>(
+pub fn resolve_tool<'a>(
     written: &str,
     mut tools: impl Iterator<Item = &'a str> + Clone,
 ) -> Option<&'a str> {
@@ -45,7 +45,7 @@ pub fn most_alike<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> Vec
 }
 
 /// The name that `wanted` is most likely a typo of, if any is near.
-pub fn meant<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest_name<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let wanted = normalize(wanted);
     let similarity = |name| {
         let name = normalize(name);

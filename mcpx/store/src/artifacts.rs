@@ -22,7 +22,7 @@ const VISIBLE: &str =
     "WHERE (expires_ms IS NULL OR expires_ms > ?1) AND (?2 IS NULL OR token = ?2)";
 
 /// The refusal of an artifact, with the number of bytes that the quota leaves.
-pub struct Full(pub u64);
+pub struct QuotaExceeded(pub u64);
 
 impl Store {
     pub async fn save_artifact(
@@ -31,7 +31,7 @@ impl Store {
         bytes: Vec<u8>,
         expires: Option<Timestamp>,
         quota: u64,
-    ) -> Result<Result<(), Full>, Error> {
+    ) -> Result<Result<(), QuotaExceeded>, Error> {
         self.execute(move |connection, _| {
             space::reserve(connection, bytes.len())?;
             // Immediate, so that two daemons cannot both take the last of the quota.
@@ -39,7 +39,7 @@ impl Store {
             let sum = format!("SELECT coalesce(sum(size + ?3), 0) FROM artifacts {VISIBLE}");
             let used: u64 = turn.query_row(&sum, (now_ms(), Null, ROW_BYTES), |row| row.get(0))?;
             if QUOTA.refuses(used + artifact.size > quota) {
-                return Ok(Err(Full(quota.saturating_sub(used))));
+                return Ok(Err(QuotaExceeded(quota.saturating_sub(used))));
             }
             turn.execute(
                 &format!("INSERT INTO artifacts ({COLUMNS}, bytes) VALUES (?,?,?,?,?,?,?,?,?)"),

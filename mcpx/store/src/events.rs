@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use mcpx_api::spell_time;
+use mcpx_api::format_time;
 use mcpx_wire::{Object, Rule, to_json};
 use tokio::sync::watch;
 
@@ -47,10 +47,10 @@ impl Default for Backlog {
 }
 
 impl Backlog {
-    pub(crate) fn subscribe(&self, after: Option<u64>) -> Reader {
+    pub(crate) fn subscribe(&self, after: Option<u64>) -> EventReader {
         let recent = self.0.subscribe();
         let last = after.unwrap_or_else(|| recent.borrow().newest());
-        Reader { recent, last }
+        EventReader { recent, last }
     }
 
     pub(crate) fn push_record(&self, entry: Arc<Entry>) {
@@ -73,16 +73,16 @@ impl Backlog {
 }
 
 fn with_time(data: Object) -> Object {
-    data.with("time", &spell_time(Timestamp::now()))
+    data.with("time", &format_time(Timestamp::now()))
 }
 
 /// A position in the stream of events.
-pub struct Reader {
+pub struct EventReader {
     recent: watch::Receiver<Recent>,
     last: u64,
 }
 
-impl Reader {
+impl EventReader {
     /// The id of the last event that was read, or that the reader began after.
     pub fn last(&self) -> u64 {
         self.last

@@ -21,7 +21,7 @@ type Definitions = BTreeMap<String, String>;
 
 /// The definition that a tool had before its latest change.
 #[derive(Debug)]
-pub struct Superseded {
+pub struct PreviousDefinition {
     /// The tool as its server listed it, with `inputSchema` and the rest.
     pub definition: Object,
     /// The time at which mcpx saw it change or go, in RFC 3339.
@@ -73,7 +73,11 @@ impl Store {
     }
 
     /// A tool's previous definition. `None` if it has never changed and is still there.
-    pub async fn superseded(&self, server: &str, tool: &str) -> Result<Option<Superseded>, Error> {
+    pub async fn superseded(
+        &self,
+        server: &str,
+        tool: &str,
+    ) -> Result<Option<PreviousDefinition>, Error> {
         let key = [&*self.shared.daemon, server, tool].map(str::to_owned);
         self.read(move |connection| {
             let mut select = connection.prepare(
@@ -83,7 +87,7 @@ impl Store {
             let Some((change, old)) = select.query_row(key, read_change).optional()? else {
                 return Ok(None);
             };
-            Ok(old.map(|definition| Superseded {
+            Ok(old.map(|definition| PreviousDefinition {
                 definition,
                 changed_at: change.time,
                 is_removed: change.change == "removed",

@@ -31,13 +31,13 @@ mod tasks;
 mod time;
 mod writer;
 
-pub use artifacts::Full;
+pub use artifacts::QuotaExceeded;
 pub use error::Error;
-pub use events::Reader;
-pub use history::Superseded;
+pub use events::EventReader;
+pub use history::PreviousDefinition;
 pub use log::Span;
 pub use mask::Mask;
-pub use names::{HeldName, MAX_NAMES};
+pub use names::{MAX_NAMES, OfferedName};
 pub use record::NewRecord;
 pub use retention::Retention;
 pub use rules::RULES;

@@ -8,7 +8,7 @@ use crate::store::Store;
 /// The most names that are kept, so that a server cannot fill the disk or the memory with them.
 pub const MAX_NAMES: usize = 100_000;
 
-pub struct HeldName {
+pub struct OfferedName {
     /// `tools` or `prompts`.
     pub list: String,
     pub name: String,
@@ -19,7 +19,7 @@ pub struct HeldName {
 
 impl Store {
     /// Queues these names for saving, and returns at once.
-    pub fn save_names(&self, names: Vec<HeldName>) {
+    pub fn save_names(&self, names: Vec<OfferedName>) {
         drop(self.write(move |connection, daemon| {
             let transaction = connection.unchecked_transaction()?;
             let mut save = connection.prepare_cached(
@@ -35,12 +35,12 @@ impl Store {
     }
 
     /// All names, each with whether this daemon gave it. Those come last; otherwise the newest do.
-    pub async fn names(&self) -> Result<Vec<(HeldName, bool)>, Error> {
+    pub async fn names(&self) -> Result<Vec<(OfferedName, bool)>, Error> {
         self.execute(|connection, daemon| {
             let query = "SELECT *, daemon = ? AS is_own FROM names ORDER BY is_own, rowid";
             let mut select = connection.prepare(query)?;
             let rows = select.query_map([daemon], |row| {
-                let held = HeldName {
+                let held = OfferedName {
                     list: row.get("list")?,
                     name: row.get("name")?,
                     namespace: row.get("namespace")?,
@@ -62,7 +62,7 @@ mod tests {
     async fn the_oldest_of_100_001_names_is_forgotten() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::new(folder.path().join("mcpx.db"), String::new());
-        let held = |number: usize| HeldName {
+        let held = |number: usize| OfferedName {
             list: "tools".to_owned(),
             name: number.to_string(),
             namespace: String::new(),

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OpenFlags};
 use tokio::sync::oneshot;
 
 use crate::error::Error;
-use crate::events::Reader;
+use crate::events::EventReader;
 use crate::retention::Retention;
 use crate::stderr;
 use crate::writer::{Job, Shared, Writer};
@@ -62,7 +62,7 @@ impl Store {
     }
 
     /// A reader of the events after the one with this id, or else of those from now on.
-    pub fn events(&self, after: Option<u64>) -> Reader {
+    pub fn events(&self, after: Option<u64>) -> EventReader {
         self.shared.events.subscribe(after)
     }
 

@@ -8,7 +8,7 @@ pub(crate) fn now_ms() -> i64 {
 
 /// A stored time in RFC 3339.
 pub(crate) fn format_ms(time_ms: i64) -> String {
-    mcpx_api::spell_time(Timestamp::from_millisecond(time_ms).unwrap_or_default())
+    mcpx_api::format_time(Timestamp::from_millisecond(time_ms).unwrap_or_default())
 }
 
 /// The lower bound of a query's times.

@@ -2,7 +2,7 @@
 
 #![expect(
     clippy::disallowed_methods,
-    reason = "a file is read once and then kept in memory, and writes go through `slow::run`"
+    reason = "a file is read once and then kept in memory, and writes go through `blocking::run`"
 )]
 
 use std::collections::HashMap;
@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use mcpx_client::{Item, List, Listed, launch_key};
 use mcpx_config::{Launch, Server};
-use mcpx_wire::{Object, slow, to_json};
+use mcpx_wire::{Object, blocking, to_json};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -99,7 +99,7 @@ impl SchemaCache {
             return Ok(());
         }
         cached.is_cleared = false;
-        slow::run(|| write_privately(&path, &seal(text, &self.secrets)))
+        blocking::run(|| write_privately(&path, &seal(text, &self.secrets)))
     }
 
     pub(crate) fn forget(&self, list: List) {

@@ -30,7 +30,7 @@ pub fn text_of(result: &Object) -> String {
 
 /// The blocks that say more than the structured content. Servers repeat that as text: whole, or as
 /// the one member that wraps their result, or an item of that member in each block.
-pub fn beyond(structured: &RawValue, mut blocks: Vec<Object>) -> Vec<Object> {
+pub fn unrepeated_blocks(structured: &RawValue, mut blocks: Vec<Object>) -> Vec<Object> {
     blocks.retain(|block| text(block).is_none_or(|text| text != structured.get()));
     if blocks.is_empty() {
         return blocks;

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::slow;
+use crate::blocking;
 
 /// A hash that is equal for equal JSON values, whatever their spacing, escapes and order of keys.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -14,7 +14,7 @@ pub(crate) struct Fingerprint(u64);
 impl Fingerprint {
     /// The fingerprint of JSON text, or `None` if it is not JSON.
     pub(crate) fn of_json(text: &str) -> Option<Self> {
-        slow::if_large(text.len(), || serde_json::from_str(text).ok())
+        blocking::if_large(text.len(), || serde_json::from_str(text).ok())
     }
 
     pub(crate) fn of_string(text: &str) -> Self {

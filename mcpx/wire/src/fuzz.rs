@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::headers::{self, Mirrored};
+use crate::headers::{self, HeaderParam};
 use crate::{Frame, Lines, Message, Object, Question, Revision, content, method, translate};
 
 const MESSAGES: &[&str] = &[
@@ -56,7 +56,7 @@ fn any_tool_marks_only_valid_headers() {
     let tool = r#"{"inputSchema":{"type":"object","properties":{"a":{"type":["string","null"],"x-mcp-header":"A"},
         "b":{"properties":{"c":{"type":"integer","x-mcp-header":"C"},"d":{"anyOf":[{"const":1}]}}}}},"a":"x","b":{"c":1e2}}"#;
     objects(&[tool], |tool| {
-        for marked in Mirrored::of(&tool).unwrap_or_default() {
+        for marked in HeaderParam::of(&tool).unwrap_or_default() {
             assert!(marked.header.bytes().all(|byte| byte.is_ascii_graphic()));
             let _ = marked.value(&tool);
         }
@@ -100,7 +100,7 @@ fn any_question_and_answer_translate_to_any_revision() {
         let Some(question) = Question::from_input_request(&both) else {
             return;
         };
-        crate::host_of_visit(&question.params);
+        crate::elicitation_host(&question.params);
         for revision in Revision::ALL {
             let _ = question.require(revision, &both);
             translate::question_for(revision, &question, "id");
@@ -139,7 +139,7 @@ fn a_long_name_may_have_many_properties_below_it() {
         .with("title", "x-mcp-header")
         .with("properties", &outer);
     assert_eq!(
-        Mirrored::of(&Object::new().with("inputSchema", &schema)).unwrap(),
+        HeaderParam::of(&Object::new().with("inputSchema", &schema)).unwrap(),
         Vec::new()
     );
 }

@@ -81,13 +81,13 @@ pub enum MirrorError {
 
 /// A tool parameter that `x-mcp-header` marks.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mirrored {
+pub struct HeaderParam {
     /// `Mcp-Param-` and the annotation's value.
     pub header: String,
     path: Vec<String>,
 }
 
-impl Mirrored {
+impl HeaderParam {
     /// The marked parameters of a tool's definition, or why the definition is invalid.
     pub fn of(tool: &Object) -> Result<Vec<Self>, MirrorError> {
         let schema = tool.raw("inputSchema").map_or("", RawValue::get);
@@ -127,7 +127,7 @@ impl Mirrored {
 fn collect<'a>(
     schema: &'a Value,
     path: Option<Vec<&'a str>>,
-    found: &mut Vec<Mirrored>,
+    found: &mut Vec<HeaderParam>,
 ) -> Result<(), MirrorError> {
     if let Value::Array(schemas) = schema {
         return schemas
@@ -151,7 +151,11 @@ fn collect<'a>(
     Ok(())
 }
 
-fn mirrored(name: &Value, kind: &Value, path: Option<Vec<&str>>) -> Result<Mirrored, MirrorError> {
+fn mirrored(
+    name: &Value,
+    kind: &Value,
+    path: Option<Vec<&str>>,
+) -> Result<HeaderParam, MirrorError> {
     let token = name.as_str().filter(|name| is_name(name));
     let token = token.ok_or_else(|| MirrorError::InvalidName(name.clone()))?;
     let kinds = kind
@@ -165,7 +169,7 @@ fn mirrored(name: &Value, kind: &Value, path: Option<Vec<&str>>) -> Result<Mirro
     }
     let path = path.filter(|path| !path.is_empty());
     let path = path.map(|path| path.into_iter().map(str::to_owned).collect());
-    Ok(Mirrored {
+    Ok(HeaderParam {
         header: format!("Mcp-Param-{token}"),
         path: path.ok_or_else(|| MirrorError::NotPlain(name.clone()))?,
     })
@@ -178,8 +182,8 @@ mod tests {
 
     use super::*;
 
-    fn marked(properties: Value) -> Result<Vec<Mirrored>, MirrorError> {
-        Mirrored::of(&Object::new().with("inputSchema", &json!({ "properties": properties })))
+    fn marked(properties: Value) -> Result<Vec<HeaderParam>, MirrorError> {
+        HeaderParam::of(&Object::new().with("inputSchema", &json!({ "properties": properties })))
     }
 
     #[test]

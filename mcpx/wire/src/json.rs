@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::slow;
+use crate::blocking;
 
 /// Any JSON value, unparsed.
 pub type Json = Box<RawValue>;
@@ -30,13 +30,13 @@ pub struct Object(IndexMap<String, Json>);
 
 impl Clone for Object {
     fn clone(&self) -> Self {
-        slow::if_large(self.size(), || Self(self.0.clone()))
+        blocking::if_large(self.size(), || Self(self.0.clone()))
     }
 }
 
 impl Serialize for Object {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        slow::if_large(self.size(), || self.0.serialize(serializer))
+        blocking::if_large(self.size(), || self.0.serialize(serializer))
     }
 }
 
@@ -47,7 +47,7 @@ impl Object {
 
     /// Parses the top level of `json`, or gives `None` if it is not an object.
     pub fn open(json: &RawValue) -> Option<Self> {
-        slow::if_large(json.get().len(), || serde_json::from_str(json.get()).ok())
+        blocking::if_large(json.get().len(), || serde_json::from_str(json.get()).ok())
     }
 
     /// The bytes of its members' text.
@@ -62,14 +62,14 @@ impl Object {
     /// Parses a member, or gives `None` if it is absent or is no `T`.
     pub fn get<'a, T: Deserialize<'a>>(&'a self, key: &str) -> Option<T> {
         let text = self.raw(key)?.get();
-        slow::if_large(text.len(), || serde_json::from_str(text).ok())
+        blocking::if_large(text.len(), || serde_json::from_str(text).ok())
     }
 
     /// A string member, read lossily since JavaScript servers cut strings inside a surrogate pair.
     pub fn text(&self, key: &str) -> Option<String> {
         self.raw(key).filter(|json| json.get().starts_with('"'))?;
         let bytes: serde_bytes::ByteBuf = self.get(key)?;
-        slow::if_large(bytes.len(), || {
+        blocking::if_large(bytes.len(), || {
             Some(String::from_utf8_lossy(&bytes).into_owned())
         })
     }

@@ -3,6 +3,7 @@
 //!
 //! Internal to `mcpx`: this crate offers no stable API.
 
+pub mod blocking;
 pub mod content;
 mod depth;
 mod error;
@@ -20,7 +21,6 @@ mod question;
 mod revision;
 mod rule;
 pub mod schema;
-pub mod slow;
 mod text;
 pub mod translate;
 
@@ -31,7 +31,7 @@ pub use json::{Json, Object, to_json, whole_number};
 pub use level::Level;
 pub use message::{Message, Outcome};
 pub use method::{Method, Role};
-pub use question::{KNOWN_STATE, ONLY_IF_DECLARED, Question, host_of_visit, require_no_state};
+pub use question::{KNOWN_STATE, ONLY_IF_DECLARED, Question, elicitation_host, require_no_state};
 pub use revision::Revision;
 pub use rule::Rule;
 pub use text::strip_bom;

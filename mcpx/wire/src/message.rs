@@ -3,11 +3,11 @@
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use crate::blocking;
 use crate::depth::check_depth;
 use crate::error::RpcError;
 use crate::json::{Json, Object, is_string_or_number};
 use crate::method::Method;
-use crate::slow;
 
 /// The result or the error of a request.
 pub type Outcome = Result<Json, RpcError>;
@@ -84,11 +84,11 @@ impl Message {
 
     /// The messages of a batch, each yet to be parsed. `None` if `bytes` are not a JSON array.
     pub fn split_batch(bytes: &[u8]) -> Option<Vec<&RawValue>> {
-        slow::if_large(bytes.len(), || serde_json::from_slice(bytes).ok())
+        blocking::if_large(bytes.len(), || serde_json::from_slice(bytes).ok())
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, RpcError> {
-        slow::if_large(bytes.len(), || Self::read(bytes))
+        blocking::if_large(bytes.len(), || Self::read(bytes))
     }
 
     fn read(bytes: &[u8]) -> Result<Self, RpcError> {
@@ -134,7 +134,7 @@ impl Message {
             Self::Request { params, .. } | Self::Notification { params, .. } => params.size(),
             Self::Response { outcome, .. } => outcome.as_ref().map_or(0, |json| json.get().len()),
         };
-        slow::if_large(size, || self.write())
+        blocking::if_large(size, || self.write())
     }
 
     fn write(&self) -> String {

@@ -94,7 +94,7 @@ pub fn require_no_state(params: &Object) -> Result<(), RpcError> {
 }
 
 /// The host that a browser would look up: in ASCII, so that no look-alike passes for a known name.
-pub fn host_of_visit(elicitation: &Object) -> Option<String> {
+pub fn elicitation_host(elicitation: &Object) -> Option<String> {
     let url = Url::parse(&elicitation.text("url")?).ok()?;
     url.host_str().map(str::to_owned)
 }

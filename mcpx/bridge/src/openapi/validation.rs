@@ -1,6 +1,6 @@
 //! Checks a call's arguments against the schemas that its tool shows.
 
-use mcpx_wire::{Object, slow};
+use mcpx_wire::{Object, blocking};
 use serde_json::{Value, json};
 
 use super::SCHEMAS;
@@ -10,7 +10,7 @@ use crate::tool::ArgumentError;
 /// have many, leaves only its own argument unchecked.
 pub(super) fn check(tool: &Object, arguments: &Object) -> Result<(), ArgumentError> {
     let input: Value = tool.get("inputSchema").unwrap_or_default();
-    let fault = slow::run(|| {
+    let fault = blocking::run(|| {
         arguments
             .keys()
             .find_map(|name| fault_of(&input, name, arguments))

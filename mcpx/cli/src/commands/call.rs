@@ -67,7 +67,7 @@ impl App {
             _ if is_whole => Ok(()),
             Some(structured) => {
                 // Stdout stays one JSON value, for the program that reads it.
-                for block in content::beyond(structured, content::blocks(result)) {
+                for block in content::unrepeated_blocks(structured, content::blocks(result)) {
                     content::text(&block).map_or_else(|| warn_of(&block), output::note);
                 }
                 output::print_json(&structured)

@@ -111,7 +111,11 @@ fn is_visit(question: &Question) -> bool {
 }
 
 pub(super) fn host_of(visit: &Object) -> String {
-    output::inert(mcpx_wire::host_of_visit(visit).as_deref().unwrap_or("none"))
+    output::inert(
+        mcpx_wire::elicitation_host(visit)
+            .as_deref()
+            .unwrap_or("none"),
+    )
 }
 
 pub(super) fn schema_of(question: &Question) -> Value {

@@ -12,7 +12,7 @@ use crate::tree::Place;
 
 impl App {
     pub(super) fn show_config(&self) -> Result {
-        let (config, warnings) = self.local.sources.shown()?;
+        let (config, warnings) = self.local.sources.masked()?;
         warnings.iter().for_each(output::warn_once);
         let (files, config) = (self.local.sources.paths(), Value::from(config));
         let shown = json!({ "files": files, "config": config });

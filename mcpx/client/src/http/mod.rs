@@ -193,7 +193,7 @@ impl Http {
             if body.is_too_large() {
                 return Err(Error::Malformed(mcpx_wire::too_large().to_string()));
             }
-            if mcpx_wire::slow::is_burst(&chunk) {
+            if mcpx_wire::blocking::is_burst(&chunk) {
                 tokio::task::yield_now().await;
             }
         }

@@ -107,7 +107,7 @@ impl Http {
                 }
             }
             self.connection.receive(messages(events), None).await;
-            if mcpx_wire::slow::is_burst(&chunk) {
+            if mcpx_wire::blocking::is_burst(&chunk) {
                 tokio::task::yield_now().await;
             }
         }
@@ -154,7 +154,7 @@ impl Http {
         while let Ok(Some(chunk)) = response.chunk().await {
             let events = parser.push(&chunk);
             self.connection.receive(messages(events), request).await;
-            if mcpx_wire::slow::is_burst(&chunk) {
+            if mcpx_wire::blocking::is_burst(&chunk) {
                 tokio::task::yield_now().await;
             }
         }

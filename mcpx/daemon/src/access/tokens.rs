@@ -8,7 +8,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use mcpx_api::{hex, spell_time};
+use mcpx_api::{format_time, hex};
 use mcpx_config::{StateDir, Timeout};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -97,8 +97,8 @@ impl Tokens {
             name: name.to_owned(),
             level,
             tools,
-            created_at: spell_time(now),
-            expires_at: life.duration().map(|life| spell_time(now + life)),
+            created_at: format_time(now),
+            expires_at: life.duration().map(|life| format_time(now + life)),
         };
         let mut draft = tempfile::NamedTempFile::new_in(&self.0).map_err(&failed)?;
         let text = format!("{:#}\n", json!({ "version": FORMAT, "token": token }));

@@ -8,7 +8,7 @@ mod turns;
 use axum::http::StatusCode;
 use mcpx_api::{EXEC_TASK, ExecFrame, ExecRequest, ExecResult};
 use mcpx_config::{Settings, Side, Source, setting};
-use mcpx_script::run::{Fence, Plan, PlanError, Site};
+use mcpx_script::run::{Plan, PlanContext, PlanError, PrivateResources};
 use mcpx_wire::{Object, Rule, method, to_json};
 use tokio::sync::mpsc;
 
@@ -84,22 +84,24 @@ impl Script {
         caller.session = (options.session.filter(|it| !it.is_empty())).or(caller.session.take());
         let sources = &context.daemon.config.sources;
         let directory = caller.directory();
-        let site = Site {
+        let site = PlanContext {
             side: Side::Remote,
             settings: caller.settings.clone(),
             sources,
             directory: directory.unwrap_or(sources.directory()).to_owned(),
             environment: caller.environment.clone(),
-            fence: Fence::new(&context.daemon.state, sources),
+            private: PrivateResources::new(&context.daemon.state, sources),
             confirm: &|_| false,
         };
         let plan =
-            mcpx_wire::slow::run(|| Plan::new(request, site)).map_err(|refusal| match refusal {
-                PlanError::Forbidden { .. } => {
-                    Failure::new(StatusCode::FORBIDDEN, refusal.to_string())
-                }
-                _ => Failure::invalid(refusal.to_string()),
-            })?;
+            mcpx_wire::blocking::run(|| Plan::new(request, site)).map_err(
+                |refusal| match refusal {
+                    PlanError::Forbidden { .. } => {
+                        Failure::new(StatusCode::FORBIDDEN, refusal.to_string())
+                    }
+                    _ => Failure::invalid(refusal.to_string()),
+                },
+            )?;
         Ok(Self {
             context,
             plan,

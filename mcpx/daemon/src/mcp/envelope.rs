@@ -2,7 +2,7 @@
 
 use axum::http::HeaderMap;
 use mcpx_upstream::Caller;
-use mcpx_wire::headers::{self, Mirrored};
+use mcpx_wire::headers::{self, HeaderParam};
 use mcpx_wire::{Object, Revision, RpcError, Rule, meta, method};
 use serde_json::json;
 
@@ -116,7 +116,7 @@ pub(super) fn check_arguments(
     tool: &Object,
     params: &Object,
 ) -> Result<(), RpcError> {
-    for mirrored in Mirrored::of(tool).unwrap_or_default() {
+    for mirrored in HeaderParam::of(tool).unwrap_or_default() {
         let value = mirrored.value(&params.get("arguments").unwrap_or_default());
         let is_same = |sent: &str, value: &str| sent == value || is_same_integer(sent, value);
         require_mirror(headers, &mirrored.header, value.as_deref(), is_same)?;

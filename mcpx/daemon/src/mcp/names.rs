@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Mutex;
 
-use mcpx_store::{HeldName, MAX_NAMES};
+use mcpx_store::{MAX_NAMES, OfferedName};
 use mcpx_upstream::List;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
@@ -33,7 +33,7 @@ pub(super) struct Namer<'a> {
     context: &'a Context,
     list: List,
     holders: &'a Holders,
-    unsaved: Vec<HeldName>,
+    unsaved: Vec<OfferedName>,
 }
 
 impl<'a> Namer<'a> {
@@ -75,7 +75,7 @@ impl<'a> Namer<'a> {
         let name = free.expect("the choices have no end");
         let held = (claimant, true);
         if holders.insert(self.key(&name), held.clone()) != Some(held) {
-            self.unsaved.push(HeldName {
+            self.unsaved.push(OfferedName {
                 list: self.list.member().to_owned(),
                 name: name.clone(),
                 namespace: namespace.to_owned(),

@@ -9,7 +9,7 @@ use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
-use mcpx_wire::{Message, RpcError, slow};
+use mcpx_wire::{Message, RpcError, blocking};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
@@ -46,7 +46,7 @@ impl Outgoing {
 
     fn to_event(&self) -> String {
         let line = self.to_line();
-        slow::if_large(line.len(), || {
+        blocking::if_large(line.len(), || {
             ["event: message\ndata: ", &line, "\n\n"].concat()
         })
     }

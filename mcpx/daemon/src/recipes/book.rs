@@ -8,7 +8,7 @@ use mcpx_api::{
 use mcpx_config::scripts::{Scripts, read_file};
 use mcpx_script::autonomy::Grant;
 use mcpx_script::diagnose::{outline, position};
-use mcpx_script::recipe::{Recipe, Unfilled};
+use mcpx_script::recipe::{FillError, Recipe};
 use mcpx_wire::Object;
 
 use super::matching::{Match, rank};
@@ -117,8 +117,8 @@ pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, Er
     plan.recipe = Some(own.name.clone());
     match recipe.fill(values) {
         Ok(script) => Ok(with_script(plan, script)),
-        Err(Unfilled::Refused(cause)) => Err(refused(cause.to_string())),
-        Err(Unfilled::Missing(missing)) => Ok(Plan {
+        Err(FillError::Refused(cause)) => Err(refused(cause.to_string())),
+        Err(FillError::Missing(missing)) => Ok(Plan {
             status: PlanStatus::NeedsValues,
             missing,
             ..plan

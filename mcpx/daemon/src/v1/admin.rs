@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use mcpx_api::*;
 use mcpx_config::{ConfigFile, edit};
 use mcpx_upstream::Upstream;
-use mcpx_wire::slow;
+use mcpx_wire::blocking;
 
 use super::Answer;
 use crate::context::Context;
@@ -61,13 +61,13 @@ pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Ed
     let is_local = !(server.command.is_empty() && server.args.is_empty() && server.env.is_empty());
     match &server.url {
         Some(url) if !is_local => {
-            slow::run(|| {
+            blocking::run(|| {
                 edit::add_remote_server(sources, &file, &server.name, url, &server.headers)
             })?;
         }
         None if server.headers.is_empty() => {
             let command = (&*server.command, &*server.args);
-            slow::run(|| {
+            blocking::run(|| {
                 edit::add_server(sources, &file, &server.name, command, &server.env, None)
             })?;
         }
@@ -83,7 +83,8 @@ pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Ed
 }
 
 pub(super) async fn remove_server(context: Context, _: Nothing) -> Answer<Edited> {
-    let file = slow::run(|| edit::remove_server(&context.daemon.config.sources, &context.subject))?;
+    let file =
+        blocking::run(|| edit::remove_server(&context.daemon.config.sources, &context.subject))?;
     Ok(Edited {
         file: file.to_string(),
     })

@@ -21,7 +21,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use coverage_ledger_probe as probe;
 use mcpx_api::{Op, ops};
-use mcpx_wire::{Frame, Object, slow};
+use mcpx_wire::{Frame, Object, blocking};
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 
@@ -151,7 +151,7 @@ async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context
                 mcpx_wire::too_large(),
             ));
         };
-        slow::if_large(bytes.len(), || {
+        blocking::if_large(bytes.len(), || {
             mcpx_wire::check_depth(&bytes).map_err(Failure::invalid)?;
             serde_json::from_slice(if bytes.is_empty() { b"{}" } else { &bytes })
                 .map_err(|error| Failure::invalid(format!("bad request body: {error}")))

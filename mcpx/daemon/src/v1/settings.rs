@@ -7,7 +7,7 @@ use std::path::Path;
 use axum::http::StatusCode;
 use mcpx_api::*;
 use mcpx_config::{Definition, Settings, Sources, StateDir, edit, setting};
-use mcpx_wire::slow;
+use mcpx_wire::blocking;
 use serde_json::Value;
 
 use super::Answer;
@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::failure::Failure;
 
 pub(super) async fn resolve(_: Context, query: ResolveQuery) -> Answer<Resolved> {
-    slow::run(|| resolve_on_disk(&query))
+    blocking::run(|| resolve_on_disk(&query))
 }
 
 fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
@@ -70,7 +70,7 @@ fn change_setting(
         .map_err(|cause| Failure::new(StatusCode::FORBIDDEN, cause))?;
     if persist.is_some() {
         let file = own_file(context, persist)?;
-        slow::run(|| edit::put_setting(&config.sources, &file, setting, value))?;
+        blocking::run(|| edit::put_setting(&config.sources, &file, setting, value))?;
     }
     // A runtime value would hide the one just written to the file.
     config

@@ -115,7 +115,7 @@ fn matches(pattern: &str, text: &str) -> bool {
     match regex_lite::Regex::new(pattern) {
         Ok(pattern) => pattern.is_match(text),
         // This engine has look-around too, and gives up on a pattern that backtracks too much.
-        Err(_) => mcpx_wire::slow::run(|| {
+        Err(_) => mcpx_wire::blocking::run(|| {
             let validator = jsonschema::draft202012::new(&json!({ "pattern": pattern })).ok();
             validator.is_none_or(|it| it.is_valid(&json!(text)))
         }),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use jiff::Timestamp;
-use mcpx_api::{QuestionStatus, spell_time};
+use mcpx_api::{QuestionStatus, format_time};
 use mcpx_upstream::{Ask, Busy};
 use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, schema, to_json};
 use tokio::sync::oneshot;
@@ -56,8 +56,8 @@ impl Open {
                 .filter(|job| job.is_task())
                 .map(|job| job.id.clone()),
             token: self.token().map(str::to_owned),
-            created_at: spell_time(self.created),
-            expires_at: self.expires.map(spell_time),
+            created_at: format_time(self.created),
+            expires_at: self.expires.map(format_time),
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use futures_util::stream::{self, BoxStream, StreamExt};
-use mcpx_api::{Task, TaskStatus, Tasks, spell_time};
+use mcpx_api::{Task, TaskStatus, Tasks, format_time};
 use mcpx_config::setting;
 use mcpx_wire::{Object, Rule, meta};
 
@@ -93,8 +93,8 @@ impl Job {
             method: self.subject.method.name.to_owned(),
             server: self.subject.server.clone(),
             name: self.subject.name.clone(),
-            created_at: spell_time(self.created),
-            last_updated_at: spell_time(state.updated),
+            created_at: format_time(self.created),
+            last_updated_at: format_time(state.updated),
             ttl_ms: ttl.map(|ttl| ttl.as_millis() as u64),
             token: self.caller.token.clone(),
             ..Task::default()
@@ -169,7 +169,8 @@ impl Waiting {
         let below = cursor.map(|cursor| {
             // Its task may have expired since, so only its form can be checked.
             let parts = cursor.split_once('/').filter(|(time, id)| {
-                time.parse().is_ok_and(|parsed| spell_time(parsed) == *time)
+                time.parse()
+                    .is_ok_and(|parsed| format_time(parsed) == *time)
                     && id.len() == ID_DIGITS
                     && id.bytes().all(|digit| digit.is_ascii_hexdigit())
             });

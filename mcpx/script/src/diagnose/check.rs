@@ -7,7 +7,7 @@ use mcpx_api::DiagnosticKind as Kind;
 use serde_json::{Map, Value};
 
 use super::argument::{Argument, Shape};
-use crate::names::meant;
+use crate::names::closest_name;
 use crate::reference::Resolver;
 
 /// The limits of one check, since references may form a cycle, and unions multiply.
@@ -175,7 +175,7 @@ impl<'a> Checker<'a> {
         let message = format!("{} must be {listed}, not {given}", place.subject());
         self.report(Kind::WrongValue, place.path, message, true);
         let texts = choices.iter().filter_map(Value::as_str);
-        let near = given.as_str().and_then(|text| meant(text, texts));
+        let near = given.as_str().and_then(|text| closest_name(text, texts));
         let chosen = near.map_or_else(|| first.clone(), Value::from);
         *value = Argument::of(Shape::Blank(chosen.to_string()));
     }
@@ -263,7 +263,7 @@ impl<'a> Checker<'a> {
                 continue;
             }
             self.steps += 1;
-            let near = meant(name, unused.iter().copied());
+            let near = closest_name(name, unused.iter().copied());
             let hint = match (near, declared.is_empty()) {
                 (Some(near), _) => format!("did you mean `{near}`?"),
                 (None, true) => "it takes none".to_owned(),

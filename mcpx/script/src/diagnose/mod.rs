@@ -10,7 +10,7 @@ pub use self::argument::Argument;
 pub use self::check::{Fault, check};
 pub use self::isolate::{outline, serve_if_asked};
 pub use self::outline::{Call, Outline, written};
-pub use crate::names::meant;
+pub use crate::names::closest_name;
 pub use crate::protocol::position;
 
 #[cfg(test)]

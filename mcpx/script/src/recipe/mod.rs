@@ -36,7 +36,7 @@ pub struct ParseError {
 
 /// The reason why a recipe cannot be filled.
 #[derive(Debug)]
-pub enum Unfilled {
+pub enum FillError {
     Refused(ParamError),
     /// The parameters that have no value and no default.
     Missing(Vec<Param>),
@@ -99,7 +99,7 @@ impl<'a> Recipe<'a> {
     }
 
     /// The script, with each value as JSON in its holes and every line where it was.
-    pub fn fill(&self, values: &Object) -> Result<String, Unfilled> {
+    pub fn fill(&self, values: &Object) -> Result<String, FillError> {
         for name in values.keys() {
             let value = values.raw(name).expect("it is a key").to_owned();
             let checked = match self.param(name) {
@@ -107,7 +107,7 @@ impl<'a> Recipe<'a> {
                 None => Err(self.undeclared(name)),
             };
             if let Some(cause) = checked.err().filter(|_| VALUES_FIT.is_enforced()) {
-                return Err(Unfilled::Refused(cause));
+                return Err(FillError::Refused(cause));
             }
         }
         let value = |param: &Param| {
@@ -117,7 +117,7 @@ impl<'a> Recipe<'a> {
         let mut missing = self.params.clone();
         missing.retain(|param| value(param).is_none());
         if !missing.is_empty() {
-            return Err(Unfilled::Missing(missing));
+            return Err(FillError::Missing(missing));
         }
         let (mut script, mut copied) = (String::new(), 0);
         for (hole, name) in self.holes() {
@@ -141,7 +141,7 @@ impl<'a> Recipe<'a> {
                 _ => format!("({code})"),
             };
             if script.len() > mcpx_wire::MAX_MESSAGE_BYTES {
-                return Err(Unfilled::Refused(ParamError::TooLarge));
+                return Err(FillError::Refused(ParamError::TooLarge));
             }
         }
         Ok(script + &self.source[copied..])

@@ -19,7 +19,7 @@ use url::Url;
 use super::entries::{NETWORK, OWN_PORT, TRANSFER_LIMIT};
 use super::files::{content, too_large};
 use super::memory::Reservation;
-use super::permissions::Fence;
+use super::permissions::PrivateResources;
 use super::plan::Plan;
 use super::thrown::{Answer, Thrown, text};
 
@@ -105,7 +105,7 @@ async fn admit(plan: &Plan, url: &Url) -> Answer<()> {
     let port = url.port_or_known_default().filter(|_| is_http);
     let port = port.ok_or_else(|| Thrown::type_error("fetch takes http and https URLs only"))?;
     // On any host: a name can come to mean this machine between a check and the connection.
-    if !permissions.is_all() && OWN_PORT.refuses(own_ports(&plan.fence).await?.contains(&port)) {
+    if !permissions.is_all() && OWN_PORT.refuses(own_ports(&plan.private).await?.contains(&port)) {
         let action = format!("fetching from port {port}, which is mcpx's own");
         return Err(permissions.deny(&action, "all"));
     }
@@ -113,9 +113,9 @@ async fn admit(plan: &Plan, url: &Url) -> Answer<()> {
 }
 
 /// The ports of mcpx's daemons. They are asked each time, since one may start while a script runs.
-async fn own_ports(fence: &Fence) -> Answer<Vec<u16>> {
-    let mut ports = fence.ports.clone();
-    for daemon in fence.state.daemons().map_err(Thrown::error)? {
+async fn own_ports(private: &PrivateResources) -> Answer<Vec<u16>> {
+    let mut ports = private.ports.clone();
+    for daemon in private.state.daemons().map_err(Thrown::error)? {
         match port_of(&daemon.socket).await {
             Ok(port) => ports.extend(port),
             Err(gone) if matches!(gone.kind(), NotFound | ConnectionRefused) => {}

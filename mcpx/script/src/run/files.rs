@@ -59,7 +59,7 @@ async fn with_files<T: Send + 'static>(
 ) -> Answer<T> {
     let files = Files {
         permissions: plan.permissions.clone(),
-        private: plan.fence.paths.clone(),
+        private: plan.private.paths.clone(),
         directory: plan.directory.clone(),
         is_snippet: plan.file.is_none(),
         is_remote: plan.sent.is_some(),

@@ -34,7 +34,7 @@ struct Grants {
 
 /// The files and ports of mcpx itself, which no profile below `all` reaches.
 #[derive(Clone, Debug)]
-pub struct Fence {
+pub struct PrivateResources {
     /// The state directory whose daemons' ports are closed.
     pub state: StateDir,
     /// Files and directories.
@@ -43,7 +43,7 @@ pub struct Fence {
     pub ports: Vec<u16>,
 }
 
-impl Fence {
+impl PrivateResources {
     pub fn new(state: &StateDir, sources: &Sources) -> Self {
         let configs = sources.files.iter().map(|file| file.path.clone());
         let own = configs.chain(state.private_directories());

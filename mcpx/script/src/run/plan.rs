@@ -10,20 +10,20 @@ use serde_json::{Value, value::to_raw_value};
 
 use super::entries::{ENVIRONMENT, WITHIN_CAP, is_hollow};
 use super::error::{PlanError, RunError};
-use super::permissions::{Fence, Permissions};
+use super::permissions::{Permissions, PrivateResources};
 use super::runtime::{Checkers, Kind, Runtime};
 use crate::autonomy::withhold_hooks;
 use crate::protocol::{Role, Start, Target, Unit};
 
 /// The context of a request to run a script: which side runs it, where, and with what settings.
-pub struct Site<'a> {
+pub struct PlanContext<'a> {
     pub side: Side,
     pub settings: Settings,
     pub sources: &'a Sources,
     pub directory: PathBuf,
     /// The caller's variables, which the script sees as far as its profile allows.
     pub environment: Environment,
-    pub fence: Fence,
+    pub private: PrivateResources,
     /// Puts a question to the user, if there is one.
     pub confirm: &'a dyn Fn(&str) -> bool,
 }
@@ -56,7 +56,7 @@ pub struct Plan {
     pub keep: bool,
     /// The only namespaces on offer.
     pub namespaces: Option<Vec<String>>,
-    pub fence: Fence,
+    pub private: PrivateResources,
     pub environment: Environment,
 }
 
@@ -70,7 +70,7 @@ pub struct Limits {
 }
 
 impl Plan {
-    pub fn new(request: ExecRequest, site: Site<'_>) -> Result<Self, PlanError> {
+    pub fn new(request: ExecRequest, site: PlanContext<'_>) -> Result<Self, PlanError> {
         let ExecRequest { source, options } = request;
         let mut settings = site.settings.on(site.side);
         let typecheck = options.typecheck.map(|is_on| is_on.to_string());
@@ -132,7 +132,7 @@ impl Plan {
             },
             keep: options.keep,
             namespaces: options.ns,
-            fence: site.fence,
+            private: site.private,
         })
     }
 

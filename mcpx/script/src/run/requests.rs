@@ -15,7 +15,7 @@ use super::memory::Reservation;
 use super::plan::{Plan, without_dots};
 use super::thrown::{Answer, Thrown, text};
 use super::{fetch, files};
-use crate::names::tool_spelt;
+use crate::names::resolve_tool;
 
 const MAX_LOST_TEXT_BYTES: usize = 500;
 
@@ -118,7 +118,7 @@ impl<'a, H: Host> Handler<'a, H> {
         let Some(structured) = structured_content(result).filter(is_first) else {
             return;
         };
-        let lost = content::beyond(structured, content::blocks(result));
+        let lost = content::unrepeated_blocks(structured, content::blocks(result));
         if let Some(text) = lost.iter().find_map(content::text) {
             self.logged_tools.lock().unwrap().insert(tool.to_owned());
             let start = &text[..text.floor_char_boundary(MAX_LOST_TEXT_BYTES)];
@@ -138,7 +138,7 @@ impl<'a, H: Host> Handler<'a, H> {
             return written;
         }
         let find = |names: &Vec<String>| {
-            tool_spelt(&written, names.iter().map(String::as_str)).map(str::to_owned)
+            resolve_tool(&written, names.iter().map(String::as_str)).map(str::to_owned)
         };
         let cache = || self.tool_names.lock().unwrap();
         if let Some(name) = cache().get(namespace).and_then(find) {
@@ -178,7 +178,7 @@ impl<'a, H: Host> Handler<'a, H> {
         };
         let name_of = |tool: &Object| tool.text("name").unwrap_or_default();
         let names: Vec<_> = tools.iter().map(name_of).collect();
-        let name = tool_spelt(&written, names.iter().map(String::as_str));
+        let name = resolve_tool(&written, names.iter().map(String::as_str));
         let tool = tools.iter().find(|tool| Some(&*name_of(tool)) == name);
         let namespace = namespace.unwrap_or_default();
         let missing = || Thrown::error(format!("`{namespace}` has no tool `{written}`"));

@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use futures_util::future::{AbortHandle, AbortRegistration, Abortable};
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, slow, to_json};
+use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, blocking, to_json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{Mutex, Semaphore, mpsc};
@@ -339,6 +339,6 @@ async fn next_line(from: &mut (impl AsyncBufRead + Unpin), limit: usize) -> Opti
 async fn send(input: &Mutex<ChildStdin>, json: &Json) {
     let mut input = input.lock().await;
     // In JSON, a line feed can only be white space.
-    let line = slow::if_large(json.get().len(), || json.get().replace('\n', " ") + "\n");
+    let line = blocking::if_large(json.get().len(), || json.get().replace('\n', " ") + "\n");
     let _ = input.write_all(line.as_bytes()).await;
 }

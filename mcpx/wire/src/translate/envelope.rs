@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{content, tools};
+use crate::blocking;
 use crate::error::RpcError;
 use crate::json::{Object, is_string_or_number};
 use crate::level::Level;
@@ -10,7 +11,6 @@ use crate::meta;
 use crate::method::{self, Method};
 use crate::revision::Revision;
 use crate::rule::Rule;
-use crate::slow;
 
 /// A 2026-07-28 caller gets no error code that its revision has retired, or keeps for another use.
 pub const RESERVED_CODES: Rule = Rule("mcp.reserved-codes");
@@ -71,7 +71,9 @@ pub fn result_for(revision: Revision, method: &Method, result: Object) -> Object
         method::TOOLS_LIST => {
             result.map_each("tools", |tool| tools::definition_for(revision, tool))
         }
-        method::TOOLS_CALL => slow::if_large(result.size(), || tools::result_for(revision, result)),
+        method::TOOLS_CALL => {
+            blocking::if_large(result.size(), || tools::result_for(revision, result))
+        }
         method::PROMPTS_GET => result.map_each("messages", |message| {
             message.map("content", |block| content::block_for(revision, block))
         }),

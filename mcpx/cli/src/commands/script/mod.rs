@@ -11,7 +11,7 @@ use std::{env, fs, io};
 use mcpx_api::{ExecOptions, ExecRequest, ExecResult, Question};
 use mcpx_config::{Endpoint, Settings, Side, Source, scripts, setting};
 use mcpx_script::recipe::Recipe;
-use mcpx_script::run::{Fence, Plan, Site};
+use mcpx_script::run::{Plan, PlanContext, PrivateResources};
 use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
 use serde::Serialize;
 
@@ -102,17 +102,17 @@ impl App {
         settings: Settings,
         confirm: &dyn Fn(&str) -> bool,
     ) -> Result<Plan> {
-        let mut fence = Fence::new(&self.local.state, &self.local.sources);
+        let mut private = PrivateResources::new(&self.local.state, &self.local.sources);
         if let Some(Endpoint::Http { port, .. }) = self.local.endpoint() {
-            fence.ports.push(port);
+            private.ports.push(port);
         }
-        let site = Site {
+        let site = PlanContext {
             side: Side::Local,
             settings,
             sources: &self.local.sources,
             directory: env::current_dir().map_err(Error::cannot("find the directory"))?,
             environment: Default::default(),
-            fence,
+            private,
             confirm,
         };
         Plan::new(request, site).map_err(|error| Error::usage(error.to_string()))
