@@ -6,6 +6,10 @@ use serde_json::Value;
 
 use crate::Failure;
 
+/// The kinds of record in the log.
+pub const LOG_KINDS: &[&str] = &[
+    "call", "prompt", "resource", "exec", "outside", "warning", "server",
+];
 /// Request header: the trace that is the parent of what this request logs, percent-encoded.
 pub const TRACE_HEADER: &str = "x-mcpx-trace";
 /// The variable from which a command takes that header.

@@ -1,7 +1,9 @@
 //! Why a command failed, and the exit code that says so.
 
 use mcpx_api::{ErrorBody, Task};
+use mcpx_config::tokens::TokenError;
 use mcpx_daemon::StartError;
+use mcpx_script::recipe::book::RecipeError;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Error>;
 
@@ -97,12 +99,20 @@ impl From<mcpx_config::Error> for Error {
     }
 }
 
-impl From<mcpx_daemon::Refusal> for Error {
-    fn from(error: mcpx_daemon::Refusal) -> Self {
+impl From<TokenError> for Error {
+    fn from(error: TokenError) -> Self {
         match error {
-            mcpx_daemon::Refusal::Invalid(cause) => Self::usage(cause),
-            mcpx_daemon::Refusal::Conflict(cause) => Self::failure(cause),
-            mcpx_daemon::Refusal::Config(error) => error.into(),
+            TokenError::Exists(_) | TokenError::NotFound => Self::failure(error),
+            _ => Self::usage(error),
+        }
+    }
+}
+
+impl From<RecipeError> for Error {
+    fn from(error: RecipeError) -> Self {
+        match error {
+            RecipeError::Config(error) => error.into(),
+            _ => Self::usage(error),
         }
     }
 }

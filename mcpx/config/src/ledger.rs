@@ -3,7 +3,7 @@
 use crate::trust;
 use crate::{
     alias, auth, ceilings, config_file, declared, entry, environment, expander, hosts, import,
-    keys, options,
+    keys, options, server,
 };
 
 /// The rules that this crate enforces.
@@ -15,6 +15,7 @@ pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
         expander::PROJECT_STEERS_NOTHING,
         import::NO_SECRET_IN_PROJECT,
         config_file::SIZE_LIMIT,
+        server::KNOWN_PROFILE,
     ];
     ceilings::RULES.into_iter().chain(trust::RULES).chain(own)
 }

@@ -1,7 +1,9 @@
 //! A configured server, and which callers see it and its tools.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use mcpx_wire::Rule;
 use wildmatch::WildMatch;
 
 use crate::choices::Protocol;
@@ -152,4 +154,33 @@ pub(crate) fn namespace_for(name: &str) -> String {
         None | Some('0'..='9') => format!("_{namespace}"),
         Some(_) => namespace,
     }
+}
+
+/// Refuses a profile that no server has.
+pub(crate) const KNOWN_PROFILE: Rule = Rule("profiles.known");
+
+#[derive(Debug, thiserror::Error)]
+pub enum UnknownProfile {
+    #[error("unknown profile `{0}`; no server has `mcpx.profiles`")]
+    NoneDefined(String),
+    #[error("unknown profile `{name}`; the config has {}", known.join(", "))]
+    NotAmong { name: String, known: Vec<String> },
+}
+
+/// Fails if none of the servers has one of these profiles.
+pub fn check_profiles<'a>(
+    names: &[String],
+    servers: impl Iterator<Item = &'a Server> + Clone,
+) -> Result<(), UnknownProfile> {
+    let known = || servers.clone().flat_map(|server| &server.profiles);
+    let is_unknown = |name: &&String| KNOWN_PROFILE.refuses(known().all(|other| other != *name));
+    let Some(name) = names.iter().find(is_unknown).cloned() else {
+        return Ok(());
+    };
+    let known: BTreeSet<_> = known().cloned().collect();
+    if known.is_empty() {
+        return Err(UnknownProfile::NoneDefined(name));
+    }
+    let known = known.into_iter().collect();
+    Err(UnknownProfile::NotAmong { name, known })
 }

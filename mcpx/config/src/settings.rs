@@ -194,3 +194,22 @@ impl Settings {
         entry.read(value.clone(), default)
     }
 }
+
+/// A setting's value and origin, as `mcpx settings` shows them.
+pub fn describe_setting(setting: &Definition, settings: &Settings) -> mcpx_api::SettingValue {
+    let (value, source) = settings.show(setting);
+    let owner = settings.file_of(setting).map(|file| file.owner.name());
+    mcpx_api::SettingValue {
+        key: setting.key.to_owned(),
+        value,
+        default: setting.default_value(),
+        source: source.name().to_owned(),
+        origin: settings.origin(setting),
+        owner: owner.map(str::to_owned),
+        scope: setting.scope.name().to_owned(),
+        hot: setting.hot,
+        variable: setting.variable(),
+        flag: format!("--{}", setting.flag()),
+        description: setting.about.to_owned(),
+    }
+}

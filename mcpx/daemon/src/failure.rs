@@ -3,10 +3,9 @@
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use mcpx_api::{ErrorBody, Task, TaskFailure};
+use mcpx_script::recipe::book::RecipeError;
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Object, RpcError, to_json};
-
-use crate::refusal::Refusal;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Failure {
@@ -70,13 +69,18 @@ impl Failure {
     }
 }
 
-impl From<Refusal> for Failure {
-    fn from(error: Refusal) -> Self {
+impl From<RecipeError> for Failure {
+    fn from(error: RecipeError) -> Self {
         match error {
-            Refusal::Invalid(cause) => Self::invalid(cause),
-            Refusal::Conflict(cause) => Self::new(StatusCode::CONFLICT, cause),
-            Refusal::Config(error) => error.into(),
+            RecipeError::Config(error) => error.into(),
+            _ => Self::invalid(error),
         }
+    }
+}
+
+impl From<mcpx_config::SinceError> for Failure {
+    fn from(error: mcpx_config::SinceError) -> Self {
+        Self::invalid(error)
     }
 }
 

@@ -1,14 +1,12 @@
 //! Reads who a caller is, and which profiles it wants, from its headers.
 
-use std::collections::BTreeSet;
-
 use axum::http::{HeaderMap, HeaderValue};
 use mcpx_api::{
     ALL_PROFILES_HEADER, PARENT_SESSION_HEADER, PID_HEADER, PROFILE_HEADER, SESSION_HEADER,
     SKIP_DEFAULT_HEADER,
 };
 use mcpx_config::setting::Kind;
-use mcpx_config::{Profiles, Server};
+use mcpx_config::{Profiles, Server, check_profiles};
 use mcpx_upstream::{Caller, Origin, Upstream};
 use mcpx_wire::Rule;
 use percent_encoding::percent_decode;
@@ -16,11 +14,9 @@ use percent_encoding::percent_decode;
 use crate::access::{Bearer, Need, decide};
 use crate::live_config::Snapshot;
 
-/// Refuses a profile that no server has.
-const KNOWN_PROFILE: Rule = Rule("profiles.known");
 /// Hides from a caller the servers that its profiles do not select.
 const SELECTED_ONLY: Rule = Rule("profiles.selected-only");
-pub(crate) const RULES: [Rule; 2] = [KNOWN_PROFILE, SELECTED_ONLY];
+pub(crate) const RULES: [Rule; 1] = [SELECTED_ONLY];
 
 pub(crate) fn caller(
     headers: &HeaderMap,
@@ -52,7 +48,8 @@ pub(crate) fn caller(
     };
     let is_known = |it: &&Upstream| decide(bearer, Need::Server(&it.config.namespace)).is_ok();
     let known = config.upstreams.iter().filter(is_known);
-    check_profiles(&caller.profiles.names, known.map(|it| &it.config))?;
+    check_profiles(&caller.profiles.names, known.map(|it| &it.config))
+        .map_err(|it| it.to_string())?;
     Ok(caller)
 }
 
@@ -76,25 +73,4 @@ fn decode(bytes: &[u8]) -> String {
 fn pid(text: &str) -> Result<u32, String> {
     let pid = text.parse().ok().filter(|pid| *pid > 0);
     pid.ok_or_else(|| format!("{PID_HEADER}: `{text}` is not a process id"))
-}
-
-/// Fails if none of the servers has one of these profiles.
-pub fn check_profiles<'a>(
-    names: &[String],
-    servers: impl Iterator<Item = &'a Server> + Clone,
-) -> Result<(), String> {
-    let known = || servers.clone().flat_map(|it| &it.profiles);
-    let mut names = names.iter();
-    let Some(unknown) = names.find(|name| KNOWN_PROFILE.refuses(known().all(|it| it != *name)))
-    else {
-        return Ok(());
-    };
-    let known = Vec::from_iter(BTreeSet::from_iter(known().map(String::as_str)));
-    Err(match known[..] {
-        [] => format!("unknown profile `{unknown}`; no server has `mcpx.profiles`"),
-        _ => format!(
-            "unknown profile `{unknown}`; the config has {}",
-            known.join(", ")
-        ),
-    })
 }

@@ -19,8 +19,7 @@ mod mcp;
 mod observe;
 mod open_files;
 mod rates;
-pub mod recipes;
-mod refusal;
+mod recipes;
 mod relay;
 mod search;
 mod server;
@@ -30,14 +29,9 @@ mod views;
 mod waiting;
 
 use coverage_ledger_probe::Declaration;
+use mcpx_config::tokens::random_token;
 
-pub use access::tokens;
-pub use identity::check_profiles;
-pub use mcp::id_key;
-pub use refusal::Refusal;
 pub use server::{ON_DEMAND_VARIABLE, StartError, check_tcp, run};
-pub use v1::observe::{KINDS as LOG_KINDS, since_ms};
-pub use v1::settings::describe_setting;
 
 /// The ledger's entries, from the tables that the daemon dispatches on.
 pub fn declarations() -> impl Iterator<Item = Declaration> {
@@ -67,11 +61,4 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
     ops.chain(tools)
         .chain(methods)
         .chain(rules.map(mcpx_wire::Rule::declaration))
-}
-
-/// 256 random bits in hexadecimal.
-fn random_token() -> String {
-    let mut bytes = [0_u8; 32];
-    getrandom::fill(&mut bytes).expect("the system has a source of randomness");
-    mcpx_api::hex(&bytes)
 }

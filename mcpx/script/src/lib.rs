@@ -13,6 +13,7 @@ pub mod recipe;
 mod reference;
 pub mod run;
 pub mod types;
+pub mod words;
 
 pub use names::{identifier, most_alike, resolve_tool};
 pub use types::GLOBALS;

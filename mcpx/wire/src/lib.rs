@@ -29,7 +29,7 @@ pub use error::RpcError;
 pub use frame::{Collector, Frame, Lines, MAX_MESSAGE_BYTES, SIZE_LIMIT, outline_of, too_large};
 pub use json::{Json, Object, to_json, whole_number};
 pub use level::Level;
-pub use message::{Message, Outcome};
+pub use message::{Message, Outcome, id_key};
 pub use method::{Method, Role};
 pub use question::{KNOWN_STATE, ONLY_IF_DECLARED, Question, elicitation_host, require_no_state};
 pub use revision::Revision;

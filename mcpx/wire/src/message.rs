@@ -9,6 +9,13 @@ use crate::error::RpcError;
 use crate::json::{Json, Object, is_string_or_number};
 use crate::method::Method;
 
+/// A request id as a key for maps. A string may be escaped in more than one way, and a number
+/// may be too long to parse exactly.
+pub fn id_key(id: &RawValue) -> String {
+    let text = serde_json::from_str::<String>(id.get());
+    text.map_or_else(|_| id.get().to_owned(), |text| format!("\"{text}"))
+}
+
 /// The result or the error of a request.
 pub type Outcome = Result<Json, RpcError>;
 

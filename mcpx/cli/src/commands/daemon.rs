@@ -50,7 +50,7 @@ impl App {
             // Another daemon's profiles are not in these files.
             Ok(config) if local.endpoint().is_some() => config.warnings,
             Ok(config) => {
-                mcpx_daemon::check_profiles(&local.identity.profiles, config.servers.iter())
+                mcpx_config::check_profiles(&local.identity.profiles, config.servers.iter())
                     .map_err(Error::usage)?;
                 config.warnings
             }

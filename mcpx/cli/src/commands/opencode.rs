@@ -135,7 +135,7 @@ impl App {
         since: Option<&str>,
     ) -> Result {
         let query = Query {
-            since: mcpx_daemon::since_ms(since).map_err(Error::usage)?,
+            since: mcpx_config::since_ms(since).map_err(Error::usage)?,
             database: locate(database)?,
             top: self.local.settings().get(setting::STATS_TOP),
         };

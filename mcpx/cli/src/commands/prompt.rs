@@ -7,9 +7,10 @@ use mcpx_api::{
     Autonomy, Diagnosis, ExecOptions, Intent, Nothing, Plan, PlanStatus, RecipeParam, ops,
 };
 use mcpx_config::{Source, setting};
-use mcpx_daemon::recipes::{MAX_CANDIDATES, book, matching};
 use mcpx_script::autonomy::{self, Grant};
 use mcpx_script::recipe;
+use mcpx_script::recipe::book;
+use mcpx_script::recipe::matching::{self, MAX_CANDIDATES};
 use mcpx_wire::{Object, to_json};
 
 use super::App;

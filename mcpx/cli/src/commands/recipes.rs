@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use mcpx_api::{Autonomy, MAX_DIAGNOSED_BYTES, OwnRecipe, Recipe, RecipeParam};
 use mcpx_config::scripts;
-use mcpx_daemon::recipes::book;
 use mcpx_script::recipe;
+use mcpx_script::recipe::book::{self, RecipeError};
 use mcpx_wire::Object;
 
 use super::App;
@@ -44,7 +44,7 @@ impl App {
         }
         let saved =
             book::save(&scripts, &new.name, &source, new.force).map_err(|error| match error {
-                mcpx_daemon::Refusal::Config(mcpx_config::Error::Conflict(cause)) => {
+                RecipeError::Config(mcpx_config::Error::Conflict(cause)) => {
                     Error::failure(format!("{cause}; --force replaces it"))
                 }
                 other => other.into(),

@@ -1,8 +1,8 @@
 //! Commands that show the config, and show and change settings.
 
 use mcpx_api::{Persist, SettingChange, SettingValue, ops};
+use mcpx_config::describe_setting;
 use mcpx_config::{Definition, Scope, Settings, Source, edit, setting};
-use mcpx_daemon::describe_setting;
 use serde_json::{Value, json};
 
 use super::App;

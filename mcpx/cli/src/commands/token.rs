@@ -1,6 +1,6 @@
 //! `mcpx auth token`. It works on the state directory, so no request can make or revoke a token.
 
-use mcpx_daemon::tokens::{Token, Tokens};
+use mcpx_config::tokens::{Token, Tokens};
 use serde_json::json;
 
 use super::App;

@@ -48,7 +48,7 @@ struct Kind(PossibleValuesParser);
 
 impl Kind {
     fn parser() -> Self {
-        let kinds = mcpx_daemon::LOG_KINDS.iter().copied().chain(["all"]);
+        let kinds = mcpx_api::LOG_KINDS.iter().copied().chain(["all"]);
         Self(PossibleValuesParser::new(kinds))
     }
 }

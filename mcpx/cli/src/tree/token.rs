@@ -2,8 +2,8 @@
 
 use clap::Subcommand;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use mcpx_api::Level;
 use mcpx_config::Timeout;
-use mcpx_daemon::tokens::Level;
 
 #[derive(Subcommand)]
 pub(crate) enum TokenCommand {

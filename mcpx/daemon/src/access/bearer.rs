@@ -9,8 +9,8 @@ use axum::http::StatusCode;
 use mcpx_wire::Rule;
 use wildmatch::WildMatch;
 
-use super::tokens::{self, Token, Tokens};
 use crate::failure::Failure;
+use mcpx_config::tokens::{self, Token, Tokens};
 
 /// Refuses a token that has been revoked.
 const REVOCATION: Rule = Rule("auth.revocation");

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::bearer::Bearer;
 use super::levels;
-use super::tokens::Level;
 use crate::failure::Failure;
+use mcpx_api::Level;
 
 /// Refuses a token whatever needs a higher level than it has.
 const LEVEL: Rule = Rule("auth.level");

@@ -25,10 +25,10 @@ use tokio::net::UnixListener;
 
 use super::bearer::{Bearer, unauthorized, until_lapsed};
 use super::strangers::{Admission, STRANGER_LIMIT};
-use super::tokens::Tokens;
 use crate::failure::Failure;
 use crate::http::header;
 use crate::server::Daemon;
+use mcpx_config::tokens::Tokens;
 
 /// Refuses a request whose `Origin` is neither localhost nor a loopback address.
 const LOCAL_ORIGIN: Rule = Rule("auth.origin");

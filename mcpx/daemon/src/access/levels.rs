@@ -3,7 +3,7 @@
 use mcpx_api::Route;
 use mcpx_wire::{Method, method};
 
-use super::tokens::Level;
+use mcpx_api::Level;
 
 /// `None` if it is for the owner alone. `path` is the request's.
 pub(super) fn of_op(route: &Route, path: &str) -> Option<Level> {

@@ -9,7 +9,6 @@ mod door;
 mod levels;
 mod sight;
 mod strangers;
-pub mod tokens;
 
 use mcpx_wire::Rule;
 

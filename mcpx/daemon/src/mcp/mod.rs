@@ -23,7 +23,6 @@ pub(crate) use code_mode::TOOLS;
 pub(crate) use completion::complete;
 pub(crate) use names::Names;
 pub(crate) use session::Sessions;
-pub use session::id_key;
 pub(crate) use skills::Entries as SkillEntries;
 pub(crate) use transport::routes;
 

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use mcpx_config::Timeout;
 use mcpx_upstream::{Caller, Event, Pools, SessionGuard};
-use mcpx_wire::{Level, Message, Object, Outcome, Revision};
+use mcpx_wire::{Level, Message, Object, Outcome, Revision, id_key};
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -21,13 +21,6 @@ use crate::server::Daemon;
 /// Many clients never end their session. One that finds its own gone starts another.
 const MAX_SESSIONS: usize = 4096;
 const MAX_QUEUED_ASKS: usize = 16;
-
-/// One spelling for each request id. A string may be escaped in more than one way, and a number
-/// may be too long to parse exactly.
-pub fn id_key(id: &RawValue) -> String {
-    let text = serde_json::from_str::<String>(id.get());
-    text.map_or_else(|_| id.get().to_owned(), |text| format!("\"{text}"))
-}
 
 pub(super) struct Session {
     pub(super) id: String,

@@ -1,8 +1,6 @@
 //! The ops for recipes, and `/v1/intent`.
 
-pub mod book;
 mod draft;
-pub mod matching;
 
 use axum::http::StatusCode;
 use mcpx_api::{
@@ -12,6 +10,8 @@ use mcpx_api::{
 use mcpx_config::scripts::{self, Scripts};
 use mcpx_config::setting;
 use mcpx_script::autonomy::{self, Grant};
+use mcpx_script::recipe::book::{self, RecipeError};
+use mcpx_script::recipe::matching::{self, MAX_CANDIDATES};
 use mcpx_wire::{Object, Rule, to_json};
 
 use self::draft::Model;
@@ -31,7 +31,6 @@ pub(crate) const RULES: [Rule; 6] = [
     scripts::NAME_STAYS_INSIDE,
     mcpx_script::recipe::VALUES_FIT,
 ];
-pub const MAX_CANDIDATES: usize = 8;
 
 impl Context {
     fn grant(&self, asked: Autonomy) -> Grant {
@@ -46,7 +45,7 @@ impl Context {
     /// Works on the daemon's directories. A request that could name others could write anywhere.
     async fn with_scripts<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Scripts) -> Result<T, crate::refusal::Refusal> + Send + 'static,
+        work: impl FnOnce(&Scripts) -> Result<T, RecipeError> + Send + 'static,
     ) -> Answer<T> {
         let (config, settings) = (&self.daemon.config, &self.caller.settings);
         let own = config.current().settings.show(setting::PATHS_SCRIPTS).0;

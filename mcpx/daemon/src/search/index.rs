@@ -7,7 +7,7 @@ use mcpx_upstream::Item;
 use mcpx_wire::Object;
 use memchr::memmem;
 
-use super::words::{forms, words};
+use mcpx_script::words::{forms, words};
 
 const NAME: f32 = 4.0;
 const TITLE: f32 = 2.5;

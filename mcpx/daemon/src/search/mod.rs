@@ -1,7 +1,6 @@
 //! Ranks tools by how well they match some words.
 
 mod index;
-pub(crate) mod words;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -10,7 +9,7 @@ use mcpx_upstream::Item;
 
 pub(crate) use self::index::Indexes;
 use self::index::{Hit, Index};
-use self::words::{forms, is_filler, words};
+use mcpx_script::words::{forms, is_filler, words};
 
 const MAX_HINTS: usize = 8;
 /// Later words of a query are ignored, since each costs a pass over all tools.

@@ -8,11 +8,8 @@ use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::TimeZone;
 use mcpx_api::*;
-use mcpx_config::{Timeout, setting};
+use mcpx_config::{setting, since};
 use mcpx_store::{NewRecord, SqlError, Store};
 use mcpx_upstream::{List, Upstream};
 use mcpx_wire::to_json;
@@ -23,10 +20,6 @@ use crate::context::Context;
 use crate::failure::Failure;
 use crate::observe::prune;
 
-/// The kinds of record in the log.
-pub const KINDS: &[&str] = &[
-    "call", "prompt", "resource", "exec", "outside", "warning", "server",
-];
 /// Clients and proxies give up on a connection that stays silent.
 pub(super) const MAX_SILENCE: Duration = Duration::from_secs(15);
 /// A year, which keeps any sum of durations finite.
@@ -193,10 +186,13 @@ pub(super) async fn events(context: Context, _: Nothing) -> Answer<Verbatim> {
 /// As the store takes them: `all` alone, or with only commas between them.
 fn kinds(given: &str) -> Answer<String> {
     let kinds = Vec::from_iter(given.split(',').map(str::trim));
-    match kinds.iter().find(|it| **it != "all" && !KINDS.contains(it)) {
+    match kinds
+        .iter()
+        .find(|it| **it != "all" && !LOG_KINDS.contains(it))
+    {
         Some(unknown) => Err(Failure::invalid(format!(
             "unknown kind `{unknown}`; give `all`, or some of {}",
-            KINDS.join(", ")
+            LOG_KINDS.join(", ")
         ))),
         None if kinds.contains(&"all") => Ok("all".to_owned()),
         None => Ok(kinds.join(",")),
@@ -216,27 +212,4 @@ fn limit(context: &Context, given: Option<u32>) -> u32 {
 fn namespace(context: &Context, name: String) -> String {
     let found = context.upstream(&name);
     found.map_or(name, |found| found.config.namespace.clone())
-}
-
-/// A date or a time with no offset is local.
-/// What a `--since` means, in milliseconds since 1970.
-pub fn since_ms(text: Option<&str>) -> Result<i64, String> {
-    let time = since(text).map_err(|failure| failure.message)?;
-    Ok(time.map_or(0, Timestamp::as_millisecond))
-}
-
-fn since(text: Option<&str>) -> Answer<Option<Timestamp>> {
-    let Some(text) = text else { return Ok(None) };
-    if let Ok(age) = text.parse::<Timeout>() {
-        return Ok(age.duration().map(|age| Timestamp::now() - age));
-    }
-    let local = |_| {
-        text.parse::<DateTime>()
-            .and_then(|time| TimeZone::system().to_timestamp(time))
-    };
-    text.parse().or_else(local).map(Some).map_err(|_| {
-        Failure::invalid(format!(
-            "`{text}` is not a duration such as 2h, a date such as 2026-03-01, or a time in RFC 3339"
-        ))
-    })
 }

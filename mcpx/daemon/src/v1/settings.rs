@@ -6,7 +6,7 @@ use std::path::Path;
 
 use axum::http::StatusCode;
 use mcpx_api::*;
-use mcpx_config::{Definition, Settings, Sources, StateDir, edit, setting};
+use mcpx_config::{Definition, Sources, StateDir, describe_setting, edit, setting};
 use mcpx_wire::blocking;
 use serde_json::Value;
 
@@ -77,22 +77,4 @@ fn change_setting(
         .set(setting, value.filter(|_| persist.is_none()))
         .map_err(Failure::invalid)?;
     Ok(describe_setting(setting, &config.current().settings))
-}
-
-pub fn describe_setting(setting: &Definition, settings: &Settings) -> SettingValue {
-    let (value, source) = settings.show(setting);
-    let owner = settings.file_of(setting).map(|file| file.owner.name());
-    SettingValue {
-        key: setting.key.to_owned(),
-        value,
-        default: setting.default_value(),
-        source: source.name().to_owned(),
-        origin: settings.origin(setting),
-        owner: owner.map(str::to_owned),
-        scope: setting.scope.name().to_owned(),
-        hot: setting.hot,
-        variable: setting.variable(),
-        flag: format!("--{}", setting.flag()),
-        description: setting.about.to_owned(),
-    }
 }

@@ -1,6 +1,8 @@
 //! Recipes: scripts with typed holes.
 
+pub mod book;
 mod holes;
+pub mod matching;
 mod param;
 
 use std::collections::HashSet;

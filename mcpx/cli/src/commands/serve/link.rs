@@ -7,7 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use mcpx_api::ErrorBody;
-use mcpx_daemon::id_key;
+use mcpx_wire::id_key;
 use mcpx_wire::{Json, Message, Object, RpcError, meta, method};
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mcpx_daemon::id_key;
+use mcpx_wire::id_key;
 use mcpx_wire::{Message, Revision, method};
 use serde_json::value::RawValue;
 

@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use mcpx_api::OwnRecipe;
-use mcpx_script::recipe::Recipe;
 
-use crate::search::words::{forms, is_filler, words};
+use super::Recipe;
+use crate::words::{forms, is_filler, words};
+
+/// The most recipes or tools that a plan offers.
+pub const MAX_CANDIDATES: usize = 8;
 
 /// The share of a request's words that a recipe must have to be picked: "list old notes" must
 /// not pick `delete-old-notes`. Less will do if the request has the recipe's whole name.
@@ -14,7 +17,7 @@ const SURE_SHARE_IF_NAMED: f32 = 0.3;
 
 pub struct Match<'a> {
     pub recipe: &'a OwnRecipe,
-    pub(super) description: String,
+    pub description: String,
     is_sure: bool,
     score: f32,
 }

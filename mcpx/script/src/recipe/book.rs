@@ -6,13 +6,43 @@ use mcpx_api::{
     Autonomy, Candidate, MAX_DIAGNOSED_BYTES, OwnRecipe, Plan, PlanStatus, Recipe as Described,
 };
 use mcpx_config::scripts::{Scripts, read_file};
-use mcpx_script::autonomy::Grant;
-use mcpx_script::diagnose::{outline, position};
-use mcpx_script::recipe::{FillError, Recipe};
 use mcpx_wire::Object;
 
 use super::matching::{Match, rank};
-use crate::refusal::Refusal as Error;
+use super::{FillError, ParamError, ParseError, Recipe};
+use crate::autonomy::Grant;
+use crate::diagnose::{outline, position};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecipeError {
+    #[error("`{name}` is not saved: {source}")]
+    NotSaved { name: String, source: Defect },
+    #[error("recipe `{name}`: {source}")]
+    NotFilled { name: String, source: Defect },
+    #[error(transparent)]
+    Config(#[from] mcpx_config::Error),
+}
+
+/// The reason why a recipe cannot run.
+#[derive(Debug, thiserror::Error)]
+pub enum Defect {
+    #[error("it is empty")]
+    Empty,
+    #[error(transparent)]
+    Declaration(#[from] ParseError),
+    #[error(transparent)]
+    Value(#[from] ParamError),
+    #[error("line {line}: `@{name}` needs a line `// @param {name}:TYPE`")]
+    Undeclared { line: usize, name: String },
+    #[error("line {line}: {cause}")]
+    Syntax { line: usize, cause: String },
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("mcpx neither offers nor runs a recipe or a draft, since {}", lowered.as_deref().unwrap_or("autonomy is `off`"))]
+pub struct AutonomyOff {
+    lowered: Option<String>,
+}
 
 /// Each script that can be read.
 pub fn all(scripts: &Scripts) -> Vec<OwnRecipe> {
@@ -49,7 +79,9 @@ pub fn describe(name: &str, path: &Path) -> Described {
     };
     match read_file(path, MAX_DIAGNOSED_BYTES) {
         Ok(source) => {
-            described.error = examine(&source, &mut described).err();
+            described.error = examine(&source, &mut described)
+                .err()
+                .map(|defect| defect.to_string());
             described.source = Some(source);
         }
         Err(error) => described.error = Some(error.to_string()),
@@ -57,14 +89,20 @@ pub fn describe(name: &str, path: &Path) -> Described {
     described
 }
 
-fn examine(source: &str, described: &mut Described) -> Result<(), String> {
-    let recipe = Recipe::parse(source).map_err(|error| error.to_string())?;
+fn examine(source: &str, described: &mut Described) -> Result<(), Defect> {
+    let recipe = Recipe::parse(source)?;
     let outline = outline(source);
     let fault = outline.syntax_errors.first().map(|(offset, cause)| {
         let line = position(source, *offset).0;
         match recipe.undeclared_hole(*offset as usize) {
-            Some(name) => format!("line {line}: `@{name}` needs a line `// @param {name}:TYPE`"),
-            None => format!("line {line}: {cause}"),
+            Some(name) => Defect::Undeclared {
+                line,
+                name: name.to_owned(),
+            },
+            None => Defect::Syntax {
+                line,
+                cause: cause.clone(),
+            },
         }
     });
     (described.description, described.params) = (recipe.description, recipe.params);
@@ -72,29 +110,30 @@ fn examine(source: &str, described: &mut Described) -> Result<(), String> {
     fault.map_or(Ok(()), Err)
 }
 
-/// Refuses what could never run.
+/// Saves a recipe, unless it could never run.
 pub fn save(
     scripts: &Scripts,
     name: &str,
     source: &str,
     may_replace: bool,
-) -> Result<Described, Error> {
-    let source = source.trim_start_matches('\u{feff}');
+) -> Result<Described, RecipeError> {
+    let source = mcpx_wire::strip_bom(source);
     let checked = match source.trim() {
-        "" => Err("it is empty".to_owned()),
+        "" => Err(Defect::Empty),
         _ => examine(source, &mut Described::default()),
     };
-    checked.map_err(|cause| Error::Invalid(format!("`{name}` is not saved: {cause}")))?;
+    checked.map_err(|source| RecipeError::NotSaved {
+        name: name.to_owned(),
+        source,
+    })?;
     Ok(describe(name, &scripts.save(name, source, may_replace)?))
 }
 
 /// A plan with nothing in it yet, unless the level allows nothing.
-pub fn begin(grant: Grant) -> Result<Plan, String> {
-    let cause = grant.lowered.as_deref().unwrap_or("autonomy is `off`");
+pub fn begin(grant: Grant) -> Result<Plan, AutonomyOff> {
     if grant.level == Autonomy::Off {
-        return Err(format!(
-            "mcpx neither offers nor runs a recipe or a draft, since {cause}"
-        ));
+        let lowered = grant.lowered;
+        return Err(AutonomyOff { lowered });
     }
     Ok(Plan {
         autonomy: grant.level,
@@ -104,9 +143,12 @@ pub fn begin(grant: Grant) -> Result<Plan, String> {
 }
 
 /// Takes a recipe as far as the plan's level allows, short of running it.
-pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, Error> {
-    let refused = |cause: String| Error::Invalid(format!("recipe `{}`: {cause}", own.name));
-    let recipe = Recipe::parse(&own.source).map_err(|error| refused(error.to_string()))?;
+pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, RecipeError> {
+    let refused = |source| RecipeError::NotFilled {
+        name: own.name.clone(),
+        source,
+    };
+    let recipe = Recipe::parse(&own.source).map_err(|error| refused(error.into()))?;
     if plan.candidates.is_empty() {
         plan.candidates
             .push(candidate(&own.name, &recipe.description));
@@ -117,7 +159,7 @@ pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, Er
     plan.recipe = Some(own.name.clone());
     match recipe.fill(values) {
         Ok(script) => Ok(with_script(plan, script)),
-        Err(FillError::Refused(cause)) => Err(refused(cause.to_string())),
+        Err(FillError::Refused(cause)) => Err(refused(cause.into())),
         Err(FillError::Missing(missing)) => Ok(Plan {
             status: PlanStatus::NeedsValues,
             missing,
@@ -126,7 +168,7 @@ pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, Er
     }
 }
 
-pub(super) fn candidate(name: &str, description: &str) -> Candidate {
+pub fn candidate(name: &str, description: &str) -> Candidate {
     Candidate {
         kind: "recipe".to_owned(),
         name: name.to_owned(),

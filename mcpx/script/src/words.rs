@@ -10,7 +10,7 @@ const FILLERS: [&str; 22] = [
 ];
 
 /// The lower-case words of prose, `snake_case` or `camelCase`.
-pub(crate) fn words(text: &str) -> Vec<String> {
+pub fn words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
     for character in text.chars() {
         if character.is_uppercase() && spaced.ends_with(char::is_lowercase) {
@@ -26,7 +26,7 @@ pub(crate) fn words(text: &str) -> Vec<String> {
 }
 
 /// A word, and its English stem if that differs.
-pub(crate) fn forms(word: &str) -> Vec<String> {
+pub fn forms(word: &str) -> Vec<String> {
     if word.len() > MAX_STEMMED_BYTES {
         return vec![word.to_owned()];
     }
@@ -36,6 +36,6 @@ pub(crate) fn forms(word: &str) -> Vec<String> {
     forms
 }
 
-pub(crate) fn is_filler(word: &str) -> bool {
+pub fn is_filler(word: &str) -> bool {
     FILLERS.contains(&word)
 }
