@@ -3,7 +3,7 @@
 use mcpx_wire::Rule;
 
 use crate::choices::Protocol;
-use crate::fault::AliasError;
+use crate::fault::Fault;
 use crate::server::Server;
 
 /// Refuses an `aliasOf` that leads in a circle, or through too many aliases.
@@ -18,39 +18,45 @@ pub(crate) fn resolve(servers: &mut [Server]) {
     for server in servers {
         match resolved(server, &written, 0) {
             Ok(resolved) => *server = resolved,
-            Err(cause) => server.launch = Err(cause.into()),
+            Err(cause) => server.launch = Err(cause),
         }
     }
 }
 
-fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, AliasError> {
+fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, Fault> {
     let Some(name) = &server.alias_of else {
         return Ok(server.clone());
     };
+    let bad_target = |problem: String| Fault::rejected("`aliasOf`", problem);
+    let own_key = |problem: String| Err(Fault::rejected("it", problem));
     if depth > all.len() {
-        return Err(AliasError::Circle);
+        return Err(bad_target("leads in a circle".to_owned()));
     }
     if CHAIN_LIMIT.refuses(depth >= MAX_CHAIN) {
-        return Err(AliasError::TooLong { limit: MAX_CHAIN });
+        let problem = format!("leads in a circle, or through more than {MAX_CHAIN} aliases");
+        return Err(bad_target(problem));
     }
     let by_name = all.iter().find(|server| server.name == *name);
     let target = by_name.or_else(|| all.iter().find(|server| server.namespace == *name));
-    let target = target.ok_or_else(|| AliasError::NoSuchServer(name.clone()))?;
-    let target = resolved(target, all, depth + 1)?;
+    let missing = || bad_target(format!("names `{name}`, and there is no such server"));
+    let target = resolved(target.ok_or_else(missing)?, all, depth + 1)?;
     if target.disabled {
-        return Err(AliasError::Disabled(name.clone()));
+        return Err(bad_target(format!("names `{name}`, which is disabled")));
     }
     if !server.passed_variables.is_empty() || !server.has_roots {
-        return Err(AliasError::OwnEnvironment(name.clone()));
+        let problem = format!("runs as `{name}` does, so set `passEnv` and `roots` there");
+        return own_key(problem);
     }
     if ![Protocol::Modern, target.protocol].contains(&server.protocol) {
-        return Err(AliasError::OwnProtocol(name.clone()));
+        return own_key(format!("speaks as `{name}` does, so set `protocol` there"));
     }
     let (pooling, theirs) = (server.pooling.or(target.pooling), target.pooling);
     let idle_timeout = server.idle_timeout.or(target.idle_timeout);
     let shares = (pooling.scope, pooling.sharing) == (theirs.scope, theirs.sharing);
     if shares && (pooling, idle_timeout) != (theirs, target.idle_timeout) {
-        return Err(AliasError::OwnPool(name.clone()));
+        let problem =
+            format!("uses the instances of `{name}`, so set `max`, `min` and `idleTimeout` there");
+        return own_key(problem);
     }
     Ok(Server {
         shares_with: shares.then(|| target.shares_with.unwrap_or(target.name)),

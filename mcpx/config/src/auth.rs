@@ -131,8 +131,9 @@ fn parse(
     }
     let fields = read(keys.rows)?;
     if let Some(name) = other_key(&fields, &keys.names()) {
-        let (key, known) = (name.to_owned(), keys.names().join(", "));
-        return Err(fields.error(name, Fault::UnknownAuthKey { key, kind, known }));
+        let known = keys.names().join(", ");
+        let problem = format!("is unknown: the type {kind} takes {known}");
+        return Err(fields.rejected(name, problem));
     }
     Ok(Some(match &*kind {
         "bearer" => bearer(&fields)?,
@@ -192,10 +193,8 @@ fn oauth_of_api(fields: &Fields<'_>) -> Result<Auth, Fault> {
             None => bearer(fields),
         };
     }
-    if fields
-        .text("grant")?
-        .is_some_and(|grant| grant != "client_credentials")
-    {
+    let grant = fields.text("grant")?;
+    if grant.is_some_and(|grant| grant != "client_credentials") {
         let expected = "client_credentials, since an API has no browser login";
         return Err(fields.expected("grant", expected));
     }
@@ -242,10 +241,8 @@ fn oauth(fields: &Fields<'_>) -> Result<Auth, Fault> {
     if has_secret && has_key {
         Err(fields.rejected("clientSecret", "cannot go with a private key"))
     } else if oauth.is_machine && !(has_secret || has_key) {
-        Err(fields.rejected(
-            "grant",
-            "needs `clientSecret`, `privateKey` or `privateKeyFile`",
-        ))
+        let problem = "needs `clientSecret`, `privateKey` or `privateKeyFile`";
+        Err(fields.rejected("grant", problem))
     } else if (has_secret || has_key) && oauth.client_id.is_none() && !is_named_by_url {
         Err(fields.rejected("clientId", "is missing, and a secret or a key needs it"))
     } else {

@@ -49,10 +49,9 @@ impl Config {
             match Layer::parse_with(file, &contents.text, &lookup) {
                 // A clone's file for other hosts must not keep the user from the user's own servers.
                 Err(fault) if file.is_shared_with_hosts() && contents.approvals.are_none() => {
+                    let warning = format!("{fault}; the file is not trusted, and is left out");
                     Ok(Layer {
-                        warnings: vec![format!(
-                            "{fault}; the file is not trusted, and is left out"
-                        )],
+                        warnings: vec![warning],
                         ..Layer::default()
                     })
                 }
@@ -64,9 +63,8 @@ impl Config {
         let mut merged = Self::default();
         for ((file, contents), layer) in files.iter().zip(contents).zip(layers).rev() {
             let review = merged.overlay(file, layer, &contents.approvals);
-            merged
-                .warnings
-                .extend(review.and_then(|review| review.warning()));
+            let warning = review.and_then(|review| review.warning());
+            merged.warnings.extend(warning);
         }
         let mut settings = merged.settings.clone();
         settings.overlay(stronger);
@@ -106,12 +104,12 @@ impl Config {
     fn fail_clashing_namespaces(&mut self) {
         let mut owners = HashMap::new();
         for server in self.servers.iter_mut().filter(|server| !server.disabled) {
-            let owner = owners
-                .entry(server.namespace.clone())
-                .or_insert_with(|| server.name.clone());
+            let entry = owners.entry(server.namespace.clone());
+            let owner = entry.or_insert_with(|| server.name.clone());
             if *owner != server.name {
-                let (namespace, owner) = (server.namespace.clone(), owner.clone());
-                server.launch = Err(Fault::NamespaceTaken { namespace, owner });
+                let what = format!("its namespace `{}`", server.namespace);
+                let problem = format!("belongs to `{owner}`; set `mcpx.namespace`");
+                server.launch = Err(Fault::rejected(what, problem));
             }
         }
     }

@@ -6,7 +6,7 @@ use std::{fmt, fs};
 use mcpx_wire::Rule;
 
 use crate::file::{self, IoError};
-use crate::named::named_enum;
+use crate::named_enum;
 
 /// Refuses a config file that is too large.
 pub(crate) const SIZE_LIMIT: Rule = Rule("config.size-limit");

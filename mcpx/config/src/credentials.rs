@@ -44,9 +44,8 @@ pub fn sounds_secret(name: &str) -> bool {
 
 /// Whether a name sounds secret, and is not merely about a secret, as `AUTH_MODE` is.
 pub(crate) fn names_credential(name: &str) -> bool {
-    let name = name
-        .trim_matches(['"', '\'', ':', '{'])
-        .to_ascii_lowercase();
+    let name = name.trim_matches(['"', '\'', ':', '{']);
+    let name = name.to_ascii_lowercase();
     sounds_secret(&name) && !ends_with(&name, PLAIN_ENDINGS) && !name.starts_with("--no-")
 }
 
@@ -94,11 +93,8 @@ pub fn credentials_in(args: &[String]) -> Vec<String> {
         }
         announcer = None;
         for word in arg.split(' ').filter(|word| !word.is_empty()) {
-            let last = word
-                .trim_end_matches(':')
-                .rsplit([':', '=', '"', '\''])
-                .next()
-                .unwrap_or(word);
+            let mut parts = word.trim_end_matches(':').rsplit([':', '=', '"', '\'']);
+            let last = parts.next().unwrap_or(word);
             let is_scheme = SCHEMES.contains(&&*last.to_ascii_lowercase());
             match announcer.take().filter(|_| !word.starts_with('-')) {
                 _ if last.eq_ignore_ascii_case("bearer") => announcer = Some("token"),
@@ -142,12 +138,10 @@ fn in_word<'a>(word: &'a str, found: &mut Vec<&'a str>) {
         pairs = query;
     }
     for part in pairs.split([';', ',', '&', '?']) {
-        let mut splits = part
-            .match_indices(['=', ':'])
-            .map(|(at, _)| (&part[..at], unquoted(&part[at + 1..])));
-        let named = splits
-            .find(|(name, value)| is_credential(unquoted(name), value))
-            .map(|(_, after)| after);
+        let splits = part.match_indices(['=', ':']);
+        let mut pairs = splits.map(|(at, _)| (unquoted(&part[..at]), unquoted(&part[at + 1..])));
+        let pair = pairs.find(|(name, value)| is_credential(name, value));
+        let named = pair.map(|(_, value)| value);
         found.extend(named.or(is_token(part).then_some(part)));
     }
 }

@@ -3,6 +3,5 @@
 use sha2::{Digest, Sha256};
 
 pub(crate) fn sha256(bytes: &[u8]) -> String {
-    let digest = Sha256::digest(bytes);
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+    mcpx_api::hex(&Sha256::digest(bytes))
 }

@@ -6,9 +6,8 @@ use crate::own_variable::{MCPX_CACHE_DIR, OwnVariable, XDG_CACHE_HOME, XDG_CONFI
 
 /// The cache directory, or `None` for a user with no home, who then goes without a cache.
 pub fn cache_dir() -> Option<PathBuf> {
-    MCPX_CACHE_DIR
-        .path()
-        .or_else(|| xdg_directory(XDG_CACHE_HOME, ".cache"))
+    let usual = || xdg_directory(XDG_CACHE_HOME, ".cache");
+    MCPX_CACHE_DIR.path().or_else(usual)
 }
 
 /// The folder of the user's own config.
@@ -32,8 +31,6 @@ pub fn xdg_directory_of(program: &str, variable: OwnVariable, under_home: &str) 
 
 /// mcpx's folder in an XDG base directory.
 pub(crate) fn xdg_directory(variable: OwnVariable, under_home: &str) -> Option<PathBuf> {
-    let base = variable
-        .path()
-        .or_else(|| Some(home_dir()?.join(under_home)))?;
-    Some(base.join("mcpx"))
+    let usual = || Some(home_dir()?.join(under_home));
+    Some(variable.path().or_else(usual)?.join("mcpx"))
 }

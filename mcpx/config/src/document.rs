@@ -63,16 +63,17 @@ impl<'a> Document<'a> {
 
     /// The top value, or `None` if the file holds nothing but comments.
     pub(crate) fn root(&self) -> Result<Option<Value<'a>>, Fault> {
-        jsonc_parser::parse_to_ast(self.text, &CollectOptions::default(), &SYNTAX)
-            .map(|parsed| parsed.value)
-            .map_err(|error| match error.kind() {
+        let parsed = jsonc_parser::parse_to_ast(self.text, &CollectOptions::default(), &SYNTAX);
+        parsed.map(|parsed| parsed.value).map_err(|error| {
+            let cause = match error.kind() {
                 // The parser has room for 512, and an object's member takes one too.
-                ParseErrorKind::NestingDepthExceeded => self.error(
-                    &error.range(),
-                    Fault::rejected("it", "nests deeper than the limit of 256 levels"),
-                ),
-                cause => self.error(&error.range(), Fault::syntax(cause)),
-            })
+                ParseErrorKind::NestingDepthExceeded => {
+                    Fault::rejected("it", "nests deeper than the limit of 256 levels")
+                }
+                other => Fault::syntax(other),
+            };
+            self.error(&error.range(), cause)
+        })
     }
 
     pub(crate) fn error(&self, at: &impl Ranged, cause: impl Into<Fault>) -> Fault {
@@ -105,8 +106,9 @@ impl<'a> Document<'a> {
         for member in &object.properties {
             let name = member.name.as_str();
             if !names.insert(name) {
-                let (name, what) = (name.to_owned(), what.to_owned());
-                return Err(self.error(member, Fault::Duplicate { name, what }));
+                let cause =
+                    Fault::rejected(format!("`{name}`"), format!("appears twice in {what}"));
+                return Err(self.error(member, cause));
             }
         }
         Ok(&object.properties)

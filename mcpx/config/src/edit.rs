@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io;
 use std::path::Path;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use mcpx_wire::strip_bom;
@@ -20,7 +19,6 @@ use crate::file::write_with;
 use crate::kind::Kind;
 use crate::launch::check_url;
 use crate::layer::{self, Layer};
-use crate::server::Server;
 use crate::setting::{Definition, SettingError};
 use crate::sources::Sources;
 use crate::{trust, variables};
@@ -109,21 +107,15 @@ fn append_server(
         };
         let namespace = added.namespace.clone();
         servers.extend(others.flat_map(|(_, config)| config.servers));
-        servers.retain(|server| {
-            server.namespace == namespace && server.name != name && !server.disabled
-        });
-        let Some(Server {
-            name: owner, file, ..
-        }) = servers.into_iter().next()
-        else {
-            return Ok(());
-        };
-        Err(Conflict::NamespaceTaken {
-            namespace,
-            owner,
-            file,
+        servers.retain(|server| server.name != name && !server.disabled);
+        match servers.iter().find(|server| server.namespace == namespace) {
+            Some(owner) => Err(Error::Conflict(Conflict::NamespaceTaken {
+                namespace,
+                owner: owner.name.clone(),
+                file: owner.file.clone(),
+            })),
+            None => Ok(()),
         }
-        .into())
     })
 }
 
@@ -133,9 +125,8 @@ pub fn remove_server<'a>(sources: &'a Sources, name: &str) -> Result<&'a ConfigF
     match remove_named(sources, name) {
         Err(missing @ Error::NoSuchServer(_)) => {
             let servers = sources.load().unwrap_or_default().servers;
-            let server = servers
-                .iter()
-                .find(|server| server.namespace == name && server.declared.is_none());
+            let mut entries = servers.iter().filter(|server| server.declared.is_none());
+            let server = entries.find(|server| server.namespace == name);
             remove_named(sources, &server.ok_or(missing)?.name)
         }
         outcome => outcome,
@@ -210,10 +201,8 @@ pub fn list_once(path: &Path, key: &str, item: &str) -> Result<(), Error> {
         let list = root.and_then(|root| root.array_value_or_create(key));
         let list =
             list.ok_or_else(|| Fault::rejected(format!("{file}: `{key}`"), "is no array"))?;
-        let mut texts = list
-            .elements()
-            .into_iter()
-            .filter_map(|element| element.as_string_lit()?.decoded_value().ok());
+        let elements = list.elements().into_iter();
+        let mut texts = elements.filter_map(|one| one.as_string_lit()?.decoded_value().ok());
         if !texts.any(|text| text == item) {
             list.append(CstInputValue::String(item.to_owned()));
         }
@@ -229,10 +218,8 @@ pub(crate) fn input(value: &Value) -> CstInputValue {
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
         Value::Object(members) => {
-            let members = members
-                .iter()
-                .map(|(key, value)| (key.clone(), input(value)));
-            CstInputValue::Object(members.collect())
+            let member = |(key, value): (&String, _)| (key.clone(), input(value));
+            CstInputValue::Object(members.iter().map(member).collect())
         }
     }
 }

@@ -48,8 +48,7 @@ impl FromStr for Endpoint {
             Some((host, port)) if !port.ends_with(']') => (host, port),
             _ => (authority, "80"),
         };
-        let fits =
-            |character: char| character.is_ascii_alphanumeric() || "-._[]:".contains(character);
+        let fits = |c: char| c.is_ascii_alphanumeric() || "-._[]:".contains(c);
         match port.parse() {
             Ok(port) if !host.is_empty() && host.chars().all(fits) => Ok(Self::Http {
                 host: host.to_ascii_lowercase(),

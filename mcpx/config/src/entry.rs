@@ -11,7 +11,7 @@ use crate::choices::Protocol;
 use crate::config_file::Owner;
 use crate::document::Document;
 use crate::expander::Expander;
-use crate::fault::{AliasError, Fault};
+use crate::fault::Fault;
 use crate::fields::Fields;
 use crate::hosts::{self, Switches};
 use crate::keys::{Key, Keys, Shape};
@@ -147,7 +147,8 @@ fn check_place(document: &Document<'_>, name: &str, field: &ObjectProp<'_>) -> R
     match MISPLACED_KEYS.iter().find(|(known, _)| *known == key) {
         Some((_, meant)) if OPTIONS_IN_BLOCK.is_enforced() => {
             let what = format!("`{key}` of `{name}`");
-            Err(document.error(field, Fault::Misplaced { what, meant }))
+            let problem = format!(r#"does nothing here; write "mcpx": {{"{meant}": …}}"#);
+            Err(document.error(field, Fault::rejected(what, problem)))
         }
         _ => Ok(()),
     }
@@ -206,9 +207,8 @@ fn parse_fields(
     }
     let command = [written.command.as_slice(), &written.args].concat();
     server.written = mask::mask_command(&command);
-    server
-        .written
-        .extend(written.url.as_deref().map(mask::mask_address));
+    let url = written.url.as_deref();
+    server.written.extend(url.map(mask::mask_address));
     server.define(&document.json(entry, None)?, &LAUNCH_KEYS);
     server.variables = written.variables(expander);
     server.has_cwd = written.cwd.is_some();
@@ -219,15 +219,10 @@ fn parse_fields(
     }
     server.launch = problem.map_or_else(|| written.expand(&server, document), Err);
     expander.finish(&mut server);
-    let program = match &server.launch {
-        Ok(Launch::Program(program)) => Some(program),
-        _ => None,
-    };
-    let expanded = program.into_iter().flat_map(|program| {
-        let args = program.args.iter().map(String::as_str);
-        program.path.to_str().into_iter().chain(args)
-    });
-    let is_own = runs_mcpx_serve(expanded) || runs_mcpx_serve(command.iter().map(String::as_str));
+    let mut is_own = runs_mcpx_serve(&command);
+    if let Ok(Launch::Program(Program { path, args, .. })) = &server.launch {
+        is_own |= runs_mcpx_serve(&[&[path.display().to_string()], &args[..]].concat());
+    }
     Ok((!is_own).then_some(server))
 }
 
@@ -250,7 +245,9 @@ impl Written {
         let has_pairs =
             !(self.env.is_empty() && self.env_files.is_empty() && self.headers.is_empty());
         if has_text || has_pairs || !self.args.is_empty() || self.auth.is_some() {
-            return Err(AliasError::OwnLaunch.into());
+            let problem =
+                "takes no `command`, `args`, `env`, `envFile`, `cwd`, `url`, `headers` or `auth`";
+            return Err(Fault::rejected("with `aliasOf`, it", problem));
         }
         let target = variables::expand(name).map(Some);
         target.map_err(|cause| Fault::within("`aliasOf`", cause))
@@ -263,17 +260,17 @@ impl Written {
     }
 
     fn expand(&self, server: &Server, document: &Document<'_>) -> Result<Launch, Fault> {
-        match (&self.command, &self.url) {
-            (Some(_), Some(_)) => Err(Fault::CommandAndUrl),
-            (None, Some(url)) => self
-                .remote(&server.name, url, &document.expander)
-                .map(Launch::Remote),
-            (Some(_), None) if self.auth.is_some() => Err(Fault::rejected(
-                "`auth`",
-                "needs a `url`; a program takes credentials in `env`",
-            )),
-            (_, None) => self.program(server, document).map(Launch::Program),
-        }
+        let needs_url = "needs a `url`; a program takes credentials in `env`";
+        Ok(match (&self.command, &self.url) {
+            (Some(_), Some(_)) => return Err(Fault::CommandAndUrl),
+            (Some(_), None) if self.auth.is_some() => {
+                return Err(Fault::rejected("`auth`", needs_url));
+            }
+            (None, Some(url)) => {
+                Launch::Remote(self.remote(&server.name, url, &document.expander)?)
+            }
+            (_, None) => Launch::Program(self.program(server, document)?),
+        })
     }
 
     fn remote(&self, name: &str, url: &str, expander: &Expander<'_>) -> Result<Remote, Fault> {
@@ -306,10 +303,9 @@ impl Written {
         };
         let args = self.args.iter().map(|arg| expand(expander, "args", arg));
         let mut program = Program {
-            path: if command.contains('/') {
-                cwd.join(command)
-            } else {
-                command.into()
+            path: match command.contains('/') {
+                true => cwd.join(command),
+                false => command.into(),
             },
             args: args.collect::<Result<_, _>>()?,
             env: expand_each(expander, "env", &self.env)?,
@@ -328,9 +324,8 @@ impl Written {
 }
 
 fn expand(expander: &Expander<'_>, field: &str, text: &str) -> Result<String, Fault> {
-    expander
-        .expand(text)
-        .map_err(|cause| Fault::within(format!("`{field}`"), cause))
+    let within = |cause| Fault::within(format!("`{field}`"), cause);
+    expander.expand(text).map_err(within)
 }
 
 fn expand_each(
@@ -346,8 +341,8 @@ fn expand_each(
 }
 
 /// Whether a command runs `mcpx serve`, even behind a wrapper such as `env` or `sh -c`.
-fn runs_mcpx_serve<'a>(command: impl Iterator<Item = &'a str>) -> bool {
-    let is_break = |character: char| character.is_whitespace() || "\"';&|()".contains(character);
-    let mut words = command.flat_map(|text| text.split(is_break));
+fn runs_mcpx_serve(command: &[String]) -> bool {
+    let is_break = |c: char| c.is_whitespace() || "\"';&|()".contains(c);
+    let mut words = command.iter().flat_map(|text| text.split(is_break));
     words.any(|word| Path::new(word).ends_with("mcpx")) && words.any(|word| word == "serve")
 }

@@ -46,10 +46,9 @@ pub(crate) fn parse(text: &str) -> Result<Vec<(String, String)>, usize> {
                 unquote(quote, &value.trim_start()[1..], rest).ok_or(number)?
             }
             _ => {
-                let comment = [" #", "\t#"].into_iter().filter_map(|it| value.find(it));
-                value[..comment.min().unwrap_or(value.len())]
-                    .trim()
-                    .to_owned()
+                let comment = [" #", "\t#"].iter().filter_map(|mark| value.find(mark));
+                let end = comment.min().unwrap_or(value.len());
+                value[..end].trim().to_owned()
             }
         };
         pairs.push((name.to_owned(), value));

@@ -95,13 +95,10 @@ impl Environment {
 
     fn matching(&self, glob: &str) -> Vec<(String, String)> {
         let glob = WildMatch::new(glob);
-        let found = self
-            .variables()
-            .iter()
-            .filter(|(name, _)| glob.matches(name));
-        found
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect()
+        let variables = self.variables().iter();
+        let found = variables.filter(|(name, _)| glob.matches(name));
+        let owned = |(name, value): (&String, &String)| (name.clone(), value.clone());
+        found.map(owned).collect()
     }
 
     fn worktree(&self) -> Option<(PathBuf, bool)> {

@@ -29,45 +29,20 @@ pub enum Fault {
     Value(#[from] ValueError),
     #[error(transparent)]
     Setting(#[from] SettingError),
-    #[error(transparent)]
-    Alias(#[from] AliasError),
     /// The complaint of a parser of JSON, TOML or shell words.
     #[error("{message}")]
     Syntax { message: String },
-    #[error("{what} must be {expected}")]
-    Expected {
-        what: String,
-        expected: &'static str,
-    },
-    /// A value of the right type that breaks a rule of its key.
+    /// A key or a value that breaks a rule.
     #[error("{what} {problem}")]
-    Rejected { what: String, problem: &'static str },
-    /// As `Rejected`, for a value that is safe to quote.
-    #[error("{what} {verb} `{value}`, {problem}")]
-    RejectedValue {
-        what: String,
-        verb: &'static str,
-        value: String,
-        problem: &'static str,
-    },
+    Rejected { what: String, problem: String },
     #[error("{what} has no value: {source}")]
     NoValue { what: String, source: VariableError },
-    #[error("`{name}` appears twice in {what}")]
-    Duplicate { name: String, what: String },
     #[error("unknown key `{key}`; the keys here are {known}")]
     UnknownKey { key: String, known: String },
     #[error("unknown key {what}")]
     UnknownOption { what: String },
-    #[error("`auth.{key}` is unknown: the type {kind} takes {known}")]
-    UnknownAuthKey {
-        key: String,
-        kind: String,
-        known: String,
-    },
     #[error("unknown setting `{0}` is ignored")]
     UnknownSetting(String),
-    #[error(r#"{what} does nothing here; write "mcpx": {{"{meant}": …}}"#)]
-    Misplaced { what: String, meant: &'static str },
     #[error("a server needs {0}")]
     Incomplete(&'static str),
     #[error("it has no `command` or `url`")]
@@ -76,14 +51,6 @@ pub enum Fault {
     CommandAndUrl,
     #[error("with a `url`, `type` is http or sse, not `{0}`")]
     UnknownTransport(String),
-    #[error("`min` is {min}, above `max`, {max}")]
-    MinAboveMax { min: u32, max: u32 },
-    #[error("its namespace `{namespace}` belongs to `{owner}`; set `mcpx.namespace`")]
-    NamespaceTaken { namespace: String, owner: String },
-    #[error("`cwd` is {}, which is no directory", .0.display())]
-    NoSuchDirectory(PathBuf),
-    #[error("`enum` must hold values of type {0}")]
-    MistypedChoices(&'static str),
     #[error("there is no file {}", .0.display())]
     NoEnvFile(PathBuf),
     #[error("{}: line {line} is not NAME=VALUE", file.display())]
@@ -94,52 +61,14 @@ pub enum Fault {
     NoHome(&'static str),
 }
 
-/// Why an entry with `aliasOf` cannot be used. A string is the name of its target.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum AliasError {
-    #[error("`aliasOf` leads in a circle")]
-    Circle,
-    #[error("`aliasOf` leads in a circle, or through more than {limit} aliases")]
-    TooLong { limit: usize },
-    #[error("`aliasOf` names `{0}`, and there is no such server")]
-    NoSuchServer(String),
-    #[error("`aliasOf` names `{0}`, which is disabled")]
-    Disabled(String),
-    #[error(
-        "with `aliasOf`, it takes no `command`, `args`, `env`, `envFile`, `cwd`, `url`, `headers` or `auth`"
-    )]
-    OwnLaunch,
-    #[error("it runs as `{0}` does, so set `passEnv` and `roots` there")]
-    OwnEnvironment(String),
-    #[error("it speaks as `{0}` does, so set `protocol` there")]
-    OwnProtocol(String),
-    #[error("it uses the instances of `{0}`, so set `max`, `min` and `idleTimeout` there")]
-    OwnPool(String),
-}
-
 impl Fault {
-    pub(crate) fn expected(what: impl Into<String>, expected: &'static str) -> Self {
-        let what = what.into();
-        Self::Expected { what, expected }
+    pub(crate) fn expected(what: impl Into<String>, expected: &str) -> Self {
+        Self::rejected(what, format!("must be {expected}"))
     }
 
-    pub(crate) fn rejected(what: impl Into<String>, problem: &'static str) -> Self {
-        let what = what.into();
+    pub(crate) fn rejected(what: impl Into<String>, problem: impl Into<String>) -> Self {
+        let (what, problem) = (what.into(), problem.into());
         Self::Rejected { what, problem }
-    }
-
-    pub(crate) fn rejected_value(
-        what: &str,
-        verb: &'static str,
-        value: &str,
-        problem: &'static str,
-    ) -> Self {
-        Self::RejectedValue {
-            what: what.to_owned(),
-            verb,
-            value: value.to_owned(),
-            problem,
-        }
     }
 
     pub(crate) fn syntax(cause: impl ToString) -> Self {

@@ -47,9 +47,8 @@ impl<'a> Fields<'a> {
             return Ok(());
         };
         let (key, known) = (member.name.as_str().to_owned(), keys.join(", "));
-        Err(self
-            .document
-            .error(member, Fault::UnknownKey { key, known }))
+        let cause = Fault::UnknownKey { key, known };
+        Err(self.document.error(member, cause))
     }
 
     /// The members that are not null, in the file's order.
@@ -77,7 +76,7 @@ impl<'a> Fields<'a> {
             .error(self.get(key).unwrap_or(self.object), cause)
     }
 
-    pub(crate) fn rejected(&self, key: &str, problem: &'static str) -> Fault {
+    pub(crate) fn rejected(&self, key: &str, problem: impl Into<String>) -> Fault {
         self.error(key, Fault::rejected(self.label(key), problem))
     }
 

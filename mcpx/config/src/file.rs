@@ -71,8 +71,11 @@ pub(crate) fn write_with(path: &Path, bytes: &[u8], mode: Option<Permissions>) -
 }
 
 /// Creates a directory, and any parents, that only its owner can enter.
-pub(crate) fn create_private(directory: &Path) -> Result<(), IoError> {
-    let mut builder = DirBuilder::new();
-    builder.recursive(true).mode(0o700);
-    builder.create(directory).map_err(IoError::at(directory))
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// As `create_private_dir`, with the path in the error.
+pub(crate) fn create_private(path: &Path) -> Result<(), IoError> {
+    create_private_dir(path).map_err(IoError::at(path))
 }

@@ -49,8 +49,8 @@ pub enum ValueError {
     Timeout(#[from] TimeoutError),
     #[error(transparent)]
     Endpoint(#[from] EndpointError),
-    #[error("it is not a JSON object: {message}")]
-    Json { message: String },
+    #[error("it is not a JSON object: {0}")]
+    Json(String),
     #[error("it must be {0}")]
     WrongType(&'static str),
     #[error("`{}` is not absolute", .0.display())]
@@ -122,13 +122,9 @@ impl Kind {
                 Ok(paths.into_iter().filter(|path| !path.is_empty()).collect())
             }
             Self::Object if text.is_empty() => Ok(Map::new().into()),
-            Self::Object => {
-                (serde_json::from_str::<Map<_, _>>(text).map(Value::from)).map_err(|error| {
-                    ValueError::Json {
-                        message: error.to_string(),
-                    }
-                })
-            }
+            Self::Object => serde_json::from_str(text)
+                .map(Value::Object)
+                .map_err(|error| ValueError::Json(error.to_string())),
         }
     }
 
@@ -177,12 +173,7 @@ impl Kind {
     pub(crate) fn as_limit(self, value: &Value) -> Option<u128> {
         let text = format(value);
         let amount = match self {
-            Self::Duration => text
-                .parse::<Timeout>()
-                .ok()?
-                .duration()
-                .unwrap_or_default()
-                .as_millis(),
+            Self::Duration => text.parse::<Timeout>().ok()?.length().as_millis(),
             Self::Size => text.parse::<ByteSize>().ok()?.as_u64().into(),
             _ => value.as_u64()?.into(),
         };

@@ -52,9 +52,8 @@ impl Layer {
                 "$schema" => {}
                 SERVERS_KEY => {
                     for entry in document.members(&member.value, SERVERS_KEY)? {
-                        layer
-                            .servers
-                            .extend(entry::parse(&document, entry, &switches)?);
+                        let server = entry::parse(&document, entry, &switches)?;
+                        layer.servers.extend(server);
                     }
                 }
                 key => layer.read_settings(&document, key, member)?,
@@ -73,9 +72,8 @@ impl Layer {
             let key = member.name.as_str();
             if key == SERVERS_KEY {
                 let parse = |entry| entry::parse(&document, entry, &switches).ok()?;
-                layer
-                    .servers
-                    .extend(properties(&member.value).iter().filter_map(parse));
+                let entries = properties(&member.value).iter();
+                layer.servers.extend(entries.filter_map(parse));
             } else if is_group(key) {
                 for inner in properties(&member.value) {
                     let key = format!("{key}.{}", inner.name.as_str());
@@ -129,9 +127,8 @@ pub(crate) fn read_setting(
 
 /// Whether some setting's key begins with `key` and a dot.
 pub(crate) fn is_group(key: &str) -> bool {
-    setting::ALL
-        .iter()
-        .any(|setting| setting.group_and_name().0 == key)
+    let mut settings = setting::ALL.iter();
+    settings.any(|setting| setting.group_and_name().0 == key)
 }
 
 #[cfg(test)]

@@ -68,7 +68,7 @@ pub use directories::{cache_dir, secrets_directory, xdg_directory_of};
 pub use endpoint::{Endpoint, EndpointError};
 pub use environment::{Environment, Usage, Variables};
 pub use error::{Conflict, Error};
-pub use fault::{AliasError, Fault};
+pub use fault::Fault;
 pub use kind::ValueError;
 pub use launch::{
     Adapter, AdapterParam, AdapterTool, Api, Auth, Launch, OAuth, ParamType, PrivateKey, Program,

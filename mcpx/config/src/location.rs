@@ -21,9 +21,8 @@ impl Location {
     pub fn of(directory: &Path) -> Self {
         let real = directory.canonicalize();
         let (exists, directory) = (real.is_ok(), real.unwrap_or_else(|_| directory.to_owned()));
-        let top = directory
-            .ancestors()
-            .find(|directory| directory.join(".git").exists());
+        let mut above = directory.ancestors();
+        let top = above.find(|folder| folder.join(".git").exists());
         let worktree = top.unwrap_or(&directory).to_owned();
         let repository = match top.and_then(common_directory) {
             Some(common) if common.ends_with(".git") => {

@@ -2,6 +2,7 @@
 //!
 //! The module `credentials` says what is a secret. A listing errs towards hiding.
 
+use mcpx_wire::value::members;
 use serde_json::Value;
 
 use crate::credentials::{
@@ -30,7 +31,7 @@ pub(crate) fn mask_server(entry: &Value) -> Value {
         };
         (key.clone(), masked)
     };
-    entry.as_object().into_iter().flatten().map(field).collect()
+    members(entry).map(field).collect()
 }
 
 pub(crate) fn mask_setting(value: &Value) -> Value {
@@ -56,11 +57,9 @@ fn mask_all(value: &Value) -> Value {
 /// Masks any text but a bare reference to a variable. A reference's default may be a secret.
 fn mask(text: &str) -> &str {
     let reference = text.strip_prefix("Bearer ").unwrap_or(text);
-    let name = reference
-        .strip_prefix("${")
-        .and_then(|it| it.strip_suffix('}'));
-    let fits = |character: char| character.is_ascii_alphanumeric() || "_:".contains(character);
-    match name {
+    let inner = reference.strip_prefix("${");
+    let fits = |c: char| c.is_ascii_alphanumeric() || "_:".contains(c);
+    match inner.and_then(|inner| inner.strip_suffix('}')) {
         Some(name) if name.chars().all(fits) => text,
         _ => MASK,
     }
@@ -88,9 +87,8 @@ fn mask_args(args: &[Value]) -> Value {
             Some(text) => mask_words(text).into(),
             None => arg.clone(),
         };
-        is_announced = arg
-            .as_str()
-            .is_some_and(|arg| !arg.contains(' ') && announces_secret(arg));
+        let word = arg.as_str().filter(|text| !text.contains(' '));
+        is_announced = word.is_some_and(announces_secret);
         masked
     });
     masked.collect()
@@ -125,14 +123,11 @@ fn secret_start(word: &str) -> Option<usize> {
 }
 
 fn mask_path(place: &str) -> String {
-    let parts = place.split('/').enumerate().map(|(index, part)| {
-        if index > 0 && is_key_in_path(part) {
-            mask(part)
-        } else {
-            part
-        }
-    });
-    parts.collect::<Vec<_>>().join("/")
+    let mut parts: Vec<_> = place.split('/').collect();
+    for part in parts.iter_mut().skip(1).filter(|part| is_key_in_path(part)) {
+        *part = mask(part);
+    }
+    parts.join("/")
 }
 
 /// Hides the user and password, a key in the path, and the values of the query.
@@ -146,7 +141,7 @@ pub(crate) fn mask_url(word: &str) -> String {
 
 /// Masks text that is meant as a URL, however it is mistyped.
 pub(crate) fn mask_address(text: &str) -> String {
-    let after_letters = text.trim_start_matches(|character: char| character.is_ascii_alphabetic());
+    let after_letters = text.trim_start_matches(|c: char| c.is_ascii_alphabetic());
     let rest = match text.split_once("://") {
         Some((scheme, rest)) if !scheme.contains('?') => rest,
         _ if after_letters.trim_start_matches(':').starts_with('/') => {

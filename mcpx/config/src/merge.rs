@@ -9,7 +9,7 @@ use crate::edit::{edit, input};
 use crate::error::Error;
 pub use crate::hosts::Fields;
 use crate::hosts::files::parse_json;
-use crate::named::named_enum;
+use crate::named_enum;
 
 /// The fields that are written first, in the order that a person would use.
 const LEADING_FIELDS: [&str; 7] = ["type", "command", "args", "cwd", "env", "url", "headers"];
@@ -46,11 +46,10 @@ fn merge_one(servers: &CstObject, name: &str, fields: &Fields, replace: bool) ->
         return Merged::Added;
     };
     let text = existing.value().map(|value| value.to_string());
-    let is_same = parse_json(&text.unwrap_or_default()).is_ok_and(|existing| {
-        existing
-            .as_object()
-            .is_some_and(|existing| significant(existing).eq(significant(fields)))
-    });
+    let is_same = match parse_json(&text.unwrap_or_default()) {
+        Ok(Value::Object(existing)) => significant(&existing).eq(significant(fields)),
+        _ => false,
+    };
     if is_same {
         Merged::Unchanged
     } else if replace {
@@ -67,10 +66,8 @@ fn significant(fields: &Fields) -> impl Iterator<Item = (&String, &Value)> {
         Value::Null => false,
         Value::Array(items) => !items.is_empty(),
         Value::Object(members) => !members.is_empty(),
-        Value::Bool(flag) => !matches!(
-            (key.as_str(), flag),
-            ("disabled", false) | ("enabled", true)
-        ),
+        Value::Bool(true) => *key != "enabled",
+        Value::Bool(false) => *key != "disabled",
         _ => *key != "type" || (*value != "stdio" && *value != "http"),
     })
 }

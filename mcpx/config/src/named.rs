@@ -1,6 +1,7 @@
 //! Enums whose variants users write as words.
 
 /// Declares an enum with `ALL`, `NAMES`, `name` and `named`, so that each word is written once.
+#[macro_export]
 macro_rules! named_enum {
     ($(#[$outer:meta])* $type:ident { $($(#[$inner:meta])* $variant:ident = $name:literal,)* }) => {
         $(#[$outer])*
@@ -21,4 +22,3 @@ macro_rules! named_enum {
         }
     };
 }
-pub(crate) use named_enum;

@@ -97,7 +97,10 @@ fn set(server: &mut Server, key: &Key, texts: Vec<String>) -> Result<(), Fault> 
         _ => unreachable!("every key of the block is read"),
     }
     match server.pooling.min.zip(server.pooling.max) {
-        Some((min, max)) if min > max => Err(Fault::MinAboveMax { min, max }),
+        Some((min, max)) if min > max => Err(Fault::rejected(
+            "`min`",
+            format!("is {min}, above `max`, {max}"),
+        )),
         _ => Ok(()),
     }
 }

@@ -1,5 +1,6 @@
 //! The directories in which scripts and recipes are found by name.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -56,12 +57,10 @@ fn stem(file: &str) -> Option<&str> {
 
 fn find_in(directory: &Path, name: &str) -> Option<PathBuf> {
     let whole = stem(name).map(|_| name.to_owned());
-    let files = whole
-        .into_iter()
-        .chain(EXTENSIONS.map(|extension| format!("{name}.{extension}")));
-    files
-        .map(|file| directory.join(file))
-        .find(|path| path.is_file())
+    let extended = EXTENSIONS.map(|extension| format!("{name}.{extension}"));
+    let files = whole.into_iter().chain(extended);
+    let mut paths = files.map(|file| directory.join(file));
+    paths.find(|path| path.is_file())
 }
 
 fn names_in(directory: &Path) -> impl Iterator<Item = String> + use<> {
@@ -81,21 +80,13 @@ impl Scripts {
             return Self::of(listed);
         }
         let above = here.into_iter().flat_map(Path::ancestors);
-        let above = above
-            .map(|directory| directory.join(PROJECT_DIRECTORY))
-            .filter(|directory| directory.is_dir());
+        let inside = |project: &Path| project.join(PROJECT_DIRECTORY);
+        let above = above.map(inside).filter(|directory| directory.is_dir());
         let user = user_directory();
-        let configured = sources.files.iter().map(|file| &file.base);
+        let configured = sources.files.iter().map(|file| &*file.base);
         let configured = configured.filter(|base| Some(base.join("scripts")) != user);
-        let mut directories: Vec<_> = above
-            .chain(configured.map(|directory| directory.join(PROJECT_DIRECTORY)))
-            .collect();
-        directories.sort_by_key(|directory| {
-            (
-                std::cmp::Reverse(directory.components().count()),
-                directory.clone(),
-            )
-        });
+        let mut directories: Vec<_> = above.chain(configured.map(inside)).collect();
+        directories.sort_by_key(|path| (Reverse(path.components().count()), path.clone()));
         directories.dedup();
         let nearest = here.unwrap_or(sources.directory()).join(PROJECT_DIRECTORY);
         directories.retain(|directory| {
@@ -116,9 +107,9 @@ impl Scripts {
     }
 
     fn review(&self, directory: &Path) -> Option<Review> {
-        self.guarded
-            .as_ref()
-            .filter(|user| *user != directory && directory.is_dir())?;
+        if self.guarded.as_ref()? == directory || !directory.is_dir() {
+            return None;
+        }
         let mut item = Item::of_scripts();
         item.is_pending = trust::SCRIPTS.refuses(!TrustStore::approvals_of(directory).cover(&item));
         let (path, items) = (directory.to_owned(), vec![item]);
@@ -164,13 +155,10 @@ impl Scripts {
         let is_allowed = |directory: &&PathBuf| !self.is_users(name) || self.is_trusted(directory);
         let mut directories = self.directories.iter().filter(is_allowed);
         let found = directories.find_map(|directory| find_in(directory, name));
+        let shown = |path: &PathBuf| path.display().to_string();
         found.ok_or_else(|| Error::NoSuchScript {
             name: name.to_owned(),
-            directories: self
-                .directories
-                .iter()
-                .map(|path| path.display().to_string())
-                .collect(),
+            directories: self.directories.iter().map(shown).collect(),
         })
     }
 
@@ -205,9 +193,8 @@ impl Scripts {
             .and_then(|()| write_private(&path, source))
             .map_err(Error::io(&path))?;
         // A directory that holds only what mcpx wrote is trusted.
-        if let Some(review) = self
-            .review(directory)
-            .filter(|_| names_in(directory).count() == 1)
+        if let Some(review) = self.review(directory)
+            && names_in(directory).count() == 1
         {
             TrustStore::locate()?.approve(directory, &review.items)?;
         }

@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 use crate::choices::Protocol;
 use crate::fault::Fault;
 use crate::launch::Launch;
-use crate::named::named_enum;
+use crate::named_enum;
 use crate::pooling::Pooling;
 use crate::setting::{self, Setting};
 use crate::timeout::Timeout;
@@ -147,9 +147,14 @@ impl Profiles {
     }
 }
 
+/// The name with `_` for all but its ASCII letters and digits.
+pub(crate) fn underscored(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
+}
+
 /// The nearest thing to `name` that is an identifier in a script.
 pub(crate) fn namespace_for(name: &str) -> String {
-    let namespace = name.replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    let namespace = underscored(name);
     match namespace.chars().next() {
         None | Some('0'..='9') => format!("_{namespace}"),
         Some(_) => namespace,

@@ -13,7 +13,7 @@ use crate::choices::{AuthMode, PoolScope, Sharing};
 use crate::endpoint::Endpoint;
 use crate::kind::ValueError;
 pub use crate::kind::{Kind, format};
-use crate::named::named_enum;
+use crate::named_enum;
 use crate::setting_type::{self, Typed};
 use crate::timeout::Timeout;
 

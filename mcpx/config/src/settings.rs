@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::config_file::ConfigFile;
 use crate::error::Error;
 use crate::fault::Fault;
-use crate::named::named_enum;
+use crate::named_enum;
 use crate::setting::{self, Definition, Setting, SettingError, Side};
 use crate::setting_type::{SettingType, Typed};
 

@@ -54,13 +54,11 @@ impl Sources {
         };
         let resolved = fs::canonicalize(&path).or_else(|_| path::absolute(&path));
         let mut file = ConfigFile::beside(resolved.map_err(Error::io(&path))?);
-        let users = sources
-            .user
-            .as_ref()
-            .map(|user| fs::canonicalize(&user.path));
-        file.owner = match users {
-            Some(Ok(users)) if users == file.path => Owner::User,
-            _ => Owner::Named,
+        let is_users =
+            |user: &ConfigFile| user.path.canonicalize().is_ok_and(|own| own == file.path);
+        file.owner = match sources.user.as_ref().is_some_and(is_users) {
+            true => Owner::User,
+            false => Owner::Named,
         };
         debug!(%file, owner = file.owner.name(), "using only the named config file");
         Ok(sources.only(file))
@@ -104,13 +102,11 @@ impl Sources {
                     && file.base != self.directory
                     && ceilings::is_foreign(&file.path)
             };
-            (self.foreign, self.files) = self
-                .directory
-                .ancestors()
-                .flat_map(|folder| PROJECT_FILES.map(|name| ConfigFile::beside(folder.join(name))))
-                .chain(self.user.clone())
-                .filter(|file| file.path.is_file())
-                .partition(is_foreign);
+            let above = self.directory.ancestors();
+            let paths = above.flat_map(|folder| PROJECT_FILES.map(|name| folder.join(name)));
+            let files = paths.map(ConfigFile::beside).chain(self.user.clone());
+            let existing = files.filter(|file| file.path.is_file());
+            (self.foreign, self.files) = existing.partition(is_foreign);
         }
     }
 
@@ -128,9 +124,8 @@ impl Sources {
 
     /// Fails at the first fault in any file, trusted or not.
     pub fn check(&self) -> Result<(), Error> {
-        self.files
-            .iter()
-            .try_for_each(|file| Layer::read(file).map(drop))
+        let mut files = self.files.iter();
+        files.try_for_each(|file| Layer::read(file).map(drop))
     }
 
     /// The config for this process, as a caller in this directory.

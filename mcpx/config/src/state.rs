@@ -1,6 +1,6 @@
 //! The state directory, and what it holds.
 
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use crate::directories::{cache_dir, xdg_directory};
 use crate::error::Error;
@@ -12,6 +12,9 @@ use crate::own_variable::{MCPX_STATE_DIR, XDG_CACHE_HOME, XDG_STATE_HOME};
 pub struct StateDir(PathBuf);
 
 impl StateDir {
+    pub fn at(path: &Path) -> Self {
+        Self(path.components().collect())
+    }
     pub fn locate() -> Result<Self, Error> {
         Ok(Self::find()?)
     }
@@ -23,7 +26,7 @@ impl StateDir {
             .or_else(|| xdg_directory(XDG_STATE_HOME, ".local/state"))
             .ok_or(Fault::NoHome("MCPX_STATE_DIR"))?;
         let absolute = path::absolute(&path).map_err(IoError::at(&path))?;
-        Ok(Self(absolute.components().collect()))
+        Ok(Self::at(&absolute))
     }
 
     /// This directory and the cache's.

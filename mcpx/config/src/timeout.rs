@@ -32,8 +32,13 @@ impl Timeout {
         (self.milliseconds > 0).then(|| Duration::from_millis(self.milliseconds))
     }
 
+    /// The duration, which for no limit is the longest.
+    pub fn length(self) -> Duration {
+        self.duration().unwrap_or(Duration::MAX)
+    }
+
     pub fn is_reached_by(self, elapsed: Duration) -> bool {
-        self.duration().is_some_and(|limit| elapsed >= limit)
+        elapsed >= self.length()
     }
 }
 
@@ -56,7 +61,7 @@ fn milliseconds(mut rest: &str) -> Option<f64> {
     if rest == "0" {
         return Some(0.0);
     }
-    let is_numeric = |character: char| character.is_ascii_digit() || character == '.';
+    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
     let mut total = 0.0;
     loop {
         let (number, after) = rest.split_at(rest.find(|character| !is_numeric(character))?);

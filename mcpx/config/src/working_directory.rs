@@ -63,15 +63,11 @@ pub(crate) fn depends_on_directory(program: &Program, definition: &Value) -> boo
         (option, value) => takes_path(option, value),
     };
     let values = program.env.iter().map(|(_, value)| value);
-    let mut words = args
-        .iter()
-        .chain(values)
-        .flat_map(|arg| arg.split([' ', '=']));
+    let texts = args.iter().chain(values);
+    let mut words = texts.flat_map(|text| text.split([' ', '=']));
+    let mut variables = program.env.iter();
     args.iter().enumerate().any(is_path)
-        || program
-            .env
-            .iter()
-            .any(|(name, value)| takes_path(name, value) && looks_relative(value))
+        || variables.any(|(name, value)| takes_path(name, value) && looks_relative(value))
         || words.any(starts_with_dots)
         || definition.to_string().contains(&format!("${{{WORKSPACE}"))
 }

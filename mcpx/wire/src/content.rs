@@ -15,11 +15,14 @@ pub fn blocks(result: &Object) -> Vec<Object> {
     result.get("content").unwrap_or_default()
 }
 
+pub fn text_block(text: &str) -> Object {
+    Object::new().with("type", "text").with("text", text)
+}
+
 /// The text of a text block, and `None` for any other block.
 pub fn text(block: &Object) -> Option<String> {
-    block
-        .text("text")
-        .filter(|_| block.get::<&str>("type") == Some("text"))
+    let is_text = block.get::<&str>("type") == Some("text");
+    is_text.then(|| block.text("text"))?
 }
 
 /// The text blocks, one to a line.
@@ -36,9 +39,7 @@ pub fn unrepeated_blocks(structured: &RawValue, mut blocks: Vec<Object>) -> Vec<
         return blocks;
     }
     let wrapper = Object::open(structured).filter(|object| object.keys().count() == 1);
-    let member = wrapper
-        .as_ref()
-        .and_then(|object| object.raw(object.keys().next()?));
+    let member = wrapper.iter().find_map(|one| one.raw(one.keys().next()?));
     let wholes = member.into_iter().chain([structured]);
     let items = wholes
         .clone()
@@ -47,8 +48,7 @@ pub fn unrepeated_blocks(structured: &RawValue, mut blocks: Vec<Object>) -> Vec<
     let repeated = HashSet::<Fingerprint>::from_iter(wholes.chain(items.flatten()));
     let is_repeated = |text: String| {
         repeated.contains(&Fingerprint::of_string(&text))
-            || Fingerprint::of_json(&text)
-                .is_some_and(|fingerprint| repeated.contains(&fingerprint))
+            || Fingerprint::of_json(&text).is_some_and(|parsed| repeated.contains(&parsed))
     };
     blocks.retain(|block| !text(block).is_some_and(is_repeated));
     blocks

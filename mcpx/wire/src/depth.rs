@@ -16,10 +16,8 @@ pub fn check_depth(json: &[u8]) -> Result<(), RpcError> {
 }
 
 fn is_too_deep(json: &[u8]) -> bool {
-    if memchr::memchr2_iter(b'[', b'{', json)
-        .nth(MAX_DEPTH)
-        .is_none()
-    {
+    let mut openings = memchr::memchr2_iter(b'[', b'{', json);
+    if openings.nth(MAX_DEPTH).is_none() {
         return false;
     }
     let (mut depth, mut in_string) = (0_usize, false);

@@ -7,6 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::json::{Object, whole_number};
+use crate::value::{items, members, one_or_more};
 
 pub const VERSION: &str = "mcp-protocol-version";
 pub const METHOD: &str = "mcp-method";
@@ -117,9 +118,8 @@ impl HeaderParam {
         }
         let literal = holder.raw(last)?.get();
         let is_literal = literal.starts_with(|first| matches!(first, 't' | 'f' | '-' | '0'..='9'));
-        holder
-            .text(last)
-            .or_else(|| is_literal.then(|| literal.to_owned()))
+        let literal = is_literal.then(|| literal.to_owned());
+        literal.or_else(|| holder.text(last))
     }
 }
 
@@ -129,17 +129,15 @@ fn collect<'a>(
     path: Option<Vec<&'a str>>,
     found: &mut Vec<HeaderParam>,
 ) -> Result<(), MirrorError> {
-    if let Value::Array(schemas) = schema {
-        return schemas
-            .iter()
-            .try_for_each(|schema| collect(schema, None, found));
+    for item in items(schema) {
+        collect(item, None, found)?;
     }
-    for (keyword, value) in schema.as_object().into_iter().flatten() {
+    for (keyword, value) in members(schema) {
         match keyword.as_str() {
             ANNOTATION => found.push(mirrored(value, &schema["type"], path.clone())?),
             keyword if NAMED_SCHEMAS.contains(&keyword) => {
                 let path = path.as_ref().filter(|_| keyword == "properties");
-                for (name, named) in value.as_object().into_iter().flatten() {
+                for (name, named) in members(value) {
                     let path = path.map(|path| [path, &[name.as_str()][..]].concat());
                     collect(named, path, found)?;
                 }
@@ -158,10 +156,8 @@ fn mirrored(
 ) -> Result<HeaderParam, MirrorError> {
     let token = name.as_str().filter(|name| is_name(name));
     let token = token.ok_or_else(|| MirrorError::InvalidName(name.clone()))?;
-    let kinds = kind
-        .as_array()
-        .map_or(std::slice::from_ref(kind), Vec::as_slice);
-    let mut kinds = kinds.iter().filter(|kind| *kind != "null").peekable();
+    let kinds = one_or_more(kind).iter();
+    let mut kinds = kinds.filter(|kind| *kind != "null").peekable();
     let is_primitive =
         |kind: &Value| matches!(kind.as_str(), Some("string" | "integer" | "boolean"));
     if kinds.peek().is_none() || !kinds.all(is_primitive) {

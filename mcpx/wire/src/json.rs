@@ -93,6 +93,13 @@ impl Object {
         }
     }
 
+    /// Edits each member that is an object.
+    #[must_use]
+    pub fn map_members(self, edit: impl Fn(Self) -> Self) -> Self {
+        let keys: Vec<_> = self.keys().cloned().collect();
+        keys.iter().fold(self, |object, key| object.map(key, &edit))
+    }
+
     /// Edits each item of a member, if it is an array of objects.
     #[must_use]
     pub fn map_each(self, key: &str, edit: impl FnMut(Self) -> Self) -> Self {

@@ -23,6 +23,7 @@ mod rule;
 pub mod schema;
 mod text;
 pub mod translate;
+pub mod value;
 
 pub use depth::{DEPTH_LIMIT, check_depth};
 pub use error::RpcError;

@@ -67,10 +67,8 @@ impl Message {
     /// The answer to `bytes` that did not parse, under their id if one can be made out.
     pub fn refusal(bytes: &[u8], error: RpcError) -> Self {
         let mut members: Object = serde_json::from_slice(bytes).unwrap_or_default();
-        Self::failure(
-            members.take("id").filter(|id| is_string_or_number(id)),
-            error,
-        )
+        let id = members.take("id").filter(|id| is_string_or_number(id));
+        Self::failure(id, error)
     }
 
     /// Whether `bytes` that did not parse are still a notification to JSON-RPC, and so get no answer.
@@ -113,12 +111,11 @@ impl Message {
         }
         let id = members.take("id");
         if let Some(method) = members.text("method") {
-            let params = match members.raw("params") {
-                None => Object::new(),
-                Some(_) => members
-                    .get::<Option<Object>>("params")
-                    .ok_or_else(|| invalid("`params` must be an object"))?
-                    .unwrap_or_default(),
+            let params = match members.get::<Option<Object>>("params") {
+                None if members.raw("params").is_some() => {
+                    return Err(invalid("`params` must be an object"));
+                }
+                given => given.flatten().unwrap_or_default(),
             };
             return match id {
                 None => Ok(Self::Notification { method, params }),

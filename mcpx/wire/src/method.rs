@@ -193,12 +193,9 @@ impl Method {
     }
 
     pub fn declaration(&self) -> probe::Declaration {
-        let revisions = || {
-            Revision::ALL
-                .into_iter()
-                .filter(|revision| self.is_in(*revision))
-        };
-        let facets = |role: &'static Role| revisions().map(|revision| role.facet(revision));
+        let (first, last) = self.revisions;
+        let revisions = &Revision::ALL[first as usize..=last as usize];
+        let facets = |role: &'static Role| revisions.iter().map(|revision| role.facet(*revision));
         probe::Declaration::new("mcp", self.name)
             .help(self.about)
             .facets(self.roles.iter().flat_map(facets))

@@ -33,10 +33,8 @@ impl Question {
 
     /// Reads one value of `inputRequests`.
     pub fn from_input_request(request: &Object) -> Option<Self> {
-        Self::new(
-            &request.text("method")?,
-            request.get("params").unwrap_or_default(),
-        )
+        let params = request.get("params").unwrap_or_default();
+        Self::new(&request.text("method")?, params)
     }
 
     pub fn to_input_request(&self) -> Object {
@@ -74,11 +72,7 @@ impl Question {
     }
 
     pub fn uses_tools(&self) -> bool {
-        let has = |key| {
-            self.params
-                .raw(key)
-                .is_some_and(|json| json.get() != "null")
-        };
+        let has = |key| matches!(self.params.raw(key), Some(json) if json.get() != "null");
         *self.method == method::SAMPLE && (has("tools") || has("toolChoice"))
     }
 }

@@ -154,10 +154,8 @@ impl Shape {
             Self::Types => {
                 let one = serde_json::from_str(text).map(|one| vec![one]);
                 let names: Vec<String> = one.or_else(|_| serde_json::from_str(text)).ok()?;
-                let known = TYPES
-                    .iter()
-                    .filter(|it| names.iter().any(|name| name == *it));
-                !names.is_empty() && known.count() == names.len()
+                let is_named = |known: &&&str| names.iter().any(|name| name == **known);
+                !names.is_empty() && TYPES.iter().filter(is_named).count() == names.len()
             }
             Self::Count => number().is_some_and(|number| number >= 0.0 && number.fract() == 0.0),
             Self::Number => number().is_some(),

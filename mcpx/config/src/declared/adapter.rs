@@ -1,7 +1,6 @@
 //! Reads an adapter: a program whose command lines are declared as tools.
 
 use std::env;
-use std::time::Duration;
 
 use jsonc_parser::ast::Value;
 use serde_json::Value as Json;
@@ -108,13 +107,13 @@ pub(super) fn parse(
         program.cwd = working_directory::choose(expander.workspace(), server)?;
     } else if !program.cwd.is_dir() {
         fields.document.lookup.watch(&program.cwd);
-        let cause = Fault::NoSuchDirectory(program.cwd);
-        return Err(fields.error("cwd", cause));
+        let problem = format!("is {}, which is no directory", program.cwd.display());
+        return Err(fields.rejected("cwd", problem));
     }
     if !can_run(&program, fields) {
-        let problem = "and that program is not found or not executable";
-        let cause = Fault::rejected_value("`command`", "is", &server.written[0], problem);
-        return Err(fields.error("command", cause));
+        let command = &server.written[0];
+        let problem = format!("is `{command}`, and that program is not found or not executable");
+        return Err(fields.rejected("command", problem));
     }
     server.call_timeout = server.call_timeout.or(longer_than_usual(&limits, settings));
     Ok(Launch::Adapter(Adapter { program, tools }.into()))
@@ -128,24 +127,23 @@ fn timeout_of(fields: &Fields<'_>) -> Result<Option<Timeout>, Fault> {
 
 /// The longest of the tools' timeouts, if `pool.callTimeout` would cut that tool short.
 fn longer_than_usual(limits: &[Timeout], settings: &Settings) -> Option<Timeout> {
-    let length = |limit: &Timeout| limit.duration().unwrap_or(Duration::MAX);
-    let longest = limits.iter().copied().max_by_key(length)?;
-    (length(&longest) > length(&settings.get(setting::POOL_CALL_TIMEOUT))).then_some(longest)
+    let longest = limits.iter().copied().max_by_key(|limit| limit.length())?;
+    (longest.length() > settings.get(setting::POOL_CALL_TIMEOUT).length()).then_some(longest)
 }
 
 /// Whether the program can run. Watches it or, while it is missing, each place on `PATH`.
 fn can_run(program: &Program, fields: &Fields<'_>) -> bool {
-    let own = program.env.iter().rfind(|(name, _)| name == "PATH");
-    let search = own.map(|(_, value)| value.clone());
-    let search = search
-        .or_else(|| fields.document.lookup.variable("PATH"))
-        .unwrap_or_default();
+    let lookup = fields.document.lookup;
+    let search = match program.env.iter().rfind(|(name, _)| name == "PATH") {
+        Some((_, own)) => own.clone(),
+        None => lookup.variable("PATH").unwrap_or_default(),
+    };
     let places = env::split_paths(&search).map(|it| program.cwd.join(it).join(&program.path));
     let mut places: Vec<_> = places.collect();
     places.dedup();
     let found = places.iter().find(|place| which::which(place).is_ok());
     for place in found.map_or(&places[..], std::slice::from_ref) {
-        fields.document.lookup.watch(place);
+        lookup.watch(place);
     }
     found.is_some()
 }
@@ -190,7 +188,7 @@ fn param<'a>(fields: &Fields<'a>) -> Result<AdapterParam, Fault> {
     let choices = fields.items("enum")?.iter().map(json);
     let choices = choices.collect::<Result<Vec<_>, _>>()?;
     if !choices.iter().all(|choice| kind.fits(choice)) {
-        return Err(fields.error("enum", Fault::MistypedChoices(kind.name())));
+        return Err(fields.rejected("enum", format!("must hold values of type {name}")));
     }
     let repeats = fields.flag("repeat")? || is_array;
     let default = fields.get("default").map(json).transpose()?;

@@ -36,6 +36,7 @@ const METHODS_KEY: Key = Key::optional(
 .one_of(&[
     "get", "head", "options", "post", "put", "patch", "delete", "trace", "all", "*",
 ]);
+
 pub(super) fn parse(fields: &Fields<'_>, server: &mut Server) -> Result<Launch, Fault> {
     server.written = Vec::from_iter(fields.literal("spec")?.as_deref().map(mask::mask_url));
     let url = |key: &str, url: String| match check_url(&url) {
@@ -47,10 +48,8 @@ pub(super) fn parse(fields: &Fields<'_>, server: &mut Server) -> Result<Launch, 
         (url("spec", spec)?, None)
     } else {
         let path = path_from(fields, &spec);
-        (
-            path.to_string_lossy().into_owned(),
-            fields.document.lookup.watch(&path),
-        )
+        let stamp = fields.document.lookup.watch(&path);
+        (path.to_string_lossy().into_owned(), stamp)
     };
     let base_url = fields.text("baseUrl")?.map(|text| url("baseUrl", text));
     let include = fields.get("include").map(|_| fields.texts("include"));
@@ -74,41 +73,34 @@ pub(super) fn parse(fields: &Fields<'_>, server: &mut Server) -> Result<Launch, 
 }
 
 fn methods(fields: &Fields<'_>) -> Result<Vec<&'static str>, Fault> {
+    if fields.get("methods").is_none() {
+        return Ok(Api::READ_METHODS.to_vec());
+    }
     let mut methods = Vec::new();
     for written in fields.texts("methods")? {
         let is_all = matches!(&*written, "*" | "all");
         let is_meant = |method: &&str| is_all || method.eq_ignore_ascii_case(&written);
         if !Api::METHODS.iter().any(is_meant) {
-            let problem = "which is neither an HTTP method nor *";
-            let cause = Fault::rejected_value("`methods`", "has", &written, problem);
-            return Err(fields.error("methods", cause));
+            let problem = format!("has `{written}`, which is neither an HTTP method nor *");
+            return Err(fields.rejected("methods", problem));
         }
         if !METHODS_KEY.is_choice_dropped(KEYS.owner, &written.to_ascii_lowercase()) {
             methods.extend(Api::METHODS.into_iter().filter(is_meant));
         }
     }
-    if fields.get("methods").is_none() {
-        methods.extend(
-            Api::METHODS
-                .into_iter()
-                .filter(|method| Api::only_reads(method)),
-        );
-    }
     Ok(methods)
 }
 
 /// Reads `auth`, which is one credential, or holds one for each security scheme.
-fn credentials(fields: &Fields<'_>) -> Result<Vec<(Option<String>, Auth)>, Fault> {
+fn credentials<'a>(fields: &Fields<'a>) -> Result<Vec<(Option<String>, Auth)>, Fault> {
     let Some(object) = fields.get("auth") else {
         return Ok(Vec::new());
     };
     let members = fields.document.members(object, "`auth`")?;
     let is_object = |member: &ObjectProp<'_>| matches!(member.value, Value::Object(_));
-    let by_scheme = members
-        .iter()
-        .map(|member| (Some(member.name.as_str()), &member.value));
+    let named = |member: &'a ObjectProp<'a>| (Some(member.name.as_str()), &member.value);
     let written = match members.iter().all(is_object) {
-        true => by_scheme.collect(),
+        true => members.iter().map(named).collect(),
         false => vec![(None, object)],
     };
     let mut credentials = Vec::new();

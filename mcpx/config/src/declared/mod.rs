@@ -195,10 +195,7 @@ impl Reader<'_> {
         };
         let (_, list) = self.kind.setting().group_and_name();
         let top = Fields::of(&document, &root, "the file", FILE_KEYS)?;
-        if top
-            .literal("version")?
-            .is_some_and(|version| version != "1")
-        {
+        if !matches!(top.literal("version")?.as_deref(), None | Some("1")) {
             return Err(top.expected("version", "1, the only one that this mcpx reads"));
         }
         top.allow(&["$schema", "version", list])?;
@@ -239,20 +236,15 @@ impl Reader<'_> {
         let mut written = document.json(entry, None)?;
         written.get_mut("tools").map(drop_descriptions);
         let mut launch_keys = keys.names();
-        launch_keys.retain(|name| {
-            ![NAME, DESCRIPTION, DISABLED, BLOCK]
-                .iter()
-                .any(|key| key.name == *name)
-        });
+        let inert = [NAME, DESCRIPTION, DISABLED, BLOCK].map(|key| key.name);
+        launch_keys.retain(|name| !inert.contains(name));
         server.define(&written, &launch_keys);
         for file in fields.literals("envFile")? {
             let read = document.expander.read_file(&file);
             read.map_err(|cause| fields.error("envFile", Fault::within("`envFile`", cause)))?;
         }
-        let places = SECRET_KEYS.iter().map(|key| &written[key]);
-        server.variables = places
-            .flat_map(|value| variables_in(value, &document.expander))
-            .collect();
+        let variables_of = |key| variables_in(&written[key], &document.expander);
+        server.variables = SECRET_KEYS.into_iter().flat_map(variables_of).collect();
         server.launch = Ok(match self.kind {
             Declared::Adapter => adapter::parse(&fields, server, self.settings)?,
             Declared::Api => api::parse(&fields, server)?,

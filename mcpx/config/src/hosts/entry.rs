@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use mcpx_wire::value::items;
 use serde_json::{Map, Value};
 
 use super::candidate::Fields;
-use super::files::items;
 use super::references::{Origin, Syntax};
 use super::switches;
 use super::text::{Text, escape, is_variable_name};
@@ -70,9 +70,8 @@ impl Mapper<'_> {
         match key {
             "command" if value.is_array() => {
                 let mut words = self.texts(key, value)?.into_iter();
-                let program = words
-                    .next()
-                    .ok_or_else(|| Fault::rejected("`command`", "is empty"))?;
+                let empty = || Fault::rejected("`command`", "is empty");
+                let program = words.next().ok_or_else(empty)?;
                 self.set(key, program);
                 let args = self.fields.remove("args").unwrap_or_default();
                 self.set_list("args", words.chain(items(&args).cloned()).collect());
@@ -194,15 +193,10 @@ impl Mapper<'_> {
     fn pass_to_container(&mut self) {
         let entry = Value::from(self.fields.clone());
         let command = Path::new(entry["command"].as_str().unwrap_or_default());
-        let args = entry["args"].as_array().map_or(&[][..], Vec::as_slice);
-        let named = args
-            .windows(2)
-            .filter(|pair| pair[0] == "-e" || pair[0] == "--env");
+        let pairs = items(&entry["args"]).as_slice().windows(2);
+        let named = pairs.filter(|pair| pair[0] == "-e" || pair[0] == "--env");
         let is_bare = |name: &&str| is_variable_name(name) && entry["env"][*name].is_null();
-        let names = named
-            .filter_map(|pair| pair[1].as_str())
-            .filter(is_bare)
-            .map(Value::from);
+        let names = named.filter_map(|pair| pair[1].as_str().filter(is_bare).map(Value::from));
         let mut passed: Vec<_> = items(&entry["mcpx"]["passEnv"]).cloned().collect();
         let added: Vec<_> = names.filter(|name| !passed.contains(name)).collect();
         if !added.is_empty() && (command.ends_with("docker") || command.ends_with("podman")) {
@@ -231,12 +225,8 @@ impl Mapper<'_> {
             "http" | "streamablehttp" => {}
             "sse" => self.set("type", "sse"),
             _ => {
-                return Err(Fault::rejected_value(
-                    "its `type`",
-                    "is",
-                    kind,
-                    "which mcpx does not speak",
-                ));
+                let problem = format!("is `{kind}`, which mcpx does not speak");
+                return Err(Fault::rejected("its `type`", problem));
             }
         }
         Ok(())
@@ -287,10 +277,9 @@ impl Mapper<'_> {
             auth.insert(own.to_owned(), value);
         }
         if auth.contains_key("clientId") {
-            let address = "http://127.0.0.1:PORT/callback, where PORT is `auth.redirectPort`";
-            self.notes.push(format!(
-                "its OAuth client must allow the redirect {address}"
-            ));
+            let note = "its OAuth client must allow the redirect \
+                        http://127.0.0.1:PORT/callback, where PORT is `auth.redirectPort`";
+            self.notes.push(note.to_owned());
         } else if auth.remove("clientSecret").is_some() {
             self.leave_out(&format!("{block}.clientSecret"));
         }
@@ -354,10 +343,8 @@ impl Mapper<'_> {
     }
 
     fn texts(&mut self, key: &str, value: &Value) -> Result<Vec<Value>, Fault> {
-        let items = list(key, value)?.iter();
-        items
-            .map(|item| self.text(key, item).map(Value::from))
-            .collect()
+        let text = |item| self.text(key, item).map(Value::from);
+        list(key, value)?.iter().map(text).collect()
     }
 
     fn set(&mut self, key: &str, value: impl Into<Value>) {
@@ -395,13 +382,11 @@ fn scalar(key: &str, value: &Value) -> Result<String, Fault> {
 }
 
 fn list<'a>(key: &str, value: &'a Value) -> Result<&'a Vec<Value>, Fault> {
-    value
-        .as_array()
-        .ok_or_else(|| Fault::expected(format!("`{key}`"), "an array"))
+    let mistyped = || Fault::expected(format!("`{key}`"), "an array");
+    value.as_array().ok_or_else(mistyped)
 }
 
 fn object<'a>(key: &str, value: &'a Value) -> Result<&'a Map<String, Value>, Fault> {
-    value
-        .as_object()
-        .ok_or_else(|| Fault::expected(format!("`{key}`"), "an object"))
+    let mistyped = || Fault::expected(format!("`{key}`"), "an object");
+    value.as_object().ok_or_else(mistyped)
 }

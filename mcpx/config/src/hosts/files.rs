@@ -36,9 +36,8 @@ pub(crate) fn read_document(path: &Path) -> Result<Value, Error> {
             source: Fault::syntax(cause).into(),
         })
     };
-    let is_named_json = path
-        .extension()
-        .is_some_and(|extension| extension == "json" || extension == "jsonc");
+    let extension = path.extension().unwrap_or_default();
+    let is_named_json = extension == "json" || extension == "jsonc";
     if is_named_json || text.trim_start().starts_with(['{', '/']) {
         return parse_json(&mend_surrogates(&text))
             .map_err(|error| at(error.range().start, error.kind().to_string()));
@@ -93,14 +92,4 @@ fn convert(value: JsonValue<'_>) -> Value {
             members.map(|(key, value)| (key, convert(value))).collect()
         }
     }
-}
-
-/// The members of an object, and none of any other value.
-pub(crate) fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten()
-}
-
-/// The items of an array, and none of any other value.
-pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -1,9 +1,9 @@
 //! Where in its file each host keeps its servers, and how it writes variables there.
 
 use coverage_ledger_probe::{self as probe, Declaration};
+use mcpx_wire::value::members;
 use serde_json::Value;
 
-use super::files::members;
 use super::references::Syntax;
 
 const CLAUDE_DESKTOP: &str = "claude_desktop_config.json";

@@ -3,9 +3,10 @@
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
+use mcpx_wire::value::items;
 use serde_json::Value;
 
-use super::files::{items, read_text};
+use super::files::read_text;
 use super::text::{Text, escape, input_variable, is_variable_name};
 use crate::config_file::ConfigFile;
 use crate::own_variable::home_dir;
@@ -61,9 +62,8 @@ impl Origin<'_> {
             && let Some((reference, after_reference)) = after.split_once('}')
         {
             // mcpx reads this file too, where `$${` is the text `${`.
-            if let Some(before) = before
-                .strip_suffix('$')
-                .filter(|_| self.file.ends_with(".mcp.json"))
+            if self.file.ends_with(".mcp.json")
+                && let Some(before) = before.strip_suffix('$')
             {
                 out.literal(before);
                 out.literal(opening);
@@ -96,9 +96,8 @@ impl Origin<'_> {
                         out.literal(contents.trim());
                         self.copied.borrow_mut().push(escape(contents.trim()));
                         let path = path.display();
-                        notes.push(format!(
-                            "`{{{reference}}}`: what {path} holds now is copied"
-                        ));
+                        let note = format!("`{{{reference}}}`: what {path} holds now is copied");
+                        notes.push(note);
                     }
                     Err(cause) => {
                         let variable = input_variable(written);
@@ -147,9 +146,8 @@ impl Origin<'_> {
                 Some(("config" | "command" | "workspaceFolder", _)) => {
                     let variable = input_variable(reference);
                     out.variable(&variable, None);
-                    notes.push(format!(
-                        "only the host knows `${{{reference}}}`; set {variable}"
-                    ));
+                    let note = format!("only the host knows `${{{reference}}}`; set {variable}");
+                    notes.push(note);
                 }
                 _ => return false,
             },
@@ -158,10 +156,8 @@ impl Origin<'_> {
     }
 
     fn input(&self, id: &str, out: &mut Text, notes: &mut Vec<String>) {
-        let mut inputs = items(self.inputs);
-        let input = inputs
-            .find(|input| input["id"] == id)
-            .unwrap_or(&Value::Null);
+        let input = items(self.inputs).find(|input| input["id"] == id);
+        let input = input.unwrap_or(&Value::Null);
         let (variable, default) = (input_variable(id), input["default"].as_str());
         out.variable(&variable, default);
         let about = input["description"].as_str().map(|it| format!(" ({it})"));

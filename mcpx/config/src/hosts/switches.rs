@@ -6,11 +6,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use jsonc_parser::CollectOptions;
+use mcpx_wire::value::{items, members};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
 use super::candidate::Fields;
-use super::files::{items, members, read_document, read_text};
+use super::files::{read_document, read_text};
 use super::text::escape;
 use crate::directories::xdg_directory_of;
 use crate::document::{SYNTAX, properties};
@@ -58,9 +59,8 @@ impl Switches {
     pub(crate) fn of(file: &Path, root: &Value, project: Option<(&String, &Value)>) -> Self {
         let mut switches = Self::default();
         switches.read_gemini(root);
-        let is_opencode = file
-            .file_name()
-            .is_some_and(|it| it.as_encoded_bytes().starts_with(b"opencode."));
+        let name = file.file_name().unwrap_or_default();
+        let is_opencode = name.as_encoded_bytes().starts_with(b"opencode.");
         // A project's rules are laid over the user's.
         for users in opencode_files().filter(|path| is_opencode && path != file) {
             switches.read_opencode(&users, &read_document(&users).unwrap_or_default());
@@ -74,9 +74,8 @@ impl Switches {
             claude_settings(Some(folder)).for_each(|path| switches.read_claude(&path, true));
             let state = claude_file(".claude.json", "").and_then(|path| read_document(&path).ok());
             let state = &state.unwrap_or_default()["projects"][&*folder.to_string_lossy()];
-            switches.off.extend(
-                texts(&state["disabledMcpjsonServers"]).chain(texts(&state["disabledMcpServers"])),
-            );
+            switches.off.extend(texts(&state["disabledMcpjsonServers"]));
+            switches.off.extend(texts(&state["disabledMcpServers"]));
         }
         if let Some((_, section)) = project {
             switches.off.extend(texts(&section["disabledMcpServers"]));
@@ -89,9 +88,9 @@ impl Switches {
     pub(crate) fn beside(folder: &Path) -> (Self, Vec<PathBuf>) {
         let mut switches = Self::default();
         let files: Vec<_> = claude_settings(Some(folder)).collect();
-        files
-            .iter()
-            .for_each(|path| switches.read_claude(path, true));
+        for path in &files {
+            switches.read_claude(path, true);
+        }
         (switches, files)
     }
 
@@ -135,14 +134,10 @@ impl Switches {
                 self.add(&pattern, effect, ("", "_"));
             }
         }
-        let has_rules = |entry: &Value| {
-            ["tools", "permission", "permissions"]
-                .iter()
-                .any(|key| !entry[key].is_null())
-        };
-        self.has_agent_rules |= members(&root["agent"])
-            .chain(members(&root["agents"]))
-            .any(|it| has_rules(it.1));
+        let keys = ["tools", "permission", "permissions"];
+        let mut agents = members(&root["agent"]).chain(members(&root["agents"]));
+        self.has_agent_rules |=
+            agents.any(|(_, agent)| keys.iter().any(|key| !agent[key].is_null()));
     }
 
     fn read_claude(&mut self, file: &Path, is_for_mcp_json: bool) {
@@ -177,33 +172,22 @@ impl Switches {
             fields.insert("disabled".to_owned(), true.into());
             notes.push("the host has it turned off here, so it is `disabled`".to_owned());
         }
-        let as_prefix = name.replace(
-            |character: char| !character.is_ascii_alphanumeric() && character != '-',
-            "_",
-        );
+        let as_prefix = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         let (mut only, mut excluded) = (None::<Vec<String>>, Vec::<String>::new());
-        for Switch {
-            pattern,
-            effect,
-            affixes,
-        } in &self.tools
-        {
-            let globs = after_prefix(pattern, &format!("{}{as_prefix}{}", affixes.0, affixes.1));
-            if *effect == Effect::Ask && !globs.is_empty() {
-                notes.push(format!(
-                    "the host asks before a call of `{pattern}`, and mcpx does not"
-                ));
+        for switch in &self.tools {
+            let (pattern, (before, after)) = (&switch.pattern, switch.affixes);
+            let globs = after_prefix(pattern, &format!("{before}{as_prefix}{after}"));
+            if switch.effect == Effect::Ask && !globs.is_empty() {
+                let note = format!("the host asks before a call of `{pattern}`, and mcpx does not");
+                notes.push(note);
             }
             for glob in globs {
-                match (*effect == Effect::Deny, &*glob) {
+                match (switch.effect == Effect::Deny, &*glob) {
                     (is_off, "*") => (only, excluded) = (is_off.then(Vec::new), Vec::new()),
                     (true, _) => excluded.push(glob),
                     (false, _) => {
-                        excluded.retain(|off| !WildMatch::new(&glob).matches(off));
-                        if excluded
-                            .iter()
-                            .any(|off| WildMatch::new(off).matches(&glob))
-                        {
+                        excluded.retain(|off| !covers(&glob, off));
+                        if excluded.iter().any(|off| covers(off, &glob)) {
                             notes.push(format!("`{pattern}` stays off, since mcpx has no exception to `excludeTools`"));
                         }
                         only.iter_mut().for_each(|only| only.push(glob.clone()));
@@ -224,12 +208,9 @@ impl Switches {
 /// The files in which Claude Code keeps its rules: the user's, and two in a project.
 fn claude_settings(project: Option<&Path>) -> impl Iterator<Item = PathBuf> {
     let names = [".claude/settings.json", ".claude/settings.local.json"];
-    let of_project = project
-        .into_iter()
-        .flat_map(move |directory| names.map(|name| directory.join(name)));
-    claude_file("settings.json", ".claude")
-        .into_iter()
-        .chain(of_project)
+    let of_project = project.map(|directory| names.map(|name| directory.join(name)));
+    let of_user = claude_file("settings.json", ".claude");
+    of_user.into_iter().chain(of_project.into_iter().flatten())
 }
 
 fn claude_file(name: &str, usual_folder: &str) -> Option<PathBuf> {
@@ -239,28 +220,27 @@ fn claude_file(name: &str, usual_folder: &str) -> Option<PathBuf> {
 
 fn opencode_files() -> impl Iterator<Item = PathBuf> {
     let folder = xdg_directory_of("opencode", XDG_CONFIG_HOME, ".config");
-    folder
-        .into_iter()
-        .flat_map(|directory| ["opencode.json", "opencode.jsonc"].map(|name| directory.join(name)))
+    let files = |folder: PathBuf| ["opencode.json", "opencode.jsonc"].map(|name| folder.join(name));
+    folder.into_iter().flat_map(files)
+}
+
+fn covers(outer: &str, inner: &str) -> bool {
+    WildMatch::new(outer).matches(inner)
 }
 
 /// Narrows the entry's tools to these.
 pub(super) fn allow_only(fields: &mut Fields, globs: &[String]) {
     let existing = fields.get("mcpx").map(|block| &block["tools"]);
     let existing = existing.filter(|tools| tools.is_array());
-    let covers = |outer: &String, inner: &String| WildMatch::new(outer).matches(inner);
-    let narrowed = match existing.map(|it| texts(it).collect::<Vec<_>>()) {
-        None => globs.to_vec(),
-        Some(existing) => {
-            let new = globs
-                .iter()
-                .filter(|glob| existing.iter().any(|outer| covers(outer, glob)));
-            let old = existing
-                .iter()
-                .filter(|glob| globs.iter().any(|outer| covers(outer, glob)));
-            Vec::from_iter(BTreeSet::from_iter(new.chain(old).cloned()))
-        }
-    };
+    let mut narrowed = globs.to_vec();
+    if let Some(existing) = existing {
+        let mut old: Vec<_> = texts(existing).collect();
+        narrowed.retain(|glob| old.iter().any(|outer| covers(outer, glob)));
+        old.retain(|glob| globs.iter().any(|outer| covers(outer, glob)));
+        narrowed.append(&mut old);
+        narrowed.sort();
+        narrowed.dedup();
+    }
     match &narrowed[..] {
         [] => exclude(fields, &["*".to_owned()]),
         [all] if all == "*" => {}
@@ -286,11 +266,8 @@ fn after_prefix<'a>(pattern: &'a str, prefix: &str) -> Vec<String> {
             true => Some(rest),
             false => rest.strip_prefix([letter, '?']),
         };
-        rests = rests
-            .into_iter()
-            .flat_map(with_empty_stars)
-            .filter_map(step)
-            .collect();
+        let expanded = rests.into_iter().flat_map(with_empty_stars);
+        rests = expanded.filter_map(step).collect();
     }
     rests.remove("");
     match rests.iter().any(|rest| rest.trim_matches('*').is_empty()) {
@@ -304,14 +281,10 @@ fn keys_in_order(file: &Path, object: &str) -> Vec<String> {
     let text = read_text(file).unwrap_or_default();
     let parsed = jsonc_parser::parse_to_ast(&text, &CollectOptions::default(), &SYNTAX);
     let root = parsed.ok().and_then(|parsed| parsed.value);
-    let found = root
-        .iter()
-        .flat_map(properties)
-        .filter(|member| member.name.as_str() == object);
+    let top = root.iter().flat_map(properties);
+    let found = top.filter(|member| member.name.as_str() == object);
     let members = found.flat_map(|member| properties(&member.value));
-    members
-        .map(|member| member.name.as_str().to_owned())
-        .collect()
+    members.map(|rule| rule.name.as_str().to_owned()).collect()
 }
 
 fn texts(list: &Value) -> impl Iterator<Item = String> {

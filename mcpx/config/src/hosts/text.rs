@@ -48,7 +48,7 @@ pub(crate) fn is_variable_name(name: &str) -> bool {
 
 /// The variable that stands for a value which another program would ask for.
 pub(crate) fn input_variable(label: &str) -> String {
-    let words = label.split(|character: char| !character.is_ascii_alphanumeric());
+    let words = label.split(|c: char| !c.is_ascii_alphanumeric());
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     format!("{INPUT_PREFIX}{}", words.join("_").to_ascii_uppercase())
 }

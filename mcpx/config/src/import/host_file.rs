@@ -4,9 +4,11 @@ use std::cell::RefCell;
 use std::env;
 use std::path::{self, Path, PathBuf};
 
+use mcpx_wire::value::members;
+
 use crate::config_file::ConfigFile;
 use crate::error::Error;
-use crate::hosts::files::{members, read_document};
+use crate::hosts::files::read_document;
 use crate::hosts::formats::HostFile;
 use crate::hosts::references::Origin;
 use crate::hosts::{self, Candidate, SkipReason, Switches};
@@ -31,15 +33,13 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
     };
     let mut found = Vec::new();
     for (section, syntax) in parsed.sections() {
+        let named = section.project.map(PathBuf::from);
         let origin = Origin {
             syntax,
             target,
             copied: &copied,
             file: &file,
-            project: section
-                .project
-                .map(PathBuf::from)
-                .or_else(|| project_of(&file, &name)),
+            project: named.or_else(|| project_of(&file, &name)),
             here: &here,
             inputs: section.inputs,
         };

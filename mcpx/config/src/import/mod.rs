@@ -66,11 +66,7 @@ impl Imported {
     }
 
     pub fn to_json(&self) -> Value {
-        json!({
-            "name": self.name,
-            "outcome": self.outcome(),
-            "notes": self.notes,
-        })
+        json!({ "name": self.name, "outcome": self.outcome(), "notes": self.notes })
     }
 }
 
@@ -81,9 +77,8 @@ pub fn apply(
     sources: &Sources,
     replace: bool,
 ) -> Result<Vec<Imported>, Error> {
-    let extracted = candidates
-        .iter_mut()
-        .map(|candidate| secrets::extract(candidate, target));
+    let extract = |candidate| secrets::extract(candidate, target);
+    let extracted = candidates.iter_mut().map(extract);
     let secrets = extracted.collect::<Result<Vec<_>, _>>()?;
     // First, so that no entry ever names a file that is not there.
     for secrets in secrets.iter().flatten() {
@@ -141,20 +136,19 @@ fn note_obstacles(imported: &mut Imported, target: &ConfigFile, merged: &Config,
             imported.notes.push(note);
         }
     }
-    let displaced = merged.servers.iter().filter(|server| {
-        server.namespace == used.namespace
-            && server.name != used.name
-            && server.file != used.file
-            && !server.disabled
-    });
-    for displaced in
-        displaced.filter(|server| server.launch.is_err() && used.launch.is_ok() && !used.disabled)
-    {
+    if used.disabled {
+        return;
+    }
+    if let Err(cause) = &used.launch {
+        return imported.notes.push(format!("it cannot start yet: {cause}"));
+    }
+    let is_displaced = |other: &&Server| {
+        let is_rival = other.namespace == used.namespace && other.name != used.name;
+        is_rival && other.file != used.file && !other.disabled && other.launch.is_err()
+    };
+    for displaced in merged.servers.iter().filter(is_displaced) {
         let (name, file) = (&displaced.name, displaced.file.display());
         let note = format!("it takes the namespace of `{name}` in {file}; set `mcpx.namespace`");
         imported.notes.push(note);
-    }
-    if let (Err(cause), false) = (&used.launch, used.disabled) {
-        imported.notes.push(format!("it cannot start yet: {cause}"));
     }
 }

@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use mcpx_wire::Rule;
+use mcpx_wire::value::text;
 use serde_json::Value;
 
 use super::Imported;
@@ -19,6 +20,7 @@ use crate::hosts::Candidate;
 use crate::hosts::text::{escape, input_variable};
 use crate::merge::Merged;
 use crate::own_variable::home_dir;
+use crate::server::underscored;
 use crate::{digest, directories, env_file, variables};
 
 /// Moves an imported server's secrets to a private file, out of the project's config.
@@ -46,9 +48,7 @@ pub(super) fn extract(
         return Ok(None);
     };
     let owner = digest::sha256(format!("{target}\0{}", candidate.name).as_bytes());
-    let name = candidate
-        .name
-        .replace(|character: char| !character.is_ascii_alphanumeric(), "_");
+    let name = underscored(&candidate.name);
     let folder = directories::secrets_directory().ok_or(Fault::NoHome("XDG_CONFIG_HOME"))?;
     let file = folder.join(format!("{name:.64}-{owner:.12}.env"));
     let mut secrets = ExtractedSecrets {
@@ -95,10 +95,7 @@ impl ExtractedSecrets {
                 }
             }
             ("args", Value::Array(args)) => {
-                let words = args
-                    .iter()
-                    .map(|arg| without_references(arg.as_str().unwrap_or_default()));
-                let words: Vec<_> = words.collect();
+                let words: Vec<_> = args.iter().map(text).map(without_references).collect();
                 for (index, arg) in args.iter_mut().enumerate() {
                     let Value::String(text) = arg else { continue };
                     let mut secrets = credentials_in(&words[index.saturating_sub(1)..=index]);
@@ -190,9 +187,8 @@ impl ExtractedSecrets {
         } else if imported.merged != Some(Merged::Conflict) {
             let names: Vec<_> = self.pairs.iter().map(|(name, _)| name.as_str()).collect();
             let names = names.join(", ");
-            imported.notes.push(format!(
-                "its secrets are kept out of the project: {file} sets {names}"
-            ));
+            let note = format!("its secrets are kept out of the project: {file} sets {names}");
+            imported.notes.push(note);
         }
     }
 }

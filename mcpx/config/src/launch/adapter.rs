@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::Program;
-use crate::named::named_enum;
+use crate::named_enum;
 use crate::timeout::Timeout;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,8 +4,6 @@ use wildmatch::WildMatch;
 
 use super::auth::Auth;
 
-const READ_METHODS: usize = 3;
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Api {
     /// A URL, or an absolute path.
@@ -22,7 +20,8 @@ pub struct Api {
 }
 
 impl Api {
-    /// The HTTP methods as a spec writes them. Those that only read come first.
+    pub const READ_METHODS: [&str; 3] = ["get", "head", "options"];
+    /// The HTTP methods as a spec writes them.
     pub const METHODS: [&str; 8] = [
         "get", "head", "options", "post", "put", "patch", "delete", "trace",
     ];
@@ -33,14 +32,12 @@ impl Api {
             let glob = WildMatch::new(glob);
             labels.iter().any(|label| glob.matches(label))
         };
-        let is_included = self
-            .include
-            .as_ref()
-            .is_none_or(|globs| globs.iter().any(matches));
+        let included = self.include.as_ref();
+        let is_included = included.is_none_or(|globs| globs.iter().any(matches));
         is_included && !self.exclude.iter().any(matches)
     }
 
     pub fn only_reads(method: &str) -> bool {
-        Self::METHODS[..READ_METHODS].contains(&method)
+        Self::READ_METHODS.contains(&method)
     }
 }

@@ -37,6 +37,16 @@ pub enum PrivateKey {
     File(PathBuf),
 }
 
+impl PrivateKey {
+    /// Its text or its path, by which stored logins and caches tell one key from another.
+    pub fn identity(&self) -> String {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::File(path) => path.display().to_string(),
+        }
+    }
+}
+
 impl Auth {
     /// The credential's `type`, as a config file writes it.
     pub fn kind(&self) -> &'static str {

@@ -74,14 +74,10 @@ pub struct Program {
 
 /// Checks that a server's URL has a scheme that mcpx speaks.
 pub(crate) fn check_url(url: &str) -> Result<(), Fault> {
-    let scheme = url
-        .split_once("://")
-        .map(|(scheme, _)| scheme.to_ascii_lowercase());
-    match scheme.as_deref() {
-        Some("http" | "https") => Ok(()),
-        _ => Err(Fault::rejected(
-            "`url`",
-            "must begin with http:// or https://",
-        )),
+    let url = url.to_ascii_lowercase();
+    if !url.starts_with("http://") && !url.starts_with("https://") {
+        let problem = "must begin with http:// or https://";
+        return Err(Fault::rejected("`url`", problem));
     }
+    Ok(())
 }

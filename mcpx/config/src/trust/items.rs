@@ -1,5 +1,6 @@
 //! The parts of a project's file that need trust, and how each is shown for review.
 
+use mcpx_wire::value::{items, members, one_or_more};
 use serde_json::{Value, json};
 
 use crate::config_file::ConfigFile;
@@ -89,9 +90,10 @@ impl Item {
         if server.declared.is_some() {
             content["file"] = server.file.to_string_lossy().into();
         }
-        let members = content.as_object().into_iter().flatten();
         let mut details = vec![command_line(&content)];
-        for (key, value) in members.filter(|(key, _)| !["command", "args"].contains(&&***key)) {
+        for (key, value) in
+            members(&content).filter(|(key, _)| !["command", "args"].contains(&&***key))
+        {
             describe(key, value, &mut details);
         }
         details.retain(|line| !line.is_empty());
@@ -142,10 +144,7 @@ pub(super) fn loosens(setting: &Definition, proposed: &Settings, current: &Setti
 /// or where it connects, so that a key can be rotated.
 fn variables_of_files(server: &Server) -> Vec<String> {
     let base = ConfigFile::beside(server.file.clone()).base;
-    let files = &server.definition["envFile"];
-    let files = files
-        .as_array()
-        .map_or(std::slice::from_ref(files), Vec::as_slice);
+    let files = one_or_more(&server.definition["envFile"]);
     let paths = files.iter().filter_map(|file| {
         let path = variables::expand_with(file.as_str()?, |name| {
             (name == WORKSPACE).then(|| base.to_string_lossy().into_owned())
@@ -171,7 +170,7 @@ fn variables_of_files(server: &Server) -> Vec<String> {
 }
 
 fn command_line(content: &Value) -> String {
-    let args = content["args"].as_array().into_iter().flatten();
+    let args = items(&content["args"]);
     let words = content.get("command").into_iter().chain(args);
     let words: Vec<_> = words.map(setting::format).collect();
     let secrets = credentials_in(&words);
@@ -191,16 +190,14 @@ fn describe(path: &str, value: &Value, lines: &mut Vec<String>) {
         }
         Value::String(text) => {
             let name = path.rsplit('.').next().unwrap_or(path);
-            let is_secret_key = path
-                .strip_prefix("auth.")
-                .is_some_and(|key| SECRET_AUTH_KEYS.contains(&key));
+            let key_of_auth = path.strip_prefix("auth.").unwrap_or_default();
+            let is_secret_key = SECRET_AUTH_KEYS.contains(&key_of_auth);
             let is_secret = (is_credential(name, text) || is_secret_key) && path != "specDigest";
-            lines.push(
-                match is_secret && !text.contains("${") && !steers_programs(name) {
-                    true => format!("{path}: ***"),
-                    false => format!("{path}: {}", for_review(text)),
-                },
-            );
+            let is_hidden = is_secret && !text.contains("${") && !steers_programs(name);
+            lines.push(match is_hidden {
+                true => format!("{path}: ***"),
+                false => format!("{path}: {}", for_review(text)),
+            });
         }
         other => lines.push(format!("{path}: {other}")),
     }
@@ -217,10 +214,8 @@ fn without(text: &str, secrets: &[String]) -> String {
         !secret.contains([' ', '\n', '/', ';', '|', '&', '(', '{', '`', '<', '>'])
             && !secret.is_empty()
     };
-    secrets
-        .iter()
-        .filter(is_inert)
-        .fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
+    let inert = secrets.iter().filter(is_inert);
+    inert.fold(text.to_owned(), |text, secret| text.replace(secret, "***"))
 }
 
 #[cfg(test)]

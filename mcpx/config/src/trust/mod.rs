@@ -88,11 +88,8 @@ impl Review {
         for item in &mut items {
             item.is_pending = !approvals.cover(item);
         }
-        let users = servers
-            .iter()
-            .filter(|server| is_in_user_directory(&server.file));
         let mut by_name = HashMap::new();
-        for server in users {
+        for server in servers.iter().filter(|own| is_in_user_directory(&own.file)) {
             by_name.extend([(&server.name, server), (&server.namespace, server)]);
         }
         for server in std::mem::take(&mut layer.servers) {
@@ -147,13 +144,10 @@ impl Review {
             let rest = labels.split_off(MAX_NAMED_IN_WARNING);
             labels.push(format!("{} more", rest.len()));
         }
-        (!labels.is_empty()).then(|| {
-            format!(
-                "{} is not trusted, so mcpx leaves out {}; `mcpx trust` shows and allows them",
-                self.path.display(),
-                labels.join(", ")
-            )
-        })
+        let (path, labels) = (self.path.display(), labels.join(", "));
+        let remedy = "`mcpx trust` shows and allows them";
+        (!labels.is_empty())
+            .then(|| format!("{path} is not trusted, so mcpx leaves out {labels}; {remedy}"))
     }
 }
 

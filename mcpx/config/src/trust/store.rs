@@ -52,9 +52,7 @@ impl TrustStore {
         let approved =
             folders.filter(|folder| names_in(folder).iter().any(|name| is_approval(name)));
         let paths = approved.filter_map(|folder| fs::read(folder.join(PATH_FILE)).ok());
-        let mut files: Vec<_> = paths
-            .map(|path| PathBuf::from(OsString::from_vec(path)))
-            .collect();
+        let mut files: Vec<_> = paths.map(OsString::from_vec).map(PathBuf::from).collect();
         files.sort();
         files
     }
@@ -92,7 +90,6 @@ fn declined(item: &Item) -> String {
 
 fn names_in(folder: &Path) -> BTreeSet<String> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| entry.file_name().into_string().ok())
-        .collect()
+    let names = entries.map(|entry| entry.file_name().into_string());
+    names.flatten().collect()
 }

@@ -1,11 +1,8 @@
 //! Content blocks that came after a peer's revision.
 
+use crate::content::text_block;
 use crate::json::{Object, to_json};
 use crate::revision::Revision;
-
-pub(super) fn text_block(text: &str) -> Object {
-    Object::new().with("type", "text").with("text", text)
-}
 
 /// A block of a tool's result or of a prompt.
 pub(super) fn block_for(revision: Revision, mut block: Object) -> Object {
@@ -23,15 +20,10 @@ pub(super) fn block_for(revision: Revision, mut block: Object) -> Object {
 
 /// A block of a sampling request or result, which cannot be a resource.
 pub(super) fn sampled_block_for(revision: Revision, block: Object) -> Object {
-    let since = match block.get::<&str>("type") {
-        Some("audio") => Revision::V2025_03_26,
-        Some("tool_use" | "tool_result") => Revision::V2025_11_25,
-        _ => return block,
-    };
-    if revision < since {
-        as_text(&block)
-    } else {
-        block
+    match block.get::<&str>("type") {
+        Some("audio") if revision < Revision::V2025_03_26 => as_text(&block),
+        Some("tool_use" | "tool_result") if revision < Revision::V2025_11_25 => as_text(&block),
+        _ => block,
     }
 }
 

@@ -3,14 +3,13 @@
 use serde_json::json;
 
 use super::{content, tools};
-use crate::blocking;
 use crate::error::RpcError;
 use crate::json::{Object, is_string_or_number};
 use crate::level::Level;
-use crate::meta;
 use crate::method::{self, Method};
 use crate::revision::Revision;
 use crate::rule::Rule;
+use crate::{blocking, meta};
 
 /// A 2026-07-28 caller gets no error code that its revision has retired, or keeps for another use.
 pub const RESERVED_CODES: Rule = Rule("mcp.reserved-codes");
@@ -111,13 +110,10 @@ fn is_cacheable(method: &Method) -> bool {
 
 /// A server's error, with the code for a missing resource that 2026-07-28 lacks.
 pub fn error_from(revision: Revision, method: &Method, error: RpcError) -> RpcError {
-    let is_missing = revision.is_modern()
-        && *method == method::RESOURCES_READ
-        && error.code() == Some(RpcError::INVALID_PARAMS);
-    if is_missing {
-        error.with_code(RpcError::RESOURCE_NOT_FOUND)
-    } else {
-        error
+    let is_read = revision.is_modern() && *method == method::RESOURCES_READ;
+    match error.code() {
+        Some(RpcError::INVALID_PARAMS) if is_read => error.with_code(RpcError::RESOURCE_NOT_FOUND),
+        _ => error,
     }
 }
 

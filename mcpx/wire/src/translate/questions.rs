@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::content::{sampled_block_for, text_block};
+use super::content::sampled_block_for;
 use crate::json::{Object, to_json};
 use crate::question::Question;
 use crate::revision::Revision;
@@ -25,10 +25,8 @@ pub fn question_for(revision: Revision, question: &Question, id: &str) -> Questi
             _ => params,
         };
     }
-    Question {
-        params,
-        ..*question
-    }
+    let method = question.method;
+    Question { method, params }
 }
 
 /// Undoes `question_for` in the answer of a client of this revision.
@@ -77,7 +75,7 @@ pub fn answer_for(revision: Revision, question: &Question, answer: Object) -> Ob
         1 => blocks.remove(0),
         _ => {
             let text = |block| content::text(block).unwrap_or_else(|| to_json(block).to_string());
-            text_block(&blocks.iter().map(text).collect::<Vec<_>>().join("\n"))
+            content::text_block(&blocks.iter().map(text).collect::<Vec<_>>().join("\n"))
         }
     };
     answer.with("content", &block)
@@ -86,10 +84,8 @@ pub fn answer_for(revision: Revision, question: &Question, answer: Object) -> Ob
 fn sampled_blocks(revision: Revision, message: &Object) -> Vec<Object> {
     let blocks = message.get::<Vec<Object>>("content");
     let blocks = blocks.unwrap_or_else(|| Vec::from_iter(message.get("content")));
-    blocks
-        .into_iter()
-        .map(|block| sampled_block_for(revision, block))
-        .collect()
+    let translate = |block| sampled_block_for(revision, block);
+    blocks.into_iter().map(translate).collect()
 }
 
 fn one_block_a_message(revision: Revision, params: Object) -> Object {
@@ -104,12 +100,7 @@ fn one_block_a_message(revision: Revision, params: Object) -> Object {
 fn older_form(mut params: Object) -> Object {
     params.take("mode");
     params.map("requestedSchema", |schema| {
-        schema.map("properties", |fields| {
-            let names: Vec<_> = fields.keys().cloned().collect();
-            names
-                .iter()
-                .fold(fields, |fields, name| fields.map(name, older_field))
-        })
+        schema.map("properties", |fields| fields.map_members(older_field))
     })
 }
 
@@ -141,10 +132,8 @@ fn older_field(mut field: Object) -> Object {
 
 /// The values that a schema allows, and their titles.
 fn choices(schema: &Object) -> (Vec<Value>, Vec<Value>) {
-    match schema
-        .get::<Vec<Value>>("oneOf")
-        .or_else(|| schema.get("anyOf"))
-    {
+    let options = schema.get::<Vec<Value>>("oneOf");
+    match options.or_else(|| schema.get("anyOf")) {
         Some(options) => {
             let title = |option: &Value| option.get("title").unwrap_or(&option["const"]).clone();
             let choice = |option: &Value| (option["const"].clone(), title(option));

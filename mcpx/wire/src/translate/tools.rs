@@ -2,7 +2,7 @@
 
 use std::cell::LazyCell;
 
-use super::content::{block_for, text_block};
+use super::content::block_for;
 use crate::fingerprint::Fingerprint;
 use crate::json::{Json, Object};
 use crate::revision::Revision;
@@ -11,14 +11,12 @@ use crate::{content, meta};
 pub(super) fn definition_for(revision: Revision, mut tool: Object) -> Object {
     // Clients check a whole list at once, so one tool that breaks a rule would hide all the others.
     let input: Object = tool.get("inputSchema").unwrap_or_default();
+    let input = input.with("type", "object");
     if revision.is_modern() {
         tool.take("execution");
-        return tool.with("inputSchema", &input.with("type", "object"));
+        return tool.with("inputSchema", &input);
     }
-    tool.set(
-        "inputSchema",
-        &with_object_properties(input.with("type", "object")),
-    );
+    tool.set("inputSchema", &with_object_properties(input));
     let output = tool.get::<Object>("outputSchema");
     if let Some(output) = output.filter(|schema| schema.get::<&str>("type") == Some("object")) {
         return tool.with("outputSchema", &with_object_properties(output));
@@ -65,14 +63,12 @@ pub(super) fn result_for(revision: Revision, mut result: Object) -> Object {
         return result;
     }
     if !structured.get().starts_with('{') {
-        result.set(
-            "structuredContent",
-            &Object::new().with("result", &structured),
-        );
+        let wrapped = Object::new().with("result", &structured);
+        result.set("structuredContent", &wrapped);
     }
     if predates_structure && !has_text_of(&result, &structured) {
         let mut blocks = content::blocks(&result);
-        blocks.push(text_block(structured.get()));
+        blocks.push(content::text_block(structured.get()));
         result.set("content", &blocks);
     }
     result

@@ -1,9 +1,9 @@
 //! The arguments, variables and headers of a registry entry, and what the user must supply for them.
 
+use mcpx_wire::value::{items, text};
 use serde_json::{Value, json};
 
 use crate::credentials;
-use crate::hosts::files::items;
 use crate::hosts::text::{Text, escape, input_variable, is_variable_name};
 use crate::hosts::{Fields, SkipReason};
 
@@ -14,29 +14,21 @@ pub(super) struct Inputs {
     pub(super) optional: Vec<String>,
 }
 
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
 fn is_required(input: &Value) -> bool {
     input["isRequired"] == true
 }
 
 /// What the publisher has fixed, or else proposes. A published secret can only be an example.
 fn given(input: &Value) -> Option<&str> {
-    let mut texts = ["value", "default"]
-        .into_iter()
-        .map(|key| text(&input[key]));
+    let mut texts = [&input["value"], &input["default"]].into_iter().map(text);
     let is_example = |text: &str| input["isSecret"] == true && placeholders(text).next().is_none();
     texts.find(|text| !text.is_empty() && !is_example(text))
 }
 
 /// The names in `{name}`.
 fn placeholders(template: &str) -> impl Iterator<Item = &str> {
-    let names = template
-        .split('{')
-        .skip(1)
-        .filter_map(|it| Some(it.split_once('}')?.0));
+    let rests = template.split('{').skip(1);
+    let names = rests.filter_map(|rest| Some(rest.split_once('}')?.0));
     names.filter(|name| is_variable_name(&name.replace(['-', '.', ' '], "_")))
 }
 
@@ -178,9 +170,8 @@ impl Inputs {
         let (mut out, mut rest) = (Text::default(), template);
         while let Some((before, after)) = rest.split_once('{') {
             out.literal(before);
-            let end = after
-                .find(['{', '}'])
-                .filter(|end| after[*end..].starts_with('}'));
+            let end = after.find(['{', '}']);
+            let end = end.filter(|end| after[*end..].starts_with('}'));
             let name = end.map(|end| &after[..end]);
             let Some((name, variable)) = name.and_then(|it| Some((it, variables.get(it)?))) else {
                 out.literal("{");

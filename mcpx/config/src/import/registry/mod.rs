@@ -3,11 +3,11 @@
 mod inputs;
 mod runner_line;
 
+use mcpx_wire::value::{items, text};
 use serde_json::{Value, json};
 
-use self::inputs::{Inputs, text, with_placeholders};
+use self::inputs::{Inputs, with_placeholders};
 use crate::config_file::ConfigFile;
-use crate::hosts::files::items;
 use crate::hosts::text::escape;
 use crate::hosts::{Candidate, Fields, SkipReason};
 use crate::launch::check_url;
@@ -63,9 +63,8 @@ pub fn local_name(server: &Value) -> &str {
 pub fn ways<'a>(server: &'a Value, name: &str, target: &ConfigFile) -> Vec<(&'a str, Candidate)> {
     let packages =
         items(&server["packages"]).map(|package| (text(&package["registryType"]), package));
-    let mut remotes: Vec<_> = items(&server["remotes"])
-        .map(|remote| ("remote", remote))
-        .collect();
+    let remotes = items(&server["remotes"]).map(|remote| ("remote", remote));
+    let mut remotes: Vec<_> = remotes.collect();
     remotes.sort_by_key(|(_, remote)| remote["type"] == "sse");
     let convert = |(kind, way): (&'a str, &Value)| {
         let mut inputs = Inputs::new(name);
@@ -96,10 +95,8 @@ fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, SkipReason> {
         other => return Err(SkipReason::UnknownTransport(other.to_owned())),
     };
     let template = text(&remote["url"]);
-    let url = inputs.fill(
-        template,
-        &with_placeholders(remote, template, false)["variables"],
-    );
+    let described = with_placeholders(remote, template, false);
+    let url = inputs.fill(template, &described["variables"]);
     if !url.starts_with("${") {
         check_url(&url)?;
     }
@@ -189,8 +186,7 @@ fn other_source<'a>(
 
 /// Text that a runner can only take for a name: no option, no path and no reference.
 fn word<'a>(what: &'static str, text: &'a str) -> Result<&'a str, SkipReason> {
-    let is_plain =
-        |character: char| character.is_ascii_alphanumeric() || "@/._-+:![],".contains(character);
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "@/._-+:![],".contains(c);
     if text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '@')
         && text.chars().all(is_plain)
     {

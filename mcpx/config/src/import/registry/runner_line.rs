@@ -37,9 +37,8 @@ pub(super) fn split(
     };
     let (mut line, mut named_by) = (Line::default(), None);
     while let Some(word) = words.next() {
-        let (option, attached) = word
-            .split_once('=')
-            .map_or((&*word, None), |it| (it.0, Some(it.1)));
+        let (option, attached) = word.split_once('=').unzip();
+        let option = option.unwrap_or(&word);
         if naming.contains(&option) {
             let value = attached.map(str::to_owned).or_else(|| words.next());
             if let Some(other) = value.filter(|it| !is_the_package(it)) {
