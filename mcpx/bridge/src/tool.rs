@@ -1,7 +1,7 @@
 //! What the tools of adapters and of APIs share: results, input schemas and faults in arguments.
 
 use mcpx_client::Error;
-use mcpx_wire::{Object, RpcError, Rule};
+use mcpx_wire::{Object, RpcError, Rule, content};
 
 /// A fault in a call's arguments. Its text is for a model, which can then try again.
 #[derive(Debug, thiserror::Error)]
@@ -10,42 +10,16 @@ pub(crate) enum ArgumentError {
     Unknown { name: String, known: Vec<String> },
     #[error("the required argument `{0}` is missing")]
     Missing(String),
-    #[error("argument `{absent}` is missing, and the program would take `{name}` for it")]
-    Gap { absent: String, name: String },
-    #[error("argument `{0}` cannot hold a NUL character")]
-    Nul(String),
-    #[error(
-        "argument `{0}` cannot begin with `-`, since the program would take it for an option; \
-         write a file's name as ./NAME, or declare the tool with `endOfOptions`"
-    )]
-    LikeOption(String),
-    #[error("argument `{name}` must be {expected}")]
-    Mismatch { name: String, expected: String },
-    #[error("argument `{0}` cannot be empty, `.` or `..`")]
-    PathSegment(String),
-    #[error("argument `{0}` cannot be an object")]
-    Object(String),
-    #[error(
-        "argument `{name}` cannot have the key `{key}`, which names another parameter or a credential"
-    )]
-    TakenKey { name: String, key: String },
+    #[error("argument `{name}` {problem}")]
+    Invalid { name: String, problem: String },
     #[error("`body.{field}`: `{media}` is not a media type")]
     MediaType { field: String, media: String },
-    #[error("argument `{name}.base64` is not base64: {source}")]
-    Base64 {
-        name: String,
-        source: base64::DecodeError,
-    },
-    #[error("argument `{path}` does not fit its schema: {cause}")]
-    Schema { path: String, cause: String },
 }
 
 impl ArgumentError {
-    pub(crate) fn mismatch(name: &str, expected: impl Into<String>) -> Self {
-        Self::Mismatch {
-            name: name.to_owned(),
-            expected: expected.into(),
-        }
+    pub(crate) fn invalid(name: &str, problem: impl Into<String>) -> Self {
+        let (name, problem) = (name.to_owned(), problem.into());
+        Self::Invalid { name, problem }
     }
 }
 
@@ -61,8 +35,7 @@ pub(crate) fn unknown_tool(name: &str) -> Error {
 }
 
 pub(crate) fn text_result(text: &str) -> Object {
-    let block = Object::new().with("type", "text").with("text", text);
-    Object::new().with("content", &[block])
+    Object::new().with("content", &[content::text_block(text)])
 }
 
 /// A failed tool result. It is no protocol error, so that a model gets to read it and try again.
@@ -72,9 +45,8 @@ pub(crate) fn failure(cause: &str) -> Object {
 
 /// The first argument that is not among `known`, as an error.
 pub(crate) fn unknown_argument(arguments: &Object, known: &[&str]) -> Option<ArgumentError> {
-    let unknown = arguments
-        .keys()
-        .find(|name| !known.contains(&name.as_str()))?;
+    let mut names = arguments.keys();
+    let unknown = names.find(|name| !known.contains(&name.as_str()))?;
     Some(ArgumentError::Unknown {
         name: unknown.clone(),
         known: known.iter().map(ToString::to_string).collect(),

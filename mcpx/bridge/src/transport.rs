@@ -19,12 +19,8 @@ pub enum Bridge {
 
 impl Bridge {
     pub fn open(self, ends: TransportEnds) -> Link {
-        let TransportEnds {
-            connection,
-            mut outgoing,
-            shutdown,
-        } = ends;
-        let (link, mut stop) = Link::new(shutdown);
+        let (connection, mut outgoing) = (ends.connection, ends.outgoing);
+        let (link, mut stop) = Link::new(ends.shutdown);
         let bridge = Arc::new(self);
         tokio::spawn(async move {
             let mut requests = JoinSet::new();

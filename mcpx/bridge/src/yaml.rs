@@ -36,9 +36,8 @@ pub fn parse(text: &str) -> Result<Value, YamlError> {
 /// Rewords the error about depth. The libraries for JSON and YAML have the same words for it, and
 /// give no figure.
 pub(crate) fn name_depth_limit(cause: &dyn fmt::Display) -> String {
-    cause
-        .to_string()
-        .replacen("recursion limit", "the limit of 128 levels is", 1)
+    let text = cause.to_string();
+    text.replacen("recursion limit", "the limit of 128 levels is", 1)
 }
 
 /// The text up to where its brackets nest very deeply, though they may only be part of strings.
@@ -68,9 +67,8 @@ impl Reader<'_> {
     fn spend<E: Error>(self, bytes: usize) -> Result<(), E> {
         if ALIAS_LIMIT.refuses(bytes > self.0.get()) {
             let limit = MAX_ADDED_BYTES >> 20;
-            return Err(E::custom(format!(
-                "its aliases add more than the limit of {limit} MiB"
-            )));
+            let cause = format!("its aliases add more than the limit of {limit} MiB");
+            return Err(E::custom(cause));
         }
         self.0.set(self.0.get().saturating_sub(bytes));
         Ok(())

@@ -39,10 +39,7 @@ impl Backoff {
     /// Sleeps for the next delay. After an attempt that outlasted the longest, that is the
     /// shortest.
     pub async fn wait(&mut self) {
-        if self
-            .resumed
-            .is_some_and(|time| time.elapsed() >= self.longest)
-        {
+        if matches!(self.resumed, Some(time) if time.elapsed() >= self.longest) {
             self.delay = Duration::ZERO;
         }
         sleep(self.next_delay()).await;

@@ -110,17 +110,14 @@ impl Caller {
 
     /// The caller's token, within which alone its session, directory and pid mean anything.
     pub fn tenant(&self) -> Option<&str> {
-        self.token
-            .as_deref()
-            .filter(|_| OWN_INSTANCES.is_enforced())
+        let token = self.token.as_deref();
+        token.filter(|_| OWN_INSTANCES.is_enforced())
     }
 
     /// The pools' key for this caller's session of that name.
     pub fn pool_session(&self, name: &str) -> SessionKey {
-        SessionKey(
-            self.tenant()
-                .map_or_else(|| name.to_owned(), |token| format!("{token}/{name}")),
-        )
+        let within = |token| format!("{token}/{name}");
+        SessionKey(self.tenant().map_or_else(|| name.to_owned(), within))
     }
 
     /// The caller's directory. Only the owner says where a server or a script runs.

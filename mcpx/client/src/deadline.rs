@@ -18,7 +18,6 @@ pub async fn in_time<T>(
     work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
     let deadline = limit.duration().map(|limit| Instant::now() + limit);
-    until(deadline, work)
-        .await
-        .unwrap_or(Err(Error::Timeout(limit)))
+    let outcome = until(deadline, work).await;
+    outcome.unwrap_or(Err(Error::Timeout(limit)))
 }

@@ -106,20 +106,15 @@ impl Handshake<'_> {
     ) -> Result<Connected, Error> {
         let may_probe = self.protocol != Protocol::Legacy;
         let is_chosen = !may_probe || self.preferred == Some(Era::Legacy);
-        let half = self
-            .limit
-            .duration()
-            .map_or(LONG_PROBE_WAIT, |limit| limit / 2);
-        let long_probe = FirstRequest::Probe(half.clamp(PROBE_WAIT, LONG_PROBE_WAIT));
-        let first = match era_file.read() {
+        let long_wait = (self.limit.length() / 2).clamp(PROBE_WAIT, LONG_PROBE_WAIT);
+        let mut first_request = match era_file.read() {
             _ if is_chosen => FirstRequest::Initialize,
             Some(Era::Legacy) => FirstRequest::Initialize,
-            Some(Era::Modern) => long_probe,
+            Some(Era::Modern) => FirstRequest::Probe(long_wait),
             None => FirstRequest::Probe(PROBE_WAIT),
         };
-        let mut first_request = first;
-        let mut outcome = self.attempt(transport, first).await;
-        let second = match (&outcome, first) {
+        let mut outcome = self.attempt(transport, first_request).await;
+        let second = match (&outcome, first_request) {
             (Err(AttemptError::Failed(error)), _) if error.is_timeout() => None,
             (Err(AttemptError::Failed(Error::Login(_) | Error::Token(_))), _) => None,
             (Err(AttemptError::Failed(Error::Disconnected(_))), FirstRequest::Probe(_)) => {
@@ -141,9 +136,8 @@ impl Handshake<'_> {
         };
         if let Err(AttemptError::NeedsReconnect) = outcome {
             remember(Era::Modern);
-            outcome = self
-                .attempt(transport, FirstRequest::Probe(Duration::MAX))
-                .await;
+            let endless_probe = FirstRequest::Probe(Duration::MAX);
+            outcome = self.attempt(transport, endless_probe).await;
         }
         match outcome {
             Ok(connected) => {
@@ -160,9 +154,7 @@ impl Handshake<'_> {
                 }
                 Err(error)
             }
-            Err(AttemptError::NeedsReconnect) => {
-                unreachable!("endless patience sends no `initialize`")
-            }
+            Err(AttemptError::NeedsReconnect) => unreachable!("that probe sends no `initialize`"),
         }
     }
 
@@ -189,12 +181,7 @@ impl Handshake<'_> {
             Some(Ok((era, answer))) => {
                 complete_handshake(&connection, era, &answer);
                 let revision = connection.revision().as_str();
-                tracing::debug!(
-                    ?first_request,
-                    ?transport,
-                    revision,
-                    "the handshake succeeded"
-                );
+                tracing::debug!(?first_request, ?transport, revision, "connected");
                 return Ok(Connected {
                     connection,
                     link,
@@ -250,9 +237,8 @@ fn complete_handshake(connection: &Connection, era: Era, answer: &Object) {
     if era == Era::Modern {
         return connection.set_negotiated(Revision::MODERN, offered);
     }
-    let revision = answer
-        .get("protocolVersion")
-        .and_then(Revision::parse_legacy);
+    let named = answer.get("protocolVersion");
+    let revision = named.and_then(Revision::parse_legacy);
     connection.set_negotiated(revision.unwrap_or(Revision::PREFERRED), offered);
     connection.notify(&method::INITIALIZED, Object::new());
 }
@@ -271,10 +257,8 @@ async fn initialize(connection: &Arc<Connection>) -> Result<Object, Error> {
         answer => return answer,
     };
     // A server may list the revisions that it has, in place of choosing one.
-    let supported: Vec<String> = refusal.data().get("supported").unwrap_or_default();
-    let known = supported
-        .iter()
-        .filter_map(|name| Revision::parse_legacy(name));
+    let names: Vec<String> = refusal.data().get("supported").unwrap_or_default();
+    let known = names.iter().filter_map(|name| Revision::parse_legacy(name));
     match known.max().filter(|older| *older < Revision::PREFERRED) {
         Some(older) => offer(older).await,
         None => Err(Error::Rejected(refusal)),

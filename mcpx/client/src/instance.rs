@@ -16,8 +16,7 @@ use crate::handshake::Connected;
 use crate::link::Link;
 use crate::list::{List, ListCache};
 use crate::roots::Roots;
-use crate::subscriptions;
-use crate::subscriptions::{Subscriptions, WatchedUris};
+use crate::subscriptions::{self, Subscriptions, WatchedUris};
 use crate::task::Task;
 
 /// What a server declares, and its instructions.
@@ -46,11 +45,7 @@ impl Instance {
         wanted: &WatchedUris,
         deadline: Option<Instant>,
     ) -> Self {
-        let Connected {
-            connection,
-            link,
-            answer,
-        } = connected;
+        let (connection, answer) = (connected.connection, connected.answer);
         let capabilities: Object = answer.get("capabilities").unwrap_or_default();
         let lists = subscriptions::follow_lists(&connection, &capabilities).await;
         let (subscriptions, following) = Subscriptions::follow(connection.clone(), wanted);
@@ -64,7 +59,7 @@ impl Instance {
             takes_task_requests: task_calls.is_some()
                 && connection.revision() == Revision::V2025_11_25,
             connection,
-            link,
+            link: connected.link,
             server_info: ServerInfo {
                 capabilities,
                 instructions: answer.text("instructions"),
@@ -154,11 +149,8 @@ impl Instance {
             for key in requests.keys().cloned().collect::<Vec<_>>() {
                 let question = requests.get(&key);
                 let question = question.and_then(|request| Question::from_input_request(&request));
-                let take = |question: Question| {
-                    question
-                        .method
-                        .perform(Role::Client, Revision::MODERN, || ())
-                };
+                let take =
+                    |Question { method, .. }| method.perform(Role::Client, Revision::MODERN, || ());
                 if question.map(take) == Some(None) {
                     requests.take(&key);
                 }
@@ -178,9 +170,8 @@ impl Instance {
             // Set first, so that a server that never answers holds up one call only.
             let before = level.replace(wanted);
             let params = Object::new().with("level", &wanted);
-            let request =
-                self.connection
-                    .request(&method::SET_LEVEL, params, RequestOptions::default());
+            let (connection, options) = (&self.connection, RequestOptions::default());
+            let request = connection.request(&method::SET_LEVEL, params, options);
             match request.await {
                 Ok(_) | Err(Error::Rejected(_) | Error::Malformed(_)) => {}
                 Err(error) => {
@@ -200,10 +191,8 @@ fn mirror(tool: &Object, params: &Object) -> Vec<(String, String)> {
     }
     let arguments = params.get("arguments").unwrap_or_default();
     let header = |mark: HeaderParam| {
-        Some((
-            mark.header.clone(),
-            headers::encode(&mark.value(&arguments)?),
-        ))
+        let value = headers::encode(&mark.value(&arguments)?);
+        Some((mark.header, value))
     };
     marked.into_iter().filter_map(header).collect()
 }

@@ -6,6 +6,7 @@
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod backoff;
+pub mod cache_file;
 mod call;
 mod caller;
 pub mod capabilities;

@@ -78,6 +78,13 @@ impl Link {
     }
 }
 
+/// Lets other tasks run after a large piece of input, since the next is always ready.
+pub(crate) async fn yield_if_burst(piece: &[u8]) {
+    if mcpx_wire::blocking::is_burst(piece) {
+        tokio::task::yield_now().await;
+    }
+}
+
 /// The end of what a server has written to stderr.
 #[derive(Clone)]
 pub(crate) struct Tail {
@@ -103,10 +110,8 @@ impl Tail {
 
     pub(crate) fn after(&self, cause: &str) -> String {
         let mut bytes = self.bytes.lock().unwrap();
-        let tail = self
-            .secrets
-            .mask(&String::from_utf8_lossy(bytes.make_contiguous()));
-        match tail.trim() {
+        let tail = String::from_utf8_lossy(bytes.make_contiguous());
+        match self.secrets.mask(&tail).trim() {
             "" => cause.to_owned(),
             tail => format!("{cause}; its stderr ends with:\n{tail}"),
         }

@@ -110,10 +110,8 @@ impl Listed {
     }
 
     pub fn freshness(&self) -> Option<(Duration, bool)> {
-        Some((
-            self.ttl?.saturating_sub(self.fetched.elapsed()),
-            self.is_public,
-        ))
+        let remaining = self.ttl?.saturating_sub(self.fetched.elapsed());
+        Some((remaining, self.is_public))
     }
 
     pub fn is_stale(&self) -> bool {

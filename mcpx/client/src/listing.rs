@@ -54,12 +54,9 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
         for part in parts.iter().flatten() {
             bytes += part.get().len();
         }
-        let found: Option<Vec<Json>> = page.get(list.member()).ok_or_else(|| {
-            Error::Malformed(format!(
-                "its `{}` is missing or not an array",
-                list.member()
-            ))
-        })?;
+        let member = list.member();
+        let missing = || Error::Malformed(format!("its `{member}` is missing or not an array"));
+        let found: Option<Vec<Json>> = page.get(member).ok_or_else(missing)?;
         let found = found.iter().flatten();
         let secrets = &connection.context.secrets;
         let masked = |definition| secrets.mask_listed(definition, list.key());

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use mcpx_config::Location;
 use mcpx_config::own_variable::home_dir;
 use mcpx_wire::{Object, Rule, method};
 use percent_encoding::percent_decode_str;
@@ -83,10 +84,8 @@ impl Caller {
     /// The caller's worktree, if it may be a root. Roots replace what a server was configured to
     /// serve. A desktop starts hosts in `/` or at home, which must not open all of that.
     pub(crate) fn root(&self) -> Option<PathBuf> {
-        let location = self.location();
-        let worktree = &location
-            .filter(|location| !STILL_THERE.refuses(!location.exists))?
-            .worktree;
+        let is_there = |location: &&Location| !STILL_THERE.refuses(!location.exists);
+        let worktree = &self.location().filter(is_there)?.worktree;
         let holds_home = home_dir().is_some_and(|home| home.starts_with(worktree));
         (!NO_HOME.refuses(holds_home)).then(|| worktree.clone())
     }
@@ -187,16 +186,13 @@ impl Roots {
         mut callers: impl Iterator<Item = &'a Caller>,
     ) -> Option<Request> {
         let first = callers.next();
-        if callers
-            .any(|other| first.is_some_and(|first| first.roots_owner() != other.roots_owner()))
-        {
+        if first.is_some_and(|one| callers.any(|other| one.roots_owner() != other.roots_owner())) {
             self.are_asked_for.store(true, Ordering::Relaxed);
             self.state.send_modify(|state| state.is_unusable = true);
             return None;
         }
-        let caller = first
-            .cloned()
-            .unwrap_or_else(|| self.state.borrow().caller.clone());
+        let usual = || self.state.borrow().caller.clone();
+        let caller = first.cloned().unwrap_or_else(usual);
         self.bind_to(&caller);
         self.state.send_modify(|state| state.unanswered += 1);
         Some(Request(self.clone()))
@@ -232,9 +228,8 @@ impl Request {
     pub(crate) fn channels(&self) -> Vec<mpsc::Sender<Event>> {
         let state = self.0.state.borrow();
         let request = state.events.as_ref().and_then(mpsc::WeakSender::upgrade);
-        let all = request
-            .into_iter()
-            .chain(state.caller.session_events.clone());
+        let session = state.caller.session_events.clone();
+        let all = request.into_iter().chain(session);
         all.filter(|_| state.caller.has_roots()).collect()
     }
 

@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::future::pending;
 
-use mcpx_wire::{Message, method};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use crate::connection::Outgoing;
@@ -33,7 +32,7 @@ impl SendQueue {
     /// Takes in what comes while a write is held up.
     pub(crate) async fn gather(&mut self) -> Infallible {
         while let Some(outgoing) = self.coming.recv().await {
-            match self.cancelled_by(&outgoing.message) {
+            match self.cancelled_by(&outgoing) {
                 Some(place) => drop(self.waiting.remove(place)),
                 None => self.waiting.push_back(outgoing),
             }
@@ -41,13 +40,8 @@ impl SendQueue {
         pending().await
     }
 
-    fn cancelled_by(&self, message: &Message) -> Option<usize> {
-        let id: u64 = match message {
-            Message::Notification { method, params } if method == method::CANCELLED.name => {
-                params.get("requestId")?
-            }
-            _ => return None,
-        };
+    fn cancelled_by(&self, outgoing: &Outgoing) -> Option<usize> {
+        let id = outgoing.cancels()?;
         self.waiting
             .iter()
             .position(|queued| queued.request.as_ref().is_some_and(|sent| sent.0 == id))

@@ -9,13 +9,13 @@ use mcpx_config::Program;
 use mcpx_wire::{Lines, blocking};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
 use crate::connection::{Connection, Outgoing};
 use crate::error::Error;
-use crate::link::{Link, Tail, TransportEnds};
+use crate::link::{Link, Tail, TransportEnds, yield_if_burst};
 use crate::send_queue::SendQueue;
 
 /// How long a server has after the end of its input, and again after SIGTERM.
@@ -29,26 +29,15 @@ const WATCHDOG: &str = "trap '' TERM; read -r _; sleep 1; kill -TERM 0; sleep 1;
 
 /// Starts the program, and carries the connection over its stdin and stdout.
 pub fn spawn(program: &Program, ends: TransportEnds) -> io::Result<Link> {
-    let TransportEnds {
-        connection,
-        outgoing,
-        shutdown,
-    } = ends;
+    let connection = ends.connection;
 
     let mut group = Group::spawn(program)?;
     let stderr = Tail::new(connection.context.secrets.clone());
     let pid = group.server.id().expect("nobody has waited for it");
-    let (link, mut stop) = Link::with_process(Some((pid, stderr.clone())), shutdown);
-    let server = &mut group.server;
-    let (Some(input), Some(output), Some(errors)) = (
-        server.stdin.take(),
-        server.stdout.take(),
-        server.stderr.take(),
-    ) else {
-        unreachable!("all three are piped");
-    };
+    let (link, mut stop) = Link::with_process(Some((pid, stderr.clone())), ends.shutdown);
+    let (input, output, errors) = group.take_pipes();
     let (on_closed, input_closed) = oneshot::channel();
-    let writer = tokio::spawn(write(input, outgoing, on_closed));
+    let writer = tokio::spawn(write(input, ends.outgoing, on_closed));
     let drainer = tokio::spawn(stderr.clone().drain(errors));
     let (reading, mut has_read_all) = watch::channel(());
     let reader = tokio::spawn(read(output, connection.clone(), reading));
@@ -70,9 +59,8 @@ pub fn spawn(program: &Program, ends: TransportEnds) -> io::Result<Link> {
             reader.abort_handle(),
             drainer.abort_handle(),
         ];
-        let ending = group
-            .stop(async { drop(tokio::join!(reader, drainer)) })
-            .await;
+        let pipes_closed = async { drop(tokio::join!(reader, drainer)) };
+        let ending = group.stop(pipes_closed).await;
         // A process that left the group may hold the pipes open for ever.
         tasks.iter().for_each(tokio::task::AbortHandle::abort);
         connection.end(if was_stopped {
@@ -101,10 +89,8 @@ impl Group {
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
-        let id = watchdog
-            .id()
-            .and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        let id = id.expect("nobody has waited for it");
+        let id = watchdog.id().expect("nobody has waited for it");
+        let id = Pid::from_raw(id.cast_signed()).expect("a child's id is positive");
         let mut command = Command::new(&program.path);
         command
             .args(&program.args)
@@ -125,6 +111,19 @@ impl Group {
         })
     }
 
+    /// Takes the program's stdin, stdout and stderr, which can be done only once.
+    pub fn take_pipes(&mut self) -> (ChildStdin, ChildStdout, ChildStderr) {
+        let child = &mut self.server;
+        let mut take = || {
+            Some((
+                child.stdin.take()?,
+                child.stdout.take()?,
+                child.stderr.take()?,
+            ))
+        };
+        take().expect("all three are piped")
+    }
+
     /// Stops the group, once the server's input is closed, and says how the server ended.
     ///
     /// `pipes_closed` shows that its children have gone too: a wrapper such as `npx` may die of
@@ -132,10 +131,8 @@ impl Group {
     async fn stop(mut self, pipes_closed: impl Future<Output = ()>) -> String {
         let _ = timeout(GRACE, self.server.wait()).await;
         self.terminate();
-        let _ = timeout(GRACE, async {
-            tokio::join!(self.server.wait(), pipes_closed)
-        })
-        .await;
+        let all_gone = async { tokio::join!(self.server.wait(), pipes_closed) };
+        let _ = timeout(GRACE, all_gone).await;
         match self.kill().await {
             Ok(status) => format!("it ended with {status}"),
             Err(error) => format!("it was lost: {error}"),
@@ -186,8 +183,6 @@ async fn read(mut output: ChildStdout, connection: Arc<Connection>, _reading: wa
         if count == 0 {
             return;
         }
-        if mcpx_wire::blocking::is_burst(&buffer[..count]) {
-            tokio::task::yield_now().await;
-        }
+        yield_if_burst(&buffer[..count]).await;
     }
 }

@@ -152,11 +152,8 @@ pub(crate) async fn follow_lists(
 ) -> Option<AbortOnDropHandle<()>> {
     let mut filter = Object::new();
     for name in List::ALL.map(List::capability) {
-        if capabilities
-            .get::<Object>(name)
-            .and_then(|declared| declared.get("listChanged"))
-            == Some(true)
-        {
+        let declared: Object = capabilities.get(name).unwrap_or_default();
+        if declared.get("listChanged") == Some(true) {
             filter.set(&format!("{name}ListChanged"), &true);
         }
     }
@@ -197,10 +194,8 @@ fn keep_listening(
             backoff.wait().await;
         }
     }));
-
-    (stream, async move {
-        reported.await.map_err(|_| Error::stopped())?
-    })
+    let granted = async move { reported.await.map_err(|_| Error::stopped())? };
+    (stream, granted)
 }
 
 /// One `subscriptions/listen`, until it ends for the reason given.
@@ -225,7 +220,6 @@ pub(crate) async fn listen(
         }
         ended = &mut request => ended,
     };
-    ended
-        .err()
-        .unwrap_or_else(|| Error::Disconnected("it ended the subscription".into()))
+    let orderly = || Error::Disconnected("it ended the subscription".into());
+    ended.err().unwrap_or_else(orderly)
 }

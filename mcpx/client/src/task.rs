@@ -116,13 +116,12 @@ impl<'a> Task<'a> {
                 }
                 status => {
                     let detail = task.text("statusMessage").map(|text| format!(": {text}"));
-                    let (status, detail) =
-                        (status.unwrap_or("unknown"), detail.unwrap_or_default());
-                    let cause = format!("its task ended as {status}{detail}");
-                    let error = task.get("error").map(RpcError::from_object);
-                    return Ok(Err(
-                        error.unwrap_or(RpcError::new(RpcError::INTERNAL, cause))
-                    ));
+                    let status = status.unwrap_or("unknown");
+                    let cause = format!("its task ended as {status}{}", detail.unwrap_or_default());
+                    let unexplained = RpcError::new(RpcError::INTERNAL, cause);
+                    return Ok(Err(task
+                        .get("error")
+                        .map_or(unexplained, RpcError::from_object)));
                 }
             }
             let requests: Object = task.get("inputRequests").unwrap_or_default();
@@ -161,10 +160,9 @@ impl<'a> Task<'a> {
     }
 
     async fn wait_to_poll(&self, task: &Object, interval: &str) {
-        let interval = task
-            .get::<f64>(interval)
-            .map_or(DEFAULT_POLL_MS, |ms| ms as u64);
-        let interval = Duration::from_millis(interval.max(SHORTEST_POLL_MS));
+        let asked = task.get::<f64>(interval);
+        let millis = asked.map_or(DEFAULT_POLL_MS, |millis| millis as u64);
+        let interval = Duration::from_millis(millis.max(SHORTEST_POLL_MS));
         let _ = tokio::time::timeout(interval, self.call.task_changed.notified()).await;
     }
 

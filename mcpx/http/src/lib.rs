@@ -69,11 +69,10 @@ impl Clients {
             if !is_secure {
                 builder = builder.tls_certs_only([]);
             }
-            build(if is_direct {
-                builder.no_proxy()
-            } else {
-                builder
-            })
+            if is_direct {
+                builder = builder.no_proxy();
+            }
+            build(builder)
         });
         built.clone()
     }
@@ -99,11 +98,8 @@ fn build(builder: ClientBuilder) -> Result<Client, HttpError> {
     let provider = rustls::crypto::ring::default_provider();
     // This fails only where a provider is installed already.
     let _ = provider.install_default();
-    builder
-        .user_agent(format!("mcpx/{}", mcpx_api::VERSION))
-        .referer(false)
-        .build()
-        .map_err(HttpError::from)
+    let agent = format!("mcpx/{}", mcpx_api::VERSION);
+    Ok(builder.user_agent(agent).referer(false).build()?)
 }
 
 /// Decides whether to follow a redirect. Only 307 and 308 keep a request's method and body.

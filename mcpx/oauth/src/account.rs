@@ -45,11 +45,8 @@ pub(crate) struct Attempts {
 impl Account {
     /// Opens a server's account. `logins` is the directory of the login files.
     pub fn new(remote: &Remote, logins: &Path) -> Result<Arc<Self>, TargetError> {
-        Self::with_secrets(
-            remote,
-            logins,
-            Secrets::of(&Launch::Remote(remote.clone()), &[]),
-        )
+        let secrets = Secrets::of(&Launch::Remote(remote.clone()), &[]);
+        Self::with_secrets(remote, logins, secrets)
     }
 
     pub(crate) fn with_secrets(
@@ -90,33 +87,24 @@ impl Account {
     }
 
     /// Reads the login, and registers its secrets before anything can quote them.
-    pub(crate) fn read(&self) -> Result<StoredLogin, FlowError> {
-        let stored = self
-            .store
-            .read()
-            .map_err(|source| FlowError::UnusableLogin {
-                source,
-                logout: self.command("logout"),
-            })?;
+    pub(crate) fn read(&self) -> Result<StoredLogin, LoginError> {
+        let unusable = |cause| self.masked(FlowError::UnusableLogin(cause, self.command("logout")));
+        let stored = self.store.read().map_err(unusable)?;
         self.register_secrets(&stored);
         Ok(stored)
     }
 
     pub(crate) fn register_secrets(&self, stored: &StoredLogin) {
-        let (grant, client) = (stored.grant.as_ref(), stored.client.as_ref());
-        let issued = [
-            ("access_token", grant.map(|grant| &grant.access_token)),
-            (
-                "refresh_token",
-                grant.and_then(|grant| grant.refresh_token.as_ref()),
-            ),
-            (
-                "client_secret",
-                client.and_then(|client| client.secret.as_ref()),
-            ),
-        ];
-        for (name, value) in issued {
-            value.inspect(|value| self.secrets.learn(name, value));
+        if let Some(grant) = &stored.grant {
+            self.secrets.learn("access_token", &grant.access_token);
+            if let Some(token) = &grant.refresh_token {
+                self.secrets.learn("refresh_token", token);
+            }
+        }
+        if let Some(client) = &stored.client
+            && let Some(secret) = &client.secret
+        {
+            self.secrets.learn("client_secret", secret);
         }
     }
 
@@ -143,7 +131,8 @@ impl Account {
         }
     }
 
-    pub(crate) fn login(&self) -> Option<LoginId> {
+    /// The id of the current login, or `None` while nobody is logged in.
+    pub fn login(&self) -> Option<LoginId> {
         let grant = self.read().ok()?.grant?;
         (grant.is_alive() && !self.is_machine()).then_some(grant.login)
     }
@@ -151,7 +140,7 @@ impl Account {
     /// The grant to send, renewed if it is due. With none, the request goes bare: the server may
     /// take it, or else says what it wants.
     pub(crate) async fn grant(self: &Arc<Self>) -> Result<Option<Grant>, Error> {
-        let held = self.read().map_err(|cause| self.masked(cause))?.grant;
+        let held = self.read()?.grant;
         let is_due = held.as_ref().is_none_or(Grant::is_due);
         let usable = held.clone().filter(|grant| !grant.has_expired());
         if !(is_due && self.can_renew(held.as_ref())) {
@@ -163,7 +152,7 @@ impl Account {
         }
     }
 
-    fn can_renew(&self, grant: Option<&Grant>) -> bool {
+    pub(crate) fn can_renew(&self, grant: Option<&Grant>) -> bool {
         self.is_machine() || grant.is_some_and(|grant| grant.refresh_token.is_some())
     }
 
@@ -202,11 +191,8 @@ impl Account {
         let Some(refusal) = answer.refusal.filter(|_| is_oauth) else {
             return Ok(false);
         };
-        tracing::debug!(
-            server = self.remote.name,
-            ?refusal,
-            "the server refused the credentials"
-        );
+        let server = &self.remote.name;
+        tracing::debug!(server, ?refusal, "the server refused the credentials");
         attempts.refusals += 1;
         let has_attempts = attempts.refusals <= MAX_RESENDS;
         if refusal == Refusal::Nonce {
@@ -222,9 +208,7 @@ impl Account {
         let is_spent = !has_attempts || ONE_RENEWAL.refuses(attempts.has_renewed);
         let cannot_recover = is_spent || !(is_challenged || self.can_renew(sent.as_ref()));
         if !self.is_machine() {
-            self.remember(challenge, &lacking)
-                .await
-                .map_err(|cause| self.masked(cause))?;
+            self.remember(challenge, &lacking).await?;
             match (refusal, &sent) {
                 (Refusal::Scope, _) if lacking.is_empty() => return Err(self.needs("more scope")),
                 (Refusal::Scope, _) => {
@@ -245,15 +229,15 @@ impl Account {
     }
 
     /// Stores a challenge for the next login, and for `auth status`.
-    async fn remember(&self, challenge: Challenge, lacking: &[String]) -> Result<(), FlowError> {
-        let locked = self.store.lock().await?;
+    async fn remember(&self, challenge: Challenge, lacking: &[String]) -> Result<(), LoginError> {
+        let locked = self.lock().await?;
         let before = self.read()?;
         let mut stored = before.clone();
         stored.challenge = Some(challenge);
         stored.lacking = union([lacking, &before.lacking[..]]);
         stored.lacking.truncate(MAX_SCOPES);
         if stored != before {
-            locked.write(&stored)?;
+            locked.write(&stored).map_err(|cause| self.masked(cause))?;
         }
         Ok(())
     }

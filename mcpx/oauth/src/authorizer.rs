@@ -12,7 +12,6 @@ use reqwest::{Method, RequestBuilder, Response, Url};
 use crate::account::{Account, Attempts};
 use crate::challenge::AuthResponse;
 use crate::error::Error;
-use crate::token_store::LoginId;
 
 /// The credentials of one HTTP upstream, whatever it speaks.
 #[derive(Clone)]
@@ -28,22 +27,13 @@ impl Authorizer {
         match remote.auth.as_ref().and_then(fixed_header) {
             Some((name, value)) => {
                 let header = HeaderName::try_from(name).ok().zip(sensitive(&value));
-                Ok(Self::Fixed(HeaderMap::from_iter([
-                    header.ok_or(Error::InvalidHeader)?
-                ])))
+                let header = header.ok_or(Error::InvalidHeader)?;
+                Ok(Self::Fixed(HeaderMap::from_iter([header])))
             }
             None if remote.auth.is_none() && remote.is_authorized_by_headers() => {
                 Ok(Self::Fixed(HeaderMap::new()))
             }
             None => Ok(Self::OAuth(Account::with_secrets(remote, logins, secrets)?)),
-        }
-    }
-
-    /// The id of the current login, or `None` while nobody is logged in.
-    pub fn login(&self) -> Option<LoginId> {
-        match self {
-            Self::Fixed(_) => None,
-            Self::OAuth(account) => account.login(),
         }
     }
 
@@ -53,9 +43,8 @@ impl Authorizer {
             Self::Fixed(headers) => headers.clone(),
             Self::OAuth(account) => {
                 let grant = account.read().ok().and_then(|stored| stored.grant);
-                grant
-                    .and_then(|grant| account.headers(&grant, method, url).ok())
-                    .unwrap_or_default()
+                let headers = grant.and_then(|grant| account.headers(&grant, method, url).ok());
+                headers.unwrap_or_default()
             }
         }
     }

@@ -35,10 +35,9 @@ pub(crate) enum Refusal {
 impl AuthResponse {
     pub(crate) fn of(response: &Response) -> Self {
         let values = response.headers().get_all(WWW_AUTHENTICATE).into_iter();
-        let header: Vec<_> = values
-            .map(|value| String::from_utf8_lossy(value.as_bytes()))
-            .collect();
-        let (challenge, error) = Challenge::parse(&header.join(", "), response.url()).unzip();
+        let texts = values.map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let header = texts.collect::<Vec<_>>().join(", ");
+        let (challenge, error) = Challenge::parse(&header, response.url()).unzip();
         let refusal = match (response.status(), error.as_deref()) {
             (StatusCode::UNAUTHORIZED, Some(NONCE_WANTED)) => Some(Refusal::Nonce),
             (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, Some("insufficient_scope")) => {
@@ -73,10 +72,8 @@ impl Challenge {
                 .map_or("", |(_, value)| value.as_str())
         };
         // rmcp judges where a pointer may lead.
-        let pointer = format!(
-            "resource_metadata={}",
-            quote(parameter("resource_metadata"))
-        );
+        let quoted = quote(parameter("resource_metadata"));
+        let pointer = format!("resource_metadata={quoted}");
         let metadata = WWWAuthenticateParams::parse(&pointer, server).resource_metadata_url;
         let scopes = parameter("scope").split_whitespace();
         let challenge = Self {

@@ -42,10 +42,8 @@ fn is_same_issuer(one: &str, other: &str) -> bool {
 
 fn is_of_origin(metadata: &AuthorizationMetadata, server: &Url) -> bool {
     let origin = server.origin().ascii_serialization();
-    metadata
-        .issuer
-        .as_ref()
-        .is_some_and(|issuer| issuer.strip_suffix('/').unwrap_or(issuer) == origin)
+    let issuer = metadata.issuer.as_ref();
+    issuer.is_some_and(|issuer| issuer.strip_suffix('/').unwrap_or(issuer) == origin)
 }
 
 /// Fetches the issuer's metadata at the origin's root. 2025-03-26 has it there whatever the
@@ -58,10 +56,10 @@ async fn metadata_at_root(
         .join("/.well-known/oauth-authorization-server")
         .ok()?;
     let answer = adapter.send(Method::GET, url.as_str(), HeaderMap::new(), Vec::new());
-    let answer = answer
-        .await
-        .ok()
-        .filter(|answer| answer.status().is_success())?;
+    let answer = answer.await.ok()?;
+    if !answer.status().is_success() {
+        return None;
+    }
     let metadata = serde_json::from_slice(answer.body()).ok();
     metadata.filter(|metadata| is_of_origin(metadata, server))
 }
@@ -80,19 +78,15 @@ impl Account {
         let resolved = resolved.await?;
         let (mut metadata, source) = (resolved.metadata, resolved.source);
         // An issuer under the path stays, if the config names it or a login was made there.
-        let own = self
-            .config
-            .issuer
-            .as_ref()
-            .or(stored.issuer.as_ref().map(|issuer| &issuer.id));
-        let is_own = own
-            .zip(metadata.issuer.as_ref())
-            .is_some_and(|(a, b)| is_same_issuer(a, b));
-        let is_settled = is_own || is_of_origin(&metadata, &server);
-        if source == Source::AuthorizationServerMetadata && !is_settled {
-            metadata = metadata_at_root(&adapter, &server)
-                .await
-                .unwrap_or(metadata);
+        let earlier = stored.issuer.as_ref().map(|issuer| &issuer.id);
+        let own = self.config.issuer.as_ref().or(earlier);
+        let both = own.zip(metadata.issuer.as_ref());
+        let is_own = both.is_some_and(|(own, found)| is_same_issuer(own, found));
+        if source == Source::AuthorizationServerMetadata
+            && !(is_own || is_of_origin(&metadata, &server))
+            && let Some(at_root) = metadata_at_root(&adapter, &server).await
+        {
+            metadata = at_root;
         }
         if challenge.is_none() && !source.is_discovered() {
             return Err(FlowError::NoIssuer);
@@ -101,29 +95,27 @@ impl Account {
 
         let fields = &metadata.additional_fields;
         let more = |key: &str| fields.get(key).cloned().unwrap_or_default();
-        let described = adapter
-            .resource()
-            .filter(|_| source == Source::ProtectedResourceMetadata);
+        let is_described = source == Source::ProtectedResourceMetadata;
+        let described = adapter.resource().filter(|_| is_described);
         let methods = serde_json::from_value(more("token_endpoint_auth_methods_supported"));
+        let origin = server.origin().ascii_serialization();
+        let token_endpoint = require_secure(&server, "token endpoint", &metadata.token_endpoint)?;
         let issuer = Issuer {
-            id: metadata
-                .issuer
-                .clone()
-                .unwrap_or_else(|| server.origin().ascii_serialization()),
-            token_endpoint: require_secure(&server, "token endpoint", &metadata.token_endpoint)?
-                .into(),
+            id: metadata.issuer.clone().unwrap_or(origin),
+            token_endpoint: token_endpoint.into(),
             revocation_endpoint: more("revocation_endpoint").as_str().map(str::to_owned),
             methods: methods.unwrap_or_default(),
             resource: described.unwrap_or_else(|| server.to_string()),
         };
-        tracing::debug!(
-            server = self.remote.name,
-            issuer = Url::parse(&issuer.id)
-                .ok()
-                .map(|url| self.mask(without_credentials(&url).as_str())),
-            ?source,
-            "discovered the authorization server"
-        );
+        if let Ok(url) = Url::parse(&issuer.id) {
+            let issuer = self.mask(without_credentials(&url).as_str());
+            tracing::debug!(
+                server = self.remote.name,
+                issuer,
+                ?source,
+                "found the issuer"
+            );
+        }
         self.check_issuer(&issuer, stored)?;
         let scopes = match &self.config.scopes {
             Some(scopes) => scopes.clone(),
@@ -150,7 +142,6 @@ impl Account {
                 .header(ACCEPT, "application/json, text/event-stream")
                 .header(CONTENT_TYPE, "application/json");
             let response = request.body(body).timeout(TIME_LIMIT).send().await;
-
             let answer = AuthResponse::of(&response.map_err(HttpError::from)?);
             if answer.refusal.is_some() {
                 return Ok(Some(answer.challenge.unwrap_or_default()));
@@ -162,25 +153,15 @@ impl Account {
     /// Refuses a change of issuer. A client from the config belongs to the issuer that the config
     /// names, or else to its first.
     fn check_issuer(&self, found: &Issuer, stored: &StoredLogin) -> Result<(), FlowError> {
-        let first = stored
-            .issuer
-            .as_ref()
-            .filter(|_| self.config.client_id.is_some());
-        let Some(own) = self
-            .config
-            .issuer
-            .as_ref()
-            .or(first.map(|issuer| &issuer.id))
-        else {
-            return Ok(());
-        };
-        if ISSUER_BINDING.refuses(!is_same_issuer(own, &found.id)) {
-            return Err(FlowError::OtherIssuer {
-                found: found.id.clone(),
-                own: own.clone(),
-            });
+        let first = stored.issuer.as_ref().map(|issuer| &issuer.id);
+        let first = first.filter(|_| self.config.client_id.is_some());
+        match self.config.issuer.as_ref().or(first) {
+            Some(own) if ISSUER_BINDING.refuses(!is_same_issuer(own, &found.id)) => {
+                let (found, own) = (found.id.clone(), own.clone());
+                Err(FlowError::OtherIssuer { found, own })
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 }
 
@@ -193,18 +174,10 @@ impl Discovery {
     /// user vouch instead.
     pub(crate) fn check_pkce(&self, is_assumed: bool) -> Result<(), FlowError> {
         let methods = self.metadata.code_challenge_methods_supported.as_ref();
-        let (is_supported, remedy) = match self.source.is_discovered() {
-            true => (
-                methods.is_some_and(|all| all.iter().any(|method| method == "S256")),
-                "",
-            ),
-            false => (
-                is_assumed,
-                ", and has no metadata; if you know that it does, set `auth.assumePkce`",
-            ),
-        };
-        if PKCE_REQUIRED.refuses(!is_supported) {
-            return Err(FlowError::NoPkce { remedy });
+        let has_s256 = methods.is_some_and(|all| all.iter().any(|method| method == "S256"));
+        let has_metadata = self.source.is_discovered();
+        if PKCE_REQUIRED.refuses(!if has_metadata { has_s256 } else { is_assumed }) {
+            return Err(FlowError::NoPkce { has_metadata });
         }
         Ok(())
     }
@@ -218,24 +191,18 @@ impl Discovery {
         scopes: &[&str],
     ) -> Result<Client, FlowError> {
         let takes_documents = self.supports("client_id_metadata_document_supported");
-        let document = account
-            .config
-            .client_metadata_url
-            .clone()
-            .filter(|_| takes_documents);
+        let document = account.config.client_metadata_url.clone();
+        let document = document.filter(|_| takes_documents);
         if let Some(id) = account.config.client_id.clone().or(document) {
             return Ok(Client {
                 id,
                 ..Client::default()
             });
         }
+        let allows = |own: &Vec<String>| scopes.iter().all(|&scope| own.contains(&scope.into()));
         if let Some((issuer, client)) = stored.issuer.as_ref().zip(stored.client.as_ref())
             && client.redirect_port == Some(port)
-            && client.scopes.as_ref().is_none_or(|own| {
-                scopes
-                    .iter()
-                    .all(|scope| own.iter().any(|allowed| allowed == scope))
-            })
+            && client.scopes.as_ref().is_none_or(allows)
             && client.secret_expires_ms.is_none_or(|end| end > now_ms())
             && !ISSUER_BINDING.refuses(issuer.id != self.issuer.id)
         {
@@ -250,17 +217,15 @@ impl Discovery {
         let registered = self.manager.register_client("mcpx", redirect_uri, scopes);
         let registered = registered.await?;
         let answer = self.adapter.last_answer();
-        let end = answer["client_secret_expires_at"]
-            .as_u64()
-            .filter(|end| *end > 0);
+        let end = answer["client_secret_expires_at"].as_u64();
+        let end = end.filter(|end| *end > 0);
+        let method = answer["token_endpoint_auth_method"].as_str();
         Ok(Client {
             id: registered.client_id,
             redirect_port: Some(port),
             secret: registered.client_secret,
             secret_expires_ms: end.map(|seconds| seconds.saturating_mul(1000)),
-            method: answer["token_endpoint_auth_method"]
-                .as_str()
-                .map(str::to_owned),
+            method: method.map(str::to_owned),
             scopes: answer["scope"].as_str().map(words),
         })
     }

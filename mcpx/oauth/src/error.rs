@@ -50,8 +50,9 @@ impl fmt::Debug for LoginError {
 pub(crate) enum FlowError {
     #[error(transparent)]
     Store(#[from] StoreError),
-    #[error("{source}; `{logout}` removes it")]
-    UnusableLogin { source: StoreError, logout: String },
+    /// With the command that logs out.
+    #[error("{0}; `{1}` removes it")]
+    UnusableLogin(#[source] StoreError, String),
     #[error(transparent)]
     Endpoint(#[from] EndpointError),
     #[error(transparent)]
@@ -73,8 +74,11 @@ pub(crate) enum FlowError {
          has moved, set `auth.issuer`"
     )]
     OtherIssuer { found: String, own: String },
-    #[error("its authorization server does not say that it supports PKCE with S256{remedy}")]
-    NoPkce { remedy: &'static str },
+    #[error(
+        "its authorization server does not say that it supports PKCE with S256{}",
+        if *has_metadata { "" } else { ", and has no metadata; if you know that it does, set `auth.assumePkce`" }
+    )]
+    NoPkce { has_metadata: bool },
     #[error(
         "{issuer} registers no clients by itself: register one there, and set `auth.clientId` and \
          `auth.redirectPort`{}",
@@ -84,12 +88,12 @@ pub(crate) enum FlowError {
         issuer: String,
         takes_documents: bool,
     },
-    #[error("the answer has no `code`: it must be the whole address that begins with {redirect}")]
-    NoCode { redirect: String },
+    #[error("the answer has no `code`: it must be the whole address that begins with {0}")]
+    NoCode(String),
     #[error("that address is not the answer to this login: its `state` differs")]
     OtherState,
-    #[error("the answer does not name its issuer as {issuer}")]
-    ForeignAnswer { issuer: String },
+    #[error("the answer does not name its issuer as {0}")]
+    ForeignAnswer(String),
     #[error("{issuer} refused: {reason}")]
     Refused { issuer: String, reason: String },
     #[error("{issuer} answered with HTTP {status}{detail}")]
@@ -99,10 +103,10 @@ pub(crate) enum FlowError {
         code: String,
         detail: String,
     },
-    #[error("{issuer} gave no usable access token")]
-    NoAccessToken { issuer: String },
-    #[error("{issuer} gave a token that is bound to no key, despite `auth.dpop`")]
-    UnboundToken { issuer: String },
+    #[error("{0} gave no usable access token")]
+    NoAccessToken(String),
+    #[error("{0} gave a token that is bound to no key, despite `auth.dpop`")]
+    UnboundToken(String),
 }
 
 impl FlowError {
@@ -118,8 +122,6 @@ impl FlowError {
 /// The error with its causes, which rmcp's own text leaves out.
 fn with_causes(error: &dyn std::error::Error) -> String {
     let causes = std::iter::successors(Some(error), |&cause| cause.source());
-    causes
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(": ")
+    let texts: Vec<_> = causes.map(ToString::to_string).collect();
+    texts.join(": ")
 }

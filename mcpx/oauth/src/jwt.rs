@@ -28,10 +28,10 @@ const RANDOM: &str = "the system gives random numbers";
 /// Why a client's private key cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum KeyError {
-    #[error("cannot read {path}: {source}")]
-    Read { path: PathBuf, source: io::Error },
-    #[error("{name} holds no unencrypted P-256 or RSA private key in PEM")]
-    Unusable { name: String },
+    #[error("cannot read {0}: {1}")]
+    Read(PathBuf, #[source] io::Error),
+    #[error("{0} holds no unencrypted P-256 or RSA private key in PEM")]
+    Unusable(String),
 }
 
 pub(crate) enum Key {
@@ -83,38 +83,29 @@ impl Key {
             PrivateKey::File(path) => {
                 let mut bytes = Vec::new();
                 let read = |file: File| file.take(MAX_KEY_BYTES).read_to_end(&mut bytes);
-                blocking::run(|| File::open(path).and_then(read)).map_err(|source| {
-                    KeyError::Read {
-                        path: path.clone(),
-                        source,
-                    }
-                })?;
+                blocking::run(|| File::open(path).and_then(read))
+                    .map_err(|cause| KeyError::Read(path.clone(), cause))?;
                 let text = String::from_utf8_lossy(&bytes).into_owned();
                 (path.display().to_string(), text)
             }
         };
         let lines = strip_bom(&text).split(['\r', '\n']);
         let lines = lines.map(str::trim).filter(|line| !line.is_empty());
-        Self::from_pem(&(Vec::from_iter(lines).join("\n") + "\n"))
-            .ok_or(KeyError::Unusable { name })
+        let pem: String = lines.flat_map(|line| [line, "\n"]).collect();
+        Self::from_pem(&pem).ok_or(KeyError::Unusable(name))
     }
 
     fn from_pem(text: &str) -> Option<Self> {
-        let (key, random) = (
-            PrivateKeyDer::from_pem_slice(text.as_bytes()).ok()?,
-            SystemRandom::new(),
-        );
-        let der = key.secret_der();
+        let key = PrivateKeyDer::from_pem_slice(text.as_bytes()).ok()?;
+        let (der, random) = (key.secret_der(), SystemRandom::new());
         let sec1 = || {
             let key = EcPrivateKey::try_from(der).ok()?;
             let (scalar, point) = (key.private_key, key.public_key?);
             EcdsaKeyPair::from_private_key_and_public_key(&ES256, scalar, point, &random).ok()
         };
-        let curve = EcdsaKeyPair::from_pkcs8(&ES256, der, &random)
-            .ok()
-            .or_else(sec1);
+        let pkcs8 = EcdsaKeyPair::from_pkcs8(&ES256, der, &random).ok();
         let rsa = || RsaKeyPair::from_pkcs8(der).or_else(|_| RsaKeyPair::from_der(der));
-        match curve {
+        match pkcs8.or_else(sec1) {
             Some(pair) => Some(Self::Curve(pair.into())),
             None => Some(Self::Rsa(rsa().ok()?.into())),
         }

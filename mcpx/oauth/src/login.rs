@@ -64,13 +64,16 @@ impl Account {
         port: u16,
         more: &[String],
     ) -> Result<Login, LoginError> {
-        self.prepare(port, more)
-            .await
-            .map_err(|cause| self.masked(cause))
+        let login = self.prepare(self.read()?, port, more).await;
+        login.map_err(|cause| self.masked(cause))
     }
 
-    async fn prepare(self: &Arc<Self>, port: u16, more: &[String]) -> Result<Login, FlowError> {
-        let stored = self.read()?;
+    async fn prepare(
+        self: &Arc<Self>,
+        stored: StoredLogin,
+        port: u16,
+        more: &[String],
+    ) -> Result<Login, FlowError> {
         let mut found = self.discover(&stored).await?;
         let endpoint = &found.metadata.authorization_endpoint;
         require_secure(&self.url, "authorization endpoint", endpoint)?;
@@ -78,10 +81,7 @@ impl Account {
 
         // A step up keeps what was there. Otherwise the config's scopes, if any, are all.
         let is_step_up = !(stored.lacking.is_empty() && more.is_empty());
-        let is_same_issuer = stored
-            .issuer
-            .as_ref()
-            .is_some_and(|issuer| issuer.id == found.issuer.id);
+        let is_same_issuer = matches!(&stored.issuer, Some(old) if old.id == found.issuer.id);
         let keeps = is_same_issuer && (is_step_up || self.config.scopes.is_none());
         let kept = if keeps { &stored.requested[..] } else { &[] };
         let scopes = union([kept, &found.scopes[..], &stored.lacking[..], more]);
@@ -92,8 +92,8 @@ impl Account {
         let client = client.await?;
         let (states, manager) = (InMemoryStateStore::new(), &mut found.manager);
         manager.set_state_store(states.clone());
-        (manager.configure_client(OAuthClientConfig::new(&client.id, &redirect_uri)))?;
-        let url = (manager.get_authorization_url(&names).await)?;
+        manager.configure_client(OAuthClientConfig::new(&client.id, &redirect_uri))?;
+        let url = manager.get_authorization_url(&names).await?;
         let state = parameters(&url).remove("state").unwrap_or_default();
         let begun = states.load(&state).await?;
         Ok(Login {
@@ -114,8 +114,7 @@ impl Account {
 
     /// Gets a new token by client credentials.
     pub async fn log_in_as_machine(self: &Arc<Self>, more: &[String]) -> Result<(), LoginError> {
-        let stored = self.read().map_err(|cause| self.masked(cause))?;
-        let renewed = self.renew(stored.grant, more.to_vec()).await;
+        let renewed = self.renew(self.read()?.grant, more.to_vec()).await;
         renewed.map(drop).map_err(|cause| self.masked(cause))
     }
 
@@ -130,19 +129,14 @@ impl Account {
         else {
             return Ok(None);
         };
-        let token_client = TokenClient {
-            account: self,
-            issuer,
-            client,
-            dpop_key: None,
-        };
+        let token_client = TokenClient::new(self, issuer, client, None);
         let error = token_client.revoke(grant).await.err();
         Ok(error.map(|error| self.masked(error)))
     }
 
     /// The login's status, from the file alone. The caller names the server.
     pub fn status(&self) -> Result<AuthStatus, LoginError> {
-        let stored = self.read().map_err(|cause| self.masked(cause))?;
+        let stored = self.read()?;
         let is_oauth = self.remote.auth.is_some() || stored != StoredLogin::default();
         let state = match &stored.grant {
             Some(grant) if !grant.is_alive() && !self.is_machine() => AuthState::Expired,
@@ -154,12 +148,7 @@ impl Account {
         };
         let grant = stored.grant.as_ref();
         let end = grant.and_then(|grant| i64::try_from(grant.expires_ms? / 1000).ok());
-        let mask = |scopes: &[String]| {
-            scopes
-                .iter()
-                .map(|scope| self.mask(scope))
-                .collect::<Vec<_>>()
-        };
+        let mask = |scopes: &[String]| scopes.iter().map(|scope| self.mask(scope)).collect();
         Ok(AuthStatus {
             kind: is_oauth.then(|| "oauth".to_owned()),
             logged_in: matches!(state, AuthState::LoggedIn | AuthState::NeedsScope),
@@ -168,8 +157,7 @@ impl Account {
             scopes: grant.map(|grant| mask(&grant.scopes)).unwrap_or_default(),
             missing_scopes: mask(&stored.lacking),
             expires_at: end.and_then(|end| Some(Timestamp::from_second(end).ok()?.to_string())),
-            renewable: self.is_machine()
-                || grant.is_some_and(|grant| grant.refresh_token.is_some()),
+            renewable: self.can_renew(grant),
             dpop: grant.is_some_and(|grant| grant.is_bound),
             ..AuthStatus::default()
         })
@@ -183,38 +171,31 @@ impl Login {
     }
 
     pub async fn finish(&self, address: &str) -> Result<(), LoginError> {
-        self.redeem(address)
-            .await
-            .map_err(|cause| self.account.masked(cause))
+        let redeemed = self.redeem(address).await;
+        redeemed.map_err(|cause| self.account.masked(cause))
     }
 
     async fn redeem(&self, address: &str) -> Result<(), FlowError> {
         let (mut answer, issuer) = (parameters(address), &self.issuer);
         if !(answer.contains_key("code") || answer.contains_key("error")) {
-            return Err(FlowError::NoCode {
-                redirect: self.redirect_uri.clone(),
-            });
+            return Err(FlowError::NoCode(self.redirect_uri.clone()));
         }
         if !self.is_answered_by(address) {
             return Err(FlowError::OtherState);
         }
         // This comes first, since not even an error is believed from another.
-        let is_foreign = answer
-            .get("iss")
-            .map_or(self.expects_issuer, |named| *named != issuer.id);
+        let named = answer.get("iss");
+        let is_foreign = named.map_or(self.expects_issuer, |named| *named != issuer.id);
         if RESPONSE_ISSUER.refuses(is_foreign) {
-            return Err(FlowError::ForeignAnswer {
-                issuer: issuer.id.clone(),
-            });
+            return Err(FlowError::ForeignAnswer(issuer.id.clone()));
         }
         if let Some(error) = answer.get("error") {
-            let said = answer
-                .get("error_description")
-                .map(|text| format!(": {text}"));
-            return Err(FlowError::Refused {
-                issuer: issuer.id.clone(),
-                reason: format!("{error}{}", said.unwrap_or_default()),
-            });
+            let reason = match answer.get("error_description") {
+                Some(text) => format!("{error}: {text}"),
+                None => error.clone(),
+            };
+            let issuer = issuer.id.clone();
+            return Err(FlowError::Refused { issuer, reason });
         }
         let form = vec![
             ("grant_type", "authorization_code".to_owned()),
@@ -229,12 +210,8 @@ impl Login {
             ..StoredLogin::default()
         };
         self.account.register_secrets(&stored);
-        let token_client = TokenClient {
-            account: &self.account,
-            issuer,
-            client: &self.client,
-            dpop_key: self.uses_dpop.then(jwt::new_dpop_key),
-        };
+        let dpop_key = self.uses_dpop.then(jwt::new_dpop_key);
+        let token_client = TokenClient::new(&self.account, issuer, &self.client, dpop_key);
         stored.grant = Some(token_client.obtain(form, &self.scopes).await?);
         Ok(self.account.store.lock().await?.write(&stored)?)
     }

@@ -20,22 +20,18 @@ impl Account {
         // A caller that gives up must not take with it the answer to a token that is now spent.
         let account = self.clone();
         let renewal = tokio::spawn(async move { account.renew_locked(stale, &more).await });
-        renewal
-            .await
-            .unwrap_or_else(|cause| Err(self.masked(cause).into()))
+        renewal.await.map_err(|cause| self.masked(cause))?
     }
 
     async fn renew_locked(&self, stale: Option<Grant>, more: &[String]) -> Result<Grant, Error> {
         let locked = self.lock().await?;
-        let before = self.read().map_err(|cause| self.masked(cause))?;
+        let before = self.read()?;
+        let server = &self.remote.name;
         if let Some(newer) = before.grant.as_ref().filter(|grant| !grant.has_expired())
             && before.grant != stale
             && more.iter().all(|scope| before.requested.contains(scope))
         {
-            tracing::debug!(
-                server = self.remote.name,
-                "another request has renewed the token"
-            );
+            tracing::debug!(server, "another request has renewed the token");
             return Ok(newer.clone());
         }
         let mut stored = before.clone();
@@ -45,11 +41,8 @@ impl Account {
         } else {
             self.refresh(&mut stored).await
         };
-        tracing::debug!(
-            server = self.remote.name,
-            error = outcome.as_ref().err().map(ToString::to_string),
-            "asked for a new token"
-        );
+        let error = outcome.as_ref().err().map(ToString::to_string);
+        tracing::debug!(server, error, "asked for a new token");
         if let Ok(grant) = &outcome {
             stored.grant = Some(grant.clone());
         }
@@ -72,12 +65,7 @@ impl Account {
         let Some(token) = old.refresh_token else {
             return Err(self.needs("a new login, since it refuses its token (HTTP 401)"));
         };
-        let token_client = TokenClient {
-            account: self,
-            issuer,
-            client,
-            dpop_key: old.dpop_key,
-        };
+        let token_client = TokenClient::new(self, issuer, client, old.dpop_key);
         let form = vec![
             ("grant_type", "refresh_token".to_owned()),
             ("refresh_token", token.clone()),
@@ -99,10 +87,8 @@ impl Account {
                 (stored.grant, stored.client) = (None, None);
             }
             _ => {
-                return Err(Error::Refresh {
-                    source: self.masked(error),
-                    command: self.command("login"),
-                });
+                let (source, command) = (self.masked(error), self.command("login"));
+                return Err(Error::Refresh { source, command });
             }
         }
         Err(self.needs(&format!("a new login, since {error}")))
@@ -116,21 +102,14 @@ impl Account {
         let mut found = self.discover(stored).await?;
         found.scopes.retain(|scope| scope != "offline_access");
         let scopes = union([&found.scopes[..], &stored.requested[..], more]);
-        let id = self
-            .config
-            .client_id
-            .as_ref()
-            .or(self.config.client_metadata_url.as_ref());
+        let document = self.config.client_metadata_url.as_ref();
+        let id = self.config.client_id.as_ref().or(document);
         let client = Client {
             id: id.cloned().unwrap_or_default(),
             ..Client::default()
         };
-        let token_client = TokenClient {
-            account: self,
-            issuer: &found.issuer,
-            client: &client,
-            dpop_key: found.uses_dpop.then(jwt::new_dpop_key),
-        };
+        let dpop_key = found.uses_dpop.then(jwt::new_dpop_key);
+        let token_client = TokenClient::new(self, &found.issuer, &client, dpop_key);
         let mut form = vec![("grant_type", "client_credentials".to_owned())];
         form.extend((!scopes.is_empty()).then(|| ("scope", scopes.join(" "))));
         let grant = token_client.obtain(form, &scopes).await?;

@@ -28,13 +28,26 @@ type Form<'a> = Vec<(&'a str, String)>;
 
 /// A client of one issuer's token and revocation endpoints.
 pub(crate) struct TokenClient<'a> {
-    pub(crate) account: &'a Account,
-    pub(crate) issuer: &'a Issuer,
-    pub(crate) client: &'a Client,
-    pub(crate) dpop_key: Option<String>,
+    account: &'a Account,
+    issuer: &'a Issuer,
+    client: &'a Client,
+    dpop_key: Option<String>,
 }
 
-impl TokenClient<'_> {
+impl<'a> TokenClient<'a> {
+    pub(crate) fn new(
+        account: &'a Account,
+        issuer: &'a Issuer,
+        client: &'a Client,
+        dpop_key: Option<String>,
+    ) -> Self {
+        Self {
+            account,
+            issuer,
+            client,
+            dpop_key,
+        }
+    }
     /// Asks for a token. `scopes` are what the grant has if the answer names none.
     pub(crate) async fn obtain(
         &self,
@@ -47,27 +60,19 @@ impl TokenClient<'_> {
             Err(error) if error.code() == Some(NONCE_WANTED) => self.post(url, &form).await,
             outcome => outcome,
         }?;
-        let text = |key: &str| {
-            json[key]
-                .as_str()
-                .filter(|value| !value.is_empty())
-                .map(str::to_owned)
-        };
+        let text = |key: &str| Some(json[key].as_str()?.to_owned()).filter(|text| !text.is_empty());
         let issuer = || self.issuer.id.clone();
         let access_token = text("access_token").filter(|token| sensitive(token).is_some());
-        let access_token =
-            access_token.ok_or_else(|| FlowError::NoAccessToken { issuer: issuer() })?;
+        let access_token = access_token.ok_or_else(|| FlowError::NoAccessToken(issuer()))?;
         let is_bound = text("token_type").is_some_and(|kind| kind.eq_ignore_ascii_case("dpop"));
         if DPOP_REQUIRED.refuses(self.account.config.dpop == Some(true) && !is_bound) {
-            return Err(FlowError::UnboundToken { issuer: issuer() });
+            return Err(FlowError::UnboundToken(issuer()));
         }
-        let seconds = json["expires_in"]
-            .as_f64()
-            .or_else(|| text("expires_in")?.parse().ok());
+        let seconds = json["expires_in"].as_f64();
+        let seconds = seconds.or_else(|| text("expires_in")?.parse().ok());
         // Some issuers say 0 of a token that has no end.
-        let life_ms = seconds
-            .filter(|seconds| *seconds > 0.0)
-            .map(|seconds| (seconds * 1000.0) as u64);
+        let seconds = seconds.filter(|seconds| *seconds > 0.0);
+        let life_ms = seconds.map(|seconds| (seconds * 1000.0) as u64);
         let granted = text("scope").as_deref().map(words);
         Ok(Grant {
             login: LoginId(jwt::random_id()),
@@ -100,23 +105,18 @@ impl TokenClient<'_> {
         let url = require_secure(&self.account.url, "OAuth endpoint", endpoint)?;
         let (mut form, mut headers) = (form.clone(), self.headers(&url));
         let pair = self.authenticate(&mut form)?;
-        let header = pair
-            .iter()
-            .filter_map(|pair| sensitive(&format!("Basic {pair}")));
-        headers.extend(header.map(|value| (AUTHORIZATION, value)));
-        let fields = form
-            .iter()
-            .map(|(name, value)| format!("{name}={}", escape(value)));
-        let body = Vec::from_iter(fields).join("&").into_bytes();
-        let answer = endpoint::fetch(Method::POST, &url, headers, body).await?;
+        if let Some(pair) = &pair {
+            headers.extend(sensitive(&format!("Basic {pair}")).map(|value| (AUTHORIZATION, value)));
+        }
+        let field = |(name, value): &(_, String)| format!("{name}={}", escape(value));
+        let fields: Vec<_> = form.iter().map(field).collect();
+        let answer = endpoint::fetch(Method::POST, &url, headers, fields.join("&").into()).await?;
         if let Some(nonce) = challenge::nonce(answer.headers()) {
             *self.account.issuer_nonce.lock().unwrap() = Some(nonce);
         }
-        let request_secrets = form
-            .into_iter()
-            .filter(|field| SECRET_FIELDS.contains(&field.0));
-        let request_secrets = request_secrets.chain(pair.map(|pair| ("client_secret", pair)));
-        let mask = Mask::of(request_secrets.flat_map(|(name, value)| encodings(name, &value)));
+        form.retain(|(name, _)| SECRET_FIELDS.contains(name));
+        form.extend(pair.map(|pair| ("client_secret", pair)));
+        let mask = Mask::of(form.iter().flat_map(|(name, value)| encodings(name, value)));
         self.read(&answer, &mask)
     }
 
@@ -158,17 +158,11 @@ impl TokenClient<'_> {
         let offers = |method: &&str| self.issuer.methods.iter().any(|offered| offered == method);
         let offered = [BY_HEADER, BY_FORM].into_iter().find(offers);
         let unused = (client.secret.is_some() && offers(&"none")).then_some("none");
-        let method = client
-            .method
-            .as_deref()
-            .or(offered)
-            .or(unused)
-            .unwrap_or(BY_HEADER);
+        let usual = offered.or(unused).unwrap_or(BY_HEADER);
+        let method = client.method.as_deref().unwrap_or(usual);
         let secret = config.client_secret.as_ref().or(client.secret.as_ref());
-        let key = config
-            .private_key
-            .as_ref()
-            .filter(|_| client.redirect_port.is_none());
+        let is_configured = client.redirect_port.is_none();
+        let key = config.private_key.as_ref().filter(|_| is_configured);
         match (key, secret) {
             (Some(key), _) => {
                 let key_id = config.key_id.as_deref();

@@ -1,13 +1,13 @@
 //! The private file that holds one server's login, and the lock under which it changes.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
-use mcpx_config::file::write_private;
+use mcpx_config::file::{create_private_dir, write_private};
 use mcpx_config::{OAuth, PrivateKey, Remote};
 use mcpx_wire::{Object, Rule, blocking, strip_bom, to_json};
 use serde::{Deserialize, Serialize};
@@ -110,29 +110,14 @@ pub struct LoginId(pub(crate) String);
 /// Why the login file cannot be used. A parser's own error is left out, since it may quote a token.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum StoreError {
-    #[error("{path} cannot be read ({source})")]
-    Read { path: PathBuf, source: io::Error },
-    #[error("{path} is from a newer mcpx")]
-    Newer { path: PathBuf },
-    #[error("{path} is damaged")]
-    Damaged { path: PathBuf },
-    #[error("cannot {action} {path}: {source}")]
-    Change {
-        action: &'static str,
-        path: PathBuf,
-        source: io::Error,
-    },
-}
-
-impl StoreError {
-    fn cannot(action: &'static str, path: &Path, source: io::Error) -> Self {
-        let path = path.to_owned();
-        Self::Change {
-            action,
-            path,
-            source,
-        }
-    }
+    #[error("{0} cannot be read ({1})")]
+    Read(PathBuf, #[source] io::Error),
+    #[error("{0} is from a newer mcpx")]
+    Newer(PathBuf),
+    #[error("{0} is damaged")]
+    Damaged(PathBuf),
+    #[error("cannot {0} {1}: {2}")]
+    Cannot(&'static str, PathBuf, #[source] io::Error),
 }
 
 /// One server's login file, with a copy in memory that is used while the file is unchanged.
@@ -168,13 +153,9 @@ impl TokenStore {
         let url = URL_BINDING.is_enforced().then_some(&remote.url);
         let client = (&config.client_id, &config.issuer, config.dpop);
         // Nobody is there to log in again when these change.
-        let key = config.private_key.as_ref().map(|key| match key {
-            PrivateKey::Text(text) => text.clone(),
-            PrivateKey::File(path) => path.display().to_string(),
-        });
-        let machine = config
-            .is_machine
-            .then_some((&config.client_secret, key, &config.scopes));
+        let key = config.private_key.as_ref().map(PrivateKey::identity);
+        let credentials = (&config.client_secret, key, &config.scopes);
+        let machine = config.is_machine.then_some(credentials);
         let digest = Sha256::digest(to_json(&(&remote.name, url, client, machine)).get());
         Self {
             path: directory.join(mcpx_api::hex(&digest[..16]) + ".json"),
@@ -191,10 +172,8 @@ impl TokenStore {
             (Err(error), _) if error.kind() == ErrorKind::NotFound => *cached = None,
             _ => *cached = blocking::run(|| self.load())?,
         }
-        Ok(cached
-            .as_ref()
-            .map(|cached| cached.stored.clone())
-            .unwrap_or_default())
+        let stored = cached.as_ref().map(|cached| cached.stored.clone());
+        Ok(stored.unwrap_or_default())
     }
 
     #[expect(
@@ -212,21 +191,18 @@ impl TokenStore {
         let (_file, stamp) = match opened {
             Ok(opened) => opened,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            Err(source) => return Err(StoreError::Read { path, source }),
+            Err(cause) => return Err(StoreError::Read(path, cause)),
         };
         let text = strip_bom(&text);
         let outline = serde_json::from_str::<Object>(text).ok();
-        match (
-            outline.and_then(|outline| outline.get::<u32>("version")),
-            serde_json::from_str(text),
-        ) {
-            (Some(newer), _) if newer > VERSION => Err(StoreError::Newer { path }),
-            (Some(_), Ok(stored)) => Ok(Some(Cached {
+        match outline.and_then(|outline| outline.get::<u32>("version")) {
+            Some(newer) if newer > VERSION => Err(StoreError::Newer(path)),
+            Some(_) if let Ok(stored) = serde_json::from_str(text) => Ok(Some(Cached {
                 stored,
                 stamp,
                 _file,
             })),
-            _ => Err(StoreError::Damaged { path }),
+            _ => Err(StoreError::Damaged(path)),
         }
     }
 
@@ -236,19 +212,11 @@ impl TokenStore {
     )]
     pub(crate) async fn lock(&self) -> Result<Locked<'_>, StoreError> {
         let path = self.path.with_extension("lock");
-        let failed = |cause: io::Error| StoreError::cannot("lock", &path, cause);
-        let directory = DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(self.directory());
-        let open = |()| {
-            File::options()
-                .append(true)
-                .create(true)
-                .mode(0o600)
-                .open(&path)
-        };
-        let (file, began) = (directory.and_then(open).map_err(failed)?, Instant::now());
+        let failed = |cause| StoreError::Cannot("lock", path.clone(), cause);
+        create_private_dir(&path.with_file_name("")).map_err(failed)?;
+        let mut options = File::options();
+        options.append(true).create(true).mode(0o600);
+        let (file, began) = (options.open(&path).map_err(failed)?, Instant::now());
         loop {
             match file.try_lock() {
                 Ok(()) => break,
@@ -262,10 +230,6 @@ impl TokenStore {
             _lock: file,
         })
     }
-
-    fn directory(&self) -> &Path {
-        self.path.parent().expect("it was joined to one")
-    }
 }
 
 impl Locked<'_> {
@@ -274,7 +238,7 @@ impl Locked<'_> {
         let text = to_json(&object.with("version", &VERSION));
         let path = &self.store.path;
         let written = blocking::run(|| write_private(path, text.get()));
-        written.map_err(|cause| StoreError::cannot("write", path, cause))
+        written.map_err(|cause| StoreError::Cannot("write", path.clone(), cause))
     }
 
     #[expect(
@@ -284,7 +248,7 @@ impl Locked<'_> {
     pub(crate) fn remove(&self) -> Result<(), StoreError> {
         match fs::remove_file(&self.store.path) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => {
-                Err(StoreError::cannot("remove", &self.store.path, cause))
+                Err(StoreError::Cannot("remove", self.store.path.clone(), cause))
             }
             _ => Ok(()),
         }

@@ -9,6 +9,7 @@ use mcpx_api::{RegistryEntry, RegistryName, RegistryQuery, RegistryServer, Regis
 use mcpx_config::{Settings, setting};
 use mcpx_http::{HttpError, client_for};
 use mcpx_wire::Rule;
+use mcpx_wire::value::{items, text};
 use reqwest::{Client, StatusCode, Url};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
@@ -113,15 +114,12 @@ impl Registry {
 
     pub async fn show(mut self, wanted: RegistryName) -> Result<RegistryEntry, RegistryError> {
         let version = wanted.version.as_deref().unwrap_or("latest");
-        let Some(mut row) = self
-            .get(self.url(&[&wanted.name, "versions", version]))
-            .await?
-        else {
-            let at = wanted
-                .version
-                .map(|version| format!(" at version `{version}`"));
-            let server = format!("`{}`{}", wanted.name, at.unwrap_or_default());
-            return Err(RegistryError::NoSuchServer(server));
+        let name = &wanted.name;
+        let Some(mut row) = self.get(self.url(&[name, "versions", version])).await? else {
+            return Err(RegistryError::NoSuchServer(match wanted.version {
+                Some(version) => format!("`{name}` at version `{version}`"),
+                None => format!("`{name}`"),
+            }));
         };
         let status = status(&row).to_owned();
         match row.get_mut("server").map(Value::take) {
@@ -159,9 +157,7 @@ impl Registry {
             _ => {
                 let problem = json.unwrap_or_default();
                 let said = problem["detail"].as_str().or(problem["error"].as_str());
-                let said = said
-                    .map(|detail| format!(": {detail:.300}"))
-                    .unwrap_or_default();
+                let said = said.map_or(String::new(), |detail| format!(": {detail:.300}"));
                 Err(self.failed(format!("answered with HTTP {status}{said}")))
             }
         }
@@ -206,17 +202,15 @@ fn summarize(row: &Value) -> Option<RegistryServer> {
         return None;
     }
     let server = &row["server"];
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let packages = server["packages"].as_array().into_iter().flatten();
-    let mut via: Vec<_> = packages
-        .map(|package| text(&package["registryType"]))
-        .collect();
+    let owned = |value| text(value).to_owned();
+    let kind = |package: &Value| text(&package["registryType"]).to_owned();
+    let mut via: Vec<_> = items(&server["packages"]).map(kind).collect();
     via.extend(server["remotes"].get(0).map(|_| "remote".to_owned()));
     via.dedup();
     Some(RegistryServer {
         name: server["name"].as_str()?.to_owned(),
-        version: text(&server["version"]),
-        description: text(&server["description"]),
+        version: owned(&server["version"]),
+        description: owned(&server["description"]),
         status: status(row).to_owned(),
         via,
     })

@@ -24,7 +24,8 @@ pub fn escape(text: &str) -> String {
 /// Each way in which a server may quote a value, with its name.
 pub fn encodings(name: &str, value: &str) -> Vec<(String, String)> {
     // A short value would be long enough to count once it is escaped.
-    let escaped = (value.len() >= Mask::SHORTEST_SECRET).then(|| escaped(value));
+    let is_long = value.len() >= Mask::SHORTEST_SECRET;
+    let escaped = is_long.then(|| [escape_json(value), escape(value)]);
     let all = escaped.into_iter().flatten().chain([value.to_owned()]);
     all.map(|encoded| (name.to_owned(), encoded)).collect()
 }
@@ -33,9 +34,8 @@ pub(crate) fn decoded(text: &str) -> String {
     percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
-/// The value as it is written inside a JSON string, and inside a URL.
-fn escaped(value: &str) -> [String; 2] {
-    let json = to_json(value);
-    let quoted = json.get();
-    [quoted[1..quoted.len() - 1].to_owned(), escape(value)]
+/// The text as it stands inside a JSON string.
+pub fn escape_json(text: &str) -> String {
+    let quoted = to_json(text);
+    quoted.get()[1..quoted.get().len() - 1].to_owned()
 }

@@ -32,24 +32,21 @@ impl Candidate {
 }
 
 pub(crate) fn gather(launch: &Launch, variables: &[(String, String)]) -> Vec<Candidate> {
-    let (mut values, url) = match launch {
-        Launch::Program(program) => (program.env.clone(), None),
-        Launch::Adapter(adapter) => (adapter.program.env.clone(), None),
-        Launch::Api(api) => (
-            api.headers.clone(),
-            api.base_url.as_ref().or(Some(&api.spec)),
-        ),
-        Launch::Remote(remote) => (remote.headers.clone(), Some(&remote.url)),
+    let (own, url, auths) = match launch {
+        Launch::Program(program) => (&program.env, None, Vec::new()),
+        Launch::Adapter(adapter) => (&adapter.program.env, None, Vec::new()),
+        Launch::Api(api) => {
+            let auths = api.credentials.iter().map(|(_, auth)| auth);
+            let url = api.base_url.as_ref().unwrap_or(&api.spec);
+            (&api.headers, Some(url), auths.collect())
+        }
+        Launch::Remote(remote) => {
+            let auths = remote.auth.iter().collect();
+            (&remote.headers, Some(&remote.url), auths)
+        }
     };
-    match launch {
-        Launch::Api(api) => values.extend(
-            api.credentials
-                .iter()
-                .flat_map(|(_, auth)| configured(auth)),
-        ),
-        Launch::Remote(remote) => values.extend(remote.auth.iter().flat_map(configured)),
-        Launch::Program(_) | Launch::Adapter(_) => {}
-    }
+    let mut values = own.clone();
+    values.extend(auths.into_iter().flat_map(configured));
     let mut found = Vec::new();
     for (name, value) in &values {
         let is_meant = name.starts_with("auth.") || is_credential(name, value);
@@ -71,12 +68,9 @@ pub(crate) fn gather(launch: &Launch, variables: &[(String, String)]) -> Vec<Can
         found.push(Candidate::new(name, value, is_credential(name, value)));
     }
     if let Launch::Adapter(adapter) = launch {
-        found.extend(
-            adapter
-                .tools
-                .iter()
-                .flat_map(|tool| embedded("args", &tool.args)),
-        );
+        for tool in &adapter.tools {
+            found.extend(embedded("args", &tool.args));
+        }
     }
     if let Some(program) = launch.program() {
         found.extend(embedded("args", &program.args));
@@ -88,12 +82,10 @@ pub(crate) fn gather(launch: &Launch, variables: &[(String, String)]) -> Vec<Can
 
 /// The credentials inside some words, both as written and percent-decoded.
 fn embedded(name: &str, words: &[String]) -> Vec<Candidate> {
-    let parts = credentials_in(words)
-        .into_iter()
-        .flat_map(|part| [decoded(&part), part]);
-    parts
-        .map(|part| Candidate::new(name, &part, true))
-        .collect()
+    let parts = credentials_in(words).into_iter();
+    let forms = parts.flat_map(|part| [decoded(&part), part]);
+    let candidate = |form: String| Candidate::new(name, &form, true);
+    forms.map(candidate).collect()
 }
 
 /// The secrets in a server's `auth`, by name.
@@ -101,14 +93,13 @@ fn configured(auth: &Auth) -> Vec<(String, String)> {
     let (key, values) = match auth {
         Auth::Bearer { token } => ("token", vec![token.clone()]),
         Auth::Header { value, .. } => ("value", vec![value.clone()]),
+        // A name with no password is a token.
+        Auth::Basic { username, password } if password.is_empty() => {
+            ("password", vec![username.clone(), basic(username, "")])
+        }
         Auth::Basic { username, password } => {
-            // A name with no password is a token.
-            let secret = if password.is_empty() {
-                username
-            } else {
-                password
-            };
-            ("password", vec![secret.clone(), basic(username, password)])
+            let encoded = basic(username, password);
+            ("password", vec![password.clone(), encoded])
         }
         Auth::OAuth(oauth) => match &oauth.private_key {
             Some(PrivateKey::Text(pem)) => {
@@ -118,10 +109,8 @@ fn configured(auth: &Auth) -> Vec<(String, String)> {
             _ => ("clientSecret", Vec::from_iter(oauth.client_secret.clone())),
         },
     };
-    let named = values
-        .into_iter()
-        .map(|value| (format!("auth.{key}"), value));
-    named.collect()
+    let named = |value| (format!("auth.{key}"), value);
+    values.into_iter().map(named).collect()
 }
 
 /// Whatever in a server's URL may be what lets its user in, and whether it is meant to.

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use crate::gather::{Candidate, gather};
 
-pub use crate::encoding::{ESCAPED_IN_URLS, basic, encodings, escape};
+pub use crate::encoding::{ESCAPED_IN_URLS, basic, encodings, escape, escape_json};
 
 /// The length from which a credential is masked everywhere. A shorter one, such as the password
 /// `postgres`, may also be a word that a server needs. It is masked only as a word of its own, and
@@ -94,11 +94,8 @@ impl Secrets {
             .iter()
             .filter(|secret| secret.is_credential)
             .partition(|secret| secret.value.len() >= SHORTEST_CERTAIN);
-        let words = Mask::of_words(
-            short
-                .iter()
-                .map(|secret| (secret.name.clone(), secret.value.clone())),
-        );
+        let pair = |secret: &Candidate| (secret.name.clone(), secret.value.clone());
+        let words = Mask::of_words(short.into_iter().map(pair));
         let mut all = Mask::of(found.iter().flat_map(Candidate::encodings));
         all.add(&words);
         let masks = Masks {
@@ -132,12 +129,9 @@ impl Secrets {
         masks.issued.push_back((name, value.to_owned()));
         let is_full = masks.issued.len() > MAX_ISSUED;
         let oldest = is_full.then(|| masks.issued.pop_front()).flatten();
-        let old = Mask::of(
-            oldest
-                .iter()
-                .flat_map(|issued| encodings(issued.0, &issued.1)),
-        );
-        let new = Mask::of(encodings(name, value));
+        let mask_of = |name, value: &str| Mask::of(encodings(name, value));
+        let old = oldest.map_or_else(Mask::default, |(name, value)| mask_of(name, &value));
+        let new = mask_of(name, value);
         for mask in [&mut masks.all, &mut masks.certain] {
             mask.remove(&old);
             mask.add(&new);

@@ -106,7 +106,7 @@ impl StartDelay {
 fn describe(remaining: Duration) -> String {
     format!(
         "it keeps ending just after its handshake, so its next start waits {:.1}s \
-             (`mcpx restart` tries now)",
+         (`mcpx restart` tries now)",
         remaining.as_secs_f64()
     )
 }

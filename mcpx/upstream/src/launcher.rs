@@ -1,7 +1,5 @@
 //! Starts the transport that a launch needs: a process, HTTP, or a bridge inside the daemon.
 
-use std::fs::DirBuilder;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
 use mcpx_bridge::{Bridge, HttpApi};
@@ -50,16 +48,9 @@ pub(crate) fn launch(plan: &LaunchPlan<'_>, ends: TransportEnds) -> Result<Link,
 
 impl LaunchPlan<'_> {
     /// The program with all its variables, once its directory is there if that is mcpx's to make.
-    #[expect(
-        clippy::disallowed_methods,
-        reason = "one `mkdir` in the state directory, at a start"
-    )]
     fn prepare(&self, program: &Program) -> Result<Program, Error> {
         if program.cwd.starts_with(self.work) {
-            let created = DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(&program.cwd);
+            let created = mcpx_config::file::create_private_dir(&program.cwd);
             let cwd = program.cwd.display();
             created.map_err(|error| Error::Start(format!("cannot create {cwd}: {error}")))?;
         }

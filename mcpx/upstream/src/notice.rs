@@ -18,15 +18,8 @@ pub enum Notice {
 }
 
 impl Notice {
-    pub(crate) fn server(&self) -> &str {
+    pub(crate) fn server_mut(&mut self) -> &mut String {
         let (Self::ListChanged { server, .. } | Self::ResourceUpdated { server, .. }) = self;
         server
-    }
-
-    pub(crate) fn under(&self, namespace: &str) -> Self {
-        let mut copy = self.clone();
-        let (Self::ListChanged { server, .. } | Self::ResourceUpdated { server, .. }) = &mut copy;
-        namespace.clone_into(server);
-        copy
     }
 }

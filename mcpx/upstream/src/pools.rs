@@ -10,11 +10,11 @@ use mcpx_config::{Server, Settings, StateDir};
 use mcpx_store::Store;
 use tokio::sync::{broadcast, mpsc};
 
+use crate::launcher;
 use crate::notice::Notice;
 use crate::pool::Pool;
-use crate::shared::{Directories, Shared};
+use crate::shared::Shared;
 use crate::upstream::Upstream;
-use crate::{launcher, schema_cache};
 
 const MAINTENANCE_INTERVALS: (Duration, Duration) =
     (Duration::from_millis(10), Duration::from_secs(1));
@@ -55,18 +55,9 @@ impl Drop for SessionGuard {
 
 impl Pools {
     pub fn new(store: Store, unattributed: mpsc::Sender<Ask>, state: &StateDir) -> Self {
-        let directories = Directories {
-            eras: state.eras(),
-            logins: state.logins(),
-            work: state.work(),
-            schemas: mcpx_config::cache_dir().map(|cache| cache.join("schemas")),
-        };
-        Self::sharing(Shared::new(
-            store,
-            unattributed,
-            directories,
-            Box::new(launcher::launch),
-        ))
+        let schemas = mcpx_config::cache_dir().map(|cache| cache.join("schemas"));
+        let (state, launcher) = (state.clone(), Box::new(launcher::launch));
+        Self::sharing(Shared::new(store, unattributed, state, schemas, launcher))
     }
 
     pub(crate) fn sharing(shared: Shared) -> Self {
@@ -84,19 +75,10 @@ impl Pools {
     /// instances. Nothing that runs is affected until `apply_config`.
     pub fn upstreams(&self, servers: Vec<Server>, before: &[Upstream]) -> Vec<Upstream> {
         fn identity(server: &Server) -> impl PartialEq {
-            let launch = (
-                &server.launch,
-                &server.definition,
-                server.has_cwd,
-                server.has_roots,
-                server.protocol,
-            );
-            (
-                &server.namespace,
-                launch,
-                server.disabled,
-                &server.shares_with,
-            )
+            let names = (&server.namespace, &server.shares_with);
+            let switches = (server.has_cwd, server.has_roots, server.disabled);
+            let launch = (&server.launch, &server.definition, server.protocol);
+            (names, switches, launch)
         }
         mcpx_secrets::hide(&servers, &self.shared.store);
         let pool_of = |config: &Server| {
@@ -124,16 +106,11 @@ impl Pools {
     /// The servers of `own` as one caller reads their entries. They keep their pools.
     pub fn view(&self, servers: Vec<Server>, own: &[Upstream]) -> Vec<Upstream> {
         mcpx_secrets::hide(&servers, &self.shared.store);
-        let mut read = HashMap::<_, _>::from_iter(
-            servers
-                .into_iter()
-                .map(|server| (server.name.clone(), server)),
-        );
+        let named = |server: Server| (server.name.clone(), server);
+        let mut read: HashMap<_, _> = servers.into_iter().map(named).collect();
         let upstream = |own: &Upstream| {
-            Some(Upstream::new(
-                read.remove(&own.config.name)?,
-                own.pool.clone(),
-            ))
+            let config = read.remove(&own.config.name)?;
+            Some(Upstream::new(config, own.pool.clone()))
         };
         own.iter().filter_map(upstream).collect()
     }
@@ -157,8 +134,8 @@ impl Pools {
 
     /// Stops the instances that have expired, and starts those that `min` asks for, until shutdown.
     pub async fn maintain(self) {
-        if let Some(directory) = &self.shared.directories.schemas {
-            schema_cache::prune(directory);
+        if let Some(directory) = &self.shared.schemas {
+            mcpx_client::cache_file::prune(directory);
         }
         let (shortest, longest) = MAINTENANCE_INTERVALS;
         while !*self.shared.shutdown.borrow() {

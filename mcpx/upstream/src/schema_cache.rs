@@ -1,19 +1,11 @@
 //! The schema cache: what a server listed last, for use while it does not run.
 
-#![expect(
-    clippy::disallowed_methods,
-    reason = "a file is read once and then kept in memory, and writes go through `blocking::run`"
-)]
-
 use std::collections::HashMap;
-use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use mcpx_client::{Item, List, Listed, launch_key};
+use mcpx_client::{Item, List, Listed, cache_file, launch_key};
 use mcpx_config::{Launch, Server};
 use mcpx_wire::{Object, blocking, to_json};
 use serde_json::{Value, json};
@@ -22,9 +14,6 @@ use sha2::{Digest, Sha256};
 use crate::setup::Setup;
 
 const VERSION: u32 = 1;
-/// How long a file is used, so that a server that is upgraded and never called is found out in the
-/// end.
-const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 /// The limit on lists in memory. Callers in ever new directories must not fill the memory.
 const MAX_SETUPS: usize = 64;
 
@@ -91,7 +80,7 @@ impl SchemaCache {
         };
         if listed.is_data {
             // The server may have offered no resources before.
-            let _ = fs::remove_file(path);
+            cache_file::remove(&path);
             return Ok(());
         }
         let text = stored_form(listed);
@@ -99,7 +88,7 @@ impl SchemaCache {
             return Ok(());
         }
         cached.is_cleared = false;
-        blocking::run(|| write_privately(&path, &seal(text, &self.secrets)))
+        blocking::run(|| cache_file::write(&path, &seal(text, &self.secrets)))
     }
 
     pub(crate) fn forget(&self, list: List) {
@@ -109,8 +98,7 @@ impl SchemaCache {
             && let Some(directory) = &self.directory
         {
             let lead = format!("{}-{}-", self.prefix, list.member());
-            let name = |path: &Path| Some(path.file_name()?.to_str()?.starts_with(&lead));
-            remove_from(directory, |path| name(path) == Some(true));
+            cache_file::remove_prefixed(directory, &lead);
         }
     }
 
@@ -122,8 +110,7 @@ impl SchemaCache {
 
     /// Reads a list's file. One that is old, torn or of another version only costs a start.
     fn read(&self, setup: &Setup, list: List) -> Option<Listed> {
-        let path = self.path(setup, list).filter(|path| !is_old(path))?;
-        let text = unseal(fs::read_to_string(path).ok()?, &self.secrets);
+        let text = unseal(cache_file::read(&self.path(setup, list)?)?, &self.secrets);
         let stored: Object = serde_json::from_str(&text).ok()?;
         if stored.get("version") != Some(VERSION) {
             return None;
@@ -143,39 +130,10 @@ impl CachedList {
     }
 }
 
-/// Removes the files that are too old to be read, such as those of commands that have changed.
-pub(crate) fn prune(directory: &Path) {
-    remove_from(directory, is_old);
-}
-
-fn remove_from(directory: &Path, is_due: impl Fn(&Path) -> bool) {
-    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    for path in entries
-        .map(|entry| entry.path())
-        .filter(|path| is_due(path))
-    {
-        let _ = fs::remove_file(path);
-    }
-}
-
-fn is_old(path: &Path) -> bool {
-    let modified = fs::metadata(path).and_then(|file| file.modified());
-    modified.is_ok_and(|time| time.elapsed().unwrap_or_default() > KEPT_FOR)
-}
-
 fn stored_form(listed: &Listed) -> String {
     let definitions: Vec<_> = listed.items.iter().map(|item| &item.definition).collect();
     let items = to_json(&definitions);
     format!(r#"{{"version":{VERSION},"items":{items}}}"#)
-}
-
-fn write_privately(path: &Path, text: &str) -> io::Result<()> {
-    let directory = path.parent().expect("it was joined to one");
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(directory)?;
-    mcpx_config::file::write_private(path, text)
 }
 
 fn digest(key: &Value) -> String {
@@ -193,12 +151,8 @@ fn secrets(launch: &Launch) -> Vec<String> {
     let parts = values.flat_map(|value| {
         std::iter::once(value.as_str()).chain(value.split([' ', '=', '&', '/', ':', '@']))
     });
-    let format = |part: &str| {
-        let quoted = to_json(part);
-        quoted.get()[1..quoted.get().len() - 1].to_owned()
-    };
     let long = parts.filter(|part| part.len() >= mcpx_store::Mask::SHORTEST_SECRET);
-    long.map(format).collect()
+    long.map(mcpx_secrets::escape_json).collect()
 }
 
 /// Takes the secrets out of a list. A server may quote its configuration in a description. Each

@@ -26,15 +26,14 @@ pub(crate) struct Setup {
 impl Setup {
     /// The parts that name its files in the schema cache.
     pub(crate) fn cache_key(&self) -> Value {
-        let Self {
-            directory,
-            era,
-            capabilities,
-            login,
-            root,
-        } = self;
-        let paths = [directory, root].map(|path| path.as_deref().map(Path::to_string_lossy));
-        json!([paths, era.map(Era::name), capabilities, login])
+        let paths = [&self.directory, &self.root];
+        let paths = paths.map(|path| path.as_deref().map(Path::to_string_lossy));
+        json!([
+            paths,
+            self.era.map(Era::name),
+            self.capabilities,
+            self.login
+        ])
     }
 
     /// The key for the lists of an instance with these roots. A host's are not cached.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 
 use mcpx_client::{Ask, Caller, SessionKey};
+use mcpx_config::StateDir;
 use mcpx_store::Store;
 use tokio::sync::{Notify, broadcast, mpsc, watch};
 
@@ -18,7 +19,9 @@ pub(crate) struct Shared {
     pub(crate) notices: broadcast::Sender<Notice>,
     /// The channel for questions that cannot be attributed to a caller.
     pub(crate) unattributed: mpsc::Sender<Ask>,
-    pub(crate) directories: Directories,
+    pub(crate) state: StateDir,
+    /// The directory of the schema cache.
+    pub(crate) schemas: Option<PathBuf>,
     pub(crate) launcher: Launcher,
     /// A signal that asks for maintenance before it is due.
     pub(crate) maintenance: Notify,
@@ -28,22 +31,12 @@ pub(crate) struct Shared {
     sessions: Mutex<HashMap<SessionKey, Weak<Activity>>>,
 }
 
-pub(crate) struct Directories {
-    /// The directory in which each server's era is remembered.
-    pub(crate) eras: PathBuf,
-    /// The directory of the tokens that servers have issued.
-    pub(crate) logins: PathBuf,
-    /// The parent of the directories of the servers that have no other to run in.
-    pub(crate) work: PathBuf,
-    /// The directory of the schema cache.
-    pub(crate) schemas: Option<PathBuf>,
-}
-
 impl Shared {
     pub(crate) fn new(
         store: Store,
         unattributed: mpsc::Sender<Ask>,
-        directories: Directories,
+        state: StateDir,
+        schemas: Option<PathBuf>,
         launcher: Launcher,
     ) -> Self {
         Self {
@@ -51,7 +44,8 @@ impl Shared {
             shutdown: watch::Sender::new(false),
             notices: broadcast::Sender::new(1024),
             unattributed,
-            directories,
+            state,
+            schemas,
             launcher,
             maintenance: Notify::new(),
             aliases: Mutex::default(),
@@ -60,13 +54,14 @@ impl Shared {
     }
 
     /// Broadcasts a notice under the server's own namespace, and under each of its aliases.
-    pub(crate) fn announce(&self, notice: &Notice) {
+    pub(crate) fn announce(&self, mut notice: Notice) {
+        let own = notice.server_mut().clone();
         let aliases = self.aliases.lock().unwrap();
-        let aliases = aliases.iter().filter(|(owner, _)| owner == notice.server());
-        let copies = aliases.map(|(_, alias)| notice.under(alias));
-        for notice in [notice.clone()].into_iter().chain(copies) {
+        let aliases = aliases.iter().filter(|(owner, _)| *owner == own);
+        for namespace in [&own].into_iter().chain(aliases.map(|(_, alias)| alias)) {
+            notice.server_mut().clone_from(namespace);
             // It is no failure that nobody listens.
-            let _ = self.notices.send(notice);
+            let _ = self.notices.send(notice.clone());
         }
     }
 

@@ -61,10 +61,9 @@ impl Key {
             PoolScope::Worktree => directory(|location| &location.worktree),
             PoolScope::Cwd => directory(|location| &location.directory),
             PoolScope::Session => session().or_else(program).unwrap_or_else(call),
-            PoolScope::ParentSession => parent()
-                .or_else(session)
-                .or_else(program)
-                .unwrap_or_else(call),
+            PoolScope::ParentSession => {
+                parent().unwrap_or_else(|| Self::of(PoolScope::Session, caller))
+            }
             PoolScope::Pid => program().or_else(session).unwrap_or_else(call),
             PoolScope::Call => call(),
         }

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::pool::{Lease, Purpose};
 use crate::pools::Pools;
-use crate::shared::{Directories, Shared};
+use crate::shared::Shared;
 use crate::upstream::Upstream;
 
 /// How long a server takes to answer `initialize`.
@@ -110,12 +110,8 @@ impl Fixture {
         let pools = Pools::sharing(Shared::new(
             Store::new(path("log.db"), "test".to_owned()),
             mpsc::channel(1).0,
-            Directories {
-                eras: path("eras"),
-                logins: path("logins"),
-                work: path("work"),
-                schemas: None,
-            },
+            mcpx_config::StateDir::at(directory.path()),
+            None,
             Box::new(move |_, ends| {
                 let mut launches = record.lock().unwrap();
                 launches

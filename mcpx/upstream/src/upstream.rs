@@ -136,19 +136,15 @@ impl Upstream {
         spec: &InstanceSpec,
         listed: &Arc<Listed>,
     ) {
-        let cache = instance.cache();
         let setup = match instance.roots().owner() {
             Some(owner) => spec.setup.under(&owner),
             None => Some(spec.setup.clone()),
         };
-        if let Some(Err(error)) = setup.and_then(|setup| {
-            cache.if_shareable(list, listed, || {
-                spec.variant.schema_cache.keep(&setup, list, listed)
-            })
-        }) {
-            let member = list.member();
-            self.pool
-                .warn(&format!("its {member} were not cached: {error}"));
+        let Some(setup) = setup else { return };
+        let keep = || spec.variant.schema_cache.keep(&setup, list, listed);
+        if let Some(Err(error)) = instance.cache().if_shareable(list, listed, keep) {
+            let message = format!("its {} were not cached: {error}", list.member());
+            self.pool.warn(&message);
         }
     }
 
@@ -170,9 +166,8 @@ impl Upstream {
         };
         // A server that never lists anything is as silent as one that never starts.
         let limit = self.timeouts(caller).shorter();
-        Box::pin(in_time(limit, slot.get_or_try_init(fetch)))
-            .await
-            .cloned()
+        let fetching = in_time(limit, slot.get_or_try_init(fetch));
+        Box::pin(fetching).await.cloned()
     }
 
     pub(crate) fn hides(&self, list: List, key: &str) -> bool {
@@ -296,14 +291,12 @@ impl Upstream {
             None if instances.is_empty() => (ServerState::Stopped, None),
             None => (ServerState::Running, None),
         };
+        let pids = instances.iter().filter_map(|instance| instance.pid);
         ServerStatus {
             name: self.config.name.clone(),
             namespace: self.config.namespace.clone(),
             state,
-            pids: instances
-                .iter()
-                .filter_map(|instance| instance.pid)
-                .collect(),
+            pids: pids.collect(),
             instances,
             waiting: pool.waiting(),
             kind: self.config.declared.map(|kind| kind.name().to_owned()),
@@ -328,13 +321,13 @@ impl Upstream {
 
     /// As `launch`, with the remedy for this caller if it lacks a variable.
     pub(crate) fn require_launch(&self, caller: &Caller) -> Result<&Launch, Error> {
-        self.launch()
-            .map_err(|error| match (error, &self.config.missing_variable) {
-                (Error::Config(cause), Some(name)) if !self.config.disabled => {
-                    Error::Config(format!("{cause}; {}", caller.how_to_set(name)))
-                }
-                (error, _) => error,
-            })
+        match (self.launch(), &self.config.missing_variable) {
+            (Err(Error::Config(cause)), Some(name)) if !self.config.disabled => {
+                let remedy = caller.how_to_set(name);
+                Err(Error::Config(format!("{cause}; {remedy}")))
+            }
+            (launch, _) => launch,
+        }
     }
 
     pub(crate) fn spec(&self, caller: &Caller) -> InstanceSpec {

@@ -36,14 +36,11 @@ impl Variant {
     pub(crate) fn new(shared: &Shared, config: &Server) -> Arc<Self> {
         let launch = config.launch.as_ref().ok();
         let secrets = launch.map(|launch| Secrets::of(launch, &config.variables));
-        let secrets = secrets
-            .unwrap_or_default()
-            .with_log(&shared.store, &config.namespace);
+        let secrets = secrets.unwrap_or_default();
+        let secrets = secrets.with_log(&shared.store, &config.namespace);
+        let logins = &shared.state.logins();
         let authorizer = match launch {
-            Some(Launch::Remote(remote)) => Some(
-                Authorizer::new(remote, &shared.directories.logins, secrets.clone())
-                    .map_err(Error::from),
-            ),
+            Some(Launch::Remote(remote)) => Some(Authorizer::new(remote, logins, secrets.clone())),
             _ => None,
         };
         let mut callers = DefaultHasher::new();
@@ -54,9 +51,9 @@ impl Variant {
         Arc::new(Self {
             config: config.clone(),
             callers: callers.finish(),
-            schema_cache: Arc::new(SchemaCache::of(config, shared.directories.schemas.clone())),
+            schema_cache: Arc::new(SchemaCache::of(config, shared.schemas.clone())),
             secrets,
-            authorizer,
+            authorizer: authorizer.map(|made| made.map_err(Error::from)),
             login: Mutex::default(),
             asks_for_roots: Arc::default(),
             health: Mutex::default(),

@@ -1,14 +1,13 @@
 //! Keeps a server running and subscribed for a caller that watches its resources.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mcpx_client::{Backoff, Caller, Error, UriWatch, in_time};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::pool::{Pool, Purpose, Timeouts};
+use crate::pool::Purpose;
 use crate::upstream::Upstream;
-use crate::variant::Variant;
 
 /// The pause before a watched server is started again doubles between these.
 const RESTART_DELAYS: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
@@ -42,56 +41,32 @@ impl Upstream {
             outcome => outcome?,
         };
         let held = Arc::new(Mutex::new(interest));
-        let restarter = Restarter {
-            pool: Arc::downgrade(&self.pool),
-            variant: self.variant.clone(),
-            held: Arc::downgrade(&held),
-            uris: uris.to_vec(),
-            caller: caller.without_events(),
-            timeouts,
-        };
-        Ok(Watch {
-            _held: Some((
-                held,
-                AbortOnDropHandle::new(tokio::spawn(restarter.run(closed))),
-            )),
-        })
-    }
-}
-
-struct Restarter {
-    pool: Weak<Pool>,
-    variant: Arc<Variant>,
-    held: Weak<Held>,
-    uris: Vec<String>,
-    caller: Caller,
-    timeouts: Timeouts,
-}
-
-impl Restarter {
-    /// Starts the server again whenever it ends, until it leaves the config.
-    async fn run(self, closed: impl Future<Output = ()>) {
-        closed.await;
-        let mut backoff = Backoff::new(RESTART_DELAYS.0, RESTART_DELAYS.1);
-        loop {
-            backoff.wait().await;
-            let Some(pool) = self.pool.upgrade().filter(|pool| !pool.is_superseded()) else {
-                return;
-            };
-
-            let lease = pool
-                .lease(&self.variant, &self.caller, Purpose::Watch, self.timeouts)
-                .await;
-            drop(pool);
-            let closed = lease.map(|lease| {
-                if let Some(held) = self.held.upgrade() {
-                    *held.lock().unwrap() = lease.watch(&self.uris);
+        let (pool, variant) = (Arc::downgrade(&self.pool), self.variant.clone());
+        let (slot, uris, caller) = (
+            Arc::downgrade(&held),
+            uris.to_vec(),
+            caller.without_events(),
+        );
+        // Starts the server again whenever it ends, until it leaves the config.
+        let restarting = AbortOnDropHandle::new(tokio::spawn(async move {
+            closed.await;
+            let mut backoff = Backoff::new(RESTART_DELAYS.0, RESTART_DELAYS.1);
+            loop {
+                backoff.wait().await;
+                let Some(pool) = pool.upgrade().filter(|pool| !pool.is_superseded()) else {
+                    return;
+                };
+                let leasing = pool.lease(&variant, &caller, Purpose::Watch, timeouts);
+                let Ok(lease) = leasing.await else { continue };
+                if let Some(held) = slot.upgrade() {
+                    *held.lock().unwrap() = lease.watch(&uris);
                 }
-                lease.instance.connection.closed()
-            });
-            if let Ok(closed) = closed {
+                let closed = lease.instance.connection.closed();
+                drop((lease, pool));
                 closed.await;
             }
-        }
+        }));
+        let _held = Some((held, restarting));
+        Ok(Watch { _held })
     }
 }

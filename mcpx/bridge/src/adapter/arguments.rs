@@ -31,12 +31,8 @@ impl Invocation {
             let own = given.get::<Option<Json>>(name).flatten();
             let is_callers = own.is_some() && param.choices.is_empty();
             let Some(value) = own.or_else(|| param.default.as_ref().map(to_json)) else {
-                refuse(
-                    ARGUMENTS,
-                    param
-                        .is_required
-                        .then(|| ArgumentError::Missing(name.clone())),
-                )?;
+                let missing = || ArgumentError::Missing(name.clone());
+                refuse(ARGUMENTS, param.is_required.then(missing))?;
                 gap = gap.or(is_positional.then_some(name));
                 continue;
             };
@@ -44,10 +40,8 @@ impl Invocation {
             match gap.filter(|_| is_positional) {
                 None if is_positional && words.is_empty() => gap = Some(name),
                 Some(absent) if NO_GAPS.refuses(!words.is_empty()) => {
-                    return Err(ArgumentError::Gap {
-                        absent: absent.clone(),
-                        name: name.clone(),
-                    });
+                    let problem = format!("is missing, and the program would take `{name}` for it");
+                    return Err(ArgumentError::invalid(absent, problem));
                 }
                 _ => {}
             }
@@ -58,7 +52,7 @@ impl Invocation {
             }
             for word in words {
                 if word.contains('\0') {
-                    return Err(ArgumentError::Nul(name.clone()));
+                    return Err(ArgumentError::invalid(name, "cannot hold a NUL character"));
                 }
                 match &param.flag {
                     Some(flag) if param.kind == ParamType::Boolean && !flag.ends_with('=') => {
@@ -85,32 +79,29 @@ impl Invocation {
 /// is safe with all of them.
 fn no_option(name: &str, word: String) -> Result<String, ArgumentError> {
     if NO_OPTIONS.refuses(word.starts_with('-') && word != "-") {
-        return Err(ArgumentError::LikeOption(name.to_owned()));
+        let problem = "cannot begin with `-`, since the program would take it for an option; \
+                       write a file's name as ./NAME, or declare the tool with `endOfOptions`";
+        return Err(ArgumentError::invalid(name, problem));
     }
     Ok(word)
 }
 
 fn words(param: &AdapterParam, value: Json) -> Result<Vec<String>, ArgumentError> {
     let (name, kind) = (&param.name, param.kind.name());
-    let mistyped = || match param.repeats {
-        true => ArgumentError::mismatch(name, format!("an array of type {kind}")),
-        false => ArgumentError::mismatch(name, format!("of type {kind}")),
-    };
+    let container = if param.repeats { "an array " } else { "" };
+    let mistyped = || ArgumentError::invalid(name, format!("must be {container}of type {kind}"));
     let items = match param.repeats {
         true => serde_json::from_str::<Vec<Json>>(value.get()).ok(),
         false => Some(vec![value]),
     };
     let items = items.ok_or_else(mistyped)?;
-    refuse(
-        ARGUMENTS,
-        (items.is_empty() && param.is_required).then(|| ArgumentError::Missing(name.clone())),
-    )?;
+    if ARGUMENTS.refuses(items.is_empty() && param.is_required) {
+        return Err(ArgumentError::Missing(name.clone()));
+    }
     let word = |item: Json| {
         // It may nest deeper than a `Value` can.
-        if param.kind == ParamType::Object
-            && param.choices.is_empty()
-            && item.get().starts_with('{')
-        {
+        let takes_any_object = param.kind == ParamType::Object && param.choices.is_empty();
+        if takes_any_object && item.get().starts_with('{') {
             return Ok(item.get().to_owned());
         }
         let value: Value = serde_json::from_str(item.get()).map_err(|_| mistyped())?;
@@ -120,7 +111,7 @@ fn words(param: &AdapterParam, value: Json) -> Result<Vec<String>, ArgumentError
         };
         let is_chosen = param.choices.is_empty() || param.choices.iter().any(is_same);
         let choices =
-            || ArgumentError::mismatch(name, format!("one of {}", to_json(&param.choices)));
+            || ArgumentError::invalid(name, format!("must be one of {}", to_json(&param.choices)));
         refuse(ARGUMENTS, (!is_chosen).then(choices))?;
         // A number keeps its digits, however many.
         Ok(match (value, whole_number(&item)) {

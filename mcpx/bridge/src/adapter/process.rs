@@ -41,12 +41,9 @@ pub(super) enum Ending {
 /// Runs the program to its end. Dropping the future ends the program.
 pub(super) async fn run(program: &Program, input: String, limit: Timeout) -> io::Result<Output> {
     let mut running = Running(None);
-    let child = &mut running.0.insert(Group::spawn(program)?).server;
-    let (Some(mut stdin), Some(out), Some(err)) =
-        (child.stdin.take(), child.stdout.take(), child.stderr.take())
-    else {
-        unreachable!("all three are piped");
-    };
+    let group = running.0.insert(Group::spawn(program)?);
+    let (mut stdin, out, err) = group.take_pipes();
+    let child = &mut group.server;
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let feed = async move {
         // A program need not read its input.
@@ -100,9 +97,8 @@ async fn end(mut group: Group) -> io::Result<i32> {
     group.terminate();
     let _ = timeout(GRACE, group.server.wait()).await;
     let status = group.kill().await?;
-    Ok(status
-        .code()
-        .unwrap_or_else(|| SIGNALLED + status.signal().unwrap_or_default()))
+    let by_signal = SIGNALLED + status.signal().unwrap_or_default();
+    Ok(status.code().unwrap_or(by_signal))
 }
 
 struct Running(Option<Group>);

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use mcpx_wire::value::{members, text};
 use mcpx_wire::{Json, Object};
 use reqwest::RequestBuilder;
 use reqwest::header::CONTENT_TYPE;
@@ -10,8 +11,8 @@ use reqwest::multipart::{Form, Part};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::document::{Document, items, members, text};
-use super::schema::is_binary;
+use super::document::Document;
+use super::schema::{is_binary, united};
 use super::style::{Location, Style, parts, plain};
 use crate::tool::ArgumentError;
 
@@ -101,15 +102,9 @@ impl Body {
         let Ok(schema) = document.resolve(&described["schema"]) else {
             return;
         };
-        let united = ["allOf", "anyOf", "oneOf"].map(|key| items(&schema[key]));
-        let united = united
-            .into_iter()
-            .flatten()
-            .filter_map(|part| document.resolve(part).ok());
-        for (name, field) in united
-            .chain([schema])
-            .flat_map(|part| members(&part["properties"]))
-        {
+        let parts = united(schema).filter_map(|part| document.resolve(part).ok());
+        let properties = parts.chain([schema]).map(|part| &part["properties"]);
+        for (name, field) in properties.flat_map(members) {
             self.add_field(document, name, field, &described["encoding"][name]);
         }
     }
@@ -162,8 +157,8 @@ impl Body {
 
     fn each_field(&self, value: &RawValue) -> Result<Vec<Given<'_>>, ArgumentError> {
         let members = parts(value).filter(|_| value.get().starts_with('{'));
-        let members = members
-            .ok_or_else(|| ArgumentError::mismatch("body", "an object, with the form's fields"))?;
+        let problem = "must be an object, with the form's fields";
+        let members = members.ok_or_else(|| ArgumentError::invalid("body", problem))?;
         let field = |(name, value): (Option<String>, Json)| {
             let name = name.unwrap_or_default();
             let field = self.fields.get(&name);
@@ -182,10 +177,8 @@ impl Body {
                 let (mut part, media) = if field.is_some_and(|field| field.is_file) {
                     let file = File::given(&format!("body.{name}"), &item)?;
                     let part = Part::bytes(file.bytes).file_name(file.name.unwrap_or(name.clone()));
-                    (
-                        part,
-                        file.media.or(declared.clone()).or(Some(BYTES.to_owned())),
-                    )
+                    let usual = declared.as_deref().unwrap_or(BYTES);
+                    (part, file.media.or(Some(usual.to_owned())))
                 } else {
                     let usual = item.get().starts_with('{').then(|| JSON.to_owned());
                     (Part::text(plain(&item)), declared.clone().or(usual))
@@ -217,15 +210,16 @@ impl File {
         let bytes = match (object.text("text"), object.text("base64")) {
             _ if value.get().starts_with('"') => plain(value).into_bytes(),
             (Some(text), None) => text.into_bytes(),
-            (None, Some(coded)) => BASE64_STANDARD
-                .decode(coded.replace(['\r', '\n'], ""))
-                .map_err(|source| ArgumentError::Base64 {
-                    name: argument.to_owned(),
-                    source,
-                })?,
+            (None, Some(coded)) => {
+                let decoded = BASE64_STANDARD.decode(coded.replace(['\r', '\n'], ""));
+                let name = format!("{argument}.base64");
+                decoded.map_err(|cause| {
+                    ArgumentError::invalid(&name, format!("is not base64: {cause}"))
+                })?
+            }
             _ => {
-                let shapes = "a string, or an object with either `text` or `base64`";
-                return Err(ArgumentError::mismatch(argument, shapes));
+                let problem = "must be a string, or an object with either `text` or `base64`";
+                return Err(ArgumentError::invalid(argument, problem));
             }
         };
         Ok(Self {

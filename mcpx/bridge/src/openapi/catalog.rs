@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use mcpx_config::Api;
 use mcpx_wire::Object;
+use mcpx_wire::value::{items, members, text};
 use serde_json::Value;
 
 use super::SELECTION;
-use super::document::{Document, items, members, text};
+use super::document::Document;
 use super::error::{OperationError, SpecError};
 use super::operation::{Operation, Reader, SpecOperation};
 use super::schema::Schemas;
@@ -28,18 +29,11 @@ pub struct Catalog {
 
 impl Catalog {
     pub(super) fn of(document: &Document, config: &Api) -> Result<Self, SpecError> {
-        let mut named = config
-            .credentials
-            .iter()
-            .filter_map(|entry| entry.0.as_ref());
-        if let Some(name) = named.find(|name| document.schemes()[name.as_str()].is_null()) {
-            let known = members(document.schemes())
-                .map(|(name, _)| name.clone())
-                .collect();
-            return Err(SpecError::UnknownScheme {
-                name: name.clone(),
-                known,
-            });
+        let schemes = document.schemes();
+        let mut named = config.credentials.iter().flat_map(|(name, _)| name);
+        if let Some(name) = named.find(|name| schemes[name].is_null()) {
+            let known = members(schemes).map(|(name, _)| name.clone()).collect();
+            return Err(SpecError::UnknownScheme(name.clone(), known));
         }
         let mut catalog = Self {
             warnings: document.warnings.clone(),
@@ -47,15 +41,11 @@ impl Catalog {
         };
         let mut chosen = catalog.find_all(document);
         chosen.retain(|found| {
-            let tags = items(&found.operation["tags"]).iter();
-            let tags = tags.map(|tag| format!("tag:{}", text(tag)));
-            let labels: Vec<_> = tags
-                .chain([found.name.clone(), found.path.to_owned()])
-                .collect();
-            let (is_selected, is_allowed) = (
-                config.selects(&labels),
-                config.methods.contains(&found.method),
-            );
+            let tags = items(&found.operation["tags"]);
+            let mut labels: Vec<_> = tags.map(|tag| format!("tag:{}", text(tag))).collect();
+            labels.extend([found.name.clone(), found.path.to_owned()]);
+            let is_selected = config.selects(&labels);
+            let is_allowed = config.methods.contains(&found.method);
             if is_selected && !is_allowed {
                 catalog.withheld.push((found.name.clone(), found.method));
             }
@@ -90,9 +80,8 @@ impl Catalog {
     /// with one.
     fn find_all<'a>(&mut self, document: &'a Document) -> Vec<SpecOperation<'a>> {
         let mut all = Vec::new();
-        for (path, item) in
-            members(&document.root["paths"]).filter(|entry| !entry.0.starts_with("x-"))
-        {
+        let paths = members(&document.root["paths"]);
+        for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
             let item = match document.resolve(item) {
                 Ok(item) => item,
                 Err(cause) => {
@@ -100,10 +89,8 @@ impl Catalog {
                     continue;
                 }
             };
-            for method in Api::METHODS
-                .into_iter()
-                .filter(|method| !item[*method].is_null())
-            {
+            let is_described = |method: &&str| !item[method].is_null();
+            for method in Api::METHODS.into_iter().filter(is_described) {
                 match document.resolve(&item[method]) {
                     Ok(operation @ Value::Object(_)) => all.push(SpecOperation {
                         name: text(&operation["operationId"]).trim().to_owned(),
@@ -125,11 +112,9 @@ impl Catalog {
         for written in all.iter_mut().filter(needs_name).collect::<Vec<_>>() {
             if written.name.is_empty() {
                 let words = written.path.split(|c: char| !c.is_ascii_alphanumeric());
-                let words = std::iter::once(written.method).chain(words);
-                written.name = words
-                    .filter(|word| !word.is_empty())
-                    .collect::<Vec<_>>()
-                    .join("_");
+                let mut words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+                words.insert(0, written.method);
+                written.name = words.join("_");
             }
             written.name = taken.unique(&written.name);
         }

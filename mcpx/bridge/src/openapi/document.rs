@@ -1,5 +1,6 @@
 //! An OpenAPI 3 or Swagger 2 document: its references, and where its API is.
 
+use mcpx_wire::value::{items, members, text};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use serde_json::Value;
@@ -17,18 +18,6 @@ pub(super) struct Document {
     pub(super) is_swagger: bool,
     pub(super) warnings: Vec<String>,
     url: Url,
-}
-
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub(super) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 /// A string's or a number's text. YAML makes a number of a version or a port that has no quotes.
@@ -75,9 +64,8 @@ impl Document {
 
     pub(super) fn target(&self, reference: &str) -> Option<&Value> {
         let pointer = percent_decode_str(reference.strip_prefix('#')?).decode_utf8_lossy();
-        self.root
-            .pointer(&pointer)
-            .filter(|target| !target.is_null())
+        let target = self.root.pointer(&pointer)?;
+        (!target.is_null()).then_some(target)
     }
 
     /// What a value stands for, if it is a reference, and else itself.
@@ -90,10 +78,7 @@ impl Document {
             let nowhere = || OperationError::Dangling(reference.to_owned());
             value = self.target(reference).ok_or_else(nowhere)?;
         }
-        Err(OperationError::Circle {
-            reference: start["$ref"].clone(),
-            hops: MAX_HOPS,
-        })
+        Err(OperationError::Circle(start["$ref"].clone(), MAX_HOPS))
     }
 
     pub(super) fn schemes(&self) -> &Value {
@@ -108,27 +93,19 @@ impl Document {
         let written = match self.is_swagger {
             true => self.swagger_base(),
             false => {
-                let owners = [operation, path_item, &self.root].into_iter();
-                let server = owners
-                    .map(|owner| &owner["servers"][0])
-                    .find(|server| server.is_object());
+                let servers = [operation, path_item, &self.root].map(|owner| &owner["servers"][0]);
+                let server = servers.into_iter().find(|server| server.is_object());
                 server.map_or("/".to_owned(), with_defaults)
             }
         };
-        let url = self
-            .url
-            .join(if written.is_empty() { "/" } else { &written });
-        url.ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
+        let relative = if written.is_empty() { "/" } else { &written };
+        let url = self.url.join(relative).ok()?;
+        matches!(url.scheme(), "http" | "https").then_some(url)
     }
 
     fn swagger_base(&self) -> String {
         let path = text(&self.root["basePath"]).trim_start_matches('/');
-        let offers = |scheme: &str| {
-            items(&self.root["schemes"])
-                .iter()
-                .any(|offered| offered == scheme)
-        };
+        let offers = |scheme: &str| items(&self.root["schemes"]).any(|own| own == scheme);
         let is_plain = !offers("https") && (offers("http") || self.url.scheme() == "http");
         match text(&self.root["host"]) {
             "" => format!("/{path}"),

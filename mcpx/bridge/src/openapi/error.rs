@@ -16,8 +16,8 @@ pub(super) enum SpecError {
     NotUrl(#[from] url::ParseError),
     #[error("its spec {place} {source}")]
     File { place: String, source: FileError },
-    #[error("its `auth` names the scheme `{name}`, and those of its spec are {known:?}")]
-    UnknownScheme { name: String, known: Vec<String> },
+    #[error("its `auth` names the scheme `{0}`, and those of its spec are {1:?}")]
+    UnknownScheme(String, Vec<String>),
     #[error(transparent)]
     Interrupted(#[from] JoinError),
 }
@@ -50,8 +50,8 @@ pub(super) enum FileError {
 pub(super) enum OperationError {
     #[error("the reference `{0}` leads nowhere")]
     Dangling(String),
-    #[error("the reference {reference} leads in a circle, or through more than {hops} references")]
-    Circle { reference: Value, hops: usize },
+    #[error("the reference {0} leads in a circle, or through more than {1} references")]
+    Circle(Value, usize),
     #[error("it is not an object")]
     NotAnObject,
     #[error("its parameter `{0}` has no valid `in`")]
@@ -71,21 +71,18 @@ pub(super) enum RequestError {
     Header(String),
     #[error(transparent)]
     Http(#[from] HttpError),
-    #[error("the request to {origin} failed: {source}")]
-    Send { origin: String, source: HttpError },
+    #[error("the request to {0} failed: {1}")]
+    Send(String, #[source] HttpError),
     #[error("it redirects more than {0} times")]
     Redirects(usize),
-    #[error("it is larger than the limit of {} MiB", limit >> 20)]
-    TooLarge { limit: usize },
+    #[error("it is larger than the limit of {} MiB", .0 >> 20)]
+    TooLarge(usize),
     #[error("its response, HTTP {status}, has the encoding `{coding}`, which was not asked for")]
     Encoding { status: StatusCode, coding: String },
-    #[error("its response, HTTP {status}, was not read: {source}")]
-    Unread {
-        status: StatusCode,
-        source: Box<Self>,
-    },
-    #[error("HTTP {status}{detail}")]
-    Status { status: StatusCode, detail: String },
+    #[error("its response, HTTP {0}, was not read: {1}")]
+    Unread(StatusCode, #[source] Box<Self>),
+    #[error("HTTP {0}{1}")]
+    Status(StatusCode, String),
     #[error("got no token: {0}")]
     NoToken(#[source] Box<Self>),
     #[error("its spec has no `tokenUrl` for client credentials")]

@@ -39,13 +39,9 @@ pub(super) async fn send(mut request: Request) -> Result<Response, RequestError>
             None if !request.method.is_safe() => _ = headers.insert(CONTENT_LENGTH, 0.into()),
             None => {}
         }
-        let response = next.headers(headers).send().await.map_err(|error| {
-            let origin = origin.ascii_serialization();
-            RequestError::Send {
-                origin,
-                source: error.into(),
-            }
-        })?;
+        let failed =
+            |cause| RequestError::Send(origin.ascii_serialization(), HttpError::from(cause));
+        let response = next.headers(headers).send().await.map_err(failed)?;
         let is_followed = match response.status() {
             StatusCode::SEE_OTHER => true,
             StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => request.method.is_safe(),
@@ -60,7 +56,8 @@ pub(super) async fn send(mut request: Request) -> Result<Response, RequestError>
             return Err(RequestError::Redirects(MAX_REDIRECTS));
         }
         for key in &request.keys {
-            if !(location.query().unwrap_or_default().split('&')).any(|pair| pair == key) {
+            let query = location.query().unwrap_or_default();
+            if !query.split('&').any(|pair| pair == key) {
                 add_to_query(&mut location, key);
             }
         }
@@ -76,7 +73,7 @@ pub(super) async fn read(mut response: Response, limit: usize) -> Result<Vec<u8>
     while let Some(chunk) = response.chunk().await.map_err(HttpError::from)? {
         bytes.extend_from_slice(&chunk);
         if SIZE_LIMIT.refuses(bytes.len() > limit) {
-            return Err(RequestError::TooLarge { limit });
+            return Err(RequestError::TooLarge(limit));
         }
     }
     Ok(bytes)
@@ -99,10 +96,7 @@ pub(super) async fn result(response: Response, secrets: &Secrets) -> Result<Obje
     let facts =
         json!({ "status": status.as_u16(), "headers": serde_json::Value::from_iter(forwarded) });
     let bytes = read(response, MAX_RESPONSE_BYTES).await;
-    let bytes = bytes.map_err(|cause| RequestError::Unread {
-        status,
-        source: cause.into(),
-    })?;
+    let bytes = bytes.map_err(|cause| RequestError::Unread(status, cause.into()))?;
     let result = if !status.is_success() {
         // Masked before it is cut, so that no half of a secret is left.
         let start = &bytes[..bytes.len().min(4 * MAX_QUOTED_BYTES)];
@@ -120,9 +114,8 @@ pub(super) async fn result(response: Response, secrets: &Secrets) -> Result<Obje
 
 /// The charset that a media type declares.
 fn charset(media: Option<&str>) -> Option<&'static Encoding> {
-    let label = media?
-        .split(';')
-        .find_map(|part| part.trim().strip_prefix("charset="))?;
+    let mut parts = media?.split(';').map(str::trim);
+    let label = parts.find_map(|part| part.strip_prefix("charset="))?;
     Encoding::for_label(label.trim_matches('"').as_bytes())
 }
 

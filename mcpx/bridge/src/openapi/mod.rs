@@ -128,14 +128,10 @@ impl HttpApi {
 
     pub async fn call(&self, name: &str, arguments: &Object) -> Result<Object, Error> {
         let catalog = self.catalog().await?;
-        let index = catalog
-            .operations
-            .iter()
-            .position(|found| found.name == name);
-        let index = index.ok_or_else(|| unknown_tool(name))?;
-        let result = self
-            .perform(&catalog.operations[index], &catalog.tools[index], arguments)
-            .await;
+        let mut all = catalog.operations.iter().zip(&catalog.tools);
+        let found = all.find(|(operation, _)| operation.name == name);
+        let (operation, tool) = found.ok_or_else(|| unknown_tool(name))?;
+        let result = self.perform(operation, tool, arguments).await;
         Ok(result.unwrap_or_else(|cause| failure(&self.secrets.mask(&cause.to_string()))))
     }
 

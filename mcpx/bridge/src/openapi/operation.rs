@@ -3,13 +3,14 @@
 use std::collections::HashSet;
 
 use mcpx_config::Api;
+use mcpx_wire::value::{items, members, one_or_more, text};
 use mcpx_wire::{Object, to_json};
 use reqwest::{Method, Url};
 use serde_json::{Value, json};
 
 use super::body::{Body, FORM, Format, JSON, MULTIPART};
 use super::catalog::Names;
-use super::document::{Document, items, members, text};
+use super::document::Document;
 use super::error::OperationError;
 use super::schema::{self, Schemas, ToolSchema};
 use super::security::{self, Credential};
@@ -76,11 +77,9 @@ impl<'a> Reader<'a> {
         let grants = security::grants(document, described, config);
         // Some documents tell operations on one path apart by a fragment.
         let path = written.path.split('#').next().unwrap_or_default();
-        let holes = path
-            .split('{')
-            .skip(1)
-            .filter_map(|rest| rest.split_once('}'));
-        let holes: Vec<_> = holes.map(|(name, _)| name).collect();
+        let rests = path.split('{').skip(1);
+        let holes = rests.filter_map(|rest| Some(rest.split_once('}')?.0));
+        let holes: Vec<_> = holes.collect();
         let listed = parameters(document, written)?;
         let mut wanted = Vec::<(&str, Location, &Value)>::new();
         for &parameter in &listed {
@@ -102,10 +101,8 @@ impl<'a> Reader<'a> {
             }
         }
         for hole in holes {
-            if !wanted
-                .iter()
-                .any(|param| param.0 == hole && param.1 == Location::Path)
-            {
+            let fills = |&(name, place, _): &(&str, _, _)| (name, place) == (hole, Location::Path);
+            if !wanted.iter().any(fills) {
                 wanted.push((hole, Location::Path, &Value::Null));
             }
         }
@@ -182,22 +179,15 @@ impl<'a> Reader<'a> {
             let schema = schema.unwrap_or(&response["content"][media]["schema"]);
             (Format::of(media) == Format::Json).then_some((media, schema))
         };
-        let found: Vec<_> = successes
-            .into_iter()
-            .map(|entry| json_of(entry.1))
-            .collect();
+        let found: Vec<_> = successes.iter().map(|(_, body)| json_of(body)).collect();
         let accept = found.iter().flatten().next().map(|json| json.0.to_owned());
         let is_typed = |typed: &&Value| typed.is_object() && !schema::is_binary(typed);
-        let schemas = found
-            .iter()
-            .map(|json| Some(json.as_ref()?.1).filter(is_typed));
-        let mut schemas = schemas.collect::<Option<Vec<_>>>().unwrap_or_default();
+        let typed = |json: &Option<(_, &'a Value)>| Some(json.as_ref()?.1).filter(is_typed);
+        let schemas: Option<Vec<_>> = found.iter().map(typed).collect();
+        let mut schemas = schemas.unwrap_or_default();
         schemas.dedup();
         let mut builder = self.outputs.builder();
-        let mut each: Vec<_> = schemas
-            .into_iter()
-            .map(|schema| builder.inline(schema))
-            .collect();
+        let mut each: Vec<_> = schemas.iter().map(|one| builder.inline(one)).collect();
         let root = match each.len() {
             0 | 1 => each.pop(),
             _ => Some(Object::new().with("anyOf", &each)),
@@ -209,11 +199,8 @@ impl<'a> Reader<'a> {
 fn tool(written: &SpecOperation<'_>, input: &Object, output: Option<Object>) -> Object {
     let (described, method) = (written.operation, written.method);
     let route = format!("{} {}", method.to_ascii_uppercase(), written.path);
-    let warning = if described["deprecated"] == true {
-        "Deprecated."
-    } else {
-        ""
-    };
+    let is_deprecated = described["deprecated"] == true;
+    let warning = if is_deprecated { "Deprecated." } else { "" };
     let (summary, more) = (text(&described["summary"]), text(&described["description"]));
     let mut paragraphs = vec![summary.trim(), more.trim(), warning, &route];
     paragraphs.dedup();
@@ -253,26 +240,20 @@ fn parameters<'a>(
 
 fn takes_object(document: &Document, schema: &Value) -> bool {
     let is_object = |schema: &&Value| {
-        let mut types = items(&schema["type"]).iter().chain([&schema["type"]]);
-        types.any(|kind| kind == "object")
+        one_or_more(&schema["type"]).contains(&"object".into())
             || schema["properties"].is_object()
             || schema["additionalProperties"].is_object()
     };
     let (mut level, mut seen) = (vec![schema], HashSet::new());
     for _ in 0..=MAX_UNIONS {
-        let resolved = level
-            .into_iter()
-            .map(|part| document.resolve(part).unwrap_or(part));
-        let new: Vec<_> = resolved
-            .filter(|part| seen.insert(std::ptr::from_ref(*part)))
-            .collect();
-        if new.iter().any(is_object) {
+        for part in &mut level {
+            *part = document.resolve(part).unwrap_or(part);
+        }
+        level.retain(|part| seen.insert(std::ptr::from_ref(*part)));
+        if level.iter().any(is_object) {
             return true;
         }
-        let united = new
-            .into_iter()
-            .flat_map(|part| ["allOf", "anyOf", "oneOf"].map(|key| items(&part[key])));
-        level = united.flatten().collect();
+        level = level.into_iter().flat_map(schema::united).collect();
     }
     false
 }
@@ -287,9 +268,8 @@ fn parameter_schema<'a>(builder: &mut ToolSchema<'_, 'a>, parameter: &'a Value) 
         return Object::new().with("type", &["string", "number"]);
     }
     let in_content = members(&parameter["content"]).next();
-    let schema = parameter
-        .get("schema")
-        .or(in_content.map(|(_, media)| &media["schema"]));
+    let in_content = in_content.map(|(_, media)| &media["schema"]);
+    let schema = parameter.get("schema").or(in_content);
     described_by(parameter, builder.inline(schema.unwrap_or(parameter)))
 }
 
@@ -306,9 +286,8 @@ fn inherited<'a>(
     operation: &'a Value,
     key: &str,
 ) -> impl Iterator<Item = &'a str> + use<'a> {
-    items(operation.get(key).unwrap_or(&document.root[key]))
-        .iter()
-        .map(text)
+    let listed = operation.get(key).unwrap_or(&document.root[key]);
+    items(listed).map(text)
 }
 
 fn file_schema() -> Object {
@@ -326,10 +305,8 @@ fn request_body<'a>(
     };
     let content = &written["content"][media];
     let is_bytes = media.contains('*') && schema::is_binary(&content["schema"]);
-    let mut body = Body::new(
-        if is_bytes { "application/*" } else { media },
-        written["required"] == true,
-    );
+    let media = if is_bytes { "application/*" } else { media };
+    let mut body = Body::new(media, written["required"] == true);
     if matches!(body.format, Format::Form | Format::Multipart) {
         body.add_fields(document, content);
     }
@@ -356,20 +333,15 @@ fn swagger_body<'a>(
         };
         return Some((body, schema));
     }
-    let fields: Vec<_> = listed
-        .iter()
-        .copied()
-        .filter(|param| is_in_body(param))
-        .collect();
+    let mut fields = listed.to_vec();
+    fields.retain(|param| is_in_body(param));
     let required = fields.iter().filter(|field| field["required"] == true);
     let required: Vec<_> = required.map(|field| text(&field["name"])).collect();
     let takes = |format| consumes().any(|media| Format::of(media) == format);
     let is_multipart = fields.iter().any(|field| schema::is_binary(field))
         || (takes(Format::Multipart) && !takes(Format::Form));
-    let mut body = Body::new(
-        if is_multipart { MULTIPART } else { FORM },
-        !required.is_empty(),
-    );
+    let media = if is_multipart { MULTIPART } else { FORM };
+    let mut body = Body::new(media, !required.is_empty());
     body.required_fields = required.iter().map(|&name| name.to_owned()).collect();
     let mut properties = Object::new();
     for &field in &fields {

@@ -9,6 +9,7 @@ use reqwest::{Method, Url};
 use super::body::Payload;
 use super::error::RequestError;
 use super::operation::{BODY, Operation, Param};
+use super::security::Credential;
 use super::style::Location;
 use super::{ARGUMENTS, PATH_SEGMENT};
 use crate::tool::{ArgumentError, refuse, unknown_argument};
@@ -56,10 +57,8 @@ impl Request {
             request.set_header(ACCEPT.as_str(), media)?;
         }
         request.set_headers(headers)?;
-        let (path, query) = operation
-            .path
-            .split_once('?')
-            .unwrap_or((&operation.path, ""));
+        let written = &operation.path;
+        let (path, query) = written.split_once('?').unwrap_or((written, ""));
         let (mut path, mut query) = (path.to_owned(), query.to_owned());
         let mut pairs = Vec::new();
         for param in &operation.params {
@@ -69,8 +68,9 @@ impl Request {
             match param.place {
                 Location::Path => {
                     let (hole, text) = (format!("{{{name}}}"), param.style.inline(name, &value));
-                    path = fill(&path, &hole, &text)
-                        .ok_or_else(|| ArgumentError::PathSegment(param.argument.clone()))?;
+                    let problem = "cannot be empty, `.` or `..`";
+                    let lost = || ArgumentError::invalid(&param.argument, problem);
+                    path = fill(&path, &hole, &text).ok_or_else(lost)?;
                     query = query.replace(&hole, &text);
                 }
                 Location::Query => pairs.extend(own_pairs(operation, param, &value)?),
@@ -83,11 +83,8 @@ impl Request {
             }
         }
         let url = &mut request.url;
-        let (start, path) = (
-            url.path().trim_end_matches('/'),
-            path.trim_start_matches('/'),
-        );
-        url.set_path(&format!("{start}/{path}"));
+        let start = url.path().trim_end_matches('/');
+        url.set_path(&format!("{start}/{}", path.trim_start_matches('/')));
         pairs.splice(..0, Some(query).filter(|query| !query.is_empty()));
         if !pairs.is_empty() {
             add_to_query(url, &pairs.join("&"));
@@ -124,17 +121,12 @@ impl Request {
 fn check(operation: &Operation, arguments: &Object) -> Result<(), ArgumentError> {
     let params = operation.params.iter();
     let params = params.map(|param| (&*param.argument, param.is_required));
-    let all: Vec<_> = params
-        .chain(operation.body.iter().map(|body| (BODY, body.is_required)))
-        .collect();
-    let missing = all
-        .iter()
-        .find(|(name, is_required)| *is_required && is_absent(arguments, name));
-    let fault = unknown_argument(
-        arguments,
-        &all.iter().map(|param| param.0).collect::<Vec<_>>(),
-    );
-    let fault = fault.or(missing.map(|(name, _)| ArgumentError::Missing(name.to_string())));
+    let body = operation.body.iter().map(|body| (BODY, body.is_required));
+    let mut all = params.chain(body);
+    let names: Vec<_> = all.clone().map(|(name, _)| name).collect();
+    let missing = all.find(|(name, is_required)| *is_required && is_absent(arguments, name));
+    let missing = missing.map(|(name, _)| ArgumentError::Missing(name.to_owned()));
+    let fault = unknown_argument(arguments, &names).or(missing);
     let missing_field = || {
         let given = Object::open(arguments.raw(BODY)?)?;
         let mut fields = operation.body.as_ref()?.required_fields.iter();
@@ -164,25 +156,18 @@ fn own_pairs(
         if key == param.name || key.starts_with(&inner) {
             continue;
         }
-        refuse(
-            ARGUMENTS,
-            (!param.takes_object).then(|| ArgumentError::Object(argument.clone())),
-        )?;
-        let is_taken = operation
-            .params
-            .iter()
-            .any(|other| other.place == place && other.name == key && !other.takes_object)
-            || operation
-                .grants
-                .iter()
-                .any(|grant| grant.fills(place, &key));
-        refuse(
-            ARGUMENTS,
-            is_taken.then(|| ArgumentError::TakenKey {
-                name: argument.clone(),
-                key: key.into_owned(),
-            }),
-        )?;
+        if ARGUMENTS.refuses(!param.takes_object) {
+            return Err(ArgumentError::invalid(argument, "cannot be an object"));
+        }
+        let owns = |other: &Param| other.place == place && other.name == key && !other.takes_object;
+        let fills = |grant: &Credential| grant.fills(place, &key);
+        let is_taken = operation.params.iter().any(owns) || operation.grants.iter().any(fills);
+        if ARGUMENTS.refuses(is_taken) {
+            let problem = format!(
+                "cannot have the key `{key}`, which names another parameter or a credential"
+            );
+            return Err(ArgumentError::invalid(argument, problem));
+        }
     }
     Ok(pairs)
 }

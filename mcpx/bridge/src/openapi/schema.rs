@@ -6,11 +6,12 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::rc::Rc;
 
+use mcpx_wire::value::{items, members, one_or_more, text};
 use mcpx_wire::{Json, Object, to_json};
 use serde_json::{Map, Value, json};
 
 use super::catalog::Names;
-use super::document::{Document, items, members, text};
+use super::document::Document;
 
 /// The levels that a schema keeps, in the order in which they are tried.
 const DEPTHS: [usize; 3] = [usize::MAX, 2, 1];
@@ -51,6 +52,12 @@ pub(super) struct Schemas<'a> {
 pub(super) fn is_binary(schema: &Value) -> bool {
     let is_raw = schema["contentMediaType"].is_string() && schema["contentEncoding"].is_null();
     schema["type"] == "file" || schema["format"] == "binary" || is_raw
+}
+
+/// The parts of a schema's `allOf`, `anyOf` and `oneOf`.
+pub(super) fn united(schema: &Value) -> impl Iterator<Item = &Value> {
+    let keys = ["allOf", "anyOf", "oneOf"].into_iter();
+    keys.flat_map(|key| items(&schema[key]))
 }
 
 /// How a caller gives the contents of a file.
@@ -116,21 +123,16 @@ impl<'a> Schemas<'a> {
             }
             return file;
         }
-        let written = std::iter::once(&schema["type"]).chain(items(&schema["type"]));
-        let mut types: Vec<_> = written
-            .map(text)
-            .filter(|kind| TYPES.contains(kind))
-            .collect();
+        let mut types: Vec<_> = one_or_more(&schema["type"]).iter().map(text).collect();
+        types.retain(|kind| TYPES.contains(kind));
         let is_nullable = schema["nullable"] == true || schema["x-nullable"] == true;
         if is_nullable {
             if let Some(Value::Array(choices)) = made.get_mut("enum") {
                 choices.retain(|choice| !choice.is_null());
                 choices.push(Value::Null);
             }
-            if ["$ref", "allOf", "anyOf"]
-                .iter()
-                .any(|key| made.contains_key(*key))
-            {
+            let is_compound = |key: &String| matches!(&**key, "$ref" | "allOf" | "anyOf");
+            if made.keys().any(is_compound) {
                 return json!({ "anyOf": [made, { "type": "null" }] });
             }
         }
@@ -169,24 +171,23 @@ impl<'a> Schemas<'a> {
             made.insert(key.to_owned(), part);
         }
         for key in ["allOf", "oneOf", "anyOf", "prefixItems"] {
-            let parts = items(&schema[key]).iter();
+            let parts = items(&schema[key]);
             let parts: Vec<_> = parts.map(|part| self.convert(part, depth, found)).collect();
             if !parts.is_empty() {
                 // Two outlines both match, which `oneOf` would refuse.
                 made.insert(key.replace("oneOf", "anyOf"), parts.into());
             }
         }
-        let other_way = if self.is_input {
-            "readOnly"
-        } else {
-            "writeOnly"
+        let other_way = match self.is_input {
+            true => "readOnly",
+            false => "writeOnly",
         };
         let is_sent = |name: &&str| {
             let property = &schema["properties"][*name];
             let target = document.resolve(property).unwrap_or(property);
             property[other_way] != true && target[other_way] != true
         };
-        let required = items(&schema["required"]).iter().filter_map(Value::as_str);
+        let required = items(&schema["required"]).filter_map(Value::as_str);
         let required: Vec<_> = required.filter(is_sent).collect();
         if !required.is_empty() {
             made.insert("required".to_owned(), required.into());
@@ -204,7 +205,7 @@ fn add_bounds(schema: &Value, made: &mut Map<String, Value>) {
     for (key, value) in members(schema) {
         let is_kept = match &**key {
             "const" | "default" => true,
-            "enum" => !items(value).is_empty(),
+            "enum" => items(value).next().is_some(),
             "deprecated" | "readOnly" | "uniqueItems" => *value == true,
             key if TEXTS.contains(&key) => !text(value).is_empty(),
             key => NUMBERS.contains(&key) && value.is_number(),

@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use mcpx_config::{Api, Auth, OAuth};
 use mcpx_oauth::{endpoint, fixed_header};
 use mcpx_secrets::{Secrets, basic, escape};
+use mcpx_wire::value::{items, members, text};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
 use super::body::FORM;
-use super::document::{Document, items, members, text};
+use super::document::Document;
 use super::error::RequestError;
 use super::request::{Request, add_to_query};
 use super::style::Location;
@@ -42,11 +43,8 @@ pub(super) fn grants(document: &Document, operation: &Value, config: &Api) -> Ve
     let scheme = |name: &str| document.resolve(&document.schemes()[name]).ok();
     let requirements = operation.get("security").or(document.root.get("security"));
     let asks = |demand: &&Value| members(demand).next().is_some();
-    let demands: Vec<_> = requirements
-        .into_iter()
-        .flat_map(items)
-        .filter(asks)
-        .collect();
+    let demands = requirements.into_iter().flat_map(items);
+    let demands: Vec<_> = demands.filter(asks).collect();
     if requirements.is_some() && demands.is_empty() && document.schemes().is_object() {
         return Vec::new();
     }
@@ -61,17 +59,14 @@ pub(super) fn grants(document: &Document, operation: &Value, config: &Api) -> Ve
     let is_in_headers = |name: &str| {
         let key = scheme(name).filter(|scheme| scheme["in"] == "header");
         let key = key.map_or("", |scheme| text(&scheme["name"]));
-        config
-            .headers
-            .iter()
-            .any(|header| header.0.eq_ignore_ascii_case(key))
+        let mut headers = config.headers.iter();
+        headers.any(|(name, _)| name.eq_ignore_ascii_case(key))
     };
     let meet = |demand: &Value, is_lenient: bool| {
         let open = members(demand).filter(|(name, _)| !is_in_headers(name));
         let grants = open.map(|(name, scopes)| credential(name, scopes, is_lenient));
-        grants
-            .collect::<Option<Vec<_>>>()
-            .filter(|all| !all.is_empty())
+        let all: Vec<_> = grants.collect::<Option<_>>()?;
+        (!all.is_empty()).then_some(all)
     };
     let met =
         [false, true].map(|is_lenient| demands.iter().find_map(|demand| meet(demand, is_lenient)));
@@ -97,15 +92,13 @@ impl Credential {
     }
 
     fn issued(token_url: &str, oauth: &OAuth, scopes: &Value) -> Self {
-        let demanded = || items(scopes).iter().map(text).collect::<Vec<_>>().join(" ");
+        let demanded = || items(scopes).map(text).collect::<Vec<_>>().join(" ");
+        let configured = oauth.scopes.as_ref().map(|scopes| scopes.join(" "));
         Self::Issued(Client {
             token_url: token_url.to_owned(),
             id: oauth.client_id.clone().unwrap_or_default(),
             secret: oauth.client_secret.clone().unwrap_or_default(),
-            scope: oauth
-                .scopes
-                .as_ref()
-                .map_or_else(demanded, |scopes| scopes.join(" ")),
+            scope: configured.unwrap_or_else(demanded),
         })
     }
 
@@ -192,16 +185,12 @@ impl Credential {
         };
         let mut kept = tokens.0.lock().await;
         let is_live = |token: &&Token| token.ends.is_none_or(|end| Instant::now() + EARLY < end);
-        let known = kept
-            .get(client)
-            .filter(is_live)
-            .map(|token| token.text.clone());
+        let known = kept.get(client).filter(is_live);
+        let known = known.map(|token| token.text.clone());
         if known.is_none() {
             let token = client.ask(&request.url, secrets).await;
-            kept.insert(
-                client.clone(),
-                token.map_err(|cause| RequestError::NoToken(cause.into()))?,
-            );
+            let token = token.map_err(|cause| RequestError::NoToken(cause.into()))?;
+            kept.insert(client.clone(), token);
         }
         request.set_header(AUTHORIZATION, &format!("Bearer {}", kept[client].text))?;
         Ok(known)
@@ -251,10 +240,8 @@ impl Client {
         let token = said["access_token"].as_str();
         let Some(token) = token.filter(|_| answer.status().is_success()) else {
             let (error, more) = (text(&said["error"]), text(&said["error_description"]));
-            return Err(RequestError::Status {
-                status: answer.status(),
-                detail: format!(" {error} {more}").trim_end().to_owned(),
-            });
+            let detail = format!(" {error} {more}").trim_end().to_owned();
+            return Err(RequestError::Status(answer.status(), detail));
         };
         secrets.learn("token", token);
         let life = said["expires_in"].as_u64().map(Duration::from_secs);

@@ -43,10 +43,8 @@ pub(super) async fn load(config: &Api, referred: &mut Watched) -> Result<Documen
             _ => read(&place, config, &mut room).await,
         };
         let mut file = file.unwrap_or_else(|cause| {
-            warnings.push(format!(
-                "its spec refers to {}, which {cause}",
-                shown(&place)
-            ));
+            let place = shown(&place);
+            warnings.push(format!("its spec refers to {place}, which {cause}"));
             Value::Null
         });
         point_inward(&mut file, files.len(), &mut places);
@@ -87,10 +85,7 @@ fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, FileError> {
     let read =
         File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
     if SIZE_LIMIT.refuses(read? > limit) {
-        return Err(RequestError::TooLarge {
-            limit: MAX_SPEC_BYTES,
-        }
-        .into());
+        return Err(RequestError::TooLarge(MAX_SPEC_BYTES).into());
     }
     Ok(bytes)
 }
@@ -98,10 +93,8 @@ fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, FileError> {
 /// Downloads a file of the spec. The API's credentials go along only if the spec is on the API's
 /// own origin.
 async fn fetch(url: &Url, config: &Api, limit: usize) -> Result<Vec<u8>, RequestError> {
-    let base = config
-        .base_url
-        .as_deref()
-        .and_then(|base| Url::parse(base).ok());
+    let base = config.base_url.as_deref().map(Url::parse);
+    let base = base.and_then(Result::ok);
     let mut request = Request::new(Method::GET, url.clone());
     if !SPEC_ORIGIN.refuses(base.is_none_or(|base| base.origin() != url.origin())) {
         request.set_headers(&config.headers)?;
@@ -112,10 +105,7 @@ async fn fetch(url: &Url, config: &Api, limit: usize) -> Result<Vec<u8>, Request
     }
     let response = exchange::send(request).await?;
     if !response.status().is_success() {
-        return Err(RequestError::Status {
-            status: response.status(),
-            detail: String::new(),
-        });
+        return Err(RequestError::Status(response.status(), String::new()));
     }
     exchange::read(response, limit).await
 }
@@ -162,10 +152,8 @@ fn pointer_for(reference: &str, own: usize, places: &mut Vec<Url>) -> Option<Str
         if SPEC_ORIGIN.refuses(!is_local && place.origin() != spec.origin()) {
             return None;
         }
-        index = places
-            .iter()
-            .position(|known| *known == place)
-            .unwrap_or(places.len());
+        let known = places.iter().position(|known| *known == place);
+        index = known.unwrap_or(places.len());
         if index == places.len() {
             (index <= MAX_FILES).then(|| places.push(place))?;
         }

@@ -1,12 +1,11 @@
 //! How a value is spelled in a path, a query, a header, a cookie or a form.
 
 use mcpx_secrets::{ESCAPED_IN_URLS, escape};
+use mcpx_wire::value::{members, text};
 use mcpx_wire::{Json, Object};
 use percent_encoding::{AsciiSet, utf8_percent_encode};
 use serde_json::Value;
 use serde_json::value::RawValue;
-
-use super::document::{members, text};
 
 /// The characters to escape with `allowReserved`. What would end the value is still escaped.
 const ESCAPED_IN_RESERVED: &AsciiSet = &ESCAPED_IN_URLS
@@ -27,27 +26,13 @@ const ESCAPED_IN_RESERVED: &AsciiSet = &ESCAPED_IN_URLS
 /// it.
 const MAX_BRACKETS: usize = 32;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Location {
-    Path,
-    Query,
-    Header,
-    Cookie,
-}
-
-impl Location {
-    pub(super) fn named(name: &str) -> Option<Self> {
-        let all = [Self::Path, Self::Query, Self::Header, Self::Cookie];
-        all.into_iter().find(|place| place.name() == name)
-    }
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Path => "path",
-            Self::Query => "query",
-            Self::Header => "header",
-            Self::Cookie => "cookie",
-        }
+mcpx_config::named_enum! {
+    /// Where in a request a parameter goes.
+    Location {
+        Path = "path",
+        Query = "query",
+        Header = "header",
+        Cookie = "cookie",
     }
 }
 
@@ -79,13 +64,8 @@ pub(super) fn plain(value: &RawValue) -> String {
 /// The items of an array, or the members of an object with their keys. Nulls are left out.
 pub(super) fn parts(value: &RawValue) -> Option<Vec<(Option<String>, Json)>> {
     if let Ok(items) = serde_json::from_str::<Vec<Option<Json>>>(value.get()) {
-        return Some(
-            items
-                .into_iter()
-                .flatten()
-                .map(|item| (None, item))
-                .collect(),
-        );
+        let items = items.into_iter().flatten();
+        return Some(items.map(|item| (None, item)).collect());
     }
     let object = Object::open(value)?;
     let member = |key: &String| Some((Some(key.clone()), object.get::<Option<Json>>(key)??));
@@ -96,16 +76,14 @@ impl Style {
     /// The style of a parameter, or of the `encoding` of a form's field.
     pub(super) fn of(described: &Value, place: Location, is_swagger: bool) -> Self {
         let is_named = matches!(place, Location::Query | Location::Cookie);
-        let name = text(
-            &described[if is_swagger {
-                "collectionFormat"
-            } else {
-                "style"
-            }],
-        );
+        let name = match is_swagger {
+            true => text(&described["collectionFormat"]),
+            false => text(&described["style"]),
+        };
         let is_form = name == "form" || (name.is_empty() && is_named && !is_swagger);
         let wants_json = members(&described["content"]).any(|(media, _)| media.contains("json"))
             || (name.is_empty() && text(&described["contentType"]).contains("json"));
+        let explodes = described["explode"].as_bool();
         Self {
             kind: match name {
                 _ if wants_json => Kind::Json,
@@ -114,9 +92,7 @@ impl Style {
                 "deepObject" => Kind::Deep(MAX_BRACKETS),
                 _ => Kind::Plain,
             },
-            explodes: described["explode"]
-                .as_bool()
-                .unwrap_or(is_form || name == "multi"),
+            explodes: explodes.unwrap_or(is_form || name == "multi"),
             separator: match name {
                 "spaceDelimited" | "ssv" => " ",
                 "pipeDelimited" | "pipes" => "|",
@@ -145,10 +121,8 @@ impl Style {
             return vec![(None, self.escape(&plain(value)))];
         };
         let format = |(key, part): &(Option<String>, Json)| {
-            (
-                key.as_ref().map(|key| self.escape(key)),
-                self.escape(&plain(part)),
-            )
+            let key = key.as_ref().map(|key| self.escape(key));
+            (key, self.escape(&plain(part)))
         };
         let pieces = parts.iter().map(format);
         if self.explodes || parts.is_empty() {
@@ -171,14 +145,12 @@ impl Style {
             let Some(kind) = levels.checked_sub(1).map(Kind::Deep) else {
                 return vec![format!("{}={}", escape(name), self.escape(value.get()))];
             };
-            let inner = parts
-                .into_iter()
-                .enumerate()
-                .flat_map(|(index, (key, part))| {
-                    let key = key.unwrap_or_else(|| index.to_string());
-                    Self { kind, ..self }.pairs(&format!("{name}[{key}]"), &part)
-                });
-            return inner.collect();
+            let mut pairs = Vec::new();
+            for (index, (key, part)) in parts.into_iter().enumerate() {
+                let key = key.unwrap_or_else(|| index.to_string());
+                pairs.extend(Self { kind, ..self }.pairs(&format!("{name}[{key}]"), &part));
+            }
+            return pairs;
         }
         let pair = |(key, piece): (Option<String>, String)| {
             format!("{}={piece}", key.unwrap_or_else(|| escape(name)))

@@ -80,10 +80,8 @@ impl Calls {
         let Some((latest, others)) = calls.split_first() else {
             return Attribution::Unknown(calls);
         };
-        let mut others = others
-            .iter()
-            .map(|call| &call.caller)
-            .chain(self.abandoned.iter().map(|call| &call.caller));
+        let abandoned = self.abandoned.iter().map(|call| &call.caller);
+        let mut others = others.iter().map(|call| &call.caller).chain(abandoned);
         if others.all(|other| other.is(&latest.caller)) {
             Attribution::Known(calls)
         } else {
@@ -123,7 +121,7 @@ impl Connection {
         let task = related.and_then(|task| task.text("taskId"));
         let mut state = self.state.lock().unwrap();
         let of_task = task.as_ref().and_then(|task| state.calls.by_task(task));
-        let of_stream = stream.and_then(|id| state.waiting.get(&id)?.call.clone());
+        let of_stream = stream.and_then(|id| state.call_of(id));
         match of_task.or(of_stream) {
             Some(call) => Attribution::Known(vec![call]),
             None if task.is_some() || stream.is_some() => Attribution::Unknown(Vec::new()),

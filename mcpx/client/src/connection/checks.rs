@@ -37,9 +37,8 @@ impl Connection {
         let declared = keys.try_fold(to_json(offered), |parent, key| {
             Object::open(&parent)?.take(key)
         });
-        if DECLARED_ONLY
-            .refuses(declared.is_none_or(|value| matches!(value.get(), "false" | "null")))
-        {
+        let is_missing = declared.is_none_or(|value| matches!(value.get(), "false" | "null"));
+        if DECLARED_ONLY.refuses(is_missing) {
             let (name, capability) = (method.name, path.join("."));
             let cause = format!("`{name}` needs the capability `{capability}`, which it lacks");
             let refusal = RpcError::new(RpcError::METHOD_NOT_FOUND, cause);
@@ -52,10 +51,8 @@ impl Connection {
     /// server wrote it.
     pub(crate) fn check_schemas(&self, tool: &Item) {
         for key in ["inputSchema", "outputSchema"] {
-            if let Some(Err(fault)) = tool
-                .definition
-                .get(key)
-                .map(|declared| schema::check(&declared))
+            if let Some(declared) = tool.definition.get(key)
+                && let Err(fault) = schema::check(&declared)
             {
                 self.warn(&format!("in the {key} of `{}`, {fault}", tool.key));
             }

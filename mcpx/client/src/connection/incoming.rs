@@ -6,6 +6,7 @@ use mcpx_wire::{
     Frame, Json, Message, Method, Object, Outcome, Role, RpcError, meta, method, outline_of,
     to_json, whole_number,
 };
+use serde_json::value::RawValue;
 
 use super::calls::Attribution;
 use super::{Connection, ConnectionEvent, tasks};
@@ -34,16 +35,13 @@ impl Connection {
     fn unpack(self: &Arc<Self>, frame: Frame, stream: Option<u64>) {
         match frame {
             Frame::Whole(bytes) => {
-                let has_batches = self
-                    .revision
-                    .get()
-                    .is_none_or(|revision| revision.has_batches());
+                let has_batches = !self.is_negotiated() || self.revision().has_batches();
                 let is_batch = has_batches && bytes.trim_ascii_start().starts_with(b"[");
-                match is_batch.then(|| Message::split_batch(&bytes)).flatten() {
-                    Some(batch) => batch
-                        .iter()
-                        .for_each(|one| self.read(one.get().as_bytes(), stream)),
-                    None => self.read(&bytes, stream),
+                let Some(batch) = is_batch.then(|| Message::split_batch(&bytes)).flatten() else {
+                    return self.read(&bytes, stream);
+                };
+                for message in batch {
+                    self.read(message.get().as_bytes(), stream);
                 }
             }
             Frame::TooLarge(outline) => {
@@ -98,10 +96,7 @@ impl Connection {
         let created = created.and_then(|result| tasks::created_by(self.revision(), result));
         let mut state = self.state.lock().unwrap();
         state.calls.answered(id);
-        let call = state
-            .waiting
-            .get(&id)
-            .and_then(|request| request.call.clone());
+        let call = state.call_of(id);
         match (&call, &created) {
             (Some(call), Some(task)) => _ = call.task.set(task.clone()),
             (Some(call), None) if call.task.get().is_none() => state.calls.finish(call),
@@ -132,10 +127,7 @@ impl Connection {
             _ if self.revision().is_modern()
                 && subscription().is_some_and(|id| !self.awaits(id)) => {}
             method::PROGRESS => {
-                let token = params
-                    .get(meta::PROGRESS_TOKEN)
-                    .as_ref()
-                    .and_then(own_number);
+                let token = params.raw(meta::PROGRESS_TOKEN).and_then(own_number);
                 if let Some(call) = token.and_then(|token| state().calls.by_token(token)) {
                     call.report_progress(self.context.secrets.mask_listed(params, "progress"));
                 }
@@ -156,7 +148,7 @@ impl Connection {
             },
             // This is how a server with no stream to close ends a subscription.
             method::CANCELLED if self.revision().is_modern() => {
-                if let Some(id) = params.get("requestId").as_ref().and_then(own_number) {
+                if let Some(id) = params.raw("requestId").and_then(own_number) {
                     self.fail(id, Error::Disconnected("it cancelled the request".into()));
                 }
             }
@@ -169,8 +161,7 @@ impl Connection {
                 }
             }
             method::ACKNOWLEDGED => {
-                let id = meta::of(&params).take(meta::SUBSCRIPTION_ID);
-                let id = id.as_ref().and_then(own_number).or(stream);
+                let id = subscription().or(stream);
                 let listener = id.and_then(|id| state().waiting.get_mut(&id)?.acknowledged.take());
                 if let Some(listener) = listener {
                     let _ = listener.send(params.get("notifications").unwrap_or_default());
@@ -186,9 +177,9 @@ impl Connection {
 
     pub(crate) fn lists_changed(&self, has_changed: impl Fn(&List) -> bool) {
         let lists: Vec<_> = List::ALL.into_iter().filter(has_changed).collect();
-        lists
-            .iter()
-            .for_each(|list| self.context.cache.forget(*list));
+        for list in &lists {
+            self.context.cache.forget(*list);
+        }
         self.context.emit(ConnectionEvent::ListsChanged(lists));
     }
 
@@ -242,6 +233,6 @@ impl Connection {
 }
 
 /// An id or a token that this connection may have given.
-fn own_number(json: &Json) -> Option<u64> {
+fn own_number(json: &RawValue) -> Option<u64> {
     whole_number(json)?.try_into().ok()
 }

@@ -89,7 +89,6 @@ pub struct Connection {
     pub context: ConnectionContext,
     /// Whether each request is an HTTP exchange of its own.
     pub(crate) is_streamable: bool,
-
     revision: OnceLock<Revision>,
     /// The server's capabilities.
     offered: OnceLock<Object>,
@@ -125,6 +124,18 @@ pub struct Outgoing {
     /// A request's id, and a channel that yields to hang up on it, or closes when it is settled.
     pub request: Option<(u64, oneshot::Receiver<()>)>,
     _reply: Option<Arc<()>>,
+}
+
+impl Outgoing {
+    /// The id of the request that it cancels, if it is a cancellation.
+    pub(crate) fn cancels(&self) -> Option<u64> {
+        match &self.message {
+            Message::Notification { method, params } if method == method::CANCELLED.name => {
+                params.get("requestId")
+            }
+            _ => None,
+        }
+    }
 }
 
 /// What goes with a request.
@@ -204,7 +215,6 @@ impl Connection {
         let connection = Self {
             context,
             is_streamable,
-
             revision: OnceLock::new(),
             offered: OnceLock::new(),
             is_open: watch::Sender::new(true),
@@ -248,17 +258,13 @@ impl Connection {
             let in_flight = self.begin(method, Some(revision), params, options)?;
             in_flight.answer().await
         };
-        match method.exchange(Role::Client, revision, exchange).await {
-            Ok(result) => {
-                let result = translate::result_from(revision, open(&result)?);
-                checks::of_known_type(method, caller, result)
-                    .and_then(|result| questions::without_stray_round(method, result))
-            }
-            Err(Error::Rejected(error)) => Err(Error::Rejected(translate::error_from(
-                revision, method, error,
-            ))),
-            Err(error) => Err(error),
-        }
+        let outcome = method.exchange(Role::Client, revision, exchange).await;
+        let result = outcome.map_err(|error| match error {
+            Error::Rejected(own) => Error::Rejected(translate::error_from(revision, method, own)),
+            other => other,
+        })?;
+        let result = translate::result_from(revision, open(&result)?);
+        questions::without_stray_round(method, checks::of_known_type(method, caller, result)?)
     }
 
     /// Sends `initialize`. It is apart from other requests, since only the answer says which
@@ -293,11 +299,9 @@ impl Connection {
     ) -> Result<InFlight, Error> {
         self.require_offered(method)?;
         if let Some(revision) = revision.filter(|revision| revision.is_modern()) {
+            let declared = capabilities::per_request(options.caller);
             let sender = Sender {
-                capabilities: &capabilities::limited(
-                    capabilities::per_request(options.caller),
-                    self.context.has_roots,
-                ),
+                capabilities: &capabilities::limited(declared, self.context.has_roots),
                 log_level: options.call.as_ref().and_then(|call| call.caller.log_level),
             };
             params = translate::request_for(revision, params, &sender);
@@ -440,6 +444,10 @@ impl Connection {
 }
 
 impl State {
+    /// The call that an unanswered request belongs to.
+    fn call_of(&self, request: u64) -> Option<Arc<Call>> {
+        self.waiting.get(&request)?.call.clone()
+    }
     /// Queues a message. A failure to deliver needs no report here: the transport is about to call
     /// `end`.
     fn send(&self, outgoing: Outgoing) {

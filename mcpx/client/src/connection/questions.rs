@@ -39,10 +39,8 @@ pub(super) fn without_stray_round(method: &Method, result: Object) -> Result<Obj
     match *method {
         method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ => Ok(result),
         _ if NO_STRAY_ROUND.refuses(result.get("resultType") == Some("input_required")) => {
-            Err(Error::Malformed(format!(
-                "it wants input for {}, which takes none",
-                method.name
-            )))
+            let cause = format!("it wants input for {}, which takes none", method.name);
+            Err(Error::Malformed(cause))
         }
         _ => Ok(result),
     }
@@ -118,13 +116,7 @@ impl Connection {
 
     /// Asks the caller of `call`, or else whoever takes the unattributed questions.
     pub(crate) async fn ask(&self, question: Question, call: Option<&Call>) -> Outcome {
-        let revision = self.revision();
-        let (reply, answer) = oneshot::channel();
-        let ask = Ask {
-            server: self.context.server.clone(),
-            question: question.clone(),
-            reply,
-        };
+        let (ask, answer) = self.prepare_ask(&question);
         let answered = async {
             // A question that nobody takes is dropped, and so is its `reply`.
             match call.and_then(|call| call.caller.events.as_ref()) {
@@ -146,15 +138,31 @@ impl Connection {
             };
             let unanswered = || RpcError::new(RpcError::INTERNAL, "nobody is there to answer");
             let answer = outcome.ok_or_else(unanswered)??;
-            Ok(Object::open(&answer).map_or(answer, |answer| {
-                let answer = self.without_traversing_roots(answer);
-                to_json(&translate::answer_for(revision, &question, answer))
-            }))
+            Ok(Object::open(&answer).map_or(answer, |answer| self.checked(&question, answer)))
         };
-        question
-            .method
-            .exchange(Role::Client, revision, exchange)
+        let method = question.method;
+        method
+            .exchange(Role::Client, self.revision(), exchange)
             .await
+    }
+
+    fn prepare_ask(&self, question: &Question) -> (Ask, oneshot::Receiver<Outcome>) {
+        let (server, question) = (self.context.server.clone(), question.clone());
+        let (reply, answer) = oneshot::channel();
+        (
+            Ask {
+                server,
+                question,
+                reply,
+            },
+            answer,
+        )
+    }
+
+    /// An answer as the server may be given it.
+    fn checked(&self, question: &Question, answer: Object) -> Json {
+        let answer = self.without_traversing_roots(answer);
+        to_json(&translate::answer_for(self.revision(), question, answer))
     }
 
     /// Asks the host whose roots the instance has. A caller that is no such host has its worktree.
@@ -163,25 +171,14 @@ impl Connection {
         let exchange = async {
             let mut outcome = Ok(to_json(&request.directory_roots()));
             for events in request.channels() {
-                let (reply, answer) = oneshot::channel();
-                let ask = Ask {
-                    server: self.context.server.clone(),
-                    question: question.clone(),
-                    reply,
-                };
+                let (ask, answer) = self.prepare_ask(&question);
                 let _ = events.send(Event::Ask(ask)).await;
                 drop(events);
-                match answer.await {
-                    Ok(Ok(roots)) => {
-                        let roots = Object::open(&roots).unwrap_or_default();
-                        let roots = self.without_traversing_roots(roots);
-                        return Ok(to_json(&translate::answer_for(revision, &question, roots)));
-                    }
-                    // A host that has roots of its own must not be given others.
-                    _ => {
-                        outcome = Err(RpcError::new(RpcError::INTERNAL, "the host named no roots"))
-                    }
+                if let Ok(Ok(roots)) = answer.await {
+                    return Ok(self.checked(&question, Object::open(&roots).unwrap_or_default()));
                 }
+                // A host that has roots of its own must not be given others.
+                outcome = Err(RpcError::new(RpcError::INTERNAL, "the host named no roots"));
             }
             outcome.inspect_err(|_| request.note_refusal())
         };
@@ -193,10 +190,7 @@ impl Connection {
     /// A 2026-07-28 request, with each of its answers checked as one to a pushed question is.
     pub(super) fn with_checked_answers(&self, params: Object) -> Object {
         params.map("inputResponses", |answers| {
-            let keys: Vec<_> = answers.keys().cloned().collect();
-            keys.iter().fold(answers, |answers, key| {
-                answers.map(key, |answer| self.without_traversing_roots(answer))
-            })
+            answers.map_members(|answer| self.without_traversing_roots(answer))
         })
     }
 
@@ -239,11 +233,9 @@ impl Connection {
 
     pub(super) fn complete_url_elicitation(&self, params: Object) {
         let id = params.text("elicitationId");
-        let url_elicitations = &mut self.state.lock().unwrap().url_elicitations;
-        let at = url_elicitations
-            .iter()
-            .position(|(own, _)| Some(own) == id.as_ref());
-        if let Some((_, events)) = at.and_then(|at| url_elicitations.remove(at)) {
+        let open = &mut self.state.lock().unwrap().url_elicitations;
+        let at = open.iter().position(|(own, _)| Some(own) == id.as_ref());
+        if let Some((_, events)) = at.and_then(|at| open.remove(at)) {
             let _ = events.try_send(Event::ElicitationComplete(params));
         }
     }

@@ -21,9 +21,8 @@ pub(super) fn created_by(revision: Revision, result: &Json) -> Option<String> {
     let task = if revision.is_modern() {
         (result.get::<&str>("resultType") == Some("task")).then_some(result)
     } else {
-        result
-            .get("task")
-            .filter(|_| result.raw("content").is_none())
+        let task = result.get("task");
+        task.filter(|_| result.raw("content").is_none())
     };
     task?.text("taskId")
 }

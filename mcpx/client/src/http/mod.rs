@@ -4,7 +4,6 @@ mod events;
 #[cfg(test)]
 mod fuzz;
 mod order;
-
 mod streams;
 
 use std::pin::pin;
@@ -25,7 +24,7 @@ use tokio::time::timeout;
 use self::order::{Arrival, Order};
 use crate::connection::{Connection, Outgoing};
 use crate::error::Error;
-use crate::link::{Link, TransportEnds};
+use crate::link::{Link, TransportEnds, yield_if_burst};
 
 const SESSION: &str = "mcp-session-id";
 
@@ -50,35 +49,25 @@ struct Http {
 }
 
 pub fn open(remote: &Remote, authorizer: Authorizer, ends: TransportEnds) -> Result<Link, Error> {
-    let TransportEnds {
-        connection,
-        outgoing,
-        shutdown,
-    } = ends;
-
     let http = Arc::new(Http {
         target: Target::new(remote)?,
         authorizer,
-        connection,
+        connection: ends.connection,
         session: OnceLock::new(),
         replying: Semaphore::new(REPLIES_AT_ONCE),
     });
-    let (link, mut stop) = Link::new(shutdown);
+    let (link, mut stop) = Link::new(ends.shutdown);
     tokio::spawn(async move {
         let ending = tokio::select! {
             () = stop.wanted() => Error::stopped(),
-            ended = http.run(outgoing) => ended.err().unwrap_or_else(Error::stopped),
+            ended = http.run(ends.outgoing) => ended.err().unwrap_or_else(Error::stopped),
         };
         http.connection.end(ending);
         if http.session.get().is_some() {
+            let url = &http.target.url;
             let mut headers = http.headers(Some(http.connection.revision()));
-            headers.extend(
-                http.authorizer
-                    .current_headers(&Method::DELETE, &http.target.url),
-            );
-            let delete = http
-                .target
-                .request(Method::DELETE, &http.target.url, headers);
+            headers.extend(http.authorizer.current_headers(&Method::DELETE, url));
+            let delete = http.target.request(Method::DELETE, url, headers);
             let _ = timeout(GRACE, delete.send()).await;
         }
         drop(stop);
@@ -136,15 +125,10 @@ impl Http {
 
     async fn deliver(self: Arc<Self>, url: Url, outgoing: Outgoing, arrival: Arrival) {
         let post = self.post(&url, &outgoing);
-        let Outgoing {
-            request,
-            revision,
-            message,
-            ..
-        } = outgoing;
-        let is_reply = matches!(message, Message::Response { .. });
-        drop(message);
-        let Some((id, hung_up)) = request else {
+        let revision = outgoing.revision;
+        let is_reply = matches!(outgoing.message, Message::Response { .. });
+        drop(outgoing.message);
+        let Some((id, hung_up)) = outgoing.request else {
             let _turn = OptionFuture::from(is_reply.then(|| self.replying.acquire())).await;
             if let Err(error) = self.send(post.timeout(DELIVERY_LIMIT)).await {
                 let message = format!("a message was not delivered: it {error}");
@@ -174,7 +158,7 @@ impl Http {
         arrival: Arrival,
     ) -> Result<(), Error> {
         let response = self.send(post).await;
-        arrival.confirm();
+        drop(arrival);
         let response = response.inspect_err(|error| self.retire_if_bad_request(error))?;
         if let (None, Some(session)) = (revision, response.headers().get(SESSION)) {
             self.keep_session(session);
@@ -193,9 +177,7 @@ impl Http {
             if body.is_too_large() {
                 return Err(Error::Malformed(mcpx_wire::too_large().to_string()));
             }
-            if mcpx_wire::blocking::is_burst(&chunk) {
-                tokio::task::yield_now().await;
-            }
+            yield_if_burst(&chunk).await;
         }
         self.connection.receive([body.finish()], Some(id)).await;
         // This counts only if the request is still unanswered.

@@ -26,13 +26,7 @@ struct PendingPost {
 }
 
 /// A guard that a request holds until its response begins.
-pub(super) struct Arrival(oneshot::Receiver<()>);
-
-impl Arrival {
-    pub(super) fn confirm(mut self) {
-        self.0.close();
-    }
-}
+pub(super) type Arrival = oneshot::Receiver<()>;
 
 /// What one message waits for.
 pub(super) struct Predecessors {
@@ -49,19 +43,12 @@ impl Order {
             _ => None,
         };
         let subscribes_to = uri_of(method::SUBSCRIBE.name);
-        let cancels: Option<u64> = match &next.message {
-            Message::Notification { method, params } if method == method::CANCELLED.name => {
-                params.get("requestId")
-            }
-            _ => None,
+        let cancels = next.cancels();
+        let is_undone = |post: &mut PendingPost| {
+            cancels == Some(post.id)
+                || (subscribes_to.is_some() && subscribes_to == post.unsubscribes_from)
         };
-        let behind: Vec<_> = self
-            .0
-            .extract_if(.., |post| {
-                cancels == Some(post.id)
-                    || (subscribes_to.is_some() && subscribes_to == post.unsubscribes_from)
-            })
-            .collect();
+        let behind = self.0.extract_if(.., is_undone).collect();
         let ((arrived, arrival), (give_up, given_up)) = (oneshot::channel(), oneshot::channel());
         if let Some((id, _)) = &next.request {
             self.0.push(PendingPost {
@@ -73,14 +60,12 @@ impl Order {
             });
         }
         let wait = if cancels.is_some() { HEAD_START } else { GRACE };
-        (
-            Predecessors {
-                behind,
-                wait,
-                given_up,
-            },
-            Arrival(arrival),
-        )
+        let predecessors = Predecessors {
+            behind,
+            wait,
+            given_up,
+        };
+        (predecessors, arrival)
     }
 }
 
@@ -89,13 +74,8 @@ impl Predecessors {
     /// it has finished. So an earlier request is given up after a while: by then it has been
     /// written, or it never will be.
     pub(super) async fn run(self, delivery: impl Future<Output = ()>) {
-        let Self {
-            behind,
-            wait,
-            given_up,
-        } = self;
-        for mut earlier in behind {
-            let arrival = timeout_at(earlier.sent + wait, earlier.arrived.closed());
+        for mut earlier in self.behind {
+            let arrival = timeout_at(earlier.sent + self.wait, earlier.arrived.closed());
             if arrival.await.is_err() {
                 let _ = earlier.give_up.send(());
                 earlier.arrived.closed().await;
@@ -103,7 +83,7 @@ impl Predecessors {
         }
         tokio::select! {
             biased;
-            Ok(()) = given_up => {}
+            Ok(()) = self.given_up => {}
             () = delivery => {}
         }
     }

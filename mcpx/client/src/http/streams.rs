@@ -14,6 +14,7 @@ use super::Http;
 use super::events::{Event, Parser, Position};
 use crate::backoff::Backoff;
 use crate::error::Error;
+use crate::link::yield_if_burst;
 use crate::list::List;
 
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
@@ -33,9 +34,8 @@ impl Http {
         let mut failures = 0;
         while self.connection.awaits(id) {
             if !is_resumable || position.last_id.is_none() {
-                return Err(Error::Disconnected(
-                    "its stream ended before the answer".to_owned(),
-                ));
+                let cause = "its stream ended before the answer";
+                return Err(Error::Disconnected(cause.to_owned()));
             }
             sleep(retry(&position)).await;
             match self.get(&position).await {
@@ -107,9 +107,7 @@ impl Http {
                 }
             }
             self.connection.receive(messages(events), None).await;
-            if mcpx_wire::blocking::is_burst(&chunk) {
-                tokio::task::yield_now().await;
-            }
+            yield_if_burst(&chunk).await;
         }
         Err(Error::Disconnected("its event stream ended".to_owned()))
     }
@@ -136,16 +134,13 @@ impl Http {
         }
         let request = self.target.request(Method::GET, &self.target.url, headers);
         let response = self.authorizer.send(request).await?;
-        match response.status() {
-            status if !status.is_success() => {
-                Err(Error::Status(status.as_u16(), status.to_string()))
-            }
-            _ if is_event_stream(&response) => Ok(response),
-            status => {
-                let cause = format!("{status}, but with no event stream");
-                Err(Error::Status(status.as_u16(), cause))
-            }
-        }
+        let status = response.status();
+        let cause = match status.is_success() {
+            true if is_event_stream(&response) => return Ok(response),
+            true => format!("{status}, but with no event stream"),
+            false => status.to_string(),
+        };
+        Err(Error::Status(status.as_u16(), cause))
     }
 
     /// Reads a stream until it ends or breaks, and gives the position reached.
@@ -154,9 +149,7 @@ impl Http {
         while let Ok(Some(chunk)) = response.chunk().await {
             let events = parser.push(&chunk);
             self.connection.receive(messages(events), request).await;
-            if mcpx_wire::blocking::is_burst(&chunk) {
-                tokio::task::yield_now().await;
-            }
+            yield_if_burst(&chunk).await;
         }
         parser.position
     }

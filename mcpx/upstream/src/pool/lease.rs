@@ -23,8 +23,7 @@ pub(crate) struct Timeouts {
 
 impl Timeouts {
     pub(crate) fn shorter(self) -> Timeout {
-        let length = |limit: &Timeout| limit.duration().unwrap_or(std::time::Duration::MAX);
-        std::cmp::min_by_key(self.start, self.call, length)
+        std::cmp::min_by_key(self.start, self.call, |limit| limit.length())
     }
 
     fn limit_on(self, wait: Wait) -> Timeout {
@@ -53,10 +52,8 @@ impl Lease {
     /// Notes that the server works, so that a later crash is no part of a loop.
     pub(crate) fn note_answer(&self) {
         let mut state = self.pool.state();
-        if let Some(member) = state
-            .member(self.member)
-            .filter(|member| !member.has_answered)
-        {
+        let member = state.member(self.member);
+        if let Some(member) = member.filter(|member| !member.has_answered) {
             member.has_answered = true;
             member.variant.health().backoff = Default::default();
         }
@@ -66,12 +63,10 @@ impl Lease {
     pub(crate) fn watch(&self, uris: &[String]) -> Option<UriWatch> {
         let mut state = self.pool.state();
         let member = state.member(self.member)?;
-        let (key, wanted) = (
-            (member.key.clone()?, member.variant.callers),
-            member.wanted.clone(),
-        );
+        let watchers = (member.key.clone()?, member.variant.callers);
+        let wanted = member.wanted.clone();
         let interest = wanted.add(uris);
-        state.watched.insert(key, wanted);
+        state.watched.insert(watchers, wanted);
         Some(interest)
     }
 }
@@ -143,23 +138,19 @@ impl Pool {
                 let (wait, retry) = match state.next_step(entry.1, &spec, purpose) {
                     Step::Use(id) => {
                         let member = state.member(id).filter(|member| member.key.is_none());
-                        let reason = if member.is_some() { "spare" } else { "own" };
                         if let Some(spare) = member.filter(|_| purpose.claims(&spec)) {
                             spare.give_to(&spec, &self.shared);
                         }
-                        return Ok(self.lease_member(&mut state, id, caller, purpose, reason));
+                        return Ok(self.lease_member(&mut state, id, caller, purpose));
                     }
                     Step::Borrow(id) => {
-                        let mut lease =
-                            self.lease_member(&mut state, id, caller, purpose, "borrowed");
+                        let mut lease = self.lease_member(&mut state, id, caller, purpose);
                         lease.is_borrowed = true;
                         return Ok(lease);
                     }
                     Step::Evict(id) => {
-                        state
-                            .member(id)
-                            .expect("it was just found")
-                            .stop("its place is needed");
+                        let member = state.member(id).expect("it was just found");
+                        member.stop("its place is needed");
                         (Wait::Room, None)
                     }
                     Step::Start => match variant.delay(awaited_start, timeouts.start)? {
@@ -184,8 +175,7 @@ impl Pool {
             }
         };
         drop(entry);
-        let lease_member =
-            |state: &mut State, id| self.lease_member(state, id, caller, purpose, "started");
+        let lease_member = |state: &mut State, id| self.lease_member(state, id, caller, purpose);
         // Boxed like all that a call seldom does, or every call would carry and copy its state.
         Box::pin(starting.run(caller, timeouts.start, lease_member)).await
     }
@@ -196,21 +186,13 @@ impl Pool {
         id: InstanceId,
         to: &Caller,
         purpose: Purpose,
-        reason: &str,
     ) -> Lease {
         let member = state.member(id).expect("it was just found");
-        tracing::debug!(
-            server = self.namespace,
-            instance = id.0,
-            ?purpose,
-            reason,
-            "leased"
-        );
+        let (server, is_spare) = (&self.namespace, member.key.is_none());
+        tracing::debug!(server, instance = id.0, is_spare, ?purpose, "leased");
         let is_call = purpose == Purpose::Call;
-        if let Some(roots) = member
-            .roots()
-            .filter(|_| is_call && member.variant.asks_for_roots.load(Ordering::Relaxed))
-        {
+        let asks_for_roots = member.variant.asks_for_roots.load(Ordering::Relaxed);
+        if let Some(roots) = member.roots().filter(|_| is_call && asks_for_roots) {
             roots.bind_to(to);
         }
         member.leases += 1;

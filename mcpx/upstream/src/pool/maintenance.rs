@@ -25,20 +25,16 @@ impl Pool {
         let login = self.follow_login(&self.own);
         let (policy, is_crowded) = self.change(|state| {
             state.watched.retain(|_, wanted| !wanted.is_empty());
-            let is_crowded = state
-                .queue
-                .iter()
-                .any(|waiter| waiter.wait == Some(Wait::Room));
+            let mut waits = state.queue.iter().map(|waiter| waiter.wait);
+            let is_crowded = waits.any(|wait| wait == Some(Wait::Room));
             state.expire(is_crowded);
             (state.policy.clone(), is_crowded)
         });
         let limits = [policy.idle_timeout, policy.lease_ttl].into_iter();
         let pauses = limits.filter_map(|limit| Some(limit.duration()? / 4));
         let pauses = pauses.chain(is_crowded.then_some(WHILE_CROWDED));
-        pauses
-            .chain(self.start_spares(login.as_ref()))
-            .min()
-            .unwrap_or(Duration::MAX)
+        let pauses = pauses.chain(self.start_spares(login.as_ref()));
+        pauses.min().unwrap_or(Duration::MAX)
     }
 
     /// Starts spares, or else says how long that must wait.
@@ -66,40 +62,31 @@ impl Pool {
 
 impl State {
     fn kept(&self) -> usize {
-        self.members
-            .iter()
-            .filter(|member| member.is_kept())
-            .count()
+        let members = self.members.iter();
+        members.filter(|member| member.is_kept()).count()
     }
 
     /// Whether a spare should be started. A waiter has the first right to a free place.
     fn lacks_instances(&self) -> bool {
         let policy = &self.policy;
         let is_usable = !policy.config.disabled && policy.config.launch.is_ok();
+        let mut waits = self.queue.iter().map(|waiter| waiter.wait);
         let has_room = self.members.len() < policy.max
             && !self.members.iter().any(Member::is_ending)
-            && self
-                .queue
-                .iter()
-                .all(|waiter| waiter.wait == Some(Wait::Turn));
+            && waits.all(|wait| wait == Some(Wait::Turn));
         is_usable && !self.is_superseded && has_room && self.kept() < policy.min
     }
 
     fn expire(&mut self, is_crowded: bool) {
         let (policy, mut kept) = (self.policy.clone(), self.kept());
-        let mut unused: Vec<_> = self
-            .members
-            .iter_mut()
-            .filter(|member| member.is_unused())
-            .collect();
+        let mut unused: Vec<_> = self.members.iter_mut().collect();
+        unused.retain(|member| member.is_unused());
         // Spares go first, since they hold no state.
         unused.sort_by_key(|member| (member.key.is_some(), member.used));
         for member in unused {
             let (idle, is_watched) = (member.used.elapsed(), !member.wanted.is_empty());
-            let is_silent = member
-                .session
-                .as_ref()
-                .is_some_and(|session| session.has_been_idle_for(policy.lease_ttl));
+            let session = member.session.as_ref();
+            let is_silent = session.is_some_and(|own| own.has_been_idle_for(policy.lease_ttl));
             let owner = member.roots().and_then(Roots::owner);
             let is_for_one_request = matches!(owner, Some(RootsOwner::Request(_))) && !is_watched;
             let is_abandoned = match member.key {
@@ -110,14 +97,12 @@ impl State {
             let has_lingered = policy.scope == PoolScope::Call && idle >= LINGER;
             let is_surplus = member.key.is_none() && (kept > policy.max || has_lingered);
             let is_idle = !is_watched && policy.idle_timeout.is_reached_by(idle);
-            if is_abandoned || (kept > policy.min && (is_idle || is_surplus)) {
-                member.stop(if is_abandoned {
-                    "its holder has gone"
-                } else {
-                    "idle"
-                });
-                kept -= 1;
+            if is_abandoned {
+                member.stop("its holder has gone");
+            } else if kept > policy.min && (is_idle || is_surplus) {
+                member.stop("idle");
             }
+            kept -= usize::from(member.is_stopped);
         }
     }
 }

@@ -92,9 +92,7 @@ impl Member {
     }
 
     pub(super) fn is_ending(&self) -> bool {
-        self.instance
-            .as_ref()
-            .is_some_and(|instance| !instance.connection.is_open())
+        matches!(&self.instance, Some(instance) if !instance.connection.is_open())
     }
 
     /// Whether it counts towards `min`.
@@ -117,10 +115,8 @@ impl Member {
     }
 
     pub(super) fn suits(&self, spec: &InstanceSpec) -> bool {
-        self.is_for(spec)
-            && self
-                .serving()
-                .is_some_and(|instance| spec.accepts(&self.setup, instance))
+        let is_accepted = |instance: &Arc<Instance>| spec.accepts(&self.setup, instance);
+        self.is_for(spec) && self.serving().is_some_and(is_accepted)
     }
 
     pub(super) fn is_unused(&self) -> bool {
@@ -134,10 +130,10 @@ impl Member {
         self.is_draining |= self.roots().is_some_and(Roots::are_abandoned);
         let is_spent = matches!(self.key, Some(Key::Call(_))) && self.wanted.is_empty();
         if self.leases == 0 && (self.is_draining || is_spent) && !self.is_ending() {
-            self.stop(if self.is_draining {
-                "drained"
-            } else {
+            self.stop(if is_spent {
                 "its call ended"
+            } else {
+                "drained"
             });
         }
     }
@@ -154,11 +150,9 @@ impl Member {
 
     pub(super) fn status(&self) -> Option<InstanceStatus> {
         let instance = self.instance.as_ref().filter(|_| !self.is_ending())?;
+        let label = |key: &Key| key.label(self.scope);
         Some(InstanceStatus {
-            key: self
-                .key
-                .as_ref()
-                .map_or("spare".to_owned(), |key| key.label(self.scope)),
+            key: self.key.as_ref().map_or("spare".to_owned(), label),
             pid: instance.link.pid,
             calls: self.calls,
             draining: self.is_draining,

@@ -168,10 +168,8 @@ impl Pool {
     /// Adds a list of tools to the log's history of schemas.
     pub(crate) fn record_tools(&self, list: List, listed: &Listed) {
         if list == List::Tools {
-            let tools = listed
-                .items
-                .iter()
-                .map(|tool| (&*tool.key, &tool.definition));
+            let items = listed.items.iter();
+            let tools = items.map(|tool| (&*tool.key, &tool.definition));
             self.shared.store.saw_tools(&self.namespace, tools);
         }
     }
@@ -260,10 +258,8 @@ impl Pool {
 
     fn forget_of(&self, variant: &Arc<Variant>) {
         self.change(|state| {
-            let own = state
-                .members
-                .iter()
-                .filter(|member| Arc::ptr_eq(&member.variant, variant));
+            let is_own = |member: &&Member| Arc::ptr_eq(&member.variant, variant);
+            let own = state.members.iter().filter(is_own);
             for list in List::ALL {
                 own.clone().for_each(|member| member.cache.expire(list));
                 variant.schema_cache.forget(list);

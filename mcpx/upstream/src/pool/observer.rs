@@ -22,37 +22,34 @@ pub(super) struct Observer {
 }
 
 impl Observer {
-    pub(super) fn new(
-        shared: &Arc<Shared>,
-        variant: &Variant,
-        cache: &Arc<ListCache>,
-    ) -> Arc<Self> {
-        Arc::new(Self {
+    pub(super) fn new(shared: &Arc<Shared>, variant: &Variant, cache: &Arc<ListCache>) -> Self {
+        Self {
             shared: shared.clone(),
             server: variant.config.namespace.clone(),
             cache: cache.clone(),
             schema_cache: variant.schema_cache.clone(),
             lifetime: Mutex::default(),
-        })
+        }
     }
 
     pub(super) fn on_event(&self, event: ConnectionEvent) {
         let server = self.server.clone();
+        let announce = |notice| self.shared.announce(notice);
         match event {
             ConnectionEvent::ListsChanged(lists) => {
                 if !self.cache.is_personal() {
-                    lists
-                        .iter()
-                        .for_each(|list| self.schema_cache.forget(*list));
+                    for list in &lists {
+                        self.schema_cache.forget(*list);
+                    }
                 }
                 for list in lists {
                     let server = server.clone();
-                    self.shared.announce(&Notice::ListChanged { server, list });
+                    announce(Notice::ListChanged { server, list });
                 }
             }
-            ConnectionEvent::ResourceUpdated(params) => self
-                .shared
-                .announce(&Notice::ResourceUpdated { server, params }),
+            ConnectionEvent::ResourceUpdated(params) => {
+                announce(Notice::ResourceUpdated { server, params });
+            }
             ConnectionEvent::Warning(message) => self.shared.store.warn(Some(&server), &message),
             ConnectionEvent::Ended(error) => {
                 if let Some(lifetime) = self.lifetime.lock().unwrap().take() {

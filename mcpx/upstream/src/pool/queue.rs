@@ -86,10 +86,8 @@ impl State {
             return Step::Wait(Wait::Start);
         }
         let is_behind = earlier().any(|waiter| waiter.wait == Some(Wait::Room));
-        let is_watched = self
-            .watched
-            .get(&spec.watchers())
-            .is_some_and(|uris| !uris.is_empty());
+        let watched = self.watched.get(&spec.watchers());
+        let is_watched = watched.is_some_and(|uris| !uris.is_empty());
         // A spare knows of no watch.
         if !(purpose.claims(spec) && (is_behind || is_watched)) {
             if let Some(spare) = spares().find(|spare| spare.suits(spec)) {
@@ -99,10 +97,8 @@ impl State {
                 return Step::Wait(Wait::Start);
             }
         }
-        if own()
-            .chain(spares())
-            .any(|member| member.is_ending() && member.setup == spec.setup)
-        {
+        let is_leaving = |member: &Member| member.is_ending() && member.setup == spec.setup;
+        if own().chain(spares()).any(is_leaving) {
             return Step::Wait(Wait::Exit);
         }
         if !INSTANCE_LIMIT.refuses(is_behind || self.members.len() >= self.policy.max) {
@@ -110,19 +106,16 @@ impl State {
         }
 
         // Better to go without sampling than without the server.
-        if let Some(member) =
-            own().find(|member| member.serving().is_some() && spec.setup.era.is_none())
-        {
+        let running = own().find(|member| member.serving().is_some());
+        if let Some(member) = running.filter(|_| spec.setup.era.is_none()) {
             return take(member);
         }
         if let Some(member) = fitting().find(|member| can_lend(member, purpose)) {
             return Step::Borrow(member.id);
         }
-        let unused = self
-            .members
-            .iter()
-            .filter(|member| member.is_unused() && can_be_evicted(member, spec));
-        match unused.min_by_key(|member| (member.key.is_some(), member.used)) {
+        let unused = self.members.iter().filter(|member| member.is_unused());
+        let evictable = unused.filter(|member| can_be_evicted(member, spec));
+        match evictable.min_by_key(|member| (member.key.is_some(), member.used)) {
             Some(spare) if !is_behind && !self.members.iter().any(Member::is_ending) => {
                 Step::Evict(spare.id)
             }

@@ -16,16 +16,13 @@ use super::observer::Observer;
 use super::{Pool, State};
 use crate::health::Failure;
 use crate::launcher::LaunchPlan;
-use crate::setup::Setup;
 use crate::spec::InstanceSpec;
-use crate::variant::Variant;
 
 /// A start with a place in the pool, which it gives up if it is dropped before its instance runs.
 pub(super) struct Starting {
     pool: Arc<Pool>,
     id: InstanceId,
-    variant: Arc<Variant>,
-    setup: Setup,
+    spec: InstanceSpec,
     cache: Arc<ListCache>,
     wanted: WatchedUris,
     cancelled: watch::Receiver<bool>,
@@ -51,10 +48,8 @@ impl Pool {
         let is_sibling =
             |member: &&Member| member.key.as_ref() == Some(&spec.key) && member.is_for(spec);
         let sibling = state.members.iter().find(is_sibling);
-        let wanted = state
-            .watched
-            .get(&spec.watchers())
-            .or(sibling.map(|member| &member.wanted));
+        let watched = state.watched.get(&spec.watchers());
+        let wanted = watched.or(sibling.map(|member| &member.wanted));
         let wanted = wanted.filter(|_| is_claimed).cloned().unwrap_or_default();
         let id = InstanceId(state.next_id());
         let cache = Arc::<ListCache>::default();
@@ -68,8 +63,7 @@ impl Pool {
             cancelled,
             pool: self.clone(),
             id,
-            variant: spec.variant.clone(),
-            setup: spec.setup.clone(),
+            spec: spec.clone(),
             cache,
             wanted,
         }
@@ -84,27 +78,18 @@ impl Starting {
         limit: Timeout,
         then: impl FnOnce(&mut State, InstanceId) -> T,
     ) -> Result<T, Error> {
-        // Unboxed, this rare and large future would be part of every call's, and overflow a stack.
         let span = tracing::debug_span!("instance", server = self.pool.namespace, id = self.id.0);
-        let started = Box::pin(
-            self.instance(caller, limit, span.clone())
-                .instrument(span.clone()),
-        )
-        .await;
+        // Unboxed, this rare and large future would be part of every call's, and overflow a stack.
+        let start = Box::pin(self.instance(caller, limit, span.clone()));
+        let started = start.instrument(span.clone()).await;
         let _entered = span.enter();
         self.pool.change(|state| {
-            let mut health = self.variant.health();
-            health.failure = started
-                .as_ref()
-                .err()
-                .map(|error| Failure::new(error, limit));
+            let mut health = self.spec.variant.health();
+            let error = started.as_ref().err();
+            health.failure = error.map(|error| Failure::new(error, limit));
             let instance = started.inspect_err(|_| _ = health.backoff.note_failure())?;
-            let closed = instance.connection.closed();
-            tokio::spawn(remove_when_closed(
-                Arc::downgrade(&self.pool),
-                self.id,
-                closed,
-            ));
+            let (pool, closed) = (Arc::downgrade(&self.pool), instance.connection.closed());
+            tokio::spawn(remove_when_closed(pool, self.id, closed));
             health.slow_failures = Default::default();
             drop(health);
             let member = state.member(self.id).expect("its place is reserved");
@@ -121,9 +106,10 @@ impl Starting {
         limit: Timeout,
         span: tracing::Span,
     ) -> Result<Instance, Error> {
-        let config = &self.variant.config;
+        let InstanceSpec { variant, setup, .. } = &self.spec;
+        let config = &variant.config;
         let launch = match &config.launch {
-            Ok(configured) => self.setup.launch(configured),
+            Ok(configured) => setup.launch(configured),
             Err(cause) => return Err(Error::Config(cause.to_string())),
         };
         let deadline = limit.duration().map(|limit| Instant::now() + limit);
@@ -132,10 +118,10 @@ impl Starting {
             launch: &launch,
             written: &config.written,
             base_variables: caller.environment.base(),
-            authorizer: self.variant.authorizer.clone().transpose()?,
-            work: &shared.directories.work,
+            authorizer: variant.authorizer.clone().transpose()?,
+            work: &shared.state.work(),
         };
-        let observer = Observer::new(shared, &self.variant, &self.cache);
+        let observer = Arc::new(Observer::new(shared, variant, &self.cache));
         let listener = observer.clone();
         let handshake = Handshake {
             protocol: config.protocol,
@@ -146,15 +132,15 @@ impl Starting {
                 unattributed: shared.unattributed.clone(),
                 span,
                 cache: self.cache.clone(),
-                secrets: self.variant.secrets.clone(),
-                roots: Roots::new(caller, self.variant.asks_for_roots.clone()),
+                secrets: variant.secrets.clone(),
+                roots: Roots::new(caller, variant.asks_for_roots.clone()),
                 has_roots: config.has_roots,
-                declared: capabilities::limited(self.setup.declared(caller), config.has_roots),
+                declared: capabilities::limited(setup.declared(caller), config.has_roots),
             },
             connect: &|ends| (shared.launcher)(&plan, ends),
-            eras: &shared.directories.eras,
+            eras: &shared.state.eras(),
             shutdown: &shared.shutdown,
-            preferred: self.setup.era,
+            preferred: setup.era,
             cancelled: self.cancelled.clone(),
             limit,
             deadline,
@@ -169,22 +155,20 @@ impl Starting {
 async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Future<Output = ()>) {
     closed.await;
     let Some(pool) = pool.upgrade() else { return };
-    let (instance, variant, is_stopped, is_sound, lifetime) = match pool.state().member(id) {
-        Some(Member {
-            instance: Some(instance),
+    let (instance, variant, is_stopped, has_answered, lifetime) = {
+        let mut state = pool.state();
+        let Some(member) = state.member(id) else {
+            return;
+        };
+        let instance = member.instance.clone().expect("it has started");
+        let (variant, lifetime) = (member.variant.clone(), member.started.elapsed());
+        (
+            instance,
             variant,
-            is_stopped,
-            has_answered,
-            started,
-            ..
-        }) => (
-            instance.clone(),
-            variant.clone(),
-            *is_stopped,
-            *is_stopped || *has_answered,
-            started.elapsed(),
-        ),
-        _ => return,
+            member.is_stopped,
+            member.has_answered,
+            lifetime,
+        )
     };
     let is_process = instance.link.pid.is_some();
     if is_process || is_stopped {
@@ -192,7 +176,7 @@ async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Futur
     }
     pool.change(|state| {
         state.members.retain(|member| member.id != id);
-        if is_sound || *pool.shared.shutdown.borrow() {
+        if is_stopped || has_answered || *pool.shared.shutdown.borrow() {
             return;
         }
         let _entered = instance.connection.context.span.enter();
