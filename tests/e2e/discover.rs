@@ -1,4 +1,4 @@
-use mcpx_harness::{Fake, Item, Step, World, contains, json};
+use mcpx_harness::{Fake, Item, Step, World, json};
 
 #[test]
 fn ls_lists_each_namespace_with_its_tools_counted() {
@@ -43,7 +43,7 @@ fn ls_with_no_servers_says_how_to_add_one() {
         .assert()
         .success()
         .stdout("")
-        .stderr(contains("mcpx servers add"));
+        .stderr("No servers. Add one with `mcpx servers add NAME -- COMMAND...`.\n");
     assert_eq!(world.mcpx(["ls", "--json"]).json(), json!([]));
 }
 

@@ -2,6 +2,8 @@
 
 use mcpx_harness::{Fake, Step, Value, World, contains, json, raw};
 
+use crate::command_line::snapshots::assert_snapshot;
+
 #[test]
 fn a_command_line_that_is_refused_gives_a_json_error_too() {
     let world = World::new();
@@ -43,8 +45,5 @@ fn status_gives_a_shared_idle_process_one_line_and_a_sessions_its_own() {
     for tool in ["own.a", "shared.a"] {
         world.mcpx(["call", tool, "--session", "ada"]).stdout();
     }
-    let status = world.mcpx(["status"]).stdout();
-    assert!(status.contains("session:ada"), "{status}");
-    let last = status.lines().last().unwrap();
-    assert!(last.starts_with("shared"), "{status}");
+    assert_snapshot(&world, "status", &["status", "stop", "status"]);
 }

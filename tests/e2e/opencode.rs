@@ -71,7 +71,7 @@ fn stats_opencode_takes_its_flags_in_any_order_and_changes_nothing() {
         "opencode models --db o.db --top 1 --since 2026-03-02",
         "opencode --since 2026-03-02 --top 1 models --db o.db",
         "--top 1 --db o.db --since 2026-03-02 opencode models",
-        "--since 2026-03-02 opencode --db o.db model --top 1",
+        "--since 2026-03-02 opencode --db o.db models --top 1",
     ] {
         let expected = json!([{
             "name": "acme/mid", "title": null, "sessions": 1, "messages": 2, "cost": 2.5,

@@ -1,24 +1,19 @@
-use mcpx_harness::{Value, World, contains};
+use mcpx_harness::{Value, World};
+
+use crate::command_line::snapshots::assert_snapshot;
 
 #[test]
 fn help_describes_a_nested_command() {
-    let world = World::new();
-    world
-        .mcpx(["help", "servers", "add"])
-        .assert()
-        .success()
-        .stdout(contains("Usage: mcpx servers add"));
-    world
-        .mcpx(["help", "absent"])
-        .assert()
-        .code(2)
-        .stderr(contains("unknown command `absent`"));
+    let lines = ["help servers add", "help absent"];
+    assert_snapshot(&World::new(), "nested-help", &lines);
 }
 
 #[test]
 fn the_man_page_has_a_section_for_each_command() {
     let page = World::new().mcpx(["man"]).stdout();
     assert!(page.contains(".SH \"mcpx settings set\""), "{page}");
+    let example = ".SS EXAMPLES\n.nf\nmcpx settings get pool.callTimeout\n.fi\n";
+    assert!(page.contains(example), "{page}");
 }
 
 #[test]

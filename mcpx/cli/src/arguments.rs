@@ -3,35 +3,43 @@
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Read};
 
-use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, to_json};
+use mcpx_script::reference::Resolver;
+use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, strip_bom, to_json};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
 
-/// `schema` is asked for only if the words are `key=value` pairs.
+/// Parses one JSON object, `-` for one on stdin, or `key=value` pairs, which alone need `schema`.
 pub(crate) fn parse(
     words: &[String],
     schema: impl FnOnce() -> Result<Value>,
 ) -> Result<Option<Json>> {
-    let object = |text: &str| {
-        let object: Object =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
-                Error::usage(format!("the arguments must be one JSON object: {error}"))
-            })?;
-        Ok(Some(to_json(&object)))
+    let object = |text: &str| match serde_json::from_str::<Object>(strip_bom(text)) {
+        Ok(object) => Ok(Some(to_json(&object))),
+        Err(error) => Err(Error::usage(format!(
+            "the arguments must be one JSON object: {error}"
+        ))),
     };
     match words {
         [] => Ok(None),
         [dash] if dash == "-" => object(&read_stdin()?),
         [text] if text.trim_start().starts_with(['{', '[']) => object(text),
         _ => {
-            let pairs = words
-                .iter()
-                .map(|word| split_pair(word))
-                .collect::<Result<Vec<_>>>()?;
-            typed(&pairs, &schema()?).map(|object| Some(to_json(&object)))
+            let pairs: Result<Vec<_>> = words.iter().map(|word| split_pair(word)).collect();
+            typed(&pairs?, &schema()?).map(|object| Some(to_json(&object)))
         }
     }
+}
+
+/// As [`parse`], for a caller that needs the members.
+pub(crate) fn parse_object(
+    words: &[String],
+    schema: impl FnOnce() -> Result<Value>,
+) -> Result<Object> {
+    let json = parse(words, schema)?;
+    Ok(json
+        .and_then(|json| Object::open(&json))
+        .unwrap_or_default())
 }
 
 pub(crate) fn split_pair(word: &str) -> Result<(&str, &str)> {
@@ -45,101 +53,81 @@ fn read_stdin() -> Result<String> {
         .take(MAX_MESSAGE_BYTES as u64 + 1)
         .read_to_end(&mut bytes);
     if read.map_err(Error::cannot("read stdin"))? > MAX_MESSAGE_BYTES {
-        return Err(Error::failure(mcpx_wire::too_large()));
+        return Err(Error::failure(mcpx_wire::too_large().to_string()));
     }
     String::from_utf8(bytes).map_err(|error| Error::usage(format!("stdin is not UTF-8: {error}")))
 }
 
+#[derive(Debug, thiserror::Error)]
+enum Mismatch {
+    #[error("it is given more than once")]
+    Repeated,
+    #[error("`{text}` is not of type {expected}")]
+    Type { text: String, expected: String },
+}
+
+/// The pairs as an object, with each value of the type that the schema gives its key.
 pub(crate) fn typed(pairs: &[(&str, &str)], root: &Value) -> Result<Object> {
     let mut texts = BTreeMap::<&str, Vec<&str>>::new();
     for (key, text) in pairs {
         texts.entry(key).or_default().push(text);
     }
-    let mut object = Object::new();
+    let (resolver, mut object) = (Resolver::new(root), Object::new());
     for (key, _) in pairs {
-        if object.raw(key).is_some() {
+        let Some(texts) = texts.remove(key) else {
             continue;
-        }
-        let schema = Choices::of(
-            root["properties"]
-                .get(key)
-                .unwrap_or(&root["additionalProperties"]),
-            root,
-        );
-        let whole = match texts[key][..] {
+        };
+        let schema = root["properties"].get(key);
+        let schema = Alternatives::of(schema.unwrap_or(&root["additionalProperties"]), &resolver);
+        let whole = match texts[..] {
             [text] => schema.convert(text),
-            _ => Err("it is given more than once".to_owned()),
+            _ => Err(Mismatch::Repeated),
         };
         // An array is either one JSON array, or one item for each time that its key is given.
         let value = whole.or_else(|cause| {
-            let items = schema
-                .items(root)
-                .filter(|_| !texts[key][0].starts_with('['))
-                .ok_or(cause)?;
-            let items = texts[key].iter().map(|text| items.convert(text));
-            items
-                .collect::<std::result::Result<Vec<_>, _>>()
-                .map(|items| to_json(&items))
+            let items = schema.items().filter(|_| !texts[0].starts_with('['));
+            let items = Alternatives::of(items.ok_or(cause)?, &resolver);
+            let values: Result<Vec<_>, _> = texts.iter().map(|text| items.convert(text)).collect();
+            values.map(|values| to_json(&values))
         });
-        object.set(
-            key,
-            &value.map_err(|cause: String| Error::usage(format!("argument `{key}`: {cause}")))?,
-        );
+        let value = value.map_err(|cause| Error::usage(format!("argument `{key}`: {cause}")))?;
+        object.set(key, &value);
     }
     Ok(object)
 }
 
-/// A schema, and every schema that it refers to or unites.
-struct Choices<'a>(Vec<&'a Value>);
+/// A schema, and every schema that it reaches by `$ref`, `anyOf`, `oneOf` or `allOf`.
+struct Alternatives<'a>(Vec<&'a Value>);
 
-impl<'a> Choices<'a> {
-    fn of(schema: &'a Value, root: &'a Value) -> Self {
-        let mut all = vec![schema];
-        let mut seen = HashSet::from([std::ptr::from_ref(schema)]);
-        let mut visited = 0;
-        while let Some(&schema) = all.get(visited) {
-            let target = schema["$ref"]
-                .as_str()
-                .and_then(|path| root.pointer(path.strip_prefix('#')?));
+impl<'a> Alternatives<'a> {
+    fn of(schema: &'a Value, resolver: &Resolver<'a, Value>) -> Self {
+        let (mut all, mut next) = (vec![schema], 0);
+        // A reference may lead back to itself.
+        let mut visited = HashSet::from([std::ptr::from_ref(schema)]);
+        while let Some(&schema) = all.get(next) {
+            let reference = schema["$ref"].as_str();
+            let target = reference.and_then(|text| resolver.root.pointer(&resolver.pointer(text)?));
             let members = ["anyOf", "oneOf", "allOf"].map(|key| schema[key].as_array());
-            for found in target
-                .into_iter()
-                .chain(members.into_iter().flatten().flatten())
-            {
-                // A reference may lead back to itself.
-                if seen.insert(std::ptr::from_ref(found)) {
-                    all.push(found);
-                }
-            }
-            visited += 1;
+            let found = members.into_iter().flatten().flatten();
+            let found = target.into_iter().chain(found);
+            all.extend(found.filter(|schema| visited.insert(std::ptr::from_ref(*schema))));
+            next += 1;
         }
         Self(all)
     }
 
     fn types(&self) -> Vec<&'a str> {
-        let types =
-            |schema: &&'a Value| match (&schema["type"], &schema["enum"], schema.get("const")) {
-                (Value::String(name), ..) => vec![name.as_str()],
-                (Value::Array(names), ..) => names.iter().filter_map(Value::as_str).collect(),
-                (_, Value::Array(values), _) => values
-                    .iter()
-                    .map(|value| type_of(&value.to_string()))
-                    .collect(),
-                (.., constant) => Vec::from_iter(constant.map(|value| type_of(&value.to_string()))),
-            };
-        self.0.iter().flat_map(types).collect()
+        self.0.iter().copied().flat_map(types_in).collect()
     }
 
-    fn items(&self, root: &'a Value) -> Option<Self> {
-        let array = self
-            .0
-            .iter()
-            .find(|schema| Self(vec![schema]).types().contains(&"array"))?;
-        Some(Self::of(&array["items"], root))
+    /// The schema of the items, if an array is allowed.
+    fn items(&self) -> Option<&'a Value> {
+        let is_array = |schema: &&&Value| types_in(schema).contains(&"array");
+        Some(&self.0.iter().find(is_array)?["items"])
     }
 
     /// The text as JSON where the schema allows that, and otherwise as a string.
-    fn convert(&self, text: &str) -> std::result::Result<Json, String> {
+    fn convert(&self, text: &str) -> Result<Json, Mismatch> {
         let types = self.types();
         let allows = |name: &str| types.is_empty() || types.contains(&name);
         let fits = |json: &Json| match type_of(json.get()) {
@@ -150,8 +138,22 @@ impl<'a> Choices<'a> {
         match serde_json::from_str(text).ok().filter(fits) {
             Some(json) => Ok(json),
             None if allows("string") => Ok(to_json(text)),
-            None => Err(format!("`{text}` is not of type {}", types.join(" or "))),
+            None => Err(Mismatch::Type {
+                text: text.to_owned(),
+                expected: types.join(" or "),
+            }),
         }
+    }
+}
+
+/// The types that a schema allows by its own keywords.
+fn types_in(schema: &Value) -> Vec<&str> {
+    let type_of_value = |value: &Value| type_of(&value.to_string());
+    match (&schema["type"], &schema["enum"]) {
+        (Value::String(name), _) => vec![name],
+        (Value::Array(names), _) => names.iter().filter_map(Value::as_str).collect(),
+        (_, Value::Array(values)) => values.iter().map(type_of_value).collect(),
+        _ => schema.get("const").map(type_of_value).into_iter().collect(),
     }
 }
 
@@ -163,12 +165,7 @@ fn type_of(json: &str) -> &'static str {
         b'[' => "array",
         b't' | b'f' => "boolean",
         b'n' => "null",
-        _ if json
-            .parse::<f64>()
-            .is_ok_and(|number| number.fract() == 0.0) =>
-        {
-            "integer"
-        }
+        _ if json.parse().is_ok_and(|n: f64| n.fract() == 0.0) => "integer",
         _ => "number",
     }
 }
@@ -184,7 +181,8 @@ mod tests {
     fn x(schema: Value, texts: &[&str]) -> Result<String> {
         let root = json!({
             "properties": { "x": schema },
-            "$defs": { "count": { "type": "integer" }, "loop": { "$ref": "#/$defs/loop" } },
+            "$defs": { "count": { "type": "integer" }, "a b": { "$anchor": "text", "type": "string" },
+                "loop": { "$ref": "#/$defs/loop" } },
         });
         let pairs: Vec<_> = texts.iter().map(|text| ("x", *text)).collect();
         Ok(typed(&pairs, &root)?.raw("x").unwrap().get().to_owned())
@@ -202,6 +200,8 @@ mod tests {
             (json!({ "type": ["integer", "null"] }), &["null"], "null"),
             (json!({ "$ref": "#/$defs/count" }), &["12"], "12"),
             (json!({ "$ref": "#/$defs/loop" }), &["12"], "12"),
+            (json!({ "$ref": "#/$defs/a%20b" }), &["12"], r#""12""#),
+            (json!({ "$ref": "#text" }), &["12"], r#""12""#),
             (json!({ "enum": ["1", "2"] }), &["1"], r#""1""#),
             (json!(true), &["007"], r#""007""#),
             (strings.clone(), &["1"], r#"["1"]"#),
@@ -223,7 +223,7 @@ mod tests {
             assert!(
                 x(json!({ "type": name }), texts)
                     .unwrap_err()
-                    .message
+                    .to_string()
                     .contains("`x`")
             );
         }

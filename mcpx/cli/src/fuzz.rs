@@ -7,7 +7,7 @@ fn any_pairs_are_typed_by_any_schema_or_refused() {
     mcpx_fuzz::json(&[sample], |schema| {
         let words = schema["words"].as_array().into_iter().flatten();
         let pairs = words.filter_map(|word| arguments::split_pair(word.as_str()?).ok());
-        let pairs = Vec::from_iter(pairs);
+        let pairs: Vec<_> = pairs.collect();
         if let Ok(typed) = arguments::typed(&pairs, schema) {
             assert!(pairs.iter().all(|(key, _)| typed.raw(key).is_some()));
         }

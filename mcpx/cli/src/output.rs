@@ -1,6 +1,5 @@
-//! Results go to stdout, and everything else to stderr.
+//! Prints results to stdout and everything else to stderr, and formats text for both.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -9,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use mcpx_wire::Rule;
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Error, Result};
 
@@ -29,10 +29,16 @@ pub(crate) fn has_lost_reader() -> bool {
     HAS_LOST_READER.load(Ordering::Relaxed)
 }
 
-/// A reader that has gone, as `head` does, is no failure.
+/// Writes to stdout. A reader that has gone, as `head` does, is no failure.
 pub(crate) fn write(bytes: &[u8]) -> Result {
     HAS_PRINTED.store(true, Ordering::Relaxed);
-    let bytes = &*safe_for(&io::stdout(), bytes);
+    // A terminal would act on a server's escape sequences. A pipe or a file gets the exact bytes.
+    let is_plain = |byte: &u8| byte.is_ascii_graphic() || b" \n\t".contains(byte);
+    let is_unsafe = !bytes.iter().all(is_plain) && io::stdout().is_terminal();
+    let bytes = match INERT_ON_TERMINAL.refuses(is_unsafe) {
+        true => &inert(&String::from_utf8_lossy(bytes)).into_bytes(),
+        false => bytes,
+    };
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -42,15 +48,6 @@ pub(crate) fn write(bytes: &[u8]) -> Result {
             HAS_LOST_READER.store(written.is_err(), Ordering::Relaxed);
             Ok(())
         }
-    }
-}
-
-/// The bytes as they are for a pipe or a file. A terminal would act on a server's escape sequences.
-pub(crate) fn safe_for<'a>(stream: &impl IsTerminal, bytes: &'a [u8]) -> Cow<'a, [u8]> {
-    let is_plain = |byte: &u8| byte.is_ascii_graphic() || b" \n\t".contains(byte);
-    match INERT_ON_TERMINAL.refuses(stream.is_terminal() && !bytes.iter().all(is_plain)) {
-        true => inert(&String::from_utf8_lossy(bytes)).into_bytes().into(),
-        false => bytes.into(),
     }
 }
 
@@ -66,43 +63,41 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result {
     print(serde_json::to_string(value).expect("every key is a string"))
 }
 
-pub(crate) fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", inert(&message.to_string()));
+pub(crate) fn write_stderr(text: &str) {
+    let _ = io::stderr().write_all(inert(text).as_bytes());
 }
 
-/// Whether a terminal would act on it: a control character, or one that reorders text.
+/// Prints a line to stderr.
+pub(crate) fn note(message: impl Display) {
+    write_stderr(&format!("{message}\n"));
+}
+
+/// Whether a terminal would act on a character: a control, or one that reorders text.
 fn is_active(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Text that a terminal can only show, whoever wrote it.
+/// The text with each character that a terminal would act on replaced.
 pub(crate) fn inert(text: &str) -> String {
-    let text = text.replace("\r\n", "\n");
-    text.replace(
-        |character| is_active(character) && !matches!(character, '\n' | '\t'),
-        "\u{fffd}",
-    )
+    let is_replaced = |character| is_active(character) && !matches!(character, '\n' | '\t');
+    text.replace("\r\n", "\n").replace(is_replaced, "\u{fffd}")
 }
 
-/// The text as one word of a command that a user may paste.
+/// The text, quoted as one word of a command that a user may paste.
 pub(crate) fn shell_word(text: &str) -> String {
-    if text
-        .chars()
-        .all(|it| it.is_ascii_alphanumeric() || "_-./=".contains(it))
-    {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./=".contains(letter);
+    if text.chars().all(is_plain) {
         return text.to_owned();
     }
-    format!(
-        "'{}'",
-        text.replace(is_active, "\u{fffd}").replace('\'', r"'\''")
-    )
+    let escaped = text.replace(is_active, "\u{fffd}").replace('\'', r"'\''");
+    format!("'{escaped}'")
 }
 
 pub(crate) fn warn(message: impl Display) {
     note(format!("mcpx: warning: {message}"));
 }
 
-/// For a warning that a command and each answer of its daemon may all give.
+/// Prints a warning unless it was printed before, as each response may repeat one.
 pub(crate) fn warn_once(message: impl Display) {
     if WARNED.lock().unwrap().insert(message.to_string()) {
         warn(message);
@@ -113,22 +108,32 @@ pub(crate) fn warn_once(message: impl Display) {
 pub(crate) fn table<const COLUMNS: usize>(
     rows: impl IntoIterator<Item = [String; COLUMNS]>,
 ) -> String {
-    let rows: Vec<_> = rows.into_iter().collect();
+    let clean = |row: [String; COLUMNS]| row.map(|cell| cell.replace(is_active, " "));
+    let rows: Vec<_> = rows.into_iter().map(clean).collect();
     let mut widths = [0; COLUMNS];
     for row in &rows {
         for (width, cell) in widths.iter_mut().zip(row) {
-            *width = cell.chars().count().max(*width);
+            *width = cell.width().max(*width);
         }
     }
     let mut text = String::new();
     for row in &rows {
-        let padded = row.iter().zip(widths).map(|(cell, width)| {
-            cell.replace(is_active, " ") + &" ".repeat(width - cell.chars().count() + 2)
-        });
+        let cells = row.iter().zip(widths);
+        let padded =
+            cells.map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width() + 2));
         text += padded.collect::<String>().trim_end();
         text.push('\n');
     }
     text
+}
+
+/// A table under a row of titles.
+pub(crate) fn titled_table<T, const COLUMNS: usize>(
+    titles: [&str; COLUMNS],
+    rows: &[T],
+    cells: impl Fn(&T) -> [String; COLUMNS],
+) -> String {
+    table(std::iter::once(titles.map(str::to_owned)).chain(rows.iter().map(cells)))
 }
 
 /// The start of a description's first line.
@@ -142,4 +147,16 @@ pub(crate) fn summary(description: &str) -> String {
 
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_after_wide_and_combining_characters() {
+        let rows = [["日本語", "a"], ["cafe\u{301}", "b"], ["\u{1b}x", "c"]];
+        let text = table(rows.map(|row| row.map(str::to_owned)));
+        assert_eq!(text, "日本語  a\ncafe\u{301}    b\n x      c\n");
+    }
 }

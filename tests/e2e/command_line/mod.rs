@@ -5,10 +5,12 @@ mod choices;
 mod declared;
 mod editing;
 mod finding;
+mod logging;
 mod managing;
 mod observing;
 mod repeats;
 mod scripting;
+pub(crate) mod snapshots;
 mod variables;
 mod waiting;
 

@@ -185,9 +185,9 @@ fn a_limit_of_zero_gives_only_a_cursor_which_skips_nothing() {
 }
 
 #[test]
-fn kinds_may_have_spaces_between_them_and_all_among_them() {
+fn kinds_may_have_all_among_them() {
     let world = world_after(&["one.a"]);
-    for kinds in ["call, server", "call,all"] {
+    for kinds in ["call,server", "call,all"] {
         let records = world.mcpx(["log", "--json", "--kind", kinds]).json();
         assert_eq!(column(&records, "name"), json!(["start", "a"]));
     }

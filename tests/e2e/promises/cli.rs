@@ -295,9 +295,14 @@ pub(crate) fn commands_under(world: &World, parent: &str) -> Vec<String> {
         .mcpx(parent.split(' ').skip(1))
         .args(["--help"])
         .stdout();
-    let section = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+    // The commands of mcpx itself are under several headings, which come before its options.
+    let sections = help
+        .split("\n\n")
+        .filter_map(|section| section.split_once(":\n"));
+    let sections = sections.take_while(|(heading, _)| *heading != "Options");
+    let listings = sections.filter(|(heading, _)| parent == "mcpx" || *heading == "Commands");
     let mut commands = Vec::new();
-    for line in section.take_while(|line| !line.is_empty()) {
+    for line in listings.flat_map(|(_, listing)| listing.lines()) {
         // A line with a deeper indent continues a description.
         let name = line
             .strip_prefix("  ")

@@ -31,7 +31,8 @@ fn the_committed_reference_is_fresh() {
     assert_fresh("docs/gateway/reference/reference.md", &page);
 }
 
-fn assert_fresh(name: &str, fresh: &str) {
+#[track_caller]
+pub(crate) fn assert_fresh(name: &str, fresh: &str) {
     let path = Path::new(&env::var_os("CARGO_MANIFEST_DIR").unwrap()).join(name);
     if env::var_os("REWRITE").is_some() {
         fs::write(&path, fresh).unwrap();
@@ -40,7 +41,7 @@ fn assert_fresh(name: &str, fresh: &str) {
     let diff = TextDiff::from_lines(&*committed, fresh);
     assert!(
         committed == fresh,
-        "{}\n{name} is stale; run: {REWRITE}",
+        "{}\n{name} is stale; run this test with REWRITE=1",
         diff.unified_diff()
     );
 }
@@ -104,9 +105,10 @@ fn commands(world: &World) -> String {
         let lines = rest.lines().filter(|line| !line.contains("-h, --help"));
         let usage = Vec::from_iter(lines.map(str::trim_end)).join("\n");
         let usage = usage.trim_end_matches("Options:").trim_end();
+        let (_, examples) = help.split_once("\nExamples:").unwrap();
         write!(
             page,
-            "\n### `{command}`\n\n{about}.\n\n```text\n{usage}\n```\n"
+            "\n### `{command}`\n\n{about}.\n\n```text\n{usage}\n\nExamples:{examples}```\n"
         )
         .unwrap();
         let flags = settings_in(&help);

@@ -174,17 +174,16 @@ fn a_call_outlasts_daemon_timeout_while_the_daemon_is_alive() {
 
 #[test]
 fn a_daemon_of_another_version_is_used_with_a_warning() {
-    for (headers, version) in [
-        ("x-mcpx-version: 99.0.0\r\n", "version 99.0.0"),
-        ("", "an earlier version"),
-    ] {
-        let world = World::new();
-        stand_in(&world, headers, Duration::from_millis(1));
-        let status = world.mcpx(["status"]).assert().success();
-        status.stderr(contains(format!(
-            "the daemon is of {version}, and this command"
-        )));
-    }
+    let world = World::new();
+    stand_in(
+        &world,
+        "x-mcpx-version: 99.0.0\r\n",
+        Duration::from_millis(1),
+    );
+    let status = world.mcpx(["status"]).assert().success();
+    status.stderr(contains(
+        "the daemon is of version 99.0.0, and this command",
+    ));
 }
 
 #[test]

@@ -1,5 +1,5 @@
 mod files;
-mod generated;
+pub(crate) mod generated;
 mod life;
 mod live;
 

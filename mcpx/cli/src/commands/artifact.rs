@@ -1,4 +1,4 @@
-//! `artifact`.
+//! `artifact`: lists, gets, stores and deletes the files that the daemon keeps for scripts.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -17,28 +17,34 @@ impl App {
     pub(super) fn artifact(&self, command: Artifact) -> Result {
         match command {
             Artifact::List => {
-                let all = self.ask::<ops::ListArtifacts>(&Nothing {})?.artifacts;
-                self.format.list(&all, "No artifacts.", |it| {
-                    let size = output::count(it.size as usize, "byte");
-                    [&it.id, &it.created_at, &size, &it.mime_type, &it.name].map(String::clone)
+                let all = self.send::<ops::ListArtifacts>(&Nothing {})?.artifacts;
+                self.format.list(&all, "No artifacts.", |artifact| {
+                    let size = output::count(artifact.size as usize, "byte");
+                    [
+                        &artifact.id,
+                        &artifact.created_at,
+                        &size,
+                        &artifact.mime_type,
+                        &artifact.name,
+                    ]
+                    .map(String::clone)
                 })
             }
             Artifact::Get { id, output } => self.get_artifact(&id, output.as_deref()),
             Artifact::Put { file, name } => self.put_artifact(&file, name),
             Artifact::Delete { id } => {
-                let deleted = self.ask_about::<ops::DeleteArtifact>(&[&id], &Nothing {})?;
-                self.format.show(&deleted, |it| {
-                    output::inert(&format!("Deleted {}.", it.name))
-                })
+                let deleted = self.send_at::<ops::DeleteArtifact>(&[&id], &Nothing {})?;
+                let text = output::inert(&format!("Deleted {}.", deleted.name));
+                self.format.show(&deleted, |_| text)
             }
         }
     }
 
     fn get_artifact(&self, id: &str, file: Option<&Path>) -> Result {
-        let bytes = self
-            .local
-            .connect()?
-            .body::<ops::GetArtifact>(&[id], &Nothing {})?;
+        let client = self.context.connect()?;
+        let bytes = client
+            .stream::<ops::GetArtifact>(&[id], &Nothing {})?
+            .bytes()?;
         match file {
             Some(file) => {
                 let action = format!("write {}", file.display());
@@ -63,20 +69,21 @@ impl App {
             ),
         };
         let mut bytes = Vec::new();
-        let read = source
-            .take(MAX_ARTIFACT_BYTES as u64 + 1)
-            .read_to_end(&mut bytes);
-        if read.map_err(Error::cannot(&action))? > MAX_ARTIFACT_BYTES {
+        let mut source = source.take(MAX_ARTIFACT_BYTES as u64 + 1);
+        if source
+            .read_to_end(&mut bytes)
+            .map_err(Error::cannot(&action))?
+            > MAX_ARTIFACT_BYTES
+        {
             let limit = MAX_ARTIFACT_BYTES >> 20;
-            return Err(Error::usage(format!(
-                "cannot {action}: it is over {limit} MiB"
-            )));
+            let message = format!("cannot {action}: it is over {limit} MiB");
+            return Err(Error::usage(message));
         }
-        let stored = self.ask::<ops::AddArtifact>(&NewArtifact {
+        let stored = self.send::<ops::AddArtifact>(&NewArtifact {
             name: name.unwrap_or_else(|| own_name.into_owned()),
             base64: Some(BASE64_STANDARD.encode(bytes)),
             ..NewArtifact::default()
         })?;
-        self.format.show(&stored, |it| it.id.clone())
+        self.format.show(&stored, |stored| stored.id.clone())
     }
 }

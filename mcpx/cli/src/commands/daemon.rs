@@ -1,43 +1,42 @@
-//! Commands that run, inspect and stop the daemon.
+//! `daemon`, `status`, `restart`, `servers list` and `session release`: the daemon and its servers.
 
 use coverage_ledger_probe as probe;
-use mcpx_api::{Nothing, PROFILE_HEADER, RestartRequest, ServerState, ServerStatus, Status, ops};
+use mcpx_api::{
+    InstanceStatus, Nothing, PROFILE_HEADER, ReleaseRequest, Released, RestartRequest, ServerState,
+    ServerStatus, Status, ops,
+};
 use mcpx_config::Endpoint;
 
 use super::App;
 use super::discover::NO_SERVERS;
-use super::pools::instance_rows;
+
 use crate::error::{Error, Result};
 use crate::identity::profile_header;
-use crate::output::{self, table};
+use crate::output::{self, count, table};
 
 impl App {
     pub(super) fn daemon(self) -> Result {
-        let Self { local, format } = self;
-        Ok(mcpx_daemon::run(
-            local.sources,
-            local.given,
-            &local.state,
-            |status| {
-                probe::command_succeeded();
-                status.warnings.iter().for_each(output::warn_once);
-                // Whoever started it may be gone, and it serves others all the same.
-                let _ = format.show(status, |status| {
-                    let tcp = status.endpoint.as_ref().map(|url| format!(" and {url}"));
-                    format!("listening on {}{}", status.socket, tcp.unwrap_or_default())
-                });
-            },
-        )?)
+        let Self { context, format } = self;
+        let on_ready = |status: &Status| {
+            probe::command_succeeded();
+            status.warnings.iter().for_each(output::warn_once);
+            let tcp = status.endpoint.as_ref().map(|url| format!(" and {url}"));
+            let text = format!("listening on {}{}", status.socket, tcp.unwrap_or_default());
+            // Whoever started it may be gone, and it serves others all the same.
+            let _ = format.show(status, |_| text);
+        };
+        mcpx_daemon::run(context.sources, context.given, &context.state, on_ready)?;
+        Ok(())
     }
 
     pub(super) fn status(&self) -> Result {
-        self.local.check_daemon_settings()?;
-        let status = match self.local.reach()? {
+        self.context.check_daemon_settings()?;
+        let status = match self.context.try_open()? {
             Some(client) => {
-                let profiles = profile_header(&self.local.identity.profiles);
-                let client = self.local.with_environment(client);
-                let client = client.header(PROFILE_HEADER, &profiles).promptly();
-                client.ask::<ops::GetStatus>(&Nothing {})?
+                let profiles = profile_header(&self.context.identity.profiles);
+                let client = self.context.with_environment(client);
+                let client = client.header(PROFILE_HEADER, &profiles).strict_timeout();
+                client.send::<ops::GetStatus>(&Nothing {})?
             }
             None => self.status_without_daemon()?,
         };
@@ -45,26 +44,29 @@ impl App {
     }
 
     fn status_without_daemon(&self) -> Result<Status> {
-        let local = &self.local;
-        let warnings = match local.sources.load() {
+        let context = &self.context;
+        let warnings = match context.sources.load() {
             // Another daemon's profiles are not in these files.
-            Ok(config) if local.endpoint().is_some() => config.warnings,
+            Ok(config) if context.endpoint().is_some() => config.warnings,
             Ok(config) => {
-                mcpx_config::check_profiles(&local.identity.profiles, config.servers.iter())
+                mcpx_config::check_profiles(&context.identity.profiles, config.servers.iter())
                     .map_err(Error::usage)?;
                 config.warnings
             }
             Err(error) => vec![format!("{error}; no daemon can start")],
         };
         warnings.iter().for_each(output::warn_once);
-        let (socket, endpoint) = match local.endpoint() {
+        let (socket, endpoint) = match context.endpoint() {
             Some(Endpoint::Socket(path)) => (path, None),
-            other => (local.files.socket.clone(), other.map(|url| url.to_string())),
+            other => (
+                context.files.socket.clone(),
+                other.map(|url| url.to_string()),
+            ),
         };
         Ok(Status {
             socket: socket.display().to_string(),
             endpoint,
-            config_files: local.sources.paths(),
+            config_files: context.sources.paths(),
             warnings,
             ..Status::default()
         })
@@ -81,35 +83,42 @@ impl App {
                 .chain(status.token_file.iter().map(|path| ("token", path)))
                 .chain(status.config_files.iter().map(|path| ("config", path)));
             let facts = table(facts.map(|(name, value)| [name.to_owned(), value.clone()]));
-            let rows = |server| {
-                [server_cells(server)]
-                    .into_iter()
-                    .chain(instance_rows(server))
-            };
+            let rows = |server| std::iter::once(server_cells(server)).chain(instance_rows(server));
             let servers = table(status.servers.iter().flat_map(rows));
             format!("{facts}\n{servers}").trim_end().to_owned()
         })
     }
 
     pub(super) fn list_servers(&self) -> Result {
-        let servers = self.ask::<ops::ListServers>(&Nothing {})?.servers;
+        let servers = self.send::<ops::ListServers>(&Nothing {})?.servers;
         self.format.list(&servers, NO_SERVERS, server_cells)
     }
 
     pub(super) fn restart(&self, server: Option<String>, lazy: bool) -> Result {
-        let servers = self
-            .ask::<ops::Restart>(&RestartRequest { server, lazy })?
-            .servers;
-        (self.format).list(&servers, self.why_none(&servers), server_cells)?;
-        let errors: Vec<_> = servers
-            .into_iter()
-            .filter_map(|server| server.error)
-            .collect();
-        if errors.is_empty() {
-            Ok(())
-        } else {
-            Err(Error::failure(errors.join("\n")))
+        let request = RestartRequest { server, lazy };
+        let servers = self.send::<ops::Restart>(&request)?.servers;
+        let if_empty = self.empty_message(&servers);
+        self.format.list(&servers, if_empty, server_cells)?;
+        let errors: Vec<_> = servers.into_iter().flat_map(|row| row.error).collect();
+        if !errors.is_empty() {
+            return Err(Error::failure(errors.join("\n")));
         }
+        Ok(())
+    }
+
+    /// Stops a session's instances. It starts no daemon, since a new one would have none.
+    pub(super) fn release_session(&self, id: Option<String>) -> Result {
+        let session = id.or_else(|| self.context.identity.session.clone());
+        if session.is_none() {
+            return Err(Error::usage("name a session, or set MCPX_SESSION_ID"));
+        }
+        let released = match self.context.try_connect()? {
+            Some(client) => client.send::<ops::ReleaseSession>(&ReleaseRequest { session })?,
+            None => Released::default(),
+        };
+        self.format.show(&released, |done| {
+            format!("released {}", count(done.released, "instance"))
+        })
     }
 }
 
@@ -121,9 +130,28 @@ fn server_cells(server: &ServerStatus) -> [String; 3] {
         (ServerState::Disabled, _) => "disabled".to_owned(),
         _ => "stopped".to_owned(),
     };
-    let detail = server
-        .error
-        .clone()
-        .unwrap_or_else(|| server.command.join(" "));
+    let command = server.command.join(" ");
+    let detail = server.error.clone().unwrap_or(command);
     [server.name.clone(), state, detail]
+}
+
+/// The rows that follow a server's own in `status`.
+fn instance_rows(server: &ServerStatus) -> impl Iterator<Item = [String; 3]> {
+    let row = |instance: &InstanceStatus| {
+        let place = server.kind.as_deref().unwrap_or("remote");
+        let pid = instance
+            .pid
+            .map_or(place.to_owned(), |pid| format!("pid {pid}"));
+        let calls = (instance.calls > 0).then(|| format!(", {}", count(instance.calls, "call")));
+        let draining = if instance.draining { ", draining" } else { "" };
+        let state = format!("{pid}{}{draining}", calls.unwrap_or_default());
+        [String::new(), state, instance.key.clone()]
+    };
+    let waiting = (server.waiting > 0).then(|| format!("{} waiting", server.waiting));
+    let waiting = waiting.map(|text| [String::new(), text, String::new()]);
+    // The server's own row says all that there is to say of its one shared, idle process.
+    let is_plain = matches!(&server.instances[..], [only]
+        if only.key == "global" && only.pid.is_some() && only.calls == 0 && !only.draining);
+    let shown = server.instances.iter().filter(move |_| !is_plain);
+    shown.map(row).chain(waiting)
 }

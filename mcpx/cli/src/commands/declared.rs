@@ -1,4 +1,4 @@
-//! `adapter` and `api`: the daemon's namespaces of one kind.
+//! `adapter` and `api`: the namespaces that a config declares for programs and HTTP APIs.
 
 use mcpx_api::{
     Namespace, Nothing, ServerFilter, ServerState, ServerStatus, ToolFilter, Tools, ops,
@@ -8,7 +8,7 @@ use mcpx_config::Declared;
 use super::App;
 use crate::error::{Error, Result};
 use crate::output::count;
-use crate::tree::{Adapter, Api, ApiStep, Call, Command, DeclaredCall, SpecFlags, ToolCall};
+use crate::tree::{Adapter, Api, ApiStep, Command, DeclaredCall, SpecFlags, ToolCall};
 
 impl App {
     pub(super) fn adapter(&self, command: Adapter) -> Result {
@@ -17,10 +17,7 @@ impl App {
             Adapter::List => self.list_declared(kind, None).map(drop),
             Adapter::Check { name } => match self.list_declared(kind, name.as_deref())? {
                 0 => Ok(()),
-                failed => Err(Error::failure(format!(
-                    "{} failed",
-                    count(failed, "adapter")
-                ))),
+                failed => Err(Error::failure(count(failed, "adapter") + " failed")),
             },
             Adapter::Tools { name } => self.declared_tools(kind, name.as_deref()),
             Adapter::Call(call) => self.call_declared(kind, call),
@@ -35,7 +32,7 @@ impl App {
             )),
             _ if flags.spec.is_some() => self.use_spec(&flags, step),
             _ if flags != SpecFlags::default() => Err(Error::usage(
-                "these flags go with --spec; a declared API has its own in its file",
+                "these flags need --spec; a declared API has its own options in its file",
             )),
             None | Some(ApiStep::List) => self.list_declared(kind, None).map(drop),
             Some(ApiStep::Tools { name }) => self.declared_tools(kind, name.as_deref()),
@@ -43,9 +40,9 @@ impl App {
         }
     }
 
-    /// Those of this kind, or the named one. It starts none.
+    /// The servers of this kind, or the named one. It starts none.
     fn declared(&self, kind: Declared, name: Option<&str>) -> Result<Vec<ServerStatus>> {
-        let mut servers = self.ask::<ops::ListServers>(&Nothing {})?.servers;
+        let mut servers = self.send::<ops::ListServers>(&Nothing {})?.servers;
         servers.retain(|server| {
             let is_wanted = match name {
                 Some(name) => server.name == name || server.namespace == name,
@@ -61,24 +58,28 @@ impl App {
         }
     }
 
-    /// Gives how many have failed.
+    /// Prints the namespaces of this kind, and returns how many have failed.
     fn list_declared(&self, kind: Declared, name: Option<&str>) -> Result<usize> {
         let row = |server: ServerStatus| {
             let filter = ServerFilter {
                 server: Some(server.name.clone()),
             };
-            match self.ask::<ops::ListNamespaces>(&filter) {
+            match self.send::<ops::ListNamespaces>(&filter) {
                 Ok(found) => found.namespaces,
                 Err(error) => vec![Namespace {
                     namespace: server.namespace,
                     server: server.name,
-                    error: Some(error.message),
+                    error: Some(error.to_string()),
                     ..Namespace::default()
                 }],
             }
         };
-        let rows = Vec::from_iter(self.declared(kind, name)?.into_iter().flat_map(row));
-        self.show_namespaces(&rows, &none_of(kind))?;
+        let rows: Vec<_> = self
+            .declared(kind, name)?
+            .into_iter()
+            .flat_map(row)
+            .collect();
+        self.show_namespaces(&rows, &none_declared(kind))?;
         Ok(rows.iter().filter(|row| row.error.is_some()).count())
     }
 
@@ -89,10 +90,11 @@ impl App {
                 server: Some(server.clone()),
                 ..ToolFilter::default()
             };
-            match self.ask::<ops::ListTools>(&filter) {
+            match self.send::<ops::ListTools>(&filter) {
                 Ok(found) => all.tools.extend(found.tools),
                 Err(error) if name.is_some() => return Err(error),
-                Err(Error { message: error, .. }) => {
+                Err(error) => {
+                    let error = error.to_string();
                     all.failures.push(mcpx_api::Failure { server, error });
                 }
             }
@@ -101,10 +103,7 @@ impl App {
     }
 
     fn call_declared(&self, kind: Declared, call: DeclaredCall) -> Result {
-        let DeclaredCall {
-            mut tool,
-            mut arguments,
-        } = call;
+        let (mut tool, mut arguments) = (call.tool, call.arguments);
         let is_name = |word: &String| word != "-" && !word.contains(['=', '{']);
         if !tool.contains('.') && arguments.first().is_some_and(is_name) {
             tool = format!("{tool}.{}", arguments.remove(0));
@@ -112,12 +111,11 @@ impl App {
         if let Some((namespace, _)) = tool.split_once('.') {
             self.declared(kind, Some(namespace))?;
         }
-        let call = ToolCall { tool, arguments };
-        self.call(&Call { call, raw: false })
+        self.call(&ToolCall { tool, arguments }, false)
     }
 }
 
-/// Such a command, like `servers list`, shows what is declared whatever its profiles.
+/// Whether a command lists adapters or APIs, which it does whatever their profiles.
 pub(super) fn is_listing(command: &Command) -> bool {
     match command {
         Command::Adapter(command) => !matches!(command, Adapter::Call(_)),
@@ -126,7 +124,7 @@ pub(super) fn is_listing(command: &Command) -> bool {
     }
 }
 
-fn none_of(kind: Declared) -> String {
+fn none_declared(kind: Declared) -> String {
     let key = kind.setting().key;
     format!("None is declared. The setting {key} lists the files that declare them.")
 }

@@ -1,70 +1,67 @@
-//! `diagnose`, and the preflight of a local run.
+//! `diagnose`, the same check before a run, and finding a script by a word of the command line.
 
+use std::env;
 use std::path::Path;
-use std::{env, io};
 
 use mcpx_api::{DiagnoseRequest, Diagnosis, MAX_DIAGNOSED_BYTES, ops};
 use mcpx_config::scripts::{self, Scripts};
 
 use super::App;
 use crate::error::{Error, Result};
-use crate::output;
+use crate::{input, output};
 
 /// A script's text, and what to call it in a message.
-pub(super) struct Given {
+pub(super) struct ScriptText {
     pub(super) label: String,
     pub(super) source: String,
 }
 
 impl App {
     pub(super) fn script_directories(&self) -> Scripts {
-        let (local, here) = (&self.local, env::current_dir().ok());
-        Scripts::new(&local.settings(), &local.sources, here.as_deref())
+        let (context, here) = (&self.context, env::current_dir().ok());
+        Scripts::new(&context.settings, &context.sources, here.as_deref())
     }
 
-    /// The same, for a command that finds scripts by name.
+    /// The script directories, with a warning if any is skipped as untrusted.
     pub(super) fn trusted_scripts(&self) -> Scripts {
         let scripts = self.script_directories();
         if scripts.hides_any() {
-            warn_of_untrusted(&scripts);
+            warn_untrusted(&scripts);
         }
         scripts
     }
 
-    /// What a word means: stdin, a file, a script's name, or else code.
-    pub(super) fn given_script(&self, word: Option<&str>) -> Result<Given> {
-        let given = |label: &str, source| Given {
+    /// Reads the script that a word means: stdin, a file, a script's name, or else the code itself.
+    pub(super) fn read_script(&self, word: Option<&str>) -> Result<ScriptText> {
+        let text = |label: &str, source| ScriptText {
             label: label.to_owned(),
             source,
         };
         let Some(word) = word.filter(|word| *word != "-") else {
-            let source = scripts::read(io::stdin(), MAX_DIAGNOSED_BYTES);
-            return Ok(given("stdin", source.map_err(Error::cannot("read stdin"))?));
+            return Ok(text("stdin", input::or_stdin("-", MAX_DIAGNOSED_BYTES)?));
         };
         let is_code = word.contains(['(', '[', '{', ';', '=', '\n'])
-            || word.contains(' ') && ![".ts", ".js"].iter().any(|it| word.ends_with(it));
+            || word.contains(' ') && ![".ts", ".js"].iter().any(|suffix| word.ends_with(suffix));
         let path = match Path::new(word) {
             path if path.exists() && !path.is_dir() => path.to_owned(),
-            _ if is_code => return Ok(given("script", word.to_owned())),
+            _ if is_code => return Ok(text("script", word.to_owned())),
             path if word.contains(['/', ' ']) => path.to_owned(),
             _ => self.trusted_scripts().find(word)?,
         };
         let source = scripts::read_file(&path, MAX_DIAGNOSED_BYTES).map_err(Error::failure)?;
-        Ok(given(&path.to_string_lossy(), source))
+        Ok(text(&path.to_string_lossy(), source))
     }
 
     pub(super) fn diagnose(&self, script: Option<&str>) -> Result {
-        let Given { label, source } = self.given_script(script)?;
+        let ScriptText { label, source } = self.read_script(script)?;
         if source.trim().is_empty() {
             return Err(Error::usage(format!("{label} is empty")));
         }
-        let diagnosis = self.ask::<ops::Diagnose>(&DiagnoseRequest { source, ns: None })?;
-        (self.format).show(&diagnosis, |it| match it.ok {
-            true => format!(
-                "{label}: no problems; it calls {}",
-                output::count(it.calls.len(), "tool")
-            ),
-            false => output::inert(&it.text(&label)),
+        let diagnosis = self.send::<ops::Diagnose>(&DiagnoseRequest { source, ns: None })?;
+        let tools = output::count(diagnosis.calls.len(), "tool");
+        self.format.show(&diagnosis, |_| match diagnosis.ok {
+            true => format!("{label}: no problems; it calls {tools}"),
+            false => output::inert(&diagnosis.text(&label)),
         })?;
         let errors = diagnosis.errors();
         match diagnosis.diagnostics.len() {
@@ -77,17 +74,18 @@ impl App {
         }
     }
 
-    /// The warnings to print before a run, or its refusal. `script` is what to call the source.
+    /// Checks a script before it runs, and returns the warnings. `script` is its label.
     pub(super) fn preflight(&self, request: &DiagnoseRequest, script: &str) -> Result<String> {
         if !Diagnosis::is_worthwhile(&request.source, request.ns.as_deref()) {
             return Ok(String::new());
         }
-        let diagnosis = self.ask::<ops::Diagnose>(request)?;
+        let diagnosis = self.send::<ops::Diagnose>(request)?;
         diagnosis.preflight(script).map_err(Error::failure)
     }
 }
 
-pub(super) fn warn_of_untrusted(scripts: &Scripts) {
-    let reviews = scripts.reviews();
-    (reviews.iter().filter_map(|it| it.warning())).for_each(output::warn_once);
+pub(super) fn warn_untrusted(scripts: &Scripts) {
+    for review in scripts.reviews() {
+        review.warning().iter().for_each(output::warn_once);
+    }
 }

@@ -1,4 +1,4 @@
-//! Commands that list what servers offer.
+//! `ls`, `search`, `types`, `catalog` and `refresh`: list what servers offer.
 
 use mcpx_api::{
     CatalogQuery, Failure, Namespace, Nothing, SearchQuery, ServerFilter, ToolFilter, Tools,
@@ -6,7 +6,7 @@ use mcpx_api::{
 };
 use mcpx_wire::Object;
 
-use super::App;
+use super::{App, split_target};
 use crate::error::Result;
 use crate::output::{self, count, summary};
 
@@ -16,26 +16,24 @@ pub(super) const NO_SERVERS: &str =
 impl App {
     pub(super) fn ls(&self, server: Option<String>) -> Result {
         if server.is_none() {
-            let found = self.ask::<ops::ListNamespaces>(&ServerFilter { server })?;
-            return self.show_namespaces(&found.namespaces, self.why_none(&found.namespaces));
+            let found = self.send::<ops::ListNamespaces>(&ServerFilter { server })?;
+            return self.show_namespaces(&found.namespaces, self.empty_message(&found.namespaces));
         }
-        self.show_tools(
-            &self.ask::<ops::ListTools>(&ToolFilter {
-                server,
-                ..ToolFilter::default()
-            })?,
-            "No tools.",
-        )
+        let filter = ToolFilter {
+            server,
+            ..ToolFilter::default()
+        };
+        self.show_tools(&self.send::<ops::ListTools>(&filter)?, "No tools.")
     }
 
     pub(super) fn refresh(&self, server: Option<String>) -> Result {
-        let found = self.ask::<ops::Refresh>(&ServerFilter { server })?;
-        self.show_namespaces(&found.namespaces, self.why_none(&found.namespaces))
+        let found = self.send::<ops::Refresh>(&ServerFilter { server })?;
+        self.show_namespaces(&found.namespaces, self.empty_message(&found.namespaces))
     }
 
-    /// What to say if `selected`, a row for each server that the caller sees, is empty.
-    pub(super) fn why_none<T>(&self, selected: &[T]) -> &'static str {
-        let configured = || self.ask::<ops::ListServers>(&Nothing {});
+    /// The message for an empty `selected`, which has a row for each server that the caller sees.
+    pub(super) fn empty_message<T>(&self, selected: &[T]) -> &'static str {
+        let configured = || self.send::<ops::ListServers>(&Nothing {});
         if selected.is_empty() && configured().is_ok_and(|all| !all.servers.is_empty()) {
             "Each server is disabled or outside the profiles; `mcpx servers list` shows them."
         } else {
@@ -48,32 +46,29 @@ impl App {
             q: words.join(" "),
             limit: None,
         };
-        self.show_tools(&self.ask::<ops::Search>(&query)?, "No tool matches.")
+        self.show_tools(&self.send::<ops::Search>(&query)?, "No tool matches.")
     }
 
-    pub(super) fn types(&self, target: Option<&str>) -> Result {
-        let (server, tool) = match target.and_then(|target| target.split_once('.')) {
-            Some((server, tool)) => (Some(server), Some(tool.to_owned())),
-            None => (target, None),
-        };
-        let server = server.map(str::to_owned);
-        let types = self.ask::<ops::GetTypes>(&TypesQuery { server, tool })?;
-        warn_of(&types.failures);
+    pub(super) fn types(&self, target: Option<String>) -> Result {
+        let (server, tool) = split_target(target);
+        let types = self.send::<ops::GetTypes>(&TypesQuery { server, tool })?;
+        warn_failures(&types.failures);
         self.format.show(&types, |types| output::inert(&types.text))
     }
 
-    pub(super) fn client(&self, server: Option<String>) -> Result {
+    pub(super) fn typed_client(&self, server: Option<String>) -> Result {
         let filter = ServerFilter { server };
         // The module itself cannot say which servers it lacks.
-        warn_of_namespaces(&self.ask::<ops::ListNamespaces>(&filter)?.namespaces);
-        let source = (self.local.connect()?).body::<ops::GetClient>(&[], &filter)?;
+        warn_failed_namespaces(&self.send::<ops::ListNamespaces>(&filter)?.namespaces);
+        let client = self.context.connect()?;
+        let source = client.stream::<ops::GetClient>(&[], &filter)?.bytes()?;
         self.format
-            .document(String::from_utf8_lossy(&source).into_owned())
+            .document(String::from_utf8_lossy(&source).into())
     }
 
     pub(super) fn catalog(&self) -> Result {
-        let catalog = self.ask::<ops::GetCatalog>(&CatalogQuery::default())?;
-        warn_of(&catalog.failures);
+        let catalog = self.send::<ops::GetCatalog>(&CatalogQuery::default())?;
+        warn_failures(&catalog.failures);
         if catalog.shown < catalog.total {
             let (shown, total) = (catalog.shown, count(catalog.total, "tool"));
             output::note(format!(
@@ -85,26 +80,24 @@ impl App {
     }
 
     pub(super) fn list_prompts(&self, server: Option<String>) -> Result {
-        let found = self.ask::<ops::ListPrompts>(&ServerFilter { server })?;
+        let found = self.send::<ops::ListPrompts>(&ServerFilter { server })?;
         self.show_items(&found.prompts, &found.failures, "No prompts.", |prompt| {
             let arguments: Vec<Object> = prompt.get("arguments").unwrap_or_default();
-            let argument = |argument: &Object| {
-                (
-                    text(argument, "name"),
-                    argument.get("required") == Some(true),
-                )
-            };
-            signature(prompt, arguments.iter().map(argument))
+            let arguments = arguments.iter().map(|argument| {
+                let is_required = argument.get("required") == Some(true);
+                (text(argument, "name"), is_required)
+            });
+            signature(prompt, arguments)
         })
     }
 
     pub(super) fn list_resources(&self, server: Option<String>, templates: bool) -> Result {
         let filter = ServerFilter { server };
         let (items, failures, key) = if templates {
-            let found = self.ask::<ops::ListTemplates>(&filter)?;
+            let found = self.send::<ops::ListTemplates>(&filter)?;
             (found.resource_templates, found.failures, "uriTemplate")
         } else {
-            let found = self.ask::<ops::ListResources>(&filter)?;
+            let found = self.send::<ops::ListResources>(&filter)?;
             (found.resources, found.failures, "uri")
         };
         self.show_items(&items, &failures, "No resources.", |item| {
@@ -113,18 +106,14 @@ impl App {
     }
 
     pub(super) fn show_namespaces(&self, namespaces: &[Namespace], if_empty: &str) -> Result {
-        warn_of_namespaces(namespaces);
+        warn_failed_namespaces(namespaces);
         self.format.list(namespaces, if_empty, |row| {
-            let tools = if row.error.is_some() {
-                "failed".to_owned()
-            } else {
-                count(row.tools, "tool")
+            let tools = match row.error {
+                Some(_) => "failed".to_owned(),
+                None => count(row.tools, "tool"),
             };
-            [
-                row.namespace.clone(),
-                tools,
-                summary(row.description.as_deref().unwrap_or_default()),
-            ]
+            let description = summary(row.description.as_deref().unwrap_or_default());
+            [row.namespace.clone(), tools, description]
         })
     }
 
@@ -133,12 +122,8 @@ impl App {
             let schema: Object = tool.get("inputSchema").unwrap_or_default();
             let required: Vec<String> = schema.get("required").unwrap_or_default();
             let properties: Object = schema.get("properties").unwrap_or_default();
-            signature(
-                tool,
-                properties
-                    .keys()
-                    .map(|name| (name.clone(), required.contains(name))),
-            )
+            let argument = |name: &String| (name.clone(), required.contains(name));
+            signature(tool, properties.keys().map(argument))
         })
     }
 
@@ -149,25 +134,22 @@ impl App {
         if_empty: &str,
         label: impl Fn(&Object) -> String,
     ) -> Result {
-        warn_of(failures);
+        warn_failures(failures);
         // One cell, since one long label would otherwise pad every line.
         self.format.list(items, if_empty, |item| {
-            [format!(
-                "{}  {}",
-                label(item),
-                summary(&text(item, "description"))
-            )]
+            let description = summary(&text(item, "description"));
+            [format!("{}  {description}", label(item))]
         })
     }
 }
 
-fn warn_of(failures: &[Failure]) {
+pub(super) fn warn_failures(failures: &[Failure]) {
     for failure in failures {
         output::warn(&failure.error);
     }
 }
 
-fn warn_of_namespaces(namespaces: &[Namespace]) {
+fn warn_failed_namespaces(namespaces: &[Namespace]) {
     let errors = namespaces.iter().filter_map(|row| row.error.as_ref());
     errors.for_each(output::warn_once);
 }
@@ -176,14 +158,11 @@ fn text(item: &Object, key: &str) -> String {
     item.text(key).unwrap_or_default()
 }
 
-/// `ns.name(needed, optional?)`.
+/// A tool or prompt as `ns.name(required, optional?)`.
 fn signature(item: &Object, arguments: impl Iterator<Item = (String, bool)>) -> String {
     let arguments =
         arguments.map(|(name, is_required)| if is_required { name } else { name + "?" });
     let arguments = arguments.collect::<Vec<_>>().join(", ");
-    format!(
-        "{}.{}({arguments})",
-        text(item, "namespace"),
-        text(item, "name")
-    )
+    let (namespace, name) = (text(item, "namespace"), text(item, "name"));
+    format!("{namespace}.{name}({arguments})")
 }

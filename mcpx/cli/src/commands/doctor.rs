@@ -1,6 +1,8 @@
-//! Tries each thing that mcpx depends on. What needs something that has failed is skipped, so that
-//! one cause is one failure.
+//! `doctor`: checks each thing that mcpx depends on.
+//!
+//! A check is skipped if one that it needs has failed, so that one cause is one failure.
 
+use std::fs::File;
 use std::io::Write;
 
 use mcpx_api::{Check, CheckStatus, Checkup, Namespace, Nothing, Op, ServerFilter, VERSION, ops};
@@ -8,8 +10,8 @@ use mcpx_config::Endpoint;
 
 use super::App;
 use crate::client::Client;
+use crate::context::open_socket;
 use crate::error::{Error, Exit, Result};
-use crate::launch::reach;
 use crate::output::{self, count};
 
 impl App {
@@ -25,46 +27,47 @@ impl App {
             skipped("database", "it needs the state directory")
         });
         let daemon = self.check_daemon(is_valid && has_state);
-        let is_misused = !is_valid || daemon.as_ref().is_err_and(|it| it.exit == Exit::Usage);
+        let is_misused = !is_valid
+            || daemon
+                .as_ref()
+                .is_err_and(|error| error.exit() == Exit::Usage);
         let daemon = daemon.unwrap_or_else(|error| vec![self.daemon_failure(&error)]);
         let has_daemon = daemon[0].status == CheckStatus::Ok;
         for check in daemon {
-            if checks.iter().all(|seen| seen.detail != check.detail) {
+            if checks.iter().all(|earlier| earlier.detail != check.detail) {
                 checks.push(check);
             }
         }
         checks.extend(match (is_valid, has_daemon) {
-            (false, _) => vec![skipped("server", "they need a valid config")],
-            (_, false) => vec![skipped("server", "they need the daemon")],
-            _ => (self.check_servers()).unwrap_or_else(|error| vec![self.daemon_failure(&error)]),
+            (false, _) => vec![skipped("server", "servers need a valid config")],
+            (_, false) => vec![skipped("server", "servers need the daemon")],
+            _ => self
+                .check_servers()
+                .unwrap_or_else(|error| vec![self.daemon_failure(&error)]),
         });
 
         let failures = checks.iter().filter(|check| check.has_failed()).count();
         self.format.show(&Checkup::from(checks), describe)?;
-        if failures == 0 {
-            return Ok(());
+        let failed = count(failures, "check") + " failed";
+        match failures {
+            0 => Ok(()),
+            _ if is_misused => Err(Error::usage(failed)),
+            _ => Err(Error::failure(failed)),
         }
-        let exit = if is_misused {
-            Exit::Usage
-        } else {
-            Exit::Failure
-        };
-        let failed = count(failures, "check");
-        Err(Error::new(exit, format!("{failed} failed")))
     }
 
-    /// The verdict, and then any warnings.
+    /// The config's check, followed by its warnings.
     fn check_config(&self) -> Vec<Check> {
-        let config = match self.local.sources.load() {
+        let config = match self.context.sources.load() {
             Ok(config) => config,
             Err(error) => {
                 let remedy = "correct that file, or name another with --config";
                 return vec![Check::failed("config", error, remedy)];
             }
         };
-        let files = self.local.sources.paths().join(", ");
+        let files = self.context.sources.paths().join(", ");
         let verdict = match config.servers.len() {
-            0 if self.local.endpoint().is_some() => passed("config", "it names another daemon"),
+            0 if self.context.endpoint().is_some() => passed("config", "it names another daemon"),
             0 => Check {
                 remedy: Some("run `mcpx servers add` or `mcpx servers import`".to_owned()),
                 ..Check::new("config", CheckStatus::Warn, "no server is configured")
@@ -75,12 +78,12 @@ impl App {
     }
 
     fn check_state(&self) -> Check {
-        let database = self.local.state.database();
+        let database = self.context.state.database();
         let directory = database.parent().expect("a file has a directory");
-        let written = self.local.files.start_lock().and_then(|_| {
-            let trial = tempfile::tempfile_in(directory);
-            (trial.and_then(|mut file| file.write_all(b"mcpx").and_then(|()| file.sync_all())))
-                .map_err(mcpx_config::Error::io(directory))
+        let written = self.context.files.start_lock().and_then(|_| {
+            let write = |mut file: File| file.write_all(b"mcpx").and_then(|()| file.sync_all());
+            let written = tempfile::tempfile_in(directory).and_then(write);
+            written.map_err(mcpx_config::Error::io(directory))
         });
         match written {
             Ok(()) => passed("state", directory.display()),
@@ -94,7 +97,7 @@ impl App {
     }
 
     fn check_database(&self) -> Check {
-        let path = self.local.state.database();
+        let path = self.context.state.database();
         match mcpx_store::check(&path) {
             Ok(()) if path.exists() => passed("database", path.display()),
             Ok(()) => passed("database", "it is created on first use"),
@@ -102,18 +105,18 @@ impl App {
         }
     }
 
-    /// The verdict, and then the daemon's warnings.
+    /// The daemon's check, followed by its warnings.
     fn check_daemon(&self, may_start: bool) -> Result<Vec<Check>> {
-        if !may_start && matches!(self.local.reach(), Ok(None)) {
+        if !may_start && matches!(self.context.try_open(), Ok(None)) {
             return Ok(vec![skipped("daemon", "not running, and not started")]);
         }
-        let client = || self.local.connect().map(Client::promptly);
-        let health = client()?.ask::<ops::GetHealth>(&Nothing {})?;
+        let client = || self.context.connect().map(Client::strict_timeout);
+        let health = client()?.send::<ops::GetHealth>(&Nothing {})?;
         if let Some(endpoint) = self.limited_endpoint()? {
             let detail = format!("{endpoint}, with a token below admin");
             return Ok(vec![passed("daemon", detail)]);
         }
-        let mut status = client()?.ask::<ops::GetStatus>(&Nothing {})?;
+        let mut status = client()?.send::<ops::GetStatus>(&Nothing {})?;
         if health.version != VERSION {
             status.warnings.push(format!(
                 "it is mcpx {}, and this command is {VERSION}; `mcpx restart --daemon` replaces it",
@@ -126,35 +129,35 @@ impl App {
 
     /// `daemon.endpoint`, if the daemon there keeps its status from this command's token.
     fn limited_endpoint(&self) -> Result<Option<Endpoint>> {
-        let Some(endpoint) = self.local.endpoint() else {
+        let Some(endpoint) = self.context.endpoint() else {
             return Ok(None);
         };
-        let client = self.local.connect()?.promptly();
-        let answer = client.send("GET", ops::GetStatus::ROUTE.path, &[])?;
+        let client = self.context.connect()?.strict_timeout();
+        let answer = client.send_raw("GET", ops::GetStatus::ROUTE.path, &[])?;
         Ok((answer.status == 403).then_some(endpoint))
     }
 
-    /// Only an admin may empty the caches, so any other token gets its servers as they are listed.
+    /// A check for each server. Only an admin may probe them, so another token gets their listing.
     fn check_servers(&self) -> Result<Vec<Check>> {
         if self.limited_endpoint()?.is_none() {
-            return Ok(self.ask::<ops::ProbeServers>(&Nothing {})?.checks);
+            return Ok(self.send::<ops::ProbeServers>(&Nothing {})?.checks);
         }
-        let listed = self.ask::<ops::ListNamespaces>(&ServerFilter { server: None })?;
-        let check = |it: Namespace| Check {
-            name: it.server,
-            ..match it.error {
+        let listed = self.send::<ops::ListNamespaces>(&ServerFilter { server: None })?;
+        let check = |row: Namespace| Check {
+            name: row.server,
+            ..match row.error {
                 Some(error) => Check::failed("server", error, "tell the daemon's owner"),
-                None => passed("server", count(it.tools, "tool")),
+                None => passed("server", count(row.tools, "tool")),
             }
         };
         Ok(listed.namespaces.into_iter().map(check).collect())
     }
 
     fn daemon_failure(&self, error: &Error) -> Check {
-        let files = &self.local.files;
-        let remedy = match (error.exit, reach(files)) {
+        let files = &self.context.files;
+        let remedy = match (error.exit(), open_socket(files, &self.context.settings)) {
             (Exit::Usage, _) => "correct that flag, variable or setting".to_owned(),
-            _ if self.local.endpoint().is_some() => {
+            _ if self.context.endpoint().is_some() => {
                 "start the daemon that daemon.endpoint names, or correct that setting or MCPX_TOKEN"
                     .to_owned()
             }
@@ -165,7 +168,7 @@ impl App {
                 files.log().display()
             ),
         };
-        Check::failed("daemon", &error.message, remedy)
+        Check::failed("daemon", error, remedy)
     }
 }
 
@@ -196,7 +199,10 @@ fn describe(checkup: &Checkup) -> String {
             "server" if check.name != "server" => format!("server {}", check.name),
             kind => kind.to_owned(),
         };
-        let remedy = check.remedy.iter().map(|it| format!("remedy: {it}"));
+        let remedy = check
+            .remedy
+            .iter()
+            .map(|remedy| format!("remedy: {remedy}"));
         let mut head = [status.to_owned(), name];
         let lines = check.detail.lines().map(str::to_owned).chain(remedy);
         lines.map(move |line| {

@@ -1,53 +1,63 @@
-//! Commands on the queue of servers' questions, and how a question is shown.
+//! `elicit`: lists and answers servers' questions. It also formats a question for other commands.
 
 use std::collections::HashSet;
 use std::thread;
 use std::time::Duration;
 
 use mcpx_api::{Nothing, Question, QuestionStatus, Reply, ops};
-use mcpx_wire::{Object, method};
+use mcpx_wire::{Object, content, method};
 use serde_json::Value;
 
 use super::App;
 use crate::arguments;
 use crate::error::{Error, Result};
 use crate::output::{self, shell_word};
-use crate::tree::Elicit;
+use crate::tree::{Elicit, QuestionId};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
+/// The keys of a form, and of a question, that are not printed as plain `key: value` lines.
+const FORM_KEYS: &[&str] = &["type", "properties", "required", "$schema"];
+const QUESTION_KEYS: &[&str] = &[
+    "message",
+    "messages",
+    "requestedSchema",
+    "mode",
+    "elicitationId",
+    "_meta",
+];
 
 impl App {
     pub(super) fn elicit(&self, command: Elicit) -> Result {
-        let question = |id: &str| self.ask_about::<ops::GetQuestion>(&[id], &Nothing {});
+        let question = |id: &str| self.send_at::<ops::GetQuestion>(&[id], &Nothing {});
         let settled = match command {
             Elicit::List => {
-                let questions = self.ask::<ops::ListQuestions>(&Nothing {})?.questions;
+                let questions = self.send::<ops::ListQuestions>(&Nothing {})?.questions;
                 return self.format.list(&questions, "No open questions.", row);
             }
-            Elicit::Show { id } => return self.format.show(&question(&id)?, |it| self.explain(it)),
+            Elicit::Show(QuestionId { id }) => {
+                return self
+                    .format
+                    .show(&question(&id)?, |question| self.explain(question));
+            }
             Elicit::Watch => return self.watch(),
             Elicit::Answer { id, values } => {
                 let question = question(&id)?;
                 let content = arguments::parse(&values, || Ok(schema_of(&question)))?;
                 let content = content.and_then(|json| Object::open(&json));
-                content
-                    .iter()
-                    .try_for_each(|it| require_known_fields(&question, it))?;
+                if let Some(content) = &content {
+                    require_known_fields(&question, content)?;
+                }
                 self.settle(&id, "accept", content)?
             }
-            Elicit::Decline { id } => self.settle(&id, "decline", None)?,
-            Elicit::Cancel { id } => self.settle(&id, "cancel", None)?,
+            Elicit::Decline(QuestionId { id }) => self.settle(&id, "decline", None)?,
+            Elicit::Cancel(QuestionId { id }) => self.settle(&id, "cancel", None)?,
         };
-        self.format.show(&settled, |settled| {
-            let done = format!("Question {} is {}.", settled.id, settled.status.name());
-            match &settled.task {
-                Some(task) => format!(
-                    "{done} For the call's result: {}",
-                    self.command(&format!("task result {task}"))
-                ),
-                None => done,
-            }
-        })
+        let mut text = format!("Question {} is {}.", settled.id, settled.status.name());
+        if let Some(task) = &settled.task {
+            let result = self.command_line(&format!("task result {task}"));
+            text += &format!(" For the call's result: {result}");
+        }
+        self.format.show(&settled, |_| text)
     }
 
     pub(super) fn settle(
@@ -56,23 +66,21 @@ impl App {
         action: &str,
         content: Option<Object>,
     ) -> Result<Question> {
-        self.ask_about::<ops::SettleQuestion>(&[id, action], &Reply { content })
+        self.send_at::<ops::SettleQuestion>(&[id, action], &Reply { content })
     }
 
     fn watch(&self) -> Result {
-        let (mut client, mut seen) = (self.local.connect()?, HashSet::new());
+        let (mut client, mut printed) = (self.context.connect()?, HashSet::new());
         loop {
-            let questions = client.ask::<ops::ListQuestions>(&Nothing {})?.questions;
-            for question in questions
-                .iter()
-                .filter(|question| !seen.contains(&question.id))
-            {
-                self.format.show(question, |it| self.explain(it) + "\n")?;
+            let questions = client.send::<ops::ListQuestions>(&Nothing {})?.questions;
+            for question in questions.iter().filter(|open| !printed.contains(&open.id)) {
+                self.format
+                    .show(question, |_| self.explain(question) + "\n")?;
             }
-            seen = questions.into_iter().map(|question| question.id).collect();
+            printed = questions.into_iter().map(|question| question.id).collect();
             thread::sleep(WATCH_INTERVAL);
             // Watching must not bring back a daemon that its user has stopped.
-            match self.local.reach()? {
+            match self.context.try_open()? {
                 Some(next) if !output::has_lost_reader() => client = next,
                 _ => return Ok(()),
             }
@@ -80,15 +88,13 @@ impl App {
     }
 
     /// A command line that reaches this same daemon.
-    pub(super) fn command(&self, words: &str) -> String {
-        let sources = &self.local.sources;
-        match sources.files.first().filter(|_| sources.is_named) {
-            Some(file) => format!(
-                "mcpx {words} --config {}",
-                shell_word(&file.path.to_string_lossy())
-            ),
-            None => format!("mcpx {words}"),
-        }
+    pub(super) fn command_line(&self, words: &str) -> String {
+        let sources = &self.context.sources;
+        let Some(file) = sources.files.first().filter(|_| sources.is_named) else {
+            return format!("mcpx {words}");
+        };
+        let file = shell_word(&file.path.to_string_lossy());
+        format!("mcpx {words} --config {file}")
     }
 
     /// The whole question and, while it is open, the commands that settle it.
@@ -96,26 +102,14 @@ impl App {
         let mut text = describe(question);
         if question.status == QuestionStatus::Open {
             let id = &question.id;
-            let answer =
-                self.command(format!("elicit answer {id} {}", placeholders(question)).trim_end());
-            let decline = self.command(&format!("elicit decline {id}"));
-            let cancel = self.command(&format!("elicit cancel {id}"));
+            let answer = self
+                .command_line(format!("elicit answer {id} {}", placeholders(question)).trim_end());
+            let decline = self.command_line(&format!("elicit decline {id}"));
+            let cancel = self.command_line(&format!("elicit cancel {id}"));
             text += &format!("Answer:  {answer}\nDecline: {decline}\nCancel:  {cancel}\n");
         }
         text
     }
-}
-
-fn is_visit(question: &Question) -> bool {
-    question.method == method::ELICIT.name && question.params.text("mode").as_deref() == Some("url")
-}
-
-pub(super) fn host_of(visit: &Object) -> String {
-    output::inert(
-        mcpx_wire::elicitation_host(visit)
-            .as_deref()
-            .unwrap_or("none"),
-    )
 }
 
 pub(super) fn schema_of(question: &Question) -> Value {
@@ -131,12 +125,11 @@ pub(super) fn fields(question: &Question) -> Vec<(String, Object)> {
 }
 
 pub(super) fn is_required(schema: &Value, name: &str) -> bool {
-    schema["required"]
-        .as_array()
-        .is_some_and(|names| names.contains(&name.into()))
+    let names = schema["required"].as_array();
+    names.is_some_and(|names| names.contains(&name.into()))
 }
 
-/// An answer cannot be taken back, and a misspelt field would silently get its default.
+/// Refuses a field that the form lacks. An answer is final, and a misspelt field would be ignored.
 fn require_known_fields(question: &Question, values: &Object) -> Result {
     let schema = schema_of(question);
     let is_checked = question.status == QuestionStatus::Open
@@ -153,6 +146,7 @@ fn require_known_fields(question: &Question, values: &Object) -> Result {
     }
 }
 
+/// The arguments of `elicit answer`, with a placeholder for each value.
 fn placeholders(question: &Question) -> String {
     if question.method != method::ELICIT.name {
         return r#"'{"role":"assistant","model":"NAME","content":{"type":"text","text":"TEXT"}}'"#
@@ -162,92 +156,57 @@ fn placeholders(question: &Question) -> String {
     if fields.iter().any(|(name, _)| is_required(&schema, name)) {
         fields.retain(|(name, _)| is_required(&schema, name));
     }
-    let words = fields
-        .iter()
-        .map(|(name, _)| shell_word(&format!("{name}=VALUE")));
-    Vec::from_iter(words).join(" ")
+    let pair = |(name, _): &(String, _)| shell_word(&format!("{name}=VALUE"));
+    fields.iter().map(pair).collect::<Vec<_>>().join(" ")
 }
 
 fn row(question: &Question) -> [String; 3] {
-    let about = question
-        .params
-        .text("message")
-        .unwrap_or_else(|| question.method.clone());
-    [
-        question.id.clone(),
-        question.server.clone(),
-        output::summary(&about),
-    ]
+    let message = question.params.text("message");
+    let about = output::summary(message.as_ref().unwrap_or(&question.method));
+    [question.id.clone(), question.server.clone(), about]
 }
 
-/// Every line that holds a server's text is indented, so that none can pass for one of mcpx's.
+/// The question as text. A server's lines are indented, so that none can pass for one of mcpx's.
 pub(super) fn describe(question: &Question) -> String {
-    let mut lines = Vec::from_iter(question.params.text("message"));
-    let schema = schema_of(question);
+    let (params, schema) = (&question.params, schema_of(question));
+    let mut lines: Vec<_> = params.text("message").into_iter().collect();
     for (name, field) in fields(question) {
-        let need = if is_required(&schema, &name) {
-            "required"
-        } else {
-            "optional"
+        let need = match is_required(&schema, &name) {
+            true => "required",
+            false => "optional",
         };
-        lines.push(format!(
-            "- {name} ({need}): {}",
-            members(&field, &[]).join("; ")
-        ));
+        let details = members(&field, &[]).join("; ");
+        lines.push(format!("- {name} ({need}): {details}"));
     }
-    let form: Object = question.params.get("requestedSchema").unwrap_or_default();
-    lines.extend(members(
-        &form,
-        &["type", "properties", "required", "$schema"],
-    ));
-    for message in question
-        .params
-        .get::<Vec<Object>>("messages")
-        .unwrap_or_default()
-    {
-        let text = message
-            .get("content")
-            .as_ref()
-            .and_then(mcpx_wire::content::text);
-        let content = text.unwrap_or_else(|| spell(&message, "content"));
-        lines.push(format!("{}: {content}", spell(&message, "role")));
+    let form: Object = params.get("requestedSchema").unwrap_or_default();
+    lines.extend(members(&form, FORM_KEYS));
+    for message in params.get::<Vec<Object>>("messages").unwrap_or_default() {
+        let text = message.get("content").as_ref().and_then(content::text);
+        let content = text.unwrap_or_else(|| plain_text(&message, "content"));
+        lines.push(format!("{}: {content}", plain_text(&message, "role")));
     }
-    let shown = [
-        "message",
-        "messages",
-        "requestedSchema",
-        "mode",
-        "elicitationId",
-        "_meta",
-    ];
-    lines.extend(members(&question.params, &shown));
+    lines.extend(members(params, QUESTION_KEYS));
 
-    let Question {
-        id,
-        server,
-        method,
-        status,
-        ..
-    } = question;
-    let body = lines.iter().flat_map(|text| text.lines());
-    let body: String = body
-        .map(|line| format!("  {}\n", output::inert(line)))
-        .collect();
-    let host = is_visit(question).then(|| format!("Host:    {}\n", host_of(&question.params)));
-    let host = host.unwrap_or_default();
-    format!(
-        "Question {id} from `{server}` ({method}, {}):\n{body}{host}",
-        status.name()
-    )
+    let (id, server, method) = (&question.id, &question.server, &question.method);
+    let status = question.status.name();
+    let mut text = format!("Question {id} from `{server}` ({method}, {status}):\n");
+    for line in lines.iter().flat_map(|text| text.lines()) {
+        text += &format!("  {}\n", output::inert(line));
+    }
+    if method == method::ELICIT.name && params.text("mode").as_deref() == Some("url") {
+        let host = mcpx_wire::elicitation_host(params).unwrap_or_else(|| "none".into());
+        text += &format!("Host:    {}\n", output::inert(&host));
+    }
+    text
 }
 
 fn members(object: &Object, except: &[&str]) -> Vec<String> {
     let keys = object.keys().filter(|key| !except.contains(&key.as_str()));
-    keys.map(|key| format!("{key}: {}", spell(object, key)))
+    keys.map(|key| format!("{key}: {}", plain_text(object, key)))
         .collect()
 }
 
-fn spell(object: &Object, key: &str) -> String {
+fn plain_text(object: &Object, key: &str) -> String {
     let raw = || object.raw(key).map(ToString::to_string).unwrap_or_default();
     object.text(key).unwrap_or_else(raw)
 }

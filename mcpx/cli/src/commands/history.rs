@@ -1,29 +1,25 @@
-//! The command that shows how tools have changed.
+//! `history`: shows how the servers' tools have changed.
 
 use mcpx_api::{Difference, HistoryQuery, ops};
 use mcpx_wire::Json;
 
-use super::App;
+use super::discover::warn_failures;
+use super::{App, split_target};
 use crate::error::Result;
 use crate::output::{self, summary};
 use crate::tree::History;
 
 impl App {
     pub(super) fn history(&self, History { target, since }: History) -> Result {
-        let (server, tool) = match target.as_deref().and_then(|it| it.split_once('.')) {
-            Some((server, tool)) => (Some(server.to_owned()), Some(tool.to_owned())),
-            None => (target, None),
-        };
+        let (server, tool) = split_target(target);
         let query = HistoryQuery {
             server,
             tool,
             since,
             limit: None,
         };
-        let history = self.ask::<ops::GetHistory>(&query)?;
-        for failure in &history.failures {
-            output::warn(&failure.error);
-        }
+        let history = self.send::<ops::GetHistory>(&query)?;
+        warn_failures(&history.failures);
         if history.truncated {
             output::note(super::log::only_latest(history.changes.len(), "change"));
         }
@@ -32,21 +28,21 @@ impl App {
                 change.time.clone(),
                 change.change.clone(),
                 format!("{}.{}", change.server, change.tool),
-                Vec::from_iter(change.differences.iter().map(describe)).join("; "),
+                change
+                    .differences
+                    .iter()
+                    .map(describe)
+                    .collect::<Vec<_>>()
+                    .join("; "),
             ]
         })
     }
 }
 
-fn describe(
-    Difference {
-        path,
-        before,
-        after,
-    }: &Difference,
-) -> String {
+fn describe(difference: &Difference) -> String {
+    let path = &difference.path;
     let shown = |json: &Json| summary(json.get());
-    match (before, after) {
+    match (&difference.before, &difference.after) {
         (Some(before), Some(after)) => format!("{path}: {} -> {}", shown(before), shown(after)),
         (None, _) => format!("+{path}"),
         (_, None) => format!("-{path}"),

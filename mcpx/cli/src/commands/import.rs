@@ -1,7 +1,6 @@
-//! Commands that take over the servers of other programs: `servers import` and `init`.
+//! `servers import` and `init`: copy the servers of other programs into a config file.
 
-use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mcpx_config::import::{self, Candidate, Imported};
 use mcpx_config::merge::Merged;
@@ -9,14 +8,17 @@ use mcpx_config::{ConfigFile, edit};
 use serde_json::{Value, json};
 
 use super::App;
-use super::interview::read;
 use crate::error::{Error, Result};
+use crate::input;
 use crate::output::{self, count, shell_word, summary, table};
 use crate::tree::Import;
 
 impl App {
     pub(super) fn import_servers(&self, wanted: &Import) -> Result {
-        let target = self.local.sources.target(wanted.persist.map(Into::into))?;
+        let target = self
+            .context
+            .sources
+            .target(wanted.persist.map(Into::into))?;
         let found = import::read(&wanted.file, &target)?;
         if found.is_empty() {
             return Err(Error::usage(format!(
@@ -24,22 +26,27 @@ impl App {
                 wanted.file.display()
             )));
         }
-        let imported = import::apply(found, &target, &self.local.sources, wanted.force)?;
+        let imported = import::apply(found, &target, &self.context.sources, wanted.force)?;
         self.show_imported(&imported, &target)
     }
 
-    /// Fails if a server was left out for its name.
+    /// Prints what was imported. It fails if a server was left out because its name is taken.
     pub(super) fn show_imported(&self, imported: &[Imported], target: &ConfigFile) -> Result {
-        let servers = Vec::from_iter(imported.iter().map(Imported::to_json));
+        let servers: Vec<_> = imported.iter().map(Imported::to_json).collect();
         let report = json!({ "file": target.to_string(), "servers": servers });
         self.format.show(&report, |_| describe(imported, target))?;
         if !self.format.is_json {
-            self.show_notes(imported);
+            for server in imported {
+                for note in &server.notes {
+                    output::note(format!("{}: {note}", server.name));
+                }
+            }
         }
-        let conflicts = imported
+        let conflicts: Vec<_> = imported
             .iter()
-            .filter(|it| it.merged == Some(Merged::Conflict));
-        let conflicts = Vec::from_iter(conflicts.map(|it| format!("`{}`", it.name)));
+            .filter(|server| server.merged == Some(Merged::Conflict))
+            .map(|server| format!("`{}`", server.name))
+            .collect();
         if conflicts.is_empty() {
             return Ok(());
         }
@@ -49,17 +56,8 @@ impl App {
         )))
     }
 
-    fn show_notes(&self, imported: &[Imported]) {
-        let notes = imported
-            .iter()
-            .flat_map(|it| it.notes.iter().map(|note| (&it.name, note)));
-        for (name, note) in notes {
-            output::note(format!("{name}: {note}"));
-        }
-    }
-
     pub(super) fn init(&self) -> Result {
-        let target = self.local.sources.here();
+        let target = self.context.sources.here();
         let created = edit::create(&target);
         let mut offers = Vec::new();
         for file in import::known_files() {
@@ -72,16 +70,13 @@ impl App {
         if let Err(error) = created {
             // Whoever added a server first has no other way to learn of these.
             for (file, found) in &offers {
-                announce(file, found);
-                self.name_import(file);
+                print_found(file, found);
+                self.print_import_hint(file);
             }
             return Err(error.into());
         }
-        let found: Value = (offers.iter())
-            .map(
-                |(file, found)| json!({ "file": file.to_string_lossy(), "servers": usable(found) }),
-            )
-            .collect();
+        let offer = |(file, found): &(PathBuf, Vec<_>)| json!({ "file": file.to_string_lossy(), "servers": usable(found) });
+        let found: Value = offers.iter().map(offer).collect();
         let report = json!({ "file": target.to_string(), "found": found });
         self.format.show(&report, |_| format!("created {target}"))?;
         if offers.is_empty() && !self.format.is_json {
@@ -97,57 +92,52 @@ impl App {
     }
 
     fn offer(&self, file: &Path, found: Vec<Candidate>, target: &ConfigFile) -> Result {
-        announce(file, &found);
-        let has_user =
-            !self.format.is_json && io::stdin().is_terminal() && io::stderr().is_terminal();
+        print_found(file, &found);
+        let has_user = self.has_user();
         // What is imported is trusted, and a project's file may have come with a clone.
         for candidate in found.iter().filter(|_| has_user) {
             let details = candidate.details(target).join("; ").replace('\n', "\\n");
             output::note(format!("  {}: {details}", candidate.name));
         }
-        let answer = has_user.then(|| read("Import? [y/N] ")).transpose()?;
-        let answer = answer.flatten().unwrap_or_default().to_lowercase();
-        if !["y", "yes"].contains(&answer.trim()) {
-            self.name_import(file);
+        if !has_user || !input::confirm("Import?")? {
+            self.print_import_hint(file);
             return Ok(());
         }
-        let imported = import::apply(found, target, &self.local.sources, false)?;
+        let imported = import::apply(found, target, &self.context.sources, false)?;
         // The file is made, so a clash between two hosts is no failure of `init`.
         if let Err(clash) = self.show_imported(&imported, target) {
-            output::warn(clash.message);
+            output::warn(clash);
         }
         Ok(())
     }
 
-    fn name_import(&self, file: &Path) {
+    fn print_import_hint(&self, file: &Path) {
         let import = format!("servers import {}", shell_word(&file.to_string_lossy()));
-        output::note(format!("  To import: {}", self.command(&import)));
+        output::note(format!("  To import: {}", self.command_line(&import)));
     }
 }
 
-fn announce(file: &Path, found: &[Candidate]) {
+fn print_found(file: &Path, found: &[Candidate]) {
     let names = usable(found);
     let (number, names) = (count(names.len(), "server"), summary(&names.join(", ")));
     output::note(format!("{} has {number}: {names}", file.display()));
 }
 
 fn usable(found: &[Candidate]) -> Vec<&str> {
-    let usable = found.iter().filter(|it| it.fields.is_ok());
-    usable.map(|it| &*it.name).collect()
+    let usable = found.iter().filter(|server| server.fields.is_ok());
+    usable.map(|server| &*server.name).collect()
 }
 
-/// Shows no arguments, which in a host's file often hold a secret.
+/// The outcome for each server. It shows no arguments, which in a host's file often hold a secret.
 fn describe(imported: &[Imported], target: &ConfigFile) -> String {
     let rows = imported
         .iter()
-        .map(|it| [it.outcome().to_owned(), it.name.clone()]);
-    let is_written = |it: &Imported| matches!(it.merged, Some(Merged::Added | Merged::Replaced));
-    match imported.iter().filter(|it| is_written(it)).count() {
-        0 => format!("{}wrote nothing to {target}", table(rows)),
-        number => format!(
-            "{}wrote {} to {target}",
-            table(rows),
-            count(number, "server")
-        ),
-    }
+        .map(|server| [server.outcome().to_owned(), server.name.clone()]);
+    let is_written =
+        |server: &&Imported| matches!(server.merged, Some(Merged::Added | Merged::Replaced));
+    let written = match imported.iter().filter(is_written).count() {
+        0 => "nothing".to_owned(),
+        number => count(number, "server"),
+    };
+    format!("{}wrote {written} to {target}", table(rows))
 }

@@ -1,4 +1,4 @@
-//! The commands that read and add to the log.
+//! `log`: shows, follows, queries and adds to the log.
 
 use std::thread;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::tree::{Log, LogAction, LogFilters};
 const FOLLOW_PAUSE: Duration = Duration::from_millis(100);
 
 impl App {
-    /// `session` is that of the flag alone: the variable is in every shell of an agent.
+    /// Runs `log`. `session` is the flag's alone, as the variable is in every shell of an agent.
     pub(super) fn log(&self, Log { action, filters }: Log, session: Option<String>) -> Result {
         match action {
             None => self.show_log(filters, session),
@@ -40,7 +40,7 @@ impl App {
             chain: filters.chain,
             ..LogQuery::default()
         };
-        let mut log = self.ask::<ops::QueryLog>(&query)?;
+        let mut log = self.send::<ops::QueryLog>(&query)?;
         if !filters.follow {
             if log.truncated {
                 output::note(only_latest(log.records.len(), "record"));
@@ -58,13 +58,10 @@ impl App {
             }
             query.after = Some(log.cursor);
             // It waits for the next daemon, since to start one would undo `mcpx stop`.
-            match self
-                .local
-                .reach()?
-                .map(|client| client.ask::<ops::QueryLog>(&query))
-            {
+            let client = self.context.try_open()?;
+            match client.map(|client| client.send::<ops::QueryLog>(&query)) {
                 Some(Ok(next)) => log = next,
-                Some(Err(refusal)) if refusal.body.is_some() => return Err(refusal),
+                Some(Err(error @ Error::Daemon { .. })) => return Err(error),
                 Some(Err(_)) | None => {}
             }
         }
@@ -72,7 +69,7 @@ impl App {
     }
 
     fn query_log(&self, query: String) -> Result {
-        let found = self.ask::<ops::QueryLogSql>(&SqlQuery { query })?;
+        let found = self.send::<ops::QueryLogSql>(&SqlQuery { query })?;
         if found.truncated {
             let shown = output::count(found.rows.len(), "row");
             output::warn(format!("cut short at {shown}; see --limit"));
@@ -84,20 +81,20 @@ impl App {
                     object.with(name, cell)
                 })
             };
-            return output::print_json(&Vec::from_iter(found.rows.iter().map(object)));
+            return output::print_json(&found.rows.iter().map(object).collect::<Vec<_>>());
         }
-        let spell = |cell: Value| match cell {
+        let as_text = |cell: &Value| match cell {
             Value::Null => String::new(),
-            Value::String(text) => text,
+            Value::String(text) => text.clone(),
             number => number.to_string(),
         };
-        let rows = (found.rows.into_iter()).map(|row| Vec::from_iter(row.into_iter().map(spell)));
-        let lines = [found.columns].into_iter().chain(rows).map(|cells| {
-            let cells = cells
-                .iter()
-                .map(|it| output::inert(it).replace(['\t', '\n'], " "));
-            Vec::from_iter(cells).join("\t") + "\n"
-        });
+        let rows = found
+            .rows
+            .iter()
+            .map(|row| row.iter().map(as_text).collect());
+        let clean = |cell: &String| output::inert(cell).replace(['\t', '\n'], " ");
+        let line = |cells: Vec<_>| cells.iter().map(clean).collect::<Vec<_>>().join("\t") + "\n";
+        let lines = std::iter::once(found.columns).chain(rows).map(line);
         output::print(lines.collect())
     }
 
@@ -112,13 +109,14 @@ impl App {
             Ok(json!({ "type": "object", "properties": types }))
         })?;
         let record: OutsideRecord =
-            serde_json::from_str(given.as_ref().map_or("{}", |it| it.get()))
+            serde_json::from_str(given.as_ref().map_or("{}", |json| json.get()))
                 .map_err(|error| Error::usage(format!("bad record: {error}")))?;
-        let added = self.ask::<ops::AddRecord>(&record)?;
+        let added = self.send::<ops::AddRecord>(&record)?;
         self.format.show(&added, |added| added.trace.clone())
     }
 }
 
+/// The note for a list that was cut off at its limit.
 pub(super) fn only_latest(shown: usize, noun: &str) -> String {
     let shown = output::count(shown, noun);
     format!("mcpx: there are more than the latest {shown} shown; --limit raises the limit")
@@ -126,7 +124,12 @@ pub(super) fn only_latest(shown: usize, noun: &str) -> String {
 
 /// `NS.NAME`, or whichever of the two there is.
 pub(super) fn subject(server: &Option<String>, name: &Option<String>) -> String {
-    Vec::from_iter(server.iter().chain(name).map(String::as_str)).join(".")
+    server
+        .iter()
+        .chain(name)
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join(".")
 }
 
 fn cells(record: &Record) -> [String; 6] {

@@ -1,8 +1,8 @@
-//! What each command does.
+//! The commands. `run` dispatches to a method of `App`, and each module holds those of one topic.
 
 mod artifact;
+mod ask_user;
 mod call;
-mod configure;
 mod daemon;
 mod declared;
 mod diagnose;
@@ -11,20 +11,17 @@ mod doctor;
 mod elicit;
 mod history;
 mod import;
-mod interrupt;
-mod interview;
 mod log;
 mod login;
 mod opencode;
 pub(crate) mod plugin;
-mod pools;
 mod prompt;
 mod recipes;
-mod reference;
 mod registry;
 mod request;
 mod script;
 mod serve;
+mod servers;
 mod settings;
 mod spec;
 mod stats;
@@ -35,51 +32,51 @@ mod trust;
 
 use mcpx_api::Op;
 use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::runtime::{Builder, Runtime};
 
-use crate::error::Result;
+use crate::context::Context;
+use crate::error::{Error, Result};
 use crate::identity::Identity;
-use crate::launch::Local;
-use crate::output;
-use crate::tree::{Auth, Cli, Command, Config, Servers, Session, Settings};
+use crate::tree::{Auth, Cli, Command, Elicit, Servers, Session};
+use crate::{help, output};
 
 pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
     cli.caller.all_profiles |= declared::is_listing(&cli.command);
     let format = Format { is_json: cli.json };
-    let manner = trust::Manner::of(&cli);
+    let on_untrusted = trust::OnUntrusted::of(&cli);
+    let follows_config = matches!(
+        cli.command,
+        Command::Serve { .. } | Command::Log(_) | Command::Elicit(Elicit::Watch)
+    );
     // Commands that only describe mcpx must work with no home and no config.
     let app = || -> Result<App> {
-        let local = Local::new(cli.config.as_deref(), Identity::new(&cli.caller), given)?;
-        let mut app = App { local, format };
-        app.mention_untrusted(manner)?;
+        let context = Context::new(cli.config.as_deref(), Identity::new(&cli.caller), given)?;
+        let mut app = App { context, format };
+        app.handle_untrusted(on_untrusted)?;
+        app.context.follows_config = follows_config;
         Ok(app)
     };
     match cli.command {
         Command::Ls { namespace } => app()?.ls(namespace),
         Command::Search { words } => app()?.search(&words),
-        Command::Types {
-            target,
-            client: true,
-        } => app()?.client(target),
-        Command::Types { target, .. } => app()?.types(target.as_deref()),
+        Command::Types { target, client } if client => app()?.typed_client(target),
+        Command::Types { target, .. } => app()?.types(target),
         Command::Catalog => app()?.catalog(),
-        Command::Call(call) => app()?.call(&call),
-        Command::Exec {
-            source,
-            args,
-            script,
-        } => app()?.exec(source, args, script),
-        Command::Run { file, args, script } => app()?.run_file(&file, args, script),
+        Command::Call { call, raw } => app()?.call(&call, raw),
+        Command::Exec { source, flags } => app()?.exec(&source, flags),
+        Command::Run { file, flags } => app()?.run_file(&file, flags),
         Command::Scripts => app()?.scripts(),
         Command::Task(task) => app()?.task(task),
         Command::Elicit(elicit) => app()?.elicit(elicit),
-        Command::Ask(step) => app()?.step(step),
+        Command::Ask(step) => app()?.ask(step),
         Command::Artifact(command) => app()?.artifact(command),
         Command::Prompts { target, arguments } => app()?.prompts(target, &arguments),
         Command::Resources(resources) => app()?.resources(resources),
         Command::Diagnose { script } => app()?.diagnose(script.as_deref()),
         Command::Recipes(recipes) => app()?.recipes(recipes),
         Command::Prompt(prompt) => app()?.prompt(prompt),
-        Command::Serve { raw } => serve::run(&app()?.local, raw),
+        Command::Serve { raw } => serve::run(&app()?.context, raw),
         Command::Plugin(command) => plugin::run(command, format),
         Command::Request(request) => app()?.request(request),
         Command::Daemon => app()?.daemon(),
@@ -91,10 +88,8 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Stop { all } => app()?.stop(all),
         Command::Init => app()?.init(),
         Command::Trust(wanted) => app()?.trust(&wanted),
-        Command::Config { part: None } => app()?.show_config(),
-        Command::Config {
-            part: Some(Config::Schema),
-        } => output::print(format!("{:#}", mcpx_config::schema())),
+        Command::Config(config) if config.part.is_none() => app()?.show_config(),
+        Command::Config(_) => output::print(format!("{:#}", mcpx_config::schema())),
         Command::Adapter(command) => app()?.adapter(command),
         Command::Api(command) => app()?.api(command),
         Command::Servers(Servers::List) => app()?.list_servers(),
@@ -102,53 +97,54 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),
         Command::Servers(Servers::Import(wanted)) => app()?.import_servers(&wanted),
         Command::Registry(command) => app()?.registry(command),
-        Command::Auth(Auth::Login {
-            server,
-            no_browser,
-            scope,
-        }) => app()?.log_in(&server, no_browser, &scope),
+        Command::Auth(Auth::Login(login)) => app()?.log_in(&login),
         Command::Auth(Auth::Logout { server }) => app()?.log_out(&server),
         Command::Auth(Auth::Status { server }) => app()?.login_status(server.as_deref()),
         Command::Auth(Auth::Token(command)) => app()?.token(command),
-        Command::Settings(Settings::List) => app()?.list_settings(),
-        Command::Settings(Settings::Get { key }) => app()?.get_setting(&key),
-        Command::Settings(Settings::Set {
-            key,
-            value,
-            persist,
-        }) => app()?.change_setting(&key, Some(value.into()), persist),
-        Command::Settings(Settings::Unset { key, persist }) => {
-            app()?.change_setting(&key, None, persist)
-        }
+        Command::Settings(command) => app()?.settings(command),
         Command::Log(log) => app()?.log(log, cli.caller.session),
         Command::Stats(stats) => app()?.stats(stats),
         Command::History(history) => app()?.history(history),
         Command::Doctor => app()?.doctor(),
-        Command::Help { command } => format.document(reference::help(&command)?),
-        Command::Man => format.document(reference::man()),
-        Command::Completion { shell } => format.document(reference::completion(shell)),
-        Command::Openapi => output::print(format!(
-            "{:#}",
-            serde_json::Value::from(mcpx_api::document())
-        )),
+        Command::Help { command } => format.document(help::of_command(&command)?),
+        Command::Man => format.document(help::man()),
+        Command::Completion { shell } => format.document(help::completion(shell)),
+        Command::Openapi => output::print(format!("{:#}", Value::from(mcpx_api::document()))),
     }
 }
 
+/// An async runtime, for the few commands that need one.
+fn new_runtime() -> Result<Runtime> {
+    let runtime = Builder::new_current_thread().enable_all().build();
+    runtime.map_err(Error::cannot("start a runtime"))
+}
+
+/// Splits `NS[.TOOL]` at the first dot: a namespace holds none, and a tool's name may.
+fn split_target(target: Option<String>) -> (Option<String>, Option<String>) {
+    match target.as_deref().and_then(|target| target.split_once('.')) {
+        Some((namespace, name)) => (Some(namespace.to_owned()), Some(name.to_owned())),
+        None => (target, None),
+    }
+}
+
+/// What every command has: its config and caller, and the format of its output.
 struct App {
-    local: Local,
+    context: Context,
     format: Format,
 }
 
 impl App {
-    fn ask<O: Op>(&self, request: &O::Request) -> Result<O::Response> {
-        self.local.connect()?.ask::<O>(request)
+    /// Sends an op to the daemon, which it starts if need be.
+    fn send<O: Op>(&self, request: &O::Request) -> Result<O::Response> {
+        self.context.connect()?.send::<O>(request)
     }
 
-    fn ask_about<O: Op>(&self, parameters: &[&str], request: &O::Request) -> Result<O::Response> {
-        self.local.connect()?.ask_at::<O>(parameters, request)
+    fn send_at<O: Op>(&self, parameters: &[&str], request: &O::Request) -> Result<O::Response> {
+        self.context.connect()?.send_at::<O>(parameters, request)
     }
 }
 
+/// Text or JSON, as `--json` chooses.
 #[derive(Clone, Copy)]
 struct Format {
     is_json: bool,
@@ -163,7 +159,7 @@ impl Format {
         }
     }
 
-    /// An empty list prints nothing as text, so `if_empty` says on stderr that all went well.
+    /// Prints a table. An empty one prints nothing, so `if_empty` goes to stderr in its place.
     fn list<T: Serialize, const COLUMNS: usize>(
         self,
         rows: &[T],
@@ -177,6 +173,6 @@ impl Format {
     }
 
     fn document(self, text: String) -> Result {
-        self.show(&serde_json::json!({ "text": text }), |_| text)
+        self.show(&json!({ "text": text }), |_| text)
     }
 }

@@ -1,4 +1,4 @@
-//! Sums up opencode's own database, which it only reads.
+//! `stats opencode`: sums up opencode's own database, which it only reads.
 
 use std::env;
 use std::path::{self, PathBuf};
@@ -10,15 +10,15 @@ use serde::Serialize;
 
 use super::App;
 use crate::error::{Error, Result};
-use crate::output::{self, summary, table};
+use crate::output::{self, summary, titled_table};
 use crate::tree::Dimension;
 
-/// What the model's messages have used.
+/// The tokens and the cost of the model's messages in one group.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Usage {
     name: String,
-    /// A session's.
+    /// The title, if the group is a session.
     title: Option<String>,
     sessions: i64,
     messages: i64,
@@ -109,14 +109,16 @@ impl Query {
     }
 }
 
-/// Where opencode looks for it, unless one is named.
+/// The named database, or else the one that opencode would use.
 fn locate(named: Option<PathBuf>) -> Result<PathBuf> {
     let usual = || {
         let name = env::var_os("OPENCODE_DB").filter(|name| !name.is_empty());
         let folder = xdg_directory_of("opencode", XDG_DATA_HOME, ".local/share")?;
         Some(folder.join(name.unwrap_or_else(|| "opencode.db".into())))
     };
-    let file = (named.or_else(usual)).ok_or_else(|| Error::usage("HOME is not set; give --db"))?;
+    let file = named
+        .or_else(usual)
+        .ok_or_else(|| Error::usage("HOME is not set; give --db"))?;
     if !file.is_file() {
         let file = file.display();
         return Err(Error::failure(format!(
@@ -137,7 +139,7 @@ impl App {
         let query = Query {
             since: mcpx_config::since_ms(since).map_err(Error::usage)?,
             database: locate(database)?,
-            top: self.local.settings().get(setting::STATS_TOP),
+            top: self.context.settings.get(setting::STATS_TOP),
         };
         if dimension == Dimension::Tools {
             let rows = query.rows(TOOL_USE, |row| {
@@ -197,7 +199,7 @@ impl App {
             output::note("opencode has recorded nothing in that period.");
             return Ok(());
         }
-        let heading = std::iter::once(titles.map(str::to_owned));
-        (self.format).show(&rows, |rows| table(heading.chain(rows.iter().map(cells))))
+        self.format
+            .show(&rows, |rows| titled_table(titles, rows, cells))
     }
 }

@@ -1,4 +1,4 @@
-//! Installs the opencode plugin, whose sources are a part of this executable.
+//! `plugin install`: installs the opencode plugin, whose sources are a part of this executable.
 
 use std::path::Path;
 use std::{env, fs, io};
@@ -15,7 +15,7 @@ use crate::tree::Plugin;
 
 static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/plugin");
 
-/// opencode takes each file in `plugins` for a plugin, so the sources are beside that folder.
+/// The one file in `plugins`. opencode loads each file there, so the sources are kept elsewhere.
 const LOADER: &str = "// Written by `mcpx plugin install`.\n\
                       export { default } from \"../mcpx-plugin/index.ts\";\n";
 const PICKER: &str = "./mcpx-plugin/picker.ts";

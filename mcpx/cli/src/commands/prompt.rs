@@ -1,4 +1,4 @@
-//! `prompt`, and what a command does with code that its user did not send.
+//! `prompt`, and the autonomy checks on a script that the user did not write: a recipe or a draft.
 
 use std::env;
 use std::path::PathBuf;
@@ -14,98 +14,90 @@ use mcpx_script::recipe::matching::{self, MAX_CANDIDATES};
 use mcpx_wire::{Object, to_json};
 
 use super::App;
-use super::interview::read;
 use super::recipes::values_for;
-use crate::error::{Error, Exit, Result};
-use crate::tree::{Prompt, Script, Surroundings};
-use crate::{arguments, output};
+use crate::error::{Error, Result};
+use crate::tree::{Prompt, RunFlags, ScriptFlags};
+use crate::{arguments, input, output};
 
 fn is_pair(word: &str) -> bool {
-    let is_name = |key: &str| {
-        key.chars()
-            .all(|it| it.is_alphanumeric() || "_$".contains(it))
-    };
-    arguments::split_pair(word).is_ok_and(|(key, _)| is_name(key))
+    let is_letter = |letter: char| letter.is_alphanumeric() || "_$".contains(letter);
+    arguments::split_pair(word).is_ok_and(|(key, _)| key.chars().all(is_letter))
 }
 
 impl App {
-    pub(super) fn prompt(self, Prompt { words, around }: Prompt) -> Result {
+    pub(super) fn prompt(self, Prompt { words, common }: Prompt) -> Result {
         let pairs = words.iter().rev().take_while(|word| is_pair(word)).count();
         let (words, pairs) = words.split_at((words.len() - pairs).max(1));
         let mut scripts = self.trusted_scripts();
-        if setting::format(&self.local.settings().show(setting::PROMPT_AUTONOMY).0) == "run" {
-            super::diagnose::warn_of_untrusted(&scripts);
+        if setting::format(&self.context.settings.show(setting::PROMPT_AUTONOMY).0) == "run" {
+            super::diagnose::warn_untrusted(&scripts);
             scripts = scripts.trusted();
         }
         let (prompt, recipes) = (words.join(" "), book::all(&scripts));
         let ranked = matching::rank(&prompt, &recipes);
         let values = values_for(matching::pick(&ranked), pairs)?;
-        let best = ranked
-            .iter()
-            .take(MAX_CANDIDATES)
-            .map(|it| it.recipe.clone());
-        let own = self.local.endpoint().map(|_| {
-            let asked = self.local.settings().get(setting::PROMPT_AUTONOMY);
+        let best = ranked.iter().take(MAX_CANDIDATES);
+        let own = self.context.endpoint().map(|_| {
+            let asked = self.context.settings.get(setting::PROMPT_AUTONOMY);
             autonomy::grant(asked, self.own_ceiling())
         });
         let intent = Intent {
             prompt,
-            autonomy: own.as_ref().map(|it| it.level),
-            recipes: Some(best.collect()),
+            autonomy: own.as_ref().map(|grant| grant.level),
+            recipes: Some(best.map(|ranked| ranked.recipe.clone()).collect()),
             caller_runs: true,
             options: ExecOptions {
-                ns: around.ns.clone(),
+                ns: common.ns.clone(),
                 ..ExecOptions::default()
             },
             ..Intent::default()
         };
-        let mut plan = self.with_values(values, pairs, |values| {
+        let mut plan = self.plan_with_values(values, pairs, |values| {
             let values = values.clone();
-            self.ask::<ops::FollowIntent>(&Intent {
+            self.send::<ops::FollowIntent>(&Intent {
                 values,
                 ..intent.clone()
             })
         })?;
-        plan.lowered = plan.lowered.or(own.and_then(|it| it.lowered));
-        let path = plan
-            .recipe
-            .as_ref()
-            .and_then(|name| scripts.find(name).ok());
-        if let Some(name) = &plan.recipe {
+        plan.lowered = plan.lowered.or(own.and_then(|grant| grant.lowered));
+        let path = plan.recipe.as_ref().and_then(|name| {
             output::note(format!("mcpx: picked the recipe `{name}`"));
-        }
-        self.follow(plan, path, around).map(drop)
+            scripts.find(name).ok()
+        });
+        self.run_plan(plan, path, common).map(drop)
     }
 
     pub(super) fn autonomy_flag(&self) -> Option<Autonomy> {
-        let (level, source) = self.local.given.show(setting::PROMPT_AUTONOMY);
+        let (level, source) = self.context.given.show(setting::PROMPT_AUTONOMY);
         (source == Source::Flag).then(|| Autonomy::named(&setting::format(&level)))
     }
 
     fn own_ceiling(&self) -> Autonomy {
-        self.local.settings().get(setting::AUTONOMY_MAX)
+        self.context.settings.get(setting::AUTONOMY_MAX)
     }
 
-    /// Under the ceiling of the running daemon, or else of the one that would start. The daemon of
-    /// `daemon.endpoint` may lower this machine's own, and cannot raise it.
+    /// The autonomy allowed under the ceiling of the running daemon, or else of this config.
+    /// The daemon of `daemon.endpoint` may lower this machine's ceiling, and cannot raise it.
     pub(super) fn grant(&self, asked: Autonomy) -> Result<Grant> {
-        self.local.check_daemon_settings()?;
-        let ceiling = match self.local.reach()? {
+        self.context.check_daemon_settings()?;
+        let ceiling = match self.context.try_open()? {
             Some(daemon) => {
                 let key = setting::AUTONOMY_MAX.key;
-                let held = daemon.ask_about::<ops::GetSetting>(key, &Nothing {})?;
-                let held = Autonomy::named(&setting::format(&held.value));
-                (self.local.endpoint()).map_or(held, |_| held.min(self.own_ceiling()))
+                let ceiling = daemon.send_at::<ops::GetSetting>(&[key], &Nothing {})?;
+                let ceiling = Autonomy::named(&setting::format(&ceiling.value));
+                self.context
+                    .endpoint()
+                    .map_or(ceiling, |_| ceiling.min(self.own_ceiling()))
             }
             None => self.own_ceiling(),
         };
         Ok(autonomy::grant(asked, ceiling))
     }
 
-    /// The daemon of `daemon.endpoint` may be a project's, and answer with more than it was asked for.
+    /// Lowers a plan to this machine's ceiling. A project's `daemon.endpoint` may grant too much.
     fn under_own_ceiling(&self, mut plan: Plan) -> Result<Plan> {
         let reached = match plan.status {
-            _ if self.local.endpoint().is_none() => return Ok(plan),
+            _ if self.context.endpoint().is_none() => return Ok(plan),
             PlanStatus::Advised | PlanStatus::NeedsValues => return Ok(plan),
             PlanStatus::Proposed => Autonomy::Propose,
             PlanStatus::NeedsConfirmation => Autonomy::Ask,
@@ -121,15 +113,13 @@ impl App {
         Ok(book::with_script(plan, script))
     }
 
-    /// False if there is nobody to ask.
+    /// Whether the user says yes. It is false if there is nobody to ask.
     pub(super) fn confirms(&self, question: &str) -> bool {
-        let answer = self.has_user().then(|| read(&format!("{question} [y/N] ")));
-        let answer = answer.and_then(Result::ok).flatten().unwrap_or_default();
-        matches!(&*answer.trim().to_lowercase(), "y" | "yes")
+        self.has_user() && input::confirm(question).unwrap_or(false)
     }
 
-    /// Plans, and asks for any value that is missing. `words` are those that gave `values`.
-    pub(super) fn with_values(
+    /// Makes a plan, and asks for any value that it lacks. `words` are those that gave `values`.
+    pub(super) fn plan_with_values(
         &self,
         mut values: Object,
         words: &[String],
@@ -145,12 +135,16 @@ impl App {
         if self.format.is_json {
             output::print_json(&first)?;
         }
-        let (names, holes): (Vec<_>, Vec<_>) = (first.missing.iter())
-            .map(|it| (&*it.name, format!("{}=<{}>", it.name, it.kind)))
+        let (names, holes): (Vec<_>, Vec<_>) = first
+            .missing
+            .iter()
+            .map(|param| (&*param.name, format!("{}=<{}>", param.name, param.kind)))
             .unzip();
         // Each flag is kept, since one such as --permissions may hold the recipe back.
         let typed = env::args_os().skip(1);
-        let mut again = Vec::from_iter(typed.map(|it| it.to_string_lossy().into_owned()));
+        let mut again: Vec<_> = typed
+            .map(|word| word.to_string_lossy().into_owned())
+            .collect();
         // Pairs cannot follow JSON, so that becomes pairs.
         if let [json] = words
             && !is_pair(json)
@@ -162,21 +156,24 @@ impl App {
                 format!("{name}={}", values.text(name).unwrap_or_else(json))
             }));
         }
-        let again = again.iter().chain(&holes).map(|it| output::shell_word(it));
-        let command = format!("mcpx {}", Vec::from_iter(again).join(" "));
+        let again = again
+            .iter()
+            .chain(&holes)
+            .map(|word| output::shell_word(word));
+        let command = format!("mcpx {}", again.collect::<Vec<_>>().join(" "));
         let message = format!(
             "the recipe needs a value for {}. Run:\n  {command}",
             names.join(", ")
         );
-        Err(Error::new(Exit::Question, message))
+        Err(Error::NeedsInput(message, None))
     }
 
     /// Shows or runs the plan's script, and says whether it ran. `file` is the recipe's.
-    pub(super) fn follow(
+    pub(super) fn run_plan(
         self,
         plan: Plan,
         file: Option<PathBuf>,
-        around: Surroundings,
+        common: RunFlags,
     ) -> Result<bool> {
         let plan = self.under_own_ceiling(plan)?;
         plan.lowered.iter().for_each(output::warn_once);
@@ -192,54 +189,46 @@ impl App {
         if plan.status == PlanStatus::Approved
             || must_ask && self.confirms(&format!("{}\nRun this script?", script.trim_end()))
         {
-            let flags = Script {
-                around,
-                ..Script::default()
+            let flags = ScriptFlags {
+                common,
+                ..ScriptFlags::default()
             };
-            let ran = self.run_script(script.to_owned(), file, Vec::new(), flags);
-            return ran.map(|()| true);
+            self.run_script(script.to_owned(), file, flags)?;
+            return Ok(true);
         }
         if must_ask && self.has_user() {
             return Err(Error::failure("the script did not run"));
         }
         self.format.show(&plan, |plan| match &plan.script {
             Some(script) => output::inert(script),
-            None => output::table(plan.candidates.iter().map(|it| {
-                [
-                    it.kind.clone(),
-                    it.name.clone(),
-                    output::summary(&it.description),
-                ]
+            None => output::table(plan.candidates.iter().map(|found| {
+                let about = output::summary(&found.description);
+                [found.kind.clone(), found.name.clone(), about]
             })),
         })?;
         if must_ask {
-            let exec = self.command("exec -");
+            let exec = self.command_line("exec -");
             let message =
                 format!("the script waits for the user's consent; then give it to `{exec}`");
-            return Err(Error::new(Exit::Question, message));
+            return Err(Error::NeedsInput(message, None));
         }
         Ok(false)
     }
 }
 
-/// False at the end of the input. Only what is missing is asked for, so no given value changes.
+/// Asks for each missing value. It returns false at the end of the input.
 fn ask_for(missing: &[RecipeParam], values: &mut Object) -> Result<bool> {
     let schema = recipe::schema(missing);
-    for RecipeParam {
-        name,
-        kind,
-        description,
-        ..
-    } in missing
-    {
-        let label = format!("{name} ({kind}) {description}");
+    for param in missing {
+        let name = &param.name;
+        let label = format!("{name} ({}) {}", param.kind, param.description);
         loop {
-            let Some(text) = read(&format!("{}: ", label.trim_end()))? else {
+            let Some(text) = input::read_line(&format!("{}: ", label.trim_end()))? else {
                 return Ok(false);
             };
             match arguments::typed(&[(name, &text)], &schema) {
                 Ok(typed) => break values.set(name, &typed.raw(name)),
-                Err(error) => output::note(error.message),
+                Err(error) => output::note(error),
             }
         }
     }

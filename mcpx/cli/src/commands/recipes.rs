@@ -1,6 +1,4 @@
-//! `recipes`. It works on the directories of this command, with no daemon.
-
-use std::fmt::Write;
+//! `recipes`: lists, saves and runs the recipes in this command's script directories.
 
 use mcpx_api::{Autonomy, MAX_DIAGNOSED_BYTES, OwnRecipe, Recipe, RecipeParam};
 use mcpx_config::scripts;
@@ -16,19 +14,17 @@ use crate::{arguments, output};
 impl App {
     pub(super) fn recipes(self, command: Recipes) -> Result {
         let scripts = self.trusted_scripts();
-        let list = |recipes: &[Recipe], if_empty| self.format.list(recipes, if_empty, row);
+        let list = |query: Option<&str>, if_empty| {
+            self.format
+                .list(&book::list(&scripts, query), if_empty, row)
+        };
         match command {
-            Recipes::List => list(
-                &book::list(&scripts, None),
-                "no recipes; `mcpx recipes save` adds one",
-            ),
-            Recipes::Match { words } => list(
-                &book::list(&scripts, Some(&words.join(" "))),
-                "no recipe matches",
-            ),
+            Recipes::List => list(None, "no recipes; `mcpx recipes save` adds one"),
+            Recipes::Match { words } => list(Some(&words.join(" ")), "no recipe matches"),
             Recipes::Show { name } => {
                 let recipe = book::describe(&name, &scripts.find(&name)?);
-                self.format.show(&recipe, |it| output::inert(&in_full(it)))
+                self.format
+                    .show(&recipe, |recipe| output::inert(&in_full(recipe)))
             }
             Recipes::Save(new) => self.save_recipe(&new),
             Recipes::Run(run) => self.run_recipe(run),
@@ -36,7 +32,7 @@ impl App {
     }
 
     fn save_recipe(&self, new: &NewRecipe) -> Result {
-        let source = self.given_script(new.script.as_deref())?.source;
+        let source = self.read_script(new.script.as_deref())?.source;
         let mut scripts = self.script_directories();
         if new.user {
             let unlisted = || Error::usage("the user's directory is not on paths.scripts");
@@ -49,7 +45,8 @@ impl App {
                 }
                 other => other.into(),
             })?;
-        self.format.show(&saved, |it| format!("saved {}", it.path))
+        self.format
+            .show(&saved, |saved| format!("saved {}", saved.path))
     }
 
     fn run_recipe(self, run: RecipeRun) -> Result {
@@ -62,8 +59,8 @@ impl App {
         let asked = self.autonomy_flag().unwrap_or(Autonomy::Run);
         let begun = book::begin(self.grant(asked)?).map_err(Error::failure)?;
         let plan = |values: &Object| Ok(book::fill(begun.clone(), &own, values)?);
-        let plan = self.with_values(values, &words, plan)?;
-        match self.follow(plan, Some(path), run.around)? || asked < Autonomy::Ask {
+        let plan = self.plan_with_values(values, &words, plan)?;
+        match self.run_plan(plan, Some(path), run.common)? || asked < Autonomy::Ask {
             true => Ok(()),
             false => Err(Error::failure(format!("`{}` did not run", own.name))),
         }
@@ -72,56 +69,35 @@ impl App {
 
 /// The values that a command's last words give, typed by a recipe's parameters.
 pub(super) fn values_for(recipe: Option<&OwnRecipe>, words: &[String]) -> Result<Object> {
-    let parsed = recipe.and_then(|it| recipe::Recipe::parse(&it.source).ok());
-    let schema = || {
-        Ok(recipe::schema(
-            &parsed.map(|it| it.params).unwrap_or_default(),
-        ))
-    };
-    let values = arguments::parse(words, schema)?;
-    Ok(values.and_then(|it| Object::open(&it)).unwrap_or_default())
+    let parsed = recipe.and_then(|own| recipe::Recipe::parse(&own.source).ok());
+    let params = parsed.map(|recipe| recipe.params).unwrap_or_default();
+    arguments::parse_object(words, || Ok(recipe::schema(&params)))
 }
 
 fn declaration(param: &RecipeParam) -> String {
-    let default = param.default.as_ref().map(|it| format!("={it}"));
-    format!(
-        "{}:{}{}",
-        param.name,
-        param.kind,
-        default.unwrap_or_default()
-    )
+    let default = param.default.as_ref().map(|value| format!("={value}"));
+    format!("{}:{}", param.name, param.kind) + &default.unwrap_or_default()
 }
 
 fn row(recipe: &Recipe) -> [String; 3] {
-    let params = Vec::from_iter(recipe.params.iter().map(declaration));
-    let about =
-        (recipe.error.as_ref()).map_or(recipe.description.clone(), |it| format!("broken: {it}"));
-    [
-        recipe.name.clone(),
-        params.join(" "),
-        output::summary(&about),
-    ]
+    let params: Vec<_> = recipe.params.iter().map(declaration).collect();
+    let about = output::summary(&match &recipe.error {
+        Some(error) => format!("broken: {error}"),
+        None => recipe.description.clone(),
+    });
+    [recipe.name.clone(), params.join(" "), about]
 }
 
 fn in_full(recipe: &Recipe) -> String {
-    let params = recipe
-        .params
-        .iter()
-        .map(|it| ("param", format!("{}  {}", declaration(it), it.description)));
-    let head = [
-        ("file", recipe.path.clone()),
-        ("about", recipe.description.clone()),
-    ];
-    let tail = [
-        ("calls", recipe.calls.join(", ")),
-        ("broken", recipe.error.clone().unwrap_or_default()),
-    ];
-    let facts = head
-        .into_iter()
-        .chain(params)
-        .chain(tail)
-        .filter(|(_, fact)| !fact.is_empty());
-    let mut text = output::table(facts.map(|(label, fact)| [label.to_owned(), fact]));
-    let _ = write!(text, "\n{}", recipe.source.as_deref().unwrap_or_default());
-    text
+    let mut facts = vec![("file", recipe.path.clone())];
+    facts.push(("about", recipe.description.clone()));
+    for param in &recipe.params {
+        let text = format!("{}  {}", declaration(param), param.description);
+        facts.push(("param", text));
+    }
+    facts.push(("calls", recipe.calls.join(", ")));
+    facts.push(("broken", recipe.error.clone().unwrap_or_default()));
+    facts.retain(|(_, fact)| !fact.is_empty());
+    let rows = facts.into_iter().map(|(label, fact)| [label.into(), fact]);
+    output::table(rows) + "\n" + recipe.source.as_deref().unwrap_or_default()
 }

@@ -1,12 +1,12 @@
-//! Commands that find servers in an MCP registry, and add them.
+//! `registry`: finds servers in an MCP registry, and adds them.
 
 use mcpx_api::{Op, RegistryEntry, RegistryName, RegistryQuery, ops};
 use mcpx_config::import::{self, Candidate, registry};
 use mcpx_registry::{Registry as Client, RegistryError};
 use serde_json::Value;
 
-use super::App;
-use crate::error::{Error, Exit, Result};
+use super::{App, new_runtime};
+use crate::error::{Error, Result};
 use crate::output::{self, shell_word, summary, table};
 use crate::tree::{FromRegistry, Published, Registry};
 
@@ -21,27 +21,28 @@ impl App {
 
     fn search_registry(&self, q: String, limit: Option<u32>) -> Result {
         let query = RegistryQuery { q, limit };
-        let found = self.consult::<ops::SearchRegistry, _>(query, Client::search)?;
+        let found = self.query_registry::<ops::SearchRegistry, _>(query, Client::search)?;
         if found.more {
             output::note("There may be more: add a word, or raise --limit.");
         }
-        (self.format).list(&found.servers, "No server's name matches.", |server| {
-            let mark = match &*server.status {
-                "active" => String::new(),
-                status => format!("({status}) "),
-            };
-            [
-                summary(&server.name),
-                summary(&server.version),
-                summary(&server.via.join(",")),
-                mark + &summary(&server.description),
-            ]
-        })
+        self.format
+            .list(&found.servers, "No server's name matches.", |server| {
+                let mark = match &*server.status {
+                    "active" => String::new(),
+                    status => format!("({status}) "),
+                };
+                [
+                    summary(&server.name),
+                    summary(&server.version),
+                    summary(&server.via.join(",")),
+                    mark + &summary(&server.description),
+                ]
+            })
     }
 
     fn show_published(&self, published: &Published) -> Result {
         let entry = self.look_up(published)?;
-        let target = self.local.sources.here();
+        let target = self.context.sources.here();
         self.format.show(&entry, |entry| {
             let server = Value::Object(entry.server.clone());
             let facts = [
@@ -63,20 +64,25 @@ impl App {
     }
 
     fn add_published(&self, wanted: &FromRegistry) -> Result {
-        let target = self.local.sources.target(wanted.persist.map(Into::into))?;
+        let target = self
+            .context
+            .sources
+            .target(wanted.persist.map(Into::into))?;
         let entry = self.look_up(&wanted.published)?;
         let whole = &wanted.published.server;
         match &*entry.status {
             "deleted" => {
-                return Err(Error::failure(format!(
-                    "the registry has deleted `{whole}`"
-                )));
+                let message = format!("the registry has deleted `{whole}`");
+                return Err(Error::failure(message));
             }
             "active" => {}
             status => output::warn(format!("`{whole}` is {status}")),
         }
         let server = Value::Object(entry.server);
-        let name = (wanted.name.as_deref()).unwrap_or_else(|| registry::local_name(&server));
+        let name = wanted
+            .name
+            .as_deref()
+            .unwrap_or_else(|| registry::local_name(&server));
         let mut ways = registry::ways(&server, name, &target);
         let suits = |(kind, way): &(&str, Candidate)| {
             way.fields.is_ok() && wanted.via.as_ref().is_none_or(|via| via == kind)
@@ -89,12 +95,12 @@ impl App {
             return Err(Error::failure(format!(
                 "`{whole}` has no package or URL that mcpx can use{}{}",
                 via.unwrap_or_default(),
-                String::from_iter(offers)
+                offers.collect::<String>()
             )));
         };
         let (kind, way) = ways.swap_remove(chosen);
         output::note(format!("via {kind}: {}", describe(&way)));
-        let imported = import::apply(vec![way], &target, &self.local.sources, wanted.force)?;
+        let imported = import::apply(vec![way], &target, &self.context.sources, wanted.force)?;
         self.show_imported(&imported, &target)
     }
 
@@ -104,44 +110,37 @@ impl App {
             None => (&*published.server, None),
         };
         let name = name.to_owned();
-        self.consult::<ops::GetRegistryServer, _>(RegistryName { name, version }, Client::show)
+        self.query_registry::<ops::GetRegistryServer, _>(
+            RegistryName { name, version },
+            Client::show,
+        )
     }
 
-    /// A running daemon is asked, since it may hold a `registry.url` of its own. None is started:
-    /// it would lack the variables that the user is about to set.
-    fn consult<O: Op, Asking: Future<Output = std::result::Result<O::Response, RegistryError>>>(
+    /// Asks the registry through a running daemon, which may have its own `registry.url`, or else
+    /// directly. It starts no daemon, which would lack the variables that the user is about to set.
+    fn query_registry<O: Op, Reply: Future<Output = Result<O::Response, RegistryError>>>(
         &self,
         request: O::Request,
-        ask: impl FnOnce(Client, O::Request) -> Asking,
+        directly: impl FnOnce(Client, O::Request) -> Reply,
     ) -> Result<O::Response> {
-        if self.local.reach()?.is_some() {
-            return self.ask::<O>(&request);
+        if let Some(daemon) = self.context.try_connect()? {
+            return daemon.send::<O>(&request);
         }
-        let mut settings = self.local.sources.load()?.settings;
-        settings.overlay(&self.local.given);
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .map_err(Error::cannot("ask the registry"))?;
-        let answer = runtime.block_on(async { ask(Client::new(&settings)?, request).await });
-        answer.map_err(|error| match error {
-            RegistryError::Invalid(_) => Error::usage(error),
-            RegistryError::Timeout(_) => Error::new(Exit::Timeout, error),
-            _ => Error::failure(error),
-        })
+        let mut settings = self.context.sources.load()?.settings;
+        settings.overlay(&self.context.given);
+        let registry = async { directly(Client::new(&settings)?, request).await };
+        Ok(new_runtime()?.block_on(registry)?)
     }
 }
 
-/// Its command line or its URL, or why it is of no use.
+/// A candidate's command line or URL, or why it cannot be used.
 fn describe(way: &Candidate) -> String {
     let fields = match &way.fields {
         Ok(fields) => fields,
         Err(cause) => return format!("unusable: {cause}"),
     };
-    let start = ["command", "url"]
-        .into_iter()
-        .filter_map(|key| fields.get(key));
+    let start = ["command", "url"].iter().flat_map(|key| fields.get(*key));
     let args = fields.get("args").and_then(Value::as_array).into_iter();
     let words = start.chain(args.flatten()).filter_map(Value::as_str);
-    Vec::from_iter(words.map(shell_word)).join(" ")
+    words.map(shell_word).collect::<Vec<_>>().join(" ")
 }

@@ -1,15 +1,15 @@
-//! Relays one request, for a program that can run a command but cannot reach the daemon itself.
+//! `request`: relays one request, for a program that can run a command but cannot reach the daemon.
 
-use std::io::{self, BufRead, Read};
+use std::io::BufRead;
 
-use mcpx_config::scripts;
 use mcpx_wire::MAX_MESSAGE_BYTES;
 
 use super::App;
-use crate::client::{lost, refusal};
+
 use crate::error::{Error, Result};
-use crate::output;
+
 use crate::tree::Request;
+use crate::{input, output};
 
 impl App {
     pub(super) fn request(&self, Request { method, path, body }: Request) -> Result {
@@ -18,20 +18,12 @@ impl App {
                 "the path must start with /v1/, and be percent-encoded",
             ));
         }
-        let body = match body.as_deref() {
-            Some("-") => scripts::read(io::stdin(), MAX_MESSAGE_BYTES)
-                .map_err(Error::cannot("read stdin"))?,
-            _ => body.unwrap_or_default(),
-        };
-        let client = self.local.connect()?;
-        let mut response = client.send(&method.to_uppercase(), &path, body.as_bytes())?;
-        if response.status != 200 {
-            let mut body = Vec::new();
-            response.body.read_to_end(&mut body).map_err(lost)?;
-            return Err(refusal(response.status, &body));
-        }
+        let body = input::or_stdin(&body.unwrap_or_default(), MAX_MESSAGE_BYTES)?;
+        let client = self.context.connect()?;
+        let response = client.send_raw(&method.to_uppercase(), &path, body.as_bytes())?;
+        let mut response = response.ok()?;
         while !output::has_lost_reader() {
-            let part = response.body.fill_buf().map_err(lost)?;
+            let part = response.body.fill_buf().map_err(Error::Disconnected)?;
             if part.is_empty() {
                 break;
             }

@@ -1,23 +1,22 @@
-//! Commands that show the config, and show and change settings.
+//! `config` and `settings`: show the config, and show and change settings.
 
 use mcpx_api::{Persist, SettingChange, SettingValue, ops};
-use mcpx_config::describe_setting;
-use mcpx_config::{Definition, Scope, Settings, Source, edit, setting};
+use mcpx_config::{Definition, Scope, Settings, Source, describe_setting, edit, setting};
 use serde_json::{Value, json};
 
 use super::App;
 use crate::error::{Error, Result};
 use crate::output;
-use crate::tree::Place;
+use crate::tree::{self, Place};
 
 impl App {
     pub(super) fn show_config(&self) -> Result {
-        let (config, warnings) = self.local.sources.masked()?;
+        let (config, warnings) = self.context.sources.masked()?;
         warnings.iter().for_each(output::warn_once);
-        let (files, config) = (self.local.sources.paths(), Value::from(config));
+        let (files, config) = (self.context.sources.paths(), Value::from(config));
         let shown = json!({ "files": files, "config": config });
         self.format.show(&shown, |_| {
-            let mut lines = Vec::from_iter(files.iter().map(|file| format!("// {file}")));
+            let mut lines: Vec<_> = files.iter().map(|file| format!("// {file}")).collect();
             if files.is_empty() {
                 lines.push("// No config file; `mcpx init` writes one.".to_owned());
             }
@@ -25,9 +24,23 @@ impl App {
         })
     }
 
-    pub(super) fn list_settings(&self) -> Result {
-        self.local.check_daemon_settings()?;
-        let settings = self.seen(setting::ALL)?;
+    pub(super) fn settings(self, command: tree::Settings) -> Result {
+        use tree::Settings::{Get, List, Set, Unset};
+        match command {
+            List => self.list_settings(),
+            Get { key } => self.get_setting(&key),
+            Set {
+                key,
+                value,
+                persist,
+            } => self.change_setting(&key, Some(value.into()), persist),
+            Unset { key, persist } => self.change_setting(&key, None, persist),
+        }
+    }
+
+    fn list_settings(&self) -> Result {
+        self.context.check_daemon_settings()?;
+        let settings = self.effective_values(setting::ALL)?;
         self.format.list(&settings, "No settings.", |row| {
             let origin = row.origin.as_ref().map(|origin| format!(" {origin}"));
             [
@@ -39,41 +52,37 @@ impl App {
         })
     }
 
-    pub(super) fn get_setting(&self, key: &str) -> Result {
+    fn get_setting(&self, key: &str) -> Result {
         let setting = Definition::find(key).map_err(Error::usage)?;
-        self.local.check_daemon_settings()?;
-        let row = self.seen(&[setting])?.remove(0);
+        self.context.check_daemon_settings()?;
+        let row = self.effective_values(&[setting])?.remove(0);
         self.format
             .show(&row, |row| setting::format(&row.value) + "\n")
     }
 
-    pub(super) fn change_setting(
-        mut self,
-        key: &str,
-        value: Option<Value>,
-        persist: Option<Place>,
-    ) -> Result {
+    fn change_setting(mut self, key: &str, value: Option<Value>, persist: Option<Place>) -> Result {
         let setting = Definition::find(key).map_err(Error::usage)?;
         let row = match (value, persist) {
-            (Some(value), None) => self.hold(setting, &value)?,
+            (Some(value), None) => self.set_at_runtime(setting, &value)?,
             (value, _) => {
-                self.local.check_daemon_settings()?;
-                let sources = &self.local.sources;
+                self.context.check_daemon_settings()?;
+                let sources = &self.context.sources;
                 let file = persist.map(|place| sources.target(Some(place.into())));
                 let file = file.transpose()?;
                 if let Some(file) = &file {
                     edit::put_setting(sources, file, setting, value.as_ref())?;
                 }
+                self.context.reload()?;
                 if setting.scope.reaches_daemon()
-                    && let Some(client) = self.local.reach()?
+                    && let Some(client) = self.context.try_open()?
                 {
                     // A runtime value would hide what the files now say.
-                    let client = client.promptly();
-                    client.ask_about::<ops::UnsetSetting>(key, &Persist::default())?;
+                    let client = client.strict_timeout();
+                    client.send_at::<ops::UnsetSetting>(&[key], &Persist::default())?;
                 }
-                self.local.sources.rediscover();
+
                 let row = match setting.hot {
-                    true => self.seen(&[setting])?.remove(0),
+                    true => self.effective_values(&[setting])?.remove(0),
                     false => self.after_restart(setting)?,
                 };
                 if let (Some(_), Some(file), Some(origin)) = (value, file, &row.origin)
@@ -89,54 +98,51 @@ impl App {
         })
     }
 
-    /// What `restart --daemon` would make of a setting. Until then, the daemon warns.
+    /// The value that a setting would have after `restart --daemon`.
     fn after_restart(&self, setting: &Definition) -> Result<SettingValue> {
-        let mut held = self.local.held_settings()?.into_iter().flatten();
-        let flag = held.find(|row| row.key == setting.key && row.source == Source::Flag.name());
-        Ok(flag.unwrap_or_else(|| describe_setting(setting, &self.local.settings())))
+        let mut running = self.context.daemon_settings()?.into_iter().flatten();
+        let flag = running.find(|row| row.key == setting.key && row.source == Source::Flag.name());
+        Ok(flag.unwrap_or_else(|| describe_setting(setting, &self.context.settings)))
     }
 
-    /// Has the daemon hold a value until it stops.
-    fn hold(&self, setting: &Definition, value: &Value) -> Result<SettingValue> {
+    /// Gives the daemon a value, which lasts until it stops.
+    fn set_at_runtime(&self, setting: &Definition, value: &Value) -> Result<SettingValue> {
         setting.check_runtime().map_err(Error::usage)?;
         // As in a flag, a path starts from this command's directory.
         let mut typed = Settings::default();
-        (typed.set(setting, value, Source::Flag)).map_err(Error::usage)?;
+        typed
+            .set(setting, value, Source::Flag)
+            .map_err(Error::usage)?;
         let change = SettingChange {
             value: typed.show(setting).0,
             persist: None,
         };
-        self.ask_about::<ops::SetSetting>(&[setting.key], &change)
+        self.send_at::<ops::SetSetting>(&[setting.key], &change)
     }
 
-    /// The values that would hold for a call made now. No daemon is started, since that would act
-    /// on them.
-    fn seen(&self, wanted: &[&Definition]) -> Result<Vec<SettingValue>> {
-        let local = &self.local;
+    /// The values that a call made now would have. It starts no daemon, which would act on them.
+    fn effective_values(&self, wanted: &[&Definition]) -> Result<Vec<SettingValue>> {
+        let context = &self.context;
         let needs_daemon = wanted.iter().any(|setting| setting.scope.reaches_daemon());
-        let held = needs_daemon
-            .then(|| local.held_settings())
-            .transpose()?
-            .flatten();
+        let running = match needs_daemon {
+            true => context.daemon_settings()?,
+            false => None,
+        };
         // A daemon warns of a broken file itself, and holds the last good values.
-        if needs_daemon && held.is_none() {
-            local
-                .sources
-                .load()?
-                .warnings
-                .iter()
-                .for_each(output::warn_once);
+        if needs_daemon && running.is_none() {
+            let config = context.sources.load()?;
+            config.warnings.iter().for_each(output::warn_once);
         }
-        let own = local.settings();
         let row = |setting: &&Definition| {
-            let held = held.iter().flatten().find(|row| row.key == setting.key);
-            let prevails = |row: &&SettingValue| match (setting.scope, local.given.show(setting).1)
-            {
-                (Scope::Daemon, _) | (Scope::Call, Source::Default) => true,
-                (Scope::Call, _) => row.source == Source::Runtime.name(),
-                _ => false,
-            };
-            (held.filter(prevails).cloned()).unwrap_or_else(|| describe_setting(setting, &own))
+            let running = running.iter().flatten().find(|row| row.key == setting.key);
+            let prevails =
+                |row: &&SettingValue| match (setting.scope, context.given.show(setting).1) {
+                    (Scope::Daemon, _) | (Scope::Call, Source::Default) => true,
+                    (Scope::Call, _) => row.source == Source::Runtime.name(),
+                    _ => false,
+                };
+            let row = running.filter(prevails).cloned();
+            row.unwrap_or_else(|| describe_setting(setting, &context.settings))
         };
         Ok(wanted.iter().map(row).collect())
     }

@@ -5,25 +5,24 @@ use mcpx_bridge::{Catalog, HttpApi};
 use mcpx_config::{Api, Setting, Timeout, setting};
 use mcpx_wire::Object;
 use serde_json::{Map, Value, json};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::Runtime;
 
-use super::App;
+use super::{App, new_runtime};
 use crate::arguments;
-use crate::error::{Error, Exit, Result};
+use crate::error::{Error, Result};
 use crate::output::{self, count};
 use crate::tree::{ApiStep, DeclaredCall, SpecFlags};
 
-/// What its tools are listed under.
+/// The namespace that the API's tools are listed under.
 const NAMESPACE: &str = "api";
 
 impl App {
     pub(super) fn use_spec(&self, flags: &SpecFlags, step: Option<ApiStep>) -> Result {
-        let config = Api::from_flags(&declaration(flags)?, self.local.sources.directory());
+        let config = Api::from_flags(&declaration(flags)?, self.context.sources.directory());
         let (config, variables) = config.map_err(Error::usage)?;
         let api = HttpApi::alone(config, &variables);
-        let runtime = Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(Error::cannot("start a runtime"))?;
-        let catalog = self.within(setting::POOL_START_TIMEOUT, &runtime, api.catalog());
+        let runtime = new_runtime()?;
+        let catalog = self.with_timeout(setting::POOL_START_TIMEOUT, &runtime, api.catalog());
         let outcome = catalog.and_then(|catalog| match step {
             Some(ApiStep::Call(call)) => self.call_in_spec(&api, &catalog, &runtime, &call),
             _ => self.list_spec(&catalog),
@@ -33,22 +32,15 @@ impl App {
         outcome
     }
 
-    fn within<T>(
+    fn with_timeout<T>(
         &self,
         setting: &Setting<Timeout>,
         runtime: &Runtime,
-        work: impl Future<Output = std::result::Result<T, mcpx_client::Error>>,
+        work: impl Future<Output = Result<T, mcpx_client::Error>>,
     ) -> Result<T> {
-        let limit = self.local.settings().get(setting);
+        let limit = self.context.settings.get(setting);
         let done = runtime.block_on(mcpx_client::in_time(limit, work));
-        done.map_err(|error| {
-            let exit = if error.is_timeout() {
-                Exit::Timeout
-            } else {
-                Exit::Failure
-            };
-            Error::new(exit, format!("the API {error}"))
-        })
+        done.map_err(Error::Api)
     }
 
     fn list_spec(&self, catalog: &Catalog) -> Result {
@@ -72,34 +64,29 @@ impl App {
         runtime: &Runtime,
         call: &DeclaredCall,
     ) -> Result {
-        let bare = call
-            .tool
-            .strip_prefix(NAMESPACE)
-            .and_then(|it| it.strip_prefix('.'));
+        let bare = call.tool.strip_prefix(&format!("{NAMESPACE}."));
         let find = |name: &str| {
             let mut tools = catalog.tools.iter();
             tools.find(|tool| tool.text("name").as_deref() == Some(name))
         };
         let Some(tool) = find(&call.tool).or_else(|| find(bare?)) else {
             let name = bare.unwrap_or(&call.tool);
-            return Err(Error::failure(
-                match catalog.withheld.iter().find(|it| it.0 == name) {
-                    Some((_, method)) => format!("`{name}` needs --methods {method}"),
-                    None => format!("unknown tool `{name}`; `mcpx api --spec SPEC` lists them"),
-                },
-            ));
+            let withheld = catalog.withheld.iter().find(|(other, _)| other == name);
+            return Err(Error::failure(match withheld {
+                Some((_, method)) => format!("`{name}` needs --methods {method}"),
+                None => format!("unknown tool `{name}`; `mcpx api --spec SPEC` lists them"),
+            }));
         };
         let name = tool.text("name").unwrap_or_default();
-        let given = arguments::parse(&call.arguments, || {
-            Ok(tool.get("inputSchema").unwrap_or_default())
-        })?;
-        let given = given.and_then(|it| Object::open(&it)).unwrap_or_default();
-        let result = self.within(setting::POOL_CALL_TIMEOUT, runtime, api.call(&name, &given))?;
+        let schema = || Ok(tool.get("inputSchema").unwrap_or_default());
+        let given = arguments::parse_object(&call.arguments, schema)?;
+        let result =
+            self.with_timeout(setting::POOL_CALL_TIMEOUT, runtime, api.call(&name, &given))?;
         self.print_call(&name, &result, false)
     }
 }
 
-/// What a file would say in place of these flags. No error quotes a flag's value.
+/// The flags as an API's declaration in a file. No error quotes a flag's value.
 fn declaration(flags: &SpecFlags) -> Result<Value> {
     let mut headers = Map::new();
     for header in &flags.header {
@@ -121,7 +108,7 @@ fn declaration(flags: &SpecFlags) -> Result<Value> {
         "name": NAMESPACE,
         "spec": flags.spec,
         "baseUrl": flags.base_url,
-        "methods": Some(&flags.methods).filter(|it| !it.is_empty()),
+        "methods": Some(&flags.methods).filter(|methods| !methods.is_empty()),
         "headers": headers,
         "auth": auth,
     }))

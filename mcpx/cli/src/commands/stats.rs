@@ -1,11 +1,11 @@
-//! The command that sums up the log.
+//! `stats`: sums up the calls in the log.
 
 use mcpx_api::{StatsQuery, StatsRow, View, ops};
 
 use super::App;
 use super::log::subject;
 use crate::error::{Error, Result};
-use crate::output::{self, count, summary, table};
+use crate::output::{self, count, summary, titled_table};
 use crate::tree::{Stats, StatsView};
 
 impl App {
@@ -21,7 +21,7 @@ impl App {
             Some(StatsView::Sessions) => View::Sessions,
             Some(StatsView::Slowest) => View::Slowest,
         };
-        let stats = self.ask::<ops::GetStats>(&StatsQuery {
+        let stats = self.send::<ops::GetStats>(&StatsQuery {
             view,
             since,
             top: None,
@@ -31,11 +31,8 @@ impl App {
             return output::print_json(rows);
         }
         if rows.is_empty() {
-            output::note(if totals.calls == 0 {
-                "No calls."
-            } else {
-                "No errors."
-            });
+            let absent = if totals.calls == 0 { "calls" } else { "errors" };
+            output::note(format!("No {absent}."));
             return Ok(());
         }
         let tool = |row: &StatsRow| subject(&row.server, &row.name);
@@ -43,25 +40,17 @@ impl App {
             View::Calls => figures("TOOL", rows, tool),
             View::Servers => figures("SERVER", rows, |row| or_dash(&row.server)),
             View::Sessions => figures("SESSION", rows, |row| or_dash(&row.session)),
-            View::Errors => headed(["TOOL", "ERRORS", "LAST", "CAUSE"], rows, |row| {
-                let cause = summary(&or_dash(&row.message));
-                [
-                    tool(row),
-                    row.errors.to_string(),
-                    or_dash(&row.last_at),
-                    cause,
-                ]
+            View::Errors => titled_table(["TOOL", "ERRORS", "LAST", "CAUSE"], rows, |row| {
+                let (errors, cause) = (row.errors.to_string(), summary(&or_dash(&row.message)));
+                [tool(row), errors, or_dash(&row.last_at), cause]
             }),
-            View::Slowest => headed(["TOOL", "TOOK", "ENDED", "TRACE", "OUTCOME"], rows, |row| {
-                let outcome = if row.errors == 0 { "ok" } else { "failed" }.to_owned();
-                [
-                    tool(row),
-                    time(row.max_ms),
-                    or_dash(&row.last_at),
-                    or_dash(&row.trace),
-                    outcome,
-                ]
-            }),
+            View::Slowest => {
+                titled_table(["TOOL", "TOOK", "ENDED", "TRACE", "OUTCOME"], rows, |row| {
+                    let outcome = if row.errors == 0 { "ok" } else { "failed" }.to_owned();
+                    let (ended, trace) = (or_dash(&row.last_at), or_dash(&row.trace));
+                    [tool(row), time(row.max_ms), ended, trace, outcome]
+                })
+            }
         };
         let [calls, errors] = [(totals.calls, "call"), (totals.errors, "error")]
             .map(|(number, noun)| count(number as usize, noun));
@@ -70,33 +59,12 @@ impl App {
 }
 
 fn figures(title: &str, rows: &[StatsRow], label: impl Fn(&StatsRow) -> String) -> String {
-    headed(
-        [title, "CALLS", "ERRORS", "P50", "P95", "P99", "MAX"],
-        rows,
-        |row| {
-            [
-                label(row),
-                row.calls.to_string(),
-                row.errors.to_string(),
-                time(row.p50_ms),
-                time(row.p95_ms),
-                time(row.p99_ms),
-                time(row.max_ms),
-            ]
-        },
-    )
-}
-
-fn headed<const COLUMNS: usize>(
-    titles: [&str; COLUMNS],
-    rows: &[StatsRow],
-    cells: impl Fn(&StatsRow) -> [String; COLUMNS],
-) -> String {
-    table(
-        [titles.map(str::to_owned)]
-            .into_iter()
-            .chain(rows.iter().map(cells)),
-    )
+    let titles = [title, "CALLS", "ERRORS", "P50", "P95", "P99", "MAX"];
+    titled_table(titles, rows, |row| {
+        let [p50, p95, p99, max] = [row.p50_ms, row.p95_ms, row.p99_ms, row.max_ms].map(time);
+        let (calls, errors) = (row.calls.to_string(), row.errors.to_string());
+        [label(row), calls, errors, p50, p95, p99, max]
+    })
 }
 
 fn time(milliseconds: Option<f64>) -> String {

@@ -1,4 +1,4 @@
-//! Commands that end a daemon, also one that does not answer.
+//! `stop` and `restart --daemon`: end a daemon, even one that does not answer.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -8,36 +8,45 @@ use mcpx_config::{DaemonFiles, Definition, Settings, Source};
 use rustix::process::{Signal, kill_process};
 
 use super::App;
+use crate::client::Client;
+use crate::context::open_socket;
 use crate::error::{Error, Exit, Result};
-use crate::launch::reach;
 use crate::output::{self, count};
 
-/// Well over the time that a stopping daemon gives its servers.
-const SHUTDOWN_WAIT: Duration = Duration::from_secs(15);
+/// How long to wait for a daemon to end: well over the time that it gives its servers.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(15);
 
 impl App {
     pub(super) fn stop(&self, all: bool) -> Result {
-        let local = &self.local;
-        match local.check_daemon_settings() {
-            Err(refusal) if refusal.exit == Exit::Usage => return Err(refusal),
+        let context = &self.context;
+        match context.check_daemon_settings() {
+            Err(refusal) if refusal.exit() == Exit::Usage => return Err(refusal),
             // A daemon that does not answer is to be stopped all the more.
             _ => {}
         }
         let stopped = if all {
             // One that fails must not keep the others running.
-            let daemons = local.state.daemons()?;
-            let outcomes = Vec::from_iter(daemons.iter().map(|files| self.end(files)));
+            let daemons = context.state.daemons()?;
+            let outcomes: Vec<_> = daemons
+                .iter()
+                .map(|files| self.stop_daemon(files))
+                .collect();
             outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat()
-        } else if local.endpoint().is_some() {
-            match local.reach()? {
-                Some(client) => client.ask::<ops::Shutdown>(&Nothing {})?.stopped,
+        } else if context.endpoint().is_some() {
+            match context.try_open()? {
+                Some(client) => client.send::<ops::Shutdown>(&Nothing {})?.stopped,
                 None => Vec::new(),
             }
         } else {
-            self.end(&local.files)?
+            self.stop_daemon(&context.files)?
         };
-        let others = local.state.daemons()?.iter().filter_map(reach).count();
-        if others > 0 && (all || local.endpoint().is_none()) {
+        let others = context
+            .state
+            .daemons()?
+            .iter()
+            .filter_map(|files| open_socket(files, &context.settings))
+            .count();
+        if others > 0 && (all || context.endpoint().is_none()) {
             let others = count(others, "daemon");
             output::warn(format!(
                 "{others} of other config files still running; `mcpx stop --all` ends them"
@@ -50,76 +59,79 @@ impl App {
             })
     }
 
-    /// The new daemon has this command's program and variables, and the old one's flags too.
+    /// Replaces the daemon with one that has this program and its variables, and the old flags.
     pub(super) fn restart_daemon(mut self) -> Result {
-        if let Some(endpoint) = self.local.endpoint() {
+        if let Some(endpoint) = self.context.endpoint() {
             return Err(Error::usage(format!(
                 "daemon.endpoint is {endpoint}, and only this config's own daemon can be restarted"
             )));
         }
         // A working daemon is not given up for one that cannot start.
-        let mut next = self.local.sources.load()?.settings;
+        let mut next = self.context.sources.load()?.settings;
         let mut flags = Settings::default();
-        if let Some(old) = self.ask_old::<ops::GetStatus>(&[], &Nothing {}) {
-            let held = self.ask_old::<ops::ListSettings>(&[], &Nothing {});
-            let held = held.unwrap_or_default().settings;
-            held.iter().for_each(|row| self.inherit(row, &mut flags));
-            next.overlay(&self.local.given);
+        if let Some(old) = self.send_to_old::<ops::GetStatus>(&[], &Nothing {}) {
+            let running = self.send_to_old::<ops::ListSettings>(&[], &Nothing {});
+            let running = running.unwrap_or_default().settings;
+            running.iter().for_each(|row| self.inherit(row, &mut flags));
+            next.overlay(&self.context.given);
             next.overlay(&flags);
-            let port = (old.endpoint).and_then(|url| url.rsplit(':').next()?.parse().ok());
+            let port = old
+                .endpoint
+                .and_then(|url| url.rsplit(':').next()?.parse().ok());
             mcpx_daemon::check_tcp(&next, port)?;
             // A runtime value ends with its daemon, and may hide a flag that does not.
-            let uncovered = (held.iter())
+            let uncovered = running
+                .iter()
                 .filter(|row| row.source == Source::Runtime.name())
                 .filter_map(|row| {
-                    self.ask_old::<ops::UnsetSetting>(&[&row.key], &Persist::default())
+                    self.send_to_old::<ops::UnsetSetting>(&[&row.key], &Persist::default())
                 });
             uncovered.for_each(|row| self.inherit(&row, &mut flags));
         }
-        self.end(&self.local.files)?;
-        self.local.inherited = flags;
-        let status = self.ask::<ops::GetStatus>(&Nothing {})?;
+        self.stop_daemon(&self.context.files)?;
+        self.context.spawner.inherited = flags;
+        let status = self.send::<ops::GetStatus>(&Nothing {})?;
         self.show_status(&status)
     }
 
-    /// `None` if there is no daemon to replace, or it does not answer.
-    fn ask_old<O: Op>(&self, parameters: &[&str], request: &O::Request) -> Option<O::Response> {
-        let old = self.local.reach_own(&self.local.files)?;
-        let old = old.promptly().quietly();
-        old.ask_at::<O>(parameters, request).ok()
+    /// Sends an op to the daemon that is being replaced. `None` if there is none, or it fails.
+    fn send_to_old<O: Op>(&self, parameters: &[&str], request: &O::Request) -> Option<O::Response> {
+        let old = open_socket(&self.context.files, &self.context.settings)?;
+        let old = old.strict_timeout().quiet();
+        old.send_at::<O>(parameters, request).ok()
     }
 
     /// Keeps a flag of the old daemon, unless this command gives that setting.
     fn inherit(&self, row: &SettingValue, flags: &mut Settings) {
         if let Ok(setting) = Definition::find(&row.key)
             && row.source == Source::Flag.name()
-            && self.local.given.show(setting).1 == Source::Default
+            && self.context.given.show(setting).1 == Source::Default
         {
             let _ = flags.set(setting, &row.value, Source::Flag);
         }
     }
 
-    /// Returns once the process has ended, and gives its id if it was running.
-    fn end(&self, files: &DaemonFiles) -> Result<Vec<u32>> {
+    /// Stops a daemon and waits for it to end. It returns the process id, if one was running.
+    fn stop_daemon(&self, files: &DaemonFiles) -> Result<Vec<u32>> {
         if !files.socket.exists() && files.process().is_none() {
             return Ok(Vec::new());
         }
         // Until this is dropped, no command can start a successor that would take the lock first.
-        let turn = files.start_lock()?;
-        comes_true(|| turn.try_lock().is_ok());
+        let start_lock = files.start_lock()?;
+        wait_until(|| start_lock.try_lock().is_ok());
         let life = files.life_lock()?;
-        let has_ended = || comes_true(|| life.try_lock().is_ok());
+        let has_ended = || wait_until(|| life.try_lock().is_ok());
         let shut_down = || {
-            let Some(client) = self.local.reach_own(files) else {
+            let open = || open_socket(files, &self.context.settings).map(Client::quiet);
+            let Some(client) = open() else {
                 return Ok(None);
             };
             client
-                .promptly()
-                .quietly()
-                .ask::<ops::GetHealth>(&Nothing {})?;
-            let client = reach(files).map(|client| client.within(SHUTDOWN_WAIT).quietly());
+                .strict_timeout()
+                .send::<ops::GetHealth>(&Nothing {})?;
+            let client = open().map(|client| client.with_timeout(SHUTDOWN_TIMEOUT));
             client
-                .map(|it| it.ask::<ops::Shutdown>(&Nothing {}))
+                .map(|client| client.send::<ops::Shutdown>(&Nothing {}))
                 .transpose()
         };
         match shut_down() {
@@ -128,7 +140,7 @@ impl App {
             }
             // With no socket, it is on its way out.
             Ok(None) if has_ended() => return Ok(Vec::new()),
-            Err(error) if error.exit != Exit::Timeout && has_ended() => return Ok(Vec::new()),
+            Err(error) if error.exit() != Exit::Timeout && has_ended() => return Ok(Vec::new()),
             _ => {}
         }
         let socket = files.socket.display();
@@ -150,10 +162,10 @@ impl App {
     }
 }
 
-fn comes_true(condition: impl Fn() -> bool) -> bool {
+fn wait_until(condition: impl Fn() -> bool) -> bool {
     let began = Instant::now();
     while !condition() {
-        if began.elapsed() > SHUTDOWN_WAIT {
+        if began.elapsed() > SHUTDOWN_TIMEOUT {
             return false;
         }
         thread::sleep(Duration::from_millis(2));

@@ -1,42 +1,41 @@
-//! Commands on calls that outlive them: `task` and `ask`.
+//! `task` and `ask`: the calls that outlive a command.
 
 use mcpx_api::{Answers, NewTask, Nothing, Task, TaskQuery, ops};
-use mcpx_wire::{Object, method};
+use mcpx_wire::method;
 
 use super::App;
 use crate::error::Result;
-use crate::tree::{self, Ask, ToolCall};
+use crate::tree::{self, Ask, CallId, TaskId, ToolCall};
 use crate::{arguments, output};
 
 impl App {
     pub(super) fn task(&self, command: tree::Task) -> Result {
         let task = match command {
             tree::Task::Start(call) => {
-                let task = self.ask::<ops::StartTask>(&self.new_task(&call, false)?)?;
+                let task = self.send::<ops::StartTask>(&self.new_task(&call, false)?)?;
                 return self.format.show(&task, |task| task.id.clone());
             }
             tree::Task::List => return self.list_tasks(),
-            tree::Task::Result { id } => return self.print_task_result(&id),
-            tree::Task::Get { id } => self.ask_about::<ops::GetTask>(&[&id], &Nothing {}),
-            tree::Task::Cancel { id } => self.ask_about::<ops::CancelTask>(&[&id], &Nothing {}),
+            tree::Task::Result(TaskId { id }) => return self.print_task_result(&id),
+            tree::Task::Get(TaskId { id }) => self.send_at::<ops::GetTask>(&[&id], &Nothing {}),
+            tree::Task::Cancel(TaskId { id }) => {
+                self.send_at::<ops::CancelTask>(&[&id], &Nothing {})
+            }
         };
         self.show_task(&task?)
     }
 
-    pub(super) fn step(&self, command: Ask) -> Result {
+    pub(super) fn ask(&self, command: Ask) -> Result {
         let task = match command {
             Ask::Begin { call, sampling } => {
-                self.ask::<ops::BeginAsk>(&self.new_task(&call, sampling)?)
+                self.send::<ops::BeginAsk>(&self.new_task(&call, sampling)?)
             }
-            Ask::Poll { id } => self.ask_about::<ops::PollAsk>(&[&id], &Nothing {}),
+            Ask::Poll(CallId { id }) => self.send_at::<ops::PollAsk>(&[&id], &Nothing {}),
             Ask::Answers { id, answers } => {
-                let answers = arguments::parse(&[answers], || Ok(Default::default()))?;
-                let answers = answers
-                    .and_then(|json| Object::open(&json))
-                    .unwrap_or_default();
-                self.ask_about::<ops::AnswerAsk>(&[&id], &Answers { answers })
+                let answers = arguments::parse_object(&[answers], || Ok(Default::default()))?;
+                self.send_at::<ops::AnswerAsk>(&[&id], &Answers { answers })
             }
-            Ask::Abandon { id } => self.ask_about::<ops::AbandonAsk>(&[&id], &Nothing {}),
+            Ask::Abandon(CallId { id }) => self.send_at::<ops::AbandonAsk>(&[&id], &Nothing {}),
         };
         self.show_task(&task?)
     }
@@ -54,7 +53,7 @@ impl App {
     fn list_tasks(&self) -> Result {
         let (mut tasks, mut cursor) = (Vec::new(), None);
         loop {
-            let page = self.ask::<ops::ListTasks>(&TaskQuery { cursor })?;
+            let page = self.send::<ops::ListTasks>(&TaskQuery { cursor })?;
             tasks.extend(page.tasks);
             cursor = page.next_cursor;
             if cursor.is_none() {
@@ -64,8 +63,8 @@ impl App {
     }
 
     fn print_task_result(&self, id: &str) -> Result {
-        let task = self.ask_about::<ops::GetTask>(&[id], &Nothing {})?;
-        let result = self.attend(self.task_result(id))?;
+        let task = self.send_at::<ops::GetTask>(&[id], &Nothing {})?;
+        let result = self.answer_questions(self.task_result(id))?;
         match &task.method {
             _ if task.server.is_none() && task.name == mcpx_api::EXEC_TASK => {
                 self.print_run(&result)
@@ -81,10 +80,8 @@ impl App {
             let mut text = output::table([row(task)]);
             text.extend(task.questions.iter().map(|question| self.explain(question)));
             if task.result.is_some() {
-                text += &format!(
-                    "Result: {}",
-                    self.command(&format!("task result {}", task.id))
-                );
+                text += "Result: ";
+                text += &self.command_line(&format!("task result {}", task.id));
             }
             text
         })

@@ -1,4 +1,4 @@
-//! `mcpx auth token`. It works on the state directory, so no request can make or revoke a token.
+//! `auth token`. It works on the state directory, so no request can create or revoke a token.
 
 use mcpx_config::tokens::{Token, Tokens};
 use serde_json::json;
@@ -10,7 +10,7 @@ use crate::tree::TokenCommand;
 
 impl App {
     pub(super) fn token(&self, command: TokenCommand) -> Result {
-        let tokens = Tokens::of(&self.local.state);
+        let tokens = Tokens::of(&self.context.state);
         match command {
             TokenCommand::Create {
                 name,
@@ -37,13 +37,16 @@ impl App {
             }
             TokenCommand::List => {
                 let listed = tokens.list()?.into_iter();
-                let listed = Vec::from_iter(listed.filter_map(|it| it.map_err(output::warn).ok()));
+                let listed: Vec<_> = listed
+                    .filter_map(|token| token.map_err(output::warn).ok())
+                    .collect();
                 let if_empty = "No tokens; `mcpx auth token create NAME` makes one.";
                 self.format.list(&listed, if_empty, cells)
             }
             TokenCommand::Revoke { name } => {
                 let token = tokens.revoke(&name)?;
-                (self.format).show(&token, |token| format!("revoked {}", token.name))
+                self.format
+                    .show(&token, |token| format!("revoked {}", token.name))
             }
         }
     }

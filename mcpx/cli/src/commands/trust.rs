@@ -1,6 +1,5 @@
-//! `trust`, and what other commands say of a project that is not trusted.
+//! `trust`, and what other commands do about a project's files that are not trusted.
 
-use std::io::{self, IsTerminal};
 use std::path::{self, Path, PathBuf};
 
 use mcpx_config::scripts::Scripts;
@@ -9,49 +8,49 @@ use mcpx_config::{Owner, Sources};
 use serde_json::{Value, json};
 
 use super::App;
-use super::interview::read;
 use crate::error::{Error, Result};
-use crate::output;
+
 use crate::tree::{Cli, Command, Trust};
+use crate::{input, output};
 
 /// What a command does about files that are not trusted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Manner {
+pub(super) enum OnUntrusted {
+    /// Ask the user if there is one, and otherwise warn.
     Ask,
     Warn,
-    Nothing,
+    Ignore,
 }
 
-impl Manner {
+impl OnUntrusted {
     pub(super) fn of(cli: &Cli) -> Self {
         match cli.command {
             // A daemon gives its warnings once it has started.
-            Command::Trust(_) | Command::Stop { .. } | Command::Daemon => Self::Nothing,
-            // Its input is a host's.
+            Command::Trust(_) | Command::Stop { .. } | Command::Daemon => Self::Ignore,
+            // Its stdin belongs to the host.
             Command::Serve { .. } => Self::Warn,
-            _ if cli.json || !io::stdin().is_terminal() || !io::stderr().is_terminal() => {
-                Self::Warn
-            }
+            _ if cli.json => Self::Warn,
             _ => Self::Ask,
         }
     }
 }
 
 impl App {
-    pub(super) fn mention_untrusted(&mut self, manner: Manner) -> Result {
-        let reviews = self.local.reviews.clone();
-        let pending = reviews.iter().filter(|it| it.pending().next().is_some());
-        for review in pending.filter(|_| manner != Manner::Nothing) {
+    pub(super) fn handle_untrusted(&mut self, action: OnUntrusted) -> Result {
+        let reviews = self.context.reviews.clone();
+        let pending = reviews
+            .iter()
+            .filter(|review| review.pending().next().is_some());
+        for review in pending.filter(|_| action != OnUntrusted::Ignore) {
             let store = TrustStore::locate()?;
-            if manner == Manner::Ask && !store.is_declined(review) {
+            if action == OnUntrusted::Ask && input::is_terminal() && !store.is_declined(review) {
                 let (path, items) = (review.path.display(), describe(review.pending()));
                 output::note(format!(
                     "{path} is not trusted. It would run, reach or loosen:\n{items}"
                 ));
-                let answer = read("Trust it? [y/N] ")?.unwrap_or_default().to_lowercase();
-                if ["y", "yes"].contains(&answer.trim()) {
+                if input::confirm("Trust it?")? {
                     store.approve(&review.path, &review.items)?;
-                    self.local.review_again();
+                    self.context.reload()?;
                     continue;
                 }
                 store.decline(review)?;
@@ -64,20 +63,16 @@ impl App {
     pub(super) fn trust(&self, wanted: &Trust) -> Result {
         let store = TrustStore::locate()?;
         if wanted.list {
-            let rows = Vec::from_iter(
-                store
-                    .files()
-                    .iter()
-                    .map(|it| json!({ "file": it.to_string_lossy() })),
-            );
-            return self
-                .format
-                .list(&rows, "No file is trusted.", |row| [file_of(row)]);
+            let rows: Vec<_> = store.files().iter().map(|file| row(file)).collect();
+            let cells = |row: &Value| [file_of(row)];
+            return self.format.list(&rows, "No file is trusted.", cells);
         }
         let directory = match &wanted.path {
-            Some(path) => (path.canonicalize().or_else(|_| path::absolute(path)))
+            Some(path) => path
+                .canonicalize()
+                .or_else(|_| path::absolute(path))
                 .map_err(mcpx_config::Error::io(path))?,
-            None => self.local.sources.directory().to_owned(),
+            None => self.context.sources.directory().to_owned(),
         };
         match wanted.revoke {
             true => self.revoke(&store, &directory),
@@ -87,10 +82,8 @@ impl App {
 
     fn approve(&self, store: &TrustStore, directory: &Path) -> Result {
         if !directory.is_dir() {
-            return Err(Error::usage(format!(
-                "{} is not a directory",
-                directory.display()
-            )));
+            let directory = directory.display();
+            return Err(Error::usage(format!("{directory} is not a directory")));
         }
         let sources = Sources::at(directory.to_owned());
         // What cannot be read cannot be shown, and so is not trusted.
@@ -103,44 +96,37 @@ impl App {
         if reviews.is_empty() && !self.format.is_json {
             output::note("No project's file here needs trust.");
         }
-        let item =
-            |it: &Item| json!({ "label": it.label, "details": it.details, "new": it.is_pending });
-        let file = |it: &Review| json!({ "file": it.path.to_string_lossy(), "items": Value::from_iter(it.items.iter().map(item)) });
-        self.format
-            .show(&Value::from_iter(reviews.iter().map(file)), |_| {
-                let text = |it: &Review| {
-                    format!(
-                        "trusted {}\n{}\n",
-                        it.path.display(),
-                        describe(it.items.iter())
-                    )
-                };
-                output::inert(&reviews.iter().map(text).collect::<String>())
-            })
+        let (mut files, mut text) = (Vec::new(), String::new());
+        for Review { path, items, .. } in &reviews {
+            text += &format!("trusted {}\n{}\n", path.display(), describe(items.iter()));
+            let items = items.iter().map(|item| json!({ "label": item.label, "details": item.details, "new": item.is_pending }));
+            files
+                .push(json!({ "file": path.to_string_lossy(), "items": items.collect::<Value>() }));
+        }
+        self.format.show(&files, |_| output::inert(&text))
     }
 
-    /// `path` is a directory, whose project's files are meant, or one such file.
+    /// Revokes the trust in the project files of a directory, or in one file.
     fn revoke(&self, store: &TrustStore, path: &Path) -> Result {
         let sources = Sources::at(path.to_owned());
-        let governing = sources
-            .files
-            .iter()
-            .filter(|it| it.owner == Owner::Project)
-            .map(|it| it.path.clone());
+        let files = sources.files.iter();
+        let governing = files.filter(|file| file.owner == Owner::Project);
+        let governing = governing.map(|file| file.path.clone());
         let scripts = reviews_of(&sources).into_iter().map(|review| review.path);
         let governing: Vec<PathBuf> = governing.chain(scripts).filter(|_| path.is_dir()).collect();
         let mut rows = Vec::new();
         // The files of a project that is gone can only be found by where they were.
-        let is_meant = |it: &PathBuf| {
-            governing.contains(it) || it == path || (it.starts_with(path) && !it.exists())
+        let is_meant = |file: &PathBuf| {
+            governing.contains(file) || file == path || (file.starts_with(path) && !file.exists())
         };
         for file in store.files().into_iter().filter(is_meant) {
             store.revoke(&file)?;
-            rows.push(json!({ "file": file.to_string_lossy() }));
+            rows.push(row(&file));
         }
-        (self.format).list(&rows, "Nothing was trusted there.", |row| {
-            [format!("revoked {}", file_of(row))]
-        })
+        self.format
+            .list(&rows, "Nothing was trusted there.", |row| {
+                [format!("revoked {}", file_of(row))]
+            })
     }
 }
 
@@ -150,15 +136,22 @@ fn reviews_of(sources: &Sources) -> Vec<Review> {
     reviews
 }
 
+fn row(file: &Path) -> Value {
+    json!({ "file": file.to_string_lossy() })
+}
+
 fn file_of(row: &Value) -> String {
     row["file"].as_str().unwrap_or_default().to_owned()
 }
 
-/// A line break in a file's text is spelt out, so that the text cannot pose as another item.
+/// The items as indented lines. A line break is escaped, so that no text can pose as another item.
 fn describe<'a>(items: impl Iterator<Item = &'a Item>) -> String {
     let lines = items.flat_map(|item| {
         let details = item.details.iter().map(|line| format!("    {line}"));
         [format!("  {}", item.label)].into_iter().chain(details)
     });
-    Vec::from_iter(lines.map(|line| line.replace('\n', "\\n"))).join("\n")
+    lines
+        .map(|line| line.replace('\n', "\\n"))
+        .collect::<Vec<_>>()
+        .join("\n")
 }

@@ -1,146 +1,145 @@
 //! The table of commands. Parsing, help, the man page and completions derive from it.
+//!
+//! Each doc comment on a command or flag is its help. A new command also needs an example in
+//! `examples.txt`, and at the top level a heading in `help.rs`. With `defer`, clap builds a command's
+//! flags only once it is chosen; a doc comment on an `Args` struct would then replace its summary.
 
-mod artifact;
-mod auth;
-mod caller;
-mod declared;
+mod calls;
 mod observe;
-mod plugin;
-mod recipes;
-mod registry;
 mod scripts;
-mod servers;
-mod settings;
-mod token;
-mod trust;
-mod waiting;
+mod setup;
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
-pub(crate) use self::artifact::*;
-pub(crate) use self::auth::*;
-pub(crate) use self::caller::*;
-pub(crate) use self::declared::*;
+pub(crate) use self::calls::*;
 pub(crate) use self::observe::*;
-pub(crate) use self::plugin::*;
-pub(crate) use self::recipes::*;
-pub(crate) use self::registry::*;
 pub(crate) use self::scripts::*;
-pub(crate) use self::servers::*;
-pub(crate) use self::settings::*;
-pub(crate) use self::token::*;
-pub(crate) use self::trust::*;
-pub(crate) use self::waiting::*;
+pub(crate) use self::setup::*;
 use crate::setting_flags;
 
-/// The tree, with each command's own settings among its flags.
-pub(crate) fn command() -> clap::Command {
-    Cli::command().mut_subcommands(setting_flags::list_in_help)
-}
-
-/// Enough of it to parse `args`. Listing every command's settings would double the time for that.
-pub(crate) fn command_for(args: &[OsString]) -> clap::Command {
+/// The tree. Only the top-level commands with a name that `is_wanted` get the flags of settings.
+pub(crate) fn command(is_wanted: impl Fn(&str) -> bool) -> clap::Command {
     Cli::command().mut_subcommands(|command| {
-        let is_named = (command.get_all_aliases().chain([command.get_name()]))
-            .any(|name| args.iter().any(|arg| arg == name));
-        match is_named {
-            true => setting_flags::list_in_help(command),
-            false => command,
+        if !is_wanted(command.get_name()) && !command.get_all_aliases().any(&is_wanted) {
+            return command;
         }
+        // The subcommands of these four are deferred with their flags, and are needed now.
+        let augment = match command.get_name() {
+            "api" => Api::augment_args,
+            "config" => Config::augment_args,
+            "log" => Log::augment_args,
+            "stats" => Stats::augment_args,
+            _ => return setting_flags::add_own(command, &[]),
+        };
+        setting_flags::add_own(augment(command.defer(|built| built)), &[])
     })
 }
+
+const GLOBAL: &str = "Global options";
 
 /// Runs your MCP servers once, in a local daemon, and offers them to the shell, to scripts, over
 /// HTTP and as one small MCP server
 #[derive(Parser)]
-#[command(
-    name = "mcpx",
-    bin_name = "mcpx",
-    version,
-    disable_help_subcommand = true
-)]
+#[command(name = "mcpx", bin_name = "mcpx", version)]
+#[command(disable_help_subcommand = true)]
 pub(crate) struct Cli {
     /// Use this config file and no other [env: MCPX_CONFIG]
-    #[arg(
-        long,
-        global = true,
-        value_name = "FILE",
-        help_heading = "Global options"
-    )]
+    #[arg(long, global = true, value_name = "FILE", help_heading = GLOBAL)]
     pub(crate) config: Option<PathBuf>,
     /// Print the result as JSON
-    #[arg(long, global = true, help_heading = "Global options")]
+    #[arg(long, global = true, help_heading = GLOBAL)]
     pub(crate) json: bool,
+    /// Log what mcpx does, and why, to stderr; MCPX_LOG sets a finer filter
+    #[arg(long, short, global = true, help_heading = GLOBAL)]
+    pub(crate) verbose: bool,
     #[command(flatten)]
     pub(crate) caller: CallerFlags,
     #[command(subcommand)]
     pub(crate) command: Command,
 }
 
+#[derive(Args)]
+pub(crate) struct CallerFlags {
+    /// Run as this session, for server scopes and the log; `log` shows only its records [env: MCPX_SESSION_ID]
+    #[arg(long, global = true, value_name = "ID", help_heading = GLOBAL)]
+    pub(crate) session: Option<String>,
+    /// Also use the servers of these profiles
+    #[arg(long, global = true, value_name = "A,B", value_delimiter = ',', help_heading = GLOBAL)]
+    pub(crate) profile: Vec<String>,
+    /// Use only the servers of the profiles in --profile
+    #[arg(long, global = true, help_heading = GLOBAL)]
+    pub(crate) skip_default: bool,
+    /// Use every server, whatever its profiles
+    #[arg(long, global = true, help_heading = GLOBAL)]
+    pub(crate) all_profiles: bool,
+}
+
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
-    /// List the namespaces, or the tools of one
+    /// List the namespaces, one for each server, or the tools in one
     #[command(visible_alias = "namespaces")]
     Ls {
         /// The namespace whose tools to list
         namespace: Option<String>,
     },
-    /// Find tools by words of their names and descriptions
+    /// Search the names and descriptions of tools
     Search {
-        /// A tool needs only one of them, and ranks higher with more
+        /// The words to look for; a tool that matches more of them ranks higher
         #[arg(required = true)]
         words: Vec<String>,
     },
-    /// Declare tools in TypeScript, as scripts see them
+    /// Print the TypeScript declarations of tools, as scripts see them
     Types {
         /// Only this namespace or, without --client, this tool
         #[arg(value_name = "NS[.TOOL]")]
         target: Option<String>,
-        /// Print a module that calls them, for a program that runs outside mcpx
+        /// Print a module that calls the tools, for a program that runs outside mcpx
         #[arg(long)]
         client: bool,
     },
-    /// Say as much of all tools as fits in a number of tokens
+    /// Summarize all tools within a token budget
     Catalog,
     /// Call a tool
-    Call(Call),
+    Call {
+        #[command(flatten)]
+        call: ToolCall,
+        /// Print the server's whole result, as JSON
+        #[arg(long)]
+        raw: bool,
+    },
     /// Run TypeScript that calls tools
     Exec {
         /// The TypeScript, or - to read it from stdin
         source: String,
-        /// The script's arguments; after --, they may begin with -
-        args: Vec<String>,
         #[command(flatten)]
-        script: Script,
+        flags: ScriptFlags,
     },
-    /// Run a file of TypeScript that calls tools
+    /// Run a TypeScript file that calls tools
     Run {
         /// A file, or a name that `mcpx scripts` shows
         #[arg(value_name = "FILE|NAME")]
         file: PathBuf,
-        /// The script's arguments; after --, they may begin with -
-        args: Vec<String>,
         #[command(flatten)]
-        script: Script,
+        flags: ScriptFlags,
     },
-    /// List the scripts that `run` knows by name
+    /// List the scripts that `run` finds by name
     Scripts,
     /// Run calls in the background, and get their results
     #[command(subcommand)]
     Task(Task),
-    /// See and answer the questions that servers wait on
+    /// List and answer the questions that servers ask during calls
     #[command(subcommand)]
     Elicit(Elicit),
-    /// Make a call in steps, for a program that answers its questions
+    /// Make a call step by step, for a program that answers the server's questions
     #[command(subcommand)]
     Ask(Ask),
     /// List, get, store and delete the files that scripts make
     #[command(subcommand, visible_alias = "artifacts")]
     Artifact(Artifact),
-    /// List prompts, or get one
+    /// List the prompts that servers offer, or get one
     Prompts {
         /// A namespace to list, or the prompt to get
         #[arg(value_name = "NS[.PROMPT]")]
@@ -148,50 +147,50 @@ pub(crate) enum Command {
         /// One JSON object, - to read one from stdin, or KEY=VALUE pairs
         arguments: Vec<String>,
     },
-    /// List resources, or read one
+    /// List the resources that servers offer, or read one
     Resources(Resources),
-    /// Find what is wrong with a script, without running it
+    /// Check a script for mistakes, without running it
     Diagnose {
         /// Code, a file, a script's name, or - for stdin, which is the default
         script: Option<String>,
     },
-    /// Save, find and run scripts with typed holes
+    /// Save, find and run recipes: scripts with typed parameters
     #[command(subcommand)]
     Recipes(Recipes),
-    /// Pick a recipe for some words, or have a model draft a script
+    /// Say what you want, and have a recipe picked or a script drafted by a model
     Prompt(Prompt),
-    /// Be an MCP server on stdin and stdout
+    /// Run as an MCP server on stdin and stdout, for an agent or an editor
     Serve {
-        /// Offer each server's tools as NS_TOOL, in place of code mode
+        /// Offer every server's tools directly, as NS_TOOL, instead of code mode's few tools
         #[arg(long)]
         raw: bool,
     },
     /// Install the plugin for opencode
     #[command(subcommand)]
     Plugin(Plugin),
-    /// Send one request to /v1, and print the answer as it comes
+    /// Send one request to the daemon's HTTP API, and print the response
     Request(Request),
     /// Run the daemon in the foreground
     Daemon,
-    /// Show the daemon and its servers, and start nothing
+    /// Show the state of the daemon and its servers, without starting any
     Status,
-    /// Ask servers afresh what they offer
+    /// Fetch the servers' lists of tools, prompts and resources again
     Refresh {
         /// Only this server
         server: Option<String>,
     },
-    /// Stop servers and start them again
+    /// Restart servers, or the daemon
     Restart {
         /// Only this server
         server: Option<String>,
-        /// Leave each stopped until it is next needed
+        /// Leave each server stopped until it is next needed
         #[arg(long)]
         lazy: bool,
         /// Replace the daemon itself with one that has this command's version and variables
         #[arg(long, conflicts_with_all = ["server", "lazy"])]
         daemon: bool,
     },
-    /// Free the instances of a session
+    /// Stop the server instances that belong to one session
     #[command(subcommand)]
     Session(Session),
     /// Stop the daemon and its servers
@@ -200,27 +199,24 @@ pub(crate) enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Write a config file in this directory, and offer to import the servers of other programs
+    /// Create a config file here, and offer to import other programs' servers
     Init,
-    /// Show what this project's files run, reach and loosen, and allow it
+    /// Allow this project's config and scripts to take effect, and show what they do
     Trust(Trust),
-    /// Show the config files in force and what they say together, with secrets masked
-    Config {
-        #[command(subcommand)]
-        part: Option<Config>,
-    },
+    /// Show the config files in use and their merged content, with secrets masked
+    Config(Config),
     /// List, add, import and remove servers
     #[command(subcommand)]
     Servers(Servers),
-    /// Use programs that are declared as tools
+    /// Use command-line programs as tools
     #[command(subcommand)]
     Adapter(Adapter),
-    /// Use HTTP APIs as tools: the declared ones, or with --spec any that has an OpenAPI document
+    /// Use HTTP APIs as tools, from their OpenAPI documents
     Api(Api),
     /// Find servers in the MCP registry, and add them
     #[command(subcommand)]
     Registry(Registry),
-    /// Log in to servers, and make tokens for the daemon's port
+    /// Log in to servers, and manage tokens for the daemon's TCP port
     #[command(subcommand)]
     Auth(Auth),
     /// Show and change settings
@@ -229,15 +225,15 @@ pub(crate) enum Command {
     /// Show the latest calls and warnings, oldest first
     #[command(visible_alias = "logs")]
     Log(Log),
-    /// Count and time the calls in the log
+    /// Show counts and timings of the calls in the log
     Stats(Stats),
     /// Show how the servers' tools have changed, oldest first
     History(History),
-    /// Try the config, the state, the daemon and each server, and say how to mend what fails
+    /// Check the config, the daemon and each server, and say how to fix what fails
     Doctor,
     /// Show the help of mcpx, or of a command
     Help {
-        /// Its words, as in `servers add`
+        /// The command, such as `servers add`
         command: Vec<String>,
     },
     /// Print the man page
@@ -247,36 +243,6 @@ pub(crate) enum Command {
         /// The shell that will read it
         shell: clap_complete::Shell,
     },
-    /// Print the OpenAPI document of /v1
+    /// Print the OpenAPI document of the daemon's HTTP API
     Openapi,
-}
-
-#[derive(Args)]
-pub(crate) struct ToolCall {
-    /// The namespace and the tool
-    #[arg(value_name = "NS.TOOL")]
-    pub(crate) tool: String,
-    /// One JSON object, - to read one from stdin, or KEY=VALUE pairs typed by the tool's schema
-    pub(crate) arguments: Vec<String>,
-}
-
-#[derive(Args)]
-pub(crate) struct Call {
-    #[command(flatten)]
-    pub(crate) call: ToolCall,
-    /// Print the server's whole result
-    #[arg(long)]
-    pub(crate) raw: bool,
-}
-
-#[derive(Args)]
-pub(crate) struct Resources {
-    /// A namespace to list, or mcpx://NS/URI to read
-    #[arg(value_name = "NS")]
-    pub(crate) target: Option<String>,
-    /// A resource of that namespace to read
-    pub(crate) uri: Option<String>,
-    /// List the resource templates
-    #[arg(long, conflicts_with = "uri")]
-    pub(crate) templates: bool,
 }

@@ -1,9 +1,8 @@
-//! The commands that tell what has happened.
+//! The commands that show what has happened.
 
-use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Subcommand, ValueEnum};
 
 #[derive(Args)]
@@ -16,62 +15,38 @@ pub(crate) struct Log {
 
 #[derive(Args, Default, PartialEq)]
 pub(crate) struct LogFilters {
-    /// Only those of this server
+    /// Only the records of this server
     #[arg(long, value_name = "NS")]
     pub(crate) server: Option<String>,
-    /// Only those of this tool, prompt or resource
+    /// Only the records of this tool, prompt or resource
     #[arg(long, value_name = "[NS.]NAME")]
     pub(crate) tool: Option<String>,
-    /// Only these kinds. Without it, all but server, which is each server's start and end
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = Kind::parser())]
+    /// Only these kinds of record [default: all but server, which logs each server's start and end]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = kinds())]
     pub(crate) kind: Vec<String>,
     /// Only failures and warnings
     #[arg(long)]
     pub(crate) failed: bool,
-    /// Only those since a duration ago, such as 2h, a date or a time
+    /// Only the records since this date, time or duration ago, such as 2h
     #[arg(long, value_name = "WHEN")]
     pub(crate) since: Option<String>,
-    /// Only those whose server, name or message holds this
+    /// Only the records whose server, name or message contains this text
     #[arg(long, visible_alias = "grep")]
     pub(crate) text: Option<String>,
     /// Only the record with this trace id, its parents and its children
     #[arg(long, value_name = "TRACE")]
     pub(crate) chain: Option<String>,
-    /// Go on to print each new record; with --json, one object a line
+    /// Keep printing new records; with --json, one object on each line
     #[arg(long, short)]
     pub(crate) follow: bool,
 }
 
-/// Parses a kind of record, or `all`. It may have spaces around it, as in `call, server`.
-#[derive(Clone)]
-struct Kind(PossibleValuesParser);
-
-impl Kind {
-    fn parser() -> Self {
-        let kinds = mcpx_api::LOG_KINDS.iter().copied().chain(["all"]);
-        Self(PossibleValuesParser::new(kinds))
-    }
-}
-
-impl TypedValueParser for Kind {
-    type Value = String;
-
-    fn parse_ref(
-        &self,
-        command: &clap::Command,
-        arg: Option<&clap::Arg>,
-        value: &OsStr,
-    ) -> Result<String, clap::Error> {
-        let text = value.to_string_lossy();
-        self.0.parse_ref(command, arg, OsStr::new(text.trim()))
-    }
-
-    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        self.0.possible_values()
-    }
+fn kinds() -> PossibleValuesParser {
+    PossibleValuesParser::new(mcpx_api::LOG_KINDS.iter().copied().chain(["all"]))
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum LogAction {
     /// Query the log with SQLite, read-only
     Sql {
@@ -79,7 +54,7 @@ pub(crate) enum LogAction {
         /// name, ok, duration_ms, message, session, trace, parent and token
         query: String,
     },
-    /// Add a record from outside, such as the time that a host's own tool took
+    /// Add a record of your own, such as how long another program's tool took
     Record {
         /// One JSON object, - to read one from stdin, or KEY=VALUE pairs: name, and any of server,
         /// durationMs, ok, message, session, trace and parent
@@ -92,15 +67,16 @@ pub(crate) enum LogAction {
 pub(crate) struct Stats {
     #[command(subcommand)]
     pub(crate) view: Option<StatsView>,
-    /// Only the calls since a duration ago, such as 2h, a date or a time
+    /// Only the calls since this date, time or duration ago, such as 2h
     #[arg(long, global = true, value_name = "WHEN")]
     pub(crate) since: Option<String>,
-    /// For `stats opencode`: this database, in place of opencode's usual one
+    /// For `stats opencode`: read this database instead of opencode's usual one
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) db: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(crate) enum StatsView {
     /// Show the calls of each tool, the most used first; the default
     Calls,
@@ -114,7 +90,7 @@ pub(crate) enum StatsView {
     Slowest,
     /// Sum up the tokens, cost and tool calls in opencode's own database
     Opencode {
-        /// What each row is for
+        /// What to group by
         #[arg(value_enum, default_value_t)]
         dimension: Dimension,
     },
@@ -123,19 +99,12 @@ pub(crate) enum StatsView {
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Dimension {
     #[default]
-    #[value(alias = "session")]
     Sessions,
-    #[value(alias = "model")]
     Models,
-    #[value(alias = "provider")]
     Providers,
-    #[value(alias = "agent")]
     Agents,
-    #[value(alias = "project")]
     Projects,
-    #[value(alias = "day")]
     Days,
-    #[value(alias = "tool")]
     Tools,
 }
 
@@ -144,7 +113,7 @@ pub(crate) struct History {
     /// Only this namespace or tool
     #[arg(value_name = "NS[.TOOL]")]
     pub(crate) target: Option<String>,
-    /// Only the changes since a duration ago, such as 2h, a date or a time
+    /// Only the changes since this date, time or duration ago, such as 2h
     #[arg(long, value_name = "WHEN")]
     pub(crate) since: Option<String>,
 }

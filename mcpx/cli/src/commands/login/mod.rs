@@ -1,6 +1,6 @@
-//! `auth login`, `auth logout` and `auth status`. They ask no daemon: each reads the same files.
+//! `auth login`, `auth logout` and `auth status`. They work on the daemon's files, without it.
 
-mod answers;
+mod redirect;
 
 use std::sync::Arc;
 
@@ -9,62 +9,72 @@ use mcpx_config::{Auth, Launch, Server};
 use mcpx_oauth::Account;
 use tokio::runtime::Runtime;
 
-use self::answers::{Answers, Arrival};
-use super::App;
-use crate::error::{Error, Result};
+use self::redirect::{Event, RedirectListener};
+use super::{App, new_runtime};
+use crate::error::{Cause, Error, Result};
 use crate::output;
+use crate::tree::Login;
 
 impl App {
-    pub(super) fn log_in(&self, name: &str, no_browser: bool, scopes: &[String]) -> Result {
-        let (server, runtime) = (self.configured(name)?, runtime()?);
+    pub(super) fn log_in(&self, login: &Login) -> Result {
+        let (server, runtime) = (self.find_server(&login.server)?, new_runtime()?);
         let account = self.account(&server)?;
-        let words = scopes.iter().flat_map(|it| it.split_whitespace());
-        let scopes = Vec::from_iter(words.map(str::to_owned));
+        let words = login
+            .scope
+            .iter()
+            .flat_map(|scopes| scopes.split_whitespace());
+        let scopes: Vec<_> = words.map(str::to_owned).collect();
         let outcome = if account.is_machine() {
-            runtime
-                .block_on(account.log_in_as_machine(&scopes))
-                .map_err(Into::into)
+            let outcome = runtime.block_on(account.log_in_as_machine(&scopes));
+            outcome.map_err(Into::into)
         } else {
-            ask_user(&runtime, &account, no_browser, &scopes)
+            log_in_with_browser(&runtime, &account, login.no_browser, &scopes)
         };
         outcome.map_err(Error::cannot(&format!("log in to `{}`", server.name)))?;
-        (self.format).show(&self.standing(&server), |it| {
-            format!("Logged in to {}.", output::inert(&it.server))
+        self.format.show(&self.auth_status(&server), |status| {
+            format!("Logged in to {}.", output::inert(&status.server))
         })
     }
 
     pub(super) fn log_out(&self, name: &str) -> Result {
-        let server = self.configured(name)?;
-        let outcome = runtime()?.block_on(self.account(&server)?.log_out());
+        let server = self.find_server(name)?;
+        let outcome = new_runtime()?.block_on(self.account(&server)?.log_out());
         let action = format!("log out of `{}`", server.name);
         if let Some(cause) = outcome.map_err(Error::cannot(&action))? {
             output::warn(format!("the tokens are deleted, but not revoked: {cause}"));
         }
-        (self.format).show(&self.standing(&server), |it| {
-            format!("Logged out of {}.", output::inert(&it.server))
+        self.format.show(&self.auth_status(&server), |status| {
+            format!("Logged out of {}.", output::inert(&status.server))
         })
     }
 
     pub(super) fn login_status(&self, name: Option<&str>) -> Result {
         if let Some(name) = name {
-            let status = self.standing(&self.configured(name)?);
-            return (self.format).show(&status, |it| output::table([cells(it)]));
+            let status = self.auth_status(&self.find_server(name)?);
+            return self
+                .format
+                .show(&status, |status| output::table([cells(status)]));
         }
-        let servers = self.local.sources.load()?.servers;
-        let has_url = |it: &&Server| it.written.last().is_some_and(|last| last.contains("://"));
-        let remote = (servers.iter().filter(|it| !it.disabled)).filter(|it| match &it.launch {
+        let servers = self.context.sources.load()?.servers;
+        let is_remote = |server: &&Server| match &server.launch {
+            _ if server.disabled => false,
             Ok(launch) => matches!(launch, Launch::Remote(_)),
-            Err(_) => has_url(it),
-        });
-        let rows = Vec::from_iter(remote.map(|server| self.standing(server)));
+            Err(_) => server
+                .written
+                .last()
+                .is_some_and(|word| word.contains("://")),
+        };
+        let remote = servers.iter().filter(is_remote);
+        let rows: Vec<_> = remote.map(|server| self.auth_status(server)).collect();
         self.format.list(&rows, "No server has a `url`.", cells)
     }
 
-    fn configured(&self, name: &str) -> Result<Server> {
-        let servers = self.local.sources.load()?.servers;
-        let found = (servers.iter().find(|it| it.name == name))
-            .or_else(|| servers.iter().find(|it| it.namespace == name));
-        Ok((found.cloned()).ok_or_else(|| mcpx_config::Error::NoSuchServer(name.to_owned()))?)
+    fn find_server(&self, name: &str) -> Result<Server> {
+        let servers = self.context.sources.load()?.servers;
+        let named = servers.iter().find(|server| server.name == name);
+        let found = named.or_else(|| servers.iter().find(|server| server.namespace == name));
+        let missing = || mcpx_config::Error::NoSuchServer(name.to_owned());
+        Ok(found.ok_or_else(missing)?.clone())
     }
 
     fn account(&self, server: &Server) -> Result<Arc<Account>> {
@@ -74,7 +84,7 @@ impl App {
                     "has no login while its `headers` hold `Authorization`".to_owned()
                 }
                 None | Some(Auth::OAuth(_)) => {
-                    match Account::new(remote, &self.local.state.logins()) {
+                    match Account::new(remote, &self.context.state.logins()) {
                         Ok(account) => return Ok(account),
                         Err(error) => format!("cannot be used: {error}"),
                     }
@@ -90,7 +100,7 @@ impl App {
         Err(Error::usage(format!("server `{}` {cause}", server.name)))
     }
 
-    fn standing(&self, server: &Server) -> AuthStatus {
+    fn auth_status(&self, server: &Server) -> AuthStatus {
         let fixed_kind = match &server.launch {
             Ok(Launch::Remote(remote)) => match &remote.auth {
                 None => remote.is_authorized_by_headers().then_some("header"),
@@ -101,17 +111,18 @@ impl App {
         };
         let status = match (&server.launch, fixed_kind) {
             (Ok(Launch::Program(_)), _) => Ok(AuthStatus::default()),
-            (_, None) => (self.account(server).map_err(|error| error.message))
-                .and_then(|account| account.status().map_err(|error| error.to_string())),
+            (_, None) => self
+                .account(server)
+                .and_then(|account| account.status().map_err(Error::failure)),
             (_, Some(kind)) => Ok(AuthStatus {
                 kind: Some(kind.to_owned()),
                 state: AuthState::Configured,
                 ..AuthStatus::default()
             }),
         };
-        let failed = |cause| AuthStatus {
+        let failed = |cause: Error| AuthStatus {
             state: AuthState::Failed,
-            error: Some(cause),
+            error: Some(cause.to_string()),
             ..AuthStatus::default()
         };
         AuthStatus {
@@ -121,19 +132,14 @@ impl App {
     }
 }
 
-fn runtime() -> Result<Runtime> {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    (builder.enable_all().build()).map_err(Error::cannot("start a runtime"))
-}
-
-fn ask_user(
+fn log_in_with_browser(
     runtime: &Runtime,
     account: &Arc<Account>,
     no_browser: bool,
     scopes: &[String],
-) -> std::result::Result<(), Box<dyn std::error::Error>> {
-    let answers = Answers::listen(account.redirect_port(), account.registered_port())?;
-    let login = runtime.block_on(account.begin_login(answers.port, scopes))?;
+) -> Result<(), Cause> {
+    let listener = RedirectListener::listen(account.redirect_port(), account.registered_port())?;
+    let login = runtime.block_on(account.begin_login(listener.port, scopes))?;
     // An issuer that has forgotten a client tells the user alone, and sends no answer here.
     if login.reuses_client {
         output::note(format!(
@@ -141,48 +147,49 @@ fn ask_user(
             account.command("logout")
         ));
     }
+    let url = &login.url;
     if no_browser {
-        output::note(format!(
-            "To log in, open this in any browser:\n\n{}\n",
-            login.url
-        ));
-        answers.ask_for_paste();
+        output::note(format!("To log in, open this in any browser:\n\n{url}\n"));
+        listener.ask_for_paste();
     } else {
         output::note(format!(
-            "To log in, go on in your browser, at:\n\n{}\n",
-            login.url
+            "To log in, continue in your browser at:\n\n{url}\n"
         ));
-        answers.open_browser(&login.url);
+        listener.open_browser(url);
     }
     loop {
-        match answers.next() {
-            Some(Arrival::Visit(visit)) if login.is_answered_by(&visit.address) => {
-                let outcome = runtime.block_on(login.finish(&visit.address));
+        match listener.next() {
+            Some(Event::Request(request)) if login.is_answered_by(&request.address) => {
+                let outcome = runtime.block_on(login.finish(&request.address));
                 match outcome {
-                    Ok(()) => visit.reply(200, "You are logged in, and can close this page."),
-                    Err(_) => visit.reply(400, "The login failed. The terminal says why."),
+                    Ok(()) => request.reply(200, "You are logged in, and can close this page."),
+                    Err(_) => request.reply(400, "The login failed. The terminal says why."),
                 }
                 return Ok(outcome?);
             }
             // Any page can send a browser here, which must not end the login.
-            Some(Arrival::Visit(visit)) => visit.reply(400, "No login waits for this answer."),
-            Some(Arrival::Pasted(address)) => return Ok(runtime.block_on(login.finish(&address))?),
-            Some(Arrival::NoBrowser) => {
-                output::note("No browser opened, so open that address yourself.");
-                answers.ask_for_paste();
+            Some(Event::Request(request)) => {
+                request.reply(400, "This request does not belong to a login in progress.")
             }
-            Some(Arrival::NoInput) => return Err("no address was pasted".into()),
-            None => return Err("no answer came in ten minutes".into()),
+            Some(Event::Pasted(address)) => return Ok(runtime.block_on(login.finish(&address))?),
+            Some(Event::NoBrowser) => {
+                output::note("No browser opened, so open that address yourself.");
+                listener.ask_for_paste();
+            }
+            Some(Event::NoInput) => return Err("no address was pasted".into()),
+            None => return Err("the browser did not come back within ten minutes".into()),
         }
     }
 }
 
 fn cells(status: &AuthStatus) -> [String; 4] {
-    let login = format!(
-        "run `mcpx auth login {}`",
-        output::shell_word(&status.server)
-    );
-    let mut facts = Vec::from_iter(status.issuer.iter().map(|it| format!("at {it}")));
+    let server = output::shell_word(&status.server);
+    let login = format!("run `mcpx auth login {server}`");
+    let mut facts: Vec<_> = status
+        .issuer
+        .iter()
+        .map(|issuer| format!("at {issuer}"))
+        .collect();
     facts.extend((!status.scopes.is_empty()).then(|| format!("for {}", status.scopes.join(" "))));
     let end = status.expires_at.iter().filter(|_| !status.renewable);
     facts.extend(end.map(|end| format!("until {end}")));

@@ -1,12 +1,11 @@
-//! `exec`, `run` and `scripts`.
+//! `exec`, `run` and `scripts`. A script runs in a child of this command, or in the daemon.
 
-mod calls;
 mod local;
+mod printer;
 mod remote;
-mod screen;
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use mcpx_api::{ExecOptions, ExecRequest, ExecResult, Question};
 use mcpx_config::{Endpoint, Settings, Side, Source, scripts, setting};
@@ -15,11 +14,12 @@ use mcpx_script::run::{Plan, PlanContext, PrivateResources};
 use mcpx_wire::{MAX_MESSAGE_BYTES, Object, to_json};
 use serde::Serialize;
 
-use self::screen::Screen;
+use self::printer::Printer;
 use super::App;
-use crate::error::{Error, Result};
-use crate::output;
-use crate::tree::{LogFormat, Script};
+use crate::error::{Cause, Error, Result};
+
+use crate::tree::{LogFormat, ScriptFlags};
+use crate::{input, output};
 
 #[derive(Serialize)]
 struct Row {
@@ -29,55 +29,47 @@ struct Row {
 }
 
 impl App {
-    pub(super) fn exec(self, source: String, args: Vec<String>, flags: Script) -> Result {
-        let source = match &*source {
-            "-" => scripts::read(io::stdin(), MAX_MESSAGE_BYTES)
-                .map_err(Error::cannot("read stdin"))?,
-            _ => source,
-        };
-        self.run_script(source, None, args, flags)
+    pub(super) fn exec(self, source: &str, flags: ScriptFlags) -> Result {
+        self.run_script(input::or_stdin(source, MAX_MESSAGE_BYTES)?, None, flags)
     }
 
-    pub(super) fn run_file(self, word: &Path, args: Vec<String>, flags: Script) -> Result {
+    pub(super) fn run_file(self, word: &Path, flags: ScriptFlags) -> Result {
         let is_file = word.exists() && !word.is_dir();
-        let file = match word
-            .to_str()
-            .filter(|name| !is_file && !name.contains(['/', ' ']))
-        {
-            Some("-") => return self.exec("-".to_owned(), args, flags),
+        let is_name = |name: &&str| !is_file && !name.contains(['/', ' ']);
+        let file = match word.to_str().filter(is_name) {
             Some(name) => self.trusted_scripts().find(name)?,
             None => word.to_owned(),
         };
         let source = scripts::read_file(&file, MAX_MESSAGE_BYTES).map_err(Error::failure)?;
-        if source.contains("@param") && Recipe::parse(&source).is_ok_and(|it| it.has_holes()) {
-            let cause = format!(
-                "{} has holes; `mcpx recipes run` fills them",
-                file.display()
-            );
-            return Err(Error::usage(cause));
+        if source.contains("@param")
+            && Recipe::parse(&source).is_ok_and(|recipe| recipe.has_holes())
+        {
+            let file = file.display();
+            let message =
+                format!("{file} is a recipe with parameters; `mcpx recipes run` fills them");
+            return Err(Error::usage(message));
         }
-        self.run_script(source, Some(file), args, flags)
+        self.run_script(source, Some(file), flags)
     }
 
-    /// `file` is where `source` was read.
+    /// Runs a script, which was read from `file` if there is one.
     pub(super) fn run_script(
         self,
         source: String,
         file: Option<PathBuf>,
-        args: Vec<String>,
-        flags: Script,
+        flags: ScriptFlags,
     ) -> Result {
         let file = file.map(|file| fs::canonicalize(&file).unwrap_or(file));
         let joined = |parts: &[String]| (!parts.is_empty()).then(|| parts.join("\n;"));
         // A runtime setting outranks a flag, but must never give a script more than was asked for.
-        let (permissions, given_by) = self.local.given.show(setting::SCRIPT_PERMISSIONS);
+        let (permissions, given_by) = self.context.given.show(setting::SCRIPT_PERMISSIONS);
         let permissions = permissions.as_str().filter(|_| given_by == Source::Flag);
         let options = ExecOptions {
             permissions: permissions.map(str::to_owned),
             typecheck: flags.typecheck.then_some(true),
-            ns: flags.around.ns,
-            env: flags.around.env.into_iter().collect(),
-            args,
+            ns: flags.common.ns,
+            env: flags.common.env.into_iter().collect(),
+            args: flags.args,
             export: flags.export,
             keep: flags.keep,
             file: file.map(|file| file.to_string_lossy().into_owned()),
@@ -87,12 +79,12 @@ impl App {
             ..ExecOptions::default()
         };
         let request = ExecRequest { source, options };
-        let screen = Screen::new(self.format.is_json, flags.format);
+        let printer = Printer::new(self.format.is_json, flags.format);
         // A script that a user watches never becomes a task, which Ctrl-C would not end.
-        let waits = flags.around.wait || self.has_user();
-        match flags.around.remote {
-            true => self.run_remotely(request, screen, waits),
-            false => self.run_locally(request, screen, waits),
+        let waits = flags.common.wait || self.has_user();
+        match flags.common.remote {
+            true => self.run_remotely(request, printer, waits),
+            false => self.run_locally(request, printer, waits),
         }
     }
 
@@ -102,65 +94,58 @@ impl App {
         settings: Settings,
         confirm: &dyn Fn(&str) -> bool,
     ) -> Result<Plan> {
-        let mut private = PrivateResources::new(&self.local.state, &self.local.sources);
-        if let Some(Endpoint::Http { port, .. }) = self.local.endpoint() {
+        let mut private = PrivateResources::new(&self.context.state, &self.context.sources);
+        if let Some(Endpoint::Http { port, .. }) = self.context.endpoint() {
             private.ports.push(port);
         }
-        let site = PlanContext {
+        let context = PlanContext {
             side: Side::Local,
             settings,
-            sources: &self.local.sources,
+            sources: &self.context.sources,
             directory: env::current_dir().map_err(Error::cannot("find the directory"))?,
             environment: Default::default(),
             private,
             confirm,
         };
-        Plan::new(request, site).map_err(|error| Error::usage(error.to_string()))
+        Plan::new(request, context).map_err(Error::usage)
     }
 
-    fn announce(&self, question: &Question) {
-        let asked = self.explain(question);
-        output::note(format!(
+    fn print_question(&self, question: &Question) {
+        let text = format!(
             "The script waits for an answer.\n{}",
-            asked.trim_end()
-        ));
+            self.explain(question)
+        );
+        output::note(text.trim_end());
     }
 
     /// Prints the result of a script's task, as its command would have.
     pub(super) fn print_run(&self, whole: &Object) -> Result {
         let whole: ExecResult = serde_json::from_str(to_json(whole).get())
             .map_err(Error::cannot("read the task's result"))?;
-        let mut screen = Screen::new(self.format.is_json, LogFormat::default());
-        whole.into_frames().for_each(|frame| screen.show(frame));
-        screen.finish(None)
+        let mut printer = Printer::new(self.format.is_json, LogFormat::default());
+        whole.into_frames().for_each(|frame| printer.show(frame));
+        printer.finish(None)
     }
 
     pub(super) fn scripts(&self) -> Result {
         let scripts = self.trusted_scripts();
-        let rows = Vec::from_iter(scripts.list().into_iter().map(|(name, path)| {
-            let source = scripts::read_file(&path, MAX_MESSAGE_BYTES).map_err(|it| it.to_string());
-            let description = source.and_then(|it| {
-                Ok(Recipe::parse(&it)
-                    .map_err(|error| error.to_string())?
-                    .description)
-            });
-            Row {
-                description: description.unwrap_or_else(|cause| {
-                    output::warn(format!("{name}: {cause}"));
-                    String::new()
-                }),
-                name,
-                path: path.to_string_lossy().into_owned(),
-            }
-        }));
-        let places = Vec::from_iter(scripts.directories().iter().map(|it| it.to_string_lossy()));
+        let describe = |path: &Path| -> Result<String, Cause> {
+            Ok(Recipe::parse(&scripts::read_file(path, MAX_MESSAGE_BYTES)?)?.description)
+        };
+        let row = |(name, path): (String, PathBuf)| Row {
+            description: describe(&path)
+                .inspect_err(|cause| output::warn(format!("{name}: {cause}")))
+                .unwrap_or_default(),
+            name,
+            path: path.to_string_lossy().into_owned(),
+        };
+        let rows: Vec<_> = scripts.list().into_iter().map(row).collect();
+        let places = scripts.directories().iter();
+        let places: Vec<_> = places.map(|path| path.to_string_lossy()).collect();
         let none = format!("No scripts in {}.", places.join(" or "));
         self.format.list(&rows, &none, |row| {
-            [
-                row.name.clone(),
-                row.path.clone(),
-                output::summary(&row.description),
-            ]
+            let about = output::summary(&row.description);
+            [row.name.clone(), row.path.clone(), about]
         })
     }
 }

@@ -1,19 +1,18 @@
 //! Has the daemon run a script, and prints its frames as they come.
 
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
-use mcpx_api::{ExecFrame, ExecOptions, ExecRequest, Nothing, Op, ops};
-use mcpx_wire::to_json;
+use mcpx_api::{ExecFrame, ExecOptions, ExecRequest, Nothing, ops};
 
-use super::{App, Screen};
-use crate::client::{lost, refusal};
+use super::{App, Printer};
+
 use crate::error::{Error, Exit, Result};
 
 impl App {
     pub(super) fn run_remotely(
         self,
         mut request: ExecRequest,
-        mut screen: Screen,
+        mut printer: Printer,
         waits: bool,
     ) -> Result {
         let (app, files) = self.imported_files(&request)?;
@@ -24,34 +23,27 @@ impl App {
             stop_at_question: !waits,
             ..request.options
         };
-        let (route, body) = (ops::Exec::ROUTE, to_json(&request));
-        let mut response =
-            (app.local.connect()?).send(route.method, route.path, body.get().as_bytes())?;
-        if response.status != 200 {
-            let mut body = Vec::new();
-            response.body.read_to_end(&mut body).map_err(lost)?;
-            return Err(refusal(response.status, &body));
-        }
+        let response = app.context.connect()?.stream::<ops::Exec>(&[], &request)?;
         for line in response.body.lines() {
-            match ExecFrame::parse(&line.map_err(lost)?) {
-                Some(ExecFrame::Question { question, .. }) if !app.has_answered(&question)? => {
+            match ExecFrame::parse(&line.map_err(Error::Disconnected)?) {
+                Some(ExecFrame::Question { question, .. }) if !app.try_ask_user(&question)? => {
                     let Some(id) = &question.task else {
-                        app.announce(&question);
+                        app.print_question(&question);
                         continue;
                     };
-                    let task = app.ask_about::<ops::GetTask>(&[id], &Nothing {})?;
+                    let task = app.send_at::<ops::GetTask>(&[id], &Nothing {})?;
                     // Somebody else may have been quicker.
                     if !task.questions.is_empty() {
-                        let cause = app.how_to_go_on("script", &task);
-                        screen.show(ExecFrame::stopped(Exit::Question.code(), cause));
-                        return screen.finish(Some(task));
+                        let cause = app.resume_hint("script", &task);
+                        printer.show(ExecFrame::stopped(Exit::Question.code(), cause));
+                        return printer.finish(Some(task));
                     }
                 }
                 Some(end @ ExecFrame::End { .. }) => {
-                    screen.show(end);
-                    return screen.finish(None);
+                    printer.show(end);
+                    return printer.finish(None);
                 }
-                Some(frame) => screen.show(frame),
+                Some(frame) => printer.show(frame),
                 None => {}
             }
         }

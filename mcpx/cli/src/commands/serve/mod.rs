@@ -4,8 +4,8 @@
 //! ends with the connection, however this process ends. It outlives the daemon: the next message
 //! starts another, which is first told what the host has set up.
 
-mod link;
-mod memory;
+mod replay;
+mod session;
 
 use std::io::{self, BufRead, ErrorKind};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -16,37 +16,37 @@ use std::time::Duration;
 use coverage_ledger_probe as probe;
 use mcpx_wire::{Frame, Lines, Message, RpcError, method};
 
-use self::link::Link;
-use self::memory::Memory;
+use self::replay::ReplayLog;
+use self::session::Session;
+use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::launch::Local;
 use crate::output;
 
 /// How often to look for a daemon that someone else has started again.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const RECONNECT_INTERVAL: Duration = Duration::from_secs(1);
 
-pub(super) fn run(local: &Local, is_raw: bool) -> Result {
-    let memory = Arc::default();
+pub(super) fn run(context: &Context, is_raw: bool) -> Result {
+    let replay = Arc::default();
     let target = format!("/sse?codemode={}", !is_raw);
     let mut bridge = Bridge {
         // A bad config or server name shows now, as an exit code, and not in every request.
-        link: Link::open(local, &target, &memory)?,
+        session: Session::open(context, &target, &replay)?,
         target: target + "&resumed=true",
-        local,
-        memory,
+        context,
+        replay,
     };
     probe::command_succeeded();
 
     let (sender, frames) = mpsc::sync_channel(0);
     let reader = thread::spawn(move || for_each_line(|frame| drop(sender.send(frame))));
     loop {
-        match frames.recv_timeout(LOOK_EVERY) {
+        match frames.recv_timeout(RECONNECT_INTERVAL) {
             Ok(frame) => bridge.forward(frame),
-            Err(RecvTimeoutError::Timeout) => bridge.rejoin(),
+            Err(RecvTimeoutError::Timeout) => bridge.reconnect_if_running(),
             Err(RecvTimeoutError::Disconnected) => break,
         }
     }
-    bridge.link.close(local);
+    bridge.session.close(context);
     let read = reader.join().expect("reading does not panic");
     read.map_err(Error::cannot("read stdin"))
 }
@@ -69,11 +69,11 @@ fn for_each_line(mut act: impl FnMut(Frame)) -> io::Result<()> {
 }
 
 struct Bridge<'a> {
-    local: &'a Local,
-    /// Where to open the next link.
+    context: &'a Context,
+    /// Where to open the next session.
     target: String,
-    link: Link,
-    memory: Arc<Mutex<Memory>>,
+    session: Session,
+    replay: Arc<Mutex<ReplayLog>>,
 }
 
 impl Bridge<'_> {
@@ -87,15 +87,15 @@ impl Bridge<'_> {
             }
             Frame::TooLarge(outline) => {
                 let id = outline.and_then(Message::into_request_id);
-                return say(Message::failure(id, mcpx_wire::too_large()).to_line());
+                return send_to_host(Message::failure(id, mcpx_wire::too_large()).to_line());
             }
         };
         // The daemon refuses what does not parse.
-        let batch = Message::split_batch(&bytes).filter(|_| self.memory().has_batches());
+        let batch = Message::split_batch(&bytes).filter(|_| self.replay().has_batches());
         let parts = batch.map_or(vec![&bytes[..]], |items| {
             items.iter().map(|item| item.get().as_bytes()).collect()
         });
-        let messages = Vec::from_iter(parts.into_iter().flat_map(Message::parse));
+        let messages: Vec<_> = parts.into_iter().flat_map(Message::parse).collect();
         let (mut ids, mut listen) = (Vec::new(), None);
         for message in &messages {
             match message {
@@ -104,53 +104,61 @@ impl Bridge<'_> {
                 }
                 Message::Request { id, .. } => ids.push(id.clone()),
                 Message::Notification { method, params } if method == method::CANCELLED.name => {
-                    params.raw("requestId").inspect(|id| self.link.settle(id));
+                    params
+                        .raw("requestId")
+                        .inspect(|id| self.session.abandon(id));
                 }
                 _ => {}
             }
         }
         let send = |bridge: &Self| {
-            // Noted first, because a refusal, which undoes that, may come at once.
-            (listen.iter()).for_each(|id| bridge.memory().note_listen(id, &bytes));
-            let sent = bridge.link.send(bridge.local, &bytes, &ids);
+            // Recorded first, because a refusal, which undoes that, may come at once.
+            listen
+                .iter()
+                .for_each(|id| bridge.replay().record_listen(id, &bytes));
+            let sent = bridge.session.send(bridge.context, &bytes, &ids);
             if let (Some(id), Ok(false) | Err(_)) = (&listen, &sent) {
-                bridge.memory().forget(id);
+                bridge.replay().forget(id);
             }
             sent
         };
         let mut sent = send(self);
         if matches!(sent, Ok(false)) {
-            sent = self.relink().and_then(|()| send(self));
+            sent = self.reconnect().and_then(|()| send(self));
         }
         let cause = match sent {
-            Ok(true) => return messages.into_iter().for_each(|m| self.memory().note(m)),
-            Ok(false) => link::ENDED.to_owned(),
-            Err(error) => error.message,
+            Ok(true) => {
+                return messages
+                    .into_iter()
+                    .for_each(|message| self.replay().record(message));
+            }
+            Ok(false) => session::ENDED.to_owned(),
+            Err(error) => error.to_string(),
         };
         for id in messages.into_iter().filter_map(Message::into_request_id) {
             let error = RpcError::new(RpcError::INTERNAL, &cause);
-            say(Message::failure(Some(id), error).to_line());
+            send_to_host(Message::failure(Some(id), error).to_line());
         }
     }
 
-    /// Starts no daemon, or `mcpx stop` would never last.
-    fn rejoin(&mut self) {
-        if self.link.has_ended() && matches!(self.local.reach(), Ok(Some(_))) {
-            let _ = self.relink();
+    /// Joins a daemon that another command has started. Starting one here would undo `mcpx stop`.
+    fn reconnect_if_running(&mut self) {
+        if self.session.has_ended() && matches!(self.context.try_open(), Ok(Some(_))) {
+            let _ = self.reconnect();
         }
     }
 
-    fn relink(&mut self) -> Result {
-        self.link = Link::open(self.local, &self.target, &self.memory)?;
+    fn reconnect(&mut self) -> Result {
+        self.session = Session::open(self.context, &self.target, &self.replay)?;
         Ok(())
     }
 
-    fn memory(&self) -> std::sync::MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap()
+    fn replay(&self) -> std::sync::MutexGuard<'_, ReplayLog> {
+        self.replay.lock().unwrap()
     }
 }
 
-/// A host that cannot be written to has gone, and stdin is about to end.
-fn say(line: String) {
+/// Writes a message to stdout. If that fails the host has gone, and stdin is about to end.
+fn send_to_host(line: String) {
     let _ = output::print(line);
 }

@@ -1,4 +1,4 @@
-//! Commands that read and edit config files. A running daemon notices an edit by itself.
+//! `servers add` and `servers remove`. A running daemon notices the edit by itself.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -14,15 +14,16 @@ use crate::tree::NewServer;
 
 impl App {
     pub(super) fn add_server(&self, server: &NewServer) -> Result {
-        let sources = &self.local.sources;
+        let sources = &self.context.sources;
         let file = sources.target(server.persist.map(Into::into))?;
         let added = format!("added `{}` to", server.name);
         if let Some(url) = &server.url {
             edit::add_remote_server(sources, &file, &server.name, url, &pairs(&server.header)?)?;
             return self.show_edit(&added, &file);
         }
-        let (program, args) = (server.command.split_first())
-            .ok_or_else(|| Error::usage("give a command after `--`, or `--url`"))?;
+        let Some((program, args)) = server.command.split_first() else {
+            return Err(Error::usage("give a command after `--`, or `--url`"));
+        };
         // A relative path means something else beside the config file. In the user's file, `.` is
         // the project of each caller.
         let is_local_path = |word: &String| {
@@ -31,29 +32,20 @@ impl App {
         };
         let cwd = env::current_dir().ok().filter(|cwd| *cwd != file.base);
         let cwd = cwd.filter(|_| server.command.iter().any(is_local_path));
-        edit::add_server(
-            sources,
-            &file,
-            &server.name,
-            (program, args),
-            &pairs(&server.env)?,
-            cwd.as_deref().and_then(Path::to_str),
-        )?;
+        let (env, cwd) = (pairs(&server.env)?, cwd.as_deref().and_then(Path::to_str));
+        edit::add_server(sources, &file, &server.name, (program, args), &env, cwd)?;
         self.show_edit(&added, &file)
     }
 
     pub(super) fn remove_server(&self, name: &str) -> Result {
-        let file = edit::remove_server(&self.local.sources, name)?;
+        let file = edit::remove_server(&self.context.sources, name)?;
         self.show_edit(&format!("removed `{name}` from"), file)
     }
 
     fn show_edit(&self, done: &str, file: &ConfigFile) -> Result {
-        self.format.show(
-            &Edited {
-                file: file.to_string(),
-            },
-            |_| format!("{done} {file}"),
-        )
+        let file = file.to_string();
+        let text = format!("{done} {file}");
+        self.format.show(&Edited { file }, |_| text)
     }
 }
 

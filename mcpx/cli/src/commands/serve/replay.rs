@@ -1,12 +1,11 @@
-//! What the host has set up in its session, which a new daemon has to be told again.
+//! The messages with which the host has set up its session, to be replayed to a new daemon.
 
 use std::collections::BTreeMap;
 
-use mcpx_wire::id_key;
-use mcpx_wire::{Message, Revision, method};
+use mcpx_wire::{Message, Revision, id_key, method};
 use serde_json::value::RawValue;
 
-/// In the order in which they are repeated.
+/// What a message sets up, in the order of the replay.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Topic {
     Handshake,
@@ -18,10 +17,10 @@ enum Topic {
 
 /// The host's last message on each topic.
 #[derive(Default)]
-pub(super) struct Memory(BTreeMap<Topic, Message>);
+pub(super) struct ReplayLog(BTreeMap<Topic, Message>);
 
-impl Memory {
-    pub(super) fn note(&mut self, message: Message) {
+impl ReplayLog {
+    pub(super) fn record(&mut self, message: Message) {
         let topic = match &message {
             Message::Request { method, params, .. } => {
                 let subscription = || Topic::Subscription(params.text("uri").unwrap_or_default());
@@ -46,13 +45,13 @@ impl Memory {
         self.0.insert(topic, message);
     }
 
-    pub(super) fn note_listen(&mut self, id: &RawValue, request: &[u8]) {
+    pub(super) fn record_listen(&mut self, id: &RawValue, request: &[u8]) {
         if let Ok(request) = Message::parse(request) {
             self.0.insert(Topic::Listen(id_key(id)), request);
         }
     }
 
-    /// The request with this id is over, and so is its subscription if it was one.
+    /// Drops the subscription, if any, of a request that has ended.
     pub(super) fn forget(&mut self, id: &RawValue) {
         self.0.remove(&Topic::Listen(id_key(id)));
     }

@@ -1,22 +1,20 @@
-//! One session with one daemon: its stream, and the requests that are open on it.
+//! One HTTP+SSE session with a daemon: its event stream, and the requests that are open on it.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use mcpx_api::ErrorBody;
-use mcpx_wire::id_key;
-use mcpx_wire::{Json, Message, Object, RpcError, meta, method};
+use mcpx_wire::{Json, Message, Object, RpcError, id_key, meta, method};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::memory::Memory;
-use super::say;
-use crate::client::Response;
-use crate::error::{Error, Exit, Result};
-use crate::launch::Local;
+use super::replay::ReplayLog;
+use super::send_to_host;
+
+use crate::context::Context;
+use crate::error::{Error, Result};
 
 pub(super) const ENDED: &str = "the daemon ended without an answer";
 const CUT_SHORT: &str =
@@ -24,7 +22,7 @@ const CUT_SHORT: &str =
 /// How long requests may go on after the input has ended, for those who pipe them in.
 const GRACE: Duration = Duration::from_secs(5);
 
-pub(super) struct Link {
+pub(super) struct Session {
     endpoint: String,
     shared: Arc<(Mutex<State>, Condvar)>,
     relay: JoinHandle<()>,
@@ -44,18 +42,21 @@ impl State {
         let has_ended = self.has_ended;
         let cause = if self.is_closing { CUT_SHORT } else { ENDED };
         for (_, (id, _)) in self.open.extract_if(|_, (_, taken)| has_ended && *taken) {
-            say(Message::failure(Some(id), RpcError::new(RpcError::INTERNAL, cause)).to_line());
+            send_to_host(
+                Message::failure(Some(id), RpcError::new(RpcError::INTERNAL, cause)).to_line(),
+            );
         }
     }
 }
 
-impl Link {
-    /// Starts a daemon if need be, and repeats to it all that `memory` holds.
-    pub(super) fn open(local: &Local, target: &str, memory: &Arc<Mutex<Memory>>) -> Result<Self> {
-        let response = local.connect()?.send("GET", target, &[])?;
-        if response.status != 200 {
-            return Err(refusal(response));
-        }
+impl Session {
+    /// Opens a session and replays the host's set-up to it. It starts a daemon if need be.
+    pub(super) fn open(
+        context: &Context,
+        target: &str,
+        replay: &Arc<Mutex<ReplayLog>>,
+    ) -> Result<Self> {
+        let response = context.connect()?.send_raw("GET", target, &[])?.ok()?;
         // The daemon writes each event's data on one line.
         let lines = response.body.lines().map_while(io::Result::ok);
         let mut events = lines.filter_map(|mut line| {
@@ -63,25 +64,25 @@ impl Link {
             line.starts_with("data: ").then(|| line.split_off(data))
         });
         let endpoint = events.next().ok_or_else(|| Error::failure(ENDED))?;
-        for message in memory.lock().unwrap().messages() {
-            post(local, &endpoint, message.to_line().as_bytes())?;
+        for message in replay.lock().unwrap().messages() {
+            post(context, &endpoint, message.to_line().as_bytes())?;
             if let Message::Request { id, .. } = message {
                 // The host has had its answer.
                 let others = events.by_ref().take_while(|line| !confirms(line, id));
-                others.for_each(say);
+                others.for_each(send_to_host);
             }
         }
 
         let shared = Arc::<(Mutex<State>, Condvar)>::default();
-        let (watched, memory) = (shared.clone(), memory.clone());
+        let (for_relay, replay) = (shared.clone(), replay.clone());
         let relay = thread::spawn(move || {
-            let (state, changed) = &*watched;
+            let (state, changed) = &*for_relay;
             for line in events {
-                for id in answered(&line) {
-                    memory.lock().unwrap().forget(id);
+                for id in response_ids(&line) {
+                    replay.lock().unwrap().forget(id);
                     state.lock().unwrap().open.remove(&id_key(id));
                 }
-                say(line);
+                send_to_host(line);
                 changed.notify_all();
             }
             let mut state = state.lock().unwrap();
@@ -104,12 +105,12 @@ impl Link {
         self.state().has_ended
     }
 
-    /// Whether the session was there to take the message, whose requests have these ids. Once it
-    /// has, nothing that is sent later can overtake them.
-    pub(super) fn send(&self, local: &Local, message: &[u8], ids: &[Json]) -> Result<bool> {
+    /// Sends a message, whose requests have these ids. It returns false if the session is gone.
+    /// Once the daemon has taken it, nothing that is sent later can overtake it.
+    pub(super) fn send(&self, context: &Context, message: &[u8], ids: &[Json]) -> Result<bool> {
         let untaken = ids.iter().map(|id| (id_key(id), (id.clone(), false)));
         self.state().open.extend(untaken);
-        let sent = post(local, &self.endpoint, message);
+        let sent = post(context, &self.endpoint, message);
         let mut state = self.state();
         state.open.retain(|_, (_, taken)| {
             *taken |= matches!(sent, Ok(true));
@@ -119,18 +120,22 @@ impl Link {
         sent
     }
 
-    /// The host no longer waits for an answer to this request.
-    pub(super) fn settle(&self, id: &RawValue) {
+    /// Stops waiting for the response to a request that the host has cancelled.
+    pub(super) fn abandon(&self, id: &RawValue) {
         self.state().open.remove(&id_key(id));
     }
 
     /// Ends the session, which cancels what is still running, and prints all that came before.
-    pub(super) fn close(self, local: &Local) {
+    pub(super) fn close(self, context: &Context) {
         let is_busy = |state: &mut State| !state.open.is_empty();
-        drop((self.shared.1).wait_timeout_while(self.state(), GRACE, is_busy));
+        drop(
+            self.shared
+                .1
+                .wait_timeout_while(self.state(), GRACE, is_busy),
+        );
         self.state().is_closing = true;
-        let client = local.reach().ok().flatten();
-        let ended = client.map(|client| client.send("DELETE", &self.endpoint, &[]));
+        let client = context.try_open().ok().flatten();
+        let ended = client.map(|client| client.send_raw("DELETE", &self.endpoint, &[]));
         if matches!(ended, Some(Ok(response)) if response.status == 200) {
             let _ = self.relay.join();
         }
@@ -139,35 +144,17 @@ impl Link {
     }
 }
 
-fn post(local: &Local, endpoint: &str, message: &[u8]) -> Result<bool> {
-    let response = local.connect()?.send("POST", endpoint, message)?;
+/// Posts a message, and returns false if the session is gone.
+fn post(context: &Context, endpoint: &str, message: &[u8]) -> Result<bool> {
+    let response = context.connect()?.send_raw("POST", endpoint, message)?;
     match response.status {
-        202 => Ok(true),
         404 => Ok(false),
-        _ => Err(refusal(response)),
+        _ => response.ok().map(|_| true),
     }
 }
 
-fn refusal(mut response: Response) -> Error {
-    let mut body = Vec::new();
-    let _ = response.body.read_to_end(&mut body);
-    let cause = match (serde_json::from_slice(&body), Message::parse(&body)) {
-        (Ok(ErrorBody { error, .. }), _) => error,
-        (
-            _,
-            Ok(Message::Response {
-                outcome: Err(error),
-                ..
-            }),
-        ) => error.to_string(),
-        _ => "the daemon refused; if it is of another version, run `mcpx stop`".to_owned(),
-    };
-    let is_usage = response.status == 400;
-    Error::new(if is_usage { Exit::Usage } else { Exit::Failure }, cause)
-}
-
 /// The ids of the responses in a message or a batch.
-fn answered(line: &str) -> Vec<&RawValue> {
+fn response_ids(line: &str) -> Vec<&RawValue> {
     #[derive(Deserialize)]
     struct Head<'a> {
         #[serde(borrow)]
@@ -176,7 +163,10 @@ fn answered(line: &str) -> Vec<&RawValue> {
     }
     let heads: Vec<Head> = match line.starts_with('[') {
         true => serde_json::from_str(line).unwrap_or_default(),
-        false => Vec::from_iter(serde_json::from_str(line).ok()),
+        false => serde_json::from_str(line)
+            .ok()
+            .into_iter()
+            .collect::<Vec<_>>(),
     };
     let responses = heads.into_iter().filter(|head| head.method.is_none());
     responses.filter_map(|head| head.id).collect()
