@@ -10,7 +10,7 @@ mod fuzz;
 mod names;
 mod protocol;
 pub mod recipe;
-mod reference;
+pub mod reference;
 pub mod run;
 pub mod types;
 pub mod words;

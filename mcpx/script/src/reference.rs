@@ -1,5 +1,5 @@
-//! Resolves a JSON Schema's `$ref`, for both `types` and `diagnose`. Only a JSON pointer into the
-//! same schema, or an anchor in it, is followed.
+//! Resolves a JSON Schema's `$ref`, for `types`, `diagnose` and the command line. Only a JSON
+//! pointer into the same schema, or an anchor in it, is followed.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
@@ -11,8 +11,8 @@ use serde_json::value::RawValue;
 
 const MAX_DEPTH: usize = 24;
 
-pub(crate) struct Resolver<'a, Schema> {
-    pub(crate) root: &'a Schema,
+pub struct Resolver<'a, Schema> {
+    pub root: &'a Schema,
     /// The pointer of each anchor, once one is looked for.
     anchors: OnceCell<HashMap<String, String>>,
     /// The objects and arrays that pointers have led through, so that each is parsed once.
@@ -20,7 +20,7 @@ pub(crate) struct Resolver<'a, Schema> {
 }
 
 impl<'a, Schema: Serialize> Resolver<'a, Schema> {
-    pub(crate) fn new(root: &'a Schema) -> Self {
+    pub fn new(root: &'a Schema) -> Self {
         Self {
             root,
             anchors: OnceCell::new(),
@@ -29,7 +29,7 @@ impl<'a, Schema: Serialize> Resolver<'a, Schema> {
     }
 
     /// The JSON pointer that a reference stands for.
-    pub(crate) fn pointer(&self, reference: &str) -> Option<String> {
+    pub fn pointer(&self, reference: &str) -> Option<String> {
         let fragment = reference.strip_prefix('#')?;
         if fragment.is_empty() || fragment.starts_with('/') {
             let decode = |key| percent_decode_str(key).decode_utf8_lossy();
