@@ -16,7 +16,10 @@ mod artifacts;
 mod catalog;
 mod diagnosis;
 mod doctor;
+mod error;
 mod exec;
+mod format;
+mod jobs;
 mod level;
 mod log;
 mod logins;
@@ -25,25 +28,24 @@ pub mod ops;
 mod pools;
 mod recipes;
 mod registry;
-mod spelling;
-mod waiting;
 
 pub use admin::*;
 pub use artifacts::*;
 pub use catalog::*;
 pub use diagnosis::*;
 pub use doctor::*;
+pub use error::*;
 pub use exec::*;
+pub use format::{format_time, hex};
+pub use jobs::*;
 pub use level::Level;
 pub use log::*;
 pub use logins::*;
 pub use openapi::{document, media_types};
-pub use ops::{Op, Route};
+pub use ops::{Access, Op, Route};
 pub use pools::*;
 pub use recipes::*;
 pub use registry::*;
-pub use spelling::{format_time, hex};
-pub use waiting::*;
 
 /// How OpenAPI describes an object that is relayed unparsed.
 type AnyObject = serde_json::Map<String, serde_json::Value>;
@@ -60,6 +62,9 @@ pub const SESSION_HEADER: &str = "x-mcpx-session";
 pub const CWD_HEADER: &str = "x-mcpx-cwd";
 /// The caller's variables: a JSON object of strings, in base64.
 pub const ENV_HEADER: &str = "x-mcpx-env";
+/// As a request header with the value `1`, it asks for the request's debug events. As a response
+/// header, it holds their lines in base64. Only the owner gets them.
+pub const DEBUG_HEADER: &str = "mcpx-trace";
 /// Response header: the daemon's version.
 pub const VERSION_HEADER: &str = "x-mcpx-version";
 /// Response header, one for each warning about the config, percent-encoded.
@@ -71,15 +76,4 @@ shapes! {
     /// The request of an op that takes nothing.
     #[serde(deny_unknown_fields)]
     pub struct Nothing {}
-
-    pub struct ErrorBody {
-        pub error: String,
-        /// The server's own JSON-RPC error, whole.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        #[schemars(with = "Option<AnyObject>")]
-        pub rpc_error: Option<mcpx_wire::Object>,
-        /// The task that a call has become by stopping at a question.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        pub task: Option<Task>,
-    }
 }

@@ -12,7 +12,7 @@ pub fn document() -> Document {
     let mut schemas = settings.into_generator();
     let mut paths = json!({});
     macro_rules! describe {
-        ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $summary:literal;)*) => {
+        ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $access:ident, $summary:literal;)*) => {
             $(paths[$path][stringify!($method).to_lowercase()] = operation(
                 &ops::$op::ROUTE,
                 Shape::of::<<ops::$op as Op>::Request>(),

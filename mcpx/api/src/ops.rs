@@ -8,135 +8,146 @@ use crate::*;
 
 /// Hands the table to the macro `$apply`.
 ///
-/// A row is `Type, handler: METHOD "path" (Request) -> Response, "summary";`.
+/// A row is `Type, handler: METHOD "path" (Request) -> Response, Access, "summary";`.
+/// The ops on questions, tasks, artifacts and records that need only `Read` reach only the token's own.
 #[macro_export]
 macro_rules! with_ops {
     ($apply:ident) => {
         $apply! {
-            GetHealth, health: GET "/v1/health" (Nothing) -> Health,
+            GetHealth, health: GET "/v1/health" (Nothing) -> Health, Read,
                 "Say that the daemon is up; needs no token";
-            GetStatus, status: GET "/v1/status" (Nothing) -> Status,
+            GetStatus, status: GET "/v1/status" (Nothing) -> Status, Admin,
                 "Describe the daemon and its servers, starting none";
-            Refresh, refresh: POST "/v1/refresh" (ServerFilter) -> Namespaces,
+            Refresh, refresh: POST "/v1/refresh" (ServerFilter) -> Namespaces, Admin,
                 "Ask servers afresh what they offer";
-            Restart, restart: POST "/v1/restart" (RestartRequest) -> Servers,
+            Restart, restart: POST "/v1/restart" (RestartRequest) -> Servers, Admin,
                 "Stop servers and start them again";
-            ReleaseSession, release_session: POST "/v1/session/release" (ReleaseRequest) -> Released,
+            ReleaseSession, release_session: POST "/v1/session/release" (ReleaseRequest) -> Released, Read,
                 "Stop a session's instances, each once its calls have ended";
-            Shutdown, shutdown: POST "/v1/shutdown" (Nothing) -> Stopped,
+            Shutdown, shutdown: POST "/v1/shutdown" (Nothing) -> Stopped, Admin,
                 "Stop every server, then the daemon";
-            Resolve, resolve: GET "/v1/resolve" (ResolveQuery) -> Resolved,
+            Resolve, resolve: GET "/v1/resolve" (ResolveQuery) -> Resolved, Admin,
                 "Say which config files and which daemon govern a directory";
-            ProbeServers, probe_servers: POST "/v1/doctor" (Nothing) -> Checkup,
+            ProbeServers, probe_servers: POST "/v1/doctor" (Nothing) -> Checkup, Admin,
                 "Start or contact each server, and give a remedy for each that fails";
-            GetOpenApi, openapi: GET "/v1/openapi.json" (Nothing) -> Document,
+            GetOpenApi, openapi: GET "/v1/openapi.json" (Nothing) -> Document, Read,
                 "Give this document";
-            ListNamespaces, namespaces: GET "/v1/namespaces" (ServerFilter) -> Namespaces,
+            ListNamespaces, namespaces: GET "/v1/namespaces" (ServerFilter) -> Namespaces, Read,
                 "List the namespaces, each with its number of tools";
-            ListTools, tools: GET "/v1/tools" (ToolFilter) -> Tools,
+            ListTools, tools: GET "/v1/tools" (ToolFilter) -> Tools, Read,
                 "List tools with their schemas";
-            Search, search: GET "/v1/search" (SearchQuery) -> Tools,
+            Search, search: GET "/v1/search" (SearchQuery) -> Tools, Read,
                 "Find tools by name and description, best first";
-            GetTypes, types: GET "/v1/types" (TypesQuery) -> Types,
+            GetTypes, types: GET "/v1/types" (TypesQuery) -> Types, Read,
                 "Declare tools in TypeScript";
-            GetClient, client: GET "/v1/client.ts" (ServerFilter) -> TypeScript,
+            GetClient, client: GET "/v1/client.ts" (ServerFilter) -> TypeScript, Read,
                 "Give a typed client of the tools, for a program that runs outside mcpx";
-            GetGlobals, globals: GET "/v1/globals.d.ts" (ServerFilter) -> TypeScript,
+            GetGlobals, globals: GET "/v1/globals.d.ts" (ServerFilter) -> TypeScript, Read,
                 "Declare all that a script has, for an editor or a type checker";
-            GetCatalog, catalog: GET "/v1/catalog" (CatalogQuery) -> Catalog,
+            GetCatalog, catalog: GET "/v1/catalog" (CatalogQuery) -> Catalog, Read,
                 "Say as much of all tools as fits in a number of tokens";
-            CallTool, call: POST "/v1/call" (CallRequest) -> Relayed,
+            CallTool, call: POST "/v1/call" (CallRequest) -> Relayed, Call,
                 "Call a tool";
-            ListPrompts, prompts: GET "/v1/prompts" (ServerFilter) -> Prompts,
+            ListPrompts, prompts: GET "/v1/prompts" (ServerFilter) -> Prompts, Read,
                 "List prompts";
-            GetPrompt, prompt: POST "/v1/prompt" (PromptRequest) -> Relayed,
+            GetPrompt, prompt: POST "/v1/prompt" (PromptRequest) -> Relayed, Read,
                 "Get a prompt's messages";
-            ListResources, resources: GET "/v1/resources" (ServerFilter) -> Resources,
+            ListResources, resources: GET "/v1/resources" (ServerFilter) -> Resources, Read,
                 "List resources";
-            ListTemplates, resource_templates: GET "/v1/resource-templates" (ServerFilter) -> Templates,
+            ListTemplates, resource_templates: GET "/v1/resource-templates" (ServerFilter) -> Templates, Read,
                 "List resource templates";
-            ReadResource, resource: POST "/v1/resource" (ResourceRequest) -> Relayed,
+            ReadResource, resource: POST "/v1/resource" (ResourceRequest) -> Relayed, Read,
                 "Read a resource";
-            Complete, complete: POST "/v1/complete" (CompleteRequest) -> Completions,
+            Complete, complete: POST "/v1/complete" (CompleteRequest) -> Completions, Read,
                 "Suggest values for an argument of a prompt or a resource template";
-            BeginAsk, begin_ask: POST "/v1/ask" (NewTask) -> Task,
+            BeginAsk, begin_ask: POST "/v1/ask" (NewTask) -> Task, Call,
                 "Begin a call, and wait for its first question or its end";
-            PollAsk, poll_ask: GET "/v1/ask/{id}" (Nothing) -> Task,
+            PollAsk, poll_ask: GET "/v1/ask/{id}" (Nothing) -> Task, Read,
                 "Wait for a call's next question or its end";
-            AnswerAsk, answer_ask: POST "/v1/ask/{id}/answers" (Answers) -> Task,
+            AnswerAsk, answer_ask: POST "/v1/ask/{id}/answers" (Answers) -> Task, Read,
                 "Answer a call's questions, and wait for the next or its end";
-            AbandonAsk, abandon_ask: POST "/v1/ask/{id}/abandon" (Nothing) -> Task,
+            AbandonAsk, abandon_ask: POST "/v1/ask/{id}/abandon" (Nothing) -> Task, Read,
                 "Cancel a call that has not finished";
-            ListQuestions, questions: GET "/v1/elicit" (Nothing) -> Questions,
+            ListQuestions, questions: GET "/v1/elicit" (Nothing) -> Questions, Read,
                 "List the open questions, oldest first";
-            GetQuestion, question: GET "/v1/elicit/{id}" (Nothing) -> Question,
+            GetQuestion, question: GET "/v1/elicit/{id}" (Nothing) -> Question, Read,
                 "Give one question, open or not";
-            SettleQuestion, settle_question: POST "/v1/elicit/{id}/{action}" (Reply) -> Question,
+            SettleQuestion, settle_question: POST "/v1/elicit/{id}/{action}" (Reply) -> Question, Read,
                 "Accept, decline or cancel a question";
-            StartTask, start_task: POST "/v1/tasks" (NewTask) -> Task,
+            StartTask, start_task: POST "/v1/tasks" (NewTask) -> Task, Call,
                 "Start a call as a task";
-            ListTasks, tasks: GET "/v1/tasks" (TaskQuery) -> Tasks,
+            ListTasks, tasks: GET "/v1/tasks" (TaskQuery) -> Tasks, Read,
                 "List tasks, newest first";
-            GetTask, task: GET "/v1/tasks/{id}" (Nothing) -> Task,
+            GetTask, task: GET "/v1/tasks/{id}" (Nothing) -> Task, Read,
                 "Give a task as it is now";
-            GetTaskResult, task_result: GET "/v1/tasks/{id}/result" (ResultQuery) -> Relayed,
+            GetTaskResult, task_result: GET "/v1/tasks/{id}/result" (ResultQuery) -> Relayed, Read,
                 "Wait for a task, and answer as its call would have";
-            CancelTask, cancel_task: POST "/v1/tasks/{id}/cancel" (Nothing) -> Task,
+            CancelTask, cancel_task: POST "/v1/tasks/{id}/cancel" (Nothing) -> Task, Read,
                 "Stop a task, and give the end that it reached";
-            Exec, exec: POST "/v1/exec" (ExecRequest) -> ExecAnswer,
+            Exec, exec: POST "/v1/exec" (ExecRequest) -> ExecAnswer, Exec,
                 "Run a script: whole, as a stream of frames, or as a task";
-            Diagnose, diagnose: POST "/v1/diagnose" (DiagnoseRequest) -> Diagnosis,
+            Diagnose, diagnose: POST "/v1/diagnose" (DiagnoseRequest) -> Diagnosis, Read,
                 "Find what is wrong with a script, without running it";
-            ListArtifacts, artifacts: GET "/v1/artifacts" (Nothing) -> Artifacts,
+            ListArtifacts, artifacts: GET "/v1/artifacts" (Nothing) -> Artifacts, Read,
                 "List the artifacts, newest first";
-            AddArtifact, add_artifact: POST "/v1/artifacts" (NewArtifact) -> Artifact,
+            AddArtifact, add_artifact: POST "/v1/artifacts" (NewArtifact) -> Artifact, Call,
                 "Store an artifact";
-            GetArtifact, artifact: GET "/v1/artifacts/{id}" (Nothing) -> ArtifactBytes,
+            GetArtifact, artifact: GET "/v1/artifacts/{id}" (Nothing) -> ArtifactBytes, Read,
                 "Give the bytes of an artifact, or of the newest with this name";
-            DeleteArtifact, delete_artifact: DELETE "/v1/artifacts/{id}" (Nothing) -> Artifact,
+            DeleteArtifact, delete_artifact: DELETE "/v1/artifacts/{id}" (Nothing) -> Artifact, Call,
                 "Delete an artifact";
-            ListRecipes, recipes: GET "/v1/recipes" (RecipeQuery) -> Recipes,
+            ListRecipes, recipes: GET "/v1/recipes" (RecipeQuery) -> Recipes, Read,
                 "List the recipes, or those that match some words";
-            GetRecipe, recipe: GET "/v1/recipes/{name}" (Nothing) -> Recipe,
+            GetRecipe, recipe: GET "/v1/recipes/{name}" (Nothing) -> Recipe, Read,
                 "Give a recipe with its source";
-            SaveRecipe, save_recipe: PUT "/v1/recipes/{name}" (NewRecipe) -> Recipe,
+            SaveRecipe, save_recipe: PUT "/v1/recipes/{name}" (NewRecipe) -> Recipe, Admin,
                 "Save a recipe, in place of any of that name";
-            RunRecipe, run_recipe: POST "/v1/recipes/{name}/run" (RecipeRun) -> Plan,
+            RunRecipe, run_recipe: POST "/v1/recipes/{name}/run" (RecipeRun) -> Plan, Exec,
                 "Fill a recipe's holes, and run it if autonomy allows";
-            FollowIntent, intent: POST "/v1/intent" (Intent) -> Plan,
+            FollowIntent, intent: POST "/v1/intent" (Intent) -> Plan, Exec,
                 "Pick a recipe for some words or draft a script, and go as far as autonomy allows";
-            ListServers, servers: GET "/v1/servers" (Nothing) -> Servers,
+            ListServers, servers: GET "/v1/servers" (Nothing) -> Servers, Admin,
                 "List the configured servers, starting none";
-            AddServer, add_server: POST "/v1/servers" (NewServer) -> Edited,
+            AddServer, add_server: POST "/v1/servers" (NewServer) -> Edited, Admin,
                 "Add a server to a config file";
-            RemoveServer, remove_server: DELETE "/v1/servers/{name}" (Nothing) -> Edited,
+            RemoveServer, remove_server: DELETE "/v1/servers/{name}" (Nothing) -> Edited, Admin,
                 "Remove a server from the nearest config file that has it";
-            SearchRegistry, search_registry: GET "/v1/registry/search" (RegistryQuery) -> RegistryServers,
+            SearchRegistry, search_registry: GET "/v1/registry/search" (RegistryQuery) -> RegistryServers, Admin,
                 "Find servers in the MCP registry";
-            GetRegistryServer, registry_server: GET "/v1/registry/server" (RegistryName) -> RegistryEntry,
+            GetRegistryServer, registry_server: GET "/v1/registry/server" (RegistryName) -> RegistryEntry, Admin,
                 "Give one server of the MCP registry";
-            ListSettings, settings: GET "/v1/settings" (Nothing) -> SettingList,
+            ListSettings, settings: GET "/v1/settings" (Nothing) -> SettingList, Admin,
                 "List the settings with their values and sources";
-            GetSetting, setting: GET "/v1/settings/{path}" (Nothing) -> SettingValue,
+            GetSetting, setting: GET "/v1/settings/{path}" (Nothing) -> SettingValue, Admin,
                 "Give one setting";
-            SetSetting, set_setting: PUT "/v1/settings/{path}" (SettingChange) -> SettingValue,
+            SetSetting, set_setting: PUT "/v1/settings/{path}" (SettingChange) -> SettingValue, Admin,
                 "Change a setting in the running daemon, or in a config file";
-            UnsetSetting, unset_setting: DELETE "/v1/settings/{path}" (Persist) -> SettingValue,
+            UnsetSetting, unset_setting: DELETE "/v1/settings/{path}" (Persist) -> SettingValue, Admin,
                 "Drop a setting's runtime value, and optionally its key in a config file";
-            QueryLog, log: GET "/v1/log" (LogQuery) -> Log,
+            QueryLog, log: GET "/v1/log" (LogQuery) -> Log, Read,
                 "Give the latest records of the log, oldest first";
-            AddRecord, log_record: POST "/v1/log" (OutsideRecord) -> Record,
+            AddRecord, log_record: POST "/v1/log" (OutsideRecord) -> Record, Call,
                 "Add a record from outside to the log";
-            QueryLogSql, log_sql: POST "/v1/log/sql" (SqlQuery) -> SqlRows,
+            QueryLogSql, log_sql: POST "/v1/log/sql" (SqlQuery) -> SqlRows, Owner,
                 "Query the log with SQLite, read-only";
-            GetStats, stats: GET "/v1/stats" (StatsQuery) -> Stats,
+            GetStats, stats: GET "/v1/stats" (StatsQuery) -> Stats, Read,
                 "Count and time the calls in the log";
-            GetHistory, history: GET "/v1/catalog/history" (HistoryQuery) -> History,
+            GetHistory, history: GET "/v1/catalog/history" (HistoryQuery) -> History, Read,
                 "Give the latest changes to tools, oldest first";
-            WatchEvents, events: GET "/v1/events" (Nothing) -> DaemonEvent,
+            WatchEvents, events: GET "/v1/events" (Nothing) -> DaemonEvent, Read,
                 "Stream what happens from now on, or from after `Last-Event-ID`";
         }
     };
+}
+
+/// Who may use an op: a token of at least some [`Level`], or only the owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Call,
+    Exec,
+    Admin,
+    Owner,
 }
 
 #[derive(Debug)]
@@ -146,6 +157,7 @@ pub struct Route {
     pub method: &'static str,
     pub path: &'static str,
     pub name: &'static str,
+    pub access: Access,
     pub summary: &'static str,
 }
 
@@ -169,7 +181,7 @@ pub trait Op {
 }
 
 macro_rules! define {
-    ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $summary:literal;)*) => {
+    ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $access:ident, $summary:literal;)*) => {
         $(
             #[doc = $summary]
             pub struct $op;
@@ -180,6 +192,7 @@ macro_rules! define {
                     method: stringify!($method),
                     path: $path,
                     name: stringify!($name),
+                    access: Access::$access,
                     summary: $summary,
                 };
                 type Request = $request;

@@ -1,17 +1,18 @@
 //! Keeps and gives back artifacts, for `/v1`, `/mcp` and scripts alike.
 
-use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
-use mcpx_api::{Artifact, MAX_ARTIFACT_BYTES, artifact_id, artifact_uri, format_time};
+use mcpx_api::{Artifact, ErrorCode, MAX_ARTIFACT_BYTES, artifact_id, artifact_uri, format_time};
 use mcpx_config::setting;
-use mcpx_store::QuotaExceeded;
+use mcpx_config::tokens::random_token;
+use mcpx_store::{QuotaExceeded, Store};
 use mcpx_wire::{Json, Object, Rule, to_json};
 use mime_guess::Mime;
 
-use crate::access::Thing;
+use crate::access::Owned;
 use crate::context::Context;
 use crate::failure::Failure;
+use crate::jobs::Jobs;
 
 /// Refuses an artifact that is too large.
 pub(crate) const SIZE_LIMIT: Rule = Rule("artifacts.size-limit");
@@ -19,9 +20,18 @@ pub(crate) const SIZE_LIMIT: Rule = Rule("artifacts.size-limit");
 const ID_DIGITS: usize = 20;
 const MAX_NAME_BYTES: usize = 255;
 
-impl Context {
-    pub(crate) async fn keep_artifact(
-        &self,
+/// The artifacts that one caller can reach.
+#[derive(Clone, Copy)]
+pub(crate) struct Artifacts<'a> {
+    pub(crate) context: &'a Context,
+    pub(crate) store: &'a Store,
+    /// The pruner of what expires.
+    pub(crate) jobs: &'a Jobs,
+}
+
+impl Artifacts<'_> {
+    pub(crate) async fn add(
+        self,
         name: &str,
         mime_type: Option<&str>,
         bytes: Vec<u8>,
@@ -30,10 +40,10 @@ impl Context {
         if SIZE_LIMIT.refuses(bytes.len() > MAX_ARTIFACT_BYTES) {
             let limit = MAX_ARTIFACT_BYTES >> 20;
             let cause = format!("`{name}` is larger than an artifact's limit of {limit} MiB");
-            return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+            return Err(Failure::new(ErrorCode::TooLarge, cause));
         }
-        let settings = &self.caller.settings;
-        let (id, now) = (&crate::random_token()[..ID_DIGITS], Timestamp::now());
+        let settings = &self.context.caller.settings;
+        let (id, now) = (&random_token()[..ID_DIGITS], Timestamp::now());
         let ttl = settings.get(setting::ARTIFACTS_TTL).duration();
         let expires = ttl.and_then(|ttl| now.checked_add(ttl).ok());
         let artifact = Artifact {
@@ -44,34 +54,34 @@ impl Context {
             size: bytes.len() as u64,
             created_at: format_time(now),
             expires_at: expires.map(format_time),
-            session: self.caller.session.clone(),
-            token: self.caller.token.clone(),
+            session: self.context.caller.session.clone(),
+            token: self.context.caller.token.clone(),
         };
-        let (store, quota) = (&self.daemon.store, settings.get(setting::ARTIFACTS_QUOTA));
+        let (store, quota) = (self.store, settings.get(setting::ARTIFACTS_QUOTA));
         let saved = store.save_artifact(artifact.clone(), bytes, expires, quota);
         if let Err(QuotaExceeded(left)) = saved.await? {
             let cause = format!(
                 "`{name}` has {} bytes, and artifacts.quota leaves {left}; delete some artifacts, or raise it",
                 artifact.size
             );
-            return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+            return Err(Failure::new(ErrorCode::TooLarge, cause));
         }
-        self.daemon.waiting.prune_soon();
+        self.jobs.prune_soon();
         Ok(artifact)
     }
 
     /// `key` is an id, a URI or a name.
-    pub(crate) async fn artifact(&self, key: &str) -> Result<(Artifact, Vec<u8>), Failure> {
-        let only = self.keeps_to(Thing::Artifact);
-        let found = (self.daemon.store).artifact(artifact_id(key).unwrap_or(key), only);
+    pub(crate) async fn get(self, key: &str) -> Result<(Artifact, Vec<u8>), Failure> {
+        let only = self.context.token_filter(Owned::Artifact);
+        let found = self.store.artifact(artifact_id(key).unwrap_or(key), only);
         found.await?.ok_or_else(|| unknown(key))
     }
 
     /// `key` is an id or a URI.
-    pub(crate) async fn delete_artifact(&self, key: &str) -> Result<Artifact, Failure> {
-        let deleted = self.daemon.store.delete_artifact(
+    pub(crate) async fn delete(self, key: &str) -> Result<Artifact, Failure> {
+        let deleted = self.store.delete_artifact(
             artifact_id(key).unwrap_or(key),
-            self.keeps_to(Thing::Artifact),
+            self.context.token_filter(Owned::Artifact),
         );
         deleted.await?.ok_or_else(|| {
             Failure::not_found(format!(
@@ -81,8 +91,8 @@ impl Context {
     }
 
     /// The result of `resources/read`.
-    pub(crate) async fn read_artifact(&self, uri: &str) -> Result<Object, Failure> {
-        let (artifact, bytes) = self.artifact(uri).await?;
+    pub(crate) async fn read(self, uri: &str) -> Result<Object, Failure> {
+        let (artifact, bytes) = self.get(uri).await?;
         let part = Object::new()
             .with("uri", uri)
             .with("mimeType", &artifact.mime_type);

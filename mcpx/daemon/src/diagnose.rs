@@ -3,23 +3,22 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use axum::http::StatusCode;
 use mcpx_api::{
-    DiagnoseRequest, Diagnosis, Diagnostic, DiagnosticKind as Kind, MAX_DIAGNOSED_BYTES, Severity,
+    Diagnosis, Diagnostic, DiagnosticKind as Kind, ErrorCode, MAX_DIAGNOSED_BYTES, Severity,
 };
 use mcpx_script::diagnose::{
     Call, Fault, Outline, check, closest_name, outline, position, written,
 };
 use mcpx_script::resolve_tool;
 use mcpx_script::run::Plan;
-use mcpx_store::PreviousDefinition;
+use mcpx_store::{PreviousDefinition, Store};
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::Rule;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use crate::access::Need;
-use crate::context::Context;
+use crate::access::Permission;
+use crate::catalog::Catalog;
 use crate::failure::Failure;
 use crate::search::hint;
 
@@ -31,28 +30,19 @@ const MAX_DIFFERENCES: usize = 5;
 /// A parse may take a process, and much memory.
 static PARSERS: Semaphore = Semaphore::const_new(8);
 
-pub(crate) async fn diagnose(
-    context: Context,
-    request: DiagnoseRequest,
-) -> Result<Diagnosis, Failure> {
-    context
-        .diagnose(&request.source, request.ns.as_deref())
-        .await
-}
-
 pub(crate) fn check_size(source: &str) -> Result<(), Failure> {
     if SOURCE_LIMIT.refuses(source.len() > MAX_DIAGNOSED_BYTES) {
         let limit = MAX_DIAGNOSED_BYTES >> 20;
         let cause = format!("the script is larger than the limit of {limit} MiB");
-        return Err(Failure::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+        return Err(Failure::new(ErrorCode::TooLarge, cause));
     }
     Ok(())
 }
 
 pub(crate) async fn outline_of(source: &str) -> Outline {
-    let (turn, source) = (PARSERS.acquire().await, source.to_owned());
+    let (permit, source) = (PARSERS.acquire().await, source.to_owned());
     let parsed = tokio::task::spawn_blocking(move || {
-        let _turn = turn;
+        let _permit = permit;
         outline(&source)
     });
     parsed.await.expect("the parser's faults are contained")
@@ -68,9 +58,9 @@ struct Offer<'a> {
 }
 
 impl Offer<'_> {
-    fn refuses(&mut self, call: &Call, spelt: &str) -> bool {
+    fn refuses(&mut self, call: &Call, script_name: &str) -> bool {
         self.tools.as_ref().is_ok_and(|tools| {
-            find(tools, spelt).is_none_or(|tool| {
+            find(tools, script_name).is_none_or(|tool| {
                 let (faults, _) = check(&call.argument, schema_of(tool, &mut self.schemas));
                 faults.iter().any(|it| it.is_certain)
             })
@@ -83,8 +73,8 @@ fn schema_of<'a>(tool: &Item, parsed: &'a mut HashMap<String, Value>) -> &'a Val
     parsed.entry(tool.key.clone()).or_insert_with(schema)
 }
 
-fn find<'a>(tools: &'a [Item], spelt: &str) -> Option<&'a Item> {
-    let name = resolve_tool(spelt, tools.iter().map(|tool| &*tool.key))?;
+fn find<'a>(tools: &'a [Item], script_name: &str) -> Option<&'a Item> {
+    let name = resolve_tool(script_name, tools.iter().map(|tool| &*tool.key))?;
     tools.iter().find(|tool| tool.key == name)
 }
 
@@ -110,25 +100,32 @@ fn not_offered(call: &Call, ns: &[String]) -> Diagnostic {
     warning(Kind::UnknownNamespace, message)
 }
 
-impl Context {
+/// Checks scripts against one caller's catalog, and against the history of its tools.
+#[derive(Clone, Copy)]
+pub(crate) struct Diagnoser<'a> {
+    pub(crate) catalog: Catalog<'a>,
+    pub(crate) store: &'a Store,
+}
+
+impl Diagnoser<'_> {
     /// The warnings to print before a run, or its refusal.
-    pub(crate) async fn preflight(&self, plan: &Plan) -> Result<String, Failure> {
+    pub(crate) async fn preflight(self, plan: &Plan) -> Result<String, Failure> {
         let (source, ns) = (&plan.source, plan.namespaces.as_deref());
         if !Diagnosis::is_worthwhile(source, ns) {
             return Ok(String::new());
         }
         let verdict = self.diagnose(source, ns).await?.preflight(&plan.label());
-        verdict.map_err(|cause| Failure::new(StatusCode::UNPROCESSABLE_ENTITY, cause))
+        verdict.map_err(|cause| Failure::new(ErrorCode::Unprocessable, cause))
     }
 
     /// `ns` are the only namespaces that the run will be offered.
     pub(crate) async fn diagnose(
-        &self,
+        self,
         source: &str,
         ns: Option<&[String]>,
     ) -> Result<Diagnosis, Failure> {
         check_size(source)?;
-        let source = source.trim_start_matches('\u{feff}');
+        let source = mcpx_wire::strip_bom(source);
         let outline = outline_of(source).await;
         let syntax = outline.syntax_errors.iter().take(MAX_DIAGNOSTICS);
         let syntax = syntax
@@ -144,9 +141,9 @@ impl Context {
         let named = names
             .into_iter()
             .filter(|name| is_offered(name))
-            .filter_map(|name| Some((name, self.upstream(name).ok()?)));
+            .filter_map(|name| Some((name, self.catalog.context.upstream(name).ok()?)));
         let (names, upstreams): (Vec<_>, Vec<_>) = named.unzip();
-        let listing = self.gather(List::Tools, upstreams).await;
+        let listing = self.catalog.gather(List::Tools, upstreams).await;
         let offers = listing.0.into_iter().map(|(upstream, tools)| Offer {
             upstream,
             tools,
@@ -188,7 +185,12 @@ impl Context {
 
     /// A slip in `--ns` would otherwise only leave the script with fewer tools.
     fn unknown_offers(&self, ns: &[String]) -> impl Iterator<Item = Diagnostic> {
-        let known = move || self.enabled().map(|it| &*it.config.namespace);
+        let known = move || {
+            self.catalog
+                .context
+                .enabled()
+                .map(|it| &*it.config.namespace)
+        };
         let unknown = ns.iter().filter(move |name| known().all(|it| it != *name));
         unknown.take(MAX_DIAGNOSTICS).map(move |name| {
             let message = format!(
@@ -199,8 +201,13 @@ impl Context {
         })
     }
 
-    fn unknown_namespace(&self, call: &Call, source: &str) -> Diagnostic {
-        let known = || self.enabled().map(|it| &*it.config.namespace);
+    fn unknown_namespace(self, call: &Call, source: &str) -> Diagnostic {
+        let known = || {
+            self.catalog
+                .context
+                .enabled()
+                .map(|it| &*it.config.namespace)
+        };
         let (name, tool) = (&call.namespace, call.tool.as_deref());
         let message = format!("unknown namespace `{name}`; {}", hint(name, known()));
         let fix = closest_name(name, known()).zip(tool);
@@ -210,14 +217,17 @@ impl Context {
         }
     }
 
-    async fn examine(&self, call: &Call, offer: &mut Offer<'_>, source: &str) -> Vec<Diagnostic> {
-        let (upstream, Some(spelt)) = (offer.upstream, &call.tool) else {
+    async fn examine(self, call: &Call, offer: &mut Offer<'_>, source: &str) -> Vec<Diagnostic> {
+        let (upstream, Some(script_name)) = (offer.upstream, &call.tool) else {
             return Vec::new();
         };
-        if !offer.is_fresh && offer.refuses(call, spelt) {
+        if !offer.is_fresh && offer.refuses(call, script_name) {
             offer.is_fresh = true;
-            if let Ok(tools) = upstream.relist(List::Tools, &self.caller).await {
-                let tools = self.visible(upstream, List::Tools, tools);
+            if let Ok(tools) = upstream
+                .relist(List::Tools, &self.catalog.context.caller)
+                .await
+            {
+                let tools = self.catalog.context.visible(upstream, List::Tools, tools);
                 (offer.tools, offer.schemas) = (Ok(tools), HashMap::new());
             }
         }
@@ -232,11 +242,14 @@ impl Context {
             let (faults, mended) = check(&call.argument, schema_of(tool, &mut offer.schemas));
             (faults, written(&call.namespace, &tool.key, &mended, source))
         };
-        let Some(tool) = find(tools, spelt) else {
+        let Some(tool) = find(tools, script_name) else {
             let known = || tools.iter().map(|tool| &*tool.key);
-            let near = closest_name(spelt, known()).and_then(|name| find(tools, name));
-            let message = format!("unknown tool `{spelt}`; {}", hint(spelt, known()));
-            let before = self.superseded(upstream, spelt).await;
+            let near = closest_name(script_name, known()).and_then(|name| find(tools, name));
+            let message = format!(
+                "unknown tool `{script_name}`; {}",
+                hint(script_name, known())
+            );
+            let before = self.superseded(upstream, script_name).await;
             let removal = before.filter(|it| it.is_removed);
             return vec![Diagnostic {
                 fix: near.map(|tool| checked(tool).1),
@@ -272,12 +285,12 @@ impl Context {
     }
 
     /// A store that cannot be read only costs a diagnostic its history.
-    async fn superseded(&self, upstream: &Upstream, tool: &str) -> Option<PreviousDefinition> {
-        self.permit(Need::item(upstream, List::Tools, tool)).ok()?;
-        let before = self
-            .daemon
-            .store
-            .superseded(upstream.pool_namespace(), tool);
+    async fn superseded(self, upstream: &Upstream, tool: &str) -> Option<PreviousDefinition> {
+        self.catalog
+            .context
+            .permit(Permission::item(upstream, List::Tools, tool))
+            .ok()?;
+        let before = self.store.superseded(upstream.pool_namespace(), tool);
         before.await.ok().flatten()
     }
 }

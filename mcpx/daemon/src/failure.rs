@@ -1,70 +1,88 @@
-//! What can go wrong with a request, and how each surface says it.
+//! The error of a request. `http` gives it a status, and `mcp::error` a JSON-RPC code.
 
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use mcpx_api::{ErrorBody, Task, TaskFailure};
+use std::error::Error;
+use std::sync::Arc;
+
+use mcpx_api::{ErrorCode, Task, TaskFailure};
+use mcpx_registry::RegistryError;
 use mcpx_script::recipe::book::RecipeError;
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Object, RpcError, to_json};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub(crate) struct Failure {
-    pub(crate) status: StatusCode,
+    pub(crate) code: ErrorCode,
     pub(crate) message: String,
-    /// An upstream's own error, which every caller gets whole.
-    relayed: Option<Box<RpcError>>,
-    task: Option<Box<Task>>,
+    /// A server's own error, which every caller gets whole.
+    pub(crate) relayed: Option<Box<RpcError>>,
+    /// The task that the call has become.
+    pub(crate) task: Option<Box<Task>>,
+    source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 impl Failure {
-    pub(crate) fn new(status: StatusCode, message: impl ToString) -> Self {
+    pub(crate) fn new(code: ErrorCode, message: impl ToString) -> Self {
         Self {
-            status,
+            code,
             message: message.to_string(),
             relayed: None,
             task: None,
+            source: None,
+        }
+    }
+
+    pub(crate) fn caused_by(code: ErrorCode, source: impl Error + Send + Sync + 'static) -> Self {
+        let failure = Self::new(code, &source);
+        Self {
+            source: Some(Arc::new(source)),
+            ..failure
         }
     }
 
     pub(crate) fn invalid(message: impl ToString) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, message)
+        Self::new(ErrorCode::Invalid, message)
     }
 
     pub(crate) fn not_found(message: impl ToString) -> Self {
-        Self::new(StatusCode::NOT_FOUND, message)
+        Self::new(ErrorCode::NotFound, message)
     }
 
-    /// Names the task that the call has become.
-    pub(crate) fn at(self, task: Task) -> Self {
-        Self {
-            task: Some(task.into()),
-            ..self
-        }
+    pub(crate) fn with_task(mut self, task: Task) -> Self {
+        self.task = Some(task.into());
+        self
+    }
+
+    fn relaying(mut self, error: Option<RpcError>) -> Self {
+        self.relayed = error.map(Box::new);
+        self
+    }
+
+    pub(crate) fn is_callers_fault(&self) -> bool {
+        use ErrorCode::{Internal, Timeout, Unavailable, Upstream};
+        !matches!(self.code, Internal | Upstream | Unavailable | Timeout)
     }
 
     pub(crate) fn is_missing_capability(&self) -> bool {
-        (self.relayed.as_ref()).is_some_and(|it| it.code() == Some(RpcError::MISSING_CAPABILITY))
+        self.relayed.as_deref().and_then(RpcError::code) == Some(RpcError::MISSING_CAPABILITY)
     }
 
-    fn rpc_error(&self) -> Option<Object> {
+    pub(crate) fn rpc_error(&self) -> Option<Object> {
         Object::open(&to_json(self.relayed.as_ref()?))
     }
 
     /// For `map_err`: names the server that an error is about.
     pub(crate) fn of(upstream: &Upstream) -> impl Fn(mcpx_upstream::Error) -> Self {
         |error| {
-            let failure = Self::new(StatusCode::BAD_GATEWAY, upstream.describe_error(&error));
-            match error {
-                error if error.is_timeout() => Self {
-                    status: StatusCode::GATEWAY_TIMEOUT,
-                    ..failure
-                },
-                mcpx_upstream::Error::Rejected(error) => Self {
-                    relayed: Some(error.into()),
-                    ..failure
-                },
-                _ => failure,
-            }
+            let message = upstream.describe_error(&error);
+            let failure = match error {
+                error if error.is_timeout() => Self::caused_by(ErrorCode::Timeout, error),
+                mcpx_upstream::Error::Rejected(error) => {
+                    return Self::new(ErrorCode::Upstream, message).relaying(Some(error));
+                }
+                error => Self::caused_by(ErrorCode::Upstream, error),
+            };
+            Self { message, ..failure }
         }
     }
 }
@@ -73,95 +91,74 @@ impl From<RecipeError> for Failure {
     fn from(error: RecipeError) -> Self {
         match error {
             RecipeError::Config(error) => error.into(),
-            _ => Self::invalid(error),
+            _ => Self::caused_by(ErrorCode::Invalid, error),
         }
-    }
-}
-
-impl From<mcpx_config::SinceError> for Failure {
-    fn from(error: mcpx_config::SinceError) -> Self {
-        Self::invalid(error)
     }
 }
 
 impl From<mcpx_config::Error> for Failure {
     fn from(error: mcpx_config::Error) -> Self {
         use mcpx_config::Error;
-        let status = match error {
-            Error::Invalid(_) => StatusCode::BAD_REQUEST,
-            Error::Conflict(_) => StatusCode::CONFLICT,
-            Error::NoSuchServer(_) | Error::NoSuchScript { .. } => StatusCode::NOT_FOUND,
-            Error::Io { .. } => StatusCode::INTERNAL_SERVER_ERROR,
+        let code = match error {
+            Error::Invalid(_) => ErrorCode::Invalid,
+            Error::Conflict(_) => ErrorCode::Conflict,
+            Error::NoSuchServer(_) | Error::NoSuchScript { .. } => ErrorCode::NotFound,
+            Error::Io(_) => ErrorCode::Internal,
         };
-        Self::new(status, error)
+        Self::caused_by(code, error)
+    }
+}
+
+impl From<mcpx_config::SettingError> for Failure {
+    fn from(error: mcpx_config::SettingError) -> Self {
+        Self::caused_by(ErrorCode::Invalid, error)
     }
 }
 
 impl From<mcpx_store::Error> for Failure {
     fn from(error: mcpx_store::Error) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, error)
+        Self::caused_by(ErrorCode::Internal, error)
+    }
+}
+
+impl From<RegistryError> for Failure {
+    fn from(error: RegistryError) -> Self {
+        let code = match error {
+            RegistryError::Invalid(_) => ErrorCode::Invalid,
+            RegistryError::NoSuchServer(_) => ErrorCode::NotFound,
+            RegistryError::Failed(..) => ErrorCode::Upstream,
+            RegistryError::Timeout(_) => ErrorCode::Timeout,
+        };
+        Self::caused_by(code, error)
     }
 }
 
 impl From<RpcError> for Failure {
     fn from(error: RpcError) -> Self {
-        let status = match error.is_forbidden() {
-            true => StatusCode::FORBIDDEN,
-            false => StatusCode::BAD_GATEWAY,
+        let code = match error.is_forbidden() {
+            true => ErrorCode::Forbidden,
+            false => ErrorCode::Upstream,
         };
-        let failure = Self::new(status, &error);
-        Self {
-            relayed: Some(error.into()),
-            ..failure
-        }
+        Self::new(code, &error).relaying(Some(error))
     }
 }
 
 impl From<TaskFailure> for Failure {
     fn from(stored: TaskFailure) -> Self {
-        let status = StatusCode::from_u16(stored.http_status).unwrap_or(StatusCode::BAD_GATEWAY);
-        Self {
-            relayed: stored
-                .rpc_error
-                .map(|error| RpcError::from_object(error).into()),
-            ..Self::new(status, stored.error)
-        }
+        Self::new(
+            ErrorCode::from_http_status(stored.http_status),
+            stored.error,
+        )
+        .relaying(stored.rpc_error.map(RpcError::from_object))
     }
 }
 
 impl From<Failure> for TaskFailure {
     fn from(failure: Failure) -> Self {
         Self {
-            http_status: failure.status.as_u16(),
+            http_status: failure.code.http_status(),
             rpc_error: failure.rpc_error(),
             error: failure.message,
         }
-    }
-}
-
-impl From<Failure> for RpcError {
-    fn from(failure: Failure) -> Self {
-        if failure.status == StatusCode::FORBIDDEN && failure.relayed.is_none() {
-            return Self::forbidden(failure.message);
-        }
-        let code = if failure.status.is_client_error() {
-            Self::INVALID_PARAMS
-        } else {
-            Self::INTERNAL
-        };
-        failure
-            .relayed
-            .map_or_else(|| Self::new(code, failure.message), |error| *error)
-    }
-}
-
-impl IntoResponse for Failure {
-    fn into_response(self) -> Response {
-        let body = ErrorBody {
-            rpc_error: self.rpc_error(),
-            error: self.message,
-            task: self.task.map(|task| *task),
-        };
-        (self.status, crate::http::json(&body)).into_response()
     }
 }

@@ -1,14 +1,32 @@
-//! Reading and writing HTTP bodies.
+//! Reads and writes HTTP bodies and headers, for `/v1` and `/mcp` alike.
 
 use axum::body::Body;
-use axum::http::HeaderMap;
 use axum::http::header::{AsHeaderName, CONTENT_TYPE};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
+use mcpx_api::ErrorBody;
 use mcpx_wire::{Collector, Frame};
 use serde::Serialize;
 
 use crate::failure::Failure;
+
+pub(crate) fn status_of(failure: &Failure) -> StatusCode {
+    StatusCode::from_u16(failure.code.http_status()).expect("each code has a valid status")
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = status_of(&self);
+        let body = ErrorBody {
+            code: Some(self.code),
+            rpc_error: self.rpc_error(),
+            error: self.message,
+            task: self.task.map(|task| *task),
+        };
+        (status, json(&body)).into_response()
+    }
+}
 
 pub(crate) fn json(value: &impl Serialize) -> Response {
     json_text(serde_json::to_string(value).expect("every key is a string"))

@@ -1,37 +1,46 @@
 //! The daemon: `/v1` and `/mcp`, on a Unix socket and optionally on TCP.
 //!
+//! Each layer uses only those after it:
+//!
+//! 1. `server` listens, and `background` runs the daemon's own tasks.
+//! 2. `v1` and `mcp` read requests and write responses.
+//! 3. `gateway` joins a request to the shared state in `daemon`.
+//! 4. The services do the work: `scripts`, `diagnose`, `relay`, `artifacts`, `jobs` and `catalog`.
+//! 5. `context` says who calls, by `access`, and under which `config`.
+//!
 //! Internal to `mcpx`: this crate offers no stable API.
 
 mod access;
-mod arrival;
 mod artifacts;
-mod audience;
+mod background;
 mod catalog;
+mod config;
 mod context;
+mod daemon;
 mod diagnose;
-mod exec;
+mod directories;
+mod environment;
 mod failure;
-mod file_check;
+mod gateway;
 mod http;
-mod identity;
-mod live_config;
+mod jobs;
 mod mcp;
-mod observe;
+mod names;
 mod open_files;
 mod rates;
-mod recipes;
 mod relay;
+mod scripts;
 mod search;
 mod server;
+mod skill_integrity;
 mod threads;
+mod trace;
 mod v1;
-mod views;
-mod waiting;
 
 use coverage_ledger_probe::Declaration;
-use mcpx_config::tokens::random_token;
 
 pub use server::{ON_DEMAND_VARIABLE, StartError, check_tcp, run};
+pub use trace::trace_layer;
 
 /// The ledger's entries, from the tables that the daemon dispatches on.
 pub fn declarations() -> impl Iterator<Item = Declaration> {
@@ -45,16 +54,20 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .iter()
         .map(|method| method.declaration());
     let rules = access::rules()
-        .chain(exec::RULES)
-        .chain(identity::RULES)
+        .chain(scripts::RULES)
+        .chain(context::RULES)
         .chain(mcp::rules())
-        .chain(waiting::RULES)
+        .chain(jobs::RULES)
         .chain(mcpx_store::RULES)
         .chain([artifacts::SIZE_LIMIT, diagnose::SOURCE_LIMIT])
         .chain(mcpx_config::rules())
-        .chain(recipes::RULES)
+        .chain(v1::RULES)
         .chain(rates::RULES)
-        .chain([catalog::LISTED_ONLY, relay::ARGUMENTS_ARE_OBJECT])
+        .chain([
+            catalog::LISTED_ONLY,
+            relay::ARGUMENTS_ARE_OBJECT,
+            relay::ROUND_LIMIT,
+        ])
         .chain(mcpx_registry::RULES)
         .chain(mcpx_upstream::rules())
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);

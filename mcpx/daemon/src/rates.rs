@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use axum::http::StatusCode;
+use mcpx_api::ErrorCode;
 use mcpx_config::{Setting, setting};
+use mcpx_upstream::Caller;
 use mcpx_wire::Rule;
 
-use crate::context::Context;
 use crate::failure::Failure;
 
 pub(crate) const RULES: [Rule; 2] = [CALLS.rule, COMPLETIONS.rule];
@@ -45,22 +45,22 @@ type Account = (&'static str, Option<String>);
 #[derive(Default)]
 pub(crate) struct Allowances(Mutex<HashMap<Account, Instant>>);
 
-impl Context {
+impl Allowances {
     /// Takes one request from the caller's allowance. One that is refused costs nothing.
-    pub(crate) fn spend(&self, rate: &Rate) -> Result<(), Failure> {
-        let limit = self.caller.settings.get(rate.setting);
+    pub(crate) fn spend(&self, caller: &Caller, rate: &Rate) -> Result<(), Failure> {
+        let limit = caller.settings.get(rate.setting);
         let Some(cost) = MINUTE.checked_div(limit) else {
             return Ok(());
         };
         let (key, what) = (rate.setting.key, rate.what);
-        let account = (key, self.caller.token.clone());
-        let mut allowances = self.daemon.allowances.0.lock().unwrap();
+        let account = (key, caller.token.clone());
+        let mut allowances = self.0.lock().unwrap();
         let (now, whole) = (Instant::now(), allowances.get(&account).copied());
         let owed = whole.map_or(Duration::ZERO, |at| at.saturating_duration_since(now)) + cost;
         if rate.rule.refuses(owed > MINUTE) {
             let wait = (owed - MINUTE).as_secs() + 1;
             let cause = format!("too many {what}: {key} allows {limit} a minute; wait {wait}s");
-            return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, cause));
+            return Err(Failure::new(ErrorCode::RateLimited, cause));
         }
         if whole.is_none() {
             allowances.retain(|_, whole| *whole > now);

@@ -1,21 +1,24 @@
 //! The one path by which any caller reaches a tool, a prompt or a resource.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::StatusCode;
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use mcpx_api::Relayed;
+use mcpx_api::{ErrorCode, Relayed};
 use mcpx_config::setting;
 use mcpx_secrets::hide_quoted;
-use mcpx_store::Span;
+use mcpx_store::{Span, Store};
 use mcpx_upstream::{Ask, Caller, List, Upstream};
-use mcpx_wire::{Method, Object, Question, Revision, Rule, content, meta, method, translate};
+use mcpx_wire::{
+    Method, Object, Question, Revision, RpcError, Rule, content, meta, method, translate,
+};
 use tokio::sync::oneshot;
 
-use crate::access::Need;
-use crate::context::Context;
+use crate::access::Permission;
+use crate::catalog::Catalog;
 use crate::failure::Failure;
-use crate::rates;
+use crate::jobs::Job;
+use crate::rates::{self, Allowances};
 
 /// Fails a call whose server still asks after too many rounds.
 pub(crate) const ROUND_LIMIT: Rule = Rule("questions.round-limit");
@@ -59,43 +62,65 @@ impl Action {
     }
 }
 
-impl Context {
-    /// As `relay_to`, for a server that is yet to be looked up.
-    pub(crate) async fn relay(
-        &self,
+/// The call path, for one caller.
+#[derive(Clone, Copy)]
+pub(crate) struct Relay<'a> {
+    pub(crate) catalog: Catalog<'a>,
+    pub(crate) store: &'a Store,
+    pub(crate) allowances: &'a Allowances,
+    /// The job that takes the questions of a call.
+    pub(crate) job: Option<&'a Arc<Job>>,
+    /// Whether the calls are a script's, so that none gives the result of the job.
+    pub(crate) is_script: bool,
+}
+
+impl Relay<'_> {
+    /// As `send_to`, for a server that is yet to be looked up.
+    pub(crate) async fn send(
+        self,
         action: Action,
         server: &str,
         key: &str,
         params: Object,
     ) -> Result<Relayed, Failure> {
-        let upstream = self.upstream(server).inspect_err(|failure| {
-            self.attempt(action, server, key)
-                .end(Some(failure.message.clone()));
-        })?;
-        self.relay_to(action, upstream, key, params).await
+        let upstream = self
+            .catalog
+            .context
+            .upstream(server)
+            .inspect_err(|failure| {
+                self.attempt(action, server, key)
+                    .end(Some(failure.message.clone()));
+            })?;
+        self.send_to(action, upstream, key, params).await
     }
 
     /// `key` is the tool's or prompt's name, or the resource's URI. `params` holds the rest.
-    pub(crate) async fn relay_to(
-        &self,
+    pub(crate) async fn send_to(
+        self,
         action: Action,
         upstream: &Upstream,
         key: &str,
-        params: Object,
+        mut params: Object,
     ) -> Result<Relayed, Failure> {
         let attempt = self.attempt(action, &upstream.config.namespace, key);
-        let arguments = params.raw("arguments").map(ToOwned::to_owned);
-        let result = self.exchange(action, upstream, key, params).await;
+        let result = self.exchange(action, upstream, key, &mut params).await;
         let duration_ms = attempt.duration_ms();
         let failure = match &result {
             Ok(result) => content::is_error(result).then(|| content::text_of(result)),
             Err(failure) => Some(failure.message.clone()),
         };
-        if let (Some(failure), Some(arguments)) = (&failure, arguments)
+        if let (Some(failure), Some(arguments)) = (&failure, params.raw("arguments"))
             && let Ok(arguments) = serde_json::from_str(arguments.get())
         {
-            hide_quoted("", &arguments, failure, &self.daemon.store);
+            hide_quoted("", &arguments, failure, self.store);
         }
+        tracing::debug!(
+            server = upstream.config.namespace,
+            duration_ms,
+            ok = failure.is_none(),
+            "the {} ended",
+            action.kind()
+        );
         attempt.end(failure);
         Ok(Relayed {
             result: result?,
@@ -104,32 +129,36 @@ impl Context {
     }
 
     async fn exchange(
-        &self,
+        self,
         action: Action,
         upstream: &Upstream,
         key: &str,
-        mut params: Object,
+        params: &mut Object,
     ) -> Result<Object, Failure> {
         if action == Action::Call {
-            self.permit(Need::Call)?;
-            self.spend(&rates::CALLS)?;
+            self.catalog.context.permit(Permission::Call)?;
+            self.allowances
+                .spend(&self.catalog.context.caller, &rates::CALLS)?;
         }
-        self.permit(Need::item(upstream, action.list(), key))?;
+        self.catalog
+            .context
+            .permit(Permission::item(upstream, action.list(), key))?;
         // A template makes URIs that no list holds, so only the server can judge one.
         if action != Action::Read {
-            fill_arguments(&mut params)?;
-            self.require(upstream, action.list(), key).await?;
+            fill_arguments(params)?;
+            self.catalog.require(upstream, action.list(), key).await?;
         }
         params.set(action.list().key(), key);
         let caller = self.caller_taking_tasks();
-        let _in_flight = (self.job.as_ref())
+        let _in_flight = self
+            .job
             .map(|job| job.at_server(upstream.pool_namespace()))
             .transpose()?;
-        let (mut turn, mut rounds) = (upstream.pinned_call(), 0);
+        let (mut call, mut rounds) = (upstream.pinned_call(), 0);
         loop {
-            let result = turn.request(action.method(), params.clone(), &caller).await;
+            let result = call.request(action.method(), params.clone(), &caller).await;
             let mut result = result.map_err(Failure::of(upstream))?;
-            let job = self.job.as_ref().filter(|_| !self.is_script);
+            let job = self.job.filter(|_| !self.is_script);
             if !is_round(&result) || job.is_some_and(|job| job.takes_round()) {
                 return Ok(result);
             }
@@ -160,10 +189,10 @@ impl Context {
 
     /// The gateway waits for a server's task on behalf of any caller. Only pass-through, which is
     /// to look like the server itself, leaves a 2026-07-28 caller with what it declared.
-    fn caller_taking_tasks(&self) -> Caller {
-        let mut caller = self.caller.clone();
+    fn caller_taking_tasks(self) -> Caller {
+        let mut caller = self.catalog.context.caller.clone();
         if !caller.revision.is_modern()
-            || self.is_raw
+            || self.catalog.context.is_raw
             || caller.settings.get(setting::MCP_PASSTHROUGH).is_empty()
         {
             caller.capabilities = with_tasks_extension(caller.capabilities);
@@ -172,7 +201,7 @@ impl Context {
     }
 
     /// Asks all of a round's questions at once, as if the server had pushed them.
-    async fn answer_round(&self, upstream: &Upstream, asked: &Object) -> Result<Object, Failure> {
+    async fn answer_round(self, upstream: &Upstream, asked: &Object) -> Result<Object, Failure> {
         let answer = async |key: &String| {
             let question = asked
                 .get(key)
@@ -185,10 +214,12 @@ impl Context {
                 )
             })?;
             let (server, (reply, answer)) = (upstream.config.namespace.clone(), oneshot::channel());
-            let job = self
-                .job
-                .as_ref()
-                .ok_or_else(|| unusable(upstream, "it asks where nobody can answer"))?;
+            let job = self.job.ok_or_else(|| {
+                unusable(
+                    upstream,
+                    "it asked for input, but this caller cannot answer",
+                )
+            })?;
             job.ask(Ask {
                 server: server.clone(),
                 question: question.clone(),
@@ -209,7 +240,7 @@ impl Context {
                 "`{server}` got no answer to its {}: {cause}",
                 question.method.name
             );
-            Err(Failure::new(StatusCode::FAILED_DEPENDENCY, cause))
+            Err(Failure::new(ErrorCode::Unanswered, cause))
         };
         let mut asking = FuturesUnordered::from_iter(asked.keys().map(&answer));
         let mut answers = Object::new();
@@ -221,18 +252,20 @@ impl Context {
 
     /// Fails, and logs it, as the call would before it reached its server.
     pub(crate) async fn check_call(
-        &self,
+        self,
         server: &str,
         tool: &str,
         params: &mut Object,
     ) -> Result<(), Failure> {
-        let upstream = self.upstream(server);
+        let upstream = self.catalog.context.upstream(server);
         let namespace = upstream
             .as_ref()
             .map_or(server, |upstream| &upstream.config.namespace);
         let checked = async {
             fill_arguments(params)?;
-            self.require(upstream.clone()?, List::Tools, tool).await
+            self.catalog
+                .require(upstream.clone()?, List::Tools, tool)
+                .await
         };
         checked.await.inspect_err(|failure| {
             self.attempt(Action::Call, namespace, tool)
@@ -240,8 +273,31 @@ impl Context {
         })
     }
 
-    fn attempt(&self, action: Action, namespace: &str, key: &str) -> Span {
-        self.span(action.kind(), Some(namespace), key)
+    /// Asks a server for completions. A server that does not know the method has nothing to suggest.
+    pub(crate) async fn complete(
+        self,
+        upstream: &Upstream,
+        params: Object,
+    ) -> Result<Object, Failure> {
+        let context = self.catalog.context;
+        context.permit(Permission::WholeServer(&upstream.config.namespace))?;
+        self.allowances
+            .spend(&context.caller, &rates::COMPLETIONS)?;
+        let result = upstream.request(&method::COMPLETE, params, &context.caller);
+        match result.await {
+            Err(mcpx_upstream::Error::Rejected(error))
+                if error.code() == Some(RpcError::METHOD_NOT_FOUND) =>
+            {
+                Ok(Object::new().with("completion", &serde_json::json!({ "values": [] })))
+            }
+            result => result.map_err(Failure::of(upstream)),
+        }
+    }
+
+    fn attempt(self, action: Action, namespace: &str, key: &str) -> Span {
+        self.catalog
+            .context
+            .record(self.store, action.kind(), Some(namespace), key)
     }
 }
 

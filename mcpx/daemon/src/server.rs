@@ -6,27 +6,33 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use std::{env, io, process, thread};
+use std::{env, io, thread};
 
 use axum::extract::{Request, State};
 use axum::http::HeaderValue;
+use axum::middleware;
 use axum::middleware::Next;
 use axum::response::Response;
-use axum::{Router, middleware};
 use mcpx_api::{Status, VERSION, VERSION_HEADER};
+use mcpx_config::tokens::Tokens;
 use mcpx_config::{AuthMode, DaemonFiles, Settings, Sources, StateDir, Timeout, setting};
 use mcpx_store::Store;
-use mcpx_upstream::{Activity, Pools, Upstream};
+use mcpx_upstream::Pools;
 use tokio::net::{TcpListener, UnixListener};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
+use tracing::debug;
+use tracing_subscriber::prelude::*;
 
-use crate::access::{self, Admission, OFF_ONLY_ON_LOOPBACK, Peer, Policy, Port};
-use crate::audience::Audience;
-use crate::live_config::LiveConfig;
-use crate::waiting::{self, Waiting};
-use crate::{exec, mcp, search, v1};
+use crate::access::{self, Admission, Authenticator, OFF_ONLY_ON_LOOPBACK, Peer, Policy, Port};
+use crate::config::LiveConfig;
+use crate::daemon::Daemon;
+use crate::directories::ServedDirectories;
+use crate::jobs::Jobs;
+use crate::mcp::Sessions;
+use crate::scripts::Scripts;
+use crate::{background, mcp, v1};
 
 /// Set for a daemon that a command starts, since another command can start it again.
 pub const ON_DEMAND_VARIABLE: &str = "MCPX_ON_DEMAND";
@@ -34,7 +40,7 @@ pub const ON_DEMAND_VARIABLE: &str = "MCPX_ON_DEMAND";
 const PREDECESSOR_WAIT: Duration = Duration::from_secs(10);
 /// For the last answers to reach their callers.
 const DRAIN_WAIT: Duration = Duration::from_secs(1);
-const UNTRACED_BACKLOG: usize = 256;
+const UNATTRIBUTED_BACKLOG: usize = 256;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -60,28 +66,6 @@ fn cannot(action: impl Into<String>) -> impl FnOnce(io::Error) -> StartError {
     }
 }
 
-pub(crate) struct Daemon {
-    pub(crate) config: LiveConfig,
-    pub(crate) arrivals: crate::arrival::Recent,
-    pub(crate) store: Store,
-    pub(crate) sessions: mcp::Sessions,
-    pub(crate) skills: mcp::SkillEntries,
-    pub(crate) names: mcp::Names,
-    pub(crate) allowances: crate::rates::Allowances,
-    pub(crate) indexes: search::Indexes,
-    pub(crate) activity: Activity,
-    pub(crate) waiting: Arc<Waiting>,
-    pub(crate) turns: exec::Turns,
-    pub(crate) state: StateDir,
-    audience: Audience,
-    files: DaemonFiles,
-    socket_inode: u64,
-    endpoint: Option<String>,
-    token_file: Option<String>,
-    pub(crate) pools: Pools,
-    stopping: watch::Sender<bool>,
-}
-
 /// Serves until it is told to stop, and calls `on_ready` once callers can connect.
 pub fn run(
     sources: Sources,
@@ -89,15 +73,25 @@ pub fn run(
     state: &StateDir,
     on_ready: impl FnOnce(&Status),
 ) -> Result<(), StartError> {
+    // The command may have installed a subscriber already, with this layer in it.
+    let _ = tracing_subscriber::registry()
+        .with(crate::trace::trace_layer())
+        .try_init();
     let runtime = crate::threads::runtime().map_err(cannot("start threads"))?;
     let files = state.daemon_for(&sources)?;
     let store = Store::new(state.database(), files.id.clone());
     if env::var_os(ON_DEMAND_VARIABLE).is_some() {
         mcpx_store::limit_stderr(files.log());
     }
-    let (untraced, asks) = tokio::sync::mpsc::channel(UNTRACED_BACKLOG);
-    let pools = Pools::new(store.clone(), untraced, state);
-    let config = LiveConfig::load(sources, given, pools.clone(), store.clone())?;
+    let (unattributed, asks) = tokio::sync::mpsc::channel(UNATTRIBUTED_BACKLOG);
+    let pools = Pools::new(store.clone(), unattributed, state);
+    let config = Arc::new(LiveConfig::load(
+        sources,
+        given,
+        state,
+        pools.clone(),
+        store.clone(),
+    )?);
     let _life = take_life_lock(&files)?;
     crate::open_files::raise_limit();
     let _process = files.announce_process()?;
@@ -108,20 +102,11 @@ pub fn run(
         let (socket, socket_inode) =
             bind_socket(&files).map_err(cannot(format!("listen on {}", files.socket.display())))?;
         let has_token = tcp.as_ref().is_some_and(|tcp| tcp.policy.token.is_some());
-        let daemon = Arc::new(Daemon {
-            waiting: Waiting::new(store.clone(), &files.id),
-            audience: Audience::of(&config.sources),
-            config,
-            arrivals: Default::default(),
-            store,
-            sessions: mcp::Sessions::default(),
-            skills: mcp::SkillEntries::default(),
-            names: mcp::Names::default(),
-            allowances: Default::default(),
-            indexes: search::Indexes::default(),
-            activity: Activity::default(),
-            turns: exec::Turns::default(),
-            state: state.clone(),
+let scripts = Arc::new(Scripts {
+config, state: state.clone(), store: store.clone(), pools: pools.clone(), jobs: Jobs::new(store.clone(), &files.id), indexes: Arc::default(), allowances: Arc::default(), permits: Default::default() });
+let daemon = Arc::new(Daemon {
+config: scripts.config.clone(), jobs: scripts.jobs.clone(), indexes: scripts.indexes.clone(), allowances: scripts.allowances.clone(), scripts, store,
+environments: Default::default(), skills: Default::default(), names: Default::default(), activity: Default::default(),
             files,
             socket_inode,
             endpoint: tcp.as_ref().map(|tcp| format!("http://{}", tcp.address)),
@@ -130,12 +115,15 @@ pub fn run(
             stopping: watch::Sender::new(false),
         });
 
-        crate::observe::start(&daemon);
-        tokio::spawn(waiting::serve_untraced(daemon.clone(), asks));
-        tokio::spawn(daemon.waiting.clone().prune_for_ever());
-        tokio::spawn(daemon.pools.clone().maintain());
-
-        let routes = v1::routes().merge(mcp::routes()).with_state(daemon.clone());
+background::start(&daemon, asks);
+let directories = Arc::new(ServedDirectories::of(&daemon.config.sources));
+let sessions = Arc::<Sessions>::default();
+let routes = v1::routes(daemon.clone()).merge(mcp::routes(daemon.clone(), sessions.clone()));
+let guarded = |policy| {
+    let authenticator = Authenticator { policy, tokens: Tokens::of(state), store: daemon.store.clone() };
+    let shared = (Arc::new(authenticator), directories.clone());
+    routes.clone().layer(middleware::from_fn_with_state(shared, admit))
+};
         let stopping = || {
             let daemon = daemon.clone();
             async move { daemon.until_stopping().await }
@@ -145,22 +133,21 @@ pub fn run(
             listener, policy, ..
         }) = tcp
         {
-            let guarded = daemon.guarded(routes.clone(), policy);
-            let guarded = guarded.into_make_service_with_connect_info::<Admission>();
+            let service = guarded(policy).into_make_service_with_connect_info::<Admission>();
             let serving =
-                axum::serve(Port::new(listener), guarded).with_graceful_shutdown(stopping());
+                axum::serve(Port::new(listener), service).with_graceful_shutdown(stopping());
             listeners.spawn(serving.into_future());
         }
-        let guarded = daemon.guarded(routes, Policy::default());
-        let guarded = guarded.into_make_service_with_connect_info::<Peer>();
-        let serving = axum::serve(socket, guarded).with_graceful_shutdown(stopping());
+        let service = guarded(Policy::default()).into_make_service_with_connect_info::<Peer>();
+        let serving = axum::serve(socket, service).with_graceful_shutdown(stopping());
         listeners.spawn(serving.into_future());
+debug!(socket = %daemon.files.socket.display(), endpoint = daemon.endpoint, "the daemon is listening");
         on_ready(&daemon.status(&daemon.config.current().upstreams));
 
         tokio::select! {
-            () = signalled => {}
-            () = daemon.until_stopping() => {}
-            () = daemon.tidy_until_idle() => {}
+            () = signalled => debug!("the daemon stops on a signal"),
+            () = daemon.until_stopping() => debug!("the daemon stops on request"),
+            () = tidy_until_idle(&daemon, &sessions, &directories) => debug!("the daemon stops, since it is unused"),
         }
         daemon.stop().await;
         let _ = tokio::time::timeout(DRAIN_WAIT, listeners.join_all()).await;
@@ -172,88 +159,54 @@ pub fn run(
     served
 }
 
-impl Daemon {
-    pub(crate) fn status(&self, upstreams: &[Upstream]) -> Status {
-        let config = self.config.current();
-        Status {
-            running: true,
-            pid: Some(process::id()),
-            socket: self.files.socket.display().to_string(),
-            endpoint: self.endpoint.clone(),
-            servers: upstreams.iter().map(Upstream::status).collect(),
-            token_file: self.token_file.clone(),
-            config_files: self.config.sources.paths(),
-            warnings: Vec::from_iter(config.warnings.into_iter().chain(self.store.trouble())),
+/// Returns when the daemon is of no more use.
+async fn tidy_until_idle(daemon: &Daemon, sessions: &Sessions, directories: &ServedDirectories) {
+    let mut reloads = daemon.config.reloads();
+    while daemon.owns_socket() {
+        let config = daemon.config.current();
+        let idle_exit = config.settings.get(setting::DAEMON_IDLE_EXIT);
+        // No TCP caller could start the daemon again.
+        if daemon.endpoint.is_none() && is_unused(daemon, directories, idle_exit) {
+            return;
         }
-    }
-
-    /// Takes no more callers, and returns once every server has ended.
-    pub(crate) async fn stop(&self) {
-        if self.owns_socket() {
-            let _ = fs::remove_file(&self.files.socket);
-        }
-        self.stopping.send_replace(true);
-        self.waiting.shut_down();
-        self.pools.shut_down().await;
-    }
-
-    /// False once the state directory has been removed, when no command can find this daemon.
-    fn owns_socket(&self) -> bool {
-        fs::metadata(&self.files.socket).is_ok_and(|found| found.ino() == self.socket_inode)
-    }
-
-    pub(crate) async fn until_stopping(&self) {
-        let _ = self
-            .stopping
-            .subscribe()
-            .wait_for(|stopping| *stopping)
-            .await;
-    }
-
-    fn guarded(self: &Arc<Self>, routes: Router, policy: Policy) -> Router {
-        let door = (self.clone(), Arc::new(policy));
-        (routes.layer(middleware::from_fn_with_state(self.clone(), greet)))
-            .layer(middleware::from_fn_with_state(door, access::guard))
-    }
-
-    /// Returns when the daemon is of no more use.
-    async fn tidy_until_idle(&self) {
-        let mut reloads = self.config.reloads();
-        while self.owns_socket() {
-            let config = self.config.current();
-            let idle_exit = config.settings.get(setting::DAEMON_IDLE_EXIT);
-            // No TCP caller could start the daemon again.
-            if self.endpoint.is_none() && self.is_of_no_use(idle_exit) {
-                return;
-            }
-            let pause = idle_exit.duration().unwrap_or(Duration::MAX);
-            (self.sessions).close_vanished(config.settings.get(setting::DAEMON_LEASE_TTL));
-            // A snapshot would keep the servers of an old config running.
-            drop(config);
-            let pause = (pause / 4).clamp(Duration::from_millis(10), Duration::from_secs(1));
-            let _ = tokio::time::timeout(pause, reloads.changed()).await;
-        }
-    }
-
-    fn is_of_no_use(&self, idle_exit: Timeout) -> bool {
-        let moment = "1ms".parse().expect("it is a duration");
-        self.activity.has_been_idle_for(idle_exit)
-            || (env::var_os(ON_DEMAND_VARIABLE).is_some()
-                && self.audience.has_left(&self.config.sources)
-                && self.activity.has_been_idle_for(moment))
+        let pause = idle_exit.duration().unwrap_or(Duration::MAX);
+        sessions.close_vanished(config.settings.get(setting::DAEMON_LEASE_TTL));
+        // A snapshot would keep the servers of an old config running.
+        drop(config);
+        let pause = (pause / 4).clamp(Duration::from_millis(10), Duration::from_secs(1));
+        let _ = tokio::time::timeout(pause, reloads.changed()).await;
     }
 }
 
-/// Learns where the caller is, and tells it which version answers.
-async fn greet(State(daemon): State<Arc<Daemon>>, request: Request, next: Next) -> Response {
-    daemon.audience.note(request.headers());
-    let mut response = next.run(request).await;
-    let version = HeaderValue::from_static(VERSION);
-    response.headers_mut().insert(VERSION_HEADER, version);
-    response
+fn is_unused(daemon: &Daemon, directories: &ServedDirectories, idle_exit: Timeout) -> bool {
+    let moment = "1ms".parse().expect("it is a duration");
+    daemon.activity.has_been_idle_for(idle_exit)
+        || (env::var_os(ON_DEMAND_VARIABLE).is_some()
+            && directories.has_left(&daemon.config.sources)
+            && daemon.activity.has_been_idle_for(moment))
+}
+
+/// Authenticates a request, notes its caller's directory, and adds the version to its response.
+async fn admit(
+    State((authenticator, directories)): State<(Arc<Authenticator>, Arc<ServedDirectories>)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let serve = async move |request: Request| {
+        directories.note(request.headers());
+        let mut response = next.run(request).await;
+        let version = HeaderValue::from_static(VERSION);
+        response.headers_mut().insert(VERSION_HEADER, version);
+        response
+    };
+    authenticator.guard(request, serve).await
 }
 
 /// Waits for a daemon that holds the lock but does not answer, since it is on its way out.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it runs before any caller is served"
+)]
 fn take_life_lock(files: &DaemonFiles) -> Result<File, StartError> {
     let lock = files.life_lock()?;
     let began = Instant::now();
@@ -273,6 +226,10 @@ fn take_life_lock(files: &DaemonFiles) -> Result<File, StartError> {
 }
 
 /// Gives the inode of its file too.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it runs before any caller is served"
+)]
 fn bind_socket(files: &DaemonFiles) -> io::Result<(UnixListener, u64)> {
     // With the lock held, any socket here is that of a daemon that was killed.
     let _ = fs::remove_file(&files.socket);
@@ -289,7 +246,7 @@ struct Tcp {
 
 /// Whether a daemon with these settings could listen, once the one on `freed_port` has ended.
 pub fn check_tcp(settings: &Settings, freed_port: Option<u16>) -> Result<(), StartError> {
-    let (ip, _) = tcp_terms(settings)?;
+    let (ip, _) = tcp_options(settings)?;
     let Some(port) = settings.get(setting::DAEMON_PORT) else {
         return Ok(());
     };
@@ -306,7 +263,7 @@ fn cannot_listen(wanted: SocketAddr) -> impl FnOnce(io::Error) -> StartError {
 }
 
 /// The address, and whether its callers need a token.
-fn tcp_terms(settings: &Settings) -> Result<(IpAddr, bool), StartError> {
+fn tcp_options(settings: &Settings) -> Result<(IpAddr, bool), StartError> {
     let ip = settings.get(setting::DAEMON_ADDRESS);
     let needs_token = settings.get(setting::AUTH_MODE) == AuthMode::Token;
     if OFF_ONLY_ON_LOOPBACK.refuses(!needs_token && !ip.is_loopback()) {
@@ -316,7 +273,7 @@ fn tcp_terms(settings: &Settings) -> Result<(IpAddr, bool), StartError> {
 }
 
 async fn bind_tcp(settings: &Settings, state: &StateDir) -> Result<Option<Tcp>, StartError> {
-    let (ip, needs_token) = tcp_terms(settings)?;
+    let (ip, needs_token) = tcp_options(settings)?;
     let Some(port) = settings.get(setting::DAEMON_PORT) else {
         return Ok(None);
     };

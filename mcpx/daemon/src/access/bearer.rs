@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::http::StatusCode;
+use mcpx_api::ErrorCode;
 use mcpx_wire::Rule;
 use wildmatch::WildMatch;
 
@@ -19,7 +19,7 @@ const EXPIRY: Rule = Rule("auth.expiry");
 pub(super) const RULES: [Rule; 2] = [REVOCATION, EXPIRY];
 
 /// How soon work that waits is ended. Nothing is called or sent for it meanwhile.
-const LAPSE_POLL: Duration = Duration::from_millis(100);
+const VALIDITY_POLL: Duration = Duration::from_millis(100);
 
 pub(crate) struct Bearer {
     pub(super) token: Token,
@@ -31,16 +31,16 @@ struct Glob {
     namespace: WildMatch,
     tool: WildMatch,
     /// `tool`, for names as they follow a dot in a script.
-    spelt: WildMatch,
+    script_name: WildMatch,
     is_whole: bool,
 }
 
-fn is_respelt(character: char) -> bool {
+fn is_replaced_in_scripts(character: char) -> bool {
     !character.is_ascii_alphanumeric() && !"$*?".contains(character)
 }
 
 pub(super) fn unauthorized(cause: impl ToString) -> Failure {
-    Failure::new(StatusCode::UNAUTHORIZED, cause)
+    Failure::new(ErrorCode::Unauthorized, cause)
 }
 
 impl Bearer {
@@ -55,7 +55,7 @@ impl Bearer {
         let globs = Vec::from_iter(parts.map(|(namespace, tool)| Glob {
             namespace: WildMatch::new(namespace),
             tool: WildMatch::new(tool),
-            spelt: WildMatch::new(&tool.replace(is_respelt, "_")),
+            script_name: WildMatch::new(&tool.replace(is_replaced_in_scripts, "_")),
             is_whole: tool == "*",
         }));
         let bearer = Self { token, file, globs };
@@ -101,18 +101,19 @@ impl Bearer {
         self.globs_of(namespace).any(|glob| glob.tool.matches(tool))
     }
 
-    pub(super) fn has_spelt(&self, namespace: &str, spelt: &str) -> bool {
-        (self.globs_of(namespace)).any(|glob| glob.tool.matches(spelt) || glob.spelt.matches(spelt))
+    pub(super) fn has_script_name(&self, namespace: &str, script_name: &str) -> bool {
+        (self.globs_of(namespace))
+            .any(|glob| glob.tool.matches(script_name) || glob.script_name.matches(script_name))
     }
 }
 
 /// Gives the reason. The owner, who is `None`, never lapses.
-pub(crate) async fn until_lapsed(bearer: Option<Arc<Bearer>>) -> Failure {
+pub(crate) async fn until_invalid(bearer: Option<Arc<Bearer>>) -> Failure {
     let Some(bearer) = bearer else {
         return std::future::pending().await;
     };
     loop {
-        tokio::time::sleep(LAPSE_POLL).await;
+        tokio::time::sleep(VALIDITY_POLL).await;
         if let Err(lapse) = bearer.check() {
             return lapse;
         }

@@ -1,7 +1,6 @@
 //! The one function that decides what a token may do.
 
-use axum::http::StatusCode;
-use mcpx_api::Route;
+use mcpx_api::{ErrorCode, Route};
 use mcpx_config::{Definition, Scope, Settings, definitions};
 use mcpx_wire::{Method, Rule};
 use serde_json::Value;
@@ -60,7 +59,7 @@ const FREE_SETTINGS: &[&Definition] = definitions![
 ];
 
 #[derive(Clone, Copy)]
-pub(crate) enum Need<'a> {
+pub(crate) enum Permission<'a> {
     /// With the request's path, decoded.
     Op(&'a Route, &'a str),
     Method(&'a Method),
@@ -76,16 +75,16 @@ pub(crate) enum Need<'a> {
     /// A namespace, and the tool's own name.
     Tool(&'a str, &'a str),
     /// To read of a tool as a script spells it, where `get_note` may stand for `get-note`.
-    SpeltTool(&'a str, &'a str),
+    ScriptTool(&'a str, &'a str),
     /// To bring this checked value in place of the daemon's.
     Setting(&'a Definition, &'a Value, &'a Settings),
     /// What the token with this id made, or else the owner.
-    Made(Thing, Option<&'a str>),
+    MadeBy(Owned, Option<&'a str>),
 }
 
 /// What belongs to the caller that made it.
 #[derive(Clone, Copy)]
-pub(crate) enum Thing {
+pub(crate) enum Owned {
     Artifact,
     Event,
     Question,
@@ -95,7 +94,7 @@ pub(crate) enum Thing {
     Task,
 }
 
-impl Thing {
+impl Owned {
     pub(super) const ALL: [Self; 7] = [
         Self::Artifact,
         Self::Event,
@@ -106,7 +105,7 @@ impl Thing {
         Self::Task,
     ];
 
-    pub(super) fn rule(self) -> Rule {
+    pub(crate) fn rule(self) -> Rule {
         match self {
             Self::Artifact => OWN_ARTIFACTS,
             Self::Event => OWN_EVENTS,
@@ -120,14 +119,14 @@ impl Thing {
 }
 
 /// The owner, who is `None`, may do anything. A refusal is the same whether its subject exists or not.
-pub(crate) fn decide(bearer: Option<&Bearer>, need: Need<'_>) -> Result<(), Failure> {
+pub(crate) fn decide(bearer: Option<&Bearer>, permission: Permission<'_>) -> Result<(), Failure> {
     let Some(bearer) = bearer else {
         return Ok(());
     };
     let token = &bearer.token;
     let forbid = |cause: String| {
         let message = format!("the token `{}` {cause}", token.name);
-        Err(Failure::new(StatusCode::FORBIDDEN, message))
+        Err(Failure::new(ErrorCode::Forbidden, message))
     };
     // A session or a script may be long past the door.
     let at_level = |needed: Level, what: &str| {
@@ -142,31 +141,36 @@ pub(crate) fn decide(bearer: Option<&Bearer>, need: Need<'_>) -> Result<(), Fail
         let globs = token.tools.as_deref().unwrap_or_default().join(", ");
         forbid(format!("is limited to {globs}, {rest}"))
     };
-    match need {
-        Need::Op(route, path) => match levels::of_op(route, path) {
+    match permission {
+        Permission::Op(route, path) => match levels::of_op(route, path) {
             None if OWNER_ONLY.is_enforced() => {
                 forbid(format!("is not the owner's, which {} needs", route.id))
             }
             level => at_level(level.unwrap_or(Level::Admin), route.id),
         },
-        Need::Method(method) => at_level(levels::of_method(method), method.name),
-        Need::GatewayTool(name) => at_level(levels::of_gateway_tool(name), name),
-        Need::Call => at_level(Level::Call, "calling a tool"),
-        Need::Config => at_level(Level::Admin, "the config"),
-        Need::Server(namespace) if SERVERS.refuses(!bearer.has_part_of(namespace)) => {
+        Permission::Method(method) => at_level(levels::of_method(method), method.name),
+        Permission::GatewayTool(name) => at_level(levels::of_gateway_tool(name), name),
+        Permission::Call => at_level(Level::Call, "calling a tool"),
+        Permission::Config => at_level(Level::Admin, "the config"),
+        Permission::Server(namespace) if SERVERS.refuses(!bearer.has_part_of(namespace)) => {
             limited(format!("which leaves out `{namespace}`"))
         }
-        Need::WholeServer(namespace) if WHOLE_SERVER.refuses(!bearer.has_all_of(namespace)) => {
+        Permission::WholeServer(namespace)
+            if WHOLE_SERVER.refuses(!bearer.has_all_of(namespace)) =>
+        {
             limited(format!("and prompts and resources need `{namespace}.*`"))
         }
-        Need::Tool(namespace, tool) if TOOLS.refuses(!bearer.has_tool(namespace, tool)) => {
+        Permission::Tool(namespace, tool) if TOOLS.refuses(!bearer.has_tool(namespace, tool)) => {
             limited(format!("which leaves out `{namespace}.{tool}`"))
         }
-        Need::SpeltTool(namespace, spelt) if TOOLS.refuses(!bearer.has_spelt(namespace, spelt)) => {
-            limited(format!("which leaves out `{namespace}.{spelt}`"))
+        Permission::ScriptTool(namespace, script_name)
+            if TOOLS.refuses(!bearer.has_script_name(namespace, script_name)) =>
+        {
+            limited(format!("which leaves out `{namespace}.{script_name}`"))
         }
-        Need::Setting(setting, value, held)
-            if SETTINGS.refuses(token.level < Level::Admin && !is_modest(setting, value, held)) =>
+        Permission::Setting(setting, value, held)
+            if SETTINGS
+                .refuses(token.level < Level::Admin && !is_harmless(setting, value, held)) =>
         {
             let key = setting.key;
             forbid(match setting.scope {
@@ -178,19 +182,19 @@ pub(crate) fn decide(bearer: Option<&Bearer>, need: Need<'_>) -> Result<(), Fail
                 }
             })
         }
-        Need::Made(thing, maker) if thing.rule().refuses(maker != Some(bearer.id())) => {
+        Permission::MadeBy(owned, maker) if owned.rule().refuses(maker != Some(bearer.id())) => {
             forbid("did not make that".to_owned())
         }
-        Need::Server(_)
-        | Need::WholeServer(_)
-        | Need::Tool(..)
-        | Need::SpeltTool(..)
-        | Need::Setting(..)
-        | Need::Made(..) => Ok(()),
+        Permission::Server(_)
+        | Permission::WholeServer(_)
+        | Permission::Tool(..)
+        | Permission::ScriptTool(..)
+        | Permission::Setting(..)
+        | Permission::MadeBy(..) => Ok(()),
     }
 }
 
-fn is_modest(setting: &Definition, value: &Value, held: &Settings) -> bool {
+fn is_harmless(setting: &Definition, value: &Value, held: &Settings) -> bool {
     let is_lower = || setting.kind.is_tighter(value, &held.show(setting).0);
     FREE_SETTINGS.iter().any(|free| free.key == setting.key)
         || held.has(setting, value)

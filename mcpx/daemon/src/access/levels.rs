@@ -1,30 +1,19 @@
-//! The level that each op, MCP method and code-mode tool needs. What is not here needs `admin`.
+//! The level that each op, MCP method and code-mode tool needs. An unlisted method or tool needs `admin`.
 
-use mcpx_api::Route;
+use mcpx_api::{Access, Level, Route};
 use mcpx_wire::{Method, method};
 
-use mcpx_api::Level;
-
-/// `None` if it is for the owner alone. `path` is the request's.
+/// The level of an op, or `None` if only the owner may use it. `path` is the request's.
 pub(super) fn of_op(route: &Route, path: &str) -> Option<Level> {
-    Some(match route.name {
-        "health" | "openapi" | "namespaces" | "tools" | "search" | "types" | "client"
-        | "globals" | "catalog" | "history" | "prompts" | "prompt" | "resources" | "resource"
-        | "resource_templates" | "complete" | "diagnose" | "recipes" | "recipe" => Level::Read,
-        // These reach only what is the token's own, and even a prompt may ask a question.
-        "questions" | "question" | "settle_question" | "poll_ask" | "answer_ask"
-        | "abandon_ask" | "tasks" | "task" | "task_result" | "cancel_task" | "artifacts"
-        | "artifact" | "log" | "stats" | "events" | "release_session" => Level::Read,
-        // A command must know it, to hold itself to it.
-        "setting" if path == "/v1/settings/autonomy.max" => Level::Read,
-        "call" | "begin_ask" | "start_task" | "add_artifact" | "delete_artifact" | "log_record" => {
-            Level::Call
-        }
-        "exec" | "run_recipe" | "intent" => Level::Exec,
-        // A query sees every caller's records.
-        "log_sql" => return None,
-        _ => Level::Admin,
-    })
+    match route.access {
+        Access::Read => Some(Level::Read),
+        // A command must know this ceiling, to hold itself to it.
+        _ if route.method == "GET" && path == "/v1/settings/autonomy.max" => Some(Level::Read),
+        Access::Call => Some(Level::Call),
+        Access::Exec => Some(Level::Exec),
+        Access::Admin => Some(Level::Admin),
+        Access::Owner => None,
+    }
 }
 
 pub(super) fn of_method(method: &Method) -> Level {

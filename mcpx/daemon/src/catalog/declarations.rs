@@ -1,12 +1,11 @@
 //! The tools in few tokens: as TypeScript, or as a catalog within a budget.
 
-use mcpx_api::{Catalog, Types};
+use mcpx_api::Types;
 use mcpx_config::setting;
 use mcpx_script::types::{self, Namespace, Spellings, Tool};
 use mcpx_upstream::List;
 
-use super::{Listing, budget};
-use crate::context::Context;
+use super::{Catalog, Listing, budget};
 use crate::failure::Failure;
 
 impl Listing<'_> {
@@ -29,9 +28,9 @@ impl Listing<'_> {
     }
 }
 
-impl Context {
+impl Catalog<'_> {
     pub(crate) async fn types(
-        &self,
+        self,
         server: Option<&str>,
         tool: Option<&str>,
     ) -> Result<Types, Failure> {
@@ -42,22 +41,23 @@ impl Context {
         })
     }
 
-    pub(crate) async fn client(&self, server: Option<&str>) -> Result<String, Failure> {
+    pub(crate) async fn client(self, server: Option<&str>) -> Result<String, Failure> {
         let listing = self.listing(List::Tools, server).await?;
         Ok(types::client(&listing.described(None)))
     }
 
-    pub(crate) async fn globals(&self, server: Option<&str>) -> Result<String, Failure> {
+    pub(crate) async fn globals(self, server: Option<&str>) -> Result<String, Failure> {
         let listing = self.listing(List::Tools, server).await?;
         let tools = types::global(&listing.described(None), Spellings::All);
         Ok(format!("{}\n{tools}", mcpx_script::GLOBALS))
     }
 
-    pub(crate) async fn catalog(&self, budget: Option<u32>) -> Result<Catalog, Failure> {
-        let budget = budget.unwrap_or_else(|| self.caller.settings.get(setting::CATALOG_BUDGET));
+    pub(crate) async fn summary(self, budget: Option<u32>) -> Result<mcpx_api::Catalog, Failure> {
+        let budget =
+            budget.unwrap_or_else(|| self.context.caller.settings.get(setting::CATALOG_BUDGET));
         let listing = self.listing(List::Tools, None).await?;
         let fitted = budget::fit(&listing.described(None), budget as usize);
-        Ok(Catalog {
+        Ok(mcpx_api::Catalog {
             tokens: budget::tokens_in(&fitted.text),
             text: fitted.text,
             shown: fitted.shown,

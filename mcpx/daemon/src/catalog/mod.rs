@@ -11,10 +11,10 @@ use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, Rule};
 
-use crate::access::Need;
+use crate::access::Permission;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::search::{Query, Shelf, hint};
+use crate::search::{Indexes, Query, ServerTools, hint};
 
 /// A server is asked only about a tool or a prompt that it lists.
 pub(crate) const LISTED_ONLY: Rule = Rule("calls.listed-only");
@@ -55,11 +55,20 @@ fn row_in((namespace, item): (&str, &Item)) -> Object {
     item.definition.clone().with("namespace", namespace)
 }
 
-impl Context {
-    pub(crate) async fn gather<'a>(&self, list: List, upstreams: Vec<&'a Upstream>) -> Listing<'a> {
+/// The tools, prompts and resources that one caller can see.
+#[derive(Clone, Copy)]
+pub(crate) struct Catalog<'a> {
+    pub(crate) context: &'a Context,
+    pub(crate) indexes: &'a Indexes,
+}
+
+impl<'a> Catalog<'a> {
+    pub(crate) async fn gather(self, list: List, upstreams: Vec<&'a Upstream>) -> Listing<'a> {
         let fetches = upstreams.into_iter().map(|upstream| async move {
-            let items = upstream.list_unless_failing(list, &self.caller).await;
-            let items = items.map(|all| self.visible(upstream, list, all));
+            let items = upstream
+                .list_unless_failing(list, &self.context.caller)
+                .await;
+            let items = items.map(|all| self.context.visible(upstream, list, all));
             (upstream, items.map_err(Failure::of(upstream)))
         });
         Listing(join_all(fetches).await)
@@ -67,39 +76,40 @@ impl Context {
 
     /// The list of all servers, or of the named one, whose failure is then the request's.
     pub(crate) async fn listing(
-        &self,
+        self,
         list: List,
         server: Option<&str>,
-    ) -> Result<Listing<'_>, Failure> {
+    ) -> Result<Listing<'a>, Failure> {
         let Some(name) = server else {
-            return Ok(self.gather(list, self.enabled().collect()).await);
+            return Ok(self.gather(list, self.context.enabled().collect()).await);
         };
-        let upstream = self.upstream(name)?;
+        let upstream = self.context.upstream(name)?;
         let items = upstream
-            .list(list, &self.caller)
+            .list(list, &self.context.caller)
             .await
             .map_err(Failure::of(upstream))?;
-        let items = self.visible(upstream, list, items);
+        let items = self.context.visible(upstream, list, items);
         Ok(Listing(vec![(upstream, Ok(items))]))
     }
 
     /// Fails unless the server has this tool or prompt.
     pub(crate) async fn require(
-        &self,
+        self,
         upstream: &Upstream,
         list: List,
         name: &str,
     ) -> Result<(), Failure> {
-        self.permit(Need::item(upstream, list, name))?;
-        let is_listed = upstream.offers(list, name, &self.caller).await;
+        self.context
+            .permit(Permission::item(upstream, list, name))?;
+        let is_listed = upstream.offers(list, name, &self.context.caller).await;
         if !LISTED_ONLY.refuses(!is_listed.map_err(Failure::of(upstream))?) {
             return Ok(());
         }
         let items = upstream
-            .list(list, &self.caller)
+            .list(list, &self.context.caller)
             .await
             .map_err(Failure::of(upstream))?;
-        let items = self.visible(upstream, list, items);
+        let items = self.context.visible(upstream, list, items);
         Err(Failure::not_found(format!(
             "unknown {} `{}.{name}`; {}",
             list.member().trim_end_matches('s'),
@@ -108,7 +118,7 @@ impl Context {
         )))
     }
 
-    pub(crate) async fn namespaces(&self, server: Option<&str>) -> Result<Vec<Namespace>, Failure> {
+    pub(crate) async fn namespaces(self, server: Option<&str>) -> Result<Vec<Namespace>, Failure> {
         let listing = self.listing(List::Tools, server).await?;
         let rows = listing.0.into_iter().map(|(upstream, tools)| Namespace {
             namespace: upstream.config.namespace.clone(),
@@ -122,20 +132,20 @@ impl Context {
 
     /// As `listing` of tools, but fails unless the server has `tool`.
     async fn tool_listing(
-        &self,
+        self,
         server: Option<&str>,
         tool: Option<&str>,
-    ) -> Result<Listing<'_>, Failure> {
+    ) -> Result<Listing<'a>, Failure> {
         if let Some(tool) = tool {
             let server = server.ok_or_else(|| Failure::invalid("`tool` needs `server`"))?;
-            self.require(self.upstream(server)?, List::Tools, tool)
+            self.require(self.context.upstream(server)?, List::Tools, tool)
                 .await?;
         }
         self.listing(List::Tools, server).await
     }
 
     pub(crate) async fn tools(
-        &self,
+        self,
         server: Option<&str>,
         tool: Option<&str>,
     ) -> Result<Tools, Failure> {
@@ -149,22 +159,19 @@ impl Context {
         })
     }
 
-    pub(crate) async fn search(&self, words: &str, limit: Option<u32>) -> Result<Tools, Failure> {
+    pub(crate) async fn search(self, words: &str, limit: Option<u32>) -> Result<Tools, Failure> {
         let query = Query::new(words)
             .ok_or_else(|| Failure::invalid("a search needs a word to look for"))?;
-        let limit = limit.unwrap_or_else(|| self.caller.settings.get(setting::SEARCH_LIMIT));
+        let limit =
+            limit.unwrap_or_else(|| self.context.caller.settings.get(setting::SEARCH_LIMIT));
         let listing = self.listing(List::Tools, None).await?;
-        let shelves = listing.0.iter().filter_map(|(upstream, tools)| {
-            Some(Shelf {
+        let servers = listing.0.iter().filter_map(|(upstream, tools)| {
+            Some(ServerTools {
                 namespace: &upstream.config.namespace,
                 tools: tools.as_ref().ok()?,
             })
         });
-        let best = query.best(
-            &Vec::from_iter(shelves),
-            &self.daemon.indexes,
-            limit as usize,
-        );
+        let best = query.best(&Vec::from_iter(servers), self.indexes, limit as usize);
         Ok(Tools {
             tools: best.into_iter().map(row_in).collect(),
             failures: listing.failures(),

@@ -9,9 +9,9 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, watch};
 
 use super::surface::{Kind, Surface};
-use crate::context::{Context, Dormant};
+use crate::daemon::Daemon;
 use crate::failure::Failure;
-use crate::server::Daemon;
+use crate::gateway::{Gateway, Suspended};
 
 /// Refuses a caller more subscriptions to resources than the limit.
 pub(super) const SUBSCRIPTION_LIMIT: Rule = Rule("mcp.subscription-limit");
@@ -110,7 +110,7 @@ impl Subscriptions {
 async fn subscribe(surface: &Surface<'_>, uri: &str) -> Result<Subscription, RpcError> {
     let (upstream, own_uri) = surface.resource(uri).await?;
     let uris = [own_uri.clone()];
-    let watch = upstream.watch(&uris, &surface.context.caller).await;
+    let watch = upstream.watch(&uris, &surface.gateway.caller).await;
     Ok(Subscription {
         watch: Some(watch.map_err(Failure::of(upstream))?),
         namespace: upstream.config.namespace.clone(),
@@ -120,13 +120,13 @@ async fn subscribe(surface: &Surface<'_>, uri: &str) -> Result<Subscription, Rpc
 
 /// What a surface is made of. Its lists can differ only if this does, or a server says so.
 #[derive(PartialEq)]
-struct Makeup {
+struct Composition {
     kind: Option<Kind>,
     /// Each namespace, with its whole entry in the config.
     servers: Vec<(String, String)>,
 }
 
-impl Makeup {
+impl Composition {
     /// There is no surface while pass-through names an unknown server.
     fn of(surface: Option<&Surface<'_>>) -> Self {
         let entry = |u: &&Upstream| (u.config.namespace.clone(), format!("{:?}", u.config));
@@ -142,13 +142,13 @@ impl Makeup {
     }
 }
 
-/// Holds no `Context`, which would keep the daemon and the servers of an old config running.
+/// Holds no `Gateway`, which would keep the daemon and the servers of an old config running.
 pub(super) struct Changes {
-    caller: Dormant,
+    caller: Suspended,
     subscriptions: Arc<Subscriptions>,
     notices: broadcast::Receiver<Notice>,
     reloads: watch::Receiver<()>,
-    makeup: Makeup,
+    composition: Composition,
     due: VecDeque<Change>,
 }
 
@@ -160,14 +160,14 @@ impl Drop for Changes {
 
 impl Changes {
     /// No change is missed from the time that this returns.
-    pub(super) fn watch(context: &Context, subscriptions: Arc<Subscriptions>) -> Self {
-        subscriptions.edit(|state| state.listeners.push(context.daemon.clone()));
+    pub(super) fn watch(gateway: &Gateway, subscriptions: Arc<Subscriptions>) -> Self {
+        subscriptions.edit(|state| state.listeners.push(gateway.daemon.clone()));
         let mut changes = Self {
-            caller: context.dormant(),
+            caller: gateway.suspend(),
             subscriptions,
-            notices: context.daemon.pools.notices(),
-            reloads: context.daemon.config.reloads(),
-            makeup: Makeup::of(Surface::of(context).ok().as_ref()),
+            notices: gateway.daemon.pools.notices(),
+            reloads: gateway.daemon.config.reloads(),
+            composition: Composition::of(Surface::of(gateway).ok().as_ref()),
             due: VecDeque::new(),
         };
         // The config may have changed since the request began.
@@ -185,7 +185,7 @@ impl Changes {
                 biased;
                 Ok(()) = self.reloads.changed() => self.reload().await,
                 notice = self.notices.recv() => match notice {
-                    Ok(notice) => self.hear(notice),
+                    Ok(notice) => self.on_event(notice),
                     Err(RecvError::Lagged(_)) => self.assume_all_changed(),
                     Err(RecvError::Closed) => std::future::pending().await,
                 },
@@ -195,7 +195,7 @@ impl Changes {
 
     /// For when notices may have been missed.
     pub(super) fn assume_all_changed(&mut self) {
-        self.lists_changed(self.makeup.has_tools_of_servers());
+        self.lists_changed(self.composition.has_tools_of_servers());
         let updated = |uri| (&method::RESOURCE_UPDATED, Object::new().with("uri", &uri));
         self.due.extend(self.subscriptions.uris().map(updated));
     }
@@ -207,17 +207,23 @@ impl Changes {
         self.due.extend(methods.map(|list| (list, Object::new())));
     }
 
-    fn hear(&mut self, notice: Notice) {
+    fn on_event(&mut self, notice: Notice) {
         match notice {
             Notice::ListChanged { server, list } => {
                 let method = match list {
-                    List::Tools if self.makeup.has_tools_of_servers() => &method::TOOLS_CHANGED,
+                    List::Tools if self.composition.has_tools_of_servers() => {
+                        &method::TOOLS_CHANGED
+                    }
                     List::Prompts => &method::PROMPTS_CHANGED,
                     List::Resources => &method::RESOURCES_CHANGED,
                     // Templates change only together with resources.
                     List::Tools | List::Templates => return,
                 };
-                let is_shown = self.makeup.servers.iter().any(|(own, _)| *own == server);
+                let is_shown = self
+                    .composition
+                    .servers
+                    .iter()
+                    .any(|(own, _)| *own == server);
                 self.due.extend(is_shown.then(|| (method, Object::new())));
             }
             Notice::ResourceUpdated { server, params } => {
@@ -231,13 +237,15 @@ impl Changes {
     }
 
     async fn reload(&mut self) {
-        let context = self.caller.wake();
-        let surface = Surface::of(&context).ok();
-        let before = std::mem::replace(&mut self.makeup, Makeup::of(surface.as_ref()));
-        if before == self.makeup {
+        let gateway = self.caller.resume();
+        let surface = Surface::of(&gateway).ok();
+        let before = std::mem::replace(&mut self.composition, Composition::of(surface.as_ref()));
+        if before == self.composition {
             return;
         }
-        self.lists_changed(before.has_tools_of_servers() || self.makeup.has_tools_of_servers());
+        self.lists_changed(
+            before.has_tools_of_servers() || self.composition.has_tools_of_servers(),
+        );
         // A server whose entry has changed is a new one, which knows of no subscription.
         for uri in self.subscriptions.uris() {
             let Some(surface) = &surface else { break };

@@ -1,18 +1,17 @@
 //! The gateway's own tools: a few that reach all the others, however many those are.
 
-use axum::http::StatusCode;
 use coverage_ledger_probe as probe;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use mcpx_api::{ExecOptions, ExecRequest, Namespaces};
+use mcpx_api::{ErrorCode, ExecOptions, ExecRequest, Namespaces};
 use mcpx_wire::{Json, Object, content, to_json};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::access::Need;
-use crate::context::Context;
+use crate::access::Permission;
 use crate::failure::Failure;
+use crate::gateway::Gateway;
 use crate::rates;
 use crate::relay::Action;
 use crate::search::hint;
@@ -29,7 +28,7 @@ pub(crate) struct Tool {
     is_read_only: bool,
     input: fn() -> Value,
     /// Takes the parameters of `tools/call`.
-    run: fn(&Context, Object) -> BoxFuture<'_, Answer>,
+    run: fn(&Gateway, Object) -> BoxFuture<'_, Answer>,
 }
 
 pub(crate) const TOOLS: &[Tool] = &[
@@ -38,7 +37,7 @@ pub(crate) const TOOLS: &[Tool] = &[
         description: "List the namespaces, one for each server. Given one, list its tools with their schemas.",
         is_read_only: true,
         input: || json!({ "type": "object", "properties": { "namespace": { "type": "string" } } }),
-        run: |context, params| namespaces(context, params).boxed(),
+        run: |gateway, params| namespaces(gateway, params).boxed(),
     },
     Tool {
         name: "mcpx_search",
@@ -51,14 +50,14 @@ pub(crate) const TOOLS: &[Tool] = &[
                 "required": ["query"],
             })
         },
-        run: |context, params| search(context, params).boxed(),
+        run: |gateway, params| search(gateway, params).boxed(),
     },
     Tool {
         name: "mcpx_catalog",
         description: "Give an overview of all servers' tools, as full as fits in a budget of tokens.",
         is_read_only: true,
         input: || json!({ "type": "object", "properties": { "budget": { "type": "integer", "minimum": 1 } } }),
-        run: |context, params| catalog(context, params).boxed(),
+        run: |gateway, params| catalog(gateway, params).boxed(),
     },
     Tool {
         name: "mcpx_types",
@@ -71,7 +70,7 @@ pub(crate) const TOOLS: &[Tool] = &[
                 "required": ["namespace"],
             })
         },
-        run: |context, params| types(context, params).boxed(),
+        run: |gateway, params| types(gateway, params).boxed(),
     },
     Tool {
         name: "mcpx_call",
@@ -88,7 +87,7 @@ pub(crate) const TOOLS: &[Tool] = &[
                 "required": ["namespace", "tool"],
             })
         },
-        run: |context, params| call_upstream(context, params).boxed(),
+        run: |gateway, params| call_upstream(gateway, params).boxed(),
     },
     Tool {
         name: "mcpx_exec",
@@ -99,11 +98,11 @@ pub(crate) const TOOLS: &[Tool] = &[
             By default it has no files, network or packages.",
         is_read_only: false,
         input: || json!({ "type": "object", "properties": { "source": { "type": "string" } }, "required": ["source"] }),
-        run: |context, params| exec(context, params).boxed(),
+        run: |gateway, params| exec(gateway, params).boxed(),
     },
 ];
 
-pub(super) fn definitions(context: &Context) -> Vec<Object> {
+pub(super) fn definitions(gateway: &Gateway) -> Vec<Object> {
     let define = |tool: &Tool| {
         Object::new()
             .with("name", tool.name)
@@ -111,27 +110,27 @@ pub(super) fn definitions(context: &Context) -> Vec<Object> {
             .with("inputSchema", &(tool.input)())
             .with("annotations", &json!({ "readOnlyHint": tool.is_read_only }))
     };
-    let is_offered = |tool: &&Tool| context.may(Need::GatewayTool(tool.name));
+    let is_offered = |tool: &&Tool| gateway.may(Permission::GatewayTool(tool.name));
     TOOLS.iter().filter(is_offered).map(define).collect()
 }
 
 /// The checks of a token that `call` would make. Whatever else is wrong is left to that.
-pub(super) fn permit(context: &Context, name: &str, params: &Object) -> Result<(), Failure> {
+pub(super) fn permit(gateway: &Gateway, name: &str, params: &Object) -> Result<(), Failure> {
     if TOOLS.iter().any(|tool| tool.name == name) {
-        context.permit(Need::GatewayTool(name))?;
+        gateway.permit(Permission::GatewayTool(name))?;
     }
     let arguments: Object = params.get("arguments").unwrap_or_default();
     let target = arguments.text("namespace").zip(arguments.text("tool"));
     let Some((server, tool)) = target.filter(|_| name == "mcpx_call") else {
         return Ok(());
     };
-    match context.upstream(&server) {
-        Ok(upstream) => context.permit(Need::Tool(&upstream.config.namespace, &tool)),
-        Err(_) => context.permit(Need::Server(&server)),
+    match gateway.upstream(&server) {
+        Ok(upstream) => gateway.permit(Permission::Tool(&upstream.config.namespace, &tool)),
+        Err(_) => gateway.permit(Permission::Server(&server)),
     }
 }
 
-pub(super) async fn call(context: &Context, name: &str, params: Object) -> Answer {
+pub(super) async fn call(gateway: &Gateway, name: &str, params: Object) -> Answer {
     let tool = TOOLS.iter().find(|tool| tool.name == name).ok_or_else(|| {
         let known = hint(name, TOOLS.iter().map(|tool| tool.name));
         Failure::not_found(format!("unknown tool `{name}`; {known}"))
@@ -141,19 +140,22 @@ pub(super) async fn call(context: &Context, name: &str, params: Object) -> Answe
         return Ok(Object::new().with("content", &json!([])));
     }
     let running = async {
-        context.permit(Need::GatewayTool(tool.name))?;
+        gateway.permit(Permission::GatewayTool(tool.name))?;
         // That one is counted as the call that it makes.
         if tool.name != "mcpx_call" {
-            context.spend(&rates::CALLS)?;
+            gateway
+                .daemon
+                .allowances
+                .spend(&gateway.caller, &rates::CALLS)?;
         }
-        (tool.run)(context, params).await
+        (tool.run)(gateway, params).await
     };
     let answer = match running.await {
-        Err(refusal) if refusal.status == StatusCode::FORBIDDEN && context.bearer.is_some() => {
+        Err(refusal) if refusal.code == ErrorCode::Forbidden && gateway.bearer.is_some() => {
             Err(refusal)
         }
         // A model sees a result, and can mend its own mistake. It may never see a protocol error.
-        Err(failure) if failure.status.is_client_error() => {
+        Err(failure) if failure.is_callers_fault() => {
             Ok(text_result(&failure.message).with("isError", &true))
         }
         answer => answer,
@@ -166,7 +168,7 @@ pub(super) async fn call(context: &Context, name: &str, params: Object) -> Answe
     answer
 }
 
-async fn namespaces(context: &Context, params: Object) -> Answer {
+async fn namespaces(gateway: &Gateway, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct NamespacesArguments {
@@ -174,14 +176,14 @@ async fn namespaces(context: &Context, params: Object) -> Answer {
         namespace: Option<String>,
     }
     Ok(match arguments::<NamespacesArguments>(&params)?.namespace {
-        Some(namespace) => json_result(&context.tools(Some(&namespace), None).await?),
+        Some(namespace) => json_result(&gateway.catalog().tools(Some(&namespace), None).await?),
         None => json_result(&Namespaces {
-            namespaces: context.namespaces(None).await?,
+            namespaces: gateway.catalog().namespaces(None).await?,
         }),
     })
 }
 
-async fn search(context: &Context, params: Object) -> Answer {
+async fn search(gateway: &Gateway, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct SearchArguments {
@@ -190,10 +192,10 @@ async fn search(context: &Context, params: Object) -> Answer {
         limit: Option<u32>,
     }
     let SearchArguments { query, limit } = arguments(&params)?;
-    Ok(json_result(&context.search(&query, limit).await?))
+    Ok(json_result(&gateway.catalog().search(&query, limit).await?))
 }
 
-async fn catalog(context: &Context, params: Object) -> Answer {
+async fn catalog(gateway: &Gateway, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct CatalogArguments {
@@ -201,7 +203,7 @@ async fn catalog(context: &Context, params: Object) -> Answer {
         budget: Option<u32>,
     }
     let CatalogArguments { budget } = arguments(&params)?;
-    let catalog = context.catalog(budget).await?;
+    let catalog = gateway.catalog().summary(budget).await?;
     // In blocks of their own, since the budget is the overview's.
     let failures = catalog.failures.into_iter().map(|failure| failure.error);
     let texts = std::iter::once(catalog.text).chain(failures);
@@ -209,7 +211,7 @@ async fn catalog(context: &Context, params: Object) -> Answer {
     Ok(Object::new().with("content", &blocks))
 }
 
-async fn types(context: &Context, params: Object) -> Answer {
+async fn types(gateway: &Gateway, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct TypesArguments {
@@ -219,11 +221,15 @@ async fn types(context: &Context, params: Object) -> Answer {
     }
     let TypesArguments { namespace, tool } = arguments(&params)?;
     Ok(text_result(
-        &context.types(Some(&namespace), tool.as_deref()).await?.text,
+        &gateway
+            .catalog()
+            .types(Some(&namespace), tool.as_deref())
+            .await?
+            .text,
     ))
 }
 
-async fn call_upstream(context: &Context, params: Object) -> Answer {
+async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct CallArguments {
@@ -234,21 +240,22 @@ async fn call_upstream(context: &Context, params: Object) -> Answer {
     }
     let call: CallArguments = arguments(&params)?;
     let params = params.with("arguments", &call.arguments);
-    Ok(context
-        .relay(Action::Call, &call.namespace, &call.tool, params)
+    Ok(gateway
+        .relay()
+        .send(Action::Call, &call.namespace, &call.tool, params)
         .await?
         .result)
 }
 
-async fn exec(context: &Context, params: Object) -> Answer {
+async fn exec(gateway: &Gateway, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct ExecArguments {
         source: String,
     }
     let (ExecArguments { source }, options) = (arguments(&params)?, ExecOptions::default());
-    Ok(crate::exec::tool_result(
-        context.exec(ExecRequest { source, options }).await?,
+    Ok(crate::scripts::tool_result(
+        gateway.exec(ExecRequest { source, options }).await?,
     ))
 }
 

@@ -22,7 +22,10 @@ pub(super) fn supported() -> Vec<&'static str> {
 
 /// Whether a request stands alone, with no handshake before it.
 pub(super) fn is_modern(method: &str, params: &Object, headers: Option<&HeaderMap>) -> bool {
-    let meta = meta::of(params);
+    has_modern_meta(method, &meta::of(params), headers)
+}
+
+fn has_modern_meta(method: &str, meta: &Object, headers: Option<&HeaderMap>) -> bool {
     if let Some(version) = meta.text(meta::PROTOCOL_VERSION) {
         return Revision::parse_legacy(&version).is_none();
     }
@@ -41,9 +44,10 @@ pub(super) fn read(
     headers: Option<&HeaderMap>,
     caller: &mut Caller,
 ) -> Result<(), RpcError> {
-    let is_modern = is_modern(method, params, headers);
+    let meta = meta::of(params);
+    let is_modern = has_modern_meta(method, &meta, headers);
     if is_modern {
-        read_meta(&meta::of(params), headers, caller)?;
+        read_meta(&meta, headers, caller)?;
     } else if let Some(named) = headers.and_then(|headers| header(headers, headers::VERSION)) {
         require_known(named)?;
     }
@@ -51,7 +55,7 @@ pub(super) fn read(
         return Ok(());
     };
     let name = headers::name_of(method, params);
-    let version = meta::of(params).text(meta::PROTOCOL_VERSION);
+    let version = meta.text(meta::PROTOCOL_VERSION);
     let mirrored = [
         (headers::VERSION, version.as_deref()),
         (headers::METHOD, Some(method)),

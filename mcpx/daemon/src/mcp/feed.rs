@@ -7,6 +7,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
+use mcpx_config::tokens::random_token;
 use mcpx_upstream::{Ask, Caller, Event};
 use mcpx_wire::{
     Level, Message, Method, Object, Question, Revision, Role, RpcError, meta, method, to_json,
@@ -81,12 +82,12 @@ impl Feed {
             }
         }
         // A new question could reach nobody, and must not wait. Those put can still be answered.
-        self.stop_hearing();
+        self.close_events();
         while self.next().await.is_some() {}
         pending().await
     }
 
-    fn stop_hearing(&mut self) {
+    fn close_events(&mut self) {
         self.events.close();
         while self.events.try_recv().is_ok() {}
         (self.held, self.has_ended) = (None, true);
@@ -101,7 +102,7 @@ impl Feed {
 
     /// Says no more of a cancelled request, but that its questions need no answer.
     pub(super) async fn withdraw(&mut self, out: &Out) {
-        self.stop_hearing();
+        self.close_events();
         self.flush(out).await;
     }
 
@@ -196,7 +197,7 @@ impl Feed {
 /// Puts a question to the caller as a request, and takes it back if the server stops waiting.
 async fn push(mut ask: Ask, session: Arc<Session>, revision: Revision, pushed: Pushed) {
     // Random, so that it cannot be the id of a request from before the daemon restarted.
-    let id = format!("mcpx-{:.16}", crate::random_token());
+    let id = format!("mcpx-{:.16}", random_token());
     let Question { method, params } = translate::question_for(revision, &ask.question, &id);
     let task = meta::of(&params).take(meta::RELATED_TASK);
     let exchange = method.exchange(Role::Server, revision, async {

@@ -9,7 +9,7 @@ use super::reply::{self, Out, Outgoing};
 use super::request::Request;
 use super::session::Session;
 use super::{envelope, methods};
-use crate::context::Context;
+use crate::gateway::Gateway;
 
 /// Refuses a batch of too many messages.
 pub(super) const BATCH_LIMIT: Rule = Rule("mcp.batch-limit");
@@ -101,13 +101,13 @@ impl Inbound {
 /// Who sent a message, and where its answers go.
 #[derive(Clone)]
 pub(super) struct Receiver {
-    pub(super) context: Context,
+    pub(super) gateway: Gateway,
     pub(super) session: Option<Arc<Session>>,
     /// Of the POST, unless it came for a channel. On a channel, as on stdio, they mean nothing.
     pub(super) headers: Option<HeaderMap>,
     pub(super) out: Out,
     /// Whether the caller takes messages before the response.
-    pub(super) is_heard: bool,
+    pub(super) accepts_stream: bool,
 }
 
 impl Receiver {
@@ -139,7 +139,7 @@ impl Receiver {
         match (message, &self.session) {
             (Message::Request { id, method, params }, _) => return self.begin(id, method, params),
             (Message::Notification { method, params }, Some(session)) => {
-                methods::heed(&self.context, session, &method, &params);
+                methods::handle_notification(&self.gateway, session, &method, &params);
             }
             (Message::Response { id, outcome }, Some(session)) => _ = session.settle(&id, outcome),
             _ => {}
@@ -148,7 +148,7 @@ impl Receiver {
     }
 
     fn begin(mut self, id: Json, method: String, params: Object) -> Result<(), Refusal> {
-        let caller = &mut self.context.caller;
+        let caller = &mut self.gateway.caller;
         if let Err(error) = envelope::read(&method, &params, self.headers.as_ref(), caller) {
             return Err(Refusal::bad(Message::failure(Some(id), error)));
         }
@@ -156,7 +156,7 @@ impl Receiver {
             && method == method::INITIALIZE.name
             && !caller.revision.is_modern()
         {
-            session.greet(&params);
+            session.initialize(&params);
             session.describe(caller);
         }
         if let Some(session) = &self.session {
@@ -167,7 +167,7 @@ impl Receiver {
     }
 
     fn take_batch(self, items: Vec<Result<Message, Refusal>>) -> Result<(), Refusal> {
-        if !self.context.caller.revision.has_batches() {
+        if !self.gateway.caller.revision.has_batches() {
             return Err(Refusal::invalid(None, "only MCP 2025-03-26 has batches"));
         }
         let (out, mut outgoing) = reply::channel();

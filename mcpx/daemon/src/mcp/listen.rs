@@ -11,11 +11,11 @@ use mcpx_wire::{meta, method, to_json, translate};
 use super::changes::{Changes, Subscriptions, check_subscriptions};
 use super::feed::notification;
 use super::inbound::Receiver;
+use super::jobs;
 use super::reply::Outgoing;
 use super::surface::Surface;
-use super::waiting;
-use crate::context::Context;
 use crate::failure::Failure;
+use crate::gateway::Gateway;
 
 const URIS: &str = "resourceSubscriptions";
 const LISTS: [(&str, &Method); 3] = [
@@ -27,22 +27,22 @@ const LISTS: [(&str, &Method); 3] = [
 /// Returns only if it is refused, or when the daemon stops.
 pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Outcome {
     let Receiver {
-        context,
+        gateway,
         session,
         out,
-        is_heard,
+        accepts_stream,
         ..
     } = receiver;
     let revision = Revision::MODERN;
     let tagged = |params| meta::with(params, meta::SUBSCRIPTION_ID, id);
     let mut begun = None;
     let beginning = async {
-        if !is_heard {
+        if !accepts_stream {
             let cause = "the Accept header must name text/event-stream";
             return Err(RpcError::new(RpcError::INVALID_REQUEST, cause));
         }
-        let (mut granted, changes) = begin(&context, params).await?;
-        let tasks = waiting::listen(&context, params, &mut granted).await?;
+        let (mut granted, changes) = begin(&gateway, params).await?;
+        let tasks = jobs::listen(&gateway, params, &mut granted).await?;
         begun = Some((granted, changes, tasks));
         let result = translate::result_for(revision, &method::LISTEN, tagged(Object::new()));
         Ok(to_json(&result))
@@ -54,8 +54,8 @@ pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Out
     if session.as_ref().is_some_and(|session| session.is_resumed()) {
         changes.assume_all_changed();
     }
-    let daemon = context.daemon.clone();
-    drop(context);
+    let daemon = gateway.daemon.clone();
+    drop(gateway);
 
     let send = async |method: &'static Method, params| {
         if let Some(message) = notification(method, revision, tagged(params)) {
@@ -87,7 +87,7 @@ pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Out
 }
 
 /// Gives the part of the filter that will be honoured.
-async fn begin(context: &Context, params: &Object) -> Result<(Object, Changes), Failure> {
+async fn begin(gateway: &Gateway, params: &Object) -> Result<(Object, Changes), Failure> {
     let filter: Object = (params.get("notifications"))
         .ok_or_else(|| Failure::invalid("`notifications` must be an object"))?;
     let uris: Vec<String> = match filter.raw(URIS) {
@@ -96,9 +96,9 @@ async fn begin(context: &Context, params: &Object) -> Result<(Object, Changes), 
             .ok_or_else(|| Failure::invalid(format!("`{URIS}` must be an array of strings")))?,
     };
     check_subscriptions(uris.len())?;
-    let surface = Surface::of(context)?;
+    let surface = Surface::of(gateway)?;
     let subscriptions = Arc::new(Subscriptions::default());
-    let changes = Changes::watch(context, subscriptions.clone());
+    let changes = Changes::watch(gateway, subscriptions.clone());
 
     let mut granted = Object::new();
     for (key, _) in LISTS {

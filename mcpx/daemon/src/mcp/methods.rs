@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::FutureExt;
 use futures_util::future::join_all;
 use mcpx_upstream::List;
 use mcpx_wire::{Method, Object, Revision, Role, RpcError, meta, method};
@@ -13,10 +12,10 @@ use super::feed::notification;
 use super::inbound::Receiver;
 use super::session::Session;
 use super::surface::{Kind, Surface, required};
-use super::{code_mode, envelope, skills, waiting};
-use crate::access::Need;
-use crate::context::Context;
+use super::{code_mode, envelope, jobs, skills};
+use crate::access::Permission;
 use crate::failure::Failure;
+use crate::gateway::Gateway;
 
 /// Long, because some hosts read only the first page.
 const PAGE_SIZE: usize = 1000;
@@ -27,9 +26,12 @@ pub(super) async fn handle(
     params: Object,
 ) -> Result<Object, RpcError> {
     let Receiver {
-        context, session, ..
+        gateway, session, ..
     } = receiver;
-    let surface = Surface::of(&context)?;
+    if let method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ = *method {
+        return jobs::run(gateway, method, params).await;
+    }
+    let surface = Surface::of(&gateway)?;
     if let Some(list) = List::ALL.into_iter().find(|list| list.method() == method) {
         return Ok(page(&surface, list, &params).await?);
     }
@@ -39,14 +41,14 @@ pub(super) async fn handle(
     };
     match *method {
         method::INITIALIZE => {
-            watch_for(session()?, &context);
+            watch_for(session()?, &gateway);
             let identity = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
-            Ok((introduce(&surface).await)
-                .with("protocolVersion", context.caller.revision.as_str())
+            Ok((server_info(&surface).await)
+                .with("protocolVersion", gateway.caller.revision.as_str())
                 .with("serverInfo", &identity))
         }
         method::DISCOVER => {
-            Ok((introduce(&surface).await).with("supportedVersions", &envelope::supported()))
+            Ok((server_info(&surface).await).with("supportedVersions", &envelope::supported()))
         }
         method::SET_LEVEL => {
             let cause = "`level` must be a log level, from debug to emergency";
@@ -64,17 +66,13 @@ pub(super) async fn handle(
             Ok(Object::new())
         }
         method::COMPLETE => surface.complete(params).await,
-        method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ => {
-            let work = move |context, params| relay(context, method, params).boxed();
-            waiting::run(context, method, params, work).await
-        }
         method::SKILLS_LIST | method::SKILLS_GET | method::DIRECTORY_READ => {
             surface.skills().handle(method, params).await
         }
         _ if method.name.starts_with("tasks/") => {
-            let answer = waiting::tasks(&context, method, params).await;
+            let answer = jobs::tasks(&gateway, method, params).await;
             // What a caller is told of a task must outlive a crash.
-            context.daemon.store.settle().await;
+            gateway.daemon.store.settle().await;
             answer
         }
         _ => Err(RpcError::method_not_found(method.name)),
@@ -89,21 +87,12 @@ pub(super) async fn check_headers(
 ) -> Result<(), RpcError> {
     if let Some(headers) = &receiver.headers
         && *method == method::TOOLS_CALL
-        && receiver.context.caller.revision.is_modern()
-        && let Ok(tool) = (Surface::of(&receiver.context)?.tool(&required(params, "name")?)).await
+        && receiver.gateway.caller.revision.is_modern()
+        && let Ok(tool) = (Surface::of(&receiver.gateway)?.tool(&required(params, "name")?)).await
     {
         envelope::check_arguments(headers, &tool, params)?;
     }
     Ok(())
-}
-
-async fn relay(context: Context, method: &Method, params: Object) -> Result<Object, RpcError> {
-    let surface = Surface::of(&context)?;
-    match *method {
-        method::TOOLS_CALL => surface.call_tool(params).await,
-        method::PROMPTS_GET => surface.get_prompt(params).await,
-        _ => surface.read_resource(params).await,
-    }
 }
 
 async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Object, Failure> {
@@ -114,10 +103,10 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
             .ok_or_else(|| Failure::invalid("the cursor is not one that mcpx gave"))?,
     };
     let items = surface.list(list).await?;
-    let (count, revision) = (items.len(), surface.context.caller.revision);
+    let (count, revision) = (items.len(), surface.gateway.caller.revision);
     let items = items.into_iter().skip(start).take(PAGE_SIZE);
     let items = Vec::from_iter(items.map(|item| match list {
-        List::Tools => waiting::tool_for(revision, item),
+        List::Tools => jobs::tool_for(revision, item),
         _ => item,
     }));
     let mut page = Object::new().with(list.member(), &items);
@@ -137,24 +126,27 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
 }
 
 /// The capabilities and the instructions. Only pass-through starts servers for them.
-async fn introduce(surface: &Surface<'_>) -> Object {
-    let caller = &surface.context.caller;
+async fn server_info(surface: &Surface<'_>) -> Object {
+    let caller = &surface.gateway.caller;
     let (mut can_subscribe, mut instructions) = (true, Vec::new());
     match surface.kind {
         Kind::CodeMode => instructions.push([code_mode::INSTRUCTIONS, skills::POINTER].join(" ")),
         Kind::Raw => {}
         Kind::PassThrough => {
-            let whole = (surface.upstreams.iter())
-                .filter(|it| surface.context.may(Need::WholeServer(&it.config.namespace)));
+            let whole = (surface.upstreams.iter()).filter(|it| {
+                surface
+                    .gateway
+                    .may(Permission::WholeServer(&it.config.namespace))
+            });
             let asked = Vec::from_iter(whole.map(|u| u.server_info(caller)));
             // One that is down now may turn out to have it.
             can_subscribe = false;
-            for introduction in join_all(asked).await {
-                can_subscribe |= introduction.as_ref().map_or(true, |own| {
+            for info in join_all(asked).await {
+                can_subscribe |= info.as_ref().map_or(true, |own| {
                     let resources: Object = own.capabilities.get("resources").unwrap_or_default();
                     resources.get("subscribe") == Some(true)
                 });
-                instructions.extend(introduction.ok().and_then(|own| own.instructions));
+                instructions.extend(info.ok().and_then(|own| own.instructions));
             }
         }
     }
@@ -173,7 +165,7 @@ async fn introduce(surface: &Surface<'_>) -> Object {
         let extensions = Object::new().with(meta::SKILLS_EXTENSION, &settings);
         capabilities.set("extensions", &extensions);
     }
-    let capabilities = waiting::capabilities(caller.revision, capabilities);
+    let capabilities = jobs::capabilities(caller.revision, capabilities);
     let mut result = Object::new().with("capabilities", &capabilities);
     if !instructions.is_empty() {
         result.set("instructions", &instructions.join("\n\n"));
@@ -182,12 +174,12 @@ async fn introduce(surface: &Surface<'_>) -> Object {
 }
 
 /// Tells a session of changes from now on, if it has a stream for them.
-pub(super) fn watch_for(session: &Arc<Session>, context: &Context) {
+pub(super) fn watch_for(session: &Arc<Session>, gateway: &Gateway) {
     if !session.has_stream() {
         return;
     }
-    let mut changes = Changes::watch(context, session.subscriptions.clone());
-    let (listener, revision) = (session.clone(), context.caller.revision);
+    let mut changes = Changes::watch(gateway, session.subscriptions.clone());
+    let (listener, revision) = (session.clone(), gateway.caller.revision);
     if session.is_resumed() {
         session.set_initialized();
         changes.assume_all_changed();
@@ -206,11 +198,16 @@ pub(super) fn watch_for(session: &Arc<Session>, context: &Context) {
 }
 
 /// The one place where the gateway acts on a caller's notification.
-pub(super) fn heed(context: &Context, session: &Session, name: &str, params: &Object) {
+pub(super) fn handle_notification(
+    gateway: &Gateway,
+    session: &Session,
+    name: &str,
+    params: &Object,
+) {
     // Both eras can share a channel, and a cancellation belongs to that of its request.
     let request = params.raw("requestId");
     let revision = request.and_then(|id| session.revision_of(id));
-    let revision = revision.unwrap_or(context.caller.revision);
+    let revision = revision.unwrap_or(gateway.caller.revision);
     let Some(method) = Method::find(name, Role::Server, revision) else {
         return;
     };
@@ -223,8 +220,8 @@ pub(super) fn heed(context: &Context, session: &Session, name: &str, params: &Ob
         }
         (&method::ROOTS_CHANGED, _) => {
             method.perform(Role::Server, revision, || {
-                for upstream in Surface::of(context).iter().flat_map(|s| &s.upstreams) {
-                    upstream.roots_changed(&context.caller);
+                for upstream in Surface::of(gateway).iter().flat_map(|s| &s.upstreams) {
+                    upstream.roots_changed(&gateway.caller);
                 }
             });
         }

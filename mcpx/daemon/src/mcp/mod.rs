@@ -4,26 +4,23 @@ mod changes;
 mod code_mode;
 mod completion;
 mod envelope;
+mod error;
 mod feed;
 mod inbound;
+mod jobs;
 mod listen;
 mod methods;
-mod names;
 mod reply;
 mod request;
 mod session;
 mod skills;
 mod surface;
 mod transport;
-pub(crate) mod waiting;
 
 use mcpx_wire::Rule;
 
 pub(crate) use code_mode::TOOLS;
-pub(crate) use completion::complete;
-pub(crate) use names::Names;
 pub(crate) use session::Sessions;
-pub(crate) use skills::Entries as SkillEntries;
 pub(crate) use transport::routes;
 
 const RULES: [Rule; 8] = [
@@ -33,10 +30,10 @@ const RULES: [Rule; 8] = [
     envelope::HEADERS_MIRROR,
     inbound::BATCH_LIMIT,
     changes::SUBSCRIPTION_LIMIT,
-    skills::FILE_MATCHES_ENTRY,
+    crate::skill_integrity::FILE_MATCHES_ENTRY,
     skills::PAGE_LIMIT,
 ];
 
 pub(crate) fn rules() -> impl Iterator<Item = Rule> {
-    (RULES.into_iter().chain(waiting::RULES)).chain([mcpx_wire::translate::RESERVED_CODES])
+    (RULES.into_iter().chain(jobs::RULES)).chain([mcpx_wire::translate::RESERVED_CODES])
 }

@@ -6,12 +6,13 @@ use mcpx_wire::{
     Json, Message, Method, Object, Outcome, Role, RpcError, method, to_json, translate,
 };
 use tokio::sync::mpsc;
+use tracing::{Instrument, debug_span};
 
 use super::feed::Feed;
 use super::inbound::Receiver;
 use super::reply::Outgoing;
 use super::{listen, methods};
-use crate::access::{self, Need};
+use crate::access::Permission;
 
 const MAX_QUEUED_EVENTS: usize = 1024;
 
@@ -25,48 +26,57 @@ impl Request {
     /// Runs it in a task of its own, because before 2026-07-28 a lost connection is no cancellation.
     pub(super) fn spawn(self, mut receiver: Receiver) {
         let (session, out) = (receiver.session.clone(), receiver.out.clone());
-        let caller = &mut receiver.context.caller;
+        let caller = &mut receiver.gateway.caller;
         let revision = caller.revision;
+        let span = debug_span!(
+            "request",
+            surface = "mcp",
+            method = self.method,
+            session = caller.session
+        );
         let (sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
-        caller.events = receiver.is_heard.then_some(sender);
+        caller.events = receiver.accepts_stream.then_some(sender);
         let mut feed = Feed::new(caller, session.clone(), events);
         let cancellation = (session.as_ref()).map(|session| session.track(&self.id, revision));
 
-        tokio::spawn(async move {
-            let cancelled = async {
-                match cancellation {
-                    Some(cancellation) => _ = cancellation.await,
-                    None if revision.is_modern() => out.closed().await,
-                    None => pending().await,
+        tokio::spawn(
+            async move {
+                let cancelled = async {
+                    match cancellation {
+                        Some(cancellation) => _ = cancellation.await,
+                        None if revision.is_modern() => out.closed().await,
+                        None => pending().await,
+                    }
+                };
+                let id = self.id.clone();
+                let outcome = tokio::select! {
+                    biased;
+                    () = cancelled => None,
+                    outcome = self.answer(receiver) => outcome,
+                    never = feed.forward(&out) => match never {},
+                };
+                match outcome {
+                    Some(outcome) => {
+                        feed.flush(&out).await;
+                        let response = Message::Response { id, outcome };
+                        let _ = out.send(Outgoing::One(response)).await;
+                    }
+                    None => feed.withdraw(&out).await,
                 }
-            };
-            let id = self.id.clone();
-            let outcome = tokio::select! {
-                biased;
-                () = cancelled => None,
-                outcome = self.answer(receiver) => outcome,
-                never = feed.forward(&out) => match never {},
-            };
-            match outcome {
-                Some(outcome) => {
-                    feed.flush(&out).await;
-                    let response = Message::Response { id, outcome };
-                    let _ = out.send(Outgoing::One(response)).await;
-                }
-                None => feed.withdraw(&out).await,
+                drop(out);
+                feed.linger().await;
             }
-            drop(out);
-            feed.linger().await;
-        });
+            .instrument(span),
+        );
     }
 
     /// The one place where the gateway serves a method. `None` if there is no response.
     async fn answer(self, receiver: Receiver) -> Option<Outcome> {
-        let revision = receiver.context.caller.revision;
+        let revision = receiver.gateway.caller.revision;
         let Some(method) = Method::find(&self.method, Role::Server, revision) else {
             return Some(Err(RpcError::method_not_found(&self.method)));
         };
-        if let Err(refusal) = receiver.context.permit(Need::Method(method)) {
+        if let Err(refusal) = receiver.gateway.permit(Permission::Method(method)) {
             return Some(Err(refusal.into()));
         }
         if *method == method::PING {
@@ -80,9 +90,9 @@ impl Request {
             Box::pin(listen::serve(receiver, &self.id, &params)).await
         } else {
             let handling = async {
-                let bearer = receiver.context.bearer.clone();
+                let bearer = receiver.gateway.bearer.clone();
                 let result = methods::handle(receiver, method, params).await?;
-                let result = access::unshared(bearer.as_deref(), result);
+                let result = crate::context::with_private_cache_scope(bearer.as_deref(), result);
                 Ok(to_json(&translate::result_for(revision, method, result)))
             };
             (method.exchange(Role::Server, revision, Box::pin(handling))).await

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
 use mcpx_config::Timeout;
+use mcpx_config::tokens::random_token;
 use mcpx_upstream::{Caller, Event, Pools, SessionGuard};
 use mcpx_wire::{Level, Message, Object, Outcome, Revision, id_key};
 use serde_json::value::RawValue;
@@ -15,8 +16,7 @@ use super::changes::Subscriptions;
 use super::feed::Feed;
 use super::reply::{Out, Outgoing};
 use crate::access::Bearer;
-use crate::context::Context;
-use crate::server::Daemon;
+use crate::gateway::Gateway;
 
 /// Many clients never end their session. One that finds its own gone starts another.
 const MAX_SESSIONS: usize = 4096;
@@ -52,13 +52,13 @@ struct State {
     /// The task that tells of changes, while there is a stream for them.
     watcher: JoinSet<()>,
     /// Frees the caller's instances when the session ends.
-    tie: Option<SessionGuard>,
+    pool_guard: Option<SessionGuard>,
     is_closed: bool,
 }
 
 /// Keeps a stream among its session's until it is dropped.
 pub(super) struct Attached {
-    daemon: Arc<Daemon>,
+    sessions: Arc<Sessions>,
     session: Arc<Session>,
     stream: mpsc::WeakSender<Outgoing>,
 }
@@ -66,7 +66,7 @@ pub(super) struct Attached {
 impl Drop for Attached {
     fn drop(&mut self) {
         if self.session.channel.is_some() {
-            return self.daemon.sessions.close(&self.session.id);
+            return self.sessions.close(&self.session.id);
         }
         let mut state = self.session.state();
         if let Some(own) = self.stream.upgrade() {
@@ -88,7 +88,7 @@ impl Session {
     }
 
     /// Takes the parameters of `initialize`, and settles on its revision or else the newest.
-    pub(super) fn greet(&self, params: &Object) {
+    pub(super) fn initialize(&self, params: &Object) {
         let asked = (params.get("protocolVersion")).and_then(Revision::parse_legacy);
         let capabilities = params.get("capabilities").unwrap_or_default();
         let mut state = self.state();
@@ -123,10 +123,10 @@ impl Session {
         }
     }
 
-    pub(super) fn tie(&self, caller: &Caller, pools: &Pools) {
+    pub(super) fn hold_instances(&self, caller: &Caller, pools: &Pools) {
         let mut state = self.state();
-        if state.tie.is_none() && !state.is_closed {
-            state.tie = caller
+        if state.pool_guard.is_none() && !state.is_closed {
+            state.pool_guard = caller
                 .session
                 .as_deref()
                 .map(|name| pools.hold_session(&caller.pool_session(name)));
@@ -191,18 +191,18 @@ impl Session {
     /// Whether a question was waiting for this answer.
     pub(super) fn settle(&self, id: &RawValue, outcome: Outcome) -> bool {
         let id = serde_json::from_str::<String>(id.get()).unwrap_or_default();
-        let waiting = self.state().questions.remove(&id);
-        waiting.is_some_and(|sender| sender.send(outcome).is_ok())
+        let jobs = self.state().questions.remove(&id);
+        jobs.is_some_and(|sender| sender.send(outcome).is_ok())
     }
 
-    pub(super) fn attach(self: &Arc<Self>, daemon: &Arc<Daemon>, out: Out) -> Attached {
+    pub(super) fn attach(self: &Arc<Self>, sessions: &Arc<Sessions>, out: Out) -> Attached {
         let stream = out.downgrade();
         let mut state = self.state();
         if !state.is_closed {
             state.streams.push(out);
         }
         Attached {
-            daemon: daemon.clone(),
+            sessions: sessions.clone(),
             session: self.clone(),
             stream,
         }
@@ -245,14 +245,14 @@ pub(crate) struct Sessions(Mutex<HashMap<String, (Arc<Session>, Instant)>>);
 impl Sessions {
     pub(super) fn open(
         &self,
-        context: &Context,
+        gateway: &Gateway,
         channel: Option<mpsc::WeakSender<Outgoing>>,
     ) -> Arc<Session> {
         let session = Arc::new(Session {
-            id: crate::random_token(),
-            name: format!("mcp-{:.12}", crate::random_token()),
-            is_raw: context.is_raw,
-            bearer: context.bearer.clone(),
+            id: random_token(),
+            name: format!("mcp-{:.12}", random_token()),
+            is_raw: gateway.is_raw,
+            bearer: gateway.bearer.clone(),
             subscriptions: Arc::default(),
             channel,
             state: Mutex::default(),

@@ -3,23 +3,22 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use axum::http::StatusCode;
-use mcpx_api::{artifact_id, resource_uri, split_resource_uri};
+use mcpx_api::{ErrorCode, artifact_id, resource_uri, split_resource_uri};
 use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, RpcError, require_no_state};
 
-use super::names::Namer;
+use super::code_mode;
 use super::skills::Skills;
-use super::{code_mode, names};
-use crate::access::Need;
+use crate::access::Permission;
 use crate::catalog::Listing;
-use crate::context::Context;
 use crate::failure::Failure;
+use crate::gateway::Gateway;
+use crate::names::{self, Namer};
 use crate::relay::Action;
 
 pub(super) struct Surface<'a> {
-    pub(super) context: &'a Context,
+    pub(super) gateway: &'a Gateway,
     pub(super) kind: Kind,
     pub(super) upstreams: Vec<&'a Upstream>,
 }
@@ -35,21 +34,21 @@ pub(super) enum Kind {
 }
 
 impl<'a> Surface<'a> {
-    pub(super) fn of(context: &'a Context) -> Result<Self, Failure> {
-        let names = context.caller.settings.get(setting::MCP_PASSTHROUGH);
-        let (kind, upstreams) = if context.is_raw {
-            (Kind::Raw, context.enabled().collect())
+    pub(super) fn of(gateway: &'a Gateway) -> Result<Self, Failure> {
+        let names = gateway.caller.settings.get(setting::MCP_PASSTHROUGH);
+        let (kind, upstreams) = if gateway.is_raw {
+            (Kind::Raw, gateway.enabled().collect())
         } else if names.is_empty() {
-            (Kind::CodeMode, context.enabled().collect())
+            (Kind::CodeMode, gateway.enabled().collect())
         } else {
-            let named = names.iter().map(|name| context.upstream(name));
+            let named = names.iter().map(|name| gateway.upstream(name));
             // A token is offered those that it has, and is told of no other.
             let named =
-                named.filter(|it| !matches!(it, Err(it) if it.status == StatusCode::FORBIDDEN));
+                named.filter(|it| !matches!(it, Err(it) if it.code == ErrorCode::Forbidden));
             (Kind::PassThrough, named.collect::<Result<_, _>>()?)
         };
         Ok(Self {
-            context,
+            gateway,
             kind,
             upstreams,
         })
@@ -57,7 +56,7 @@ impl<'a> Surface<'a> {
 
     pub(super) fn skills(&self) -> Skills<'_> {
         Skills {
-            context: self.context,
+            gateway: self.gateway,
             upstreams: &self.upstreams,
             is_passthrough: self.kind == Kind::PassThrough,
         }
@@ -65,7 +64,7 @@ impl<'a> Surface<'a> {
 
     pub(super) async fn list(&self, list: List) -> Result<Vec<Object>, Failure> {
         if (self.kind, list) == (Kind::CodeMode, List::Tools) {
-            return Ok(code_mode::definitions(self.context));
+            return Ok(code_mode::definitions(self.gateway));
         }
         let listing = self.gather(list).await;
         // MCP has no way to report a failure beside a list, so it shows only when all have failed.
@@ -88,7 +87,7 @@ impl<'a> Surface<'a> {
         if (self.kind, list) == (Kind::CodeMode, List::Tools) {
             return None;
         }
-        let each = (self.upstreams.iter()).map(|u| u.freshness(list, &self.context.caller));
+        let each = (self.upstreams.iter()).map(|u| u.freshness(list, &self.gateway.caller));
         each.map(Option::unwrap_or_default)
             .reduce(|least, next| (least.0.min(next.0), least.1 && next.1))
     }
@@ -97,11 +96,15 @@ impl<'a> Surface<'a> {
     pub(super) async fn tool(&self, name: &str) -> Result<Object, Failure> {
         let unknown = || Failure::not_found(format!("unknown tool `{name}`"));
         if self.kind == Kind::CodeMode {
-            let mut tools = code_mode::definitions(self.context).into_iter();
+            let mut tools = code_mode::definitions(self.gateway).into_iter();
             return (tools.find(|tool| tool.get("name") == Some(name))).ok_or_else(unknown);
         }
         let (upstream, own) = self.owner(List::Tools, name).await?;
-        let listing = self.context.gather(List::Tools, vec![upstream]).await;
+        let listing = self
+            .gateway
+            .catalog()
+            .gather(List::Tools, vec![upstream])
+            .await;
         if let [(_, Err(failure))] = &listing.0[..] {
             return Err(failure.clone());
         }
@@ -112,11 +115,12 @@ impl<'a> Surface<'a> {
     /// For a call that is to become a task, which is answered before the call has begun.
     pub(super) async fn permit_call(&self, name: &str, params: &Object) -> Result<(), Failure> {
         if self.kind == Kind::CodeMode {
-            return code_mode::permit(self.context, name, params);
+            return code_mode::permit(self.gateway, name, params);
         }
-        self.context.permit(Need::Call)?;
+        self.gateway.permit(Permission::Call)?;
         let (upstream, own) = self.owner(List::Tools, name).await?;
-        self.context.permit(Need::item(upstream, List::Tools, &own))
+        self.gateway
+            .permit(Permission::item(upstream, List::Tools, &own))
     }
 
     pub(super) async fn call_tool(&self, params: Object) -> Result<Object, RpcError> {
@@ -126,7 +130,7 @@ impl<'a> Surface<'a> {
             if name != "mcpx_call" {
                 require_no_state(&params)?;
             }
-            return Ok(Box::pin(code_mode::call(self.context, &name, params)).await?);
+            return Ok(Box::pin(code_mode::call(self.gateway, &name, params)).await?);
         }
         let (upstream, own) = self.owner(List::Tools, &name).await?;
         self.relay(Action::Call, upstream, &own, params).await
@@ -144,11 +148,9 @@ impl<'a> Surface<'a> {
             return Ok(own_file);
         }
         if self.kind != Kind::PassThrough && artifact_id(&uri).is_some() {
-            let read = self.context.read_artifact(&uri).await;
-            return read.map_err(|failure| match failure.status {
-                StatusCode::NOT_FOUND => {
-                    RpcError::new(RpcError::RESOURCE_NOT_FOUND, failure.message)
-                }
+            let read = self.gateway.artifacts().read(&uri).await;
+            return read.map_err(|failure| match failure.code {
+                ErrorCode::NotFound => RpcError::new(RpcError::RESOURCE_NOT_FOUND, failure.message),
                 _ => failure.into(),
             });
         }
@@ -177,8 +179,8 @@ impl<'a> Surface<'a> {
     /// The server of a resource or template, and its own URI for that.
     pub(super) async fn resource(&self, uri: &str) -> Result<(&Upstream, String), RpcError> {
         let found = match self.split(uri) {
-            Some((namespace, own)) => match self.context.upstream(namespace) {
-                Err(refusal) if refusal.status == StatusCode::FORBIDDEN => {
+            Some((namespace, own)) => match self.gateway.upstream(namespace) {
+                Err(refusal) if refusal.code == ErrorCode::Forbidden => {
                     return Err(refusal.into());
                 }
                 found => found.ok().zip(Some(own)),
@@ -187,7 +189,7 @@ impl<'a> Surface<'a> {
             None => self.owner_of_uri(uri).await.map(|it| (it, uri.to_owned())),
         };
         let (upstream, own) = found.ok_or_else(|| unknown(uri))?;
-        (self.context).permit(Need::WholeServer(&upstream.config.namespace))?;
+        (self.gateway).permit(Permission::WholeServer(&upstream.config.namespace))?;
         Ok((upstream, own))
     }
 
@@ -213,7 +215,7 @@ impl<'a> Surface<'a> {
         }
         if candidates.len() > 1 || (!is_passthrough && names::may_have_digest(name)) {
             for upstream in &candidates {
-                let listing = self.context.gather(list, vec![upstream]).await;
+                let listing = self.gateway.catalog().gather(list, vec![upstream]).await;
                 let found = (listing.items())
                     .find(|(_, item)| self.offered_key(namer.as_mut(), upstream, item) == name);
                 if let Some((_, item)) = found {
@@ -224,7 +226,7 @@ impl<'a> Surface<'a> {
         let first = (candidates.iter()).find_map(|u| Some((*u, plainly(u)?.to_owned())));
         if first.is_none() {
             // None of a token's servers could have it, so it is refused whether it exists or not.
-            self.context.permit(Need::Server(name))?;
+            self.gateway.permit(Permission::Server(name))?;
         }
         first.ok_or_else(|| Failure::not_found(format!("no server offers `{name}`")))
     }
@@ -234,11 +236,15 @@ impl<'a> Surface<'a> {
         if self.kind == Kind::PassThrough || matches!(list, List::Resources | List::Templates) {
             return None;
         }
-        Some(Namer::new(self.context, list).await)
+        let daemon = &self.gateway.daemon;
+        Some(Namer::new(&daemon.names, &daemon.store, self.gateway, list).await)
     }
 
     async fn gather(&self, list: List) -> Listing<'a> {
-        self.context.gather(list, self.upstreams.clone()).await
+        self.gateway
+            .catalog()
+            .gather(list, self.upstreams.clone())
+            .await
     }
 
     fn offered_key(
@@ -285,7 +291,7 @@ impl<'a> Surface<'a> {
         key: &str,
         params: Object,
     ) -> Result<Object, RpcError> {
-        let relayed = self.context.relay_to(action, upstream, key, params);
+        let relayed = self.gateway.relay().send_to(action, upstream, key, params);
         let result = relayed.await?.result;
         // A host may use a name that it has never listed.
         if let Some(mut namer) = self.namer(action.list()).await {

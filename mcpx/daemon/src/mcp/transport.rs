@@ -11,29 +11,32 @@ use axum::http::request::Parts;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use mcpx_api::MCP_SESSION_HEADER;
+use mcpx_api::{ErrorCode, MCP_SESSION_HEADER};
 use mcpx_wire::{Message, Revision, RpcError, Rule, headers};
 use serde::Deserialize;
 
 use super::inbound::{Inbound, Receiver};
 use super::reply::{self, Accepted, Outgoing};
-use super::session::Session;
+use super::session::{Session, Sessions};
 use super::surface::Surface;
 use super::{envelope, methods};
-use crate::access::{self, Need, Thing};
-use crate::context::Context;
+use crate::access::{self, Owned, Permission};
+use crate::daemon::Daemon;
 use crate::failure::Failure;
+use crate::gateway::Gateway;
 use crate::http::{self, header};
-use crate::server::Daemon;
 
 /// Answers 404 to a session id that is unknown or has ended.
 pub(super) const KNOWN_SESSION: Rule = Rule("mcp.known-session");
 
-pub(crate) fn routes() -> Router<Arc<Daemon>> {
+pub(crate) fn routes(daemon: Arc<Daemon>, sessions: Arc<Sessions>) -> Router {
     Router::new()
         .route("/mcp", get(open_stream).post(receive).delete(end_session))
         .route("/sse", get(open_stream))
+        .with_state((daemon, sessions))
 }
+
+type Shared = State<(Arc<Daemon>, Arc<Sessions>)>;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,42 +59,41 @@ impl Query {
 /// A request of the stateless revision has no session, whatever its headers say.
 async fn admit(
     daemon: Arc<Daemon>,
+    sessions: &Sessions,
     head: &Parts,
     is_stateless: bool,
-) -> Result<(Context, Option<Arc<Session>>), Failure> {
+) -> Result<(Gateway, Option<Arc<Session>>), Failure> {
     let query = Query::of(head)?;
     let in_header = header(&head.headers, MCP_SESSION_HEADER).filter(|_| !is_stateless);
     let id = query.session_id.as_deref().or(in_header);
     let bearer = access::bearer_of(head);
-    let session = id
-        .and_then(|id| daemon.sessions.find(id))
-        .filter(|session| {
-            let maker = session.bearer.as_ref().map(|it| it.id());
-            access::decide(bearer.as_deref(), Need::Made(Thing::Session, maker)).is_ok()
-        });
+    let session = id.and_then(|id| sessions.find(id)).filter(|session| {
+        let maker = session.bearer.as_ref().map(|it| it.id());
+        access::decide(bearer.as_deref(), Permission::MadeBy(Owned::Session, maker)).is_ok()
+    });
     if KNOWN_SESSION.refuses(id.is_some() && session.is_none()) {
         return Err(Failure::not_found(
             "the session has ended; send `initialize` to start another",
         ));
     }
-    let mut context = Context::new(daemon, head).await?;
-    context.is_raw = query.codemode == Some(false) || session.as_ref().is_some_and(|s| s.is_raw);
+    let mut gateway = Gateway::new(daemon, head).await?;
+    gateway.is_raw = query.codemode == Some(false) || session.as_ref().is_some_and(|s| s.is_raw);
     match &session {
         Some(session) => {
-            session.describe(&mut context.caller);
-            session.tie(&context.caller, &context.daemon.pools);
+            session.describe(&mut gateway.caller);
+            session.hold_instances(&gateway.caller, &gateway.daemon.pools);
         }
         // The header came after 2025-03-26, so the transport has a server assume that revision.
         None => {
             let named = header(&head.headers, headers::VERSION);
             let revision = named.map_or(Some(Revision::V2025_03_26), Revision::parse_legacy);
-            context.caller.revision = revision.unwrap_or(Revision::PREFERRED);
+            gateway.caller.revision = revision.unwrap_or(Revision::PREFERRED);
         }
     }
-    Ok((context, session))
+    Ok((gateway, session))
 }
 
-async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Response {
+async fn receive(State((daemon, sessions)): Shared, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let _busy = daemon.activity.begin();
     let inbound = match http::read_body(body).await {
@@ -100,19 +102,19 @@ async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Respons
     };
     let is_stateless = matches!(&inbound, Inbound::One(Message::Request { method, params, .. })
         if envelope::is_modern(method, params, Some(&head.headers)));
-    let (context, mut session) = match admit(daemon, &head, is_stateless).await {
+    let (gateway, mut session) = match admit(daemon, &sessions, &head, is_stateless).await {
         Ok(admitted) => admitted,
         Err(failure) => return refuse(Some(inbound), failure),
     };
-    let mut response_head = context.warning_headers();
+    let mut response_head = gateway.warning_headers();
 
     if let Some(out) = session.as_ref().and_then(|session| session.channel()) {
         let receiver = Receiver {
-            context,
+            gateway,
             session,
             headers: None,
             out: out.clone(),
-            is_heard: true,
+            accepts_stream: true,
         };
         if let Err(refusal) = receiver.take(inbound) {
             let _ = out.send(Outgoing::One(refusal.answer)).await;
@@ -127,7 +129,7 @@ async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Respons
         return refusal;
     }
     if !is_stateless && inbound.is_handshake() {
-        let opened = context.daemon.sessions.open(&context, None);
+        let opened = sessions.open(&gateway, None);
         let id = HeaderValue::try_from(&opened.id).expect("it is hexadecimal");
         response_head.insert(MCP_SESSION_HEADER, id);
         session = Some(opened);
@@ -137,11 +139,11 @@ async fn receive(State(daemon): State<Arc<Daemon>>, request: Request) -> Respons
     let asks_nothing = is_batch_without_requests(&inbound);
     let (out, outgoing) = reply::channel();
     let receiver = Receiver {
-        context,
+        gateway,
         session,
         headers: Some(head.headers),
         out,
-        is_heard: accepted.stream,
+        accepts_stream: accepted.stream,
     };
     let mut response = match receiver.take(inbound) {
         Err(refusal) => return reply::json(refusal.status, &Outgoing::One(refusal.answer)),
@@ -167,56 +169,56 @@ fn refuse_unknown_revision(head: &Parts) -> Option<Response> {
 }
 
 fn refuse(inbound: Option<Inbound>, failure: Failure) -> Response {
-    let error = RpcError::new(RpcError::INVALID_REQUEST, failure.message);
+    let error = RpcError::new(RpcError::INVALID_REQUEST, &failure);
     let answer = Message::failure(inbound.and_then(Inbound::into_request_id), error);
-    reply::json(failure.status, &Outgoing::One(answer))
+    reply::json(http::status_of(&failure), &Outgoing::One(answer))
 }
 
 /// With a session, the stream of what belongs to no request. Without one, a channel.
-async fn open_stream(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<Response, Failure> {
+async fn open_stream(State((daemon, sessions)): Shared, head: Parts) -> Result<Response, Failure> {
     if let Some(refusal) = refuse_unknown_revision(&head) {
         return Ok(refusal);
     }
     let revision = header(&head.headers, headers::VERSION).and_then(Revision::parse);
     if revision.is_some_and(Revision::is_modern) && !head.headers.contains_key(MCP_SESSION_HEADER) {
         let cause = "this revision has no GET stream; POST `subscriptions/listen`";
-        let failure = Failure::new(StatusCode::METHOD_NOT_ALLOWED, cause);
+        let failure = Failure::new(ErrorCode::MethodNotAllowed, cause);
         return Ok(([("allow", "POST")], failure).into_response());
     }
-    let (context, session) = admit(daemon, &head, false).await?;
-    Surface::of(&context)?;
+    let (gateway, session) = admit(daemon, &sessions, &head, false).await?;
+    Surface::of(&gateway)?;
     let (out, outgoing) = reply::channel();
     let (stream, opening) = match session {
         Some(session) => {
-            let stream = session.attach(&context.daemon, out);
-            methods::watch_for(&session, &context);
+            let stream = session.attach(&sessions, out);
+            methods::watch_for(&session, &gateway);
             (stream, reply::KEEP_ALIVE.to_owned())
         }
         None => {
-            let session = (context.daemon.sessions).open(&context, Some(out.downgrade()));
+            let session = sessions.open(&gateway, Some(out.downgrade()));
             if Query::of(&head)?.resumed {
                 session.resume();
             }
             let endpoint = format!("event: endpoint\ndata: /mcp?sessionId={}\n\n", session.id);
-            (session.attach(&context.daemon, out), endpoint)
+            (session.attach(&sessions, out), endpoint)
         }
     };
-    let daemon = context.daemon.clone();
+    let daemon = gateway.daemon.clone();
     let until = async move {
         let _stream = stream;
         daemon.until_stopping().await;
     };
     let events = reply::events(opening, outgoing, until);
-    Ok((context.warning_headers(), events).into_response())
+    Ok((gateway.warning_headers(), events).into_response())
 }
 
-async fn end_session(State(daemon): State<Arc<Daemon>>, head: Parts) -> Result<Response, Failure> {
+async fn end_session(State((daemon, sessions)): Shared, head: Parts) -> Result<Response, Failure> {
     if let Some(refusal) = refuse_unknown_revision(&head) {
         return Ok(refusal);
     }
-    let (context, session) = admit(daemon, &head, false).await?;
+    let (_, session) = admit(daemon, &sessions, &head, false).await?;
     let session =
         session.ok_or_else(|| Failure::invalid("the Mcp-Session-Id header is missing"))?;
-    context.daemon.sessions.close(&session.id);
+    sessions.close(&session.id);
     Ok(StatusCode::OK.into_response())
 }

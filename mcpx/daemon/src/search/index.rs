@@ -18,9 +18,9 @@ const LONG_DESCRIPTION: f32 = 80.0;
 
 const WHOLE: f32 = 1.0;
 const PREFIX: f32 = 0.5;
-const MISSPELT: f32 = 0.4;
+const MISSPELLED: f32 = 0.4;
 const INSIDE: f32 = 0.25;
-const MIN_MISSPELT: usize = 5;
+const MIN_MISSPELLED: usize = 5;
 
 pub(super) struct Index {
     /// Each term between line feeds, so that one scan finds whole words, prefixes and parts.
@@ -79,15 +79,15 @@ impl Index {
     }
 
     /// As `find`, for terms that one slip after the first letter turns into `word`.
-    pub(super) fn find_misspelt(&self, word: &str, hits: &mut [Hit]) {
-        if word.len() < MIN_MISSPELT || !word.bytes().all(|it| it.is_ascii_alphabetic()) {
+    pub(super) fn find_misspelled(&self, word: &str, hits: &mut [Hit]) {
+        if word.len() < MIN_MISSPELLED || !word.bytes().all(|it| it.is_ascii_alphabetic()) {
             return;
         }
         let start = [b'\n', word.as_bytes()[0]];
         for at in memmem::find_iter(self.vocabulary.as_bytes(), &start) {
             let term = self.vocabulary[at + 1..].lines().next().unwrap_or_default();
             if term.len().abs_diff(word.len()) <= 1 && strsim::osa_distance(term, word) <= 1 {
-                self.credit(at + 1, MISSPELT, hits);
+                self.credit(at + 1, MISSPELLED, hits);
             }
         }
     }

@@ -26,7 +26,7 @@ pub(crate) struct Query<'a> {
 }
 
 /// One server's tools.
-pub(crate) struct Shelf<'a> {
+pub(crate) struct ServerTools<'a> {
     pub(crate) namespace: &'a str,
     pub(crate) tools: &'a Arc<[Item]>,
 }
@@ -53,12 +53,12 @@ impl<'a> Query<'a> {
     /// The best tools first, each with its namespace. Equals keep the order of their lists.
     pub(crate) fn best<'s>(
         &self,
-        shelves: &[Shelf<'s>],
+        servers: &[ServerTools<'s>],
         indexes: &Indexes,
         limit: usize,
     ) -> Vec<(&'s str, &'s Item)> {
-        let indexed = Vec::from_iter(shelves.iter().map(|it| (it, indexes.of(it.tools))));
-        let total = shelves.iter().map(|shelf| shelf.tools.len()).sum();
+        let indexed = Vec::from_iter(servers.iter().map(|it| (it, indexes.of(it.tools))));
+        let total = servers.iter().map(|server| server.tools.len()).sum();
         let mut tallies = vec![Tally::default(); total];
         for word in &self.words {
             let hits = hits_of(word, &indexed, total);
@@ -71,9 +71,9 @@ impl<'a> Query<'a> {
                 tally.share_of_name += hit.share_of_name;
             }
         }
-        let tools = shelves
+        let tools = servers
             .iter()
-            .flat_map(|shelf| shelf.tools.iter().map(|tool| (shelf.namespace, tool)));
+            .flat_map(|server| server.tools.iter().map(|tool| (server.namespace, tool)));
         let found = tools.zip(tallies).filter(|(_, tally)| tally.words > 0);
         let ranked = found
             .enumerate()
@@ -99,20 +99,20 @@ impl<'a> Query<'a> {
     }
 }
 
-/// One for each tool of each shelf, in order.
-fn hits_of(word: &str, shelves: &[(&Shelf<'_>, Arc<Index>)], total: usize) -> Vec<Hit> {
-    let each_shelf = |look: &dyn Fn(&Shelf<'_>, &Index, &mut [Hit])| {
+/// One for each tool of each server, in order.
+fn hits_of(word: &str, servers: &[(&ServerTools<'_>, Arc<Index>)], total: usize) -> Vec<Hit> {
+    let each_server = |look: &dyn Fn(&ServerTools<'_>, &Index, &mut [Hit])| {
         let (mut hits, mut start) = (vec![Hit::default(); total], 0);
-        for (shelf, index) in shelves {
-            look(shelf, index, &mut hits[start..][..shelf.tools.len()]);
-            start += shelf.tools.len();
+        for (server, index) in servers {
+            look(server, index, &mut hits[start..][..server.tools.len()]);
+            start += server.tools.len();
         }
         hits
     };
     let forms = forms(word);
     let look_inside_from = |length: usize| {
-        each_shelf(&|shelf, index, hits| {
-            let namespace = shelf.namespace.to_ascii_lowercase();
+        each_server(&|server, index, hits| {
+            let namespace = server.namespace.to_ascii_lowercase();
             let mut is_named = false;
             for form in &forms {
                 let inside = form.len() >= length;
@@ -131,7 +131,7 @@ fn hits_of(word: &str, shelves: &[(&Shelf<'_>, Arc<Index>)], total: usize) -> Ve
     } else if word.len() < MIN_PART {
         look_inside_from(1)
     } else {
-        each_shelf(&|_, index, hits| index.find_misspelt(word, hits))
+        each_server(&|_, index, hits| index.find_misspelled(word, hits))
     }
 }
 

@@ -1,6 +1,5 @@
 //! The ops about the daemon itself and its config.
 
-use axum::http::StatusCode;
 use futures_util::future::join_all;
 use mcpx_api::*;
 use mcpx_config::{ConfigFile, edit};
@@ -8,39 +7,40 @@ use mcpx_upstream::Upstream;
 use mcpx_wire::blocking;
 
 use super::Answer;
-use crate::context::Context;
+use super::path::ServerName;
 use crate::failure::Failure;
+use crate::gateway::Gateway;
 
-pub(super) async fn health(_: Context, _: Nothing) -> Answer<Health> {
+pub(super) async fn health(_: Gateway, _: Nothing) -> Answer<Health> {
     Ok(Health {
         ok: true,
         version: VERSION.to_owned(),
     })
 }
 
-pub(super) async fn status(context: Context, _: Nothing) -> Answer<Status> {
-    Ok(context.daemon.status(&context.upstreams))
+pub(super) async fn status(gateway: Gateway, _: Nothing) -> Answer<Status> {
+    Ok(gateway.daemon.status(&gateway.upstreams))
 }
 
-pub(super) async fn openapi(_: Context, _: Nothing) -> Answer<Document> {
+pub(super) async fn openapi(_: Gateway, _: Nothing) -> Answer<Document> {
     Ok(document())
 }
 
-pub(super) async fn shutdown(context: Context, _: Nothing) -> Answer<Stopped> {
-    context.daemon.stop().await;
+pub(super) async fn shutdown(gateway: Gateway, _: Nothing) -> Answer<Stopped> {
+    gateway.daemon.stop().await;
     Ok(Stopped {
         stopped: vec![std::process::id()],
     })
 }
 
-pub(super) async fn restart(context: Context, request: RestartRequest) -> Answer<Servers> {
-    let upstreams = context.select(request.server.as_deref())?;
+pub(super) async fn restart(gateway: Gateway, request: RestartRequest) -> Answer<Servers> {
+    let upstreams = gateway.select(request.server.as_deref())?;
     // All stop before any starts, or an alias would stop what its target has just started.
     join_all(upstreams.iter().map(|upstream| upstream.stop())).await;
     let restarts = upstreams.into_iter().map(async |upstream| {
         if !request.lazy {
             // Its status reports a failure.
-            let _ = upstream.start(&context.caller).await;
+            let _ = upstream.start(&gateway.caller).await;
         }
         upstream.status()
     });
@@ -49,15 +49,15 @@ pub(super) async fn restart(context: Context, request: RestartRequest) -> Answer
     })
 }
 
-pub(super) async fn servers(context: Context, _: Nothing) -> Answer<Servers> {
+pub(super) async fn servers(gateway: Gateway, _: Nothing) -> Answer<Servers> {
     Ok(Servers {
-        servers: context.upstreams.iter().map(Upstream::status).collect(),
+        servers: gateway.upstreams.iter().map(Upstream::status).collect(),
     })
 }
 
-pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Edited> {
-    let file = own_file(&context, server.persist)?;
-    let sources = &context.daemon.config.sources;
+pub(super) async fn add_server(gateway: Gateway, server: NewServer) -> Answer<Edited> {
+    let file = own_file(&gateway, server.persist)?;
+    let sources = &gateway.daemon.config.sources;
     let is_local = !(server.command.is_empty() && server.args.is_empty() && server.env.is_empty());
     match &server.url {
         Some(url) if !is_local => {
@@ -82,21 +82,24 @@ pub(super) async fn add_server(context: Context, server: NewServer) -> Answer<Ed
     })
 }
 
-pub(super) async fn remove_server(context: Context, _: Nothing) -> Answer<Edited> {
-    let file =
-        blocking::run(|| edit::remove_server(&context.daemon.config.sources, &context.subject))?;
+pub(super) async fn remove_server(
+    gateway: Gateway,
+    ServerName(name): ServerName,
+    _: Nothing,
+) -> Answer<Edited> {
+    let file = blocking::run(|| edit::remove_server(&gateway.daemon.config.sources, &name))?;
     Ok(Edited {
         file: file.to_string(),
     })
 }
 
 /// A daemon serves one set of files, so it could never act on a file that it added.
-pub(super) fn own_file(context: &Context, persist: Option<Place>) -> Answer<ConfigFile> {
-    let sources = &context.daemon.config.sources;
+pub(super) fn own_file(gateway: &Gateway, persist: Option<Place>) -> Answer<ConfigFile> {
+    let sources = &gateway.daemon.config.sources;
     let file = sources.target(persist.map(place))?;
     if !sources.files.contains(&file) {
         let message = format!("{file} is not one of this daemon's config files");
-        return Err(Failure::new(StatusCode::CONFLICT, message));
+        return Err(Failure::new(ErrorCode::Conflict, message));
     }
     Ok(file)
 }

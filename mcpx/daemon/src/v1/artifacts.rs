@@ -8,18 +8,19 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{Artifact, Artifacts, NewArtifact, Nothing};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::path::ArtifactKey;
 use super::{Answer, Verbatim};
-use crate::access::Thing;
-use crate::context::Context;
+use crate::access::Owned;
 use crate::failure::Failure;
+use crate::gateway::Gateway;
 
-pub(super) async fn artifacts(context: Context, _: Nothing) -> Answer<Artifacts> {
-    let only = context.keeps_to(Thing::Artifact);
-    let artifacts = context.daemon.store.artifacts(only).await?;
+pub(super) async fn artifacts(gateway: Gateway, _: Nothing) -> Answer<Artifacts> {
+    let only = gateway.token_filter(Owned::Artifact);
+    let artifacts = gateway.daemon.store.artifacts(only).await?;
     Ok(Artifacts { artifacts })
 }
 
-pub(super) async fn add_artifact(context: Context, new: NewArtifact) -> Answer<Artifact> {
+pub(super) async fn add_artifact(gateway: Gateway, new: NewArtifact) -> Answer<Artifact> {
     let bytes = match (new.text, new.base64) {
         (Some(text), None) => text.into_bytes(),
         (None, Some(encoded)) => (BASE64_STANDARD.decode(encoded))
@@ -30,13 +31,18 @@ pub(super) async fn add_artifact(context: Context, new: NewArtifact) -> Answer<A
             ));
         }
     };
-    context
-        .keep_artifact(&new.name, new.mime_type.as_deref(), bytes)
+    gateway
+        .artifacts()
+        .add(&new.name, new.mime_type.as_deref(), bytes)
         .await
 }
 
-pub(super) async fn artifact(context: Context, _: Nothing) -> Answer<Verbatim> {
-    let (artifact, bytes) = context.artifact(&context.subject).await?;
+pub(super) async fn artifact(
+    gateway: Gateway,
+    ArtifactKey(key): ArtifactKey,
+    _: Nothing,
+) -> Answer<Verbatim> {
+    let (artifact, bytes) = gateway.artifacts().get(&key).await?;
     let name = utf8_percent_encode(&artifact.name, NON_ALPHANUMERIC);
     // A page that a script wrote must not run as a page of the daemon's.
     let headers = [
@@ -51,6 +57,10 @@ pub(super) async fn artifact(context: Context, _: Nothing) -> Answer<Verbatim> {
     Ok(Verbatim((headers, bytes).into_response()))
 }
 
-pub(super) async fn delete_artifact(context: Context, _: Nothing) -> Answer<Artifact> {
-    context.delete_artifact(&context.subject).await
+pub(super) async fn delete_artifact(
+    gateway: Gateway,
+    ArtifactKey(key): ArtifactKey,
+    _: Nothing,
+) -> Answer<Artifact> {
+    gateway.artifacts().delete(&key).await
 }

@@ -6,55 +6,65 @@ use axum::response::IntoResponse;
 use mcpx_api::*;
 use mcpx_upstream::List;
 use mcpx_wire::Object;
+use serde_json::json;
 
-use super::{Answer, Verbatim, waiting};
-use crate::context::Context;
+use super::{Answer, Verbatim, jobs};
 use crate::failure::Failure;
+use crate::gateway::Gateway;
+use crate::jobs::JobGuard;
 use crate::relay::Action;
-use crate::waiting::Held;
 
-pub(super) async fn namespaces(context: Context, filter: ServerFilter) -> Answer<Namespaces> {
-    let namespaces = context.namespaces(filter.server.as_deref()).await?;
+pub(super) async fn namespaces(gateway: Gateway, filter: ServerFilter) -> Answer<Namespaces> {
+    let namespaces = gateway
+        .catalog()
+        .namespaces(filter.server.as_deref())
+        .await?;
     Ok(Namespaces { namespaces })
 }
 
-pub(super) async fn refresh(context: Context, filter: ServerFilter) -> Answer<Namespaces> {
-    for upstream in context.select(filter.server.as_deref())? {
+pub(super) async fn refresh(gateway: Gateway, filter: ServerFilter) -> Answer<Namespaces> {
+    for upstream in gateway.select(filter.server.as_deref())? {
         upstream.forget();
     }
-    namespaces(context, filter).await
+    namespaces(gateway, filter).await
 }
 
-pub(super) async fn tools(context: Context, filter: ToolFilter) -> Answer<Tools> {
+pub(super) async fn tools(gateway: Gateway, filter: ToolFilter) -> Answer<Tools> {
     if let (true, Some(server), Some(tool)) = (filter.for_call, &filter.server, &filter.tool) {
-        context.check_call(server, tool, &mut Object::new()).await?;
+        gateway
+            .relay()
+            .check_call(server, tool, &mut Object::new())
+            .await?;
     }
-    context
+    gateway
+        .catalog()
         .tools(filter.server.as_deref(), filter.tool.as_deref())
         .await
 }
 
-pub(super) async fn search(context: Context, query: SearchQuery) -> Answer<Tools> {
-    context.search(&query.q, query.limit).await
+pub(super) async fn search(gateway: Gateway, query: SearchQuery) -> Answer<Tools> {
+    gateway.catalog().search(&query.q, query.limit).await
 }
 
-pub(super) async fn types(context: Context, query: TypesQuery) -> Answer<Types> {
-    context
+pub(super) async fn types(gateway: Gateway, query: TypesQuery) -> Answer<Types> {
+    gateway
+        .catalog()
         .types(query.server.as_deref(), query.tool.as_deref())
         .await
 }
 
-pub(super) async fn client(context: Context, filter: ServerFilter) -> Answer<Verbatim> {
-    let source = context.client(filter.server.as_deref()).await?;
+pub(super) async fn client(gateway: Gateway, filter: ServerFilter) -> Answer<Verbatim> {
+    let source = gateway.catalog().client(filter.server.as_deref()).await?;
     Ok(Verbatim(source.into_response()))
 }
 
-pub(super) async fn catalog(context: Context, query: CatalogQuery) -> Answer<Catalog> {
-    context.catalog(query.budget).await
+pub(super) async fn catalog(gateway: Gateway, query: CatalogQuery) -> Answer<Catalog> {
+    gateway.catalog().summary(query.budget).await
 }
 
-pub(super) async fn prompts(context: Context, filter: ServerFilter) -> Answer<Prompts> {
-    let listing = context
+pub(super) async fn prompts(gateway: Gateway, filter: ServerFilter) -> Answer<Prompts> {
+    let listing = gateway
+        .catalog()
         .listing(List::Prompts, filter.server.as_deref())
         .await?;
     Ok(Prompts {
@@ -63,8 +73,9 @@ pub(super) async fn prompts(context: Context, filter: ServerFilter) -> Answer<Pr
     })
 }
 
-pub(super) async fn resources(context: Context, filter: ServerFilter) -> Answer<Resources> {
-    let listing = context
+pub(super) async fn resources(gateway: Gateway, filter: ServerFilter) -> Answer<Resources> {
+    let listing = gateway
+        .catalog()
         .listing(List::Resources, filter.server.as_deref())
         .await?;
     Ok(Resources {
@@ -74,10 +85,11 @@ pub(super) async fn resources(context: Context, filter: ServerFilter) -> Answer<
 }
 
 pub(super) async fn resource_templates(
-    context: Context,
+    gateway: Gateway,
     filter: ServerFilter,
 ) -> Answer<Templates> {
-    let listing = context
+    let listing = gateway
+        .catalog()
         .listing(List::Templates, filter.server.as_deref())
         .await?;
     Ok(Templates {
@@ -86,16 +98,16 @@ pub(super) async fn resource_templates(
     })
 }
 
-pub(super) async fn call(context: Context, request: CallRequest) -> Answer<Relayed> {
+pub(super) async fn call(gateway: Gateway, request: CallRequest) -> Answer<Relayed> {
     let params = Object::new().with("arguments", &request.args);
-    let job = waiting::start(context, Action::Call, request.server, request.tool, params);
+    let job = jobs::start(gateway, Action::Call, request.server, request.tool, params);
     timed(job, request.stop_at_question).await
 }
 
-pub(super) async fn prompt(context: Context, request: PromptRequest) -> Answer<Relayed> {
+pub(super) async fn prompt(gateway: Gateway, request: PromptRequest) -> Answer<Relayed> {
     let params = Object::new().with("arguments", &request.args);
-    let job = waiting::start(
-        context,
+    let job = jobs::start(
+        gateway,
         Action::Prompt,
         request.server,
         request.name,
@@ -104,21 +116,55 @@ pub(super) async fn prompt(context: Context, request: PromptRequest) -> Answer<R
     timed(job, request.stop_at_question).await
 }
 
-pub(super) async fn resource(context: Context, request: ResourceRequest) -> Answer<Relayed> {
+pub(super) async fn resource(gateway: Gateway, request: ResourceRequest) -> Answer<Relayed> {
     let (server, uri) = match &request.server {
         Some(server) => (&**server, request.uri.clone()),
         None => split_resource_uri(&request.uri).ok_or_else(|| {
             Failure::invalid("name a server, or give the URI as mcpx://NAMESPACE/URI")
         })?,
     };
-    let job = waiting::start(context, Action::Read, server.into(), uri, Object::new());
+    let job = jobs::start(gateway, Action::Read, server.into(), uri, Object::new());
     timed(job, request.stop_at_question).await
 }
 
-async fn timed(job: Held, stop_at_question: bool) -> Answer<Relayed> {
+async fn timed(job: JobGuard, stop_at_question: bool) -> Answer<Relayed> {
     let began = Instant::now();
     Ok(Relayed {
-        result: waiting::result_of(&job, stop_at_question).await?,
+        result: jobs::result_of(&job, stop_at_question).await?,
         duration_ms: began.elapsed().as_micros() as f64 / 1000.0,
     })
+}
+
+pub(super) async fn complete(
+    gateway: Gateway,
+    request: CompleteRequest,
+) -> Result<Completions, Failure> {
+    let upstream = gateway.upstream(&request.server)?;
+    let reference = match (&request.prompt, &request.template) {
+        (Some(name), None) => {
+            gateway
+                .catalog()
+                .require(upstream, List::Prompts, name)
+                .await?;
+            json!({ "type": "ref/prompt", "name": name })
+        }
+        (None, Some(uri)) => json!({ "type": "ref/resource", "uri": uri }),
+        _ => return Err(Failure::invalid("give either `prompt` or `template`")),
+    };
+    let argument = json!({ "name": request.argument, "value": request.value });
+    let mut params = (Object::new().with("ref", &reference)).with("argument", &argument);
+    if let Some(settled) = &request.args {
+        params.set("context", &json!({ "arguments": settled }));
+    }
+    let result = gateway.relay().complete(upstream, params).await?;
+    let malformed =
+        || mcpx_upstream::Error::Malformed("its `completion` has no list of strings".to_owned());
+    (result.get("completion")).ok_or_else(|| Failure::of(upstream)(malformed()))
+}
+
+pub(super) async fn diagnose(gateway: Gateway, request: DiagnoseRequest) -> Answer<Diagnosis> {
+    gateway
+        .diagnoser()
+        .diagnose(&request.source, request.ns.as_deref())
+        .await
 }

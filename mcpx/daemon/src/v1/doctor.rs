@@ -6,21 +6,21 @@ use mcpx_config::{Launch, Server};
 use mcpx_upstream::{Caller, Error, List, Upstream};
 
 use super::Answer;
-use crate::context::Context;
+use crate::gateway::Gateway;
 
 const KIND: &str = "server";
 
-pub(super) async fn probe_servers(context: Context, _: Nothing) -> Answer<Checkup> {
+pub(super) async fn probe_servers(gateway: Gateway, _: Nothing) -> Answer<Checkup> {
     // All at first, since an alias shares what its server has listed.
-    context.upstreams.iter().for_each(Upstream::forget);
-    let checks = context.upstreams.iter().map(async |upstream| Check {
+    gateway.upstreams.iter().for_each(Upstream::forget);
+    let checks = gateway.upstreams.iter().map(async |upstream| Check {
         name: upstream.config.name.clone(),
-        ..check(upstream, &context.caller).await
+        ..check(upstream, &gateway.caller).await
     });
     let mut checks = join_all(checks).await;
     let failed = checks.iter().filter(|check| check.has_failed());
     let failed = Vec::from_iter(failed.map(|check| check.name.clone()));
-    for (check, upstream) in checks.iter_mut().zip(&*context.upstreams) {
+    for (check, upstream) in checks.iter_mut().zip(&*gateway.upstreams) {
         let owner = upstream.config.shares_with.as_ref();
         if let Some(owner) = owner.filter(|it| check.has_failed() && failed.contains(it)) {
             *check = Check {

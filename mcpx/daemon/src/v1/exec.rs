@@ -3,34 +3,38 @@
 use std::convert::Infallible;
 
 use axum::body::Body;
-use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use futures_util::stream::{self, StreamExt};
-use mcpx_api::{ExecFrame, ExecRequest, JSON, NDJSON, ServerFilter};
+use mcpx_api::{ErrorCode, ExecFrame, ExecRequest, JSON, NDJSON, ServerFilter};
 use mcpx_script::run::TIMED_OUT;
 use mcpx_wire::to_json;
 use tokio::sync::mpsc;
 
 use super::observe::MAX_SILENCE;
-use super::{Answer, Verbatim, waiting};
-use crate::context::Context;
-use crate::exec::{Script, outcome};
+use super::path::Accept;
+use super::{Answer, Verbatim, jobs};
 use crate::failure::Failure;
+use crate::gateway::Gateway;
 use crate::http;
-use crate::waiting::Held;
+use crate::jobs::JobGuard;
+use crate::scripts::{Script, outcome};
 
 const EVENT_STREAM: &str = "text/event-stream";
 /// A script waits for a reader that is this far behind.
 const FRAME_BACKLOG: usize = 64;
 
-pub(super) async fn globals(context: Context, filter: ServerFilter) -> Answer<Verbatim> {
-    let source = context.globals(filter.server.as_deref()).await?;
+pub(super) async fn globals(gateway: Gateway, filter: ServerFilter) -> Answer<Verbatim> {
+    let source = gateway.catalog().globals(filter.server.as_deref()).await?;
     Ok(Verbatim(source.into_response()))
 }
 
-pub(super) async fn exec(context: Context, request: ExecRequest) -> Answer<Verbatim> {
-    let (options, accept) = (&request.options, &context.accept);
+pub(super) async fn exec(
+    gateway: Gateway,
+    Accept(accept): Accept,
+    request: ExecRequest,
+) -> Answer<Verbatim> {
+    let options = &request.options;
     let named = [NDJSON, EVENT_STREAM]
         .into_iter()
         .find(|it| accept.contains(it));
@@ -40,7 +44,7 @@ pub(super) async fn exec(context: Context, request: ExecRequest) -> Answer<Verba
         (_, is_task) => named.filter(|_| !is_task && !accept.contains(JSON)),
     };
     let (is_task, stops) = (options.task, options.stop_at_question);
-    let script = Script::new(context, request)?;
+    let script = Script::new(gateway.daemon.scripts.clone(), gateway.context, request)?;
     if let Some(media) = media {
         let (sender, frames) = mpsc::channel(FRAME_BACKLOG);
         return Ok(Verbatim(streamed(
@@ -52,13 +56,13 @@ pub(super) async fn exec(context: Context, request: ExecRequest) -> Answer<Verba
     let job = script.start(None);
     Ok(Verbatim(match is_task {
         true => http::json(&job.keep(None).await?),
-        false => http::json(&waiting::result_of(&job, stops).await?),
+        false => http::json(&jobs::result_of(&job, stops).await?),
     }))
 }
 
 /// The body holds the job, so closing it stops the script.
-fn streamed(job: Held, frames: mpsc::Receiver<ExecFrame>, media: &'static str) -> Response {
-    let spell = move |frame: ExecFrame| {
+fn streamed(job: JobGuard, frames: mpsc::Receiver<ExecFrame>, media: &'static str) -> Response {
+    let format_frame = move |frame: ExecFrame| {
         // In JSON, a line break can only be white space.
         let line = to_json(&frame).get().replace(['\n', '\r'], " ");
         match media {
@@ -69,10 +73,14 @@ fn streamed(job: Held, frames: mpsc::Receiver<ExecFrame>, media: &'static str) -
     let texts = stream::unfold(Some((job, frames)), move |state| async move {
         let (job, mut frames) = state?;
         let text = match tokio::time::timeout(MAX_SILENCE, frames.recv()).await {
-            Ok(Some(frame)) => spell(frame),
+            Ok(Some(frame)) => format_frame(frame),
             Ok(None) => {
                 return Some((
-                    last_frames(&job).await.into_iter().map(spell).collect(),
+                    last_frames(&job)
+                        .await
+                        .into_iter()
+                        .map(format_frame)
+                        .collect(),
                     None,
                 ));
             }
@@ -89,7 +97,7 @@ fn streamed(job: Held, frames: mpsc::Receiver<ExecFrame>, media: &'static str) -
         .into_response()
 }
 
-async fn last_frames(job: &Held) -> Vec<ExecFrame> {
+async fn last_frames(job: &JobGuard) -> Vec<ExecFrame> {
     match outcome(job).await {
         Ok(whole) => {
             // A task's result repeats what the stream has carried.
@@ -100,7 +108,7 @@ async fn last_frames(job: &Held) -> Vec<ExecFrame> {
             whole.into_frames().filter(is_new).collect()
         }
         Err(failure) => {
-            let is_late = failure.status == StatusCode::GATEWAY_TIMEOUT;
+            let is_late = failure.code == ErrorCode::Timeout;
             vec![ExecFrame::stopped(
                 if is_late { TIMED_OUT } else { 1 },
                 failure.message,

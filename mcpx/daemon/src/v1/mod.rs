@@ -5,52 +5,58 @@ mod artifacts;
 mod calls;
 mod doctor;
 mod exec;
-pub(crate) mod observe;
+mod jobs;
+mod observe;
+mod path;
+mod recipes;
 mod registry;
 mod session;
-pub(crate) mod settings;
-mod waiting;
+mod settings;
 
 use std::sync::Arc;
 
 use axum::Router;
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{Method, StatusCode, Uri};
+use axum::http::request::Parts;
+use axum::http::{Method, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use coverage_ledger_probe as probe;
-use mcpx_api::{Op, ops};
+use mcpx_api::{DEBUG_HEADER, ErrorCode, Op, SESSION_HEADER, ops};
 use mcpx_wire::{Frame, Object, blocking};
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
+use tracing::{Instrument, debug, debug_span};
 
 use self::admin::*;
 use self::artifacts::*;
 use self::calls::*;
 use self::doctor::*;
 use self::exec::*;
+use self::jobs::*;
 use self::observe::*;
+use self::path::Handler;
+pub(crate) use self::recipes::RULES;
+use self::recipes::*;
 use self::registry::*;
 use self::session::*;
 use self::settings::*;
-use self::waiting::*;
-use crate::access::{self, Need};
-use crate::context::Context;
-use crate::diagnose::diagnose;
+use crate::access::{self, Permission};
+use crate::daemon::Daemon;
 use crate::failure::Failure;
-use crate::http;
-use crate::mcp::complete;
-use crate::recipes::{intent, recipe, recipes, run_recipe, save_recipe};
-use crate::server::Daemon;
+use crate::gateway::Gateway;
+use crate::http::{self, header};
+use crate::trace::Collector;
 
 type Answer<T> = Result<T, Failure>;
 
-pub(crate) fn routes() -> Router<Arc<Daemon>> {
+pub(crate) fn routes(daemon: Arc<Daemon>) -> Router {
     macro_rules! route {
-        ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $summary:literal;)*) => {
+        ($($op:ident, $name:ident: $method:ident $path:literal ($request:ty) -> $response:ty, $access:ident, $summary:literal;)*) => {
             Router::new()$(.route($path, on(MethodFilter::$method, |State(daemon), request| {
-                dispatch::<ops::$op, _, _>(daemon, request, $name)
+                serve::<ops::$op, _, _>(daemon, request, $name)
             })))*
         };
     }
@@ -63,10 +69,11 @@ pub(crate) fn routes() -> Router<Arc<Daemon>> {
         })
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
             Failure::new(
-                StatusCode::METHOD_NOT_ALLOWED,
+                ErrorCode::MethodNotAllowed,
                 format!("{} does not take {method}", uri.path()),
             )
         })
+        .with_state(daemon)
 }
 
 /// What the handler of an op whose response is `T` may give.
@@ -96,31 +103,65 @@ fn empty_reply<O: Op>() -> Response {
     }
 }
 
-async fn dispatch<
-    O: Op,
-    Given: Answering<O::Response>,
-    Handling: Future<Output = Answer<Given>>,
->(
+/// Serves one request in a span, whose events go back to an owner who asks for them.
+async fn serve<O: Op, Given: Answering<O::Response>, Path>(
     daemon: Arc<Daemon>,
     request: Request,
-    handler: impl FnOnce(Context, O::Request) -> Handling,
+    handler: impl Handler<Path, O::Request, Given>,
+) -> Response {
+    let (head, body) = request.into_parts();
+    let is_traced =
+        header(&head.headers, DEBUG_HEADER) == Some("1") && access::bearer_of(&head).is_none();
+    let session = || header(&head.headers, SESSION_HEADER);
+    let new_span = || {
+        debug_span!(
+            "request",
+            surface = "v1",
+            op = O::ROUTE.id,
+            session = session()
+        )
+    };
+    let collector = is_traced.then(|| Collector::start(new_span));
+    let span = collector.as_ref().map_or_else(new_span, Collector::span);
+    let answer = dispatch::<O, _, _>(daemon, &head, body, handler).instrument(span);
+    let mut response = answer.await.into_response();
+    if let Some(collector) = collector {
+        response
+            .headers_mut()
+            .insert(DEBUG_HEADER, collector.finish());
+    }
+    response
+}
+
+async fn dispatch<O: Op, Given: Answering<O::Response>, Path>(
+    daemon: Arc<Daemon>,
+    head: &Parts,
+    body: Body,
+    handler: impl Handler<Path, O::Request, Given>,
 ) -> Answer<Response> {
     let entry = probe::entry("op", O::ROUTE.id);
     // Asked first, so that the ledger ties the fields to this request and to its outcome.
     let is_hollow = entry.is_hollow();
-    let (context, request) = accept::<O>(daemon, request)
+    let (gateway, request) = accept::<O>(daemon, head, body)
         .await
         .inspect_err(|_| entry.refused())?;
     if is_hollow {
         return Ok(empty_reply::<O>());
     }
     // Whoever asks for health may have no token, and warnings name files.
-    let warnings = (O::ROUTE.id != ops::GetHealth::ROUTE.id).then(|| context.warning_headers());
-    let store = acknowledges(&O::ROUTE).then(|| context.daemon.store.clone());
-    let answer = handler(context, request).await;
+    let warnings = (O::ROUTE.id != ops::GetHealth::ROUTE.id).then(|| gateway.warning_headers());
+    let store = acknowledges(&O::ROUTE).then(|| gateway.daemon.store.clone());
+    let answer = handler.call(gateway, &O::ROUTE, head, request).await;
     if let Some(store) = store {
         store.settle().await;
     }
+    debug!(
+        error = answer
+            .as_ref()
+            .err()
+            .map(|failure| tracing::field::debug(failure.code)),
+        "the request ended"
+    );
     entry.outcome(answer.is_ok());
     Ok((
         warnings.unwrap_or_default(),
@@ -137,19 +178,20 @@ fn acknowledges(route: &mcpx_api::Route) -> bool {
     )
 }
 
-async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context, O::Request)> {
-    let (head, body) = request.into_parts();
-    let bearer = access::bearer_of(&head);
+async fn accept<O: Op>(
+    daemon: Arc<Daemon>,
+    head: &Parts,
+    body: Body,
+) -> Answer<(Gateway, O::Request)> {
+    let bearer = access::bearer_of(head);
     let path = percent_decode_str(head.uri.path()).decode_utf8_lossy();
-    access::decide(bearer.as_deref(), Need::Op(&O::ROUTE, &path))?;
+    access::decide(bearer.as_deref(), Permission::Op(&O::ROUTE, &path))
+        .inspect_err(|refusal| debug!(%refusal, "access denied"))?;
     let _busy = daemon.activity.begin();
     probe::input::<O::Request>();
     let request = if O::ROUTE.has_body() {
         let Frame::Whole(bytes) = http::read_body(body).await? else {
-            return Err(Failure::new(
-                StatusCode::PAYLOAD_TOO_LARGE,
-                mcpx_wire::too_large(),
-            ));
+            return Err(Failure::new(ErrorCode::TooLarge, mcpx_wire::too_large()));
         };
         blocking::if_large(bytes.len(), || {
             mcpx_wire::check_depth(&bytes).map_err(Failure::invalid)?;
@@ -160,14 +202,11 @@ async fn accept<O: Op>(daemon: Arc<Daemon>, request: Request) -> Answer<(Context
         serde_urlencoded::from_str(head.uri.query().unwrap_or_default())
             .map_err(|error| Failure::invalid(format!("bad query: {error}")))?
     };
-    let mut context = Context::new(daemon, &head).await?;
+    let mut gateway = Gateway::new(daemon, head).await?;
+    let config = &gateway.daemon.config.sources;
+    debug!(pid = std::process::id(), config = ?config.paths(), token = gateway.caller.token, "the daemon accepted the request");
     // The queue stands in for the caller.
     let modes = serde_json::json!({ "form": {}, "url": {} });
-    context.caller.capabilities = Object::new().with("elicitation", &modes);
-    let parameters = [&mut context.subject, &mut context.action];
-    for (parameter, (place, _)) in parameters.into_iter().zip(O::ROUTE.parameters()) {
-        let segment = head.uri.path().split('/').nth(place).unwrap_or_default();
-        *parameter = percent_decode_str(segment).decode_utf8_lossy().into_owned();
-    }
-    Ok((context, request))
+    gateway.caller.capabilities = Object::new().with("elicitation", &modes);
+    Ok((gateway, request))
 }

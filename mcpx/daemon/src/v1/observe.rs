@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::StatusCode;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
@@ -14,26 +13,29 @@ use mcpx_store::{NewRecord, SqlError, Store};
 use mcpx_upstream::{List, Upstream};
 use mcpx_wire::to_json;
 
+use super::path::LastEventId;
 use super::{Answer, Verbatim};
-use crate::access::{Need, Thing};
-use crate::context::Context;
+use crate::access::{Owned, Permission};
 use crate::failure::Failure;
-use crate::observe::prune;
+use crate::gateway::Gateway;
 
 /// Clients and proxies give up on a connection that stays silent.
 pub(super) const MAX_SILENCE: Duration = Duration::from_secs(15);
 /// A year, which keeps any sum of durations finite.
 const MAX_DURATION_MS: f64 = 365.0 * 86_400_000.0;
 
-pub(super) async fn log(context: Context, mut query: LogQuery) -> Answer<Log> {
-    let (since, limit) = (since(query.since.as_deref())?, limit(&context, query.limit));
+pub(super) async fn log(gateway: Gateway, mut query: LogQuery) -> Answer<Log> {
+    let (since, limit) = (
+        since(query.since.as_deref()).map_err(Failure::invalid)?,
+        limit(&gateway, query.limit),
+    );
     query.kind = query.kind.as_deref().map(kinds).transpose()?;
-    query.server = query.server.map(|name| namespace(&context, name));
-    let only = context.keeps_to(Thing::Record);
-    Ok(pruned(&context).records(query, since, limit, only).await?)
+    query.server = query.server.map(|name| namespace(&gateway, name));
+    let only = gateway.token_filter(Owned::Record);
+    Ok(pruned(&gateway).records(query, since, limit, only).await?)
 }
 
-pub(super) async fn log_record(context: Context, record: OutsideRecord) -> Answer<Record> {
+pub(super) async fn log_record(gateway: Gateway, record: OutsideRecord) -> Answer<Record> {
     if record.name.trim().is_empty() {
         return Err(Failure::invalid("a record needs a `name`"));
     }
@@ -48,7 +50,7 @@ pub(super) async fn log_record(context: Context, record: OutsideRecord) -> Answe
         (Some(false), None) => Some("it failed".to_owned()),
         (_, message) => message,
     };
-    let appending = context.daemon.store.append_now(NewRecord {
+    let appending = gateway.daemon.store.append_now(NewRecord {
         kind: match record.kind.unwrap_or_default() {
             RecordKind::Outside => "outside",
             RecordKind::Exec => "exec",
@@ -57,49 +59,56 @@ pub(super) async fn log_record(context: Context, record: OutsideRecord) -> Answe
         name: Some(record.name),
         duration_ms: record.duration_ms,
         failure,
-        session: record.session.or_else(|| context.caller.session.clone()),
-        token: context.caller.token.clone(),
+        session: record.session.or_else(|| gateway.caller.session.clone()),
+        token: gateway.caller.token.clone(),
         // A host may send the same variable with its own record as with that record's parts.
-        parent: (record.parent.or_else(|| context.lineage.parent.clone()))
+        parent: (record.parent.or_else(|| gateway.parent_trace.clone()))
             .filter(|parent| Some(parent) != record.trace.as_ref()),
         trace: record.trace.filter(|trace| !trace.is_empty()),
     });
     Ok(appending.await?)
 }
 
-pub(super) async fn log_sql(context: Context, SqlQuery { query }: SqlQuery) -> Answer<SqlRows> {
-    let time = context.caller.settings.get(setting::LOG_QUERY_TIMEOUT);
-    let rows = pruned(&context).sql(query, limit(&context, None), time.duration());
+pub(super) async fn log_sql(gateway: Gateway, SqlQuery { query }: SqlQuery) -> Answer<SqlRows> {
+    let time = gateway.caller.settings.get(setting::LOG_QUERY_TIMEOUT);
+    let rows = pruned(&gateway).sql(query, limit(&gateway, None), time.duration());
     rows.await.map_err(|error| match error {
         SqlError::Refused(cause) => Failure::invalid(format!("bad query: {cause}")),
         SqlError::TooSlow => {
             let cause = format!("the query timed out after {time}; see logstore.queryTimeout");
-            Failure::new(StatusCode::GATEWAY_TIMEOUT, cause)
+            Failure::new(ErrorCode::Timeout, cause)
         }
         SqlError::Store(error) => error.into(),
     })
 }
 
-pub(super) async fn stats(context: Context, query: StatsQuery) -> Answer<Stats> {
-    let since = since(query.since.as_deref())?;
-    let top = (query.top).unwrap_or_else(|| context.caller.settings.get(setting::STATS_TOP));
-    let only = context.keeps_to(Thing::Record);
-    Ok(pruned(&context).stats(query.view, since, top, only).await?)
+pub(super) async fn stats(gateway: Gateway, query: StatsQuery) -> Answer<Stats> {
+    let since = since(query.since.as_deref()).map_err(Failure::invalid)?;
+    let top = (query.top).unwrap_or_else(|| gateway.caller.settings.get(setting::STATS_TOP));
+    let only = gateway.token_filter(Owned::Record);
+    Ok(pruned(&gateway).stats(query.view, since, top, only).await?)
 }
 
-pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<History> {
-    let (since, limit) = (since(query.since.as_deref())?, limit(&context, query.limit));
+pub(super) async fn history(gateway: Gateway, query: HistoryQuery) -> Answer<History> {
+    let (since, limit) = (
+        since(query.since.as_deref()).map_err(Failure::invalid)?,
+        limit(&gateway, query.limit),
+    );
     // Listing first brings the history up to what `ls` would show.
-    let (asked, unknown) = match context.select(query.server.as_deref()) {
+    let (asked, unknown) = match gateway.select(query.server.as_deref()) {
         Ok(upstreams) => (upstreams, None),
-        Err(refusal) if refusal.status == StatusCode::FORBIDDEN => return Err(refusal),
+        Err(refusal) if refusal.code == ErrorCode::Forbidden => return Err(refusal),
         Err(unknown) => (Vec::new(), Some(unknown)),
     };
-    let failures = context.gather(List::Tools, asked).await.failures();
-    let store = &context.daemon.store;
-    let shown = query.server.map(|name| namespace(&context, name));
+    let failures = gateway
+        .catalog()
+        .gather(List::Tools, asked)
+        .await
+        .failures();
+    let store = &gateway.daemon.store;
+    let shown = query.server.map(|name| namespace(&gateway, name));
     let configured = |namespace: &str| {
-        (context.upstreams.iter())
+        (gateway.upstreams.iter())
             .find(|it| !it.config.disabled && it.config.namespace == namespace)
     };
     // An alias's tools are recorded under the server whose instances list them.
@@ -119,7 +128,7 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
     }
     // The limit counts only what is left after the filters.
     let is_whole = |it: &Upstream| it.config.tools.is_empty();
-    let wanted = if context.has_all_tools() && context.upstreams.iter().all(is_whole) {
+    let wanted = if gateway.has_all_tools() && gateway.upstreams.iter().all(is_whole) {
         limit.saturating_add(1)
     } else {
         u32::MAX
@@ -131,7 +140,7 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
         }
         configured(&change.server).is_none_or(|it| it.config.tools.allow(&change.tool))
     });
-    changes.retain(|it| context.may(Need::Tool(&it.server, &it.tool)));
+    changes.retain(|it| gateway.may(Permission::Tool(&it.server, &it.tool)));
     let truncated = changes.len() > limit as usize;
     changes.drain(..changes.len().saturating_sub(limit as usize));
     Ok(History {
@@ -141,20 +150,19 @@ pub(super) async fn history(context: Context, query: HistoryQuery) -> Answer<His
     })
 }
 
-pub(super) async fn events(context: Context, _: Nothing) -> Answer<Verbatim> {
-    let after = context
-        .lineage
-        .last_event
-        .as_deref()
-        .map(str::parse)
-        .transpose();
+pub(super) async fn events(
+    gateway: Gateway,
+    LastEventId(last): LastEventId,
+    _: Nothing,
+) -> Answer<Verbatim> {
+    let after = last.as_deref().map(str::parse).transpose();
     let after = after.map_err(|_| Failure::invalid("Last-Event-ID is not an id that mcpx gave"))?;
     // The stream keeps the daemon from going idle, but not the servers of an old config running.
-    let daemon = context.daemon.clone();
+    let daemon = gateway.daemon.clone();
     let (reader, busy) = (daemon.store.events(after), daemon.activity.begin());
     // With this id, a reader that is cut off before its first event can still resume.
     let opening = format!("id: {}\n\n", reader.last());
-    let is_shown = context.event_filter();
+    let is_shown = gateway.event_filter();
     let rest = stream::unfold((reader, is_shown), |(mut reader, is_shown)| async {
         let next = reader.next_that(is_shown.clone());
         let text = match tokio::time::timeout(MAX_SILENCE, next).await {
@@ -199,17 +207,17 @@ fn kinds(given: &str) -> Answer<String> {
     }
 }
 
-fn pruned(context: &Context) -> &Store {
-    prune(&context.daemon, &context.caller.settings);
-    &context.daemon.store
+fn pruned(gateway: &Gateway) -> &Store {
+    gateway.daemon.prune_log(&gateway.caller.settings);
+    &gateway.daemon.store
 }
 
-fn limit(context: &Context, given: Option<u32>) -> u32 {
-    given.unwrap_or_else(|| context.caller.settings.get(setting::LOG_QUERY_LIMIT))
+fn limit(gateway: &Gateway, given: Option<u32>) -> u32 {
+    given.unwrap_or_else(|| gateway.caller.settings.get(setting::LOG_QUERY_LIMIT))
 }
 
 /// The store knows a server by its namespace, and also holds servers that are gone.
-fn namespace(context: &Context, name: String) -> String {
-    let found = context.upstream(&name);
+fn namespace(gateway: &Gateway, name: String) -> String {
+    let found = gateway.upstream(&name);
     found.map_or(name, |found| found.config.namespace.clone())
 }

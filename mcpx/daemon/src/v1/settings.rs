@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
-use axum::http::StatusCode;
 use mcpx_api::*;
 use mcpx_config::{Definition, Sources, StateDir, describe_setting, edit, setting};
 use mcpx_wire::blocking;
@@ -12,10 +11,11 @@ use serde_json::Value;
 
 use super::Answer;
 use super::admin::own_file;
-use crate::context::Context;
+use super::path::SettingKey;
 use crate::failure::Failure;
+use crate::gateway::Gateway;
 
-pub(super) async fn resolve(_: Context, query: ResolveQuery) -> Answer<Resolved> {
+pub(super) async fn resolve(_: Gateway, query: ResolveQuery) -> Answer<Resolved> {
     blocking::run(|| resolve_on_disk(&query))
 }
 
@@ -37,44 +37,54 @@ fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
     })
 }
 
-pub(super) async fn settings(context: Context, _: Nothing) -> Answer<SettingList> {
-    let describe = |setting: &&Definition| describe_setting(setting, &context.caller.settings);
+pub(super) async fn settings(gateway: Gateway, _: Nothing) -> Answer<SettingList> {
+    let describe = |setting: &&Definition| describe_setting(setting, &gateway.caller.settings);
     Ok(SettingList {
         settings: setting::ALL.iter().map(describe).collect(),
     })
 }
 
-pub(super) async fn setting(context: Context, _: Nothing) -> Answer<SettingValue> {
-    let setting = Definition::find(&context.subject).map_err(Failure::not_found)?;
-    Ok(describe_setting(setting, &context.caller.settings))
+pub(super) async fn setting(
+    gateway: Gateway,
+    SettingKey(key): SettingKey,
+    _: Nothing,
+) -> Answer<SettingValue> {
+    let setting = Definition::find(&key).map_err(Failure::not_found)?;
+    Ok(describe_setting(setting, &gateway.caller.settings))
 }
 
-pub(super) async fn set_setting(context: Context, change: SettingChange) -> Answer<SettingValue> {
-    change_setting(&context, Some(&change.value), change.persist)
+pub(super) async fn set_setting(
+    gateway: Gateway,
+    SettingKey(key): SettingKey,
+    change: SettingChange,
+) -> Answer<SettingValue> {
+    change_setting(&gateway, &key, Some(&change.value), change.persist)
 }
 
-pub(super) async fn unset_setting(context: Context, request: Persist) -> Answer<SettingValue> {
-    change_setting(&context, None, request.persist)
+pub(super) async fn unset_setting(
+    gateway: Gateway,
+    SettingKey(key): SettingKey,
+    request: Persist,
+) -> Answer<SettingValue> {
+    change_setting(&gateway, &key, None, request.persist)
 }
 
 fn change_setting(
-    context: &Context,
+    gateway: &Gateway,
+    key: &str,
     value: Option<&Value>,
     persist: Option<Place>,
 ) -> Answer<SettingValue> {
-    let setting = Definition::find(&context.subject).map_err(Failure::not_found)?;
-    let config = &context.daemon.config;
+    let setting = Definition::find(key).map_err(Failure::not_found)?;
+    let config = &gateway.daemon.config;
     let checked = value.map(|it| setting.accept(it)).transpose();
     let checked = checked.map_err(Failure::invalid)?;
-    (config.check_ceiling(setting, checked.as_ref(), persist.is_some()))
-        .map_err(|cause| Failure::new(StatusCode::FORBIDDEN, cause))?;
+    config.check_ceiling(setting, checked.as_ref(), persist.is_some())?;
     if persist.is_some() {
-        let file = own_file(context, persist)?;
+        let file = own_file(gateway, persist)?;
         blocking::run(|| edit::put_setting(&config.sources, &file, setting, value))?;
     }
     // A runtime value would hide the one just written to the file.
-    config
-        .set(setting, value.filter(|_| persist.is_none()))
-        .map_err(Failure::invalid)?;
+    config.set(setting, value.filter(|_| persist.is_none()))?;
     Ok(describe_setting(setting, &config.current().settings))
 }

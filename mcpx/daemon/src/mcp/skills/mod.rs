@@ -3,7 +3,6 @@
 //! Only URIs are ever rewritten, so a server's digests still verify.
 
 mod directory;
-mod integrity;
 mod own;
 
 use std::collections::HashSet;
@@ -13,12 +12,10 @@ use mcpx_api::{resource_uri, split_resource_uri};
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Method, Object, RpcError, Rule, meta, method};
 
-use crate::access::Need;
-use crate::context::Context;
+use crate::access::Permission;
 use crate::failure::Failure;
-
-use integrity::files_of;
-pub(crate) use integrity::{Entries, FILE_MATCHES_ENTRY};
+use crate::gateway::Gateway;
+use crate::skill_integrity::{self, FILE_MATCHES_ENTRY, files_of};
 
 /// Stops reading a server's list of skills after too many pages or bytes.
 pub(super) const PAGE_LIMIT: Rule = Rule("skills.page-limit");
@@ -30,7 +27,7 @@ pub(super) const POINTER: &str = "The skill skill://mcpx/SKILL.md says more.";
 
 /// The skills that one caller is offered.
 pub(super) struct Skills<'a> {
-    pub(super) context: &'a Context,
+    pub(super) gateway: &'a Gateway,
     pub(super) upstreams: &'a [&'a Upstream],
     /// Then the servers' skills keep their own URIs, and mcpx adds none.
     pub(super) is_passthrough: bool,
@@ -68,7 +65,7 @@ impl<'a> Skills<'a> {
         let result = if *method == method::SKILLS_GET || settings.get("directoryRead") == Some(true)
         {
             let params = params.with("uri", &own_uri);
-            let result = upstream.request(method, params, &self.context.caller).await;
+            let result = upstream.request(method, params, &self.gateway.caller).await;
             result.map_err(Failure::of(upstream))?
         } else {
             // We declare directories for all, so for this server they come from its manifests.
@@ -93,20 +90,20 @@ impl<'a> Skills<'a> {
         read: &Object,
     ) -> Result<(), RpcError> {
         let held = self
-            .context
+            .gateway
             .daemon
             .skills
             .of(&upstream.config.namespace, uri);
-        let Some(held) = held.filter(|skill| integrity::mismatch(skill, uri, read).is_some())
+        let Some(held) = held.filter(|skill| skill_integrity::mismatch(skill, uri, read).is_some())
         else {
             return Ok(());
         };
         let params = Object::new().with("uri", &held.raw("uri"));
         let fresh = upstream
-            .request(&method::SKILLS_GET, params, &self.context.caller)
+            .request(&method::SKILLS_GET, params, &self.gateway.caller)
             .await;
         let fresh = fresh.ok().and_then(|result| result.get::<Object>("skill"));
-        match integrity::mismatch(fresh.as_ref().unwrap_or(&held), uri, read) {
+        match skill_integrity::mismatch(fresh.as_ref().unwrap_or(&held), uri, read) {
             Some(what) if FILE_MATCHES_ENTRY.is_enforced() => {
                 let server = &upstream.config.name;
                 let cause =
@@ -181,11 +178,11 @@ impl<'a> Skills<'a> {
 
     async fn settings_of(&self, upstream: &Upstream) -> Option<Object> {
         (self
-            .context
-            .permit(Need::WholeServer(&upstream.config.namespace)))
+            .gateway
+            .permit(Permission::WholeServer(&upstream.config.namespace)))
         .ok()?;
-        let introduction = upstream.server_info(&self.context.caller).await.ok()?;
-        meta::extension(&introduction.capabilities, meta::SKILLS_EXTENSION)
+        let info = upstream.server_info(&self.gateway.caller).await.ok()?;
+        meta::extension(&info.capabilities, meta::SKILLS_EXTENSION)
     }
 
     /// Every page. A server that fails hides no other's skills.
@@ -194,7 +191,7 @@ impl<'a> Skills<'a> {
         let mut next = self.settings_of(upstream).await.map(|_| Object::new());
         let warn = |cause: &str| {
             let message = format!("cannot list skills: {cause}");
-            (self.context.daemon.store).warn(Some(&upstream.config.namespace), &message);
+            (self.gateway.daemon.store).warn(Some(&upstream.config.namespace), &message);
         };
         while let Some(params) = next.take() {
             if PAGE_LIMIT.refuses(cursors.len() >= MAX_PAGES || bytes > MAX_LIST_BYTES) {
@@ -205,7 +202,7 @@ impl<'a> Skills<'a> {
                 break;
             }
             match upstream
-                .request(&method::SKILLS_LIST, params, &self.context.caller)
+                .request(&method::SKILLS_LIST, params, &self.gateway.caller)
                 .await
             {
                 Ok(page) => {
@@ -225,7 +222,7 @@ impl<'a> Skills<'a> {
     }
 
     fn offered_skill(&self, upstream: &Upstream, skill: Object) -> Object {
-        self.context
+        self.gateway
             .daemon
             .skills
             .hold(&upstream.config.namespace, &skill);

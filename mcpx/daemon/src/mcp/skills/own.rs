@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use mcpx_wire::Object;
 
 use super::directory::mime_type;
-use super::integrity::{digest, frontmatter};
+use crate::skill_integrity::{digest, frontmatter};
 
 pub(super) const SCHEME: &str = "skill://";
 const MAIN_FILE: &str = "SKILL.md";

@@ -1,0 +1,257 @@
+//! Who calls: the checks that every request passes first.
+
+use std::future::ready;
+use std::io::{self, Write};
+use std::net::IpAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, hint};
+
+use axum::body::{Body, HttpBody};
+use axum::extract::connect_info::Connected;
+use axum::extract::{ConnectInfo, Request};
+use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::serve::IncomingStream;
+use futures_util::StreamExt;
+use mcpx_api::{ErrorCode, Op, ops};
+use mcpx_config::ceilings;
+use mcpx_config::tokens::random_token;
+use mcpx_store::{Mask, Store};
+use mcpx_wire::Rule;
+use tokio::net::UnixListener;
+
+use super::bearer::{Bearer, unauthorized, until_invalid};
+use super::unauthenticated::{Admission, UNAUTHENTICATED_LIMIT};
+use crate::failure::Failure;
+use crate::http::header;
+use mcpx_config::tokens::Tokens;
+
+/// Refuses a request whose `Origin` is neither localhost nor a loopback address.
+const LOCAL_ORIGIN: Rule = Rule("auth.origin");
+/// Refuses a request on a loopback port whose `Host` is neither localhost nor a loopback address.
+const LOCAL_HOST: Rule = Rule("auth.host");
+/// Refuses a request on the TCP port that has no valid bearer token.
+const BEARER_TOKEN: Rule = Rule("auth.token");
+/// An `Authorization` header comes once, is not empty, and has one well-formed token after `Bearer`.
+const TOKEN_FORM: Rule = Rule("auth.token-form");
+/// Refuses a peer on the socket who is not the daemon's user.
+const SAME_USER: Rule = Rule("auth.socket-user");
+/// Refuses to listen beyond loopback while `auth.mode` is off.
+pub(crate) const OFF_ONLY_ON_LOOPBACK: Rule = Rule("auth.off-only-on-loopback");
+pub(super) const RULES: [Rule; 7] = [
+    UNAUTHENTICATED_LIMIT,
+    LOCAL_ORIGIN,
+    LOCAL_HOST,
+    BEARER_TOKEN,
+    TOKEN_FORM,
+    SAME_USER,
+    OFF_ONLY_ON_LOOPBACK,
+];
+
+/// What one listener asks of its callers. The socket asks only that they are its user.
+#[derive(Default)]
+pub(crate) struct Policy {
+    /// The owner's, if callers need a token.
+    pub(crate) token: Option<String>,
+    /// A web page can reach a loopback port under its own site's name, by DNS rebinding. Any other
+    /// port has names that the daemon cannot know, and always needs a token, which no page has.
+    pub(crate) needs_local_host: bool,
+}
+
+/// Who is at the other end of the socket, whose file's mode may have been changed.
+#[derive(Clone)]
+pub(crate) struct Peer {
+    is_owner: bool,
+}
+
+impl Connected<IncomingStream<'_, UnixListener>> for Peer {
+    fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
+        let owner = ceilings::own_user(mcpx_config::own_variable::MCPX_DEBUG_SOCKET_USER);
+        let is_owner = stream.io().peer_cred().is_ok_and(|it| it.uid() == owner);
+        Self { is_owner }
+    }
+}
+
+/// `None` for the owner.
+pub(crate) fn bearer_of(head: &Parts) -> Option<Arc<Bearer>> {
+    head.extensions.get().cloned()
+}
+
+/// Authenticates the requests of one listener.
+pub(crate) struct Authenticator {
+    pub(crate) policy: Policy,
+    pub(crate) tokens: Tokens,
+    pub(crate) store: Store,
+}
+
+impl Authenticator {
+    /// Passes a request to `serve` if its caller is allowed in, with its [`Bearer`] if it has one.
+    pub(crate) async fn guard(
+        &self,
+        mut request: Request,
+        serve: impl AsyncFnOnce(Request) -> Response,
+    ) -> Response {
+        let policy = &self.policy;
+        if let Err(cause) = check_source(policy, &request) {
+            tracing::debug!(cause, "refused a request");
+            return Failure::new(ErrorCode::Forbidden, cause).into_response();
+        }
+        let admission = request
+            .extensions()
+            .get::<ConnectInfo<Admission>>()
+            .cloned();
+        let admit = || admission.iter().for_each(|it| it.grant());
+        let Some(owners) = &policy.token else {
+            admit();
+            return serve(request).await;
+        };
+        if request.uri().path() == ops::GetHealth::ROUTE.path {
+            // An error about a header would tell an unauthenticated caller of the config.
+            request.headers_mut().clear();
+            return serve(request).await;
+        }
+        if TOKEN_FORM.refuses(is_malformed(request.headers())) {
+            let challenge = r#"Bearer realm="mcpx", error="invalid_request""#;
+            let cause = "the Authorization header must come once, as `Bearer` and one token of letters, digits and -._~+/";
+            return ([(WWW_AUTHENTICATE, challenge)], Failure::invalid(cause)).into_response();
+        }
+        let secret = secret_in(request.headers());
+        let challenge = match secret {
+            Some(_) => r#"Bearer realm="mcpx", error="invalid_token""#,
+            None => r#"Bearer realm="mcpx""#,
+        };
+        let answer = match self
+            .identify(owners, secret)
+            .inspect(|_| admit())
+            .inspect_err(|refusal| tracing::debug!(%refusal, "refused a token"))
+        {
+            Ok(Some(bearer)) => serve_while_valid(bearer.into(), request, serve).await,
+            Err(refusal) if BEARER_TOKEN.is_enforced() => Err(refusal),
+            _ => Ok(serve(request).await),
+        };
+        answer.unwrap_or_else(|refusal| ([(WWW_AUTHENTICATE, challenge)], refusal).into_response())
+    }
+
+    /// The bearer of a secret, or `None` for the owner.
+    fn identify(&self, owners: &str, secret: Option<&str>) -> Result<Option<Bearer>, Failure> {
+        let Some(secret) = secret else {
+            return Err(unauthorized(
+                "a bearer token is needed; `mcpx auth token create` makes one, and `mcpx status` names the file of the owner's",
+            ));
+        };
+        let bearer = match is_same(secret, owners) {
+            true => None,
+            false => Some(Bearer::of(secret, &self.tokens)?),
+        };
+        // A caller may pass it to a server, which may quote it in an error.
+        let mask = Mask::of([("MCPX_TOKEN".to_owned(), secret.to_owned())]);
+        self.store.hide("", &mask);
+        Ok(bearer)
+    }
+}
+
+fn check_source(policy: &Policy, request: &Request) -> Result<(), &'static str> {
+    let peer = request.extensions().get::<ConnectInfo<Peer>>();
+    if SAME_USER.refuses(peer.is_some_and(|peer| !peer.is_owner)) {
+        return Err("this socket serves only the user who started its daemon");
+    }
+    let is_foreign = |name| header(request.headers(), name).is_some_and(|it| !names_loopback(it));
+    if LOCAL_ORIGIN.refuses(is_foreign(ORIGIN)) {
+        return Err("the Origin header must name localhost or a loopback address");
+    }
+    if LOCAL_HOST.refuses(policy.needs_local_host && is_foreign(HOST)) {
+        return Err("the Host header must name localhost or a loopback address");
+    }
+    Ok(())
+}
+
+/// Another scheme is not malformed: its sender merely has no token.
+fn is_malformed(headers: &HeaderMap) -> bool {
+    let Some(value) = header(headers, AUTHORIZATION) else {
+        return false;
+    };
+    let (scheme, secret) = value.split_once(' ').unwrap_or((value, ""));
+    let secret = secret.trim().trim_end_matches('=');
+    let fits = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~+/".contains(&byte);
+    let is_token = !secret.is_empty() && secret.bytes().all(fits);
+    headers.get_all(AUTHORIZATION).iter().count() > 1
+        || scheme.is_empty()
+        || (scheme.eq_ignore_ascii_case("bearer") && !is_token)
+}
+
+fn secret_in(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = header(headers, AUTHORIZATION)?.split_once(' ')?;
+    scheme
+        .eq_ignore_ascii_case("bearer")
+        .then_some(secret.trim())
+}
+
+/// Nothing is sent once the token has lapsed: a request is dropped, and a stream ends.
+async fn serve_while_valid(
+    bearer: Arc<Bearer>,
+    mut request: Request,
+    serve: impl AsyncFnOnce(Request) -> Response,
+) -> Result<Response, Failure> {
+    request.extensions_mut().insert(bearer.clone());
+    let mut response = tokio::select! {
+        response = serve(request) => response,
+        lapse = until_invalid(Some(bearer.clone())) => return Err(lapse),
+    };
+    bearer.check()?;
+    if response.status() == StatusCode::FORBIDDEN {
+        let challenge = r#"Bearer realm="mcpx", error="insufficient_scope""#;
+        (response.headers_mut()).insert(WWW_AUTHENTICATE, HeaderValue::from_static(challenge));
+    }
+    if response.body().size_hint().exact().is_some() {
+        return Ok(response);
+    }
+    Ok(response.map(|body| {
+        let pieces = (body.into_data_stream()).take_until(until_invalid(Some(bearer.clone())));
+        Body::from_stream(pieces.take_while(move |_| ready(bearer.check().is_ok())))
+    }))
+}
+
+/// Takes an origin, or a host with an optional port.
+fn names_loopback(value: &str) -> bool {
+    let uri = value.parse::<Uri>().unwrap_or_default();
+    uri.host().is_some_and(|host| {
+        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+        host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|ip| ip.is_loopback())
+    })
+}
+
+/// Compares every byte, so that the time taken tells nothing about the token.
+fn is_same(given: &str, token: &str) -> bool {
+    let pairs = given.bytes().zip(token.bytes());
+    let difference = pairs.fold(0, |sum, (left, right)| {
+        hint::black_box(sum | (left ^ right))
+    });
+    given.len() == token.len() && difference == 0
+}
+
+/// The owner's token, which is made on first use and shared by all daemons.
+#[expect(
+    clippy::disallowed_methods,
+    reason = "it runs before any caller is served"
+)]
+pub(crate) fn owner_token(path: &Path) -> io::Result<String> {
+    if !path.exists() {
+        let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+        draft.write_all(random_token().as_bytes())?;
+        match draft.persist_noclobber(path) {
+            Err(refusal) if refusal.error.kind() != io::ErrorKind::AlreadyExists => {
+                return Err(refusal.error);
+            }
+            _ => {}
+        }
+    }
+    match fs::read_to_string(path)?.trim() {
+        "" => Err(io::Error::other(
+            "it is empty; remove it to have a new token made",
+        )),
+        token => Ok(token.to_owned()),
+    }
+}

@@ -1,0 +1,94 @@
+//! The servers as each caller reads them, with its own variables and project.
+
+use std::sync::{Arc, Mutex};
+
+use mcpx_config::{Config, ConfigFile, Contents, Environment, Settings, Usage};
+use mcpx_upstream::{Pools, Upstream};
+use mcpx_wire::blocking;
+
+use super::file_check::FileCheck;
+
+/// Callers with ever new values must not fill the memory.
+const MAX_READINGS: usize = 64;
+
+/// The readings of one state of the config files, each shared by the callers that agree on it.
+pub(crate) struct PerCaller {
+    contents: Vec<Contents>,
+    stronger: Settings,
+    /// The reading with the daemon's own variables, whose pools all others share.
+    own: Arc<[Upstream]>,
+    own_usage: Usage,
+    /// The longest unused first.
+    others: Mutex<Vec<Arc<Reading>>>,
+}
+
+struct Reading {
+    upstreams: Arc<[Upstream]>,
+    usage: Usage,
+    watched: Arc<FileCheck>,
+}
+
+impl PerCaller {
+    pub(crate) fn new(
+        contents: Vec<Contents>,
+        stronger: Settings,
+        own: Arc<[Upstream]>,
+        own_usage: Usage,
+    ) -> Arc<Self> {
+        let others = Mutex::default();
+        Arc::new(Self {
+            contents,
+            stronger,
+            own,
+            own_usage,
+            others,
+        })
+    }
+
+    /// It may read the caller's files, so it holds no lock meanwhile, nor the thread that serves.
+    /// With `checks_files` off, it reads them only for a caller that it does not know.
+    pub(crate) fn of(
+        &self,
+        environment: &Environment,
+        (files, pools): (&[ConfigFile], &Pools),
+        checks_files: bool,
+    ) -> Arc<[Upstream]> {
+        if self.own_usage.holds_in(environment) {
+            return self.own.clone();
+        }
+        let others = self.others.lock().unwrap().clone();
+        let known = others
+            .into_iter()
+            .rfind(|it| it.usage.holds_in(environment));
+        if let Some(reading) = known
+            .as_ref()
+            .filter(|it| checks_files && !it.watched.is_empty())
+        {
+            // A check first waits a moment on this thread, which a slow disk would cost every caller.
+            blocking::run(|| reading.watched.run());
+        }
+        let is_fresh = |it: &Arc<Reading>| !checks_files || !it.watched.has_changed();
+        let read = || {
+            let config = Config::parse(files, &self.contents, &self.stronger, environment);
+            // Only launches depend on the caller, and a fault in one fails its server alone.
+            let config = config.unwrap_or_default();
+            Arc::new(Reading {
+                upstreams: pools.view(config.servers, &self.own).into(),
+                usage: config.usage,
+                watched: FileCheck::new(config.watched),
+            })
+        };
+        let reading = (known.clone().filter(is_fresh)).unwrap_or_else(|| blocking::run(read));
+        let mut others = self.others.lock().unwrap();
+        others.retain(|other| {
+            known
+                .as_ref()
+                .is_none_or(|known| !Arc::ptr_eq(known, other))
+        });
+        if others.len() == MAX_READINGS {
+            others.remove(0);
+        }
+        others.push(reading.clone());
+        reading.upstreams.clone()
+    }
+}

@@ -1,0 +1,151 @@
+//! A request's context: who calls, and the config of the moment. The services act on its behalf.
+
+mod identity;
+mod visibility;
+
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use mcpx_api::TRACE_HEADER;
+use mcpx_store::{NewRecord, Span, Store};
+use mcpx_upstream::{Busy, Caller, Upstream};
+use mcpx_wire::Rule;
+use percent_encoding::percent_decode_str;
+
+pub(crate) use self::visibility::with_private_cache_scope;
+use crate::access::{self, Bearer, Permission};
+use crate::config::Snapshot;
+use crate::failure::Failure;
+use crate::http::header;
+
+pub(crate) const RULES: [Rule; 2] = [identity::SELECTED_ONLY, visibility::PRIVATE_RESULTS];
+
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub(crate) caller: Caller,
+    /// `None` for the owner.
+    pub(crate) bearer: Option<Arc<Bearer>>,
+    /// Whether an MCP caller asked for the raw surface.
+    pub(crate) is_raw: bool,
+    /// The trace in the log that this request's records are a part of.
+    pub(crate) parent_trace: Option<String>,
+    pub(crate) upstreams: Arc<[Upstream]>,
+    pub(crate) warnings: Arc<[String]>,
+    untrusted: Arc<[String]>,
+    /// The only namespaces that it finds, or `None` for all.
+    offered: Option<Arc<[String]>>,
+    _busy: Arc<Busy>,
+}
+
+impl Context {
+    pub(crate) fn new(
+        config: Snapshot,
+        caller: Caller,
+        bearer: Option<Arc<Bearer>>,
+        busy: Busy,
+    ) -> Self {
+        Self {
+            caller,
+            bearer,
+            is_raw: false,
+            parent_trace: None,
+            upstreams: config.upstreams,
+            warnings: config.warnings,
+            untrusted: config.untrusted,
+            offered: None,
+            _busy: Arc::new(busy),
+        }
+    }
+
+    pub(crate) fn of_request(
+        head: &Parts,
+        mut config: Snapshot,
+        busy: Busy,
+    ) -> Result<Self, Failure> {
+        let bearer = access::bearer_of(head);
+        let caller = identity::caller(&head.headers, &mut config, bearer.as_deref())?;
+        let parent = header(&head.headers, TRACE_HEADER).filter(|text| !text.is_empty());
+        Ok(Self {
+            parent_trace: parent.map(|text| percent_decode_str(text).decode_utf8_lossy().into()),
+            ..Self::new(config, caller, bearer, busy)
+        })
+    }
+
+    /// Begins a record of the log for this caller, which counts as cancelled unless it is ended.
+    pub(crate) fn record(
+        &self,
+        store: &Store,
+        kind: &'static str,
+        server: Option<&str>,
+        name: &str,
+    ) -> Span {
+        store.span(NewRecord {
+            kind,
+            server: server.map(str::to_owned),
+            name: Some(name.to_owned()),
+            failure: Some("cancelled by its caller".to_owned()),
+            session: self.caller.session.clone(),
+            token: self.caller.token.clone(),
+            parent: self.parent_trace.clone(),
+            ..NewRecord::default()
+        })
+    }
+
+    /// The same caller, with only the servers that a run under `ns` is offered.
+    pub(crate) fn offering(&self, ns: Option<&[String]>) -> Self {
+        Self {
+            offered: ns.map(Arc::from),
+            ..self.clone()
+        }
+    }
+
+    /// The servers that the caller's token may know of, and that are on offer.
+    fn known(&self) -> impl Iterator<Item = &Upstream> {
+        self.upstreams.iter().filter(|it| {
+            let namespace = &it.config.namespace;
+            (self.offered.as_ref()).is_none_or(|names| names.contains(namespace))
+                && self.may(Permission::Server(namespace))
+        })
+    }
+
+    /// Those of them that are not disabled, and that the caller's profiles select.
+    pub(crate) fn enabled(&self) -> impl Iterator<Item = &Upstream> {
+        self.known().filter(|Upstream { config, .. }| {
+            !config.disabled && !identity::is_hidden_from(&self.caller, config)
+        })
+    }
+
+    /// The server with this namespace or, failing that, this name.
+    pub(crate) fn upstream(&self, name: &str) -> Result<&Upstream, Failure> {
+        let all = || self.known();
+        let by_namespace = all().find(|it| !it.config.disabled && it.config.namespace == name);
+        match by_namespace.or_else(|| all().find(|it| it.config.name == name)) {
+            Some(found) if identity::is_hidden_from(&self.caller, &found.config) => {
+                Err(Failure::not_found(identity::how_to_select(&found.config)))
+            }
+            Some(found) => Ok(found),
+            None => {
+                self.permit(Permission::Server(name))?;
+                if self.untrusted.iter().any(|it| it == name) {
+                    return Err(Failure::not_found(format!(
+                        "server `{name}` belongs to a project's file that is not trusted; \
+                         its user can review and allow it with `mcpx trust`"
+                    )));
+                }
+                let known = self.enabled().map(|upstream| &*upstream.config.namespace);
+                Err(Failure::not_found(format!(
+                    "unknown server `{name}`; {}",
+                    crate::search::hint(name, known)
+                )))
+            }
+        }
+    }
+
+    /// The named server, or else all that are enabled.
+    pub(crate) fn select(&self, name: Option<&str>) -> Result<Vec<&Upstream>, Failure> {
+        match name {
+            Some(name) => Ok(vec![self.upstream(name)?]),
+            None => Ok(self.enabled().collect()),
+        }
+    }
+}

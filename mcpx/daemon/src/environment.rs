@@ -1,0 +1,124 @@
+//! Reads a caller's variables and directory from its request.
+//!
+//! The directory may be on a slow disk, so all that touches it is done here, on another thread.
+//! A caller that repeats itself is spared that thread, since its environment is kept for a moment.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use axum::http::request::Parts;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use mcpx_api::{CWD_HEADER, ENV_HEADER, ErrorCode};
+use mcpx_config::{Environment, Location, Variables};
+use mcpx_upstream::Caller;
+use percent_encoding::percent_decode;
+
+use crate::access;
+use crate::config::{LiveConfig, Snapshot};
+use crate::failure::Failure;
+
+/// How long an environment is kept, and so how late a new link or checkout may be noticed.
+const KEPT_FOR: Duration = Duration::from_millis(100);
+/// Callers with ever new values must not fill the memory.
+const MAX_KEPT: usize = 32;
+
+/// The bytes of the directory's header and of the variables'.
+type Headers<'a> = [Option<&'a [u8]>; 2];
+
+/// The environments that were read a moment ago, in the order of their keeping. Reading one anew
+/// for each of a script's calls would take a large share of their time.
+#[derive(Default)]
+pub(crate) struct RecentEnvironments(Mutex<Vec<Entry>>);
+
+struct Entry {
+    headers: [Option<Vec<u8>>; 2],
+    environment: Environment,
+    /// When the reading began, so that a slow one is not taken for fresh.
+    since: Instant,
+}
+
+impl Entry {
+    fn is_for(&self, headers: Headers<'_>) -> bool {
+        self.headers.each_ref().map(Option::as_deref) == headers
+    }
+}
+
+impl RecentEnvironments {
+    fn find(&self, headers: Headers<'_>) -> Option<Environment> {
+        let (mut all, now) = (self.0.lock().unwrap(), Instant::now());
+        all.retain(|it| now.duration_since(it.since) < KEPT_FOR);
+        let found = all.iter().find(|it| it.is_for(headers))?;
+        Some(found.environment.clone())
+    }
+
+    fn keep(&self, headers: Headers<'_>, environment: Environment, since: Instant) {
+        let mut all = self.0.lock().unwrap();
+        all.retain(|it| !it.is_for(headers));
+        if all.len() == MAX_KEPT {
+            all.remove(0);
+        }
+        all.push(Entry {
+            headers: headers.map(|it| it.map(<[u8]>::to_vec)),
+            environment,
+            since,
+        });
+    }
+}
+
+/// The caller's environment, and the config as it reads there.
+pub(crate) async fn read(
+    config: &Arc<LiveConfig>,
+    recent: &RecentEnvironments,
+    head: &Parts,
+) -> Result<(Environment, Snapshot), Failure> {
+    let bytes = |name| Some(head.headers.get(name)?.as_bytes()).filter(|it| !it.is_empty());
+    let directory = bytes(CWD_HEADER).map(directory).transpose()?;
+    let bearer = access::bearer_of(head);
+    let may_bring = Caller::may_bring_environment(bearer.as_ref().map(|it| it.id()));
+    if !may_bring || (directory.is_none() && bytes(ENV_HEADER).is_none()) {
+        return Ok((Environment::default(), config.current()));
+    }
+    let headers = [CWD_HEADER, ENV_HEADER].map(bytes);
+    if let Some(environment) = recent.find(headers) {
+        // The config is not kept, since the very next request must see an edit of its files.
+        let config = config.current_for(&environment, true);
+        return Ok((environment, config));
+    }
+    let brought = bytes(ENV_HEADER).map(variables).transpose()?;
+    let (reader, since) = (config.clone(), Instant::now());
+    let reading = tokio::task::spawn_blocking(move || {
+        let environment = Environment {
+            brought: brought.map(Arc::new),
+            location: directory.map(|it| Location::of(&it).into()),
+        };
+        let config = reader.current_for(&environment, true);
+        (environment, config)
+    });
+    let (environment, config) =
+        (reading.await).map_err(|cause| Failure::new(ErrorCode::Unavailable, cause))?;
+    recent.keep(headers, environment.clone(), since);
+    Ok((environment, config))
+}
+
+fn directory(bytes: &[u8]) -> Result<PathBuf, Failure> {
+    let path = PathBuf::from(OsString::from_vec(percent_decode(bytes).collect()));
+    if !path.is_absolute() {
+        let cause = format!("{CWD_HEADER}: `{}` is not absolute", path.display());
+        return Err(Failure::invalid(cause));
+    }
+    Ok(path)
+}
+
+/// The error quotes nothing, since the values may be secrets.
+fn variables(bytes: &[u8]) -> Result<Variables, Failure> {
+    let json = BASE64_STANDARD.decode(bytes).ok();
+    let parsed = json.and_then(|json| serde_json::from_slice(&json).ok());
+    parsed.ok_or_else(|| {
+        Failure::invalid(format!(
+            "{ENV_HEADER} must be a JSON object of strings, in base64"
+        ))
+    })
+}

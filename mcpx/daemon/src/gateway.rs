@@ -1,0 +1,181 @@
+//! The daemon as one request sees it. The handlers of `v1` and `mcp` get their services here.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, HeaderName, HeaderValue};
+use mcpx_api::{ExecRequest, ExecResult, WARNING_HEADER};
+use mcpx_config::Source;
+use mcpx_upstream::Caller;
+use mcpx_wire::{Json, Object};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+
+use crate::access::{Bearer, Permission};
+use crate::artifacts::Artifacts;
+use crate::catalog::Catalog;
+use crate::context::Context;
+use crate::daemon::Daemon;
+use crate::diagnose::Diagnoser;
+use crate::environment;
+use crate::failure::Failure;
+use crate::jobs::{Job, JobGuard, Responder, Subject};
+use crate::relay::Relay;
+use crate::scripts::{self, Script};
+
+const ESCAPED_IN_HEADERS: &AsciiSet = &CONTROLS.add(b'%');
+/// Clients limit how many headers they take. `status` has every warning.
+const MAX_WARNING_HEADERS: usize = 10;
+
+/// A request's [`Context`], to which it dereferences, with the shared state.
+#[derive(Clone)]
+pub(crate) struct Gateway {
+    pub(crate) daemon: Arc<Daemon>,
+    pub(crate) context: Context,
+    /// The job that this is the work of.
+    pub(crate) job: Option<Arc<Job>>,
+}
+
+impl Deref for Gateway {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
+impl DerefMut for Gateway {
+    fn deref_mut(&mut self) -> &mut Context {
+        &mut self.context
+    }
+}
+
+impl Gateway {
+    pub(crate) async fn new(daemon: Arc<Daemon>, head: &Parts) -> Result<Self, Failure> {
+        let (environment, config) =
+            environment::read(&daemon.config, &daemon.environments, head).await?;
+        let mut context = Context::of_request(head, config, daemon.activity.begin())?;
+        context.caller.environment = environment;
+        Ok(Self {
+            daemon,
+            context,
+            job: None,
+        })
+    }
+
+    pub(crate) fn catalog(&self) -> Catalog<'_> {
+        Catalog {
+            context: self,
+            indexes: &self.daemon.indexes,
+        }
+    }
+
+    pub(crate) fn relay(&self) -> Relay<'_> {
+        Relay {
+            catalog: self.catalog(),
+            store: &self.daemon.store,
+            allowances: &self.daemon.allowances,
+            job: self.job.as_ref(),
+            is_script: false,
+        }
+    }
+
+    pub(crate) fn artifacts(&self) -> Artifacts<'_> {
+        Artifacts {
+            context: self,
+            store: &self.daemon.store,
+            jobs: &self.daemon.jobs,
+        }
+    }
+
+    pub(crate) fn diagnoser(&self) -> Diagnoser<'_> {
+        Diagnoser {
+            catalog: self.catalog(),
+            store: &self.daemon.store,
+        }
+    }
+
+    pub(crate) fn start_job<Work>(
+        self,
+        subject: Subject,
+        responder: Responder,
+        progress_token: Option<Json>,
+        work: impl FnOnce(Self) -> Work,
+    ) -> JobGuard
+    where
+        Work: Future<Output = Result<Object, Failure>> + Send + 'static,
+    {
+        let (daemon, jobs) = (self.daemon.clone(), self.daemon.jobs.clone());
+        let work = |context, job| {
+            work(Self {
+                daemon,
+                context,
+                job: Some(job),
+            })
+        };
+        Job::start(jobs, self.context, subject, responder, progress_token, work)
+    }
+
+    /// Runs a script to its end. An `Err` is a refused request; a failed script has an `exit_code`.
+    pub(crate) async fn exec(&self, request: ExecRequest) -> Result<ExecResult, Failure> {
+        let script = Script::new(self.daemon.scripts.clone(), self.context.clone(), request)?;
+        match &self.job {
+            Some(job) => Ok(script.run(job, None).await),
+            None => scripts::outcome(&script.start(None)).await,
+        }
+    }
+
+    pub(crate) fn warning_headers(&self) -> HeaderMap {
+        let encode = |warning: &String| {
+            let encoded = utf8_percent_encode(warning, ESCAPED_IN_HEADERS).to_string();
+            let value = HeaderValue::try_from(encoded).expect("it is printable ASCII");
+            (HeaderName::from_static(WARNING_HEADER), value)
+        };
+        self.warnings
+            .iter()
+            .chain(&self.daemon.store.trouble())
+            .filter(|_| self.may(Permission::Config))
+            .take(MAX_WARNING_HEADERS)
+            .map(encode)
+            .collect()
+    }
+
+    pub(crate) fn suspend(&self) -> Suspended {
+        Suspended {
+            daemon: self.daemon.clone(),
+            caller: self.caller.without_events(),
+            bearer: self.bearer.clone(),
+            is_raw: self.is_raw,
+        }
+    }
+}
+
+/// A caller that is put aside for long. It keeps neither the daemon busy nor a config alive.
+pub(crate) struct Suspended {
+    daemon: Arc<Daemon>,
+    caller: Caller,
+    bearer: Option<Arc<Bearer>>,
+    is_raw: bool,
+}
+
+impl Suspended {
+    /// The same caller, under the config of the moment.
+    pub(crate) fn resume(&self) -> Gateway {
+        let (daemon, mut caller) = (self.daemon.clone(), self.caller.clone());
+        let config = daemon.config.current_for(&caller.environment, false);
+        let before = std::mem::replace(&mut caller.settings, config.settings.clone());
+        for (setting, value) in before.given() {
+            if before.show(setting).1 == Source::Request {
+                let _ = caller.settings.set(setting, value, Source::Request);
+            }
+        }
+        let mut context =
+            Context::new(config, caller, self.bearer.clone(), daemon.activity.begin());
+        context.is_raw = self.is_raw;
+        Gateway {
+            daemon,
+            context,
+            job: None,
+        }
+    }
+}

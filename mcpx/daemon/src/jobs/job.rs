@@ -1,0 +1,390 @@
+//! A call that runs in the background.
+
+use std::ops::Deref;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use mcpx_api::ErrorCode;
+use mcpx_config::setting;
+use mcpx_config::tokens::random_token;
+use mcpx_upstream::{Ask, Caller, Event};
+use mcpx_wire::{Json, Method, Object, Question, RpcError, meta, method, to_json};
+use tokio::sync::{mpsc, oneshot, watch};
+use tracing::Instrument;
+
+use super::{Jobs, OpenQuestion};
+use crate::access;
+use crate::context::Context;
+use crate::failure::Failure;
+
+const EVENT_BACKLOG: usize = 1024;
+
+/// Who is to answer a job's questions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Responder {
+    /// Whoever reads the queue.
+    Queue,
+    /// Its MCP caller, as far as that declared it.
+    Caller,
+}
+
+/// What a job does, for those who list it.
+pub(crate) struct Subject {
+    pub(crate) method: &'static Method,
+    pub(crate) server: Option<String>,
+    pub(crate) name: String,
+}
+
+#[derive(Clone)]
+pub(super) enum End {
+    Completed(Object),
+    Failed(Failure),
+    Cancelled,
+}
+
+pub(super) struct State {
+    pub(super) updated: Timestamp,
+    pub(super) message: Option<String>,
+    pub(super) end: Option<End>,
+    has_server_task: bool,
+    /// Its result is a server's round, which no task can end in.
+    pub(super) passes_round: bool,
+}
+
+/// The request that waits for a job at the moment.
+#[derive(Clone)]
+struct Listener {
+    events: mpsc::Sender<Event>,
+    progress_token: Option<Json>,
+}
+
+pub(crate) struct Job {
+    /// Made when it is first asked for, since most calls never need one.
+    id: OnceLock<String>,
+    pub(super) subject: Subject,
+    pub(super) created: Timestamp,
+    pub(super) caller: Caller,
+    pub(super) jobs: Arc<Jobs>,
+    /// Set when it becomes a task.
+    pub(super) ttl: OnceLock<Option<Duration>>,
+    /// Also signals each change to its questions.
+    pub(super) state: watch::Sender<State>,
+    pub(super) responder: Responder,
+    listener: Mutex<Option<Listener>>,
+}
+
+/// A request's hold on its job. Letting go cancels the job, unless it has become a task.
+pub(crate) struct JobGuard(Arc<Job>);
+
+impl Deref for JobGuard {
+    type Target = Arc<Job>;
+
+    fn deref(&self) -> &Arc<Job> {
+        &self.0
+    }
+}
+
+impl Drop for JobGuard {
+    fn drop(&mut self) {
+        if !self.is_task() {
+            self.cancel();
+        }
+        // A session goes on hearing of its task. A stateless request has none.
+        if self.caller.revision.is_modern() {
+            self.listen(None, None);
+        }
+    }
+}
+
+/// Fails with -32021 unless this caller may be sent this question.
+pub(crate) fn require_declared(caller: &Caller, question: &Question) -> Result<(), RpcError> {
+    question.require(caller.revision, &caller.capabilities)
+}
+
+/// Ends a job whose work panicked, so that nobody waits for it for ever.
+struct Unwinding(Arc<Job>);
+
+impl Drop for Unwinding {
+    fn drop(&mut self) {
+        let cause = "the call ended unexpectedly";
+        self.0.fail(Failure::new(ErrorCode::Internal, cause));
+    }
+}
+
+impl Job {
+    /// `progress_token` is that of the request, whose caller hears what servers say meanwhile.
+    pub(crate) fn start<Work>(
+        jobs: Arc<Jobs>,
+        mut context: Context,
+        subject: Subject,
+        responder: Responder,
+        progress_token: Option<Json>,
+        work: impl FnOnce(Context, Arc<Self>) -> Work,
+    ) -> JobGuard
+    where
+        Work: Future<Output = Result<Object, Failure>> + Send + 'static,
+    {
+        let (sender, mut events) = mpsc::channel(EVENT_BACKLOG);
+        let (listener, created) = (context.caller.events.take(), Timestamp::now());
+        let job = Arc::new(Self {
+            id: OnceLock::new(),
+            subject,
+            created,
+            caller: context.caller.clone(),
+            jobs,
+            ttl: OnceLock::new(),
+            state: watch::Sender::new(State {
+                updated: created,
+                message: None,
+                end: None,
+                has_server_task: false,
+                passes_round: false,
+            }),
+            responder,
+            listener: Mutex::default(),
+        });
+        job.listen(listener, progress_token);
+        context.caller.events = Some(sender);
+        let lapse = access::until_invalid(context.bearer.clone());
+        let (guard, work) = (Unwinding(job.clone()), Box::pin(work(context, job.clone())));
+        tokio::spawn(
+            async move {
+                let job = &guard.0;
+                // Dropping the work is what cancels it at its server.
+                let outcome = tokio::select! {
+                    biased;
+                    () = job.until(Self::has_ended) => return,
+                    lapse = lapse => return job.fail(lapse),
+                    outcome = job.drive(work, &mut events) => outcome,
+                };
+                let session = job.listener.lock().unwrap().take();
+                let session = session.filter(|_| !job.caller.revision.is_modern());
+                job.finish(outcome.map_or_else(End::Failed, End::Completed));
+                drop(guard);
+                // A visit to a URL may end long after the call that asked for it.
+                while let Some(session) = &session
+                    && let Some(event) = events.recv().await
+                {
+                    if matches!(event, Event::ElicitationComplete(_)) {
+                        let _ = session.events.send(event).await;
+                    }
+                }
+            }
+            .in_current_span(),
+        );
+        JobGuard(job)
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        self.id.get_or_init(|| random_token()[..32].to_owned())
+    }
+
+    /// Returns only when all that was said before the outcome has been passed on.
+    async fn drive<T>(
+        self: &Arc<Self>,
+        work: impl Future<Output = T>,
+        events: &mut mpsc::Receiver<Event>,
+    ) -> T {
+        let (working, mut done) = oneshot::channel::<()>();
+        let work = async {
+            let outcome = work.await;
+            drop(working);
+            outcome
+        };
+        let forwarding = async {
+            loop {
+                tokio::select! {
+                    biased;
+                    Some(event) = events.recv() => self.on_event(event).await,
+                    _ = &mut done => break,
+                }
+            }
+        };
+        tokio::join!(work, forwarding).0
+    }
+
+    async fn on_event(self: &Arc<Self>, event: Event) {
+        let listener = self.listener.lock().unwrap().clone();
+        let event = match event {
+            Event::Ask(ask) => return self.ask(ask),
+            Event::Task(task) => {
+                return self.change(|state| {
+                    state.has_server_task = true;
+                    state.message = task.text("statusMessage");
+                });
+            }
+            Event::Progress(progress) => {
+                if let Some(message) = progress.text("message") {
+                    self.change(|state| state.message = Some(message));
+                }
+                // Each round of a parked call has its own token, or none.
+                match listener.as_ref().and_then(|it| it.progress_token.as_ref()) {
+                    Some(token) => {
+                        Event::Progress(self.own(progress).with(meta::PROGRESS_TOKEN, token))
+                    }
+                    None => return,
+                }
+            }
+            Event::Log(message) => Event::Log(self.own(message)),
+            Event::ElicitationComplete(params) => Event::ElicitationComplete(self.own(params)),
+        };
+        if let Some(listener) = listener {
+            // A client that has stopped reading must not hold up the call's questions for ever.
+            let patience = self.caller.settings.get(setting::DAEMON_LEASE_TTL);
+            tokio::select! {
+                biased;
+                _ = listener.events.send(event) => {}
+                () = super::sleep(patience.duration()) => self.listen(None, None),
+            }
+        }
+    }
+
+    /// A server's notification as this job's: the server's own task means nothing to the caller.
+    fn own(&self, params: Object) -> Object {
+        if self.is_task() && !self.caller.revision.is_modern() {
+            return super::related(params, self.id());
+        }
+        meta::without(params, &[meta::RELATED_TASK])
+    }
+
+    pub(crate) fn listen(&self, events: Option<mpsc::Sender<Event>>, progress_token: Option<Json>) {
+        *self.listener.lock().unwrap() = events.map(|events| Listener {
+            events,
+            progress_token,
+        });
+    }
+
+    /// Leaves a question with whoever can answer it.
+    pub(crate) fn ask(self: &Arc<Self>, ask: Ask) {
+        let is_queued = match self.responder {
+            Responder::Queue => true,
+            Responder::Caller => match require_declared(&self.caller, &ask.question) {
+                Ok(()) => false,
+                Err(_) if *ask.question.method == method::ROOTS_LIST => true,
+                Err(missing) if self.caller.revision.is_modern() => {
+                    return self.fail(missing.into());
+                }
+                // The user of a host that shows no forms still has a shell.
+                Err(_) if *ask.question.method == method::ELICIT => true,
+                Err(missing) => {
+                    return drop(
+                        ask.reply
+                            .send(Err(missing.with_code(RpcError::METHOD_NOT_FOUND))),
+                    );
+                }
+            },
+        };
+        if is_queued && *ask.question.method == method::ROOTS_LIST {
+            return drop(ask.reply.send(Ok(to_json(&self.caller.directory_roots()))));
+        }
+        let ttl = self.caller.settings.get(setting::ELICIT_TTL);
+        self.jobs
+            .hold(ask, Some(self.clone()), is_queued, ttl.duration(), None);
+    }
+
+    /// A 2026-07-28 caller is owed -32021 for a capability that it lacks, though it is a script's
+    /// call that finds this out.
+    pub(crate) fn fail_if_lacking(&self, failure: &Failure) {
+        if self.responder == Responder::Caller
+            && self.caller.revision.is_modern()
+            && failure.is_missing_capability()
+        {
+            self.fail(failure.clone());
+        }
+    }
+
+    /// Whether a 2026-07-28 server's round can be this job's result. If so, it never becomes a task.
+    pub(crate) fn takes_round(&self) -> bool {
+        self.responder == Responder::Caller
+            && self.caller.revision.is_modern()
+            && self.state.send_if_modified(|state| {
+                state.passes_round = !self.is_task();
+                state.passes_round
+            })
+    }
+
+    pub(super) fn change(&self, edit: impl FnOnce(&mut State)) {
+        self.state.send_if_modified(|state| {
+            if state.end.is_none() {
+                edit(state);
+                state.updated = Timestamp::now();
+            }
+            state.end.is_none()
+        });
+    }
+
+    pub(crate) fn cancel(&self) {
+        self.finish(End::Cancelled);
+    }
+
+    pub(super) fn fail(&self, failure: Failure) {
+        self.finish(End::Failed(failure));
+    }
+
+    /// The first end stands.
+    fn finish(&self, end: End) {
+        let is_first = self.state.send_if_modified(|state| {
+            if state.end.is_some() {
+                return false;
+            }
+            state.end = Some(end);
+            state.updated = Timestamp::now();
+            if self.is_task() {
+                // In this order, so that a reader finds it in one place or the other.
+                drop(self.save(state));
+                self.jobs.tasks.lock().unwrap().remove(self.id());
+            }
+            true
+        });
+        if is_first {
+            // A queued question that its call did not wait for may be another call's.
+            let is_complete = matches!(self.state.borrow().end, Some(End::Completed(_)));
+            let mut questions = self.questions();
+            questions.retain(|open| !(is_complete && open.is_queued));
+            questions.iter().for_each(|open| self.jobs.withdraw(open));
+        }
+    }
+
+    pub(crate) fn is_task(&self) -> bool {
+        self.ttl.get().is_some()
+    }
+
+    pub(crate) fn has_ended(&self) -> bool {
+        self.state.borrow().end.is_some()
+    }
+
+    /// Whether its server has made a task of it.
+    pub(crate) fn has_server_task(&self) -> bool {
+        self.state.borrow().has_server_task
+    }
+
+    /// Whether it has ended, or waits for an answer.
+    pub(crate) fn has_stopped(&self) -> bool {
+        self.has_ended() || !self.questions().is_empty()
+    }
+
+    pub(crate) fn questions(&self) -> Vec<Arc<OpenQuestion>> {
+        self.jobs.open(|open| {
+            open.job
+                .as_ref()
+                .is_some_and(|job| std::ptr::eq(&**job, self))
+        })
+    }
+
+    pub(crate) async fn until(&self, condition: impl Fn(&Self) -> bool) {
+        let mut changes = self.state.subscribe();
+        while !condition(self) {
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub(crate) async fn outcome(&self) -> Result<Object, Failure> {
+        self.until(Self::has_ended).await;
+        match self.state.borrow().end.clone() {
+            Some(End::Completed(result)) => Ok(result),
+            Some(End::Failed(failure)) => Err(failure),
+            _ => Err(super::tasks::cancelled(self.id())),
+        }
+    }
+}

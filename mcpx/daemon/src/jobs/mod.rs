@@ -1,0 +1,98 @@
+//! Jobs, questions and tasks, by which a call can outlive the request that began it.
+//!
+//! Every call runs as a [`Job`]: in the background, with its open questions and its outcome. A job
+//! ends with its request, unless it is parked for a later round or kept as a task.
+
+mod answers;
+mod form;
+#[cfg(test)]
+mod fuzz;
+mod job;
+mod parked;
+mod questions;
+mod tasks;
+mod unattributed;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use mcpx_store::Store;
+use mcpx_wire::Rule;
+use tokio::sync::Notify;
+
+pub(crate) use self::job::{Job, JobGuard, Responder, Subject, require_declared};
+pub(crate) use self::parked::Retry;
+pub(crate) use self::questions::OpenQuestion;
+pub(crate) use self::tasks::{outcome_of, related};
+
+pub(crate) const RULES: [Rule; 10] = [
+    answers::FORM_FITS,
+    answers::SAMPLE_IS_WHOLE,
+    mcpx_wire::KNOWN_STATE,
+    mcpx_wire::ONLY_IF_DECLARED,
+    parked::SAME_REQUEST,
+    questions::KNOWN_DIALECT,
+    questions::OPEN_LIMIT,
+    tasks::RUNNING_LIMIT,
+    unattributed::CALL_LIMIT,
+    unattributed::NO_GUESS_FOR_TOKENS,
+];
+
+/// The clock of `sleep` stands still while a laptop sleeps, and other daemons leave rows behind.
+const MAX_PRUNING_PAUSE: Duration = Duration::from_secs(60);
+
+/// The running tasks, open questions and parked calls. Those that have ended are in the store.
+pub(crate) struct Jobs {
+    store: Store,
+    /// Begins each `requestState` of this daemon's, to tell it from a server's.
+    state_prefix: String,
+    tasks: Mutex<HashMap<String, Arc<Job>>>,
+    /// Oldest first.
+    questions: Mutex<Vec<questions::Pending>>,
+    parked: Mutex<HashMap<String, parked::Parked>>,
+    requests: Mutex<unattributed::Requests>,
+    stored: Notify,
+}
+
+impl Jobs {
+    pub(crate) fn new(store: Store, daemon: &str) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            state_prefix: format!("mcpx:{daemon}:"),
+            tasks: Mutex::default(),
+            questions: Mutex::default(),
+            parked: Mutex::default(),
+            requests: Mutex::default(),
+            stored: Notify::new(),
+        })
+    }
+
+    /// What was just stored may expire before all else.
+    pub(crate) fn prune_soon(&self) {
+        self.stored.notify_one();
+    }
+
+    /// Deletes each stored task, question and artifact when it expires.
+    pub(crate) async fn prune_for_ever(self: Arc<Self>) {
+        loop {
+            // A store that cannot be used says so to whoever next asks it something.
+            let next = self.store.prune().await.ok().flatten();
+            let pause = next.map_or(MAX_PRUNING_PAUSE, |next| {
+                let left = next.duration_since(Timestamp::now());
+                left.try_into().unwrap_or(Duration::ZERO)
+            });
+            let _ =
+                tokio::time::timeout(pause.min(MAX_PRUNING_PAUSE), self.stored.notified()).await;
+        }
+    }
+}
+
+/// Sleeps for ever if there is no limit.
+pub(crate) async fn sleep(limit: Option<Duration>) {
+    match limit {
+        Some(duration) => tokio::time::sleep(duration).await,
+        None => std::future::pending().await,
+    }
+}

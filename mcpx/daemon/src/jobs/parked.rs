@@ -1,0 +1,122 @@
+//! Jobs that wait for the next round of a 2026-07-28 request.
+
+use std::sync::Arc;
+
+use mcpx_api::ErrorCode;
+use mcpx_config::setting;
+use mcpx_config::tokens::random_token;
+use mcpx_wire::{Json, Method, Object, Rule};
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::tasks::{MAX_RUNNING, RUNNING_LIMIT};
+use super::{JobGuard, Jobs, sleep};
+use crate::access::{Owned, Permission};
+use crate::context::Context;
+use crate::failure::Failure;
+
+/// Refuses a `requestState` that comes with another request than its own.
+pub(super) const SAME_REQUEST: Rule = Rule("questions.state-bound");
+
+/// What every round of one request has in common.
+pub(crate) struct Retry {
+    pub(crate) method: &'static Method,
+    name: String,
+    arguments: Option<Json>,
+}
+
+impl Retry {
+    pub(crate) fn of(method: &'static Method, name: &str, params: &Object) -> Self {
+        Self {
+            method,
+            name: name.to_owned(),
+            arguments: params.raw("arguments").map(ToOwned::to_owned),
+        }
+    }
+
+    /// The same however the arguments are ordered, spaced or escaped.
+    fn digest(&self) -> [u8; 32] {
+        let given = self.arguments.as_ref().map(|json| json.get());
+        let given = given.filter(|text| *text != "null").unwrap_or("{}");
+        // What is too deep or too odd for a `Value` must be spelt the same.
+        let arguments = serde_json::from_str(given).map_or_else(
+            |_| given.to_owned(),
+            |mut value: Value| {
+                value.sort_all_objects();
+                value.to_string()
+            },
+        );
+        let (method, name) = (self.method.name, &self.name);
+        Sha256::digest(format!("{method} {name:?} {arguments}")).into()
+    }
+}
+
+pub(super) struct Parked {
+    job: JobGuard,
+    request: [u8; 32],
+    _expiry: AbortOnDropHandle<()>,
+}
+
+impl Jobs {
+    /// Gives the `requestState` that resumes the job, once, within `elicit.ttl`.
+    pub(crate) fn park(self: &Arc<Self>, job: JobGuard, retry: &Retry) -> Result<String, Failure> {
+        let request = retry.digest();
+        let mut parked = self.parked.lock().unwrap();
+        if RUNNING_LIMIT.refuses(parked.len() >= MAX_RUNNING) {
+            let cause =
+                format!("{MAX_RUNNING} calls wait for their next round, which is the limit");
+            return Err(Failure::new(ErrorCode::Unavailable, cause));
+        }
+        job.listen(None, None);
+        let ttl = job.caller.settings.get(setting::ELICIT_TTL).duration();
+        let state = format!("{}{}", self.state_prefix, random_token());
+        let (jobs, key) = (self.clone(), state.clone());
+        let _expiry = AbortOnDropHandle::new(tokio::spawn(async move {
+            sleep(ttl).await;
+            jobs.parked.lock().unwrap().remove(&key);
+        }));
+        parked.insert(
+            state.clone(),
+            Parked {
+                job,
+                request,
+                _expiry,
+            },
+        );
+        Ok(state)
+    }
+
+    /// Any other `requestState` is a server's.
+    pub(crate) fn owns_state(&self, state: &str) -> bool {
+        state.starts_with(&self.state_prefix)
+    }
+
+    /// The job stays parked unless `answer` succeeds.
+    pub(crate) fn resume(
+        &self,
+        context: &Context,
+        state: &str,
+        retry: &Retry,
+        answer: impl FnOnce(&JobGuard) -> Result<(), Failure>,
+    ) -> Result<JobGuard, Failure> {
+        let presented = retry.digest();
+        let mut parked = self.parked.lock().unwrap();
+        let unknown = || {
+            Failure::invalid("`requestState` is unknown, used or expired; make the request afresh")
+        };
+        let Parked { job, request, .. } = parked.get(state).ok_or_else(unknown)?;
+        (context.permit(Permission::MadeBy(
+            Owned::Round,
+            job.caller.token.as_deref(),
+        )))
+        .map_err(|_| unknown())?;
+        if SAME_REQUEST.refuses(*request != presented) {
+            return Err(Failure::invalid(
+                "`requestState` belongs to another request; a retry has the same method, name and arguments",
+            ));
+        }
+        answer(job)?;
+        Ok(parked.remove(state).ok_or_else(unknown)?.job)
+    }
+}

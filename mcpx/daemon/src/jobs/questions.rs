@@ -1,0 +1,290 @@
+//! Questions that servers wait on. Each is settled once: by an answer, by time, or by its server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use mcpx_api::{ErrorCode, QuestionStatus, format_time};
+use mcpx_config::tokens::random_token;
+use mcpx_upstream::{Ask, Busy};
+use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, schema, to_json};
+use tokio::sync::oneshot;
+
+use super::{Job, Jobs, answers, sleep};
+use crate::access::{Owned, Permission};
+use crate::context::Context;
+use crate::failure::Failure;
+
+/// Refuses a server's question while the queue is full.
+pub(super) const OPEN_LIMIT: Rule = Rule("questions.open-limit");
+/// A form whose answer mcpx would have to judge in a dialect that it lacks is refused.
+pub(super) const KNOWN_DIALECT: Rule = Rule("questions.known-dialect");
+
+const MAX_OPEN: usize = 1024;
+/// The code that the specification's examples give a sampling request that its user rejects.
+const REJECTED: i64 = -1;
+
+pub(crate) struct OpenQuestion {
+    pub(crate) id: String,
+    pub(crate) server: String,
+    pub(crate) question: Question,
+    /// Otherwise it is for the job's MCP caller, and is neither listed nor stored.
+    pub(crate) is_queued: bool,
+    pub(super) job: Option<Arc<Job>>,
+    created: Timestamp,
+    expires: Option<Timestamp>,
+}
+
+pub(super) type Pending = (Arc<OpenQuestion>, oneshot::Sender<Outcome>);
+
+impl OpenQuestion {
+    /// That of its call. A question of no call is the owner's.
+    pub(crate) fn token(&self) -> Option<&str> {
+        self.job.as_ref()?.caller.token.as_deref()
+    }
+
+    pub(crate) fn describe(&self) -> mcpx_api::Question {
+        mcpx_api::Question {
+            id: self.id.clone(),
+            server: self.server.clone(),
+            method: self.question.method.name.to_owned(),
+            params: self.question.params.clone(),
+            status: QuestionStatus::Open,
+            task: self
+                .job
+                .as_ref()
+                .filter(|job| job.is_task())
+                .map(|job| job.id().to_owned()),
+            token: self.token().map(str::to_owned),
+            created_at: format_time(self.created),
+            expires_at: self.expires.map(format_time),
+        }
+    }
+
+    /// How its server learns that it gets no answer. Only elicitation has a result for that.
+    fn refusal(&self, status: QuestionStatus) -> Outcome {
+        let action = if status == QuestionStatus::Declined {
+            "decline"
+        } else {
+            "cancel"
+        };
+        match *self.question.method {
+            method::ELICIT => Ok(to_json(&Object::new().with("action", action))),
+            _ => Err(RpcError::new(
+                REJECTED,
+                format!("the request was {}", status.name()),
+            )),
+        }
+    }
+
+    /// The answer as its server is to get it, if it fits.
+    pub(crate) fn check(&self, answer: Object) -> Result<Object, Failure> {
+        let answer = answers::with_defaults(&self.question, answer);
+        answers::check(&self.question, &answer)
+            .map(|()| answer)
+            .map_err(|cause| {
+                let cause = format!("the answer to question {} does not fit: {cause}", self.id);
+                Failure::new(ErrorCode::Unprocessable, cause)
+            })
+    }
+}
+
+impl Jobs {
+    /// A question of no job needs `busy`, to keep the daemon from going idle.
+    pub(super) fn hold(
+        self: &Arc<Self>,
+        ask: Ask,
+        job: Option<Arc<Job>>,
+        is_queued: bool,
+        ttl: Option<Duration>,
+        busy: Option<Busy>,
+    ) {
+        // A server that offers a model tools must get an error, unless its client declared them.
+        if let Some(job) = job.as_ref().filter(|_| ask.question.uses_tools())
+            && let Err(missing) = super::require_declared(&job.caller, &ask.question)
+        {
+            let refusal = missing.with_code(RpcError::INVALID_PARAMS);
+            return drop(ask.reply.send(Err(refusal)));
+        }
+        let form = ask.question.params.get("requestedSchema");
+        if let Some(Err(cause)) = form.map(|form| schema::check_dialect(&form))
+            && KNOWN_DIALECT.is_enforced()
+        {
+            let refusal = RpcError::new(RpcError::INVALID_PARAMS, cause);
+            return drop(ask.reply.send(Err(refusal)));
+        }
+        let (created, mut reply) = (Timestamp::now(), ask.reply);
+        let open = Arc::new(OpenQuestion {
+            id: random_token()[..12].to_owned(),
+            server: ask.server,
+            question: ask.question,
+            is_queued,
+            job,
+            created,
+            expires: ttl.map(|ttl| created + ttl),
+        });
+        let (answer, answered) = oneshot::channel();
+        {
+            let mut questions = self.questions.lock().unwrap();
+            if OPEN_LIMIT.refuses(questions.len() >= MAX_OPEN) {
+                let cause = format!("{MAX_OPEN} questions are open, which is the limit");
+                return drop(reply.send(Err(RpcError::new(RpcError::INTERNAL, cause))));
+            }
+            questions.push((open.clone(), answer));
+            self.save(&open, QuestionStatus::Open);
+        }
+        if let Some(job) = &open.job {
+            job.change(|_| ());
+        }
+        let jobs = self.clone();
+        tokio::spawn(async move {
+            let _busy = busy;
+            let mut answered = answered;
+            let outcome = loop {
+                tokio::select! {
+                    biased;
+                    outcome = &mut answered => break outcome,
+                    () = reply.closed() => jobs.withdraw(&open),
+                    () = sleep(ttl) => jobs.withdraw(&open),
+                }
+            };
+            let _ = outcome.map(|outcome| reply.send(outcome));
+        });
+    }
+
+    fn save(&self, open: &OpenQuestion, status: QuestionStatus) {
+        if open.is_queued {
+            let question = mcpx_api::Question {
+                status,
+                ..open.describe()
+            };
+            let settings = (open.job.as_ref()).map(|job| job.caller.settings.clone());
+            let max_bytes = settings
+                .unwrap_or_default()
+                .get(mcpx_config::setting::TASKS_MAX_SIZE);
+            self.store.save_question(question, open.expires, max_bytes);
+            self.prune_soon();
+        }
+    }
+
+    /// False if it was settled already.
+    pub(crate) fn settle(
+        &self,
+        open: &OpenQuestion,
+        status: QuestionStatus,
+        outcome: Outcome,
+    ) -> bool {
+        {
+            let mut questions = self.questions.lock().unwrap();
+            let Some(place) = questions.iter().position(|(other, _)| other.id == open.id) else {
+                return false;
+            };
+            self.save(open, status);
+            let _ = questions.remove(place).1.send(outcome);
+        }
+        if let Some(job) = &open.job {
+            job.change(|_| ());
+        }
+        true
+    }
+
+    /// False if it was settled already.
+    pub(crate) fn refuse(&self, open: &OpenQuestion, status: QuestionStatus) -> bool {
+        self.settle(open, status, open.refusal(status))
+    }
+
+    pub(super) fn withdraw(&self, open: &OpenQuestion) {
+        self.refuse(open, QuestionStatus::Withdrawn);
+    }
+
+    /// Passes on an answer that has been checked. False if it was settled already.
+    pub(crate) fn answer(&self, open: &OpenQuestion, answer: &Object) -> bool {
+        let status = match answer.get("action") {
+            Some("decline") => QuestionStatus::Declined,
+            Some("cancel") => QuestionStatus::Cancelled,
+            _ => QuestionStatus::Answered,
+        };
+        self.settle(open, status, Ok(to_json(answer)))
+    }
+
+    /// Gives each question the answer under its id, or none of them if one does not fit.
+    pub(crate) fn answer_all(
+        &self,
+        questions: &[Arc<OpenQuestion>],
+        answers: &Object,
+    ) -> Result<(), Failure> {
+        let given = questions
+            .iter()
+            .filter(|open| answers.raw(&open.id).is_some());
+        let checked = given.map(|open| {
+            let answer: Object = answers.get(&open.id).unwrap_or_default();
+            open.check(answer).map(|answer| (open, answer))
+        });
+        for (open, answer) in checked.collect::<Result<Vec<_>, _>>()? {
+            self.answer(open, &answer);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn open(&self, is_wanted: impl Fn(&OpenQuestion) -> bool) -> Vec<Arc<OpenQuestion>> {
+        let questions = self.questions.lock().unwrap();
+        let all = questions.iter().map(|(open, _)| open);
+        all.filter(|open| is_wanted(open)).cloned().collect()
+    }
+
+    fn find_open(&self, context: &Context, id: &str) -> Option<Arc<OpenQuestion>> {
+        let open = self.open(|open| open.id == id).pop();
+        open.filter(|open| context.may(Permission::MadeBy(Owned::Question, open.token())))
+    }
+
+    /// Open or not.
+    pub(crate) async fn question(
+        &self,
+        context: &Context,
+        id: &str,
+    ) -> Result<mcpx_api::Question, Failure> {
+        if let Some(open) = self.find_open(context, id) {
+            return Ok(open.describe());
+        }
+        let stored = self.store.question(id).await?;
+        let stored = stored
+            .filter(|it| context.may(Permission::MadeBy(Owned::Question, it.token.as_deref())));
+        let mut stored = stored.ok_or_else(|| {
+            Failure::not_found(format!(
+                "unknown question `{id}`: it may have expired, or be another config's"
+            ))
+        })?;
+        // A daemon that stopped left it so.
+        if stored.status == QuestionStatus::Open {
+            stored.status = QuestionStatus::Withdrawn;
+        }
+        Ok(stored)
+    }
+
+    /// The question if it is open, and otherwise why it is not.
+    pub(crate) async fn still_open(
+        &self,
+        context: &Context,
+        id: &str,
+    ) -> Result<Arc<OpenQuestion>, Failure> {
+        match self.find_open(context, id) {
+            Some(open) => Ok(open),
+            None => Err(self.why_settled(context, id).await),
+        }
+    }
+
+    pub(crate) async fn why_settled(&self, context: &Context, id: &str) -> Failure {
+        let cause = match self
+            .question(context, id)
+            .await
+            .map(|question| question.status)
+        {
+            Err(unknown) => return unknown,
+            Ok(QuestionStatus::Withdrawn) => {
+                "withdrawn: its call, its server or the daemon has ended".to_owned()
+            }
+            Ok(status) => format!("already {}", status.name()),
+        };
+        Failure::new(ErrorCode::Conflict, format!("question {id} was {cause}"))
+    }
+}

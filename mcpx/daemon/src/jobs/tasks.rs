@@ -1,0 +1,264 @@
+//! Jobs that are kept, so that any later request can find them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::stream::{self, BoxStream, StreamExt};
+use mcpx_api::{ErrorCode, Task, TaskStatus, Tasks, format_time};
+use mcpx_config::setting;
+use mcpx_wire::{Object, Rule, meta};
+
+use super::job::{End, State};
+use super::{Job, Jobs, sleep};
+use crate::access::{Owned, Permission};
+use crate::context::Context;
+use crate::failure::Failure;
+
+/// Refuses a new task while too many are running.
+pub(super) const RUNNING_LIMIT: Rule = Rule("tasks.running-limit");
+
+pub(super) const MAX_RUNNING: usize = 1024;
+const PAGE: usize = 100;
+const ID_DIGITS: usize = 32;
+
+impl Job {
+    /// Makes it a task, and returns once that is stored. It lives no longer than `wanted`.
+    pub(crate) async fn keep(self: &Arc<Self>, wanted: Option<Duration>) -> Result<Task, Failure> {
+        let allowed = self.caller.settings.get(setting::TASKS_TTL).duration();
+        let ttl = allowed.into_iter().chain(wanted).min();
+        let mut saving = Err(Failure::new(ErrorCode::Conflict, "the call is over"));
+        self.state.send_if_modified(|state| {
+            let mut running = self.jobs.tasks.lock().unwrap();
+            if RUNNING_LIMIT.refuses(running.len() >= MAX_RUNNING) {
+                let cause = format!("{MAX_RUNNING} tasks are running, which is the limit; `mcpx task list` shows them");
+                saving = Err(Failure::new(ErrorCode::RateLimited, cause));
+            } else if !state.passes_round && self.ttl.set(ttl).is_ok() {
+                if state.end.is_none() {
+                    running.insert(self.id().to_owned(), self.clone());
+                }
+                saving = Ok(self.save(state));
+            }
+            false
+        });
+        if let Err(error) = saving?.await {
+            let failure = Failure::from(error);
+            self.fail(failure.clone());
+            return Err(failure);
+        }
+        let job = self.clone();
+        tokio::spawn(async move {
+            let age = job
+                .created
+                .duration_until(jiff::Timestamp::now())
+                .unsigned_abs();
+            tokio::select! {
+                () = job.until(Self::has_ended) => {}
+                () = sleep(ttl.map(|ttl| ttl.saturating_sub(age))) => {
+                    let cause = "the task was still running at the end of its time to live, tasks.ttl";
+                    job.fail(Failure::new(ErrorCode::Timeout, cause));
+                }
+            }
+        });
+        Ok(self.task())
+    }
+
+    pub(super) fn save(
+        &self,
+        state: &State,
+    ) -> impl Future<Output = Result<(), mcpx_store::Error>> + use<> {
+        let expires = self
+            .ttl
+            .get()
+            .copied()
+            .flatten()
+            .map(|ttl| self.created + ttl);
+        let saving = self.jobs.store.save_task(
+            self.describe(state),
+            expires,
+            self.caller.settings.get(setting::TASKS_MAX_SIZE),
+        );
+        self.jobs.prune_soon();
+        saving
+    }
+
+    pub(crate) fn task(&self) -> Task {
+        self.describe(&self.state.borrow())
+    }
+
+    fn describe(&self, state: &State) -> Task {
+        let ttl = self.ttl.get().copied().flatten();
+        let mut task = Task {
+            id: self.id().to_owned(),
+            method: self.subject.method.name.to_owned(),
+            server: self.subject.server.clone(),
+            name: self.subject.name.clone(),
+            created_at: format_time(self.created),
+            last_updated_at: format_time(state.updated),
+            ttl_ms: ttl.map(|ttl| ttl.as_millis() as u64),
+            token: self.caller.token.clone(),
+            ..Task::default()
+        };
+        task.status = match &state.end {
+            None => {
+                task.status_message = state.message.clone();
+                task.questions = self
+                    .questions()
+                    .iter()
+                    .map(|open| open.describe())
+                    .collect();
+                if task.questions.is_empty() {
+                    TaskStatus::Working
+                } else {
+                    TaskStatus::InputRequired
+                }
+            }
+            Some(End::Completed(result)) => {
+                task.result = Some(result.clone());
+                TaskStatus::Completed
+            }
+            Some(End::Failed(failure)) => return failed(task, failure.clone()),
+            Some(End::Cancelled) => TaskStatus::Cancelled,
+        };
+        task
+    }
+
+    /// The task as it is now, and again after each change, up to its end.
+    pub(crate) fn changes(self: Arc<Self>) -> BoxStream<'static, Task> {
+        let mut changes = self.state.subscribe();
+        changes.mark_changed();
+        let next = async |watched: Option<(Arc<Self>, tokio::sync::watch::Receiver<State>)>| {
+            let (job, mut changes) = watched?;
+            changes.changed().await.ok()?;
+            let task = job.task();
+            let rest = (!task.status.is_final()).then_some((job, changes));
+            Some((task, rest))
+        };
+        stream::unfold(Some((self, changes)), next).boxed()
+    }
+}
+
+impl Jobs {
+    pub(crate) fn running(&self, context: &Context, id: &str) -> Option<Arc<Job>> {
+        let job = self.tasks.lock().unwrap().get(id).cloned();
+        job.filter(|job| context.may(Permission::MadeBy(Owned::Task, job.caller.token.as_deref())))
+    }
+
+    fn all_running(&self) -> Vec<Arc<Job>> {
+        self.tasks.lock().unwrap().values().cloned().collect()
+    }
+
+    pub(crate) async fn task(&self, context: &Context, id: &str) -> Result<Task, Failure> {
+        if let Some(job) = self.running(context, id) {
+            return Ok(job.task());
+        }
+        let stored = self.store.task(id).await?.map(as_left_behind);
+        let stored =
+            stored.filter(|it| context.may(Permission::MadeBy(Owned::Task, it.token.as_deref())));
+        stored.ok_or_else(|| {
+            Failure::not_found(format!(
+                "unknown task `{id}`: it may have expired, have made room under tasks.maxSize, or be another config's"
+            ))
+        })
+    }
+
+    pub(crate) async fn tasks(
+        &self,
+        context: &Context,
+        cursor: Option<&str>,
+    ) -> Result<Tasks, Failure> {
+        let below = cursor.map(|cursor| {
+            // Its task may have expired since, so only its form can be checked.
+            let parts = cursor.split_once('/').filter(|(time, id)| {
+                time.parse()
+                    .is_ok_and(|parsed| format_time(parsed) == *time)
+                    && id.len() == ID_DIGITS
+                    && id.bytes().all(|digit| digit.is_ascii_hexdigit())
+            });
+            let (time, id) = parts.ok_or_else(|| Failure::invalid("unknown cursor"))?;
+            Ok::<_, Failure>((time.to_owned(), id.to_owned()))
+        });
+        let only = context.token_filter(Owned::Task);
+        let stored = self.store.tasks(below.transpose()?, PAGE + 1, only).await?;
+        let last = stored.get(PAGE - 1).filter(|_| stored.len() > PAGE);
+        let next_cursor = last.map(|task| format!("{}/{}", task.created_at, task.id));
+        let mut tasks = Vec::new();
+        for mut task in stored.into_iter().take(PAGE) {
+            // The store is told only of a task's beginning and its end.
+            if !task.status.is_final() {
+                task = self.task(context, &task.id).await.unwrap_or(task);
+                task.result = None;
+            }
+            tasks.push(task);
+        }
+        Ok(Tasks { tasks, next_cursor })
+    }
+
+    /// Gives the end that the task reached, and whether it was still running.
+    pub(crate) async fn cancel(
+        &self,
+        context: &Context,
+        id: &str,
+    ) -> Result<(Task, bool), Failure> {
+        let Some(job) = self.running(context, id) else {
+            return Ok((self.task(context, id).await?, false));
+        };
+        job.cancel();
+        let task = job.task();
+        let was_running = task.status == TaskStatus::Cancelled;
+        Ok((task, was_running))
+    }
+
+    /// Before the servers stop, so that each task fails with the real reason.
+    pub(crate) fn shut_down(&self) {
+        self.all_running()
+            .iter()
+            .for_each(|job| job.fail(daemon_stopped()));
+    }
+}
+
+/// A stored task that is unfinished, and not running, was left by a daemon that was killed.
+fn as_left_behind(task: Task) -> Task {
+    if task.status.is_final() {
+        task
+    } else {
+        failed(task, daemon_stopped())
+    }
+}
+
+fn failed(task: Task, failure: Failure) -> Task {
+    Task {
+        status: TaskStatus::Failed,
+        status_message: Some(failure.message.clone()),
+        failure: Some(failure.into()),
+        ..task
+    }
+}
+
+fn daemon_stopped() -> Failure {
+    Failure::new(
+        ErrorCode::Unavailable,
+        "the daemon stopped before the task finished",
+    )
+}
+
+pub(super) fn cancelled(id: &str) -> Failure {
+    Failure::new(ErrorCode::Conflict, format!("task {id} was cancelled"))
+}
+
+/// Marks a message as belonging to a task, as 2025-11-25 requires of each that does.
+pub(crate) fn related(holder: Object, id: &str) -> Object {
+    meta::with(
+        holder,
+        meta::RELATED_TASK,
+        &Object::new().with("taskId", id),
+    )
+}
+
+/// What the call behind a finished task came to.
+pub(crate) fn outcome_of(task: Task) -> Result<Object, Failure> {
+    match (task.result, task.failure) {
+        (Some(result), _) => Ok(result),
+        (_, Some(failure)) => Err(failure.into()),
+        _ => Err(cancelled(&task.id)),
+    }
+}

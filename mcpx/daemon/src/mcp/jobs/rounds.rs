@@ -1,0 +1,88 @@
+//! Questions for a 2026-07-28 caller, which come as a result and are answered by a retry.
+
+use mcpx_wire::{Object, Question, Revision, Role, RpcError, translate};
+
+use crate::gateway::Gateway;
+use crate::jobs::{JobGuard, Retry, require_declared};
+use crate::relay::is_round;
+
+/// The one place where a question goes out to a 2026-07-28 caller.
+fn put(requests: &mut Object, key: &str, question: &Question, request: &Object) {
+    question.method.perform(Role::Server, Revision::MODERN, || {
+        requests.set(key, request)
+    });
+}
+
+/// `inputRequests`, under the questions' ids.
+pub(super) fn input_requests(questions: &[mcpx_api::Question]) -> Object {
+    let mut requests = Object::new();
+    for held in questions {
+        if let Some(question) = Question::new(&held.method, held.params.clone()) {
+            let question = translate::question_for(Revision::MODERN, &question, &held.id);
+            put(
+                &mut requests,
+                &held.id,
+                &question,
+                &question.to_input_request(),
+            );
+        }
+    }
+    requests
+}
+
+/// A server's own round goes on as it is, if the caller declared all that it asks for.
+pub(super) fn pass_on(gateway: &Gateway, result: Object) -> Result<Object, RpcError> {
+    let Some(asked) = result
+        .get::<Object>("inputRequests")
+        .filter(|_| is_round(&result))
+    else {
+        return Ok(result);
+    };
+    let mut requests = Object::new();
+    for key in asked.keys() {
+        let request = asked.get(key).unwrap_or_default();
+        let question = Question::from_input_request(&request).ok_or_else(|| {
+            RpcError::new(
+                RpcError::INTERNAL,
+                format!("the server's input request `{key}` is no question that MCP has"),
+            )
+        })?;
+        require_declared(&gateway.caller, &question)?;
+        put(&mut requests, key, &question, &request);
+    }
+    Ok(result.with("inputRequests", &requests))
+}
+
+pub(super) fn park(
+    gateway: &Gateway,
+    job: JobGuard,
+    retry: &Retry,
+    questions: &[mcpx_api::Question],
+) -> Result<Object, RpcError> {
+    // Each round declares its own capabilities.
+    for open in job.questions() {
+        require_declared(&gateway.caller, &open.question)?;
+    }
+    Ok(Object::new()
+        .with("resultType", "input_required")
+        .with("inputRequests", &input_requests(questions))
+        .with("requestState", &gateway.daemon.jobs.park(job, retry)?))
+}
+
+/// The parked job that this request is a retry of, with the request's answers given to it.
+pub(super) fn resume(
+    gateway: &Gateway,
+    retry: &Retry,
+    params: &Object,
+) -> Result<Option<JobGuard>, RpcError> {
+    let jobs = &gateway.daemon.jobs;
+    let Some(state) = params
+        .text("requestState")
+        .filter(|state| jobs.owns_state(state))
+    else {
+        return Ok(None);
+    };
+    let answers = params.get("inputResponses").unwrap_or_default();
+    let answer = |job: &JobGuard| jobs.answer_all(&job.questions(), &answers);
+    Ok(Some(jobs.resume(gateway, &state, retry, answer)?))
+}

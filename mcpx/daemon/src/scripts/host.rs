@@ -1,0 +1,353 @@
+//! The daemon as the host of one run.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::convert::Infallible;
+use std::future::pending;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use mcpx_api::{ErrorCode, ExecFrame, ExecResult, ScriptCall};
+use mcpx_config::setting;
+use mcpx_config::tokens::random_token;
+use mcpx_script::run::{self, Artifact, Ending, Host, Output, Pauses, ScriptError, TIMED_OUT};
+use mcpx_upstream::{Ask, Event};
+use mcpx_wire::{Json, Object, Question, Rule, content, meta, method, to_json};
+use serde_json::json;
+use tokio::sync::{mpsc, oneshot};
+
+use super::permits::Permit;
+use super::{Script, Scripts};
+use crate::context::Context;
+use crate::diagnose::Diagnoser;
+use crate::failure::Failure;
+use crate::jobs::Job;
+use crate::relay::{Action, Relay};
+
+/// Holds back each call of a run with `approve` unless it is approved.
+pub(super) const APPROVED_ONLY: Rule = Rule("exec.approved-only");
+pub(super) const EVENT_BACKLOG: usize = 1024;
+
+/// Marks a question as an approval. Its value is random, so that no server can ask one.
+const APPROVAL_KEY: &str = "mcpx/approval";
+const MAX_SHOWN_CHARS: usize = 2000;
+
+pub(super) struct DaemonHost<'a> {
+    script: &'a Script,
+    context: &'a Context,
+    job: &'a Arc<Job>,
+    stream: Option<mpsc::Sender<ExecFrame>>,
+    transcript: Mutex<ExecResult>,
+    permit: Mutex<Option<Permit<'a>>>,
+    pauses: Pauses,
+    last_call: AtomicU64,
+    /// Each call that has started and not ended.
+    running: Mutex<BTreeMap<u64, (String, String, Instant)>>,
+    unapproved: Mutex<HashMap<String, ScriptCall>>,
+}
+
+impl<'a> DaemonHost<'a> {
+    pub(super) fn new(
+        script: &'a Script,
+        job: &'a Arc<Job>,
+        stream: Option<mpsc::Sender<ExecFrame>>,
+    ) -> Self {
+        Self {
+            script,
+            context: &script.context,
+            job,
+            stream,
+            transcript: Mutex::default(),
+            permit: Mutex::default(),
+            pauses: Pauses::default(),
+            last_call: AtomicU64::default(),
+            running: Mutex::default(),
+            unapproved: Mutex::default(),
+        }
+    }
+
+    /// `events` has what servers say during its calls, for the job's `listener`.
+    pub(super) async fn run(
+        &self,
+        mut events: mpsc::Receiver<Event>,
+        listener: Option<mpsc::Sender<Event>>,
+    ) -> Ending {
+        let mut forwarder = Forwarder { listener, steps: 0 };
+        let relaying = async {
+            while let Some(event) = events.recv().await {
+                forwarder.pass(event).await;
+            }
+            pending().await
+        };
+        let ending = tokio::select! {
+            biased;
+            never = self.watch_questions() => match never {},
+            ending = run::run(run::Engine::start(), &self.script.plan, self) => ending,
+            ending = relaying => ending,
+            ending = self.too_old() => ending,
+        };
+        self.permit.lock().unwrap().take();
+        while let Ok(event) = events.try_recv() {
+            forwarder.pass(event).await;
+        }
+        let unfinished = Vec::from_iter(self.running.lock().unwrap().keys().copied());
+        for id in unfinished {
+            self.end_call(id, Some("cancelled, since the script has ended".into()))
+                .await;
+        }
+        ending
+    }
+
+    /// A caller can lift `exec.timeout`, and stop its clock with a question, but not this.
+    async fn too_old(&self) -> Ending {
+        let limit = self.context.caller.settings.get(setting::EXEC_MAX_AGE);
+        match limit.duration() {
+            Some(limit) => tokio::time::sleep(limit).await,
+            None => pending().await,
+        }
+        Ending {
+            error: Some(ScriptError {
+                name: String::new(),
+                message: format!("the script timed out after {limit} (exec.maxAge)"),
+                places: Vec::new(),
+            }),
+            exit_code: TIMED_OUT,
+            ..Ending::default()
+        }
+    }
+
+    pub(super) fn into_transcript(self) -> ExecResult {
+        self.transcript.into_inner().unwrap()
+    }
+
+    /// What a stream has carried is not kept, unless its reader may leave and come back.
+    pub(super) async fn emit(&self, frame: ExecFrame) {
+        let Some(stream) = &self.stream else {
+            return self.transcript.lock().unwrap().add(frame);
+        };
+        if self.job.is_task() {
+            self.transcript.lock().unwrap().add(frame.clone());
+        }
+        let _ = stream.send(frame).await;
+    }
+
+    /// Progress may be dropped, and must leave room for a question.
+    fn report(&self, message: &str) {
+        let events = self.context.caller.events.as_ref();
+        if let Some(events) = events.filter(|it| it.capacity() > EVENT_BACKLOG / 2) {
+            let message = &message[..message.floor_char_boundary(MAX_SHOWN_CHARS)];
+            let _ = events.try_send(Event::Progress(Object::new().with("message", message)));
+        }
+    }
+
+    /// Stops the clock while a question is open, and tells the stream of each.
+    async fn watch_questions(&self) -> Infallible {
+        let (job, mut known, mut pause) = (self.job, HashSet::new(), None);
+        let ids = |job: &Job| {
+            HashSet::<String>::from_iter(job.questions().iter().map(|it| it.id.clone()))
+        };
+        loop {
+            job.until(|job| ids(job) != known).await;
+            let open = job.questions();
+            pause = (!open.is_empty()).then(|| pause.unwrap_or_else(|| self.pauses.begin()));
+            if self.script.stops_at_question && self.stream.is_some() && !job.is_task() {
+                // If it cannot be kept, it still waits for as long as its stream is open.
+                let _ = job.keep(None).await;
+            }
+            for open in open.iter().filter(|it| !known.contains(&it.id)) {
+                let question = open.describe();
+                let key = meta::of(&question.params).text(APPROVAL_KEY);
+                let call = key.and_then(|key| self.unapproved.lock().unwrap().get(&key).cloned());
+                self.emit(ExecFrame::Question { question, call }).await;
+            }
+            known = open.iter().map(|it| it.id.clone()).collect();
+        }
+    }
+
+    async fn is_approved(&self, call: &ScriptCall) -> bool {
+        let (key, (reply, answer)) = (random_token(), oneshot::channel());
+        let ScriptCall {
+            namespace,
+            tool,
+            args,
+            ..
+        } = call;
+        let shown = match args.get().char_indices().nth(MAX_SHOWN_CHARS) {
+            Some((end, _)) => format!("{}…", &args.get()[..end]),
+            None => args.to_string(),
+        };
+        let params = Object::new()
+            .with(
+                "message",
+                &format!("Let the script call {namespace}.{tool} with {shown}?"),
+            )
+            .with(
+                "requestedSchema",
+                &json!({ "type": "object", "properties": {} }),
+            );
+        self.unapproved
+            .lock()
+            .unwrap()
+            .insert(key.clone(), call.clone());
+        self.job.ask(Ask {
+            server: namespace.clone(),
+            question: Question {
+                method: &method::ELICIT,
+                params: meta::with(params, APPROVAL_KEY, &key),
+            },
+            reply,
+        });
+        let answer = answer.await.ok().and_then(Result::ok);
+        self.unapproved.lock().unwrap().remove(&key);
+        let answer = answer.and_then(|it| Object::open(&it)).unwrap_or_default();
+        answer.get("action") == Some("accept")
+    }
+
+    async fn end_call(&self, id: u64, error: Option<String>) {
+        let Some((namespace, tool, began)) = self.running.lock().unwrap().remove(&id) else {
+            return;
+        };
+        self.emit(ExecFrame::CallEnd {
+            id,
+            namespace,
+            tool,
+            ok: error.is_none(),
+            error,
+            duration_ms: began.elapsed().as_micros() as f64 / 1000.0,
+        })
+        .await;
+    }
+}
+
+/// Progress must only rise, so that of many calls is counted afresh.
+struct Forwarder {
+    listener: Option<mpsc::Sender<Event>>,
+    steps: u64,
+}
+
+impl Forwarder {
+    async fn pass(&mut self, mut event: Event) {
+        if let Event::Progress(progress) = &mut event {
+            self.steps += 1;
+            progress.take("total");
+            progress.set("progress", &self.steps);
+        }
+        if let Some(listener) = &self.listener {
+            let _ = listener.send(event).await;
+        }
+    }
+}
+
+impl Host for DaemonHost<'_> {
+    type Error = Failure;
+
+    async fn prepare(&self) -> Result<(), Failure> {
+        let (context, plan) = (self.context, &self.script.plan);
+        let limit = context.caller.settings.get(setting::EXEC_MAX_RUNNING);
+        if self.script.scripts.permits.is_full(limit) {
+            let message =
+                format!("the script had to wait for its turn (exec.maxRunning is {limit})");
+            self.emit(ExecFrame::Warning { message }).await;
+        }
+        let permit = self.script.scripts.permits.take(limit).await;
+        *self.permit.lock().unwrap() = Some(permit);
+        for message in plan.notices.clone() {
+            self.emit(ExecFrame::Warning { message }).await;
+        }
+        if plan.preflight {
+            let (catalog, store) = (self.script.catalog(), &self.script.scripts.store);
+            let message = Diagnoser { catalog, store }.preflight(plan).await?;
+            if !message.is_empty() {
+                self.emit(ExecFrame::Warning { message }).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn declarations(&self) -> Result<String, Failure> {
+        self.script.catalog().globals(None).await
+    }
+
+    async fn call(&self, namespace: &str, tool: &str, args: Json) -> Result<Object, Failure> {
+        mcpx_wire::check_depth(args.get().as_bytes()).map_err(Failure::invalid)?;
+        // Whoever approves calls has rules about namespaces, and a server's name works too.
+        let named = self.context.upstream(namespace);
+        let namespace = named.map_or(namespace, |upstream| &upstream.config.namespace);
+        let params = meta::with(
+            Object::new().with("arguments", &args),
+            meta::PROGRESS_TOKEN,
+            &0,
+        );
+        let call = ScriptCall {
+            id: self.last_call.fetch_add(1, Relaxed) + 1,
+            namespace: namespace.to_owned(),
+            tool: tool.to_owned(),
+            args,
+        };
+        if self.script.needs_approval && APPROVED_ONLY.refuses(!self.is_approved(&call).await) {
+            return Err(Failure::new(
+                ErrorCode::Forbidden,
+                format!("the call of {namespace}.{tool} was not approved"),
+            ));
+        }
+        let (id, entry) = (
+            call.id,
+            (call.namespace.clone(), call.tool.clone(), Instant::now()),
+        );
+        self.emit(ExecFrame::CallStart(call)).await;
+        self.running.lock().unwrap().insert(id, entry);
+        self.report(&format!("{namespace}.{tool}"));
+        let Scripts {
+            store, allowances, ..
+        } = &*self.script.scripts;
+        let relay = Relay {
+            catalog: self.script.catalog(),
+            store,
+            allowances,
+            job: Some(self.job),
+            is_script: true,
+        };
+        let relayed = relay.send(Action::Call, namespace, tool, params).await;
+        if let Err(failure) = &relayed {
+            self.job.fail_if_lacking(failure);
+        }
+        let outcome = relayed.map(|it| it.result);
+        let error = match &outcome {
+            Ok(result) => content::is_error(result).then(|| content::text_of(result)),
+            Err(cause) => Some(cause.to_string()),
+        };
+        self.end_call(id, error).await;
+        outcome
+    }
+
+    async fn tools(&self, namespace: Option<&str>) -> Result<Vec<Object>, Failure> {
+        Ok(self.script.catalog().tools(namespace, None).await?.tools)
+    }
+
+    async fn search(&self, words: &str, limit: Option<u32>) -> Result<Vec<Object>, Failure> {
+        Ok(self.script.catalog().search(words, limit).await?.tools)
+    }
+
+    async fn artifact(&self, it: Artifact) -> Result<Json, Failure> {
+        let kept = self
+            .script
+            .artifacts()
+            .add(&it.name, it.media_type.as_deref(), it.bytes)
+            .await;
+        let artifact = kept?;
+        let json = to_json(&artifact);
+        self.emit(ExecFrame::Artifact { artifact }).await;
+        Ok(json)
+    }
+
+    async fn output(&self, output: Output) {
+        if let Output::Log { message, .. } = &output {
+            self.report(message);
+        }
+        self.emit(output.into()).await;
+    }
+
+    fn paused(&self) -> Duration {
+        self.pauses.total()
+    }
+}

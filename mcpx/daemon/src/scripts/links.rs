@@ -1,0 +1,166 @@
+//! Moves what is large or binary out of a run's answer, into artifacts.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use mcpx_api::{Artifact, ExecResult, ScriptLog};
+use mcpx_config::setting;
+use mcpx_wire::{Json, Object, to_json};
+
+use crate::artifacts::Artifacts;
+
+const PREVIEW_BYTES: usize = 1000;
+/// How deep in a value a block of content is looked for.
+const MAX_DEPTH: usize = 6;
+const MAX_BLOCKS: usize = 100;
+
+/// MCP's block for it.
+pub(super) fn link_to(artifact: &Artifact) -> Object {
+    Object::new()
+        .with("type", "resource_link")
+        .with("uri", &artifact.uri)
+        .with("name", &artifact.name)
+        .with("mimeType", &artifact.mime_type)
+        .with("size", &artifact.size)
+}
+
+/// What cannot be stored stays where it is.
+pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
+    let limit = artifacts
+        .context
+        .caller
+        .settings
+        .get(setting::EXEC_INLINE_LIMIT);
+    let mut sink = ArtifactSink {
+        artifacts,
+        limit: if limit == 0 {
+            usize::MAX
+        } else {
+            limit as usize
+        },
+        kept: Vec::new(),
+        trouble: None,
+    };
+    for value in whole.result.iter_mut().chain(&mut whole.emits) {
+        sink.move_blocks(value, 0).await;
+    }
+    if let (Some(text), Some(json)) = (whole.result_text(), &mut whole.result) {
+        let is_text = json.get().starts_with('"');
+        let name = if is_text { "result.txt" } else { "result.json" };
+        if let Some((artifact, preview)) = sink.move_text(name, &text).await {
+            *json = to_json(&link_to(&artifact).with("preview", preview));
+        }
+    }
+    let emits = String::from_iter(whole.emits.iter().map(|it| format!("{it}\n")));
+    if let Some((artifact, preview)) = sink.move_text("emits.txt", &emits).await {
+        whole.emits = vec![to_json(&link_to(&artifact).with("preview", preview))];
+    }
+    let logs = String::from_iter(whole.logs.iter().map(|it| it.text() + "\n"));
+    if let Some(message) = sink.cut("logs.txt", &logs).await {
+        let level = "info".to_owned();
+        whole.logs = vec![ScriptLog {
+            level,
+            message,
+            fields: None,
+        }];
+    }
+    for (name, text) in [
+        ("stdout.txt", &mut whole.stdout),
+        ("stderr.txt", &mut whole.stderr),
+    ] {
+        if let Some(short) = sink.cut(name, text).await {
+            *text = short + "\n";
+        }
+    }
+    whole.artifacts.extend(sink.kept);
+    whole.warnings.extend(sink.trouble);
+}
+
+struct ArtifactSink<'a> {
+    artifacts: Artifacts<'a>,
+    limit: usize,
+    kept: Vec<Artifact>,
+    trouble: Option<String>,
+}
+
+impl ArtifactSink<'_> {
+    async fn keep(
+        &mut self,
+        name: &str,
+        mime_type: Option<&str>,
+        bytes: Vec<u8>,
+    ) -> Option<Artifact> {
+        let kept = self.artifacts.add(name, mime_type, bytes).await;
+        let kept = kept.map_err(|it| self.trouble = Some(format!("kept inline: {}", it.message)));
+        self.kept.extend(kept.clone());
+        kept.ok()
+    }
+
+    /// The artifact and a preview, if the text is over the limit.
+    async fn move_text<'t>(&mut self, name: &str, text: &'t str) -> Option<(Artifact, &'t str)> {
+        if text.len() <= self.limit {
+            return None;
+        }
+        let artifact = self.keep(name, None, text.into()).await?;
+        Some((
+            artifact,
+            &text[..text.floor_char_boundary(PREVIEW_BYTES.min(self.limit))],
+        ))
+    }
+
+    async fn cut(&mut self, name: &str, text: &str) -> Option<String> {
+        let (Artifact { size, uri, .. }, preview) = self.move_text(name, text).await?;
+        Some(format!("{preview}\n[cut; all {size} bytes are at {uri}]"))
+    }
+
+    /// Puts a link in the place of each image, audio clip and binary resource.
+    fn move_blocks<'s>(&'s mut self, value: &'s mut Json, depth: usize) -> BoxFuture<'s, ()> {
+        async move {
+            let is_worthwhile = ["\"data\"", "\"blob\""]
+                .iter()
+                .any(|it| value.get().contains(it));
+            if !is_worthwhile || depth > MAX_DEPTH || self.kept.len() >= MAX_BLOCKS {
+                return;
+            }
+            if let Ok(mut items) = serde_json::from_str::<Vec<Json>>(value.get()) {
+                for item in &mut items {
+                    self.move_blocks(item, depth + 1).await;
+                }
+                *value = to_json(&items);
+            } else if let Some(mut object) = Object::open(value) {
+                if let Some((name, mime_type, bytes)) = binary_in(&object) {
+                    let kept = self.keep(&name, mime_type.as_deref(), bytes).await;
+                    object = kept.as_ref().map_or(object, link_to);
+                } else {
+                    for key in Vec::from_iter(object.keys().cloned()) {
+                        let mut member: Json = to_json(&object.raw(&key));
+                        self.move_blocks(&mut member, depth + 1).await;
+                        object.set(&key, &member);
+                    }
+                }
+                *value = to_json(&object);
+            }
+        }
+        .boxed()
+    }
+}
+
+/// A name for it, its media type and its bytes.
+fn binary_in(block: &Object) -> Option<(String, Option<String>, Vec<u8>)> {
+    let kind = block.text("type")?;
+    let (holder, key) = match &*kind {
+        "image" | "audio" => (block.clone(), "data"),
+        "resource" => (block.get("resource")?, "blob"),
+        _ => return None,
+    };
+    let bytes = BASE64_STANDARD.decode(holder.text(key)?).ok()?;
+    let mime_type = holder.text("mimeType");
+    let subtype = mime_type
+        .as_deref()
+        .and_then(|it| it.split(['/', '+', ';']).nth(1));
+    Some((
+        format!("{kind}.{}", subtype.unwrap_or("bin")),
+        mime_type,
+        bytes,
+    ))
+}

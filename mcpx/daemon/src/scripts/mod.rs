@@ -1,0 +1,199 @@
+//! The scripts that the daemon runs, for `/v1` and `/mcp` alike.
+
+mod host;
+mod links;
+mod permits;
+mod tool;
+
+use std::sync::Arc;
+
+use mcpx_api::{EXEC_TASK, ErrorCode, ExecFrame, ExecRequest, ExecResult};
+use mcpx_config::{Settings, Side, Source, StateDir, setting};
+use mcpx_script::run::{Plan, PlanContext, PlanError, PrivateResources};
+use mcpx_store::Store;
+use mcpx_upstream::Pools;
+use mcpx_wire::{Object, Rule, method, to_json};
+use tokio::sync::mpsc;
+
+use self::host::DaemonHost;
+pub(crate) use self::permits::Permits;
+pub(crate) use self::tool::tool_result;
+use crate::access::Permission;
+use crate::artifacts::Artifacts;
+use crate::catalog::Catalog;
+use crate::config::LiveConfig;
+use crate::context::Context;
+use crate::failure::Failure;
+use crate::jobs::Jobs;
+use crate::jobs::{Job, JobGuard, Responder, Subject};
+use crate::rates::Allowances;
+use crate::search::Indexes;
+
+/// Refuses a request that raises the daemon's limit on a script's memory or output.
+const LIMITS_ONLY_FALL: Rule = Rule("exec.limits-only-fall");
+pub(crate) const RULES: [Rule; 2] = [host::APPROVED_ONLY, LIMITS_ONLY_FALL];
+
+/// Runs scripts, whose calls, searches and artifacts go to the same services as a request's.
+pub(crate) struct Scripts {
+    pub(crate) config: Arc<LiveConfig>,
+    pub(crate) state: StateDir,
+    pub(crate) store: Store,
+    pub(crate) pools: Pools,
+    pub(crate) jobs: Arc<Jobs>,
+    pub(crate) indexes: Arc<Indexes>,
+    pub(crate) allowances: Arc<Allowances>,
+    pub(crate) permits: Permits,
+}
+
+/// A run that has been accepted, and is yet to start.
+pub(crate) struct Script {
+    scripts: Arc<Scripts>,
+    context: Context,
+    plan: Plan,
+    needs_approval: bool,
+    stops_at_question: bool,
+    is_inline: bool,
+}
+
+pub(crate) async fn outcome(job: &Job) -> Result<ExecResult, Failure> {
+    let whole = to_json(&job.outcome().await?);
+    serde_json::from_str(whole.get()).map_err(|cause| Failure::new(ErrorCode::Internal, cause))
+}
+
+/// These limits guard the daemon itself, so a request may lower them and not raise them.
+fn check_limits(config: &LiveConfig, context: &Context) -> Result<(), Failure> {
+    let asked = context.caller.settings.clone().on(Side::Remote);
+    let own = config.current().settings.on(Side::Remote);
+    for setting in [setting::EXEC_MAX_MEMORY, setting::EXEC_MAX_OUTPUT] {
+        let most = |settings: &Settings| {
+            Some(settings.get(setting))
+                .filter(|it| *it > 0)
+                .unwrap_or(u64::MAX)
+        };
+        let is_raised = asked.show(setting).1 == Source::Request && most(&asked) > most(&own);
+        if LIMITS_ONLY_FALL.refuses(is_raised) {
+            let (key, limit) = (setting.key, setting::format(&own.show(setting).0));
+            let cause = format!("`{key}` is {limit} in the daemon, and a request cannot raise it");
+            return Err(Failure::new(ErrorCode::Forbidden, cause));
+        }
+    }
+    Ok(())
+}
+
+impl Script {
+    pub(crate) fn new(
+        scripts: Arc<Scripts>,
+        mut context: Context,
+        request: ExecRequest,
+    ) -> Result<Self, Failure> {
+        check_limits(&scripts.config, &context)?;
+        let options = request.options.clone();
+        if let Some(timeout) = options.timeout {
+            let (setting, held) = (setting::EXEC_TIMEOUT, &context.caller.settings);
+            let timeout = setting.accept(&timeout.into()).map_err(Failure::invalid)?;
+            context.permit(Permission::Setting(setting, &timeout, held))?;
+        }
+        let caller = &mut context.caller;
+        caller.session = (options.session.filter(|it| !it.is_empty())).or(caller.session.take());
+        let sources = &scripts.config.sources;
+        let directory = caller.directory();
+        let site = PlanContext {
+            side: Side::Remote,
+            settings: caller.settings.clone(),
+            sources,
+            directory: directory.unwrap_or(sources.directory()).to_owned(),
+            environment: caller.environment.clone(),
+            private: PrivateResources::new(&scripts.state, sources),
+            confirm: &|_| false,
+        };
+        let plan =
+            mcpx_wire::blocking::run(|| Plan::new(request, site)).map_err(
+                |refusal| match refusal {
+                    PlanError::Forbidden { .. } => {
+                        Failure::new(ErrorCode::Forbidden, refusal.to_string())
+                    }
+                    _ => Failure::invalid(refusal.to_string()),
+                },
+            )?;
+        Ok(Self {
+            scripts,
+            context,
+            plan,
+            needs_approval: options.approve,
+            stops_at_question: options.stop_at_question,
+            is_inline: options.inline,
+        })
+    }
+
+    fn catalog(&self) -> Catalog<'_> {
+        Catalog {
+            context: &self.context,
+            indexes: &self.scripts.indexes,
+        }
+    }
+
+    fn artifacts(&self) -> Artifacts<'_> {
+        Artifacts {
+            context: &self.context,
+            store: &self.scripts.store,
+            jobs: &self.scripts.jobs,
+        }
+    }
+
+    /// Runs it as a job whose questions go to the queue. `stream` gets each frame but the last.
+    pub(crate) fn start(self, stream: Option<mpsc::Sender<ExecFrame>>) -> JobGuard {
+        let subject = Subject {
+            method: &method::TOOLS_CALL,
+            server: None,
+            name: EXEC_TASK.to_owned(),
+        };
+        let context = self.context.clone();
+        Job::start(
+            self.scripts.jobs.clone(),
+            context,
+            subject,
+            Responder::Queue,
+            None,
+            async move |context, job| {
+                let whole = Self { context, ..self }.run(&job, stream).await;
+                Ok(Object::open(&to_json(&whole)).unwrap_or_default())
+            },
+        )
+    }
+
+    /// Runs it as a part of this job. Dropping the future stops it.
+    pub(crate) async fn run(
+        mut self,
+        job: &Arc<Job>,
+        stream: Option<mpsc::Sender<ExecFrame>>,
+    ) -> ExecResult {
+        let context = &mut self.context;
+        let span = context.record(&self.scripts.store, "exec", None, &self.plan.label());
+        let trace = span.trace().to_owned();
+        context.parent_trace = Some(trace.clone());
+        // Otherwise a server that is kept for each session would be a new one at each call.
+        let caller = &mut context.caller;
+        let _session_guard = (caller.session.is_none() && caller.origin.pid.is_none()).then(|| {
+            let session = format!("exec-{trace}");
+            let session_guard = self
+                .scripts
+                .pools
+                .hold_session(&caller.pool_session(&session));
+            caller.session = Some(session);
+            session_guard
+        });
+        let (sender, events) = mpsc::channel(host::EVENT_BACKLOG);
+        let listener = context.caller.events.replace(sender);
+
+        let host = DaemonHost::new(&self, job, stream);
+        host.emit(ExecFrame::Start { trace }).await;
+        let ending = host.run(events, listener).await;
+        span.end(ending.failure());
+        let mut whole = host.into_transcript();
+        whole.add(ending.into());
+        if !self.is_inline {
+            links::shorten(self.artifacts(), &mut whole).await;
+        }
+        whole
+    }
+}

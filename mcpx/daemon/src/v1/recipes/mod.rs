@@ -1,0 +1,242 @@
+//! The ops for recipes, and `/v1/intent`.
+
+mod draft;
+
+use mcpx_api::{
+    Autonomy, Candidate, ErrorCode, ExecOptions, ExecRequest, Intent, MAX_DIAGNOSED_BYTES,
+    NewRecipe, Nothing, OwnRecipe, Plan, PlanStatus, Recipe, RecipeQuery, RecipeRun, Recipes,
+};
+use mcpx_config::scripts::{self, Scripts};
+use mcpx_config::setting;
+use mcpx_script::autonomy::{self, Grant};
+use mcpx_script::recipe::book::{self, RecipeError};
+use mcpx_script::recipe::matching::{self, MAX_CANDIDATES};
+use mcpx_wire::{Object, Rule, to_json};
+
+use self::draft::{Model, draft, relevant};
+use super::Answer;
+use super::path::RecipeName;
+use crate::diagnose::{check_size, outline_of};
+use crate::failure::Failure;
+use crate::gateway::Gateway;
+
+/// Refuses a request that brings its own `paths.scripts`.
+const OWN_DIRECTORIES: Rule = Rule("recipes.own-directories");
+pub(crate) const RULES: [Rule; 6] = [
+    OWN_DIRECTORIES,
+    draft::ANSWER_LIMIT,
+    draft::OWN_KEY,
+    autonomy::CEILING,
+    scripts::NAME_STAYS_INSIDE,
+    mcpx_script::recipe::VALUES_FIT,
+];
+
+fn grant(gateway: &Gateway, asked: Autonomy) -> Grant {
+    let ceiling = gateway.caller.settings.get(setting::AUTONOMY_MAX);
+    autonomy::grant(asked, ceiling)
+}
+
+fn begin_plan(gateway: &Gateway, asked: Autonomy) -> Answer<Plan> {
+    book::begin(grant(gateway, asked)).map_err(|cause| Failure::new(ErrorCode::Forbidden, cause))
+}
+
+/// Works on the daemon's directories. A request that could name others could write anywhere.
+async fn with_scripts<T: Send + 'static>(
+    gateway: &Gateway,
+    work: impl FnOnce(&Scripts) -> Result<T, RecipeError> + Send + 'static,
+) -> Answer<T> {
+    let (config, settings) = (&gateway.daemon.config, &gateway.caller.settings);
+    let own = config.current().settings.show(setting::PATHS_SCRIPTS).0;
+    if OWN_DIRECTORIES.refuses(settings.show(setting::PATHS_SCRIPTS).0 != own) {
+        return Err(Failure::invalid(
+            "the daemon keeps to its own paths.scripts",
+        ));
+    }
+    let (settings, sources) = (settings.clone(), config.sources.clone());
+    let done =
+        tokio::task::spawn_blocking(move || work(&Scripts::new(&settings, &sources, None))).await;
+    Ok(done.expect("reading recipes does not panic")?)
+}
+
+/// Whether a recipe names only tools that the caller has. One that does not parse may name any.
+async fn may_see(gateway: &Gateway, source: &str) -> bool {
+    if gateway.has_all_tools() {
+        return true;
+    }
+    let runnable = mcpx_script::recipe::Recipe::parse(source).is_ok();
+    let outline = outline_of(source).await;
+    runnable && outline.syntax_errors.is_empty() && gateway.may_use_all(&outline.tools())
+}
+
+async fn check_recipe(gateway: &Gateway, name: &str) -> Answer<()> {
+    if gateway.has_all_tools() {
+        return Ok(());
+    }
+    let wanted = name.to_owned();
+    let read = move |it: &Scripts| Ok(scripts::read_file(&it.find(&wanted)?, MAX_DIAGNOSED_BYTES)?);
+    match with_scripts(gateway, read).await {
+        Ok(source) if may_see(gateway, &source).await => Ok(()),
+        _ => Err(Failure::not_found(format!(
+            "there is no recipe `{name}` that keeps to this token's tools"
+        ))),
+    }
+}
+
+async fn carry_out(gateway: &Gateway, plan: Plan, options: ExecOptions) -> Answer<Plan> {
+    let Some(source) = plan
+        .script
+        .clone()
+        .filter(|_| plan.status == PlanStatus::Approved)
+    else {
+        return Ok(plan);
+    };
+    if options.stream || options.task || options.approve || options.stop_at_question {
+        return Err(Failure::invalid(
+            "for `stream`, `task`, `approve` or `stopAtQuestion`, ask for autonomy `propose` and send the script to /v1/exec",
+        ));
+    }
+    Ok(Plan {
+        status: PlanStatus::Ran,
+        run: Some(gateway.exec(ExecRequest { source, options }).await?),
+        ..plan
+    })
+}
+
+async fn choose(
+    gateway: &Gateway,
+    mut plan: Plan,
+    intent: &Intent,
+    recipes: &[OwnRecipe],
+) -> Answer<Plan> {
+    let ranked = matching::rank(&intent.prompt, recipes);
+    let candidates = ranked.iter().take(MAX_CANDIDATES);
+    plan.candidates = candidates
+        .map(|it| book::candidate(&it.recipe.name, &it.description))
+        .collect();
+    if let Some(recipe) = matching::pick(&ranked) {
+        return Ok(book::fill(plan, recipe, &intent.values)?);
+    }
+    if plan.autonomy == Autonomy::Advise {
+        let tools = relevant(gateway, &intent.prompt).await?;
+        plan.candidates.extend(tools.iter().map(tool_candidate));
+        let nothing = || Failure::not_found("no recipe and no tool matches");
+        return Some(plan)
+            .filter(|it| !it.candidates.is_empty())
+            .ok_or_else(nothing);
+    }
+    let model = Model::of(gateway)?.ok_or_else(|| {
+        let near = Vec::from_iter(plan.candidates.iter().map(|it| &*it.name)).join(", ");
+        let near = if near.is_empty() {
+            near
+        } else {
+            format!(" well enough (near: {near})")
+        };
+        Failure::not_found(format!(
+            "no recipe matches{near}, and prompt.modelUrl names no model to draft a script"
+        ))
+    })?;
+    let request = match intent.values.is_empty() {
+        true => intent.prompt.clone(),
+        false => format!("{}\nValues: {}", intent.prompt, to_json(&intent.values)),
+    };
+    let (script, diagnosis) = draft(gateway, &model, &request).await?;
+    (plan.model, plan.diagnostics) = (Some(model.name), diagnosis.diagnostics);
+    Ok(book::with_script(plan, script))
+}
+
+fn tool_candidate(tool: &Object) -> Candidate {
+    let text = |key| tool.text(key).unwrap_or_default();
+    Candidate {
+        kind: "tool".to_owned(),
+        name: format!("{}.{}", text("namespace"), text("name")),
+        description: text("description"),
+    }
+}
+
+pub(super) async fn recipes(gateway: Gateway, query: RecipeQuery) -> Answer<Recipes> {
+    let list = move |scripts: &Scripts| Ok(book::list(scripts, query.q.as_deref()));
+    let mut recipes = with_scripts(&gateway, list).await?;
+    if !gateway.has_all_tools() {
+        recipes.retain(|it| it.error.is_none() && gateway.may_use_all(&it.calls));
+    }
+    Ok(Recipes { recipes })
+}
+
+pub(super) async fn recipe(
+    gateway: Gateway,
+    RecipeName(name): RecipeName,
+    _: Nothing,
+) -> Answer<Recipe> {
+    check_recipe(&gateway, &name).await?;
+    let describe = move |scripts: &Scripts| Ok(book::describe(&name, &scripts.find(&name)?));
+    with_scripts(&gateway, describe).await
+}
+
+pub(super) async fn save_recipe(
+    gateway: Gateway,
+    RecipeName(name): RecipeName,
+    new: NewRecipe,
+) -> Answer<Recipe> {
+    check_size(&new.source)?;
+    let save = move |scripts: &Scripts| book::save(scripts, &name, &new.source, true);
+    with_scripts(&gateway, save).await
+}
+
+pub(super) async fn run_recipe(
+    gateway: Gateway,
+    RecipeName(name): RecipeName,
+    run: RecipeRun,
+) -> Answer<Plan> {
+    let plan = begin_plan(&gateway, run.autonomy.unwrap_or(Autonomy::Run))?;
+    check_recipe(&gateway, &name).await?;
+    let fill = move |scripts: &Scripts| {
+        let source = scripts::read_file(&scripts.find(&name)?, MAX_DIAGNOSED_BYTES)?;
+        book::fill(plan, &OwnRecipe { name, source }, &run.values)
+    };
+    let plan = with_scripts(&gateway, fill).await?;
+    if plan.status == PlanStatus::NeedsValues {
+        let missing = plan
+            .missing
+            .iter()
+            .map(|it| format!("`{}` ({})", it.name, it.kind));
+        let missing = Vec::from_iter(missing).join(", ");
+        return Err(Failure::invalid(format!("`values` lacks {missing}")));
+    }
+    carry_out(&gateway, plan, run.options).await
+}
+
+pub(super) async fn intent(gateway: Gateway, mut intent: Intent) -> Answer<Plan> {
+    check_size(&intent.prompt)?;
+    if !intent.prompt.contains(char::is_alphanumeric) {
+        return Err(Failure::invalid("the prompt has no word in it"));
+    }
+    let usual = || gateway.caller.settings.get(setting::PROMPT_AUTONOMY);
+    let asked = intent.autonomy.unwrap_or_else(usual);
+    let plan = begin_plan(&gateway, asked)?;
+    let eligible = move |scripts: &Scripts| match asked {
+        Autonomy::Run => Ok(book::all(&scripts.trusted())),
+        _ => Ok(book::all(scripts)),
+    };
+    let recipes = match intent.recipes.take() {
+        Some(own) => own,
+        None => {
+            let mut seen = Vec::new();
+            for recipe in with_scripts(&gateway, eligible).await? {
+                if may_see(&gateway, &recipe.source).await {
+                    seen.push(recipe);
+                }
+            }
+            seen
+        }
+    };
+    // A model is shown no tool that the run would refuse, and a draft that calls one has an error.
+    let offered = Gateway {
+        context: gateway.offering(intent.options.ns.as_deref()),
+        ..gateway.clone()
+    };
+    let plan = choose(&offered, plan, &intent, &recipes).await?;
+    match intent.caller_runs {
+        true => Ok(plan),
+        false => carry_out(&gateway, plan, intent.options).await,
+    }
+}
