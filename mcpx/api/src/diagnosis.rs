@@ -107,17 +107,23 @@ impl Diagnosis {
     }
 
     /// The warnings to print before a run, or why there is to be no run.
-    pub fn preflight(mut self, script: &str) -> Result<String, String> {
+    pub fn preflight(mut self, script: &str) -> Result<String, PreflightError> {
         // The runtime has the last word on its syntax, and a call on whether its server is up.
         let is_deferred = |kind| matches!(kind, DiagnosticKind::Syntax | DiagnosticKind::Unchecked);
         self.diagnostics.retain(|it| !is_deferred(it.kind));
         let text = self.text(script).trim_end().to_owned();
         match self.errors() {
             0 => Ok(text),
-            _ => Err(format!(
-                "the script did not run, since a call in it is certain to fail \
-                 (diagnose.preflight=false runs it anyway)\n{text}"
-            )),
+            _ => Err(PreflightError { diagnostics: text }),
         }
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the script did not run, since a call in it is certain to fail \
+     (diagnose.preflight=false runs it anyway)\n{diagnostics}"
+)]
+pub struct PreflightError {
+    diagnostics: String,
 }

@@ -70,14 +70,14 @@ impl Artifacts<'_> {
         Ok(artifact)
     }
 
-    /// `key` is an id, a URI or a name.
+    /// An artifact and its bytes, by id, URI or name.
     pub(crate) async fn get(self, key: &str) -> Result<(Artifact, Vec<u8>), Failure> {
         let only = self.context.token_filter(Owned::Artifact);
         let found = self.store.artifact(artifact_id(key).unwrap_or(key), only);
         found.await?.ok_or_else(|| unknown(key))
     }
 
-    /// `key` is an id or a URI.
+    /// Deletes an artifact, by id or URI.
     pub(crate) async fn delete(self, key: &str) -> Result<Artifact, Failure> {
         let deleted = self.store.delete_artifact(
             artifact_id(key).unwrap_or(key),
@@ -113,7 +113,7 @@ fn unknown(key: &str) -> Failure {
     ))
 }
 
-/// Whoever fetches it may save it under this name.
+/// Refuses a name that is no plain file name, since a caller may save the artifact under it.
 fn check_name(name: &str) -> Result<(), Failure> {
     let is_path = name.contains(['/', '\\']) || matches!(name, "" | "." | "..");
     if is_path || name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {

@@ -53,7 +53,7 @@ impl Daemon {
         }
     }
 
-    /// Takes no more callers, and returns once every server has ended.
+    /// Stops accepting callers, and returns once every server has ended.
     #[expect(
         clippy::disallowed_methods,
         reason = "the daemon is ending, and no caller may connect first"
@@ -67,7 +67,7 @@ impl Daemon {
         self.pools.shut_down().await;
     }
 
-    /// False once the state directory has been removed, when no command can find this daemon.
+    /// Whether commands can still find this daemon, which they cannot once its socket is removed.
     pub(crate) fn owns_socket(&self) -> bool {
         fs::metadata(&self.files.socket).is_ok_and(|found| found.ino() == self.socket_inode)
     }

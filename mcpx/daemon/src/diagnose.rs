@@ -27,7 +27,7 @@ pub(crate) const SOURCE_LIMIT: Rule = Rule("diagnose.source-limit");
 const MAX_DIAGNOSTICS: usize = 100;
 const MAX_DIFFERENCES: usize = 5;
 
-/// A parse may take a process, and much memory.
+/// The limit on parses at once, since each may take a process and much memory.
 static PARSERS: Semaphore = Semaphore::const_new(8);
 
 pub(crate) fn check_size(source: &str) -> Result<(), Failure> {
@@ -115,7 +115,7 @@ impl Diagnoser<'_> {
             return Ok(String::new());
         }
         let verdict = self.diagnose(source, ns).await?.preflight(&plan.label());
-        verdict.map_err(|cause| Failure::new(ErrorCode::Unprocessable, cause))
+        verdict.map_err(|cause| Failure::caused_by(ErrorCode::Unprocessable, cause))
     }
 
     /// `ns` are the only namespaces that the run will be offered.
@@ -183,7 +183,7 @@ impl Diagnoser<'_> {
         })
     }
 
-    /// A slip in `--ns` would otherwise only leave the script with fewer tools.
+    /// Warnings of unknown names in `--ns`, which would otherwise silently take tools away.
     fn unknown_offers(&self, ns: &[String]) -> impl Iterator<Item = Diagnostic> {
         let known = move || {
             self.catalog
@@ -284,7 +284,7 @@ impl Diagnoser<'_> {
         diagnostics.collect()
     }
 
-    /// A store that cannot be read only costs a diagnostic its history.
+    /// A tool's previous definition, if the store has one and can be read.
     async fn superseded(self, upstream: &Upstream, tool: &str) -> Option<PreviousDefinition> {
         self.catalog
             .context

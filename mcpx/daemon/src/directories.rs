@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::http::header;
 
-/// A file is also absent for a moment while an editor or git replaces it.
+/// How long files must stay away, since an editor or git removes one for a moment to replace it.
 const GRACE: Duration = Duration::from_secs(1);
 const MAX_DIRECTORIES: usize = 256;
 

@@ -22,7 +22,7 @@ use crate::failure::Failure;
 
 /// How long an environment is kept, and so how late a new link or checkout may be noticed.
 const KEPT_FOR: Duration = Duration::from_millis(100);
-/// Callers with ever new values must not fill the memory.
+/// The size of the cache, so that callers with ever new values cannot fill the memory.
 const MAX_KEPT: usize = 32;
 
 /// The bytes of the directory's header and of the variables'.
@@ -97,8 +97,9 @@ pub(crate) async fn read(
         let config = reader.current_for(&environment, true);
         (environment, config)
     });
-    let (environment, config) =
-        (reading.await).map_err(|cause| Failure::new(ErrorCode::Unavailable, cause))?;
+    let (environment, config) = reading
+        .await
+        .map_err(|cause| Failure::new(ErrorCode::Unavailable, cause))?;
     recent.keep(headers, environment.clone(), since);
     Ok((environment, config))
 }
@@ -112,7 +113,7 @@ fn directory(bytes: &[u8]) -> Result<PathBuf, Failure> {
     Ok(path)
 }
 
-/// The error quotes nothing, since the values may be secrets.
+/// Decodes the caller's variables. The error quotes nothing, since the values may be secrets.
 fn variables(bytes: &[u8]) -> Result<Variables, Failure> {
     let json = BASE64_STANDARD.decode(bytes).ok();
     let parsed = json.and_then(|json| serde_json::from_slice(&json).ok());

@@ -19,7 +19,7 @@ use crate::daemon::Daemon;
 use crate::diagnose::Diagnoser;
 use crate::environment;
 use crate::failure::Failure;
-use crate::jobs::{Job, JobGuard, Responder, Subject};
+use crate::jobs::{Job, JobGuard, Jobs, Responder, Subject};
 use crate::relay::Relay;
 use crate::scripts::{self, Script};
 
@@ -61,6 +61,10 @@ impl Gateway {
             context,
             job: None,
         })
+    }
+
+    pub(crate) fn jobs(&self) -> &Arc<Jobs> {
+        &self.daemon.jobs
     }
 
     pub(crate) fn catalog(&self) -> Catalog<'_> {

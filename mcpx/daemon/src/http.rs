@@ -1,5 +1,7 @@
 //! Reads and writes HTTP bodies and headers, for `/v1` and `/mcp` alike.
 
+use std::time::Duration;
+
 use axum::body::Body;
 use axum::http::header::{AsHeaderName, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
@@ -10,6 +12,10 @@ use mcpx_wire::{Collector, Frame};
 use serde::Serialize;
 
 use crate::failure::Failure;
+
+pub(crate) const EVENT_STREAM: &str = "text/event-stream";
+/// The longest pause in a stream, since clients and proxies give up on a silent connection.
+pub(crate) const MAX_SILENCE: Duration = Duration::from_secs(15);
 
 pub(crate) fn status_of(failure: &Failure) -> StatusCode {
     StatusCode::from_u16(failure.code.http_status()).expect("each code has a valid status")
@@ -36,7 +42,7 @@ pub(crate) fn json_text(text: String) -> Response {
     ([(CONTENT_TYPE, "application/json")], text).into_response()
 }
 
-/// A body that is too large is still read to its end, unkept: most clients do not look at the
+/// Reads a body. One that is too large is read to its end and dropped: most clients ignore the
 /// answer until they have sent it all.
 pub(crate) async fn read_body(body: Body) -> Result<Frame, Failure> {
     let mut collector = Collector::default();
@@ -52,7 +58,7 @@ pub(crate) async fn read_body(body: Body) -> Result<Frame, Failure> {
     Ok(collector.finish())
 }
 
-/// A value that is not UTF-8 reads as empty, so that it counts as present and wrong.
+/// A header's text. One that is not UTF-8 reads as empty, so that it counts as present and wrong.
 pub(crate) fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
     let value = headers.get(name)?;
     Some(str::from_utf8(value.as_bytes()).unwrap_or_default())

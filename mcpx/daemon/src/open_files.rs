@@ -1,4 +1,4 @@
-//! Room for a descriptor for each caller, and several for each instance.
+//! Raises the limit on open files, since each caller needs one and each instance several.
 
 use rustix::process::{Resource, getrlimit, setrlimit};
 

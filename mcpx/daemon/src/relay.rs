@@ -26,7 +26,7 @@ pub(crate) const ROUND_LIMIT: Rule = Rule("questions.round-limit");
 pub(crate) const ARGUMENTS_ARE_OBJECT: Rule = Rule("calls.arguments-are-object");
 
 const MAX_ROUNDS: usize = 100;
-/// A round that asks nothing means "not yet".
+/// The pause after a round that asks nothing, which means "not yet".
 const IDLE_ROUND_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,7 +94,7 @@ impl Relay<'_> {
         self.send_to(action, upstream, key, params).await
     }
 
-    /// `key` is the tool's or prompt's name, or the resource's URI. `params` holds the rest.
+    /// Sends a request and logs it. `key` is the tool's or prompt's name, or the resource's URI.
     pub(crate) async fn send_to(
         self,
         action: Action,
@@ -318,7 +318,7 @@ fn unusable(upstream: &Upstream, cause: &str) -> Failure {
     Failure::of(upstream)(mcpx_upstream::Error::Malformed(cause.to_owned()))
 }
 
-/// Absent arguments become `{}`, because many servers check them against the schema regardless.
+/// Turns absent arguments into `{}`, because many servers check them against the schema regardless.
 fn fill_arguments(params: &mut Object) -> Result<(), Failure> {
     match params.raw("arguments").map(|json| json.get()) {
         None | Some("null") => params.set("arguments", &Object::new()),

@@ -34,11 +34,11 @@ use crate::mcp::Sessions;
 use crate::scripts::Scripts;
 use crate::{background, mcp, v1};
 
-/// Set for a daemon that a command starts, since another command can start it again.
+/// The variable that marks a daemon started by a command, which another can start again.
 pub const ON_DEMAND_VARIABLE: &str = "MCPX_ON_DEMAND";
-/// Well over the time that a stopping daemon gives its servers.
+/// The wait for a stopping daemon's lock, well over the time that it gives its servers.
 const PREDECESSOR_WAIT: Duration = Duration::from_secs(10);
-/// For the last answers to reach their callers.
+/// The time that the last answers get to reach their callers.
 const DRAIN_WAIT: Duration = Duration::from_secs(1);
 const UNATTRIBUTED_BACKLOG: usize = 256;
 
@@ -159,7 +159,7 @@ debug!(socket = %daemon.files.socket.display(), endpoint = daemon.endpoint, "the
     served
 }
 
-/// Returns when the daemon is of no more use.
+/// Closes vanished sessions, and returns once the daemon is unused.
 async fn tidy_until_idle(daemon: &Daemon, sessions: &Sessions, directories: &ServedDirectories) {
     let mut reloads = daemon.config.reloads();
     while daemon.owns_socket() {
@@ -225,7 +225,7 @@ fn take_life_lock(files: &DaemonFiles) -> Result<File, StartError> {
     }
 }
 
-/// Gives the inode of its file too.
+/// Binds the socket, and returns it with the inode of its file.
 #[expect(
     clippy::disallowed_methods,
     reason = "it runs before any caller is served"

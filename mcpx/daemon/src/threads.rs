@@ -8,7 +8,7 @@ use std::io;
 use mcpx_wire::blocking;
 use tokio::runtime::{Builder, Runtime};
 
-/// As a main thread has, for input that nests to its limit.
+/// The stack size of a main thread, which input that nests to its limit needs.
 const STACK_BYTES: usize = 8 << 20;
 
 pub(crate) fn runtime() -> io::Result<Runtime> {

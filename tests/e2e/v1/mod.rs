@@ -2,7 +2,10 @@
 
 mod admin;
 mod calls;
+mod errors;
 mod lists;
 mod recipes;
 mod records;
+mod reload;
 mod runs;
+mod trace;

@@ -1,4 +1,4 @@
-//! Who calls: the checks that every request passes first.
+//! Authentication: the checks that every request passes first, which find out who calls.
 
 use std::future::ready;
 use std::io::{self, Write};
@@ -54,7 +54,7 @@ pub(super) const RULES: [Rule; 7] = [
 /// What one listener asks of its callers. The socket asks only that they are its user.
 #[derive(Default)]
 pub(crate) struct Policy {
-    /// The owner's, if callers need a token.
+    /// The owner's token, if callers need a token.
     pub(crate) token: Option<String>,
     /// A web page can reach a loopback port under its own site's name, by DNS rebinding. Any other
     /// port has names that the daemon cannot know, and always needs a token, which no page has.
@@ -168,7 +168,7 @@ fn check_source(policy: &Policy, request: &Request) -> Result<(), &'static str> 
     Ok(())
 }
 
-/// Another scheme is not malformed: its sender merely has no token.
+/// Whether `Authorization` is malformed. Another scheme is not: its sender merely has no token.
 fn is_malformed(headers: &HeaderMap) -> bool {
     let Some(value) = header(headers, AUTHORIZATION) else {
         return false;
@@ -189,7 +189,7 @@ fn secret_in(headers: &HeaderMap) -> Option<&str> {
         .then_some(secret.trim())
 }
 
-/// Nothing is sent once the token has lapsed: a request is dropped, and a stream ends.
+/// Serves a request while its token is valid. After that a request is dropped, and a stream ends.
 async fn serve_while_valid(
     bearer: Arc<Bearer>,
     mut request: Request,
@@ -203,18 +203,22 @@ async fn serve_while_valid(
     bearer.check()?;
     if response.status() == StatusCode::FORBIDDEN {
         let challenge = r#"Bearer realm="mcpx", error="insufficient_scope""#;
-        (response.headers_mut()).insert(WWW_AUTHENTICATE, HeaderValue::from_static(challenge));
+        response
+            .headers_mut()
+            .insert(WWW_AUTHENTICATE, HeaderValue::from_static(challenge));
     }
     if response.body().size_hint().exact().is_some() {
         return Ok(response);
     }
     Ok(response.map(|body| {
-        let pieces = (body.into_data_stream()).take_until(until_invalid(Some(bearer.clone())));
+        let pieces = body
+            .into_data_stream()
+            .take_until(until_invalid(Some(bearer.clone())));
         Body::from_stream(pieces.take_while(move |_| ready(bearer.check().is_ok())))
     }))
 }
 
-/// Takes an origin, or a host with an optional port.
+/// Whether an origin, or a host with an optional port, is this machine's loopback.
 fn names_loopback(value: &str) -> bool {
     let uri = value.parse::<Uri>().unwrap_or_default();
     uri.host().is_some_and(|host| {

@@ -18,7 +18,7 @@ const REVOCATION: Rule = Rule("auth.revocation");
 const EXPIRY: Rule = Rule("auth.expiry");
 pub(super) const RULES: [Rule; 2] = [REVOCATION, EXPIRY];
 
-/// How soon work that waits is ended. Nothing is called or sent for it meanwhile.
+/// How often waiting work checks its token. Each call and each message checks it too.
 const VALIDITY_POLL: Duration = Duration::from_millis(100);
 
 pub(crate) struct Bearer {
@@ -52,12 +52,14 @@ impl Bearer {
         })?;
         let written = token.tools.clone().unwrap_or_else(|| vec!["*".to_owned()]);
         let parts = written.iter().filter_map(|glob| tokens::split_glob(glob));
-        let globs = Vec::from_iter(parts.map(|(namespace, tool)| Glob {
-            namespace: WildMatch::new(namespace),
-            tool: WildMatch::new(tool),
-            script_name: WildMatch::new(&tool.replace(is_replaced_in_scripts, "_")),
-            is_whole: tool == "*",
-        }));
+        let globs: Vec<_> = parts
+            .map(|(namespace, tool)| Glob {
+                namespace: WildMatch::new(namespace),
+                tool: WildMatch::new(tool),
+                script_name: WildMatch::new(&tool.replace(is_replaced_in_scripts, "_")),
+                is_whole: tool == "*",
+            })
+            .collect();
         let bearer = Self { token, file, globs };
         bearer.check().map(|()| bearer)
     }
@@ -86,7 +88,9 @@ impl Bearer {
     }
 
     fn globs_of(&self, namespace: &str) -> impl Iterator<Item = &Glob> {
-        (self.globs.iter()).filter(move |glob| glob.namespace.matches(namespace))
+        self.globs
+            .iter()
+            .filter(move |glob| glob.namespace.matches(namespace))
     }
 
     pub(super) fn has_part_of(&self, namespace: &str) -> bool {
@@ -102,12 +106,12 @@ impl Bearer {
     }
 
     pub(super) fn has_script_name(&self, namespace: &str, script_name: &str) -> bool {
-        (self.globs_of(namespace))
+        self.globs_of(namespace)
             .any(|glob| glob.tool.matches(script_name) || glob.script_name.matches(script_name))
     }
 }
 
-/// Gives the reason. The owner, who is `None`, never lapses.
+/// Waits until a token is revoked or expires, and returns why. For the owner it never returns.
 pub(crate) async fn until_invalid(bearer: Option<Arc<Bearer>>) -> Failure {
     let Some(bearer) = bearer else {
         return std::future::pending().await;

@@ -38,7 +38,7 @@ const OWN_SESSIONS: Rule = Rule("auth.own-sessions");
 const OWN_TASKS: Rule = Rule("auth.own-tasks");
 pub(super) const RULES: [Rule; 6] = [LEVEL, OWNER_ONLY, SERVERS, WHOLE_SERVER, TOOLS, SETTINGS];
 
-/// These only shape a request's own work, or have a ceiling of their own.
+/// The settings that any token may bring. They shape only its own work, or have a ceiling.
 const FREE_SETTINGS: &[&Definition] = definitions![
     ASK_WAIT,
     CATALOG_BUDGET,
@@ -60,29 +60,29 @@ const FREE_SETTINGS: &[&Definition] = definitions![
 
 #[derive(Clone, Copy)]
 pub(crate) enum Permission<'a> {
-    /// With the request's path, decoded.
+    /// To use an op, at this decoded path.
     Op(&'a Route, &'a str),
     Method(&'a Method),
     GatewayTool(&'a str),
     /// To call any tool of a server.
     Call,
-    /// To hear of the config, which names files and every server.
+    /// To see the config, which names files and every server.
     Config,
     /// To know of the server with this namespace.
     Server(&'a str),
-    /// Its prompts, resources, skills and instructions, which may tell of any of its tools.
+    /// To use a server's prompts, resources, skills and instructions, which may name any tool.
     WholeServer(&'a str),
-    /// A namespace, and the tool's own name.
+    /// To use the tool with this namespace and name.
     Tool(&'a str, &'a str),
     /// To read of a tool as a script spells it, where `get_note` may stand for `get-note`.
     ScriptTool(&'a str, &'a str),
     /// To bring this checked value in place of the daemon's.
     Setting(&'a Definition, &'a Value, &'a Settings),
-    /// What the token with this id made, or else the owner.
+    /// To reach what the token with this id made, or else the owner.
     MadeBy(Owned, Option<&'a str>),
 }
 
-/// What belongs to the caller that made it.
+/// The kinds of thing that belong to the caller that made them.
 #[derive(Clone, Copy)]
 pub(crate) enum Owned {
     Artifact,
@@ -118,7 +118,7 @@ impl Owned {
     }
 }
 
-/// The owner, who is `None`, may do anything. A refusal is the same whether its subject exists or not.
+/// Grants or refuses a permission, whether or not its subject exists. The owner, `None`, has all.
 pub(crate) fn decide(bearer: Option<&Bearer>, permission: Permission<'_>) -> Result<(), Failure> {
     let Some(bearer) = bearer else {
         return Ok(());
@@ -128,7 +128,7 @@ pub(crate) fn decide(bearer: Option<&Bearer>, permission: Permission<'_>) -> Res
         let message = format!("the token `{}` {cause}", token.name);
         Err(Failure::new(ErrorCode::Forbidden, message))
     };
-    // A session or a script may be long past the door.
+    // A session or a script may have been authenticated long ago.
     let at_level = |needed: Level, what: &str| {
         bearer.check()?;
         if !LEVEL.refuses(token.level < needed) {

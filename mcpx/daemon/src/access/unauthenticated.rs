@@ -21,7 +21,7 @@ pub(super) const UNAUTHENTICATED_LIMIT: Rule = Rule("auth.stranger-limit");
 
 const MAX_UNAUTHENTICATED: usize = 64;
 const MAX_STAY: Duration = Duration::from_secs(30);
-/// One that is younger may only not have been read yet, so a newcomer waits for it.
+/// The age below which no connection is evicted, since its request may not have been read yet.
 const MIN_STAY: Duration = Duration::from_millis(250);
 
 pub(crate) struct Port {
@@ -33,13 +33,13 @@ pub(crate) struct Port {
 
 #[derive(Default)]
 struct State {
-    /// JobGuard until a request on the connection passes the door.
+    /// The connection's slot, held until one of its requests is authenticated.
     place: Option<OwnedSemaphorePermit>,
     is_evicted: bool,
     waker: Option<Waker>,
 }
 
-/// Lets the door say that a connection is no stranger's.
+/// A handle by which `authentication` marks a connection as authenticated.
 #[derive(Clone)]
 pub(crate) struct Admission(Arc<Mutex<State>>);
 
@@ -64,10 +64,11 @@ impl Port {
         }
     }
 
-    /// Closes the oldest stranger's connection, if no place comes free by itself.
+    /// Closes the oldest unauthenticated connection, if no place comes free by itself.
     async fn take_place(&mut self) -> Option<OwnedSemaphorePermit> {
         let is_unauthenticated = |state: Arc<Mutex<State>>| state.lock().unwrap().place.is_some();
-        (self.unauthenticated).retain(|(_, state)| state.upgrade().is_some_and(is_unauthenticated));
+        self.unauthenticated
+            .retain(|(_, state)| state.upgrade().is_some_and(is_unauthenticated));
         if !UNAUTHENTICATED_LIMIT.refuses(self.places.available_permits() == 0) {
             return self.places.clone().try_acquire_owned().ok();
         }
@@ -100,7 +101,8 @@ impl Listener for Port {
             place: self.take_place().await,
             ..State::default()
         }));
-        (self.unauthenticated).push_back((Instant::now(), Arc::downgrade(&state)));
+        self.unauthenticated
+            .push_back((Instant::now(), Arc::downgrade(&state)));
         let connection = Connection {
             stream,
             admission: Admission(state),
@@ -121,7 +123,7 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
-    /// The stream, unless this is a stranger whose time is up.
+    /// The stream, unless it is unauthenticated and its time is up.
     fn stream(&mut self, context: &mut Context<'_>) -> io::Result<Pin<&mut TcpStream>> {
         let mut state = self.admission.0.lock().unwrap();
         if state.place.is_some() {

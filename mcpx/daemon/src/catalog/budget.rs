@@ -1,10 +1,10 @@
-//! Says as much of every server's tools as fits in a number of tokens.
+//! Summarizes all tools within a token budget.
 
 use std::fmt::Write;
 
 use mcpx_script::types::{self, Namespace};
 
-/// Signatures cost more than prose, which takes about four.
+/// The bytes in a token of signatures. One of prose has about four.
 const BYTES_PER_TOKEN: usize = 3;
 const MAX_SUMMARY_CHARS: usize = 100;
 
@@ -18,7 +18,7 @@ pub(super) fn tokens_in(text: &str) -> usize {
     text.len().div_ceil(BYTES_PER_TOKEN)
 }
 
-/// Every namespace is named before any tool is. Each then has an equal share of the rest, and
+/// Fits a summary into a budget. Each namespace gets its heading and an equal share of the rest;
 /// what a small one leaves goes to the larger ones.
 pub(super) fn fit(namespaces: &[Namespace<'_>], tokens: usize) -> Fitted {
     let room = tokens.saturating_mul(BYTES_PER_TOKEN);
@@ -74,7 +74,9 @@ fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
         return Fitted { text, shown };
     }
     let names = namespace.tools.iter();
-    let names = Vec::from_iter(names.map(|tool| format!(" {}", types::member(tool.name))));
+    let names: Vec<_> = names
+        .map(|tool| format!(" {}", types::member(tool.name)))
+        .collect();
     let more = |rest| {
         if rest == 0 {
             "\n".to_owned()
@@ -85,7 +87,7 @@ fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
     first_that_fit(&names, " ", room, more)
 }
 
-/// `ending` is told how many parts are left out.
+/// The first parts that fit. `ending` gets the number of those left out.
 fn first_that_fit(
     parts: &[String],
     start: &str,

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use mcpx_config::Watched;
 use mcpx_wire::blocking;
 
-/// A check that takes longer is not waited for, and nor are later ones until one is quick again.
+/// The longest wait for a check. After a slower one, none is waited for until one is quick again.
 const PATIENCE: Duration = Duration::from_millis(500);
-/// Most are over by then, and so need no thread of the runtime to be replaced.
+/// The wait on the serving thread, within which most checks end.
 const MOMENT: Duration = Duration::from_millis(2);
 
 pub(crate) struct FileCheck {
-    /// `None` if there are none.
+    /// The watched files, if there are any.
     files: Option<Mutex<Watched>>,
     has_changed: AtomicBool,
     is_slow: AtomicBool,
@@ -45,7 +45,9 @@ impl FileCheck {
                     .has_changed
                     .fetch_or(files.has_changed(), Ordering::SeqCst);
             }
-            (check.is_slow).store(began.elapsed() > PATIENCE, Ordering::SeqCst);
+            check
+                .is_slow
+                .store(began.elapsed() > PATIENCE, Ordering::SeqCst);
             check.is_under_way.store(false, Ordering::SeqCst);
             let _ = finished.send(());
         });

@@ -28,7 +28,7 @@ use self::per_caller::PerCaller;
 use self::stamps::Stamps;
 use crate::failure::Failure;
 
-/// For an editor that has emptied a file to write its new text.
+/// The time that an editor gets to fill a file that it has emptied.
 const SAVE_WAIT: Duration = Duration::from_millis(50);
 
 /// The config as one request sees it from start to end.
@@ -44,7 +44,7 @@ pub(crate) struct Snapshot {
 
 pub(crate) struct LiveConfig {
     pub(crate) sources: Sources,
-    /// From the daemon's variables and flags.
+    /// The settings from the daemon's variables and flags.
     given: Settings,
     pools: Pools,
     store: Store,
@@ -123,7 +123,7 @@ impl LiveConfig {
         })
     }
 
-    /// Changes each time that the servers or the settings may have.
+    /// A channel that signals whenever the servers or the settings may have changed.
     pub(crate) fn reloads(&self) -> watch::Receiver<()> {
         self.reloaded.subscribe()
     }
@@ -272,7 +272,7 @@ impl LiveConfig {
         Ok(())
     }
 
-    /// Gives the settings whose change must wait for a restart.
+    /// Merges the settings of all sources, and returns those whose change must wait for a restart.
     fn merge_settings(&self, state: &mut State) -> Vec<&'static Definition> {
         let mut settings = state.from_files.clone();
         settings.overlay(&self.given);
@@ -288,7 +288,7 @@ impl LiveConfig {
     }
 }
 
-/// A runtime value beats every caller's own, so a wrong one would fail them all.
+/// Refuses a pass-through to an unknown server, since a runtime value would fail every caller.
 fn check_fit(setting: &Definition, value: &Value, config: &Snapshot) -> Result<(), Failure> {
     if setting.key != setting::MCP_PASSTHROUGH.key {
         return Ok(());

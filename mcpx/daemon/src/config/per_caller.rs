@@ -8,7 +8,7 @@ use mcpx_wire::blocking;
 
 use super::file_check::FileCheck;
 
-/// Callers with ever new values must not fill the memory.
+/// The size of the cache, so that callers with ever new values cannot fill the memory.
 const MAX_READINGS: usize = 64;
 
 /// The readings of one state of the config files, each shared by the callers that agree on it.
@@ -18,7 +18,7 @@ pub(crate) struct PerCaller {
     /// The reading with the daemon's own variables, whose pools all others share.
     own: Arc<[Upstream]>,
     own_usage: Usage,
-    /// The longest unused first.
+    /// The other readings, least recently used first.
     others: Mutex<Vec<Arc<Reading>>>,
 }
 
@@ -45,7 +45,7 @@ impl PerCaller {
         })
     }
 
-    /// It may read the caller's files, so it holds no lock meanwhile, nor the thread that serves.
+    /// The servers for one caller. Its files are read with no lock held, off the serving thread.
     /// With `checks_files` off, it reads them only for a caller that it does not know.
     pub(crate) fn of(
         &self,
@@ -78,7 +78,10 @@ impl PerCaller {
                 watched: FileCheck::new(config.watched),
             })
         };
-        let reading = (known.clone().filter(is_fresh)).unwrap_or_else(|| blocking::run(read));
+        let reading = known
+            .clone()
+            .filter(is_fresh)
+            .unwrap_or_else(|| blocking::run(read));
         let mut others = self.others.lock().unwrap();
         others.retain(|other| {
             known

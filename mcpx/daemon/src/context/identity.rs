@@ -95,7 +95,7 @@ fn apply_settings(
     for (key, value) in &given {
         let setting = Definition::find(key).map_err(Failure::invalid)?;
         if !setting.scope.reaches_daemon() {
-            setting.check_runtime().map_err(Failure::invalid)?;
+            setting.check_runtime()?;
         }
         let checked = setting.accept(value).map_err(Failure::invalid)?;
         decide(bearer, Permission::Setting(setting, &checked, settings))?;

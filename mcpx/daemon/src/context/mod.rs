@@ -103,7 +103,9 @@ impl Context {
     fn known(&self) -> impl Iterator<Item = &Upstream> {
         self.upstreams.iter().filter(|it| {
             let namespace = &it.config.namespace;
-            (self.offered.as_ref()).is_none_or(|names| names.contains(namespace))
+            self.offered
+                .as_ref()
+                .is_none_or(|names| names.contains(namespace))
                 && self.may(Permission::Server(namespace))
         })
     }

@@ -12,7 +12,7 @@ use crate::failure::Failure;
 /// Makes the `cacheScope` of each result for a token private.
 pub(super) const PRIVATE_RESULTS: Rule = Rule("auth.private-results");
 
-/// A shared cache would give what one token may see to another, which may see less.
+/// Makes a token's result private, since a shared cache would give it to one that may see less.
 pub(crate) fn with_private_cache_scope(bearer: Option<&Bearer>, mut result: Object) -> Object {
     let is_shared = bearer.is_some() && result.get::<&str>("cacheScope") == Some("public");
     if PRIVATE_RESULTS.refuses(is_shared) {
@@ -45,17 +45,20 @@ impl Context {
         self.bearer.as_deref().is_none_or(Bearer::has_all_tools)
     }
 
-    /// Stricter than `Permission::MadeBy`, which lets the owner have what any token made.
+    /// Whether the caller made it. `Permission::MadeBy` also gives the owner what any token made.
     pub(crate) fn has_made(&self, owned: Owned, maker: Option<&str>) -> bool {
         !owned.rule().refuses(maker != self.caller.token.as_deref())
     }
 
-    /// For a query of the store: the token to whose things it must keep, if any.
+    /// The token to whose things a query of the store is limited, if any.
     pub(crate) fn token_filter(&self, owned: Owned) -> Option<String> {
-        (self.caller.token.clone()).filter(|_| !self.may(Permission::MadeBy(owned, None)))
+        self.caller
+            .token
+            .clone()
+            .filter(|_| !self.may(Permission::MadeBy(owned, None)))
     }
 
-    /// A list that loses nothing stays the same list, and so keeps its search index.
+    /// The items that the caller may see. A list that loses none is shared, and keeps its index.
     pub(crate) fn visible(&self, upstream: &Upstream, list: List, all: Arc<[Item]>) -> Arc<[Item]> {
         let is_shown = |item: &&Item| self.may(Permission::item(upstream, list, &item.key));
         if self.has_all_tools() || all.iter().all(|item| is_shown(&item)) {
@@ -64,7 +67,7 @@ impl Context {
         all.iter().filter(is_shown).cloned().collect()
     }
 
-    /// `tools` are written `NS.TOOL`, as a script spells them.
+    /// Whether the caller may use all these tools, each written `NS.TOOL` as in a script.
     pub(crate) fn may_use_all(&self, tools: &[String]) -> bool {
         let mut parts = tools
             .iter()
@@ -72,7 +75,7 @@ impl Context {
         parts.all(|(namespace, tool)| self.may(Permission::ScriptTool(namespace, tool)))
     }
 
-    /// Holds no context, since a stream must not keep the servers of an old config running.
+    /// A test of whether the caller may see an event. It holds no context, and so no old config.
     pub(crate) fn event_filter(&self) -> impl Fn(&str, &Object) -> bool + Clone + use<> {
         let bearer = self.bearer.clone();
         move |kind: &str, data: &Object| {

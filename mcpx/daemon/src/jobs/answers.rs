@@ -2,14 +2,23 @@
 
 use mcpx_wire::{Object, Question, Rule, method};
 
-use super::form;
+use super::form::{self, FormError};
 
 /// Refuses an answer that does not fit the form that was asked.
 pub(super) const FORM_FITS: Rule = Rule("questions.answer-fits");
 /// Refuses a sampling result that lacks a member which it must have.
 pub(super) const SAMPLE_IS_WHOLE: Rule = Rule("sampling.result-fits");
 
-pub(super) fn check(question: &Question, answer: &Object) -> Result<(), String> {
+#[derive(Debug, thiserror::Error)]
+pub(super) enum AnswerError {
+    #[error(transparent)]
+    Form(#[from] FormError),
+    /// A member, and what it must be.
+    #[error("`{0}` must be {1}")]
+    Member(&'static str, &'static str),
+}
+
+pub(super) fn check(question: &Question, answer: &Object) -> Result<(), AnswerError> {
     let (rule, verdict) = match *question.method {
         method::ELICIT => (FORM_FITS, check_elicited(question, answer)),
         method::SAMPLE => (SAMPLE_IS_WHOLE, check_sampled(answer)),
@@ -38,10 +47,11 @@ pub(super) fn with_defaults(question: &Question, mut answer: Object) -> Object {
         let field: Object = fields.get(name).unwrap_or_default();
         if let (None, Some(default)) = (values.raw(name), field.raw("default"))
             && default.get() != "null"
-            && form::fits(
+            && form::broken_constraint(
                 &fields.get(name).unwrap_or_default(),
                 &field.get("default").unwrap_or_default(),
             )
+            .is_none()
         {
             values.set(name, default);
         }
@@ -52,41 +62,44 @@ pub(super) fn with_defaults(question: &Question, mut answer: Object) -> Object {
     answer
 }
 
-fn check_elicited(question: &Question, answer: &Object) -> Result<(), String> {
+fn check_elicited(question: &Question, answer: &Object) -> Result<(), AnswerError> {
     match answer.get("action") {
         Some("accept") if !question.is_url_elicitation() => {
             let values = match answer.raw("content") {
                 Some(_) => answer
                     .get::<Option<_>>("content")
-                    .ok_or("`content` must be an object")?,
+                    .ok_or(AnswerError::Member("content", "an object"))?,
                 None => None,
             };
             let schema = question.params.get("requestedSchema").unwrap_or_default();
-            form::check(&schema, &values.unwrap_or_default())
+            Ok(form::check(&schema, &values.unwrap_or_default())?)
         }
         Some("accept" | "decline" | "cancel") => Ok(()),
-        _ => Err("`action` must be accept, decline or cancel".to_owned()),
+        _ => Err(AnswerError::Member("action", "accept, decline or cancel")),
     }
 }
 
-fn check_sampled(answer: &Object) -> Result<(), String> {
+fn check_sampled(answer: &Object) -> Result<(), AnswerError> {
     if !matches!(answer.get("role"), Some("user" | "assistant")) {
-        return Err("`role` must be user or assistant".to_owned());
+        return Err(AnswerError::Member("role", "user or assistant"));
     }
     require_text(answer, "model")?;
     let blocks = answer.get::<Vec<Object>>("content");
     let blocks = blocks.or_else(|| answer.get("content").map(|block| vec![block]));
-    for block in blocks.ok_or("`content` must be a content block, or a list of them")? {
+    for block in blocks.ok_or(AnswerError::Member(
+        "content",
+        "a content block, or a list of them",
+    ))? {
         let members: &[&str] = match block.get("type") {
             Some("text") => &["text"],
             Some("image" | "audio") => &["data", "mimeType"],
             Some("tool_use") => &["id", "name"],
             Some("tool_result") => &["toolUseId"],
             _ => {
-                return Err(
-                    "a block's `type` must be text, image, audio, tool_use or tool_result"
-                        .to_owned(),
-                );
+                return Err(AnswerError::Member(
+                    "type",
+                    "text, image, audio, tool_use or tool_result",
+                ));
             }
         };
         members
@@ -96,17 +109,17 @@ fn check_sampled(answer: &Object) -> Result<(), String> {
     Ok(())
 }
 
-fn check_roots(answer: &Object) -> Result<(), String> {
+fn check_roots(answer: &Object) -> Result<(), AnswerError> {
     let roots: Vec<Object> = answer
         .get("roots")
-        .ok_or("`roots` must be a list of objects")?;
+        .ok_or(AnswerError::Member("roots", "a list of objects"))?;
     roots.iter().try_for_each(|root| require_text(root, "uri"))
 }
 
-fn require_text(holder: &Object, member: &str) -> Result<(), String> {
+fn require_text(holder: &Object, member: &'static str) -> Result<(), AnswerError> {
     let text = holder
         .raw(member)
         .filter(|json| json.get().starts_with('"'));
     text.map(drop)
-        .ok_or_else(|| format!("`{member}` must be a string"))
+        .ok_or(AnswerError::Member(member, "a string"))
 }

@@ -66,9 +66,9 @@ pub(crate) struct Job {
     pub(super) created: Timestamp,
     pub(super) caller: Caller,
     pub(super) jobs: Arc<Jobs>,
-    /// Set when it becomes a task.
+    /// Its time to live, set when it becomes a task.
     pub(super) ttl: OnceLock<Option<Duration>>,
-    /// Also signals each change to its questions.
+    /// Its state. The channel also signals each change to its questions.
     pub(super) state: watch::Sender<State>,
     pub(super) responder: Responder,
     listener: Mutex<Option<Listener>>,
@@ -113,7 +113,7 @@ impl Drop for Unwinding {
 }
 
 impl Job {
-    /// `progress_token` is that of the request, whose caller hears what servers say meanwhile.
+    /// Spawns the work. The caller gets its servers' events, with progress under `progress_token`.
     pub(crate) fn start<Work>(
         jobs: Arc<Jobs>,
         mut context: Context,
@@ -148,31 +148,29 @@ impl Job {
         context.caller.events = Some(sender);
         let lapse = access::until_invalid(context.bearer.clone());
         let (guard, work) = (Unwinding(job.clone()), Box::pin(work(context, job.clone())));
-        tokio::spawn(
-            async move {
-                let job = &guard.0;
-                // Dropping the work is what cancels it at its server.
-                let outcome = tokio::select! {
-                    biased;
-                    () = job.until(Self::has_ended) => return,
-                    lapse = lapse => return job.fail(lapse),
-                    outcome = job.drive(work, &mut events) => outcome,
-                };
-                let session = job.listener.lock().unwrap().take();
-                let session = session.filter(|_| !job.caller.revision.is_modern());
-                job.finish(outcome.map_or_else(End::Failed, End::Completed));
-                drop(guard);
-                // A visit to a URL may end long after the call that asked for it.
-                while let Some(session) = &session
-                    && let Some(event) = events.recv().await
-                {
-                    if matches!(event, Event::ElicitationComplete(_)) {
-                        let _ = session.events.send(event).await;
-                    }
+        let running = async move {
+            let job = &guard.0;
+            // Dropping the work is what cancels it at its server.
+            let outcome = tokio::select! {
+                biased;
+                () = job.until(Self::has_ended) => return,
+                lapse = lapse => return job.fail(lapse),
+                outcome = job.drive(work, &mut events) => outcome,
+            };
+            let session = job.listener.lock().unwrap().take();
+            let session = session.filter(|_| !job.caller.revision.is_modern());
+            job.finish(outcome.map_or_else(End::Failed, End::Completed));
+            drop(guard);
+            // A visit to a URL may end long after the call that asked for it.
+            while let Some(session) = &session
+                && let Some(event) = events.recv().await
+            {
+                if matches!(event, Event::ElicitationComplete(_)) {
+                    let _ = session.events.send(event).await;
                 }
             }
-            .in_current_span(),
-        );
+        };
+        tokio::spawn(running.in_current_span());
         JobGuard(job)
     }
 
@@ -180,7 +178,7 @@ impl Job {
         self.id.get_or_init(|| random_token()[..32].to_owned())
     }
 
-    /// Returns only when all that was said before the outcome has been passed on.
+    /// Runs the work, and returns once all events from before its outcome are forwarded.
     async fn drive<T>(
         self: &Arc<Self>,
         work: impl Future<Output = T>,
@@ -322,7 +320,7 @@ impl Job {
         self.finish(End::Failed(failure));
     }
 
-    /// The first end stands.
+    /// Ends the job, unless it has ended already.
     fn finish(&self, end: End) {
         let is_first = self.state.send_if_modified(|state| {
             if state.end.is_some() {

@@ -40,7 +40,7 @@ pub(crate) const RULES: [Rule; 10] = [
     unattributed::NO_GUESS_FOR_TOKENS,
 ];
 
-/// The clock of `sleep` stands still while a laptop sleeps, and other daemons leave rows behind.
+/// The longest pause between prunings. Timers stop while a laptop sleeps, and other daemons add rows.
 const MAX_PRUNING_PAUSE: Duration = Duration::from_secs(60);
 
 /// The running tasks, open questions and parked calls. Those that have ended are in the store.
@@ -69,7 +69,7 @@ impl Jobs {
         })
     }
 
-    /// What was just stored may expire before all else.
+    /// Wakes the pruner, since what was just stored may be the first to expire.
     pub(crate) fn prune_soon(&self) {
         self.stored.notify_one();
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use mcpx_api::ErrorCode;
 use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
-use mcpx_wire::{Json, Method, Object, Rule};
+use mcpx_wire::{Json, Method, Object, Rule, to_json};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio_util::task::AbortOnDropHandle;
@@ -35,7 +35,7 @@ impl Retry {
         }
     }
 
-    /// The same however the arguments are ordered, spaced or escaped.
+    /// A digest that is the same however the arguments are ordered, spaced or escaped.
     fn digest(&self) -> [u8; 32] {
         let given = self.arguments.as_ref().map(|json| json.get());
         let given = given.filter(|text| *text != "null").unwrap_or("{}");
@@ -47,8 +47,7 @@ impl Retry {
                 value.to_string()
             },
         );
-        let (method, name) = (self.method.name, &self.name);
-        Sha256::digest(format!("{method} {name:?} {arguments}")).into()
+        Sha256::digest(to_json(&(self.method.name, &self.name, arguments)).get()).into()
     }
 }
 
@@ -87,12 +86,12 @@ impl Jobs {
         Ok(state)
     }
 
-    /// Any other `requestState` is a server's.
+    /// Whether a `requestState` is this daemon's. Any other is a server's.
     pub(crate) fn owns_state(&self, state: &str) -> bool {
         state.starts_with(&self.state_prefix)
     }
 
-    /// The job stays parked unless `answer` succeeds.
+    /// Takes the parked job of a `requestState`. It stays parked unless `answer` succeeds.
     pub(crate) fn resume(
         &self,
         context: &Context,

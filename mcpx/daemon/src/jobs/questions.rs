@@ -28,7 +28,7 @@ pub(crate) struct OpenQuestion {
     pub(crate) id: String,
     pub(crate) server: String,
     pub(crate) question: Question,
-    /// Otherwise it is for the job's MCP caller, and is neither listed nor stored.
+    /// Whether it is in the queue. If not, it is for the job's MCP caller, and is not stored.
     pub(crate) is_queued: bool,
     pub(super) job: Option<Arc<Job>>,
     created: Timestamp,
@@ -38,7 +38,7 @@ pub(crate) struct OpenQuestion {
 pub(super) type Pending = (Arc<OpenQuestion>, oneshot::Sender<Outcome>);
 
 impl OpenQuestion {
-    /// That of its call. A question of no call is the owner's.
+    /// The token of its call. A question of no call is the owner's.
     pub(crate) fn token(&self) -> Option<&str> {
         self.job.as_ref()?.caller.token.as_deref()
     }
@@ -90,7 +90,7 @@ impl OpenQuestion {
 }
 
 impl Jobs {
-    /// A question of no job needs `busy`, to keep the daemon from going idle.
+    /// Opens a question. One of no job needs `busy`, to keep the daemon from going idle.
     pub(super) fn hold(
         self: &Arc<Self>,
         ask: Ask,
@@ -158,7 +158,7 @@ impl Jobs {
                 status,
                 ..open.describe()
             };
-            let settings = (open.job.as_ref()).map(|job| job.caller.settings.clone());
+            let settings = open.job.as_ref().map(|job| job.caller.settings.clone());
             let max_bytes = settings
                 .unwrap_or_default()
                 .get(mcpx_config::setting::TASKS_MAX_SIZE);
@@ -167,7 +167,7 @@ impl Jobs {
         }
     }
 
-    /// False if it was settled already.
+    /// Gives the server its outcome. Returns false if the question was settled already.
     pub(crate) fn settle(
         &self,
         open: &OpenQuestion,
@@ -188,7 +188,7 @@ impl Jobs {
         true
     }
 
-    /// False if it was settled already.
+    /// Settles a question with no answer. Returns false if it was settled already.
     pub(crate) fn refuse(&self, open: &OpenQuestion, status: QuestionStatus) -> bool {
         self.settle(open, status, open.refusal(status))
     }
@@ -237,7 +237,7 @@ impl Jobs {
         open.filter(|open| context.may(Permission::MadeBy(Owned::Question, open.token())))
     }
 
-    /// Open or not.
+    /// A question, open or not.
     pub(crate) async fn question(
         &self,
         context: &Context,

@@ -193,7 +193,7 @@ impl Jobs {
         Ok(Tasks { tasks, next_cursor })
     }
 
-    /// Gives the end that the task reached, and whether it was still running.
+    /// Cancels a task, and returns it with whether it was still running.
     pub(crate) async fn cancel(
         &self,
         context: &Context,
@@ -208,7 +208,7 @@ impl Jobs {
         Ok((task, was_running))
     }
 
-    /// Before the servers stop, so that each task fails with the real reason.
+    /// Fails every task. Call it before the servers stop, so that each has the real reason.
     pub(crate) fn shut_down(&self) {
         self.all_running()
             .iter()

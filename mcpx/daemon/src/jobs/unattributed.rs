@@ -55,7 +55,7 @@ impl Jobs {
     fn likeliest_asker(&self, server: &str) -> Option<Arc<Job>> {
         let requests = self.requests.lock().unwrap();
         let at_server = requests.all.values().filter(|(own, _)| own == server);
-        let mut jobs = Vec::from_iter(at_server.map(|(_, job)| job.clone()));
+        let mut jobs: Vec<_> = at_server.map(|(_, job)| job.clone()).collect();
         drop(requests);
         if NO_GUESS_FOR_TOKENS.refuses(jobs.iter().any(|job| job.caller.token.is_some())) {
             return None;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
+use mcpx_config::Server;
 use mcpx_upstream::{Busy, List, Notice, Upstream, Watch};
 use mcpx_wire::{Method, Object, RpcError, Rule, method};
 use tokio::sync::broadcast::error::RecvError;
@@ -63,7 +64,7 @@ impl Subscriptions {
         })
     }
 
-    /// One that fails is kept for the next config. One that has been removed meanwhile stays so.
+    /// Subscribes again. A failed subscription is kept for the next config, and a removed one is not.
     async fn renew(&self, surface: &Surface<'_>, uri: &str) {
         let renewed = subscribe(surface, uri).await;
         self.edit(|state| match (state.by_uri.get_mut(uri), renewed) {
@@ -122,14 +123,28 @@ async fn subscribe(surface: &Surface<'_>, uri: &str) -> Result<Subscription, Rpc
 #[derive(PartialEq)]
 struct Composition {
     kind: Option<Kind>,
-    /// Each namespace, with its whole entry in the config.
-    servers: Vec<(String, String)>,
+    servers: Vec<Entry>,
+}
+
+/// A server's entry in the config. Two are equal if they give the same lists from the same pool.
+struct Entry(Server);
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        fn key(server: &Server) -> impl PartialEq {
+            let names = (&server.name, &server.namespace, &server.shares_with);
+            let launch = (&server.launch, &server.definition, server.protocol);
+            let place = (server.has_cwd, server.has_roots, server.pooling);
+            (names, launch, place, &server.tools, server.disabled)
+        }
+        key(&self.0) == key(&other.0)
+    }
 }
 
 impl Composition {
     /// There is no surface while pass-through names an unknown server.
     fn of(surface: Option<&Surface<'_>>) -> Self {
-        let entry = |u: &&Upstream| (u.config.namespace.clone(), format!("{:?}", u.config));
+        let entry = |upstream: &&Upstream| Entry(upstream.config.clone());
         let upstreams = surface.iter().flat_map(|surface| &surface.upstreams);
         Self {
             kind: surface.map(|surface| surface.kind),
@@ -142,7 +157,7 @@ impl Composition {
     }
 }
 
-/// Holds no `Gateway`, which would keep the daemon and the servers of an old config running.
+/// The changes that one caller is due. It holds no `Gateway`, which would keep an old config alive.
 pub(super) struct Changes {
     caller: Suspended,
     subscriptions: Arc<Subscriptions>,
@@ -159,7 +174,7 @@ impl Drop for Changes {
 }
 
 impl Changes {
-    /// No change is missed from the time that this returns.
+    /// Starts to watch. No change is missed from the time that this returns.
     pub(super) fn watch(gateway: &Gateway, subscriptions: Arc<Subscriptions>) -> Self {
         subscriptions.edit(|state| state.listeners.push(gateway.daemon.clone()));
         let mut changes = Self {
@@ -175,7 +190,7 @@ impl Changes {
         changes
     }
 
-    /// Giving up the wait may cut short the renewal of subscriptions.
+    /// The next change. Dropping the future may cut short the renewal of subscriptions.
     pub(super) async fn next(&mut self) -> Change {
         loop {
             if let Some(change) = self.due.pop_front() {
@@ -193,7 +208,7 @@ impl Changes {
         }
     }
 
-    /// For when notices may have been missed.
+    /// Reports everything as changed, for when notices may have been missed.
     pub(super) fn assume_all_changed(&mut self) {
         self.lists_changed(self.composition.has_tools_of_servers());
         let updated = |uri| (&method::RESOURCE_UPDATED, Object::new().with("uri", &uri));
@@ -223,7 +238,7 @@ impl Changes {
                     .composition
                     .servers
                     .iter()
-                    .any(|(own, _)| *own == server);
+                    .any(|Entry(own)| own.namespace == server);
                 self.due.extend(is_shown.then(|| (method, Object::new())));
             }
             Notice::ResourceUpdated { server, params } => {

@@ -207,7 +207,9 @@ async fn catalog(gateway: &Gateway, params: Object) -> Answer {
     // In blocks of their own, since the budget is the overview's.
     let failures = catalog.failures.into_iter().map(|failure| failure.error);
     let texts = std::iter::once(catalog.text).chain(failures);
-    let blocks = Vec::from_iter(texts.map(|text| json!({ "type": "text", "text": text })));
+    let blocks: Vec<_> = texts
+        .map(|text| json!({ "type": "text", "text": text }))
+        .collect();
     Ok(Object::new().with("content", &blocks))
 }
 

@@ -15,7 +15,7 @@ pub(super) const WHOLE_ENVELOPE: Rule = Rule("mcp.whole-envelope");
 /// Refuses a request whose MCP headers are missing, or differ from its body.
 pub(super) const HEADERS_MIRROR: Rule = Rule("mcp.headers-mirror-body");
 
-/// Newest first.
+/// The supported revisions, newest first.
 pub(super) fn supported() -> Vec<&'static str> {
     Vec::from_iter(Revision::ALL.into_iter().rev().map(Revision::as_str))
 }

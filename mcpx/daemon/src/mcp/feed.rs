@@ -19,7 +19,7 @@ use tokio::task::unconstrained;
 use super::reply::{Out, Outgoing};
 use super::session::Session;
 
-/// Holds at most two messages for each open question.
+/// The queue of messages about questions. It holds at most two for each open question.
 type Pushed = mpsc::UnboundedSender<Message>;
 
 pub(super) struct Feed {
@@ -182,7 +182,9 @@ impl Feed {
         let allowed = ask.question.require(self.revision, &self.capabilities);
         let session = allowed.and_then(|()| {
             let cause = "the caller has no session in which to be asked";
-            (self.session.clone()).ok_or_else(|| RpcError::new(RpcError::INTERNAL, cause))
+            self.session
+                .clone()
+                .ok_or_else(|| RpcError::new(RpcError::INTERNAL, cause))
         });
         match session {
             Ok(session) => {

@@ -103,7 +103,7 @@ impl Inbound {
 pub(super) struct Receiver {
     pub(super) gateway: Gateway,
     pub(super) session: Option<Arc<Session>>,
-    /// Of the POST, unless it came for a channel. On a channel, as on stdio, they mean nothing.
+    /// The headers of the POST, unless it came for a channel, where as on stdio they mean nothing.
     pub(super) headers: Option<HeaderMap>,
     pub(super) out: Out,
     /// Whether the caller takes messages before the response.
@@ -172,7 +172,9 @@ impl Receiver {
         }
         let (out, mut outgoing) = reply::channel();
         let mut responses = Vec::new();
-        let has_request = (items.iter()).any(|it| matches!(it, Ok(Message::Request { .. })));
+        let has_request = items
+            .iter()
+            .any(|it| matches!(it, Ok(Message::Request { .. })));
         for item in items {
             let receiver = Self {
                 out: out.clone(),

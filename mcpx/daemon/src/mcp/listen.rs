@@ -24,7 +24,7 @@ const LISTS: [(&str, &Method); 3] = [
     ("resourcesListChanged", &method::RESOURCES_CHANGED),
 ];
 
-/// Returns only if it is refused, or when the daemon stops.
+/// Serves the request. It returns only if that is refused, or when the daemon stops.
 pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Outcome {
     let Receiver {
         gateway,
@@ -86,9 +86,10 @@ pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Out
     Ok(ending)
 }
 
-/// Gives the part of the filter that will be honoured.
+/// Subscribes, and returns the part of the filter that will be honoured.
 async fn begin(gateway: &Gateway, params: &Object) -> Result<(Object, Changes), Failure> {
-    let filter: Object = (params.get("notifications"))
+    let filter: Object = params
+        .get("notifications")
         .ok_or_else(|| Failure::invalid("`notifications` must be an object"))?;
     let uris: Vec<String> = match filter.raw(URIS) {
         None => Vec::new(),
@@ -108,7 +109,7 @@ async fn begin(gateway: &Gateway, params: &Object) -> Result<(Object, Changes), 
     }
     let added = join_all(uris.iter().map(|uri| subscriptions.add(&surface, uri))).await;
     let added = uris.iter().zip(added).filter(|(_, added)| added.is_ok());
-    let added = Vec::from_iter(added.map(|(uri, _)| uri));
+    let added: Vec<_> = added.map(|(uri, _)| uri).collect();
     if !added.is_empty() {
         granted.set(URIS, &added);
     }

@@ -17,7 +17,7 @@ use crate::access::Permission;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
 
-/// Long, because some hosts read only the first page.
+/// The items in a page: many, because some hosts read only the first page.
 const PAGE_SIZE: usize = 1000;
 
 pub(super) async fn handle(
@@ -37,7 +37,9 @@ pub(super) async fn handle(
     }
     let session = || {
         let cause = format!("`{}` needs a session; send `initialize`", method.name);
-        (session.as_ref()).ok_or_else(|| RpcError::new(RpcError::INVALID_REQUEST, cause))
+        session
+            .as_ref()
+            .ok_or_else(|| RpcError::new(RpcError::INVALID_REQUEST, cause))
     };
     match *method {
         method::INITIALIZE => {
@@ -79,7 +81,7 @@ pub(super) async fn handle(
     }
 }
 
-/// The headers that mirror a call's arguments can be checked only once its tool is known.
+/// Checks the headers that mirror a call's arguments, for which its tool must be known.
 pub(super) async fn check_headers(
     receiver: &Receiver,
     method: &Method,
@@ -105,10 +107,12 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
     let items = surface.list(list).await?;
     let (count, revision) = (items.len(), surface.gateway.caller.revision);
     let items = items.into_iter().skip(start).take(PAGE_SIZE);
-    let items = Vec::from_iter(items.map(|item| match list {
-        List::Tools => jobs::tool_for(revision, item),
-        _ => item,
-    }));
+    let items: Vec<_> = items
+        .map(|item| match list {
+            List::Tools => jobs::tool_for(revision, item),
+            _ => item,
+        })
+        .collect();
     let mut page = Object::new().with(list.member(), &items);
     if count.saturating_sub(start) > PAGE_SIZE {
         page.set("nextCursor", &format!("from-{}", start + PAGE_SIZE));
@@ -133,12 +137,12 @@ async fn server_info(surface: &Surface<'_>) -> Object {
         Kind::CodeMode => instructions.push([code_mode::INSTRUCTIONS, skills::POINTER].join(" ")),
         Kind::Raw => {}
         Kind::PassThrough => {
-            let whole = (surface.upstreams.iter()).filter(|it| {
+            let whole = surface.upstreams.iter().filter(|it| {
                 surface
                     .gateway
                     .may(Permission::WholeServer(&it.config.namespace))
             });
-            let asked = Vec::from_iter(whole.map(|u| u.server_info(caller)));
+            let asked: Vec<_> = whole.map(|server| server.server_info(caller)).collect();
             // One that is down now may turn out to have it.
             can_subscribe = false;
             for info in join_all(asked).await {

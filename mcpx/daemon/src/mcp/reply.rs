@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 use std::future::pending;
-use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE};
@@ -13,12 +12,9 @@ use mcpx_wire::{Message, RpcError, blocking};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use crate::http;
+use crate::http::{self, EVENT_STREAM, MAX_SILENCE};
 
-const EVENT_STREAM: &str = "text/event-stream";
 const MAX_QUEUED_MESSAGES: usize = 64;
-/// Clients and proxies give up on a connection that stays silent.
-const MAX_SILENCE: Duration = Duration::from_secs(15);
 pub(super) const KEEP_ALIVE: &str = ":\n\n";
 
 pub(super) enum Outgoing {
@@ -38,7 +34,7 @@ impl Outgoing {
         match self {
             Self::One(message) => message.to_line(),
             Self::Batch(messages) => {
-                let lines = Vec::from_iter(messages.iter().map(Message::to_line));
+                let lines: Vec<_> = messages.iter().map(Message::to_line).collect();
                 format!("[{}]", lines.join(","))
             }
         }
@@ -125,7 +121,9 @@ pub(super) async fn answer(
     } else {
         None
     };
-    let status = (first.as_ref()).map_or(StatusCode::OK, |first| first.status(is_stateless));
+    let status = first
+        .as_ref()
+        .map_or(StatusCode::OK, |first| first.status(is_stateless));
     match first {
         Some(first) if first.is_answer() && (accepted.json || status != StatusCode::OK) => {
             json(status, &first)

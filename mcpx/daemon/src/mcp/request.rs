@@ -37,37 +37,37 @@ impl Request {
         let (sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
         caller.events = receiver.accepts_stream.then_some(sender);
         let mut feed = Feed::new(caller, session.clone(), events);
-        let cancellation = (session.as_ref()).map(|session| session.track(&self.id, revision));
+        let cancellation = session
+            .as_ref()
+            .map(|session| session.track(&self.id, revision));
 
-        tokio::spawn(
-            async move {
-                let cancelled = async {
-                    match cancellation {
-                        Some(cancellation) => _ = cancellation.await,
-                        None if revision.is_modern() => out.closed().await,
-                        None => pending().await,
-                    }
-                };
-                let id = self.id.clone();
-                let outcome = tokio::select! {
-                    biased;
-                    () = cancelled => None,
-                    outcome = self.answer(receiver) => outcome,
-                    never = feed.forward(&out) => match never {},
-                };
-                match outcome {
-                    Some(outcome) => {
-                        feed.flush(&out).await;
-                        let response = Message::Response { id, outcome };
-                        let _ = out.send(Outgoing::One(response)).await;
-                    }
-                    None => feed.withdraw(&out).await,
+        let serving = async move {
+            let cancelled = async {
+                match cancellation {
+                    Some(cancellation) => _ = cancellation.await,
+                    None if revision.is_modern() => out.closed().await,
+                    None => pending().await,
                 }
-                drop(out);
-                feed.linger().await;
+            };
+            let id = self.id.clone();
+            let outcome = tokio::select! {
+                biased;
+                () = cancelled => None,
+                outcome = self.answer(receiver) => outcome,
+                never = feed.forward(&out) => match never {},
+            };
+            match outcome {
+                Some(outcome) => {
+                    feed.flush(&out).await;
+                    let response = Message::Response { id, outcome };
+                    let _ = out.send(Outgoing::One(response)).await;
+                }
+                None => feed.withdraw(&out).await,
             }
-            .instrument(span),
-        );
+            drop(out);
+            feed.linger().await;
+        };
+        tokio::spawn(serving.instrument(span));
     }
 
     /// The one place where the gateway serves a method. `None` if there is no response.

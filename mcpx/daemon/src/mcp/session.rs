@@ -18,7 +18,7 @@ use super::reply::{Out, Outgoing};
 use crate::access::Bearer;
 use crate::gateway::Gateway;
 
-/// Many clients never end their session. One that finds its own gone starts another.
+/// The most sessions kept. Many clients never end theirs, and start another if it is gone.
 const MAX_SESSIONS: usize = 4096;
 const MAX_QUEUED_ASKS: usize = 16;
 
@@ -89,7 +89,9 @@ impl Session {
 
     /// Takes the parameters of `initialize`, and settles on its revision or else the newest.
     pub(super) fn initialize(&self, params: &Object) {
-        let asked = (params.get("protocolVersion")).and_then(Revision::parse_legacy);
+        let asked = params
+            .get("protocolVersion")
+            .and_then(Revision::parse_legacy);
         let capabilities = params.get("capabilities").unwrap_or_default();
         let mut state = self.state();
         state.handshake = Some((asked.unwrap_or(Revision::PREFERRED), capabilities));
@@ -259,7 +261,8 @@ impl Sessions {
         });
         let mut sessions = self.0.lock().unwrap();
         if sessions.len() >= MAX_SESSIONS
-            && let Some((stalest, _)) = (sessions.values())
+            && let Some((stalest, _)) = sessions
+                .values()
                 .min_by_key(|(session, used)| (session.has_stream(), *used))
                 .cloned()
         {
@@ -286,7 +289,11 @@ impl Sessions {
                 && !session.has_stream()
                 && session.subscriptions.uris().next().is_some()
                 && session.state().running.iter().all(|it| it.2.is_closed());
-            is_silent || (session.bearer.as_ref()).is_some_and(|it| it.check().is_err())
+            is_silent
+                || session
+                    .bearer
+                    .as_ref()
+                    .is_some_and(|it| it.check().is_err())
         });
         vanished.for_each(|(_, (session, _))| session.close());
     }

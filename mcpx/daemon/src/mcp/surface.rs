@@ -87,7 +87,10 @@ impl<'a> Surface<'a> {
         if (self.kind, list) == (Kind::CodeMode, List::Tools) {
             return None;
         }
-        let each = (self.upstreams.iter()).map(|u| u.freshness(list, &self.gateway.caller));
+        let each = self
+            .upstreams
+            .iter()
+            .map(|server| server.freshness(list, &self.gateway.caller));
         each.map(Option::unwrap_or_default)
             .reduce(|least, next| (least.0.min(next.0), least.1 && next.1))
     }
@@ -112,7 +115,7 @@ impl<'a> Surface<'a> {
         Ok(found.ok_or_else(unknown)?.1.definition.clone())
     }
 
-    /// For a call that is to become a task, which is answered before the call has begun.
+    /// Checks access early, for a call that is to become a task and so is answered before it begins.
     pub(super) async fn permit_call(&self, name: &str, params: &Object) -> Result<(), Failure> {
         if self.kind == Kind::CodeMode {
             return code_mode::permit(self.gateway, name, params);
@@ -189,7 +192,8 @@ impl<'a> Surface<'a> {
             None => self.owner_of_uri(uri).await.map(|it| (it, uri.to_owned())),
         };
         let (upstream, own) = found.ok_or_else(|| unknown(uri))?;
-        (self.gateway).permit(Permission::WholeServer(&upstream.config.namespace))?;
+        self.gateway
+            .permit(Permission::WholeServer(&upstream.config.namespace))?;
         Ok((upstream, own))
     }
 
@@ -202,28 +206,34 @@ impl<'a> Surface<'a> {
     ) -> Result<(&'a Upstream, String), Failure> {
         let is_passthrough = self.kind == Kind::PassThrough;
         let mut candidates = self.upstreams.clone();
-        candidates.retain(|u| is_passthrough || names::may_be_of(&u.config.namespace, name));
+        candidates
+            .retain(|server| is_passthrough || names::may_be_of(&server.config.namespace, name));
         let plainly = |upstream: &Upstream| match self.kind {
             Kind::PassThrough => Some(name),
             _ => (name.strip_prefix(&upstream.config.namespace)?).strip_prefix('_'),
         };
         let mut namer = self.namer(list).await;
         if let Some((held, own)) = namer.as_ref().and_then(|namer| namer.holder(name))
-            && let Some(upstream) = candidates.iter().find(|u| u.config.namespace == held)
+            && let Some(upstream) = candidates
+                .iter()
+                .find(|server| server.config.namespace == held)
         {
             return Ok((*upstream, own));
         }
         if candidates.len() > 1 || (!is_passthrough && names::may_have_digest(name)) {
             for upstream in &candidates {
                 let listing = self.gateway.catalog().gather(list, vec![upstream]).await;
-                let found = (listing.items())
+                let found = listing
+                    .items()
                     .find(|(_, item)| self.offered_key(namer.as_mut(), upstream, item) == name);
                 if let Some((_, item)) = found {
                     return Ok((upstream, item.key.clone()));
                 }
             }
         }
-        let first = (candidates.iter()).find_map(|u| Some((*u, plainly(u)?.to_owned())));
+        let first = candidates
+            .iter()
+            .find_map(|server| Some((*server, plainly(server)?.to_owned())));
         if first.is_none() {
             // None of a token's servers could have it, so it is refused whether it exists or not.
             self.gateway.permit(Permission::Server(name))?;

@@ -42,7 +42,7 @@ type Shared = State<(Arc<Daemon>, Arc<Sessions>)>;
 #[serde(rename_all = "camelCase")]
 struct Query {
     codemode: Option<bool>,
-    /// Of a channel.
+    /// The session of a channel.
     session_id: Option<String>,
     /// The caller has had a channel before, and may have missed changes since.
     #[serde(default)]
@@ -56,7 +56,7 @@ impl Query {
     }
 }
 
-/// A request of the stateless revision has no session, whatever its headers say.
+/// Finds a request's context and session. A stateless one has no session, whatever its headers say.
 async fn admit(
     daemon: Arc<Daemon>,
     sessions: &Sessions,

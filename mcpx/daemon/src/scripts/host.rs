@@ -66,7 +66,7 @@ impl<'a> DaemonHost<'a> {
         }
     }
 
-    /// `events` has what servers say during its calls, for the job's `listener`.
+    /// Runs the script, and forwards the `events` of its calls to the job's `listener`.
     pub(super) async fn run(
         &self,
         mut events: mpsc::Receiver<Event>,
@@ -90,7 +90,7 @@ impl<'a> DaemonHost<'a> {
         while let Ok(event) = events.try_recv() {
             forwarder.pass(event).await;
         }
-        let unfinished = Vec::from_iter(self.running.lock().unwrap().keys().copied());
+        let unfinished: Vec<_> = self.running.lock().unwrap().keys().copied().collect();
         for id in unfinished {
             self.end_call(id, Some("cancelled, since the script has ended".into()))
                 .await;
@@ -98,7 +98,7 @@ impl<'a> DaemonHost<'a> {
         ending
     }
 
-    /// A caller can lift `exec.timeout`, and stop its clock with a question, but not this.
+    /// Waits for `exec.maxAge`, which unlike `exec.timeout` no caller can lift or pause.
     async fn too_old(&self) -> Ending {
         let limit = self.context.caller.settings.get(setting::EXEC_MAX_AGE);
         match limit.duration() {
@@ -120,7 +120,7 @@ impl<'a> DaemonHost<'a> {
         self.transcript.into_inner().unwrap()
     }
 
-    /// What a stream has carried is not kept, unless its reader may leave and come back.
+    /// Sends a frame to the stream, or else to the transcript. A task's frames go to both.
     pub(super) async fn emit(&self, frame: ExecFrame) {
         let Some(stream) = &self.stream else {
             return self.transcript.lock().unwrap().add(frame);
@@ -131,7 +131,7 @@ impl<'a> DaemonHost<'a> {
         let _ = stream.send(frame).await;
     }
 
-    /// Progress may be dropped, and must leave room for a question.
+    /// Reports progress, unless that would leave the channel no room for a question.
     fn report(&self, message: &str) {
         let events = self.context.caller.events.as_ref();
         if let Some(events) = events.filter(|it| it.capacity() > EVENT_BACKLOG / 2) {
@@ -219,7 +219,7 @@ impl<'a> DaemonHost<'a> {
     }
 }
 
-/// Progress must only rise, so that of many calls is counted afresh.
+/// Forwards the events of a script's calls. It renumbers their progress, which must only rise.
 struct Forwarder {
     listener: Option<mpsc::Sender<Event>>,
     steps: u64,

@@ -14,7 +14,7 @@ const PREVIEW_BYTES: usize = 1000;
 const MAX_DEPTH: usize = 6;
 const MAX_BLOCKS: usize = 100;
 
-/// MCP's block for it.
+/// The MCP content block that links to an artifact.
 pub(super) fn link_to(artifact: &Artifact) -> Object {
     Object::new()
         .with("type", "resource_link")
@@ -24,7 +24,7 @@ pub(super) fn link_to(artifact: &Artifact) -> Object {
         .with("size", &artifact.size)
 }
 
-/// What cannot be stored stays where it is.
+/// Replaces large and binary output with links. What cannot be stored stays inline.
 pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
     let limit = artifacts
         .context
@@ -51,11 +51,11 @@ pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
             *json = to_json(&link_to(&artifact).with("preview", preview));
         }
     }
-    let emits = String::from_iter(whole.emits.iter().map(|it| format!("{it}\n")));
+    let emits: String = whole.emits.iter().map(|it| format!("{it}\n")).collect();
     if let Some((artifact, preview)) = sink.move_text("emits.txt", &emits).await {
         whole.emits = vec![to_json(&link_to(&artifact).with("preview", preview))];
     }
-    let logs = String::from_iter(whole.logs.iter().map(|it| it.text() + "\n"));
+    let logs: String = whole.logs.iter().map(|it| it.text() + "\n").collect();
     if let Some(message) = sink.cut("logs.txt", &logs).await {
         let level = "info".to_owned();
         whole.logs = vec![ScriptLog {
@@ -145,7 +145,7 @@ impl ArtifactSink<'_> {
     }
 }
 
-/// A name for it, its media type and its bytes.
+/// The file name, media type and bytes of a binary content block.
 fn binary_in(block: &Object) -> Option<(String, Option<String>, Vec<u8>)> {
     let kind = block.text("type")?;
     let (holder, key) = match &*kind {

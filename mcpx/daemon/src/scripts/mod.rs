@@ -60,7 +60,7 @@ pub(crate) async fn outcome(job: &Job) -> Result<ExecResult, Failure> {
     serde_json::from_str(whole.get()).map_err(|cause| Failure::new(ErrorCode::Internal, cause))
 }
 
-/// These limits guard the daemon itself, so a request may lower them and not raise them.
+/// Refuses a request that raises a limit which guards the daemon itself.
 fn check_limits(config: &LiveConfig, context: &Context) -> Result<(), Failure> {
     let asked = context.caller.settings.clone().on(Side::Remote);
     let own = config.current().settings.on(Side::Remote);
@@ -106,15 +106,11 @@ impl Script {
             private: PrivateResources::new(&scripts.state, sources),
             confirm: &|_| false,
         };
-        let plan =
-            mcpx_wire::blocking::run(|| Plan::new(request, site)).map_err(
-                |refusal| match refusal {
-                    PlanError::Forbidden { .. } => {
-                        Failure::new(ErrorCode::Forbidden, refusal.to_string())
-                    }
-                    _ => Failure::invalid(refusal.to_string()),
-                },
-            )?;
+        let plan = mcpx_wire::blocking::run(|| Plan::new(request, site));
+        let plan = plan.map_err(|refusal| match refusal {
+            PlanError::Forbidden { .. } => Failure::caused_by(ErrorCode::Forbidden, refusal),
+            _ => Failure::caused_by(ErrorCode::Invalid, refusal),
+        })?;
         Ok(Self {
             scripts,
             context,

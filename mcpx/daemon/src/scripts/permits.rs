@@ -5,7 +5,7 @@ use tokio::sync::{Mutex, watch};
 #[derive(Default)]
 pub(crate) struct Permits {
     running: watch::Sender<u32>,
-    /// Fair, so that the longest wait ends first.
+    /// A fair queue, so that the longest wait ends first.
     line: Mutex<()>,
 }
 

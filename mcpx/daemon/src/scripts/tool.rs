@@ -14,11 +14,14 @@ pub(crate) fn tool_result(whole: ExecResult) -> Object {
         .chain(whole.result_text());
     let exited = || format!("the script exited with {}", whole.exit_code);
     let failure = (whole.exit_code != 0).then(|| whole.error.clone().unwrap_or_else(exited));
-    let said = (whole.warnings.iter().cloned())
+    let said = whole
+        .warnings
+        .iter()
+        .cloned()
         .chain(whole.logs.iter().map(ScriptLog::text))
         .chain([whole.stderr.clone()])
         .chain(failure);
-    let mut texts = Vec::from_iter([lines(given), lines(said)].into_iter().flatten());
+    let mut texts: Vec<_> = [lines(given), lines(said)].into_iter().flatten().collect();
     if texts.is_empty() {
         let nothing = "The script gave nothing. End it with an expression, or use emit().";
         let empty = whole.result.as_ref().map(ToString::to_string);
@@ -27,7 +30,7 @@ pub(crate) fn tool_result(whole: ExecResult) -> Object {
     let texts = texts
         .iter()
         .map(|text| Object::new().with("type", "text").with("text", text));
-    let blocks = Vec::from_iter(texts.chain(whole.artifacts.iter().map(link_to)));
+    let blocks: Vec<_> = texts.chain(whole.artifacts.iter().map(link_to)).collect();
     let mut result = Object::new().with("content", &blocks);
     if whole.exit_code != 0 {
         result.set("isError", &true);
@@ -36,7 +39,7 @@ pub(crate) fn tool_result(whole: ExecResult) -> Object {
 }
 
 fn lines(parts: impl Iterator<Item = String>) -> Option<String> {
-    let parts = Vec::from_iter(parts.filter(|part| !part.is_empty()));
+    let parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
     let parts = parts
         .iter()
         .map(|part| part.strip_suffix('\n').unwrap_or(part));

@@ -102,7 +102,7 @@ impl Index {
     }
 }
 
-/// A term counts once for each field that holds it, so repeating it gains a server nothing.
+/// A tool's terms. Each counts once for each field, so repeating it gains a server nothing.
 fn terms_of(tool: &Item) -> BTreeMap<String, Hit> {
     let schema: Object = tool.definition.get("inputSchema").unwrap_or_default();
     let parameters: Object = schema.get("properties").unwrap_or_default();
@@ -122,7 +122,7 @@ fn terms_of(tool: &Item) -> BTreeMap<String, Hit> {
     ];
     let mut terms: BTreeMap<String, Hit> = BTreeMap::new();
     for (words, weight, share_of_name) in fields {
-        let mut found = Vec::from_iter(words.iter().flat_map(|word| forms(word)));
+        let mut found: Vec<_> = words.iter().flat_map(|word| forms(word)).collect();
         found.sort_unstable();
         found.dedup();
         for term in found {

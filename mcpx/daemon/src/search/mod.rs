@@ -12,12 +12,12 @@ use self::index::{Hit, Index};
 use mcpx_script::words::{forms, is_filler, words};
 
 const MAX_HINTS: usize = 8;
-/// Later words of a query are ignored, since each costs a pass over all tools.
+/// The most words of a query that count, since each costs a pass over all tools.
 const MAX_WORDS: usize = 32;
-/// Fewer bytes are found inside too many words, so that is only a last resort.
+/// The shortest word to look for inside others, except as a last resort.
 const MIN_PART: usize = 3;
 const NAMESPACE: f32 = 2.5;
-/// Of a typical word's weight, for a tool whose whole name the query holds.
+/// The bonus for a tool whose whole name the query holds.
 const WHOLE_NAME: f32 = 4.0;
 
 pub(crate) struct Query<'a> {
@@ -57,7 +57,10 @@ impl<'a> Query<'a> {
         indexes: &Indexes,
         limit: usize,
     ) -> Vec<(&'s str, &'s Item)> {
-        let indexed = Vec::from_iter(servers.iter().map(|it| (it, indexes.of(it.tools))));
+        let indexed: Vec<_> = servers
+            .iter()
+            .map(|it| (it, indexes.of(it.tools)))
+            .collect();
         let total = servers.iter().map(|server| server.tools.len()).sum();
         let mut tallies = vec![Tally::default(); total];
         for word in &self.words {
@@ -99,7 +102,7 @@ impl<'a> Query<'a> {
     }
 }
 
-/// One for each tool of each server, in order.
+/// A word's hit for each tool of each server, in order.
 fn hits_of(word: &str, servers: &[(&ServerTools<'_>, Arc<Index>)], total: usize) -> Vec<Hit> {
     let each_server = |look: &dyn Fn(&ServerTools<'_>, &Index, &mut [Hit])| {
         let (mut hits, mut start) = (vec![Hit::default(); total], 0);

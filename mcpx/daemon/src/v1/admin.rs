@@ -93,7 +93,7 @@ pub(super) async fn remove_server(
     })
 }
 
-/// A daemon serves one set of files, so it could never act on a file that it added.
+/// The file for an edit, which must be one of those that this daemon serves.
 pub(super) fn own_file(gateway: &Gateway, persist: Option<Place>) -> Answer<ConfigFile> {
     let sources = &gateway.daemon.config.sources;
     let file = sources.target(persist.map(place))?;

@@ -62,25 +62,27 @@ pub(super) async fn catalog(gateway: Gateway, query: CatalogQuery) -> Answer<Cat
     gateway.catalog().summary(query.budget).await
 }
 
+/// The rows of one list, and the servers that failed to give it.
+async fn rows(
+    gateway: &Gateway,
+    list: List,
+    filter: ServerFilter,
+) -> Answer<(Vec<Object>, Vec<mcpx_api::Failure>)> {
+    let server = filter.server.as_deref();
+    let listing = gateway.catalog().listing(list, server).await?;
+    Ok((listing.rows(), listing.failures()))
+}
+
 pub(super) async fn prompts(gateway: Gateway, filter: ServerFilter) -> Answer<Prompts> {
-    let listing = gateway
-        .catalog()
-        .listing(List::Prompts, filter.server.as_deref())
-        .await?;
-    Ok(Prompts {
-        prompts: listing.rows(),
-        failures: listing.failures(),
-    })
+    let (prompts, failures) = rows(&gateway, List::Prompts, filter).await?;
+    Ok(Prompts { prompts, failures })
 }
 
 pub(super) async fn resources(gateway: Gateway, filter: ServerFilter) -> Answer<Resources> {
-    let listing = gateway
-        .catalog()
-        .listing(List::Resources, filter.server.as_deref())
-        .await?;
+    let (resources, failures) = rows(&gateway, List::Resources, filter).await?;
     Ok(Resources {
-        resources: listing.rows(),
-        failures: listing.failures(),
+        resources,
+        failures,
     })
 }
 
@@ -88,13 +90,10 @@ pub(super) async fn resource_templates(
     gateway: Gateway,
     filter: ServerFilter,
 ) -> Answer<Templates> {
-    let listing = gateway
-        .catalog()
-        .listing(List::Templates, filter.server.as_deref())
-        .await?;
+    let (resource_templates, failures) = rows(&gateway, List::Templates, filter).await?;
     Ok(Templates {
-        resource_templates: listing.rows(),
-        failures: listing.failures(),
+        resource_templates,
+        failures,
     })
 }
 
@@ -159,7 +158,9 @@ pub(super) async fn complete(
     let result = gateway.relay().complete(upstream, params).await?;
     let malformed =
         || mcpx_upstream::Error::Malformed("its `completion` has no list of strings".to_owned());
-    (result.get("completion")).ok_or_else(|| Failure::of(upstream)(malformed()))
+    result
+        .get("completion")
+        .ok_or_else(|| Failure::of(upstream)(malformed()))
 }
 
 pub(super) async fn diagnose(gateway: Gateway, request: DiagnoseRequest) -> Answer<Diagnosis> {

@@ -19,7 +19,7 @@ pub(super) async fn probe_servers(gateway: Gateway, _: Nothing) -> Answer<Checku
     });
     let mut checks = join_all(checks).await;
     let failed = checks.iter().filter(|check| check.has_failed());
-    let failed = Vec::from_iter(failed.map(|check| check.name.clone()));
+    let failed: Vec<_> = failed.map(|check| check.name.clone()).collect();
     for (check, upstream) in checks.iter_mut().zip(&*gateway.upstreams) {
         let owner = upstream.config.shares_with.as_ref();
         if let Some(owner) = owner.filter(|it| check.has_failed() && failed.contains(it)) {
@@ -32,7 +32,7 @@ pub(super) async fn probe_servers(gateway: Gateway, _: Nothing) -> Answer<Checku
     Ok(checks.into())
 }
 
-/// A running server is asked, not restarted: it may be in the middle of somebody's call.
+/// Checks one server. A running one is not restarted, since it may be in somebody's call.
 async fn check(upstream: &Upstream, caller: &Caller) -> Check {
     if upstream.config.disabled {
         return Check::new(KIND, CheckStatus::Skip, "it is disabled");
@@ -93,7 +93,7 @@ fn remedy(server: &Server, error: &Error) -> String {
     }
 }
 
-/// The system gives one error for a missing directory, a missing program and a whole command line.
+/// The remedy for a failed launch, whose error does not say whether program or directory is missing.
 fn launch_remedy(server: &Server) -> String {
     let file = server.file.display();
     let program = server.launch.as_ref().ok().and_then(Launch::program);

@@ -11,16 +11,14 @@ use mcpx_script::run::TIMED_OUT;
 use mcpx_wire::to_json;
 use tokio::sync::mpsc;
 
-use super::observe::MAX_SILENCE;
 use super::path::Accept;
 use super::{Answer, Verbatim, jobs};
 use crate::failure::Failure;
 use crate::gateway::Gateway;
-use crate::http;
+use crate::http::{self, EVENT_STREAM, MAX_SILENCE};
 use crate::jobs::JobGuard;
 use crate::scripts::{Script, outcome};
 
-const EVENT_STREAM: &str = "text/event-stream";
 /// A script waits for a reader that is this far behind.
 const FRAME_BACKLOG: usize = 64;
 
@@ -60,7 +58,7 @@ pub(super) async fn exec(
     }))
 }
 
-/// The body holds the job, so closing it stops the script.
+/// A streamed response. Its body holds the job, so closing it stops the script.
 fn streamed(job: JobGuard, frames: mpsc::Receiver<ExecFrame>, media: &'static str) -> Response {
     let format_frame = move |frame: ExecFrame| {
         // In JSON, a line break can only be white space.

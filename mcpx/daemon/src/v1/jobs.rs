@@ -76,14 +76,13 @@ pub(super) async fn start_task(gateway: Gateway, new: NewTask) -> Answer<Task> {
 
 pub(super) async fn tasks(gateway: Gateway, query: TaskQuery) -> Answer<Tasks> {
     gateway
-        .daemon
-        .jobs
+        .jobs()
         .tasks(&gateway, query.cursor.as_deref())
         .await
 }
 
 pub(super) async fn task(gateway: Gateway, TaskId(id): TaskId, _: Nothing) -> Answer<Task> {
-    gateway.daemon.jobs.task(&gateway, &id).await
+    gateway.jobs().task(&gateway, &id).await
 }
 
 pub(super) async fn task_result(
@@ -91,7 +90,7 @@ pub(super) async fn task_result(
     TaskId(id): TaskId,
     query: ResultQuery,
 ) -> Answer<Relayed> {
-    let jobs = &gateway.daemon.jobs;
+    let jobs = gateway.jobs();
     let task = match jobs.running(&gateway, &id) {
         Some(job) => {
             result_of(&job, query.stop_at_question).await?;
@@ -108,7 +107,7 @@ pub(super) async fn task_result(
 }
 
 pub(super) async fn cancel_task(gateway: Gateway, TaskId(id): TaskId, _: Nothing) -> Answer<Task> {
-    Ok(gateway.daemon.jobs.cancel(&gateway, &id).await?.0)
+    Ok(gateway.jobs().cancel(&gateway, &id).await?.0)
 }
 
 /// The task, once it has a question or an end, or when `ask.wait` has passed.
@@ -130,7 +129,7 @@ pub(super) async fn poll_ask(
     TaskId(id): TaskId,
     nothing: Nothing,
 ) -> Answer<Task> {
-    match gateway.daemon.jobs.running(&gateway, &id) {
+    match gateway.jobs().running(&gateway, &id) {
         Some(job) => Ok(next_step(&gateway, &job).await),
         None => task(gateway, TaskId(id), nothing).await,
     }
@@ -150,7 +149,7 @@ pub(super) async fn answer_ask(
     TaskId(id): TaskId,
     Answers { answers }: Answers,
 ) -> Answer<Task> {
-    let jobs = &gateway.daemon.jobs;
+    let jobs = gateway.jobs();
     let Some(job) = jobs.running(&gateway, &id) else {
         return Err(already_over(&jobs.task(&gateway, &id).await?));
     };
@@ -169,7 +168,7 @@ pub(super) async fn answer_ask(
 }
 
 pub(super) async fn abandon_ask(gateway: Gateway, TaskId(id): TaskId, _: Nothing) -> Answer<Task> {
-    match gateway.daemon.jobs.cancel(&gateway, &id).await? {
+    match gateway.jobs().cancel(&gateway, &id).await? {
         (task, true) => Ok(task),
         (task, false) => Err(already_over(&task)),
     }
@@ -178,7 +177,7 @@ pub(super) async fn abandon_ask(gateway: Gateway, TaskId(id): TaskId, _: Nothing
 pub(super) async fn questions(gateway: Gateway, _: Nothing) -> Answer<Questions> {
     let is_shown =
         |open: &OpenQuestion| gateway.may(Permission::MadeBy(Owned::Question, open.token()));
-    let queued = (gateway.daemon.jobs).open(|open| open.is_queued && is_shown(open));
+    let queued = gateway.jobs().open(|open| open.is_queued && is_shown(open));
     Ok(Questions {
         questions: queued.iter().map(|open| open.describe()).collect(),
     })
@@ -189,7 +188,7 @@ pub(super) async fn question(
     QuestionId(id): QuestionId,
     _: Nothing,
 ) -> Answer<Question> {
-    gateway.daemon.jobs.question(&gateway, &id).await
+    gateway.jobs().question(&gateway, &id).await
 }
 
 pub(super) async fn settle_question(
@@ -207,7 +206,7 @@ pub(super) async fn settle_question(
             )));
         }
     };
-    let jobs = &gateway.daemon.jobs;
+    let jobs = gateway.jobs();
     let open = jobs.still_open(&gateway, &id).await?;
     let is_first = if status == QuestionStatus::Answered {
         let answer = acceptance(&open, reply.content.unwrap_or_default());

@@ -170,7 +170,7 @@ async fn dispatch<O: Op, Given: Answering<O::Response>, Path>(
         .into_response())
 }
 
-/// Whether it tells of tasks or questions. What it tells must be stored first, to outlive a crash.
+/// Whether a route reports on tasks or questions, which must be stored first to outlive a crash.
 fn acknowledges(route: &mcpx_api::Route) -> bool {
     matches!(
         route.path.split('/').nth(2),

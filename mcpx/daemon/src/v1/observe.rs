@@ -1,7 +1,6 @@
-//! The ops that tell what has happened.
+//! The ops on the log, statistics, history and events.
 
 use std::convert::Infallible;
-use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
@@ -18,9 +17,8 @@ use super::{Answer, Verbatim};
 use crate::access::{Owned, Permission};
 use crate::failure::Failure;
 use crate::gateway::Gateway;
+use crate::http::{EVENT_STREAM, MAX_SILENCE};
 
-/// Clients and proxies give up on a connection that stays silent.
-pub(super) const MAX_SILENCE: Duration = Duration::from_secs(15);
 /// A year, which keeps any sum of durations finite.
 const MAX_DURATION_MS: f64 = 365.0 * 86_400_000.0;
 
@@ -84,7 +82,9 @@ pub(super) async fn log_sql(gateway: Gateway, SqlQuery { query }: SqlQuery) -> A
 
 pub(super) async fn stats(gateway: Gateway, query: StatsQuery) -> Answer<Stats> {
     let since = since(query.since.as_deref()).map_err(Failure::invalid)?;
-    let top = (query.top).unwrap_or_else(|| gateway.caller.settings.get(setting::STATS_TOP));
+    let top = query
+        .top
+        .unwrap_or_else(|| gateway.caller.settings.get(setting::STATS_TOP));
     let only = gateway.token_filter(Owned::Record);
     Ok(pruned(&gateway).stats(query.view, since, top, only).await?)
 }
@@ -108,7 +108,9 @@ pub(super) async fn history(gateway: Gateway, query: HistoryQuery) -> Answer<His
     let store = &gateway.daemon.store;
     let shown = query.server.map(|name| namespace(&gateway, name));
     let configured = |namespace: &str| {
-        (gateway.upstreams.iter())
+        gateway
+            .upstreams
+            .iter()
             .find(|it| !it.config.disabled && it.config.namespace == namespace)
     };
     // An alias's tools are recorded under the server whose instances list them.
@@ -183,17 +185,14 @@ pub(super) async fn events(
         drop(busy);
     };
     let texts = stream::iter([opening]).chain(rest.take_until(stopping));
-    let headers = [
-        (CONTENT_TYPE, "text/event-stream"),
-        (CACHE_CONTROL, "no-cache"),
-    ];
+    let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")];
     let body = Body::from_stream(texts.map(Ok::<_, Infallible>));
     Ok(Verbatim((headers, body).into_response()))
 }
 
-/// As the store takes them: `all` alone, or with only commas between them.
+/// Normalizes a list of kinds for the store: `all` alone, or with only commas between them.
 fn kinds(given: &str) -> Answer<String> {
-    let kinds = Vec::from_iter(given.split(',').map(str::trim));
+    let kinds: Vec<_> = given.split(',').map(str::trim).collect();
     match kinds
         .iter()
         .find(|it| **it != "all" && !LOG_KINDS.contains(it))
@@ -216,7 +215,7 @@ fn limit(gateway: &Gateway, given: Option<u32>) -> u32 {
     given.unwrap_or_else(|| gateway.caller.settings.get(setting::LOG_QUERY_LIMIT))
 }
 
-/// The store knows a server by its namespace, and also holds servers that are gone.
+/// The namespace by which the store knows a server, or the name itself if the server is gone.
 fn namespace(gateway: &Gateway, name: String) -> String {
     let found = gateway.upstream(&name);
     found.map_or(name, |found| found.config.namespace.clone())

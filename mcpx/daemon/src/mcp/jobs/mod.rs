@@ -32,7 +32,9 @@ pub(super) async fn run(
     let wish = params.take("task").and_then(|wish| Object::open(&wish));
     let wish = wish.filter(|_| revision == Revision::V2025_11_25 && *method == method::TOOLS_CALL);
 
-    let retry = (revision.is_modern()).then(|| Retry::of(method, &name, &params));
+    let retry = revision
+        .is_modern()
+        .then(|| Retry::of(method, &name, &params));
     if let Some(retry) = &retry
         && let Some(job) = rounds::resume(&gateway, retry, &params)?
     {

@@ -61,8 +61,7 @@ async fn ask(gateway: &Gateway, job: &Job, open: Arc<OpenQuestion>) {
         Ok(to_json(&meta::without(answer, &[meta::RELATED_TASK])))
     });
     gateway
-        .daemon
-        .jobs
+        .jobs()
         .settle(&open, QuestionStatus::Answered, checked);
 }
 

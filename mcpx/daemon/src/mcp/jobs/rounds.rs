@@ -66,7 +66,7 @@ pub(super) fn park(
     Ok(Object::new()
         .with("resultType", "input_required")
         .with("inputRequests", &input_requests(questions))
-        .with("requestState", &gateway.daemon.jobs.park(job, retry)?))
+        .with("requestState", &gateway.jobs().park(job, retry)?))
 }
 
 /// The parked job that this request is a retry of, with the request's answers given to it.
@@ -75,7 +75,7 @@ pub(super) fn resume(
     retry: &Retry,
     params: &Object,
 ) -> Result<Option<JobGuard>, RpcError> {
-    let jobs = &gateway.daemon.jobs;
+    let jobs = gateway.jobs();
     let Some(state) = params
         .text("requestState")
         .filter(|state| jobs.owns_state(state))

@@ -177,7 +177,7 @@ fn is_own(gateway: &Gateway, task: &Task) -> bool {
 
 /// MCP keeps a task to the authorization that began it, so here even the owner has only its own.
 async fn own_task(gateway: &Gateway, id: &str) -> Result<Task, Failure> {
-    let task = gateway.daemon.jobs.task(gateway, id).await?;
+    let task = gateway.jobs().task(gateway, id).await?;
     if !is_own(gateway, &task) {
         let cause = format!("unknown task `{id}`: it is a token's, which `mcpx task` can reach");
         return Err(Failure::not_found(cause));
@@ -201,7 +201,7 @@ pub(in crate::mcp) async fn tasks(
     params: Object,
 ) -> Result<Object, RpcError> {
     require_extension(gateway)?;
-    let (jobs, revision) = (&gateway.daemon.jobs, gateway.caller.revision);
+    let (jobs, revision) = (gateway.jobs(), gateway.caller.revision);
     if *method == method::TASKS_LIST {
         let cursor = params.raw("cursor").filter(|it| it.get() != "null");
         let cursor = cursor.map(|_| required(&params, "cursor")).transpose()?;
@@ -250,7 +250,7 @@ pub(in crate::mcp) async fn tasks(
 }
 
 async fn list(gateway: &Gateway, cursor: Option<&str>) -> Result<Object, RpcError> {
-    let (jobs, revision) = (&gateway.daemon.jobs, gateway.caller.revision);
+    let (jobs, revision) = (gateway.jobs(), gateway.caller.revision);
     let page = jobs.tasks(gateway, cursor).await?;
     let mut tasks = Vec::new();
     for mut task in page.tasks.into_iter().filter(|it| is_own(gateway, it)) {
@@ -281,7 +281,7 @@ pub(in crate::mcp) async fn listen(
     require_extension(gateway)?;
     let ids = filter.get::<BTreeSet<String>>("taskIds");
     let ids = ids.ok_or_else(|| Failure::invalid("`taskIds` must be an array of strings"))?;
-    let jobs = &gateway.daemon.jobs;
+    let jobs = gateway.jobs();
     let (mut known, mut streams) = (Vec::new(), Vec::new());
     for id in ids {
         let running = jobs.running(gateway, &id);

@@ -29,7 +29,7 @@ pub(super) fn page<'a>(
     }
 
     let mut rest = children.iter().filter(|(name, _)| Some(**name) > cursor);
-    let shown = Vec::from_iter(rest.by_ref().take(PAGE_SIZE));
+    let shown: Vec<_> = rest.by_ref().take(PAGE_SIZE).collect();
     let resources = shown.iter().map(|(name, mime_type)| {
         let resource = Object::new().with("uri", &format!("{directory}/{name}"));
         resource.with("name", name).with("mimeType", mime_type)

@@ -29,14 +29,14 @@ pub(super) const POINTER: &str = "The skill skill://mcpx/SKILL.md says more.";
 pub(super) struct Skills<'a> {
     pub(super) gateway: &'a Gateway,
     pub(super) upstreams: &'a [&'a Upstream],
-    /// Then the servers' skills keep their own URIs, and mcpx adds none.
+    /// Whether this is pass-through, where servers' skills keep their URIs and mcpx adds none.
     pub(super) is_passthrough: bool,
 }
 
 impl<'a> Skills<'a> {
     /// The settings to declare, if there can be any skill.
     pub(super) async fn extension(&self) -> Option<Object> {
-        let declared = || join_all(self.upstreams.iter().map(|u| self.settings_of(u)));
+        let declared = || join_all(self.upstreams.iter().map(|server| self.settings_of(server)));
         let has_skills = !self.is_passthrough || declared().await.iter().any(Option::is_some);
         has_skills.then(|| Object::new().with("directoryRead", &true))
     }
@@ -69,7 +69,12 @@ impl<'a> Skills<'a> {
             result.map_err(Failure::of(upstream))?
         } else {
             // We declare directories for all, so for this server they come from its manifests.
-            let files = Vec::from_iter(self.entries_of(upstream).await.iter().flat_map(files_of));
+            let files: Vec<_> = self
+                .entries_of(upstream)
+                .await
+                .iter()
+                .flat_map(files_of)
+                .collect();
             let files = files.iter().map(String::as_str);
             directory::page(files, &own_uri, cursor.as_deref())?.ok_or_else(unknown)?
         };
@@ -138,7 +143,7 @@ impl<'a> Skills<'a> {
         } else {
             own::entries().to_vec()
         };
-        let listed = join_all(self.upstreams.iter().map(|u| self.entries_of(u))).await;
+        let listed = join_all(self.upstreams.iter().map(|server| self.entries_of(server))).await;
         for (upstream, entries) in self.upstreams.iter().zip(listed) {
             skills.extend(
                 entries
@@ -157,7 +162,7 @@ impl<'a> Skills<'a> {
             let (namespace, own_uri) = split_resource_uri(uri)?;
             let mut upstreams = self.upstreams.iter();
             return Some((
-                upstreams.find(|u| u.config.namespace == namespace)?,
+                upstreams.find(|server| server.config.namespace == namespace)?,
                 own_uri,
             ));
         }
@@ -185,13 +190,16 @@ impl<'a> Skills<'a> {
         meta::extension(&info.capabilities, meta::SKILLS_EXTENSION)
     }
 
-    /// Every page. A server that fails hides no other's skills.
+    /// A server's skills, from all pages. A failure is logged, and hides no other server's.
     async fn entries_of(&self, upstream: &Upstream) -> Vec<Object> {
         let (mut entries, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
         let mut next = self.settings_of(upstream).await.map(|_| Object::new());
         let warn = |cause: &str| {
             let message = format!("cannot list skills: {cause}");
-            (self.gateway.daemon.store).warn(Some(&upstream.config.namespace), &message);
+            self.gateway
+                .daemon
+                .store
+                .warn(Some(&upstream.config.namespace), &message);
         };
         while let Some(params) = next.take() {
             if PAGE_LIMIT.refuses(cursors.len() >= MAX_PAGES || bytes > MAX_LIST_BYTES) {
@@ -211,7 +219,8 @@ impl<'a> Skills<'a> {
                         .filter_map(|key| page.raw(key));
                     bytes += parts.map(|part| part.get().len()).sum::<usize>();
                     entries.extend(page.get::<Vec<Object>>("skills").unwrap_or_default());
-                    let cursor = (page.raw("nextCursor"))
+                    let cursor = page
+                        .raw("nextCursor")
                         .filter(|it| it.get().starts_with('"') && cursors.insert(it.to_string()));
                     next = cursor.map(|cursor| Object::new().with("cursor", &cursor));
                 }

@@ -59,7 +59,7 @@ pub(super) fn read(uri: &str) -> Option<Object> {
     Some(Object::new().with("contents", &[part.with("text", FILES.get(uri)?)]))
 }
 
-/// A nested skill's files are its parent's too.
+/// The entry of the skill at `root`. A nested skill's files are its parent's too.
 fn describe(root: &str) -> Object {
     let uri = format!("{root}{MAIN_FILE}");
     let frontmatter = frontmatter(FILES[&uri]).expect("mcpx's skills have frontmatter");
