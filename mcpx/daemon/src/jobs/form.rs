@@ -52,13 +52,18 @@ pub(super) fn broken_constraint(field: &Value, value: &Value) -> Option<Value> {
                 ("oneOf", choices) => Some(json!({ "anyOf": choices })),
                 (_, limit) => Some(json!({ keyword: limit })),
             });
-    // The crate is built with no resolver, so no reference reaches a file or the network.
-    let options = || jsonschema::draft202012::options().should_validate_formats(true);
-    mcpx_wire::blocking::run(|| {
-        constraints.find(|constraint| {
-            options()
+    constraints.find(|constraint| {
+        // The crate is built with no resolver, so no reference reaches a file or the network.
+        let options = jsonschema::draft202012::options().should_validate_formats(true);
+        let is_broken = || {
+            options
                 .build(constraint)
                 .is_ok_and(|validator| !validator.is_valid(value))
-        })
+        };
+        // Only a pattern can be slow. Off the thread, the caller's next call may overtake its answer.
+        match constraint.to_string().contains("\"pattern\"") {
+            true => mcpx_wire::blocking::run(is_broken),
+            false => is_broken(),
+        }
     })
 }
