@@ -4,7 +4,7 @@ use oxc::parser::Parser;
 use oxc::span::SourceType;
 
 use crate::diagnose;
-use crate::recipe::{self, Recipe};
+use crate::recipe::Recipe;
 use crate::types::{self, Namespace, Spellings, Tool};
 
 const TOOLS: &[&str] = &[
@@ -56,7 +56,7 @@ fn filling_any_recipe_moves_no_line() {
     let sample = "#!/bin/x\n/** About. */\n// @param n:any = {\"__proto__\": [9007199254740993]} What\n// @param s:string[]\n\
                   if (a) /['@n]/.test(@n); `${f(@s)} @n`\n@n.x / a++ - \"\\\"@s\" /* @n */\n";
     mcpx_fuzz::text(&[sample], |source| {
-        assert_eq!(recipe::without_holes(source).len(), source.len());
+        assert_eq!(crate::holes::without_holes(source).len(), source.len());
         let values = Object::new().with("s", &["\n"]);
         if let Ok(Ok(script)) = Recipe::parse(source).map(|it| it.fill(&values)) {
             assert_eq!(script.matches('\n').count(), source.matches('\n').count());

@@ -7,6 +7,7 @@ pub mod diagnose;
 pub mod engine;
 #[cfg(test)]
 mod fuzz;
+mod holes;
 mod names;
 mod protocol;
 pub mod recipe;

@@ -11,8 +11,8 @@ use rustix::process::Resource;
 
 use super::outline::Outline;
 use super::walk;
+use crate::holes;
 use crate::protocol::{lower_limit, own_program};
-use crate::recipe;
 
 const CHILD_ARGUMENT: &str = "__outline";
 const MAX_SMALL_BYTES: usize = 2 << 10;
@@ -26,7 +26,7 @@ const MAX_DATA_BYTES: u64 = 512 << 20;
 
 /// Parses a script, and blocks meanwhile. A recipe's holes count as values that are not known.
 pub fn outline(source: &str) -> Outline {
-    let source = recipe::without_holes(source);
+    let source = holes::without_holes(source);
     let is_small = source.len() <= MAX_SMALL_BYTES
         && source.matches('(').count() <= MAX_SMALL_PARENTHESES
         && source.matches('<').count() <= MAX_SMALL_ANGLES;

@@ -1,19 +1,17 @@
 //! Recipes: scripts with typed holes.
 
 pub mod book;
-mod holes;
 pub mod matching;
 mod param;
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use mcpx_api::RecipeParam as Param;
 use mcpx_wire::{Object, Rule};
 
-use self::holes::{Scan, scan};
 use self::param::MAX_PARAMS;
 pub use self::param::{ParamError, schema};
+use crate::holes::{Scan, declarations, scan};
 use crate::names::most_alike;
 use crate::protocol::position;
 
@@ -42,33 +40,6 @@ pub enum FillError {
     Refused(ParamError),
     /// The parameters that have no value and no default.
     Missing(Vec<Param>),
-}
-
-/// The `// @param` comments: the offset of each, the name, and the rest.
-fn declarations<'a>(
-    source: &'a str,
-    scan: &Scan,
-) -> impl Iterator<Item = (usize, &'a str, &'a str)> {
-    scan.comments.iter().filter_map(|range| {
-        let text = source[range.clone()].strip_prefix("//")?.trim_start();
-        let (name, rest) = param::declared_name(text.strip_prefix("@param")?)?;
-        Some((range.start, name, rest))
-    })
-}
-
-/// The source with an unknown variable in each hole, and everything at the same offset.
-pub(crate) fn without_holes(source: &str) -> String {
-    let mut code = source.to_owned();
-    if source.contains("@param") {
-        let scan = scan(source);
-        let names: HashSet<_> = declarations(source, &scan).map(|found| found.1).collect();
-        for hole in &scan.holes {
-            if names.contains(&source[hole.start + 1..hole.end]) {
-                code.replace_range(hole.start..=hole.start, "$");
-            }
-        }
-    }
-    code
 }
 
 impl<'a> Recipe<'a> {

@@ -4,7 +4,7 @@ use mcpx_api::RecipeParam as Param;
 use mcpx_wire::Json;
 use serde_json::{Deserializer, Value, json};
 
-use super::holes::{is_word, literal_end};
+use crate::holes::literal_end;
 
 pub(super) const MAX_PARAMS: usize = 100;
 const TYPES: [&str; 7] = [
@@ -34,14 +34,6 @@ pub enum ParamError {
     Undeclared { name: String, known: String },
     #[error("{}", mcpx_wire::too_large())]
     TooLarge,
-}
-
-/// The name that the text after `@param` declares. `None` for JSDoc's `@param x the width`.
-pub(super) fn declared_name(text: &str) -> Option<(&str, &str)> {
-    let (name, rest) = text.split_once(':')?;
-    let name = name.trim();
-    let is_name = name.bytes().all(is_word) && name.starts_with(|c: char| !c.is_ascii_digit());
-    is_name.then_some((name, rest.trim()))
 }
 
 /// Reads a declaration. `rest` is what follows the colon.

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::holes::without_holes;
 
 fn filled(code: &str, value: &str) -> String {
     let source = format!("// @param n:any\n{code}");

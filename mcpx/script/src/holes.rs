@@ -1,5 +1,6 @@
 //! Finds `@name` in code, and not in strings, comments or regular expressions.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 /// The keywords after which a `/` starts a regular expression. After any other word it divides.
@@ -19,20 +20,20 @@ const BEFORE_VALUES: [&str; 12] = [
 ];
 
 #[derive(Default)]
-pub(super) struct Scan {
+pub(crate) struct Scan {
     /// Each `@name`.
-    pub(super) holes: Vec<Range<usize>>,
+    pub(crate) holes: Vec<Range<usize>>,
     /// Each comment, with its marks.
-    pub(super) comments: Vec<Range<usize>>,
+    pub(crate) comments: Vec<Range<usize>>,
     /// The offset of the first token that is no comment.
-    pub(super) code_start: Option<usize>,
+    pub(crate) code_start: Option<usize>,
 }
 
-pub(super) fn is_word(byte: u8) -> bool {
+pub(crate) fn is_word(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
 
-pub(super) fn scan(source: &str) -> Scan {
+pub(crate) fn scan(source: &str) -> Scan {
     let (bytes, mut scan) = (source.as_bytes(), Scan::default());
     let end_of = |from: usize, text: &str| source[from..].find(text).map(|at| from + at);
     let word_end = |from: usize| from + bytes[from..].iter().take_while(|b| is_word(**b)).count();
@@ -92,7 +93,7 @@ pub(super) fn scan(source: &str) -> Scan {
 }
 
 /// The end of the string or regular expression that opens at `start`, or else of its line.
-pub(super) fn literal_end(bytes: &[u8], start: usize) -> usize {
+pub(crate) fn literal_end(bytes: &[u8], start: usize) -> usize {
     let (mark, mut at, mut in_class) = (bytes[start], start + 1, false);
     while let Some(&byte) = bytes.get(at) {
         match byte {
@@ -124,4 +125,39 @@ fn template_end(bytes: &[u8], start: usize, braces: &mut Vec<bool>) -> (usize, b
         at += 1;
     }
     (bytes.len(), false)
+}
+
+/// The name that the text after `@param` declares. `None` for JSDoc's `@param x the width`.
+fn declared_name(text: &str) -> Option<(&str, &str)> {
+    let (name, rest) = text.split_once(':')?;
+    let name = name.trim();
+    let is_name = name.bytes().all(is_word) && name.starts_with(|c: char| !c.is_ascii_digit());
+    is_name.then_some((name, rest.trim()))
+}
+
+/// The `// @param` comments: the offset of each, the name, and the rest.
+pub(crate) fn declarations<'a>(
+    source: &'a str,
+    scan: &Scan,
+) -> impl Iterator<Item = (usize, &'a str, &'a str)> {
+    scan.comments.iter().filter_map(|range| {
+        let text = source[range.clone()].strip_prefix("//")?.trim_start();
+        let (name, rest) = declared_name(text.strip_prefix("@param")?)?;
+        Some((range.start, name, rest))
+    })
+}
+
+/// The source with an unknown variable in each hole, and everything at the same offset.
+pub(crate) fn without_holes(source: &str) -> String {
+    let mut code = source.to_owned();
+    if source.contains("@param") {
+        let scan = scan(source);
+        let names: HashSet<_> = declarations(source, &scan).map(|found| found.1).collect();
+        for hole in &scan.holes {
+            if names.contains(&source[hole.start + 1..hole.end]) {
+                code.replace_range(hole.start..=hole.start, "$");
+            }
+        }
+    }
+    code
 }
