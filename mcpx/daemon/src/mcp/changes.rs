@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex};
 
+use mcpx_config::Server;
 use mcpx_upstream::{Busy, List, Notice, Upstream, Watch};
 use mcpx_wire::{Method, Object, RpcError, Rule, method};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, watch};
 
 use super::surface::{Kind, Surface};
-use crate::context::{Context, Dormant};
+use crate::daemon::Daemon;
 use crate::failure::Failure;
-use crate::server::Daemon;
+use crate::gateway::{Gateway, Suspended};
 
 /// Refuses a caller more subscriptions to resources than the limit.
 pub(super) const SUBSCRIPTION_LIMIT: Rule = Rule("mcp.subscription-limit");
@@ -63,7 +64,7 @@ impl Subscriptions {
         })
     }
 
-    /// One that fails is kept for the next config. One that has been removed meanwhile stays so.
+    /// Subscribes again. A failed subscription is kept for the next config, and a removed one is not.
     async fn renew(&self, surface: &Surface<'_>, uri: &str) {
         let renewed = subscribe(surface, uri).await;
         self.edit(|state| match (state.by_uri.get_mut(uri), renewed) {
@@ -110,7 +111,7 @@ impl Subscriptions {
 async fn subscribe(surface: &Surface<'_>, uri: &str) -> Result<Subscription, RpcError> {
     let (upstream, own_uri) = surface.resource(uri).await?;
     let uris = [own_uri.clone()];
-    let watch = upstream.watch(&uris, &surface.context.caller).await;
+    let watch = upstream.watch(&uris, &surface.gateway.caller).await;
     Ok(Subscription {
         watch: Some(watch.map_err(Failure::of(upstream))?),
         namespace: upstream.config.namespace.clone(),
@@ -120,16 +121,30 @@ async fn subscribe(surface: &Surface<'_>, uri: &str) -> Result<Subscription, Rpc
 
 /// What a surface is made of. Its lists can differ only if this does, or a server says so.
 #[derive(PartialEq)]
-struct Makeup {
+struct Composition {
     kind: Option<Kind>,
-    /// Each namespace, with its whole entry in the config.
-    servers: Vec<(String, String)>,
+    servers: Vec<Entry>,
 }
 
-impl Makeup {
+/// A server's entry in the config. Two are equal if they give the same lists from the same pool.
+struct Entry(Server);
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        fn key(server: &Server) -> impl PartialEq {
+            let names = (&server.name, &server.namespace, &server.shares_with);
+            let launch = (&server.launch, &server.definition, server.protocol);
+            let place = (server.has_cwd, server.has_roots, server.pooling);
+            (names, launch, place, &server.tools, server.disabled)
+        }
+        key(&self.0) == key(&other.0)
+    }
+}
+
+impl Composition {
     /// There is no surface while pass-through names an unknown server.
     fn of(surface: Option<&Surface<'_>>) -> Self {
-        let entry = |u: &&Upstream| (u.config.namespace.clone(), format!("{:?}", u.config));
+        let entry = |upstream: &&Upstream| Entry(upstream.config.clone());
         let upstreams = surface.iter().flat_map(|surface| &surface.upstreams);
         Self {
             kind: surface.map(|surface| surface.kind),
@@ -142,13 +157,13 @@ impl Makeup {
     }
 }
 
-/// Holds no `Context`, which would keep the daemon and the servers of an old config running.
+/// The changes that one caller is due. It holds no `Gateway`, which would keep an old config alive.
 pub(super) struct Changes {
-    caller: Dormant,
+    caller: Suspended,
     subscriptions: Arc<Subscriptions>,
     notices: broadcast::Receiver<Notice>,
     reloads: watch::Receiver<()>,
-    makeup: Makeup,
+    composition: Composition,
     due: VecDeque<Change>,
 }
 
@@ -159,15 +174,15 @@ impl Drop for Changes {
 }
 
 impl Changes {
-    /// No change is missed from the time that this returns.
-    pub(super) fn watch(context: &Context, subscriptions: Arc<Subscriptions>) -> Self {
-        subscriptions.edit(|state| state.listeners.push(context.daemon.clone()));
+    /// Starts to watch. No change is missed from the time that this returns.
+    pub(super) fn watch(gateway: &Gateway, subscriptions: Arc<Subscriptions>) -> Self {
+        subscriptions.edit(|state| state.listeners.push(gateway.daemon.clone()));
         let mut changes = Self {
-            caller: context.dormant(),
+            caller: gateway.suspend(),
             subscriptions,
-            notices: context.daemon.pools.notices(),
-            reloads: context.daemon.config.reloads(),
-            makeup: Makeup::of(Surface::of(context).ok().as_ref()),
+            notices: gateway.daemon.pools.notices(),
+            reloads: gateway.daemon.config.reloads(),
+            composition: Composition::of(Surface::of(gateway).ok().as_ref()),
             due: VecDeque::new(),
         };
         // The config may have changed since the request began.
@@ -175,7 +190,7 @@ impl Changes {
         changes
     }
 
-    /// Giving up the wait may cut short the renewal of subscriptions.
+    /// The next change. Dropping the future may cut short the renewal of subscriptions.
     pub(super) async fn next(&mut self) -> Change {
         loop {
             if let Some(change) = self.due.pop_front() {
@@ -185,7 +200,7 @@ impl Changes {
                 biased;
                 Ok(()) = self.reloads.changed() => self.reload().await,
                 notice = self.notices.recv() => match notice {
-                    Ok(notice) => self.hear(notice),
+                    Ok(notice) => self.on_event(notice),
                     Err(RecvError::Lagged(_)) => self.assume_all_changed(),
                     Err(RecvError::Closed) => std::future::pending().await,
                 },
@@ -193,9 +208,9 @@ impl Changes {
         }
     }
 
-    /// For when notices may have been missed.
+    /// Reports everything as changed, for when notices may have been missed.
     pub(super) fn assume_all_changed(&mut self) {
-        self.lists_changed(self.makeup.has_tools_of_servers());
+        self.lists_changed(self.composition.has_tools_of_servers());
         let updated = |uri| (&method::RESOURCE_UPDATED, Object::new().with("uri", &uri));
         self.due.extend(self.subscriptions.uris().map(updated));
     }
@@ -207,17 +222,23 @@ impl Changes {
         self.due.extend(methods.map(|list| (list, Object::new())));
     }
 
-    fn hear(&mut self, notice: Notice) {
+    fn on_event(&mut self, notice: Notice) {
         match notice {
             Notice::ListChanged { server, list } => {
                 let method = match list {
-                    List::Tools if self.makeup.has_tools_of_servers() => &method::TOOLS_CHANGED,
+                    List::Tools if self.composition.has_tools_of_servers() => {
+                        &method::TOOLS_CHANGED
+                    }
                     List::Prompts => &method::PROMPTS_CHANGED,
                     List::Resources => &method::RESOURCES_CHANGED,
                     // Templates change only together with resources.
                     List::Tools | List::Templates => return,
                 };
-                let is_shown = self.makeup.servers.iter().any(|(own, _)| *own == server);
+                let is_shown = self
+                    .composition
+                    .servers
+                    .iter()
+                    .any(|Entry(own)| own.namespace == server);
                 self.due.extend(is_shown.then(|| (method, Object::new())));
             }
             Notice::ResourceUpdated { server, params } => {
@@ -231,13 +252,15 @@ impl Changes {
     }
 
     async fn reload(&mut self) {
-        let context = self.caller.wake();
-        let surface = Surface::of(&context).ok();
-        let before = std::mem::replace(&mut self.makeup, Makeup::of(surface.as_ref()));
-        if before == self.makeup {
+        let gateway = self.caller.resume();
+        let surface = Surface::of(&gateway).ok();
+        let before = std::mem::replace(&mut self.composition, Composition::of(surface.as_ref()));
+        if before == self.composition {
             return;
         }
-        self.lists_changed(before.has_tools_of_servers() || self.makeup.has_tools_of_servers());
+        self.lists_changed(
+            before.has_tools_of_servers() || self.composition.has_tools_of_servers(),
+        );
         // A server whose entry has changed is a new one, which knows of no subscription.
         for uri in self.subscriptions.uris() {
             let Some(surface) = &surface else { break };

@@ -6,21 +6,21 @@ use mcpx_config::{Launch, Server};
 use mcpx_upstream::{Caller, Error, List, Upstream};
 
 use super::Answer;
-use crate::context::Context;
+use crate::gateway::Gateway;
 
 const KIND: &str = "server";
 
-pub(super) async fn probe_servers(context: Context, _: Nothing) -> Answer<Checkup> {
+pub(super) async fn probe_servers(gateway: Gateway, _: Nothing) -> Answer<Checkup> {
     // All at first, since an alias shares what its server has listed.
-    context.upstreams.iter().for_each(Upstream::forget);
-    let checks = context.upstreams.iter().map(async |upstream| Check {
+    gateway.upstreams.iter().for_each(Upstream::forget);
+    let checks = gateway.upstreams.iter().map(async |upstream| Check {
         name: upstream.config.name.clone(),
-        ..check(upstream, &context.caller).await
+        ..check(upstream, &gateway.caller).await
     });
     let mut checks = join_all(checks).await;
     let failed = checks.iter().filter(|check| check.has_failed());
-    let failed = Vec::from_iter(failed.map(|check| check.name.clone()));
-    for (check, upstream) in checks.iter_mut().zip(&*context.upstreams) {
+    let failed: Vec<_> = failed.map(|check| check.name.clone()).collect();
+    for (check, upstream) in checks.iter_mut().zip(&*gateway.upstreams) {
         let owner = upstream.config.shares_with.as_ref();
         if let Some(owner) = owner.filter(|it| check.has_failed() && failed.contains(it)) {
             *check = Check {
@@ -32,7 +32,7 @@ pub(super) async fn probe_servers(context: Context, _: Nothing) -> Answer<Checku
     Ok(checks.into())
 }
 
-/// A running server is asked, not restarted: it may be in the middle of somebody's call.
+/// Checks one server. A running one is not restarted, since it may be in somebody's call.
 async fn check(upstream: &Upstream, caller: &Caller) -> Check {
     if upstream.config.disabled {
         return Check::new(KIND, CheckStatus::Skip, "it is disabled");
@@ -93,7 +93,7 @@ fn remedy(server: &Server, error: &Error) -> String {
     }
 }
 
-/// The system gives one error for a missing directory, a missing program and a whole command line.
+/// The remedy for a failed launch, whose error does not say whether program or directory is missing.
 fn launch_remedy(server: &Server) -> String {
     let file = server.file.display();
     let program = server.launch.as_ref().ok().and_then(Launch::program);

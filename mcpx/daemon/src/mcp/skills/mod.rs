@@ -3,7 +3,6 @@
 //! Only URIs are ever rewritten, so a server's digests still verify.
 
 mod directory;
-mod integrity;
 mod own;
 
 use std::collections::HashSet;
@@ -13,12 +12,10 @@ use mcpx_api::{resource_uri, split_resource_uri};
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Method, Object, RpcError, Rule, meta, method};
 
-use crate::access::Need;
-use crate::context::Context;
+use crate::access::Permission;
 use crate::failure::Failure;
-
-use integrity::files_of;
-pub(crate) use integrity::{Entries, FILE_MATCHES_ENTRY};
+use crate::gateway::Gateway;
+use crate::skill_integrity::{self, FILE_MATCHES_ENTRY, files_of};
 
 /// Stops reading a server's list of skills after too many pages or bytes.
 pub(super) const PAGE_LIMIT: Rule = Rule("skills.page-limit");
@@ -30,16 +27,16 @@ pub(super) const POINTER: &str = "The skill skill://mcpx/SKILL.md says more.";
 
 /// The skills that one caller is offered.
 pub(super) struct Skills<'a> {
-    pub(super) context: &'a Context,
+    pub(super) gateway: &'a Gateway,
     pub(super) upstreams: &'a [&'a Upstream],
-    /// Then the servers' skills keep their own URIs, and mcpx adds none.
+    /// Whether this is pass-through, where servers' skills keep their URIs and mcpx adds none.
     pub(super) is_passthrough: bool,
 }
 
 impl<'a> Skills<'a> {
     /// The settings to declare, if there can be any skill.
     pub(super) async fn extension(&self) -> Option<Object> {
-        let declared = || join_all(self.upstreams.iter().map(|u| self.settings_of(u)));
+        let declared = || join_all(self.upstreams.iter().map(|server| self.settings_of(server)));
         let has_skills = !self.is_passthrough || declared().await.iter().any(Option::is_some);
         has_skills.then(|| Object::new().with("directoryRead", &true))
     }
@@ -68,11 +65,16 @@ impl<'a> Skills<'a> {
         let result = if *method == method::SKILLS_GET || settings.get("directoryRead") == Some(true)
         {
             let params = params.with("uri", &own_uri);
-            let result = upstream.request(method, params, &self.context.caller).await;
+            let result = upstream.request(method, params, &self.gateway.caller).await;
             result.map_err(Failure::of(upstream))?
         } else {
             // We declare directories for all, so for this server they come from its manifests.
-            let files = Vec::from_iter(self.entries_of(upstream).await.iter().flat_map(files_of));
+            let files: Vec<_> = self
+                .entries_of(upstream)
+                .await
+                .iter()
+                .flat_map(files_of)
+                .collect();
             let files = files.iter().map(String::as_str);
             directory::page(files, &own_uri, cursor.as_deref())?.ok_or_else(unknown)?
         };
@@ -93,20 +95,20 @@ impl<'a> Skills<'a> {
         read: &Object,
     ) -> Result<(), RpcError> {
         let held = self
-            .context
+            .gateway
             .daemon
             .skills
             .of(&upstream.config.namespace, uri);
-        let Some(held) = held.filter(|skill| integrity::mismatch(skill, uri, read).is_some())
+        let Some(held) = held.filter(|skill| skill_integrity::mismatch(skill, uri, read).is_some())
         else {
             return Ok(());
         };
         let params = Object::new().with("uri", &held.raw("uri"));
         let fresh = upstream
-            .request(&method::SKILLS_GET, params, &self.context.caller)
+            .request(&method::SKILLS_GET, params, &self.gateway.caller)
             .await;
         let fresh = fresh.ok().and_then(|result| result.get::<Object>("skill"));
-        match integrity::mismatch(fresh.as_ref().unwrap_or(&held), uri, read) {
+        match skill_integrity::mismatch(fresh.as_ref().unwrap_or(&held), uri, read) {
             Some(what) if FILE_MATCHES_ENTRY.is_enforced() => {
                 let server = &upstream.config.name;
                 let cause =
@@ -141,7 +143,7 @@ impl<'a> Skills<'a> {
         } else {
             own::entries().to_vec()
         };
-        let listed = join_all(self.upstreams.iter().map(|u| self.entries_of(u))).await;
+        let listed = join_all(self.upstreams.iter().map(|server| self.entries_of(server))).await;
         for (upstream, entries) in self.upstreams.iter().zip(listed) {
             skills.extend(
                 entries
@@ -160,7 +162,7 @@ impl<'a> Skills<'a> {
             let (namespace, own_uri) = split_resource_uri(uri)?;
             let mut upstreams = self.upstreams.iter();
             return Some((
-                upstreams.find(|u| u.config.namespace == namespace)?,
+                upstreams.find(|server| server.config.namespace == namespace)?,
                 own_uri,
             ));
         }
@@ -181,20 +183,23 @@ impl<'a> Skills<'a> {
 
     async fn settings_of(&self, upstream: &Upstream) -> Option<Object> {
         (self
-            .context
-            .permit(Need::WholeServer(&upstream.config.namespace)))
+            .gateway
+            .permit(Permission::WholeServer(&upstream.config.namespace)))
         .ok()?;
-        let introduction = upstream.server_info(&self.context.caller).await.ok()?;
-        meta::extension(&introduction.capabilities, meta::SKILLS_EXTENSION)
+        let info = upstream.server_info(&self.gateway.caller).await.ok()?;
+        meta::extension(&info.capabilities, meta::SKILLS_EXTENSION)
     }
 
-    /// Every page. A server that fails hides no other's skills.
+    /// A server's skills, from all pages. A failure is logged, and hides no other server's.
     async fn entries_of(&self, upstream: &Upstream) -> Vec<Object> {
         let (mut entries, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
         let mut next = self.settings_of(upstream).await.map(|_| Object::new());
         let warn = |cause: &str| {
             let message = format!("cannot list skills: {cause}");
-            (self.context.daemon.store).warn(Some(&upstream.config.namespace), &message);
+            self.gateway
+                .daemon
+                .store
+                .warn(Some(&upstream.config.namespace), &message);
         };
         while let Some(params) = next.take() {
             if PAGE_LIMIT.refuses(cursors.len() >= MAX_PAGES || bytes > MAX_LIST_BYTES) {
@@ -205,7 +210,7 @@ impl<'a> Skills<'a> {
                 break;
             }
             match upstream
-                .request(&method::SKILLS_LIST, params, &self.context.caller)
+                .request(&method::SKILLS_LIST, params, &self.gateway.caller)
                 .await
             {
                 Ok(page) => {
@@ -214,7 +219,8 @@ impl<'a> Skills<'a> {
                         .filter_map(|key| page.raw(key));
                     bytes += parts.map(|part| part.get().len()).sum::<usize>();
                     entries.extend(page.get::<Vec<Object>>("skills").unwrap_or_default());
-                    let cursor = (page.raw("nextCursor"))
+                    let cursor = page
+                        .raw("nextCursor")
                         .filter(|it| it.get().starts_with('"') && cursors.insert(it.to_string()));
                     next = cursor.map(|cursor| Object::new().with("cursor", &cursor));
                 }
@@ -225,7 +231,7 @@ impl<'a> Skills<'a> {
     }
 
     fn offered_skill(&self, upstream: &Upstream, skill: Object) -> Object {
-        self.context
+        self.gateway
             .daemon
             .skills
             .hold(&upstream.config.namespace, &skill);

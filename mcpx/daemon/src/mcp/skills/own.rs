@@ -9,7 +9,7 @@ use include_dir::{Dir, include_dir};
 use mcpx_wire::Object;
 
 use super::directory::mime_type;
-use super::integrity::{digest, frontmatter};
+use crate::skill_integrity::{digest, frontmatter};
 
 pub(super) const SCHEME: &str = "skill://";
 const MAIN_FILE: &str = "SKILL.md";
@@ -59,7 +59,7 @@ pub(super) fn read(uri: &str) -> Option<Object> {
     Some(Object::new().with("contents", &[part.with("text", FILES.get(uri)?)]))
 }
 
-/// A nested skill's files are its parent's too.
+/// The entry of the skill at `root`. A nested skill's files are its parent's too.
 fn describe(root: &str) -> Object {
     let uri = format!("{root}{MAIN_FILE}");
     let frontmatter = frontmatter(FILES[&uri]).expect("mcpx's skills have frontmatter");
