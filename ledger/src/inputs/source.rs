@@ -66,7 +66,7 @@ impl Source {
 
     fn note_quoted(&mut self, file: &str, text: &str) {
         let code = text
-            .split("#[cfg(test)]\nmod tests")
+            .split("#[cfg(test)]\nmod tests {")
             .next()
             .unwrap_or_default();
         for (line, text) in (1..).zip(code.lines()) {
@@ -259,6 +259,16 @@ mod tests {
         fn default_for(it: Level) -> bool { it == Level::Debug || matches!(it, Level::Debug | A::B) }
         #[cfg(test)]
         mod tests { fn a() { env::var("IN_A_TEST"); } }"#;
+
+    #[test]
+    fn code_goes_on_after_tests_that_are_in_a_file_of_their_own() {
+        let mut source = Source::default();
+        let text = "#[cfg(test)]\nmod tests;\nfn a() { env::var(\"LATER\"); }";
+        source.add("a.rs", text);
+        source.resolve_constants();
+        assert_eq!(source.places_of("LATER")[0].line, 3);
+        assert!(source.variables.iter().any(|(name, _)| name == "LATER"));
+    }
 
     #[test]
     fn reads_and_defaults_are_found_in_code_alone() {

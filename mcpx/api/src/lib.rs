@@ -64,7 +64,7 @@ pub const CWD_HEADER: &str = "x-mcpx-cwd";
 pub const ENV_HEADER: &str = "x-mcpx-env";
 /// As a request header with the value `1`, it asks for the request's debug events. As a response
 /// header, it holds their lines in base64. Only the owner gets them.
-pub const DEBUG_HEADER: &str = "mcpx-trace";
+pub const DEBUG_HEADER: &str = "x-mcpx-debug";
 /// Response header: the daemon's version.
 pub const VERSION_HEADER: &str = "x-mcpx-version";
 /// Response header, one for each warning about the config, percent-encoded.

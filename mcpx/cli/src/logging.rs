@@ -25,7 +25,11 @@ pub(crate) fn install(is_verbose: bool) -> Result {
         ))
     })?;
     let layer = tracing_subscriber::fmt::layer().with_writer(|| InertStderr);
-    let subscriber = tracing_subscriber::registry().with(layer).with(targets);
+    // This process may be a daemon, which also collects events for callers that have `--verbose`.
+    let layers = layer
+        .with_filter(targets)
+        .and_then(mcpx_daemon::trace_layer());
+    let subscriber = tracing_subscriber::registry().with(layers);
     subscriber.try_init().map_err(Error::cannot("log"))
 }
 

@@ -17,11 +17,11 @@ use crate::catalog::Catalog;
 use crate::context::Context;
 use crate::daemon::Daemon;
 use crate::diagnose::Diagnoser;
-use crate::environment;
 use crate::failure::Failure;
 use crate::jobs::{Job, JobGuard, Jobs, Responder, Subject};
 use crate::relay::Relay;
 use crate::scripts::{self, Script};
+use crate::{environment, threads};
 
 const ESCAPED_IN_HEADERS: &AsciiSet = &CONTROLS.add(b'%');
 /// Clients limit how many headers they take. `status` has every warning.
@@ -54,6 +54,7 @@ impl Gateway {
     pub(crate) async fn new(daemon: Arc<Daemon>, head: &Parts) -> Result<Self, Failure> {
         let (environment, config) =
             environment::read(&daemon.config, &daemon.environments, head).await?;
+        threads::rejoin().await;
         let mut context = Context::of_request(head, config, daemon.activity.begin())?;
         context.caller.environment = environment;
         Ok(Self {

@@ -3,6 +3,7 @@
 //! A call passes through several tasks, and waking a second thread for one costs more than the task
 //! does, so one thread serves all callers. Slow work hands that thread's tasks to another.
 
+use std::cell::Cell;
 use std::io;
 
 use mcpx_wire::blocking;
@@ -11,15 +12,31 @@ use tokio::runtime::{Builder, Runtime};
 /// The stack size of a main thread, which input that nests to its limit needs.
 const STACK_BYTES: usize = 8 << 20;
 
+thread_local! {
+    /// Whether this thread may have handed its other tasks to another.
+    static HAS_BLOCKED: Cell<bool> = const { Cell::new(false) };
+}
+
 pub(crate) fn runtime() -> io::Result<Runtime> {
     #[cfg(target_env = "gnu")]
     share_one_heap();
-    blocking::set_runner(|work| tokio::task::block_in_place(work));
+    blocking::set_runner(|work| {
+        HAS_BLOCKED.set(true);
+        tokio::task::block_in_place(work);
+    });
     Builder::new_multi_thread()
         .worker_threads(1)
         .thread_stack_size(STACK_BYTES)
         .enable_all()
         .build()
+}
+
+/// Returns a task to the serving thread after slow work. Until it yields it runs beside that
+/// thread, where a task that it spawns could overtake it.
+pub(crate) async fn rejoin() {
+    if HAS_BLOCKED.take() {
+        tokio::task::yield_now().await;
+    }
 }
 
 /// glibc gives each thread a heap, and each that took its turn would keep a full load's memory.

@@ -22,7 +22,7 @@ static COLLECTORS: AtomicUsize = AtomicUsize::new(0);
 /// The lines so far, for the span of each collector.
 static LINES: Mutex<Vec<(Id, String)>> = Mutex::new(Vec::new());
 
-/// The layer that serves the header `Mcpx-Trace`.
+/// The layer that serves the header `X-Mcpx-Debug`.
 ///
 /// It has its own filter. Give the other layers theirs, since a global one would hide events from it.
 pub fn trace_layer<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {

@@ -30,6 +30,22 @@ fn verbose_names_the_config_and_the_daemon() {
 }
 
 #[test]
+fn verbose_shows_the_instance_and_the_handshake_of_a_running_daemon() {
+    for filter in ["", "warn"] {
+        let world = World::with_server(Fake::tools(["a"]));
+        log_of(run(&world, "settings set search.limit 3").env("MCPX_LOG", filter));
+        let log = log_of(run(&world, "-v call fake.a"));
+        for part in [
+            "found the daemon running",
+            "instance{server=\"fake\"",
+            "the handshake succeeded",
+        ] {
+            assert!(log.contains(part), "{part} is not in {log}");
+        }
+    }
+}
+
+#[test]
 fn mcpx_log_chooses_what_is_logged() {
     let world = World::with_server(Fake::tools(["a"]));
     let crates = |filter| {
@@ -82,15 +98,15 @@ fn verbose_shows_the_daemons_lines_without_control_characters() {
     // "chose an instance\nsaid \x1b[31mred\x08"
     let lines = "Y2hvc2UgYW4gaW5zdGFuY2UKc2FpZCAbWzMxbXJlZAg=";
     let daemon = MockServer::start(move |_| {
-        format!("200 OK\r\nMcpx-Trace: {lines}\r\n\r\n{{\"result\":{{}},\"durationMs\":1}}")
+        format!("200 OK\r\nX-Mcpx-Debug: {lines}\r\n\r\n{{\"result\":{{}},\"durationMs\":1}}")
     });
     let world = World::new();
     let call = |line| log_of(run(&world, line).env("MCPX_DAEMON_ENDPOINT", &daemon.url));
 
     assert_eq!(call("call fake.a"), "");
-    assert_eq!(daemon.last_request().header("mcpx-trace"), "");
+    assert_eq!(daemon.last_request().header("x-mcpx-debug"), "");
     let log = call("call fake.a -v");
-    assert_eq!(daemon.last_request().header("mcpx-trace"), "1");
+    assert_eq!(daemon.last_request().header("x-mcpx-debug"), "1");
     assert!(log.contains(" mcpx_daemon: chose an instance\n"), "{log}");
     assert!(log.contains(" mcpx_daemon: said "), "{log}");
     assert!(!log.contains(['\x1b', '\x08']), "{log:?}");

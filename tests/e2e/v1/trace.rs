@@ -1,4 +1,4 @@
-//! The header `Mcpx-Trace`, which brings back the debug events of a request.
+//! The header `X-Mcpx-Debug`, which brings back the debug events of a request.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_harness::{Fake, Response, World, json};
@@ -6,7 +6,7 @@ use mcpx_harness::{Fake, Response, World, json};
 use crate::tokens::{bearing, serving};
 
 fn lines_of(response: &Response) -> String {
-    let encoded = response.header("mcpx-trace").expect("it has the header");
+    let encoded = response.header("x-mcpx-debug").expect("it has the header");
     String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
 }
 
@@ -14,7 +14,7 @@ fn lines_of(response: &Response) -> String {
 fn only_the_owner_who_asks_gets_the_events() {
     let world = serving(Fake::tools(["get"]));
     let (http, call) = (world.http(), json!({"server": "fake", "tool": "get"}));
-    let traced = http.header("mcpx-trace", 1);
+    let traced = http.header("x-mcpx-debug", 1);
     let first = lines_of(&traced.post("/v1/call", &call).assert_status(200));
     let config = world.config_file().display().to_string();
     for part in [
@@ -31,10 +31,10 @@ fn only_the_owner_who_asks_gets_the_events() {
         "{second}"
     );
 
-    assert_eq!(http.post("/v1/call", &call).header("mcpx-trace"), None);
-    let admin = bearing(&world, "admin --level admin").header("mcpx-trace", 1);
+    assert_eq!(http.post("/v1/call", &call).header("x-mcpx-debug"), None);
+    let admin = bearing(&world, "admin --level admin").header("x-mcpx-debug", 1);
     let response = admin.post("/v1/call", &call).assert_status(200);
-    assert_eq!(response.header("mcpx-trace"), None);
+    assert_eq!(response.header("x-mcpx-debug"), None);
 }
 
 #[test]
@@ -47,7 +47,10 @@ fn an_error_has_the_events_too_and_they_hold_no_secret() {
         json!({"mcpServers": {"leaky": server}}).to_string(),
     );
     let call = json!({"server": "leaky", "tool": "get", "args": {"key": "an-argument"}});
-    let response = world.http().header("mcpx-trace", 1).post("/v1/call", call);
+    let response = world
+        .http()
+        .header("x-mcpx-debug", 1)
+        .post("/v1/call", call);
     let lines = lines_of(&response.assert_status(502));
     assert!(lines.contains("the handshake failed"), "{lines}");
     assert!(
@@ -63,7 +66,7 @@ fn the_events_are_bounded() {
     let lines = lines_of(
         &world
             .http()
-            .header("mcpx-trace", 1)
+            .header("x-mcpx-debug", 1)
             .post("/v1/exec", script),
     );
     assert!(lines.len() <= 16 << 10);

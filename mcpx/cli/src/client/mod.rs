@@ -21,8 +21,6 @@ use self::http::{Body, Head, Socket};
 use crate::error::{Error, Result};
 use crate::output;
 
-/// Asks the daemon for what it logged while serving a request, and carries that back in base64.
-const DEBUG_LOG_HEADER: &str = "mcpx-trace";
 /// The `tracing` target of those lines.
 const DAEMON_TARGET: &str = "mcpx_daemon";
 
@@ -54,7 +52,7 @@ impl Client {
             Endpoint::Http { host, port } => format!("host: {host}:{port}\r\n"),
         };
         if tracing::enabled!(target: DAEMON_TARGET, Level::DEBUG) {
-            headers += &format!("{DEBUG_LOG_HEADER}: 1\r\n");
+            headers += &format!("{}: 1\r\n", mcpx_api::DEBUG_HEADER);
         }
         Ok(Self {
             socket: http::connect(&endpoint, timeout)?,
@@ -220,7 +218,7 @@ fn error_of(status: u16, body: &[u8]) -> Error {
 
 /// Logs a response, after the lines that the daemon logged while it served the request.
 fn log_response(method: &str, target: &str, head: &Head) {
-    let logs = head.values(DEBUG_LOG_HEADER);
+    let logs = head.values(mcpx_api::DEBUG_HEADER);
     for log in logs.flat_map(|encoded| BASE64_STANDARD.decode(encoded)) {
         for line in String::from_utf8_lossy(&log).lines() {
             debug!(target: DAEMON_TARGET, "{line}");

@@ -23,7 +23,11 @@ pub struct TrustStore(PathBuf);
 
 impl TrustStore {
     pub fn locate() -> Result<Self, Error> {
-        Ok(Self(StateDir::locate()?.trust()))
+        Ok(Self::of(&StateDir::locate()?))
+    }
+
+    pub fn of(state: &StateDir) -> Self {
+        Self(state.trust())
     }
 
     /// The approvals of one file. With no state directory, nothing is trusted.
@@ -74,7 +78,8 @@ impl TrustStore {
         names.try_for_each(|name| fs::write(folder.join(name), b"").map_err(Error::io(&folder)))
     }
 
-    fn folder(&self, file: &Path) -> PathBuf {
+    /// The folder of one file's approvals, which changes whenever they do.
+    pub fn folder(&self, file: &Path) -> PathBuf {
         self.0.join(digest::sha256(file.as_os_str().as_bytes()))
     }
 }

@@ -1,14 +1,13 @@
 //! Tells from `stat` alone that the config files have not changed, as git does for its index.
 
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use mcpx_config::trust::TrustStore;
 use mcpx_config::{ConfigFile, Owner, Sources, StateDir};
-use sha2::{Digest, Sha256};
 
 /// The most by which a file's time lags behind the clock, in nanoseconds.
 const TICK: i128 = 50_000_000;
@@ -61,10 +60,7 @@ impl Stamps {
 
 /// All that `Sources::read` looks at: each file, and for a project's its folder in the `TrustStore`.
 pub(super) fn paths_of(sources: &Sources, state: &StateDir) -> Vec<PathBuf> {
-    let approvals = |file: &ConfigFile| {
-        let digest = Sha256::digest(file.path.as_os_str().as_bytes());
-        state.trust().join(mcpx_api::hex(&digest))
-    };
+    let approvals = |file: &ConfigFile| TrustStore::of(state).folder(&file.path);
     let of_projects = sources
         .files
         .iter()

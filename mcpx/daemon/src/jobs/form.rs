@@ -1,5 +1,7 @@
 //! Checks the values of a form against the flat subset of JSON Schema that elicitation allows.
 
+use jsonschema::{PatternOptions, Validator};
+use mcpx_wire::blocking;
 use serde_json::{Map, Value, json};
 
 /// The keywords of a field that are checked. Any other is left to its server.
@@ -55,15 +57,14 @@ pub(super) fn broken_constraint(field: &Value, value: &Value) -> Option<Value> {
     constraints.find(|constraint| {
         // The crate is built with no resolver, so no reference reaches a file or the network.
         let options = jsonschema::draft202012::options().should_validate_formats(true);
-        let is_broken = || {
-            options
-                .build(constraint)
-                .is_ok_and(|validator| !validator.is_valid(value))
-        };
-        // Only a pattern can be slow. Off the thread, the caller's next call may overtake its answer.
-        match constraint.to_string().contains("\"pattern\"") {
-            true => mcpx_wire::blocking::run(is_broken),
-            false => is_broken(),
-        }
+        let refuses = |validator: Validator| !validator.is_valid(value);
+        let linear = options
+            .clone()
+            .with_pattern_options(PatternOptions::regex());
+        // A pattern with look-around needs the engine that backtracks, which can be slow.
+        linear.build(constraint).map_or_else(
+            |_| blocking::run(|| options.build(constraint).is_ok_and(refuses)),
+            refuses,
+        )
     })
 }
