@@ -1,12 +1,6 @@
 //! The daemon: `/v1` and `/mcp`, on a Unix socket and optionally on TCP.
 //!
-//! Each layer uses only those after it:
-//!
-//! 1. `server` listens, and `background` runs the daemon's own tasks.
-//! 2. `v1` and `mcp` read requests and write responses.
-//! 3. `gateway` joins a request to the shared state in `daemon`.
-//! 4. The services do the work: `scripts`, `diagnose`, `relay`, `artifacts`, `jobs` and `catalog`.
-//! 5. `context` says who calls, by `access`, and under which `config`.
+//! `docs/internals/architecture.md` has the layers of its modules.
 //!
 //! Internal to `mcpx`: this crate offers no stable API.
 

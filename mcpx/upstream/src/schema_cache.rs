@@ -145,7 +145,8 @@ fn secrets(launch: &Launch) -> Vec<String> {
     let (plain, named) = match launch {
         Launch::Program(program) => (&program.args[..], &program.env),
         Launch::Remote(remote) => (std::slice::from_ref(&remote.url), &remote.headers),
-        _ => return Vec::new(),
+        // Their lists are never cached.
+        Launch::Adapter(_) | Launch::Api(_) => return Vec::new(),
     };
     let values = plain.iter().chain(named.iter().map(|(_, value)| value));
     let parts = values.flat_map(|value| {
