@@ -38,8 +38,6 @@ pub(crate) struct Context {
     /// What the project's files need trust for.
     pub(crate) reviews: Arc<[Review]>,
     pub(crate) spawner: Spawner,
-    /// Whether each connection looks for config files again, as one may appear during a long run.
-    pub(crate) follows_config: bool,
 }
 
 /// A connection to that daemon, if it is running.
@@ -64,7 +62,6 @@ impl Context {
             trace: env::var(mcpx_api::TRACE_VARIABLE).ok(),
             reviews: reviews.into(),
             spawner: Spawner::new(),
-            follows_config: false,
             sources,
             state,
             given,
@@ -123,10 +120,8 @@ impl Context {
         Ok(self.with_caller(client))
     }
 
+    /// It looks for config files again, since one may appear or go away during a long command.
     fn current_files(&self) -> Result<DaemonFiles> {
-        if !self.follows_config {
-            return Ok(self.files.clone());
-        }
         let mut sources = self.sources.clone();
         sources.rediscover();
         Ok(self.state.daemon_for(&sources)?)

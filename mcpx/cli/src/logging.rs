@@ -58,6 +58,7 @@ struct InertStderr;
 
 impl Write for InertStderr {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        mcpx_store::trim_stderr();
         output::write_stderr(&String::from_utf8_lossy(bytes));
         Ok(bytes.len())
     }

@@ -181,7 +181,12 @@ impl Handshake<'_> {
             Some(Ok((era, answer))) => {
                 complete_handshake(&connection, era, &answer);
                 let revision = connection.revision().as_str();
-                tracing::debug!(?first_request, ?transport, revision, "connected");
+                tracing::debug!(
+                    ?first_request,
+                    ?transport,
+                    revision,
+                    "the handshake succeeded"
+                );
                 return Ok(Connected {
                     connection,
                     link,

@@ -116,7 +116,11 @@ impl Sources {
 
     pub fn read(&self) -> Result<Vec<Contents>, Error> {
         let read = |file: &ConfigFile| {
-            let (text, approvals) = (file.read()?, Approvals::of(file));
+            let text = file.read()?;
+            let approvals = match file.owner {
+                Owner::Project => trust::TrustStore::read_approvals(&file.path)?,
+                _ => Approvals::of(file),
+            };
             Ok(Contents { text, approvals })
         };
         self.files.iter().map(read).collect()

@@ -41,8 +41,8 @@ pub(crate) fn start(daemon: &Arc<Daemon>, mut asks: mpsc::Receiver<Ask>) {
                     }
                 }
                 Some(ask) = asks.recv() => {
-                    let settings = daemon.config.current().settings;
-                    daemon.jobs.attribute(ask, &settings, daemon.activity.begin());
+                    let settings = || daemon.config.current().settings;
+                    daemon.jobs.attribute(ask, settings, daemon.activity.begin());
                 }
                 _ = pruning.tick() => daemon.prune_log(&daemon.config.current().settings),
             }

@@ -102,11 +102,27 @@ pub fn run(
         let (socket, socket_inode) =
             bind_socket(&files).map_err(cannot(format!("listen on {}", files.socket.display())))?;
         let has_token = tcp.as_ref().is_some_and(|tcp| tcp.policy.token.is_some());
-let scripts = Arc::new(Scripts {
-config, state: state.clone(), store: store.clone(), pools: pools.clone(), jobs: Jobs::new(store.clone(), &files.id), indexes: Arc::default(), allowances: Arc::default(), permits: Default::default() });
-let daemon = Arc::new(Daemon {
-config: scripts.config.clone(), jobs: scripts.jobs.clone(), indexes: scripts.indexes.clone(), allowances: scripts.allowances.clone(), scripts, store,
-environments: Default::default(), skills: Default::default(), names: Default::default(), activity: Default::default(),
+        let scripts = Arc::new(Scripts {
+            config,
+            state: state.clone(),
+            store: store.clone(),
+            pools: pools.clone(),
+            jobs: Jobs::new(store.clone(), &files.id),
+            indexes: Arc::default(),
+            allowances: Arc::default(),
+            permits: Default::default(),
+        });
+        let daemon = Arc::new(Daemon {
+            config: scripts.config.clone(),
+            jobs: scripts.jobs.clone(),
+            indexes: scripts.indexes.clone(),
+            allowances: scripts.allowances.clone(),
+            scripts,
+            store,
+            environments: Default::default(),
+            skills: Default::default(),
+            names: Default::default(),
+            activity: Default::default(),
             files,
             socket_inode,
             endpoint: tcp.as_ref().map(|tcp| format!("http://{}", tcp.address)),
@@ -115,15 +131,22 @@ environments: Default::default(), skills: Default::default(), names: Default::de
             stopping: watch::Sender::new(false),
         });
 
-background::start(&daemon, asks);
-let directories = Arc::new(ServedDirectories::of(&daemon.config.sources));
-let sessions = Arc::<Sessions>::default();
-let routes = v1::routes(daemon.clone()).merge(mcp::routes(daemon.clone(), sessions.clone()));
-let guarded = |policy| {
-    let authenticator = Authenticator { policy, tokens: Tokens::of(state), store: daemon.store.clone() };
-    let shared = (Arc::new(authenticator), directories.clone());
-    routes.clone().layer(middleware::from_fn_with_state(shared, admit))
-};
+        background::start(&daemon, asks);
+        let directories = Arc::new(ServedDirectories::of(&daemon.config.sources));
+        let sessions = Arc::<Sessions>::default();
+        let routes =
+            v1::routes(daemon.clone()).merge(mcp::routes(daemon.clone(), sessions.clone()));
+        let guarded = |policy| {
+            let authenticator = Authenticator {
+                policy,
+                tokens: Tokens::of(state),
+                store: daemon.store.clone(),
+            };
+            let shared = (Arc::new(authenticator), directories.clone());
+            routes
+                .clone()
+                .layer(middleware::from_fn_with_state(shared, admit))
+        };
         let stopping = || {
             let daemon = daemon.clone();
             async move { daemon.until_stopping().await }
@@ -141,13 +164,15 @@ let guarded = |policy| {
         let service = guarded(Policy::default()).into_make_service_with_connect_info::<Peer>();
         let serving = axum::serve(socket, service).with_graceful_shutdown(stopping());
         listeners.spawn(serving.into_future());
-debug!(socket = %daemon.files.socket.display(), endpoint = daemon.endpoint, "the daemon is listening");
+        let socket = &daemon.files.socket;
+        debug!(?socket, daemon.endpoint, "the daemon is listening");
         on_ready(&daemon.status(&daemon.config.current().upstreams));
 
+        let unused = tidy_until_idle(&daemon, &sessions, &directories);
         tokio::select! {
             () = signalled => debug!("the daemon stops on a signal"),
             () = daemon.until_stopping() => debug!("the daemon stops on request"),
-            () = tidy_until_idle(&daemon, &sessions, &directories) => debug!("the daemon stops, since it is unused"),
+            () = unused => debug!("the daemon stops, since it is unused"),
         }
         daemon.stop().await;
         let _ = tokio::time::timeout(DRAIN_WAIT, listeners.join_all()).await;

@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 /// Refuses a skill's file whose size, digest or frontmatter contradicts its listing.
 pub(crate) const FILE_MATCHES_ENTRY: Rule = Rule("skills.file-matches-entry");
 
-/// SkillThe size of the cache. Past it, all entries are forgotten until the next listing.
+/// The size of the cache. Past it, all entries are forgotten until the next listing.
 const MAX_FILES: usize = 100_000;
 
 /// The last entry that named each file, by namespace and the server's own URI.

@@ -43,5 +43,5 @@ pub use retention::Retention;
 pub use rules::RULES;
 pub use schema::check;
 pub use sql::{BadQuery, SqlError};
-pub use stderr::limit_stderr;
+pub use stderr::{limit_stderr, trim_stderr};
 pub use store::Store;

@@ -18,13 +18,18 @@ pub fn limit_stderr(file: PathBuf) {
     let _ = STDERR_FILE.set(file);
 }
 
-/// Prints a warning. Unlike `eprintln!`, it does not panic on a full disk.
-pub(crate) fn warn(message: &str) {
+/// Moves the file aside if it has grown too large. Whoever writes to stderr calls this first.
+pub fn trim_stderr() {
     if let Some(file) = STDERR_FILE.get()
         && STDERR_LIMIT.refuses(fs::metadata(file).is_ok_and(|log| log.len() > MAX_STDERR_BYTES))
     {
         let _ = fs::copy(file, file.with_added_extension("old"));
         let _ = fs::write(file, "");
     }
+}
+
+/// Prints a warning. Unlike `eprintln!`, it does not panic on a full disk.
+pub(crate) fn warn(message: &str) {
+    trim_stderr();
     let _ = writeln!(io::stderr(), "{:.0} warning: {message}", Timestamp::now());
 }

@@ -67,10 +67,23 @@ fn a_bad_mcpx_log_is_a_usage_error() {
     }
 }
 
-/// The log file of the world's daemon.
-fn daemon_log(world: &World) -> String {
+fn daemon_log_file(world: &World) -> std::path::PathBuf {
     let mut folders = std::fs::read_dir(world.state_dir().join("daemons")).unwrap();
-    world.read(folders.next().unwrap().unwrap().path().join("daemon.log"))
+    folders.next().unwrap().unwrap().path().join("daemon.log")
+}
+
+fn daemon_log(world: &World) -> String {
+    world.read(daemon_log_file(world))
+}
+
+#[test]
+fn a_daemons_debug_lines_stay_within_the_limit_of_its_log() {
+    let world = World::with_server(Fake::tools(["a"]));
+    log_of(run(&world, "call fake.a").env("MCPX_LOG", "debug"));
+    world.write(daemon_log_file(&world), "x".repeat(2 << 20));
+    log_of(run(&world, "call fake.a"));
+    let log = daemon_log(&world);
+    assert!(log.len() < 1 << 20 && log.contains("the call ended"));
 }
 
 #[test]

@@ -92,3 +92,13 @@ fn the_openapi_document_lists_the_codes() {
     assert_eq!(codes.as_array().unwrap().len(), 14);
     assert_eq!(codes[3]["const"], "not_found");
 }
+
+#[test]
+fn a_status_that_is_not_the_daemons_own_is_a_plain_failure_of_a_command() {
+    let proxy = mcpx_harness::MockServer::start(|_| "504 Gateway Timeout\r\n\r\n<html>");
+    let world = World::new();
+    let call = world.mcpx(["call", "fake.a"]);
+    call.env("MCPX_DAEMON_ENDPOINT", &proxy.url)
+        .assert()
+        .code(1);
+}

@@ -15,3 +15,17 @@ fn an_edit_is_seen_though_it_keeps_the_size_and_the_time() {
         assert_eq!(http.get("/v1/settings/search.limit").ok()["value"], limit);
     }
 }
+
+#[test]
+fn approvals_that_cannot_be_read_are_an_error_and_not_distrust() {
+    let world = World::new();
+    world.write_trusted(
+        ".mcpx.json",
+        r#"{"mcpServers": {"own": {"command": "true"}}}"#,
+    );
+    let trust = world.state_dir().join("trust");
+    std::fs::remove_dir_all(&trust).unwrap();
+    std::os::unix::fs::symlink(&trust, &trust).unwrap();
+    let listed = world.mcpx(["ls"]).assert().failure();
+    listed.stderr(mcpx_harness::contains(trust.display().to_string()));
+}

@@ -209,7 +209,7 @@ fn error_of(status: u16, body: &[u8]) -> Error {
                 outcome: Err(error),
                 ..
             }) => Error::failure(error.to_string()),
-            _ => unreadable,
+            _ => return unreadable,
         },
     };
     let body = cause.into_body().into();

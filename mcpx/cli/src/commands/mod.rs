@@ -38,23 +38,18 @@ use tokio::runtime::{Builder, Runtime};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::identity::Identity;
-use crate::tree::{Auth, Cli, Command, Elicit, Servers, Session};
+use crate::tree::{Auth, Cli, Command, Servers, Session};
 use crate::{help, output};
 
 pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
     cli.caller.all_profiles |= declared::is_listing(&cli.command);
     let format = Format { is_json: cli.json };
     let on_untrusted = trust::OnUntrusted::of(&cli);
-    let follows_config = matches!(
-        cli.command,
-        Command::Serve { .. } | Command::Log(_) | Command::Elicit(Elicit::Watch)
-    );
     // Commands that only describe mcpx must work with no home and no config.
     let app = || -> Result<App> {
         let context = Context::new(cli.config.as_deref(), Identity::new(&cli.caller), given)?;
         let mut app = App { context, format };
         app.handle_untrusted(on_untrusted)?;
-        app.context.follows_config = follows_config;
         Ok(app)
     };
     match cli.command {

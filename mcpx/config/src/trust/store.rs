@@ -6,6 +6,10 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
+use std::io::{
+    self,
+    ErrorKind::{NotADirectory, NotFound},
+};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -30,10 +34,20 @@ impl TrustStore {
         Self(state.trust())
     }
 
-    /// The approvals of one file. With no state directory, nothing is trusted.
+    /// The approvals of one file. If they cannot be read, nothing is trusted.
     pub(crate) fn approvals_of(file: &Path) -> Approvals {
-        let found = Self::locate().map(|store| names_in(&store.folder(file)));
-        Approvals::Only(found.unwrap_or_default())
+        Self::read_approvals(file).unwrap_or(Approvals::Only(BTreeSet::new()))
+    }
+
+    /// As `approvals_of`, but it fails if they cannot be read. The daemon keeps what it reads, and
+    /// would otherwise go on distrusting a project after a passing fault.
+    pub(crate) fn read_approvals(file: &Path) -> Result<Approvals, Error> {
+        let Ok(store) = Self::locate() else {
+            return Ok(Approvals::Only(BTreeSet::new()));
+        };
+        let folder = store.folder(file);
+        let names = read_names(&folder).map_err(Error::io(&folder))?;
+        Ok(Approvals::Only(names))
     }
 
     pub fn approve(&self, file: &Path, items: &[Item]) -> Result<(), Error> {
@@ -94,7 +108,16 @@ fn declined(item: &Item) -> String {
 }
 
 fn names_in(folder: &Path) -> BTreeSet<String> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let names = entries.map(|entry| entry.file_name().into_string());
-    names.flatten().collect()
+    read_names(folder).unwrap_or_default()
+}
+
+fn read_names(folder: &Path) -> io::Result<BTreeSet<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {
+            return Ok(BTreeSet::new());
+        }
+        entries => entries?,
+    };
+    let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+    entries.map(|entry| entry.map(name)).collect()
 }

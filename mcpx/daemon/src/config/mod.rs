@@ -130,12 +130,13 @@ impl LiveConfig {
 
     /// The config as its files are now, with any edit that was made just before.
     pub(crate) fn current(&self) -> Snapshot {
+        let watched = self.published.lock().unwrap().watched.clone();
+        watched.run();
+        // In this order, since another request may take the change and begin to reload meanwhile.
+        let has_changed = watched.has_changed();
         let published = self.published.lock().unwrap().clone();
-        published.watched.run();
-        let is_fresh = published
-            .stamps
-            .is_some_and(|stamps| stamps.still_hold(&self.paths));
-        if is_fresh && !published.watched.has_changed() {
+        let still_hold = |stamps: Stamps| stamps.still_hold(&self.paths);
+        if !has_changed && published.stamps.is_some_and(still_hold) {
             return published.snapshot;
         }
         blocking::run(|| self.reread())

@@ -66,14 +66,19 @@ impl Jobs {
     }
 
     /// Gives a question to the call that most likely asked it, or else to the queue.
-    pub(crate) fn attribute(self: &Arc<Self>, ask: Ask, settings: &Settings, busy: Busy) {
+    pub(crate) fn attribute(
+        self: &Arc<Self>,
+        ask: Ask,
+        settings: impl FnOnce() -> Settings,
+        busy: Busy,
+    ) {
         match self.likeliest_asker(&ask.server) {
             Some(job) => job.ask(ask),
             None => self.hold(
                 ask,
                 None,
                 true,
-                settings.get(setting::ELICIT_TTL).duration(),
+                settings().get(setting::ELICIT_TTL).duration(),
                 Some(busy),
             ),
         }

@@ -53,7 +53,12 @@ impl Outgoing {
 
     /// A batch has one status, and so is forbidden only if all of it is.
     fn status(&self, is_stateless: bool) -> StatusCode {
-        let is_forbidden = |message: &Message| matches!(message, Message::Response { outcome: Err(error), .. } if error.is_forbidden());
+        let is_forbidden = |message: &Message| match message {
+            Message::Response { outcome, .. } => {
+                outcome.as_ref().is_err_and(RpcError::is_forbidden)
+            }
+            _ => false,
+        };
         match self {
             Self::One(message) if is_forbidden(message) => StatusCode::FORBIDDEN,
             Self::Batch(messages) if messages.iter().all(is_forbidden) => StatusCode::FORBIDDEN,
