@@ -1,4 +1,4 @@
-//! The daemon and its config.
+//! Types for the daemon's status, its servers and its settings.
 
 use std::collections::BTreeMap;
 
@@ -13,9 +13,9 @@ pub type Document = Map<String, Value>;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Place {
-    /// The user's own.
+    /// The user's config file.
     User,
-    /// The project's.
+    /// The project's config file.
     Project,
 }
 
@@ -34,7 +34,7 @@ shapes! {
         pub servers: Vec<ServerStatus>,
         /// The file that holds the bearer token, if TCP callers need one.
         pub token_file: Option<String>,
-        /// Nearest first.
+        /// The paths of the config files, nearest first.
         pub config_files: Vec<String>,
         pub warnings: Vec<String>,
     }
@@ -52,19 +52,19 @@ shapes! {
         pub name: String,
         pub namespace: String,
         pub state: ServerState,
-        /// One for each running instance.
+        /// The process id of each running instance.
         pub pids: Vec<u32>,
         #[serde(default)]
         pub instances: Vec<crate::InstanceStatus>,
         /// How many callers wait for an instance, or for their turn on one.
         #[serde(default)]
         pub waiting: usize,
-        /// `adapter` or `api`, if it is no MCP server.
+        /// `adapter` or `api`. Absent for an MCP server.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub kind: Option<String>,
         /// The command and its arguments, or the URL, with variables unexpanded.
         pub command: Vec<String>,
-        /// The config file that defines it.
+        /// The config file that defines the server.
         pub file: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub error: Option<String>,
@@ -76,9 +76,9 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct RestartRequest {
-        /// A namespace or a server's name. Without it, all servers.
+        /// A namespace or a server's name. Defaults to all servers.
         pub server: Option<String>,
-        /// Only stop them: each starts when it is next needed.
+        /// Only stop the servers; each starts when it is next needed.
         #[serde(default)]
         pub lazy: bool,
     }
@@ -90,14 +90,14 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct ResolveQuery {
-        /// An absolute path.
+        /// The absolute path of the directory.
         pub dir: String,
     }
 
     pub struct Resolved {
-        /// With its symbolic links resolved.
+        /// The directory, with symbolic links resolved.
         pub dir: String,
-        /// Nearest first.
+        /// The paths of the config files, nearest first.
         pub config_files: Vec<String>,
         /// The socket of the daemon for those files.
         pub socket: String,
@@ -116,15 +116,15 @@ shapes! {
         /// The arguments of the `command`.
         #[serde(default)]
         pub args: Vec<String>,
-        /// Variables for the `command`.
+        /// Environment variables for the `command`.
         #[serde(default)]
         pub env: BTreeMap<String, String>,
         /// The address of a remote server.
         pub url: Option<String>,
-        /// Sent with each request to the `url`.
+        /// HTTP headers to send with each request to the `url`.
         #[serde(default)]
         pub headers: BTreeMap<String, String>,
-        /// Without it, the nearest of mcpx's own config files.
+        /// The config file to write to. Defaults to the nearest of mcpx's own.
         pub persist: Option<Place>,
     }
 
@@ -141,11 +141,11 @@ shapes! {
         pub source: String,
         /// The file, variable or flag that gave the value.
         pub origin: Option<String>,
-        /// Whose that file is: `user`, `project`, or `named` by `--config`.
+        /// The kind of that file: `user`, `project`, or `named` (by `--config`).
         pub owner: Option<String>,
         /// `daemon`, `call`, `client` or `plugin`.
         pub scope: String,
-        /// Whether a running daemon takes up a change.
+        /// Whether a change takes effect without a restart of the daemon.
         pub hot: bool,
         #[serde(default)]
         pub variable: String,
@@ -161,7 +161,7 @@ shapes! {
     #[serde(deny_unknown_fields)]
     pub struct SettingChange {
         pub value: Value,
-        /// Write the value to this config file, in place of holding it until the daemon stops.
+        /// The config file to write the value to. By default the value lasts until the daemon stops.
         pub persist: Option<Place>,
     }
 

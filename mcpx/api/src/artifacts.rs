@@ -1,11 +1,11 @@
-//! Files that scripts make, kept apart from their results.
+//! Types for artifacts: files that scripts make, stored apart from their results.
 
 const SCHEME: &str = "mcpx-artifact://";
 
-/// In base64, this leaves room in a message for the rest.
+/// The size limit of an artifact. In base64, one of this size still fits in a message.
 pub const MAX_ARTIFACT_BYTES: usize = 47 << 20;
 
-/// `mcpx-artifact://<id>`.
+/// An artifact's URI: `mcpx-artifact://<id>`.
 pub fn artifact_uri(id: &str) -> String {
     format!("{SCHEME}{id}")
 }
@@ -16,38 +16,38 @@ pub fn artifact_id(uri: &str) -> Option<&str> {
 }
 
 shapes! {
-    /// Give `text` or `base64`.
+    /// An artifact to store. It needs either `text` or `base64`.
     #[serde(deny_unknown_fields)]
     pub struct NewArtifact {
-        /// As of a file, with no directory.
+        /// A file name, with no directory.
         pub name: String,
-        /// Without it, the name's extension decides.
+        /// The media type. Defaults to that of the name's extension.
         pub mime_type: Option<String>,
         /// The content, as text.
         pub text: Option<String>,
-        /// The content in base64, in place of `text`.
+        /// The content in base64, instead of `text`.
         pub base64: Option<String>,
     }
 
     pub struct Artifact {
         pub id: String,
-        /// What `resources/read` takes.
+        /// The URI to pass to `resources/read`.
         pub uri: String,
         pub name: String,
         pub mime_type: String,
-        /// In bytes.
+        /// The size in bytes.
         pub size: u64,
         pub created_at: String,
         pub expires_at: Option<String>,
-        /// That of its maker.
+        /// The session that stored the artifact.
         pub session: Option<String>,
-        /// The id of the token that stored it, unless the owner did.
+        /// The id of the token that stored the artifact. Absent for the owner.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub token: Option<String>,
     }
 
     pub struct Artifacts {
-        /// Newest first.
+        /// The artifacts, newest first.
         pub artifacts: Vec<Artifact>,
     }
 

@@ -1,4 +1,4 @@
-//! What servers offer, and calls to them.
+//! Types for listing and using tools, prompts and resources.
 
 use std::net::Ipv6Addr;
 
@@ -10,7 +10,7 @@ const RESOURCE_SCHEME: &str = "mcpx://";
 const BRACKETS: [&str; 2] = ["[", "]"];
 const ESCAPED_BRACKETS: [&str; 2] = ["%5B", "%5D"];
 
-/// `mcpx://<namespace>/<uri>`. The server's URI becomes a path, in which RFC 3986 allows no
+/// Builds `mcpx://<namespace>/<uri>`. The server's URI becomes a path, in which RFC 3986 allows no
 /// bracket, so those around an IPv6 host are escaped.
 pub fn resource_uri(namespace: &str, uri: &str) -> String {
     let escaped = with_host_in(uri, BRACKETS, ESCAPED_BRACKETS);
@@ -18,7 +18,7 @@ pub fn resource_uri(namespace: &str, uri: &str) -> String {
     format!("{RESOURCE_SCHEME}{namespace}/{uri}")
 }
 
-/// The namespace and the server's own URI.
+/// Splits an `mcpx://` URI into the namespace and the server's own URI.
 pub fn split_resource_uri(uri: &str) -> Option<(&str, String)> {
     let (namespace, own) = uri.strip_prefix(RESOURCE_SCHEME)?.split_once('/')?;
     let restored = with_host_in(own, ESCAPED_BRACKETS, BRACKETS);
@@ -45,13 +45,13 @@ fn with_host_in(uri: &str, old: [&str; 2], [open, close]: [&str; 2]) -> Option<S
 shapes! {
     #[serde(deny_unknown_fields)]
     pub struct ServerFilter {
-        /// A namespace or a server's name. Without it, all servers.
+        /// A namespace or a server's name. Defaults to all servers.
         pub server: Option<String>,
     }
 
     #[serde(deny_unknown_fields)]
     pub struct ToolFilter {
-        /// A namespace or a server's name. Without it, all servers.
+        /// A namespace or a server's name. Defaults to all servers.
         pub server: Option<String>,
         /// Only the tool of this name; needs `server`.
         pub tool: Option<String>,
@@ -64,13 +64,13 @@ shapes! {
     pub struct SearchQuery {
         /// The words to look for.
         pub q: String,
-        /// In place of the setting `search.limit`.
+        /// The most results to return. Overrides the setting `search.limit`.
         pub limit: Option<u32>,
     }
 
     #[serde(deny_unknown_fields)]
     pub struct TypesQuery {
-        /// A namespace or a server's name. Without it, all servers.
+        /// A namespace or a server's name. Defaults to all servers.
         pub server: Option<String>,
         /// Only the tool of this name; needs `server`.
         pub tool: Option<String>,
@@ -88,7 +88,7 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct CatalogQuery {
-        /// In place of the setting `catalog.budget`.
+        /// The budget in tokens. Overrides the setting `catalog.budget`.
         pub budget: Option<u32>,
     }
 
@@ -98,7 +98,7 @@ shapes! {
         pub tokens: usize,
         /// How many tools `text` names.
         pub shown: usize,
-        /// How many there are.
+        /// The total number of tools.
         pub total: usize,
         pub failures: Vec<Failure>,
     }
@@ -107,7 +107,7 @@ shapes! {
         pub namespace: String,
         pub server: String,
         pub description: Option<String>,
-        /// How many tools it has.
+        /// The number of tools in the namespace.
         pub tools: usize,
         /// Why the server cannot be used.
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -125,28 +125,28 @@ shapes! {
     }
 
     pub struct Tools {
-        /// Each as its server defines it, with `namespace` added.
+        /// The definitions from the servers, each with `namespace` added.
         #[schemars(with = "Vec<AnyObject>")]
         pub tools: Vec<Object>,
         pub failures: Vec<Failure>,
     }
 
     pub struct Prompts {
-        /// Each as its server defines it, with `namespace` added.
+        /// The definitions from the servers, each with `namespace` added.
         #[schemars(with = "Vec<AnyObject>")]
         pub prompts: Vec<Object>,
         pub failures: Vec<Failure>,
     }
 
     pub struct Resources {
-        /// Each as its server defines it, with `namespace` added.
+        /// The definitions from the servers, each with `namespace` added.
         #[schemars(with = "Vec<AnyObject>")]
         pub resources: Vec<Object>,
         pub failures: Vec<Failure>,
     }
 
     pub struct Templates {
-        /// Each as its server defines it, with `namespace` added.
+        /// The definitions from the servers, each with `namespace` added.
         #[schemars(with = "Vec<AnyObject>")]
         pub resource_templates: Vec<Object>,
         pub failures: Vec<Failure>,
@@ -160,7 +160,7 @@ shapes! {
         /// The tool's arguments.
         #[schemars(with = "Option<AnyObject>")]
         pub args: Option<Json>,
-        /// At a question, become a task and answer 409 with it, in place of waiting.
+        /// If the server asks a question, respond 409 with a task instead of waiting.
         #[serde(default)]
         pub stop_at_question: bool,
     }
@@ -173,7 +173,7 @@ shapes! {
         /// The prompt's arguments.
         #[schemars(with = "Option<AnyObject>")]
         pub args: Option<Json>,
-        /// At a question, become a task and answer 409 with it, in place of waiting.
+        /// If the server asks a question, respond 409 with a task instead of waiting.
         #[serde(default)]
         pub stop_at_question: bool,
     }
@@ -188,16 +188,16 @@ shapes! {
         pub template: Option<String>,
         /// The name of the argument to complete.
         pub argument: String,
-        /// What has been typed of it.
+        /// The part of the value that has been typed so far.
         #[serde(default)]
         pub value: String,
-        /// The arguments that are already settled.
+        /// The arguments that already have values.
         pub args: Option<std::collections::BTreeMap<String, String>>,
     }
 
     pub struct Completions {
         pub values: Vec<String>,
-        /// How many there are in all, if the server says.
+        /// The total number of values, if the server reports it.
         pub total: Option<u64>,
         #[serde(default)]
         pub has_more: bool,
@@ -205,10 +205,10 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct ResourceRequest {
-        /// A namespace or a server's name. Without it, `uri` is `mcpx://NAMESPACE/URI`.
+        /// A namespace or a server's name. If omitted, `uri` must be `mcpx://NAMESPACE/URI`.
         pub server: Option<String>,
         pub uri: String,
-        /// At a question, become a task and answer 409 with it, in place of waiting.
+        /// If the server asks a question, respond 409 with a task instead of waiting.
         #[serde(default)]
         pub stop_at_question: bool,
     }

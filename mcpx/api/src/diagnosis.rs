@@ -1,4 +1,4 @@
-//! What is wrong with a script, found without running it.
+//! Types for the problems that are found in a script without running it.
 
 use std::fmt::Write;
 
@@ -7,17 +7,17 @@ pub const MAX_DIAGNOSED_BYTES: usize = 1 << 20;
 shapes! {
     #[serde(deny_unknown_fields)]
     pub struct DiagnoseRequest {
-        /// TypeScript: a snippet, a module or a recipe.
+        /// The TypeScript source of a snippet, a module or a recipe.
         pub source: String,
-        /// The only namespaces that its run will be offered.
+        /// The only namespaces that the script will be offered.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pub ns: Option<Vec<String>>,
     }
 
     pub struct Diagnosis {
-        /// Whether nothing was found, not even a warning.
+        /// Whether there is no error and no warning.
         pub ok: bool,
-        /// In the order of the source.
+        /// The problems, in source order.
         pub diagnostics: Vec<Diagnostic>,
         /// The tools that the script calls, as `ns.tool`.
         pub calls: Vec<String>,
@@ -26,25 +26,25 @@ shapes! {
     pub struct Diagnostic {
         pub severity: Severity,
         pub kind: DiagnosticKind,
-        /// From 1.
+        /// The line number, from 1.
         pub line: usize,
-        /// From 1, in characters.
+        /// The column in characters, from 1.
         pub column: usize,
-        /// The call that it is about, as `ns.tool`.
+        /// The tool that the faulty call names, as `ns.tool`.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub tool: Option<String>,
         pub message: String,
-        /// The call, corrected.
+        /// A corrected version of the call.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub fix: Option<String>,
-        /// When and how the tool changed, if this was no fault before.
+        /// When and how the tool changed, if that change caused the problem.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub changed: Option<String>,
     }
 
     #[derive(Copy, PartialEq, Eq)]
     pub enum Severity {
-        /// It is certain to fail.
+        /// The code is certain to fail.
         #[default]
         Error,
         Warning,
@@ -67,33 +67,31 @@ shapes! {
 
 impl Diagnosis {
     pub fn errors(&self) -> usize {
-        let diagnostics = self.diagnostics.iter();
-        diagnostics
-            .filter(|it| it.severity == Severity::Error)
-            .count()
+        let is_error = |diagnostic: &&Diagnostic| diagnostic.severity == Severity::Error;
+        self.diagnostics.iter().filter(is_error).count()
     }
 
-    /// `script` is what to call the source.
+    /// Formats the diagnostics as text, with `script` as the file name.
     pub fn text(&self, script: &str) -> String {
         let mut text = String::new();
-        for (index, it) in self.diagnostics.iter().enumerate() {
-            let severity = match it.severity {
+        for (index, found) in self.diagnostics.iter().enumerate() {
+            let severity = match found.severity {
                 Severity::Error => "error",
                 Severity::Warning => "warning",
             };
-            let tool = it.tool.as_ref().map(|tool| format!("{tool}: "));
-            let (tool, message) = (tool.unwrap_or_default(), &it.message);
+            let tool = found.tool.as_ref().map(|tool| format!("{tool}: "));
+            let (tool, message) = (tool.unwrap_or_default(), &found.message);
+            let (line, column) = (found.line, found.column);
             let _ = writeln!(
                 text,
-                "{script}:{}:{}: {severity}: {tool}{message}",
-                it.line, it.column
+                "{script}:{line}:{column}: {severity}: {tool}{message}"
             );
-            if let Some(changed) = &it.changed {
+            if let Some(changed) = &found.changed {
                 let _ = writeln!(text, "  note: {changed}");
             }
             let next = self.diagnostics.get(index + 1);
-            let is_last = next.is_none_or(|next| (next.line, next.column) != (it.line, it.column));
-            if let Some(fix) = it.fix.as_ref().filter(|_| is_last) {
+            let is_last = next.is_none_or(|next| (next.line, next.column) != (line, column));
+            if let Some(fix) = found.fix.as_ref().filter(|_| is_last) {
                 let _ = writeln!(text, "  try: {fix}");
             }
         }
@@ -106,11 +104,11 @@ impl Diagnosis {
             && (ns.is_some() || source.contains("tools") || source.contains("call"))
     }
 
-    /// The warnings to print before a run, or why there is to be no run.
+    /// Returns the warnings to print before a run, or the errors that prevent it.
     pub fn preflight(mut self, script: &str) -> Result<String, PreflightError> {
         // The runtime has the last word on its syntax, and a call on whether its server is up.
         let is_deferred = |kind| matches!(kind, DiagnosticKind::Syntax | DiagnosticKind::Unchecked);
-        self.diagnostics.retain(|it| !is_deferred(it.kind));
+        self.diagnostics.retain(|found| !is_deferred(found.kind));
         let text = self.text(script).trim_end().to_owned();
         match self.errors() {
             0 => Ok(text),

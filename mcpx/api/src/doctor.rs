@@ -1,4 +1,4 @@
-//! What `doctor` finds.
+//! Types for the checks of `mcpx doctor`.
 
 shapes! {
     #[derive(Copy, PartialEq, Eq)]
@@ -7,7 +7,7 @@ shapes! {
         Ok,
         Warn,
         Fail,
-        /// Not tried: it is disabled, or needs something that has failed.
+        /// Not checked, because it is disabled or depends on something that failed.
         Skip,
     }
 
@@ -18,7 +18,7 @@ shapes! {
         pub name: String,
         pub status: CheckStatus,
         pub detail: String,
-        /// What to do about it. Every failure has one.
+        /// How to fix the problem. Every failed check has a remedy.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub remedy: Option<String>,
     }

@@ -67,10 +67,10 @@ impl ErrorCode {
 shapes! {
     pub struct ErrorBody {
         pub error: String,
-        /// Every error of the daemon has one.
+        /// The kind of the error. The daemon always sends it.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub code: Option<ErrorCode>,
-        /// The server's own JSON-RPC error, whole.
+        /// The server's JSON-RPC error, unchanged.
         #[serde(skip_serializing_if = "Option::is_none")]
         #[schemars(with = "Option<AnyObject>")]
         pub rpc_error: Option<mcpx_wire::Object>,

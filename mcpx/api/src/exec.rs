@@ -1,4 +1,4 @@
-//! Running a script: the request, the frames of a run, and their sum.
+//! Types for running a script: the request, the streamed frames and the collected result.
 
 use std::collections::BTreeMap;
 
@@ -11,30 +11,30 @@ use crate::{AnyObject, Artifact, Question, Task};
 
 /// The `name` of a task that `/v1/exec` began.
 pub const EXEC_TASK: &str = "/v1/exec";
-/// One JSON value to a line.
+/// The media type of a stream with one JSON value per line.
 pub const NDJSON: &str = "application/x-ndjson";
 
 shapes! {
     #[serde(deny_unknown_fields)]
     pub struct ExecRequest {
-        /// TypeScript.
+        /// The script's TypeScript source.
         pub source: String,
-        /// How to run it.
+        /// Options for the run.
         #[serde(default)]
         pub options: ExecOptions,
     }
 
     #[serde(default, deny_unknown_fields)]
     pub struct ExecOptions {
-        /// In place of the setting `exec.timeout`, such as `30s`.
+        /// A time limit, such as `30s`. Overrides the setting `exec.timeout`.
         pub timeout: Option<String>,
-        /// In place of `script.permissions`. Above `script.maxPermissions`, the answer is 403.
+        /// Overrides `script.permissions`. More than `script.maxPermissions` is refused with 403.
         pub permissions: Option<String>,
-        /// In place of `script.runtime`.
+        /// Overrides `script.runtime`.
         pub runtime: Option<String>,
-        /// In place of `script.typecheck`.
+        /// Overrides `script.typecheck`.
         pub typecheck: Option<bool>,
-        /// In place of the header `X-Mcpx-Session`.
+        /// Overrides the header `X-Mcpx-Session`.
         pub session: Option<String>,
         /// Offer only these namespaces. `"a,b"` is read as that list.
         #[serde(deserialize_with = "names")]
@@ -45,31 +45,31 @@ shapes! {
         pub args: Vec<String>,
         /// Call this export of the module.
         pub export: Option<String>,
-        /// Give the generated files, as `generated`.
+        /// Return the generated files in `generated`.
         pub keep: bool,
-        /// Where `source` is from: its name in errors, and where its imports start.
+        /// The path of `source`, used in error messages and to resolve its imports.
         pub file: Option<String>,
-        /// What it may import without the permission to read: sources by their absolute paths.
+        /// Sources that the script may import without read permission, by absolute path.
         pub files: BTreeMap<String, String>,
         /// Code to run first, before the globals exist.
         pub before: Option<String>,
-        /// In place of `script.prefix`.
+        /// Overrides `script.prefix`.
         pub prefix: Option<String>,
         /// Code to run after the script has succeeded.
         pub on_success: Option<String>,
         /// Code to run after the script has thrown.
         pub on_error: Option<String>,
-        /// In place of `script.suffix`.
+        /// Overrides `script.suffix`.
         pub suffix: Option<String>,
-        /// Answer with frames: as server-sent events if `Accept` names those, or else one to a line.
+        /// Stream frames: as server-sent events if `Accept` names them, otherwise one per line.
         pub stream: bool,
-        /// Answer at once with a task, whose result is the whole run.
+        /// Respond at once with a task, whose result is that of the run.
         pub task: bool,
-        /// Have each tool call wait, as a question, to be accepted or declined.
+        /// Hold each tool call as a question until it is accepted or declined.
         pub approve: bool,
-        /// At a question, become a task. A whole run answers 409 with it; a stream goes on.
+        /// Become a task at the first question. A stream continues; otherwise the response is 409.
         pub stop_at_question: bool,
-        /// Keep large and binary output in the answer, in place of links to artifacts.
+        /// Keep large and binary output in the response, instead of linking to artifacts.
         pub inline: bool,
     }
 
@@ -82,12 +82,12 @@ shapes! {
         pub fields: Option<Object>,
     }
 
-    /// A whole run.
+    /// The collected result of a run.
     pub struct ExecResult {
         /// The value of the script's last expression, or what it returned.
         #[schemars(with = "Value")]
         pub result: Option<Json>,
-        /// Present if `result` is the script's own `null`, and not the lack of a result.
+        /// Present if the script returned `null`, as opposed to no result.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         pub is_null: bool,
         #[schemars(with = "Vec<Value>")]
@@ -95,25 +95,25 @@ shapes! {
         pub logs: Vec<ScriptLog>,
         pub stdout: String,
         pub stderr: String,
-        /// As of the command `mcpx exec`.
+        /// The exit code that `mcpx exec` would have.
         pub exit_code: u8,
         /// What the script threw, or why mcpx ended or refused it.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub error: Option<String>,
-        /// From mcpx, not from the script.
+        /// Warnings from mcpx, not from the script.
         pub warnings: Vec<String>,
         pub artifacts: Vec<Artifact>,
-        /// With `keep`: the generated files, by name.
+        /// The generated files by name, if `keep` was set.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub generated: Option<BTreeMap<String, String>>,
     }
 
-    /// The whole run, a task, or each frame of a stream.
+    /// The collected result, a task, or a frame of a stream.
     #[schemars(extend("x-media-types" = ["application/json", "application/x-ndjson", "text/event-stream"]))]
     pub struct ExecAnswer(#[schemars(with = "AnyExecAnswer")] Object);
 }
 
-/// A list, or its spelling in a flag.
+/// Deserializes a list of names, or a string of them separated by commas.
 fn names<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Vec<String>>, D::Error> {
     match Value::deserialize(json)? {
         Value::String(text) => Ok(Some(text.split(',').map(str::to_owned).collect())),
@@ -133,7 +133,7 @@ enum AnyExecAnswer {
 /// A tool call that a script makes.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ScriptCall {
-    /// Counts from 1 in each run.
+    /// The number of the call in its run, from 1.
     pub id: u64,
     pub namespace: String,
     pub tool: String,
@@ -141,7 +141,7 @@ pub struct ScriptCall {
     pub args: Json,
 }
 
-/// One thing that happens in a run. Later versions may add types.
+/// One event of a run. Later versions may add types.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(
     tag = "type",
@@ -180,7 +180,7 @@ pub enum ExecFrame {
         error: Option<String>,
         duration_ms: f64,
     },
-    /// `/v1/elicit/{id}/{action}` settles it. It has `call` if it asks for that call's approval.
+    /// A question to settle with `/v1/elicit/{id}/{action}`. `call` is the call to approve, if any.
     Question {
         question: Question,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -200,42 +200,42 @@ pub enum ExecFrame {
 }
 
 impl ExecFrame {
-    /// Nothing for a frame that the command line has no use for. Serde's own reading of a tagged
+    /// Parses a frame, unless the command line has no use for it. Serde's own reading of a tagged
     /// enum would not keep numbers exact.
     pub fn parse(line: &str) -> Option<Self> {
-        let mut it: Object = serde_json::from_str(line).ok()?;
-        Some(match &*it.text("type")? {
+        let mut frame: Object = serde_json::from_str(line).ok()?;
+        Some(match &*frame.text("type")? {
             "stdout" => Self::Stdout {
-                text: it.text("text")?,
+                text: frame.text("text")?,
             },
             "stderr" => Self::Stderr {
-                text: it.text("text")?,
+                text: frame.text("text")?,
             },
             "emit" => Self::Emit {
-                value: it.take("value")?,
+                value: frame.take("value")?,
             },
             "log" => Self::Log(serde_json::from_str(line).ok()?),
             "warning" => Self::Warning {
-                message: it.text("message")?,
+                message: frame.text("message")?,
             },
             "artifact" => Self::Artifact {
-                artifact: it.get("artifact")?,
+                artifact: frame.get("artifact")?,
             },
             "question" => Self::Question {
-                question: it.get("question")?,
+                question: frame.get("question")?,
                 call: None,
             },
             "end" => Self::End {
-                result: it.take("result"),
-                exit_code: it.get("exitCode")?,
-                error: it.text("error"),
-                generated: it.get("generated"),
+                result: frame.take("result"),
+                exit_code: frame.get("exitCode")?,
+                error: frame.text("error"),
+                generated: frame.get("generated"),
             },
             _ => return None,
         })
     }
 
-    /// The end of a run that did not get to one of its own.
+    /// The last frame of a run that was stopped before it could end.
     pub fn stopped(exit_code: u8, cause: impl ToString) -> Self {
         Self::End {
             result: None,
@@ -275,7 +275,7 @@ impl ExecResult {
                 error,
                 generated,
             } => {
-                self.is_null = result.as_ref().is_some_and(|it| it.get() == "null");
+                self.is_null = result.as_ref().is_some_and(|json| json.get() == "null");
                 (self.result, self.exit_code) = (result, exit_code);
                 (self.error, self.generated) = (error, generated);
             }
@@ -283,22 +283,20 @@ impl ExecResult {
         }
     }
 
-    /// Frames whose sum this is.
+    /// Splits the result into frames, from which `add` would rebuild it.
     pub fn into_frames(self) -> impl Iterator<Item = ExecFrame> {
         let warnings = self.warnings.into_iter();
         let artifacts = self.artifacts.into_iter();
-        (warnings.map(|message| ExecFrame::Warning { message }))
+        let emits = self.emits.into_iter();
+        warnings
+            .map(|message| ExecFrame::Warning { message })
             .chain(self.logs.into_iter().map(ExecFrame::Log))
             .chain([ExecFrame::Stderr { text: self.stderr }])
             .chain([ExecFrame::Stdout { text: self.stdout }])
-            .chain(
-                self.emits
-                    .into_iter()
-                    .map(|value| ExecFrame::Emit { value }),
-            )
+            .chain(emits.map(|value| ExecFrame::Emit { value }))
             .chain(artifacts.map(|artifact| ExecFrame::Artifact { artifact }))
             .chain([ExecFrame::End {
-                result: (self.result).or_else(|| self.is_null.then(|| to_json(&()))),
+                result: self.result.or_else(|| self.is_null.then(|| to_json(&()))),
                 exit_code: self.exit_code,
                 error: self.error,
                 generated: self.generated,
@@ -307,7 +305,7 @@ impl ExecResult {
 
     /// A string result as its text, and any other as JSON.
     pub fn result_text(&self) -> Option<String> {
-        let json = self.result.as_ref().map(|it| it.get());
+        let json = self.result.as_ref().map(|json| json.get());
         let json = json.or(self.is_null.then_some("null"))?;
         Some(serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()))
     }

@@ -1,4 +1,4 @@
-//! Calls that outlive their request, and the questions that servers ask during them.
+//! Types for tasks, which outlive their request, and for the questions that servers ask.
 
 use mcpx_wire::{Json, Object};
 
@@ -16,7 +16,7 @@ shapes! {
         Withdrawn,
     }
 
-    /// Spelled as in MCP.
+    /// The status of a task, spelled as in MCP.
     #[derive(Copy, PartialEq, Eq)]
     pub enum TaskStatus {
         Working,
@@ -35,7 +35,7 @@ shapes! {
         pub server: String,
         /// `elicitation/create`, `sampling/createMessage` or `roots/list`.
         pub method: String,
-        /// As the server sent them.
+        /// The parameters, as the server sent them.
         #[schemars(with = "AnyObject")]
         pub params: Object,
         pub status: QuestionStatus,
@@ -43,7 +43,7 @@ shapes! {
         pub task: Option<String>,
         pub created_at: String,
         pub expires_at: Option<String>,
-        /// The id of the token that made the call, unless the owner did.
+        /// The id of the token that made the call. Absent for the owner.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub token: Option<String>,
     }
@@ -83,7 +83,7 @@ shapes! {
         pub id: String,
         /// `tools/call`, `prompts/get` or `resources/read`.
         pub method: String,
-        /// Null for a task begun over MCP, where `name` is the one that its caller used, and for a
+        /// The server. Null for a task begun over MCP, whose `name` is as its caller gave it, and for a
         /// script, whose `name` is `/v1/exec`.
         pub server: Option<String>,
         /// The tool, the prompt or the resource's URI.
@@ -92,22 +92,22 @@ shapes! {
         pub status_message: Option<String>,
         pub created_at: String,
         pub last_updated_at: String,
-        /// How long after `createdAt` it is deleted. Null for never.
+        /// The time from `createdAt` until the task is deleted. Null means never.
         pub ttl_ms: Option<u64>,
-        /// Those that are open.
+        /// The task's open questions.
         pub questions: Vec<Question>,
-        /// The server's result, once completed. A list leaves it out.
+        /// The server's result, once the task has completed. Omitted in lists.
         #[serde(skip_serializing_if = "Option::is_none")]
         #[schemars(with = "Option<AnyObject>")]
         pub result: Option<Object>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub failure: Option<TaskFailure>,
-        /// The id of the token that began it, unless the owner did.
+        /// The id of the token that started the task. Absent for the owner.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub token: Option<String>,
     }
 
-    /// What the call would have answered, had it not been a task.
+    /// The error response that the call would have had if it were not a task.
     pub struct TaskFailure {
         pub http_status: u16,
         pub error: String,
@@ -118,19 +118,19 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct TaskQuery {
-        /// The `nextCursor` of the page before.
+        /// The `nextCursor` of the previous page.
         pub cursor: Option<String>,
     }
 
     pub struct Tasks {
-        /// Newest first.
+        /// The tasks, newest first.
         pub tasks: Vec<Task>,
         pub next_cursor: Option<String>,
     }
 
     #[serde(deny_unknown_fields)]
     pub struct ResultQuery {
-        /// At a question, answer 409 with the `task`, in place of waiting.
+        /// If the server asks a question, respond 409 with the `task` instead of waiting.
         #[serde(default)]
         pub stop_at_question: bool,
     }

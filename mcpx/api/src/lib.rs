@@ -47,7 +47,7 @@ pub use pools::*;
 pub use recipes::*;
 pub use registry::*;
 
-/// How OpenAPI describes an object that is relayed unparsed.
+/// The type whose schema stands for an object that is relayed unparsed.
 type AnyObject = serde_json::Map<String, serde_json::Value>;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -60,7 +60,7 @@ pub const SETTINGS_HEADER: &str = "x-mcpx-settings";
 pub const SESSION_HEADER: &str = "x-mcpx-session";
 /// Request header: the caller's directory, percent-encoded.
 pub const CWD_HEADER: &str = "x-mcpx-cwd";
-/// The caller's variables: a JSON object of strings, in base64.
+/// Request header: the caller's environment variables, as a JSON object of strings in base64.
 pub const ENV_HEADER: &str = "x-mcpx-env";
 /// As a request header with the value `1`, it asks for the request's debug events. As a response
 /// header, it holds their lines in base64. Only the owner gets them.

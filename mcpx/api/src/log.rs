@@ -1,4 +1,4 @@
-//! The log, the figures that are drawn from it, the history of tools, and events.
+//! Types for the log, its statistics, the history of tools, and events.
 
 use mcpx_wire::Json;
 use serde::{Deserialize, Deserializer};
@@ -15,8 +15,8 @@ pub const TRACE_HEADER: &str = "x-mcpx-trace";
 /// The variable from which a command takes that header.
 pub const TRACE_VARIABLE: &str = "MCPX_TRACE_ID";
 
-/// Tells a member that is `null` from one that is absent.
-fn even_null<'de, D: Deserializer<'de>>(member: D) -> Result<Option<Json>, D::Error> {
+/// Deserializes a member so that `null` differs from an absent one.
+pub(crate) fn even_null<'de, D: Deserializer<'de>>(member: D) -> Result<Option<Json>, D::Error> {
     Json::deserialize(member).map(Some)
 }
 
@@ -25,30 +25,30 @@ shapes! {
     pub struct LogQuery {
         /// Only the records of this namespace or server.
         pub server: Option<String>,
-        /// Only those of this tool, prompt or resource, with or without `NS.` before it.
+        /// Only the records of this tool, prompt or resource, with or without the prefix `NS.`.
         pub tool: Option<String>,
         /// Only the records of this session.
         pub session: Option<String>,
-        /// Kinds with commas between them, or `all`. Without it, every kind but `server`.
+        /// A comma-separated list of kinds, or `all`. Defaults to every kind but `server`.
         pub kind: Option<String>,
         /// Only failures and warnings.
         #[serde(default)]
         pub failed: bool,
         /// A duration before now, such as `1h`, a date, or a time in RFC 3339.
         pub since: Option<String>,
-        /// Only those whose server, name or message holds this, in any ASCII case.
+        /// Only the records whose server, name or message contains this text, ignoring ASCII case.
         pub text: Option<String>,
         /// Only the record with this trace id, its parents and its children.
         pub chain: Option<String>,
-        /// The first records after this id, in place of the latest.
+        /// Return the first records after this id, instead of the latest.
         pub after: Option<i64>,
-        /// In place of the setting `logstore.queryLimit`. With 0, only the cursor is given.
+        /// Overrides the setting `logstore.queryLimit`. With 0, only the cursor is returned.
         pub limit: Option<u32>,
     }
 
     pub struct Record {
         pub id: i64,
-        /// When it ended, in RFC 3339.
+        /// The time at which the operation ended, in RFC 3339.
         pub time: String,
         /// Such as `call`, `prompt`, `resource`, `outside`, `server` or `warning`.
         pub kind: String,
@@ -62,16 +62,16 @@ shapes! {
         pub session: Option<String>,
         #[serde(default)]
         pub trace: String,
-        /// The trace of what this was a part of.
+        /// The trace id of the parent record.
         pub parent: Option<String>,
-        /// The id of the token that did it, unless the owner did.
+        /// The id of the caller's token. Absent for the owner.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub token: Option<String>,
     }
 
     pub struct Log {
         pub records: Vec<Record>,
-        /// Send it as `after` to get what follows.
+        /// The value to send as `after` to get the next records.
         #[serde(default)]
         pub cursor: i64,
         /// Whether the limit left out records that match.
@@ -90,7 +90,7 @@ shapes! {
     /// Something that happened outside mcpx, such as a host's use of its own tool.
     #[serde(deny_unknown_fields)]
     pub struct OutsideRecord {
-        /// Without it, `outside`.
+        /// The kind of record. Defaults to `outside`.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub kind: Option<RecordKind>,
         #[serde(alias = "tool")]
@@ -99,15 +99,15 @@ shapes! {
         pub server: Option<String>,
         /// How long it took, in milliseconds.
         pub duration_ms: Option<f64>,
-        /// Without it, true unless there is a `message`.
+        /// Whether it succeeded. Defaults to true unless there is a `message`.
         pub ok: Option<bool>,
         /// The cause of its failure.
         pub message: Option<String>,
-        /// Without it, the caller's.
+        /// The session. Defaults to the caller's.
         pub session: Option<String>,
-        /// Without it, a new one.
+        /// The trace id. Defaults to a new one.
         pub trace: Option<String>,
-        /// Without it, the caller's.
+        /// The parent's trace id. Defaults to the caller's.
         pub parent: Option<String>,
     }
 
@@ -129,7 +129,7 @@ shapes! {
         /// A row for each tool, prompt or resource.
         #[default]
         Calls,
-        /// A row for each of those and each cause of failure.
+        /// A row for each tool, prompt or resource and each cause of failure.
         Errors,
         /// A row for each namespace.
         Servers,
@@ -141,16 +141,16 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct StatsQuery {
-        /// What each row stands for. Without it, `calls`.
+        /// How to group the calls into rows. Defaults to `calls`.
         #[serde(default)]
         pub view: View,
         /// A duration before now, such as `1h`, a date, or a time in RFC 3339.
         pub since: Option<String>,
-        /// In place of the setting `stats.top`.
+        /// The most rows to return. Overrides the setting `stats.top`.
         pub top: Option<u32>,
     }
 
-    /// What a view does not tell its rows apart by is null.
+    /// One group of calls. The fields that the view does not group by are null.
     pub struct StatsRow {
         pub server: Option<String>,
         pub name: Option<String>,
@@ -171,7 +171,7 @@ shapes! {
 
     pub struct Stats {
         pub rows: Vec<StatsRow>,
-        /// Of all calls in the period, whatever the view and its number of rows.
+        /// The totals of all calls in the period, whatever the view and its number of rows.
         pub totals: StatsRow,
     }
 
@@ -183,41 +183,41 @@ shapes! {
         pub tool: Option<String>,
         /// A duration before now, such as `1h`, a date, or a time in RFC 3339.
         pub since: Option<String>,
-        /// In place of the setting `logstore.queryLimit`.
+        /// The most changes to return. Overrides the setting `logstore.queryLimit`.
         pub limit: Option<u32>,
     }
 
     pub struct ToolChange {
-        /// When mcpx saw it, in RFC 3339.
+        /// The time at which mcpx saw the change, in RFC 3339.
         pub time: String,
         pub server: String,
         pub tool: String,
         /// `added`, `changed` or `removed`.
         pub change: String,
-        /// Empty unless it is `changed`.
+        /// The differences in the definition. Empty unless `change` is `changed`.
         pub differences: Vec<Difference>,
     }
 
     pub struct Difference {
-        /// Within the tool's definition, such as `inputSchema.properties.city.type`.
+        /// The path within the tool's definition, such as `inputSchema.properties.city.type`.
         pub path: String,
-        /// Absent if the member is new.
+        /// The old value. Absent if the member was added.
         #[serde(default, deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
         #[schemars(with = "Option<Value>")]
         pub before: Option<Json>,
-        /// Absent if the member is gone.
+        /// The new value. Absent if the member was removed.
         #[serde(default, deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
         #[schemars(with = "Option<Value>")]
         pub after: Option<Json>,
     }
 
     pub struct History {
-        /// The latest, oldest first.
+        /// The latest changes, oldest first.
         pub changes: Vec<ToolChange>,
-        /// Whether the limit left out earlier ones.
+        /// Whether the limit left out earlier changes.
         #[serde(default)]
         pub truncated: bool,
-        /// The servers that could not say what they offer now.
+        /// The servers that failed to list their current tools.
         pub failures: Vec<Failure>,
     }
 

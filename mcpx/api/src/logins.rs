@@ -1,18 +1,18 @@
-//! How mcpx stands with the servers that it has credentials for.
+//! Types for the login state of servers.
 
 shapes! {
     #[derive(Copy, PartialEq, Eq)]
     pub enum AuthState {
-        /// It has no `auth`, and has asked for no login so far.
+        /// The server has no `auth` entry, and has not asked for a login yet.
         #[default]
         NotAsked,
-        /// The config has all that it needs.
+        /// The config holds the credentials, so no login is needed.
         Configured,
         LoggedIn,
         LoggedOut,
         Expired,
         NeedsScope,
-        /// Its entry or its stored login cannot be read.
+        /// The server's config entry or its stored login cannot be read.
         Failed,
     }
 
@@ -24,11 +24,11 @@ shapes! {
         pub logged_in: bool,
         pub issuer: Option<String>,
         pub scopes: Vec<String>,
-        /// What calls have been refused for, and the next login will ask for.
+        /// The scopes that refused calls lacked, which the next login will request.
         pub missing_scopes: Vec<String>,
-        /// Of the access token.
+        /// The expiry time of the access token.
         pub expires_at: Option<String>,
-        /// Whether a new token can be had with no user.
+        /// Whether a new token can be obtained without the user.
         pub renewable: bool,
         pub dpop: bool,
         pub error: Option<String>,

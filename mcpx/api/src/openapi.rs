@@ -1,4 +1,4 @@
-//! The OpenAPI document, from the op table.
+//! Generates the OpenAPI document from the op table.
 
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -39,7 +39,7 @@ pub fn document() -> Document {
         .collect()
 }
 
-/// How the schemas of one type are found. Describing an op needs no more, and so is not generic.
+/// The schema functions of one type. With them, the code that describes an op need not be generic.
 #[derive(Clone, Copy)]
 struct Shape {
     whole: fn(&mut SchemaGenerator) -> Schema,
@@ -63,11 +63,11 @@ impl Shape {
     fn content(self, schemas: &mut SchemaGenerator) -> Value {
         let described = json!({ "schema": (self.reference)(schemas) });
         let media = self.media_types().into_iter();
-        Value::from_iter(media.map(|name| (name, described.clone())))
+        media.map(|name| (name, described.clone())).collect()
     }
 }
 
-/// How `T` travels, the usual way first: as JSON, unless its schema has `x-media-types`.
+/// The media types of `T`, the default first: JSON, unless its schema has `x-media-types`.
 pub fn media_types<T: JsonSchema>() -> Vec<String> {
     Shape::of::<T>().media_types()
 }
@@ -89,8 +89,10 @@ fn operation(
             },
         },
     });
-    let in_path = |(_, name)| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } });
-    let mut parameters = Vec::from_iter(route.parameters().map(in_path));
+    let text = json!({ "type": "string" });
+    let in_path =
+        |(_, name)| json!({ "name": name, "in": "path", "required": true, "schema": text });
+    let mut parameters: Vec<_> = route.parameters().map(in_path).collect();
     if route.has_body() {
         operation["requestBody"] = json!({ "content": request.content(schemas) });
     } else {

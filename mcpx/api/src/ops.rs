@@ -15,23 +15,23 @@ macro_rules! with_ops {
     ($apply:ident) => {
         $apply! {
             GetHealth, health: GET "/v1/health" (Nothing) -> Health, Read,
-                "Say that the daemon is up; needs no token";
+                "Check that the daemon is up; needs no token";
             GetStatus, status: GET "/v1/status" (Nothing) -> Status, Admin,
-                "Describe the daemon and its servers, starting none";
+                "Get the status of the daemon and its servers, without starting any";
             Refresh, refresh: POST "/v1/refresh" (ServerFilter) -> Namespaces, Admin,
-                "Ask servers afresh what they offer";
+                "Refresh the cached lists of tools, prompts and resources";
             Restart, restart: POST "/v1/restart" (RestartRequest) -> Servers, Admin,
                 "Stop servers and start them again";
             ReleaseSession, release_session: POST "/v1/session/release" (ReleaseRequest) -> Released, Read,
-                "Stop a session's instances, each once its calls have ended";
+                "Stop a session's server instances after their calls end";
             Shutdown, shutdown: POST "/v1/shutdown" (Nothing) -> Stopped, Admin,
                 "Stop every server, then the daemon";
             Resolve, resolve: GET "/v1/resolve" (ResolveQuery) -> Resolved, Admin,
-                "Say which config files and which daemon govern a directory";
+                "Find the config files and the daemon for a directory";
             ProbeServers, probe_servers: POST "/v1/doctor" (Nothing) -> Checkup, Admin,
-                "Start or contact each server, and give a remedy for each that fails";
+                "Check each server, and suggest a remedy for each failure";
             GetOpenApi, openapi: GET "/v1/openapi.json" (Nothing) -> Document, Read,
-                "Give this document";
+                "Get this OpenAPI document";
             ListNamespaces, namespaces: GET "/v1/namespaces" (ServerFilter) -> Namespaces, Read,
                 "List the namespaces, each with its number of tools";
             ListTools, tools: GET "/v1/tools" (ToolFilter) -> Tools, Read,
@@ -39,13 +39,13 @@ macro_rules! with_ops {
             Search, search: GET "/v1/search" (SearchQuery) -> Tools, Read,
                 "Find tools by name and description, best first";
             GetTypes, types: GET "/v1/types" (TypesQuery) -> Types, Read,
-                "Declare tools in TypeScript";
+                "Get TypeScript declarations of tools";
             GetClient, client: GET "/v1/client.ts" (ServerFilter) -> TypeScript, Read,
-                "Give a typed client of the tools, for a program that runs outside mcpx";
+                "Generate a typed client of the tools, for a program outside mcpx";
             GetGlobals, globals: GET "/v1/globals.d.ts" (ServerFilter) -> TypeScript, Read,
-                "Declare all that a script has, for an editor or a type checker";
+                "Get the declarations of a script's globals, for an editor or a type checker";
             GetCatalog, catalog: GET "/v1/catalog" (CatalogQuery) -> Catalog, Read,
-                "Say as much of all tools as fits in a number of tokens";
+                "Summarize all tools within a token budget";
             CallTool, call: POST "/v1/call" (CallRequest) -> Relayed, Call,
                 "Call a tool";
             ListPrompts, prompts: GET "/v1/prompts" (ServerFilter) -> Prompts, Read,
@@ -61,17 +61,17 @@ macro_rules! with_ops {
             Complete, complete: POST "/v1/complete" (CompleteRequest) -> Completions, Read,
                 "Suggest values for an argument of a prompt or a resource template";
             BeginAsk, begin_ask: POST "/v1/ask" (NewTask) -> Task, Call,
-                "Begin a call, and wait for its first question or its end";
+                "Start a call, and wait until it asks a question or ends";
             PollAsk, poll_ask: GET "/v1/ask/{id}" (Nothing) -> Task, Read,
-                "Wait for a call's next question or its end";
+                "Wait until a call asks a question or ends";
             AnswerAsk, answer_ask: POST "/v1/ask/{id}/answers" (Answers) -> Task, Read,
-                "Answer a call's questions, and wait for the next or its end";
+                "Answer a call's questions, and wait until it asks again or ends";
             AbandonAsk, abandon_ask: POST "/v1/ask/{id}/abandon" (Nothing) -> Task, Read,
                 "Cancel a call that has not finished";
             ListQuestions, questions: GET "/v1/elicit" (Nothing) -> Questions, Read,
                 "List the open questions, oldest first";
             GetQuestion, question: GET "/v1/elicit/{id}" (Nothing) -> Question, Read,
-                "Give one question, open or not";
+                "Get a question, open or settled";
             SettleQuestion, settle_question: POST "/v1/elicit/{id}/{action}" (Reply) -> Question, Read,
                 "Accept, decline or cancel a question";
             StartTask, start_task: POST "/v1/tasks" (NewTask) -> Task, Call,
@@ -79,35 +79,35 @@ macro_rules! with_ops {
             ListTasks, tasks: GET "/v1/tasks" (TaskQuery) -> Tasks, Read,
                 "List tasks, newest first";
             GetTask, task: GET "/v1/tasks/{id}" (Nothing) -> Task, Read,
-                "Give a task as it is now";
+                "Get a task's current state";
             GetTaskResult, task_result: GET "/v1/tasks/{id}/result" (ResultQuery) -> Relayed, Read,
-                "Wait for a task, and answer as its call would have";
+                "Wait for a task, and return its call's result or error";
             CancelTask, cancel_task: POST "/v1/tasks/{id}/cancel" (Nothing) -> Task, Read,
-                "Stop a task, and give the end that it reached";
+                "Cancel a task, and return its final state";
             Exec, exec: POST "/v1/exec" (ExecRequest) -> ExecAnswer, Exec,
-                "Run a script: whole, as a stream of frames, or as a task";
+                "Run a script, and return its result, a stream of frames or a task";
             Diagnose, diagnose: POST "/v1/diagnose" (DiagnoseRequest) -> Diagnosis, Read,
-                "Find what is wrong with a script, without running it";
+                "Check a script for problems without running it";
             ListArtifacts, artifacts: GET "/v1/artifacts" (Nothing) -> Artifacts, Read,
                 "List the artifacts, newest first";
             AddArtifact, add_artifact: POST "/v1/artifacts" (NewArtifact) -> Artifact, Call,
                 "Store an artifact";
             GetArtifact, artifact: GET "/v1/artifacts/{id}" (Nothing) -> ArtifactBytes, Read,
-                "Give the bytes of an artifact, or of the newest with this name";
+                "Download an artifact by id, or the newest with this name";
             DeleteArtifact, delete_artifact: DELETE "/v1/artifacts/{id}" (Nothing) -> Artifact, Call,
                 "Delete an artifact";
             ListRecipes, recipes: GET "/v1/recipes" (RecipeQuery) -> Recipes, Read,
                 "List the recipes, or those that match some words";
             GetRecipe, recipe: GET "/v1/recipes/{name}" (Nothing) -> Recipe, Read,
-                "Give a recipe with its source";
+                "Get a recipe with its source";
             SaveRecipe, save_recipe: PUT "/v1/recipes/{name}" (NewRecipe) -> Recipe, Admin,
-                "Save a recipe, in place of any of that name";
+                "Create or replace a recipe";
             RunRecipe, run_recipe: POST "/v1/recipes/{name}/run" (RecipeRun) -> Plan, Exec,
-                "Fill a recipe's holes, and run it if autonomy allows";
+                "Fill in a recipe's parameters, and run it if the autonomy level allows";
             FollowIntent, intent: POST "/v1/intent" (Intent) -> Plan, Exec,
-                "Pick a recipe for some words or draft a script, and go as far as autonomy allows";
+                "Pick a recipe or draft a script for a prompt, and run it if the autonomy level allows";
             ListServers, servers: GET "/v1/servers" (Nothing) -> Servers, Admin,
-                "List the configured servers, starting none";
+                "List the configured servers, without starting any";
             AddServer, add_server: POST "/v1/servers" (NewServer) -> Edited, Admin,
                 "Add a server to a config file";
             RemoveServer, remove_server: DELETE "/v1/servers/{name}" (Nothing) -> Edited, Admin,
@@ -115,27 +115,27 @@ macro_rules! with_ops {
             SearchRegistry, search_registry: GET "/v1/registry/search" (RegistryQuery) -> RegistryServers, Admin,
                 "Find servers in the MCP registry";
             GetRegistryServer, registry_server: GET "/v1/registry/server" (RegistryName) -> RegistryEntry, Admin,
-                "Give one server of the MCP registry";
+                "Get a server's entry in the MCP registry";
             ListSettings, settings: GET "/v1/settings" (Nothing) -> SettingList, Admin,
                 "List the settings with their values and sources";
             GetSetting, setting: GET "/v1/settings/{path}" (Nothing) -> SettingValue, Admin,
-                "Give one setting";
+                "Get a setting";
             SetSetting, set_setting: PUT "/v1/settings/{path}" (SettingChange) -> SettingValue, Admin,
                 "Change a setting in the running daemon, or in a config file";
             UnsetSetting, unset_setting: DELETE "/v1/settings/{path}" (Persist) -> SettingValue, Admin,
-                "Drop a setting's runtime value, and optionally its key in a config file";
+                "Remove a setting's runtime value, and optionally its key in a config file";
             QueryLog, log: GET "/v1/log" (LogQuery) -> Log, Read,
-                "Give the latest records of the log, oldest first";
+                "List the latest log records, oldest first";
             AddRecord, log_record: POST "/v1/log" (OutsideRecord) -> Record, Call,
-                "Add a record from outside to the log";
+                "Add an external record to the log";
             QueryLogSql, log_sql: POST "/v1/log/sql" (SqlQuery) -> SqlRows, Owner,
                 "Query the log with SQLite, read-only";
             GetStats, stats: GET "/v1/stats" (StatsQuery) -> Stats, Read,
-                "Count and time the calls in the log";
+                "Get call counts and durations from the log";
             GetHistory, history: GET "/v1/catalog/history" (HistoryQuery) -> History, Read,
-                "Give the latest changes to tools, oldest first";
+                "List the latest changes to tools, oldest first";
             WatchEvents, events: GET "/v1/events" (Nothing) -> DaemonEvent, Read,
-                "Stream what happens from now on, or from after `Last-Event-ID`";
+                "Stream events from now on, or from after `Last-Event-ID`";
         }
     };
 }
@@ -152,7 +152,7 @@ pub enum Access {
 
 #[derive(Debug)]
 pub struct Route {
-    /// `POST /v1/call`.
+    /// The method and the path, as in `POST /v1/call`.
     pub id: &'static str,
     pub method: &'static str,
     pub path: &'static str,
@@ -170,7 +170,7 @@ impl Route {
     /// The name of each parameter in the path, with the number of its segment.
     pub fn parameters(&self) -> impl Iterator<Item = (usize, &'static str)> {
         let segments = self.path.split('/').enumerate();
-        segments.filter_map(|(place, it)| Some((place, it.strip_prefix('{')?.strip_suffix('}')?)))
+        segments.filter_map(|(at, part)| Some((at, part.strip_prefix('{')?.strip_suffix('}')?)))
     }
 }
 

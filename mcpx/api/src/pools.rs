@@ -1,4 +1,4 @@
-//! Who a caller is, and the instances that callers have.
+//! The headers that identify a caller, and types for the server instances that callers hold.
 
 /// Request header: the session that started the caller's, percent-encoded.
 pub const PARENT_SESSION_HEADER: &str = "x-mcpx-parent-session";
@@ -13,19 +13,19 @@ pub const ALL_PROFILES_HEADER: &str = "x-mcpx-all-profiles";
 
 shapes! {
     pub struct InstanceStatus {
-        /// Whose it is: `global`, `spare`, or a kind and a value, as in `session:a`.
+        /// The instance's owner: `global`, `spare`, or a kind and a value, as in `session:a`.
         pub key: String,
-        /// A server over HTTP has none.
+        /// The process id. Null for a server over HTTP.
         pub pid: Option<u32>,
-        /// How many are in flight.
+        /// The number of calls in flight.
         pub calls: usize,
-        /// It takes no new call, and stops after its last.
+        /// Whether the instance takes no new calls, and stops after its last.
         pub draining: bool,
     }
 
     #[serde(deny_unknown_fields)]
     pub struct ReleaseRequest {
-        /// Without it, the caller's own.
+        /// The session to release. Defaults to the caller's.
         pub session: Option<String>,
     }
 

@@ -1,4 +1,4 @@
-//! Recipes, and scripts that mcpx chooses or drafts.
+//! Types for recipes, and for the scripts that mcpx picks or drafts.
 
 use std::fmt;
 
@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::log::even_null;
 use crate::{AnyObject, Diagnostic, ExecOptions, ExecResult};
 
 /// What mcpx may do with code that its caller did not send, from least to most.
@@ -15,15 +16,15 @@ use crate::{AnyObject, Diagnostic, ExecOptions, ExecResult};
 )]
 #[serde(rename_all = "camelCase")]
 pub enum Autonomy {
-    /// Nothing.
+    /// Do nothing.
     Off,
-    /// Name candidates.
+    /// List the candidate recipes and tools.
     Advise,
-    /// Give the script.
+    /// Return the script without running it.
     Propose,
-    /// Run it once the user confirms.
+    /// Run the script once the user confirms.
     Ask,
-    /// Run it without asking.
+    /// Run the script without asking.
     Run,
 }
 
@@ -33,8 +34,8 @@ shapes! {
         /// `string`, `number`, `integer`, `boolean`, `array`, `object` or `any`, or one with `[]`.
         #[serde(rename = "type")]
         pub kind: String,
-        /// Absent if a value must be given.
-        #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+        /// The default value. Absent if the parameter is required.
+        #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "even_null")]
         #[schemars(with = "Option<Value>")]
         pub default: Option<Json>,
         pub description: String,
@@ -45,19 +46,19 @@ shapes! {
         pub path: String,
         pub description: String,
         pub params: Vec<RecipeParam>,
-        /// The tools that it calls, as `ns.tool`.
+        /// The tools that the recipe calls, as `ns.tool`.
         pub calls: Vec<String>,
-        /// Left out of a list.
+        /// The recipe's source. Omitted in lists.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub source: Option<String>,
-        /// Why it cannot be run.
+        /// Why the recipe cannot be run.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub error: Option<String>,
     }
 
     #[serde(deny_unknown_fields)]
     pub struct RecipeQuery {
-        /// Only those that match these words, best first.
+        /// Only the recipes that match these words, best first.
         pub q: Option<String>,
     }
 
@@ -72,11 +73,11 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct RecipeRun {
-        /// For its parameters, by name.
+        /// The values of the recipe's parameters, by name.
         #[serde(default)]
         #[schemars(with = "AnyObject")]
         pub values: Object,
-        /// Without it, `run`.
+        /// The autonomy level. Defaults to `run`.
         pub autonomy: Option<Autonomy>,
         /// How to run the recipe.
         #[serde(default)]
@@ -91,17 +92,17 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct Intent {
-        /// What is wanted, in words.
+        /// The request, in plain words.
         pub prompt: String,
-        /// For the parameters of the recipe that is picked. A model is told them too.
+        /// Values for the parameters of the picked recipe. A model that drafts a script gets them too.
         #[serde(default)]
         #[schemars(with = "AnyObject")]
         pub values: Object,
-        /// In place of the setting `prompt.autonomy`.
+        /// Overrides the setting `prompt.autonomy`.
         pub autonomy: Option<Autonomy>,
-        /// To pick from, in place of the daemon's.
+        /// Recipes to pick from, instead of the daemon's.
         pub recipes: Option<Vec<OwnRecipe>>,
-        /// Answer `approved` with a script that may run, and leave running it to the caller.
+        /// Return a script that may run with the status `approved`, for the caller to run.
         #[serde(default)]
         pub caller_runs: bool,
         /// How to run the script.
@@ -123,12 +124,12 @@ shapes! {
         Ran,
     }
 
-    /// How far mcpx went. After a run it also has the members of that run's result.
+    /// The outcome of a recipe or an intent. After a run it also has the members of the run's result.
     pub struct Plan {
         pub status: PlanStatus,
         /// The level that was granted.
         pub autonomy: Autonomy,
-        /// Says so, if that is less than was asked for.
+        /// A notice, if the granted level is lower than the requested one.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub lowered: Option<String>,
         /// The recipe that was picked.
@@ -139,7 +140,7 @@ shapes! {
         pub model: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub script: Option<String>,
-        /// Best first.
+        /// The candidates, best first.
         pub candidates: Vec<Candidate>,
         pub missing: Vec<RecipeParam>,
         /// The warnings about a draft.
@@ -156,22 +157,18 @@ shapes! {
     }
 }
 
-/// Keeps a `null` apart from no value.
-fn present<'de, D: serde::Deserializer<'de>>(json: D) -> Result<Option<Json>, D::Error> {
-    Deserialize::deserialize(json).map(Some)
-}
-
 impl Autonomy {
     const LEVELS: [Self; 5] = [Self::Off, Self::Advise, Self::Propose, Self::Ask, Self::Run];
 
-    /// The least, for a name that is no level's.
+    /// The level with this name, or the lowest for an unknown name.
     pub fn named(name: &str) -> Self {
         let mut levels = Self::LEVELS.into_iter();
-        levels.find(|it| it.to_string() == name).unwrap_or_default()
+        let found = levels.find(|level| level.to_string() == name);
+        found.unwrap_or_default()
     }
 }
 
-/// The least, for an empty plan. It is not derived, since a request that names no level does not
+/// The lowest level, for an empty plan. It is not derived, since a request that names none does not
 /// get this one, and the ledger makes no entry of a variant that is marked as the default.
 impl Default for Autonomy {
     fn default() -> Self {

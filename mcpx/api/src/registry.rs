@@ -1,14 +1,14 @@
-//! Servers that an MCP registry lists.
+//! Types for the servers that an MCP registry lists.
 
 use serde_json::{Map, Value};
 
 shapes! {
     #[serde(deny_unknown_fields)]
     pub struct RegistryQuery {
-        /// The longest word must be in a server's name, and the others in its name or description.
+        /// Search words. The longest must be in a server's name, the others in its name or description.
         #[serde(default)]
         pub q: String,
-        /// The most servers to give; 100 without it.
+        /// The most servers to return. Defaults to 100.
         pub limit: Option<u32>,
     }
 
@@ -31,12 +31,12 @@ shapes! {
     #[serde(deny_unknown_fields)]
     pub struct RegistryName {
         pub name: String,
-        /// Without it, the latest.
+        /// The version. Defaults to the latest.
         pub version: Option<String>,
     }
 
     pub struct RegistryEntry {
-        /// Its `server.json`.
+        /// The server's `server.json`.
         pub server: Map<String, Value>,
         /// `active`, `deprecated` or `deleted`.
         pub status: String,

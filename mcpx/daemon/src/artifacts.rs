@@ -79,10 +79,9 @@ impl Artifacts<'_> {
 
     /// Deletes an artifact, by id or URI.
     pub(crate) async fn delete(self, key: &str) -> Result<Artifact, Failure> {
-        let deleted = self.store.delete_artifact(
-            artifact_id(key).unwrap_or(key),
-            self.context.token_filter(Owned::Artifact),
-        );
+        let only = self.context.token_filter(Owned::Artifact);
+        let id = artifact_id(key).unwrap_or(key);
+        let deleted = self.store.delete_artifact(id, only);
         deleted.await?.ok_or_else(|| {
             Failure::not_found(format!(
                 "unknown artifact `{key}`; deleting takes an id, which `mcpx artifact list` shows"
@@ -96,7 +95,9 @@ impl Artifacts<'_> {
         let part = Object::new()
             .with("uri", uri)
             .with("mimeType", &artifact.mime_type);
-        let text = str::from_utf8(&bytes).ok().filter(|it| !it.contains('\0'));
+        let text = str::from_utf8(&bytes)
+            .ok()
+            .filter(|text| !text.contains('\0'));
         // Escapes may make text longer than its base64, and too long for a message.
         let fits = |json: &Json| json.get().len() <= MAX_ARTIFACT_BYTES / 3 * 4;
         let part = match text.map(to_json).filter(fits) {

@@ -70,22 +70,16 @@ fn on_reload(daemon: &Arc<Daemon>, before: &Launches) -> Launches {
     daemon.prune_log(&context.caller.settings);
     let now = launches(&context.upstreams);
     let lacks = |all: &Launches, name: &String| !all.iter().any(|(other, _)| other == name);
-    let names = |all: &Launches| Vec::from_iter(all.iter().map(|(name, _)| name.clone()));
-    let mut removed = names(before);
-    removed.retain(|name| lacks(&now, name));
-    let fresh = names(
-        &now.iter()
-            .filter(|it| !before.contains(it))
-            .cloned()
-            .collect(),
-    );
+    let old_names = before.iter().map(|(name, _)| name);
+    let removed: Vec<_> = old_names.filter(|name| lacks(&now, name)).collect();
+    let fresh = now.iter().filter(|launch| !before.contains(launch));
+    let fresh: Vec<_> = fresh.map(|(name, _)| name.clone()).collect();
     let (added, changed): (Vec<_>, Vec<_>) = fresh.iter().partition(|name| lacks(before, name));
     let data = Object::new()
         .with("added", &added)
-        .with("changed", &changed);
-    daemon
-        .store
-        .publish("config", data.with("removed", &removed));
+        .with("changed", &changed)
+        .with("removed", &removed);
+    daemon.store.publish("config", data);
 
     for server in &removed {
         daemon.store.saw_tools(server, std::iter::empty());

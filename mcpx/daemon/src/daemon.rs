@@ -41,6 +41,7 @@ pub(crate) struct Daemon {
 impl Daemon {
     pub(crate) fn status(&self, upstreams: &[Upstream]) -> Status {
         let config = self.config.current();
+        let warnings = config.warnings.iter().cloned();
         Status {
             running: true,
             pid: Some(process::id()),
@@ -49,7 +50,7 @@ impl Daemon {
             servers: upstreams.iter().map(Upstream::status).collect(),
             token_file: self.token_file.clone(),
             config_files: self.config.sources.paths(),
-            warnings: Vec::from_iter(config.warnings.iter().cloned().chain(self.store.trouble())),
+            warnings: warnings.chain(self.store.trouble()).collect(),
         }
     }
 
@@ -73,11 +74,8 @@ impl Daemon {
     }
 
     pub(crate) async fn until_stopping(&self) {
-        let _ = self
-            .stopping
-            .subscribe()
-            .wait_for(|stopping| *stopping)
-            .await;
+        let mut stopping = self.stopping.subscribe();
+        let _ = stopping.wait_for(|is_stopping| *is_stopping).await;
     }
 
     /// Prunes the log before any later query of it.

@@ -62,7 +62,7 @@ impl Offer<'_> {
         self.tools.as_ref().is_ok_and(|tools| {
             find(tools, script_name).is_none_or(|tool| {
                 let (faults, _) = check(&call.argument, schema_of(tool, &mut self.schemas));
-                faults.iter().any(|it| it.is_certain)
+                faults.iter().any(|fault| fault.is_certain)
             })
         })
     }
@@ -118,7 +118,7 @@ impl Diagnoser<'_> {
         verdict.map_err(|cause| Failure::caused_by(ErrorCode::Unprocessable, cause))
     }
 
-    /// `ns` are the only namespaces that the run will be offered.
+    /// Finds the faults of a script. `ns` are the only namespaces that the run will be offered.
     pub(crate) async fn diagnose(
         self,
         source: &str,
@@ -130,14 +130,12 @@ impl Diagnoser<'_> {
         let syntax = outline.syntax_errors.iter().take(MAX_DIAGNOSTICS);
         let syntax = syntax
             .map(|(offset, cause)| (*offset, error(Kind::Syntax, format!("syntax: {cause}"))));
-        let mut found = Vec::from_iter(syntax);
-        found.extend(
-            self.unknown_offers(ns.unwrap_or_default())
-                .map(|it| (0, it)),
-        );
-        let is_offered = |name: &str| ns.is_none_or(|all| all.iter().any(|it| it == name));
+        let unknown = self.unknown_offers(ns.unwrap_or_default());
+        let mut found: Vec<_> = syntax.chain(unknown.map(|warning| (0, warning))).collect();
+        let is_offered =
+            |name: &str| ns.is_none_or(|all| all.iter().any(|offered| offered == name));
 
-        let names = BTreeSet::from_iter(outline.calls.iter().map(|call| &*call.namespace));
+        let names: BTreeSet<_> = outline.calls.iter().map(|call| &*call.namespace).collect();
         let named = names
             .into_iter()
             .filter(|name| is_offered(name))
@@ -160,22 +158,23 @@ impl Diagnoser<'_> {
                 None if is_offered(&call.namespace) => vec![self.unknown_namespace(call, source)],
                 None => vec![not_offered(call, ns.unwrap_or_default())],
             };
-            found.extend(diagnostics.into_iter().map(|mut it| {
-                it.tool = call.name();
+            found.extend(diagnostics.into_iter().map(|mut diagnostic| {
+                diagnostic.tool = call.name();
                 if call.is_guarded {
-                    it.severity = Severity::Warning;
+                    diagnostic.severity = Severity::Warning;
                 }
-                (call.offset, it)
+                (call.offset, diagnostic)
             }));
             tokio::task::consume_budget().await;
         }
 
         found.sort_by_key(|(offset, _)| *offset);
-        let placed = found.into_iter().take(MAX_DIAGNOSTICS).map(|(offset, it)| {
-            let (line, column) = position(source, offset);
-            Diagnostic { line, column, ..it }
+        found.truncate(MAX_DIAGNOSTICS);
+        let placed = found.into_iter().map(|(offset, mut diagnostic)| {
+            (diagnostic.line, diagnostic.column) = position(source, offset);
+            diagnostic
         });
-        let diagnostics = Vec::from_iter(placed);
+        let diagnostics: Vec<_> = placed.collect();
         Ok(Diagnosis {
             ok: diagnostics.is_empty(),
             diagnostics,
@@ -185,29 +184,19 @@ impl Diagnoser<'_> {
 
     /// Warnings of unknown names in `--ns`, which would otherwise silently take tools away.
     fn unknown_offers(&self, ns: &[String]) -> impl Iterator<Item = Diagnostic> {
-        let known = move || {
-            self.catalog
-                .context
-                .enabled()
-                .map(|it| &*it.config.namespace)
-        };
-        let unknown = ns.iter().filter(move |name| known().all(|it| it != *name));
+        let known = move || self.catalog.context.namespaces();
+        let unknown = ns
+            .iter()
+            .filter(move |name| known().all(|other| other != *name));
         unknown.take(MAX_DIAGNOSTICS).map(move |name| {
-            let message = format!(
-                "the offered `{name}` is no namespace; {}",
-                hint(name, known())
-            );
+            let hint = hint(name, known());
+            let message = format!("the offered `{name}` is no namespace; {hint}");
             warning(Kind::UnknownNamespace, message)
         })
     }
 
     fn unknown_namespace(self, call: &Call, source: &str) -> Diagnostic {
-        let known = || {
-            self.catalog
-                .context
-                .enabled()
-                .map(|it| &*it.config.namespace)
-        };
+        let known = || self.catalog.context.namespaces();
         let (name, tool) = (&call.namespace, call.tool.as_deref());
         let message = format!("unknown namespace `{name}`; {}", hint(name, known()));
         let fix = closest_name(name, known()).zip(tool);
@@ -223,11 +212,9 @@ impl Diagnoser<'_> {
         };
         if !offer.is_fresh && offer.refuses(call, script_name) {
             offer.is_fresh = true;
-            if let Ok(tools) = upstream
-                .relist(List::Tools, &self.catalog.context.caller)
-                .await
-            {
-                let tools = self.catalog.context.visible(upstream, List::Tools, tools);
+            let context = self.catalog.context;
+            if let Ok(tools) = upstream.relist(List::Tools, &context.caller).await {
+                let tools = context.visible(upstream, List::Tools, tools);
                 (offer.tools, offer.schemas) = (Ok(tools), HashMap::new());
             }
         }
@@ -245,15 +232,13 @@ impl Diagnoser<'_> {
         let Some(tool) = find(tools, script_name) else {
             let known = || tools.iter().map(|tool| &*tool.key);
             let near = closest_name(script_name, known()).and_then(|name| find(tools, name));
-            let message = format!(
-                "unknown tool `{script_name}`; {}",
-                hint(script_name, known())
-            );
+            let hint = hint(script_name, known());
+            let message = format!("unknown tool `{script_name}`; {hint}");
             let before = self.superseded(upstream, script_name).await;
-            let removal = before.filter(|it| it.is_removed);
+            let removal = before.filter(|old| old.is_removed);
             return vec![Diagnostic {
                 fix: near.map(|tool| checked(tool).1),
-                changed: removal.map(|it| format!("the tool was removed at {}", it.changed_at)),
+                changed: removal.map(|old| format!("the tool was removed at {}", old.changed_at)),
                 ..error(Kind::UnknownTool, message)
             }];
         };
@@ -286,27 +271,26 @@ impl Diagnoser<'_> {
 
     /// A tool's previous definition, if the store has one and can be read.
     async fn superseded(self, upstream: &Upstream, tool: &str) -> Option<PreviousDefinition> {
-        self.catalog
-            .context
-            .permit(Permission::item(upstream, List::Tools, tool))
-            .ok()?;
+        let permission = Permission::item(upstream, List::Tools, tool);
+        self.catalog.context.permit(permission).ok()?;
         let before = self.store.superseded(upstream.pool_namespace(), tool);
         before.await.ok().flatten()
     }
 }
 
 fn change(before: &PreviousDefinition) -> String {
-    let of_input = before.differences.iter().filter_map(|it| {
-        let path = it.path.strip_prefix("inputSchema")?.trim_start_matches('.');
-        Some(match (&it.before, &it.after) {
+    let of_input = before.differences.iter().filter_map(|difference| {
+        let path = difference
+            .path
+            .strip_prefix("inputSchema")?
+            .trim_start_matches('.');
+        Some(match (&difference.before, &difference.after) {
             (None, _) => format!("{path} is new"),
             (_, None) => format!("{path} is gone"),
             (Some(old), _) => format!("{path} was {:.60}", old.get()),
         })
     });
-    let differences = Vec::from_iter(of_input.take(MAX_DIFFERENCES)).join("; ");
-    format!(
-        "the tool's schema changed at {}: {differences}",
-        before.changed_at
-    )
+    let differences: Vec<_> = of_input.take(MAX_DIFFERENCES).collect();
+    let (time, differences) = (&before.changed_at, differences.join("; "));
+    format!("the tool's schema changed at {time}: {differences}")
 }

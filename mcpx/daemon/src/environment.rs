@@ -49,19 +49,19 @@ impl Entry {
 impl RecentEnvironments {
     fn find(&self, headers: Headers<'_>) -> Option<Environment> {
         let (mut all, now) = (self.0.lock().unwrap(), Instant::now());
-        all.retain(|it| now.duration_since(it.since) < KEPT_FOR);
-        let found = all.iter().find(|it| it.is_for(headers))?;
+        all.retain(|entry| now.duration_since(entry.since) < KEPT_FOR);
+        let found = all.iter().find(|entry| entry.is_for(headers))?;
         Some(found.environment.clone())
     }
 
     fn keep(&self, headers: Headers<'_>, environment: Environment, since: Instant) {
         let mut all = self.0.lock().unwrap();
-        all.retain(|it| !it.is_for(headers));
+        all.retain(|entry| !entry.is_for(headers));
         if all.len() == MAX_KEPT {
             all.remove(0);
         }
         all.push(Entry {
-            headers: headers.map(|it| it.map(<[u8]>::to_vec)),
+            headers: headers.map(|bytes| bytes.map(<[u8]>::to_vec)),
             environment,
             since,
         });
@@ -74,10 +74,10 @@ pub(crate) async fn read(
     recent: &RecentEnvironments,
     head: &Parts,
 ) -> Result<(Environment, Snapshot), Failure> {
-    let bytes = |name| Some(head.headers.get(name)?.as_bytes()).filter(|it| !it.is_empty());
+    let bytes = |name| Some(head.headers.get(name)?.as_bytes()).filter(|value| !value.is_empty());
     let directory = bytes(CWD_HEADER).map(directory).transpose()?;
     let bearer = access::bearer_of(head);
-    let may_bring = Caller::may_bring_environment(bearer.as_ref().map(|it| it.id()));
+    let may_bring = Caller::may_bring_environment(bearer.as_ref().map(|bearer| bearer.id()));
     if !may_bring || (directory.is_none() && bytes(ENV_HEADER).is_none()) {
         return Ok((Environment::default(), config.current()));
     }
@@ -92,7 +92,7 @@ pub(crate) async fn read(
     let reading = tokio::task::spawn_blocking(move || {
         let environment = Environment {
             brought: brought.map(Arc::new),
-            location: directory.map(|it| Location::of(&it).into()),
+            location: directory.map(|path| Location::of(&path).into()),
         };
         let config = reader.current_for(&environment, true);
         (environment, config)

@@ -145,11 +145,8 @@ impl From<RpcError> for Failure {
 
 impl From<TaskFailure> for Failure {
     fn from(stored: TaskFailure) -> Self {
-        Self::new(
-            ErrorCode::from_http_status(stored.http_status),
-            stored.error,
-        )
-        .relaying(stored.rpc_error.map(RpcError::from_object))
+        let code = ErrorCode::from_http_status(stored.http_status);
+        Self::new(code, stored.error).relaying(stored.rpc_error.map(RpcError::from_object))
     }
 }
 

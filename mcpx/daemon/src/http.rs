@@ -16,6 +16,8 @@ use crate::failure::Failure;
 pub(crate) const EVENT_STREAM: &str = "text/event-stream";
 /// The longest pause in a stream, since clients and proxies give up on a silent connection.
 pub(crate) const MAX_SILENCE: Duration = Duration::from_secs(15);
+/// The comment that an event stream carries after such a pause.
+pub(crate) const KEEP_ALIVE: &str = ":\n\n";
 
 pub(crate) fn status_of(failure: &Failure) -> StatusCode {
     StatusCode::from_u16(failure.code.http_status()).expect("each code has a valid status")

@@ -50,7 +50,7 @@ impl<'a> Namer<'a> {
             let entries = stored.into_iter().map(|(held, is_own)| {
                 ((held.list, held.name), ((held.namespace, held.own), is_own))
             });
-            Mutex::new(HashMap::from_iter(entries))
+            Mutex::new(entries.collect())
         };
         Self {
             context,
@@ -72,8 +72,14 @@ impl<'a> Namer<'a> {
         let digested = (0..).map(|attempt| with_digest(namespace, own, attempt));
         let claimant = (namespace.to_owned(), own.to_owned());
         // Also a server that this caller's profiles leave out, since other callers use its names.
-        let servers = || self.context.upstreams.iter().map(|it| &it.config);
-        let exists = |other: &str| servers().any(|it| !it.disabled && it.namespace == other);
+        let servers = || {
+            self.context
+                .upstreams
+                .iter()
+                .map(|upstream| &upstream.config)
+        };
+        let exists =
+            |other: &str| servers().any(|server| !server.disabled && server.namespace == other);
         let mut choices = fits.then_some(plain).into_iter().chain(digested);
         let free = choices.find(|name| {
             let held = holders.get(&self.key(name));

@@ -83,14 +83,9 @@ impl Relay<'_> {
         key: &str,
         params: Object,
     ) -> Result<Relayed, Failure> {
-        let upstream = self
-            .catalog
-            .context
-            .upstream(server)
-            .inspect_err(|failure| {
-                self.attempt(action, server, key)
-                    .end(Some(failure.message.clone()));
-            })?;
+        let found = self.catalog.context.upstream(server);
+        let upstream =
+            found.inspect_err(|failure| self.log_refusal(action, server, key, failure))?;
         self.send_to(action, upstream, key, params).await
     }
 
@@ -135,14 +130,12 @@ impl Relay<'_> {
         key: &str,
         params: &mut Object,
     ) -> Result<Object, Failure> {
+        let context = self.catalog.context;
         if action == Action::Call {
-            self.catalog.context.permit(Permission::Call)?;
-            self.allowances
-                .spend(&self.catalog.context.caller, &rates::CALLS)?;
+            context.permit(Permission::Call)?;
+            self.allowances.spend(&context.caller, &rates::CALLS)?;
         }
-        self.catalog
-            .context
-            .permit(Permission::item(upstream, action.list(), key))?;
+        context.permit(Permission::item(upstream, action.list(), key))?;
         // A template makes URIs that no list holds, so only the server can judge one.
         if action != Action::Read {
             fill_arguments(params)?;
@@ -164,17 +157,13 @@ impl Relay<'_> {
             }
             rounds += 1;
             if ROUND_LIMIT.refuses(rounds > MAX_ROUNDS) {
-                return Err(unusable(
-                    upstream,
-                    &format!("it still wants input after {MAX_ROUNDS} rounds"),
-                ));
+                let cause = format!("it still wants input after {MAX_ROUNDS} rounds");
+                return Err(unusable(upstream, &cause));
             }
             params.take("inputResponses");
             params.take("requestState");
-            match result
-                .get::<Object>("inputRequests")
-                .filter(|asked| !asked.is_empty())
-            {
+            let asked = result.get::<Object>("inputRequests");
+            match asked.filter(|asked| !asked.is_empty()) {
                 Some(asked) => params.set(
                     "inputResponses",
                     &Box::pin(self.answer_round(upstream, &asked)).await?,
@@ -203,22 +192,16 @@ impl Relay<'_> {
     /// Asks all of a round's questions at once, as if the server had pushed them.
     async fn answer_round(self, upstream: &Upstream, asked: &Object) -> Result<Object, Failure> {
         let answer = async |key: &String| {
-            let question = asked
-                .get(key)
-                .as_ref()
-                .and_then(Question::from_input_request);
+            let request = asked.get(key);
+            let question = request.as_ref().and_then(Question::from_input_request);
             let question = question.ok_or_else(|| {
-                unusable(
-                    upstream,
-                    &format!("its input request `{key}` is no question that MCP has"),
-                )
+                let cause = format!("its input request `{key}` is no question that MCP has");
+                unusable(upstream, &cause)
             })?;
             let (server, (reply, answer)) = (upstream.config.namespace.clone(), oneshot::channel());
             let job = self.job.ok_or_else(|| {
-                unusable(
-                    upstream,
-                    "it asked for input, but this caller cannot answer",
-                )
+                let cause = "it asked for input, but this caller cannot answer";
+                unusable(upstream, cause)
             })?;
             job.ask(Ask {
                 server: server.clone(),
@@ -228,10 +211,8 @@ impl Relay<'_> {
             let cause = match answer.await {
                 Ok(Ok(answer)) => {
                     let answer = Object::open(&answer).unwrap_or_default();
-                    return Ok((
-                        key.clone(),
-                        translate::answer_for(Revision::MODERN, &question, answer),
-                    ));
+                    let answer = translate::answer_for(Revision::MODERN, &question, answer);
+                    return Ok((key.clone(), answer));
                 }
                 Ok(Err(refusal)) => refusal.to_string(),
                 Err(_) => "the call is over".to_owned(),
@@ -242,7 +223,7 @@ impl Relay<'_> {
             );
             Err(Failure::new(ErrorCode::Unanswered, cause))
         };
-        let mut asking = FuturesUnordered::from_iter(asked.keys().map(&answer));
+        let mut asking: FuturesUnordered<_> = asked.keys().map(&answer).collect();
         let mut answers = Object::new();
         while let Some((key, answer)) = asking.next().await.transpose()? {
             answers.set(&key, &answer);
@@ -267,10 +248,9 @@ impl Relay<'_> {
                 .require(upstream.clone()?, List::Tools, tool)
                 .await
         };
-        checked.await.inspect_err(|failure| {
-            self.attempt(Action::Call, namespace, tool)
-                .end(Some(failure.message.clone()));
-        })
+        checked
+            .await
+            .inspect_err(|failure| self.log_refusal(Action::Call, namespace, tool, failure))
     }
 
     /// Asks a server for completions. A server that does not know the method has nothing to suggest.
@@ -294,10 +274,15 @@ impl Relay<'_> {
         }
     }
 
+    /// Logs a request that failed before it could be sent.
+    fn log_refusal(self, action: Action, namespace: &str, key: &str, failure: &Failure) {
+        let attempt = self.attempt(action, namespace, key);
+        attempt.end(Some(failure.message.clone()));
+    }
+
     fn attempt(self, action: Action, namespace: &str, key: &str) -> Span {
-        self.catalog
-            .context
-            .record(self.store, action.kind(), Some(namespace), key)
+        let context = self.catalog.context;
+        context.record(self.store, action.kind(), Some(namespace), key)
     }
 }
 
@@ -308,10 +293,8 @@ pub(crate) fn is_round(result: &Object) -> bool {
 
 pub(crate) fn with_tasks_extension(capabilities: Object) -> Object {
     let extensions: Object = capabilities.get("extensions").unwrap_or_default();
-    capabilities.with(
-        "extensions",
-        &extensions.with(meta::TASKS_EXTENSION, &Object::new()),
-    )
+    let extensions = extensions.with(meta::TASKS_EXTENSION, &Object::new());
+    capabilities.with("extensions", &extensions)
 }
 
 fn unusable(upstream: &Upstream, cause: &str) -> Failure {

@@ -10,8 +10,7 @@ use std::{env, io, thread};
 
 use axum::extract::{Request, State};
 use axum::http::HeaderValue;
-use axum::middleware;
-use axum::middleware::Next;
+use axum::middleware::{self, Next};
 use axum::response::Response;
 use mcpx_api::{Status, VERSION, VERSION_HEADER};
 use mcpx_config::tokens::Tokens;
@@ -85,13 +84,8 @@ pub fn run(
     }
     let (unattributed, asks) = tokio::sync::mpsc::channel(UNATTRIBUTED_BACKLOG);
     let pools = Pools::new(store.clone(), unattributed, state);
-    let config = Arc::new(LiveConfig::load(
-        sources,
-        given,
-        state,
-        pools.clone(),
-        store.clone(),
-    )?);
+    let config = LiveConfig::load(sources, given, state, pools.clone(), store.clone())?;
+    let config = Arc::new(config);
     let _life = take_life_lock(&files)?;
     crate::open_files::raise_limit();
     let _process = files.announce_process()?;
@@ -152,13 +146,10 @@ pub fn run(
             async move { daemon.until_stopping().await }
         };
         let mut listeners = JoinSet::new();
-        if let Some(Tcp {
-            listener, policy, ..
-        }) = tcp
-        {
-            let service = guarded(policy).into_make_service_with_connect_info::<Admission>();
+        if let Some(tcp) = tcp {
+            let service = guarded(tcp.policy).into_make_service_with_connect_info::<Admission>();
             let serving =
-                axum::serve(Port::new(listener), service).with_graceful_shutdown(stopping());
+                axum::serve(Port::new(tcp.listener), service).with_graceful_shutdown(stopping());
             listeners.spawn(serving.into_future());
         }
         let service = guarded(Policy::default()).into_make_service_with_connect_info::<Peer>();

@@ -48,26 +48,18 @@ pub(crate) fn mismatch(skill: &Object, uri: &str, result: &Object) -> Option<&'s
     let bytes = part.text("text").map(String::into_bytes).or_else(blob)?;
 
     let files: Vec<Object> = skill.get("resources").unwrap_or_default();
-    if let Some(file) = files
-        .iter()
-        .find(|file| file.text("uri").as_deref() == Some(uri))
-    {
-        if file
-            .get::<usize>("size")
-            .is_some_and(|size| size != bytes.len())
-        {
+    let is_named = |item: &Object| item.text("uri").as_deref() == Some(uri);
+    if let Some(file) = files.into_iter().find(is_named) {
+        let (size, promised) = (file.get::<usize>("size"), file.text("digest"));
+        if size.is_some_and(|size| size != bytes.len()) {
             return Some("size");
         }
-        if file
-            .text("digest")
-            .is_some_and(|promised| promised != digest(&bytes))
-        {
+        if promised.is_some_and(|promised| promised != digest(&bytes)) {
             return Some("digest");
         }
     }
-    let is_main = skill.text("uri").as_deref() == Some(uri);
     let differs = || frontmatter(&String::from_utf8_lossy(&bytes)) != skill.get("frontmatter");
-    (is_main && differs()).then_some("frontmatter")
+    (is_named(skill) && differs()).then_some("frontmatter")
 }
 
 pub(crate) fn digest(bytes: &[u8]) -> String {

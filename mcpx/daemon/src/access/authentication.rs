@@ -18,7 +18,7 @@ use axum::serve::IncomingStream;
 use futures_util::StreamExt;
 use mcpx_api::{ErrorCode, Op, ops};
 use mcpx_config::ceilings;
-use mcpx_config::tokens::random_token;
+use mcpx_config::tokens::{Tokens, random_token};
 use mcpx_store::{Mask, Store};
 use mcpx_wire::Rule;
 use tokio::net::UnixListener;
@@ -27,7 +27,6 @@ use super::bearer::{Bearer, unauthorized, until_invalid};
 use super::unauthenticated::{Admission, UNAUTHENTICATED_LIMIT};
 use crate::failure::Failure;
 use crate::http::header;
-use mcpx_config::tokens::Tokens;
 
 /// Refuses a request whose `Origin` is neither localhost nor a loopback address.
 const LOCAL_ORIGIN: Rule = Rule("auth.origin");
@@ -70,12 +69,13 @@ pub(crate) struct Peer {
 impl Connected<IncomingStream<'_, UnixListener>> for Peer {
     fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
         let owner = ceilings::own_user(mcpx_config::own_variable::MCPX_DEBUG_SOCKET_USER);
-        let is_owner = stream.io().peer_cred().is_ok_and(|it| it.uid() == owner);
+        let peer = stream.io().peer_cred();
+        let is_owner = peer.is_ok_and(|peer| peer.uid() == owner);
         Self { is_owner }
     }
 }
 
-/// `None` for the owner.
+/// The bearer of a request's token, or `None` for the owner.
 pub(crate) fn bearer_of(head: &Parts) -> Option<Arc<Bearer>> {
     head.extensions.get().cloned()
 }
@@ -103,7 +103,7 @@ impl Authenticator {
             .extensions()
             .get::<ConnectInfo<Admission>>()
             .cloned();
-        let admit = || admission.iter().for_each(|it| it.grant());
+        let admit = || admission.iter().for_each(|admission| admission.grant());
         let Some(owners) = &policy.token else {
             admit();
             return serve(request).await;
@@ -158,7 +158,8 @@ fn check_source(policy: &Policy, request: &Request) -> Result<(), &'static str> 
     if SAME_USER.refuses(peer.is_some_and(|peer| !peer.is_owner)) {
         return Err("this socket serves only the user who started its daemon");
     }
-    let is_foreign = |name| header(request.headers(), name).is_some_and(|it| !names_loopback(it));
+    let is_foreign =
+        |name| header(request.headers(), name).is_some_and(|value| !names_loopback(value));
     if LOCAL_ORIGIN.refuses(is_foreign(ORIGIN)) {
         return Err("the Origin header must name localhost or a loopback address");
     }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mcpx_api::ErrorCode;
+use mcpx_config::tokens::{self, Token, Tokens};
 use mcpx_wire::Rule;
 use wildmatch::WildMatch;
 
 use crate::failure::Failure;
-use mcpx_config::tokens::{self, Token, Tokens};
 
 /// Refuses a token that has been revoked.
 const REVOCATION: Rule = Rule("auth.revocation");

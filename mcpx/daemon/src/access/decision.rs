@@ -1,6 +1,6 @@
 //! The one function that decides what a token may do.
 
-use mcpx_api::{ErrorCode, Route};
+use mcpx_api::{ErrorCode, Level, Route};
 use mcpx_config::{Definition, Scope, Settings, definitions};
 use mcpx_wire::{Method, Rule};
 use serde_json::Value;
@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::bearer::Bearer;
 use super::levels;
 use crate::failure::Failure;
-use mcpx_api::Level;
 
 /// Refuses a token whatever needs a higher level than it has.
 const LEVEL: Rule = Rule("auth.level");

@@ -19,7 +19,8 @@ pub(crate) use self::decision::{Owned, Permission, decide};
 pub(crate) use self::unauthenticated::{Admission, Port};
 
 pub(crate) fn rules() -> impl Iterator<Item = Rule> {
-    (authentication::RULES.into_iter())
+    authentication::RULES
+        .into_iter()
         .chain(bearer::RULES)
         .chain(decision::RULES)
         .chain(Owned::ALL.map(Owned::rule))

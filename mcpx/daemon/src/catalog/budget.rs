@@ -22,14 +22,19 @@ pub(super) fn tokens_in(text: &str) -> usize {
 /// what a small one leaves goes to the larger ones.
 pub(super) fn fit(namespaces: &[Namespace<'_>], tokens: usize) -> Fitted {
     let room = tokens.saturating_mul(BYTES_PER_TOKEN);
-    let headings = |described| Vec::from_iter(namespaces.iter().map(|it| heading(it, described)));
+    let headings = |described| -> Vec<_> {
+        namespaces
+            .iter()
+            .map(|namespace| heading(namespace, described))
+            .collect()
+    };
     // What is said about the servers must not crowd out their names or their tools.
     let headings = headings(headings(true).concat().len() <= room / 2);
     let Some(mut spare) = room.checked_sub(headings.iter().map(String::len).sum()) else {
         let text = first_that_fit(&headings, "", room, |rest| format!("+{rest} namespaces\n")).text;
         return Fitted { text, shown: 0 };
     };
-    let mut order = Vec::from_iter(0..namespaces.len());
+    let mut order: Vec<_> = (0..namespaces.len()).collect();
     order.sort_by_key(|place| namespaces[*place].tools.len());
     let (mut parts, mut shown) = (headings, 0);
     for (served, place) in order.into_iter().enumerate() {
@@ -44,17 +49,10 @@ pub(super) fn fit(namespaces: &[Namespace<'_>], tokens: usize) -> Fitted {
 
 fn heading(namespace: &Namespace<'_>, described: bool) -> String {
     let (name, count) = (namespace.name, namespace.tools.len());
-    let about = summary(
-        namespace
-            .description
-            .filter(|_| described)
-            .unwrap_or_default(),
-        ": ",
-    );
-    format!(
-        "{name} ({count} tool{}){about}\n",
-        if count == 1 { "" } else { "s" }
-    )
+    let description = namespace.description.filter(|_| described);
+    let about = summary(description.unwrap_or_default(), ": ");
+    let plural = if count == 1 { "" } else { "s" };
+    format!("{name} ({count} tool{plural}){about}\n")
 }
 
 /// The fullest form in which all the tools fit, or else the first of their names.
@@ -70,19 +68,19 @@ fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
         }
     }
     let shown = namespace.tools.len();
-    if let Some(text) = [described, bare].into_iter().find(|it| it.len() <= room) {
+    if let Some(text) = [described, bare]
+        .into_iter()
+        .find(|text| text.len() <= room)
+    {
         return Fitted { text, shown };
     }
     let names = namespace.tools.iter();
     let names: Vec<_> = names
         .map(|tool| format!(" {}", types::member(tool.name)))
         .collect();
-    let more = |rest| {
-        if rest == 0 {
-            "\n".to_owned()
-        } else {
-            format!(" +{rest}\n")
-        }
+    let more = |rest| match rest {
+        0 => "\n".to_owned(),
+        _ => format!(" +{rest}\n"),
     };
     first_that_fit(&names, " ", room, more)
 }
@@ -103,12 +101,7 @@ fn first_that_fit(
     }
     let text = match shown {
         0 => String::new(),
-        _ => [
-            start,
-            &parts[..shown].concat(),
-            &ending(parts.len() - shown),
-        ]
-        .concat(),
+        _ => start.to_owned() + &parts[..shown].concat() + &ending(parts.len() - shown),
     };
     Fitted { text, shown }
 }
@@ -117,8 +110,8 @@ fn first_that_fit(
 fn summary(description: &str, separator: &str) -> String {
     let line = description.trim().lines().next().unwrap_or_default();
     let sentence = line.split(". ").next().unwrap_or_default();
-    let shown = sentence.chars().filter(|it| !it.is_control());
-    match String::from_iter(shown.take(MAX_SUMMARY_CHARS)) {
+    let shown = sentence.chars().filter(|character| !character.is_control());
+    match shown.take(MAX_SUMMARY_CHARS).collect::<String>() {
         text if text.is_empty() => text,
         text => format!("{separator}{text}"),
     }

@@ -84,12 +84,15 @@ impl<'a> Catalog<'a> {
             return Ok(self.gather(list, self.context.enabled().collect()).await);
         };
         let upstream = self.context.upstream(name)?;
-        let items = upstream
-            .list(list, &self.context.caller)
-            .await
-            .map_err(Failure::of(upstream))?;
-        let items = self.context.visible(upstream, list, items);
+        let items = self.fetch(upstream, list).await?;
         Ok(Listing(vec![(upstream, Ok(items))]))
+    }
+
+    /// The items of one server's list that the caller may see.
+    async fn fetch(self, upstream: &Upstream, list: List) -> Fetched {
+        let items = upstream.list(list, &self.context.caller).await;
+        let items = items.map_err(Failure::of(upstream))?;
+        Ok(self.context.visible(upstream, list, items))
     }
 
     /// Fails unless the server has this tool or prompt.
@@ -105,11 +108,7 @@ impl<'a> Catalog<'a> {
         if !LISTED_ONLY.refuses(!is_listed.map_err(Failure::of(upstream))?) {
             return Ok(());
         }
-        let items = upstream
-            .list(list, &self.context.caller)
-            .await
-            .map_err(Failure::of(upstream))?;
-        let items = self.context.visible(upstream, list, items);
+        let items = self.fetch(upstream, list).await?;
         Err(Failure::not_found(format!(
             "unknown {} `{}.{name}`; {}",
             list.member().trim_end_matches('s'),
@@ -171,7 +170,7 @@ impl<'a> Catalog<'a> {
                 tools: tools.as_ref().ok()?,
             })
         });
-        let best = query.best(&Vec::from_iter(servers), self.indexes, limit as usize);
+        let best = query.best(&servers.collect::<Vec<_>>(), self.indexes, limit as usize);
         Ok(Tools {
             tools: best.into_iter().map(row_in).collect(),
             failures: listing.failures(),

@@ -41,13 +41,11 @@ impl FileCheck {
             let began = Instant::now();
             if let Some(files) = &check.files {
                 let mut files = files.lock().unwrap();
-                check
-                    .has_changed
-                    .fetch_or(files.has_changed(), Ordering::SeqCst);
+                let has_changed = files.has_changed();
+                check.has_changed.fetch_or(has_changed, Ordering::SeqCst);
             }
-            check
-                .is_slow
-                .store(began.elapsed() > PATIENCE, Ordering::SeqCst);
+            let was_slow = began.elapsed() > PATIENCE;
+            check.is_slow.store(was_slow, Ordering::SeqCst);
             check.is_under_way.store(false, Ordering::SeqCst);
             let _ = finished.send(());
         });

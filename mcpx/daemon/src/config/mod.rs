@@ -264,7 +264,7 @@ impl LiveConfig {
         state.runtime = runtime;
         if Declared::ALL
             .iter()
-            .any(|it| it.setting().key == setting.key)
+            .any(|declared| declared.setting().key == setting.key)
         {
             self.reload(&mut state);
         }
@@ -278,14 +278,14 @@ impl LiveConfig {
         let mut settings = state.from_files.clone();
         settings.overlay(&self.given);
         settings.overlay_runtime(&state.runtime);
-        let waiting = settings.keep_restart_only(&state.snapshot.settings);
+        let deferred = settings.keep_restart_only(&state.snapshot.settings);
         self.pools
             .apply_config(&state.snapshot.upstreams, &settings);
         state.snapshot.settings = settings;
         // Whoever is woken must not find the old config.
         self.published.lock().unwrap().stamps = None;
         self.reloaded.send_replace(());
-        waiting
+        deferred
     }
 }
 

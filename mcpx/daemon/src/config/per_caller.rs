@@ -59,15 +59,15 @@ impl PerCaller {
         let others = self.others.lock().unwrap().clone();
         let known = others
             .into_iter()
-            .rfind(|it| it.usage.holds_in(environment));
+            .rfind(|reading| reading.usage.holds_in(environment));
         if let Some(reading) = known
             .as_ref()
-            .filter(|it| checks_files && !it.watched.is_empty())
+            .filter(|reading| checks_files && !reading.watched.is_empty())
         {
             // A check first waits a moment on this thread, which a slow disk would cost every caller.
             blocking::run(|| reading.watched.run());
         }
-        let is_fresh = |it: &Arc<Reading>| !checks_files || !it.watched.has_changed();
+        let is_fresh = |reading: &Arc<Reading>| !checks_files || !reading.watched.has_changed();
         let read = || {
             let config = Config::parse(files, &self.contents, &self.stronger, environment);
             // Only launches depend on the caller, and a fault in one fails its server alone.

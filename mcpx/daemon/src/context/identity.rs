@@ -41,7 +41,7 @@ pub(super) fn caller(
     let names = lists.flat_map(|list| list.as_bytes().split(|byte| *byte == b','));
     let names = names.map(|name| decode(name).trim().to_owned());
     let mut caller = Caller::new(config.settings.clone(), text(SESSION_HEADER));
-    caller.token = bearer.map(|it| it.id().to_owned());
+    caller.token = bearer.map(|bearer| bearer.id().to_owned());
     caller.origin = Origin {
         parent_session: text(PARENT_SESSION_HEADER),
         pid: text(PID_HEADER).as_deref().map(pid).transpose()?,
@@ -51,10 +51,15 @@ pub(super) fn caller(
         skip_default: is_on(SKIP_DEFAULT_HEADER)?,
         all: is_on(ALL_PROFILES_HEADER)?,
     };
-    let is_known =
-        |it: &&Upstream| decide(bearer, Permission::Server(&it.config.namespace)).is_ok();
+    let is_known = |upstream: &&Upstream| {
+        decide(bearer, Permission::Server(&upstream.config.namespace)).is_ok()
+    };
     let known = config.upstreams.iter().filter(is_known);
-    check_profiles(&caller.profiles.names, known.map(|it| &it.config)).map_err(Failure::invalid)?;
+    check_profiles(
+        &caller.profiles.names,
+        known.map(|upstream| &upstream.config),
+    )
+    .map_err(Failure::invalid)?;
     Ok(caller)
 }
 

@@ -101,44 +101,47 @@ impl Context {
 
     /// The servers that the caller's token may know of, and that are on offer.
     fn known(&self) -> impl Iterator<Item = &Upstream> {
-        self.upstreams.iter().filter(|it| {
-            let namespace = &it.config.namespace;
-            self.offered
-                .as_ref()
-                .is_none_or(|names| names.contains(namespace))
+        self.upstreams.iter().filter(|upstream| {
+            let (namespace, offered) = (&upstream.config.namespace, self.offered.as_ref());
+            offered.is_none_or(|names| names.contains(namespace))
                 && self.may(Permission::Server(namespace))
         })
     }
 
-    /// Those of them that are not disabled, and that the caller's profiles select.
+    /// The known servers that are not disabled, and that the caller's profiles select.
     pub(crate) fn enabled(&self) -> impl Iterator<Item = &Upstream> {
         self.known().filter(|Upstream { config, .. }| {
             !config.disabled && !identity::is_hidden_from(&self.caller, config)
         })
     }
 
+    /// The namespaces of the enabled servers.
+    pub(crate) fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.enabled().map(|upstream| &*upstream.config.namespace)
+    }
+
     /// The server with this namespace or, failing that, this name.
     pub(crate) fn upstream(&self, name: &str) -> Result<&Upstream, Failure> {
-        let all = || self.known();
-        let by_namespace = all().find(|it| !it.config.disabled && it.config.namespace == name);
-        match by_namespace.or_else(|| all().find(|it| it.config.name == name)) {
+        let by_namespace = self
+            .known()
+            .find(|Upstream { config, .. }| !config.disabled && config.namespace == name);
+        let by_name = || self.known().find(|upstream| upstream.config.name == name);
+        match by_namespace.or_else(by_name) {
             Some(found) if identity::is_hidden_from(&self.caller, &found.config) => {
                 Err(Failure::not_found(identity::how_to_select(&found.config)))
             }
             Some(found) => Ok(found),
             None => {
                 self.permit(Permission::Server(name))?;
-                if self.untrusted.iter().any(|it| it == name) {
+                if self.untrusted.iter().any(|server| server == name) {
                     return Err(Failure::not_found(format!(
                         "server `{name}` belongs to a project's file that is not trusted; \
                          its user can review and allow it with `mcpx trust`"
                     )));
                 }
-                let known = self.enabled().map(|upstream| &*upstream.config.namespace);
-                Err(Failure::not_found(format!(
-                    "unknown server `{name}`; {}",
-                    crate::search::hint(name, known)
-                )))
+                let known = crate::search::hint(name, self.namespaces());
+                let cause = format!("unknown server `{name}`; {known}");
+                Err(Failure::not_found(cause))
             }
         }
     }

@@ -41,6 +41,11 @@ impl Context {
         decide(self.bearer.as_deref(), permission).is_ok()
     }
 
+    /// Whether the caller may reach a thing that the token `maker` made, or else the owner.
+    pub(crate) fn may_reach(&self, owned: Owned, maker: Option<&str>) -> bool {
+        self.may(Permission::MadeBy(owned, maker))
+    }
+
     pub(crate) fn has_all_tools(&self) -> bool {
         self.bearer.as_deref().is_none_or(Bearer::has_all_tools)
     }
@@ -52,10 +57,8 @@ impl Context {
 
     /// The token to whose things a query of the store is limited, if any.
     pub(crate) fn token_filter(&self, owned: Owned) -> Option<String> {
-        self.caller
-            .token
-            .clone()
-            .filter(|_| !self.may(Permission::MadeBy(owned, None)))
+        let token = self.caller.token.clone();
+        token.filter(|_| !self.may_reach(owned, None))
     }
 
     /// The items that the caller may see. A list that loses none is shared, and keeps its index.
@@ -69,10 +72,10 @@ impl Context {
 
     /// Whether the caller may use all these tools, each written `NS.TOOL` as in a script.
     pub(crate) fn may_use_all(&self, tools: &[String]) -> bool {
-        let mut parts = tools
-            .iter()
-            .map(|it| it.split_once('.').unwrap_or((it, "")));
-        parts.all(|(namespace, tool)| self.may(Permission::ScriptTool(namespace, tool)))
+        tools.iter().all(|name| {
+            let (namespace, tool) = name.split_once('.').unwrap_or((name, ""));
+            self.may(Permission::ScriptTool(namespace, tool))
+        })
     }
 
     /// A test of whether the caller may see an event. It holds no context, and so no old config.

@@ -86,10 +86,8 @@ fn check_sampled(answer: &Object) -> Result<(), AnswerError> {
     require_text(answer, "model")?;
     let blocks = answer.get::<Vec<Object>>("content");
     let blocks = blocks.or_else(|| answer.get("content").map(|block| vec![block]));
-    for block in blocks.ok_or(AnswerError::Member(
-        "content",
-        "a content block, or a list of them",
-    ))? {
+    let expected = "a content block, or a list of them";
+    for block in blocks.ok_or(AnswerError::Member("content", expected))? {
         let members: &[&str] = match block.get("type") {
             Some("text") => &["text"],
             Some("image" | "audio") => &["data", "mimeType"],
@@ -117,9 +115,8 @@ fn check_roots(answer: &Object) -> Result<(), AnswerError> {
 }
 
 fn require_text(holder: &Object, member: &'static str) -> Result<(), AnswerError> {
-    let text = holder
-        .raw(member)
-        .filter(|json| json.get().starts_with('"'));
-    text.map(drop)
-        .ok_or(AnswerError::Member(member, "a string"))
+    match holder.raw(member) {
+        Some(json) if json.get().starts_with('"') => Ok(()),
+        _ => Err(AnswerError::Member(member, "a string")),
+    }
 }

@@ -217,7 +217,10 @@ impl Job {
                     self.change(|state| state.message = Some(message));
                 }
                 // Each round of a parked call has its own token, or none.
-                match listener.as_ref().and_then(|it| it.progress_token.as_ref()) {
+                match listener
+                    .as_ref()
+                    .and_then(|listener| listener.progress_token.as_ref())
+                {
                     Some(token) => {
                         Event::Progress(self.own(progress).with(meta::PROGRESS_TOKEN, token))
                     }
@@ -266,10 +269,8 @@ impl Job {
                 // The user of a host that shows no forms still has a shell.
                 Err(_) if *ask.question.method == method::ELICIT => true,
                 Err(missing) => {
-                    return drop(
-                        ask.reply
-                            .send(Err(missing.with_code(RpcError::METHOD_NOT_FOUND))),
-                    );
+                    let refusal = missing.with_code(RpcError::METHOD_NOT_FOUND);
+                    return drop(ask.reply.send(Err(refusal)));
                 }
             },
         };
@@ -363,11 +364,9 @@ impl Job {
     }
 
     pub(crate) fn questions(&self) -> Vec<Arc<OpenQuestion>> {
-        self.jobs.open(|open| {
-            open.job
-                .as_ref()
-                .is_some_and(|job| std::ptr::eq(&**job, self))
-        })
+        let is_self = |job: &Self| std::ptr::eq(job, self);
+        self.jobs
+            .open(|open| open.job.as_deref().is_some_and(is_self))
     }
 
     pub(crate) async fn until(&self, condition: impl Fn(&Self) -> bool) {

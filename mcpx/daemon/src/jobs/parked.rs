@@ -75,14 +75,12 @@ impl Jobs {
             sleep(ttl).await;
             jobs.parked.lock().unwrap().remove(&key);
         }));
-        parked.insert(
-            state.clone(),
-            Parked {
-                job,
-                request,
-                _expiry,
-            },
-        );
+        let entry = Parked {
+            job,
+            request,
+            _expiry,
+        };
+        parked.insert(state.clone(), entry);
         Ok(state)
     }
 
@@ -105,11 +103,8 @@ impl Jobs {
             Failure::invalid("`requestState` is unknown, used or expired; make the request afresh")
         };
         let Parked { job, request, .. } = parked.get(state).ok_or_else(unknown)?;
-        (context.permit(Permission::MadeBy(
-            Owned::Round,
-            job.caller.token.as_deref(),
-        )))
-        .map_err(|_| unknown())?;
+        let permission = Permission::MadeBy(Owned::Round, job.caller.token.as_deref());
+        context.permit(permission).map_err(|_| unknown())?;
         if SAME_REQUEST.refuses(*request != presented) {
             return Err(Failure::invalid(
                 "`requestState` belongs to another request; a retry has the same method, name and arguments",

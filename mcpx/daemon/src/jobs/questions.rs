@@ -11,7 +11,7 @@ use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, schema, to_js
 use tokio::sync::oneshot;
 
 use super::{Job, Jobs, answers, sleep};
-use crate::access::{Owned, Permission};
+use crate::access::Owned;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -44,17 +44,14 @@ impl OpenQuestion {
     }
 
     pub(crate) fn describe(&self) -> mcpx_api::Question {
+        let task = self.job.as_ref().filter(|job| job.is_task());
         mcpx_api::Question {
             id: self.id.clone(),
             server: self.server.clone(),
             method: self.question.method.name.to_owned(),
             params: self.question.params.clone(),
             status: QuestionStatus::Open,
-            task: self
-                .job
-                .as_ref()
-                .filter(|job| job.is_task())
-                .map(|job| job.id().to_owned()),
+            task: task.map(|job| job.id().to_owned()),
             token: self.token().map(str::to_owned),
             created_at: format_time(self.created),
             expires_at: self.expires.map(format_time),
@@ -63,10 +60,9 @@ impl OpenQuestion {
 
     /// How its server learns that it gets no answer. Only elicitation has a result for that.
     fn refusal(&self, status: QuestionStatus) -> Outcome {
-        let action = if status == QuestionStatus::Declined {
-            "decline"
-        } else {
-            "cancel"
+        let action = match status {
+            QuestionStatus::Declined => "decline",
+            _ => "cancel",
         };
         match *self.question.method {
             method::ELICIT => Ok(to_json(&Object::new().with("action", action))),
@@ -80,12 +76,11 @@ impl OpenQuestion {
     /// The answer as its server is to get it, if it fits.
     pub(crate) fn check(&self, answer: Object) -> Result<Object, Failure> {
         let answer = answers::with_defaults(&self.question, answer);
-        answers::check(&self.question, &answer)
-            .map(|()| answer)
-            .map_err(|cause| {
-                let cause = format!("the answer to question {} does not fit: {cause}", self.id);
-                Failure::new(ErrorCode::Unprocessable, cause)
-            })
+        answers::check(&self.question, &answer).map_err(|cause| {
+            let cause = format!("the answer to question {} does not fit: {cause}", self.id);
+            Failure::new(ErrorCode::Unprocessable, cause)
+        })?;
+        Ok(answer)
     }
 }
 
@@ -123,7 +118,7 @@ impl Jobs {
             created,
             expires: ttl.map(|ttl| created + ttl),
         });
-        let (answer, answered) = oneshot::channel();
+        let (answer, mut answered) = oneshot::channel();
         {
             let mut questions = self.questions.lock().unwrap();
             if OPEN_LIMIT.refuses(questions.len() >= MAX_OPEN) {
@@ -139,7 +134,6 @@ impl Jobs {
         let jobs = self.clone();
         tokio::spawn(async move {
             let _busy = busy;
-            let mut answered = answered;
             let outcome = loop {
                 tokio::select! {
                     biased;
@@ -234,7 +228,7 @@ impl Jobs {
 
     fn find_open(&self, context: &Context, id: &str) -> Option<Arc<OpenQuestion>> {
         let open = self.open(|open| open.id == id).pop();
-        open.filter(|open| context.may(Permission::MadeBy(Owned::Question, open.token())))
+        open.filter(|open| context.may_reach(Owned::Question, open.token()))
     }
 
     /// A question, open or not.
@@ -247,8 +241,8 @@ impl Jobs {
             return Ok(open.describe());
         }
         let stored = self.store.question(id).await?;
-        let stored = stored
-            .filter(|it| context.may(Permission::MadeBy(Owned::Question, it.token.as_deref())));
+        let stored =
+            stored.filter(|question| context.may_reach(Owned::Question, question.token.as_deref()));
         let mut stored = stored.ok_or_else(|| {
             Failure::not_found(format!(
                 "unknown question `{id}`: it may have expired, or be another config's"
@@ -274,11 +268,8 @@ impl Jobs {
     }
 
     pub(crate) async fn why_settled(&self, context: &Context, id: &str) -> Failure {
-        let cause = match self
-            .question(context, id)
-            .await
-            .map(|question| question.status)
-        {
+        let question = self.question(context, id).await;
+        let cause = match question.map(|question| question.status) {
             Err(unknown) => return unknown,
             Ok(QuestionStatus::Withdrawn) => {
                 "withdrawn: its call, its server or the daemon has ended".to_owned()

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
+use jiff::Timestamp;
 use mcpx_api::{ErrorCode, Task, TaskStatus, Tasks, format_time};
 use mcpx_config::setting;
 use mcpx_wire::{Object, Rule, meta};
 
 use super::job::{End, State};
 use super::{Job, Jobs, sleep};
-use crate::access::{Owned, Permission};
+use crate::access::Owned;
 use crate::context::Context;
 use crate::failure::Failure;
 
@@ -30,8 +31,7 @@ impl Job {
         self.state.send_if_modified(|state| {
             let mut running = self.jobs.tasks.lock().unwrap();
             if RUNNING_LIMIT.refuses(running.len() >= MAX_RUNNING) {
-                let cause = format!("{MAX_RUNNING} tasks are running, which is the limit; `mcpx task list` shows them");
-                saving = Err(Failure::new(ErrorCode::RateLimited, cause));
+                saving = Err(too_many_running());
             } else if !state.passes_round && self.ttl.set(ttl).is_ok() {
                 if state.end.is_none() {
                     running.insert(self.id().to_owned(), self.clone());
@@ -47,10 +47,7 @@ impl Job {
         }
         let job = self.clone();
         tokio::spawn(async move {
-            let age = job
-                .created
-                .duration_until(jiff::Timestamp::now())
-                .unsigned_abs();
+            let age = job.created.duration_until(Timestamp::now()).unsigned_abs();
             tokio::select! {
                 () = job.until(Self::has_ended) => {}
                 () = sleep(ttl.map(|ttl| ttl.saturating_sub(age))) => {
@@ -66,17 +63,10 @@ impl Job {
         &self,
         state: &State,
     ) -> impl Future<Output = Result<(), mcpx_store::Error>> + use<> {
-        let expires = self
-            .ttl
-            .get()
-            .copied()
-            .flatten()
-            .map(|ttl| self.created + ttl);
-        let saving = self.jobs.store.save_task(
-            self.describe(state),
-            expires,
-            self.caller.settings.get(setting::TASKS_MAX_SIZE),
-        );
+        let ttl = self.ttl.get().copied().flatten();
+        let (task, expires) = (self.describe(state), ttl.map(|ttl| self.created + ttl));
+        let max_bytes = self.caller.settings.get(setting::TASKS_MAX_SIZE);
+        let saving = self.jobs.store.save_task(task, expires, max_bytes);
         self.jobs.prune_soon();
         saving
     }
@@ -101,11 +91,8 @@ impl Job {
         task.status = match &state.end {
             None => {
                 task.status_message = state.message.clone();
-                task.questions = self
-                    .questions()
-                    .iter()
-                    .map(|open| open.describe())
-                    .collect();
+                let questions = self.questions();
+                task.questions = questions.iter().map(|open| open.describe()).collect();
                 if task.questions.is_empty() {
                     TaskStatus::Working
                 } else {
@@ -140,11 +127,7 @@ impl Job {
 impl Jobs {
     pub(crate) fn running(&self, context: &Context, id: &str) -> Option<Arc<Job>> {
         let job = self.tasks.lock().unwrap().get(id).cloned();
-        job.filter(|job| context.may(Permission::MadeBy(Owned::Task, job.caller.token.as_deref())))
-    }
-
-    fn all_running(&self) -> Vec<Arc<Job>> {
-        self.tasks.lock().unwrap().values().cloned().collect()
+        job.filter(|job| context.may_reach(Owned::Task, job.caller.token.as_deref()))
     }
 
     pub(crate) async fn task(&self, context: &Context, id: &str) -> Result<Task, Failure> {
@@ -152,8 +135,7 @@ impl Jobs {
             return Ok(job.task());
         }
         let stored = self.store.task(id).await?.map(as_left_behind);
-        let stored =
-            stored.filter(|it| context.may(Permission::MadeBy(Owned::Task, it.token.as_deref())));
+        let stored = stored.filter(|task| context.may_reach(Owned::Task, task.token.as_deref()));
         stored.ok_or_else(|| {
             Failure::not_found(format!(
                 "unknown task `{id}`: it may have expired, have made room under tasks.maxSize, or be another config's"
@@ -210,9 +192,8 @@ impl Jobs {
 
     /// Fails every task. Call it before the servers stop, so that each has the real reason.
     pub(crate) fn shut_down(&self) {
-        self.all_running()
-            .iter()
-            .for_each(|job| job.fail(daemon_stopped()));
+        let running: Vec<_> = self.tasks.lock().unwrap().values().cloned().collect();
+        running.iter().for_each(|job| job.fail(daemon_stopped()));
     }
 }
 
@@ -234,11 +215,15 @@ fn failed(task: Task, failure: Failure) -> Task {
     }
 }
 
+fn too_many_running() -> Failure {
+    let cause =
+        format!("{MAX_RUNNING} tasks are running, which is the limit; `mcpx task list` shows them");
+    Failure::new(ErrorCode::RateLimited, cause)
+}
+
 fn daemon_stopped() -> Failure {
-    Failure::new(
-        ErrorCode::Unavailable,
-        "the daemon stopped before the task finished",
-    )
+    let cause = "the daemon stopped before the task finished";
+    Failure::new(ErrorCode::Unavailable, cause)
 }
 
 pub(super) fn cancelled(id: &str) -> Failure {
@@ -247,11 +232,8 @@ pub(super) fn cancelled(id: &str) -> Failure {
 
 /// Marks a message as belonging to a task, as 2025-11-25 requires of each that does.
 pub(crate) fn related(holder: Object, id: &str) -> Object {
-    meta::with(
-        holder,
-        meta::RELATED_TASK,
-        &Object::new().with("taskId", id),
-    )
+    let task = Object::new().with("taskId", id);
+    meta::with(holder, meta::RELATED_TASK, &task)
 }
 
 /// What the call behind a finished task came to.

@@ -74,13 +74,10 @@ impl Jobs {
     ) {
         match self.likeliest_asker(&ask.server) {
             Some(job) => job.ask(ask),
-            None => self.hold(
-                ask,
-                None,
-                true,
-                settings().get(setting::ELICIT_TTL).duration(),
-                Some(busy),
-            ),
+            None => {
+                let ttl = settings().get(setting::ELICIT_TTL).duration();
+                self.hold(ask, None, true, ttl, Some(busy));
+            }
         }
     }
 }

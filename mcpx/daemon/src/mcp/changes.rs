@@ -43,7 +43,7 @@ pub(super) struct Subscriptions(Mutex<State>);
 struct State {
     /// The resources that a caller has subscribed to, by the URIs that it used.
     by_uri: BTreeMap<String, Subscription>,
-    /// Once for each `Changes` that tells of them.
+    /// The daemon, once for each `Changes` that reports on these resources.
     listeners: Vec<Arc<Daemon>>,
     /// A daemon that someone waits to hear from is not idle. A caller without a stream may be gone.
     busy: Option<Busy>,
@@ -91,7 +91,8 @@ impl Subscriptions {
     }
 
     pub(super) fn uris(&self) -> impl Iterator<Item = String> + use<> {
-        Vec::from_iter(self.0.lock().unwrap().by_uri.keys().cloned()).into_iter()
+        let uris: Vec<_> = self.0.lock().unwrap().by_uri.keys().cloned().collect();
+        uris.into_iter()
     }
 
     /// The caller's names for a server's URI, if it subscribed to that or to what holds it.
@@ -234,11 +235,8 @@ impl Changes {
                     // Templates change only together with resources.
                     List::Tools | List::Templates => return,
                 };
-                let is_shown = self
-                    .composition
-                    .servers
-                    .iter()
-                    .any(|Entry(own)| own.namespace == server);
+                let mut servers = self.composition.servers.iter();
+                let is_shown = servers.any(|Entry(own)| own.namespace == server);
                 self.due.extend(is_shown.then(|| (method, Object::new())));
             }
             Notice::ResourceUpdated { server, params } => {

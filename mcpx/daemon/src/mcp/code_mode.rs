@@ -143,10 +143,8 @@ pub(super) async fn call(gateway: &Gateway, name: &str, params: Object) -> Answe
         gateway.permit(Permission::GatewayTool(tool.name))?;
         // That one is counted as the call that it makes.
         if tool.name != "mcpx_call" {
-            gateway
-                .daemon
-                .allowances
-                .spend(&gateway.caller, &rates::CALLS)?;
+            let allowances = &gateway.daemon.allowances;
+            allowances.spend(&gateway.caller, &rates::CALLS)?;
         }
         (tool.run)(gateway, params).await
     };
@@ -222,13 +220,8 @@ async fn types(gateway: &Gateway, params: Object) -> Answer {
         tool: Option<String>,
     }
     let TypesArguments { namespace, tool } = arguments(&params)?;
-    Ok(text_result(
-        &gateway
-            .catalog()
-            .types(Some(&namespace), tool.as_deref())
-            .await?
-            .text,
-    ))
+    let types = gateway.catalog().types(Some(&namespace), tool.as_deref());
+    Ok(text_result(&types.await?.text))
 }
 
 async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
@@ -242,11 +235,9 @@ async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
     }
     let call: CallArguments = arguments(&params)?;
     let params = params.with("arguments", &call.arguments);
-    Ok(gateway
-        .relay()
-        .send(Action::Call, &call.namespace, &call.tool, params)
-        .await?
-        .result)
+    let relay = gateway.relay();
+    let relayed = relay.send(Action::Call, &call.namespace, &call.tool, params);
+    Ok(relayed.await?.result)
 }
 
 async fn exec(gateway: &Gateway, params: Object) -> Answer {
@@ -256,17 +247,14 @@ async fn exec(gateway: &Gateway, params: Object) -> Answer {
         source: String,
     }
     let (ExecArguments { source }, options) = (arguments(&params)?, ExecOptions::default());
-    Ok(crate::scripts::tool_result(
-        gateway.exec(ExecRequest { source, options }).await?,
-    ))
+    let whole = gateway.exec(ExecRequest { source, options }).await?;
+    Ok(crate::scripts::tool_result(whole))
 }
 
 fn arguments<T: DeserializeOwned>(params: &Object) -> Result<T, Failure> {
     probe::input::<T>();
-    let given = params
-        .raw("arguments")
-        .map(|json| json.get())
-        .filter(|text| *text != "null");
+    let given = params.raw("arguments").map(|json| json.get());
+    let given = given.filter(|text| *text != "null");
     serde_json::from_str(given.unwrap_or("{}"))
         .map_err(|error| Failure::invalid(format!("bad arguments: {error}")))
 }

@@ -17,10 +17,8 @@ impl Surface<'_> {
             Some("ref/prompt") => {
                 let name = required(&reference, "name")?;
                 let (upstream, own) = self.owner(List::Prompts, &name).await?;
-                self.gateway
-                    .catalog()
-                    .require(upstream, List::Prompts, &own)
-                    .await?;
+                let catalog = self.gateway.catalog();
+                catalog.require(upstream, List::Prompts, &own).await?;
                 (upstream, "name", own)
             }
             Some("ref/resource") => {

@@ -17,7 +17,8 @@ pub(super) const HEADERS_MIRROR: Rule = Rule("mcp.headers-mirror-body");
 
 /// The supported revisions, newest first.
 pub(super) fn supported() -> Vec<&'static str> {
-    Vec::from_iter(Revision::ALL.into_iter().rev().map(Revision::as_str))
+    let newest_first = Revision::ALL.into_iter().rev();
+    newest_first.map(Revision::as_str).collect()
 }
 
 /// Whether a request stands alone, with no handshake before it.
@@ -99,9 +100,8 @@ fn read_meta(
     caller.revision = Revision::MODERN;
     caller.capabilities = capabilities.unwrap_or_default();
     caller.log_level = level;
-    caller.host = meta
-        .get::<Object>(meta::CLIENT_INFO)
-        .and_then(|it| it.text("name"));
+    let client = meta.get::<Object>(meta::CLIENT_INFO);
+    caller.host = client.and_then(|client| client.text("name"));
     Ok(())
 }
 
@@ -145,7 +145,7 @@ fn require_mirror(
     value: Option<&str>,
     is_same: impl Fn(&str, &str) -> bool,
 ) -> Result<(), RpcError> {
-    let sent = Vec::from_iter(headers.get_all(key));
+    let sent: Vec<_> = headers.get_all(key).iter().collect();
     let fault = match (&sent[..], value) {
         ([], None) => None,
         ([], Some(_)) => Some("is missing"),

@@ -156,7 +156,7 @@ impl Feed {
         let (method, params) = match event {
             Event::Progress(params) => {
                 let amount = params.get("progress");
-                self.highest_progress = amount.filter(|it| *it > self.highest_progress)?;
+                self.highest_progress = amount.filter(|amount| *amount > self.highest_progress)?;
                 (&method::PROGRESS, params)
             }
             Event::ElicitationComplete(params) => (&method::ELICITATION_COMPLETE, params),
@@ -214,7 +214,8 @@ async fn push(mut ask: Ask, session: Arc<Session>, revision: Revision, pushed: P
         biased;
         outcome = exchange => outcome,
         () = ask.reply.closed() => {
-            let mut params = Object::new().with("requestId", &id).with("reason", "the server has stopped waiting");
+            let reason = "the server has stopped waiting";
+            let mut params = Object::new().with("requestId", &id).with("reason", reason);
             if let Some(task) = &task {
                 params = meta::with(params, meta::RELATED_TASK, task);
             }

@@ -43,6 +43,12 @@ impl Refusal {
     }
 }
 
+pub(super) fn has_request(batch: &[Result<Message, Refusal>]) -> bool {
+    batch
+        .iter()
+        .any(|item| matches!(item, Ok(Message::Request { .. })))
+}
+
 fn parse(bytes: &[u8]) -> Result<Message, Refusal> {
     Message::parse(bytes).map_err(|error| Refusal {
         is_of_notification: Message::is_meant_as_notification(bytes),
@@ -172,9 +178,7 @@ impl Receiver {
         }
         let (out, mut outgoing) = reply::channel();
         let mut responses = Vec::new();
-        let has_request = items
-            .iter()
-            .any(|it| matches!(it, Ok(Message::Request { .. })));
+        let has_request = has_request(&items);
         for item in items {
             let receiver = Self {
                 out: out.clone(),

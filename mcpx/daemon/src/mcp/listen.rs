@@ -93,7 +93,8 @@ async fn begin(gateway: &Gateway, params: &Object) -> Result<(Object, Changes), 
         .ok_or_else(|| Failure::invalid("`notifications` must be an object"))?;
     let uris: Vec<String> = match filter.raw(URIS) {
         None => Vec::new(),
-        Some(_) => (filter.get(URIS))
+        Some(_) => filter
+            .get(URIS)
             .ok_or_else(|| Failure::invalid(format!("`{URIS}` must be an array of strings")))?,
     };
     check_subscriptions(uris.len())?;

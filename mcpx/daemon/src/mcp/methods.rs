@@ -45,12 +45,14 @@ pub(super) async fn handle(
         method::INITIALIZE => {
             watch_for(session()?, &gateway);
             let identity = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
-            Ok((server_info(&surface).await)
+            Ok(server_info(&surface)
+                .await
                 .with("protocolVersion", gateway.caller.revision.as_str())
                 .with("serverInfo", &identity))
         }
         method::DISCOVER => {
-            Ok((server_info(&surface).await).with("supportedVersions", &envelope::supported()))
+            let info = server_info(&surface).await;
+            Ok(info.with("supportedVersions", &envelope::supported()))
         }
         method::SET_LEVEL => {
             let cause = "`level` must be a log level, from debug to emergency";
@@ -100,7 +102,8 @@ pub(super) async fn check_headers(
 async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Object, Failure> {
     let start = match params.raw("cursor").filter(|cursor| cursor.get() != "null") {
         None => 0,
-        Some(_) => (params.text("cursor"))
+        Some(_) => params
+            .text("cursor")
             .and_then(|cursor| cursor.strip_prefix("from-")?.parse().ok())
             .ok_or_else(|| Failure::invalid("the cursor is not one that mcpx gave"))?,
     };
@@ -137,10 +140,9 @@ async fn server_info(surface: &Surface<'_>) -> Object {
         Kind::CodeMode => instructions.push([code_mode::INSTRUCTIONS, skills::POINTER].join(" ")),
         Kind::Raw => {}
         Kind::PassThrough => {
-            let whole = surface.upstreams.iter().filter(|it| {
-                surface
-                    .gateway
-                    .may(Permission::WholeServer(&it.config.namespace))
+            let whole = surface.upstreams.iter().filter(|upstream| {
+                let permission = Permission::WholeServer(&upstream.config.namespace);
+                surface.gateway.may(permission)
             });
             let asked: Vec<_> = whole.map(|server| server.server_info(caller)).collect();
             // One that is down now may turn out to have it.

@@ -35,5 +35,6 @@ const RULES: [Rule; 8] = [
 ];
 
 pub(crate) fn rules() -> impl Iterator<Item = Rule> {
-    (RULES.into_iter().chain(jobs::RULES)).chain([mcpx_wire::translate::RESERVED_CODES])
+    let own = RULES.into_iter().chain(jobs::RULES);
+    own.chain([mcpx_wire::translate::RESERVED_CODES])
 }

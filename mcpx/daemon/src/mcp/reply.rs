@@ -12,10 +12,9 @@ use mcpx_wire::{Message, RpcError, blocking};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use crate::http::{self, EVENT_STREAM, MAX_SILENCE};
+use crate::http::{self, EVENT_STREAM, KEEP_ALIVE, MAX_SILENCE};
 
 const MAX_QUEUED_MESSAGES: usize = 64;
-pub(super) const KEEP_ALIVE: &str = ":\n\n";
 
 pub(super) enum Outgoing {
     One(Message),
@@ -96,10 +95,8 @@ pub(super) struct Accepted {
 impl Accepted {
     pub(super) fn by(headers: &HeaderMap) -> Self {
         let names = |kind| {
-            let mut lines = headers
-                .get_all(ACCEPT)
-                .iter()
-                .flat_map(|line| line.to_str());
+            let values = headers.get_all(ACCEPT);
+            let mut lines = values.iter().flat_map(|line| line.to_str());
             lines.any(|line| line.to_ascii_lowercase().contains(kind))
         };
         let stream = names(EVENT_STREAM);
@@ -155,10 +152,7 @@ pub(super) fn events(
         Some((text, outgoing))
     });
     let texts = stream::iter([opening]).chain(rest.take_until(until));
-    (
-        [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")],
-        [("x-accel-buffering", "no")],
-        Body::from_stream(texts.map(Ok::<_, Infallible>)),
-    )
-        .into_response()
+    let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")];
+    let body = Body::from_stream(texts.map(Ok::<_, Infallible>));
+    (headers, [("x-accel-buffering", "no")], body).into_response()
 }

@@ -95,9 +95,8 @@ impl Session {
         let capabilities = params.get("capabilities").unwrap_or_default();
         let mut state = self.state();
         state.handshake = Some((asked.unwrap_or(Revision::PREFERRED), capabilities));
-        state.host = params
-            .get::<Object>("clientInfo")
-            .and_then(|it| it.text("name"));
+        let client = params.get::<Object>("clientInfo");
+        state.host = client.and_then(|client| client.text("name"));
         state.log_level = Some(Level::Info);
     }
 
@@ -128,10 +127,8 @@ impl Session {
     pub(super) fn hold_instances(&self, caller: &Caller, pools: &Pools) {
         let mut state = self.state();
         if state.pool_guard.is_none() && !state.is_closed {
-            state.pool_guard = caller
-                .session
-                .as_deref()
-                .map(|name| pools.hold_session(&caller.pool_session(name)));
+            let name = caller.session.as_deref();
+            state.pool_guard = name.map(|name| pools.hold_session(&caller.pool_session(name)));
         }
     }
 
@@ -193,8 +190,8 @@ impl Session {
     /// Whether a question was waiting for this answer.
     pub(super) fn settle(&self, id: &RawValue, outcome: Outcome) -> bool {
         let id = serde_json::from_str::<String>(id.get()).unwrap_or_default();
-        let jobs = self.state().questions.remove(&id);
-        jobs.is_some_and(|sender| sender.send(outcome).is_ok())
+        let asker = self.state().questions.remove(&id);
+        asker.is_some_and(|sender| sender.send(outcome).is_ok())
     }
 
     pub(super) fn attach(self: &Arc<Self>, sessions: &Arc<Sessions>, out: Out) -> Attached {
@@ -289,11 +286,8 @@ impl Sessions {
                 && !session.has_stream()
                 && session.subscriptions.uris().next().is_some()
                 && session.state().running.iter().all(|it| it.2.is_closed());
-            is_silent
-                || session
-                    .bearer
-                    .as_ref()
-                    .is_some_and(|it| it.check().is_err())
+            let bearer = session.bearer.as_ref();
+            is_silent || bearer.is_some_and(|bearer| bearer.check().is_err())
         });
         vanished.for_each(|(_, (session, _))| session.close());
     }

@@ -43,8 +43,9 @@ impl<'a> Surface<'a> {
         } else {
             let named = names.iter().map(|name| gateway.upstream(name));
             // A token is offered those that it has, and is told of no other.
-            let named =
-                named.filter(|it| !matches!(it, Err(it) if it.code == ErrorCode::Forbidden));
+            let named = named.filter(
+                |found| !matches!(found, Err(refusal) if refusal.code == ErrorCode::Forbidden),
+            );
             (Kind::PassThrough, named.collect::<Result<_, _>>()?)
         };
         Ok(Self {
@@ -100,14 +101,12 @@ impl<'a> Surface<'a> {
         let unknown = || Failure::not_found(format!("unknown tool `{name}`"));
         if self.kind == Kind::CodeMode {
             let mut tools = code_mode::definitions(self.gateway).into_iter();
-            return (tools.find(|tool| tool.get("name") == Some(name))).ok_or_else(unknown);
+            let found = tools.find(|tool| tool.get("name") == Some(name));
+            return found.ok_or_else(unknown);
         }
         let (upstream, own) = self.owner(List::Tools, name).await?;
-        let listing = self
-            .gateway
-            .catalog()
-            .gather(List::Tools, vec![upstream])
-            .await;
+        let catalog = self.gateway.catalog();
+        let listing = catalog.gather(List::Tools, vec![upstream]).await;
         if let [(_, Err(failure))] = &listing.0[..] {
             return Err(failure.clone());
         }
@@ -189,7 +188,10 @@ impl<'a> Surface<'a> {
                 found => found.ok().zip(Some(own)),
             },
             // On every surface, since a link in a tool's result holds its server's own URI.
-            None => self.owner_of_uri(uri).await.map(|it| (it, uri.to_owned())),
+            None => self
+                .owner_of_uri(uri)
+                .await
+                .map(|upstream| (upstream, uri.to_owned())),
         };
         let (upstream, own) = found.ok_or_else(|| unknown(uri))?;
         self.gateway
@@ -251,10 +253,8 @@ impl<'a> Surface<'a> {
     }
 
     async fn gather(&self, list: List) -> Listing<'a> {
-        self.gateway
-            .catalog()
-            .gather(list, self.upstreams.clone())
-            .await
+        let catalog = self.gateway.catalog();
+        catalog.gather(list, self.upstreams.clone()).await
     }
 
     fn offered_key(

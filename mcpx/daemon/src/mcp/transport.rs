@@ -15,7 +15,7 @@ use mcpx_api::{ErrorCode, MCP_SESSION_HEADER};
 use mcpx_wire::{Message, Revision, RpcError, Rule, headers};
 use serde::Deserialize;
 
-use super::inbound::{Inbound, Receiver};
+use super::inbound::{Inbound, Receiver, has_request};
 use super::reply::{self, Accepted, Outgoing};
 use super::session::{Session, Sessions};
 use super::surface::Surface;
@@ -68,7 +68,7 @@ async fn admit(
     let id = query.session_id.as_deref().or(in_header);
     let bearer = access::bearer_of(head);
     let session = id.and_then(|id| sessions.find(id)).filter(|session| {
-        let maker = session.bearer.as_ref().map(|it| it.id());
+        let maker = session.bearer.as_ref().map(|bearer| bearer.id());
         access::decide(bearer.as_deref(), Permission::MadeBy(Owned::Session, maker)).is_ok()
     });
     if KNOWN_SESSION.refuses(id.is_some() && session.is_none()) {
@@ -136,7 +136,7 @@ async fn receive(State((daemon, sessions)): Shared, request: Request) -> Respons
     }
     let accepted = Accepted::by(&head.headers);
     let expects_answer = inbound.expects_answer();
-    let asks_nothing = is_batch_without_requests(&inbound);
+    let asks_nothing = matches!(&inbound, Inbound::Batch(items) if !has_request(items));
     let (out, outgoing) = reply::channel();
     let receiver = Receiver {
         gateway,
@@ -155,11 +155,6 @@ async fn receive(State((daemon, sessions)): Shared, request: Request) -> Respons
         *response.status_mut() = StatusCode::BAD_REQUEST;
     }
     (response_head, response).into_response()
-}
-
-fn is_batch_without_requests(inbound: &Inbound) -> bool {
-    matches!(inbound, Inbound::Batch(items)
-        if !items.iter().any(|item| matches!(item, Ok(Message::Request { .. }))))
 }
 
 fn refuse_unknown_revision(head: &Parts) -> Option<Response> {
@@ -192,7 +187,7 @@ async fn open_stream(State((daemon, sessions)): Shared, head: Parts) -> Result<R
         Some(session) => {
             let stream = session.attach(&sessions, out);
             methods::watch_for(&session, &gateway);
-            (stream, reply::KEEP_ALIVE.to_owned())
+            (stream, http::KEEP_ALIVE.to_owned())
         }
         None => {
             let session = sessions.open(&gateway, Some(out.downgrade()));

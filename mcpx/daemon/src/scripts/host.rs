@@ -16,8 +16,8 @@ use mcpx_wire::{Json, Object, Question, Rule, content, meta, method, to_json};
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
+use super::Script;
 use super::permits::Permit;
-use super::{Script, Scripts};
 use crate::context::Context;
 use crate::diagnose::Diagnoser;
 use crate::failure::Failure;
@@ -134,7 +134,7 @@ impl<'a> DaemonHost<'a> {
     /// Reports progress, unless that would leave the channel no room for a question.
     fn report(&self, message: &str) {
         let events = self.context.caller.events.as_ref();
-        if let Some(events) = events.filter(|it| it.capacity() > EVENT_BACKLOG / 2) {
+        if let Some(events) = events.filter(|events| events.capacity() > EVENT_BACKLOG / 2) {
             let message = &message[..message.floor_char_boundary(MAX_SHOWN_CHARS)];
             let _ = events.try_send(Event::Progress(Object::new().with("message", message)));
         }
@@ -143,8 +143,8 @@ impl<'a> DaemonHost<'a> {
     /// Stops the clock while a question is open, and tells the stream of each.
     async fn watch_questions(&self) -> Infallible {
         let (job, mut known, mut pause) = (self.job, HashSet::new(), None);
-        let ids = |job: &Job| {
-            HashSet::<String>::from_iter(job.questions().iter().map(|it| it.id.clone()))
+        let ids = |job: &Job| -> HashSet<String> {
+            job.questions().iter().map(|open| open.id.clone()).collect()
         };
         loop {
             job.until(|job| ids(job) != known).await;
@@ -154,37 +154,28 @@ impl<'a> DaemonHost<'a> {
                 // If it cannot be kept, it still waits for as long as its stream is open.
                 let _ = job.keep(None).await;
             }
-            for open in open.iter().filter(|it| !known.contains(&it.id)) {
+            for open in open.iter().filter(|open| !known.contains(&open.id)) {
                 let question = open.describe();
                 let key = meta::of(&question.params).text(APPROVAL_KEY);
                 let call = key.and_then(|key| self.unapproved.lock().unwrap().get(&key).cloned());
                 self.emit(ExecFrame::Question { question, call }).await;
             }
-            known = open.iter().map(|it| it.id.clone()).collect();
+            known = open.iter().map(|open| open.id.clone()).collect();
         }
     }
 
     async fn is_approved(&self, call: &ScriptCall) -> bool {
         let (key, (reply, answer)) = (random_token(), oneshot::channel());
-        let ScriptCall {
-            namespace,
-            tool,
-            args,
-            ..
-        } = call;
+        let (namespace, tool, args) = (&call.namespace, &call.tool, &call.args);
         let shown = match args.get().char_indices().nth(MAX_SHOWN_CHARS) {
             Some((end, _)) => format!("{}…", &args.get()[..end]),
             None => args.to_string(),
         };
+        let message = format!("Let the script call {namespace}.{tool} with {shown}?");
+        let schema = json!({ "type": "object", "properties": {} });
         let params = Object::new()
-            .with(
-                "message",
-                &format!("Let the script call {namespace}.{tool} with {shown}?"),
-            )
-            .with(
-                "requestedSchema",
-                &json!({ "type": "object", "properties": {} }),
-            );
+            .with("message", &message)
+            .with("requestedSchema", &schema);
         self.unapproved
             .lock()
             .unwrap()
@@ -199,7 +190,9 @@ impl<'a> DaemonHost<'a> {
         });
         let answer = answer.await.ok().and_then(Result::ok);
         self.unapproved.lock().unwrap().remove(&key);
-        let answer = answer.and_then(|it| Object::open(&it)).unwrap_or_default();
+        let answer = answer
+            .and_then(|json| Object::open(&json))
+            .unwrap_or_default();
         answer.get("action") == Some("accept")
     }
 
@@ -273,11 +266,8 @@ impl Host for DaemonHost<'_> {
         // Whoever approves calls has rules about namespaces, and a server's name works too.
         let named = self.context.upstream(namespace);
         let namespace = named.map_or(namespace, |upstream| &upstream.config.namespace);
-        let params = meta::with(
-            Object::new().with("arguments", &args),
-            meta::PROGRESS_TOKEN,
-            &0,
-        );
+        let params = Object::new().with("arguments", &args);
+        let params = meta::with(params, meta::PROGRESS_TOKEN, &0);
         let call = ScriptCall {
             id: self.last_call.fetch_add(1, Relaxed) + 1,
             namespace: namespace.to_owned(),
@@ -285,25 +275,19 @@ impl Host for DaemonHost<'_> {
             args,
         };
         if self.script.needs_approval && APPROVED_ONLY.refuses(!self.is_approved(&call).await) {
-            return Err(Failure::new(
-                ErrorCode::Forbidden,
-                format!("the call of {namespace}.{tool} was not approved"),
-            ));
+            let cause = format!("the call of {namespace}.{tool} was not approved");
+            return Err(Failure::new(ErrorCode::Forbidden, cause));
         }
-        let (id, entry) = (
-            call.id,
-            (call.namespace.clone(), call.tool.clone(), Instant::now()),
-        );
+        let id = call.id;
+        let entry = (call.namespace.clone(), call.tool.clone(), Instant::now());
         self.emit(ExecFrame::CallStart(call)).await;
         self.running.lock().unwrap().insert(id, entry);
         self.report(&format!("{namespace}.{tool}"));
-        let Scripts {
-            store, allowances, ..
-        } = &*self.script.scripts;
+        let scripts = &self.script.scripts;
         let relay = Relay {
             catalog: self.script.catalog(),
-            store,
-            allowances,
+            store: &scripts.store,
+            allowances: &scripts.allowances,
             job: Some(self.job),
             is_script: true,
         };
@@ -311,7 +295,7 @@ impl Host for DaemonHost<'_> {
         if let Err(failure) = &relayed {
             self.job.fail_if_lacking(failure);
         }
-        let outcome = relayed.map(|it| it.result);
+        let outcome = relayed.map(|relayed| relayed.result);
         let error = match &outcome {
             Ok(result) => content::is_error(result).then(|| content::text_of(result)),
             Err(cause) => Some(cause.to_string()),
@@ -328,13 +312,10 @@ impl Host for DaemonHost<'_> {
         Ok(self.script.catalog().search(words, limit).await?.tools)
     }
 
-    async fn artifact(&self, it: Artifact) -> Result<Json, Failure> {
-        let kept = self
-            .script
-            .artifacts()
-            .add(&it.name, it.media_type.as_deref(), it.bytes)
-            .await;
-        let artifact = kept?;
+    async fn artifact(&self, new: Artifact) -> Result<Json, Failure> {
+        let artifacts = self.script.artifacts();
+        let adding = artifacts.add(&new.name, new.media_type.as_deref(), new.bytes);
+        let artifact = adding.await?;
         let json = to_json(&artifact);
         self.emit(ExecFrame::Artifact { artifact }).await;
         Ok(json)

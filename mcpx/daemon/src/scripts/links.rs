@@ -26,18 +26,14 @@ pub(super) fn link_to(artifact: &Artifact) -> Object {
 
 /// Replaces large and binary output with links. What cannot be stored stays inline.
 pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
-    let limit = artifacts
-        .context
-        .caller
-        .settings
-        .get(setting::EXEC_INLINE_LIMIT);
+    let settings = &artifacts.context.caller.settings;
+    let limit = match settings.get(setting::EXEC_INLINE_LIMIT) {
+        0 => usize::MAX,
+        limit => limit as usize,
+    };
     let mut sink = ArtifactSink {
         artifacts,
-        limit: if limit == 0 {
-            usize::MAX
-        } else {
-            limit as usize
-        },
+        limit,
         kept: Vec::new(),
         trouble: None,
     };
@@ -51,11 +47,15 @@ pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
             *json = to_json(&link_to(&artifact).with("preview", preview));
         }
     }
-    let emits: String = whole.emits.iter().map(|it| format!("{it}\n")).collect();
+    let emits: String = whole
+        .emits
+        .iter()
+        .map(|value| format!("{value}\n"))
+        .collect();
     if let Some((artifact, preview)) = sink.move_text("emits.txt", &emits).await {
         whole.emits = vec![to_json(&link_to(&artifact).with("preview", preview))];
     }
-    let logs: String = whole.logs.iter().map(|it| it.text() + "\n").collect();
+    let logs: String = whole.logs.iter().map(|log| log.text() + "\n").collect();
     if let Some(message) = sink.cut("logs.txt", &logs).await {
         let level = "info".to_owned();
         whole.logs = vec![ScriptLog {
@@ -91,7 +91,7 @@ impl ArtifactSink<'_> {
         bytes: Vec<u8>,
     ) -> Option<Artifact> {
         let kept = self.artifacts.add(name, mime_type, bytes).await;
-        let kept = kept.map_err(|it| self.trouble = Some(format!("kept inline: {}", it.message)));
+        let kept = kept.map_err(|failure| self.trouble = Some(format!("kept inline: {failure}")));
         self.kept.extend(kept.clone());
         kept.ok()
     }
@@ -102,10 +102,8 @@ impl ArtifactSink<'_> {
             return None;
         }
         let artifact = self.keep(name, None, text.into()).await?;
-        Some((
-            artifact,
-            &text[..text.floor_char_boundary(PREVIEW_BYTES.min(self.limit))],
-        ))
+        let end = text.floor_char_boundary(PREVIEW_BYTES.min(self.limit));
+        Some((artifact, &text[..end]))
     }
 
     async fn cut(&mut self, name: &str, text: &str) -> Option<String> {
@@ -118,7 +116,7 @@ impl ArtifactSink<'_> {
         async move {
             let is_worthwhile = ["\"data\"", "\"blob\""]
                 .iter()
-                .any(|it| value.get().contains(it));
+                .any(|key| value.get().contains(key));
             if !is_worthwhile || depth > MAX_DEPTH || self.kept.len() >= MAX_BLOCKS {
                 return;
             }
@@ -132,7 +130,7 @@ impl ArtifactSink<'_> {
                     let kept = self.keep(&name, mime_type.as_deref(), bytes).await;
                     object = kept.as_ref().map_or(object, link_to);
                 } else {
-                    for key in Vec::from_iter(object.keys().cloned()) {
+                    for key in object.keys().cloned().collect::<Vec<_>>() {
                         let mut member: Json = to_json(&object.raw(&key));
                         self.move_blocks(&mut member, depth + 1).await;
                         object.set(&key, &member);
@@ -157,10 +155,7 @@ fn binary_in(block: &Object) -> Option<(String, Option<String>, Vec<u8>)> {
     let mime_type = holder.text("mimeType");
     let subtype = mime_type
         .as_deref()
-        .and_then(|it| it.split(['/', '+', ';']).nth(1));
-    Some((
-        format!("{kind}.{}", subtype.unwrap_or("bin")),
-        mime_type,
-        bytes,
-    ))
+        .and_then(|mime_type| mime_type.split(['/', '+', ';']).nth(1));
+    let name = format!("{kind}.{}", subtype.unwrap_or("bin"));
+    Some((name, mime_type, bytes))
 }

@@ -24,8 +24,7 @@ use crate::catalog::Catalog;
 use crate::config::LiveConfig;
 use crate::context::Context;
 use crate::failure::Failure;
-use crate::jobs::Jobs;
-use crate::jobs::{Job, JobGuard, Responder, Subject};
+use crate::jobs::{Job, JobGuard, Jobs, Responder, Subject};
 use crate::rates::Allowances;
 use crate::search::Indexes;
 
@@ -65,10 +64,9 @@ fn check_limits(config: &LiveConfig, context: &Context) -> Result<(), Failure> {
     let asked = context.caller.settings.clone().on(Side::Remote);
     let own = config.current().settings.on(Side::Remote);
     for setting in [setting::EXEC_MAX_MEMORY, setting::EXEC_MAX_OUTPUT] {
-        let most = |settings: &Settings| {
-            Some(settings.get(setting))
-                .filter(|it| *it > 0)
-                .unwrap_or(u64::MAX)
+        let most = |settings: &Settings| match settings.get(setting) {
+            0 => u64::MAX,
+            limit => limit,
         };
         let is_raised = asked.show(setting).1 == Source::Request && most(&asked) > most(&own);
         if LIMITS_ONLY_FALL.refuses(is_raised) {
@@ -94,10 +92,11 @@ impl Script {
             context.permit(Permission::Setting(setting, &timeout, held))?;
         }
         let caller = &mut context.caller;
-        caller.session = (options.session.filter(|it| !it.is_empty())).or(caller.session.take());
+        let session = options.session.filter(|name| !name.is_empty());
+        caller.session = session.or(caller.session.take());
         let sources = &scripts.config.sources;
         let directory = caller.directory();
-        let site = PlanContext {
+        let plan_context = PlanContext {
             side: Side::Remote,
             settings: caller.settings.clone(),
             sources,
@@ -106,7 +105,7 @@ impl Script {
             private: PrivateResources::new(&scripts.state, sources),
             confirm: &|_| false,
         };
-        let plan = mcpx_wire::blocking::run(|| Plan::new(request, site));
+        let plan = mcpx_wire::blocking::run(|| Plan::new(request, plan_context));
         let plan = plan.map_err(|refusal| match refusal {
             PlanError::Forbidden { .. } => Failure::caused_by(ErrorCode::Forbidden, refusal),
             _ => Failure::caused_by(ErrorCode::Invalid, refusal),
@@ -143,18 +142,12 @@ impl Script {
             server: None,
             name: EXEC_TASK.to_owned(),
         };
-        let context = self.context.clone();
-        Job::start(
-            self.scripts.jobs.clone(),
-            context,
-            subject,
-            Responder::Queue,
-            None,
-            async move |context, job| {
-                let whole = Self { context, ..self }.run(&job, stream).await;
-                Ok(Object::open(&to_json(&whole)).unwrap_or_default())
-            },
-        )
+        let (jobs, context) = (self.scripts.jobs.clone(), self.context.clone());
+        let work = async move |context, job: Arc<Job>| {
+            let whole = Self { context, ..self }.run(&job, stream).await;
+            Ok(Object::open(&to_json(&whole)).unwrap_or_default())
+        };
+        Job::start(jobs, context, subject, Responder::Queue, None, work)
     }
 
     /// Runs it as a part of this job. Dropping the future stops it.
@@ -171,10 +164,8 @@ impl Script {
         let caller = &mut context.caller;
         let _session_guard = (caller.session.is_none() && caller.origin.pid.is_none()).then(|| {
             let session = format!("exec-{trace}");
-            let session_guard = self
-                .scripts
-                .pools
-                .hold_session(&caller.pool_session(&session));
+            let pools = &self.scripts.pools;
+            let session_guard = pools.hold_session(&caller.pool_session(&session));
             caller.session = Some(session);
             session_guard
         });

@@ -43,5 +43,5 @@ fn lines(parts: impl Iterator<Item = String>) -> Option<String> {
     let parts = parts
         .iter()
         .map(|part| part.strip_suffix('\n').unwrap_or(part));
-    Some(Vec::from_iter(parts).join("\n")).filter(|text| !text.is_empty())
+    Some(parts.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
 }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
+use mcpx_script::words::{forms, words};
 use mcpx_upstream::Item;
 use mcpx_wire::Object;
 use memchr::memmem;
-
-use mcpx_script::words::{forms, words};
 
 const NAME: f32 = 4.0;
 const TITLE: f32 = 2.5;
@@ -80,7 +79,7 @@ impl Index {
 
     /// As `find`, for terms that one slip after the first letter turns into `word`.
     pub(super) fn find_misspelled(&self, word: &str, hits: &mut [Hit]) {
-        if word.len() < MIN_MISSPELLED || !word.bytes().all(|it| it.is_ascii_alphabetic()) {
+        if word.len() < MIN_MISSPELLED || !word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
             return;
         }
         let start = [b'\n', word.as_bytes()[0]];

@@ -5,11 +5,11 @@ mod index;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use mcpx_script::words::{forms, is_filler, words};
 use mcpx_upstream::Item;
 
 pub(crate) use self::index::Indexes;
 use self::index::{Hit, Index};
-use mcpx_script::words::{forms, is_filler, words};
 
 const MAX_HINTS: usize = 8;
 /// The most words of a query that count, since each costs a pass over all tools.
@@ -59,7 +59,7 @@ impl<'a> Query<'a> {
     ) -> Vec<(&'s str, &'s Item)> {
         let indexed: Vec<_> = servers
             .iter()
-            .map(|it| (it, indexes.of(it.tools)))
+            .map(|server| (server, indexes.of(server.tools)))
             .collect();
         let total = servers.iter().map(|server| server.tools.len()).sum();
         let mut tallies = vec![Tally::default(); total];
@@ -87,7 +87,7 @@ impl<'a> Query<'a> {
                 let rank = Reverse((self.names(namespace, &tool.key), score));
                 ((rank, place), (namespace, tool))
             });
-        let mut ranked = Vec::from_iter(ranked);
+        let mut ranked: Vec<_> = ranked.collect();
         if limit < ranked.len() {
             ranked.select_nth_unstable_by_key(limit, |(order, _)| *order);
             ranked.truncate(limit);

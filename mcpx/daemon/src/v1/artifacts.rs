@@ -23,7 +23,8 @@ pub(super) async fn artifacts(gateway: Gateway, _: Nothing) -> Answer<Artifacts>
 pub(super) async fn add_artifact(gateway: Gateway, new: NewArtifact) -> Answer<Artifact> {
     let bytes = match (new.text, new.base64) {
         (Some(text), None) => text.into_bytes(),
-        (None, Some(encoded)) => (BASE64_STANDARD.decode(encoded))
+        (None, Some(encoded)) => BASE64_STANDARD
+            .decode(encoded)
             .map_err(|error| Failure::invalid(format!("`base64` cannot be decoded: {error}")))?,
         _ => {
             return Err(Failure::invalid(
@@ -44,13 +45,11 @@ pub(super) async fn artifact(
 ) -> Answer<Verbatim> {
     let (artifact, bytes) = gateway.artifacts().get(&key).await?;
     let name = utf8_percent_encode(&artifact.name, NON_ALPHANUMERIC);
+    let disposition = format!("attachment; filename*=UTF-8''{name}");
     // A page that a script wrote must not run as a page of the daemon's.
     let headers = [
         (CONTENT_TYPE, artifact.mime_type.clone()),
-        (
-            CONTENT_DISPOSITION,
-            format!("attachment; filename*=UTF-8''{name}"),
-        ),
+        (CONTENT_DISPOSITION, disposition),
         (CONTENT_SECURITY_POLICY, "sandbox".to_owned()),
         (X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
     ];

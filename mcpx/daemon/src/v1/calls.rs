@@ -15,10 +15,8 @@ use crate::jobs::JobGuard;
 use crate::relay::Action;
 
 pub(super) async fn namespaces(gateway: Gateway, filter: ServerFilter) -> Answer<Namespaces> {
-    let namespaces = gateway
-        .catalog()
-        .namespaces(filter.server.as_deref())
-        .await?;
+    let server = filter.server.as_deref();
+    let namespaces = gateway.catalog().namespaces(server).await?;
     Ok(Namespaces { namespaces })
 }
 
@@ -30,16 +28,12 @@ pub(super) async fn refresh(gateway: Gateway, filter: ServerFilter) -> Answer<Na
 }
 
 pub(super) async fn tools(gateway: Gateway, filter: ToolFilter) -> Answer<Tools> {
-    if let (true, Some(server), Some(tool)) = (filter.for_call, &filter.server, &filter.tool) {
-        gateway
-            .relay()
-            .check_call(server, tool, &mut Object::new())
-            .await?;
+    let (server, tool) = (filter.server.as_deref(), filter.tool.as_deref());
+    if let (true, Some(server), Some(tool)) = (filter.for_call, server, tool) {
+        let relay = gateway.relay();
+        relay.check_call(server, tool, &mut Object::new()).await?;
     }
-    gateway
-        .catalog()
-        .tools(filter.server.as_deref(), filter.tool.as_deref())
-        .await
+    gateway.catalog().tools(server, tool).await
 }
 
 pub(super) async fn search(gateway: Gateway, query: SearchQuery) -> Answer<Tools> {
@@ -47,10 +41,8 @@ pub(super) async fn search(gateway: Gateway, query: SearchQuery) -> Answer<Tools
 }
 
 pub(super) async fn types(gateway: Gateway, query: TypesQuery) -> Answer<Types> {
-    gateway
-        .catalog()
-        .types(query.server.as_deref(), query.tool.as_deref())
-        .await
+    let (server, tool) = (query.server.as_deref(), query.tool.as_deref());
+    gateway.catalog().types(server, tool).await
 }
 
 pub(super) async fn client(gateway: Gateway, filter: ServerFilter) -> Answer<Verbatim> {
@@ -105,13 +97,8 @@ pub(super) async fn call(gateway: Gateway, request: CallRequest) -> Answer<Relay
 
 pub(super) async fn prompt(gateway: Gateway, request: PromptRequest) -> Answer<Relayed> {
     let params = Object::new().with("arguments", &request.args);
-    let job = jobs::start(
-        gateway,
-        Action::Prompt,
-        request.server,
-        request.name,
-        params,
-    );
+    let (server, name) = (request.server, request.name);
+    let job = jobs::start(gateway, Action::Prompt, server, name, params);
     timed(job, request.stop_at_question).await
 }
 
@@ -134,24 +121,21 @@ async fn timed(job: JobGuard, stop_at_question: bool) -> Answer<Relayed> {
     })
 }
 
-pub(super) async fn complete(
-    gateway: Gateway,
-    request: CompleteRequest,
-) -> Result<Completions, Failure> {
+pub(super) async fn complete(gateway: Gateway, request: CompleteRequest) -> Answer<Completions> {
     let upstream = gateway.upstream(&request.server)?;
     let reference = match (&request.prompt, &request.template) {
         (Some(name), None) => {
-            gateway
-                .catalog()
-                .require(upstream, List::Prompts, name)
-                .await?;
+            let catalog = gateway.catalog();
+            catalog.require(upstream, List::Prompts, name).await?;
             json!({ "type": "ref/prompt", "name": name })
         }
         (None, Some(uri)) => json!({ "type": "ref/resource", "uri": uri }),
         _ => return Err(Failure::invalid("give either `prompt` or `template`")),
     };
     let argument = json!({ "name": request.argument, "value": request.value });
-    let mut params = (Object::new().with("ref", &reference)).with("argument", &argument);
+    let mut params = Object::new()
+        .with("ref", &reference)
+        .with("argument", &argument);
     if let Some(settled) = &request.args {
         params.set("context", &json!({ "arguments": settled }));
     }
@@ -164,8 +148,6 @@ pub(super) async fn complete(
 }
 
 pub(super) async fn diagnose(gateway: Gateway, request: DiagnoseRequest) -> Answer<Diagnosis> {
-    gateway
-        .diagnoser()
-        .diagnose(&request.source, request.ns.as_deref())
-        .await
+    let ns = request.ns.as_deref();
+    gateway.diagnoser().diagnose(&request.source, ns).await
 }

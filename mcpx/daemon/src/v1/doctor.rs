@@ -22,7 +22,7 @@ pub(super) async fn probe_servers(gateway: Gateway, _: Nothing) -> Answer<Checku
     let failed: Vec<_> = failed.map(|check| check.name.clone()).collect();
     for (check, upstream) in checks.iter_mut().zip(&*gateway.upstreams) {
         let owner = upstream.config.shares_with.as_ref();
-        if let Some(owner) = owner.filter(|it| check.has_failed() && failed.contains(it)) {
+        if let Some(owner) = owner.filter(|owner| check.has_failed() && failed.contains(owner)) {
             *check = Check {
                 name: check.name.clone(),
                 ..Check::new(KIND, CheckStatus::Skip, format!("it needs `{owner}`"))

@@ -15,7 +15,7 @@ use super::path::Accept;
 use super::{Answer, Verbatim, jobs};
 use crate::failure::Failure;
 use crate::gateway::Gateway;
-use crate::http::{self, EVENT_STREAM, MAX_SILENCE};
+use crate::http::{self, EVENT_STREAM, KEEP_ALIVE, MAX_SILENCE};
 use crate::jobs::JobGuard;
 use crate::scripts::{Script, outcome};
 
@@ -35,7 +35,7 @@ pub(super) async fn exec(
     let options = &request.options;
     let named = [NDJSON, EVENT_STREAM]
         .into_iter()
-        .find(|it| accept.contains(it));
+        .find(|media| accept.contains(media));
     let media = match (options.stream, options.task) {
         (true, true) => return Err(Failure::invalid("give `stream` or `task`, not both")),
         (true, _) => named.or(Some(NDJSON)),
@@ -45,11 +45,8 @@ pub(super) async fn exec(
     let script = Script::new(gateway.daemon.scripts.clone(), gateway.context, request)?;
     if let Some(media) = media {
         let (sender, frames) = mpsc::channel(FRAME_BACKLOG);
-        return Ok(Verbatim(streamed(
-            script.start(Some(sender)),
-            frames,
-            media,
-        )));
+        let job = script.start(Some(sender));
+        return Ok(Verbatim(streamed(job, frames, media)));
     }
     let job = script.start(None);
     Ok(Verbatim(match is_task {
@@ -73,26 +70,17 @@ fn streamed(job: JobGuard, frames: mpsc::Receiver<ExecFrame>, media: &'static st
         let text = match tokio::time::timeout(MAX_SILENCE, frames.recv()).await {
             Ok(Some(frame)) => format_frame(frame),
             Ok(None) => {
-                return Some((
-                    last_frames(&job)
-                        .await
-                        .into_iter()
-                        .map(format_frame)
-                        .collect(),
-                    None,
-                ));
+                let last = last_frames(&job).await;
+                return Some((last.into_iter().map(format_frame).collect(), None));
             }
-            Err(_) if media == EVENT_STREAM => ":\n\n".to_owned(),
+            Err(_) if media == EVENT_STREAM => KEEP_ALIVE.to_owned(),
             Err(_) => String::new(),
         };
         Some((text, Some((job, frames))))
     });
     let headers = [(CONTENT_TYPE, media), (CACHE_CONTROL, "no-cache")];
-    (
-        headers,
-        Body::from_stream(texts.map(Ok::<String, Infallible>)),
-    )
-        .into_response()
+    let body = Body::from_stream(texts.map(Ok::<String, Infallible>));
+    (headers, body).into_response()
 }
 
 async fn last_frames(job: &JobGuard) -> Vec<ExecFrame> {
@@ -107,10 +95,8 @@ async fn last_frames(job: &JobGuard) -> Vec<ExecFrame> {
         }
         Err(failure) => {
             let is_late = failure.code == ErrorCode::Timeout;
-            vec![ExecFrame::stopped(
-                if is_late { TIMED_OUT } else { 1 },
-                failure.message,
-            )]
+            let exit_code = if is_late { TIMED_OUT } else { 1 };
+            vec![ExecFrame::stopped(exit_code, failure.message)]
         }
     }
 }

@@ -9,7 +9,7 @@ use mcpx_wire::{Object, meta, method};
 
 use super::Answer;
 use super::path::{QuestionAction, QuestionId, TaskId};
-use crate::access::{Owned, Permission};
+use crate::access::Owned;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
 use crate::jobs::{Job, JobGuard, OpenQuestion, Responder, Subject, outcome_of, sleep};
@@ -30,11 +30,8 @@ pub(super) fn start(
         name: name.clone(),
     };
     gateway.start_job(subject, Responder::Queue, None, async move |gateway| {
-        Ok(gateway
-            .relay()
-            .send(action, &server, &name, params)
-            .await?
-            .result)
+        let relayed = gateway.relay().send(action, &server, &name, params).await?;
+        Ok(relayed.result)
     })
 }
 
@@ -61,11 +58,10 @@ async fn begin(mut gateway: Gateway, new: NewTask) -> Answer<Arc<Job>> {
         gateway.caller.capabilities.set("sampling", &Object::new());
     }
     let mut params = Object::new().with("arguments", &new.args);
-    gateway
-        .relay()
-        .check_call(&new.server, &new.tool, &mut params)
-        .await?;
-    let job = start(gateway, Action::Call, new.server, new.tool, params);
+    let (server, tool) = (new.server, new.tool);
+    let relay = gateway.relay();
+    relay.check_call(&server, &tool, &mut params).await?;
+    let job = start(gateway, Action::Call, server, tool, params);
     job.keep(None).await?;
     Ok(Arc::clone(&job))
 }
@@ -75,10 +71,8 @@ pub(super) async fn start_task(gateway: Gateway, new: NewTask) -> Answer<Task> {
 }
 
 pub(super) async fn tasks(gateway: Gateway, query: TaskQuery) -> Answer<Tasks> {
-    gateway
-        .jobs()
-        .tasks(&gateway, query.cursor.as_deref())
-        .await
+    let cursor = query.cursor.as_deref();
+    gateway.jobs().tasks(&gateway, cursor).await
 }
 
 pub(super) async fn task(gateway: Gateway, TaskId(id): TaskId, _: Nothing) -> Answer<Task> {
@@ -124,23 +118,16 @@ pub(super) async fn begin_ask(gateway: Gateway, new: NewTask) -> Answer<Task> {
     Ok(next_step(&gateway, &job).await)
 }
 
-pub(super) async fn poll_ask(
-    gateway: Gateway,
-    TaskId(id): TaskId,
-    nothing: Nothing,
-) -> Answer<Task> {
+pub(super) async fn poll_ask(gateway: Gateway, TaskId(id): TaskId, _: Nothing) -> Answer<Task> {
     match gateway.jobs().running(&gateway, &id) {
         Some(job) => Ok(next_step(&gateway, &job).await),
-        None => task(gateway, TaskId(id), nothing).await,
+        None => gateway.jobs().task(&gateway, &id).await,
     }
 }
 
 fn already_over(task: &Task) -> Failure {
-    let cause = format!(
-        "call {} has already finished: its status is {}",
-        task.id,
-        task.status.name()
-    );
+    let (id, status) = (&task.id, task.status.name());
+    let cause = format!("call {id} has already finished: its status is {status}");
     Failure::new(ErrorCode::Conflict, cause)
 }
 
@@ -154,10 +141,8 @@ pub(super) async fn answer_ask(
         return Err(already_over(&jobs.task(&gateway, &id).await?));
     };
     let questions = job.questions();
-    if let Some(id) = answers
-        .keys()
-        .find(|id| !questions.iter().any(|open| open.id == **id))
-    {
+    let is_foreign = |id: &&String| !questions.iter().any(|open| open.id == **id);
+    if let Some(id) = answers.keys().find(is_foreign) {
         jobs.still_open(&gateway, id).await?;
         return Err(Failure::invalid(format!(
             "question {id} belongs to another call"
@@ -175,8 +160,7 @@ pub(super) async fn abandon_ask(gateway: Gateway, TaskId(id): TaskId, _: Nothing
 }
 
 pub(super) async fn questions(gateway: Gateway, _: Nothing) -> Answer<Questions> {
-    let is_shown =
-        |open: &OpenQuestion| gateway.may(Permission::MadeBy(Owned::Question, open.token()));
+    let is_shown = |open: &OpenQuestion| gateway.may_reach(Owned::Question, open.token());
     let queued = gateway.jobs().open(|open| open.is_queued && is_shown(open));
     Ok(Questions {
         questions: queued.iter().map(|open| open.describe()).collect(),

@@ -62,16 +62,12 @@ pub(crate) fn routes(daemon: Arc<Daemon>) -> Router {
     }
     mcpx_api::with_ops!(route)
         .fallback(async |uri: Uri| {
-            Failure::not_found(format!(
-                "no route {}; /v1/openapi.json lists them",
-                uri.path()
-            ))
+            let cause = format!("no route {}; /v1/openapi.json lists them", uri.path());
+            Failure::not_found(cause)
         })
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
-            Failure::new(
-                ErrorCode::MethodNotAllowed,
-                format!("{} does not take {method}", uri.path()),
-            )
+            let cause = format!("{} does not take {method}", uri.path());
+            Failure::new(ErrorCode::MethodNotAllowed, cause)
         })
         .with_state(daemon)
 }
@@ -155,27 +151,17 @@ async fn dispatch<O: Op, Given: Answering<O::Response>, Path>(
     if let Some(store) = store {
         store.settle().await;
     }
-    debug!(
-        error = answer
-            .as_ref()
-            .err()
-            .map(|failure| tracing::field::debug(failure.code)),
-        "the request ended"
-    );
+    let code = answer.as_ref().err().map(|failure| failure.code);
+    debug!(error = code.map(tracing::field::debug), "the request ended");
     entry.outcome(answer.is_ok());
-    Ok((
-        warnings.unwrap_or_default(),
-        answer.map(Answering::into_reply),
-    )
-        .into_response())
+    let reply = answer.map(Answering::into_reply);
+    Ok((warnings.unwrap_or_default(), reply).into_response())
 }
 
 /// Whether a route reports on tasks or questions, which must be stored first to outlive a crash.
 fn acknowledges(route: &mcpx_api::Route) -> bool {
-    matches!(
-        route.path.split('/').nth(2),
-        Some("ask" | "elicit" | "tasks")
-    )
+    let section = route.path.split('/').nth(2);
+    matches!(section, Some("ask" | "elicit" | "tasks"))
 }
 
 async fn accept<O: Op>(
@@ -204,7 +190,12 @@ async fn accept<O: Op>(
     };
     let mut gateway = Gateway::new(daemon, head).await?;
     let config = &gateway.daemon.config.sources;
-    debug!(pid = std::process::id(), config = ?config.paths(), token = gateway.caller.token, "the daemon accepted the request");
+    debug!(
+        pid = std::process::id(),
+        config = ?config.paths(),
+        token = gateway.caller.token,
+        "the daemon accepted the request"
+    );
     // The queue stands in for the caller.
     let modes = serde_json::json!({ "form": {}, "url": {} });
     gateway.caller.capabilities = Object::new().with("elicitation", &modes);

@@ -17,16 +17,14 @@ use super::{Answer, Verbatim};
 use crate::access::{Owned, Permission};
 use crate::failure::Failure;
 use crate::gateway::Gateway;
-use crate::http::{EVENT_STREAM, MAX_SILENCE};
+use crate::http::{EVENT_STREAM, KEEP_ALIVE, MAX_SILENCE};
 
 /// A year, which keeps any sum of durations finite.
 const MAX_DURATION_MS: f64 = 365.0 * 86_400_000.0;
 
 pub(super) async fn log(gateway: Gateway, mut query: LogQuery) -> Answer<Log> {
-    let (since, limit) = (
-        since(query.since.as_deref()).map_err(Failure::invalid)?,
-        limit(&gateway, query.limit),
-    );
+    let since = since(query.since.as_deref()).map_err(Failure::invalid)?;
+    let limit = limit(&gateway, query.limit);
     query.kind = query.kind.as_deref().map(kinds).transpose()?;
     query.server = query.server.map(|name| namespace(&gateway, name));
     let only = gateway.token_filter(Owned::Record);
@@ -37,7 +35,7 @@ pub(super) async fn log_record(gateway: Gateway, record: OutsideRecord) -> Answe
     if record.name.trim().is_empty() {
         return Err(Failure::invalid("a record needs a `name`"));
     }
-    if (record.duration_ms).is_some_and(|it| !(0.0..=MAX_DURATION_MS).contains(&it)) {
+    if !(0.0..=MAX_DURATION_MS).contains(&record.duration_ms.unwrap_or_default()) {
         return Err(Failure::invalid("`durationMs` must be from 0 to a year"));
     }
     let failure = match (record.ok, record.message) {
@@ -90,34 +88,26 @@ pub(super) async fn stats(gateway: Gateway, query: StatsQuery) -> Answer<Stats> 
 }
 
 pub(super) async fn history(gateway: Gateway, query: HistoryQuery) -> Answer<History> {
-    let (since, limit) = (
-        since(query.since.as_deref()).map_err(Failure::invalid)?,
-        limit(&gateway, query.limit),
-    );
+    let since = since(query.since.as_deref()).map_err(Failure::invalid)?;
+    let limit = limit(&gateway, query.limit);
     // Listing first brings the history up to what `ls` would show.
     let (asked, unknown) = match gateway.select(query.server.as_deref()) {
         Ok(upstreams) => (upstreams, None),
         Err(refusal) if refusal.code == ErrorCode::Forbidden => return Err(refusal),
         Err(unknown) => (Vec::new(), Some(unknown)),
     };
-    let failures = gateway
-        .catalog()
-        .gather(List::Tools, asked)
-        .await
-        .failures();
+    let catalog = gateway.catalog();
+    let failures = catalog.gather(List::Tools, asked).await.failures();
     let store = &gateway.daemon.store;
     let shown = query.server.map(|name| namespace(&gateway, name));
     let configured = |namespace: &str| {
-        gateway
-            .upstreams
-            .iter()
-            .find(|it| !it.config.disabled && it.config.namespace == namespace)
+        let mut upstreams = gateway.upstreams.iter();
+        upstreams.find(|Upstream { config, .. }| !config.disabled && config.namespace == namespace)
     };
     // An alias's tools are recorded under the server whose instances list them.
     let recorded = |name: &str| {
-        configured(name)
-            .map_or(name, |it| it.pool_namespace())
-            .to_owned()
+        let pool = configured(name).map_or(name, |upstream| upstream.pool_namespace());
+        pool.to_owned()
     };
     let server = shown.as_deref().map(recorded);
     if let Some(unknown) = unknown
@@ -129,7 +119,7 @@ pub(super) async fn history(gateway: Gateway, query: HistoryQuery) -> Answer<His
         return Err(unknown);
     }
     // The limit counts only what is left after the filters.
-    let is_whole = |it: &Upstream| it.config.tools.is_empty();
+    let is_whole = |upstream: &Upstream| upstream.config.tools.is_empty();
     let wanted = if gateway.has_all_tools() && gateway.upstreams.iter().all(is_whole) {
         limit.saturating_add(1)
     } else {
@@ -140,9 +130,9 @@ pub(super) async fn history(gateway: Gateway, query: HistoryQuery) -> Answer<His
         if let Some(shown) = &shown {
             change.server.clone_from(shown);
         }
-        configured(&change.server).is_none_or(|it| it.config.tools.allow(&change.tool))
+        configured(&change.server).is_none_or(|upstream| upstream.config.tools.allow(&change.tool))
     });
-    changes.retain(|it| gateway.may(Permission::Tool(&it.server, &it.tool)));
+    changes.retain(|change| gateway.may(Permission::Tool(&change.server, &change.tool)));
     let truncated = changes.len() > limit as usize;
     changes.drain(..changes.len().saturating_sub(limit as usize));
     Ok(History {
@@ -170,13 +160,10 @@ pub(super) async fn events(
         let text = match tokio::time::timeout(MAX_SILENCE, next).await {
             Ok(event) => {
                 let (name, data) = event?;
-                format!(
-                    "id: {}\nevent: {name}\ndata: {}\n\n",
-                    reader.last(),
-                    to_json(&data)
-                )
+                let (id, data) = (reader.last(), to_json(&data));
+                format!("id: {id}\nevent: {name}\ndata: {data}\n\n")
             }
-            Err(_) => ":\n\n".to_owned(),
+            Err(_) => KEEP_ALIVE.to_owned(),
         };
         Some((text, (reader, is_shown)))
     });
@@ -193,10 +180,8 @@ pub(super) async fn events(
 /// Normalizes a list of kinds for the store: `all` alone, or with only commas between them.
 fn kinds(given: &str) -> Answer<String> {
     let kinds: Vec<_> = given.split(',').map(str::trim).collect();
-    match kinds
-        .iter()
-        .find(|it| **it != "all" && !LOG_KINDS.contains(it))
-    {
+    let is_unknown = |kind: &&&str| **kind != "all" && !LOG_KINDS.contains(kind);
+    match kinds.iter().find(is_unknown) {
         Some(unknown) => Err(Failure::invalid(format!(
             "unknown kind `{unknown}`; give `all`, or some of {}",
             LOG_KINDS.join(", ")

@@ -24,7 +24,9 @@ fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
     if !Path::new(&query.dir).is_absolute() {
         return Err(refuse("is not an absolute path"));
     }
-    let directory = fs::canonicalize(&query.dir).ok().filter(|it| it.is_dir());
+    let directory = fs::canonicalize(&query.dir)
+        .ok()
+        .filter(|path| path.is_dir());
     let sources = Sources::at(directory.ok_or_else(|| refuse("is not a directory"))?);
     let socket = StateDir::locate()?.daemon_for(&sources)?.socket;
     let endpoint = sources.settings().get(setting::DAEMON_ENDPOINT);
@@ -77,7 +79,7 @@ fn change_setting(
 ) -> Answer<SettingValue> {
     let setting = Definition::find(key).map_err(Failure::not_found)?;
     let config = &gateway.daemon.config;
-    let checked = value.map(|it| setting.accept(it)).transpose();
+    let checked = value.map(|value| setting.accept(value)).transpose();
     let checked = checked.map_err(Failure::invalid)?;
     config.check_ceiling(setting, checked.as_ref(), persist.is_some())?;
     if persist.is_some() {

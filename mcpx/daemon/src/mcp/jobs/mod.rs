@@ -21,12 +21,11 @@ pub(super) async fn run(
     mut params: Object,
 ) -> Result<Object, RpcError> {
     let revision = gateway.caller.revision;
-    let name = params.text(if *method == method::RESOURCES_READ {
-        "uri"
-    } else {
-        "name"
-    });
-    let name = name.unwrap_or_default();
+    let key = match *method {
+        method::RESOURCES_READ => "uri",
+        _ => "name",
+    };
+    let name = params.text(key).unwrap_or_default();
     let progress_token = meta::of(&params).take(meta::PROGRESS_TOKEN);
     // A receiver treats a request as an ordinary one, unless it declared tasks for its kind.
     let wish = params.take("task").and_then(|wish| Object::open(&wish));

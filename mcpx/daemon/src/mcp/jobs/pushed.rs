@@ -10,7 +10,7 @@ use mcpx_wire::{Object, Outcome, RpcError, meta, to_json};
 use tokio::sync::oneshot;
 
 use crate::gateway::Gateway;
-use crate::jobs::{Job, OpenQuestion, related};
+use crate::jobs::{Job, OpenQuestion, related, require_declared};
 
 pub(super) async fn ask_until_end(gateway: &Gateway, job: &Job) {
     let mut asked = HashSet::new();
@@ -19,12 +19,7 @@ pub(super) async fn ask_until_end(gateway: &Gateway, job: &Job) {
         // The caller of `tasks/result` need not be the one that began the task.
         let can_answer = |open: &OpenQuestion| {
             let caller = &gateway.caller;
-            !open.is_queued
-                && (!job.is_task()
-                    || open
-                        .question
-                        .require(caller.revision, &caller.capabilities)
-                        .is_ok())
+            !open.is_queued && (!job.is_task() || require_declared(caller, &open.question).is_ok())
         };
         let unasked = |job: &Job| {
             let mut questions = job.questions().into_iter();
@@ -78,12 +73,7 @@ async fn push(gateway: &Gateway, job: &Job, open: &OpenQuestion) -> Option<Outco
         question,
         reply,
     };
-    gateway
-        .caller
-        .events
-        .as_ref()?
-        .send(Event::Ask(ask))
-        .await
-        .ok()?;
+    let events = gateway.caller.events.as_ref()?;
+    events.send(Event::Ask(ask)).await.ok()?;
     answer.await.ok()
 }

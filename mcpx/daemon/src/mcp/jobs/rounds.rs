@@ -19,12 +19,8 @@ pub(super) fn input_requests(questions: &[mcpx_api::Question]) -> Object {
     for held in questions {
         if let Some(question) = Question::new(&held.method, held.params.clone()) {
             let question = translate::question_for(Revision::MODERN, &question, &held.id);
-            put(
-                &mut requests,
-                &held.id,
-                &question,
-                &question.to_input_request(),
-            );
+            let request = question.to_input_request();
+            put(&mut requests, &held.id, &question, &request);
         }
     }
     requests
@@ -32,20 +28,16 @@ pub(super) fn input_requests(questions: &[mcpx_api::Question]) -> Object {
 
 /// A server's own round goes on as it is, if the caller declared all that it asks for.
 pub(super) fn pass_on(gateway: &Gateway, result: Object) -> Result<Object, RpcError> {
-    let Some(asked) = result
-        .get::<Object>("inputRequests")
-        .filter(|_| is_round(&result))
-    else {
+    let asked = result.get::<Object>("inputRequests");
+    let Some(asked) = asked.filter(|_| is_round(&result)) else {
         return Ok(result);
     };
     let mut requests = Object::new();
     for key in asked.keys() {
         let request = asked.get(key).unwrap_or_default();
         let question = Question::from_input_request(&request).ok_or_else(|| {
-            RpcError::new(
-                RpcError::INTERNAL,
-                format!("the server's input request `{key}` is no question that MCP has"),
-            )
+            let cause = format!("the server's input request `{key}` is no question that MCP has");
+            RpcError::new(RpcError::INTERNAL, cause)
         })?;
         require_declared(&gateway.caller, &question)?;
         put(&mut requests, key, &question, &request);
@@ -76,10 +68,8 @@ pub(super) fn resume(
     params: &Object,
 ) -> Result<Option<JobGuard>, RpcError> {
     let jobs = gateway.jobs();
-    let Some(state) = params
-        .text("requestState")
-        .filter(|state| jobs.owns_state(state))
-    else {
+    let state = params.text("requestState");
+    let Some(state) = state.filter(|state| jobs.owns_state(state)) else {
         return Ok(None);
     };
     let answers = params.get("inputResponses").unwrap_or_default();

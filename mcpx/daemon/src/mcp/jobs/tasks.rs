@@ -75,9 +75,8 @@ pub(super) fn is_declared(gateway: &Gateway) -> bool {
 
 fn require_extension(gateway: &Gateway) -> Result<(), RpcError> {
     if EXTENSION_DECLARED.refuses(gateway.caller.revision.is_modern() && !is_declared(gateway)) {
-        return Err(RpcError::missing_capability(
-            &crate::relay::with_tasks_extension(Object::new()),
-        ));
+        let needed = crate::relay::with_tasks_extension(Object::new());
+        return Err(RpcError::missing_capability(&needed));
     }
     Ok(())
 }
@@ -110,9 +109,8 @@ async fn announce(job: Arc<Job>, events: mpsc::Sender<Event>) {
     let (mut changes, mut last) = (job.changes(), TaskStatus::Working);
     while let Some(task) = changes.next().await {
         if std::mem::replace(&mut last, task.status) != task.status {
-            let _ = events
-                .send(Event::Task(summary(Revision::V2025_11_25, &task)))
-                .await;
+            let status = summary(Revision::V2025_11_25, &task);
+            let _ = events.send(Event::Task(status)).await;
         }
     }
 }
@@ -155,7 +153,9 @@ fn detailed(capabilities: &Object, mut task: Task) -> Object {
     match task.status {
         TaskStatus::InputRequired => {
             task.questions.retain(|held| {
-                asked(held).is_some_and(|it| it.require(Revision::MODERN, capabilities).is_ok())
+                asked(held).is_some_and(|question| {
+                    question.require(Revision::MODERN, capabilities).is_ok()
+                })
             });
             summary.with("inputRequests", &rounds::input_requests(&task.questions))
         }
@@ -187,11 +187,8 @@ async fn own_task(gateway: &Gateway, id: &str) -> Result<Task, Failure> {
 
 fn outcome(revision: Revision, task: Task) -> Result<Object, RpcError> {
     let method = method::ALL.iter().find(|method| method.name == task.method);
-    Ok(translate::result_for(
-        revision,
-        method.unwrap_or(&method::TOOLS_CALL),
-        outcome_of(task)?,
-    ))
+    let method = method.unwrap_or(&method::TOOLS_CALL);
+    Ok(translate::result_for(revision, method, outcome_of(task)?))
 }
 
 /// Answers `tasks/*`.
@@ -203,7 +200,7 @@ pub(in crate::mcp) async fn tasks(
     require_extension(gateway)?;
     let (jobs, revision) = (gateway.jobs(), gateway.caller.revision);
     if *method == method::TASKS_LIST {
-        let cursor = params.raw("cursor").filter(|it| it.get() != "null");
+        let cursor = params.raw("cursor").filter(|cursor| cursor.get() != "null");
         let cursor = cursor.map(|_| required(&params, "cursor")).transpose()?;
         return list(gateway, cursor.as_deref()).await;
     }
@@ -253,7 +250,7 @@ async fn list(gateway: &Gateway, cursor: Option<&str>) -> Result<Object, RpcErro
     let (jobs, revision) = (gateway.jobs(), gateway.caller.revision);
     let page = jobs.tasks(gateway, cursor).await?;
     let mut tasks = Vec::new();
-    for mut task in page.tasks.into_iter().filter(|it| is_own(gateway, it)) {
+    for mut task in page.tasks.into_iter().filter(|task| is_own(gateway, task)) {
         // Only its result tells whether this revision calls it failed.
         if task.status == TaskStatus::Completed {
             task = jobs.task(gateway, &task.id).await.unwrap_or(task);

@@ -34,7 +34,7 @@ pub(super) fn page<'a>(
         let resource = Object::new().with("uri", &format!("{directory}/{name}"));
         resource.with("name", name).with("mimeType", mime_type)
     });
-    let mut result = Object::new().with("resources", &Vec::from_iter(resources));
+    let mut result = Object::new().with("resources", &resources.collect::<Vec<_>>());
     if let (Some((last, _)), Some(_)) = (shown.last(), rest.next()) {
         result.set("nextCursor", last);
     }

@@ -68,13 +68,9 @@ impl<'a> Skills<'a> {
             let result = upstream.request(method, params, &self.gateway.caller).await;
             result.map_err(Failure::of(upstream))?
         } else {
-            // We declare directories for all, so for this server they come from its manifests.
-            let files: Vec<_> = self
-                .entries_of(upstream)
-                .await
-                .iter()
-                .flat_map(files_of)
-                .collect();
+            // The gateway declares directories for all, so for this server they come from its manifests.
+            let entries = self.entries_of(upstream).await;
+            let files: Vec<_> = entries.iter().flat_map(files_of).collect();
             let files = files.iter().map(String::as_str);
             directory::page(files, &own_uri, cursor.as_deref())?.ok_or_else(unknown)?
         };
@@ -94,11 +90,8 @@ impl<'a> Skills<'a> {
         uri: &str,
         read: &Object,
     ) -> Result<(), RpcError> {
-        let held = self
-            .gateway
-            .daemon
-            .skills
-            .of(&upstream.config.namespace, uri);
+        let entries = &self.gateway.daemon.skills;
+        let held = entries.of(&upstream.config.namespace, uri);
         let Some(held) = held.filter(|skill| skill_integrity::mismatch(skill, uri, read).is_some())
         else {
             return Ok(());
@@ -145,11 +138,8 @@ impl<'a> Skills<'a> {
         };
         let listed = join_all(self.upstreams.iter().map(|server| self.entries_of(server))).await;
         for (upstream, entries) in self.upstreams.iter().zip(listed) {
-            skills.extend(
-                entries
-                    .into_iter()
-                    .map(|skill| self.offered_skill(upstream, skill)),
-            );
+            let offer = |skill| self.offered_skill(upstream, skill);
+            skills.extend(entries.into_iter().map(offer));
         }
         let mut taken = HashSet::new();
         skills.retain(|skill| taken.insert(skill.text("uri")));
@@ -161,10 +151,8 @@ impl<'a> Skills<'a> {
         if !self.is_passthrough {
             let (namespace, own_uri) = split_resource_uri(uri)?;
             let mut upstreams = self.upstreams.iter();
-            return Some((
-                upstreams.find(|server| server.config.namespace == namespace)?,
-                own_uri,
-            ));
+            let upstream = upstreams.find(|server| server.config.namespace == namespace)?;
+            return Some((upstream, own_uri));
         }
         if let [only] = self.upstreams {
             return Some((only, uri.to_owned()));
@@ -182,10 +170,8 @@ impl<'a> Skills<'a> {
     }
 
     async fn settings_of(&self, upstream: &Upstream) -> Option<Object> {
-        (self
-            .gateway
-            .permit(Permission::WholeServer(&upstream.config.namespace)))
-        .ok()?;
+        let permission = Permission::WholeServer(&upstream.config.namespace);
+        self.gateway.permit(permission).ok()?;
         let info = upstream.server_info(&self.gateway.caller).await.ok()?;
         meta::extension(&info.capabilities, meta::SKILLS_EXTENSION)
     }
@@ -196,10 +182,8 @@ impl<'a> Skills<'a> {
         let mut next = self.settings_of(upstream).await.map(|_| Object::new());
         let warn = |cause: &str| {
             let message = format!("cannot list skills: {cause}");
-            self.gateway
-                .daemon
-                .store
-                .warn(Some(&upstream.config.namespace), &message);
+            let store = &self.gateway.daemon.store;
+            store.warn(Some(&upstream.config.namespace), &message);
         };
         while let Some(params) = next.take() {
             if PAGE_LIMIT.refuses(cursors.len() >= MAX_PAGES || bytes > MAX_LIST_BYTES) {
@@ -209,19 +193,17 @@ impl<'a> Skills<'a> {
                 ));
                 break;
             }
-            match upstream
-                .request(&method::SKILLS_LIST, params, &self.gateway.caller)
-                .await
-            {
+            let request = upstream.request(&method::SKILLS_LIST, params, &self.gateway.caller);
+            match request.await {
                 Ok(page) => {
                     let parts = ["skills", "nextCursor"]
                         .iter()
                         .filter_map(|key| page.raw(key));
                     bytes += parts.map(|part| part.get().len()).sum::<usize>();
                     entries.extend(page.get::<Vec<Object>>("skills").unwrap_or_default());
-                    let cursor = page
-                        .raw("nextCursor")
-                        .filter(|it| it.get().starts_with('"') && cursors.insert(it.to_string()));
+                    let cursor = page.raw("nextCursor").filter(|cursor| {
+                        cursor.get().starts_with('"') && cursors.insert(cursor.to_string())
+                    });
                     next = cursor.map(|cursor| Object::new().with("cursor", &cursor));
                 }
                 Err(error) => warn(&upstream.describe_error(&error)),
@@ -231,10 +213,8 @@ impl<'a> Skills<'a> {
     }
 
     fn offered_skill(&self, upstream: &Upstream, skill: Object) -> Object {
-        self.gateway
-            .daemon
-            .skills
-            .hold(&upstream.config.namespace, &skill);
+        let entries = &self.gateway.daemon.skills;
+        entries.hold(&upstream.config.namespace, &skill);
         self.offered(upstream, skill)
     }
 

@@ -71,5 +71,5 @@ fn describe(root: &str) -> Object {
     let skill = Object::new()
         .with("uri", &uri)
         .with("frontmatter", &frontmatter);
-    skill.with("resources", &Vec::from_iter(resources))
+    skill.with("resources", &resources.collect::<Vec<_>>())
 }

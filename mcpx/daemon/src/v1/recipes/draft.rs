@@ -32,10 +32,8 @@ pub(super) struct Model {
 }
 
 fn failed(cause: impl std::fmt::Display) -> Failure {
-    Failure::new(
-        ErrorCode::Upstream,
-        format!("the model gave no script: {cause}"),
-    )
+    let message = format!("the model gave no script: {cause}");
+    Failure::new(ErrorCode::Upstream, message)
 }
 
 impl Model {
@@ -56,19 +54,16 @@ impl Model {
         url.set_path(&format!("{base}/chat/completions"));
         let is_meant = settings.show(setting::PROMPT_KEY_VARIABLE).1 != Source::Default
             || url.as_str().starts_with(DEFAULT_KEYS_OWNER);
-        let key = gateway
-            .caller
-            .environment
-            .variables()
-            .get(&settings.get(setting::PROMPT_KEY_VARIABLE));
+        let variables = gateway.caller.environment.variables();
+        let key = variables.get(&settings.get(setting::PROMPT_KEY_VARIABLE));
         let key = key.filter(|_| !OWN_KEY.refuses(!is_meant));
         let project = settings.untrusted_origin(setting::PROMPT_MODEL_URL);
         let key = key.filter(|_| project.is_none());
         Ok(Some(Self {
             name: settings.get(setting::PROMPT_MODEL),
             key: key
-                .map(|it| it.trim().to_owned())
-                .filter(|it| !it.is_empty()),
+                .map(|key| key.trim().to_owned())
+                .filter(|key| !key.is_empty()),
             url,
         }))
     }
@@ -130,7 +125,10 @@ fn code_in(answer: &str) -> String {
     let is_fence = |line: &&str| line.trim_start().starts_with("```");
     let mut lines = answer.lines().skip_while(|line| !is_fence(line));
     match lines.next() {
-        Some(_) => Vec::from_iter(lines.take_while(|line| !is_fence(line))).join("\n"),
+        Some(_) => {
+            let code: Vec<_> = lines.take_while(|line| !is_fence(line)).collect();
+            code.join("\n")
+        }
         None => answer.trim().to_owned(),
     }
 }
@@ -147,19 +145,14 @@ pub(super) async fn draft(
         say("user", request),
     ];
     let (script, diagnosis) = diagnosed_answer(gateway, model, &messages).await?;
-    if diagnosis
-        .diagnostics
-        .iter()
-        .all(|it| it.kind == DiagnosticKind::Unchecked)
-    {
+    let mut diagnostics = diagnosis.diagnostics.iter();
+    if diagnostics.all(|diagnostic| diagnostic.kind == DiagnosticKind::Unchecked) {
         return Ok((script, diagnosis));
     }
     let problems = diagnosis.text("draft");
     messages.push(say("assistant", &format!("```ts\n{script}\n```")));
-    messages.push(say(
-        "user",
-        &format!("Mend these, and give the whole script:\n{problems}"),
-    ));
+    let correction = format!("Mend these, and give the whole script:\n{problems}");
+    messages.push(say("user", &correction));
     match diagnosed_answer(gateway, model, &messages).await {
         Ok(second) if second.1.errors() == 0 => Ok(second),
         _ if diagnosis.errors() == 0 => Ok((script, diagnosis)),
@@ -195,11 +188,8 @@ async fn diagnosed_answer(
 
 /// The tools that best match a request, each with `namespace`.
 pub(super) async fn relevant(gateway: &Gateway, request: &str) -> Result<Vec<Object>, Failure> {
-    Ok(gateway
-        .catalog()
-        .search(request, Some(MAX_TYPED_TOOLS))
-        .await?
-        .tools)
+    let found = gateway.catalog().search(request, Some(MAX_TYPED_TOOLS));
+    Ok(found.await?.tools)
 }
 
 async fn briefing(gateway: &Gateway, request: &str) -> Result<String, Failure> {
@@ -207,19 +197,18 @@ async fn briefing(gateway: &Gateway, request: &str) -> Result<String, Failure> {
     let text = |tool: &Object, key| tool.text(key).unwrap_or_default();
     let named = relevant
         .iter()
-        .map(|it| (text(it, "namespace"), text(it, "name"), it));
-    let mut named = Vec::from_iter(named);
+        .map(|tool| (text(tool, "namespace"), text(tool, "name"), tool));
+    let mut named: Vec<_> = named.collect();
     named.sort_by(|a, b| a.0.cmp(&b.0));
     let namespaces = named.chunk_by(|a, b| a.0 == b.0).map(|tools| Namespace {
         name: &tools[0].0,
         description: None,
-        tools: Vec::from_iter(
-            tools
-                .iter()
-                .map(|(_, name, definition)| Tool { name, definition }),
-        ),
+        tools: tools
+            .iter()
+            .map(|(_, name, definition)| Tool { name, definition })
+            .collect(),
     });
-    let types = types::global(&Vec::from_iter(namespaces), Spellings::Exact);
+    let types = types::global(&namespaces.collect::<Vec<_>>(), Spellings::Exact);
     let catalog = gateway.catalog().summary(None).await?.text;
     Ok(format!(
         "{INSTRUCTIONS}\n\nThe likeliest tools:\n{types}\nAll tools, in brief:\n{catalog}"

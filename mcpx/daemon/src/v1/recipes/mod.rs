@@ -73,7 +73,12 @@ async fn check_recipe(gateway: &Gateway, name: &str) -> Answer<()> {
         return Ok(());
     }
     let wanted = name.to_owned();
-    let read = move |it: &Scripts| Ok(scripts::read_file(&it.find(&wanted)?, MAX_DIAGNOSED_BYTES)?);
+    let read = move |folders: &Scripts| {
+        Ok(scripts::read_file(
+            &folders.find(&wanted)?,
+            MAX_DIAGNOSED_BYTES,
+        )?)
+    };
     match with_scripts(gateway, read).await {
         Ok(source) if may_see(gateway, &source).await => Ok(()),
         _ => Err(Failure::not_found(format!(
@@ -83,11 +88,7 @@ async fn check_recipe(gateway: &Gateway, name: &str) -> Answer<()> {
 }
 
 async fn carry_out(gateway: &Gateway, plan: Plan, options: ExecOptions) -> Answer<Plan> {
-    let Some(source) = plan
-        .script
-        .clone()
-        .filter(|_| plan.status == PlanStatus::Approved)
-    else {
+    let (PlanStatus::Approved, Some(source)) = (plan.status, plan.script.clone()) else {
         return Ok(plan);
     };
     if options.stream || options.task || options.approve || options.stop_at_question {
@@ -111,7 +112,7 @@ async fn choose(
     let ranked = matching::rank(&intent.prompt, recipes);
     let candidates = ranked.iter().take(MAX_CANDIDATES);
     plan.candidates = candidates
-        .map(|it| book::candidate(&it.recipe.name, &it.description))
+        .map(|found| book::candidate(&found.recipe.name, &found.description))
         .collect();
     if let Some(recipe) = matching::pick(&ranked) {
         return Ok(book::fill(plan, recipe, &intent.values)?);
@@ -119,18 +120,17 @@ async fn choose(
     if plan.autonomy == Autonomy::Advise {
         let tools = relevant(gateway, &intent.prompt).await?;
         plan.candidates.extend(tools.iter().map(tool_candidate));
-        let nothing = || Failure::not_found("no recipe and no tool matches");
-        return Some(plan)
-            .filter(|it| !it.candidates.is_empty())
-            .ok_or_else(nothing);
+        if plan.candidates.is_empty() {
+            return Err(Failure::not_found("no recipe and no tool matches"));
+        }
+        return Ok(plan);
     }
     let model = Model::of(gateway)?.ok_or_else(|| {
-        let near = Vec::from_iter(plan.candidates.iter().map(|it| &*it.name)).join(", ");
-        let near = if near.is_empty() {
-            near
-        } else {
-            format!(" well enough (near: {near})")
-        };
+        let names = plan.candidates.iter().map(|candidate| &*candidate.name);
+        let mut near = names.collect::<Vec<_>>().join(", ");
+        if !near.is_empty() {
+            near = format!(" well enough (near: {near})");
+        }
         Failure::not_found(format!(
             "no recipe matches{near}, and prompt.modelUrl names no model to draft a script"
         ))
@@ -157,7 +157,7 @@ pub(super) async fn recipes(gateway: Gateway, query: RecipeQuery) -> Answer<Reci
     let list = move |scripts: &Scripts| Ok(book::list(scripts, query.q.as_deref()));
     let mut recipes = with_scripts(&gateway, list).await?;
     if !gateway.has_all_tools() {
-        recipes.retain(|it| it.error.is_none() && gateway.may_use_all(&it.calls));
+        recipes.retain(|recipe| recipe.error.is_none() && gateway.may_use_all(&recipe.calls));
     }
     Ok(Recipes { recipes })
 }
@@ -195,11 +195,9 @@ pub(super) async fn run_recipe(
     };
     let plan = with_scripts(&gateway, fill).await?;
     if plan.status == PlanStatus::NeedsValues {
-        let missing = plan
-            .missing
-            .iter()
-            .map(|it| format!("`{}` ({})", it.name, it.kind));
-        let missing = Vec::from_iter(missing).join(", ");
+        let params = plan.missing.iter();
+        let missing = params.map(|param| format!("`{}` ({})", param.name, param.kind));
+        let missing = missing.collect::<Vec<_>>().join(", ");
         return Err(Failure::invalid(format!("`values` lacks {missing}")));
     }
     carry_out(&gateway, plan, run.options).await
