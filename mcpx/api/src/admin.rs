@@ -161,7 +161,7 @@ shapes! {
     #[serde(deny_unknown_fields)]
     pub struct SettingChange {
         pub value: Value,
-        /// The config file to write the value to. By default the value lasts until the daemon stops.
+        /// The config file to write to. By default the value lasts only until the daemon stops.
         pub persist: Option<Place>,
     }
 

@@ -10,8 +10,8 @@ const RESOURCE_SCHEME: &str = "mcpx://";
 const BRACKETS: [&str; 2] = ["[", "]"];
 const ESCAPED_BRACKETS: [&str; 2] = ["%5B", "%5D"];
 
-/// Builds `mcpx://<namespace>/<uri>`. The server's URI becomes a path, in which RFC 3986 allows no
-/// bracket, so those around an IPv6 host are escaped.
+/// Builds `mcpx://<namespace>/<uri>`. The server's URI becomes a path, in which RFC 3986 allows
+/// no bracket, so those around an IPv6 host are escaped.
 pub fn resource_uri(namespace: &str, uri: &str) -> String {
     let escaped = with_host_in(uri, BRACKETS, ESCAPED_BRACKETS);
     let uri = escaped.as_deref().unwrap_or(uri);

@@ -83,8 +83,8 @@ shapes! {
         pub id: String,
         /// `tools/call`, `prompts/get` or `resources/read`.
         pub method: String,
-        /// The server. Null for a task begun over MCP, whose `name` is as its caller gave it, and for a
-        /// script, whose `name` is `/v1/exec`.
+        /// The server. Null for a task begun over MCP, whose `name` is as its caller gave it, and
+        /// for a script, whose `name` is `/v1/exec`.
         pub server: Option<String>,
         /// The tool, the prompt or the resource's URI.
         pub name: String,

@@ -94,7 +94,7 @@ shapes! {
     pub struct Intent {
         /// The request, in plain words.
         pub prompt: String,
-        /// Values for the parameters of the picked recipe. A model that drafts a script gets them too.
+        /// Values for the parameters of the picked recipe. A drafting model gets them too.
         #[serde(default)]
         #[schemars(with = "AnyObject")]
         pub values: Object,
@@ -124,7 +124,7 @@ shapes! {
         Ran,
     }
 
-    /// The outcome of a recipe or an intent. After a run it also has the members of the run's result.
+    /// The outcome of a recipe or an intent. After a run it includes the run's result.
     pub struct Plan {
         pub status: PlanStatus,
         /// The level that was granted.

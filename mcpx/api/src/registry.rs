@@ -5,7 +5,8 @@ use serde_json::{Map, Value};
 shapes! {
     #[serde(deny_unknown_fields)]
     pub struct RegistryQuery {
-        /// Search words. The longest must be in a server's name, the others in its name or description.
+        /// The words to look for. The longest must be in a server's name, and the others in its
+        /// name or description.
         #[serde(default)]
         pub q: String,
         /// The most servers to return. Defaults to 100.

@@ -95,9 +95,8 @@ impl Artifacts<'_> {
         let part = Object::new()
             .with("uri", uri)
             .with("mimeType", &artifact.mime_type);
-        let text = str::from_utf8(&bytes)
-            .ok()
-            .filter(|text| !text.contains('\0'));
+        let text = str::from_utf8(&bytes).ok();
+        let text = text.filter(|text| !text.contains('\0'));
         // Escapes may make text longer than its base64, and too long for a message.
         let fits = |json: &Json| json.get().len() <= MAX_ARTIFACT_BYTES / 3 * 4;
         let part = match text.map(to_json).filter(fits) {

@@ -185,9 +185,8 @@ impl Diagnoser<'_> {
     /// Warnings of unknown names in `--ns`, which would otherwise silently take tools away.
     fn unknown_offers(&self, ns: &[String]) -> impl Iterator<Item = Diagnostic> {
         let known = move || self.catalog.context.namespaces();
-        let unknown = ns
-            .iter()
-            .filter(move |name| known().all(|other| other != *name));
+        let is_unknown = move |name: &&String| known().all(|other| other != *name);
+        let unknown = ns.iter().filter(is_unknown);
         unknown.take(MAX_DIAGNOSTICS).map(move |name| {
             let hint = hint(name, known());
             let message = format!("the offered `{name}` is no namespace; {hint}");
@@ -280,10 +279,8 @@ impl Diagnoser<'_> {
 
 fn change(before: &PreviousDefinition) -> String {
     let of_input = before.differences.iter().filter_map(|difference| {
-        let path = difference
-            .path
-            .strip_prefix("inputSchema")?
-            .trim_start_matches('.');
+        let path = difference.path.strip_prefix("inputSchema")?;
+        let path = path.trim_start_matches('.');
         Some(match (&difference.before, &difference.after) {
             (None, _) => format!("{path} is new"),
             (_, None) => format!("{path} is gone"),

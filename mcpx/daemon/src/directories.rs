@@ -9,9 +9,8 @@ use std::time::{Duration, Instant};
 use axum::http::HeaderMap;
 use mcpx_api::CWD_HEADER;
 use mcpx_config::Sources;
-use percent_encoding::percent_decode_str;
 
-use crate::http::header;
+use crate::http::{decode, header};
 
 /// How long files must stay away, since an editor or git removes one for a moment to replace it.
 const GRACE: Duration = Duration::from_secs(1);
@@ -33,8 +32,7 @@ impl ServedDirectories {
     }
 
     pub(crate) fn note(&self, headers: &HeaderMap) {
-        if let Some(text) = header(headers, CWD_HEADER) {
-            let directory = percent_decode_str(text).decode_utf8_lossy().into_owned();
+        if let Some(directory) = header(headers, CWD_HEADER).map(decode) {
             let mut state = self.0.lock().unwrap();
             if state.directories.len() < MAX_DIRECTORIES {
                 state.directories.insert(directory.into());

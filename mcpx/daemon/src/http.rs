@@ -1,14 +1,16 @@
 //! Reads and writes HTTP bodies and headers, for `/v1` and `/mcp` alike.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::header::{AsHeaderName, CONTENT_TYPE};
+use axum::http::header::{AsHeaderName, CACHE_CONTROL, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
+use futures_util::{Stream, StreamExt};
 use mcpx_api::ErrorBody;
 use mcpx_wire::{Collector, Frame};
+use percent_encoding::percent_decode;
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -42,6 +44,20 @@ pub(crate) fn json(value: &impl Serialize) -> Response {
 
 pub(crate) fn json_text(text: String) -> Response {
     ([(CONTENT_TYPE, "application/json")], text).into_response()
+}
+
+/// A response that sends each text as it comes.
+pub(crate) fn streamed(
+    media: &str,
+    texts: impl Stream<Item = String> + Send + 'static,
+) -> Response {
+    let body = Body::from_stream(texts.map(Ok::<_, Infallible>));
+    ([(CONTENT_TYPE, media), (CACHE_CONTROL, "no-cache")], body).into_response()
+}
+
+/// Undoes the percent-encoding of a header or a path.
+pub(crate) fn decode(bytes: impl AsRef<[u8]>) -> String {
+    percent_decode(bytes.as_ref()).decode_utf8_lossy().into()
 }
 
 /// Reads a body. One that is too large is read to its end and dropped: most clients ignore the

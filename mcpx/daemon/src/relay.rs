@@ -176,8 +176,9 @@ impl Relay<'_> {
         }
     }
 
-    /// The gateway waits for a server's task on behalf of any caller. Only pass-through, which is
-    /// to look like the server itself, leaves a 2026-07-28 caller with what it declared.
+    /// The caller with the tasks extension added, since the gateway waits for a server's task on its
+    /// behalf. Only pass-through, which is to look like the server itself, leaves a 2026-07-28
+    /// caller with what it declared.
     fn caller_taking_tasks(self) -> Caller {
         let mut caller = self.catalog.context.caller.clone();
         if !caller.revision.is_modern()

@@ -27,11 +27,11 @@ static LINES: Mutex<Vec<(Id, String)>> = Mutex::new(Vec::new());
 /// It has its own filter. Give the other layers theirs, since a global one would hide events from it.
 pub fn trace_layer<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
     // A library's events may hold headers.
-    let is_ours = |site: &tracing::Metadata<'_>| {
-        site.target().starts_with("mcpx") && *site.level() <= Level::DEBUG
+    let is_ours = |metadata: &tracing::Metadata<'_>| {
+        metadata.target().starts_with("mcpx") && *metadata.level() <= Level::DEBUG
     };
-    let filter = DynFilterFn::new(move |site, _| COLLECTORS.load(Relaxed) > 0 && is_ours(site));
-    let filter = filter.with_callsite_filter(move |site| match is_ours(site) {
+    let filter = DynFilterFn::new(move |meta, _| COLLECTORS.load(Relaxed) > 0 && is_ours(meta));
+    let filter = filter.with_callsite_filter(move |meta| match is_ours(meta) {
         true => Interest::sometimes(),
         false => Interest::never(),
     });
@@ -42,7 +42,7 @@ pub fn trace_layer<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
 pub(crate) struct Collector(Span);
 
 impl Collector {
-    /// The span is made here, since it would be disabled any earlier.
+    /// Starts to collect. The span is made here, since it would be disabled any earlier.
     pub(crate) fn start(new_span: impl FnOnce() -> Span) -> Self {
         COLLECTORS.fetch_add(1, Relaxed);
         let span = new_span();
@@ -57,7 +57,7 @@ impl Collector {
         self.0.clone()
     }
 
-    /// The lines in base64.
+    /// Ends the collection, and returns its lines in base64.
     pub(crate) fn finish(self) -> HeaderValue {
         HeaderValue::try_from(BASE64_STANDARD.encode(self.take())).expect("base64 is ASCII")
     }

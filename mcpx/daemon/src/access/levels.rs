@@ -1,4 +1,4 @@
-//! The level that each op, MCP method and code-mode tool needs. An unlisted method or tool needs `admin`.
+//! The level that each op, MCP method and code-mode tool needs. An unlisted one needs `admin`.
 
 use mcpx_api::{Access, Level, Route};
 use mcpx_wire::{Method, method};

@@ -1,7 +1,7 @@
 //! Who may talk to the daemon, and what each caller may then do.
 //!
-//! `authentication` finds out who calls: the owner, or the bearer of a token. Whatever a bearer then asks
-//! for, on any path, is put as a [`Permission`] to [`decide`].
+//! `authentication` finds out who calls: the owner, or the bearer of a token. Whatever a bearer
+//! then asks for, on any path, is put as a [`Permission`] to [`decide`].
 
 mod authentication;
 mod bearer;

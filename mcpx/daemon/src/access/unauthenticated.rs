@@ -27,7 +27,7 @@ const MIN_STAY: Duration = Duration::from_millis(250);
 pub(crate) struct Port {
     listener: TcpListener,
     places: Arc<Semaphore>,
-    /// The oldest first.
+    /// The connections that have shown no token yet, oldest first.
     unauthenticated: VecDeque<(Instant, Weak<Mutex<State>>)>,
 }
 

@@ -23,10 +23,8 @@ pub(super) fn tokens_in(text: &str) -> usize {
 pub(super) fn fit(namespaces: &[Namespace<'_>], tokens: usize) -> Fitted {
     let room = tokens.saturating_mul(BYTES_PER_TOKEN);
     let headings = |described| -> Vec<_> {
-        namespaces
-            .iter()
-            .map(|namespace| heading(namespace, described))
-            .collect()
+        let heading = |namespace| heading(namespace, described);
+        namespaces.iter().map(heading).collect()
     };
     // What is said about the servers must not crowd out their names or their tools.
     let headings = headings(headings(true).concat().len() <= room / 2);
@@ -68,10 +66,8 @@ fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
         }
     }
     let shown = namespace.tools.len();
-    if let Some(text) = [described, bare]
-        .into_iter()
-        .find(|text| text.len() <= room)
-    {
+    let fits = |text: &String| text.len() <= room;
+    if let Some(text) = [described, bare].into_iter().find(fits) {
         return Fitted { text, shown };
     }
     let names = namespace.tools.iter();

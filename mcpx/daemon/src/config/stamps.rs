@@ -44,7 +44,7 @@ impl Stamp {
 }
 
 impl Stamps {
-    /// Call it before reading the files. `None` if one has changed too recently to be trusted.
+    /// Stamps the files, before they are read. `None` if one changed too recently to be trusted.
     pub(super) fn take(paths: &[PathBuf]) -> Option<Self> {
         let now = Timestamp::now().as_nanosecond();
         let stamps: Arc<[_]> = paths.iter().map(|path| Stamp::of(path)).collect();

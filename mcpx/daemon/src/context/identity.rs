@@ -7,15 +7,14 @@ use mcpx_api::{
 };
 use mcpx_config::setting::Kind;
 use mcpx_config::{Definition, Profiles, Scope, Server, Settings, Source, check_profiles};
-use mcpx_upstream::{Caller, Origin, Upstream};
+use mcpx_upstream::{Caller, Origin};
 use mcpx_wire::Rule;
-use percent_encoding::percent_decode;
 use serde_json::{Map, Value};
 
 use crate::access::{Bearer, Permission, decide};
 use crate::config::Snapshot;
 use crate::failure::Failure;
-use crate::http::header;
+use crate::http::{decode, header};
 
 /// Hides from a caller the servers that its profiles do not select.
 pub(super) const SELECTED_ONLY: Rule = Rule("profiles.selected-only");
@@ -51,15 +50,9 @@ pub(super) fn caller(
         skip_default: is_on(SKIP_DEFAULT_HEADER)?,
         all: is_on(ALL_PROFILES_HEADER)?,
     };
-    let is_known = |upstream: &&Upstream| {
-        decide(bearer, Permission::Server(&upstream.config.namespace)).is_ok()
-    };
-    let known = config.upstreams.iter().filter(is_known);
-    check_profiles(
-        &caller.profiles.names,
-        known.map(|upstream| &upstream.config),
-    )
-    .map_err(Failure::invalid)?;
+    let servers = config.upstreams.iter().map(|upstream| &upstream.config);
+    let is_known = |server: &&Server| decide(bearer, Permission::Server(&server.namespace)).is_ok();
+    check_profiles(&caller.profiles.names, servers.filter(is_known)).map_err(Failure::invalid)?;
     Ok(caller)
 }
 
@@ -74,10 +67,6 @@ pub(super) fn how_to_select(server: &Server) -> String {
         None => "add `--all-profiles`".to_owned(),
     };
     format!("server `{}` is not selected; {remedy}", server.name)
-}
-
-fn decode(bytes: &[u8]) -> String {
-    percent_decode(bytes).decode_utf8_lossy().into_owned()
 }
 
 fn pid(text: &str) -> Result<u32, Failure> {

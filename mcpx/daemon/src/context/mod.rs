@@ -10,20 +10,19 @@ use mcpx_api::TRACE_HEADER;
 use mcpx_store::{NewRecord, Span, Store};
 use mcpx_upstream::{Busy, Caller, Upstream};
 use mcpx_wire::Rule;
-use percent_encoding::percent_decode_str;
 
 pub(crate) use self::visibility::with_private_cache_scope;
 use crate::access::{self, Bearer, Permission};
 use crate::config::Snapshot;
 use crate::failure::Failure;
-use crate::http::header;
+use crate::http::{decode, header};
 
 pub(crate) const RULES: [Rule; 2] = [identity::SELECTED_ONLY, visibility::PRIVATE_RESULTS];
 
 #[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) caller: Caller,
-    /// `None` for the owner.
+    /// The bearer of the caller's token, or `None` for the owner.
     pub(crate) bearer: Option<Arc<Bearer>>,
     /// Whether an MCP caller asked for the raw surface.
     pub(crate) is_raw: bool,
@@ -32,7 +31,7 @@ pub(crate) struct Context {
     pub(crate) upstreams: Arc<[Upstream]>,
     pub(crate) warnings: Arc<[String]>,
     untrusted: Arc<[String]>,
-    /// The only namespaces that it finds, or `None` for all.
+    /// The only namespaces that the caller can find, or `None` for all.
     offered: Option<Arc<[String]>>,
     _busy: Arc<Busy>,
 }
@@ -66,7 +65,7 @@ impl Context {
         let caller = identity::caller(&head.headers, &mut config, bearer.as_deref())?;
         let parent = header(&head.headers, TRACE_HEADER).filter(|text| !text.is_empty());
         Ok(Self {
-            parent_trace: parent.map(|text| percent_decode_str(text).decode_utf8_lossy().into()),
+            parent_trace: parent.map(decode),
             ..Self::new(config, caller, bearer, busy)
         })
     }

@@ -31,7 +31,7 @@ pub(super) fn check(question: &Question, answer: &Object) -> Result<(), AnswerEr
     }
 }
 
-/// An accepted form gets the default of each field that it leaves out, unless that default would
+/// Adds to an accepted form the default of each field that it leaves out, unless that would
 /// make the answer wrong, as `""` for an email address would.
 pub(super) fn with_defaults(question: &Question, mut answer: Object) -> Object {
     let values = answer

@@ -48,7 +48,7 @@ pub(super) struct State {
     pub(super) message: Option<String>,
     pub(super) end: Option<End>,
     has_server_task: bool,
-    /// Its result is a server's round, which no task can end in.
+    /// Whether the result is a server's round, which no task can end in.
     pub(super) passes_round: bool,
 }
 
@@ -60,7 +60,7 @@ struct Listener {
 }
 
 pub(crate) struct Job {
-    /// Made when it is first asked for, since most calls never need one.
+    /// The job's id, made on first use, since most calls never need one.
     id: OnceLock<String>,
     pub(super) subject: Subject,
     pub(super) created: Timestamp,
@@ -217,10 +217,7 @@ impl Job {
                     self.change(|state| state.message = Some(message));
                 }
                 // Each round of a parked call has its own token, or none.
-                match listener
-                    .as_ref()
-                    .and_then(|listener| listener.progress_token.as_ref())
-                {
+                match listener.as_ref().and_then(|to| to.progress_token.as_ref()) {
                     Some(token) => {
                         Event::Progress(self.own(progress).with(meta::PROGRESS_TOKEN, token))
                     }
@@ -282,8 +279,8 @@ impl Job {
             .hold(ask, Some(self.clone()), is_queued, ttl.duration(), None);
     }
 
-    /// A 2026-07-28 caller is owed -32021 for a capability that it lacks, though it is a script's
-    /// call that finds this out.
+    /// Fails the job if a script's call needed a capability that the caller lacks. A 2026-07-28
+    /// caller is owed -32021 for that.
     pub(crate) fn fail_if_lacking(&self, failure: &Failure) {
         if self.responder == Responder::Caller
             && self.caller.revision.is_modern()

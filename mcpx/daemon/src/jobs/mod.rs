@@ -49,7 +49,7 @@ pub(crate) struct Jobs {
     /// Begins each `requestState` of this daemon's, to tell it from a server's.
     state_prefix: String,
     tasks: Mutex<HashMap<String, Arc<Job>>>,
-    /// Oldest first.
+    /// The open questions, oldest first.
     questions: Mutex<Vec<questions::Pending>>,
     parked: Mutex<HashMap<String, parked::Parked>>,
     requests: Mutex<unattributed::Requests>,

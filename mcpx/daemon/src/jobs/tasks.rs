@@ -23,7 +23,7 @@ const PAGE: usize = 100;
 const ID_DIGITS: usize = 32;
 
 impl Job {
-    /// Makes it a task, and returns once that is stored. It lives no longer than `wanted`.
+    /// Makes the job a task, and returns once that is stored. It lives no longer than `wanted`.
     pub(crate) async fn keep(self: &Arc<Self>, wanted: Option<Duration>) -> Result<Task, Failure> {
         let allowed = self.caller.settings.get(setting::TASKS_TTL).duration();
         let ttl = allowed.into_iter().chain(wanted).min();
@@ -197,7 +197,7 @@ impl Jobs {
     }
 }
 
-/// A stored task that is unfinished, and not running, was left by a daemon that was killed.
+/// Fails a stored task that is unfinished but not running, since a killed daemon left it.
 fn as_left_behind(task: Task) -> Task {
     if task.status.is_final() {
         task

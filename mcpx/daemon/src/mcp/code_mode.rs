@@ -56,7 +56,12 @@ pub(crate) const TOOLS: &[Tool] = &[
         name: "mcpx_catalog",
         description: "Give an overview of all servers' tools, as full as fits in a budget of tokens.",
         is_read_only: true,
-        input: || json!({ "type": "object", "properties": { "budget": { "type": "integer", "minimum": 1 } } }),
+        input: || {
+            json!({
+                "type": "object",
+                "properties": { "budget": { "type": "integer", "minimum": 1 } },
+            })
+        },
         run: |gateway, params| catalog(gateway, params).boxed(),
     },
     Tool {
@@ -97,7 +102,13 @@ pub(crate) const TOOLS: &[Tool] = &[
             call(\"ns.tool\", args), search(words), describe(\"ns.tool\"), artifact(name, content). \
             By default it has no files, network or packages.",
         is_read_only: false,
-        input: || json!({ "type": "object", "properties": { "source": { "type": "string" } }, "required": ["source"] }),
+        input: || {
+            json!({
+                "type": "object",
+                "properties": { "source": { "type": "string" } },
+                "required": ["source"],
+            })
+        },
         run: |gateway, params| exec(gateway, params).boxed(),
     },
 ];
@@ -114,7 +125,7 @@ pub(super) fn definitions(gateway: &Gateway) -> Vec<Object> {
     TOOLS.iter().filter(is_offered).map(define).collect()
 }
 
-/// The checks of a token that `call` would make. Whatever else is wrong is left to that.
+/// Makes the access checks that `call` would make, and leaves any other fault to `call`.
 pub(super) fn permit(gateway: &Gateway, name: &str, params: &Object) -> Result<(), Failure> {
     if TOOLS.iter().any(|tool| tool.name == name) {
         gateway.permit(Permission::GatewayTool(name))?;
@@ -141,7 +152,7 @@ pub(super) async fn call(gateway: &Gateway, name: &str, params: Object) -> Answe
     }
     let running = async {
         gateway.permit(Permission::GatewayTool(tool.name))?;
-        // That one is counted as the call that it makes.
+        // `mcpx_call` is counted as the call that it makes.
         if tool.name != "mcpx_call" {
             let allowances = &gateway.daemon.allowances;
             allowances.spend(&gateway.caller, &rates::CALLS)?;
@@ -170,7 +181,7 @@ async fn namespaces(gateway: &Gateway, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct NamespacesArguments {
-        /// Give the tools of this one, in place of the namespaces.
+        /// List this namespace's tools, instead of the namespaces.
         namespace: Option<String>,
     }
     Ok(match arguments::<NamespacesArguments>(&params)?.namespace {
@@ -186,7 +197,7 @@ async fn search(gateway: &Gateway, params: Object) -> Answer {
     #[serde(deny_unknown_fields)]
     struct SearchArguments {
         query: String,
-        /// In place of the setting `search.limit`.
+        /// Overrides the setting `search.limit`.
         limit: Option<u32>,
     }
     let SearchArguments { query, limit } = arguments(&params)?;
@@ -197,7 +208,7 @@ async fn catalog(gateway: &Gateway, params: Object) -> Answer {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct CatalogArguments {
-        /// In place of the setting `catalog.budget`.
+        /// Overrides the setting `catalog.budget`.
         budget: Option<u32>,
     }
     let CatalogArguments { budget } = arguments(&params)?;
@@ -230,7 +241,7 @@ async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
     struct CallArguments {
         namespace: String,
         tool: String,
-        /// For the tool.
+        /// The tool's arguments.
         arguments: Option<Json>,
     }
     let call: CallArguments = arguments(&params)?;

@@ -128,7 +128,7 @@ pub(super) fn check_arguments(
     Ok(())
 }
 
-/// `42.0` is `42`.
+/// Whether two texts are the same integer, as `42.0` and `42` are.
 fn is_same_integer(left: &str, right: &str) -> bool {
     fn digits(text: &str) -> Option<&str> {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
@@ -138,7 +138,7 @@ fn is_same_integer(left: &str, right: &str) -> bool {
     digits(left).is_some_and(|whole| Some(whole) == digits(right))
 }
 
-/// The header must be there once if the body has a value, and else not at all.
+/// Checks that a header comes once and matches if the body has a value, and is otherwise absent.
 fn require_mirror(
     headers: &HeaderMap,
     key: &str,

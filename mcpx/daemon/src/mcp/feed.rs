@@ -100,7 +100,7 @@ impl Feed {
         }
     }
 
-    /// Says no more of a cancelled request, but that its questions need no answer.
+    /// Ends the feed of a cancelled request, and tells the caller that its questions are withdrawn.
     pub(super) async fn withdraw(&mut self, out: &Out) {
         self.close_events();
         self.flush(out).await;
@@ -173,7 +173,7 @@ impl Feed {
                 return None;
             }
         };
-        // A server's own would name one of the caller's subscriptions by chance.
+        // A server's own subscription id could name one of the caller's subscriptions by chance.
         let params = meta::without(params, &[meta::SUBSCRIPTION_ID]);
         notification(method, self.revision, params)
     }

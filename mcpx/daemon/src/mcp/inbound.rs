@@ -84,7 +84,8 @@ impl From<Frame> for Inbound {
 
 impl Inbound {
     pub(super) fn is_handshake(&self) -> bool {
-        matches!(self, Self::One(Message::Request { method, .. }) if method == method::INITIALIZE.name)
+        matches!(self, Self::One(Message::Request { method, .. })
+            if method == method::INITIALIZE.name)
     }
 
     pub(super) fn expects_answer(&self) -> bool {
@@ -117,7 +118,7 @@ pub(super) struct Receiver {
 }
 
 impl Receiver {
-    /// Returns once requests have begun and can be cancelled, and all else has had its effect.
+    /// Handles what was sent. On return, requests can be cancelled, and all else has taken effect.
     pub(super) fn take(self, inbound: Inbound) -> Result<(), Refusal> {
         match inbound {
             Inbound::One(message) => self.take_message(message),
@@ -126,7 +127,7 @@ impl Receiver {
         }
     }
 
-    /// If it was the answer to a question, the server that waits for it is told instead. A
+    /// Refuses a message. If it answered a question, the server that asked is told instead. A
     /// notification can be refused only by the status of a POST that holds no request.
     fn refuse(&self, refusal: Refusal) -> Result<(), Refusal> {
         if refusal.is_of_notification && self.headers.is_none() {
@@ -182,7 +183,7 @@ impl Receiver {
         for item in items {
             let receiver = Self {
                 out: out.clone(),
-                // They cannot mirror several messages.
+                // Headers cannot mirror several messages.
                 headers: None,
                 ..self.clone()
             };

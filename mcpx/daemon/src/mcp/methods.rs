@@ -145,7 +145,7 @@ async fn server_info(surface: &Surface<'_>) -> Object {
                 surface.gateway.may(permission)
             });
             let asked: Vec<_> = whole.map(|server| server.server_info(caller)).collect();
-            // One that is down now may turn out to have it.
+            // A server that is down now may turn out to support subscriptions.
             can_subscribe = false;
             for info in join_all(asked).await {
                 can_subscribe |= info.as_ref().map_or(true, |own| {

@@ -1,10 +1,8 @@
 //! What goes to a caller, and how it is written as an HTTP response.
 
-use std::convert::Infallible;
 use std::future::pending;
 
-use axum::body::Body;
-use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::header::ACCEPT;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
@@ -50,7 +48,7 @@ impl Outgoing {
         matches!(self, Self::One(Message::Response { .. }) | Self::Batch(_))
     }
 
-    /// A batch has one status, and so is forbidden only if all of it is.
+    /// The HTTP status. A batch has only one, and so is forbidden only if all of it is.
     fn status(&self, is_stateless: bool) -> StatusCode {
         let is_forbidden = |message: &Message| match message {
             Message::Response { outcome, .. } => {
@@ -152,7 +150,6 @@ pub(super) fn events(
         Some((text, outgoing))
     });
     let texts = stream::iter([opening]).chain(rest.take_until(until));
-    let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")];
-    let body = Body::from_stream(texts.map(Ok::<_, Infallible>));
-    (headers, [("x-accel-buffering", "no")], body).into_response()
+    let response = http::streamed(EVENT_STREAM, texts);
+    ([("x-accel-buffering", "no")], response).into_response()
 }

@@ -23,7 +23,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    /// Runs it in a task of its own, because before 2026-07-28 a lost connection is no cancellation.
+    /// Runs the request in its own task, since before 2026-07-28 a lost connection does not cancel.
     pub(super) fn spawn(self, mut receiver: Receiver) {
         let (session, out) = (receiver.session.clone(), receiver.out.clone());
         let caller = &mut receiver.gateway.caller;

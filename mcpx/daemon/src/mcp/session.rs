@@ -27,7 +27,7 @@ pub(super) struct Session {
     /// What the log and the pools call a caller that gives no name. Unlike the id, it is no secret.
     name: String,
     pub(super) is_raw: bool,
-    /// Who opened it, unless the owner did.
+    /// The bearer that opened the session, or `None` for the owner.
     pub(super) bearer: Option<Arc<Bearer>>,
     pub(super) subscriptions: Arc<Subscriptions>,
     /// In HTTP+SSE, the stream that carries everything.
@@ -40,12 +40,12 @@ struct State {
     handshake: Option<(Revision, Object)>,
     /// The name in its `clientInfo`.
     host: Option<String>,
-    /// Takes the requests for its roots that belong to no request of its own, and their task.
+    /// The channel for `roots/list` requests outside any call, and the task that serves it.
     roots: Option<(mpsc::Sender<Event>, JoinSet<()>)>,
     is_initialized: bool,
     is_resumed: bool,
     log_level: Option<Level>,
-    /// A request is cancelled by dropping its sender.
+    /// The running requests. Each is cancelled by dropping its sender.
     running: Vec<(String, Revision, oneshot::Sender<()>)>,
     questions: HashMap<String, oneshot::Sender<Outcome>>,
     streams: Vec<Out>,
@@ -152,7 +152,7 @@ impl Session {
         self.state().is_resumed
     }
 
-    /// The receiver completes if the request is cancelled, or the session ends.
+    /// Registers a request. The receiver completes if that is cancelled, or the session ends.
     pub(super) fn track(&self, id: &RawValue, revision: Revision) -> oneshot::Receiver<()> {
         let (sender, cancellation) = oneshot::channel();
         let mut state = self.state();
@@ -187,7 +187,7 @@ impl Session {
         answer
     }
 
-    /// Whether a question was waiting for this answer.
+    /// Delivers the answer to a question, and returns whether that question was still open.
     pub(super) fn settle(&self, id: &RawValue, outcome: Outcome) -> bool {
         let id = serde_json::from_str::<String>(id.get()).unwrap_or_default();
         let asker = self.state().questions.remove(&id);
@@ -282,10 +282,12 @@ impl Sessions {
     pub(crate) fn close_vanished(&self, after: Timeout) {
         let mut sessions = self.0.lock().unwrap();
         let vanished = sessions.extract_if(|_, (session, used)| {
+            let is_idle =
+                |state: &State| state.running.iter().all(|(.., sender)| sender.is_closed());
             let is_silent = after.is_reached_by(used.elapsed())
                 && !session.has_stream()
                 && session.subscriptions.uris().next().is_some()
-                && session.state().running.iter().all(|it| it.2.is_closed());
+                && is_idle(&session.state());
             let bearer = session.bearer.as_ref();
             is_silent || bearer.is_some_and(|bearer| bearer.check().is_err())
         });

@@ -243,7 +243,7 @@ impl<'a> Surface<'a> {
         first.ok_or_else(|| Failure::not_found(format!("no server offers `{name}`")))
     }
 
-    /// `None` where the names of this list cannot clash, or are the servers' own.
+    /// The namer of a list, or `None` if its names cannot clash or are the servers' own.
     async fn namer(&self, list: List) -> Option<Namer<'a>> {
         if self.kind == Kind::PassThrough || matches!(list, List::Resources | List::Templates) {
             return None;

@@ -135,7 +135,7 @@ impl Script {
         }
     }
 
-    /// Runs it as a job whose questions go to the queue. `stream` gets each frame but the last.
+    /// Runs the script as a job whose questions go to the queue. `stream` gets each frame but the last.
     pub(crate) fn start(self, stream: Option<mpsc::Sender<ExecFrame>>) -> JobGuard {
         let subject = Subject {
             method: &method::TOOLS_CALL,
@@ -150,7 +150,7 @@ impl Script {
         Job::start(jobs, context, subject, Responder::Queue, None, work)
     }
 
-    /// Runs it as a part of this job. Dropping the future stops it.
+    /// Runs the script as a part of this job. Dropping the future stops it.
     pub(crate) async fn run(
         mut self,
         job: &Arc<Job>,

@@ -5,7 +5,7 @@ use mcpx_wire::Object;
 
 use super::links::link_to;
 
-/// A block with what the command would print on stdout, one with the rest, and one for each artifact.
+/// The result of a run: a block with the command's stdout, one with the rest, one per artifact.
 pub(crate) fn tool_result(whole: ExecResult) -> Object {
     let emits = whole.emits.iter().map(ToString::to_string);
     let given = [whole.stdout.clone()]

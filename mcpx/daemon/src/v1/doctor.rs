@@ -11,7 +11,7 @@ use crate::gateway::Gateway;
 const KIND: &str = "server";
 
 pub(super) async fn probe_servers(gateway: Gateway, _: Nothing) -> Answer<Checkup> {
-    // All at first, since an alias shares what its server has listed.
+    // Forget all lists before any check, since an alias shares what its server has listed.
     gateway.upstreams.iter().for_each(Upstream::forget);
     let checks = gateway.upstreams.iter().map(async |upstream| Check {
         name: upstream.config.name.clone(),

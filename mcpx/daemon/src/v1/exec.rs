@@ -1,11 +1,7 @@
 //! The ops of scripts.
 
-use std::convert::Infallible;
-
-use axum::body::Body;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use futures_util::stream::{self, StreamExt};
+use futures_util::stream;
 use mcpx_api::{ErrorCode, ExecFrame, ExecRequest, JSON, NDJSON, ServerFilter};
 use mcpx_script::run::TIMED_OUT;
 use mcpx_wire::to_json;
@@ -19,7 +15,7 @@ use crate::http::{self, EVENT_STREAM, KEEP_ALIVE, MAX_SILENCE};
 use crate::jobs::JobGuard;
 use crate::scripts::{Script, outcome};
 
-/// A script waits for a reader that is this far behind.
+/// The number of frames by which a reader may fall behind before the script waits for it.
 const FRAME_BACKLOG: usize = 64;
 
 pub(super) async fn globals(gateway: Gateway, filter: ServerFilter) -> Answer<Verbatim> {
@@ -78,9 +74,7 @@ fn streamed(job: JobGuard, frames: mpsc::Receiver<ExecFrame>, media: &'static st
         };
         Some((text, Some((job, frames))))
     });
-    let headers = [(CONTENT_TYPE, media), (CACHE_CONTROL, "no-cache")];
-    let body = Body::from_stream(texts.map(Ok::<String, Infallible>));
-    (headers, body).into_response()
+    http::streamed(media, texts)
 }
 
 async fn last_frames(job: &JobGuard) -> Vec<ExecFrame> {

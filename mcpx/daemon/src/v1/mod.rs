@@ -26,7 +26,6 @@ use axum::routing::{MethodFilter, on};
 use coverage_ledger_probe as probe;
 use mcpx_api::{DEBUG_HEADER, ErrorCode, Op, SESSION_HEADER, ops};
 use mcpx_wire::{Frame, Object, blocking};
-use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use tracing::{Instrument, debug, debug_span};
 
@@ -170,7 +169,7 @@ async fn accept<O: Op>(
     body: Body,
 ) -> Answer<(Gateway, O::Request)> {
     let bearer = access::bearer_of(head);
-    let path = percent_decode_str(head.uri.path()).decode_utf8_lossy();
+    let path = http::decode(head.uri.path());
     access::decide(bearer.as_deref(), Permission::Op(&O::ROUTE, &path))
         .inspect_err(|refusal| debug!(%refusal, "access denied"))?;
     let _busy = daemon.activity.begin();

@@ -1,10 +1,5 @@
 //! The ops on the log, statistics, history and events.
 
-use std::convert::Infallible;
-
-use axum::body::Body;
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
-use axum::response::IntoResponse;
 use futures_util::{StreamExt, stream};
 use mcpx_api::*;
 use mcpx_config::{setting, since};
@@ -17,7 +12,7 @@ use super::{Answer, Verbatim};
 use crate::access::{Owned, Permission};
 use crate::failure::Failure;
 use crate::gateway::Gateway;
-use crate::http::{EVENT_STREAM, KEEP_ALIVE, MAX_SILENCE};
+use crate::http::{self, EVENT_STREAM, KEEP_ALIVE, MAX_SILENCE};
 
 /// A year, which keeps any sum of durations finite.
 const MAX_DURATION_MS: f64 = 365.0 * 86_400_000.0;
@@ -172,16 +167,14 @@ pub(super) async fn events(
         drop(busy);
     };
     let texts = stream::iter([opening]).chain(rest.take_until(stopping));
-    let headers = [(CONTENT_TYPE, EVENT_STREAM), (CACHE_CONTROL, "no-cache")];
-    let body = Body::from_stream(texts.map(Ok::<_, Infallible>));
-    Ok(Verbatim((headers, body).into_response()))
+    Ok(Verbatim(http::streamed(EVENT_STREAM, texts)))
 }
 
 /// Normalizes a list of kinds for the store: `all` alone, or with only commas between them.
 fn kinds(given: &str) -> Answer<String> {
     let kinds: Vec<_> = given.split(',').map(str::trim).collect();
-    let is_unknown = |kind: &&&str| **kind != "all" && !LOG_KINDS.contains(kind);
-    match kinds.iter().find(is_unknown) {
+    let is_unknown = |kind: &&str| *kind != "all" && !LOG_KINDS.contains(kind);
+    match kinds.iter().copied().find(is_unknown) {
         Some(unknown) => Err(Failure::invalid(format!(
             "unknown kind `{unknown}`; give `all`, or some of {}",
             LOG_KINDS.join(", ")

@@ -2,11 +2,10 @@
 
 use axum::http::request::Parts;
 use mcpx_api::Route;
-use percent_encoding::percent_decode_str;
 
 use super::Answer;
 use crate::gateway::Gateway;
-use crate::http::header;
+use crate::http::{decode, header};
 
 /// An op's handler: `async fn(Gateway, Request)`, or `async fn(Gateway, Parameter, Request)`.
 pub(super) trait Handler<Path, Request, Given> {
@@ -58,8 +57,7 @@ pub(super) trait Parameter {
 /// The decoded value of the route's parameter with this number.
 fn segment(route: &Route, head: &Parts, number: usize) -> String {
     let (place, _) = route.parameters().nth(number).expect("the route has it");
-    let segment = head.uri.path().split('/').nth(place).unwrap_or_default();
-    percent_decode_str(segment).decode_utf8_lossy().into_owned()
+    decode(head.uri.path().split('/').nth(place).unwrap_or_default())
 }
 
 macro_rules! first_segment {

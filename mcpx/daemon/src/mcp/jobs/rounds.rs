@@ -13,11 +13,16 @@ fn put(requests: &mut Object, key: &str, question: &Question, request: &Object) 
     });
 }
 
-/// `inputRequests`, under the questions' ids.
+/// A stored question as its server asked it.
+pub(super) fn asked(held: &mcpx_api::Question) -> Option<Question> {
+    Question::new(&held.method, held.params.clone())
+}
+
+/// Builds `inputRequests`, with each question under its id.
 pub(super) fn input_requests(questions: &[mcpx_api::Question]) -> Object {
     let mut requests = Object::new();
     for held in questions {
-        if let Some(question) = Question::new(&held.method, held.params.clone()) {
+        if let Some(question) = asked(held) {
             let question = translate::question_for(Revision::MODERN, &question, &held.id);
             let request = question.to_input_request();
             put(&mut requests, &held.id, &question, &request);
@@ -26,7 +31,7 @@ pub(super) fn input_requests(questions: &[mcpx_api::Question]) -> Object {
     requests
 }
 
-/// A server's own round goes on as it is, if the caller declared all that it asks for.
+/// Passes on a server's own round unchanged, if the caller declared all that it asks for.
 pub(super) fn pass_on(gateway: &Gateway, result: Object) -> Result<Object, RpcError> {
     let asked = result.get::<Object>("inputRequests");
     let Some(asked) = asked.filter(|_| is_round(&result)) else {

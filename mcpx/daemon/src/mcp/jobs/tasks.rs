@@ -11,7 +11,8 @@ use mcpx_wire::{Method, Object, Revision, RpcError, Rule, content, meta, method,
 use serde_json::json;
 use tokio::sync::mpsc;
 
-use super::{pushed, rounds};
+use super::pushed;
+use super::rounds::{self, asked};
 use crate::access::Owned;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
@@ -165,10 +166,6 @@ fn detailed(capabilities: &Object, mut task: Task) -> Object {
         },
         TaskStatus::Working | TaskStatus::Cancelled => summary,
     }
-}
-
-fn asked(held: &mcpx_api::Question) -> Option<mcpx_wire::Question> {
-    mcpx_wire::Question::new(&held.method, held.params.clone())
 }
 
 fn is_own(gateway: &Gateway, task: &Task) -> bool {

@@ -20,7 +20,7 @@ use crate::skill_integrity::{self, FILE_MATCHES_ENTRY, files_of};
 /// Stops reading a server's list of skills after too many pages or bytes.
 pub(super) const PAGE_LIMIT: Rule = Rule("skills.page-limit");
 const MAX_PAGES: usize = 1000;
-/// The caller gets them all in one message.
+/// The size limit of a list of skills, all of which the caller gets in one message.
 const MAX_LIST_BYTES: usize = mcpx_wire::MAX_MESSAGE_BYTES;
 
 pub(super) const POINTER: &str = "The skill skill://mcpx/SKILL.md says more.";
@@ -68,7 +68,7 @@ impl<'a> Skills<'a> {
             let result = upstream.request(method, params, &self.gateway.caller).await;
             result.map_err(Failure::of(upstream))?
         } else {
-            // The gateway declares directories for all, so for this server they come from its manifests.
+            // mcpx declares directories for all servers, so this one's come from its manifests.
             let entries = self.entries_of(upstream).await;
             let files: Vec<_> = entries.iter().flat_map(files_of).collect();
             let files = files.iter().map(String::as_str);
@@ -196,9 +196,8 @@ impl<'a> Skills<'a> {
             let request = upstream.request(&method::SKILLS_LIST, params, &self.gateway.caller);
             match request.await {
                 Ok(page) => {
-                    let parts = ["skills", "nextCursor"]
-                        .iter()
-                        .filter_map(|key| page.raw(key));
+                    let parts = ["skills", "nextCursor"].map(|key| page.raw(key));
+                    let parts = parts.into_iter().flatten();
                     bytes += parts.map(|part| part.get().len()).sum::<usize>();
                     entries.extend(page.get::<Vec<Object>>("skills").unwrap_or_default());
                     let cursor = page.raw("nextCursor").filter(|cursor| {
