@@ -176,8 +176,8 @@ impl Relay<'_> {
         }
     }
 
-    /// The caller with the tasks extension added, since the gateway waits for a server's task on its
-    /// behalf. Only pass-through, which is to look like the server itself, leaves a 2026-07-28
+    /// The caller with the tasks extension added, since the gateway waits for a server's task on
+    /// its behalf. Only pass-through, which is to look like the server itself, leaves a 2026-07-28
     /// caller with what it declared.
     fn caller_taking_tasks(self) -> Caller {
         let mut caller = self.catalog.context.caller.clone();

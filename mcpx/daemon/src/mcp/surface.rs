@@ -188,10 +188,7 @@ impl<'a> Surface<'a> {
                 found => found.ok().zip(Some(own)),
             },
             // On every surface, since a link in a tool's result holds its server's own URI.
-            None => self
-                .owner_of_uri(uri)
-                .await
-                .map(|upstream| (upstream, uri.to_owned())),
+            None => self.owner_of_uri(uri).await.zip(Some(uri.to_owned())),
         };
         let (upstream, own) = found.ok_or_else(|| unknown(uri))?;
         self.gateway

@@ -47,11 +47,8 @@ pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
             *json = to_json(&link_to(&artifact).with("preview", preview));
         }
     }
-    let emits: String = whole
-        .emits
-        .iter()
-        .map(|value| format!("{value}\n"))
-        .collect();
+    let lines = whole.emits.iter().map(|value| format!("{value}\n"));
+    let emits: String = lines.collect();
     if let Some((artifact, preview)) = sink.move_text("emits.txt", &emits).await {
         whole.emits = vec![to_json(&link_to(&artifact).with("preview", preview))];
     }

@@ -135,7 +135,7 @@ impl Script {
         }
     }
 
-    /// Runs the script as a job whose questions go to the queue. `stream` gets each frame but the last.
+    /// Starts a job whose questions go to the queue. `stream` gets each frame but the last.
     pub(crate) fn start(self, stream: Option<mpsc::Sender<ExecFrame>>) -> JobGuard {
         let subject = Subject {
             method: &method::TOOLS_CALL,

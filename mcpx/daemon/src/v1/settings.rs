@@ -24,9 +24,8 @@ fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
     if !Path::new(&query.dir).is_absolute() {
         return Err(refuse("is not an absolute path"));
     }
-    let directory = fs::canonicalize(&query.dir)
-        .ok()
-        .filter(|path| path.is_dir());
+    let directory = fs::canonicalize(&query.dir).ok();
+    let directory = directory.filter(|path| path.is_dir());
     let sources = Sources::at(directory.ok_or_else(|| refuse("is not a directory"))?);
     let socket = StateDir::locate()?.daemon_for(&sources)?.socket;
     let endpoint = sources.settings().get(setting::DAEMON_ENDPOINT);

@@ -68,17 +68,17 @@ async fn may_see(gateway: &Gateway, source: &str) -> bool {
     runnable && outline.syntax_errors.is_empty() && gateway.may_use_all(&outline.tools())
 }
 
+fn source_of(scripts: &Scripts, name: &str) -> Result<String, RecipeError> {
+    let path = scripts.find(name)?;
+    Ok(scripts::read_file(&path, MAX_DIAGNOSED_BYTES)?)
+}
+
 async fn check_recipe(gateway: &Gateway, name: &str) -> Answer<()> {
     if gateway.has_all_tools() {
         return Ok(());
     }
     let wanted = name.to_owned();
-    let read = move |folders: &Scripts| {
-        Ok(scripts::read_file(
-            &folders.find(&wanted)?,
-            MAX_DIAGNOSED_BYTES,
-        )?)
-    };
+    let read = move |scripts: &Scripts| source_of(scripts, &wanted);
     match with_scripts(gateway, read).await {
         Ok(source) if may_see(gateway, &source).await => Ok(()),
         _ => Err(Failure::not_found(format!(
@@ -190,7 +190,7 @@ pub(super) async fn run_recipe(
     let plan = begin_plan(&gateway, run.autonomy.unwrap_or(Autonomy::Run))?;
     check_recipe(&gateway, &name).await?;
     let fill = move |scripts: &Scripts| {
-        let source = scripts::read_file(&scripts.find(&name)?, MAX_DIAGNOSED_BYTES)?;
+        let source = source_of(scripts, &name)?;
         book::fill(plan, &OwnRecipe { name, source }, &run.values)
     };
     let plan = with_scripts(&gateway, fill).await?;
