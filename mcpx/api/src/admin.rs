@@ -1,4 +1,4 @@
-//! Types for the daemon's status, its servers and its settings.
+//! Types for the daemon's status, its servers with their instances, and its settings.
 
 use std::collections::BTreeMap;
 
@@ -55,7 +55,7 @@ shapes! {
         /// The process id of each running instance.
         pub pids: Vec<u32>,
         #[serde(default)]
-        pub instances: Vec<crate::InstanceStatus>,
+        pub instances: Vec<InstanceStatus>,
         /// How many callers wait for an instance, or for their turn on one.
         #[serde(default)]
         pub waiting: usize,
@@ -68,6 +68,28 @@ shapes! {
         pub file: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         pub error: Option<String>,
+    }
+
+    pub struct InstanceStatus {
+        /// The instance's owner: `global`, `spare`, or a kind and a value, as in `session:a`.
+        pub key: String,
+        /// The process id. Null for a server over HTTP.
+        pub pid: Option<u32>,
+        /// The number of calls in flight.
+        pub calls: usize,
+        /// Whether the instance takes no new calls, and stops after its last.
+        pub draining: bool,
+    }
+
+    #[serde(deny_unknown_fields)]
+    pub struct ReleaseRequest {
+        /// The session to release. Defaults to the caller's.
+        pub session: Option<String>,
+    }
+
+    pub struct Released {
+        /// How many instances the session had.
+        pub released: usize,
     }
 
     pub struct Servers {

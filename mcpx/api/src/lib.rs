@@ -25,7 +25,6 @@ mod log;
 mod logins;
 mod openapi;
 pub mod ops;
-mod pools;
 mod recipes;
 mod registry;
 
@@ -43,7 +42,6 @@ pub use log::*;
 pub use logins::*;
 pub use openapi::{document, media_types};
 pub use ops::{Access, Op, Route};
-pub use pools::*;
 pub use recipes::*;
 pub use registry::*;
 
@@ -58,6 +56,16 @@ pub const JSON: &str = "application/json";
 pub const SETTINGS_HEADER: &str = "x-mcpx-settings";
 /// Request header: the caller's session, percent-encoded.
 pub const SESSION_HEADER: &str = "x-mcpx-session";
+/// Request header: the session that started the caller's, percent-encoded.
+pub const PARENT_SESSION_HEADER: &str = "x-mcpx-parent-session";
+/// Request header: the process id of the calling program.
+pub const PID_HEADER: &str = "x-mcpx-pid";
+/// Request header: profiles, each percent-encoded, with commas between them.
+pub const PROFILE_HEADER: &str = "x-mcpx-profile";
+/// Request header: `true` to see only the servers of the named profiles.
+pub const SKIP_DEFAULT_HEADER: &str = "x-mcpx-skip-default";
+/// Request header: `true` to see every server.
+pub const ALL_PROFILES_HEADER: &str = "x-mcpx-all-profiles";
 /// Request header: the caller's directory, percent-encoded.
 pub const CWD_HEADER: &str = "x-mcpx-cwd";
 /// Request header: the caller's environment variables, as a JSON object of strings in base64.

@@ -33,10 +33,7 @@ pub fn document() -> Document {
         ("components", components),
         ("security", json!([{ "token": [] }, {}])),
     ];
-    members
-        .map(|(key, value)| (key.to_owned(), value))
-        .into_iter()
-        .collect()
+    Document::from_iter(members.map(|(key, value)| (key.to_owned(), value)))
 }
 
 /// The schema functions of one type. With them, the code that describes an op need not be generic.
@@ -97,13 +94,12 @@ fn operation(
         operation["requestBody"] = json!({ "content": request.content(schemas) });
     } else {
         let query = (request.whole)(schemas).to_value();
+        let required = query["required"].as_array();
         for (name, schema) in query["properties"].as_object().into_iter().flatten() {
-            let required = query["required"]
-                .as_array()
-                .is_some_and(|names| names.contains(&json!(name)));
-            parameters.push(
-                json!({ "name": name, "in": "query", "required": required, "schema": schema }),
-            );
+            let required = required.is_some_and(|names| names.contains(&json!(name)));
+            let parameter =
+                json!({ "name": name, "in": "query", "required": required, "schema": schema });
+            parameters.push(parameter);
         }
     }
     operation["parameters"] = parameters.into();
