@@ -1,45 +1,32 @@
 //! Turns the words after a tool's name into its arguments.
 
 use std::collections::{BTreeMap, HashSet};
-use std::io::{self, Read};
+use std::io;
 
 use mcpx_script::reference::Resolver;
 use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, strip_bom, to_json};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::input;
 
 /// Parses one JSON object, `-` for one on stdin, or `key=value` pairs, which alone need `schema`.
 pub(crate) fn parse(
     words: &[String],
     schema: impl FnOnce() -> Result<Value>,
-) -> Result<Option<Json>> {
-    let object = |text: &str| match serde_json::from_str::<Object>(strip_bom(text)) {
-        Ok(object) => Ok(Some(to_json(&object))),
-        Err(error) => Err(Error::usage(format!(
-            "the arguments must be one JSON object: {error}"
-        ))),
-    };
+) -> Result<Option<Object>> {
+    let not_object =
+        |error| Error::usage(format!("the arguments must be one JSON object: {error}"));
+    let object = |text: &str| serde_json::from_str(strip_bom(text)).map_err(not_object);
     match words {
         [] => Ok(None),
-        [dash] if dash == "-" => object(&read_stdin()?),
-        [text] if text.trim_start().starts_with(['{', '[']) => object(text),
+        [dash] if dash == "-" => object(&read_stdin()?).map(Some),
+        [text] if text.trim_start().starts_with(['{', '[']) => object(text).map(Some),
         _ => {
             let pairs: Result<Vec<_>> = words.iter().map(|word| split_pair(word)).collect();
-            typed(&pairs?, &schema()?).map(|object| Some(to_json(&object)))
+            typed(&pairs?, &schema()?).map(Some)
         }
     }
-}
-
-/// As [`parse`], for a caller that needs the members.
-pub(crate) fn parse_object(
-    words: &[String],
-    schema: impl FnOnce() -> Result<Value>,
-) -> Result<Object> {
-    let json = parse(words, schema)?;
-    Ok(json
-        .and_then(|json| Object::open(&json))
-        .unwrap_or_default())
 }
 
 pub(crate) fn split_pair(word: &str) -> Result<(&str, &str)> {
@@ -48,13 +35,9 @@ pub(crate) fn split_pair(word: &str) -> Result<(&str, &str)> {
 }
 
 fn read_stdin() -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = io::stdin()
-        .take(MAX_MESSAGE_BYTES as u64 + 1)
-        .read_to_end(&mut bytes);
-    if read.map_err(Error::cannot("read stdin"))? > MAX_MESSAGE_BYTES {
-        return Err(Error::failure(mcpx_wire::too_large().to_string()));
-    }
+    let bytes =
+        input::read_up_to(io::stdin(), MAX_MESSAGE_BYTES).map_err(Error::cannot("read stdin"))?;
+    let bytes = bytes.ok_or_else(|| Error::failure(mcpx_wire::too_large().to_string()))?;
     String::from_utf8(bytes).map_err(|error| Error::usage(format!("stdin is not UTF-8: {error}")))
 }
 

@@ -40,12 +40,6 @@ pub(crate) struct Context {
     pub(crate) spawner: Spawner,
 }
 
-/// A connection to that daemon, if it is running.
-pub(crate) fn open_socket(files: &DaemonFiles, settings: &Settings) -> Option<Client> {
-    let timeout = settings.get(setting::DAEMON_TIMEOUT).duration();
-    Client::open(Endpoint::Socket(files.socket.clone()), timeout).ok()
-}
-
 impl Context {
     pub(crate) fn new(config: Option<&Path>, identity: Identity, given: Settings) -> Result<Self> {
         let sources = Sources::discover(config)?;
@@ -87,12 +81,18 @@ impl Context {
         endpoint.filter(|endpoint| *endpoint != own)
     }
 
+    /// A connection to the daemon with these files, if it is running.
+    pub(crate) fn open_socket(&self, files: &DaemonFiles) -> Option<Client> {
+        let timeout = self.settings.get(setting::DAEMON_TIMEOUT).duration();
+        Client::open(Endpoint::Socket(files.socket.clone()), timeout).ok()
+    }
+
     /// A connection to the daemon that says nothing of this command, if the daemon is running.
     pub(crate) fn try_open(&self) -> Result<Option<Client>> {
         match self.endpoint().map(|endpoint| self.open_endpoint(endpoint)) {
             Some(Err(Error::Cannot { .. })) => Ok(None),
             Some(opened) => opened.map(Some),
-            None => Ok(open_socket(&self.current_files()?, &self.settings)),
+            None => Ok(self.open_socket(&self.current_files()?)),
         }
     }
 
@@ -107,17 +107,13 @@ impl Context {
             return Ok(self.with_caller(self.open_endpoint(endpoint)?));
         }
         let files = self.current_files()?;
-        let open = || open_socket(&files, &self.settings);
-        let client = match open() {
-            Some(client) => {
-                debug!(socket = ?files.socket, "found the daemon running");
-                client
-            }
-            None => self
-                .spawner
-                .start(&files, &self.sources, &self.given, open)?,
-        };
-        Ok(self.with_caller(client))
+        let open = || self.open_socket(&files);
+        if let Some(client) = open() {
+            debug!(socket = ?files.socket, "found the daemon running");
+            return Ok(self.with_caller(client));
+        }
+        let started = self.spawner.start(&files, &self.sources, &self.given, open);
+        Ok(self.with_caller(started?))
     }
 
     /// It looks for config files again, since one may appear or go away during a long command.
@@ -161,13 +157,9 @@ impl Context {
 
     /// The settings of the running daemon, or `None` if there is none.
     pub(crate) fn daemon_settings(&self) -> Result<Option<Vec<SettingValue>>> {
-        let list = |client: Client| {
-            client
-                .strict_timeout()
-                .send::<ops::ListSettings>(&Nothing {})
-        };
-        let list = self.try_open()?.map(list).transpose()?;
-        Ok(list.map(|list| list.settings))
+        let client = self.try_open()?.map(Client::strict_timeout);
+        let list = client.map(|client| client.send::<ops::ListSettings>(&Nothing {}));
+        Ok(list.transpose()?.map(|list| list.settings))
     }
 
     /// Checks the daemon's settings among `given`, for a command that starts no daemon.

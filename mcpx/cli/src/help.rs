@@ -46,10 +46,8 @@ pub(crate) fn examples(path: &str) -> impl Iterator<Item = &'static str> {
 pub(crate) fn tree() -> Command {
     let root = with_examples(tree::command(|_| true), "");
     let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
-    let (header, literal) = (
-        root.get_styles().get_header(),
-        root.get_styles().get_literal(),
-    );
+    let styles = root.get_styles();
+    let (header, literal) = (styles.get_header(), styles.get_literal());
     for (heading, names) in GROUPS {
         template += &format!("\n{header}{heading}:{header:#}\n");
         for command in names.split(' ').flat_map(|name| root.find_subcommand(name)) {

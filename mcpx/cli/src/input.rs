@@ -1,6 +1,6 @@
 //! Reads stdin: a command's whole input, or the answers of the user at a terminal.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 
 use mcpx_config::scripts;
 
@@ -13,6 +13,13 @@ pub(crate) fn or_stdin(word: &str, max_bytes: usize) -> Result<String> {
         "-" => scripts::read(io::stdin(), max_bytes).map_err(Error::cannot("read stdin")),
         _ => Ok(word.to_owned()),
     }
+}
+
+/// All the bytes of a source, or `None` if it has more than `limit`.
+pub(crate) fn read_up_to(source: impl Read, limit: usize) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    let length = source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((length <= limit).then_some(bytes))
 }
 
 /// Whether a user can see a prompt and answer it.

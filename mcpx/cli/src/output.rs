@@ -63,6 +63,22 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result {
     print(serde_json::to_string(value).expect("every key is a string"))
 }
 
+/// Prints a result as JSON or as text, as `--json` chooses.
+pub(crate) fn show<T: Serialize>(
+    is_json: bool,
+    value: &T,
+    text: impl FnOnce(&T) -> String,
+) -> Result {
+    match is_json {
+        true => print_json(value),
+        false => print(text(value)),
+    }
+}
+
+pub(crate) fn document(is_json: bool, text: String) -> Result {
+    show(is_json, &serde_json::json!({ "text": text }), |_| text)
+}
+
 pub(crate) fn write_stderr(text: &str) {
     let _ = io::stderr().write_all(inert(text).as_bytes());
 }
@@ -143,6 +159,10 @@ pub(crate) fn summary(description: &str) -> String {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line.to_owned(),
     }
+}
+
+pub(crate) fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
+    Vec::from_iter(parts).join(separator)
 }
 
 pub(crate) fn count(number: usize, noun: &str) -> String {

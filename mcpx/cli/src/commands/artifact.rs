@@ -10,24 +10,18 @@ use serde_json::json;
 
 use super::App;
 use crate::error::{Error, Result};
-use crate::output;
 use crate::tree::Artifact;
+use crate::{input, output};
 
 impl App {
     pub(super) fn artifact(&self, command: Artifact) -> Result {
         match command {
             Artifact::List => {
                 let all = self.send::<ops::ListArtifacts>(&Nothing {})?.artifacts;
-                self.format.list(&all, "No artifacts.", |artifact| {
+                self.list(&all, "No artifacts.", |artifact| {
                     let size = output::count(artifact.size as usize, "byte");
-                    [
-                        &artifact.id,
-                        &artifact.created_at,
-                        &size,
-                        &artifact.mime_type,
-                        &artifact.name,
-                    ]
-                    .map(String::clone)
+                    let (id, created) = (&artifact.id, &artifact.created_at);
+                    [id, created, &size, &artifact.mime_type, &artifact.name].map(String::clone)
                 })
             }
             Artifact::Get { id, output } => self.get_artifact(&id, output.as_deref()),
@@ -35,24 +29,23 @@ impl App {
             Artifact::Delete { id } => {
                 let deleted = self.send_at::<ops::DeleteArtifact>(&[&id], &Nothing {})?;
                 let text = output::inert(&format!("Deleted {}.", deleted.name));
-                self.format.show(&deleted, |_| text)
+                self.show(&deleted, |_| text)
             }
         }
     }
 
     fn get_artifact(&self, id: &str, file: Option<&Path>) -> Result {
         let client = self.context.connect()?;
-        let bytes = client
-            .stream::<ops::GetArtifact>(&[id], &Nothing {})?
-            .bytes()?;
+        let response = client.stream::<ops::GetArtifact>(&[id], &Nothing {})?;
+        let bytes = response.bytes()?;
         match file {
             Some(file) => {
                 let action = format!("write {}", file.display());
                 fs::write(file, &bytes).map_err(Error::cannot(&action))?;
                 let written = json!({ "file": file.to_string_lossy(), "size": bytes.len() });
-                self.format.show(&written, |_| String::new())
+                self.show(&written, |_| String::new())
             }
-            None if self.format.is_json => {
+            None if self.is_json => {
                 output::print_json(&json!({ "base64": BASE64_STANDARD.encode(bytes) }))
             }
             None => output::write(&bytes),
@@ -61,29 +54,24 @@ impl App {
 
     fn put_artifact(&self, file: &Path, name: Option<String>) -> Result {
         let action = format!("read {}", file.display());
-        let (source, own_name): (Box<dyn Read>, _) = match file.to_str() {
-            Some("-") => (Box::new(io::stdin()), "stdin".into()),
+        let read = |source: &mut dyn Read| input::read_up_to(source, MAX_ARTIFACT_BYTES);
+        let (bytes, own_name) = match file.to_str() {
+            Some("-") => (read(&mut io::stdin()), Some("stdin".as_ref())),
             _ => (
-                Box::new(File::open(file).map_err(Error::cannot(&action))?),
-                file.file_name().unwrap_or_default().to_string_lossy(),
+                File::open(file).and_then(|mut opened| read(&mut opened)),
+                file.file_name(),
             ),
         };
-        let mut bytes = Vec::new();
-        let mut source = source.take(MAX_ARTIFACT_BYTES as u64 + 1);
-        if source
-            .read_to_end(&mut bytes)
-            .map_err(Error::cannot(&action))?
-            > MAX_ARTIFACT_BYTES
-        {
+        let Some(bytes) = bytes.map_err(Error::cannot(&action))? else {
             let limit = MAX_ARTIFACT_BYTES >> 20;
             let message = format!("cannot {action}: it is over {limit} MiB");
             return Err(Error::usage(message));
-        }
+        };
         let stored = self.send::<ops::AddArtifact>(&NewArtifact {
-            name: name.unwrap_or_else(|| own_name.into_owned()),
+            name: name.unwrap_or_else(|| own_name.unwrap_or_default().display().to_string()),
             base64: Some(BASE64_STANDARD.encode(bytes)),
             ..NewArtifact::default()
         })?;
-        self.format.show(&stored, |stored| stored.id.clone())
+        self.show(&stored, |stored| stored.id.clone())
     }
 }

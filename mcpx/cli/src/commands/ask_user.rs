@@ -69,16 +69,13 @@ impl App {
 
     /// Whether there is a user to ask.
     pub(super) fn has_user(&self) -> bool {
-        !self.format.is_json && input::is_terminal()
+        !self.is_json && input::is_terminal()
     }
 
     /// A task's open questions, with the commands that answer them and then get the result.
     pub(super) fn resume_hint(&self, what: &str, task: &Task) -> String {
-        let questions: String = task
-            .questions
-            .iter()
-            .map(|question| self.explain(question))
-            .collect();
+        let explain = |question| self.explain(question);
+        let questions: String = task.questions.iter().map(explain).collect();
         let result = self.command_line(&format!("task result {}", task.id));
         format!("the {what} waits for an answer.\n{questions}Then:    {result}")
     }
@@ -174,7 +171,7 @@ fn summary(question: &Question, values: &Object) -> String {
         };
         format!("  {name}: {value}").replace('\n', " ")
     });
-    let lines = lines.collect::<Vec<_>>().join("\n");
+    let lines = output::join(lines, "\n");
     format!("Your answer to `{}`:\n{lines}", question.server)
 }
 

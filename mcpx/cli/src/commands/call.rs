@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{CallRequest, PromptRequest, ResourceRequest, ToolFilter, ops};
-use mcpx_wire::{Json, Object, content};
+use mcpx_wire::{Object, content, to_json};
 use serde_json::json;
 
 use super::{App, split_target};
@@ -12,19 +12,13 @@ use crate::{arguments, output};
 
 impl App {
     pub(super) fn call(&self, call: &ToolCall, raw: bool) -> Result {
-        let (server, tool, args) = self.resolve(call)?;
-        let request = CallRequest {
-            server,
-            tool,
-            args,
-            stop_at_question: true,
-        };
+        let request = self.resolve(call)?;
         let result = self.finish_call(self.send::<ops::CallTool>(&request))?;
         self.print_call(&call.tool, &result, raw)
     }
 
-    /// The server, the tool and the arguments that the words of a call give.
-    pub(super) fn resolve(&self, call: &ToolCall) -> Result<(String, String, Option<Json>)> {
+    /// The request that the words of a call give.
+    pub(super) fn resolve(&self, call: &ToolCall) -> Result<CallRequest> {
         let (Some(server), Some(tool)) = split_target(Some(call.tool.clone())) else {
             let name = &call.tool;
             let message = format!("`{name}` is not NS.TOOL; `mcpx ls` shows the namespaces");
@@ -40,11 +34,16 @@ impl App {
             let schema = found.first().and_then(|tool| tool.get("inputSchema"));
             Ok(schema.unwrap_or_default())
         })?;
-        Ok((server, tool, args))
+        Ok(CallRequest {
+            server,
+            tool,
+            args: args.as_ref().map(to_json),
+            stop_at_question: true,
+        })
     }
 
     pub(super) fn print_call(&self, name: &str, result: &Object, raw: bool) -> Result {
-        let is_whole = raw || self.format.is_json;
+        let is_whole = raw || self.is_json;
         if is_whole {
             output::print_json(&result)?;
         }
@@ -83,14 +82,14 @@ impl App {
         let request = PromptRequest {
             server,
             name,
-            args,
+            args: args.as_ref().map(to_json),
             stop_at_question: true,
         };
         self.print_prompt(&self.finish_call(self.send::<ops::GetPrompt>(&request))?)
     }
 
     pub(super) fn print_prompt(&self, result: &Object) -> Result {
-        if self.format.is_json {
+        if self.is_json {
             return output::print_json(&result);
         }
         let messages: Vec<Object> = result.get("messages").unwrap_or_default();
@@ -113,7 +112,7 @@ impl App {
     }
 
     pub(super) fn print_resource(&self, result: &Object) -> Result {
-        if self.format.is_json {
+        if self.is_json {
             return output::print_json(&result);
         }
         for part in result.get::<Vec<Object>>("contents").unwrap_or_default() {
@@ -142,9 +141,8 @@ fn warn_left_out(block: &Object) {
     let kind = block.text("type").unwrap_or_default();
     let embedded = || block.get::<Object>("resource")?.text("uri");
     let uri = block.text("uri").or_else(embedded);
-    let uri = uri.map(|uri| format!(" ({})", output::summary(&uri)));
+    let uri = uri.map_or(String::new(), |uri| format!(" ({})", output::summary(&uri)));
     output::warn(format!(
-        "left out a block of type {kind:?}{}; --json shows it",
-        uri.unwrap_or_default()
+        "left out a block of type {kind:?}{uri}; --json shows it"
     ));
 }

@@ -9,21 +9,20 @@ use mcpx_config::Endpoint;
 
 use super::App;
 use super::discover::NO_SERVERS;
-
 use crate::error::{Error, Result};
 use crate::identity::profile_header;
 use crate::output::{self, count, table};
 
 impl App {
     pub(super) fn daemon(self) -> Result {
-        let Self { context, format } = self;
+        let Self { context, is_json } = self;
         let on_ready = |status: &Status| {
             probe::command_succeeded();
             status.warnings.iter().for_each(output::warn_once);
             let tcp = status.endpoint.as_ref().map(|url| format!(" and {url}"));
             let text = format!("listening on {}{}", status.socket, tcp.unwrap_or_default());
             // Whoever started it may be gone, and it serves others all the same.
-            let _ = format.show(status, |_| text);
+            let _ = output::show(is_json, status, |_| text);
         };
         mcpx_daemon::run(context.sources, context.given, &context.state, on_ready)?;
         Ok(())
@@ -56,16 +55,13 @@ impl App {
             Err(error) => vec![format!("{error}; no daemon can start")],
         };
         warnings.iter().for_each(output::warn_once);
-        let (socket, endpoint) = match context.endpoint() {
+        let (socket, url) = match context.endpoint() {
             Some(Endpoint::Socket(path)) => (path, None),
-            other => (
-                context.files.socket.clone(),
-                other.map(|url| url.to_string()),
-            ),
+            url => (context.files.socket.clone(), url),
         };
         Ok(Status {
             socket: socket.display().to_string(),
-            endpoint,
+            endpoint: url.map(|url| url.to_string()),
             config_files: context.sources.paths(),
             warnings,
             ..Status::default()
@@ -73,10 +69,9 @@ impl App {
     }
 
     pub(super) fn show_status(&self, status: &Status) -> Result {
-        self.format.show(status, |status| {
-            let daemon = status.pid.map_or("not running".to_owned(), |pid| {
-                format!("running, pid {pid}")
-            });
+        self.show(status, |status| {
+            let daemon = status.pid.map(|pid| format!("running, pid {pid}"));
+            let daemon = daemon.unwrap_or("not running".to_owned());
             let facts = [("daemon", &daemon), ("socket", &status.socket)]
                 .into_iter()
                 .chain(status.endpoint.iter().map(|url| ("endpoint", url)))
@@ -91,14 +86,14 @@ impl App {
 
     pub(super) fn list_servers(&self) -> Result {
         let servers = self.send::<ops::ListServers>(&Nothing {})?.servers;
-        self.format.list(&servers, NO_SERVERS, server_cells)
+        self.list(&servers, NO_SERVERS, server_cells)
     }
 
     pub(super) fn restart(&self, server: Option<String>, lazy: bool) -> Result {
         let request = RestartRequest { server, lazy };
         let servers = self.send::<ops::Restart>(&request)?.servers;
         let if_empty = self.empty_message(&servers);
-        self.format.list(&servers, if_empty, server_cells)?;
+        self.list(&servers, if_empty, server_cells)?;
         let errors: Vec<_> = servers.into_iter().flat_map(|row| row.error).collect();
         if !errors.is_empty() {
             return Err(Error::failure(errors.join("\n")));
@@ -116,9 +111,8 @@ impl App {
             Some(client) => client.send::<ops::ReleaseSession>(&ReleaseRequest { session })?,
             None => Released::default(),
         };
-        self.format.show(&released, |done| {
-            format!("released {}", count(done.released, "instance"))
-        })
+        let text = format!("released {}", count(released.released, "instance"));
+        self.show(&released, |_| text)
     }
 }
 
@@ -138,13 +132,14 @@ fn server_cells(server: &ServerStatus) -> [String; 3] {
 /// The rows that follow a server's own in `status`.
 fn instance_rows(server: &ServerStatus) -> impl Iterator<Item = [String; 3]> {
     let row = |instance: &InstanceStatus| {
-        let place = server.kind.as_deref().unwrap_or("remote");
-        let pid = instance
-            .pid
-            .map_or(place.to_owned(), |pid| format!("pid {pid}"));
+        let pid = instance.pid.map(|pid| format!("pid {pid}"));
+        let place = pid
+            .as_ref()
+            .or(server.kind.as_ref())
+            .map_or("remote", String::as_str);
         let calls = (instance.calls > 0).then(|| format!(", {}", count(instance.calls, "call")));
         let draining = if instance.draining { ", draining" } else { "" };
-        let state = format!("{pid}{}{draining}", calls.unwrap_or_default());
+        let state = format!("{place}{}{draining}", calls.unwrap_or_default());
         [String::new(), state, instance.key.clone()]
     };
     let waiting = (server.waiting > 0).then(|| format!("{} waiting", server.waiting));

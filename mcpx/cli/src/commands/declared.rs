@@ -74,12 +74,12 @@ impl App {
                 }],
             }
         };
-        let rows: Vec<_> = self
-            .declared(kind, name)?
-            .into_iter()
-            .flat_map(row)
-            .collect();
-        self.show_namespaces(&rows, &none_declared(kind))?;
+        let servers = self.declared(kind, name)?;
+        let rows: Vec<_> = servers.into_iter().flat_map(row).collect();
+        let key = kind.setting().key;
+        let none =
+            format!("None is declared. The setting {key} lists the files that declare them.");
+        self.show_namespaces(&rows, &none)?;
         Ok(rows.iter().filter(|row| row.error.is_some()).count())
     }
 
@@ -122,9 +122,4 @@ pub(super) fn is_listing(command: &Command) -> bool {
         Command::Api(api) => !matches!(api.step, Some(ApiStep::Call(_))),
         _ => false,
     }
-}
-
-fn none_declared(kind: Declared) -> String {
-    let key = kind.setting().key;
-    format!("None is declared. The setting {key} lists the files that declare them.")
 }

@@ -59,7 +59,7 @@ impl App {
         }
         let diagnosis = self.send::<ops::Diagnose>(&DiagnoseRequest { source, ns: None })?;
         let tools = output::count(diagnosis.calls.len(), "tool");
-        self.format.show(&diagnosis, |_| match diagnosis.ok {
+        self.show(&diagnosis, |_| match diagnosis.ok {
             true => format!("{label}: no problems; it calls {tools}"),
             false => output::inert(&diagnosis.text(&label)),
         })?;

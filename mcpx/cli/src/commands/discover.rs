@@ -42,10 +42,8 @@ impl App {
     }
 
     pub(super) fn search(&self, words: &[String]) -> Result {
-        let query = SearchQuery {
-            q: words.join(" "),
-            limit: None,
-        };
+        let q = words.join(" ");
+        let query = SearchQuery { q, limit: None };
         self.show_tools(&self.send::<ops::Search>(&query)?, "No tool matches.")
     }
 
@@ -53,7 +51,7 @@ impl App {
         let (server, tool) = split_target(target);
         let types = self.send::<ops::GetTypes>(&TypesQuery { server, tool })?;
         warn_failures(&types.failures);
-        self.format.show(&types, |types| output::inert(&types.text))
+        self.show(&types, |types| output::inert(&types.text))
     }
 
     pub(super) fn typed_client(&self, server: Option<String>) -> Result {
@@ -62,8 +60,7 @@ impl App {
         warn_failed_namespaces(&self.send::<ops::ListNamespaces>(&filter)?.namespaces);
         let client = self.context.connect()?;
         let source = client.stream::<ops::GetClient>(&[], &filter)?.bytes()?;
-        self.format
-            .document(String::from_utf8_lossy(&source).into())
+        output::document(self.is_json, String::from_utf8_lossy(&source).into())
     }
 
     pub(super) fn catalog(&self) -> Result {
@@ -75,8 +72,7 @@ impl App {
                 "The budget holds {shown} of {total}. Raise --budget, or use `mcpx search`."
             ));
         }
-        self.format
-            .show(&catalog, |catalog| output::inert(&catalog.text))
+        self.show(&catalog, |catalog| output::inert(&catalog.text))
     }
 
     pub(super) fn list_prompts(&self, server: Option<String>) -> Result {
@@ -107,7 +103,7 @@ impl App {
 
     pub(super) fn show_namespaces(&self, namespaces: &[Namespace], if_empty: &str) -> Result {
         warn_failed_namespaces(namespaces);
-        self.format.list(namespaces, if_empty, |row| {
+        self.list(namespaces, if_empty, |row| {
             let tools = match row.error {
                 Some(_) => "failed".to_owned(),
                 None => count(row.tools, "tool"),
@@ -136,7 +132,7 @@ impl App {
     ) -> Result {
         warn_failures(failures);
         // One cell, since one long label would otherwise pad every line.
-        self.format.list(items, if_empty, |item| {
+        self.list(items, if_empty, |item| {
             let description = summary(&text(item, "description"));
             [format!("{}  {description}", label(item))]
         })
@@ -162,7 +158,7 @@ fn text(item: &Object, key: &str) -> String {
 fn signature(item: &Object, arguments: impl Iterator<Item = (String, bool)>) -> String {
     let arguments =
         arguments.map(|(name, is_required)| if is_required { name } else { name + "?" });
-    let arguments = arguments.collect::<Vec<_>>().join(", ");
+    let arguments = output::join(arguments, ", ");
     let (namespace, name) = (text(item, "namespace"), text(item, "name"));
     format!("{namespace}.{name}({arguments})")
 }

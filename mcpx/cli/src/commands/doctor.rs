@@ -10,7 +10,6 @@ use mcpx_config::Endpoint;
 
 use super::App;
 use crate::client::Client;
-use crate::context::open_socket;
 use crate::error::{Error, Exit, Result};
 use crate::output::{self, count};
 
@@ -27,11 +26,9 @@ impl App {
             skipped("database", "it needs the state directory")
         });
         let daemon = self.check_daemon(is_valid && has_state);
-        let is_misused = !is_valid
-            || daemon
-                .as_ref()
-                .is_err_and(|error| error.exit() == Exit::Usage);
-        let daemon = daemon.unwrap_or_else(|error| vec![self.daemon_failure(&error)]);
+        let is_misused = !is_valid || matches!(&daemon, Err(error) if error.exit() == Exit::Usage);
+        let as_check = |error| vec![self.daemon_failure(&error)];
+        let daemon = daemon.unwrap_or_else(as_check);
         let has_daemon = daemon[0].status == CheckStatus::Ok;
         for check in daemon {
             if checks.iter().all(|earlier| earlier.detail != check.detail) {
@@ -41,13 +38,11 @@ impl App {
         checks.extend(match (is_valid, has_daemon) {
             (false, _) => vec![skipped("server", "servers need a valid config")],
             (_, false) => vec![skipped("server", "servers need the daemon")],
-            _ => self
-                .check_servers()
-                .unwrap_or_else(|error| vec![self.daemon_failure(&error)]),
+            _ => self.check_servers().unwrap_or_else(as_check),
         });
 
         let failures = checks.iter().filter(|check| check.has_failed()).count();
-        self.format.show(&Checkup::from(checks), describe)?;
+        self.show(&Checkup::from(checks), describe)?;
         let failed = count(failures, "check") + " failed";
         match failures {
             0 => Ok(()),
@@ -155,7 +150,7 @@ impl App {
 
     fn daemon_failure(&self, error: &Error) -> Check {
         let files = &self.context.files;
-        let remedy = match (error.exit(), open_socket(files, &self.context.settings)) {
+        let remedy = match (error.exit(), self.context.open_socket(files)) {
             (Exit::Usage, _) => "correct that flag, variable or setting".to_owned(),
             _ if self.context.endpoint().is_some() => {
                 "start the daemon that daemon.endpoint names, or correct that setting or MCPX_TOKEN"
@@ -199,10 +194,7 @@ fn describe(checkup: &Checkup) -> String {
             "server" if check.name != "server" => format!("server {}", check.name),
             kind => kind.to_owned(),
         };
-        let remedy = check
-            .remedy
-            .iter()
-            .map(|remedy| format!("remedy: {remedy}"));
+        let remedy = check.remedy.as_ref().map(|text| format!("remedy: {text}"));
         let mut head = [status.to_owned(), name];
         let lines = check.detail.lines().map(str::to_owned).chain(remedy);
         lines.map(move |line| {

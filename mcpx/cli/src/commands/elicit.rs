@@ -32,18 +32,15 @@ impl App {
         let settled = match command {
             Elicit::List => {
                 let questions = self.send::<ops::ListQuestions>(&Nothing {})?.questions;
-                return self.format.list(&questions, "No open questions.", row);
+                return self.list(&questions, "No open questions.", row);
             }
             Elicit::Show(QuestionId { id }) => {
-                return self
-                    .format
-                    .show(&question(&id)?, |question| self.explain(question));
+                return self.show(&question(&id)?, |question| self.explain(question));
             }
             Elicit::Watch => return self.watch(),
             Elicit::Answer { id, values } => {
                 let question = question(&id)?;
                 let content = arguments::parse(&values, || Ok(schema_of(&question)))?;
-                let content = content.and_then(|json| Object::open(&json));
                 if let Some(content) = &content {
                     require_known_fields(&question, content)?;
                 }
@@ -57,7 +54,7 @@ impl App {
             let result = self.command_line(&format!("task result {task}"));
             text += &format!(" For the call's result: {result}");
         }
-        self.format.show(&settled, |_| text)
+        self.show(&settled, |_| text)
     }
 
     pub(super) fn settle(
@@ -74,8 +71,7 @@ impl App {
         loop {
             let questions = client.send::<ops::ListQuestions>(&Nothing {})?.questions;
             for question in questions.iter().filter(|open| !printed.contains(&open.id)) {
-                self.format
-                    .show(question, |_| self.explain(question) + "\n")?;
+                self.show(question, |_| self.explain(question) + "\n")?;
             }
             printed = questions.into_iter().map(|question| question.id).collect();
             thread::sleep(WATCH_INTERVAL);
@@ -157,7 +153,7 @@ fn placeholders(question: &Question) -> String {
         fields.retain(|(name, _)| is_required(&schema, name));
     }
     let pair = |(name, _): &(String, _)| shell_word(&format!("{name}=VALUE"));
-    fields.iter().map(pair).collect::<Vec<_>>().join(" ")
+    output::join(fields.iter().map(pair), " ")
 }
 
 fn row(question: &Question) -> [String; 3] {
@@ -171,10 +167,8 @@ pub(super) fn describe(question: &Question) -> String {
     let (params, schema) = (&question.params, schema_of(question));
     let mut lines: Vec<_> = params.text("message").into_iter().collect();
     for (name, field) in fields(question) {
-        let need = match is_required(&schema, &name) {
-            true => "required",
-            false => "optional",
-        };
+        let is_needed = is_required(&schema, &name);
+        let need = if is_needed { "required" } else { "optional" };
         let details = members(&field, &[]).join("; ");
         lines.push(format!("- {name} ({need}): {details}"));
     }

@@ -23,18 +23,10 @@ impl App {
         if history.truncated {
             output::note(super::log::only_latest(history.changes.len(), "change"));
         }
-        self.format.list(&history.changes, "No changes.", |change| {
-            [
-                change.time.clone(),
-                change.change.clone(),
-                format!("{}.{}", change.server, change.tool),
-                change
-                    .differences
-                    .iter()
-                    .map(describe)
-                    .collect::<Vec<_>>()
-                    .join("; "),
-            ]
+        self.list(&history.changes, "No changes.", |change| {
+            let tool = format!("{}.{}", change.server, change.tool);
+            let details = output::join(change.differences.iter().map(describe), "; ");
+            [change.time.clone(), change.change.clone(), tool, details]
         })
     }
 }

@@ -15,10 +15,8 @@ use crate::tree::Import;
 
 impl App {
     pub(super) fn import_servers(&self, wanted: &Import) -> Result {
-        let target = self
-            .context
-            .sources
-            .target(wanted.persist.map(Into::into))?;
+        let sources = &self.context.sources;
+        let target = sources.target(wanted.persist.map(Into::into))?;
         let found = import::read(&wanted.file, &target)?;
         if found.is_empty() {
             return Err(Error::usage(format!(
@@ -26,7 +24,7 @@ impl App {
                 wanted.file.display()
             )));
         }
-        let imported = import::apply(found, &target, &self.context.sources, wanted.force)?;
+        let imported = import::apply(found, &target, sources, wanted.force)?;
         self.show_imported(&imported, &target)
     }
 
@@ -34,8 +32,8 @@ impl App {
     pub(super) fn show_imported(&self, imported: &[Imported], target: &ConfigFile) -> Result {
         let servers: Vec<_> = imported.iter().map(Imported::to_json).collect();
         let report = json!({ "file": target.to_string(), "servers": servers });
-        self.format.show(&report, |_| describe(imported, target))?;
-        if !self.format.is_json {
+        self.show(&report, |_| describe(imported, target))?;
+        if !self.is_json {
             for server in imported {
                 for note in &server.notes {
                     output::note(format!("{}: {note}", server.name));
@@ -78,8 +76,8 @@ impl App {
         let offer = |(file, found): &(PathBuf, Vec<_>)| json!({ "file": file.to_string_lossy(), "servers": usable(found) });
         let found: Value = offers.iter().map(offer).collect();
         let report = json!({ "file": target.to_string(), "found": found });
-        self.format.show(&report, |_| format!("created {target}"))?;
-        if offers.is_empty() && !self.format.is_json {
+        self.show(&report, |_| format!("created {target}"))?;
+        if offers.is_empty() && !self.is_json {
             output::note(
                 "No other program's servers were found. \
                  Add one with `mcpx servers add NAME -- COMMAND...`.",
@@ -130,14 +128,15 @@ fn usable(found: &[Candidate]) -> Vec<&str> {
 
 /// The outcome for each server. It shows no arguments, which in a host's file often hold a secret.
 fn describe(imported: &[Imported], target: &ConfigFile) -> String {
-    let rows = imported
-        .iter()
-        .map(|server| [server.outcome().to_owned(), server.name.clone()]);
+    let row = |server: &Imported| [server.outcome().to_owned(), server.name.clone()];
     let is_written =
         |server: &&Imported| matches!(server.merged, Some(Merged::Added | Merged::Replaced));
     let written = match imported.iter().filter(is_written).count() {
         0 => "nothing".to_owned(),
         number => count(number, "server"),
     };
-    format!("{}wrote {written} to {target}", table(rows))
+    format!(
+        "{}wrote {written} to {target}",
+        table(imported.iter().map(row))
+    )
 }

@@ -3,8 +3,8 @@
 use std::thread;
 use std::time::Duration;
 
-use mcpx_api::{LogQuery, OutsideRecord, Record, SqlQuery, ops};
-use mcpx_wire::Object;
+use mcpx_api::{LogQuery, Record, SqlQuery, ops};
+use mcpx_wire::{Object, to_json};
 use serde_json::{Value, json};
 
 use super::App;
@@ -45,13 +45,13 @@ impl App {
             if log.truncated {
                 output::note(only_latest(log.records.len(), "record"));
             }
-            return self.format.list(&log.records, "No records.", cells);
+            return self.list(&log.records, "No records.", cells);
         }
         while !output::has_lost_reader() {
             let records = std::mem::take(&mut log.records);
             if records.is_empty() {
                 thread::sleep(FOLLOW_PAUSE);
-            } else if self.format.is_json {
+            } else if self.is_json {
                 records.iter().try_for_each(output::print_json)?;
             } else {
                 output::print(table(records.iter().map(cells)))?;
@@ -74,7 +74,7 @@ impl App {
             let shown = output::count(found.rows.len(), "row");
             output::warn(format!("cut short at {shown}; see --limit"));
         }
-        if self.format.is_json {
+        if self.is_json {
             let object = |row: &Vec<Value>| {
                 let cells = found.columns.iter().zip(row);
                 cells.fold(Object::new(), |object, (name, cell)| {
@@ -88,14 +88,13 @@ impl App {
             Value::String(text) => text.clone(),
             number => number.to_string(),
         };
-        let rows = found
-            .rows
-            .iter()
-            .map(|row| row.iter().map(as_text).collect());
         let clean = |cell: &String| output::inert(cell).replace(['\t', '\n'], " ");
-        let line = |cells: Vec<_>| cells.iter().map(clean).collect::<Vec<_>>().join("\t") + "\n";
-        let lines = std::iter::once(found.columns).chain(rows).map(line);
-        output::print(lines.collect())
+        let mut text = output::join(found.columns.iter().map(clean), "\t") + "\n";
+        for row in &found.rows {
+            text += &output::join(row.iter().map(|cell| clean(&as_text(cell))), "\t");
+            text.push('\n');
+        }
+        output::print(text)
     }
 
     fn add_record(&self, fields: &[String]) -> Result {
@@ -108,11 +107,10 @@ impl App {
             types["ok"] = json!({ "type": "boolean" });
             Ok(json!({ "type": "object", "properties": types }))
         })?;
-        let record: OutsideRecord =
-            serde_json::from_str(given.as_ref().map_or("{}", |json| json.get()))
-                .map_err(|error| Error::usage(format!("bad record: {error}")))?;
+        let record = serde_json::from_str(to_json(&given.unwrap_or_default()).get());
+        let record = record.map_err(|error| Error::usage(format!("bad record: {error}")))?;
         let added = self.send::<ops::AddRecord>(&record)?;
-        self.format.show(&added, |added| added.trace.clone())
+        self.show(&added, |added| added.trace.clone())
     }
 }
 
@@ -124,12 +122,7 @@ pub(super) fn only_latest(shown: usize, noun: &str) -> String {
 
 /// `NS.NAME`, or whichever of the two there is.
 pub(super) fn subject(server: &Option<String>, name: &Option<String>) -> String {
-    server
-        .iter()
-        .chain(name)
-        .map(String::as_str)
-        .collect::<Vec<_>>()
-        .join(".")
+    output::join(server.iter().chain(name).cloned(), ".")
 }
 
 fn cells(record: &Record) -> [String; 6] {

@@ -32,7 +32,7 @@ mod trust;
 
 use mcpx_api::Op;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::context::Context;
@@ -43,13 +43,21 @@ use crate::{help, output};
 
 pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
     cli.caller.all_profiles |= declared::is_listing(&cli.command);
-    let format = Format { is_json: cli.json };
-    let on_untrusted = trust::OnUntrusted::of(&cli);
+    let is_json = cli.json;
+    // A daemon gives its warnings once it has started.
+    let skips_trust = matches!(
+        cli.command,
+        Command::Trust(_) | Command::Stop { .. } | Command::Daemon
+    );
+    // The stdin of `serve` belongs to the host.
+    let may_ask = !is_json && !matches!(cli.command, Command::Serve { .. });
     // Commands that only describe mcpx must work with no home and no config.
     let app = || -> Result<App> {
         let context = Context::new(cli.config.as_deref(), Identity::new(&cli.caller), given)?;
-        let mut app = App { context, format };
-        app.handle_untrusted(on_untrusted)?;
+        let mut app = App { context, is_json };
+        if !skips_trust {
+            app.handle_untrusted(may_ask)?;
+        }
         Ok(app)
     };
     match cli.command {
@@ -72,7 +80,7 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Recipes(recipes) => app()?.recipes(recipes),
         Command::Prompt(prompt) => app()?.prompt(prompt),
         Command::Serve { raw } => serve::run(&app()?.context, raw),
-        Command::Plugin(command) => plugin::run(command, format),
+        Command::Plugin(command) => plugin::run(command, is_json),
         Command::Request(request) => app()?.request(request),
         Command::Daemon => app()?.daemon(),
         Command::Status => app()?.status(),
@@ -101,9 +109,9 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Stats(stats) => app()?.stats(stats),
         Command::History(history) => app()?.history(history),
         Command::Doctor => app()?.doctor(),
-        Command::Help { command } => format.document(help::of_command(&command)?),
-        Command::Man => format.document(help::man()),
-        Command::Completion { shell } => format.document(help::completion(shell)),
+        Command::Help { command } => output::document(is_json, help::of_command(&command)?),
+        Command::Man => output::document(is_json, help::man()),
+        Command::Completion { shell } => output::document(is_json, help::completion(shell)),
         Command::Openapi => output::print(format!("{:#}", Value::from(mcpx_api::document()))),
     }
 }
@@ -125,7 +133,7 @@ fn split_target(target: Option<String>) -> (Option<String>, Option<String>) {
 /// What every command has: its config and caller, and the format of its output.
 struct App {
     context: Context,
-    format: Format,
+    is_json: bool,
 }
 
 impl App {
@@ -137,26 +145,14 @@ impl App {
     fn send_at<O: Op>(&self, parameters: &[&str], request: &O::Request) -> Result<O::Response> {
         self.context.connect()?.send_at::<O>(parameters, request)
     }
-}
 
-/// Text or JSON, as `--json` chooses.
-#[derive(Clone, Copy)]
-struct Format {
-    is_json: bool,
-}
-
-impl Format {
-    fn show<T: Serialize>(self, value: &T, as_text: impl FnOnce(&T) -> String) -> Result {
-        if self.is_json {
-            output::print_json(value)
-        } else {
-            output::print(as_text(value))
-        }
+    fn show<T: Serialize>(&self, value: &T, as_text: impl FnOnce(&T) -> String) -> Result {
+        output::show(self.is_json, value, as_text)
     }
 
     /// Prints a table. An empty one prints nothing, so `if_empty` goes to stderr in its place.
     fn list<T: Serialize, const COLUMNS: usize>(
-        self,
+        &self,
         rows: &[T],
         if_empty: &str,
         cells: impl Fn(&T) -> [String; COLUMNS],
@@ -165,9 +161,5 @@ impl Format {
             output::note(if_empty);
         }
         self.show(&rows, |rows| output::table(rows.iter().map(cells)))
-    }
-
-    fn document(self, text: String) -> Result {
-        self.show(&json!({ "text": text }), |_| text)
     }
 }

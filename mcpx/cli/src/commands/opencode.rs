@@ -195,11 +195,10 @@ impl App {
         rows: &[T],
         cells: impl Fn(&T) -> [String; COLUMNS],
     ) -> Result {
-        if rows.is_empty() && !self.format.is_json {
+        if rows.is_empty() && !self.is_json {
             output::note("opencode has recorded nothing in that period.");
             return Ok(());
         }
-        self.format
-            .show(&rows, |rows| titled_table(titles, rows, cells))
+        self.show(&rows, |rows| titled_table(titles, rows, cells))
     }
 }

@@ -9,8 +9,8 @@ use mcpx_config::own_variable::XDG_CONFIG_HOME;
 use mcpx_config::{edit, xdg_directory_of};
 use serde_json::json;
 
-use super::Format;
 use crate::error::{Error, Result};
+use crate::output;
 use crate::tree::Plugin;
 
 static SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/plugin");
@@ -70,7 +70,7 @@ pub(crate) fn declarations() -> impl Iterator<Item = Declaration> {
         .map(|entry| entry.profile("full").area("plugin"))
 }
 
-pub(super) fn run(Plugin::Install { project }: Plugin, format: Format) -> Result {
+pub(super) fn run(Plugin::Install { project }: Plugin, is_json: bool) -> Result {
     let directory = if project {
         let here = env::current_dir().map_err(Error::cannot("find the directory"))?;
         here.join(".opencode")
@@ -86,9 +86,8 @@ pub(super) fn run(Plugin::Install { project }: Plugin, format: Format) -> Result
     write(&directory).map_err(Error::cannot(&action))?;
 
     let directory = directory.display().to_string();
-    format.show(&json!({ "directory": directory }), |_| {
-        format!("Installed the plugin in {directory}. Restart opencode to load it.")
-    })
+    let text = format!("Installed the plugin in {directory}. Restart opencode to load it.");
+    output::show(is_json, &json!({ "directory": directory }), |_| text)
 }
 
 fn write(directory: &Path) -> io::Result<()> {

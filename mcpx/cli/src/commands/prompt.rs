@@ -41,7 +41,7 @@ impl App {
             let asked = self.context.settings.get(setting::PROMPT_AUTONOMY);
             autonomy::grant(asked, self.own_ceiling())
         });
-        let intent = Intent {
+        let mut intent = Intent {
             prompt,
             autonomy: own.as_ref().map(|grant| grant.level),
             recipes: Some(best.map(|ranked| ranked.recipe.clone()).collect()),
@@ -53,11 +53,8 @@ impl App {
             ..Intent::default()
         };
         let mut plan = self.plan_with_values(values, pairs, |values| {
-            let values = values.clone();
-            self.send::<ops::FollowIntent>(&Intent {
-                values,
-                ..intent.clone()
-            })
+            intent.values = values.clone();
+            self.send::<ops::FollowIntent>(&intent)
         })?;
         plan.lowered = plan.lowered.or(own.and_then(|grant| grant.lowered));
         let path = plan.recipe.as_ref().and_then(|name| {
@@ -80,17 +77,14 @@ impl App {
     /// The daemon of `daemon.endpoint` may lower this machine's ceiling, and cannot raise it.
     pub(super) fn grant(&self, asked: Autonomy) -> Result<Grant> {
         self.context.check_daemon_settings()?;
-        let ceiling = match self.context.try_open()? {
-            Some(daemon) => {
-                let key = setting::AUTONOMY_MAX.key;
-                let ceiling = daemon.send_at::<ops::GetSetting>(&[key], &Nothing {})?;
-                let ceiling = Autonomy::named(&setting::format(&ceiling.value));
-                self.context
-                    .endpoint()
-                    .map_or(ceiling, |_| ceiling.min(self.own_ceiling()))
-            }
-            None => self.own_ceiling(),
+        let Some(daemon) = self.context.try_open()? else {
+            return Ok(autonomy::grant(asked, self.own_ceiling()));
         };
+        let row = daemon.send_at::<ops::GetSetting>(&[setting::AUTONOMY_MAX.key], &Nothing {})?;
+        let mut ceiling = Autonomy::named(&setting::format(&row.value));
+        if self.context.endpoint().is_some() {
+            ceiling = ceiling.min(self.own_ceiling());
+        }
         Ok(autonomy::grant(asked, ceiling))
     }
 
@@ -123,7 +117,7 @@ impl App {
         &self,
         mut values: Object,
         words: &[String],
-        plan: impl Fn(&Object) -> Result<Plan>,
+        mut plan: impl FnMut(&Object) -> Result<Plan>,
     ) -> Result<Plan> {
         let first = plan(&values)?;
         if first.status != PlanStatus::NeedsValues {
@@ -132,19 +126,13 @@ impl App {
         if self.has_user() && ask_for(&first.missing, &mut values)? {
             return plan(&values);
         }
-        if self.format.is_json {
+        if self.is_json {
             output::print_json(&first)?;
         }
-        let (names, holes): (Vec<_>, Vec<_>) = first
-            .missing
-            .iter()
-            .map(|param| (&*param.name, format!("{}=<{}>", param.name, param.kind)))
-            .unzip();
+        let names: Vec<_> = first.missing.iter().map(|param| &*param.name).collect();
         // Each flag is kept, since one such as --permissions may hold the recipe back.
         let typed = env::args_os().skip(1);
-        let mut again: Vec<_> = typed
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect();
+        let mut again: Vec<_> = typed.map(|word| word.display().to_string()).collect();
         // Pairs cannot follow JSON, so that becomes pairs.
         if let [json] = words
             && !is_pair(json)
@@ -156,15 +144,11 @@ impl App {
                 format!("{name}={}", values.text(name).unwrap_or_else(json))
             }));
         }
-        let again = again
-            .iter()
-            .chain(&holes)
-            .map(|word| output::shell_word(word));
-        let command = format!("mcpx {}", again.collect::<Vec<_>>().join(" "));
-        let message = format!(
-            "the recipe needs a value for {}. Run:\n  {command}",
-            names.join(", ")
-        );
+        let hole = |param: &RecipeParam| format!("{}=<{}>", param.name, param.kind);
+        again.extend(first.missing.iter().map(hole));
+        let again = output::join(again.iter().map(|word| output::shell_word(word)), " ");
+        let names = names.join(", ");
+        let message = format!("the recipe needs a value for {names}. Run:\n  mcpx {again}");
         Err(Error::NeedsInput(message, None))
     }
 
@@ -199,7 +183,7 @@ impl App {
         if must_ask && self.has_user() {
             return Err(Error::failure("the script did not run"));
         }
-        self.format.show(&plan, |plan| match &plan.script {
+        self.show(&plan, |plan| match &plan.script {
             Some(script) => output::inert(script),
             None => output::table(plan.candidates.iter().map(|found| {
                 let about = output::summary(&found.description);

@@ -14,17 +14,14 @@ use crate::{arguments, output};
 impl App {
     pub(super) fn recipes(self, command: Recipes) -> Result {
         let scripts = self.trusted_scripts();
-        let list = |query: Option<&str>, if_empty| {
-            self.format
-                .list(&book::list(&scripts, query), if_empty, row)
-        };
+        let list =
+            |query: Option<&str>, if_empty| self.list(&book::list(&scripts, query), if_empty, row);
         match command {
             Recipes::List => list(None, "no recipes; `mcpx recipes save` adds one"),
             Recipes::Match { words } => list(Some(&words.join(" ")), "no recipe matches"),
             Recipes::Show { name } => {
                 let recipe = book::describe(&name, &scripts.find(&name)?);
-                self.format
-                    .show(&recipe, |recipe| output::inert(&in_full(recipe)))
+                self.show(&recipe, |recipe| output::inert(&in_full(recipe)))
             }
             Recipes::Save(new) => self.save_recipe(&new),
             Recipes::Run(run) => self.run_recipe(run),
@@ -45,8 +42,7 @@ impl App {
                 }
                 other => other.into(),
             })?;
-        self.format
-            .show(&saved, |saved| format!("saved {}", saved.path))
+        self.show(&saved, |saved| format!("saved {}", saved.path))
     }
 
     fn run_recipe(self, run: RecipeRun) -> Result {
@@ -71,7 +67,7 @@ impl App {
 pub(super) fn values_for(recipe: Option<&OwnRecipe>, words: &[String]) -> Result<Object> {
     let parsed = recipe.and_then(|own| recipe::Recipe::parse(&own.source).ok());
     let params = parsed.map(|recipe| recipe.params).unwrap_or_default();
-    arguments::parse_object(words, || Ok(recipe::schema(&params)))
+    Ok(arguments::parse(words, || Ok(recipe::schema(&params)))?.unwrap_or_default())
 }
 
 fn declaration(param: &RecipeParam) -> String {

@@ -25,25 +25,21 @@ impl App {
         if found.more {
             output::note("There may be more: add a word, or raise --limit.");
         }
-        self.format
-            .list(&found.servers, "No server's name matches.", |server| {
-                let mark = match &*server.status {
-                    "active" => String::new(),
-                    status => format!("({status}) "),
-                };
-                [
-                    summary(&server.name),
-                    summary(&server.version),
-                    summary(&server.via.join(",")),
-                    mark + &summary(&server.description),
-                ]
-            })
+        self.list(&found.servers, "No server's name matches.", |server| {
+            let mark = match &*server.status {
+                "active" => String::new(),
+                status => format!("({status}) "),
+            };
+            let via = server.via.join(",");
+            let [name, version, via] = [&*server.name, &server.version, &via].map(summary);
+            [name, version, via, mark + &summary(&server.description)]
+        })
     }
 
     fn show_published(&self, published: &Published) -> Result {
         let entry = self.look_up(published)?;
         let target = self.context.sources.here();
-        self.format.show(&entry, |entry| {
+        self.show(&entry, |entry| {
             let server = Value::Object(entry.server.clone());
             let facts = [
                 ("name", server["name"].as_str()),
@@ -64,10 +60,8 @@ impl App {
     }
 
     fn add_published(&self, wanted: &FromRegistry) -> Result {
-        let target = self
-            .context
-            .sources
-            .target(wanted.persist.map(Into::into))?;
+        let sources = &self.context.sources;
+        let target = sources.target(wanted.persist.map(Into::into))?;
         let entry = self.look_up(&wanted.published)?;
         let whole = &wanted.published.server;
         match &*entry.status {
@@ -79,10 +73,8 @@ impl App {
             status => output::warn(format!("`{whole}` is {status}")),
         }
         let server = Value::Object(entry.server);
-        let name = wanted
-            .name
-            .as_deref()
-            .unwrap_or_else(|| registry::local_name(&server));
+        let name = wanted.name.as_deref();
+        let name = name.unwrap_or_else(|| registry::local_name(&server));
         let mut ways = registry::ways(&server, name, &target);
         let suits = |(kind, way): &(&str, Candidate)| {
             way.fields.is_ok() && wanted.via.as_ref().is_none_or(|via| via == kind)
@@ -100,7 +92,7 @@ impl App {
         };
         let (kind, way) = ways.swap_remove(chosen);
         output::note(format!("via {kind}: {}", describe(&way)));
-        let imported = import::apply(vec![way], &target, &self.context.sources, wanted.force)?;
+        let imported = import::apply(vec![way], &target, sources, wanted.force)?;
         self.show_imported(&imported, &target)
     }
 
@@ -110,10 +102,8 @@ impl App {
             None => (&*published.server, None),
         };
         let name = name.to_owned();
-        self.query_registry::<ops::GetRegistryServer, _>(
-            RegistryName { name, version },
-            Client::show,
-        )
+        let wanted = RegistryName { name, version };
+        self.query_registry::<ops::GetRegistryServer, _>(wanted, Client::show)
     }
 
     /// Asks the registry through a running daemon, which may have its own `registry.url`, or else
@@ -142,5 +132,5 @@ fn describe(way: &Candidate) -> String {
     let start = ["command", "url"].iter().flat_map(|key| fields.get(*key));
     let args = fields.get("args").and_then(Value::as_array).into_iter();
     let words = start.chain(args.flatten()).filter_map(Value::as_str);
-    words.map(shell_word).collect::<Vec<_>>().join(" ")
+    output::join(words.map(shell_word), " ")
 }

@@ -5,9 +5,7 @@ use std::io::BufRead;
 use mcpx_wire::MAX_MESSAGE_BYTES;
 
 use super::App;
-
 use crate::error::{Error, Result};
-
 use crate::tree::Request;
 use crate::{input, output};
 

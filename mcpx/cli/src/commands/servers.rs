@@ -45,7 +45,7 @@ impl App {
     fn show_edit(&self, done: &str, file: &ConfigFile) -> Result {
         let file = file.to_string();
         let text = format!("{done} {file}");
-        self.format.show(&Edited { file }, |_| text)
+        self.show(&Edited { file }, |_| text)
     }
 }
 

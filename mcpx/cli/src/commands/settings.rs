@@ -15,7 +15,7 @@ impl App {
         warnings.iter().for_each(output::warn_once);
         let (files, config) = (self.context.sources.paths(), Value::from(config));
         let shown = json!({ "files": files, "config": config });
-        self.format.show(&shown, |_| {
+        self.show(&shown, |_| {
             let mut lines: Vec<_> = files.iter().map(|file| format!("// {file}")).collect();
             if files.is_empty() {
                 lines.push("// No config file; `mcpx init` writes one.".to_owned());
@@ -41,7 +41,7 @@ impl App {
     fn list_settings(&self) -> Result {
         self.context.check_daemon_settings()?;
         let settings = self.effective_values(setting::ALL)?;
-        self.format.list(&settings, "No settings.", |row| {
+        self.list(&settings, "No settings.", |row| {
             let origin = row.origin.as_ref().map(|origin| format!(" {origin}"));
             [
                 row.key.clone(),
@@ -56,8 +56,7 @@ impl App {
         let setting = Definition::find(key).map_err(Error::usage)?;
         self.context.check_daemon_settings()?;
         let row = self.effective_values(&[setting])?.remove(0);
-        self.format
-            .show(&row, |row| setting::format(&row.value) + "\n")
+        self.show(&row, |row| setting::format(&row.value) + "\n")
     }
 
     fn change_setting(mut self, key: &str, value: Option<Value>, persist: Option<Place>) -> Result {
@@ -93,7 +92,7 @@ impl App {
                 row
             }
         };
-        self.format.show(&row, |row| {
+        self.show(&row, |row| {
             format!("{key} = {} ({})", setting::format(&row.value), row.source)
         })
     }

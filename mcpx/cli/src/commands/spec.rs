@@ -79,7 +79,7 @@ impl App {
         };
         let name = tool.text("name").unwrap_or_default();
         let schema = || Ok(tool.get("inputSchema").unwrap_or_default());
-        let given = arguments::parse_object(&call.arguments, schema)?;
+        let given = arguments::parse(&call.arguments, schema)?.unwrap_or_default();
         let result =
             self.with_timeout(setting::POOL_CALL_TIMEOUT, runtime, api.call(&name, &given))?;
         self.print_call(&name, &result, false)

@@ -27,7 +27,7 @@ impl App {
             top: None,
         })?;
         let (rows, totals) = (&stats.rows, &stats.totals);
-        if self.format.is_json {
+        if self.is_json {
             return output::print_json(rows);
         }
         if rows.is_empty() {

@@ -9,7 +9,6 @@ use rustix::process::{Signal, kill_process};
 
 use super::App;
 use crate::client::Client;
-use crate::context::open_socket;
 use crate::error::{Error, Exit, Result};
 use crate::output::{self, count};
 
@@ -26,11 +25,8 @@ impl App {
         }
         let stopped = if all {
             // One that fails must not keep the others running.
-            let daemons = context.state.daemons()?;
-            let outcomes: Vec<_> = daemons
-                .iter()
-                .map(|files| self.stop_daemon(files))
-                .collect();
+            let daemons = context.state.daemons()?.into_iter();
+            let outcomes: Vec<_> = daemons.map(|files| self.stop_daemon(&files)).collect();
             outcomes.into_iter().collect::<Result<Vec<_>>>()?.concat()
         } else if context.endpoint().is_some() {
             match context.try_open()? {
@@ -40,11 +36,9 @@ impl App {
         } else {
             self.stop_daemon(&context.files)?
         };
-        let others = context
-            .state
-            .daemons()?
-            .iter()
-            .filter_map(|files| open_socket(files, &context.settings))
+        let daemons = context.state.daemons()?.into_iter();
+        let others = daemons
+            .flat_map(|files| context.open_socket(&files))
             .count();
         if others > 0 && (all || context.endpoint().is_none()) {
             let others = count(others, "daemon");
@@ -52,11 +46,10 @@ impl App {
                 "{others} of other config files still running; `mcpx stop --all` ends them"
             ));
         }
-        self.format
-            .show(&Stopped { stopped }, |done| match done.stopped.len() {
-                0 => "not running".to_owned(),
-                number => format!("stopped {}", count(number, "daemon")),
-            })
+        self.show(&Stopped { stopped }, |done| match done.stopped.len() {
+            0 => "not running".to_owned(),
+            number => format!("stopped {}", count(number, "daemon")),
+        })
     }
 
     /// Replaces the daemon with one that has this program and its variables, and the old flags.
@@ -96,7 +89,7 @@ impl App {
 
     /// Sends an op to the daemon that is being replaced. `None` if there is none, or it fails.
     fn send_to_old<O: Op>(&self, parameters: &[&str], request: &O::Request) -> Option<O::Response> {
-        let old = open_socket(&self.context.files, &self.context.settings)?;
+        let old = self.context.open_socket(&self.context.files)?;
         let old = old.strict_timeout().quiet();
         old.send_at::<O>(parameters, request).ok()
     }
@@ -122,17 +115,14 @@ impl App {
         let life = files.life_lock()?;
         let has_ended = || wait_until(|| life.try_lock().is_ok());
         let shut_down = || {
-            let open = || open_socket(files, &self.context.settings).map(Client::quiet);
-            let Some(client) = open() else {
+            let open = || self.context.open_socket(files).map(Client::quiet);
+            let Some(client) = open().map(Client::strict_timeout) else {
                 return Ok(None);
             };
-            client
-                .strict_timeout()
-                .send::<ops::GetHealth>(&Nothing {})?;
+            client.send::<ops::GetHealth>(&Nothing {})?;
             let client = open().map(|client| client.with_timeout(SHUTDOWN_TIMEOUT));
-            client
-                .map(|client| client.send::<ops::Shutdown>(&Nothing {}))
-                .transpose()
+            let stopped = client.map(|client| client.send::<ops::Shutdown>(&Nothing {}));
+            stopped.transpose()
         };
         match shut_down() {
             Ok(Some(Stopped { stopped })) if stopped.is_empty() || has_ended() => {
@@ -144,15 +134,11 @@ impl App {
             _ => {}
         }
         let socket = files.socket.display();
-        let stuck = || {
-            Error::failure(format!(
-                "the daemon at {socket} is stuck; end it with `kill -9`"
-            ))
-        };
-        let process = files.process().ok_or_else(stuck)?;
+        let stuck = format!("the daemon at {socket} is stuck; end it with `kill -9`");
+        let process = files.process().ok_or_else(|| Error::failure(&*stuck))?;
         kill_process(process, Signal::KILL).map_err(Error::cannot("kill the daemon"))?;
         if !has_ended() {
-            return Err(stuck());
+            return Err(Error::failure(stuck));
         }
         let id = process.as_raw_nonzero().get().unsigned_abs();
         output::warn(format!(

@@ -13,7 +13,7 @@ impl App {
         let task = match command {
             tree::Task::Start(call) => {
                 let task = self.send::<ops::StartTask>(&self.new_task(&call, false)?)?;
-                return self.format.show(&task, |task| task.id.clone());
+                return self.show(&task, |task| task.id.clone());
             }
             tree::Task::List => return self.list_tasks(),
             tree::Task::Result(TaskId { id }) => return self.print_task_result(&id),
@@ -32,7 +32,8 @@ impl App {
             }
             Ask::Poll(CallId { id }) => self.send_at::<ops::PollAsk>(&[&id], &Nothing {}),
             Ask::Answers { id, answers } => {
-                let answers = arguments::parse_object(&[answers], || Ok(Default::default()))?;
+                let answers = arguments::parse(&[answers], || Ok(Default::default()))?;
+                let answers = answers.unwrap_or_default();
                 self.send_at::<ops::AnswerAsk>(&[&id], &Answers { answers })
             }
             Ask::Abandon(CallId { id }) => self.send_at::<ops::AbandonAsk>(&[&id], &Nothing {}),
@@ -41,11 +42,11 @@ impl App {
     }
 
     fn new_task(&self, call: &ToolCall, sampling: bool) -> Result<NewTask> {
-        let (server, tool, args) = self.resolve(call)?;
+        let call = self.resolve(call)?;
         Ok(NewTask {
-            server,
-            tool,
-            args,
+            server: call.server,
+            tool: call.tool,
+            args: call.args,
             sampling,
         })
     }
@@ -57,7 +58,7 @@ impl App {
             tasks.extend(page.tasks);
             cursor = page.next_cursor;
             if cursor.is_none() {
-                return self.format.list(&tasks, "No tasks.", row);
+                return self.list(&tasks, "No tasks.", row);
             }
         }
     }
@@ -76,7 +77,7 @@ impl App {
     }
 
     fn show_task(&self, task: &Task) -> Result {
-        self.format.show(task, |task| {
+        self.show(task, |task| {
             let mut text = output::table([row(task)]);
             text.extend(task.questions.iter().map(|question| self.explain(question)));
             if task.result.is_some() {
@@ -96,11 +97,7 @@ fn name_of(task: &Task) -> String {
 }
 
 fn row(task: &Task) -> [String; 5] {
-    [
-        task.id.clone(),
-        task.status.name().to_owned(),
-        task.created_at.clone(),
-        name_of(task),
-        task.status_message.clone().unwrap_or_default(),
-    ]
+    let (status, name) = (task.status.name(), name_of(task));
+    let message = task.status_message.as_deref().unwrap_or_default();
+    [&task.id, status, &task.created_at, &name, message].map(str::to_owned)
 }

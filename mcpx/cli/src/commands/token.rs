@@ -30,23 +30,20 @@ impl App {
                 let (token, secret) = tokens.create(&name, level, tools, life)?;
                 let mut shown = json!(token);
                 shown["token"] = secret.clone().into();
-                self.format.show(&shown, |_| {
+                self.show(&shown, |_| {
                     output::note("Keep this token now: it is not shown again.");
                     secret
                 })
             }
             TokenCommand::List => {
-                let listed = tokens.list()?.into_iter();
-                let listed: Vec<_> = listed
-                    .filter_map(|token| token.map_err(output::warn).ok())
-                    .collect();
+                let readable = |token: Result<_, _>| token.map_err(output::warn).ok();
+                let listed: Vec<_> = tokens.list()?.into_iter().filter_map(readable).collect();
                 let if_empty = "No tokens; `mcpx auth token create NAME` makes one.";
-                self.format.list(&listed, if_empty, cells)
+                self.list(&listed, if_empty, cells)
             }
             TokenCommand::Revoke { name } => {
                 let token = tokens.revoke(&name)?;
-                self.format
-                    .show(&token, |token| format!("revoked {}", token.name))
+                self.show(&token, |token| format!("revoked {}", token.name))
             }
         }
     }
@@ -59,10 +56,6 @@ fn cells(token: &Token) -> [String; 4] {
         Some(time) => format!("expires {time}"),
         None => "never expires".to_owned(),
     };
-    [
-        token.name.clone(),
-        token.level.name().to_owned(),
-        tools.unwrap_or_else(|| "*".to_owned()),
-        expiry,
-    ]
+    let tools = tools.as_deref().unwrap_or("*");
+    [&token.name, token.level.name(), tools, &expiry].map(str::to_owned)
 }

@@ -1,5 +1,6 @@
 //! `trust`, and what other commands do about a project's files that are not trusted.
 
+use std::collections::BTreeMap;
 use std::path::{self, Path, PathBuf};
 
 use mcpx_config::scripts::Scripts;
@@ -9,41 +10,16 @@ use serde_json::{Value, json};
 
 use super::App;
 use crate::error::{Error, Result};
-
-use crate::tree::{Cli, Command, Trust};
+use crate::tree::Trust;
 use crate::{input, output};
 
-/// What a command does about files that are not trusted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum OnUntrusted {
-    /// Ask the user if there is one, and otherwise warn.
-    Ask,
-    Warn,
-    Ignore,
-}
-
-impl OnUntrusted {
-    pub(super) fn of(cli: &Cli) -> Self {
-        match cli.command {
-            // A daemon gives its warnings once it has started.
-            Command::Trust(_) | Command::Stop { .. } | Command::Daemon => Self::Ignore,
-            // Its stdin belongs to the host.
-            Command::Serve { .. } => Self::Warn,
-            _ if cli.json => Self::Warn,
-            _ => Self::Ask,
-        }
-    }
-}
-
 impl App {
-    pub(super) fn handle_untrusted(&mut self, action: OnUntrusted) -> Result {
-        let reviews = self.context.reviews.clone();
-        let pending = reviews
-            .iter()
-            .filter(|review| review.pending().next().is_some());
-        for review in pending.filter(|_| action != OnUntrusted::Ignore) {
+    /// Asks about each file that is not trusted, or warns of it if no user can be asked.
+    pub(super) fn handle_untrusted(&mut self, may_ask: bool) -> Result {
+        let is_pending = |review: &&Review| review.pending().next().is_some();
+        for review in self.context.reviews.clone().iter().filter(is_pending) {
             let store = TrustStore::locate()?;
-            if action == OnUntrusted::Ask && input::is_terminal() && !store.is_declined(review) {
+            if may_ask && input::is_terminal() && !store.is_declined(review) {
                 let (path, items) = (review.path.display(), describe(review.pending()));
                 output::note(format!(
                     "{path} is not trusted. It would run, reach or loosen:\n{items}"
@@ -63,9 +39,7 @@ impl App {
     pub(super) fn trust(&self, wanted: &Trust) -> Result {
         let store = TrustStore::locate()?;
         if wanted.list {
-            let rows: Vec<_> = store.files().iter().map(|file| row(file)).collect();
-            let cells = |row: &Value| [file_of(row)];
-            return self.format.list(&rows, "No file is trusted.", cells);
+            return self.list_files(&store.files(), "", "No file is trusted.");
         }
         let directory = match &wanted.path {
             Some(path) => path
@@ -93,17 +67,16 @@ impl App {
         for review in &reviews {
             store.approve(&review.path, &review.items)?;
         }
-        if reviews.is_empty() && !self.format.is_json {
+        if reviews.is_empty() && !self.is_json {
             output::note("No project's file here needs trust.");
         }
         let (mut files, mut text) = (Vec::new(), String::new());
         for Review { path, items, .. } in &reviews {
             text += &format!("trusted {}\n{}\n", path.display(), describe(items.iter()));
             let items = items.iter().map(|item| json!({ "label": item.label, "details": item.details, "new": item.is_pending }));
-            files
-                .push(json!({ "file": path.to_string_lossy(), "items": items.collect::<Value>() }));
+            files.push(json!({ "file": path.to_string_lossy(), "items": Value::from_iter(items) }));
         }
-        self.format.show(&files, |_| output::inert(&text))
+        self.show(&files, |_| output::inert(&text))
     }
 
     /// Revokes the trust in the project files of a directory, or in one file.
@@ -114,19 +87,19 @@ impl App {
         let governing = governing.map(|file| file.path.clone());
         let scripts = reviews_of(&sources).into_iter().map(|review| review.path);
         let governing: Vec<PathBuf> = governing.chain(scripts).filter(|_| path.is_dir()).collect();
-        let mut rows = Vec::new();
         // The files of a project that is gone can only be found by where they were.
         let is_meant = |file: &PathBuf| {
             governing.contains(file) || file == path || (file.starts_with(path) && !file.exists())
         };
-        for file in store.files().into_iter().filter(is_meant) {
-            store.revoke(&file)?;
-            rows.push(row(&file));
-        }
-        self.format
-            .list(&rows, "Nothing was trusted there.", |row| {
-                [format!("revoked {}", file_of(row))]
-            })
+        let meant: Vec<_> = store.files().into_iter().filter(is_meant).collect();
+        meant.iter().try_for_each(|file| store.revoke(file))?;
+        self.list_files(&meant, "revoked ", "Nothing was trusted there.")
+    }
+
+    fn list_files(&self, files: &[PathBuf], prefix: &str, if_empty: &str) -> Result {
+        let row = |file: &PathBuf| BTreeMap::from([("file", file.display().to_string())]);
+        let rows: Vec<_> = files.iter().map(row).collect();
+        self.list(&rows, if_empty, |row| [format!("{prefix}{}", row["file"])])
     }
 }
 
@@ -136,22 +109,11 @@ fn reviews_of(sources: &Sources) -> Vec<Review> {
     reviews
 }
 
-fn row(file: &Path) -> Value {
-    json!({ "file": file.to_string_lossy() })
-}
-
-fn file_of(row: &Value) -> String {
-    row["file"].as_str().unwrap_or_default().to_owned()
-}
-
 /// The items as indented lines. A line break is escaped, so that no text can pose as another item.
 fn describe<'a>(items: impl Iterator<Item = &'a Item>) -> String {
     let lines = items.flat_map(|item| {
         let details = item.details.iter().map(|line| format!("    {line}"));
         [format!("  {}", item.label)].into_iter().chain(details)
     });
-    lines
-        .map(|line| line.replace('\n', "\\n"))
-        .collect::<Vec<_>>()
-        .join("\n")
+    output::join(lines.map(|line| line.replace('\n', "\\n")), "\n")
 }

@@ -157,10 +157,8 @@ pub(crate) struct SpecFlags {
 /// `*` is only an alias, since a shell would expand it in a list of completions.
 fn methods() -> PossibleValuesParser {
     let each = mcpx_config::Api::METHODS.map(PossibleValue::new);
-    PossibleValuesParser::new(
-        each.into_iter()
-            .chain([PossibleValue::new("all").alias("*")]),
-    )
+    let all = PossibleValue::new("all").alias("*");
+    PossibleValuesParser::new(each.into_iter().chain([all]))
 }
 
 #[derive(Args)]

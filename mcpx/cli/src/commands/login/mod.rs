@@ -19,11 +19,8 @@ impl App {
     pub(super) fn log_in(&self, login: &Login) -> Result {
         let (server, runtime) = (self.find_server(&login.server)?, new_runtime()?);
         let account = self.account(&server)?;
-        let words = login
-            .scope
-            .iter()
-            .flat_map(|scopes| scopes.split_whitespace());
-        let scopes: Vec<_> = words.map(str::to_owned).collect();
+        let scopes = login.scope.join(" ");
+        let scopes: Vec<_> = scopes.split_whitespace().map(str::to_owned).collect();
         let outcome = if account.is_machine() {
             let outcome = runtime.block_on(account.log_in_as_machine(&scopes));
             outcome.map_err(Into::into)
@@ -31,9 +28,8 @@ impl App {
             log_in_with_browser(&runtime, &account, login.no_browser, &scopes)
         };
         outcome.map_err(Error::cannot(&format!("log in to `{}`", server.name)))?;
-        self.format.show(&self.auth_status(&server), |status| {
-            format!("Logged in to {}.", output::inert(&status.server))
-        })
+        let text = format!("Logged in to {}.", output::inert(&server.name));
+        self.show(&self.auth_status(&server), |_| text)
     }
 
     pub(super) fn log_out(&self, name: &str) -> Result {
@@ -43,30 +39,24 @@ impl App {
         if let Some(cause) = outcome.map_err(Error::cannot(&action))? {
             output::warn(format!("the tokens are deleted, but not revoked: {cause}"));
         }
-        self.format.show(&self.auth_status(&server), |status| {
-            format!("Logged out of {}.", output::inert(&status.server))
-        })
+        let text = format!("Logged out of {}.", output::inert(&server.name));
+        self.show(&self.auth_status(&server), |_| text)
     }
 
     pub(super) fn login_status(&self, name: Option<&str>) -> Result {
         if let Some(name) = name {
             let status = self.auth_status(&self.find_server(name)?);
-            return self
-                .format
-                .show(&status, |status| output::table([cells(status)]));
+            return self.show(&status, |status| output::table([cells(status)]));
         }
         let servers = self.context.sources.load()?.servers;
         let is_remote = |server: &&Server| match &server.launch {
             _ if server.disabled => false,
             Ok(launch) => matches!(launch, Launch::Remote(_)),
-            Err(_) => server
-                .written
-                .last()
-                .is_some_and(|word| word.contains("://")),
+            Err(_) => matches!(server.written.last(), Some(word) if word.contains("://")),
         };
         let remote = servers.iter().filter(is_remote);
         let rows: Vec<_> = remote.map(|server| self.auth_status(server)).collect();
-        self.format.list(&rows, "No server has a `url`.", cells)
+        self.list(&rows, "No server has a `url`.", cells)
     }
 
     fn find_server(&self, name: &str) -> Result<Server> {
@@ -185,11 +175,7 @@ fn log_in_with_browser(
 fn cells(status: &AuthStatus) -> [String; 4] {
     let server = output::shell_word(&status.server);
     let login = format!("run `mcpx auth login {server}`");
-    let mut facts: Vec<_> = status
-        .issuer
-        .iter()
-        .map(|issuer| format!("at {issuer}"))
-        .collect();
+    let mut facts = Vec::from_iter(status.issuer.as_ref().map(|issuer| format!("at {issuer}")));
     facts.extend((!status.scopes.is_empty()).then(|| format!("for {}", status.scopes.join(" "))));
     let end = status.expires_at.iter().filter(|_| !status.renewable);
     facts.extend(end.map(|end| format!("until {end}")));

@@ -50,10 +50,7 @@ impl RedirectListener {
         };
         let action = format!("listen on port {}", fixed.unwrap_or(0));
         let listener = listener.map_err(Error::cannot(&action))?;
-        let port = listener
-            .local_addr()
-            .map_err(Error::cannot(&action))?
-            .port();
+        let address = listener.local_addr().map_err(Error::cannot(&action))?;
         let (sender, events) = mpsc::channel();
         let requests = sender.clone();
         thread::spawn(move || {
@@ -67,7 +64,7 @@ impl RedirectListener {
             }
         });
         Ok(Self {
-            port,
+            port: address.port(),
             deadline: Instant::now() + LOGIN_TIMEOUT,
             sender,
             events,
@@ -94,10 +91,10 @@ impl RedirectListener {
     }
 
     pub(super) fn open_browser(&self, url: &str) {
-        let browsers = env::var("BROWSER")
-            .ok()
-            .filter(|list| !list.trim().is_empty());
-        let script = script(browsers.as_deref().unwrap_or(OPENER));
+        let script = match env::var("BROWSER") {
+            Ok(browsers) if !browsers.trim().is_empty() => script(&browsers),
+            _ => script(OPENER),
+        };
         let mut command = Command::new("sh");
         command
             .args(["-c", &script, "sh", url])
@@ -129,7 +126,7 @@ fn script(browsers: &str) -> String {
             format!("{command} \"$1\"")
         }
     });
-    commands.collect::<Vec<_>>().join(" || ")
+    output::join(commands, " || ")
 }
 
 impl BrowserRequest {

@@ -17,7 +17,6 @@ use serde::Serialize;
 use self::printer::Printer;
 use super::App;
 use crate::error::{Cause, Error, Result};
-
 use crate::tree::{LogFormat, ScriptFlags};
 use crate::{input, output};
 
@@ -79,7 +78,7 @@ impl App {
             ..ExecOptions::default()
         };
         let request = ExecRequest { source, options };
-        let printer = Printer::new(self.format.is_json, flags.format);
+        let printer = Printer::new(self.is_json, flags.format);
         // A script that a user watches never becomes a task, which Ctrl-C would not end.
         let waits = flags.common.wait || self.has_user();
         match flags.common.remote {
@@ -111,10 +110,7 @@ impl App {
     }
 
     fn print_question(&self, question: &Question) {
-        let text = format!(
-            "The script waits for an answer.\n{}",
-            self.explain(question)
-        );
+        let text = "The script waits for an answer.\n".to_owned() + &self.explain(question);
         output::note(text.trim_end());
     }
 
@@ -122,7 +118,7 @@ impl App {
     pub(super) fn print_run(&self, whole: &Object) -> Result {
         let whole: ExecResult = serde_json::from_str(to_json(whole).get())
             .map_err(Error::cannot("read the task's result"))?;
-        let mut printer = Printer::new(self.format.is_json, LogFormat::default());
+        let mut printer = Printer::new(self.is_json, LogFormat::default());
         whole.into_frames().for_each(|frame| printer.show(frame));
         printer.finish(None)
     }
@@ -143,7 +139,7 @@ impl App {
         let places = scripts.directories().iter();
         let places: Vec<_> = places.map(|path| path.to_string_lossy()).collect();
         let none = format!("No scripts in {}.", places.join(" or "));
-        self.format.list(&rows, &none, |row| {
+        self.list(&rows, &none, |row| {
             let about = output::summary(&row.description);
             [row.name.clone(), row.path.clone(), about]
         })

@@ -56,12 +56,8 @@ impl Printer {
     /// Prints the result, and fails as the script did. `task` is one that waits for an answer.
     pub(super) fn finish(mut self, task: Option<Task>) -> Result {
         self.written?;
-        let kept = self
-            .pending
-            .generated
-            .take()
-            .map(write_kept_files)
-            .transpose();
+        let kept = self.pending.generated.take().map(write_kept_files);
+        let kept = kept.transpose();
         let kept = kept.map_err(Error::cannot("keep the generated files"))?;
         if let Some(directory) = &kept {
             let directory = directory.display();

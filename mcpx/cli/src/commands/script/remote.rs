@@ -5,7 +5,6 @@ use std::io::BufRead;
 use mcpx_api::{ExecFrame, ExecOptions, ExecRequest, Nothing, ops};
 
 use super::{App, Printer};
-
 use crate::error::{Error, Exit, Result};
 
 impl App {

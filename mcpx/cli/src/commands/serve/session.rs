@@ -6,13 +6,12 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use mcpx_wire::{Json, Message, Object, RpcError, id_key, meta, method};
+use mcpx_wire::{Json, Message, RpcError, id_key, meta, method};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::replay::ReplayLog;
 use super::send_to_host;
-
 use crate::context::Context;
 use crate::error::{Error, Result};
 
@@ -42,9 +41,8 @@ impl State {
         let has_ended = self.has_ended;
         let cause = if self.is_closing { CUT_SHORT } else { ENDED };
         for (_, (id, _)) in self.open.extract_if(|_, (_, taken)| has_ended && *taken) {
-            send_to_host(
-                Message::failure(Some(id), RpcError::new(RpcError::INTERNAL, cause)).to_line(),
-            );
+            let error = RpcError::new(RpcError::INTERNAL, cause);
+            send_to_host(Message::failure(Some(id), error).to_line());
         }
     }
 }
@@ -128,11 +126,8 @@ impl Session {
     /// Ends the session, which cancels what is still running, and prints all that came before.
     pub(super) fn close(self, context: &Context) {
         let is_busy = |state: &mut State| !state.open.is_empty();
-        drop(
-            self.shared
-                .1
-                .wait_timeout_while(self.state(), GRACE, is_busy),
-        );
+        let (_, changed) = &*self.shared;
+        drop(changed.wait_timeout_while(self.state(), GRACE, is_busy));
         self.state().is_closing = true;
         let client = context.try_open().ok().flatten();
         let ended = client.map(|client| client.send_raw("DELETE", &self.endpoint, &[]));
@@ -163,10 +158,7 @@ fn response_ids(line: &str) -> Vec<&RawValue> {
     }
     let heads: Vec<Head> = match line.starts_with('[') {
         true => serde_json::from_str(line).unwrap_or_default(),
-        false => serde_json::from_str(line)
-            .ok()
-            .into_iter()
-            .collect::<Vec<_>>(),
+        false => Vec::from_iter(serde_json::from_str(line).ok()),
     };
     let responses = heads.into_iter().filter(|head| head.method.is_none());
     responses.filter_map(|head| head.id).collect()
@@ -175,15 +167,12 @@ fn response_ids(line: &str) -> Vec<&RawValue> {
 /// Whether `line` is the response to this request, or acknowledges it as a subscription.
 fn confirms(line: &str, request: &RawValue) -> bool {
     let is_it = |id: &RawValue| id_key(id) == id_key(request);
-    let names_it = |params: &Object| {
-        meta::of(params)
-            .raw(meta::SUBSCRIPTION_ID)
-            .is_some_and(is_it)
-    };
     match Message::parse(line.as_bytes()) {
         Ok(Message::Response { id, .. }) => is_it(&id),
         Ok(Message::Notification { method, params }) => {
-            method == method::ACKNOWLEDGED.name && names_it(&params)
+            let meta = meta::of(&params);
+            method == method::ACKNOWLEDGED.name
+                && meta.raw(meta::SUBSCRIPTION_ID).is_some_and(is_it)
         }
         _ => false,
     }
