@@ -9,6 +9,7 @@ use mcpx_wire::{Json, Level, Object, Rule, meta};
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
 
 use crate::caller::{Caller, Event};
 
@@ -31,7 +32,7 @@ pub struct Call {
     pub task: OnceLock<String>,
     pub(crate) task_changed: Notify,
     /// Whether the call ended with the server still at work on it.
-    pub(crate) abandoned: watch::Sender<bool>,
+    pub(crate) abandoned: CancellationToken,
     /// A count of its open questions, each of which holds a clone.
     pub(crate) questions: Arc<()>,
     progress: Mutex<Progress>,
@@ -77,7 +78,7 @@ impl Call {
             token: meta::of(params).take(meta::PROGRESS_TOKEN),
             task: OnceLock::new(),
             task_changed: Notify::new(),
-            abandoned: watch::Sender::new(false),
+            abandoned: CancellationToken::new(),
             questions: Arc::default(),
             progress: Mutex::new(Progress {
                 highest: f64::NEG_INFINITY,
@@ -143,7 +144,10 @@ impl Call {
         let is_too_soon = progress.refilled_at >= now + PROGRESS_INTERVAL * PROGRESS_BURST;
         if !PROGRESS_RATE.refuses(is_too_soon && !is_last) {
             progress.refilled_at = progress.refilled_at.max(now) + PROGRESS_INTERVAL;
-            self.emit(Event::Progress(params.with(meta::PROGRESS_TOKEN, token)));
+            if let Some(events) = &self.caller.events {
+                // A slow reader holds up nobody.
+                let _ = events.try_send(Event::Progress(params.with(meta::PROGRESS_TOKEN, token)));
+            }
         }
     }
 
@@ -151,17 +155,8 @@ impl Call {
     pub(crate) fn report_log(&self, params: Object) -> Option<Object> {
         let level = params.get("level").unwrap_or(Level::Info);
         self.caller.log_level.filter(|least| level >= *least)?;
-        match self.emit(Event::Log(params))? {
-            Event::Log(missed) => Some(missed),
-            _ => None,
-        }
-    }
-
-    /// Sends the caller an event, or returns it if the channel is full. A slow reader holds up
-    /// nobody.
-    fn emit(&self, event: Event) -> Option<Event> {
-        match self.caller.events.as_ref()?.try_send(event) {
-            Err(TrySendError::Full(missed)) => Some(missed),
+        match self.caller.events.as_ref()?.try_send(Event::Log(params)) {
+            Err(TrySendError::Full(Event::Log(missed))) => Some(missed),
             _ => None,
         }
     }

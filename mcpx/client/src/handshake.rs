@@ -10,6 +10,7 @@ use mcpx_wire::{Object, Revision, RpcError, method};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
 
 use crate::connection::{Connection, ConnectionContext, ConnectionEvent, RequestOptions};
 use crate::deadline::until;
@@ -48,8 +49,8 @@ pub struct Handshake<'a> {
     pub shutdown: &'a watch::Sender<bool>,
     /// The era to try first, in place of the server's newest.
     pub preferred: Option<Era>,
-    /// A flag that becomes true if the server is stopped meanwhile.
-    pub cancelled: watch::Receiver<bool>,
+    /// A token that is cancelled if the server is stopped meanwhile.
+    pub cancelled: &'a CancellationToken,
     pub limit: Timeout,
     pub deadline: Option<Instant>,
 }
@@ -60,16 +61,13 @@ enum FirstRequest {
     Probe(Duration),
 }
 
+#[derive(Debug, thiserror::Error)]
 enum AttemptError {
     /// The server is modern, but an `initialize` may have bound this connection to the old era.
+    #[error("a modern server has seen `initialize`")]
     NeedsReconnect,
-    Failed(Error),
-}
-
-impl From<Error> for AttemptError {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
+    #[error(transparent)]
+    Failed(#[from] Error),
 }
 
 impl Handshake<'_> {
@@ -170,12 +168,9 @@ impl Handshake<'_> {
                 FirstRequest::Probe(wait) => probe(&connection, wait).await,
             }
         };
-        let mut cancelled = self.cancelled.clone();
         let negotiation = async {
-            tokio::select! {
-                connected = negotiation => connected,
-                _ = cancelled.wait_for(|is_cancelled| *is_cancelled) => Err(stopped().into()),
-            }
+            let outcome = self.cancelled.run_until_cancelled(negotiation).await;
+            outcome.ok_or_else(stopped)?
         };
         let failure = match until(self.deadline, negotiation).await {
             Some(Ok((era, answer))) => {
@@ -203,10 +198,7 @@ impl Handshake<'_> {
             }
             Some(Err(failure)) => failure,
         };
-        let cause = match &failure {
-            AttemptError::NeedsReconnect => "a modern server has seen `initialize`".to_owned(),
-            AttemptError::Failed(error) => self.context.secrets.mask(&error.to_string()),
-        };
+        let cause = self.context.secrets.mask(&failure.to_string());
         tracing::debug!(?first_request, ?transport, cause, "the handshake failed");
         // Many servers cannot run beside a copy of themselves.
         until(self.deadline, link.stop()).await;
@@ -218,7 +210,7 @@ impl Handshake<'_> {
         if *shutdown.borrow() {
             return Err(Error::Start("the daemon is stopping".to_owned()));
         }
-        if *self.cancelled.borrow() {
+        if self.cancelled.is_cancelled() {
             return Err(stopped());
         }
         let is_streamable =

@@ -41,13 +41,13 @@ pub use listing::fetch_list;
 pub use roots::{Roots, RootsOwner};
 pub use subscriptions::{Subscriptions, UriWatch, WatchedUris};
 
-const RULES: [mcpx_wire::Rule; 13] = [
+pub const RULES: [mcpx_wire::Rule; 16] = [
     call::HARD_CAP,
     call::PROGRESS_RATE,
     caller::OWN_INSTANCES,
     connection::NO_REPLIES,
-    connection::NO_STRAY_ROUND,
-    connection::QUESTION_LIMIT,
+    connection::checks::NO_STRAY_ROUND,
+    connection::questions::QUESTION_LIMIT,
     connection::REPLY_BACKLOG,
     listing::LIST_LIMIT,
     listing::VALID_HEADERS,
@@ -55,8 +55,7 @@ const RULES: [mcpx_wire::Rule; 13] = [
     roots::NO_TRAVERSAL,
     roots::OWN_ROOTS,
     roots::STILL_THERE,
+    connection::checks::DECLARED_ONLY,
+    connection::checks::KNOWN_RESULT_TYPE,
+    connection::checks::KNOWN_REVISION,
 ];
-
-pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
-    RULES.into_iter().chain(connection::CHECKS)
-}

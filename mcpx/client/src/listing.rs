@@ -24,7 +24,7 @@ const MAX_LIST_BYTES: usize = 256 << 20;
 
 /// Every page of a list. An item with no name is left out, and so is a second of the same name.
 pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Result<Listed, Error> {
-    let connection = &instance.connection;
+    let (connection, member) = (&instance.connection, list.member());
     let (mut items, mut ttls, mut is_public) = (Vec::new(), Vec::new(), true);
     let (mut keys, mut cursors) = (HashSet::new(), HashSet::new());
     let fetched = Instant::now();
@@ -33,7 +33,7 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
     let mut bytes = 0;
     while let Some(params) = next {
         if LIST_LIMIT.refuses(cursors.len() >= MAX_PAGES || bytes > MAX_LIST_BYTES) {
-            let (member, size) = (list.member(), MAX_LIST_BYTES >> 20);
+            let size = MAX_LIST_BYTES >> 20;
             let cause = format!("its {member} go on past {MAX_PAGES} pages or {size} MiB");
             return Err(Error::Malformed(cause));
         }
@@ -50,11 +50,10 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
             }
             page => page?,
         };
-        let parts = [list.member(), "nextCursor"].map(|member| page.raw(member));
+        let parts = [member, "nextCursor"].map(|member| page.raw(member));
         for part in parts.iter().flatten() {
             bytes += part.get().len();
         }
-        let member = list.member();
         let missing = || Error::Malformed(format!("its `{member}` is missing or not an array"));
         let found: Option<Vec<Json>> = page.get(member).ok_or_else(missing)?;
         let found = found.iter().flatten();

@@ -135,7 +135,8 @@ impl Subscriptions {
         }
         let filter = Object::new().with("resourceSubscriptions", &[uri]);
         let (stream, granted) = keep_listening(connection.clone(), filter, |_| {});
-        let granted: Option<Vec<String>> = granted.await?.get("resourceSubscriptions");
+        let granted = granted.await.map_err(|_| Error::stopped())??;
+        let granted: Option<Vec<String>> = granted.get("resourceSubscriptions");
         if granted.is_none_or(|uris| uris.is_empty()) {
             let cause = format!("it reports no updates to `{uri}`");
             let refusal = RpcError::new(RpcError::INVALID_PARAMS, cause);
@@ -166,16 +167,16 @@ pub(crate) async fn follow_lists(
     Some(stream)
 }
 
-/// Opens a stream, and again whenever it breaks. The future gives what the server first granted.
+/// Opens a stream, and again whenever it breaks. The channel gives what the server first granted.
 fn keep_listening(
     connection: Arc<Connection>,
     filter: Object,
     after_a_gap: fn(&Connection),
 ) -> (
     AbortOnDropHandle<()>,
-    impl Future<Output = Result<Object, Error>>,
+    oneshot::Receiver<Result<Object, Error>>,
 ) {
-    let (report, reported) = oneshot::channel();
+    let (report, granted) = oneshot::channel();
     let stream = AbortOnDropHandle::new(tokio::spawn(async move {
         let (mut report, mut backoff) = (Some(report), Backoff::default());
         while connection.is_open() {
@@ -194,7 +195,6 @@ fn keep_listening(
             backoff.wait().await;
         }
     }));
-    let granted = async move { reported.await.map_err(|_| Error::stopped())? };
     (stream, granted)
 }
 

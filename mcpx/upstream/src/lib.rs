@@ -8,7 +8,6 @@
 mod activity;
 mod health;
 mod launcher;
-mod notice;
 mod pinned_call;
 mod pool;
 mod pools;
@@ -25,9 +24,9 @@ mod watch;
 pub use activity::{Activity, Busy};
 // The types of the client that this crate's own interface takes and gives.
 pub use mcpx_client::{Ask, Caller, Error, Event, Item, List, Origin, ServerInfo, SessionKey};
-pub use notice::Notice;
 pub use pinned_call::PinnedCall;
 pub use pools::{Pools, SessionGuard};
+pub use shared::Notice;
 pub use upstream::Upstream;
 pub use watch::Watch;
 
@@ -44,7 +43,7 @@ pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
     RULES
         .into_iter()
         .chain(mcpx_bridge::RULES)
-        .chain(mcpx_client::rules())
+        .chain(mcpx_client::RULES)
         .chain(mcpx_http::RULES)
         .chain(mcpx_oauth::RULES)
 }

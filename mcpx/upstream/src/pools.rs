@@ -11,9 +11,8 @@ use mcpx_store::Store;
 use tokio::sync::{broadcast, mpsc};
 
 use crate::launcher;
-use crate::notice::Notice;
 use crate::pool::Pool;
-use crate::shared::Shared;
+use crate::shared::{Notice, Shared};
 use crate::upstream::Upstream;
 
 const MAINTENANCE_INTERVALS: (Duration, Duration) =

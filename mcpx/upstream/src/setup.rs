@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use mcpx_client::{Caller, Era, RootsOwner, capabilities};
-use mcpx_config::Launch;
 use mcpx_oauth::LoginId;
 use mcpx_wire::Object;
 use serde_json::{Value, json};
@@ -28,12 +27,8 @@ impl Setup {
     pub(crate) fn cache_key(&self) -> Value {
         let paths = [&self.directory, &self.root];
         let paths = paths.map(|path| path.as_deref().map(Path::to_string_lossy));
-        json!([
-            paths,
-            self.era.map(Era::name),
-            self.capabilities,
-            self.login
-        ])
+        let era = self.era.map(Era::name);
+        json!([paths, era, self.capabilities, self.login])
     }
 
     /// The key for the lists of an instance with these roots. A host's are not cached.
@@ -41,11 +36,9 @@ impl Setup {
         let RootsOwner::Directory(root) = owner else {
             return None;
         };
-        let root = Some(root.clone().unwrap_or_default());
-        Some(Self {
-            root,
-            ..self.clone()
-        })
+        let mut setup = self.clone();
+        setup.root = Some(root.clone().unwrap_or_default());
+        Some(setup)
     }
 
     /// What the handshake declares, for the caller that this was made for.
@@ -54,13 +47,5 @@ impl Setup {
             Some(_) => capabilities::followed(caller),
             None => capabilities::shared(caller),
         }
-    }
-
-    pub(crate) fn launch(&self, configured: &Launch) -> Launch {
-        let mut launch = configured.clone();
-        if let Some(directory) = &self.directory {
-            launch.move_to(directory);
-        }
-        launch
     }
 }

@@ -4,14 +4,28 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 
-use mcpx_client::{Ask, Caller, SessionKey};
+use mcpx_client::{Ask, Caller, List, SessionKey};
 use mcpx_config::StateDir;
 use mcpx_store::Store;
+use mcpx_wire::Object;
 use tokio::sync::{Notify, broadcast, mpsc, watch};
 
 use crate::activity::{Activity, Busy};
 use crate::launcher::Launcher;
-use crate::notice::Notice;
+
+/// Something that a server, named by its namespace, says outside any request.
+#[derive(Clone, Debug)]
+pub enum Notice {
+    ListChanged {
+        server: String,
+        list: List,
+    },
+    /// With the notification's parameters, which hold the server's own URI.
+    ResourceUpdated {
+        server: String,
+        params: Object,
+    },
+}
 
 pub(crate) struct Shared {
     pub(crate) store: Store,
@@ -54,14 +68,12 @@ impl Shared {
     }
 
     /// Broadcasts a notice under the server's own namespace, and under each of its aliases.
-    pub(crate) fn announce(&self, mut notice: Notice) {
-        let own = notice.server_mut().clone();
+    pub(crate) fn announce(&self, own: &str, notice: impl Fn(String) -> Notice) {
         let aliases = self.aliases.lock().unwrap();
-        let aliases = aliases.iter().filter(|(owner, _)| *owner == own);
-        for namespace in [&own].into_iter().chain(aliases.map(|(_, alias)| alias)) {
-            notice.server_mut().clone_from(namespace);
+        let aliases = aliases.iter().filter(|(owner, _)| owner == own);
+        for namespace in [own].into_iter().chain(aliases.map(|(_, alias)| &**alias)) {
             // It is no failure that nobody listens.
-            let _ = self.notices.send(notice.clone());
+            let _ = self.notices.send(notice(namespace.to_owned()));
         }
     }
 

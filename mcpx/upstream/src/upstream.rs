@@ -182,8 +182,7 @@ impl Upstream {
         filtered.take_if(|(source, _)| !Arc::ptr_eq(source, all));
         let (_, shown) = filtered.get_or_insert_with(|| {
             let shown = all.iter().filter(|item| !self.hides(list, &item.key));
-            let shown = shown.filter_map(|item| Item::new(list, item.definition.clone()));
-            (all.clone(), shown.collect())
+            (all.clone(), shown.cloned().collect())
         });
         shown.clone()
     }
@@ -336,9 +335,8 @@ impl Upstream {
 
     pub(crate) async fn lease(&self, caller: &Caller, purpose: Purpose) -> Result<Lease, Error> {
         self.require_launch(caller)?;
-        self.pool
-            .lease(&self.variant, caller, purpose, self.timeouts(caller))
-            .await
+        let (pool, timeouts) = (&self.pool, self.timeouts(caller));
+        pool.lease(&self.variant, caller, purpose, timeouts).await
     }
 
     pub(crate) fn timeouts(&self, caller: &Caller) -> Timeouts {

@@ -42,11 +42,8 @@ impl Upstream {
         };
         let held = Arc::new(Mutex::new(interest));
         let (pool, variant) = (Arc::downgrade(&self.pool), self.variant.clone());
-        let (slot, uris, caller) = (
-            Arc::downgrade(&held),
-            uris.to_vec(),
-            caller.without_events(),
-        );
+        let slot = Arc::downgrade(&held);
+        let (uris, caller) = (uris.to_vec(), caller.without_events());
         // Starts the server again whenever it ends, until it leaves the config.
         let restarting = AbortOnDropHandle::new(tokio::spawn(async move {
             closed.await;

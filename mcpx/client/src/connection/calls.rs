@@ -102,9 +102,10 @@ impl Connection {
     }
 
     pub(crate) fn abandon(&self, call: &Call, request: Option<u64>) {
-        if call.abandoned.send_replace(true) {
+        if call.abandoned.is_cancelled() {
             return;
         }
+        call.abandoned.cancel();
         let calls = &mut self.state.lock().unwrap().calls;
         calls.prune_abandoned();
         calls.abandoned.push(Abandoned {

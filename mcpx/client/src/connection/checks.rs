@@ -9,13 +9,13 @@ use crate::error::Error;
 use crate::list::Item;
 
 /// A server of 2025-06-18 or 2025-11-25 is sent no request whose capability it has not declared.
-const DECLARED_ONLY: Rule = Rule("upstream.declared-only");
+pub(crate) const DECLARED_ONLY: Rule = Rule("upstream.declared-only");
 /// A server's result is of a type that MCP has, and that its request allowed.
-const KNOWN_RESULT_TYPE: Rule = Rule("upstream.known-result-type");
+pub(crate) const KNOWN_RESULT_TYPE: Rule = Rule("upstream.known-result-type");
 /// A handshake fails if the server picks a revision that mcpx does not speak.
-const KNOWN_REVISION: Rule = Rule("upstream.known-revision");
-
-pub(crate) const RULES: [Rule; 3] = [DECLARED_ONLY, KNOWN_RESULT_TYPE, KNOWN_REVISION];
+pub(crate) const KNOWN_REVISION: Rule = Rule("upstream.known-revision");
+/// Only a call, a prompt and a read may end in `input_required`.
+pub(crate) const NO_STRAY_ROUND: Rule = Rule("questions.no-stray-round");
 
 impl Connection {
     /// Refuses a method whose capability the server has not declared, as the server would.
@@ -73,13 +73,13 @@ pub(super) fn picked_revision(answer: &Object) -> Result<Revision, Error> {
 
 /// Refuses a result of an unknown type. To take it for a finished one would report work that was
 /// not done.
-pub(super) fn of_known_type(
+pub(super) fn require_known_type(
     method: &Method,
     caller: Option<&Caller>,
-    result: Object,
-) -> Result<Object, Error> {
+    result: &Object,
+) -> Result<(), Error> {
     let Some(kind) = result.raw("resultType") else {
-        return Ok(result);
+        return Ok(());
     };
     let takes_tasks =
         || meta::extension(&capabilities::per_request(caller), meta::TASKS_EXTENSION).is_some();
@@ -89,11 +89,22 @@ pub(super) fn of_known_type(
             format!("is a task, which `{}` cannot become", method.name)
         }
         Some("task") if !takes_tasks() => "is a task, though the request took none".to_owned(),
-        Some("input_required" | "task") => return Ok(result),
+        Some("input_required" | "task") => return Ok(()),
         name => format!("is of the unknown type `{}`", name.unwrap_or(kind.get())),
     };
     if KNOWN_RESULT_TYPE.is_enforced() {
         return Err(Error::Malformed(format!("its result {cause}")));
     }
-    Ok(result)
+    Ok(())
+}
+
+pub(super) fn require_no_stray_round(method: &Method, result: &Object) -> Result<(), Error> {
+    match *method {
+        method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ => Ok(()),
+        _ if NO_STRAY_ROUND.refuses(result.get("resultType") == Some("input_required")) => {
+            let cause = format!("it wants input for {}, which takes none", method.name);
+            Err(Error::Malformed(cause))
+        }
+        _ => Ok(()),
+    }
 }

@@ -3,19 +3,22 @@
 use std::sync::Arc;
 
 use mcpx_wire::{
-    Frame, Json, Message, Method, Object, Outcome, Role, RpcError, meta, method, outline_of,
-    to_json, whole_number,
+    Frame, Json, Message, Method, Object, Outcome, Revision, Role, RpcError, meta, method,
+    outline_of, to_json, whole_number,
 };
 use serde_json::value::RawValue;
 
 use super::calls::Attribution;
-use super::{Connection, ConnectionEvent, tasks};
+use super::{Connection, ConnectionEvent};
 use crate::error::Error;
 use crate::list::List;
 
 const MAX_FALSE_STARTS: usize = 4;
 /// After this many messages of a burst, callers get a turn to take what is theirs.
 const MESSAGES_A_TURN: usize = 16;
+/// The size of the largest task. A larger result is not opened twice just to see whether it is a
+/// task.
+const MAX_TASK_BYTES: usize = 1 << 20;
 
 impl Connection {
     /// Handles frames from the server. `stream` is the request in whose HTTP response they came.
@@ -93,7 +96,7 @@ impl Connection {
     /// because the next message may depend on them.
     fn take_answer(self: &Arc<Self>, id: u64, outcome: Outcome) {
         let created = outcome.as_ref().ok();
-        let created = created.and_then(|result| tasks::created_by(self.revision(), result));
+        let created = created.and_then(|result| created_task(self.revision(), result));
         let mut state = self.state.lock().unwrap();
         state.calls.answered(id);
         let call = state.call_of(id);
@@ -230,6 +233,23 @@ impl Connection {
     fn skip(&self, what: &str) {
         self.warn(&format!("skipped output that is no message: {what}"));
     }
+}
+
+/// The id of the task that this result stands in for, if it does.
+fn created_task(revision: Revision, result: &Json) -> Option<String> {
+    let text = result.get();
+    if !method::TASKS_GET.is_in(revision) || text.len() > MAX_TASK_BYTES || !text.contains("taskId")
+    {
+        return None;
+    }
+    let result = Object::open(result)?;
+    let task = if revision.is_modern() {
+        (result.get::<&str>("resultType") == Some("task")).then_some(result)
+    } else {
+        let task = result.get("task");
+        task.filter(|_| result.raw("content").is_none())
+    };
+    task?.text("taskId")
 }
 
 /// An id or a token that this connection may have given.

@@ -4,10 +4,9 @@
 //! that chose equal ones never meet.
 
 mod calls;
-mod checks;
+pub(crate) mod checks;
 mod incoming;
-mod questions;
-mod tasks;
+pub(crate) mod questions;
 #[cfg(test)]
 mod tests;
 
@@ -28,9 +27,6 @@ use crate::capabilities;
 use crate::error::Error;
 use crate::list::{List, ListCache};
 use crate::roots::Roots;
-
-pub(crate) use checks::RULES as CHECKS;
-pub(crate) use questions::{NO_STRAY_ROUND, QUESTION_LIMIT};
 
 /// Drops further replies to a server that has left too many unread.
 pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
@@ -251,7 +247,10 @@ impl Connection {
             method::DISCOVER => Revision::MODERN,
             _ => self.revision(),
         };
-        questions::require_usable_state(revision, &params)?;
+        if !revision.is_modern() {
+            // A legacy server would ignore `requestState`, and run the call a second time.
+            mcpx_wire::require_no_state(&params).map_err(Error::Rejected)?;
+        }
         let caller = options.caller;
         let params = self.with_checked_answers(params);
         let exchange = async {
@@ -264,7 +263,9 @@ impl Connection {
             other => other,
         })?;
         let result = translate::result_from(revision, open(&result)?);
-        questions::without_stray_round(method, checks::of_known_type(method, caller, result)?)
+        checks::require_known_type(method, caller, &result)?;
+        checks::require_no_stray_round(method, &result)?;
+        Ok(result)
     }
 
     /// Sends `initialize`. It is apart from other requests, since only the answer says which
@@ -282,12 +283,15 @@ impl Connection {
     pub(crate) fn request_detached(self: &Arc<Self>, method: &Method, params: Object) {
         let revision = self.revision();
         method.perform(Role::Client, revision, || {
-            if let Ok(in_flight) =
-                self.begin(method, Some(revision), params, RequestOptions::default())
-            {
+            let options = RequestOptions::default();
+            if let Ok(in_flight) = self.begin(method, Some(revision), params, options) {
                 tokio::spawn(tokio::time::timeout(DETACHED_TIMEOUT, in_flight.answer()));
             }
         });
+    }
+
+    pub(crate) fn cancel_task(self: &Arc<Self>, id: &str) {
+        self.request_detached(&method::TASKS_CANCEL, Object::new().with("taskId", id));
     }
 
     fn begin(
@@ -448,6 +452,7 @@ impl State {
     fn call_of(&self, request: u64) -> Option<Arc<Call>> {
         self.waiting.get(&request)?.call.clone()
     }
+
     /// Queues a message. A failure to deliver needs no report here: the transport is about to call
     /// `end`.
     fn send(&self, outgoing: Outgoing) {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use mcpx_wire::{
-    Json, Message, Method, Object, Outcome, Question, Revision, Role, RpcError, Rule, meta, method,
-    require_no_state, to_json, translate,
+    Json, Message, Object, Outcome, Question, Revision, Role, RpcError, Rule, meta, method,
+    to_json, translate,
 };
 use tokio::sync::oneshot;
 
@@ -12,39 +12,16 @@ use super::Connection;
 use super::calls::Attribution;
 use crate::call::Call;
 use crate::caller::{Ask, Event};
-use crate::error::Error;
 use crate::roots;
 
 /// Refuses a question of an instance that has too many open.
 pub(crate) const QUESTION_LIMIT: Rule = Rule("upstream.question-limit");
-/// Only a call, a prompt and a read may end in `input_required`.
-pub(crate) const NO_STRAY_ROUND: Rule = Rule("questions.no-stray-round");
 const MAX_OPEN_QUESTIONS: usize = 256;
 const MIXED_ROOTS: &str =
     "callers with different roots have calls open, and this request names none; call again";
 /// The limit on open URL elicitations. Many are never reported complete, so the oldest are
 /// forgotten.
 const MAX_URL_ELICITATIONS: usize = 256;
-
-/// Refuses `requestState` for a legacy server, which would ignore the state, and run the call a
-/// second time.
-pub(super) fn require_usable_state(revision: Revision, params: &Object) -> Result<(), Error> {
-    if revision.is_modern() {
-        return Ok(());
-    }
-    require_no_state(params).map_err(Error::Rejected)
-}
-
-pub(super) fn without_stray_round(method: &Method, result: Object) -> Result<Object, Error> {
-    match *method {
-        method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ => Ok(result),
-        _ if NO_STRAY_ROUND.refuses(result.get("resultType") == Some("input_required")) => {
-            let cause = format!("it wants input for {}, which takes none", method.name);
-            Err(Error::Malformed(cause))
-        }
-        _ => Ok(result),
-    }
-}
 
 impl Connection {
     pub(super) fn take_question(
@@ -104,7 +81,13 @@ impl Connection {
                 Some(Some(request)) => connection.ask_for_roots(question, request).await,
                 None => connection.ask(question, call.as_deref()).await,
             };
-            let outcome = outcome.map(|answer| super::tasks::relate(answer, task));
+            // The answer names the task that the question named.
+            let outcome = outcome.map(|answer| match task {
+                Some(task) if let Some(opened) = Object::open(&answer) => {
+                    to_json(&meta::with(opened, meta::RELATED_TASK, &task))
+                }
+                _ => answer,
+            });
             drop((pauses, share));
             connection.state.lock().unwrap().questions.remove(id.get());
             connection.send(Message::Response { id, outcome });
@@ -125,38 +108,27 @@ impl Connection {
             }
             answer.await.ok()
         };
-        let abandoned = async {
-            match call {
-                Some(call) => _ = call.abandoned.subscribe().wait_for(|flag| *flag).await,
-                None => std::future::pending().await,
-            }
-        };
         let exchange = async {
-            let outcome = tokio::select! {
-                outcome = answered => outcome,
-                () = abandoned => None,
+            let outcome = match call {
+                Some(call) => call.abandoned.run_until_cancelled(answered).await.flatten(),
+                None => answered.await,
             };
             let unanswered = || RpcError::new(RpcError::INTERNAL, "nobody is there to answer");
             let answer = outcome.ok_or_else(unanswered)??;
             Ok(Object::open(&answer).map_or(answer, |answer| self.checked(&question, answer)))
         };
-        let method = question.method;
-        method
-            .exchange(Role::Client, self.revision(), exchange)
-            .await
+        let (method, revision) = (question.method, self.revision());
+        method.exchange(Role::Client, revision, exchange).await
     }
 
     fn prepare_ask(&self, question: &Question) -> (Ask, oneshot::Receiver<Outcome>) {
-        let (server, question) = (self.context.server.clone(), question.clone());
         let (reply, answer) = oneshot::channel();
-        (
-            Ask {
-                server,
-                question,
-                reply,
-            },
-            answer,
-        )
+        let ask = Ask {
+            server: self.context.server.clone(),
+            question: question.clone(),
+            reply,
+        };
+        (ask, answer)
     }
 
     /// An answer as the server may be given it.

@@ -146,12 +146,6 @@ impl Parser {
     }
 }
 
-impl Event {
-    pub(super) fn is_message(&self) -> bool {
-        matches!(&*self.name, "" | "message")
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::collection::vec;

@@ -156,7 +156,8 @@ impl Http {
 }
 
 fn messages(events: Vec<Event>) -> Vec<Frame> {
-    let messages = events.into_iter().filter(Event::is_message);
+    let is_message = |event: &Event| matches!(&*event.name, "" | "message");
+    let messages = events.into_iter().filter(is_message);
     messages.map(|event| event.data).collect()
 }
 

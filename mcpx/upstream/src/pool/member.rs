@@ -5,8 +5,8 @@ use std::sync::Arc;
 use mcpx_api::InstanceStatus;
 use mcpx_client::{Instance, ListCache, Roots, SessionKey, WatchedUris};
 use mcpx_config::PoolScope;
-use tokio::sync::watch;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use crate::activity::Activity;
 use crate::setup::Setup;
@@ -41,17 +41,12 @@ pub(super) struct Member {
     pub(super) is_draining: bool,
     /// Whether the pool has told it to end.
     pub(super) is_stopped: bool,
-    /// A flag that tells its start, if that is under way, to give up.
-    pub(super) cancel_start: watch::Sender<bool>,
+    /// A token that tells its start, if that is under way, to give up.
+    pub(super) cancel_start: CancellationToken,
 }
 
 impl Member {
-    pub(super) fn spare(
-        id: InstanceId,
-        spec: &InstanceSpec,
-        cache: Arc<ListCache>,
-        wanted: WatchedUris,
-    ) -> Self {
+    pub(super) fn spare(id: InstanceId, spec: &InstanceSpec, wanted: WatchedUris) -> Self {
         Self {
             id,
             key: None,
@@ -59,7 +54,7 @@ impl Member {
             variant: spec.variant.clone(),
             setup: spec.setup.clone(),
             instance: None,
-            cache,
+            cache: Arc::default(),
             wanted,
             session: None,
             leases: 0,
@@ -69,7 +64,7 @@ impl Member {
             has_answered: false,
             is_draining: false,
             is_stopped: false,
-            cancel_start: watch::Sender::new(false),
+            cancel_start: CancellationToken::new(),
         }
     }
 

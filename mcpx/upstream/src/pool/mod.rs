@@ -1,7 +1,6 @@
 //! The instances of one server: who has which, and under what limits.
 
 mod lease;
-mod login;
 mod maintenance;
 mod member;
 mod observer;
@@ -13,12 +12,13 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
 use mcpx_client::{Caller, Instance, List, Listed, SessionKey, WatchedUris};
 use mcpx_config::{PoolScope, Server, Settings, Timeout, setting};
+use mcpx_oauth::{Authorizer, LoginId};
 use mcpx_wire::Rule;
 use tokio::sync::watch;
 
 use self::member::{InstanceId, Member};
 use self::queue::Waiter;
-use crate::shared::Shared;
+use crate::shared::{Notice, Shared};
 use crate::spec::{InstanceSpec, Key};
 use crate::variant::Variant;
 
@@ -165,6 +165,28 @@ impl Pool {
         InstanceSpec::of(variant, scope, caller, login)
     }
 
+    /// The current login. Another process may have changed it, so it is checked at each use, to
+    /// keep one login's instances and lists from whoever comes after it.
+    pub(crate) fn follow_login(&self, variant: &Arc<Variant>) -> Option<LoginId> {
+        let Some(Ok(Authorizer::OAuth(account))) = &variant.authorizer else {
+            return None;
+        };
+        let mut known = variant.login.lock().unwrap();
+        let login = account.login();
+        let before = known.replace(login.clone());
+        if before.is_some_and(|before| before != login) {
+            let server = &self.namespace;
+            tracing::debug!(server, "the login changed, so its instances drain");
+            self.change(|state| state.drain(|member| Arc::ptr_eq(&member.variant, variant)));
+            self.forget_of(variant);
+            for list in [List::Tools, List::Prompts, List::Resources] {
+                self.shared
+                    .announce(server, |server| Notice::ListChanged { server, list });
+            }
+        }
+        login
+    }
+
     /// Adds a list of tools to the log's history of schemas.
     pub(crate) fn record_tools(&self, list: List, listed: &Listed) {
         if list == List::Tools {
@@ -241,7 +263,7 @@ impl Pool {
         let have_ended = |state: &mut State| {
             let doomed = state.members.iter_mut().filter(|member| member.id <= last);
             for member in doomed {
-                member.cancel_start.send_replace(true);
+                member.cancel_start.cancel();
                 member.stop("asked to");
             }
             state.members.iter().all(|member| member.id > last)

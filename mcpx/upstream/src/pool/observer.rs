@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex};
 use mcpx_client::{Connected, ConnectionEvent, Error, ListCache};
 use mcpx_store::{NewRecord, Span};
 
-use crate::notice::Notice;
 use crate::schema_cache::SchemaCache;
-use crate::shared::Shared;
+use crate::shared::{Notice, Shared};
 use crate::variant::Variant;
 
 pub(super) struct Observer {
@@ -33,8 +32,7 @@ impl Observer {
     }
 
     pub(super) fn on_event(&self, event: ConnectionEvent) {
-        let server = self.server.clone();
-        let announce = |notice| self.shared.announce(notice);
+        let (shared, own) = (&self.shared, &self.server);
         match event {
             ConnectionEvent::ListsChanged(lists) => {
                 if !self.cache.is_personal() {
@@ -43,14 +41,16 @@ impl Observer {
                     }
                 }
                 for list in lists {
-                    let server = server.clone();
-                    announce(Notice::ListChanged { server, list });
+                    shared.announce(own, |server| Notice::ListChanged { server, list });
                 }
             }
             ConnectionEvent::ResourceUpdated(params) => {
-                announce(Notice::ResourceUpdated { server, params });
+                shared.announce(own, |server| Notice::ResourceUpdated {
+                    server,
+                    params: params.clone(),
+                });
             }
-            ConnectionEvent::Warning(message) => self.shared.store.warn(Some(&server), &message),
+            ConnectionEvent::Warning(message) => shared.store.warn(Some(own), &message),
             ConnectionEvent::Ended(error) => {
                 if let Some(lifetime) = self.lifetime.lock().unwrap().take() {
                     lifetime.end(match error {

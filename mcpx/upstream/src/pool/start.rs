@@ -7,8 +7,8 @@ use mcpx_client::{
     capabilities,
 };
 use mcpx_config::Timeout;
-use tokio::sync::watch;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use super::member::{InstanceId, Member};
@@ -25,7 +25,7 @@ pub(super) struct Starting {
     spec: InstanceSpec,
     cache: Arc<ListCache>,
     wanted: WatchedUris,
-    cancelled: watch::Receiver<bool>,
+    cancelled: CancellationToken,
 }
 
 impl Drop for Starting {
@@ -52,12 +52,11 @@ impl Pool {
         let wanted = watched.or(sibling.map(|member| &member.wanted));
         let wanted = wanted.filter(|_| is_claimed).cloned().unwrap_or_default();
         let id = InstanceId(state.next_id());
-        let cache = Arc::<ListCache>::default();
-        let mut member = Member::spare(id, spec, cache.clone(), wanted.clone());
+        let mut member = Member::spare(id, spec, wanted.clone());
         if is_claimed {
             member.give_to(spec, &self.shared);
         }
-        let cancelled = member.cancel_start.subscribe();
+        let (cache, cancelled) = (member.cache.clone(), member.cancel_start.clone());
         state.members.push(member);
         Starting {
             cancelled,
@@ -108,10 +107,11 @@ impl Starting {
     ) -> Result<Instance, Error> {
         let InstanceSpec { variant, setup, .. } = &self.spec;
         let config = &variant.config;
-        let launch = match &config.launch {
-            Ok(configured) => setup.launch(configured),
-            Err(cause) => return Err(Error::Config(cause.to_string())),
-        };
+        let invalid = |cause| Error::Config(format!("{cause}"));
+        let mut launch = config.launch.clone().map_err(invalid)?;
+        if let Some(directory) = &setup.directory {
+            launch.move_to(directory);
+        }
         let deadline = limit.duration().map(|limit| Instant::now() + limit);
         let shared = &self.pool.shared;
         let plan = LaunchPlan {
@@ -141,7 +141,7 @@ impl Starting {
             eras: &shared.state.eras(),
             shutdown: &shared.shutdown,
             preferred: setup.era,
-            cancelled: self.cancelled.clone(),
+            cancelled: &self.cancelled,
             limit,
             deadline,
         };
@@ -155,19 +155,19 @@ impl Starting {
 async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Future<Output = ()>) {
     closed.await;
     let Some(pool) = pool.upgrade() else { return };
-    let (instance, variant, is_stopped, has_answered, lifetime) = {
+    let (instance, variant, is_stopped, crashed_after) = {
         let mut state = pool.state();
         let Some(member) = state.member(id) else {
             return;
         };
         let instance = member.instance.clone().expect("it has started");
-        let (variant, lifetime) = (member.variant.clone(), member.started.elapsed());
+        let has_crashed = !member.is_stopped && !member.has_answered;
+        let crashed_after = has_crashed.then(|| member.started.elapsed());
         (
             instance,
-            variant,
+            member.variant.clone(),
             member.is_stopped,
-            member.has_answered,
-            lifetime,
+            crashed_after,
         )
     };
     let is_process = instance.link.pid.is_some();
@@ -176,9 +176,9 @@ async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Futur
     }
     pool.change(|state| {
         state.members.retain(|member| member.id != id);
-        if is_stopped || has_answered || *pool.shared.shutdown.borrow() {
+        let Some(lifetime) = crashed_after.filter(|_| !*pool.shared.shutdown.borrow()) else {
             return;
-        }
+        };
         let _entered = instance.connection.context.span.enter();
         let mut health = variant.health();
         if !is_process {
