@@ -95,8 +95,8 @@ impl Account {
 
         let fields = &metadata.additional_fields;
         let more = |key: &str| fields.get(key).cloned().unwrap_or_default();
-        let is_described = source == Source::ProtectedResourceMetadata;
-        let described = adapter.resource().filter(|_| is_described);
+        let described = adapter.resource.lock().unwrap().clone();
+        let described = described.filter(|_| source == Source::ProtectedResourceMetadata);
         let methods = serde_json::from_value(more("token_endpoint_auth_methods_supported"));
         let origin = server.origin().ascii_serialization();
         let token_endpoint = require_secure(&server, "token endpoint", &metadata.token_endpoint)?;
@@ -109,12 +109,8 @@ impl Account {
         };
         if let Ok(url) = Url::parse(&issuer.id) {
             let issuer = self.mask(without_credentials(&url).as_str());
-            tracing::debug!(
-                server = self.remote.name,
-                issuer,
-                ?source,
-                "found the issuer"
-            );
+            let server = &self.remote.name;
+            tracing::debug!(server, issuer, ?source, "found the issuer");
         }
         self.check_issuer(&issuer, stored)?;
         let scopes = match &self.config.scopes {
@@ -216,7 +212,7 @@ impl Discovery {
         }
         let registered = self.manager.register_client("mcpx", redirect_uri, scopes);
         let registered = registered.await?;
-        let answer = self.adapter.last_answer();
+        let answer = self.adapter.last_answer.lock().unwrap().clone();
         let end = answer["client_secret_expires_at"].as_u64();
         let end = end.filter(|end| *end > 0);
         let method = answer["token_endpoint_auth_method"].as_str();

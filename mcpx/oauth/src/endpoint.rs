@@ -24,11 +24,8 @@ pub type Answer = http::Response<Vec<u8>>;
 /// Why an OAuth endpoint was not asked, or gave no answer.
 #[derive(Debug, thiserror::Error)]
 pub enum EndpointError {
-    #[error("its {what} is not a URL: {source}")]
-    NotUrl {
-        what: &'static str,
-        source: url::ParseError,
-    },
+    #[error("its {0} is not a URL: {1}")]
+    NotUrl(&'static str, #[source] url::ParseError),
     #[error("its {what}, {site}, does not use HTTPS")]
     Insecure { what: &'static str, site: String },
     #[error(transparent)]
@@ -61,7 +58,7 @@ pub fn require_secure(
     what: &'static str,
     endpoint: &str,
 ) -> Result<Url, EndpointError> {
-    let url = Url::parse(endpoint).map_err(|source| EndpointError::NotUrl { what, source })?;
+    let url = Url::parse(endpoint).map_err(|source| EndpointError::NotUrl(what, source))?;
     let is_local = url.scheme() == "http" && is_loopback(&url) && is_loopback(server);
     if SECURE_ENDPOINT.refuses(url.scheme() != "https" && !is_local) {
         let site = format!("{}://{}", url.scheme(), url.host_str().unwrap_or_default());
@@ -107,8 +104,9 @@ pub async fn fetch(
 /// on.
 pub(crate) struct OAuthHttpAdapter {
     server: Url,
-    resource: Mutex<Option<String>>,
-    last_answer: Mutex<Value>,
+    /// The `resource` of the last protected-resource metadata that was read.
+    pub(crate) resource: Mutex<Option<String>>,
+    pub(crate) last_answer: Mutex<Value>,
 }
 
 impl OAuthHttpAdapter {
@@ -118,15 +116,6 @@ impl OAuthHttpAdapter {
             resource: Mutex::default(),
             last_answer: Mutex::default(),
         }
-    }
-
-    /// The `resource` of the last protected-resource metadata that was read.
-    pub(crate) fn resource(&self) -> Option<String> {
-        self.resource.lock().unwrap().clone()
-    }
-
-    pub(crate) fn last_answer(&self) -> Value {
-        self.last_answer.lock().unwrap().clone()
     }
 
     pub(crate) async fn send(

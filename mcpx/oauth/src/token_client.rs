@@ -48,6 +48,7 @@ impl<'a> TokenClient<'a> {
             dpop_key,
         }
     }
+
     /// Asks for a token. `scopes` are what the grant has if the answer names none.
     pub(crate) async fn obtain(
         &self,

@@ -1,7 +1,7 @@
 //! The private file that holds one server's login, and the lock under which it changes.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -182,13 +182,8 @@ impl TokenStore {
     )]
     fn load(&self) -> Result<Option<Cached>, StoreError> {
         let path = self.path.clone();
-        let mut text = String::new();
-        let opened = File::open(&path).and_then(|mut file| {
-            let stamp = stamp(&file.metadata()?);
-            file.read_to_string(&mut text)?;
-            Ok((file, stamp))
-        });
-        let (_file, stamp) = match opened {
+        let read = |file: File| Ok((stamp(&file.metadata()?), io::read_to_string(&file)?, file));
+        let (stamp, text, _file) = match File::open(&path).and_then(read) {
             Ok(opened) => opened,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             Err(cause) => return Err(StoreError::Read(path, cause)),

@@ -3,35 +3,37 @@
 use mcpx_config::{Auth, Launch, PrivateKey, credentials_in, is_credential};
 use url::Url;
 
-use crate::encoding::{basic, decoded, encodings};
+use crate::encoding::{basic, decoded};
 
 /// The length from which a path's segment is a secret. Hosted servers put a key there, and no word
 /// in one is this long.
 const SHORTEST_KEY_IN_PATH: usize = 20;
 
-/// A value that may be a secret.
-pub(crate) struct Candidate {
-    pub(crate) name: String,
-    pub(crate) value: String,
-    /// Whether it is meant as a credential, and is not just any configured value.
-    pub(crate) is_credential: bool,
+/// The names and values of what may be secrets.
+#[derive(Default)]
+pub(crate) struct Candidates {
+    pub(crate) all: Vec<(String, String)>,
+    /// Those that are meant as credentials, and are not just any configured value.
+    pub(crate) credentials: Vec<(String, String)>,
 }
 
-impl Candidate {
-    fn new(name: &str, value: &str, is_credential: bool) -> Self {
-        Self {
-            name: name.to_owned(),
-            value: value.to_owned(),
-            is_credential,
+impl Candidates {
+    fn add(&mut self, name: &str, value: &str, is_credential: bool) {
+        let pair = (name.to_owned(), value.to_owned());
+        self.credentials.extend(is_credential.then(|| pair.clone()));
+        self.all.push(pair);
+    }
+
+    /// Adds the credentials inside some words, both percent-decoded and as written.
+    fn add_embedded(&mut self, name: &str, words: &[String]) {
+        for part in credentials_in(words) {
+            self.add(name, &decoded(&part), true);
+            self.add(name, &part, true);
         }
     }
-
-    pub(crate) fn encodings(&self) -> Vec<(String, String)> {
-        encodings(&self.name, &self.value)
-    }
 }
 
-pub(crate) fn gather(launch: &Launch, variables: &[(String, String)]) -> Vec<Candidate> {
+pub(crate) fn gather(launch: &Launch, variables: &[(String, String)]) -> Candidates {
     let (own, url, auths) = match launch {
         Launch::Program(program) => (&program.env, None, Vec::new()),
         Launch::Adapter(adapter) => (&adapter.program.env, None, Vec::new()),
@@ -47,45 +49,37 @@ pub(crate) fn gather(launch: &Launch, variables: &[(String, String)]) -> Vec<Can
     };
     let mut values = own.clone();
     values.extend(auths.into_iter().flat_map(configured));
-    let mut found = Vec::new();
+    let mut found = Candidates::default();
     for (name, value) in &values {
         let is_meant = name.starts_with("auth.") || is_credential(name, value);
-        found.push(Candidate::new(name, value, is_meant));
+        found.add(name, value, is_meant);
         // A server that quotes a credential leaves out its scheme.
         if let Some((scheme, credential)) = value.split_once(' ')
             && (url.is_some() || ["bearer", "basic"].contains(&&*scheme.to_lowercase()))
         {
-            found.push(Candidate::new(name, credential, is_meant));
+            found.add(name, credential, is_meant);
         }
-        found.extend(embedded(name, std::slice::from_ref(value)));
+        found.add_embedded(name, std::slice::from_ref(value));
     }
     if let Some(Ok(url)) = url.map(|url| Url::parse(url)) {
         for (part, is_meant) in credentials(&url) {
-            found.push(Candidate::new("url", &part, is_meant));
+            found.add("url", &part, is_meant);
         }
     }
     for (name, value) in variables {
-        found.push(Candidate::new(name, value, is_credential(name, value)));
+        found.add(name, value, is_credential(name, value));
     }
     if let Launch::Adapter(adapter) = launch {
         for tool in &adapter.tools {
-            found.extend(embedded("args", &tool.args));
+            found.add_embedded("args", &tool.args);
         }
     }
     if let Some(program) = launch.program() {
-        found.extend(embedded("args", &program.args));
+        found.add_embedded("args", &program.args);
         // A whole command line may stand in `command` by mistake.
-        found.extend(embedded("args", &[program.path.display().to_string()]));
+        found.add_embedded("args", &[program.path.display().to_string()]);
     }
     found
-}
-
-/// The credentials inside some words, both as written and percent-decoded.
-fn embedded(name: &str, words: &[String]) -> Vec<Candidate> {
-    let parts = credentials_in(words).into_iter();
-    let forms = parts.flat_map(|part| [decoded(&part), part]);
-    let candidate = |form: String| Candidate::new(name, &form, true);
-    forms.map(candidate).collect()
 }
 
 /// The secrets in a server's `auth`, by name.

@@ -14,7 +14,7 @@ use mcpx_store::{Mask, Store};
 use mcpx_wire::{Object, RpcError, to_json};
 use serde_json::Value;
 
-use crate::gather::{Candidate, gather};
+use crate::gather::gather;
 
 pub use crate::encoding::{ESCAPED_IN_URLS, basic, encodings, escape, escape_json};
 
@@ -90,17 +90,16 @@ pub fn hide_quoted(name: &str, argument: &Value, failure: &str, store: &Store) {
 impl Secrets {
     pub fn of(launch: &Launch, variables: &[(String, String)]) -> Self {
         let found = gather(launch, variables);
-        let (certain, short): (Vec<_>, Vec<_>) = found
-            .iter()
-            .filter(|secret| secret.is_credential)
-            .partition(|secret| secret.value.len() >= SHORTEST_CERTAIN);
-        let pair = |secret: &Candidate| (secret.name.clone(), secret.value.clone());
-        let words = Mask::of_words(short.into_iter().map(pair));
-        let mut all = Mask::of(found.iter().flat_map(Candidate::encodings));
+        let is_certain = |(_, value): &(String, String)| value.len() >= SHORTEST_CERTAIN;
+        let (certain, short): (Vec<_>, Vec<_>) =
+            found.credentials.into_iter().partition(is_certain);
+        let encoded = |(name, value): &(String, String)| encodings(name, value);
+        let words = Mask::of_words(short);
+        let mut all = Mask::of(found.all.iter().flat_map(encoded));
         all.add(&words);
         let masks = Masks {
             all,
-            certain: Mask::of(certain.into_iter().flat_map(Candidate::encodings)),
+            certain: Mask::of(certain.iter().flat_map(encoded)),
             words,
             issued: VecDeque::new(),
         };
