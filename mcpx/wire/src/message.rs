@@ -1,6 +1,6 @@
 //! JSON-RPC 2.0 messages.
 
-use serde::Serialize;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
 
 use crate::blocking;
@@ -37,19 +37,27 @@ pub enum Message {
     },
 }
 
-#[derive(Default, Serialize)]
-struct Envelope<'a> {
-    jsonrpc: &'static str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<&'a RawValue>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    method: Option<&'a str>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    params: Option<&'a Object>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    result: Option<&'a RawValue>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<&'a RpcError>,
+impl Serialize for Message {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut members = serializer.serialize_map(None)?;
+        members.serialize_entry("jsonrpc", "2.0")?;
+        if let Self::Request { id, .. } | Self::Response { id, .. } = self {
+            members.serialize_entry("id", id)?;
+        }
+        match self {
+            Self::Request { method, params, .. } | Self::Notification { method, params } => {
+                members.serialize_entry("method", method)?;
+                if !params.is_empty() {
+                    members.serialize_entry("params", params)?;
+                }
+            }
+            Self::Response { outcome, .. } => match outcome {
+                Ok(result) => members.serialize_entry("result", result)?,
+                Err(error) => members.serialize_entry("error", error)?,
+            },
+        }
+        members.end()
+    }
 }
 
 impl Message {
@@ -142,24 +150,7 @@ impl Message {
     }
 
     fn write(&self) -> String {
-        let mut envelope = Envelope {
-            jsonrpc: "2.0",
-            ..Envelope::default()
-        };
-        if let Self::Request { id, .. } | Self::Response { id, .. } = self {
-            envelope.id = Some(id);
-        }
-        match self {
-            Self::Request { method, params, .. } | Self::Notification { method, params } => {
-                envelope.method = Some(method);
-                envelope.params = Some(params).filter(|params| !params.is_empty());
-            }
-            Self::Response { outcome, .. } => {
-                envelope.result = outcome.as_deref().ok();
-                envelope.error = outcome.as_ref().err();
-            }
-        }
-        let text = serde_json::to_string(&envelope).expect("every key is a string");
+        let text = serde_json::to_string(self).expect("every key is a string");
         // In valid JSON a raw line break is only ever white space.
         match memchr::memchr2(b'\n', b'\r', text.as_bytes()) {
             Some(_) => text.replace(['\n', '\r'], " "),

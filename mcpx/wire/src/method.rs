@@ -159,10 +159,6 @@ impl Method {
         (first..=last).contains(&revision)
     }
 
-    fn empty_result(&self) -> Json {
-        RawValue::from_string(self.empty.to_owned()).expect("the table holds JSON")
-    }
-
     fn entry(&self, role: Role, revision: Revision) -> probe::Entry<'static> {
         probe::entry("mcp", self.name).facet(role.facet(revision))
     }
@@ -185,7 +181,7 @@ impl Method {
     ) -> Result<Json, Error> {
         let entry = self.entry(role, revision);
         if entry.is_hollow() {
-            return Ok(self.empty_result());
+            return Ok(RawValue::from_string(self.empty.to_owned()).expect("the table holds JSON"));
         }
         let outcome = exchange.await;
         entry.outcome(outcome.is_ok());

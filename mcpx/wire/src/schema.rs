@@ -76,43 +76,41 @@ enum Shape {
 
 impl Dialect {
     fn shape(self, keyword: &str, value: &RawValue) -> Shape {
-        let since = |first, shape| match self >= first {
-            true => shape,
-            false => Shape::Anything,
-        };
         let has_tuple_items = self < Dialect::Draft2020;
         match keyword {
             "items" if has_tuple_items && value.get().starts_with('[') => Shape::Schemas,
             "additionalItems" if has_tuple_items => Shape::Schema,
             "items" | "additionalProperties" | "not" => Shape::Schema,
-            "contains" | "propertyNames" => since(Dialect::Draft6, Shape::Schema),
-            "if" | "then" | "else" => since(Dialect::Draft7, Shape::Schema),
-            "unevaluatedItems" | "unevaluatedProperties" | "contentSchema" => {
-                since(Dialect::Draft2019, Shape::Schema)
+            "contains" | "propertyNames" if self >= Self::Draft6 => Shape::Schema,
+            "if" | "then" | "else" if self >= Self::Draft7 => Shape::Schema,
+            "unevaluatedItems" | "unevaluatedProperties" | "contentSchema"
+                if self >= Self::Draft2019 =>
+            {
+                Shape::Schema
             }
             "allOf" | "anyOf" | "oneOf" => Shape::Schemas,
-            "prefixItems" => since(Dialect::Draft2020, Shape::Schemas),
+            "prefixItems" if self >= Self::Draft2020 => Shape::Schemas,
             "properties" | "patternProperties" | "definitions" => Shape::NamedSchemas,
-            "$defs" | "dependentSchemas" => since(Dialect::Draft2019, Shape::NamedSchemas),
+            "$defs" | "dependentSchemas" if self >= Self::Draft2019 => Shape::NamedSchemas,
             "type" => Shape::Types,
             "required" => Shape::Names,
             "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties"
             | "maxProperties" => Shape::Count,
-            "minContains" | "maxContains" => since(Dialect::Draft2019, Shape::Count),
+            "minContains" | "maxContains" if self >= Self::Draft2019 => Shape::Count,
             "exclusiveMinimum" | "exclusiveMaximum" if self == Dialect::Draft4 => Shape::Flag,
             "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => Shape::Number,
             "multipleOf" => Shape::Positive,
             "$schema" | "$ref" | "title" | "description" | "format" | "pattern" => Shape::Text,
-            "$id" => since(Dialect::Draft6, Shape::Text),
-            "$comment" | "contentEncoding" | "contentMediaType" => {
-                since(Dialect::Draft7, Shape::Text)
+            "$id" if self >= Self::Draft6 => Shape::Text,
+            "$comment" | "contentEncoding" | "contentMediaType" if self >= Self::Draft7 => {
+                Shape::Text
             }
-            "$anchor" => since(Dialect::Draft2019, Shape::Text),
+            "$anchor" if self >= Self::Draft2019 => Shape::Text,
             "uniqueItems" => Shape::Flag,
-            "readOnly" | "writeOnly" => since(Dialect::Draft7, Shape::Flag),
-            "deprecated" => since(Dialect::Draft2019, Shape::Flag),
+            "readOnly" | "writeOnly" if self >= Self::Draft7 => Shape::Flag,
+            "deprecated" if self >= Self::Draft2019 => Shape::Flag,
             "enum" => Shape::List,
-            "examples" => since(Dialect::Draft6, Shape::List),
+            "examples" if self >= Self::Draft6 => Shape::List,
             _ => Shape::Anything,
         }
     }
