@@ -36,6 +36,7 @@ const CLIENT_SECRET: Key = Key::optional("clientSecret", Shape::Text, "That clie
 #[rustfmt::skip]
 pub(crate) const OF_SERVER: Types = Types {
     owner: "Server.auth",
+    read_oauth: oauth,
     oauth: &[
         Key::optional("assumePkce", Shape::Like(Kind::Switch), "Whether to log in at an issuer that has no metadata in which to declare PKCE"),
         CLIENT_ID,
@@ -56,6 +57,7 @@ pub(crate) const OF_SERVER: Types = Types {
 #[rustfmt::skip]
 pub(crate) const OF_API: Types = Types {
     owner: "Api.auth",
+    read_oauth: oauth_of_api,
     oauth: &[
         CLIENT_ID,
         CLIENT_SECRET,
@@ -65,17 +67,18 @@ pub(crate) const OF_API: Types = Types {
     ],
 };
 
-/// The types of `auth` that a server or an API has. The two differ only in the keys of `oauth`.
+/// The types of `auth` that a server or an API has. The two differ only in `oauth`.
 #[derive(Clone, Copy)]
 pub(crate) struct Types {
     owner: &'static str,
     oauth: &'static [Key],
+    read_oauth: fn(&Fields<'_>) -> Result<Auth, Fault>,
 }
 
 impl Types {
     /// Each type, with the keys that it takes.
     pub(crate) fn each(self) -> impl Iterator<Item = (&'static str, Keys)> {
-        let Self { owner, oauth } = self;
+        let Self { owner, oauth, .. } = self;
         let all = [
             ("bearer", BEARER),
             ("basic", BASIC),
@@ -94,26 +97,11 @@ impl Types {
     }
 }
 
-/// Reads a server's credential. A fault fails that server alone, since some hosts keep an `auth` of
-/// their own shape in the same files.
-pub(crate) fn of_server(
-    document: &Document<'_>,
-    object: &Value<'_>,
-) -> Result<Option<Auth>, Fault> {
-    parse(document, object, OF_SERVER, oauth)
-}
-
-/// Reads one credential of an API.
-pub(crate) fn of_api(document: &Document<'_>, object: &Value<'_>) -> Result<Option<Auth>, Fault> {
-    parse(document, object, OF_API, oauth_of_api)
-}
-
 /// Reads a credential of any type, or gives `None` if the ledger has switched that type off.
-fn parse(
+pub(crate) fn parse(
     document: &Document<'_>,
     object: &Value<'_>,
     types: Types,
-    oauth: fn(&Fields<'_>) -> Result<Auth, Fault>,
 ) -> Result<Option<Auth>, Fault> {
     let read = |rows| -> Result<_, Fault> {
         let owner = types.owner;
@@ -153,7 +141,7 @@ fn parse(
             let value = line(&fields, "value")?;
             Auth::Header { name, value }
         }
-        _ => oauth(&fields)?,
+        _ => (types.read_oauth)(&fields)?,
     }))
 }
 

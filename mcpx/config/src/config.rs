@@ -76,7 +76,7 @@ impl Config {
         });
         alias::resolve(&mut merged.servers);
         merged.fail_clashing_namespaces();
-        (merged.usage, merged.watched) = (lookup.usage(), lookup.watched.take());
+        (merged.usage, merged.watched) = (lookup.usage.take(), lookup.watched.take());
         Ok(merged)
     }
 

@@ -90,35 +90,19 @@ pub(crate) fn parse(
     if name.trim().is_empty() {
         return Err(document.error(entry, Fault::Incomplete("a name")));
     }
-    match document.file.is_shared_with_hosts() {
-        true => parse_as_imported(document, entry, switches),
-        false => parse_fields(document, name, &entry.value),
+    let as_written = || parse_fields(document, name, &entry.value);
+    if !document.file.is_shared_with_hosts() {
+        return as_written();
     }
-}
-
-/// An entry of a file that hosts read too, which means what it would if it were imported.
-fn parse_as_imported(
-    document: &Document<'_>,
-    entry: &ObjectProp<'_>,
-    switches: &OnceCell<Switches>,
-) -> Result<Option<Server>, Fault> {
-    let name = entry.name.as_str();
-    let members = document.members(&entry.value, &format!("server `{name}`"))?;
-    for member in members {
+    // An entry of a file that hosts read too means what it would if it were imported.
+    for member in document.members(&entry.value, &format!("server `{name}`"))? {
         if !hosts::is_tool_filter(member.name.as_str()) {
             check_place(document, name, member)?;
         }
     }
     let written = document.json(&entry.value, None)?;
-    let switches = switches.get_or_init(|| {
-        let (switches, files) = Switches::beside(&document.file.base);
-        for file in files {
-            document.lookup.watch(&file);
-        }
-        switches
-    });
+    let switches = switches.get_or_init(|| Switches::beside(&document.file.base, document.lookup));
     // A fault is found again in the text as the user sees it, where it has a place.
-    let as_written = || parse_fields(document, name, &entry.value);
     let fields = match hosts::in_place(name, &written, document.file, switches) {
         Ok(fields) => Json::from(fields).to_string(),
         Err(cause) => {
@@ -200,8 +184,9 @@ fn parse_fields(
         let read = expander.read_file(file);
         problem = problem.or(read.err().map(|cause| Fault::within("`envFile`", cause)));
     }
-    let credential = fields.get("auth");
-    match credential.map_or(Ok(None), |value| auth::of_server(document, value)) {
+    // Some hosts keep an `auth` of their own shape in the same files, so it fails no file.
+    let read_auth = |value| auth::parse(document, value, auth::OF_SERVER);
+    match fields.get("auth").map_or(Ok(None), read_auth) {
         Ok(auth) => written.auth = auth,
         Err(cause) => problem = problem.or(Some(cause)),
     }
@@ -266,14 +251,12 @@ impl Written {
             (Some(_), None) if self.auth.is_some() => {
                 return Err(Fault::rejected("`auth`", needs_url));
             }
-            (None, Some(url)) => {
-                Launch::Remote(self.remote(&server.name, url, &document.expander)?)
-            }
+            (None, Some(url)) => Launch::Remote(self.remote(server, url, &document.expander)?),
             (_, None) => Launch::Program(self.program(server, document)?),
         })
     }
 
-    fn remote(&self, name: &str, url: &str, expander: &Expander<'_>) -> Result<Remote, Fault> {
+    fn remote(&self, server: &Server, url: &str, expander: &Expander<'_>) -> Result<Remote, Fault> {
         let url = expand(expander, "url", url)?;
         check_url(&url)?;
         let kind = expand(expander, "type", self.kind.as_deref().unwrap_or("remote"))?;
@@ -284,7 +267,7 @@ impl Written {
             _ => return Err(Fault::UnknownTransport(kind)),
         };
         Ok(Remote {
-            name: name.to_owned(),
+            name: server.name.clone(),
             url,
             auth: self.auth.clone(),
             headers: expand_each(expander, "headers", &self.headers)?,

@@ -132,7 +132,7 @@ pub(crate) struct Lookup {
     environment: Environment,
     /// The project of a caller that says nothing of where it is.
     usual_project: Option<PathBuf>,
-    usage: RefCell<Usage>,
+    pub(crate) usage: RefCell<Usage>,
     pub(crate) watched: RefCell<Watched>,
 }
 
@@ -175,9 +175,5 @@ impl Lookup {
     /// Has the config read again when this file changes, and gives the file's stamp.
     pub(crate) fn watch(&self, path: &Path) -> Option<u64> {
         self.watched.borrow_mut().add(path)
-    }
-
-    pub(crate) fn usage(&self) -> Usage {
-        self.usage.borrow().clone()
     }
 }

@@ -30,8 +30,8 @@ pub enum Fault {
     #[error(transparent)]
     Setting(#[from] SettingError),
     /// The complaint of a parser of JSON, TOML or shell words.
-    #[error("{message}")]
-    Syntax { message: String },
+    #[error("{0}")]
+    Syntax(String),
     /// A key or a value that breaks a rule.
     #[error("{what} {problem}")]
     Rejected { what: String, problem: String },
@@ -72,8 +72,7 @@ impl Fault {
     }
 
     pub(crate) fn syntax(cause: impl ToString) -> Self {
-        let message = cause.to_string();
-        Self::Syntax { message }
+        Self::Syntax(cause.to_string())
     }
 
     /// Prefixes a cause with the key, variable or file that it is about.

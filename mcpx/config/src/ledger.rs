@@ -1,9 +1,8 @@
 //! This crate's entries in the coverage ledger.
 
-use crate::trust;
 use crate::{
     alias, auth, ceilings, config_file, declared, entry, environment, expander, hosts, import,
-    keys, options, server,
+    keys, options, server, trust,
 };
 
 /// The rules that this crate enforces.
@@ -28,5 +27,6 @@ pub fn declarations() -> impl Iterator<Item = coverage_ledger_probe::Declaration
         .flat_map(keys::Keys::declarations);
     let credentials = [auth::OF_SERVER, auth::OF_API].into_iter();
     keys.chain(credentials.flat_map(auth::Types::declarations))
-        .chain(hosts::declarations())
+        .chain(hosts::formats::declarations())
+        .chain(hosts::places::declarations())
 }

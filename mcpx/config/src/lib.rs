@@ -69,14 +69,12 @@ pub use endpoint::{Endpoint, EndpointError};
 pub use environment::{Environment, Usage, Variables};
 pub use error::{Conflict, Error};
 pub use fault::Fault;
-pub use kind::ValueError;
 pub use launch::{
     Adapter, AdapterParam, AdapterTool, Api, Auth, Launch, OAuth, ParamType, PrivateKey, Program,
     Remote, Transport,
 };
 pub use ledger::{declarations, rules};
 pub use location::Location;
-pub use pooling::Pooling;
 pub use schema::schema;
 pub use server::{Declared, Profiles, Server, ToolGlobs, UnknownProfile, check_profiles};
 pub use setting::{Definition, Scope, Setting, SettingError, Side};
@@ -85,5 +83,4 @@ pub use since::{SinceError, since, since_ms};
 pub use sources::{Place, Sources};
 pub use state::StateDir;
 pub use timeout::{Timeout, TimeoutError};
-pub use variables::VariableError;
 pub use watched::Watched;

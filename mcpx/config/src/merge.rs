@@ -7,7 +7,7 @@ use crate::config_file::ConfigFile;
 use crate::document::SERVERS_KEY;
 use crate::edit::{edit, input};
 use crate::error::Error;
-pub use crate::hosts::Fields;
+use crate::hosts::Fields;
 use crate::hosts::files::parse_json;
 use crate::named_enum;
 
@@ -25,7 +25,7 @@ named_enum! {
 }
 
 /// Says what became of each server. A file that gains nothing is not written.
-pub fn merge_servers(
+pub(crate) fn merge_servers(
     file: &ConfigFile,
     servers: &[(&str, &Fields)],
     replace: bool,

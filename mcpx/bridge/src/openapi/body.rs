@@ -5,8 +5,6 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_wire::value::{members, text};
 use mcpx_wire::{Json, Object};
-use reqwest::RequestBuilder;
-use reqwest::header::CONTENT_TYPE;
 use reqwest::multipart::{Form, Part};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -56,28 +54,15 @@ pub(super) struct Body {
     fields: HashMap<String, Field>,
 }
 
-#[derive(Default)]
 struct Field {
     style: Option<Style>,
     media: Option<String>,
     is_file: bool,
 }
 
-/// A field's name, what the spec says of it, and its value.
-type Given<'a> = (String, Option<&'a Field>, Json);
-
 pub(super) enum Payload {
     Bytes(String, Vec<u8>),
     Parts(Form),
-}
-
-impl Payload {
-    pub(super) fn attach_to(self, request: RequestBuilder) -> RequestBuilder {
-        match self {
-            Self::Bytes(media, bytes) => request.header(CONTENT_TYPE, media).body(bytes),
-            Self::Parts(form) => request.multipart(form),
-        }
-    }
 }
 
 impl Body {
@@ -134,15 +119,14 @@ impl Body {
         match self.format {
             Format::Json => whole(value.get().into()),
             Format::Form => {
-                let fields = self.each_field(value)?;
-                let pairs = fields.iter().flat_map(|(name, field, value)| {
+                let pairs = given_fields(value)?.flat_map(|(name, value)| {
                     // With no `encoding`, an object goes as JSON and an array as repeated fields.
                     let is_object = value.get().starts_with('{');
                     let usual = serde_json::json!({ "contentType": is_object.then_some(JSON) });
-                    let style = field.and_then(|field| field.style);
+                    let style = self.fields.get(&name).and_then(|field| field.style);
                     style
                         .unwrap_or(Style::of(&usual, Location::Query, false))
-                        .pairs(name, value)
+                        .pairs(&name, &value)
                 });
                 whole(Vec::from_iter(pairs).join("&").into())
             }
@@ -155,21 +139,10 @@ impl Body {
         }
     }
 
-    fn each_field(&self, value: &RawValue) -> Result<Vec<Given<'_>>, ArgumentError> {
-        let members = parts(value).filter(|_| value.get().starts_with('{'));
-        let problem = "must be an object, with the form's fields";
-        let members = members.ok_or_else(|| ArgumentError::invalid("body", problem))?;
-        let field = |(name, value): (Option<String>, Json)| {
-            let name = name.unwrap_or_default();
-            let field = self.fields.get(&name);
-            (name, field, value)
-        };
-        Ok(members.into_iter().map(field).collect())
-    }
-
     fn multipart(&self, value: &RawValue) -> Result<Form, ArgumentError> {
         let mut form = Form::new();
-        for (name, field, value) in self.each_field(value)? {
+        for (name, value) in given_fields(value)? {
+            let field = self.fields.get(&name);
             let declared = field.and_then(|field| field.media.clone());
             let is_json = declared.as_deref().map(Format::of) == Some(Format::Json);
             let items = serde_json::from_str::<Vec<Json>>(value.get()).ok();
@@ -195,6 +168,15 @@ impl Body {
         }
         Ok(form)
     }
+}
+
+/// The fields of a form that a call gives, less any null.
+fn given_fields(body: &RawValue) -> Result<impl Iterator<Item = (String, Json)>, ArgumentError> {
+    let members = parts(body).filter(|_| body.get().starts_with('{'));
+    let problem = "must be an object, with the form's fields";
+    let members = members.ok_or_else(|| ArgumentError::invalid("body", problem))?;
+    let named = |(name, value): (Option<String>, Json)| Some((name?, value));
+    Ok(members.into_iter().filter_map(named))
 }
 
 /// A file to upload. Its contents come in the call: a caller never names a file of the daemon's.

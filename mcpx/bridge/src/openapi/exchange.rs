@@ -10,7 +10,7 @@ use reqwest::{Method, Response, StatusCode};
 use serde_json::json;
 
 use super::SIZE_LIMIT;
-use super::body::Format;
+use super::body::{Format, Payload};
 use super::error::RequestError;
 use super::request::{Request, add_to_query};
 use crate::tool::{failure, text_result};
@@ -30,11 +30,12 @@ pub(super) async fn send(mut request: Request) -> Result<Response, RequestError>
     loop {
         let mut headers = request.headers.clone();
         let mut next = client.request(request.method.clone(), request.url.clone());
+        if request.payload.is_some() {
+            headers.remove(CONTENT_TYPE);
+        }
         match request.payload.take() {
-            Some(payload) => {
-                headers.remove(CONTENT_TYPE);
-                next = payload.attach_to(next);
-            }
+            Some(Payload::Bytes(media, body)) => next = next.header(CONTENT_TYPE, media).body(body),
+            Some(Payload::Parts(form)) => next = next.multipart(form),
             // Some servers answer 411 to a POST that does not say that it is empty.
             None if !request.method.is_safe() => _ = headers.insert(CONTENT_LENGTH, 0.into()),
             None => {}

@@ -206,7 +206,7 @@ fn tool(written: &SpecOperation<'_>, input: &Object, output: Option<Object>) -> 
     paragraphs.dedup();
     paragraphs.retain(|text| !text.is_empty());
     let hints = match method {
-        _ if Api::only_reads(method) => json!({ "readOnlyHint": true }),
+        _ if Api::READ_METHODS.contains(&method) => json!({ "readOnlyHint": true }),
         "put" | "delete" => json!({ "readOnlyHint": false, "idempotentHint": true }),
         _ => json!({ "readOnlyHint": false }),
     };

@@ -105,7 +105,7 @@ fn credentials<'a>(fields: &Fields<'a>) -> Result<Vec<(Option<String>, Auth)>, F
     };
     let mut credentials = Vec::new();
     for (scheme, object) in written {
-        let auth = auth::of_api(fields.document, object)?;
+        let auth = auth::parse(fields.document, object, auth::OF_API)?;
         credentials.extend(auth.map(|auth| (scheme.map(str::to_owned), auth)));
     }
     Ok(credentials)

@@ -82,18 +82,20 @@ pub(crate) fn read(
     settings: &Settings,
     lookup: &Lookup,
 ) -> Vec<Server> {
-    let reader = Reader {
-        kind,
-        settings,
-        lookup,
-    };
     let mut servers = Vec::new();
     for (index, path) in paths.iter().enumerate() {
         if paths[..index].contains(path) {
             continue;
         }
         lookup.watch(path);
-        servers.extend(reader.file(path).unwrap_or_else(|error| {
+        let mut file = ConfigFile::beside(path.clone());
+        if is_in_user_directory(path) {
+            file.owner = Owner::User;
+        }
+        let text = file.read().map_err(Fault::from);
+        let parsed =
+            text.and_then(|text| parse(kind, &Document::new(&file, &text, lookup), settings));
+        servers.extend(parsed.unwrap_or_else(|error| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             let mut server = blank(kind, &name, path);
             server.launch = Err(error);
@@ -110,13 +112,10 @@ impl Api {
         directory: &Path,
     ) -> Result<(Self, Vec<(String, String)>), Fault> {
         let file = ConfigFile::beside(directory.join("flags"));
-        let reader = Reader {
-            kind: Declared::Api,
-            settings: &Settings::default(),
-            lookup: &Lookup::default(),
-        };
-        let servers = reader.text(&file, &serde_json::json!({ "apis": [entry] }).to_string());
-        let server = servers?.remove(0);
+        let text = serde_json::json!({ "apis": [entry] }).to_string();
+        let lookup = Lookup::default();
+        let document = Document::new(&file, &text, &lookup);
+        let server = parse(Declared::Api, &document, &Settings::default())?.remove(0);
         match server.launch.map_err(Fault::without_position)? {
             Launch::Api(api) => Ok((*api, server.variables)),
             _ => unreachable!("a file of APIs declares only APIs"),
@@ -173,84 +172,73 @@ fn drop_descriptions(value: &mut Json) {
     }
 }
 
-struct Reader<'a> {
+fn parse(
     kind: Declared,
-    settings: &'a Settings,
-    lookup: &'a Lookup,
+    document: &Document<'_>,
+    settings: &Settings,
+) -> Result<Vec<Server>, Fault> {
+    let file = document.file;
+    let Some(root) = document.root()? else {
+        return Ok(Vec::new());
+    };
+    let (_, list) = kind.setting().group_and_name();
+    let top = Fields::of(document, &root, "the file", FILE_KEYS)?;
+    if !matches!(top.literal("version")?.as_deref(), None | Some("1")) {
+        return Err(top.expected("version", "1, the only one that this mcpx reads"));
+    }
+    top.allow(&["$schema", "version", list])?;
+    let entries = (1..).zip(top.items(list)?);
+    let servers = entries.map(|(number, entry)| {
+        let stem = file.path.file_stem().unwrap_or_default().display();
+        let mut server = blank(kind, &format!("{stem}_{number}"), &file.path);
+        if let Err(error) = parse_entry(kind, document, entry, settings, &mut server) {
+            server.launch = Err(error);
+        }
+        document.expander.finish(&mut server);
+        server
+    });
+    Ok(servers.collect())
 }
 
-impl Reader<'_> {
-    fn file(&self, path: &Path) -> Result<Vec<Server>, Fault> {
-        let mut file = ConfigFile::beside(path.to_owned());
-        if is_in_user_directory(path) {
-            file.owner = Owner::User;
+fn parse_entry(
+    kind: Declared,
+    document: &Document<'_>,
+    entry: &Value<'_>,
+    settings: &Settings,
+    server: &mut Server,
+) -> Result<(), Fault> {
+    let keys = match kind {
+        Declared::Adapter => adapter::KEYS,
+        Declared::Api => api::KEYS,
+    };
+    let what = format!("an {}", kind.name());
+    let fields = Fields::of(document, entry, &what, keys)?;
+    *server = blank(kind, &fields.name()?, &document.file.path);
+    server.description = fields.literal("description")?;
+    server.disabled = fields.flag("disabled")?;
+    for option in OPTIONS.given(fields.members_of("mcpx")?) {
+        if let Some(cause) = options::read(server, document, option)? {
+            return Err(document.error(option, cause));
         }
-        self.text(&file, &file.read()?)
     }
-
-    fn text(&self, file: &ConfigFile, text: &str) -> Result<Vec<Server>, Fault> {
-        let document = Document::new(file, text, self.lookup);
-        let Some(root) = document.root()? else {
-            return Ok(Vec::new());
-        };
-        let (_, list) = self.kind.setting().group_and_name();
-        let top = Fields::of(&document, &root, "the file", FILE_KEYS)?;
-        if !matches!(top.literal("version")?.as_deref(), None | Some("1")) {
-            return Err(top.expected("version", "1, the only one that this mcpx reads"));
-        }
-        top.allow(&["$schema", "version", list])?;
-        let entries = (1..).zip(top.items(list)?);
-        let servers = entries.map(|(number, entry)| {
-            let stem = file.path.file_stem().unwrap_or_default().display();
-            let mut server = blank(self.kind, &format!("{stem}_{number}"), &file.path);
-            if let Err(error) = self.entry(&document, entry, &mut server) {
-                server.launch = Err(error);
-            }
-            document.expander.finish(&mut server);
-            server
-        });
-        Ok(servers.collect())
+    fields.refuse_unknown()?;
+    let mut written = document.json(entry, None)?;
+    written.get_mut("tools").map(drop_descriptions);
+    let mut launch_keys = keys.names();
+    let inert = [NAME, DESCRIPTION, DISABLED, BLOCK].map(|key| key.name);
+    launch_keys.retain(|name| !inert.contains(name));
+    server.define(&written, &launch_keys);
+    for file in fields.literals("envFile")? {
+        let read = document.expander.read_file(&file);
+        read.map_err(|cause| fields.error("envFile", Fault::within("`envFile`", cause)))?;
     }
-
-    fn entry<'a>(
-        &self,
-        document: &Document<'a>,
-        entry: &Value<'a>,
-        server: &mut Server,
-    ) -> Result<(), Fault> {
-        let keys = match self.kind {
-            Declared::Adapter => adapter::KEYS,
-            Declared::Api => api::KEYS,
-        };
-        let what = format!("an {}", self.kind.name());
-        let fields = Fields::of(document, entry, &what, keys)?;
-        *server = blank(self.kind, &fields.name()?, &document.file.path);
-        server.description = fields.literal("description")?;
-        server.disabled = fields.flag("disabled")?;
-        for option in OPTIONS.given(fields.members_of("mcpx")?) {
-            if let Some(cause) = options::read(server, document, option)? {
-                return Err(document.error(option, cause));
-            }
-        }
-        fields.refuse_unknown()?;
-        let mut written = document.json(entry, None)?;
-        written.get_mut("tools").map(drop_descriptions);
-        let mut launch_keys = keys.names();
-        let inert = [NAME, DESCRIPTION, DISABLED, BLOCK].map(|key| key.name);
-        launch_keys.retain(|name| !inert.contains(name));
-        server.define(&written, &launch_keys);
-        for file in fields.literals("envFile")? {
-            let read = document.expander.read_file(&file);
-            read.map_err(|cause| fields.error("envFile", Fault::within("`envFile`", cause)))?;
-        }
-        let variables_of = |key| variables_in(&written[key], &document.expander);
-        server.variables = SECRET_KEYS.into_iter().flat_map(variables_of).collect();
-        server.launch = Ok(match self.kind {
-            Declared::Adapter => adapter::parse(&fields, server, self.settings)?,
-            Declared::Api => api::parse(&fields, server)?,
-        });
-        Ok(())
-    }
+    let variables_of = |key| variables_in(&written[key], &document.expander);
+    server.variables = SECRET_KEYS.into_iter().flat_map(variables_of).collect();
+    server.launch = Ok(match kind {
+        Declared::Adapter => adapter::parse(&fields, server, settings)?,
+        Declared::Api => api::parse(&fields, server)?,
+    });
+    Ok(())
 }
 
 #[cfg(test)]
@@ -262,12 +250,9 @@ mod tests {
     const TOKENS: &str = r#"{ "adapters" : [ { "name" : "é" , "command" : "/bin/sh" , "tools" : [ { "name" : "t" , "params" : [ { "name" : "n" , "type" : "integer" , "default" : 1 } ] } ] } ] }"#;
 
     fn read(text: &str) -> Result<Vec<Server>, Fault> {
-        let reader = Reader {
-            kind: Declared::Adapter,
-            settings: &Settings::default(),
-            lookup: &Lookup::default(),
-        };
-        reader.text(&ConfigFile::beside("/a.json".into()), text)
+        let (file, lookup) = (ConfigFile::beside("/a.json".into()), Lookup::default());
+        let document = Document::new(&file, text, &lookup);
+        parse(Declared::Adapter, &document, &Settings::default())
     }
 
     proptest! {

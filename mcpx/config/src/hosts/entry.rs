@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 
 use super::candidate::Fields;
 use super::references::{Origin, Syntax};
-use super::switches;
-use super::text::{Text, escape, is_variable_name};
+use super::switches::{ALLOW_LISTS, DENY_LISTS, allow_only, exclude};
+use super::text::{escape, is_variable_name};
 use crate::auth;
 use crate::config_file::{ConfigFile, Owner};
 use crate::fault::Fault;
@@ -102,11 +102,13 @@ impl Mapper<'_> {
             "env_vars" => self.passed_variables(list(key, value)?),
             "env_http_headers" => {
                 for (header, variable) in object(key, value)? {
-                    self.header_from(header, "", &scalar(key, variable)?);
+                    let reference = format!("${{{}}}", scalar(key, variable)?);
+                    self.put("headers", header, reference);
                 }
             }
             "bearer_token_env_var" => {
-                self.header_from("Authorization", "Bearer ", &scalar(key, value)?);
+                let token = format!("Bearer ${{{}}}", scalar(key, value)?);
+                self.put("headers", "Authorization", token);
             }
             "bearer_token" => {
                 let token = escape(&format!("Bearer {}", scalar(key, value)?));
@@ -126,14 +128,8 @@ impl Mapper<'_> {
             }
             "tool_timeout_sec" => self.timeout(key, value, "callTimeout", "s"),
             "timeout" if is_opencode => self.opencode_timeouts(value),
-            _ if switches::ALLOW_LISTS.contains(&key) => {
-                let names = self.names(key, value)?;
-                switches::allow_only(&mut self.fields, &names);
-            }
-            _ if switches::DENY_LISTS.contains(&key) => {
-                let names = self.names(key, value)?;
-                switches::exclude(&mut self.fields, &names);
-            }
+            _ if ALLOW_LISTS.contains(&key) => allow_only(&mut self.fields, &names(key, value)?),
+            _ if DENY_LISTS.contains(&key) => exclude(&mut self.fields, &names(key, value)?),
             "oauth" | "auth" if value.is_object() && value["type"].is_null() => {
                 self.oauth(key, value)?;
             }
@@ -146,12 +142,8 @@ impl Mapper<'_> {
                     let block = self.fields.get(key);
                     let is_set = block.is_some_and(|block| block.get(option).is_some());
                     match (option.as_str(), names) {
-                        ("tools", Ok(names)) if is_set => {
-                            switches::allow_only(&mut self.fields, &names)
-                        }
-                        ("excludeTools", Ok(names)) if is_set => {
-                            switches::exclude(&mut self.fields, &names)
-                        }
+                        ("tools", Ok(names)) if is_set => allow_only(&mut self.fields, &names),
+                        ("excludeTools", Ok(names)) if is_set => exclude(&mut self.fields, &names),
                         _ => self.put(key, option, value.clone()),
                     }
                 }
@@ -220,9 +212,8 @@ impl Mapper<'_> {
 
     fn transport(&mut self, kind: &str) -> Result<(), Fault> {
         match &*kind.to_ascii_lowercase().replace(['-', '_'], "") {
-            "stdio" | "local" | "remote" => {}
-            // VS Code falls back to the older transport, as mcpx does when it is told none.
-            "http" | "streamablehttp" => {}
+            // With `http`, VS Code falls back to the older transport, as mcpx does when told none.
+            "stdio" | "local" | "remote" | "http" | "streamablehttp" => {}
             "sse" => self.set("type", "sse"),
             _ => {
                 let problem = format!("is `{kind}`, which mcpx does not speak");
@@ -247,13 +238,6 @@ impl Mapper<'_> {
         if !names.is_empty() {
             self.put("mcpx", "passEnv", names);
         }
-    }
-
-    fn header_from(&mut self, header: &str, prefix: &str, variable: &str) {
-        let mut text = Text::default();
-        text.literal(prefix);
-        text.variable(variable, None);
-        self.put("headers", header, text.finish());
     }
 
     /// Maps a host's OAuth block, whose keys each host names in its own way.
@@ -312,15 +296,6 @@ impl Mapper<'_> {
             Some(length) => self.put("mcpx", option, format!("{length}{unit}")),
             None => self.leave_out(key),
         }
-    }
-
-    /// A list of tool names. Gemini CLI may write arguments after a name, which are dropped.
-    fn names(&mut self, key: &str, value: &Value) -> Result<Vec<String>, Fault> {
-        let name = |item| {
-            let text = scalar(key, item)?;
-            Ok(escape(text.split('(').next().unwrap_or_default()))
-        };
-        list(key, value)?.iter().map(name).collect()
     }
 
     fn pairs(&mut self, key: &str, value: &Value, field: &str) -> Result<(), Fault> {
@@ -389,4 +364,13 @@ fn list<'a>(key: &str, value: &'a Value) -> Result<&'a Vec<Value>, Fault> {
 fn object<'a>(key: &str, value: &'a Value) -> Result<&'a Map<String, Value>, Fault> {
     let mistyped = || Fault::expected(format!("`{key}`"), "an object");
     value.as_object().ok_or_else(mistyped)
+}
+
+/// A list of tool names. Gemini CLI may write arguments after a name, which are dropped.
+fn names(key: &str, value: &Value) -> Result<Vec<String>, Fault> {
+    let name = |item| {
+        let text = scalar(key, item)?;
+        Ok(escape(text.split('(').next().unwrap_or_default()))
+    };
+    list(key, value)?.iter().map(name).collect()
 }

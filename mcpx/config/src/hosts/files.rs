@@ -55,17 +55,13 @@ fn mend_surrogates(text: &str) -> String {
     let (mut mended, mut rest) = (String::with_capacity(text.len()), text);
     while let Some(start) = rest.find('\\') {
         let (before, escape) = rest.split_at(start);
-        let (length, is_half) = match (unit(escape), escape.get(6..).and_then(unit)) {
-            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => (12, false),
-            (Some(0xd800..=0xdfff), _) => (6, true),
-            _ => (escape.ceil_char_boundary(2), false),
+        let (length, replacement) = match (unit(escape), escape.get(6..).and_then(unit)) {
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => (12, None),
+            (Some(0xd800..=0xdfff), _) => (6, Some("\\ufffd")),
+            _ => (escape.ceil_char_boundary(2), None),
         };
         mended += before;
-        mended += if is_half {
-            "\\ufffd"
-        } else {
-            &escape[..length]
-        };
+        mended += replacement.unwrap_or(&escape[..length]);
         rest = &escape[length..];
     }
     mended + rest

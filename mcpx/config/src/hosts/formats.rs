@@ -166,7 +166,7 @@ fn is_opencode(servers: &Value) -> bool {
     members(servers).any(|(_, entry)| entry["type"] == "local" || entry["type"] == "remote")
 }
 
-pub(super) fn declarations() -> impl Iterator<Item = Declaration> {
+pub(crate) fn declarations() -> impl Iterator<Item = Declaration> {
     let declare = |format: &Format| Declaration::new("format", format.name).help(format.about);
     FORMATS.iter().map(move |row| declare(row).area("import"))
 }

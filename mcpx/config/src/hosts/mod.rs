@@ -6,7 +6,7 @@ mod candidate;
 pub(crate) mod entry;
 pub(crate) mod files;
 pub(crate) mod formats;
-mod places;
+pub(crate) mod places;
 pub(crate) mod references;
 mod switches;
 pub(crate) mod text;
@@ -22,11 +22,6 @@ pub(crate) use self::switches::{Switches, is_tool_filter};
 use crate::config_file::ConfigFile;
 use crate::fault::Fault;
 
-/// The ledger's entries for the formats that are read and the places that are searched.
-pub(crate) fn declarations() -> impl Iterator<Item = coverage_ledger_probe::Declaration> {
-    formats::declarations().chain(places::declarations())
-}
-
 /// One entry of a `.mcp.json`, as an import would give it for a file beside that one.
 pub(crate) fn in_place(
     name: &str,
@@ -40,7 +35,7 @@ pub(crate) fn in_place(
         project: Some(file.base.clone()),
         here: &file.base,
         target: file,
-        copied: &RefCell::default(),
+        copied: RefCell::default(),
         inputs: &Value::Null,
     };
     let (mut fields, mut notes) = entry::map(written, &origin)?;

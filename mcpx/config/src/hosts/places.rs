@@ -10,57 +10,44 @@ use crate::own_variable::{CLAUDE_CONFIG_DIR, CODEX_HOME, OwnVariable, XDG_CONFIG
 /// The places that are searched, the project's first. `.mcp.json` is not among them, since mcpx
 /// reads it where it is.
 const PLACES: [Place; 19] = [
-    Place(Folder::Here, ".cursor/mcp.json", "Cursor"),
-    Place(Folder::Here, ".vscode/mcp.json", "VS Code"),
-    Place(Folder::Here, ".vscode/settings.json", "VS Code"),
-    Place(Folder::Here, "opencode.json", "opencode"),
-    Place(Folder::Here, "opencode.jsonc", "opencode"),
-    Place(Folder::Here, ".opencode/opencode.json", "opencode"),
-    Place(Folder::Here, ".opencode/opencode.jsonc", "opencode"),
-    Place(Folder::Here, ".codex/config.toml", "Codex"),
-    Place(Folder::Claude, ".claude.json", "Claude Code"),
-    Place(Folder::Home, ".cursor/mcp.json", "Cursor"),
-    Place(Folder::Codex, "config.toml", "Codex"),
-    Place(Folder::Config, "opencode/opencode.json", "opencode"),
-    Place(Folder::Config, "opencode/opencode.jsonc", "opencode"),
-    Place(Folder::Config, CLAUDE_DESKTOP, "Claude Desktop"),
-    Place(Folder::Config, "Code/User/mcp.json", "VS Code"),
-    Place(Folder::Config, "Code/User/settings.json", "VS Code"),
-    Place(Folder::Library, CLAUDE_DESKTOP, "Claude Desktop"),
-    Place(Folder::Library, "Code/User/mcp.json", "VS Code"),
-    Place(Folder::Library, "Code/User/settings.json", "VS Code"),
+    Place(Folder::HERE, ".cursor/mcp.json", "Cursor"),
+    Place(Folder::HERE, ".vscode/mcp.json", "VS Code"),
+    Place(Folder::HERE, ".vscode/settings.json", "VS Code"),
+    Place(Folder::HERE, "opencode.json", "opencode"),
+    Place(Folder::HERE, "opencode.jsonc", "opencode"),
+    Place(Folder::HERE, ".opencode/opencode.json", "opencode"),
+    Place(Folder::HERE, ".opencode/opencode.jsonc", "opencode"),
+    Place(Folder::HERE, ".codex/config.toml", "Codex"),
+    Place(Folder::CLAUDE, ".claude.json", "Claude Code"),
+    Place(Folder::HOME, ".cursor/mcp.json", "Cursor"),
+    Place(Folder::CODEX, "config.toml", "Codex"),
+    Place(Folder::CONFIG, "opencode/opencode.json", "opencode"),
+    Place(Folder::CONFIG, "opencode/opencode.jsonc", "opencode"),
+    Place(Folder::CONFIG, CLAUDE_DESKTOP, "Claude Desktop"),
+    Place(Folder::CONFIG, "Code/User/mcp.json", "VS Code"),
+    Place(Folder::CONFIG, "Code/User/settings.json", "VS Code"),
+    Place(Folder::LIBRARY, CLAUDE_DESKTOP, "Claude Desktop"),
+    Place(Folder::LIBRARY, "Code/User/mcp.json", "VS Code"),
+    Place(Folder::LIBRARY, "Code/User/settings.json", "VS Code"),
 ];
 const CLAUDE_DESKTOP: &str = "Claude/claude_desktop_config.json";
 
 /// A file's folder, its path from there, and the host whose it is.
 struct Place(Folder, &'static str, &'static str);
 
-/// A directory under which hosts keep files.
-#[derive(Clone, Copy)]
-enum Folder {
-    Here,
-    Home,
-    Claude,
-    Codex,
-    Config,
-    Library,
-}
+/// A directory under which hosts keep files: where it usually is, and the variable that moves it.
+struct Folder(&'static str, Option<OwnVariable>);
 
 impl Folder {
-    /// Where it usually is, and the variable that moves it.
-    fn usual_place(self) -> (&'static str, Option<OwnVariable>) {
-        match self {
-            Self::Here => ("./", None),
-            Self::Home => ("~/", None),
-            Self::Claude => ("~/", Some(CLAUDE_CONFIG_DIR)),
-            Self::Codex => ("~/.codex/", Some(CODEX_HOME)),
-            Self::Config => ("~/.config/", Some(XDG_CONFIG_HOME)),
-            Self::Library => ("~/Library/Application Support/", None),
-        }
-    }
+    const HERE: Self = Self("./", None);
+    const HOME: Self = Self("~/", None);
+    const CLAUDE: Self = Self("~/", Some(CLAUDE_CONFIG_DIR));
+    const CODEX: Self = Self("~/.codex/", Some(CODEX_HOME));
+    const CONFIG: Self = Self("~/.config/", Some(XDG_CONFIG_HOME));
+    const LIBRARY: Self = Self("~/Library/Application Support/", None);
 
-    fn path(self) -> Option<PathBuf> {
-        let (usual, variable) = self.usual_place();
+    fn path(&self) -> Option<PathBuf> {
+        let Self(usual, variable) = self;
         let usual = || match usual.strip_prefix("~/") {
             Some(rest) => home_dir().map(|home| home.join(rest)),
             None => env::current_dir().ok(),
@@ -71,8 +58,8 @@ impl Folder {
 
 impl Place {
     fn name(&self) -> String {
-        let Self(folder, path, _) = self;
-        format!("{}{path}", folder.usual_place().0)
+        let Self(Folder(usual, _), path, _) = self;
+        format!("{usual}{path}")
     }
 
     /// The file at this place, if there is one.
@@ -94,7 +81,7 @@ pub fn known_files() -> Vec<PathBuf> {
     found
 }
 
-pub(super) fn declarations() -> impl Iterator<Item = Declaration> {
+pub(crate) fn declarations() -> impl Iterator<Item = Declaration> {
     PLACES.iter().map(|place @ Place(_, _, host)| {
         let help = format!("Where `init` looks for the servers of {host}");
         Declaration::new("place", place.name())

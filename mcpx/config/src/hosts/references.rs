@@ -23,7 +23,6 @@ pub(crate) enum Syntax {
 }
 
 /// What a file's entries are read against.
-#[derive(Clone)]
 pub(crate) struct Origin<'a> {
     pub(crate) syntax: Syntax,
     pub(crate) file: &'a Path,
@@ -34,7 +33,7 @@ pub(crate) struct Origin<'a> {
     /// The file that the entries are written to.
     pub(crate) target: &'a ConfigFile,
     /// What `{file:…}` has brought into the entries so far, each of which may be a secret.
-    pub(crate) copied: &'a RefCell<Vec<String>>,
+    pub(crate) copied: RefCell<Vec<String>>,
     /// VS Code's `inputs`.
     pub(crate) inputs: &'a Value,
 }
@@ -62,16 +61,10 @@ impl Origin<'_> {
             && let Some((reference, after_reference)) = after.split_once('}')
         {
             // mcpx reads this file too, where `$${` is the text `${`.
-            if self.file.ends_with(".mcp.json")
-                && let Some(before) = before.strip_suffix('$')
-            {
-                out.literal(before);
-                out.literal(opening);
-                rest = after;
-                continue;
-            }
-            out.literal(before);
+            let is_escaped = self.file.ends_with(".mcp.json") && before.ends_with('$');
+            out.literal(&before[..before.len() - usize::from(is_escaped)]);
             let is_reference = match self.syntax {
+                _ if is_escaped => false,
                 Syntax::Braces => self.in_braces(reference, &mut out, notes),
                 _ => self.after_dollar(reference, own, &mut out, notes),
             };
@@ -121,10 +114,8 @@ impl Origin<'_> {
         notes: &mut Vec<String>,
     ) -> bool {
         let named = reference.strip_prefix("env:").unwrap_or(reference);
-        let (name, default) = match named.split_once(":-") {
-            Some((name, default)) => (name, Some(default)),
-            None => (named, None),
-        };
+        let (name, default) = named.split_once(":-").unzip();
+        let name = name.unwrap_or(named);
         match reference {
             "workspaceFolder" | "workspaceRoot" | "cwd" | "CLAUDE_PROJECT_DIR" => {
                 match self.other_project() {

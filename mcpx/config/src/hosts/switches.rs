@@ -15,6 +15,7 @@ use super::files::{read_document, read_text};
 use super::text::escape;
 use crate::directories::xdg_directory_of;
 use crate::document::{SYNTAX, properties};
+use crate::environment::Lookup;
 use crate::own_variable::{CLAUDE_CONFIG_DIR, XDG_CONFIG_HOME, home_dir};
 
 /// The keys under which hosts list the only tools of a server.
@@ -83,15 +84,15 @@ impl Switches {
         switches
     }
 
-    /// The switches for a `.mcp.json` that is read in place, and the files that hold them. Claude
-    /// Code's own state is left out, since it is too large to read for each command.
-    pub(crate) fn beside(folder: &Path) -> (Self, Vec<PathBuf>) {
+    /// The switches for a `.mcp.json` that is read in place. Claude Code's own state is left out,
+    /// since it is too large to read for each command.
+    pub(crate) fn beside(folder: &Path, lookup: &Lookup) -> Self {
         let mut switches = Self::default();
-        let files: Vec<_> = claude_settings(Some(folder)).collect();
-        for path in &files {
-            switches.read_claude(path, true);
+        for path in claude_settings(Some(folder)) {
+            lookup.watch(&path);
+            switches.read_claude(&path, true);
         }
-        (switches, files)
+        switches
     }
 
     fn read_gemini(&mut self, root: &Value) {
@@ -231,9 +232,8 @@ fn covers(outer: &str, inner: &str) -> bool {
 /// Narrows the entry's tools to these.
 pub(super) fn allow_only(fields: &mut Fields, globs: &[String]) {
     let existing = fields.get("mcpx").map(|block| &block["tools"]);
-    let existing = existing.filter(|tools| tools.is_array());
     let mut narrowed = globs.to_vec();
-    if let Some(existing) = existing {
+    if let Some(existing @ Value::Array(_)) = existing {
         let mut old: Vec<_> = texts(existing).collect();
         narrowed.retain(|glob| old.iter().any(|outer| covers(outer, glob)));
         old.retain(|glob| globs.iter().any(|outer| covers(outer, glob)));

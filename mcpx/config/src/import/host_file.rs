@@ -22,7 +22,6 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
     let root = read_document(file)?;
     let file = resolve_folder(file).map_err(Error::io(file))?;
     let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let copied = RefCell::default();
     let projects = members(&root["projects"]).filter(|(folder, _)| here.starts_with(folder));
     let project = projects.max_by_key(|(folder, _)| folder.len());
     let switches = Switches::of(&file, &root, project);
@@ -37,7 +36,7 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
         let origin = Origin {
             syntax,
             target,
-            copied: &copied,
+            copied: RefCell::default(),
             file: &file,
             project: named.or_else(|| project_of(&file, &name)),
             here: &here,
@@ -59,7 +58,7 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
                 }
                 Err(reason) => Candidate::new(name, Err(reason), Vec::new()),
             };
-            candidate.copied = copied.take();
+            candidate.copied = origin.copied.take();
             found.push(candidate.checked(target));
         }
     }

@@ -36,8 +36,4 @@ impl Api {
         let is_included = included.is_none_or(|globs| globs.iter().any(matches));
         is_included && !self.exclude.iter().any(matches)
     }
-
-    pub fn only_reads(method: &str) -> bool {
-        Self::READ_METHODS.contains(&method)
-    }
 }
