@@ -79,7 +79,7 @@ impl Role {
 
 /// A location in the source that the user wrote.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Place {
+pub(crate) struct Place {
     /// A path, `script` for a snippet, or the name of a phase.
     pub file: String,
     /// The line and the column count from 1.

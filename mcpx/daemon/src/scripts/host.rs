@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use mcpx_api::{ErrorCode, ExecFrame, ExecResult, ScriptCall};
 use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
-use mcpx_script::run::{self, Artifact, Ending, Host, Output, Pauses, ScriptError, TIMED_OUT};
+use mcpx_script::run::{self, Artifact, Ending, Host, Output, Pauses, TIMED_OUT};
 use mcpx_upstream::{Ask, Event};
 use mcpx_wire::{Json, Object, Question, Rule, content, meta, method, to_json};
 use serde_json::json;
@@ -106,11 +106,7 @@ impl<'a> DaemonHost<'a> {
             None => pending().await,
         }
         Ending {
-            error: Some(ScriptError {
-                name: String::new(),
-                message: format!("the script timed out after {limit} (exec.maxAge)"),
-                places: Vec::new(),
-            }),
+            error: Some(format!("the script timed out after {limit} (exec.maxAge)")),
             exit_code: TIMED_OUT,
             ..Ending::default()
         }
@@ -322,8 +318,8 @@ impl Host for DaemonHost<'_> {
     }
 
     async fn output(&self, output: Output) {
-        if let Output::Log { message, .. } = &output {
-            self.report(message);
+        if let Output::Log(log) = &output {
+            self.report(&log.message);
         }
         self.emit(output.into()).await;
     }

@@ -1,7 +1,6 @@
 //! The outcome of a run, as its host gets it.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
 
 use mcpx_api::ExecFrame;
 use mcpx_wire::{Json, Object};
@@ -9,14 +8,13 @@ use mcpx_wire::{Json, Object};
 use super::entries::is_hollow;
 use super::error::{FAILED, RunError};
 use super::source_maps::{MAX_ERROR_BYTES, SourceMaps};
-use crate::protocol::Place;
 
 #[derive(Clone, Debug, Default)]
 pub struct Ending {
     /// The script's value, unless that is `undefined`.
     pub result: Option<Json>,
     /// The error that ended it. There is none if the script chose its exit code itself.
-    pub error: Option<ScriptError>,
+    pub error: Option<String>,
     pub exit_code: u8,
     /// The generated files by name, if the plan keeps them.
     pub generated: Option<BTreeMap<String, String>>,
@@ -25,21 +23,7 @@ pub struct Ending {
 impl Ending {
     /// Reads the child's last message.
     pub(super) fn new(end: &Object, maps: &SourceMaps<'_>) -> Self {
-        let error = end.get::<Object>("error").map(|error| {
-            let text = |key| {
-                let mut text = error.text(key).unwrap_or_default();
-                text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
-                text
-            };
-            ScriptError {
-                name: text("name"),
-                message: maps.with_labels(text("message")),
-                places: match error.get("place") {
-                    Some(place) => vec![maps.relative(place)],
-                    None => maps.places(&text("stack")),
-                },
-            }
-        });
+        let error = end.get("error").map(|error| describe(&error, maps));
         let chosen = end.get::<u8>("exitCode");
         let chosen = chosen.filter(|code| *code != 0 && !is_hollow("exit"));
         Self {
@@ -53,38 +37,32 @@ impl Ending {
     /// The cause of its failure, for the log.
     pub fn failure(&self) -> Option<String> {
         let exited = || format!("it exited with {}", self.exit_code);
-        let error = self.error.as_ref().map(ToString::to_string);
+        let error = self.error.clone();
         error.or_else(|| (self.exit_code != 0).then(exited))
     }
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct ScriptError {
-    /// The class of what was thrown. Empty if mcpx ended the run.
-    pub name: String,
-    pub message: String,
-    /// The stack, with the innermost frame first.
-    pub places: Vec<Place>,
-}
-
-impl Display for ScriptError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.name.is_empty() {
-            write!(out, "{}: ", self.name)?;
-        }
-        out.write_str(&self.message)?;
-        let mut places = self.places.iter();
-        places.try_for_each(|place| write!(out, "\n    at {place}"))
-    }
+/// A thrown error as text: its class, its message, and its stack with the innermost frame first.
+fn describe(error: &Object, maps: &SourceMaps<'_>) -> String {
+    let text = |key| {
+        let mut text = error.text(key).unwrap_or_default();
+        text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
+        text
+    };
+    let (name, message) = (text("name"), maps.with_labels(text("message")));
+    let separator = if name.is_empty() { "" } else { ": " };
+    let places = match error.get("place") {
+        Some(place) => vec![maps.relative(place)],
+        None => maps.places(&text("stack")),
+    };
+    let frames = places.iter().map(|place| format!("\n    at {place}"));
+    format!("{name}{separator}{message}{}", frames.collect::<String>())
 }
 
 impl From<RunError> for Ending {
     fn from(error: RunError) -> Self {
         Self {
-            error: Some(ScriptError {
-                message: error.to_string().trim_end().to_owned(),
-                ..ScriptError::default()
-            }),
+            error: Some(error.to_string().trim_end().to_owned()),
             exit_code: error.exit_code(),
             ..Self::default()
         }
@@ -96,7 +74,7 @@ impl From<Ending> for ExecFrame {
         Self::End {
             result: ending.result,
             exit_code: ending.exit_code,
-            error: ending.error.map(|error| error.to_string()),
+            error: ending.error,
             generated: ending.generated,
         }
     }

@@ -67,13 +67,7 @@ pub enum Output {
     Stderr(String),
     /// A value, on one line.
     Emit(Json),
-    Log {
-        /// `debug`, `info`, `warn` or `error`.
-        level: &'static str,
-        message: String,
-        /// The object that followed the message.
-        fields: Option<Object>,
-    },
+    Log(ScriptLog),
 }
 
 impl From<Output> for ExecFrame {
@@ -82,15 +76,7 @@ impl From<Output> for ExecFrame {
             Output::Stdout(text) => Self::Stdout { text },
             Output::Stderr(text) => Self::Stderr { text },
             Output::Emit(value) => Self::Emit { value },
-            Output::Log {
-                level,
-                message,
-                fields,
-            } => Self::Log(ScriptLog {
-                level: level.to_owned(),
-                message,
-                fields,
-            }),
+            Output::Log(log) => Self::Log(log),
         }
     }
 }

@@ -25,7 +25,7 @@ mod supervisor;
 mod thrown;
 mod typecheck;
 
-pub use self::ending::{Ending, ScriptError};
+pub use self::ending::Ending;
 pub use self::entries::declarations;
 pub use self::error::{PlanError, TIMED_OUT};
 pub use self::external::private_directory;
@@ -35,4 +35,3 @@ pub use self::permissions::{Permissions, PrivateResources};
 pub use self::plan::{Limits, Plan, PlanContext};
 pub use self::runner::{Engine, imported_files, run};
 pub use self::runtime::Runtime;
-pub use crate::protocol::Place;

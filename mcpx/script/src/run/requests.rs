@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use mcpx_api::MAX_ARTIFACT_BYTES;
+use mcpx_api::{MAX_ARTIFACT_BYTES, ScriptLog};
 use mcpx_wire::{Json, Object, content, to_json};
 use serde_json::value::RawValue;
 
@@ -122,12 +122,12 @@ impl<'a, H: Host> Handler<'a, H> {
         if let Some(text) = lost.iter().find_map(content::text) {
             self.logged_tools.lock().unwrap().insert(tool.to_owned());
             let start = &text[..text.floor_char_boundary(MAX_LOST_TEXT_BYTES)];
-            let warning = Output::Log {
-                level: "warn",
+            let warning = ScriptLog {
+                level: "warn".to_owned(),
                 message: format!("{tool} also said: {start}"),
                 fields: None,
             };
-            self.host.output(warning).await;
+            self.host.output(Output::Log(warning)).await;
         }
     }
 

@@ -9,6 +9,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use futures_util::future::{AbortHandle, AbortRegistration, Abortable};
 use futures_util::stream::{FuturesUnordered, StreamExt};
+use mcpx_api::ScriptLog;
 use mcpx_wire::{Json, MAX_MESSAGE_BYTES, Object, blocking, to_json};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
@@ -310,16 +311,15 @@ fn output_in(message: &Object, text: String) -> Option<(Output, usize)> {
         "stdout" if !is_hollow("console") => Output::Stdout(text),
         "stderr" if !is_hollow("console") => Output::Stderr(text),
         "emit" if !is_hollow("emit") => Output::Emit(value?.to_owned()),
-        "log" if !is_hollow("log") => Output::Log {
-            level: match message.get("level") {
-                Some("debug") => "debug",
-                Some("warn") => "warn",
-                Some("error") => "error",
-                _ => "info",
-            },
-            message: text,
-            fields: message.get("value"),
-        },
+        "log" if !is_hollow("log") => {
+            let level = message.get::<&str>("level");
+            let level = level.filter(|level| matches!(*level, "debug" | "warn" | "error"));
+            Output::Log(ScriptLog {
+                level: level.unwrap_or("info").to_owned(),
+                message: text,
+                fields: message.get("value"),
+            })
+        }
         _ => return None,
     };
     Some((output, bytes))
