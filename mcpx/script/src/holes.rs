@@ -127,23 +127,18 @@ fn template_end(bytes: &[u8], start: usize, braces: &mut Vec<bool>) -> (usize, b
     (bytes.len(), false)
 }
 
-/// The name that the text after `@param` declares. `None` for JSDoc's `@param x the width`.
-fn declared_name(text: &str) -> Option<(&str, &str)> {
-    let (name, rest) = text.split_once(':')?;
-    let name = name.trim();
-    let is_name = name.bytes().all(is_word) && name.starts_with(|c: char| !c.is_ascii_digit());
-    is_name.then_some((name, rest.trim()))
-}
-
-/// The `// @param` comments: the offset of each, the name, and the rest.
+/// The `// @param` comments: the offset of each, the name, and the rest. JSDoc's
+/// `@param x the width` is not one.
 pub(crate) fn declarations<'a>(
     source: &'a str,
     scan: &Scan,
 ) -> impl Iterator<Item = (usize, &'a str, &'a str)> {
     scan.comments.iter().filter_map(|range| {
         let text = source[range.clone()].strip_prefix("//")?.trim_start();
-        let (name, rest) = declared_name(text.strip_prefix("@param")?)?;
-        Some((range.start, name, rest))
+        let (name, rest) = text.strip_prefix("@param")?.split_once(':')?;
+        let name = name.trim();
+        let is_name = name.bytes().all(is_word) && name.starts_with(|c: char| !c.is_ascii_digit());
+        is_name.then_some((range.start, name, rest.trim()))
     })
 }
 

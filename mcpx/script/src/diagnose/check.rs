@@ -303,13 +303,8 @@ impl<'a> Checker<'a> {
             tried.push((faults, corrected));
         }
         let is_mistyped = |fault: &Fault| fault.kind == Kind::WrongType && fault.path == place.path;
-        let constants = choices
-            .iter()
-            .map(|one| self::choices(one).first().cloned());
-        if let Some(constants) = constants.collect::<Option<Vec<_>>>()
-            && choices.iter().all(|one| self::choices(one).len() == 1)
-            && value.scalar().is_some()
-        {
+        if value.scalar().is_some() && choices.iter().all(|one| self::choices(one).len() == 1) {
+            let constants: Vec<_> = choices.iter().flat_map(self::choices).collect();
             return self.choice(value, &serde_json::json!({ "enum": constants }), place);
         }
         let best = tried.into_iter().min_by_key(|(faults, _)| {

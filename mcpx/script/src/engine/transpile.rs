@@ -4,10 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use oxc::allocator::{Allocator, Vec as ArenaVec};
-use oxc::ast::ast::{
-    ExportAllDeclaration, ExportFromDeclaration, Expression, ImportDeclaration, ImportExpression,
-    Program, Statement, StringLiteral,
-};
+use oxc::ast::ast::{self, Expression, Program, Statement, StringLiteral};
 use oxc::ast::builder::AstBuilder;
 use oxc::ast_visit::{VisitMut, walk_mut};
 use oxc::codegen::{Codegen, CodegenOptions, CommentOptions};
@@ -100,9 +97,12 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, S
     let parsed = parser.with_options(options).parse();
     check(unit, &parsed.diagnostics)?;
     let mut program = parsed.program;
-    if let Some(source) = with_last_object(&program).filter(|_| unit.role != Role::Imported) {
+    if unit.role != Role::Imported
+        && let Some((start, end)) = last_object(&program.body, &program)
+    {
         let mut unit = unit.clone();
-        unit.source = source;
+        unit.source.insert(end, ')');
+        unit.source.insert_str(start, ";(");
         return transpile(&unit, link);
     }
     program.hashbang = None;
@@ -145,17 +145,8 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, S
     Ok(generated)
 }
 
-/// The source with its last statement in parentheses, if that is a block which reads as an object.
-/// As a block, `{ a, b }` would give only `b`.
-fn with_last_object(program: &Program<'_>) -> Option<String> {
-    let (start, end) = last_object(&program.body, program)?;
-    let mut source = program.source_text.to_owned();
-    source.insert(end, ')');
-    source.insert_str(start, ";(");
-    Some(source)
-}
-
-/// The offsets for those parentheses. It also looks in the branches that `return_value_of` does.
+/// The offsets for parentheses around the last statement, if that is a block which reads as an
+/// object. As a block, `{ a, b }` would give only `b`. It looks where `return_value_of` does.
 fn last_object(body: &[Statement<'_>], program: &Program<'_>) -> Option<(usize, usize)> {
     let index = body.iter().rposition(is_not_empty)?;
     let in_branch = |branch: &Statement<'_>| match branch {
@@ -251,10 +242,8 @@ impl Generated {
         let builder = AstBuilder::new(arena);
         let shared = role.shares_names().then(|| share_names(&program));
         // A lone string parses as a directive.
-        let directive = program
-            .directives
-            .pop()
-            .and_then(|last| last.expression.raw);
+        let last_directive = program.directives.pop();
+        let directive = last_directive.and_then(|last| last.expression.raw);
         program.directives.clear();
 
         let mut body = ArenaVec::new_in(&builder);
@@ -300,11 +289,9 @@ fn return_value_of<'a>(statement: &mut Statement<'a>, builder: &AstBuilder<'a>) 
         }
         Statement::TryStatement(node) => {
             let node = &mut **node;
-            let caught = node.handler.as_mut().map(|catch| &mut catch.body.body);
-            [
-                last_of(&mut node.block.body),
-                caught.and_then(|body| last_of(body)),
-            ]
+            let handler = node.handler.as_mut();
+            let caught = handler.and_then(|catch| last_of(&mut catch.body.body));
+            [last_of(&mut node.block.body), caught]
         }
         _ => return,
     };
@@ -343,19 +330,19 @@ impl<'a> Linker<'a, '_, '_> {
 }
 
 impl<'a> VisitMut<'a> for Linker<'a, '_, '_> {
-    fn visit_import_declaration(&mut self, node: &mut ImportDeclaration<'a>) {
+    fn visit_import_declaration(&mut self, node: &mut ast::ImportDeclaration<'a>) {
         self.relink(&mut node.source, &mut node.with_clause, Import::Static);
     }
 
-    fn visit_export_from_declaration(&mut self, node: &mut ExportFromDeclaration<'a>) {
+    fn visit_export_from_declaration(&mut self, node: &mut ast::ExportFromDeclaration<'a>) {
         self.relink(&mut node.source, &mut node.with_clause, Import::Static);
     }
 
-    fn visit_export_all_declaration(&mut self, node: &mut ExportAllDeclaration<'a>) {
+    fn visit_export_all_declaration(&mut self, node: &mut ast::ExportAllDeclaration<'a>) {
         self.relink(&mut node.source, &mut node.with_clause, Import::Static);
     }
 
-    fn visit_import_expression(&mut self, node: &mut ImportExpression<'a>) {
+    fn visit_import_expression(&mut self, node: &mut ast::ImportExpression<'a>) {
         if let Expression::StringLiteral(specifier) = &mut node.source {
             self.relink(specifier, &mut node.options, Import::Dynamic);
         }

@@ -9,7 +9,7 @@ use mcpx_config::scripts::{Scripts, read_file};
 use mcpx_wire::Object;
 
 use super::matching::{Match, rank};
-use super::{FillError, ParamError, ParseError, Recipe};
+use super::{Defect, FillError, Recipe};
 use crate::autonomy::Grant;
 use crate::diagnose::{outline, position};
 
@@ -21,21 +21,6 @@ pub enum RecipeError {
     NotFilled { name: String, source: Defect },
     #[error(transparent)]
     Config(#[from] mcpx_config::Error),
-}
-
-/// The reason why a recipe cannot run.
-#[derive(Debug, thiserror::Error)]
-pub enum Defect {
-    #[error("it is empty")]
-    Empty,
-    #[error(transparent)]
-    Declaration(#[from] ParseError),
-    #[error(transparent)]
-    Value(#[from] ParamError),
-    #[error("line {line}: `@{name}` needs a line `// @param {name}:TYPE`")]
-    Undeclared { line: usize, name: String },
-    #[error("line {line}: {cause}")]
-    Syntax { line: usize, cause: String },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -63,12 +48,12 @@ pub fn list(scripts: &Scripts, words: Option<&str>) -> Vec<Described> {
             rank(words, &all(scripts)).into_iter().map(name).collect()
         }
     };
-    let described = names
-        .iter()
-        .filter_map(|name| Some(describe(name, &paths.remove(name)?)));
-    described
-        .map(|it| Described { source: None, ..it })
-        .collect()
+    let without_source = |name: &String| {
+        let mut described = describe(name, &paths.remove(name)?);
+        described.source = None;
+        Some(described)
+    };
+    names.iter().filter_map(without_source).collect()
 }
 
 pub fn describe(name: &str, path: &Path) -> Described {
@@ -79,9 +64,8 @@ pub fn describe(name: &str, path: &Path) -> Described {
     };
     match read_file(path, MAX_DIAGNOSED_BYTES) {
         Ok(source) => {
-            described.error = examine(&source, &mut described)
-                .err()
-                .map(|defect| defect.to_string());
+            let defect = examine(&source, &mut described).err();
+            described.error = defect.map(|defect| defect.to_string());
             described.source = Some(source);
         }
         Err(error) => described.error = Some(error.to_string()),
@@ -93,16 +77,10 @@ fn examine(source: &str, described: &mut Described) -> Result<(), Defect> {
     let recipe = Recipe::parse(source)?;
     let outline = outline(source);
     let fault = outline.syntax_errors.first().map(|(offset, cause)| {
-        let line = position(source, *offset).0;
-        match recipe.undeclared_hole(*offset as usize) {
-            Some(name) => Defect::Undeclared {
-                line,
-                name: name.to_owned(),
-            },
-            None => Defect::Syntax {
-                line,
-                cause: cause.clone(),
-            },
+        let (line, cause) = (position(source, *offset).0, cause.clone());
+        match recipe.undeclared_hole(*offset as usize).map(str::to_owned) {
+            Some(name) => Defect::Undeclared { line, name },
+            None => Defect::Syntax { line, cause },
         }
     });
     (described.description, described.params) = (recipe.description, recipe.params);
@@ -148,7 +126,7 @@ pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, Re
         name: own.name.clone(),
         source,
     };
-    let recipe = Recipe::parse(&own.source).map_err(|error| refused(error.into()))?;
+    let recipe = Recipe::parse(&own.source).map_err(refused)?;
     if plan.candidates.is_empty() {
         plan.candidates
             .push(candidate(&own.name, &recipe.description));

@@ -31,12 +31,9 @@ fn stems(text: &str) -> BTreeSet<String> {
 pub fn rank<'a>(request: &str, recipes: &'a [OwnRecipe]) -> Vec<Match<'a>> {
     let wanted = stems(request);
     let matches = recipes.iter().filter_map(|recipe| {
-        let Recipe {
-            description,
-            params,
-            ..
-        } = Recipe::parse(&recipe.source).ok()?;
-        let params = Vec::from_iter(params.into_iter().map(|it| it.name)).join(" ");
+        let parsed = Recipe::parse(&recipe.source).ok()?;
+        let params: Vec<_> = parsed.params.iter().map(|param| &*param.name).collect();
+        let (description, params) = (parsed.description, params.join(" "));
         let name = stems(&recipe.name);
         let all = stems(&format!("{} {description} {params}", recipe.name));
         let share = |of: &BTreeSet<_>, within| {

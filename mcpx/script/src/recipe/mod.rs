@@ -26,12 +26,19 @@ pub struct Recipe<'a> {
     pub params: Vec<Param>,
 }
 
-/// A wrong `@param` comment.
+/// The reason why a recipe cannot run.
 #[derive(Debug, thiserror::Error)]
-#[error("line {line}: {source}")]
-pub struct ParseError {
-    line: usize,
-    source: ParamError,
+pub enum Defect {
+    #[error("it is empty")]
+    Empty,
+    #[error("line {line}: {source}")]
+    Declaration { line: usize, source: ParamError },
+    #[error(transparent)]
+    Value(#[from] ParamError),
+    #[error("line {line}: `@{name}` needs a line `// @param {name}:TYPE`")]
+    Undeclared { line: usize, name: String },
+    #[error("line {line}: {cause}")]
+    Syntax { line: usize, cause: String },
 }
 
 /// The reason why a recipe cannot be filled.
@@ -43,7 +50,7 @@ pub enum FillError {
 }
 
 impl<'a> Recipe<'a> {
-    pub fn parse(source: &'a str) -> Result<Self, ParseError> {
+    pub fn parse(source: &'a str) -> Result<Self, Defect> {
         let source = mcpx_wire::strip_bom(source);
         let scan = scan(source);
         let mut params = Vec::<Param>::new();
@@ -53,7 +60,7 @@ impl<'a> Recipe<'a> {
                 false if params.len() == MAX_PARAMS => Err(ParamError::TooMany),
                 false => param::parse(name, rest),
             };
-            params.push(param.map_err(|cause| ParseError {
+            params.push(param.map_err(|cause| Defect::Declaration {
                 line: position(source, offset as u32).0,
                 source: cause,
             })?);
@@ -142,12 +149,10 @@ impl<'a> Recipe<'a> {
     }
 
     fn undeclared(&self, name: &str) -> ParamError {
-        let known = most_alike(name, self.params.iter().map(|param| &*param.name));
-        let known = if known.is_empty() {
-            vec!["none"]
-        } else {
-            known
-        };
+        let mut known = most_alike(name, self.params.iter().map(|param| &*param.name));
+        if known.is_empty() {
+            known.push("none");
+        }
         ParamError::Undeclared {
             name: name.to_owned(),
             known: known.join(", "),

@@ -58,13 +58,12 @@ pub(super) fn command(
         command.args((runtime.kind == Kind::Deno).then_some("--allow-all"));
         link_packages(plan, directory).map_err(RunError::cannot("link node_modules"))?;
     }
-    command.args(
-        match (runtime.kind, plan.limits.heap().map(|bytes| bytes >> 20)) {
-            (Kind::Deno, Some(mib)) => Some(format!("--v8-flags=--max-old-space-size={mib}")),
-            (Kind::Node, Some(mib)) => Some(format!("--max-old-space-size={mib}")),
-            _ => None,
-        },
-    );
+    let heap_mib = plan.limits.heap().map(|bytes| bytes >> 20);
+    command.args(match (runtime.kind, heap_mib) {
+        (Kind::Deno, Some(mib)) => Some(format!("--v8-flags=--max-old-space-size={mib}")),
+        (Kind::Node, Some(mib)) => Some(format!("--max-old-space-size={mib}")),
+        _ => None,
+    });
     command.args(&runtime.args).arg(directory.join(ENTRY));
     Ok(command)
 }

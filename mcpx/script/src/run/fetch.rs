@@ -120,9 +120,8 @@ async fn own_ports(private: &PrivateResources) -> Answer<Vec<u16>> {
             Ok(port) => ports.extend(port),
             Err(gone) if matches!(gone.kind(), NotFound | ConnectionRefused) => {}
             Err(cause) => {
-                return Err(Thrown::error(format!(
-                    "cannot ask a daemon for its port: {cause}"
-                )));
+                let cause = format!("cannot ask a daemon for its port: {cause}");
+                return Err(Thrown::error(cause));
             }
         }
     }
@@ -139,10 +138,8 @@ async fn port_of(socket: &Path) -> io::Result<Option<u16>> {
     if status.raw("running").is_none() {
         return Err(io::Error::other("it gave no status"));
     }
-    let endpoint = status
-        .text("endpoint")
-        .and_then(|url| Url::parse(&url).ok());
-    Ok(endpoint.and_then(|url| url.port_or_known_default()))
+    let endpoint = status.text("endpoint");
+    Ok(endpoint.and_then(|url| Url::parse(&url).ok()?.port_or_known_default()))
 }
 
 async fn read_body(

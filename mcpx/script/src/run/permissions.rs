@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use mcpx_config::own_variable::home_dir;
 use mcpx_config::{Sources, StateDir};
+use mcpx_wire::value::members;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use url::Url;
 use wildmatch::WildMatch;
 
@@ -17,7 +18,7 @@ const BUILT_IN: [&str; 6] = ["none", "strict", "read", "net", "readnet", "all"];
 
 #[derive(Clone, Debug)]
 pub struct Permissions {
-    name: String,
+    pub(super) name: String,
     grants: Grants,
 }
 
@@ -89,11 +90,11 @@ impl Permissions {
                 }
             }
             None => {
-                let own = profiles.as_object().into_iter().flat_map(Map::keys);
-                let known = BUILT_IN.into_iter().chain(own.map(String::as_str));
+                let own = members(profiles).map(|(name, _)| name.as_str());
+                let known: Vec<_> = BUILT_IN.into_iter().chain(own).collect();
                 return Err(PlanError::UnknownProfile {
                     name: name.to_owned(),
-                    known: known.collect::<Vec<_>>().join(", "),
+                    known: known.join(", "),
                 });
             }
         }
@@ -101,10 +102,6 @@ impl Permissions {
             name: name.to_owned(),
             grants,
         })
-    }
-
-    pub fn name(&self) -> &str {
-        &self.name
     }
 
     /// Whether `cap` allows all that this does.

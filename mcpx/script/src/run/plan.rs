@@ -44,14 +44,14 @@ pub struct Plan {
     pub export: Option<String>,
     /// The code that runs around the script, each with its role and its name in errors.
     phases: Vec<(Role, &'static str, String)>,
-    pub runtime: Runtime,
-    pub permissions: Permissions,
-    pub limits: Limits,
+    pub(super) runtime: Runtime,
+    pub(super) permissions: Permissions,
+    pub(super) limits: Limits,
     /// Whether the host is to refuse it for a call that is certain to fail.
     pub preflight: bool,
     /// Warnings for the host to show, about the configured phases that are left out.
     pub notices: Vec<String>,
-    pub typecheck: Option<Checkers>,
+    pub(super) typecheck: Option<Checkers>,
     /// Whether to give the generated files.
     pub keep: bool,
     /// The only namespaces on offer.
@@ -227,13 +227,11 @@ fn permissions(
         return Ok(wanted);
     }
     if settings.show(setting::SCRIPT_PERMISSIONS).1 == Source::Request {
-        return Err(PlanError::Forbidden {
-            wanted: wanted.name().to_owned(),
-            cap: cap.name().to_owned(),
-        });
+        let (wanted, cap) = (wanted.name, cap.name);
+        return Err(PlanError::Forbidden { wanted, cap });
     }
     let shared = if cap.is_within(&wanted) {
-        cap.name()
+        cap.name.as_str()
     } else if cap.calls_tools() && wanted.calls_tools() {
         "strict"
     } else {

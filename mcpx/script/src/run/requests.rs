@@ -91,10 +91,8 @@ impl<'a, H: Host> Handler<'a, H> {
     async fn call(&self, request: &Object) -> Answer {
         let (namespace, written) = (text(request, "namespace")?, text(request, "tool")?);
         self.admit("calling tools", Some(&namespace))?;
-        let Some(arguments) = request
-            .raw("args")
-            .filter(|json| json.get().starts_with('{'))
-        else {
+        let is_object = |json: &&RawValue| json.get().starts_with('{');
+        let Some(arguments) = request.raw("args").filter(is_object) else {
             let cause = format!("the arguments of {namespace}.{written} must be one object");
             return Err(Thrown::type_error(cause));
         };
@@ -107,8 +105,8 @@ impl<'a, H: Host> Handler<'a, H> {
             let message = text.unwrap_or_else(|| value_of(&result).get().to_owned());
             return Err(about(Thrown::new("ToolError", message)).with("result", &result));
         }
-        self.log_lost_text(&format!("{namespace}.{tool}"), &result)
-            .await;
+        let name = format!("{namespace}.{tool}");
+        self.log_lost_text(&name, &result).await;
         Ok(value_of(&result))
     }
 
@@ -237,12 +235,10 @@ fn value_of(result: &Object) -> Json {
     }
     let blocks = content::blocks(result);
     let texts: Option<Vec<String>> = blocks.iter().map(content::text).collect();
-    let Some(text) = texts
-        .filter(|all| !all.is_empty())
-        .map(|all| all.join("\n"))
-    else {
+    let Some(texts) = texts.filter(|all| !all.is_empty()) else {
         return to_json(&blocks);
     };
+    let text = texts.join("\n");
     let json = text.trim_start().starts_with(['{', '[']);
     let json = json.then(|| serde_json::from_str::<Box<RawValue>>(&text).ok());
     json.flatten().unwrap_or_else(|| to_json(&text))

@@ -29,7 +29,7 @@ impl Engine {
 
 /// Runs a script. Dropping the future kills the child, and drops the host's pending calls.
 pub async fn run(engine: Engine, plan: &Plan, host: &impl Host) -> Ending {
-    let (runtime, permissions) = (plan.runtime.name(), plan.permissions.name());
+    let (runtime, permissions) = (&*plan.runtime.name, &*plan.permissions.name);
     tracing::debug!(runtime, permissions, limits = ?plan.limits, "running a script");
     let supervisor = Supervisor::new(plan, host);
     let needs_files = plan.target() != Target::Builtin;
@@ -84,8 +84,8 @@ async fn steps<H: Host>(
     // Node's permissions leave the network open, and Bun has none.
     if RUNTIME_ENFORCES.refuses(plan.target() == Target::Free && !plan.permissions.is_all()) {
         return Err(RunError::Unenforced {
-            runtime: plan.runtime.name().to_owned(),
-            profile: plan.permissions.name().to_owned(),
+            runtime: plan.runtime.name.clone(),
+            profile: plan.permissions.name.clone(),
         });
     }
     let start = plan.start(plan.target())?;

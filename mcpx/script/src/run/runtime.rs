@@ -10,7 +10,7 @@ use super::error::{PlanError, RunError};
 
 #[derive(Clone, Debug)]
 pub struct Runtime {
-    name: String,
+    pub(super) name: String,
     pub(super) kind: Kind,
     command: String,
     pub(super) args: Vec<String>,
@@ -58,10 +58,6 @@ impl Runtime {
             command: own.command.unwrap_or_else(|| program.to_owned()),
             args: own.args,
         })
-    }
-
-    pub fn name(&self) -> &str {
-        &self.name
     }
 
     /// The program's path. It is found here, since the child may get no `PATH`, or the caller's.

@@ -163,10 +163,7 @@ impl TypeWriter<'_> {
             let property = properties.raw(name).expect("it is a key");
             let kind = self.of(property, Place { indent, ..place }).join(" | ");
             let mark = if required.contains(name) { "" } else { "?" };
-            text += &comment(
-                &doc_text(&Object::open(property).unwrap_or_default()),
-                indent,
-            );
+            text += &doc_comment(property, indent);
             let _ = writeln!(text, "{indent}{}{mark}: {kind};", member(name));
         }
         if has_patterns || others.is_some_and(|others| others.get() != "false") {
@@ -177,13 +174,11 @@ impl TypeWriter<'_> {
     }
 
     fn array(&mut self, schema: &Object, place: Place<'_>) -> String {
-        let (leading, rest) = match schema.get::<Vec<Json>>("items") {
-            Some(leading) => (leading, schema.raw("additionalItems")),
-            None => (
-                schema.get("prefixItems").unwrap_or_default(),
-                schema.raw("items"),
-            ),
+        let (leading, rest): (Vec<Json>, _) = match schema.get("items") {
+            Some(leading) => (leading, "additionalItems"),
+            None => (schema.get("prefixItems").unwrap_or_default(), "items"),
         };
+        let rest = schema.raw(rest);
         let rest = rest.map_or(UNKNOWN.to_owned(), |rest| grouped(self.of(rest, place)));
         if leading.is_empty() {
             return format!("{rest}[]");
@@ -211,11 +206,9 @@ impl TypeWriter<'_> {
             self.undeclared.push(reference.clone());
         }
         // Following it at once is what finds a cycle of bare references.
+        let is_same = |other: &String| *other == reference;
         if place.is_bare
-            && let Some(waiting) = self
-                .undeclared
-                .iter()
-                .rposition(|other| *other == reference)
+            && let Some(waiting) = self.undeclared.iter().rposition(is_same)
         {
             self.undeclared.remove(waiting);
             self.declare(&reference, place.depth);
@@ -234,7 +227,7 @@ impl TypeWriter<'_> {
         };
         let kind = self.of(&target, place);
         self.open.remove(reference);
-        let about = comment(&doc_text(&Object::open(&target).unwrap_or_default()), "");
+        let about = doc_comment(&target, "");
         let (name, kind) = (&self.named[reference], kind.join(" | "));
         let _ = writeln!(self.aliases.declarations, "{about}type {name} = {kind};");
     }
@@ -297,15 +290,16 @@ fn grouped(mut union: Vec<String>) -> String {
     }
 }
 
-/// The description, and the constraints that no type can hold.
-fn doc_text(schema: &Object) -> String {
+/// A comment with the description, and the constraints that no type can hold.
+fn doc_comment(schema: &RawValue, indent: &str) -> String {
+    let schema = Object::open(schema).unwrap_or_default();
     let noted = DOC_KEYWORDS
         .iter()
         .filter_map(|key| Some(format!("@{key} {}", schema.raw(key)?)));
     let deprecated = (schema.get("deprecated") == Some(true)).then(|| "@deprecated".to_owned());
     let description = schema.text("description").into_iter();
     let parts: Vec<_> = description.chain(noted).chain(deprecated).collect();
-    parts.join(" ")
+    comment(&parts.join(" "), indent)
 }
 
 /// A type in a few words, with nothing nested.
