@@ -101,13 +101,9 @@ impl Store {
 /// Masks a listing, writes its changes, and publishes an event for each.
 fn record_listing(writer: &mut Writer, server: &str, mut tools: Definitions) {
     let shared = writer.shared.clone();
-    let mask = shared
-        .secrets
-        .read()
-        .unwrap()
-        .by_server
-        .get(server)
-        .cloned();
+    let secrets = shared.secrets.read().unwrap();
+    let mask = secrets.by_server.get(server).cloned();
+    drop(secrets);
     if let Some(mask) = mask {
         tools.values_mut().for_each(|json| mask.apply_to_json(json));
     }

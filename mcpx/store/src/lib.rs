@@ -19,7 +19,6 @@ mod query;
 mod queue;
 mod record;
 mod retention;
-mod rules;
 mod schema;
 mod secrets;
 mod space;
@@ -40,8 +39,18 @@ pub use mask::Mask;
 pub use names::{MAX_NAMES, OfferedName};
 pub use record::NewRecord;
 pub use retention::Retention;
-pub use rules::RULES;
 pub use schema::check;
 pub use sql::{BadQuery, SqlError};
 pub use stderr::{limit_stderr, trim_stderr};
 pub use store::Store;
+
+/// This crate's rules, for the daemon to declare to the ledger.
+pub const RULES: [mcpx_wire::Rule; 7] = [
+    artifacts::QUOTA,
+    events::BACKLOG_LIMIT,
+    stderr::STDERR_LIMIT,
+    retention::OWN_RECORDS,
+    queue::QUEUE_LIMIT,
+    sql::READ_ONLY,
+    sql::SIZE_LIMIT,
+];

@@ -46,7 +46,7 @@ impl Store {
     pub fn append(&self, record: NewRecord) {
         let entry = Arc::new(self.shared.entry(record));
         self.shared.events.push_record(entry.clone());
-        if self.shared.queue.push(entry) {
+        if self.shared.queue.lock().unwrap().push(entry) {
             // The writer may be waiting for a job, so this wakes it.
             self.spawn(|_| ());
         }

@@ -73,10 +73,8 @@ impl Mask {
             let value = &secret.value;
             let ends = value.char_indices().map(|(start, _)| &value[start..]);
             let mut ends = ends.take_while(|end| end.len() >= Self::SHORTEST_SECRET);
-            Some((
-                ends.find(|end| text.starts_with(end))?.len(),
-                &*secret.shown,
-            ))
+            let end = ends.find(|end| text.starts_with(end))?;
+            Some((end.len(), &*secret.shown))
         });
         let longest = cut_short.min_by_key(|(length, _)| Reverse(*length));
         let (skipped, name) = longest.unwrap_or_default();

@@ -1,6 +1,6 @@
 //! The bounded queue of log records that wait for the writer thread.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mcpx_wire::Rule;
 
@@ -11,19 +11,16 @@ pub(crate) const QUEUE_LIMIT: Rule = Rule("log.queue-limit");
 
 const MAX_QUEUED_BYTES: usize = 4 << 20;
 
-#[derive(Default)]
-pub(crate) struct Queue(Mutex<Batch>);
-
 #[derive(Clone, Default)]
-pub(crate) struct Batch {
+pub(crate) struct Queue {
     pub(crate) entries: Vec<Arc<Entry>>,
     pub(crate) bytes: usize,
     /// The number of records that found the queue full.
     lost: usize,
 }
 
-impl Batch {
-    fn is_empty(&self) -> bool {
+impl Queue {
+    pub(crate) fn is_empty(&self) -> bool {
         self.entries.is_empty() && self.lost == 0
     }
 
@@ -33,37 +30,24 @@ impl Batch {
         let message = || format!("{lost} records were lost while the log could not be written");
         (lost > 0).then(|| NewRecord::warning(None, message()))
     }
-}
 
-impl Queue {
     /// Adds an entry, and says whether the queue was empty before.
-    pub(crate) fn push(&self, entry: Arc<Entry>) -> bool {
-        let mut queued = self.0.lock().unwrap();
-        let was_empty = queued.is_empty();
-        if QUEUE_LIMIT.refuses(queued.bytes >= MAX_QUEUED_BYTES) {
-            queued.lost += 1;
+    pub(crate) fn push(&mut self, entry: Arc<Entry>) -> bool {
+        let was_empty = self.is_empty();
+        if QUEUE_LIMIT.refuses(self.bytes >= MAX_QUEUED_BYTES) {
+            self.lost += 1;
         } else {
-            queued.bytes += entry.bytes;
-            queued.entries.push(entry);
+            self.bytes += entry.bytes;
+            self.entries.push(entry);
         }
         was_empty
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
-        self.0.lock().unwrap().is_empty()
-    }
-
-    /// A copy of all that is queued. The entries stay until `remove` is called.
-    pub(crate) fn batch(&self) -> Option<Batch> {
-        let queued = self.0.lock().unwrap();
-        (!queued.is_empty()).then(|| queued.clone())
-    }
-
-    pub(crate) fn remove(&self, written: &Batch) {
-        let mut queued = self.0.lock().unwrap();
-        queued.entries.drain(..written.entries.len());
-        queued.bytes -= written.bytes;
-        queued.lost -= written.lost;
+    /// Takes out all that an earlier copy of the queue held.
+    pub(crate) fn remove(&mut self, written: &Self) {
+        self.entries.drain(..written.entries.len());
+        self.bytes -= written.bytes;
+        self.lost -= written.lost;
     }
 }
 
@@ -73,7 +57,7 @@ mod tests {
 
     #[test]
     fn the_record_after_4_mib_is_lost_and_counted() {
-        let queue = Queue::default();
+        let mut queue = Queue::default();
         let record = NewRecord::warning(None, "x".repeat(1000));
         let entry = Arc::new(Entry::new(record, &Default::default(), String::new));
         let room = (4_usize << 20).div_ceil(entry.bytes);
@@ -81,8 +65,7 @@ mod tests {
             for _ in 0..records {
                 queue.push(entry.clone());
             }
-            let batch = queue.batch().unwrap();
-            assert_eq!((batch.entries.len(), batch.lost), (room, lost));
+            assert_eq!((queue.entries.len(), queue.lost), (room, lost));
         }
     }
 }

@@ -56,8 +56,6 @@ impl Entry {
             _ => new.name.map(mask),
         };
         let record = Record {
-            id: 0,
-            time: String::new(),
             kind: new.kind.to_owned(),
             server: new.server.map(clip),
             name,
@@ -68,6 +66,7 @@ impl Entry {
             trace: new.trace.map_or_else(new_trace, clip),
             parent: new.parent.map(clip),
             token: new.token,
+            ..Record::default()
         };
         let texts = [
             &record.server,

@@ -89,12 +89,9 @@ fn authorize(context: AuthContext<'_>, tables: &[String]) -> Authorization {
             table_name,
             column_name,
         } => {
-            let is_stored = tables
-                .iter()
-                .any(|name| name.eq_ignore_ascii_case(table_name));
-            table_name.eq_ignore_ascii_case("log")
-                || table_name == "sqlite_master"
-                || (column_name.is_empty() && !is_stored)
+            let is_table = |name: &str| name.eq_ignore_ascii_case(table_name);
+            let is_stored = tables.iter().any(|name| is_table(name));
+            is_table("log") || table_name == "sqlite_master" || column_name.is_empty() && !is_stored
         }
         _ => false,
     };

@@ -34,7 +34,7 @@ pub(crate) struct Shared {
     pub(crate) path: PathBuf,
     /// The id of this daemon, which marks its rows: several daemons share one file.
     pub(crate) daemon: String,
-    pub(crate) queue: Queue,
+    pub(crate) queue: Mutex<Queue>,
     pub(crate) events: Backlog,
     pub(crate) secrets: RwLock<Secrets>,
     /// The next trace id. It counts from a random start, so that their index grows at one place.
@@ -81,7 +81,7 @@ impl Writer {
     /// Runs each job, and writes the log between them, until every handle is gone.
     pub(crate) fn run(mut self, jobs: &Receiver<Job>) {
         loop {
-            let next = if self.shared.queue.is_empty() {
+            let next = if self.shared.queue.lock().unwrap().is_empty() {
                 jobs.recv().map_err(RecvTimeoutError::from)
             } else {
                 jobs.recv_timeout(self.next_batch.saturating_duration_since(Instant::now()))
@@ -99,9 +99,10 @@ impl Writer {
 
     /// Writes the queued records. If that fails, they stay in the queue for the next try.
     pub(crate) fn write_log(&mut self) -> Result<(), Error> {
-        let Some(batch) = self.shared.queue.batch() else {
+        let batch = self.shared.queue.lock().unwrap().clone();
+        if batch.is_empty() {
             return Ok(());
-        };
+        }
         let loss = batch.loss().map(|warning| self.shared.entry(warning));
         let entries = batch.entries.iter().map(Arc::as_ref).chain(&loss);
         let written = self.execute(|db, daemon| record::insert(db, daemon, entries));
@@ -115,7 +116,7 @@ impl Writer {
         }
         self.next_batch = Instant::now() + written.as_ref().map_or(RETRY_PAUSE, |_| BATCH_PAUSE);
         written?;
-        self.shared.queue.remove(&batch);
+        self.shared.queue.lock().unwrap().remove(&batch);
         self.prune_after_growth(batch.bytes);
         Ok(())
     }
