@@ -25,14 +25,12 @@ mod supervisor;
 mod thrown;
 mod typecheck;
 
-pub use self::ending::{Ending, ScriptError};
+pub use self::ending::Ending;
 pub use self::entries::declarations;
 pub use self::error::{PlanError, TIMED_OUT};
 pub use self::external::private_directory;
 pub use self::host::{Artifact, Host, Output};
 pub use self::pauses::Pauses;
-pub use self::permissions::{Permissions, PrivateResources};
-pub use self::plan::{Limits, Plan, PlanContext};
+pub use self::permissions::PrivateResources;
+pub use self::plan::{Plan, PlanContext};
 pub use self::runner::{Engine, imported_files, run};
-pub use self::runtime::Runtime;
-pub use crate::protocol::Place;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use mcpx_api::MAX_ARTIFACT_BYTES;
+use mcpx_api::{MAX_ARTIFACT_BYTES, ScriptLog};
 use mcpx_wire::{Json, Object, content, to_json};
 use serde_json::value::RawValue;
 
@@ -91,10 +91,8 @@ impl<'a, H: Host> Handler<'a, H> {
     async fn call(&self, request: &Object) -> Answer {
         let (namespace, written) = (text(request, "namespace")?, text(request, "tool")?);
         self.admit("calling tools", Some(&namespace))?;
-        let Some(arguments) = request
-            .raw("args")
-            .filter(|json| json.get().starts_with('{'))
-        else {
+        let is_object = |json: &&RawValue| json.get().starts_with('{');
+        let Some(arguments) = request.raw("args").filter(is_object) else {
             let cause = format!("the arguments of {namespace}.{written} must be one object");
             return Err(Thrown::type_error(cause));
         };
@@ -107,8 +105,8 @@ impl<'a, H: Host> Handler<'a, H> {
             let message = text.unwrap_or_else(|| value_of(&result).get().to_owned());
             return Err(about(Thrown::new("ToolError", message)).with("result", &result));
         }
-        self.log_lost_text(&format!("{namespace}.{tool}"), &result)
-            .await;
+        let name = format!("{namespace}.{tool}");
+        self.log_lost_text(&name, &result).await;
         Ok(value_of(&result))
     }
 
@@ -122,12 +120,12 @@ impl<'a, H: Host> Handler<'a, H> {
         if let Some(text) = lost.iter().find_map(content::text) {
             self.logged_tools.lock().unwrap().insert(tool.to_owned());
             let start = &text[..text.floor_char_boundary(MAX_LOST_TEXT_BYTES)];
-            let warning = Output::Log {
-                level: "warn",
+            let warning = ScriptLog {
+                level: "warn".to_owned(),
                 message: format!("{tool} also said: {start}"),
                 fields: None,
             };
-            self.host.output(warning).await;
+            self.host.output(Output::Log(warning)).await;
         }
     }
 
@@ -237,12 +235,10 @@ fn value_of(result: &Object) -> Json {
     }
     let blocks = content::blocks(result);
     let texts: Option<Vec<String>> = blocks.iter().map(content::text).collect();
-    let Some(text) = texts
-        .filter(|all| !all.is_empty())
-        .map(|all| all.join("\n"))
-    else {
+    let Some(texts) = texts.filter(|all| !all.is_empty()) else {
         return to_json(&blocks);
     };
+    let text = texts.join("\n");
     let json = text.trim_start().starts_with(['{', '[']);
     let json = json.then(|| serde_json::from_str::<Box<RawValue>>(&text).ok());
     json.flatten().unwrap_or_else(|| to_json(&text))
