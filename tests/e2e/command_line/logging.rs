@@ -80,7 +80,8 @@ fn daemon_log(world: &World) -> String {
 fn a_daemons_debug_lines_stay_within_the_limit_of_its_log() {
     let world = World::with_server(Fake::tools(["a"]));
     log_of(run(&world, "call fake.a").env("MCPX_LOG", "debug"));
-    world.write(daemon_log_file(&world), "x".repeat(2 << 20));
+    // In place, since the daemon holds the file open.
+    std::fs::write(daemon_log_file(&world), "x".repeat(2 << 20)).unwrap();
     log_of(run(&world, "call fake.a"));
     let log = daemon_log(&world);
     assert!(log.len() < 1 << 20 && log.contains("the call ended"));
