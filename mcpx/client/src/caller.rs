@@ -139,20 +139,18 @@ impl Caller {
         let host = self.host.as_deref().unwrap_or_default().to_lowercase();
         let remedy = if self.environment.brought.is_none() {
             "this caller has the daemon's variables, so export it and run `mcpx restart --daemon`"
-                .to_owned()
         } else if host.contains("codex") {
-            format!(
+            &format!(
                 r#"Codex passes on only the variables that are listed, so add `env_vars = ["{variable}"]` to mcpx's entry in its config.toml"#
             )
         } else if host.contains("gemini") {
-            format!(
+            &format!(
                 r#"Gemini CLI holds back variables that look like secrets, so add `"env": {{"{variable}": "${variable}"}}` to mcpx's entry in its settings.json"#
             )
         } else if host.is_empty() {
-            "export it".to_owned()
+            "export it"
         } else {
             "export it before the host starts, or add it to the `env` of mcpx's entry there"
-                .to_owned()
         };
         format!("{remedy}, or put it in a file that the server's `envFile` names")
     }

@@ -51,17 +51,13 @@ impl Error {
 
     /// Whether the fault is of the network, or of a server that is busy or restarting.
     pub(crate) fn is_transient(&self) -> bool {
-        matches!(
-            self,
-            Self::Disconnected(_) | Self::Token(_) | Self::Status(408 | 429 | 500 | 502..=504, _)
-        )
+        let is_busy = matches!(self, Self::Status(408 | 429 | 500 | 502..=504, _));
+        is_busy || matches!(self, Self::Disconnected(_) | Self::Token(_))
     }
 
     pub fn is_timeout(&self) -> bool {
-        matches!(
-            self,
-            Self::StartTimeout(_) | Self::Busy(_) | Self::Timeout(_)
-        )
+        use Error::{Busy, StartTimeout, Timeout};
+        matches!(self, StartTimeout(_) | Busy(_) | Timeout(_))
     }
 }
 

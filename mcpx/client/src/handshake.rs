@@ -12,6 +12,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
+use self::AttemptError::{Failed, NeedsReconnect};
+use self::FirstRequest::{Initialize, Probe};
 use crate::connection::{Connection, ConnectionContext, ConnectionEvent, RequestOptions};
 use crate::deadline::until;
 use crate::era::{Era, EraFile};
@@ -106,21 +108,17 @@ impl Handshake<'_> {
         let is_chosen = !may_probe || self.preferred == Some(Era::Legacy);
         let long_wait = (self.limit.length() / 2).clamp(PROBE_WAIT, LONG_PROBE_WAIT);
         let mut first_request = match era_file.read() {
-            _ if is_chosen => FirstRequest::Initialize,
-            Some(Era::Legacy) => FirstRequest::Initialize,
-            Some(Era::Modern) => FirstRequest::Probe(long_wait),
-            None => FirstRequest::Probe(PROBE_WAIT),
+            _ if is_chosen => Initialize,
+            Some(Era::Legacy) => Initialize,
+            Some(Era::Modern) => Probe(long_wait),
+            None => Probe(PROBE_WAIT),
         };
         let mut outcome = self.attempt(transport, first_request).await;
         let second = match (&outcome, first_request) {
-            (Err(AttemptError::Failed(error)), _) if error.is_timeout() => None,
-            (Err(AttemptError::Failed(Error::Login(_) | Error::Token(_))), _) => None,
-            (Err(AttemptError::Failed(Error::Disconnected(_))), FirstRequest::Probe(_)) => {
-                Some(FirstRequest::Initialize)
-            }
-            (Err(_), FirstRequest::Initialize) if may_probe => {
-                Some(FirstRequest::Probe(PROBE_WAIT))
-            }
+            (Err(Failed(error)), _) if error.is_timeout() => None,
+            (Err(Failed(Error::Login(_) | Error::Token(_))), _) => None,
+            (Err(Failed(Error::Disconnected(_))), Probe(_)) => Some(Initialize),
+            (Err(_), Initialize) if may_probe => Some(Probe(PROBE_WAIT)),
             _ => None,
         };
         if let Some(second) = second {
@@ -129,30 +127,29 @@ impl Handshake<'_> {
         let remember = |era| {
             if let Err(error) = era_file.remember(era) {
                 let message = format!("its era was not remembered: {error}");
-                self.context.emit(ConnectionEvent::Warning(message));
+                (self.context.on_event)(ConnectionEvent::Warning(message));
             }
         };
-        if let Err(AttemptError::NeedsReconnect) = outcome {
+        if let Err(NeedsReconnect) = outcome {
             remember(Era::Modern);
-            let endless_probe = FirstRequest::Probe(Duration::MAX);
-            outcome = self.attempt(transport, endless_probe).await;
+            outcome = self.attempt(transport, Probe(Duration::MAX)).await;
         }
         match outcome {
             Ok(connected) => {
                 // A handshake by choice says nothing of what else the server speaks.
-                if !is_chosen || first_request != FirstRequest::Initialize {
+                if !is_chosen || first_request != Initialize {
                     remember(Era::of(connected.connection.revision()));
                 }
                 Ok(connected)
             }
-            Err(AttemptError::Failed(error)) => {
+            Err(Failed(error)) => {
                 // A modern server may ignore `initialize`.
-                if first_request == FirstRequest::Initialize && !is_chosen && error.is_timeout() {
+                if first_request == Initialize && !is_chosen && error.is_timeout() {
                     era_file.forget();
                 }
                 Err(error)
             }
-            Err(AttemptError::NeedsReconnect) => unreachable!("that probe sends no `initialize`"),
+            Err(NeedsReconnect) => unreachable!("that probe sends no `initialize`"),
         }
     }
 
@@ -164,15 +161,13 @@ impl Handshake<'_> {
         let (connection, link) = self.open(transport)?;
         let negotiation = async {
             match first_request {
-                FirstRequest::Initialize => Ok((Era::Legacy, initialize(&connection).await?)),
-                FirstRequest::Probe(wait) => probe(&connection, wait).await,
+                Initialize => Ok((Era::Legacy, initialize(&connection).await?)),
+                Probe(wait) => probe(&connection, wait).await,
             }
         };
-        let negotiation = async {
-            let outcome = self.cancelled.run_until_cancelled(negotiation).await;
-            outcome.ok_or_else(stopped)?
-        };
-        let failure = match until(self.deadline, negotiation).await {
+        let negotiation = self.cancelled.run_until_cancelled(negotiation);
+        let outcome = until(self.deadline, negotiation).await;
+        let failure = match outcome.map(|outcome| outcome.ok_or_else(stopped)?) {
             Some(Ok((era, answer))) => {
                 complete_handshake(&connection, era, &answer);
                 let revision = connection.revision().as_str();
@@ -193,7 +188,7 @@ impl Handshake<'_> {
                 let cause = format!("its handshake timed out after {}", self.limit);
                 return Err(Error::StartTimeout(link.explain(&cause)).into());
             }
-            Some(Err(AttemptError::Failed(error @ (Error::Rejected(_) | Error::Malformed(_))))) => {
+            Some(Err(Failed(error @ (Error::Rejected(_) | Error::Malformed(_))))) => {
                 Error::Start(link.explain(&format!("it {error}"))).into()
             }
             Some(Err(failure)) => failure,
@@ -286,7 +281,7 @@ async fn probe(
         },
         initialized = &mut handshake => match initialized {
             Ok(answer) => match timeout(REORDER_WAIT, discovery).await {
-                Ok(Ok(Some(_))) => return Err(AttemptError::NeedsReconnect),
+                Ok(Ok(Some(_))) => return Err(NeedsReconnect),
                 _ => return Ok((Era::Legacy, answer)),
             },
             Err(error) => (discovery.await?, Some(Err(error))),
@@ -295,7 +290,7 @@ async fn probe(
     match (found, initialized) {
         (Some(answer), Some(Err(Error::Rejected(_)))) => Ok((Era::Modern, answer)),
         (None, Some(Err(error))) => Err(error.into()),
-        _ => Err(AttemptError::NeedsReconnect),
+        _ => Err(NeedsReconnect),
     }
 }
 
@@ -318,12 +313,11 @@ async fn discover(connection: &Arc<Connection>) -> Result<Option<Object>, Error>
         answer = ask().await;
     }
     let versions = offered(&answer);
+    let is_known = |name: &String| Revision::parse(name).is_some();
     match answer {
         Err(error @ (Error::Disconnected(_) | Error::Login(_) | Error::Token(_))) => Err(error),
         answer if versions.iter().any(is_modern) => answer.map(Some),
-        _ if versions.is_empty() || versions.iter().any(|name| Revision::parse(name).is_some()) => {
-            Ok(None)
-        }
+        _ if versions.is_empty() || versions.iter().any(is_known) => Ok(None),
         _ => Err(Error::Start(format!(
             "it speaks only the unknown MCP revisions {}",
             versions.join(", ")

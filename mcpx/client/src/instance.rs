@@ -121,7 +121,12 @@ impl Instance {
             headers: mirrored.map_or_else(Vec::new, |tool| mirror(tool, &params)),
             acknowledged: None,
         };
-        let task = Task::expected(connection, call);
+        // Made before the request that may create the task, so that none slips through.
+        let task = Task {
+            connection,
+            call,
+            is_running: true,
+        };
         let first = connection.request(method, params, options).await;
         if let Err(Error::Rejected(error)) = &first
             && error.code() == Some(RpcError::UNSUPPORTED_VERSION)
@@ -172,12 +177,11 @@ impl Instance {
             let params = Object::new().with("level", &wanted);
             let (connection, options) = (&self.connection, RequestOptions::default());
             let request = connection.request(&method::SET_LEVEL, params, options);
-            match request.await {
-                Ok(_) | Err(Error::Rejected(_) | Error::Malformed(_)) => {}
-                Err(error) => {
-                    *level = before;
-                    return Err(error);
-                }
+            if let Err(error) = request.await
+                && !matches!(error, Error::Rejected(_) | Error::Malformed(_))
+            {
+                *level = before;
+                return Err(error);
             }
         }
         Ok(())

@@ -29,7 +29,7 @@ mod task;
 pub use backoff::Backoff;
 pub use call::Call;
 pub use caller::{Ask, Caller, Event, Origin, SessionKey};
-pub use connection::{Connection, ConnectionContext, ConnectionEvent, Outgoing};
+pub use connection::{Connection, ConnectionContext, ConnectionEvent, Outbox, Outgoing};
 pub use deadline::{in_time, until};
 pub use era::{Era, launch_key};
 pub use error::Error;

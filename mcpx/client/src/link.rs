@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use mcpx_secrets::Secrets;
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
-use tokio::sync::{mpsc, watch};
+use tokio::sync::watch;
 
-use crate::connection::{Connection, Outgoing};
+use crate::connection::{Connection, Outbox};
 
 const STDERR_TAIL_BYTES: usize = 2048;
 const STDERR_READ_BYTES: usize = 64 << 10;
@@ -17,7 +17,7 @@ const STDERR_READ_BYTES: usize = 64 << 10;
 /// `end`.
 pub struct TransportEnds {
     pub connection: Arc<Connection>,
-    pub outgoing: mpsc::UnboundedReceiver<Outgoing>,
+    pub outgoing: Outbox,
     /// A flag that becomes true when the daemon stops. It is held until the transport has ended.
     pub shutdown: watch::Receiver<bool>,
 }

@@ -124,9 +124,7 @@ type Slot = Arc<OnceCell<Arc<Listed>>>;
 /// The lists that one instance has given. A list is forgotten by replacing its slot, so a fetch
 /// that a change overtakes is not kept.
 #[derive(Default)]
-pub struct ListCache {
-    state: Mutex<Lists>,
-}
+pub struct ListCache(Mutex<Lists>);
 
 #[derive(Default)]
 struct Lists {
@@ -138,7 +136,7 @@ struct Lists {
 
 impl ListCache {
     pub fn slot(&self, list: List) -> Slot {
-        self.state.lock().unwrap().slots[list as usize].clone()
+        self.0.lock().unwrap().slots[list as usize].clone()
     }
 
     pub fn get(&self, list: List) -> Option<Arc<Listed>> {
@@ -147,25 +145,25 @@ impl ListCache {
 
     /// Forgets a list that the server says has changed.
     pub fn forget(&self, list: List) {
-        let mut state = self.state.lock().unwrap();
+        let mut state = self.0.lock().unwrap();
         state.slots[list as usize] = Slot::default();
         state.has_changed[list as usize] = true;
     }
 
     pub fn expire(&self, list: List) {
-        self.state.lock().unwrap().slots[list as usize] = Slot::default();
+        self.0.lock().unwrap().slots[list as usize] = Slot::default();
     }
 
     pub fn make_personal(&self) {
-        self.state.lock().unwrap().is_personal = true;
+        self.0.lock().unwrap().is_personal = true;
     }
 
     pub fn is_personal(&self) -> bool {
-        self.state.lock().unwrap().is_personal
+        self.0.lock().unwrap().is_personal
     }
 
     pub fn is_unchanged(&self, list: List) -> bool {
-        !self.state.lock().unwrap().has_changed[list as usize]
+        !self.0.lock().unwrap().has_changed[list as usize]
     }
 
     /// Runs `share` if the list is still current and is no caller's own. No change can come
@@ -176,7 +174,7 @@ impl ListCache {
         listed: &Arc<Listed>,
         share: impl FnOnce() -> T,
     ) -> Option<T> {
-        let state = self.state.lock().unwrap();
+        let state = self.0.lock().unwrap();
         let current = state.slots[list as usize].get();
         let is_own = state.is_personal && (listed.is_data || state.has_changed[list as usize]);
         (!is_own && current.is_some_and(|current| Arc::ptr_eq(current, listed))).then(share)

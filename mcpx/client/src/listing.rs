@@ -50,10 +50,8 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
             }
             page => page?,
         };
-        let parts = [member, "nextCursor"].map(|member| page.raw(member));
-        for part in parts.iter().flatten() {
-            bytes += part.get().len();
-        }
+        let size_of = |member| page.raw(member).map_or(0, |part| part.get().len());
+        bytes += size_of(member) + size_of("nextCursor");
         let missing = || Error::Malformed(format!("its `{member}` is missing or not an array"));
         let found: Option<Vec<Json>> = page.get(member).ok_or_else(missing)?;
         let found = found.iter().flatten();
@@ -69,15 +67,14 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
             .filter(|cursor| cursor.get().starts_with('"') && cursors.insert(cursor.to_string()))
             .map(|cursor| Object::new().with("cursor", &cursor));
     }
-    if list == List::Tools && instance.mirrors_headers() {
+    if list == List::Tools {
+        let mirrors_headers = instance.mirrors_headers();
         items.retain(|tool| {
-            let fault = HeaderParam::of(&tool.definition).err();
-            let fault = fault.filter(|_| VALID_HEADERS.is_enforced());
+            let fault = mirrors_headers.then(|| HeaderParam::of(&tool.definition).err());
+            let fault = fault.flatten().filter(|_| VALID_HEADERS.is_enforced());
             let warn = |fault| connection.warn(&format!("left out `{}`: {fault}", tool.key));
             fault.map(warn).is_none()
         });
-    }
-    if list == List::Tools {
         items.iter().for_each(|tool| connection.check_schemas(tool));
     }
     Ok(Listed {

@@ -4,20 +4,18 @@ use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::future::pending;
 
-use tokio::sync::mpsc::UnboundedReceiver;
-
-use crate::connection::Outgoing;
+use crate::connection::{Outbox, Outgoing};
 
 /// The queue of unsent messages. A request that is cancelled while it waits here is never sent.
 /// Otherwise a stuck server would have the daemon hold every call that has timed out, and would run
 /// them all if it recovered.
 pub(crate) struct SendQueue {
-    coming: UnboundedReceiver<Outgoing>,
+    coming: Outbox,
     waiting: VecDeque<Outgoing>,
 }
 
 impl SendQueue {
-    pub(crate) fn new(coming: UnboundedReceiver<Outgoing>) -> Self {
+    pub(crate) fn new(coming: Outbox) -> Self {
         let waiting = VecDeque::new();
         Self { coming, waiting }
     }
@@ -42,8 +40,7 @@ impl SendQueue {
 
     fn cancelled_by(&self, outgoing: &Outgoing) -> Option<usize> {
         let id = outgoing.cancels()?;
-        self.waiting
-            .iter()
-            .position(|queued| queued.request.as_ref().is_some_and(|sent| sent.0 == id))
+        let is_it = |queued: &Outgoing| queued.request.as_ref().is_some_and(|sent| sent.0 == id);
+        self.waiting.iter().position(is_it)
     }
 }

@@ -167,15 +167,15 @@ pub(crate) async fn follow_lists(
     Some(stream)
 }
 
-/// Opens a stream, and again whenever it breaks. The channel gives what the server first granted.
+/// A channel that gives what the server first granted.
+type Granted = oneshot::Receiver<Result<Object, Error>>;
+
+/// Opens a stream, and again whenever it breaks.
 fn keep_listening(
     connection: Arc<Connection>,
     filter: Object,
     after_a_gap: fn(&Connection),
-) -> (
-    AbortOnDropHandle<()>,
-    oneshot::Receiver<Result<Object, Error>>,
-) {
+) -> (AbortOnDropHandle<()>, Granted) {
     let (report, granted) = oneshot::channel();
     let stream = AbortOnDropHandle::new(tokio::spawn(async move {
         let (mut report, mut backoff) = (Some(report), Backoff::default());

@@ -22,9 +22,9 @@ const MAX_FAILED_READS: usize = 5;
 
 /// The task that a call may become. Dropping it cancels a task that still runs.
 pub(crate) struct Task<'a> {
-    connection: &'a Arc<Connection>,
-    call: &'a Arc<Call>,
-    is_running: bool,
+    pub(crate) connection: &'a Arc<Connection>,
+    pub(crate) call: &'a Arc<Call>,
+    pub(crate) is_running: bool,
 }
 
 impl Drop for Task<'_> {
@@ -36,17 +36,7 @@ impl Drop for Task<'_> {
     }
 }
 
-impl<'a> Task<'a> {
-    /// Makes the guard. Call it before the request that may create the task, so that none slips
-    /// through.
-    pub(crate) fn expected(connection: &'a Arc<Connection>, call: &'a Arc<Call>) -> Self {
-        Self {
-            connection,
-            call,
-            is_running: true,
-        }
-    }
-
+impl Task<'_> {
     /// The call's final result, given the server's first result.
     pub(crate) async fn finish(self, first: Object) -> Result<Object, Error> {
         match self.call.task.get() {
@@ -119,9 +109,8 @@ impl<'a> Task<'a> {
                     let status = status.unwrap_or("unknown");
                     let cause = format!("its task ended as {status}{}", detail.unwrap_or_default());
                     let unexplained = RpcError::new(RpcError::INTERNAL, cause);
-                    return Ok(Err(task
-                        .get("error")
-                        .map_or(unexplained, RpcError::from_object)));
+                    let error = task.get("error").map(RpcError::from_object);
+                    return Ok(Err(error.unwrap_or(unexplained)));
                 }
             }
             let requests: Object = task.get("inputRequests").unwrap_or_default();
@@ -188,11 +177,10 @@ impl<'a> Task<'a> {
         let mut backoff = Backoff::default();
         for _ in 0..MAX_FAILED_READS {
             match self.request(method, Object::new()).await {
-                Err(error) if error.is_transient() && self.connection.is_open() => {
-                    backoff.wait().await
-                }
+                Err(error) if error.is_transient() && self.connection.is_open() => {}
                 outcome => return outcome,
             }
+            backoff.wait().await;
         }
         self.request(method, Object::new()).await
     }

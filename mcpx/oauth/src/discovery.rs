@@ -52,16 +52,12 @@ async fn metadata_at_root(
     adapter: &OAuthHttpAdapter,
     server: &Url,
 ) -> Option<AuthorizationMetadata> {
-    let url = server
-        .join("/.well-known/oauth-authorization-server")
-        .ok()?;
+    let url = server.join("/.well-known/oauth-authorization-server");
+    let url = url.ok()?;
     let answer = adapter.send(Method::GET, url.as_str(), HeaderMap::new(), Vec::new());
     let answer = answer.await.ok()?;
-    if !answer.status().is_success() {
-        return None;
-    }
     let metadata = serde_json::from_slice(answer.body()).ok();
-    metadata.filter(|metadata| is_of_origin(metadata, server))
+    metadata.filter(|metadata| answer.status().is_success() && is_of_origin(metadata, server))
 }
 
 impl Account {
@@ -151,10 +147,10 @@ impl Account {
     fn check_issuer(&self, found: &Issuer, stored: &StoredLogin) -> Result<(), FlowError> {
         let first = stored.issuer.as_ref().map(|issuer| &issuer.id);
         let first = first.filter(|_| self.config.client_id.is_some());
+        let found = &found.id;
         match self.config.issuer.as_ref().or(first) {
-            Some(own) if ISSUER_BINDING.refuses(!is_same_issuer(own, &found.id)) => {
-                let (found, own) = (found.id.clone(), own.clone());
-                Err(FlowError::OtherIssuer { found, own })
+            Some(own) if ISSUER_BINDING.refuses(!is_same_issuer(own, found)) => {
+                Err(FlowError::OtherIssuer(found.clone(), own.clone()))
             }
             _ => Ok(()),
         }
@@ -205,10 +201,8 @@ impl Discovery {
             return Ok(client.clone());
         }
         if self.metadata.registration_endpoint.is_none() {
-            return Err(FlowError::NoRegistration {
-                issuer: self.issuer.id.clone(),
-                takes_documents,
-            });
+            let issuer = self.issuer.id.clone();
+            return Err(FlowError::NoRegistration(issuer, takes_documents));
         }
         let registered = self.manager.register_client("mcpx", redirect_uri, scopes);
         let registered = registered.await?;

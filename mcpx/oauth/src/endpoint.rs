@@ -30,8 +30,8 @@ pub enum EndpointError {
     Insecure { what: &'static str, site: String },
     #[error(transparent)]
     Client(#[from] HttpError),
-    #[error("the request to {origin} failed: {source}")]
-    Request { origin: String, source: HttpError },
+    #[error("the request to {0} failed: {1}")]
+    Request(String, #[source] HttpError),
     #[error("{origin} answered with over 1 MiB")]
     TooLarge { origin: String },
 }
@@ -74,10 +74,7 @@ pub async fn fetch(
     body: Vec<u8>,
 ) -> Result<Answer, EndpointError> {
     let origin = url.origin().ascii_serialization();
-    let failed = |error| EndpointError::Request {
-        origin: origin.clone(),
-        source: HttpError::from(error),
-    };
+    let failed = |error| EndpointError::Request(origin.clone(), HttpError::from(error));
     let request = client_for(url)?.request(method, url.clone());
     let request = request.headers(headers).body(body).timeout(TIME_LIMIT);
     let mut response = request.send().await.map_err(failed)?;

@@ -1,6 +1,7 @@
 //! Why a request got no credentials, or a login failed.
 
-use std::fmt;
+use std::path::PathBuf;
+use std::{fmt, io};
 
 use mcpx_http::{HttpError, TargetError};
 use mcpx_secrets::Secrets;
@@ -8,7 +9,6 @@ use reqwest::StatusCode;
 use rmcp::transport::AuthError;
 
 use crate::endpoint::EndpointError;
-use crate::jwt::KeyError;
 use crate::token_store::StoreError;
 
 pub(crate) const MAX_MESSAGE_CHARS: usize = 600;
@@ -55,8 +55,10 @@ pub(crate) enum FlowError {
     UnusableLogin(#[source] StoreError, String),
     #[error(transparent)]
     Endpoint(#[from] EndpointError),
-    #[error(transparent)]
-    Key(#[from] KeyError),
+    #[error("cannot read {0}: {1}")]
+    UnreadableKey(PathBuf, #[source] io::Error),
+    #[error("{0} holds no unencrypted P-256 or RSA private key in PEM")]
+    UnusableKey(String),
     #[error("{}", with_causes(.0))]
     Protocol(#[from] AuthError),
     #[error(transparent)]
@@ -70,32 +72,25 @@ pub(crate) enum FlowError {
     #[error("it asks for no login, and names no authorization server")]
     NoIssuer,
     #[error(
-        "it names the authorization server {found}, and its credentials belong to {own}; if it \
-         has moved, set `auth.issuer`"
+        "it names the authorization server {0}, and its credentials belong to {1}; if it has \
+         moved, set `auth.issuer`"
     )]
-    OtherIssuer { found: String, own: String },
+    OtherIssuer(String, String),
     #[error(
         "its authorization server does not say that it supports PKCE with S256{}",
         if *has_metadata { "" } else { ", and has no metadata; if you know that it does, set `auth.assumePkce`" }
     )]
     NoPkce { has_metadata: bool },
+    /// With the issuer, and whether it takes metadata documents.
     #[error(
-        "{issuer} registers no clients by itself: register one there, and set `auth.clientId` and \
-         `auth.redirectPort`{}",
-        if *takes_documents { ", or set `auth.clientMetadataUrl`" } else { "" }
+        "{0} registers no clients by itself: register one there, and set `auth.clientId` and \
+         `auth.redirectPort`{hint}",
+        hint = if *.1 { ", or set `auth.clientMetadataUrl`" } else { "" }
     )]
-    NoRegistration {
-        issuer: String,
-        takes_documents: bool,
-    },
-    #[error("the answer has no `code`: it must be the whole address that begins with {0}")]
-    NoCode(String),
-    #[error("that address is not the answer to this login: its `state` differs")]
-    OtherState,
-    #[error("the answer does not name its issuer as {0}")]
-    ForeignAnswer(String),
-    #[error("{issuer} refused: {reason}")]
-    Refused { issuer: String, reason: String },
+    NoRegistration(String, bool),
+    /// The issuer's answer is a refusal, or must not be used.
+    #[error("{0}")]
+    Answer(String),
     #[error("{issuer} answered with HTTP {status}{detail}")]
     Denied {
         issuer: String,
@@ -103,10 +98,6 @@ pub(crate) enum FlowError {
         code: String,
         detail: String,
     },
-    #[error("{0} gave no usable access token")]
-    NoAccessToken(String),
-    #[error("{0} gave a token that is bound to no key, despite `auth.dpop`")]
-    UnboundToken(String),
 }
 
 impl FlowError {

@@ -1,8 +1,7 @@
 //! Signs client assertions (RFC 7523) and DPoP proofs (RFC 9449).
 
 use std::fs::File;
-use std::io::{self, Read};
-use std::path::PathBuf;
+use std::io::Read;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use mcpx_config::PrivateKey;
@@ -19,20 +18,12 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::endpoint::without_credentials;
+use crate::error::FlowError;
 use crate::token_store::now_ms;
 
 const ASSERTION_SECONDS: u64 = 300;
 const MAX_KEY_BYTES: u64 = 64 << 10;
 const RANDOM: &str = "the system gives random numbers";
-
-/// Why a client's private key cannot be used.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum KeyError {
-    #[error("cannot read {0}: {1}")]
-    Read(PathBuf, #[source] io::Error),
-    #[error("{0} holds no unencrypted P-256 or RSA private key in PEM")]
-    Unusable(String),
-}
 
 pub(crate) enum Key {
     Curve(Box<EcdsaKeyPair>),
@@ -76,7 +67,7 @@ impl Key {
         clippy::disallowed_methods,
         reason = "`blocking::run` takes it off the runtime"
     )]
-    pub(crate) fn load(source: &PrivateKey) -> Result<Self, KeyError> {
+    pub(crate) fn load(source: &PrivateKey) -> Result<Self, FlowError> {
         let (name, text) = match source {
             // A variable often holds its line breaks as `\n`.
             PrivateKey::Text(text) => ("`auth.privateKey`".to_owned(), text.replace(r"\n", "\n")),
@@ -84,7 +75,7 @@ impl Key {
                 let mut bytes = Vec::new();
                 let read = |file: File| file.take(MAX_KEY_BYTES).read_to_end(&mut bytes);
                 blocking::run(|| File::open(path).and_then(read))
-                    .map_err(|cause| KeyError::Read(path.clone(), cause))?;
+                    .map_err(|cause| FlowError::UnreadableKey(path.clone(), cause))?;
                 let text = String::from_utf8_lossy(&bytes).into_owned();
                 (path.display().to_string(), text)
             }
@@ -92,7 +83,7 @@ impl Key {
         let lines = strip_bom(&text).split(['\r', '\n']);
         let lines = lines.map(str::trim).filter(|line| !line.is_empty());
         let pem: String = lines.flat_map(|line| [line, "\n"]).collect();
-        Self::from_pem(&pem).ok_or(KeyError::Unusable(name))
+        Self::from_pem(&pem).ok_or(FlowError::UnusableKey(name))
     }
 
     fn from_pem(text: &str) -> Option<Self> {
@@ -130,13 +121,12 @@ impl Key {
         claims["iat"] = (now_ms() / 1000).into();
         let parts = [header, claims].map(|part| BASE64.encode(part.to_string()));
         let (signed, random) = (parts.join("."), SystemRandom::new());
+        let message = signed.as_bytes();
         let signature = match self {
-            Self::Curve(pair) => {
-                BASE64.encode(pair.sign(&random, signed.as_bytes()).expect(RANDOM))
-            }
+            Self::Curve(pair) => BASE64.encode(pair.sign(&random, message).expect(RANDOM)),
             Self::Rsa(pair) => {
                 let mut bytes = vec![0; pair.public().modulus_len()];
-                pair.sign(&RSA_PKCS1_SHA256, &random, signed.as_bytes(), &mut bytes)
+                pair.sign(&RSA_PKCS1_SHA256, &random, message, &mut bytes)
                     .expect(RANDOM);
                 BASE64.encode(bytes)
             }

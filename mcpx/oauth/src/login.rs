@@ -177,25 +177,29 @@ impl Login {
 
     async fn redeem(&self, address: &str) -> Result<(), FlowError> {
         let (mut answer, issuer) = (parameters(address), &self.issuer);
+        let (id, refuse) = (&issuer.id, |cause| Err(FlowError::Answer(cause)));
         if !(answer.contains_key("code") || answer.contains_key("error")) {
-            return Err(FlowError::NoCode(self.redirect_uri.clone()));
+            let start = &self.redirect_uri;
+            return refuse(format!(
+                "the answer has no `code`: it must be the whole address that begins with {start}"
+            ));
         }
         if !self.is_answered_by(address) {
-            return Err(FlowError::OtherState);
+            return refuse(
+                "that address is not the answer to this login: its `state` differs".into(),
+            );
         }
         // This comes first, since not even an error is believed from another.
         let named = answer.get("iss");
         let is_foreign = named.map_or(self.expects_issuer, |named| *named != issuer.id);
         if RESPONSE_ISSUER.refuses(is_foreign) {
-            return Err(FlowError::ForeignAnswer(issuer.id.clone()));
+            return refuse(format!("the answer does not name its issuer as {id}"));
         }
         if let Some(error) = answer.get("error") {
-            let reason = match answer.get("error_description") {
-                Some(text) => format!("{error}: {text}"),
-                None => error.clone(),
-            };
-            let issuer = issuer.id.clone();
-            return Err(FlowError::Refused { issuer, reason });
+            return refuse(match answer.get("error_description") {
+                Some(text) => format!("{id} refused: {error}: {text}"),
+                None => format!("{id} refused: {error}"),
+            });
         }
         let form = vec![
             ("grant_type", "authorization_code".to_owned()),

@@ -71,12 +71,10 @@ impl Account {
             ("refresh_token", token.clone()),
         ];
         let error = match token_client.obtain(form, &old.scopes).await {
-            Ok(new) => {
-                return Ok(Grant {
-                    login: old.login,
-                    refresh_token: new.refresh_token.clone().or(Some(token)),
-                    ..new
-                });
+            Ok(mut new) => {
+                new.login = old.login;
+                new.refresh_token.get_or_insert(token);
+                return Ok(new);
             }
             Err(error) => error,
         };

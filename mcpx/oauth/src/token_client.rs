@@ -12,7 +12,7 @@ use crate::account::Account;
 use crate::challenge::{self, NONCE_WANTED};
 use crate::endpoint::{self, Answer, require_secure};
 use crate::error::FlowError;
-use crate::jwt::{self, Key, KeyError};
+use crate::jwt::{self, Key};
 use crate::scopes::words;
 use crate::token_store::{Client, Grant, Issuer, LoginId, now_ms};
 
@@ -62,12 +62,12 @@ impl<'a> TokenClient<'a> {
             outcome => outcome,
         }?;
         let text = |key: &str| Some(json[key].as_str()?.to_owned()).filter(|text| !text.is_empty());
-        let issuer = || self.issuer.id.clone();
+        let gave = |what: &str| FlowError::Answer(format!("{} gave {what}", self.issuer.id));
         let access_token = text("access_token").filter(|token| sensitive(token).is_some());
-        let access_token = access_token.ok_or_else(|| FlowError::NoAccessToken(issuer()))?;
+        let access_token = access_token.ok_or_else(|| gave("no usable access token"))?;
         let is_bound = text("token_type").is_some_and(|kind| kind.eq_ignore_ascii_case("dpop"));
         if DPOP_REQUIRED.refuses(self.account.config.dpop == Some(true) && !is_bound) {
-            return Err(FlowError::UnboundToken(issuer()));
+            return Err(gave("a token that is bound to no key, despite `auth.dpop`"));
         }
         let seconds = json["expires_in"].as_f64();
         let seconds = seconds.or_else(|| text("expires_in")?.parse().ok());
@@ -154,7 +154,7 @@ impl<'a> TokenClient<'a> {
     }
 
     /// Says who the client is in the form, or else gives the credentials for a `Basic` header.
-    fn authenticate(&self, form: &mut Form<'_>) -> Result<Option<String>, KeyError> {
+    fn authenticate(&self, form: &mut Form<'_>) -> Result<Option<String>, FlowError> {
         let (config, client) = (&self.account.config, self.client);
         let offers = |method: &&str| self.issuer.methods.iter().any(|offered| offered == method);
         let offered = [BY_HEADER, BY_FORM].into_iter().find(offers);

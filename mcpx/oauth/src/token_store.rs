@@ -211,19 +211,15 @@ impl TokenStore {
         create_private_dir(&path.with_file_name("")).map_err(failed)?;
         let mut options = File::options();
         options.append(true).create(true).mode(0o600);
-        let (file, began) = (options.open(&path).map_err(failed)?, Instant::now());
+        let (_lock, began) = (options.open(&path).map_err(failed)?, Instant::now());
         loop {
-            match file.try_lock() {
-                Ok(()) => break,
+            match _lock.try_lock() {
+                Ok(()) => return Ok(Locked { store: self, _lock }),
                 Err(TryLockError::WouldBlock) if began.elapsed() < LOCK_WAIT => {}
                 Err(cause) => return Err(failed(cause.into())),
             }
             tokio::time::sleep(LOCK_POLL).await;
         }
-        Ok(Locked {
-            store: self,
-            _lock: file,
-        })
     }
 }
 

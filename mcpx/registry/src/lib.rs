@@ -148,13 +148,11 @@ impl Registry {
     async fn get(&mut self, url: Url) -> Result<Option<Value>, RegistryError> {
         let answer = timeout_at(self.deadline, self.download(url)).await;
         let (status, body) = answer.map_err(|_| RegistryError::Timeout(self.origin()))??;
-        let json = serde_json::from_slice::<Value>(&body);
-        match status {
-            StatusCode::NOT_FOUND => Ok(None),
-            StatusCode::OK => json
-                .map(Some)
-                .map_err(|cause| self.failed(format!("gave no JSON: {cause}"))),
-            _ => {
+        match (status, serde_json::from_slice::<Value>(&body)) {
+            (StatusCode::NOT_FOUND, _) => Ok(None),
+            (StatusCode::OK, Ok(json)) => Ok(Some(json)),
+            (StatusCode::OK, Err(cause)) => Err(self.failed(format!("gave no JSON: {cause}"))),
+            (_, json) => {
                 let problem = json.unwrap_or_default();
                 let said = problem["detail"].as_str().or(problem["error"].as_str());
                 let said = said.map_or(String::new(), |detail| format!(": {detail:.300}"));

@@ -114,14 +114,12 @@ fn credentials(url: &Url) -> Vec<(String, bool)> {
     let segments = url.path_segments().into_iter().flatten();
     let keys = segments.filter(|segment| segment.len() >= SHORTEST_KEY_IN_PATH);
     let keys = keys.map(|key| (decoded(key), key.contains(|c: char| c.is_ascii_digit())));
-    let values = url
-        .query_pairs()
-        .map(|(name, value)| (value.to_string(), is_credential(&name, &value)));
-    // A name with no password is a token.
-    let login = (!user.is_empty() || !secret.is_empty()).then(|| basic(&user, secret));
-    let login = login.map(|encoded| [encoded, password.unwrap_or(user)]);
-    let login = login.into_iter().flatten();
-    keys.chain(values)
-        .chain(login.map(|part| (part, true)))
-        .collect()
+    let pairs = url.query_pairs();
+    let values = pairs.map(|(name, value)| (value.to_string(), is_credential(&name, &value)));
+    let mut parts: Vec<_> = keys.chain(values).collect();
+    if !user.is_empty() || !secret.is_empty() {
+        // A name with no password is a token.
+        parts.extend([basic(&user, secret), password.unwrap_or(user)].map(|part| (part, true)));
+    }
+    parts
 }

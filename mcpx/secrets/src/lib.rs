@@ -112,10 +112,8 @@ impl Secrets {
 
     /// Attaches a log, which is told of each secret that is learned later.
     pub fn with_log(self, store: &Store, namespace: &str) -> Self {
-        Self {
-            log: Some((store.clone(), namespace.to_owned())),
-            ..self
-        }
+        let log = Some((store.clone(), namespace.to_owned()));
+        Self { log, ..self }
     }
 
     /// Adds a secret that an authorization server has issued.
@@ -145,10 +143,9 @@ impl Secrets {
     /// holds paths that they rightly name.
     pub fn mask_error(&self, error: RpcError) -> RpcError {
         let masks = self.masks.read().unwrap();
-        let mask = if self.are_headers {
-            &masks.all
-        } else {
-            &masks.certain
+        let mask = match self.are_headers {
+            true => &masks.all,
+            false => &masks.certain,
         };
         if mask.is_empty() && masks.words.is_empty() {
             return error;

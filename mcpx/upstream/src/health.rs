@@ -52,27 +52,19 @@ impl Failure {
 }
 
 /// How long the next start of a failing server is put off.
+#[derive(Default)]
 pub(crate) struct StartDelay {
-    backoff: Backoff,
+    backoff: Option<Backoff>,
     until: Option<Instant>,
     is_crashing: bool,
-}
-
-impl Default for StartDelay {
-    fn default() -> Self {
-        Self {
-            backoff: Backoff::new(DELAYS.0, DELAYS.1),
-            until: None,
-            is_crashing: false,
-        }
-    }
 }
 
 impl StartDelay {
     /// Notes a failed start, and gives the delay. That holds back only the pool's own starts: a
     /// caller may have mended the cause.
     pub(crate) fn note_failure(&mut self) -> Duration {
-        let delay = self.backoff.next_delay();
+        let first = Backoff::new(DELAYS.0, DELAYS.1);
+        let delay = self.backoff.get_or_insert(first).next_delay();
         self.until = Some(Instant::now() + delay);
         self.is_crashing = false;
         delay

@@ -40,10 +40,7 @@ const RULES: [mcpx_wire::Rule; 5] = [
 
 /// The rules of this crate, and of those with which it reaches servers.
 pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
-    RULES
-        .into_iter()
-        .chain(mcpx_bridge::RULES)
-        .chain(mcpx_client::RULES)
-        .chain(mcpx_http::RULES)
-        .chain(mcpx_oauth::RULES)
+    let reaching = mcpx_bridge::RULES.into_iter().chain(mcpx_client::RULES);
+    let own = RULES.into_iter().chain(reaching);
+    own.chain(mcpx_http::RULES).chain(mcpx_oauth::RULES)
 }

@@ -60,10 +60,8 @@ impl Pools {
     }
 
     pub(crate) fn sharing(shared: Shared) -> Self {
-        Self {
-            shared: Arc::new(shared),
-            table: Arc::default(),
-        }
+        let (shared, table) = (Arc::new(shared), Arc::default());
+        Self { shared, table }
     }
 
     pub fn notices(&self) -> broadcast::Receiver<Notice> {
@@ -116,9 +114,8 @@ impl Pools {
 
     /// Puts a config into force. The instances of any other server stop as their calls end.
     pub fn apply_config(&self, upstreams: &[Upstream], settings: &Settings) {
-        let (owners, aliases): (Vec<_>, Vec<_>) = upstreams
-            .iter()
-            .partition(|upstream| upstream.config.shares_with.is_none());
+        let is_owner = |upstream: &&Upstream| upstream.config.shares_with.is_none();
+        let (owners, aliases): (Vec<_>, Vec<_>) = upstreams.iter().partition(is_owner);
         let names =
             |alias: &&Upstream| (alias.pool.namespace.clone(), alias.config.namespace.clone());
         *self.shared.aliases.lock().unwrap() = aliases.iter().map(names).collect();

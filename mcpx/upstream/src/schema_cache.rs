@@ -112,9 +112,7 @@ impl SchemaCache {
     fn read(&self, setup: &Setup, list: List) -> Option<Listed> {
         let text = unseal(cache_file::read(&self.path(setup, list)?)?, &self.secrets);
         let stored: Object = serde_json::from_str(&text).ok()?;
-        if stored.get("version") != Some(VERSION) {
-            return None;
-        }
+        let stored = Some(stored).filter(|stored| stored.get("version") == Some(VERSION))?;
         let definitions = stored.get::<Vec<Object>>("items")?.into_iter();
         let items = definitions.map(|definition| Item::new(list, definition));
         Some(Listed::stored(items.collect::<Option<_>>()?))

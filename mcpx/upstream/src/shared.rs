@@ -16,15 +16,10 @@ use crate::launcher::Launcher;
 /// Something that a server, named by its namespace, says outside any request.
 #[derive(Clone, Debug)]
 pub enum Notice {
-    ListChanged {
-        server: String,
-        list: List,
-    },
+    /// One of its lists is no longer what it was.
+    ListChanged { server: String, list: List },
     /// With the notification's parameters, which hold the server's own URI.
-    ResourceUpdated {
-        server: String,
-        params: Object,
-    },
+    ResourceUpdated { server: String, params: Object },
 }
 
 pub(crate) struct Shared {

@@ -45,7 +45,7 @@ impl Upstream {
     }
 
     /// One of the server's lists. Starts no server that has given this list before.
-    pub async fn list(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
+    pub async fn list(&self, list: List, caller: &Caller) -> Result<Items, Error> {
         self.require_launch(caller)?;
         let spec = self.spec(caller);
         let listed = match self.known(list, &spec) {
@@ -56,7 +56,7 @@ impl Upstream {
     }
 
     /// Asks the server for a list, whatever it has listed before.
-    pub async fn relist(&self, list: List, caller: &Caller) -> Result<Arc<[Item]>, Error> {
+    pub async fn relist(&self, list: List, caller: &Caller) -> Result<Items, Error> {
         self.require_launch(caller)?;
         let spec = self.spec(caller);
         let listed = self.fetch(list, &spec, caller, |_| true).await?;
@@ -129,20 +129,14 @@ impl Upstream {
         }
     }
 
-    fn cache_list(
-        &self,
-        instance: &Instance,
-        list: List,
-        spec: &InstanceSpec,
-        listed: &Arc<Listed>,
-    ) {
-        let setup = match instance.roots().owner() {
+    fn cache_list(&self, from: &Instance, list: List, spec: &InstanceSpec, listed: &Arc<Listed>) {
+        let setup = match from.roots().owner() {
             Some(owner) => spec.setup.under(&owner),
             None => Some(spec.setup.clone()),
         };
         let Some(setup) = setup else { return };
         let keep = || spec.variant.schema_cache.keep(&setup, list, listed);
-        if let Some(Err(error)) = instance.cache().if_shareable(list, listed, keep) {
+        if let Some(Err(error)) = from.cache().if_shareable(list, listed, keep) {
             let message = format!("its {} were not cached: {error}", list.member());
             self.pool.warn(&message);
         }
@@ -194,11 +188,7 @@ impl Upstream {
     }
 
     /// As `list`, but gives a recent slow failure without trying again.
-    pub async fn list_unless_failing(
-        &self,
-        list: List,
-        caller: &Caller,
-    ) -> Result<Arc<[Item]>, Error> {
+    pub async fn list_unless_failing(&self, list: List, caller: &Caller) -> Result<Items, Error> {
         let limit_behind = |error: &Error| match error {
             Error::StartTimeout(_) => self.timeouts(caller).start,
             _ => self.timeouts(caller).shorter(),

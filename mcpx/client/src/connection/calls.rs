@@ -18,7 +18,7 @@ const LATE_MESSAGE_WINDOW: Duration = Duration::from_secs(5);
 pub(super) struct Calls {
     last_token: u64,
     /// The calls in flight, by the progress token that the server knows.
-    running: BTreeMap<u64, Arc<Call>>,
+    pub(super) running: BTreeMap<u64, Arc<Call>>,
     abandoned: Vec<Abandoned>,
 }
 
@@ -50,10 +50,6 @@ pub(super) enum Attribution {
 }
 
 impl Calls {
-    pub(super) fn by_token(&self, token: u64) -> Option<Arc<Call>> {
-        self.running.get(&token).cloned()
-    }
-
     pub(super) fn by_task(&self, task: &str) -> Option<Arc<Call>> {
         let is_it = |call: &&Arc<Call>| call.task.get().is_some_and(|own| own == task);
         self.running.values().find(is_it).cloned()
@@ -77,15 +73,13 @@ impl Calls {
     fn by_elimination(&mut self) -> Attribution {
         self.prune_abandoned();
         let calls: Vec<_> = self.running.values().rev().cloned().collect();
-        let Some((latest, others)) = calls.split_first() else {
-            return Attribution::Unknown(calls);
-        };
         let abandoned = self.abandoned.iter().map(|call| &call.caller);
-        let mut others = others.iter().map(|call| &call.caller).chain(abandoned);
-        if others.all(|other| other.is(&latest.caller)) {
-            Attribution::Known(calls)
-        } else {
-            Attribution::Unknown(calls)
+        let mut callers = calls.iter().map(|call| &call.caller).chain(abandoned);
+        match callers.next() {
+            Some(latest) if !calls.is_empty() && callers.all(|other| other.is(latest)) => {
+                Attribution::Known(calls)
+            }
+            _ => Attribution::Unknown(calls),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What is checked of a server's revision, capabilities, tools and results.
 
-use mcpx_wire::{Method, Object, Revision, RpcError, Rule, meta, method, schema, to_json};
+use mcpx_wire::{Json, Method, Object, Revision, RpcError, Rule, meta, method, schema, to_json};
 
 use super::Connection;
 use crate::caller::Caller;
@@ -33,10 +33,8 @@ impl Connection {
         let Some(offered) = self.offered.get().filter(|_| is_bound) else {
             return Ok(());
         };
-        let mut keys = path.iter();
-        let declared = keys.try_fold(to_json(offered), |parent, key| {
-            Object::open(&parent)?.take(key)
-        });
+        let member = |parent: Json, key: &&str| Object::open(&parent)?.take(key);
+        let declared = path.iter().try_fold(to_json(offered), member);
         let is_missing = declared.is_none_or(|value| matches!(value.get(), "false" | "null"));
         if DECLARED_ONLY.refuses(is_missing) {
             let (name, capability) = (method.name, path.join("."));

@@ -84,9 +84,8 @@ impl Connection {
             }
             Message::Notification { method, params } => {
                 if let Some(method) = Method::find(&method, Role::Client, revision) {
-                    method.perform(Role::Client, revision, || {
-                        self.handle_notification(method, params, stream)
-                    });
+                    let handle = || self.handle_notification(method, params, stream);
+                    method.perform(Role::Client, revision, handle);
                 }
             }
         }
@@ -131,7 +130,9 @@ impl Connection {
                 && subscription().is_some_and(|id| !self.awaits(id)) => {}
             method::PROGRESS => {
                 let token = params.raw(meta::PROGRESS_TOKEN).and_then(own_number);
-                if let Some(call) = token.and_then(|token| state().calls.by_token(token)) {
+                if let Some(call) =
+                    token.and_then(|token| state().calls.running.get(&token).cloned())
+                {
                     call.report_progress(self.context.secrets.mask_listed(params, "progress"));
                 }
             }
@@ -172,7 +173,7 @@ impl Connection {
             }
             method::RESOURCE_UPDATED => {
                 let params = meta::without(params, &[meta::SUBSCRIPTION_ID]);
-                self.context.emit(ConnectionEvent::ResourceUpdated(params));
+                (self.context.on_event)(ConnectionEvent::ResourceUpdated(params));
             }
             _ => self.lists_changed(|list| list.changed() == method),
         }
@@ -183,19 +184,19 @@ impl Connection {
         for list in &lists {
             self.context.cache.forget(*list);
         }
-        self.context.emit(ConnectionEvent::ListsChanged(lists));
+        (self.context.on_event)(ConnectionEvent::ListsChanged(lists));
     }
 
     /// Handles a line that is no valid message. A broken answer fails its call at once, and a
     /// broken request is refused. The rest is noise.
     fn handle_unreadable(self: &Arc<Self>, line: &str, error: RpcError, stream: Option<u64>) {
         let mut members: Object = serde_json::from_str(line).unwrap_or_default();
-        let is_message = members.raw("jsonrpc").is_some();
-        match members.take("id").filter(|_| is_message) {
-            Some(id) if members.raw("method").is_none() => return self.fail_malformed(&id, &error),
-            Some(_) => return self.send(Message::refusal(line.as_bytes(), error)),
-            None if is_message => return self.skip(&error.to_string()),
-            None => {}
+        if members.raw("jsonrpc").is_some() {
+            return match members.take("id") {
+                Some(id) if members.raw("method").is_none() => self.fail_malformed(&id, &error),
+                Some(_) => self.send(Message::refusal(line.as_bytes(), error)),
+                None => self.skip(&error.to_string()),
+            };
         }
         // Noise with no line feed runs into the answer that follows it. A request there is more
         // likely the server's trace of one of ours.
@@ -243,11 +244,11 @@ fn created_task(revision: Revision, result: &Json) -> Option<String> {
         return None;
     }
     let result = Object::open(result)?;
-    let task = if revision.is_modern() {
-        (result.get::<&str>("resultType") == Some("task")).then_some(result)
-    } else {
-        let task = result.get("task");
-        task.filter(|_| result.raw("content").is_none())
+    let task = match revision.is_modern() {
+        true => (result.get::<&str>("resultType") == Some("task")).then_some(result),
+        false => result
+            .get("task")
+            .filter(|_| result.raw("content").is_none()),
     };
     task?.text("taskId")
 }

@@ -74,12 +74,6 @@ pub struct ConnectionContext {
     pub declared: Object,
 }
 
-impl ConnectionContext {
-    pub(crate) fn emit(&self, event: ConnectionEvent) {
-        (self.on_event)(event);
-    }
-}
-
 /// One JSON-RPC conversation with a server.
 pub struct Connection {
     pub context: ConnectionContext,
@@ -110,6 +104,9 @@ struct State {
     /// Since when records have been counted, and how many.
     logged: Option<(Instant, usize)>,
 }
+
+/// The messages that a transport is to deliver.
+pub type Outbox = mpsc::UnboundedReceiver<Outgoing>;
 
 /// A message for the transport to deliver.
 pub struct Outgoing {
@@ -170,10 +167,9 @@ impl InFlight {
 impl Drop for InFlight {
     fn drop(&mut self) {
         let connection = &self.connection;
+        let waiting = connection.forget(self.id);
         // A handshake is never cancelled.
-        let (Some(waiting), Some(&revision)) =
-            (connection.forget(self.id), connection.revision.get())
-        else {
+        let Some((waiting, &revision)) = waiting.zip(connection.revision.get()) else {
             return;
         };
         if let Some(call) = &waiting.call {
@@ -203,10 +199,7 @@ impl Drop for InFlight {
 
 impl Connection {
     /// Makes a connection, and the receiver of what its transport is to deliver.
-    pub fn new(
-        context: ConnectionContext,
-        is_streamable: bool,
-    ) -> (Arc<Self>, mpsc::UnboundedReceiver<Outgoing>) {
+    pub fn new(context: ConnectionContext, is_streamable: bool) -> (Arc<Self>, Outbox) {
         let (outgoing, to_deliver) = mpsc::unbounded_channel();
         let connection = Self {
             context,
@@ -347,9 +340,8 @@ impl Connection {
     }
 
     pub fn notify(&self, method: &Method, params: Object) {
-        method.perform(Role::Client, self.revision(), || {
-            self.send(Message::notification(method, params));
-        });
+        let send = || self.send(Message::notification(method, params));
+        method.perform(Role::Client, self.revision(), send);
     }
 
     fn send(&self, message: Message) {
@@ -400,7 +392,7 @@ impl Connection {
         if self.is_negotiated() {
             let cause = || self.context.secrets.mask(&error.to_string());
             tracing::debug!(parent: &self.context.span, cause = cause(), "the connection ended");
-            self.context.emit(ConnectionEvent::Ended(error.clone()));
+            (self.context.on_event)(ConnectionEvent::Ended(error.clone()));
         }
         self.retire();
         let mut state = self.state.lock().unwrap();
@@ -441,8 +433,7 @@ impl Connection {
         *count += 1;
         if *count <= MAX_RECORDS_A_MINUTE {
             drop(state);
-            self.context
-                .emit(ConnectionEvent::Warning(self.context.secrets.mask(message)));
+            (self.context.on_event)(ConnectionEvent::Warning(self.context.secrets.mask(message)));
         }
     }
 }

@@ -56,9 +56,10 @@ impl Connection {
             }
             Attribution::Unknown(calls) => (None, calls),
         };
+        let is_for_roots = *question.method == method::ROOTS_LIST;
         if let Some(call) = &call {
             self.expect_url_elicitation(&question.params, call);
-            if *question.method == method::ROOTS_LIST {
+            if is_for_roots {
                 self.context.roots.bind_to(&call.caller);
             }
         }
@@ -72,7 +73,6 @@ impl Connection {
         let pauses: Vec<_> = candidates.iter().map(Call::pause).collect();
         let share = call.as_ref().map(|call| call.questions.clone());
         let (connection, key) = (self.clone(), id.get().to_owned());
-        let is_for_roots = *question.method == method::ROOTS_LIST;
         let callers = candidates.iter().map(|call| &call.caller);
         let stray = (is_for_roots && call.is_none()).then(|| self.context.roots.request(callers));
         let asking = tokio::spawn(async move {
@@ -139,7 +139,7 @@ impl Connection {
 
     /// Asks the host whose roots the instance has. A caller that is no such host has its worktree.
     async fn ask_for_roots(&self, question: Question, request: &roots::Request) -> Outcome {
-        let revision = self.revision();
+        let (method, revision) = (question.method, self.revision());
         let exchange = async {
             let mut outcome = Ok(to_json(&request.directory_roots()));
             for events in request.channels() {
@@ -154,9 +154,7 @@ impl Connection {
             }
             outcome.inspect_err(|_| request.note_refusal())
         };
-        method::ROOTS_LIST
-            .exchange(Role::Client, revision, exchange)
-            .await
+        method.exchange(Role::Client, revision, exchange).await
     }
 
     /// A 2026-07-28 request, with each of its answers checked as one to a pushed question is.

@@ -44,13 +44,6 @@ enum Within {
 }
 
 impl Parser {
-    pub(super) fn resuming(position: Position) -> Self {
-        Self {
-            position,
-            ..Self::default()
-        }
-    }
-
     /// The events that `read` completes, but for those with no data.
     pub(super) fn push(&mut self, mut read: &[u8]) -> Vec<Event> {
         let mut events = Vec::new();

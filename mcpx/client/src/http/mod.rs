@@ -17,12 +17,12 @@ use mcpx_oauth::Authorizer;
 use mcpx_wire::{Collector, Message, Revision, RpcError, headers, method};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode, Url};
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{Semaphore, oneshot};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use self::order::{Arrival, Order};
-use crate::connection::{Connection, Outgoing};
+use crate::connection::{Connection, Outbox, Outgoing};
 use crate::error::Error;
 use crate::link::{Link, TransportEnds, yield_if_burst};
 
@@ -76,10 +76,7 @@ pub fn open(remote: &Remote, authorizer: Authorizer, ends: TransportEnds) -> Res
 }
 
 impl Http {
-    async fn run(
-        self: &Arc<Self>,
-        outgoing: mpsc::UnboundedReceiver<Outgoing>,
-    ) -> Result<(), Error> {
+    async fn run(self: &Arc<Self>, outgoing: Outbox) -> Result<(), Error> {
         if self.connection.is_streamable {
             self.post_all(&self.target.url, outgoing).await;
             return Ok(());
@@ -97,11 +94,7 @@ impl Http {
         }
     }
 
-    async fn post_all(
-        self: &Arc<Self>,
-        url: &Url,
-        mut outgoing: mpsc::UnboundedReceiver<Outgoing>,
-    ) {
+    async fn post_all(self: &Arc<Self>, url: &Url, mut outgoing: Outbox) {
         let (mut exchanges, mut order) = (JoinSet::new(), Order::default());
         while let Some(next) = outgoing.recv().await {
             while exchanges.try_join_next().is_some() {}
@@ -257,15 +250,13 @@ impl Http {
             let text = error.to_string().to_lowercase();
             status == StatusCode::BAD_REQUEST && has_session && text.contains("session")
         };
-        let cause = match self.read_refusal(response).await {
-            Some((true, error)) if !is_about_session(&error) => return Err(Error::Rejected(error)),
-            Some((_, error)) if error.code().is_some_and(|code| modern.contains(&code)) => {
-                return Err(Error::Rejected(error));
-            }
-            Some((_, error)) => format!("{status}: {error}"),
-            None => status.to_string(),
-        };
-        Err(Error::Status(status.as_u16(), cause))
+        let is_modern = |error: &RpcError| error.code().is_some_and(|code| modern.contains(&code));
+        Err(match self.read_refusal(response).await {
+            Some((true, error)) if !is_about_session(&error) => Error::Rejected(error),
+            Some((_, error)) if is_modern(&error) => Error::Rejected(error),
+            Some((_, error)) => Error::Status(status.as_u16(), format!("{status}: {error}")),
+            None => Error::Status(status.as_u16(), status.to_string()),
+        })
     }
 
     /// The JSON-RPC error in the body, and whether it is addressed to a request.
@@ -276,12 +267,10 @@ impl Http {
         {
             body.extend_from_slice(&chunk);
         }
-        match Message::parse(&body) {
-            Ok(Message::Response { id, outcome }) => {
-                let error = self.connection.context.secrets.mask_error(outcome.err()?);
-                Some((id.get().parse::<u64>().is_ok(), error))
-            }
-            _ => None,
-        }
+        let Ok(Message::Response { id, outcome }) = Message::parse(&body) else {
+            return None;
+        };
+        let error = self.connection.context.secrets.mask_error(outcome.err()?);
+        Some((id.get().parse::<u64>().is_ok(), error))
     }
 }

@@ -145,7 +145,8 @@ impl Http {
 
     /// Reads a stream until it ends or breaks, and gives the position reached.
     async fn read(&self, mut response: Response, from: Position, request: Option<u64>) -> Position {
-        let mut parser = Parser::resuming(from);
+        let mut parser = Parser::default();
+        parser.position = from;
         while let Ok(Some(chunk)) = response.chunk().await {
             let events = parser.push(&chunk);
             self.connection.receive(messages(events), request).await;

@@ -125,11 +125,8 @@ impl Member {
         self.is_draining |= self.roots().is_some_and(Roots::are_abandoned);
         let is_spent = matches!(self.key, Some(Key::Call(_))) && self.wanted.is_empty();
         if self.leases == 0 && (self.is_draining || is_spent) && !self.is_ending() {
-            self.stop(if is_spent {
-                "its call ended"
-            } else {
-                "drained"
-            });
+            let reason = is_spent.then_some("its call ended");
+            self.stop(reason.unwrap_or("drained"));
         }
     }
 

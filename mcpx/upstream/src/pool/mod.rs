@@ -261,8 +261,7 @@ impl Pool {
     pub(crate) async fn stop(&self) {
         let last = InstanceId(self.state().last_id);
         let have_ended = |state: &mut State| {
-            let doomed = state.members.iter_mut().filter(|member| member.id <= last);
-            for member in doomed {
+            for member in state.members.iter_mut().filter(|member| member.id <= last) {
                 member.cancel_start.cancel();
                 member.stop("asked to");
             }

@@ -155,20 +155,15 @@ impl Starting {
 async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Future<Output = ()>) {
     closed.await;
     let Some(pool) = pool.upgrade() else { return };
-    let (instance, variant, is_stopped, crashed_after) = {
-        let mut state = pool.state();
-        let Some(member) = state.member(id) else {
-            return;
-        };
+    let found = pool.state().member(id).map(|member| {
         let instance = member.instance.clone().expect("it has started");
         let has_crashed = !member.is_stopped && !member.has_answered;
         let crashed_after = has_crashed.then(|| member.started.elapsed());
-        (
-            instance,
-            member.variant.clone(),
-            member.is_stopped,
-            crashed_after,
-        )
+        let variant = member.variant.clone();
+        (instance, variant, member.is_stopped, crashed_after)
+    });
+    let Some((instance, variant, is_stopped, crashed_after)) = found else {
+        return;
     };
     let is_process = instance.link.pid.is_some();
     if is_process || is_stopped {
@@ -183,9 +178,7 @@ async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Futur
         let mut health = variant.health();
         if !is_process {
             health.backoff.note_failure();
-            return;
-        }
-        if let Some(cause) = health.backoff.note_crash(lifetime) {
+        } else if let Some(cause) = health.backoff.note_crash(lifetime) {
             let error = Error::Start(instance.link.explain(&cause));
             pool.warn(&error.to_string());
             health.failure = Some(Failure::new(&error, Timeout::default()));
