@@ -192,8 +192,7 @@ impl Roots {
             return None;
         }
         let usual = || self.state.borrow().caller.clone();
-        let caller = first.cloned().unwrap_or_else(usual);
-        self.bind_to(&caller);
+        self.bind_to(&first.cloned().unwrap_or_else(usual));
         self.state.send_modify(|state| state.unanswered += 1);
         Some(Request(self.clone()))
     }

@@ -101,9 +101,7 @@ impl Account {
                 self.secrets.learn("refresh_token", token);
             }
         }
-        if let Some(client) = &stored.client
-            && let Some(secret) = &client.secret
-        {
+        if let Some(secret) = stored.client.as_ref().and_then(|own| own.secret.as_ref()) {
             self.secrets.learn("client_secret", secret);
         }
     }

@@ -121,10 +121,8 @@ fn offers(header: &str) -> Vec<Offer> {
                 offer.parameters.push((name, value));
             }
         } else if offers.is_empty() || gap.contains(',') {
-            offers.push(Offer {
-                scheme: name,
-                parameters: Vec::new(),
-            });
+            let (scheme, parameters) = (name, Vec::new());
+            offers.push(Offer { scheme, parameters });
         }
     }
 }

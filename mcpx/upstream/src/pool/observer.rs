@@ -35,11 +35,9 @@ impl Observer {
         let (shared, own) = (&self.shared, &self.server);
         match event {
             ConnectionEvent::ListsChanged(lists) => {
-                if !self.cache.is_personal() {
-                    for list in &lists {
-                        self.schema_cache.forget(*list);
-                    }
-                }
+                let is_shared = !self.cache.is_personal();
+                let stale = lists.iter().filter(|_| is_shared);
+                stale.for_each(|list| self.schema_cache.forget(*list));
                 for list in lists {
                     shared.announce(own, |server| Notice::ListChanged { server, list });
                 }

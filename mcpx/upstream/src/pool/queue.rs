@@ -63,14 +63,11 @@ pub(super) enum Step {
 impl State {
     pub(super) fn next_step(&self, id: u64, spec: &InstanceSpec, purpose: Purpose) -> Step {
         let earlier = || self.queue.iter().take_while(|waiter| waiter.id != id);
-        let must_queue = |calls: usize| {
-            let is_rival = |waiter: &Waiter| {
-                waiter.purpose == Purpose::Call && waiter.spec.competes_with(spec)
-            };
-            let takes_turns = self.policy.is_exclusive && purpose == Purpose::Call;
-            ONE_AT_A_TIME.refuses(takes_turns && (calls > 0 || earlier().any(is_rival)))
-        };
-        let in_turn = |calls, step| match must_queue(calls) {
+        let is_rival =
+            |waiter: &Waiter| waiter.purpose == Purpose::Call && waiter.spec.competes_with(spec);
+        let takes_turns = self.policy.is_exclusive && purpose == Purpose::Call;
+        let is_taken = |calls: usize| calls > 0 || earlier().any(is_rival);
+        let in_turn = |calls, step| match ONE_AT_A_TIME.refuses(takes_turns && is_taken(calls)) {
             true => Step::Wait(Wait::Turn),
             false => step,
         };

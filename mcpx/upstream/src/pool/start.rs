@@ -9,7 +9,7 @@ use mcpx_client::{
 use mcpx_config::Timeout;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use super::member::{InstanceId, Member};
 use super::observer::Observer;
@@ -79,7 +79,7 @@ impl Starting {
     ) -> Result<T, Error> {
         let span = tracing::debug_span!("instance", server = self.pool.namespace, id = self.id.0);
         // Unboxed, this rare and large future would be part of every call's, and overflow a stack.
-        let start = Box::pin(self.instance(caller, limit, span.clone()));
+        let start = Box::pin(self.launch(caller, limit, span.clone()));
         let started = start.instrument(span.clone()).await;
         let _entered = span.enter();
         self.pool.change(|state| {
@@ -99,12 +99,7 @@ impl Starting {
         })
     }
 
-    async fn instance(
-        &self,
-        caller: &Caller,
-        limit: Timeout,
-        span: tracing::Span,
-    ) -> Result<Instance, Error> {
+    async fn launch(&self, caller: &Caller, limit: Timeout, span: Span) -> Result<Instance, Error> {
         let InstanceSpec { variant, setup, .. } = &self.spec;
         let config = &variant.config;
         let invalid = |cause| Error::Config(format!("{cause}"));
