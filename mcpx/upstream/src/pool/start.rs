@@ -9,7 +9,7 @@ use mcpx_client::{
 use mcpx_config::Timeout;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use super::member::{InstanceId, Member};
 use super::observer::Observer;
@@ -79,7 +79,7 @@ impl Starting {
     ) -> Result<T, Error> {
         let span = tracing::debug_span!("instance", server = self.pool.namespace, id = self.id.0);
         // Unboxed, this rare and large future would be part of every call's, and overflow a stack.
-        let start = Box::pin(self.instance(caller, limit, span.clone()));
+        let start = Box::pin(self.launch(caller, limit, span.clone()));
         let started = start.instrument(span.clone()).await;
         let _entered = span.enter();
         self.pool.change(|state| {
@@ -99,12 +99,7 @@ impl Starting {
         })
     }
 
-    async fn instance(
-        &self,
-        caller: &Caller,
-        limit: Timeout,
-        span: tracing::Span,
-    ) -> Result<Instance, Error> {
+    async fn launch(&self, caller: &Caller, limit: Timeout, span: Span) -> Result<Instance, Error> {
         let InstanceSpec { variant, setup, .. } = &self.spec;
         let config = &variant.config;
         let invalid = |cause| Error::Config(format!("{cause}"));
@@ -155,20 +150,15 @@ impl Starting {
 async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Future<Output = ()>) {
     closed.await;
     let Some(pool) = pool.upgrade() else { return };
-    let (instance, variant, is_stopped, crashed_after) = {
-        let mut state = pool.state();
-        let Some(member) = state.member(id) else {
-            return;
-        };
+    let found = pool.state().member(id).map(|member| {
         let instance = member.instance.clone().expect("it has started");
         let has_crashed = !member.is_stopped && !member.has_answered;
         let crashed_after = has_crashed.then(|| member.started.elapsed());
-        (
-            instance,
-            member.variant.clone(),
-            member.is_stopped,
-            crashed_after,
-        )
+        let variant = member.variant.clone();
+        (instance, variant, member.is_stopped, crashed_after)
+    });
+    let Some((instance, variant, is_stopped, crashed_after)) = found else {
+        return;
     };
     let is_process = instance.link.pid.is_some();
     if is_process || is_stopped {
@@ -183,9 +173,7 @@ async fn remove_when_closed(pool: Weak<Pool>, id: InstanceId, closed: impl Futur
         let mut health = variant.health();
         if !is_process {
             health.backoff.note_failure();
-            return;
-        }
-        if let Some(cause) = health.backoff.note_crash(lifetime) {
+        } else if let Some(cause) = health.backoff.note_crash(lifetime) {
             let error = Error::Start(instance.link.explain(&cause));
             pool.warn(&error.to_string());
             health.failure = Some(Failure::new(&error, Timeout::default()));
