@@ -9,6 +9,8 @@ use mcpx_script::recipe::book::RecipeError;
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Object, RpcError, to_json};
 
+pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub(crate) struct Failure {
