@@ -11,7 +11,7 @@ use mime_guess::Mime;
 
 use crate::access::Owned;
 use crate::context::Context;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::jobs::Jobs;
 
 /// Refuses an artifact that is too large.
@@ -35,7 +35,7 @@ impl Artifacts<'_> {
         name: &str,
         mime_type: Option<&str>,
         bytes: Vec<u8>,
-    ) -> Result<Artifact, Failure> {
+    ) -> Result<Artifact> {
         check_name(name)?;
         if SIZE_LIMIT.refuses(bytes.len() > MAX_ARTIFACT_BYTES) {
             let limit = MAX_ARTIFACT_BYTES >> 20;
@@ -71,30 +71,27 @@ impl Artifacts<'_> {
     }
 
     /// An artifact and its bytes, by id, URI or name.
-    pub(crate) async fn get(self, key: &str) -> Result<(Artifact, Vec<u8>), Failure> {
+    pub(crate) async fn get(self, key: &str) -> Result<(Artifact, Vec<u8>)> {
         let only = self.context.token_filter(Owned::Artifact);
         let found = self.store.artifact(artifact_id(key).unwrap_or(key), only);
-        found.await?.ok_or_else(|| unknown(key))
+        let advice = "it may have expired, and `mcpx artifact list` shows the others";
+        found.await?.ok_or_else(|| unknown(key, advice))
     }
 
     /// Deletes an artifact, by id or URI.
-    pub(crate) async fn delete(self, key: &str) -> Result<Artifact, Failure> {
+    pub(crate) async fn delete(self, key: &str) -> Result<Artifact> {
         let only = self.context.token_filter(Owned::Artifact);
         let id = artifact_id(key).unwrap_or(key);
         let deleted = self.store.delete_artifact(id, only);
-        deleted.await?.ok_or_else(|| {
-            Failure::not_found(format!(
-                "unknown artifact `{key}`; deleting takes an id, which `mcpx artifact list` shows"
-            ))
-        })
+        let advice = "deleting takes an id, which `mcpx artifact list` shows";
+        deleted.await?.ok_or_else(|| unknown(key, advice))
     }
 
     /// The result of `resources/read`.
-    pub(crate) async fn read(self, uri: &str) -> Result<Object, Failure> {
+    pub(crate) async fn read(self, uri: &str) -> Result<Object> {
         let (artifact, bytes) = self.get(uri).await?;
-        let part = Object::new()
-            .with("uri", uri)
-            .with("mimeType", &artifact.mime_type);
+        let part = Object::new().with("uri", uri);
+        let part = part.with("mimeType", &artifact.mime_type);
         let text = str::from_utf8(&bytes).ok();
         let text = text.filter(|text| !text.contains('\0'));
         // Escapes may make text longer than its base64, and too long for a message.
@@ -107,14 +104,12 @@ impl Artifacts<'_> {
     }
 }
 
-fn unknown(key: &str) -> Failure {
-    Failure::not_found(format!(
-        "unknown artifact `{key}`; it may have expired, and `mcpx artifact list` shows the others"
-    ))
+fn unknown(key: &str, advice: &str) -> Failure {
+    Failure::not_found(format!("unknown artifact `{key}`; {advice}"))
 }
 
 /// Refuses a name that is no plain file name, since a caller may save the artifact under it.
-fn check_name(name: &str) -> Result<(), Failure> {
+fn check_name(name: &str) -> Result<()> {
     let is_path = name.contains(['/', '\\']) || matches!(name, "" | "." | "..");
     if is_path || name.len() > MAX_NAME_BYTES || name.contains(char::is_control) {
         return Err(Failure::invalid(format!(
@@ -124,7 +119,7 @@ fn check_name(name: &str) -> Result<(), Failure> {
     Ok(())
 }
 
-fn media_type(name: &str, given: Option<&str>, bytes: &[u8]) -> Result<Mime, Failure> {
+fn media_type(name: &str, given: Option<&str>, bytes: &[u8]) -> Result<Mime> {
     match (given, mime_guess::from_path(name).first()) {
         (Some(given), _) => (given.parse().ok())
             .filter(|_| given.len() <= MAX_NAME_BYTES && !given.contains(char::is_control))

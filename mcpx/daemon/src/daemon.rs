@@ -55,10 +55,7 @@ impl Daemon {
     }
 
     /// Stops accepting callers, and returns once every server has ended.
-    #[expect(
-        clippy::disallowed_methods,
-        reason = "the daemon is ending, and no caller may connect first"
-    )]
+    #[expect(clippy::disallowed_methods, reason = "no caller may connect first")]
     pub(crate) async fn stop(&self) {
         if self.owns_socket() {
             let _ = fs::remove_file(&self.files.socket);

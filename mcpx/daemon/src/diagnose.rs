@@ -3,12 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use mcpx_api::{
-    Diagnosis, Diagnostic, DiagnosticKind as Kind, ErrorCode, MAX_DIAGNOSED_BYTES, Severity,
-};
-use mcpx_script::diagnose::{
-    Call, Fault, Outline, check, closest_name, outline, position, written,
-};
+use mcpx_api::{Diagnosis, Diagnostic, DiagnosticKind as Kind, ErrorCode, Severity};
+use mcpx_script::diagnose::{self, Call, Fault, Outline, check, closest_name, position, written};
 use mcpx_script::resolve_tool;
 use mcpx_script::run::Plan;
 use mcpx_store::{PreviousDefinition, Store};
@@ -19,7 +15,7 @@ use tokio::sync::Semaphore;
 
 use crate::access::Permission;
 use crate::catalog::Catalog;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::search::hint;
 
 /// Refuses to diagnose a source that is too large.
@@ -30,9 +26,9 @@ const MAX_DIFFERENCES: usize = 5;
 /// The limit on parses at once, since each may take a process and much memory.
 static PARSERS: Semaphore = Semaphore::const_new(8);
 
-pub(crate) fn check_size(source: &str) -> Result<(), Failure> {
-    if SOURCE_LIMIT.refuses(source.len() > MAX_DIAGNOSED_BYTES) {
-        let limit = MAX_DIAGNOSED_BYTES >> 20;
+pub(crate) fn check_size(source: &str) -> Result<()> {
+    if SOURCE_LIMIT.refuses(source.len() > mcpx_api::MAX_DIAGNOSED_BYTES) {
+        let limit = mcpx_api::MAX_DIAGNOSED_BYTES >> 20;
         let cause = format!("the script is larger than the limit of {limit} MiB");
         return Err(Failure::new(ErrorCode::TooLarge, cause));
     }
@@ -43,7 +39,7 @@ pub(crate) async fn outline_of(source: &str) -> Outline {
     let (permit, source) = (PARSERS.acquire().await, source.to_owned());
     let parsed = tokio::task::spawn_blocking(move || {
         let _permit = permit;
-        outline(&source)
+        diagnose::outline(&source)
     });
     parsed.await.expect("the parser's faults are contained")
 }
@@ -51,7 +47,7 @@ pub(crate) async fn outline_of(source: &str) -> Outline {
 /// The tools of a server that a script names.
 struct Offer<'a> {
     upstream: &'a Upstream,
-    tools: Result<Arc<[Item]>, Failure>,
+    tools: Result<Arc<[Item]>>,
     /// The list may be from before an upgrade, so one that refuses a call is fetched afresh, once.
     is_fresh: bool,
     schemas: HashMap<String, Value>,
@@ -59,11 +55,10 @@ struct Offer<'a> {
 
 impl Offer<'_> {
     fn refuses(&mut self, call: &Call, script_name: &str) -> bool {
-        self.tools.as_ref().is_ok_and(|tools| {
-            find(tools, script_name).is_none_or(|tool| {
-                let (faults, _) = check(&call.argument, schema_of(tool, &mut self.schemas));
-                faults.iter().any(|fault| fault.is_certain)
-            })
+        let Ok(tools) = &self.tools else { return false };
+        find(tools, script_name).is_none_or(|tool| {
+            let (faults, _) = check(&call.argument, schema_of(tool, &mut self.schemas));
+            faults.iter().any(|fault| fault.is_certain)
         })
     }
 }
@@ -87,10 +82,9 @@ fn error(kind: Kind, message: String) -> Diagnostic {
 }
 
 fn warning(kind: Kind, message: String) -> Diagnostic {
-    Diagnostic {
-        severity: Severity::Warning,
-        ..error(kind, message)
-    }
+    let mut diagnostic = error(kind, message);
+    diagnostic.severity = Severity::Warning;
+    diagnostic
 }
 
 /// Only a warning, since one script may be meant for several offers. The sandbox refuses the call.
@@ -109,7 +103,7 @@ pub(crate) struct Diagnoser<'a> {
 
 impl Diagnoser<'_> {
     /// The warnings to print before a run, or its refusal.
-    pub(crate) async fn preflight(self, plan: &Plan) -> Result<String, Failure> {
+    pub(crate) async fn preflight(self, plan: &Plan) -> Result<String> {
         let (source, ns) = (&plan.source, plan.namespaces.as_deref());
         if !Diagnosis::is_worthwhile(source, ns) {
             return Ok(String::new());
@@ -119,13 +113,9 @@ impl Diagnoser<'_> {
     }
 
     /// Finds the faults of a script. `ns` are the only namespaces that the run will be offered.
-    pub(crate) async fn diagnose(
-        self,
-        source: &str,
-        ns: Option<&[String]>,
-    ) -> Result<Diagnosis, Failure> {
+    pub(crate) async fn diagnose(self, source: &str, ns: Option<&[String]>) -> Result<Diagnosis> {
         check_size(source)?;
-        let source = mcpx_wire::strip_bom(source);
+        let (context, source) = (self.catalog.context, mcpx_wire::strip_bom(source));
         let outline = outline_of(source).await;
         let syntax = outline.syntax_errors.iter().take(MAX_DIAGNOSTICS);
         let syntax = syntax
@@ -136,10 +126,8 @@ impl Diagnoser<'_> {
             |name: &str| ns.is_none_or(|all| all.iter().any(|offered| offered == name));
 
         let names: BTreeSet<_> = outline.calls.iter().map(|call| &*call.namespace).collect();
-        let named = names
-            .into_iter()
-            .filter(|name| is_offered(name))
-            .filter_map(|name| Some((name, self.catalog.context.upstream(name).ok()?)));
+        let offered = names.into_iter().filter(|name| is_offered(name));
+        let named = offered.filter_map(|name| Some((name, context.upstream(name).ok()?)));
         let (names, upstreams): (Vec<_>, Vec<_>) = named.unzip();
         let listing = self.catalog.gather(List::Tools, upstreams).await;
         let offers = listing.0.into_iter().map(|(upstream, tools)| Offer {
@@ -170,11 +158,11 @@ impl Diagnoser<'_> {
 
         found.sort_by_key(|(offset, _)| *offset);
         found.truncate(MAX_DIAGNOSTICS);
-        let placed = found.into_iter().map(|(offset, mut diagnostic)| {
+        let mut diagnostics = Vec::new();
+        for (offset, mut diagnostic) in found {
             (diagnostic.line, diagnostic.column) = position(source, offset);
-            diagnostic
-        });
-        let diagnostics: Vec<_> = placed.collect();
+            diagnostics.push(diagnostic);
+        }
         Ok(Diagnosis {
             ok: diagnostics.is_empty(),
             diagnostics,
@@ -254,15 +242,11 @@ impl Diagnoser<'_> {
                 (old.kind, &old.path, old.is_certain) == (fault.kind, &fault.path, fault.is_certain)
             };
             let cause = before.as_ref().filter(|(old, _)| !old.iter().any(is_same));
+            let report = if fault.is_certain { error } else { warning };
             Diagnostic {
-                severity: if fault.is_certain {
-                    Severity::Error
-                } else {
-                    Severity::Warning
-                },
                 fix: Some(fix.clone()),
                 changed: cause.map(|(_, change)| change.clone()),
-                ..error(fault.kind, fault.message)
+                ..report(fault.kind, fault.message)
             }
         });
         diagnostics.collect()

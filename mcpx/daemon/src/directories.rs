@@ -16,37 +16,35 @@ use crate::http::{decode, header};
 const GRACE: Duration = Duration::from_secs(1);
 const MAX_DIRECTORIES: usize = 256;
 
-pub(crate) struct ServedDirectories(Mutex<State>);
-
-struct State {
-    directories: HashSet<PathBuf>,
-    gone_since: Option<Instant>,
+pub(crate) struct ServedDirectories {
+    directories: Mutex<HashSet<PathBuf>>,
+    gone_since: Mutex<Option<Instant>>,
 }
 
 impl ServedDirectories {
     pub(crate) fn of(sources: &Sources) -> Self {
-        Self(Mutex::new(State {
-            directories: HashSet::from([sources.directory().to_owned()]),
-            gone_since: None,
-        }))
+        Self {
+            directories: Mutex::new([sources.directory().to_owned()].into()),
+            gone_since: Mutex::default(),
+        }
     }
 
     pub(crate) fn note(&self, headers: &HeaderMap) {
         if let Some(directory) = header(headers, CWD_HEADER).map(decode) {
-            let mut state = self.0.lock().unwrap();
-            if state.directories.len() < MAX_DIRECTORIES {
-                state.directories.insert(directory.into());
+            let mut directories = self.directories.lock().unwrap();
+            if directories.len() < MAX_DIRECTORIES {
+                directories.insert(directory.into());
             }
         }
     }
 
     /// Whether every directory has had other config files than `sources` for a while.
     pub(crate) fn has_left(&self, sources: &Sources) -> bool {
-        let directories = self.0.lock().unwrap().directories.clone();
+        let directories = self.directories.lock().unwrap().clone();
         let stays = |directory| Sources::at(directory).files == sources.files;
         let is_gone = !sources.is_named && !directories.into_iter().any(stays);
-        let mut state = self.0.lock().unwrap();
-        state.gone_since = is_gone.then(|| state.gone_since.unwrap_or_else(Instant::now));
-        state.gone_since.is_some_and(|then| then.elapsed() >= GRACE)
+        let mut since = self.gone_since.lock().unwrap();
+        *since = is_gone.then(|| since.unwrap_or_else(Instant::now));
+        since.is_some_and(|then| then.elapsed() >= GRACE)
     }
 }

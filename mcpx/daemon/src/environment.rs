@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use axum::http::HeaderValue;
 use axum::http::request::Parts;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{CWD_HEADER, ENV_HEADER, ErrorCode};
@@ -18,15 +19,15 @@ use percent_encoding::percent_decode;
 
 use crate::access;
 use crate::config::{LiveConfig, Snapshot};
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// How long an environment is kept, and so how late a new link or checkout may be noticed.
 const KEPT_FOR: Duration = Duration::from_millis(100);
 /// The size of the cache, so that callers with ever new values cannot fill the memory.
 const MAX_KEPT: usize = 32;
 
-/// The bytes of the directory's header and of the variables'.
-type Headers<'a> = [Option<&'a [u8]>; 2];
+/// The directory's header and the variables'.
+type Headers = [Option<HeaderValue>; 2];
 
 /// The environments that were read a moment ago, in the order of their keeping. Reading one anew
 /// for each of a script's calls would take a large share of their time.
@@ -34,34 +35,28 @@ type Headers<'a> = [Option<&'a [u8]>; 2];
 pub(crate) struct RecentEnvironments(Mutex<Vec<Entry>>);
 
 struct Entry {
-    headers: [Option<Vec<u8>>; 2],
+    headers: Headers,
     environment: Environment,
     /// When the reading began, so that a slow one is not taken for fresh.
     since: Instant,
 }
 
-impl Entry {
-    fn is_for(&self, headers: Headers<'_>) -> bool {
-        self.headers.each_ref().map(Option::as_deref) == headers
-    }
-}
-
 impl RecentEnvironments {
-    fn find(&self, headers: Headers<'_>) -> Option<Environment> {
+    fn find(&self, headers: &Headers) -> Option<Environment> {
         let (mut all, now) = (self.0.lock().unwrap(), Instant::now());
         all.retain(|entry| now.duration_since(entry.since) < KEPT_FOR);
-        let found = all.iter().find(|entry| entry.is_for(headers))?;
+        let found = all.iter().find(|entry| entry.headers == *headers)?;
         Some(found.environment.clone())
     }
 
-    fn keep(&self, headers: Headers<'_>, environment: Environment, since: Instant) {
+    fn keep(&self, headers: Headers, environment: Environment, since: Instant) {
         let mut all = self.0.lock().unwrap();
-        all.retain(|entry| !entry.is_for(headers));
+        all.retain(|entry| entry.headers != headers);
         if all.len() == MAX_KEPT {
             all.remove(0);
         }
         all.push(Entry {
-            headers: headers.map(|bytes| bytes.map(<[u8]>::to_vec)),
+            headers,
             environment,
             since,
         });
@@ -73,7 +68,7 @@ pub(crate) async fn read(
     config: &Arc<LiveConfig>,
     recent: &RecentEnvironments,
     head: &Parts,
-) -> Result<(Environment, Snapshot), Failure> {
+) -> Result<(Environment, Snapshot)> {
     let bytes = |name| Some(head.headers.get(name)?.as_bytes()).filter(|value| !value.is_empty());
     let directory = bytes(CWD_HEADER).map(directory).transpose()?;
     let bearer = access::bearer_of(head);
@@ -81,8 +76,8 @@ pub(crate) async fn read(
     if !may_bring || (directory.is_none() && bytes(ENV_HEADER).is_none()) {
         return Ok((Environment::default(), config.current()));
     }
-    let headers = [CWD_HEADER, ENV_HEADER].map(bytes);
-    if let Some(environment) = recent.find(headers) {
+    let headers = [CWD_HEADER, ENV_HEADER].map(|name| head.headers.get(name).cloned());
+    if let Some(environment) = recent.find(&headers) {
         // The config is not kept, since the very next request must see an edit of its files.
         let config = config.current_for(&environment, true);
         return Ok((environment, config));
@@ -97,14 +92,13 @@ pub(crate) async fn read(
         let config = reader.current_for(&environment, true);
         (environment, config)
     });
-    let (environment, config) = reading
-        .await
-        .map_err(|cause| Failure::new(ErrorCode::Unavailable, cause))?;
+    let unavailable = |cause| Failure::new(ErrorCode::Unavailable, cause);
+    let (environment, config) = reading.await.map_err(unavailable)?;
     recent.keep(headers, environment.clone(), since);
     Ok((environment, config))
 }
 
-fn directory(bytes: &[u8]) -> Result<PathBuf, Failure> {
+fn directory(bytes: &[u8]) -> Result<PathBuf> {
     let path = PathBuf::from(OsString::from_vec(percent_decode(bytes).collect()));
     if !path.is_absolute() {
         let cause = format!("{CWD_HEADER}: `{}` is not absolute", path.display());
@@ -114,12 +108,9 @@ fn directory(bytes: &[u8]) -> Result<PathBuf, Failure> {
 }
 
 /// Decodes the caller's variables. The error quotes nothing, since the values may be secrets.
-fn variables(bytes: &[u8]) -> Result<Variables, Failure> {
+fn variables(bytes: &[u8]) -> Result<Variables> {
     let json = BASE64_STANDARD.decode(bytes).ok();
     let parsed = json.and_then(|json| serde_json::from_slice(&json).ok());
-    parsed.ok_or_else(|| {
-        Failure::invalid(format!(
-            "{ENV_HEADER} must be a JSON object of strings, in base64"
-        ))
-    })
+    let cause = || format!("{ENV_HEADER} must be a JSON object of strings, in base64");
+    parsed.ok_or_else(|| Failure::invalid(cause()))
 }

@@ -32,21 +32,17 @@ mod trace;
 mod v1;
 
 use coverage_ledger_probe::Declaration;
+use mcpx_wire::{Rule, method};
 
 pub use server::{ON_DEMAND_VARIABLE, StartError, check_tcp, run};
 pub use trace::trace_layer;
 
 /// The ledger's entries, from the tables that the daemon dispatches on.
 pub fn declarations() -> impl Iterator<Item = Declaration> {
-    let ops = mcpx_api::ops::ROUTES
-        .iter()
-        .map(|route| Declaration::new("op", route.id).help(route.summary));
-    let tools = mcp::TOOLS
-        .iter()
-        .map(|tool| Declaration::new("tool", tool.name).help(tool.description));
-    let methods = mcpx_wire::method::ALL
-        .iter()
-        .map(|method| method.declaration());
+    let (routes, tools) = (mcpx_api::ops::ROUTES.iter(), mcp::TOOLS.iter());
+    let ops = routes.map(|route| Declaration::new("op", route.id).help(route.summary));
+    let tools = tools.map(|tool| Declaration::new("tool", tool.name).help(tool.description));
+    let methods = method::ALL.iter().map(|method| method.declaration());
     let rules = access::rules()
         .chain(scripts::RULES)
         .chain(context::RULES)
@@ -57,15 +53,11 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
         .chain(mcpx_config::rules())
         .chain(v1::RULES)
         .chain(rates::RULES)
-        .chain([
-            catalog::LISTED_ONLY,
-            relay::ARGUMENTS_ARE_OBJECT,
-            relay::ROUND_LIMIT,
-        ])
+        .chain([catalog::LISTED_ONLY])
+        .chain([relay::ARGUMENTS_ARE_OBJECT, relay::ROUND_LIMIT])
         .chain(mcpx_registry::RULES)
         .chain(mcpx_upstream::rules())
         .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
-    ops.chain(tools)
-        .chain(methods)
-        .chain(rules.map(mcpx_wire::Rule::declaration))
+    let rules = rules.map(Rule::declaration);
+    ops.chain(tools).chain(methods).chain(rules)
 }

@@ -9,7 +9,7 @@ use mcpx_config::{Setting, setting};
 use mcpx_upstream::Caller;
 use mcpx_wire::Rule;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 pub(crate) const RULES: [Rule; 2] = [CALLS.rule, COMPLETIONS.rule];
 
@@ -47,7 +47,7 @@ pub(crate) struct Allowances(Mutex<HashMap<Account, Instant>>);
 
 impl Allowances {
     /// Takes one request from the caller's allowance. One that is refused costs nothing.
-    pub(crate) fn spend(&self, caller: &Caller, rate: &Rate) -> Result<(), Failure> {
+    pub(crate) fn spend(&self, caller: &Caller, rate: &Rate) -> Result<()> {
         let limit = caller.settings.get(rate.setting);
         let Some(cost) = MINUTE.checked_div(limit) else {
             return Ok(());

@@ -9,14 +9,12 @@ use mcpx_config::setting;
 use mcpx_secrets::hide_quoted;
 use mcpx_store::{Span, Store};
 use mcpx_upstream::{Ask, Caller, List, Upstream};
-use mcpx_wire::{
-    Method, Object, Question, Revision, RpcError, Rule, content, meta, method, translate,
-};
+use mcpx_wire::{Method, Object, Question, Revision, RpcError, Rule, content, meta, method};
 use tokio::sync::oneshot;
 
 use crate::access::Permission;
 use crate::catalog::Catalog;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::jobs::Job;
 use crate::rates::{self, Allowances};
 
@@ -82,7 +80,7 @@ impl Relay<'_> {
         server: &str,
         key: &str,
         params: Object,
-    ) -> Result<Relayed, Failure> {
+    ) -> Result<Relayed> {
         let found = self.catalog.context.upstream(server);
         let upstream =
             found.inspect_err(|failure| self.log_refusal(action, server, key, failure))?;
@@ -96,7 +94,7 @@ impl Relay<'_> {
         upstream: &Upstream,
         key: &str,
         mut params: Object,
-    ) -> Result<Relayed, Failure> {
+    ) -> Result<Relayed> {
         let attempt = self.attempt(action, &upstream.config.namespace, key);
         let result = self.exchange(action, upstream, key, &mut params).await;
         let duration_ms = attempt.duration_ms();
@@ -109,13 +107,8 @@ impl Relay<'_> {
         {
             hide_quoted("", &arguments, failure, self.store);
         }
-        tracing::debug!(
-            server = upstream.config.namespace,
-            duration_ms,
-            ok = failure.is_none(),
-            "the {} ended",
-            action.kind()
-        );
+        let (server, ok) = (&upstream.config.namespace, failure.is_none());
+        tracing::debug!(server, duration_ms, ok, "the {} ended", action.kind());
         attempt.end(failure);
         Ok(Relayed {
             result: result?,
@@ -129,7 +122,7 @@ impl Relay<'_> {
         upstream: &Upstream,
         key: &str,
         params: &mut Object,
-    ) -> Result<Object, Failure> {
+    ) -> Result<Object> {
         let context = self.catalog.context;
         if action == Action::Call {
             context.permit(Permission::Call)?;
@@ -143,10 +136,8 @@ impl Relay<'_> {
         }
         params.set(action.list().key(), key);
         let caller = self.caller_taking_tasks();
-        let _in_flight = self
-            .job
-            .map(|job| job.at_server(upstream.pool_namespace()))
-            .transpose()?;
+        let in_flight = self.job.map(|job| job.at_server(upstream.pool_namespace()));
+        let _in_flight = in_flight.transpose()?;
         let (mut call, mut rounds) = (upstream.pinned_call(), 0);
         loop {
             let result = call.request(action.method(), params.clone(), &caller).await;
@@ -163,12 +154,11 @@ impl Relay<'_> {
             params.take("inputResponses");
             params.take("requestState");
             let asked = result.get::<Object>("inputRequests");
-            match asked.filter(|asked| !asked.is_empty()) {
-                Some(asked) => params.set(
-                    "inputResponses",
-                    &Box::pin(self.answer_round(upstream, &asked)).await?,
-                ),
-                None => tokio::time::sleep(IDLE_ROUND_PAUSE).await,
+            if let Some(asked) = asked.filter(|asked| !asked.is_empty()) {
+                let answers = Box::pin(self.answer_round(upstream, &asked)).await?;
+                params.set("inputResponses", &answers);
+            } else {
+                tokio::time::sleep(IDLE_ROUND_PAUSE).await;
             }
             if let Some(state) = result.take("requestState") {
                 params.set("requestState", &state);
@@ -191,7 +181,7 @@ impl Relay<'_> {
     }
 
     /// Asks all of a round's questions at once, as if the server had pushed them.
-    async fn answer_round(self, upstream: &Upstream, asked: &Object) -> Result<Object, Failure> {
+    async fn answer_round(self, upstream: &Upstream, asked: &Object) -> Result<Object> {
         let answer = async |key: &String| {
             let request = asked.get(key);
             let question = request.as_ref().and_then(Question::from_input_request);
@@ -200,10 +190,8 @@ impl Relay<'_> {
                 unusable(upstream, &cause)
             })?;
             let (server, (reply, answer)) = (upstream.config.namespace.clone(), oneshot::channel());
-            let job = self.job.ok_or_else(|| {
-                let cause = "it asked for input, but this caller cannot answer";
-                unusable(upstream, cause)
-            })?;
+            let cause = "it asked for input, but this caller cannot answer";
+            let job = self.job.ok_or_else(|| unusable(upstream, cause))?;
             job.ask(Ask {
                 server: server.clone(),
                 question: question.clone(),
@@ -212,16 +200,15 @@ impl Relay<'_> {
             let cause = match answer.await {
                 Ok(Ok(answer)) => {
                     let answer = Object::open(&answer).unwrap_or_default();
-                    let answer = translate::answer_for(Revision::MODERN, &question, answer);
+                    let answer =
+                        mcpx_wire::translate::answer_for(Revision::MODERN, &question, answer);
                     return Ok((key.clone(), answer));
                 }
                 Ok(Err(refusal)) => refusal.to_string(),
                 Err(_) => "the call is over".to_owned(),
             };
-            let cause = format!(
-                "`{server}` got no answer to its {}: {cause}",
-                question.method.name
-            );
+            let method = question.method.name;
+            let cause = format!("`{server}` got no answer to its {method}: {cause}");
             Err(Failure::new(ErrorCode::Unanswered, cause))
         };
         let mut asking: FuturesUnordered<_> = asked.keys().map(&answer).collect();
@@ -233,33 +220,19 @@ impl Relay<'_> {
     }
 
     /// Fails, and logs it, as the call would before it reached its server.
-    pub(crate) async fn check_call(
-        self,
-        server: &str,
-        tool: &str,
-        params: &mut Object,
-    ) -> Result<(), Failure> {
-        let upstream = self.catalog.context.upstream(server);
-        let namespace = upstream
-            .as_ref()
-            .map_or(server, |upstream| &upstream.config.namespace);
-        let checked = async {
-            fill_arguments(params)?;
-            self.catalog
-                .require(upstream.clone()?, List::Tools, tool)
-                .await
+    pub(crate) async fn check_call(self, ns: &str, tool: &str, params: &mut Object) -> Result<()> {
+        let found = self.catalog.context.upstream(ns);
+        let known = found.as_ref().ok().copied();
+        let namespace = known.map_or(ns, |upstream| &upstream.config.namespace);
+        let checked = match fill_arguments(params).and(found) {
+            Ok(upstream) => self.catalog.require(upstream, List::Tools, tool).await,
+            Err(failure) => Err(failure),
         };
-        checked
-            .await
-            .inspect_err(|failure| self.log_refusal(Action::Call, namespace, tool, failure))
+        checked.inspect_err(|failure| self.log_refusal(Action::Call, namespace, tool, failure))
     }
 
     /// Asks a server for completions. A server that does not know the method has nothing to suggest.
-    pub(crate) async fn complete(
-        self,
-        upstream: &Upstream,
-        params: Object,
-    ) -> Result<Object, Failure> {
+    pub(crate) async fn complete(self, upstream: &Upstream, params: Object) -> Result<Object> {
         let context = self.catalog.context;
         context.permit(Permission::WholeServer(&upstream.config.namespace))?;
         self.allowances
@@ -303,7 +276,7 @@ fn unusable(upstream: &Upstream, cause: &str) -> Failure {
 }
 
 /// Turns absent arguments into `{}`, because many servers check them against the schema regardless.
-fn fill_arguments(params: &mut Object) -> Result<(), Failure> {
+fn fill_arguments(params: &mut Object) -> Result<()> {
     match params.raw("arguments").map(|json| json.get()) {
         None | Some("null") => params.set("arguments", &Object::new()),
         Some(text) if ARGUMENTS_ARE_OBJECT.refuses(!text.starts_with('{')) => {

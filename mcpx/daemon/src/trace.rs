@@ -46,10 +46,8 @@ impl Collector {
     pub(crate) fn start(new_span: impl FnOnce() -> Span) -> Self {
         COLLECTORS.fetch_add(1, Relaxed);
         let span = new_span();
-        LINES
-            .lock()
-            .unwrap()
-            .extend(span.id().map(|id| (id, String::new())));
+        let entry = span.id().map(|id| (id, String::new()));
+        LINES.lock().unwrap().extend(entry);
         Self(span)
     }
 

@@ -25,7 +25,7 @@ use tokio::net::UnixListener;
 
 use super::bearer::{Bearer, unauthorized, until_invalid};
 use super::unauthenticated::{Admission, UNAUTHENTICATED_LIMIT};
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::http::header;
 
 /// Refuses a request whose `Origin` is neither localhost nor a loopback address.
@@ -99,10 +99,7 @@ impl Authenticator {
             tracing::debug!(cause, "refused a request");
             return Failure::new(ErrorCode::Forbidden, cause).into_response();
         }
-        let admission = request
-            .extensions()
-            .get::<ConnectInfo<Admission>>()
-            .cloned();
+        let admission: Option<ConnectInfo<Admission>> = request.extensions().get().cloned();
         let admit = || admission.iter().for_each(|admission| admission.grant());
         let Some(owners) = &policy.token else {
             admit();
@@ -123,11 +120,9 @@ impl Authenticator {
             Some(_) => r#"Bearer realm="mcpx", error="invalid_token""#,
             None => r#"Bearer realm="mcpx""#,
         };
-        let answer = match self
-            .identify(owners, secret)
-            .inspect(|_| admit())
-            .inspect_err(|refusal| tracing::debug!(%refusal, "refused a token"))
-        {
+        let identity = self.identify(owners, secret).inspect(|_| admit());
+        let identity = identity.inspect_err(|refusal| tracing::debug!(%refusal, "refused a token"));
+        let answer = match identity {
             Ok(Some(bearer)) => serve_while_valid(bearer.into(), request, serve).await,
             Err(refusal) if BEARER_TOKEN.is_enforced() => Err(refusal),
             _ => Ok(serve(request).await),
@@ -136,12 +131,9 @@ impl Authenticator {
     }
 
     /// The bearer of a secret, or `None` for the owner.
-    fn identify(&self, owners: &str, secret: Option<&str>) -> Result<Option<Bearer>, Failure> {
-        let Some(secret) = secret else {
-            return Err(unauthorized(
-                "a bearer token is needed; `mcpx auth token create` makes one, and `mcpx status` names the file of the owner's",
-            ));
-        };
+    fn identify(&self, owners: &str, secret: Option<&str>) -> Result<Option<Bearer>> {
+        let cause = "a bearer token is needed; `mcpx auth token create` makes one, and `mcpx status` names the file of the owner's";
+        let secret = secret.ok_or_else(|| unauthorized(cause))?;
         let bearer = match is_same(secret, owners) {
             true => None,
             false => Some(Bearer::of(secret, &self.tokens)?),
@@ -185,9 +177,8 @@ fn is_malformed(headers: &HeaderMap) -> bool {
 
 fn secret_in(headers: &HeaderMap) -> Option<&str> {
     let (scheme, secret) = header(headers, AUTHORIZATION)?.split_once(' ')?;
-    scheme
-        .eq_ignore_ascii_case("bearer")
-        .then_some(secret.trim())
+    let is_bearer = scheme.eq_ignore_ascii_case("bearer");
+    is_bearer.then_some(secret.trim())
 }
 
 /// Serves a request while its token is valid. After that a request is dropped, and a stream ends.
@@ -195,7 +186,7 @@ async fn serve_while_valid(
     bearer: Arc<Bearer>,
     mut request: Request,
     serve: impl AsyncFnOnce(Request) -> Response,
-) -> Result<Response, Failure> {
+) -> Result<Response> {
     request.extensions_mut().insert(bearer.clone());
     let mut response = tokio::select! {
         response = serve(request) => response,
@@ -204,17 +195,15 @@ async fn serve_while_valid(
     bearer.check()?;
     if response.status() == StatusCode::FORBIDDEN {
         let challenge = r#"Bearer realm="mcpx", error="insufficient_scope""#;
-        response
-            .headers_mut()
-            .insert(WWW_AUTHENTICATE, HeaderValue::from_static(challenge));
+        let challenge = HeaderValue::from_static(challenge);
+        response.headers_mut().insert(WWW_AUTHENTICATE, challenge);
     }
     if response.body().size_hint().exact().is_some() {
         return Ok(response);
     }
     Ok(response.map(|body| {
-        let pieces = body
-            .into_data_stream()
-            .take_until(until_invalid(Some(bearer.clone())));
+        let lapse = until_invalid(Some(bearer.clone()));
+        let pieces = body.into_data_stream().take_until(lapse);
         Body::from_stream(pieces.take_while(move |_| ready(bearer.check().is_ok())))
     }))
 }
@@ -231,32 +220,25 @@ fn names_loopback(value: &str) -> bool {
 /// Compares every byte, so that the time taken tells nothing about the token.
 fn is_same(given: &str, token: &str) -> bool {
     let pairs = given.bytes().zip(token.bytes());
-    let difference = pairs.fold(0, |sum, (left, right)| {
-        hint::black_box(sum | (left ^ right))
-    });
+    let difference = pairs.fold(0, |sum, (a, b)| hint::black_box(sum | (a ^ b)));
     given.len() == token.len() && difference == 0
 }
 
 /// The owner's token, which is made on first use and shared by all daemons.
-#[expect(
-    clippy::disallowed_methods,
-    reason = "it runs before any caller is served"
-)]
+#[expect(clippy::disallowed_methods, reason = "no caller is served yet")]
 pub(crate) fn owner_token(path: &Path) -> io::Result<String> {
     if !path.exists() {
         let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
         draft.write_all(random_token().as_bytes())?;
-        match draft.persist_noclobber(path) {
-            Err(refusal) if refusal.error.kind() != io::ErrorKind::AlreadyExists => {
-                return Err(refusal.error);
-            }
-            _ => {}
+        if let Err(refusal) = draft.persist_noclobber(path)
+            && refusal.error.kind() != io::ErrorKind::AlreadyExists
+        {
+            return Err(refusal.error);
         }
     }
+    let cause = "it is empty; remove it to have a new token made";
     match fs::read_to_string(path)?.trim() {
-        "" => Err(io::Error::other(
-            "it is empty; remove it to have a new token made",
-        )),
+        "" => Err(io::Error::other(cause)),
         token => Ok(token.to_owned()),
     }
 }

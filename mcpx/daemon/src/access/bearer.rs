@@ -10,7 +10,7 @@ use mcpx_config::tokens::{self, Token, Tokens};
 use mcpx_wire::Rule;
 use wildmatch::WildMatch;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// Refuses a token that has been revoked.
 const REVOCATION: Rule = Rule("auth.revocation");
@@ -44,7 +44,7 @@ pub(super) fn unauthorized(cause: impl ToString) -> Failure {
 }
 
 impl Bearer {
-    pub(super) fn of(secret: &str, tokens: &Tokens) -> Result<Self, Failure> {
+    pub(super) fn of(secret: &str, tokens: &Tokens) -> Result<Self> {
         let file = tokens.file_of(secret);
         let token = tokens::read(&file).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => unauthorized("the token is unknown, or has been revoked"),
@@ -52,14 +52,13 @@ impl Bearer {
         })?;
         let written = token.tools.clone().unwrap_or_else(|| vec!["*".to_owned()]);
         let parts = written.iter().filter_map(|glob| tokens::split_glob(glob));
-        let globs: Vec<_> = parts
-            .map(|(namespace, tool)| Glob {
-                namespace: WildMatch::new(namespace),
-                tool: WildMatch::new(tool),
-                script_name: WildMatch::new(&tool.replace(is_replaced_in_scripts, "_")),
-                is_whole: tool == "*",
-            })
-            .collect();
+        let globs = parts.map(|(namespace, tool)| Glob {
+            namespace: WildMatch::new(namespace),
+            tool: WildMatch::new(tool),
+            script_name: WildMatch::new(&tool.replace(is_replaced_in_scripts, "_")),
+            is_whole: tool == "*",
+        });
+        let globs = globs.collect();
         let bearer = Self { token, file, globs };
         bearer.check().map(|()| bearer)
     }
@@ -73,24 +72,22 @@ impl Bearer {
     }
 
     /// Fails once the token has been revoked, or has expired.
-    pub(crate) fn check(&self) -> Result<(), Failure> {
+    pub(crate) fn check(&self) -> Result<()> {
         let name = &self.token.name;
         if REVOCATION.refuses(!self.file.exists()) {
             return Err(unauthorized(format!("the token `{name}` has been revoked")));
         }
         if EXPIRY.refuses(self.token.has_expired()) {
             let time = self.token.expires_at.as_deref().unwrap_or_default();
-            return Err(unauthorized(format!(
-                "the token `{name}` expired at {time}"
-            )));
+            let cause = format!("the token `{name}` expired at {time}");
+            return Err(unauthorized(cause));
         }
         Ok(())
     }
 
     fn globs_of(&self, namespace: &str) -> impl Iterator<Item = &Glob> {
-        self.globs
-            .iter()
-            .filter(move |glob| glob.namespace.matches(namespace))
+        let globs = self.globs.iter();
+        globs.filter(move |glob| glob.namespace.matches(namespace))
     }
 
     pub(super) fn has_part_of(&self, namespace: &str) -> bool {

@@ -1,13 +1,12 @@
 //! The one function that decides what a token may do.
 
-use mcpx_api::{ErrorCode, Level, Route};
+use mcpx_api::{Access, ErrorCode, Level, Route};
 use mcpx_config::{Definition, Scope, Settings, definitions};
-use mcpx_wire::{Method, Rule};
+use mcpx_wire::{Method, Rule, method};
 use serde_json::Value;
 
 use super::bearer::Bearer;
-use super::levels;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// Refuses a token whatever needs a higher level than it has.
 const LEVEL: Rule = Rule("auth.level");
@@ -118,7 +117,7 @@ impl Owned {
 }
 
 /// Grants or refuses a permission, whether or not its subject exists. The owner, `None`, has all.
-pub(crate) fn decide(bearer: Option<&Bearer>, permission: Permission<'_>) -> Result<(), Failure> {
+pub(crate) fn decide(bearer: Option<&Bearer>, permission: Permission<'_>) -> Result<()> {
     let Some(bearer) = bearer else {
         return Ok(());
     };
@@ -141,31 +140,27 @@ pub(crate) fn decide(bearer: Option<&Bearer>, permission: Permission<'_>) -> Res
         forbid(format!("is limited to {globs}, {rest}"))
     };
     match permission {
-        Permission::Op(route, path) => match levels::of_op(route, path) {
+        Permission::Op(route, path) => match level_of_op(route, path) {
             None if OWNER_ONLY.is_enforced() => {
                 forbid(format!("is not the owner's, which {} needs", route.id))
             }
             level => at_level(level.unwrap_or(Level::Admin), route.id),
         },
-        Permission::Method(method) => at_level(levels::of_method(method), method.name),
-        Permission::GatewayTool(name) => at_level(levels::of_gateway_tool(name), name),
+        Permission::Method(method) => at_level(level_of_method(method), method.name),
+        Permission::GatewayTool(name) => at_level(level_of_gateway_tool(name), name),
         Permission::Call => at_level(Level::Call, "calling a tool"),
         Permission::Config => at_level(Level::Admin, "the config"),
         Permission::Server(namespace) if SERVERS.refuses(!bearer.has_part_of(namespace)) => {
             limited(format!("which leaves out `{namespace}`"))
         }
-        Permission::WholeServer(namespace)
-            if WHOLE_SERVER.refuses(!bearer.has_all_of(namespace)) =>
-        {
-            limited(format!("and prompts and resources need `{namespace}.*`"))
+        Permission::WholeServer(server) if WHOLE_SERVER.refuses(!bearer.has_all_of(server)) => {
+            limited(format!("and prompts and resources need `{server}.*`"))
         }
         Permission::Tool(namespace, tool) if TOOLS.refuses(!bearer.has_tool(namespace, tool)) => {
             limited(format!("which leaves out `{namespace}.{tool}`"))
         }
-        Permission::ScriptTool(namespace, script_name)
-            if TOOLS.refuses(!bearer.has_script_name(namespace, script_name)) =>
-        {
-            limited(format!("which leaves out `{namespace}.{script_name}`"))
+        Permission::ScriptTool(ns, name) if TOOLS.refuses(!bearer.has_script_name(ns, name)) => {
+            limited(format!("which leaves out `{ns}.{name}`"))
         }
         Permission::Setting(setting, value, held)
             if SETTINGS
@@ -198,4 +193,57 @@ fn is_harmless(setting: &Definition, value: &Value, held: &Settings) -> bool {
     FREE_SETTINGS.iter().any(|free| free.key == setting.key)
         || held.has(setting, value)
         || (setting.scope == Scope::Call && is_lower())
+}
+
+/// The level of an op, or `None` if only the owner may use it. `path` is the request's.
+fn level_of_op(route: &Route, path: &str) -> Option<Level> {
+    match route.access {
+        Access::Read => Some(Level::Read),
+        // A command must know this ceiling, to hold itself to it.
+        _ if route.method == "GET" && path == "/v1/settings/autonomy.max" => Some(Level::Read),
+        Access::Call => Some(Level::Call),
+        Access::Exec => Some(Level::Exec),
+        Access::Admin => Some(Level::Admin),
+        Access::Owner => None,
+    }
+}
+
+/// The level of an MCP method. An unlisted one needs `admin`, as does an unlisted tool.
+fn level_of_method(method: &Method) -> Level {
+    match *method {
+        method::INITIALIZE
+        | method::DISCOVER
+        | method::PING
+        | method::SET_LEVEL
+        | method::TOOLS_LIST
+        | method::PROMPTS_LIST
+        | method::PROMPTS_GET
+        | method::RESOURCES_LIST
+        | method::TEMPLATES_LIST
+        | method::RESOURCES_READ
+        | method::COMPLETE
+        | method::SUBSCRIBE
+        | method::UNSUBSCRIBE
+        | method::LISTEN
+        | method::TASKS_GET
+        | method::TASKS_CANCEL
+        | method::TASKS_RESULT
+        | method::TASKS_LIST
+        | method::TASKS_UPDATE
+        | method::SKILLS_LIST
+        | method::SKILLS_GET
+        | method::DIRECTORY_READ => Level::Read,
+        // The tool says what more it needs.
+        method::TOOLS_CALL => Level::Read,
+        _ => Level::Admin,
+    }
+}
+
+fn level_of_gateway_tool(name: &str) -> Level {
+    match name {
+        "mcpx_namespaces" | "mcpx_search" | "mcpx_catalog" | "mcpx_types" => Level::Read,
+        "mcpx_call" => Level::Call,
+        "mcpx_exec" => Level::Exec,
+        _ => Level::Admin,
+    }
 }

@@ -6,7 +6,6 @@
 mod authentication;
 mod bearer;
 mod decision;
-mod levels;
 mod unauthenticated;
 
 use mcpx_wire::Rule;
@@ -19,9 +18,7 @@ pub(crate) use self::decision::{Owned, Permission, decide};
 pub(crate) use self::unauthenticated::{Admission, Port};
 
 pub(crate) fn rules() -> impl Iterator<Item = Rule> {
-    authentication::RULES
-        .into_iter()
-        .chain(bearer::RULES)
-        .chain(decision::RULES)
-        .chain(Owned::ALL.map(Owned::rule))
+    let owned = Owned::ALL.map(Owned::rule);
+    let rules = authentication::RULES.into_iter().chain(bearer::RULES);
+    rules.chain(decision::RULES).chain(owned)
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use mcpx_script::types::{self, Namespace};
+use mcpx_script::types::{self, Namespace, Tool};
 
 /// The bytes in a token of signatures. One of prose has about four.
 const BYTES_PER_TOKEN: usize = 3;
@@ -70,10 +70,8 @@ fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
     if let Some(text) = [described, bare].into_iter().find(fits) {
         return Fitted { text, shown };
     }
-    let names = namespace.tools.iter();
-    let names: Vec<_> = names
-        .map(|tool| format!(" {}", types::member(tool.name)))
-        .collect();
+    let name = |tool: &Tool<'_>| format!(" {}", types::member(tool.name));
+    let names: Vec<_> = namespace.tools.iter().map(name).collect();
     let more = |rest| match rest {
         0 => "\n".to_owned(),
         _ => format!(" +{rest}\n"),
@@ -81,23 +79,18 @@ fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
     first_that_fit(&names, " ", room, more)
 }
 
-/// The first parts that fit. `ending` gets the number of those left out.
-fn first_that_fit(
-    parts: &[String],
-    start: &str,
-    room: usize,
-    ending: impl Fn(usize) -> String,
-) -> Fitted {
+/// The first parts that fit. `end` gets the number of those left out.
+fn first_that_fit(parts: &[String], start: &str, room: usize, end: fn(usize) -> String) -> Fitted {
     let (mut length, mut shown) = (start.len(), 0);
     for (part, count) in parts.iter().zip(1..) {
         length += part.len();
-        if length + ending(parts.len() - count).len() <= room {
+        if length + end(parts.len() - count).len() <= room {
             shown = count;
         }
     }
     let text = match shown {
         0 => String::new(),
-        _ => start.to_owned() + &parts[..shown].concat() + &ending(parts.len() - shown),
+        _ => start.to_owned() + &parts[..shown].concat() + &end(parts.len() - shown),
     };
     Fitted { text, shown }
 }

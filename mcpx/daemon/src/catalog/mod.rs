@@ -1,20 +1,20 @@
 //! What the servers offer, gathered so that one that fails hides no other.
 
 mod budget;
-mod declarations;
 
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use mcpx_api::{Namespace, Tools};
+use mcpx_api::{Namespace, Tools, Types};
 use mcpx_config::setting;
+use mcpx_script::types::{self, Spellings, Tool};
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, Rule};
 
 use crate::access::Permission;
 use crate::context::Context;
-use crate::failure::Failure;
-use crate::search::{Indexes, Query, ServerTools, hint};
+use crate::failure::{Failure, Result};
+use crate::search::{Indexes, Query, hint};
 
 /// A server is asked only about a tool or a prompt that it lists.
 pub(crate) const LISTED_ONLY: Rule = Rule("calls.listed-only");
@@ -22,7 +22,7 @@ pub(crate) const LISTED_ONLY: Rule = Rule("calls.listed-only");
 /// One list of each of several servers.
 pub(crate) struct Listing<'a>(pub(crate) Vec<(&'a Upstream, Fetched)>);
 
-type Fetched = Result<Arc<[Item]>, Failure>;
+type Fetched = Result<Arc<[Item]>>;
 
 impl<'a> Listing<'a> {
     pub(crate) fn items(&self) -> impl Iterator<Item = (&'a Upstream, &Item)> {
@@ -34,6 +34,24 @@ impl<'a> Listing<'a> {
 
     pub(crate) fn rows(&self) -> Vec<Object> {
         self.items().map(row).collect()
+    }
+
+    /// The tools of the servers that listed them, or only the one named.
+    pub(crate) fn described(&self, only: Option<&str>) -> Vec<types::Namespace<'_>> {
+        let listed = self.0.iter().filter_map(|(upstream, tools)| {
+            let tools = tools.as_ref().ok()?.iter();
+            let wanted = tools.filter(|tool| only.is_none_or(|name| tool.key == name));
+            let tools = wanted.map(|tool| Tool {
+                name: &tool.key,
+                definition: &tool.definition,
+            });
+            Some(types::Namespace {
+                name: &upstream.config.namespace,
+                description: upstream.config.description.as_deref(),
+                tools: tools.collect(),
+            })
+        });
+        listed.collect()
     }
 
     pub(crate) fn failures(&self) -> Vec<mcpx_api::Failure> {
@@ -65,9 +83,8 @@ pub(crate) struct Catalog<'a> {
 impl<'a> Catalog<'a> {
     pub(crate) async fn gather(self, list: List, upstreams: Vec<&'a Upstream>) -> Listing<'a> {
         let fetches = upstreams.into_iter().map(|upstream| async move {
-            let items = upstream
-                .list_unless_failing(list, &self.context.caller)
-                .await;
+            let caller = &self.context.caller;
+            let items = upstream.list_unless_failing(list, caller).await;
             let items = items.map(|all| self.context.visible(upstream, list, all));
             (upstream, items.map_err(Failure::of(upstream)))
         });
@@ -75,11 +92,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// The list of all servers, or of the named one, whose failure is then the request's.
-    pub(crate) async fn listing(
-        self,
-        list: List,
-        server: Option<&str>,
-    ) -> Result<Listing<'a>, Failure> {
+    pub(crate) async fn listing(self, list: List, server: Option<&str>) -> Result<Listing<'a>> {
         let Some(name) = server else {
             return Ok(self.gather(list, self.context.enabled().collect()).await);
         };
@@ -96,28 +109,22 @@ impl<'a> Catalog<'a> {
     }
 
     /// Fails unless the server has this tool or prompt.
-    pub(crate) async fn require(
-        self,
-        upstream: &Upstream,
-        list: List,
-        name: &str,
-    ) -> Result<(), Failure> {
-        self.context
-            .permit(Permission::item(upstream, list, name))?;
-        let is_listed = upstream.offers(list, name, &self.context.caller).await;
+    pub(crate) async fn require(self, upstream: &Upstream, list: List, name: &str) -> Result<()> {
+        let context = self.context;
+        context.permit(Permission::item(upstream, list, name))?;
+        let is_listed = upstream.offers(list, name, &context.caller).await;
         if !LISTED_ONLY.refuses(!is_listed.map_err(Failure::of(upstream))?) {
             return Ok(());
         }
         let items = self.fetch(upstream, list).await?;
-        Err(Failure::not_found(format!(
-            "unknown {} `{}.{name}`; {}",
-            list.member().trim_end_matches('s'),
-            upstream.config.namespace,
-            hint(name, items.iter().map(|item| &*item.key)),
-        )))
+        let kind = list.member().trim_end_matches('s');
+        let hint = hint(name, items.iter().map(|item| &*item.key));
+        let namespace = &upstream.config.namespace;
+        let cause = format!("unknown {kind} `{namespace}.{name}`; {hint}");
+        Err(Failure::not_found(cause))
     }
 
-    pub(crate) async fn namespaces(self, server: Option<&str>) -> Result<Vec<Namespace>, Failure> {
+    pub(crate) async fn namespaces(self, server: Option<&str>) -> Result<Vec<Namespace>> {
         let listing = self.listing(List::Tools, server).await?;
         let rows = listing.0.into_iter().map(|(upstream, tools)| Namespace {
             namespace: upstream.config.namespace.clone(),
@@ -130,11 +137,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// As `listing` of tools, but fails unless the server has `tool`.
-    async fn tool_listing(
-        self,
-        server: Option<&str>,
-        tool: Option<&str>,
-    ) -> Result<Listing<'a>, Failure> {
+    async fn tool_listing(self, server: Option<&str>, tool: Option<&str>) -> Result<Listing<'a>> {
         if let Some(tool) = tool {
             let server = server.ok_or_else(|| Failure::invalid("`tool` needs `server`"))?;
             self.require(self.context.upstream(server)?, List::Tools, tool)
@@ -143,36 +146,61 @@ impl<'a> Catalog<'a> {
         self.listing(List::Tools, server).await
     }
 
-    pub(crate) async fn tools(
-        self,
-        server: Option<&str>,
-        tool: Option<&str>,
-    ) -> Result<Tools, Failure> {
+    pub(crate) async fn tools(self, server: Option<&str>, tool: Option<&str>) -> Result<Tools> {
         let listing = self.tool_listing(server, tool).await?;
-        let wanted = listing
-            .items()
-            .filter(|(_, item)| tool.is_none_or(|name| item.key == name));
+        let is_wanted = |item: &Item| tool.is_none_or(|name| item.key == name);
+        let wanted = listing.items().filter(|(_, item)| is_wanted(item));
         Ok(Tools {
             tools: wanted.map(row).collect(),
             failures: listing.failures(),
         })
     }
 
-    pub(crate) async fn search(self, words: &str, limit: Option<u32>) -> Result<Tools, Failure> {
+    pub(crate) async fn search(self, words: &str, limit: Option<u32>) -> Result<Tools> {
         let query = Query::new(words)
             .ok_or_else(|| Failure::invalid("a search needs a word to look for"))?;
-        let limit =
-            limit.unwrap_or_else(|| self.context.caller.settings.get(setting::SEARCH_LIMIT));
+        let settings = &self.context.caller.settings;
+        let limit = limit.unwrap_or_else(|| settings.get(setting::SEARCH_LIMIT));
         let listing = self.listing(List::Tools, None).await?;
         let servers = listing.0.iter().filter_map(|(upstream, tools)| {
-            Some(ServerTools {
-                namespace: &upstream.config.namespace,
-                tools: tools.as_ref().ok()?,
-            })
+            Some((&*upstream.config.namespace, tools.as_ref().ok()?))
         });
         let best = query.best(&servers.collect::<Vec<_>>(), self.indexes, limit as usize);
         Ok(Tools {
             tools: best.into_iter().map(row_in).collect(),
+            failures: listing.failures(),
+        })
+    }
+
+    pub(crate) async fn types(self, server: Option<&str>, tool: Option<&str>) -> Result<Types> {
+        let listing = self.tool_listing(server, tool).await?;
+        Ok(Types {
+            text: types::global(&listing.described(tool), Spellings::Exact),
+            failures: listing.failures(),
+        })
+    }
+
+    pub(crate) async fn client(self, server: Option<&str>) -> Result<String> {
+        let listing = self.listing(List::Tools, server).await?;
+        Ok(types::client(&listing.described(None)))
+    }
+
+    pub(crate) async fn globals(self, server: Option<&str>) -> Result<String> {
+        let listing = self.listing(List::Tools, server).await?;
+        let tools = types::global(&listing.described(None), Spellings::All);
+        Ok(format!("{}\n{tools}", mcpx_script::GLOBALS))
+    }
+
+    pub(crate) async fn summary(self, budget: Option<u32>) -> Result<mcpx_api::Catalog> {
+        let budget =
+            budget.unwrap_or_else(|| self.context.caller.settings.get(setting::CATALOG_BUDGET));
+        let listing = self.listing(List::Tools, None).await?;
+        let fitted = budget::fit(&listing.described(None), budget as usize);
+        Ok(mcpx_api::Catalog {
+            tokens: budget::tokens_in(&fitted.text),
+            text: fitted.text,
+            shown: fitted.shown,
+            total: listing.items().count(),
             failures: listing.failures(),
         })
     }

@@ -12,6 +12,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// The wait on the serving thread, within which most checks end.
 const MOMENT: Duration = Duration::from_millis(2);
 
+#[derive(Default)]
 pub(crate) struct FileCheck {
     /// The watched files, if there are any.
     files: Option<Mutex<Watched>>,
@@ -24,9 +25,7 @@ impl FileCheck {
     pub(crate) fn new(files: Watched) -> Arc<Self> {
         Arc::new(Self {
             files: (!files.is_empty()).then(|| Mutex::new(files)),
-            has_changed: false.into(),
-            is_slow: false.into(),
-            is_under_way: false.into(),
+            ..Self::default()
         })
     }
 

@@ -26,7 +26,7 @@ use tokio::sync::watch;
 use self::file_check::FileCheck;
 use self::per_caller::PerCaller;
 use self::stamps::Stamps;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// The time that an editor gets to fill a file that it has emptied.
 const SAVE_WAIT: Duration = Duration::from_millis(50);
@@ -180,46 +180,37 @@ impl LiveConfig {
         let mut stronger = self.given.clone();
         stronger.overlay(&state.runtime);
         let parse = |texts: Vec<_>| {
-            let parsed = Config::parse(
-                &self.sources.files,
-                &texts,
-                &stronger,
-                &Environment::default(),
-            );
-            Ok((parsed?, texts))
+            let (files, environment) = (&self.sources.files, Environment::default());
+            let config = Config::parse(files, &texts, &stronger, &environment)?;
+            Ok((config, texts))
         };
-        match state.texts.clone().and_then(parse) {
-            Ok((config, texts)) => {
-                let snapshot = &mut state.snapshot;
-                snapshot.upstreams = self
-                    .pools
-                    .upstreams(config.servers, &snapshot.upstreams)
-                    .into();
-                snapshot.per_caller =
-                    PerCaller::new(texts, stronger, snapshot.upstreams.clone(), config.usage);
-                snapshot.untrusted = config.untrusted.into();
-                let mut warnings = config.warnings;
-                state.watched = FileCheck::new(config.watched);
-                state.from_files = config.settings;
-                for setting in self.merge_settings(state) {
-                    warnings.push(format!(
-                        "`{}` has changed, and the daemon keeps its old value until `mcpx restart --daemon`",
-                        setting.key
-                    ));
-                }
-                state.snapshot.warnings = warnings.into();
-                tracing::debug!(
-                    servers = state.snapshot.upstreams.len(),
-                    "reloaded the config"
-                );
-            }
+        let (config, texts) = match state.texts.clone().and_then(parse) {
+            Ok(parsed) => parsed,
             Err(cause) => {
                 let warning = format!("{cause}; the daemon keeps its last good config");
                 self.store.warn(None, &warning);
                 state.snapshot.warnings = [warning].into();
                 tracing::debug!("the config is broken, so the last good one stays");
+                return;
             }
+        };
+        let snapshot = &mut state.snapshot;
+        let upstreams = self.pools.upstreams(config.servers, &snapshot.upstreams);
+        let servers = upstreams.len();
+        snapshot.upstreams = upstreams.into();
+        snapshot.per_caller =
+            PerCaller::new(texts, stronger, snapshot.upstreams.clone(), config.usage);
+        snapshot.untrusted = config.untrusted.into();
+        let mut warnings = config.warnings;
+        state.watched = FileCheck::new(config.watched);
+        state.from_files = config.settings;
+        for Definition { key, .. } in self.merge_settings(state) {
+            warnings.push(format!(
+                "`{key}` has changed, and the daemon keeps its old value until `mcpx restart --daemon`"
+));
         }
+        state.snapshot.warnings = warnings.into();
+        tracing::debug!(servers, "reloaded the config");
     }
 
     /// Fails if giving a setting this checked value, or taking its value away, would raise a ceiling.
@@ -228,7 +219,7 @@ impl LiveConfig {
         setting: &Definition,
         value: Option<&Value>,
         is_persisted: bool,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         let in_force = self.current().settings;
         let from_files = blocking::run(|| self.state.lock().unwrap().from_files.clone());
         let forbidden = |error| Failure::caused_by(ErrorCode::Forbidden, error);
@@ -246,31 +237,27 @@ impl LiveConfig {
 
     /// Gives a setting a value until the daemon stops or, given none, takes that away. A value that
     /// does not fit the rest of the config changes nothing.
-    pub(crate) fn set(&self, setting: &Definition, value: Option<&Value>) -> Result<(), Failure> {
-        blocking::run(|| self.set_runtime(setting, value))
-    }
-
-    fn set_runtime(&self, setting: &Definition, value: Option<&Value>) -> Result<(), Failure> {
-        let mut state = self.state.lock().unwrap();
-        let mut runtime = state.runtime.clone();
-        match value {
-            Some(value) => {
-                setting.check_runtime()?;
-                runtime.set(setting, value, Source::Runtime)?;
-                check_fit(setting, &runtime.show(setting).0, &state.snapshot)?;
+    pub(crate) fn set(&self, setting: &Definition, value: Option<&Value>) -> Result<()> {
+        blocking::run(|| {
+            let mut state = self.state.lock().unwrap();
+            let mut runtime = state.runtime.clone();
+            match value {
+                Some(value) => {
+                    setting.check_runtime()?;
+                    runtime.set(setting, value, Source::Runtime)?;
+                    check_fit(setting, &runtime.show(setting).0, &state.snapshot)?;
+                }
+                None => runtime.unset(setting),
             }
-            None => runtime.unset(setting),
-        }
-        state.runtime = runtime;
-        if Declared::ALL
-            .iter()
-            .any(|declared| declared.setting().key == setting.key)
-        {
-            self.reload(&mut state);
-        }
-        self.merge_settings(&mut state);
-        *self.published.lock().unwrap() = state.publish(None);
-        Ok(())
+            state.runtime = runtime;
+            let mut declared = Declared::ALL.iter();
+            if declared.any(|declared| declared.setting().key == setting.key) {
+                self.reload(&mut state);
+            }
+            self.merge_settings(&mut state);
+            *self.published.lock().unwrap() = state.publish(None);
+            Ok(())
+        })
     }
 
     /// Merges the settings of all sources, and returns those whose change must wait for a restart.
@@ -290,20 +277,17 @@ impl LiveConfig {
 }
 
 /// Refuses a pass-through to an unknown server, since a runtime value would fail every caller.
-fn check_fit(setting: &Definition, value: &Value, config: &Snapshot) -> Result<(), Failure> {
+fn check_fit(setting: &Definition, value: &Value, config: &Snapshot) -> Result<()> {
     if setting.key != setting::MCP_PASSTHROUGH.key {
         return Ok(());
     }
-    let is_unknown = |name: &&str| {
-        let mut servers = config.upstreams.iter().map(|upstream| &upstream.config);
-        !servers.any(|server| server.namespace == *name || server.name == *name)
-    };
     let names = value.as_array().into_iter().flatten();
-    match names.filter_map(Value::as_str).find(is_unknown) {
-        Some(name) => Err(Failure::invalid(format!(
-            "{}: unknown server `{name}`",
-            setting.key
-        ))),
-        None => Ok(()),
+    for name in names.filter_map(Value::as_str) {
+        let mut servers = config.upstreams.iter().map(|upstream| &upstream.config);
+        if !servers.any(|server| server.namespace == name || server.name == name) {
+            let cause = format!("{}: unknown server `{name}`", setting.key);
+            return Err(Failure::invalid(cause));
+        }
     }
+    Ok(())
 }

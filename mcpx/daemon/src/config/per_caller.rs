@@ -35,13 +35,12 @@ impl PerCaller {
         own: Arc<[Upstream]>,
         own_usage: Usage,
     ) -> Arc<Self> {
-        let others = Mutex::default();
         Arc::new(Self {
             contents,
             stronger,
             own,
             own_usage,
-            others,
+            others: Mutex::default(),
         })
     }
 
@@ -56,14 +55,11 @@ impl PerCaller {
         if self.own_usage.holds_in(environment) {
             return self.own.clone();
         }
-        let others = self.others.lock().unwrap().clone();
-        let known = others
-            .into_iter()
-            .rfind(|reading| reading.usage.holds_in(environment));
-        if let Some(reading) = known
-            .as_ref()
-            .filter(|reading| checks_files && !reading.watched.is_empty())
-        {
+        let mut others = self.others.lock().unwrap().clone().into_iter();
+        let known = others.rfind(|reading| reading.usage.holds_in(environment));
+        drop(others);
+        let checked = known.as_ref().filter(|_| checks_files);
+        if let Some(reading) = checked.filter(|reading| !reading.watched.is_empty()) {
             // A check first waits a moment on this thread, which a slow disk would cost every caller.
             blocking::run(|| reading.watched.run());
         }
@@ -78,16 +74,12 @@ impl PerCaller {
                 watched: FileCheck::new(config.watched),
             })
         };
-        let reading = known
-            .clone()
-            .filter(is_fresh)
-            .unwrap_or_else(|| blocking::run(read));
+        let fresh = known.clone().filter(is_fresh);
+        let reading = fresh.unwrap_or_else(|| blocking::run(read));
         let mut others = self.others.lock().unwrap();
-        others.retain(|other| {
-            known
-                .as_ref()
-                .is_none_or(|known| !Arc::ptr_eq(known, other))
-        });
+        if let Some(known) = &known {
+            others.retain(|other| !Arc::ptr_eq(known, other));
+        }
         if others.len() == MAX_READINGS {
             others.remove(0);
         }

@@ -61,10 +61,8 @@ impl Stamps {
 /// All that `Sources::read` looks at: each file, and for a project's its folder in the `TrustStore`.
 pub(super) fn paths_of(sources: &Sources, state: &StateDir) -> Vec<PathBuf> {
     let approvals = |file: &ConfigFile| TrustStore::of(state).folder(&file.path);
-    let of_projects = sources
-        .files
-        .iter()
-        .filter(|file| file.owner == Owner::Project);
+    let is_projects = |file: &&ConfigFile| file.owner == Owner::Project;
+    let of_projects = sources.files.iter().filter(is_projects);
     let files = sources.files.iter().map(|file| file.path.clone());
     files.chain(of_projects.map(approvals)).collect()
 }

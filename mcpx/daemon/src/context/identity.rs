@@ -1,19 +1,19 @@
 //! Reads who a caller is, and which profiles and settings it wants, from its headers.
 
-use axum::http::{HeaderMap, HeaderValue};
+use axum::http::HeaderMap;
 use mcpx_api::{
     ALL_PROFILES_HEADER, PARENT_SESSION_HEADER, PID_HEADER, PROFILE_HEADER, SESSION_HEADER,
     SETTINGS_HEADER, SKIP_DEFAULT_HEADER,
 };
 use mcpx_config::setting::Kind;
 use mcpx_config::{Definition, Profiles, Scope, Server, Settings, Source, check_profiles};
-use mcpx_upstream::{Caller, Origin};
+use mcpx_upstream::Caller;
 use mcpx_wire::Rule;
 use serde_json::{Map, Value};
 
 use crate::access::{Bearer, Permission, decide};
 use crate::config::Snapshot;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::http::{decode, header};
 
 /// Hides from a caller the servers that its profiles do not select.
@@ -23,15 +23,16 @@ pub(super) fn caller(
     headers: &HeaderMap,
     config: &mut Snapshot,
     bearer: Option<&Bearer>,
-) -> Result<Caller, Failure> {
+) -> Result<Caller> {
     if let Some(text) = header(headers, SETTINGS_HEADER) {
         apply_settings(text, &mut config.settings, bearer)?;
     }
-    let bytes = |name| {
-        let value = headers.get(name).filter(|value| !value.is_empty());
-        value.map(HeaderValue::as_bytes)
+    let text = |name| {
+        headers
+            .get(name)
+            .map(decode)
+            .filter(|text| !text.is_empty())
     };
-    let text = |name| bytes(name).map(decode);
     let is_on = |name| match text(name).map(|text| Kind::Switch.parse(&text)) {
         Some(Err(cause)) => Err(Failure::invalid(format!("{name}: {cause}"))),
         parsed => Ok(parsed == Some(Ok(true.into()))),
@@ -41,10 +42,8 @@ pub(super) fn caller(
     let names = names.map(|name| decode(name).trim().to_owned());
     let mut caller = Caller::new(config.settings.clone(), text(SESSION_HEADER));
     caller.token = bearer.map(|bearer| bearer.id().to_owned());
-    caller.origin = Origin {
-        parent_session: text(PARENT_SESSION_HEADER),
-        pid: text(PID_HEADER).as_deref().map(pid).transpose()?,
-    };
+    caller.origin.parent_session = text(PARENT_SESSION_HEADER);
+    caller.origin.pid = text(PID_HEADER).as_deref().map(pid).transpose()?;
     caller.profiles = Profiles {
         names: names.filter(|name| !name.is_empty()).collect(),
         skip_default: is_on(SKIP_DEFAULT_HEADER)?,
@@ -69,7 +68,7 @@ pub(super) fn how_to_select(server: &Server) -> String {
     format!("server `{}` is not selected; {remedy}", server.name)
 }
 
-fn pid(text: &str) -> Result<u32, Failure> {
+fn pid(text: &str) -> Result<u32> {
     let pid = text.parse().ok().filter(|pid| *pid > 0);
     pid.ok_or_else(|| Failure::invalid(format!("{PID_HEADER}: `{text}` is not a process id")))
 }
@@ -78,11 +77,7 @@ fn pid(text: &str) -> Result<u32, Failure> {
 ///
 /// A setting of the whole daemon may be sent too, but only with the value that it has, so that
 /// what a caller asks for is never silently dropped.
-fn apply_settings(
-    text: &str,
-    settings: &mut Settings,
-    bearer: Option<&Bearer>,
-) -> Result<(), Failure> {
+fn apply_settings(text: &str, settings: &mut Settings, bearer: Option<&Bearer>) -> Result<()> {
     let given: Map<String, Value> = serde_json::from_str(text).map_err(|error| {
         Failure::invalid(format!("X-Mcpx-Settings must be a JSON object: {error}"))
     })?;
@@ -93,14 +88,11 @@ fn apply_settings(
         }
         let checked = setting.accept(value).map_err(Failure::invalid)?;
         decide(bearer, Permission::Setting(setting, &checked, settings))?;
-        match setting.scope {
-            Scope::Call => settings.set(setting, value, Source::Request)?,
-            _ if settings.has(setting, &checked) => {}
-            _ => {
-                return Err(Failure::invalid(
-                    setting.describe_mismatch(&settings.show(setting).0),
-                ));
-            }
+        if setting.scope == Scope::Call {
+            settings.set(setting, value, Source::Request)?;
+        } else if !settings.has(setting, &checked) {
+            let cause = setting.describe_mismatch(&settings.show(setting).0);
+            return Err(Failure::invalid(cause));
         }
     }
     Ok(())

@@ -14,7 +14,7 @@ use mcpx_wire::Rule;
 pub(crate) use self::visibility::with_private_cache_scope;
 use crate::access::{self, Bearer, Permission};
 use crate::config::Snapshot;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::http::{decode, header};
 
 pub(crate) const RULES: [Rule; 2] = [identity::SELECTED_ONLY, visibility::PRIVATE_RESULTS];
@@ -56,18 +56,13 @@ impl Context {
         }
     }
 
-    pub(crate) fn of_request(
-        head: &Parts,
-        mut config: Snapshot,
-        busy: Busy,
-    ) -> Result<Self, Failure> {
+    pub(crate) fn of_request(head: &Parts, mut config: Snapshot, busy: Busy) -> Result<Self> {
         let bearer = access::bearer_of(head);
         let caller = identity::caller(&head.headers, &mut config, bearer.as_deref())?;
         let parent = header(&head.headers, TRACE_HEADER).filter(|text| !text.is_empty());
-        Ok(Self {
-            parent_trace: parent.map(decode),
-            ..Self::new(config, caller, bearer, busy)
-        })
+        let mut context = Self::new(config, caller, bearer, busy);
+        context.parent_trace = parent.map(decode);
+        Ok(context)
     }
 
     /// Begins a record of the log for this caller, which counts as cancelled unless it is ended.
@@ -92,10 +87,9 @@ impl Context {
 
     /// The same caller, with only the servers that a run under `ns` is offered.
     pub(crate) fn offering(&self, ns: Option<&[String]>) -> Self {
-        Self {
-            offered: ns.map(Arc::from),
-            ..self.clone()
-        }
+        let mut context = self.clone();
+        context.offered = ns.map(Arc::from);
+        context
     }
 
     /// The servers that the caller's token may know of, and that are on offer.
@@ -120,33 +114,30 @@ impl Context {
     }
 
     /// The server with this namespace or, failing that, this name.
-    pub(crate) fn upstream(&self, name: &str) -> Result<&Upstream, Failure> {
-        let by_namespace = self
-            .known()
-            .find(|Upstream { config, .. }| !config.disabled && config.namespace == name);
+    pub(crate) fn upstream(&self, name: &str) -> Result<&Upstream> {
+        let mut usable = self.known().filter(|upstream| !upstream.config.disabled);
+        let by_namespace = usable.find(|upstream| upstream.config.namespace == name);
         let by_name = || self.known().find(|upstream| upstream.config.name == name);
-        match by_namespace.or_else(by_name) {
-            Some(found) if identity::is_hidden_from(&self.caller, &found.config) => {
-                Err(Failure::not_found(identity::how_to_select(&found.config)))
+        if let Some(found) = by_namespace.or_else(by_name) {
+            if identity::is_hidden_from(&self.caller, &found.config) {
+                return Err(Failure::not_found(identity::how_to_select(&found.config)));
             }
-            Some(found) => Ok(found),
-            None => {
-                self.permit(Permission::Server(name))?;
-                if self.untrusted.iter().any(|server| server == name) {
-                    return Err(Failure::not_found(format!(
-                        "server `{name}` belongs to a project's file that is not trusted; \
-                         its user can review and allow it with `mcpx trust`"
-                    )));
-                }
-                let known = crate::search::hint(name, self.namespaces());
-                let cause = format!("unknown server `{name}`; {known}");
-                Err(Failure::not_found(cause))
-            }
+            return Ok(found);
         }
+        self.permit(Permission::Server(name))?;
+        if self.untrusted.iter().any(|server| server == name) {
+            return Err(Failure::not_found(format!(
+                "server `{name}` belongs to a project's file that is not trusted; \
+                 its user can review and allow it with `mcpx trust`"
+            )));
+        }
+        let known = crate::search::hint(name, self.namespaces());
+        let cause = format!("unknown server `{name}`; {known}");
+        Err(Failure::not_found(cause))
     }
 
     /// The named server, or else all that are enabled.
-    pub(crate) fn select(&self, name: Option<&str>) -> Result<Vec<&Upstream>, Failure> {
+    pub(crate) fn select(&self, name: Option<&str>) -> Result<Vec<&Upstream>> {
         match name {
             Some(name) => Ok(vec![self.upstream(name)?]),
             None => Ok(self.enabled().collect()),

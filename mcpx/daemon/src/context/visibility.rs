@@ -7,7 +7,7 @@ use mcpx_wire::{Object, Rule};
 
 use super::Context;
 use crate::access::{Bearer, Owned, Permission, decide};
-use crate::failure::Failure;
+use crate::failure::Result;
 
 /// Makes the `cacheScope` of each result for a token private.
 pub(super) const PRIVATE_RESULTS: Rule = Rule("auth.private-results");
@@ -32,7 +32,7 @@ impl<'a> Permission<'a> {
 }
 
 impl Context {
-    pub(crate) fn permit(&self, permission: Permission<'_>) -> Result<(), Failure> {
+    pub(crate) fn permit(&self, permission: Permission<'_>) -> Result<()> {
         decide(self.bearer.as_deref(), permission)
             .inspect_err(|refusal| tracing::debug!(%refusal, "access denied"))
     }

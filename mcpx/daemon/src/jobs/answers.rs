@@ -9,6 +9,8 @@ pub(super) const FORM_FITS: Rule = Rule("questions.answer-fits");
 /// Refuses a sampling result that lacks a member which it must have.
 pub(super) const SAMPLE_IS_WHOLE: Rule = Rule("sampling.result-fits");
 
+const BLOCK_TYPES: &str = "text, image, audio, tool_use or tool_result";
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum AnswerError {
     #[error(transparent)]
@@ -24,19 +26,15 @@ pub(super) fn check(question: &Question, answer: &Object) -> Result<(), AnswerEr
         method::SAMPLE => (SAMPLE_IS_WHOLE, check_sampled(answer)),
         _ => (FORM_FITS, check_roots(answer)),
     };
-    if rule.refuses(verdict.is_err()) {
-        verdict
-    } else {
-        Ok(())
-    }
+    let is_refused = rule.refuses(verdict.is_err());
+    if is_refused { verdict } else { Ok(()) }
 }
 
 /// Adds to an accepted form the default of each field that it leaves out, unless that would
 /// make the answer wrong, as `""` for an email address would.
 pub(super) fn with_defaults(question: &Question, mut answer: Object) -> Object {
-    let values = answer
-        .raw("content")
-        .map_or(Some(Object::new()), Object::open);
+    let content = answer.raw("content");
+    let values = content.map_or(Some(Object::new()), Object::open);
     let Some(mut values) = values.filter(|_| answer.get("action") == Some("accept")) else {
         return answer;
     };
@@ -45,13 +43,11 @@ pub(super) fn with_defaults(question: &Question, mut answer: Object) -> Object {
     let given = values.keys().count();
     for name in fields.keys() {
         let field: Object = fields.get(name).unwrap_or_default();
+        let rules = || fields.get(name).unwrap_or_default();
         if let (None, Some(default)) = (values.raw(name), field.raw("default"))
             && default.get() != "null"
-            && form::broken_constraint(
-                &fields.get(name).unwrap_or_default(),
-                &field.get("default").unwrap_or_default(),
-            )
-            .is_none()
+            && let value = field.get("default").unwrap_or_default()
+            && form::broken_constraint(&rules(), &value).is_none()
         {
             values.set(name, default);
         }
@@ -65,12 +61,9 @@ pub(super) fn with_defaults(question: &Question, mut answer: Object) -> Object {
 fn check_elicited(question: &Question, answer: &Object) -> Result<(), AnswerError> {
     match answer.get("action") {
         Some("accept") if !question.is_url_elicitation() => {
-            let values = match answer.raw("content") {
-                Some(_) => answer
-                    .get::<Option<_>>("content")
-                    .ok_or(AnswerError::Member("content", "an object"))?,
-                None => None,
-            };
+            let given = answer.raw("content").map(|_| answer.get("content"));
+            let values: Option<Option<_>> = given.unwrap_or(Some(None));
+            let values = values.ok_or(AnswerError::Member("content", "an object"))?;
             let schema = question.params.get("requestedSchema").unwrap_or_default();
             Ok(form::check(&schema, &values.unwrap_or_default())?)
         }
@@ -93,12 +86,7 @@ fn check_sampled(answer: &Object) -> Result<(), AnswerError> {
             Some("image" | "audio") => &["data", "mimeType"],
             Some("tool_use") => &["id", "name"],
             Some("tool_result") => &["toolUseId"],
-            _ => {
-                return Err(AnswerError::Member(
-                    "type",
-                    "text, image, audio, tool_use or tool_result",
-                ));
-            }
+            _ => return Err(AnswerError::Member("type", BLOCK_TYPES)),
         };
         members
             .iter()
@@ -108,9 +96,8 @@ fn check_sampled(answer: &Object) -> Result<(), AnswerError> {
 }
 
 fn check_roots(answer: &Object) -> Result<(), AnswerError> {
-    let roots: Vec<Object> = answer
-        .get("roots")
-        .ok_or(AnswerError::Member("roots", "a list of objects"))?;
+    let roots = answer.get::<Vec<Object>>("roots");
+    let roots = roots.ok_or(AnswerError::Member("roots", "a list of objects"))?;
     roots.iter().try_for_each(|root| require_text(root, "uri"))
 }
 

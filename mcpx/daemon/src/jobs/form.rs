@@ -20,16 +20,13 @@ pub(super) enum FormError {
 
 pub(super) fn check(schema: &Value, values: &Map<String, Value>) -> Result<(), FormError> {
     let required = schema["required"].as_array().into_iter().flatten();
-    if let Some(name) = required
-        .filter_map(Value::as_str)
-        .find(|name| !values.contains_key(*name))
-    {
+    let mut names = required.filter_map(Value::as_str);
+    if let Some(name) = names.find(|name| !values.contains_key(*name)) {
         return Err(FormError::Missing(name.to_owned()));
     }
     for (name, value) in values {
-        let field = schema["properties"]
-            .get(name)
-            .unwrap_or(&schema["additionalProperties"]);
+        let field = schema["properties"].get(name);
+        let field = field.unwrap_or(&schema["additionalProperties"]);
         if let Some(constraint) = broken_constraint(field, value) {
             let name = name.clone();
             return Err(FormError::Wrong { name, constraint });

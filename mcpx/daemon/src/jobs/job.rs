@@ -16,7 +16,7 @@ use tracing::Instrument;
 use super::{Jobs, OpenQuestion};
 use crate::access;
 use crate::context::Context;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 const EVENT_BACKLOG: usize = 1024;
 
@@ -43,6 +43,7 @@ pub(super) enum End {
     Cancelled,
 }
 
+#[derive(Default)]
 pub(super) struct State {
     pub(super) updated: Timestamp,
     pub(super) message: Option<String>,
@@ -123,7 +124,7 @@ impl Job {
         work: impl FnOnce(Context, Arc<Self>) -> Work,
     ) -> JobGuard
     where
-        Work: Future<Output = Result<Object, Failure>> + Send + 'static,
+        Work: Future<Output = Result<Object>> + Send + 'static,
     {
         let (sender, mut events) = mpsc::channel(EVENT_BACKLOG);
         let (listener, created) = (context.caller.events.take(), Timestamp::now());
@@ -136,10 +137,7 @@ impl Job {
             ttl: OnceLock::new(),
             state: watch::Sender::new(State {
                 updated: created,
-                message: None,
-                end: None,
-                has_server_task: false,
-                passes_round: false,
+                ..State::default()
             }),
             responder,
             listener: Mutex::default(),
@@ -207,22 +205,20 @@ impl Job {
         let event = match event {
             Event::Ask(ask) => return self.ask(ask),
             Event::Task(task) => {
-                return self.change(|state| {
+                self.change(|state| {
                     state.has_server_task = true;
                     state.message = task.text("statusMessage");
                 });
+                return;
             }
             Event::Progress(progress) => {
                 if let Some(message) = progress.text("message") {
                     self.change(|state| state.message = Some(message));
                 }
                 // Each round of a parked call has its own token, or none.
-                match listener.as_ref().and_then(|to| to.progress_token.as_ref()) {
-                    Some(token) => {
-                        Event::Progress(self.own(progress).with(meta::PROGRESS_TOKEN, token))
-                    }
-                    None => return,
-                }
+                let token = listener.as_ref().and_then(|to| to.progress_token.as_ref());
+                let Some(token) = token else { return };
+                Event::Progress(self.own(progress).with(meta::PROGRESS_TOKEN, token))
             }
             Event::Log(message) => Event::Log(self.own(message)),
             Event::ElicitationComplete(params) => Event::ElicitationComplete(self.own(params)),
@@ -282,32 +278,34 @@ impl Job {
     /// Fails the job if a script's call needed a capability that the caller lacks. A 2026-07-28
     /// caller is owed -32021 for that.
     pub(crate) fn fail_if_lacking(&self, failure: &Failure) {
-        if self.responder == Responder::Caller
-            && self.caller.revision.is_modern()
-            && failure.is_missing_capability()
-        {
+        if self.is_for_modern_caller() && failure.is_missing_capability() {
             self.fail(failure.clone());
         }
     }
 
     /// Whether a 2026-07-28 server's round can be this job's result. If so, it never becomes a task.
     pub(crate) fn takes_round(&self) -> bool {
-        self.responder == Responder::Caller
-            && self.caller.revision.is_modern()
+        self.is_for_modern_caller()
             && self.state.send_if_modified(|state| {
                 state.passes_round = !self.is_task();
                 state.passes_round
             })
     }
 
-    pub(super) fn change(&self, edit: impl FnOnce(&mut State)) {
+    fn is_for_modern_caller(&self) -> bool {
+        self.responder == Responder::Caller && self.caller.revision.is_modern()
+    }
+
+    /// Edits the state, unless the job has ended. Returns whether it did.
+    pub(super) fn change(&self, edit: impl FnOnce(&mut State)) -> bool {
         self.state.send_if_modified(|state| {
-            if state.end.is_none() {
-                edit(state);
+            let is_running = state.end.is_none();
+            if is_running {
                 state.updated = Timestamp::now();
+                edit(state);
             }
-            state.end.is_none()
-        });
+            is_running
+        })
     }
 
     pub(crate) fn cancel(&self) {
@@ -320,22 +318,17 @@ impl Job {
 
     /// Ends the job, unless it has ended already.
     fn finish(&self, end: End) {
-        let is_first = self.state.send_if_modified(|state| {
-            if state.end.is_some() {
-                return false;
-            }
+        let is_complete = matches!(end, End::Completed(_));
+        let is_first = self.change(|state| {
             state.end = Some(end);
-            state.updated = Timestamp::now();
             if self.is_task() {
                 // In this order, so that a reader finds it in one place or the other.
                 drop(self.save(state));
                 self.jobs.tasks.lock().unwrap().remove(self.id());
             }
-            true
         });
         if is_first {
             // A queued question that its call did not wait for may be another call's.
-            let is_complete = matches!(self.state.borrow().end, Some(End::Completed(_)));
             let mut questions = self.questions();
             questions.retain(|open| !(is_complete && open.is_queued));
             questions.iter().for_each(|open| self.jobs.withdraw(open));
@@ -373,7 +366,7 @@ impl Job {
         }
     }
 
-    pub(crate) async fn outcome(&self) -> Result<Object, Failure> {
+    pub(crate) async fn outcome(&self) -> Result<Object> {
         self.until(Self::has_ended).await;
         match self.state.borrow().end.clone() {
             Some(End::Completed(result)) => Ok(result),

@@ -81,10 +81,9 @@ impl Jobs {
             let next = self.store.prune().await.ok().flatten();
             let pause = next.map_or(MAX_PRUNING_PAUSE, |next| {
                 let left = next.duration_since(Timestamp::now());
-                left.try_into().unwrap_or(Duration::ZERO)
+                MAX_PRUNING_PAUSE.min(left.try_into().unwrap_or_default())
             });
-            let _ =
-                tokio::time::timeout(pause.min(MAX_PRUNING_PAUSE), self.stored.notified()).await;
+            let _ = tokio::time::timeout(pause, self.stored.notified()).await;
         }
     }
 }

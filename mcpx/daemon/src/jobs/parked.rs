@@ -14,7 +14,7 @@ use super::tasks::{MAX_RUNNING, RUNNING_LIMIT};
 use super::{JobGuard, Jobs, sleep};
 use crate::access::{Owned, Permission};
 use crate::context::Context;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// Refuses a `requestState` that comes with another request than its own.
 pub(super) const SAME_REQUEST: Rule = Rule("questions.state-bound");
@@ -40,13 +40,13 @@ impl Retry {
         let given = self.arguments.as_ref().map(|json| json.get());
         let given = given.filter(|text| *text != "null").unwrap_or("{}");
         // What is too deep or too odd for a `Value` must be spelt the same.
-        let arguments = serde_json::from_str(given).map_or_else(
-            |_| given.to_owned(),
-            |mut value: Value| {
+        let arguments = match serde_json::from_str::<Value>(given) {
+            Ok(mut value) => {
                 value.sort_all_objects();
                 value.to_string()
-            },
-        );
+            }
+            Err(_) => given.to_owned(),
+        };
         Sha256::digest(to_json(&(self.method.name, &self.name, arguments)).get()).into()
     }
 }
@@ -59,7 +59,7 @@ pub(super) struct Parked {
 
 impl Jobs {
     /// Gives the `requestState` that resumes the job, once, within `elicit.ttl`.
-    pub(crate) fn park(self: &Arc<Self>, job: JobGuard, retry: &Retry) -> Result<String, Failure> {
+    pub(crate) fn park(self: &Arc<Self>, job: JobGuard, retry: &Retry) -> Result<String> {
         let request = retry.digest();
         let mut parked = self.parked.lock().unwrap();
         if RUNNING_LIMIT.refuses(parked.len() >= MAX_RUNNING) {
@@ -95,8 +95,8 @@ impl Jobs {
         context: &Context,
         state: &str,
         retry: &Retry,
-        answer: impl FnOnce(&JobGuard) -> Result<(), Failure>,
-    ) -> Result<JobGuard, Failure> {
+        answer: impl FnOnce(&JobGuard) -> Result<()>,
+    ) -> Result<JobGuard> {
         let presented = retry.digest();
         let mut parked = self.parked.lock().unwrap();
         let unknown = || {
@@ -106,9 +106,8 @@ impl Jobs {
         let permission = Permission::MadeBy(Owned::Round, job.caller.token.as_deref());
         context.permit(permission).map_err(|_| unknown())?;
         if SAME_REQUEST.refuses(*request != presented) {
-            return Err(Failure::invalid(
-                "`requestState` belongs to another request; a retry has the same method, name and arguments",
-            ));
+            let cause = "`requestState` belongs to another request; a retry has the same method, name and arguments";
+            return Err(Failure::invalid(cause));
         }
         answer(job)?;
         Ok(parked.remove(state).ok_or_else(unknown)?.job)

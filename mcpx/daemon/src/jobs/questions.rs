@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use mcpx_api::{ErrorCode, QuestionStatus, format_time};
+use mcpx_api::{ErrorCode, QuestionStatus as Status, format_time};
+use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
 use mcpx_upstream::{Ask, Busy};
 use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, schema, to_json};
@@ -13,7 +14,7 @@ use tokio::sync::oneshot;
 use super::{Job, Jobs, answers, sleep};
 use crate::access::Owned;
 use crate::context::Context;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// Refuses a server's question while the queue is full.
 pub(super) const OPEN_LIMIT: Rule = Rule("questions.open-limit");
@@ -50,7 +51,7 @@ impl OpenQuestion {
             server: self.server.clone(),
             method: self.question.method.name.to_owned(),
             params: self.question.params.clone(),
-            status: QuestionStatus::Open,
+            status: Status::Open,
             task: task.map(|job| job.id().to_owned()),
             token: self.token().map(str::to_owned),
             created_at: format_time(self.created),
@@ -59,22 +60,20 @@ impl OpenQuestion {
     }
 
     /// How its server learns that it gets no answer. Only elicitation has a result for that.
-    fn refusal(&self, status: QuestionStatus) -> Outcome {
+    fn refusal(&self, status: Status) -> Outcome {
         let action = match status {
-            QuestionStatus::Declined => "decline",
+            Status::Declined => "decline",
             _ => "cancel",
         };
-        match *self.question.method {
-            method::ELICIT => Ok(to_json(&Object::new().with("action", action))),
-            _ => Err(RpcError::new(
-                REJECTED,
-                format!("the request was {}", status.name()),
-            )),
+        if *self.question.method == method::ELICIT {
+            return Ok(to_json(&Object::new().with("action", action)));
         }
+        let cause = format!("the request was {}", status.name());
+        Err(RpcError::new(REJECTED, cause))
     }
 
     /// The answer as its server is to get it, if it fits.
-    pub(crate) fn check(&self, answer: Object) -> Result<Object, Failure> {
+    pub(crate) fn check(&self, answer: Object) -> Result<Object> {
         let answer = answers::with_defaults(&self.question, answer);
         answers::check(&self.question, &answer).map_err(|cause| {
             let cause = format!("the answer to question {} does not fit: {cause}", self.id);
@@ -119,15 +118,14 @@ impl Jobs {
             expires: ttl.map(|ttl| created + ttl),
         });
         let (answer, mut answered) = oneshot::channel();
-        {
-            let mut questions = self.questions.lock().unwrap();
-            if OPEN_LIMIT.refuses(questions.len() >= MAX_OPEN) {
-                let cause = format!("{MAX_OPEN} questions are open, which is the limit");
-                return drop(reply.send(Err(RpcError::new(RpcError::INTERNAL, cause))));
-            }
-            questions.push((open.clone(), answer));
-            self.save(&open, QuestionStatus::Open);
+        let mut questions = self.questions.lock().unwrap();
+        if OPEN_LIMIT.refuses(questions.len() >= MAX_OPEN) {
+            let cause = format!("{MAX_OPEN} questions are open, which is the limit");
+            return drop(reply.send(Err(RpcError::new(RpcError::INTERNAL, cause))));
         }
+        questions.push((open.clone(), answer));
+        self.save(&open, Status::Open);
+        drop(questions);
         if let Some(job) = &open.job {
             job.change(|_| ());
         }
@@ -146,36 +144,26 @@ impl Jobs {
         });
     }
 
-    fn save(&self, open: &OpenQuestion, status: QuestionStatus) {
+    fn save(&self, open: &OpenQuestion, status: Status) {
         if open.is_queued {
-            let question = mcpx_api::Question {
-                status,
-                ..open.describe()
-            };
+            let mut question = open.describe();
+            question.status = status;
             let settings = open.job.as_ref().map(|job| job.caller.settings.clone());
-            let max_bytes = settings
-                .unwrap_or_default()
-                .get(mcpx_config::setting::TASKS_MAX_SIZE);
+            let max_bytes = settings.unwrap_or_default().get(setting::TASKS_MAX_SIZE);
             self.store.save_question(question, open.expires, max_bytes);
             self.prune_soon();
         }
     }
 
     /// Gives the server its outcome. Returns false if the question was settled already.
-    pub(crate) fn settle(
-        &self,
-        open: &OpenQuestion,
-        status: QuestionStatus,
-        outcome: Outcome,
-    ) -> bool {
-        {
-            let mut questions = self.questions.lock().unwrap();
-            let Some(place) = questions.iter().position(|(other, _)| other.id == open.id) else {
-                return false;
-            };
-            self.save(open, status);
-            let _ = questions.remove(place).1.send(outcome);
-        }
+    pub(crate) fn settle(&self, open: &OpenQuestion, status: Status, outcome: Outcome) -> bool {
+        let mut questions = self.questions.lock().unwrap();
+        let Some(place) = questions.iter().position(|(other, _)| other.id == open.id) else {
+            return false;
+        };
+        self.save(open, status);
+        let _ = questions.remove(place).1.send(outcome);
+        drop(questions);
         if let Some(job) = &open.job {
             job.change(|_| ());
         }
@@ -183,20 +171,20 @@ impl Jobs {
     }
 
     /// Settles a question with no answer. Returns false if it was settled already.
-    pub(crate) fn refuse(&self, open: &OpenQuestion, status: QuestionStatus) -> bool {
+    pub(crate) fn refuse(&self, open: &OpenQuestion, status: Status) -> bool {
         self.settle(open, status, open.refusal(status))
     }
 
     pub(super) fn withdraw(&self, open: &OpenQuestion) {
-        self.refuse(open, QuestionStatus::Withdrawn);
+        self.refuse(open, Status::Withdrawn);
     }
 
     /// Passes on an answer that has been checked. False if it was settled already.
     pub(crate) fn answer(&self, open: &OpenQuestion, answer: &Object) -> bool {
         let status = match answer.get("action") {
-            Some("decline") => QuestionStatus::Declined,
-            Some("cancel") => QuestionStatus::Cancelled,
-            _ => QuestionStatus::Answered,
+            Some("decline") => Status::Declined,
+            Some("cancel") => Status::Cancelled,
+            _ => Status::Answered,
         };
         self.settle(open, status, Ok(to_json(answer)))
     }
@@ -206,15 +194,14 @@ impl Jobs {
         &self,
         questions: &[Arc<OpenQuestion>],
         answers: &Object,
-    ) -> Result<(), Failure> {
-        let given = questions
-            .iter()
-            .filter(|open| answers.raw(&open.id).is_some());
-        let checked = given.map(|open| {
-            let answer: Object = answers.get(&open.id).unwrap_or_default();
-            open.check(answer).map(|answer| (open, answer))
-        });
-        for (open, answer) in checked.collect::<Result<Vec<_>, _>>()? {
+    ) -> Result<()> {
+        let mut checked = Vec::new();
+        for open in questions {
+            if answers.raw(&open.id).is_some() {
+                checked.push((open, open.check(answers.get(&open.id).unwrap_or_default())?));
+            }
+        }
+        for (open, answer) in checked {
             self.answer(open, &answer);
         }
         Ok(())
@@ -232,38 +219,26 @@ impl Jobs {
     }
 
     /// A question, open or not.
-    pub(crate) async fn question(
-        &self,
-        context: &Context,
-        id: &str,
-    ) -> Result<mcpx_api::Question, Failure> {
+    pub(crate) async fn question(&self, context: &Context, id: &str) -> Result<mcpx_api::Question> {
         if let Some(open) = self.find_open(context, id) {
             return Ok(open.describe());
         }
         let stored = self.store.question(id).await?;
-        let stored =
-            stored.filter(|question| context.may_reach(Owned::Question, question.token.as_deref()));
-        let mut stored = stored.ok_or_else(|| {
-            Failure::not_found(format!(
-                "unknown question `{id}`: it may have expired, or be another config's"
-            ))
-        })?;
+        let stored = stored.filter(|old| context.may_reach(Owned::Question, old.token.as_deref()));
+        let cause = format!("unknown question `{id}`: it may have expired, or be another config's");
+        let mut stored = stored.ok_or_else(|| Failure::not_found(cause))?;
         // A daemon that stopped left it so.
-        if stored.status == QuestionStatus::Open {
-            stored.status = QuestionStatus::Withdrawn;
+        if stored.status == Status::Open {
+            stored.status = Status::Withdrawn;
         }
         Ok(stored)
     }
 
     /// The question if it is open, and otherwise why it is not.
-    pub(crate) async fn still_open(
-        &self,
-        context: &Context,
-        id: &str,
-    ) -> Result<Arc<OpenQuestion>, Failure> {
-        match self.find_open(context, id) {
+    pub(crate) async fn still_open(&self, caller: &Context, id: &str) -> Result<Arc<OpenQuestion>> {
+        match self.find_open(caller, id) {
             Some(open) => Ok(open),
-            None => Err(self.why_settled(context, id).await),
+            None => Err(self.why_settled(caller, id).await),
         }
     }
 
@@ -271,7 +246,7 @@ impl Jobs {
         let question = self.question(context, id).await;
         let cause = match question.map(|question| question.status) {
             Err(unknown) => return unknown,
-            Ok(QuestionStatus::Withdrawn) => {
+            Ok(Status::Withdrawn) => {
                 "withdrawn: its call, its server or the daemon has ended".to_owned()
             }
             Ok(status) => format!("already {}", status.name()),

@@ -13,7 +13,7 @@ use super::job::{End, State};
 use super::{Job, Jobs, sleep};
 use crate::access::Owned;
 use crate::context::Context;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// Refuses a new task while too many are running.
 pub(super) const RUNNING_LIMIT: Rule = Rule("tasks.running-limit");
@@ -24,14 +24,14 @@ const ID_DIGITS: usize = 32;
 
 impl Job {
     /// Makes the job a task, and returns once that is stored. It lives no longer than `wanted`.
-    pub(crate) async fn keep(self: &Arc<Self>, wanted: Option<Duration>) -> Result<Task, Failure> {
+    pub(crate) async fn keep(self: &Arc<Self>, wanted: Option<Duration>) -> Result<Task> {
         let allowed = self.caller.settings.get(setting::TASKS_TTL).duration();
         let ttl = allowed.into_iter().chain(wanted).min();
         let mut saving = Err(Failure::new(ErrorCode::Conflict, "the call is over"));
         self.state.send_if_modified(|state| {
             let mut running = self.jobs.tasks.lock().unwrap();
             if RUNNING_LIMIT.refuses(running.len() >= MAX_RUNNING) {
-                saving = Err(too_many_running());
+                let cause = format!("{MAX_RUNNING} tasks are running, which is the limit; `mcpx task list` shows them"); saving = Err(Failure::new(ErrorCode::RateLimited, cause));
             } else if !state.passes_round && self.ttl.set(ttl).is_ok() {
                 if state.end.is_none() {
                     running.insert(self.id().to_owned(), self.clone());
@@ -40,11 +40,8 @@ impl Job {
             }
             false
         });
-        if let Err(error) = saving?.await {
-            let failure = Failure::from(error);
-            self.fail(failure.clone());
-            return Err(failure);
-        }
+        let saved = saving?.await.map_err(Failure::from);
+        saved.inspect_err(|failure| self.fail(failure.clone()))?;
         let job = self.clone();
         tokio::spawn(async move {
             let age = job.created.duration_until(Timestamp::now()).unsigned_abs();
@@ -93,10 +90,9 @@ impl Job {
                 task.status_message = state.message.clone();
                 let questions = self.questions();
                 task.questions = questions.iter().map(|open| open.describe()).collect();
-                if task.questions.is_empty() {
-                    TaskStatus::Working
-                } else {
-                    TaskStatus::InputRequired
+                match task.questions.is_empty() {
+                    true => TaskStatus::Working,
+                    false => TaskStatus::InputRequired,
                 }
             }
             Some(End::Completed(result)) => {
@@ -130,37 +126,26 @@ impl Jobs {
         job.filter(|job| context.may_reach(Owned::Task, job.caller.token.as_deref()))
     }
 
-    pub(crate) async fn task(&self, context: &Context, id: &str) -> Result<Task, Failure> {
+    pub(crate) async fn task(&self, context: &Context, id: &str) -> Result<Task> {
         if let Some(job) = self.running(context, id) {
             return Ok(job.task());
         }
-        let stored = self.store.task(id).await?.map(as_left_behind);
+        let stored = self.store.task(id).await?;
         let stored = stored.filter(|task| context.may_reach(Owned::Task, task.token.as_deref()));
-        stored.ok_or_else(|| {
-            Failure::not_found(format!(
+        match stored {
+            Some(task) if task.status.is_final() => Ok(task),
+            // It is unfinished but not running, so a killed daemon left it.
+            Some(task) => Ok(failed(task, daemon_stopped())),
+            None => Err(Failure::not_found(format!(
                 "unknown task `{id}`: it may have expired, have made room under tasks.maxSize, or be another config's"
-            ))
-        })
+            ))),
+        }
     }
 
-    pub(crate) async fn tasks(
-        &self,
-        context: &Context,
-        cursor: Option<&str>,
-    ) -> Result<Tasks, Failure> {
-        let below = cursor.map(|cursor| {
-            // Its task may have expired since, so only its form can be checked.
-            let parts = cursor.split_once('/').filter(|(time, id)| {
-                time.parse()
-                    .is_ok_and(|parsed| format_time(parsed) == *time)
-                    && id.len() == ID_DIGITS
-                    && id.bytes().all(|digit| digit.is_ascii_hexdigit())
-            });
-            let (time, id) = parts.ok_or_else(|| Failure::invalid("unknown cursor"))?;
-            Ok::<_, Failure>((time.to_owned(), id.to_owned()))
-        });
+    pub(crate) async fn tasks(&self, context: &Context, cursor: Option<&str>) -> Result<Tasks> {
+        let below = cursor.map(parse_cursor).transpose()?;
         let only = context.token_filter(Owned::Task);
-        let stored = self.store.tasks(below.transpose()?, PAGE + 1, only).await?;
+        let stored = self.store.tasks(below, PAGE + 1, only).await?;
         let last = stored.get(PAGE - 1).filter(|_| stored.len() > PAGE);
         let next_cursor = last.map(|task| format!("{}/{}", task.created_at, task.id));
         let mut tasks = Vec::new();
@@ -176,11 +161,7 @@ impl Jobs {
     }
 
     /// Cancels a task, and returns it with whether it was still running.
-    pub(crate) async fn cancel(
-        &self,
-        context: &Context,
-        id: &str,
-    ) -> Result<(Task, bool), Failure> {
+    pub(crate) async fn cancel(&self, context: &Context, id: &str) -> Result<(Task, bool)> {
         let Some(job) = self.running(context, id) else {
             return Ok((self.task(context, id).await?, false));
         };
@@ -197,28 +178,20 @@ impl Jobs {
     }
 }
 
-/// Fails a stored task that is unfinished but not running, since a killed daemon left it.
-fn as_left_behind(task: Task) -> Task {
-    if task.status.is_final() {
-        task
-    } else {
-        failed(task, daemon_stopped())
-    }
+/// The time and id in a cursor. Its task may have expired since, so only its form can be checked.
+fn parse_cursor(cursor: &str) -> Result<(String, String)> {
+    let (time, id) = cursor.split_once('/').unwrap_or_default();
+    let is_time = time.parse().is_ok_and(|parsed| format_time(parsed) == time);
+    let is_id = id.len() == ID_DIGITS && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let parts = (is_time && is_id).then(|| (time.to_owned(), id.to_owned()));
+    parts.ok_or_else(|| Failure::invalid("unknown cursor"))
 }
 
-fn failed(task: Task, failure: Failure) -> Task {
-    Task {
-        status: TaskStatus::Failed,
-        status_message: Some(failure.message.clone()),
-        failure: Some(failure.into()),
-        ..task
-    }
-}
-
-fn too_many_running() -> Failure {
-    let cause =
-        format!("{MAX_RUNNING} tasks are running, which is the limit; `mcpx task list` shows them");
-    Failure::new(ErrorCode::RateLimited, cause)
+fn failed(mut task: Task, failure: Failure) -> Task {
+    task.status = TaskStatus::Failed;
+    task.status_message = Some(failure.message.clone());
+    task.failure = Some(failure.into());
+    task
 }
 
 fn daemon_stopped() -> Failure {
@@ -237,7 +210,7 @@ pub(crate) fn related(holder: Object, id: &str) -> Object {
 }
 
 /// What the call behind a finished task came to.
-pub(crate) fn outcome_of(task: Task) -> Result<Object, Failure> {
+pub(crate) fn outcome_of(task: Task) -> Result<Object> {
     match (task.result, task.failure) {
         (Some(result), _) => Ok(result),
         (_, Some(failure)) => Err(failure.into()),

@@ -8,7 +8,7 @@ use mcpx_upstream::{Ask, Busy};
 use mcpx_wire::Rule;
 
 use super::{Job, Jobs, Responder};
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 
 /// Refuses a call, prompt or read while `daemon.maxCalls` are in flight.
 pub(super) const CALL_LIMIT: Rule = Rule("calls.running-limit");
@@ -19,31 +19,24 @@ pub(super) const NO_GUESS_FOR_TOKENS: Rule = Rule("auth.no-guessed-questions");
 pub(crate) struct InFlight<'a>(&'a Jobs, u64);
 
 /// Each request in flight with its server's namespace, by a number that rises.
-#[derive(Default)]
-pub(super) struct Requests {
-    last: u64,
-    all: std::collections::BTreeMap<u64, (String, Arc<Job>)>,
-}
+pub(super) type Requests = std::collections::BTreeMap<u64, (String, Arc<Job>)>;
 
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
-        self.0.requests.lock().unwrap().all.remove(&self.1);
+        self.0.requests.lock().unwrap().remove(&self.1);
     }
 }
 
 impl Job {
-    pub(crate) fn at_server(self: &Arc<Self>, namespace: &str) -> Result<InFlight<'_>, Failure> {
+    pub(crate) fn at_server(self: &Arc<Self>, namespace: &str) -> Result<InFlight<'_>> {
         let limit = self.caller.settings.get(setting::DAEMON_MAX_CALLS);
         let mut requests = self.jobs.requests.lock().unwrap();
-        if CALL_LIMIT.refuses(requests.all.len() >= limit as usize) {
+        if CALL_LIMIT.refuses(requests.len() >= limit as usize) {
             let cause = format!("too many calls are in flight (daemon.maxCalls is {limit})");
             return Err(Failure::new(ErrorCode::RateLimited, cause));
         }
-        requests.last += 1;
-        let number = requests.last;
-        requests
-            .all
-            .insert(number, (namespace.to_owned(), self.clone()));
+        let number = requests.last_key_value().map_or(0, |(last, _)| last + 1);
+        requests.insert(number, (namespace.to_owned(), self.clone()));
         Ok(InFlight(&self.jobs, number))
     }
 }
@@ -54,7 +47,7 @@ impl Jobs {
     /// nobody what is another's.
     fn likeliest_asker(&self, server: &str) -> Option<Arc<Job>> {
         let requests = self.requests.lock().unwrap();
-        let at_server = requests.all.values().filter(|(own, _)| own == server);
+        let at_server = requests.values().filter(|(own, _)| own == server);
         let mut jobs: Vec<_> = at_server.map(|(_, job)| job.clone()).collect();
         drop(requests);
         if NO_GUESS_FOR_TOKENS.refuses(jobs.iter().any(|job| job.caller.token.is_some())) {
@@ -72,12 +65,10 @@ impl Jobs {
         settings: impl FnOnce() -> Settings,
         busy: Busy,
     ) {
-        match self.likeliest_asker(&ask.server) {
-            Some(job) => job.ask(ask),
-            None => {
-                let ttl = settings().get(setting::ELICIT_TTL).duration();
-                self.hold(ask, None, true, ttl, Some(busy));
-            }
+        if let Some(job) = self.likeliest_asker(&ask.server) {
+            return job.ask(ask);
         }
+        let ttl = settings().get(setting::ELICIT_TTL).duration();
+        self.hold(ask, None, true, ttl, Some(busy));
     }
 }

@@ -16,11 +16,10 @@ use mcpx_wire::{Json, Object, Question, Rule, content, meta, method, to_json};
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::Script;
-use super::permits::Permit;
+use super::{Frames, Permit, Script};
 use crate::context::Context;
 use crate::diagnose::Diagnoser;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::jobs::Job;
 use crate::relay::{Action, Relay};
 
@@ -36,7 +35,7 @@ pub(super) struct DaemonHost<'a> {
     script: &'a Script,
     context: &'a Context,
     job: &'a Arc<Job>,
-    stream: Option<mpsc::Sender<ExecFrame>>,
+    stream: Option<Frames>,
     transcript: Mutex<ExecResult>,
     permit: Mutex<Option<Permit<'a>>>,
     pauses: Pauses,
@@ -47,11 +46,7 @@ pub(super) struct DaemonHost<'a> {
 }
 
 impl<'a> DaemonHost<'a> {
-    pub(super) fn new(
-        script: &'a Script,
-        job: &'a Arc<Job>,
-        stream: Option<mpsc::Sender<ExecFrame>>,
-    ) -> Self {
+    pub(super) fn new(script: &'a Script, job: &'a Arc<Job>, stream: Option<Frames>) -> Self {
         Self {
             script,
             context: &script.context,
@@ -72,10 +67,24 @@ impl<'a> DaemonHost<'a> {
         mut events: mpsc::Receiver<Event>,
         listener: Option<mpsc::Sender<Event>>,
     ) -> Ending {
-        let mut forwarder = Forwarder { listener, steps: 0 };
+        // The progress of all calls is renumbered, since it must only rise.
+        let mut steps = 0_u64;
+        let mut renumber = |mut event| {
+            if let Event::Progress(progress) = &mut event {
+                steps += 1;
+                progress.take("total");
+                progress.set("progress", &steps);
+            }
+            event
+        };
+        let forward = async |event| {
+            if let Some(listener) = &listener {
+                let _ = listener.send(event).await;
+            }
+        };
         let relaying = async {
             while let Some(event) = events.recv().await {
-                forwarder.pass(event).await;
+                forward(renumber(event)).await;
             }
             pending().await
         };
@@ -88,7 +97,7 @@ impl<'a> DaemonHost<'a> {
         };
         self.permit.lock().unwrap().take();
         while let Ok(event) = events.try_recv() {
-            forwarder.pass(event).await;
+            forward(renumber(event)).await;
         }
         let unfinished: Vec<_> = self.running.lock().unwrap().keys().copied().collect();
         for id in unfinished {
@@ -101,10 +110,7 @@ impl<'a> DaemonHost<'a> {
     /// Waits for `exec.maxAge`, which unlike `exec.timeout` no caller can lift or pause.
     async fn too_old(&self) -> Ending {
         let limit = self.context.caller.settings.get(setting::EXEC_MAX_AGE);
-        match limit.duration() {
-            Some(limit) => tokio::time::sleep(limit).await,
-            None => pending().await,
-        }
+        crate::jobs::sleep(limit.duration()).await;
         Ending {
             error: Some(ScriptError {
                 name: String::new(),
@@ -150,7 +156,7 @@ impl<'a> DaemonHost<'a> {
             job.until(|job| ids(job) != known).await;
             let open = job.questions();
             pause = (!open.is_empty()).then(|| pause.unwrap_or_else(|| self.pauses.begin()));
-            if self.script.stops_at_question && self.stream.is_some() && !job.is_task() {
+            if self.script.options.stop_at_question && self.stream.is_some() && !job.is_task() {
                 // If it cannot be kept, it still waits for as long as its stream is open.
                 let _ = job.keep(None).await;
             }
@@ -173,13 +179,10 @@ impl<'a> DaemonHost<'a> {
         };
         let message = format!("Let the script call {namespace}.{tool} with {shown}?");
         let schema = json!({ "type": "object", "properties": {} });
-        let params = Object::new()
-            .with("message", &message)
-            .with("requestedSchema", &schema);
-        self.unapproved
-            .lock()
-            .unwrap()
-            .insert(key.clone(), call.clone());
+        let params = Object::new().with("message", &message);
+        let params = params.with("requestedSchema", &schema);
+        let unapproved = || self.unapproved.lock().unwrap();
+        unapproved().insert(key.clone(), call.clone());
         self.job.ask(Ask {
             server: namespace.clone(),
             question: Question {
@@ -189,11 +192,9 @@ impl<'a> DaemonHost<'a> {
             reply,
         });
         let answer = answer.await.ok().and_then(Result::ok);
-        self.unapproved.lock().unwrap().remove(&key);
-        let answer = answer
-            .and_then(|json| Object::open(&json))
-            .unwrap_or_default();
-        answer.get("action") == Some("accept")
+        unapproved().remove(&key);
+        let answer = answer.and_then(|json| Object::open(&json));
+        answer.is_some_and(|answer| answer.get("action") == Some("accept"))
     }
 
     async fn end_call(&self, id: u64, error: Option<String>) {
@@ -212,29 +213,10 @@ impl<'a> DaemonHost<'a> {
     }
 }
 
-/// Forwards the events of a script's calls. It renumbers their progress, which must only rise.
-struct Forwarder {
-    listener: Option<mpsc::Sender<Event>>,
-    steps: u64,
-}
-
-impl Forwarder {
-    async fn pass(&mut self, mut event: Event) {
-        if let Event::Progress(progress) = &mut event {
-            self.steps += 1;
-            progress.take("total");
-            progress.set("progress", &self.steps);
-        }
-        if let Some(listener) = &self.listener {
-            let _ = listener.send(event).await;
-        }
-    }
-}
-
 impl Host for DaemonHost<'_> {
     type Error = Failure;
 
-    async fn prepare(&self) -> Result<(), Failure> {
+    async fn prepare(&self) -> Result<()> {
         let (context, plan) = (self.context, &self.script.plan);
         let limit = context.caller.settings.get(setting::EXEC_MAX_RUNNING);
         if self.script.scripts.permits.is_full(limit) {
@@ -257,11 +239,11 @@ impl Host for DaemonHost<'_> {
         Ok(())
     }
 
-    async fn declarations(&self) -> Result<String, Failure> {
+    async fn declarations(&self) -> Result<String> {
         self.script.catalog().globals(None).await
     }
 
-    async fn call(&self, namespace: &str, tool: &str, args: Json) -> Result<Object, Failure> {
+    async fn call(&self, namespace: &str, tool: &str, args: Json) -> Result<Object> {
         mcpx_wire::check_depth(args.get().as_bytes()).map_err(Failure::invalid)?;
         // Whoever approves calls has rules about namespaces, and a server's name works too.
         let named = self.context.upstream(namespace);
@@ -274,7 +256,7 @@ impl Host for DaemonHost<'_> {
             tool: tool.to_owned(),
             args,
         };
-        if self.script.needs_approval && APPROVED_ONLY.refuses(!self.is_approved(&call).await) {
+        if self.script.options.approve && APPROVED_ONLY.refuses(!self.is_approved(&call).await) {
             let cause = format!("the call of {namespace}.{tool} was not approved");
             return Err(Failure::new(ErrorCode::Forbidden, cause));
         }
@@ -304,15 +286,15 @@ impl Host for DaemonHost<'_> {
         outcome
     }
 
-    async fn tools(&self, namespace: Option<&str>) -> Result<Vec<Object>, Failure> {
+    async fn tools(&self, namespace: Option<&str>) -> Result<Vec<Object>> {
         Ok(self.script.catalog().tools(namespace, None).await?.tools)
     }
 
-    async fn search(&self, words: &str, limit: Option<u32>) -> Result<Vec<Object>, Failure> {
+    async fn search(&self, words: &str, limit: Option<u32>) -> Result<Vec<Object>> {
         Ok(self.script.catalog().search(words, limit).await?.tools)
     }
 
-    async fn artifact(&self, new: Artifact) -> Result<Json, Failure> {
+    async fn artifact(&self, new: Artifact) -> Result<Json> {
         let artifacts = self.script.artifacts();
         let adding = artifacts.add(&new.name, new.media_type.as_deref(), new.bytes);
         let artifact = adding.await?;

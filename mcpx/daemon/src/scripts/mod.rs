@@ -1,29 +1,26 @@
 //! The scripts that the daemon runs, for `/v1` and `/mcp` alike.
 
+mod answer;
 mod host;
-mod links;
-mod permits;
-mod tool;
 
 use std::sync::Arc;
 
-use mcpx_api::{EXEC_TASK, ErrorCode, ExecFrame, ExecRequest, ExecResult};
+use mcpx_api::{EXEC_TASK, ErrorCode, ExecFrame, ExecOptions, ExecRequest, ExecResult};
 use mcpx_config::{Settings, Side, Source, StateDir, setting};
 use mcpx_script::run::{Plan, PlanContext, PlanError, PrivateResources};
 use mcpx_store::Store;
 use mcpx_upstream::Pools;
 use mcpx_wire::{Object, Rule, method, to_json};
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc, watch};
 
+pub(crate) use self::answer::tool_result;
 use self::host::DaemonHost;
-pub(crate) use self::permits::Permits;
-pub(crate) use self::tool::tool_result;
 use crate::access::Permission;
 use crate::artifacts::Artifacts;
 use crate::catalog::Catalog;
 use crate::config::LiveConfig;
 use crate::context::Context;
-use crate::failure::Failure;
+use crate::failure::{Failure, Result};
 use crate::jobs::{Job, JobGuard, Jobs, Responder, Subject};
 use crate::rates::Allowances;
 use crate::search::Indexes;
@@ -31,6 +28,8 @@ use crate::search::Indexes;
 /// Refuses a request that raises the daemon's limit on a script's memory or output.
 const LIMITS_ONLY_FALL: Rule = Rule("exec.limits-only-fall");
 pub(crate) const RULES: [Rule; 2] = [host::APPROVED_ONLY, LIMITS_ONLY_FALL];
+
+type Frames = mpsc::Sender<ExecFrame>;
 
 /// Runs scripts, whose calls, searches and artifacts go to the same services as a request's.
 pub(crate) struct Scripts {
@@ -49,18 +48,16 @@ pub(crate) struct Script {
     scripts: Arc<Scripts>,
     context: Context,
     plan: Plan,
-    needs_approval: bool,
-    stops_at_question: bool,
-    is_inline: bool,
+    options: ExecOptions,
 }
 
-pub(crate) async fn outcome(job: &Job) -> Result<ExecResult, Failure> {
+pub(crate) async fn outcome(job: &Job) -> Result<ExecResult> {
     let whole = to_json(&job.outcome().await?);
     serde_json::from_str(whole.get()).map_err(|cause| Failure::new(ErrorCode::Internal, cause))
 }
 
 /// Refuses a request that raises a limit which guards the daemon itself.
-fn check_limits(config: &LiveConfig, context: &Context) -> Result<(), Failure> {
+fn check_limits(config: &LiveConfig, context: &Context) -> Result<()> {
     let asked = context.caller.settings.clone().on(Side::Remote);
     let own = config.current().settings.on(Side::Remote);
     for setting in [setting::EXEC_MAX_MEMORY, setting::EXEC_MAX_OUTPUT] {
@@ -83,16 +80,16 @@ impl Script {
         scripts: Arc<Scripts>,
         mut context: Context,
         request: ExecRequest,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         check_limits(&scripts.config, &context)?;
         let options = request.options.clone();
-        if let Some(timeout) = options.timeout {
+        if let Some(timeout) = options.timeout.clone() {
             let (setting, held) = (setting::EXEC_TIMEOUT, &context.caller.settings);
             let timeout = setting.accept(&timeout.into()).map_err(Failure::invalid)?;
             context.permit(Permission::Setting(setting, &timeout, held))?;
         }
         let caller = &mut context.caller;
-        let session = options.session.filter(|name| !name.is_empty());
+        let session = options.session.clone().filter(|name| !name.is_empty());
         caller.session = session.or(caller.session.take());
         let sources = &scripts.config.sources;
         let directory = caller.directory();
@@ -114,9 +111,7 @@ impl Script {
             scripts,
             context,
             plan,
-            needs_approval: options.approve,
-            stops_at_question: options.stop_at_question,
-            is_inline: options.inline,
+            options,
         })
     }
 
@@ -136,7 +131,7 @@ impl Script {
     }
 
     /// Starts a job whose questions go to the queue. `stream` gets each frame but the last.
-    pub(crate) fn start(self, stream: Option<mpsc::Sender<ExecFrame>>) -> JobGuard {
+    pub(crate) fn start(self, stream: Option<Frames>) -> JobGuard {
         let subject = Subject {
             method: &method::TOOLS_CALL,
             server: None,
@@ -151,11 +146,7 @@ impl Script {
     }
 
     /// Runs the script as a part of this job. Dropping the future stops it.
-    pub(crate) async fn run(
-        mut self,
-        job: &Arc<Job>,
-        stream: Option<mpsc::Sender<ExecFrame>>,
-    ) -> ExecResult {
+    pub(crate) async fn run(mut self, job: &Arc<Job>, stream: Option<Frames>) -> ExecResult {
         let context = &mut self.context;
         let span = context.record(&self.scripts.store, "exec", None, &self.plan.label());
         let trace = span.trace().to_owned();
@@ -178,9 +169,39 @@ impl Script {
         span.end(ending.failure());
         let mut whole = host.into_transcript();
         whole.add(ending.into());
-        if !self.is_inline {
-            links::shorten(self.artifacts(), &mut whole).await;
+        if !self.options.inline {
+            answer::shorten(self.artifacts(), &mut whole).await;
         }
         whole
+    }
+}
+
+/// Bounds the number of scripts that run at once.
+#[derive(Default)]
+pub(crate) struct Permits {
+    running: watch::Sender<u32>,
+    /// A fair queue, so that the longest wait ends first.
+    line: Mutex<()>,
+}
+
+struct Permit<'a>(&'a Permits);
+
+impl Permits {
+    fn is_full(&self, limit: u32) -> bool {
+        *self.running.borrow() >= limit
+    }
+
+    async fn take(&self, limit: u32) -> Permit<'_> {
+        let _first = self.line.lock().await;
+        let mut running = self.running.subscribe();
+        drop(running.wait_for(|count| *count < limit).await);
+        self.running.send_modify(|count| *count += 1);
+        Permit(self)
+    }
+}
+
+impl Drop for Permit<'_> {
+    fn drop(&mut self) {
+        self.0.running.send_modify(|count| *count -= 1);
     }
 }

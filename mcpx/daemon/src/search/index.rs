@@ -28,17 +28,14 @@ pub(super) struct Index {
     terms: Vec<(usize, Vec<Posting>)>,
 }
 
-struct Posting {
-    tool: usize,
-    weight: f32,
-    /// How much of the tool's name the term is.
-    share_of_name: f32,
-}
+/// A tool's place in its list, and how well it matches a term.
+type Posting = (usize, Hit);
 
 /// How well one tool matches one word.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Hit {
     pub(super) weight: f32,
+    /// How much of the tool's name the word is.
     pub(super) share_of_name: f32,
 }
 
@@ -47,11 +44,7 @@ impl Index {
         let mut postings: BTreeMap<String, Vec<Posting>> = BTreeMap::new();
         for (tool, item) in tools.iter().enumerate() {
             for (term, hit) in terms_of(item) {
-                postings.entry(term).or_default().push(Posting {
-                    tool,
-                    weight: hit.weight,
-                    share_of_name: hit.share_of_name,
-                });
+                postings.entry(term).or_default().push((tool, hit));
             }
         }
         let (mut vocabulary, mut terms) = ("\n".to_owned(), Vec::new());
@@ -93,8 +86,8 @@ impl Index {
 
     fn credit(&self, at: usize, quality: f32, hits: &mut [Hit]) {
         let term = self.terms.partition_point(|(start, _)| *start <= at) - 1;
-        for posting in &self.terms[term].1 {
-            let hit = &mut hits[posting.tool];
+        for (tool, posting) in &self.terms[term].1 {
+            let hit = &mut hits[*tool];
             hit.weight = hit.weight.max(posting.weight * quality);
             hit.share_of_name = hit.share_of_name.max(posting.share_of_name * quality);
         }

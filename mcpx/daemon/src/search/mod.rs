@@ -25,11 +25,8 @@ pub(crate) struct Query<'a> {
     words: Vec<String>,
 }
 
-/// One server's tools.
-pub(crate) struct ServerTools<'a> {
-    pub(crate) namespace: &'a str,
-    pub(crate) tools: &'a Arc<[Item]>,
-}
+/// One server's namespace and tools.
+type ServerTools<'a> = (&'a str, &'a Arc<[Item]>);
 
 #[derive(Clone, Copy, Default)]
 struct Tally {
@@ -57,14 +54,11 @@ impl<'a> Query<'a> {
         indexes: &Indexes,
         limit: usize,
     ) -> Vec<(&'s str, &'s Item)> {
-        let indexed: Vec<_> = servers
-            .iter()
-            .map(|server| (server, indexes.of(server.tools)))
-            .collect();
-        let total = servers.iter().map(|server| server.tools.len()).sum();
+        let indexed: Vec<_> = servers.iter().map(|(_, tools)| indexes.of(tools)).collect();
+        let total = servers.iter().map(|(_, tools)| tools.len()).sum();
         let mut tallies = vec![Tally::default(); total];
         for word in &self.words {
-            let hits = hits_of(word, &indexed, total);
+            let hits = hits_of(word, servers, &indexed);
             let holders = hits.iter().filter(|hit| hit.weight > 0.0).count();
             // A word that few tools hold says more.
             let rarity = (1.0 + total as f32 / holders.max(1) as f32).ln();
@@ -76,18 +70,16 @@ impl<'a> Query<'a> {
         }
         let tools = servers
             .iter()
-            .flat_map(|server| server.tools.iter().map(|tool| (server.namespace, tool)));
+            .flat_map(|&(namespace, tools)| tools.iter().map(move |tool| (namespace, tool)));
         let found = tools.zip(tallies).filter(|(_, tally)| tally.words > 0);
-        let ranked = found
-            .enumerate()
-            .map(|(place, ((namespace, tool), tally))| {
-                let score = tally.score + WHOLE_NAME * tally.share_of_name.min(1.0);
-                // The bits of positive floats sort as the floats do.
-                let score = (score * f32::from(tally.words)).to_bits();
-                let rank = Reverse((self.names(namespace, &tool.key), score));
-                ((rank, place), (namespace, tool))
-            });
-        let mut ranked: Vec<_> = ranked.collect();
+        let mut ranked = Vec::new();
+        for (place, ((namespace, tool), tally)) in found.enumerate() {
+            let score = tally.score + WHOLE_NAME * tally.share_of_name.min(1.0);
+            // The bits of positive floats sort as the floats do.
+            let score = (score * f32::from(tally.words)).to_bits();
+            let rank = Reverse((self.names(namespace, &tool.key), score));
+            ranked.push(((rank, place), (namespace, tool)));
+        }
         if limit < ranked.len() {
             ranked.select_nth_unstable_by_key(limit, |(order, _)| *order);
             ranked.truncate(limit);
@@ -103,19 +95,20 @@ impl<'a> Query<'a> {
 }
 
 /// A word's hit for each tool of each server, in order.
-fn hits_of(word: &str, servers: &[(&ServerTools<'_>, Arc<Index>)], total: usize) -> Vec<Hit> {
-    let each_server = |look: &dyn Fn(&ServerTools<'_>, &Index, &mut [Hit])| {
-        let (mut hits, mut start) = (vec![Hit::default(); total], 0);
-        for (server, index) in servers {
-            look(server, index, &mut hits[start..][..server.tools.len()]);
-            start += server.tools.len();
+fn hits_of(word: &str, servers: &[ServerTools<'_>], indexes: &[Arc<Index>]) -> Vec<Hit> {
+    let each_server = |look: &dyn Fn(&str, &Index, &mut [Hit])| {
+        let mut hits = Vec::new();
+        for ((namespace, tools), index) in servers.iter().zip(indexes) {
+            let start = hits.len();
+            hits.resize(start + tools.len(), Hit::default());
+            look(namespace, index, &mut hits[start..]);
         }
         hits
     };
     let forms = forms(word);
     let look_inside_from = |length: usize| {
-        each_server(&|server, index, hits| {
-            let namespace = server.namespace.to_ascii_lowercase();
+        each_server(&|namespace, index, hits| {
+            let namespace = namespace.to_ascii_lowercase();
             let mut is_named = false;
             for form in &forms {
                 let inside = form.len() >= length;
@@ -141,13 +134,10 @@ fn hits_of(word: &str, servers: &[(&ServerTools<'_>, Arc<Index>)], total: usize)
 /// Says what there is in place of `wanted`, the most alike first.
 pub(crate) fn hint<'a>(wanted: &str, known: impl Iterator<Item = &'a str>) -> String {
     let known = mcpx_script::most_alike(wanted, known);
+    let shown = known[..known.len().min(MAX_HINTS)].join(", ");
     match known.len() {
         0 => "there are none".to_owned(),
-        1..=MAX_HINTS => format!("known: {}", known.join(", ")),
-        count => format!(
-            "known: {} and {} more",
-            known[..MAX_HINTS].join(", "),
-            count - MAX_HINTS
-        ),
+        1..=MAX_HINTS => format!("known: {shown}"),
+        count => format!("known: {shown} and {} more", count - MAX_HINTS),
     }
 }

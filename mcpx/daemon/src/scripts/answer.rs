@@ -1,8 +1,6 @@
-//! Moves what is large or binary out of a run's answer, into artifacts.
+//! A run's answer, in which what is large or binary becomes a link to an artifact.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use mcpx_api::{Artifact, ExecResult, ScriptLog};
 use mcpx_config::setting;
 use mcpx_wire::{Json, Object, to_json};
@@ -15,7 +13,7 @@ const MAX_DEPTH: usize = 6;
 const MAX_BLOCKS: usize = 100;
 
 /// The MCP content block that links to an artifact.
-pub(super) fn link_to(artifact: &Artifact) -> Object {
+fn link_to(artifact: &Artifact) -> Object {
     Object::new()
         .with("type", "resource_link")
         .with("uri", &artifact.uri)
@@ -54,17 +52,14 @@ pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
     }
     let logs: String = whole.logs.iter().map(|log| log.text() + "\n").collect();
     if let Some(message) = sink.cut("logs.txt", &logs).await {
-        let level = "info".to_owned();
         whole.logs = vec![ScriptLog {
-            level,
+            level: "info".to_owned(),
             message,
             fields: None,
         }];
     }
-    for (name, text) in [
-        ("stdout.txt", &mut whole.stdout),
-        ("stderr.txt", &mut whole.stderr),
-    ] {
+    let (stdout, stderr) = (&mut whole.stdout, &mut whole.stderr);
+    for (name, text) in [("stdout.txt", stdout), ("stderr.txt", stderr)] {
         if let Some(short) = sink.cut(name, text).await {
             *text = short + "\n";
         }
@@ -81,13 +76,8 @@ struct ArtifactSink<'a> {
 }
 
 impl ArtifactSink<'_> {
-    async fn keep(
-        &mut self,
-        name: &str,
-        mime_type: Option<&str>,
-        bytes: Vec<u8>,
-    ) -> Option<Artifact> {
-        let kept = self.artifacts.add(name, mime_type, bytes).await;
+    async fn keep(&mut self, name: &str, mime: Option<&str>, bytes: Vec<u8>) -> Option<Artifact> {
+        let kept = self.artifacts.add(name, mime, bytes).await;
         let kept = kept.map_err(|failure| self.trouble = Some(format!("kept inline: {failure}")));
         self.kept.extend(kept.clone());
         kept.ok()
@@ -109,34 +99,29 @@ impl ArtifactSink<'_> {
     }
 
     /// Puts a link in the place of each image, audio clip and binary resource.
-    fn move_blocks<'s>(&'s mut self, value: &'s mut Json, depth: usize) -> BoxFuture<'s, ()> {
-        async move {
-            let is_worthwhile = ["\"data\"", "\"blob\""]
-                .iter()
-                .any(|key| value.get().contains(key));
-            if !is_worthwhile || depth > MAX_DEPTH || self.kept.len() >= MAX_BLOCKS {
-                return;
-            }
-            if let Ok(mut items) = serde_json::from_str::<Vec<Json>>(value.get()) {
-                for item in &mut items {
-                    self.move_blocks(item, depth + 1).await;
-                }
-                *value = to_json(&items);
-            } else if let Some(mut object) = Object::open(value) {
-                if let Some((name, mime_type, bytes)) = binary_in(&object) {
-                    let kept = self.keep(&name, mime_type.as_deref(), bytes).await;
-                    object = kept.as_ref().map_or(object, link_to);
-                } else {
-                    for key in object.keys().cloned().collect::<Vec<_>>() {
-                        let mut member: Json = to_json(&object.raw(&key));
-                        self.move_blocks(&mut member, depth + 1).await;
-                        object.set(&key, &member);
-                    }
-                }
-                *value = to_json(&object);
-            }
+    async fn move_blocks(&mut self, value: &mut Json, depth: usize) {
+        let is_worthwhile = value.get().contains("\"data\"") || value.get().contains("\"blob\"");
+        if !is_worthwhile || depth > MAX_DEPTH || self.kept.len() >= MAX_BLOCKS {
+            return;
         }
-        .boxed()
+        if let Ok(mut items) = serde_json::from_str::<Vec<Json>>(value.get()) {
+            for item in &mut items {
+                Box::pin(self.move_blocks(item, depth + 1)).await;
+            }
+            *value = to_json(&items);
+        } else if let Some(mut object) = Object::open(value) {
+            if let Some((name, mime_type, bytes)) = binary_in(&object) {
+                let kept = self.keep(&name, mime_type.as_deref(), bytes).await;
+                object = kept.as_ref().map_or(object, link_to);
+            } else {
+                for key in object.keys().cloned().collect::<Vec<_>>() {
+                    let mut member: Json = to_json(&object.raw(&key));
+                    Box::pin(self.move_blocks(&mut member, depth + 1)).await;
+                    object.set(&key, &member);
+                }
+            }
+            *value = to_json(&object);
+        }
     }
 }
 
@@ -150,9 +135,40 @@ fn binary_in(block: &Object) -> Option<(String, Option<String>, Vec<u8>)> {
     };
     let bytes = BASE64_STANDARD.decode(holder.text(key)?).ok()?;
     let mime_type = holder.text("mimeType");
-    let subtype = mime_type
-        .as_deref()
-        .and_then(|mime_type| mime_type.split(['/', '+', ';']).nth(1));
+    let subtype = mime_type.as_deref().unwrap_or_default();
+    let subtype = subtype.split(['/', '+', ';']).nth(1);
     let name = format!("{kind}.{}", subtype.unwrap_or("bin"));
     Some((name, mime_type, bytes))
+}
+
+/// The result of a run: a block with the command's stdout, one with the rest, one per artifact.
+pub(crate) fn tool_result(whole: ExecResult) -> Object {
+    let emits = whole.emits.iter().map(ToString::to_string);
+    let given = std::iter::once(whole.stdout.clone()).chain(emits);
+    let given = given.chain(whole.result_text());
+    let exited = || format!("the script exited with {}", whole.exit_code);
+    let failure = (whole.exit_code != 0).then(|| whole.error.clone().unwrap_or_else(exited));
+    let logs = whole.logs.iter().map(ScriptLog::text);
+    let said = whole.warnings.iter().cloned().chain(logs);
+    let said = said.chain([whole.stderr.clone()]).chain(failure);
+    let mut texts: Vec<_> = [lines(given), lines(said)].into_iter().flatten().collect();
+    if texts.is_empty() {
+        let nothing = "The script gave nothing. End it with an expression, or use emit().";
+        let empty = whole.result.as_ref().map(ToString::to_string);
+        texts.push(empty.unwrap_or_else(|| nothing.to_owned()));
+    }
+    let block = |text| Object::new().with("type", "text").with("text", text);
+    let texts = texts.iter().map(block);
+    let blocks: Vec<_> = texts.chain(whole.artifacts.iter().map(link_to)).collect();
+    let mut result = Object::new().with("content", &blocks);
+    if whole.exit_code != 0 {
+        result.set("isError", &true);
+    }
+    result
+}
+
+fn lines(parts: impl Iterator<Item = String>) -> Option<String> {
+    let parts = parts.filter(|part| !part.is_empty());
+    let parts = parts.map(|part| part.strip_suffix('\n').unwrap_or(&part).to_owned());
+    Some(parts.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
 }
