@@ -10,9 +10,9 @@ use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-use crate::catalog::Catalog;
 use crate::context::Context;
 use crate::daemon::Daemon;
+use crate::gateway::Gateway;
 
 const PRUNING_PAUSE: Duration = Duration::from_secs(60);
 
@@ -84,17 +84,13 @@ fn on_reload(daemon: &Arc<Daemon>, before: &Launches) -> Launches {
     for server in &removed {
         daemon.store.saw_tools(server, std::iter::empty());
     }
-    let indexes = daemon.indexes.clone();
+    let gateway = Gateway::of(daemon.clone(), context, None);
     tokio::spawn(async move {
-        let enabled = context.enabled();
+        let (enabled, catalog) = (gateway.enabled(), gateway.catalog());
         // The daemon's own variables may be another project's, or out of date.
         let wanted = enabled.filter(|Upstream { config, .. }| {
             fresh.contains(&config.namespace) && !config.depends_on_caller
         });
-        let catalog = Catalog {
-            context: &context,
-            indexes: &indexes,
-        };
         catalog.gather(List::Tools, wanted.collect()).await;
     });
     now

@@ -1,4 +1,4 @@
-//! The error of a request. `http` gives it a status, and `mcp::error` a JSON-RPC code.
+//! The error of a request, and its JSON-RPC code. `http` gives it a status.
 
 use std::error::Error;
 use std::sync::Arc;
@@ -33,11 +33,9 @@ impl Failure {
     }
 
     pub(crate) fn caused_by(code: ErrorCode, source: impl Error + Send + Sync + 'static) -> Self {
-        let failure = Self::new(code, &source);
-        Self {
-            source: Some(Arc::new(source)),
-            ..failure
-        }
+        let mut failure = Self::new(code, &source);
+        failure.source = Some(Arc::new(source));
+        failure
     }
 
     pub(crate) fn invalid(message: impl ToString) -> Self {
@@ -157,5 +155,23 @@ impl From<Failure> for TaskFailure {
             rpc_error: failure.rpc_error(),
             error: failure.message,
         }
+    }
+}
+
+impl From<Failure> for RpcError {
+    fn from(failure: Failure) -> Self {
+        use ErrorCode::*;
+        if let Some(relayed) = failure.relayed {
+            return *relayed;
+        }
+        let code = match failure.code {
+            Forbidden => return Self::forbidden(failure.message),
+            Invalid | NotFound | Conflict | TooLarge | Unprocessable => Self::INVALID_PARAMS,
+            Unauthorized | MethodNotAllowed => Self::INVALID_REQUEST,
+            Unanswered | RateLimited | Internal | Upstream | Unavailable | Timeout => {
+                Self::INTERNAL
+            }
+        };
+        Self::new(code, failure.message)
     }
 }

@@ -51,17 +51,21 @@ impl DerefMut for Gateway {
 }
 
 impl Gateway {
+    pub(crate) fn of(daemon: Arc<Daemon>, context: Context, job: Option<Arc<Job>>) -> Self {
+        Self {
+            daemon,
+            context,
+            job,
+        }
+    }
+
     pub(crate) async fn new(daemon: Arc<Daemon>, head: &Parts) -> Result<Self, Failure> {
         let (environment, config) =
             environment::read(&daemon.config, &daemon.environments, head).await?;
         threads::rejoin().await;
         let mut context = Context::of_request(head, config, daemon.activity.begin())?;
         context.caller.environment = environment;
-        Ok(Self {
-            daemon,
-            context,
-            job: None,
-        })
+        Ok(Self::of(daemon, context, None))
     }
 
     pub(crate) fn jobs(&self) -> &Arc<Jobs> {
@@ -111,13 +115,7 @@ impl Gateway {
         Work: Future<Output = Result<Object, Failure>> + Send + 'static,
     {
         let (daemon, jobs) = (self.daemon.clone(), self.daemon.jobs.clone());
-        let work = |context, job| {
-            work(Self {
-                daemon,
-                context,
-                job: Some(job),
-            })
-        };
+        let work = |context, job| work(Self::of(daemon, context, Some(job)));
         Job::start(jobs, self.context, subject, responder, progress_token, work)
     }
 
@@ -166,7 +164,8 @@ pub(crate) struct Suspended {
 impl Suspended {
     /// The same caller, under the config of the moment.
     pub(crate) fn resume(&self) -> Gateway {
-        let (daemon, mut caller) = (self.daemon.clone(), self.caller.clone());
+        let (daemon, bearer) = (self.daemon.clone(), self.bearer.clone());
+        let mut caller = self.caller.clone();
         let config = daemon.config.current_for(&caller.environment, false);
         let before = std::mem::replace(&mut caller.settings, config.settings.clone());
         for (setting, value) in before.given() {
@@ -174,13 +173,8 @@ impl Suspended {
                 let _ = caller.settings.set(setting, value, Source::Request);
             }
         }
-        let mut context =
-            Context::new(config, caller, self.bearer.clone(), daemon.activity.begin());
+        let mut context = Context::new(config, caller, bearer, daemon.activity.begin());
         context.is_raw = self.is_raw;
-        Gateway {
-            daemon,
-            context,
-            job: None,
-        }
+        Gateway::of(daemon, context, None)
     }
 }

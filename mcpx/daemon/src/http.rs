@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::header::{AsHeaderName, CACHE_CONTROL, CONTENT_TYPE};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt};
 use mcpx_api::ErrorBody;
 use mcpx_wire::{Collector, Frame};
 use percent_encoding::percent_decode;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::failure::Failure;
 
@@ -58,6 +59,11 @@ pub(crate) fn streamed(
 /// Undoes the percent-encoding of a header or a path.
 pub(crate) fn decode(bytes: impl AsRef<[u8]>) -> String {
     percent_decode(bytes.as_ref()).decode_utf8_lossy().into()
+}
+
+pub(crate) fn query<T: DeserializeOwned>(uri: &Uri) -> Result<T, Failure> {
+    serde_urlencoded::from_str(uri.query().unwrap_or_default())
+        .map_err(|error| Failure::invalid(format!("bad query: {error}")))
 }
 
 /// Reads a body. One that is too large is read to its end and dropped: most clients ignore the

@@ -72,14 +72,9 @@ impl<'a> Namer<'a> {
         let digested = (0..).map(|attempt| with_digest(namespace, own, attempt));
         let claimant = (namespace.to_owned(), own.to_owned());
         // Also a server that this caller's profiles leave out, since other callers use its names.
-        let servers = || {
-            self.context
-                .upstreams
-                .iter()
-                .map(|upstream| &upstream.config)
-        };
-        let exists =
-            |other: &str| servers().any(|server| !server.disabled && server.namespace == other);
+        let servers = self.context.upstreams.iter().map(|server| &server.config);
+        let enabled = servers.filter(|server| !server.disabled);
+        let exists = |other: &str| enabled.clone().any(|server| server.namespace == other);
         let mut choices = fits.then_some(plain).into_iter().chain(digested);
         let free = choices.find(|name| {
             let held = holders.get(&self.key(name));

@@ -73,9 +73,8 @@ pub fn run(
     on_ready: impl FnOnce(&Status),
 ) -> Result<(), StartError> {
     // The command may have installed a subscriber already, with this layer in it.
-    let _ = tracing_subscriber::registry()
-        .with(crate::trace::trace_layer())
-        .try_init();
+    let subscriber = tracing_subscriber::registry().with(crate::trace::trace_layer());
+    let _ = subscriber.try_init();
     let runtime = crate::threads::runtime().map_err(cannot("start threads"))?;
     let files = state.daemon_for(&sources)?;
     let store = Store::new(state.database(), files.id.clone());
@@ -95,7 +94,8 @@ pub fn run(
         let tcp = bind_tcp(&config.current().settings, state).await?;
         let (socket, socket_inode) =
             bind_socket(&files).map_err(cannot(format!("listen on {}", files.socket.display())))?;
-        let has_token = tcp.as_ref().is_some_and(|tcp| tcp.policy.token.is_some());
+        let has_token = matches!(&tcp, Some((.., policy)) if policy.token.is_some());
+        let endpoint = tcp.as_ref().map(|(_, at, _)| format!("http://{at}"));
         let scripts = Arc::new(Scripts {
             config,
             state: state.clone(),
@@ -119,7 +119,7 @@ pub fn run(
             activity: Default::default(),
             files,
             socket_inode,
-            endpoint: tcp.as_ref().map(|tcp| format!("http://{}", tcp.address)),
+            endpoint,
             token_file: has_token.then(|| state.token().display().to_string()),
             pools,
             stopping: watch::Sender::new(false),
@@ -137,19 +137,16 @@ pub fn run(
                 store: daemon.store.clone(),
             };
             let shared = (Arc::new(authenticator), directories.clone());
-            routes
-                .clone()
-                .layer(middleware::from_fn_with_state(shared, admit))
+            let admission = middleware::from_fn_with_state(shared, admit);
+            routes.clone().layer(admission)
         };
-        let stopping = || {
-            let daemon = daemon.clone();
-            async move { daemon.until_stopping().await }
-        };
+        let until_stopping = |daemon: Arc<Daemon>| async move { daemon.until_stopping().await };
+        let stopping = || until_stopping(daemon.clone());
         let mut listeners = JoinSet::new();
-        if let Some(tcp) = tcp {
-            let service = guarded(tcp.policy).into_make_service_with_connect_info::<Admission>();
+        if let Some((listener, _, policy)) = tcp {
+            let service = guarded(policy).into_make_service_with_connect_info::<Admission>();
             let serving =
-                axum::serve(Port::new(tcp.listener), service).with_graceful_shutdown(stopping());
+                axum::serve(Port::new(listener), service).with_graceful_shutdown(stopping());
             listeners.spawn(serving.into_future());
         }
         let service = guarded(Policy::default()).into_make_service_with_connect_info::<Peer>();
@@ -254,11 +251,8 @@ fn bind_socket(files: &DaemonFiles) -> io::Result<(UnixListener, u64)> {
     Ok((listener, fs::metadata(&files.socket)?.ino()))
 }
 
-struct Tcp {
-    listener: TcpListener,
-    address: SocketAddr,
-    policy: Policy,
-}
+/// The TCP listener, the address that it got, and what its callers must bring.
+type Tcp = (TcpListener, SocketAddr, Policy);
 
 /// Whether a daemon with these settings could listen, once the one on `freed_port` has ended.
 pub fn check_tcp(settings: &Settings, freed_port: Option<u16>) -> Result<(), StartError> {
@@ -293,24 +287,18 @@ async fn bind_tcp(settings: &Settings, state: &StateDir) -> Result<Option<Tcp>, 
     let Some(port) = settings.get(setting::DAEMON_PORT) else {
         return Ok(None);
     };
-    let token = needs_token
-        .then(|| access::owner_token(&state.token()))
-        .transpose();
-    let token = token.map_err(cannot(format!("use {}", state.token().display())))?;
+    let file = state.token();
+    let token = needs_token.then(|| access::owner_token(&file)).transpose();
+    let token = token.map_err(cannot(format!("use {}", file.display())))?;
     let wanted = SocketAddr::new(ip, port);
-    let bound = TcpListener::bind(wanted)
-        .await
-        .and_then(|listener| Ok((listener.local_addr()?, listener)));
-    let (address, listener) = bound.map_err(cannot_listen(wanted))?;
+    let bound = TcpListener::bind(wanted).await;
+    let listener = bound.map_err(cannot_listen(wanted))?;
+    let address = listener.local_addr().map_err(cannot_listen(wanted))?;
     let policy = Policy {
         token,
         needs_local_host: ip.is_loopback(),
     };
-    Ok(Some(Tcp {
-        listener,
-        address,
-        policy,
-    }))
+    Ok(Some((listener, address, policy)))
 }
 
 fn stop_signal() -> io::Result<impl Future<Output = ()>> {

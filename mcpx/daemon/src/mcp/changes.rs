@@ -19,7 +19,7 @@ pub(super) const SUBSCRIPTION_LIMIT: Rule = Rule("mcp.subscription-limit");
 const MAX_SUBSCRIPTIONS: usize = 1000;
 
 /// A notification's method and parameters.
-pub(super) type Change = (&'static Method, Object);
+type Change = (&'static Method, Object);
 
 pub(super) fn check_subscriptions(count: usize) -> Result<(), Failure> {
     if SUBSCRIPTION_LIMIT.refuses(count > MAX_SUBSCRIPTIONS) {
@@ -90,9 +90,8 @@ impl Subscriptions {
         edited
     }
 
-    pub(super) fn uris(&self) -> impl Iterator<Item = String> + use<> {
-        let uris: Vec<_> = self.0.lock().unwrap().by_uri.keys().cloned().collect();
-        uris.into_iter()
+    pub(super) fn uris(&self) -> Vec<String> {
+        self.0.lock().unwrap().by_uri.keys().cloned().collect()
     }
 
     /// The caller's names for a server's URI, if it subscribed to that or to what holds it.
@@ -153,7 +152,7 @@ impl Composition {
         }
     }
 
-    fn has_tools_of_servers(&self) -> bool {
+    fn has_server_tools(&self) -> bool {
         self.kind != Some(Kind::CodeMode)
     }
 }
@@ -211,9 +210,10 @@ impl Changes {
 
     /// Reports everything as changed, for when notices may have been missed.
     pub(super) fn assume_all_changed(&mut self) {
-        self.lists_changed(self.composition.has_tools_of_servers());
+        self.lists_changed(self.composition.has_server_tools());
         let updated = |uri| (&method::RESOURCE_UPDATED, Object::new().with("uri", &uri));
-        self.due.extend(self.subscriptions.uris().map(updated));
+        let uris = self.subscriptions.uris();
+        self.due.extend(uris.into_iter().map(updated));
     }
 
     fn lists_changed(&mut self, with_tools: bool) {
@@ -227,9 +227,7 @@ impl Changes {
         match notice {
             Notice::ListChanged { server, list } => {
                 let method = match list {
-                    List::Tools if self.composition.has_tools_of_servers() => {
-                        &method::TOOLS_CHANGED
-                    }
+                    List::Tools if self.composition.has_server_tools() => &method::TOOLS_CHANGED,
                     List::Prompts => &method::PROMPTS_CHANGED,
                     List::Resources => &method::RESOURCES_CHANGED,
                     // Templates change only together with resources.
@@ -256,9 +254,7 @@ impl Changes {
         if before == self.composition {
             return;
         }
-        self.lists_changed(
-            before.has_tools_of_servers() || self.composition.has_tools_of_servers(),
-        );
+        self.lists_changed(before.has_server_tools() || self.composition.has_server_tools());
         // A server whose entry has changed is a new one, which knows of no subscription.
         for uri in self.subscriptions.uris() {
             let Some(surface) = &surface else { break };

@@ -26,7 +26,9 @@ pub(crate) struct Tool {
     pub(crate) name: &'static str,
     pub(crate) description: &'static str,
     is_read_only: bool,
-    input: fn() -> Value,
+    /// The schema of each argument, by name.
+    properties: fn() -> Value,
+    required: &'static [&'static str],
     /// Takes the parameters of `tools/call`.
     run: fn(&Gateway, Object) -> BoxFuture<'_, Answer>,
 }
@@ -36,62 +38,44 @@ pub(crate) const TOOLS: &[Tool] = &[
         name: "mcpx_namespaces",
         description: "List the namespaces, one for each server. Given one, list its tools with their schemas.",
         is_read_only: true,
-        input: || json!({ "type": "object", "properties": { "namespace": { "type": "string" } } }),
+        properties: || json!({ "namespace": string() }),
+        required: &[],
         run: |gateway, params| namespaces(gateway, params).boxed(),
     },
     Tool {
         name: "mcpx_search",
         description: "Find tools of all servers by words of their names and descriptions. Gives the best first, with their schemas.",
         is_read_only: true,
-        input: || {
-            json!({
-                "type": "object",
-                "properties": { "query": { "type": "string" }, "limit": { "type": "integer", "minimum": 1 } },
-                "required": ["query"],
-            })
-        },
+        properties: || json!({ "query": string(), "limit": count() }),
+        required: &["query"],
         run: |gateway, params| search(gateway, params).boxed(),
     },
     Tool {
         name: "mcpx_catalog",
         description: "Give an overview of all servers' tools, as full as fits in a budget of tokens.",
         is_read_only: true,
-        input: || {
-            json!({
-                "type": "object",
-                "properties": { "budget": { "type": "integer", "minimum": 1 } },
-            })
-        },
+        properties: || json!({ "budget": count() }),
+        required: &[],
         run: |gateway, params| catalog(gateway, params).boxed(),
     },
     Tool {
         name: "mcpx_types",
         description: "Declare the tools of a namespace, or one of them, in TypeScript.",
         is_read_only: true,
-        input: || {
-            json!({
-                "type": "object",
-                "properties": { "namespace": { "type": "string" }, "tool": { "type": "string" } },
-                "required": ["namespace"],
-            })
-        },
+        properties: || json!({ "namespace": string(), "tool": string() }),
+        required: &["namespace"],
         run: |gateway, params| types(gateway, params).boxed(),
     },
     Tool {
         name: "mcpx_call",
         description: "Call a tool of one server, and give its result.",
         is_read_only: false,
-        input: || {
-            json!({
-                "type": "object",
-                "properties": {
-                    "namespace": { "type": "string" },
-                    "tool": { "type": "string" },
-                    "arguments": { "type": "object", "description": "As the tool's inputSchema says." },
-                },
-                "required": ["namespace", "tool"],
-            })
+        properties: || {
+            let description = "As the tool's inputSchema says.";
+            let arguments = json!({ "type": "object", "description": description });
+            json!({ "namespace": string(), "tool": string(), "arguments": arguments })
         },
+        required: &["namespace", "tool"],
         run: |gateway, params| call_upstream(gateway, params).boxed(),
     },
     Tool {
@@ -102,23 +86,30 @@ pub(crate) const TOOLS: &[Tool] = &[
             call(\"ns.tool\", args), search(words), describe(\"ns.tool\"), artifact(name, content). \
             By default it has no files, network or packages.",
         is_read_only: false,
-        input: || {
-            json!({
-                "type": "object",
-                "properties": { "source": { "type": "string" } },
-                "required": ["source"],
-            })
-        },
+        properties: || json!({ "source": string() }),
+        required: &["source"],
         run: |gateway, params| exec(gateway, params).boxed(),
     },
 ];
 
+fn string() -> Value {
+    json!({ "type": "string" })
+}
+
+fn count() -> Value {
+    json!({ "type": "integer", "minimum": 1 })
+}
+
 pub(super) fn definitions(gateway: &Gateway) -> Vec<Object> {
     let define = |tool: &Tool| {
+        let mut schema = json!({ "type": "object", "properties": (tool.properties)() });
+        if !tool.required.is_empty() {
+            schema["required"] = tool.required.into();
+        }
         Object::new()
             .with("name", tool.name)
             .with("description", tool.description)
-            .with("inputSchema", &(tool.input)())
+            .with("inputSchema", &schema)
             .with("annotations", &json!({ "readOnlyHint": tool.is_read_only }))
     };
     let is_offered = |tool: &&Tool| gateway.may(Permission::GatewayTool(tool.name));
@@ -159,21 +150,16 @@ pub(super) async fn call(gateway: &Gateway, name: &str, params: Object) -> Answe
         }
         (tool.run)(gateway, params).await
     };
+    let is_refusal =
+        |failure: &Failure| failure.code == ErrorCode::Forbidden && gateway.bearer.is_some();
     let answer = match running.await {
-        Err(refusal) if refusal.code == ErrorCode::Forbidden && gateway.bearer.is_some() => {
-            Err(refusal)
-        }
         // A model sees a result, and can mend its own mistake. It may never see a protocol error.
-        Err(failure) if failure.is_callers_fault() => {
-            Ok(text_result(&failure.message).with("isError", &true))
+        Err(failure) if failure.is_callers_fault() && !is_refusal(&failure) => {
+            Ok(text_result([failure.message]).with("isError", &true))
         }
         answer => answer,
     };
-    entry.outcome(
-        answer
-            .as_ref()
-            .is_ok_and(|result| !content::is_error(result)),
-    );
+    entry.outcome(matches!(&answer, Ok(result) if !content::is_error(result)));
     answer
 }
 
@@ -215,11 +201,7 @@ async fn catalog(gateway: &Gateway, params: Object) -> Answer {
     let catalog = gateway.catalog().summary(budget).await?;
     // In blocks of their own, since the budget is the overview's.
     let failures = catalog.failures.into_iter().map(|failure| failure.error);
-    let texts = std::iter::once(catalog.text).chain(failures);
-    let blocks: Vec<_> = texts
-        .map(|text| json!({ "type": "text", "text": text }))
-        .collect();
-    Ok(Object::new().with("content", &blocks))
+    Ok(text_result(std::iter::once(catalog.text).chain(failures)))
 }
 
 async fn types(gateway: &Gateway, params: Object) -> Answer {
@@ -232,7 +214,7 @@ async fn types(gateway: &Gateway, params: Object) -> Answer {
     }
     let TypesArguments { namespace, tool } = arguments(&params)?;
     let types = gateway.catalog().types(Some(&namespace), tool.as_deref());
-    Ok(text_result(&types.await?.text))
+    Ok(text_result([types.await?.text]))
 }
 
 async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
@@ -270,10 +252,12 @@ fn arguments<T: DeserializeOwned>(params: &Object) -> Result<T, Failure> {
         .map_err(|error| Failure::invalid(format!("bad arguments: {error}")))
 }
 
-fn text_result(text: &str) -> Object {
-    Object::new().with("content", &json!([{ "type": "text", "text": text }]))
+fn text_result(texts: impl IntoIterator<Item = impl Serialize>) -> Object {
+    let block = |text| json!({ "type": "text", "text": text });
+    let blocks: Vec<_> = texts.into_iter().map(block).collect();
+    Object::new().with("content", &blocks)
 }
 
 fn json_result(value: &impl Serialize) -> Object {
-    text_result(to_json(value).get())
+    text_result([to_json(value).get()])
 }

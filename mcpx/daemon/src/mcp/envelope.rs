@@ -6,6 +6,7 @@ use mcpx_wire::headers::{self, HeaderParam};
 use mcpx_wire::{Object, Revision, RpcError, Rule, meta, method};
 use serde_json::json;
 
+use super::Answer;
 use crate::http::header;
 
 /// Refuses a protocol version that the gateway does not speak.
@@ -22,11 +23,7 @@ pub(super) fn supported() -> Vec<&'static str> {
 }
 
 /// Whether a request stands alone, with no handshake before it.
-pub(super) fn is_modern(method: &str, params: &Object, headers: Option<&HeaderMap>) -> bool {
-    has_modern_meta(method, &meta::of(params), headers)
-}
-
-fn has_modern_meta(method: &str, meta: &Object, headers: Option<&HeaderMap>) -> bool {
+pub(super) fn is_modern(method: &str, meta: &Object, headers: Option<&HeaderMap>) -> bool {
     if let Some(version) = meta.text(meta::PROTOCOL_VERSION) {
         return Revision::parse_legacy(&version).is_none();
     }
@@ -44,9 +41,9 @@ pub(super) fn read(
     params: &Object,
     headers: Option<&HeaderMap>,
     caller: &mut Caller,
-) -> Result<(), RpcError> {
+) -> Answer<()> {
     let meta = meta::of(params);
-    let is_modern = has_modern_meta(method, &meta, headers);
+    let is_modern = is_modern(method, &meta, headers);
     if is_modern {
         read_meta(&meta, headers, caller)?;
     } else if let Some(named) = headers.and_then(|headers| header(headers, headers::VERSION)) {
@@ -71,11 +68,7 @@ pub(super) fn read(
     Ok(())
 }
 
-fn read_meta(
-    meta: &Object,
-    headers: Option<&HeaderMap>,
-    caller: &mut Caller,
-) -> Result<(), RpcError> {
+fn read_meta(meta: &Object, headers: Option<&HeaderMap>, caller: &mut Caller) -> Answer<()> {
     let require = |is_there: bool, key: &str, kind: &str| {
         if WHOLE_ENVELOPE.refuses(!is_there) {
             let cause = format!("`_meta` must have `{key}` as {kind}");
@@ -105,7 +98,7 @@ fn read_meta(
     Ok(())
 }
 
-pub(super) fn require_known(version: &str) -> Result<(), RpcError> {
+pub(super) fn require_known(version: &str) -> Answer<()> {
     if KNOWN_REVISION.refuses(Revision::parse(version).is_none()) {
         let cause = format!("the protocol version `{version}` is not supported");
         let data = json!({ "supported": supported(), "requested": version });
@@ -115,11 +108,7 @@ pub(super) fn require_known(version: &str) -> Result<(), RpcError> {
 }
 
 /// Checks the `Mcp-Param-*` headers of a call of this tool.
-pub(super) fn check_arguments(
-    headers: &HeaderMap,
-    tool: &Object,
-    params: &Object,
-) -> Result<(), RpcError> {
+pub(super) fn check_arguments(headers: &HeaderMap, tool: &Object, params: &Object) -> Answer<()> {
     for mirrored in HeaderParam::of(tool).unwrap_or_default() {
         let value = mirrored.value(&params.get("arguments").unwrap_or_default());
         let is_same = |sent: &str, value: &str| sent == value || is_same_integer(sent, value);
@@ -144,7 +133,7 @@ fn require_mirror(
     key: &str,
     value: Option<&str>,
     is_same: impl Fn(&str, &str) -> bool,
-) -> Result<(), RpcError> {
+) -> Answer<()> {
     let sent: Vec<_> = headers.get_all(key).iter().collect();
     let fault = match (&sent[..], value) {
         ([], None) => None,

@@ -9,10 +9,8 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use mcpx_config::tokens::random_token;
 use mcpx_upstream::{Ask, Caller, Event};
-use mcpx_wire::{
-    Level, Message, Method, Object, Question, Revision, Role, RpcError, meta, method, to_json,
-    translate,
-};
+use mcpx_wire::{Level, Message, Method, Object, Question, Revision, Role, RpcError};
+use mcpx_wire::{meta, method, to_json, translate};
 use tokio::sync::mpsc;
 use tokio::task::unconstrained;
 
@@ -39,9 +37,9 @@ pub(super) struct Feed {
 
 /// The one place where the gateway makes a notification. `None` if the revision has no such one.
 pub(super) fn notification(method: &Method, revision: Revision, params: Object) -> Option<Message> {
-    Method::find(method.name, Role::Server, revision)?.perform(Role::Server, revision, || {
-        Message::notification(method, params)
-    })
+    let offered = Method::find(method.name, Role::Server, revision)?;
+    let message = || Message::notification(method, params);
+    offered.perform(Role::Server, revision, message)
 }
 
 impl Feed {
@@ -180,13 +178,9 @@ impl Feed {
 
     fn ask(&mut self, ask: Ask) {
         let allowed = ask.question.require(self.revision, &self.capabilities);
-        let session = allowed.and_then(|()| {
-            let cause = "the caller has no session in which to be asked";
-            self.session
-                .clone()
-                .ok_or_else(|| RpcError::new(RpcError::INTERNAL, cause))
-        });
-        match session {
+        let cause = "the caller has no session in which to be asked";
+        let no_session = || RpcError::new(RpcError::INTERNAL, cause);
+        match allowed.and_then(|()| self.session.clone().ok_or_else(no_session)) {
             Ok(session) => {
                 let pushing = push(ask, session, self.revision, self.pushed.0.clone());
                 self.questions.push(pushing.boxed());
@@ -226,9 +220,9 @@ async fn push(mut ask: Ask, session: Arc<Session>, revision: Revision, pushed: P
         }
     };
     let _ = ask.reply.send(outcome.and_then(|answer| {
-        let answer = Object::open(&answer).ok_or_else(|| {
-            RpcError::new(RpcError::INTERNAL, "the caller's answer is not an object")
-        })?;
+        let cause = "the caller's answer is not an object";
+        let answer =
+            Object::open(&answer).ok_or_else(|| RpcError::new(RpcError::INTERNAL, cause))?;
         let answer = translate::answer_from(revision, &ask.question, answer);
         Ok(to_json(&answer))
     }));

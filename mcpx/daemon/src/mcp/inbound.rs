@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, StatusCode};
-use mcpx_wire::{Frame, Json, Message, Object, RpcError, Rule, method};
+use mcpx_wire::{Frame, Json, Message, Object, RpcError, Rule, meta, method};
 
 use super::reply::{self, Out, Outgoing};
 use super::request::Request;
@@ -44,9 +44,8 @@ impl Refusal {
 }
 
 pub(super) fn has_request(batch: &[Result<Message, Refusal>]) -> bool {
-    batch
-        .iter()
-        .any(|item| matches!(item, Ok(Message::Request { .. })))
+    let mut messages = batch.iter().flatten();
+    messages.any(|message| matches!(message, Message::Request { .. }))
 }
 
 fn parse(bytes: &[u8]) -> Result<Message, Refusal> {
@@ -89,10 +88,9 @@ impl Inbound {
     }
 
     pub(super) fn expects_answer(&self) -> bool {
-        let is_request = |message: &Message| matches!(message, Message::Request { .. });
         match self {
-            Self::One(message) => is_request(message),
-            Self::Batch(items) => items.iter().any(|i| i.as_ref().map_or(true, is_request)),
+            Self::One(message) => matches!(message, Message::Request { .. }),
+            Self::Batch(items) => has_request(items) || items.iter().any(Result::is_err),
             Self::Refused(_) => false,
         }
     }
@@ -130,13 +128,14 @@ impl Receiver {
     /// Refuses a message. If it answered a question, the server that asked is told instead. A
     /// notification can be refused only by the status of a POST that holds no request.
     fn refuse(&self, refusal: Refusal) -> Result<(), Refusal> {
-        if refusal.is_of_notification && self.headers.is_none() {
-            return Ok(());
-        }
-        if let (Some(session), Message::Response { id, outcome }) = (&self.session, &refusal.answer)
-            && session.settle(id, outcome.clone())
-            && self.headers.is_none()
-        {
+        let is_taken = match (&self.session, &refusal.answer) {
+            _ if refusal.is_of_notification && self.headers.is_none() => true,
+            (Some(session), Message::Response { id, outcome }) => {
+                session.settle(id, outcome.clone())
+            }
+            _ => false,
+        };
+        if is_taken && self.headers.is_none() {
             return Ok(());
         }
         Err(refusal)
@@ -146,7 +145,7 @@ impl Receiver {
         match (message, &self.session) {
             (Message::Request { id, method, params }, _) => return self.begin(id, method, params),
             (Message::Notification { method, params }, Some(session)) => {
-                methods::handle_notification(&self.gateway, session, &method, &params);
+                methods::on_notification(&self.gateway, session, &method, &params);
             }
             (Message::Response { id, outcome }, Some(session)) => _ = session.settle(&id, outcome),
             _ => {}
@@ -159,14 +158,11 @@ impl Receiver {
         if let Err(error) = envelope::read(&method, &params, self.headers.as_ref(), caller) {
             return Err(Refusal::bad(Message::failure(Some(id), error)));
         }
-        if let Some(session) = &self.session
-            && method == method::INITIALIZE.name
-            && !caller.revision.is_modern()
-        {
-            session.initialize(&params);
-            session.describe(caller);
-        }
         if let Some(session) = &self.session {
+            if method == method::INITIALIZE.name && !caller.revision.is_modern() {
+                session.initialize(&params);
+                session.describe(caller);
+            }
             session.offer_roots(caller);
         }
         Request { id, method, params }.spawn(self);
@@ -190,7 +186,7 @@ impl Receiver {
             let taken = match item {
                 Ok(Message::Request { id, method, params })
                     if method == method::INITIALIZE.name
-                        || envelope::is_modern(&method, &params, None) =>
+                        || envelope::is_modern(&method, &meta::of(&params), None) =>
                 {
                     let cause = "this request cannot be part of a batch";
                     Err(Refusal::invalid(Some(id), cause))

@@ -11,10 +11,9 @@ use mcpx_wire::{meta, method, to_json, translate};
 use super::changes::{Changes, Subscriptions, check_subscriptions};
 use super::feed::notification;
 use super::inbound::Receiver;
-use super::jobs;
 use super::reply::Outgoing;
-use super::surface::Surface;
-use crate::failure::Failure;
+use super::surface::{Surface, member};
+use super::{Answer, jobs};
 use crate::gateway::Gateway;
 
 const URIS: &str = "resourceSubscriptions";
@@ -26,18 +25,12 @@ const LISTS: [(&str, &Method); 3] = [
 
 /// Serves the request. It returns only if that is refused, or when the daemon stops.
 pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Outcome {
-    let Receiver {
-        gateway,
-        session,
-        out,
-        accepts_stream,
-        ..
-    } = receiver;
+    let (gateway, session, out) = (receiver.gateway, receiver.session, receiver.out);
     let revision = Revision::MODERN;
     let tagged = |params| meta::with(params, meta::SUBSCRIPTION_ID, id);
     let mut begun = None;
     let beginning = async {
-        if !accepts_stream {
+        if !receiver.accepts_stream {
             let cause = "the Accept header must name text/event-stream";
             return Err(RpcError::new(RpcError::INVALID_REQUEST, cause));
         }
@@ -51,7 +44,7 @@ pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Out
     let Some((granted, mut changes, mut tasks)) = begun else {
         return Ok(ending);
     };
-    if session.as_ref().is_some_and(|session| session.is_resumed()) {
+    if session.as_ref().is_some_and(|session| session.is_resumed) {
         changes.assume_all_changed();
     }
     let daemon = gateway.daemon.clone();
@@ -87,15 +80,11 @@ pub(super) async fn serve(receiver: Receiver, id: &Json, params: &Object) -> Out
 }
 
 /// Subscribes, and returns the part of the filter that will be honoured.
-async fn begin(gateway: &Gateway, params: &Object) -> Result<(Object, Changes), Failure> {
-    let filter: Object = params
-        .get("notifications")
-        .ok_or_else(|| Failure::invalid("`notifications` must be an object"))?;
+async fn begin(gateway: &Gateway, params: &Object) -> Answer<(Object, Changes)> {
+    let filter: Object = member(params, "notifications", "an object")?;
     let uris: Vec<String> = match filter.raw(URIS) {
         None => Vec::new(),
-        Some(_) => filter
-            .get(URIS)
-            .ok_or_else(|| Failure::invalid(format!("`{URIS}` must be an array of strings")))?,
+        Some(_) => member(&filter, URIS, "an array of strings")?,
     };
     check_subscriptions(uris.len())?;
     let surface = Surface::of(gateway)?;

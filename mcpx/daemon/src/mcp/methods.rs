@@ -11,8 +11,8 @@ use super::changes::Changes;
 use super::feed::notification;
 use super::inbound::Receiver;
 use super::session::Session;
-use super::surface::{Kind, Surface, required};
-use super::{code_mode, envelope, jobs, skills};
+use super::surface::{Kind, Surface, member, required};
+use super::{Answer, code_mode, envelope, jobs, skills};
 use crate::access::Permission;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
@@ -20,14 +20,8 @@ use crate::gateway::Gateway;
 /// The items in a page: many, because some hosts read only the first page.
 const PAGE_SIZE: usize = 1000;
 
-pub(super) async fn handle(
-    receiver: Receiver,
-    method: &'static Method,
-    params: Object,
-) -> Result<Object, RpcError> {
-    let Receiver {
-        gateway, session, ..
-    } = receiver;
+pub(super) async fn handle(receiver: Receiver, method: &'static Method, params: Object) -> Answer {
+    let (gateway, session) = (receiver.gateway, receiver.session);
     if let method::TOOLS_CALL | method::PROMPTS_GET | method::RESOURCES_READ = *method {
         return jobs::run(gateway, method, params).await;
     }
@@ -37,26 +31,23 @@ pub(super) async fn handle(
     }
     let session = || {
         let cause = format!("`{}` needs a session; send `initialize`", method.name);
-        session
-            .as_ref()
-            .ok_or_else(|| RpcError::new(RpcError::INVALID_REQUEST, cause))
+        let missing = || RpcError::new(RpcError::INVALID_REQUEST, cause);
+        session.as_ref().ok_or_else(missing)
     };
     match *method {
         method::INITIALIZE => {
             watch_for(session()?, &gateway);
             let identity = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
-            Ok(server_info(&surface)
-                .await
-                .with("protocolVersion", gateway.caller.revision.as_str())
-                .with("serverInfo", &identity))
+            let (info, revision) = (server_info(&surface).await, gateway.caller.revision);
+            let info = info.with("protocolVersion", revision.as_str());
+            Ok(info.with("serverInfo", &identity))
         }
         method::DISCOVER => {
             let info = server_info(&surface).await;
             Ok(info.with("supportedVersions", &envelope::supported()))
         }
         method::SET_LEVEL => {
-            let cause = "`level` must be a log level, from debug to emergency";
-            let level = params.get("level").ok_or_else(|| Failure::invalid(cause))?;
+            let level = member(&params, "level", "a log level, from debug to emergency")?;
             session()?.set_log_level(level);
             Ok(Object::new())
         }
@@ -83,22 +74,6 @@ pub(super) async fn handle(
     }
 }
 
-/// Checks the headers that mirror a call's arguments, for which its tool must be known.
-pub(super) async fn check_headers(
-    receiver: &Receiver,
-    method: &Method,
-    params: &Object,
-) -> Result<(), RpcError> {
-    if let Some(headers) = &receiver.headers
-        && *method == method::TOOLS_CALL
-        && receiver.gateway.caller.revision.is_modern()
-        && let Ok(tool) = (Surface::of(&receiver.gateway)?.tool(&required(params, "name")?)).await
-    {
-        envelope::check_arguments(headers, &tool, params)?;
-    }
-    Ok(())
-}
-
 async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Object, Failure> {
     let start = match params.raw("cursor").filter(|cursor| cursor.get() != "null") {
         None => 0,
@@ -110,12 +85,11 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
     let items = surface.list(list).await?;
     let (count, revision) = (items.len(), surface.gateway.caller.revision);
     let items = items.into_iter().skip(start).take(PAGE_SIZE);
-    let items: Vec<_> = items
-        .map(|item| match list {
-            List::Tools => jobs::tool_for(revision, item),
-            _ => item,
-        })
-        .collect();
+    let offered = |item| match list {
+        List::Tools => jobs::tool_for(revision, item),
+        _ => item,
+    };
+    let items: Vec<_> = items.map(offered).collect();
     let mut page = Object::new().with(list.member(), &items);
     if count.saturating_sub(start) > PAGE_SIZE {
         page.set("nextCursor", &format!("from-{}", start + PAGE_SIZE));
@@ -125,8 +99,7 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
     {
         page.set("ttlMs", &ttl.as_millis());
         // All pages must have one scope, and a server may change its own between two of them.
-        let is_whole = start == 0 && count <= PAGE_SIZE;
-        let is_public = is_public && is_whole;
+        let is_public = is_public && start == 0 && count <= PAGE_SIZE;
         page.set("cacheScope", if is_public { "public" } else { "private" });
     }
     Ok(page)
@@ -186,7 +159,7 @@ pub(super) fn watch_for(session: &Arc<Session>, gateway: &Gateway) {
     }
     let mut changes = Changes::watch(gateway, session.subscriptions.clone());
     let (listener, revision) = (session.clone(), gateway.caller.revision);
-    if session.is_resumed() {
+    if session.is_resumed {
         session.set_initialized();
         changes.assume_all_changed();
     }
@@ -204,12 +177,7 @@ pub(super) fn watch_for(session: &Arc<Session>, gateway: &Gateway) {
 }
 
 /// The one place where the gateway acts on a caller's notification.
-pub(super) fn handle_notification(
-    gateway: &Gateway,
-    session: &Session,
-    name: &str,
-    params: &Object,
-) {
+pub(super) fn on_notification(gateway: &Gateway, session: &Session, name: &str, params: &Object) {
     // Both eras can share a channel, and a cancellation belongs to that of its request.
     let request = params.raw("requestId");
     let revision = request.and_then(|id| session.revision_of(id));
@@ -219,18 +187,16 @@ pub(super) fn handle_notification(
     };
     match (method, request) {
         (&method::CANCELLED, Some(id)) => {
-            method.perform(Role::Server, revision, || session.cancel(id));
+            method.perform(Role::Server, revision, || session.cancel(id))
         }
         (&method::INITIALIZED, _) => {
-            method.perform(Role::Server, revision, || session.set_initialized());
+            method.perform(Role::Server, revision, || session.set_initialized())
         }
-        (&method::ROOTS_CHANGED, _) => {
-            method.perform(Role::Server, revision, || {
-                for upstream in Surface::of(gateway).iter().flat_map(|s| &s.upstreams) {
-                    upstream.roots_changed(&gateway.caller);
-                }
-            });
-        }
-        _ => {}
-    }
+        (&method::ROOTS_CHANGED, _) => method.perform(Role::Server, revision, || {
+            for upstream in Surface::of(gateway).iter().flat_map(|s| &s.upstreams) {
+                upstream.roots_changed(&gateway.caller);
+            }
+        }),
+        _ => None,
+    };
 }

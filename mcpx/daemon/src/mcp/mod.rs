@@ -2,9 +2,7 @@
 
 mod changes;
 mod code_mode;
-mod completion;
 mod envelope;
-mod error;
 mod feed;
 mod inbound;
 mod jobs;
@@ -17,11 +15,13 @@ mod skills;
 mod surface;
 mod transport;
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Object, RpcError, Rule};
 
 pub(crate) use code_mode::TOOLS;
 pub(crate) use session::Sessions;
 pub(crate) use transport::routes;
+
+type Answer<T = Object> = Result<T, RpcError>;
 
 const RULES: [Rule; 8] = [
     transport::KNOWN_SESSION,

@@ -39,9 +39,8 @@ impl Outgoing {
 
     fn to_event(&self) -> String {
         let line = self.to_line();
-        blocking::if_large(line.len(), || {
-            ["event: message\ndata: ", &line, "\n\n"].concat()
-        })
+        let event = || ["event: message\ndata: ", &line, "\n\n"].concat();
+        blocking::if_large(line.len(), event)
     }
 
     fn is_answer(&self) -> bool {
@@ -50,36 +49,29 @@ impl Outgoing {
 
     /// The HTTP status. A batch has only one, and so is forbidden only if all of it is.
     fn status(&self, is_stateless: bool) -> StatusCode {
-        let is_forbidden = |message: &Message| match message {
-            Message::Response { outcome, .. } => {
-                outcome.as_ref().is_err_and(RpcError::is_forbidden)
-            }
-            _ => false,
-        };
+        let is_forbidden = |message| error_of(message).is_some_and(RpcError::is_forbidden);
         match self {
             Self::One(message) if is_forbidden(message) => StatusCode::FORBIDDEN,
             Self::Batch(messages) if messages.iter().all(is_forbidden) => StatusCode::FORBIDDEN,
-            _ if is_stateless => self.stateless_status(),
-            _ => StatusCode::OK,
-        }
-    }
-
-    /// The stateless revision gives some errors a status of their own.
-    fn stateless_status(&self) -> StatusCode {
-        let Self::One(Message::Response {
-            outcome: Err(error),
-            ..
-        }) = self
-        else {
-            return StatusCode::OK;
-        };
-        match error.code() {
-            Some(RpcError::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
-            Some(RpcError::UNSUPPORTED_VERSION..=RpcError::HEADER_MISMATCH) => {
-                StatusCode::BAD_REQUEST
+            // The stateless revision gives some errors a status of their own.
+            Self::One(message) if is_stateless => {
+                match error_of(message).and_then(RpcError::code) {
+                    Some(RpcError::METHOD_NOT_FOUND) => StatusCode::NOT_FOUND,
+                    Some(RpcError::UNSUPPORTED_VERSION..=RpcError::HEADER_MISMATCH) => {
+                        StatusCode::BAD_REQUEST
+                    }
+                    _ => StatusCode::OK,
+                }
             }
             _ => StatusCode::OK,
         }
+    }
+}
+
+fn error_of(message: &Message) -> Option<&RpcError> {
+    match message {
+        Message::Response { outcome, .. } => outcome.as_ref().err(),
+        _ => None,
     }
 }
 
@@ -121,9 +113,8 @@ pub(super) async fn answer(
     } else {
         None
     };
-    let status = first
-        .as_ref()
-        .map_or(StatusCode::OK, |first| first.status(is_stateless));
+    let status = first.as_ref().map(|first| first.status(is_stateless));
+    let status = status.unwrap_or(StatusCode::OK);
     match first {
         Some(first) if first.is_answer() && (accepted.json || status != StatusCode::OK) => {
             json(status, &first)

@@ -2,16 +2,16 @@
 
 use std::future::pending;
 
-use mcpx_wire::{
-    Json, Message, Method, Object, Outcome, Role, RpcError, method, to_json, translate,
-};
+use mcpx_wire::{Json, Message, Method, Object, Outcome, Role, RpcError};
+use mcpx_wire::{method, to_json, translate};
 use tokio::sync::mpsc;
 use tracing::{Instrument, debug_span};
 
 use super::feed::Feed;
 use super::inbound::Receiver;
 use super::reply::Outgoing;
-use super::{listen, methods};
+use super::surface::{Surface, required};
+use super::{Answer, envelope, listen, methods};
 use crate::access::Permission;
 
 const MAX_QUEUED_EVENTS: usize = 1024;
@@ -28,18 +28,13 @@ impl Request {
         let (session, out) = (receiver.session.clone(), receiver.out.clone());
         let caller = &mut receiver.gateway.caller;
         let revision = caller.revision;
-        let span = debug_span!(
-            "request",
-            surface = "mcp",
-            method = self.method,
-            session = caller.session
-        );
+        let (method, name) = (&self.method, &caller.session);
+        let span = debug_span!("request", surface = "mcp", method, session = name);
         let (sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
         caller.events = receiver.accepts_stream.then_some(sender);
         let mut feed = Feed::new(caller, session.clone(), events);
-        let cancellation = session
-            .as_ref()
-            .map(|session| session.track(&self.id, revision));
+        let id = self.id.clone();
+        let cancellation = session.map(|session| session.track(&id, revision));
 
         let serving = async move {
             let cancelled = async {
@@ -49,7 +44,6 @@ impl Request {
                     None => pending().await,
                 }
             };
-            let id = self.id.clone();
             let outcome = tokio::select! {
                 biased;
                 () = cancelled => None,
@@ -82,7 +76,7 @@ impl Request {
         if *method == method::PING {
             return method.perform(Role::Server, revision, || Ok(to_json(&Object::new())));
         }
-        if let Err(mismatch) = methods::check_headers(&receiver, method, &self.params).await {
+        if let Err(mismatch) = check_headers(&receiver, method, &self.params).await {
             return Some(Err(mismatch));
         }
         let params = translate::request_from(self.params);
@@ -99,4 +93,16 @@ impl Request {
         };
         Some(outcome.map_err(|error| translate::error_for(revision, error)))
     }
+}
+
+/// Checks the headers that mirror a call's arguments, for which its tool must be known.
+async fn check_headers(receiver: &Receiver, method: &Method, params: &Object) -> Answer<()> {
+    if let Some(headers) = &receiver.headers
+        && *method == method::TOOLS_CALL
+        && receiver.gateway.caller.revision.is_modern()
+        && let Ok(tool) = (Surface::of(&receiver.gateway)?.tool(&required(params, "name")?)).await
+    {
+        envelope::check_arguments(headers, &tool, params)?;
+    }
+    Ok(())
 }

@@ -27,6 +27,7 @@ pub(super) struct Session {
     /// What the log and the pools call a caller that gives no name. Unlike the id, it is no secret.
     name: String,
     pub(super) is_raw: bool,
+    pub(super) is_resumed: bool,
     /// The bearer that opened the session, or `None` for the owner.
     pub(super) bearer: Option<Arc<Bearer>>,
     pub(super) subscriptions: Arc<Subscriptions>,
@@ -43,7 +44,6 @@ struct State {
     /// The channel for `roots/list` requests outside any call, and the task that serves it.
     roots: Option<(mpsc::Sender<Event>, JoinSet<()>)>,
     is_initialized: bool,
-    is_resumed: bool,
     log_level: Option<Level>,
     /// The running requests. Each is cancelled by dropping its sender.
     running: Vec<(String, Revision, oneshot::Sender<()>)>,
@@ -89,9 +89,8 @@ impl Session {
 
     /// Takes the parameters of `initialize`, and settles on its revision or else the newest.
     pub(super) fn initialize(&self, params: &Object) {
-        let asked = params
-            .get("protocolVersion")
-            .and_then(Revision::parse_legacy);
+        let version = params.get("protocolVersion");
+        let asked = version.and_then(Revision::parse_legacy);
         let capabilities = params.get("capabilities").unwrap_or_default();
         let mut state = self.state();
         state.handshake = Some((asked.unwrap_or(Revision::PREFERRED), capabilities));
@@ -142,14 +141,6 @@ impl Session {
 
     pub(super) fn is_initialized(&self) -> bool {
         self.state().is_initialized
-    }
-
-    pub(super) fn resume(&self) {
-        self.state().is_resumed = true;
-    }
-
-    pub(super) fn is_resumed(&self) -> bool {
-        self.state().is_resumed
     }
 
     /// Registers a request. The receiver completes if that is cancelled, or the session ends.
@@ -246,22 +237,22 @@ impl Sessions {
         &self,
         gateway: &Gateway,
         channel: Option<mpsc::WeakSender<Outgoing>>,
+        is_resumed: bool,
     ) -> Arc<Session> {
         let session = Arc::new(Session {
             id: random_token(),
             name: format!("mcp-{:.12}", random_token()),
             is_raw: gateway.is_raw,
+            is_resumed,
             bearer: gateway.bearer.clone(),
             subscriptions: Arc::default(),
             channel,
             state: Mutex::default(),
         });
         let mut sessions = self.0.lock().unwrap();
+        let freshness = |(session, used): &&(Arc<Session>, Instant)| (session.has_stream(), *used);
         if sessions.len() >= MAX_SESSIONS
-            && let Some((stalest, _)) = sessions
-                .values()
-                .min_by_key(|(session, used)| (session.has_stream(), *used))
-                .cloned()
+            && let Some((stalest, _)) = sessions.values().min_by_key(freshness).cloned()
         {
             sessions.remove(&stalest.id);
             stalest.close();
@@ -286,7 +277,7 @@ impl Sessions {
                 |state: &State| state.running.iter().all(|(.., sender)| sender.is_closed());
             let is_silent = after.is_reached_by(used.elapsed())
                 && !session.has_stream()
-                && session.subscriptions.uris().next().is_some()
+                && !session.subscriptions.uris().is_empty()
                 && is_idle(&session.state());
             let bearer = session.bearer.as_ref();
             is_silent || bearer.is_some_and(|bearer| bearer.check().is_err())

@@ -7,9 +7,10 @@ use mcpx_api::{ErrorCode, artifact_id, resource_uri, split_resource_uri};
 use mcpx_config::setting;
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, RpcError, require_no_state};
+use serde::de::DeserializeOwned;
 
-use super::code_mode;
 use super::skills::Skills;
+use super::{Answer, code_mode};
 use crate::access::Permission;
 use crate::catalog::Listing;
 use crate::failure::Failure;
@@ -43,9 +44,8 @@ impl<'a> Surface<'a> {
         } else {
             let named = names.iter().map(|name| gateway.upstream(name));
             // A token is offered those that it has, and is told of no other.
-            let named = named.filter(
-                |found| !matches!(found, Err(refusal) if refusal.code == ErrorCode::Forbidden),
-            );
+            let is_hidden = |refusal: &Failure| refusal.code == ErrorCode::Forbidden;
+            let named = named.filter(|found| !found.as_ref().is_err_and(is_hidden));
             (Kind::PassThrough, named.collect::<Result<_, _>>()?)
         };
         Ok(Self {
@@ -88,10 +88,8 @@ impl<'a> Surface<'a> {
         if (self.kind, list) == (Kind::CodeMode, List::Tools) {
             return None;
         }
-        let each = self
-            .upstreams
-            .iter()
-            .map(|server| server.freshness(list, &self.gateway.caller));
+        let (servers, caller) = (self.upstreams.iter(), &self.gateway.caller);
+        let each = servers.map(|server| server.freshness(list, caller));
         each.map(Option::unwrap_or_default)
             .reduce(|least, next| (least.0.min(next.0), least.1 && next.1))
     }
@@ -125,7 +123,7 @@ impl<'a> Surface<'a> {
             .permit(Permission::item(upstream, List::Tools, &own))
     }
 
-    pub(super) async fn call_tool(&self, params: Object) -> Result<Object, RpcError> {
+    pub(super) async fn call_tool(&self, params: Object) -> Answer {
         let name = required(&params, "name")?;
         if self.kind == Kind::CodeMode {
             // Only `mcpx_call` passes a server's round on, and so gets a server's state back.
@@ -138,13 +136,13 @@ impl<'a> Surface<'a> {
         self.relay(Action::Call, upstream, &own, params).await
     }
 
-    pub(super) async fn get_prompt(&self, params: Object) -> Result<Object, RpcError> {
+    pub(super) async fn get_prompt(&self, params: Object) -> Answer {
         let name = required(&params, "name")?;
         let (upstream, own) = self.owner(List::Prompts, &name).await?;
         self.relay(Action::Prompt, upstream, &own, params).await
     }
 
-    pub(super) async fn read_resource(&self, params: Object) -> Result<Object, RpcError> {
+    pub(super) async fn read_resource(&self, params: Object) -> Answer {
         let uri = required(&params, "uri")?;
         if let Some(own_file) = self.skills().read(&uri) {
             return Ok(own_file);
@@ -173,18 +171,43 @@ impl<'a> Surface<'a> {
         })
     }
 
+    /// Completes an argument of a prompt or a resource template.
+    pub(super) async fn complete(&self, params: Object) -> Answer {
+        let argument: Object = params.get("argument").unwrap_or_default();
+        if argument.text("name").is_none() {
+            return Err(must_be("argument.name", "a string").into());
+        }
+        let reference: Object = params.get("ref").unwrap_or_default();
+        let (upstream, key, own) = match reference.get::<&str>("type") {
+            Some("ref/prompt") => {
+                let name = required(&reference, "name")?;
+                let (upstream, own) = self.owner(List::Prompts, &name).await?;
+                let catalog = self.gateway.catalog();
+                catalog.require(upstream, List::Prompts, &own).await?;
+                (upstream, "name", own)
+            }
+            Some("ref/resource") => {
+                let uri = required(&reference, "uri")?;
+                let found = self.resource(&uri).await;
+                let (upstream, own) = found.map_err(|e| e.with_code(RpcError::INVALID_PARAMS))?;
+                (upstream, "uri", own)
+            }
+            _ => Err(must_be("ref.type", "ref/prompt or ref/resource"))?,
+        };
+        let params = params.with("ref", &reference.with(key, &own));
+        Ok(self.gateway.relay().complete(upstream, params).await?)
+    }
+
     /// The namespace and the server's own URI, if this surface gave the URI its spelling.
     fn split<'u>(&self, uri: &'u str) -> Option<(&'u str, String)> {
         split_resource_uri(uri).filter(|_| self.kind != Kind::PassThrough)
     }
 
     /// The server of a resource or template, and its own URI for that.
-    pub(super) async fn resource(&self, uri: &str) -> Result<(&Upstream, String), RpcError> {
+    pub(super) async fn resource(&self, uri: &str) -> Answer<(&Upstream, String)> {
         let found = match self.split(uri) {
             Some((namespace, own)) => match self.gateway.upstream(namespace) {
-                Err(refusal) if refusal.code == ErrorCode::Forbidden => {
-                    return Err(refusal.into());
-                }
+                Err(refusal) if refusal.code == ErrorCode::Forbidden => Err(refusal)?,
                 found => found.ok().zip(Some(own)),
             },
             // On every surface, since a link in a tool's result holds its server's own URI.
@@ -198,11 +221,7 @@ impl<'a> Surface<'a> {
 
     /// The server of the tool or prompt that is offered as `name`, and its own name for that.
     /// If none lists it, this is the first that could, so that the error can say what it has.
-    pub(super) async fn owner(
-        &self,
-        list: List,
-        name: &str,
-    ) -> Result<(&'a Upstream, String), Failure> {
+    async fn owner(&self, list: List, name: &str) -> Result<(&'a Upstream, String), Failure> {
         let is_passthrough = self.kind == Kind::PassThrough;
         let mut candidates = self.upstreams.clone();
         candidates
@@ -213,31 +232,28 @@ impl<'a> Surface<'a> {
         };
         let mut namer = self.namer(list).await;
         if let Some((held, own)) = namer.as_ref().and_then(|namer| namer.holder(name))
-            && let Some(upstream) = candidates
-                .iter()
-                .find(|server| server.config.namespace == held)
+            && let Some(upstream) = candidates.iter().find(|one| one.config.namespace == held)
         {
             return Ok((*upstream, own));
         }
         if candidates.len() > 1 || (!is_passthrough && names::may_have_digest(name)) {
             for upstream in &candidates {
                 let listing = self.gateway.catalog().gather(list, vec![upstream]).await;
-                let found = listing
-                    .items()
-                    .find(|(_, item)| self.offered_key(namer.as_mut(), upstream, item) == name);
-                if let Some((_, item)) = found {
-                    return Ok((upstream, item.key.clone()));
+                for (_, item) in listing.items() {
+                    if self.offered_key(namer.as_mut(), upstream, item) == name {
+                        return Ok((upstream, item.key.clone()));
+                    }
                 }
             }
         }
-        let first = candidates
-            .iter()
-            .find_map(|server| Some((*server, plainly(server)?.to_owned())));
-        if first.is_none() {
-            // None of a token's servers could have it, so it is refused whether it exists or not.
-            self.gateway.permit(Permission::Server(name))?;
+        for upstream in candidates {
+            if let Some(own) = plainly(upstream) {
+                return Ok((upstream, own.to_owned()));
+            }
         }
-        first.ok_or_else(|| Failure::not_found(format!("no server offers `{name}`")))
+        // None of a token's servers could have it, so it is refused whether it exists or not.
+        self.gateway.permit(Permission::Server(name))?;
+        Err(Failure::not_found(format!("no server offers `{name}`")))
     }
 
     /// The namer of a list, or `None` if its names cannot clash or are the servers' own.
@@ -254,13 +270,8 @@ impl<'a> Surface<'a> {
         catalog.gather(list, self.upstreams.clone()).await
     }
 
-    fn offered_key(
-        &self,
-        namer: Option<&mut Namer<'_>>,
-        upstream: &Upstream,
-        item: &Item,
-    ) -> String {
-        let namespace = &upstream.config.namespace;
+    fn offered_key(&self, namer: Option<&mut Namer<'_>>, server: &Upstream, item: &Item) -> String {
+        let namespace = &server.config.namespace;
         match namer {
             Some(namer) => namer.offer(namespace, &item.key),
             None if self.kind == Kind::PassThrough => item.key.clone(),
@@ -291,18 +302,12 @@ impl<'a> Surface<'a> {
         Some(fitting.min_by_key(|(distance, _)| *distance)?.1)
     }
 
-    async fn relay(
-        &self,
-        action: Action,
-        upstream: &Upstream,
-        key: &str,
-        params: Object,
-    ) -> Result<Object, RpcError> {
-        let relayed = self.gateway.relay().send_to(action, upstream, key, params);
+    async fn relay(&self, action: Action, server: &Upstream, key: &str, params: Object) -> Answer {
+        let relayed = self.gateway.relay().send_to(action, server, key, params);
         let result = relayed.await?.result;
         // A host may use a name that it has never listed.
         if let Some(mut namer) = self.namer(action.list()).await {
-            namer.offer(&upstream.config.namespace, key);
+            namer.offer(&server.config.namespace, key);
         }
         Ok(result)
     }
@@ -315,7 +320,14 @@ fn unknown(uri: &str) -> RpcError {
 }
 
 pub(super) fn required(params: &Object, key: &str) -> Result<String, Failure> {
-    params
-        .text(key)
-        .ok_or_else(|| Failure::invalid(format!("`{key}` must be a string")))
+    params.text(key).ok_or_else(|| must_be(key, "a string"))
+}
+
+/// A member that must be there, and be of the kind that `T` is.
+pub(super) fn member<T: DeserializeOwned>(holder: &Object, key: &str, kind: &str) -> Answer<T> {
+    holder.get(key).ok_or_else(|| must_be(key, kind).into())
+}
+
+fn must_be(key: &str, kind: &str) -> Failure {
+    Failure::invalid(format!("`{key}` must be {kind}"))
 }

@@ -12,7 +12,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use mcpx_api::{ErrorCode, MCP_SESSION_HEADER};
-use mcpx_wire::{Message, Revision, RpcError, Rule, headers};
+use mcpx_wire::{Message, Revision, RpcError, Rule, headers, meta};
 use serde::Deserialize;
 
 use super::inbound::{Inbound, Receiver, has_request};
@@ -49,13 +49,6 @@ struct Query {
     resumed: bool,
 }
 
-impl Query {
-    fn of(head: &Parts) -> Result<Self, Failure> {
-        serde_urlencoded::from_str(head.uri.query().unwrap_or_default())
-            .map_err(|error| Failure::invalid(format!("bad query: {error}")))
-    }
-}
-
 /// Finds a request's context and session. A stateless one has no session, whatever its headers say.
 async fn admit(
     daemon: Arc<Daemon>,
@@ -63,7 +56,7 @@ async fn admit(
     head: &Parts,
     is_stateless: bool,
 ) -> Result<(Gateway, Option<Arc<Session>>), Failure> {
-    let query = Query::of(head)?;
+    let query: Query = http::query(&head.uri)?;
     let in_header = header(&head.headers, MCP_SESSION_HEADER).filter(|_| !is_stateless);
     let id = query.session_id.as_deref().or(in_header);
     let bearer = access::bearer_of(head);
@@ -72,9 +65,8 @@ async fn admit(
         access::decide(bearer.as_deref(), Permission::MadeBy(Owned::Session, maker)).is_ok()
     });
     if KNOWN_SESSION.refuses(id.is_some() && session.is_none()) {
-        return Err(Failure::not_found(
-            "the session has ended; send `initialize` to start another",
-        ));
+        let cause = "the session has ended; send `initialize` to start another";
+        return Err(Failure::not_found(cause));
     }
     let mut gateway = Gateway::new(daemon, head).await?;
     gateway.is_raw = query.codemode == Some(false) || session.as_ref().is_some_and(|s| s.is_raw);
@@ -101,7 +93,7 @@ async fn receive(State((daemon, sessions)): Shared, request: Request) -> Respons
         Err(failure) => return refuse(None, failure),
     };
     let is_stateless = matches!(&inbound, Inbound::One(Message::Request { method, params, .. })
-        if envelope::is_modern(method, params, Some(&head.headers)));
+        if envelope::is_modern(method, &meta::of(params), Some(&head.headers)));
     let (gateway, mut session) = match admit(daemon, &sessions, &head, is_stateless).await {
         Ok(admitted) => admitted,
         Err(failure) => return refuse(Some(inbound), failure),
@@ -129,7 +121,7 @@ async fn receive(State((daemon, sessions)): Shared, request: Request) -> Respons
         return refusal;
     }
     if !is_stateless && inbound.is_handshake() {
-        let opened = sessions.open(&gateway, None);
+        let opened = sessions.open(&gateway, None, false);
         let id = HeaderValue::try_from(&opened.id).expect("it is hexadecimal");
         response_head.insert(MCP_SESSION_HEADER, id);
         session = Some(opened);
@@ -190,10 +182,8 @@ async fn open_stream(State((daemon, sessions)): Shared, head: Parts) -> Result<R
             (stream, http::KEEP_ALIVE.to_owned())
         }
         None => {
-            let session = sessions.open(&gateway, Some(out.downgrade()));
-            if Query::of(&head)?.resumed {
-                session.resume();
-            }
+            let Query { resumed, .. } = http::query(&head.uri)?;
+            let session = sessions.open(&gateway, Some(out.downgrade()), resumed);
             let endpoint = format!("event: endpoint\ndata: /mcp?sessionId={}\n\n", session.id);
             (session.attach(&sessions, out), endpoint)
         }

@@ -1,14 +1,12 @@
 //! The ops on artifacts.
 
-use axum::http::header::{
-    CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS,
-};
+use axum::http::header;
 use axum::response::IntoResponse;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{Artifact, Artifacts, NewArtifact, Nothing};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::path::ArtifactKey;
+use super::path::Id;
 use super::{Answer, Verbatim};
 use crate::access::Owned;
 use crate::failure::Failure;
@@ -27,39 +25,28 @@ pub(super) async fn add_artifact(gateway: Gateway, new: NewArtifact) -> Answer<A
             .decode(encoded)
             .map_err(|error| Failure::invalid(format!("`base64` cannot be decoded: {error}")))?,
         _ => {
-            return Err(Failure::invalid(
-                "an artifact has either `text` or `base64`",
-            ));
+            let cause = "an artifact has either `text` or `base64`";
+            return Err(Failure::invalid(cause));
         }
     };
-    gateway
-        .artifacts()
-        .add(&new.name, new.mime_type.as_deref(), bytes)
-        .await
+    let mime_type = new.mime_type.as_deref();
+    gateway.artifacts().add(&new.name, mime_type, bytes).await
 }
 
-pub(super) async fn artifact(
-    gateway: Gateway,
-    ArtifactKey(key): ArtifactKey,
-    _: Nothing,
-) -> Answer<Verbatim> {
-    let (artifact, bytes) = gateway.artifacts().get(&key).await?;
+pub(super) async fn artifact(gateway: Gateway, Id(id): Id, _: Nothing) -> Answer<Verbatim> {
+    let (artifact, bytes) = gateway.artifacts().get(&id).await?;
     let name = utf8_percent_encode(&artifact.name, NON_ALPHANUMERIC);
     let disposition = format!("attachment; filename*=UTF-8''{name}");
     // A page that a script wrote must not run as a page of the daemon's.
     let headers = [
-        (CONTENT_TYPE, artifact.mime_type.clone()),
-        (CONTENT_DISPOSITION, disposition),
-        (CONTENT_SECURITY_POLICY, "sandbox".to_owned()),
-        (X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
+        (header::CONTENT_TYPE, artifact.mime_type.clone()),
+        (header::CONTENT_DISPOSITION, disposition),
+        (header::CONTENT_SECURITY_POLICY, "sandbox".to_owned()),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
     ];
     Ok(Verbatim((headers, bytes).into_response()))
 }
 
-pub(super) async fn delete_artifact(
-    gateway: Gateway,
-    ArtifactKey(key): ArtifactKey,
-    _: Nothing,
-) -> Answer<Artifact> {
-    gateway.artifacts().delete(&key).await
+pub(super) async fn delete_artifact(gateway: Gateway, Id(id): Id, _: Nothing) -> Answer<Artifact> {
+    gateway.artifacts().delete(&id).await
 }

@@ -55,11 +55,9 @@ pub(super) async fn catalog(gateway: Gateway, query: CatalogQuery) -> Answer<Cat
 }
 
 /// The rows of one list, and the servers that failed to give it.
-async fn rows(
-    gateway: &Gateway,
-    list: List,
-    filter: ServerFilter,
-) -> Answer<(Vec<Object>, Vec<mcpx_api::Failure>)> {
+type Rows = (Vec<Object>, Vec<mcpx_api::Failure>);
+
+async fn rows(gateway: &Gateway, list: List, filter: ServerFilter) -> Answer<Rows> {
     let server = filter.server.as_deref();
     let listing = gateway.catalog().listing(list, server).await?;
     Ok((listing.rows(), listing.failures()))
@@ -78,11 +76,8 @@ pub(super) async fn resources(gateway: Gateway, filter: ServerFilter) -> Answer<
     })
 }
 
-pub(super) async fn resource_templates(
-    gateway: Gateway,
-    filter: ServerFilter,
-) -> Answer<Templates> {
-    let (resource_templates, failures) = rows(&gateway, List::Templates, filter).await?;
+pub(super) async fn resource_templates(gateway: Gateway, query: ServerFilter) -> Answer<Templates> {
+    let (resource_templates, failures) = rows(&gateway, List::Templates, query).await?;
     Ok(Templates {
         resource_templates,
         failures,
@@ -133,18 +128,15 @@ pub(super) async fn complete(gateway: Gateway, request: CompleteRequest) -> Answ
         _ => return Err(Failure::invalid("give either `prompt` or `template`")),
     };
     let argument = json!({ "name": request.argument, "value": request.value });
-    let mut params = Object::new()
-        .with("ref", &reference)
-        .with("argument", &argument);
+    let mut params = Object::new().with("ref", &reference);
+    params.set("argument", &argument);
     if let Some(settled) = &request.args {
         params.set("context", &json!({ "arguments": settled }));
     }
     let result = gateway.relay().complete(upstream, params).await?;
-    let malformed =
-        || mcpx_upstream::Error::Malformed("its `completion` has no list of strings".to_owned());
-    result
-        .get("completion")
-        .ok_or_else(|| Failure::of(upstream)(malformed()))
+    let cause = "its `completion` has no list of strings";
+    let malformed = || Failure::of(upstream)(mcpx_upstream::Error::Malformed(cause.to_owned()));
+    result.get("completion").ok_or_else(malformed)
 }
 
 pub(super) async fn diagnose(gateway: Gateway, request: DiagnoseRequest) -> Answer<Diagnosis> {

@@ -23,22 +23,17 @@ pub(super) async fn globals(gateway: Gateway, filter: ServerFilter) -> Answer<Ve
     Ok(Verbatim(source.into_response()))
 }
 
-pub(super) async fn exec(
-    gateway: Gateway,
-    Accept(accept): Accept,
-    request: ExecRequest,
-) -> Answer<Verbatim> {
-    let options = &request.options;
-    let named = [NDJSON, EVENT_STREAM]
-        .into_iter()
-        .find(|media| accept.contains(media));
+pub(super) async fn exec(gateway: Gateway, accept: Accept, body: ExecRequest) -> Answer<Verbatim> {
+    let (Accept(accept), options) = (accept, &body.options);
+    let mut streams = [NDJSON, EVENT_STREAM].into_iter();
+    let named = streams.find(|media| accept.contains(media));
     let media = match (options.stream, options.task) {
         (true, true) => return Err(Failure::invalid("give `stream` or `task`, not both")),
         (true, _) => named.or(Some(NDJSON)),
         (_, is_task) => named.filter(|_| !is_task && !accept.contains(JSON)),
     };
     let (is_task, stops) = (options.task, options.stop_at_question);
-    let script = Script::new(gateway.daemon.scripts.clone(), gateway.context, request)?;
+    let script = Script::new(gateway.daemon.scripts.clone(), gateway.context, body)?;
     if let Some(media) = media {
         let (sender, frames) = mpsc::channel(FRAME_BACKLOG);
         let job = script.start(Some(sender));

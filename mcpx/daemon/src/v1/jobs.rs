@@ -8,7 +8,7 @@ use mcpx_config::setting;
 use mcpx_wire::{Object, meta, method};
 
 use super::Answer;
-use super::path::{QuestionAction, QuestionId, TaskId};
+use super::path::{Id, QuestionAction};
 use crate::access::Owned;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
@@ -75,13 +75,13 @@ pub(super) async fn tasks(gateway: Gateway, query: TaskQuery) -> Answer<Tasks> {
     gateway.jobs().tasks(&gateway, cursor).await
 }
 
-pub(super) async fn task(gateway: Gateway, TaskId(id): TaskId, _: Nothing) -> Answer<Task> {
+pub(super) async fn task(gateway: Gateway, Id(id): Id, _: Nothing) -> Answer<Task> {
     gateway.jobs().task(&gateway, &id).await
 }
 
 pub(super) async fn task_result(
     gateway: Gateway,
-    TaskId(id): TaskId,
+    Id(id): Id,
     query: ResultQuery,
 ) -> Answer<Relayed> {
     let jobs = gateway.jobs();
@@ -100,7 +100,7 @@ pub(super) async fn task_result(
     })
 }
 
-pub(super) async fn cancel_task(gateway: Gateway, TaskId(id): TaskId, _: Nothing) -> Answer<Task> {
+pub(super) async fn cancel_task(gateway: Gateway, Id(id): Id, _: Nothing) -> Answer<Task> {
     Ok(gateway.jobs().cancel(&gateway, &id).await?.0)
 }
 
@@ -118,7 +118,7 @@ pub(super) async fn begin_ask(gateway: Gateway, new: NewTask) -> Answer<Task> {
     Ok(next_step(&gateway, &job).await)
 }
 
-pub(super) async fn poll_ask(gateway: Gateway, TaskId(id): TaskId, _: Nothing) -> Answer<Task> {
+pub(super) async fn poll_ask(gateway: Gateway, Id(id): Id, _: Nothing) -> Answer<Task> {
     match gateway.jobs().running(&gateway, &id) {
         Some(job) => Ok(next_step(&gateway, &job).await),
         None => gateway.jobs().task(&gateway, &id).await,
@@ -131,28 +131,23 @@ fn already_over(task: &Task) -> Failure {
     Failure::new(ErrorCode::Conflict, cause)
 }
 
-pub(super) async fn answer_ask(
-    gateway: Gateway,
-    TaskId(id): TaskId,
-    Answers { answers }: Answers,
-) -> Answer<Task> {
+pub(super) async fn answer_ask(gateway: Gateway, Id(id): Id, given: Answers) -> Answer<Task> {
     let jobs = gateway.jobs();
     let Some(job) = jobs.running(&gateway, &id) else {
         return Err(already_over(&jobs.task(&gateway, &id).await?));
     };
     let questions = job.questions();
     let is_foreign = |id: &&String| !questions.iter().any(|open| open.id == **id);
-    if let Some(id) = answers.keys().find(is_foreign) {
+    if let Some(id) = given.answers.keys().find(is_foreign) {
         jobs.still_open(&gateway, id).await?;
-        return Err(Failure::invalid(format!(
-            "question {id} belongs to another call"
-        )));
+        let cause = format!("question {id} belongs to another call");
+        return Err(Failure::invalid(cause));
     }
-    jobs.answer_all(&questions, &answers)?;
+    jobs.answer_all(&questions, &given.answers)?;
     Ok(next_step(&gateway, &job).await)
 }
 
-pub(super) async fn abandon_ask(gateway: Gateway, TaskId(id): TaskId, _: Nothing) -> Answer<Task> {
+pub(super) async fn abandon_ask(gateway: Gateway, Id(id): Id, _: Nothing) -> Answer<Task> {
     match gateway.jobs().cancel(&gateway, &id).await? {
         (task, true) => Ok(task),
         (task, false) => Err(already_over(&task)),
@@ -162,16 +157,11 @@ pub(super) async fn abandon_ask(gateway: Gateway, TaskId(id): TaskId, _: Nothing
 pub(super) async fn questions(gateway: Gateway, _: Nothing) -> Answer<Questions> {
     let is_shown = |open: &OpenQuestion| gateway.may_reach(Owned::Question, open.token());
     let queued = gateway.jobs().open(|open| open.is_queued && is_shown(open));
-    Ok(Questions {
-        questions: queued.iter().map(|open| open.describe()).collect(),
-    })
+    let questions = queued.iter().map(|open| open.describe()).collect();
+    Ok(Questions { questions })
 }
 
-pub(super) async fn question(
-    gateway: Gateway,
-    QuestionId(id): QuestionId,
-    _: Nothing,
-) -> Answer<Question> {
+pub(super) async fn question(gateway: Gateway, Id(id): Id, _: Nothing) -> Answer<Question> {
     gateway.jobs().question(&gateway, &id).await
 }
 
@@ -185,9 +175,8 @@ pub(super) async fn settle_question(
         "decline" => QuestionStatus::Declined,
         "cancel" => QuestionStatus::Cancelled,
         other => {
-            return Err(Failure::invalid(format!(
-                "`{other}` is not accept, decline or cancel"
-            )));
+            let cause = format!("`{other}` is not accept, decline or cancel");
+            return Err(Failure::invalid(cause));
         }
     };
     let jobs = gateway.jobs();

@@ -10,7 +10,6 @@ mod observe;
 mod path;
 mod recipes;
 mod registry;
-mod session;
 mod settings;
 
 use std::sync::Arc;
@@ -40,7 +39,6 @@ use self::path::Handler;
 pub(crate) use self::recipes::RULES;
 use self::recipes::*;
 use self::registry::*;
-use self::session::*;
 use self::settings::*;
 use crate::access::{self, Permission};
 use crate::daemon::Daemon;
@@ -108,22 +106,15 @@ async fn serve<O: Op, Given: Answering<O::Response>, Path>(
     let is_traced =
         header(&head.headers, DEBUG_HEADER) == Some("1") && access::bearer_of(&head).is_none();
     let session = || header(&head.headers, SESSION_HEADER);
-    let new_span = || {
-        debug_span!(
-            "request",
-            surface = "v1",
-            op = O::ROUTE.id,
-            session = session()
-        )
-    };
+    let op = O::ROUTE.id;
+    let new_span = || debug_span!("request", surface = "v1", op, session = session());
     let collector = is_traced.then(|| Collector::start(new_span));
     let span = collector.as_ref().map_or_else(new_span, Collector::span);
     let answer = dispatch::<O, _, _>(daemon, &head, body, handler).instrument(span);
     let mut response = answer.await.into_response();
     if let Some(collector) = collector {
-        response
-            .headers_mut()
-            .insert(DEBUG_HEADER, collector.finish());
+        let events = collector.finish();
+        response.headers_mut().insert(DEBUG_HEADER, events);
     }
     response
 }
@@ -137,9 +128,8 @@ async fn dispatch<O: Op, Given: Answering<O::Response>, Path>(
     let entry = probe::entry("op", O::ROUTE.id);
     // Asked first, so that the ledger ties the fields to this request and to its outcome.
     let is_hollow = entry.is_hollow();
-    let (gateway, request) = accept::<O>(daemon, head, body)
-        .await
-        .inspect_err(|_| entry.refused())?;
+    let accepted = accept::<O>(daemon, head, body).await;
+    let (gateway, request) = accepted.inspect_err(|_| entry.refused())?;
     if is_hollow {
         return Ok(empty_reply::<O>());
     }
@@ -184,8 +174,7 @@ async fn accept<O: Op>(
                 .map_err(|error| Failure::invalid(format!("bad request body: {error}")))
         })?
     } else {
-        serde_urlencoded::from_str(head.uri.query().unwrap_or_default())
-            .map_err(|error| Failure::invalid(format!("bad query: {error}")))?
+        http::query(&head.uri)?
     };
     let mut gateway = Gateway::new(daemon, head).await?;
     let config = &gateway.daemon.config.sources;

@@ -75,9 +75,8 @@ pub(super) async fn log_sql(gateway: Gateway, SqlQuery { query }: SqlQuery) -> A
 
 pub(super) async fn stats(gateway: Gateway, query: StatsQuery) -> Answer<Stats> {
     let since = since(query.since.as_deref()).map_err(Failure::invalid)?;
-    let top = query
-        .top
-        .unwrap_or_else(|| gateway.caller.settings.get(setting::STATS_TOP));
+    let usual = || gateway.caller.settings.get(setting::STATS_TOP);
+    let top = query.top.unwrap_or_else(usual);
     let only = gateway.token_filter(Owned::Record);
     Ok(pruned(&gateway).stats(query.view, since, top, only).await?)
 }
@@ -105,13 +104,11 @@ pub(super) async fn history(gateway: Gateway, query: HistoryQuery) -> Answer<His
         pool.to_owned()
     };
     let server = shown.as_deref().map(recorded);
-    if let Some(unknown) = unknown
-        && store
-            .history(server.clone(), None, None, 1)
-            .await?
-            .is_empty()
-    {
-        return Err(unknown);
+    if let Some(unknown) = unknown {
+        let any = store.history(server.clone(), None, None, 1).await?;
+        if any.is_empty() {
+            return Err(unknown);
+        }
     }
     // The limit counts only what is left after the filters.
     let is_whole = |upstream: &Upstream| upstream.config.tools.is_empty();
@@ -137,12 +134,8 @@ pub(super) async fn history(gateway: Gateway, query: HistoryQuery) -> Answer<His
     })
 }
 
-pub(super) async fn events(
-    gateway: Gateway,
-    LastEventId(last): LastEventId,
-    _: Nothing,
-) -> Answer<Verbatim> {
-    let after = last.as_deref().map(str::parse).transpose();
+pub(super) async fn events(gateway: Gateway, last: LastEventId, _: Nothing) -> Answer<Verbatim> {
+    let after = last.0.as_deref().map(str::parse).transpose();
     let after = after.map_err(|_| Failure::invalid("Last-Event-ID is not an id that mcpx gave"))?;
     // The stream keeps the daemon from going idle, but not the servers of an old config running.
     let daemon = gateway.daemon.clone();

@@ -9,13 +9,9 @@ use crate::http::{decode, header};
 
 /// An op's handler: `async fn(Gateway, Request)`, or `async fn(Gateway, Parameter, Request)`.
 pub(super) trait Handler<Path, Request, Given> {
-    fn call(
-        self,
-        gateway: Gateway,
-        route: &Route,
-        head: &Parts,
-        request: Request,
-    ) -> impl Future<Output = Answer<Given>> + Send;
+    type Future: Future<Output = Answer<Given>> + Send;
+
+    fn call(self, gateway: Gateway, route: &Route, head: &Parts, request: Request) -> Self::Future;
 }
 
 impl<F, Request, Given, Handling> Handler<(), Request, Given> for F
@@ -23,13 +19,9 @@ where
     F: FnOnce(Gateway, Request) -> Handling,
     Handling: Future<Output = Answer<Given>> + Send,
 {
-    fn call(
-        self,
-        gateway: Gateway,
-        _: &Route,
-        _: &Parts,
-        request: Request,
-    ) -> impl Future<Output = Answer<Given>> + Send {
+    type Future = Handling;
+
+    fn call(self, gateway: Gateway, _: &Route, _: &Parts, request: Request) -> Handling {
         self(gateway, request)
     }
 }
@@ -39,13 +31,9 @@ where
     F: FnOnce(Gateway, P, Request) -> Handling,
     Handling: Future<Output = Answer<Given>> + Send,
 {
-    fn call(
-        self,
-        gateway: Gateway,
-        route: &Route,
-        head: &Parts,
-        request: Request,
-    ) -> impl Future<Output = Answer<Given>> + Send {
+    type Future = Handling;
+
+    fn call(self, gateway: Gateway, route: &Route, head: &Parts, request: Request) -> Handling {
         self(gateway, P::read(route, head), request)
     }
 }
@@ -60,26 +48,14 @@ fn segment(route: &Route, head: &Parts, number: usize) -> String {
     decode(head.uri.path().split('/').nth(place).unwrap_or_default())
 }
 
-macro_rules! first_segment {
-    ($($name:ident),*) => {$(
-        pub(super) struct $name(pub(super) String);
+/// The id or the name of the thing that a route is about.
+pub(super) struct Id(pub(super) String);
 
-        impl Parameter for $name {
-            fn read(route: &Route, head: &Parts) -> Self {
-                Self(segment(route, head, 0))
-            }
-        }
-    )*};
+impl Parameter for Id {
+    fn read(route: &Route, head: &Parts) -> Self {
+        Self(segment(route, head, 0))
+    }
 }
-
-first_segment!(
-    ArtifactKey,
-    QuestionId,
-    RecipeName,
-    ServerName,
-    SettingKey,
-    TaskId
-);
 
 pub(super) struct QuestionAction {
     pub(super) id: String,

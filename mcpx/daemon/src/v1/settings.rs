@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::Answer;
 use super::admin::own_file;
-use super::path::SettingKey;
+use super::path::Id;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
 
@@ -40,23 +40,18 @@ fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
 
 pub(super) async fn settings(gateway: Gateway, _: Nothing) -> Answer<SettingList> {
     let describe = |setting: &&Definition| describe_setting(setting, &gateway.caller.settings);
-    Ok(SettingList {
-        settings: setting::ALL.iter().map(describe).collect(),
-    })
+    let settings = setting::ALL.iter().map(describe).collect();
+    Ok(SettingList { settings })
 }
 
-pub(super) async fn setting(
-    gateway: Gateway,
-    SettingKey(key): SettingKey,
-    _: Nothing,
-) -> Answer<SettingValue> {
+pub(super) async fn setting(gateway: Gateway, Id(key): Id, _: Nothing) -> Answer<SettingValue> {
     let setting = Definition::find(&key).map_err(Failure::not_found)?;
     Ok(describe_setting(setting, &gateway.caller.settings))
 }
 
 pub(super) async fn set_setting(
     gateway: Gateway,
-    SettingKey(key): SettingKey,
+    Id(key): Id,
     change: SettingChange,
 ) -> Answer<SettingValue> {
     change_setting(&gateway, &key, Some(&change.value), change.persist)
@@ -64,7 +59,7 @@ pub(super) async fn set_setting(
 
 pub(super) async fn unset_setting(
     gateway: Gateway,
-    SettingKey(key): SettingKey,
+    Id(key): Id,
     request: Persist,
 ) -> Answer<SettingValue> {
     change_setting(&gateway, &key, None, request.persist)

@@ -5,9 +5,10 @@ mod rounds;
 mod tasks;
 
 use mcpx_config::setting;
-use mcpx_wire::{Method, Object, Revision, RpcError, Rule, meta, method};
+use mcpx_wire::{Method, Object, Revision, Rule, meta, method};
 
 pub(super) use self::tasks::{capabilities, listen, tasks, tool_for};
+use super::Answer;
 use super::surface::Surface;
 use crate::gateway::Gateway;
 use crate::jobs::{Job, JobGuard, Responder, Retry, Subject, sleep};
@@ -15,25 +16,18 @@ use crate::jobs::{Job, JobGuard, Responder, Retry, Subject, sleep};
 pub(crate) const RULES: [Rule; 2] = [tasks::SUPPORT_DECLARED, tasks::EXTENSION_DECLARED];
 
 /// Runs a request that a server may ask questions about, or that may become a task.
-pub(super) async fn run(
-    gateway: Gateway,
-    method: &'static Method,
-    mut params: Object,
-) -> Result<Object, RpcError> {
+pub(super) async fn run(gateway: Gateway, method: &'static Method, mut params: Object) -> Answer {
     let revision = gateway.caller.revision;
-    let key = match *method {
-        method::RESOURCES_READ => "uri",
-        _ => "name",
-    };
+    let is_read = *method == method::RESOURCES_READ;
+    let key = if is_read { "uri" } else { "name" };
     let name = params.text(key).unwrap_or_default();
     let progress_token = meta::of(&params).take(meta::PROGRESS_TOKEN);
     // A receiver treats a request as an ordinary one, unless it declared tasks for its kind.
     let wish = params.take("task").and_then(|wish| Object::open(&wish));
     let wish = wish.filter(|_| revision == Revision::V2025_11_25 && *method == method::TOOLS_CALL);
 
-    let retry = revision
-        .is_modern()
-        .then(|| Retry::of(method, &name, &params));
+    let is_modern = revision.is_modern();
+    let retry = is_modern.then(|| Retry::of(method, &name, &params));
     if let Some(retry) = &retry
         && let Some(job) = rounds::resume(&gateway, retry, &params)?
     {
@@ -49,12 +43,9 @@ pub(super) async fn run(
         server: None,
         name,
     };
-    let job = gateway.clone().start_job(
-        subject,
-        Responder::Caller,
-        progress_token,
-        async move |gateway| Ok(relay(gateway, method, params).await?),
-    );
+    let work = async move |gateway| Ok(relay(gateway, method, params).await?);
+    let worker = gateway.clone();
+    let job = worker.start_job(subject, Responder::Caller, progress_token, work);
     match (wish, retry) {
         (Some(wish), _) => tasks::create_as_wished(&gateway, &job, &wish).await,
         (None, Some(retry)) => attend(&gateway, &retry, job).await,
@@ -66,7 +57,7 @@ pub(super) async fn run(
 }
 
 /// Answers a 2026-07-28 request with its job's result, its questions or its task.
-async fn attend(gateway: &Gateway, retry: &Retry, job: JobGuard) -> Result<Object, RpcError> {
+async fn attend(gateway: &Gateway, retry: &Retry, job: JobGuard) -> Answer {
     if *retry.method == method::TOOLS_CALL && tasks::is_declared(gateway) {
         let patience = gateway.caller.settings.get(setting::TASKS_AFTER).duration();
         let is_slow = tokio::select! {
@@ -90,7 +81,7 @@ async fn attend(gateway: &Gateway, retry: &Retry, job: JobGuard) -> Result<Objec
     }
 }
 
-async fn relay(gateway: Gateway, method: &Method, params: Object) -> Result<Object, RpcError> {
+async fn relay(gateway: Gateway, method: &Method, params: Object) -> Answer {
     let surface = Surface::of(&gateway)?;
     match *method {
         method::TOOLS_CALL => surface.call_tool(params).await,

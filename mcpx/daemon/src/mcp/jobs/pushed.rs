@@ -42,22 +42,17 @@ async fn ask(gateway: &Gateway, job: &Job, open: Arc<OpenQuestion>) {
         outcome = push(gateway, job, &open) => outcome,
         () = job.until(is_settled) => return,
     };
-    let outcome = match outcome {
-        Some(outcome) => outcome,
+    if outcome.is_none() && job.is_task() {
         // A later `tasks/result` asks again.
-        None if job.is_task() => return,
-        None => Err(RpcError::new(
-            RpcError::INTERNAL,
-            "the question cannot reach the client",
-        )),
-    };
-    let checked = outcome.and_then(|answer| {
+        return;
+    }
+    let lost = || RpcError::new(RpcError::INTERNAL, "the question cannot reach the client");
+    let checked = outcome.ok_or_else(lost).flatten().and_then(|answer| {
         let answer = open.check(Object::open(&answer).unwrap_or_default())?;
         Ok(to_json(&meta::without(answer, &[meta::RELATED_TASK])))
     });
-    gateway
-        .jobs()
-        .settle(&open, QuestionStatus::Answered, checked);
+    let jobs = gateway.jobs();
+    jobs.settle(&open, QuestionStatus::Answered, checked);
 }
 
 async fn push(gateway: &Gateway, job: &Job, open: &OpenQuestion) -> Option<Outcome> {

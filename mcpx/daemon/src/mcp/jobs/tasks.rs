@@ -7,7 +7,8 @@ use std::time::Duration;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use mcpx_api::{Task, TaskStatus};
 use mcpx_upstream::Event;
-use mcpx_wire::{Method, Object, Revision, RpcError, Rule, content, meta, method, translate};
+use mcpx_wire::{Method, Object, Question, Revision, RpcError, Rule};
+use mcpx_wire::{content, meta, method, translate};
 use serde_json::json;
 use tokio::sync::mpsc;
 
@@ -17,7 +18,8 @@ use crate::access::Owned;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
 use crate::jobs::{Job, JobGuard, outcome_of, related, require_declared};
-use crate::mcp::surface::{Surface, required};
+use crate::mcp::Answer;
+use crate::mcp::surface::{Surface, member, required};
 
 /// Refuses a 2025-11-25 caller a task of a tool that declares no task support.
 pub(super) const SUPPORT_DECLARED: Rule = Rule("tasks.support-declared");
@@ -55,13 +57,11 @@ pub(in crate::mcp) fn tool_for(revision: Revision, mut tool: Object) -> Object {
 
 fn supports_tasks(tool: &Object) -> bool {
     let execution: Object = tool.get("execution").unwrap_or_default();
-    matches!(execution.get("taskSupport"), Some("optional" | "required"))
-        || tool
-            .get("name")
-            .is_some_and(|name| SLOW_TOOLS.contains(&name))
+    let is_slow = matches!(tool.get("name"), Some(name) if SLOW_TOOLS.contains(&name));
+    is_slow || matches!(execution.get("taskSupport"), Some("optional" | "required"))
 }
 
-pub(super) async fn require_support(gateway: &Gateway, name: &str) -> Result<(), RpcError> {
+pub(super) async fn require_support(gateway: &Gateway, name: &str) -> Answer<()> {
     let tool = Surface::of(gateway)?.tool(name).await?;
     if SUPPORT_DECLARED.refuses(!supports_tasks(&tool)) {
         let cause = format!("`{name}` declares no task support; call it without `task`");
@@ -74,7 +74,7 @@ pub(super) fn is_declared(gateway: &Gateway) -> bool {
     meta::extension(&gateway.caller.capabilities, meta::TASKS_EXTENSION).is_some()
 }
 
-fn require_extension(gateway: &Gateway) -> Result<(), RpcError> {
+fn require_extension(gateway: &Gateway) -> Answer<()> {
     if EXTENSION_DECLARED.refuses(gateway.caller.revision.is_modern() && !is_declared(gateway)) {
         let needed = crate::relay::with_tasks_extension(Object::new());
         return Err(RpcError::missing_capability(&needed));
@@ -83,15 +83,10 @@ fn require_extension(gateway: &Gateway) -> Result<(), RpcError> {
 }
 
 /// The answer to a 2025-11-25 request that has `task`.
-pub(super) async fn create_as_wished(
-    gateway: &Gateway,
-    job: &JobGuard,
-    wish: &Object,
-) -> Result<Object, RpcError> {
+pub(super) async fn create_as_wished(gateway: &Gateway, job: &JobGuard, wish: &Object) -> Answer {
     let ttl = wish.get::<u32>("ttl").filter(|ttl| *ttl > 0);
-    let task = job
-        .keep(ttl.map(|ttl| Duration::from_millis(ttl.into())))
-        .await?;
+    let ttl = ttl.map(|ttl| Duration::from_millis(ttl.into()));
+    let task = job.keep(ttl).await?;
     // Every task begins as working, however soon it ends.
     let task = Task {
         status: TaskStatus::Working,
@@ -153,11 +148,9 @@ fn detailed(capabilities: &Object, mut task: Task) -> Object {
     let summary = summary(Revision::MODERN, &task);
     match task.status {
         TaskStatus::InputRequired => {
-            task.questions.retain(|held| {
-                asked(held).is_some_and(|question| {
-                    question.require(Revision::MODERN, capabilities).is_ok()
-                })
-            });
+            let fits =
+                |question: Question| question.require(Revision::MODERN, capabilities).is_ok();
+            task.questions.retain(|held| asked(held).is_some_and(fits));
             summary.with("inputRequests", &rounds::input_requests(&task.questions))
         }
         TaskStatus::Completed | TaskStatus::Failed => match outcome(Revision::MODERN, task) {
@@ -182,18 +175,14 @@ async fn own_task(gateway: &Gateway, id: &str) -> Result<Task, Failure> {
     Ok(task)
 }
 
-fn outcome(revision: Revision, task: Task) -> Result<Object, RpcError> {
+fn outcome(revision: Revision, task: Task) -> Answer {
     let method = method::ALL.iter().find(|method| method.name == task.method);
     let method = method.unwrap_or(&method::TOOLS_CALL);
     Ok(translate::result_for(revision, method, outcome_of(task)?))
 }
 
 /// Answers `tasks/*`.
-pub(in crate::mcp) async fn tasks(
-    gateway: &Gateway,
-    method: &'static Method,
-    params: Object,
-) -> Result<Object, RpcError> {
+pub(in crate::mcp) async fn tasks(gateway: &Gateway, method: &Method, params: Object) -> Answer {
     require_extension(gateway)?;
     let (jobs, revision) = (gateway.jobs(), gateway.caller.revision);
     if *method == method::TASKS_LIST {
@@ -220,9 +209,7 @@ pub(in crate::mcp) async fn tasks(
             }
         },
         method::TASKS_UPDATE => {
-            let answers = params.get("inputResponses");
-            let answers =
-                answers.ok_or_else(|| Failure::invalid("`inputResponses` must be an object"))?;
+            let answers = member(&params, "inputResponses", "an object")?;
             if let Some(job) = jobs.running(gateway, &id) {
                 jobs.answer_all(&job.questions(), &answers)?;
             }
@@ -243,7 +230,7 @@ pub(in crate::mcp) async fn tasks(
     }
 }
 
-async fn list(gateway: &Gateway, cursor: Option<&str>) -> Result<Object, RpcError> {
+async fn list(gateway: &Gateway, cursor: Option<&str>) -> Answer {
     let (jobs, revision) = (gateway.jobs(), gateway.caller.revision);
     let page = jobs.tasks(gateway, cursor).await?;
     let mut tasks = Vec::new();
@@ -267,14 +254,13 @@ pub(in crate::mcp) async fn listen(
     gateway: &Gateway,
     params: &Object,
     granted: &mut Object,
-) -> Result<BoxStream<'static, Object>, RpcError> {
+) -> Answer<BoxStream<'static, Object>> {
     let filter: Object = params.get("notifications").unwrap_or_default();
     if filter.raw("taskIds").is_none() {
         return Ok(stream::pending().boxed());
     }
     require_extension(gateway)?;
-    let ids = filter.get::<BTreeSet<String>>("taskIds");
-    let ids = ids.ok_or_else(|| Failure::invalid("`taskIds` must be an array of strings"))?;
+    let ids: BTreeSet<String> = member(&filter, "taskIds", "an array of strings")?;
     let jobs = gateway.jobs();
     let (mut known, mut streams) = (Vec::new(), Vec::new());
     for id in ids {

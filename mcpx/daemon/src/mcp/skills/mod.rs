@@ -12,6 +12,7 @@ use mcpx_api::{resource_uri, split_resource_uri};
 use mcpx_upstream::Upstream;
 use mcpx_wire::{Method, Object, RpcError, Rule, meta, method};
 
+use super::Answer;
 use crate::access::Permission;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
@@ -41,23 +42,19 @@ impl<'a> Skills<'a> {
         has_skills.then(|| Object::new().with("directoryRead", &true))
     }
 
-    pub(super) async fn handle(&self, method: &Method, params: Object) -> Result<Object, RpcError> {
+    pub(super) async fn handle(&self, method: &Method, params: Object) -> Answer {
         if *method == method::SKILLS_LIST {
             return self.list(&params).await;
         }
-        let uri = params
-            .text("uri")
-            .ok_or_else(|| invalid("`uri` must be a string"))?;
+        let uri = params.text("uri");
+        let uri = uri.ok_or_else(|| invalid("`uri` must be a string"))?;
         let unknown = || invalid(&format!("`{uri}` is unknown to {}", method.name));
         let cursor = params.text("cursor");
         if !self.is_passthrough && uri.starts_with(own::SCHEME) {
-            return match *method {
-                method::SKILLS_GET => {
-                    own::entry(&uri).map(|skill| Object::new().with("skill", skill))
-                }
-                _ => directory::page(own::uris(), &uri, cursor.as_deref())?,
+            if *method == method::SKILLS_GET {
+                return Ok(Object::new().with("skill", own::entry(&uri).ok_or_else(unknown)?));
             }
-            .ok_or_else(unknown);
+            return directory::page(own::uris(), &uri, cursor.as_deref())?.ok_or_else(unknown);
         }
 
         let (upstream, own_uri) = self.route(&uri).await.ok_or_else(unknown)?;
@@ -84,12 +81,7 @@ impl<'a> Skills<'a> {
     }
 
     /// Refuses a file that contradicts its skill's entry, even once that is fetched afresh.
-    pub(super) async fn verify(
-        &self,
-        upstream: &Upstream,
-        uri: &str,
-        read: &Object,
-    ) -> Result<(), RpcError> {
+    pub(super) async fn verify(&self, upstream: &Upstream, uri: &str, read: &Object) -> Answer<()> {
         let entries = &self.gateway.daemon.skills;
         let held = entries.of(&upstream.config.namespace, uri);
         let Some(held) = held.filter(|skill| skill_integrity::mismatch(skill, uri, read).is_some())
@@ -97,10 +89,8 @@ impl<'a> Skills<'a> {
             return Ok(());
         };
         let params = Object::new().with("uri", &held.raw("uri"));
-        let fresh = upstream
-            .request(&method::SKILLS_GET, params, &self.gateway.caller)
-            .await;
-        let fresh = fresh.ok().and_then(|result| result.get::<Object>("skill"));
+        let request = upstream.request(&method::SKILLS_GET, params, &self.gateway.caller);
+        let fresh: Option<Object> = request.await.ok().and_then(|result| result.get("skill"));
         match skill_integrity::mismatch(fresh.as_ref().unwrap_or(&held), uri, read) {
             Some(what) if FILE_MATCHES_ENTRY.is_enforced() => {
                 let server = &upstream.config.name;
@@ -116,9 +106,9 @@ impl<'a> Skills<'a> {
     pub(super) async fn owner_of(&self, uri: &str) -> Option<&'a Upstream> {
         for upstream in self.upstreams {
             let entries = self.entries_of(upstream).await;
-            let mut roots = entries
-                .iter()
-                .filter_map(|skill| Some(skill.text("uri")?.strip_suffix("SKILL.md")?.to_owned()));
+            let root_of =
+                |skill: &Object| Some(skill.text("uri")?.strip_suffix("SKILL.md")?.to_owned());
+            let mut roots = entries.iter().filter_map(root_of);
             let directory = format!("{uri}/");
             if roots.any(|root| directory.starts_with(&root) || root.starts_with(&directory)) {
                 return Some(upstream);
@@ -127,15 +117,12 @@ impl<'a> Skills<'a> {
         None
     }
 
-    async fn list(&self, params: &Object) -> Result<Object, RpcError> {
+    async fn list(&self, params: &Object) -> Answer {
         if params.text("cursor").is_some() {
             return Err(invalid("unknown cursor: the skills are one page"));
         }
-        let mut skills = if self.is_passthrough {
-            Vec::new()
-        } else {
-            own::entries().to_vec()
-        };
+        let own = (!self.is_passthrough).then(|| own::ENTRIES.clone());
+        let mut skills = own.unwrap_or_default();
         let listed = join_all(self.upstreams.iter().map(|server| self.entries_of(server))).await;
         for (upstream, entries) in self.upstreams.iter().zip(listed) {
             let offer = |skill| self.offered_skill(upstream, skill);
@@ -188,9 +175,8 @@ impl<'a> Skills<'a> {
         while let Some(params) = next.take() {
             if PAGE_LIMIT.refuses(cursors.len() >= MAX_PAGES || bytes > MAX_LIST_BYTES) {
                 let size = MAX_LIST_BYTES >> 20;
-                warn(&format!(
-                    "only the first {MAX_PAGES} pages or {size} MiB are read"
-                ));
+                let cause = format!("only the first {MAX_PAGES} pages or {size} MiB are read");
+                warn(&cause);
                 break;
             }
             let request = upstream.request(&method::SKILLS_LIST, params, &self.gateway.caller);

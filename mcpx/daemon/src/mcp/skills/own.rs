@@ -30,32 +30,23 @@ static FILES: LazyLock<BTreeMap<String, &'static str>> = LazyLock::new(|| {
     files
 });
 
-static ENTRIES: LazyLock<Vec<Object>> = LazyLock::new(|| {
+pub(super) static ENTRIES: LazyLock<Vec<Object>> = LazyLock::new(|| {
     let roots = uris().filter_map(|uri| uri.strip_suffix(MAIN_FILE));
-    roots
-        .filter(|root| root.ends_with('/'))
-        .map(describe)
-        .collect()
+    let folders = roots.filter(|root| root.ends_with('/'));
+    folders.map(describe).collect()
 });
 
 pub(super) fn uris() -> impl Iterator<Item = &'static str> {
     FILES.keys().map(String::as_str)
 }
 
-pub(super) fn entries() -> &'static [Object] {
-    &ENTRIES
-}
-
 pub(super) fn entry(uri: &str) -> Option<&'static Object> {
-    entries()
-        .iter()
-        .find(|skill| skill.get::<&str>("uri") == Some(uri))
+    ENTRIES.iter().find(|skill| skill.get("uri") == Some(uri))
 }
 
 pub(super) fn read(uri: &str) -> Option<Object> {
-    let part = Object::new()
-        .with("uri", uri)
-        .with("mimeType", mime_type(uri));
+    let part = Object::new().with("uri", uri);
+    let part = part.with("mimeType", mime_type(uri));
     Some(Object::new().with("contents", &[part.with("text", FILES.get(uri)?)]))
 }
 
@@ -68,8 +59,8 @@ fn describe(root: &str) -> Object {
         let resource = Object::new().with("uri", file).with("size", &text.len());
         resource.with("digest", &digest(text.as_bytes()))
     });
-    let skill = Object::new()
+    Object::new()
         .with("uri", &uri)
-        .with("frontmatter", &frontmatter);
-    skill.with("resources", &resources.collect::<Vec<_>>())
+        .with("frontmatter", &frontmatter)
+        .with("resources", &resources.collect::<Vec<_>>())
 }

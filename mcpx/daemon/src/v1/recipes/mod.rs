@@ -8,14 +8,14 @@ use mcpx_api::{
 };
 use mcpx_config::scripts::{self, Scripts};
 use mcpx_config::setting;
-use mcpx_script::autonomy::{self, Grant};
+use mcpx_script::autonomy;
 use mcpx_script::recipe::book::{self, RecipeError};
 use mcpx_script::recipe::matching::{self, MAX_CANDIDATES};
 use mcpx_wire::{Object, Rule, to_json};
 
 use self::draft::{Model, draft, relevant};
 use super::Answer;
-use super::path::RecipeName;
+use super::path::Id;
 use crate::diagnose::{check_size, outline_of};
 use crate::failure::Failure;
 use crate::gateway::Gateway;
@@ -31,13 +31,9 @@ pub(crate) const RULES: [Rule; 6] = [
     mcpx_script::recipe::VALUES_FIT,
 ];
 
-fn grant(gateway: &Gateway, asked: Autonomy) -> Grant {
-    let ceiling = gateway.caller.settings.get(setting::AUTONOMY_MAX);
-    autonomy::grant(asked, ceiling)
-}
-
 fn begin_plan(gateway: &Gateway, asked: Autonomy) -> Answer<Plan> {
-    book::begin(grant(gateway, asked)).map_err(|cause| Failure::new(ErrorCode::Forbidden, cause))
+    let grant = autonomy::grant(asked, gateway.caller.settings.get(setting::AUTONOMY_MAX));
+    book::begin(grant).map_err(|cause| Failure::new(ErrorCode::Forbidden, cause))
 }
 
 /// Works on the daemon's directories. A request that could name others could write anywhere.
@@ -48,13 +44,12 @@ async fn with_scripts<T: Send + 'static>(
     let (config, settings) = (&gateway.daemon.config, &gateway.caller.settings);
     let own = config.current().settings.show(setting::PATHS_SCRIPTS).0;
     if OWN_DIRECTORIES.refuses(settings.show(setting::PATHS_SCRIPTS).0 != own) {
-        return Err(Failure::invalid(
-            "the daemon keeps to its own paths.scripts",
-        ));
+        let cause = "the daemon keeps to its own paths.scripts";
+        return Err(Failure::invalid(cause));
     }
     let (settings, sources) = (settings.clone(), config.sources.clone());
-    let done =
-        tokio::task::spawn_blocking(move || work(&Scripts::new(&settings, &sources, None))).await;
+    let work = move || work(&Scripts::new(&settings, &sources, None));
+    let done = tokio::task::spawn_blocking(work).await;
     Ok(done.expect("reading recipes does not panic")?)
 }
 
@@ -79,11 +74,10 @@ async fn check_recipe(gateway: &Gateway, name: &str) -> Answer<()> {
     }
     let wanted = name.to_owned();
     let read = move |scripts: &Scripts| source_of(scripts, &wanted);
+    let cause = || format!("there is no recipe `{name}` that keeps to this token's tools");
     match with_scripts(gateway, read).await {
         Ok(source) if may_see(gateway, &source).await => Ok(()),
-        _ => Err(Failure::not_found(format!(
-            "there is no recipe `{name}` that keeps to this token's tools"
-        ))),
+        _ => Err(Failure::not_found(cause())),
     }
 }
 
@@ -162,31 +156,19 @@ pub(super) async fn recipes(gateway: Gateway, query: RecipeQuery) -> Answer<Reci
     Ok(Recipes { recipes })
 }
 
-pub(super) async fn recipe(
-    gateway: Gateway,
-    RecipeName(name): RecipeName,
-    _: Nothing,
-) -> Answer<Recipe> {
+pub(super) async fn recipe(gateway: Gateway, Id(name): Id, _: Nothing) -> Answer<Recipe> {
     check_recipe(&gateway, &name).await?;
     let describe = move |scripts: &Scripts| Ok(book::describe(&name, &scripts.find(&name)?));
     with_scripts(&gateway, describe).await
 }
 
-pub(super) async fn save_recipe(
-    gateway: Gateway,
-    RecipeName(name): RecipeName,
-    new: NewRecipe,
-) -> Answer<Recipe> {
+pub(super) async fn save_recipe(gateway: Gateway, Id(name): Id, new: NewRecipe) -> Answer<Recipe> {
     check_size(&new.source)?;
     let save = move |scripts: &Scripts| book::save(scripts, &name, &new.source, true);
     with_scripts(&gateway, save).await
 }
 
-pub(super) async fn run_recipe(
-    gateway: Gateway,
-    RecipeName(name): RecipeName,
-    run: RecipeRun,
-) -> Answer<Plan> {
+pub(super) async fn run_recipe(gateway: Gateway, Id(name): Id, run: RecipeRun) -> Answer<Plan> {
     let plan = begin_plan(&gateway, run.autonomy.unwrap_or(Autonomy::Run))?;
     check_recipe(&gateway, &name).await?;
     let fill = move |scripts: &Scripts| {
@@ -228,10 +210,8 @@ pub(super) async fn intent(gateway: Gateway, mut intent: Intent) -> Answer<Plan>
         }
     };
     // A model is shown no tool that the run would refuse, and a draft that calls one has an error.
-    let offered = Gateway {
-        context: gateway.offering(intent.options.ns.as_deref()),
-        ..gateway.clone()
-    };
+    let mut offered = gateway.clone();
+    offered.context = gateway.offering(intent.options.ns.as_deref());
     let plan = choose(&offered, plan, &intent, &recipes).await?;
     match intent.caller_runs {
         true => Ok(plan),
