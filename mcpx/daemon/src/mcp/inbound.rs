@@ -145,7 +145,7 @@ impl Receiver {
         match (message, &self.session) {
             (Message::Request { id, method, params }, _) => return self.begin(id, method, params),
             (Message::Notification { method, params }, Some(session)) => {
-                methods::on_notification(&self.gateway, session, &method, &params);
+                methods::handle_notification(&self.gateway, session, &method, &params);
             }
             (Message::Response { id, outcome }, Some(session)) => _ = session.settle(&id, outcome),
             _ => {}

@@ -177,7 +177,12 @@ pub(super) fn watch_for(session: &Arc<Session>, gateway: &Gateway) {
 }
 
 /// The one place where the gateway acts on a caller's notification.
-pub(super) fn on_notification(gateway: &Gateway, session: &Session, name: &str, params: &Object) {
+pub(super) fn handle_notification(
+    gateway: &Gateway,
+    session: &Session,
+    name: &str,
+    params: &Object,
+) {
     // Both eras can share a channel, and a cancellation belongs to that of its request.
     let request = params.raw("requestId");
     let revision = request.and_then(|id| session.revision_of(id));
