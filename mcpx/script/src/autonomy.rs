@@ -40,15 +40,12 @@ pub(crate) fn withhold_hooks(
         if is_callers || code.trim().is_empty() {
             continue;
         }
-        let Grant { level, lowered } = grant(
-            settings.get(setting::HOOKS_AUTONOMY),
-            settings.get(setting::AUTONOMY_MAX),
-        );
+        let asked = settings.get(setting::HOOKS_AUTONOMY);
+        let Grant { level, lowered } = grant(asked, settings.get(setting::AUTONOMY_MAX));
+        let question = format!("{code}\nRun this, the configured {key}?");
         let shown = match level {
             Autonomy::Run => continue,
-            Autonomy::Ask if confirm(&format!("{code}\nRun this, the configured {key}?")) => {
-                continue;
-            }
+            Autonomy::Ask if confirm(&question) => continue,
             Autonomy::Ask | Autonomy::Propose => format!(":\n{code}"),
             Autonomy::Advise | Autonomy::Off => String::new(),
         };

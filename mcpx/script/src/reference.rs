@@ -32,10 +32,12 @@ impl<'a, Schema: Serialize> Resolver<'a, Schema> {
     pub fn pointer(&self, reference: &str) -> Option<String> {
         let fragment = reference.strip_prefix('#')?;
         if fragment.is_empty() || fragment.starts_with('/') {
-            let decode = |key| percent_decode_str(key).decode_utf8_lossy();
-            let keys = fragment
-                .split('/')
-                .map(|key| decode(key).replace('/', "~1"));
+            let decode = |key| {
+                percent_decode_str(key)
+                    .decode_utf8_lossy()
+                    .replace('/', "~1")
+            };
+            let keys = fragment.split('/').map(decode);
             return Some(keys.collect::<Vec<_>>().join("/"));
         }
         let anchors = self.anchors.get_or_init(|| {

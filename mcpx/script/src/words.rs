@@ -19,10 +19,8 @@ pub fn words(text: &str) -> Vec<String> {
         spaced.push(character);
     }
     let words = spaced.split(|character: char| !character.is_alphanumeric());
-    words
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-        .collect()
+    let words = words.filter(|word| !word.is_empty());
+    words.map(str::to_lowercase).collect()
 }
 
 /// A word, and its English stem if that differs.

@@ -66,10 +66,8 @@ impl Cause {
 
 impl Error {
     pub(crate) fn new(path: &Path, cause: impl Into<Cause>) -> Self {
-        Self {
-            path: path.to_owned(),
-            cause: cause.into(),
-        }
+        let (path, cause) = (path.to_owned(), cause.into());
+        Self { path, cause }
     }
 
     pub fn problem(&self) -> String {

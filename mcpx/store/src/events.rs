@@ -39,10 +39,9 @@ pub(crate) struct Backlog(watch::Sender<Recent>);
 
 impl Default for Backlog {
     fn default() -> Self {
-        Self(watch::Sender::new(Recent {
-            floor: Timestamp::now().as_microsecond().unsigned_abs(),
-            events: VecDeque::new(),
-        }))
+        let floor = Timestamp::now().as_microsecond().unsigned_abs();
+        let events = VecDeque::new();
+        Self(watch::Sender::new(Recent { floor, events }))
     }
 }
 

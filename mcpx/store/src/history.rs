@@ -84,10 +84,9 @@ impl Store {
                 "SELECT * FROM tool_history WHERE daemon = ? AND server = ? AND tool = ?
                  ORDER BY id DESC LIMIT 1",
             )?;
-            let Some((change, old)) = select.query_row(key, read_change).optional()? else {
-                return Ok(None);
-            };
-            Ok(old.map(|definition| PreviousDefinition {
+            let latest = select.query_row(key, read_change).optional()?;
+            let latest = latest.and_then(|(change, old)| Some((change, old?)));
+            Ok(latest.map(|(change, definition)| PreviousDefinition {
                 definition,
                 changed_at: change.time,
                 is_removed: change.change == "removed",

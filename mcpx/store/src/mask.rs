@@ -19,6 +19,9 @@ struct Secret {
     is_word: bool,
 }
 
+/// A function that gives the length of a secret at the start of a text, and what stands for it.
+type Finder = fn(&str) -> Option<(usize, &'static str)>;
+
 impl Mask {
     /// The least length of a secret. A value such as `1` or `debug` would match all over a message.
     pub const SHORTEST_SECRET: usize = 6;
@@ -127,12 +130,7 @@ impl Mask {
     }
 
     /// Masks a text in one pass, which reads past `max_bytes` only to finish a secret.
-    fn replace(
-        &self,
-        mut rest: &str,
-        max_bytes: usize,
-        other: fn(&str) -> Option<(usize, &'static str)>,
-    ) -> String {
+    fn replace(&self, mut rest: &str, max_bytes: usize, other: Finder) -> String {
         let mut masked = String::new();
         while let Some(next) = rest.chars().next().filter(|_| masked.len() < max_bytes) {
             let known = self.0.iter().find(|secret| {

@@ -20,6 +20,8 @@ const IS_OWNERS: &str = "daemon = coalesce(?1, daemon)";
 /// The approximate size of a record, by which the size of the log is divided among its daemons.
 const WEIGHT: &str = "150 + coalesce(octet_length(message), 0) + coalesce(octet_length(name), 0)";
 
+type MaxAges = HashMap<String, Option<i64>>;
+
 /// The limits of the log. `None` is no limit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Retention {
@@ -50,20 +52,14 @@ fn owner_filter(daemon: &str) -> Option<&str> {
 }
 
 /// Stores this daemon's limit of age, and gives that of each daemon, in milliseconds.
-fn max_ages(
-    connection: &Connection,
-    daemon: &str,
-    own: Option<Duration>,
-) -> Result<HashMap<String, Option<i64>>> {
+fn max_ages(connection: &Connection, daemon: &str, own: Option<Duration>) -> Result<MaxAges> {
     let mut select = connection.prepare_cached("SELECT daemon, max_age_ms FROM retention")?;
     let stored = select.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
     let mut all = stored.collect::<Result<HashMap<_, _>>>()?;
     let own = own.map(|age| age.as_millis() as i64);
     if all.insert(daemon.to_owned(), own) != Some(own) {
-        connection.execute(
-            "INSERT OR REPLACE INTO retention VALUES (?, ?)",
-            params![daemon, own],
-        )?;
+        let save = "INSERT OR REPLACE INTO retention VALUES (?, ?)";
+        connection.execute(save, params![daemon, own])?;
     }
     Ok(all)
 }
@@ -90,10 +86,8 @@ fn delete_older(connection: &Connection, owner: Option<&str>, age_ms: i64) -> Re
               AND id IN (SELECT max(id) FROM tool_history GROUP BY daemon, server, tool))"
     );
     connection.execute(&gone, values)?;
-    connection.execute(
-        &format!("DELETE FROM log WHERE {IS_OWNERS} AND time_ms < ?2"),
-        values,
-    )
+    let old = format!("DELETE FROM log WHERE {IS_OWNERS} AND time_ms < ?2");
+    connection.execute(&old, values)
 }
 
 /// Deletes a daemon's oldest records until the rest fit. The newest always stays.

@@ -8,7 +8,7 @@ use mcpx_wire::Rule;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::{Connection, ErrorCode, Result};
 use serde_json::Value;
 
 use crate::error::Error;
@@ -56,26 +56,25 @@ impl Store {
     ) -> Result<SqlRows, SqlError> {
         let waiting = Arc::new(());
         let waiter = Arc::downgrade(&waiting);
-        let outcome = self.read(move |connection| {
+        let outcome = self.read(move |db| {
             let began = Instant::now();
             let is_late = move || max_time.is_some_and(|limit| began.elapsed() >= limit);
             let should_stop = move || waiter.strong_count() == 0 || is_late();
-            connection.progress_handler(STEPS_PER_CHECK, Some(should_stop));
-            connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
-            connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, MAX_VALUE_BYTES)?;
-            connection.set_limit(Limit::SQLITE_LIMIT_COLUMN, MAX_COLUMNS)?;
-            let tables = tables(connection)?;
-            connection.authorizer(Some(move |asked: AuthContext<'_>| {
-                authorize(asked, &tables)
-            }));
-            run(connection, &query, max_rows as usize).or_else(|error| classify(error).map(Err))
+            db.progress_handler(STEPS_PER_CHECK, Some(should_stop));
+            db.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)?;
+            db.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, MAX_VALUE_BYTES)?;
+            db.set_limit(Limit::SQLITE_LIMIT_COLUMN, MAX_COLUMNS)?;
+            let tables = tables(db)?;
+            let authorizer = move |asked: AuthContext<'_>| authorize(asked, &tables);
+            db.authorizer(Some(authorizer));
+            run(db, &query, max_rows as usize).or_else(|error| classify(error).map(Err))
         });
         outcome.await.map_err(SqlError::Store)?
     }
 }
 
-fn tables(connection: &Connection) -> rusqlite::Result<Vec<String>> {
-    let mut select = connection.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?;
+fn tables(db: &Connection) -> Result<Vec<String>> {
+    let mut select = db.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?;
     let names = select.query_map([], |row| row.get(0))?;
     names.collect()
 }
@@ -102,12 +101,8 @@ fn authorize(context: AuthContext<'_>, tables: &[String]) -> Authorization {
     }
 }
 
-fn run(
-    connection: &Connection,
-    query: &str,
-    max_rows: usize,
-) -> rusqlite::Result<Result<SqlRows, SqlError>> {
-    let mut statement = connection.prepare(query)?;
+fn run(db: &Connection, query: &str, limit: usize) -> Result<Result<SqlRows, SqlError>> {
+    let mut statement = db.prepare(query)?;
     let names = statement.column_names();
     let columns: Vec<_> = names.into_iter().map(str::to_owned).collect();
     // `VACUUM INTO` writes a file, even from a connection that is read-only.
@@ -117,12 +112,12 @@ fn run(
     let (mut rows, mut bytes, mut truncated) = (Vec::new(), 0, false);
     let mut found = statement.query([])?;
     while let Some(row) = found.next()? {
-        if rows.len() >= max_rows || SIZE_LIMIT.refuses(bytes >= MAX_RESULT_BYTES) {
+        if rows.len() >= limit || SIZE_LIMIT.refuses(bytes >= MAX_RESULT_BYTES) {
             truncated = true;
             break;
         }
         let cells = (0..columns.len()).map(|index| row.get_ref(index).map(value));
-        let cells = cells.collect::<rusqlite::Result<Vec<_>>>()?;
+        let cells = cells.collect::<Result<Vec<_>>>()?;
         let size = |cell: &Value| size_of::<Value>() + cell.as_str().map_or(0, str::len);
         bytes += cells.iter().map(size).sum::<usize>();
         rows.push(cells);
@@ -144,7 +139,7 @@ fn value(cell: ValueRef<'_>) -> Value {
 }
 
 /// Finds the query's part in an error. It gives the error back if the store is at fault.
-fn classify(error: rusqlite::Error) -> rusqlite::Result<SqlError> {
+fn classify(error: rusqlite::Error) -> Result<SqlError> {
     use ErrorCode::*;
     Ok(SqlError::Refused(match error.sqlite_error_code() {
         Some(DatabaseCorrupt | NotADatabase | SystemIoFailure | DatabaseBusy) => return Err(error),

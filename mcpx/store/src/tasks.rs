@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use mcpx_api::{Question, QuestionStatus, Task, TaskFailure, TaskStatus};
 use mcpx_wire::{Object, to_json};
 use rusqlite::types::FromSqlError;
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use crate::error::Error;
 use crate::space;
@@ -26,6 +26,8 @@ const FINISHED: &str = "SELECT rowid AS own, octet_length(result) AS size, updat
     FROM tasks WHERE daemon = ?1 AND status IN ('completed', 'failed', 'cancelled')";
 const SETTLED: &str = "SELECT rowid AS own, octet_length(params) AS size, created_at AS time
     FROM questions WHERE daemon = ?1 AND status != 'open'";
+
+type Reader<T> = fn(&Row<'_>) -> Result<T>;
 
 fn text_of(object: &Object) -> String {
     Box::<str>::from(to_json(object)).into()
@@ -48,19 +50,19 @@ impl Store {
             .with("token", &task.token);
         self.publish("task", event);
         let shared = self.shared.clone();
-        self.write(move |connection, daemon| {
-            let saved = insert_task(connection, daemon, &task, expires);
+        self.write(move |db, daemon| {
+            let saved = insert(db, daemon, &task, expires);
             if let (Err(cause), true) = (&saved, task.status.is_final()) {
                 let task = without_result(task, cause);
-                let _ = space::shrink(connection);
-                if insert_task(connection, daemon, &task, expires).is_err() {
+                let _ = space::shrink(db);
+                if insert(db, daemon, &task, expires).is_err() {
                     let mut unsaved = shared.unsaved_tasks.lock().unwrap();
                     unsaved.truncate(MAX_UNSAVED - 1);
                     unsaved.push_front(task);
                 }
             }
             saved?;
-            keep_within(connection, daemon, "tasks", FINISHED, max_bytes)
+            keep_within(db, daemon, "tasks", FINISHED, max_bytes)
         })
     }
 
@@ -72,7 +74,7 @@ impl Store {
                 return Ok(Some(task.clone()));
             }
             drop(unsaved);
-            writer.execute(|db, daemon| find(db, "tasks", daemon, &id, task))
+            writer.execute(|db, daemon| find(db, "tasks", [daemon, &id], task))
         })
         .await
     }
@@ -86,8 +88,8 @@ impl Store {
         token: Option<String>,
     ) -> Result<Vec<Task>, Error> {
         let (created_at, id) = below.unzip();
-        self.execute(move |connection, daemon| {
-            let mut select = connection.prepare_cached(&format!(
+        self.execute(move |db, daemon| {
+            let mut select = db.prepare_cached(&format!(
                 "SELECT {TASK_COLUMNS}, NULL AS result FROM tasks
                  WHERE {IS_CURRENT} AND (?3 IS NULL OR (created_at, id) < (?3, ?4))
                     AND (?6 IS NULL OR token = ?6)
@@ -109,8 +111,8 @@ impl Store {
             .with("task", &question.task)
             .with("token", &question.token);
         self.publish("question", event);
-        drop(self.write(move |connection, daemon| {
-            let mut save = connection.prepare_cached(
+        drop(self.write(move |db, daemon| {
+            let mut save = db.prepare_cached(
                 "INSERT OR REPLACE INTO questions (id, daemon, server, method, params, status, task, created_at, token, expires_ms)
                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             )?;
@@ -126,62 +128,52 @@ impl Store {
                 question.token,
                 expires.map(Timestamp::as_millisecond),
             ])?;
-            keep_within(connection, daemon, "questions", SETTLED, max_bytes)
+            keep_within(db, daemon, "questions", SETTLED, max_bytes)
         }));
     }
 
     pub async fn question(&self, id: &str) -> Result<Option<Question>, Error> {
         let id = id.to_owned();
-        self.execute(move |db, daemon| find(db, "questions", daemon, &id, question))
+        self.execute(move |db, daemon| find(db, "questions", [daemon, &id], question))
             .await
     }
 
     /// Deletes the tasks, questions and artifacts that have expired, and gives the next expiry.
     pub async fn prune(&self) -> Result<Option<Timestamp>, Error> {
         self.run(|writer| match writer.shared.path.exists() {
-            true => writer.execute(|connection, _| delete_expired(connection)),
+            true => writer.execute(|db, _| delete_expired(db)),
             false => Ok(None),
         })
         .await
     }
 }
 
-fn delete_expired(connection: &Connection) -> rusqlite::Result<Option<Timestamp>> {
+fn delete_expired(db: &Connection) -> Result<Option<Timestamp>> {
     let mut expiries = Vec::new();
     for table in ["tasks", "questions", "artifacts"] {
         let delete = format!("DELETE FROM {table} WHERE expires_ms <= ?");
-        let deleted = connection.execute(&delete, [now_ms()])?;
+        let deleted = db.execute(&delete, [now_ms()])?;
         tracing::debug!(table, deleted, "pruned the expired rows");
         let next = format!("SELECT min(expires_ms) FROM {table}");
-        expiries.extend(connection.query_row(&next, [], |row| row.get::<_, Option<i64>>(0))?);
+        expiries.extend(db.query_row(&next, [], |row| row.get::<_, Option<i64>>(0))?);
     }
-    space::shrink_if_sparse(connection);
+    space::shrink_if_sparse(db);
     let next = expiries.into_iter().min();
     Ok(next.and_then(|time| Timestamp::from_millisecond(time).ok()))
 }
 
 /// The daemon's row with this id, unless it has expired.
-fn find<T>(
-    connection: &Connection,
-    table: &str,
-    daemon: &str,
-    id: &str,
-    read: fn(&Row<'_>) -> rusqlite::Result<T>,
-) -> rusqlite::Result<Option<T>> {
+fn find<T>(db: &Connection, table: &str, key: [&str; 2], read: Reader<T>) -> Result<Option<T>> {
+    let [daemon, id] = key;
     let query = format!("SELECT * FROM {table} WHERE {IS_CURRENT} AND id = ?3");
-    let mut select = connection.prepare_cached(&query)?;
+    let mut select = db.prepare_cached(&query)?;
     select.query_row((daemon, now_ms(), id), read).optional()
 }
 
-fn insert_task(
-    connection: &Connection,
-    daemon: &str,
-    task: &Task,
-    expires: Option<Timestamp>,
-) -> rusqlite::Result<usize> {
-    space::reserve(connection, task.result.as_ref().map_or(0, Object::size))?;
+fn insert(db: &Connection, daemon: &str, task: &Task, expires: Option<Timestamp>) -> Result<usize> {
+    space::reserve(db, task.result.as_ref().map_or(0, Object::size))?;
     let failure = task.failure.as_ref();
-    let mut save = connection.prepare_cached(&format!(
+    let mut save = db.prepare_cached(&format!(
         "INSERT OR REPLACE INTO tasks ({TASK_COLUMNS}, result, daemon, expires_ms)
          VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
     ))?;
@@ -225,17 +217,11 @@ fn without_result(task: Task, cause: &rusqlite::Error) -> Task {
 }
 
 /// Deletes the oldest of a daemon's finished rows. The newest stays, however large.
-fn keep_within(
-    connection: &Connection,
-    daemon: &str,
-    table: &str,
-    rows: &str,
-    max_bytes: u64,
-) -> rusqlite::Result<()> {
-    if max_bytes == 0 || space::file_bytes(connection)? <= max_bytes {
+fn keep_within(db: &Connection, daemon: &str, table: &str, rows: &str, limit: u64) -> Result<()> {
+    if limit == 0 || space::file_bytes(db)? <= limit {
         return Ok(());
     }
-    let mut delete = connection.prepare_cached(&format!(
+    let mut delete = db.prepare_cached(&format!(
         "DELETE FROM {table} WHERE rowid IN (
             SELECT own FROM (
                 SELECT own, row_number() OVER newer AS place,
@@ -243,22 +229,22 @@ fn keep_within(
                 FROM ({rows}) WINDOW newer AS (ORDER BY time DESC, own DESC))
             WHERE place > 1 AND bytes > ?2)"
     ))?;
-    delete.execute(params![daemon, max_bytes]).map(drop)
+    delete.execute(params![daemon, limit]).map(drop)
 }
 
-fn object(row: &Row<'_>, column: &str) -> rusqlite::Result<Option<Object>> {
+fn object(row: &Row<'_>, column: &str) -> Result<Option<Object>> {
     let text = row.get_ref(column)?.as_str_or_null()?;
     let parsed = text.map(serde_json::from_str).transpose();
     Ok(parsed.map_err(|error| FromSqlError::Other(error.into()))?)
 }
 
-fn status<T: Copy>(row: &Row<'_>, all: &[T], name: fn(T) -> &'static str) -> rusqlite::Result<T> {
+fn status<T: Copy>(row: &Row<'_>, all: &[T], name: fn(T) -> &'static str) -> Result<T> {
     let text = row.get_ref("status")?.as_str()?;
     let found = all.iter().find(|status| name(**status) == text);
     Ok(*found.ok_or(FromSqlError::InvalidType)?)
 }
 
-fn task(row: &Row<'_>) -> rusqlite::Result<Task> {
+fn task(row: &Row<'_>) -> Result<Task> {
     let failure = match row.get("error")? {
         Some(error) => Some(TaskFailure {
             http_status: row.get("http_status")?,
@@ -284,7 +270,7 @@ fn task(row: &Row<'_>) -> rusqlite::Result<Task> {
     })
 }
 
-fn question(row: &Row<'_>) -> rusqlite::Result<Question> {
+fn question(row: &Row<'_>) -> Result<Question> {
     Ok(Question {
         id: row.get("id")?,
         server: row.get("server")?,

@@ -23,12 +23,14 @@ pub(super) enum Shape {
     /// A string whose text is computed.
     Text,
     Array(Vec<Argument>),
-    /// The members. A spread, or one whose key is computed, has no name.
-    Object(Vec<(Option<String>, Argument)>),
+    Object(Members),
     Unknown,
     /// Code that stands where the script's writer has to choose a value.
     Blank(String),
 }
+
+/// An object's members. A spread, or one whose key is computed, has no name.
+pub(super) type Members = Vec<(Option<String>, Argument)>;
 
 impl Argument {
     pub(super) fn of(shape: Shape) -> Self {
@@ -60,9 +62,8 @@ impl Argument {
     }
 
     pub(super) fn written(&self, source: &str) -> String {
-        let quoted = self
-            .span
-            .and_then(|span| source.get(span.0 as usize..span.1 as usize));
+        let range = self.span.map(|(start, end)| start as usize..end as usize);
+        let quoted = range.and_then(|range| source.get(range));
         match (&self.shape, quoted) {
             (Shape::Array(items), _) => {
                 let items: Vec<_> = items.iter().map(|item| item.written(source)).collect();

@@ -6,7 +6,7 @@ use std::mem;
 use mcpx_api::DiagnosticKind as Kind;
 use serde_json::{Map, Value};
 
-use super::argument::{Argument, Shape};
+use super::argument::{Argument, Members, Shape};
 use crate::names::closest_name;
 use crate::reference::Resolver;
 
@@ -201,11 +201,8 @@ impl<'a> Checker<'a> {
         };
         let message = format!("{} must be at {relation} {bound}{unit}", place.subject());
         self.report(Kind::WrongValue, place.path, message, true);
-        let code = match unit {
-            "" => bound.to_string(),
-            _ => "…".to_owned(),
-        };
-        *value = Argument::of(Shape::Blank(code));
+        let code = unit.is_empty().then(|| bound.to_string());
+        *value = Argument::of(Shape::Blank(code.unwrap_or("…".to_owned())));
     }
 
     fn array(&mut self, items: &mut [Argument], schema: &'a Value, place: Place<'_>) {
@@ -217,12 +214,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn object(
-        &mut self,
-        members: &mut Vec<(Option<String>, Argument)>,
-        schema: &'a Value,
-        place: Place<'_>,
-    ) {
+    fn object(&mut self, members: &mut Members, schema: &'a Value, place: Place<'_>) {
         let (properties, others) = (&schema["properties"], &schema["additionalProperties"]);
         let declared = properties.as_object().into_iter().flat_map(Map::keys);
         let declared: Vec<_> = declared.map(String::as_str).collect();
@@ -276,9 +268,8 @@ impl<'a> Checker<'a> {
                     unused.retain(|key| *key != other);
                     missing.retain(|key| *key != other);
                     other.clone_into(name);
-                    self.unreported(|this| {
-                        this.value(value, &properties[other], place.inside(&path))
-                    });
+                    let inside = place.inside(&path);
+                    self.unreported(|this| this.value(value, &properties[other], inside));
                 }
                 None => *value = Argument::default(),
             }

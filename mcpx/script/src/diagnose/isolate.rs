@@ -69,9 +69,8 @@ fn in_child(source: &str) -> io::Result<Outline> {
 
 /// Does the child's work, if this process is such a child.
 pub fn serve_if_asked() -> Option<ExitCode> {
-    env::args_os()
-        .nth(1)
-        .filter(|word| word == CHILD_ARGUMENT)?;
+    let argument = env::args_os().nth(1);
+    argument.filter(|word| word == CHILD_ARGUMENT)?;
     lower_limit(Resource::Core, 0);
     lower_limit(Resource::Cpu, MAX_CPU_SECONDS);
     lower_limit(Resource::Data, MAX_DATA_BYTES);

@@ -38,9 +38,7 @@ pub(super) fn outline(source: &str) -> Outline {
     let builder = SemanticBuilder::new().with_check_syntax_error(true);
     let analysed = builder.build(&parsed.program);
     let errors = parsed.diagnostics.errors();
-    let syntax_errors = errors
-        .chain(analysed.diagnostics.errors())
-        .map(offset_and_message);
+    let errors = errors.chain(analysed.diagnostics.errors());
 
     let mut walker = Walker {
         scoping: analysed.semantic.into_scoping(),
@@ -58,7 +56,7 @@ pub(super) fn outline(source: &str) -> Outline {
     }
     walker.calls.sort_by_key(|call| call.offset);
     Outline {
-        syntax_errors: syntax_errors.collect(),
+        syntax_errors: errors.map(offset_and_message).collect(),
         calls: walker.calls,
     }
 }
@@ -269,6 +267,10 @@ impl Walker {
         self.guards -= usize::from(is_guarded);
     }
 
+    fn expression(&mut self, is_guarded: bool, it: &Expression<'_>) {
+        self.guarded_if(is_guarded, |walker| walker.visit_expression(it));
+    }
+
     /// Visits a function, which is as guarded as any use of its name.
     fn function(&mut self, name: Option<SymbolId>, visit: impl FnOnce(&mut Self)) {
         let before = self.handlers;
@@ -316,13 +318,12 @@ fn is_optional(callee: &Expression<'_>) -> bool {
 
 /// Whether the call handles the failure of the promise that it is a method of, and of those that
 /// it is given.
-fn catches(call: &ast::CallExpression<'_>) -> (bool, bool) {
-    let method = call.callee.as_member_expression();
-    match method.and_then(|member| member.static_property_name()) {
-        Some("catch") => (true, false),
-        Some("then") => (call.arguments.len() > 1, false),
-        Some("allSettled" | "any") => (false, true),
-        _ => (false, false),
+fn catches(call: &ast::CallExpression<'_>) -> Option<(bool, bool)> {
+    match call.callee.as_member_expression()?.static_property_name()? {
+        "catch" => Some((true, false)),
+        "then" => Some((call.arguments.len() > 1, false)),
+        "allSettled" | "any" => Some((false, true)),
+        _ => None,
     }
 }
 
@@ -346,23 +347,17 @@ impl<'a> Visit<'a> for Walker {
     fn visit_call_expression(&mut self, it: &ast::CallExpression<'a>) {
         let global = self.resolve(&it.callee);
         let is_global = global.is_some();
-        let (catches_own, catches_given) = if is_global {
-            (false, false)
-        } else {
-            catches(it)
-        };
+        let (catches_own, catches_given) = catches(it).filter(|_| !is_global).unwrap_or_default();
         let call = global.and_then(|callee| self.tool_call(it, callee));
         self.calls.extend(call);
         self.handlers += usize::from(catches_own || catches_given);
         let catches_given = catches_given || self.may_catch(&it.callee);
         let mentions = self.mentions;
-        self.guarded_if(catches_own, |walker| walker.visit_expression(&it.callee));
+        self.expression(catches_own, &it.callee);
         if is_global {
             self.mentions = mentions;
         }
-        self.guarded_if(catches_given, |walker| {
-            walker.visit_arguments(&it.arguments)
-        });
+        self.guarded_if(catches_given, |this| this.visit_arguments(&it.arguments));
     }
 
     fn visit_variable_declarator(&mut self, it: &ast::VariableDeclarator<'a>) {
@@ -405,10 +400,9 @@ impl<'a> Visit<'a> for Walker {
     }
 
     fn visit_try_statement(&mut self, it: &ast::TryStatement<'a>) {
-        self.handlers += usize::from(it.handler.is_some());
-        self.guarded_if(it.handler.is_some(), |walker| {
-            walker.visit_block_statement(&it.block);
-        });
+        let has_handler = it.handler.is_some();
+        self.handlers += usize::from(has_handler);
+        self.guarded_if(has_handler, |this| this.visit_block_statement(&it.block));
         if let Some(handler) = &it.handler {
             self.visit_catch_clause(handler);
         }
@@ -420,22 +414,17 @@ impl<'a> Visit<'a> for Walker {
     fn visit_if_statement(&mut self, it: &ast::IfStatement<'a>) {
         self.has_probed |= self.probes(&it.test);
         let truth = self.truth(&it.test);
-        self.guarded_if(truth == Some(false), |walker| {
-            walker.visit_statement(&it.consequent)
-        });
-        if let Some(alternate) = &it.alternate {
-            self.guarded_if(truth == Some(true), |walker| {
-                walker.visit_statement(alternate)
-            });
+        let branches = [Some(&it.consequent), it.alternate.as_ref()];
+        for (branch, taken_if) in branches.into_iter().flatten().zip([true, false]) {
+            let is_dead = truth == Some(!taken_if);
+            self.guarded_if(is_dead, |walker| walker.visit_statement(branch));
         }
     }
 
     fn visit_conditional_expression(&mut self, it: &ast::ConditionalExpression<'a>) {
         let (probes, truth) = (self.probes(&it.test), self.truth(&it.test));
         for (branch, taken_if) in [(&it.consequent, true), (&it.alternate, false)] {
-            self.guarded_if(probes || truth == Some(!taken_if), |walker| {
-                walker.visit_expression(branch)
-            });
+            self.expression(probes || truth == Some(!taken_if), branch);
         }
     }
 
@@ -443,8 +432,6 @@ impl<'a> Visit<'a> for Walker {
         let probes = self.probes(&it.left);
         let is_dead =
             !it.operator.is_coalesce() && self.truth(&it.left) == Some(it.operator.is_or());
-        self.guarded_if(probes || is_dead, |walker| {
-            walker.visit_expression(&it.right)
-        });
+        self.expression(probes || is_dead, &it.right);
     }
 }

@@ -24,10 +24,8 @@ pub(super) struct Channel {
 /// process, whatever the script is doing.
 pub(super) fn listen(hand_over: impl FnOnce(Channel)) -> ! {
     let (sender, lines) = mpsc::channel();
-    hand_over(Channel {
-        lines,
-        deferred: RefCell::default(),
-    });
+    let deferred = RefCell::default();
+    hand_over(Channel { lines, deferred });
     for line in io::stdin().lines().map_while(Result::ok) {
         let _ = sender.send(line);
     }
@@ -44,9 +42,10 @@ impl Channel {
 
     pub(super) fn receive(&self, timeout: Option<Duration>) -> Option<String> {
         let deferred = self.deferred.borrow_mut().pop_front();
-        deferred.or_else(|| match timeout {
-            Some(timeout) => self.lines.recv_timeout(timeout).ok(),
-            None => self.lines.recv().ok(),
+        deferred.or_else(|| {
+            self.lines
+                .recv_timeout(timeout.unwrap_or(Duration::MAX))
+                .ok()
         })
     }
 

@@ -32,6 +32,8 @@ const NODE_MODULES: [(&str, &str); 4] = [
     ("process", "argv, cwd, env, exit, exitCode, stderr, stdout"),
 ];
 
+type Imported<T> = Result<T, ImportError>;
+
 pub(super) struct Modules {
     channel: Rc<Channel>,
     target: Target,
@@ -70,18 +72,13 @@ impl Modules {
         Ok(())
     }
 
-    fn link(
-        &mut self,
-        specifier: &str,
-        directory: &Path,
-        import: Import,
-    ) -> Result<Option<String>, ImportError> {
-        if import == Import::Dynamic && self.target == Target::Builtin {
+    fn link(&mut self, specifier: &str, directory: &Path, how: Import) -> Imported<Option<String>> {
+        if how == Import::Dynamic && self.target == Target::Builtin {
             return Ok(None);
         }
         let index = match self.find(specifier, directory) {
             // It must fail only if the script gets as far as that.
-            Err(cause) if import == Import::Dynamic => {
+            Err(cause) if how == Import::Dynamic => {
                 let source = format!("throw new Error({});", json!(cause.to_string()));
                 Some(self.add(format!("import of {specifier}"), source))
             }
@@ -91,7 +88,7 @@ impl Modules {
     }
 
     /// The index of the unit that a specifier names. `None` if the runtime loads it itself.
-    fn find(&mut self, specifier: &str, directory: &Path) -> Result<Option<usize>, ImportError> {
+    fn find(&mut self, specifier: &str, directory: &Path) -> Imported<Option<usize>> {
         if matches!(specifier.split_once('/'), Some(("." | ".." | "", _))) {
             let request = json!({ "id": 0, "op": "import", "path": directory.join(specifier) });
             let reply = self.channel.ask(&request.to_string());
@@ -138,7 +135,7 @@ impl Modules {
         (0..self.code.len()).find(|index| module_name(*index) == name)
     }
 
-    fn resolve(&mut self, base: &str, specifier: &str) -> Result<usize, ImportError> {
+    fn resolve(&mut self, base: &str, specifier: &str) -> Imported<usize> {
         if let Some(index) = self.index_of(specifier) {
             return Ok(index);
         }

@@ -60,14 +60,12 @@ pub(super) type Link<'a> = dyn FnMut(&str, Import) -> Result<Option<String>, Imp
 impl SourceError {
     fn at(unit: &Unit, offset: u32, name: &'static str, cause: impl ToString) -> Self {
         let (line, column) = position(&unit.source, offset);
+        let (file, line, column) = (unit.label.clone(), line as u32, column as u32);
+        let place = Place { file, line, column };
         Self {
             name,
             message: cause.to_string(),
-            place: Place {
-                file: unit.label.clone(),
-                line: line as u32,
-                column: column as u32,
-            },
+            place,
         }
     }
 }
@@ -140,7 +138,7 @@ pub(super) fn transpile(unit: &Unit, link: &mut Link<'_>) -> Result<Generated, S
     if unit.role == Role::Imported || program.body.iter().any(exports_a_value) {
         generated.append(&program);
     } else {
-        generated.append_as_function(program, unit.role, &allocator);
+        generated.append_function(program, unit.role, &allocator);
     }
     Ok(generated)
 }
@@ -233,12 +231,7 @@ impl Generated {
         self.code += &printed.code;
     }
 
-    fn append_as_function<'a>(
-        &mut self,
-        mut program: Program<'a>,
-        role: Role,
-        arena: &'a Allocator,
-    ) {
+    fn append_function<'a>(&mut self, mut program: Program<'a>, role: Role, arena: &'a Allocator) {
         let builder = AstBuilder::new(arena);
         let shared = role.shares_names().then(|| share_names(&program));
         // A lone string parses as a directive.

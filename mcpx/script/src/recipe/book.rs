@@ -100,10 +100,10 @@ pub fn save(
         "" => Err(Defect::Empty),
         _ => examine(source, &mut Described::default()),
     };
-    checked.map_err(|source| RecipeError::NotSaved {
-        name: name.to_owned(),
-        source,
-    })?;
+    if let Err(source) = checked {
+        let name = name.to_owned();
+        return Err(RecipeError::NotSaved { name, source });
+    }
     Ok(describe(name, &scripts.save(name, source, may_replace)?))
 }
 
@@ -138,11 +138,10 @@ pub fn fill(mut plan: Plan, own: &OwnRecipe, values: &Object) -> Result<Plan, Re
     match recipe.fill(values) {
         Ok(script) => Ok(with_script(plan, script)),
         Err(FillError::Refused(cause)) => Err(refused(cause.into())),
-        Err(FillError::Missing(missing)) => Ok(Plan {
-            status: PlanStatus::NeedsValues,
-            missing,
-            ..plan
-        }),
+        Err(FillError::Missing(missing)) => {
+            (plan.status, plan.missing) = (PlanStatus::NeedsValues, missing);
+            Ok(plan)
+        }
     }
 }
 
@@ -154,16 +153,13 @@ pub fn candidate(name: &str, description: &str) -> Candidate {
     }
 }
 
-pub fn with_script(plan: Plan, script: String) -> Plan {
-    let status = match plan.autonomy {
+pub fn with_script(mut plan: Plan, script: String) -> Plan {
+    plan.status = match plan.autonomy {
         Autonomy::Off | Autonomy::Advise => return plan,
         Autonomy::Propose => PlanStatus::Proposed,
         Autonomy::Ask => PlanStatus::NeedsConfirmation,
         Autonomy::Run => PlanStatus::Approved,
     };
-    Plan {
-        status,
-        script: Some(script),
-        ..plan
-    }
+    plan.script = Some(script);
+    plan
 }

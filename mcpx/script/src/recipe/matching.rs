@@ -43,15 +43,11 @@ pub fn rank<'a>(request: &str, recipes: &'a [OwnRecipe]) -> Vec<Match<'a>> {
             true => (1.0, 2.0),
             false => (share(&wanted, &all), share(&name, &wanted)),
         };
-        let needed = if of_name >= 1.0 {
-            SURE_SHARE_IF_NAMED
-        } else {
-            SURE_SHARE
-        };
+        let is_named = of_name >= 1.0 && of_request >= SURE_SHARE_IF_NAMED;
         (of_request > 0.0).then_some(Match {
             recipe,
             description,
-            is_sure: of_request >= needed,
+            is_sure: is_named || of_request >= SURE_SHARE,
             score: 2.0 * of_request + of_name,
         })
     });

@@ -153,10 +153,8 @@ impl<'a> Recipe<'a> {
         if known.is_empty() {
             known.push("none");
         }
-        ParamError::Undeclared {
-            name: name.to_owned(),
-            known: known.join(", "),
-        }
+        let (name, known) = (name.to_owned(), known.join(", "));
+        ParamError::Undeclared { name, known }
     }
 }
 

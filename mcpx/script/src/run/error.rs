@@ -10,6 +10,7 @@ pub(super) const FAILED: u8 = 1;
 const USAGE: u8 = 2;
 pub const TIMED_OUT: u8 = 124;
 
+pub(super) type Result<T, E = RunError> = std::result::Result<T, E>;
 type Cause = Box<dyn Error + Send + Sync>;
 
 /// A request or a setting from which no plan can be made.
@@ -52,8 +53,8 @@ impl PlanError {
 /// The reason why mcpx, and not the script, ended a run.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum RunError {
-    #[error("cannot {action}: {source}")]
-    Cannot { action: &'static str, source: Cause },
+    #[error("cannot {0}: {1}")]
+    Cannot(&'static str, #[source] Cause),
     #[error(transparent)]
     Host(Cause),
     #[error(
@@ -63,8 +64,8 @@ pub(super) enum RunError {
     Unenforced { runtime: String, profile: String },
     #[error("the path of the script's directory is not valid UTF-8; run it from another")]
     DirectoryNotUtf8,
-    #[error("cannot find `{command}`; install it, or give its path in script.runtimes.{name}")]
-    NoProgram { name: String, command: String },
+    #[error("cannot find `{1}`; install it, or give its path in script.runtimes.{0}")]
+    NoProgram(String, String),
     #[error(
         "the script did not run, since its types cannot be checked (script.typecheck); \
          put {needed} on PATH, or give its path in script.runtimes"
@@ -82,23 +83,20 @@ pub(super) enum RunError {
     MessageTooLarge,
     #[error("the script or its data nests too deeply")]
     StackOverflow,
-    #[error("the script's runtime crashed ({status}) {stderr}")]
-    Crashed { status: String, stderr: String },
+    #[error("the script's runtime crashed ({0}) {1}")]
+    Crashed(String, String),
 }
 
 impl RunError {
     /// A function for `map_err`, which names the action that failed.
     pub(super) fn cannot<E: Into<Cause>>(action: &'static str) -> impl Fn(E) -> Self {
-        move |cause| Self::Cannot {
-            action,
-            source: cause.into(),
-        }
+        move |cause| Self::Cannot(action, cause.into())
     }
 
     pub(super) fn exit_code(&self) -> u8 {
         use RunError::*;
         match self {
-            Unenforced { .. } | DirectoryNotUtf8 | NoProgram { .. } | NoChecker { .. } => USAGE,
+            Unenforced { .. } | DirectoryNotUtf8 | NoProgram(..) | NoChecker { .. } => USAGE,
             TimedOut(_) => TIMED_OUT,
             _ => FAILED,
         }

@@ -1,6 +1,5 @@
 //! The command and the temporary directory with which Deno, Node or Bun runs a script.
 
-use std::collections::BTreeMap;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::{fs, io};
@@ -9,9 +8,10 @@ use mcpx_config::own_variable::TMPDIR;
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use super::error::RunError;
+use super::error::{Result, RunError};
 use super::plan::Plan;
 use super::runtime::Kind;
+use super::source_maps::Generated;
 use crate::protocol::Target;
 
 const ENTRY: &str = "external.mjs";
@@ -25,11 +25,7 @@ const FILES: [(&str, &str); 6] = [
 ];
 
 /// Writes the generated modules and the prelude to `directory`, and gives the command to run them.
-pub(super) fn command(
-    plan: &Plan,
-    modules: &BTreeMap<String, String>,
-    directory: &Path,
-) -> Result<Command, RunError> {
+pub(super) fn command(plan: &Plan, modules: &Generated, directory: &Path) -> Result<Command> {
     let modules = modules.iter().map(|(name, code)| (&**name, &**code));
     for (name, text) in modules.chain(FILES) {
         let written = fs::write(directory.join(name), text);

@@ -58,7 +58,7 @@ pub(super) async fn fetch(plan: &Plan, request: &Object, memory: &mut Reservatio
         let next = location.and_then(|value| url.join(value.to_str().ok()?).ok());
         let is_redirect = matches!(status.as_u16(), 301..=303 | 307 | 308) && redirect != "manual";
         let Some(next) = next.filter(|_| is_redirect) else {
-            return read_body(response, hops > 0, memory).await;
+            return read_body(response, hops, memory).await;
         };
         if redirect == "error" {
             return Err(Thrown::type_error(format!("fetch failed: {url} redirects")));
@@ -142,11 +142,7 @@ async fn port_of(socket: &Path) -> io::Result<Option<u16>> {
     Ok(endpoint.and_then(|url| Url::parse(&url).ok()?.port_or_known_default()))
 }
 
-async fn read_body(
-    mut response: Response,
-    was_redirected: bool,
-    memory: &mut Reservation<'_>,
-) -> Answer {
+async fn read_body(mut response: Response, hops: usize, memory: &mut Reservation<'_>) -> Answer {
     let mut body = Vec::new();
     while let Some(piece) = response.chunk().await.map_err(failed)? {
         body.extend_from_slice(&piece);
@@ -162,7 +158,7 @@ async fn read_body(
         headers.map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
     Ok(to_json(&json!({
         "url": response.url().as_str(),
-        "redirected": was_redirected,
+        "redirected": hops > 0,
         "status": response.status().as_u16(),
         "statusText": response.status().canonical_reason().unwrap_or_default(),
         "headers": headers.collect::<Vec<_>>(),

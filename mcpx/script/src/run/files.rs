@@ -109,12 +109,11 @@ pub(super) async fn serve(plan: &Plan, request: &Object) -> Answer {
 impl Files {
     /// A request's path. An empty one is refused, or `rm` would take it for the working directory.
     fn path_in(&self, request: &Object, key: &str) -> Answer<PathBuf> {
-        match text(request, key)? {
-            path if path.is_empty() => {
-                Err(Thrown::error("the path is empty").with("code", "ENOENT"))
-            }
-            path => Ok(self.directory.join(path)),
+        let path = text(request, key)?;
+        if path.is_empty() {
+            return Err(Thrown::error("the path is empty").with("code", "ENOENT"));
         }
+        Ok(self.directory.join(path))
     }
 
     /// The real path, if the script may read it.
@@ -171,10 +170,9 @@ impl Files {
         }
         let is_near = !self.is_snippet || real.starts_with(nearest_real(&self.directory));
         if IMPORTS.refuses(!(is_code && is_near || self.permissions.reads(&real))) {
-            let action = if is_near {
-                "importing anything but code"
-            } else {
-                "a snippet to import from outside its directory"
+            let action = match is_near {
+                true => "importing anything but code",
+                false => "a snippet to import from outside its directory",
             };
             return Err(self.permissions.deny(action, "read"));
         }

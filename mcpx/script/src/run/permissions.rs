@@ -92,16 +92,12 @@ impl Permissions {
             None => {
                 let own = members(profiles).map(|(name, _)| name.as_str());
                 let known: Vec<_> = BUILT_IN.into_iter().chain(own).collect();
-                return Err(PlanError::UnknownProfile {
-                    name: name.to_owned(),
-                    known: known.join(", "),
-                });
+                let (name, known) = (name.to_owned(), known.join(", "));
+                return Err(PlanError::UnknownProfile { name, known });
             }
         }
-        Ok(Self {
-            name: name.to_owned(),
-            grants,
-        })
+        let name = name.to_owned();
+        Ok(Self { name, grants })
     }
 
     /// Whether `cap` allows all that this does.
@@ -149,9 +145,9 @@ impl Permissions {
     /// The error for an action that needs the profile `needed`.
     pub(super) fn deny(&self, action: &str, needed: &str) -> Thrown {
         let name = &self.name;
-        Thrown::denied(format!(
-            "the permissions `{name}` do not allow {action}; that needs `{needed}`"
-        ))
+        let cause =
+            format!("the permissions `{name}` do not allow {action}; that needs `{needed}`");
+        Thrown::denied(cause)
     }
 }
 

@@ -15,6 +15,8 @@ use super::runtime::{Checkers, Kind, Runtime};
 use crate::autonomy::withhold_hooks;
 use crate::protocol::{Role, Start, Target, Unit};
 
+type Planned<T> = Result<T, PlanError>;
+
 /// The context of a request to run a script: which side runs it, where, and with what settings.
 pub struct PlanContext<'a> {
     pub side: Side,
@@ -70,7 +72,7 @@ pub struct Limits {
 }
 
 impl Plan {
-    pub fn new(request: ExecRequest, site: PlanContext<'_>) -> Result<Self, PlanError> {
+    pub fn new(request: ExecRequest, site: PlanContext<'_>) -> Planned<Self> {
         let ExecRequest { source, options } = request;
         let mut settings = site.settings.on(site.side);
         let typecheck = options.typecheck.map(|is_on| is_on.to_string());
@@ -107,6 +109,7 @@ impl Plan {
         let phase = |(role, label, source): (_, _, Option<String>)| {
             Some((role, label, source.filter(|code| !code.trim().is_empty())?))
         };
+        let checkers = checks_types.then(|| Checkers::among(&runtimes));
         Ok(Self {
             notices,
             source,
@@ -121,9 +124,7 @@ impl Plan {
             runtime: Runtime::named(&settings.get(setting::SCRIPT_RUNTIME), &runtimes)?,
             // It would start servers for a script that may not use them.
             preflight: settings.get(setting::DIAGNOSE_PREFLIGHT) && permissions.calls_tools(),
-            typecheck: checks_types
-                .then(|| Checkers::among(&runtimes))
-                .transpose()?,
+            typecheck: checkers.transpose()?,
             permissions,
             limits: Limits {
                 time: settings.get(setting::EXEC_TIMEOUT),
@@ -207,11 +208,7 @@ impl Limits {
 }
 
 /// The script's permissions. Above the cap, a caller's request is refused and a setting is lowered.
-fn permissions(
-    settings: &Settings,
-    side: Side,
-    sources: &Sources,
-) -> Result<Permissions, PlanError> {
+fn permissions(settings: &Settings, side: Side, sources: &Sources) -> Planned<Permissions> {
     let profiles = Value::from(settings.get(setting::SCRIPT_PROFILES));
     // Never the caller's directory, which would let it choose what a profile reads.
     let file = settings.file_of(setting::SCRIPT_PROFILES);

@@ -25,10 +25,8 @@ impl Process {
         let failed = RunError::cannot("start the script engine");
         let mut command = Command::new(own_program().map_err(&failed)?);
         command.arg0(ENGINE_NAME).env_clear().process_group(0);
-        Ok(Self {
-            child: spawn(command).map_err(&failed)?,
-            watchdog: None,
-        })
+        let (child, watchdog) = (spawn(command).map_err(&failed)?, None);
+        Ok(Self { child, watchdog })
     }
 
     /// Starts another program. `directory` is the run's temporary one.
@@ -39,10 +37,8 @@ impl Process {
         shell.env_clear().process_group(0);
         let watchdog = spawn(shell).map_err(&failed)?;
         command.process_group(watchdog.id().expect("nobody has waited for it") as i32);
-        Ok(Self {
-            child: spawn(command).map_err(&failed)?,
-            watchdog: Some(watchdog),
-        })
+        let (child, watchdog) = (spawn(command).map_err(&failed)?, Some(watchdog));
+        Ok(Self { child, watchdog })
     }
 
     pub(super) fn is_engine(&self) -> bool {

@@ -83,10 +83,8 @@ async fn steps<H: Host>(
 ) -> Result<Object, RunError> {
     // Node's permissions leave the network open, and Bun has none.
     if RUNTIME_ENFORCES.refuses(plan.target() == Target::Free && !plan.permissions.is_all()) {
-        return Err(RunError::Unenforced {
-            runtime: plan.runtime.name.clone(),
-            profile: plan.permissions.name.clone(),
-        });
+        let (runtime, profile) = (plan.runtime.name.clone(), plan.permissions.name.clone());
+        return Err(RunError::Unenforced { runtime, profile });
     }
     let start = plan.start(plan.target())?;
     let prepared = host.prepare().await;

@@ -64,10 +64,7 @@ impl Runtime {
     pub(super) fn program(&self) -> Result<PathBuf, RunError> {
         let found = which::which_in(&self.command, env::var_os("PATH"), ".").ok();
         let found = found.and_then(|path| absolute(path).ok());
-        found.ok_or_else(|| RunError::NoProgram {
-            name: self.name.clone(),
-            command: self.command.clone(),
-        })
+        found.ok_or_else(|| RunError::NoProgram(self.name.clone(), self.command.clone()))
     }
 }
 

@@ -11,6 +11,9 @@ use crate::protocol::{MODULE_PREFIX, Place, Position, module_name};
 const MAX_PLACES: usize = 10;
 pub(super) const MAX_ERROR_BYTES: usize = 64 << 10;
 
+/// The generated code, by the names of its files.
+pub(super) type Generated = BTreeMap<String, String>;
+
 /// The code that the child has generated from one source.
 #[derive(Deserialize)]
 pub(super) struct Module {
@@ -84,8 +87,7 @@ impl SourceMaps<'_> {
         place
     }
 
-    /// The generated code, by the names of its files.
-    pub(super) fn generated(&self) -> BTreeMap<String, String> {
+    pub(super) fn generated(&self) -> Generated {
         let code = |module: &Module| module.code.clone().unwrap_or_default();
         let file = |module: &Module| (module_name(module.index), code(module));
         self.modules.lock().unwrap().values().map(file).collect()

@@ -17,7 +17,7 @@ use tokio::sync::{Mutex, Semaphore, mpsc};
 use tokio::time::{sleep, timeout};
 
 use super::entries::{IN_FLIGHT_LIMIT, OUTPUT_LIMIT, TRANSFER_LIMIT, is_hollow};
-use super::error::RunError;
+use super::error::{Result, RunError};
 use super::host::{Host, Output};
 use super::memory::{self, Reservation};
 use super::plan::Plan;
@@ -39,6 +39,8 @@ const STDERR_TIMEOUT: Duration = Duration::from_secs(2);
 const READ_BYTES: usize = 64 << 10;
 
 type Queued<'a> = (Object, Reservation<'a>);
+type Queue<'a> = mpsc::UnboundedSender<Queued<'a>>;
+type Requests<'a> = mpsc::UnboundedReceiver<Queued<'a>>;
 
 pub(super) struct Supervisor<'a, H> {
     plan: &'a Plan,
@@ -67,7 +69,7 @@ impl<'run, H: Host> Supervisor<'run, H> {
     }
 
     /// Serves a child until it has gone, and gives its last message.
-    pub(super) async fn run(&self, mut process: Process, start: &Json) -> Result<Object, RunError> {
+    pub(super) async fn run(&self, mut process: Process, start: &Json) -> Result<Object> {
         let child = &mut process.child;
         let id = child.id().expect("it has just started");
         let input = Mutex::new(child.stdin.take().expect("it is piped"));
@@ -100,32 +102,26 @@ impl<'run, H: Host> Supervisor<'run, H> {
         };
         process.end().await;
         let end = end?;
+        let rest = async { timeout(STDERR_TIMEOUT, errors).await };
         let stderr = match stderr {
             Some(stderr) => stderr,
-            None => timeout(STDERR_TIMEOUT, errors)
-                .await
-                .unwrap_or(Ok(String::new()))?,
+            None => rest.await.unwrap_or(Ok(String::new()))?,
         };
         let out_of_memory = RunError::OutOfMemory(ByteSize(self.plan.limits.memory));
-        match (end, status.and_then(|status| status.code())) {
+        let code = status.and_then(|status| status.code());
+        let status = status.map(|status| status.to_string()).unwrap_or_default();
+        match (end, code) {
             (Some(end), _) if is_out_of_memory(&end) => Err(out_of_memory),
             (Some(end), _) => Ok(end),
             (None, Some(code)) if !is_engine => Ok(Object::new().with("exitCode", &code)),
             (None, _) if stderr.contains("out of memory") => Err(out_of_memory),
             (None, _) if stderr.contains("overflow") => Err(RunError::StackOverflow),
-            (None, _) => Err(RunError::Crashed {
-                status: status.map(|status| status.to_string()).unwrap_or_default(),
-                stderr: stderr.trim().to_owned(),
-            }),
+            (None, _) => Err(RunError::Crashed(status, stderr.trim().to_owned())),
         }
     }
 
     /// Reads the child's output up to its last message. `None` if the output ends before that.
-    async fn read<'a>(
-        &'a self,
-        output: ChildStdout,
-        queue: &mpsc::UnboundedSender<Queued<'a>>,
-    ) -> Result<Option<Object>, RunError> {
+    async fn read<'a>(&'a self, output: ChildStdout, queue: &Queue<'a>) -> Result<Option<Object>> {
         let mut output = BufReader::with_capacity(READ_BYTES, output);
         let mut modules = self.reservation();
         while let Some(line) = next_line(&mut output, MAX_MESSAGE_BYTES + 1).await {
@@ -170,7 +166,7 @@ impl<'run, H: Host> Supervisor<'run, H> {
     }
 
     /// Reads stderr. Another runtime's is printed; the engine's, on why it crashed, is returned.
-    async fn read_errors(&self, errors: ChildStderr, is_engine: bool) -> Result<String, RunError> {
+    async fn read_errors(&self, errors: ChildStderr, is_engine: bool) -> Result<String> {
         let (mut errors, mut stderr) = (BufReader::new(errors), String::new());
         while let Some(line) = next_line(&mut errors, READ_BYTES).await {
             if !is_engine {
@@ -183,12 +179,7 @@ impl<'run, H: Host> Supervisor<'run, H> {
         Ok(stderr)
     }
 
-    async fn reply(
-        &self,
-        start: &Json,
-        input: &Mutex<ChildStdin>,
-        mut queued: mpsc::UnboundedReceiver<Queued<'_>>,
-    ) {
+    async fn reply(&self, start: &Json, input: &Mutex<ChildStdin>, mut queued: Requests<'_>) {
         send(input, start).await;
         let permits = [MAX_IN_FLIGHT, 1].map(Semaphore::new);
         let mut serving = FuturesUnordered::new();
@@ -234,9 +225,8 @@ impl<'run, H: Host> Supervisor<'run, H> {
         let answer = Abortable::new(self.handler.answer(&request, &mut memory), aborted).await;
         let mut answer = answer.unwrap_or_else(|cause| Err(Thrown::new("AbortError", cause)));
         // A result is held until the script reads it. A fetch has counted its own.
-        let size = answer
-            .as_ref()
-            .map_or_else(Thrown::size, |json| json.get().len());
+        let held = answer.as_ref();
+        let size = held.map_or_else(Thrown::size, |json| json.get().len());
         if matches!(op, Some("tools" | "call")) && memory.add(size).is_err() {
             memory = self.reservation();
             let limit = ByteSize(self.plan.limits.memory);
@@ -266,13 +256,13 @@ impl<'run, H: Host> Supervisor<'run, H> {
         }
     }
 
-    async fn print(&self, output: Output, bytes: usize) -> Result<(), RunError> {
+    async fn print(&self, output: Output, bytes: usize) -> Result<()> {
         self.count_output(bytes)?;
         self.host.output(output).await;
         Ok(())
     }
 
-    fn count_output(&self, bytes: usize) -> Result<(), RunError> {
+    fn count_output(&self, bytes: usize) -> Result<()> {
         let total = self.printed.fetch_add(bytes as u64, Relaxed) + bytes as u64;
         let limit = self.plan.limits.output;
         if OUTPUT_LIMIT.refuses(limit > 0 && total > limit) {
@@ -290,7 +280,7 @@ impl<'run, H: Host> Supervisor<'run, H> {
         }
     }
 
-    fn check_memory(&self, id: u32) -> Result<(), RunError> {
+    fn check_memory(&self, id: u32) -> Result<()> {
         memory::check(memory_of(id).unwrap_or(0), self.plan.limits.memory)
     }
 }

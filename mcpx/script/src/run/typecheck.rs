@@ -9,7 +9,7 @@ use tokio::process::Command;
 use url::Url;
 
 use super::entries::SENT_ONLY;
-use super::error::RunError;
+use super::error::{Result, RunError};
 use super::external::{link_packages, private_directory};
 use super::host::Host;
 use super::plan::{Plan, without_dots};
@@ -33,11 +33,7 @@ struct Project<'a> {
     lead_lines: usize,
 }
 
-pub(super) async fn check(
-    plan: &Plan,
-    host: &impl Host,
-    checkers: &Checkers,
-) -> Result<(), RunError> {
+pub(super) async fn check(plan: &Plan, host: &impl Host, checkers: &Checkers) -> Result<()> {
     // A checker quotes the files that it reads, and only tsc can be kept from reading any.
     let is_confined = SENT_ONLY.refuses(plan.sent.is_some() && !plan.permissions.is_all());
     let (program, is_tsc) = match (checkers.tsc.program(), checkers.deno.program()) {
@@ -199,10 +195,8 @@ impl<'a> Project<'a> {
                 row => format!("{lead}{label}:{row}:{column}{rest}"),
             })
         };
-        in_script().unwrap_or_else(|| {
-            let line = line.replace(&*self.mirror.to_string_lossy(), "");
-            line.strip_prefix("root/")
-                .map_or(line.clone(), |rest| format!("/{rest}"))
-        })
+        let line = line.replace(&*self.mirror.to_string_lossy(), "");
+        let absolute = line.strip_prefix("root/").map(|rest| format!("/{rest}"));
+        in_script().or(absolute).unwrap_or(line)
     }
 }

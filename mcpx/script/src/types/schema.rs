@@ -127,9 +127,7 @@ impl TypeWriter<'_> {
         if schema.get("nullable") == Some(true) {
             union.push("null".to_owned());
         }
-        let mut seen = HashSet::new();
-        union.retain(|kind| seen.insert(kind.clone()));
-        union
+        distinct(union)
     }
 
     fn of_kind(&mut self, kind: &str, schema: &Object, mut place: Place<'_>) -> String {
@@ -246,12 +244,15 @@ fn choices(schema: &Object) -> Option<Vec<String>> {
 fn kinds(schema: &Object) -> Vec<String> {
     let has = |keys: [&str; 2]| keys.iter().any(|key| schema.raw(key).is_some());
     let one = schema.text("type").map(|kind| vec![kind]);
-    let mut kinds: Vec<String> = match one.or_else(|| schema.get("type")) {
+    distinct(match one.or_else(|| schema.get("type")) {
         Some(kinds) => kinds,
         None if has(["properties", "additionalProperties"]) => vec!["object".to_owned()],
         None if has(["items", "prefixItems"]) => vec!["array".to_owned()],
         None => Vec::new(),
-    };
+    })
+}
+
+fn distinct(mut kinds: Vec<String>) -> Vec<String> {
     let mut seen = HashSet::new();
     kinds.retain(|kind| seen.insert(kind.clone()));
     kinds
@@ -293,9 +294,8 @@ fn grouped(mut union: Vec<String>) -> String {
 /// A comment with the description, and the constraints that no type can hold.
 fn doc_comment(schema: &RawValue, indent: &str) -> String {
     let schema = Object::open(schema).unwrap_or_default();
-    let noted = DOC_KEYWORDS
-        .iter()
-        .filter_map(|key| Some(format!("@{key} {}", schema.raw(key)?)));
+    let note = |key: &&str| Some(format!("@{key} {}", schema.raw(key)?));
+    let noted = DOC_KEYWORDS.iter().filter_map(note);
     let deprecated = (schema.get("deprecated") == Some(true)).then(|| "@deprecated".to_owned());
     let description = schema.text("description").into_iter();
     let parts: Vec<_> = description.chain(noted).chain(deprecated).collect();
@@ -312,10 +312,8 @@ pub(super) fn brief(schema: &Object) -> String {
         "array" => "array",
         other => scalar(other),
     };
-    let options = ["anyOf", "oneOf"]
-        .iter()
-        .filter_map(|key| schema.get::<Vec<Object>>(key));
-    let options = options.flatten().flat_map(|option| kinds(&option));
+    let unions = ["anyOf", "oneOf"].map(|key| schema.get::<Vec<Object>>(key).unwrap_or_default());
+    let options = unions.iter().flatten().flat_map(kinds);
     let all = kinds(schema).into_iter().chain(options);
     let mut all: Vec<_> = all.map(|kind| shallow(&kind)).collect();
     all.dedup();
