@@ -12,8 +12,8 @@ pub(crate) enum ArgumentError {
     Missing(String),
     #[error("argument `{name}` {problem}")]
     Invalid { name: String, problem: String },
-    #[error("`body.{field}`: `{media}` is not a media type")]
-    MediaType { field: String, media: String },
+    #[error("`body.{0}`: `{1}` is not a media type")]
+    MediaType(String, String),
 }
 
 impl ArgumentError {

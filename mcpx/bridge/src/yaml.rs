@@ -82,9 +82,7 @@ impl<'de> DeserializeSeed<'de> for Reader<'_> {
         let value = from.deserialize_any(self)?;
         self.spend(match &value {
             Value::String(text) => 1 + text.len(),
-            Value::Object(members) => {
-                MAPPING_BYTES + members.keys().map(String::len).sum::<usize>()
-            }
+            Value::Object(map) => MAPPING_BYTES + map.keys().map(String::len).sum::<usize>(),
             _ => 1,
         })?;
         Ok(value)

@@ -3,7 +3,7 @@
 use mcpx_wire::Rule;
 
 use crate::choices::Protocol;
-use crate::fault::Fault;
+use crate::fault::{Fault, Result};
 use crate::server::Server;
 
 /// Refuses an `aliasOf` that leads in a circle, or through too many aliases.
@@ -23,7 +23,7 @@ pub(crate) fn resolve(servers: &mut [Server]) {
     }
 }
 
-fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server, Fault> {
+fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server> {
     let Some(name) = &server.alias_of else {
         return Ok(server.clone());
     };

@@ -4,34 +4,27 @@ use coverage_ledger_probe::Declaration;
 use jsonc_parser::ast::Value;
 
 use crate::document::Document;
-use crate::fault::Fault;
+use crate::fault::Result;
 use crate::fields::Fields;
+use crate::keys::Shape::Text;
 use crate::keys::{Key, Keys, Shape};
 use crate::kind::Kind;
 use crate::launch::{Auth, OAuth, PrivateKey};
 
 const GRANTS: &[&str] = &["authorization_code", "client_credentials"];
 
-const TYPE: Key = Key::required("type", Shape::Text, "The kind of credential");
-const BEARER: &[Key] = &[Key::required(
-    "token",
-    Shape::Text,
-    "Sent as `Authorization: Bearer`",
-)];
+const TYPE: Key = Key::required("type", Text, "The kind of credential");
+const TOKEN: Key = Key::required("token", Text, "Sent as `Authorization: Bearer`");
 const BASIC: &[Key] = &[
-    Key::optional("username", Shape::Text, "The user's name"),
-    Key::optional("password", Shape::Text, "The user's password"),
+    Key::optional("username", Text, "The user's name"),
+    Key::optional("password", Text, "The user's password"),
 ];
 const HEADER: &[Key] = &[
-    Key::required("name", Shape::Text, "The header's name"),
-    Key::required("value", Shape::Text, "The header's value"),
+    Key::required("name", Text, "The header's name"),
+    Key::required("value", Text, "The header's value"),
 ];
-const CLIENT_ID: Key = Key::optional(
-    "clientId",
-    Shape::Text,
-    "A client that is registered already",
-);
-const CLIENT_SECRET: Key = Key::optional("clientSecret", Shape::Text, "That client's secret");
+const CLIENT_ID: Key = Key::optional("clientId", Text, "A client that is registered already");
+const CLIENT_SECRET: Key = Key::optional("clientSecret", Text, "That client's secret");
 
 #[rustfmt::skip]
 pub(crate) const OF_SERVER: Types = Types {
@@ -41,13 +34,13 @@ pub(crate) const OF_SERVER: Types = Types {
         Key::optional("assumePkce", Shape::Like(Kind::Switch), "Whether to log in at an issuer that has no metadata in which to declare PKCE"),
         CLIENT_ID,
         CLIENT_SECRET,
-        Key::optional("clientMetadataUrl", Shape::Text, "Where your client metadata document is"),
+        Key::optional("clientMetadataUrl", Text, "Where your client metadata document is"),
         Key::optional("dpop", Shape::Like(Kind::Switch), "Whether tokens are bound to a key; by default, if the server requires it"),
         Key::optional("grant", Shape::Choice, "Whether a user logs in, or the client acts for itself").one_of(GRANTS).by_default("authorization_code"),
-        Key::optional("issuer", Shape::Text, "The only authorization server to deal with"),
-        Key::optional("keyId", Shape::Text, "The `kid` of the private key"),
-        Key::optional("privateKey", Shape::Text, "A P-256 or RSA key in PEM, with which the client signs"),
-        Key::optional("privateKeyFile", Shape::Text, "A file that holds that key, from the directory of this file"),
+        Key::optional("issuer", Text, "The only authorization server to deal with"),
+        Key::optional("keyId", Text, "The `kid` of the private key"),
+        Key::optional("privateKey", Text, "A P-256 or RSA key in PEM, with which the client signs"),
+        Key::optional("privateKeyFile", Text, "A file that holds that key, from the directory of this file"),
         Key::optional("redirectPort", Shape::Port, "The port in http://127.0.0.1:PORT/callback; by default any"),
         Key::optional("scopes", Shape::OneOrMore, "What to ask for, in place of what the server suggests"),
     ],
@@ -63,7 +56,7 @@ pub(crate) const OF_API: Types = Types {
         CLIENT_SECRET,
         Key::optional("grant", Shape::Choice, "Refuses any grant but client credentials"),
         Key::optional("scopes", Shape::OneOrMore, "What to ask for, in place of what the spec demands"),
-        Key::optional("token", Shape::Text, "An access token, in place of a client"),
+        Key::optional("token", Text, "An access token, in place of a client"),
     ],
 };
 
@@ -72,21 +65,15 @@ pub(crate) const OF_API: Types = Types {
 pub(crate) struct Types {
     owner: &'static str,
     oauth: &'static [Key],
-    read_oauth: fn(&Fields<'_>) -> Result<Auth, Fault>,
+    read_oauth: fn(&Fields<'_>) -> Result<Auth>,
 }
 
 impl Types {
     /// Each type, with the keys that it takes.
     pub(crate) fn each(self) -> impl Iterator<Item = (&'static str, Keys)> {
         let Self { owner, oauth, .. } = self;
-        let all = [
-            ("bearer", BEARER),
-            ("basic", BASIC),
-            ("header", HEADER),
-            ("oauth", oauth),
-        ];
-        all.map(|(kind, rows)| (kind, Keys { owner, rows }))
-            .into_iter()
+        let kinds = ["bearer", "basic", "header", "oauth"].into_iter();
+        kinds.zip([&[TOKEN], BASIC, HEADER, oauth].map(|rows| Keys { owner, rows }))
     }
 
     pub(crate) fn declarations(self) -> impl Iterator<Item = Declaration> {
@@ -102,8 +89,8 @@ pub(crate) fn parse(
     document: &Document<'_>,
     object: &Value<'_>,
     types: Types,
-) -> Result<Option<Auth>, Fault> {
-    let read = |rows| -> Result<_, Fault> {
+) -> Result<Option<Auth>> {
+    let read = |rows| -> Result<_> {
         let owner = types.owner;
         let mut fields = Fields::of(document, object, "`auth`", Keys { owner, rows })?;
         fields.prefix = "auth.";
@@ -152,7 +139,7 @@ fn other_key<'a>(fields: &Fields<'a>, allowed: &[&str]) -> Option<&'a str> {
         .min()
 }
 
-fn line(fields: &Fields<'_>, key: &str) -> Result<String, Fault> {
+fn line(fields: &Fields<'_>, key: &str) -> Result<String> {
     match fields.text(key)?.as_deref().map(str::trim) {
         None | Some("") => Err(fields.rejected(key, "is missing or empty")),
         Some(text) if text.contains(char::is_control) => Err(fields.expected(key, "one line")),
@@ -160,21 +147,11 @@ fn line(fields: &Fields<'_>, key: &str) -> Result<String, Fault> {
     }
 }
 
-fn parsed<T>(
-    fields: &Fields<'_>,
-    key: &str,
-    expected: &'static str,
-    read: fn(String) -> Option<T>,
-) -> Result<Option<T>, Fault> {
-    let read = |text| read(text).ok_or_else(|| fields.expected(key, expected));
-    fields.text(key)?.map(read).transpose()
-}
-
-fn bearer(fields: &Fields<'_>) -> Result<Auth, Fault> {
+fn bearer(fields: &Fields<'_>) -> Result<Auth> {
     line(fields, "token").map(|token| Auth::Bearer { token })
 }
 
-fn oauth_of_api(fields: &Fields<'_>) -> Result<Auth, Fault> {
+fn oauth_of_api(fields: &Fields<'_>) -> Result<Auth> {
     if fields.get("token").is_some() {
         return match other_key(fields, &["token"]) {
             Some(key) => Err(fields.rejected(key, "cannot go with `token`")),
@@ -193,7 +170,7 @@ fn oauth_of_api(fields: &Fields<'_>) -> Result<Auth, Fault> {
     oauth(fields)
 }
 
-fn oauth(fields: &Fields<'_>) -> Result<Auth, Fault> {
+fn oauth(fields: &Fields<'_>) -> Result<Auth> {
     let private_key = match (fields.text("privateKey")?, fields.text("privateKeyFile")?) {
         (Some(_), Some(_)) => {
             return Err(fields.rejected("privateKeyFile", "cannot go with `privateKey`"));
@@ -202,8 +179,13 @@ fn oauth(fields: &Fields<'_>) -> Result<Auth, Fault> {
         (None, file) => file.map(|file| PrivateKey::File(fields.document.file.base.join(file))),
     };
     let read_switch = |text: String| Kind::Switch.parse(&text).ok()?.as_bool();
-    let switch = |key| parsed(fields, key, "true or false", read_switch);
-    let read_grant = |grant: String| GRANTS.contains(&&*grant).then_some(grant);
+    let switch = |key| fields.parsed(key, "true or false", read_switch);
+    let read_port = |port: String| port.parse().ok().filter(|port| *port > 0);
+    let is_machine_grant = |grant: String| {
+        GRANTS
+            .contains(&&*grant)
+            .then(|| grant == "client_credentials")
+    };
     let grants = "authorization_code or client_credentials";
     let urls = "an https:// URL with a path, and no user, fragment, `.` or `..`";
     let scopes = fields.texts("scopes")?.join(" ");
@@ -211,14 +193,13 @@ fn oauth(fields: &Fields<'_>) -> Result<Auth, Fault> {
     let oauth = OAuth {
         client_id: fields.text("clientId")?,
         client_secret: fields.text("clientSecret")?,
-        client_metadata_url: parsed(fields, "clientMetadataUrl", urls, client_id_url)?,
+        client_metadata_url: fields.parsed("clientMetadataUrl", urls, client_id_url)?,
         issuer: fields.text("issuer")?,
         scopes: fields.get("scopes").map(|_| scopes),
-        redirect_port: parsed(fields, "redirectPort", "a port, from 1 to 65535", |port| {
-            port.parse().ok().filter(|port| *port > 0)
-        })?,
-        is_machine: parsed(fields, "grant", grants, read_grant)?
-            .is_some_and(|grant| grant == "client_credentials"),
+        redirect_port: fields.parsed("redirectPort", "a port, from 1 to 65535", read_port)?,
+        is_machine: fields
+            .parsed("grant", grants, is_machine_grant)?
+            .unwrap_or(false),
         private_key,
         key_id: fields.text("keyId")?,
         dpop: switch("dpop")?,

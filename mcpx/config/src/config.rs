@@ -45,24 +45,22 @@ impl Config {
         environment: &Environment,
     ) -> Result<Self, Error> {
         let lookup = Lookup::new(environment, files);
-        let parse = |(file, contents): (&ConfigFile, &Contents)| {
+        let mut layers = Vec::new();
+        for (file, contents) in files.iter().zip(contents) {
+            let mut layer = Layer::default();
             match Layer::parse_with(file, &contents.text, &lookup) {
                 // A clone's file for other hosts must not keep the user from the user's own servers.
                 Err(fault) if file.is_shared_with_hosts() && contents.approvals.are_none() => {
-                    let warning = format!("{fault}; the file is not trusted, and is left out");
-                    Ok(Layer {
-                        warnings: vec![warning],
-                        ..Layer::default()
-                    })
+                    layer.warnings =
+                        vec![format!("{fault}; the file is not trusted, and is left out")];
                 }
-                parsed => parsed,
+                parsed => layer = parsed?,
             }
-        };
-        let layers = files.iter().zip(contents).map(parse);
-        let layers = layers.collect::<Result<Vec<_>, _>>()?;
+            layers.push((file, layer, &contents.approvals));
+        }
         let mut merged = Self::default();
-        for ((file, contents), layer) in files.iter().zip(contents).zip(layers).rev() {
-            let review = merged.overlay(file, layer, &contents.approvals);
+        for (file, layer, approvals) in layers.into_iter().rev() {
+            let review = merged.overlay(file, layer, approvals);
             let warning = review.and_then(|review| review.warning());
             merged.warnings.extend(warning);
         }
@@ -91,8 +89,7 @@ impl Config {
             Review::remove_untrusted(file, &mut layer, approvals, &self.servers, &self.settings)
         });
         let names = HashSet::<&String>::from_iter(layer.servers.iter().map(|it| &it.name));
-        self.servers
-            .retain(|earlier| !names.contains(&earlier.name));
+        self.servers.retain(|old| !names.contains(&old.name));
         self.servers.splice(..0, layer.servers);
         self.warnings.splice(..0, layer.warnings);
         self.untrusted.append(&mut layer.untrusted);

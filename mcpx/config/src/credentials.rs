@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::variables::is_made_of;
+
 #[rustfmt::skip]
 const SECRET_WORDS: &[&str] = &[
     "auth", "bearer", "cookie", "credential", "dsn", "jwt", "key", "pass", "secret", "token", "webhook",
@@ -73,9 +75,7 @@ pub(crate) fn is_token(text: &str) -> bool {
     };
     text.len() >= SHORTEST_TOKEN
         && text.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && text
-            .chars()
-            .all(|character| character.is_ascii_alphanumeric() || "-_.+=".contains(character))
+        && is_made_of(text, "-_.+=")
         && (TOKEN_PREFIXES.iter().any(|start| text.starts_with(start))
             || text.split(['-', '_', '.', '=']).any(is_random))
 }
@@ -86,12 +86,10 @@ pub fn credentials_in(args: &[String]) -> Vec<String> {
     let (mut found, mut announcer) = (Vec::new(), None::<&str>);
     for arg in args {
         // What follows a flag is its value, spaces and all.
-        if let Some(flag) = announcer.filter(|_| !arg.starts_with('-')) {
+        if let Some(flag) = announcer.take().filter(|_| !arg.starts_with('-')) {
             found.extend(Some(without_scheme(arg)).filter(|value| is_credential(flag, value)));
-            announcer = None;
             continue;
         }
-        announcer = None;
         for word in arg.split(' ').filter(|word| !word.is_empty()) {
             let mut parts = word.trim_end_matches(':').rsplit([':', '=', '"', '\'']);
             let last = parts.next().unwrap_or(word);

@@ -12,7 +12,7 @@ use serde_json::Value as Json;
 use crate::config_file::ConfigFile;
 use crate::environment::Lookup;
 use crate::expander::Expander;
-use crate::fault::Fault;
+use crate::fault::{Fault, Result};
 use crate::keys::Shape;
 use crate::variables;
 
@@ -32,6 +32,7 @@ pub(crate) const SYNTAX: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
+const TOO_DEEP: &str = "nests deeper than the limit of 256 levels";
 const START: (usize, usize, usize) = (0, 1, 1);
 
 pub(crate) struct Document<'a> {
@@ -62,14 +63,12 @@ impl<'a> Document<'a> {
     }
 
     /// The top value, or `None` if the file holds nothing but comments.
-    pub(crate) fn root(&self) -> Result<Option<Value<'a>>, Fault> {
+    pub(crate) fn root(&self) -> Result<Option<Value<'a>>> {
         let parsed = jsonc_parser::parse_to_ast(self.text, &CollectOptions::default(), &SYNTAX);
         parsed.map(|parsed| parsed.value).map_err(|error| {
             let cause = match error.kind() {
                 // The parser has room for 512, and an object's member takes one too.
-                ParseErrorKind::NestingDepthExceeded => {
-                    Fault::rejected("it", "nests deeper than the limit of 256 levels")
-                }
+                ParseErrorKind::NestingDepthExceeded => Fault::rejected("it", TOO_DEEP),
                 other => Fault::syntax(other),
             };
             self.error(&error.range(), cause)
@@ -87,18 +86,14 @@ impl<'a> Document<'a> {
             };
         }
         self.last_place.set((offset, line, column));
-        Fault::At {
-            file: self.file.path.clone(),
-            position: (line, column),
-            source: Box::new(cause.into()),
-        }
+        Fault::At(self.file.path.clone(), line, column, Box::new(cause.into()))
     }
 
     pub(crate) fn members<'v, 't>(
         &self,
         value: &'v Value<'t>,
         what: &str,
-    ) -> Result<&'v [ObjectProp<'t>], Fault> {
+    ) -> Result<&'v [ObjectProp<'t>]> {
         let Value::Object(object) = value else {
             return Err(self.error(value, Fault::expected(what, "an object")));
         };
@@ -115,7 +110,7 @@ impl<'a> Document<'a> {
     }
 
     /// A string, or a number or boolean as it is written.
-    pub(crate) fn scalar(&self, value: &Value<'_>, what: &str) -> Result<String, Fault> {
+    pub(crate) fn scalar(&self, value: &Value<'_>, what: &str) -> Result<String> {
         match value {
             Value::StringLit(text) => Ok(text.value.to_string()),
             Value::NumberLit(number) => Ok(number.value.to_owned()),
@@ -130,7 +125,7 @@ impl<'a> Document<'a> {
         value: &'v Value<'v>,
         shape: Shape,
         what: &str,
-    ) -> Result<Vec<(&'v Value<'v>, String)>, Fault> {
+    ) -> Result<Vec<(&'v Value<'v>, String)>> {
         match (value, shape) {
             (Value::Array(array), Shape::Texts | Shape::Words | Shape::OneOrMore) => {
                 let what = format!("each of {what}");
@@ -145,21 +140,19 @@ impl<'a> Document<'a> {
     }
 
     /// The whole file as it is written.
-    pub(crate) fn to_json(&self) -> Result<Json, Fault> {
+    pub(crate) fn to_json(&self) -> Result<Json> {
         let root = self.root()?;
         root.map_or(Ok(Json::Null), |root| self.json(&root, None))
     }
 
     /// A value as JSON. Given the key of a setting, it expands the variables in the strings.
-    pub(crate) fn json(&self, value: &Value<'_>, key: Option<&str>) -> Result<Json, Fault> {
+    pub(crate) fn json(&self, value: &Value<'_>, key: Option<&str>) -> Result<Json> {
         Ok(match (value, key) {
             (Value::StringLit(text), Some(key)) => variables::expand(&text.value)
                 .map_err(|cause| self.error(value, Fault::within(key, cause)))?
                 .into(),
             (Value::StringLit(text), None) => text.value.as_ref().into(),
-            (Value::NumberLit(number), _) => {
-                number.value.parse().unwrap_or_else(|_| number.value.into())
-            }
+            (Value::NumberLit(it), _) => it.value.parse().unwrap_or_else(|_| it.value.into()),
             (Value::BooleanLit(flag), _) => flag.value.into(),
             (Value::NullKeyword(_), _) => Json::Null,
             (Value::Array(array), _) => {

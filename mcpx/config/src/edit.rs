@@ -108,14 +108,9 @@ fn append_server(
         let namespace = added.namespace.clone();
         servers.extend(others.flat_map(|(_, config)| config.servers));
         servers.retain(|server| server.name != name && !server.disabled);
-        match servers.iter().find(|server| server.namespace == namespace) {
-            Some(owner) => Err(Error::Conflict(Conflict::NamespaceTaken {
-                namespace,
-                owner: owner.name.clone(),
-                file: owner.file.clone(),
-            })),
-            None => Ok(()),
-        }
+        let owner = servers.into_iter().find(|it| it.namespace == namespace);
+        let taken = owner.map(|owner| Conflict::NamespaceTaken(namespace, owner.name, owner.file));
+        taken.map_or(Ok(()), |conflict| Err(conflict.into()))
     })
 }
 
@@ -211,16 +206,14 @@ pub fn list_once(path: &Path, key: &str, item: &str) -> Result<(), Error> {
 }
 
 pub(crate) fn input(value: &Value) -> CstInputValue {
+    let member = |(key, value): (&String, _)| (key.clone(), input(value));
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(flag) => CstInputValue::Bool(*flag),
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(members) => {
-            let member = |(key, value): (&String, _)| (key.clone(), input(value));
-            CstInputValue::Object(members.iter().map(member).collect())
-        }
+        Value::Object(members) => CstInputValue::Object(members.iter().map(member).collect()),
     }
 }
 
@@ -302,13 +295,11 @@ fn take_lock(folder: &File) -> io::Result<()> {
     let began = Instant::now();
     loop {
         match folder.try_lock() {
-            Err(TryLockError::WouldBlock) if began.elapsed() < LOCK_WAIT => {
-                thread::sleep(LOCK_PAUSE)
-            }
-            Err(TryLockError::WouldBlock) => {
+            Err(TryLockError::WouldBlock) if began.elapsed() >= LOCK_WAIT => {
                 let cause = format!("another program has held a lock on it for {LOCK_WAIT:?}");
                 return Err(io::Error::new(io::ErrorKind::TimedOut, cause));
             }
+            Err(TryLockError::WouldBlock) => thread::sleep(LOCK_PAUSE),
             locked => return locked.map_err(io::Error::from),
         }
     }

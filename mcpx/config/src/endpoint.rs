@@ -5,6 +5,8 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use crate::variables::is_made_of;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Endpoint {
     Socket(PathBuf),
@@ -39,23 +41,20 @@ impl FromStr for Endpoint {
             let is_path = prefixed.is_some() || text.contains('/') || !text.contains(':');
             let path = prefixed.unwrap_or(text);
             let is_path = is_path && !path.is_empty() && !path.contains("://");
-            return is_path
-                .then(|| Self::Socket(path.into()))
-                .ok_or(EndpointError);
+            let socket = is_path.then(|| Self::Socket(path.into()));
+            return socket.ok_or(EndpointError);
         };
         let authority = rest.trim_end_matches('/');
         let (host, port) = match authority.rsplit_once(':') {
             Some((host, port)) if !port.ends_with(']') => (host, port),
             _ => (authority, "80"),
         };
-        let fits = |c: char| c.is_ascii_alphanumeric() || "-._[]:".contains(c);
-        match port.parse() {
-            Ok(port) if !host.is_empty() && host.chars().all(fits) => Ok(Self::Http {
-                host: host.to_ascii_lowercase(),
-                port,
-            }),
-            _ => Err(EndpointError),
-        }
+
+        let port = port.parse().map_err(|_| EndpointError)?;
+        let is_host = !host.is_empty() && is_made_of(host, "-._[]:");
+        let host = host.to_ascii_lowercase();
+        let endpoint = is_host.then_some(Self::Http { host, port });
+        endpoint.ok_or(EndpointError)
     }
 }
 

@@ -11,13 +11,14 @@ use crate::choices::Protocol;
 use crate::config_file::Owner;
 use crate::document::Document;
 use crate::expander::Expander;
-use crate::fault::Fault;
+use crate::fault::{Fault, Result};
 use crate::fields::Fields;
 use crate::hosts::{self, Switches};
 use crate::keys::{Key, Keys, Shape};
 use crate::launch::{Auth, Launch, Program, Remote, Transport, check_url};
 use crate::options::{self, OPTIONS};
 use crate::server::Server;
+use crate::variables::Pairs;
 use crate::{auth, mask, variables, working_directory};
 
 /// Refuses a key of the `mcpx` block that is written outside it.
@@ -69,11 +70,11 @@ pub(crate) const MISPLACED_KEYS: [(&str, &str); 12] = [
 struct Written {
     command: Option<String>,
     args: Vec<String>,
-    env: Vec<(String, String)>,
+    env: Pairs,
     env_files: Vec<String>,
     cwd: Option<String>,
     url: Option<String>,
-    headers: Vec<(String, String)>,
+    headers: Pairs,
     auth: Option<Auth>,
     kind: Option<String>,
     alias_of: Option<String>,
@@ -85,7 +86,7 @@ pub(crate) fn parse(
     document: &Document<'_>,
     entry: &ObjectProp<'_>,
     switches: &OnceCell<Switches>,
-) -> Result<Option<Server>, Fault> {
+) -> Result<Option<Server>> {
     let name = entry.name.as_str();
     if name.trim().is_empty() {
         return Err(document.error(entry, Fault::Incomplete("a name")));
@@ -119,14 +120,14 @@ pub(crate) fn parse(
     let at_entry = |fault: Fault| document.error(entry, fault.without_position());
     let mut server = parse_fields(&translated, name, &root)
         .map_err(|fault| as_written().err().unwrap_or_else(|| at_entry(fault)))?;
-    if let Some(Err(fault @ Fault::At { .. })) = server.as_mut().map(|server| &mut server.launch) {
+    if let Some(Err(fault @ Fault::At(..))) = server.as_mut().map(|server| &mut server.launch) {
         *fault = at_entry(fault.clone());
     }
     Ok(server)
 }
 
 /// Refuses a key that belongs in the `mcpx` block. Any other unknown key may be a host's own.
-fn check_place(document: &Document<'_>, name: &str, field: &ObjectProp<'_>) -> Result<(), Fault> {
+fn check_place(document: &Document<'_>, name: &str, field: &ObjectProp<'_>) -> Result<()> {
     let key = field.name.as_str();
     match MISPLACED_KEYS.iter().find(|(known, _)| *known == key) {
         Some((_, meant)) if OPTIONS_IN_BLOCK.is_enforced() => {
@@ -138,11 +139,7 @@ fn check_place(document: &Document<'_>, name: &str, field: &ObjectProp<'_>) -> R
     }
 }
 
-fn parse_fields(
-    document: &Document<'_>,
-    name: &str,
-    entry: &Value<'_>,
-) -> Result<Option<Server>, Fault> {
+fn parse_fields(document: &Document<'_>, name: &str, entry: &Value<'_>) -> Result<Option<Server>> {
     let mut fields = Fields::of(document, entry, &format!("server `{name}`"), KEYS)?;
     fields.server = Some(name);
     let mut server = Server::new(name, &document.file.path);
@@ -211,7 +208,7 @@ fn parse_fields(
     Ok((!is_own).then_some(server))
 }
 
-fn literal_pairs(fields: &Fields<'_>, key: &str) -> Result<Vec<(String, String)>, Fault> {
+fn literal_pairs(fields: &Fields<'_>, key: &str) -> Result<Pairs> {
     let what = format!("each of {}", fields.label(key));
     let pair = |member: &ObjectProp<'_>| {
         let text = fields.document.scalar(&member.value, &what)?;
@@ -222,7 +219,7 @@ fn literal_pairs(fields: &Fields<'_>, key: &str) -> Result<Vec<(String, String)>
 
 impl Written {
     /// The server that it is an alias of.
-    fn target(&self) -> Result<Option<String>, Fault> {
+    fn target(&self) -> Result<Option<String>> {
         let Some(name) = &self.alias_of else {
             return Ok(None);
         };
@@ -238,13 +235,13 @@ impl Written {
         target.map_err(|cause| Fault::within("`aliasOf`", cause))
     }
 
-    fn variables(&self, expander: &Expander<'_>) -> Vec<(String, String)> {
+    fn variables(&self, expander: &Expander<'_>) -> Pairs {
         let values = self.env.iter().chain(&self.headers).map(|(_, text)| text);
         let texts = self.args.iter().chain(&self.url).chain(values);
         texts.flat_map(|text| expander.used_by(text)).collect()
     }
 
-    fn expand(&self, server: &Server, document: &Document<'_>) -> Result<Launch, Fault> {
+    fn expand(&self, server: &Server, document: &Document<'_>) -> Result<Launch> {
         let needs_url = "needs a `url`; a program takes credentials in `env`";
         Ok(match (&self.command, &self.url) {
             (Some(_), Some(_)) => return Err(Fault::CommandAndUrl),
@@ -256,7 +253,7 @@ impl Written {
         })
     }
 
-    fn remote(&self, server: &Server, url: &str, expander: &Expander<'_>) -> Result<Remote, Fault> {
+    fn remote(&self, server: &Server, url: &str, expander: &Expander<'_>) -> Result<Remote> {
         let url = expand(expander, "url", url)?;
         check_url(&url)?;
         let kind = expand(expander, "type", self.kind.as_deref().unwrap_or("remote"))?;
@@ -275,7 +272,7 @@ impl Written {
         })
     }
 
-    fn program(&self, server: &Server, document: &Document<'_>) -> Result<Program, Fault> {
+    fn program(&self, server: &Server, document: &Document<'_>) -> Result<Program> {
         let (expander, file) = (&document.expander, document.file);
         let command = self.command.as_deref().filter(|text| !text.is_empty());
         let command = command.ok_or(Fault::NoCommandOrUrl)?;
@@ -306,16 +303,12 @@ impl Written {
     }
 }
 
-fn expand(expander: &Expander<'_>, field: &str, text: &str) -> Result<String, Fault> {
+fn expand(expander: &Expander<'_>, field: &str, text: &str) -> Result<String> {
     let within = |cause| Fault::within(format!("`{field}`"), cause);
     expander.expand(text).map_err(within)
 }
 
-fn expand_each(
-    expander: &Expander<'_>,
-    field: &str,
-    pairs: &[(String, String)],
-) -> Result<Vec<(String, String)>, Fault> {
+fn expand_each(expander: &Expander<'_>, field: &str, pairs: &Pairs) -> Result<Pairs> {
     let pair = |(name, text): &(String, String)| {
         let value = expand(expander, &format!("{field}.{name}"), text)?;
         Ok((name.clone(), value))

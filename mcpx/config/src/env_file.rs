@@ -12,17 +12,15 @@ pub(crate) fn read(path: &Path) -> Result<Vec<(String, String)>, Fault> {
         return Err(Fault::NoEnvFile(path.to_owned()));
     }
     let text = ConfigFile::beside(path.to_owned()).read()?;
-    let file = path.to_owned();
-    parse(mcpx_wire::strip_bom(&text)).map_err(|line| Fault::EnvLine { file, line })
+    let file = path.display();
+    let malformed = |line| Fault::rejected(format!("{file}: line {line}"), "is not NAME=VALUE");
+    parse(mcpx_wire::strip_bom(&text)).map_err(malformed)
 }
 
 /// A line that reads back as this pair.
 pub(crate) fn line(name: &str, value: &str) -> String {
-    let escaped = value
-        .replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace('\n', "\\n")
-        .replace('\r', "\\r");
+    let quoted = value.replace('\\', "\\\\").replace('"', "\\\"");
+    let escaped = quoted.replace('\n', "\\n").replace('\r', "\\r");
     format!("{name}=\"{escaped}\"\n")
 }
 

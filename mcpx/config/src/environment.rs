@@ -57,10 +57,9 @@ fn matches_any(globs: &[&str], name: &str) -> bool {
 }
 
 static OWN: LazyLock<Arc<Variables>> = LazyLock::new(|| {
-    let as_text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-        name.into_string().ok().zip(value.into_string().ok())
-    };
-    Arc::new(env::vars_os().filter_map(as_text).collect())
+    let text = |raw: std::ffi::OsString| raw.into_string().ok();
+    let pairs = env::vars_os().filter_map(|(name, value)| text(name).zip(text(value)));
+    Arc::new(pairs.collect())
 });
 
 pub type Variables = BTreeMap<String, String>;

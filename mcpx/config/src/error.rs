@@ -16,11 +16,8 @@ pub enum Error {
     Conflict(#[from] Conflict),
     #[error("no config file has a server named `{0}`")]
     NoSuchServer(String),
-    #[error("no script named `{name}` in {}", directories.join(" or "))]
-    NoSuchScript {
-        name: String,
-        directories: Vec<String>,
-    },
+    #[error("no script named `{0}` in {places}", places = .1.join(" or "))]
+    NoSuchScript(String, Vec<String>),
 }
 
 /// An edit that the files, as they stand, do not allow.
@@ -32,12 +29,8 @@ pub enum Conflict {
     ScriptExists(PathBuf),
     #[error("{} already has a server named `{name}`", file.display())]
     ServerExists { file: PathBuf, name: String },
-    #[error("the namespace `{namespace}` belongs to `{owner}` in {}; choose another name", file.display())]
-    NamespaceTaken {
-        namespace: String,
-        owner: String,
-        file: PathBuf,
-    },
+    #[error("the namespace `{0}` belongs to `{1}` in {file}; choose another name", file = .2.display())]
+    NamespaceTaken(String, String, PathBuf),
 }
 
 impl Error {

@@ -10,7 +10,7 @@ use crate::env_file;
 use crate::environment::{Lookup, steers_programs};
 use crate::fault::Fault;
 use crate::server::Server;
-use crate::variables::{self, VariableError, WORKSPACE, WORKSPACE_NAME};
+use crate::variables::{self, Pairs, VariableError, WORKSPACE, WORKSPACE_NAME};
 
 /// Takes no variable that steers what a program loads from an `envFile` in the caller's project.
 pub(crate) const PROJECT_STEERS_NOTHING: Rule = Rule("env.project-steers-nothing");
@@ -19,7 +19,7 @@ pub(crate) struct Expander<'a> {
     file: &'a ConfigFile,
     lookup: &'a Lookup,
     /// What the entry's `envFile` holds.
-    from_files: RefCell<Vec<(String, String)>>,
+    from_files: RefCell<Pairs>,
     /// The variable for lack of which an expansion failed.
     missing: RefCell<Option<String>>,
     has_asked: Cell<bool>,
@@ -56,7 +56,7 @@ impl<'a> Expander<'a> {
         expanded
     }
 
-    pub(crate) fn used_by(&self, text: &str) -> Vec<(String, String)> {
+    pub(crate) fn used_by(&self, text: &str) -> Pairs {
         variables::used_by(text, |name| self.variable(name))
     }
 
@@ -91,13 +91,8 @@ impl<'a> Expander<'a> {
     }
 
     /// A program's variables: those that `globs` pass on, its files', and its own. The last wins.
-    pub(crate) fn program_variables(
-        &self,
-        globs: &[String],
-        own: Vec<(String, String)>,
-    ) -> Vec<(String, String)> {
-        self.has_asked
-            .set(self.has_asked.get() || !globs.is_empty());
+    pub(crate) fn program_variables(&self, globs: &[String], own: Pairs) -> Pairs {
+        self.has_asked.update(|asked| asked || !globs.is_empty());
         let passed = globs.iter().flat_map(|glob| self.lookup.matching(glob));
         [passed.collect(), self.from_files.borrow().clone(), own].concat()
     }

@@ -13,12 +13,9 @@ use crate::variables::VariableError;
 /// `what` names a key as a message does, such as "`args` of `notes`".
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Fault {
-    #[error("{}:{}:{}: {source}", file.display(), position.0, position.1)]
-    At {
-        file: PathBuf,
-        position: (usize, usize),
-        source: Box<Fault>,
-    },
+    /// A fault at a line and a column of a file.
+    #[error("{file}:{1}:{2}: {3}", file = .0.display())]
+    At(PathBuf, usize, usize, #[source] Box<Fault>),
     #[error("{what}: {source}")]
     In { what: String, source: Box<Fault> },
     #[error(transparent)]
@@ -41,8 +38,7 @@ pub enum Fault {
     UnknownKey { key: String, known: String },
     #[error("unknown key {what}")]
     UnknownOption { what: String },
-    #[error("unknown setting `{0}` is ignored")]
-    UnknownSetting(String),
+
     #[error("a server needs {0}")]
     Incomplete(&'static str),
     #[error("it has no `command` or `url`")]
@@ -53,13 +49,14 @@ pub enum Fault {
     UnknownTransport(String),
     #[error("there is no file {}", .0.display())]
     NoEnvFile(PathBuf),
-    #[error("{}: line {line} is not NAME=VALUE", file.display())]
-    EnvLine { file: PathBuf, line: usize },
+
     #[error("there is no directory for scripts; set paths.scripts")]
     NoScriptDirectory,
     #[error("neither {0} nor HOME is set")]
     NoHome(&'static str),
 }
+
+pub(crate) type Result<T, E = Fault> = std::result::Result<T, E>;
 
 impl Fault {
     pub(crate) fn expected(what: impl Into<String>, expected: &str) -> Self {
@@ -84,7 +81,7 @@ impl Fault {
     /// Drops the position, for a fault in text that mcpx generated and the user never sees.
     pub(crate) fn without_position(self) -> Self {
         match self {
-            Self::At { source, .. } => *source,
+            Self::At(.., source) => *source,
             other => other,
         }
     }

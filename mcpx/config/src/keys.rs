@@ -121,10 +121,8 @@ impl Key {
 
     /// Names the choice that its absence means, which is therefore no entry.
     pub(crate) const fn by_default(self, word: &'static str) -> Self {
-        Self {
-            default: Some(word),
-            ..self
-        }
+        let default = Some(word);
+        Self { default, ..self }
     }
 
     pub(crate) fn declare_choice(&self, owner: &str, word: &str) -> Declaration {
@@ -153,9 +151,8 @@ impl Key {
     }
 
     fn declare(&self, kind: &str, name: String) -> Declaration {
-        Declaration::new(kind, name)
-            .help(self.about)
-            .at(Some(self.location))
+        let declared = Declaration::new(kind, name).help(self.about);
+        declared.at(Some(self.location))
     }
 
     fn path(&self, owner: &str) -> String {

@@ -78,54 +78,45 @@ fn parsed<T: FromStr>(text: &str, expected: &str) -> Result<T, ValueError> {
     text.parse().or(Err(ValueError::malformed(text, expected)))
 }
 
+fn non_empty<'a>(items: impl Iterator<Item = &'a str>) -> Value {
+    items.filter(|item| !item.is_empty()).collect()
+}
+
 impl Kind {
     pub fn parse(self, written: &str) -> Result<Value, ValueError> {
         let text = written.trim();
         let not = |expected: &str| ValueError::malformed(text, expected);
-        match self {
-            Self::Duration => Ok(text.parse::<Timeout>().map(|_| text)?.into()),
+        let not_json = |error: serde_json::Error| ValueError::Json(error.to_string());
+        let array = || serde_json::from_str::<Vec<String>>(text);
+        Ok(match self {
+            Self::Duration => text.parse::<Timeout>().map(|_| text)?.into(),
             Self::Count => match text.parse::<u32>() {
-                Ok(count @ 1..) => Ok(count.into()),
-                _ => Err(not("a whole number from 1 to 4294967295")),
+                Ok(count @ 1..) => count.into(),
+                _ => return Err(not("a whole number from 1 to 4294967295")),
             },
-            Self::Amount => {
-                parsed::<u32>(text, "a whole number from 0 to 4294967295").map(Value::from)
-            }
-            Self::Size => {
-                parsed::<ByteSize>(text, "a size, such as 500kB or 64MiB").map(|_| text.into())
-            }
-            Self::Switch => match text {
-                "true" | "on" | "1" => Ok(true.into()),
-                "false" | "off" | "0" => Ok(false.into()),
-                _ => Err(not("true or false")),
-            },
-            Self::Text(_) => Ok(text.into()),
-            Self::Code => Ok(written.into()),
-            Self::Port if text == "none" => Ok(Value::Null),
-            Self::Port => parsed::<u16>(text, "a port from 0 to 65535, or none").map(Value::from),
-            Self::Address => Ok(parsed::<IpAddr>(text, "an IP address")?.to_string().into()),
-            Self::Endpoint if matches!(text, "" | "none") => Ok("".into()),
-            Self::Endpoint => Ok(text.parse::<Endpoint>()?.to_string().into()),
-            Self::Choice(choices) if choices.contains(&text) => Ok(text.into()),
-            Self::Choice(choices) => Err(not(&choices.join(" or "))),
-            Self::Names => {
-                let names = text.split(',').map(str::trim);
-                Ok(names.filter(|name| !name.is_empty()).collect())
-            }
-            Self::Words if text.starts_with('[') => serde_json::from_str::<Vec<String>>(text)
-                .map(Value::from)
-                .map_err(|_| not("a JSON array of strings")),
-            Self::Words => Ok(text.split_whitespace().collect()),
-            Self::Paths => {
-                let split = || text.split(':').map(str::to_owned).collect();
-                let paths: Vec<String> = serde_json::from_str(text).unwrap_or_else(|_| split());
-                Ok(paths.into_iter().filter(|path| !path.is_empty()).collect())
-            }
-            Self::Object if text.is_empty() => Ok(Map::new().into()),
-            Self::Object => serde_json::from_str(text)
-                .map(Value::Object)
-                .map_err(|error| ValueError::Json(error.to_string())),
-        }
+            Self::Amount => parsed::<u32>(text, "a whole number from 0 to 4294967295")?.into(),
+            Self::Size if text.parse::<ByteSize>().is_ok() => text.into(),
+            Self::Size => return Err(not("a size, such as 500kB or 64MiB")),
+            Self::Switch if matches!(text, "true" | "on" | "1") => true.into(),
+            Self::Switch if matches!(text, "false" | "off" | "0") => false.into(),
+            Self::Switch => return Err(not("true or false")),
+            Self::Text(_) => text.into(),
+            Self::Code => written.into(),
+            Self::Port if text == "none" => Value::Null,
+            Self::Port => parsed::<u16>(text, "a port from 0 to 65535, or none")?.into(),
+            Self::Address => parsed::<IpAddr>(text, "an IP address")?.to_string().into(),
+            Self::Endpoint if matches!(text, "" | "none") => "".into(),
+            Self::Endpoint => text.parse::<Endpoint>()?.to_string().into(),
+            Self::Choice(choices) if choices.contains(&text) => text.into(),
+            Self::Choice(choices) => return Err(not(&choices.join(" or "))),
+            Self::Names => non_empty(text.split(',').map(str::trim)),
+            Self::Words if !text.starts_with('[') => text.split_whitespace().collect(),
+            Self::Words => array().map_err(|_| not("a JSON array of strings"))?.into(),
+            Self::Paths if let Ok(paths) = array() => non_empty(paths.iter().map(String::as_str)),
+            Self::Paths => non_empty(text.split(':')),
+            Self::Object if text.is_empty() => Map::new().into(),
+            Self::Object => Value::Object(serde_json::from_str(text).map_err(not_json)?),
+        })
     }
 
     /// The checked value, from JSON or from a string that spells it.
@@ -193,13 +184,10 @@ impl Kind {
             let plain: PathBuf = whole.components().collect();
             Ok(plain.to_string_lossy().into())
         };
+        let is_socket = |text: &str| matches!(text.parse(), Ok(Endpoint::Socket(_)));
         match (self, &value) {
             (Self::Paths, Value::Array(paths)) => paths.iter().map(absolute).collect(),
-            (Self::Endpoint, Value::String(text))
-                if matches!(text.parse(), Ok(Endpoint::Socket(_))) =>
-            {
-                absolute(&value)
-            }
+            (Self::Endpoint, Value::String(text)) if is_socket(text) => absolute(&value),
             _ => Ok(value),
         }
     }

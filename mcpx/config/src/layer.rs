@@ -9,7 +9,7 @@ use crate::document::{Document, SERVERS_KEY, properties};
 use crate::entry;
 use crate::environment::Lookup;
 use crate::error::Error;
-use crate::fault::Fault;
+use crate::fault::{Fault, Result};
 use crate::kind::Kind;
 use crate::server::Server;
 use crate::setting::{self, Definition};
@@ -33,15 +33,11 @@ impl Layer {
     }
 
     /// Parses a file with this process's variables, and in no project.
-    pub(crate) fn parse(file: &ConfigFile, text: &str) -> Result<Self, Fault> {
+    pub(crate) fn parse(file: &ConfigFile, text: &str) -> Result<Self> {
         Self::parse_with(file, text, &Lookup::default())
     }
 
-    pub(crate) fn parse_with(
-        file: &ConfigFile,
-        text: &str,
-        lookup: &Lookup,
-    ) -> Result<Self, Fault> {
+    pub(crate) fn parse_with(file: &ConfigFile, text: &str, lookup: &Lookup) -> Result<Self> {
         let document = Document::new(file, text, lookup);
         let (mut layer, switches) = (Self::default(), OnceCell::new());
         let Some(root) = document.root()? else {
@@ -92,7 +88,7 @@ impl Layer {
         document: &Document<'_>,
         key: &str,
         member: &ObjectProp<'_>,
-    ) -> Result<(), Fault> {
+    ) -> Result<()> {
         let value = &member.value;
         if let Ok(setting) = Definition::find(key) {
             read_setting(document, setting, value, &mut self.settings)?;
@@ -103,7 +99,8 @@ impl Layer {
                 self.read_settings(document, &format!("{key}.{}", inner.name.as_str()), inner)?;
             }
         } else {
-            let warning = document.error(member, Fault::UnknownSetting(key.to_owned()));
+            let cause = Fault::rejected(format!("unknown setting `{key}`"), "is ignored");
+            let warning = document.error(member, cause);
             self.warnings.push(warning.to_string());
         }
         Ok(())
@@ -115,7 +112,7 @@ pub(crate) fn read_setting(
     setting: &Definition,
     value: &Value<'_>,
     settings: &mut Settings,
-) -> Result<(), Fault> {
+) -> Result<()> {
     let expands = !matches!(setting.kind, Kind::Code);
     let given = document.json(value, expands.then_some(setting.key))?;
     if given.is_null() {
@@ -139,7 +136,7 @@ mod tests {
 
     const TOKENS: &str = r#"{ "search" : { "limit" : 3 } , "mcpServers" : { "é" : { "command" : "x" , "args" : [ "y" ] } } }"#;
 
-    fn read(text: &str) -> Result<Layer, Fault> {
+    fn read(text: &str) -> Result<Layer> {
         Layer::parse(&ConfigFile::beside("/p/.mcpx.json".into()), text)
     }
 
@@ -161,7 +158,7 @@ mod tests {
         fn damage_gives_a_config_or_an_error_with_a_place(at in 0..TOKENS.len(), junk in r#"[\]\[{}",:é\\0]{1,3}"#) {
             let (before, after) = TOKENS.split_at(TOKENS.floor_char_boundary(at));
             let result = read(&format!("{before}{junk}{after}"));
-            let is_placed = matches!(result, Ok(_) | Err(Fault::At { position: (1, _), .. }));
+            let is_placed = matches!(result, Ok(_) | Err(Fault::At(_, 1, ..)));
             prop_assert!(is_placed);
         }
     }

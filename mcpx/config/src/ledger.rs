@@ -22,9 +22,8 @@ pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
 /// The ledger's entries for the keys of servers, adapters and APIs, and for what is imported.
 pub fn declarations() -> impl Iterator<Item = coverage_ledger_probe::Declaration> {
     let tables = [entry::KEYS, options::OPTIONS].into_iter();
-    let keys = tables
-        .chain(declared::TABLES)
-        .flat_map(keys::Keys::declarations);
+    let tables = tables.chain(declared::TABLES);
+    let keys = tables.flat_map(keys::Keys::declarations);
     let credentials = [auth::OF_SERVER, auth::OF_API].into_iter();
     keys.chain(credentials.flat_map(auth::Types::declarations))
         .chain(hosts::formats::declarations())

@@ -25,9 +25,7 @@ impl Location {
         let top = above.find(|folder| folder.join(".git").exists());
         let worktree = top.unwrap_or(&directory).to_owned();
         let repository = match top.and_then(common_directory) {
-            Some(common) if common.ends_with(".git") => {
-                common.with_file_name("").components().collect()
-            }
+            Some(git) if git.ends_with(".git") => git.with_file_name("").components().collect(),
             Some(bare) => bare,
             None => worktree.clone(),
         };

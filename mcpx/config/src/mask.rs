@@ -5,9 +5,8 @@
 use mcpx_wire::value::members;
 use serde_json::Value;
 
-use crate::credentials::{
-    is_key_in_path, is_token, names_credential, sounds_secret, split_userinfo,
-};
+use crate::credentials::{self, is_key_in_path, is_token, names_credential, sounds_secret};
+use crate::variables::is_made_of;
 
 const MASK: &str = "***";
 /// The keys of a server whose values hold no secret.
@@ -42,15 +41,13 @@ pub(crate) fn mask_setting(value: &Value) -> Value {
 }
 
 fn mask_all(value: &Value) -> Value {
+    let member = |(key, value): (&String, _)| (key.clone(), mask_all(value));
     match value {
         Value::Null | Value::Bool(_) => value.clone(),
         Value::Number(_) => MASK.into(),
         Value::String(text) => mask(text).into(),
         Value::Array(items) => items.iter().map(mask_all).collect(),
-        Value::Object(members) => members
-            .iter()
-            .map(|(key, value)| (key.clone(), mask_all(value)))
-            .collect(),
+        Value::Object(members) => members.iter().map(member).collect(),
     }
 }
 
@@ -58,9 +55,9 @@ fn mask_all(value: &Value) -> Value {
 fn mask(text: &str) -> &str {
     let reference = text.strip_prefix("Bearer ").unwrap_or(text);
     let inner = reference.strip_prefix("${");
-    let fits = |c: char| c.is_ascii_alphanumeric() || "_:".contains(c);
+
     match inner.and_then(|inner| inner.strip_suffix('}')) {
-        Some(name) if name.chars().all(fits) => text,
+        Some(name) if is_made_of(name, "_:") => text,
         _ => MASK,
     }
 }
@@ -75,8 +72,7 @@ fn announces_secret(word: &str) -> bool {
 /// Masks the secrets in a program's name and arguments.
 pub(crate) fn mask_command(words: &[String]) -> Vec<String> {
     let args: Vec<_> = words.iter().map(|word| word.as_str().into()).collect();
-    let masked = mask_args(&args);
-    serde_json::from_value(masked).expect("each word stays a string")
+    serde_json::from_value(mask_args(&args)).expect("each word stays a string")
 }
 
 fn mask_args(args: &[Value]) -> Value {
@@ -151,7 +147,7 @@ pub(crate) fn mask_address(text: &str) -> String {
     };
     let scheme = &text[..text.len() - rest.len()];
     let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let mut url = match split_userinfo(place) {
+    let mut url = match credentials::split_userinfo(place) {
         Some((user, host)) => format!("{scheme}{}@{}", mask(user), mask_path(host)),
         None => format!("{scheme}{}", mask_path(place)),
     };

@@ -46,11 +46,9 @@ fn merge_one(servers: &CstObject, name: &str, fields: &Fields, replace: bool) ->
         return Merged::Added;
     };
     let text = existing.value().map(|value| value.to_string());
-    let is_same = match parse_json(&text.unwrap_or_default()) {
-        Ok(Value::Object(existing)) => significant(&existing).eq(significant(fields)),
-        _ => false,
-    };
-    if is_same {
+    let written = parse_json(&text.unwrap_or_default()).unwrap_or_default();
+    let is_same = |written| significant(written).eq(significant(fields));
+    if written.as_object().is_some_and(is_same) {
         Merged::Unchanged
     } else if replace {
         existing.set_value(in_order(fields));

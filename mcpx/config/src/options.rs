@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 
 use crate::choices::{PoolScope, Sharing};
 use crate::document::Document;
-use crate::fault::Fault;
+use crate::fault::{Fault, Result};
 use crate::keys::{Key, Keys, Shape};
 use crate::kind::{Kind, ValueError};
 use crate::server::{Server, namespace_for};
@@ -43,7 +43,7 @@ pub(crate) fn read(
     server: &mut Server,
     document: &Document<'_>,
     option: &ObjectProp<'_>,
-) -> Result<Option<Fault>, Fault> {
+) -> Result<Option<Fault>> {
     let name = option.name.as_str();
     let what = format!("`mcpx.{name}` of `{}`", server.name);
     let Some(key) = OPTIONS.find(name) else {
@@ -66,7 +66,7 @@ pub(crate) fn read(
 }
 
 /// Checks a key's expanded values against its shape, and gives them to the server.
-fn set(server: &mut Server, key: &Key, texts: Vec<String>) -> Result<(), Fault> {
+fn set(server: &mut Server, key: &Key, texts: Vec<String>) -> Result<()> {
     let text = texts.concat();
     let value = match key.shape {
         Shape::Like(kind) => kind.parse(&text)?,
@@ -96,11 +96,8 @@ fn set(server: &mut Server, key: &Key, texts: Vec<String>) -> Result<(), Fault> 
         "default" => server.is_default = value == true,
         _ => unreachable!("every key of the block is read"),
     }
-    match server.pooling.min.zip(server.pooling.max) {
-        Some((min, max)) if min > max => Err(Fault::rejected(
-            "`min`",
-            format!("is {min}, above `max`, {max}"),
-        )),
-        _ => Ok(()),
-    }
+    let bounds = server.pooling.min.zip(server.pooling.max);
+    let crossed = bounds.filter(|(min, max)| min > max);
+    let problem = crossed.map(|(min, max)| format!("is {min}, above `max`, {max}"));
+    problem.map_or(Ok(()), |problem| Err(Fault::rejected("`min`", problem)))
 }

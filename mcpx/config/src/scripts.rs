@@ -36,11 +36,9 @@ fn user_directory() -> Option<PathBuf> {
 }
 
 fn check_name(name: &str) -> Result<(), Error> {
-    let is_plain = name
-        .chars()
-        .all(|character| character.is_alphanumeric() || "-_.".contains(character));
+    let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
     let fits = (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.starts_with(['.', '-']);
-    if NAME_STAYS_INSIDE.refuses(!is_plain || !fits) {
+    if NAME_STAYS_INSIDE.refuses(!name.chars().all(is_plain) || !fits) {
         let expected = format!(
             "a script's name: use up to {MAX_NAME_BYTES} letters, digits, `_`, and after the first also `-` and `.`"
         );
@@ -156,10 +154,8 @@ impl Scripts {
         let mut directories = self.directories.iter().filter(is_allowed);
         let found = directories.find_map(|directory| find_in(directory, name));
         let shown = |path: &PathBuf| path.display().to_string();
-        found.ok_or_else(|| Error::NoSuchScript {
-            name: name.to_owned(),
-            directories: self.directories.iter().map(shown).collect(),
-        })
+        let searched = || self.directories.iter().map(shown).collect();
+        found.ok_or_else(|| Error::NoSuchScript(name.to_owned(), searched()))
     }
 
     /// Each name, in order, with the file that `find` gives for it.
@@ -189,9 +185,8 @@ impl Scripts {
         }
         let file = stem(name).map_or_else(|| format!("{name}.ts"), |_| name.to_owned());
         let path = existing.unwrap_or_else(|| directory.join(file));
-        fs::create_dir_all(directory)
-            .and_then(|()| write_private(&path, source))
-            .map_err(Error::io(&path))?;
+        let written = fs::create_dir_all(directory).and_then(|()| write_private(&path, source));
+        written.map_err(Error::io(&path))?;
         // A directory that holds only what mcpx wrote is trusted.
         if let Some(review) = self.review(directory)
             && names_in(directory).count() == 1
@@ -203,7 +198,6 @@ impl Scripts {
 }
 
 pub fn read_file(path: &Path, limit: usize) -> Result<String, Error> {
-    File::open(path)
-        .and_then(|file| read(file, limit))
-        .map_err(Error::io(path))
+    let text = File::open(path).and_then(|file| read(file, limit));
+    text.map_err(Error::io(path))
 }

@@ -56,10 +56,8 @@ impl Sources {
         let mut file = ConfigFile::beside(resolved.map_err(Error::io(&path))?);
         let is_users =
             |user: &ConfigFile| user.path.canonicalize().is_ok_and(|own| own == file.path);
-        file.owner = match sources.user.as_ref().is_some_and(is_users) {
-            true => Owner::User,
-            false => Owner::Named,
-        };
+        let is_own = sources.user.as_ref().is_some_and(is_users);
+        file.owner = if is_own { Owner::User } else { Owner::Named };
         debug!(%file, owner = file.owner.name(), "using only the named config file");
         Ok(sources.only(file))
     }
@@ -98,9 +96,8 @@ impl Sources {
     pub fn rediscover(&mut self) {
         if !self.is_named {
             let is_foreign = |file: &ConfigFile| {
-                file.owner == Owner::Project
-                    && file.base != self.directory
-                    && ceilings::is_foreign(&file.path)
+                let is_above = file.owner == Owner::Project && file.base != self.directory;
+                is_above && ceilings::is_foreign(&file.path)
             };
             let above = self.directory.ancestors();
             let paths = above.flat_map(|folder| PROJECT_FILES.map(|name| folder.join(name)));

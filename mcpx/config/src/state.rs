@@ -21,10 +21,9 @@ impl StateDir {
 
     /// As `locate`, with an error that a server can keep.
     pub(crate) fn find() -> Result<Self, Fault> {
-        let path = MCPX_STATE_DIR
-            .path()
-            .or_else(|| xdg_directory(XDG_STATE_HOME, ".local/state"))
-            .ok_or(Fault::NoHome("MCPX_STATE_DIR"))?;
+        let usual = || xdg_directory(XDG_STATE_HOME, ".local/state");
+        let path = MCPX_STATE_DIR.path().or_else(usual);
+        let path = path.ok_or(Fault::NoHome("MCPX_STATE_DIR"))?;
         let absolute = path::absolute(&path).map_err(IoError::at(&path))?;
         Ok(Self::at(&absolute))
     }
@@ -32,12 +31,10 @@ impl StateDir {
     /// This directory and the cache's.
     pub fn private_directories(&self) -> Vec<PathBuf> {
         // A daemon that was started without the variables keeps its files in the usual places.
-        let usual = [
-            xdg_directory(XDG_STATE_HOME, ".local/state"),
-            xdg_directory(XDG_CACHE_HOME, ".cache"),
-        ];
-        let all = [Some(self.0.clone()), cache_dir()].into_iter().chain(usual);
-        all.flatten().collect()
+        let state = xdg_directory(XDG_STATE_HOME, ".local/state");
+        let cache = xdg_directory(XDG_CACHE_HOME, ".cache");
+        let all = [Some(self.0.clone()), cache_dir(), state, cache];
+        all.into_iter().flatten().collect()
     }
 
     pub fn database(&self) -> PathBuf {

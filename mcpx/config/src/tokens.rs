@@ -15,6 +15,7 @@ use crate::digest::sha256;
 use crate::file::{IoError, create_private, write_private};
 use crate::state::StateDir;
 use crate::timeout::Timeout;
+use crate::variables::is_made_of;
 
 /// The version of a token's file. Raise it with each new limit, which an older mcpx would ignore.
 const FORMAT: u64 = 1;
@@ -136,9 +137,8 @@ impl Tokens {
             entries => entries.map_err(IoError::at(&self.0))?,
         };
         let paths = entries.flatten().map(|entry| entry.path());
-        Ok(Vec::from_iter(paths.filter(|path| {
-            path.extension().is_some_and(|it| it == "json")
-        })))
+        let is_json = |path: &PathBuf| path.extension().is_some_and(|it| it == "json");
+        Ok(paths.filter(is_json).collect())
     }
 }
 
@@ -146,9 +146,8 @@ pub fn read(file: &Path) -> io::Result<Token> {
     let text = fs::read_to_string(file)?;
     let mut stored: Value = serde_json::from_str(mcpx_wire::strip_bom(&text))?;
     if stored["version"] != FORMAT {
-        return Err(io::Error::other(format!(
-            "it is not in format {FORMAT}, the only one that this mcpx reads"
-        )));
+        let cause = format!("it is not in format {FORMAT}, the only one that this mcpx reads");
+        return Err(io::Error::other(cause));
     }
     Ok(serde_json::from_value(stored["token"].take())?)
 }
@@ -160,8 +159,7 @@ pub fn split_glob(glob: &str) -> Option<(&str, &str)> {
 }
 
 fn check(name: &str, level: Level, tools: Option<&[String]>) -> Result<(), TokenError> {
-    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_".contains(letter);
-    if !name.chars().all(is_plain) || !(1..=MAX_NAME_BYTES).contains(&name.len()) {
+    if !is_made_of(name, "-_") || !(1..=MAX_NAME_BYTES).contains(&name.len()) {
         return Err(TokenError::BadName);
     }
     if level == Level::Admin && tools.is_some() {
@@ -173,8 +171,7 @@ fn check(name: &str, level: Level, tools: Option<&[String]>) -> Result<(), Token
 
 fn check_glob(glob: &str) -> Result<(), TokenError> {
     let (namespace, _) = split_glob(glob).ok_or_else(|| TokenError::BadGlob(glob.to_owned()))?;
-    let is_odd = |it: char| !it.is_ascii_alphanumeric() && !"_*?".contains(it);
-    if namespace.contains(is_odd) || namespace.starts_with(|it: char| it.is_ascii_digit()) {
+    if !is_made_of(namespace, "_*?") || namespace.starts_with(|it: char| it.is_ascii_digit()) {
         let (glob, namespace) = (glob.to_owned(), namespace.to_owned());
         return Err(TokenError::BadNamespace { glob, namespace });
     }

@@ -8,6 +8,9 @@ use serde_json::Value;
 pub(crate) const WORKSPACE: &str = "workspaceFolder";
 pub(crate) const WORKSPACE_NAME: &str = "workspaceFolderBasename";
 
+/// Variables or headers, each with its value.
+pub(crate) type Pairs = Vec<(String, String)>;
+
 /// Why a string cannot be expanded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum VariableError {
@@ -23,13 +26,11 @@ pub enum VariableError {
 
 /// What to write in a file, for its strings to expand to those of `value`.
 pub(crate) fn escape(value: Value) -> Value {
+    let member = |(key, value)| (key, escape(value));
     match value {
         Value::String(text) => text.replace("${", "$${").into(),
         Value::Array(items) => items.into_iter().map(escape).collect(),
-        Value::Object(members) => members
-            .into_iter()
-            .map(|(key, value)| (key, escape(value)))
-            .collect(),
+        Value::Object(members) => members.into_iter().map(member).collect(),
         other => other,
     }
 }
@@ -40,10 +41,7 @@ pub(crate) fn expand(text: &str) -> Result<String, VariableError> {
 }
 
 /// Each variable that the text takes a value from, with that value.
-pub(crate) fn used_by(
-    text: &str,
-    lookup: impl Fn(&str) -> Option<String>,
-) -> Vec<(String, String)> {
+pub(crate) fn used_by(text: &str, lookup: impl Fn(&str) -> Option<String>) -> Pairs {
     let mut used = Vec::new();
     let _ = expand_with(text, |name| {
         used.extend(lookup(name).map(|value| (name.to_owned(), value)));
@@ -76,6 +74,12 @@ pub(crate) fn expand_with(
         rest = after;
     }
     Ok(expanded + rest)
+}
+
+/// Whether it has only ASCII letters, digits and these marks.
+pub(crate) fn is_made_of(text: &str, marks: &str) -> bool {
+    let fits = |c: char| c.is_ascii_alphanumeric() || marks.contains(c);
+    text.chars().all(fits)
 }
 
 #[cfg(test)]

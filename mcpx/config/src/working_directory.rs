@@ -55,11 +55,10 @@ pub(crate) fn anchor(args: &mut [String], base: &Path) {
 /// Whether it is given a relative path, or the caller's project by name.
 pub(crate) fn depends_on_directory(program: &Program, definition: &Value) -> bool {
     let args = &program.args;
+    let option_before = |index: usize| args[..index].last().filter(|it| it.starts_with("--"));
     let is_path = |(index, arg): (usize, &String)| match split_option(arg) {
         ("", word) if is_data_file(word) => true,
-        ("", word) => {
-            index > 0 && args[index - 1].starts_with("--") && takes_path(&args[index - 1], word)
-        }
+        ("", word) => option_before(index).is_some_and(|option| takes_path(option, word)),
         (option, value) => takes_path(option, value),
     };
     let values = program.env.iter().map(|(_, value)| value);

@@ -90,11 +90,10 @@ fn words(param: &AdapterParam, value: Json) -> Result<Vec<String>, ArgumentError
     let (name, kind) = (&param.name, param.kind.name());
     let container = if param.repeats { "an array " } else { "" };
     let mistyped = || ArgumentError::invalid(name, format!("must be {container}of type {kind}"));
-    let items = match param.repeats {
-        true => serde_json::from_str::<Vec<Json>>(value.get()).ok(),
-        false => Some(vec![value]),
+    let items: Vec<Json> = match param.repeats {
+        true => serde_json::from_str(value.get()).map_err(|_| mistyped())?,
+        false => vec![value],
     };
-    let items = items.ok_or_else(mistyped)?;
     if ARGUMENTS.refuses(items.is_empty() && param.is_required) {
         return Err(ArgumentError::Missing(name.clone()));
     }

@@ -78,19 +78,17 @@ pub(super) async fn call(adapter: &Adapter, name: &str, given: &Object) -> Resul
     };
     let mut program = adapter.program.clone();
     program.args.extend(args);
+    let path = program.path.display();
     match process::run(&program, input, tool.timeout).await {
         Ok(output) if output.ending == Ending::TimedOut => Err(Error::Timeout(tool.timeout)),
         Ok(output) => Ok(result(tool, &output)),
-        Err(error) => {
-            let path = program.path.display();
-            Ok(failure(&format!("cannot run `{path}`: {error}")))
-        }
+        Err(error) => Ok(failure(&format!("cannot run `{path}`: {error}"))),
     }
 }
 
 fn result(tool: &AdapterTool, output: &Output) -> Object {
-    let [stdout, stderr] =
-        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let streams = [&output.stdout, &output.stderr];
+    let [stdout, stderr] = streams.map(|bytes| String::from_utf8_lossy(bytes));
     let parse = || serde_json::from_str::<Json>(mcpx_wire::strip_bom(&stdout));
     let parsed = tool.prints_json.then(parse);
     let fault = match (output.ending, &parsed) {
@@ -107,10 +105,7 @@ fn result(tool: &AdapterTool, output: &Output) -> Object {
         .with("stdout", &printed.unwrap_or_else(|| to_json(&stdout)))
         .with("stderr", &stderr)
         .with("exitCode", &output.code);
-    for (key, bytes) in [
-        ("stdoutBase64", &output.stdout),
-        ("stderrBase64", &output.stderr),
-    ] {
+    for (key, bytes) in ["stdoutBase64", "stderrBase64"].into_iter().zip(streams) {
         // A failure's credentials are masked, and in base64 they would not be found.
         if fault.is_none() && str::from_utf8(bytes).is_err() {
             structured.set(key, &BASE64_STANDARD.encode(bytes));

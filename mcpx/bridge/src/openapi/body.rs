@@ -40,7 +40,8 @@ impl Format {
         }
     }
 
-    pub(super) fn best<'a>(offered: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    pub(super) fn best<'a>(offered: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+        let offered = offered.into_iter();
         offered.min_by_key(|media| (Self::of(media), *media != JSON))
     }
 }
@@ -51,13 +52,27 @@ pub(super) struct Body {
     pub(super) required_fields: Vec<String>,
     pub(super) format: Format,
     media: String,
-    fields: HashMap<String, Field>,
+    pub(super) fields: HashMap<String, Field>,
 }
 
-struct Field {
+pub(super) struct Field {
     style: Option<Style>,
     media: Option<String>,
     is_file: bool,
+}
+
+impl Field {
+    pub(super) fn of(document: &Document, schema: &Value, encoding: &Value) -> Self {
+        let schema = document.resolve(schema).unwrap_or(schema);
+        let style = Style::of(encoding, Location::Query, document.is_swagger);
+        let media = text(&encoding["contentType"]).split(',').next();
+        let media = media.filter(|media| !media.is_empty() && !media.contains('*'));
+        Self {
+            style: encoding.is_object().then_some(style),
+            media: media.map(str::to_owned),
+            is_file: is_binary(schema) || document.resolve(&schema["items"]).is_ok_and(is_binary),
+        }
+    }
 }
 
 pub(super) enum Payload {
@@ -90,28 +105,9 @@ impl Body {
         let parts = united(schema).filter_map(|part| document.resolve(part).ok());
         let properties = parts.chain([schema]).map(|part| &part["properties"]);
         for (name, field) in properties.flat_map(members) {
-            self.add_field(document, name, field, &described["encoding"][name]);
+            let field = Field::of(document, field, &described["encoding"][name]);
+            self.fields.insert(name.clone(), field);
         }
-    }
-
-    pub(super) fn add_field(
-        &mut self,
-        document: &Document,
-        name: &str,
-        schema: &Value,
-        encoding: &Value,
-    ) {
-        let schema = document.resolve(schema).unwrap_or(schema);
-        let style = Style::of(encoding, Location::Query, document.is_swagger);
-        let media = text(&encoding["contentType"]).split(',').next();
-        let field = Field {
-            style: encoding.is_object().then_some(style),
-            media: media
-                .filter(|media| !media.is_empty() && !media.contains('*'))
-                .map(str::to_owned),
-            is_file: is_binary(schema) || document.resolve(&schema["items"]).is_ok_and(is_binary),
-        };
-        self.fields.insert(name.to_owned(), field);
     }
 
     pub(super) fn write(&self, value: &RawValue) -> Result<Payload, ArgumentError> {
@@ -124,9 +120,8 @@ impl Body {
                     let is_object = value.get().starts_with('{');
                     let usual = serde_json::json!({ "contentType": is_object.then_some(JSON) });
                     let style = self.fields.get(&name).and_then(|field| field.style);
-                    style
-                        .unwrap_or(Style::of(&usual, Location::Query, false))
-                        .pairs(&name, &value)
+                    let style = style.unwrap_or(Style::of(&usual, Location::Query, false));
+                    style.pairs(&name, &value)
                 });
                 whole(Vec::from_iter(pairs).join("&").into())
             }
@@ -157,10 +152,7 @@ impl Body {
                     (Part::text(plain(&item)), declared.clone().or(usual))
                 };
                 if let Some(media) = media {
-                    let invalid = |_| ArgumentError::MediaType {
-                        field: name.clone(),
-                        media: media.clone(),
-                    };
+                    let invalid = |_| ArgumentError::MediaType(name.clone(), media.clone());
                     part = part.mime_str(&media).map_err(invalid)?;
                 }
                 form = form.part(name.clone(), part);
@@ -195,9 +187,8 @@ impl File {
             (None, Some(coded)) => {
                 let decoded = BASE64_STANDARD.decode(coded.replace(['\r', '\n'], ""));
                 let name = format!("{argument}.base64");
-                decoded.map_err(|cause| {
-                    ArgumentError::invalid(&name, format!("is not base64: {cause}"))
-                })?
+                let invalid = |why| ArgumentError::invalid(&name, format!("is not base64: {why}"));
+                decoded.map_err(invalid)?
             }
             _ => {
                 let problem = "must be a string, or an object with either `text` or `base64`";

@@ -82,12 +82,9 @@ impl Catalog {
         let mut all = Vec::new();
         let paths = members(&document.root["paths"]);
         for (path, item) in paths.filter(|(path, _)| !path.starts_with("x-")) {
-            let item = match document.resolve(item) {
-                Ok(item) => item,
-                Err(cause) => {
-                    self.leave_out(path, &cause);
-                    continue;
-                }
+            let resolved = document.resolve(item);
+            let Ok(item) = resolved.inspect_err(|cause| self.leave_out(path, cause)) else {
+                continue;
             };
             let is_described = |method: &&str| !item[method].is_null();
             for method in Api::METHODS.into_iter().filter(is_described) {

@@ -9,13 +9,15 @@ use tokio::task::JoinError;
 use crate::tool::ArgumentError;
 use crate::yaml::{YamlError, name_depth_limit};
 
+pub(super) type Result<T, E = OperationError> = std::result::Result<T, E>;
+
 /// Why a spec gives no tools.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum SpecError {
     #[error("its `spec` is not a URL: {0}")]
     NotUrl(#[from] url::ParseError),
-    #[error("its spec {place} {source}")]
-    File { place: String, source: FileError },
+    #[error("its spec {0} {1}")]
+    File(String, #[source] FileError),
     #[error("its `auth` names the scheme `{0}`, and those of its spec are {1:?}")]
     UnknownScheme(String, Vec<String>),
     #[error(transparent)]

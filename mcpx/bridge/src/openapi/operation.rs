@@ -8,10 +8,10 @@ use mcpx_wire::{Object, to_json};
 use reqwest::{Method, Url};
 use serde_json::{Value, json};
 
-use super::body::{Body, FORM, Format, JSON, MULTIPART};
+use super::body::{Body, FORM, Field, Format, JSON, MULTIPART};
 use super::catalog::Names;
 use super::document::Document;
-use super::error::OperationError;
+use super::error::{OperationError, Result};
 use super::schema::{self, Schemas, ToolSchema};
 use super::security::{self, Credential};
 use super::style::{Location, Style};
@@ -69,17 +69,13 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn read(
-        &mut self,
-        written: &SpecOperation<'a>,
-    ) -> Result<(Operation, Object), OperationError> {
+    pub(super) fn read(&mut self, written: &SpecOperation<'a>) -> Result<(Operation, Object)> {
         let (document, config, described) = (self.document, self.config, written.operation);
         let grants = security::grants(document, described, config);
         // Some documents tell operations on one path apart by a fragment.
         let path = written.path.split('#').next().unwrap_or_default();
         let rests = path.split('{').skip(1);
-        let holes = rests.filter_map(|rest| Some(rest.split_once('}')?.0));
-        let holes: Vec<_> = holes.collect();
+        let holes = Vec::from_iter(rests.filter_map(|rest| Some(rest.split_once('}')?.0)));
         let listed = parameters(document, written)?;
         let mut wanted = Vec::<(&str, Location, &Value)>::new();
         for &parameter in &listed {
@@ -108,10 +104,8 @@ impl<'a> Reader<'a> {
         }
         wanted.sort_by_key(|(_, place, _)| *place != Location::Path);
 
-        let has_body =
-            !described["requestBody"].is_null() || listed.iter().any(|param| is_in_body(param));
         let mut taken = Names::default();
-        if has_body {
+        if !described["requestBody"].is_null() || listed.iter().any(|param| is_in_body(param)) {
             taken.take(BODY);
         }
         let (mut builder, mut properties, mut params) =
@@ -221,16 +215,11 @@ fn tool(written: &SpecOperation<'_>, input: &Object, output: Option<Object>) -> 
 }
 
 /// An operation's parameters. Its own replace those of its path.
-fn parameters<'a>(
-    document: &'a Document,
-    written: &SpecOperation<'a>,
-) -> Result<Vec<&'a Value>, OperationError> {
-    let mut all = Vec::<&Value>::new();
-    for owner in [written.item, written.operation] {
-        for parameter in items(&owner["parameters"]) {
-            all.push(document.resolve(parameter)?);
-        }
-    }
+fn parameters<'a>(document: &'a Document, written: &SpecOperation<'a>) -> Result<Vec<&'a Value>> {
+    let owners = [written.item, written.operation].into_iter();
+    let listed = owners.flat_map(|owner| items(&owner["parameters"]));
+    let resolved = listed.map(|parameter| document.resolve(parameter));
+    let mut all = resolved.collect::<Result<Vec<_>>>()?;
     let mut later = HashSet::new();
     all.reverse();
     all.retain(|param| later.insert((text(&param["name"]), text(&param["in"]))));
@@ -281,13 +270,9 @@ fn described_by(owner: &Value, schema: Object) -> Object {
 }
 
 /// A list of media types, from the operation or else the document.
-fn inherited<'a>(
-    document: &'a Document,
-    operation: &'a Value,
-    key: &str,
-) -> impl Iterator<Item = &'a str> + use<'a> {
+fn inherited<'a>(document: &'a Document, operation: &'a Value, key: &str) -> Vec<&'a str> {
     let listed = operation.get(key).unwrap_or(&document.root[key]);
-    items(listed).map(text)
+    items(listed).map(text).collect()
 }
 
 fn file_schema() -> Object {
@@ -298,7 +283,7 @@ fn request_body<'a>(
     document: &'a Document,
     written: &'a Value,
     builder: &mut ToolSchema<'_, 'a>,
-) -> Result<Option<(Body, Object)>, OperationError> {
+) -> Result<Option<(Body, Object)>> {
     let written = document.resolve(written)?;
     let Some(media) = Format::best(members(&written["content"]).map(|entry| &**entry.0)) else {
         return Ok(None);
@@ -323,9 +308,9 @@ fn swagger_body<'a>(
     listed: &[&'a Value],
     builder: &mut ToolSchema<'_, 'a>,
 ) -> Option<(Body, Object)> {
-    let consumes = || inherited(document, operation, "consumes");
+    let consumes = inherited(document, operation, "consumes");
     if let Some(&whole) = listed.iter().find(|param| param["in"] == "body") {
-        let media = Format::best(consumes()).unwrap_or(JSON);
+        let media = Format::best(consumes).unwrap_or(JSON);
         let body = Body::new(media, whole["required"] == true);
         let schema = match body.format {
             Format::Other => described_by(whole, file_schema()),
@@ -337,7 +322,7 @@ fn swagger_body<'a>(
     fields.retain(|param| is_in_body(param));
     let required = fields.iter().filter(|field| field["required"] == true);
     let required: Vec<_> = required.map(|field| text(&field["name"])).collect();
-    let takes = |format| consumes().any(|media| Format::of(media) == format);
+    let takes = |format| consumes.iter().any(|media| Format::of(media) == format);
     let is_multipart = fields.iter().any(|field| schema::is_binary(field))
         || (takes(Format::Multipart) && !takes(Format::Form));
     let media = if is_multipart { MULTIPART } else { FORM };
@@ -345,8 +330,10 @@ fn swagger_body<'a>(
     body.required_fields = required.iter().map(|&name| name.to_owned()).collect();
     let mut properties = Object::new();
     for &field in &fields {
-        body.add_field(document, text(&field["name"]), field, field);
-        properties.set(text(&field["name"]), &parameter_schema(builder, field));
+        let name = text(&field["name"]);
+        let form_field = Field::of(document, field, field);
+        body.fields.insert(name.to_owned(), form_field);
+        properties.set(name, &parameter_schema(builder, field));
     }
     (!fields.is_empty()).then(|| (body, input_schema(&properties, &required)))
 }

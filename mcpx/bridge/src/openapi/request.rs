@@ -50,8 +50,7 @@ impl Request {
     ) -> Result<Self, RequestError> {
         let given = |name: &str| arguments.get::<Option<Json>>(name).flatten();
         check(operation, arguments)?;
-        let base = operation.base.clone();
-        let base = base.ok_or(RequestError::NoServer)?;
+        let base = operation.base.clone().ok_or(RequestError::NoServer)?;
         let mut request = Self::new(operation.method.clone(), base);
         if let Some(media) = &operation.accept {
             request.set_header(ACCEPT.as_str(), media)?;
@@ -73,10 +72,10 @@ impl Request {
                     path = fill(&path, &hole, &text).ok_or_else(lost)?;
                     query = query.replace(&hole, &text);
                 }
-                Location::Query => pairs.extend(own_pairs(operation, param, &value)?),
+                Location::Query => pairs.extend(param.pairs(operation, &value)?),
                 Location::Header => request.set_header(name, &param.style.inline(name, &value))?,
                 Location::Cookie => {
-                    for pair in own_pairs(operation, param, &value)? {
+                    for pair in param.pairs(operation, &value)? {
                         request.add_cookie(&pair)?;
                     }
                 }
@@ -96,9 +95,8 @@ impl Request {
     }
 
     pub(super) fn set_headers(&mut self, headers: &[(String, String)]) -> Result<(), RequestError> {
-        headers
-            .iter()
-            .try_for_each(|(name, value)| self.set_header(name, value))
+        let mut headers = headers.iter();
+        headers.try_for_each(|(name, value)| self.set_header(name, value))
     }
 
     pub(super) fn set_header(&mut self, name: &str, value: &str) -> Result<(), RequestError> {
@@ -140,36 +138,34 @@ fn is_absent(object: &Object, name: &str) -> bool {
     object.raw(name).is_none_or(|value| value.get() == "null")
 }
 
-/// A parameter's pairs. An exploded object's keys become names in the query or the cookie, so they
-/// must be no other's.
-fn own_pairs(
-    operation: &Operation,
-    param: &Param,
-    value: &Json,
-) -> Result<Vec<String>, ArgumentError> {
-    let (place, argument) = (param.place, &param.argument);
-    let pairs = param.style.pairs(&param.name, value);
-    let inner = format!("{}[", param.name);
-    for pair in &pairs {
-        let key = pair.split('=').next().unwrap_or_default();
-        let key = percent_decode_str(key).decode_utf8_lossy();
-        if key == param.name || key.starts_with(&inner) {
-            continue;
+impl Param {
+    /// Its pairs. An exploded object's keys become names in the query or the cookie, so they must
+    /// be no other's.
+    fn pairs(&self, operation: &Operation, value: &Json) -> Result<Vec<String>, ArgumentError> {
+        let (place, argument) = (self.place, &self.argument);
+        let pairs = self.style.pairs(&self.name, value);
+        let inner = format!("{}[", self.name);
+        for pair in &pairs {
+            let key = pair.split('=').next().unwrap_or_default();
+            let key = percent_decode_str(key).decode_utf8_lossy();
+            if key == self.name || key.starts_with(&inner) {
+                continue;
+            }
+            if ARGUMENTS.refuses(!self.takes_object) {
+                return Err(ArgumentError::invalid(argument, "cannot be an object"));
+            }
+            let owns = |it: &Param| it.place == place && it.name == key && !it.takes_object;
+            let fills = |grant: &Credential| grant.fills(place, &key);
+            let is_taken = operation.params.iter().any(owns) || operation.grants.iter().any(fills);
+            if ARGUMENTS.refuses(is_taken) {
+                let problem = format!(
+                    "cannot have the key `{key}`, which names another parameter or a credential"
+                );
+                return Err(ArgumentError::invalid(argument, problem));
+            }
         }
-        if ARGUMENTS.refuses(!param.takes_object) {
-            return Err(ArgumentError::invalid(argument, "cannot be an object"));
-        }
-        let owns = |other: &Param| other.place == place && other.name == key && !other.takes_object;
-        let fills = |grant: &Credential| grant.fills(place, &key);
-        let is_taken = operation.params.iter().any(owns) || operation.grants.iter().any(fills);
-        if ARGUMENTS.refuses(is_taken) {
-            let problem = format!(
-                "cannot have the key `{key}`, which names another parameter or a credential"
-            );
-            return Err(ArgumentError::invalid(argument, problem));
-        }
+        Ok(pairs)
     }
-    Ok(pairs)
 }
 
 /// Fills a hole in a path, or gives `None` if the value would make it the path of another

@@ -31,6 +31,7 @@ const NUMBERS: [&str; 9] = [
     "maxItems",
 ];
 
+type Keywords = Map<String, Value>;
 type References<'a> = Vec<(String, &'a Value)>;
 
 struct Converted<'a> {
@@ -113,7 +114,7 @@ impl<'a> Schemas<'a> {
     fn convert(&mut self, schema: &'a Value, depth: usize, found: &mut References<'a>) -> Value {
         let mut made = Map::new();
         if depth > 0 {
-            self.add_parts(schema, depth - 1, found, &mut made);
+            made = self.parts(schema, depth - 1, found);
             add_bounds(schema, &mut made);
         }
         if self.is_input && is_binary(schema) {
@@ -147,14 +148,8 @@ impl<'a> Schemas<'a> {
         made.into()
     }
 
-    fn add_parts(
-        &mut self,
-        schema: &'a Value,
-        depth: usize,
-        found: &mut References<'a>,
-        made: &mut Map<String, Value>,
-    ) {
-        let document = self.document;
+    fn parts(&mut self, schema: &'a Value, depth: usize, found: &mut References<'a>) -> Keywords {
+        let (document, mut made) = (self.document, Map::new());
         if let Some(reference) = schema["$ref"].as_str()
             && let Ok(target) = document.resolve(schema)
         {
@@ -178,10 +173,8 @@ impl<'a> Schemas<'a> {
                 made.insert(key.replace("oneOf", "anyOf"), parts.into());
             }
         }
-        let other_way = match self.is_input {
-            true => "readOnly",
-            false => "writeOnly",
-        };
+        let is_input = self.is_input;
+        let other_way = if is_input { "readOnly" } else { "writeOnly" };
         let is_sent = |name: &&str| {
             let property = &schema["properties"][*name];
             let target = document.resolve(property).unwrap_or(property);
@@ -193,15 +186,15 @@ impl<'a> Schemas<'a> {
             made.insert("required".to_owned(), required.into());
         }
         if let Value::Object(properties) = &schema["properties"] {
-            let properties = properties.iter();
-            let properties =
-                properties.map(|(name, property)| (name, self.convert(property, depth, found)));
-            made.insert("properties".to_owned(), properties.collect());
+            let convert = |(name, property)| (name, self.convert(property, depth, found));
+            let properties = properties.iter().map(convert).collect();
+            made.insert("properties".to_owned(), properties);
         }
+        made
     }
 }
 
-fn add_bounds(schema: &Value, made: &mut Map<String, Value>) {
+fn add_bounds(schema: &Value, made: &mut Keywords) {
     for (key, value) in members(schema) {
         let is_kept = match &**key {
             "const" | "default" => true,
@@ -214,10 +207,8 @@ fn add_bounds(schema: &Value, made: &mut Map<String, Value>) {
             made.insert(key.clone(), value.clone());
         }
     }
-    for (bound, exclusive) in [
-        ("minimum", "exclusiveMinimum"),
-        ("maximum", "exclusiveMaximum"),
-    ] {
+    let exclusives = ["exclusiveMinimum", "exclusiveMaximum"];
+    for (bound, exclusive) in ["minimum", "maximum"].into_iter().zip(exclusives) {
         if schema[exclusive] == true
             && let Some(number) = made.remove(bound)
         {

@@ -68,9 +68,8 @@ pub(super) fn grants(document: &Document, operation: &Value, config: &Api) -> Ve
         let all: Vec<_> = grants.collect::<Option<_>>()?;
         (!all.is_empty()).then_some(all)
     };
-    let met =
-        [false, true].map(|is_lenient| demands.iter().find_map(|demand| meet(demand, is_lenient)));
-    met.into_iter().flatten().next().unwrap_or_else(|| {
+    let met = |is_lenient| demands.iter().find_map(|demand| meet(demand, is_lenient));
+    met(false).or_else(|| met(true)).unwrap_or_else(|| {
         let [(None, auth)] = &config.credentials[..] else {
             return Vec::new();
         };
@@ -112,30 +111,24 @@ impl Credential {
         is_lenient: bool,
     ) -> Option<Self> {
         let key = text(&scheme["name"]);
+        let is_for_key = |name: &str| name.eq_ignore_ascii_case(key) || name == own;
         let as_key = |value: &String| {
-            let place =
-                Location::named(text(&scheme["in"])).filter(|place| *place != Location::Path)?;
-            Some(Self::Fixed(place, key.to_owned(), value.clone()))
+            let place = Location::named(text(&scheme["in"]))?;
+            (place != Location::Path).then(|| Self::Fixed(place, key.to_owned(), value.clone()))
         };
         let kind = match text(&scheme["type"]) {
             "http" => text(&scheme["scheme"]),
             other => other,
         };
         match (&*kind.to_ascii_lowercase(), auth) {
-            ("apikey", Auth::Header { name, value })
-                if name.eq_ignore_ascii_case(key) || name == own =>
-            {
-                as_key(value)
-            }
+            ("apikey", Auth::Header { name, value }) if is_for_key(name) => as_key(value),
             // That is how Swagger 2 has to describe a bearer token.
             ("apikey", Auth::Bearer { .. }) if key.eq_ignore_ascii_case(AUTHORIZATION) => {
                 Self::for_server(auth)
             }
             ("apikey", Auth::Bearer { token }) if is_lenient => as_key(token),
-            ("basic", Auth::Basic { .. })
-            | ("bearer" | "oauth2" | "openidconnect", Auth::Bearer { .. }) => {
-                Self::for_server(auth)
-            }
+            ("basic", Auth::Basic { .. }) => Self::for_server(auth),
+            ("bearer" | "oauth2" | "openidconnect", Auth::Bearer { .. }) => Self::for_server(auth),
             ("oauth2", Auth::OAuth(oauth)) => {
                 let mut flows = [&scheme["flows"]["clientCredentials"], scheme].into_iter();
                 let url = flows.find_map(|flow| flow["tokenUrl"].as_str())?;

@@ -24,13 +24,9 @@ const FILES_KEY: &str = "x-mcpx-files";
 
 pub(super) async fn load(config: &Api, referred: &mut Watched) -> Result<Document, SpecError> {
     let url = Url::from_file_path(&config.spec).or_else(|()| Url::parse(&config.spec))?;
-    let unusable = |source| SpecError::File {
-        place: shown(&url),
-        source,
-    };
+    let unusable = |source| SpecError::File(shown(&url), source);
     let mut room = MAX_SPEC_BYTES;
-    let root = read(&url, config, &mut room).await;
-    let mut root = root.map_err(unusable)?;
+    let mut root = read(&url, config, &mut room).await.map_err(unusable)?;
     let mut places = vec![url.clone()];
     point_inward(&mut root, 0, &mut places);
     let (mut files, mut warnings) = (vec![Value::Null], Vec::new());
@@ -53,8 +49,7 @@ pub(super) async fn load(config: &Api, referred: &mut Watched) -> Result<Documen
     if let Some(members) = root.as_object_mut() {
         members.insert(FILES_KEY.to_owned(), files.into());
     }
-    let document = Document::new(root, url.clone(), warnings);
-    document.map_err(unusable)
+    Document::new(root, url.clone(), warnings).map_err(unusable)
 }
 
 fn path_of(url: &Url) -> Option<PathBuf> {
@@ -82,9 +77,9 @@ async fn read(url: &Url, config: &Api, room: &mut usize) -> Result<Value, FileEr
 #[expect(clippy::disallowed_methods, reason = "it runs in `spawn_blocking`")]
 fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, FileError> {
     let mut bytes = Vec::new();
-    let read =
-        File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
-    if SIZE_LIMIT.refuses(read? > limit) {
+    let mut file = File::open(path)?.take(limit as u64 + 1);
+    file.read_to_end(&mut bytes)?;
+    if SIZE_LIMIT.refuses(bytes.len() > limit) {
         return Err(RequestError::TooLarge(MAX_SPEC_BYTES).into());
     }
     Ok(bytes)
@@ -121,23 +116,18 @@ fn parse(text: &str) -> Result<Value, FileError> {
 
 /// Rewrites the references in the file `places[own]`, and adds each new file to `places`.
 fn point_inward(value: &mut Value, own: usize, places: &mut Vec<Url>) {
-    match value {
-        Value::Array(items) => items
-            .iter_mut()
-            .for_each(|item| point_inward(item, own, places)),
-        Value::Object(members) => {
-            for (key, member) in members {
-                match member {
-                    Value::String(reference) if key == "$ref" => {
-                        if let Some(pointer) = pointer_for(reference, own, places) {
-                            *reference = pointer;
-                        }
-                    }
-                    _ => point_inward(member, own, places),
+    for item in value.as_array_mut().into_iter().flatten() {
+        point_inward(item, own, places);
+    }
+    for (key, member) in value.as_object_mut().into_iter().flatten() {
+        match member {
+            Value::String(reference) if key == "$ref" => {
+                if let Some(pointer) = pointer_for(reference, own, places) {
+                    *reference = pointer;
                 }
             }
+            _ => point_inward(member, own, places),
         }
-        _ => {}
     }
 }
 

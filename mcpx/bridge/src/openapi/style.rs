@@ -128,9 +128,7 @@ impl Style {
         if self.explodes || parts.is_empty() {
             return pieces.collect();
         }
-        let words: Vec<_> = pieces
-            .flat_map(|(key, part)| key.into_iter().chain([part]))
-            .collect();
+        let words = Vec::from_iter(pieces.flat_map(|(key, part)| key.into_iter().chain([part])));
         match self.separator {
             "," => vec![(None, words.join(","))],
             other => vec![(None, words.join(&self.escape(other)))],

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 
 use super::{BLOCK, DESCRIPTION, DISABLED, NAME, path_from};
 use crate::config_file::Owner;
-use crate::fault::Fault;
+use crate::fault::{Fault, Result};
 use crate::fields::Fields;
 use crate::keys::{Key, Keys, Shape};
 use crate::kind::{Kind, ValueError};
@@ -69,7 +69,7 @@ pub(super) fn parse(
     fields: &Fields<'_>,
     server: &mut Server,
     settings: &Settings,
-) -> Result<Launch, Fault> {
+) -> Result<Launch> {
     server.written = mask::mask_command(fields.literal("command")?.as_slice());
     let (file, expander) = (fields.document.file, &fields.document.expander);
     let (command, cwd) = (fields.required("command")?, fields.text("cwd")?);
@@ -119,7 +119,7 @@ pub(super) fn parse(
     Ok(Launch::Adapter(Adapter { program, tools }.into()))
 }
 
-fn timeout_of(fields: &Fields<'_>) -> Result<Option<Timeout>, Fault> {
+fn timeout_of(fields: &Fields<'_>) -> Result<Option<Timeout>> {
     let invalid = |cause| fields.error("timeout", Fault::within("`timeout`", cause));
     let parsed = fields.text("timeout")?.map(|text| text.parse()).transpose();
     parsed.map_err(ValueError::Timeout).map_err(invalid)
@@ -148,7 +148,7 @@ fn can_run(program: &Program, fields: &Fields<'_>) -> bool {
     found.is_some()
 }
 
-fn tool(fields: &Fields<'_>, timeout: Timeout) -> Result<AdapterTool, Fault> {
+fn tool(fields: &Fields<'_>, timeout: Timeout) -> Result<AdapterTool> {
     fields.refuse_unknown()?;
     let mut params = Vec::<AdapterParam>::new();
     for entry in fields.items("params")? {
@@ -177,7 +177,7 @@ fn tool(fields: &Fields<'_>, timeout: Timeout) -> Result<AdapterTool, Fault> {
     })
 }
 
-fn param<'a>(fields: &Fields<'a>) -> Result<AdapterParam, Fault> {
+fn param<'a>(fields: &Fields<'a>) -> Result<AdapterParam> {
     fields.refuse_unknown()?;
     let written = fields.literal("type")?;
     let is_array = written.as_deref() == Some("array");
@@ -193,12 +193,11 @@ fn param<'a>(fields: &Fields<'a>) -> Result<AdapterParam, Fault> {
     let repeats = fields.flag("repeat")? || is_array;
     let default = fields.get("default").map(json).transpose()?;
     let fits = |value: &Json| kind.fits(value) && (choices.is_empty() || choices.contains(value));
-    let is_sound = match &default {
-        None => true,
-        Some(Json::Array(items)) if repeats => items.iter().all(fits),
-        Some(value) => !repeats && fits(value),
+    let is_sound = |default: &Json| match default {
+        Json::Array(items) if repeats => items.iter().all(fits),
+        value => !repeats && fits(value),
     };
-    if !is_sound {
+    if !default.iter().all(is_sound) {
         return Err(fields.rejected("default", "does not fit `type`, `enum` and `repeat`"));
     }
     Ok(AdapterParam {

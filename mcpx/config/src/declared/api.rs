@@ -3,7 +3,7 @@
 use jsonc_parser::ast::{ObjectProp, Value};
 
 use super::{BLOCK, DESCRIPTION, DISABLED, NAME, path_from};
-use crate::fault::Fault;
+use crate::fault::Result;
 use crate::fields::Fields;
 use crate::keys::{Key, Keys, Shape};
 use crate::launch::{Api, Auth, Launch, check_url};
@@ -28,16 +28,12 @@ pub(super) const KEYS: Keys = Keys {
         Key::optional("envFile", Shape::OneOrMore, "Files of values for its variables"),
     ],
 };
-const METHODS_KEY: Key = Key::optional(
-    "methods",
-    Shape::Texts,
-    "The HTTP methods whose operations are tools",
-)
-.one_of(&[
+const ABOUT_METHODS: &str = "The HTTP methods whose operations are tools";
+const METHODS_KEY: Key = Key::optional("methods", Shape::Texts, ABOUT_METHODS).one_of(&[
     "get", "head", "options", "post", "put", "patch", "delete", "trace", "all", "*",
 ]);
 
-pub(super) fn parse(fields: &Fields<'_>, server: &mut Server) -> Result<Launch, Fault> {
+pub(super) fn parse(fields: &Fields<'_>, server: &mut Server) -> Result<Launch> {
     server.written = Vec::from_iter(fields.literal("spec")?.as_deref().map(mask::mask_url));
     let url = |key: &str, url: String| match check_url(&url) {
         Ok(()) => Ok(url),
@@ -72,7 +68,7 @@ pub(super) fn parse(fields: &Fields<'_>, server: &mut Server) -> Result<Launch, 
     Ok(Launch::Api(api.into()))
 }
 
-fn methods(fields: &Fields<'_>) -> Result<Vec<&'static str>, Fault> {
+fn methods(fields: &Fields<'_>) -> Result<Vec<&'static str>> {
     if fields.get("methods").is_none() {
         return Ok(Api::READ_METHODS.to_vec());
     }
@@ -92,7 +88,7 @@ fn methods(fields: &Fields<'_>) -> Result<Vec<&'static str>, Fault> {
 }
 
 /// Reads `auth`, which is one credential, or holds one for each security scheme.
-fn credentials<'a>(fields: &Fields<'a>) -> Result<Vec<(Option<String>, Auth)>, Fault> {
+fn credentials<'a>(fields: &Fields<'a>) -> Result<Vec<(Option<String>, Auth)>> {
     let Some(object) = fields.get("auth") else {
         return Ok(Vec::new());
     };

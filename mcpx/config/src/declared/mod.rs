@@ -15,9 +15,10 @@ use crate::directories::is_in_user_directory;
 use crate::document::Document;
 use crate::environment::Lookup;
 use crate::expander::Expander;
-use crate::fault::Fault;
+use crate::fault::{Fault, Result};
 use crate::fields::Fields;
-use crate::keys::{Key, Keys, Shape};
+use crate::keys::Shape::{Block, Flag, Text};
+use crate::keys::{Key, Keys};
 use crate::launch::{Api, Launch};
 use crate::options::{self, OPTIONS};
 use crate::server::{Declared, Server};
@@ -26,12 +27,9 @@ use crate::settings::Settings;
 /// Beside these stand the file's list, and `$schema`, which only editors read.
 const FILE_KEYS: Keys = Keys {
     owner: "DeclaredFile",
-    rows: &[Key::optional(
-        "version",
-        Shape::Text,
-        "The format of a file of adapters or APIs; any but 1 is refused",
-    )],
+    rows: &[Key::optional("version", Text, ABOUT_VERSION)],
 };
+const ABOUT_VERSION: &str = "The format of a file of adapters or APIs; any but 1 is refused";
 /// The tables of keys that are entries of the ledger.
 pub(crate) const TABLES: [Keys; 5] = [
     FILE_KEYS,
@@ -41,18 +39,10 @@ pub(crate) const TABLES: [Keys; 5] = [
     api::KEYS,
 ];
 // An entry of either kind has these four keys, which launch nothing.
-const NAME: Key = Key::required(
-    "name",
-    Shape::Text,
-    "Its name, from which its namespace comes",
-);
-const DESCRIPTION: Key = Key::optional("description", Shape::Text, "What it is for");
-const DISABLED: Key = Key::optional("disabled", Shape::Flag, "Offer none of its tools");
-const BLOCK: Key = Key::optional(
-    "mcpx",
-    Shape::Block(&OPTIONS),
-    "How mcpx runs and offers it",
-);
+const NAME: Key = Key::required("name", Text, "Its name, from which its namespace comes");
+const DESCRIPTION: Key = Key::optional("description", Text, "What it is for");
+const DISABLED: Key = Key::optional("disabled", Flag, "Offer none of its tools");
+const BLOCK: Key = Key::optional("mcpx", Block(&OPTIONS), "How mcpx runs and offers it");
 /// The keys whose variables may hold secrets.
 const SECRET_KEYS: [&str; 6] = ["args", "env", "tools", "spec", "baseUrl", "headers"];
 
@@ -107,10 +97,7 @@ pub(crate) fn read(
 
 impl Api {
     /// What `entry` would be in a file in `directory`, with its variables. An error has no place.
-    pub fn from_flags(
-        entry: &Json,
-        directory: &Path,
-    ) -> Result<(Self, Vec<(String, String)>), Fault> {
+    pub fn from_flags(entry: &Json, directory: &Path) -> Result<(Self, Vec<(String, String)>)> {
         let file = ConfigFile::beside(directory.join("flags"));
         let text = serde_json::json!({ "apis": [entry] }).to_string();
         let lookup = Lookup::default();
@@ -172,11 +159,7 @@ fn drop_descriptions(value: &mut Json) {
     }
 }
 
-fn parse(
-    kind: Declared,
-    document: &Document<'_>,
-    settings: &Settings,
-) -> Result<Vec<Server>, Fault> {
+fn parse(kind: Declared, document: &Document<'_>, settings: &Settings) -> Result<Vec<Server>> {
     let file = document.file;
     let Some(root) = document.root()? else {
         return Ok(Vec::new());
@@ -206,7 +189,7 @@ fn parse_entry(
     entry: &Value<'_>,
     settings: &Settings,
     server: &mut Server,
-) -> Result<(), Fault> {
+) -> Result<()> {
     let keys = match kind {
         Declared::Adapter => adapter::KEYS,
         Declared::Api => api::KEYS,
@@ -249,7 +232,7 @@ mod tests {
 
     const TOKENS: &str = r#"{ "adapters" : [ { "name" : "é" , "command" : "/bin/sh" , "tools" : [ { "name" : "t" , "params" : [ { "name" : "n" , "type" : "integer" , "default" : 1 } ] } ] } ] }"#;
 
-    fn read(text: &str) -> Result<Vec<Server>, Fault> {
+    fn read(text: &str) -> Result<Vec<Server>> {
         let (file, lookup) = (ConfigFile::beside("/a.json".into()), Lookup::default());
         let document = Document::new(&file, text, &lookup);
         parse(Declared::Adapter, &document, &Settings::default())

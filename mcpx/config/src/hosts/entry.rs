@@ -12,7 +12,7 @@ use super::switches::{ALLOW_LISTS, DENY_LISTS, allow_only, exclude};
 use super::text::{escape, is_variable_name};
 use crate::auth;
 use crate::config_file::{ConfigFile, Owner};
-use crate::fault::Fault;
+use crate::fault::{Fault, Result};
 use crate::variables::WORKSPACE;
 
 struct Mapper<'a> {
@@ -23,7 +23,7 @@ struct Mapper<'a> {
 }
 
 /// Translates an entry, and gives notes on what could not be carried over.
-pub(crate) fn map(entry: &Value, origin: &Origin<'_>) -> Result<(Fields, Vec<String>), Fault> {
+pub(crate) fn map(entry: &Value, origin: &Origin<'_>) -> Result<(Fields, Vec<String>)> {
     let mut mapper = Mapper {
         origin,
         entry,
@@ -37,7 +37,7 @@ pub(crate) fn map(entry: &Value, origin: &Origin<'_>) -> Result<(Fields, Vec<Str
 }
 
 impl Mapper<'_> {
-    fn map_all(&mut self, target: &ConfigFile) -> Result<(), Fault> {
+    fn map_all(&mut self, target: &ConfigFile) -> Result<()> {
         let mistyped = || Fault::rejected("it", "is not an object");
         let members = self.entry.as_object().ok_or_else(mistyped)?;
         for (key, value) in members.iter().filter(|(_, value)| !value.is_null()) {
@@ -65,7 +65,8 @@ impl Mapper<'_> {
         Ok(())
     }
 
-    fn map_field(&mut self, key: &str, value: &Value) -> Result<(), Fault> {
+    fn map_field(&mut self, key: &str, value: &Value) -> Result<()> {
+        let is_untyped = value.is_object() && value["type"].is_null();
         let is_opencode = self.origin.syntax == Syntax::Braces;
         match key {
             "command" if value.is_array() => {
@@ -77,10 +78,9 @@ impl Mapper<'_> {
                 self.set_list("args", words.chain(items(&args).cloned()).collect());
             }
             "command" if self.origin.syntax == Syntax::Dollar && is_command_line(value) => {
+                let invalid = |cause| Fault::within("`command`", Fault::syntax(cause));
                 let words = shell_words::split(value.as_str().unwrap_or_default());
-                let words =
-                    words.map_err(|cause| Fault::within("`command`", Fault::syntax(cause)))?;
-                self.map_field(key, &words.into())?;
+                self.map_field(key, &words.map_err(invalid)?.into())?;
             }
             "command" | "cwd" | "url" | "serverUrl" | "httpUrl" => {
                 let text = self.text(key, value)?;
@@ -130,9 +130,7 @@ impl Mapper<'_> {
             "timeout" if is_opencode => self.opencode_timeouts(value),
             _ if ALLOW_LISTS.contains(&key) => allow_only(&mut self.fields, &names(key, value)?),
             _ if DENY_LISTS.contains(&key) => exclude(&mut self.fields, &names(key, value)?),
-            "oauth" | "auth" if value.is_object() && value["type"].is_null() => {
-                self.oauth(key, value)?;
-            }
+            "oauth" | "auth" if is_untyped => self.oauth(key, value)?,
             // mcpx's own, in a file that it shares with a host.
             "auth" if is_own_auth(value) => self.set(key, value.clone()),
             "protocol" | "aliasOf" => self.set(key, value.clone()),
@@ -210,7 +208,7 @@ impl Mapper<'_> {
         whole.to_string_lossy().into_owned()
     }
 
-    fn transport(&mut self, kind: &str) -> Result<(), Fault> {
+    fn transport(&mut self, kind: &str) -> Result<()> {
         match &*kind.to_ascii_lowercase().replace(['-', '_'], "") {
             // With `http`, VS Code falls back to the older transport, as mcpx does when told none.
             "stdio" | "local" | "remote" | "http" | "streamablehttp" => {}
@@ -228,10 +226,9 @@ impl Mapper<'_> {
         let mut names = Vec::new();
         for variable in variables {
             let name = variable.as_str().or(variable["name"].as_str());
+            let is_remote = variable["source"] == "remote";
             match name.unwrap_or_default() {
-                name if variable["source"] == "remote" => {
-                    self.leave_out(&format!("env_vars.{name}"))
-                }
+                name if is_remote => self.leave_out(&format!("env_vars.{name}")),
                 name => names.push(escape(name)),
             }
         }
@@ -241,16 +238,14 @@ impl Mapper<'_> {
     }
 
     /// Maps a host's OAuth block, whose keys each host names in its own way.
-    fn oauth(&mut self, block: &str, value: &Value) -> Result<(), Fault> {
+    fn oauth(&mut self, block: &str, value: &Value) -> Result<()> {
         let mut auth = Map::new();
         for (name, value) in object(block, value)?.iter().filter(|it| !it.1.is_null()) {
-            let key = format!("{block}.{name}");
+            let (key, is_list) = (format!("{block}.{name}"), value.is_array());
             let (own, value): (&str, Value) = match &*name.to_ascii_lowercase().replace('_', "") {
                 "clientid" => ("clientId", self.text(&key, value)?.into()),
                 "clientsecret" => ("clientSecret", self.text(&key, value)?.into()),
-                "scope" | "scopes" if value.is_array() => {
-                    ("scopes", self.texts(&key, value)?.into())
-                }
+                "scope" | "scopes" if is_list => ("scopes", self.texts(&key, value)?.into()),
                 "scope" | "scopes" => ("scopes", self.text(&key, value)?.into()),
                 "callbackport" if value.is_u64() => ("redirectPort", value.clone()),
                 _ => {
@@ -298,7 +293,7 @@ impl Mapper<'_> {
         }
     }
 
-    fn pairs(&mut self, key: &str, value: &Value, field: &str) -> Result<(), Fault> {
+    fn pairs(&mut self, key: &str, value: &Value, field: &str) -> Result<()> {
         for (name, value) in object(key, value)? {
             let key = format!("{key}.{name}");
             if value.is_null() {
@@ -312,12 +307,12 @@ impl Mapper<'_> {
         Ok(())
     }
 
-    fn text(&mut self, key: &str, value: &Value) -> Result<String, Fault> {
+    fn text(&mut self, key: &str, value: &Value) -> Result<String> {
         let (text, own) = (scalar(key, value)?, &self.entry["env"]);
         Ok(self.origin.translate(&text, own, &mut self.notes))
     }
 
-    fn texts(&mut self, key: &str, value: &Value) -> Result<Vec<Value>, Fault> {
+    fn texts(&mut self, key: &str, value: &Value) -> Result<Vec<Value>> {
         let text = |item| self.text(key, item).map(Value::from);
         list(key, value)?.iter().map(text).collect()
     }
@@ -348,7 +343,7 @@ fn is_command_line(command: &Value) -> bool {
     first.is_some_and(|(first, _)| !first.contains(['/', '\\', '$']) || Path::new(first).is_file())
 }
 
-fn scalar(key: &str, value: &Value) -> Result<String, Fault> {
+fn scalar(key: &str, value: &Value) -> Result<String> {
     match value {
         Value::String(text) => Ok(text.clone()),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
@@ -356,18 +351,18 @@ fn scalar(key: &str, value: &Value) -> Result<String, Fault> {
     }
 }
 
-fn list<'a>(key: &str, value: &'a Value) -> Result<&'a Vec<Value>, Fault> {
+fn list<'a>(key: &str, value: &'a Value) -> Result<&'a Vec<Value>> {
     let mistyped = || Fault::expected(format!("`{key}`"), "an array");
     value.as_array().ok_or_else(mistyped)
 }
 
-fn object<'a>(key: &str, value: &'a Value) -> Result<&'a Map<String, Value>, Fault> {
+fn object<'a>(key: &str, value: &'a Value) -> Result<&'a Map<String, Value>> {
     let mistyped = || Fault::expected(format!("`{key}`"), "an object");
     value.as_object().ok_or_else(mistyped)
 }
 
 /// A list of tool names. Gemini CLI may write arguments after a name, which are dropped.
-fn names(key: &str, value: &Value) -> Result<Vec<String>, Fault> {
+fn names(key: &str, value: &Value) -> Result<Vec<String>> {
     let name = |item| {
         let text = scalar(key, item)?;
         Ok(escape(text.split('(').next().unwrap_or_default()))

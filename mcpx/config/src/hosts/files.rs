@@ -30,11 +30,7 @@ pub(crate) fn read_document(path: &Path) -> Result<Value, Error> {
         let before = &text[..text.floor_char_boundary(offset)];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|it| *it != '\n').count() + 1;
-        Error::Invalid(Fault::At {
-            file: path.to_owned(),
-            position: (line, column),
-            source: Fault::syntax(cause).into(),
-        })
+        Fault::At(path.to_owned(), line, column, Fault::syntax(cause).into()).into()
     };
     let extension = path.extension().unwrap_or_default();
     let is_named_json = extension == "json" || extension == "jsonc";
@@ -73,19 +69,14 @@ pub(crate) fn parse_json(text: &str) -> Result<Value, ParseError> {
 }
 
 fn convert(value: JsonValue<'_>) -> Value {
+    let member = |(key, value)| (key, convert(value));
     match value {
         JsonValue::Null => Value::Null,
         JsonValue::Boolean(flag) => flag.into(),
         JsonValue::String(text) => text.into(),
         // `1.10` as an argument must not become `1.1`.
-        JsonValue::Number(digits) => match digits.parse::<i64>() {
-            Ok(whole) => whole.into(),
-            Err(_) => digits.into(),
-        },
+        JsonValue::Number(digits) => digits.parse::<i64>().map_or(digits.into(), Value::from),
         JsonValue::Array(items) => items.into_iter().map(convert).collect(),
-        JsonValue::Object(members) => {
-            let members = members.into_iter();
-            members.map(|(key, value)| (key, convert(value))).collect()
-        }
+        JsonValue::Object(members) => members.into_iter().map(member).collect(),
     }
 }

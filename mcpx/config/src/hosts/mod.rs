@@ -20,7 +20,7 @@ pub use self::places::known_files;
 use self::references::{Origin, Syntax};
 pub(crate) use self::switches::{Switches, is_tool_filter};
 use crate::config_file::ConfigFile;
-use crate::fault::Fault;
+use crate::fault::Result;
 
 /// One entry of a `.mcp.json`, as an import would give it for a file beside that one.
 pub(crate) fn in_place(
@@ -28,7 +28,7 @@ pub(crate) fn in_place(
     written: &Value,
     file: &ConfigFile,
     switches: &Switches,
-) -> Result<Fields, Fault> {
+) -> Result<Fields> {
     let origin = Origin {
         syntax: Syntax::Dollar,
         file: &file.path,

@@ -1,5 +1,6 @@
 //! Where each host keeps its files, which is where `init` looks.
 
+use std::collections::HashSet;
 use std::env;
 use std::path::PathBuf;
 
@@ -72,20 +73,15 @@ impl Place {
 
 /// The hosts' files that exist: those of the current directory, then the user's.
 pub fn known_files() -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    for file in PLACES.iter().filter_map(Place::file) {
-        if !found.contains(&file) {
-            found.push(file);
-        }
-    }
-    found
+    let mut seen = HashSet::new();
+    let files = PLACES.iter().filter_map(Place::file);
+    files.filter(|file| seen.insert(file.clone())).collect()
 }
 
 pub(crate) fn declarations() -> impl Iterator<Item = Declaration> {
     PLACES.iter().map(|place @ Place(_, _, host)| {
         let help = format!("Where `init` looks for the servers of {host}");
-        Declaration::new("place", place.name())
-            .area("init")
-            .help(help)
+        let declared = Declaration::new("place", place.name());
+        declared.area("init").help(help)
     })
 }

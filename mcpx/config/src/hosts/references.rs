@@ -65,21 +65,20 @@ impl Origin<'_> {
             out.literal(&before[..before.len() - usize::from(is_escaped)]);
             let is_reference = match self.syntax {
                 _ if is_escaped => false,
-                Syntax::Braces => self.in_braces(reference, &mut out, notes),
-                _ => self.after_dollar(reference, own, &mut out, notes),
+                Syntax::Braces => self.in_braces(reference, &mut out),
+                _ => self.after_dollar(reference, own, &mut out),
             };
-            if is_reference {
-                rest = after_reference;
-            } else {
+            if !is_reference {
                 out.literal(opening);
-                rest = after;
             }
+            rest = if is_reference { after_reference } else { after };
         }
         out.literal(rest);
+        notes.append(&mut out.notes);
         out.finish()
     }
 
-    fn in_braces(&self, reference: &str, out: &mut Text, notes: &mut Vec<String>) -> bool {
+    fn in_braces(&self, reference: &str, out: &mut Text) -> bool {
         match reference.split_once(':') {
             Some(("env", name)) => out.variable(name, None),
             Some(("file", written)) => {
@@ -90,14 +89,13 @@ impl Origin<'_> {
                         self.copied.borrow_mut().push(escape(contents.trim()));
                         let path = path.display();
                         let note = format!("`{{{reference}}}`: what {path} holds now is copied");
-                        notes.push(note);
+                        out.notes.push(note);
                     }
                     Err(cause) => {
                         let variable = input_variable(written);
                         out.variable(&variable, None);
-                        notes.push(format!(
-                            "`{{{reference}}}` cannot be read ({cause}); set {variable}"
-                        ));
+                        let note = format!("`{{{reference}}}` cannot be read ({cause})");
+                        out.notes.push(format!("{note}; set {variable}"));
                     }
                 }
             }
@@ -106,13 +104,7 @@ impl Origin<'_> {
         true
     }
 
-    fn after_dollar(
-        &self,
-        reference: &str,
-        own: &Value,
-        out: &mut Text,
-        notes: &mut Vec<String>,
-    ) -> bool {
+    fn after_dollar(&self, reference: &str, own: &Value, out: &mut Text) -> bool {
         let named = reference.strip_prefix("env:").unwrap_or(reference);
         let (name, default) = named.split_once(":-").unzip();
         let name = name.unwrap_or(named);
@@ -133,12 +125,12 @@ impl Origin<'_> {
             _ if own[reference].as_str().is_some_and(|it| !it.contains("${")) => return false,
             _ if is_variable_name(name) => out.variable(name, default),
             _ => match reference.split_once(':') {
-                Some(("input", id)) => self.input(id, out, notes),
+                Some(("input", id)) => self.input(id, out),
                 Some(("config" | "command" | "workspaceFolder", _)) => {
                     let variable = input_variable(reference);
                     out.variable(&variable, None);
                     let note = format!("only the host knows `${{{reference}}}`; set {variable}");
-                    notes.push(note);
+                    out.notes.push(note);
                 }
                 _ => return false,
             },
@@ -146,17 +138,16 @@ impl Origin<'_> {
         true
     }
 
-    fn input(&self, id: &str, out: &mut Text, notes: &mut Vec<String>) {
+    fn input(&self, id: &str, out: &mut Text) {
         let input = items(self.inputs).find(|input| input["id"] == id);
         let input = input.unwrap_or(&Value::Null);
         let (variable, default) = (input_variable(id), input["default"].as_str());
         out.variable(&variable, default);
         let about = input["description"].as_str().map(|it| format!(" ({it})"));
-        notes.push(format!(
-            "`${{input:{id}}}`{} is not asked for; set {variable}{}",
-            about.unwrap_or_default(),
-            default.map_or("", |_| " to change its default"),
-        ));
+        let about = about.unwrap_or_default();
+        let aim = default.map_or("", |_| " to change its default");
+        let note = format!("`${{input:{id}}}`{about} is not asked for; set {variable}{aim}");
+        out.notes.push(note);
     }
 }
 

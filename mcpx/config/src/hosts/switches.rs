@@ -35,12 +35,10 @@ enum Effect {
 }
 
 /// One rule of a host about the tools whose names, led by their server's, match a glob.
-struct Switch {
-    pattern: String,
-    effect: Effect,
-    /// What a host puts before and after a server's name.
-    affixes: (&'static str, &'static str),
-}
+struct Switch(String, Effect, Affixes);
+
+/// What a host puts before and after a server's name.
+type Affixes = (&'static str, &'static str);
 
 /// All that one host's file says about which servers and tools are on.
 #[derive(Default)]
@@ -149,8 +147,8 @@ impl Switches {
         if is_for_mcp_json {
             self.off.extend(texts(&settings["disabledMcpjsonServers"]));
         }
-        for rule in texts(&settings["permissions"]["deny"]).filter(|rule| rule.starts_with("mcp__"))
-        {
+        let denied = texts(&settings["permissions"]["deny"]);
+        for rule in denied.filter(|rule| rule.starts_with("mcp__")) {
             // A rule that names only a server is for all of its tools.
             let is_whole = rule.matches("__").count() == 1 && !rule.ends_with('*');
             let pattern = if is_whole { format!("{rule}__*") } else { rule };
@@ -158,12 +156,8 @@ impl Switches {
         }
     }
 
-    fn add(&mut self, pattern: &str, effect: Effect, affixes: (&'static str, &'static str)) {
-        self.tools.push(Switch {
-            pattern: pattern.to_owned(),
-            effect,
-            affixes,
-        });
+    fn add(&mut self, pattern: &str, effect: Effect, affixes: Affixes) {
+        self.tools.push(Switch(pattern.to_owned(), effect, affixes));
     }
 
     /// Turns off in an entry what the host has turned off, and notes what cannot be mapped.
@@ -175,15 +169,14 @@ impl Switches {
         }
         let as_prefix = name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         let (mut only, mut excluded) = (None::<Vec<String>>, Vec::<String>::new());
-        for switch in &self.tools {
-            let (pattern, (before, after)) = (&switch.pattern, switch.affixes);
+        for Switch(pattern, effect, (before, after)) in &self.tools {
             let globs = after_prefix(pattern, &format!("{before}{as_prefix}{after}"));
-            if switch.effect == Effect::Ask && !globs.is_empty() {
+            if *effect == Effect::Ask && !globs.is_empty() {
                 let note = format!("the host asks before a call of `{pattern}`, and mcpx does not");
                 notes.push(note);
             }
             for glob in globs {
-                match (switch.effect == Effect::Deny, &*glob) {
+                match (*effect == Effect::Deny, &*glob) {
                     (is_off, "*") => (only, excluded) = (is_off.then(Vec::new), Vec::new()),
                     (true, _) => excluded.push(glob),
                     (false, _) => {

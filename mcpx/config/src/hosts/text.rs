@@ -1,5 +1,7 @@
 //! Builds a config string in which only what is meant as a variable is one.
 
+use crate::variables::is_made_of;
+
 /// Keeps the variables that mcpx names apart from any that the user has for another purpose.
 const INPUT_PREFIX: &str = "MCP_INPUT_";
 
@@ -8,6 +10,8 @@ pub(crate) struct Text {
     written: String,
     /// Literal text that is escaped only at its end, since a `$` and a `{` may arrive apart.
     pending: String,
+    /// What the user must know about its variables.
+    pub(crate) notes: Vec<String>,
 }
 
 impl Text {
@@ -40,10 +44,7 @@ pub(crate) fn escape(text: &str) -> String {
 }
 
 pub(crate) fn is_variable_name(name: &str) -> bool {
-    name.starts_with(|first: char| !first.is_ascii_digit())
-        && name
-            .chars()
-            .all(|character| character.is_ascii_alphanumeric() || character == '_')
+    name.starts_with(|first: char| !first.is_ascii_digit()) && is_made_of(name, "_")
 }
 
 /// The variable that stands for a value which another program would ask for.

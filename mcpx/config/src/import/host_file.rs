@@ -83,15 +83,11 @@ fn resolve_folder(file: &Path) -> std::io::Result<PathBuf> {
 /// The project of a host's file, or `None` if the file serves every project.
 fn project_of(file: &Path, name: &str) -> Option<PathBuf> {
     let folder = file.parent()?;
-    let project = if PROJECT_FOLDERS.iter().any(|name| folder.ends_with(name)) {
-        folder.parent()?
-    } else if name == ".mcp.json"
-        || name.ends_with(".code-workspace")
-        || (name.starts_with("opencode.") && !folder.ends_with("opencode"))
-    {
-        folder
-    } else {
-        return None;
+    let is_opencode = name.starts_with("opencode.") && !folder.ends_with("opencode");
+    let is_at_top = is_opencode || name == ".mcp.json" || name.ends_with(".code-workspace");
+    let project = match PROJECT_FOLDERS.iter().any(|name| folder.ends_with(name)) {
+        true => folder.parent()?,
+        false => is_at_top.then_some(folder)?,
     };
     let home = home_dir().and_then(|home| home.canonicalize().ok());
     (Some(project) != home.as_deref()).then(|| project.to_owned())

@@ -101,17 +101,16 @@ pub fn apply(
             merged: None,
             notes: candidate.notes,
         };
-        match candidate.fields {
-            Err(reason) => imported.notes = vec![reason.to_string()],
-            Ok(_) => {
-                imported.merged = outcomes.next();
-                if let Some(secrets) = secrets {
-                    secrets.report(&mut imported);
-                }
-                if imported.merged != Some(Merged::Conflict) {
-                    note_obstacles(&mut imported, target, &merged, &others);
-                }
-            }
+        if let Err(reason) = candidate.fields {
+            imported.notes = vec![reason.to_string()];
+            return imported;
+        }
+        imported.merged = outcomes.next();
+        if let Some(secrets) = secrets {
+            secrets.report(&mut imported);
+        }
+        if imported.merged != Some(Merged::Conflict) {
+            note_obstacles(&mut imported, target, &merged, &others);
         }
         imported
     };

@@ -122,11 +122,8 @@ impl ExtractedSecrets {
         let mut rewritten = String::new();
         for (mut run, reference) in runs(text) {
             let mut after = String::new();
-            while let Some((at, secret)) = literal
-                .iter()
-                .filter_map(|secret| Some((run.rfind(secret)?, secret)))
-                .max()
-            {
+            let last_in = |run: &str| literal.iter().map(|it| (run.rfind(it), it)).max();
+            while let Some((Some(at), secret)) = last_in(run) {
                 let name = self.keep(label, secret);
                 after = format!("${{{name}}}{}{after}", &run[at + secret.len()..]);
                 run = &run[..at];
@@ -178,10 +175,8 @@ impl ExtractedSecrets {
         let (file, now) = (self.file.display(), fs::read_to_string(&self.file).ok());
         let has_changed = self.earlier.is_some() && self.earlier != now;
         if now != Some(self.text()) {
-            let note = format!(
-                "{file} has other values for its secrets, and keeps them; --force replaces them"
-            );
-            imported.notes.push(note);
+            let note = format!("{file} has other values for its secrets, and keeps them");
+            imported.notes.push(note + "; --force replaces them");
         } else if imported.merged == Some(Merged::Unchanged) && has_changed {
             imported.merged = Some(Merged::Replaced);
         } else if imported.merged != Some(Merged::Conflict) {

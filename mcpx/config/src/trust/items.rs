@@ -91,9 +91,8 @@ impl Item {
             content["file"] = server.file.to_string_lossy().into();
         }
         let mut details = vec![command_line(&content)];
-        for (key, value) in
-            members(&content).filter(|(key, _)| !["command", "args"].contains(&&***key))
-        {
+        let is_in_line = |key: &str| matches!(key, "command" | "args");
+        for (key, value) in members(&content).filter(|(key, _)| !is_in_line(key)) {
             describe(key, value, &mut details);
         }
         details.retain(|line| !line.is_empty());
@@ -145,15 +144,11 @@ pub(super) fn loosens(setting: &Definition, proposed: &Settings, current: &Setti
 fn variables_of_files(server: &Server) -> Vec<String> {
     let base = ConfigFile::beside(server.file.clone()).base;
     let files = one_or_more(&server.definition["envFile"]);
-    let paths = files.iter().filter_map(|file| {
-        let path = variables::expand_with(file.as_str()?, |name| {
-            (name == WORKSPACE).then(|| base.to_string_lossy().into_owned())
-        });
-        path.ok().map(|path| base.join(path))
-    });
-    let pairs = paths
-        .filter(|path| path.starts_with(&base))
-        .flat_map(|path| env_file::read(&path).unwrap_or_default());
+    let project = |name: &str| (name == WORKSPACE).then(|| base.to_string_lossy().into_owned());
+    let expand = |file: &Value| variables::expand_with(file.as_str()?, project).ok();
+    let paths = files.iter().filter_map(expand).map(|path| base.join(path));
+    let inside = paths.filter(|path| path.starts_with(&base));
+    let pairs = inside.flat_map(|path| env_file::read(&path).unwrap_or_default());
     let launch =
         ["command", "args", "cwd", "url", "spec", "baseUrl"].map(|key| &server.definition[key]);
     let used = variables::used_by(&json!(launch).to_string(), |_| Some(String::new()));

@@ -96,11 +96,9 @@ impl Review {
             let mut item = Item::of_server(&server);
             item.is_pending = SERVERS.refuses(!approvals.cover(&item));
             let own = by_name.get(&server.name).or(by_name.get(&server.namespace));
-            let shadowed = own.filter(|own| {
-                own.definition != server.definition
-                    || own.tools != server.tools
-                    || own.disabled != server.disabled
-            });
+            let is_same =
+                |own: &Server| own.definition == server.definition && own.tools == server.tools;
+            let shadowed = own.filter(|own| !is_same(own) || own.disabled != server.disabled);
             let notice = shadowed.map(|own| {
                 let (name, own_name, own_file) = (&server.name, &own.name, own.file.display());
                 item.details

@@ -110,10 +110,9 @@ fn names_in(folder: &Path) -> BTreeSet<String> {
 }
 
 fn read_names(folder: &Path) -> io::Result<BTreeSet<String>> {
+    let is_absent = |error: &io::Error| matches!(error.kind(), NotFound | NotADirectory);
     let entries = match fs::read_dir(folder) {
-        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => {
-            return Ok(BTreeSet::new());
-        }
+        Err(error) if is_absent(&error) => return Ok(BTreeSet::new()),
         entries => entries?,
     };
     let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();

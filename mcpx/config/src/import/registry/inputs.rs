@@ -7,8 +7,9 @@ use crate::credentials;
 use crate::hosts::text::{Text, escape, input_variable, is_variable_name};
 use crate::hosts::{Fields, SkipReason};
 
+#[derive(Default)]
 pub(super) struct Inputs {
-    server: String,
+    pub(super) server: String,
     pub(super) notes: Vec<String>,
     /// The optional variables, which the server gets if its caller has them.
     pub(super) optional: Vec<String>,
@@ -47,14 +48,6 @@ pub(super) fn with_placeholders(input: &Value, template: &str, is_credential: bo
 }
 
 impl Inputs {
-    pub(super) fn new(server: &str) -> Self {
-        Self {
-            server: server.to_owned(),
-            notes: Vec::new(),
-            optional: Vec::new(),
-        }
-    }
-
     /// The words of a list of arguments. A runner's option that names no value is a switch.
     pub(super) fn arguments(&mut self, list: &Value, are_runners: bool) -> Vec<String> {
         let mut words = Vec::new();
@@ -81,10 +74,8 @@ impl Inputs {
             match (option.map(escape), value) {
                 (_, None) => {}
                 // On its own, this value would be read as another option.
-                (Some(option), Some(value))
-                    if option.starts_with("--") && value.starts_with('-') =>
-                {
-                    words.push(format!("{option}={value}"));
+                (Some(name), Some(value)) if name.starts_with("--") && value.starts_with('-') => {
+                    words.push(format!("{name}={value}"));
                 }
                 (option, Some(value)) => words.extend(option.into_iter().chain([value])),
             }

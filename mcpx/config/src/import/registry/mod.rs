@@ -11,41 +11,40 @@ use crate::config_file::ConfigFile;
 use crate::hosts::text::escape;
 use crate::hosts::{Candidate, Fields, SkipReason};
 use crate::launch::check_url;
+use crate::variables::is_made_of;
 
 /// Last parts of a name that say nothing about the server.
 const GENERIC_NAMES: [&str; 3] = ["mcp", "server", "mcp-server"];
 
+/// The programs that run containers.
+const ENGINES: &[&str] = &["docker", "podman"];
+
 /// How one kind of package is run.
 struct Runner {
-    kind: &'static str,
     /// The usual one first.
     programs: &'static [&'static str],
+    /// The arguments that lead each command line.
+    usual: &'static [&'static str],
     /// The domain that the program uses unasked, and the option that names another.
     source: (&'static str, &'static str),
 }
 
-const RUNNERS: [Runner; 4] = [
-    Runner {
-        kind: "npm",
-        programs: &["npx"],
-        source: ("npmjs.org", "--registry"),
-    },
-    Runner {
-        kind: "pypi",
-        programs: &["uvx"],
-        source: ("pypi.org", "--default-index"),
-    },
-    Runner {
-        kind: "oci",
-        programs: &["docker", "podman"],
-        source: ("docker.io", ""),
-    },
-    Runner {
-        kind: "nuget",
-        programs: &["dnx"],
-        source: ("nuget.org", "--source"),
-    },
-];
+impl Runner {
+    fn of(kind: &str) -> Option<Self> {
+        let (programs, usual, source): (&[_], &[_], _) = match kind {
+            "npm" => (&["npx"], &["-y"], ("npmjs.org", "--registry")),
+            "pypi" => (&["uvx"], &[], ("pypi.org", "--default-index")),
+            "oci" => (ENGINES, &["run", "-i", "--rm"], ("docker.io", "")),
+            "nuget" => (&["dnx"], &["--yes"], ("nuget.org", "--source")),
+            _ => return None,
+        };
+        Some(Self {
+            programs,
+            usual,
+            source,
+        })
+    }
+}
 
 /// A server's short name: `notes` for `io.example/notes`, and `example` for `io.example/mcp`.
 pub fn local_name(server: &Value) -> &str {
@@ -63,11 +62,13 @@ pub fn local_name(server: &Value) -> &str {
 pub fn ways<'a>(server: &'a Value, name: &str, target: &ConfigFile) -> Vec<(&'a str, Candidate)> {
     let packages =
         items(&server["packages"]).map(|package| (text(&package["registryType"]), package));
-    let remotes = items(&server["remotes"]).map(|remote| ("remote", remote));
-    let mut remotes: Vec<_> = remotes.collect();
+    let mut remotes = Vec::from_iter(items(&server["remotes"]).map(|remote| ("remote", remote)));
     remotes.sort_by_key(|(_, remote)| remote["type"] == "sse");
     let convert = |(kind, way): (&'a str, &Value)| {
-        let mut inputs = Inputs::new(name);
+        let mut inputs = Inputs {
+            server: name.to_owned(),
+            ..Inputs::default()
+        };
         let entry = match kind {
             "remote" => remote(way, &mut inputs),
             _ => package(kind, way, &mut inputs),
@@ -105,8 +106,7 @@ fn remote(remote: &Value, inputs: &mut Inputs) -> Result<Value, SkipReason> {
 }
 
 fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, SkipReason> {
-    let runner = RUNNERS.iter().find(|runner| runner.kind == kind);
-    let runner = runner.ok_or(SkipReason::UnknownPackageKind)?;
+    let runner = Runner::of(kind).ok_or(SkipReason::UnknownPackageKind)?;
     if !["", "stdio"].contains(&text(&package["transport"]["type"])) {
         return Err(SkipReason::ServesHttp);
     }
@@ -118,22 +118,18 @@ fn package(kind: &str, package: &Value, inputs: &mut Inputs) -> Result<Value, Sk
     }
     let (env, variables) = inputs.environment(&package["environmentVariables"])?;
 
-    let usual: &[&str] = match kind {
-        "npm" => &["-y"],
-        "oci" => &["run", "-i", "--rm"],
-        "nuget" => &["--yes"],
-        _ => &[],
-    };
+    let usual = runner.usual;
     let mut args: Vec<_> = usual.iter().map(|word| (*word).to_owned()).collect();
     let own = own.into_iter().filter(|word| !usual.contains(&&**word));
     let line = runner_line::split(kind, text(&package["identifier"]), own)?;
     args.extend(line.options);
     let mut target = pinned(kind, package)?;
-    match other_source(runner, text(&package["registryBaseUrl"]))? {
-        Some((_, host)) if kind == "oci" && !target.starts_with(host) => {
+    let url = text(&package["registryBaseUrl"]);
+    match other_source(&runner, url)? {
+        Some(host) if kind == "oci" && !target.starts_with(host) => {
             target = format!("{}/{target}", word("registry", host)?);
         }
-        Some((url, _)) if kind != "oci" => args.extend([runner.source.1.to_owned(), escape(url)]),
+        Some(_) if kind != "oci" => args.extend([runner.source.1.to_owned(), escape(url)]),
         _ => {}
     }
     if kind == "oci" {
@@ -169,11 +165,8 @@ fn pinned(kind: &str, package: &Value) -> Result<String, SkipReason> {
     Ok(format!("{name}{separator}{}", word("version", version)?))
 }
 
-/// The URL and the host of a package's source, unless it is the runner's own.
-fn other_source<'a>(
-    runner: &Runner,
-    url: &'a str,
-) -> Result<Option<(&'a str, &'a str)>, SkipReason> {
+/// The host of a package's source, unless it is the runner's own.
+fn other_source<'a>(runner: &Runner, url: &'a str) -> Result<Option<&'a str>, SkipReason> {
     if url.is_empty() {
         return Ok(None);
     }
@@ -181,15 +174,13 @@ fn other_source<'a>(
     let host = url.split('/').nth(2).unwrap_or_default();
     let subdomain = host.strip_suffix(runner.source.0);
     let is_usual = subdomain.is_some_and(|it| it.is_empty() || it.ends_with('.'));
-    Ok((!is_usual).then_some((url, host)))
+    Ok((!is_usual).then_some(host))
 }
 
 /// Text that a runner can only take for a name: no option, no path and no reference.
 fn word<'a>(what: &'static str, text: &'a str) -> Result<&'a str, SkipReason> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "@/._-+:![],".contains(c);
-    if text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '@')
-        && text.chars().all(is_plain)
-    {
+    let starts_well = text.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '@');
+    if starts_well && is_made_of(text, "@/._-+:![],") {
         return Ok(text);
     }
     let text = text.to_owned();
