@@ -16,7 +16,7 @@ const EDITS: [(&str, &str, &str); 3] = [
     (
         "mcpx/cli/src/commands/mod.rs",
         "Command::Stop { all } =>",
-        "Command::Stop { politely: true, .. } => output::print(\"goodbye\"),\nCommand::Stop { all, .. } =>",
+        "Command::Stop { politely: true, .. } => output::print(\"goodbye\".into()),\nCommand::Stop { all, .. } =>",
     ),
     (
         "tests/e2e/discover.rs",
