@@ -41,6 +41,7 @@ mod server;
 mod server_keys;
 mod servers;
 mod settings;
+mod shell;
 mod skills;
 mod tokens;
 mod upstream;

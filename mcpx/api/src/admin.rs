@@ -36,6 +36,12 @@ shapes! {
         pub token_file: Option<String>,
         /// The paths of the config files, nearest first.
         pub config_files: Vec<String>,
+        /// The directory in which the daemon was started.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub directory: Option<String>,
+        /// Whether `--config` or `MCPX_CONFIG` named the daemon's one config file.
+        #[serde(default)]
+        pub is_config_named: bool,
         pub warnings: Vec<String>,
     }
 

@@ -8,7 +8,7 @@ use crate::Failure;
 
 /// The kinds of record in the log.
 pub const LOG_KINDS: &[&str] = &[
-    "call", "prompt", "resource", "exec", "outside", "warning", "server",
+    "call", "prompt", "resource", "exec", "outside", "warning", "server", "stderr",
 ];
 /// Request header: the trace that is the parent of what this request logs, percent-encoded.
 pub const TRACE_HEADER: &str = "x-mcpx-trace";
@@ -29,13 +29,15 @@ shapes! {
         pub tool: Option<String>,
         /// Only the records of this session.
         pub session: Option<String>,
-        /// A comma-separated list of kinds, or `all`. Defaults to every kind but `server`.
+        /// A comma-separated list of kinds, or `all`. Defaults to every kind but `server` and `stderr`.
         pub kind: Option<String>,
         /// Only failures and warnings.
         #[serde(default)]
         pub failed: bool,
         /// A duration before now, such as `1h`, a date, or a time in RFC 3339.
         pub since: Option<String>,
+        /// Only the records before this time, which is written as `since` is.
+        pub until: Option<String>,
         /// Only the records whose server, name or message contains this text, ignoring ASCII case.
         pub text: Option<String>,
         /// Only the record with this trace id, its parents and its children.
@@ -50,14 +52,14 @@ shapes! {
         pub id: i64,
         /// The time at which the operation ended, in RFC 3339.
         pub time: String,
-        /// Such as `call`, `prompt`, `resource`, `outside`, `server` or `warning`.
+        /// Such as `call`, `prompt`, `resource`, `outside`, `server`, `stderr` or `warning`.
         pub kind: String,
         pub server: Option<String>,
         /// The tool, the prompt or the resource's URI. For a server, `start` or `end`.
         pub name: Option<String>,
         pub ok: bool,
         pub duration_ms: Option<f64>,
-        /// The cause of a failure, or the text of a warning.
+        /// The cause of a failure, the text of a warning, or a line of stderr.
         pub message: Option<String>,
         pub session: Option<String>,
         #[serde(default)]
@@ -67,6 +69,15 @@ shapes! {
         /// The id of the caller's token. Absent for the owner.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub token: Option<String>,
+        /// The top of the caller's Git checkout or, outside Git, its directory.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub project: Option<String>,
+        /// The name of the caller's host.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub host: Option<String>,
+        /// With `logstore.arguments`, the arguments as JSON text. It is masked, and may be cut.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub arguments: Option<String>,
     }
 
     pub struct Log {

@@ -14,7 +14,7 @@ use crate::tree;
 const GROUPS: [(&str, &str); 9] = [
     ("Set up", "init servers registry auth trust config settings"),
     ("Find tools", "ls search types catalog"),
-    ("Use servers", "call prompts resources adapter api"),
+    ("Use servers", "call try prompts resources adapter api"),
     (
         "Run scripts",
         "exec run scripts diagnose recipes prompt artifact",
@@ -92,7 +92,19 @@ pub(crate) fn of_command(path: &[String]) -> Result<String> {
 pub(crate) fn completion(shell: Shell) -> String {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut tree(), "mcpx", &mut script);
-    String::from_utf8_lossy(&script).into_owned()
+    let script = String::from_utf8_lossy(&script).into_owned();
+    // The generated script knows the commands and flags, and asks mcpx for names first.
+    let asking_first = |names: &str| {
+        let start = "_mcpx() {\n";
+        let hooked = format!("{names}\n{start}    _mcpx_names \"$@\" && return\n");
+        script.replacen(start, &hooked, 1)
+    };
+    match shell {
+        Shell::Bash => asking_first(include_str!("completion/names.bash")),
+        Shell::Zsh => asking_first(include_str!("completion/names.zsh")),
+        Shell::Fish => script + include_str!("completion/names.fish"),
+        _ => script,
+    }
 }
 
 /// The man page, which has a section for each command.

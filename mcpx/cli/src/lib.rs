@@ -18,8 +18,10 @@ mod input;
 mod logging;
 mod output;
 mod parse;
+mod schema;
 mod setting_flags;
 mod spawn;
+mod tool_help;
 mod tree;
 
 use std::process::ExitCode;

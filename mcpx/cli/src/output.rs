@@ -6,6 +6,8 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use mcpx_wire::Rule;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
@@ -159,6 +161,15 @@ pub(crate) fn summary(description: &str) -> String {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line.to_owned(),
     }
+}
+
+/// A time in RFC 3339, moved to this machine's zone.
+pub(crate) fn local_time(time: &str) -> String {
+    let Ok(instant) = time.parse::<Timestamp>() else {
+        return time.to_owned();
+    };
+    let offset = TimeZone::system().to_offset(instant);
+    format!("{:.3}", instant.display_with_offset(offset))
 }
 
 pub(crate) fn join(parts: impl IntoIterator<Item = String>, separator: &str) -> String {

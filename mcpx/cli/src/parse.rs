@@ -16,6 +16,7 @@ pub(crate) fn parse_or_exit() -> (Cli, ArgMatches) {
     let args: Vec<OsString> = env::args_os().collect();
     let is_named = |name: &str| args.iter().any(|arg| arg == name);
     let parsed = parse(tree::command(is_named), &args).or_else(|error| match error.kind() {
+        DisplayHelp if let Some(parsed) = parse_tool_help(&args) => Ok(parsed),
         DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand => parse(help::tree(), &args),
         _ => Err(error),
     });
@@ -30,6 +31,19 @@ pub(crate) fn parse_or_exit() -> (Cli, ArgMatches) {
         }
         error.exit()
     })
+}
+
+/// The call in a line that asks for help, if that names a tool, whose own help is then meant.
+fn parse_tool_help(args: &[OsString]) -> Option<(Cli, ArgMatches)> {
+    args.iter().find(|arg| *arg == "call")?;
+    let others = args.iter().filter(|arg| *arg != "--help" && *arg != "-h");
+    let others: Vec<_> = others.cloned().collect();
+    let (mut cli, matches) = parse(tree::command(|name| name == "call"), &others).ok()?;
+    match &mut cli.command {
+        tree::Command::Call { call, help, .. } if call.tool.contains('.') => *help = true,
+        _ => return None,
+    }
+    Some((cli, matches))
 }
 
 fn parse(tree: Command, args: &[OsString]) -> Result<(Cli, ArgMatches), clap::Error> {

@@ -37,7 +37,7 @@ fn acted_on_by(path: &[&str]) -> Vec<&'static Definition> {
         ["recipes", _] | ["scripts"] => &[SCRIPT_PATHS],
         ["prompt"] => &[SCRIPTS, DRAFTS, RECIPES],
         ["diagnose"] => &[SCRIPT_PATHS, SERVERS],
-        ["ls" | "refresh" | "doctor" | "types"] | ["adapter" | "api", "call"] => &[SERVERS],
+        ["ls" | "try" | "refresh" | "doctor" | "types"] | ["adapter" | "api", "call"] => &[SERVERS],
         ["call" | "prompts" | "resources"] | ["task", "start"] => &[SERVERS, QUESTIONS],
         ["ask", "poll" | "answers"] => &[definitions![ASK_WAIT]],
         ["ask", "begin"] => &[definitions![ASK_WAIT], SERVERS, QUESTIONS],
@@ -72,7 +72,10 @@ fn never_starts_daemon(path: &[&str]) -> bool {
         path,
         ["auth" | "config" | "init" | "plugin" | "registry", ..]
             | ["completion" | "help" | "man" | "openapi"]
-            | ["servers", "add" | "import" | "remove"]
+            | [
+                "servers",
+                "add" | "disable" | "enable" | "import" | "remove" | "show"
+            ]
             | ["stats", "opencode"]
     )
 }

@@ -3,12 +3,13 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
+use mcpx_config::own_variable::{MCPX_CACHE_DIR, MCPX_STATE_DIR};
 use mcpx_config::{DaemonFiles, Scope, Settings, Source, Sources, setting};
 use tracing::debug;
 
@@ -104,6 +105,17 @@ impl Spawner {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .process_group(0);
+        // It may be another project's daemon, in whose directory a relative path means another.
+        command
+            .current_dir(sources.directory())
+            .env_remove("MCPX_CONFIG");
+        for (name, variable) in [
+            ("MCPX_STATE_DIR", MCPX_STATE_DIR),
+            ("MCPX_CACHE_DIR", MCPX_CACHE_DIR),
+        ] {
+            let absolute = variable.path().and_then(|path| path::absolute(path).ok());
+            command.envs(absolute.map(|path| (name, path)));
+        }
         if sources.is_named {
             command.arg("--config").arg(&sources.files[0].path);
         }

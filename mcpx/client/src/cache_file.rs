@@ -7,7 +7,7 @@
 
 use std::fs::{self, DirEntry};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mcpx_config::file::create_private_dir;
@@ -29,6 +29,14 @@ pub fn write(path: &Path, text: &str) -> io::Result<()> {
     draft.write_all(text.as_bytes())?;
     draft.persist(path)?;
     Ok(())
+}
+
+/// The file with this prefix that was written last.
+pub fn newest_prefixed(directory: &Path, prefix: &str) -> Option<PathBuf> {
+    let files = fs::read_dir(directory).ok()?.flatten();
+    let meant = files.filter(|file| file.file_name().to_string_lossy().starts_with(prefix));
+    let newest = meant.max_by_key(|file| file.metadata().and_then(|it| it.modified()).ok());
+    newest.map(|file| file.path())
 }
 
 pub fn remove(path: &Path) {

@@ -1,17 +1,11 @@
 //! The handle on whatever carries a connection: a process, or HTTP.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use mcpx_secrets::Secrets;
-use tokio::io::AsyncReadExt;
-use tokio::process::ChildStderr;
 use tokio::sync::watch;
 
 use crate::connection::{Connection, Outbox};
-
-const STDERR_TAIL_BYTES: usize = 2048;
-const STDERR_READ_BYTES: usize = 64 << 10;
+use crate::stderr::Stderr;
 
 /// What a transport is given. It delivers `outgoing`, and calls the connection's `receive` and
 /// `end`.
@@ -26,7 +20,7 @@ pub struct TransportEnds {
 pub struct Link {
     pub pid: Option<u32>,
     stop: watch::Sender<bool>,
-    stderr: Option<Tail>,
+    stderr: Option<Stderr>,
 }
 
 /// The transport's end of a link. It is held until the transport has ended.
@@ -51,7 +45,7 @@ impl Link {
     }
 
     pub(crate) fn with_process(
-        process: Option<(u32, Tail)>,
+        process: Option<(u32, Stderr)>,
         shutdown: watch::Receiver<bool>,
     ) -> (Self, Stop) {
         let (stop, own) = watch::channel(false);
@@ -69,51 +63,11 @@ impl Link {
         self.stop.closed().await;
     }
 
-    /// The text of `cause`, followed by the last that the server wrote to stderr.
+    /// The cause of a failed start, followed by what the server wrote to stderr.
     pub fn explain(&self, cause: &str) -> String {
         match &self.stderr {
-            Some(stderr) => stderr.after(cause),
+            Some(stderr) => stderr.after_start(cause),
             None => cause.to_owned(),
-        }
-    }
-}
-
-/// Lets other tasks run after a large piece of input, since the next is always ready.
-pub(crate) async fn yield_if_burst(piece: &[u8]) {
-    if mcpx_wire::blocking::is_burst(piece) {
-        tokio::task::yield_now().await;
-    }
-}
-
-/// The end of what a server has written to stderr.
-#[derive(Clone)]
-pub(crate) struct Tail {
-    bytes: Arc<Mutex<VecDeque<u8>>>,
-    secrets: Secrets,
-}
-
-impl Tail {
-    pub(crate) fn new(secrets: Secrets) -> Self {
-        let bytes = Arc::default();
-        Self { bytes, secrets }
-    }
-
-    pub(crate) async fn drain(self, mut stderr: ChildStderr) {
-        let mut buffer = vec![0; STDERR_READ_BYTES];
-        while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
-            let mut tail = self.bytes.lock().unwrap();
-            tail.extend(&buffer[count.saturating_sub(STDERR_TAIL_BYTES)..count]);
-            let excess = tail.len().saturating_sub(STDERR_TAIL_BYTES);
-            tail.drain(..excess);
-        }
-    }
-
-    pub(crate) fn after(&self, cause: &str) -> String {
-        let mut bytes = self.bytes.lock().unwrap();
-        let tail = String::from_utf8_lossy(bytes.make_contiguous());
-        match self.secrets.mask(&tail).trim() {
-            "" => cause.to_owned(),
-            tail => format!("{cause}; its stderr ends with:\n{tail}"),
         }
     }
 }

@@ -13,10 +13,12 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::timeout;
 
-use crate::connection::{Connection, Outgoing};
+use crate::connection::{Connection, ConnectionEvent, Outgoing};
 use crate::error::Error;
-use crate::link::{Link, Tail, TransportEnds, yield_if_burst};
+use crate::fairness::yield_if_burst;
+use crate::link::{Link, TransportEnds};
 use crate::send_queue::SendQueue;
+use crate::stderr::Stderr;
 
 /// How long a server has after the end of its input, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
@@ -32,13 +34,15 @@ pub fn spawn(program: &Program, ends: TransportEnds) -> io::Result<Link> {
     let connection = ends.connection;
 
     let mut group = Group::spawn(program)?;
-    let stderr = Tail::new(connection.context.secrets.clone());
+    let stderr = Stderr::new(connection.context.secrets.clone());
     let pid = group.server.id().expect("nobody has waited for it");
     let (link, mut stop) = Link::with_process(Some((pid, stderr.clone())), ends.shutdown);
     let (input, output, errors) = group.take_pipes();
     let (on_closed, input_closed) = oneshot::channel();
     let writer = tokio::spawn(write(input, ends.outgoing, on_closed));
-    let drainer = tokio::spawn(stderr.clone().drain(errors));
+    let on_event = connection.context.on_event.clone();
+    let log = move |line| on_event(ConnectionEvent::Stderr(line));
+    let drainer = tokio::spawn(stderr.clone().drain(errors, log));
     let (reading, mut has_read_all) = watch::channel(());
     let reader = tokio::spawn(read(output, connection.clone(), reading));
 
@@ -65,8 +69,10 @@ pub fn spawn(program: &Program, ends: TransportEnds) -> io::Result<Link> {
         tasks.iter().for_each(tokio::task::AbortHandle::abort);
         connection.end(if was_stopped {
             Error::stopped()
-        } else {
+        } else if connection.is_negotiated() {
             Error::Disconnected(stderr.after(&format!("{preface}{ending}")))
+        } else {
+            Error::Disconnected(stderr.after_start(&format!("{preface}{ending}")))
         });
         drop(stop);
     });

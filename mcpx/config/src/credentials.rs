@@ -45,7 +45,7 @@ pub fn sounds_secret(name: &str) -> bool {
 }
 
 /// Whether a name sounds secret, and is not merely about a secret, as `AUTH_MODE` is.
-pub(crate) fn names_credential(name: &str) -> bool {
+pub fn names_credential(name: &str) -> bool {
     let name = name.trim_matches(['"', '\'', ':', '{']);
     let name = name.to_ascii_lowercase();
     sounds_secret(&name) && !ends_with(&name, PLAIN_ENDINGS) && !name.starts_with("--no-")

@@ -19,6 +19,7 @@ use crate::file::write_with;
 use crate::kind::Kind;
 use crate::launch::check_url;
 use crate::layer::{self, Layer};
+use crate::server::Server;
 use crate::setting::{Definition, SettingError};
 use crate::sources::Sources;
 use crate::{trust, variables};
@@ -141,6 +142,35 @@ fn remove_named<'a>(sources: &'a Sources, name: &str) -> Result<&'a ConfigFile, 
         }
     }
     Err(missing())
+}
+
+/// Disables or enables a server, in the file that defines it.
+pub fn set_disabled(sources: &Sources, server: &Server, is_disabled: bool) -> Result<(), Error> {
+    if server.disabled == is_disabled {
+        return Ok(());
+    }
+    let (name, path) = (server.name.clone(), server.file.clone());
+    // Adapters and APIs are in files of their own.
+    let Some(file) = sources.files.iter().find(|file| file.path == path) else {
+        return Err(Conflict::Declared(name, path).into());
+    };
+    if file.is_shared_with_hosts() {
+        return Err(Conflict::SharedWithHosts(name, path).into());
+    }
+    edit(file, |root| {
+        let servers = root.object_value(SERVERS_KEY);
+        let entry = servers.and_then(|servers| servers.object_value(&name));
+        let entry = entry.ok_or(Error::NoSuchServer(name))?;
+        let switches = ["disabled", "enabled"].map(|key| entry.get(key));
+        switches
+            .into_iter()
+            .flatten()
+            .for_each(CstObjectProp::remove);
+        if is_disabled {
+            entry.append("disabled", CstInputValue::Bool(true));
+        }
+        Ok(true)
+    })
 }
 
 /// Writes a setting's value or, given none, removes its key. A value that a daemon could not take

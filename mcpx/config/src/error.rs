@@ -31,6 +31,14 @@ pub enum Conflict {
     ServerExists { file: PathBuf, name: String },
     #[error("the namespace `{0}` belongs to `{1}` in {file}; choose another name", file = .2.display())]
     NamespaceTaken(String, String, PathBuf),
+    #[error("`{0}` is declared in {file}; set its `disabled` there", file = .1.display())]
+    Declared(String, PathBuf),
+    #[error(
+        "`{0}` is in {file}, which hosts read too; `mcpx servers import` copies its servers to a \
+         file of mcpx's own",
+        file = .1.display()
+    )]
+    SharedWithHosts(String, PathBuf),
 }
 
 impl Error {

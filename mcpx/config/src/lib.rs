@@ -62,7 +62,7 @@ mod working_directory;
 pub use choices::{AuthMode, PoolScope, Protocol};
 pub use config::{Config, Contents};
 pub use config_file::{ConfigFile, Owner};
-pub use credentials::{credentials_in, is_credential, sounds_secret};
+pub use credentials::{credentials_in, is_credential, names_credential, sounds_secret};
 pub use daemon_files::DaemonFiles;
 pub use directories::{cache_dir, secrets_directory, xdg_directory_of};
 pub use endpoint::{Endpoint, EndpointError};

@@ -166,6 +166,8 @@ settings! {
         "How long a script may run; 0 is for ever";
     HOOKS_AUTONOMY: Autonomy = "hooks.autonomy", AUTONOMY, "run", Call, hot: true, None,
         "What is done with phases that come from config: off, advise, propose, ask or run; those given as flags always run";
+    LOG_ARGUMENTS: bool = "logstore.arguments", Kind::Switch, "false", Daemon, hot: true, None,
+        "Whether the log keeps the arguments of calls and prompts, with their credentials masked";
     LOG_MAX_AGE: Timeout = "logstore.maxAge", Kind::Duration, "30d", Daemon, hot: true, None,
         "How long the log keeps a record; 0 is for ever";
     LOG_MAX_SIZE: u64 = "logstore.maxSize", Kind::Size, "64MiB", Daemon, hot: true, None,

@@ -1,4 +1,4 @@
-//! The value of `--since`: an age, a date or a time.
+//! The value of `--since` or `--until`: an age, a date or a time.
 
 use jiff::Timestamp;
 use jiff::civil::DateTime;
@@ -10,7 +10,7 @@ use crate::timeout::Timeout;
 #[error("`{0}` is not a duration such as 2h, a date such as 2026-03-01, or a time in RFC 3339")]
 pub struct SinceError(String);
 
-/// The earliest time that a `--since` selects. A date, or a time with no offset, is local.
+/// The time that the text stands for. A date, or a time with no offset, is local.
 pub fn since(text: Option<&str>) -> Result<Option<Timestamp>, SinceError> {
     let Some(text) = text else { return Ok(None) };
     if let Ok(age) = text.parse::<Timeout>() {

@@ -52,14 +52,19 @@ impl Sources {
             }
             return Ok(sources);
         };
-        let resolved = fs::canonicalize(&path).or_else(|_| path::absolute(&path));
-        let mut file = ConfigFile::beside(resolved.map_err(Error::io(&path))?);
+        sources.named(&path)
+    }
+
+    /// The file that the user has named, in place of those of the directory.
+    pub fn named(self, path: &Path) -> Result<Self, Error> {
+        let resolved = fs::canonicalize(path).or_else(|_| path::absolute(path));
+        let mut file = ConfigFile::beside(resolved.map_err(Error::io(path))?);
         let is_users =
             |user: &ConfigFile| user.path.canonicalize().is_ok_and(|own| own == file.path);
-        let is_own = sources.user.as_ref().is_some_and(is_users);
+        let is_own = self.user.as_ref().is_some_and(is_users);
         file.owner = if is_own { Owner::User } else { Owner::Named };
         debug!(%file, owner = file.owner.name(), "using only the named config file");
-        Ok(sources.only(file))
+        Ok(self.only(file))
     }
 
     /// The files that govern a directory, when none is named.

@@ -50,6 +50,8 @@ impl Daemon {
             servers: upstreams.iter().map(Upstream::status).collect(),
             token_file: self.token_file.clone(),
             config_files: self.config.sources.paths(),
+            directory: self.config.sources.directory().to_str().map(str::to_owned),
+            is_config_named: self.config.sources.is_named,
             warnings: warnings.chain(self.store.trouble()).collect(),
         }
     }

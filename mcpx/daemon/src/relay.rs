@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use mcpx_api::{ErrorCode, Relayed};
 use mcpx_config::setting;
-use mcpx_secrets::hide_quoted;
+use mcpx_secrets::{hide_quoted, mask_arguments};
 use mcpx_store::{Span, Store};
 use mcpx_upstream::{Ask, Caller, List, Upstream};
 use mcpx_wire::{Method, Object, Question, Revision, RpcError, Rule, content, meta, method};
@@ -95,7 +95,13 @@ impl Relay<'_> {
         key: &str,
         mut params: Object,
     ) -> Result<Relayed> {
-        let attempt = self.attempt(action, &upstream.config.namespace, key);
+        let mut attempt = self.attempt(action, &upstream.config.namespace, key);
+        let settings = &self.catalog.context.caller.settings;
+        if settings.get(setting::LOG_ARGUMENTS)
+            && let Some(arguments) = arguments_for_log(&params)
+        {
+            attempt.keep_arguments(arguments);
+        }
         let result = self.exchange(action, upstream, key, &mut params).await;
         let duration_ms = attempt.duration_ms();
         let failure = match &result {
@@ -258,6 +264,15 @@ impl Relay<'_> {
         let context = self.catalog.context;
         context.record(self.store, action.kind(), Some(namespace), key)
     }
+}
+
+/// A request's arguments as JSON, with their credentials masked.
+fn arguments_for_log(params: &Object) -> Option<String> {
+    let mut arguments = params.get::<Option<serde_json::Value>>("arguments")??;
+    mcpx_wire::blocking::if_large(params.size(), || {
+        mask_arguments("", &mut arguments);
+        Some(arguments.to_string())
+    })
 }
 
 /// Whether a 2026-07-28 server wants input before it gives its result.

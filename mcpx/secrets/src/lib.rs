@@ -5,6 +5,7 @@
 
 mod encoding;
 mod gather;
+mod unknown;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, RwLock};
@@ -17,6 +18,7 @@ use serde_json::Value;
 use crate::gather::gather;
 
 pub use crate::encoding::{ESCAPED_IN_URLS, basic, encodings, escape, escape_json};
+pub use crate::unknown::mask_arguments;
 
 /// The length from which a credential is masked everywhere. A shorter one, such as the password
 /// `postgres`, may also be a word that a server needs. It is masked only as a word of its own, and
@@ -87,6 +89,12 @@ pub fn hide_quoted(name: &str, argument: &Value, failure: &str, store: &Store) {
     }
 }
 
+/// Each line of a value that has several, such as a private key. Stderr is masked line by line.
+fn lines_of((name, value): &(String, String)) -> impl Iterator<Item = (String, String)> {
+    let lines = value.lines().filter(|_| value.contains('\n'));
+    lines.map(|line| (name.clone(), line.trim().to_owned()))
+}
+
 impl Secrets {
     pub fn of(launch: &Launch, variables: &[(String, String)]) -> Self {
         let found = gather(launch, variables);
@@ -97,6 +105,7 @@ impl Secrets {
         let words = Mask::of_words(short);
         let mut all = Mask::of(found.all.iter().flat_map(encoded));
         all.add(&words);
+        all.add(&Mask::of(found.all.iter().flat_map(lines_of)));
         let masks = Masks {
             all,
             certain: Mask::of(certain.iter().flat_map(encoded)),
@@ -187,5 +196,10 @@ impl Secrets {
 
     pub fn mask(&self, text: &str) -> String {
         self.masks.read().unwrap().all.apply(text)
+    }
+
+    /// Masks a line that the server has printed, which may also hold credentials from elsewhere.
+    pub fn mask_output(&self, line: &str) -> String {
+        unknown::mask_text(&self.mask(line))
     }
 }

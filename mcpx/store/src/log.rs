@@ -28,6 +28,11 @@ impl Span {
         self.began.elapsed().as_micros() as f64 / 1000.0
     }
 
+    /// Adds a call's arguments, as JSON, to its record.
+    pub fn keep_arguments(&mut self, arguments: String) {
+        self.record.arguments = Some(arguments);
+    }
+
     /// Logs the span now, with the cause of its failure if it failed.
     pub fn end(mut self, failure: Option<String>) {
         self.record.failure = failure;

@@ -84,6 +84,11 @@ impl Mask {
         name.to_owned() + &self.replace(&text[skipped..], usize::MAX, |_| None)
     }
 
+    /// Masks a text that is no tail of another.
+    pub fn apply_to_whole(&self, text: &str) -> String {
+        self.replace(text, usize::MAX, |_| None)
+    }
+
     /// Masks JSON, unless a secret is also a part of its syntax, such as a number.
     pub fn apply_to_json(&self, json: &mut String) {
         if self.is_in(json) {

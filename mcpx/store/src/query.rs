@@ -8,14 +8,14 @@ use crate::error::Error;
 use crate::store::Store;
 use crate::time::{format_ms, since_ms};
 
-const FILTERS: &str = "id > :after AND id <= :newest AND +time_ms >= :since
+const FILTERS: &str = "id > :after AND id <= :newest AND +time_ms >= :since AND +time_ms < :until
     AND (:server IS NULL OR server = :server)
     AND (:tool IS NULL OR name = :tool OR server || '.' || name = :tool)
     AND (:session IS NULL OR session = :session)
     AND (:token IS NULL OR token = :token)
     AND NOT (:failed AND ok)
     AND (:text IS NULL OR instr(lower(concat(server, '.', name, ' ', message)), lower(:text)))
-    AND CASE WHEN :kind IS NULL THEN kind != 'server' OR :chain IS NOT NULL
+    AND CASE WHEN :kind IS NULL THEN kind NOT IN ('server', 'stderr') OR :chain IS NOT NULL
         ELSE :kind = 'all' OR instr(',' || :kind || ',', ',' || kind || ',') END";
 
 /// The filter for a trace, its ancestors and its descendants.
@@ -27,12 +27,13 @@ const IN_CHAIN: &str = "AND trace IN (
     SELECT trace FROM above UNION SELECT trace FROM below)";
 
 impl Store {
-    /// The matching records, oldest first. `since` and `limit` replace those of the query, and
-    /// `token` restricts it to the records of one access token.
+    /// The matching records, oldest first. `since`, `until` and `limit` replace those of the query,
+    /// and `token` restricts it to the records of one access token.
     pub async fn records(
         &self,
         query: LogQuery,
         since: Option<Timestamp>,
+        until: Option<Timestamp>,
         limit: u32,
         token: Option<String>,
     ) -> Result<Log, Error> {
@@ -51,6 +52,7 @@ impl Store {
                 ":after": after.unwrap_or(0),
                 ":newest": newest,
                 ":since": since_ms(since),
+                ":until": until.map_or(i64::MAX, Timestamp::as_millisecond),
                 ":server": query.server,
                 ":tool": query.tool,
                 ":session": query.session,
@@ -94,5 +96,8 @@ fn record(row: &Row<'_>) -> rusqlite::Result<Record> {
         trace: row.get::<_, Option<_>>("trace")?.unwrap_or_default(),
         parent: row.get("parent")?,
         token: row.get("token")?,
+        project: row.get("project")?,
+        host: row.get("host")?,
+        arguments: row.get("arguments")?,
     })
 }

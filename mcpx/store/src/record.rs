@@ -1,5 +1,7 @@
-//! A record of the log, from what a caller gives to the row that is written. It holds no
-//! arguments, and of a result only a failure's text.
+//! A record of the log, from what a caller gives to the row that is written. Of a result it
+//! holds only a failure's text.
+
+use std::collections::BTreeSet;
 
 use mcpx_api::Record;
 use rusqlite::{Connection, params};
@@ -10,6 +12,9 @@ use crate::time::{format_ms, now_ms};
 pub(crate) const MAX_TEXT_BYTES: usize = 4096;
 /// The approximate size of a record without its texts.
 const OVERHEAD_BYTES: usize = 160;
+const STDERR: &str = "stderr";
+/// The most lines of one server's stderr that are kept, so that they push no call out of the log.
+const MAX_STDERR_LINES: u32 = 1000;
 
 #[derive(Debug, Default)]
 pub struct NewRecord {
@@ -19,6 +24,12 @@ pub struct NewRecord {
     pub duration_ms: Option<f64>,
     /// The cause of the failure, if there was one.
     pub failure: Option<String>,
+    /// The message of a record that is no failure.
+    pub text: Option<String>,
+    /// A call's arguments as JSON, if they are to be kept.
+    pub arguments: Option<String>,
+    pub project: Option<String>,
+    pub host: Option<String>,
     pub session: Option<String>,
     pub token: Option<String>,
     /// The trace id. A record without one gets a new one.
@@ -27,6 +38,16 @@ pub struct NewRecord {
 }
 
 impl NewRecord {
+    /// The record of one line of a server's stderr.
+    pub fn stderr(server: &str, line: String) -> Self {
+        Self {
+            kind: STDERR,
+            server: Some(server.to_owned()),
+            text: Some(line),
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn warning(server: Option<&str>, message: String) -> Self {
         Self {
             kind: "warning",
@@ -61,7 +82,10 @@ impl Entry {
             name,
             ok: new.failure.is_none(),
             duration_ms: new.duration_ms,
-            message: new.failure.map(mask),
+            message: new.failure.or(new.text).map(mask),
+            arguments: new.arguments.map(mask),
+            project: new.project.map(clip),
+            host: new.host.map(clip),
             session: new.session.map(clip),
             trace: new.trace.map_or_else(new_trace, clip),
             parent: new.parent.map(clip),
@@ -75,6 +99,9 @@ impl Entry {
             &record.session,
             &record.token,
             &record.parent,
+            &record.project,
+            &record.host,
+            &record.arguments,
         ];
         let text_bytes: usize = texts.into_iter().flatten().map(String::len).sum();
         Self {
@@ -102,11 +129,16 @@ pub(crate) fn insert<'a>(
 ) -> rusqlite::Result<i64> {
     let transaction = connection.unchecked_transaction()?;
     let mut insert = connection.prepare_cached(
-        "INSERT INTO log (time_ms, daemon, kind, server, name, ok, duration_ms, message, session, trace, parent, token)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO log (time_ms, daemon, kind, server, name, ok, duration_ms, message, session, trace, parent, token,
+             project, host, arguments)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
     )?;
+    let mut with_stderr = BTreeSet::new();
     for entry in entries {
         let record = &entry.record;
+        if record.kind == STDERR {
+            with_stderr.insert(&record.server);
+        }
         insert.execute(params![
             entry.time_ms,
             daemon,
@@ -120,7 +152,18 @@ pub(crate) fn insert<'a>(
             record.trace,
             record.parent,
             record.token,
+            record.project,
+            record.host,
+            record.arguments,
         ])?;
+    }
+    for server in with_stderr {
+        let mut trim = connection.prepare_cached(
+            "DELETE FROM log WHERE id IN (
+                 SELECT id FROM log WHERE kind = 'stderr' AND daemon = ? AND server = ?
+                 ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        )?;
+        trim.execute(params![daemon, server, MAX_STDERR_LINES])?;
     }
     transaction.commit()?;
     Ok(connection.last_insert_rowid())

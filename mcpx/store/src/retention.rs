@@ -18,7 +18,8 @@ pub(crate) const OWN_RECORDS: Rule = Rule("log.prunes-own-only");
 const PRUNED_TO: f64 = 0.85;
 const IS_OWNERS: &str = "daemon = coalesce(?1, daemon)";
 /// The approximate size of a record, by which the size of the log is divided among its daemons.
-const WEIGHT: &str = "150 + coalesce(octet_length(message), 0) + coalesce(octet_length(name), 0)";
+const WEIGHT: &str = "150 + coalesce(octet_length(message), 0) + coalesce(octet_length(name), 0)
+    + coalesce(octet_length(project), 0) + coalesce(octet_length(arguments), 0)";
 
 type MaxAges = HashMap<String, Option<i64>>;
 

@@ -12,8 +12,13 @@ use crate::error::{Cause, Error};
 
 const OLDEST_FORMAT: u32 = 6;
 /// The steps from `OLDEST_FORMAT` on. Add to the end, and never change a released one.
-const MIGRATIONS: &[&str] =
-    &["CREATE TABLE IF NOT EXISTS retention (daemon TEXT PRIMARY KEY, max_age_ms INTEGER) STRICT;"];
+const MIGRATIONS: &[&str] = &[
+    "CREATE TABLE IF NOT EXISTS retention (daemon TEXT PRIMARY KEY, max_age_ms INTEGER) STRICT;",
+    "ALTER TABLE log ADD COLUMN project TEXT;
+     ALTER TABLE log ADD COLUMN host TEXT;
+     ALTER TABLE log ADD COLUMN arguments TEXT;
+     CREATE INDEX log_of_stderr ON log (daemon, server) WHERE kind = 'stderr';",
+];
 const FORMAT: u32 = OLDEST_FORMAT + MIGRATIONS.len() as u32;
 
 /// The database's format, if this mcpx can use it.

@@ -13,11 +13,15 @@ CREATE TABLE log (
     session TEXT,
     trace TEXT,
     parent TEXT,
-    token TEXT
+    token TEXT,
+    project TEXT,
+    host TEXT,
+    arguments TEXT
 ) STRICT;
 CREATE INDEX log_by_time ON log (time_ms);
 CREATE INDEX log_by_trace ON log (trace);
 CREATE INDEX log_by_parent ON log (parent) WHERE parent IS NOT NULL;
+CREATE INDEX log_of_stderr ON log (daemon, server) WHERE kind = 'stderr';
 
 CREATE TABLE tasks (
     id TEXT PRIMARY KEY,

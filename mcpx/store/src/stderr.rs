@@ -31,5 +31,7 @@ pub fn trim_stderr() {
 /// Prints a warning. Unlike `eprintln!`, it does not panic on a full disk.
 pub(crate) fn warn(message: &str) {
     trim_stderr();
+    // It may quote a server, and stderr may be a terminal.
+    let message = message.replace(|it: char| it.is_control() && it != '\n', " ");
     let _ = writeln!(io::stderr(), "{:.0} warning: {message}", Timestamp::now());
 }

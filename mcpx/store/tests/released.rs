@@ -52,7 +52,9 @@ async fn every_row_of_the_released_database_is_read_back() {
     let directory = tempfile::tempdir().unwrap();
     let (store, _) = open_released(directory.path());
 
-    let log = store.records(Default::default(), None, 10, None).await;
+    let log = store
+        .records(Default::default(), None, None, 10, None)
+        .await;
     let mut records = shown!(log.unwrap().records);
     for record in records.as_array_mut().unwrap() {
         let time = record.as_object_mut().unwrap().remove("time").unwrap();

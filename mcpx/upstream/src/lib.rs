@@ -26,6 +26,7 @@ pub use activity::{Activity, Busy};
 pub use mcpx_client::{Ask, Caller, Error, Event, Item, List, Origin, ServerInfo, SessionKey};
 pub use pinned_call::PinnedCall;
 pub use pools::{Pools, SessionGuard};
+pub use schema_cache::cached_tools;
 pub use shared::Notice;
 pub use upstream::Upstream;
 pub use watch::Watch;

@@ -54,7 +54,7 @@ impl Drop for SessionGuard {
 
 impl Pools {
     pub fn new(store: Store, unattributed: mpsc::Sender<Ask>, state: &StateDir) -> Self {
-        let schemas = mcpx_config::cache_dir().map(|cache| cache.join("schemas"));
+        let schemas = crate::schema_cache::directory();
         let (state, launcher) = (state.clone(), Box::new(launcher::launch));
         Self::sharing(Shared::new(store, unattributed, state, schemas, launcher))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use mcpx_client::{Item, List, Listed, cache_file, launch_key};
@@ -37,6 +37,19 @@ struct CachedList {
     is_cleared: bool,
 }
 
+/// The directory of the cache's files.
+pub(crate) fn directory() -> Option<PathBuf> {
+    mcpx_config::cache_dir().map(|cache| cache.join("schemas"))
+}
+
+/// The tools that a server listed last, to any caller. It reads only the disk.
+pub fn cached_tools(config: &Server) -> Option<Vec<Object>> {
+    let (cache, list) = (SchemaCache::of(config, directory()), List::Tools);
+    let path = cache_file::newest_prefixed(cache.directory.as_ref()?, &cache.lead(list))?;
+    let items = cache.read(&path, list)?.items;
+    Some(items.iter().map(|item| item.definition.clone()).collect())
+}
+
 impl SchemaCache {
     pub(crate) fn of(config: &Server, directory: Option<PathBuf>) -> Self {
         let launch = config.launch.as_ref().ok().map(launch_key);
@@ -63,7 +76,10 @@ impl SchemaCache {
         if let Some(known) = cached.by_setup.get(setup) {
             return known.clone();
         }
-        let stored = self.read(setup, list).inspect(on_read).map(Arc::new);
+        let stored = self
+            .path(setup, list)
+            .and_then(|path| self.read(&path, list));
+        let stored = stored.inspect(on_read).map(Arc::new);
         cached.put(setup, stored.clone());
         stored
     }
@@ -97,20 +113,23 @@ impl SchemaCache {
         if !std::mem::replace(&mut cached.is_cleared, true)
             && let Some(directory) = &self.directory
         {
-            let lead = format!("{}-{}-", self.prefix, list.member());
-            cache_file::remove_prefixed(directory, &lead);
+            cache_file::remove_prefixed(directory, &self.lead(list));
         }
     }
 
+    /// The start of the name of each of a list's files.
+    fn lead(&self, list: List) -> String {
+        format!("{}-{}-", self.prefix, list.member())
+    }
+
     fn path(&self, setup: &Setup, list: List) -> Option<PathBuf> {
-        let (prefix, setup) = (&self.prefix, digest(&setup.cache_key()));
-        let name = format!("{prefix}-{}-{setup}", list.member());
+        let name = self.lead(list) + &digest(&setup.cache_key());
         Some(self.directory.as_ref()?.join(name))
     }
 
     /// Reads a list's file. One that is old, torn or of another version only costs a start.
-    fn read(&self, setup: &Setup, list: List) -> Option<Listed> {
-        let text = unseal(cache_file::read(&self.path(setup, list)?)?, &self.secrets);
+    fn read(&self, path: &Path, list: List) -> Option<Listed> {
+        let text = unseal(cache_file::read(path)?, &self.secrets);
         let stored: Object = serde_json::from_str(&text).ok()?;
         let stored = Some(stored).filter(|stored| stored.get("version") == Some(VERSION))?;
         let definitions = stored.get::<Vec<Object>>("items")?.into_iter();

@@ -46,7 +46,7 @@ fn a_servers_starts_and_ends_are_shown_when_their_kind_is_asked_for() {
     assert!(lives[1]["message"].to_string().contains("out of paper"));
     assert_eq!(lives[1]["parent"], lives[0]["trace"]);
     assert_eq!(logged(&world, ""), json!(["die", "a"]));
-    assert_eq!(logged(&world, "--kind all").as_array().unwrap().len(), 6);
+    assert_eq!(logged(&world, "--kind all").as_array().unwrap().len(), 7);
     assert_eq!(logged(&world, "--kind warning,call"), json!(["die", "a"]));
     let mistyped = world.mcpx(["log", "--kind", "calls"]);
     mistyped

@@ -20,7 +20,7 @@ impl App {
                 let all = self.send::<ops::ListArtifacts>(&Nothing {})?.artifacts;
                 self.list(&all, "No artifacts.", |artifact| {
                     let size = output::count(artifact.size as usize, "byte");
-                    let (id, created) = (&artifact.id, &artifact.created_at);
+                    let (id, created) = (&artifact.id, &output::local_time(&artifact.created_at));
                     [id, created, &size, &artifact.mime_type, &artifact.name].map(String::clone)
                 })
             }

@@ -196,7 +196,7 @@ fn fill_in(question: &Question, earlier: &Object) -> Result<Option<Object>> {
                 ("", None) if shown.is_some() || !is_required(&schema, &name) => break,
                 _ => {}
             }
-            match arguments::typed(&[(&name, &text)], &schema) {
+            match arguments::typed(&name, &text, &schema) {
                 Ok(typed) => break values.set(&name, &typed.raw(&name)),
                 Err(error) => output::note(error),
             }

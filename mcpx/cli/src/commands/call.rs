@@ -1,20 +1,43 @@
 //! `call`, `prompts` and `resources`: use a tool, a prompt or a resource, and print the result.
 
+use std::fs;
+use std::path::Path;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{CallRequest, PromptRequest, ResourceRequest, ToolFilter, ops};
 use mcpx_wire::{Object, content, to_json};
 use serde_json::json;
 
-use super::{App, split_target};
+use super::{App, save, split_target};
 use crate::error::{Error, Result};
 use crate::tree::{Resources, ToolCall};
-use crate::{arguments, output};
+use crate::{arguments, output, tool_help};
 
 impl App {
-    pub(super) fn call(&self, call: &ToolCall, raw: bool) -> Result {
+    pub(super) fn call(&self, call: &ToolCall, raw: bool, save_in: Option<&Path>) -> Result {
         let request = self.resolve(call)?;
+        if let Some(directory) = save_in {
+            let action = format!("create {}", directory.display());
+            fs::create_dir_all(directory).map_err(Error::cannot(&action))?;
+        }
         let result = self.finish_call(self.send::<ops::CallTool>(&request))?;
-        self.print_call(&call.tool, &result, raw)
+        let saved = save_in.map(|directory| save::binary_blocks(&result, &call.tool, directory));
+        // The tool has run, so its result is printed even if a file cannot be written.
+        let shown = saved.as_ref().and_then(|saved| saved.as_ref().ok());
+        self.print_call(&call.tool, shown.unwrap_or(&result), raw)?;
+        saved.transpose().map(drop)
+    }
+
+    pub(super) fn tool_help(&self, name: String) -> Result {
+        let (server, tool) = split_target(Some(name.clone()));
+        let filter = ToolFilter {
+            server,
+            tool,
+            for_call: false,
+        };
+        let tool = self.send::<ops::ListTools>(&filter)?.tools.pop();
+        let help = tool_help::render(&name, &tool.unwrap_or_default());
+        output::document(self.is_json, help)
     }
 
     /// The request that the words of a call give.
@@ -142,7 +165,11 @@ fn warn_left_out(block: &Object) {
     let embedded = || block.get::<Object>("resource")?.text("uri");
     let uri = block.text("uri").or_else(embedded);
     let uri = uri.map_or(String::new(), |uri| format!(" ({})", output::summary(&uri)));
+    let or_save = match save::is_binary(block) {
+        true => ", and `call --save DIR` writes it to a file",
+        false => "",
+    };
     output::warn(format!(
-        "left out a block of type {kind:?}{uri}; --json shows it"
+        "left out a block of type {kind:?}{uri}; --json shows it{or_save}"
     ));
 }

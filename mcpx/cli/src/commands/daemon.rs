@@ -68,20 +68,31 @@ impl App {
         })
     }
 
+    /// Shows each running daemon. One that does not answer is only warned of.
+    pub(super) fn status_of_all(&self) -> Result {
+        let mut all = Vec::new();
+        for files in self.context.state.daemons()? {
+            let client = self.context.open_socket(&files);
+            let client = client.map(|client| client.strict_timeout());
+            match client.map(|client| client.send::<ops::GetStatus>(&Nothing {})) {
+                Some(Ok(status)) => all.push(status),
+                Some(Err(error)) => output::warn(error),
+                None => {}
+            }
+        }
+        self.show_statuses(all)
+    }
+
     pub(super) fn show_status(&self, status: &Status) -> Result {
-        self.show(status, |status| {
-            let daemon = status.pid.map(|pid| format!("running, pid {pid}"));
-            let daemon = daemon.unwrap_or("not running".to_owned());
-            let facts = [("daemon", &daemon), ("socket", &status.socket)]
-                .into_iter()
-                .chain(status.endpoint.iter().map(|url| ("endpoint", url)))
-                .chain(status.token_file.iter().map(|path| ("token", path)))
-                .chain(status.config_files.iter().map(|path| ("config", path)));
-            let facts = table(facts.map(|(name, value)| [name.to_owned(), value.clone()]));
-            let rows = |server| std::iter::once(server_cells(server)).chain(instance_rows(server));
-            let servers = table(status.servers.iter().flat_map(rows));
-            format!("{facts}\n{servers}").trim_end().to_owned()
-        })
+        self.show(status, describe)
+    }
+
+    pub(super) fn show_statuses(&self, mut all: Vec<Status>) -> Result {
+        all.sort_by(|one, other| one.config_files.cmp(&other.config_files));
+        if all.is_empty() && !self.is_json {
+            output::note("No daemon is running.");
+        }
+        self.show(&all, |all| output::join(all.iter().map(describe), "\n\n"))
     }
 
     pub(super) fn list_servers(&self) -> Result {
@@ -116,17 +127,34 @@ impl App {
     }
 }
 
-fn server_cells(server: &ServerStatus) -> [String; 3] {
-    let state = match (server.state, server.pids.first()) {
+fn describe(status: &Status) -> String {
+    let daemon = status.pid.map(|pid| format!("running, pid {pid}"));
+    let daemon = daemon.unwrap_or("not running".to_owned());
+    let facts = [("daemon", &daemon), ("socket", &status.socket)]
+        .into_iter()
+        .chain(status.endpoint.iter().map(|url| ("endpoint", url)))
+        .chain(status.token_file.iter().map(|path| ("token", path)))
+        .chain(status.config_files.iter().map(|path| ("config", path)));
+    let facts = table(facts.map(|(name, value)| [name.to_owned(), value.clone()]));
+    let rows = |server| std::iter::once(server_cells(server)).chain(instance_rows(server));
+    let servers = table(status.servers.iter().flat_map(rows));
+    format!("{facts}\n{servers}").trim_end().to_owned()
+}
+
+pub(super) fn state_of(server: &ServerStatus) -> String {
+    match (server.state, server.pids.first()) {
         (_, Some(pid)) => format!("running, pid {pid}"),
         (ServerState::Running, None) => "running".to_owned(),
         (ServerState::Failed, _) => "failed".to_owned(),
         (ServerState::Disabled, _) => "disabled".to_owned(),
         _ => "stopped".to_owned(),
-    };
+    }
+}
+
+fn server_cells(server: &ServerStatus) -> [String; 3] {
     let command = server.command.join(" ");
     let detail = server.error.clone().unwrap_or(command);
-    [server.name.clone(), state, detail]
+    [server.name.clone(), state_of(server), detail]
 }
 
 /// The rows that follow a server's own in `status`.

@@ -111,7 +111,7 @@ impl App {
         if let Some((namespace, _)) = tool.split_once('.') {
             self.declared(kind, Some(namespace))?;
         }
-        self.call(&ToolCall { tool, arguments }, false)
+        self.call(&ToolCall { tool, arguments }, false, None)
     }
 }
 

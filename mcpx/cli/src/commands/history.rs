@@ -26,7 +26,12 @@ impl App {
         self.list(&history.changes, "No changes.", |change| {
             let tool = format!("{}.{}", change.server, change.tool);
             let details = output::join(change.differences.iter().map(describe), "; ");
-            [change.time.clone(), change.change.clone(), tool, details]
+            [
+                output::local_time(&change.time),
+                change.change.clone(),
+                tool,
+                details,
+            ]
         })
     }
 }

@@ -36,6 +36,7 @@ impl App {
             kind: (!filters.kind.is_empty()).then(|| filters.kind.join(",")),
             failed: filters.failed,
             since: filters.since,
+            until: filters.until,
             text: filters.text,
             chain: filters.chain,
             ..LogQuery::default()
@@ -125,19 +126,26 @@ pub(super) fn subject(server: &Option<String>, name: &Option<String>) -> String 
     output::join(server.iter().chain(name).cloned(), ".")
 }
 
-fn cells(record: &Record) -> [String; 6] {
+fn cells(record: &Record) -> [String; 7] {
     let verdict = if record.ok { "ok" } else { "failed" };
     let outcome = match record.duration_ms {
         Some(duration) => format!("{verdict} in {duration:.1} ms"),
-        None if record.kind == "warning" => String::new(),
+        None if matches!(&*record.kind, "warning" | "stderr") => String::new(),
         None => verdict.to_owned(),
     };
+    let project = record
+        .project
+        .as_deref()
+        .and_then(|path| path.rsplit('/').next());
+    let host = record.host.as_ref().map(|host| format!("({host})"));
+    let details = record.arguments.iter().chain(&record.message).cloned();
     [
-        record.time.clone(),
+        output::local_time(&record.time),
         record.trace.clone(),
+        output::join(project.map(str::to_owned).into_iter().chain(host), " "),
         record.kind.clone(),
         subject(&record.server, &record.name),
         outcome,
-        record.message.clone().unwrap_or_default(),
+        output::join(details, "  "),
     ]
 }

@@ -3,6 +3,7 @@
 mod artifact;
 mod ask_user;
 mod call;
+mod complete;
 mod daemon;
 mod declared;
 mod diagnose;
@@ -19,6 +20,7 @@ mod prompt;
 mod recipes;
 mod registry;
 mod request;
+mod save;
 mod script;
 mod serve;
 mod servers;
@@ -28,6 +30,7 @@ mod stats;
 mod stop;
 mod task;
 mod token;
+mod trial;
 mod trust;
 
 use mcpx_api::Op;
@@ -53,7 +56,11 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
     let may_ask = !is_json && !matches!(cli.command, Command::Serve { .. });
     // Commands that only describe mcpx must work with no home and no config.
     let app = || -> Result<App> {
-        let context = Context::new(cli.config.as_deref(), Identity::new(&cli.caller), given)?;
+        let context = Context::new(
+            cli.config.as_deref(),
+            Identity::new(&cli.caller),
+            given.clone(),
+        )?;
         let mut app = App { context, is_json };
         if !skips_trust {
             app.handle_untrusted(may_ask)?;
@@ -66,7 +73,11 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Types { target, client } if client => app()?.typed_client(target),
         Command::Types { target, .. } => app()?.types(target),
         Command::Catalog => app()?.catalog(),
-        Command::Call { call, raw } => app()?.call(&call, raw),
+        Command::Call { call, help, .. } if help => app()?.tool_help(call.tool),
+        Command::Call {
+            call, raw, save, ..
+        } => app()?.call(&call, raw, save.as_deref()),
+        Command::Try(wanted) => trial::run(wanted, Identity::new(&cli.caller), given, is_json),
         Command::Exec { source, flags } => app()?.exec(&source, flags),
         Command::Run { file, flags } => app()?.run_file(&file, flags),
         Command::Scripts => app()?.scripts(),
@@ -83,8 +94,14 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Plugin(command) => plugin::run(command, is_json),
         Command::Request(request) => app()?.request(request),
         Command::Daemon => app()?.daemon(),
-        Command::Status => app()?.status(),
+        Command::Status { all: true } => app()?.status_of_all(),
+        Command::Status { .. } => app()?.status(),
         Command::Refresh { server } => app()?.refresh(server),
+        Command::Restart {
+            daemon: true,
+            all: true,
+            ..
+        } => app()?.restart_all_daemons(),
         Command::Restart { daemon: true, .. } => app()?.restart_daemon(),
         Command::Restart { server, lazy, .. } => app()?.restart(server, lazy),
         Command::Session(Session::Release { id }) => app()?.release_session(id),
@@ -97,6 +114,9 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Api(command) => app()?.api(command),
         Command::Servers(Servers::List) => app()?.list_servers(),
         Command::Servers(Servers::Add(server)) => app()?.add_server(&server),
+        Command::Servers(Servers::Show(server)) => app()?.show_server(&server.name),
+        Command::Servers(Servers::Disable(server)) => app()?.set_disabled(&server.name, true),
+        Command::Servers(Servers::Enable(server)) => app()?.set_disabled(&server.name, false),
         Command::Servers(Servers::Remove { name }) => app()?.remove_server(&name),
         Command::Servers(Servers::Import(wanted)) => app()?.import_servers(&wanted),
         Command::Registry(command) => app()?.registry(command),
@@ -111,7 +131,13 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Doctor => app()?.doctor(),
         Command::Help { command } => output::document(is_json, help::of_command(&command)?),
         Command::Man => output::document(is_json, help::man()),
-        Command::Completion { shell } => output::document(is_json, help::completion(shell)),
+        Command::Completion { shell, words } => {
+            let text = match words.is_empty() {
+                true => help::completion(shell),
+                false => complete::candidates(&words, given).join("\n"),
+            };
+            output::document(is_json, text)
+        }
         Command::Openapi => output::print(format!("{:#}", Value::from(mcpx_api::document()))),
     }
 }

@@ -21,7 +21,8 @@ use crate::{arguments, input, output};
 
 fn is_pair(word: &str) -> bool {
     let is_letter = |letter: char| letter.is_alphanumeric() || "_$".contains(letter);
-    arguments::split_pair(word).is_ok_and(|(key, _)| key.chars().all(is_letter))
+    let is_name = |key: &str| !key.is_empty() && key.chars().all(is_letter);
+    arguments::split_pair(word).is_ok_and(|(key, _)| is_name(key.strip_suffix(':').unwrap_or(key)))
 }
 
 impl App {
@@ -210,7 +211,7 @@ fn ask_for(missing: &[RecipeParam], values: &mut Object) -> Result<bool> {
             let Some(text) = input::read_line(&format!("{}: ", label.trim_end()))? else {
                 return Ok(false);
             };
-            match arguments::typed(&[(name, &text)], &schema) {
+            match arguments::typed(name, &text, &schema) {
                 Ok(typed) => break values.set(name, &typed.raw(name)),
                 Err(error) => output::note(error),
             }

@@ -42,12 +42,12 @@ impl App {
             View::Sessions => figures("SESSION", rows, |row| or_dash(&row.session)),
             View::Errors => titled_table(["TOOL", "ERRORS", "LAST", "CAUSE"], rows, |row| {
                 let (errors, cause) = (row.errors.to_string(), summary(&or_dash(&row.message)));
-                [tool(row), errors, or_dash(&row.last_at), cause]
+                [tool(row), errors, last_at(row), cause]
             }),
             View::Slowest => {
                 titled_table(["TOOL", "TOOK", "ENDED", "TRACE", "OUTCOME"], rows, |row| {
                     let outcome = if row.errors == 0 { "ok" } else { "failed" }.to_owned();
-                    let (ended, trace) = (or_dash(&row.last_at), or_dash(&row.trace));
+                    let (ended, trace) = (last_at(row), or_dash(&row.trace));
                     [tool(row), time(row.max_ms), ended, trace, outcome]
                 })
             }
@@ -69,6 +69,10 @@ fn figures(title: &str, rows: &[StatsRow], label: impl Fn(&StatsRow) -> String) 
 
 fn time(milliseconds: Option<f64>) -> String {
     or_dash(&milliseconds.map(|time| format!("{time:.1} ms")))
+}
+
+fn last_at(row: &StatsRow) -> String {
+    output::local_time(&or_dash(&row.last_at))
 }
 
 fn or_dash(text: &Option<String>) -> String {

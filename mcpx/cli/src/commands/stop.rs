@@ -1,10 +1,11 @@
 //! `stop` and `restart --daemon`: end a daemon, even one that does not answer.
 
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use mcpx_api::{Nothing, Op, Persist, SettingValue, Stopped, ops};
-use mcpx_config::{DaemonFiles, Definition, Settings, Source};
+use mcpx_api::{Nothing, Op, Persist, SettingValue, Status, Stopped, ops};
+use mcpx_config::{DaemonFiles, Definition, Settings, Source, Sources, setting};
 use rustix::process::{Signal, kill_process};
 
 use super::App;
@@ -52,13 +53,75 @@ impl App {
         })
     }
 
-    /// Replaces the daemon with one that has this program and its variables, and the old flags.
     pub(super) fn restart_daemon(mut self) -> Result {
         if let Some(endpoint) = self.context.endpoint() {
             return Err(Error::usage(format!(
                 "daemon.endpoint is {endpoint}, and only this config's own daemon can be restarted"
             )));
         }
+        let status = self.replace_daemon()?;
+        self.show_status(&status)
+    }
+
+    /// Replaces each running daemon. One that fails does not keep the others as they are.
+    pub(super) fn restart_all_daemons(&self) -> Result {
+        let mut daemons = self.context.state.daemons()?;
+        daemons.retain(|files| files.process().is_some());
+        let (mut replaced, mut failures) = (Vec::new(), Vec::new());
+        for files in daemons {
+            match self.replace_other_daemon(&files) {
+                Ok(status) => replaced.extend(status),
+                Err(error) => failures.push(error.to_string()),
+            }
+        }
+        if failures.is_empty() || !replaced.is_empty() {
+            self.show_statuses(replaced)?;
+        }
+        match failures.is_empty() {
+            true => Ok(()),
+            false => Err(Error::failure(failures.join("\n"))),
+        }
+    }
+
+    /// Replaces a daemon as a command in its directory would, or stops it if none could.
+    fn replace_other_daemon(&self, files: &DaemonFiles) -> Result<Option<Status>> {
+        let Some(sources) = self.sources_of(files) else {
+            self.stop_daemon(files)?;
+            output::warn(format!(
+                "the daemon at {} was only stopped, since its config files are not known or no \
+                 longer apply; a command that needs it starts it",
+                files.socket.display()
+            ));
+            return Ok(None);
+        };
+        let mut context = self.context.clone();
+        context.sources = sources;
+        context.reload()?;
+        context.settings.unset(setting::DAEMON_ENDPOINT);
+        // This command's directory and profiles mean nothing to another project.
+        context.identity.directory.clear();
+        context.identity.headers.clear();
+        let is_json = self.is_json;
+        App { context, is_json }.replace_daemon().map(Some)
+    }
+
+    /// The config files with which a daemon was started, if they would lead to that daemon again.
+    fn sources_of(&self, files: &DaemonFiles) -> Option<Sources> {
+        let client = self.context.open_socket(files)?.strict_timeout().quiet();
+        let status = client.send::<ops::GetStatus>(&Nothing {}).ok()?;
+        let directory = PathBuf::from(status.directory?);
+        let mut sources = Sources::at(directory.is_dir().then_some(directory)?);
+        if status.is_config_named {
+            sources = sources
+                .named(Path::new(status.config_files.first()?))
+                .ok()?;
+        }
+        let found = self.context.state.daemon_for(&sources).ok()?;
+        (found.id == files.id).then_some(sources)
+    }
+
+    /// Replaces the daemon with one that has this program and its variables, and the old flags.
+    fn replace_daemon(&mut self) -> Result<Status> {
         // A working daemon is not given up for one that cannot start.
         let mut next = self.context.sources.load()?.settings;
         let mut flags = Settings::default();
@@ -83,8 +146,7 @@ impl App {
         }
         self.stop_daemon(&self.context.files)?;
         self.context.spawner.inherited = flags;
-        let status = self.send::<ops::GetStatus>(&Nothing {})?;
-        self.show_status(&status)
+        self.send::<ops::GetStatus>(&Nothing {})
     }
 
     /// Sends an op to the daemon that is being replaced. `None` if there is none, or it fails.

@@ -3,13 +3,25 @@
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Subcommand};
 
+use super::setup::Launch;
+
 #[derive(Args)]
 pub(crate) struct ToolCall {
     /// The namespace and the tool, as `mcpx ls` shows them
     #[arg(value_name = "NS.TOOL")]
     pub(crate) tool: String,
-    /// One JSON object, - to read one from stdin, or KEY=VALUE pairs typed by the tool's schema
+    /// KEY=VALUE, KEY=@FILE or KEY:=JSON, where a KEY may be A.B; or one JSON object, or - to read one from stdin
     pub(crate) arguments: Vec<String>,
+}
+
+#[derive(Args)]
+pub(crate) struct Trial {
+    /// The tool to call [default: list them all]
+    pub(crate) tool: Option<String>,
+    /// Its arguments, as for `call`
+    pub(crate) arguments: Vec<String>,
+    #[command(flatten)]
+    pub(crate) launch: Launch,
 }
 
 #[derive(Args)]
@@ -166,7 +178,7 @@ pub(crate) struct DeclaredCall {
     /// The namespace and the tool, as one word or two
     #[arg(value_name = "NS.TOOL")]
     pub(crate) tool: String,
-    /// One JSON object, - to read one from stdin, or KEY=VALUE pairs typed by the tool's schema
+    /// KEY=VALUE, KEY=@FILE or KEY:=JSON, where a KEY may be A.B; or one JSON object, or - to read one from stdin
     pub(crate) arguments: Vec<String>,
 }
 

@@ -102,14 +102,22 @@ pub(crate) enum Command {
     },
     /// Summarize all tools within a token budget
     Catalog,
-    /// Call a tool
+    /// Call a tool; `call NS.TOOL --help` shows its arguments
     Call {
         #[command(flatten)]
         call: ToolCall,
         /// Print the server's whole result, as JSON
         #[arg(long)]
         raw: bool,
+        /// Write images and other binary blocks to this directory, and print their paths instead
+        #[arg(long, value_name = "DIR")]
+        save: Option<PathBuf>,
+        /// Whether `--help` was given with the tool, which `parse` finds out.
+        #[arg(skip)]
+        help: bool,
     },
+    /// List or call the tools of a server that is in no config
+    Try(Trial),
     /// Run TypeScript that calls tools
     Exec {
         /// The TypeScript, or - to read it from stdin
@@ -173,7 +181,11 @@ pub(crate) enum Command {
     /// Run the daemon in the foreground
     Daemon,
     /// Show the state of the daemon and its servers, without starting any
-    Status,
+    Status {
+        /// Show every running daemon, of any project
+        #[arg(long)]
+        all: bool,
+    },
     /// Fetch the servers' lists of tools, prompts and resources again
     Refresh {
         /// Only this server
@@ -189,6 +201,9 @@ pub(crate) enum Command {
         /// Replace the daemon itself with one that has this command's version and variables
         #[arg(long, conflicts_with_all = ["server", "lazy"])]
         daemon: bool,
+        /// With --daemon, replace every running daemon, of any project
+        #[arg(long, requires = "daemon", conflicts_with_all = ["server", "lazy"])]
+        all: bool,
     },
     /// Stop the server instances that belong to one session
     #[command(subcommand)]
@@ -205,7 +220,7 @@ pub(crate) enum Command {
     Trust(Trust),
     /// Show the config files in use and their merged content, with secrets masked
     Config(Config),
-    /// List, add, import and remove servers
+    /// List, show, add, import, disable and remove servers
     #[command(subcommand)]
     Servers(Servers),
     /// Use command-line programs as tools
@@ -242,6 +257,9 @@ pub(crate) enum Command {
     Completion {
         /// The shell that will read it
         shell: clap_complete::Shell,
+        /// For that script: print the servers, tools or arguments that may complete the last word
+        #[arg(last = true)]
+        words: Vec<String>,
     },
     /// Print the OpenAPI document of the daemon's HTTP API
     Openapi,

@@ -21,7 +21,7 @@ pub(crate) struct LogFilters {
     /// Only the records of this tool, prompt or resource
     #[arg(long, value_name = "[NS.]NAME")]
     pub(crate) tool: Option<String>,
-    /// Only these kinds of record [default: all but server, which logs each server's start and end]
+    /// Only these kinds of record [default: all but server, which logs starts and ends, and stderr]
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = kinds())]
     pub(crate) kind: Vec<String>,
     /// Only failures and warnings
@@ -30,6 +30,9 @@ pub(crate) struct LogFilters {
     /// Only the records since this date, time or duration ago, such as 2h
     #[arg(long, value_name = "WHEN")]
     pub(crate) since: Option<String>,
+    /// Only the records before this date, time or duration ago
+    #[arg(long, value_name = "WHEN", conflicts_with = "follow")]
+    pub(crate) until: Option<String>,
     /// Only the records whose server, name or message contains this text
     #[arg(long, visible_alias = "grep")]
     pub(crate) text: Option<String>,
@@ -51,7 +54,7 @@ pub(crate) enum LogAction {
     /// Query the log with SQLite, read-only
     Sql {
         /// One SELECT on the table `log`, whose columns are id, time_ms, daemon, kind, server,
-        /// name, ok, duration_ms, message, session, trace, parent and token
+        /// name, ok, duration_ms, message, session, trace, parent, token, project, host and arguments
         query: String,
     },
     /// Add a record of your own, such as how long another program's tool took

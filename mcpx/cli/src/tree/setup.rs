@@ -12,10 +12,16 @@ use mcpx_config::Timeout;
 pub(crate) enum Servers {
     /// List the configured servers, without starting any
     List,
+    /// Show a server's file, state and entry, with secrets masked
+    Show(ServerName),
     /// Add a server to a config file
     Add(NewServer),
     /// Import the servers in a config file of Claude, Cursor, VS Code, opencode or Codex
     Import(Import),
+    /// Keep a server from being used, and leave its entry in the config
+    Disable(ServerName),
+    /// Undo `servers disable`
+    Enable(ServerName),
     /// Remove a server from the nearest config file that has it
     Remove {
         /// Its name in the config file
@@ -27,6 +33,22 @@ pub(crate) enum Servers {
 pub(crate) struct NewServer {
     /// The server's name, which also gives its namespace
     pub(crate) name: String,
+    #[command(flatten)]
+    pub(crate) launch: Launch,
+    /// The config file to write to [default: the nearest mcpx config, else ./.mcpx.json]
+    #[arg(long, value_name = "PLACE")]
+    pub(crate) persist: Option<Place>,
+}
+
+#[derive(Args)]
+pub(crate) struct ServerName {
+    /// The server's name or namespace
+    pub(crate) name: String,
+}
+
+// The flags that `servers add` shares with `try`.
+#[derive(Args)]
+pub(crate) struct Launch {
     /// Give the server an environment variable; may be repeated
     #[arg(long, value_name = "NAME=VALUE")]
     pub(crate) env: Vec<String>,
@@ -36,9 +58,6 @@ pub(crate) struct NewServer {
     /// Send a header with each request to the URL; may be repeated
     #[arg(long, value_name = "NAME=VALUE", conflicts_with = "command")]
     pub(crate) header: Vec<String>,
-    /// The config file to write to [default: the nearest mcpx config, else ./.mcpx.json]
-    #[arg(long, value_name = "PLACE")]
-    pub(crate) persist: Option<Place>,
     /// The program and its arguments
     #[arg(last = true)]
     pub(crate) command: Vec<String>,

@@ -50,6 +50,8 @@ pub enum ConnectionEvent {
     ResourceUpdated(Object),
     /// A line for the log, already masked.
     Warning(String),
+    /// A line of the server's stderr, already masked.
+    Stderr(String),
     /// The connection has ended, after a handshake that succeeded.
     Ended(Error),
 }

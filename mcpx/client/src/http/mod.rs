@@ -24,7 +24,8 @@ use tokio::time::timeout;
 use self::order::{Arrival, Order};
 use crate::connection::{Connection, Outbox, Outgoing};
 use crate::error::Error;
-use crate::link::{Link, TransportEnds, yield_if_burst};
+use crate::fairness::yield_if_burst;
+use crate::link::{Link, TransportEnds};
 
 const SESSION: &str = "mcp-session-id";
 

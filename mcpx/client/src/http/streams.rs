@@ -14,7 +14,7 @@ use super::Http;
 use super::events::{Event, Parser, Position};
 use crate::backoff::Backoff;
 use crate::error::Error;
-use crate::link::yield_if_burst;
+use crate::fairness::yield_if_burst;
 use crate::list::List;
 
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);

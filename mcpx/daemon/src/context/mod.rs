@@ -19,6 +19,9 @@ use crate::http::{decode, header};
 
 pub(crate) const RULES: [Rule; 2] = [identity::SELECTED_ONLY, visibility::PRIVATE_RESULTS];
 
+/// The variable in which a host's plugin names the host, for callers that do not speak MCP.
+const HOST_VARIABLE: &str = "MCPX_HARNESS";
+
 #[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) caller: Caller,
@@ -78,11 +81,24 @@ impl Context {
             server: server.map(str::to_owned),
             name: Some(name.to_owned()),
             failure: Some("cancelled by its caller".to_owned()),
-            session: self.caller.session.clone(),
-            token: self.caller.token.clone(),
+            ..self.blank_record()
+        })
+    }
+
+    /// A record that says only who calls, and from where.
+    pub(crate) fn blank_record(&self) -> NewRecord {
+        let caller = &self.caller;
+        let project = caller.location().map(|location| &location.worktree);
+        let brought = caller.environment.brought.as_ref();
+        let around = || brought?.get(HOST_VARIABLE).cloned();
+        NewRecord {
+            project: project.map(|path| path.to_string_lossy().into_owned()),
+            host: caller.host.clone().or_else(around),
+            session: caller.session.clone(),
+            token: caller.token.clone(),
             parent: self.parent_trace.clone(),
             ..NewRecord::default()
-        })
+        }
     }
 
     /// The same caller, with only the servers that a run under `ns` is offered.

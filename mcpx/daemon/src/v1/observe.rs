@@ -18,12 +18,15 @@ use crate::http::{self, EVENT_STREAM, KEEP_ALIVE, MAX_SILENCE};
 const MAX_DURATION_MS: f64 = 365.0 * 86_400_000.0;
 
 pub(super) async fn log(gateway: Gateway, mut query: LogQuery) -> Answer<Log> {
+    let until = since(query.until.as_deref()).map_err(Failure::invalid)?;
     let since = since(query.since.as_deref()).map_err(Failure::invalid)?;
     let limit = limit(&gateway, query.limit);
     query.kind = query.kind.as_deref().map(kinds).transpose()?;
     query.server = query.server.map(|name| namespace(&gateway, name));
     let only = gateway.token_filter(Owned::Record);
-    Ok(pruned(&gateway).records(query, since, limit, only).await?)
+    Ok(pruned(&gateway)
+        .records(query, since, until, limit, only)
+        .await?)
 }
 
 pub(super) async fn log_record(gateway: Gateway, record: OutsideRecord) -> Answer<Record> {
@@ -51,11 +54,11 @@ pub(super) async fn log_record(gateway: Gateway, record: OutsideRecord) -> Answe
         duration_ms: record.duration_ms,
         failure,
         session: record.session.or_else(|| gateway.caller.session.clone()),
-        token: gateway.caller.token.clone(),
         // A host may send the same variable with its own record as with that record's parts.
         parent: (record.parent.or_else(|| gateway.parent_trace.clone()))
             .filter(|parent| Some(parent) != record.trace.as_ref()),
         trace: record.trace.filter(|trace| !trace.is_empty()),
+        ..gateway.blank_record()
     });
     Ok(appending.await?)
 }

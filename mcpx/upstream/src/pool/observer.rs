@@ -49,6 +49,7 @@ impl Observer {
                 });
             }
             ConnectionEvent::Warning(message) => shared.store.warn(Some(own), &message),
+            ConnectionEvent::Stderr(line) => shared.store.append(NewRecord::stderr(own, line)),
             ConnectionEvent::Ended(error) => {
                 if let Some(lifetime) = self.lifetime.lock().unwrap().take() {
                     lifetime.end(match error {
