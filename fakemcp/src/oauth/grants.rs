@@ -1,4 +1,4 @@
-//! The registration, authorization, token and revocation endpoints.
+//! The registration, authorization, device, token and revocation endpoints.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
@@ -9,6 +9,7 @@ use crate::request::Request;
 use crate::script::OAuthClient;
 
 const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
+const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 
 fn field<'a>(form: &'a Form, name: &str) -> &'a str {
     form.get(name).map_or("", String::as_str)
@@ -55,7 +56,7 @@ impl State {
         let redirect_uri = metadata["redirect_uris"][0].as_str();
         let redirect_uri = redirect_uri.unwrap_or_default().to_owned();
         require(
-            !redirect_uri.is_empty(),
+            !redirect_uri.is_empty() || metadata["grant_types"][0] == DEVICE_GRANT,
             "invalid_redirect_uri",
             "there is none",
         )?;
@@ -79,12 +80,14 @@ impl State {
         self.client(id)?;
         let registered = self.registered.get(id);
         let is_allowed = registered.is_none_or(|(_, uri)| uri == redirect_uri)
-            && redirect_uri.starts_with("http://127.0.0.1:");
+            && ["http://127.0.0.1:", "http://localhost:", "https://"]
+                .iter()
+                .any(|start| redirect_uri.starts_with(start));
         require(is_allowed, "invalid_request", "redirect_uri")?;
         require_field(form, "response_type", "code", "invalid_request")?;
         let has_pkce = field(form, "code_challenge_method") == "S256";
         require(has_pkce, "invalid_request", "PKCE")?;
-        require_field(form, "resource", &self.resource, "invalid_target")?;
+        self.require_resource(form)?;
         let code = self.next_id("authorization-code");
         let issuer = self.issuer();
         let response = [
@@ -95,6 +98,46 @@ impl State {
         let query = serde_urlencoded::to_string(response).expect("they are pairs of text");
         self.codes.insert(code, form.clone());
         Ok(OAuthResponse::json(302, json!({})).with("Location", format!("{redirect_uri}?{query}")))
+    }
+
+    fn require_resource(&self, form: &Form) -> Result<(), OAuthResponse> {
+        let is_named = field(form, "resource") == self.resource;
+        require(
+            is_named || self.settings.ignores_resource,
+            "invalid_target",
+            "resource",
+        )
+    }
+
+    /// Begins a device flow. Its user's code is its device code in capitals.
+    pub(super) fn authorize_device(
+        &mut self,
+        form: &Form,
+        request: &Request,
+    ) -> Result<OAuthResponse, OAuthResponse> {
+        self.authenticate(form, request)?;
+        self.require_resource(form)?;
+        let code = self.next_id("device-code");
+        self.unconfirmed.insert(code.clone(), form.clone());
+        let answer = json!({
+            "device_code": code,
+            "user_code": code.to_uppercase(),
+            "verification_uri": format!("{}/confirm", self.issuer()),
+            "expires_in": 600,
+            "interval": 0,
+        });
+        Ok(OAuthResponse::json(200, answer))
+    }
+
+    /// Takes the user's code, with consent unless there is a parameter `deny`.
+    pub(super) fn confirm_device(&mut self, form: &Form) -> Result<OAuthResponse, OAuthResponse> {
+        let code = field(form, "user_code").to_lowercase();
+        let unknown = OAuthResponse::error(400, "invalid_request", "user_code");
+        let begun = self.unconfirmed.remove(&code).ok_or(unknown)?;
+        if !form.contains_key("deny") {
+            self.codes.insert(code, begun);
+        }
+        Ok(OAuthResponse::json(200, json!({})))
     }
 
     /// Returns the client's id, and whether the client authenticated.
@@ -141,7 +184,7 @@ impl State {
             let nonce = self.nonce("issuer").unwrap_or_default();
             OAuthResponse::error(400, code, "the proof will not do").with("DPoP-Nonce", nonce)
         })?;
-        require_field(form, "resource", &self.resource, "invalid_target")?;
+        self.require_resource(form)?;
         let kind = field(form, "grant_type");
         let scope = match kind {
             "authorization_code" => {
@@ -153,6 +196,16 @@ impl State {
                 let description = "the code, its address or its verifier";
                 require(is_valid, "invalid_grant", description)?;
                 field(&authorization, "scope").to_owned()
+            }
+            DEVICE_GRANT => {
+                let code = field(form, "device_code");
+                require(
+                    !self.unconfirmed.contains_key(code),
+                    "authorization_pending",
+                    code,
+                )?;
+                let denied = OAuthResponse::error(400, "access_denied", code);
+                field(&self.codes.remove(code).ok_or(denied)?, "scope").to_owned()
             }
             "refresh_token" => {
                 let token = field(form, "refresh_token");

@@ -53,6 +53,8 @@ struct State {
     registered: HashMap<String, (OAuthClient, String)>,
     /// The authorization request behind each unused code.
     codes: HashMap<String, Form>,
+    /// The request behind each device code that the user has yet to confirm.
+    unconfirmed: HashMap<String, Form>,
     access_tokens: HashMap<String, Grant>,
     refresh_tokens: HashMap<String, Grant>,
     /// The `jti` of every assertion and proof.
@@ -130,6 +132,8 @@ impl AuthorizationServer {
             "control" => state.control(&request.body),
             "register" if is_own => state.register(&request.body),
             "authorize" if is_own => state.authorize(form),
+            "device" if is_own => state.authorize_device(form, request),
+            "confirm" if is_own => state.confirm_device(form),
             "token" if is_own => state.token(form, request),
             "revoke" if is_own => state.revoke(form, request),
             _ => Err(OAuthResponse::error(
@@ -217,6 +221,7 @@ impl State {
                 "token_endpoint": format!("{issuer}/token"),
                 "registration_endpoint": format!("{issuer}/register"),
                 "revocation_endpoint": format!("{issuer}/revoke"),
+                "device_authorization_endpoint": settings.device.then(|| format!("{issuer}/device")),
                 "code_challenge_methods_supported": ["S256"],
                 "authorization_response_iss_parameter_supported": true,
             });

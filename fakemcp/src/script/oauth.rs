@@ -35,6 +35,10 @@ pub struct OAuth {
     pub challenge: Option<String>,
     /// Registration fails with this error code.
     pub registration_error: Option<String>,
+    /// The issuer offers the device flow.
+    pub device: bool,
+    /// Requests need no `resource`.
+    pub ignores_resource: bool,
     /// Tokens are bound to a DPoP key.
     pub dpop: bool,
     /// DPoP proofs need a nonce that is made from this text.

@@ -32,32 +32,52 @@ impl Era {
 
 /// The file that records one server's era. Its name is a digest, since a launch may hold secrets.
 /// A legacy server that gains the modern era still answers a handshake, so only expiry reveals it.
-pub(crate) struct EraFile(PathBuf);
+pub(crate) struct EraFile {
+    path: PathBuf,
+    /// Whether the server had been moved to its era, for the sake of its questions, when this start
+    /// began.
+    pub(crate) was_switched: bool,
+}
+
+/// The record in a file. One that is old, torn or of another version only costs a probe.
+fn stored(path: &Path) -> Option<Object> {
+    let stored: Object = serde_json::from_str(&cache_file::read(path)?).ok()?;
+    (stored.get("version") == Some(VERSION)).then_some(stored)
+}
 
 impl EraFile {
     pub(crate) fn of(directory: &Path, launch: &Launch) -> Self {
         let digest = Sha256::digest(launch_key(launch).to_string());
-        Self(directory.join(mcpx_api::hex(&digest) + ".json"))
+        let path = directory.join(mcpx_api::hex(&digest) + ".json");
+        let was_switched = stored(&path).and_then(|stored| stored.get("switched")) == Some(true);
+        Self { path, was_switched }
     }
 
-    /// The recorded era. A file that is old, torn or of another version only costs a probe.
     pub(crate) fn read(&self) -> Option<Era> {
-        let stored: Object = serde_json::from_str(&cache_file::read(&self.0)?).ok()?;
-        Era::named(stored.get("era")?).filter(|_| stored.get("version") == Some(VERSION))
+        Era::named(stored(&self.path)?.get("era")?)
     }
 
     pub(crate) fn remember(&self, era: Era) -> io::Result<()> {
         if self.read() == Some(era) {
             return Ok(());
         }
+        self.write(era, self.was_switched)
+    }
+
+    pub(crate) fn write(&self, era: Era, is_switched: bool) -> io::Result<()> {
         // Each change to a launch, such as a new token, leaves a file that is never read again.
-        cache_file::prune(&self.0.with_file_name(""));
-        let stored = Object::new().with("version", &VERSION);
-        cache_file::write(&self.0, to_json(&stored.with("era", era.name())).get())
+        cache_file::prune(&self.path.with_file_name(""));
+        let mut stored = Object::new()
+            .with("version", &VERSION)
+            .with("era", era.name());
+        if is_switched {
+            stored.set("switched", &true);
+        }
+        cache_file::write(&self.path, to_json(&stored).get())
     }
 
     pub(crate) fn forget(&self) {
-        cache_file::remove(&self.0);
+        cache_file::remove(&self.path);
     }
 }
 
@@ -77,7 +97,11 @@ pub fn launch_key(launch: &Launch) -> Value {
                     let client = (&oauth.client_id, &oauth.client_metadata_url);
                     let key = oauth.private_key.as_ref().map(PrivateKey::identity);
                     let proof = (&oauth.client_secret, key);
-                    json!([client, proof, oauth.issuer, oauth.scopes, oauth.is_machine])
+                    let key = json!([client, proof, oauth.issuer, oauth.scopes, oauth.is_machine]);
+                    match oauth.params.is_empty() {
+                        true => key,
+                        false => json!([key, oauth.params]),
+                    }
                 }
                 fixed => json!(mcpx_oauth::fixed_header(fixed)),
             });

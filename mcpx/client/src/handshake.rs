@@ -35,6 +35,8 @@ pub struct Connected {
     pub link: Link,
     /// The result of `initialize` or `server/discover`.
     pub answer: Object,
+    /// The record of its era, unless the config chooses that.
+    pub(crate) era_file: Option<EraFile>,
 }
 
 /// The start of one instance, which may take several attempts.
@@ -91,6 +93,10 @@ impl Handshake<'_> {
             }
             connected => connected,
         };
+        let connected = connected.map(|connected| Connected {
+            era_file: (self.protocol == Protocol::Modern).then_some(era_file),
+            ..connected
+        });
         connected.map_err(|error| match error {
             Error::Disconnected(cause) | Error::Malformed(cause) => Error::Start(cause),
             Error::Config(_) | Error::Start(_) | Error::StartTimeout(_) => error,
@@ -181,6 +187,7 @@ impl Handshake<'_> {
                     connection,
                     link,
                     answer,
+                    era_file: None,
                 });
             }
             None => {

@@ -11,6 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use crate::call::Call;
 use crate::connection::{Connection, RequestOptions};
 use crate::deadline::until;
+use crate::era::EraFile;
 use crate::error::Error;
 use crate::handshake::Connected;
 use crate::link::Link;
@@ -32,6 +33,7 @@ pub struct Instance {
     pub link: Link,
     pub server_info: ServerInfo,
     pub subscriptions: Arc<Subscriptions>,
+    pub(crate) era_file: Option<EraFile>,
     /// Whether the client must ask for a task where a tool requires one.
     takes_task_requests: bool,
     /// The most verbose level that any caller has wanted of a legacy server.
@@ -60,6 +62,7 @@ impl Instance {
                 && connection.revision() == Revision::V2025_11_25,
             connection,
             link: connected.link,
+            era_file: connected.era_file,
             server_info: ServerInfo {
                 capabilities,
                 instructions: answer.text("instructions"),

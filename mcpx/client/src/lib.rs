@@ -13,6 +13,7 @@ pub mod capabilities;
 mod connection;
 mod deadline;
 mod era;
+mod era_switch;
 mod error;
 mod handshake;
 pub mod http;

@@ -2,6 +2,7 @@
 
 use coverage_ledger_probe::Declaration;
 use jsonc_parser::ast::Value;
+use url::Url;
 
 use crate::document::Document;
 use crate::fault::Result;
@@ -12,6 +13,13 @@ use crate::kind::Kind;
 use crate::launch::{Auth, OAuth, PrivateKey};
 
 const GRANTS: &[&str] = &["authorization_code", "client_credentials"];
+/// The parameters that mcpx sets itself, or that would replace those or its way to be answered.
+#[rustfmt::skip]
+const OWN_PARAMS: &[&str] = &[
+    "client_assertion", "client_assertion_type", "client_id", "client_secret", "code_challenge",
+    "code_challenge_method", "grant_type", "redirect_uri", "request", "request_uri", "resource",
+    "response_mode", "response_type", "scope", "state",
+];
 
 const TYPE: Key = Key::required("type", Text, "The kind of credential");
 const TOKEN: Key = Key::required("token", Text, "Sent as `Authorization: Bearer`");
@@ -31,17 +39,20 @@ pub(crate) const OF_SERVER: Types = Types {
     owner: "Server.auth",
     read_oauth: oauth,
     oauth: &[
-        Key::optional("assumePkce", Shape::Like(Kind::Switch), "Whether to log in at an issuer that has no metadata in which to declare PKCE"),
+        Key::optional("assumePkce", Shape::Like(Kind::Switch), "Whether to log in at an issuer that does not declare PKCE"),
         CLIENT_ID,
         CLIENT_SECRET,
         Key::optional("clientMetadataUrl", Text, "Where your client metadata document is"),
         Key::optional("dpop", Shape::Like(Kind::Switch), "Whether tokens are bound to a key; by default, if the server requires it"),
         Key::optional("grant", Shape::Choice, "Whether a user logs in, or the client acts for itself").one_of(GRANTS).by_default("authorization_code"),
-        Key::optional("issuer", Text, "The only authorization server to deal with"),
+        Key::optional("issuer", Text, "The only authorization server to deal with, as its metadata names it"),
         Key::optional("keyId", Text, "The `kid` of the private key"),
+        Key::optional("params", Shape::Pairs, "More parameters for the request that begins a login, such as `access_type`"),
         Key::optional("privateKey", Text, "A P-256 or RSA key in PEM, with which the client signs"),
         Key::optional("privateKeyFile", Text, "A file that holds that key, from the directory of this file"),
         Key::optional("redirectPort", Shape::Port, "The port in http://127.0.0.1:PORT/callback; by default any"),
+        Key::optional("redirectUri", Text, "The redirect address that the client has registered, if it is another"),
+        Key::optional("resource", Shape::Like(Kind::Switch), "Whether requests name the server in `resource`; by default they do"),
         Key::optional("scopes", Shape::OneOrMore, "What to ask for, in place of what the server suggests"),
     ],
 };
@@ -188,6 +199,8 @@ fn oauth(fields: &Fields<'_>) -> Result<Auth> {
     };
     let grants = "authorization_code or client_credentials";
     let urls = "an https:// URL with a path, and no user, fragment, `.` or `..`";
+    let redirects =
+        "an http:// URL on localhost or 127.0.0.1, or an https:// URL, with no user or fragment";
     let scopes = fields.texts("scopes")?.join(" ");
     let scopes = scopes.split_whitespace().map(str::to_owned).collect();
     let oauth = OAuth {
@@ -197,6 +210,9 @@ fn oauth(fields: &Fields<'_>) -> Result<Auth> {
         issuer: fields.text("issuer")?,
         scopes: fields.get("scopes").map(|_| scopes),
         redirect_port: fields.parsed("redirectPort", "a port, from 1 to 65535", read_port)?,
+        redirect_uri: fields.parsed("redirectUri", redirects, redirect_uri)?,
+        omits_resource: switch("resource")? == Some(false),
+        params: fields.pairs("params")?,
         is_machine: fields
             .parsed("grant", grants, is_machine_grant)?
             .unwrap_or(false),
@@ -207,7 +223,12 @@ fn oauth(fields: &Fields<'_>) -> Result<Auth> {
     };
     let (has_secret, has_key) = (oauth.client_secret.is_some(), oauth.private_key.is_some());
     let is_named_by_url = oauth.client_metadata_url.is_some() && !has_secret;
-    if has_secret && has_key {
+    let mut names = oauth.params.iter().map(|(name, _)| name.as_str());
+    if let Some(name) = names.find(|name| OWN_PARAMS.contains(name)) {
+        Err(fields.rejected("params", format!("cannot set `{name}`")))
+    } else if oauth.redirect_uri.is_some() && oauth.redirect_port.is_some() {
+        Err(fields.rejected("redirectPort", "cannot go with `redirectUri`"))
+    } else if has_secret && has_key {
         Err(fields.rejected("clientSecret", "cannot go with a private key"))
     } else if oauth.is_machine && !(has_secret || has_key) {
         let problem = "needs `clientSecret`, `privateKey` or `privateKeyFile`";
@@ -226,4 +247,13 @@ fn client_id_url(url: String) -> Option<String> {
     let has_dots = path.split('/').any(|part| part == "." || part == "..");
     let is_refused = path.is_empty() || has_dots || host.contains('@') || url.contains('#');
     (!is_refused).then_some(url)
+}
+
+/// The address, if MCP allows a redirect to it: on this machine, or else by HTTPS.
+fn redirect_uri(text: String) -> Option<String> {
+    let url = Url::parse(&text).ok()?;
+    let is_local = matches!(url.host_str()?, "localhost" | "127.0.0.1") && url.port() != Some(0);
+    let is_secure = url.scheme() == "https" || (url.scheme() == "http" && is_local);
+    let is_plain = url.fragment().is_none() && !url.authority().contains('@');
+    (is_secure && is_plain).then_some(text)
 }

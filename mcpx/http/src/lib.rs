@@ -2,16 +2,20 @@
 //!
 //! Internal to `mcpx`: this crate offers no stable API.
 
+mod cookies;
+
 use std::error::Error as _;
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
 use mcpx_config::Remote;
 use mcpx_wire::Rule;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, StatusCode, Url};
 use url::Host;
+
+use crate::cookies::Jar;
 
 /// Follows no redirect to another origin.
 pub const SAME_ORIGIN: Rule = Rule("upstream.same-origin");
@@ -143,11 +147,12 @@ fn with_root_cause(error: &reqwest::Error) -> String {
     }
 }
 
-/// A server's address, and the headers that its config gives.
+/// A server's address, the headers that its config gives, and the cookies that it has set.
 pub struct Target {
     pub url: Url,
     client: Client,
     headers: HeaderMap,
+    cookies: Jar,
 }
 
 impl Target {
@@ -163,12 +168,22 @@ impl Target {
             client: client_for(&url)?,
             url,
             headers,
+            cookies: Jar::default(),
         })
     }
 
     /// Begins a request. The protocol's own headers replace any of the same name in the config.
-    pub fn request(&self, method: Method, url: &Url, own: HeaderMap) -> RequestBuilder {
+    pub fn request(&self, method: Method, url: &Url, mut own: HeaderMap) -> RequestBuilder {
+        let cookies = self.cookies.header(url, self.headers.get(COOKIE));
+        if let Some(cookies) = cookies.as_deref().and_then(sensitive) {
+            own.insert(COOKIE, cookies);
+        }
         let request = self.client.request(method, url.clone());
         request.headers(self.headers.clone()).headers(own)
+    }
+
+    /// Keeps a response's cookies for later requests, and gives their values.
+    pub fn keep_cookies(&self, response: &Response) -> Vec<String> {
+        self.cookies.keep(response)
     }
 }

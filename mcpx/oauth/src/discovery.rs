@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use mcpx_http::{HttpError, Target};
 use mcpx_wire::Rule;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
-use rmcp::transport::AuthorizationManager;
 use rmcp::transport::auth::{AuthorizationMetadata, AuthorizationMetadataSource as Source};
+use rmcp::transport::{AuthError, AuthorizationManager};
+use serde_json::{Value, json};
 
 use crate::account::Account;
 use crate::challenge::{AuthResponse, Challenge};
 use crate::endpoint::{OAuthHttpAdapter, TIME_LIMIT, require_secure, without_credentials};
 use crate::error::FlowError;
+use crate::redirect::Redirect;
 use crate::scopes::words;
 use crate::token_store::{Client, Issuer, StoredLogin, now_ms};
 
@@ -20,6 +22,9 @@ use crate::token_store::{Client, Issuer, StoredLogin, now_ms};
 pub(crate) const ISSUER_BINDING: Rule = Rule("oauth.issuer-binding");
 /// Refuses to log in at an issuer that does not declare PKCE.
 pub(crate) const PKCE_REQUIRED: Rule = Rule("oauth.pkce-required");
+
+pub(crate) const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
+const DEVICE_ENDPOINT: &str = "device_authorization_endpoint";
 
 /// The request that draws a challenge. It needs a login wherever anything does, and changes
 /// nothing.
@@ -32,7 +37,6 @@ pub(crate) struct Discovery {
     pub(crate) uses_dpop: bool,
     /// The config's scopes, or else those that the server suggests.
     pub(crate) scopes: Vec<String>,
-    source: Source,
     adapter: Arc<OAuthHttpAdapter>,
 }
 
@@ -44,6 +48,21 @@ fn is_of_origin(metadata: &AuthorizationMetadata, server: &Url) -> bool {
     let origin = server.origin().ascii_serialization();
     let issuer = metadata.issuer.as_ref();
     issuer.is_some_and(|issuer| issuer.strip_suffix('/').unwrap_or(issuer) == origin)
+}
+
+/// Requires that the endpoints which get credentials are at the issuer's origin. Anyone can publish
+/// metadata that merely names an issuer.
+fn require_own_endpoints(metadata: &AuthorizationMetadata, issuer: &str) -> Result<(), FlowError> {
+    let origin = |url: &str| Some(Url::parse(url).ok()?.origin());
+    let more = |key| Some((key, metadata.additional_fields.get(key)?.as_str()?));
+    let token = Some(("token_endpoint", &*metadata.token_endpoint));
+    let endpoints = [token, more("revocation_endpoint"), more(DEVICE_ENDPOINT)];
+    for (key, url) in endpoints.into_iter().flatten() {
+        if ISSUER_BINDING.refuses(origin(url) != origin(issuer)) {
+            return Err(FlowError::ForeignEndpoint(key));
+        }
+    }
+    Ok(())
 }
 
 /// Fetches the issuer's metadata at the origin's root. 2025-03-26 has it there whatever the
@@ -70,9 +89,7 @@ impl Account {
             AuthorizationManager::new_with_oauth_http_client(server.clone(), adapter.clone());
         let mut manager = manager.await?;
         let header = challenge.as_ref().map(Challenge::header);
-        let resolved = manager.resolve_metadata_from_challenge(header.as_deref());
-        let resolved = resolved.await?;
-        let (mut metadata, source) = (resolved.metadata, resolved.source);
+        let (mut metadata, source) = self.resolve(&manager, &adapter, header.as_deref()).await?;
         // An issuer under the path stays, if the config names it or a login was made there.
         let earlier = stored.issuer.as_ref().map(|issuer| &issuer.id);
         let own = self.config.issuer.as_ref().or(earlier);
@@ -120,9 +137,35 @@ impl Account {
             metadata,
             issuer,
             scopes,
-            source,
             adapter,
         })
+    }
+
+    /// Finds the issuer's metadata. It may name another issuer than its address does only if the
+    /// config names that one too.
+    async fn resolve(
+        &self,
+        manager: &AuthorizationManager,
+        adapter: &OAuthHttpAdapter,
+        challenge: Option<&str>,
+    ) -> Result<(AuthorizationMetadata, Source), FlowError> {
+        let (expected, received) = match manager.resolve_metadata_from_challenge(challenge).await {
+            Ok(resolved) => return Ok((resolved.metadata, resolved.source)),
+            Err(AuthError::AuthorizationServerMismatch {
+                expected_issuer,
+                received_issuer,
+            }) => (expected_issuer, received_issuer),
+            Err(error) => return Err(error.into()),
+        };
+        let own = self.config.issuer.as_ref();
+        if !own.is_some_and(|own| is_same_issuer(own, &received)) {
+            return Err(FlowError::IssuerMismatch { expected, received });
+        }
+        adapter.alias.get_or_init(|| (received.clone(), expected));
+        let mut resolved = manager.resolve_metadata_from_challenge(challenge).await?;
+        require_own_endpoints(&resolved.metadata, &received)?;
+        resolved.metadata.issuer = Some(received);
+        Ok((resolved.metadata, resolved.source))
     }
 
     /// The challenge with which the server refuses a request with no token, if it does.
@@ -162,24 +205,31 @@ impl Discovery {
         self.metadata.additional_fields.get(feature) == Some(&true.into())
     }
 
-    /// Requires PKCE with S256. Only for an issuer with no metadata, as 2025-03-26 allows, can the
-    /// user vouch instead.
+    pub(crate) fn device_endpoint(&self) -> Option<&str> {
+        self.metadata
+            .additional_fields
+            .get(DEVICE_ENDPOINT)?
+            .as_str()
+    }
+
+    /// Requires PKCE with S256. The user can vouch only for an issuer that lists no methods.
     pub(crate) fn check_pkce(&self, is_assumed: bool) -> Result<(), FlowError> {
         let methods = self.metadata.code_challenge_methods_supported.as_ref();
-        let has_s256 = methods.is_some_and(|all| all.iter().any(|method| method == "S256"));
-        let has_metadata = self.source.is_discovered();
-        if PKCE_REQUIRED.refuses(!if has_metadata { has_s256 } else { is_assumed }) {
-            return Err(FlowError::NoPkce { has_metadata });
+        let has_s256 = methods.map(|all| all.iter().any(|method| method == "S256"));
+        if PKCE_REQUIRED.refuses(!has_s256.unwrap_or(is_assumed)) {
+            let lists_others = methods.is_some();
+            return Err(FlowError::NoPkce { lists_others });
         }
         Ok(())
     }
 
     /// The config's client, or its metadata document, or the one registered before, or a new one.
+    /// One with no redirect is for the device flow.
     pub(crate) async fn client(
         &mut self,
         account: &Account,
         stored: &StoredLogin,
-        (port, redirect_uri): (u16, &str),
+        redirect: Option<&Redirect>,
         scopes: &[&str],
     ) -> Result<Client, FlowError> {
         let takes_documents = self.supports("client_id_metadata_document_supported");
@@ -192,31 +242,69 @@ impl Discovery {
             });
         }
         let allows = |own: &Vec<String>| scopes.iter().all(|&scope| own.contains(&scope.into()));
+        let port = redirect.map_or(0, |redirect| redirect.port);
+        let own_uri = redirect.and(account.config.redirect_uri.clone());
         if let Some((issuer, client)) = stored.issuer.as_ref().zip(stored.client.as_ref())
             && client.redirect_port == Some(port)
+            && client.redirect_uri == own_uri
             && client.scopes.as_ref().is_none_or(allows)
             && client.secret_expires_ms.is_none_or(|end| end > now_ms())
             && !ISSUER_BINDING.refuses(issuer.id != self.issuer.id)
         {
             return Ok(client.clone());
         }
-        if self.metadata.registration_endpoint.is_none() {
+        let Some(endpoint) = self.metadata.registration_endpoint.clone() else {
             let issuer = self.issuer.id.clone();
             return Err(FlowError::NoRegistration(issuer, takes_documents));
+        };
+        match redirect {
+            Some(Redirect { uri, .. }) => {
+                _ = self.manager.register_client("mcpx", uri, scopes).await?
+            }
+            None => self.register_device(&endpoint, scopes).await?,
         }
-        let registered = self.manager.register_client("mcpx", redirect_uri, scopes);
-        let registered = registered.await?;
         let answer = self.adapter.last_answer.lock().unwrap().clone();
+        let text =
+            |key: &str| Some(answer[key].as_str()?.to_owned()).filter(|text| !text.is_empty());
+        let no_id = || AuthError::RegistrationFailed("the answer has no `client_id`".to_owned());
         let end = answer["client_secret_expires_at"].as_u64();
         let end = end.filter(|end| *end > 0);
-        let method = answer["token_endpoint_auth_method"].as_str();
         Ok(Client {
-            id: registered.client_id,
+            id: text("client_id").ok_or_else(no_id)?,
             redirect_port: Some(port),
-            secret: registered.client_secret,
+            redirect_uri: own_uri,
+            secret: text("client_secret"),
             secret_expires_ms: end.map(|seconds| seconds.saturating_mul(1000)),
-            method: method.map(str::to_owned),
+            method: text("token_endpoint_auth_method"),
             scopes: answer["scope"].as_str().map(words),
         })
+    }
+
+    /// Registers a client for the device flow, which rmcp does not know.
+    async fn register_device(&self, endpoint: &str, scopes: &[&str]) -> Result<(), FlowError> {
+        let mut client = json!({
+            "client_name": "mcpx",
+            "application_type": "native",
+            "grant_types": [DEVICE_GRANT, "refresh_token"],
+            "response_types": [],
+            "token_endpoint_auth_method": "none",
+        });
+        if !scopes.is_empty() {
+            client["scope"] = Value::from(scopes.join(" "));
+        }
+        let json = HeaderValue::from_static("application/json");
+        let (headers, body) = (
+            HeaderMap::from_iter([(CONTENT_TYPE, json)]),
+            client.to_string(),
+        );
+        let answer = self
+            .adapter
+            .send(Method::POST, endpoint, headers, body.into());
+        let answer = answer.await?;
+        if answer.status().is_success() {
+            return Ok(());
+        }
+        let (status, said) = (answer.status(), String::from_utf8_lossy(answer.body()));
+        Err(AuthError::RegistrationFailed(format!("HTTP {status}: {said}")).into())
     }
 }

@@ -1,7 +1,7 @@
 //! Requests to the places that a server's metadata names.
 
 use std::net::IpAddr;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use mcpx_http::{HttpError, client_for, is_event_stream};
@@ -104,6 +104,8 @@ pub(crate) struct OAuthHttpAdapter {
     /// The `resource` of the last protected-resource metadata that was read.
     pub(crate) resource: Mutex<Option<String>>,
     pub(crate) last_answer: Mutex<Value>,
+    /// An `issuer` that the user has accepted, and the one that rmcp expects in its place.
+    pub(crate) alias: OnceLock<(String, String)>,
 }
 
 impl OAuthHttpAdapter {
@@ -112,6 +114,7 @@ impl OAuthHttpAdapter {
             server,
             resource: Mutex::default(),
             last_answer: Mutex::default(),
+            alias: OnceLock::new(),
         }
     }
 
@@ -133,6 +136,12 @@ impl OAuthHttpAdapter {
         let is_issuers = json["token_endpoint"].is_string();
         if let Some(resource) = json["resource"].as_str().filter(|_| !is_issuers) {
             *self.resource.lock().unwrap() = Some(resource.to_owned());
+        }
+        if let Some((accepted, expected)) = self.alias.get()
+            && json["issuer"] == *accepted
+        {
+            json["issuer"] = expected.clone().into();
+            *answer.body_mut() = json.to_string().into_bytes();
         }
         // rmcp insists on one, which an issuer with no users need not have.
         if is_issuers && json["authorization_endpoint"].is_null() {

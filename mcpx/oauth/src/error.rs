@@ -33,7 +33,7 @@ pub enum Error {
 /// A failed step of OAuth, as it may be shown. The cause may quote a secret, so it is masked
 /// whenever it is printed, and is not offered as a source.
 #[derive(thiserror::Error)]
-#[error("{:.MAX_MESSAGE_CHARS$}", secrets.mask(&cause.to_string()))]
+#[error("{:.MAX_MESSAGE_CHARS$}{}", secrets.mask(&cause.to_string()), cause.remedy())]
 pub struct LoginError {
     pub(crate) cause: Box<FlowError>,
     pub(crate) secrets: Secrets,
@@ -77,18 +77,30 @@ pub(crate) enum FlowError {
     )]
     OtherIssuer(String, String),
     #[error(
-        "its authorization server does not say that it supports PKCE with S256{}",
-        if *has_metadata { "" } else { ", and has no metadata; if you know that it does, set `auth.assumePkce`" }
+        "its metadata has an issuer mismatch: it is that of {expected}, but names {received}; if \
+         you trust that, set `auth.issuer` to it"
     )]
-    NoPkce { has_metadata: bool },
+    IssuerMismatch { expected: String, received: String },
+    #[error("its metadata names the issuer in `auth.issuer`, but its `{0}` is at another origin")]
+    ForeignEndpoint(&'static str),
+    #[error(
+        "its authorization server does not say that it supports PKCE with S256{}",
+        if *lists_others { "" } else { "; if you know that it does, set `auth.assumePkce`" }
+    )]
+    NoPkce { lists_others: bool },
+    #[error("{0} offers no device flow; log in without `--device`")]
+    NoDeviceFlow(String),
     /// With the issuer, and whether it takes metadata documents.
     #[error(
-        "{0} registers no clients by itself: register one there, and set `auth.clientId` and \
-         `auth.redirectPort`{hint}",
+        "{0} registers no clients by itself: register one there, and set `auth.clientId`, with \
+         `auth.redirectPort` or `auth.redirectUri`{hint}",
         hint = if *.1 { ", or set `auth.clientMetadataUrl`" } else { "" }
     )]
     NoRegistration(String, bool),
-    /// The issuer's answer is a refusal, or must not be used.
+    /// The issuer's refusal, as the browser brought it.
+    #[error("{issuer} refused: {detail}")]
+    Refused { issuer: String, detail: String },
+    /// The issuer's answer must not be used.
     #[error("{0}")]
     Answer(String),
     #[error("{issuer} answered with HTTP {status}{detail}")]
@@ -101,6 +113,23 @@ pub(crate) enum FlowError {
 }
 
 impl FlowError {
+    /// The key that gets round an issuer's refusal, as the end of a message.
+    fn remedy(&self) -> &'static str {
+        let said = match self {
+            Self::Denied { detail, .. } if self.code().is_some() => detail,
+            Self::Refused { detail, .. } => detail,
+            Self::Protocol(AuthError::RegistrationFailed(detail)) => detail,
+            _ => return "",
+        };
+        if said.contains("invalid_target") || said.contains("'resource'") {
+            "; if it takes no `resource` parameter, set `auth.resource` to false"
+        } else if said.contains("redirect_uri") {
+            "; set `auth.redirectUri` to an address that it allows"
+        } else {
+            ""
+        }
+    }
+
     /// The OAuth error code, if the issuer gave one and was not itself at fault.
     pub(crate) fn code(&self) -> Option<&str> {
         match self {

@@ -8,6 +8,7 @@
 mod account;
 mod authorizer;
 mod challenge;
+mod device;
 mod discovery;
 pub mod endpoint;
 mod error;
@@ -15,6 +16,8 @@ mod error;
 mod fuzz;
 mod jwt;
 mod login;
+mod pending;
+mod redirect;
 mod renewal;
 mod scopes;
 mod token_client;
@@ -22,8 +25,9 @@ mod token_store;
 
 pub use account::Account;
 pub use authorizer::{Authorizer, fixed_header};
+pub use device::DeviceLogin;
 pub use error::{Error, LoginError};
-pub use login::Login;
+pub use login::{Flow, Login};
 pub use token_store::LoginId;
 
 pub const RULES: [mcpx_wire::Rule; 10] = [

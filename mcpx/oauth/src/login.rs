@@ -1,4 +1,4 @@
-//! Logs a user in by an authorization code, and out again.
+//! Logs a user in by an authorization code or the device flow, and out again.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -11,33 +11,42 @@ use rmcp::transport::auth::OAuthClientConfig;
 use rmcp::transport::{InMemoryStateStore, StateStore};
 
 use crate::account::Account;
+use crate::device::DeviceLogin;
 use crate::endpoint::require_secure;
 use crate::error::{FlowError, LoginError};
 use crate::jwt;
+use crate::pending::PendingLogin;
+use crate::redirect::{self, Redirect};
 use crate::scopes::union;
 use crate::token_client::TokenClient;
-use crate::token_store::{Client, Issuer, StoredLogin};
+use crate::token_store::StoredLogin;
 
 /// Refuses an answer whose `state` is not that of this login.
 pub(crate) const STATE: Rule = Rule("oauth.state");
 /// Refuses an answer whose `iss` is another issuer's, or is promised and missing.
 pub(crate) const RESPONSE_ISSUER: Rule = Rule("oauth.response-issuer");
 
-/// A login that waits for the user.
+/// A login that has begun, and waits for the user.
+pub enum Flow {
+    Browser(Login),
+    Device(DeviceLogin),
+}
+
+/// A login that waits for the browser to come back.
 pub struct Login {
     /// Where the user is to go.
     pub url: String,
     /// Whether its client was registered for an earlier login.
     pub reuses_client: bool,
-    account: Arc<Account>,
-    issuer: Issuer,
-    client: Client,
+    /// Whether its client is the config's, whose registration may not fit the request.
+    pub has_own_client: bool,
+    /// Whether the browser is sent back to this machine. If not, only a paste can end the login.
+    pub returns_here: bool,
+    pending: PendingLogin,
     redirect_uri: String,
-    scopes: Vec<String>,
     state: String,
     verifier: String,
     expects_issuer: bool,
-    uses_dpop: bool,
 }
 
 /// The query parameters of a whole URL, or of its path and query.
@@ -50,7 +59,8 @@ fn parameters(address: &str) -> HashMap<String, String> {
 impl Account {
     /// The redirect port that the config fixes.
     pub fn redirect_port(&self) -> Option<u16> {
-        self.config.redirect_port
+        let of_uri = || redirect::local(&self.config)?.port();
+        self.config.redirect_port.or_else(of_uri)
     }
 
     /// The redirect port of the client that was registered before, with which it can be used again.
@@ -58,12 +68,13 @@ impl Account {
         self.read().ok()?.client?.redirect_port
     }
 
-    /// Begins a login by authorization code. `more` are scopes to ask for beyond the usual.
+    /// Begins a login that comes back to `port`. With no port, or at an issuer that has no other,
+    /// it is by the device flow. `more` are scopes to ask for beyond the usual.
     pub async fn begin_login(
         self: &Arc<Self>,
-        port: u16,
+        port: Option<u16>,
         more: &[String],
-    ) -> Result<Login, LoginError> {
+    ) -> Result<Flow, LoginError> {
         let login = self.prepare(self.read()?, port, more).await;
         login.map_err(|cause| self.masked(cause))
     }
@@ -71,13 +82,20 @@ impl Account {
     async fn prepare(
         self: &Arc<Self>,
         stored: StoredLogin,
-        port: u16,
+        port: Option<u16>,
         more: &[String],
-    ) -> Result<Login, FlowError> {
+    ) -> Result<Flow, FlowError> {
         let mut found = self.discover(&stored).await?;
         let endpoint = &found.metadata.authorization_endpoint;
-        require_secure(&self.url, "authorization endpoint", endpoint)?;
-        found.check_pkce(self.config.assumes_pkce)?;
+        let device_endpoint = found.device_endpoint().map(str::to_owned);
+        let port = port.filter(|_| !endpoint.is_empty() || device_endpoint.is_none());
+        let redirect = port.map(|port| Redirect::new(&self.config, port));
+        if redirect.is_some() {
+            require_secure(&self.url, "authorization endpoint", endpoint)?;
+            found.check_pkce(self.config.assumes_pkce)?;
+        } else if device_endpoint.is_none() {
+            return Err(FlowError::NoDeviceFlow(found.issuer.id));
+        }
 
         // A step up keeps what was there. Otherwise the config's scopes, if any, are all.
         let is_step_up = !(stored.lacking.is_empty() && more.is_empty());
@@ -87,29 +105,48 @@ impl Account {
         let scopes = union([kept, &found.scopes[..], &stored.lacking[..], more]);
         let names: Vec<_> = scopes.iter().map(String::as_str).collect();
 
-        let redirect_uri = format!("http://127.0.0.1:{port}/callback");
-        let client = found.client(self, &stored, (port, &redirect_uri), &names);
-        let client = client.await?;
+        let pending = PendingLogin {
+            client: found
+                .client(self, &stored, redirect.as_ref(), &names)
+                .await?,
+            account: self.clone(),
+            issuer: found.issuer.clone(),
+            scopes: scopes.clone(),
+            dpop_key: found.uses_dpop.then(jwt::new_dpop_key),
+        };
+        let Some(Redirect { uri, .. }) = redirect else {
+            let endpoint = device_endpoint.expect("it was checked above");
+            return Ok(Flow::Device(DeviceLogin::begin(pending, &endpoint).await?));
+        };
+        let client = &pending.client;
         let (states, manager) = (InMemoryStateStore::new(), &mut found.manager);
         manager.set_state_store(states.clone());
-        manager.configure_client(OAuthClientConfig::new(&client.id, &redirect_uri))?;
+        manager.configure_client(OAuthClientConfig::new(&client.id, &uri))?;
         let url = manager.get_authorization_url(&names).await?;
         let state = parameters(&url).remove("state").unwrap_or_default();
         let begun = states.load(&state).await?;
-        Ok(Login {
+        Ok(Flow::Browser(Login {
+            url: self.with_own_parameters(&url),
             verifier: begun.expect("rmcp has just stored it").pkce_verifier,
             expects_issuer: found.supports("authorization_response_iss_parameter_supported"),
-            reuses_client: client.redirect_port.is_some()
-                && stored.client.as_ref() == Some(&client),
-            uses_dpop: found.uses_dpop,
-            issuer: found.issuer,
-            account: self.clone(),
-            url,
-            client,
-            redirect_uri,
-            scopes,
+            reuses_client: client.redirect_port.is_some() && stored.client.as_ref() == Some(client),
+            has_own_client: self.config.client_id.is_some(),
+            returns_here: self.config.redirect_uri.is_none()
+                || redirect::local(&self.config).is_some(),
+            redirect_uri: uri,
+            pending,
             state,
-        })
+        }))
+    }
+
+    /// The authorization request with the config's parameters, and less any that it leaves out.
+    fn with_own_parameters(&self, request: &str) -> String {
+        let mut url = Url::parse(request).expect("rmcp has made it from a URL");
+        let mut pairs: Vec<_> = url.query_pairs().into_owned().collect();
+        pairs.retain(|(name, _)| !(self.config.omits_resource && name == "resource"));
+        pairs.extend(self.config.params.iter().cloned());
+        url.query_pairs_mut().clear().extend_pairs(pairs);
+        url.into()
     }
 
     /// Gets a new token by client credentials.
@@ -172,11 +209,11 @@ impl Login {
 
     pub async fn finish(&self, address: &str) -> Result<(), LoginError> {
         let redeemed = self.redeem(address).await;
-        redeemed.map_err(|cause| self.account.masked(cause))
+        redeemed.map_err(|cause| self.pending.account.masked(cause))
     }
 
     async fn redeem(&self, address: &str) -> Result<(), FlowError> {
-        let (mut answer, issuer) = (parameters(address), &self.issuer);
+        let (mut answer, issuer) = (parameters(address), &self.pending.issuer);
         let (id, refuse) = (&issuer.id, |cause| Err(FlowError::Answer(cause)));
         if !(answer.contains_key("code") || answer.contains_key("error")) {
             let start = &self.redirect_uri;
@@ -196,10 +233,12 @@ impl Login {
             return refuse(format!("the answer does not name its issuer as {id}"));
         }
         if let Some(error) = answer.get("error") {
-            return refuse(match answer.get("error_description") {
-                Some(text) => format!("{id} refused: {error}: {text}"),
-                None => format!("{id} refused: {error}"),
-            });
+            let detail = match answer.get("error_description") {
+                Some(text) => format!("{error}: {text}"),
+                None => error.clone(),
+            };
+            let issuer = id.clone();
+            return Err(FlowError::Refused { issuer, detail });
         }
         let form = vec![
             ("grant_type", "authorization_code".to_owned()),
@@ -207,16 +246,6 @@ impl Login {
             ("code_verifier", self.verifier.clone()),
             ("redirect_uri", self.redirect_uri.clone()),
         ];
-        let mut stored = StoredLogin {
-            issuer: Some(issuer.clone()),
-            client: Some(self.client.clone()),
-            requested: self.scopes.clone(),
-            ..StoredLogin::default()
-        };
-        self.account.register_secrets(&stored);
-        let dpop_key = self.uses_dpop.then(jwt::new_dpop_key);
-        let token_client = TokenClient::new(&self.account, issuer, &self.client, dpop_key);
-        stored.grant = Some(token_client.obtain(form, &self.scopes).await?);
-        Ok(self.account.store.lock().await?.write(&stored)?)
+        self.pending.redeem(form).await
     }
 }

@@ -109,7 +109,7 @@ impl Account {
         let dpop_key = found.uses_dpop.then(jwt::new_dpop_key);
         let token_client = TokenClient::new(self, &found.issuer, &client, dpop_key);
         let mut form = vec![("grant_type", "client_credentials".to_owned())];
-        form.extend((!scopes.is_empty()).then(|| ("scope", scopes.join(" "))));
+        form.extend(token_client.wishes(&scopes));
         let grant = token_client.obtain(form, &scopes).await?;
         (stored.issuer, stored.client, stored.requested) =
             (Some(found.issuer), Some(client), scopes);

@@ -22,9 +22,15 @@ pub(crate) const DPOP_REQUIRED: Rule = Rule("oauth.dpop-required");
 const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 const BY_HEADER: &str = "client_secret_basic";
 const BY_FORM: &str = "client_secret_post";
-const SECRET_FIELDS: [&str; 4] = ["client_assertion", "code", "code_verifier", "token"];
+const SECRET_FIELDS: [&str; 5] = [
+    "client_assertion",
+    "code",
+    "code_verifier",
+    "device_code",
+    "token",
+];
 
-type Form<'a> = Vec<(&'a str, String)>;
+pub(crate) type Form<'a> = Vec<(&'a str, String)>;
 
 /// A client of one issuer's token and revocation endpoints.
 pub(crate) struct TokenClient<'a> {
@@ -49,13 +55,29 @@ impl<'a> TokenClient<'a> {
         }
     }
 
+    /// The parameter that names the server, unless the config leaves it out.
+    pub(crate) fn resource(&self) -> Option<(&'static str, String)> {
+        let is_sent = !self.account.config.omits_resource;
+        is_sent.then(|| ("resource", self.issuer.resource.clone()))
+    }
+
+    /// The parameters with which a client asks for a new grant: the scopes, and the config's own.
+    pub(crate) fn wishes(&self, scopes: &[String]) -> Form<'a> {
+        let params = self.account.config.params.iter();
+        let mut form: Form<'a> = params
+            .map(|(name, value)| (&**name, value.clone()))
+            .collect();
+        form.extend((!scopes.is_empty()).then(|| ("scope", scopes.join(" "))));
+        form
+    }
+
     /// Asks for a token. `scopes` are what the grant has if the answer names none.
     pub(crate) async fn obtain(
         &self,
         mut form: Form<'_>,
         scopes: &[String],
     ) -> Result<Grant, FlowError> {
-        form.push(("resource", self.issuer.resource.clone()));
+        form.extend(self.resource());
         let (url, issued_ms) = (&self.issuer.token_endpoint, now_ms());
         let json = match self.post(url, &form).await {
             Err(error) if error.code() == Some(NONCE_WANTED) => self.post(url, &form).await,
@@ -102,14 +124,14 @@ impl<'a> TokenClient<'a> {
         Ok(())
     }
 
-    async fn post(&self, endpoint: &str, form: &Form<'_>) -> Result<Value, FlowError> {
+    pub(crate) async fn post(&self, endpoint: &str, form: &Form<'_>) -> Result<Value, FlowError> {
         let url = require_secure(&self.account.url, "OAuth endpoint", endpoint)?;
         let (mut form, mut headers) = (form.clone(), self.headers(&url));
         let pair = self.authenticate(&mut form)?;
         if let Some(pair) = &pair {
             headers.extend(sensitive(&format!("Basic {pair}")).map(|value| (AUTHORIZATION, value)));
         }
-        let field = |(name, value): &(_, String)| format!("{name}={}", escape(value));
+        let field = |(name, value): &(&str, String)| format!("{}={}", escape(name), escape(value));
         let fields: Vec<_> = form.iter().map(field).collect();
         let answer = endpoint::fetch(Method::POST, &url, headers, fields.join("&").into()).await?;
         if let Some(nonce) = challenge::nonce(answer.headers()) {

@@ -56,9 +56,11 @@ pub(crate) struct Issuer {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Client {
     pub(crate) id: String,
-    /// The redirect port. This and the rest are only for a client that mcpx registered. A secret in
-    /// the config stays there.
+    /// The redirect port, or 0 for the device flow. This and the rest are only for a client that
+    /// mcpx registered. A secret in the config stays there.
     pub(crate) redirect_port: Option<u16>,
+    /// The config's `redirectUri` at that time.
+    pub(crate) redirect_uri: Option<String>,
     pub(crate) secret: Option<String>,
     pub(crate) secret_expires_ms: Option<u64>,
     pub(crate) method: Option<String>,
@@ -156,7 +158,13 @@ impl TokenStore {
         let key = config.private_key.as_ref().map(PrivateKey::identity);
         let credentials = (&config.client_secret, key, &config.scopes);
         let machine = config.is_machine.then_some(credentials);
-        let digest = Sha256::digest(to_json(&(&remote.name, url, client, machine)).get());
+        let mut identity = to_json(&(&remote.name, url, client, machine))
+            .get()
+            .to_owned();
+        if config.is_machine && !config.params.is_empty() {
+            identity += to_json(&config.params).get();
+        }
+        let digest = Sha256::digest(identity);
         Self {
             path: directory.join(mcpx_api::hex(&digest[..16]) + ".json"),
             cached: Mutex::default(),

@@ -2,6 +2,8 @@
 //!
 //! Internal to `mcpx`: this crate offers no stable API.
 
+mod rank;
+
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -75,12 +77,39 @@ impl Registry {
         // The API looks for one piece of text, in names alone.
         let mut words = Vec::from_iter(query.q.split_whitespace());
         words.sort_by_key(|word| word.len());
+        let longest = words.pop();
+        let (mut servers, mut more) = self.matches(longest, &words, limit).await?;
+        // It also lists by name, and `github` is in every name under `io.github`. So the best
+        // matches may lie far beyond those pages, and are asked for by their place in a name.
+        if let Some(word) = longest.filter(|_| more) {
+            for text in [format!(".{word}/"), format!("/{word}"), format!("-{word}")] {
+                let (found, _) = self.matches(Some(&text), &[], PAGE_SIZE as usize).await?;
+                servers.extend(found.into_iter().filter(|row| mentions(row, &words)));
+            }
+        }
+        let mut names = HashSet::new();
+        servers.retain(|server| names.insert(server.name.clone()));
+        words.extend(longest);
+        rank::sort(&mut servers, &words);
+        more |= servers.len() > limit;
+        servers.truncate(limit);
+        Ok(RegistryServers { servers, more })
+    }
+
+    /// The servers that have `text` in their names and mention `words`, from as many pages as give
+    /// `wanted` of them. With them comes whether pages are left.
+    async fn matches(
+        &mut self,
+        text: Option<&str>,
+        words: &[&str],
+        wanted: usize,
+    ) -> Result<(Vec<RegistryServer>, bool), RegistryError> {
         let mut first = self.url(&[]);
         first
             .query_pairs_mut()
             .append_pair("version", "latest")
             .append_pair("limit", &PAGE_SIZE.to_string())
-            .extend_pairs(words.pop().map(|longest| ("search", longest)));
+            .extend_pairs(text.map(|text| ("search", text)));
 
         let (mut servers, mut names) = (Vec::new(), HashSet::new());
         let (mut url, mut pages) = (first.clone(), 0);
@@ -96,12 +125,10 @@ impl Registry {
             };
             let rows = rows.iter().filter_map(summarize);
             servers
-                .extend(rows.filter(|row| mentions(row, &words) && names.insert(row.name.clone())));
+                .extend(rows.filter(|row| mentions(row, words) && names.insert(row.name.clone())));
             let cursor = page["metadata"]["nextCursor"].as_str().unwrap_or_default();
-            if cursor.is_empty() || servers.len() >= limit {
-                let more = !cursor.is_empty() || servers.len() > limit;
-                servers.truncate(limit);
-                return Ok(RegistryServers { servers, more });
+            if cursor.is_empty() || servers.len() >= wanted {
+                return Ok((servers, !cursor.is_empty()));
             }
             pages += 1;
             if PAGE_LIMIT.refuses(pages >= MAX_PAGES) {

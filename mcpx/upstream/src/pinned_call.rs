@@ -2,10 +2,13 @@
 
 use mcpx_client::{Call, Caller, Error, Instance, List};
 use mcpx_config::Launch;
-use mcpx_wire::{Method, Object, RpcError, method};
+use mcpx_wire::{Method, Object, RpcError, content, method};
 
 use crate::pool::{Lease, Purpose};
 use crate::upstream::Upstream;
+
+const CALL_AGAIN: &str = "it can ask its questions only in an older revision of MCP, which it gets \
+                          from now on; this call may have run in part, so repeat it if that is safe";
 
 /// One call, which has the same instance for all its rounds.
 pub struct PinnedCall<'a> {
@@ -47,9 +50,30 @@ impl PinnedCall<'_> {
             None => self.upstream.lease_for(method, caller).await?,
         };
         let lease = self.lease.insert(lease);
-        let outcome = self.upstream.call(&lease.instance, method, params, caller);
-        outcome.await.inspect(|_| lease.note_answer())
+        let instance = &lease.instance;
+        let copy = instance.has_left_modern_era().then(|| params.clone());
+        let outcome = self.upstream.call(instance, method, params, caller).await;
+        let outcome = outcome.inspect(|_| lease.note_answer());
+        if !(instance.needs_other_era(&outcome) && lease.switch_era()) {
+            return outcome;
+        }
+        self.lease = None;
+        // Only a call that ended in a round is made to be sent again.
+        let Some(params) = copy else {
+            return with_advice(outcome);
+        };
+        let lease = Box::pin(self.upstream.lease_for(method, caller)).await?;
+        let instance = &self.lease.insert(lease).instance;
+        Box::pin(self.upstream.call(instance, method, params, caller)).await
     }
+}
+
+/// The failure of a call that could not ask its question, with what to do about it.
+fn with_advice(outcome: Result<Object, Error>) -> Result<Object, Error> {
+    let result = outcome.map_err(|_| Error::Disconnected(CALL_AGAIN.to_owned()))?;
+    let mut blocks = content::blocks(&result);
+    blocks.push(content::text_block(&format!("mcpx: {CALL_AGAIN}")));
+    Ok(result.with("content", &blocks))
 }
 
 impl Upstream {
@@ -76,6 +100,9 @@ impl Upstream {
             let lease = self.lease(caller, Purpose::Call).await?;
             if *method == method::TOOLS_CALL {
                 self.renew_cache(&lease.instance, caller).await;
+            }
+            if lease.instance.prefers_handshake() && lease.switch_era() {
+                continue;
             }
             let roots = lease.instance.roots();
             if !roots.serve(&caller.roots_owner()) {

@@ -94,6 +94,9 @@ impl Upstream {
                     cache.expire(list);
                 }
                 let listed = self.listed_by(&lease.instance, list, caller).await?;
+                if lease.instance.prefers_handshake() && lease.switch_era() {
+                    continue;
+                }
                 // It may have asked meanwhile for the roots of another caller, who started it.
                 if lease.instance.roots().serve(&spec.roots) {
                     break (lease, listed);

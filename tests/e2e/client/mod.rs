@@ -1,7 +1,10 @@
 //! The gateway as a client of its servers.
 
+mod balancers;
+mod era_switch;
 mod eras;
 mod http;
+mod ids;
 mod lists;
 pub mod oddities;
 mod outages;

@@ -2,6 +2,7 @@
 
 mod conformance;
 mod everything;
+mod official;
 mod plugin;
 mod readme;
 mod runtimes;

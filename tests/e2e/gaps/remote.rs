@@ -3,28 +3,11 @@
 use std::io::Read;
 use std::net::{Ipv4Addr, TcpListener};
 
-use mcpx_harness::{Fake, MockServer, World, gap, json, json_response, wait_for};
+use mcpx_harness::{MockServer, World, gap, json, json_response, wait_for};
 
 use super::{outcome, text};
 use crate::apis::with_api;
 use crate::client::stub::status;
-
-#[test]
-fn a_login_uses_the_device_flow_of_an_issuer_that_has_no_other() {
-    let login = || {
-        let device = MockServer::start(|_| status(400));
-        let metadata = json!({
-            "authorization_endpoint": null,
-            "device_authorization_endpoint": device.url,
-            "grant_types_supported": ["urn:ietf:params:oauth:grant-type:device_code"],
-        });
-        let world = World::with_server(Fake::tools(["work"]).oauth(json!({"metadata": metadata})));
-        (outcome(world.login("fake")), device.heads())
-    };
-    gap("oauth.device-flow", login, |(login, requests)| {
-        assert!(!requests.is_empty(), "{login:?}")
-    });
-}
 
 #[test]
 fn a_servers_headers_go_with_the_requests_for_its_own_metadata() {

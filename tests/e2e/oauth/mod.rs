@@ -2,9 +2,11 @@
 
 mod checks;
 mod clients;
+mod device;
 mod fixed;
 mod login;
 mod machines;
+mod providers;
 mod renewal;
 mod secrets;
 

@@ -117,3 +117,36 @@ fn a_registry_over_https_is_reached_through_the_proxy() {
     run.assert().code(1).stderr(contains("cannot be reached"));
     assert!(proxy.heads()[0].starts_with("CONNECT registry.invalid:443 "));
 }
+
+#[test]
+fn the_best_matches_come_first_however_far_down_the_registry_lists_them() {
+    let (world, _registry) = with_registry(|target| {
+        let crowd = (0..150).map(|number| format!("io.github.a{number:03}/weather"));
+        let wanted = [
+            "io.github.github/github-mcp-server",
+            "io.github.zed/github-issues",
+            "io.github.zoe/mcp-github",
+        ];
+        let text = target.split_once("search=").unwrap().1.replace("%2F", "/");
+        let names = ["com.other.github/notes".to_owned()]
+            .into_iter()
+            .chain(crowd);
+        let names = names.chain(wanted.map(str::to_owned));
+        let matching = names.filter(|name| name.contains(&text));
+        let rows: Vec<_> = matching
+            .take(100)
+            .map(|name| listed(&name, "", "active"))
+            .collect();
+        let next = (rows.len() == 100).then_some("more");
+        ok(&json!({"servers": rows, "metadata": {"nextCursor": next}}))
+    });
+    let search = world.mcpx(["registry", "search", "github", "--limit", "3", "--json"]);
+    assert_eq!(
+        column(&search.json(), "name"),
+        json!([
+            "io.github.github/github-mcp-server",
+            "io.github.zoe/mcp-github",
+            "io.github.zed/github-issues"
+        ])
+    );
+}

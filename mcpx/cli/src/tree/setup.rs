@@ -59,7 +59,7 @@ pub(crate) struct Import {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Registry {
-    /// Find servers by name
+    /// Find servers by name, the best matches first
     Search {
         /// The words to look for: the longest in the name, the others in the name or the description
         words: Vec<String>,
@@ -125,6 +125,9 @@ pub(crate) struct Login {
     /// Print the login URL instead of opening a browser, and read the redirect URL from stdin
     #[arg(long)]
     pub(crate) no_browser: bool,
+    /// Log in with a code that you enter on any other device, if the issuer offers that
+    #[arg(long)]
+    pub(crate) device: bool,
     /// Ask for this scope too; may be repeated
     #[arg(long)]
     pub(crate) scope: Vec<String>,

@@ -66,7 +66,7 @@ impl Connection {
         match message {
             Message::Response { id, outcome } => match (own_number(&id), outcome) {
                 (Some(id), outcome) => self.take_answer(id, outcome),
-                (None, Err(error)) => match stream {
+                (None, Err(error)) => match stream.or_else(|| self.blamed_request(&id)) {
                     Some(id) => self.take_answer(id, Err(error)),
                     None => self.skip(&format!("an error about no request: {error}")),
                 },
@@ -91,6 +91,22 @@ impl Connection {
         }
     }
 
+    /// The request that an error with a null id is about, if it can be about nothing else.
+    fn blamed_request(&self, id: &RawValue) -> Option<u64> {
+        if self.is_streamable || id.get() != "null" {
+            return None;
+        }
+        let mut state = self.state.lock().unwrap();
+        // Some servers answer each notification with such an error.
+        if state.recent_notifications > 0 {
+            state.recent_notifications -= 1;
+            return None;
+        }
+        let mut open = state.waiting.iter().filter(|(_, open)| !open.is_listen);
+        let (only, _) = open.next()?;
+        open.next().is_none().then_some(*only)
+    }
+
     /// Hands an answer to its request. The calls' state is updated here, and not by the call,
     /// because the next message may depend on them.
     fn take_answer(self: &Arc<Self>, id: u64, outcome: Outcome) {
@@ -98,6 +114,9 @@ impl Connection {
         let created = created.and_then(|result| created_task(self.revision(), result));
         let mut state = self.state.lock().unwrap();
         state.calls.answered(id);
+        if id > state.notified_after {
+            state.recent_notifications = 0;
+        }
         let call = state.call_of(id);
         match (&call, &created) {
             (Some(call), Some(task)) => _ = call.task.set(task.clone()),
@@ -253,7 +272,10 @@ fn created_task(revision: Revision, result: &Json) -> Option<String> {
     task?.text("taskId")
 }
 
-/// An id or a token that this connection may have given.
-fn own_number(json: &RawValue) -> Option<u64> {
+/// An id or a token that this connection may have given. Some servers make a string of it.
+pub(crate) fn own_number(json: &RawValue) -> Option<u64> {
+    if let Some(quoted) = json.get().strip_prefix('"') {
+        return quoted.strip_suffix('"')?.parse().ok();
+    }
     whole_number(json)?.try_into().ok()
 }

@@ -21,6 +21,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
+pub(crate) use self::incoming::own_number;
 use crate::call::Call;
 use crate::caller::{Ask, Caller, Event};
 use crate::capabilities;
@@ -95,6 +96,10 @@ struct State {
     /// Why a new request fails.
     refusal: Option<Error>,
     last_id: u64,
+    /// How many notifications the server may yet refuse, since it has answered no later request.
+    recent_notifications: usize,
+    /// The id of the last request before the last notification.
+    notified_after: u64,
     waiting: HashMap<u64, Waiting>,
     calls: calls::Calls,
     /// The server's open questions, by the text of their ids.
@@ -147,6 +152,8 @@ struct Waiting {
     call: Option<Arc<Call>>,
     acknowledged: Option<oneshot::Sender<Object>>,
     asks_for_task: bool,
+    /// Whether it is a subscription, which stays open by design.
+    is_listen: bool,
 }
 
 /// A request that was sent. It is cancelled if it is dropped unanswered, whether by a timeout or by
@@ -319,6 +326,7 @@ impl Connection {
             call: options.call,
             acknowledged: options.acknowledged,
             asks_for_task: params.raw("task").is_some(),
+            is_listen: *method == method::LISTEN,
         };
         state.waiting.insert(id, waiting);
         state.send(Outgoing {
@@ -355,7 +363,12 @@ impl Connection {
                 "dropped a reply, since it has yet to take {MAX_UNDELIVERED_REPLIES} others"
             ));
         }
-        self.state.lock().unwrap().send(Outgoing {
+        let mut state = self.state.lock().unwrap();
+        if !is_reply {
+            state.recent_notifications += 1;
+            state.notified_after = state.last_id;
+        }
+        state.send(Outgoing {
             message,
             revision: self.revision.get().copied(),
             headers: Vec::new(),

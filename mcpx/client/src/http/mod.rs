@@ -22,7 +22,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use self::order::{Arrival, Order};
-use crate::connection::{Connection, Outbox, Outgoing};
+use crate::connection::{Connection, Outbox, Outgoing, own_number};
 use crate::error::Error;
 use crate::link::{Link, TransportEnds, yield_if_burst};
 
@@ -37,8 +37,8 @@ const MAX_REFUSAL_BYTES: usize = 1 << 20;
 /// The limit on replies in flight. Each takes a socket, and it is the server that decides how many
 /// there are.
 const REPLIES_AT_ONCE: usize = 16;
-/// A shorter session id is no secret, and may be a word that a message needs.
-const SHORTEST_SECRET_SESSION: usize = 12;
+/// A shorter session id or cookie is no secret, and may be a word that a message needs.
+const SHORTEST_SECRET: usize = 12;
 
 struct Http {
     target: Target,
@@ -183,7 +183,7 @@ impl Http {
     fn keep_session(&self, id: &HeaderValue) {
         self.session.get_or_init(|| id.clone());
         if let Ok(id) = id.to_str()
-            && id.len() >= SHORTEST_SECRET_SESSION
+            && id.len() >= SHORTEST_SECRET
         {
             self.connection.context.secrets.learn("Mcp-Session-Id", id);
         }
@@ -233,9 +233,24 @@ impl Http {
         all
     }
 
+    /// Sends a request with its credentials, and keeps and masks the response's cookies.
+    async fn fetch(&self, request: RequestBuilder) -> Result<Response, Error> {
+        let response = self.authorizer.send(request).await?;
+        let mut cookies = self.target.keep_cookies(&response);
+        cookies.retain(|value| value.len() >= SHORTEST_SECRET);
+        for value in &cookies {
+            self.connection.context.secrets.learn("Cookie", value);
+        }
+        // A cookie may change with each response, and must not push the session out of the mask.
+        if let Some(session) = self.session.get().filter(|_| !cookies.is_empty()) {
+            self.keep_session(session);
+        }
+        Ok(response)
+    }
+
     /// Sends a POST, and gives the response if it is a success.
     async fn send(&self, post: RequestBuilder) -> Result<Response, Error> {
-        let response = self.authorizer.send(post).await?;
+        let response = self.fetch(post).await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -271,6 +286,6 @@ impl Http {
             return None;
         };
         let error = self.connection.context.secrets.mask_error(outcome.err()?);
-        Some((id.get().parse::<u64>().is_ok(), error))
+        Some((own_number(&id).is_some(), error))
     }
 }

@@ -133,7 +133,7 @@ impl Http {
             headers.insert("last-event-id", id);
         }
         let request = self.target.request(Method::GET, &self.target.url, headers);
-        let response = self.authorizer.send(request).await?;
+        let response = self.fetch(request).await?;
         let status = response.status();
         let cause = match status.is_success() {
             true if is_event_stream(&response) => return Ok(response),

@@ -20,7 +20,13 @@ pub struct OAuth {
     /// The scopes to ask for, in place of those that the server suggests.
     pub scopes: Option<Vec<String>>,
     pub redirect_port: Option<u16>,
-    /// The user vouches that an issuer with no metadata supports PKCE.
+    /// The redirect address as it is registered, in place of the usual one.
+    pub redirect_uri: Option<String>,
+    /// Whether requests leave out RFC 8707's `resource`.
+    pub omits_resource: bool,
+    /// More parameters for the request that begins a login.
+    pub params: Vec<(String, String)>,
+    /// The user vouches that an issuer which lists no PKCE methods has `S256`.
     pub assumes_pkce: bool,
     /// Whether the client uses the client credentials grant, and so needs no user.
     pub is_machine: bool,

@@ -7,7 +7,7 @@ use mcpx_client::{Caller, Error, Instance, UriWatch, until};
 use mcpx_config::Timeout;
 use tokio::time::Instant;
 
-use super::member::InstanceId;
+use super::member::{InstanceId, Member};
 use super::queue::{Purpose, Step, Wait, Waiter};
 use super::{Pool, State};
 use crate::activity::Busy;
@@ -57,6 +57,18 @@ impl Lease {
             member.has_answered = true;
             member.variant.health().backoff = Default::default();
         }
+    }
+
+    /// Has the instance make way for one of the server's other era. Returns whether it will.
+    pub(crate) fn switch_era(&self) -> bool {
+        let is_switched = self.instance.switch_era();
+        if is_switched {
+            let server = &self.pool.namespace;
+            tracing::debug!(server, "its questions need the other era, so it drains");
+            let is_own = |member: &Member| member.id == self.member;
+            self.pool.change(|state| state.drain(is_own));
+        }
+        is_switched
     }
 
     /// Has the instance, and each that replaces it, follow these URIs.

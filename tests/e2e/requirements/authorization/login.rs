@@ -79,7 +79,7 @@ each_revision!(
         assert_is_refused(&world, "supports PKCE");
         world.fake().change_oauth(json!({"resourceMetadataAt": []}));
         assert_is_refused(&world, "supports PKCE");
-        assert_is_refused(assume(true), "supports PKCE");
+        assert_is_refused(assume(false), "supports PKCE");
         world.fake().change_oauth(json!({"metadataAt": []}));
         assert_is_refused(assume(false), "set `auth.assumePkce`");
         assert_eq!(paths(&world, "/register"), [""; 0]);

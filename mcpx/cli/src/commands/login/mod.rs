@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use mcpx_api::{AuthState, AuthStatus};
 use mcpx_config::{Auth, Launch, Server};
-use mcpx_oauth::Account;
+use mcpx_oauth::{Account, Flow};
 use tokio::runtime::Runtime;
 
 use self::redirect::{Event, RedirectListener};
@@ -21,11 +21,15 @@ impl App {
         let account = self.account(&server)?;
         let scopes = login.scope.join(" ");
         let scopes: Vec<_> = scopes.split_whitespace().map(str::to_owned).collect();
+        if login.device && account.is_machine() {
+            let cause = "has client credentials, which need no user and so no `--device`";
+            return Err(Error::usage(format!("server `{}` {cause}", server.name)));
+        }
         let outcome = if account.is_machine() {
             let outcome = runtime.block_on(account.log_in_as_machine(&scopes));
             outcome.map_err(Into::into)
         } else {
-            log_in_with_browser(&runtime, &account, login.no_browser, &scopes)
+            log_in_as_user(&runtime, &account, login, &scopes)
         };
         outcome.map_err(Error::cannot(&format!("log in to `{}`", server.name)))?;
         let text = format!("Logged in to {}.", output::inert(&server.name));
@@ -122,14 +126,33 @@ impl App {
     }
 }
 
-fn log_in_with_browser(
+fn log_in_as_user(
     runtime: &Runtime,
     account: &Arc<Account>,
-    no_browser: bool,
+    flags: &Login,
     scopes: &[String],
 ) -> Result<(), Cause> {
-    let listener = RedirectListener::listen(account.redirect_port(), account.registered_port())?;
-    let login = runtime.block_on(account.begin_login(listener.port, scopes))?;
+    let listen = || RedirectListener::listen(account.redirect_port(), account.registered_port());
+    let listener = (!flags.device).then(listen).transpose()?;
+    let port = listener.as_ref().map(|listener| listener.port);
+    let login = match runtime.block_on(account.begin_login(port, scopes))? {
+        Flow::Browser(login) => login,
+        Flow::Device(login) => {
+            let (url, code) = (&login.url, &login.user_code);
+            output::note(format!(
+                "To log in, open this in any browser, and enter the code {code}:\n\n{url}\n"
+            ));
+            return Ok(runtime.block_on(login.finish())?);
+        }
+    };
+    let listener = listener.expect("a login by browser has a port");
+    // An issuer that refuses the redirect address cannot send the browser back to say so.
+    if login.has_own_client {
+        output::note(
+            "If the page refuses the redirect address or the resource, set `auth.redirectUri`, or \
+             `auth.resource` to false.",
+        );
+    }
     // An issuer that has forgotten a client tells the user alone, and sends no answer here.
     if login.reuses_client {
         output::note(format!(
@@ -138,7 +161,7 @@ fn log_in_with_browser(
         ));
     }
     let url = &login.url;
-    if no_browser {
+    if flags.no_browser {
         output::note(format!("To log in, open this in any browser:\n\n{url}\n"));
         listener.ask_for_paste();
     } else {
@@ -146,6 +169,9 @@ fn log_in_with_browser(
             "To log in, continue in your browser at:\n\n{url}\n"
         ));
         listener.open_browser(url);
+        if !login.returns_here {
+            listener.ask_for_paste();
+        }
     }
     loop {
         match listener.next() {
@@ -164,7 +190,9 @@ fn log_in_with_browser(
             Some(Event::Pasted(address)) => return Ok(runtime.block_on(login.finish(&address))?),
             Some(Event::NoBrowser) => {
                 output::note("No browser opened, so open that address yourself.");
-                listener.ask_for_paste();
+                if login.returns_here {
+                    listener.ask_for_paste();
+                }
             }
             Some(Event::NoInput) => return Err("no address was pasted".into()),
             None => return Err("the browser did not come back within ten minutes".into()),
