@@ -15,6 +15,10 @@ use crate::{help, output, setting_flags};
 pub(crate) fn parse_or_exit() -> (Cli, ArgMatches) {
     let args: Vec<OsString> = env::args_os().collect();
     let is_named = |name: &str| args.iter().any(|arg| arg == name);
+    if let Some(Ok(parsed)) = tree::narrowed(is_named).map(|tree| parse(tree, &args)) {
+        return parsed;
+    }
+    // An error or a suggestion may need the other commands.
     let parsed = parse(tree::command(is_named), &args).or_else(|error| match error.kind() {
         DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand => parse(help::tree(), &args),
         _ => Err(error),
@@ -89,7 +93,7 @@ mod tests {
             let words = shell_words::split(example).unwrap();
             let words = words.into_iter().take_while(|word| word != ">");
             let args: Vec<OsString> = words.map(Into::into).collect();
-            let tree = tree::command(|name| args.iter().any(|arg| arg == name));
+            let tree = tree::narrowed(|name| args.iter().any(|arg| arg == name)).unwrap();
             let (_, matches) = parse(tree, &args).unwrap_or_else(|error| panic!("{error}"));
             let levels = std::iter::successors(matches.subcommand(), |(_, at)| at.subcommand());
             let chosen: Vec<_> = levels.map(|(name, _)| name).collect();

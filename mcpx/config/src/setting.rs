@@ -292,21 +292,28 @@ impl Definition {
 
     /// The setting's flag: `pool-call-timeout` for `pool.callTimeout`.
     pub fn flag(&self) -> String {
-        let mut flag = String::new();
-        let mut in_word = false;
-        for character in self.key.chars() {
-            if in_word && character.is_ascii_uppercase() {
-                flag.push('-');
-            }
-            in_word = character.is_ascii_lowercase();
-            flag.push(character.to_ascii_lowercase());
-        }
-        flag.replace('.', "-")
+        self.spelled("", '-').to_ascii_lowercase()
     }
 
     /// The setting's variable: `MCPX_POOL_CALL_TIMEOUT` for `pool.callTimeout`.
     pub fn variable(&self) -> String {
-        format!("MCPX_{}", self.flag().replace('-', "_").to_uppercase())
+        self.spelled("MCPX_", '_').to_ascii_uppercase()
+    }
+
+    /// The words of the key, behind a prefix and with a separator between them.
+    fn spelled(&self, prefix: &str, separator: char) -> String {
+        let mut text = String::with_capacity(prefix.len() + 2 * self.key.len()) + prefix;
+        let mut in_word = false;
+        for character in self.key.chars() {
+            if character == '.' || (in_word && character.is_ascii_uppercase()) {
+                text.push(separator);
+            }
+            in_word = character.is_ascii_lowercase();
+            if character != '.' {
+                text.push(character);
+            }
+        }
+        text
     }
 
     pub fn default_value(&self) -> Value {

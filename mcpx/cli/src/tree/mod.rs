@@ -22,7 +22,7 @@ use crate::setting_flags;
 /// The tree. Only the top-level commands with a name that `is_wanted` get the flags of settings.
 pub(crate) fn command(is_wanted: impl Fn(&str) -> bool) -> clap::Command {
     Cli::command().mut_subcommands(|command| {
-        if !is_wanted(command.get_name()) && !command.get_all_aliases().any(&is_wanted) {
+        if !has_name(&command, &is_wanted) {
             return command;
         }
         // The subcommands of these four are deferred with their flags, and are needed now.
@@ -35,6 +35,22 @@ pub(crate) fn command(is_wanted: impl Fn(&str) -> bool) -> clap::Command {
         };
         setting_flags::add_own(augment(command.defer(|built| built)), &[])
     })
+}
+
+/// The tree with only the top-level commands that `is_wanted`, if there are any.
+///
+/// Clap copies each global flag into every command, which is a quarter of the work of a `call`.
+pub(crate) fn narrowed(is_wanted: impl Fn(&str) -> bool) -> Option<clap::Command> {
+    let whole = command(&is_wanted);
+    let commands = whole.get_subcommands();
+    let wanted = commands.filter(|command| has_name(command, &is_wanted));
+    let root = clap::Command::new("mcpx").args(whole.get_arguments());
+    let root = root.subcommands(wanted).subcommand_required(true);
+    Some(root.disable_help_subcommand(true)).filter(clap::Command::has_subcommands)
+}
+
+fn has_name(command: &clap::Command, is_wanted: impl Fn(&str) -> bool) -> bool {
+    is_wanted(command.get_name()) || command.get_all_aliases().any(is_wanted)
 }
 
 const GLOBAL: &str = "Global options";
