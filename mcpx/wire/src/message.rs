@@ -97,7 +97,10 @@ impl Message {
 
     /// The messages of a batch, each yet to be parsed. `None` if `bytes` are not a JSON array.
     pub fn split_batch(bytes: &[u8]) -> Option<Vec<&RawValue>> {
-        blocking::if_large(bytes.len(), || serde_json::from_slice(bytes).ok())
+        // Nearly every message is no batch, and a parser's error is costly.
+        let is_array = bytes.trim_ascii_start().starts_with(b"[");
+        let split = || serde_json::from_slice(bytes).ok();
+        is_array.then(|| blocking::if_large(bytes.len(), split))?
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self, RpcError> {
