@@ -130,9 +130,9 @@ fn check_does_not_pass_on_a_run_from_before_an_edit() {
         .code(3)
         .stdout(contains("has changed since its run"));
     project
-        .run("prove cli:greet")
+        .run("prove --shout")
         .code(4)
-        .stdout(contains("greets failed"));
+        .stdout(contains("shouts failed"));
 }
 
 #[test]
