@@ -87,6 +87,8 @@ impl Item {
 /// A whole list, with how long it stays fresh.
 pub struct Listed {
     pub items: Arc<[Item]>,
+    /// The server's instructions. They are kept with its tools, so that reading them starts nothing.
+    pub instructions: Option<String>,
     /// Whether the list is the server's data. See `Instance::is_data`.
     pub is_data: bool,
     /// Whether it was read from the disk.
@@ -101,6 +103,7 @@ impl Listed {
     pub fn stored(items: Arc<[Item]>) -> Self {
         Self {
             items,
+            instructions: None,
             is_data: false,
             is_stored: true,
             fetched: Instant::now(),

@@ -77,8 +77,10 @@ pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Res
         });
         items.iter().for_each(|tool| connection.check_schemas(tool));
     }
+    let instructions = instance.server_info.instructions.as_ref();
     Ok(Listed {
         items: items.into(),
+        instructions: instructions.filter(|_| list == List::Tools).cloned(),
         is_data: instance.is_data(list),
         is_stored: false,
         fetched,

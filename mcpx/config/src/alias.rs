@@ -61,6 +61,7 @@ fn resolved(server: &Server, all: &[Server], depth: usize) -> Result<Server> {
     Ok(Server {
         shares_with: shares.then(|| target.shares_with.unwrap_or(target.name)),
         description: server.description.clone().or(target.description),
+        tools: server.tools.over(&target.tools),
         written: target.written,
         launch: target.launch,
         definition: target.definition,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Effect, Rule};
 use wildmatch::WildMatch;
 
 use crate::choices::Protocol;
@@ -113,16 +113,45 @@ impl Declared {
     }
 }
 
-/// A server's `tools` and `excludeTools`.
+/// A server's `tools`, `excludeTools`, `readOnlyTools` and `destructiveTools`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolGlobs {
     pub(crate) included: Option<Vec<WildMatch>>,
     pub(crate) excluded: Vec<WildMatch>,
+    pub(crate) read_only: Vec<String>,
+    pub(crate) destructive: Vec<String>,
 }
 
 impl ToolGlobs {
     pub fn is_empty(&self) -> bool {
-        self.included.is_none() && self.excluded.is_empty()
+        *self == Self::default()
+    }
+
+    /// A tool's effect, given the one that its server states.
+    pub fn effect(&self, tool: &str, stated: Effect) -> Effect {
+        // The last glob that matches decides, and one that begins with `!` says no.
+        let verdict = |globs: &[String]| {
+            globs.iter().rev().find_map(|glob| {
+                let negated = glob.strip_prefix('!');
+                let is_match = WildMatch::new(negated.unwrap_or(glob)).matches(tool);
+                is_match.then_some(negated.is_none())
+            })
+        };
+        match (verdict(&self.read_only), verdict(&self.destructive), stated) {
+            (_, Some(true), _) => Effect::Destructive,
+            (Some(true), _, _) | (None, _, Effect::ReadOnly) => Effect::ReadOnly,
+            (_, None, Effect::Destructive) => Effect::Destructive,
+            _ => Effect::Writes,
+        }
+    }
+
+    /// These globs for an alias, whose marks come after those of its target.
+    pub(crate) fn over(&self, target: &Self) -> Self {
+        Self {
+            read_only: [&target.read_only[..], &self.read_only].concat(),
+            destructive: [&target.destructive[..], &self.destructive].concat(),
+            ..self.clone()
+        }
     }
 
     pub fn allow(&self, tool: &str) -> bool {

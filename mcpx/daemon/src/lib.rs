@@ -9,6 +9,7 @@ mod artifacts;
 mod background;
 mod catalog;
 mod config;
+mod consent;
 mod context;
 mod daemon;
 mod diagnose;
@@ -45,6 +46,7 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
     let methods = method::ALL.iter().map(|method| method.declaration());
     let rules = access::rules()
         .chain(scripts::RULES)
+        .chain(consent::RULES)
         .chain(context::RULES)
         .chain(mcp::rules())
         .chain(jobs::RULES)

@@ -14,6 +14,7 @@ use tokio::sync::oneshot;
 
 use crate::access::Permission;
 use crate::catalog::Catalog;
+use crate::consent;
 use crate::failure::{Failure, Result};
 use crate::jobs::Job;
 use crate::rates::{self, Allowances};
@@ -134,6 +135,8 @@ impl Relay<'_> {
             fill_arguments(params)?;
             self.catalog.require(upstream, action.list(), key).await?;
         }
+        let has_asked = action == Action::Call
+            && Box::pin(consent::obtain(context, self.job, upstream, key, params)).await?;
         params.set(action.list().key(), key);
         let caller = self.caller_taking_tasks();
         let in_flight = self.job.map(|job| job.at_server(upstream.pool_namespace()));
@@ -142,7 +145,8 @@ impl Relay<'_> {
         loop {
             let result = call.request(action.method(), params.clone(), &caller).await;
             let mut result = result.map_err(Failure::of(upstream))?;
-            let job = self.job.filter(|_| !self.is_script);
+            // A round that is passed on comes back as a new call, which would ask the user again.
+            let job = self.job.filter(|_| !self.is_script && !has_asked);
             if !is_round(&result) || job.is_some_and(|job| job.takes_round()) {
                 return Ok(result);
             }

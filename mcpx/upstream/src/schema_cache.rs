@@ -115,7 +115,9 @@ impl SchemaCache {
         let stored = Some(stored).filter(|stored| stored.get("version") == Some(VERSION))?;
         let definitions = stored.get::<Vec<Object>>("items")?.into_iter();
         let items = definitions.map(|definition| Item::new(list, definition));
-        Some(Listed::stored(items.collect::<Option<_>>()?))
+        let mut listed = Listed::stored(items.collect::<Option<_>>()?);
+        listed.instructions = stored.text("instructions");
+        Some(listed)
     }
 }
 
@@ -130,8 +132,12 @@ impl CachedList {
 
 fn stored_form(listed: &Listed) -> String {
     let definitions: Vec<_> = listed.items.iter().map(|item| &item.definition).collect();
-    let items = to_json(&definitions);
-    format!(r#"{{"version":{VERSION},"items":{items}}}"#)
+    let mut stored = Object::new().with("version", &VERSION);
+    stored.set("items", &definitions);
+    if let Some(instructions) = &listed.instructions {
+        stored.set("instructions", instructions);
+    }
+    to_json(&stored).get().to_owned()
 }
 
 fn digest(key: &Value) -> String {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use mcpx_api::{ServerState, ServerStatus};
 use mcpx_client::{Caller, Error, Instance, Item, List, Listed, ServerInfo, fetch_list, in_time};
 use mcpx_config::{Launch, Server, setting};
-use mcpx_wire::{Object, Rule, method};
+use mcpx_wire::{Effect, Object, Rule, method};
 use tokio::time::Instant;
 
 use crate::health::Failure;
@@ -176,9 +176,42 @@ impl Upstream {
         filtered.take_if(|(source, _)| !Arc::ptr_eq(source, all));
         let (_, shown) = filtered.get_or_insert_with(|| {
             let shown = all.iter().filter(|item| !self.hides(list, &item.key));
-            (all.clone(), shown.cloned().collect())
+            (all.clone(), shown.map(|tool| self.marked(tool)).collect())
         });
         shown.clone()
+    }
+
+    /// A tool with the annotations that the server's entry gives it.
+    fn marked(&self, tool: &Item) -> Item {
+        let (mut tool, stated) = (tool.clone(), Effect::of(&tool.definition));
+        let effect = self.config.tools.effect(&tool.key, stated);
+        if effect != stated {
+            effect.annotate(&mut tool.definition);
+        }
+        tool
+    }
+
+    /// The effect of a tool that the server offers. As in `offers`, a stale list will do.
+    pub async fn effect(&self, tool: &str, caller: &Caller) -> Result<Effect, Error> {
+        let find = |listed: &Listed| {
+            let found = listed.items.iter().find(|item| item.key == tool);
+            found.map(|item| Effect::of(&item.definition))
+        };
+        let spec = self.spec(caller);
+        let known = self.known(List::Tools, &spec);
+        let stated = match known.and_then(|(listed, _)| find(&listed)) {
+            None => find(&*self.fetch(List::Tools, &spec, caller, |_| false).await?),
+            stated => stated,
+        };
+        let stated = stated.unwrap_or(Effect::Writes);
+        Ok(self.config.tools.effect(tool, stated))
+    }
+
+    /// The server's instructions, if it has any and has listed its tools. Starts nothing.
+    pub fn instructions(&self, caller: &Caller) -> Option<String> {
+        let (listed, _) = self.known(List::Tools, &self.spec(caller))?;
+        let instructions = listed.instructions.clone();
+        instructions.filter(|text| !text.trim().is_empty())
     }
 
     /// How much longer the server calls the list that this caller got fresh, and whether it calls

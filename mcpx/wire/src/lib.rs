@@ -6,6 +6,7 @@
 pub mod blocking;
 pub mod content;
 mod depth;
+mod effect;
 mod error;
 mod fingerprint;
 mod frame;
@@ -26,6 +27,7 @@ pub mod translate;
 pub mod value;
 
 pub use depth::{DEPTH_LIMIT, check_depth};
+pub use effect::Effect;
 pub use error::RpcError;
 pub use frame::{Collector, Frame, Lines, MAX_MESSAGE_BYTES, SIZE_LIMIT, outline_of, too_large};
 pub use json::{Json, Object, to_json, whole_number};

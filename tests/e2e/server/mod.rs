@@ -1,6 +1,7 @@
 //! mcpx as an MCP server.
 
 mod changes;
+mod instructions;
 mod limits;
 mod methods;
 mod promises;

@@ -20,6 +20,7 @@ fn code_mode_lists_its_own_tools_and_starts_no_server() {
             "mcpx_search",
             "mcpx_catalog",
             "mcpx_types",
+            "mcpx_call_readonly",
             "mcpx_call",
             "mcpx_exec"
         ])
@@ -40,16 +41,13 @@ fn mcpx_namespaces_lists_namespaces_or_the_tools_of_one() {
 }
 
 #[test]
-fn mcpx_search_gives_tools_with_their_schemas() {
+fn mcpx_search_gives_signatures() {
     let world = World::with_server(Fake::tools(["put", "get_a", "get_b"]));
-    let found = text_as_json(
-        &world
-            .mcp()
-            .call("mcpx_search", json!({"query": "get", "limit": 1})),
-    );
-    assert_eq!(
-        found["tools"],
-        json!([{"namespace": "fake", "name": "get_a", "inputSchema": {"type": "object"}}])
+    let query = json!({"query": "get", "limit": 1});
+    let found = world.mcp().call("mcpx_search", query);
+    assert!(
+        found.text().starts_with("fake.get_a()\nmcpx_types"),
+        "{found:?}"
     );
 }
 

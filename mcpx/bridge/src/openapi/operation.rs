@@ -201,7 +201,10 @@ fn tool(written: &SpecOperation<'_>, input: &Object, output: Option<Object>) -> 
     paragraphs.retain(|text| !text.is_empty());
     let hints = match method {
         _ if Api::READ_METHODS.contains(&method) => json!({ "readOnlyHint": true }),
-        "put" | "delete" => json!({ "readOnlyHint": false, "idempotentHint": true }),
+        "put" => json!({ "readOnlyHint": false, "idempotentHint": true }),
+        "delete" => {
+            json!({ "readOnlyHint": false, "idempotentHint": true, "destructiveHint": true })
+        }
         _ => json!({ "readOnlyHint": false }),
     };
     let mut tool = Object::new()

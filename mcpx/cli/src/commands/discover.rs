@@ -4,7 +4,7 @@ use mcpx_api::{
     CatalogQuery, Failure, Namespace, Nothing, SearchQuery, ServerFilter, ToolFilter, Tools,
     TypesQuery, ops,
 };
-use mcpx_wire::Object;
+use mcpx_wire::{Effect, Object};
 
 use super::{App, split_target};
 use crate::error::Result;
@@ -119,7 +119,7 @@ impl App {
             let required: Vec<String> = schema.get("required").unwrap_or_default();
             let properties: Object = schema.get("properties").unwrap_or_default();
             let argument = |name: &String| (name.clone(), required.contains(name));
-            signature(tool, properties.keys().map(argument))
+            signature(tool, properties.keys().map(argument)) + Effect::of(tool).mark()
         })
     }
 

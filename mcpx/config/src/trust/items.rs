@@ -87,6 +87,15 @@ impl Item {
         if !names.is_empty() {
             content["envFile sets"] = names.into();
         }
+        // They decide which calls are made without asking.
+        for (key, globs) in [
+            ("readOnlyTools", &server.tools.read_only),
+            ("destructiveTools", &server.tools.destructive),
+        ] {
+            if !globs.is_empty() {
+                content[key] = json!(globs);
+            }
+        }
         if server.declared.is_some() {
             content["file"] = server.file.to_string_lossy().into();
         }

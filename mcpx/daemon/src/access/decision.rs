@@ -242,7 +242,7 @@ fn level_of_method(method: &Method) -> Level {
 fn level_of_gateway_tool(name: &str) -> Level {
     match name {
         "mcpx_namespaces" | "mcpx_search" | "mcpx_catalog" | "mcpx_types" => Level::Read,
-        "mcpx_call" => Level::Call,
+        "mcpx_call" | "mcpx_call_readonly" => Level::Call,
         "mcpx_exec" => Level::Exec,
         _ => Level::Admin,
     }

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use mcpx_script::types::{self, Namespace, Tool};
+use mcpx_wire::Effect;
 
 /// The bytes in a token of signatures. One of prose has about four.
-const BYTES_PER_TOKEN: usize = 3;
+pub(super) const BYTES_PER_TOKEN: usize = 3;
 const MAX_SUMMARY_CHARS: usize = 100;
 
 pub(super) struct Fitted {
@@ -57,7 +58,8 @@ fn heading(namespace: &Namespace<'_>, described: bool) -> String {
 fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
     let (mut described, mut bare) = (String::new(), String::new());
     for tool in &namespace.tools {
-        let signature = types::signature(tool.name, tool.definition);
+        let signature =
+            types::signature(tool.name, tool.definition) + Effect::of(tool.definition).mark();
         let about = tool.definition.text("description").unwrap_or_default();
         let _ = writeln!(described, "  {signature}{}", summary(&about, " // "));
         let _ = writeln!(bare, "  {signature}");
@@ -70,7 +72,11 @@ fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
     if let Some(text) = [described, bare].into_iter().find(fits) {
         return Fitted { text, shown };
     }
-    let name = |tool: &Tool<'_>| format!(" {}", types::member(tool.name));
+    // Where room is this short, only the warning is worth its bytes.
+    let name = |tool: &Tool<'_>| match Effect::of(tool.definition) {
+        effect @ Effect::Destructive => format!(" {}{}", types::member(tool.name), effect.mark()),
+        _ => format!(" {}", types::member(tool.name)),
+    };
     let names: Vec<_> = namespace.tools.iter().map(name).collect();
     let more = |rest| match rest {
         0 => "\n".to_owned(),
@@ -80,7 +86,12 @@ fn body(namespace: &Namespace<'_>, room: usize) -> Fitted {
 }
 
 /// The first parts that fit. `end` gets the number of those left out.
-fn first_that_fit(parts: &[String], start: &str, room: usize, end: fn(usize) -> String) -> Fitted {
+pub(super) fn first_that_fit(
+    parts: &[String],
+    start: &str,
+    room: usize,
+    end: fn(usize) -> String,
+) -> Fitted {
     let (mut length, mut shown) = (start.len(), 0);
     for (part, count) in parts.iter().zip(1..) {
         length += part.len();
@@ -96,7 +107,7 @@ fn first_that_fit(parts: &[String], start: &str, room: usize, end: fn(usize) -> 
 }
 
 /// The first sentence, on one line, after `separator`; or nothing.
-fn summary(description: &str, separator: &str) -> String {
+pub(super) fn summary(description: &str, separator: &str) -> String {
     let line = description.trim().lines().next().unwrap_or_default();
     let sentence = line.split(". ").next().unwrap_or_default();
     let shown = sentence.chars().filter(|character| !character.is_control());
@@ -104,4 +115,13 @@ fn summary(description: &str, separator: &str) -> String {
         text if text.is_empty() => text,
         text => format!("{separator}{text}"),
     }
+}
+
+/// The text within `room` bytes, ending in `…` if it was cut.
+pub(super) fn cut(text: &str, room: usize) -> String {
+    if text.len() <= room {
+        return text.to_owned();
+    }
+    let end = text.floor_char_boundary(room.saturating_sub('…'.len_utf8()));
+    format!("{}…", &text[..end])
 }

@@ -1,6 +1,8 @@
 //! What the servers offer, gathered so that one that fails hides no other.
 
 mod budget;
+mod hits;
+mod instructions;
 
 use std::sync::Arc;
 
@@ -11,6 +13,7 @@ use mcpx_script::types::{self, Spellings, Tool};
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, Rule};
 
+pub(crate) use self::instructions::{MAX_INSTRUCTIONS_BYTES, roster};
 use crate::access::Permission;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -54,6 +57,14 @@ impl<'a> Listing<'a> {
         listed.collect()
     }
 
+    /// The tools that best match a query, each with its namespace.
+    fn best(&self, query: &Query<'_>, indexes: &Indexes, limit: u32) -> Vec<(&str, &Item)> {
+        let servers = self.0.iter().filter_map(|(upstream, tools)| {
+            Some((&*upstream.config.namespace, tools.as_ref().ok()?))
+        });
+        query.best(&servers.collect::<Vec<_>>(), indexes, limit as usize)
+    }
+
     pub(crate) fn failures(&self) -> Vec<mcpx_api::Failure> {
         let failures = self.0.iter().filter_map(|(upstream, items)| {
             Some(mcpx_api::Failure {
@@ -63,6 +74,10 @@ impl<'a> Listing<'a> {
         });
         failures.collect()
     }
+}
+
+fn query(words: &str) -> Result<Query<'_>> {
+    Query::new(words).ok_or_else(|| Failure::invalid("a search needs a word to look for"))
 }
 
 fn row((upstream, item): (&Upstream, &Item)) -> Object {
@@ -157,19 +172,44 @@ impl<'a> Catalog<'a> {
     }
 
     pub(crate) async fn search(self, words: &str, limit: Option<u32>) -> Result<Tools> {
-        let query = Query::new(words)
-            .ok_or_else(|| Failure::invalid("a search needs a word to look for"))?;
-        let settings = &self.context.caller.settings;
+        let (query, settings) = (query(words)?, &self.context.caller.settings);
         let limit = limit.unwrap_or_else(|| settings.get(setting::SEARCH_LIMIT));
         let listing = self.listing(List::Tools, None).await?;
-        let servers = listing.0.iter().filter_map(|(upstream, tools)| {
-            Some((&*upstream.config.namespace, tools.as_ref().ok()?))
-        });
-        let best = query.best(&servers.collect::<Vec<_>>(), self.indexes, limit as usize);
+        let best = listing.best(&query, self.indexes, limit);
         Ok(Tools {
             tools: best.into_iter().map(row_in).collect(),
             failures: listing.failures(),
         })
+    }
+
+    /// As `search`, in the few lines that a model needs to make a call.
+    pub(crate) async fn hits(self, words: &str, limit: Option<u32>) -> Result<String> {
+        let (query, settings) = (query(words)?, &self.context.caller.settings);
+        let few = hits::DEFAULT_COUNT.min(settings.get(setting::SEARCH_LIMIT));
+        let listing = self.listing(List::Tools, None).await?;
+        let best = listing.best(&query, self.indexes, limit.unwrap_or(few));
+        let first = best.first().map(|(name, _)| self.context.upstream(name));
+        let instructions = first
+            .transpose()?
+            .and_then(|first| self.instructions(first));
+        let failures = listing.failures();
+        Ok(hits::describe(&best, instructions.as_deref(), &failures))
+    }
+
+    /// A server's instructions for a model, bounded and marked as the server's words.
+    pub(crate) fn quotation(self, upstream: &Upstream) -> Option<String> {
+        let (namespace, text) = (&upstream.config.namespace, self.instructions(upstream)?);
+        Some(instructions::quote(
+            namespace,
+            &text,
+            MAX_INSTRUCTIONS_BYTES,
+        ))
+    }
+
+    fn instructions(self, upstream: &Upstream) -> Option<String> {
+        let text = upstream.instructions(&self.context.caller)?;
+        let permission = Permission::WholeServer(&upstream.config.namespace);
+        self.context.may(permission).then_some(text)
     }
 
     pub(crate) async fn types(self, server: Option<&str>, tool: Option<&str>) -> Result<Types> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use axum::http::request::Parts;
 use mcpx_api::TRACE_HEADER;
+use mcpx_config::setting;
 use mcpx_store::{NewRecord, Span, Store};
 use mcpx_upstream::{Busy, Caller, Upstream};
 use mcpx_wire::Rule;
@@ -26,6 +27,8 @@ pub(crate) struct Context {
     pub(crate) bearer: Option<Arc<Bearer>>,
     /// Whether an MCP caller asked for the raw surface.
     pub(crate) is_raw: bool,
+    /// Whether only tools that are marked read-only may be called.
+    pub(crate) only_reads: bool,
     /// The trace in the log that this request's records are a part of.
     pub(crate) parent_trace: Option<String>,
     pub(crate) upstreams: Arc<[Upstream]>,
@@ -47,6 +50,7 @@ impl Context {
             caller,
             bearer,
             is_raw: false,
+            only_reads: false,
             parent_trace: None,
             upstreams: config.upstreams,
             warnings: config.warnings,
@@ -83,6 +87,12 @@ impl Context {
             parent: self.parent_trace.clone(),
             ..NewRecord::default()
         })
+    }
+
+    /// Whether an MCP caller sees the gateway's own tools in place of the servers'.
+    pub(crate) fn is_code_mode(&self) -> bool {
+        let passed_through = self.caller.settings.get(setting::MCP_PASSTHROUGH);
+        !self.is_raw && passed_through.is_empty()
     }
 
     /// The same caller, with only the servers that a run under `ns` is offered.

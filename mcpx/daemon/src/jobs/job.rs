@@ -249,6 +249,15 @@ impl Job {
         });
     }
 
+    /// Whether its caller is a host that shows forms to its user.
+    pub(crate) fn can_ask_user(&self) -> bool {
+        let form = Question {
+            method: &method::ELICIT,
+            params: Object::new(),
+        };
+        self.responder == Responder::Caller && require_declared(&self.caller, &form).is_ok()
+    }
+
     /// Leaves a question with whoever can answer it.
     pub(crate) fn ask(self: &Arc<Self>, ask: Ask) {
         let is_queued = match self.responder {

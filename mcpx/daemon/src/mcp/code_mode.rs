@@ -16,9 +16,10 @@ use crate::rates;
 use crate::relay::Action;
 use crate::search::hint;
 
-pub(super) const INSTRUCTIONS: &str = "This gateway reaches many MCP servers. Find a tool with \
-    mcpx_search or mcpx_namespaces, then run it with mcpx_call. For several calls, or to cut a large result down, \
-    read the signatures with mcpx_types and write one script for mcpx_exec.";
+pub(super) const INSTRUCTIONS: &str = "This gateway reaches the user's MCP servers, each under a \
+    namespace. Find a tool with mcpx_search. Run it with mcpx_call_readonly if it is marked [read-only], and otherwise \
+    with mcpx_call. For several calls, or to cut a large result down, write one script for mcpx_exec. \
+    mcpx_types gives full signatures, and a server's own instructions.";
 
 type Answer = Result<Object, Failure>;
 
@@ -44,7 +45,7 @@ pub(crate) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "mcpx_search",
-        description: "Find tools of all servers by words of their names and descriptions. Gives the best first, with their schemas.",
+        description: "Find tools of all servers by a few words of what you want to do. Gives the best few, as signatures.",
         is_read_only: true,
         properties: || json!({ "query": string(), "limit": count() }),
         required: &["query"],
@@ -60,21 +61,25 @@ pub(crate) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "mcpx_types",
-        description: "Declare the tools of a namespace, or one of them, in TypeScript.",
+        description: "Declare the tools of a namespace, or one of them, in TypeScript, with the server's instructions.",
         is_read_only: true,
         properties: || json!({ "namespace": string(), "tool": string() }),
         required: &["namespace"],
         run: |gateway, params| types(gateway, params).boxed(),
     },
     Tool {
+        name: "mcpx_call_readonly",
+        description: "As mcpx_call, for a tool that is marked [read-only]. Prefer it for those, since it changes nothing.",
+        is_read_only: true,
+        properties: call_properties,
+        required: &["namespace", "tool"],
+        run: |gateway, params| call_read_only(gateway, params).boxed(),
+    },
+    Tool {
         name: "mcpx_call",
-        description: "Call a tool of one server, and give its result.",
+        description: "Call a tool of one server, and give its result. The user may be asked before a [destructive] one.",
         is_read_only: false,
-        properties: || {
-            let description = "As the tool's inputSchema says.";
-            let arguments = json!({ "type": "object", "description": description });
-            json!({ "namespace": string(), "tool": string(), "arguments": arguments })
-        },
+        properties: call_properties,
         required: &["namespace", "tool"],
         run: |gateway, params| call_upstream(gateway, params).boxed(),
     },
@@ -91,6 +96,16 @@ pub(crate) const TOOLS: &[Tool] = &[
         run: |gateway, params| exec(gateway, params).boxed(),
     },
 ];
+
+fn call_properties() -> Value {
+    let arguments = json!({ "type": "object", "description": "As the tool's signature says." });
+    json!({ "namespace": string(), "tool": string(), "arguments": arguments })
+}
+
+/// Whether the gateway's tool of this name stands for one call of a server's tool.
+pub(super) fn relays_a_call(name: &str) -> bool {
+    matches!(name, "mcpx_call" | "mcpx_call_readonly")
+}
 
 fn string() -> Value {
     json!({ "type": "string" })
@@ -123,7 +138,7 @@ pub(super) fn permit(gateway: &Gateway, name: &str, params: &Object) -> Result<(
     }
     let arguments: Object = params.get("arguments").unwrap_or_default();
     let target = arguments.text("namespace").zip(arguments.text("tool"));
-    let Some((server, tool)) = target.filter(|_| name == "mcpx_call") else {
+    let Some((server, tool)) = target.filter(|_| relays_a_call(name)) else {
         return Ok(());
     };
     match gateway.upstream(&server) {
@@ -143,8 +158,8 @@ pub(super) async fn call(gateway: &Gateway, name: &str, params: Object) -> Answe
     }
     let running = async {
         gateway.permit(Permission::GatewayTool(tool.name))?;
-        // `mcpx_call` is counted as the call that it makes.
-        if tool.name != "mcpx_call" {
+        // The relay counts the call that it makes.
+        if !relays_a_call(tool.name) {
             let allowances = &gateway.daemon.allowances;
             allowances.spend(&gateway.caller, &rates::CALLS)?;
         }
@@ -171,7 +186,10 @@ async fn namespaces(gateway: &Gateway, params: Object) -> Answer {
         namespace: Option<String>,
     }
     Ok(match arguments::<NamespacesArguments>(&params)?.namespace {
-        Some(namespace) => json_result(&gateway.catalog().tools(Some(&namespace), None).await?),
+        Some(namespace) => {
+            let tools = to_json(&gateway.catalog().tools(Some(&namespace), None).await?);
+            with_instructions(gateway, &namespace, tools.get())?
+        }
         None => json_result(&Namespaces {
             namespaces: gateway.catalog().namespaces(None).await?,
         }),
@@ -183,11 +201,11 @@ async fn search(gateway: &Gateway, params: Object) -> Answer {
     #[serde(deny_unknown_fields)]
     struct SearchArguments {
         query: String,
-        /// Overrides the setting `search.limit`.
+        /// The most hits to give, in place of five or a lower `search.limit`.
         limit: Option<u32>,
     }
     let SearchArguments { query, limit } = arguments(&params)?;
-    Ok(json_result(&gateway.catalog().search(&query, limit).await?))
+    Ok(text_result([gateway.catalog().hits(&query, limit).await?]))
 }
 
 async fn catalog(gateway: &Gateway, params: Object) -> Answer {
@@ -214,7 +232,19 @@ async fn types(gateway: &Gateway, params: Object) -> Answer {
     }
     let TypesArguments { namespace, tool } = arguments(&params)?;
     let types = gateway.catalog().types(Some(&namespace), tool.as_deref());
-    Ok(text_result([types.await?.text]))
+    with_instructions(gateway, &namespace, &types.await?.text)
+}
+
+/// A text about a server's tools, and a second block with its instructions if it has any.
+fn with_instructions(gateway: &Gateway, server: &str, text: &str) -> Answer {
+    let quotation = gateway.catalog().quotation(gateway.upstream(server)?);
+    Ok(text_result([text].into_iter().chain(quotation.as_deref())))
+}
+
+async fn call_read_only(gateway: &Gateway, params: Object) -> Answer {
+    let mut gateway = gateway.clone();
+    gateway.only_reads = true;
+    call_upstream(&gateway, params).await
 }
 
 async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {

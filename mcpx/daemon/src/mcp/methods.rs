@@ -14,6 +14,7 @@ use super::session::Session;
 use super::surface::{Kind, Surface, member, required};
 use super::{Answer, code_mode, envelope, jobs, skills};
 use crate::access::Permission;
+use crate::catalog::{MAX_INSTRUCTIONS_BYTES, roster};
 use crate::failure::Failure;
 use crate::gateway::Gateway;
 
@@ -110,8 +111,16 @@ async fn server_info(surface: &Surface<'_>) -> Object {
     let caller = &surface.gateway.caller;
     let (mut can_subscribe, mut instructions) = (true, Vec::new());
     match surface.kind {
-        Kind::CodeMode => instructions.push([code_mode::INSTRUCTIONS, skills::POINTER].join(" ")),
-        Kind::Raw => {}
+        Kind::CodeMode => {
+            let own = format!("{} {}\n", code_mode::INSTRUCTIONS, skills::POINTER);
+            let room = MAX_INSTRUCTIONS_BYTES - own.len();
+            instructions.push(own + &roster(&surface.upstreams, room));
+        }
+        Kind::Raw => {
+            let catalog = surface.gateway.catalog();
+            let quotations = surface.upstreams.iter();
+            instructions.extend(quotations.filter_map(|upstream| catalog.quotation(upstream)));
+        }
         Kind::PassThrough => {
             let whole = surface.upstreams.iter().filter(|upstream| {
                 let permission = Permission::WholeServer(&upstream.config.namespace);

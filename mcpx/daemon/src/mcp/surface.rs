@@ -126,8 +126,8 @@ impl<'a> Surface<'a> {
     pub(super) async fn call_tool(&self, params: Object) -> Answer {
         let name = required(&params, "name")?;
         if self.kind == Kind::CodeMode {
-            // Only `mcpx_call` passes a server's round on, and so gets a server's state back.
-            if name != "mcpx_call" {
+            // Only these pass a server's round on, and so get a server's state back.
+            if !code_mode::relays_a_call(&name) {
                 require_no_state(&params)?;
             }
             return Ok(Box::pin(code_mode::call(self.gateway, &name, params)).await?);

@@ -8,6 +8,8 @@ use mcpx_upstream::Item;
 use mcpx_wire::Object;
 use memchr::memmem;
 
+use super::vocabulary::is_deprecated;
+
 const NAME: f32 = 4.0;
 const TITLE: f32 = 2.5;
 const DESCRIPTION: f32 = 1.5;
@@ -16,6 +18,7 @@ const PARAMETER: f32 = 0.6;
 const LONG_DESCRIPTION: f32 = 80.0;
 
 const WHOLE: f32 = 1.0;
+const SYNONYM: f32 = 0.7;
 const PREFIX: f32 = 0.5;
 const MISSPELLED: f32 = 0.4;
 const INSIDE: f32 = 0.25;
@@ -26,6 +29,8 @@ pub(super) struct Index {
     vocabulary: String,
     /// Where each term starts in `vocabulary`, with the tools that hold it.
     terms: Vec<(usize, Vec<Posting>)>,
+    /// Whether each tool is deprecated.
+    pub(super) deprecated: Vec<bool>,
 }
 
 /// A tool's place in its list, and how well it matches a term.
@@ -37,6 +42,8 @@ pub(super) struct Hit {
     pub(super) weight: f32,
     /// How much of the tool's name the word is.
     pub(super) share_of_name: f32,
+    /// How near the tool comes to having the word itself, up to 1.
+    pub(super) quality: f32,
 }
 
 impl Index {
@@ -52,7 +59,11 @@ impl Index {
             terms.push((vocabulary.len(), postings));
             vocabulary.extend([&term, "\n"]);
         }
-        Self { vocabulary, terms }
+        Self {
+            vocabulary,
+            terms,
+            deprecated: tools.iter().map(is_deprecated).collect(),
+        }
     }
 
     /// Raises each tool's hit to how well it matches `word`, which with `inside` may be any part of
@@ -67,6 +78,15 @@ impl Index {
                 _ => continue,
             };
             self.credit(at, quality, hits);
+        }
+    }
+
+    /// As `find`, for a whole term that stands in for a word of the query.
+    pub(super) fn find_synonym(&self, stem: &str, hits: &mut [Hit]) {
+        let term_at = |start: usize| self.vocabulary[start..].lines().next();
+        let order = |(start, _): &(usize, _)| term_at(*start).cmp(&Some(stem));
+        if let Ok(term) = self.terms.binary_search_by(order) {
+            self.credit(self.terms[term].0, SYNONYM, hits);
         }
     }
 
@@ -90,6 +110,7 @@ impl Index {
             let hit = &mut hits[*tool];
             hit.weight = hit.weight.max(posting.weight * quality);
             hit.share_of_name = hit.share_of_name.max(posting.share_of_name * quality);
+            hit.quality = hit.quality.max(quality);
         }
     }
 }
@@ -102,7 +123,9 @@ fn terms_of(tool: &Item) -> BTreeMap<String, Hit> {
     let (name, description) = (words(&tool.key), words(&tool.description));
     let brevity = 1.0 / (1.0 + description.len() as f32 / LONG_DESCRIPTION);
     let share_of_name = 1.0 / name.len() as f32;
-    let parameters = parameters.keys().flat_map(|key| words(key)).collect();
+    // `event_id` does not make `delete_event` more about events than `create_event` is.
+    let parameters = parameters.keys().flat_map(|key| words(key));
+    let parameters = parameters.filter(|word| !name.contains(word)).collect();
     let fields = [
         (name, NAME, share_of_name),
         (words(&title), TITLE, 0.0),

@@ -1,15 +1,18 @@
 //! Ranks tools by how well they match some words.
 
 mod index;
+mod vocabulary;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use mcpx_script::words::{forms, is_filler, words};
+use mcpx_script::words::{forms, words};
 use mcpx_upstream::Item;
 
 pub(crate) use self::index::Indexes;
 use self::index::{Hit, Index};
+pub(crate) use self::vocabulary::is_deprecated;
+use self::vocabulary::{is_filler, synonyms};
 
 const MAX_HINTS: usize = 8;
 /// The most words of a query that count, since each costs a pass over all tools.
@@ -18,7 +21,9 @@ const MAX_WORDS: usize = 32;
 const MIN_PART: usize = 3;
 const NAMESPACE: f32 = 2.5;
 /// The bonus for a tool whose whole name the query holds.
-const WHOLE_NAME: f32 = 4.0;
+const WHOLE_NAME: f32 = 12.0;
+/// What is left of the score of a deprecated tool.
+const DEPRECATED: f32 = 0.4;
 
 pub(crate) struct Query<'a> {
     text: &'a str,
@@ -31,7 +36,8 @@ type ServerTools<'a> = (&'a str, &'a Arc<[Item]>);
 #[derive(Clone, Copy, Default)]
 struct Tally {
     score: f32,
-    words: u8,
+    /// How many of the query's words the tool has, each counted by its quality.
+    words: f32,
     share_of_name: f32,
 }
 
@@ -64,19 +70,22 @@ impl<'a> Query<'a> {
             let rarity = (1.0 + total as f32 / holders.max(1) as f32).ln();
             for (tally, hit) in tallies.iter_mut().zip(hits) {
                 tally.score += hit.weight * rarity;
-                tally.words += u8::from(hit.weight > 0.0);
+                tally.words += hit.quality;
                 tally.share_of_name += hit.share_of_name;
             }
         }
         let tools = servers
             .iter()
             .flat_map(|&(namespace, tools)| tools.iter().map(move |tool| (namespace, tool)));
-        let found = tools.zip(tallies).filter(|(_, tally)| tally.words > 0);
+        let deprecated = indexed.iter().flat_map(|index| &index.deprecated);
+        let found = tools.zip(deprecated).zip(tallies);
+        let found = found.filter(|(_, tally)| tally.words > 0.0);
         let mut ranked = Vec::new();
-        for (place, ((namespace, tool), tally)) in found.enumerate() {
+        for (place, (((namespace, tool), &is_deprecated), tally)) in found.enumerate() {
             let score = tally.score + WHOLE_NAME * tally.share_of_name.min(1.0);
+            let score = score * if is_deprecated { DEPRECATED } else { 1.0 };
             // The bits of positive floats sort as the floats do.
-            let score = (score * f32::from(tally.words)).to_bits();
+            let score = (score * tally.words).to_bits();
             let rank = Reverse((self.names(namespace, &tool.key), score));
             ranked.push(((rank, place), (namespace, tool)));
         }
@@ -105,7 +114,7 @@ fn hits_of(word: &str, servers: &[ServerTools<'_>], indexes: &[Arc<Index>]) -> V
         }
         hits
     };
-    let forms = forms(word);
+    let (forms, synonyms) = (forms(word), Vec::from_iter(synonyms(word)));
     let look_inside_from = |length: usize| {
         each_server(&|namespace, index, hits| {
             let namespace = namespace.to_ascii_lowercase();
@@ -117,7 +126,13 @@ fn hits_of(word: &str, servers: &[ServerTools<'_>], indexes: &[Arc<Index>]) -> V
                     || namespace.split('_').any(|part| part == form);
             }
             if is_named {
-                hits.iter_mut().for_each(|hit| hit.weight += NAMESPACE);
+                for hit in hits.iter_mut() {
+                    hit.weight += NAMESPACE;
+                    hit.quality = 1.0;
+                }
+            }
+            for synonym in &synonyms {
+                index.find_synonym(synonym, hits);
             }
         })
     };

@@ -6,7 +6,7 @@ mod text;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
-use mcpx_wire::Object;
+use mcpx_wire::{Effect, Object};
 
 use self::schema::{Aliases, brief, type_of};
 pub use self::text::member;
@@ -65,18 +65,35 @@ pub fn client(namespaces: &[Namespace<'_>]) -> String {
 
 /// `name({a: string, b?: number})`, with nothing nested.
 pub fn signature(name: &str, definition: &Object) -> String {
+    format!("{}({})", member(name), parameters(definition, usize::MAX))
+}
+
+/// What is between a signature's parentheses. If that is over `room` bytes, it has the parameters
+/// that fit, the required ones first, and then `…`.
+pub fn parameters(definition: &Object, room: usize) -> String {
     let input: Object = definition.get("inputSchema").unwrap_or_default();
     let properties: Object = input.get("properties").unwrap_or_default();
     let required: HashSet<String> = input.get("required").unwrap_or_default();
-    let parameters = properties.keys().map(|key| {
+    let declare = |key: &String| {
         let mark = if required.contains(key) { "" } else { "?" };
         let kind = brief(&properties.get(key).unwrap_or_default());
         format!("{}{mark}: {kind}", member(key))
-    });
-    match parameters.collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => format!("{}()", member(name)),
-        parameters => format!("{}({{{parameters}}})", member(name)),
+    };
+    let mut keys: Vec<_> = properties.keys().collect();
+    let all: Vec<_> = keys.iter().copied().map(declare).collect();
+    match all.join(", ") {
+        none if none.is_empty() => return none,
+        all if all.len() + "{}".len() <= room => return format!("{{{all}}}"),
+        _ => {}
     }
+    keys.sort_by_key(|key| !required.contains(*key));
+    let mut text = "{".to_owned();
+    for parameter in keys.into_iter().map(declare) {
+        if text.len() + parameter.len() + ", …}".len() <= room {
+            text.extend([&parameter, ", "]);
+        }
+    }
+    text + "…}"
 }
 
 fn method(tool: &Tool<'_>, aliases: &mut Aliases) -> String {
@@ -92,6 +109,7 @@ fn method(tool: &Tool<'_>, aliases: &mut Aliases) -> String {
         None => "any".to_owned(),
     };
     let description = tool.definition.text("description").unwrap_or_default();
+    let description = format!("{} {description}", Effect::of(tool.definition).mark());
     let (doc, name) = (comment(&description, INDENT), member(tool.name));
     let mark = if is_optional { "?" } else { "" };
     format!("{doc}{INDENT}{name}(args{mark}: {arguments}): Promise<{result}>;\n")
