@@ -5,5 +5,5 @@ mod base;
 mod extensions;
 mod offerings;
 mod questions;
-mod route;
+pub mod route;
 mod transports;
