@@ -24,6 +24,7 @@ mod limits;
 mod load;
 mod log;
 mod messages;
+mod model_calls;
 mod oauth;
 mod observe;
 mod opencode;

@@ -205,7 +205,8 @@ shapes! {
 
     #[serde(deny_unknown_fields)]
     pub struct ResourceRequest {
-        /// A namespace or a server's name. If omitted, `uri` must be `mcpx://NAMESPACE/URI`.
+        /// A namespace or a server's name. If omitted, `uri` must be `mcpx://NAMESPACE/URI`
+        /// or an artifact's.
         pub server: Option<String>,
         pub uri: String,
         /// If the server asks a question, respond 409 with a task instead of waiting.

@@ -118,10 +118,7 @@ impl Diagnosis {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "the script did not run, since a call in it is certain to fail \
-     (diagnose.preflight=false runs it anyway)\n{diagnostics}"
-)]
+#[error("the script did not run, since a call in it is certain to fail\n{diagnostics}")]
 pub struct PreflightError {
     diagnostics: String,
 }

@@ -18,6 +18,7 @@ mod input;
 mod logging;
 mod output;
 mod parse;
+mod remedies;
 mod setting_flags;
 mod spawn;
 mod tree;
@@ -47,6 +48,9 @@ pub fn main() -> ExitCode {
     let (exit, message) = (error.exit(), error.to_string());
     if !message.is_empty() {
         output::note(format!("mcpx: {message}"));
+    }
+    if let Some(remedy) = remedies::remedy_for(&message) {
+        output::note(remedy);
     }
     // Stdout holds one JSON value, and a tool's result with `isError` is that value already.
     if is_json && !output::has_printed() {

@@ -153,7 +153,7 @@ settings! {
     ELICIT_TTL: Timeout = "elicit.ttl", Kind::Duration, "1h", Call, hot: true, None,
         "How long a server's question waits for its answer, and is stored; 0 is for ever";
     EXEC_INLINE_LIMIT: u64 = "exec.inlineLimit", Kind::Size, "64KiB", Call, hot: true, None,
-        "The size above which mcpx_exec and /v1/exec give a result or output as a link to an artifact; 0 is no limit";
+        "The size above which the code-mode tools and /v1/exec give a result or output as a link to an artifact; 0 is no limit";
     EXEC_MAX_AGE: Timeout = "exec.maxAge", Kind::Duration, "24h", Daemon, hot: true, None,
         "How long the daemon lets any script live, whatever its timeout and its questions; 0 is for ever";
     EXEC_MAX_MEMORY: u64 = "exec.maxMemory", Kind::Size, "512MiB", Call, hot: true, None,

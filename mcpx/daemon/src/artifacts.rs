@@ -87,9 +87,14 @@ impl Artifacts<'_> {
         deleted.await?.ok_or_else(|| unknown(key, advice))
     }
 
-    /// The result of `resources/read`.
+    /// The result of `resources/read`. It takes no name, by which a model or a script could guess
+    /// its way to another project's artifact.
     pub(crate) async fn read(self, uri: &str) -> Result<Object> {
-        let (artifact, bytes) = self.get(uri).await?;
+        let id = artifact_id(uri).unwrap_or(uri);
+        let only = self.context.token_filter(Owned::Artifact);
+        let found = self.store.artifact(id, only).await?;
+        let found = found.filter(|(artifact, _)| artifact.id == id);
+        let (artifact, bytes) = found.ok_or_else(|| unknown(uri, "it may have expired"))?;
         let part = Object::new().with("uri", uri);
         let part = part.with("mimeType", &artifact.mime_type);
         let text = str::from_utf8(&bytes).ok();

@@ -115,7 +115,7 @@ impl Diagnoser<'_> {
     /// Finds the faults of a script. `ns` are the only namespaces that the run will be offered.
     pub(crate) async fn diagnose(self, source: &str, ns: Option<&[String]>) -> Result<Diagnosis> {
         check_size(source)?;
-        let (context, source) = (self.catalog.context, mcpx_wire::strip_bom(source));
+        let (context, source) = (self.catalog.context, mcpx_script::unfenced(source));
         let outline = outline_of(source).await;
         let syntax = outline.syntax_errors.iter().take(MAX_DIAGNOSTICS);
         let syntax = syntax

@@ -87,6 +87,15 @@ impl Failure {
     }
 }
 
+/// A message as a model gets it. Where only a command can help, such as a login, the model is told
+/// to pass that on.
+pub(crate) fn for_model(message: String) -> String {
+    match message.contains("`mcpx ") {
+        true => message + "\nYou have no tool for that command, so tell the user about it.",
+        false => message,
+    }
+}
+
 impl From<RecipeError> for Failure {
     fn from(error: RecipeError) -> Self {
         match error {

@@ -42,6 +42,30 @@ declare function describe(name: `${string}.${string}`): Promise<ToolDefinition>;
 declare function describe(ns: string, tool: string): Promise<ToolDefinition>;
 declare function describe(ns?: string): Promise<ToolDefinition[]>;
 
+/** A resource, which has a `uri`, or a template, which has a `uriTemplate`. */
+interface ResourceDefinition {
+  namespace: string;
+  name: string;
+  uri?: string;
+  uriTemplate?: string;
+  [more: string]: unknown;
+}
+
+/** The resources and templates of one namespace, or of all. */
+declare function listResources(ns?: string): Promise<ResourceDefinition[]>;
+
+/** A part of a text, in bytes. */
+interface TextRange {
+  offset?: number;
+  length?: number;
+}
+
+/** Reads `mcpx-artifact://ID`, `mcpx://NS/URI` or a server's own URI: as JSON, text or blocks. */
+// biome-ignore lint/suspicious/noExplicitAny: as for `call`
+declare function readResource<T = any>(uri: string, part?: TextRange): Promise<T>;
+// biome-ignore lint/suspicious/noExplicitAny: as for `call`
+declare function readResource<T = any>(ns: string, uri: string, part?: TextRange): Promise<T>;
+
 interface StoredArtifact {
   id: string;
   /** `mcpx-artifact://ID`, which an MCP client reads as a resource. */

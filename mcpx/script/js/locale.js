@@ -24,7 +24,7 @@ const ORDER_OPTIONS = { numeric: FLAG, sensitivity: ["base", "accent", "variant"
 /** Refuses a locale or an option that is not supported, since ignoring it would mislead. */
 function checked(locales, options = {}, known = {}) {
   const refuse = (what) => {
-    throw new RangeError(`the built-in runtime does not have ${what}; \`--runtime deno\` does`);
+    throw new RangeError(`the built-in runtime does not have ${what}`);
   };
   const [locale = "en"] = [locales].flat();
   if (!/^(en|en-US|default)$/i.test(locale)) refuse(`the locale ${locale}`);

@@ -235,6 +235,16 @@ export default function prelude(plan, host) {
       const [namespace, tool = toolName] = name === undefined ? [] : split(name);
       return ask({ op: "describe", namespace, tool });
     },
+    listResources(namespace) {
+      return ask({ op: "listResources", namespace });
+    },
+    readResource(...given) {
+      const [namespace, uri, options] =
+        typeof given[1] === "string" ? given : [undefined, ...given];
+      checkOptions(["offset", "length"], options);
+      const { offset, length } = options ?? {};
+      return ask({ op: "readResource", namespace, uri, offset, length });
+    },
     artifact(name, content, options) {
       checkOptions(["mimeType"], options);
       const { path, data, mimeType } = content ?? {};

@@ -77,3 +77,33 @@ fn a_tool_may_have_many_required_references_to_itself() {
     assert!(!types::signature("t", definition).contains('?'));
     assert!(declared("t", definition).contains("p19999: Root_1;"));
 }
+
+#[test]
+fn any_json_has_a_short_shape() {
+    mcpx_fuzz::text(TOOLS, |text| {
+        if let Some(json) = crate::value::json_in(text) {
+            assert!(crate::shape_of(json).len() < 12_000);
+        }
+    });
+}
+
+#[test]
+fn unfencing_leaves_a_part_of_any_source() {
+    mcpx_fuzz::text(
+        &["```ts\n`é`\n```", "\u{feff} ````\r\n```\n````\n"],
+        |source| {
+            assert!(source.contains(crate::unfenced(source)));
+        },
+    );
+}
+
+#[test]
+fn the_parts_of_any_text_join_up() {
+    mcpx_fuzz::text(&["a🦀é€b"], |text| {
+        let part = |offset| &text[crate::value::part_of(text, offset, 3)];
+        assert_eq!(
+            String::from_iter((0..text.len()).step_by(3).map(part)),
+            text
+        );
+    });
+}

@@ -5,6 +5,7 @@
 pub mod autonomy;
 pub mod diagnose;
 pub mod engine;
+mod fence;
 #[cfg(test)]
 mod fuzz;
 mod holes;
@@ -13,8 +14,12 @@ mod protocol;
 pub mod recipe;
 pub mod reference;
 pub mod run;
+mod shape;
 pub mod types;
+pub mod value;
 pub mod words;
 
+pub use fence::unfenced;
 pub use names::{identifier, most_alike, resolve_tool};
+pub use shape::shape_of;
 pub use types::GLOBALS;

@@ -106,7 +106,7 @@ fn a_fetch_may_be_redirected_20_times() {
 fn the_message_of_an_error_is_cut_at_64_kib() {
     let world = World::new();
     for bytes in [64 * KIB, 64 * KIB + 1] {
-        let source = format!("throw new Error('%'.repeat({bytes}))");
+        let source = format!("throw new Error('\\x25'.repeat({bytes}))");
         let whole = world
             .http()
             .post("/v1/exec", json!({"source": source}))

@@ -21,7 +21,9 @@ fn code_mode_lists_its_own_tools_and_starts_no_server() {
             "mcpx_catalog",
             "mcpx_types",
             "mcpx_call",
-            "mcpx_exec"
+            "mcpx_exec",
+            "mcpx_run",
+            "mcpx_artifact"
         ])
     );
     assert!(world.fake().pids().is_empty());

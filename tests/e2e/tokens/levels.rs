@@ -103,11 +103,12 @@ fn code_mode_offers_the_tools_of_a_level() {
         "mcpx_catalog",
         "mcpx_types",
     ];
-    let all = [&reading[..], &["mcpx_call", "mcpx_exec"]].concat();
-    for (level, count) in [("read", 4), ("call", 5), ("exec", 6)] {
+    let all = [&reading[..], &["mcpx_call", "mcpx_exec", "mcpx_run"]].concat();
+    for (level, count) in [("read", 4), ("call", 5), ("exec", 7)] {
         let mut mcp = code_mode(&bearing(&world, &format!("{level} --level {level}")));
         let tools = mcp.list("tools/list", "tools").into();
-        assert_eq!(column(&tools, "name"), json!(all[..count]));
+        let offered = [&all[..count], &["mcpx_artifact"]].concat();
+        assert_eq!(column(&tools, "name"), json!(offered));
         let answer = mcp.call("mcpx_exec", json!({"source": "1"}));
         assert_eq!(answer.raw.contains("needs exec"), level != "exec");
     }

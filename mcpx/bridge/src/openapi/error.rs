@@ -67,7 +67,7 @@ pub(super) enum OperationError {
 pub(super) enum RequestError {
     #[error(transparent)]
     Argument(#[from] ArgumentError),
-    #[error("its spec names no server, so give it a valid `baseUrl` or --base-url")]
+    #[error("its spec names no server, so give it a valid `baseUrl`")]
     NoServer,
     #[error("`{0}` with that value is not a valid HTTP header")]
     Header(String),

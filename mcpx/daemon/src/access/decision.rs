@@ -242,8 +242,9 @@ fn level_of_method(method: &Method) -> Level {
 fn level_of_gateway_tool(name: &str) -> Level {
     match name {
         "mcpx_namespaces" | "mcpx_search" | "mcpx_catalog" | "mcpx_types" => Level::Read,
+        "mcpx_artifact" => Level::Read,
         "mcpx_call" => Level::Call,
-        "mcpx_exec" => Level::Exec,
+        "mcpx_exec" | "mcpx_run" => Level::Exec,
         _ => Level::Admin,
     }
 }

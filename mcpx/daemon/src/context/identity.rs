@@ -59,8 +59,9 @@ pub(super) fn is_hidden_from(caller: &Caller, server: &Server) -> bool {
     SELECTED_ONLY.refuses(!caller.profiles.select(server))
 }
 
-pub(super) fn how_to_select(server: &Server) -> String {
+pub(super) fn how_to_select(server: &Server, is_mcp: bool) -> String {
     let remedy = match server.profiles.first() {
+        _ if is_mcp => "only the user can add it to this host's profiles".to_owned(),
         Some(profile) => format!("add `--profile {profile}`"),
         None if server.is_default => "leave out `--skip-default`".to_owned(),
         None => "add `--all-profiles`".to_owned(),

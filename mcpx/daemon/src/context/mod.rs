@@ -26,6 +26,8 @@ pub(crate) struct Context {
     pub(crate) bearer: Option<Arc<Bearer>>,
     /// Whether an MCP caller asked for the raw surface.
     pub(crate) is_raw: bool,
+    /// Whether the request came over MCP, where no flag can be passed.
+    is_mcp: bool,
     /// The trace in the log that this request's records are a part of.
     pub(crate) parent_trace: Option<String>,
     pub(crate) upstreams: Arc<[Upstream]>,
@@ -47,6 +49,7 @@ impl Context {
             caller,
             bearer,
             is_raw: false,
+            is_mcp: false,
             parent_trace: None,
             upstreams: config.upstreams,
             warnings: config.warnings,
@@ -61,6 +64,7 @@ impl Context {
         let caller = identity::caller(&head.headers, &mut config, bearer.as_deref())?;
         let parent = header(&head.headers, TRACE_HEADER).filter(|text| !text.is_empty());
         let mut context = Self::new(config, caller, bearer, busy);
+        context.is_mcp = !head.uri.path().starts_with("/v1/");
         context.parent_trace = parent.map(decode);
         Ok(context)
     }
@@ -120,7 +124,8 @@ impl Context {
         let by_name = || self.known().find(|upstream| upstream.config.name == name);
         if let Some(found) = by_namespace.or_else(by_name) {
             if identity::is_hidden_from(&self.caller, &found.config) {
-                return Err(Failure::not_found(identity::how_to_select(&found.config)));
+                let cause = identity::how_to_select(&found.config, self.is_mcp);
+                return Err(Failure::not_found(cause));
             }
             return Ok(found);
         }

@@ -5,15 +5,17 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use mcpx_api::{ErrorCode, ExecOptions, ExecRequest, Namespaces};
 use mcpx_wire::{Json, Object, content, to_json};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::arguments::{arguments, mended};
+use super::stored;
 use crate::access::Permission;
-use crate::failure::Failure;
+use crate::failure::{Failure, for_model};
 use crate::gateway::Gateway;
 use crate::rates;
 use crate::relay::Action;
+use crate::scripts::{call_result, run_result};
 use crate::search::hint;
 
 pub(super) const INSTRUCTIONS: &str = "This gateway reaches many MCP servers. Find a tool with \
@@ -68,14 +70,14 @@ pub(crate) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "mcpx_call",
-        description: "Call a tool of one server, and give its result.",
+        description: "Call a tool, named as ns.tool or with its namespace apart. A large result is cut, and kept as an artifact.",
         is_read_only: false,
         properties: || {
             let description = "As the tool's inputSchema says.";
             let arguments = json!({ "type": "object", "description": description });
             json!({ "namespace": string(), "tool": string(), "arguments": arguments })
         },
-        required: &["namespace", "tool"],
+        required: &["tool"],
         run: |gateway, params| call_upstream(gateway, params).boxed(),
     },
     Tool {
@@ -83,12 +85,32 @@ pub(crate) const TOOLS: &[Tool] = &[
         description: "Run TypeScript that calls tools; only what it gives enters your context. \
             `await tools.<namespace>.<tool>(args)` gives the tool's structured content, parsed JSON or text, and throws \
             ToolError if it fails. The last expression, or `return`, is the result. Also: emit(value), console.log, log, \
-            call(\"ns.tool\", args), search(words), describe(\"ns.tool\"), artifact(name, content). \
+            call(\"ns.tool\", args), search(words), describe(\"ns.tool\"), artifact(name, content), \
+            listResources(ns), readResource(ns, uri), readResource(artifactUri). An image block in the result is shown. \
             By default it has no files, network or packages.",
         is_read_only: false,
         properties: || json!({ "source": string() }),
         required: &["source"],
         run: |gateway, params| exec(gateway, params).boxed(),
+    },
+    Tool {
+        name: "mcpx_run",
+        description: "Run one of the user's saved scripts, with values for its parameters. Without a name, list them.",
+        is_read_only: false,
+        properties: || {
+            let args = json!({ "type": "array", "items": string() });
+            json!({ "name": string(), "values": { "type": "object" }, "args": args })
+        },
+        required: &[],
+        run: |gateway, params| stored::run(gateway, params).boxed(),
+    },
+    Tool {
+        name: "mcpx_artifact",
+        description: "Read a part of an mcpx-artifact:// link, by bytes.",
+        is_read_only: true,
+        properties: || json!({ "uri": string(), "offset": { "type": "integer" }, "length": count() }),
+        required: &["uri"],
+        run: |gateway, params| stored::artifact(gateway, params).boxed(),
     },
 ];
 
@@ -117,10 +139,12 @@ pub(super) fn definitions(gateway: &Gateway) -> Vec<Object> {
 }
 
 /// Makes the access checks that `call` would make, and leaves any other fault to `call`.
-pub(super) fn permit(gateway: &Gateway, name: &str, params: &Object) -> Result<(), Failure> {
-    if TOOLS.iter().any(|tool| tool.name == name) {
-        gateway.permit(Permission::GatewayTool(name))?;
-    }
+pub(super) async fn permit(gateway: &Gateway, name: &str, params: &Object) -> Result<(), Failure> {
+    let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else {
+        return Ok(());
+    };
+    gateway.permit(Permission::GatewayTool(name))?;
+    let params = mended(gateway, &(tool.properties)(), params.clone()).await;
     let arguments: Object = params.get("arguments").unwrap_or_default();
     let target = arguments.text("namespace").zip(arguments.text("tool"));
     let Some((server, tool)) = target.filter(|_| name == "mcpx_call") else {
@@ -148,11 +172,16 @@ pub(super) async fn call(gateway: &Gateway, name: &str, params: Object) -> Answe
             let allowances = &gateway.daemon.allowances;
             allowances.spend(&gateway.caller, &rates::CALLS)?;
         }
+        let params = mended(gateway, &(tool.properties)(), params).await;
         (tool.run)(gateway, params).await
     };
     let is_refusal =
         |failure: &Failure| failure.code == ErrorCode::Forbidden && gateway.bearer.is_some();
-    let answer = match running.await {
+    let answer = running.await.map_err(|mut failure| {
+        failure.message = for_model(failure.message);
+        failure
+    });
+    let answer = match answer {
         // A model sees a result, and can mend its own mistake. It may never see a protocol error.
         Err(failure) if failure.is_callers_fault() && !is_refusal(&failure) => {
             Ok(text_result([failure.message]).with("isError", &true))
@@ -200,7 +229,10 @@ async fn catalog(gateway: &Gateway, params: Object) -> Answer {
     let CatalogArguments { budget } = arguments(&params)?;
     let catalog = gateway.catalog().summary(budget).await?;
     // In blocks of their own, since the budget is the overview's.
-    let failures = catalog.failures.into_iter().map(|failure| failure.error);
+    let failures = catalog
+        .failures
+        .into_iter()
+        .map(|failure| for_model(failure.error));
     Ok(text_result(std::iter::once(catalog.text).chain(failures)))
 }
 
@@ -230,7 +262,7 @@ async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
     let params = params.with("arguments", &call.arguments);
     let relay = gateway.relay();
     let relayed = relay.send(Action::Call, &call.namespace, &call.tool, params);
-    Ok(relayed.await?.result)
+    Ok(call_result(gateway.artifacts(), relayed.await?.result).await)
 }
 
 async fn exec(gateway: &Gateway, params: Object) -> Answer {
@@ -239,17 +271,13 @@ async fn exec(gateway: &Gateway, params: Object) -> Answer {
     struct ExecArguments {
         source: String,
     }
-    let (ExecArguments { source }, options) = (arguments(&params)?, ExecOptions::default());
+    let ExecArguments { source } = arguments(&params)?;
+    let options = ExecOptions {
+        inline: true,
+        ..ExecOptions::default()
+    };
     let whole = gateway.exec(ExecRequest { source, options }).await?;
-    Ok(crate::scripts::tool_result(whole))
-}
-
-fn arguments<T: DeserializeOwned>(params: &Object) -> Result<T, Failure> {
-    probe::input::<T>();
-    let given = params.raw("arguments").map(|json| json.get());
-    let given = given.filter(|text| *text != "null");
-    serde_json::from_str(given.unwrap_or("{}"))
-        .map_err(|error| Failure::invalid(format!("bad arguments: {error}")))
+    Ok(run_result(gateway.artifacts(), whole).await)
 }
 
 fn text_result(texts: impl IntoIterator<Item = impl Serialize>) -> Object {

@@ -1,5 +1,6 @@
 //! The gateway as an MCP server.
 
+mod arguments;
 mod changes;
 mod code_mode;
 mod envelope;
@@ -12,6 +13,7 @@ mod reply;
 mod request;
 mod session;
 mod skills;
+mod stored;
 mod surface;
 mod transport;
 

@@ -115,7 +115,7 @@ impl<'a> Surface<'a> {
     /// Checks access early, for a call that is to become a task and so is answered before it begins.
     pub(super) async fn permit_call(&self, name: &str, params: &Object) -> Result<(), Failure> {
         if self.kind == Kind::CodeMode {
-            return code_mode::permit(self.gateway, name, params);
+            return code_mode::permit(self.gateway, name, params).await;
         }
         self.gateway.permit(Permission::Call)?;
         let (upstream, own) = self.owner(List::Tools, name).await?;

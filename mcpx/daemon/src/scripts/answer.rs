@@ -5,15 +5,18 @@ use mcpx_api::{Artifact, ExecResult, ScriptLog};
 use mcpx_config::setting;
 use mcpx_wire::{Json, Object, to_json};
 
+use super::images::Images;
 use crate::artifacts::Artifacts;
+use crate::context::Context;
+use crate::failure::Result;
 
-const PREVIEW_BYTES: usize = 1000;
+pub(super) const PREVIEW_BYTES: usize = 1000;
 /// How deep in a value a block of content is looked for.
 const MAX_DEPTH: usize = 6;
 const MAX_BLOCKS: usize = 100;
 
 /// The MCP content block that links to an artifact.
-fn link_to(artifact: &Artifact) -> Object {
+pub(super) fn link_to(artifact: &Artifact) -> Object {
     Object::new()
         .with("type", "resource_link")
         .with("uri", &artifact.uri)
@@ -22,19 +25,17 @@ fn link_to(artifact: &Artifact) -> Object {
         .with("size", &artifact.size)
 }
 
-/// Replaces large and binary output with links. What cannot be stored stays inline.
-pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
-    let settings = &artifacts.context.caller.settings;
-    let limit = match settings.get(setting::EXEC_INLINE_LIMIT) {
+/// The most bytes of one result or output that an answer holds itself.
+pub(crate) fn inline_limit(context: &Context) -> usize {
+    match context.caller.settings.get(setting::EXEC_INLINE_LIMIT) {
         0 => usize::MAX,
         limit => limit as usize,
-    };
-    let mut sink = ArtifactSink {
-        artifacts,
-        limit,
-        kept: Vec::new(),
-        trouble: None,
-    };
+    }
+}
+
+/// Replaces large and binary output with links. What cannot be stored stays inline.
+pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
+    let mut sink = ArtifactSink::new(artifacts);
     for value in whole.result.iter_mut().chain(&mut whole.emits) {
         sink.move_blocks(value, 0).await;
     }
@@ -68,19 +69,38 @@ pub(super) async fn shorten(artifacts: Artifacts<'_>, whole: &mut ExecResult) {
     whole.warnings.extend(sink.trouble);
 }
 
-struct ArtifactSink<'a> {
+pub(super) struct ArtifactSink<'a> {
     artifacts: Artifacts<'a>,
-    limit: usize,
-    kept: Vec<Artifact>,
+    pub(super) limit: usize,
+    pub(super) kept: Vec<Artifact>,
+    /// The images among the blocks that were moved.
+    pub(super) images: Images,
     trouble: Option<String>,
 }
 
-impl ArtifactSink<'_> {
-    async fn keep(&mut self, name: &str, mime: Option<&str>, bytes: Vec<u8>) -> Option<Artifact> {
-        let kept = self.artifacts.add(name, mime, bytes).await;
-        let kept = kept.map_err(|failure| self.trouble = Some(format!("kept inline: {failure}")));
-        self.kept.extend(kept.clone());
-        kept.ok()
+impl<'a> ArtifactSink<'a> {
+    pub(super) fn new(artifacts: Artifacts<'a>) -> Self {
+        Self {
+            artifacts,
+            limit: inline_limit(artifacts.context),
+            kept: Vec::new(),
+            images: Images::default(),
+            trouble: None,
+        }
+    }
+
+    pub(super) async fn keep(
+        &mut self,
+        name: &str,
+        mime_type: Option<&str>,
+        bytes: Vec<u8>,
+    ) -> Result<Artifact> {
+        let kept = self.artifacts.add(name, mime_type, bytes).await;
+        match &kept {
+            Ok(artifact) => self.kept.push(artifact.clone()),
+            Err(failure) => self.trouble = Some(format!("kept inline: {failure}")),
+        }
+        kept
     }
 
     /// The artifact and a preview, if the text is over the limit.
@@ -88,7 +108,7 @@ impl ArtifactSink<'_> {
         if text.len() <= self.limit {
             return None;
         }
-        let artifact = self.keep(name, None, text.into()).await?;
+        let artifact = self.keep(name, None, text.into()).await.ok()?;
         let end = text.floor_char_boundary(PREVIEW_BYTES.min(self.limit));
         Some((artifact, &text[..end]))
     }
@@ -99,7 +119,7 @@ impl ArtifactSink<'_> {
     }
 
     /// Puts a link in the place of each image, audio clip and binary resource.
-    async fn move_blocks(&mut self, value: &mut Json, depth: usize) {
+    pub(super) async fn move_blocks(&mut self, value: &mut Json, depth: usize) {
         let is_worthwhile = value.get().contains("\"data\"") || value.get().contains("\"blob\"");
         if !is_worthwhile || depth > MAX_DEPTH || self.kept.len() >= MAX_BLOCKS {
             return;
@@ -111,6 +131,7 @@ impl ArtifactSink<'_> {
             *value = to_json(&items);
         } else if let Some(mut object) = Object::open(value) {
             if let Some((name, mime_type, bytes)) = binary_in(&object) {
+                self.images.add(&object);
                 let kept = self.keep(&name, mime_type.as_deref(), bytes).await;
                 object = kept.as_ref().map_or(object, link_to);
             } else {
@@ -139,36 +160,4 @@ fn binary_in(block: &Object) -> Option<(String, Option<String>, Vec<u8>)> {
     let subtype = subtype.split(['/', '+', ';']).nth(1);
     let name = format!("{kind}.{}", subtype.unwrap_or("bin"));
     Some((name, mime_type, bytes))
-}
-
-/// The result of a run: a block with the command's stdout, one with the rest, one per artifact.
-pub(crate) fn tool_result(whole: ExecResult) -> Object {
-    let emits = whole.emits.iter().map(ToString::to_string);
-    let given = std::iter::once(whole.stdout.clone()).chain(emits);
-    let given = given.chain(whole.result_text());
-    let exited = || format!("the script exited with {}", whole.exit_code);
-    let failure = (whole.exit_code != 0).then(|| whole.error.clone().unwrap_or_else(exited));
-    let logs = whole.logs.iter().map(ScriptLog::text);
-    let said = whole.warnings.iter().cloned().chain(logs);
-    let said = said.chain([whole.stderr.clone()]).chain(failure);
-    let mut texts: Vec<_> = [lines(given), lines(said)].into_iter().flatten().collect();
-    if texts.is_empty() {
-        let nothing = "The script gave nothing. End it with an expression, or use emit().";
-        let empty = whole.result.as_ref().map(ToString::to_string);
-        texts.push(empty.unwrap_or_else(|| nothing.to_owned()));
-    }
-    let block = |text| Object::new().with("type", "text").with("text", text);
-    let texts = texts.iter().map(block);
-    let blocks: Vec<_> = texts.chain(whole.artifacts.iter().map(link_to)).collect();
-    let mut result = Object::new().with("content", &blocks);
-    if whole.exit_code != 0 {
-        result.set("isError", &true);
-    }
-    result
-}
-
-fn lines(parts: impl Iterator<Item = String>) -> Option<String> {
-    let parts = parts.filter(|part| !part.is_empty());
-    let parts = parts.map(|part| part.strip_suffix('\n').unwrap_or(&part).to_owned());
-    Some(parts.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
 }

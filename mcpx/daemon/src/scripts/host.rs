@@ -11,7 +11,7 @@ use mcpx_api::{ErrorCode, ExecFrame, ExecResult, ScriptCall};
 use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
 use mcpx_script::run::{self, Artifact, Ending, Host, Output, Pauses, TIMED_OUT};
-use mcpx_upstream::{Ask, Event};
+use mcpx_upstream::{Ask, Event, List};
 use mcpx_wire::{Json, Object, Question, Rule, content, meta, method, to_json};
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
@@ -193,6 +193,22 @@ impl<'a> DaemonHost<'a> {
         answer.is_some_and(|answer| answer.get("action") == Some("accept"))
     }
 
+    async fn relay(&self, action: Action, ns: &str, key: &str, params: Object) -> Result<Object> {
+        let scripts = &self.script.scripts;
+        let relay = Relay {
+            catalog: self.script.catalog(),
+            store: &scripts.store,
+            allowances: &scripts.allowances,
+            job: Some(self.job),
+            is_script: true,
+        };
+        let relayed = relay.send(action, ns, key, params).await;
+        if let Err(failure) = &relayed {
+            self.job.fail_if_lacking(failure);
+        }
+        Ok(relayed?.result)
+    }
+
     async fn end_call(&self, id: u64, error: Option<String>) {
         let Some((namespace, tool, began)) = self.running.lock().unwrap().remove(&id) else {
             return;
@@ -261,19 +277,7 @@ impl Host for DaemonHost<'_> {
         self.emit(ExecFrame::CallStart(call)).await;
         self.running.lock().unwrap().insert(id, entry);
         self.report(&format!("{namespace}.{tool}"));
-        let scripts = &self.script.scripts;
-        let relay = Relay {
-            catalog: self.script.catalog(),
-            store: &scripts.store,
-            allowances: &scripts.allowances,
-            job: Some(self.job),
-            is_script: true,
-        };
-        let relayed = relay.send(Action::Call, namespace, tool, params).await;
-        if let Err(failure) = &relayed {
-            self.job.fail_if_lacking(failure);
-        }
-        let outcome = relayed.map(|relayed| relayed.result);
+        let outcome = self.relay(Action::Call, namespace, tool, params).await;
         let error = match &outcome {
             Ok(result) => content::is_error(result).then(|| content::text_of(result)),
             Err(cause) => Some(cause.to_string()),
@@ -288,6 +292,35 @@ impl Host for DaemonHost<'_> {
 
     async fn search(&self, words: &str, limit: Option<u32>) -> Result<Vec<Object>> {
         Ok(self.script.catalog().search(words, limit).await?.tools)
+    }
+
+    async fn read_resource(&self, namespace: Option<&str>, uri: &str) -> Result<Object> {
+        let Some(namespace) = namespace else {
+            return self.script.artifacts().read(uri).await;
+        };
+        let namespace = &self.context.upstream(namespace)?.config.namespace;
+        // Otherwise a script could read by URI what its overseer denies it by a tool.
+        if self.script.options.approve {
+            let call = ScriptCall {
+                id: self.last_call.fetch_add(1, Relaxed) + 1,
+                namespace: namespace.clone(),
+                tool: method::RESOURCES_READ.name.to_owned(),
+                args: to_json(&Object::new().with("uri", uri)),
+            };
+            if APPROVED_ONLY.refuses(!self.is_approved(&call).await) {
+                let cause = format!("reading {uri} from {namespace} was not approved");
+                return Err(Failure::new(ErrorCode::Forbidden, cause));
+            }
+        }
+        let reading = self.relay(Action::Read, namespace, uri, Object::new());
+        reading.await
+    }
+
+    async fn resources(&self, namespace: Option<&str>) -> Result<Vec<Object>> {
+        let catalog = self.script.catalog();
+        let mut rows = catalog.listing(List::Resources, namespace).await?.rows();
+        rows.extend(catalog.listing(List::Templates, namespace).await?.rows());
+        Ok(rows)
     }
 
     async fn artifact(&self, new: Artifact) -> Result<Json> {

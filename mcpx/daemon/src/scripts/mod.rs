@@ -2,6 +2,9 @@
 
 mod answer;
 mod host;
+mod images;
+mod model;
+pub(crate) mod saved;
 
 use std::sync::Arc;
 
@@ -13,8 +16,10 @@ use mcpx_upstream::Pools;
 use mcpx_wire::{Object, Rule, method, to_json};
 use tokio::sync::{Mutex, mpsc, watch};
 
-pub(crate) use self::answer::tool_result;
+pub(crate) use self::answer::inline_limit;
 use self::host::DaemonHost;
+pub(crate) use self::images::Images;
+pub(crate) use self::model::{call_result, run_result};
 use crate::access::Permission;
 use crate::artifacts::Artifacts;
 use crate::catalog::Catalog;

@@ -98,6 +98,13 @@ pub(super) async fn prompt(gateway: Gateway, request: PromptRequest) -> Answer<R
 }
 
 pub(super) async fn resource(gateway: Gateway, request: ResourceRequest) -> Answer<Relayed> {
+    if request.server.is_none() && artifact_id(&request.uri).is_some() {
+        let began = Instant::now();
+        return Ok(Relayed {
+            result: gateway.artifacts().read(&request.uri).await?,
+            duration_ms: began.elapsed().as_micros() as f64 / 1000.0,
+        });
+    }
     let (server, uri) = match &request.server {
         Some(server) => (&**server, request.uri.clone()),
         None => split_resource_uri(&request.uri).ok_or_else(|| {

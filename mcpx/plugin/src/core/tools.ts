@@ -88,7 +88,7 @@ export const TOOLS: Record<string, Tool> = {
     description:
       "Run TypeScript that calls MCP tools, as `await tools.NAMESPACE.TOOL(args)`. Gives its last " +
       "expression, and what it passes to emit() or console.log(). A failed call throws. Read the " +
-      "signatures with mcpx_discover first.",
+      "signatures with mcpx_discover first. `await readResource(uri)` reads an artifact's link.",
     args: {
       source: text("TypeScript, with top-level await."),
       timeout: text("How long it may run, such as 30s or 10m."),

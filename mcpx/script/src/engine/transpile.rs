@@ -40,8 +40,7 @@ pub(super) enum ImportError {
     #[error("cannot import `{specifier}`: {cause}")]
     Refused { specifier: String, cause: String },
     #[error(
-        "cannot import `{0}`: there are relative files, node:fs, node:path and node:process; \
-         for more, use `--runtime node --permissions all`"
+        "cannot import `{0}`: the sandbox has only relative files, node:fs, node:path and node:process"
     )]
     Unknown(String),
     #[error(transparent)]

@@ -95,7 +95,7 @@ pub fn save(
     source: &str,
     may_replace: bool,
 ) -> Result<Described, RecipeError> {
-    let source = mcpx_wire::strip_bom(source);
+    let source = crate::unfenced(source);
     let checked = match source.trim() {
         "" => Err(Defect::Empty),
         _ => examine(source, &mut Described::default()),

@@ -8,6 +8,7 @@ use mcpx_wire::{Json, Object};
 use super::entries::is_hollow;
 use super::error::{FAILED, RunError};
 use super::source_maps::{MAX_ERROR_BYTES, SourceMaps};
+use crate::protocol::Place;
 
 #[derive(Clone, Debug, Default)]
 pub struct Ending {
@@ -15,6 +16,8 @@ pub struct Ending {
     pub result: Option<Json>,
     /// The error that ended it. There is none if the script chose its exit code itself.
     pub error: Option<String>,
+    /// The line that the error points at, and the calls that were made. The log gets neither.
+    pub details: Vec<String>,
     pub exit_code: u8,
     /// The generated files by name, if the plan keeps them.
     pub generated: Option<BTreeMap<String, String>>,
@@ -22,14 +25,19 @@ pub struct Ending {
 
 impl Ending {
     /// Reads the child's last message.
-    pub(super) fn new(end: &Object, maps: &SourceMaps<'_>) -> Self {
-        let error = end.get("error").map(|error| describe(&error, maps));
+    pub(super) fn new(
+        end: &Object,
+        maps: &SourceMaps<'_>,
+        excerpt: impl FnOnce(&[Place]) -> Option<String>,
+    ) -> Self {
+        let (error, places) = end.get("error").map(|error| describe(&error, maps)).unzip();
         let chosen = end.get::<u8>("exitCode");
         let chosen = chosen.filter(|code| *code != 0 && !is_hollow("exit"));
         Self {
             result: end.raw("result").map(ToOwned::to_owned),
             exit_code: chosen.unwrap_or(if error.is_some() { FAILED } else { 0 }),
             error,
+            details: Vec::from_iter(places.and_then(|places| excerpt(&places))),
             generated: None,
         }
     }
@@ -43,7 +51,8 @@ impl Ending {
 }
 
 /// A thrown error as text: its class, its message, and its stack with the innermost frame first.
-fn describe(error: &Object, maps: &SourceMaps<'_>) -> String {
+/// Also gives the places of that stack.
+fn describe(error: &Object, maps: &SourceMaps<'_>) -> (String, Vec<Place>) {
     let text = |key| {
         let mut text = error.text(key).unwrap_or_default();
         text.truncate(text.floor_char_boundary(MAX_ERROR_BYTES));
@@ -56,7 +65,8 @@ fn describe(error: &Object, maps: &SourceMaps<'_>) -> String {
         None => maps.places(&text("stack")),
     };
     let frames = places.iter().map(|place| format!("\n    at {place}"));
-    format!("{name}{separator}{message}{}", frames.collect::<String>())
+    let frames: String = frames.collect();
+    (format!("{name}{separator}{message}{frames}"), places)
 }
 
 impl From<RunError> for Ending {
@@ -71,10 +81,11 @@ impl From<RunError> for Ending {
 
 impl From<Ending> for ExecFrame {
     fn from(ending: Ending) -> Self {
+        let with_details = |error| [vec![error], ending.details].concat().join("\n");
         Self::End {
             result: ending.result,
             exit_code: ending.exit_code,
-            error: ending.error,
+            error: ending.error.map(with_details),
             generated: ending.generated,
         }
     }

@@ -13,7 +13,7 @@ pub(super) const OUTPUT_LIMIT: Rule = Rule("sandbox.output-limit");
 pub(super) const IN_FLIGHT_LIMIT: Rule = Rule("sandbox.in-flight-limit");
 /// Refuses a file, response, artifact or message of a script that is too large.
 pub(super) const TRANSFER_LIMIT: Rule = Rule("sandbox.transfer-limit");
-/// Refuses tools, searches and artifacts to a script whose profile lacks them.
+/// Refuses tools, searches, resources and artifacts to a script whose profile lacks them.
 pub(super) const TOOLS: Rule = Rule("sandbox.tools");
 /// Hides from a script the namespaces outside `--ns`.
 pub(super) const NAMESPACES: Rule = Rule("sandbox.namespaces");

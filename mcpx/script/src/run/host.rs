@@ -38,6 +38,19 @@ pub trait Host: Sync {
         limit: Option<u32>,
     ) -> impl Future<Output = Result<Vec<Object>, Self::Error>> + Send;
 
+    /// Reads a resource of a namespace, or with none an artifact. Gives the whole result.
+    fn read_resource(
+        &self,
+        namespace: Option<&str>,
+        uri: &str,
+    ) -> impl Future<Output = Result<Object, Self::Error>> + Send;
+
+    /// The rows of `/v1/resources` and then of `/v1/resource-templates`, of one namespace or of all.
+    fn resources(
+        &self,
+        namespace: Option<&str>,
+    ) -> impl Future<Output = Result<Vec<Object>, Self::Error>> + Send;
+
     /// Stores an artifact, and gives what the script's `artifact()` returns.
     fn artifact(
         &self,

@@ -5,9 +5,11 @@
 //! Every decision of the sandbox is made here, in the parent, which trusts nothing that the child
 //! sends.
 
+mod calls;
 mod ending;
 mod entries;
 mod error;
+mod excerpt;
 mod external;
 mod fetch;
 mod files;

@@ -112,7 +112,7 @@ impl Plan {
         let checkers = checks_types.then(|| Checkers::among(&runtimes));
         Ok(Self {
             notices,
-            source,
+            source: crate::unfenced(&source).to_owned(),
             file: options.file.map(PathBuf::from),
             sent: (site.side == Side::Remote).then_some(options.files),
             args: options.args,

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use mcpx_api::{MAX_ARTIFACT_BYTES, ScriptLog};
-use mcpx_wire::{Json, Object, content, to_json};
+use mcpx_api::{MAX_ARTIFACT_BYTES, ScriptLog, artifact_id, split_resource_uri};
+use mcpx_wire::{Object, content, to_json};
 use serde_json::value::RawValue;
 
+use super::calls::{Calls, Outcome};
 use super::entries::{NAMESPACES, NOT_EMPTY, TOOLS, TRANSFER_LIMIT, is_asked_for, is_hollow};
 use super::host::{Artifact, Host, Output};
 use super::memory::Reservation;
@@ -16,6 +17,8 @@ use super::plan::{Plan, without_dots};
 use super::thrown::{Answer, Thrown, text};
 use super::{fetch, files};
 use crate::names::resolve_tool;
+use crate::shape::shape_of;
+use crate::value::{self, structured_content, value_of};
 
 const MAX_LOST_TEXT_BYTES: usize = 500;
 
@@ -28,6 +31,7 @@ pub(super) struct Handler<'a, H> {
     logged_tools: Mutex<HashSet<String>>,
     /// The code that was read from the disk, by its real paths.
     pub(super) imported: Mutex<BTreeMap<String, String>>,
+    pub(super) calls: Calls,
 }
 
 impl<'a, H: Host> Handler<'a, H> {
@@ -38,20 +42,23 @@ impl<'a, H: Host> Handler<'a, H> {
             tool_names: Mutex::default(),
             logged_tools: Mutex::default(),
             imported: Mutex::default(),
+            calls: Calls::default(),
         }
     }
 
     pub(super) async fn answer(&self, request: &Object, memory: &mut Reservation<'_>) -> Answer {
         let op = text(request, "op")?;
         match &*op {
-            "tools" | "call" | "artifact" | "fetch" | "fs" if is_hollow(&op) => {
+            "tools" | "call" | "readResource" | "artifact" | "fetch" | "fs" if is_hollow(&op) => {
                 Ok(to_json(&Object::new()))
             }
-            "search" | "describe" if is_hollow(&op) => Ok(to_json(&[(); 0])),
+            "search" | "describe" | "listResources" if is_hollow(&op) => Ok(to_json(&[(); 0])),
             "import" if is_hollow(&op) => Ok(to_json(&[text(request, "path")?, String::new()])),
             "tools" | "call" => self.call(request).await,
             "search" => self.search(request).await,
             "describe" => self.describe(request).await,
+            "readResource" => self.read_resource(request).await,
+            "listResources" => self.list_resources(request).await,
             "artifact" => self.artifact(request).await,
             "fetch" => fetch::fetch(self.plan, request, memory).await,
             "fs" => files::serve(self.plan, request).await,
@@ -98,16 +105,62 @@ impl<'a, H: Host> Handler<'a, H> {
         };
         let tool = self.real_name(&namespace, written).await;
         let about = |thrown: Thrown| thrown.with("namespace", &namespace).with("tool", &tool);
+        let name = format!("{namespace}.{tool}");
+        let number = self.calls.begin(&name);
         let call = self.host.call(&namespace, &tool, arguments.to_owned());
-        let result = call.await.map_err(|cause| about(Thrown::error(cause)))?;
+        let result = call.await.map_err(|cause| {
+            self.calls.end(number, Outcome::NoResult);
+            about(Thrown::error(cause))
+        })?;
         if content::is_error(&result) && !is_hollow("ToolError") {
+            self.calls.end(number, Outcome::Failed);
             let text = Some(content::text_of(&result)).filter(|text| !text.is_empty());
             let message = text.unwrap_or_else(|| value_of(&result).get().to_owned());
             return Err(about(Thrown::new("ToolError", message)).with("result", &result));
         }
-        let name = format!("{namespace}.{tool}");
+        let value = value_of(&result);
+        self.calls.end(number, Outcome::Gave(shape_of(&value)));
         self.log_lost_text(&name, &result).await;
-        Ok(value_of(&result))
+        Ok(value)
+    }
+
+    async fn read_resource(&self, request: &Object) -> Answer {
+        let uri = text(request, "uri")?;
+        let (namespace, uri) = match (request.text("namespace"), split_resource_uri(&uri)) {
+            (Some(namespace), _) => (Some(namespace), uri),
+            (None, Some((namespace, own))) => (Some(namespace.to_owned()), own),
+            (None, None) if artifact_id(&uri).is_some() => (None, uri),
+            (None, None) => {
+                let cause = "give the server of this URI too: readResource(namespace, uri)";
+                return Err(Thrown::type_error(cause));
+            }
+        };
+        self.admit("reading resources", namespace.as_deref())?;
+        let range = (
+            byte_count(request, "offset")?,
+            byte_count(request, "length")?,
+        );
+        let result = self.host.read_resource(namespace.as_deref(), &uri).await;
+        let blocks = value::blocks_of_resource(&result.map_err(Thrown::error)?);
+        let value = match range {
+            (None, None) => value::value_of_blocks(&blocks),
+            (offset, length) => {
+                let binary = || Thrown::type_error("only text can be read in parts");
+                let text = value::only_text(&blocks).ok_or_else(binary)?;
+                let (offset, length) = (offset.unwrap_or(0), length.unwrap_or(usize::MAX));
+                to_json(&text[value::part_of(&text, offset, length)])
+            }
+        };
+        let number = self.calls.begin("readResource");
+        self.calls.end(number, Outcome::Gave(shape_of(&value)));
+        Ok(value)
+    }
+
+    async fn list_resources(&self, request: &Object) -> Answer {
+        let namespace = request.text("namespace");
+        self.admit("listing resources", namespace.as_deref())?;
+        let rows = self.host.resources(namespace.as_deref()).await;
+        Ok(to_json(&self.offered(rows.map_err(Thrown::error)?)))
     }
 
     /// Logs, once for each tool, the text that a script misses by getting the structured content.
@@ -222,24 +275,12 @@ impl<'a, H: Host> Handler<'a, H> {
     }
 }
 
-fn structured_content(result: &Object) -> Option<&RawValue> {
-    let structured = result.raw("structuredContent");
-    structured.filter(|json| json.get() != "null")
-}
-
-/// The value of a call for a script: `structuredContent`; else the text, parsed if it is an object
-/// or an array; else the blocks.
-fn value_of(result: &Object) -> Json {
-    if let Some(structured) = structured_content(result) {
-        return structured.to_owned();
+/// The `offset` or `length` of a request, if it has one.
+fn byte_count(request: &Object, key: &str) -> Answer<Option<usize>> {
+    let count = request.get(key);
+    if count.is_none() && request.raw(key).is_some() {
+        let cause = format!("the {key} must be a whole number of bytes");
+        return Err(Thrown::type_error(cause));
     }
-    let blocks = content::blocks(result);
-    let texts: Option<Vec<String>> = blocks.iter().map(content::text).collect();
-    let Some(texts) = texts.filter(|all| !all.is_empty()) else {
-        return to_json(&blocks);
-    };
-    let text = texts.join("\n");
-    let json = text.trim_start().starts_with(['{', '[']);
-    let json = json.then(|| serde_json::from_str::<Box<RawValue>>(&text).ok());
-    json.flatten().unwrap_or_else(|| to_json(&text))
+    Ok(count)
 }

@@ -10,12 +10,13 @@ use tokio::time::{Instant, sleep_until};
 use super::ending::Ending;
 use super::entries::{RUNTIME_ENFORCES, TIME_LIMIT};
 use super::error::RunError;
+use super::excerpt::excerpt;
 use super::host::Host;
 use super::plan::Plan;
 use super::process::Process;
 use super::supervisor::Supervisor;
 use super::{external, typecheck};
-use crate::protocol::Target;
+use crate::protocol::{Place, Target};
 
 /// The child of a run. Started early, it warms up while the parent does its own work.
 pub struct Engine(Result<Process, RunError>);
@@ -44,7 +45,12 @@ pub async fn run(engine: Engine, plan: &Plan, host: &impl Host) -> Ending {
         error = time_limit(plan, host) => Err(error),
     };
     let (maps, by_mcpx) = (&supervisor.source_maps, ended.is_err());
-    let mut ending = ended.map_or_else(Ending::from, |end| Ending::new(&end, maps));
+    let handler = &supervisor.handler;
+    let quote = |places: &[Place]| excerpt(places, plan, &handler.imported.lock().unwrap());
+    let mut ending = ended.map_or_else(Ending::from, |end| Ending::new(&end, maps, quote));
+    if ending.error.is_some() {
+        ending.details.extend(handler.calls.report());
+    }
     ending.generated = plan.keep.then(|| maps.generated());
     tracing::debug!(exit_code = ending.exit_code, by_mcpx, "the script ended");
     ending

@@ -227,7 +227,7 @@ impl<'run, H: Host> Supervisor<'run, H> {
         // A result is held until the script reads it. A fetch has counted its own.
         let held = answer.as_ref();
         let size = held.map_or_else(Thrown::size, |json| json.get().len());
-        if matches!(op, Some("tools" | "call")) && memory.add(size).is_err() {
+        if matches!(op, Some("tools" | "call" | "readResource")) && memory.add(size).is_err() {
             memory = self.reservation();
             let limit = ByteSize(self.plan.limits.memory);
             let cause = format!(

@@ -9,7 +9,8 @@ use std::{process, thread};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{
     CallRequest, DiagnoseRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, Op, OutsideRecord,
-    QuestionStatus, RecordKind, SearchQuery, ServerFilter, Task, ToolFilter, ops,
+    QuestionStatus, RecordKind, Relayed, ResourceRequest, SearchQuery, ServerFilter, Task,
+    ToolFilter, ops,
 };
 use mcpx_config::{Definition, Settings, Source, setting};
 use mcpx_script::run::{self, Artifact, Host, Output, Pauses, Plan};
@@ -216,8 +217,13 @@ impl<'a> LocalHost<'a> {
 
     async fn call_tool(&self, request: &CallRequest) -> Result<Object> {
         let mut connection = self.connection().await?;
-        let mut outcome = connection.call(request).await;
+        let outcome = connection.call(request).await;
         self.idle.lock().unwrap().push(connection);
+        self.settle(outcome).await
+    }
+
+    /// The result of a request, once the questions at which it stops are answered.
+    async fn settle(&self, mut outcome: Result<Relayed>) -> Result<Object> {
         while let Some(task) = outcome.as_ref().err().and_then(Error::task).cloned() {
             let id = task.id.clone();
             self.tasks.lock().unwrap().insert(id.clone());
@@ -310,6 +316,25 @@ impl Host for LocalHost<'_> {
             limit,
         };
         Ok(self.send::<ops::Search>(query).await?.tools)
+    }
+
+    async fn read_resource(&self, namespace: Option<&str>, uri: &str) -> Result<Object> {
+        let request = ResourceRequest {
+            server: namespace.map(str::to_owned),
+            uri: uri.to_owned(),
+            stop_at_question: true,
+        };
+        let outcome = self.send::<ops::ReadResource>(request).await;
+        self.settle(outcome).await
+    }
+
+    async fn resources(&self, namespace: Option<&str>) -> Result<Vec<Object>> {
+        let filter = ServerFilter {
+            server: namespace.map(str::to_owned),
+        };
+        let listed = self.send::<ops::ListResources>(filter.clone()).await?;
+        let templates = self.send::<ops::ListTemplates>(filter).await?;
+        Ok([listed.resources, templates.resource_templates].concat())
     }
 
     async fn artifact(&self, file: Artifact) -> Result<Json> {

@@ -28,7 +28,7 @@ pub(super) const EXTENSION_DECLARED: Rule = Rule("tasks.extension-declared");
 
 const POLL_INTERVAL_MS: u64 = 500;
 /// The gateway's own tools that wait for a server.
-const SLOW_TOOLS: [&str; 2] = ["mcpx_call", "mcpx_exec"];
+const SLOW_TOOLS: [&str; 3] = ["mcpx_call", "mcpx_exec", "mcpx_run"];
 
 /// Adds tasks to the gateway's capabilities, in the form of this revision.
 pub(in crate::mcp) fn capabilities(revision: Revision, mut capabilities: Object) -> Object {

@@ -3,8 +3,8 @@
 mod draft;
 
 use mcpx_api::{
-    Autonomy, Candidate, ErrorCode, ExecOptions, ExecRequest, Intent, MAX_DIAGNOSED_BYTES,
-    NewRecipe, Nothing, OwnRecipe, Plan, PlanStatus, Recipe, RecipeQuery, RecipeRun, Recipes,
+    Autonomy, Candidate, ErrorCode, ExecOptions, ExecRequest, Intent, NewRecipe, Nothing,
+    OwnRecipe, Plan, PlanStatus, Recipe, RecipeQuery, RecipeRun, Recipes,
 };
 use mcpx_config::scripts::{self, Scripts};
 use mcpx_config::setting;
@@ -16,14 +16,13 @@ use mcpx_wire::{Object, Rule, to_json};
 use self::draft::{Model, draft, relevant};
 use super::Answer;
 use super::path::Id;
-use crate::diagnose::{check_size, outline_of};
+use crate::diagnose::check_size;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
+use crate::scripts::saved::{self, may_see, source_of};
 
-/// Refuses a request that brings its own `paths.scripts`.
-const OWN_DIRECTORIES: Rule = Rule("recipes.own-directories");
 pub(crate) const RULES: [Rule; 6] = [
-    OWN_DIRECTORIES,
+    saved::OWN_DIRECTORIES,
     draft::ANSWER_LIMIT,
     draft::OWN_KEY,
     autonomy::CEILING,
@@ -36,36 +35,11 @@ fn begin_plan(gateway: &Gateway, asked: Autonomy) -> Answer<Plan> {
     book::begin(grant).map_err(|cause| Failure::new(ErrorCode::Forbidden, cause))
 }
 
-/// Works on the daemon's directories. A request that could name others could write anywhere.
 async fn with_scripts<T: Send + 'static>(
     gateway: &Gateway,
     work: impl FnOnce(&Scripts) -> Result<T, RecipeError> + Send + 'static,
 ) -> Answer<T> {
-    let (config, settings) = (&gateway.daemon.config, &gateway.caller.settings);
-    let own = config.current().settings.show(setting::PATHS_SCRIPTS).0;
-    if OWN_DIRECTORIES.refuses(settings.show(setting::PATHS_SCRIPTS).0 != own) {
-        let cause = "the daemon keeps to its own paths.scripts";
-        return Err(Failure::invalid(cause));
-    }
-    let (settings, sources) = (settings.clone(), config.sources.clone());
-    let work = move || work(&Scripts::new(&settings, &sources, None));
-    let done = tokio::task::spawn_blocking(work).await;
-    Ok(done.expect("reading recipes does not panic")?)
-}
-
-/// Whether a recipe names only tools that the caller has. One that does not parse may name any.
-async fn may_see(gateway: &Gateway, source: &str) -> bool {
-    if gateway.has_all_tools() {
-        return true;
-    }
-    let runnable = mcpx_script::recipe::Recipe::parse(source).is_ok();
-    let outline = outline_of(source).await;
-    runnable && outline.syntax_errors.is_empty() && gateway.may_use_all(&outline.tools())
-}
-
-fn source_of(scripts: &Scripts, name: &str) -> Result<String, RecipeError> {
-    let path = scripts.find(name)?;
-    Ok(scripts::read_file(&path, MAX_DIAGNOSED_BYTES)?)
+    saved::with_directories(&gateway.daemon.config, gateway, None, work).await
 }
 
 async fn check_recipe(gateway: &Gateway, name: &str) -> Answer<()> {
@@ -150,9 +124,7 @@ fn tool_candidate(tool: &Object) -> Candidate {
 pub(super) async fn recipes(gateway: Gateway, query: RecipeQuery) -> Answer<Recipes> {
     let list = move |scripts: &Scripts| Ok(book::list(scripts, query.q.as_deref()));
     let mut recipes = with_scripts(&gateway, list).await?;
-    if !gateway.has_all_tools() {
-        recipes.retain(|recipe| recipe.error.is_none() && gateway.may_use_all(&recipe.calls));
-    }
+    recipes.retain(|recipe| saved::is_listed(&gateway, recipe));
     Ok(Recipes { recipes })
 }
 
@@ -176,12 +148,7 @@ pub(super) async fn run_recipe(gateway: Gateway, Id(name): Id, run: RecipeRun) -
         book::fill(plan, &OwnRecipe { name, source }, &run.values)
     };
     let plan = with_scripts(&gateway, fill).await?;
-    if plan.status == PlanStatus::NeedsValues {
-        let params = plan.missing.iter();
-        let missing = params.map(|param| format!("`{}` ({})", param.name, param.kind));
-        let missing = missing.collect::<Vec<_>>().join(", ");
-        return Err(Failure::invalid(format!("`values` lacks {missing}")));
-    }
+    saved::require_values(&plan)?;
     carry_out(&gateway, plan, run.options).await
 }
 
