@@ -153,7 +153,7 @@ settings! {
     ELICIT_TTL: Timeout = "elicit.ttl", Kind::Duration, "1h", Call, hot: true, None,
         "How long a server's question waits for its answer, and is stored; 0 is for ever";
     EXEC_INLINE_LIMIT: u64 = "exec.inlineLimit", Kind::Size, "64KiB", Call, hot: true, None,
-        "The size above which mcpx_exec and /v1/exec give a result or output as a link to an artifact; 0 is no limit";
+        "The size above which the code-mode tools and /v1/exec give a result or output as a link to an artifact; 0 is no limit";
     EXEC_MAX_AGE: Timeout = "exec.maxAge", Kind::Duration, "24h", Daemon, hot: true, None,
         "How long the daemon lets any script live, whatever its timeout and its questions; 0 is for ever";
     EXEC_MAX_MEMORY: u64 = "exec.maxMemory", Kind::Size, "512MiB", Call, hot: true, None,
@@ -292,21 +292,28 @@ impl Definition {
 
     /// The setting's flag: `pool-call-timeout` for `pool.callTimeout`.
     pub fn flag(&self) -> String {
-        let mut flag = String::new();
-        let mut in_word = false;
-        for character in self.key.chars() {
-            if in_word && character.is_ascii_uppercase() {
-                flag.push('-');
-            }
-            in_word = character.is_ascii_lowercase();
-            flag.push(character.to_ascii_lowercase());
-        }
-        flag.replace('.', "-")
+        self.spelled("", '-').to_ascii_lowercase()
     }
 
     /// The setting's variable: `MCPX_POOL_CALL_TIMEOUT` for `pool.callTimeout`.
     pub fn variable(&self) -> String {
-        format!("MCPX_{}", self.flag().replace('-', "_").to_uppercase())
+        self.spelled("MCPX_", '_').to_ascii_uppercase()
+    }
+
+    /// The words of the key, behind a prefix and with a separator between them.
+    fn spelled(&self, prefix: &str, separator: char) -> String {
+        let mut text = String::with_capacity(prefix.len() + 2 * self.key.len()) + prefix;
+        let mut in_word = false;
+        for character in self.key.chars() {
+            if character == '.' || (in_word && character.is_ascii_uppercase()) {
+                text.push(separator);
+            }
+            in_word = character.is_ascii_lowercase();
+            if character != '.' {
+                text.push(character);
+            }
+        }
+        text
     }
 
     pub fn default_value(&self) -> Value {

@@ -6,6 +6,7 @@ use mcpx_wire::Effect;
 
 use super::budget::{BYTES_PER_TOKEN, cut, first_that_fit, summary};
 use super::instructions::quote;
+use crate::failure::for_model;
 use crate::search::is_deprecated;
 
 /// The hits that a model gets, unless it asks for another number.
@@ -30,6 +31,7 @@ pub(super) fn describe(
 ) -> String {
     let errors = failures.iter().map(|failure| &*failure.error);
     let errors = cut(&errors.collect::<Vec<_>>().join("\n"), MAX_FAILURES_BYTES);
+    let errors = for_model(errors);
     let Some((first_namespace, _)) = hits.first() else {
         return format!("{NO_HITS}{errors}");
     };

@@ -29,6 +29,8 @@ pub(crate) struct Context {
     pub(crate) is_raw: bool,
     /// Whether only tools that are marked read-only may be called.
     pub(crate) only_reads: bool,
+    /// Whether the request came over MCP, where no flag can be passed.
+    is_mcp: bool,
     /// The trace in the log that this request's records are a part of.
     pub(crate) parent_trace: Option<String>,
     pub(crate) upstreams: Arc<[Upstream]>,
@@ -51,6 +53,7 @@ impl Context {
             bearer,
             is_raw: false,
             only_reads: false,
+            is_mcp: false,
             parent_trace: None,
             upstreams: config.upstreams,
             warnings: config.warnings,
@@ -65,6 +68,7 @@ impl Context {
         let caller = identity::caller(&head.headers, &mut config, bearer.as_deref())?;
         let parent = header(&head.headers, TRACE_HEADER).filter(|text| !text.is_empty());
         let mut context = Self::new(config, caller, bearer, busy);
+        context.is_mcp = !head.uri.path().starts_with("/v1/");
         context.parent_trace = parent.map(decode);
         Ok(context)
     }
@@ -130,7 +134,8 @@ impl Context {
         let by_name = || self.known().find(|upstream| upstream.config.name == name);
         if let Some(found) = by_namespace.or_else(by_name) {
             if identity::is_hidden_from(&self.caller, &found.config) {
-                return Err(Failure::not_found(identity::how_to_select(&found.config)));
+                let cause = identity::how_to_select(&found.config, self.is_mcp);
+                return Err(Failure::not_found(cause));
             }
             return Ok(found);
         }
