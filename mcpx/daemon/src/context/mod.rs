@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use axum::http::request::Parts;
 use mcpx_api::TRACE_HEADER;
+use mcpx_config::setting;
 use mcpx_store::{NewRecord, Span, Store};
 use mcpx_upstream::{Busy, Caller, Upstream};
 use mcpx_wire::Rule;
@@ -26,6 +27,10 @@ pub(crate) struct Context {
     pub(crate) bearer: Option<Arc<Bearer>>,
     /// Whether an MCP caller asked for the raw surface.
     pub(crate) is_raw: bool,
+    /// Whether only tools that are marked read-only may be called.
+    pub(crate) only_reads: bool,
+    /// Whether the request came over MCP, where no flag can be passed.
+    is_mcp: bool,
     /// The trace in the log that this request's records are a part of.
     pub(crate) parent_trace: Option<String>,
     pub(crate) upstreams: Arc<[Upstream]>,
@@ -47,6 +52,8 @@ impl Context {
             caller,
             bearer,
             is_raw: false,
+            only_reads: false,
+            is_mcp: false,
             parent_trace: None,
             upstreams: config.upstreams,
             warnings: config.warnings,
@@ -61,6 +68,7 @@ impl Context {
         let caller = identity::caller(&head.headers, &mut config, bearer.as_deref())?;
         let parent = header(&head.headers, TRACE_HEADER).filter(|text| !text.is_empty());
         let mut context = Self::new(config, caller, bearer, busy);
+        context.is_mcp = !head.uri.path().starts_with("/v1/");
         context.parent_trace = parent.map(decode);
         Ok(context)
     }
@@ -83,6 +91,12 @@ impl Context {
             parent: self.parent_trace.clone(),
             ..NewRecord::default()
         })
+    }
+
+    /// Whether an MCP caller sees the gateway's own tools in place of the servers'.
+    pub(crate) fn is_code_mode(&self) -> bool {
+        let passed_through = self.caller.settings.get(setting::MCP_PASSTHROUGH);
+        !self.is_raw && passed_through.is_empty()
     }
 
     /// The same caller, with only the servers that a run under `ns` is offered.
@@ -120,7 +134,8 @@ impl Context {
         let by_name = || self.known().find(|upstream| upstream.config.name == name);
         if let Some(found) = by_namespace.or_else(by_name) {
             if identity::is_hidden_from(&self.caller, &found.config) {
-                return Err(Failure::not_found(identity::how_to_select(&found.config)));
+                let cause = identity::how_to_select(&found.config, self.is_mcp);
+                return Err(Failure::not_found(cause));
             }
             return Ok(found);
         }
