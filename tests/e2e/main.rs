@@ -32,6 +32,7 @@ mod promises;
 mod pty;
 mod recipes;
 mod reference;
+mod registration;
 mod registry;
 mod requirements;
 mod rust_sdk;

@@ -7,13 +7,11 @@ mod adapter;
 mod openapi;
 mod tool;
 mod transport;
-mod yaml;
 
 pub use openapi::{Catalog, HttpApi};
 pub use transport::Bridge;
-pub use yaml::{YamlError, parse as parse_yaml};
 
-pub const RULES: [mcpx_wire::Rule; 12] = [
+pub const RULES: [mcpx_wire::Rule; 11] = [
     adapter::ARGUMENTS,
     adapter::NO_GAPS,
     adapter::NO_OPTIONS,
@@ -25,5 +23,4 @@ pub const RULES: [mcpx_wire::Rule; 12] = [
     openapi::SELECTION,
     openapi::SIZE_LIMIT,
     openapi::SPEC_ORIGIN,
-    yaml::ALIAS_LIMIT,
 ];

@@ -20,7 +20,7 @@ const GROUPS: [(&str, &str); 9] = [
         "exec run scripts diagnose recipes prompt artifact",
     ),
     ("Handle long calls and questions", "task elicit ask"),
-    ("Connect other programs", "serve plugin request"),
+    ("Connect other programs", "host serve plugin request"),
     (
         "Manage the daemon",
         "status refresh restart stop session daemon",

@@ -46,7 +46,7 @@ fn acted_on_by(path: &[&str]) -> Vec<&'static Definition> {
         ["search"] => &[definitions![SEARCH_LIMIT], SERVERS],
         ["catalog"] => &[definitions![CATALOG_BUDGET], SERVERS],
         ["serve"] => &[
-            definitions![MCP_PASSTHROUGH],
+            definitions![MCP_PASSTHROUGH, MCP_HEARTBEAT],
             SCRIPTS,
             CODE_MODE,
             SERVERS,
@@ -70,8 +70,10 @@ fn acted_on_by(path: &[&str]) -> Vec<&'static Definition> {
 fn never_starts_daemon(path: &[&str]) -> bool {
     matches!(
         path,
-        ["auth" | "config" | "init" | "plugin" | "registry", ..]
-            | ["completion" | "help" | "man" | "openapi"]
+        [
+            "auth" | "config" | "host" | "init" | "plugin" | "registry",
+            ..
+        ] | ["completion" | "help" | "man" | "openapi"]
             | ["servers", "add" | "import" | "remove"]
             | ["stats", "opencode"]
     )

@@ -271,7 +271,7 @@ fn edit_if(
 }
 
 /// Replaces a file with what `change` makes of its text, if anything, under a lock.
-fn rewrite(
+pub(crate) fn rewrite(
     file: &ConfigFile,
     change: impl FnOnce(Option<&str>) -> Result<Option<String>, Error>,
 ) -> Result<(), Error> {

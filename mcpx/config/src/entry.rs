@@ -317,7 +317,7 @@ fn expand_each(expander: &Expander<'_>, field: &str, pairs: &Pairs) -> Result<Pa
 }
 
 /// Whether a command runs `mcpx serve`, even behind a wrapper such as `env` or `sh -c`.
-fn runs_mcpx_serve(command: &[String]) -> bool {
+pub(crate) fn runs_mcpx_serve(command: &[String]) -> bool {
     let is_break = |c: char| c.is_whitespace() || "\"';&|()".contains(c);
     let mut words = command.iter().flat_map(|text| text.split(is_break));
     words.any(|word| Path::new(word).ends_with("mcpx")) && words.any(|word| word == "serve")

@@ -31,6 +31,14 @@ pub enum Conflict {
     ServerExists { file: PathBuf, name: String },
     #[error("the namespace `{0}` belongs to `{1}` in {file}; choose another name", file = .2.display())]
     NamespaceTaken(String, String, PathBuf),
+    #[error("{} has a different entry named `mcpx`; `mcpx host remove` takes an old one out", .0.display())]
+    OtherRegistration(PathBuf),
+    #[error("the entry `mcpx` in {} does not run `mcpx serve`, so it stays", .0.display())]
+    ForeignEntry(PathBuf),
+    #[error("the entry `mcpx` in {} has your own `{key}`, so it stays; delete that key, or the entry", file.display())]
+    EditedEntry { file: PathBuf, key: String },
+    #[error("mcpx cannot edit {} without changing the rest of it; edit the entry `mcpx` by hand", .0.display())]
+    UnknownLayout(PathBuf),
 }
 
 impl Error {

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::layer::Layer;
 use crate::{
-    Config, ConfigFile, Endpoint, Owner, Sources, Timeout, edit, import, setting, variables,
+    Config, ConfigFile, Endpoint, Owner, Sources, Timeout, edit, import, setting, variables, yaml,
 };
 
 const CONFIGS: &[&str] = &[
@@ -170,6 +170,29 @@ fn any_hosts_file_gives_candidates_or_an_error() {
             let _ = import::read(&folder.write("host", text).path, &target);
         }
     });
+}
+
+#[test]
+fn any_file_of_gemini_zed_or_goose_gives_candidates_or_an_error() {
+    let settings = r#"{"mcpServers":{"a":{"httpUrl":"http://h/$A","url":"","headers":{"B":"$b ${C:-$}"},"timeout":5},
+        "b":{"transport":{"type":"stdio","command":"x"}}},"context_servers":{"c":{"command":{"path":"x","args":["$é"]}},"d":{"settings":{}}}}"#;
+    let goose = "extensions:\n  a:\n    type: streamable_http\n    uri: http://h/$A\n    envs: {A: b}\n    env_keys: [C]\n    headers: {D: '${C}'}\n";
+    let folder = Folder::new();
+    let target = folder.write("config.json", "");
+    mcpx_fuzz::text(&[settings, goose], |text| {
+        for name in ["settings.json", "config.yaml"]
+            .into_iter()
+            .filter(|_| !names_a_file(text))
+        {
+            let _ = import::read(&folder.write(name, text).path, &target);
+        }
+    });
+}
+
+#[test]
+fn any_yaml_is_read_or_refused() {
+    let sample = "a: &a {x: 1, y: [2.5, ~]}\n200:\n  <<: [*a]\n  y: 100000000000000000000\nb:\n  - |\n    text\n  - !!str 1\n";
+    mcpx_fuzz::text(&[sample], |text| drop(yaml::parse(text)));
 }
 
 #[test]

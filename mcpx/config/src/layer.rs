@@ -15,6 +15,9 @@ use crate::server::Server;
 use crate::setting::{self, Definition};
 use crate::settings::{Settings, Source};
 
+const OUTSIDE_SERVERS: &str =
+    "is ignored outside `mcpServers`; `mcpx servers import` copies those of a flat .mcp.json";
+
 /// The servers and settings of one file.
 #[derive(Default)]
 pub(crate) struct Layer {
@@ -99,7 +102,11 @@ impl Layer {
                 self.read_settings(document, &format!("{key}.{}", inner.name.as_str()), inner)?;
             }
         } else {
-            let cause = Fault::rejected(format!("unknown setting `{key}`"), "is ignored");
+            let mut keys = properties(value).iter().map(|field| field.name.as_str());
+            let cause = match keys.any(|key| key == "command" || key == "url") {
+                true => Fault::rejected(format!("the server `{key}`"), OUTSIDE_SERVERS),
+                false => Fault::rejected(format!("unknown setting `{key}`"), "is ignored"),
+            };
             let warning = document.error(member, cause);
             self.warnings.push(warning.to_string());
         }

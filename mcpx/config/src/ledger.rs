@@ -2,7 +2,7 @@
 
 use crate::{
     alias, auth, ceilings, config_file, declared, entry, environment, expander, hosts, import,
-    keys, options, server, trust,
+    keys, options, server, trust, yaml,
 };
 
 /// The rules that this crate enforces.
@@ -15,6 +15,7 @@ pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
         import::NO_SECRET_IN_PROJECT,
         config_file::SIZE_LIMIT,
         server::KNOWN_PROFILE,
+        yaml::ALIAS_LIMIT,
     ];
     ceilings::RULES.into_iter().chain(trust::RULES).chain(own)
 }

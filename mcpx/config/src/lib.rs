@@ -43,6 +43,7 @@ mod named;
 mod options;
 pub mod own_variable;
 mod pooling;
+pub mod registration;
 mod schema;
 pub mod scripts;
 mod server;
@@ -58,6 +59,7 @@ pub mod trust;
 mod variables;
 mod watched;
 mod working_directory;
+pub mod yaml;
 
 pub use choices::{AuthMode, PoolScope, Protocol};
 pub use config::{Config, Contents};

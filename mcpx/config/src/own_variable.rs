@@ -25,8 +25,11 @@ macro_rules! table {
 }
 
 table! {
-    CLAUDE_CONFIG_DIR: "The folder of Claude Code's files, for an import",
-    CODEX_HOME: "The folder of Codex's files, for an import",
+    CLAUDE_CONFIG_DIR: "The folder of Claude Code's files",
+    CLINE_DIR: "The folder of Cline's files",
+    CODEX_HOME: "The folder of Codex's files",
+    COPILOT_HOME: "The folder of the files that Copilot CLI and VS Code share",
+    GEMINI_CLI_HOME: "The folder that holds Gemini CLI's `.gemini`",
     HOME: "What `~` means, and the base of each folder that no other variable names",
     MCPX_CACHE_DIR: "The folder of the cache",
     MCPX_CONFIG: "The only config file",

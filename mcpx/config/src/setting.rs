@@ -174,6 +174,8 @@ settings! {
         "The most records that one query of the log gives";
     LOG_QUERY_TIMEOUT: Timeout = "logstore.queryTimeout", Kind::Duration, "5s", Call, hot: true, None,
         "How long a query of `log sql` may run; 0 is for ever";
+    MCP_HEARTBEAT: Timeout = "mcp.heartbeat", Kind::Duration, "15s", Call, hot: true, None,
+        "How long a host's request may be silent before mcpx reports progress on it; 0 is for ever";
     MCP_PASSTHROUGH: Vec<String> = "mcp.passthrough", Kind::Names, "", Call, hot: true, Some("passthrough"),
         "Servers to offer over MCP under their own names, in place of code mode";
     PATHS_ADAPTERS: Vec<PathBuf> = "paths.adapters", Kind::Paths, "", Daemon, hot: true, None,

@@ -56,6 +56,11 @@ impl StateDir {
         self.0.join("trust")
     }
 
+    /// The directory that records what `host add` has changed in hosts' files.
+    pub(crate) fn hosts(&self) -> PathBuf {
+        self.0.join("hosts")
+    }
+
     /// Holds a directory for each of the user's servers that has no other to run in.
     pub fn work(&self) -> PathBuf {
         self.0.join("work")

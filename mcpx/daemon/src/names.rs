@@ -10,8 +10,8 @@ use tokio::sync::OnceCell;
 
 use crate::context::Context;
 
-/// What the APIs of models take as the name of a tool.
-const MAX_LENGTH: usize = 64;
+/// What the APIs of models take as the name of a tool, less the longest prefix that a host adds.
+const MAX_LENGTH: usize = 64 - "mcp__mcpx__".len();
 const DIGEST_DIGITS: usize = 8;
 /// What is left of a name before `-` and a digest.
 const MAX_STEM: usize = MAX_LENGTH - 1 - DIGEST_DIGITS;

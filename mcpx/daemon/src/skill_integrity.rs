@@ -70,5 +70,5 @@ pub(crate) fn frontmatter(text: &str) -> Option<Value> {
     let mut lines = mcpx_wire::strip_bom(text).lines();
     lines.next().filter(|first| first.trim_end() == "---")?;
     let yaml = lines.take_while(|line| line.trim_end() != "---");
-    mcpx_bridge::parse_yaml(&yaml.flat_map(|line| [line, "\n"]).collect::<String>()).ok()
+    mcpx_config::yaml::parse(&yaml.flat_map(|line| [line, "\n"]).collect::<String>()).ok()
 }

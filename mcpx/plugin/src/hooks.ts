@@ -81,7 +81,9 @@ export function hooks(opencode: Opencode, daemons: Daemons): Hooks {
 
     async "experimental.chat.system.transform"(_, { system }) {
       if (!options.get("instructions")) return;
-      system.push(options.get("tools") ? INSTRUCTIONS : SHELL_INSTRUCTIONS);
+      // Each item becomes a system message, and some models refuse a second one.
+      const paragraph = options.get("tools") ? INSTRUCTIONS : SHELL_INSTRUCTIONS;
+      system.push([...system.splice(-1), paragraph].join("\n\n"));
     },
 
     // opencode makes every argument that is given as a JSON Schema a required one.

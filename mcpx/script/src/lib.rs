@@ -9,6 +9,7 @@ pub mod engine;
 mod fuzz;
 mod holes;
 mod names;
+mod pattern;
 mod protocol;
 pub mod recipe;
 pub mod reference;
@@ -17,4 +18,5 @@ pub mod types;
 pub mod words;
 
 pub use names::{identifier, most_alike, resolve_tool};
+pub use pattern::is_portable_pattern;
 pub use types::GLOBALS;

@@ -123,7 +123,7 @@ impl Object {
 }
 
 /// Whether a value can be a request's id or a progress token.
-pub(crate) fn is_string_or_number(json: &RawValue) -> bool {
+pub fn is_string_or_number(json: &RawValue) -> bool {
     json.get()
         .starts_with(|first| matches!(first, '"' | '-' | '0'..='9'))
 }

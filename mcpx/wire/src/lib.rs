@@ -28,7 +28,7 @@ pub mod value;
 pub use depth::{DEPTH_LIMIT, check_depth};
 pub use error::RpcError;
 pub use frame::{Collector, Frame, Lines, MAX_MESSAGE_BYTES, SIZE_LIMIT, outline_of, too_large};
-pub use json::{Json, Object, to_json, whole_number};
+pub use json::{Json, Object, is_string_or_number, to_json, whole_number};
 pub use level::Level;
 pub use message::{Message, Outcome, id_key};
 pub use method::{Method, Role};

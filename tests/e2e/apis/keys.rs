@@ -79,7 +79,7 @@ fn an_oauth_key_that_only_a_server_can_use_is_refused() {
 fn each_word_of_methods_offers_the_operations_that_it_names() {
     let (mock, world) = (echo_api(), World::new());
     let methods = [
-        "get", "head", "options", "post", "put", "patch", "delete", "trace",
+        "get", "head", "options", "query", "post", "put", "patch", "delete", "trace",
     ];
     let item = Value::from_iter(methods.map(|method| (method, json!({"operationId": method}))));
     let spec = world.write("spec.json", spec(&mock, json!({"/a": item})).to_string());

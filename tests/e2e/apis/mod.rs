@@ -1,5 +1,6 @@
 //! HTTP APIs that are declared by their OpenAPI documents.
 
+mod hosts;
 mod keys;
 mod mock;
 mod namespaces;

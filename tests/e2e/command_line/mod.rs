@@ -16,8 +16,8 @@ mod waiting;
 
 use mcpx_harness::{MockServer, Run, Value, World, json, json_response};
 
-const METHODS: [&str; 8] = [
-    "delete", "get", "head", "options", "patch", "post", "put", "trace",
+const METHODS: [&str; 9] = [
+    "delete", "get", "head", "options", "patch", "post", "put", "query", "trace",
 ];
 
 /// A run of the words of `line`, which has no quotes.

@@ -3,6 +3,7 @@
 mod conformance;
 mod everything;
 mod plugin;
+mod raw_surface;
 mod readme;
 mod runtimes;
 mod sweep;

@@ -5,6 +5,7 @@ mod env_files;
 mod hosts;
 mod in_place;
 mod init;
+mod more_hosts;
 mod switches;
 
 use std::path::Path;

@@ -1,6 +1,7 @@
 //! mcpx as an MCP server.
 
 mod changes;
+pub(crate) mod hosts;
 mod limits;
 mod methods;
 mod promises;

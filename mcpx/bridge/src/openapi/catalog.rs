@@ -86,6 +86,9 @@ impl Catalog {
             let Ok(item) = resolved.inspect_err(|cause| self.leave_out(path, cause)) else {
                 continue;
             };
+            for (method, _) in members(&item["additionalOperations"]) {
+                self.leave_out(&format!("{method} {path}"), &OperationError::UnknownMethod);
+            }
             let is_described = |method: &&str| !item[method].is_null();
             for method in Api::METHODS.into_iter().filter(is_described) {
                 match document.resolve(&item[method]) {

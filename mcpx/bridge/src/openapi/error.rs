@@ -1,5 +1,6 @@
 //! Why a spec, one of its operations, or a request to an API cannot be used.
 
+use mcpx_config::yaml::{YamlError, name_depth_limit};
 use mcpx_http::HttpError;
 use mcpx_oauth::endpoint::EndpointError;
 use reqwest::StatusCode;
@@ -7,7 +8,6 @@ use serde_json::Value;
 use tokio::task::JoinError;
 
 use crate::tool::ArgumentError;
-use crate::yaml::{YamlError, name_depth_limit};
 
 pub(super) type Result<T, E = OperationError> = std::result::Result<T, E>;
 
@@ -56,6 +56,8 @@ pub(super) enum OperationError {
     Circle(Value, usize),
     #[error("it is not an object")]
     NotAnObject,
+    #[error("mcpx does not send the methods of `additionalOperations`")]
+    UnknownMethod,
     #[error("its parameter `{0}` has no valid `in`")]
     UnplacedParameter(String),
     #[error("a parameter has no `name`")]

@@ -28,6 +28,8 @@ pub(super) async fn send(mut request: Request) -> Result<Response, RequestError>
     let (client, origin) = (client_for(&request.url)?, request.url.origin());
     let mut redirects = 0..MAX_REDIRECTS;
     loop {
+        // A QUERY is safe too, but means nothing without its body, which is sent only once.
+        let can_repeat = request.method.is_safe() && request.method != "QUERY";
         let mut headers = request.headers.clone();
         let mut next = client.request(request.method.clone(), request.url.clone());
         if request.payload.is_some() {
@@ -37,7 +39,7 @@ pub(super) async fn send(mut request: Request) -> Result<Response, RequestError>
             Some(Payload::Bytes(media, body)) => next = next.header(CONTENT_TYPE, media).body(body),
             Some(Payload::Parts(form)) => next = next.multipart(form),
             // Some servers answer 411 to a POST that does not say that it is empty.
-            None if !request.method.is_safe() => _ = headers.insert(CONTENT_LENGTH, 0.into()),
+            None if !can_repeat => _ = headers.insert(CONTENT_LENGTH, 0.into()),
             None => {}
         }
         let failed =
@@ -45,7 +47,7 @@ pub(super) async fn send(mut request: Request) -> Result<Response, RequestError>
         let response = next.headers(headers).send().await.map_err(failed)?;
         let is_followed = match response.status() {
             StatusCode::SEE_OTHER => true,
-            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => request.method.is_safe(),
+            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => can_repeat,
             _ => false,
         };
         let location = response.headers().get(LOCATION).filter(|_| is_followed);
@@ -63,7 +65,7 @@ pub(super) async fn send(mut request: Request) -> Result<Response, RequestError>
             }
         }
         request.url = location;
-        if !request.method.is_safe() {
+        if !can_repeat {
             request.method = Method::GET;
         }
     }

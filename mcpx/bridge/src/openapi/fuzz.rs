@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::Catalog;
 use super::document::Document;
 use super::request::Request;
-use crate::yaml;
 
 /// `arguments` are what each operation is called with.
 const SPECS: &[&str] = &[
@@ -76,12 +75,6 @@ fn any_arguments_keep_a_request_at_its_origin() {
             }
         },
     );
-}
-
-#[test]
-fn any_yaml_is_read_or_refused() {
-    let sample = "a: &a {x: 1, y: [2.5, ~]}\n200:\n  <<: [*a]\n  y: 100000000000000000000\nb:\n  - |\n    text\n  - !!str 1\n";
-    mcpx_fuzz::text(&[sample], |text| drop(yaml::parse(text)));
 }
 
 // Each of these would take minutes or all the memory, if its work grew faster than its spec.

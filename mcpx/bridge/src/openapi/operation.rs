@@ -28,6 +28,11 @@ const OWN_HEADERS: [&str; 6] = [
     "transfer-encoding",
 ];
 
+/// The longest name of an argument that the APIs of models take.
+const MAX_ARGUMENT_BYTES: usize = 64;
+/// What a mended name may take, which leaves room for a location before it and a number after.
+const MAX_STEM_BYTES: usize = 48;
+
 /// How many unions, one inside another, are searched for an object.
 const MAX_UNIONS: usize = 3;
 
@@ -44,7 +49,7 @@ pub(super) struct Operation {
 
 pub(super) struct Param {
     pub(super) name: String,
-    /// Its name among the tool's arguments, which differs if another has that.
+    /// Its name among the tool's arguments, which differs if another has that or a model would refuse it.
     pub(super) argument: String,
     pub(super) place: Location,
     pub(super) style: Style,
@@ -71,7 +76,7 @@ pub(super) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub(super) fn read(&mut self, written: &SpecOperation<'a>) -> Result<(Operation, Object)> {
         let (document, config, described) = (self.document, self.config, written.operation);
-        let grants = security::grants(document, described, config);
+        let mut grants = security::grants(document, described, config);
         // Some documents tell operations on one path apart by a fragment.
         let path = written.path.split('#').next().unwrap_or_default();
         let rests = path.split('{').skip(1);
@@ -110,12 +115,28 @@ impl<'a> Reader<'a> {
         }
         let (mut builder, mut properties, mut params) =
             (self.inputs.builder(), Object::new(), Vec::new());
-        for (name, place, parameter) in wanted {
-            let argument = match taken.take(name) {
-                true => name.to_owned(),
-                false => taken.unique(&format!("{}_{name}", place.name())),
+        // First, so that no mended name displaces one that is fit as it is.
+        let keeps = |&(name, ..): &(&str, _, _)| is_argument_name(name) && taken.take(name);
+        let kept: Vec<_> = wanted.iter().map(keeps).collect();
+        for ((name, place, parameter), is_kept) in wanted.into_iter().zip(kept) {
+            let stem = if is_kept {
+                name.to_owned()
+            } else {
+                mended(name)
             };
-            properties.set(&argument, &parameter_schema(&mut builder, parameter));
+            let argument = match is_kept || taken.take(&stem) {
+                true => stem,
+                false => taken.unique(&format!("{}_{stem}", place.name())),
+            };
+            let mut schema = parameter_schema(&mut builder, parameter);
+            if !is_argument_name(name) {
+                let about = schema.text("description").unwrap_or_default();
+                schema.set(
+                    "description",
+                    format!("{about} Sent as `{name}`.").trim_start(),
+                );
+            }
+            properties.set(&argument, &schema);
             params.push(Param {
                 name: name.to_owned(),
                 argument,
@@ -141,6 +162,11 @@ impl<'a> Reader<'a> {
             Some(url) => Url::parse(url).ok(),
             None => document.base_url(written.item, described),
         };
+        if let Some(server) = &base {
+            grants
+                .iter_mut()
+                .for_each(|grant| grant.resolve_against(server));
+        }
         let method = written.method.to_ascii_uppercase().parse();
         let operation = Operation {
             name: written.name.clone(),
@@ -187,6 +213,26 @@ impl<'a> Reader<'a> {
             _ => Some(Object::new().with("anyOf", &each)),
         };
         (accept, root.map(|root| builder.finish(root)))
+    }
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "_.-".contains(character)
+}
+
+/// Whether the APIs of models take a name for an argument. One other name fails a whole request.
+fn is_argument_name(name: &str) -> bool {
+    (1..=MAX_ARGUMENT_BYTES).contains(&name.len()) && name.chars().all(is_name_character)
+}
+
+/// The nearest name that they take: `page_size` for `page[size]`, and `sent_lt` for `sent<`.
+fn mended(name: &str) -> String {
+    let spelt = name.replace('<', " lt ").replace('>', " gt ");
+    let words = spelt.split(|character| !is_name_character(character));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    match words.is_empty() {
+        true => "parameter".to_owned(),
+        false => format!("{:.MAX_STEM_BYTES$}", words.join("_")),
     }
 }
 

@@ -138,6 +138,16 @@ impl Credential {
         }
     }
 
+    /// Resolves a relative `tokenUrl` against the operation's server, as OpenAPI says.
+    pub(super) fn resolve_against(&mut self, server: &Url) {
+        if let Self::Issued(client) = self
+            && !client.token_url.is_empty()
+            && let Ok(url) = server.join(&client.token_url)
+        {
+            client.token_url = url.into();
+        }
+    }
+
     /// Whether it is the value of this parameter, which then is no argument.
     pub(super) fn fills(&self, place: Location, name: &str) -> bool {
         let (own_place, own_name) = match self {
@@ -206,10 +216,10 @@ impl Tokens {
 
 impl Client {
     async fn ask(&self, api: &Url, secrets: &Secrets) -> Result<Token, RequestError> {
-        let url = api.join(&self.token_url).ok();
-        let url = url.filter(|_| !self.token_url.is_empty());
-        let url = url.ok_or(RequestError::NoTokenUrl)?;
-        let url = endpoint::require_secure(api, "`tokenUrl`", url.as_str())?;
+        if self.token_url.is_empty() {
+            return Err(RequestError::NoTokenUrl);
+        }
+        let url = endpoint::require_secure(api, "`tokenUrl`", &self.token_url)?;
         let (id, secret) = (escape(&self.id), escape(&self.secret));
         let mut form = "grant_type=client_credentials".to_owned();
         if !self.scope.is_empty() {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use mcpx_config::{Api, Watched};
+use mcpx_config::{Api, Watched, yaml};
 use reqwest::{Method, Url};
 use serde_json::Value;
 use tokio::task::spawn_blocking;
@@ -14,7 +14,6 @@ use super::error::{FileError, RequestError, SpecError};
 use super::request::Request;
 use super::security::Credential;
 use super::{SIZE_LIMIT, SPEC_ORIGIN, exchange};
-use crate::yaml;
 
 /// The limit on a spec with all its files.
 const MAX_SPEC_BYTES: usize = 64 << 20;

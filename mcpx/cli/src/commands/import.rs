@@ -20,7 +20,7 @@ impl App {
         let found = import::read(&wanted.file, &target)?;
         if found.is_empty() {
             return Err(Error::usage(format!(
-                "{} has no servers under `mcpServers`, `servers`, `mcp` or `mcp_servers`",
+                "{} has no servers under `mcpServers`, `servers`, `mcp` or `mcp_servers`, nor any of Zed or Goose",
                 wanted.file.display()
             )));
         }

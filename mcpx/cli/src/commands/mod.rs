@@ -10,6 +10,7 @@ mod discover;
 mod doctor;
 mod elicit;
 mod history;
+mod host;
 mod import;
 mod log;
 mod login;
@@ -80,6 +81,7 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Recipes(recipes) => app()?.recipes(recipes),
         Command::Prompt(prompt) => app()?.prompt(prompt),
         Command::Serve { raw } => serve::run(&app()?.context, raw),
+        Command::Host(command) => host::run(command, is_json),
         Command::Plugin(command) => plugin::run(command, is_json),
         Command::Request(request) => app()?.request(request),
         Command::Daemon => app()?.daemon(),

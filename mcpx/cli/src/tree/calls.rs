@@ -136,7 +136,7 @@ pub(crate) struct SpecFlags {
     /// The API's URL [default: the document's first server]
     #[arg(long, global = true, value_name = "URL", help_heading = SPEC)]
     pub(crate) base_url: Option<String>,
-    /// The HTTP methods whose operations to offer, or * for all [default: get,head,options]
+    /// The HTTP methods whose operations to offer, or * for all [default: get,head,options,query]
     #[arg(long, global = true, value_name = "A,B", value_delimiter = ',', help_heading = SPEC)]
     #[arg(value_parser = methods(), ignore_case = true)]
     pub(crate) methods: Vec<String>,

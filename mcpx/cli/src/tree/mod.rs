@@ -5,6 +5,7 @@
 //! flags only once it is chosen; a doc comment on an `Args` struct would then replace its summary.
 
 mod calls;
+mod host;
 mod observe;
 mod scripts;
 mod setup;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 pub(crate) use self::calls::*;
+pub(crate) use self::host::*;
 pub(crate) use self::observe::*;
 pub(crate) use self::scripts::*;
 pub(crate) use self::setup::*;
@@ -165,6 +167,9 @@ pub(crate) enum Command {
         #[arg(long)]
         raw: bool,
     },
+    /// Register mcpx with an editor or an agent, or undo that
+    #[command(subcommand)]
+    Host(HostCommand),
     /// Install the plugin for opencode
     #[command(subcommand)]
     Plugin(Plugin),

@@ -14,7 +14,7 @@ pub(crate) enum Servers {
     List,
     /// Add a server to a config file
     Add(NewServer),
-    /// Import the servers in a config file of Claude, Cursor, VS Code, opencode or Codex
+    /// Import the servers in a config file of an editor or an agent
     Import(Import),
     /// Remove a server from the nearest config file that has it
     Remove {

@@ -30,7 +30,7 @@ pub(super) const KEYS: Keys = Keys {
 };
 const ABOUT_METHODS: &str = "The HTTP methods whose operations are tools";
 const METHODS_KEY: Key = Key::optional("methods", Shape::Texts, ABOUT_METHODS).one_of(&[
-    "get", "head", "options", "post", "put", "patch", "delete", "trace", "all", "*",
+    "get", "head", "options", "query", "post", "put", "patch", "delete", "trace", "all", "*",
 ]);
 
 pub(super) fn parse(fields: &Fields<'_>, server: &mut Server) -> Result<Launch> {

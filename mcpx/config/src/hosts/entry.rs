@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::candidate::Fields;
 use super::references::{Origin, Syntax};
+use super::shapes;
 use super::switches::{ALLOW_LISTS, DENY_LISTS, allow_only, exclude};
 use super::text::{escape, is_variable_name};
 use crate::auth;
@@ -24,11 +25,12 @@ struct Mapper<'a> {
 
 /// Translates an entry, and gives notes on what could not be carried over.
 pub(crate) fn map(entry: &Value, origin: &Origin<'_>) -> Result<(Fields, Vec<String>)> {
+    let mut notes = Vec::new();
     let mut mapper = Mapper {
         origin,
-        entry,
+        entry: &shapes::common(entry, origin.syntax, &mut notes)?,
         fields: Fields::new(),
-        notes: Vec::new(),
+        notes,
     };
     mapper.map_all(origin.target)?;
     let mut seen = HashSet::new();
@@ -36,7 +38,7 @@ pub(crate) fn map(entry: &Value, origin: &Origin<'_>) -> Result<(Fields, Vec<Str
     Ok((mapper.fields, mapper.notes))
 }
 
-impl Mapper<'_> {
+impl<'a> Mapper<'a> {
     fn map_all(&mut self, target: &ConfigFile) -> Result<()> {
         let mistyped = || Fault::rejected("it", "is not an object");
         let members = self.entry.as_object().ok_or_else(mistyped)?;
@@ -90,6 +92,8 @@ impl Mapper<'_> {
                 let args = self.texts(key, value)?;
                 self.set_list(key, args);
             }
+            // Goose has put these in the URL and the headers.
+            "env" if self.origin.syntax == Syntax::Goose && !self.entry["url"].is_null() => {}
             "env" | "environment" => self.pairs(key, value, "env")?,
             "headers" | "http_headers" => self.pairs(key, value, "headers")?,
             "envFile" => {
@@ -128,6 +132,9 @@ impl Mapper<'_> {
             }
             "tool_timeout_sec" => self.timeout(key, value, "callTimeout", "s"),
             "timeout" if is_opencode => self.opencode_timeouts(value),
+            "timeout" if let Some(unit) = self.origin.syntax.timeout_unit() => {
+                self.timeout(key, value, "callTimeout", unit);
+            }
             _ if ALLOW_LISTS.contains(&key) => allow_only(&mut self.fields, &names(key, value)?),
             _ if DENY_LISTS.contains(&key) => exclude(&mut self.fields, &names(key, value)?),
             "oauth" | "auth" if is_untyped => self.oauth(key, value)?,
@@ -296,11 +303,15 @@ impl Mapper<'_> {
     fn pairs(&mut self, key: &str, value: &Value, field: &str) -> Result<()> {
         for (name, value) in object(key, value)? {
             let key = format!("{key}.{name}");
-            if value.is_null() {
+            if value.is_null() && self.origin.syntax == Syntax::Goose {
+                self.put(field, name, format!("${{{name}}}"));
+            } else if value.is_null() {
                 self.leave_out(&key);
             } else if self.fields.get(field).and_then(|it| it.get(name)).is_none() {
                 let text = scalar(&key, value)?;
-                let text = self.origin.translate(&text, &Value::Null, &mut self.notes);
+                let text = self
+                    .origin
+                    .translate(&text, self.own(field), &mut self.notes);
                 self.put(field, name, text);
             }
         }
@@ -308,8 +319,21 @@ impl Mapper<'_> {
     }
 
     fn text(&mut self, key: &str, value: &Value) -> Result<String> {
-        let (text, own) = (scalar(key, value)?, &self.entry["env"]);
+        let (text, own) = (scalar(key, value)?, self.own(key));
         Ok(self.origin.translate(&text, own, &mut self.notes))
+    }
+
+    /// The server's own variables, if they bear on the references under this key.
+    fn own(&self, key: &str) -> &'a Value {
+        let bears = match self.origin.syntax {
+            Syntax::Goose => matches!(key, "url" | "headers"),
+            _ => !matches!(key, "env" | "headers"),
+        };
+        if bears {
+            &self.entry["env"]
+        } else {
+            &Value::Null
+        }
     }
 
     fn texts(&mut self, key: &str, value: &Value) -> Result<Vec<Value>> {

@@ -1,4 +1,4 @@
-//! The syntaxes of other programs' files: JSON with comments, and TOML.
+//! The syntaxes of other programs' files: JSON with comments, TOML and YAML.
 
 use std::fs::File;
 use std::io;
@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::document::SYNTAX;
 use crate::error::Error;
 use crate::fault::Fault;
-use crate::file;
+use crate::{file, yaml};
 
 /// The size limit of a host's file. Claude Code keeps much else beside its servers.
 const MAX_FILE_BYTES: usize = 64 << 20;
@@ -23,30 +23,51 @@ pub(super) fn read_text(path: &Path) -> io::Result<String> {
     })
 }
 
-/// Parses a file as JSON or TOML. JSON begins with a brace or a comment, which TOML never does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Language {
+    Json,
+    Toml,
+    Yaml,
+}
+
+impl Language {
+    /// That of a file. JSON begins with a brace or a comment, which TOML never does.
+    pub(crate) fn of(path: &Path, text: &str) -> Self {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("json" | "jsonc") => Self::Json,
+            Some("yaml" | "yml") => Self::Yaml,
+            _ if text.trim_start().starts_with(['{', '/']) => Self::Json,
+            _ => Self::Toml,
+        }
+    }
+}
+
 pub(crate) fn read_document(path: &Path) -> Result<Value, Error> {
-    let text = read_text(path).map_err(Error::io(path))?;
+    parse_document(path, &read_text(path).map_err(Error::io(path))?)
+}
+
+pub(crate) fn parse_document(path: &Path, text: &str) -> Result<Value, Error> {
     let at = |offset: usize, cause: String| {
         let before = &text[..text.floor_char_boundary(offset)];
         let line = before.matches('\n').count() + 1;
         let column = before.chars().rev().take_while(|it| *it != '\n').count() + 1;
         Fault::At(path.to_owned(), line, column, Fault::syntax(cause).into()).into()
     };
-    let extension = path.extension().unwrap_or_default();
-    let is_named_json = extension == "json" || extension == "jsonc";
-    if is_named_json || text.trim_start().starts_with(['{', '/']) {
-        return parse_json(&mend_surrogates(&text))
-            .map_err(|error| at(error.range().start, error.kind().to_string()));
+    match Language::of(path, text) {
+        Language::Json => parse_json(&mend_surrogates(text))
+            .map_err(|error| at(error.range().start, error.kind().to_string())),
+        Language::Toml => toml::from_str(text).map_err(|error| {
+            let offset = error.span().unwrap_or_default().start;
+            at(offset, error.message().to_owned())
+        }),
+        Language::Yaml => yaml::parse(text)
+            .map_err(|error| Fault::within(path.display(), Fault::syntax(error)).into()),
     }
-    toml::from_str(&text).map_err(|error| {
-        let offset = error.span().unwrap_or_default().start;
-        at(offset, error.message().to_owned())
-    })
 }
 
 /// Replaces lone surrogates. Claude Code's file holds text that JavaScript has cut inside a
 /// surrogate pair. The replacement is as long as the half, so errors keep their places.
-fn mend_surrogates(text: &str) -> String {
+pub(crate) fn mend_surrogates(text: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let (mut mended, mut rest) = (String::with_capacity(text.len()), text);
     while let Some(start) = rest.find('\\') {

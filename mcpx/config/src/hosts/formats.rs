@@ -7,10 +7,16 @@ use serde_json::Value;
 use super::references::Syntax;
 
 const CLAUDE_DESKTOP: &str = "claude_desktop_config.json";
+const CLINE: &str = "cline_mcp_settings.json";
+const COPILOT: &str = "mcp-config.json";
+const GEMINI: &str = "settings.json";
+const WINDSURF: &str = "mcp_config.json";
+/// The files in which `mcpServers` has a format of its own.
+const OWN_FORMATS: [&str; 5] = [CLAUDE_DESKTOP, CLINE, COPILOT, GEMINI, WINDSURF];
 
 /// The formats of hosts' files. Of two servers with one name, that of the earlier format wins. So,
 /// as in Claude Code, a project's own server wins over the user's.
-const FORMATS: [Format; 11] = [
+const FORMATS: [Format; 18] = [
     Format {
         name: "claude-code-project",
         about: "`projects.DIR.mcpServers` of Claude Code",
@@ -27,15 +33,61 @@ const FORMATS: [Format; 11] = [
         name: "claude-desktop",
         about: "`mcpServers` of Claude Desktop, which expands no variable",
         syntax: Syntax::Plain,
-        find: |file| (file.name == CLAUDE_DESKTOP).then(|| Section::of(&file.root["mcpServers"])),
+        find: |file| file.servers_if_named(CLAUDE_DESKTOP),
+    },
+    Format {
+        name: "cline",
+        about: "`mcpServers` of Cline",
+        syntax: Syntax::Cline,
+        find: |file| file.servers_if_named(CLINE),
+    },
+    Format {
+        name: "copilot",
+        about: "`mcpServers` in the user's file of Copilot CLI and VS Code",
+        syntax: Syntax::Shell,
+        find: |file| file.servers_if_named(COPILOT),
+    },
+    Format {
+        name: "gemini",
+        about: "`mcpServers` in Gemini CLI's settings",
+        syntax: Syntax::Shell,
+        find: |file| file.servers_if_named(GEMINI),
+    },
+    Format {
+        name: "windsurf",
+        about: "`mcpServers` of Windsurf",
+        syntax: Syntax::Windsurf,
+        find: |file| file.servers_if_named(WINDSURF),
     },
     Format {
         name: "mcpServers",
-        about: "`mcpServers` of Claude Code, Cursor and Gemini CLI",
+        about: "`mcpServers` of Claude Code, Cursor and any other host",
         syntax: Syntax::Dollar,
         find: |file| {
             let section = Section::with_inputs(file.root, "mcpServers", "inputs");
-            (file.name != CLAUDE_DESKTOP).then_some(section)
+            (!OWN_FORMATS.contains(&file.name)).then_some(section)
+        },
+    },
+    Format {
+        name: "flat",
+        about: "Servers at the top of a .mcp.json or an mcp.json",
+        syntax: Syntax::Dollar,
+        find: |file| is_flat(file.name, file.root).then(|| Section::of(file.root)),
+    },
+    Format {
+        name: "zed",
+        about: "`context_servers` in Zed's settings",
+        syntax: Syntax::Zed,
+        find: |file| Some(Section::of(&file.root["context_servers"])),
+    },
+    Format {
+        name: "goose",
+        about: "`extensions` of Goose",
+        syntax: Syntax::Goose,
+        find: |file| {
+            let extensions = &file.root["extensions"];
+            let is_typed = members(extensions).any(|(_, entry)| entry["type"].is_string());
+            is_typed.then(|| Section::of(extensions))
         },
     },
     Format {
@@ -122,6 +174,10 @@ pub(crate) struct Section<'a> {
 }
 
 impl<'a> HostFile<'a> {
+    fn servers_if_named(self, name: &str) -> Option<Section<'a>> {
+        (self.name == name).then(|| Section::of(&self.root["mcpServers"]))
+    }
+
     /// The sections that hold a server, each with the syntax of its variables.
     pub(crate) fn sections(self) -> impl Iterator<Item = (Section<'a>, Syntax)> {
         FORMATS.iter().filter_map(move |format| {
@@ -160,6 +216,13 @@ fn nested_settings(settings: &Value) -> Option<Section<'_>> {
     let fits = mcp["servers"].is_object() || mcp["inputs"].is_array();
     (fits && !is_opencode(mcp) && !is_opencode(&mcp["servers"]))
         .then(|| Section::with_inputs(mcp, "servers", "inputs"))
+}
+
+/// Whether the file of this name has its servers at the top, under no key.
+pub(crate) fn is_flat(name: &str, root: &Value) -> bool {
+    let is_server = |entry: &Value| entry["command"].is_string() || entry["url"].is_string();
+    let has_key = root["mcpServers"].is_object() || root["servers"].is_object();
+    name.ends_with("mcp.json") && !has_key && members(root).any(|(_, entry)| is_server(entry))
 }
 
 fn is_opencode(servers: &Value) -> bool {

@@ -8,6 +8,7 @@ pub(crate) mod files;
 pub(crate) mod formats;
 pub(crate) mod places;
 pub(crate) mod references;
+mod shapes;
 mod switches;
 pub(crate) mod text;
 

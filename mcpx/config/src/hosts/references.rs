@@ -12,6 +12,7 @@ use crate::config_file::ConfigFile;
 use crate::own_variable::home_dir;
 use crate::variables::{WORKSPACE, WORKSPACE_NAME};
 
+/// How a host writes variables, and what its `timeout` counts.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Syntax {
     /// Claude Desktop and Codex expand nothing.
@@ -20,6 +21,27 @@ pub(crate) enum Syntax {
     Dollar,
     /// opencode's `{env:NAME}` and `{file:PATH}`.
     Braces,
+    /// Gemini CLI and Copilot CLI have `$NAME` beside `${NAME}`, and count milliseconds.
+    Shell,
+    /// As `Dollar`, and `${file:PATH}`.
+    Windsurf,
+    /// As `Dollar`, and counts seconds.
+    Cline,
+    /// Expands nothing, and counts seconds.
+    Zed,
+    /// Expands only a server's own variables, in its URL and headers, and counts seconds.
+    Goose,
+}
+
+impl Syntax {
+    /// The unit of `timeout`, if the host is known and means the limit of a call by it.
+    pub(crate) fn timeout_unit(self) -> Option<&'static str> {
+        match self {
+            Self::Shell => Some("ms"),
+            Self::Cline | Self::Zed | Self::Goose => Some("s"),
+            _ => None,
+        }
+    }
 }
 
 /// What a file's entries are read against.
@@ -53,12 +75,13 @@ impl Origin<'_> {
     pub(crate) fn translate(&self, text: &str, own: &Value, notes: &mut Vec<String>) -> String {
         let (mut out, mut rest) = (Text::default(), text);
         let opening = match self.syntax {
+            Syntax::Plain | Syntax::Zed => return escape(text),
             Syntax::Braces => "{",
-            Syntax::Dollar | Syntax::Plain => "${",
+            Syntax::Shell | Syntax::Goose => "$",
+            Syntax::Dollar | Syntax::Windsurf | Syntax::Cline => "${",
         };
-        while self.syntax != Syntax::Plain
-            && let Some((before, after)) = rest.split_once(opening)
-            && let Some((reference, after_reference)) = after.split_once('}')
+        while let Some((before, after)) = rest.split_once(opening)
+            && let Some((reference, after_reference)) = split_reference(opening, after)
         {
             // mcpx reads this file too, where `$${` is the text `${`.
             let is_escaped = self.file.ends_with(".mcp.json") && before.ends_with('$');
@@ -66,6 +89,10 @@ impl Origin<'_> {
             let is_reference = match self.syntax {
                 _ if is_escaped => false,
                 Syntax::Braces => self.in_braces(reference, &mut out),
+                Syntax::Goose => self.of_extension(reference, own, &mut out),
+                Syntax::Windsurf if reference.starts_with("file:") => {
+                    self.in_braces(reference, &mut out)
+                }
                 _ => self.after_dollar(reference, own, &mut out),
             };
             if !is_reference {
@@ -100,6 +127,20 @@ impl Origin<'_> {
                 }
             }
             _ => return false,
+        }
+        true
+    }
+
+    /// Writes one of the variables that Goose gives an extension. `own` has null for one that Goose
+    /// keeps in its keyring.
+    fn of_extension(&self, name: &str, own: &Value, out: &mut Text) -> bool {
+        match own.get(name) {
+            Some(Value::String(value)) => {
+                out.literal(value);
+                self.copied.borrow_mut().push(escape(value));
+            }
+            Some(_) => out.variable(name, None),
+            None => return false,
         }
         true
     }
@@ -149,6 +190,21 @@ impl Origin<'_> {
         let note = format!("`${{input:{id}}}`{about} is not asked for; set {variable}{aim}");
         out.notes.push(note);
     }
+}
+
+/// Splits what follows `opening` into a reference and the rest, or gives `None` if none is closed.
+fn split_reference<'t>(opening: &str, after: &'t str) -> Option<(&'t str, &'t str)> {
+    if opening != "$" {
+        return after.split_once('}');
+    }
+    if let Some(inside) = after.strip_prefix('{') {
+        return inside.split_once('}');
+    }
+    let end = after.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let (name, rest) = after.split_at(end.unwrap_or(after.len()));
+    // These hosts leave the name of an unset variable as it is, so `pa$word` is likelier to be text.
+    let is_text = name.contains(|c: char| c.is_ascii_lowercase());
+    Some(if is_text { ("", after) } else { (name, rest) })
 }
 
 fn from_home(path: &str) -> PathBuf {

@@ -12,6 +12,7 @@ use wildmatch::WildMatch;
 
 use super::candidate::Fields;
 use super::files::{read_document, read_text};
+use super::places::Folder;
 use super::text::escape;
 use crate::directories::xdg_directory_of;
 use crate::document::{SYNTAX, properties};
@@ -44,6 +45,7 @@ type Affixes = (&'static str, &'static str);
 #[derive(Default)]
 pub(crate) struct Switches {
     off: Vec<String>,
+    off_in_lower_case: Vec<String>,
     /// The only servers that are on, if the host lists those.
     on: Option<Vec<String>>,
     /// The rules about tools, of which a later one wins.
@@ -65,6 +67,9 @@ impl Switches {
             switches.read_opencode(&users, &read_document(&users).unwrap_or_default());
         }
         switches.read_opencode(file, root);
+        switches.read_neighbours(file);
+        // Zed turns tools on and off for each profile of its agent.
+        switches.has_agent_rules |= root["agent"]["profiles"].is_object();
         if file.ends_with(".claude.json") {
             for settings in claude_settings(project.map(|(folder, _)| Path::new(folder))) {
                 switches.read_claude(&settings, false);
@@ -91,6 +96,30 @@ impl Switches {
             switches.read_claude(&path, true);
         }
         switches
+    }
+
+    /// Reads the files in which Gemini CLI, Copilot CLI and Goose keep what the user turns off.
+    fn read_neighbours(&mut self, file: &Path) {
+        let read = |folder: Option<PathBuf>, name: &str| {
+            let document = folder.and_then(|folder| read_document(&folder.join(name)).ok());
+            document.unwrap_or_default()
+        };
+        if file.ends_with(".gemini/settings.json") {
+            let states = read(Folder::GEMINI.path(), ".gemini/mcp-server-enablement.json");
+            let off = members(&states).filter(|(_, state)| state["enabled"] == false);
+            self.off_in_lower_case
+                .extend(off.map(|(name, _)| name.clone()));
+        } else if file.ends_with("mcp-config.json") || file.ends_with(".github/mcp.json") {
+            let settings = read(Folder::COPILOT.path(), "settings.json");
+            self.off.extend(texts(&settings["disabledMcpServers"]));
+        } else if file.ends_with("config.yaml") {
+            let rules = read(file.parent().map(Path::to_owned), "permission.yaml");
+            for (key, effect) in [("ask_before", Effect::Ask), ("never_allow", Effect::Deny)] {
+                for tool in texts(&rules["user"][key]) {
+                    self.add(&tool, effect, ("", "__"));
+                }
+            }
+        }
     }
 
     fn read_gemini(&mut self, root: &Value) {
@@ -163,7 +192,8 @@ impl Switches {
     /// Turns off in an entry what the host has turned off, and notes what cannot be mapped.
     pub(crate) fn apply(&self, name: &str, fields: &mut Fields, notes: &mut Vec<String>) {
         let is_in = |names: &Vec<String>| names.iter().any(|other| other == name);
-        if is_in(&self.off) || self.on.as_ref().is_some_and(|on| !is_in(on)) {
+        let is_off = is_in(&self.off) || self.off_in_lower_case.contains(&name.to_lowercase());
+        if is_off || self.on.as_ref().is_some_and(|on| !is_in(on)) {
             fields.insert("disabled".to_owned(), true.into());
             notes.push("the host has it turned off here, so it is `disabled`".to_owned());
         }

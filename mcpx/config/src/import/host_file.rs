@@ -10,11 +10,19 @@ use crate::config_file::ConfigFile;
 use crate::error::Error;
 use crate::hosts::files::read_document;
 use crate::hosts::formats::HostFile;
+use crate::hosts::places::Folder;
 use crate::hosts::references::Origin;
 use crate::hosts::{self, Candidate, SkipReason, Switches};
-use crate::own_variable::home_dir;
 
-const PROJECT_FOLDERS: [&str; 4] = [".cursor", ".vscode", ".opencode", ".codex"];
+const PROJECT_FOLDERS: [&str; 7] = [
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".github",
+    ".opencode",
+    ".vscode",
+    ".zed",
+];
 
 /// The servers of a host's file, as they would be written in `target`.
 pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
@@ -43,10 +51,10 @@ pub fn read(file: &Path, target: &ConfigFile) -> Result<Vec<Candidate>, Error> {
             inputs: section.inputs,
         };
         // Gemini CLI keeps its lists of servers under `mcp`, where opencode keeps servers.
-        let is_list = |(name, it): &(&String, &serde_json::Value)| {
-            it.is_array() && ["allowed", "excluded"].contains(&name.as_str())
+        let is_no_server = |(name, it): &(&String, &serde_json::Value)| {
+            *name == "$schema" || it.is_array() && ["allowed", "excluded"].contains(&name.as_str())
         };
-        for (name, server) in members(section.servers).filter(|it| !is_list(it)) {
+        for (name, server) in members(section.servers).filter(|it| !is_no_server(it)) {
             let mapped = match found.iter().any(|other: &Candidate| other.name == *name) {
                 true => Err(SkipReason::Shadowed),
                 false => hosts::entry::map(server, &origin).map_err(SkipReason::from),
@@ -89,6 +97,11 @@ fn project_of(file: &Path, name: &str) -> Option<PathBuf> {
         true => folder.parent()?,
         false => is_at_top.then_some(folder)?,
     };
-    let home = home_dir().and_then(|home| home.canonicalize().ok());
-    (Some(project) != home.as_deref()).then(|| project.to_owned())
+    let homes = [Folder::HOME.path(), Folder::GEMINI.path()]
+        .into_iter()
+        .flatten();
+    let mut homes = homes.filter_map(|home| home.canonicalize().ok());
+    homes
+        .all(|home| home != project)
+        .then(|| project.to_owned())
 }

@@ -20,10 +20,10 @@ pub struct Api {
 }
 
 impl Api {
-    pub const READ_METHODS: [&str; 3] = ["get", "head", "options"];
+    pub const READ_METHODS: [&str; 4] = ["get", "head", "options", "query"];
     /// The HTTP methods as a spec writes them.
-    pub const METHODS: [&str; 8] = [
-        "get", "head", "options", "post", "put", "patch", "delete", "trace",
+    pub const METHODS: [&str; 9] = [
+        "get", "head", "options", "query", "post", "put", "patch", "delete", "trace",
     ];
 
     /// Whether `include` and `exclude` let through an operation that goes by these labels.

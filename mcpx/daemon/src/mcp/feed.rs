@@ -3,22 +3,37 @@
 use std::convert::Infallible;
 use std::future::pending;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
+use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
 use mcpx_upstream::{Ask, Caller, Event};
 use mcpx_wire::{Level, Message, Method, Object, Question, Revision, Role, RpcError};
-use mcpx_wire::{meta, method, to_json, translate};
+use mcpx_wire::{is_string_or_number, meta, method, to_json, translate};
 use tokio::sync::mpsc;
 use tokio::task::unconstrained;
+use tokio::time::{Instant, sleep_until};
 
 use super::reply::{Out, Outgoing};
 use super::session::Session;
 
 /// The queue of messages about questions. It holds at most two for each open question.
 type Pushed = mpsc::UnboundedSender<Message>;
+
+/// How far a heartbeat raises the progress: too little to overtake a server's next report.
+const HEARTBEAT_STEP: f64 = 1e-6;
+
+/// Progress for a request that is silent, so that its caller does not give up on it.
+struct Heartbeat {
+    interval: Duration,
+    /// When the last report was sent, or else the request came.
+    since: Instant,
+    /// The last report, which is repeated so that what the caller shows does not change.
+    report: Object,
+}
 
 pub(super) struct Feed {
     revision: Revision,
@@ -29,6 +44,7 @@ pub(super) struct Feed {
     has_ended: bool,
     /// A server starts to count again in each round of a call, but its caller sees one request.
     highest_progress: f64,
+    heartbeat: Option<Heartbeat>,
     questions: FuturesUnordered<BoxFuture<'static, ()>>,
     pushed: (Pushed, mpsc::UnboundedReceiver<Message>),
     /// The message that waits for room, kept here so that giving up the wait does not lose it.
@@ -57,23 +73,49 @@ impl Feed {
             events,
             has_ended: false,
             highest_progress: f64::NEG_INFINITY,
+            heartbeat: None,
             questions: FuturesUnordered::new(),
             pushed: mpsc::unbounded_channel(),
             held: None,
         }
     }
 
+    /// Has `forward` report progress whenever the request with these parameters is silent for long.
+    pub(super) fn keep_alive(&mut self, caller: &Caller, params: &Object) {
+        let token = meta::of(params).take(meta::PROGRESS_TOKEN);
+        let Some(token) = token.filter(|token| is_string_or_number(token)) else {
+            return;
+        };
+        let report = Object::new().with(meta::PROGRESS_TOKEN, &token);
+        let interval = caller.settings.get(setting::MCP_HEARTBEAT).duration();
+        self.heartbeat = interval.map(|interval| Heartbeat {
+            interval,
+            since: Instant::now(),
+            report: report.with("message", "Still running"),
+        });
+    }
+
+    fn beat(&mut self) -> Option<Message> {
+        let heartbeat = self.heartbeat.as_mut()?;
+        heartbeat.since = Instant::now();
+        let last = self.highest_progress;
+        let amount = (last + HEARTBEAT_STEP).max(last.next_up()).max(0.0);
+        let report = heartbeat.report.clone().with("progress", &amount);
+        self.message_for(Event::Progress(report))
+    }
+
     pub(super) async fn forward(&mut self, out: &Out) -> Infallible {
         while !out.is_closed() {
             if self.held.is_none() {
+                let heartbeat = self.heartbeat.as_ref();
+                let due = heartbeat.and_then(|beat| beat.since.checked_add(beat.interval));
                 tokio::select! {
                     biased;
                     () = out.closed() => break,
-                    next = self.next() => self.held = next,
+                    Some(next) = self.next() => self.held = Some(next),
+                    () = until(due) => self.held = self.beat(),
                 }
-            }
-            if self.held.is_none() {
-                return pending().await;
+                continue;
             }
             if let (Ok(room), Some(message)) = (out.reserve().await, self.held.take()) {
                 room.send(Outgoing::One(message));
@@ -155,6 +197,9 @@ impl Feed {
             Event::Progress(params) => {
                 let amount = params.get("progress");
                 self.highest_progress = amount.filter(|amount| *amount > self.highest_progress)?;
+                if let Some(heartbeat) = &mut self.heartbeat {
+                    (heartbeat.since, heartbeat.report) = (Instant::now(), params.clone());
+                }
                 (&method::PROGRESS, params)
             }
             Event::ElicitationComplete(params) => (&method::ELICITATION_COMPLETE, params),
@@ -187,6 +232,13 @@ impl Feed {
             }
             Err(error) => _ = ask.reply.send(Err(error)),
         }
+    }
+}
+
+async fn until(due: Option<Instant>) {
+    match due {
+        Some(due) => sleep_until(due).await,
+        None => pending().await,
     }
 }
 

@@ -7,6 +7,7 @@ mod feed;
 mod inbound;
 mod jobs;
 mod listen;
+mod mend;
 mod methods;
 mod reply;
 mod request;

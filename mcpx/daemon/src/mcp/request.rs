@@ -33,6 +33,9 @@ impl Request {
         let (sender, events) = mpsc::channel(MAX_QUEUED_EVENTS);
         caller.events = receiver.accepts_stream.then_some(sender);
         let mut feed = Feed::new(caller, session.clone(), events);
+        if receiver.accepts_stream && self.method != method::LISTEN.name {
+            feed.keep_alive(caller, &self.params);
+        }
         let id = self.id.clone();
         let cancellation = session.map(|session| session.track(&id, revision));
 

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use mcpx_api::{ErrorCode, artifact_id, resource_uri, split_resource_uri};
-use mcpx_config::setting;
+use mcpx_config::{Declared, setting};
 use mcpx_upstream::{Item, List, Upstream};
 use mcpx_wire::{Object, RpcError, require_no_state};
 use serde::de::DeserializeOwned;
 
 use super::skills::Skills;
-use super::{Answer, code_mode};
+use super::{Answer, code_mode, mend};
 use crate::access::Permission;
 use crate::catalog::Listing;
 use crate::failure::Failure;
@@ -77,7 +77,15 @@ impl<'a> Surface<'a> {
         let (mut taken, mut namer) = (HashSet::new(), self.namer(list).await);
         let offered = listing.items().filter_map(|(upstream, item)| {
             let key = self.offered_key(namer.as_mut(), upstream, item);
-            let definition = item.definition.clone().with(list.key(), &key);
+            let mut definition = mend::item(list, item.definition.clone()).with(list.key(), &key);
+            // Real APIs depart from their specs, and a host discards a result that does.
+            if upstream.config.declared == Some(Declared::Api) {
+                definition = mend::without_promise(definition);
+            }
+            // MCP requires a name of a resource too, which some servers leave out.
+            if definition.text("name").is_none() {
+                definition.set("name", &item.key);
+            }
             taken.insert(key).then_some(definition)
         });
         Ok(offered.collect())

@@ -6,9 +6,9 @@ import { folder, mcpx, play, project, start, until } from "./world.ts";
 
 await play({
   async instructions() {
-    const [first, added, ...rest] = await (await load(folder("here"))).system();
-    assert.deepEqual([first, rest], ["first", []]);
-    assert.match(`${added}`, /mcpx_discover.*mcpx_exec/);
+    const [only, ...rest] = await (await load(folder("here"))).system();
+    assert.deepEqual(rest, []);
+    assert.match(`${only}`, /^first\n\n.*mcpx_discover.*mcpx_exec/);
   },
 
   async environment() {

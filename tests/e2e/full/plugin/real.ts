@@ -98,6 +98,7 @@ await play({
 
     const chat = chats.at(-1);
     assert(chat);
+    assert.equal(textsOf(chat, "system").length, 1);
     assert.match(textsOf(chat, "system").join(), /mcpx runs this user's MCP servers/);
     const offered = chat.tools?.find((it) => it.function.name === "mcpx_exec");
     assert.deepEqual(offered?.function.parameters.required, ["source"]);

@@ -35,7 +35,7 @@ pub fn parse(text: &str) -> Result<Value, YamlError> {
 
 /// Rewords the error about depth. The libraries for JSON and YAML have the same words for it, and
 /// give no figure.
-pub(crate) fn name_depth_limit(cause: &dyn fmt::Display) -> String {
+pub fn name_depth_limit(cause: &dyn fmt::Display) -> String {
     let text = cause.to_string();
     text.replacen("recursion limit", "the limit of 128 levels is", 1)
 }
