@@ -2,6 +2,7 @@
 
 mod changes;
 pub(crate) mod hosts;
+mod instructions;
 mod limits;
 mod methods;
 mod promises;

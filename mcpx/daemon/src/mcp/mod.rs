@@ -1,5 +1,6 @@
 //! The gateway as an MCP server.
 
+mod arguments;
 mod changes;
 mod code_mode;
 mod envelope;
@@ -13,6 +14,7 @@ mod reply;
 mod request;
 mod session;
 mod skills;
+mod stored;
 mod surface;
 mod transport;
 
