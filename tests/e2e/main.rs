@@ -35,6 +35,7 @@ mod pty;
 mod ranking;
 mod recipes;
 mod reference;
+mod registration;
 mod registry;
 mod requirements;
 mod rust_sdk;

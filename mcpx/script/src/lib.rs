@@ -10,6 +10,7 @@ mod fence;
 mod fuzz;
 mod holes;
 mod names;
+mod pattern;
 mod protocol;
 pub mod recipe;
 pub mod reference;
@@ -21,5 +22,6 @@ pub mod words;
 
 pub use fence::unfenced;
 pub use names::{identifier, most_alike, resolve_tool};
+pub use pattern::is_portable_pattern;
 pub use shape::shape_of;
 pub use types::GLOBALS;
