@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::layer::Layer;
 use crate::{
-    Config, ConfigFile, Endpoint, Owner, Sources, Timeout, edit, import, setting, variables,
+    Config, ConfigFile, Endpoint, Owner, Sources, Timeout, edit, import, setting, variables, yaml,
 };
 
 const CONFIGS: &[&str] = &[
@@ -16,7 +16,8 @@ const CONFIGS: &[&str] = &[
         "a":{"command":"x","args":["--token=t;key=u","--key","${UNSET:-v}","pg://u:p@h/d?k=v"],"env":{"K":"$${v}"},"cwd":"d"},
         "b":{"aliasOf":"a","mcpx":{"tools":["get_*"],"profiles":["p"],"default":false}}}}"#,
     r#"{"mcpServers":{"c":{"type":"http","url":"http://h/mcp","headers":{"A":"Bearer t"},"protocol":"follow","disabled":false,
-        "auth":{"type":"oauth","clientId":"i","scopes":["s"],"redirectPort":1}},"d":{"aliasOf":"d"},
+        "auth":{"type":"oauth","clientId":"i","scopes":["s"],"redirectPort":1}},
+        "e":{"url":"http://h","auth":{"type":"oauth","redirectUri":"http://localhost:1/a","resource":false,"params":{"a":1}}},"d":{"aliasOf":"d"},
         "e-e":{"url":"http://h","auth":{"type":"basic","username":"u","password":"p"},
         "mcpx":{"namespace":"n","scope":"session","sharing":"exclusive","max":2,"min":1,"callTimeout":"1m"}}}}"#,
     "\u{feff}// é\r\n{ /* a */ \"mcpServers\": {\n  \"a\": { \"command\": \"x\", }, // b\n},\n}\n",
@@ -170,6 +171,29 @@ fn any_hosts_file_gives_candidates_or_an_error() {
             let _ = import::read(&folder.write("host", text).path, &target);
         }
     });
+}
+
+#[test]
+fn any_file_of_gemini_zed_or_goose_gives_candidates_or_an_error() {
+    let settings = r#"{"mcpServers":{"a":{"httpUrl":"http://h/$A","url":"","headers":{"B":"$b ${C:-$}"},"timeout":5},
+        "b":{"transport":{"type":"stdio","command":"x"}}},"context_servers":{"c":{"command":{"path":"x","args":["$é"]}},"d":{"settings":{}}}}"#;
+    let goose = "extensions:\n  a:\n    type: streamable_http\n    uri: http://h/$A\n    envs: {A: b}\n    env_keys: [C]\n    headers: {D: '${C}'}\n";
+    let folder = Folder::new();
+    let target = folder.write("config.json", "");
+    mcpx_fuzz::text(&[settings, goose], |text| {
+        for name in ["settings.json", "config.yaml"]
+            .into_iter()
+            .filter(|_| !names_a_file(text))
+        {
+            let _ = import::read(&folder.write(name, text).path, &target);
+        }
+    });
+}
+
+#[test]
+fn any_yaml_is_read_or_refused() {
+    let sample = "a: &a {x: 1, y: [2.5, ~]}\n200:\n  <<: [*a]\n  y: 100000000000000000000\nb:\n  - |\n    text\n  - !!str 1\n";
+    mcpx_fuzz::text(&[sample], |text| drop(yaml::parse(text)));
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 mod conformance;
 mod everything;
+mod official;
 mod plugin;
+mod raw_surface;
 mod readme;
 mod runtimes;
 mod sweep;

@@ -1,6 +1,8 @@
 //! mcpx as an MCP server.
 
 mod changes;
+pub(crate) mod hosts;
+mod instructions;
 mod limits;
 mod methods;
 mod promises;

@@ -16,7 +16,7 @@ pub(crate) enum Servers {
     Show(ServerName),
     /// Add a server to a config file
     Add(NewServer),
-    /// Import the servers in a config file of Claude, Cursor, VS Code, opencode or Codex
+    /// Import the servers in a config file of an editor or an agent
     Import(Import),
     /// Keep a server from being used, and leave its entry in the config
     Disable(ServerName),
@@ -78,7 +78,7 @@ pub(crate) struct Import {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub(crate) enum Registry {
-    /// Find servers by name
+    /// Find servers by name, the best matches first
     Search {
         /// The words to look for: the longest in the name, the others in the name or the description
         words: Vec<String>,
@@ -144,6 +144,9 @@ pub(crate) struct Login {
     /// Print the login URL instead of opening a browser, and read the redirect URL from stdin
     #[arg(long)]
     pub(crate) no_browser: bool,
+    /// Log in with a code that you enter on any other device, if the issuer offers that
+    #[arg(long)]
+    pub(crate) device: bool,
     /// Ask for this scope too; may be repeated
     #[arg(long)]
     pub(crate) scope: Vec<String>,

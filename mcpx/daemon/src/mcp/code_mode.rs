@@ -5,20 +5,23 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use mcpx_api::{ErrorCode, ExecOptions, ExecRequest, Namespaces};
 use mcpx_wire::{Json, Object, content, to_json};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::arguments::{arguments, mended};
+use super::stored;
 use crate::access::Permission;
-use crate::failure::Failure;
+use crate::failure::{Failure, for_model};
 use crate::gateway::Gateway;
 use crate::rates;
 use crate::relay::Action;
+use crate::scripts::{call_result, run_result};
 use crate::search::hint;
 
-pub(super) const INSTRUCTIONS: &str = "This gateway reaches many MCP servers. Find a tool with \
-    mcpx_search or mcpx_namespaces, then run it with mcpx_call. For several calls, or to cut a large result down, \
-    read the signatures with mcpx_types and write one script for mcpx_exec.";
+pub(super) const INSTRUCTIONS: &str = "This gateway reaches the user's MCP servers, each under a \
+    namespace. Find a tool with mcpx_search. Run it with mcpx_call_readonly if it is marked [read-only], and otherwise \
+    with mcpx_call. For several calls, or to cut a large result down, write one script for mcpx_exec. \
+    mcpx_types gives full signatures, and a server's own instructions.";
 
 type Answer = Result<Object, Failure>;
 
@@ -44,7 +47,7 @@ pub(crate) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "mcpx_search",
-        description: "Find tools of all servers by words of their names and descriptions. Gives the best first, with their schemas.",
+        description: "Find tools of all servers by a few words of what you want to do. Gives the best few, as signatures.",
         is_read_only: true,
         properties: || json!({ "query": string(), "limit": count() }),
         required: &["query"],
@@ -60,22 +63,27 @@ pub(crate) const TOOLS: &[Tool] = &[
     },
     Tool {
         name: "mcpx_types",
-        description: "Declare the tools of a namespace, or one of them, in TypeScript.",
+        description: "Declare the tools of a namespace, or one of them, in TypeScript, with the server's instructions.",
         is_read_only: true,
         properties: || json!({ "namespace": string(), "tool": string() }),
         required: &["namespace"],
         run: |gateway, params| types(gateway, params).boxed(),
     },
     Tool {
+        name: "mcpx_call_readonly",
+        description: "As mcpx_call, for a tool that is marked [read-only]. Prefer it for those, since it changes nothing.",
+        is_read_only: true,
+        properties: call_properties,
+        required: &["tool"],
+        run: |gateway, params| call_read_only(gateway, params).boxed(),
+    },
+    Tool {
         name: "mcpx_call",
-        description: "Call a tool of one server, and give its result.",
+        description: "Call a tool, named as ns.tool or with its namespace apart. A large result is cut, and kept as an artifact. \
+            The user may be asked before a [destructive] one.",
         is_read_only: false,
-        properties: || {
-            let description = "As the tool's inputSchema says.";
-            let arguments = json!({ "type": "object", "description": description });
-            json!({ "namespace": string(), "tool": string(), "arguments": arguments })
-        },
-        required: &["namespace", "tool"],
+        properties: call_properties,
+        required: &["tool"],
         run: |gateway, params| call_upstream(gateway, params).boxed(),
     },
     Tool {
@@ -83,14 +91,44 @@ pub(crate) const TOOLS: &[Tool] = &[
         description: "Run TypeScript that calls tools; only what it gives enters your context. \
             `await tools.<namespace>.<tool>(args)` gives the tool's structured content, parsed JSON or text, and throws \
             ToolError if it fails. The last expression, or `return`, is the result. Also: emit(value), console.log, log, \
-            call(\"ns.tool\", args), search(words), describe(\"ns.tool\"), artifact(name, content). \
+            call(\"ns.tool\", args), search(words), describe(\"ns.tool\"), artifact(name, content), \
+            listResources(ns), readResource(ns, uri), readResource(artifactUri). An image block in the result is shown. \
             By default it has no files, network or packages.",
         is_read_only: false,
         properties: || json!({ "source": string() }),
         required: &["source"],
         run: |gateway, params| exec(gateway, params).boxed(),
     },
+    Tool {
+        name: "mcpx_run",
+        description: "Run one of the user's saved scripts, with values for its parameters. Without a name, list them.",
+        is_read_only: false,
+        properties: || {
+            let args = json!({ "type": "array", "items": string() });
+            json!({ "name": string(), "values": { "type": "object" }, "args": args })
+        },
+        required: &[],
+        run: |gateway, params| stored::run(gateway, params).boxed(),
+    },
+    Tool {
+        name: "mcpx_artifact",
+        description: "Read a part of an mcpx-artifact:// link, by bytes.",
+        is_read_only: true,
+        properties: || json!({ "uri": string(), "offset": { "type": "integer" }, "length": count() }),
+        required: &["uri"],
+        run: |gateway, params| stored::artifact(gateway, params).boxed(),
+    },
 ];
+
+fn call_properties() -> Value {
+    let arguments = json!({ "type": "object", "description": "As the tool's signature says." });
+    json!({ "namespace": string(), "tool": string(), "arguments": arguments })
+}
+
+/// Whether the gateway's tool of this name stands for one call of a server's tool.
+pub(super) fn relays_a_call(name: &str) -> bool {
+    matches!(name, "mcpx_call" | "mcpx_call_readonly")
+}
 
 fn string() -> Value {
     json!({ "type": "string" })
@@ -117,13 +155,15 @@ pub(super) fn definitions(gateway: &Gateway) -> Vec<Object> {
 }
 
 /// Makes the access checks that `call` would make, and leaves any other fault to `call`.
-pub(super) fn permit(gateway: &Gateway, name: &str, params: &Object) -> Result<(), Failure> {
-    if TOOLS.iter().any(|tool| tool.name == name) {
-        gateway.permit(Permission::GatewayTool(name))?;
-    }
+pub(super) async fn permit(gateway: &Gateway, name: &str, params: &Object) -> Result<(), Failure> {
+    let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else {
+        return Ok(());
+    };
+    gateway.permit(Permission::GatewayTool(name))?;
+    let params = mended(gateway, &(tool.properties)(), params.clone()).await;
     let arguments: Object = params.get("arguments").unwrap_or_default();
     let target = arguments.text("namespace").zip(arguments.text("tool"));
-    let Some((server, tool)) = target.filter(|_| name == "mcpx_call") else {
+    let Some((server, tool)) = target.filter(|_| relays_a_call(name)) else {
         return Ok(());
     };
     match gateway.upstream(&server) {
@@ -143,16 +183,21 @@ pub(super) async fn call(gateway: &Gateway, name: &str, params: Object) -> Answe
     }
     let running = async {
         gateway.permit(Permission::GatewayTool(tool.name))?;
-        // `mcpx_call` is counted as the call that it makes.
-        if tool.name != "mcpx_call" {
+        // The relay counts the call that it makes.
+        if !relays_a_call(tool.name) {
             let allowances = &gateway.daemon.allowances;
             allowances.spend(&gateway.caller, &rates::CALLS)?;
         }
+        let params = mended(gateway, &(tool.properties)(), params).await;
         (tool.run)(gateway, params).await
     };
     let is_refusal =
         |failure: &Failure| failure.code == ErrorCode::Forbidden && gateway.bearer.is_some();
-    let answer = match running.await {
+    let answer = running.await.map_err(|mut failure| {
+        failure.message = for_model(failure.message);
+        failure
+    });
+    let answer = match answer {
         // A model sees a result, and can mend its own mistake. It may never see a protocol error.
         Err(failure) if failure.is_callers_fault() && !is_refusal(&failure) => {
             Ok(text_result([failure.message]).with("isError", &true))
@@ -171,7 +216,10 @@ async fn namespaces(gateway: &Gateway, params: Object) -> Answer {
         namespace: Option<String>,
     }
     Ok(match arguments::<NamespacesArguments>(&params)?.namespace {
-        Some(namespace) => json_result(&gateway.catalog().tools(Some(&namespace), None).await?),
+        Some(namespace) => {
+            let tools = to_json(&gateway.catalog().tools(Some(&namespace), None).await?);
+            with_instructions(gateway, &namespace, tools.get())?
+        }
         None => json_result(&Namespaces {
             namespaces: gateway.catalog().namespaces(None).await?,
         }),
@@ -183,11 +231,11 @@ async fn search(gateway: &Gateway, params: Object) -> Answer {
     #[serde(deny_unknown_fields)]
     struct SearchArguments {
         query: String,
-        /// Overrides the setting `search.limit`.
+        /// The most hits to give, in place of five or a lower `search.limit`.
         limit: Option<u32>,
     }
     let SearchArguments { query, limit } = arguments(&params)?;
-    Ok(json_result(&gateway.catalog().search(&query, limit).await?))
+    Ok(text_result([gateway.catalog().hits(&query, limit).await?]))
 }
 
 async fn catalog(gateway: &Gateway, params: Object) -> Answer {
@@ -200,7 +248,10 @@ async fn catalog(gateway: &Gateway, params: Object) -> Answer {
     let CatalogArguments { budget } = arguments(&params)?;
     let catalog = gateway.catalog().summary(budget).await?;
     // In blocks of their own, since the budget is the overview's.
-    let failures = catalog.failures.into_iter().map(|failure| failure.error);
+    let failures = catalog
+        .failures
+        .into_iter()
+        .map(|failure| for_model(failure.error));
     Ok(text_result(std::iter::once(catalog.text).chain(failures)))
 }
 
@@ -214,7 +265,19 @@ async fn types(gateway: &Gateway, params: Object) -> Answer {
     }
     let TypesArguments { namespace, tool } = arguments(&params)?;
     let types = gateway.catalog().types(Some(&namespace), tool.as_deref());
-    Ok(text_result([types.await?.text]))
+    with_instructions(gateway, &namespace, &types.await?.text)
+}
+
+/// A text about a server's tools, and a second block with its instructions if it has any.
+fn with_instructions(gateway: &Gateway, server: &str, text: &str) -> Answer {
+    let quotation = gateway.catalog().quotation(gateway.upstream(server)?);
+    Ok(text_result([text].into_iter().chain(quotation.as_deref())))
+}
+
+async fn call_read_only(gateway: &Gateway, params: Object) -> Answer {
+    let mut gateway = gateway.clone();
+    gateway.only_reads = true;
+    call_upstream(&gateway, params).await
 }
 
 async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
@@ -230,7 +293,7 @@ async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
     let params = params.with("arguments", &call.arguments);
     let relay = gateway.relay();
     let relayed = relay.send(Action::Call, &call.namespace, &call.tool, params);
-    Ok(relayed.await?.result)
+    Ok(call_result(gateway.artifacts(), relayed.await?.result).await)
 }
 
 async fn exec(gateway: &Gateway, params: Object) -> Answer {
@@ -239,17 +302,13 @@ async fn exec(gateway: &Gateway, params: Object) -> Answer {
     struct ExecArguments {
         source: String,
     }
-    let (ExecArguments { source }, options) = (arguments(&params)?, ExecOptions::default());
+    let ExecArguments { source } = arguments(&params)?;
+    let options = ExecOptions {
+        inline: true,
+        ..ExecOptions::default()
+    };
     let whole = gateway.exec(ExecRequest { source, options }).await?;
-    Ok(crate::scripts::tool_result(whole))
-}
-
-fn arguments<T: DeserializeOwned>(params: &Object) -> Result<T, Failure> {
-    probe::input::<T>();
-    let given = params.raw("arguments").map(|json| json.get());
-    let given = given.filter(|text| *text != "null");
-    serde_json::from_str(given.unwrap_or("{}"))
-        .map_err(|error| Failure::invalid(format!("bad arguments: {error}")))
+    Ok(run_result(gateway.artifacts(), whole).await)
 }
 
 fn text_result(texts: impl IntoIterator<Item = impl Serialize>) -> Object {

@@ -1,5 +1,6 @@
 //! The gateway as an MCP server.
 
+mod arguments;
 mod changes;
 mod code_mode;
 mod envelope;
@@ -7,11 +8,13 @@ mod feed;
 mod inbound;
 mod jobs;
 mod listen;
+mod mend;
 mod methods;
 mod reply;
 mod request;
 mod session;
 mod skills;
+mod stored;
 mod surface;
 mod transport;
 
