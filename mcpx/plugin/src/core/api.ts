@@ -10,7 +10,7 @@ export interface Operations {
     response: Question;
   };
   "GET /v1/log": {
-    request: { after?: number | null; chain?: string | null; failed?: boolean; kind?: string | null; limit?: number | null; server?: string | null; session?: string | null; since?: string | null; text?: string | null; tool?: string | null; };
+    request: { after?: number | null; chain?: string | null; failed?: boolean; kind?: string | null; limit?: number | null; server?: string | null; session?: string | null; since?: string | null; text?: string | null; tool?: string | null; until?: string | null; };
     response: Log;
   };
   "GET /v1/resolve": {
@@ -206,13 +206,16 @@ export type Question = {
 export type QuestionStatus = "open" | "answered" | "declined" | "cancelled" | "withdrawn";
 
 export type Record = {
+  arguments?: string | null;
   durationMs?: number | null;
+  host?: string | null;
   id: number;
   kind: string;
   message?: string | null;
   name?: string | null;
   ok: boolean;
   parent?: string | null;
+  project?: string | null;
   server?: string | null;
   session?: string | null;
   time: string;
@@ -303,7 +306,9 @@ export type StatsRow = {
 
 export type Status = {
   configFiles: Array<string>;
+  directory?: string | null;
   endpoint?: string | null;
+  isConfigNamed?: boolean;
   pid?: number | null;
   running: boolean;
   servers: Array<ServerStatus>;
