@@ -47,7 +47,7 @@ fn the_api_commands_list_and_call_declared_apis() {
     assert_eq!(run("api list").stdout(), "shop  1 tool  Pets\n");
     assert_eq!(
         run("api tools").stdout(),
-        "shop.getPetById(id)  Find one animal\n"
+        "shop.getPetById(id) [read-only]  Find one animal\n"
     );
     assert_eq!(
         run("api call shop.getPetById id=1").json()["line"],
@@ -90,7 +90,9 @@ fn a_spec_is_used_with_no_config_and_no_daemon() {
             .args(line.split_whitespace())
     };
     let listed = run("").assert().stderr(contains("1 more operation"));
-    listed.stdout("api.list-pets()  GET /pets\napi.getPetById(id)  Find one animal\n");
+    listed.stdout(
+        "api.list-pets() [read-only]  GET /pets\napi.getPetById(id) [read-only]  Find one animal\n",
+    );
     let refused = run("call removePet id=1").assert().code(1);
     refused.stderr(contains("needs --methods delete"));
     let line = format!(
