@@ -45,6 +45,19 @@ fn restart_all_replaces_every_daemon_and_keeps_its_flags() {
 }
 
 #[test]
+fn restart_all_gives_this_shells_settings_only_to_its_own_daemon() {
+    let world = with_two_daemons();
+    let restart = run(&world, "restart --daemon --all --pool-max 5");
+    restart.env("MCPX_DAEMON_MAX_CALLS", "7").stdout();
+    let values = |key: &str| {
+        let get = format!("settings get {key}");
+        [".", "shop"].map(|place| run(&world, &get).current_dir(place).stdout())
+    };
+    assert_eq!(values("pool.max"), ["5\n", "3\n"]);
+    assert_eq!(values("daemon.maxCalls"), ["7\n", "10000\n"]);
+}
+
+#[test]
 fn restart_all_names_only_the_config_that_was_named() {
     let world = World::new();
     let config = r#"{"mcpServers": {"theirs": {"command": "x"}}}"#;

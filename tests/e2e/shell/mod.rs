@@ -24,10 +24,14 @@ fn printed(run: Run) -> String {
 
 /// A server whose tool `file` answers with its arguments, as does `any`, which has no schema.
 fn tracker() -> Fake {
+    tracker_requiring(&[])
+}
+
+fn tracker_requiring(required: &[&str]) -> Fake {
     let owner = json!({"type": "object", "properties": {"zip": {"type": "string"}}});
     let schema = json!({
         "type": "object",
-        "required": ["title", "state", "steps"],
+        "required": required,
         "$defs": {"owner": owner},
         "properties": {
             "title": {"type": "string", "description": "What is\nwrong"},

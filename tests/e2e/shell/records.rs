@@ -41,6 +41,25 @@ fn arguments_are_kept_on_request_with_their_credentials_masked() {
 }
 
 #[test]
+fn kept_arguments_lose_their_keys_and_no_line() {
+    let world = World::with_server(Fake::tools(["a"]));
+    world.set("logstore.arguments", true);
+    let with = |key: &str, word: &str| {
+        let arguments = json!({
+            "a": format!("first\n{key}"),
+            "b": format!("API_TOKEN={word}\nDB_PASSWORD={word}\nlast"),
+            "c": [{"name": "X-Api-Key", "value": word}, {"name": "Accept", "value": "all"}],
+            "d": format!("-----BEGIN EC PRIVATE KEY-----\n{word}\n-----END EC PRIVATE KEY-----"),
+        });
+        arguments.to_string()
+    };
+    let arguments = with("ghp_abcdefghijklmnopqrstuvwxyz012345", "hush");
+    run(&world, "call fake.a").args([arguments]).stdout();
+    let kept = with("${secret}", "${secret}");
+    assert_eq!(logged(&world, "arguments"), json!([kept]));
+}
+
+#[test]
 fn an_untrusted_project_cannot_have_arguments_kept() {
     let world = World::with_server(Fake::tools(["a"]));
     world.write(".mcpx.json", r#"{"logstore": {"arguments": true}}"#);

@@ -50,6 +50,41 @@ fn secrets_in_stderr_are_masked() {
 }
 
 #[test]
+fn keys_are_masked_in_their_common_forms() {
+    let (begin, end) = ("-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----");
+    let forms = [
+        (r#"using key "@"."#, "sk-abcdefghijklmnopqrstuvwxyz1"),
+        ("password\t= @", "hunter4hunter4"),
+        (r#"{"name":"X-Api-Key","value":"@"}"#, "hush"),
+        (begin, ""),
+        ("@", "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC/KcwggSjAgEAAoIBAQC7"),
+        ("@", "c2hv/cnQ="),
+        (end, ""),
+        ("ready", ""),
+        (begin, ""),
+        ("was expected here", ""),
+    ];
+    let text = forms.map(|(form, key)| form.replace('@', key)).join("\n");
+    let coloured = "\x1b[1;31mghp_abcdefghijklmnopqrstuvwxyz012345\x1b[0m";
+    let world = after_writing(&format!("{text}\n{coloured}"), json!({}));
+    let mut masked = forms
+        .map(|(form, _)| form.replace('@', "${secret}"))
+        .to_vec();
+    masked.push("${secret}".to_owned());
+    assert_eq!(lines(&world), json!(masked));
+}
+
+#[test]
+fn a_failed_start_quotes_no_key() {
+    let text = "Authorization: Bearer ghp_abcdefghijklmnopqrstuvwxyz012345".to_owned();
+    let world = World::with_server(Fake::new().on_start([Step::Stderr(text), Step::Exit(1)]));
+    let failure = run(&world, "ls fake").assert().code(1);
+    failure.stderr(contains("Bearer ${secret}"));
+    let log = run(&world, "log --kind all --json").stdout();
+    assert!(log.contains("ends with") && !log.contains("ghp_"), "{log}");
+}
+
+#[test]
 fn only_the_last_thousand_lines_are_kept() {
     let numbered: String = (0..1001).map(|number| format!("line {number}\n")).collect();
     let world = after_writing(&numbered, json!({}));

@@ -2,11 +2,13 @@
 
 use mcpx_harness::{Fake, Step, World, contains, json, mcpx_path, raw};
 
-use super::{run, tracker};
+use super::{run, tracker_requiring};
+
+const REQUIRED: [&str; 3] = ["title", "state", "steps"];
 
 #[test]
 fn a_tools_help_lists_its_arguments_and_calls_nothing() {
-    let world = World::with_server(tracker());
+    let world = World::with_server(tracker_requiring(&REQUIRED));
     let help = run(&world, "call fake.file --help").stdout();
     let words = Vec::from_iter(help.split_whitespace()).join(" ");
     for part in [
@@ -28,7 +30,7 @@ fn a_tools_help_lists_its_arguments_and_calls_nothing() {
 
 #[test]
 fn the_example_in_a_tools_help_runs_in_a_shell() {
-    let world = World::with_server(tracker());
+    let world = World::with_server(tracker_requiring(&REQUIRED));
     let help = run(&world, "call fake.file --help").stdout();
     let example = help.lines().find_map(|line| line.strip_prefix("  mcpx "));
     let line = format!("\"$0\" {}", example.unwrap());

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use mcpx_harness::{Fake, Run, Signal, Step, Transport, World, contains, json, signal, wait_until};
+use mcpx_harness::{
+    Fake, MockServer, Run, Signal, Step, Transport, World, contains, json, signal, wait_until,
+};
 
 use super::{printed, run, tracker};
 use crate::column;
@@ -74,6 +76,18 @@ fn try_says_why_it_cannot_go_on() {
     failed.code(1).stderr(contains("no licence"));
     let asking = with_command(&world, "try ask", Fake::tool("ask", [Step::ask_name()]));
     asking.assert().code(1).stderr(contains("at a terminal"));
+}
+
+#[test]
+fn try_gives_only_advice_that_works_without_a_config() {
+    let world = World::new();
+    let server = MockServer::start(|_| "401 No\r\nwww-authenticate: Bearer\r\n\r\n");
+    let refused = run(&world, "try --url").args([&server.url]).assert();
+    refused.code(1).stderr(contains("`mcpx servers add NAME"));
+    let unset = run(&world, "try -- server ${ABSENT}").assert();
+    unset
+        .failure()
+        .stderr(contains("`ABSENT` is not set; export it\n"));
 }
 
 #[test]
