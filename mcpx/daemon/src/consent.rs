@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use mcpx_api::ErrorCode;
 use mcpx_upstream::{Ask, Upstream};
 use mcpx_wire::{Effect, Object, Question, Rule, method};
 use serde_json::json;
@@ -45,25 +44,34 @@ pub(crate) async fn obtain(
     let Some(job) = job.filter(|_| effect == Effect::Destructive) else {
         return Ok(false);
     };
-    let (reply, answer) = oneshot::channel();
-    job.ask(Ask {
-        server: namespace.clone(),
-        question: question(&name, &params.get("arguments").unwrap_or_default()),
-        reply,
-    });
-    let answer = answer.await.ok().and_then(Result::ok);
-    let answer = answer.and_then(|json| Object::open(&json));
-    let is_accepted = answer.is_some_and(|answer| answer.get("action") == Some("accept"));
+    let message = describe(&name, &params.get("arguments").unwrap_or_default());
+    let is_accepted = confirm(job, namespace, Object::new().with("message", &message)).await;
     if DESTRUCTIVE_ASKS.refuses(!is_accepted) {
         let cause =
             format!("`{name}` is destructive and the user did not allow it; it did not run");
-        return Err(Failure::new(ErrorCode::Unanswered, cause));
+        return Err(Failure::invalid(cause));
     }
     Ok(true)
 }
 
-/// A form with no fields, which hosts show as a yes or a no.
-fn question(name: &str, arguments: &Object) -> Question {
+/// Whether the user accepts a form with no fields, which hosts show as a yes or a no.
+pub(crate) async fn confirm(job: &Arc<Job>, server: &str, params: Object) -> bool {
+    let schema = json!({ "type": "object", "properties": {} });
+    let (reply, answer) = oneshot::channel();
+    job.ask(Ask {
+        server: server.to_owned(),
+        question: Question {
+            method: &method::ELICIT,
+            params: params.with("requestedSchema", &schema),
+        },
+        reply,
+    });
+    let answer = answer.await.ok().and_then(Result::ok);
+    let answer = answer.and_then(|json| Object::open(&json));
+    answer.is_some_and(|answer| answer.get("action") == Some("accept"))
+}
+
+fn describe(name: &str, arguments: &Object) -> String {
     let mut message = format!("Allow {name}? It may delete or overwrite data.");
     for key in arguments.keys() {
         let value = arguments.raw(key).map_or("", |json| json.get());
@@ -74,10 +82,5 @@ fn question(name: &str, arguments: &Object) -> Question {
             message += &format!("… ({} more bytes)", rest.len());
         }
     }
-    let schema = json!({ "type": "object", "properties": {} });
-    let params = Object::new().with("message", &message);
-    Question {
-        method: &method::ELICIT,
-        params: params.with("requestedSchema", &schema),
-    }
+    message
 }

@@ -58,6 +58,20 @@ impl Failure {
         self
     }
 
+    /// The same failure in about `limit` bytes. A server's larger error keeps only its code.
+    pub(crate) fn cut(mut self, limit: usize) -> Self {
+        if self.message.len() > limit {
+            let end = self.message.floor_char_boundary(limit);
+            self.message.replace_range(end.., "…");
+        }
+        let is_large = |error: &mut Box<RpcError>| to_json(error).get().len() > limit;
+        if let Some(error) = self.relayed.take_if(is_large) {
+            let code = error.code().unwrap_or(RpcError::INTERNAL);
+            self.relayed = Some(RpcError::new(code, &self.message).into());
+        }
+        self
+    }
+
     pub(crate) fn is_callers_fault(&self) -> bool {
         use ErrorCode::{Internal, Timeout, Unavailable, Upstream};
         !matches!(self.code, Internal | Upstream | Unavailable | Timeout)

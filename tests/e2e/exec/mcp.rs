@@ -32,16 +32,16 @@ fn a_failure_is_a_result_that_names_its_line() {
 
 #[test]
 fn an_image_comes_back_as_an_image_and_as_a_link_that_can_be_read() {
-    let image = json!({"content": [{"type": "image", "data": "AAEC", "mimeType": "image/png"}]});
+    let image = json!({"content": [{"type": "image", "data": "iVBORw0KGgoA", "mimeType": "image/png"}]});
     let world = World::with_server(Fake::tool("shot", [Step::Result(mcpx_harness::raw(image))]));
     let mut mcp = world.mcp();
     let answer = mcp.request("tools/call", params("({ page: await tools.fake.shot() })"));
-    assert!(!answer.text().contains("AAEC"), "{answer:?}");
-    assert_eq!(answer.result()["content"][1]["data"], "AAEC");
+    assert!(!answer.text().contains("iVBORw0KGgoA"), "{answer:?}");
+    assert_eq!(answer.result()["content"][1]["data"], "iVBORw0KGgoA");
     let link = &answer.result()["content"][2];
     assert_eq!(link["type"], "resource_link");
     let read = mcp.request("resources/read", json!({"uri": link["uri"]}));
-    assert_eq!(read.result()["contents"][0]["blob"], "AAEC");
+    assert_eq!(read.result()["contents"][0]["blob"], "iVBORw0KGgoA");
 }
 
 #[test]

@@ -87,4 +87,15 @@ fn a_login_is_left_to_the_user() {
     let answer = mcp.call("mcpx_call", json!({"tool": "fake.work"}));
     assert!(answer.raw.contains(advice), "{answer:?}");
     assert_says(&exec(&mut mcp, "tools.fake.work()"), advice);
+    assert_says(&mcp.call("mcpx_namespaces", "{}"), advice);
+}
+
+#[test]
+fn a_chosen_exit_code_lists_the_calls_and_a_refused_one_did_not_run() {
+    let source = "await tools.fake.echo({}); await call('fake.' + 'absent').catch(() => {});
+process.exit(2)";
+    let answer = exec(&mut world().mcp(), source);
+    assert_says(&answer, "fake.echo (#1) succeeded");
+    assert_says(&answer, "fake.absent (#2) was refused, and did not run");
+    assert_says(&answer, "the script exited with 2");
 }

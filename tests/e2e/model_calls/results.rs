@@ -21,7 +21,9 @@ fn link(answer: &Message) -> Value {
 }
 
 fn image(mime_type: &str, bytes: usize) -> Value {
-    json!({"type": "image", "data": "AAEC".repeat(bytes / 4), "mimeType": mime_type})
+    let signature = (mime_type == "image/png").then_some("iVBORw0KGgoA");
+    let data = signature.unwrap_or_default().to_owned() + &"AAEC".repeat(bytes / 4);
+    json!({"type": "image", "data": data, "mimeType": mime_type})
 }
 
 fn stored(world: &World, artifact: Value) -> Value {
@@ -143,4 +145,31 @@ fn only_an_image_that_models_take_is_shown() {
     let mut read = |index: usize| mcp.call("mcpx_artifact", json!({"uri": links[index]["uri"]}));
     assert_eq!(blocks(&read(1), "image"), [&png]);
     assert_says(&read(0), "neither text nor an image");
+}
+
+#[test]
+fn an_image_is_judged_by_its_content() {
+    let world = World::new();
+    let (png, mut mcp) = (image("image/png", 4), world.mcp());
+    let mut shown = |data: &Value| {
+        let block = json!({"type": "image", "data": data, "mimeType": "image/gif"});
+        let answer = exec(&mut mcp, &format!("({block})"));
+        Vec::from_iter(blocks(&answer, "image").into_iter().cloned())
+    };
+    assert!(shown(&json!("")).is_empty() && shown(&json!("AAEC")).is_empty());
+    assert_eq!(shown(&png["data"].clone()), [png]);
+}
+
+#[test]
+fn a_servers_error_is_bounded_and_keeps_its_code() {
+    let bulk = "x".repeat(20_000);
+    for error in [
+        json!({"code": -32603, "message": bulk}),
+        json!({"code": -32603, "message": "no", "data": bulk}),
+    ] {
+        let world = World::with_server(Fake::tool("get", [Step::Error(raw(error))]));
+        let answer = get(&mut world.set("exec.inlineLimit", "1KiB").mcp());
+        assert!(answer.raw.len() < 2500, "{}", answer.raw.len());
+        assert!(answer.raw.contains("-32603"), "{answer:?}");
+    }
 }

@@ -11,12 +11,14 @@ fn a_tool_may_be_named_with_its_namespace() {
     for (arguments, called) in [
         (json!({"tool": "fake.work"}), "work"),
         (json!({"tool": "fake.a.b"}), "a.b"),
+        (json!({"namespace": "", "tool": "fake.work"}), "work"),
         (json!({"namespace": "fake.work"}), "work"),
         (json!({"namespace": "fake", "tool": "fake.work"}), "work"),
         (json!({"namespace": "fake", "tool": "fake.odd"}), "fake.odd"),
     ] {
         assert_eq!(mcp.call("mcpx_call", arguments).text(), called);
     }
+    assert_says(&mcp.call("mcpx_call", json!({"tool": "work"})), "NS.TOOL");
     let types = said(&mcp.call("mcpx_types", json!({"namespace": "fake.work"})));
     assert!(types.contains("work(") && !types.contains("odd"), "{types}");
 }

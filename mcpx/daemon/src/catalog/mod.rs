@@ -187,7 +187,7 @@ impl<'a> Catalog<'a> {
         let (query, settings) = (query(words)?, &self.context.caller.settings);
         let few = hits::DEFAULT_COUNT.min(settings.get(setting::SEARCH_LIMIT));
         let listing = self.listing(List::Tools, None).await?;
-        let best = listing.best(&query, self.indexes, limit.unwrap_or(few));
+        let best = listing.best(&query, self.indexes, limit.unwrap_or(few).max(1));
         let first = best.first().map(|(name, _)| self.context.upstream(name));
         let instructions = first
             .transpose()?

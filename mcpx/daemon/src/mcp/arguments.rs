@@ -44,7 +44,8 @@ pub(super) async fn mended(gateway: &Gateway, properties: &Value, params: Object
 /// The two parts of an `NS.TOOL` that was given as the namespace or as the tool. A server or a tool
 /// that really has such a name is left alone.
 async fn split_name(gateway: &Gateway, given: &Object) -> Option<(String, String)> {
-    let whole = match (given.text("namespace"), given.text("tool")) {
+    let namespace = given.text("namespace").filter(|name| !name.is_empty());
+    let whole = match (namespace, given.text("tool")) {
         (None, tool) => tool?,
         (Some(namespace), None) if gateway.upstream(&namespace).is_err() => namespace,
         (Some(_), None) => return None,

@@ -15,7 +15,7 @@ use crate::failure::{Failure, for_model};
 use crate::gateway::Gateway;
 use crate::rates;
 use crate::relay::Action;
-use crate::scripts::{call_result, run_result};
+use crate::scripts::{call_result, inline_limit, run_result};
 use crate::search::hint;
 
 pub(super) const INSTRUCTIONS: &str = "This gateway reaches the user's MCP servers, each under a \
@@ -220,9 +220,13 @@ async fn namespaces(gateway: &Gateway, params: Object) -> Answer {
             let tools = to_json(&gateway.catalog().tools(Some(&namespace), None).await?);
             with_instructions(gateway, &namespace, tools.get())?
         }
-        None => json_result(&Namespaces {
-            namespaces: gateway.catalog().namespaces(None).await?,
-        }),
+        None => {
+            let mut namespaces = gateway.catalog().namespaces(None).await?;
+            for namespace in &mut namespaces {
+                namespace.error = namespace.error.take().map(for_model);
+            }
+            json_result(&Namespaces { namespaces })
+        }
     })
 }
 
@@ -289,11 +293,19 @@ async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
         /// The tool's arguments.
         arguments: Option<Json>,
     }
+    let given: Object = params.get("arguments").unwrap_or_default();
+    if given.raw("namespace").is_none() {
+        let cause = "bad arguments: name the tool as NS.TOOL, or give its `namespace`";
+        return Err(Failure::invalid(cause));
+    }
     let call: CallArguments = arguments(&params)?;
     let params = params.with("arguments", &call.arguments);
     let relay = gateway.relay();
     let relayed = relay.send(Action::Call, &call.namespace, &call.tool, params);
-    Ok(call_result(gateway.artifacts(), relayed.await?.result).await)
+    match relayed.await {
+        Ok(relayed) => Ok(call_result(gateway.artifacts(), relayed.result).await),
+        Err(failure) => Err(failure.cut(inline_limit(gateway))),
+    }
 }
 
 async fn exec(gateway: &Gateway, params: Object) -> Answer {

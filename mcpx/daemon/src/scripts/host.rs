@@ -11,12 +11,12 @@ use mcpx_api::{ErrorCode, ExecFrame, ExecResult, ScriptCall};
 use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
 use mcpx_script::run::{self, Artifact, Ending, Host, Output, Pauses, TIMED_OUT};
-use mcpx_upstream::{Ask, Event, List};
-use mcpx_wire::{Json, Object, Question, Rule, content, meta, method, to_json};
-use serde_json::json;
-use tokio::sync::{mpsc, oneshot};
+use mcpx_upstream::{Event, List};
+use mcpx_wire::{Json, Object, Rule, content, meta, method, to_json};
+use tokio::sync::mpsc;
 
 use super::{Frames, Permit, Script};
+use crate::consent::confirm;
 use crate::context::Context;
 use crate::diagnose::Diagnoser;
 use crate::failure::{Failure, Result};
@@ -167,30 +167,19 @@ impl<'a> DaemonHost<'a> {
     }
 
     async fn is_approved(&self, call: &ScriptCall) -> bool {
-        let (key, (reply, answer)) = (random_token(), oneshot::channel());
+        let key = random_token();
         let (namespace, tool, args) = (&call.namespace, &call.tool, &call.args);
         let shown = match args.get().char_indices().nth(MAX_SHOWN_CHARS) {
             Some((end, _)) => format!("{}…", &args.get()[..end]),
             None => args.to_string(),
         };
         let message = format!("Let the script call {namespace}.{tool} with {shown}?");
-        let schema = json!({ "type": "object", "properties": {} });
-        let params = Object::new().with("message", &message);
-        let params = params.with("requestedSchema", &schema);
+        let params = meta::with(Object::new().with("message", &message), APPROVAL_KEY, &key);
         let unapproved = || self.unapproved.lock().unwrap();
         unapproved().insert(key.clone(), call.clone());
-        self.job.ask(Ask {
-            server: namespace.clone(),
-            question: Question {
-                method: &method::ELICIT,
-                params: meta::with(params, APPROVAL_KEY, &key),
-            },
-            reply,
-        });
-        let answer = answer.await.ok().and_then(Result::ok);
+        let is_approved = confirm(self.job, namespace, params).await;
         unapproved().remove(&key);
-        let answer = answer.and_then(|json| Object::open(&json));
-        answer.is_some_and(|answer| answer.get("action") == Some("accept"))
+        is_approved
     }
 
     async fn relay(&self, action: Action, ns: &str, key: &str, params: Object) -> Result<Object> {
@@ -284,6 +273,11 @@ impl Host for DaemonHost<'_> {
         };
         self.end_call(id, error).await;
         outcome
+    }
+
+    fn is_refusal(failure: &Failure) -> bool {
+        use ErrorCode::{Forbidden, Invalid, NotFound, RateLimited};
+        matches!(failure.code, Forbidden | Invalid | NotFound | RateLimited)
     }
 
     async fn tools(&self, namespace: Option<&str>) -> Result<Vec<Object>> {

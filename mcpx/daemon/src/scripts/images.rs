@@ -2,8 +2,14 @@
 
 use mcpx_wire::Object;
 
-/// The types that the APIs of models take. Another can fail each later turn of a conversation.
-const MEDIA_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/// The types that the APIs of models take, and how each begins in base64. Another type, or content
+/// that is not of its stated type, can fail each later turn of a conversation.
+const MEDIA_TYPES: [(&str, &str); 4] = [
+    ("image/png", "iVBORw0KGg"),
+    ("image/jpeg", "/9j/"),
+    ("image/gif", "R0lGOD"),
+    ("image/webp", "UklGR"),
+];
 const MAX_IMAGES: usize = 8;
 /// The most base64 in all. Some models refuse an image of over 5 MB.
 const MAX_BYTES: usize = 4 << 20;
@@ -14,9 +20,10 @@ pub(crate) struct Images(Vec<Object>);
 impl Images {
     /// Takes a content block, if it is an image that fits. Returns whether it is now shown.
     pub(crate) fn add(&mut self, block: &Object) -> bool {
-        let mime_type = block.text("mimeType").unwrap_or_default();
-        let is_image = block.get("type") == Some("image") && MEDIA_TYPES.contains(&&*mime_type);
-        let Some(data) = block.text("data").filter(|_| is_image) else {
+        let is_image = block.get("type") == Some("image");
+        let data = block.text("data").filter(|_| is_image).unwrap_or_default();
+        let mut types = MEDIA_TYPES.into_iter();
+        let Some((mime_type, _)) = types.find(|(_, start)| data.starts_with(start)) else {
             return false;
         };
         // A server may repeat its image in its structured content.

@@ -173,6 +173,10 @@ impl Script {
         let ending = host.run(events, listener).await;
         span.end(ending.failure());
         let mut whole = host.into_transcript();
+        // An exit code comes with no error to carry the calls, which a model must not repeat.
+        if self.options.inline && ending.error.is_none() {
+            whole.warnings.extend(ending.details.iter().cloned());
+        }
         whole.add(ending.into());
         if !self.options.inline {
             answer::shorten(self.artifacts(), &mut whole).await;

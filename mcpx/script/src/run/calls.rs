@@ -13,7 +13,8 @@ pub(super) enum Outcome {
     Gave(String),
     /// The tool answered with `isError`.
     Failed,
-    /// It was refused, timed out, lost its server, or is still running.
+    Refused,
+    /// It timed out, lost its server, or is still running.
     NoResult,
 }
 
@@ -102,6 +103,7 @@ impl Group {
         let outcome = match &self.outcome {
             Outcome::Gave(shape) => &format!("succeeded, and gave {shape}"),
             Outcome::Failed => "failed",
+            Outcome::Refused => "was refused, and did not run",
             Outcome::NoResult => "gave no result, and may have taken effect if it was sent",
         };
         format!("{} ({}{more}) {outcome}", self.name, numbers.join(", "))

@@ -25,6 +25,11 @@ pub trait Host: Sync {
         arguments: Json,
     ) -> impl Future<Output = Result<Object, Self::Error>> + Send;
 
+    /// Whether a call that failed so is known not to have reached its server.
+    fn is_refusal(_: &Self::Error) -> bool {
+        false
+    }
+
     /// The tools of one namespace or of all, as the rows of `/v1/tools`.
     fn tools(
         &self,

@@ -109,7 +109,10 @@ impl<'a, H: Host> Handler<'a, H> {
         let number = self.calls.begin(&name);
         let call = self.host.call(&namespace, &tool, arguments.to_owned());
         let result = call.await.map_err(|cause| {
-            self.calls.end(number, Outcome::NoResult);
+            match H::is_refusal(&cause) {
+                true => self.calls.end(number, Outcome::Refused),
+                false => self.calls.end(number, Outcome::NoResult),
+            }
             about(Thrown::error(cause))
         })?;
         if content::is_error(&result) && !is_hollow("ToolError") {

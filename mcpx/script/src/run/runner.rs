@@ -48,7 +48,7 @@ pub async fn run(engine: Engine, plan: &Plan, host: &impl Host) -> Ending {
     let handler = &supervisor.handler;
     let quote = |places: &[Place]| excerpt(places, plan, &handler.imported.lock().unwrap());
     let mut ending = ended.map_or_else(Ending::from, |end| Ending::new(&end, maps, quote));
-    if ending.error.is_some() {
+    if ending.exit_code != 0 {
         ending.details.extend(handler.calls.report());
     }
     ending.generated = plan.keep.then(|| maps.generated());
