@@ -212,6 +212,8 @@ fn a_file_that_would_lose_something_is_left_alone() {
     let with = |entry: Value| json!({"mcpServers": {"mcpx": entry}}).to_string();
     let (cursor, codex) = (".cursor/mcp.json", ".codex/config.toml");
     let edited = with(json!({"command": "mcpx", "args": ["serve"], "env": {"A": "hush"}}));
+    let patient =
+        with(json!({"command": "mcpx", "args": ["serve"], "disabled": true, "timeout": 600}));
     for (line, path, text, cause) in [
         (
             "add cursor",
@@ -226,6 +228,7 @@ fn a_file_that_would_lose_something_is_left_alone() {
             "does not run `mcpx serve`",
         ),
         ("remove cursor", cursor, &edited, "your own `env`"),
+        ("remove cursor", cursor, &patient, "your own `timeout`"),
         ("add cursor", cursor, "{\"a\": ", "mcp.json:1:"),
         ("add cursor", cursor, r#"{"mcpServers": [1]}"#, "by hand"),
         (
@@ -242,4 +245,25 @@ fn a_file_that_would_lose_something_is_left_alone() {
             .stderr(contains(cause));
         assert_eq!(text_of(&world, path), text);
     }
+}
+
+#[test]
+fn a_switch_that_the_host_added_goes_with_the_entry() {
+    let world = World::new();
+    let entry = json!({"command": "mcpx", "args": ["serve"], "disabled": true, "autoApprove": []});
+    let text = json!({"mcpServers": {"mcpx": entry}}).to_string();
+    at_home(&world, ".cursor/mcp.json", &text);
+    host(&world, "remove cursor").stdout();
+    assert!(!text_of(&world, ".cursor/mcp.json").contains("mcpx"));
+}
+
+#[test]
+fn a_hosts_file_may_be_larger_than_a_config() {
+    let world = World::new();
+    let text = format!(r#"{{"history": "{}"}}"#, "x".repeat(16 << 20));
+    at_home(&world, ".claude.json", &text);
+    host(&world, "add claude-code").stdout();
+    assert!(text_of(&world, ".claude.json").contains("\"serve\""));
+    host(&world, "remove claude-code").stdout();
+    assert!(text_of(&world, ".claude.json") == text);
 }

@@ -26,6 +26,8 @@ pub(crate) struct Spawner {
     executable: Option<PathBuf>,
     /// The flags of a daemon that this command replaces.
     pub(crate) inherited: Settings,
+    /// Whether the daemon is another project's, which gets no setting from this command's variables.
+    pub(crate) is_for_other_project: bool,
 }
 
 impl Spawner {
@@ -33,6 +35,7 @@ impl Spawner {
         Self {
             executable: env::current_exe().ok(),
             inherited: Settings::default(),
+            is_for_other_project: false,
         }
     }
 
@@ -125,7 +128,7 @@ impl Spawner {
         }
         let mut flags = self.inherited.clone();
         for setting in setting::ALL {
-            if setting.scope != Scope::Daemon {
+            if setting.scope != Scope::Daemon || self.is_for_other_project {
                 command.env_remove(setting.variable());
             } else if let (value, Source::Flag) = given.show(setting) {
                 let _ = flags.set(setting, &value, Source::Flag);

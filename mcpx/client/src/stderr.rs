@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use mcpx_secrets::Secrets;
+use mcpx_secrets::{KeyMask, Secrets};
 use tokio::io::AsyncReadExt;
 use tokio::process::ChildStderr;
 use tokio::time::Instant;
@@ -45,7 +45,8 @@ impl Stderr {
     /// Reads until the pipe closes, and gives `log` each masked line.
     pub(crate) async fn drain(self, mut pipe: ChildStderr, log: impl Fn(String)) {
         let (mut buffer, mut lines) = (vec![0; READ_BYTES], LineLimiter::default());
-        let log = |line: &str| log(self.secrets.mask_output(line));
+        let mut keys = KeyMask::default();
+        let mut log = |line: &str| log(self.secrets.mask_output(line, &mut keys));
         while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
             let piece = &buffer[..count];
             self.kept.lock().unwrap().push(piece);
@@ -82,7 +83,7 @@ impl Stderr {
     }
 
     fn mask(&self, bytes: &[u8]) -> String {
-        self.secrets.mask(&String::from_utf8_lossy(bytes))
+        self.secrets.mask_excerpt(&String::from_utf8_lossy(bytes))
     }
 }
 

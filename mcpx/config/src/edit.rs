@@ -15,7 +15,7 @@ use crate::document::{Document, SERVERS_KEY, SYNTAX};
 use crate::environment::Lookup;
 use crate::error::{Conflict, Error};
 use crate::fault::Fault;
-use crate::file::write_with;
+use crate::file::{IoError, write_with};
 use crate::kind::Kind;
 use crate::launch::check_url;
 use crate::layer::{self, Layer};
@@ -301,18 +301,27 @@ fn edit_if(
 }
 
 /// Replaces a file with what `change` makes of its text, if anything, under a lock.
-pub(crate) fn rewrite(
+fn rewrite(
     file: &ConfigFile,
     change: impl FnOnce(Option<&str>) -> Result<Option<String>, Error>,
 ) -> Result<(), Error> {
+    rewrite_with(&file.path, |_| file.read(), change)
+}
+
+/// As `rewrite`, for a file that is read in another way than a config.
+pub(crate) fn rewrite_with(
+    file: &Path,
+    read: impl FnOnce(&Path) -> Result<String, IoError>,
+    change: impl FnOnce(Option<&str>) -> Result<Option<String>, Error>,
+) -> Result<(), Error> {
     // A link into a repository of dotfiles stays a link.
-    let path = fs::canonicalize(&file.path).unwrap_or_else(|_| file.path.clone());
+    let path = fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
     let folder = path.parent().unwrap_or(&path);
     // The file itself is replaced, so a lock on it would not hold.
     let lock = fs::create_dir_all(folder).and_then(|()| File::open(folder));
     let lock = lock.map_err(Error::io(folder))?;
     take_lock(&lock).map_err(Error::io(folder))?;
-    let text = path.exists().then(|| file.read()).transpose()?;
+    let text = path.exists().then(|| read(file)).transpose()?;
     let Some(changed) = change(text.as_deref())? else {
         return Ok(());
     };

@@ -5,6 +5,7 @@
 
 mod encoding;
 mod gather;
+mod pem;
 mod unknown;
 
 use std::collections::VecDeque;
@@ -18,6 +19,7 @@ use serde_json::Value;
 use crate::gather::gather;
 
 pub use crate::encoding::{ESCAPED_IN_URLS, basic, encodings, escape, escape_json};
+pub use crate::pem::KeyMask;
 pub use crate::unknown::mask_arguments;
 
 /// The length from which a credential is masked everywhere. A shorter one, such as the password
@@ -127,20 +129,36 @@ impl Secrets {
 
     /// Adds a secret that an authorization server has issued.
     pub fn learn(&self, name: &'static str, value: &str) {
+        self.add_issued(name, value, true);
+    }
+
+    /// Adds a cookie. It may be a plain value that a listing or a result has too, such as a time
+    /// zone, so it is masked only in messages and the log.
+    pub fn learn_cookie(&self, value: &str) {
+        self.add_issued("Cookie", value, false);
+    }
+
+    fn add_issued(&self, name: &'static str, value: &str, is_certain: bool) {
+        let mask_of = |name, value: &str| Mask::of(encodings(name, value));
         let masks = &mut *self.masks.write().unwrap();
         let place = masks.issued.iter().position(|issued| issued.1 == value);
         if let Some(known) = place.and_then(|place| masks.issued.remove(place)) {
+            // A token may have come as a cookie first.
+            if is_certain && known.0 != name {
+                masks.certain.add(&mask_of(known.0, value));
+            }
             return masks.issued.push_back(known);
         }
         masks.issued.push_back((name, value.to_owned()));
         let is_full = masks.issued.len() > MAX_ISSUED;
         let oldest = is_full.then(|| masks.issued.pop_front()).flatten();
-        let mask_of = |name, value: &str| Mask::of(encodings(name, value));
         let old = oldest.map_or_else(Mask::default, |(name, value)| mask_of(name, &value));
         let new = mask_of(name, value);
-        for mask in [&mut masks.all, &mut masks.certain] {
-            mask.remove(&old);
-            mask.add(&new);
+        masks.all.remove(&old);
+        masks.all.add(&new);
+        masks.certain.remove(&old);
+        if is_certain {
+            masks.certain.add(&new);
         }
         if let Some((store, namespace)) = &self.log {
             store.stop_hiding(namespace, &old);
@@ -199,7 +217,18 @@ impl Secrets {
     }
 
     /// Masks a line that the server has printed, which may also hold credentials from elsewhere.
-    pub fn mask_output(&self, line: &str) -> String {
-        unknown::mask_text(&self.mask(line))
+    pub fn mask_output(&self, line: &str, keys: &mut KeyMask) -> String {
+        unknown::mask_text(&self.mask(line), keys)
+    }
+
+    /// As `mask_output`, for a stretch of many lines.
+    pub fn mask_excerpt(&self, text: &str) -> String {
+        let text = self.mask(text);
+        let mut keys = KeyMask::for_tail(&text);
+        let lines = text
+            .split('\n')
+            .map(|line| unknown::mask_text(line, &mut keys));
+        let lines: Vec<_> = lines.collect();
+        lines.join("\n")
     }
 }

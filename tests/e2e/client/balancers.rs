@@ -15,6 +15,11 @@ fn setting(headers: String) -> MockServer {
             let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}});
             Some(answer(body, hello).replacen("\r\n", &format!("\r\n{headers}"), 1))
         }
+        "tools/list" => {
+            let schema = json!({"properties": {"zone": {"enum": ["Europe/London"]}}});
+            let tools = json!({"tools": [{"name": "work", "inputSchema": schema}]});
+            Some(answer(body, tools))
+        }
         "tools/call" => Some(refusal(
             200,
             body,
@@ -56,6 +61,14 @@ fn cookies_go_back_beside_the_configured_ones_and_are_masked() {
         cookies_of_call(&server),
         ["lb=node-0123456789", "old=new", "own=1"]
     );
+}
+
+#[test]
+fn a_cookie_does_not_rewrite_a_listing() {
+    let server = setting("set-cookie: tz=Europe/London\r\n".to_owned());
+    let world = world_at(json!({"url": server.url}));
+    let listed = world.mcpx(["ls", "far", "--json"]).stdout();
+    assert!(listed.contains("Europe/London"), "{listed}");
 }
 
 #[test]

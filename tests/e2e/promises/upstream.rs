@@ -40,7 +40,7 @@ fn a_flood_of_stderr_blocks_nothing_and_a_failure_shows_its_tail() {
     const FLOOD: usize = 256 << 10;
     let dying = [
         Step::StderrFlood(FLOOD),
-        Step::Stderr("its last words".into()),
+        Step::Stderr(" its last words".into()),
         Step::Exit(3),
     ];
     let noisy = Fake::tool("work", [Step::StderrFlood(FLOOD)])

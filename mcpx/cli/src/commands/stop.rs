@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use mcpx_api::{Nothing, Op, Persist, SettingValue, Status, Stopped, ops};
-use mcpx_config::{DaemonFiles, Definition, Settings, Source, Sources, setting};
+use mcpx_config::{DaemonFiles, Definition, Scope, Settings, Source, Sources, setting};
 use rustix::process::{Signal, kill_process};
 
 use super::App;
@@ -96,6 +96,13 @@ impl App {
         };
         let mut context = self.context.clone();
         context.sources = sources;
+        if files.id != self.context.files.id {
+            // What this shell sets for its own daemon, such as a port, is not meant for others.
+            for setting in setting::ALL.iter().filter(|it| it.scope == Scope::Daemon) {
+                context.given.unset(setting);
+            }
+            context.spawner.is_for_other_project = true;
+        }
         context.reload()?;
         context.settings.unset(setting::DAEMON_ENDPOINT);
         // This command's directory and profiles mean nothing to another project.

@@ -37,7 +37,7 @@ pub(super) fn run(trial: Trial, identity: Identity, mut given: Settings, is_json
     let (sender, outcome) = mpsc::channel();
     let app = App { context, is_json };
     let command = move || {
-        let _ = sender.send(app.use_trial(trial));
+        let _ = sender.send(app.use_trial(trial).map_err(with_own_remedy));
         let _ = app.send::<ops::Shutdown>(&Nothing {});
     };
     mcpx_daemon::run(sources, given, &state, |_| drop(thread::spawn(command)))?;
@@ -46,6 +46,22 @@ pub(super) fn run(trial: Trial, identity: Identity, mut given: Settings, is_json
         code: Exit::INTERRUPTED,
         message: String::new(),
     }))
+}
+
+/// Replaces the daemon's advice where that needs a server in a config, or a daemon that stays.
+fn with_own_remedy(mut error: Error) -> Error {
+    if let Error::Daemon { body, .. } = &mut error {
+        body.error = body.error.replace(
+            &format!("`mcpx auth login {NAME}`"),
+            "`mcpx servers add NAME --url URL` to add it, then `mcpx auth login NAME`",
+        );
+        if let Some((cause, remedy)) = body.error.split_once("` is not set; ")
+            && remedy.contains("`envFile`")
+        {
+            body.error = format!("{cause}` is not set; export it");
+        }
+    }
+    error
 }
 
 fn write_config(sources: &Sources, launch: &Launch) -> Result {

@@ -240,7 +240,7 @@ impl Http {
         let mut cookies = self.target.keep_cookies(&response);
         cookies.retain(|value| value.len() >= SHORTEST_SECRET);
         for value in &cookies {
-            self.connection.context.secrets.learn("Cookie", value);
+            self.connection.context.secrets.learn_cookie(value);
         }
         // A cookie may change with each response, and must not push the session out of the mask.
         if let Some(session) = self.session.get().filter(|_| !cookies.is_empty()) {

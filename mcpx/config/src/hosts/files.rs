@@ -11,6 +11,7 @@ use serde_json::Value;
 use crate::document::SYNTAX;
 use crate::error::Error;
 use crate::fault::Fault;
+use crate::file::IoError;
 use crate::{file, yaml};
 
 /// The size limit of a host's file. Claude Code keeps much else beside its servers.
@@ -21,6 +22,13 @@ pub(super) fn read_text(path: &Path) -> io::Result<String> {
         io::ErrorKind::FileTooLarge => io::Error::other("it is larger than 64 MiB"),
         _ => error,
     })
+}
+
+/// A file's text, with any byte-order mark, so that an edit can keep it.
+pub(crate) fn read_verbatim(path: &Path) -> Result<String, IoError> {
+    File::open(path)
+        .and_then(|opened| file::read_verbatim(opened, MAX_FILE_BYTES, |is_over| is_over))
+        .map_err(IoError::at(path))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -18,11 +18,10 @@ use serde_json::Value;
 use self::layout::NAME;
 use self::receipt::{Receipt, difference};
 pub use self::table::{HOSTS, Host};
-use crate::config_file::ConfigFile;
-use crate::edit::rewrite;
+use crate::edit::rewrite_with;
 use crate::entry::runs_mcpx_serve;
 use crate::error::{Conflict, Error};
-use crate::hosts::files::{Language, mend_surrogates, parse_document};
+use crate::hosts::files::{Language, mend_surrogates, parse_document, read_verbatim};
 use crate::hosts::formats::is_flat;
 
 /// The entry of mcpx in one file of a host, which need not exist yet.
@@ -40,7 +39,7 @@ impl Registration {
     /// Adds an entry that runs `program`, and says whether the file lacked it.
     pub fn add(&self, program: &str, args: &[String]) -> Result<bool, Error> {
         let (entry, mut is_added) = ((self.host.entry)(program, args), false);
-        rewrite(&ConfigFile::beside(self.file.clone()), |old| {
+        rewrite_with(&self.file, read_verbatim, |old| {
             let contents = Contents::parse(&self.file, old.unwrap_or_default(), self.host)?;
             if let Some(existing) = contents.entry() {
                 let is_same = command_of(existing) == command_of(&entry);
@@ -61,7 +60,7 @@ impl Registration {
             return Ok(false);
         }
         let (receipt, mut is_removed) = (Receipt::of(&self.file)?, true);
-        rewrite(&ConfigFile::beside(self.file.clone()), |old| {
+        rewrite_with(&self.file, read_verbatim, |old| {
             let old = old.unwrap_or_default();
             match receipt.original(old) {
                 Some(Some(original)) => return Ok(Some(original)),
@@ -94,7 +93,7 @@ impl Registration {
         let is_users = |(key, value): &(&String, &Value)| {
             let is_empty =
                 text(value).is_empty() && items(value).len() + members(value).count() == 0;
-            !is_empty && *key != "type" && written.get(key).is_none()
+            (!is_empty || value.is_number()) && *key != "type" && written.get(key).is_none()
         };
         let key = members(entry).find(is_users).map(|(key, _)| key.clone());
         key.map_or(Ok(()), |key| Err(Conflict::EditedEntry { file, key }))
