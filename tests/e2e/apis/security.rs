@@ -173,7 +173,7 @@ fn a_spec_elsewhere_gets_no_credentials_and_reads_no_file() {
         let flags = ["--spec", &site.url, "--base-url", base, "--token", "hush"];
         world.mcpx(["api"]).args(flags).stdout()
     };
-    assert_eq!(list(&api.url), "api.get_a()  GET /a\n");
+    assert_eq!(list(&api.url), "api.get_a() [read-only]  GET /a\n");
     assert_eq!(site.last_request().header("authorization"), "");
     list(&site.url);
     assert_eq!(site.last_request().header("authorization"), "Bearer hush");

@@ -81,7 +81,7 @@ fn a_large_integer_passes_from_a_result_into_arguments_unchanged() {
 
 #[test]
 fn a_script_finds_and_describes_tools() {
-    let world = World::with_server(Fake::tools(["get-note", "get_page", "put"]));
+    let world = World::with_server(Fake::tools(["get-note", "get_item", "put"]));
     let source = trying(&[
         "(await search('note')).map((tool) => tool.name)",
         "(await search('get', { limit: 1 })).length",
