@@ -57,7 +57,7 @@ fn has_name(command: &clap::Command, is_wanted: impl Fn(&str) -> bool) -> bool {
 
 const GLOBAL: &str = "Global options";
 
-/// Runs your MCP servers once, in a local daemon, and offers them to the shell, to scripts, over
+/// Keeps your MCP servers running in a local daemon, and offers them to the shell, to scripts, over
 /// HTTP and as one small MCP server
 #[derive(Parser)]
 #[command(name = "mcpx", bin_name = "mcpx", version)]
