@@ -32,7 +32,8 @@ fn a_failure_is_a_result_that_names_its_line() {
 
 #[test]
 fn an_image_comes_back_as_an_image_and_as_a_link_that_can_be_read() {
-    let image = json!({"content": [{"type": "image", "data": "iVBORw0KGgoA", "mimeType": "image/png"}]});
+    let image =
+        json!({"content": [{"type": "image", "data": "iVBORw0KGgoA", "mimeType": "image/png"}]});
     let world = World::with_server(Fake::tool("shot", [Step::Result(mcpx_harness::raw(image))]));
     let mut mcp = world.mcp();
     let answer = mcp.request("tools/call", params("({ page: await tools.fake.shot() })"));
