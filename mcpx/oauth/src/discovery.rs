@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mcpx_http::{HttpError, Target};
 use mcpx_wire::Rule;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{ACCEPT, CONNECTION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 use rmcp::transport::auth::{AuthorizationMetadata, AuthorizationMetadataSource as Source};
 use rmcp::transport::{AuthError, AuthorizationManager};
@@ -175,6 +175,8 @@ impl Account {
             let request = target
                 .request(method, &target.url, HeaderMap::new())
                 .header(ACCEPT, "application/json, text/event-stream")
+                // The issuer may be at this origin too, and its requests take no kept connection.
+                .header(CONNECTION, "close")
                 .header(CONTENT_TYPE, "application/json");
             let response = request.body(body).timeout(TIME_LIMIT).send().await;
             let answer = AuthResponse::of(&response.map_err(HttpError::from)?);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use mcpx_http::{HttpError, client_for, is_event_stream};
 use mcpx_wire::Rule;
-use reqwest::header::HeaderMap;
+use reqwest::header::{CONNECTION, HeaderMap};
 use reqwest::{Method, Url};
 use rmcp::transport::{OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
 use serde_json::Value;
@@ -76,6 +76,8 @@ pub async fn fetch(
     let origin = url.origin().ascii_serialization();
     let failed = |error| EndpointError::Request(origin.clone(), HttpError::from(error));
     let request = client_for(url)?.request(method, url.clone());
+    // While a login waits for its user, nothing would notice that a kept connection has closed.
+    let request = request.header(CONNECTION, "close");
     let request = request.headers(headers).body(body).timeout(TIME_LIMIT);
     let mut response = request.send().await.map_err(failed)?;
     let mut answer = Answer::default();

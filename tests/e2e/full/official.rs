@@ -38,6 +38,10 @@ fn each_client_uses_each_server() {
         "fast": {"command": python, "args": [own("server.py")]},
     });
     world.set("mcpServers", servers);
+    // Started together, they may take longer than one command is given.
+    for (server, tool) in [("git", "git_status"), ("fast", "greet")] {
+        assert!(world.mcpx(["ls", server]).stdout().contains(tool));
+    }
     let (note, repository) = (project.join("note.txt"), json!({"repo_path": project}));
     let entities =
         json!({"entities": [{"name": "Ada", "entityType": "person", "observations": ["counts"]}]});

@@ -132,3 +132,14 @@ fn no_key_undoes_what_protects_a_login() {
         login.code(2).stderr(contains(cause));
     }
 }
+
+#[test]
+fn a_login_keeps_no_connection_that_could_close_while_its_user_is_away() {
+    let world = guarded(json!({}));
+    world.log_in("fake");
+    let heads = world.fake().heads();
+    let of_login = |head: &&Value| head["method"] != "oauth/authorize";
+    for head in heads.iter().filter(of_login) {
+        assert_eq!(head["headers"]["connection"], "close", "{head}");
+    }
+}
