@@ -244,3 +244,12 @@ fn a_flat_file_is_pointed_out_and_imports_with_its_empty_keys_ignored() {
         json!({"local": {"command": "x"}, "web": {"url": URL}})
     );
 }
+
+#[test]
+fn a_yaml_file_is_known_by_its_extension_in_any_case() {
+    let world = World::new();
+    let entry = "extensions:\n  notes:\n    type: stdio\n    cmd: notes-server\n";
+    world.write("GOOSE.YAML", entry);
+    world.mcpx(["servers", "import", "GOOSE.YAML"]).stdout();
+    assert!(world.mcpx(["config"]).stdout().contains("notes-server"));
+}

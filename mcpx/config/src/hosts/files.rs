@@ -41,7 +41,8 @@ pub(crate) enum Language {
 impl Language {
     /// That of a file. JSON begins with a brace or a comment, which TOML never does.
     pub(crate) fn of(path: &Path, text: &str) -> Self {
-        match path.extension().and_then(|extension| extension.to_str()) {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        match extension.to_str() {
             Some("json" | "jsonc") => Self::Json,
             Some("yaml" | "yml") => Self::Yaml,
             _ if text.trim_start().starts_with(['{', '/']) => Self::Json,
