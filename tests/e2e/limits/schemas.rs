@@ -70,11 +70,11 @@ fn a_word_of_64_bytes_matches_its_other_forms_and_a_longer_one_only_itself() {
 }
 
 #[test]
-fn a_raw_name_of_64_characters_is_kept() {
-    let [at, past] = [59, 60].map(|length| "x".repeat(length));
+fn a_raw_name_of_53_characters_is_kept() {
+    let [at, past] = [48, 49].map(|length| "x".repeat(length));
     let world = World::with_server(Fake::tools([&*at, &*past]));
     let tools = world.serve_with(["--raw"]).list("tools/list", "tools");
     assert_eq!(tools[0]["name"], format!("fake_{at}"));
     let cut = tools[1]["name"].as_str().unwrap();
-    assert_eq!((cut.len(), cut.find('-')), (64, Some(55)));
+    assert_eq!((cut.len(), cut.find('-')), (53, Some(44)));
 }
