@@ -1,6 +1,6 @@
 //! The official filesystem, memory and git servers and a FastMCP server, through official clients.
 
-use mcpx_harness::{Run, Value, World, json, mcpx_path};
+use mcpx_harness::{Run, Value, World, gap, json, mcpx_path};
 
 use super::{in_repository, installed, node, node_path, official, script};
 
@@ -71,4 +71,20 @@ fn each_client_uses_each_server() {
             ("fast_part", json!({}), "Goodbye, Ada"),
         ],
     );
+}
+
+#[test]
+fn a_server_of_the_python_sdk_asks_its_question_in_the_first_call() {
+    let call = || {
+        let world = World::new();
+        let server = in_repository("tests/e2e/full/python/plain_server.py");
+        let entry = json!({"command": installed("python/bin/python"), "args": [server]});
+        world.set("mcpServers.plain", entry);
+        assert!(world.mcpx(["ls", "plain"]).stdout().contains("greet"));
+        let call = world.mcpx(["call", "plain.greet"]).assert();
+        String::from_utf8_lossy(&call.get_output().stderr).into_owned()
+    };
+    gap("upstream.first-pushed-question", call, |said| {
+        assert!(said.contains("Who are you?"), "{said}");
+    });
 }

@@ -65,3 +65,43 @@ fn a_wrong_call_in_a_phase_refuses_the_run() {
     };
     gap("diagnose.phases", run, |run| super::assert_printed(run, ""));
 }
+
+#[test]
+fn a_flat_mcp_json_is_read_where_it_is() {
+    let list = || {
+        let world = World::new();
+        world.write(".mcp.json", r#"{"notes": {"command": "notes-server"}}"#);
+        outcome(world.mcpx(["trust"]));
+        outcome(world.mcpx(["servers", "list"]))
+    };
+    gap("config.flat-in-place", list, |listed| {
+        assert!(text(&listed.stdout).contains("notes"), "{listed:?}");
+    });
+}
+
+#[test]
+fn config_hides_a_secret_that_nothing_marks() {
+    let show = || {
+        let world = World::new();
+        let entry = json!({"command": "db-server", "args": ["-p", "hunter2"]});
+        world.set("mcpServers.db", entry).mcpx(["config"]).stdout()
+    };
+    gap("config.unmarked-secrets", show, |shown| {
+        assert!(!shown.contains("hunter2"), "{shown}");
+    });
+}
+
+#[test]
+fn an_operation_with_a_method_of_its_own_is_a_tool() {
+    let list = || {
+        let item = json!({"get": {}, "additionalOperations": {"PURGE": {"operationId": "purge"}}});
+        let servers = json!([{"url": "http://127.0.0.1:9"}]);
+        let spec = json!({"openapi": "3.2.0", "servers": servers, "paths": {"/a": item}});
+        let world = World::new();
+        world.write("spec.json", spec.to_string());
+        outcome(world.mcpx(["api", "--spec", "spec.json", "--methods", "all"]))
+    };
+    gap("api.additional-operations", list, |listed| {
+        assert!(text(&listed.stdout).contains("purge"), "{listed:?}");
+    });
+}

@@ -1,6 +1,6 @@
 //! What a script cannot do.
 
-use mcpx_harness::{World, gap};
+use mcpx_harness::{World, gap, json};
 
 use super::{assert_printed, outcome};
 use crate::sandbox::{exec, site, under};
@@ -68,5 +68,21 @@ fn a_remote_run_imports_by_a_computed_name_as_a_local_one_does() {
     };
     gap("exec.remote-computed-imports", remote, |run| {
         assert_printed(run, "7")
+    });
+}
+
+#[test]
+fn a_saved_script_that_a_model_runs_has_its_imports() {
+    let run = || {
+        let world = World::new();
+        let folder = world.config_file().with_file_name("scripts");
+        world.write(folder.join("lib.ts"), "export const answer = 42");
+        let source = "import { answer } from './lib.ts'; answer";
+        world.write(folder.join("ask.ts"), source);
+        assert_eq!(world.mcpx(["run", "ask"]).stdout(), "42\n");
+        world.mcp().call("mcpx_run", json!({"name": "ask"}))
+    };
+    gap("exec.saved-imports", run, |answer| {
+        assert_eq!(answer.result()["content"][0]["text"], "42");
     });
 }
