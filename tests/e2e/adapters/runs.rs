@@ -78,7 +78,7 @@ fn a_child_that_outlasts_its_program_holds_up_no_result_and_is_ended() {
 
 #[test]
 fn output_past_the_limit_stops_the_program() {
-    let source = "head -c 5000000 /dev/zero | tr '\\0' x; : > finished";
+    let source = "head -c 5000000 /dev/zero | tr '\\0' x && : > finished";
     let world = with_tools(json!([script("flood", source, json!([]))]));
     let stopped = world.mcpx(["call", "sh.flood"]).assert();
     assert_eq!(stopped.get_output().status.code(), Some(1));
