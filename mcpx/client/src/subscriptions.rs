@@ -215,7 +215,8 @@ pub(crate) async fn listen(
         biased;
         Ok(granted) = granted => {
             // The response comes only when the stream ends, so this is the answer that counts.
-            method::LISTEN.perform(Role::Client, connection.revision(), || on_granted(granted));
+            method::LISTEN.note_granted(Role::Client, connection.revision());
+            on_granted(granted);
             request.await
         }
         ended = &mut request => ended,

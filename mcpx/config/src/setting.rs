@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 use std::net::IpAddr;
 use std::ops::Deref;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use coverage_ledger_probe as probe;
 use mcpx_api::Autonomy;
@@ -83,6 +84,8 @@ pub struct Definition {
     pub alias: Option<&'static str>,
     pub about: &'static str,
     pub(crate) convert: fn(&Value) -> Typed,
+    /// The place of the default, which is parsed on first use since a command reads only a few.
+    pub(crate) typed_default: fn() -> &'static OnceLock<Typed>,
 }
 
 /// A setting whose value is a `T`, which `Settings::get` gives.
@@ -112,6 +115,10 @@ macro_rules! settings {
             definition: Definition {
                 key: $key, kind: $kind, default: $default, scope: Scope::$scope,
                 hot: $hot, alias: $alias, about: $about, convert: setting_type::convert::<$type>,
+                typed_default: || {
+                    static DEFAULT: OnceLock<Typed> = OnceLock::new();
+                    &DEFAULT
+                },
             },
             value: PhantomData,
         };)*

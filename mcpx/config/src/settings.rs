@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -12,12 +12,6 @@ use crate::fault::Fault;
 use crate::named_enum;
 use crate::setting::{self, Definition, Setting, SettingError, Side};
 use crate::setting_type::{SettingType, Typed};
-
-/// Each default is parsed when it is first read, since a command reads only a few.
-static DEFAULTS: LazyLock<BTreeMap<&str, OnceLock<Typed>>> = LazyLock::new(|| {
-    let keys = setting::ALL.iter().map(|row| row.key);
-    keys.map(|key| (key, OnceLock::new())).collect()
-});
 
 named_enum! {
     /// Where a setting's value came from, in rising order of precedence.
@@ -182,7 +176,7 @@ impl Settings {
     /// The value in force. This is the one place where the ledger sees a setting being read.
     pub fn get<T: SettingType>(&self, setting: &Setting<T>) -> T {
         let parse_default = || (setting.convert)(&setting.default_value());
-        let default = DEFAULTS[setting.key].get_or_init(parse_default);
+        let default = (setting.typed_default)().get_or_init(parse_default);
         let stored = self.values.get(setting.key);
         let value = stored.map_or(default, |stored| &stored.typed);
         let [value, default] = [value, default].map(|typed| {

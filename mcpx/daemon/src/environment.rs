@@ -20,6 +20,7 @@ use percent_encoding::percent_decode;
 use crate::access;
 use crate::config::{LiveConfig, Snapshot};
 use crate::failure::{Failure, Result};
+use crate::http::header_value;
 
 /// How long an environment is kept, and so how late a new link or checkout may be noticed.
 const KEPT_FOR: Duration = Duration::from_millis(100);
@@ -69,14 +70,15 @@ pub(crate) async fn read(
     recent: &RecentEnvironments,
     head: &Parts,
 ) -> Result<(Environment, Snapshot)> {
-    let bytes = |name| Some(head.headers.get(name)?.as_bytes()).filter(|value| !value.is_empty());
+    let value = |name| header_value(&head.headers, name);
+    let bytes = |name| Some(value(name)?.as_bytes()).filter(|bytes| !bytes.is_empty());
     let directory = bytes(CWD_HEADER).map(directory).transpose()?;
     let bearer = access::bearer_of(head);
     let may_bring = Caller::may_bring_environment(bearer.as_ref().map(|bearer| bearer.id()));
     if !may_bring || (directory.is_none() && bytes(ENV_HEADER).is_none()) {
         return Ok((Environment::default(), config.current()));
     }
-    let headers = [CWD_HEADER, ENV_HEADER].map(|name| head.headers.get(name).cloned());
+    let headers = [CWD_HEADER, ENV_HEADER].map(|name| value(name).cloned());
     if let Some(environment) = recent.find(&headers) {
         // The config is not kept, since the very next request must see an edit of its files.
         let config = config.current_for(&environment, true);

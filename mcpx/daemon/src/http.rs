@@ -4,8 +4,8 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::body::Body;
-use axum::http::header::{AsHeaderName, CACHE_CONTROL, CONTENT_TYPE};
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures_util::{Stream, StreamExt};
 use mcpx_api::ErrorBody;
@@ -83,7 +83,14 @@ pub(crate) async fn read_body(body: Body) -> Result<Frame, Failure> {
 }
 
 /// A header's text. One that is not UTF-8 reads as empty, so that it counts as present and wrong.
-pub(crate) fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
-    let value = headers.get(name)?;
+pub(crate) fn header(headers: &HeaderMap, name: impl AsRef<str>) -> Option<&str> {
+    let value = header_value(headers, name.as_ref())?;
     Some(str::from_utf8(value.as_bytes()).unwrap_or_default())
+}
+
+/// The first value under a name in lower case. A request has few headers and is asked for many, so
+/// comparing names is quicker than parsing and hashing each.
+pub(crate) fn header_value<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a HeaderValue> {
+    let found = headers.iter().find(|(own, _)| own.as_str() == name);
+    found.map(|(_, value)| value)
 }

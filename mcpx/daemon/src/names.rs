@@ -81,8 +81,9 @@ impl<'a> Namer<'a> {
             held.is_none_or(|(holder, _)| *holder == claimant || !exists(&holder.0))
         });
         let name = free.expect("the choices have no end");
-        let held = (claimant, true);
-        if holders.insert(self.key(&name), held.clone()) != Some(held) {
+        let (key, held) = (self.key(&name), (claimant, true));
+        if holders.get(&key) != Some(&held) {
+            holders.insert(key, held);
             self.unsaved.push(OfferedName {
                 list: self.list.member().to_owned(),
                 name: name.clone(),
@@ -124,7 +125,9 @@ fn with_digest(namespace: &str, own: &str, attempt: u32) -> String {
 
 /// Whether `name` could be one of this namespace's.
 pub(crate) fn may_be_of(namespace: &str, name: &str) -> bool {
-    name.starts_with(&format!("{:.MAX_STEM$}", format!("{namespace}_")))
+    let mut given = name.chars();
+    let mut stem = namespace.chars().chain(['_']).take(MAX_STEM);
+    stem.all(|character| given.next() == Some(character))
 }
 
 /// Whether the server's own name may not be read off `name`.

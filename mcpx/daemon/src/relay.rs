@@ -1,6 +1,6 @@
 //! The one path by which any caller reaches a tool, a prompt or a resource.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
@@ -285,9 +285,17 @@ pub(crate) fn is_round(result: &Object) -> bool {
 }
 
 pub(crate) fn with_tasks_extension(capabilities: Object) -> Object {
-    let extensions: Object = capabilities.get("extensions").unwrap_or_default();
-    let extensions = extensions.with(meta::TASKS_EXTENSION, &Object::new());
-    capabilities.with("extensions", &extensions)
+    static ALONE: LazyLock<Object> = LazyLock::new(|| add(Object::new()));
+    fn add(capabilities: Object) -> Object {
+        let extensions: Object = capabilities.get("extensions").unwrap_or_default();
+        let extensions = extensions.with(meta::TASKS_EXTENSION, &Object::new());
+        capabilities.with("extensions", &extensions)
+    }
+    // Each call comes here, and most callers declare nothing.
+    match capabilities.is_empty() {
+        true => ALONE.clone(),
+        false => add(capabilities),
+    }
 }
 
 fn unusable(upstream: &Upstream, cause: &str) -> Failure {

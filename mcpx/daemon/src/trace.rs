@@ -27,15 +27,26 @@ static LINES: Mutex<Vec<(Id, String)>> = Mutex::new(Vec::new());
 /// It has its own filter. Give the other layers theirs, since a global one would hide events from it.
 pub fn trace_layer<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
     // A library's events may hold headers.
-    let is_ours = |metadata: &tracing::Metadata<'_>| {
-        metadata.target().starts_with("mcpx") && *metadata.level() <= Level::DEBUG
+    let is_wanted = |metadata: &tracing::Metadata<'_>| {
+        COLLECTORS.load(Relaxed) > 0
+            && metadata.target().starts_with("mcpx")
+            && *metadata.level() <= Level::DEBUG
     };
-    let filter = DynFilterFn::new(move |meta, _| COLLECTORS.load(Relaxed) > 0 && is_ours(meta));
-    let filter = filter.with_callsite_filter(move |meta| match is_ours(meta) {
+    let filter = DynFilterFn::new(move |meta, _| is_wanted(meta));
+    let filter = filter.with_callsite_filter(move |meta| match is_wanted(meta) {
         true => Interest::sometimes(),
         false => Interest::never(),
     });
     TraceLayer.with_filter(filter.with_max_level_hint(Level::DEBUG))
+}
+
+/// Changes the count, and has each call site ask the filter again. A site that is turned down for
+/// good costs a request nothing, whereas one that must be asked makes a span.
+fn count_collectors(change: fn(usize) -> usize) {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap();
+    COLLECTORS.store(change(COLLECTORS.load(Relaxed)), Relaxed);
+    tracing::callsite::rebuild_interest_cache();
 }
 
 /// Collects the events under one span for as long as it lives.
@@ -44,7 +55,7 @@ pub(crate) struct Collector(Span);
 impl Collector {
     /// Starts to collect. The span is made here, since it would be disabled any earlier.
     pub(crate) fn start(new_span: impl FnOnce() -> Span) -> Self {
-        COLLECTORS.fetch_add(1, Relaxed);
+        count_collectors(|count| count + 1);
         let span = new_span();
         let entry = span.id().map(|id| (id, String::new()));
         LINES.lock().unwrap().extend(entry);
@@ -70,7 +81,7 @@ impl Collector {
 impl Drop for Collector {
     fn drop(&mut self) {
         self.take();
-        COLLECTORS.fetch_sub(1, Relaxed);
+        count_collectors(|count| count - 1);
     }
 }
 

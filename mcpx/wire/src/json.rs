@@ -1,7 +1,9 @@
 //! JSON that is relayed as the text it arrived in, so that no number or unknown field changes.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::blocking;
@@ -23,20 +25,40 @@ pub fn whole_number(json: &RawValue) -> Option<i64> {
     (number.fract() == 0.0 && number.abs() <= LARGEST).then_some(number as i64)
 }
 
-/// A JSON object with one level opened. Its members keep their order and their text.
-#[derive(Debug, Default, Deserialize)]
-#[serde(transparent)]
-pub struct Object(IndexMap<String, Json>);
+/// A string's text, read lossily since JavaScript servers cut strings inside a surrogate pair.
+pub(crate) fn text_of(json: &RawValue) -> Option<String> {
+    let quoted = json.get();
+    let text = quoted.strip_prefix('"')?.strip_suffix('"')?;
+    blocking::if_large(text.len(), || {
+        if !text.contains('\\') {
+            return Some(text.to_owned());
+        }
+        let bytes: serde_bytes::ByteBuf = serde_json::from_str(quoted).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    })
+}
 
-impl Clone for Object {
-    fn clone(&self) -> Self {
-        blocking::if_large(self.size(), || Self(self.0.clone()))
+type Members = IndexMap<String, Json, foldhash::fast::RandomState>;
+
+/// Up to this many members, comparing keys is quicker than hashing one.
+const FEW_MEMBERS: usize = 8;
+
+/// A JSON object with one level opened. Its members keep their order and their text.
+///
+/// Clones share the members until one is edited, since a call hands its payloads on many times.
+#[derive(Clone, Debug, Default)]
+pub struct Object(Option<Arc<Members>>);
+
+impl<'de> Deserialize<'de> for Object {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let members = Members::deserialize(deserializer)?;
+        Ok(Self((!members.is_empty()).then(|| Arc::new(members))))
     }
 }
 
 impl Serialize for Object {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        blocking::if_large(self.size(), || self.0.serialize(serializer))
+        blocking::if_large(self.size(), || serializer.collect_map(self.members()))
     }
 }
 
@@ -52,11 +74,28 @@ impl Object {
 
     /// The bytes of its members' text.
     pub fn size(&self) -> usize {
-        self.0.values().map(|json| json.get().len()).sum()
+        self.members().map(|(_, json)| json.get().len()).sum()
+    }
+
+    fn members(&self) -> indexmap::map::Iter<'_, String, Json> {
+        self.0.as_deref().map(Members::iter).unwrap_or_default()
+    }
+
+    /// The members, copied first if a clone shares them.
+    fn members_mut(&mut self) -> &mut Members {
+        let shared = self.0.as_ref().filter(|all| Arc::strong_count(all) > 1);
+        let size = shared.map_or(0, |_| self.size());
+        let members = self.0.get_or_insert_default();
+        blocking::if_large(size, || Arc::make_mut(members))
     }
 
     pub fn raw(&self, key: &str) -> Option<&RawValue> {
-        self.0.get(key).map(AsRef::as_ref)
+        let members = self.0.as_deref()?;
+        if members.len() > FEW_MEMBERS {
+            return members.get(key).map(AsRef::as_ref);
+        }
+        let found = members.iter().find(|(own, _)| *own == key);
+        found.map(|(_, json)| &**json)
     }
 
     /// Parses a member, or gives `None` if it is absent or is no `T`.
@@ -65,17 +104,13 @@ impl Object {
         blocking::if_large(text.len(), || serde_json::from_str(text).ok())
     }
 
-    /// A string member, read lossily since JavaScript servers cut strings inside a surrogate pair.
+    /// A member, if it is a string.
     pub fn text(&self, key: &str) -> Option<String> {
-        self.raw(key).filter(|json| json.get().starts_with('"'))?;
-        let bytes: serde_bytes::ByteBuf = self.get(key)?;
-        blocking::if_large(bytes.len(), || {
-            Some(String::from_utf8_lossy(&bytes).into_owned())
-        })
+        text_of(self.raw(key)?)
     }
 
     pub fn set(&mut self, key: &str, value: &(impl Serialize + ?Sized)) {
-        self.0.insert(key.to_owned(), to_json(value));
+        self.members_mut().insert(key.to_owned(), to_json(value));
     }
 
     #[must_use]
@@ -110,15 +145,16 @@ impl Object {
     }
 
     pub fn take(&mut self, key: &str) -> Option<Json> {
-        self.0.shift_remove(key)
+        self.raw(key)?;
+        self.members_mut().shift_remove(key)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &String> {
-        self.0.keys()
+        self.members().map(|(key, _)| key)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.members().len() == 0
     }
 }
 
@@ -126,4 +162,35 @@ impl Object {
 pub fn is_string_or_number(json: &RawValue) -> bool {
     json.get()
         .starts_with(|first| matches!(first, '"' | '-' | '0'..='9'))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(mcpx_fuzz::seeded())]
+
+        #[test]
+        fn an_object_of_any_size_acts_as_a_map_and_no_edit_reaches_a_clone(
+            edits in prop::collection::vec(("[a-p]", prop::option::of(".{0,3}")), 0..60),
+        ) {
+            let (mut object, mut model) = (Object::new(), IndexMap::new());
+            for (key, value) in edits {
+                let (clone, before) = (object.clone(), to_json(&model));
+                prop_assert_eq!(object.text(&key), model.get(&key).cloned());
+                match value {
+                    Some(value) => {
+                        object.set(&key, &value);
+                        model.insert(key, value);
+                    }
+                    None => _ = (object.take(&key), model.shift_remove(&key)),
+                }
+                prop_assert_eq!(to_json(&object).to_string(), to_json(&model).to_string());
+                prop_assert_eq!(to_json(&clone).to_string(), before.to_string());
+            }
+        }
+    }
 }

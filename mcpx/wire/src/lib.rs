@@ -15,6 +15,7 @@ mod fuzz;
 pub mod headers;
 mod json;
 mod level;
+mod members;
 mod message;
 pub mod meta;
 pub mod method;

@@ -6,14 +6,16 @@ use serde_json::value::RawValue;
 use crate::blocking;
 use crate::depth::check_depth;
 use crate::error::RpcError;
-use crate::json::{Json, Object, is_string_or_number};
+use crate::json::{Json, Object, is_string_or_number, text_of};
+use crate::members::Members;
 use crate::method::Method;
 
 /// A request id as a key for maps. A string may be escaped in more than one way, and a number
 /// may be too long to parse exactly.
 pub fn id_key(id: &RawValue) -> String {
-    let text = serde_json::from_str::<String>(id.get());
-    text.map_or_else(|_| id.get().to_owned(), |text| format!("\"{text}"))
+    let quoted = Some(id.get()).filter(|text| text.starts_with('"'));
+    let text = quoted.and_then(|text| serde_json::from_str::<String>(text).ok());
+    text.map_or_else(|| id.get().to_owned(), |text| format!("\"{text}"))
 }
 
 /// The result or the error of a request.
@@ -110,33 +112,30 @@ impl Message {
     fn read(bytes: &[u8]) -> Result<Self, RpcError> {
         check_depth(bytes)?;
         let invalid = |cause: &str| RpcError::new(RpcError::INVALID_REQUEST, cause);
-        let mut members: Object = serde_json::from_slice(bytes).map_err(|error| {
+        let members: Members<'_> = serde_json::from_slice(bytes).map_err(|error| {
             if serde_json::from_slice::<&RawValue>(bytes).is_ok() {
                 invalid("a message must be one JSON object")
             } else {
                 RpcError::new(RpcError::PARSE, format!("not JSON: {error}"))
             }
         })?;
-        if members.get::<&str>("jsonrpc") != Some("2.0") {
+        if members.jsonrpc.map(RawValue::get) != Some(r#""2.0""#) {
             return Err(invalid("`jsonrpc` must be \"2.0\""));
         }
-        let id = members.take("id");
-        if let Some(method) = members.text("method") {
-            let params = match members.get::<Option<Object>>("params") {
-                None if members.raw("params").is_some() => {
-                    return Err(invalid("`params` must be an object"));
-                }
-                given => given.flatten().unwrap_or_default(),
-            };
+        let id = members.id.map(RawValue::to_owned);
+        if let Some(method) = members.method.and_then(text_of) {
+            let given = members.params.filter(|params| params.get() != "null");
+            let params = given.map_or_else(|| Some(Object::new()), Object::open);
+            let params = params.ok_or_else(|| invalid("`params` must be an object"))?;
             return match id {
                 None => Ok(Self::Notification { method, params }),
                 Some(id) if is_string_or_number(&id) => Ok(Self::Request { id, method, params }),
                 Some(_) => Err(invalid("`id` must be a string or a number")),
             };
         }
-        let outcome = match (members.get("error"), members.take("result")) {
+        let outcome = match (members.error.and_then(Object::open), members.result) {
             (Some(error), _) => Err(RpcError::from_object(error)),
-            (None, Some(result)) => Ok(result),
+            (None, Some(result)) => Ok(result.to_owned()),
             (None, None) => return Err(invalid("a message needs `method`, `result` or `error`")),
         };
         let id = id.unwrap_or_default();

@@ -172,6 +172,12 @@ impl Method {
         })
     }
 
+    /// Counts the open `exchange` as a success, however it ends. A stream that was granted has
+    /// done its work, though its peer may later die.
+    pub fn note_granted(&self, role: Role, revision: Revision) {
+        self.entry(role, revision).exercised();
+    }
+
     /// Runs `exchange`, which sends or handles a request.
     pub async fn exchange<Error>(
         &self,

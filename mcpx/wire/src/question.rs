@@ -46,25 +46,34 @@ impl Question {
         *self.method == method::ELICIT && self.params.text("mode").as_deref() == Some("url")
     }
 
-    /// Fails with -32021 unless a client of this revision, with these capabilities, can be asked.
-    pub fn require(&self, revision: Revision, capabilities: &Object) -> Result<(), RpcError> {
-        let (capability, feature) = match *self.method {
+    /// The capability that a client needs for it, and the feature of that.
+    fn needs(&self) -> (&'static str, Option<&'static str>) {
+        match *self.method {
             method::ELICIT if self.is_url_elicitation() => ("elicitation", Some("url")),
             method::ELICIT => ("elicitation", Some("form")),
             method::SAMPLE => ("sampling", self.uses_tools().then_some("tools")),
             _ => ("roots", None),
-        };
-        let declared = capabilities.get::<Object>(capability);
+        }
+    }
+
+    /// Whether a client of this revision, with these capabilities, can be asked.
+    pub fn is_declared(&self, revision: Revision, capabilities: &Object) -> bool {
+        let (capability, feature) = self.needs();
         let has_feature = |declared: Object| match feature {
             None => true,
             // An empty `elicitation` means forms, which were once the only mode.
             Some("form") => declared.raw("form").is_some() || declared.raw("url").is_none(),
             Some(newer) => revision >= Revision::V2025_11_25 && declared.raw(newer).is_some(),
         };
-        let is_declared = self.method.is_in(revision) && declared.is_some_and(has_feature);
-        if !ONLY_IF_DECLARED.refuses(!is_declared) {
+        self.method.is_in(revision) && capabilities.get(capability).is_some_and(has_feature)
+    }
+
+    /// Fails with -32021 unless the question `is_declared`.
+    pub fn require(&self, revision: Revision, capabilities: &Object) -> Result<(), RpcError> {
+        if !ONLY_IF_DECLARED.refuses(!self.is_declared(revision, capabilities)) {
             return Ok(());
         }
+        let (capability, feature) = self.needs();
         Err(RpcError::missing_capability(&match feature {
             Some(feature) if feature != "form" => json!({ capability: { feature: {} } }),
             _ => json!({ capability: {} }),

@@ -14,7 +14,7 @@ use serde_json::{Map, Value};
 use crate::access::{Bearer, Permission, decide};
 use crate::config::Snapshot;
 use crate::failure::{Failure, Result};
-use crate::http::{decode, header};
+use crate::http::{decode, header, header_value};
 
 /// Hides from a caller the servers that its profiles do not select.
 pub(super) const SELECTED_ONLY: Rule = Rule("profiles.selected-only");
@@ -28,10 +28,8 @@ pub(super) fn caller(
         apply_settings(text, &mut config.settings, bearer)?;
     }
     let text = |name| {
-        headers
-            .get(name)
-            .map(decode)
-            .filter(|text| !text.is_empty())
+        let value = header_value(headers, name);
+        value.map(decode).filter(|text| !text.is_empty())
     };
     let is_on = |name| match text(name).map(|text| Kind::Switch.parse(&text)) {
         Some(Err(cause)) => Err(Failure::invalid(format!("{name}: {cause}"))),

@@ -255,7 +255,8 @@ impl Job {
             method: &method::ELICIT,
             params: Object::new(),
         };
-        self.responder == Responder::Caller && require_declared(&self.caller, &form).is_ok()
+        self.responder == Responder::Caller
+            && form.is_declared(self.caller.revision, &self.caller.capabilities)
     }
 
     /// Leaves a question with whoever can answer it.

@@ -61,7 +61,7 @@ pub(super) fn read(
     ];
     // Before 2026-07-28 these headers are optional, but one that is sent must still be true.
     for (key, value) in mirrored {
-        if value.is_some() && (is_modern || headers.contains_key(key)) {
+        if value.is_some() && (is_modern || header(headers, key).is_some()) {
             require_mirror(headers, key, value, str::eq)?;
         }
     }

@@ -109,6 +109,7 @@ pub(super) struct Receiver {
     pub(super) gateway: Gateway,
     pub(super) session: Option<Arc<Session>>,
     /// The headers of the POST, unless it came for a channel, where as on stdio they mean nothing.
+    /// Once a request has begun, only a 2026-07-28 one still needs them.
     pub(super) headers: Option<HeaderMap>,
     pub(super) out: Out,
     /// Whether the caller takes messages before the response.
@@ -165,6 +166,7 @@ impl Receiver {
             }
             session.offer_roots(caller);
         }
+        self.headers.take_if(|_| !caller.revision.is_modern());
         Request { id, method, params }.spawn(self);
         Ok(())
     }

@@ -130,6 +130,8 @@ async fn receive(State((daemon, sessions)): Shared, request: Request) -> Respons
     let expects_answer = inbound.expects_answer();
     let asks_nothing = matches!(&inbound, Inbound::Batch(items) if !has_request(items));
     let (out, outgoing) = reply::channel();
+    // The head points into the connection's buffer, which is used again only if it is free.
+    drop(head.uri);
     let receiver = Receiver {
         gateway,
         session,

@@ -216,7 +216,7 @@ impl Pool {
         for member in &mut state.members {
             member.stop_if_done(scope);
         }
-        self.changed.send_replace(());
+        let _ = self.changed.send(());
         outcome
     }
 
