@@ -3,13 +3,11 @@
 import type { Hooks } from "@opencode-ai/plugin";
 import { Ambiguous, type Daemons } from "./core/daemons.ts";
 import { variablesFor } from "./core/executable.ts";
-import { promptly } from "./core/link.ts";
+import { HOST, promptly } from "./core/link.ts";
 import { feature } from "./core/probe.ts";
 import { abridged } from "./core/text.ts";
 import { INSTRUCTIONS, SHELL_INSTRUCTIONS, TOOLS } from "./core/tools.ts";
 import type { Opencode, SessionFacts } from "./opencode.ts";
-
-const HOST = "opencode";
 
 export function hooks(opencode: Opencode, daemons: Daemons): Hooks {
   const { options } = daemons;

@@ -1,7 +1,7 @@
 // Runs the mcpx executable, and carries requests through it.
 
 import { spawn } from "node:child_process";
-import { type Caller, promptly, type Transport, whole } from "./link.ts";
+import { type Caller, HOST, promptly, type Transport, whole } from "./link.ts";
 import type { Options } from "./options.ts";
 
 /** What tells a command who runs it, and which daemon to use. */
@@ -43,7 +43,11 @@ export class Executable {
     // It has a process group, so that stopping a wrapper stops the mcpx inside it too.
     const child = spawn(bin, [...this.options.get("binArgs"), ...words], {
       cwd: this.directory,
-      env: { ...Object.fromEntries(inherited), ...variablesFor(caller, endpoint) },
+      env: {
+        ...Object.fromEntries(inherited),
+        ...variablesFor(caller, endpoint),
+        MCPX_HARNESS: HOST,
+      },
       detached: true,
     });
     let hasEnded = false;

@@ -2,6 +2,9 @@
 
 import type { Operations } from "./api.ts";
 
+/** The name of the host, as the log shows it. */
+export const HOST = "opencode";
+
 /** For a request that waits on no server. */
 export const promptly = () => AbortSignal.timeout(15_000);
 

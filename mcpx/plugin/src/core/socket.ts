@@ -4,7 +4,7 @@
 // node:http may never end if an earlier one was closed in mid-answer.
 
 import { connect } from "node:net";
-import type { Request, Transport } from "./link.ts";
+import { HOST, type Request, type Transport } from "./link.ts";
 import { checkFolderOf, knownSockets, tokenFor } from "./state.ts";
 
 const END_OF_HEAD = "\r\n\r\n";
@@ -22,7 +22,8 @@ async function spell(request: Request, endpoint: string, directory: string, url?
   // Any other daemon may be on another machine.
   if (!url && (await knownSockets()).includes(endpoint)) {
     const { MCPX_TOKEN: _, ...variables } = process.env;
-    lines.push(`x-mcpx-env: ${Buffer.from(JSON.stringify(variables)).toString("base64")}`);
+    const json = JSON.stringify({ ...variables, MCPX_HARNESS: HOST });
+    lines.push(`x-mcpx-env: ${Buffer.from(json).toString("base64")}`);
   }
   lines.push(`content-length: ${Buffer.byteLength(body)}`);
   return lines.join("\r\n") + END_OF_HEAD + body;

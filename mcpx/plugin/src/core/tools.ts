@@ -51,6 +51,13 @@ function listing(lines: string[], failures: Failure[] = []): Result {
   return { output: [...lines, ...failed].join("\n").trim() || "Nothing was found." };
 }
 
+/** What follows a tool's name, as in `mcpx search`. */
+function mark(annotations: unknown): string {
+  const hints: Record<string, unknown> = Object(annotations);
+  if (hints.readOnlyHint === true) return " [read-only]";
+  return hints.destructiveHint === true ? " [destructive]" : "";
+}
+
 function withoutNulls(row: object): string {
   return JSON.stringify(row, (_, value) => value ?? undefined);
 }
@@ -78,7 +85,9 @@ export const TOOLS: Record<string, Tool> = {
       }
       const { tools, failures } = await link.ask("GET /v1/search", { q: query }, caller);
       const summary = (about: unknown) => `${about ?? ""}`.trim().split("\n")[0]?.slice(0, 200);
-      const rows = tools.map((it) => `${it.namespace}.${it.name}  ${summary(it.description)}`);
+      const rows = tools.map(
+        (it) => `${it.namespace}.${it.name}${mark(it.annotations)}  ${summary(it.description)}`,
+      );
       return listing(rows, failures);
     },
   },

@@ -14,6 +14,7 @@ await play({
     ] as const) {
       const host = await load(here, { backend });
       const output = await host.exec("(await tools.notes.process()).pid", { sessionID });
+      assert.equal(mcpx(here, "log", "--kind=call", "--session", sessionID)[0].host, "opencode");
       const { structuredContent, content } = mcpx(
         here,
         "call",

@@ -3,7 +3,7 @@
 
 use std::env;
 
-use mcpx_harness::{Fake, Item, Run, Step, World, claim, gap, mcpx_path};
+use mcpx_harness::{Fake, Item, Run, Step, World, claim, gap, json, mcpx_path};
 
 use super::{in_repository, installed};
 
@@ -11,6 +11,8 @@ use super::{in_repository, installed};
 fn bun(world: &World, file: &str) -> Run {
     let hold = [Step::Hold("gate".into()), Step::Text("held".into())];
     let fake = Fake::tools(["read_note", "delete_note"])
+        .with(Item::tool("peek").field("annotations", json!({"readOnlyHint": true})))
+        .with(Item::tool("wipe").field("annotations", json!({"destructiveHint": true})))
         .with(Item::tool("process").steps([Step::Process]))
         .with(Item::tool("hold").steps(hold))
         .with(Item::tool("greet").steps([Step::ask_name()]));

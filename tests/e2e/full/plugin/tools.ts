@@ -7,7 +7,12 @@ await play({
     const host = await load(project("notes"));
     assert.match(await host.use("mcpx_discover"), /read_note.*greet|greet.*read_note/s);
     const found = await host.use("mcpx_discover", { query: "delete & erase", namespace: null });
-    assert.match(found, /^notes\.delete_note/);
+    assert.match(found, /^notes\.delete_note {2}/);
+    assert.match(await host.use("mcpx_discover", { query: "peek" }), /^notes\.peek \[read-only\] /);
+    assert.match(
+      await host.use("mcpx_discover", { query: "wipe" }),
+      /^notes\.wipe \[destructive\] /,
+    );
     const declared = await host.use("mcpx_discover", { namespace: "notes.read_note" });
     assert.match(declared, /read_note\(/);
     assert.doesNotMatch(found + declared, /greet/);
