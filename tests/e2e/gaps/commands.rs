@@ -105,3 +105,19 @@ fn an_operation_with_a_method_of_its_own_is_a_tool() {
         assert!(text(&listed.stdout).contains("purge"), "{listed:?}");
     });
 }
+
+#[test]
+fn elvish_and_powershell_ask_for_the_names_as_bash_does() {
+    let scripts = || {
+        let world = World::new();
+        let asks = |shell| {
+            let script = world.mcpx(["completion", shell]).stdout();
+            script.contains(&format!("mcpx completion {shell} --"))
+        };
+        assert!(asks("bash"));
+        ["elvish", "powershell"].map(asks)
+    };
+    gap("completion.static-shells", scripts, |asks| {
+        assert_eq!(*asks, [true, true]);
+    });
+}

@@ -122,3 +122,16 @@ fn a_server_is_reached_through_its_callers_proxy() {
         assert!(!second.is_empty())
     });
 }
+
+#[test]
+fn try_looks_for_the_issuer_of_a_server_that_wants_a_login() {
+    let requests = || {
+        let server = MockServer::start(|_| "401 No\r\nwww-authenticate: Bearer\r\n\r\n");
+        outcome(World::new().mcpx(["try", "--url", &server.url]));
+        assert!(!server.heads().is_empty());
+        server.heads()
+    };
+    gap("try.no-login", requests, |heads| {
+        assert!(heads.iter().any(|head| head.contains("/.well-known/")));
+    });
+}
