@@ -1,10 +1,17 @@
 //! Formats times and digests, for responses and files.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 /// Formats a time in RFC 3339, always with milliseconds, so that times sort as text.
 pub fn format_time(time: Timestamp) -> String {
     format!("{time:.3}")
+}
+
+/// A duration in milliseconds, to the microsecond, as the API and the log give it.
+pub fn milliseconds(duration: Duration) -> f64 {
+    duration.as_micros() as f64 / 1000.0
 }
 
 /// Formats bytes as lower-case hexadecimal.

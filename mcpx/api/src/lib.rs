@@ -35,7 +35,7 @@ pub use diagnosis::*;
 pub use doctor::*;
 pub use error::*;
 pub use exec::*;
-pub use format::{format_time, hex};
+pub use format::{format_time, hex, milliseconds};
 pub use jobs::*;
 pub use level::Level;
 pub use log::*;

@@ -25,7 +25,7 @@ impl Span {
     }
 
     pub fn duration_ms(&self) -> f64 {
-        self.began.elapsed().as_micros() as f64 / 1000.0
+        mcpx_api::milliseconds(self.began.elapsed())
     }
 
     /// Adds a call's arguments, as JSON, to its record.

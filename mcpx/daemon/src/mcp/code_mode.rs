@@ -323,9 +323,9 @@ async fn exec(gateway: &Gateway, params: Object) -> Answer {
     Ok(run_result(gateway.artifacts(), whole).await)
 }
 
-fn text_result(texts: impl IntoIterator<Item = impl Serialize>) -> Object {
-    let block = |text| json!({ "type": "text", "text": text });
-    let blocks: Vec<_> = texts.into_iter().map(block).collect();
+fn text_result(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Object {
+    let texts = texts.into_iter();
+    let blocks = Vec::from_iter(texts.map(|text| content::text_block(text.as_ref())));
     Object::new().with("content", &blocks)
 }
 

@@ -208,7 +208,7 @@ impl<'a> DaemonHost<'a> {
             tool,
             ok: error.is_none(),
             error,
-            duration_ms: began.elapsed().as_micros() as f64 / 1000.0,
+            duration_ms: mcpx_api::milliseconds(began.elapsed()),
         })
         .await;
     }

@@ -102,7 +102,7 @@ pub(super) async fn resource(gateway: Gateway, request: ResourceRequest) -> Answ
         let began = Instant::now();
         return Ok(Relayed {
             result: gateway.artifacts().read(&request.uri).await?,
-            duration_ms: began.elapsed().as_micros() as f64 / 1000.0,
+            duration_ms: mcpx_api::milliseconds(began.elapsed()),
         });
     }
     let (server, uri) = match &request.server {
@@ -119,7 +119,7 @@ async fn timed(job: JobGuard, stop_at_question: bool) -> Answer<Relayed> {
     let began = Instant::now();
     Ok(Relayed {
         result: jobs::result_of(&job, stop_at_question).await?,
-        duration_ms: began.elapsed().as_micros() as f64 / 1000.0,
+        duration_ms: mcpx_api::milliseconds(began.elapsed()),
     })
 }
 

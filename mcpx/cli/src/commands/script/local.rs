@@ -75,7 +75,7 @@ impl App {
         let record = OutsideRecord {
             kind: Some(RecordKind::Exec),
             name: plan.label(),
-            duration_ms: Some(began.elapsed().as_micros() as f64 / 1000.0),
+            duration_ms: Some(mcpx_api::milliseconds(began.elapsed())),
             message: failure,
             trace: Some(trace),
             parent,
