@@ -115,6 +115,8 @@ impl Call {
         let Some(limit) = limit.duration() else {
             return pending().await;
         };
+        // The request is written first, so that setting the timer does not delay it.
+        tokio::task::yield_now().await;
         let mut changes = self.clock.subscribe();
         loop {
             let clock = *changes.borrow_and_update();

@@ -15,7 +15,6 @@ use tokio::time::timeout;
 
 use crate::connection::{Connection, ConnectionEvent, Outgoing};
 use crate::error::Error;
-use crate::fairness::yield_if_burst;
 use crate::link::{Link, TransportEnds};
 use crate::send_queue::SendQueue;
 use crate::stderr::Stderr;
@@ -189,6 +188,7 @@ async fn read(mut output: ChildStdout, connection: Arc<Connection>, _reading: wa
         if count == 0 {
             return;
         }
-        yield_if_burst(&buffer[..count]).await;
+        // An answer goes on to its caller before the next read, and a flood holds up nobody.
+        tokio::task::yield_now().await;
     }
 }

@@ -7,6 +7,7 @@
 mod access;
 mod artifacts;
 mod background;
+mod busy_poll;
 mod catalog;
 mod config;
 mod consent;
@@ -16,6 +17,7 @@ mod diagnose;
 mod directories;
 mod environment;
 mod failure;
+mod front;
 mod gateway;
 mod http;
 mod jobs;

@@ -99,6 +99,13 @@ impl<'a> Namer<'a> {
         Some(holders.get(&self.key(name))?.0.clone())
     }
 
+    /// Whether the store has this holder of `name`, as this daemon's.
+    pub(crate) fn has_saved(&self, name: &str, namespace: &str, own: &str) -> bool {
+        let holders = self.holders.lock().unwrap();
+        let saved = holders.get(&self.key(name)).filter(|(_, is_own)| *is_own);
+        saved.is_some_and(|(holder, _)| (&*holder.0, &*holder.1) == (namespace, own))
+    }
+
     fn key(&self, name: &str) -> (String, String) {
         (self.list.member().to_owned(), name.to_owned())
     }

@@ -8,11 +8,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
-use axum::extract::{Request, State};
-use axum::http::HeaderValue;
-use axum::middleware::{self, Next};
-use axum::response::Response;
-use mcpx_api::{Status, VERSION, VERSION_HEADER};
+use axum::handler::Handler;
+use mcpx_api::Status;
 use mcpx_config::tokens::Tokens;
 use mcpx_config::{AuthMode, DaemonFiles, Settings, Sources, StateDir, Timeout, setting};
 use mcpx_store::Store;
@@ -25,9 +22,11 @@ use tracing::debug;
 use tracing_subscriber::prelude::*;
 
 use crate::access::{self, Admission, Authenticator, OFF_ONLY_ON_LOOPBACK, Peer, Policy, Port};
+use crate::busy_poll::BusyPoll;
 use crate::config::LiveConfig;
 use crate::daemon::Daemon;
 use crate::directories::ServedDirectories;
+use crate::front::{self, Front};
 use crate::jobs::Jobs;
 use crate::mcp::Sessions;
 use crate::scripts::Scripts;
@@ -130,15 +129,21 @@ pub fn run(
         let sessions = Arc::<Sessions>::default();
         let routes =
             v1::routes(daemon.clone()).merge(mcp::routes(daemon.clone(), sessions.clone()));
+        let busy_poll = BusyPoll::start();
         let guarded = |policy| {
             let authenticator = Authenticator {
                 policy,
                 tokens: Tokens::of(state),
                 store: daemon.store.clone(),
             };
-            let shared = (Arc::new(authenticator), directories.clone());
-            let admission = middleware::from_fn_with_state(shared, admit);
-            routes.clone().layer(admission)
+            front::serve.with_state(Arc::new(Front {
+                authenticator,
+                daemon: daemon.clone(),
+                sessions: sessions.clone(),
+                routes: routes.clone(),
+                directories: directories.clone(),
+                busy_poll: busy_poll.clone(),
+            }))
         };
         let until_stopping = |daemon: Arc<Daemon>| async move { daemon.until_stopping().await };
         let stopping = || until_stopping(daemon.clone());
@@ -197,22 +202,6 @@ fn is_unused(daemon: &Daemon, directories: &ServedDirectories, idle_exit: Timeou
         || (env::var_os(ON_DEMAND_VARIABLE).is_some()
             && directories.has_left(&daemon.config.sources)
             && daemon.activity.has_been_idle_for(moment))
-}
-
-/// Authenticates a request, notes its caller's directory, and adds the version to its response.
-async fn admit(
-    State((authenticator, directories)): State<(Arc<Authenticator>, Arc<ServedDirectories>)>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let serve = async move |request: Request| {
-        directories.note(request.headers());
-        let mut response = next.run(request).await;
-        let version = HeaderValue::from_static(VERSION);
-        response.headers_mut().insert(VERSION_HEADER, version);
-        response
-    };
-    authenticator.guard(request, serve).await
 }
 
 /// Waits for a daemon that holds the lock but does not answer, since it is on its way out.

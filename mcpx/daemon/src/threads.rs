@@ -39,6 +39,12 @@ pub(crate) async fn rejoin() {
     }
 }
 
+/// Lets a message that is on its way through the other tasks leave the daemon first. What follows
+/// is then done while the message's peer works, and adds nothing to the time of a call.
+pub(crate) async fn let_urgent_work_pass() {
+    tokio::task::yield_now().await;
+}
+
 /// glibc gives each thread a heap, and each that took its turn would keep a full load's memory.
 /// Large blocks stay outside the shared heap, so that copying one does not hold its lock.
 #[cfg(target_env = "gnu")]

@@ -35,6 +35,26 @@ struct Heartbeat {
     report: Object,
 }
 
+/// The open questions of a request, and the messages about them that are yet to be sent.
+struct Questions {
+    open: FuturesUnordered<BoxFuture<'static, ()>>,
+    pushed: (Pushed, mpsc::UnboundedReceiver<Message>),
+}
+
+impl Questions {
+    /// The next message, or `None` once no question is open.
+    async fn next(&mut self) -> Option<Message> {
+        while !(self.open.is_empty() && self.pushed.1.is_empty()) {
+            tokio::select! {
+                biased;
+                Some(()) = self.open.next() => {}
+                message = self.pushed.1.recv() => return message,
+            }
+        }
+        None
+    }
+}
+
 pub(super) struct Feed {
     revision: Revision,
     capabilities: Object,
@@ -45,8 +65,8 @@ pub(super) struct Feed {
     /// A server starts to count again in each round of a call, but its caller sees one request.
     highest_progress: f64,
     heartbeat: Option<Heartbeat>,
-    questions: FuturesUnordered<BoxFuture<'static, ()>>,
-    pushed: (Pushed, mpsc::UnboundedReceiver<Message>),
+    /// Made at the first question, since most requests have none.
+    questions: Option<Questions>,
     /// The message that waits for room, kept here so that giving up the wait does not lose it.
     held: Option<Message>,
 }
@@ -74,8 +94,7 @@ impl Feed {
             has_ended: false,
             highest_progress: f64::NEG_INFINITY,
             heartbeat: None,
-            questions: FuturesUnordered::new(),
-            pushed: mpsc::unbounded_channel(),
+            questions: None,
             held: None,
         }
     }
@@ -177,19 +196,18 @@ impl Feed {
     }
 
     async fn next(&mut self) -> Option<Message> {
-        while !(self.has_ended && self.questions.is_empty() && self.pushed.1.is_empty()) {
+        loop {
             let event = tokio::select! {
                 biased;
-                Some(()) = self.questions.next() => continue,
-                message = self.pushed.1.recv() => return message,
+                Some(message) = async { self.questions.as_mut()?.next().await } => return Some(message),
                 event = self.events.recv(), if !self.has_ended => event,
+                else => return None,
             };
             self.has_ended = event.is_none();
             if let Some(message) = event.and_then(|event| self.message_for(event)) {
                 return Some(message);
             }
         }
-        None
     }
 
     fn message_for(&mut self, event: Event) -> Option<Message> {
@@ -227,8 +245,12 @@ impl Feed {
         let no_session = || RpcError::new(RpcError::INTERNAL, cause);
         match allowed.and_then(|()| self.session.clone().ok_or_else(no_session)) {
             Ok(session) => {
-                let pushing = push(ask, session, self.revision, self.pushed.0.clone());
-                self.questions.push(pushing.boxed());
+                let questions = self.questions.get_or_insert_with(|| Questions {
+                    open: FuturesUnordered::new(),
+                    pushed: mpsc::unbounded_channel(),
+                });
+                let pushing = push(ask, session, self.revision, questions.pushed.0.clone());
+                questions.open.push(pushing.boxed());
             }
             Err(error) => _ = ask.reply.send(Err(error)),
         }

@@ -22,7 +22,7 @@ use mcpx_wire::{Object, RpcError, Rule};
 
 pub(crate) use code_mode::TOOLS;
 pub(crate) use session::Sessions;
-pub(crate) use transport::routes;
+pub(crate) use transport::{PATH, receive, routes};
 
 type Answer<T = Object> = Result<T, RpcError>;
 

@@ -13,6 +13,7 @@ use super::reply::Outgoing;
 use super::surface::{Surface, required};
 use super::{Answer, envelope, listen, methods};
 use crate::access::Permission;
+use crate::threads;
 
 const MAX_QUEUED_EVENTS: usize = 1024;
 
@@ -62,6 +63,7 @@ impl Request {
                 None => feed.withdraw(&out).await,
             }
             drop(out);
+            threads::let_urgent_work_pass().await;
             feed.linger().await;
         };
         tokio::spawn(serving.instrument(span));

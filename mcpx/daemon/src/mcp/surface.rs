@@ -140,14 +140,12 @@ impl<'a> Surface<'a> {
             }
             return Ok(Box::pin(code_mode::call(self.gateway, &name, params)).await?);
         }
-        let (upstream, own) = self.owner(List::Tools, &name).await?;
-        self.relay(Action::Call, upstream, &own, params).await
+        self.relay_named(Action::Call, &name, params).await
     }
 
     pub(super) async fn get_prompt(&self, params: Object) -> Answer {
         let name = required(&params, "name")?;
-        let (upstream, own) = self.owner(List::Prompts, &name).await?;
-        self.relay(Action::Prompt, upstream, &own, params).await
+        self.relay_named(Action::Prompt, &name, params).await
     }
 
     pub(super) async fn read_resource(&self, params: Object) -> Answer {
@@ -312,10 +310,19 @@ impl<'a> Surface<'a> {
 
     async fn relay(&self, action: Action, server: &Upstream, key: &str, params: Object) -> Answer {
         let relayed = self.gateway.relay().send_to(action, server, key, params);
-        let result = relayed.await?.result;
+        Ok(relayed.await?.result)
+    }
+
+    /// Relays a request for the tool or prompt that is offered as `name`.
+    async fn relay_named(&self, action: Action, name: &str, params: Object) -> Answer {
+        let (upstream, own) = self.owner(action.list(), name).await?;
+        let result = self.relay(action, upstream, &own, params).await?;
         // A host may use a name that it has never listed.
-        if let Some(mut namer) = self.namer(action.list()).await {
-            namer.offer(&server.config.namespace, key);
+        let namespace = &upstream.config.namespace;
+        if let Some(mut namer) = self.namer(action.list()).await
+            && !namer.has_saved(name, namespace, &own)
+        {
+            namer.offer(namespace, &own);
         }
         Ok(result)
     }

@@ -25,13 +25,16 @@ use crate::daemon::Daemon;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
 use crate::http::{self, header};
+use crate::threads;
 
 /// Answers 404 to a session id that is unknown or has ended.
 pub(super) const KNOWN_SESSION: Rule = Rule("mcp.known-session");
 
+pub(crate) const PATH: &str = "/mcp";
+
 pub(crate) fn routes(daemon: Arc<Daemon>, sessions: Arc<Sessions>) -> Router {
     Router::new()
-        .route("/mcp", get(open_stream).post(receive).delete(end_session))
+        .route(PATH, get(open_stream).post(receive).delete(end_session))
         .route("/sse", get(open_stream))
         .with_state((daemon, sessions))
 }
@@ -85,7 +88,7 @@ async fn admit(
     Ok((gateway, session))
 }
 
-async fn receive(State((daemon, sessions)): Shared, request: Request) -> Response {
+pub(crate) async fn receive(State((daemon, sessions)): Shared, request: Request) -> Response {
     let (head, body) = request.into_parts();
     let _busy = daemon.activity.begin();
     let inbound = match http::read_body(body).await {
@@ -141,7 +144,10 @@ async fn receive(State((daemon, sessions)): Shared, request: Request) -> Respons
     };
     let mut response = match receiver.take(inbound) {
         Err(refusal) => return reply::json(refusal.status, &Outgoing::One(refusal.answer)),
-        Ok(()) if expects_answer => reply::answer(outgoing, accepted, is_stateless).await,
+        Ok(()) if expects_answer => {
+            threads::let_urgent_work_pass().await;
+            reply::answer(outgoing, accepted, is_stateless).await
+        }
         Ok(()) => StatusCode::ACCEPTED.into_response(),
     };
     if asks_nothing && response.status() == StatusCode::OK {

@@ -12,6 +12,7 @@ use super::Answer;
 use super::surface::Surface;
 use crate::gateway::Gateway;
 use crate::jobs::{Job, JobGuard, Responder, Retry, Subject, sleep};
+use crate::threads;
 
 pub(crate) const RULES: [Rule; 2] = [tasks::SUPPORT_DECLARED, tasks::EXTENSION_DECLARED];
 
@@ -50,6 +51,7 @@ pub(super) async fn run(gateway: Gateway, method: &'static Method, mut params: O
         (Some(wish), _) => tasks::create_as_wished(&gateway, &job, &wish).await,
         (None, Some(retry)) => attend(&gateway, &retry, job).await,
         (None, None) => {
+            threads::let_urgent_work_pass().await;
             pushed::ask_until_end(&gateway, &job).await;
             Ok(job.outcome().await?)
         }
