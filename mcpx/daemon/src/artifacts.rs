@@ -1,5 +1,7 @@
 //! Keeps and gives back artifacts, for `/v1`, `/mcp` and scripts alike.
 
+use std::path::Path;
+
 use base64::prelude::{BASE64_STANDARD, Engine};
 use jiff::Timestamp;
 use mcpx_api::{Artifact, ErrorCode, MAX_ARTIFACT_BYTES, artifact_id, artifact_uri, format_time};
@@ -7,7 +9,7 @@ use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
 use mcpx_store::{QuotaExceeded, Store};
 use mcpx_wire::{Json, Object, Rule, to_json};
-use mime_guess::Mime;
+use mime::Mime;
 
 use crate::access::Owned;
 use crate::context::Context;
@@ -124,13 +126,34 @@ fn check_name(name: &str) -> Result<()> {
     Ok(())
 }
 
+/// The media type that a file's extension stands for.
+fn guess(name: &str) -> Option<Mime> {
+    const TABLE: &str = include_str!(concat!(env!("OUT_DIR"), "/media_types.txt"));
+    let wanted = Path::new(name).extension()?;
+    let mut rows = TABLE.lines().filter_map(|row| row.split_once(' '));
+    let (_, media) = rows.find(|(extension, _)| wanted.eq_ignore_ascii_case(extension))?;
+    media.parse().ok()
+}
+
 fn media_type(name: &str, given: Option<&str>, bytes: &[u8]) -> Result<Mime> {
-    match (given, mime_guess::from_path(name).first()) {
+    match (given, guess(name)) {
         (Some(given), _) => (given.parse().ok())
             .filter(|_| given.len() <= MAX_NAME_BYTES && !given.contains(char::is_control))
             .ok_or_else(|| Failure::invalid(format!("{given:.80?} is no media type"))),
         (None, Some(guessed)) => Ok(guessed),
-        (None, None) if str::from_utf8(bytes).is_ok() => Ok(mime_guess::mime::TEXT_PLAIN),
-        (None, None) => Ok(mime_guess::mime::APPLICATION_OCTET_STREAM),
+        (None, None) if str::from_utf8(bytes).is_ok() => Ok(mime::TEXT_PLAIN),
+        (None, None) => Ok(mime::APPLICATION_OCTET_STREAM),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::guess;
+
+    #[test]
+    fn only_a_known_last_extension_gives_a_media_type_in_any_case() {
+        let names = ["a.png", "a.txt.PDF", "png", ".png", "a.", "a.unheard"];
+        let guessed = names.map(|name| guess(name).map_or(String::new(), |it| it.to_string()));
+        assert_eq!(guessed, ["image/png", "application/pdf", "", "", "", ""]);
     }
 }

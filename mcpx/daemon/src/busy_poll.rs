@@ -38,10 +38,14 @@ impl Drop for InFlight<'_> {
 }
 
 impl Streak {
-    /// Requests that overlap end a streak, since their servers need the processor more.
+    /// A long streak survives one slow request, as when the log is written. Requests that overlap
+    /// end any, since their servers need the processor more.
     fn begin(&mut self, now: Instant) {
-        let goes_on = self.is_recent(now) && self.in_flight == 0;
-        self.length = if goes_on { self.length + 1 } else { 0 };
+        self.length = match self.is_recent(now) {
+            _ if self.in_flight > 0 => 0,
+            true => (self.length + 1).min(2 * STREAK),
+            false => self.length.saturating_sub(STREAK),
+        };
         self.last = Some(now);
         self.in_flight += 1;
     }
@@ -109,6 +113,16 @@ mod tests {
         ] {
             let (streak, now) = after(requests, gap);
             assert_eq!(streak.wants_polling(now), expected, "{requests} {gap:?}");
+        }
+    }
+
+    #[test]
+    fn a_long_streak_survives_one_slow_request_and_not_two() {
+        let (mut streak, now) = after(100, QUICK / 2);
+        for (later, expected) in [(now + QUICK, true), (now + 2 * QUICK, false)] {
+            streak.begin(later);
+            streak.in_flight -= 1;
+            assert_eq!(streak.wants_polling(later), expected);
         }
     }
 

@@ -88,9 +88,8 @@ pub(crate) fn header(headers: &HeaderMap, name: impl AsRef<str>) -> Option<&str>
     Some(str::from_utf8(value.as_bytes()).unwrap_or_default())
 }
 
-/// The first value under a name in lower case. A request has few headers and is asked for many, so
-/// comparing names is quicker than parsing and hashing each.
+/// The first value under a name in lower case. A request is asked for many that it lacks, and
+/// comparing its few names is quicker than parsing and hashing each of those.
 pub(crate) fn header_value<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a HeaderValue> {
-    let found = headers.iter().find(|(own, _)| own.as_str() == name);
-    found.map(|(_, value)| value)
+    headers.get(headers.keys().find(|own| own.as_str() == name)?)
 }

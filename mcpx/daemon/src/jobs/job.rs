@@ -14,9 +14,9 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tracing::Instrument;
 
 use super::{Jobs, OpenQuestion};
-use crate::access;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
+use crate::{access, threads};
 
 const EVENT_BACKLOG: usize = 1024;
 
@@ -158,6 +158,7 @@ impl Job {
             let session = job.listener.lock().unwrap().take();
             let session = session.filter(|_| !job.caller.revision.is_modern());
             job.finish(outcome.map_or_else(End::Failed, End::Completed));
+            threads::let_urgent_work_pass().await;
             drop(guard);
             // A visit to a URL may end long after the call that asked for it.
             while let Some(session) = &session

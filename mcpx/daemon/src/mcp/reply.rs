@@ -84,13 +84,13 @@ pub(super) struct Accepted {
 
 impl Accepted {
     pub(super) fn by(headers: &HeaderMap) -> Self {
-        let names = |kind| {
-            let values = headers.get_all(ACCEPT);
-            let mut lines = values.iter().flat_map(|line| line.to_str());
-            lines.any(|line| line.to_ascii_lowercase().contains(kind))
-        };
-        let stream = names(EVENT_STREAM);
-        let json = !stream || names("application/json");
+        let (mut stream, mut json) = (false, false);
+        for line in headers.get_all(ACCEPT).iter().flat_map(|it| it.to_str()) {
+            let line = line.to_ascii_lowercase();
+            stream |= line.contains(EVENT_STREAM);
+            json |= line.contains("application/json");
+        }
+        json |= !stream;
         Self { json, stream }
     }
 }
