@@ -39,8 +39,8 @@ pub fn main() -> ExitCode {
     declare_to_ledger();
 
     let (cli, matches) = parse::parse_or_exit();
-    let is_json = cli.json;
-    let outcome = logging::install(cli.verbose)
+    let is_json = cli.global.json;
+    let outcome = logging::install(cli.global.verbose)
         .and_then(|()| setting_flags::given(&matches))
         .and_then(|given| commands::run(cli, given));
     let Err(error) = outcome else {

@@ -15,7 +15,11 @@ use crate::{help, output, setting_flags};
 pub(crate) fn parse_or_exit() -> (Cli, ArgMatches) {
     let args: Vec<OsString> = env::args_os().collect();
     let is_named = |name: &str| args.iter().any(|arg| arg == name);
-    if let Some(Ok(parsed)) = tree::narrowed(is_named).map(|tree| parse(tree, &args)) {
+    let narrow = match args.get(1) {
+        Some(first) if first == "call" => Some(tree::only_call()),
+        _ => tree::narrowed(is_named),
+    };
+    if let Some(Ok(parsed)) = narrow.map(|tree| parse(tree, &args)) {
         return parsed;
     }
     // An error or a suggestion may need the other commands.
@@ -44,7 +48,7 @@ fn parse_tool_help(args: &[OsString]) -> Option<(Cli, ArgMatches)> {
     let others: Vec<_> = others.cloned().collect();
     let (mut cli, matches) = parse(tree::command(|name| name == "call"), &others).ok()?;
     match &mut cli.command {
-        tree::Command::Call { call, help, .. } if call.tool.contains('.') => *help = true,
+        tree::Command::Call(words) if words.call.tool.contains('.') => words.help = true,
         _ => return None,
     }
     Some((cli, matches))

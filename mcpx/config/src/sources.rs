@@ -106,8 +106,8 @@ impl Sources {
             };
             let above = self.directory.ancestors();
             let paths = above.flat_map(|folder| PROJECT_FILES.map(|name| folder.join(name)));
-            let files = paths.map(ConfigFile::beside).chain(self.user.clone());
-            let existing = files.filter(|file| file.path.is_file());
+            let of_projects = paths.filter(|path| path.is_file()).map(ConfigFile::beside);
+            let existing = of_projects.chain(self.user.clone().filter(|file| file.path.is_file()));
             (self.foreign, self.files) = existing.partition(is_foreign);
         }
     }

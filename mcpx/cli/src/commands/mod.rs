@@ -46,8 +46,8 @@ use crate::tree::{Auth, Cli, Command, Servers, Session};
 use crate::{help, output};
 
 pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
-    cli.caller.all_profiles |= declared::is_listing(&cli.command);
-    let is_json = cli.json;
+    cli.global.caller.all_profiles |= declared::is_listing(&cli.command);
+    let is_json = cli.global.json;
     // A daemon gives its warnings once it has started.
     let skips_trust = matches!(
         cli.command,
@@ -58,8 +58,8 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
     // Commands that only describe mcpx must work with no home and no config.
     let app = || -> Result<App> {
         let context = Context::new(
-            cli.config.as_deref(),
-            Identity::new(&cli.caller),
+            cli.global.config.as_deref(),
+            Identity::new(&cli.global.caller),
             given.clone(),
         )?;
         let mut app = App { context, is_json };
@@ -74,11 +74,11 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Types { target, client } if client => app()?.typed_client(target),
         Command::Types { target, .. } => app()?.types(target),
         Command::Catalog => app()?.catalog(),
-        Command::Call { call, help, .. } if help => app()?.tool_help(call.tool),
-        Command::Call {
-            call, raw, save, ..
-        } => app()?.call(&call, raw, save.as_deref()),
-        Command::Try(wanted) => trial::run(wanted, Identity::new(&cli.caller), given, is_json),
+        Command::Call(it) if it.help => app()?.tool_help(it.call.tool),
+        Command::Call(it) => app()?.call(&it.call, it.raw, it.save.as_deref()),
+        Command::Try(wanted) => {
+            trial::run(wanted, Identity::new(&cli.global.caller), given, is_json)
+        }
         Command::Exec { source, flags } => app()?.exec(&source, flags),
         Command::Run { file, flags } => app()?.run_file(&file, flags),
         Command::Scripts => app()?.scripts(),
@@ -127,7 +127,7 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Auth(Auth::Status { server }) => app()?.login_status(server.as_deref()),
         Command::Auth(Auth::Token(command)) => app()?.token(command),
         Command::Settings(command) => app()?.settings(command),
-        Command::Log(log) => app()?.log(log, cli.caller.session),
+        Command::Log(log) => app()?.log(log, cli.global.caller.session),
         Command::Stats(stats) => app()?.stats(stats),
         Command::History(history) => app()?.history(history),
         Command::Doctor => app()?.doctor(),

@@ -1,9 +1,26 @@
 //! The commands that make calls, and that follow a call which waits.
 
+use std::path::PathBuf;
+
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Subcommand};
 
 use super::setup::Launch;
+
+#[derive(Args)]
+pub(crate) struct Call {
+    #[command(flatten)]
+    pub(crate) call: ToolCall,
+    /// Print the server's whole result, as JSON
+    #[arg(long)]
+    pub(crate) raw: bool,
+    /// Write images and other binary blocks to this directory, and print their paths instead
+    #[arg(long, value_name = "DIR")]
+    pub(crate) save: Option<PathBuf>,
+    /// Whether `--help` was given with the tool, which `parse` finds out.
+    #[arg(skip)]
+    pub(crate) help: bool,
+}
 
 #[derive(Args)]
 pub(crate) struct ToolCall {

@@ -51,6 +51,14 @@ pub(crate) fn narrowed(is_wanted: impl Fn(&str) -> bool) -> Option<clap::Command
     Some(root.disable_help_subcommand(true)).filter(clap::Command::has_subcommands)
 }
 
+/// The tree with only `call`, made without even naming the other commands. Shell loops run it most.
+pub(crate) fn only_call() -> clap::Command {
+    let call = Call::augment_args(clap::Command::new("call"));
+    let root = GlobalFlags::augment_args(clap::Command::new("mcpx"));
+    let root = root.subcommand(setting_flags::add_own(call, &[]));
+    root.subcommand_required(true).disable_help_subcommand(true)
+}
+
 fn has_name(command: &clap::Command, is_wanted: impl Fn(&str) -> bool) -> bool {
     is_wanted(command.get_name()) || command.get_all_aliases().any(is_wanted)
 }
@@ -63,6 +71,14 @@ const GLOBAL: &str = "Global options";
 #[command(name = "mcpx", bin_name = "mcpx", version)]
 #[command(disable_help_subcommand = true)]
 pub(crate) struct Cli {
+    #[command(flatten)]
+    pub(crate) global: GlobalFlags,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Args)]
+pub(crate) struct GlobalFlags {
     /// Use this config file and no other [env: MCPX_CONFIG]
     #[arg(long, global = true, value_name = "FILE", help_heading = GLOBAL)]
     pub(crate) config: Option<PathBuf>,
@@ -74,8 +90,6 @@ pub(crate) struct Cli {
     pub(crate) verbose: bool,
     #[command(flatten)]
     pub(crate) caller: CallerFlags,
-    #[command(subcommand)]
-    pub(crate) command: Command,
 }
 
 #[derive(Args)]
@@ -121,19 +135,7 @@ pub(crate) enum Command {
     /// Summarize all tools within a token budget
     Catalog,
     /// Call a tool; `call NS.TOOL --help` shows its arguments
-    Call {
-        #[command(flatten)]
-        call: ToolCall,
-        /// Print the server's whole result, as JSON
-        #[arg(long)]
-        raw: bool,
-        /// Write images and other binary blocks to this directory, and print their paths instead
-        #[arg(long, value_name = "DIR")]
-        save: Option<PathBuf>,
-        /// Whether `--help` was given with the tool, which `parse` finds out.
-        #[arg(skip)]
-        help: bool,
-    },
+    Call(Call),
     /// List or call the tools of a server that is in no config
     Try(Trial),
     /// Run TypeScript that calls tools

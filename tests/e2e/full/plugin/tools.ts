@@ -7,11 +7,11 @@ await play({
     const host = await load(project("notes"));
     assert.match(await host.use("mcpx_discover"), /read_note.*greet|greet.*read_note/s);
     const found = await host.use("mcpx_discover", { query: "delete & erase", namespace: null });
-    assert.match(found, /^notes\.delete_note {2}/);
-    assert.match(await host.use("mcpx_discover", { query: "peek" }), /^notes\.peek \[read-only\] /);
+    assert.match(found, /^notes\.delete_note\n/);
+    assert.match(await host.use("mcpx_discover", { query: "peek" }), /^notes\.peek \[read-only\]/);
     assert.match(
       await host.use("mcpx_discover", { query: "wipe" }),
-      /^notes\.wipe \[destructive\] /,
+      /^notes\.wipe \[destructive\]/,
     );
     const declared = await host.use("mcpx_discover", { namespace: "notes.read_note" });
     assert.match(declared, /read_note\(/);
