@@ -119,6 +119,13 @@ impl Object {
         self
     }
 
+    /// As `with`, and without a copy, which for a large value would hold up the daemon's thread.
+    #[must_use]
+    pub fn with_raw(mut self, key: &str, json: Json) -> Self {
+        self.members_mut().insert(key.to_owned(), json);
+        self
+    }
+
     /// Edits a member, if it is an object.
     #[must_use]
     pub fn map(self, key: &str, edit: impl FnOnce(Self) -> Self) -> Self {

@@ -299,7 +299,7 @@ async fn call_upstream(gateway: &Gateway, params: Object) -> Answer {
         return Err(Failure::invalid(cause));
     }
     let call: CallArguments = arguments(&params)?;
-    let params = params.with("arguments", &call.arguments);
+    let params = params.with_raw("arguments", call.arguments.unwrap_or_default());
     let relay = gateway.relay();
     let relayed = relay.send(Action::Call, &call.namespace, &call.tool, params);
     match relayed.await {

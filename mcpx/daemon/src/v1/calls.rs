@@ -85,7 +85,7 @@ pub(super) async fn resource_templates(gateway: Gateway, query: ServerFilter) ->
 }
 
 pub(super) async fn call(gateway: Gateway, request: CallRequest) -> Answer<Relayed> {
-    let params = Object::new().with("arguments", &request.args);
+    let params = Object::new().with_raw("arguments", request.args.unwrap_or_default());
     let job = jobs::start(gateway, Action::Call, request.server, request.tool, params);
     timed(job, request.stop_at_question).await
 }

@@ -57,7 +57,7 @@ async fn begin(mut gateway: Gateway, new: NewTask) -> Answer<Arc<Job>> {
     if new.sampling {
         gateway.caller.capabilities.set("sampling", &Object::new());
     }
-    let mut params = Object::new().with("arguments", &new.args);
+    let mut params = Object::new().with_raw("arguments", new.args.unwrap_or_default());
     let (server, tool) = (new.server, new.tool);
     let relay = gateway.relay();
     relay.check_call(&server, &tool, &mut params).await?;
