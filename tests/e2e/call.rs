@@ -71,7 +71,7 @@ fn an_unknown_tool_lists_those_there_are() {
 
 #[test]
 fn a_call_past_its_timeout_exits_124() {
-    let world = World::with_server(Fake::tool("slow", [Step::DelayMs(1500)]));
+    let world = World::with_server(Fake::tool("slow", [Step::DelayMs(800)]));
     let call = world.mcpx(["call", "fake.slow", "--pool-call-timeout", "30ms"]);
     call.assert()
         .code(124)
@@ -80,7 +80,7 @@ fn a_call_past_its_timeout_exits_124() {
 
 #[test]
 fn a_servers_own_timeout_beats_the_setting() {
-    let world = World::with_server(Fake::tool("slow", [Step::DelayMs(1500)]));
+    let world = World::with_server(Fake::tool("slow", [Step::DelayMs(800)]));
     world
         .set("mcpServers.fake.mcpx.callTimeout", "30ms")
         .set("pool.callTimeout", "1h");
@@ -113,7 +113,7 @@ fn v1_call_gives_the_result_and_its_duration() {
 fn v1_errors_say_whose_fault_it_is() {
     let refusing =
         Item::tool("refuse").steps([Step::Error(raw(r#"{"code":-32000,"message":"no ink"}"#))]);
-    let world = World::with_server(Fake::tool("slow", [Step::DelayMs(1500)]).with(refusing));
+    let world = World::with_server(Fake::tool("slow", [Step::DelayMs(800)]).with(refusing));
     let http = world.http();
     let hasty = http.header("X-Mcpx-Settings", r#"{"pool.callTimeout":"20ms"}"#);
     let call = |tool: &str| json!({"server": "fake", "tool": tool});

@@ -80,7 +80,7 @@ fn a_broken_answer_fails_its_call_at_once() {
     // The gateway's fourth request is the call.
     let broken = [
         Step::Stdout(r#"{"jsonrpc":"2.0","id":4}"#.into()),
-        Step::DelayMs(1500),
+        Step::DelayMs(800),
     ];
     let world = World::with_server(Fake::tool("broken", broken));
     world
@@ -92,7 +92,7 @@ fn a_broken_answer_fails_its_call_at_once() {
 
 #[test]
 fn a_slow_start_is_given_up_and_later_listings_do_not_wait_for_it() {
-    let world = World::with_server(Fake::tools(["work"]).on("initialize", [Step::DelayMs(1500)]));
+    let world = World::with_server(Fake::tools(["work"]).on("initialize", [Step::DelayMs(800)]));
     for limit in ["30ms", "20ms"] {
         let run = world.mcpx(["ls", "--pool-start-timeout", limit]);
         run.assert()
@@ -136,7 +136,7 @@ fn an_idle_server_stops_and_its_tools_stay_listed() {
 
 #[test]
 fn a_server_that_never_lists_its_tools_times_out_like_one_that_never_starts() {
-    let world = World::with_server(Fake::tools(["work"]).on("tools/list", [Step::DelayMs(1500)]));
+    let world = World::with_server(Fake::tools(["work"]).on("tools/list", [Step::DelayMs(800)]));
     world.mcpx(["restart"]).assert().success();
     world
         .mcpx(["ls", "fake", "--pool-start-timeout", "30ms"])

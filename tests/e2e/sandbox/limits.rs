@@ -6,7 +6,7 @@ use mcpx_harness::{Fake, Item, Signal, Step, World, claim, json, signal, wait_un
 
 use super::{exec, fails, under};
 
-const NAP: &str = "await new Promise((go) => setTimeout(go, 1000))";
+const NAP: &str = "await new Promise((go) => setTimeout(go, 800))";
 
 #[test]
 fn a_script_that_outlasts_its_time_exits_124() {
