@@ -35,7 +35,7 @@ impl Front {
     async fn route(&self, request: Request) -> Response {
         let _in_flight = self.busy_poll.begin_request();
         self.directories.note(request.headers());
-        // The router would do the same, at a tenth of the cost of a whole call.
+        // The router has this route too, but passing through it adds several percent to a call.
         let mut response = if request.method() == Method::POST && request.uri().path() == mcp::PATH
         {
             mcp::receive(State((self.daemon.clone(), self.sessions.clone())), request).await
