@@ -2,9 +2,10 @@
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use mcpx_api::{CWD_HEADER, ENV_HEADER, Nothing, SETTINGS_HEADER, SettingValue, ops};
+use mcpx_api::{CWD_HEADER, ENV_HEADER, SETTINGS_HEADER, SettingFilter, SettingValue, ops};
 use mcpx_config::trust::Review;
 use mcpx_config::{DaemonFiles, Endpoint, Scope, Settings, Source, Sources, StateDir, setting};
 use mcpx_wire::Rule;
@@ -19,6 +20,9 @@ use crate::spawn::Spawner;
 
 /// Sends a command's variables only to a daemon of its own state directory.
 pub(crate) const OWN_DAEMON_ONLY: Rule = Rule("env.own-daemon-only");
+
+/// How long a command goes by the config files that it found as it began.
+const SHORT_COMMAND: Duration = Duration::from_millis(10);
 
 static VARIABLES_HEADER: LazyLock<String> = LazyLock::new(identity::variables_header);
 
@@ -38,11 +42,13 @@ pub(crate) struct Context {
     /// What the project's files need trust for.
     pub(crate) reviews: Arc<[Review]>,
     pub(crate) spawner: Spawner,
+    /// When the command first looked for its config files.
+    began: Instant,
 }
 
 impl Context {
     pub(crate) fn new(config: Option<&Path>, identity: Identity, given: Settings) -> Result<Self> {
-        let sources = Sources::discover(config)?;
+        let (began, sources) = (Instant::now(), Sources::discover(config)?);
         for file in &sources.foreign {
             output::warn(format!(
                 "{file} is not used, since it belongs to another user; --config would use it"
@@ -61,6 +67,7 @@ impl Context {
             given,
             settings,
             identity,
+            began,
         })
     }
 
@@ -118,6 +125,9 @@ impl Context {
 
     /// It looks for config files again, since one may appear or go away during a long command.
     fn current_files(&self) -> Result<DaemonFiles> {
+        if self.began.elapsed() < SHORT_COMMAND {
+            return Ok(self.files.clone());
+        }
         let mut sources = self.sources.clone();
         sources.rediscover();
         Ok(self.state.daemon_for(&sources)?)
@@ -157,8 +167,15 @@ impl Context {
 
     /// The settings of the running daemon, or `None` if there is none.
     pub(crate) fn daemon_settings(&self) -> Result<Option<Vec<SettingValue>>> {
+        self.some_daemon_settings(&SettingFilter::default())
+    }
+
+    pub(crate) fn some_daemon_settings(
+        &self,
+        filter: &SettingFilter,
+    ) -> Result<Option<Vec<SettingValue>>> {
         let client = self.try_open()?.map(Client::strict_timeout);
-        let list = client.map(|client| client.send::<ops::ListSettings>(&Nothing {}));
+        let list = client.map(|client| client.send::<ops::ListSettings>(filter));
         Ok(list.transpose()?.map(|list| list.settings))
     }
 

@@ -9,9 +9,10 @@ use mcpx_api::{
     ALL_PROFILES_HEADER, PARENT_SESSION_HEADER, PID_HEADER, PROFILE_HEADER, SESSION_HEADER,
     SKIP_DEFAULT_HEADER, TRACE_VARIABLE,
 };
-use mcpx_config::{Environment, Variables};
+use mcpx_config::Environment;
 use mcpx_wire::to_json;
 use percent_encoding::NON_ALPHANUMERIC;
+use serde::Serializer;
 
 use crate::client::percent_encode;
 use crate::tree::CallerFlags;
@@ -46,20 +47,27 @@ pub(crate) fn profile_header(profiles: &[String]) -> String {
 
 /// This command's variables for `X-Mcpx-Env`. The longest are left out if all would not fit.
 pub(crate) fn variables_header() -> String {
-    let mut variables: Variables = Environment::default().variables().clone();
-    variables.remove(TOKEN_VARIABLE);
-    let mut json = to_json(&variables);
-    if json.get().len() > MAX_VARIABLES_BYTES {
-        let size = |pair: &(String, String)| to_json(pair).get().len();
-        let (mut pairs, mut total) = (variables.into_iter().collect::<Vec<_>>(), 0);
+    let own = Environment::default();
+    let pairs = own.variables().iter();
+    let mut pairs: Vec<_> = pairs.filter(|(name, _)| *name != TOKEN_VARIABLE).collect();
+    let mut json = to_object(&pairs);
+    if json.len() > MAX_VARIABLES_BYTES {
+        let (size, mut total) = (|pair: &(&String, &String)| to_json(pair).get().len(), 0);
         pairs.sort_by_cached_key(size);
-        let fitting = pairs.into_iter().take_while(|pair| {
+        pairs.retain(|pair| {
             total += size(pair);
             total <= MAX_VARIABLES_BYTES
         });
-        json = to_json(&fitting.collect::<Variables>());
+        json = to_object(&pairs);
     }
-    BASE64_STANDARD.encode(json.get())
+    BASE64_STANDARD.encode(json)
+}
+
+fn to_object(pairs: &[(&String, &String)]) -> Vec<u8> {
+    let mut json = serde_json::Serializer::new(Vec::new());
+    json.collect_map(pairs.iter().copied())
+        .expect("every key is a string");
+    json.into_inner()
 }
 
 impl Identity {

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use mcpx_config::Timeout;
 use mcpx_wire::{Json, Level, Object, Rule, meta};
+use tokio::sync::Notify;
 use tokio::sync::mpsc::error::TrySendError;
-use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
@@ -36,7 +36,9 @@ pub struct Call {
     /// A count of its open questions, each of which holds a clone.
     pub(crate) questions: Arc<()>,
     progress: Mutex<Progress>,
-    clock: watch::Sender<Clock>,
+    clock: Mutex<Clock>,
+    /// A signal that its last open question has ended.
+    resumed: Notify,
 }
 
 struct Progress {
@@ -59,14 +61,14 @@ pub(crate) struct Pause(Arc<Call>);
 
 impl Drop for Pause {
     fn drop(&mut self) {
-        self.0.clock.send_modify(|clock| {
-            clock.questions -= 1;
-            if clock.questions == 0 {
-                let waited = clock.paused.elapsed();
-                clock.began += waited;
-                clock.advanced = Instant::now().min(clock.advanced + waited);
-            }
-        });
+        let mut clock = self.0.clock.lock().unwrap();
+        clock.questions -= 1;
+        if clock.questions == 0 {
+            let waited = clock.paused.elapsed();
+            clock.began += waited;
+            clock.advanced = Instant::now().min(clock.advanced + waited);
+            self.0.resumed.notify_one();
+        }
     }
 }
 
@@ -85,7 +87,8 @@ impl Call {
                 refilled_at: now,
                 has_reached_total: false,
             }),
-            clock: watch::Sender::new(Clock {
+            resumed: Notify::new(),
+            clock: Mutex::new(Clock {
                 began: now,
                 advanced: now,
                 questions: 0,
@@ -95,19 +98,17 @@ impl Call {
     }
 
     pub(crate) fn pause(self: &Arc<Self>) -> Pause {
-        self.clock.send_modify(|clock| {
-            if clock.questions == 0 {
-                clock.paused = Instant::now();
-            }
-            clock.questions += 1;
-        });
+        let mut clock = self.clock.lock().unwrap();
+        if clock.questions == 0 {
+            clock.paused = Instant::now();
+        }
+        clock.questions += 1;
         Pause(self.clone())
     }
 
     /// Restarts the timeout, because the work has moved on.
     pub(crate) fn advance(&self) {
-        self.clock
-            .send_modify(|clock| clock.advanced = Instant::now());
+        self.clock.lock().unwrap().advanced = Instant::now();
     }
 
     /// Returns when the call has run out of time.
@@ -115,17 +116,21 @@ impl Call {
         let Some(limit) = limit.duration() else {
             return pending().await;
         };
-        // The request is written first, so that setting the timer does not delay it.
-        tokio::task::yield_now().await;
-        let mut changes = self.clock.subscribe();
+        // The deadline only ever moves later, so it is looked at again when it has come.
         loop {
-            let clock = *changes.borrow_and_update();
+            let clock = *self.clock.lock().unwrap();
             let (quiet, cap) = (clock.advanced + limit, clock.began + limit * MAX_STRETCH);
-            let is_capped = HARD_CAP.refuses(cap < quiet);
-            tokio::select! {
-                biased;
-                () = sleep_until(if is_capped { cap } else { quiet }), if clock.questions == 0 => return,
-                _ = changes.changed() => {}
+            let deadline = if HARD_CAP.refuses(cap < quiet) {
+                cap
+            } else {
+                quiet
+            };
+            if clock.questions > 0 {
+                self.resumed.notified().await;
+            } else if deadline > Instant::now() {
+                sleep_until(deadline).await;
+            } else {
+                return;
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::era::EraFile;
 use crate::error::Error;
 use crate::handshake::Connected;
 use crate::link::Link;
-use crate::list::{List, ListCache};
+use crate::list::{Item, List, ListCache};
 use crate::roots::Roots;
 use crate::subscriptions::{self, Subscriptions, WatchedUris};
 use crate::task::Task;
@@ -95,14 +95,14 @@ impl Instance {
         self.mirrors_headers() || self.takes_task_requests
     }
 
-    /// Makes a call, and follows any task that it becomes. `tool` is the definition of the tool
-    /// that is called, if `needs_tool_definitions`.
+    /// Makes a call, and follows any task that it becomes. `tool` is the tool that is called, if
+    /// `needs_tool_definitions`.
     pub async fn call(
         &self,
         method: &Method,
         mut params: Object,
         call: &Arc<Call>,
-        tool: Option<&Object>,
+        tool: Option<&Item>,
     ) -> Result<Object, Error> {
         let connection = &self.connection;
         self.lower_log_level(call.caller.log_level).await?;
@@ -112,16 +112,14 @@ impl Instance {
         }
         // A caller's wish for a task is addressed to the gateway.
         params.take("task");
-        let execution = tool.and_then(|tool| tool.get::<Object>("execution"));
-        let support = execution.and_then(|execution| execution.text("taskSupport"));
-        if self.takes_task_requests && support.as_deref() == Some("required") {
+        if self.takes_task_requests && tool.is_some_and(|tool| tool.requires_task) {
             params.set("task", &Object::new());
         }
         let mirrored = tool.filter(|_| self.mirrors_headers());
         let options = RequestOptions {
             caller: Some(&call.caller),
             call: Some(call.clone()),
-            headers: mirrored.map_or_else(Vec::new, |tool| mirror(tool, &params)),
+            headers: mirrored.map_or_else(Vec::new, |tool| mirror(&tool.definition, &params)),
             acknowledged: None,
         };
         // Made before the request that may create the task, so that none slips through.

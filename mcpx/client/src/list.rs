@@ -71,12 +71,16 @@ pub struct Item {
     pub description: String,
     /// Its definition, as the server gave it.
     pub definition: Object,
+    /// Whether it is a tool that can be called only as a task.
+    pub(crate) requires_task: bool,
 }
 
 impl Item {
     /// The item that a definition describes, or `None` if it has no name.
     pub fn new(list: List, definition: Object) -> Option<Self> {
+        let execution: Object = definition.get("execution").unwrap_or_default();
         Some(Self {
+            requires_task: execution.text("taskSupport").as_deref() == Some("required"),
             key: definition.text(list.key())?,
             description: definition.text("description").unwrap_or_default(),
             definition,

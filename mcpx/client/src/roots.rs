@@ -4,6 +4,7 @@
 //! callers with those roots from then on. One that never asks is shared as before.
 
 use std::path::PathBuf;
+use std::slice;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -166,8 +167,12 @@ impl Roots {
     /// Notes that the server is about to be told this caller's roots.
     pub fn bind_to(&self, caller: &Caller) {
         self.are_asked_for.store(true, Ordering::Relaxed);
+        let owner = caller.roots_owner();
+        // Any caller with that directory gives the same answer.
+        if !caller.has_roots() && self.state.borrow().owners == slice::from_ref(&owner) {
+            return;
+        }
         self.state.send_modify(|state| {
-            let owner = caller.roots_owner();
             if !state.owners.contains(&owner) {
                 state.owners.push(owner);
             }
@@ -201,10 +206,10 @@ impl Roots {
     /// and `may_restart`. The instance then ends, so that the next one asks again.
     pub fn begin_call(&self, may_restart: bool) -> bool {
         let mut is_fit = true;
-        self.state.send_modify(|state| {
+        self.state.send_if_modified(|state| {
             is_fit = state.has_had_call || !state.was_refused || !may_restart;
             state.is_unusable |= !is_fit;
-            state.has_had_call = true;
+            !std::mem::replace(&mut state.has_had_call, true)
         });
         is_fit
     }

@@ -2,18 +2,19 @@
 
 use std::io;
 use std::process::{ExitStatus, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use mcpx_config::Program;
-use mcpx_wire::{Lines, blocking};
+use mcpx_wire::{Lines, Message, blocking};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Mutex, oneshot, watch};
 use tokio::time::timeout;
 
-use crate::connection::{Connection, ConnectionEvent, Outgoing};
+use crate::connection::{Connection, ConnectionEvent, Outbox};
 use crate::error::Error;
 use crate::link::{Link, TransportEnds};
 use crate::send_queue::SendQueue;
@@ -38,6 +39,11 @@ pub fn spawn(program: &Program, ends: TransportEnds) -> io::Result<Link> {
     let (link, mut stop) = Link::with_process(Some((pid, stderr.clone())), ends.shutdown);
     let (input, output, errors) = group.take_pipes();
     let (on_closed, input_closed) = oneshot::channel();
+    let input = Arc::new(Mutex::new(input));
+    let shared = Arc::downgrade(&input);
+    connection.set_shortcut(Box::new(move |message| {
+        write_now(&shared, message).is_some()
+    }));
     let writer = tokio::spawn(write(input, ends.outgoing, on_closed));
     let on_event = connection.context.on_event.clone();
     let log = move |line| on_event(ConnectionEvent::Stderr(line));
@@ -158,15 +164,21 @@ impl Group {
     }
 }
 
-/// Writes messages to the server's stdin. `on_closed` fires if the server can be sent nothing more.
-async fn write(
-    mut input: ChildStdin,
-    outgoing: mpsc::UnboundedReceiver<Outgoing>,
-    on_closed: oneshot::Sender<()>,
-) {
-    let mut queue = SendQueue::new(outgoing);
-    while let Some(Outgoing { message, .. }) = queue.next().await {
-        let line = message.to_line() + "\n";
+/// Writes a message to the server's stdin if that takes no wait. A pipe takes a short line whole
+/// or not at all.
+fn write_now(input: &Weak<Mutex<ChildStdin>>, message: &Message) -> Option<usize> {
+    let is_short = |bytes: usize| bytes <= libc::PIPE_BUF;
+    let line = is_short(message.payload_size()).then(|| message.to_line() + "\n");
+    let (line, input) = (line.filter(|line| is_short(line.len()))?, input.upgrade()?);
+    let written = input.try_lock().ok()?.write(line.as_bytes()).now_or_never();
+    written?.ok()
+}
+
+/// Writes the other messages. `on_closed` fires if the server can be sent nothing more.
+async fn write(input: Arc<Mutex<ChildStdin>>, outbox: Outbox, on_closed: oneshot::Sender<()>) {
+    let mut queue = SendQueue::new(outbox);
+    while let Some(outgoing) = queue.next().await {
+        let (line, mut input) = (outgoing.message.to_line() + "\n", input.lock().await);
         let written = tokio::select! {
             biased;
             written = input.write_all(line.as_bytes()) => written,

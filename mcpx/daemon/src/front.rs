@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
-use axum::http::{HeaderValue, Method};
+use axum::http::{HeaderName, HeaderValue, Method};
 use axum::response::Response;
 use mcpx_api::{VERSION, VERSION_HEADER};
 use tower_service::Service;
 
-use crate::access::Authenticator;
+use crate::access::{Authenticator, Peer};
 use crate::busy_poll::BusyPoll;
 use crate::daemon::Daemon;
 use crate::directories::ServedDirectories;
@@ -25,12 +25,12 @@ pub(crate) struct Front {
     pub(crate) busy_poll: Arc<BusyPoll>,
 }
 
-pub(crate) async fn serve(State(front): State<Arc<Front>>, request: Request) -> Response {
-    let route = async |request| front.route(request).await;
-    front.authenticator.guard(request, route).await
-}
-
 impl Front {
+    pub(crate) async fn serve(&self, peer: &Peer, request: Request) -> Response {
+        let route = async |request| self.route(request).await;
+        self.authenticator.guard(peer, request, route).await
+    }
+
     /// Serves a request that is authenticated, and adds the version to its response.
     async fn route(&self, request: Request) -> Response {
         let _in_flight = self.busy_poll.begin_request();
@@ -43,8 +43,9 @@ impl Front {
             let Ok(response) = self.routes.clone().call(request).await;
             response
         };
-        let version = HeaderValue::from_static(VERSION);
-        response.headers_mut().insert(VERSION_HEADER, version);
+        let name = const { HeaderName::from_static(VERSION_HEADER) };
+        let version = const { HeaderValue::from_static(VERSION) };
+        response.headers_mut().insert(name, version);
         response
     }
 }

@@ -18,7 +18,7 @@ use crate::context::Context;
 use crate::daemon::Daemon;
 use crate::diagnose::Diagnoser;
 use crate::failure::Failure;
-use crate::jobs::{Job, JobGuard, Jobs, Responder, Subject};
+use crate::jobs::{Job, Jobs, NewJob, Responder, Subject};
 use crate::relay::Relay;
 use crate::scripts::{self, Script};
 use crate::{environment, threads};
@@ -104,19 +104,19 @@ impl Gateway {
         }
     }
 
-    pub(crate) fn start_job<Work>(
+    pub(crate) fn prepare_job<Work>(
         self,
         subject: Subject,
         responder: Responder,
         progress_token: Option<Json>,
         work: impl FnOnce(Self) -> Work,
-    ) -> JobGuard
+    ) -> NewJob
     where
         Work: Future<Output = Result<Object, Failure>> + Send + 'static,
     {
         let (daemon, jobs) = (self.daemon.clone(), self.daemon.jobs.clone());
         let work = |context, job| work(Self::of(daemon, context, Some(job)));
-        Job::start(jobs, self.context, subject, responder, progress_token, work)
+        Job::prepare(jobs, self.context, subject, responder, progress_token, work)
     }
 
     /// Runs a script to its end. An `Err` is a refused request; a failed script has an `exit_code`.

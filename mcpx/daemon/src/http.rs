@@ -44,7 +44,10 @@ pub(crate) fn json(value: &impl Serialize) -> Response {
 }
 
 pub(crate) fn json_text(text: String) -> Response {
-    ([(CONTENT_TYPE, "application/json")], text).into_response()
+    let mut response = Response::new(Body::from(text));
+    let media = const { HeaderValue::from_static("application/json") };
+    response.headers_mut().insert(CONTENT_TYPE, media);
+    response
 }
 
 /// A response that sends each text as it comes.

@@ -10,6 +10,7 @@ mod background;
 mod busy_poll;
 mod catalog;
 mod config;
+mod connections;
 mod consent;
 mod context;
 mod daemon;

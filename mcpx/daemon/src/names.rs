@@ -1,8 +1,8 @@
 //! The names of servers' tools and prompts where they share one list: `<namespace>_<name>`.
 
-use std::collections::HashMap;
 use std::sync::Mutex;
 
+use foldhash::HashMap;
 use mcpx_store::{MAX_NAMES, OfferedName, Store};
 use mcpx_upstream::List;
 use sha2::{Digest, Sha256};

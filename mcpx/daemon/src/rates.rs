@@ -1,9 +1,9 @@
 //! How often one caller may call tools, and ask for completions.
 
-use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
 use mcpx_api::ErrorCode;
 use mcpx_config::{Setting, setting};
 use mcpx_upstream::Caller;

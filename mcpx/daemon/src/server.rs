@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, io, thread};
 
-use axum::handler::Handler;
 use mcpx_api::Status;
 use mcpx_config::tokens::Tokens;
 use mcpx_config::{AuthMode, DaemonFiles, Settings, Sources, StateDir, Timeout, setting};
@@ -21,16 +20,16 @@ use tokio::task::JoinSet;
 use tracing::debug;
 use tracing_subscriber::prelude::*;
 
-use crate::access::{self, Admission, Authenticator, OFF_ONLY_ON_LOOPBACK, Peer, Policy, Port};
+use crate::access::{self, Authenticator, OFF_ONLY_ON_LOOPBACK, Peer, Policy, Port};
 use crate::busy_poll::BusyPoll;
 use crate::config::LiveConfig;
 use crate::daemon::Daemon;
 use crate::directories::ServedDirectories;
-use crate::front::{self, Front};
+use crate::front::Front;
 use crate::jobs::Jobs;
 use crate::mcp::Sessions;
 use crate::scripts::Scripts;
-use crate::{background, mcp, v1};
+use crate::{background, connections, mcp, v1};
 
 /// The variable that marks a daemon started by a command, which another can start again.
 pub const ON_DEMAND_VARIABLE: &str = "MCPX_ON_DEMAND";
@@ -130,33 +129,28 @@ pub fn run(
         let routes =
             v1::routes(daemon.clone()).merge(mcp::routes(daemon.clone(), sessions.clone()));
         let busy_poll = BusyPoll::start();
-        let guarded = |policy| {
+        let front = |policy| {
             let authenticator = Authenticator {
                 policy,
                 tokens: Tokens::of(state),
                 store: daemon.store.clone(),
             };
-            front::serve.with_state(Arc::new(Front {
+            Arc::new(Front {
                 authenticator,
                 daemon: daemon.clone(),
                 sessions: sessions.clone(),
                 routes: routes.clone(),
                 directories: directories.clone(),
                 busy_poll: busy_poll.clone(),
-            }))
+            })
         };
-        let until_stopping = |daemon: Arc<Daemon>| async move { daemon.until_stopping().await };
-        let stopping = || until_stopping(daemon.clone());
         let mut listeners = JoinSet::new();
         if let Some((listener, _, policy)) = tcp {
-            let service = guarded(policy).into_make_service_with_connect_info::<Admission>();
-            let serving =
-                axum::serve(Port::new(listener), service).with_graceful_shutdown(stopping());
-            listeners.spawn(serving.into_future());
+            let (port, front) = (Port::new(listener), front(policy));
+            listeners.spawn(connections::serve(port, Peer::on_port, front));
         }
-        let service = guarded(Policy::default()).into_make_service_with_connect_info::<Peer>();
-        let serving = axum::serve(socket, service).with_graceful_shutdown(stopping());
-        listeners.spawn(serving.into_future());
+        let front = front(Policy::default());
+        listeners.spawn(connections::serve(socket, Peer::on_socket, front));
         let socket = &daemon.files.socket;
         debug!(?socket, daemon.endpoint, "the daemon is listening");
         on_ready(&daemon.status(&daemon.config.current().upstreams));

@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::io;
 
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use mcpx_wire::blocking;
 use tokio::runtime::{Builder, Runtime};
 
@@ -19,7 +21,7 @@ thread_local! {
 
 pub(crate) fn runtime() -> io::Result<Runtime> {
     #[cfg(target_env = "gnu")]
-    share_one_heap();
+    tune_heap();
     blocking::set_runner(|work| {
         HAS_BLOCKED.set(true);
         tokio::task::block_in_place(work);
@@ -39,6 +41,14 @@ pub(crate) async fn rejoin() {
     }
 }
 
+/// Runs work until it first waits, and spawns the rest. A call then reaches its server at once, and
+/// its task is made while the server works.
+pub(crate) fn begin_now(mut work: BoxFuture<'static, ()>) {
+    if work.as_mut().now_or_never().is_none() {
+        tokio::spawn(work);
+    }
+}
+
 /// Lets a message that is on its way through the other tasks leave the daemon first. What follows
 /// is then done while the message's peer works, and adds nothing to the time of a call.
 pub(crate) async fn let_urgent_work_pass() {
@@ -46,14 +56,36 @@ pub(crate) async fn let_urgent_work_pass() {
 }
 
 /// glibc gives each thread a heap, and each that took its turn would keep a full load's memory.
-/// Large blocks stay outside the shared heap, so that copying one does not hold its lock.
+/// Large blocks stay outside the shared heap, so that copying one does not hold its lock. Fast
+/// bins are off, since each of a request's larger allocations would stop to empty them.
 #[cfg(target_env = "gnu")]
 #[expect(unsafe_code, reason = "the allocator has no safe interface")]
-fn share_one_heap() {
+fn tune_heap() {
     const LARGE_BLOCK_BYTES: i32 = 1 << 20;
     // SAFETY: `mallopt` takes two integers, and locks the allocator itself.
     unsafe {
         libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::mallopt(libc::M_MXFAST, 0);
         libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::{mpsc, oneshot};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn work_that_is_begun_now_runs_at_once_and_is_woken_later() {
+        let ((steps, mut taken), (wake, woken)) = (mpsc::unbounded_channel(), oneshot::channel());
+        begin_now(Box::pin(async move {
+            steps.send("began").unwrap();
+            steps.send(woken.await.unwrap()).unwrap();
+        }));
+        assert_eq!(taken.try_recv(), Ok("began"));
+        tokio::task::yield_now().await;
+        wake.send("woke").unwrap();
+        assert_eq!(taken.recv().await, Some("woke"));
     }
 }

@@ -70,7 +70,10 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) fn new(new: NewRecord, secrets: &Secrets, new_trace: impl Fn() -> String) -> Self {
         let mask = |text: String| secrets.for_log(&text, MAX_TEXT_BYTES);
-        let clip = |text: String| text[..text.floor_char_boundary(MAX_TEXT_BYTES)].to_owned();
+        let clip = |text: String| match text.floor_char_boundary(MAX_TEXT_BYTES) {
+            end if end < text.len() => text[..end].to_owned(),
+            _ => text,
+        };
         let name = match new.kind {
             // A tool's name is no secret, though it may well hold a word from some `env`.
             "call" | "prompt" | "server" => new.name.map(clip),

@@ -135,7 +135,7 @@ impl Upstream {
             let (call, limit) = (Call::new(caller, &params), self.timeouts(caller).call);
             let outcome = tokio::select! {
                 biased;
-                outcome = instance.call(method, params, &call, tool.map(|tool| &tool.definition)) => outcome,
+                outcome = instance.call(method, params, &call, tool) => outcome,
                 () = call.timed_out(limit) => Err(Error::Timeout(limit)),
             };
             Ok::<_, Error>((outcome, call.task.get().is_some()))

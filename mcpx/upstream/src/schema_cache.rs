@@ -1,10 +1,10 @@
 //! The schema cache: what a server listed last, for use while it does not run.
 
-use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use foldhash::HashMap;
 use mcpx_client::{Item, List, Listed, cache_file, launch_key};
 use mcpx_config::{Launch, Server};
 use mcpx_wire::{Object, blocking, to_json};

@@ -1,5 +1,7 @@
 //! JSON-RPC 2.0 messages.
 
+use std::fmt::Display;
+
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use serde_json::value::RawValue;
 
@@ -112,11 +114,13 @@ impl Message {
     fn read(bytes: &[u8]) -> Result<Self, RpcError> {
         check_depth(bytes)?;
         let invalid = |cause: &str| RpcError::new(RpcError::INVALID_REQUEST, cause);
-        let members: Members<'_> = serde_json::from_slice(bytes).map_err(|error| {
-            if serde_json::from_slice::<&RawValue>(bytes).is_ok() {
-                invalid("a message must be one JSON object")
-            } else {
-                RpcError::new(RpcError::PARSE, format!("not JSON: {error}"))
+        let not_json =
+            |cause: &dyn Display| RpcError::new(RpcError::PARSE, format!("not JSON: {cause}"));
+        let text = str::from_utf8(bytes).map_err(|error| not_json(&error))?;
+        let members: Members<'_> = serde_json::from_str(text).map_err(|error| {
+            match serde_json::from_str::<&RawValue>(text) {
+                Ok(_) => invalid("a message must be one JSON object"),
+                Err(_) => not_json(&error),
             }
         })?;
         if members.jsonrpc.map(RawValue::get) != Some(r#""2.0""#) {
@@ -142,13 +146,17 @@ impl Message {
         Ok(Self::Response { id, outcome })
     }
 
-    /// The message as JSON text with no line break in it.
-    pub fn to_line(&self) -> String {
-        let size = match self {
+    /// The bytes of its parameters or its result.
+    pub fn payload_size(&self) -> usize {
+        match self {
             Self::Request { params, .. } | Self::Notification { params, .. } => params.size(),
             Self::Response { outcome, .. } => outcome.as_ref().map_or(0, |json| json.get().len()),
-        };
-        blocking::if_large(size, || self.write())
+        }
+    }
+
+    /// The message as JSON text with no line break in it.
+    pub fn to_line(&self) -> String {
+        blocking::if_large(self.payload_size(), || self.write())
     }
 
     fn write(&self) -> String {

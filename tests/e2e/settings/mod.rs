@@ -141,7 +141,9 @@ fn v1_reads_and_changes_settings() {
     let path = "/v1/settings/search.limit";
 
     let keys = column(&http.get("/v1/settings").ok()["settings"], "key");
-    assert!(keys.as_array().unwrap().contains(&json!("search.limit")));
+    assert!(keys.as_array().unwrap().contains(&json!("pool.max")));
+    let given = http.get("/v1/settings?given=true").ok();
+    assert_eq!(column(&given["settings"], "key"), json!(["search.limit"]));
     assert_eq!(
         http.put(path, json!({"value": 3})).ok()["source"],
         "runtime"

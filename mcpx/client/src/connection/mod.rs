@@ -6,6 +6,7 @@
 mod calls;
 pub(crate) mod checks;
 mod incoming;
+mod outbox;
 pub(crate) mod questions;
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,8 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 pub(crate) use self::incoming::own_number;
+use self::outbox::{Details, Outlet, Shortcut};
+pub use self::outbox::{Outbox, Outgoing};
 use crate::call::Call;
 use crate::caller::{Ask, Caller, Event};
 use crate::capabilities;
@@ -93,8 +96,8 @@ pub struct Connection {
 
 #[derive(Default)]
 struct State {
-    /// The channel to the transport, or `None` once nothing more can be sent.
-    outgoing: Option<mpsc::UnboundedSender<Outgoing>>,
+    /// The way to the transport, or `None` once nothing more can be sent.
+    outlet: Option<Outlet>,
     /// Why a new request fails.
     refusal: Option<Error>,
     last_id: u64,
@@ -102,7 +105,7 @@ struct State {
     recent_notifications: usize,
     /// The id of the last request before the last notification.
     notified_after: u64,
-    waiting: HashMap<u64, Waiting>,
+    waiting: foldhash::HashMap<u64, Waiting>,
     calls: calls::Calls,
     /// The server's open questions, by the text of their ids.
     questions: HashMap<String, AbortHandle>,
@@ -110,32 +113,6 @@ struct State {
     url_elicitations: VecDeque<(String, mpsc::Sender<Event>)>,
     /// Since when records have been counted, and how many.
     logged: Option<(Instant, usize)>,
-}
-
-/// The messages that a transport is to deliver.
-pub type Outbox = mpsc::UnboundedReceiver<Outgoing>;
-
-/// A message for the transport to deliver.
-pub struct Outgoing {
-    pub message: Message,
-    /// The negotiated revision, or `None` in a handshake.
-    pub revision: Option<Revision>,
-    pub(crate) headers: Vec<(String, String)>,
-    /// A request's id, and a channel that yields to hang up on it, or closes when it is settled.
-    pub request: Option<(u64, oneshot::Receiver<()>)>,
-    _reply: Option<Arc<()>>,
-}
-
-impl Outgoing {
-    /// The id of the request that it cancels, if it is a cancellation.
-    pub(crate) fn cancels(&self) -> Option<u64> {
-        match &self.message {
-            Message::Notification { method, params } if method == method::CANCELLED.name => {
-                params.get("requestId")
-            }
-            _ => None,
-        }
-    }
 }
 
 /// What goes with a request.
@@ -209,7 +186,7 @@ impl Drop for InFlight {
 impl Connection {
     /// Makes a connection, and the receiver of what its transport is to deliver.
     pub fn new(context: ConnectionContext, is_streamable: bool) -> (Arc<Self>, Outbox) {
-        let (outgoing, to_deliver) = mpsc::unbounded_channel();
+        let (outlet, outbox) = Outlet::new();
         let connection = Self {
             context,
             is_streamable,
@@ -218,11 +195,17 @@ impl Connection {
             is_open: watch::Sender::new(true),
             replies: Arc::default(),
             state: Mutex::new(State {
-                outgoing: Some(outgoing),
+                outlet: Some(outlet),
                 ..State::default()
             }),
         };
-        (Arc::new(connection), to_deliver)
+        (Arc::new(connection), outbox)
+    }
+
+    pub(crate) fn set_shortcut(&self, shortcut: Shortcut) {
+        if let Some(outlet) = &mut self.state.lock().unwrap().outlet {
+            outlet.shortcut = Some(shortcut);
+        }
     }
 
     /// The negotiated revision or, until there is one, the one that the gateway offers.
@@ -330,18 +313,19 @@ impl Connection {
             asks_for_task: params.raw("task").is_some(),
             is_listen: *method == method::LISTEN,
         };
-        state.waiting.insert(id, waiting);
-        state.send(Outgoing {
-            message: Message::Request {
-                id: to_json(&id),
-                method: method.name.to_owned(),
-                params,
-            },
+        let message = Message::Request {
+            id: to_json(&id),
+            method: method.name.to_owned(),
+            params,
+        };
+        let details = Details {
             revision,
             headers: options.headers,
             request: Some((id, hung_up)),
-            _reply: None,
-        });
+            reply: None,
+        };
+        state.send(message, details);
+        state.waiting.insert(id, waiting);
         Ok(InFlight {
             connection: self.clone(),
             id,
@@ -370,13 +354,12 @@ impl Connection {
             state.recent_notifications += 1;
             state.notified_after = state.last_id;
         }
-        state.send(Outgoing {
-            message,
+        let details = Details {
             revision: self.revision.get().copied(),
-            headers: Vec::new(),
-            request: None,
-            _reply: is_reply.then(|| self.replies.clone()),
-        });
+            reply: is_reply.then(|| self.replies.clone()),
+            ..Details::default()
+        };
+        state.send(message, details);
     }
 
     pub fn is_open(&self) -> bool {
@@ -399,7 +382,7 @@ impl Connection {
     /// Sends nothing more. Answers that are on their way still arrive.
     pub fn close(&self) {
         self.retire();
-        self.state.lock().unwrap().outgoing = None;
+        self.state.lock().unwrap().outlet = None;
     }
 
     /// Fails every request, waiting or yet to come.
@@ -459,11 +442,9 @@ impl State {
         self.waiting.get(&request)?.call.clone()
     }
 
-    /// Queues a message. A failure to deliver needs no report here: the transport is about to call
-    /// `end`.
-    fn send(&self, outgoing: Outgoing) {
-        if let Some(transport) = &self.outgoing {
-            let _ = transport.send(outgoing);
+    fn send(&self, message: Message, details: Details) {
+        if let Some(outlet) = &self.outlet {
+            outlet.send(message, details);
         }
     }
 }

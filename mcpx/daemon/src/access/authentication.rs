@@ -8,23 +8,21 @@ use std::sync::Arc;
 use std::{fs, hint};
 
 use axum::body::{Body, HttpBody};
-use axum::extract::connect_info::Connected;
-use axum::extract::{ConnectInfo, Request};
+use axum::extract::Request;
 use axum::http::header::{AUTHORIZATION, HOST, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use axum::serve::IncomingStream;
 use futures_util::StreamExt;
 use mcpx_api::{ErrorCode, Op, ops};
 use mcpx_config::ceilings;
 use mcpx_config::tokens::{Tokens, random_token};
 use mcpx_store::{Mask, Store};
 use mcpx_wire::Rule;
-use tokio::net::UnixListener;
+use tokio::net::UnixStream;
 
 use super::bearer::{Bearer, unauthorized, until_invalid};
-use super::unauthenticated::{Admission, UNAUTHENTICATED_LIMIT};
+use super::unauthenticated::{Admission, Connection, UNAUTHENTICATED_LIMIT};
 use crate::failure::{Failure, Result};
 use crate::http::header;
 
@@ -60,18 +58,31 @@ pub(crate) struct Policy {
     pub(crate) needs_local_host: bool,
 }
 
-/// Who is at the other end of the socket, whose file's mode may have been changed.
-#[derive(Clone)]
-pub(crate) struct Peer {
-    is_owner: bool,
+/// The other end of a connection.
+pub(crate) enum Peer {
+    /// A process on the socket. It may be another user's, if the file's mode has been changed.
+    Socket {
+        is_owner: bool,
+    },
+    Port(Admission),
 }
 
-impl Connected<IncomingStream<'_, UnixListener>> for Peer {
-    fn connect_info(stream: IncomingStream<'_, UnixListener>) -> Self {
+impl Peer {
+    pub(crate) fn on_socket(stream: &UnixStream) -> Self {
         let owner = ceilings::own_user(mcpx_config::own_variable::MCPX_DEBUG_SOCKET_USER);
-        let peer = stream.io().peer_cred();
-        let is_owner = peer.is_ok_and(|peer| peer.uid() == owner);
-        Self { is_owner }
+        let is_owner = stream.peer_cred().is_ok_and(|peer| peer.uid() == owner);
+        Self::Socket { is_owner }
+    }
+
+    pub(crate) fn on_port(connection: &Connection) -> Self {
+        Self::Port(connection.admission.clone())
+    }
+
+    /// Notes that the peer is authenticated, so that its connection may stay.
+    fn admit(&self) {
+        if let Self::Port(admission) = self {
+            admission.grant();
+        }
     }
 }
 
@@ -91,18 +102,17 @@ impl Authenticator {
     /// Passes a request to `serve` if its caller is allowed in, with its [`Bearer`] if it has one.
     pub(crate) async fn guard(
         &self,
+        peer: &Peer,
         mut request: Request,
         serve: impl AsyncFnOnce(Request) -> Response,
     ) -> Response {
         let policy = &self.policy;
-        if let Err(cause) = check_source(policy, &request) {
+        if let Err(cause) = check_source(policy, peer, &request) {
             tracing::debug!(cause, "refused a request");
             return Failure::new(ErrorCode::Forbidden, cause).into_response();
         }
-        let admission: Option<ConnectInfo<Admission>> = request.extensions().get().cloned();
-        let admit = || admission.iter().for_each(|admission| admission.grant());
         let Some(owners) = &policy.token else {
-            admit();
+            peer.admit();
             return serve(request).await;
         };
         if request.uri().path() == ops::GetHealth::ROUTE.path {
@@ -120,7 +130,7 @@ impl Authenticator {
             Some(_) => r#"Bearer realm="mcpx", error="invalid_token""#,
             None => r#"Bearer realm="mcpx""#,
         };
-        let identity = self.identify(owners, secret).inspect(|_| admit());
+        let identity = self.identify(owners, secret).inspect(|_| peer.admit());
         let identity = identity.inspect_err(|refusal| tracing::debug!(%refusal, "refused a token"));
         let answer = match identity {
             Ok(Some(bearer)) => serve_while_valid(bearer.into(), request, serve).await,
@@ -145,9 +155,8 @@ impl Authenticator {
     }
 }
 
-fn check_source(policy: &Policy, request: &Request) -> Result<(), &'static str> {
-    let peer = request.extensions().get::<ConnectInfo<Peer>>();
-    if SAME_USER.refuses(peer.is_some_and(|peer| !peer.is_owner)) {
+fn check_source(policy: &Policy, peer: &Peer, request: &Request) -> Result<(), &'static str> {
+    if SAME_USER.refuses(matches!(peer, Peer::Socket { is_owner: false })) {
         return Err("this socket serves only the user who started its daemon");
     }
     let is_foreign =

@@ -15,7 +15,7 @@ pub(crate) use self::authentication::{
 };
 pub(crate) use self::bearer::{Bearer, until_invalid};
 pub(crate) use self::decision::{Owned, Permission, decide};
-pub(crate) use self::unauthenticated::{Admission, Port};
+pub(crate) use self::unauthenticated::Port;
 
 pub(crate) fn rules() -> impl Iterator<Item = Rule> {
     let owned = Owned::ALL.map(Owned::rule);

@@ -8,8 +8,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use axum::extract::connect_info::Connected;
-use axum::serve::{IncomingStream, Listener};
+use axum::serve::Listener;
 use mcpx_wire::Rule;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
@@ -46,12 +45,6 @@ pub(crate) struct Admission(Arc<Mutex<State>>);
 impl Admission {
     pub(super) fn grant(&self) {
         self.0.lock().unwrap().place = None;
-    }
-}
-
-impl Connected<IncomingStream<'_, Port>> for Admission {
-    fn connect_info(stream: IncomingStream<'_, Port>) -> Self {
-        stream.io().admission.clone()
     }
 }
 
@@ -118,7 +111,7 @@ impl Listener for Port {
 
 pub(crate) struct Connection {
     stream: TcpStream,
-    admission: Admission,
+    pub(super) admission: Admission,
     deadline: Pin<Box<Sleep>>,
 }
 

@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use mcpx_api::ErrorCode;
 use mcpx_config::setting;
@@ -98,6 +99,27 @@ impl Drop for JobGuard {
     }
 }
 
+/// A job whose work is yet to begin.
+#[must_use]
+pub(crate) struct NewJob {
+    guard: JobGuard,
+    running: BoxFuture<'static, ()>,
+}
+
+impl NewJob {
+    /// Begins the work once this task waits. Until then it can be refused, with nothing done.
+    pub(crate) fn spawn(self) -> JobGuard {
+        tokio::spawn(self.running);
+        self.guard
+    }
+
+    /// Begins the work before it returns.
+    pub(crate) fn begin_now(self) -> JobGuard {
+        threads::begin_now(self.running);
+        self.guard
+    }
+}
+
 /// Fails with -32021 unless this caller may be sent this question.
 pub(crate) fn require_declared(caller: &Caller, question: &Question) -> Result<(), RpcError> {
     question.require(caller.revision, &caller.capabilities)
@@ -114,15 +136,15 @@ impl Drop for Unwinding {
 }
 
 impl Job {
-    /// Spawns the work. The caller gets its servers' events, with progress under `progress_token`.
-    pub(crate) fn start<Work>(
+    /// Makes a job. The caller gets its servers' events, with progress under `progress_token`.
+    pub(crate) fn prepare<Work>(
         jobs: Arc<Jobs>,
         mut context: Context,
         subject: Subject,
         responder: Responder,
         progress_token: Option<Json>,
         work: impl FnOnce(Context, Arc<Self>) -> Work,
-    ) -> JobGuard
+    ) -> NewJob
     where
         Work: Future<Output = Result<Object>> + Send + 'static,
     {
@@ -169,8 +191,10 @@ impl Job {
                 }
             }
         };
-        tokio::spawn(running.in_current_span());
-        JobGuard(job)
+        NewJob {
+            guard: JobGuard(job),
+            running: Box::pin(running.in_current_span()),
+        }
     }
 
     pub(crate) fn id(&self) -> &str {
@@ -378,7 +402,9 @@ impl Job {
     }
 
     pub(crate) async fn outcome(&self) -> Result<Object> {
-        self.until(Self::has_ended).await;
+        if !self.has_ended() {
+            self.until(Self::has_ended).await;
+        }
         match self.state.borrow().end.clone() {
             Some(End::Completed(result)) => Ok(result),
             Some(End::Failed(failure)) => Err(failure),

@@ -22,7 +22,7 @@ use mcpx_store::Store;
 use mcpx_wire::Rule;
 use tokio::sync::Notify;
 
-pub(crate) use self::job::{Job, JobGuard, Responder, Subject, require_declared};
+pub(crate) use self::job::{Job, JobGuard, NewJob, Responder, Subject, require_declared};
 pub(crate) use self::parked::Retry;
 pub(crate) use self::questions::OpenQuestion;
 pub(crate) use self::tasks::{outcome_of, related};

@@ -10,6 +10,7 @@ use super::request::Request;
 use super::session::Session;
 use super::{envelope, methods};
 use crate::gateway::Gateway;
+use crate::threads;
 
 /// Refuses a batch of too many messages.
 pub(super) const BATCH_LIMIT: Rule = Rule("mcp.batch-limit");
@@ -166,8 +167,14 @@ impl Receiver {
             }
             session.offer_roots(caller);
         }
-        self.headers.take_if(|_| !caller.revision.is_modern());
-        Request { id, method, params }.spawn(self);
+        // In a batch or on a channel, a request that is slow to begin must not hold up the next.
+        let is_alone = self.headers.is_some();
+        let _dropped_later = self.headers.take_if(|_| !caller.revision.is_modern());
+        let serving = Request { id, method, params }.register(self);
+        match is_alone {
+            true => threads::begin_now(serving),
+            false => drop(tokio::spawn(serving)),
+        }
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use std::future::pending;
 
+use futures_util::future::BoxFuture;
 use mcpx_wire::{Json, Message, Method, Object, Outcome, Role, RpcError};
 use mcpx_wire::{method, to_json, translate};
 use tokio::sync::mpsc;
@@ -24,8 +25,9 @@ pub(super) struct Request {
 }
 
 impl Request {
-    /// Runs the request in its own task, since before 2026-07-28 a lost connection does not cancel.
-    pub(super) fn spawn(self, mut receiver: Receiver) {
+    /// Registers the request, so that it can be cancelled, and gives the work of serving it. That
+    /// needs a task of its own, since before 2026-07-28 a lost connection does not cancel.
+    pub(super) fn register(self, mut receiver: Receiver) -> BoxFuture<'static, ()> {
         let (session, out) = (receiver.session.clone(), receiver.out.clone());
         let caller = &mut receiver.gateway.caller;
         let revision = caller.revision;
@@ -66,7 +68,7 @@ impl Request {
             threads::let_urgent_work_pass().await;
             feed.linger().await;
         };
-        tokio::spawn(serving.instrument(span));
+        Box::pin(serving.instrument(span))
     }
 
     /// The one place where the gateway serves a method. `None` if there is no response.

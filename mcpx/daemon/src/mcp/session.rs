@@ -1,9 +1,9 @@
 //! What a caller's handshake settled, what it has running, and its streams.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
+use foldhash::HashMap;
 use mcpx_config::Timeout;
 use mcpx_config::tokens::random_token;
 use mcpx_upstream::{Caller, Event, Pools, SessionGuard};

@@ -25,7 +25,6 @@ use crate::daemon::Daemon;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
 use crate::http::{self, header};
-use crate::threads;
 
 /// Answers 404 to a session id that is unknown or has ended.
 pub(super) const KNOWN_SESSION: Rule = Rule("mcp.known-session");
@@ -144,17 +143,17 @@ pub(crate) async fn receive(State((daemon, sessions)): Shared, request: Request)
     };
     let mut response = match receiver.take(inbound) {
         Err(refusal) => return reply::json(refusal.status, &Outgoing::One(refusal.answer)),
-        Ok(()) if expects_answer => {
-            threads::let_urgent_work_pass().await;
-            reply::answer(outgoing, accepted, is_stateless).await
-        }
+        Ok(()) if expects_answer => reply::answer(outgoing, accepted, is_stateless).await,
         Ok(()) => StatusCode::ACCEPTED.into_response(),
     };
     if asks_nothing && response.status() == StatusCode::OK {
         // All that such a batch is ever answered with is refusals.
         *response.status_mut() = StatusCode::BAD_REQUEST;
     }
-    (response_head, response).into_response()
+    if !response_head.is_empty() {
+        response.headers_mut().extend(response_head);
+    }
+    response
 }
 
 fn refuse_unknown_revision(head: &Parts) -> Option<Response> {

@@ -12,7 +12,7 @@ use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
 use mcpx_script::run::{self, Artifact, Ending, Host, Output, Pauses, TIMED_OUT};
 use mcpx_upstream::{Event, List};
-use mcpx_wire::{Json, Object, Rule, content, meta, method, to_json};
+use mcpx_wire::{Json, Object, Rule, blocking, content, meta, method, to_json};
 use tokio::sync::mpsc;
 
 use super::{Frames, Permit, Script};
@@ -245,11 +245,13 @@ impl Host for DaemonHost<'_> {
     }
 
     async fn call(&self, namespace: &str, tool: &str, args: Json) -> Result<Object> {
-        mcpx_wire::check_depth(args.get().as_bytes()).map_err(Failure::invalid)?;
+        let check = || mcpx_wire::check_depth(args.get().as_bytes());
+        blocking::if_large(args.get().len(), check).map_err(Failure::invalid)?;
         // Whoever approves calls has rules about namespaces, and a server's name works too.
         let named = self.context.upstream(namespace);
         let namespace = named.map_or(namespace, |upstream| &upstream.config.namespace);
-        let params = Object::new().with("arguments", &args);
+        let copy = blocking::if_large(args.get().len(), || args.clone());
+        let params = Object::new().with_raw("arguments", copy);
         let params = meta::with(params, meta::PROGRESS_TOKEN, &0);
         let call = ScriptCall {
             id: self.last_call.fetch_add(1, Relaxed) + 1,

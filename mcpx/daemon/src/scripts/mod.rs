@@ -147,7 +147,7 @@ impl Script {
             let whole = Self { context, ..self }.run(&job, stream).await;
             Ok(Object::open(&to_json(&whole)).unwrap_or_default())
         };
-        Job::start(jobs, context, subject, Responder::Queue, None, work)
+        Job::prepare(jobs, context, subject, Responder::Queue, None, work).spawn()
     }
 
     /// Runs the script as a part of this job. Dropping the future stops it.

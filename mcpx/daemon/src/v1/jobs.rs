@@ -29,10 +29,11 @@ pub(super) fn start(
         server: Some(server.clone()),
         name: name.clone(),
     };
-    gateway.start_job(subject, Responder::Queue, None, async move |gateway| {
+    let job = gateway.prepare_job(subject, Responder::Queue, None, async move |gateway| {
         let relayed = gateway.relay().send(action, &server, &name, params).await?;
         Ok(relayed.result)
-    })
+    });
+    job.spawn()
 }
 
 /// The job's result. Or, if it is to stop at a question and has one, its task.

@@ -38,9 +38,16 @@ fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
     })
 }
 
-pub(super) async fn settings(gateway: Gateway, _: Nothing) -> Answer<SettingList> {
-    let describe = |setting: &&Definition| describe_setting(setting, &gateway.caller.settings);
-    let settings = setting::ALL.iter().map(describe).collect();
+pub(super) async fn settings(gateway: Gateway, filter: SettingFilter) -> Answer<SettingList> {
+    let in_force = &gateway.caller.settings;
+    let describe = |setting: &Definition| describe_setting(setting, in_force);
+    let settings = match filter.given {
+        true => in_force
+            .given()
+            .map(|(setting, _)| describe(setting))
+            .collect(),
+        false => setting::ALL.iter().copied().map(describe).collect(),
+    };
     Ok(SettingList { settings })
 }
 

@@ -9,8 +9,8 @@ use std::{process, thread};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{
     CallRequest, DiagnoseRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, Op, OutsideRecord,
-    QuestionStatus, RecordKind, Relayed, ResourceRequest, SearchQuery, ServerFilter, Task,
-    ToolFilter, ops,
+    QuestionStatus, RecordKind, Relayed, ResourceRequest, SearchQuery, ServerFilter, SettingFilter,
+    Task, ToolFilter, ops,
 };
 use mcpx_config::{Definition, Settings, Source, setting};
 use mcpx_script::run::{self, Artifact, Host, Output, Pauses, Plan};
@@ -99,8 +99,13 @@ impl App {
         )?;
         settings.overlay(&self.context.given);
         // Another machine has no say in what runs on this one.
-        if self.context.endpoint().is_none() {
-            for row in self.context.daemon_settings()?.unwrap_or_default() {
+        if self.context.endpoint().is_none()
+            && let Some(rows) =
+                (self.context).some_daemon_settings(&SettingFilter { given: true })?
+        {
+            // The daemon's ceiling holds even if it is the default, which has no row.
+            settings.unset(setting::AUTONOMY_MAX);
+            for row in rows {
                 let prevails =
                     row.source == Source::Runtime.name() || row.key == setting::AUTONOMY_MAX.key;
                 if prevails && let Ok(setting) = Definition::find(&row.key) {

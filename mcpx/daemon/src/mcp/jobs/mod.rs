@@ -12,7 +12,6 @@ use super::Answer;
 use super::surface::Surface;
 use crate::gateway::Gateway;
 use crate::jobs::{Job, JobGuard, Responder, Retry, Subject, sleep};
-use crate::threads;
 
 pub(crate) const RULES: [Rule; 2] = [tasks::SUPPORT_DECLARED, tasks::EXTENSION_DECLARED];
 
@@ -33,7 +32,7 @@ pub(super) async fn run(gateway: Gateway, method: &'static Method, mut params: O
         && let Some(job) = rounds::resume(&gateway, retry, &params)?
     {
         job.listen(gateway.caller.events.clone(), progress_token);
-        return attend(&gateway, retry, job).await;
+        return Box::pin(attend(&gateway, retry, job)).await;
     }
     if wish.is_some() {
         Surface::of(&gateway)?.permit_call(&name, &params).await?;
@@ -46,13 +45,16 @@ pub(super) async fn run(gateway: Gateway, method: &'static Method, mut params: O
     };
     let work = async move |gateway| Ok(relay(gateway, method, params).await?);
     let worker = gateway.clone();
-    let job = worker.start_job(subject, Responder::Caller, progress_token, work);
+    let job = worker.prepare_job(subject, Responder::Caller, progress_token, work);
     match (wish, retry) {
-        (Some(wish), _) => tasks::create_as_wished(&gateway, &job, &wish).await,
-        (None, Some(retry)) => attend(&gateway, &retry, job).await,
+        (Some(wish), _) => Box::pin(tasks::create_as_wished(&gateway, &job.spawn(), &wish)).await,
+        (None, Some(retry)) => Box::pin(attend(&gateway, &retry, job.begin_now())).await,
         (None, None) => {
-            threads::let_urgent_work_pass().await;
-            pushed::ask_until_end(&gateway, &job).await;
+            let job = job.begin_now();
+            job.until(Job::has_stopped).await;
+            if !job.has_ended() {
+                Box::pin(pushed::ask_until_end(&gateway, &job)).await;
+            }
             Ok(job.outcome().await?)
         }
     }
