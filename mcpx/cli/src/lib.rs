@@ -32,6 +32,7 @@ use mcpx_config::setting;
 
 /// Runs the command that this process's arguments name.
 pub fn main() -> ExitCode {
+    mcpx_daemon::share_one_heap();
     if let Some(exit) = mcpx_script::diagnose::serve_if_asked() {
         return exit;
     }

@@ -14,15 +14,11 @@ use crate::{help, output, setting_flags};
 /// This process's arguments. It exits if they are wrong, or ask for help or the version.
 pub(crate) fn parse_or_exit() -> (Cli, ArgMatches) {
     let args: Vec<OsString> = env::args_os().collect();
-    let is_named = |name: &str| args.iter().any(|arg| arg == name);
-    let narrow = match args.get(1) {
-        Some(first) if first == "call" => Some(tree::only_call()),
-        _ => tree::narrowed(is_named),
-    };
-    if let Some(Ok(parsed)) = narrow.map(|tree| parse(tree, &args)) {
+    if let Some(Ok(parsed)) = tree::narrowed(&args).map(|tree| parse(tree, &args)) {
         return parsed;
     }
     // An error or a suggestion may need the other commands.
+    let is_named = |name: &str| args.iter().any(|arg| arg == name);
     let parsed = parse(tree::command(is_named), &args).or_else(|error| match error.kind() {
         DisplayHelp if let Some(parsed) = parse_tool_help(&args) => Ok(parsed),
         DisplayHelp | DisplayHelpOnMissingArgumentOrSubcommand => parse(help::tree(), &args),
@@ -111,7 +107,7 @@ mod tests {
             let words = shell_words::split(example).unwrap();
             let words = words.into_iter().take_while(|word| word != ">");
             let args: Vec<OsString> = words.map(Into::into).collect();
-            let tree = tree::narrowed(|name| args.iter().any(|arg| arg == name)).unwrap();
+            let tree = tree::narrowed(&args).unwrap();
             let (_, matches) = parse(tree, &args).unwrap_or_else(|error| panic!("{error}"));
             let levels = std::iter::successors(matches.subcommand(), |(_, at)| at.subcommand());
             let chosen: Vec<_> = levels.map(|(name, _)| name).collect();

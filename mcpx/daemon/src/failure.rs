@@ -60,10 +60,7 @@ impl Failure {
 
     /// The same failure in about `limit` bytes. A server's larger error keeps only its code.
     pub(crate) fn cut(mut self, limit: usize) -> Self {
-        if self.message.len() > limit {
-            let end = self.message.floor_char_boundary(limit);
-            self.message.replace_range(end.., "…");
-        }
+        self.message = mcpx_wire::cut(&self.message, limit);
         let is_large = |error: &mut Box<RpcError>| to_json(error).get().len() > limit;
         if let Some(error) = self.relayed.take_if(is_large) {
             let code = error.code().unwrap_or(RpcError::INTERNAL);

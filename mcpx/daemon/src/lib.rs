@@ -20,6 +20,7 @@ mod environment;
 mod failure;
 mod front;
 mod gateway;
+mod heap;
 mod http;
 mod jobs;
 mod mcp;
@@ -38,6 +39,7 @@ mod v1;
 use coverage_ledger_probe::Declaration;
 use mcpx_wire::{Rule, method};
 
+pub use heap::share_one_heap;
 pub use server::{ON_DEMAND_VARIABLE, StartError, check_tcp, run};
 pub use trace::trace_layer;
 

@@ -11,6 +11,8 @@ use futures_util::future::BoxFuture;
 use mcpx_wire::blocking;
 use tokio::runtime::{Builder, Runtime};
 
+use crate::heap;
+
 /// The stack size of a main thread, which input that nests to its limit needs.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -20,8 +22,7 @@ thread_local! {
 }
 
 pub(crate) fn runtime() -> io::Result<Runtime> {
-    #[cfg(target_env = "gnu")]
-    tune_heap();
+    heap::tune_for_requests();
     blocking::set_runner(|work| {
         HAS_BLOCKED.set(true);
         tokio::task::block_in_place(work);
@@ -53,21 +54,6 @@ pub(crate) fn begin_now(mut work: BoxFuture<'static, ()>) {
 /// is then done while the message's peer works, and adds nothing to the time of a call.
 pub(crate) async fn let_urgent_work_pass() {
     tokio::task::yield_now().await;
-}
-
-/// glibc gives each thread a heap, and each that took its turn would keep a full load's memory.
-/// Large blocks stay outside the shared heap, so that copying one does not hold its lock. Fast
-/// bins are off, since each of a request's larger allocations would stop to empty them.
-#[cfg(target_env = "gnu")]
-#[expect(unsafe_code, reason = "the allocator has no safe interface")]
-fn tune_heap() {
-    const LARGE_BLOCK_BYTES: i32 = 1 << 20;
-    // SAFETY: `mallopt` takes two integers, and locks the allocator itself.
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 1);
-        libc::mallopt(libc::M_MXFAST, 0);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGE_BLOCK_BYTES);
-    }
 }
 
 #[cfg(test)]

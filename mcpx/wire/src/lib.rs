@@ -38,4 +38,4 @@ pub use method::{Method, Role};
 pub use question::{KNOWN_STATE, ONLY_IF_DECLARED, Question, elicitation_host, require_no_state};
 pub use revision::Revision;
 pub use rule::Rule;
-pub use text::strip_bom;
+pub use text::{cut, strip_bom};

@@ -16,7 +16,7 @@ use crate::tree::Import;
 impl App {
     pub(super) fn import_servers(&self, wanted: &Import) -> Result {
         let sources = &self.context.sources;
-        let target = sources.target(wanted.persist.map(Into::into))?;
+        let target = sources.target(wanted.target.persist.map(Into::into))?;
         let found = import::read(&wanted.file, &target)?;
         if found.is_empty() {
             return Err(Error::usage(format!(

@@ -79,8 +79,8 @@ pub(crate) fn run(mut cli: Cli, given: mcpx_config::Settings) -> Result {
         Command::Try(wanted) => {
             trial::run(wanted, Identity::new(&cli.global.caller), given, is_json)
         }
-        Command::Exec { source, flags } => app()?.exec(&source, flags),
-        Command::Run { file, flags } => app()?.run_file(&file, flags),
+        Command::Exec(it) => app()?.exec(&it.source, it.flags),
+        Command::Run(it) => app()?.run_file(&it.file, it.flags),
         Command::Scripts => app()?.scripts(),
         Command::Task(task) => app()?.task(task),
         Command::Elicit(elicit) => app()?.elicit(elicit),

@@ -61,7 +61,7 @@ impl App {
 
     fn add_published(&self, wanted: &FromRegistry) -> Result {
         let sources = &self.context.sources;
-        let target = sources.target(wanted.persist.map(Into::into))?;
+        let target = sources.target(wanted.target.persist.map(Into::into))?;
         let entry = self.look_up(&wanted.published)?;
         let whole = &wanted.published.server;
         match &*entry.status {

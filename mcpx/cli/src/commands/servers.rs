@@ -19,7 +19,7 @@ pub(super) const NO_LAUNCH: &str = "give a command after `--`, or `--url`";
 impl App {
     pub(super) fn add_server(&self, server: &NewServer) -> Result {
         let (sources, launch) = (&self.context.sources, &server.launch);
-        let file = sources.target(server.persist.map(Into::into))?;
+        let file = sources.target(server.target.persist.map(Into::into))?;
         let added = format!("added `{}` to", server.name);
         if let Some(url) = &launch.url {
             edit::add_remote_server(sources, &file, &server.name, url, &pairs(&launch.header)?)?;

@@ -10,6 +10,7 @@ mod observe;
 mod scripts;
 mod setup;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -39,24 +40,32 @@ pub(crate) fn command(is_wanted: impl Fn(&str) -> bool) -> clap::Command {
     })
 }
 
-/// The tree with only the top-level commands that `is_wanted`, if there are any.
+/// The tree with only the top-level commands that these arguments name, if there are any.
 ///
 /// Clap copies each global flag into every command, which is a quarter of the work of a `call`.
-pub(crate) fn narrowed(is_wanted: impl Fn(&str) -> bool) -> Option<clap::Command> {
-    let whole = command(&is_wanted);
-    let commands = whole.get_subcommands();
-    let wanted = commands.filter(|command| has_name(command, &is_wanted));
-    let root = clap::Command::new("mcpx").args(whole.get_arguments());
-    let root = root.subcommands(wanted).subcommand_required(true);
-    Some(root.disable_help_subcommand(true)).filter(clap::Command::has_subcommands)
+pub(crate) fn narrowed(args: &[OsString]) -> Option<clap::Command> {
+    let is_named = |name: &str| args.iter().any(|arg| arg == name);
+    let root = GlobalFlags::augment_args(clap::Command::new("mcpx"));
+    let root = match args.get(1).and_then(|first| alone(first.to_str()?)) {
+        Some(only) => root.subcommand(setting_flags::add_own(only, &[])),
+        None => {
+            let whole = command(is_named);
+            let commands = whole.get_subcommands();
+            root.subcommands(commands.filter(|command| has_name(command, is_named)))
+        }
+    };
+    let root = root.subcommand_required(true).disable_help_subcommand(true);
+    Some(root).filter(clap::Command::has_subcommands)
 }
 
-/// The tree with only `call`, made without even naming the other commands. Shell loops run it most.
-pub(crate) fn only_call() -> clap::Command {
-    let call = Call::augment_args(clap::Command::new("call"));
-    let root = GlobalFlags::augment_args(clap::Command::new("mcpx"));
-    let root = root.subcommand(setting_flags::add_own(call, &[]));
-    root.subcommand_required(true).disable_help_subcommand(true)
+/// One of the commands that shell loops and agents run most, made without naming the others.
+fn alone(name: &str) -> Option<clap::Command> {
+    Some(match name {
+        "call" => Call::augment_args(clap::Command::new("call")),
+        "exec" => Exec::augment_args(clap::Command::new("exec")),
+        "run" => Run::augment_args(clap::Command::new("run")),
+        _ => return None,
+    })
 }
 
 fn has_name(command: &clap::Command, is_wanted: impl Fn(&str) -> bool) -> bool {
@@ -139,20 +148,9 @@ pub(crate) enum Command {
     /// List or call the tools of a server that is in no config
     Try(Trial),
     /// Run TypeScript that calls tools
-    Exec {
-        /// The TypeScript, or - to read it from stdin
-        source: String,
-        #[command(flatten)]
-        flags: ScriptFlags,
-    },
+    Exec(Exec),
     /// Run a TypeScript file that calls tools
-    Run {
-        /// A file, or a name that `mcpx scripts` shows
-        #[arg(value_name = "FILE|NAME")]
-        file: PathBuf,
-        #[command(flatten)]
-        flags: ScriptFlags,
-    },
+    Run(Run),
     /// List the scripts that `run` finds by name
     Scripts,
     /// Run calls in the background, and get their results

@@ -5,6 +5,23 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 
+#[derive(Args)]
+pub(crate) struct Exec {
+    /// The TypeScript, or - to read it from stdin
+    pub(crate) source: String,
+    #[command(flatten)]
+    pub(crate) flags: ScriptFlags,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// A file, or a name that `mcpx scripts` shows
+    #[arg(value_name = "FILE|NAME")]
+    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) flags: ScriptFlags,
+}
+
 // The flags that `recipes run` and `prompt` share with `exec` and `run`.
 #[derive(Args, Default)]
 pub(crate) struct RunFlags {

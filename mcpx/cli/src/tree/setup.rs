@@ -35,6 +35,13 @@ pub(crate) struct NewServer {
     pub(crate) name: String,
     #[command(flatten)]
     pub(crate) launch: Launch,
+    #[command(flatten)]
+    pub(crate) target: Target,
+}
+
+// The flag of the commands that add servers.
+#[derive(Args)]
+pub(crate) struct Target {
     /// The config file to write to [default: the nearest mcpx config, else ./.mcpx.json]
     #[arg(long, value_name = "PLACE")]
     pub(crate) persist: Option<Place>,
@@ -70,9 +77,8 @@ pub(crate) struct Import {
     /// Replace a different server of the same name
     #[arg(long)]
     pub(crate) force: bool,
-    /// The config file to write to [default: the nearest mcpx config, else ./.mcpx.json]
-    #[arg(long, value_name = "PLACE")]
-    pub(crate) persist: Option<Place>,
+    #[command(flatten)]
+    pub(crate) target: Target,
 }
 
 #[derive(Subcommand)]
@@ -112,9 +118,8 @@ pub(crate) struct FromRegistry {
     /// Replace a different server of the same name
     #[arg(long)]
     pub(crate) force: bool,
-    /// The config file to write to [default: the nearest mcpx config, else ./.mcpx.json]
-    #[arg(long, value_name = "PLACE")]
-    pub(crate) persist: Option<Place>,
+    #[command(flatten)]
+    pub(crate) target: Target,
 }
 
 #[derive(Subcommand)]

@@ -116,12 +116,3 @@ pub(super) fn summary(description: &str, separator: &str) -> String {
         text => format!("{separator}{text}"),
     }
 }
-
-/// The text within `room` bytes, ending in `…` if it was cut.
-pub(super) fn cut(text: &str, room: usize) -> String {
-    if text.len() <= room {
-        return text.to_owned();
-    }
-    let end = text.floor_char_boundary(room.saturating_sub('…'.len_utf8()));
-    format!("{}…", &text[..end])
-}

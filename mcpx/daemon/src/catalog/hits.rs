@@ -2,9 +2,9 @@
 
 use mcpx_script::types;
 use mcpx_upstream::Item;
-use mcpx_wire::Effect;
+use mcpx_wire::{Effect, cut};
 
-use super::budget::{BYTES_PER_TOKEN, cut, first_that_fit, summary};
+use super::budget::{BYTES_PER_TOKEN, first_that_fit, summary};
 use super::instructions::quote;
 use crate::failure::for_model;
 use crate::search::is_deprecated;

@@ -1,8 +1,9 @@
 //! What a model is told of the servers: their names, and their own instructions.
 
 use mcpx_upstream::Upstream;
+use mcpx_wire::cut;
 
-use super::budget::{cut, first_that_fit, summary};
+use super::budget::{first_that_fit, summary};
 
 /// Claude Code cuts a server's instructions at this length, so servers keep within it.
 pub(crate) const MAX_INSTRUCTIONS_BYTES: usize = 2048;

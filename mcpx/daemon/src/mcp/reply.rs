@@ -85,10 +85,11 @@ pub(super) struct Accepted {
 impl Accepted {
     pub(super) fn by(headers: &HeaderMap) -> Self {
         let (mut stream, mut json) = (false, false);
-        for line in headers.get_all(ACCEPT).iter().flat_map(|it| it.to_str()) {
-            let line = line.to_ascii_lowercase();
-            stream |= line.contains(EVENT_STREAM);
-            json |= line.contains("application/json");
+        let lines = headers.get_all(ACCEPT).into_iter();
+        for range in lines.flat_map(|line| line.as_bytes().split(|byte| b",; ".contains(byte))) {
+            let is = |media: &str| range.trim_ascii().eq_ignore_ascii_case(media.as_bytes());
+            stream |= is(EVENT_STREAM);
+            json |= is("application/json");
         }
         json |= !stream;
         Self { json, stream }
