@@ -9,7 +9,6 @@ use mcpx_api::{
     ALL_PROFILES_HEADER, PARENT_SESSION_HEADER, PID_HEADER, PROFILE_HEADER, SESSION_HEADER,
     SKIP_DEFAULT_HEADER, TRACE_VARIABLE,
 };
-use mcpx_config::Environment;
 use mcpx_wire::to_json;
 use percent_encoding::NON_ALPHANUMERIC;
 use serde::Serializer;
@@ -47,12 +46,11 @@ pub(crate) fn profile_header(profiles: &[String]) -> String {
 
 /// This command's variables for `X-Mcpx-Env`. The longest are left out if all would not fit.
 pub(crate) fn variables_header() -> String {
-    let own = Environment::default();
-    let pairs = own.variables().iter();
+    let pairs = mcpx_config::own_variables();
     let mut pairs: Vec<_> = pairs.filter(|(name, _)| *name != TOKEN_VARIABLE).collect();
     let mut json = to_object(&pairs);
     if json.len() > MAX_VARIABLES_BYTES {
-        let (size, mut total) = (|pair: &(&String, &String)| to_json(pair).get().len(), 0);
+        let (size, mut total) = (|pair: &(&str, &str)| to_json(pair).get().len(), 0);
         pairs.sort_by_cached_key(size);
         pairs.retain(|pair| {
             total += size(pair);
@@ -63,7 +61,7 @@ pub(crate) fn variables_header() -> String {
     BASE64_STANDARD.encode(json)
 }
 
-fn to_object(pairs: &[(&String, &String)]) -> Vec<u8> {
+fn to_object(pairs: &[(&str, &str)]) -> Vec<u8> {
     let mut json = serde_json::Serializer::new(Vec::new());
     json.collect_map(pairs.iter().copied())
         .expect("every key is a string");

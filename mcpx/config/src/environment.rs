@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
@@ -56,11 +57,20 @@ fn matches_any(globs: &[&str], name: &str) -> bool {
     globs.iter().any(|glob| WildMatch::new(glob).matches(name))
 }
 
+/// This process's variables, read once since each command goes through them twice.
+pub(crate) static RAW: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| env::vars_os().collect());
+
 static OWN: LazyLock<Arc<Variables>> = LazyLock::new(|| {
-    let text = |raw: std::ffi::OsString| raw.into_string().ok();
-    let pairs = env::vars_os().filter_map(|(name, value)| text(name).zip(text(value)));
-    Arc::new(pairs.collect())
+    let owned = |(name, value): (&str, &str)| (name.to_owned(), value.to_owned());
+    Arc::new(own_variables().map(owned).collect())
 });
+
+/// Those of this process's variables that are text.
+pub fn own_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+    RAW.iter()
+        .filter_map(|(name, value)| name.to_str().zip(value.to_str()))
+}
 
 pub type Variables = BTreeMap<String, String>;
 

@@ -68,7 +68,7 @@ pub use credentials::{credentials_in, is_credential, names_credential, sounds_se
 pub use daemon_files::DaemonFiles;
 pub use directories::{cache_dir, secrets_directory, xdg_directory_of};
 pub use endpoint::{Endpoint, EndpointError};
-pub use environment::{Environment, Usage, Variables};
+pub use environment::{Environment, Usage, Variables, own_variables};
 pub use error::{Conflict, Error};
 pub use fault::Fault;
 pub use launch::{

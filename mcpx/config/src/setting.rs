@@ -311,6 +311,16 @@ impl Definition {
         self.spelled("MCPX_", '_').to_ascii_uppercase()
     }
 
+    /// The setting whose variable this is.
+    pub(crate) fn of_variable(name: &str) -> Option<&'static Self> {
+        let initial = name.strip_prefix("MCPX_")?.chars().next()?;
+        // The first test spares spelling out each setting's variable.
+        let is_it = |setting: &&Self| {
+            setting.key.starts_with(initial.to_ascii_lowercase()) && setting.variable() == name
+        };
+        ALL.iter().copied().find(is_it)
+    }
+
     /// The words of the key, behind a prefix and with a separator between them.
     fn spelled(&self, prefix: &str, separator: char) -> String {
         let mut text = String::with_capacity(prefix.len() + 2 * self.key.len()) + prefix;

@@ -9,9 +9,9 @@ use serde_json::Value;
 use crate::config_file::ConfigFile;
 use crate::error::Error;
 use crate::fault::Fault;
-use crate::named_enum;
 use crate::setting::{self, Definition, Setting, SettingError, Side};
 use crate::setting_type::{SettingType, Typed};
+use crate::{environment, named_enum};
 
 named_enum! {
     /// Where a setting's value came from, in rising order of precedence.
@@ -46,12 +46,11 @@ impl Settings {
     /// What `MCPX_*` variables give. An empty one counts as unset.
     pub fn from_environment() -> Result<Self, Error> {
         let mut settings = Self::default();
-        for setting in setting::ALL {
-            let variable = setting.variable();
-            if let Some(text) = env::var_os(&variable).filter(|text| !text.is_empty()) {
+        for (name, text) in environment::RAW.iter().filter(|(_, text)| !text.is_empty()) {
+            if let Some(setting) = name.to_str().and_then(Definition::of_variable) {
                 settings
                     .set(setting, &text.to_string_lossy().into(), Source::Environment)
-                    .map_err(|cause| Fault::within(&variable, cause))?;
+                    .map_err(|cause| Fault::within(setting.variable(), cause))?;
             }
         }
         Ok(settings)
