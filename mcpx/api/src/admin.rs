@@ -182,13 +182,6 @@ shapes! {
         pub description: String,
     }
 
-    #[serde(deny_unknown_fields)]
-    pub struct SettingFilter {
-        /// Leave out the settings that no source has given a value.
-        #[serde(default)]
-        pub given: bool,
-    }
-
     pub struct SettingList {
         pub settings: Vec<SettingValue>,
     }

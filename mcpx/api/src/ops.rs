@@ -116,7 +116,7 @@ macro_rules! with_ops {
                 "Find servers in the MCP registry";
             GetRegistryServer, registry_server: GET "/v1/registry/server" (RegistryName) -> RegistryEntry, Admin,
                 "Get a server's entry in the MCP registry";
-            ListSettings, settings: GET "/v1/settings" (SettingFilter) -> SettingList, Admin,
+            ListSettings, settings: GET "/v1/settings" (Nothing) -> SettingList, Admin,
                 "List the settings with their values and sources";
             GetSetting, setting: GET "/v1/settings/{path}" (Nothing) -> SettingValue, Admin,
                 "Get a setting";

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use mcpx_api::{CWD_HEADER, ENV_HEADER, SETTINGS_HEADER, SettingFilter, SettingValue, ops};
+use mcpx_api::{CWD_HEADER, ENV_HEADER, Nothing, SETTINGS_HEADER, SettingValue, ops};
 use mcpx_config::trust::Review;
 use mcpx_config::{DaemonFiles, Endpoint, Scope, Settings, Source, Sources, StateDir, setting};
 use mcpx_wire::Rule;
@@ -123,7 +123,8 @@ impl Context {
         Ok(self.with_caller(started?))
     }
 
-    /// It looks for config files again, since one may appear or go away during a long command.
+    /// The files of the daemon to use. A long command looks for its config files again, since one
+    /// may appear or go away meanwhile.
     fn current_files(&self) -> Result<DaemonFiles> {
         if self.began.elapsed() < SHORT_COMMAND {
             return Ok(self.files.clone());
@@ -167,15 +168,8 @@ impl Context {
 
     /// The settings of the running daemon, or `None` if there is none.
     pub(crate) fn daemon_settings(&self) -> Result<Option<Vec<SettingValue>>> {
-        self.some_daemon_settings(&SettingFilter::default())
-    }
-
-    pub(crate) fn some_daemon_settings(
-        &self,
-        filter: &SettingFilter,
-    ) -> Result<Option<Vec<SettingValue>>> {
         let client = self.try_open()?.map(Client::strict_timeout);
-        let list = client.map(|client| client.send::<ops::ListSettings>(filter));
+        let list = client.map(|client| client.send::<ops::ListSettings>(&Nothing {}));
         Ok(list.transpose()?.map(|list| list.settings))
     }
 

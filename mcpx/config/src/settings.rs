@@ -143,6 +143,10 @@ impl Settings {
         is_same(&self.show(setting).0) || hidden.is_some_and(is_same)
     }
 
+    pub fn is_given(&self, setting: &Definition) -> bool {
+        self.values.contains_key(setting.key)
+    }
+
     /// The settings that some source has given a value.
     pub fn given(&self) -> impl Iterator<Item = (&'static Definition, &Value)> {
         let given =

@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::io;
+use std::panic::AssertUnwindSafe;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -45,7 +46,9 @@ pub(crate) async fn rejoin() {
 /// Runs work until it first waits, and spawns the rest. A call then reaches its server at once, and
 /// its task is made while the server works.
 pub(crate) fn begin_now(mut work: BoxFuture<'static, ()>) {
-    if work.as_mut().now_or_never().is_none() {
+    // As in a task, a panic ends the work alone, and whoever waits for it can still answer.
+    let first_poll = AssertUnwindSafe(work.as_mut()).catch_unwind();
+    if first_poll.now_or_never().is_none() {
         tokio::spawn(work);
     }
 }
@@ -73,5 +76,18 @@ mod tests {
         tokio::task::yield_now().await;
         wake.send("woke").unwrap();
         assert_eq!(taken.recv().await, Some("woke"));
+    }
+
+    #[tokio::test]
+    async fn a_panic_ends_only_the_work_that_was_begun() {
+        let (held, mut dropped) = oneshot::channel::<()>();
+        begin_now(Box::pin(async move {
+            let _held = held;
+            panic!("a fault in the work");
+        }));
+        assert_eq!(
+            dropped.try_recv(),
+            Err(oneshot::error::TryRecvError::Closed)
+        );
     }
 }

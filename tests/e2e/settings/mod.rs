@@ -5,7 +5,6 @@ mod live;
 
 use mcpx_harness::{Fake, Run, World, contains, json};
 
-use crate::column;
 
 #[test]
 fn each_source_beats_the_one_before() {
@@ -140,10 +139,12 @@ fn v1_reads_and_changes_settings() {
     let http = world.set("search.limit", 9).http();
     let path = "/v1/settings/search.limit";
 
-    let keys = column(&http.get("/v1/settings").ok()["settings"], "key");
-    assert!(keys.as_array().unwrap().contains(&json!("pool.max")));
-    let given = http.get("/v1/settings?given=true").ok();
-    assert_eq!(column(&given["settings"], "key"), json!(["search.limit"]));
+    let listed = http.get("/v1/settings").ok()["settings"].take();
+    for (key, source) in [("search.limit", "file"), ("pool.max", "default")] {
+        let alone = http.get(&format!("/v1/settings/{key}")).ok();
+        assert_eq!(alone["source"], source);
+        assert!(listed.as_array().unwrap().contains(&alone), "{alone}");
+    }
     assert_eq!(
         http.put(path, json!({"value": 3})).ok()["source"],
         "runtime"

@@ -15,6 +15,7 @@ use mcpx_config::Endpoint;
 use mcpx_wire::{Message, to_json};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use rustix::net::{RecvFlags, recv};
+use serde::de::DeserializeOwned;
 use tracing::{Level, debug};
 
 use self::http::{Body, Head, Socket};
@@ -93,7 +94,7 @@ impl Client {
 
     /// Sends an op whose path has parameters, which `path` fills in order.
     pub(crate) fn send_at<O: Op>(self, path: &[&str], request: &O::Request) -> Result<O::Response> {
-        parse(&self.stream::<O>(path, request)?.bytes()?)
+        self.stream::<O>(path, request)?.json()
     }
 
     /// Sends an op whose response is not one JSON value.
@@ -180,6 +181,10 @@ impl Response {
         }
     }
 
+    pub(crate) fn json<T: DeserializeOwned>(self) -> Result<T> {
+        parse(&self.bytes()?)
+    }
+
     pub(crate) fn bytes(mut self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         let read = self.body.read_to_end(&mut bytes);
@@ -191,7 +196,7 @@ fn is_timeout(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut)
 }
 
-fn parse<T: serde::de::DeserializeOwned>(body: &[u8]) -> Result<T> {
+fn parse<T: DeserializeOwned>(body: &[u8]) -> Result<T> {
     serde_json::from_slice(body).map_err(Error::cannot("read the daemon's answer"))
 }
 

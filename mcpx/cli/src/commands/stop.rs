@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use mcpx_api::{Nothing, Op, Persist, SettingFilter, SettingValue, Status, Stopped, ops};
+use mcpx_api::{Nothing, Op, Persist, SettingValue, Status, Stopped, ops};
 use mcpx_config::{DaemonFiles, Definition, Scope, Settings, Source, Sources, setting};
 use rustix::process::{Signal, kill_process};
 
@@ -133,7 +133,7 @@ impl App {
         let mut next = self.context.sources.load()?.settings;
         let mut flags = Settings::default();
         if let Some(old) = self.send_to_old::<ops::GetStatus>(&[], &Nothing {}) {
-            let running = self.send_to_old::<ops::ListSettings>(&[], &SettingFilter::default());
+            let running = self.send_to_old::<ops::ListSettings>(&[], &Nothing {});
             let running = running.unwrap_or_default().settings;
             running.iter().for_each(|row| self.inherit(row, &mut flags));
             next.overlay(&self.context.given);

@@ -80,7 +80,7 @@ impl<T: Serialize> Answering<T> for T {
     }
 }
 
-/// A stream, or a body that is no JSON.
+/// A stream, or a body that its handler has written.
 struct Verbatim(Response);
 
 impl<T> Answering<T> for Verbatim {

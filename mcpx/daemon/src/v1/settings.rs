@@ -1,19 +1,22 @@
 //! The ops about settings and config files.
 
+use std::borrow::Cow;
 use std::fs;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use mcpx_api::*;
-use mcpx_config::{Definition, Sources, StateDir, describe_setting, edit, setting};
-use mcpx_wire::blocking;
+use mcpx_config::{Definition, Settings, Sources, StateDir, describe_setting, edit, setting};
+use mcpx_wire::{Json, Object, blocking, to_json};
 use serde_json::Value;
 
-use super::Answer;
 use super::admin::own_file;
 use super::path::Id;
+use super::{Answer, Verbatim};
 use crate::failure::Failure;
 use crate::gateway::Gateway;
+use crate::http;
 
 pub(super) async fn resolve(_: Gateway, query: ResolveQuery) -> Answer<Resolved> {
     blocking::run(|| resolve_on_disk(&query))
@@ -38,17 +41,24 @@ fn resolve_on_disk(query: &ResolveQuery) -> Answer<Resolved> {
     })
 }
 
-pub(super) async fn settings(gateway: Gateway, filter: SettingFilter) -> Answer<SettingList> {
+/// Each local script asks for this list, so the rows of defaults are written only once.
+pub(super) async fn settings(gateway: Gateway, _: Nothing) -> Answer<Verbatim> {
+    fn row(setting: &Definition, settings: &Settings) -> Json {
+        to_json(&describe_setting(setting, settings))
+    }
+    static DEFAULTS: LazyLock<Vec<Json>> = LazyLock::new(|| {
+        let all = setting::ALL.iter();
+        all.map(|setting| row(setting, &Settings::default()))
+            .collect()
+    });
     let in_force = &gateway.caller.settings;
-    let describe = |setting: &Definition| describe_setting(setting, in_force);
-    let settings = match filter.given {
-        true => in_force
-            .given()
-            .map(|(setting, _)| describe(setting))
-            .collect(),
-        false => setting::ALL.iter().copied().map(describe).collect(),
-    };
-    Ok(SettingList { settings })
+    let rows = setting::ALL.iter().zip(&*DEFAULTS);
+    let rows = rows.map(|(setting, default)| match in_force.is_given(setting) {
+        true => Cow::Owned(row(setting, in_force)),
+        false => Cow::Borrowed(default),
+    });
+    let list = Object::new().with("settings", &rows.collect::<Vec<_>>());
+    Ok(Verbatim(http::json(&list)))
 }
 
 pub(super) async fn setting(gateway: Gateway, Id(key): Id, _: Nothing) -> Answer<SettingValue> {

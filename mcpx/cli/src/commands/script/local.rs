@@ -9,12 +9,13 @@ use std::{process, thread};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{
     CallRequest, DiagnoseRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, Op, OutsideRecord,
-    QuestionStatus, RecordKind, Relayed, ResourceRequest, SearchQuery, ServerFilter, SettingFilter,
-    Task, ToolFilter, ops,
+    QuestionStatus, RecordKind, Relayed, ResourceRequest, SearchQuery, ServerFilter, Task,
+    ToolFilter, ops,
 };
 use mcpx_config::{Definition, Settings, Source, setting};
 use mcpx_script::run::{self, Artifact, Host, Output, Pauses, Plan};
 use mcpx_wire::{Json, Object, to_json};
+use serde::Deserialize;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
@@ -26,6 +27,19 @@ use crate::error::{Error, Exit, Result};
 use crate::tree::LogFormat;
 
 const QUEUE_POLL: Duration = Duration::from_millis(200);
+
+/// The part of a `SettingList` that a script needs. Reading the rest would slow each one's start.
+#[derive(Deserialize)]
+struct SettingRows {
+    settings: Vec<SettingRow>,
+}
+
+#[derive(Deserialize)]
+struct SettingRow {
+    key: String,
+    value: serde_json::Value,
+    source: String,
+}
 
 /// The gateway as a script sees it, by way of the daemon's HTTP API.
 struct LocalHost<'a> {
@@ -100,12 +114,13 @@ impl App {
         settings.overlay(&self.context.given);
         // Another machine has no say in what runs on this one.
         if self.context.endpoint().is_none()
-            && let Some(rows) =
-                (self.context).some_daemon_settings(&SettingFilter { given: true })?
+            && let Some(client) = self.context.try_open()?
         {
-            // The daemon's ceiling holds even if it is the default, which has no row.
-            settings.unset(setting::AUTONOMY_MAX);
-            for row in rows {
+            let client = client.strict_timeout();
+            let list: SettingRows = client
+                .stream::<ops::ListSettings>(&[], &Nothing {})?
+                .json()?;
+            for row in list.settings {
                 let prevails =
                     row.source == Source::Runtime.name() || row.key == setting::AUTONOMY_MAX.key;
                 if prevails && let Ok(setting) = Definition::find(&row.key) {
