@@ -5,7 +5,6 @@ mod live;
 
 use mcpx_harness::{Fake, Run, World, contains, json};
 
-
 #[test]
 fn each_source_beats_the_one_before() {
     let world = World::new();
