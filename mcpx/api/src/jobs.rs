@@ -137,14 +137,6 @@ shapes! {
 }
 
 impl QuestionStatus {
-    pub const ALL: [Self; 5] = [
-        Self::Open,
-        Self::Answered,
-        Self::Declined,
-        Self::Cancelled,
-        Self::Withdrawn,
-    ];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Open => "open",
@@ -157,14 +149,6 @@ impl QuestionStatus {
 }
 
 impl TaskStatus {
-    pub const ALL: [Self; 5] = [
-        Self::Working,
-        Self::InputRequired,
-        Self::Completed,
-        Self::Failed,
-        Self::Cancelled,
-    ];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Working => "working",

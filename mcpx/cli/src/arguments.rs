@@ -24,7 +24,7 @@ pub(crate) fn parse(
     let object = |text: &str| serde_json::from_str(strip_bom(text)).map_err(not_object);
     match words {
         [] => Ok(None),
-        [dash] if dash == "-" => object(&read_stdin()?).map(Some),
+        [dash] if dash == "-" => object(&read_file(dash)?).map(Some),
         [text] if text.trim_start().starts_with(['{', '[']) => object(text).map(Some),
         _ if words.iter().filter(|word| reads_stdin(word)).count() > 1 => {
             Err(Error::usage("only one argument can read stdin"))
@@ -68,13 +68,10 @@ fn reads_stdin(word: &str) -> bool {
     word.split_once('=').is_some_and(|(_, text)| text == "@-")
 }
 
-fn read_stdin() -> Result<String> {
-    read_text(io::stdin(), "stdin")
-}
-
+/// The text of a file, or of stdin if the path is `-`.
 fn read_file(path: &str) -> Result<String> {
     if path == "-" {
-        return read_stdin();
+        return read_text(io::stdin(), "stdin");
     }
     let file = File::open(path).map_err(|error| {
         Error::usage(format!(
@@ -184,10 +181,6 @@ impl Given {
             }),
         }
     }
-
-    fn may_be_item(&self) -> bool {
-        !matches!(self, Self::Text(text) if text.starts_with('['))
-    }
 }
 
 /// A pair, with the parts of its key that are left below some object.
@@ -248,8 +241,8 @@ fn value_of(pairs: &[Nested<'_>], schema: &Schema<'_>) -> Result<Json, Mismatch>
     };
     // An array is either one JSON array, or one item for each time that its key is given.
     whole.or_else(|cause| {
-        let are_items = pairs[0].0.value.may_be_item();
-        let are_items = are_items && pairs.iter().all(|(_, rest)| rest.is_empty());
+        let is_array = matches!(&pairs[0].0.value, Given::Text(text) if text.starts_with('['));
+        let are_items = !is_array && pairs.iter().all(|(_, rest)| rest.is_empty());
         let items = schema.items().filter(|_| are_items).ok_or(cause)?;
         let values = pairs.iter().map(|(pair, _)| pair.value.convert(&items));
         Ok(to_json(&values.collect::<Result<Vec<_>, _>>()?))

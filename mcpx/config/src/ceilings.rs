@@ -130,7 +130,7 @@ impl Settings {
         let mut runtime = runtime.clone();
         for setting in ceilings() {
             let value = runtime.show(setting).0;
-            let is_given = runtime.given().any(|(it, _)| it.key == setting.key);
+            let is_given = runtime.is_given(setting);
             let is_same = value == self.show(setting).0;
             if is_given && (is_same || API_ONLY_LOWERS.refuses(raises(setting, &value, self))) {
                 runtime.unset(setting);

@@ -295,13 +295,9 @@ impl Discovery {
             client["scope"] = Value::from(scopes.join(" "));
         }
         let json = HeaderValue::from_static("application/json");
-        let (headers, body) = (
-            HeaderMap::from_iter([(CONTENT_TYPE, json)]),
-            client.to_string(),
-        );
-        let answer = self
-            .adapter
-            .send(Method::POST, endpoint, headers, body.into());
+        let headers = HeaderMap::from_iter([(CONTENT_TYPE, json)]);
+        let body = client.to_string().into_bytes();
+        let answer = self.adapter.send(Method::POST, endpoint, headers, body);
         let answer = answer.await?;
         if answer.status().is_success() {
             return Ok(());

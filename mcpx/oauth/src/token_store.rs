@@ -158,9 +158,7 @@ impl TokenStore {
         let key = config.private_key.as_ref().map(PrivateKey::identity);
         let credentials = (&config.client_secret, key, &config.scopes);
         let machine = config.is_machine.then_some(credentials);
-        let mut identity = to_json(&(&remote.name, url, client, machine))
-            .get()
-            .to_owned();
+        let mut identity = to_json(&(&remote.name, url, client, machine)).to_string();
         if config.is_machine && !config.params.is_empty() {
             identity += to_json(&config.params).get();
         }

@@ -2,10 +2,11 @@
 //! everyone's.
 
 use jiff::Timestamp;
-use mcpx_api::{Question, QuestionStatus, Task, TaskFailure, TaskStatus};
+use mcpx_api::{Question, Task, TaskFailure, TaskStatus};
 use mcpx_wire::{Object, to_json};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+use serde_json::Value;
 
 use crate::error::Error;
 use crate::space;
@@ -238,10 +239,9 @@ fn object(row: &Row<'_>, column: &str) -> Result<Option<Object>> {
     Ok(parsed.map_err(|error| FromSqlError::Other(error.into()))?)
 }
 
-fn status<T: Copy>(row: &Row<'_>, all: &[T], name: fn(T) -> &'static str) -> Result<T> {
+fn status<T>(row: &Row<'_>, parse: fn(Value) -> serde_json::Result<T>) -> Result<T> {
     let text = row.get_ref("status")?.as_str()?;
-    let found = all.iter().find(|status| name(**status) == text);
-    Ok(*found.ok_or(FromSqlError::InvalidType)?)
+    Ok(parse(text.into()).map_err(|_| FromSqlError::InvalidType)?)
 }
 
 fn task(row: &Row<'_>) -> Result<Task> {
@@ -258,7 +258,7 @@ fn task(row: &Row<'_>) -> Result<Task> {
         method: row.get("method")?,
         server: row.get("server")?,
         name: row.get("name")?,
-        status: status(row, &TaskStatus::ALL, TaskStatus::name)?,
+        status: status(row, serde_json::from_value)?,
         status_message: row.get("status_message")?,
         created_at: row.get("created_at")?,
         last_updated_at: row.get("updated_at")?,
@@ -276,7 +276,7 @@ fn question(row: &Row<'_>) -> Result<Question> {
         server: row.get("server")?,
         method: row.get("method")?,
         params: object(row, "params")?.unwrap_or_default(),
-        status: status(row, &QuestionStatus::ALL, QuestionStatus::name)?,
+        status: status(row, serde_json::from_value)?,
         task: row.get("task")?,
         token: row.get("token")?,
         created_at: row.get("created_at")?,

@@ -108,11 +108,8 @@ impl HeaderParam {
     /// The text to mirror, before encoding. `None` if the argument is absent, null or no primitive.
     pub fn value(&self, arguments: &Object) -> Option<String> {
         let (last, parents) = self.path.split_last()?;
-        let mut holder = None;
-        for key in parents {
-            holder = Some(holder.as_ref().unwrap_or(arguments).get::<Object>(key)?);
-        }
-        let holder = holder.as_ref().unwrap_or(arguments);
+        let member = |holder: Object, key: &String| holder.get::<Object>(key);
+        let holder = parents.iter().try_fold(arguments.clone(), member)?;
         if let Some(number) = whole_number(holder.raw(last)?) {
             return Some(number.to_string());
         }

@@ -93,7 +93,7 @@ impl<'a> Reader<'a> {
                     || grants.iter().any(|grant| grant.fills(place, name))
             };
             match Location::named(place) {
-                None if matches!(place, "body" | "formData") => {}
+                None if is_in_body(parameter) => {}
                 None => return Err(OperationError::UnplacedParameter(name.to_owned())),
                 Some(_) if name.is_empty() => return Err(OperationError::NamelessParameter),
                 Some(Location::Path) if !holes.contains(&name) => {}
@@ -119,22 +119,16 @@ impl<'a> Reader<'a> {
         let keeps = |&(name, ..): &(&str, _, _)| is_argument_name(name) && taken.take(name);
         let kept: Vec<_> = wanted.iter().map(keeps).collect();
         for ((name, place, parameter), is_kept) in wanted.into_iter().zip(kept) {
-            let stem = if is_kept {
-                name.to_owned()
-            } else {
-                mended(name)
-            };
-            let argument = match is_kept || taken.take(&stem) {
-                true => stem,
-                false => taken.unique(&format!("{}_{stem}", place.name())),
+            let argument = match mended(name) {
+                _ if is_kept => name.to_owned(),
+                stem if taken.take(&stem) => stem,
+                stem => taken.unique(&format!("{}_{stem}", place.name())),
             };
             let mut schema = parameter_schema(&mut builder, parameter);
             if !is_argument_name(name) {
                 let about = schema.text("description").unwrap_or_default();
-                schema.set(
-                    "description",
-                    format!("{about} Sent as `{name}`.").trim_start(),
-                );
+                let noted = format!("{about} Sent as `{name}`.");
+                schema.set("description", noted.trim_start());
             }
             properties.set(&argument, &schema);
             params.push(Param {

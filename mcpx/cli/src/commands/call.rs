@@ -8,7 +8,7 @@ use mcpx_api::{CallRequest, PromptRequest, ResourceRequest, ToolFilter, ops};
 use mcpx_wire::{Object, content, to_json};
 use serde_json::json;
 
-use super::{App, save, split_target};
+use super::{App, save, split_target, tool_filter};
 use crate::error::{Error, Result};
 use crate::tree::{Resources, ToolCall};
 use crate::{arguments, output, tool_help};
@@ -30,11 +30,7 @@ impl App {
 
     pub(super) fn tool_help(&self, name: String) -> Result {
         let (server, tool) = split_target(Some(name.clone()));
-        let filter = ToolFilter {
-            server,
-            tool,
-            for_call: false,
-        };
+        let filter = tool_filter(server, tool);
         let tool = self.send::<ops::ListTools>(&filter)?.tools.pop();
         let help = tool_help::render(&name, &tool.unwrap_or_default());
         output::document(self.is_json, help)

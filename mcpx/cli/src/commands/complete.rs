@@ -6,12 +6,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Arg, Command};
-use mcpx_api::{ToolFilter, ops};
+use mcpx_api::ops;
 use mcpx_config::{Profiles, Server, Settings, setting};
 use mcpx_script::reference::Resolver;
 use mcpx_wire::Object;
 use serde_json::Value;
 
+use super::tool_filter;
 use crate::context::Context;
 use crate::error::Result;
 use crate::identity::Identity;
@@ -199,10 +200,7 @@ fn tools_of(server: &Server, all: &[Server], context: &Context) -> Vec<Object> {
 /// The tools of an adapter or an API, which are never cached. A daemon lists them with no process.
 fn declared_tools(server: &Server, context: &Context) -> Option<Vec<Object>> {
     let client = context.try_connect().ok()??;
-    let filter = ToolFilter {
-        server: Some(server.name.clone()),
-        ..ToolFilter::default()
-    };
+    let filter = tool_filter(Some(server.name.clone()), None);
     let client = client.with_timeout(DAEMON_WAIT).quiet();
     Some(client.send::<ops::ListTools>(&filter).ok()?.tools)
 }

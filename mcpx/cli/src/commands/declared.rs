@@ -1,11 +1,9 @@
 //! `adapter` and `api`: the namespaces that a config declares for programs and HTTP APIs.
 
-use mcpx_api::{
-    Namespace, Nothing, ServerFilter, ServerState, ServerStatus, ToolFilter, Tools, ops,
-};
+use mcpx_api::{Namespace, Nothing, ServerFilter, ServerState, ServerStatus, Tools, ops};
 use mcpx_config::Declared;
 
-use super::App;
+use super::{App, tool_filter};
 use crate::error::{Error, Result};
 use crate::output::count;
 use crate::tree::{Adapter, Api, ApiStep, Command, DeclaredCall, SpecFlags, ToolCall};
@@ -86,10 +84,7 @@ impl App {
     fn declared_tools(&self, kind: Declared, name: Option<&str>) -> Result {
         let mut all = Tools::default();
         for ServerStatus { name: server, .. } in self.declared(kind, name)? {
-            let filter = ToolFilter {
-                server: Some(server.clone()),
-                ..ToolFilter::default()
-            };
+            let filter = tool_filter(Some(server.clone()), None);
             match self.send::<ops::ListTools>(&filter) {
                 Ok(found) => all.tools.extend(found.tools),
                 Err(error) if name.is_some() => return Err(error),

@@ -1,12 +1,11 @@
 //! `ls`, `search`, `types`, `catalog` and `refresh`: list what servers offer.
 
 use mcpx_api::{
-    CatalogQuery, Failure, Namespace, Nothing, SearchQuery, ServerFilter, ToolFilter, Tools,
-    TypesQuery, ops,
+    CatalogQuery, Failure, Namespace, Nothing, SearchQuery, ServerFilter, Tools, TypesQuery, ops,
 };
 use mcpx_wire::{Effect, Object};
 
-use super::{App, split_target};
+use super::{App, split_target, tool_filter};
 use crate::error::Result;
 use crate::output::{self, count, summary};
 
@@ -19,10 +18,7 @@ impl App {
             let found = self.send::<ops::ListNamespaces>(&ServerFilter { server })?;
             return self.show_namespaces(&found.namespaces, self.empty_message(&found.namespaces));
         }
-        let filter = ToolFilter {
-            server,
-            ..ToolFilter::default()
-        };
+        let filter = tool_filter(server, None);
         self.show_tools(&self.send::<ops::ListTools>(&filter)?, "No tools.")
     }
 

@@ -34,7 +34,7 @@ mod token;
 mod trial;
 mod trust;
 
-use mcpx_api::Op;
+use mcpx_api::{Op, ToolFilter};
 use serde::Serialize;
 use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
@@ -155,6 +155,15 @@ fn split_target(target: Option<String>) -> (Option<String>, Option<String>) {
     match target.as_deref().and_then(|target| target.split_once('.')) {
         Some((namespace, name)) => (Some(namespace.to_owned()), Some(name.to_owned())),
         None => (target, None),
+    }
+}
+
+/// The filter for tools that are only listed, and not about to be called.
+fn tool_filter(server: Option<String>, tool: Option<String>) -> ToolFilter {
+    ToolFilter {
+        server,
+        tool,
+        for_call: false,
     }
 }
 

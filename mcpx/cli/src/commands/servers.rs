@@ -2,32 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use mcpx_api::{Edited, Nothing, ServerState, ServerStatus, ops};
-use mcpx_config::{ConfigFile, Owner, Server, edit};
+use mcpx_config::{ConfigFile, Owner, Server, Sources, edit};
 use mcpx_wire::{Object, to_json};
 
 use super::App;
 use super::daemon::state_of;
 use crate::error::{Error, Result};
-use crate::tree::NewServer;
+use crate::tree::{Launch, NewServer};
 use crate::{arguments, output};
-
-pub(super) const NO_LAUNCH: &str = "give a command after `--`, or `--url`";
 
 impl App {
     pub(super) fn add_server(&self, server: &NewServer) -> Result {
         let (sources, launch) = (&self.context.sources, &server.launch);
         let file = sources.target(server.target.persist.map(Into::into))?;
-        let added = format!("added `{}` to", server.name);
-        if let Some(url) = &launch.url {
-            edit::add_remote_server(sources, &file, &server.name, url, &pairs(&launch.header)?)?;
-            return self.show_edit(&added, &file);
-        }
-        let Some((program, args)) = launch.command.split_first() else {
-            return Err(Error::usage(NO_LAUNCH));
-        };
         // A relative path means something else beside the config file. In the user's file, `.` is
         // the project of each caller.
         let is_local_path = |word: &String| {
@@ -36,9 +26,8 @@ impl App {
         };
         let cwd = env::current_dir().ok().filter(|cwd| *cwd != file.base);
         let cwd = cwd.filter(|_| launch.command.iter().any(is_local_path));
-        let (env, cwd) = (pairs(&launch.env)?, cwd.as_deref().and_then(Path::to_str));
-        edit::add_server(sources, &file, &server.name, (program, args), &env, cwd)?;
-        self.show_edit(&added, &file)
+        write_launch(sources, &file, &server.name, launch, || Ok(cwd))?;
+        self.show_edit(&format!("added `{}` to", server.name), file)
     }
 
     pub(super) fn remove_server(&self, name: &str) -> Result {
@@ -50,9 +39,8 @@ impl App {
         let server = self.configured_server(name)?;
         edit::set_disabled(&self.context.sources, &server, is_disabled)?;
         let state = if is_disabled { "disabled" } else { "enabled" };
-        let file = server.file.display().to_string();
-        let text = format!("`{}` is {state} in {file}", server.name);
-        self.show(&Edited { file }, |_| text)
+        let done = format!("`{}` is {state} in", server.name);
+        self.show_edit(&done, server.file.display())
     }
 
     /// Shows one server. It starts no daemon.
@@ -81,17 +69,10 @@ impl App {
         })
     }
 
-    /// The server in force that has this name, or else this namespace.
+    /// The server in force that `name` means.
     fn configured_server(&self, name: &str) -> Result<Server> {
         let config = self.context.sources.load()?;
-        let by_name = config.servers.iter().find(|server| server.name == name);
-        let by_namespace = || {
-            config
-                .servers
-                .iter()
-                .find(|server| server.namespace == name)
-        };
-        match by_name.or_else(by_namespace) {
+        match find_by_name(&config.servers, name) {
             Some(server) => Ok(server.clone()),
             None if config.untrusted.iter().any(|other| other == name) => Err(Error::failure(
                 format!("`{name}` is not trusted; `mcpx trust` shows and allows it"),
@@ -100,11 +81,37 @@ impl App {
         }
     }
 
-    fn show_edit(&self, done: &str, file: &ConfigFile) -> Result {
+    fn show_edit(&self, done: &str, file: impl ToString) -> Result {
         let file = file.to_string();
         let text = format!("{done} {file}");
         self.show(&Edited { file }, |_| text)
     }
+}
+
+/// The server that has this name, or else this namespace.
+pub(super) fn find_by_name<'a>(servers: &'a [Server], name: &str) -> Option<&'a Server> {
+    let named = servers.iter().find(|server| server.name == name);
+    named.or_else(|| servers.iter().find(|server| server.namespace == name))
+}
+
+/// Adds a server to a file. `directory` gives a program's `cwd`, and is not called for a URL.
+pub(super) fn write_launch(
+    sources: &Sources,
+    file: &ConfigFile,
+    name: &str,
+    launch: &Launch,
+    directory: impl FnOnce() -> Result<Option<PathBuf>>,
+) -> Result {
+    if let Some(url) = &launch.url {
+        edit::add_remote_server(sources, file, name, url, &pairs(&launch.header)?)?;
+    } else if let Some((program, args)) = launch.command.split_first() {
+        let (env, directory) = (pairs(&launch.env)?, directory()?);
+        let cwd = directory.as_deref().and_then(Path::to_str);
+        edit::add_server(sources, file, name, (program, args), &env, cwd)?;
+    } else {
+        return Err(Error::usage("give a command after `--`, or `--url`"));
+    }
+    Ok(())
 }
 
 /// The status of a server for which no daemon runs.
@@ -126,7 +133,7 @@ fn status_at_rest(server: &Server) -> ServerStatus {
     }
 }
 
-pub(super) fn pairs(words: &[String]) -> Result<BTreeMap<String, String>> {
+fn pairs(words: &[String]) -> Result<BTreeMap<String, String>> {
     let pair = |word: &String| {
         arguments::split_pair(word).map(|(name, value)| (name.to_owned(), value.to_owned()))
     };

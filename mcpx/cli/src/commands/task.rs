@@ -4,6 +4,7 @@ use mcpx_api::{Answers, NewTask, Nothing, Task, TaskQuery, ops};
 use mcpx_wire::method;
 
 use super::App;
+use super::log::subject;
 use crate::error::Result;
 use crate::tree::{self, Ask, CallId, TaskId, ToolCall};
 use crate::{arguments, output};
@@ -90,10 +91,7 @@ impl App {
 }
 
 fn name_of(task: &Task) -> String {
-    match &task.server {
-        Some(server) => format!("{server}.{}", task.name),
-        None => task.name.clone(),
-    }
+    subject(&task.server, &Some(task.name.clone()))
 }
 
 fn row(task: &Task) -> [String; 5] {

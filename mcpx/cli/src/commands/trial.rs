@@ -3,20 +3,19 @@
 //! The command is its own daemon, with a config and a state directory that end with it. So the call
 //! takes the usual path, and no process outlives the command.
 
-use std::collections::BTreeMap;
 use std::sync::mpsc;
 use std::{env, thread};
 
 use mcpx_api::{Nothing, ServerFilter, ops};
-use mcpx_config::{Settings, Source, Sources, StateDir, edit, setting};
+use mcpx_config::{Settings, Source, Sources, StateDir, setting};
 use mcpx_script::run::private_directory;
 
 use super::App;
-use super::servers::{NO_LAUNCH, pairs};
+use super::servers::write_launch;
 use crate::context::Context;
 use crate::error::{Error, Exit, Result};
 use crate::identity::Identity;
-use crate::tree::{Launch, ToolCall, Trial};
+use crate::tree::{ToolCall, Trial};
 
 /// The server's name, and its namespace.
 const NAME: &str = "try";
@@ -24,7 +23,11 @@ const NAME: &str = "try";
 pub(super) fn run(trial: Trial, identity: Identity, mut given: Settings, is_json: bool) -> Result {
     let folder = private_directory().map_err(Error::cannot("create a temporary directory"))?;
     let config = folder.path().join("config.json");
-    write_config(&Sources::discover(Some(&config))?, &trial.launch)?;
+    let empty = Sources::discover(Some(&config))?;
+    write_launch(&empty, &empty.here(), NAME, &trial.launch, || {
+        let here = env::current_dir().map_err(Error::cannot("read the current directory"))?;
+        Ok(Some(here))
+    })?;
     given.unset(setting::DAEMON_PORT);
     let mut context = Context::new(Some(&config), identity, given.clone())?;
     let (sources, state) = (context.sources.clone(), StateDir::at(folder.path()));
@@ -62,31 +65,6 @@ fn with_own_remedy(mut error: Error) -> Error {
         }
     }
     error
-}
-
-fn write_config(sources: &Sources, launch: &Launch) -> Result {
-    let file = sources.here();
-    if let Some(url) = &launch.url {
-        let headers = pairs(&launch.header)?;
-        return Ok(edit::add_remote_server(
-            sources, &file, NAME, url, &headers,
-        )?);
-    }
-    let (program, args) = launch
-        .command
-        .split_first()
-        .ok_or_else(|| Error::usage(NO_LAUNCH))?;
-    let variables: BTreeMap<_, _> = pairs(&launch.env)?;
-    let here = env::current_dir().map_err(Error::cannot("read the current directory"))?;
-    let command = (program.as_str(), args);
-    Ok(edit::add_server(
-        sources,
-        &file,
-        NAME,
-        command,
-        &variables,
-        here.to_str(),
-    )?)
 }
 
 impl App {

@@ -39,8 +39,8 @@ impl Connection {
         match frame {
             Frame::Whole(bytes) => {
                 let has_batches = !self.is_negotiated() || self.revision().has_batches();
-                let is_batch = has_batches && bytes.trim_ascii_start().starts_with(b"[");
-                let Some(batch) = is_batch.then(|| Message::split_batch(&bytes)).flatten() else {
+                let Some(batch) = has_batches.then(|| Message::split_batch(&bytes)).flatten()
+                else {
                     return self.read(&bytes, stream);
                 };
                 for message in batch {

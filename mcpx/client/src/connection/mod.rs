@@ -23,8 +23,8 @@ use tokio::task::AbortHandle;
 use tokio::time::Instant;
 
 pub(crate) use self::incoming::own_number;
-use self::outbox::{Details, Outlet, Shortcut};
 pub use self::outbox::{Outbox, Outgoing};
+use self::outbox::{Outlet, Shortcut};
 use crate::call::Call;
 use crate::caller::{Ask, Caller, Event};
 use crate::capabilities;
@@ -318,13 +318,14 @@ impl Connection {
             method: method.name.to_owned(),
             params,
         };
-        let details = Details {
+        state.send(Outgoing {
+            message,
             revision,
             headers: options.headers,
             request: Some((id, hung_up)),
-            reply: None,
-        };
-        state.send(message, details);
+            _reply: None,
+            _queued: None,
+        });
         state.waiting.insert(id, waiting);
         Ok(InFlight {
             connection: self.clone(),
@@ -354,12 +355,14 @@ impl Connection {
             state.recent_notifications += 1;
             state.notified_after = state.last_id;
         }
-        let details = Details {
+        state.send(Outgoing {
+            message,
             revision: self.revision.get().copied(),
-            reply: is_reply.then(|| self.replies.clone()),
-            ..Details::default()
-        };
-        state.send(message, details);
+            headers: Vec::new(),
+            request: None,
+            _reply: is_reply.then(|| self.replies.clone()),
+            _queued: None,
+        });
     }
 
     pub fn is_open(&self) -> bool {
@@ -442,9 +445,9 @@ impl State {
         self.waiting.get(&request)?.call.clone()
     }
 
-    fn send(&self, message: Message, details: Details) {
+    fn send(&self, outgoing: Outgoing) {
         if let Some(outlet) = &self.outlet {
-            outlet.send(message, details);
+            outlet.send(outgoing);
         }
     }
 }

@@ -17,9 +17,9 @@ pub struct Outgoing {
     /// A request's id, and a channel that yields to hang up on it, or closes when it is settled.
     pub request: Option<(u64, oneshot::Receiver<()>)>,
     /// Counts it among the undelivered replies, if it is one.
-    _reply: Option<Arc<()>>,
-    /// Counts it among the undelivered messages.
-    _queued: Arc<()>,
+    pub(super) _reply: Option<Arc<()>>,
+    /// Counts it among the undelivered messages, once it is queued.
+    pub(super) _queued: Option<Arc<()>>,
 }
 
 impl Outgoing {
@@ -36,15 +36,6 @@ impl Outgoing {
 
 /// A transport's way to deliver a message at once. It returns whether it did, and must not wait.
 pub(crate) type Shortcut = Box<dyn Fn(&Message) -> bool + Send>;
-
-/// What a transport needs to know besides a message. The fields are those of [`Outgoing`].
-#[derive(Default)]
-pub(super) struct Details {
-    pub(super) revision: Option<Revision>,
-    pub(super) headers: Vec<(String, String)>,
-    pub(super) request: Option<(u64, oneshot::Receiver<()>)>,
-    pub(super) reply: Option<Arc<()>>,
-}
 
 /// The connection's end of an [`Outbox`].
 pub(super) struct Outlet {
@@ -67,20 +58,14 @@ impl Outlet {
 
     /// Delivers a message by the shortcut, unless it would overtake another, or else queues it. A
     /// failure to deliver needs no report here: the transport is about to end the connection.
-    pub(super) fn send(&self, message: Message, details: Details) {
+    pub(super) fn send(&self, mut outgoing: Outgoing) {
         let is_next = Arc::strong_count(&self.queued) == 1;
         let shortcut = self.shortcut.as_ref().filter(|_| is_next);
-        if shortcut.is_some_and(|deliver| deliver(&message)) {
+        if shortcut.is_some_and(|deliver| deliver(&outgoing.message)) {
             return;
         }
-        let _ = self.queue.send(Outgoing {
-            message,
-            revision: details.revision,
-            headers: details.headers,
-            request: details.request,
-            _reply: details.reply,
-            _queued: self.queued.clone(),
-        });
+        outgoing._queued = Some(self.queued.clone());
+        let _ = self.queue.send(outgoing);
     }
 }
 
@@ -97,7 +82,14 @@ mod tests {
         let send = |size: &str| {
             let params = Object::new().with("size", size);
             let message = Message::notification(&method::PROGRESS, params);
-            outlet.send(message, Details::default());
+            outlet.send(Outgoing {
+                message,
+                revision: None,
+                headers: Vec::new(),
+                request: None,
+                _reply: None,
+                _queued: None,
+            });
         };
 
         send("short");

@@ -11,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
+use mcpx_api::MCP_SESSION_HEADER;
 use mcpx_config::Remote;
 use mcpx_http::{HttpError, Target, is_event_stream};
 use mcpx_oauth::Authorizer;
@@ -26,8 +27,6 @@ use crate::connection::{Connection, Outbox, Outgoing, own_number};
 use crate::error::Error;
 use crate::fairness::yield_if_burst;
 use crate::link::{Link, TransportEnds};
-
-const SESSION: &str = "mcp-session-id";
 
 /// The timeout for what is worth a short wait only: a session's DELETE, a stream's opening, or its
 /// tidy end.
@@ -154,7 +153,7 @@ impl Http {
         let response = self.send(post).await;
         drop(arrival);
         let response = response.inspect_err(|error| self.retire_if_bad_request(error))?;
-        if let (None, Some(session)) = (revision, response.headers().get(SESSION)) {
+        if let (None, Some(session)) = (revision, response.headers().get(MCP_SESSION_HEADER)) {
             self.keep_session(session);
         }
         let is_modern = revision.is_some_and(Revision::is_modern);
@@ -229,7 +228,7 @@ impl Http {
             all.insert(headers::VERSION, version);
         }
         if let Some(session) = self.session.get() {
-            all.insert(SESSION, session.clone());
+            all.insert(MCP_SESSION_HEADER, session.clone());
         }
         all
     }

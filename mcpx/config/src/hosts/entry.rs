@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use mcpx_wire::value::items;
+use mcpx_wire::value::{items, one_or_more};
 use serde_json::{Map, Value};
 
 use super::candidate::Fields;
@@ -12,7 +12,7 @@ use super::shapes;
 use super::switches::{ALLOW_LISTS, DENY_LISTS, allow_only, exclude};
 use super::text::{escape, is_variable_name};
 use crate::auth;
-use crate::config_file::{ConfigFile, Owner};
+use crate::config_file::Owner;
 use crate::fault::{Fault, Result};
 use crate::variables::WORKSPACE;
 
@@ -32,14 +32,14 @@ pub(crate) fn map(entry: &Value, origin: &Origin<'_>) -> Result<(Fields, Vec<Str
         fields: Fields::new(),
         notes,
     };
-    mapper.map_all(origin.target)?;
+    mapper.map_all()?;
     let mut seen = HashSet::new();
     mapper.notes.retain(|note| seen.insert(note.clone()));
     Ok((mapper.fields, mapper.notes))
 }
 
 impl<'a> Mapper<'a> {
-    fn map_all(&mut self, target: &ConfigFile) -> Result<()> {
+    fn map_all(&mut self) -> Result<()> {
         let mistyped = || Fault::rejected("it", "is not an object");
         let members = self.entry.as_object().ok_or_else(mistyped)?;
         for (key, value) in members.iter().filter(|(_, value)| !value.is_null()) {
@@ -50,7 +50,7 @@ impl<'a> Mapper<'a> {
             (true, true) => return Err(Fault::CommandAndUrl),
             (true, false) => {
                 self.drop_unused(&["auth", "headers", "type"], "a program");
-                self.place(target);
+                self.place();
                 self.pass_to_container();
             }
             (false, true) => self.drop_unused(&["args", "env", "cwd"], "a server with a `url`"),
@@ -58,7 +58,7 @@ impl<'a> Mapper<'a> {
             (false, false) => return Err(Fault::NoCommandOrUrl),
         }
         if let Some(Value::Array(files)) = self.fields.remove("envFile") {
-            let place = |file: &Value| self.anchored(file.as_str().unwrap_or_default(), target);
+            let place = |file: &Value| self.anchored(file.as_str().unwrap_or_default());
             match &files.iter().map(place).collect::<Vec<_>>()[..] {
                 [only] => self.set("envFile", &**only),
                 several => self.set("envFile", several),
@@ -88,21 +88,12 @@ impl<'a> Mapper<'a> {
                 let text = self.text(key, value)?;
                 self.set(if key.ends_with("Url") { "url" } else { key }, text);
             }
-            "args" => {
-                let args = self.texts(key, value)?;
-                self.set_list(key, args);
-            }
+            "args" => self.set_texts(key, value)?,
             // Goose has put these in the URL and the headers.
             "env" if self.origin.syntax == Syntax::Goose && !self.entry["url"].is_null() => {}
             "env" | "environment" => self.pairs(key, value, "env")?,
             "headers" | "http_headers" => self.pairs(key, value, "headers")?,
-            "envFile" => {
-                let files = match value {
-                    Value::Array(_) => self.texts(key, value)?,
-                    _ => vec![self.text(key, value)?.into()],
-                };
-                self.set_list(key, files);
-            }
+            "envFile" => self.set_texts(key, &Value::from(one_or_more(value)))?,
             "env_vars" => self.passed_variables(list(key, value)?),
             "env_http_headers" => {
                 for (header, variable) in object(key, value)? {
@@ -174,13 +165,13 @@ impl<'a> Mapper<'a> {
     }
 
     /// Sets `cwd` to the project, in which a host runs a server, where mcpx would not do so.
-    fn place(&mut self, target: &ConfigFile) {
+    fn place(&mut self) {
         let text = |key| self.fields.get(key).and_then(Value::as_str);
         let is_relative = |path: &str| path.contains('/') && !path.starts_with(['/', '$', '~']);
         let needs_project =
             self.origin.project.is_some() || text("command").is_some_and(is_relative);
         let start = text("cwd").or(needs_project.then_some(""));
-        match start.map(|start| self.anchored(start, target)) {
+        match start.map(|start| self.anchored(start)) {
             Some(start) if !start.is_empty() => self.set("cwd", start),
             _ => {}
         }
@@ -202,8 +193,9 @@ impl<'a> Mapper<'a> {
         }
     }
 
-    /// A path that starts at the host's project, as `target` must write it.
-    fn anchored(&self, path: &str, target: &ConfigFile) -> String {
+    /// A path that starts at the host's project, as the target must write it.
+    fn anchored(&self, path: &str) -> String {
+        let target = self.origin.target;
         let start = match &self.origin.project {
             _ if let Some(rest) = path.strip_prefix("~/") => return format!("${{HOME}}/{rest}"),
             _ if path.starts_with(['/', '$']) => return path.to_owned(),
@@ -343,6 +335,12 @@ impl<'a> Mapper<'a> {
 
     fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.fields.insert(key.to_owned(), value.into());
+    }
+
+    fn set_texts(&mut self, key: &str, value: &Value) -> Result<()> {
+        let texts = self.texts(key, value)?;
+        self.set_list(key, texts);
+        Ok(())
     }
 
     fn set_list(&mut self, key: &str, items: Vec<Value>) {

@@ -7,15 +7,8 @@ use super::candidate::Fields;
 use super::references::Syntax;
 use crate::fault::{Fault, Result};
 
-/// The keys that hosts also write with no value, beside the one that counts.
-const MAY_BE_EMPTY: [&str; 6] = [
-    "command",
-    "cwd",
-    "description",
-    "httpUrl",
-    "serverUrl",
-    "url",
-];
+/// The keys that hosts also write with no value, beside the one that counts, as they do URLs.
+const MAY_BE_EMPTY: [&str; 3] = ["command", "cwd", "description"];
 const URL_KEYS: [&str; 3] = ["httpUrl", "serverUrl", "url"];
 
 /// The entry in the common shape. It fails for one that only its own host can run.
@@ -31,7 +24,8 @@ pub(super) fn common(entry: &Value, syntax: Syntax, notes: &mut Vec<String>) -> 
     // These two are Cline's.
     lift(&mut fields, "transport");
     rename(&mut fields, "transportType", "type");
-    fields.retain(|key, value| *value != "" || !MAY_BE_EMPTY.contains(&key.as_str()));
+    let may_be_empty = |key: &str| MAY_BE_EMPTY.contains(&key) || URL_KEYS.contains(&key);
+    fields.retain(|key, value| *value != "" || !may_be_empty(key));
     // Gemini CLI prefers `httpUrl`.
     if fields.get("httpUrl").is_some_and(Value::is_string) {
         fields.remove("url");
@@ -76,14 +70,10 @@ fn from_goose(fields: &mut Fields, notes: &mut Vec<String>) -> Result<()> {
     }
     // An empty list allows every tool.
     fields.retain(|key, value| key != "available_tools" || items(value).next().is_some());
-    for (own, usual) in [
-        ("available_tools", "tools"),
-        ("cmd", "command"),
-        ("envs", "env"),
-        ("uri", "url"),
-    ] {
-        rename(fields, own, usual);
-    }
+    rename(fields, "available_tools", "tools");
+    rename(fields, "cmd", "command");
+    rename(fields, "envs", "env");
+    rename(fields, "uri", "url");
     for name in items(&fields.remove("env_keys").unwrap_or_default()).map(text) {
         let variables = fields.entry("env").or_insert(Value::Null);
         if variables.is_null() || variables.is_object() && variables.get(name).is_none() {

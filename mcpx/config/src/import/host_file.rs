@@ -97,10 +97,8 @@ fn project_of(file: &Path, name: &str) -> Option<PathBuf> {
         true => folder.parent()?,
         false => is_at_top.then_some(folder)?,
     };
-    let homes = [Folder::HOME.path(), Folder::GEMINI.path()]
-        .into_iter()
-        .flatten();
-    let mut homes = homes.filter_map(|home| home.canonicalize().ok());
+    let homes = [Folder::HOME, Folder::GEMINI].into_iter();
+    let mut homes = homes.filter_map(|home| home.path()?.canonicalize().ok());
     homes
         .all(|home| home != project)
         .then(|| project.to_owned())

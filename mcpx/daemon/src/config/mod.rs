@@ -20,6 +20,7 @@ use mcpx_config::{
 use mcpx_store::Store;
 use mcpx_upstream::{Pools, Upstream};
 use mcpx_wire::blocking;
+use mcpx_wire::value::items;
 use serde_json::Value;
 use tokio::sync::watch;
 
@@ -281,8 +282,7 @@ fn check_fit(setting: &Definition, value: &Value, config: &Snapshot) -> Result<(
     if setting.key != setting::MCP_PASSTHROUGH.key {
         return Ok(());
     }
-    let names = value.as_array().into_iter().flatten();
-    for name in names.filter_map(Value::as_str) {
+    for name in items(value).filter_map(Value::as_str) {
         let mut servers = config.upstreams.iter().map(|upstream| &upstream.config);
         if !servers.any(|server| server.namespace == name || server.name == name) {
             let cause = format!("{}: unknown server `{name}`", setting.key);

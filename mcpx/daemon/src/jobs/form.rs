@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use jsonschema::{PatternOptions, Validator};
 use mcpx_wire::blocking;
+use mcpx_wire::value::items;
 use serde_json::{Map, Value, json};
 
 /// The keywords of a field that are checked. Any other is left to its server.
@@ -19,8 +20,7 @@ pub(super) enum FormError {
 }
 
 pub(super) fn check(schema: &Value, values: &Map<String, Value>) -> Result<(), FormError> {
-    let required = schema["required"].as_array().into_iter().flatten();
-    let mut names = required.filter_map(Value::as_str);
+    let mut names = items(&schema["required"]).filter_map(Value::as_str);
     if let Some(name) = names.find(|name| !values.contains_key(*name)) {
         return Err(FormError::Missing(name.to_owned()));
     }

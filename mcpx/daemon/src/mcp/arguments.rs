@@ -2,6 +2,7 @@
 
 use coverage_ledger_probe as probe;
 use mcpx_upstream::List;
+use mcpx_wire::value::members;
 use mcpx_wire::{Json, Object};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -22,7 +23,7 @@ pub(super) async fn mended(gateway: &Gateway, properties: &Value, params: Object
     let Some(mut given) = params.get::<Object>("arguments") else {
         return params;
     };
-    for (key, schema) in properties.as_object().into_iter().flatten() {
+    for (key, schema) in members(properties) {
         if let Some(text) = given.text(key).filter(|_| schema["type"] != "string")
             && mcpx_wire::check_depth(text.as_bytes()).is_ok()
             && let Ok(json) = serde_json::from_str::<Json>(&text)

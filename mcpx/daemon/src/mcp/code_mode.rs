@@ -5,7 +5,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use mcpx_api::{ErrorCode, ExecOptions, ExecRequest, Namespaces};
 use mcpx_wire::{Json, Object, content, to_json};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::arguments::{arguments, mended};
@@ -15,7 +15,7 @@ use crate::failure::{Failure, for_model};
 use crate::gateway::Gateway;
 use crate::rates;
 use crate::relay::Action;
-use crate::scripts::{call_result, inline_limit, run_result};
+use crate::scripts::{call_result, inline_limit, run_result, text_result};
 use crate::search::hint;
 
 pub(super) const INSTRUCTIONS: &str = "This gateway reaches the user's MCP servers, each under a \
@@ -225,7 +225,7 @@ async fn namespaces(gateway: &Gateway, params: Object) -> Answer {
             for namespace in &mut namespaces {
                 namespace.error = namespace.error.take().map(for_model);
             }
-            json_result(&Namespaces { namespaces })
+            text_result([to_json(&Namespaces { namespaces }).get()])
         }
     })
 }
@@ -321,14 +321,4 @@ async fn exec(gateway: &Gateway, params: Object) -> Answer {
     };
     let whole = gateway.exec(ExecRequest { source, options }).await?;
     Ok(run_result(gateway.artifacts(), whole).await)
-}
-
-fn text_result(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Object {
-    let texts = texts.into_iter();
-    let blocks = Vec::from_iter(texts.map(|text| content::text_block(text.as_ref())));
-    Object::new().with("content", &blocks)
-}
-
-fn json_result(value: &impl Serialize) -> Object {
-    text_result([to_json(value).get()])
 }

@@ -4,18 +4,15 @@ use std::path::Path;
 
 use mcpx_api::{Autonomy, ErrorCode, ExecOptions, ExecRequest, OwnRecipe, PlanStatus, Recipe};
 use mcpx_config::scripts::Scripts;
-use mcpx_config::setting;
-use mcpx_script::autonomy;
 use mcpx_script::recipe::book::{self, RecipeError};
 use mcpx_script::value::{blocks_of_resource, only_text, part_of};
 use mcpx_wire::Object;
-use mcpx_wire::content::text_block;
 use serde::Deserialize;
 
 use super::arguments::arguments;
 use crate::failure::{Failure, Result};
 use crate::gateway::Gateway;
-use crate::scripts::{Images, inline_limit, run_result, saved};
+use crate::scripts::{Images, inline_limit, run_result, saved, text_result};
 use crate::search::hint;
 
 /// The size of a part if the model names none: about 5,000 tokens.
@@ -56,8 +53,7 @@ pub(super) async fn artifact(gateway: &Gateway, params: Object) -> Result<Object
         false => "That is the end.".to_owned(),
     };
     let position = format!("[Bytes {start} to {end} of {size}. {next}]");
-    let blocks = [text_block(&text[part]), text_block(&position)];
-    Ok(Object::new().with("content", &blocks))
+    Ok(text_result([&text[part], position.as_str()]))
 }
 
 pub(super) async fn run(gateway: &Gateway, params: Object) -> Result<Object> {
@@ -72,16 +68,14 @@ pub(super) async fn run(gateway: &Gateway, params: Object) -> Result<Object> {
         args: Option<Vec<String>>,
     }
     let RunArguments { name, values, args } = arguments(&params)?;
-    let ceiling = gateway.caller.settings.get(setting::AUTONOMY_MAX);
-    let plan = book::begin(autonomy::grant(Autonomy::Run, ceiling));
-    let plan = plan.map_err(|cause| Failure::new(ErrorCode::Forbidden, cause))?;
+    let plan = saved::begin_plan(gateway, Autonomy::Run)?;
     let Some(name) = name else {
         let lines: Vec<_> = list(gateway).await?.iter().map(signature).collect();
         let text = match lines.is_empty() {
             true => "There are no saved scripts. A project's count once its user trusts them.",
             false => &lines.join("\n"),
         };
-        return Ok(Object::new().with("content", &[text_block(text)]));
+        return Ok(text_result([text]));
     };
 
     let (file, source) = find(gateway, &name).await?;

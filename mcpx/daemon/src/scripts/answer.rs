@@ -10,7 +10,7 @@ use crate::artifacts::Artifacts;
 use crate::context::Context;
 use crate::failure::Result;
 
-pub(super) const PREVIEW_BYTES: usize = 1000;
+const PREVIEW_BYTES: usize = 1000;
 /// How deep in a value a block of content is looked for.
 const MAX_DEPTH: usize = 6;
 const MAX_BLOCKS: usize = 100;
@@ -109,8 +109,11 @@ impl<'a> ArtifactSink<'a> {
             return None;
         }
         let artifact = self.keep(name, None, text.into()).await.ok()?;
-        let end = text.floor_char_boundary(PREVIEW_BYTES.min(self.limit));
-        Some((artifact, &text[..end]))
+        Some((artifact, self.preview(text)))
+    }
+
+    pub(super) fn preview<'t>(&self, text: &'t str) -> &'t str {
+        &text[..text.floor_char_boundary(PREVIEW_BYTES.min(self.limit))]
     }
 
     async fn cut(&mut self, name: &str, text: &str) -> Option<String> {

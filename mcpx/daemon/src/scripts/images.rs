@@ -15,7 +15,7 @@ const MAX_IMAGES: usize = 8;
 const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
-pub(crate) struct Images(Vec<Object>);
+pub(crate) struct Images(pub(super) Vec<Object>);
 
 impl Images {
     /// Takes a content block, if it is an image that fits. Returns whether it is now shown.
@@ -40,9 +40,5 @@ impl Images {
 
     pub(super) fn bytes(&self) -> usize {
         self.0.iter().map(Object::size).sum()
-    }
-
-    pub(super) fn into_blocks(self) -> Vec<Object> {
-        self.0
     }
 }

@@ -19,7 +19,7 @@ use tokio::sync::{Mutex, mpsc, watch};
 pub(crate) use self::answer::inline_limit;
 use self::host::DaemonHost;
 pub(crate) use self::images::Images;
-pub(crate) use self::model::{call_result, run_result};
+pub(crate) use self::model::{call_result, run_result, text_result};
 use crate::access::Permission;
 use crate::artifacts::Artifacts;
 use crate::catalog::Catalog;

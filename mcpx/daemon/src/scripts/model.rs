@@ -7,7 +7,7 @@ use mcpx_script::value::{json_in, only_text, structured_content};
 use mcpx_wire::content::{self, text_block};
 use mcpx_wire::{Object, to_json};
 
-use super::answer::{ArtifactSink, PREVIEW_BYTES, link_to};
+use super::answer::{ArtifactSink, link_to};
 use crate::artifacts::Artifacts;
 use crate::failure::for_model;
 use crate::relay::is_round;
@@ -100,6 +100,12 @@ pub(crate) async fn run_result(artifacts: Artifacts<'_>, mut whole: ExecResult) 
     result
 }
 
+pub(crate) fn text_result(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Object {
+    let texts = texts.into_iter();
+    let blocks = Vec::from_iter(texts.map(|text| text_block(text.as_ref())));
+    Object::new().with("content", &blocks)
+}
+
 /// The text, or if it is over the limit, its start and the way to the rest.
 async fn bounded(sink: &mut ArtifactSink<'_>, name: &str, text: String) -> String {
     let (size, limit) = (text.len(), sink.limit);
@@ -109,10 +115,7 @@ async fn bounded(sink: &mut ArtifactSink<'_>, name: &str, text: String) -> Strin
     let shape = json_in(&text).map(|json| format!(" Its shape is {}.", shape_of(json)));
     let (end, advice) = match sink.keep(name, None, text.as_bytes().to_vec()).await {
         Ok(artifact) => {
-            let (end, uri) = (
-                text.floor_char_boundary(PREVIEW_BYTES.min(limit)),
-                artifact.uri,
-            );
+            let (end, uri) = (sink.preview(&text).len(), artifact.uri);
             let advice = format!(
                 "Filter all of it in mcpx_exec with `await readResource(\"{uri}\")`, or read on \
                  with mcpx_artifact at that uri and offset {end}."
@@ -131,10 +134,7 @@ async fn bounded(sink: &mut ArtifactSink<'_>, name: &str, text: String) -> Strin
 fn content_of(texts: &[String], sink: ArtifactSink<'_>) -> Vec<Object> {
     let texts = texts.iter().map(|text| text_block(text));
     let links = sink.kept.iter().map(link_to);
-    texts
-        .chain(sink.images.into_blocks())
-        .chain(links)
-        .collect()
+    texts.chain(sink.images.0).chain(links).collect()
 }
 
 fn lines(parts: impl IntoIterator<Item = String>) -> String {

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use mcpx_api::{MAX_DIAGNOSED_BYTES, Plan, PlanStatus, Recipe};
+use mcpx_api::{Autonomy, ErrorCode, MAX_DIAGNOSED_BYTES, Plan, PlanStatus, Recipe};
 use mcpx_config::scripts::{Scripts, read_file};
 use mcpx_config::setting;
-use mcpx_script::recipe::book::RecipeError;
+use mcpx_script::autonomy;
+use mcpx_script::recipe::book::{self, RecipeError};
 use mcpx_wire::Rule;
 
 use crate::config::LiveConfig;
@@ -53,6 +54,11 @@ pub(crate) fn is_listed(context: &Context, recipe: &Recipe) -> bool {
 
 pub(crate) fn source_of(scripts: &Scripts, name: &str) -> Result<String, RecipeError> {
     Ok(read_file(&scripts.find(name)?, MAX_DIAGNOSED_BYTES)?)
+}
+
+pub(crate) fn begin_plan(context: &Context, asked: Autonomy) -> Result<Plan> {
+    let grant = autonomy::grant(asked, context.caller.settings.get(setting::AUTONOMY_MAX));
+    book::begin(grant).map_err(|cause| Failure::new(ErrorCode::Forbidden, cause))
 }
 
 /// Fails if a named recipe lacks a value.

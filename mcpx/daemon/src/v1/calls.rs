@@ -11,7 +11,6 @@ use serde_json::json;
 use super::{Answer, Verbatim, jobs};
 use crate::failure::Failure;
 use crate::gateway::Gateway;
-use crate::jobs::JobGuard;
 use crate::relay::Action;
 
 pub(super) async fn namespaces(gateway: Gateway, filter: ServerFilter) -> Answer<Namespaces> {
@@ -87,23 +86,19 @@ pub(super) async fn resource_templates(gateway: Gateway, query: ServerFilter) ->
 pub(super) async fn call(gateway: Gateway, request: CallRequest) -> Answer<Relayed> {
     let params = Object::new().with_raw("arguments", request.args.unwrap_or_default());
     let job = jobs::start(gateway, Action::Call, request.server, request.tool, params);
-    timed(job, request.stop_at_question).await
+    timed(jobs::result_of(&job, request.stop_at_question)).await
 }
 
 pub(super) async fn prompt(gateway: Gateway, request: PromptRequest) -> Answer<Relayed> {
     let params = Object::new().with("arguments", &request.args);
     let (server, name) = (request.server, request.name);
     let job = jobs::start(gateway, Action::Prompt, server, name, params);
-    timed(job, request.stop_at_question).await
+    timed(jobs::result_of(&job, request.stop_at_question)).await
 }
 
 pub(super) async fn resource(gateway: Gateway, request: ResourceRequest) -> Answer<Relayed> {
     if request.server.is_none() && artifact_id(&request.uri).is_some() {
-        let began = Instant::now();
-        return Ok(Relayed {
-            result: gateway.artifacts().read(&request.uri).await?,
-            duration_ms: mcpx_api::milliseconds(began.elapsed()),
-        });
+        return timed(gateway.artifacts().read(&request.uri)).await;
     }
     let (server, uri) = match &request.server {
         Some(server) => (&**server, request.uri.clone()),
@@ -112,13 +107,13 @@ pub(super) async fn resource(gateway: Gateway, request: ResourceRequest) -> Answ
         })?,
     };
     let job = jobs::start(gateway, Action::Read, server.into(), uri, Object::new());
-    timed(job, request.stop_at_question).await
+    timed(jobs::result_of(&job, request.stop_at_question)).await
 }
 
-async fn timed(job: JobGuard, stop_at_question: bool) -> Answer<Relayed> {
+async fn timed(work: impl Future<Output = Answer<Object>>) -> Answer<Relayed> {
     let began = Instant::now();
     Ok(Relayed {
-        result: jobs::result_of(&job, stop_at_question).await?,
+        result: work.await?,
         duration_ms: mcpx_api::milliseconds(began.elapsed()),
     })
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::mem;
 
 use mcpx_api::DiagnosticKind as Kind;
+use mcpx_wire::value::{items, one_or_more};
 use serde_json::{Map, Value};
 
 use super::argument::{Argument, Members, Shape};
@@ -112,8 +113,8 @@ impl<'a> Checker<'a> {
         self.bounds(value, schema, place);
 
         let target = self.target(schema).into_iter();
-        let all: Vec<_> = target.chain(list(&schema["allOf"])).collect();
-        let unions = ["anyOf", "oneOf"].map(|key| list(&schema[key]));
+        let all: Vec<_> = target.chain(items(&schema["allOf"])).collect();
+        let unions = ["anyOf", "oneOf"].map(|key| items(&schema[key]).as_slice());
         let unions: Vec<_> = unions.into_iter().filter(|all| !all.is_empty()).collect();
         let parts = all.len() + unions.len() + usize::from(schema["properties"].is_object());
         let place = Place {
@@ -205,9 +206,9 @@ impl<'a> Checker<'a> {
         *value = Argument::of(Shape::Blank(code.unwrap_or("…".to_owned())));
     }
 
-    fn array(&mut self, items: &mut [Argument], schema: &'a Value, place: Place<'_>) {
-        let leading = list(schema.get("prefixItems").unwrap_or(&schema["items"]));
-        for (index, item) in items.iter_mut().enumerate() {
+    fn array(&mut self, given: &mut [Argument], schema: &'a Value, place: Place<'_>) {
+        let leading = items(schema.get("prefixItems").unwrap_or(&schema["items"])).as_slice();
+        for (index, item) in given.iter_mut().enumerate() {
             let path = format!("{}[{index}]", place.path);
             let schema = leading.get(index).unwrap_or(&schema["items"]);
             self.value(item, schema, place.inside(&path));
@@ -222,7 +223,7 @@ impl<'a> Checker<'a> {
         let given: HashSet<String> = members.iter().filter_map(|pair| pair.0.clone()).collect();
         // A spread may give any member, and replace those before it.
         let last_spread = members.iter().rposition(|(name, _)| name.is_none());
-        let required = list(&schema["required"]).iter().filter_map(Value::as_str);
+        let required = items(&schema["required"]).filter_map(Value::as_str);
         let is_missing = |name: &&str| {
             let has_default = properties[*name].get("default").is_some();
             last_spread.is_none() && !has_default && !given.contains(*name)
@@ -244,7 +245,7 @@ impl<'a> Checker<'a> {
             };
             let path = place.of_member(name);
             let own = properties.get(&*name);
-            let is_required = list(&schema["required"]).iter().any(|key| key == &**name);
+            let is_required = items(&schema["required"]).any(|key| key == &**name);
             if own.is_none() && (is_required || schema.get("patternProperties").is_some()) {
                 continue;
             }
@@ -323,7 +324,7 @@ impl<'a> Checker<'a> {
     /// A placeholder for a value that is missing.
     fn blank(&self, schema: &Value, depth: usize) -> Argument {
         let code = |code: &str| Argument::of(Shape::Blank(code.to_owned()));
-        let parts = ["anyOf", "oneOf", "allOf"].map(|key| list(&schema[key]).first());
+        let parts = ["anyOf", "oneOf", "allOf"].map(|key| items(&schema[key]).next());
         let part = self.target(schema).or(parts.into_iter().flatten().next());
         let known = choices(schema).first().or(schema.get("default"));
         match (known, types(schema).first().copied(), part) {
@@ -336,7 +337,7 @@ impl<'a> Checker<'a> {
             (_, Some("array"), _) => code("[]"),
             _ if depth >= MAX_BLANK_DEPTH => code("…"),
             (_, Some("object"), _) => {
-                let required = list(&schema["required"]).iter().filter_map(Value::as_str);
+                let required = items(&schema["required"]).filter_map(Value::as_str);
                 let members = required.take(MAX_LISTED).map(|name| {
                     let blank = self.blank(&schema["properties"][name], depth + 1);
                     (Some(name.to_owned()), blank)
@@ -349,17 +350,13 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 fn choices(schema: &Value) -> &[Value] {
     let constant = schema.get("const");
-    constant.map_or(list(&schema["enum"]), std::slice::from_ref)
+    constant.map_or(items(&schema["enum"]).as_slice(), std::slice::from_ref)
 }
 
 fn types(schema: &Value) -> Vec<&str> {
-    let names = std::iter::once(&schema["type"]).chain(list(&schema["type"]));
+    let names = one_or_more(&schema["type"]).iter();
     names.filter_map(Value::as_str).collect()
 }
 

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use mcpx_api::{MAX_ARTIFACT_BYTES, ScriptLog, artifact_id, split_resource_uri};
 use mcpx_wire::{Object, content, to_json};
+use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use super::calls::{Calls, Outcome};
@@ -139,10 +140,8 @@ impl<'a, H: Host> Handler<'a, H> {
             }
         };
         self.admit("reading resources", namespace.as_deref())?;
-        let range = (
-            byte_count(request, "offset")?,
-            byte_count(request, "length")?,
-        );
+        let bytes = |key| count::<usize>(request, key, "a whole number of bytes");
+        let range = (bytes("offset")?, bytes("length")?);
         let result = self.host.read_resource(namespace.as_deref(), &uri).await;
         let blocks = value::blocks_of_resource(&result.map_err(Thrown::error)?);
         let value = match range {
@@ -209,10 +208,7 @@ impl<'a, H: Host> Handler<'a, H> {
 
     async fn search(&self, request: &Object) -> Answer {
         self.admit("searching for tools", None)?;
-        let limit = request.get::<u32>("limit");
-        if limit.is_none() && request.raw("limit").is_some() {
-            return Err(Thrown::type_error("the limit must be a whole number"));
-        }
+        let limit = count::<u32>(request, "limit", "a whole number")?;
         let words = text(request, "query")?;
         // Hidden tools must not use up the limit.
         let asked = limit.map(|limit| self.plan.namespaces.as_ref().map_or(limit, |_| u32::MAX));
@@ -278,12 +274,11 @@ impl<'a, H: Host> Handler<'a, H> {
     }
 }
 
-/// The `offset` or `length` of a request, if it has one.
-fn byte_count(request: &Object, key: &str) -> Answer<Option<usize>> {
+/// A count that a request may leave out. `wanted` says in an error what it must be.
+fn count<T: DeserializeOwned>(request: &Object, key: &str, wanted: &str) -> Answer<Option<T>> {
     let count = request.get(key);
     if count.is_none() && request.raw(key).is_some() {
-        let cause = format!("the {key} must be a whole number of bytes");
-        return Err(Thrown::type_error(cause));
+        return Err(Thrown::type_error(format!("the {key} must be {wanted}")));
     }
     Ok(count)
 }

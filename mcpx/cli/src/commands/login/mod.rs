@@ -10,6 +10,7 @@ use mcpx_oauth::{Account, Flow};
 use tokio::runtime::Runtime;
 
 use self::redirect::{Event, RedirectListener};
+use super::servers::find_by_name;
 use super::{App, new_runtime};
 use crate::error::{Cause, Error, Result};
 use crate::output;
@@ -65,8 +66,7 @@ impl App {
 
     fn find_server(&self, name: &str) -> Result<Server> {
         let servers = self.context.sources.load()?.servers;
-        let named = servers.iter().find(|server| server.name == name);
-        let found = named.or_else(|| servers.iter().find(|server| server.namespace == name));
+        let found = find_by_name(&servers, name);
         let missing = || mcpx_config::Error::NoSuchServer(name.to_owned());
         Ok(found.ok_or_else(missing)?.clone())
     }

@@ -9,8 +9,7 @@ use std::{process, thread};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use mcpx_api::{
     CallRequest, DiagnoseRequest, ExecFrame, ExecRequest, NewArtifact, Nothing, Op, OutsideRecord,
-    QuestionStatus, RecordKind, Relayed, ResourceRequest, SearchQuery, ServerFilter, Task,
-    ToolFilter, ops,
+    QuestionStatus, RecordKind, Relayed, ResourceRequest, SearchQuery, ServerFilter, Task, ops,
 };
 use mcpx_config::{Definition, Settings, Source, setting};
 use mcpx_script::run::{self, Artifact, Host, Output, Pauses, Plan};
@@ -22,7 +21,7 @@ use tokio::sync::Notify;
 
 use super::{App, Printer};
 use crate::client::keep_alive::KeepAlive;
-use crate::commands::new_runtime;
+use crate::commands::{new_runtime, tool_filter};
 use crate::error::{Error, Exit, Result};
 use crate::tree::LogFormat;
 
@@ -235,13 +234,6 @@ impl<'a> LocalHost<'a> {
         }
     }
 
-    async fn call_tool(&self, request: &CallRequest) -> Result<Object> {
-        let mut connection = self.connection().await?;
-        let outcome = connection.call(request).await;
-        self.idle.lock().unwrap().push(connection);
-        self.settle(outcome).await
-    }
-
     /// The result of a request, once the questions at which it stops are answered.
     async fn settle(&self, mut outcome: Result<Relayed>) -> Result<Object> {
         while let Some(task) = outcome.as_ref().err().and_then(Error::task).cloned() {
@@ -319,14 +311,14 @@ impl Host for LocalHost<'_> {
             args: Some(args),
             stop_at_question: true,
         };
-        self.call_tool(&request).await
+        let mut connection = self.connection().await?;
+        let outcome = connection.call(&request).await;
+        self.idle.lock().unwrap().push(connection);
+        self.settle(outcome).await
     }
 
     async fn tools(&self, namespace: Option<&str>) -> Result<Vec<Object>> {
-        let filter = ToolFilter {
-            server: namespace.map(str::to_owned),
-            ..ToolFilter::default()
-        };
+        let filter = tool_filter(namespace.map(str::to_owned), None);
         Ok(self.send::<ops::ListTools>(filter).await?.tools)
     }
 

@@ -3,8 +3,8 @@
 mod draft;
 
 use mcpx_api::{
-    Autonomy, Candidate, ErrorCode, ExecOptions, ExecRequest, Intent, NewRecipe, Nothing,
-    OwnRecipe, Plan, PlanStatus, Recipe, RecipeQuery, RecipeRun, Recipes,
+    Autonomy, Candidate, ExecOptions, ExecRequest, Intent, NewRecipe, Nothing, OwnRecipe, Plan,
+    PlanStatus, Recipe, RecipeQuery, RecipeRun, Recipes,
 };
 use mcpx_config::scripts::{self, Scripts};
 use mcpx_config::setting;
@@ -19,7 +19,7 @@ use super::path::Id;
 use crate::diagnose::check_size;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
-use crate::scripts::saved::{self, may_see, source_of};
+use crate::scripts::saved::{self, begin_plan, may_see, source_of};
 
 pub(crate) const RULES: [Rule; 6] = [
     saved::OWN_DIRECTORIES,
@@ -29,11 +29,6 @@ pub(crate) const RULES: [Rule; 6] = [
     scripts::NAME_STAYS_INSIDE,
     mcpx_script::recipe::VALUES_FIT,
 ];
-
-fn begin_plan(gateway: &Gateway, asked: Autonomy) -> Answer<Plan> {
-    let grant = autonomy::grant(asked, gateway.caller.settings.get(setting::AUTONOMY_MAX));
-    book::begin(grant).map_err(|cause| Failure::new(ErrorCode::Forbidden, cause))
-}
 
 async fn with_scripts<T: Send + 'static>(
     gateway: &Gateway,
