@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 pub type Document = Map<String, Value>;
 
 /// A config file to write to.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Place {
     /// The user's config file.

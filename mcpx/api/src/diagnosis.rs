@@ -42,7 +42,8 @@ shapes! {
         pub changed: Option<String>,
     }
 
-    #[derive(Copy, PartialEq, Eq)]
+    #[derive(Copy, PartialEq, Eq, derive_more::Display)]
+    #[display(rename_all = "lowercase")]
     pub enum Severity {
         /// The code is certain to fail.
         #[default]
@@ -75,10 +76,7 @@ impl Diagnosis {
     pub fn text(&self, script: &str) -> String {
         let mut text = String::new();
         for (index, found) in self.diagnostics.iter().enumerate() {
-            let severity = match found.severity {
-                Severity::Error => "error",
-                Severity::Warning => "warning",
-            };
+            let severity = found.severity;
             let tool = found.tool.as_ref().map(|tool| format!("{tool}: "));
             let (tool, message) = (tool.unwrap_or_default(), &found.message);
             let (line, column) = (found.line, found.column);

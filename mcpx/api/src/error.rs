@@ -7,6 +7,9 @@ use crate::{AnyObject, Task};
 /// The kind of an error. Unlike its message, it is stable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[derive(derive_more::TryFrom)]
+#[try_from(repr)]
+#[repr(u16)]
 pub enum ErrorCode {
     /// The request is malformed, or has a wrong value.
     Invalid = 400,
@@ -45,22 +48,7 @@ impl ErrorCode {
 
     /// The kind of a stored task's failure, of which only the status is kept.
     pub fn from_http_status(status: u16) -> Self {
-        match status {
-            400 => Self::Invalid,
-            401 => Self::Unauthorized,
-            403 => Self::Forbidden,
-            404 => Self::NotFound,
-            405 => Self::MethodNotAllowed,
-            409 => Self::Conflict,
-            413 => Self::TooLarge,
-            422 => Self::Unprocessable,
-            424 => Self::Unanswered,
-            429 => Self::RateLimited,
-            500 => Self::Internal,
-            503 => Self::Unavailable,
-            504 => Self::Timeout,
-            _ => Self::Upstream,
-        }
+        Self::try_from(status).unwrap_or(Self::Upstream)
     }
 }
 

@@ -5,7 +5,8 @@ use mcpx_wire::{Json, Object};
 use crate::AnyObject;
 
 shapes! {
-    #[derive(Copy, PartialEq, Eq)]
+    #[derive(Copy, PartialEq, Eq, derive_more::Display)]
+    #[display(rename_all = "snake_case")]
     pub enum QuestionStatus {
         #[default]
         Open,
@@ -17,7 +18,8 @@ shapes! {
     }
 
     /// The status of a task, spelled as in MCP.
-    #[derive(Copy, PartialEq, Eq)]
+    #[derive(Copy, PartialEq, Eq, derive_more::Display)]
+    #[display(rename_all = "snake_case")]
     pub enum TaskStatus {
         Working,
         #[serde(rename = "input_required")]
@@ -136,29 +138,7 @@ shapes! {
     }
 }
 
-impl QuestionStatus {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Open => "open",
-            Self::Answered => "answered",
-            Self::Declined => "declined",
-            Self::Cancelled => "cancelled",
-            Self::Withdrawn => "withdrawn",
-        }
-    }
-}
-
 impl TaskStatus {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Working => "working",
-            Self::InputRequired => "input_required",
-            Self::Completed => "completed",
-            Self::Failed => "failed",
-            Self::Cancelled => "cancelled",
-        }
-    }
-
     pub fn is_final(self) -> bool {
         !matches!(self, Self::Working | Self::InputRequired)
     }

@@ -2,20 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-/// What a token may do. Each level includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    Read,
-    Call,
-    Exec,
-    Admin,
-}
-
-impl Level {
-    pub const ALL: [Self; 4] = [Self::Read, Self::Call, Self::Exec, Self::Admin];
-
-    pub fn name(self) -> &'static str {
-        ["read", "call", "exec", "admin"][self as usize]
+mcpx_wire::named_enum! {
+    /// What a token may do. Each level includes those before it.
+    #[derive(Serialize, Deserialize)]
+    #[serde(rename_all = "lowercase")]
+    Level {
+        Read = "read",
+        Call = "call",
+        Exec = "exec",
+        Admin = "admin",
     }
 }

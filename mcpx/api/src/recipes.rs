@@ -1,7 +1,6 @@
 //! Types for recipes, and for the scripts that mcpx picks or drafts.
 
-use std::fmt;
-
+use derive_more::{Display, FromStr};
 use mcpx_wire::{Json, Object};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,6 +14,9 @@ use crate::{AnyObject, Diagnostic, ExecOptions, ExecResult};
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "camelCase")]
+#[derive(Display, FromStr)]
+#[display(rename_all = "lowercase")]
+#[from_str(rename_all = "lowercase")]
 pub enum Autonomy {
     /// Do nothing.
     Off,
@@ -157,27 +159,10 @@ shapes! {
     }
 }
 
-impl Autonomy {
-    const LEVELS: [Self; 5] = [Self::Off, Self::Advise, Self::Propose, Self::Ask, Self::Run];
-
-    /// The level with this name, or the lowest for an unknown name.
-    pub fn named(name: &str) -> Self {
-        let mut levels = Self::LEVELS.into_iter();
-        let found = levels.find(|level| level.to_string() == name);
-        found.unwrap_or_default()
-    }
-}
-
 /// The lowest level, for an empty plan. It is not derived, since a request that names none does not
 /// get this one, and the ledger makes no entry of a variant that is marked as the default.
 impl Default for Autonomy {
     fn default() -> Self {
-        Self::LEVELS[0]
-    }
-}
-
-impl fmt::Display for Autonomy {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&format!("{self:?}").to_lowercase())
+        Self::Off
     }
 }

@@ -10,17 +10,3 @@ mod transport;
 
 pub use openapi::{Catalog, HttpApi};
 pub use transport::Bridge;
-
-pub const RULES: [mcpx_wire::Rule; 11] = [
-    adapter::ARGUMENTS,
-    adapter::NO_GAPS,
-    adapter::NO_OPTIONS,
-    adapter::OUTPUT_LIMIT,
-    adapter::TIME_LIMIT,
-    openapi::ARGUMENTS,
-    openapi::PATH_SEGMENT,
-    openapi::SCHEMAS,
-    openapi::SELECTION,
-    openapi::SIZE_LIMIT,
-    openapi::SPEC_ORIGIN,
-];

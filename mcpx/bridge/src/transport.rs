@@ -80,7 +80,7 @@ impl Bridge {
             }
             let server = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
             Ok(Object::new()
-                .with("protocolVersion", Revision::PREFERRED.as_str())
+                .with("protocolVersion", Revision::PREFERRED.name())
                 .with("capabilities", &json!({ "tools": {} }))
                 .with("serverInfo", &server))
         } else if name == method::TOOLS_LIST.name {

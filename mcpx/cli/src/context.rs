@@ -8,7 +8,7 @@ use std::{env, fs};
 use mcpx_api::{CWD_HEADER, ENV_HEADER, Nothing, SETTINGS_HEADER, SettingValue, ops};
 use mcpx_config::trust::Review;
 use mcpx_config::{DaemonFiles, Endpoint, Scope, Settings, Source, Sources, StateDir, setting};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use serde_json::Value;
 use tracing::debug;
 
@@ -19,7 +19,7 @@ use crate::output;
 use crate::spawn::Spawner;
 
 /// Sends a command's variables only to a daemon of its own state directory.
-pub(crate) const OWN_DAEMON_ONLY: Rule = Rule("env.own-daemon-only");
+pub(crate) const OWN_DAEMON_ONLY: Rule = rule!("env.own-daemon-only");
 
 /// How long a command goes by the config files that it found as it began.
 const SHORT_COMMAND: Duration = Duration::from_millis(10);

@@ -69,11 +69,6 @@ fn declare_to_ledger() {
     probe::declare(mcpx_daemon::declarations);
     probe::declare(mcpx_script::run::declarations);
     probe::declare(commands::plugin::declarations);
-    let rules = [
-        client::http::WHOLE_BODY,
-        context::OWN_DAEMON_ONLY,
-        output::INERT_ON_TERMINAL,
-    ];
-    probe::declare(|| rules.map(mcpx_wire::Rule::declaration));
+    probe::declare(|| mcpx_wire::RULES.iter().map(|rule| rule.declaration()));
     probe::declare(|| setting::ALL.iter().map(|setting| setting.declaration()));
 }

@@ -8,14 +8,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Error, Result};
 
 /// Replaces the control characters in what is printed to a terminal.
-pub(crate) const INERT_ON_TERMINAL: Rule = Rule("output.inert-on-terminal");
+pub(crate) const INERT_ON_TERMINAL: Rule = rule!("output.inert-on-terminal");
 
 const MAX_SUMMARY_CHARS: usize = 100;
 

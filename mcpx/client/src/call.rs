@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use mcpx_config::Timeout;
-use mcpx_wire::{Json, Level, Object, Rule, meta};
+use mcpx_wire::{Json, Level, Object, Rule, meta, rule};
 use tokio::sync::Notify;
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::time::{Instant, sleep_until};
@@ -14,9 +14,9 @@ use tokio_util::sync::CancellationToken;
 use crate::caller::{Caller, Event};
 
 /// Ends a call at a multiple of its timeout, whatever progress it reports.
-pub(crate) const HARD_CAP: Rule = Rule("call.hard-cap");
+pub(crate) const HARD_CAP: Rule = rule!("call.hard-cap");
 /// Thins a flood of progress reports.
-pub(crate) const PROGRESS_RATE: Rule = Rule("progress.rate-limit");
+pub(crate) const PROGRESS_RATE: Rule = rule!("progress.rate-limit");
 
 /// Progress stretches a call to at most this many times its timeout.
 const MAX_STRETCH: u32 = 10;

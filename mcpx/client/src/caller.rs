@@ -1,15 +1,14 @@
 //! The caller on whose behalf a request is made, and the events that it is sent.
 
-use std::fmt;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use mcpx_config::{Environment, Location, Profiles, Settings};
-use mcpx_wire::{Level, Object, Outcome, Question, Revision, Rule};
+use mcpx_wire::{Level, Object, Outcome, Question, Revision, Rule, rule};
 use tokio::sync::{mpsc, oneshot};
 
 /// Gives each token its own instances, under any scope but `global`.
-pub(crate) const OWN_INSTANCES: Rule = Rule("auth.own-instances");
+pub(crate) const OWN_INSTANCES: Rule = rule!("auth.own-instances");
 
 static CALLERS: AtomicU64 = AtomicU64::new(0);
 
@@ -73,14 +72,8 @@ pub struct Ask {
 }
 
 /// A session's name as the pools know it: within its caller's token, if that has one.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, derive_more::Display)]
 pub struct SessionKey(String);
-
-impl fmt::Display for SessionKey {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.0)
-    }
-}
 
 impl Caller {
     /// A caller that declares nothing and waits only for the result.

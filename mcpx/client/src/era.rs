@@ -12,7 +12,7 @@ use crate::cache_file;
 
 const VERSION: u32 = 1;
 
-mcpx_config::named_enum! {
+mcpx_wire::named_enum! {
     /// Whether a revision has a handshake (legacy) or not (modern).
     #[derive(Hash)]
     Era {

@@ -176,7 +176,7 @@ impl Handshake<'_> {
         let failure = match outcome.map(|outcome| outcome.ok_or_else(stopped)?) {
             Some(Ok((era, answer))) => {
                 complete_handshake(&connection, era, &answer);
-                let revision = connection.revision().as_str();
+                let revision = connection.revision().name();
                 tracing::debug!(
                     ?first_request,
                     ?transport,
@@ -246,7 +246,7 @@ async fn initialize(connection: &Arc<Connection>) -> Result<Object, Error> {
     let client = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
     let offer = |revision: Revision| {
         let hello = Object::new()
-            .with("protocolVersion", revision.as_str())
+            .with("protocolVersion", revision.name())
             .with("capabilities", &connection.context.declared)
             .with("clientInfo", &client);
         connection.initialize(hello)
@@ -314,13 +314,13 @@ async fn discover(connection: &Arc<Connection>) -> Result<Option<Object>, Error>
         };
         versions.unwrap_or_default()
     };
-    let is_modern = |version: &String| version == Revision::MODERN.as_str();
+    let is_modern = |version: &String| version == Revision::MODERN.name();
     let mut answer = ask().await;
     if answer.is_err() && offered(&answer).iter().any(is_modern) {
         answer = ask().await;
     }
     let versions = offered(&answer);
-    let is_known = |name: &String| Revision::parse(name).is_some();
+    let is_known = |name: &String| Revision::named(name).is_some();
     match answer {
         Err(error @ (Error::Disconnected(_) | Error::Login(_) | Error::Token(_))) => Err(error),
         answer if versions.iter().any(is_modern) => answer.map(Some),

@@ -43,22 +43,3 @@ pub use list::{Item, List, ListCache, Listed};
 pub use listing::fetch_list;
 pub use roots::{Roots, RootsOwner};
 pub use subscriptions::{Subscriptions, UriWatch, WatchedUris};
-
-pub const RULES: [mcpx_wire::Rule; 16] = [
-    call::HARD_CAP,
-    call::PROGRESS_RATE,
-    caller::OWN_INSTANCES,
-    connection::NO_REPLIES,
-    connection::checks::NO_STRAY_ROUND,
-    connection::questions::QUESTION_LIMIT,
-    connection::REPLY_BACKLOG,
-    listing::LIST_LIMIT,
-    listing::VALID_HEADERS,
-    roots::NO_HOME,
-    roots::NO_TRAVERSAL,
-    roots::OWN_ROOTS,
-    roots::STILL_THERE,
-    connection::checks::DECLARED_ONLY,
-    connection::checks::KNOWN_RESULT_TYPE,
-    connection::checks::KNOWN_REVISION,
-];

@@ -3,22 +3,21 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use mcpx_wire::{Method, Object, method};
+use mcpx_wire::{Method, Object, method, named_enum};
 use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
-/// One of the four lists of MCP.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum List {
-    Tools,
-    Prompts,
-    Resources,
-    Templates,
+named_enum! {
+    /// One of the four lists of MCP. Its name is the member of a result that holds its items.
+    List {
+        Tools = "tools",
+        Prompts = "prompts",
+        Resources = "resources",
+        Templates = "resourceTemplates",
+    }
 }
 
 impl List {
-    pub const ALL: [Self; 4] = [Self::Tools, Self::Prompts, Self::Resources, Self::Templates];
-
     pub fn method(self) -> &'static Method {
         match self {
             Self::Tools => &method::TOOLS_LIST,
@@ -36,16 +35,6 @@ impl List {
         }
     }
 
-    /// The member of a result that holds the items.
-    pub fn member(self) -> &'static str {
-        match self {
-            Self::Tools => "tools",
-            Self::Prompts => "prompts",
-            Self::Resources => "resources",
-            Self::Templates => "resourceTemplates",
-        }
-    }
-
     /// The member of an item that identifies it.
     pub fn key(self) -> &'static str {
         match self {
@@ -57,8 +46,8 @@ impl List {
 
     pub(crate) fn capability(self) -> &'static str {
         match self {
-            Self::Templates => Self::Resources.member(),
-            _ => self.member(),
+            Self::Templates => Self::Resources.name(),
+            _ => self.name(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use mcpx_wire::headers::HeaderParam;
-use mcpx_wire::{Json, Object, RpcError, Rule};
+use mcpx_wire::{Json, Object, RpcError, Rule, rule};
 use tokio::time::Instant;
 
 use crate::caller::Caller;
@@ -14,9 +14,9 @@ use crate::instance::Instance;
 use crate::list::{Item, List, Listed};
 
 /// Leaves out a tool whose `x-mcp-header` marks are invalid.
-pub(crate) const VALID_HEADERS: Rule = Rule("upstream.valid-header-marks");
+pub(crate) const VALID_HEADERS: Rule = rule!("upstream.valid-header-marks");
 /// Fails a server's list that goes on for too many pages or bytes.
-pub(crate) const LIST_LIMIT: Rule = Rule("upstream.list-limit");
+pub(crate) const LIST_LIMIT: Rule = rule!("upstream.list-limit");
 
 /// The limits on one list. A server that makes up cursors without end must not fill the memory.
 const MAX_PAGES: usize = 2000;
@@ -24,7 +24,7 @@ const MAX_LIST_BYTES: usize = 256 << 20;
 
 /// Every page of a list. An item with no name is left out, and so is a second of the same name.
 pub async fn fetch_list(instance: &Instance, list: List, caller: &Caller) -> Result<Listed, Error> {
-    let (connection, member) = (&instance.connection, list.member());
+    let (connection, member) = (&instance.connection, list.name());
     let (mut items, mut ttls, mut is_public) = (Vec::new(), Vec::new(), true);
     let (mut keys, mut cursors) = (HashSet::new(), HashSet::new());
     let fetched = Instant::now();

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use mcpx_config::Location;
 use mcpx_config::own_variable::home_dir;
-use mcpx_wire::{Object, Rule, method};
+use mcpx_wire::{Object, Rule, method, rule};
 use percent_encoding::percent_decode_str;
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
@@ -21,13 +21,13 @@ use url::Url;
 use crate::caller::{Caller, Event, SessionKey};
 
 /// Keeps an instance that has been told roots from callers with other roots.
-pub(crate) const OWN_ROOTS: Rule = Rule("roots.own-instance");
+pub(crate) const OWN_ROOTS: Rule = rule!("roots.own-instance");
 /// Gives no server the home directory, or one that holds it, as a caller's root.
-pub(crate) const NO_HOME: Rule = Rule("roots.no-home");
+pub(crate) const NO_HOME: Rule = rule!("roots.no-home");
 /// A root that a host names reaches no server if its path climbs with `..`.
-pub(crate) const NO_TRAVERSAL: Rule = Rule("roots.no-traversal");
+pub(crate) const NO_TRAVERSAL: Rule = rule!("roots.no-traversal");
 /// A caller's directory is a root only for as long as it exists.
-pub(crate) const STILL_THERE: Rule = Rule("roots.still-there");
+pub(crate) const STILL_THERE: Rule = rule!("roots.still-there");
 
 /// How long a call waits for a host to name its roots.
 const ANSWER_WAIT: Duration = Duration::from_secs(5);

@@ -1,13 +1,13 @@
 //! Gives each `aliasOf` entry the launch of the server that it names.
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 use crate::choices::Protocol;
 use crate::fault::{Fault, Result};
 use crate::server::Server;
 
 /// Refuses an `aliasOf` that leads in a circle, or through too many aliases.
-pub(crate) const CHAIN_LIMIT: Rule = Rule("aliases.chain-limit");
+pub(crate) const CHAIN_LIMIT: Rule = rule!("aliases.chain-limit");
 
 /// The longest chain of aliases. Each link takes a frame of the stack.
 const MAX_CHAIN: usize = 64;

@@ -6,7 +6,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use serde_json::Value;
 
 use crate::config_file::{ConfigFile, Owner};
@@ -17,19 +17,13 @@ use crate::setting::{self, Definition, SettingError};
 use crate::settings::Settings;
 
 /// Ignores a value in a project's file that would loosen a ceiling.
-const PROJECT_ONLY_LOWERS: Rule = Rule("auth.project-only-lowers");
+const PROJECT_ONLY_LOWERS: Rule = rule!("auth.project-only-lowers");
 /// Refuses a change of settings by a request that would loosen a ceiling.
-const API_ONLY_LOWERS: Rule = Rule("auth.api-only-lowers");
+const API_ONLY_LOWERS: Rule = rule!("auth.api-only-lowers");
 /// Sends no token or key to an address that a project's file names.
-const NO_SECRET_TO_PROJECT: Rule = Rule("auth.no-secret-to-project");
+const NO_SECRET_TO_PROJECT: Rule = rule!("auth.no-secret-to-project");
 /// Passes over another user's config file or scripts above the current directory.
-const OWN_FILES: Rule = Rule("auth.own-config-files");
-pub(crate) const RULES: [Rule; 4] = [
-    PROJECT_ONLY_LOWERS,
-    API_ONLY_LOWERS,
-    NO_SECRET_TO_PROJECT,
-    OWN_FILES,
-];
+const OWN_FILES: Rule = rule!("auth.own-config-files");
 
 /// The ceilings, and what gives them their meaning. All of `auth.*` counts too.
 const CEILINGS: &[&Definition] = definitions![

@@ -1,6 +1,6 @@
 //! The enums among the values of settings and of a server's keys.
 
-use crate::named_enum;
+use mcpx_wire::named_enum;
 
 named_enum! {
     /// Whether an instance takes several calls at once.

@@ -1,15 +1,14 @@
 //! One config file: where it is, and who answers for it.
 
+use std::fs;
 use std::path::PathBuf;
-use std::{fmt, fs};
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, named_enum, rule};
 
 use crate::file::{self, IoError};
-use crate::named_enum;
 
 /// Refuses a config file that is too large.
-pub(crate) const SIZE_LIMIT: Rule = Rule("config.size-limit");
+pub(crate) const SIZE_LIMIT: Rule = rule!("config.size-limit");
 
 const MAX_FILE_BYTES: usize = 16 << 20;
 pub(crate) const PROJECT_FILE: &str = ".mcpx.json";
@@ -17,7 +16,8 @@ pub(crate) const PROJECT_FILE: &str = ".mcpx.json";
 const HOSTS_FILE: &str = ".mcp.json";
 pub(crate) const PROJECT_FILES: [&str; 3] = [PROJECT_FILE, ".mcpx/config.json", HOSTS_FILE];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{}", path.display())]
 pub struct ConfigFile {
     pub path: PathBuf,
     /// Where its servers run, and what their relative paths start from.
@@ -63,11 +63,5 @@ impl ConfigFile {
         fs::File::open(&self.path)
             .and_then(|opened| file::read_verbatim(opened, MAX_FILE_BYTES, refuses))
             .map_err(IoError::at(&self.path))
-    }
-}
-
-impl fmt::Display for ConfigFile {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.path.display().fmt(out)
     }
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use jsonc_parser::ast::{ObjectProp, Value};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use serde_json::Value as Json;
 
 use crate::choices::Protocol;
@@ -22,7 +22,7 @@ use crate::variables::Pairs;
 use crate::{auth, mask, variables, working_directory};
 
 /// Refuses a key of the `mcpx` block that is written outside it.
-pub(crate) const OPTIONS_IN_BLOCK: Rule = Rule("config.options-in-block");
+pub(crate) const OPTIONS_IN_BLOCK: Rule = rule!("config.options-in-block");
 
 /// The keys of an entry. It needs one of `command`, `url` and `aliasOf`.
 #[rustfmt::skip]

@@ -7,7 +7,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use wildmatch::WildMatch;
 
 use crate::config_file::ConfigFile;
@@ -15,7 +15,7 @@ use crate::location::Location;
 use crate::watched::Watched;
 
 /// Keeps from a program the caller's variables that are neither basic nor named by its entry.
-pub(crate) const BASE_ONLY: Rule = Rule("env.base-only");
+pub(crate) const BASE_ONLY: Rule = rule!("env.base-only");
 
 /// What every program gets: what it needs to run, and nothing that is a credential by purpose.
 #[rustfmt::skip]

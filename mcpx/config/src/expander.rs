@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 use crate::config_file::{ConfigFile, Owner};
 use crate::env_file;
@@ -13,7 +13,7 @@ use crate::server::Server;
 use crate::variables::{self, Pairs, VariableError, WORKSPACE, WORKSPACE_NAME};
 
 /// Takes no variable that steers what a program loads from an `envFile` in the caller's project.
-pub(crate) const PROJECT_STEERS_NOTHING: Rule = Rule("env.project-steers-nothing");
+pub(crate) const PROJECT_STEERS_NOTHING: Rule = rule!("env.project-steers-nothing");
 
 pub(crate) struct Expander<'a> {
     file: &'a ConfigFile,

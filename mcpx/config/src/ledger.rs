@@ -1,24 +1,6 @@
 //! This crate's entries in the coverage ledger.
 
-use crate::{
-    alias, auth, ceilings, config_file, declared, entry, environment, expander, hosts, import,
-    keys, options, server, trust, yaml,
-};
-
-/// The rules that this crate enforces.
-pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
-    let own = [
-        alias::CHAIN_LIMIT,
-        entry::OPTIONS_IN_BLOCK,
-        environment::BASE_ONLY,
-        expander::PROJECT_STEERS_NOTHING,
-        import::NO_SECRET_IN_PROJECT,
-        config_file::SIZE_LIMIT,
-        server::KNOWN_PROFILE,
-        yaml::ALIAS_LIMIT,
-    ];
-    ceilings::RULES.into_iter().chain(trust::RULES).chain(own)
-}
+use crate::{auth, declared, entry, hosts, keys, options};
 
 /// The ledger's entries for the keys of servers, adapters and APIs, and for what is imported.
 pub fn declarations() -> impl Iterator<Item = coverage_ledger_probe::Declaration> {

@@ -39,7 +39,6 @@ mod ledger;
 mod location;
 mod mask;
 pub mod merge;
-mod named;
 mod options;
 pub mod own_variable;
 mod pooling;
@@ -75,14 +74,14 @@ pub use launch::{
     Adapter, AdapterParam, AdapterTool, Api, Auth, Launch, OAuth, ParamType, PrivateKey, Program,
     Remote, Transport,
 };
-pub use ledger::{declarations, rules};
+pub use ledger::declarations;
 pub use location::Location;
 pub use schema::schema;
 pub use server::{Declared, Profiles, Server, ToolGlobs, UnknownProfile, check_profiles};
 pub use setting::{Definition, Scope, Setting, SettingError, Side};
 pub use settings::{Settings, Source, describe_setting};
 pub use since::{SinceError, since, since_ms};
-pub use sources::{Place, Sources};
+pub use sources::Sources;
 pub use state::StateDir;
 pub use timeout::{Timeout, TimeoutError};
 pub use watched::Watched;

@@ -1,6 +1,7 @@
 //! Adds many servers to a config file in one edit.
 
 use jsonc_parser::cst::{CstInputValue, CstObject};
+use mcpx_wire::named_enum;
 use serde_json::Value;
 
 use crate::config_file::ConfigFile;
@@ -9,7 +10,6 @@ use crate::edit::{edit, input};
 use crate::error::Error;
 use crate::hosts::Fields;
 use crate::hosts::files::parse_json;
-use crate::named_enum;
 
 /// The fields that are written first, in the order that a person would use.
 const LEADING_FIELDS: [&str; 7] = ["type", "command", "args", "cwd", "env", "url", "headers"];

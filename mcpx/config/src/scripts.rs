@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 use crate::error::{Conflict, Error};
 use crate::fault::Fault;
@@ -18,7 +18,7 @@ use crate::trust::{self, Item, Review, TrustStore};
 use crate::{ceilings, directories, setting};
 
 /// Refuses a script's name that is too long, or could lead out of its directory.
-pub const NAME_STAYS_INSIDE: Rule = Rule("scripts.name-stays-inside");
+pub const NAME_STAYS_INSIDE: Rule = rule!("scripts.name-stays-inside");
 /// The extensions of scripts, in order of preference.
 const EXTENSIONS: [&str; 4] = ["ts", "mts", "js", "mjs"];
 const PROJECT_DIRECTORY: &str = ".mcpx/scripts";

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use mcpx_wire::{Effect, Rule};
+use mcpx_wire::{Effect, Rule, named_enum, rule};
 use wildmatch::WildMatch;
 
 use crate::choices::Protocol;
 use crate::fault::Fault;
 use crate::launch::Launch;
-use crate::named_enum;
 use crate::pooling::Pooling;
 use crate::setting::{self, Setting};
 use crate::timeout::Timeout;
@@ -191,7 +190,7 @@ pub(crate) fn namespace_for(name: &str) -> String {
 }
 
 /// Refuses a profile that no server has.
-pub(crate) const KNOWN_PROFILE: Rule = Rule("profiles.known");
+pub(crate) const KNOWN_PROFILE: Rule = rule!("profiles.known");
 
 #[derive(Debug, thiserror::Error)]
 pub enum UnknownProfile {

@@ -2,19 +2,18 @@
 
 use std::marker::PhantomData;
 use std::net::IpAddr;
-use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use coverage_ledger_probe as probe;
 use mcpx_api::Autonomy;
+use mcpx_wire::named_enum;
 use serde_json::{Map, Value};
 
 use crate::choices::{AuthMode, PoolScope, Sharing};
 use crate::endpoint::Endpoint;
 use crate::kind::ValueError;
 pub use crate::kind::{Kind, format};
-use crate::named_enum;
 use crate::setting_type::{self, Typed};
 use crate::timeout::Timeout;
 
@@ -89,17 +88,11 @@ pub struct Definition {
 }
 
 /// A setting whose value is a `T`, which `Settings::get` gives.
+#[derive(derive_more::Deref)]
 pub struct Setting<T> {
+    #[deref]
     pub definition: Definition,
     pub(crate) value: PhantomData<fn() -> T>,
-}
-
-impl<T> Deref for Setting<T> {
-    type Target = Definition;
-
-    fn deref(&self) -> &Definition {
-        &self.definition
-    }
 }
 
 /// The definitions of the named settings, as a slice.

@@ -39,11 +39,10 @@ macro_rules! conversions {
 }
 
 conversions! {
-    Timeout, IpAddr, String, bool, u32 => |value| format(value).parse().ok();
+    Autonomy, Timeout, IpAddr, String, bool, u32 => |value| format(value).parse().ok();
     Option<u16>, Option<Endpoint> => |value| Some(format(value).parse().ok());
     Vec<String>, Vec<PathBuf>, Map<String, Value> => |value| serde_json::from_value(value.clone()).ok();
     u64 => |value| format(value).parse().ok().map(|size: ByteSize| size.as_u64());
-    Autonomy => |value| value.as_str().map(Self::named);
     AuthMode, PoolScope, Sharing => |value| Self::named(value.as_str()?);
 }
 

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::env;
 use std::sync::Arc;
 
+use mcpx_wire::named_enum;
 use serde_json::Value;
 
 use crate::config_file::ConfigFile;
+use crate::environment;
 use crate::error::Error;
 use crate::fault::Fault;
 use crate::setting::{self, Definition, Setting, SettingError, Side};
 use crate::setting_type::{SettingType, Typed};
-use crate::{environment, named_enum};
 
 named_enum! {
     /// Where a setting's value came from, in rising order of precedence.

@@ -3,6 +3,7 @@
 use std::path::{self, Path, PathBuf};
 use std::{env, fs};
 
+use mcpx_api::Place;
 use serde_json::{Map, Value};
 use tracing::debug;
 
@@ -19,13 +20,6 @@ use crate::server::Server;
 use crate::settings::Settings;
 use crate::trust::{self, Approvals};
 use crate::{ceilings, mask, setting};
-
-/// Where an edit is to go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    User,
-    Project,
-}
 
 #[derive(Clone, Debug)]
 pub struct Sources {

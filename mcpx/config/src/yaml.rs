@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::fmt;
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
 /// Refuses YAML whose aliases add too much to it.
-pub(crate) const ALIAS_LIMIT: Rule = Rule("yaml.alias-limit");
+pub(crate) const ALIAS_LIMIT: Rule = rule!("yaml.alias-limit");
 
 const MERGE_KEY: &str = "<<";
 /// The limit on what aliases add. Each is a copy, so a small text can stand for a huge value.

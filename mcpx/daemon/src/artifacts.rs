@@ -8,7 +8,7 @@ use mcpx_api::{Artifact, ErrorCode, MAX_ARTIFACT_BYTES, artifact_id, artifact_ur
 use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
 use mcpx_store::{QuotaExceeded, Store};
-use mcpx_wire::{Json, Object, Rule, to_json};
+use mcpx_wire::{Json, Object, Rule, rule, to_json};
 use mime::Mime;
 
 use crate::access::Owned;
@@ -17,7 +17,7 @@ use crate::failure::{Failure, Result};
 use crate::jobs::Jobs;
 
 /// Refuses an artifact that is too large.
-pub(crate) const SIZE_LIMIT: Rule = Rule("artifacts.size-limit");
+pub(crate) const SIZE_LIMIT: Rule = rule!("artifacts.size-limit");
 
 const ID_DIGITS: usize = 20;
 const MAX_NAME_BYTES: usize = 255;

@@ -37,7 +37,7 @@ pub(crate) fn start(daemon: &Arc<Daemon>, mut asks: mpsc::Receiver<Ask>) {
                 notice = notices.recv() => {
                     if let Ok(Notice::ListChanged { server, list, .. }) = notice {
                         let data = Object::new().with("server", &server);
-                        daemon.store.publish("list", data.with("list", list.member()));
+                        daemon.store.publish("list", data.with("list", list.name()));
                     }
                 }
                 Some(ask) = asks.recv() => {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mcpx_upstream::{Ask, Upstream};
-use mcpx_wire::{Effect, Object, Question, Rule, method};
+use mcpx_wire::{Effect, Object, Question, Rule, method, rule};
 use serde_json::json;
 use tokio::sync::oneshot;
 
@@ -12,10 +12,9 @@ use crate::failure::{Failure, Result};
 use crate::jobs::Job;
 
 /// Refuses a read-only call of a tool that is not marked read-only.
-const READ_ONLY: Rule = Rule("calls.read-only");
+const READ_ONLY: Rule = rule!("calls.read-only");
 /// Refuses a call of a destructive tool in code mode that the host's user has not accepted.
-const DESTRUCTIVE_ASKS: Rule = Rule("calls.destructive-asks");
-pub(crate) const RULES: [Rule; 2] = [READ_ONLY, DESTRUCTIVE_ASKS];
+const DESTRUCTIVE_ASKS: Rule = rule!("calls.destructive-asks");
 
 /// The limit is for each argument, so that a long one hides no other.
 const MAX_SHOWN_BYTES: usize = 500;

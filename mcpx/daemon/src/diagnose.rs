@@ -9,7 +9,7 @@ use mcpx_script::resolve_tool;
 use mcpx_script::run::Plan;
 use mcpx_store::{PreviousDefinition, Store};
 use mcpx_upstream::{Item, List, Upstream};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
@@ -19,7 +19,7 @@ use crate::failure::{Failure, Result};
 use crate::search::hint;
 
 /// Refuses to diagnose a source that is too large.
-pub(crate) const SOURCE_LIMIT: Rule = Rule("diagnose.source-limit");
+pub(crate) const SOURCE_LIMIT: Rule = rule!("diagnose.source-limit");
 const MAX_DIAGNOSTICS: usize = 100;
 const MAX_DIFFERENCES: usize = 5;
 

@@ -1,6 +1,5 @@
 //! The daemon as one request sees it. The handlers of `v1` and `mcp` get their services here.
 
-use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use axum::http::request::Parts;
@@ -28,26 +27,14 @@ const ESCAPED_IN_HEADERS: &AsciiSet = &CONTROLS.add(b'%');
 const MAX_WARNING_HEADERS: usize = 10;
 
 /// A request's [`Context`], to which it dereferences, with the shared state.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Deref, derive_more::DerefMut)]
 pub(crate) struct Gateway {
     pub(crate) daemon: Arc<Daemon>,
+    #[deref]
+    #[deref_mut]
     pub(crate) context: Context,
     /// The job that this is the work of.
     pub(crate) job: Option<Arc<Job>>,
-}
-
-impl Deref for Gateway {
-    type Target = Context;
-
-    fn deref(&self) -> &Context {
-        &self.context
-    }
-}
-
-impl DerefMut for Gateway {
-    fn deref_mut(&mut self) -> &mut Context {
-        &mut self.context
-    }
 }
 
 impl Gateway {

@@ -37,7 +37,7 @@ mod trace;
 mod v1;
 
 use coverage_ledger_probe::Declaration;
-use mcpx_wire::{Rule, method};
+use mcpx_wire::method;
 
 pub use heap::share_one_heap;
 pub use server::{ON_DEMAND_VARIABLE, StartError, check_tcp, run};
@@ -49,22 +49,5 @@ pub fn declarations() -> impl Iterator<Item = Declaration> {
     let ops = routes.map(|route| Declaration::new("op", route.id).help(route.summary));
     let tools = tools.map(|tool| Declaration::new("tool", tool.name).help(tool.description));
     let methods = method::ALL.iter().map(|method| method.declaration());
-    let rules = access::rules()
-        .chain(scripts::RULES)
-        .chain(consent::RULES)
-        .chain(context::RULES)
-        .chain(mcp::rules())
-        .chain(jobs::RULES)
-        .chain(mcpx_store::RULES)
-        .chain([artifacts::SIZE_LIMIT, diagnose::SOURCE_LIMIT])
-        .chain(mcpx_config::rules())
-        .chain(v1::RULES)
-        .chain(rates::RULES)
-        .chain([catalog::LISTED_ONLY])
-        .chain([relay::ARGUMENTS_ARE_OBJECT, relay::ROUND_LIMIT])
-        .chain(mcpx_registry::RULES)
-        .chain(mcpx_upstream::rules())
-        .chain([mcpx_wire::SIZE_LIMIT, mcpx_wire::DEPTH_LIMIT]);
-    let rules = rules.map(Rule::declaration);
-    ops.chain(tools).chain(methods).chain(rules)
+    ops.chain(tools).chain(methods)
 }

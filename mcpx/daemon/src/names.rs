@@ -85,7 +85,7 @@ impl<'a> Namer<'a> {
         if holders.get(&key) != Some(&held) {
             holders.insert(key, held);
             self.unsaved.push(OfferedName {
-                list: self.list.member().to_owned(),
+                list: self.list.name().to_owned(),
                 name: name.clone(),
                 namespace: namespace.to_owned(),
                 own: own.to_owned(),
@@ -107,7 +107,7 @@ impl<'a> Namer<'a> {
     }
 
     fn key(&self, name: &str) -> (String, String) {
-        (self.list.member().to_owned(), name.to_owned())
+        (self.list.name().to_owned(), name.to_owned())
     }
 }
 

@@ -7,18 +7,16 @@ use foldhash::HashMap;
 use mcpx_api::ErrorCode;
 use mcpx_config::{Setting, setting};
 use mcpx_upstream::Caller;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 use crate::failure::{Failure, Result};
-
-pub(crate) const RULES: [Rule; 2] = [CALLS.rule, COMPLETIONS.rule];
 
 const MINUTE: Duration = Duration::from_secs(60);
 
 /// Refuses a caller's tool calls past `rate.calls` a minute.
-const CALL_RATE: Rule = Rule("calls.rate-limit");
+const CALL_RATE: Rule = rule!("calls.rate-limit");
 /// Refuses a caller's completions past `rate.completions` a minute.
-const COMPLETION_RATE: Rule = Rule("completions.rate-limit");
+const COMPLETION_RATE: Rule = rule!("completions.rate-limit");
 
 pub(crate) struct Rate {
     rule: Rule,

@@ -9,7 +9,9 @@ use mcpx_config::setting;
 use mcpx_secrets::{hide_quoted, mask_arguments};
 use mcpx_store::{Span, Store};
 use mcpx_upstream::{Ask, Caller, List, Upstream};
-use mcpx_wire::{Method, Object, Question, Revision, RpcError, Rule, content, meta, method};
+use mcpx_wire::{
+    Method, Object, Question, Revision, RpcError, Rule, content, meta, method, named_enum, rule,
+};
 use tokio::sync::oneshot;
 
 use crate::access::Permission;
@@ -20,19 +22,21 @@ use crate::jobs::Job;
 use crate::rates::{self, Allowances};
 
 /// Fails a call whose server still asks after too many rounds.
-pub(crate) const ROUND_LIMIT: Rule = Rule("questions.round-limit");
+pub(crate) const ROUND_LIMIT: Rule = rule!("questions.round-limit");
 /// The arguments of a tool or a prompt reach its server only as a JSON object.
-pub(crate) const ARGUMENTS_ARE_OBJECT: Rule = Rule("calls.arguments-are-object");
+pub(crate) const ARGUMENTS_ARE_OBJECT: Rule = rule!("calls.arguments-are-object");
 
 const MAX_ROUNDS: usize = 100;
 /// The pause after a round that asks nothing, which means "not yet".
 const IDLE_ROUND_PAUSE: Duration = Duration::from_millis(250);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Action {
-    Call,
-    Prompt,
-    Read,
+named_enum! {
+    /// What a request does. Its name is the kind of its record in the log.
+    Action {
+        Call = "call",
+        Prompt = "prompt",
+        Read = "resource",
+    }
 }
 
 impl Action {
@@ -49,14 +53,6 @@ impl Action {
             Self::Call => List::Tools,
             Self::Prompt => List::Prompts,
             Self::Read => List::Resources,
-        }
-    }
-
-    fn kind(self) -> &'static str {
-        match self {
-            Self::Call => "call",
-            Self::Prompt => "prompt",
-            Self::Read => "resource",
         }
     }
 }
@@ -115,7 +111,7 @@ impl Relay<'_> {
             hide_quoted("", &arguments, failure, self.store);
         }
         let (server, ok) = (&upstream.config.namespace, failure.is_none());
-        tracing::debug!(server, duration_ms, ok, "the {} ended", action.kind());
+        tracing::debug!(server, duration_ms, ok, "the {} ended", action.name());
         attempt.end(failure);
         Ok(Relayed {
             result: result?,
@@ -266,7 +262,7 @@ impl Relay<'_> {
 
     fn attempt(self, action: Action, namespace: &str, key: &str) -> Span {
         let context = self.catalog.context;
-        context.record(self.store, action.kind(), Some(namespace), key)
+        context.record(self.store, action.name(), Some(namespace), key)
     }
 }
 

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use mcpx_wire::{Object, Rule};
+use mcpx_wire::{Object, Rule, rule};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 /// Refuses a skill's file whose size, digest or frontmatter contradicts its listing.
-pub(crate) const FILE_MATCHES_ENTRY: Rule = Rule("skills.file-matches-entry");
+pub(crate) const FILE_MATCHES_ENTRY: Rule = rule!("skills.file-matches-entry");
 
 /// The size of the cache. Past it, all entries are forgotten until the next listing.
 const MAX_FILES: usize = 100_000;

@@ -9,7 +9,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
 use mcpx_config::Remote;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use reqwest::header::{CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, Response, StatusCode, Url};
@@ -18,10 +18,9 @@ use url::Host;
 use crate::cookies::Jar;
 
 /// Follows no redirect to another origin.
-pub const SAME_ORIGIN: Rule = Rule("upstream.same-origin");
+pub const SAME_ORIGIN: Rule = rule!("upstream.same-origin");
 /// Sends no request for a loopback address through a proxy.
-const NO_PROXY_FOR_LOOPBACK: Rule = Rule("upstream.no-proxy-for-loopback");
-pub const RULES: [Rule; 2] = [NO_PROXY_FOR_LOOPBACK, SAME_ORIGIN];
+const NO_PROXY_FOR_LOOPBACK: Rule = rule!("upstream.no-proxy-for-loopback");
 
 pub const EVENT_STREAM: &str = "text/event-stream";
 const MAX_REDIRECTS: usize = 5;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use mcpx_config::{Auth, Launch, OAuth, Remote};
 use mcpx_http::{TargetError, sensitive};
 use mcpx_secrets::Secrets;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use reqwest::header::{AUTHORIZATION, HeaderMap};
 use reqwest::{Method, Url};
 
@@ -17,9 +17,9 @@ use crate::scopes::union;
 use crate::token_store::{Grant, Locked, LoginId, StoredLogin, TokenStore};
 
 /// Sends no request again unless it was refused with a challenge.
-pub(crate) const NO_REPLAY: Rule = Rule("oauth.no-replay");
+pub(crate) const NO_REPLAY: Rule = rule!("oauth.no-replay");
 /// Renews a token at most once for one request.
-pub(crate) const ONE_RENEWAL: Rule = Rule("oauth.one-renewal");
+pub(crate) const ONE_RENEWAL: Rule = rule!("oauth.one-renewal");
 
 /// The limit on resending one request: enough for a nonce, a new token and another nonce.
 const MAX_RESENDS: usize = 3;

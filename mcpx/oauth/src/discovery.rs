@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mcpx_http::{HttpError, Target};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use reqwest::header::{ACCEPT, CONNECTION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 use rmcp::transport::auth::{AuthorizationMetadata, AuthorizationMetadataSource as Source};
@@ -19,9 +19,9 @@ use crate::scopes::words;
 use crate::token_store::{Client, Issuer, StoredLogin, now_ms};
 
 /// Takes no client's credentials to another issuer than their own.
-pub(crate) const ISSUER_BINDING: Rule = Rule("oauth.issuer-binding");
+pub(crate) const ISSUER_BINDING: Rule = rule!("oauth.issuer-binding");
 /// Refuses to log in at an issuer that does not declare PKCE.
-pub(crate) const PKCE_REQUIRED: Rule = Rule("oauth.pkce-required");
+pub(crate) const PKCE_REQUIRED: Rule = rule!("oauth.pkce-required");
 
 pub(crate) const DEVICE_GRANT: &str = "urn:ietf:params:oauth:grant-type:device_code";
 const DEVICE_ENDPOINT: &str = "device_authorization_endpoint";

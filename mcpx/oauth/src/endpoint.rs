@@ -5,16 +5,16 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use mcpx_http::{HttpError, client_for, is_event_stream};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use reqwest::header::{CONNECTION, HeaderMap};
 use reqwest::{Method, Url};
 use rmcp::transport::{OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest};
 use serde_json::Value;
 
 /// Refuses an address for OAuth that is not HTTPS, unless it and the server are on loopback.
-pub(crate) const SECURE_ENDPOINT: Rule = Rule("oauth.secure-endpoint");
+pub(crate) const SECURE_ENDPOINT: Rule = rule!("oauth.secure-endpoint");
 /// Refuses metadata or an answer with tokens that is too large.
-pub(crate) const ANSWER_LIMIT: Rule = Rule("oauth.answer-limit");
+pub(crate) const ANSWER_LIMIT: Rule = rule!("oauth.answer-limit");
 
 pub(crate) const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_ANSWER_BYTES: usize = 1 << 20;

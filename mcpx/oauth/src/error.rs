@@ -1,7 +1,7 @@
 //! Why a request got no credentials, or a login failed.
 
+use std::io;
 use std::path::PathBuf;
-use std::{fmt, io};
 
 use mcpx_http::{HttpError, TargetError};
 use mcpx_secrets::Secrets;
@@ -32,17 +32,12 @@ pub enum Error {
 
 /// A failed step of OAuth, as it may be shown. The cause may quote a secret, so it is masked
 /// whenever it is printed, and is not offered as a source.
-#[derive(thiserror::Error)]
+#[derive(derive_more::Debug, thiserror::Error)]
+#[debug("{self}")]
 #[error("{:.MAX_MESSAGE_CHARS$}{}", secrets.mask(&cause.to_string()), cause.remedy())]
 pub struct LoginError {
     pub(crate) cause: Box<FlowError>,
     pub(crate) secrets: Secrets,
-}
-
-impl fmt::Debug for LoginError {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, out)
-    }
 }
 
 /// A failed step of OAuth, not yet masked.

@@ -29,16 +29,3 @@ pub use device::DeviceLogin;
 pub use error::{Error, LoginError};
 pub use login::{Flow, Login};
 pub use token_store::LoginId;
-
-pub const RULES: [mcpx_wire::Rule; 10] = [
-    account::NO_REPLAY,
-    account::ONE_RENEWAL,
-    discovery::ISSUER_BINDING,
-    discovery::PKCE_REQUIRED,
-    endpoint::ANSWER_LIMIT,
-    endpoint::SECURE_ENDPOINT,
-    login::RESPONSE_ISSUER,
-    login::STATE,
-    token_client::DPOP_REQUIRED,
-    token_store::URL_BINDING,
-];

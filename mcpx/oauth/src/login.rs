@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use mcpx_api::{AuthState, AuthStatus};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use reqwest::Url;
 use rmcp::transport::auth::OAuthClientConfig;
 use rmcp::transport::{InMemoryStateStore, StateStore};
@@ -22,9 +22,9 @@ use crate::token_client::TokenClient;
 use crate::token_store::StoredLogin;
 
 /// Refuses an answer whose `state` is not that of this login.
-pub(crate) const STATE: Rule = Rule("oauth.state");
+pub(crate) const STATE: Rule = rule!("oauth.state");
 /// Refuses an answer whose `iss` is another issuer's, or is promised and missing.
-pub(crate) const RESPONSE_ISSUER: Rule = Rule("oauth.response-issuer");
+pub(crate) const RESPONSE_ISSUER: Rule = rule!("oauth.response-issuer");
 
 /// A login that has begun, and waits for the user.
 pub enum Flow {

@@ -3,7 +3,7 @@
 use mcpx_http::sensitive;
 use mcpx_secrets::{basic, encodings, escape};
 use mcpx_store::Mask;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 use serde_json::Value;
@@ -17,7 +17,7 @@ use crate::scopes::words;
 use crate::token_store::{Client, Grant, Issuer, LoginId, now_ms};
 
 /// Refuses a token that is bound to no key while `auth.dpop` is true.
-pub(crate) const DPOP_REQUIRED: Rule = Rule("oauth.dpop-required");
+pub(crate) const DPOP_REQUIRED: Rule = rule!("oauth.dpop-required");
 
 const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 const BY_HEADER: &str = "client_secret_basic";

@@ -9,14 +9,14 @@ use std::time::{Duration, Instant, SystemTime};
 
 use mcpx_config::file::{create_private_dir, write_private};
 use mcpx_config::{OAuth, PrivateKey, Remote};
-use mcpx_wire::{Object, Rule, blocking, strip_bom, to_json};
+use mcpx_wire::{Object, Rule, blocking, rule, strip_bom, to_json};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::challenge::Challenge;
 
 /// Uses a login only for the URL for which it was made.
-pub(crate) const URL_BINDING: Rule = Rule("oauth.url-binding");
+pub(crate) const URL_BINDING: Rule = rule!("oauth.url-binding");
 
 const VERSION: u32 = 1;
 /// How long to wait for the lock: longer than any holder's requests may take.

@@ -10,18 +10,16 @@ use std::time::Duration;
 use mcpx_api::{RegistryEntry, RegistryName, RegistryQuery, RegistryServer, RegistryServers};
 use mcpx_config::{Settings, setting};
 use mcpx_http::{HttpError, client_for};
-use mcpx_wire::Rule;
 use mcpx_wire::value::{items, text};
+use mcpx_wire::{Rule, rule};
 use reqwest::{Client, StatusCode, Url};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 /// Fails a search of the registry that goes on for too many pages.
-const PAGE_LIMIT: Rule = Rule("registry.page-limit");
+const PAGE_LIMIT: Rule = rule!("registry.page-limit");
 /// Fails a search or look-up for which the registry sends too much.
-const SIZE_LIMIT: Rule = Rule("registry.size-limit");
-
-pub const RULES: [Rule; 2] = [PAGE_LIMIT, SIZE_LIMIT];
+const SIZE_LIMIT: Rule = rule!("registry.size-limit");
 
 const MAX_PAGES: usize = 100;
 /// The limits on bytes and time, for all the pages of one search.

@@ -2,10 +2,10 @@
 
 use mcpx_api::Autonomy;
 use mcpx_config::{Settings, Side, Source, setting};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 /// Lowers the autonomy that is asked for to `autonomy.max`.
-pub const CEILING: Rule = Rule("autonomy.ceiling");
+pub const CEILING: Rule = rule!("autonomy.ceiling");
 
 pub struct Grant {
     pub level: Autonomy,

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::{env, fmt, io};
+use std::{env, io};
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde::{Deserialize, Serialize};
@@ -78,19 +78,14 @@ impl Role {
 }
 
 /// A location in the source that the user wrote.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[display("{file}:{line}:{column}")]
 pub(crate) struct Place {
     /// A path, `script` for a snippet, or the name of a phase.
     pub file: String,
     /// The line and the column count from 1.
     pub line: u32,
     pub column: u32,
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}:{}:{}", self.file, self.line, self.column)
-    }
 }
 
 /// The line and the column of an offset, each from 1.

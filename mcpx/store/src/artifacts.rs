@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use mcpx_api::{Artifact, artifact_uri};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use rusqlite::types::Null;
 use rusqlite::{OptionalExtension, Row, Transaction, TransactionBehavior, params};
 
@@ -12,7 +12,7 @@ use crate::store::Store;
 use crate::time::{format_ms, now_ms};
 
 /// Refuses an artifact that `artifacts.quota` has no room for.
-pub(crate) const QUOTA: Rule = Rule("artifacts.within-quota");
+pub(crate) const QUOTA: Rule = rule!("artifacts.within-quota");
 
 /// The size that an artifact counts for besides its bytes, which bounds their number too.
 const ROW_BYTES: u64 = 256;

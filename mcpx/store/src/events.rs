@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use mcpx_api::format_time;
-use mcpx_wire::{Object, Rule, to_json};
+use mcpx_wire::{Object, Rule, rule, to_json};
 use tokio::sync::watch;
 
 use crate::record::Entry;
 
 /// Drops the oldest event once too many are kept.
-pub(crate) const BACKLOG_LIMIT: Rule = Rule("events.backlog-limit");
+pub(crate) const BACKLOG_LIMIT: Rule = rule!("events.backlog-limit");
 
 const MAX_BACKLOG: usize = 1024;
 

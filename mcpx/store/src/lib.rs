@@ -43,14 +43,3 @@ pub use schema::check;
 pub use sql::{BadQuery, SqlError};
 pub use stderr::{limit_stderr, trim_stderr};
 pub use store::Store;
-
-/// This crate's rules, for the daemon to declare to the ledger.
-pub const RULES: [mcpx_wire::Rule; 7] = [
-    artifacts::QUOTA,
-    events::BACKLOG_LIMIT,
-    stderr::STDERR_LIMIT,
-    retention::OWN_RECORDS,
-    queue::QUEUE_LIMIT,
-    sql::READ_ONLY,
-    sql::SIZE_LIMIT,
-];

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 use crate::record::{Entry, NewRecord};
 
 /// Drops new records once too many wait to be written.
-pub(crate) const QUEUE_LIMIT: Rule = Rule("log.queue-limit");
+pub(crate) const QUEUE_LIMIT: Rule = rule!("log.queue-limit");
 
 const MAX_QUEUED_BYTES: usize = 4 << 20;
 

@@ -5,14 +5,14 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use rusqlite::{Connection, Result, params};
 
 use crate::space;
 use crate::time::now_ms;
 
 /// Applies a config's limits of age and size to its own records alone.
-pub(crate) const OWN_RECORDS: Rule = Rule("log.prunes-own-only");
+pub(crate) const OWN_RECORDS: Rule = rule!("log.prunes-own-only");
 
 /// The part of its limit that a log which is too large is cut down to.
 const PRUNED_TO: f64 = 0.85;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mcpx_api::SqlRows;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
@@ -15,9 +15,9 @@ use crate::error::Error;
 use crate::store::Store;
 
 /// Lets `log sql` do nothing but read the log.
-pub(crate) const READ_ONLY: Rule = Rule("log.sql-read-only");
+pub(crate) const READ_ONLY: Rule = rule!("log.sql-read-only");
 /// Cuts the result of `log sql` once it is too large.
-pub(crate) const SIZE_LIMIT: Rule = Rule("log.sql-size-limit");
+pub(crate) const SIZE_LIMIT: Rule = rule!("log.sql-size-limit");
 
 /// The size limit of one value, and of the query itself.
 const MAX_VALUE_BYTES: i32 = 256 << 10;

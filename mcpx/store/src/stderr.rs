@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use jiff::Timestamp;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 /// Moves `daemon.log` aside once it is too large.
-pub(crate) const STDERR_LIMIT: Rule = Rule("daemon.log-limit");
+pub(crate) const STDERR_LIMIT: Rule = rule!("daemon.log-limit");
 const MAX_STDERR_BYTES: u64 = 1 << 20;
 static STDERR_FILE: OnceLock<PathBuf> = OnceLock::new();
 

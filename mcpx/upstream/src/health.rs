@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use mcpx_client::{Backoff, Error, List};
 use mcpx_config::Timeout;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use tokio::time::Instant;
 
 /// Delays the next start of a server that keeps ending early.
-pub(crate) const BACK_OFF: Rule = Rule("pool.back-off");
+pub(crate) const BACK_OFF: Rule = rule!("pool.back-off");
 
 /// The delay doubles between these.
 const DELAYS: (Duration, Duration) = (Duration::from_millis(100), Duration::from_secs(30));

@@ -30,18 +30,3 @@ pub use schema_cache::cached_tools;
 pub use shared::Notice;
 pub use upstream::Upstream;
 pub use watch::Watch;
-
-const RULES: [mcpx_wire::Rule; 5] = [
-    health::BACK_OFF,
-    pool::INSTANCE_LIMIT,
-    pool::ONE_AT_A_TIME,
-    pool::OWN_LAUNCH,
-    upstream::TOOL_FILTER,
-];
-
-/// The rules of this crate, and of those with which it reaches servers.
-pub fn rules() -> impl Iterator<Item = mcpx_wire::Rule> {
-    let reaching = mcpx_bridge::RULES.into_iter().chain(mcpx_client::RULES);
-    let own = RULES.into_iter().chain(reaching);
-    own.chain(mcpx_http::RULES).chain(mcpx_oauth::RULES)
-}

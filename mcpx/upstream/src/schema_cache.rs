@@ -119,7 +119,7 @@ impl SchemaCache {
 
     /// The start of the name of each of a list's files.
     fn lead(&self, list: List) -> String {
-        format!("{}-{}-", self.prefix, list.member())
+        format!("{}-{}-", self.prefix, list.name())
     }
 
     fn path(&self, setup: &Setup, list: List) -> Option<PathBuf> {

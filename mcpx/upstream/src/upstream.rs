@@ -7,7 +7,7 @@ use std::time::Duration;
 use mcpx_api::{ServerState, ServerStatus};
 use mcpx_client::{Caller, Error, Instance, Item, List, Listed, ServerInfo, fetch_list, in_time};
 use mcpx_config::{Launch, Server, setting};
-use mcpx_wire::{Effect, Object, Rule, method};
+use mcpx_wire::{Effect, Object, Rule, method, rule};
 use tokio::time::Instant;
 
 use crate::health::Failure;
@@ -16,7 +16,7 @@ use crate::spec::{InstanceSpec, Key};
 use crate::variant::Variant;
 
 /// Hides the tools that a server's `tools` and `excludeTools` leave out.
-pub(crate) const TOOL_FILTER: Rule = Rule("tools.filter");
+pub(crate) const TOOL_FILTER: Rule = rule!("tools.filter");
 
 /// The time from which a failure is slow. Listings of all servers skip such a server for a while.
 /// Otherwise it would make each of them wait.
@@ -140,7 +140,7 @@ impl Upstream {
         let Some(setup) = setup else { return };
         let keep = || spec.variant.schema_cache.keep(&setup, list, listed);
         if let Some(Err(error)) = from.cache().if_shareable(list, listed, keep) {
-            let message = format!("its {} were not cached: {error}", list.member());
+            let message = format!("its {} were not cached: {error}", list.name());
             self.pool.warn(&message);
         }
     }

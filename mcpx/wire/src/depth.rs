@@ -1,11 +1,11 @@
 //! The limit on how deeply a message may nest. Many peers parse by recursion.
 
 use crate::error::RpcError;
-use crate::rule::Rule;
+use crate::{Rule, rule};
 
 const MAX_DEPTH: usize = 512;
 /// Refuses a message that nests too deeply.
-pub const DEPTH_LIMIT: Rule = Rule("message.depth-limit");
+pub const DEPTH_LIMIT: Rule = rule!("message.depth-limit");
 
 pub fn check_depth(json: &[u8]) -> Result<(), RpcError> {
     if DEPTH_LIMIT.refuses(is_too_deep(json)) {

@@ -4,11 +4,11 @@ use std::mem;
 
 use crate::error::RpcError;
 use crate::message::Message;
-use crate::rule::Rule;
+use crate::{Rule, rule};
 
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// Refuses a message that is too large.
-pub const SIZE_LIMIT: Rule = Rule("message.size-limit");
+pub const SIZE_LIMIT: Rule = rule!("message.size-limit");
 
 /// The size of an outline, which is ample for `jsonrpc`, `id` and `method`.
 const MAX_OUTLINE_BYTES: usize = 4096;

@@ -8,12 +8,12 @@ use crate::json::Object;
 use crate::meta;
 use crate::method::{self, Method};
 use crate::revision::Revision;
-use crate::rule::Rule;
+use crate::{Rule, rule};
 
 /// A client is asked only what it has declared that it takes.
-pub const ONLY_IF_DECLARED: Rule = Rule("questions.only-if-declared");
+pub const ONLY_IF_DECLARED: Rule = rule!("questions.only-if-declared");
 /// A `requestState` that can be neither mcpx's nor a server's starts nothing.
-pub const KNOWN_STATE: Rule = Rule("questions.known-state");
+pub const KNOWN_STATE: Rule = rule!("questions.known-state");
 
 #[derive(Clone, Debug)]
 pub struct Question {

@@ -1,17 +1,17 @@
 //! Checks a call's arguments against their declarations, and makes a command line of them.
 
 use mcpx_config::{AdapterParam, AdapterTool, ParamType};
-use mcpx_wire::{Json, Object, Rule, to_json, whole_number};
+use mcpx_wire::{Json, Object, Rule, rule, to_json, whole_number};
 use serde_json::Value;
 
 use crate::tool::{ArgumentError, refuse, unknown_argument};
 
 /// Refuses an adapter's argument that is unknown, missing or does not fit its parameter.
-pub(crate) const ARGUMENTS: Rule = Rule("adapter.arguments");
+pub(crate) const ARGUMENTS: Rule = rule!("adapter.arguments");
 /// Refuses a positional value that the program would take for an option.
-pub(crate) const NO_OPTIONS: Rule = Rule("adapter.no-options");
+pub(crate) const NO_OPTIONS: Rule = rule!("adapter.no-options");
 /// Refuses a positional value that follows one which was left out.
-pub(crate) const NO_GAPS: Rule = Rule("adapter.no-gaps");
+pub(crate) const NO_GAPS: Rule = rule!("adapter.no-gaps");
 
 pub(super) struct Invocation {
     /// The tool's own arguments, then the flags, then the positional values.

@@ -15,9 +15,6 @@ use self::arguments::Invocation;
 use self::process::{Ending, MAX_OUTPUT_BYTES, Output};
 use crate::tool::{failure, input_schema, text_result, unknown_tool};
 
-pub(super) use self::arguments::{ARGUMENTS, NO_GAPS, NO_OPTIONS};
-pub(super) use self::process::{OUTPUT_LIMIT, TIME_LIMIT};
-
 /// How much of each stream the text of a failure quotes.
 const MAX_QUOTED_BYTES: usize = 4096;
 

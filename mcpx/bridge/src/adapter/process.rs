@@ -7,15 +7,15 @@ use std::time::Duration;
 use mcpx_client::stdio::Group;
 use mcpx_client::until;
 use mcpx_config::{Program, Timeout};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Handle;
 use tokio::time::{Instant, timeout};
 
 /// Stops an adapter's program that writes too much.
-pub(crate) const OUTPUT_LIMIT: Rule = Rule("adapter.output-limit");
+pub(crate) const OUTPUT_LIMIT: Rule = rule!("adapter.output-limit");
 /// Stops an adapter's program at its `timeout`.
-pub(crate) const TIME_LIMIT: Rule = Rule("adapter.time-limit");
+pub(crate) const TIME_LIMIT: Rule = rule!("adapter.time-limit");
 
 /// The limit on stdout, and on stderr.
 pub(super) const MAX_OUTPUT_BYTES: usize = 4 << 20;

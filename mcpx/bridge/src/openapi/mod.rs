@@ -20,7 +20,7 @@ use std::sync::Arc;
 use mcpx_client::Error;
 use mcpx_config::{Api, Launch, Watched};
 use mcpx_secrets::Secrets;
-use mcpx_wire::{Object, Rule};
+use mcpx_wire::{Object, Rule, rule};
 use reqwest::StatusCode;
 use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
@@ -34,17 +34,17 @@ use crate::tool::{failure, unknown_tool};
 pub use self::catalog::Catalog;
 
 /// Refuses an API's call with an argument that is missing, unknown or cannot be placed.
-pub(super) const ARGUMENTS: Rule = Rule("api.arguments");
+pub(super) const ARGUMENTS: Rule = rule!("api.arguments");
 /// Refuses a value that would make a segment of the path empty, `.` or `..`.
-pub(super) const PATH_SEGMENT: Rule = Rule("api.path-segment");
+pub(super) const PATH_SEGMENT: Rule = rule!("api.path-segment");
 /// Refuses an API's argument that does not fit its schema.
-pub(super) const SCHEMAS: Rule = Rule("api.schemas");
+pub(super) const SCHEMAS: Rule = rule!("api.schemas");
 /// Offers only the operations that `methods`, `include` and `exclude` allow.
-pub(super) const SELECTION: Rule = Rule("api.selection");
+pub(super) const SELECTION: Rule = rule!("api.selection");
 /// Refuses an API's response or spec that is too large.
-pub(super) const SIZE_LIMIT: Rule = Rule("api.size-limit");
+pub(super) const SIZE_LIMIT: Rule = rule!("api.size-limit");
 /// Keeps credentials from a spec at another origin, and a spec's references within its own.
-pub(super) const SPEC_ORIGIN: Rule = Rule("api.spec-origin");
+pub(super) const SPEC_ORIGIN: Rule = rule!("api.spec-origin");
 
 /// How long the tools of a spec at a URL are taken to hold.
 const FETCHED_TTL_MS: u64 = 60_000;

@@ -26,7 +26,7 @@ const ESCAPED_IN_RESERVED: &AsciiSet = &ESCAPED_IN_URLS
 /// it.
 const MAX_BRACKETS: usize = 32;
 
-mcpx_config::named_enum! {
+mcpx_wire::named_enum! {
     /// Where in a request a parameter goes.
     Location {
         Path = "path",

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use httparse::Status::Complete;
 use mcpx_config::Endpoint;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 /// Fails an answer of the daemon that ends before its body does.
-pub(crate) const WHOLE_BODY: Rule = Rule("client.whole-body");
+pub(crate) const WHOLE_BODY: Rule = rule!("client.whole-body");
 
 /// A connected socket. It may be TCP, whose reads, writes and timeouts are the same system calls.
 pub(super) type Socket = std::os::unix::net::UnixStream;

@@ -49,7 +49,7 @@ impl App {
             Elicit::Decline(QuestionId { id }) => self.settle(&id, "decline", None)?,
             Elicit::Cancel(QuestionId { id }) => self.settle(&id, "cancel", None)?,
         };
-        let mut text = format!("Question {} is {}.", settled.id, settled.status.name());
+        let mut text = format!("Question {} is {}.", settled.id, settled.status);
         if let Some(task) = &settled.task {
             let result = self.command_line(&format!("task result {task}"));
             text += &format!(" For the call's result: {result}");
@@ -182,7 +182,7 @@ pub(super) fn describe(question: &Question) -> String {
     lines.extend(members(params, QUESTION_KEYS));
 
     let (id, server, method) = (&question.id, &question.server, &question.method);
-    let status = question.status.name();
+    let status = question.status.to_string();
     let mut text = format!("Question {id} from `{server}` ({method}, {status}):\n");
     for line in lines.iter().flat_map(|text| text.lines()) {
         text += &format!("  {}\n", output::inert(line));

@@ -67,7 +67,11 @@ impl App {
 
     pub(super) fn autonomy_flag(&self) -> Option<Autonomy> {
         let (level, source) = self.context.given.show(setting::PROMPT_AUTONOMY);
-        (source == Source::Flag).then(|| Autonomy::named(&setting::format(&level)))
+        (source == Source::Flag).then(|| {
+            setting::format(&level)
+                .parse::<Autonomy>()
+                .unwrap_or_default()
+        })
     }
 
     fn own_ceiling(&self) -> Autonomy {
@@ -82,7 +86,9 @@ impl App {
             return Ok(autonomy::grant(asked, self.own_ceiling()));
         };
         let row = daemon.send_at::<ops::GetSetting>(&[setting::AUTONOMY_MAX.key], &Nothing {})?;
-        let mut ceiling = Autonomy::named(&setting::format(&row.value));
+        let mut ceiling = setting::format(&row.value)
+            .parse::<Autonomy>()
+            .unwrap_or_default();
         if self.context.endpoint().is_some() {
             ceiling = ceiling.min(self.own_ceiling());
         }

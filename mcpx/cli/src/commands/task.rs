@@ -95,8 +95,8 @@ fn name_of(task: &Task) -> String {
 }
 
 fn row(task: &Task) -> [String; 5] {
-    let (status, name) = (task.status.name(), name_of(task));
+    let (status, name) = (task.status.to_string(), name_of(task));
     let message = task.status_message.as_deref().unwrap_or_default();
     let created = output::local_time(&task.created_at);
-    [&task.id, status, &created, &name, message].map(str::to_owned)
+    [&task.id, &status, &created, &name, message].map(str::to_owned)
 }

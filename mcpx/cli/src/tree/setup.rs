@@ -184,10 +184,8 @@ pub(crate) enum TokenCommand {
 }
 
 fn level() -> impl TypedValueParser<Value = Level> {
-    PossibleValuesParser::new(Level::ALL.map(Level::name)).map(|name| {
-        let named = Level::ALL.into_iter().find(|level| level.name() == name);
-        named.expect("clap has checked the name")
-    })
+    let names = PossibleValuesParser::new(Level::NAMES);
+    names.map(|name| Level::named(&name).expect("clap has checked the name"))
 }
 
 #[derive(Args)]
@@ -251,7 +249,7 @@ pub(crate) enum Place {
     Project,
 }
 
-impl From<Place> for mcpx_config::Place {
+impl From<Place> for mcpx_api::Place {
     fn from(place: Place) -> Self {
         match place {
             Place::User => Self::User,

@@ -1,6 +1,8 @@
 //! What is checked of a server's revision, capabilities, tools and results.
 
-use mcpx_wire::{Json, Method, Object, Revision, RpcError, Rule, meta, method, schema, to_json};
+use mcpx_wire::{
+    Json, Method, Object, Revision, RpcError, Rule, meta, method, rule, schema, to_json,
+};
 
 use super::Connection;
 use crate::caller::Caller;
@@ -9,13 +11,13 @@ use crate::error::Error;
 use crate::list::Item;
 
 /// A server of 2025-06-18 or 2025-11-25 is sent no request whose capability it has not declared.
-pub(crate) const DECLARED_ONLY: Rule = Rule("upstream.declared-only");
+pub(crate) const DECLARED_ONLY: Rule = rule!("upstream.declared-only");
 /// A server's result is of a type that MCP has, and that its request allowed.
-pub(crate) const KNOWN_RESULT_TYPE: Rule = Rule("upstream.known-result-type");
+pub(crate) const KNOWN_RESULT_TYPE: Rule = rule!("upstream.known-result-type");
 /// A handshake fails if the server picks a revision that mcpx does not speak.
-pub(crate) const KNOWN_REVISION: Rule = Rule("upstream.known-revision");
+pub(crate) const KNOWN_REVISION: Rule = rule!("upstream.known-revision");
 /// Only a call, a prompt and a read may end in `input_required`.
-pub(crate) const NO_STRAY_ROUND: Rule = Rule("questions.no-stray-round");
+pub(crate) const NO_STRAY_ROUND: Rule = rule!("questions.no-stray-round");
 
 impl Connection {
     /// Refuses a method whose capability the server has not declared, as the server would.

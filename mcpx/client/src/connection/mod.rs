@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use mcpx_secrets::Secrets;
 use mcpx_wire::translate::{self, Sender};
-use mcpx_wire::{Json, Message, Method, Object, Revision, Role, Rule, meta, method, to_json};
+use mcpx_wire::{Json, Message, Method, Object, Revision, Role, Rule, meta, method, rule, to_json};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::AbortHandle;
 use tokio::time::Instant;
@@ -33,9 +33,9 @@ use crate::list::{List, ListCache};
 use crate::roots::Roots;
 
 /// Drops further replies to a server that has left too many unread.
-pub(crate) const REPLY_BACKLOG: Rule = Rule("upstream.reply-backlog");
+pub(crate) const REPLY_BACKLOG: Rule = rule!("upstream.reply-backlog");
 /// A 2026-07-28 server is sent no response, even to a request of its own.
-pub(crate) const NO_REPLIES: Rule = Rule("upstream.no-replies");
+pub(crate) const NO_REPLIES: Rule = rule!("upstream.no-replies");
 
 /// The limit on queued replies. A server that asks without reading the replies must not fill the
 /// memory.

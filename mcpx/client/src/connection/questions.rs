@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mcpx_wire::{
-    Json, Message, Object, Outcome, Question, Revision, Role, RpcError, Rule, meta, method,
+    Json, Message, Object, Outcome, Question, Revision, Role, RpcError, Rule, meta, method, rule,
     to_json, translate,
 };
 use tokio::sync::oneshot;
@@ -15,7 +15,7 @@ use crate::caller::{Ask, Event};
 use crate::roots;
 
 /// Refuses a question of an instance that has too many open.
-pub(crate) const QUESTION_LIMIT: Rule = Rule("upstream.question-limit");
+pub(crate) const QUESTION_LIMIT: Rule = rule!("upstream.question-limit");
 const MAX_OPEN_QUESTIONS: usize = 256;
 const MIXED_ROOTS: &str =
     "callers with different roots have calls open, and this request names none; call again";

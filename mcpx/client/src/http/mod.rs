@@ -224,7 +224,7 @@ impl Http {
     fn headers(&self, revision: Option<Revision>) -> HeaderMap {
         let mut all = HeaderMap::new();
         if let Some(revision) = revision {
-            let version = HeaderValue::from_static(revision.as_str());
+            let version = HeaderValue::from_static(revision.name());
             all.insert(headers::VERSION, version);
         }
         if let Some(session) = self.session.get() {

@@ -9,7 +9,6 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 pub use self::host_file::read;
-pub(crate) use self::secrets::NO_SECRET_IN_PROJECT;
 use crate::config::Config;
 use crate::config_file::ConfigFile;
 use crate::document::SERVERS_KEY;

@@ -6,8 +6,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use mcpx_wire::Rule;
 use mcpx_wire::value::text;
+use mcpx_wire::{Rule, rule};
 use serde_json::Value;
 
 use super::Imported;
@@ -24,7 +24,7 @@ use crate::server::underscored;
 use crate::{digest, directories, env_file, variables};
 
 /// Moves an imported server's secrets to a private file, out of the project's config.
-pub(crate) const NO_SECRET_IN_PROJECT: Rule = Rule("import.no-secret-in-project");
+pub(crate) const NO_SECRET_IN_PROJECT: Rule = rule!("import.no-secret-in-project");
 
 /// Stands for a reference to a variable, while secrets are looked for around it.
 const REFERENCE: char = '\0';

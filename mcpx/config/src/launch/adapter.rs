@@ -1,9 +1,9 @@
 //! A program whose command lines are declared as tools.
 
+use mcpx_wire::named_enum;
 use serde_json::Value as Json;
 
 use super::Program;
-use crate::named_enum;
 use crate::timeout::Timeout;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

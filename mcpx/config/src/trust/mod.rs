@@ -9,7 +9,7 @@ mod store;
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use tracing::debug;
 
 pub use self::items::Item;
@@ -22,14 +22,13 @@ use crate::server::Server;
 use crate::settings::Settings;
 
 /// Leaves out a project's server until the user has trusted it as it is.
-const SERVERS: Rule = Rule("trust.servers");
+const SERVERS: Rule = rule!("trust.servers");
 /// Leaves out a project's adapter or API until the user has trusted it as it is.
-const DECLARED: Rule = Rule("trust.declared");
+const DECLARED: Rule = rule!("trust.declared");
 /// Ignores a project's setting that needs trust until the user has trusted its value.
-const SETTINGS: Rule = Rule("trust.settings");
+const SETTINGS: Rule = rule!("trust.settings");
 /// Keeps an untrusted project's scripts from shadowing the user's, or being run by `prompt` unasked.
-pub(crate) const SCRIPTS: Rule = Rule("trust.scripts");
-pub(crate) const RULES: [Rule; 4] = [SERVERS, DECLARED, SETTINGS, SCRIPTS];
+pub(crate) const SCRIPTS: Rule = rule!("trust.scripts");
 
 const MAX_NAMED_IN_WARNING: usize = 5;
 

@@ -18,35 +18,26 @@ use mcpx_api::{ErrorCode, Op, ops};
 use mcpx_config::ceilings;
 use mcpx_config::tokens::{Tokens, random_token};
 use mcpx_store::{Mask, Store};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use tokio::net::UnixStream;
 
 use super::bearer::{Bearer, unauthorized, until_invalid};
-use super::unauthenticated::{Admission, Connection, UNAUTHENTICATED_LIMIT};
+use super::unauthenticated::{Admission, Connection};
 use crate::failure::{Failure, Result};
 use crate::http::header;
 
 /// Refuses a request whose `Origin` is neither localhost nor a loopback address.
-const LOCAL_ORIGIN: Rule = Rule("auth.origin");
+const LOCAL_ORIGIN: Rule = rule!("auth.origin");
 /// Refuses a request on a loopback port whose `Host` is neither localhost nor a loopback address.
-const LOCAL_HOST: Rule = Rule("auth.host");
+const LOCAL_HOST: Rule = rule!("auth.host");
 /// Refuses a request on the TCP port that has no valid bearer token.
-const BEARER_TOKEN: Rule = Rule("auth.token");
+const BEARER_TOKEN: Rule = rule!("auth.token");
 /// An `Authorization` header comes once, is not empty, and has one well-formed token after `Bearer`.
-const TOKEN_FORM: Rule = Rule("auth.token-form");
+const TOKEN_FORM: Rule = rule!("auth.token-form");
 /// Refuses a peer on the socket who is not the daemon's user.
-const SAME_USER: Rule = Rule("auth.socket-user");
+const SAME_USER: Rule = rule!("auth.socket-user");
 /// Refuses to listen beyond loopback while `auth.mode` is off.
-pub(crate) const OFF_ONLY_ON_LOOPBACK: Rule = Rule("auth.off-only-on-loopback");
-pub(super) const RULES: [Rule; 7] = [
-    UNAUTHENTICATED_LIMIT,
-    LOCAL_ORIGIN,
-    LOCAL_HOST,
-    BEARER_TOKEN,
-    TOKEN_FORM,
-    SAME_USER,
-    OFF_ONLY_ON_LOOPBACK,
-];
+pub(crate) const OFF_ONLY_ON_LOOPBACK: Rule = rule!("auth.off-only-on-loopback");
 
 /// What one listener asks of its callers. The socket asks only that they are its user.
 #[derive(Default)]

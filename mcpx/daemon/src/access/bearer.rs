@@ -7,16 +7,15 @@ use std::time::Duration;
 
 use mcpx_api::ErrorCode;
 use mcpx_config::tokens::{self, Token, Tokens};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use wildmatch::WildMatch;
 
 use crate::failure::{Failure, Result};
 
 /// Refuses a token that has been revoked.
-const REVOCATION: Rule = Rule("auth.revocation");
+const REVOCATION: Rule = rule!("auth.revocation");
 /// Refuses a token that has expired.
-const EXPIRY: Rule = Rule("auth.expiry");
-pub(super) const RULES: [Rule; 2] = [REVOCATION, EXPIRY];
+const EXPIRY: Rule = rule!("auth.expiry");
 
 /// How often waiting work checks its token. Each call and each message checks it too.
 const VALIDITY_POLL: Duration = Duration::from_millis(100);

@@ -2,39 +2,38 @@
 
 use mcpx_api::{Access, ErrorCode, Level, Route};
 use mcpx_config::{Definition, Scope, Settings, definitions};
-use mcpx_wire::{Method, Rule, method};
+use mcpx_wire::{Method, Rule, method, rule};
 use serde_json::Value;
 
 use super::bearer::Bearer;
 use crate::failure::{Failure, Result};
 
 /// Refuses a token whatever needs a higher level than it has.
-const LEVEL: Rule = Rule("auth.level");
+const LEVEL: Rule = rule!("auth.level");
 /// Refuses every token a route that is the owner's alone.
-const OWNER_ONLY: Rule = Rule("auth.owner-only");
+const OWNER_ONLY: Rule = rule!("auth.owner-only");
 /// Refuses a token a server of which it may use no tool.
-const SERVERS: Rule = Rule("auth.token-servers");
+const SERVERS: Rule = rule!("auth.token-servers");
 /// Refuses a token the prompts and resources of a server that it has only in part.
-const WHOLE_SERVER: Rule = Rule("auth.token-whole-server");
+const WHOLE_SERVER: Rule = rule!("auth.token-whole-server");
 /// Refuses a token a tool that its globs leave out.
-const TOOLS: Rule = Rule("auth.token-tools");
+const TOOLS: Rule = rule!("auth.token-tools");
 /// Refuses a token below `admin` a setting that does more than shape its output or lower a limit.
-const SETTINGS: Rule = Rule("auth.token-settings");
+const SETTINGS: Rule = rule!("auth.token-settings");
 /// Hides from a token the artifacts of other callers.
-const OWN_ARTIFACTS: Rule = Rule("auth.own-artifacts");
+const OWN_ARTIFACTS: Rule = rule!("auth.own-artifacts");
 /// Hides from a token the events of other callers.
-const OWN_EVENTS: Rule = Rule("auth.own-events");
+const OWN_EVENTS: Rule = rule!("auth.own-events");
 /// Hides from a token the questions of other callers.
-const OWN_QUESTIONS: Rule = Rule("auth.own-questions");
+const OWN_QUESTIONS: Rule = rule!("auth.own-questions");
 /// Hides from a token the log records of other callers.
-const OWN_RECORDS: Rule = Rule("auth.own-records");
+const OWN_RECORDS: Rule = rule!("auth.own-records");
 /// Refuses a token the `requestState` of another caller's parked call.
-const OWN_ROUNDS: Rule = Rule("auth.own-rounds");
+const OWN_ROUNDS: Rule = rule!("auth.own-rounds");
 /// Hides from a token the MCP sessions of other callers.
-const OWN_SESSIONS: Rule = Rule("auth.own-sessions");
+const OWN_SESSIONS: Rule = rule!("auth.own-sessions");
 /// Hides from a token the tasks of other callers.
-const OWN_TASKS: Rule = Rule("auth.own-tasks");
-pub(super) const RULES: [Rule; 6] = [LEVEL, OWNER_ONLY, SERVERS, WHOLE_SERVER, TOOLS, SETTINGS];
+const OWN_TASKS: Rule = rule!("auth.own-tasks");
 
 /// The settings that any token may bring. They shape only its own work, or have a ceiling.
 const FREE_SETTINGS: &[&Definition] = definitions![
@@ -93,16 +92,6 @@ pub(crate) enum Owned {
 }
 
 impl Owned {
-    pub(super) const ALL: [Self; 7] = [
-        Self::Artifact,
-        Self::Event,
-        Self::Question,
-        Self::Record,
-        Self::Round,
-        Self::Session,
-        Self::Task,
-    ];
-
     pub(crate) fn rule(self) -> Rule {
         match self {
             Self::Artifact => OWN_ARTIFACTS,

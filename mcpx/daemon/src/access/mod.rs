@@ -8,17 +8,9 @@ mod bearer;
 mod decision;
 mod unauthenticated;
 
-use mcpx_wire::Rule;
-
 pub(crate) use self::authentication::{
     Authenticator, OFF_ONLY_ON_LOOPBACK, Peer, Policy, bearer_of, owner_token,
 };
 pub(crate) use self::bearer::{Bearer, until_invalid};
 pub(crate) use self::decision::{Owned, Permission, decide};
 pub(crate) use self::unauthenticated::Port;
-
-pub(crate) fn rules() -> impl Iterator<Item = Rule> {
-    let owned = Owned::ALL.map(Owned::rule);
-    let rules = authentication::RULES.into_iter().chain(bearer::RULES);
-    rules.chain(decision::RULES).chain(owned)
-}

@@ -9,14 +9,14 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use axum::serve::Listener;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, Sleep, sleep, sleep_until};
 
 /// Bounds the TCP connections that have yet to show a token.
-pub(super) const UNAUTHENTICATED_LIMIT: Rule = Rule("auth.stranger-limit");
+pub(super) const UNAUTHENTICATED_LIMIT: Rule = rule!("auth.stranger-limit");
 
 const MAX_UNAUTHENTICATED: usize = 64;
 const MAX_STAY: Duration = Duration::from_secs(30);

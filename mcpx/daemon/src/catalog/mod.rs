@@ -11,7 +11,7 @@ use mcpx_api::{Namespace, Tools, Types};
 use mcpx_config::setting;
 use mcpx_script::types::{self, Spellings, Tool};
 use mcpx_upstream::{Item, List, Upstream};
-use mcpx_wire::{Object, Rule};
+use mcpx_wire::{Object, Rule, rule};
 
 pub(crate) use self::instructions::{MAX_INSTRUCTIONS_BYTES, roster};
 use crate::access::Permission;
@@ -20,7 +20,7 @@ use crate::failure::{Failure, Result};
 use crate::search::{Indexes, Query, hint};
 
 /// A server is asked only about a tool or a prompt that it lists.
-pub(crate) const LISTED_ONLY: Rule = Rule("calls.listed-only");
+pub(crate) const LISTED_ONLY: Rule = rule!("calls.listed-only");
 
 /// One list of each of several servers.
 pub(crate) struct Listing<'a>(pub(crate) Vec<(&'a Upstream, Fetched)>);
@@ -132,7 +132,7 @@ impl<'a> Catalog<'a> {
             return Ok(());
         }
         let items = self.fetch(upstream, list).await?;
-        let kind = list.member().trim_end_matches('s');
+        let kind = list.name().trim_end_matches('s');
         let hint = hint(name, items.iter().map(|item| &*item.key));
         let namespace = &upstream.config.namespace;
         let cause = format!("unknown {kind} `{namespace}.{name}`; {hint}");

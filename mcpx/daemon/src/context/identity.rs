@@ -8,7 +8,7 @@ use mcpx_api::{
 use mcpx_config::setting::Kind;
 use mcpx_config::{Definition, Profiles, Scope, Server, Settings, Source, check_profiles};
 use mcpx_upstream::Caller;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use serde_json::{Map, Value};
 
 use crate::access::{Bearer, Permission, decide};
@@ -17,7 +17,7 @@ use crate::failure::{Failure, Result};
 use crate::http::{decode, header, header_value};
 
 /// Hides from a caller the servers that its profiles do not select.
-pub(super) const SELECTED_ONLY: Rule = Rule("profiles.selected-only");
+pub(super) const SELECTED_ONLY: Rule = rule!("profiles.selected-only");
 
 pub(super) fn caller(
     headers: &HeaderMap,

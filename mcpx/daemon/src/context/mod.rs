@@ -10,15 +10,12 @@ use mcpx_api::TRACE_HEADER;
 use mcpx_config::setting;
 use mcpx_store::{NewRecord, Span, Store};
 use mcpx_upstream::{Busy, Caller, Upstream};
-use mcpx_wire::Rule;
 
 pub(crate) use self::visibility::with_private_cache_scope;
 use crate::access::{self, Bearer, Permission};
 use crate::config::Snapshot;
 use crate::failure::{Failure, Result};
 use crate::http::{decode, header};
-
-pub(crate) const RULES: [Rule; 2] = [identity::SELECTED_ONLY, visibility::PRIVATE_RESULTS];
 
 /// The variable in which a host's plugin names the host, for callers that do not speak MCP.
 const HOST_VARIABLE: &str = "MCPX_HARNESS";

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use mcpx_upstream::{Item, List, Upstream};
-use mcpx_wire::{Object, Rule};
+use mcpx_wire::{Object, Rule, rule};
 
 use super::Context;
 use crate::access::{Bearer, Owned, Permission, decide};
 use crate::failure::Result;
 
 /// Makes the `cacheScope` of each result for a token private.
-pub(super) const PRIVATE_RESULTS: Rule = Rule("auth.private-results");
+pub(super) const PRIVATE_RESULTS: Rule = rule!("auth.private-results");
 
 /// Makes a token's result private, since a shared cache would give it to one that may see less.
 pub(crate) fn with_private_cache_scope(bearer: Option<&Bearer>, mut result: Object) -> Object {

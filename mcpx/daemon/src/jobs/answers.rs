@@ -1,13 +1,13 @@
 //! Whether an answer is one that its question allows.
 
-use mcpx_wire::{Object, Question, Rule, method};
+use mcpx_wire::{Object, Question, Rule, method, rule};
 
 use super::form::{self, FormError};
 
 /// Refuses an answer that does not fit the form that was asked.
-pub(super) const FORM_FITS: Rule = Rule("questions.answer-fits");
+pub(super) const FORM_FITS: Rule = rule!("questions.answer-fits");
 /// Refuses a sampling result that lacks a member which it must have.
-pub(super) const SAMPLE_IS_WHOLE: Rule = Rule("sampling.result-fits");
+pub(super) const SAMPLE_IS_WHOLE: Rule = rule!("sampling.result-fits");
 
 const BLOCK_TYPES: &str = "text, image, audio, tool_use or tool_result";
 

@@ -1,6 +1,5 @@
 //! A call that runs in the background.
 
-use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
@@ -77,15 +76,8 @@ pub(crate) struct Job {
 }
 
 /// A request's hold on its job. Letting go cancels the job, unless it has become a task.
+#[derive(derive_more::Deref)]
 pub(crate) struct JobGuard(Arc<Job>);
-
-impl Deref for JobGuard {
-    type Target = Arc<Job>;
-
-    fn deref(&self) -> &Arc<Job> {
-        &self.0
-    }
-}
 
 impl Drop for JobGuard {
     fn drop(&mut self) {
@@ -254,7 +246,7 @@ impl Job {
             tokio::select! {
                 biased;
                 _ = listener.events.send(event) => {}
-                () = super::sleep(patience.duration()) => self.listen(None, None),
+                () = tokio::time::sleep(patience.length()) => self.listen(None, None),
             }
         }
     }

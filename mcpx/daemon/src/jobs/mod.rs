@@ -19,26 +19,12 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use mcpx_store::Store;
-use mcpx_wire::Rule;
 use tokio::sync::Notify;
 
 pub(crate) use self::job::{Job, JobGuard, NewJob, Responder, Subject, require_declared};
 pub(crate) use self::parked::Retry;
 pub(crate) use self::questions::OpenQuestion;
 pub(crate) use self::tasks::{outcome_of, related};
-
-pub(crate) const RULES: [Rule; 10] = [
-    answers::FORM_FITS,
-    answers::SAMPLE_IS_WHOLE,
-    mcpx_wire::KNOWN_STATE,
-    mcpx_wire::ONLY_IF_DECLARED,
-    parked::SAME_REQUEST,
-    questions::KNOWN_DIALECT,
-    questions::OPEN_LIMIT,
-    tasks::RUNNING_LIMIT,
-    unattributed::CALL_LIMIT,
-    unattributed::NO_GUESS_FOR_TOKENS,
-];
 
 /// The longest pause between prunings. Timers stop while a laptop sleeps, and other daemons add rows.
 const MAX_PRUNING_PAUSE: Duration = Duration::from_secs(60);
@@ -85,13 +71,5 @@ impl Jobs {
             });
             let _ = tokio::time::timeout(pause, self.stored.notified()).await;
         }
-    }
-}
-
-/// Sleeps for ever if there is no limit.
-pub(crate) async fn sleep(limit: Option<Duration>) {
-    match limit {
-        Some(duration) => tokio::time::sleep(duration).await,
-        None => std::future::pending().await,
     }
 }

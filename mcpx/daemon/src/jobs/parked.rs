@@ -5,19 +5,20 @@ use std::sync::Arc;
 use mcpx_api::ErrorCode;
 use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
-use mcpx_wire::{Json, Method, Object, Rule, to_json};
+use mcpx_wire::{Json, Method, Object, Rule, rule, to_json};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
+use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::tasks::{MAX_RUNNING, RUNNING_LIMIT};
-use super::{JobGuard, Jobs, sleep};
+use super::{JobGuard, Jobs};
 use crate::access::{Owned, Permission};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 
 /// Refuses a `requestState` that comes with another request than its own.
-pub(super) const SAME_REQUEST: Rule = Rule("questions.state-bound");
+pub(super) const SAME_REQUEST: Rule = rule!("questions.state-bound");
 
 /// What every round of one request has in common.
 pub(crate) struct Retry {
@@ -68,7 +69,7 @@ impl Jobs {
             return Err(Failure::new(ErrorCode::Unavailable, cause));
         }
         job.listen(None, None);
-        let ttl = job.caller.settings.get(setting::ELICIT_TTL).duration();
+        let ttl = job.caller.settings.get(setting::ELICIT_TTL).length();
         let state = format!("{}{}", self.state_prefix, random_token());
         let (jobs, key) = (self.clone(), state.clone());
         let _expiry = AbortOnDropHandle::new(tokio::spawn(async move {

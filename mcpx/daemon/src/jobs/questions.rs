@@ -8,18 +8,19 @@ use mcpx_api::{ErrorCode, QuestionStatus as Status, format_time};
 use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
 use mcpx_upstream::{Ask, Busy};
-use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, schema, to_json};
+use mcpx_wire::{Object, Outcome, Question, RpcError, Rule, method, rule, schema, to_json};
 use tokio::sync::oneshot;
+use tokio::time::sleep;
 
-use super::{Job, Jobs, answers, sleep};
+use super::{Job, Jobs, answers};
 use crate::access::Owned;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 
 /// Refuses a server's question while the queue is full.
-pub(super) const OPEN_LIMIT: Rule = Rule("questions.open-limit");
+pub(super) const OPEN_LIMIT: Rule = rule!("questions.open-limit");
 /// A form whose answer mcpx would have to judge in a dialect that it lacks is refused.
-pub(super) const KNOWN_DIALECT: Rule = Rule("questions.known-dialect");
+pub(super) const KNOWN_DIALECT: Rule = rule!("questions.known-dialect");
 
 const MAX_OPEN: usize = 1024;
 /// The code that the specification's examples give a sampling request that its user rejects.
@@ -68,7 +69,7 @@ impl OpenQuestion {
         if *self.question.method == method::ELICIT {
             return Ok(to_json(&Object::new().with("action", action)));
         }
-        let cause = format!("the request was {}", status.name());
+        let cause = format!("the request was {status}");
         Err(RpcError::new(REJECTED, cause))
     }
 
@@ -137,7 +138,7 @@ impl Jobs {
                     biased;
                     outcome = &mut answered => break outcome,
                     () = reply.closed() => jobs.withdraw(&open),
-                    () = sleep(ttl) => jobs.withdraw(&open),
+                    () = sleep(ttl.unwrap_or(Duration::MAX)) => jobs.withdraw(&open),
                 }
             };
             let _ = outcome.map(|outcome| reply.send(outcome));
@@ -249,7 +250,7 @@ impl Jobs {
             Ok(Status::Withdrawn) => {
                 "withdrawn: its call, its server or the daemon has ended".to_owned()
             }
-            Ok(status) => format!("already {}", status.name()),
+            Ok(status) => format!("already {status}"),
         };
         Failure::new(ErrorCode::Conflict, format!("question {id} was {cause}"))
     }

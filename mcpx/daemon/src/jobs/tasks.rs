@@ -7,16 +7,17 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use jiff::Timestamp;
 use mcpx_api::{ErrorCode, Task, TaskStatus, Tasks, format_time};
 use mcpx_config::setting;
-use mcpx_wire::{Object, Rule, meta};
+use mcpx_wire::{Object, Rule, meta, rule};
+use tokio::time::sleep;
 
 use super::job::{End, State};
-use super::{Job, Jobs, sleep};
+use super::{Job, Jobs};
 use crate::access::Owned;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 
 /// Refuses a new task while too many are running.
-pub(super) const RUNNING_LIMIT: Rule = Rule("tasks.running-limit");
+pub(super) const RUNNING_LIMIT: Rule = rule!("tasks.running-limit");
 
 pub(super) const MAX_RUNNING: usize = 1024;
 const PAGE: usize = 100;
@@ -47,7 +48,7 @@ impl Job {
             let age = job.created.duration_until(Timestamp::now()).unsigned_abs();
             tokio::select! {
                 () = job.until(Self::has_ended) => {}
-                () = sleep(ttl.map(|ttl| ttl.saturating_sub(age))) => {
+                () = sleep(ttl.unwrap_or(Duration::MAX).saturating_sub(age)) => {
                     let cause = "the task was still running at the end of its time to live, tasks.ttl";
                     job.fail(Failure::new(ErrorCode::Timeout, cause));
                 }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use mcpx_api::ErrorCode;
 use mcpx_config::{Settings, setting};
 use mcpx_upstream::{Ask, Busy};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 use super::{Job, Jobs, Responder};
 use crate::failure::{Failure, Result};
 
 /// Refuses a call, prompt or read while `daemon.maxCalls` are in flight.
-pub(super) const CALL_LIMIT: Rule = Rule("calls.running-limit");
+pub(super) const CALL_LIMIT: Rule = rule!("calls.running-limit");
 /// Makes no guess at whose a question is while a token has a call at its server.
-pub(super) const NO_GUESS_FOR_TOKENS: Rule = Rule("auth.no-guessed-questions");
+pub(super) const NO_GUESS_FOR_TOKENS: Rule = rule!("auth.no-guessed-questions");
 
 /// Counts a job as being at a server while it lives.
 pub(crate) struct InFlight<'a>(&'a Jobs, u64);

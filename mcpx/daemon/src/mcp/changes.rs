@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use mcpx_config::Server;
 use mcpx_upstream::{Busy, List, Notice, Upstream, Watch};
-use mcpx_wire::{Method, Object, RpcError, Rule, method};
+use mcpx_wire::{Method, Object, RpcError, Rule, method, rule};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{broadcast, watch};
 
@@ -15,7 +15,7 @@ use crate::failure::Failure;
 use crate::gateway::{Gateway, Suspended};
 
 /// Refuses a caller more subscriptions to resources than the limit.
-pub(super) const SUBSCRIPTION_LIMIT: Rule = Rule("mcp.subscription-limit");
+pub(super) const SUBSCRIPTION_LIMIT: Rule = rule!("mcp.subscription-limit");
 const MAX_SUBSCRIPTIONS: usize = 1000;
 
 /// A notification's method and parameters.

@@ -3,23 +3,23 @@
 use axum::http::HeaderMap;
 use mcpx_upstream::Caller;
 use mcpx_wire::headers::{self, HeaderParam};
-use mcpx_wire::{Object, Revision, RpcError, Rule, meta, method};
+use mcpx_wire::{Object, Revision, RpcError, Rule, meta, method, rule};
 use serde_json::json;
 
 use super::Answer;
 use crate::http::header;
 
 /// Refuses a protocol version that the gateway does not speak.
-pub(super) const KNOWN_REVISION: Rule = Rule("mcp.known-revision");
+pub(super) const KNOWN_REVISION: Rule = rule!("mcp.known-revision");
 /// Refuses a 2026-07-28 request whose `_meta` lacks a member that it must have.
-pub(super) const WHOLE_ENVELOPE: Rule = Rule("mcp.whole-envelope");
+pub(super) const WHOLE_ENVELOPE: Rule = rule!("mcp.whole-envelope");
 /// Refuses a request whose MCP headers are missing, or differ from its body.
-pub(super) const HEADERS_MIRROR: Rule = Rule("mcp.headers-mirror-body");
+pub(super) const HEADERS_MIRROR: Rule = rule!("mcp.headers-mirror-body");
 
 /// The supported revisions, newest first.
 pub(super) fn supported() -> Vec<&'static str> {
     let newest_first = Revision::ALL.into_iter().rev();
-    newest_first.map(Revision::as_str).collect()
+    newest_first.map(Revision::name).collect()
 }
 
 /// Whether a request stands alone, with no handshake before it.
@@ -30,7 +30,7 @@ pub(super) fn is_modern(method: &str, meta: &Object, headers: Option<&HeaderMap>
     // With no header to go by, a part of an envelope shows that a whole one was meant.
     let keys = [meta::PROTOCOL_VERSION, meta::CLIENT_CAPABILITIES];
     let has_part = keys.iter().any(|key| meta.raw(key).is_some());
-    let named = headers.and_then(|headers| Revision::parse(header(headers, headers::VERSION)?));
+    let named = headers.and_then(|headers| Revision::named(header(headers, headers::VERSION)?));
     method == method::DISCOVER.name
         || (method != method::INITIALIZE.name && named.map_or(has_part, Revision::is_modern))
 }
@@ -99,7 +99,7 @@ fn read_meta(meta: &Object, headers: Option<&HeaderMap>, caller: &mut Caller) ->
 }
 
 pub(super) fn require_known(version: &str) -> Answer<()> {
-    if KNOWN_REVISION.refuses(Revision::parse(version).is_none()) {
+    if KNOWN_REVISION.refuses(Revision::named(version).is_none()) {
         let cause = format!("the protocol version `{version}` is not supported");
         let data = json!({ "supported": supported(), "requested": version });
         return Err(RpcError::new(RpcError::UNSUPPORTED_VERSION, cause).with_data(&data));

@@ -5,7 +5,7 @@ use std::future::pending;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, OptionFuture};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use mcpx_config::setting;
@@ -132,7 +132,7 @@ impl Feed {
                     biased;
                     () = out.closed() => break,
                     Some(next) = self.next() => self.held = Some(next),
-                    () = until(due) => self.held = self.beat(),
+                    Some(()) = OptionFuture::from(due.map(sleep_until)) => self.held = self.beat(),
                 }
                 continue;
             }
@@ -254,13 +254,6 @@ impl Feed {
             }
             Err(error) => _ = ask.reply.send(Err(error)),
         }
-    }
-}
-
-async fn until(due: Option<Instant>) {
-    match due {
-        Some(due) => sleep_until(due).await,
-        None => pending().await,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::http::{HeaderMap, StatusCode};
-use mcpx_wire::{Frame, Json, Message, Object, RpcError, Rule, meta, method};
+use mcpx_wire::{Frame, Json, Message, Object, RpcError, Rule, meta, method, rule};
 
 use super::reply::{self, Out, Outgoing};
 use super::request::Request;
@@ -13,7 +13,7 @@ use crate::gateway::Gateway;
 use crate::threads;
 
 /// Refuses a batch of too many messages.
-pub(super) const BATCH_LIMIT: Rule = Rule("mcp.batch-limit");
+pub(super) const BATCH_LIMIT: Rule = rule!("mcp.batch-limit");
 const MAX_BATCH: usize = 1000;
 
 pub(super) enum Inbound {

@@ -40,7 +40,7 @@ pub(super) async fn handle(receiver: Receiver, method: &'static Method, params: 
             watch_for(session()?, &gateway);
             let identity = json!({ "name": "mcpx", "version": mcpx_api::VERSION });
             let (info, revision) = (server_info(&surface).await, gateway.caller.revision);
-            let info = info.with("protocolVersion", revision.as_str());
+            let info = info.with("protocolVersion", revision.name());
             Ok(info.with("serverInfo", &identity))
         }
         method::DISCOVER => {
@@ -91,7 +91,7 @@ async fn page(surface: &Surface<'_>, list: List, params: &Object) -> Result<Obje
         _ => item,
     };
     let items: Vec<_> = items.map(offered).collect();
-    let mut page = Object::new().with(list.member(), &items);
+    let mut page = Object::new().with(list.name(), &items);
     if count.saturating_sub(start) > PAGE_SIZE {
         page.set("nextCursor", &format!("from-{}", start + PAGE_SIZE));
     }

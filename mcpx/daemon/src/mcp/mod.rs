@@ -18,26 +18,10 @@ mod stored;
 mod surface;
 mod transport;
 
-use mcpx_wire::{Object, RpcError, Rule};
+use mcpx_wire::{Object, RpcError};
 
 pub(crate) use code_mode::TOOLS;
 pub(crate) use session::Sessions;
 pub(crate) use transport::{PATH, receive, routes};
 
 type Answer<T = Object> = Result<T, RpcError>;
-
-const RULES: [Rule; 8] = [
-    transport::KNOWN_SESSION,
-    envelope::KNOWN_REVISION,
-    envelope::WHOLE_ENVELOPE,
-    envelope::HEADERS_MIRROR,
-    inbound::BATCH_LIMIT,
-    changes::SUBSCRIPTION_LIMIT,
-    crate::skill_integrity::FILE_MATCHES_ENTRY,
-    skills::PAGE_LIMIT,
-];
-
-pub(crate) fn rules() -> impl Iterator<Item = Rule> {
-    let own = RULES.into_iter().chain(jobs::RULES);
-    own.chain([mcpx_wire::translate::RESERVED_CODES])
-}

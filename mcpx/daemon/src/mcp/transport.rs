@@ -12,7 +12,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use mcpx_api::{ErrorCode, MCP_SESSION_HEADER};
-use mcpx_wire::{Message, Revision, RpcError, Rule, headers, meta};
+use mcpx_wire::{Message, Revision, RpcError, Rule, headers, meta, rule};
 use serde::Deserialize;
 
 use super::inbound::{Inbound, Receiver, has_request};
@@ -27,7 +27,7 @@ use crate::gateway::Gateway;
 use crate::http::{self, header};
 
 /// Answers 404 to a session id that is unknown or has ended.
-pub(super) const KNOWN_SESSION: Rule = Rule("mcp.known-session");
+pub(super) const KNOWN_SESSION: Rule = rule!("mcp.known-session");
 
 pub(crate) const PATH: &str = "/mcp";
 
@@ -173,7 +173,7 @@ async fn open_stream(State((daemon, sessions)): Shared, head: Parts) -> Result<R
     if let Some(refusal) = refuse_unknown_revision(&head) {
         return Ok(refusal);
     }
-    let revision = header(&head.headers, headers::VERSION).and_then(Revision::parse);
+    let revision = header(&head.headers, headers::VERSION).and_then(Revision::named);
     if revision.is_some_and(Revision::is_modern) && !head.headers.contains_key(MCP_SESSION_HEADER) {
         let cause = "this revision has no GET stream; POST `subscriptions/listen`";
         let failure = Failure::new(ErrorCode::MethodNotAllowed, cause);

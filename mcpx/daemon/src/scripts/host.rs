@@ -12,7 +12,7 @@ use mcpx_config::setting;
 use mcpx_config::tokens::random_token;
 use mcpx_script::run::{self, Artifact, Ending, Host, Output, Pauses, TIMED_OUT};
 use mcpx_upstream::{Event, List};
-use mcpx_wire::{Json, Object, Rule, blocking, content, meta, method, to_json};
+use mcpx_wire::{Json, Object, Rule, blocking, content, meta, method, rule, to_json};
 use tokio::sync::mpsc;
 
 use super::{Frames, Permit, Script};
@@ -24,7 +24,7 @@ use crate::jobs::Job;
 use crate::relay::{Action, Relay};
 
 /// Holds back each call of a run with `approve` unless it is approved.
-pub(super) const APPROVED_ONLY: Rule = Rule("exec.approved-only");
+pub(super) const APPROVED_ONLY: Rule = rule!("exec.approved-only");
 pub(super) const EVENT_BACKLOG: usize = 1024;
 
 /// Marks a question as an approval. Its value is random, so that no server can ask one.
@@ -110,7 +110,7 @@ impl<'a> DaemonHost<'a> {
     /// Waits for `exec.maxAge`, which unlike `exec.timeout` no caller can lift or pause.
     async fn too_old(&self) -> Ending {
         let limit = self.context.caller.settings.get(setting::EXEC_MAX_AGE);
-        crate::jobs::sleep(limit.duration()).await;
+        tokio::time::sleep(limit.length()).await;
         Ending {
             error: Some(format!("the script timed out after {limit} (exec.maxAge)")),
             exit_code: TIMED_OUT,

@@ -13,7 +13,7 @@ use mcpx_config::{Settings, Side, Source, StateDir, setting};
 use mcpx_script::run::{Plan, PlanContext, PlanError, PrivateResources};
 use mcpx_store::Store;
 use mcpx_upstream::Pools;
-use mcpx_wire::{Object, Rule, method, to_json};
+use mcpx_wire::{Object, Rule, method, rule, to_json};
 use tokio::sync::{Mutex, mpsc, watch};
 
 pub(crate) use self::answer::inline_limit;
@@ -31,8 +31,7 @@ use crate::rates::Allowances;
 use crate::search::Indexes;
 
 /// Refuses a request that raises the daemon's limit on a script's memory or output.
-const LIMITS_ONLY_FALL: Rule = Rule("exec.limits-only-fall");
-pub(crate) const RULES: [Rule; 2] = [host::APPROVED_ONLY, LIMITS_ONLY_FALL];
+const LIMITS_ONLY_FALL: Rule = rule!("exec.limits-only-fall");
 
 type Frames = mpsc::Sender<ExecFrame>;
 

@@ -7,7 +7,7 @@ use mcpx_config::scripts::{Scripts, read_file};
 use mcpx_config::setting;
 use mcpx_script::autonomy;
 use mcpx_script::recipe::book::{self, RecipeError};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 use crate::config::LiveConfig;
 use crate::context::Context;
@@ -15,7 +15,7 @@ use crate::diagnose::outline_of;
 use crate::failure::{Failure, Result};
 
 /// Refuses a request that brings its own `paths.scripts`.
-pub(crate) const OWN_DIRECTORIES: Rule = Rule("recipes.own-directories");
+pub(crate) const OWN_DIRECTORIES: Rule = rule!("recipes.own-directories");
 
 /// Works on the daemon's directories, and on those of the project that holds `here`. A request
 /// that could name others could write anywhere.

@@ -87,10 +87,7 @@ pub(super) async fn remove_server(gateway: Gateway, Id(name): Id, _: Nothing) ->
 /// The file for an edit, which must be one of those that this daemon serves.
 pub(super) fn own_file(gateway: &Gateway, persist: Option<Place>) -> Answer<ConfigFile> {
     let sources = &gateway.daemon.config.sources;
-    let file = sources.target(persist.map(|place| match place {
-        Place::User => mcpx_config::Place::User,
-        Place::Project => mcpx_config::Place::Project,
-    }))?;
+    let file = sources.target(persist)?;
     if !sources.files.contains(&file) {
         let message = format!("{file} is not one of this daemon's config files");
         return Err(Failure::new(ErrorCode::Conflict, message));

@@ -39,7 +39,7 @@ async fn check(upstream: &Upstream, caller: &Caller) -> Check {
     }
     let (mut status, mut found) = (CheckStatus::Ok, Vec::new());
     for list in [List::Tools, List::Prompts, List::Resources] {
-        let member = list.member();
+        let member = list.name();
         match upstream.list(list, caller).await {
             Ok(items) if items.len() == 1 => {
                 found.push(format!("1 {}", member.trim_end_matches('s')));

@@ -6,13 +6,14 @@ use jiff::Timestamp;
 use mcpx_api::*;
 use mcpx_config::setting;
 use mcpx_wire::{Object, meta, method};
+use tokio::time::sleep;
 
 use super::Answer;
 use super::path::{Id, QuestionAction};
 use crate::access::Owned;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
-use crate::jobs::{Job, JobGuard, OpenQuestion, Responder, Subject, outcome_of, sleep};
+use crate::jobs::{Job, JobGuard, OpenQuestion, Responder, Subject, outcome_of};
 use crate::relay::Action;
 
 pub(super) fn start(
@@ -109,7 +110,7 @@ pub(super) async fn cancel_task(gateway: Gateway, Id(id): Id, _: Nothing) -> Ans
 async fn next_step(gateway: &Gateway, job: &Job) -> Task {
     tokio::select! {
         () = job.until(Job::has_stopped) => {}
-        () = sleep(gateway.caller.settings.get(setting::ASK_WAIT).duration()) => {}
+        () = sleep(gateway.caller.settings.get(setting::ASK_WAIT).length()) => {}
     }
     job.task()
 }
@@ -127,7 +128,7 @@ pub(super) async fn poll_ask(gateway: Gateway, Id(id): Id, _: Nothing) -> Answer
 }
 
 fn already_over(task: &Task) -> Failure {
-    let (id, status) = (&task.id, task.status.name());
+    let (id, status) = (&task.id, task.status);
     let cause = format!("call {id} has already finished: its status is {status}");
     Failure::new(ErrorCode::Conflict, cause)
 }

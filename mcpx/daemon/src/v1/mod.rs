@@ -36,7 +36,6 @@ use self::exec::*;
 use self::jobs::*;
 use self::observe::*;
 use self::path::Handler;
-pub(crate) use self::recipes::RULES;
 use self::recipes::*;
 use self::registry::*;
 use self::settings::*;

@@ -7,7 +7,7 @@ mod param;
 use std::ops::Range;
 
 use mcpx_api::RecipeParam as Param;
-use mcpx_wire::{Object, Rule};
+use mcpx_wire::{Object, Rule, rule};
 
 use self::param::MAX_PARAMS;
 pub use self::param::{ParamError, schema};
@@ -16,7 +16,7 @@ use crate::names::most_alike;
 use crate::protocol::position;
 
 /// Refuses a value that a recipe does not declare, or that has the wrong type.
-pub const VALUES_FIT: Rule = Rule("recipes.values-fit");
+pub const VALUES_FIT: Rule = rule!("recipes.values-fit");
 
 pub struct Recipe<'a> {
     source: &'a str,

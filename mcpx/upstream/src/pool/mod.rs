@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use mcpx_client::{Caller, Instance, List, Listed, SessionKey, WatchedUris};
 use mcpx_config::{PoolScope, Server, Settings, Timeout, setting};
 use mcpx_oauth::{Authorizer, LoginId};
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 use tokio::sync::watch;
 
 use self::member::{InstanceId, Member};
@@ -23,10 +23,10 @@ use crate::spec::{InstanceSpec, Key};
 use crate::variant::Variant;
 
 pub(crate) use self::lease::{Lease, Timeouts};
-pub(crate) use self::queue::{INSTANCE_LIMIT, ONE_AT_A_TIME, Purpose};
+pub(crate) use self::queue::Purpose;
 
 /// Gives callers whose variables make another launch instances of their own.
-pub(crate) const OWN_LAUNCH: Rule = Rule("env.own-instance");
+pub(crate) const OWN_LAUNCH: Rule = rule!("env.own-instance");
 
 /// The instances of one server, and the callers that wait for one.
 pub(crate) struct Pool {

@@ -2,16 +2,16 @@
 
 use mcpx_client::List;
 use mcpx_config::PoolScope;
-use mcpx_wire::Rule;
+use mcpx_wire::{Rule, rule};
 
 use super::State;
 use super::member::{InstanceId, Member};
 use crate::spec::{InstanceSpec, Key};
 
 /// Starts no more instances of a server than its `max`.
-pub(crate) const INSTANCE_LIMIT: Rule = Rule("pool.instance-limit");
+pub(crate) const INSTANCE_LIMIT: Rule = rule!("pool.instance-limit");
 /// Has calls take turns on an exclusive instance.
-pub(crate) const ONE_AT_A_TIME: Rule = Rule("pool.one-at-a-time");
+pub(crate) const ONE_AT_A_TIME: Rule = rule!("pool.one-at-a-time");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {

@@ -8,11 +8,11 @@ use crate::json::{Object, is_string_or_number};
 use crate::level::Level;
 use crate::method::{self, Method};
 use crate::revision::Revision;
-use crate::rule::Rule;
+use crate::{Rule, rule};
 use crate::{blocking, meta};
 
 /// A 2026-07-28 caller gets no error code that its revision has retired, or keeps for another use.
-pub const RESERVED_CODES: Rule = Rule("mcp.reserved-codes");
+pub const RESERVED_CODES: Rule = rule!("mcp.reserved-codes");
 
 /// The caller on whose behalf the gateway sends a request.
 pub struct Sender<'a> {
@@ -46,7 +46,7 @@ pub fn request_for(revision: Revision, params: Object, sender: &Sender<'_>) -> O
         return params;
     }
     let mut envelope = meta::of(&params)
-        .with(meta::PROTOCOL_VERSION, revision.as_str())
+        .with(meta::PROTOCOL_VERSION, revision.name())
         .with(meta::CLIENT_INFO, &identity())
         .with(meta::CLIENT_CAPABILITIES, sender.capabilities);
     if let Some(level) = sender.log_level {

@@ -60,7 +60,7 @@ impl ReplayLog {
         let Some(Message::Request { params, .. }) = self.0.get(&Topic::Handshake) else {
             return false;
         };
-        let asked = params.get("protocolVersion").and_then(Revision::parse);
+        let asked = params.get("protocolVersion").and_then(Revision::named);
         asked.is_some_and(Revision::has_batches)
     }
 

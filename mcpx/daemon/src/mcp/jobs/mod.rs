@@ -5,15 +5,14 @@ mod rounds;
 mod tasks;
 
 use mcpx_config::setting;
-use mcpx_wire::{Method, Object, Revision, Rule, meta, method};
+use mcpx_wire::{Method, Object, Revision, meta, method};
+use tokio::time::sleep;
 
 pub(super) use self::tasks::{capabilities, listen, tasks, tool_for};
 use super::Answer;
 use super::surface::Surface;
 use crate::gateway::Gateway;
-use crate::jobs::{Job, JobGuard, Responder, Retry, Subject, sleep};
-
-pub(crate) const RULES: [Rule; 2] = [tasks::SUPPORT_DECLARED, tasks::EXTENSION_DECLARED];
+use crate::jobs::{Job, JobGuard, Responder, Retry, Subject};
 
 /// Runs a request that a server may ask questions about, or that may become a task.
 pub(super) async fn run(gateway: Gateway, method: &'static Method, mut params: Object) -> Answer {
@@ -63,7 +62,7 @@ pub(super) async fn run(gateway: Gateway, method: &'static Method, mut params: O
 /// Answers a 2026-07-28 request with its job's result, its questions or its task.
 async fn attend(gateway: &Gateway, retry: &Retry, job: JobGuard) -> Answer {
     if *retry.method == method::TOOLS_CALL && tasks::is_declared(gateway) {
-        let patience = gateway.caller.settings.get(setting::TASKS_AFTER).duration();
+        let patience = gateway.caller.settings.get(setting::TASKS_AFTER).length();
         let is_slow = tokio::select! {
             () = job.until(|job| job.has_server_task() || job.has_stopped()) => job.has_server_task(),
             () = sleep(patience) => true,

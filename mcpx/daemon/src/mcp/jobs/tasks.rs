@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::stream::{self, BoxStream, StreamExt};
 use mcpx_api::{Task, TaskStatus};
 use mcpx_upstream::Event;
-use mcpx_wire::{Method, Object, Question, Revision, RpcError, Rule};
+use mcpx_wire::{Method, Object, Question, Revision, RpcError, Rule, rule};
 use mcpx_wire::{content, meta, method, translate};
 use serde_json::json;
 use tokio::sync::mpsc;
@@ -22,9 +22,9 @@ use crate::mcp::Answer;
 use crate::mcp::surface::{Surface, member, required};
 
 /// Refuses a 2025-11-25 caller a task of a tool that declares no task support.
-pub(super) const SUPPORT_DECLARED: Rule = Rule("tasks.support-declared");
+pub(super) const SUPPORT_DECLARED: Rule = rule!("tasks.support-declared");
 /// Refuses the task methods to a 2026-07-28 caller that did not declare the extension.
-pub(super) const EXTENSION_DECLARED: Rule = Rule("tasks.extension-declared");
+pub(super) const EXTENSION_DECLARED: Rule = rule!("tasks.extension-declared");
 
 const POLL_INTERVAL_MS: u64 = 500;
 /// The gateway's own tools that wait for a server.
@@ -205,7 +205,7 @@ pub(in crate::mcp) async fn tasks(gateway: &Gateway, method: &Method, params: Ob
             _ if revision.is_modern() => Ok(Object::new()),
             (task, true) => Ok(summary(revision, &task)),
             (task, false) => {
-                Err(Failure::invalid(format!("task {id} is already {}", task.status.name())).into())
+                Err(Failure::invalid(format!("task {id} is already {}", task.status)).into())
             }
         },
         method::TASKS_UPDATE => {

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use futures_util::future::join_all;
 use mcpx_api::{resource_uri, split_resource_uri};
 use mcpx_upstream::Upstream;
-use mcpx_wire::{Method, Object, RpcError, Rule, meta, method};
+use mcpx_wire::{Method, Object, RpcError, Rule, meta, method, rule};
 
 use super::Answer;
 use crate::access::Permission;
@@ -19,7 +19,7 @@ use crate::gateway::Gateway;
 use crate::skill_integrity::{self, FILE_MATCHES_ENTRY, files_of};
 
 /// Stops reading a server's list of skills after too many pages or bytes.
-pub(super) const PAGE_LIMIT: Rule = Rule("skills.page-limit");
+pub(super) const PAGE_LIMIT: Rule = rule!("skills.page-limit");
 const MAX_PAGES: usize = 1000;
 /// The size limit of a list of skills, all of which the caller gets in one message.
 const MAX_LIST_BYTES: usize = mcpx_wire::MAX_MESSAGE_BYTES;

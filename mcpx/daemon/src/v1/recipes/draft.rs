@@ -3,7 +3,7 @@
 use mcpx_api::{Diagnosis, DiagnosticKind, ErrorCode, MAX_DIAGNOSED_BYTES};
 use mcpx_config::{Source, setting};
 use mcpx_script::types::{self, Namespace, Spellings, Tool};
-use mcpx_wire::{Object, Rule};
+use mcpx_wire::{Object, Rule, rule};
 use reqwest::Url;
 use serde_json::{Value, json};
 
@@ -12,9 +12,9 @@ use crate::gateway::Gateway;
 use crate::v1::Answer;
 
 /// Refuses a model's answer that is too large.
-pub(super) const ANSWER_LIMIT: Rule = Rule("prompt.answer-limit");
+pub(super) const ANSWER_LIMIT: Rule = rule!("prompt.answer-limit");
 /// Sends `OPENAI_API_KEY` to no other endpoint than OpenAI's, unless a setting names it.
-pub(super) const OWN_KEY: Rule = Rule("prompt.default-key-stays");
+pub(super) const OWN_KEY: Rule = rule!("prompt.default-key-stays");
 const DEFAULT_KEYS_OWNER: &str = "https://api.openai.com/";
 const MAX_TYPED_TOOLS: u32 = 12;
 const MAX_QUOTED_CHARS: usize = 300;

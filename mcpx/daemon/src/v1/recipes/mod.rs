@@ -6,12 +6,11 @@ use mcpx_api::{
     Autonomy, Candidate, ExecOptions, ExecRequest, Intent, NewRecipe, Nothing, OwnRecipe, Plan,
     PlanStatus, Recipe, RecipeQuery, RecipeRun, Recipes,
 };
-use mcpx_config::scripts::{self, Scripts};
+use mcpx_config::scripts::Scripts;
 use mcpx_config::setting;
-use mcpx_script::autonomy;
 use mcpx_script::recipe::book::{self, RecipeError};
 use mcpx_script::recipe::matching::{self, MAX_CANDIDATES};
-use mcpx_wire::{Object, Rule, to_json};
+use mcpx_wire::{Object, to_json};
 
 use self::draft::{Model, draft, relevant};
 use super::Answer;
@@ -20,15 +19,6 @@ use crate::diagnose::check_size;
 use crate::failure::Failure;
 use crate::gateway::Gateway;
 use crate::scripts::saved::{self, begin_plan, may_see, source_of};
-
-pub(crate) const RULES: [Rule; 6] = [
-    saved::OWN_DIRECTORIES,
-    draft::ANSWER_LIMIT,
-    draft::OWN_KEY,
-    autonomy::CEILING,
-    scripts::NAME_STAYS_INSIDE,
-    mcpx_script::recipe::VALUES_FIT,
-];
 
 async fn with_scripts<T: Send + 'static>(
     gateway: &Gateway,

@@ -1,4 +1,4 @@
-//! Enums whose variants users write as words.
+//! Enums whose variants are written as words.
 
 /// Declares an enum with `ALL`, `NAMES`, `name` and `named`, so that each word is written once.
 #[macro_export]
