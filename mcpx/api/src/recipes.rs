@@ -159,10 +159,10 @@ shapes! {
     }
 }
 
-/// The lowest level, for an empty plan. It is not derived, since a request that names none does not
-/// get this one, and the ledger makes no entry of a variant that is marked as the default.
+/// The lowest level, for an empty plan. It is parsed, since a request that names none does not get
+/// this one, and the ledger makes no entry of a variant that the source names as the default.
 impl Default for Autonomy {
     fn default() -> Self {
-        Self::Off
+        "off".parse().expect("it is a level")
     }
 }
