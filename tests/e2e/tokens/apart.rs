@@ -117,11 +117,14 @@ fn a_token_hears_only_its_own_events() {
     let [anns, bobs] = streams.map(|events| {
         let heard = events.flatten().take_while(|it| !it.contains("the-end"));
         let heard = heard.map(|it| serde_json::from_str::<Value>(&it).unwrap());
-        column(&heard.filter(|it| it["type"] != "tool").collect(), "type")
+        let mut heard: Vec<_> = heard.filter(|it| it["type"] != "tool").collect();
+        // A task is announced once it is stored, which its question may overtake.
+        heard.sort_by_key(|it| it["type"].to_string());
+        column(&heard.into(), "type")
     });
     assert_eq!(
         [anns, bobs],
-        [json!(["task", "question", "call"]), json!([])]
+        [json!(["call", "question", "task"]), json!([])]
     );
 }
 
